@@ -1,0 +1,38 @@
+"""The `attune` entry point."""
+
+import io
+import os
+import sys
+
+from frameworks import __version__
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "annotation_site.settings"
+    # Windows would otherwise encode redirected output in a code page that cannot hold all text.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+
+    arguments = sys.argv[1:]
+    if arguments in (["--version"], ["version"]):
+        print(__version__)
+    elif arguments in ([], ["--help"], ["-h"], ["help"]):
+        print(_overview())
+    else:
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(["attune", *arguments])
+
+
+def _overview() -> str:
+    """Attune's own commands, without the thirty that Django adds."""
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    names = sorted(name for name, app in get_commands().items() if app == "frameworks")
+    lines = [f"  {name:22}{load_command_class('frameworks', name).help}" for name in names]
+    return "\n".join(
+        ["usage: attune COMMAND [options]", "", *lines, "", "`attune COMMAND --help` says more."]
+    )

@@ -1,0 +1,155 @@
+"""One settings file, driven by the environment variables listed in docs/operating.md."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import platformdirs
+from django.utils.functional import lazy
+
+from annotation_site import secret_key
+
+# A wheel holds templates, static and fixtures inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+ASSETS_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+ATTUNE_HOME = (
+    Path(os.environ.get("ATTUNE_HOME") or platformdirs.user_data_dir("attune", appauthor=False))
+    .expanduser()
+    .resolve()
+)
+try:
+    ATTUNE_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    sys.exit(f"Attune cannot keep its data in {ATTUNE_HOME}: {error.strerror}. Set ATTUNE_HOME.")
+
+
+def _number(name: str, default: int) -> int:
+    value = os.environ.get(name, str(default))
+    if not value.isdecimal():
+        sys.exit(f"{name} must be a whole number, not “{value}”.")
+    return int(value)
+
+
+ATTUNE_INVITATION_DAYS = _number("ATTUNE_INVITATION_DAYS", 14)
+ATTUNE_MAX_FILE_MB = _number("ATTUNE_MAX_FILE_MB", 200)
+ATTUNE_MAX_UNPACKED_MB = _number("ATTUNE_MAX_UNPACKED_MB", 1000)
+ATTUNE_MAX_COLUMNS = _number("ATTUNE_MAX_COLUMNS", 2000)
+ATTUNE_MAX_JSON_DEPTH = _number("ATTUNE_MAX_JSON_DEPTH", 50)
+ATTUNE_MAX_CONVERSATION_BYTES = _number("ATTUNE_MAX_CONVERSATION_BYTES", 1_000_000)
+ATTUNE_MAX_TURNS = _number("ATTUNE_MAX_TURNS", 2000)
+ATTUNE_MAX_SCALE_POINTS = _number("ATTUNE_MAX_SCALE_POINTS", 101)
+ATTUNE_MAX_COMMENT_LENGTH = _number("ATTUNE_MAX_COMMENT_LENGTH", 10_000)
+ATTUNE_PUBLISHED_URL = os.environ.get(
+    "ATTUNE_PUBLISHED_URL",
+    "https://github.com/aakriti1kumar/"
+    "replication-data-and-code-when-LLMs-reliable-empathic-communication/"
+    "archive/713458108e28897fccf136a6337296b5199cb617.zip",
+)
+
+DEBUG = False
+SECRET_KEY = os.environ.get("ATTUNE_SECRET_KEY") or lazy(secret_key.read_or_create, str)(
+    ATTUNE_HOME
+)
+
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ATTUNE_PUBLIC_URL = os.environ.get("ATTUNE_PUBLIC_URL", "").rstrip("/")
+if ATTUNE_PUBLIC_URL:
+    _public = urlsplit(ATTUNE_PUBLIC_URL)
+    if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
+        sys.exit("ATTUNE_PUBLIC_URL must look like https://attune.example.org, with no path.")
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    CSRF_TRUSTED_ORIGINS = [ATTUNE_PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+DATABASES: dict[str, Any] = {
+    "default": dj_database_url.config()
+    if os.environ.get("DATABASE_URL")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": ATTUNE_HOME / "attune.sqlite3"}
+}
+DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
+    # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 300,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "frameworks",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "import_export",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "annotation_site.urls"
+WSGI_APPLICATION = "annotation_site.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "frameworks.templatetags.figures",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
+LOGIN_REDIRECT_URL = "home"
+# Cookies are shared by every port of a host, so Django's usual names would clash on localhost.
+SESSION_COOKIE_NAME = "attune_session"
+CSRF_COOKIE_NAME = "attune_csrf"
+SESSION_COOKIE_AGE = 30 * 24 * 3600
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+LANGUAGE_CODE = "en"
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "loggers": {
+        # Warnings would print the path of every 404, and a path can hold an invitation's token.
+        "django": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,21 @@
+from django.contrib.auth import views as auth
+from django.urls import path
+
+from frameworks.accounts import views as accounts
+from frameworks.admin.site import site
+from frameworks.health import healthz
+from frameworks.rating import views as rating
+
+urlpatterns = [
+    path("", rating.home, name="home"),
+    path("rate/<slug:slug>/", rating.resume, name="resume"),
+    path("rate/<slug:slug>/guidelines/", rating.guidelines, name="guidelines"),
+    path("rate/<slug:slug>/progress/", rating.progress, name="progress"),
+    path("rate/<slug:slug>/<int:number>/", rating.rate, name="rate"),
+    path("join/<slug:token>/", accounts.join, name="join"),
+    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
+    path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
+    path("password/", accounts.ChangePassword.as_view(), name="password"),
+    path("healthz", healthz, name="healthz"),
+    path("admin/", site.urls),
+]

@@ -1,0 +1,56 @@
+import json
+import unicodedata
+from typing import Any, TypedDict
+
+from django.db import models
+
+from frameworks.models.study import Study
+
+
+class Role(models.TextChoices):
+    SEEKER = "seeker"
+    SUPPORTER = "supporter"
+
+
+class Turn(TypedDict):
+    role: str
+    text: str
+
+
+class SearchableJSON(json.JSONEncoder):
+    """SQLite keeps JSON as text, in which an escaped letter could not be searched for."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.ensure_ascii = False
+
+
+def match_key(text: str) -> str:
+    """The form in which ids and names are compared: a Mac and a PC spell “é” differently."""
+    return unicodedata.normalize("NFC", text)
+
+
+class ConversationQuerySet(models.QuerySet["Conversation"]):
+    def with_text(self) -> "ConversationQuerySet":
+        return self.filter(turn_count__gt=0)
+
+
+class Conversation(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="conversations", db_index=False)
+    key = models.CharField("id", max_length=255)
+    match_key = models.CharField(max_length=255)
+    position = models.PositiveIntegerField(help_text="The order of arrival in its study, from 0.")
+    turn_count = models.PositiveIntegerField(default=0)
+    metadata = models.JSONField(default=dict, blank=True)
+    turns = models.JSONField(default=list, blank=True, encoder=SearchableJSON)
+
+    objects = ConversationQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "match_key"], name="one_conversation_an_id"),
+            models.UniqueConstraint(fields=["study", "position"], name="one_conversation_a_place"),
+        ]
+
+    def __str__(self) -> str:
+        return self.key

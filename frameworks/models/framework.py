@@ -1,0 +1,60 @@
+from django.db import models
+
+
+class Framework(models.Model):
+    key = models.SlugField(max_length=80, unique=True)
+    name = models.CharField(max_length=200)
+    summary = models.TextField(blank=True)
+    source = models.TextField(blank=True)
+    wording = models.TextField(blank=True, help_text="Whose words the questions are in.")
+    guidance = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Dimension(models.Model):
+    class AskedOf(models.TextChoices):
+        CONVERSATION = "conversation"
+        TURN = "turn"
+        BOTH = "both"
+
+    framework = models.ForeignKey(Framework, models.CASCADE, related_name="dimensions")
+    position = models.PositiveSmallIntegerField()
+    key = models.SlugField(max_length=80)
+    label = models.CharField(max_length=200)
+    question = models.TextField()
+    guidance = models.TextField(blank=True)
+    example_low = models.TextField(blank=True)
+    example_high = models.TextField(blank=True)
+    scale_min = models.SmallIntegerField()
+    scale_max = models.SmallIntegerField()
+    point_labels = models.JSONField(default=dict, blank=True)
+    higher_is_worse = models.BooleanField(default=False)
+    asked_of = models.CharField(max_length=12, choices=AskedOf, default=AskedOf.CONVERSATION)
+    allows_not_applicable = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["framework_id", "position"]
+        constraints = [
+            models.UniqueConstraint(fields=["framework", "key"], name="one_dimension_a_key"),
+            models.CheckConstraint(
+                condition=models.Q(scale_min__lt=models.F("scale_max")), name="scale_rises"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def scale(self) -> tuple[int, int]:
+        return self.scale_min, self.scale_max
+
+    @property
+    def points(self) -> list[tuple[int, str]]:
+        """Each point of the scale with its label, which may be empty."""
+        values = range(self.scale_min, self.scale_max + 1)
+        return [(value, self.point_labels.get(str(value), "")) for value in values]

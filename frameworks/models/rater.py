@@ -1,0 +1,46 @@
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import models
+
+from frameworks.models.study import Study
+
+if TYPE_CHECKING:
+    from frameworks.models.invitation import Invitation
+
+
+class Kind(models.TextChoices):
+    EXPERT = "expert"
+    CROWD = "crowd"
+    LLM = "llm", "LLM"
+    SELF = "self"
+
+
+class Rater(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
+    name = models.CharField(max_length=150)
+    kind = models.CharField(max_length=8, choices=Kind)
+    pooled = models.BooleanField(default=False, help_text="The mean of several people.")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="raters"
+    )
+    started_at = models.DateTimeField(null=True, help_text="When they had read the guidelines.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "name"], name="one_rater_a_name"),
+            models.UniqueConstraint(fields=["study", "user"], name="one_rater_an_account"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def latest_invitation(self) -> "Invitation | None":
+        return max(self.invitations.all(), key=lambda invitation: invitation.pk, default=None)
+
+    @property
+    def is_removable(self) -> bool:
+        has_rated = self.submissions.filter(ratings__isnull=False).exists()
+        return not (has_rated or self.gold_sets.exists())

@@ -1,0 +1,77 @@
+from django.conf import settings
+from django.db import models
+
+from frameworks.models.conversation import Role, Turn
+from frameworks.models.framework import Dimension
+from frameworks.models.imports import ImportRun
+from frameworks.models.submission import Submission
+
+# The `turn` of a rating of the whole conversation. NULL would escape the unique constraint.
+WHOLE = 0
+
+
+class Rating(models.Model):
+    """One submitted value, from a person, a model or a file. Only `ledger` writes this table."""
+
+    # The unique constraint is the only index: this is the table that grows to millions of rows.
+    submission = models.ForeignKey(
+        Submission, models.CASCADE, related_name="ratings", db_index=False
+    )
+    dimension = models.ForeignKey(Dimension, models.PROTECT, related_name="+", db_index=False)
+    turn = models.PositiveSmallIntegerField(default=WHOLE)
+    value = models.FloatField(null=True, help_text="Empty means “not applicable”.")
+    run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["submission", "dimension", "turn"], name="one_rating_a_question"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.dimension}: {self.value}"
+
+
+class RatingChange(models.Model):
+    """A value that was replaced: what it was, where it came from, and who replaced it when."""
+
+    rating = models.ForeignKey(Rating, models.CASCADE, related_name="changes")
+    old_value = models.FloatField(null=True)
+    new_value = models.FloatField(null=True)
+    old_run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+")
+    run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="changes")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    changed_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.old_value} to {self.new_value}"
+
+
+class Quote(models.Model):
+    """Words given as evidence for a rating. The place is empty unless they are found verbatim."""
+
+    rating = models.ForeignKey(Rating, models.CASCADE, related_name="quotes")
+    text = models.TextField()
+    turn = models.PositiveSmallIntegerField(null=True)
+    start = models.PositiveIntegerField(null=True, help_text="In code points, within the turn.")
+    end = models.PositiveIntegerField(null=True)
+    run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="quotes")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def placed_in(self, turns: list[Turn]) -> "Quote":
+        """Find the words, in the supporter's turns before the seeker's."""
+        self.turn = self.start = self.end = None
+        for number, turn in sorted(enumerate(turns, 1), key=lambda t: t[1]["role"] == Role.SEEKER):
+            if (start := turn["text"].find(self.text)) >= 0:
+                self.turn, self.start, self.end = number, start, start + len(self.text)
+                break
+        return self

@@ -1,0 +1,105 @@
+import uuid
+from collections.abc import Collection, Iterable
+
+from django.db import models
+
+from frameworks.models.framework import Framework
+from frameworks.refusal import Refusal
+from frameworks.wording import listed, quoted
+
+
+class StudyQuerySet(models.QuerySet["Study"]):
+    def named(self, slug: str) -> "Study":
+        study = self.select_related("framework").filter(slug=slug).first()
+        if study is None:
+            known = listed(self.values_list("slug", flat=True))
+            hint = f"The studies are {known}." if known else "Make one with create_study."
+            raise Refusal(f"There is no study {quoted(slug)}. {hint}")
+        return study
+
+    def combined(self, slugs: Iterable[str] = ()) -> list["Study"]:
+        """The studies of a combined report or export: those named, or else all but the demo."""
+        named = [self.named(slug) for slug in dict.fromkeys(slugs)]
+        return named or list(self.exclude(source=Study.Source.DEMO).select_related("framework"))
+
+
+class Study(models.Model):
+    class Source(models.TextChoices):
+        OWN = "own"
+        PUBLISHED = "published"
+        DEMO = "demo"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        CLOSED = "closed"
+
+    USUAL_NOTE = "These conversations are about personal troubles, and some may be upsetting."
+
+    slug = models.SlugField(max_length=80, unique=True)
+    # Unlike the slug and the primary key, this is never reused, so caches can rely on it.
+    uid = models.UUIDField(default=uuid.uuid4, editable=False)
+    name = models.CharField(max_length=200)
+    framework = models.ForeignKey(Framework, models.PROTECT, related_name="studies")
+    source = models.CharField(max_length=12, choices=Source, default=Source.OWN)
+    state = models.CharField(max_length=12, choices=State, default=State.OPEN)
+    description = models.TextField(blank=True)
+    guidelines = models.TextField(blank=True)
+    content_note = models.TextField(blank=True, default=USUAL_NOTE)
+    revision = models.PositiveBigIntegerField(default=0, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = StudyQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_demo(self) -> bool:
+        return self.source == self.Source.DEMO
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+    @property
+    def without_text(self) -> int:
+        return self.conversations.filter(turn_count=0).count()
+
+    def require_open(self) -> None:
+        if not self.is_open:
+            raise Refusal(
+                f"The study {self.slug} is closed. A manager can reopen it under Settings."
+            )
+
+    def advance(self, rated: Collection[int] = ()) -> None:
+        """Tell open reports of a change; `rated` are the conversations whose ratings it touched.
+
+        Call this last in the transaction that makes the change. The row lock then puts revisions
+        in the order of their commits, and nothing can slip into a study that was just closed.
+        """
+        Study.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+        self.revision, self.state = Study.objects.values_list("revision", "state").get(pk=self.pk)
+        self.require_open()
+        if rated:
+            only = next(iter(rated)) if len(rated) == 1 else None
+            Revision.objects.create(study=self, number=self.revision, conversation_pk=only)
+
+
+class Revision(models.Model):
+    """Which conversation's ratings changed at a revision, so that a report rereads only those."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="revisions", db_index=False)
+    number = models.PositiveBigIntegerField()
+    conversation_pk = models.BigIntegerField(null=True, help_text="Empty when several changed.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "number"], name="one_revision_a_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"

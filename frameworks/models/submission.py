@@ -1,0 +1,49 @@
+from django.db import models
+
+from frameworks.models.conversation import Conversation
+from frameworks.models.rater import Rater
+
+
+class Status(models.TextChoices):
+    DRAFT = "draft"
+    SUBMITTED = "submitted"
+    SKIPPED = "skipped"
+
+
+class Origin(models.TextChoices):
+    BROWSER = "browser"
+    IMPORT = "import"
+    JUDGE = "judge"
+
+
+class Submission(models.Model):
+    """One rater's work on one conversation.
+
+    Answers that are not yet submitted stay in `draft`, so the ratings table holds only what counts,
+    and a half-made correction leaves the submitted values standing.
+    """
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="submissions", db_index=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="submissions")
+    status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
+    origin = models.CharField(max_length=8, choices=Origin)
+    number = models.PositiveIntegerField(null=True, help_text="Its place in the rater's own order.")
+    draft = models.JSONField(null=True)
+    version = models.PositiveIntegerField(db_default=0, help_text="Counts submits and skips.")
+    comment = models.TextField(blank=True, db_default="")
+    skip_reason = models.TextField(blank=True, db_default="")
+    seconds = models.FloatField(null=True)
+    submitted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["rater", "conversation"], name="one_submission_each"),
+            models.UniqueConstraint(
+                fields=["rater", "number"],
+                condition=models.Q(number__isnull=False),
+                name="one_submission_a_number",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.rater} on {self.conversation}"

@@ -1,0 +1,2 @@
+class Refusal(Exception):
+    """Something that Attune will not do. The message is plain, and is shown to the user."""

@@ -1,0 +1,1 @@
+"""Setting studies up: frameworks, studies, raters and gold sets."""

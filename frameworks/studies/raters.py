@@ -1,0 +1,47 @@
+"""The rules for a study's raters."""
+
+import unicodedata
+
+from django.db import transaction
+
+from frameworks.models import GOLD, Rater, Study, match_key
+from frameworks.refusal import Refusal
+from frameworks.wording import listed, nearest, quoted
+
+
+def clean_name(name: str) -> str:
+    name = match_key(name.strip())
+    if not 0 < len(name) <= 150 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise Refusal(f"{quoted(name)} cannot name a rater: use one line of 1 to 150 characters.")
+    if name.casefold() == GOLD:
+        raise Refusal(f"The name {GOLD} is kept for the gold set. Choose another.")
+    return name
+
+
+def named(study: Study, names: list[str]) -> list[Rater]:
+    known = {rater.name: rater for rater in study.raters.all()}
+    wanted = list(dict.fromkeys(match_key(name.strip()) for name in names))
+    for name in wanted:
+        if name not in known:
+            close = nearest(name, known)
+            hint = f"Did you mean {close}?" if close else f"It has {listed(known) or 'none yet'}."
+            raise Refusal(f"The study {study.slug} has no rater {quoted(name)}. {hint}")
+    return [known[name] for name in wanted]
+
+
+@transaction.atomic
+def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
+    rater.name, rater.kind, rater.pooled = clean_name(name), kind, pooled
+    if rater.study.raters.filter(name=rater.name).exclude(pk=rater.pk).exists():
+        raise Refusal(f"This study already has a rater called {rater.name}.")
+    rater.save(update_fields=["name", "kind", "pooled"])
+    rater.study.advance()
+
+
+@transaction.atomic
+def remove_rater(rater: Rater) -> None:
+    """Take back a rater who was added by mistake."""
+    if not rater.is_removable:
+        raise Refusal(f"{rater.name} has ratings or is in a gold set, and so cannot be removed.")
+    rater.delete()
+    rater.study.advance()
