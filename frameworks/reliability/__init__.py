@@ -1,0 +1,1 @@
+"""Agreement statistics: arrays in, results out. Nothing here imports Django."""

@@ -1,0 +1,49 @@
+"""One rater's answers on one dimension: the shape that every comparison starts from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+# An item is one number: conversation * ITEM_BASE + turn, with turn 0 for the whole conversation.
+ITEM_BASE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Values for distinct items, in rising order of item. Gaps are left out, so need no memory."""
+
+    items: Ints
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, which: NDArray[np.bool_] | Ints | slice) -> "Answers":
+        return Answers(self.items[which], self.values[which])
+
+    @property
+    def conversations(self) -> Ints:
+        return self.items // ITEM_BASE
+
+    def at(self, items: Ints) -> Floats:
+        """The value for each of these items, or NaN where there is none."""
+        if np.array_equal(items, self.items):
+            return self.values
+        if not len(self):
+            return np.full(len(items), np.nan)
+        places = np.searchsorted(self.items, items).clip(max=len(self) - 1)
+        return np.where(self.items[places] == items, self.values[places], np.nan)
+
+
+NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0))
+
+
+def run_starts(ordered: Ints) -> Ints:
+    """Where each run of equal numbers begins."""
+    begins = np.ones(len(ordered), bool)
+    begins[1:] = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(begins)

@@ -1,0 +1,94 @@
+"""Cohen's kappa with quadratic weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from frameworks.reliability import bootstrap
+from frameworks.reliability.answers import Floats
+from frameworks.reliability.paired import Paired
+
+SPACINGS = ("scale", "rank")
+_ZERO = 1e-11
+
+
+@dataclass(frozen=True)
+class Kappa:
+    """A figure is None where it is undefined, and `note` then says why."""
+
+    n: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    se: float | None = None
+    p: float | None = None
+    note: str = ""
+
+
+def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
+    """Kappa with its bootstrap interval, and the test of Fleiss, Cohen and Everitt (1969)."""
+    a, b = spaced(paired.a, paired.b, spacing)
+    if paired.n < 2:
+        return Kappa(paired.n, note="One shared rating is too few" if paired.n else "No overlap")
+    terms = kappa_terms(a, b)
+    value = float(kappa_from_sums(paired.counts @ terms))
+    if np.isnan(value):
+        return Kappa(paired.n, note="Kappa is undefined: both always gave the same single answer")
+
+    low = high = None
+    if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
+        sums = bootstrap.resampled_sums(*paired.by_conversation(terms))
+        low, high = bootstrap.interval(kappa_from_sums(sums), paired.conversations)
+    se = _standard_error(paired, a, b, value)
+    notes = []
+    if low is None:
+        notes.append("Too few conversations for an interval")
+    if np.ptp(a) == 0 or np.ptp(b) == 0:
+        value = 0.0
+        notes.append("One side always gave the same answer, which makes kappa 0 and leaves no test")
+    elif not se:
+        notes.append("No test: the standard error is 0")
+    p = float(2 * ndtr(-abs(value) / se)) if se else None
+    return Kappa(paired.n, value, low, high, se, p, "; ".join(notes))
+
+
+def spaced(a: Floats, b: Floats, spacing: str) -> tuple[Floats, Floats]:
+    """The values that kappa measures distances between.
+
+    `scale` takes them as they are. `rank` is the published study's way: round to two decimals,
+    then take each value's position among the distinct values that the pair used.
+    """
+    if spacing not in SPACINGS:
+        raise ValueError(f"spacing must be one of {SPACINGS}")
+    if spacing == "scale":
+        return a, b
+    ranks = np.unique(np.concatenate([a, b]).round(2), return_inverse=True)[1].astype(float)
+    return ranks[: len(a)], ranks[len(a) :]
+
+
+def kappa_terms(a: Floats, b: Floats) -> Floats:
+    """Five terms for each item, whose sums over any set of items give its kappa."""
+    # Kappa ignores a common shift, and small numbers keep the subtraction below exact.
+    origin = a.min() if len(a) else 0.0
+    a, b = a - origin, b - origin
+    return np.column_stack([np.ones(len(a)), a, b, a * a + b * b, (a - b) ** 2])
+
+
+def kappa_from_sums(sums: Floats) -> Floats:
+    """1 - mean((a-b)²) / (var a + var b + (mean a - mean b)²), or NaN where that is 0/0."""
+    n, a, b, squares, observed = np.moveaxis(sums, -1, 0)
+    expected = n * squares - 2 * a * b
+    defined = (expected > _ZERO * n * squares) & (n > 1)
+    return np.where(defined, 1 - n * observed / np.where(defined, expected, 1), np.nan)
+
+
+def _standard_error(paired: Paired, a: Floats, b: Floats, kappa: float) -> float:
+    """The large-sample formula, written as the spread of each item's influence on kappa."""
+    mean_a, mean_b = paired.mean(a), paired.mean(b)
+    spread = paired.mean((a - mean_a) ** 2 + (b - mean_b) ** 2)
+    expected = spread + (mean_a - mean_b) ** 2
+    chance = (a - mean_b) ** 2 + (b - mean_a) ** 2 + spread - expected
+    influence = ((a - b) ** 2 - (1 - kappa) * chance) / expected
+    se = float(np.sqrt(paired.mean(influence**2) / paired.n))
+    return se if se > _ZERO else 0.0

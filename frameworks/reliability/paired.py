@@ -1,0 +1,69 @@
+"""Two raters' values for the items that both rated."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from frameworks.reliability.answers import Answers, Floats, Ints
+
+
+class Paired:
+    """The distinct value pairs (`a`, `b`) in rising order, with how often each occurs (`counts`).
+
+    There are a few dozen such pairs however many items were rated, so the measures that start
+    from them cost the same at any n. NaN or None is a gap, and drops its item. Give
+    `conversations` when items are turns, so that intervals resample whole conversations.
+    """
+
+    def __init__(self, a: ArrayLike, b: ArrayLike, conversations: ArrayLike | None = None) -> None:
+        first, second = np.asarray(a, float), np.asarray(b, float)
+        if first.ndim != 1 or first.shape != second.shape:
+            raise ValueError("a and b must be two sequences of the same length")
+        both = ~(np.isnan(first) | np.isnan(second))
+        if not both.all():
+            first, second = first[both], second[both]
+        a_values, b_values = np.unique(first), np.unique(second)
+        codes = a_values.searchsorted(first) * len(b_values) + b_values.searchsorted(second)
+        pairs, counts = np.unique(codes, return_counts=True)
+        rows, columns = np.divmod(pairs, max(len(b_values), 1))
+
+        self.a: Floats = a_values[rows]
+        self.b: Floats = b_values[columns]
+        self.counts: Ints = counts
+        self.n = self.conversations = len(first)
+        self._nesting: tuple[Ints, Ints] | None = None
+        if conversations is not None:
+            distinct, of_item = np.unique(np.asarray(conversations)[both], return_inverse=True)
+            self.conversations = len(distinct)
+            if self.conversations < self.n:
+                self._nesting = of_item, pairs.searchsorted(codes)
+
+    @classmethod
+    def of(cls, a: Answers, b: Answers) -> "Paired":
+        """Match two raters by item, never by position."""
+        shorter = min(a, b, key=len)
+        conversations = shorter.conversations
+        nested = (conversations[1:] == conversations[:-1]).any()
+        return cls(a.at(shorter.items), b.at(shorter.items), conversations if nested else None)
+
+    @property
+    def signature(self) -> object:
+        """Equal for two pairings exactly when every measure is, so it can key a cache."""
+        if self._nesting:
+            return self
+        return self.a.tobytes(), self.b.tobytes(), self.counts.tobytes()
+
+    def mean(self, values: ArrayLike) -> float:
+        """The mean over items of something given for each distinct pair."""
+        return float(self.counts @ np.asarray(values, float) / self.n)
+
+    def by_conversation(self, terms: Floats) -> tuple[Floats, Ints]:
+        """Sum a row of terms for each pair into the distinct conversation totals, with counts."""
+        if self._nesting is None:
+            return terms, self.counts
+        conversation_of_item, pair_of_item = self._nesting
+        totals = np.zeros((self.conversations, terms.shape[1]))
+        np.add.at(totals, conversation_of_item, terms[pair_of_item])
+        return np.unique(totals.round(9), axis=0, return_counts=True)
+
+    def expanded(self) -> tuple[Floats, Floats]:
+        return np.repeat(self.a, self.counts), np.repeat(self.b, self.counts)

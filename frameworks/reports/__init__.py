@@ -1,0 +1,1 @@
+"""From ratings to arrays, tables, charts and the pages that show them."""

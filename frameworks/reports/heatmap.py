@@ -1,0 +1,122 @@
+"""The heat maps: raters by dimensions for one study, and dimensions by raters across studies."""
+
+import statistics
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from frameworks.models import Dimension, Rater
+from frameworks.reports.analysis import ENOUGH, Analysis
+
+MOST_ROWS = 30
+MOST_PANEL_PAIRS = 10
+
+
+@dataclass
+class Cell:
+    dimension: Dimension
+    n: int
+    early: bool
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    note: str = ""
+
+
+@dataclass
+class Line:
+    """One comparison across the dimensions. `a` is None for gold."""
+
+    a: Rater | None
+    b: Rater
+    is_member: bool
+    cells: list[Cell]
+
+    @property
+    def label(self) -> str:
+        return f"{self.a.name} – {self.b.name}" if self.a else self.b.name
+
+    @property
+    def early(self) -> bool:
+        return all(cell.early for cell in self.cells)
+
+    @property
+    def median(self) -> float | None:
+        return median(cell for cell in self.cells if self.early or not cell.early)
+
+
+def median(cells: Iterable[Cell]) -> float | None:
+    values = [cell.value for cell in cells if cell.value is not None]
+    return statistics.median(values) if values else None
+
+
+def line(analysis: Analysis, a: Rater | None, b: Rater, measure: str) -> Line:
+    cells = []
+    for dimension in analysis.dimensions:
+        comparison = analysis.compare(a, b, dimension)
+        size = dimension, comparison.paired.n, comparison.paired.conversations < ENOUGH
+        if measure == "kappa" or (f1 := comparison.f1) is None:
+            kappa = comparison.kappa
+            cells.append(Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note))
+        else:
+            cells.append(Cell(*size, getattr(f1, measure.removeprefix("f1_"))))
+    return Line(a, b, b in analysis.members, cells)
+
+
+def panel_lines(analysis: Analysis, measure: str) -> list[Line]:
+    """The members' agreement with each other, for the first few pairs who overlap."""
+    pairs = islice(analysis.overlapping(analysis.members), MOST_PANEL_PAIRS)
+    return [line(analysis, a, b, measure) for a, b in pairs]
+
+
+def shown_and_folded(
+    analysis: Analysis, invited: Collection[int]
+) -> tuple[list[Rater], list[Rater]]:
+    """Raters with enough conversations get a row, as do those who were invited to rate."""
+    counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.raters}
+    enough = min(ENOUGH, max(counts.values(), default=0))
+    worth = [r for r, count in counts.items() if count and (count >= enough or r.pk in invited)]
+    worth.sort(key=lambda r: (r not in analysis.members, r.pk not in invited, -counts[r]))
+    shown = set(worth[:MOST_ROWS])
+    return (
+        [rater for rater in counts if rater in shown],
+        [rater for rater, count in counts.items() if count and rater not in shown],
+    )
+
+
+@dataclass
+class Overview:
+    """Studies one under another. Columns are matched across studies by the raters' names."""
+
+    panel_columns: list[str]
+    gold_columns: list[str]
+    blocks: list[tuple[Analysis, list[tuple[Dimension, list[tuple[Line, Cell] | None]]]]]
+    medians: list[float | None]
+    panel_median: float | None
+
+
+def overview(analyses: Sequence[Analysis], invited: Collection[int], measure: str) -> Overview:
+    lines: list[dict[tuple[bool, str], Line]] = []
+    for analysis in analyses:
+        outsiders = [r for r in shown_and_folded(analysis, invited)[0] if r not in analysis.members]
+        own = panel_lines(analysis, measure) + [line(analysis, None, r, measure) for r in outsiders]
+        lines.append({(one.a is None, one.label): one for one in own})
+    columns = sorted(dict.fromkeys(key for own in lines for key in own), key=lambda key: key[0])
+
+    def settled(keys: Iterable[tuple[bool, str]]) -> float | None:
+        found = (own[key] for key in keys for own in lines if key in own)
+        return median(cell for one in found for cell in one.cells if not cell.early)
+
+    def across(own: dict[tuple[bool, str], Line], place: int) -> list[tuple[Line, Cell] | None]:
+        return [(own[key], own[key].cells[place]) if key in own else None for key in columns]
+
+    return Overview(
+        panel_columns=[label for with_gold, label in columns if not with_gold],
+        gold_columns=[label for with_gold, label in columns if with_gold],
+        blocks=[
+            (analysis, [(d, across(own, place)) for place, d in enumerate(analysis.dimensions)])
+            for analysis, own in zip(analyses, lines, strict=True)
+        ],
+        medians=[settled([key]) for key in columns],
+        panel_median=settled(key for key in columns if not key[0]),
+    )
