@@ -1,0 +1,103 @@
+"""What both importers need to tell their columns apart: usual names, and the user's own word."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from frameworks.exchange.options import IGNORE, Options
+from frameworks.exchange.problems import BadCell, BadFile
+from frameworks.exchange.reading.table import Table, is_storable, plain
+from frameworks.wording import listed, quoted
+
+ID = "conversation_id"
+ASK_COLUMNS = ("columns", "")
+ID_NAMES = (
+    "conversationid convid convoid dialogueid dialogid chatid threadid sessionid transcriptid "
+    "spid originaldiscloserid itemid postid id"
+)
+
+_ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")
+ROUNDED_ID = (
+    "a spreadsheet rounded the id {} and its last digits are lost. Go back to the original file, "
+    "and open or import it with the id column set to Text."
+)
+
+
+def told(table: Table, options: Options, meanings: Collection[str]) -> dict[int, str]:
+    """The columns that the user mapped with --column, by their place."""
+    found = {}
+    for name, meaning in options.columns.items():
+        if meaning not in (*meanings, IGNORE):
+            message = (
+                f"--column cannot map to {quoted(meaning)}, "
+                f"only to {listed([*meanings, IGNORE], 40)}."
+            )
+            raise BadFile(table.problem(message))
+        exact = [at for at, header in enumerate(table.header) if header.strip() == name.strip()]
+        close = [at for at, header in enumerate(table.header) if plain(header) == plain(name)]
+        if not close:
+            raise BadFile(
+                table.problem(f"--column names {quoted(name)}, which is not in the header.")
+            )
+        found.update(dict.fromkeys(exact or close, meaning))
+    return found
+
+
+def by_usual_name(
+    table: Table, names: Sequence[Collection[str]], usual: Mapping[str, str], taken: dict[int, str]
+) -> None:
+    """Add to `taken` the column for each meaning. `usual` lists its names, the surest first."""
+    for meaning, aliases in usual.items():
+        if meaning in taken.values():
+            continue
+        for alias in aliases.split():
+            found = [at for at, own in enumerate(names) if alias in own and at not in taken]
+            if found:
+                taken[only(table, found, meaning)] = meaning
+                break
+
+
+def only(table: Table, columns: Sequence[int], meaning: str) -> int:
+    if len(columns) > 1:
+        places = listed(f"{at + 1} ({quoted(table.header[at])})" for at in columns)
+        message = (
+            f"{meaning} stands twice in the header, in columns {places}. Remove or rename one, "
+            f'or give --column "HEADER={IGNORE}".'
+        )
+        raise BadFile(table.problem(message, table.header_end, asks=ASK_COLUMNS))
+    return columns[0]
+
+
+def place_of(taken: Mapping[int, str], meaning: str, table: Table) -> int | None:
+    found = [at for at, own in taken.items() if own == meaning]
+    return only(table, found, meaning) if found else None
+
+
+def lacks(table: Table, what: str, hint: str) -> BadFile:
+    header = listed(quoted(name) for name in table.header if name)
+    message = f"no column holds {what}. The header has {header or 'nothing'}. {hint}"
+    return BadFile(table.problem(message, asks=ASK_COLUMNS))
+
+
+def clean_id(table: Table, parts: Sequence[str]) -> str:
+    """An id from its cells. Several are joined by underscores."""
+    # ="007" is how some programs keep Excel from reading an id as a number.
+    cells = [re.sub(r'^="(.*)"$', r"\1", table.text(part.strip())).strip() for part in parts]
+    key = "_".join(cells)
+    if not all(cells):
+        raise BadCell("the conversation's id is empty.")
+    if any(map(_ROUNDED.fullmatch, cells)):
+        raise BadCell(ROUNDED_ID.format(quoted(key)))
+    if len(key) > 255 or not is_storable(key):
+        raise BadCell(
+            f"{quoted(ascii(key)[1:-1])} cannot be an id: use up to 255 characters of text."
+        )
+    return key
+
+
+def chosen_study(table: Table, found: Collection[str], slug: str, options: Options) -> str:
+    """Whose rows to take from a file with a `study` column, such as a combined export."""
+    wanted = options.from_study or (next(iter(found)) if len(found) == 1 else slug)
+    if wanted not in found:
+        message = f"it holds the studies {listed(found)}. Choose one with --from-study."
+        raise BadFile(table.problem(message, asks=("from_study", "\n".join(list(found)[:100]))))
+    return wanted

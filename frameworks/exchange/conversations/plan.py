@@ -1,0 +1,167 @@
+"""Conversations files against what a study already holds."""
+
+from collections.abc import Sequence
+
+from django.db.models import Max
+
+from frameworks.exchange.conversations import parsing
+from frameworks.exchange.conversations.parsing import Incoming
+from frameworks.exchange.conversations.sampling import sample
+from frameworks.exchange.conversations.turns import SPEAKER_MEANINGS, Speakers
+from frameworks.exchange.options import Options
+from frameworks.exchange.plan import Plan, Understood
+from frameworks.exchange.problems import BadFile, Problem
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import read_table
+from frameworks.models import Conversation, ImportRun, Quote, Rating, Role, Study, Turn, match_key
+from frameworks.wording import counted, listed, quoted
+
+
+class ConversationsPlan(Plan):
+    def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
+        super().__init__(study, files, options)
+        self.conversations: list[Incoming] = []
+        try:
+            self._read()
+        except BadFile as bad:
+            self.problems.absorb(bad.problems)
+        self.completed = 0
+        self.notes += self._compare()
+
+    @property
+    def summary(self) -> str:
+        completed = (
+            f"{self.completed:,} given their text or more metadata, " if self.completed else ""
+        )
+        return (
+            f"{counted(len(self.conversations), 'conversation')}: {self.new:,} new, {completed}"
+            f"{self.same:,} the same, {self.different:,} different."
+        )
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.new or self.completed or self.different)
+
+    def _read(self) -> None:
+        if wrong := set(self.options.speakers.values()) - set(SPEAKER_MEANINGS):
+            raise BadFile(
+                Problem(f"--speaker maps to {listed(SPEAKER_MEANINGS)}, not to {listed(wrong)}.")
+            )
+        speakers = Speakers(self.options.speakers)
+        found: dict[str, Incoming] = {}
+        for file in self.files:
+            table = read_table(file, self.options, parsing.knows)
+            self.understood.append(understood := Understood(table, {}))
+            parsing.recognise(table, self.options, understood.meanings)
+            parser = parsing.Parser(table, understood.meanings, speakers)
+            own = parser.parse(self.study.slug, self.options, self.problems)
+            if not own and not self.problems:
+                self.problems.add(table.problem("it holds no conversations."))
+            for one in own:
+                first = found.setdefault(match_key(one.key), one)
+                if first.turns != one.turns:
+                    other = f"{first.table.file.name}, {first.table.place(first.line)}"
+                    self.problems.add(
+                        one.problem(f"{quoted(one.key)} has another text in {other}.")
+                    )
+            self.notes += [f"{file.name}: {note}" for note in table.notes]
+        self.conversations = list(found.values())
+        if (self.options.sample is not None or self.options.balance) and not self.problems:
+            self.conversations, note = sample(self.conversations, self.options)
+            self.notes.append(note)
+        self.notes += [*speakers.notes, *_remarks(self.conversations)]
+
+    def _compare(self) -> list[str]:
+        stored = (
+            {c.match_key: c for c in self.study.conversations.all()} if self.conversations else {}
+        )
+        ratings = Rating.objects.filter(submission__rater__study=self.study)
+        self._fresh: list[Incoming] = []
+        self._changed: list[tuple[Conversation, list[Turn], dict[str, str]]] = []
+        self.same = self.completed = self.different = 0
+        rewritten = []
+        for one in self.conversations:
+            if (old := stored.get(match_key(one.key))) is None:
+                self._fresh.append(one)
+                continue
+            turns = old.turns if not one.turns or _same_words(old.turns, one.turns) else one.turns
+            metadata = old.metadata | one.metadata
+            if (turns, metadata) == (old.turns, old.metadata):
+                self.same += 1
+                continue
+            self._changed.append((old, turns, metadata))
+            differing = [name for name, value in old.metadata.items() if metadata[name] != value]
+            rated = 0
+            if old.turns and turns != old.turns:
+                differing.insert(0, "text")
+                own = ratings.filter(submission__conversation=old)
+                if rated := own.count():
+                    rewritten.append(old.key)
+                if _roles(turns) != _roles(old.turns) and own.filter(turn__gt=0).exists():
+                    message = (
+                        f"{quoted(one.key)} has ratings of single turns, so its turns must stay."
+                    )
+                    self.problems.add(one.problem(message))
+            self.different += bool(differing)
+            self.completed += not differing
+            if differing and not self.options.replace:
+                under = f", and {counted(rated, 'rating')} of that text" if rated else ""
+                message = f"the study has another {listed(differing)} for {quoted(one.key)}{under}."
+                self.problems.add(
+                    one.problem(f"{message} --replace overwrites it.", ("replace", ""))
+                )
+        self.new = len(self._fresh)
+        return [f"The text changes under the ratings of {listed(rewritten)}."] if rewritten else []
+
+    def _write(self, run: ImportRun) -> None:
+        self._compare()
+        self.check()
+        last = self.study.conversations.aggregate(last=Max("position"))["last"]
+        Conversation.objects.bulk_create(
+            (
+                Conversation(
+                    study=self.study,
+                    key=one.key,
+                    match_key=match_key(one.key),
+                    position=position,
+                    turns=one.turns,
+                    turn_count=len(one.turns),
+                    metadata=one.metadata,
+                )
+                for position, one in enumerate(self._fresh, 0 if last is None else last + 1)
+            ),
+            batch_size=1000,
+        )
+        for conversation, turns, metadata in self._changed:
+            rewrite(conversation, turns, metadata)
+        self.study.advance()
+
+
+def rewrite(conversation: Conversation, turns: list[Turn], metadata: dict[str, str]) -> None:
+    conversation.turns, conversation.turn_count, conversation.metadata = turns, len(turns), metadata
+    conversation.save(update_fields=["turns", "turn_count", "metadata"])
+    for quote in Quote.objects.filter(rating__submission__conversation=conversation):
+        quote.placed_in(turns).save()
+
+
+def _roles(turns: list[Turn]) -> list[str]:
+    return [turn["role"] for turn in turns]
+
+
+def _same_words(old: list[Turn], new: list[Turn]) -> bool:
+    """Saving a file elsewhere can change its line ends and how accents are spelled."""
+    old_words, new_words = ([match_key(t["text"]).split() for t in turns] for turns in (old, new))
+    return _roles(old) == _roles(new) and old_words == new_words
+
+
+def _remarks(found: list[Incoming]) -> list[str]:
+    kinds = {
+        "No text, so not shown to raters": [one.key for one in found if not one.turns],
+        "No supporter's turn to rate": [
+            one.key for one in found if one.turns and Role.SUPPORTER not in _roles(one.turns)
+        ],
+        "Not kept where they differ among a conversation's rows": sorted(
+            {name for one in found for name in one.varying}
+        ),
+    }
+    return [f"{remark}: {listed(names, 6)}." for remark, names in kinds.items() if names]

@@ -1,0 +1,51 @@
+"""The demo: made-up conversations under each framework, with model-labelled ratings as gold."""
+
+from django.conf import settings
+from django.db import transaction
+
+from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.options import Options
+from frameworks.exchange.ratings.plan import RatingsPlan
+from frameworks.exchange.reading.file import File
+from frameworks.models import Framework, GoldSet, Kind, Milestone, Origin, Status, Study, Submission
+from frameworks.refusal import Refusal
+from frameworks.studies.framework_files import BUILT_IN
+from frameworks.studies.gold_sets import save_gold
+from frameworks.studies.setup import create_study
+
+
+@transaction.atomic
+def load_demo_once() -> None:
+    """Load it on a site's first start only, so that it stays away once removed."""
+    if not Milestone.objects.get_or_create(name="demo")[1]:
+        return
+    for framework in Framework.objects.filter(key__in=BUILT_IN):
+        try:
+            _load(framework)
+        except Refusal:
+            continue  # A lab took the study's name or changed the framework before starting.
+
+
+@transaction.atomic
+def _load(framework: Framework) -> None:
+    folder = settings.ASSETS_DIR / "fixtures" / "demo"
+    study = create_study(
+        f"demo_{framework.key}",
+        framework.key,
+        name=f"Demo: {framework.name}",
+        source=Study.Source.DEMO,
+    )
+    ConversationsPlan(study, [File.at(folder / "conversations.csv")], Options()).apply()
+    ratings = [File.at(path) for path in sorted(folder.glob("model_*.csv"))]
+    RatingsPlan(study, ratings, Options(kind=Kind.LLM)).apply()
+    save_gold(GoldSet(study=study), list(study.raters.all()), name="model-labelled")
+
+
+def work_in_demo() -> int:
+    """How many conversations people have rated in the demo."""
+    done = Submission.objects.filter(origin=Origin.BROWSER, status=Status.SUBMITTED)
+    return done.filter(rater__study__source=Study.Source.DEMO).count()
+
+
+def remove_demo() -> None:
+    Study.objects.filter(source=Study.Source.DEMO).delete()

@@ -1,0 +1,22 @@
+"""Exports. Each layout gives a header and a stream of rows, and `spreadsheets` writes them."""
+
+from collections.abc import Iterator
+
+from frameworks import spreadsheets
+from frameworks.exchange.export.paper import paper_layout
+from frameworks.exchange.export.ratings import long_layout, wide_layout
+from frameworks.exchange.export.selection import Selection
+from frameworks.refusal import Refusal
+
+LAYOUTS = {"long": long_layout, "wide": wide_layout, "paper": paper_layout}
+
+__all__ = ["LAYOUTS", "Selection", "export"]
+
+
+def export(selection: Selection, layout: str, format: str) -> Iterator[bytes]:
+    header, rows = LAYOUTS[layout](selection)
+    if format == "jsonl" and len(set(header)) < len(header):
+        raise Refusal(
+            "The paper layout repeats column names, which JSON cannot. Choose CSV or XLSX."
+        )
+    return spreadsheets.WRITERS[format](header, rows)

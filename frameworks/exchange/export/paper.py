@@ -1,0 +1,83 @@
+"""The `paper` layout: the published combined file's, which its authors' notebook reads.
+
+That notebook pairs rows by position, so every rater gets a full band, sorted by id, at the same
+rows in each study's block.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from frameworks.exchange.export.ratings import long_rows
+from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.published_names import BANDS, ID_COLUMNS, METHODS
+from frameworks.models import GOLD, Kind, Rater, Study
+from frameworks.refusal import Refusal
+from frameworks.wording import listed
+
+
+def paper_layout(selection: Selection) -> Sheet:
+    by_slug = {s.slug: s for s in selection.studies if s.framework.key == s.slug}
+    studies = [by_slug[slug] for slug in ID_COLUMNS if slug in by_slug]
+    if not studies:
+        raise Refusal(
+            f"The paper layout covers only the published studies: {listed(ID_COLUMNS)}. "
+            "Load them, or choose the long or wide layout."
+        )
+    if others := [study.slug for study in selection.studies if study not in studies]:
+        selection.notes.append(
+            f"The paper layout left out {listed(others)}: it covers only the published four."
+        )
+
+    raters = [rater for study in studies for rater in selection.raters(study)]
+    is_asked = bool(selection.kinds or selection.names)
+    names = dict.fromkeys(r.name for r in raters if (is_asked or _is_usual(r)) and _has_rated(r))
+    if singles := {r.name for r in raters if not _is_usual(r)} - names.keys():
+        selection.notes.append(
+            f"It left out single crowd workers and self-ratings ({len(singles):,} raters). "
+            "Ask for them by kind or by name."
+        )
+    if taken := names.keys() & set(METHODS.values()):
+        raise Refusal(
+            f"The paper layout keeps the name {listed(taken)} for its own band. Rename that rater."
+        )
+    bands = [name for name in BANDS if name in names or name == GOLD]
+    bands += [name for name in names if name not in BANDS]
+
+    height = max(study.conversations.count() for study in studies)
+    header = [
+        column
+        for study in studies
+        for column in (ID_COLUMNS[study.slug], *_keys(study), "annotation_method")
+    ]
+    blocks = [
+        _block(study, replace(selection, gold=True, names=()), bands, height) for study in studies
+    ]
+    return header, ([cell for part in row for cell in part] for row in zip(*blocks, strict=True))
+
+
+def _is_usual(rater: Rater) -> bool:
+    return rater.pooled or rater.kind in (Kind.EXPERT, Kind.LLM)
+
+
+def _has_rated(rater: Rater) -> bool:
+    return rater.submissions.filter(ratings__isnull=False).exists()
+
+
+def _keys(study: Study) -> list[str]:
+    return [dimension.key for dimension in study.framework.dimensions.all()]
+
+
+def _block(
+    study: Study, selection: Selection, bands: list[str], height: int
+) -> Iterator[list[Any]]:
+    values = {
+        (rater, key, dimension): value
+        for _, key, turn, rater, _, dimension, value, *_ in long_rows(study, selection)
+        if turn is None
+    }
+    keys = _keys(study)
+    ids = sorted(study.conversations.values_list("key", flat=True))
+    for name in bands:
+        for key in [*ids, *[None] * height][:height]:
+            yield [key, *(values.get((name, key, d)) for d in keys), METHODS.get(name, name)]

@@ -1,0 +1,143 @@
+"""The `long` and `wide` layouts. A few hundred conversations are in memory at a time."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from django.db import connection
+from django.db.models import CharField, QuerySet
+from django.db.models.functions import Cast
+
+from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study
+from frameworks.wording import listed
+
+NOT_APPLICABLE = "N/A"
+WHO = ("study", "conversation_id", "turn", "rater", "kind")
+
+_CONVERSATIONS_AT_ONCE = 300
+_GOLD_RATER = 2**63  # sorts after every real one
+
+
+def long_layout(selection: Selection) -> Sheet:
+    _note_missing_gold(selection)
+    rows = (row for study in selection.studies for row in long_rows(study, selection))
+    return (*WHO, "dimension", "value", "origin", "time", "pooled"), rows
+
+
+def wide_layout(selection: Selection) -> Sheet:
+    _note_missing_gold(selection)
+    dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
+    keys = list(dict.fromkeys(dimension.key for dimension in dimensions))
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for study in selection.studies:
+            for who, group in groupby(long_rows(study, selection), itemgetter(slice(len(WHO)))):
+                values = dict(map(itemgetter(len(WHO), len(WHO) + 1), group))
+                yield *who, *map(values.get, keys)
+
+    return (*WHO, *keys), rows()
+
+
+def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
+    """By conversation, then rater, turn and dimension. A conversation's gold comes last."""
+    dimensions = list(study.framework.dimensions.all())
+    keys = [dimension.key for dimension in dimensions]
+    places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
+    raters = {r.pk: (r.name, r.kind, r.pooled) for r in selection.raters(study)}
+    raters[_GOLD_RATER] = (GOLD, GOLD, False)
+    gold_set = study.gold_sets.filter(is_default=True).first() if selection.gold else None
+    imported = {
+        pk: (Origin.IMPORT.value, _stamp(str(time)))
+        for pk, time in study.imports.values_list("pk", "created_at")
+    }
+
+    for ids in conversation_batches(study):
+        ratings = Rating.objects.filter(submission__conversation__in=list(ids))
+        found = [
+            (
+                conversation,
+                rater,
+                turn,
+                places[dimension],
+                value,
+                imported.get(run) or (origin, _stamp(time)),
+            )
+            for conversation, rater, turn, dimension, value, run, origin, time in _fetch(ratings)
+            if rater in raters
+        ]
+        if gold_set:
+            found += _gold(gold_set, ratings, dimensions)
+        found.sort()
+        for conversation, rater, turn, place, value, (origin, time) in found:
+            name, kind, pooled = raters[rater]
+            yield (
+                study.slug,
+                ids[conversation],
+                turn or None,
+                name,
+                kind,
+                keys[place],
+                number(value),
+                origin,
+                time,
+                pooled,
+            )
+
+
+def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
+    """Ids by primary key. Each batch is its own query, so a slow download holds no cursor open."""
+    conversations = study.conversations.order_by("position").values_list("position", "pk", "key")
+    last = -1
+    while batch := list(conversations.filter(position__gt=last)[:_CONVERSATIONS_AT_ONCE]):
+        last = batch[-1][0]
+        yield {pk: key for _, pk, key in batch}
+
+
+def number(value: float | None) -> float | int | str:
+    """Whole values without a decimal point, and fractions in full."""
+    if value is None:
+        return NOT_APPLICABLE
+    return int(value) if value.is_integer() else value
+
+
+def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:
+    """Times come as text, since making a datetime for each row would double the export's cost."""
+    query = ratings.values_list(
+        "submission__conversation",
+        "submission__rater",
+        "turn",
+        "dimension",
+        "value",
+        "run",
+        "submission__origin",
+        Cast("submission__submitted_at", CharField()),
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(*query.query.sql_with_params())
+        return cursor.fetchall()
+
+
+@lru_cache(maxsize=256)
+def _stamp(time: str) -> str:
+    return datetime.fromisoformat(time).replace(tzinfo=UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _gold(
+    gold_set: GoldSet, ratings: QuerySet[Rating], dimensions: list[Dimension]
+) -> Iterator[Any]:
+    from frameworks.reliability.answers import ITEM_BASE
+    from frameworks.reports.snapshot import read_gold
+
+    for place, gold in enumerate(read_gold(gold_set, ratings, dimensions)):
+        for item, value in zip(gold.items.tolist(), gold.values.tolist(), strict=True):
+            yield item // ITEM_BASE, _GOLD_RATER, item % ITEM_BASE, place, value, (GOLD, None)
+
+
+def _note_missing_gold(selection: Selection) -> None:
+    without = [study.slug for study in selection.studies if not study.gold_sets.exists()]
+    if selection.gold and without:
+        selection.notes.append(f"There is no gold set in {listed(without)}.")

@@ -1,0 +1,85 @@
+"""What an import would do. The preview shows it, --dry-run prints it, and `apply` does it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from frameworks.exchange.options import IGNORE, Options
+from frameworks.exchange.problems import BadFile, Problems
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import Table
+from frameworks.models import ImportRun, Study
+from frameworks.wording import listed, quoted
+
+
+@dataclass
+class Understood:
+    """How one file was read."""
+
+    table: Table
+    meanings: dict[int, str]
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        named = (
+            (name.strip(), self.meanings.get(at, "")) for at, name in enumerate(self.table.header)
+        )
+        return [(name, "" if meaning == IGNORE else meaning) for name, meaning in named if name]
+
+    def __str__(self) -> str:
+        renamed = [
+            f"{quoted(n)} as {meaning}" for n, meaning in self.columns if meaning not in ("", n)
+        ]
+        unused = [quoted(name) for name, meaning in self.columns if not meaning]
+        return (
+            f"{self.table.file.name}: {self.table.grid.description}."
+            + (f" Read {listed(renamed)}." if renamed else "")
+            + (f" Not used: {listed(unused)}." if unused else "")
+        )
+
+
+class Plan(ABC):
+    """Making a plan reads and validates everything, and writes nothing."""
+
+    def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
+        self.study, self.files, self.options = study, files, options
+        self.understood: list[Understood] = []
+        self.notes: list[str] = []
+        self.problems = Problems()
+        self.new = self.same = self.different = 0
+
+    @property
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def changes_something(self) -> bool: ...
+
+    @abstractmethod
+    def _write(self, run: ImportRun) -> None:
+        """Store it. This runs under the write lock, and looks again at what is stored."""
+
+    def check(self) -> None:
+        self.study.require_open()
+        if self.problems:
+            raise BadFile(self.problems)
+
+    def apply(self, user: User | None = None) -> ImportRun | None:
+        """Store everything or nothing. An import that would change nothing leaves no record."""
+        self.check()
+        if not self.changes_something:
+            return None
+        with transaction.atomic():
+            run = ImportRun.objects.create(
+                study=self.study,
+                file_name="\n".join(file.name for file in self.files),
+                checksum="\n".join(file.checksum for file in self.files),
+                summary=self.summary,
+                user=user,
+            )
+            self._write(run)
+        return run

@@ -1,0 +1,23 @@
+"""The names in the published study's combined file, which the `paper` layout reads and writes."""
+
+from frameworks.models import GOLD, Kind
+
+# In the order of its blocks, by study.
+ID_COLUMNS = {
+    "lend_an_ear": "lend_an_ear_conversation_id",
+    "perceived_empathy": "perceived_conversation_id",
+    "empatheticdialogues": "empathetic_conversation_id",
+    "epitome": "epitome_conversation_id",
+}
+KINDS = {
+    "expert1": Kind.EXPERT,
+    "expert2": Kind.EXPERT,
+    "expert3": Kind.EXPERT,
+    "crowd": Kind.CROWD,
+    "gemini": Kind.LLM,
+    "gpt": Kind.LLM,
+    "claude": Kind.LLM,
+}
+POOLED = "crowd"
+BANDS = ("expert1", "expert2", "expert3", "gemini", "gpt", "claude", "crowd", GOLD)
+METHODS = {"gemini": "llm", GOLD: "experts"}

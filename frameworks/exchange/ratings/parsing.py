@@ -1,0 +1,245 @@
+"""Walking the rows of ratings files, and validating every cell."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from operator import itemgetter
+from pathlib import PurePath
+
+from django.conf import settings
+
+from frameworks.exchange import columns, published_names
+from frameworks.exchange.options import Options
+from frameworks.exchange.problems import BadCell, Problems
+from frameworks.exchange.ratings.catalogue import Catalogue, UnknownConversation
+from frameworks.exchange.ratings.layout import AnswerColumn, Dimensions, Layout
+from frameworks.exchange.ratings.values import GAP, read_value
+from frameworks.exchange.reading.table import Table, is_storable, plain
+from frameworks.models import GOLD, WHOLE, Dimension, Kind
+from frameworks.models.ledger import Answers, Question
+from frameworks.refusal import Refusal
+from frameworks.studies.raters import clean_name
+from frameworks.wording import listed, quoted
+
+NamedSheet = tuple[str, int]  # the rater's name, and the conversation
+Key = tuple[NamedSheet, Question]
+
+_KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
+_TRUE = {"true", "1", "yes"}
+_FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
+
+
+@dataclass
+class Parsed:
+    """What one file holds for one study."""
+
+    sheets: defaultdict[NamedSheet, Answers] = field(default_factory=lambda: defaultdict(dict))
+    quotes: defaultdict[Key, list[str]] = field(default_factory=lambda: defaultdict(list))
+    comments: dict[NamedSheet, str] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+    pooled: set[str] = field(default_factory=set)
+    left_out: Counter[str] = field(default_factory=Counter)
+    other_studies: list[str] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+    conflicts: list[tuple[Key, int, float | None]] = field(default_factory=list)
+
+
+Answer = tuple[NamedSheet, Question, float | None]
+
+
+class Parser:
+    """Each distinct cell is read once, so that a million rows cost little more than look-ups."""
+
+    def __init__(
+        self,
+        table: Table,
+        layout: Layout,
+        dimensions: Dimensions,
+        catalogue: Catalogue,
+        options: Options,
+    ) -> None:
+        self.table, self.layout, self._options = table, layout, options
+        self._dimensions, self._catalogue = dimensions, catalogue
+        self._answers_seen: set[str] = set()
+        self.names_in_file: dict[str, None] = {}
+        self._study = ""
+        self._ids = _picker(layout.ids)
+        self._who = _picker([layout.at[meaning] for meaning in ("rater", "kind", "pooled")])
+        self._what = _picker([layout.at[meaning] for meaning in ("dimension", "turn")])
+        self._rater = cache(self._read_rater)
+        self._conversation = cache(self._read_conversation)
+        self._answer = cache(self._read_answer)
+
+    def parse(self, slug: str) -> Parsed:
+        ragged = Problems()
+        by_study: defaultdict[str, Parsed] = defaultdict(Parsed)
+        study_at = self.layout.at["study"]
+        for number, cells in self.table.rows(ragged):
+            parsed = by_study["" if study_at is None else cells[study_at].strip()]
+            for sheet, question, value in self._row(number, cells, parsed):
+                if parsed.sheets[sheet].setdefault(question, value) != value:
+                    parsed.conflicts.append(((sheet, question), number, value))
+        if by_study and study_at is not None:
+            self._study = columns.chosen_study(self.table, by_study, slug, self._options)
+        parsed = by_study[self._study]
+        parsed.other_studies = [study for study in by_study if study != self._study]
+        parsed.problems.absorb(ragged)
+        self._doubt_none(parsed)
+        return parsed
+
+    def first_lines(self, keys: set[Key]) -> dict[Key, int]:
+        """Where these ratings first stand. Looking again is cheaper than remembering for all."""
+        found: dict[Key, int] = {}
+        study_at, scratch = self.layout.at["study"], Parsed()
+        for number, cells in self.table.rows(Problems()):
+            if study_at is None or cells[study_at].strip() == self._study:
+                for sheet, question, _ in self._row(number, cells, scratch):
+                    if (sheet, question) in keys:
+                        found.setdefault((sheet, question), number)
+            if len(found) == len(keys):
+                break
+        return found
+
+    def _row(self, number: int, cells: list[str], parsed: Parsed) -> list[Answer]:
+        """The row's ratings. Its quotes, comment and problems go straight to `parsed`."""
+        for at, marks, reason in self.layout.left_out:
+            if plain(cells[at]) in marks:
+                parsed.left_out[f"{reason} row"] += 1
+                return []
+        found, sheet, what = [], None, self._what(cells)
+        try:
+            for column in self.layout.answers:
+                if not (cell := cells[column.at]):
+                    continue
+                try:
+                    question, value = self._answer(column, what, cell)
+                except BadCell as fault:
+                    self._report(parsed, fault, number, column.at)
+                    continue
+                if value is GAP:
+                    continue
+                if sheet is None or column.rater:
+                    sheet = self._sheet(cells, column.rater, parsed)
+                if sheet[0] == GOLD:
+                    parsed.left_out["gold value"] += 1
+                    continue
+                if question[1]:
+                    self._catalogue.check_turn(sheet[1], question[1])
+                if column.quotes_at is not None and cells[column.quotes_at].strip():
+                    parsed.quotes[sheet, question] += self._quotes(cells, column.quotes_at)
+                found.append((sheet, question, value))
+            if (at_comment := self.layout.at["comment"]) is not None and cells[at_comment].strip():
+                if sheet is None and not self.layout.answers:
+                    sheet = self._sheet(cells, None, parsed)
+                if sheet and sheet[0] != GOLD:
+                    parsed.comments[sheet] = self._free_text(cells[at_comment])
+        except BadCell as fault:
+            self._report(parsed, fault, number, None)
+        return found
+
+    def _report(self, parsed: Parsed, fault: BadCell, number: int, at: int | None) -> None:
+        if isinstance(fault, UnknownConversation) and self._options.skip_unknown:
+            parsed.left_out["unknown conversation's row"] += 1
+        else:
+            parsed.problems.add(self.table.problem(str(fault), number, at, fault.asks))
+
+    def _sheet(self, cells: list[str], heading: str | None, parsed: Parsed) -> NamedSheet:
+        name, kind, pooled = self._rater(heading, self._who(cells))
+        if name == GOLD:
+            return GOLD, 0
+        if kind and parsed.kinds.setdefault(name, kind) != kind:
+            raise BadCell(f"{name} is of kind {kind} here, but {parsed.kinds[name]} further up.")
+        if pooled:
+            parsed.pooled.add(name)
+        return name, self._conversation(self._ids(cells))
+
+    def _read_rater(self, heading: str | None, cells: tuple[str, ...]) -> tuple[str, str, bool]:
+        name, kind, pooled = (self.table.text(cell.strip()) for cell in cells)
+        if heading or self.layout.at["rater"] is None:
+            name = heading or self._options.rater or _named_after(self.table.file.name)
+        if self.layout.is_paper:
+            name = _FROM_PAPER.get(name, name)
+            kind, pooled = published_names.KINDS.get(name, ""), str(name == published_names.POOLED)
+        if GOLD in (name.strip().casefold(), kind.casefold()):
+            return GOLD, "", False
+        if not (name or self._options.rater):
+            raise BadCell("the rater's name is empty.")
+        self.names_in_file[name] = None
+        if kind and plain(kind) not in _KINDS and not self._options.kind:
+            raise BadCell(
+                f"the kind {quoted(kind)} is not one of {listed(Kind.values)}. "
+                "Set one for the whole file with --kind."
+            )
+        try:
+            name = clean_name(self._options.rater or name)
+        except Refusal as refusal:
+            raise BadCell(str(refusal)) from refusal
+        return name, _KINDS.get(plain(kind), ""), plain(pooled) in _TRUE
+
+    def _read_conversation(self, cells: tuple[str, ...]) -> int:
+        return self._catalogue.find(columns.clean_id(self.table, cells))
+
+    def _read_answer(
+        self, column: AnswerColumn, what: tuple[str, ...], cell: str
+    ) -> tuple[Question, float | None]:
+        dimension = column.dimension or self._dimensions.named(what[0])
+        if dimension is None:
+            keys = listed(d.key for d in self._dimensions.all)
+            raise BadCell(f"the dimension {quoted(what[0])} is not one of {keys}.")
+        if column.point is not None:
+            cell = column.point if plain(cell) in _TRUE else ""
+        value = read_value(cell, dimension, self._options.labels)
+        if value is GAP:
+            return (dimension.pk, WHOLE), GAP
+        self._answers_seen.add(plain(cell))
+        return (dimension.pk, _read_turn(what[1], dimension)), value
+
+    def _quotes(self, cells: list[str], at: int) -> list[str]:
+        # EPITOME joins several rationales with a vertical bar.
+        is_joined = self.table.header[at].casefold().startswith("rationales")
+        parts = cells[at].split("|") if is_joined else [cells[at]]
+        return [self._free_text(part).strip() for part in parts if part.strip()]
+
+    def _free_text(self, cell: str) -> str:
+        if len(cell) > (most := settings.ATTUNE_MAX_COMMENT_LENGTH) or not is_storable(cell):
+            raise BadCell(f"a comment or quote must be text of at most {most:,} characters.")
+        return self.table.text(cell)
+
+    def _doubt_none(self, parsed: Parsed) -> None:
+        """Among numbers, `None` may be the label of a point, or how Python prints a gap."""
+        words = {answer for answer in self._answers_seen if not answer.isdigit()}
+        if words == {"none"} != self._answers_seen and "none" not in map(
+            plain, self._options.labels
+        ):
+            message = (
+                "“None” stands among numbers, so it may be a point of the scale or no answer. "
+                'Say which with --label "None=0" or --label "None=ignore".'
+            )
+            parsed.problems.add(self.table.problem(message, asks=("labels", "None")))
+
+
+def _picker(places: Sequence[int | None]) -> Callable[[list[str]], tuple[str, ...]]:
+    """A quick way to take these cells of a row; a column that is not there gives ""."""
+    if len(places) > 1 and None not in places:
+        return itemgetter(*places)
+    return lambda cells: tuple(["" if at is None else cells[at] for at in places])
+
+
+def _read_turn(cell: str, dimension: Dimension) -> int:
+    match = re.fullmatch(r"(\d{1,5})(?:[.,]0+)?|na|nan|null|", cell.strip().casefold())
+    if match is None or (match[1] and not 1 <= int(match[1]) <= settings.ATTUNE_MAX_TURNS):
+        raise BadCell(f"{quoted(cell)} is not a turn. Turns count from 1; empty is the whole.")
+    turn = int(match[1] or WHOLE)
+    if dimension.asked_of == (Dimension.AskedOf.CONVERSATION if turn else Dimension.AskedOf.TURN):
+        asked = (
+            "the whole conversation, not of one turn" if turn else "each turn, but none is named"
+        )
+        raise BadCell(f"{dimension.key} is asked of {asked}.")
+    return turn
+
+
+def _named_after(file_name: str) -> str:
+    stem = PurePath(file_name).stem
+    return re.sub(r"(?i)[_ -]ratings?$|^ratings?[_ -]", "", stem) or stem

@@ -1,0 +1,142 @@
+"""Ratings files against what a study already holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from frameworks.exchange.options import Options
+from frameworks.exchange.plan import Plan
+from frameworks.exchange.problems import MOST_KEPT, Problem
+from frameworks.exchange.ratings.catalogue import Catalogue
+from frameworks.exchange.ratings.collecting import Collection, shown
+from frameworks.exchange.ratings.evidence import Evidence
+from frameworks.exchange.ratings.layout import Dimensions
+from frameworks.exchange.reading.file import File
+from frameworks.models import ImportRun, Kind, Origin, Rater, Study, ledger
+from frameworks.wording import counted, listed
+
+
+@dataclass
+class PlannedRater:
+    name: str
+    kind: str
+    pooled: bool
+    why: str  # where the kind came from
+    ratings: int
+    stored: Rater | None
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(
+            self.stored and (self.stored.kind, self.stored.pooled) != (self.kind, self.pooled)
+        )
+
+
+class RatingsPlan(Plan):
+    def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
+        super().__init__(study, files, options)
+        dimensions = Dimensions(list(study.framework.dimensions.all()))
+        self._collection = collection = Collection(dimensions, Catalogue(study), options)
+        for file in files:
+            collection.read(file, study.framework.key, study.slug)
+        self._parsed = parsed = collection.parsed
+        self.understood, self.notes, self.problems = (
+            collection.understood,
+            collection.notes,
+            parsed.problems,
+        )
+
+        self.raters = self._plan_raters()
+        # A rater who is not stored yet gets a number that no stored rating can have.
+        pks = {r.name: r.stored.pk if r.stored else -at for at, r in enumerate(self.raters, 1)}
+        self._compare(pks)
+        self._evidence = Evidence(study, parsed, pks)
+        self.notes += self._evidence.notes
+
+    @property
+    def summary(self) -> str:
+        total = counted(self.new + self.same + self.different, "rating")
+        return (
+            f"{total} by {counted(len(self.raters), 'rater')}: {self.new:,} new, "
+            f"{self.same:,} the same, {self.different:,} different."
+        )
+
+    @property
+    def changes_something(self) -> bool:
+        raters = any(rater.is_changed for rater in self.raters)
+        return bool(self.new or self.different or raters or self._evidence.adds_something)
+
+    def _plan_raters(self) -> list[PlannedRater]:
+        stored = {rater.name: rater for rater in self.study.raters.all()}
+        counts: Counter[str] = Counter()
+        for (name, _), answers in self._parsed.sheets.items():
+            counts[name] += len(answers)
+        planned = []
+        for name, count in counts.items():
+            known = stored.get(name)
+            kinds = (
+                (self.options.kind, "as given"),
+                (self._parsed.kinds.get(name), "from the file"),
+                (known and known.kind, "as already in the study"),
+                (Kind.CROWD.value, "by default; --kind sets another"),
+            )
+            kind, why = next((kind, why) for kind, why in kinds if kind)
+            pooled = (
+                self.options.pooled or name in self._parsed.pooled or bool(known and known.pooled)
+            )
+            planned.append(PlannedRater(name, kind, pooled, why, count, known))
+
+        for kind, why in dict.fromkeys((rater.kind, rater.why) for rater in planned):
+            names = listed(r.name for r in planned if (r.kind, r.why) == (kind, why))
+            self.notes.append(f"Kind {kind} ({why}): {names}.")
+        if changed := [r.name for r in planned if r.is_changed]:
+            self.notes.append(f"This changes the kind or pooling of {listed(changed)}.")
+        spellings = Counter(name.casefold() for name in counts.keys() | stored.keys())
+        if twins := [name for name in counts if spellings[name.casefold()] > 1]:
+            self.notes.append(
+                f"Names that differ only in case are different raters: {listed(twins)}."
+            )
+        return planned
+
+    def _compare(self, pks: dict[str, int]) -> ledger.Difference:
+        sheets = {
+            (pks[name], conv): answers for (name, conv), answers in self._parsed.sheets.items()
+        }
+        difference = ledger.compare(self.study, sheets)
+        self.new, self.same, self.different = (
+            difference.new_count,
+            difference.same,
+            len(difference.different),
+        )
+        if self.different and not self.options.replace:
+            names = {pk: name for name, pk in pks.items()}
+            keyed = {
+                ((names[r.sheet[0]], r.sheet[1]), r.question): r
+                for r in difference.different[:MOST_KEPT]
+            }
+            for key, place in self._collection.places(set(keyed)).items():
+                message = (
+                    f"{self._collection.describe(key)} is stored as {shown(keyed[key].old_value)}, "
+                    f"but the file has {shown(keyed[key].new_value)}. --replace overwrites it."
+                )
+                self.problems.add(Problem(message, *place, asks=("replace", "")))
+            self.problems.count += self.different - len(keyed)
+        return difference
+
+    def _write(self, run: ImportRun) -> None:
+        new = [
+            Rater(study=self.study, name=r.name, kind=r.kind, pooled=r.pooled)
+            for r in self.raters
+            if not r.stored
+        ]
+        Rater.objects.bulk_create(new, ignore_conflicts=True)
+        for rater in self.raters:
+            if rater.is_changed:
+                self.study.raters.filter(name=rater.name).update(
+                    kind=rater.kind, pooled=rater.pooled
+                )
+        pks = dict(self.study.raters.values_list("name", "pk"))
+        difference = self._compare(pks)
+        self.check()
+        ledger.write(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
+        Evidence(self.study, self._parsed, pks).write(run)

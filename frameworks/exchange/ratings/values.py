@@ -1,0 +1,89 @@
+"""Reading one answer."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from frameworks.exchange.options import IGNORE
+from frameworks.exchange.problems import BadCell
+from frameworks.exchange.reading import label_studio
+from frameworks.exchange.reading.table import plain
+from frameworks.models import Dimension
+from frameworks.wording import quoted
+
+GAP = float("nan")  # compared by identity
+
+_GAPS = {"", "na", "nan", "null", "none", "<na>", "#n/a", "-", "–", "—", ".", "{}", "\\n"}
+_NOT_APPLICABLE = {"n/a", "n.a.", "not applicable"}
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?"
+_WORDS = r"[^\W\d][^\d]*?"
+_NUMBER_AND_WORDS = (
+    re.compile(rf"(?P<number>[+-]?\d+)(?P<joint>\s*[-–—=:.)(]\s*|\s+)(?P<words>{_WORDS})\)?"),
+    re.compile(rf"(?P<words>{_WORDS})(?P<joint>\s*[–—=:(]\s*|\s+-\s+|\s+)(?P<number>[+-]?\d+)\)?"),
+)
+
+
+def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> float | None:
+    """A number on the scale, None for "not applicable", or GAP. `labels` are the user's own."""
+    text = _unwrapped(cell.strip())
+    text = next((new for old, new in labels.items() if _folded(old) == _folded(text)), text)
+    folded = _folded(text)
+    points = {plain(label): point for point, label in dimension.points if plain(label)}
+    if folded in _NOT_APPLICABLE:
+        return None if dimension.allows_not_applicable else GAP
+
+    numeral = folded.replace("−", "-").replace(",", ".").replace("٫", ".")
+    if re.fullmatch(_NUMBER, numeral):
+        value = float(numeral) + 0.0
+    elif plain(text) in points:
+        value = points[plain(text)]
+    elif folded in _GAPS or (folded == IGNORE and text != cell.strip()):
+        return GAP
+    else:
+        value = _number_beside_words(text, folded, points)
+    low, high = dimension.scale
+    if not low <= value <= high:
+        raise BadCell(
+            f"{quoted(text)} is outside the scale {low} to {high} of {dimension.key}. "
+            f'If it marks a missing answer, give --label "{text[:40]}={IGNORE}".',
+            ("labels", cell.strip()),
+        )
+    return float(value)
+
+
+def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> int:
+    """`5 - Very much` or `Very much (5)`, as survey tools write an answer."""
+    for pattern in _NUMBER_AND_WORDS:
+        if len(folded) < 200 and (match := pattern.fullmatch(folded)):
+            number, point = int(match["number"]), points.get(plain(match["words"]))
+            if point == number or (point is None and match["joint"].strip()):
+                return number
+            if point is not None:
+                raise BadCell(
+                    f"{quoted(text)} disagrees with the scale, on which that label is {point}. "
+                    'Say which is meant with --label "ANSWER=NUMBER".',
+                    ("labels", text),
+                )
+    raise BadCell(
+        f"{quoted(text)} is not a rating. If it stands for one, give "
+        f'--label "{" ".join(text[:40].split())}=NUMBER", or ={IGNORE} for no answer.',
+        ("labels", text),
+    )
+
+
+def _unwrapped(text: str) -> str:
+    """An answer without the apostrophe or the JSON that some programs put around it."""
+    if text.startswith(("[", '{"')) and len(text) < 500:
+        try:
+            inside = label_studio.answer(json.loads(text))
+        except ValueError:
+            return text
+        return str(inside) if type(inside) in (str, int, float) else text
+    return re.sub(r'^="(.*)"$|^\'(.+)$', r"\1\2", text)
+
+
+def _folded(text: str) -> str:
+    """Without case, doubled spaces, or the invisible marks that surround right-to-left numbers."""
+    visible = "".join(c for c in text[:500] if unicodedata.category(c) != "Cf")
+    return " ".join(visible.casefold().split())

@@ -1,0 +1,49 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from frameworks.exchange.reading.file import File, Grid, Line
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+
+csv.field_size_limit(2**31 - 1)  # The size of the file is what is limited.
+
+
+def delimited_grids(file: File, encoding: str, head: str, described: str) -> list[Grid]:
+    """A grid for each separator in the file's head. The header will show which one is right."""
+    present = [separator for separator in _SEPARATORS if separator in head] or [","]
+    return [
+        Grid(
+            partial(_lines, file, encoding, separator, _is_padded(head, separator)),
+            f"{described}, separated by {_SEPARATORS[separator]}",
+            is_delimited=True,
+            is_last_resort=separator == " ",  # Any prose splits into familiar words.
+        )
+        for separator in present
+    ]
+
+
+def _is_padded(head: str, separator: str) -> bool:
+    """Whether a space follows each separator, as in typed files. Otherwise spaces are data."""
+    first = next(line for line in [*head.splitlines(), separator] if separator in line)
+    return not re.search(re.escape(separator) + "(?! |$)", first) or separator == " "
+
+
+def _lines(file: File, encoding: str, separator: str, padded: bool) -> Iterator[Line]:
+    text = io.TextIOWrapper(io.BytesIO(file.content), encoding, newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=padded, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise file.fault(
+            "a quotation mark here is not closed, or stands inside a cell without being doubled. "
+            "The file may be cut short.",
+            f"line {number}",
+        ) from error

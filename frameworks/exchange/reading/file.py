@@ -1,0 +1,61 @@
+"""A file as it was given, and the grids of text that it may hold."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from frameworks.exchange.problems import BadFile, Problem
+
+Line = tuple[int, list[str]]  # its number in the file, and its cells
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+    @classmethod
+    def at(cls, path: Path) -> "File":
+        try:
+            check_size(path.name, path.stat().st_size)
+            with path.open("rb") as stream:  # A pipe has no size, so the read is bounded too.
+                content = stream.read(settings.ATTUNE_MAX_FILE_MB * 10**6 + 1)
+        except OSError as error:
+            raise BadFile(Problem(f"it cannot be read ({error.strerror}).", str(path))) from error
+        check_size(path.name, len(content))
+        return cls(path.name, content)
+
+    @classmethod
+    def uploaded(cls, upload: UploadedFile) -> "File":
+        check_size(upload.name or "", upload.size or 0)
+        return cls(upload.name or "", upload.read())
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    def fault(self, message: str, place: str = "", asks: tuple[str, str] | None = None) -> BadFile:
+        return BadFile(Problem(message, self.name, place, asks=asks))
+
+
+def check_size(name: str, size: int) -> None:
+    most = settings.ATTUNE_MAX_FILE_MB
+    if size > most * 10**6:
+        message = f"it is larger than {most} MB. Split it, or raise ATTUNE_MAX_FILE_MB."
+        raise BadFile(Problem(message, name))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a file as rows: a worksheet, or text split at one separator."""
+
+    lines: Callable[[], Iterator[Line]]  # starts afresh at each call, so no copy is held
+    description: str
+    sheet: str = ""
+    unit: str = "line"
+    is_delimited: bool = False
+    is_last_resort: bool = False

@@ -1,0 +1,41 @@
+"""Label Studio's JSON export, which nests answers in results in annotations in tasks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def is_label_studio(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
+
+
+def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A record for each annotation, as in Label Studio's CSV export."""
+    annotations = _objects(task["annotations"])
+    if not annotations:
+        yield task["data"]
+    for annotation in annotations:
+        who = annotation.get("completed_by")
+        yield {
+            **task["data"],
+            "annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who,
+            "was_cancelled": annotation.get("was_cancelled"),
+            **{
+                str(result.get("from_name")): answer(result.get("value"))
+                for result in _objects(annotation.get("result"))
+            },
+        }
+
+
+def answer(value: Any) -> Any:
+    """What is inside `{"rating": 4}`, `{"choices": ["4"]}` or a list of one such object."""
+    if isinstance(value, list) and len(value) == 1:
+        return answer(value[0])
+    if isinstance(value, dict):
+        for name in ("rating", "choices", "number", "text"):
+            if name in value:
+                return answer(value[name])
+    return value
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []

@@ -1,0 +1,201 @@
+"""Finding the table in a file: the right sheet or separator, and the header under any titles."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from django.conf import settings
+
+from frameworks.exchange.options import Options
+from frameworks.exchange.problems import BadFile, Problem, Problems
+from frameworks.exchange.reading.delimited import delimited_grids
+from frameworks.exchange.reading.encodings import encoding_of
+from frameworks.exchange.reading.file import File, Grid, Line
+from frameworks.exchange.reading.json_records import json_grid
+from frameworks.exchange.reading.workbooks import workbook_grids
+from frameworks.spreadsheets import unguard
+from frameworks.wording import counted, listed, quoted
+
+Score = tuple[int, bool]  # familiar names, and whether there is more than one column
+
+_HEAD_ROWS = 40
+# What pandas, R and readr call a column of row numbers.
+_INDEX = re.compile(r"(unnamed\d*|x|index|level0|\d*)")
+
+
+def plain(text: str) -> str:
+    """A header or label without its case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text[:500]).casefold()))
+
+
+@dataclass
+class Table:
+    file: File
+    grid: Grid
+    header: list[str]
+    captions: list[str]  # Qualtrics gives each column its question in a second header row
+    header_end: int
+    has_row_names: bool = False
+    short_lines: list[int] = field(default_factory=list)
+
+    def place(self, number: int) -> str:
+        return f"{self.grid.unit} {number}"
+
+    def problem(
+        self,
+        message: str,
+        number: int = 0,
+        column: int | None = None,
+        asks: tuple[str, str] | None = None,
+    ) -> Problem:
+        name = "" if column is None else self.header[column][:80] or str(column + 1)
+        return Problem(message, self.file.name, self.place(number) if number else "", name, asks)
+
+    def text(self, cell: str) -> str:
+        """A cell without the apostrophe that keeps a spreadsheet from running it."""
+        return unguard(cell) if self.grid.is_delimited else cell
+
+    def is_index(self, column: int) -> bool:
+        name = self.header[column]
+        return bool(_INDEX.fullmatch(plain(name))) and not name.isdigit()
+
+    def rows(self, problems: Problems) -> Iterator[Line]:
+        """The lines under the header, each as wide as the header. Empty ones are passed over."""
+        header, width = self.header, len(self.header)
+        self.short_lines = []
+        for number, cells in self.grid.lines():
+            if number <= self.header_end or not any(cells):
+                continue
+            if self.has_row_names:
+                cells = cells[1:]
+            if len(cells) != width:
+                if len(cells) == 1 < width and (not cells[0].strip() or cells[0][0] == "#"):
+                    continue
+                if any(cell.strip() for cell in cells[width:]):
+                    message = (
+                        f"it has {len(cells)} cells, but the header has {width}. "
+                        "A cell that holds the separator needs quotation marks."
+                    )
+                    problems.add(self.problem(message, number))
+                    continue
+                if len(cells) < width and self.grid.is_delimited and any(header[len(cells) :]):
+                    self.short_lines.append(number)
+                cells = (cells + [""] * width)[:width]
+            if cells != header:  # Files that were joined end to end repeat their header.
+                yield number, cells
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.short_lines:
+            return []
+        return [
+            f"{counted(len(self.short_lines), 'line')} had fewer cells than the header, and the "
+            f"last columns were read as empty: check {listed(map(str, self.short_lines), 5)}."
+        ]
+
+
+def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Table:
+    """The table whose header has the most columns that `knows` or the options recognise."""
+    mapped = {plain(name) for name in options.columns}
+
+    def score(cells: list[str]) -> Score:
+        familiar = {cell for cell in cells if cell and (knows(cell) or plain(cell) in mapped)}
+        return len(familiar), len(cells) > 1
+
+    found: list[tuple[Score, Table]] = []
+    for grid in _grids(file, options):
+        if grid.is_last_resort and any(all(own) for own, _ in found):
+            break
+        if head := _head(file, grid):
+            at = _header_place(head, [score(cells) for _, cells in head])
+            found.append((score(head[at][1]), _table(file, grid, head, at)))
+    if not found:
+        raise file.fault("it is empty.")
+
+    sheets = [table.grid.sheet for own, table in found if table.grid.sheet and own[0] > 1]
+    if len(sheets) > 1:
+        message = f"the sheets {listed(sheets)} each hold a table. Choose one with --sheet."
+        raise file.fault(message, asks=("sheet", "\n".join(sheets)))
+    table = max(found, key=lambda candidate: candidate[0])[1]
+    if len(table.header) > (most := settings.ATTUNE_MAX_COLUMNS):
+        raise file.fault(f"it has more than {most:,} columns (ATTUNE_MAX_COLUMNS).")
+    if not table.header:
+        list(table.grid.lines())  # Not even one line could be read: this raises the reason.
+    if not is_storable("".join(table.header)):
+        raise file.fault("its header is not text. Save the file as CSV, XLSX or JSON.")
+    return table
+
+
+def is_storable(text: str) -> bool:
+    """PostgreSQL holds no NUL, and UTF-8 no half of a surrogate pair."""
+    return not re.search(r"[\x00\ud800-\udfff]", text)
+
+
+def _grids(file: File, options: Options) -> list[Grid]:
+    if file.content.startswith(b"PK\x03\x04"):
+        grids = workbook_grids(file)
+        chosen = [grid for grid in grids if options.sheet in ("", grid.sheet)]
+        if grids and not chosen:
+            names = [grid.sheet for grid in grids]
+            message = f"it has no sheet {quoted(options.sheet)}, only {listed(names)}."
+            raise file.fault(message, asks=("sheet", "\n".join(names)))
+        return chosen
+    if file.content.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"PAR1", b"\x89PNG")):
+        raise file.fault(
+            "it is not CSV, XLSX or JSON, or it has a password. Save it as one of those."
+        )
+
+    encoding, guessed = encoding_of(file, options.encoding)
+    head = file.content[:200_000].decode(encoding, "ignore")
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', head):
+        return [json_grid(file, file.content.decode(encoding))]
+    name = f"{encoding} (a guess: if accents look wrong, give --encoding)" if guessed else encoding
+    return delimited_grids(file, encoding, head, f"{name.removesuffix('-sig')} text")
+
+
+def _head(file: File, grid: Grid) -> list[Line]:
+    """The first lines with anything in them. A wrong separator may break the quoting early."""
+    head: list[Line] = []
+    try:
+        filled = (line for line in grid.lines() if any(map(str.strip, line[1])))
+        for line in islice(filled, _HEAD_ROWS):
+            head.append((line[0], line[1][: settings.ATTUNE_MAX_COLUMNS + 1]))
+    except BadFile:
+        if not grid.is_delimited:
+            raise
+    return head or ([(0, [])] if grid.is_delimited and file.content.count(b'"') else [])
+
+
+def _header_place(head: list[Line], scores: list[Score]) -> int:
+    if max(scores)[0] > 1:
+        return scores.index(max(scores))
+    # One familiar word proves little: it may as well be a title, or a cell of the data.
+    is_wide = [sum(map(bool, cells)) > 1 for _, cells in head]
+    return is_wide.index(any(is_wide))
+
+
+def _table(file: File, grid: Grid, head: list[Line], at: int) -> Table:
+    if at and _is_qualtrics(head[at - 1 : at + 1]):
+        at -= 1
+    end, header = head[at]
+    captions, below = header, head[at + 1 :]
+    if _is_qualtrics(head[at : at + 2]):
+        (end, captions), *below = below
+        if below and "ImportId" in below[0][1][0]:
+            (end, _), *below = below
+    # R's write.table leaves the column of row names out of the header.
+    has_row_names = (
+        grid.is_delimited
+        and bool(below)
+        and all(len(cells) == len(header) + 1 and cells[0].isdigit() for _, cells in below)
+        and [cells[0] for _, cells in below[:2]] == ["1", "2"][: len(below)]
+        and any(cells[-1] for _, cells in below)
+    )
+    return Table(file, grid, header, (captions + header)[: len(header)], end, has_row_names)
+
+
+def _is_qualtrics(lines: list[Line]) -> bool:
+    names = [set(map(plain, cells)) for _, cells in lines]
+    return len(names) == 2 and bool(names[0] & names[1] & {"responseid", "startdate"})
