@@ -1,0 +1,1 @@
+"""Accounts, roles and the one-time links that set them up."""

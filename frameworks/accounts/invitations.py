@@ -1,0 +1,104 @@
+"""Issuing, revoking and spending one-time links. Only a hash of each token is stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from frameworks.accounts import roles
+from frameworks.models import Invitation, Kind, Origin, Rater, Study
+from frameworks.refusal import Refusal
+from frameworks.studies.raters import clean_name
+from frameworks.wording import quoted
+
+
+@transaction.atomic
+def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
+    """Add the rater if they are new, and return the token of a link that replaces any other."""
+    rater, created = study.raters.get_or_create(
+        name=clean_name(name), defaults={"kind": kind or Kind.EXPERT}
+    )
+    if rater.user is None and rater.submissions.exclude(origin=Origin.BROWSER).exists():
+        raise Refusal(
+            f"{rater.name} has imported ratings in this study, which new ones would mix with. "
+            "Invite the person under another name."
+        )
+    if kind and kind != rater.kind:
+        raise Refusal(f"{rater.name} is already a rater of kind {rater.kind} in this study.")
+    if created:
+        study.advance()
+    return _issue(rater=rater)
+
+
+@transaction.atomic
+def invite_staff(username: str, role: str) -> str:
+    """A link that makes this manager or analyst, or gives an existing account a new password."""
+    username = User.normalize_username(username.strip())
+    try:
+        User._meta.get_field("username").clean(username, None)
+    except ValidationError as error:
+        raise Refusal(
+            f"{quoted(username)} cannot be a username: use letters, digits and @ . + - _."
+        ) from error
+    user = User.objects.filter(username__iexact=username).first()
+    if user and role != Invitation.Role.MANAGER:
+        roles.require_another_manager(user)
+    return _issue(rater=None, username=user.username if user else username, role=role)
+
+
+@transaction.atomic
+def invite_first_admin() -> str:
+    return _issue(rater=None, username="", role=Invitation.Role.MANAGER)
+
+
+def revoke(**whose: Any) -> None:
+    Invitation.objects.live().filter(**whose).update(revoked_at=timezone.now())
+
+
+def find(token: str) -> Invitation | None:
+    return Invitation.objects.filter(token_hash=_hash(token)).first()
+
+
+def account_of(invitation: Invitation) -> User | None:
+    """The existing account that this link recovers, if there is one."""
+    if invitation.rater:
+        return invitation.rater.user
+    return User.objects.filter(username=invitation.username).first()
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> None:
+    """Spend the link on this account, which is saved with whatever password was set on it."""
+    if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
+        raise Refusal("This link can no longer be used.")
+    user.save()
+    if rater := invitation.rater:
+        if other := Rater.objects.filter(study=rater.study, user=user).exclude(pk=rater.pk).first():
+            raise Refusal(f"You already rate in this study as {other.name}.")
+        Rater.objects.filter(pk=rater.pk).update(user=user)
+    else:
+        roles.set_role(user, invitation.role)
+        if user.is_superuser:
+            revoke(rater=None, username="")  # The site has its first admin now.
+
+
+def _issue(role: str = "", **whose: Any) -> str:
+    revoke(**whose)
+    token = secrets.token_urlsafe(32)
+    Invitation.objects.create(
+        token_hash=_hash(token),
+        role=role,
+        expires_at=timezone.now() + timedelta(days=settings.ATTUNE_INVITATION_DAYS),
+        **whose,
+    )
+    return token
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

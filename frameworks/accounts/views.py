@@ -1,0 +1,71 @@
+import re
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.models import User
+from django.contrib.auth.views import PasswordChangeView
+from django.contrib.messages.views import SuccessMessageMixin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
+
+from frameworks.accounts import invitations
+from frameworks.accounts.forms import ChangePasswordForm, NewAccountForm, NewPasswordForm
+from frameworks.models import Invitation
+from frameworks.refusal import Refusal
+
+
+@never_cache
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    """Show an invitation. Only a POST spends it, because mail scanners open links."""
+    invitation = invitations.find(token)
+    if invitation is None or invitation.state != "live":
+        context = {"state": invitation.state if invitation else "unknown"}
+        return render(
+            request, "accounts/dead_link.html", context, status=410 if invitation else 404
+        )
+
+    account = invitations.account_of(invitation)
+    signed_in = request.user if isinstance(request.user, User) else None
+    may_join_as = signed_in if invitation.rater and account in (None, signed_in) else None
+    joining = may_join_as if "as_current" in request.POST else None
+    form = _form(invitation, account, request if request.method == "POST" and not joining else None)
+
+    if user := joining or (form.save(commit=False) if form.is_valid() else None):
+        try:
+            invitations.accept(invitation, user)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        else:
+            login(request, user)
+            rater = invitation.rater
+            return redirect("resume", rater.study.slug) if rater else redirect("admin:index")
+    return render(
+        request,
+        "accounts/join.html",
+        {"invitation": invitation, "account": account, "may_join_as": may_join_as, "form": form},
+    )
+
+
+def _form(
+    invitation: Invitation, account: User | None, posted: HttpRequest | None
+) -> NewAccountForm | NewPasswordForm:
+    data = posted.POST if posted else None
+    if account:
+        return NewPasswordForm(account, data)
+    name = invitation.rater.name if invitation.rater else invitation.username
+    return NewAccountForm(
+        data,
+        initial={"username": re.sub(r"[^\w.@+-]+", ".", name).strip(".")}
+        if invitation.rater
+        else {"username": name},
+        fixed_username=bool(invitation.username),
+    )
+
+
+class ChangePassword(SuccessMessageMixin, PasswordChangeView):
+    form_class = ChangePasswordForm
+    template_name = "accounts/password.html"
+    success_url = reverse_lazy("home")
+    success_message = "Your password is changed."

@@ -1,0 +1,99 @@
+"""The export page: django-import-export's form and flow, with Attune's streamed layouts."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from import_export.admin import ExportMixin
+from import_export.formats import base_formats
+from import_export.forms import ExportForm
+from import_export.resources import ModelResource
+
+from frameworks.downloads import download
+from frameworks.exchange.export import Selection, export
+from frameworks.models import Kind, Rating, Study
+from frameworks.refusal import Refusal
+
+
+def _layout(key: str, name: str) -> type[ModelResource]:
+    """A resource that only names a layout: the library's own export holds every row in memory."""
+    meta = type("Meta", (), {"model": Rating, "fields": (), "name": name})
+    return type(key, (ModelResource,), {"layout": key, "Meta": meta})
+
+
+class JSONLines(base_formats.JSON):
+    def get_title(self) -> str:
+        return "jsonl"
+
+
+class SelectionForm(ExportForm):
+    studies = forms.ModelMultipleChoiceField(
+        Study.objects.select_related("framework"),
+        to_field_name="slug",
+        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
+        error_messages={"required": "Choose at least one study."},
+    )
+    kinds = forms.MultipleChoiceField(
+        label="Only these kinds of rater",
+        choices=Kind.choices,
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "inline"}),
+    )
+    names = forms.CharField(
+        label="Only these raters",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "dir": "auto"}),
+        help_text="One name a line. Empty means everyone.",
+    )
+    gold = forms.BooleanField(required=False, label="Add the gold values")
+    field_order = ["studies", "resource", "format"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        del self.fields["export_items"]
+        layouts, formats = self.fields["resource"].choices, self.fields["format"].choices[1:]
+        self.fields["resource"] = forms.ChoiceField(
+            label="Layout", choices=layouts, initial=0, widget=forms.RadioSelect
+        )
+        self.fields["format"] = forms.ChoiceField(
+            choices=[(index, title.upper()) for index, title in formats],
+            initial=0,
+            widget=forms.RadioSelect({"class": "inline"}),
+        )
+
+    def selection(self) -> Selection:
+        data = self.cleaned_data
+        names = [name.strip() for name in data["names"].splitlines() if name.strip()]
+        return Selection(list(data["studies"]), data["kinds"], names, data["gold"])
+
+
+class ExportAdmin(ExportMixin, admin.ModelAdmin):
+    export_form_class = SelectionForm
+    export_formats = [base_formats.CSV, base_formats.XLSX, JSONLines]
+    resource_classes = [
+        _layout("long", "Long: a row for each rating, with its origin and time"),
+        _layout("wide", "Wide: a row for each conversation and rater, a column for each dimension"),
+        _layout("paper", "Paper: the published study's combined file, for its authors' notebook"),
+    ]
+
+    def export_action(self, request: HttpRequest) -> HttpResponseBase:
+        formats, resources = self.get_export_formats(), self.get_export_resource_classes(request)
+        initial = {
+            "studies": [s.slug for s in Study.objects.combined(request.GET.getlist("study"))]
+        }
+        form = self.get_export_form_class()(
+            formats, resources, data=request.POST or None, initial=initial
+        )
+        if form.is_valid():
+            layout = self.choose_export_resource_class(form, request).layout
+            format = formats[int(form.cleaned_data["format"])]().get_title()
+            try:
+                selection = form.selection()
+                name = f"attune-{layout}-{timezone.now():%Y-%m-%d}.{format}"
+                return download(export(selection, layout, format), name)
+            except Refusal as refusal:
+                form.add_error(None, str(refusal))
+        return render(request, "admin/export.html", {"form": form})

@@ -1,0 +1,65 @@
+"""Making and changing a gold set."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.forms import Form
+from frameworks.models import GoldSet, Kind, Rater, Study
+from frameworks.studies import gold_sets
+
+
+class Members(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, rater: Rater) -> str:
+        return f"{rater.name} ({rater.kind})"
+
+
+class GoldForm(Form):
+    name = forms.CharField(max_length=100)
+    members = Members(
+        Rater.objects.none(),
+        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
+        error_messages={"required": "Choose at least one member."},
+    )
+    rule = forms.ChoiceField(
+        choices=GoldSet.Rule.choices,
+        help_text="How the members' ratings of an item become one value.",
+    )
+    min_members = forms.IntegerField(
+        label="Members needed",
+        min_value=1,
+        required=False,
+        help_text="An item has gold once this many have rated it. "
+        "Empty means 2, or 1 for a lone member.",
+    )
+    make_default = forms.BooleanField(required=False, label="Use this set by default")
+
+
+def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
+    gold = GoldSet(study=study) if pk is None else get_object_or_404(study.gold_sets, pk=pk)
+    if gold.pk and "delete" in request.POST:
+        gold_sets.delete_gold(gold)
+        messages.success(
+            request, f"The gold set {gold.name} is deleted. Its members' ratings stay."
+        )
+        return redirect("admin:settings", study.slug)
+
+    form = GoldForm(
+        request,
+        initial={
+            "name": gold.name or ("" if study.gold_sets.exists() else "panel"),
+            "members": gold.members.all() if gold.pk else study.raters.filter(kind=Kind.EXPERT),
+            "rule": gold.rule,
+            "min_members": gold.min_members,
+        },
+    )
+    form.fields["members"].queryset = study.raters.all()  # type: ignore[attr-defined]
+    if gold.is_default or not study.gold_sets.exists():
+        del form.fields["make_default"]
+    if form.is_valid():
+        with form.showing_refusal():
+            gold_sets.save_gold(gold, **form.cleaned_data)
+            messages.success(request, f"The gold set {gold.name} is saved.")
+            return redirect("admin:settings", study.slug)
+    return render(request, "admin/gold.html", {"study": study, "gold": gold, "form": form})

@@ -1,0 +1,79 @@
+"""A study's raters, and their invitations."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.accounts import invitations
+from frameworks.admin.forms import Form
+from frameworks.admin.handing_out import hand_out, new_link
+from frameworks.models import Invitation, Kind, Status, Study
+from frameworks.studies import raters
+
+
+class InviteForm(Form):
+    name = forms.CharField(max_length=150)
+    kind = forms.ChoiceField(choices=[(k.value, k.label) for k in Kind if k != Kind.LLM])
+
+
+class RaterForm(Form):
+    name = forms.CharField(max_length=150, help_text="Reports across studies match raters by name.")
+    kind = forms.ChoiceField(choices=Kind.choices)
+    pooled = forms.BooleanField(
+        required=False, label="Pooled: each value is the mean of several people"
+    )
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    if name := request.POST.get("reissue"):
+        return hand_out(
+            request, name, invitations.invite_rater(study, raters.named(study, [name])[0].name)
+        )
+    if name := request.POST.get("revoke"):
+        invitations.revoke(rater=raters.named(study, [name])[0])
+        messages.success(request, f"The link for {name} no longer works.")
+        return redirect(request.path)
+    form = InviteForm(request)
+    if form.is_valid():
+        with form.showing_refusal():
+            token = invitations.invite_rater(study, **form.cleaned_data)
+            return hand_out(request, form.cleaned_data["name"], token)
+
+    listed = (
+        study.raters.annotate(
+            is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk"))),
+            submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
+            skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
+            seconds=Sum("submissions__seconds"),
+        )
+        .select_related("user")
+        .prefetch_related("invitations", "gold_sets")
+        .order_by("-is_invited", "pk")
+    )
+    context = {
+        "study": study,
+        "form": form,
+        "page": Paginator(listed, 25).get_page(request.GET.get("page")),
+        "new_link": new_link(request),
+        "ratable": study.conversations.with_text().count(),
+    }
+    return render(request, "admin/raters.html", context)
+
+
+def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    rater = get_object_or_404(study.raters, pk=pk)
+    if "remove" in request.POST:
+        raters.remove_rater(rater)
+        messages.success(request, f"{rater.name} is removed.")
+        return redirect("admin:raters", study.slug)
+    form = RaterForm(
+        request, initial={name: getattr(rater, name) for name in RaterForm.base_fields}
+    )
+    if form.is_valid():
+        with form.showing_refusal():
+            raters.update_rater(rater, **form.cleaned_data)
+            return redirect("admin:raters", study.slug)
+    return render(request, "admin/edit_rater.html", {"study": study, "rater": rater, "form": form})

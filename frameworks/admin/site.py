@@ -1,0 +1,114 @@
+"""Django's admin site, organised by study. Every route's access rule stands here."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import URLPattern, URLResolver, include, path
+from django.views.decorators.cache import never_cache
+from django.views.generic import RedirectView
+from django_htmx.http import HttpResponseClientRefresh
+
+from frameworks.admin import (
+    conversations,
+    data,
+    frameworks,
+    gold,
+    people,
+    published,
+    raters,
+    studies,
+)
+from frameworks.models import Rating, Study
+from frameworks.refusal import Refusal
+from frameworks.reports import views as reports
+
+View = Callable[..., Any]
+
+
+def _guarded(view: View, may: Callable[[HttpRequest], bool]) -> View:
+    """Check the role, look up the study that the route names, and show any refusal."""
+
+    @never_cache
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            if request.headers.get("HX-Request"):
+                return HttpResponseClientRefresh()
+            return redirect_to_login(request.get_full_path())
+        if not (request.user.is_staff and may(request)):
+            raise PermissionDenied
+        if "study" in arguments:
+            named = Study.objects.select_related("framework")
+            arguments["study"] = get_object_or_404(named, slug=arguments["study"])
+        try:
+            return view(request, **arguments)
+        except Refusal as refusal:
+            if request.method != "POST":
+                return render(request, "refused.html", {"reason": refusal}, status=400)
+            messages.error(request, str(refusal))
+            return redirect(request.get_full_path())
+
+    return guarded
+
+
+def _staff(view: View) -> View:
+    """Analysts may look, and only managers may send changes."""
+    return _guarded(view, lambda r: r.method in ("GET", "HEAD") or r.user.is_superuser)
+
+
+def _managers(view: View) -> View:
+    return _guarded(view, lambda request: request.user.is_superuser)
+
+
+class AttuneSite(admin.AdminSite):
+    site_title = site_header = "Attune"
+
+    def export(self, request: HttpRequest) -> HttpResponseBase:
+        # Imported on use, because django-import-export's formats load openpyxl and NumPy.
+        from frameworks.admin.exporting import ExportAdmin
+
+        return ExportAdmin(Rating, self).export_action(request)
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        study = [
+            path("", _staff(reports.agreement), name="agreement"),
+            path("folded/", _staff(reports.folded), name="folded"),
+            path("tables/<slug:name>.<slug:format>", _staff(reports.table_file), name="table_file"),
+            path("raters/", _staff(raters.index), name="raters"),
+            path("raters/<int:pk>/edit/", _managers(raters.edit), name="edit_rater"),
+            path("conversations/", _staff(conversations.index), name="conversations"),
+            path("conversations/<int:pk>/", _staff(conversations.detail), name="conversation"),
+            path("data/", _staff(data.index), name="data"),
+            path("data/<int:pk>/", _managers(data.preview), name="preview"),
+            path("settings/", _staff(studies.settings), name="settings"),
+            path("delete/", _managers(studies.delete), name="delete_study"),
+            path("gold/", _managers(gold.edit), name="new_gold"),
+            path("gold/<int:pk>/", _managers(gold.edit), name="edit_gold"),
+        ]
+        return [
+            path("", _staff(studies.index), name="index"),
+            path(
+                "login/",
+                RedirectView.as_view(pattern_name="sign_in", query_string=True),
+                name="login",
+            ),
+            path("overview/", _staff(reports.overview), name="overview"),
+            path("export/", _guarded(self.export, lambda request: True), name="export"),
+            path("new-study/", _managers(studies.new), name="new_study"),
+            path("published/", _managers(published.load), name="published"),
+            path("remove-demo/", _managers(studies.remove_demo), name="remove_demo"),
+            path("people/", _managers(people.index), name="people"),
+            path("frameworks/", _staff(frameworks.index), name="frameworks"),
+            path("frameworks/<slug:key>/", _staff(frameworks.detail), name="framework"),
+            path("frameworks/<slug:key>.toml", _staff(frameworks.file), name="framework_file"),
+            path("studies/<slug:study>/", include(study)),
+        ]
+
+
+site = AttuneSite()

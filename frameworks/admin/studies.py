@@ -1,0 +1,115 @@
+"""The list of studies, and making, changing and deleting one."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frameworks.admin.forms import Form, text_area
+from frameworks.exchange import demo
+from frameworks.models import Framework, Rating, Study
+from frameworks.studies import setup
+from frameworks.wording import counted
+
+
+class NamesForm(Form):
+    name = forms.CharField(max_length=200, help_text="Raters see this.")
+    slug = forms.CharField(
+        label="Short name",
+        max_length=80,
+        help_text="For addresses, commands and exports, such as pilot_1.",
+    )
+
+
+class NewStudyForm(NamesForm):
+    framework = forms.ModelChoiceField(
+        Framework.objects.all(), empty_label=None, to_field_name="key"
+    )
+    conversations_from = forms.ModelChoiceField(
+        Study.objects.all(),
+        label="Conversations",
+        required=False,
+        empty_label="I will import them next",
+        to_field_name="slug",
+        help_text="Or copy another study's conversations. Their ratings are not copied.",
+    )
+
+
+class SettingsForm(NamesForm):
+    description = text_area(2, "Shown to managers and analysts only.")
+    content_note = text_area(2, "Raters read this before their first conversation.")
+    guidelines = text_area(6, "Shown to raters, above the framework's own guidance.")
+
+
+class DeleteForm(Form):
+    slug = forms.CharField(label="Type the study's short name to confirm")
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    studies = list(Study.objects.select_related("framework").annotate(rater_count=Count("raters")))
+    context = {
+        "studies": [study for study in studies if not study.is_demo],
+        "demos": [study for study in studies if study.is_demo],
+        "has_published": any(study.source == Study.Source.PUBLISHED for study in studies),
+    }
+    return render(request, "admin/studies.html", context)
+
+
+def new(request: HttpRequest) -> HttpResponse:
+    form = NewStudyForm(request)
+    if form.is_valid():
+        with form.showing_refusal():
+            fields = form.cleaned_data
+            study = setup.create_study(fields.pop("slug"), fields.pop("framework").key, **fields)
+            return redirect(
+                "admin:raters" if study.conversations.exists() else "admin:data", study.slug
+            )
+    return render(request, "admin/new_study.html", {"form": form})
+
+
+def settings(request: HttpRequest, study: Study) -> HttpResponse:
+    if (state := request.POST.get("state")) in Study.State.values:
+        setup.update_study(study, state=state)
+        messages.success(request, f"The study is {state}.")
+        return redirect(request.path)
+    form = SettingsForm(
+        request, initial={name: getattr(study, name) for name in SettingsForm.base_fields}
+    )
+    if form.is_valid():
+        with form.showing_refusal():
+            setup.update_study(study, **form.cleaned_data)
+            messages.success(request, "The settings are saved.")
+            return redirect("admin:settings", study.slug)
+    context = {
+        "study": study,
+        "form": form,
+        "gold_sets": study.gold_sets.prefetch_related("members"),
+    }
+    return render(request, "admin/settings.html", context)
+
+
+def delete(request: HttpRequest, study: Study) -> HttpResponse:
+    form = DeleteForm(request)
+    if form.is_valid() and form.cleaned_data["slug"] != study.slug:
+        form.add_error("slug", f"The short name is {study.slug}.")
+    if form.is_valid():
+        setup.delete_study(study)
+        messages.success(request, f"{study.name} is deleted.")
+        return redirect("admin:index")
+    ratings = Rating.objects.filter(submission__rater__study=study).count()
+    return render(
+        request, "admin/delete_study.html", {"study": study, "form": form, "ratings": ratings}
+    )
+
+
+def remove_demo(request: HttpRequest) -> HttpResponse:
+    """One click, unless people's own ratings would go with it."""
+    work = demo.work_in_demo()
+    if request.method != "POST" or (work and "confirmed" not in request.POST):
+        return render(
+            request, "admin/remove_demo.html", {"work": work and counted(work, "conversation")}
+        )
+    demo.remove_demo()
+    messages.success(request, "The demo is removed.")
+    return redirect("admin:index")

@@ -1,0 +1,113 @@
+"""What every `attune` command shares: a ready database, plain refusals, and where output goes."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from frameworks import spreadsheets
+from frameworks.refusal import Refusal
+from frameworks.studies.framework_files import load_built_in
+
+
+class AttuneCommand(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    uses_database = True
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.uses_database:
+                _prepare_database()
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(str(refusal)) from refusal
+        except DatabaseError as error:
+            raise CommandError(f"The database of {settings.ATTUNE_HOME} failed: {error}") from error
+        except BrokenPipeError:  # as after `attune export | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+        except KeyboardInterrupt:
+            sys.exit("Interrupted.")
+
+    def say(self, *messages: object) -> None:
+        """Messages go to standard error, so that standard output holds data alone."""
+        for message in messages:
+            self.stderr.write(str(message), style_func=str)
+
+    def deliver(self, chunks: Iterator[bytes], format: str, output: Path | None) -> None:
+        if output:
+            _write_whole(spreadsheets.as_file(chunks, format), output)
+            self.say(f"Wrote {output}.")
+            return
+        if format in ("xlsx", "png", "pdf") and self.stdout.isatty():
+            raise Refusal(f"{format.upper()} is not text. Give --output FILE.")
+        stream: io.BufferedIOBase | None = getattr(self.stdout, "buffer", None)
+        for chunk in chunks:
+            if stream:
+                stream.write(chunk)
+            else:
+                self.stdout.write(chunk.decode(), ending="")
+        self.stdout.flush()
+
+
+def add_output_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
+    parser.add_argument("--format", choices=formats, help=f"default: by --output, or {formats[0]}")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+
+
+def chosen_format(options: dict[str, Any], formats: tuple[str, ...]) -> str:
+    suffix = options["output"].suffix.lower().lstrip(".") if options["output"] else ""
+    suffix = {"tex": "latex"}.get(suffix, suffix)
+    return options["format"] or (suffix if suffix in formats else formats[0])
+
+
+def names(text: str) -> list[str]:
+    """The type of an option such as `--raters A,B,C`."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _write_whole(chunks: Iterator[bytes], output: Path) -> None:
+    """A failure leaves neither half a file nor a ruined older one."""
+    is_device = output.exists() and not output.is_file()
+    partial = output if is_device else output.with_name(f".{output.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(chunks)
+        if not is_device:
+            partial.replace(output)
+    except OSError as error:
+        raise Refusal(f"{output} cannot be written: {error.strerror}.") from error
+    finally:
+        if not is_device and partial.exists():
+            partial.unlink()
+
+
+def _prepare_database() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    load_built_in()

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from frameworks.management.base import AttuneCommand
+from frameworks.models import Study
+from frameworks.studies.setup import create_study
+from frameworks.wording import counted
+
+
+class Command(AttuneCommand):
+    help = "Make a study under a framework."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug", metavar="SLUG", help="its short name, such as pilot_1")
+        parser.add_argument("--framework", required=True, metavar="KEY")
+        parser.add_argument(
+            "--conversations-from", metavar="SLUG", help="a study to copy them from"
+        )
+        parser.add_argument("--name", help="the name that raters see; default: SLUG")
+
+    def handle(
+        self, *, slug: str, framework: str, conversations_from: str | None, **options: Any
+    ) -> None:
+        source = Study.objects.named(conversations_from) if conversations_from else None
+        study = create_study(slug, framework, conversations_from=source, name=options["name"])
+        self.say(f"Made {study.slug}, with {counted(study.conversations.count(), 'conversation')}.")

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from frameworks.exchange.export import LAYOUTS, Selection, export
+from frameworks.management.base import AttuneCommand, add_output_arguments, chosen_format
+from frameworks.models import Kind, Study
+from frameworks.spreadsheets import WRITERS
+
+
+class Command(AttuneCommand):
+    help = "Write the ratings of one or more studies to a file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        several: dict[str, Any] = {"action": "append", "default": []}
+        parser.add_argument("--study", **several, metavar="SLUG", help="default: all but the demo")
+        parser.add_argument("--layout", choices=LAYOUTS, default="long")
+        parser.add_argument(
+            "--kind", **several, choices=Kind.values, help="only this kind of rater"
+        )
+        parser.add_argument("--rater", **several, metavar="NAME", help="only this rater")
+        parser.add_argument("--gold", action="store_true", help="add the default gold set's values")
+        add_output_arguments(parser, tuple(WRITERS))
+
+    def handle(self, **options: Any) -> None:
+        studies = Study.objects.combined(options["study"])
+        selection = Selection(studies, options["kind"], options["rater"], options["gold"])
+        format = chosen_format(options, tuple(WRITERS))
+        self.deliver(export(selection, options["layout"], format), format, options["output"])
+        self.say(*selection.notes)

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from frameworks.accounts import invitations, links
+from frameworks.management.base import AttuneCommand
+from frameworks.models import Kind, Study
+
+
+class Command(AttuneCommand):
+    help = "Print a one-time link for a rater. It replaces their earlier links."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--study", required=True, metavar="SLUG")
+        parser.add_argument("--rater", required=True, metavar="NAME")
+        parser.add_argument("--kind", choices=Kind.values, help="default: expert")
+
+    def handle(self, *, rater: str, kind: str | None, **options: Any) -> None:
+        study = Study.objects.named(options["study"])
+        self.stdout.write(links.link(invitations.invite_rater(study, rater, kind)))
+        self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
+        if not settings.ATTUNE_PUBLIC_URL:
+            self.say(links.LOCAL_ONLY)
+        if not study.conversations.with_text().exists():
+            self.say("This study has no conversation with text yet, so there is nothing to rate.")

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from frameworks.accounts import invitations, links
+from frameworks.management.base import AttuneCommand
+from frameworks.models import Invitation
+
+
+class Command(AttuneCommand):
+    help = "Print a one-time link that creates or recovers a manager or an analyst."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("--role", required=True, choices=Invitation.Role.values)
+
+    def handle(self, *, name: str, role: str, **options: Any) -> None:
+        self.stdout.write(links.link(invitations.invite_staff(name, role)))
+        self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")

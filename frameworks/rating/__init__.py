@@ -1,0 +1,1 @@
+"""The rater's side: which conversation comes next, saving answers, and the pages."""

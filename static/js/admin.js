@@ -1,0 +1,40 @@
+// Small conveniences for the admin. Every page also works without them.
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form?.hasAttribute("data-submit-on-change")) target.form.requestSubmit();
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const input = document.getElementById(target.dataset.copy);
+  if (!input) return;
+  input.select();
+  // The clipboard API exists only under HTTPS or on this computer.
+  if (navigator.clipboard) await navigator.clipboard.writeText(input.value);
+  else document.execCommand("copy");
+  target.textContent = "Copied";
+});
+
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (!target.dataset.busy || !submitter) return;
+  const label = submitter.textContent;
+  submitter.textContent = target.dataset.busy;
+  addEventListener("pageshow", () => (submitter.textContent = label), { once: true });
+});
+
+// A report must not look current when it is not.
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const live = document.getElementById("live");
+  const text = detail.successful ? "Live" : "Not updating: no answer from the server";
+  if (!live || live.textContent === text) return;
+  live.textContent = text;
+  live.classList.toggle("lost", !detail.successful);
+});
+
+// A refresh keeps a wide table where the reader scrolled it.
+let scrolled = [];
+document.addEventListener("htmx:beforeSwap", () => {
+  scrolled = [...document.querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft]);
+});
+document.addEventListener("htmx:afterSwap", () => {
+  for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo({ left });
+});

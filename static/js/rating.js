@@ -1,0 +1,243 @@
+// The rating page: keys, guidance, the clock, and turning to the next conversation in place.
+import { Outbox } from "./outbox.js";
+
+const IDLE_MS = 120_000; // The clock stops this long after the rater's last sign of life.
+const PAUSE_MS = 700; // How long to wait for more typing.
+const ANSWER = ".question input";
+
+const byId = (id) => document.getElementById(id);
+let form, questions, current, outbox, typed, typedTimer, commentTimer;
+let lastSign = performance.now();
+
+function open({ restore }) {
+  form = byId("sheet");
+  questions = [...form.querySelectorAll(".question")];
+  typed = "";
+  const own = form;
+  outbox = new Outbox(form, (state, page) => own === form && report(state, page));
+  if (restore) outbox.restore();
+  const unanswered = questions.findIndex(isUnanswered);
+  moveTo(Math.max(unanswered, 0), { scroll: false });
+  byId("reading").addEventListener("scroll", hintAtMore, { passive: true });
+  hintAtMore();
+  byId("skipping")?.addEventListener("toggle", ({ target, newState }) => {
+    if (newState === "open") (target.querySelector(":checked") ?? target.querySelector("input")).focus();
+    else moveTo(current, { scroll: false });
+  });
+}
+
+const isUnanswered = (question) => !question.querySelector(":checked");
+
+/** One past the last question is the Submit button. */
+function moveTo(index, { scroll = true, focus = true } = {}) {
+  current = Math.min(Math.max(index, 0), questions.length);
+  typed = "";
+  clearTimeout(typedTimer);
+  questions.forEach((question, at) => question.classList.toggle("current", at === current));
+  const question = questions[current];
+  if (question) byId("guide").replaceChildren(question.querySelector("details div").cloneNode(true));
+  const target = question ?? byId("submit");
+  if (focus) target?.focus({ preventScroll: true });
+  if (scroll) target?.scrollIntoView({ block: "nearest" });
+}
+
+function hintAtMore() {
+  const { scrollHeight, scrollTop, clientHeight } = byId("reading");
+  byId("more").hidden = scrollHeight - scrollTop - clientHeight < 56;
+}
+
+function scrollReading(direction) {
+  const reading = byId("reading");
+  const box = reading.scrollHeight > reading.clientHeight ? reading : document.scrollingElement;
+  box.scrollBy({ top: direction * box.clientHeight * 0.8 });
+}
+
+// Saving
+
+function report(state, page) {
+  if (state === "answered") return show(page);
+  const status = byId("status");
+  const isTrouble = !["saving", "saved"].includes(state);
+  if (state === "saving" && status.classList.contains("trouble")) return;
+  const kept = page?.isStored ? "Your answers are kept on this device." : "Keep this page open.";
+  const isCorrection = form.dataset.status === "submitted";
+  const text = {
+    saving: "Saving…",
+    saved: isCorrection ? "Draft saved. Submit again to make a change count." : "Draft saved",
+    offline: `No connection, so not saved yet. ${kept} Trying again…`,
+    failed: `The server could not save this yet. ${kept} Trying again…`,
+    "signed-out": `You are signed out, so this is not saved yet. ${kept} `,
+  }[state];
+  status.classList.toggle("trouble", isTrouble);
+  if (isTrouble) form.classList.remove("sending");
+  if (status.firstChild?.textContent === text) return;
+  status.textContent = text;
+  if (state === "signed-out") {
+    const link = { href: form.dataset.signIn, textContent: "Sign in again" };
+    status.append(Object.assign(document.createElement("a"), link, page.isStored ? {} : { target: "_blank" }));
+  }
+}
+
+function show({ url, html, isAccepted }) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const desk = page.getElementById("desk");
+  if (!desk) return location.assign(url);
+  // A parsed document has no scripting, so what <noscript> holds would come alive.
+  desk.querySelectorAll("noscript").forEach((element) => element.remove());
+  const done = byId("heading").firstChild.textContent.trim();
+  byId("desk").replaceWith(desk);
+  document.title = page.title;
+  if (url !== location.href) history.pushState(null, "", url);
+  scrollTo(0, 0);
+  open({ restore: isAccepted });
+  if (isAccepted && !byId("status").textContent) byId("status").textContent = `${done} is saved`;
+  if (!isAccepted) form.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
+}
+
+function finish(action) {
+  if (form.classList.contains("sending")) return;
+  const missing = action === "submit" ? questions.filter(isUnanswered) : [];
+  if (missing.length) {
+    missing.forEach((question) => question.classList.add("missing"));
+    if (outbox.isIdle) byId("status").textContent = `${missing.length} still to answer`;
+    return moveTo(questions.indexOf(missing[0]));
+  }
+  const reason = form.querySelector("[name=skip_reason]");
+  if (action === "skip" && !form.elements.skip_reason.value) {
+    reason.setCustomValidity("Choose a reason.");
+    reason.reportValidity();
+    return reason.setCustomValidity("");
+  }
+  form.classList.add("sending");
+  outbox.send(action);
+}
+
+// Keys
+
+/** By the key's place, so that French and Arabic keyboards need no Shift and no switching. */
+function digitOf({ key, code }) {
+  if (/^Digit\d$/.test(code)) return code.at(-1);
+  for (const zero of [0x30, 0x660, 0x6f0]) {
+    const digit = key.charCodeAt(0) - zero;
+    if (key.length === 1 && digit >= 0 && digit <= 9) return String(digit);
+  }
+  return key === "-" ? key : null;
+}
+
+/** On a scale such as 0 to 10, "1" may be the start of "10", so it waits a moment. */
+function type(digit) {
+  const points = [...(questions[current]?.querySelectorAll("input:enabled") ?? [])];
+  const matches = points.filter((point) => point.value.startsWith(typed + digit));
+  if (!matches.length) {
+    if (typed) {
+      moveTo(current + 1);
+      return type(digit);
+    }
+    const range = `Choose from ${points[0]?.value} to ${points.at(-1)?.value}`;
+    if (outbox.isIdle) byId("status").textContent = points.length ? range : "Press Enter to submit, or ↑ to go back";
+    return;
+  }
+  typed += digit;
+  clearTimeout(typedTimer);
+  const exact = matches.find((point) => point.value === typed);
+  if (!exact) return;
+  exact.checked = true;
+  outbox.send("draft");
+  if (matches.length === 1) moveTo(current + 1);
+  else typedTimer = setTimeout(() => moveTo(current + 1), PAUSE_MS);
+}
+
+const MOVES = {
+  ArrowDown: () => moveTo(current + 1),
+  ArrowUp: () => moveTo(current - 1),
+  Backspace: () => moveTo(current - 1),
+  PageDown: () => scrollReading(1),
+  PageUp: () => scrollReading(-1),
+};
+const LETTERS = {
+  c: () => byId("comment").focus(),
+  s: () => byId("skipping")?.showPopover(),
+  b: () => byId("back")?.click(),
+  n: () => byId("next")?.click(),
+};
+
+function actionFor(event) {
+  const { key, target } = event;
+  const submit = () => event.repeat || byId("submit")?.click();
+  if (target.id === "comment") {
+    if (key === "Escape") return () => moveTo(current);
+    return key === "Enter" && (event.ctrlKey || event.metaKey) ? submit : null;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey) return null;
+  if (document.querySelector(":popover-open")) {
+    return key === "Enter" && target.name === "skip_reason" ? () => finish("skip") : null;
+  }
+  const isControl = target.closest("a, button:not(#submit), summary");
+  if (key === "Enter") return isControl ? null : submit;
+  if (key === " " && !isControl && !target.matches(`${ANSWER}, #submit`)) {
+    return () => scrollReading(event.shiftKey ? -1 : 1);
+  }
+  if (MOVES[key]) return target.matches("#reading, #guide") ? null : MOVES[key];
+  if (!byId("shortcuts").checked) return null;
+  const digit = digitOf(event);
+  if (digit) return () => event.repeat || type(digit);
+  return LETTERS[/^[a-z]$/i.test(key) ? key.toLowerCase() : event.code.match(/^Key(.)$/)?.[1].toLowerCase()];
+}
+
+document.addEventListener("keydown", (event) => {
+  const action = event.isComposing ? null : actionFor(event);
+  if (!action) return;
+  event.preventDefault();
+  if (!form.classList.contains("sending")) action();
+});
+
+// Pointer and form
+
+document.addEventListener("submit", (event) => {
+  event.preventDefault();
+  finish(event.submitter.value);
+});
+document.addEventListener("click", ({ target, detail }) => {
+  if (target.id === "more") {
+    scrollReading(1);
+    return moveTo(current, { scroll: false });
+  }
+  const at = questions.indexOf(target.closest(".question"));
+  // Arrow keys within a scale also click, with a detail of 0. They should stay on the question.
+  if (at >= 0 && detail && target.matches(ANSWER)) moveTo(at + 1, { scroll: false });
+  else if (at >= 0 && !target.closest("details, input")) moveTo(at, { scroll: false });
+});
+document.addEventListener("focusin", ({ target }) => {
+  const at = questions.indexOf(target.closest(".question"));
+  if (at >= 0 && at !== current) moveTo(at, { scroll: false, focus: false });
+});
+document.addEventListener("input", ({ target }) => {
+  if (target.matches(ANSWER)) return outbox.send("draft");
+  if (target.id !== "comment") return;
+  outbox.keep("draft");
+  clearTimeout(commentTimer);
+  commentTimer = setTimeout(() => outbox.flush(), PAUSE_MS);
+});
+
+try {
+  byId("shortcuts").checked = localStorage.getItem("attune:shortcuts") !== "false";
+  byId("shortcuts").onchange = ({ target }) => localStorage.setItem("attune:shortcuts", target.checked);
+} catch {
+  // Without storage, the choice lasts for this page.
+}
+
+// The clock counts only while the page is seen and the rater is there.
+for (const sign of ["keydown", "pointermove", "pointerdown", "scroll"]) {
+  addEventListener(sign, () => (lastSign = performance.now()), { passive: true, capture: true });
+}
+setInterval(() => {
+  if (document.hidden || performance.now() - lastSign > IDLE_MS) return;
+  form.elements.seconds.value = Number(form.elements.seconds.value) + 0.25;
+}, 250);
+
+addEventListener("online", () => outbox.flush());
+addEventListener("resize", hintAtMore);
+addEventListener("popstate", () => location.hash || location.reload());
+addEventListener("beforeunload", (event) => outbox.isAtRisk && event.preventDefault());
+
+open({ restore: true });
