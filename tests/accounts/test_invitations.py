@@ -1,0 +1,114 @@
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
+
+from frameworks.models import Invitation, Rater
+from tests import make
+
+ACCOUNT = {"username": "newcomer", "password1": make.PASSWORD, "password2": make.PASSWORD}
+NEW_PASSWORD = dict.fromkeys(["new_password1", "new_password2"], "another-tulip-7")
+
+
+def invite(slug="pilot", name="New Comer"):
+    return urlsplit(make.command("invite", "--study", slug, "--rater", name).out.strip()).path
+
+
+def staff_link(name, role):
+    return urlsplit(make.command("user", name, "--role", role).out.strip()).path
+
+
+def test_opening_a_link_does_not_spend_it_but_the_button_does(study, client):
+    link = invite()
+    assert [client.get(link).status_code, client.head(link).status_code] == [200, 200]
+    assert client.post(link, ACCOUNT, follow=True).request["PATH_INFO"] == "/rate/pilot/guidelines/"
+    rater = Rater.objects.get()
+    assert (rater.user.username, rater.kind, rater.user.is_staff) == ("newcomer", "expert", False)
+    assert Client().post(link, ACCOUNT | {"username": "thief"}).status_code == 410
+    assert Client().login(username="newcomer", password=make.PASSWORD)
+
+
+def test_a_weak_password_leaves_the_link_usable(study, client):
+    link = invite()
+    assert (
+        "too common"
+        in client.post(link, ACCOUNT | {"password1": "password", "password2": "password"}).text
+    )
+    assert client.post(link, ACCOUNT).status_code == 302
+
+
+def test_only_a_hash_is_stored(study):
+    assert invite().split("/")[2] not in str(list(Invitation.objects.values()))
+
+
+def test_links_expire_and_are_replaced_and_revoked(study, client, manager):
+    replaced, expired = invite(), invite()
+    Invitation.objects.live().update(expires_at=timezone.now() - timedelta(seconds=1))
+    page = manager.post("/admin/studies/pilot/raters/", {"reissue": "New Comer"}, follow=True)
+    revoked = page.context["new_link"]["url"]
+    assert "only on this computer" in page.text
+    assert client.get(revoked).status_code == 200
+    manager.post("/admin/studies/pilot/raters/", {"revoke": "New Comer"})
+    assert [client.post(link, ACCOUNT).status_code for link in (replaced, expired, revoked)] == [
+        410
+    ] * 3
+    assert "expired" in client.get(expired).text
+
+
+def test_one_account_joins_several_studies(study, client):
+    make.study("second", "epitome")
+    client.post(invite(), ACCOUNT)
+    client.post(invite("second"), {"as_current": ""})
+    assert [rater.study.slug for rater, _ in client.get("/").context["work"]] == ["pilot", "second"]
+
+
+def test_one_account_cannot_be_two_raters_of_a_study(study, client):
+    client.post(invite(), ACCOUNT)
+    link = invite(name="Double")
+    assert "already rate in this study" in client.post(link, {"as_current": ""}).text
+    assert Client().get(link).status_code == 200
+
+
+def test_a_new_link_recovers_a_raters_account(study, client):
+    client.post(invite(), ACCOUNT)
+    Client().post(invite(), NEW_PASSWORD)
+    assert User.objects.get().check_password("another-tulip-7")
+
+
+def test_a_link_cannot_move_a_raters_work_to_another_account(study, client):
+    client.post(invite(), ACCOUNT)
+    make.rater(study, "other").post(invite(), {"as_current": ""})
+    assert Rater.objects.get(name="New Comer").user.username == "newcomer"
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("r1", "imported ratings"), ("Gold", "kept for the gold"), (" ", "cannot name")],
+)
+def test_some_names_are_refused(rated, name, reason):
+    assert reason in make.refusal("invite", "--study", "pilot", "--rater", name)
+
+
+def test_links_use_the_public_url(study, settings):
+    settings.ATTUNE_PUBLIC_URL = "https://attune.example.org"
+    result = make.command("invite", "--study", "pilot", "--rater", "a")
+    assert result.out.startswith("https://attune.example.org/join/")
+    assert "only on this computer" not in result.said
+
+
+def test_the_user_command_creates_and_recovers_staff(db, client):
+    client.post(staff_link("reader", "analyst"), ACCOUNT)
+    user = User.objects.get()
+    assert (user.username, user.is_staff, user.is_superuser) == ("reader", True, False)
+    Client().post(staff_link("reader", "manager"), NEW_PASSWORD)
+    user.refresh_from_db()
+    assert user.is_superuser
+    assert user.check_password("another-tulip-7")
+
+
+def test_the_last_manager_stays(manager):
+    assert "only manager" in make.refusal("user", "manager", "--role", "analyst")
+    assert "only manager" in manager.post("/admin/people/", {"remove": "manager"}, follow=True).text

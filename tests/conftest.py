@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.test import Client
+from hypothesis import HealthCheck, settings
+
+from frameworks.studies.framework_files import load_built_in
+from tests import make
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI must not pass by skipping the browser or reference tests."""
+    report = yield
+    if report.skipped and os.environ.get("ATTUNE_TESTS_MUST_RUN"):
+        report.outcome, report.longrepr = "failed", f"This may not be skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def reference():
+    if not (folder := os.environ.get("ATTUNE_REFERENCE_DIR")):
+        pytest.skip("ATTUNE_REFERENCE_DIR is not set, and the published data is not in the project")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def published_once(reference, django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), transaction.atomic():
+        make.command("load_published", reference / "published")
+        yield
+        transaction.set_rollback(True)
+
+
+@pytest.fixture
+def published(published_once, db):
+    """The published study, loaded once for a file's tests."""
+
+
+@pytest.fixture
+def frameworks(db):
+    load_built_in()
+
+
+@pytest.fixture
+def study(frameworks):
+    """The eight sample conversations under Lend an Ear."""
+    return make.study()
+
+
+@pytest.fixture
+def rated(study):
+    """The same, with 144 ratings by r1, r2 and r3, of whom the first two are gold."""
+    make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", study.slug)
+    make.command("set_gold", "--study", study.slug, "--raters", "r1,r2")
+    study.refresh_from_db()
+    return study
+
+
+@pytest.fixture
+def manager(db):
+    client = Client()
+    client.force_login(User.objects.create_superuser("manager"))
+    return client
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="file.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write

@@ -1,0 +1,42 @@
+from frameworks.exchange.demo import load_demo_once
+from frameworks.models import Rater, Study
+from tests import make
+
+
+def test_each_framework_gets_a_demo_with_model_labelled_gold(frameworks, manager):
+    load_demo_once()
+    assert Study.objects.count() == 4
+    assert set(Rater.objects.values_list("kind", flat=True)) == {"llm"}
+    for study in Study.objects.all():
+        assert len(make.stored(study)) == 18 * 3 * study.framework.dimensions.count()
+        assert study.gold_sets.get().members.count() == 3
+        assert (
+            "made up, and its gold is model-labelled"
+            in manager.get(f"/admin/studies/{study.slug}/").text
+        )
+
+
+def test_it_is_left_out_unless_named(rated, manager):
+    load_demo_once()
+    assert "demo_" not in make.command("export").out + make.command("report", "gold").out
+    assert "Demo:" not in manager.get("/admin/overview/").text
+    assert "demo-01" in make.command("export", "--study", "demo_epitome").out
+
+
+def test_one_click_removes_it_for_good(study, manager):
+    load_demo_once()
+    manager.post("/admin/remove-demo/")
+    load_demo_once()
+    assert Study.objects.get() == study
+
+
+def test_removing_it_asks_first_if_people_have_rated_in_it(frameworks, manager):
+    load_demo_once()
+    make.send(
+        make.rater(Study.objects.get(slug="demo_lend_an_ear")),
+        "/rate/demo_lend_an_ear/1/",
+        "123451",
+    )
+    assert "rated 1 conversation" in manager.post("/admin/remove-demo/").text
+    manager.post("/admin/remove-demo/", {"confirmed": ""})
+    assert not Study.objects.exists()

@@ -1,0 +1,113 @@
+"""The published study's figures, and the right answers from other libraries."""
+
+import ast
+import csv
+import statistics
+
+import pytest
+
+from tests import make
+
+DATASETS = {
+    "Lend an Ear": "lend_an_ear",
+    "Empathetic Dialogues": "empatheticdialogues",
+    "EPITOME": "epitome",
+    "Perceived Empathy": "perceived_empathy",
+}
+NAMES = {"experts": "gold", "llm": "gemini"}
+
+
+def read(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def pairs(published_once):
+    def keyed(rows):
+        return {(r["study"], r["dimension"], r["rater_a"], r["rater_b"]): r for r in rows}
+
+    return {s: keyed(make.report("pairs", "--spacing", s)) for s in ("scale", "rank")}
+
+
+def published_rows(pairs, path):
+    for row in read(path):
+        a, b = (NAMES.get(name, name) for name in ast.literal_eval(row["Annotator Pair"]))
+        where = DATASETS[row["Dataset"]], row["Dimension"]
+        yield row, pairs["rank"].get((*where, a, b)) or pairs["rank"][*where, b, a]
+
+
+def test_rank_spacing_gives_all_126_published_kappas(pairs, reference):
+    rows = list(published_rows(pairs, reference / "published/annotations/table_kappa.csv"))
+    assert len(rows) == 126
+    for theirs, ours in rows:
+        assert round(ours["kappa"], 2) == float(theirs["Weighted Cohen's Kappa"])
+
+
+def test_the_published_spearman_and_tests_match_to_their_printed_digits(pairs, reference):
+    columns = {
+        "Spearman Correlation": ("spearman", 2),
+        "Spearman P-value": ("spearman_p", 3),
+        "Fisher CI Lower": ("spearman_low", 2),
+        "Fisher CI Upper": ("spearman_high", 2),
+        "Kappa Z-statistic": ("z", 3),
+        "Kappa P-value": ("p", 3),
+    }
+    path = reference / "published/annotations/all_annotator_pairs_spearman_kappa.csv"
+    rows = list(published_rows(pairs, path))
+    assert len(rows) == 126
+    for theirs, ours in rows:
+        for name, (column, digits) in columns.items():
+            assert round(ours[column], digits) == float(theirs[name]), (name, ours)
+
+
+@pytest.mark.parametrize("spacing", ["scale", "rank"])
+def test_every_pair_matches_the_expected_figures(pairs, reference, spacing):
+    expected = read(reference / "expected/pairs.csv")
+    assert len(expected) == 588
+    for row in expected:
+        ours = pairs[spacing][row["study"], row["dimension"], row["rater_a"], row["rater_b"]]
+        row |= {"kappa": row[f"kappa_{spacing}"], "se": row[f"se_{spacing}"]}
+        for column in list(row)[4:]:
+            if not column.endswith(("_scale", "_rank")):
+                assert ours[column] == pytest.approx(float(row[column]), abs=1e-6), (column, row)
+
+
+def test_the_gold_table_is_the_gold_rows_of_the_pairs_table(pairs, published):
+    rows = make.report("gold", "--study", "epitome")
+    assert len(rows) == 21
+    assert rows == [pairs["scale"]["epitome", r["dimension"], "gold", r["rater_b"]] for r in rows]
+
+
+def test_the_overview_shows_21_dimensions_and_the_papers_medians(published, manager):
+    overview = manager.get("/admin/overview/?spacing=rank").context["overview"]
+    medians = dict(
+        zip(overview.panel_columns + overview.gold_columns, overview.medians, strict=True)
+    )
+    assert sum(len(rows) for _, rows in overview.blocks) == 21
+    assert [round(m, 2) for m in (overview.panel_median, medians["gemini"], medians["crowd"])] == [
+        0.58,
+        0.60,
+        0.33,
+    ]
+
+
+def test_the_heat_map_folds_the_single_workers_and_agrees_with_the_command(
+    pairs, published, manager
+):
+    context = manager.get("/admin/studies/lend_an_ear/").context
+    assert (len(context["lines"]), context["folded"]) == (7, 116)
+    for line in context["lines"] + context["panel_lines"]:
+        for cell in line.cells:
+            row = pairs["scale"][
+                "lend_an_ear", cell.dimension.key, str(line.a or "gold"), line.b.name
+            ]
+            assert (cell.value, cell.low, cell.n) == (row["kappa"], row["kappa_low"], row["n"])
+    assert len(manager.get("/admin/studies/lend_an_ear/folded/?page=4").context["lines"]) == 26
+
+
+def test_scoring_members_against_the_others_keeps_their_median_at_064(pairs):
+    own = [
+        r for r in pairs["scale"].values() if r["rater_a"] == "gold" and "expert" in r["rater_b"]
+    ]
+    assert round(statistics.median(row["kappa"] for row in own), 2) == 0.64

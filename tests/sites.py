@@ -1,0 +1,63 @@
+"""A real `attune start` on loopback, with a data folder of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Site:
+    home: Path
+    program: tuple = (sys.executable, str(ROOT / "manage.py"))
+    url: str = ""
+    said: str = ""
+
+    @property
+    def _process_options(self):
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("ATTUNE_", "DJANGO_"))
+        }
+        return {
+            "env": inherited | {"ATTUNE_HOME": str(self.home), "PYTHONDONTWRITEBYTECODE": ""},
+            "cwd": self.home.parent,
+        }
+
+    def run(self, *arguments, check=True):
+        command = [*self.program, *map(str, arguments)]
+        result = subprocess.run(
+            command, capture_output=True, encoding="utf-8", **self._process_options
+        )
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    @property
+    def first_link(self):
+        return re.search(r"http\S+/join/\S+", self.said)[0]
+
+    @contextmanager
+    def serving(self, port=0):
+        log = self.home.parent / f"{self.home.name}.log"
+        with log.open("w") as output:
+            command = [*self.program, "start", "--port", str(port), "--no-browser"]
+            self.process = subprocess.Popen(
+                command, stdout=output, stderr=output, **self._process_options
+            )
+        try:
+            deadline = time.monotonic() + 90
+            while "Ctrl+C" not in (said := log.read_text("utf-8")):
+                assert self.process.poll() is None, said
+                assert time.monotonic() < deadline, said
+                time.sleep(0.05)
+            self.said, self.url = said, re.search(r"serving at (\S+)/", said)[1]
+            yield self
+        finally:
+            self.process.terminate()
+            self.process.wait(30)
+        assert "Traceback" not in log.read_text("utf-8"), log.read_text("utf-8")

@@ -1,0 +1,133 @@
+"""Every route against every kind of visitor. A route that is not listed here fails the suite."""
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from frameworks.accounts import invitations
+from tests import make
+
+EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
+SIGNED_IN = EVERYONE - {"visitor"}
+OWN_RATER = {"rater"}
+STAFF = {"analyst", "manager"}
+MANAGER = {"manager"}
+
+# The route, what its address needs, who may GET it, and who may POST to it.
+ROUTES = {
+    "healthz": ("", EVERYONE, EVERYONE),
+    "sign_in": ("", EVERYONE, EVERYONE),
+    "sign_out": ("", EVERYONE, EVERYONE),
+    "join": ("token", EVERYONE, EVERYONE),
+    "home": ("", SIGNED_IN, SIGNED_IN),
+    "password": ("", SIGNED_IN, SIGNED_IN),
+    "resume": ("study", OWN_RATER, OWN_RATER),
+    "guidelines": ("study", OWN_RATER, OWN_RATER),
+    "progress": ("study", OWN_RATER, OWN_RATER),
+    "rate": ("study number", OWN_RATER, OWN_RATER),
+    "admin:login": ("", set(), set()),  # It only leads to the sign-in page.
+    "admin:index": ("", STAFF, MANAGER),
+    "admin:overview": ("", STAFF, MANAGER),
+    "admin:export": ("", STAFF, STAFF),
+    "admin:frameworks": ("", STAFF, MANAGER),
+    "admin:framework": ("framework", STAFF, MANAGER),
+    "admin:framework_file": ("framework", STAFF, MANAGER),
+    "admin:new_study": ("", MANAGER, MANAGER),
+    "admin:published": ("", MANAGER, MANAGER),
+    "admin:remove_demo": ("", MANAGER, MANAGER),
+    "admin:people": ("", MANAGER, MANAGER),
+    "admin:agreement": ("study", STAFF, MANAGER),
+    "admin:folded": ("study", STAFF, MANAGER),
+    "admin:table_file": ("study table csv", STAFF, MANAGER),
+    "admin:raters": ("study", STAFF, MANAGER),
+    "admin:edit_rater": ("study rater", MANAGER, MANAGER),
+    "admin:conversations": ("study", STAFF, MANAGER),
+    "admin:conversation": ("study conversation", STAFF, MANAGER),
+    "admin:data": ("study", STAFF, MANAGER),
+    "admin:preview": ("study upload", MANAGER, MANAGER),
+    "admin:settings": ("study", STAFF, MANAGER),
+    "admin:delete_study": ("study", MANAGER, MANAGER),
+    "admin:new_gold": ("study", MANAGER, MANAGER),
+    "admin:edit_gold": ("study gold", MANAGER, MANAGER),
+}
+
+
+def route_names(patterns, prefix=""):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            inner = f"{pattern.namespace}:" if pattern.namespace else prefix
+            yield from route_names(pattern.url_patterns, inner)
+        else:
+            yield f"{prefix}{pattern.name}"
+
+
+def test_every_route_is_listed():
+    assert sorted(route_names(get_resolver().url_patterns)) == sorted(ROUTES)
+
+
+def is_let_in(response):
+    assert response.status_code < 500
+    turned_away = response.status_code == 302 and response.url.startswith("/sign-in/")
+    return not turned_away and response.status_code not in (401, 403, 404)
+
+
+@pytest.mark.parametrize("who", sorted(EVERYONE))
+def test_access(who, rated, manager, subtests):
+    own, analyst = make.rater(rated), Client()
+    analyst.force_login(User.objects.create_user("analyst", is_staff=True))
+    other = make.rater(make.study("other"), "outsider")
+    client = {
+        "visitor": Client(),
+        "rater": own,
+        "other rater": other,
+        "analyst": analyst,
+        "manager": manager,
+    }[who]
+    file = SimpleUploadedFile("r9.csv", b"id,advice_giving\n007,1")
+    manager.post("/admin/studies/pilot/data/", {"what": "ratings", "file": file})
+    parts = {
+        "study": "pilot",
+        "number": 1,
+        "token": invitations.invite_rater(rated, "invited"),
+        "framework": "epitome",
+        "table": "gold",
+        "csv": "csv",
+        "rater": rated.raters.first().pk,
+        "conversation": rated.conversations.first().pk,
+        "gold": rated.gold_sets.get().pk,
+        "upload": rated.uploads.get().pk,
+    }
+    data = make.form(own, "/rate/pilot/1/", "123451")
+    for name, (needs, may_get, may_post) in ROUTES.items():
+        if name == "sign_out":
+            continue
+        url = reverse(name, args=[parts[part] for part in needs.split()])
+        with subtests.test(name), transaction.atomic():
+            assert is_let_in(client.get(url)) == (who in may_get)
+            assert is_let_in(client.post(url, data)) == (who in may_post)
+            transaction.set_rollback(True)
+    client.post(reverse("sign_out"))
+    assert not is_let_in(client.get("/"))
+
+
+def test_a_rater_reaches_only_what_they_were_dealt(study):
+    make.send(make.rater(study, "ahead"), "/rate/pilot/1/", "123451")
+    assert make.rater(study).get("/rate/pilot/2/").status_code == 404
+
+
+def test_one_studys_address_does_not_reach_anothers_rows(rated, manager):
+    make.study("other")
+    for path in (
+        f"raters/{rated.raters.first().pk}/edit",
+        f"conversations/{rated.conversations.first().pk}",
+    ):
+        assert manager.get(f"/admin/studies/other/{path}/").status_code == 404
+
+
+def test_a_change_needs_the_csrf_token(study, manager):
+    forged = Client(enforce_csrf_checks=True)
+    forged.cookies = manager.cookies
+    assert forged.post("/admin/studies/pilot/settings/", {"state": "closed"}).status_code == 403
