@@ -2,6 +2,7 @@
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -54,7 +55,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
             "min_members": gold.min_members,
         },
     )
-    form.fields["members"].queryset = study.raters.all()  # type: ignore[attr-defined]
+    form.fields["members"].queryset = study.raters.order_by(Q(kind=Kind.CROWD), "pk")  # type: ignore[attr-defined]
     if gold.is_default or not study.gold_sets.exists():
         del form.fields["make_default"]
     if form.is_valid():

@@ -47,7 +47,7 @@ class DeleteForm(Form):
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    studies = list(Study.objects.select_related("framework").annotate(rater_count=Count("raters")))
+    studies = list(Study.objects.select_related("framework").annotate(rater_count=Count("raters")).order_by("pk"))
     context = {
         "studies": [study for study in studies if not study.is_demo],
         "demos": [study for study in studies if study.is_demo],

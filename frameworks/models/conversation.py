@@ -54,3 +54,9 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def first_reply(self) -> str:
+        """What tells conversations apart in a list, since many studies reuse an opening."""
+        turns = sorted(self.turns, key=lambda turn: turn["role"] == Role.SEEKER)
+        return turns[0]["text"] if turns else ""
