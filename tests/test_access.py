@@ -41,6 +41,16 @@ ROUTES = {
     "admin:people": ("", MANAGER, MANAGER),
     "admin:agreement": ("study", STAFF, MANAGER),
     "admin:folded": ("study", STAFF, MANAGER),
+    "admin:verdicts": ("study", STAFF, MANAGER),
+    "admin:tab": ("study tab", STAFF, MANAGER),
+    "admin:cell": ("study", STAFF, MANAGER),
+    "admin:disagreements": ("study", STAFF, MANAGER),
+    "admin:rater": ("study rater", STAFF, MANAGER),
+    "admin:chart_file": ("study table svg", STAFF, MANAGER),
+    "admin:report_file": ("study", STAFF, MANAGER),
+    "admin:overview_table_file": ("table csv", STAFF, MANAGER),
+    "admin:overview_chart_file": ("chart svg", STAFF, MANAGER),
+    "admin:overview_report_file": ("", STAFF, MANAGER),
     "admin:table_file": ("study table csv", STAFF, MANAGER),
     "admin:raters": ("study", STAFF, MANAGER),
     "admin:edit_rater": ("study rater", MANAGER, MANAGER),
@@ -53,6 +63,9 @@ ROUTES = {
     "admin:new_gold": ("study", MANAGER, MANAGER),
     "admin:edit_gold": ("study gold", MANAGER, MANAGER),
 }
+
+
+CELL = {"b": "r3", "dimension": "advice_giving"}
 
 
 def route_names(patterns, prefix=""):
@@ -95,6 +108,9 @@ def test_access(who, rated, manager, subtests):
         "framework": "epitome",
         "table": "gold",
         "csv": "csv",
+        "svg": "svg",
+        "chart": "ranking",
+        "tab": "pairs",
         "rater": rated.raters.first().pk,
         "conversation": rated.conversations.first().pk,
         "gold": rated.gold_sets.get().pk,
@@ -104,7 +120,7 @@ def test_access(who, rated, manager, subtests):
     for name, (needs, may_get, may_post) in ROUTES.items():
         if name == "sign_out":
             continue
-        url = reverse(name, args=[parts[part] for part in needs.split()])
+        url = reverse(name, args=[parts[part] for part in needs.split()], query=CELL)
         with subtests.test(name), transaction.atomic():
             assert is_let_in(client.get(url)) == (who in may_get)
             assert is_let_in(client.post(url, data)) == (who in may_post)

@@ -29,6 +29,16 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "
             "Invite the person under another name."
         )
+    if rater.user and rater.user.is_staff:
+        raise Refusal(
+            f"{rater.name} rates as {rater.user.username}, an admin, whose password a rater's link "
+            "may not change. To give this place to someone else, withdraw its access under Edit."
+        )
+    others = study.raters.exclude(pk=rater.pk)
+    if created and (twin := others.filter(name__iexact=rater.name).first()):
+        raise Refusal(
+            f"This study already has a rater {twin.name}. Use that spelling, or another name."
+        )
     if kind and kind != rater.kind:
         raise Refusal(f"{rater.name} is already a rater of kind {rater.kind} in this study.")
     if created:
@@ -37,7 +47,7 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
 
 
 @transaction.atomic
-def invite_staff(username: str, role: str) -> str:
+def invite_staff(username: str, role: str, promote: bool = False) -> str:
     """A link that makes this manager or analyst, or gives an existing account a new password."""
     username = User.normalize_username(username.strip())
     try:
@@ -47,6 +57,12 @@ def invite_staff(username: str, role: str) -> str:
             f"{quoted(username)} cannot be a username: use letters, digits and @ . + - _."
         ) from error
     user = User.objects.filter(username__iexact=username).first()
+    if user and not user.is_staff and not promote:
+        raise Refusal(
+            f"The account {user.username} exists, and is no admin. "
+            f"The link would set its password, "
+            "and show it everyone's ratings. Choose another name, or tick Promote (--promote)."
+        )
     if user and role != Invitation.Role.MANAGER:
         roles.require_another_manager(user)
     return _issue(rater=None, username=user.username if user else username, role=role)
@@ -59,6 +75,13 @@ def invite_first_admin() -> str:
 
 def revoke(**whose: Any) -> None:
     Invitation.objects.live().filter(**whose).update(revoked_at=timezone.now())
+
+
+@transaction.atomic
+def withdraw_access(rater: Rater) -> None:
+    """Their ratings stay, and a new link lets any account carry on under their name."""
+    revoke(rater=rater)
+    Rater.objects.filter(pk=rater.pk).update(user=None)
 
 
 def find(token: str) -> Invitation | None:

@@ -1,7 +1,8 @@
 """Managers change things, analysts read and export, and everyone else can at most rate."""
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from frameworks.models import Invitation
 from frameworks.refusal import Refusal
@@ -23,4 +24,6 @@ def set_role(user: User, role: str | None) -> None:
     user.is_staff = role is not None
     user.is_superuser = role == Invitation.Role.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])
-    Invitation.objects.live().filter(username=user.username).delete()
+    # A link made for the old role must not set the password of an account with the new one.
+    own = Q(username=user.username) | Q(rater__user=user)
+    Invitation.objects.live().filter(own).update(revoked_at=timezone.now())

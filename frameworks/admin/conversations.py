@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from frameworks.models import RatingChange, Status, Study
+from frameworks.studies import gold_sets
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -31,7 +32,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     changes = RatingChange.objects.filter(rating__submission__conversation=conversation)
     context = {
         "study": study,
-        "review": review(conversation),
+        "review": review(conversation, gold_sets.chosen(study)),
         "changes": changes.select_related(
             "rating__dimension", "rating__submission__rater", "user", "run"
         ),

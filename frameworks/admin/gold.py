@@ -2,7 +2,7 @@
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -46,17 +46,20 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         )
         return redirect("admin:settings", study.slug)
 
+    is_first = not study.gold_sets.exists()
+    experts = study.raters.filter(kind=Kind.EXPERT) if is_first else []
     form = GoldForm(
         request,
         initial={
-            "name": gold.name or ("" if study.gold_sets.exists() else "panel"),
-            "members": gold.members.all() if gold.pk else study.raters.filter(kind=Kind.EXPERT),
+            "name": "panel" if is_first else gold.name,
+            "members": gold.members.all() if gold.pk else experts,
             "rule": gold.rule,
             "min_members": gold.min_members,
         },
     )
-    form.fields["members"].queryset = study.raters.order_by(Q(kind=Kind.CROWD), "pk")  # type: ignore[attr-defined]
-    if gold.is_default or not study.gold_sets.exists():
+    crowd_last = study.raters.order_by(Case(When(kind=Kind.CROWD, then=1), default=0), "pk")
+    form.fields["members"].queryset = crowd_last  # type: ignore[attr-defined]
+    if gold.is_default or is_first:
         del form.fields["make_default"]
     if form.is_valid():
         with form.showing_refusal():

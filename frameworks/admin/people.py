@@ -15,6 +15,7 @@ from frameworks.models import Invitation
 class StaffForm(Form):
     username = forms.CharField(max_length=150)
     role = forms.ChoiceField(choices=Invitation.Role.choices, initial=Invitation.Role.ANALYST)
+    promote = forms.BooleanField(required=False, label="Promote a rater's account")
 
 
 def index(request: HttpRequest) -> HttpResponse:

@@ -65,6 +65,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     rater = get_object_or_404(study.raters, pk=pk)
+    if "withdraw" in request.POST:
+        invitations.withdraw_access(rater)
+        messages.success(request, f"{rater.name} can no longer rate here. Their ratings stay.")
+        return redirect("admin:raters", study.slug)
     if "remove" in request.POST:
         raters.remove_rater(rater)
         messages.success(request, f"{rater.name} is removed.")

@@ -26,7 +26,7 @@ from frameworks.admin import (
 )
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
-from frameworks.reports import views as reports
+from frameworks.reports.pages import files, summary, tabs, texts
 
 View = Callable[..., Any]
 
@@ -49,6 +49,8 @@ def _guarded(view: View, may: Callable[[HttpRequest], bool]) -> View:
         try:
             return view(request, **arguments)
         except Refusal as refusal:
+            if request.headers.get("HX-Request"):
+                return HttpResponseClientRefresh()
             if request.method != "POST":
                 return render(request, "refused.html", {"reason": refusal}, status=400)
             messages.error(request, str(refusal))
@@ -66,6 +68,14 @@ def _managers(view: View) -> View:
     return _guarded(view, lambda request: request.user.is_superuser)
 
 
+def _files(prefix: str) -> list[URLPattern]:
+    return [
+        path("tables/<slug:name>.<slug:format>", _staff(files.table), name=f"{prefix}table_file"),
+        path("charts/<slug:name>.<slug:format>", _staff(files.chart), name=f"{prefix}chart_file"),
+        path("report.html", _staff(files.report), name=f"{prefix}report_file"),
+    ]
+
+
 class AttuneSite(admin.AdminSite):
     site_title = site_header = "Attune"
 
@@ -77,9 +87,14 @@ class AttuneSite(admin.AdminSite):
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         study = [
-            path("", _staff(reports.agreement), name="agreement"),
-            path("folded/", _staff(reports.folded), name="folded"),
-            path("tables/<slug:name>.<slug:format>", _staff(reports.table_file), name="table_file"),
+            path("", _staff(summary.agreement), name="agreement"),
+            path("folded/", _staff(summary.folded), name="folded"),
+            path("verdicts/", _staff(summary.verdicts), name="verdicts"),
+            path("report/<slug:name>/", _staff(tabs.tab), name="tab"),
+            path("cell/", _staff(texts.cell), name="cell"),
+            path("disagreements/", _staff(texts.disagreements), name="disagreements"),
+            *_files(""),
+            path("raters/<int:pk>/", _staff(tabs.rater), name="rater"),
             path("raters/", _staff(raters.index), name="raters"),
             path("raters/<int:pk>/edit/", _managers(raters.edit), name="edit_rater"),
             path("conversations/", _staff(conversations.index), name="conversations"),
@@ -98,7 +113,8 @@ class AttuneSite(admin.AdminSite):
                 RedirectView.as_view(pattern_name="sign_in", query_string=True),
                 name="login",
             ),
-            path("overview/", _staff(reports.overview), name="overview"),
+            path("overview/", _staff(summary.overview), name="overview"),
+            path("overview/", include(_files("overview_"))),
             path("export/", _guarded(self.export, lambda request: True), name="export"),
             path("new-study/", _managers(studies.new), name="new_study"),
             path("published/", _managers(published.load), name="published"),

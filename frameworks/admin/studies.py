@@ -40,6 +40,13 @@ class SettingsForm(NamesForm):
     description = text_area(2, "Shown to managers and analysts only.")
     content_note = text_area(2, "Raters read this before their first conversation.")
     guidelines = text_area(6, "Shown to raters, above the framework's own guidance.")
+    margin = forms.FloatField(
+        label="Margin of the verdict",
+        min_value=0,
+        max_value=1,
+        help_text="A rater is at the panel's level if surely no further "
+        "below it than this, in kappa.",
+    )
 
 
 class DeleteForm(Form):
@@ -47,7 +54,11 @@ class DeleteForm(Form):
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    studies = list(Study.objects.select_related("framework").annotate(rater_count=Count("raters")).order_by("pk"))
+    studies = list(
+        Study.objects.select_related("framework")
+        .annotate(rater_count=Count("raters"))
+        .order_by("pk")
+    )
     context = {
         "studies": [study for study in studies if not study.is_demo],
         "demos": [study for study in studies if study.is_demo],

@@ -14,8 +14,24 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from frameworks import spreadsheets
+from frameworks.management.bar import progress_bar
 from frameworks.refusal import Refusal
 from frameworks.studies.framework_files import load_built_in
+from frameworks.wording import listed
+
+_KNOWN_SUFFIXES = {
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "xls",
+    "xlsx",
+    "latex",
+    "html",
+    "pdf",
+    "png",
+    "svg",
+}
 
 
 class AttuneCommand(BaseCommand):
@@ -38,7 +54,8 @@ class AttuneCommand(BaseCommand):
         try:
             if self.uses_database:
                 _prepare_database()
-            return super().execute(*args, **options)
+            with progress_bar():
+                return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from refusal
         except DatabaseError as error:
@@ -82,6 +99,8 @@ def add_output_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ..
 def chosen_format(options: dict[str, Any], formats: tuple[str, ...]) -> str:
     suffix = options["output"].suffix.lower().lstrip(".") if options["output"] else ""
     suffix = {"tex": "latex"}.get(suffix, suffix)
+    if not options["format"] and suffix in _KNOWN_SUFFIXES - set(formats):
+        raise Refusal(f"This cannot be written as {suffix}. The formats are {listed(formats)}.")
     return options["format"] or (suffix if suffix in formats else formats[0])
 
 

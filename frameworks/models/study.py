@@ -22,6 +22,9 @@ class StudyQuerySet(models.QuerySet["Study"]):
         named = [self.named(slug) for slug in dict.fromkeys(slugs)]
         return named or list(self.exclude(source=Study.Source.DEMO).select_related("framework"))
 
+    def with_gold(self) -> list["Study"]:
+        return [study for study in self.combined() if study.gold_sets.exists()]
+
 
 class Study(models.Model):
     class Source(models.TextChoices):
@@ -45,6 +48,7 @@ class Study(models.Model):
     description = models.TextField(blank=True)
     guidelines = models.TextField(blank=True)
     content_note = models.TextField(blank=True, default=USUAL_NOTE)
+    margin = models.FloatField(default=0.1, help_text="How far below the panel is still its level.")
     revision = models.PositiveBigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -55,6 +55,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "study": rater.study,
         "progress": progress_of(rater),
+        "owner": _owner(rater),
         "unsubmitted": served.filter(status=Status.SUBMITTED, draft__isnull=False),
         "page": Paginator(served.order_by("-number"), 100).get_page(request.GET.get("page")),
     }
@@ -119,6 +120,7 @@ def _page(
         "comment": work.comment,
         "errors": errors,
         "sheet": _sheet(submission),
+        "owner": _owner(rater),
         "opened": int(time.time()),
         "progress": progress_of(rater),
         "has_next": rater.submissions.filter(number=number + 1).exists(),
@@ -152,7 +154,11 @@ def _sign_in_first(request: HttpRequest) -> HttpResponse:
 
 def _sheet(submission: Submission) -> str:
     """Names a form, so that unsent answers can only return to the rater and text they were for."""
-    return salted_hmac("sheet", f"{submission.rater.study.uid}:{submission.pk}").hexdigest()[:20]
+    return _owner(submission.rater) + salted_hmac("sheet", str(submission.pk)).hexdigest()[:12]
+
+
+def _owner(rater: Rater) -> str:
+    return salted_hmac("owner", f"{rater.study.uid}:{rater.pk}").hexdigest()[:16]
 
 
 def _own_answer(response: HttpResponse) -> HttpResponse:

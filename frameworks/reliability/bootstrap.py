@@ -1,38 +1,116 @@
 """Seeded 95% bootstrap intervals over conversations, for statistics that are built from sums."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from frameworks.reliability.answers import Floats, Ints
+from frameworks.reliability.answers import NO_ANSWERS, Floats, Ints, run_starts
 
 RESAMPLES = 1000
 MIN_CONVERSATIONS = 5
 _SEED = 1968
-_BLOCK = 4_000_000  # weights held at once
+# Beyond this many distinct rows, conversations are dealt at random into this many lots, and the
+# lots are resampled. The spread is the same in expectation, and the cost stops growing.
+_MOST_ROWS = 2000
+
+Part = tuple[Ints, Floats]  # each item's conversation, in rising order, and a row of terms for it
 
 
-def resampled_sums(terms: Floats, counts: Ints) -> Floats:
-    """Each resample's column sums, where row i of `terms` stands for `counts[i]` conversations.
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval. Whatever is undefined is None."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Resampling:
+    """Several sets of terms, all resampled by the same conversations, so that they can be compared.
+
+    `sums[i]` holds the column sums of part i: first of the data, then of each resample.
+    """
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        conversations = np.unique(np.concatenate([NO_ANSWERS.items, *(own for own, _ in parts)]))
+        self.n = len(conversations)
+        edges = np.cumsum([0, *(terms.shape[1] for _, terms in parts)])
+        rows = np.zeros((self.n, edges[-1]), order="F")
+        for (own, terms), start, end in zip(parts, edges, edges[1:], strict=False):
+            starts = run_starts(own)
+            totals = terms if len(starts) == len(own) else np.add.reduceat(terms, starts)
+            places = (
+                slice(None) if len(starts) == self.n else conversations.searchsorted(own[starts])
+            )
+            rows[places, start:end] = totals
+        sums = rows.sum(axis=0, keepdims=True)
+        if self.n >= MIN_CONVERSATIONS:
+            sums = np.vstack([sums, resampled_sums(rows)])
+        self.sums = np.split(sums, edges[1:-1], axis=1)
+
+    def estimate(self, figures: Floats) -> Estimate:
+        """From a figure for each row of sums."""
+        if np.isnan(figures[0]):
+            return Estimate()
+        return Estimate(float(figures[0]), *interval(figures[1:], self.n))
+
+
+def estimate(part: Part, from_sums: Callable[[Floats], Floats]) -> Estimate:
+    resampling = Resampling([part])
+    return resampling.estimate(from_sums(resampling.sums[0]))
+
+
+def resampled_sums(rows: Floats, counts: Ints | None = None) -> Floats:
+    """Each resample's column sums, where row i stands for one conversation or for `counts[i]`.
 
     Drawing n conversations with replacement is one multinomial draw over the distinct rows.
     """
     generator = np.random.default_rng(_SEED)
-    n, rows = int(counts.sum()), len(counts)
-    step = max(1, _BLOCK // rows)
-    sizes = [min(step, RESAMPLES - done) for done in range(0, RESAMPLES, step)]
-    return np.vstack([generator.multinomial(n, counts / n, size) @ terms for size in sizes])
+    if counts is not None:
+        if len(rows) <= _MOST_ROWS:
+            return generator.multinomial(counts.sum(), counts / counts.sum(), RESAMPLES) @ rows
+        rows = rows.repeat(counts, axis=0)
+    # Rows are put in an order of their own, so that the order of arrival cannot move an interval.
+    order = np.argsort((rows @ generator.random(rows.shape[1])).round(7), kind="stable")
+    if len(rows) <= _MOST_ROWS:
+        return _draws(len(rows)) @ rows[order]
+    lots = np.empty_like(order)
+    lots[order] = generator.permutation(len(rows)) % _MOST_ROWS
+    return _draws(_MOST_ROWS) @ np.column_stack([np.bincount(lots, column) for column in rows.T])
 
 
-def interval(estimates: Floats, conversations: int) -> tuple[float, float] | tuple[None, None]:
+def interval(figures: Floats, conversations: int) -> tuple[float, float] | tuple[None, None]:
     """Hesterberg's (2015) expanded percentile interval; plain ones are too narrow at small n.
 
     Resamples in which the statistic is undefined (NaN) are left out.
     """
-    defined = np.sort(estimates[~np.isnan(estimates)])
-    if conversations < MIN_CONVERSATIONS or len(defined) < RESAMPLES // 2:
+    defined = np.sort(figures[~np.isnan(figures)])
+    if len(defined) < RESAMPLES // 2:
         return None, None
     n = conversations
     tail = ndtr(-np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.975))
     places = np.array([tail, 1 - tail]) * (len(defined) + 1) - 1
     low, high = np.interp(places, np.arange(len(defined)), defined)
     return float(low), float(high)
+
+
+def ratio(top: Floats, bottom: Floats, noise: Floats | float = 0.0) -> Floats:
+    """top / bottom, or NaN where `bottom` is mere rounding error on sums of size `noise`."""
+    defined = bottom > 1e-11 * noise
+    return np.where(defined, top / np.where(defined, bottom, 1), np.nan)
+
+
+def mean_of_defined(figures: Sequence[Floats]) -> Floats:
+    stacked = np.array(figures)
+    return ratio(np.nansum(stacked, axis=0), (~np.isnan(stacked)).sum(axis=0))
+
+
+@lru_cache(maxsize=3)
+def _draws(rows: int) -> Floats:
+    """How often each resample holds each row."""
+    picks = np.random.default_rng(_SEED).integers(rows, size=(RESAMPLES, rows))
+    picks += np.arange(RESAMPLES)[:, None] * rows
+    return np.bincount(picks.ravel(), minlength=RESAMPLES * rows).reshape(-1, rows).astype(float)

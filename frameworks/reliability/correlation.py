@@ -1,11 +1,13 @@
 """Rank correlations between two raters."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betainc, ndtri
 
-from frameworks.reliability.answers import Floats, Ints
+from frameworks.reliability.answers import Floats
 from frameworks.reliability.paired import Paired
 
 
@@ -21,7 +23,7 @@ def spearman(paired: Paired) -> Correlation:
     """Spearman's rho, with the 95% interval from Fisher's z and a two-sided p."""
     if not _both_vary(paired):
         return Correlation()
-    a, b = (_centred_ranks(values, paired.counts) for values in (paired.a, paired.b))
+    a, b = (centred_ranks(values, paired.counts) for values in (paired.a, paired.b))
     rho = float(
         np.clip(paired.mean(a * b) / np.sqrt(paired.mean(a * a) * paired.mean(b * b)), -1, 1)
     )
@@ -34,7 +36,7 @@ def spearman(paired: Paired) -> Correlation:
     return Correlation(rho, float(low), float(high), p)
 
 
-def _centred_ranks(values: Floats, counts: Ints) -> Floats:
+def centred_ranks(values: Floats, counts: NDArray[Any]) -> Floats:
     """Mid-ranks less their mean. From the counts, since SciPy's cost grows with every item."""
     place = np.unique(values).searchsorted(values)
     ties = np.bincount(place, counts)

@@ -31,14 +31,12 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
     a, b = spaced(paired.a, paired.b, spacing)
     if paired.n < 2:
         return Kappa(paired.n, note="One shared rating is too few" if paired.n else "No overlap")
-    terms = kappa_terms(a, b)
-    value = float(kappa_from_sums(paired.counts @ terms))
-    if np.isnan(value):
+    if (value := kappa_value(paired, spacing)) is None:
         return Kappa(paired.n, note="Kappa is undefined: both always gave the same single answer")
 
     low = high = None
     if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
-        sums = bootstrap.resampled_sums(*paired.by_conversation(terms))
+        sums = bootstrap.resampled_sums(*paired.by_conversation(kappa_terms(a, b)))
         low, high = bootstrap.interval(kappa_from_sums(sums), paired.conversations)
     se = _standard_error(paired, a, b, value)
     notes = []
@@ -51,6 +49,14 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
         notes.append("No test: the standard error is 0")
     p = float(2 * ndtr(-abs(value) / se)) if se else None
     return Kappa(paired.n, value, low, high, se, p, "; ".join(notes))
+
+
+def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:
+    """Kappa alone, for when thousands are needed."""
+    value = float(
+        kappa_from_sums(paired.counts @ kappa_terms(*spaced(paired.a, paired.b, spacing)))
+    )
+    return None if np.isnan(value) else value
 
 
 def spaced(a: Floats, b: Floats, spacing: str) -> tuple[Floats, Floats]:
@@ -78,9 +84,8 @@ def kappa_terms(a: Floats, b: Floats) -> Floats:
 def kappa_from_sums(sums: Floats) -> Floats:
     """1 - mean((a-b)²) / (var a + var b + (mean a - mean b)²), or NaN where that is 0/0."""
     n, a, b, squares, observed = np.moveaxis(sums, -1, 0)
-    expected = n * squares - 2 * a * b
-    defined = (expected > _ZERO * n * squares) & (n > 1)
-    return np.where(defined, 1 - n * observed / np.where(defined, expected, 1), np.nan)
+    expected = np.where(n > 1, n * squares - 2 * a * b, 0)
+    return 1 - bootstrap.ratio(n * observed, expected, n * squares)
 
 
 def _standard_error(paired: Paired, a: Floats, b: Floats, kappa: float) -> float:

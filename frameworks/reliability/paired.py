@@ -56,14 +56,14 @@ class Paired:
         """The mean over items of something given for each distinct pair."""
         return float(self.counts @ np.asarray(values, float) / self.n)
 
-    def by_conversation(self, terms: Floats) -> tuple[Floats, Ints]:
-        """Sum a row of terms for each pair into the distinct conversation totals, with counts."""
+    def by_conversation(self, terms: Floats) -> tuple[Floats, Ints | None]:
+        """Turn a row of terms for each pair into rows for conversations, perhaps with counts."""
         if self._nesting is None:
             return terms, self.counts
         conversation_of_item, pair_of_item = self._nesting
         totals = np.zeros((self.conversations, terms.shape[1]))
         np.add.at(totals, conversation_of_item, terms[pair_of_item])
-        return np.unique(totals.round(9), axis=0, return_counts=True)
+        return totals, None
 
     def expanded(self) -> tuple[Floats, Floats]:
         return np.repeat(self.a, self.counts), np.repeat(self.b, self.counts)

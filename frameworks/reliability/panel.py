@@ -5,71 +5,75 @@ from functools import cached_property
 
 import numpy as np
 
-from frameworks.reliability.answers import NO_ANSWERS, Answers, Floats, Ints, run_starts
+from frameworks.reliability.answers import Answers, Floats, Ints
+from frameworks.reliability.group import Group
 
 RULES = ("median", "mean")
 
 
-class Panel:
-    """The members' answers on one dimension, sorted by item and then by value.
-
-    In that order a median is a look-up, with or without any one member, and nothing is ever laid
-    out as members times items.
-    """
+class Panel(Group):
+    """Each item's values are in order, so a median is a look-up, with or without any one member."""
 
     def __init__(
         self, members: Sequence[Answers], rule: str = "median", min_members: int | None = None
     ) -> None:
         if rule not in RULES:
             raise ValueError(f"rule must be one of {RULES}")
-        self.members = members
+        super().__init__(members)
         self._rule = rule
         self._needed = min_members or min(2, len(members))
-        items = np.concatenate([m.items for m in (NO_ANSWERS, *members)])
-        values = np.concatenate([m.values for m in (NO_ANSWERS, *members)])
-        # Complex numbers sort by real and then imaginary part, and the stable sort only has to
-        # merge the members' runs, which is several times quicker than lexsort.
-        order = np.argsort(items + 1j * values, kind="stable")
-        self._values = values[order]
-        self._starts = run_starts(items[order])
-        self.items: Ints = items[order[self._starts]]
-        self.sizes: Ints = np.diff(self._starts, append=len(order))
-        self._place = np.empty_like(order)
-        self._place[order] = np.arange(len(order))
-        self._group = np.repeat(np.arange(len(self.items)), self.sizes)
         self._bounds = np.cumsum([0, *map(len, members)])
+        self._without: dict[int, Answers] = {}
 
     @cached_property
     def gold(self) -> Answers:
         """Gold for the items that enough members rated."""
         enough = self.sizes >= self._needed
-        starts, sizes = self._starts[enough], self.sizes[enough]
+        starts, sizes = self.starts[enough], self.sizes[enough]
         if self._rule == "mean":
-            return Answers(self.items[enough], _tidy(self._sums[enough] / sizes))
-        middles = self._values[starts + (sizes - 1) // 2] + self._values[starts + sizes // 2]
+            return Answers(self.items[enough], _tidy(self._totals[enough] / sizes))
+        middles = self.values[starts + (sizes - 1) // 2] + self.values[starts + sizes // 2]
         return Answers(self.items[enough], middles / 2)
 
     def gold_without(self, member: int) -> Answers:
         """The others' gold, for each item that this member and at least one other rated."""
-        place = self._place[self._bounds[member] : self._bounds[member + 1]]
-        place = place[self.sizes[self._group[place]] > 1]
-        group = self._group[place]
-        starts, others = self._starts[group], self.sizes[group] - 1
-        if self._rule == "mean":
-            means = (self._sums[group] - self._values[place]) / others
-            return Answers(self.items[group], _tidy(means))
-        lower, upper = starts + (others - 1) // 2, starts + others // 2
-        middles = self._values[lower + (lower >= place)] + self._values[upper + (upper >= place)]
-        return Answers(self.items[group], middles / 2)
+        if member not in self._without:
+            self._without[member] = self._leave_out(member)
+        return self._without[member]
 
-    @property
+    @cached_property
     def partial(self) -> int:
         """How many gold items rest on only part of the panel."""
         return int(((self.sizes >= self._needed) & (self.sizes < len(self.members))).sum())
 
+    def _leave_out(self, member: int) -> Answers:
+        place = self._places[self._bounds[member] : self._bounds[member + 1]]
+        item = self._item_of_place[place]
+        shared = self.sizes[item] > 1
+        place, item = place[shared], item[shared]
+        starts, others = self.starts[item], self.sizes[item] - 1
+        if self._rule == "mean":
+            return Answers(
+                self.items[item], _tidy((self._totals[item] - self.values[place]) / others)
+            )
+        lower, upper = starts + (others - 1) // 2, starts + others // 2
+        middles = self.values[lower + (lower >= place)] + self.values[upper + (upper >= place)]
+        return Answers(self.items[item], middles / 2)
+
     @cached_property
-    def _sums(self) -> Floats:
-        return np.add.reduceat(self._values, self._starts)
+    def _places(self) -> Ints:
+        """Where each member's answers went in the sorted order."""
+        places = np.empty_like(self.order)
+        places[self.order] = np.arange(len(places))
+        return places
+
+    @cached_property
+    def _item_of_place(self) -> Ints:
+        return np.arange(len(self.items)).repeat(self.sizes)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return self.sums(self.values)
 
 
 def _tidy(means: Floats) -> Floats:

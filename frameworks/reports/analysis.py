@@ -7,21 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from frameworks import __version__
-from frameworks.models import Dimension, GoldSet, Rater, Study
-from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, run_starts
+from frameworks.models import GOLD, Dimension, GoldSet, Rater, Study
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
+from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
 from frameworks.reports import snapshot as snapshots
 from frameworks.reports.checksum import checksum
 from frameworks.reports.comparison import Comparison
 from frameworks.wording import listed
 
-# Below this many conversations, a figure is "too early to tell".
-ENOUGH = 10
+
+def name_of(rater: Rater | None) -> str:
+    """Throughout the reports, None stands for gold."""
+    return rater.name if rater else GOLD
 
 
-@dataclass
+@dataclass(eq=False)
 class Analysis:
+    """Under `attune score` the model instances are unsaved, and nothing here reads the database."""
+
     study: Study
     dimensions: list[Dimension]
     raters: list[Rater]
@@ -29,6 +34,9 @@ class Analysis:
     gold_set: GoldSet | None
     members: list[Rater]
     spacing: str = "scale"
+    epsilon: float | None = None  # of the alt-test; by default it follows the panel's kind
+    field: str = ""  # the metadata to compare by; by default every field that forms groups
+    only: list[Rater] | None = None  # the raters who get rows; by default all
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
@@ -42,27 +50,27 @@ class Analysis:
             spacing=spacing,
         )
 
-    def answers(self, rater: Rater, dimension: Dimension) -> Answers:
+    def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
+        if rater is None:
+            return self.panel(dimension).gold
         return self.snapshot.answers.get((rater.pk, dimension.pk), NO_ANSWERS)
 
-    def panel(self, dimension: Dimension, without: Rater | None = None) -> Panel:
+    def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
         members = tuple(self.answers(m, dimension) for m in self.members if m != without)
         gold_set = self.gold_set or GoldSet()
-        recipe = members, gold_set.rule, gold_set.min_members
+        recipe = members, rule or gold_set.rule, gold_set.min_members
         return self.snapshot.remember(("panel", *recipe), lambda: Panel(*recipe))
 
-    def gold_for(self, rater: Rater, dimension: Dimension) -> Answers:
-        """The gold that this rater is scored against: for a member, that of the other members."""
-        panel = self.panel(dimension)
-        if rater not in self.members:
-            return panel.gold
-        place = self.members.index(rater)
-        return self.snapshot.remember(("without", panel, place), lambda: panel.gold_without(place))
+    def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
+        """What is compared for this pair. A member meets the gold of the other members."""
+        if a is None and b in self.members:
+            first = self.panel(dimension).gold_without(self.members.index(b))
+        else:
+            first = self.answers(a, dimension)
+        return first, self.answers(b, dimension)
 
     def compare(self, a: Rater | None, b: Rater, dimension: Dimension) -> Comparison:
-        """Two raters on one dimension. None stands for gold."""
-        first = self.answers(a, dimension) if a else self.gold_for(b, dimension)
-        second = self.answers(b, dimension)
+        first, second = self.sides(a, b, dimension)
         remember = self.snapshot.remember
 
         def compute() -> Comparison:
@@ -75,39 +83,69 @@ class Analysis:
             return compute()
         return remember(("comparison", first, second, self.spacing), compute)
 
+    def verdict(self, rater: Rater) -> Verdict:
+        given = {d.key: (self.answers(rater, d), self.panel(d, rater)) for d in self.dimensions}
+        settings = self.study.margin, self.spacing
+        key = "verdict", *given.items(), *settings
+        return self.snapshot.remember(key, lambda: verdict_on(given, *settings))
+
     def conversations_of(self, rater: Rater) -> Ints:
         columns = tuple(self.answers(rater, dimension) for dimension in self.dimensions)
 
         def compute() -> Ints:
-            ordered = np.sort(np.concatenate([c.conversations for c in columns]), kind="stable")
-            return ordered[run_starts(ordered)]
+            items = columns[0].items
+            if not all(np.array_equal(items, column.items) for column in columns[1:]):
+                items = np.sort(np.concatenate([column.items for column in columns]), kind="stable")
+            conversations = items // ITEM_BASE
+            return conversations[run_starts(conversations)]
 
         return self.snapshot.remember(("conversations", columns), compute)
 
-    def overlapping(self, raters: Sequence[Rater]) -> Iterator[tuple[Rater, Rater]]:
-        """Each two of these raters who share a conversation, found without trying every pair."""
+    def overlapping(self, raters: Sequence[Rater], least: int = 1) -> Iterator[tuple[Rater, Rater]]:
+        """Each two of these raters who share `least` conversations, without trying every pair."""
+        from scipy.sparse import csr_array
+
         rated = [self.conversations_of(rater) for rater in raters]
-        conversations = np.concatenate([NO_ANSWERS.items, *rated])
-        order = np.argsort(conversations, kind="stable")
-        conversations = conversations[order]
-        who = np.repeat(np.arange(len(raters)), [len(own) for own in rated])[order]
-        for place, own in enumerate(rated):
-            starts, ends = conversations.searchsorted(own), conversations.searchsorted(own + 1)
-            sizes = ends - starts
-            shared = np.repeat(ends - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-            partners = np.unique(who[shared])
-            yield from ((raters[place], raters[other]) for other in partners[partners > place])
+        numbers = np.concatenate([NO_ANSWERS.items, *rated])
+        if not len(numbers):
+            return
+        bounds = np.cumsum([0, *map(len, rated)])
+        who_rated = csr_array((np.ones(len(numbers), np.int32), numbers - numbers.min(), bounds))
+        rated_by = who_rated.T.tocsr()
+        for place, rater in enumerate(raters):
+            shared = who_rated[[place]] @ rated_by
+            partners = shared.indices[(shared.data >= least) & (shared.indices > place)]
+            yield from ((rater, raters[other]) for other in np.sort(partners))
 
     @cached_property
     def active_raters(self) -> list[Rater]:
         return [rater for rater in self.raters if len(self.conversations_of(rater))]
 
     @cached_property
+    def regulars(self) -> list[Rater]:
+        """The raters with enough conversations to say something of, or in a tiny study the most."""
+        counts = [len(self.conversations_of(rater)) for rater in self.active_raters]
+        enough = min(ENOUGH, max(counts, default=0))
+        return [r for r, count in zip(self.active_raters, counts, strict=True) if count >= enough]
+
+    def chosen(self, raters: list[Rater]) -> list[Rater]:
+        only = set(raters if self.only is None else self.only)
+        return [rater for rater in raters if rater in only]
+
+    @property
+    def series(self) -> list[Rater | None]:
+        """Whose ratings are described by themselves: gold's, and each regular rater's."""
+        return [*([None] if self.members else []), *self.chosen(self.regulars)]
+
+    @cached_property
+    def conversation_count(self) -> int:
+        rated = [NO_ANSWERS.items, *map(self.conversations_of, self.active_raters)]
+        return len(np.unique(np.concatenate(rated)))
+
+    @cached_property
     def checksum(self) -> str:
-        columns = (
-            (r.name, d.key, self.answers(r, d)) for r in self.raters for d in self.dimensions
-        )
-        return checksum(self.snapshot, (column for column in columns if len(column[2])))
+        named = ((r.name, d.key, self.answers(r, d)) for r in self.raters for d in self.dimensions)
+        return checksum(self.snapshot, (column for column in named if len(column[2])))
 
     @property
     def gold_description(self) -> str:

@@ -1,29 +1,31 @@
 """A report table as text, CSV, JSON, XLSX or LaTeX."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from frameworks import spreadsheets
+from frameworks.reports.display import Entry, display, is_numeric, shown, statement
 from frameworks.reports.tables import Row, Table
-from frameworks.wording import counted
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
 FORMATS = ("text", "csv", "json", "xlsx", "latex")
 
+_NAMED = {
+    "\\": "backslash",
+    "~": "asciitilde",
+    "^": "asciicircum",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+}
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " ", "–": "--"}
-    | {
-        character: f"\\text{name}{{}}"
-        for character, name in zip(
-            "\\~^<>|",
-            ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"),
-            strict=True,
-        )
-    }
+    | {character: f"\\text{name}{{}}" for character, name in _NAMED.items()}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
+    | dict.fromkeys(map(chr, range(32)), " ")
 )
 
 
@@ -35,74 +37,56 @@ def render(table: Table, analyses: Sequence["Analysis"], format: str) -> Iterato
     elif format == "json":
         yield json.dumps(list(rows), ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
     else:
-        columns = ("study", *table.brief) if len(analyses) > 1 else table.brief
-        write = _text if format == "text" else _latex
-        lines = write(table, columns, list(rows), [statement(a) for a in analyses])
+        lines = (_text if format == "text" else _latex)(table, list(rows), analyses)
         yield "".join(f"{line}\n" for line in lines).encode()
 
 
-def statement(analysis: "Analysis") -> str:
-    facts = analysis.provenance
-    partial = analysis.partial_gold_items
-    demo = " (made up and model-labelled)" if analysis.study.is_demo else ""
-    return (
-        f"{analysis.study.slug}{demo}: "
-        f"{counted(len(analysis.active_raters), 'rater')}. Gold: {facts['gold']}"
-        f"{f' ({partial:,} of its values rest on part of the panel)' if partial else ''}. "
-        f"Quadratic weights, {facts['spacing']} spacing. "
-        f"Attune {facts['version']}, ratings checksum {facts['checksum']}."
-    )
-
-
-def shown(column: str, value: Any) -> str:
-    """A value as people read it. CSV and JSON keep full precision instead."""
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if not isinstance(value, float):
-        return str(value)
-    if column == "p" or column.startswith("p_") or column.endswith("_p"):
-        return "<0.001" if value < 0.001 else f"{value:.3f}"
-    return f"{value:z.{5 if column.startswith('slope') else 2}f}"
-
-
-def numeric(column: str, rows: Sequence[Row]) -> bool:
-    return not any(isinstance(row[column], str | bool) for row in rows)
-
-
-def _text(table: Table, columns: Sequence[str], rows: list[Row], notes: list[str]) -> list[str]:
+def _text(table: Table, rows: list[Row], analyses: Sequence["Analysis"]) -> list[str]:
     padded = []
-    for column in columns:
-        cells = [column, *(shown(column, row[column]) for row in rows)]
-        width, pad = max(map(len, cells)), str.rjust if numeric(column, rows) else str.ljust
+    for column in sorted(("study",) * (len(analyses) > 1) + table.brief, key="note".__eq__):
+        cells = [column, *(" ".join(shown(column, row[column]).split()) for row in rows)]
+        width, pad = max(map(len, cells)), str.rjust if is_numeric(column, rows) else str.ljust
         padded.append([pad(cell, width) for cell in cells])
-    return [table.title, *notes, "", *("  ".join(ln).rstrip() for ln in zip(*padded, strict=True))]
+    body = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+    return [table.title, *map(statement, analyses), "", *(body if rows else [table.empty])]
 
 
-def _latex(table: Table, columns: Sequence[str], rows: list[Row], notes: list[str]) -> list[str]:
-    """A `longtable` with `booktabs` rules. Notes go under it, so that it fits a page."""
-    remarks = list(dict.fromkeys(row["note"] for row in rows if row.get("note")))
-    marks = {remark: f"$^{{{number}}}$" for number, remark in enumerate(remarks, 1)}
-    columns = [column for column in columns if column != "note"]
+def _latex(table: Table, rows: list[Row], analyses: Sequence["Analysis"]) -> list[str]:
+    """A `longtable` with `booktabs` rules. Each interval goes under its figure, to fit a page."""
+    found = display(table, rows, analyses)
 
-    def line(cells: Iterator[str], mark: str = "") -> str:
-        return " & ".join(cell.translate(_LATEX) for cell in cells) + mark + r" \\"
+    def cell(entry: Entry) -> str:
+        text = entry.text.translate(_LATEX)
+        if not entry.is_number:
+            return text if len(text) <= 40 else rf"\parbox[t]{{4cm}}{{\raggedright {text}}}"
+        if entry.interval:
+            text = rf"\shortstack[r]{{{text}\\{{\tiny {entry.interval}}}}}"
+        return text.replace("-", "$-$")
 
+    def line(cells: Iterable[str], marks: Sequence[int] = ()) -> str:
+        return (
+            " & ".join(cells) + (f" $^{{{','.join(map(str, marks))}}}$" if marks else "") + r" \\"
+        )
+
+    def heading(text: str, is_number: bool) -> str:
+        words = text.translate(_LATEX).replace(" ", r"\\")
+        return rf"\shortstack[{'r' if is_number else 'l'}]{{{words}}}"
+
+    caption = " ".join([f"{table.title}.", *map(statement, analyses)]).translate(_LATEX)
     return [
         r"% Needs \usepackage{booktabs,longtable}",
-        r"{\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\begin{{longtable}}{{{''.join('r' if numeric(c, rows) else 'l' for c in columns)}}}",
-        rf"\caption{{{' '.join([table.title + '.', *notes]).translate(_LATEX)}}} \\",
+        r"{\scriptsize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{longtable}}{{{''.join('r' if right else 'l' for _, right in found.headings)}}}",
+        rf"\caption{{{caption}}} \\",
         r"\toprule",
-        line(column.replace("_", " ") for column in columns),
+        line(heading(*one) for one in found.headings),
         r"\midrule",
-        *(
-            line((shown(c, row[c]) for c in columns), marks.get(row.get("note"), ""))
-            for row in rows
-        ),
+        *(line(map(cell, entries), marks) for _, entries, marks in found.lines),
         r"\bottomrule",
         r"\end{longtable}",
-        *(rf"\noindent{mark}{remark.translate(_LATEX)}.\par" for remark, mark in marks.items()),
+        *(
+            rf"\noindent$^{{{n}}}${note.translate(_LATEX)}.\par"
+            for n, note in enumerate(found.notes, 1)
+        ),
         "}",
     ]

@@ -1,12 +1,13 @@
 """The heat maps: raters by dimensions for one study, and dimensions by raters across studies."""
 
 import statistics
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from frameworks.models import Dimension, Rater
-from frameworks.reports.analysis import ENOUGH, Analysis
+from frameworks.models import Dimension, Invitation, Rater
+from frameworks.reliability.verdict import ENOUGH
+from frameworks.reports.analysis import Analysis, name_of
 
 MOST_ROWS = 30
 MOST_PANEL_PAIRS = 10
@@ -35,6 +36,10 @@ class Line:
     @property
     def label(self) -> str:
         return f"{self.a.name} – {self.b.name}" if self.a else self.b.name
+
+    @property
+    def a_name(self) -> str:
+        return name_of(self.a)
 
     @property
     def early(self) -> bool:
@@ -69,18 +74,17 @@ def panel_lines(analysis: Analysis, measure: str) -> list[Line]:
     return [line(analysis, a, b, measure) for a, b in pairs]
 
 
-def shown_and_folded(
-    analysis: Analysis, invited: Collection[int]
-) -> tuple[list[Rater], list[Rater]]:
-    """Raters with enough conversations get a row, as do those who were invited to rate."""
-    counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.raters}
-    enough = min(ENOUGH, max(counts.values(), default=0))
-    worth = [r for r, count in counts.items() if count and (count >= enough or r.pk in invited)]
-    worth.sort(key=lambda r: (r not in analysis.members, r.pk not in invited, -counts[r]))
+def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
+    """The members get a row, then those who were invited to rate, then the other regulars."""
+    invitations = Invitation.objects.filter(rater__study=analysis.study.pk)
+    invited = set(invitations.values_list("rater", flat=True)) if analysis.study.pk else set()
+    counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.active_raters}
+    worth = [r for r in counts if r.pk in invited or r in analysis.members]
+    worth += sorted(set(analysis.regulars) - set(worth), key=lambda r: (-counts[r], r.pk))
     shown = set(worth[:MOST_ROWS])
     return (
         [rater for rater in counts if rater in shown],
-        [rater for rater, count in counts.items() if count and rater not in shown],
+        [rater for rater in counts if rater not in shown],
     )
 
 
@@ -95,10 +99,10 @@ class Overview:
     panel_median: float | None
 
 
-def overview(analyses: Sequence[Analysis], invited: Collection[int], measure: str) -> Overview:
+def overview(analyses: Sequence[Analysis], measure: str) -> Overview:
     lines: list[dict[tuple[bool, str], Line]] = []
     for analysis in analyses:
-        outsiders = [r for r in shown_and_folded(analysis, invited)[0] if r not in analysis.members]
+        outsiders = [r for r in shown_and_folded(analysis)[0] if r not in analysis.members]
         own = panel_lines(analysis, measure) + [line(analysis, None, r, measure) for r in outsiders]
         lines.append({(one.a is None, one.label): one for one in own})
     columns = sorted(dict.fromkeys(key for own in lines for key in own), key=lambda key: key[0])

@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from frameworks.models import WHOLE, Conversation, Dimension, Quote, Rating, Status, Submission
+from frameworks.models import (
+    WHOLE,
+    Conversation,
+    Dimension,
+    GoldSet,
+    Quote,
+    Rating,
+    Status,
+    Submission,
+)
 from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.snapshot import read_gold
 
@@ -18,19 +27,22 @@ class Review:
     quotes: list[Quote]
 
 
-def review(conversation: Conversation) -> Review:
+def review(
+    conversation: Conversation, gold_set: GoldSet | None, about: Dimension | None = None
+) -> Review:
+    """With `about`, only the quotes on that dimension."""
     study = conversation.study
     dimensions = list(study.framework.dimensions.all())
     submissions = conversation.submissions.exclude(status=Status.DRAFT).select_related("rater")
     ratings = Rating.objects.filter(submission__conversation=conversation)
     placed = {(r.submission_id, r.dimension_id): r for r in ratings.filter(turn=WHOLE)}
     quotes = list(
-        Quote.objects.filter(rating__in=ratings)
+        Quote.objects.filter(rating__in=ratings.filter(dimension=about) if about else ratings)
         .select_related("rating__dimension", "rating__submission__rater")
         .order_by("rating__dimension__position", "pk")
     )
     gold = []
-    if gold_set := study.gold_sets.filter(is_default=True).first():
+    if gold_set:
         for answers in read_gold(gold_set, ratings, dimensions):
             whole = answers.values[answers.items % ITEM_BASE == WHOLE]
             gold.append(float(whole[0]) if len(whole) else None)

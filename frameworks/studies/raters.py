@@ -1,6 +1,7 @@
 """The rules for a study's raters."""
 
 import unicodedata
+from collections.abc import Iterable
 
 from django.db import transaction
 
@@ -18,14 +19,18 @@ def clean_name(name: str) -> str:
     return name
 
 
-def named(study: Study, names: list[str]) -> list[Rater]:
-    known = {rater.name: rater for rater in study.raters.all()}
+def named(study: Study, names: Iterable[str]) -> list[Rater]:
+    return among(study.raters.all(), names, f"The study {study.slug}")
+
+
+def among(raters: Iterable[Rater], names: Iterable[str], where: str) -> list[Rater]:
+    known = {rater.name: rater for rater in raters}
     wanted = list(dict.fromkeys(match_key(name.strip()) for name in names))
     for name in wanted:
         if name not in known:
             close = nearest(name, known)
             hint = f"Did you mean {close}?" if close else f"It has {listed(known) or 'none yet'}."
-            raise Refusal(f"The study {study.slug} has no rater {quoted(name)}. {hint}")
+            raise Refusal(f"{where} has no rater {quoted(name)}. {hint}")
     return [known[name] for name in wanted]
 
 

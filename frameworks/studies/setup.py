@@ -34,6 +34,8 @@ def create_study(
 
 def update_study(study: Study, **fields: Any) -> None:
     """Change a study's own settings. This is the one change that a closed study takes."""
+    if fields.get("slug", study.slug) != study.slug and study.source != Study.Source.OWN:
+        raise Refusal("The published study and the demo keep their short names.")
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     study.refresh_from_db()

@@ -1,6 +1,9 @@
 """How numbers look on a page."""
 
+from typing import Any
+
 from django import template
+from django.urls import reverse
 
 register = template.Library()
 
@@ -38,3 +41,22 @@ def duration(seconds: float | None) -> str:
 def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
     """`mapping.items` in a template would find a user's own field called "items" first."""
     return list(mapping.items())
+
+
+@register.simple_tag(takes_context=True)
+def report_url(context: template.Context, name: str, *arguments: Any, **query: Any) -> str:
+    """The address of another page of the report, under the same gold and spacing."""
+    kept = {key: value for key, value in context["choices"].kept.items() if value}
+    given = {key: value for key, value in query.items() if value not in ("", None)}
+    return reverse(f"admin:{name}", args=arguments, query=kept | given)
+
+
+@register.filter
+def gap_position(gap: float) -> str:
+    """Where a gap from -0.6 to 0.3 lies on a bar 180 wide."""
+    return f"{min(max((gap + 0.6) * 200, 2), 178):.1f}"
+
+
+@register.filter
+def negated(value: float) -> float:
+    return -value

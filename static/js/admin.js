@@ -24,17 +24,20 @@ document.addEventListener("submit", ({ target, submitter }) => {
 // A report must not look current when it is not.
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const live = document.getElementById("live");
-  const text = detail.successful ? "Live" : "Not updating: no answer from the server";
+  const text = detail.successful ? "Live" : "Not updating: reload the page";
   if (!live || live.textContent === text) return;
   live.textContent = text;
   live.classList.toggle("lost", !detail.successful);
 });
 
-// A refresh keeps a wide table where the reader scrolled it.
+// A refresh keeps a wide table where the reader scrolled it, and open what they opened.
 let scrolled = [];
+let folds = [];
 document.addEventListener("htmx:beforeSwap", () => {
-  scrolled = [...document.querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft]);
+  scrolled = [...document.querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
+  folds = [...document.querySelectorAll("details[id]")].map((fold) => [fold.id, fold.open]);
 });
 document.addEventListener("htmx:afterSwap", () => {
-  for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo({ left });
+  for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
+  for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo({ left, top });
 });

@@ -3,7 +3,8 @@
 
 const RETRY_MS = 2000;
 const PATIENCE_MS = 15000;
-const NOT_KEPT = ["csrfmiddlewaretoken", "opened"];
+const NOT_SENT = ["csrfmiddlewaretoken", "opened"];
+const ANSWERS = /^(q-.*|comment|skip_reason)$/;
 
 export class Outbox {
   #form;
@@ -13,12 +14,14 @@ export class Outbox {
   #busy = false;
   #isStored = false;
   #retry;
+  #confirmed; // the answers as the server last had them
 
-  /** `tell(state, response)` hears: saving, saved, answered, offline, failed and signed-out. */
+  /** `tell(state, response)` hears: saving, saved, answered, offline, failed, signed-out, gone. */
   constructor(form, tell) {
     this.#form = form;
     this.#key = `attune:${form.elements.sheet.value}`;
     this.#tell = tell;
+    this.#confirmed = this.#answers();
   }
 
   /** Whether leaving the page now would lose answers. */
@@ -26,19 +29,27 @@ export class Outbox {
     return Boolean(this.#busy || this.#waiting) && !this.#isStored;
   }
 
-  get isIdle() {
-    return !this.#busy && !this.#waiting;
-  }
-
-  /** Put back what an earlier visit could not send, unless it was submitted or skipped since. */
+  /**
+   * Send what an earlier visit could not. If the server has had other answers since, nothing is
+   * sent, and a function is returned that puts the kept ones on the form, for the rater to choose.
+   */
   restore() {
-    const fields = this.#storage((store) => JSON.parse(store.getItem(this.#key)));
-    if (!fields) return;
-    if (fields.version !== this.#form.elements.version.value) return this.#forget();
-    for (const [name, value] of Object.entries(fields)) {
-      if (name !== "action" && this.#form.elements[name]) this.#form.elements[name].value = value;
-    }
-    this.send(fields.action);
+    const kept = withStorage((store) => JSON.parse(store.getItem(this.#key)));
+    if (!kept) return null;
+    const now = this.#answers();
+    const names = Object.keys({ ...now, ...kept.answers });
+    const differing = names.filter((name) => now[name] !== kept.answers[name]);
+    const putBack = (action) => {
+      for (const [name, value] of Object.entries(kept.answers)) {
+        if (this.#form.elements[name]) this.#form.elements[name].value = value;
+      }
+      this.send(action);
+    };
+    const isCurrent = kept.version === this.#form.elements.version.value;
+    if (isCurrent && differing.every((name) => now[name] === kept.confirmed[name])) putBack(kept.action);
+    else if (differing.length) return () => putBack("draft");
+    else this.forget();
+    return null;
   }
 
   send(action) {
@@ -49,10 +60,21 @@ export class Outbox {
   /** Note the form's state without sending it yet. */
   keep(action) {
     this.#waiting = action;
-    this.#isStored = this.#storage((store) => {
-      store.setItem(this.#key, JSON.stringify(this.#fields(action)));
+    const kept = {
+      action,
+      answers: this.#answers(),
+      confirmed: this.#confirmed,
+      version: this.#form.elements.version.value,
+      url: this.#form.getAttribute("action"),
+    };
+    this.#isStored = withStorage((store) => {
+      store.setItem(this.#key, JSON.stringify(kept));
       return true;
     });
+  }
+
+  forget() {
+    withStorage((store) => store.removeItem(this.#key));
   }
 
   async flush() {
@@ -61,13 +83,15 @@ export class Outbox {
     const action = this.#waiting;
     [this.#busy, this.#waiting] = [true, null];
     this.#tell("saving");
+    const answers = this.#answers();
     const [state, page] = await this.#post(action);
     this.#busy = false;
+    if (state === "saved") this.#confirmed = answers;
 
-    if (state === "saved" && this.#waiting) return this.flush();
+    if (state === "saved" && this.#waiting) return this.send(this.#waiting);
     if (state === "saved" || state === "answered") {
       this.#waiting = null;
-      if (state === "saved" || page.isAccepted) this.#forget();
+      if (state === "saved" || page.isAccepted) this.forget();
     } else {
       this.#waiting ??= action;
       this.#retry = setTimeout(() => this.flush(), RETRY_MS);
@@ -79,13 +103,14 @@ export class Outbox {
     try {
       const response = await fetch(this.#form.getAttribute("action"), {
         method: "POST",
-        body: new URLSearchParams(this.#fields(action)),
+        body: this.#body(action),
         // From the cookie, because signing in again in another tab changes the token.
         headers: { "X-Requested-With": "fetch", "X-CSRFToken": csrfToken() },
         signal: AbortSignal.timeout(PATIENCE_MS),
       });
       if (response.status === 204) return ["saved"];
-      if ([401, 403, 404].includes(response.status)) return ["signed-out"];
+      if ([401, 403].includes(response.status)) return ["signed-out"];
+      if (response.status === 404) return ["gone"];
       // Only Attune's own answer counts: a hotel's Wi-Fi portal also says 200.
       if (!response.headers.has("X-Attune")) return ["failed"];
       return ["answered", { url: response.url, html: await response.text(), isAccepted: response.ok }];
@@ -94,25 +119,46 @@ export class Outbox {
     }
   }
 
-  #fields(action) {
-    const fields = [...new FormData(this.#form)].filter(([name]) => !NOT_KEPT.includes(name));
-    return { ...Object.fromEntries(fields), action };
+  #answers() {
+    return Object.fromEntries([...new FormData(this.#form)].filter(([name]) => ANSWERS.test(name)));
   }
 
-  #forget() {
-    this.#storage((store) => store.removeItem(this.#key));
+  #body(action) {
+    const body = new URLSearchParams(new FormData(this.#form));
+    NOT_SENT.forEach((name) => body.delete(name));
+    body.set("action", action);
+    return body;
   }
+}
 
-  /** Storage can be switched off or full. */
-  #storage(use) {
-    try {
-      return use(localStorage);
-    } catch {
-      return undefined;
-    }
+/** Add links to this rater's other conversations whose answers never reached the server. */
+function pointToUnsent() {
+  const notice = document.getElementById("unsent");
+  const here = document.getElementById("sheet")?.getAttribute("action");
+  const kept = withStorage((store) =>
+    Object.keys(store)
+      .filter((key) => key.startsWith(`attune:${notice.dataset.owner}`))
+      .map((key) => JSON.parse(store.getItem(key))),
+  );
+  for (const { url } of (kept ?? []).filter(({ url }) => url !== here)) {
+    const link = { href: url, textContent: `conversation ${url.split("/").at(-2)}` };
+    notice.append(" ", Object.assign(document.createElement("a"), link));
+    notice.hidden = false;
+  }
+}
+
+/** Storage can be switched off or full. */
+export function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
   }
 }
 
 function csrfToken() {
   return document.cookie.match(/(?:^|; )attune_csrf=([^;]+)/)?.[1] ?? "";
 }
+
+pointToUnsent();
+document.addEventListener("attune:turned", pointToUnsent);

@@ -1,12 +1,14 @@
 // The rating page: keys, guidance, the clock, and turning to the next conversation in place.
-import { Outbox } from "./outbox.js";
+import { Outbox, withStorage } from "./outbox.js";
 
 const IDLE_MS = 120_000; // The clock stops this long after the rater's last sign of life.
 const PAUSE_MS = 700; // How long to wait for more typing.
+const BURST_MS = 300;
 const ANSWER = ".question input";
 
 const byId = (id) => document.getElementById(id);
 let form, questions, current, outbox, typed, typedTimer, commentTimer;
+let lastDropped = -Infinity;
 let lastSign = performance.now();
 
 function open({ restore }) {
@@ -15,7 +17,15 @@ function open({ restore }) {
   typed = "";
   const own = form;
   outbox = new Outbox(form, (state, page) => own === form && report(state, page));
-  if (restore) outbox.restore();
+  const useKept = restore ? outbox.restore() : null;
+  byId("conflict").hidden = !useKept;
+  byId("conflict").onclick = ({ target }) => {
+    if (target.id === "use-kept") useKept();
+    else if (target.id === "drop-kept") outbox.forget();
+    else return;
+    byId("conflict").hidden = true;
+    moveTo(0);
+  };
   const unanswered = questions.findIndex(isUnanswered);
   moveTo(Math.max(unanswered, 0), { scroll: false });
   byId("reading").addEventListener("scroll", hintAtMore, { passive: true });
@@ -33,12 +43,20 @@ function moveTo(index, { scroll = true, focus = true } = {}) {
   current = Math.min(Math.max(index, 0), questions.length);
   typed = "";
   clearTimeout(typedTimer);
+  form.querySelector(".nudge")?.remove();
   questions.forEach((question, at) => question.classList.toggle("current", at === current));
   const question = questions[current];
   if (question) byId("guide").replaceChildren(question.querySelector("details div").cloneNode(true));
   const target = question ?? byId("submit");
   if (focus) target?.focus({ preventScroll: true });
   if (scroll) target?.scrollIntoView({ block: "nearest" });
+}
+
+/** Say at the question itself why a key did nothing. */
+function nudge(textContent) {
+  form.querySelector(".nudge")?.remove();
+  const note = Object.assign(document.createElement("p"), { className: "nudge", role: "alert", textContent });
+  (questions[current] ?? questions.at(-1)).append(note);
 }
 
 function hintAtMore() {
@@ -66,6 +84,7 @@ function report(state, page) {
     saved: isCorrection ? "Draft saved. Submit again to make a change count." : "Draft saved",
     offline: `No connection, so not saved yet. ${kept} Trying again…`,
     failed: `The server could not save this yet. ${kept} Trying again…`,
+    gone: `This study is no longer open to you at this address. ${kept} Ask its manager.`,
     "signed-out": `You are signed out, so this is not saved yet. ${kept} `,
   }[state];
   status.classList.toggle("trouble", isTrouble);
@@ -85,12 +104,14 @@ function show({ url, html, isAccepted }) {
   // A parsed document has no scripting, so what <noscript> holds would come alive.
   desk.querySelectorAll("noscript").forEach((element) => element.remove());
   const done = byId("heading").firstChild.textContent.trim();
+  const outcome = form.dataset.sent === "skip" ? "skipped" : "saved";
   byId("desk").replaceWith(desk);
   document.title = page.title;
   if (url !== location.href) history.pushState(null, "", url);
   scrollTo(0, 0);
   open({ restore: isAccepted });
-  if (isAccepted && !byId("status").textContent) byId("status").textContent = `${done} is saved`;
+  document.dispatchEvent(new Event("attune:turned"));
+  if (isAccepted && !byId("status").textContent) byId("status").textContent = `${done} is ${outcome}`;
   if (!isAccepted) form.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -99,8 +120,8 @@ function finish(action) {
   const missing = action === "submit" ? questions.filter(isUnanswered) : [];
   if (missing.length) {
     missing.forEach((question) => question.classList.add("missing"));
-    if (outbox.isIdle) byId("status").textContent = `${missing.length} still to answer`;
-    return moveTo(questions.indexOf(missing[0]));
+    moveTo(questions.indexOf(missing[0]));
+    return nudge("This one still needs an answer");
   }
   const reason = form.querySelector("[name=skip_reason]");
   if (action === "skip" && !form.elements.skip_reason.value) {
@@ -109,6 +130,7 @@ function finish(action) {
     return reason.setCustomValidity("");
   }
   form.classList.add("sending");
+  form.dataset.sent = action;
   outbox.send(action);
 }
 
@@ -134,8 +156,7 @@ function type(digit) {
       return type(digit);
     }
     const range = `Choose from ${points[0]?.value} to ${points.at(-1)?.value}`;
-    if (outbox.isIdle) byId("status").textContent = points.length ? range : "Press Enter to submit, or ↑ to go back";
-    return;
+    return nudge(points.length ? range : "Press Enter to submit, or ↑ to go back");
   }
   typed += digit;
   clearTimeout(typedTimer);
@@ -188,7 +209,10 @@ document.addEventListener("keydown", (event) => {
   const action = event.isComposing ? null : actionFor(event);
   if (!action) return;
   event.preventDefault();
-  if (!form.classList.contains("sending")) action();
+  // Digits that began while the page was turning would land on the wrong questions: drop them all.
+  const isBurst = digitOf(event) && event.timeStamp - lastDropped < BURST_MS;
+  if (form.classList.contains("sending") || isBurst) lastDropped = digitOf(event) ? event.timeStamp : lastDropped;
+  else action();
 });
 
 // Pointer and form
@@ -219,12 +243,8 @@ document.addEventListener("input", ({ target }) => {
   commentTimer = setTimeout(() => outbox.flush(), PAUSE_MS);
 });
 
-try {
-  byId("shortcuts").checked = localStorage.getItem("attune:shortcuts") !== "false";
-  byId("shortcuts").onchange = ({ target }) => localStorage.setItem("attune:shortcuts", target.checked);
-} catch {
-  // Without storage, the choice lasts for this page.
-}
+byId("shortcuts").checked = withStorage((store) => store.getItem("attune:shortcuts")) !== "false";
+byId("shortcuts").onchange = ({ target }) => withStorage((store) => store.setItem("attune:shortcuts", target.checked));
 
 // The clock counts only while the page is seen and the rater is there.
 for (const sign of ["keydown", "pointermove", "pointerdown", "scroll"]) {

@@ -86,7 +86,12 @@ def test_a_link_cannot_move_a_raters_work_to_another_account(study, client):
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("r1", "imported ratings"), ("Gold", "kept for the gold"), (" ", "cannot name")],
+    [
+        ("r1", "imported ratings"),
+        ("R1", "already has a rater r1"),
+        ("Gold", "kept for the gold"),
+        (" ", "cannot name"),
+    ],
 )
 def test_some_names_are_refused(rated, name, reason):
     assert reason in make.refusal("invite", "--study", "pilot", "--rater", name)
@@ -112,3 +117,23 @@ def test_the_user_command_creates_and_recovers_staff(db, client):
 def test_the_last_manager_stays(manager):
     assert "only manager" in make.refusal("user", "manager", "--role", "analyst")
     assert "only manager" in manager.post("/admin/people/", {"remove": "manager"}, follow=True).text
+
+
+def test_a_raters_link_never_sets_an_admins_password(study, manager):
+    manager.post(invite(), {"as_current": ""})
+    assert "an admin" in make.refusal("invite", "--study", "pilot", "--rater", "New Comer")
+    manager.post(f"/admin/studies/pilot/raters/{Rater.objects.get().pk}/edit/", {"withdraw": ""})
+    assert manager.get("/rate/pilot/").status_code == 404
+    Client().post(invite(), ACCOUNT)
+    assert Rater.objects.get().user.username == "newcomer"
+
+
+def test_promoting_a_rater_must_be_asked_for_and_ends_their_rater_links(study, client):
+    client.post(invite(), ACCOUNT)
+    earlier = invite()
+    assert "--promote" in make.refusal("user", "Newcomer", "--role", "manager")
+    client.post(
+        make.command("user", "newcomer", "--role", "manager", "--promote").out.strip(), NEW_PASSWORD
+    )
+    assert User.objects.get().is_superuser
+    assert Client().get(earlier).status_code == 410

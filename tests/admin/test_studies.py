@@ -11,7 +11,9 @@ def test_a_study_is_made_renamed_and_deleted_in_the_browser(rated, manager):
     }
     assert "already a study" in manager.post("/admin/new-study/", fields | {"slug": "pilot"}).text
     manager.post("/admin/new-study/", fields)
-    manager.post("/admin/studies/second/settings/", {"name": "Third", "slug": "third"})
+    manager.post(
+        "/admin/studies/second/settings/", {"name": "Third", "slug": "third", "margin": 0.1}
+    )
     assert Study.objects.get(slug="third").conversations.count() == 8
 
     assert "144 ratings" in manager.post("/admin/studies/pilot/delete/", {"slug": "wrong"}).text

@@ -83,6 +83,7 @@ def test_all_six_questions_stand_beside_the_conversation(page):
 
 def test_drafts_corrections_comments_and_skips_by_keyboard(page, stored):
     page.keyboard.type("129")
+    expect(page.locator(".current .nudge")).to_have_text("Choose from 1 to 5")
     page.keyboard.press("Enter")
     saved(page)
     page.reload()
@@ -134,17 +135,41 @@ def test_a_lost_connection_is_shown_and_loses_nothing(page, stored):
     assert stored() == "123451"
 
 
-def test_unsent_answers_outlive_the_tab(page):
+def abandon_offline(page, digits):
+    """Answer and submit with no connection, close the tab, and open a new one."""
     page.context.set_offline(True)
-    page.keyboard.type("245")
+    key_in(page, digits)
     expect(page.locator("#status")).to_contain_text("kept on this device")
-    url, context = page.url, page.context
     page.close()
-    context.set_offline(False)
-    again = context.new_page()
+    page.context.set_offline(False)
+    return page.context.new_page()
+
+
+def test_an_unsent_correction_outlives_the_tab_and_is_pointed_to(site, page, stored):
+    key_in(page, "123451")
+    at_conversation(page, 2)
+    page.keyboard.press("b")
+    at_conversation(page, 1)
+    again = abandon_offline(page, "245")
+    again.goto(f"{site.url}/rate/demo_lend_an_ear/")
+    again.locator("#unsent").get_by_role("link", name="conversation 1").click()
+    expect(again.locator("#status")).to_have_text("Conversation 1 is saved")
+    expect(again.locator("#unsent")).to_be_hidden()
+    assert stored() == "245451"
+
+
+def test_unsent_answers_do_not_overwrite_newer_ones(page, new_page, stored):
+    url, elsewhere = page.url, new_page(storage_state=page.context.storage_state())
+    again = abandon_offline(page, "111111")
+    elsewhere.goto(url)
+    at_conversation(elsewhere, 1)
+    elsewhere.keyboard.type("555555")
+    saved(elsewhere)
     again.goto(url)
-    saved(again)
-    assert chosen(again) == "245"
+    expect(again.locator("#conflict")).to_be_visible()
+    assert (chosen(again), stored()) == ("555555", "")
+    again.get_by_role("button", name="Use the kept answers").click()
+    assert chosen(again) == "111111"
 
 
 def test_answers_are_there_after_signing_in_again(page, name):

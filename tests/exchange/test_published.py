@@ -106,3 +106,10 @@ def test_the_published_files_import_as_they_are(reference, slug):
         make.command("create_study", name, "--framework", slug, "--conversations-from", slug)
         make.command("import_ratings", *files, "--study", name)
         assert make.stored(Study.objects.get(slug=name)) == pytest.approx(expected, abs=1e-12)
+
+
+def test_its_short_names_are_fixed_since_loading_and_the_paper_layout_go_by_them(manager):
+    page = manager.post(
+        "/admin/studies/epitome/settings/", {"name": "E", "slug": "e", "margin": 0.1}
+    )
+    assert "keep their short names" in page.text

@@ -34,3 +34,11 @@ def test_a_closed_study_keeps_its_ratings_and_gold(rated, manager, write):
     assert [member.name for member in rated.gold_sets.get().members.all()] == ["r1", "r2"]
     manager.post("/admin/studies/pilot/settings/", {"state": "open"})
     assert "1 new" in make.command("import_ratings", file, "--study", "pilot").said
+
+
+def test_set_gold_keeps_the_options_that_are_not_given(rated):
+    make.command(
+        "set_gold", "--study", "pilot", "--raters", "r1,r2", "--rule", "mean", "--min-members", 1
+    )
+    make.command("set_gold", "--study", "pilot", "--raters", "r1,r3")
+    assert make.report("gold")[0]["gold"] == "panel, the mean of r1 and r3, where at least 1 rated"

@@ -9,7 +9,7 @@ from frameworks.exchange.ratings.catalogue import Catalogue
 from frameworks.exchange.ratings.layout import Dimensions, recognise
 from frameworks.exchange.ratings.parsing import Key, Parsed, Parser
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.table import read_table
+from frameworks.exchange.reading.table import Table, read_table
 from frameworks.wording import counted, listed, quoted
 
 
@@ -24,17 +24,16 @@ class Collection:
     def read(self, file: File, framework: str, slug: str) -> None:
         """Add a file. Whatever is wrong with it goes to `parsed.problems`."""
         try:
-            table = read_table(file, self._options, self._dimensions.knows)
-            self.understood.append(understood := Understood(table, {}))
-            layout = recognise(
-                table, self._dimensions, framework, self._options, understood.meanings
-            )
-            parser = Parser(table, layout, self._dimensions, self._catalogue, self._options)
-            parsed = parser.parse(slug)
+            self.add(read_table(file, self._options, self._dimensions.knows), framework, slug)
         except BadFile as bad:
             self.parsed.problems.absorb(bad.problems)
-            return
 
+    def add(self, table: Table, framework: str, slug: str) -> None:
+        file = table.file
+        self.understood.append(understood := Understood(table, {}))
+        layout = recognise(table, self._dimensions, framework, self._options, understood.meanings)
+        parser = Parser(table, layout, self._dimensions, self._catalogue, self._options)
+        parsed = parser.parse(slug)
         self._refuse_melting(parsed, parser)
         if not (parsed.sheets or parsed.comments or parsed.problems):
             parsed.problems.add(table.problem("it holds no ratings."))

@@ -88,15 +88,26 @@ class Dimensions:
         return self._by_name[close[0]] if close else None
 
 
+def inner_name(header: str) -> str:
+    """The name inside `Rate it [name]`, `Rate it - name`, `Q1. name` or `Answer.name`."""
+    header = header.strip()[:500]
+    if bracketed := re.search(r"\[(.+)\]", header):
+        return bracketed[1]
+    last = re.split(r"\s[-–]\s|:\s|\.\.|^\w?\d+[.)]\s", header)[-1]
+    return re.sub(r"(?i)^(answers?|input|data|ratings?|scores?|labels?)\.", "", last)
+
+
 def _names(*headers: str) -> set[str]:
-    """A header, and the name inside `Rate it [name]`, `Rate it - name`, `Answer.name` and so on."""
-    names = set()
-    for header in headers:
-        header = header.strip()[:500]
-        names |= {header, *re.findall(r"\[(.+)\]", header), re.sub(r"\s*\(.*\)$", "", header)}
-        names.add(re.split(r"\s[-–]\s|:\s|\.\.|^\w?\d+[.)]\s", header)[-1])
-        names.add(re.sub(r"(?i)^(answers?|input|data|ratings?|scores?|labels?)\.", "", header))
-    return set(filter(None, map(plain, names)))
+    forms = ((h, inner_name(h), re.sub(r"\s?\(.*\)$", "", h.strip()[:500])) for h in headers)
+    return {plain(name) for own in forms for name in own} - {""}
+
+
+def names_in(table: Table) -> list[set[str]]:
+    """What each column may be called."""
+    names = [_names(*pair) for pair in zip(table.header, table.captions, strict=True)]
+    if any("annotationid" in own for own in names):  # Label Studio's `id` numbers its own tasks.
+        return [own - {"id"} for own in names]
+    return names
 
 
 def recognise(
@@ -105,10 +116,8 @@ def recognise(
     """Fills `taken` with each column's meaning, so that a preview can show how far it came."""
     by_key = {dimension.key: dimension for dimension in dimensions.all}
     taken |= columns.told(table, options, (*by_key, *MEANINGS))
-    is_paper = _keep_own_block(table, framework, taken)
-    names = [_names(*pair) for pair in zip(table.header, table.captions, strict=True)]
-    if any("annotationid" in own for own in names):  # Label Studio's `id` numbers its own tasks.
-        names = [own - {"id"} for own in names]
+    is_paper = keep_own_block(table, framework, taken)
+    names = names_in(table)
 
     for dimension in dimensions.all:
         free = [at for at in range(len(names)) if at not in taken]
@@ -140,7 +149,7 @@ def recognise(
     return layout
 
 
-def _keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
+def keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
     """The published combined file sets four studies side by side. Ignore the other three."""
     starts = [
         at for at, name in enumerate(table.header) if name in published_names.ID_COLUMNS.values()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from django.conf import settings
@@ -38,6 +38,7 @@ class Table:
     captions: list[str]  # Qualtrics gives each column its question in a second header row
     header_end: int
     has_row_names: bool = False
+    ignored: frozenset[int] = frozenset()
     short_lines: list[int] = field(default_factory=list)
 
     def place(self, number: int) -> str:
@@ -59,7 +60,20 @@ class Table:
 
     def is_index(self, column: int) -> bool:
         name = self.header[column]
-        return bool(_INDEX.fullmatch(plain(name))) and not name.isdigit()
+        return column in self.ignored or bool(_INDEX.fullmatch(plain(name)) and not name.isdigit())
+
+    def numbered(self, name: str) -> "Table":
+        """The same table with a last column, of this name, that holds each row's line."""
+
+        def lines() -> Iterator[Line]:
+            problems = Problems()
+            yield from ((n, [*cells, f"{self.grid.unit} {n}"]) for n, cells in self.rows(problems))
+            if problems:
+                raise BadFile(problems)
+
+        header, captions = [*self.header, name], [*self.captions, name]
+        grid = replace(self.grid, lines=lines)
+        return replace(self, grid=grid, header=header, captions=captions, has_row_names=False)
 
     def rows(self, problems: Problems) -> Iterator[Line]:
         """The lines under the header, each as wide as the header. Empty ones are passed over."""

@@ -14,7 +14,8 @@ class Command(AttuneCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--role", required=True, choices=Invitation.Role.values)
+        parser.add_argument("--promote", action="store_true", help="NAME is a rater's account")
 
     def handle(self, *, name: str, role: str, **options: Any) -> None:
-        self.stdout.write(links.link(invitations.invite_staff(name, role)))
+        self.stdout.write(links.link(invitations.invite_staff(name, role, options["promote"])))
         self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")

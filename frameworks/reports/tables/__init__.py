@@ -1,73 +1,212 @@
 """The report's tables. The command, the pages and the downloads all take their rows from here."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from frameworks.reports.tables.table import Row, Table
 
-if TYPE_CHECKING:
-    from frameworks.reports.analysis import Analysis
+__all__ = ["TABLES", "Row", "Table"]
 
-Row = dict[str, Any]
-PROVENANCE = ("gold", "spacing", "version", "checksum")
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    title: str
-    reading: str
-    source: str  # module.function, imported on use so that listing the tables loads no NumPy
-    columns: tuple[str, ...]
-    brief: tuple[str, ...]  # the columns that fit a terminal or a page
-    needs_gold: bool = False
-
-    @property
-    def header(self) -> tuple[str, ...]:
-        return "study", *self.columns, *PROVENANCE
-
-    def rows(self, analyses: Iterable["Analysis"]) -> Iterator[Row]:
-        module, function = self.source.split(".")
-        compute = getattr(import_module(f"{__name__}.{module}"), function)
-        for analysis in analyses:
-            fixed = {"study": analysis.study.slug, **analysis.provenance}
-            for row in compute(analysis):
-                yield dict.fromkeys(self.header) | row | fixed
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-_PAIR_COLUMNS = _names(
-    "dimension rater_a rater_b n kappa kappa_low kappa_high se p spearman kendall f1_weighted "
-    "f1_macro f1_binary_mean exact within_one bias note z spearman_low spearman_high spearman_p"
+_PAIR = (
+    "dimension rater_a rater_b n kappa kappa_low kappa_high se* p spearman kendall* f1_weighted "
+    "f1_macro* f1_binary_mean* exact within_one* bias note z* "
+    "spearman_low* spearman_high* spearman_p*"
 )
-_PAIR_BRIEF = _names(
-    "dimension rater_a rater_b n kappa kappa_low kappa_high p spearman f1_weighted exact bias note"
-)
+_NO_RATINGS = "There are no ratings yet. Invite raters, or import ratings."
+_NO_OVERLAP = "No two raters share a conversation yet."
+_NO_PANEL = "This needs a gold set whose members share conversations."
+_NO_GROUP = "This needs two raters of one kind, or a gold set of two."
 
-TABLES = {
-    table.name: table
-    for table in (
-        Table(
-            "gold",
-            "Each rater against gold",
-            "Kappa is 1 for perfect agreement and 0 for no better than chance. "
-            "A member of the gold set is scored against the other members.",
-            "pairs.against_gold",
-            _PAIR_COLUMNS,
-            _PAIR_BRIEF,
-            needs_gold=True,
-        ),
-        Table(
-            "pairs",
-            "Every pair of raters",
-            "Kappa asks whether two raters give the same answers, and Spearman only whether they "
-            "put conversations in the same order. Bias is how much higher the second one rates.",
-            "pairs.every_pair",
-            _PAIR_COLUMNS,
-            _PAIR_BRIEF,
-        ),
-    )
-}
+_ALL = (
+    Table(
+        "verdicts",
+        "Verdicts",
+        "The gap is a rater's kappa with gold, less the kappa that the panel's own members reach "
+        "on the same conversations. At 0, the rater agrees as well as they do.",
+        "verdicts.overall",
+        "rater n gap gap_low gap_high verdict dimensions_below note more_conversations margin*",
+        _NO_RATINGS,
+        needs_gold=True,
+    ),
+    Table(
+        "dimension_verdicts",
+        "Verdicts by dimension",
+        "The same comparison on one dimension at a time. These intervals are wider, so more stay "
+        "undecided, and they are not corrected for the number of dimensions.",
+        "verdicts.by_dimension",
+        "rater dimension n gap gap_low gap_high verdict note more_conversations margin*",
+        _NO_RATINGS,
+        needs_gold=True,
+    ),
+    Table(
+        "alt_test",
+        "The alternative annotator test",
+        "A rater passes if they could replace at least half of the panel's members, given a head "
+        "start of epsilon for being cheaper. The advantage is how often they come at least as "
+        "near to the other members as the replaced one does.",
+        "verdicts.alt_test",
+        "dimension rater epsilon winning_rate advantage_probability passed note n",
+        "This needs a rater outside the gold set.",
+        needs_gold=True,
+    ),
+    Table(
+        "gold",
+        "Each rater against gold",
+        "Kappa is 1 for perfect agreement and 0 for no better than chance. A member of the gold "
+        "set is scored against the other members, "
+        "so their F1 is not comparable with an outsider's.",
+        "pairs.against_gold",
+        _PAIR,
+        _NO_RATINGS,
+        needs_gold=True,
+    ),
+    Table(
+        "pairs",
+        "Every pair of raters",
+        "Kappa asks whether two raters give the same answers, and p whether that beats chance. "
+        "Spearman asks only whether they put conversations in the same order. Bias is how much "
+        "higher the second one rates.",
+        "pairs.every_pair",
+        _PAIR.replace("_low*", "_low").replace("_high*", "_high"),
+        _NO_OVERLAP,
+    ),
+    Table(
+        "f1",
+        "F1 at each threshold",
+        "With the first rater as the truth, F1 is 1 when every rounded answer matches. Binary F1 "
+        "asks only “at least this much?”, so it shows where on the scale two raters part.",
+        "pairs.f1_by_threshold",
+        "dimension rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
+        _NO_OVERLAP,
+    ),
+    Table(
+        "groups",
+        "Agreement within each group",
+        "All are 1 for perfect agreement. Alpha takes any pattern of gaps. ICC(2,1) is the "
+        "absolute agreement of one rater, and ICC(2,k) that of the group's mean. AC2 stays high "
+        "where nearly all answers are alike, which sinks the others.",
+        "groups.by_dimension",
+        "dimension group n "
+        + "".join(
+            f"{name} {name}_low {name}_high "
+            for name in ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2")
+        )
+        + "note exact raters*",
+        _NO_GROUP,
+    ),
+    Table(
+        "framework",
+        "Alpha over the whole framework",
+        "The mean is that of the dimensions' interval alphas. The pooled figure stacks all "
+        "dimensions, and runs higher because it also rewards telling them apart.",
+        "groups.whole_framework",
+        "group n alpha_mean alpha_mean_low alpha_mean_high alpha_pooled alpha_pooled_low "
+        "alpha_pooled_high note raters",
+        _NO_GROUP,
+    ),
+    Table(
+        "ranking",
+        "Dimensions by the panel's agreement",
+        "Each dimension has the median kappa between two members. The line is the median of all "
+        "those kappas: below it, even the panel finds the dimension harder than usual.",
+        "spread.ranking",
+        "rank dimension n pairs kappa_median kappa_min kappa_max line above_line note",
+        _NO_PANEL,
+        needs_gold=True,
+    ),
+    Table(
+        "spread",
+        "Kappa by kind of pair",
+        "Each pair of raters with ten shared conversations gives one kappa a dimension. Compare "
+        "each kind with panel – panel, which is what trusted raters reach.",
+        "spread.by_kind_of_pair",
+        "pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max",
+        "No two raters share ten conversations yet.",
+    ),
+    Table(
+        "distributions",
+        "Scores by kind of rater",
+        "How often each kind of rater gives each score. Dimensions on which higher is worse are "
+        "reversed, so a higher score is always better.",
+        "scales.distributions",
+        "dimension kind reversed n mean score count share",
+        _NO_RATINGS,
+    ),
+    Table(
+        "profiles",
+        "Bias and use of the scale",
+        "On the conversations that have gold: a bias above 0 means rating higher than gold, and "
+        "a smaller spread than gold's means keeping to part of the scale.",
+        "profiles.against_gold",
+        "rater dimension n mean gold_mean bias sd gold_sd points_used note",
+        _NO_RATINGS,
+        needs_gold=True,
+    ),
+    Table(
+        "over_time",
+        "Agreement over time",
+        "A rater's conversations in the order that they first submitted them, in up to ten "
+        "blocks. Each has the mean kappa with gold over the dimensions, "
+        "so expect small blocks to jump.",
+        "profiles.over_time",
+        "rater block first last n kappa_mean kappa_mean_low kappa_mean_high median_seconds note",
+        "This needs ten conversations rated in the browser. Imported ratings have no order.",
+        needs_gold=True,
+        needs_study=True,
+    ),
+    Table(
+        "redundancy",
+        "Redundancy among dimensions",
+        "A variance inflation (VIF) above 5 means that the other dimensions explain over 80% of "
+        "this one. Cronbach's alpha near 1 means that they all measure much the same.",
+        "scales.redundancy",
+        "rater dimension n vif cronbach_alpha cronbach_without note",
+        "This needs ratings on two or more dimensions.",
+    ),
+    Table(
+        "correlations",
+        "Correlations among dimensions",
+        "Near 1 or −1, two dimensions tell the same story. "
+        "Those on which higher is worse are reversed.",
+        "scales.correlations",
+        "rater dimension_a dimension_b n pearson spearman note",
+        "This needs ratings on two or more dimensions.",
+    ),
+    Table(
+        "length_bias",
+        "Ratings against length",
+        "The slope is the change in rating for each further word from the supporter. Longer "
+        "replies may truly be better, so compare a rater's slope with gold's. The adjusted p "
+        "allows for testing every dimension.",
+        "covariates.length_bias",
+        "rater dimension n slope slope_low slope_high r p p_adjusted note",
+        "This needs ratings of conversations with text, or with response_length in their metadata.",
+        needs_study=True,
+    ),
+    Table(
+        "differences",
+        "Differences by metadata",
+        "The Kruskal-Wallis test asks whether ratings differ among the groups that a field forms. "
+        "The adjusted p allows for testing every dimension.",
+        "covariates.differences",
+        "field rater dimension n groups h p p_adjusted means note",
+        "This needs metadata that sorts the conversations into groups, such as a topic column.",
+        needs_study=True,
+    ),
+    Table(
+        "self_ratings",
+        "Seekers' own ratings against observers'",
+        "Kendall's tau-b is 1 if an observer orders the conversations just as the seekers "
+        "themselves did, and 0 if there is no relation.",
+        "pairs.self_against_observers",
+        "dimension rater_a rater_b n kendall p note",
+        "This needs a rater of kind self: the seekers' own ratings.",
+    ),
+    Table(
+        "disagreement",
+        "Conversations by disagreement",
+        "Disagreement is the standard deviation among the raters, in points of the scale, averaged "
+        "over the dimensions. Pooled raters are left out.",
+        "disagreement.ranked",
+        "rank conversation_id n disagreement most_disputed",
+        _NO_OVERLAP,
+    ),
+)
+TABLES = {table.name: table for table in _ALL}

@@ -1,11 +1,14 @@
-"""The `gold` and `pairs` tables."""
+"""The tables that compare two raters: `gold`, `pairs`, `f1` and `self_ratings`."""
 
 from collections.abc import Iterator
+from itertools import product, takewhile
 
-from frameworks.models import GOLD, Dimension, Rater
-from frameworks.reports.analysis import ENOUGH, Analysis
+from frameworks import progress
+from frameworks.models import Dimension, Kind, Rater
+from frameworks.reliability.verdict import ENOUGH
+from frameworks.reports.analysis import Analysis, name_of
 from frameworks.reports.comparison import Comparison, score_together
-from frameworks.reports.tables import Row
+from frameworks.reports.tables.table import Row
 
 Pair = tuple[Rater | None, Rater]  # None is gold
 
@@ -13,26 +16,63 @@ _AT_ONCE = 2000
 
 
 def against_gold(analysis: Analysis) -> Iterator[Row]:
-    return _rows(analysis, [(None, rater) for rater in analysis.raters])
+    return _rows(analysis, [(None, rater) for rater in analysis.chosen(analysis.raters)])
 
 
 def every_pair(analysis: Analysis) -> Iterator[Row]:
-    return _rows(analysis, all_pairs(analysis, analysis.active_raters))
+    return _rows(analysis, _all_pairs(analysis))
 
 
-def all_pairs(analysis: Analysis, raters: list[Rater]) -> list[Pair]:
+def f1_by_threshold(analysis: Analysis) -> Iterator[Row]:
+    for dimension, (a, b), comparison in compared(analysis, _all_pairs(analysis)):
+        if f1 := comparison.f1:
+            row: Row = {"dimension": dimension.key, "rater_a": name_of(a), "rater_b": b.name}
+            row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
+            row |= {"note": _note(comparison, "", left_out=a is None and b in analysis.members)}
+            yield from (
+                row | {"threshold": t, "f1_binary": score} for t, score in f1.binary.items()
+            )
+
+
+def self_against_observers(analysis: Analysis) -> Iterator[Row]:
+    seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
+    observers = [rater for rater in analysis.series if rater not in seekers]
+    for dimension, seeker, observer in product(analysis.dimensions, seekers, observers):
+        comparison = analysis.compare(observer, seeker, dimension)
+        if comparison.paired.n:
+            tau = comparison.kendall
+            yield {
+                "dimension": dimension.key,
+                "rater_a": seeker.name,
+                "rater_b": name_of(observer),
+                "n": comparison.paired.n,
+                "kendall": tau.value,
+                "p": tau.p,
+                "note": "Undefined: one side always gave the same answer" * (tau.value is None),
+            }
+
+
+def _all_pairs(analysis: Analysis) -> list[Pair]:
+    """A lone chosen rater is paired with everyone; several, with each other."""
+    raters = analysis.chosen(analysis.active_raters)
     with_gold = [(None, rater) for rater in raters if analysis.members]
-    return [*with_gold, *analysis.overlapping(raters)]
+    if len(raters) != 1:
+        return [*with_gold, *analysis.overlapping(raters)]
+    first = raters + [rater for rater in analysis.active_raters if rater != raters[0]]
+    own = takewhile(lambda pair: pair[0] == raters[0], analysis.overlapping(first))
+    return [*with_gold, *((a, b) if a.pk < b.pk else (b, a) for a, b in own)]
 
 
 def compared(analysis: Analysis, pairs: list[Pair]) -> Iterator[tuple[Dimension, Pair, Comparison]]:
-    for dimension in analysis.dimensions:
+    for place, dimension in enumerate(analysis.dimensions):
         for start in range(0, len(pairs), _AT_ONCE):
             batch = {
                 pair: analysis.compare(*pair, dimension) for pair in pairs[start : start + _AT_ONCE]
             }
             score_together(batch.values(), dimension.scale)
             yield from ((dimension, *entry) for entry in batch.items())
+            done = place + (start + len(batch)) / len(pairs)
+            progress.report(analysis.study.slug, done, len(analysis.dimensions))
 
 
 def _rows(analysis: Analysis, pairs: list[Pair]) -> Iterator[Row]:
@@ -44,7 +84,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
     kappa, rho = comparison.kappa, comparison.spearman
     row = {
         "dimension": dimension.key,
-        "rater_a": a.name if a else GOLD,
+        "rater_a": name_of(a),
         "rater_b": b.name,
         "n": kappa.n,
         "kappa": kappa.value,
@@ -58,7 +98,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "spearman_high": rho.high,
         "spearman_p": rho.p,
         "kendall": comparison.kendall.value,
-        "note": _note(comparison, left_out=a is None and b in analysis.members),
+        "note": _note(comparison, kappa.note, left_out=a is None and b in analysis.members),
     }
     if (f1 := comparison.f1) and (near := comparison.closeness):
         row |= {"f1_weighted": f1.weighted, "f1_macro": f1.macro, "f1_binary_mean": f1.binary_mean}
@@ -66,8 +106,8 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
     return row
 
 
-def _note(comparison: Comparison, left_out: bool) -> str:
-    notes = [comparison.kappa.note]
+def _note(comparison: Comparison, reason: str, left_out: bool) -> str:
+    notes = [reason]
     if 0 < comparison.paired.conversations < ENOUGH:
         notes.insert(0, "Too early to tell")
     if left_out:

@@ -1,0 +1,16 @@
+"""`python -m benchmarks [NAME ...]`. Each ratio compares two things timed in this one run."""
+
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+NAMES = ("kappa", "coverage", "live_report", "files")
+
+chosen = sys.argv[1:] or NAMES
+if not set(chosen) <= set(NAMES):
+    sys.exit(f"The benchmarks are {', '.join(NAMES)}.")
+with tempfile.TemporaryDirectory() as scratch:
+    for name in chosen:
+        print(f"\n{name}")
+        import_module(f"benchmarks.{name}").run(Path(scratch))

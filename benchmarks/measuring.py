@@ -1,0 +1,31 @@
+"""Timing, and printing a figure beside its target."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median of several runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def show(
+    what: str, figure: float, detail: str = "", *, most: float | None = None, least: float = 0
+) -> None:
+    target = f"at least {least:g}" if most is None else f"at most {most:g}"
+    met = least <= figure and (most is None or figure <= most)
+    print(
+        f"  {what:66}{figure:9.2f}  {target:14}{'met' if met else 'MISSED':7}{detail}", flush=True
+    )
+
+
+def show_ratio(
+    what: str, a: float, b: float, *, most: float | None = None, least: float = 0
+) -> None:
+    show(what, a / b, f"{a:.3g} s / {b:.3g} s", most=most, least=least)

@@ -1,0 +1,114 @@
+"""Large made-up studies, each in a data folder of its own, and commands run against them."""
+
+import csv
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+KEYS = (
+    "validating_emotions",
+    "encouraging_elaboration",
+    "demonstrating_understanding",
+    "advice_giving",
+    "self_oriented",
+    "dismissing_emotions",
+)
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+@dataclass
+class Home:
+    folder: Path
+    ratings: int
+    imported: Cost | None = None
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "attune.sqlite3"
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "ratings.csv"
+
+    def attune(self, *arguments: object) -> Cost:
+        return self.python("manage.py", *arguments)
+
+    def python(self, *arguments: object) -> Cost:
+        """The wall time and peak memory of a whole process."""
+        environment = os.environ | {
+            "ATTUNE_HOME": str(self.folder),
+            "DJANGO_SETTINGS_MODULE": "annotation_site.settings",
+            "DATABASE_URL": "",
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        # A child starts with its parent's peak, so a small process stands between them.
+        launcher = (
+            "import resource, subprocess, sys, time; start = time.perf_counter();"
+            "subprocess.run([sys.executable, *sys.argv[1:]], check=True);"
+            "print(time.perf_counter() - start, "
+            "resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = [sys.executable, "-c", launcher, *map(str, arguments)]
+        result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+        if result.returncode:
+            sys.exit(result.stderr)
+        *output, spent, peak = result.stdout.split()
+        return Cost(
+            float(spent),
+            int(peak) / (2**20 if sys.platform == "darwin" else 2**10),
+            " ".join(output),
+        )
+
+
+def prepared(folder: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
+    """Five raters of everything, or a crowd of 50 conversations each beside three of 2,000."""
+    folder.mkdir()
+    with (folder / "conversations.csv").open("w") as file:
+        file.write("id,post,reply\n")
+        file.writelines(f"c{n},I am tired.,Tell me more.\n" for n in range(conversations))
+    home = Home(folder, 0)
+    with home.file.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(
+            ["conversation_id", "rater", *(KEYS if layout == "wide" else ("dimension", "value"))]
+        )
+        for key, rater, values in _sheets(conversations, workers):
+            home.ratings += len(values)
+            long = ([key, rater, *pair] for pair in zip(KEYS, values, strict=True))
+            writer.writerows([[key, rater, *values]] if layout == "wide" else long)
+    home.attune("create_study", "big", "--framework", "lend_an_ear")
+    home.attune("import_conversations", folder / "conversations.csv", "--study", "big")
+    return home
+
+
+@cache
+def loaded(scratch: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
+    home = prepared(scratch / f"{conversations}-{layout}-{workers}", conversations, layout, workers)
+    home.imported = home.attune("import_ratings", home.file, "--study", "big")
+    home.attune("set_gold", "--study", "big", "--raters", "r0,r1,r2")
+    return home
+
+
+def _sheets(conversations: int, workers: int) -> Iterator[tuple[str, str, list[int]]]:
+    generator = np.random.default_rng(0)
+    truth = generator.normal(3, 1, (conversations, len(KEYS)))
+    shares = {
+        f"r{n}": np.arange(2000 if workers else conversations) for n in range(3 if workers else 5)
+    }
+    shares |= {f"w{n}": generator.choice(conversations, 50, replace=False) for n in range(workers)}
+    for rater, own in shares.items():
+        values = generator.normal(truth[own], 0.8).round().clip(1, 5).astype(int).tolist()
+        yield from ((f"c{n}", rater, row) for n, row in zip(own.tolist(), values, strict=True))

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from dataclasses import replace
+from typing import Any
+
+from frameworks.management.base import add_output_arguments, chosen_format
+from frameworks.management.reporting import ReportCommand, add_study_arguments
+from frameworks.reports.charts import CHARTS, FORMATS, draw
+
+
+class Command(ReportCommand):
+    help = "Draw a chart of the reliability report."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))
+        add_study_arguments(parser)
+        add_output_arguments(parser, FORMATS)
+
+    def handle(self, *, chart: str, **options: Any) -> None:
+        from frameworks.reports.heatmap import shown_and_folded
+
+        analyses = [
+            replace(a, only=a.only or shown_and_folded(a)[0]) for a in self.analyses(chart, options)
+        ]
+        format = chosen_format(options, FORMATS)
+        self.deliver(iter([draw(chart, analyses, format)]), format, options["output"])

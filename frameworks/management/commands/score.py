@@ -1,0 +1,85 @@
+import re
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.scoring import read_loose_ratings
+from frameworks.management.base import add_output_arguments, names
+from frameworks.management.importing import (
+    add_rating_arguments,
+    add_reading_arguments,
+    options_from,
+)
+from frameworks.management.reporting import WHOLE_REPORT, ReportCommand, add_method_arguments
+from frameworks.models import GoldSet
+from frameworks.refusal import Refusal
+from frameworks.reports.formats import FORMATS
+from frameworks.reports.tables import TABLES
+
+
+class Command(ReportCommand):
+    help = "Print the report's tables for any ratings file. Nothing is stored."
+    uses_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        tables = [*(name for name, table in TABLES.items() if not table.needs_study), WHOLE_REPORT]
+        add_reading_arguments(parser)
+        add_rating_arguments(parser)
+        parser.add_argument(
+            "--scale", required=True, metavar="1-5", help="its lowest and highest point"
+        )
+        parser.add_argument(
+            "--gold", type=names, default=[], metavar="A,B,C", help="the panel's members"
+        )
+        parser.add_argument("--rule", choices=GoldSet.Rule.values, default="median")
+        parser.add_argument(
+            "--dimensions",
+            type=names,
+            default=[],
+            metavar="A,B",
+            help="default: every column of numbers",
+        )
+        parser.add_argument(
+            "--table",
+            choices=tables,
+            metavar="TABLE",
+            help=f"{', '.join(tables)}; default: gold, or without --gold pairs",
+        )
+        add_method_arguments(parser)
+        add_output_arguments(parser, FORMATS)
+
+    def handle(
+        self, *, files: list[Path], gold: list[str], table: str | None, **options: Any
+    ) -> None:
+        from frameworks.reports.loose import analysis_of
+
+        table = table or ("gold" if gold else "pairs")
+        if table in TABLES and TABLES[table].needs_gold and not gold:
+            raise Refusal(
+                f"The {table} table needs a gold set. Name its members with --gold A,B,C."
+            )
+        read, dimensions, ids = read_loose_ratings(
+            list(map(File.at, files)),
+            _scale(options["scale"]),
+            options["dimensions"],
+            options_from(options),
+        )
+        self.say(*read.understood, *read.notes)
+        analysis = analysis_of(files[0].name, read.parsed, dimensions, ids, gold, options["rule"])
+        self.print_table(
+            table,
+            [replace(analysis, spacing=options["spacing"], epsilon=options["epsilon"])],
+            options,
+        )
+
+
+def _scale(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(-?\d{1,4})\s*(?:-|–|\.\.|:|to)\s*(-?\d{1,4})", text.strip())
+    most = settings.ATTUNE_MAX_SCALE_POINTS
+    if match is None or not 0 < int(match[2]) - int(match[1]) < most:
+        raise Refusal(f"Write --scale as 1-5 or --scale=-3-3, rising, with at most {most} points.")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,23 @@
+"""Long work says how far it is. A command shows that as a bar, and a task on its page."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str, float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def report(stage: str, done: float, total: float) -> None:
+    if listener := _listener.get():
+        listener(stage, min(done / max(total, 1), 1.0))
+
+
+@contextmanager
+def heard_by(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -1,0 +1,32 @@
+"""Gwet's AC2 with quadratic weights. Unlike kappa, it does not sink when most answers are alike."""
+
+import numpy as np
+
+from frameworks.reliability.answers import Floats
+from frameworks.reliability.bootstrap import Part, ratio
+from frameworks.reliability.confusion import points_of
+from frameworks.reliability.group import Group
+
+
+def point_counts(group: Group, scale: tuple[int, int]) -> Floats:
+    """How many answers of each item fall on each point. Fractions are rounded."""
+    size = scale[1] - scale[0] + 1
+    cells = np.arange(len(group.items)).repeat(group.sizes) * size + points_of(group.values, scale)
+    return np.bincount(cells, minlength=len(group.items) * size).reshape(-1, size).astype(float)
+
+
+def ac2_terms(group: Group, scale: tuple[int, int]) -> Part:
+    """As in Gwet's own software, an item with one answer still counts toward chance agreement."""
+    shared, pairs = group.sizes > 1, (group.sizes * (group.sizes - 1)).clip(min=1)
+    distance = group.squared_differences(group.values.round()) / pairs / (scale[1] - scale[0]) ** 2
+    shares = point_counts(group, scale) / group.sizes[:, None]
+    return group.conversations, np.column_stack([shared, shared * (1 - distance), shares])
+
+
+def ac2_from_sums(sums: Floats) -> Floats:
+    observed = ratio(sums[:, 1], sums[:, 0])
+    shares = ratio(sums[:, 2:], sums[:, 2:].sum(axis=1, keepdims=True))
+    q = shares.shape[1]
+    weights = 1 - (np.subtract.outer(range(q), range(q)) / (q - 1)) ** 2
+    chance = weights.sum() / (q * (q - 1)) * (shares * (1 - shares)).sum(axis=1)
+    return ratio(observed - chance, 1 - chance, 1.0)

@@ -1,0 +1,63 @@
+"""The alternative annotator test of Calderon, Reichart and Dror (2025)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.panel import Panel
+
+MIN_ITEMS = 30
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class AltTest:
+    n: int  # items that the candidate and at least two members rated
+    winning_rate: float | None = None
+    advantage_probability: float | None = None
+    passed: bool | None = None
+    note: str = ""
+
+
+def alt_test_on(candidate: Answers, panel: Panel, epsilon: float) -> AltTest:
+    """`panel` must use the mean: the nearer to the others' mean, the smaller the RMSE to them."""
+    from scipy.stats import false_discovery_control
+
+    sizes = Answers(panel.items, panel.sizes.astype(float)).at(candidate.items)
+    n = int((sizes > 1).sum())
+    wins = list(_wins(candidate, panel)) if n >= MIN_ITEMS else []
+    if not wins:
+        return AltTest(n, note=f"It needs {MIN_ITEMS} items that the rater and two members rated")
+    p_values = [_p_below(theirs - ours, epsilon) for ours, theirs in wins]
+    rate = float(np.mean(false_discovery_control(p_values, method="by") <= 0.05))
+    skipped = len(panel.members) - len(wins)
+    return AltTest(
+        n,
+        winning_rate=rate,
+        advantage_probability=float(np.mean([ours.mean() for ours, _ in wins])),
+        passed=rate >= 0.5,
+        note=f"Members left out, with under {MIN_ITEMS} such items: {skipped}" if skipped else "",
+    )
+
+
+def _wins(candidate: Answers, panel: Panel) -> Iterator[tuple[Floats, Floats]]:
+    """Against each member: where the candidate wins, and where the member does. A tie is both."""
+    for place, member in enumerate(panel.members):
+        others = panel.gold_without(place)
+        lead = np.abs(member.at(others.items) - others.values) - np.abs(
+            candidate.at(others.items) - others.values
+        )
+        lead = lead[~np.isnan(lead)]
+        if len(lead) >= MIN_ITEMS:
+            yield (lead > -_TIE).astype(float), (lead < _TIE).astype(float)
+
+
+def _p_below(differences: Floats, epsilon: float) -> float:
+    """A one-sided t-test that their mean is below epsilon."""
+    mean, spread, n = differences.mean(), differences.std(ddof=1), len(differences)
+    if not spread:
+        return 0.0 if mean < epsilon else 1.0
+    return float(stdtr(n - 1, (mean - epsilon) / spread * np.sqrt(n)))

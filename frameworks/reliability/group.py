@@ -1,0 +1,35 @@
+"""Any number of raters' answers on one dimension, lined up by item."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Floats, Ints, run_starts
+
+
+class Group:
+    """All the answers, sorted by item and then by value. Nothing is laid out as raters by items."""
+
+    def __init__(self, members: Sequence[Answers]) -> None:
+        self.members = members
+        items = np.concatenate([m.items for m in (NO_ANSWERS, *members)])
+        values = np.concatenate([m.values for m in (NO_ANSWERS, *members)])
+        # Complex numbers sort by real and then imaginary part, and the stable sort only has to
+        # merge the members' runs, which is several times quicker than lexsort.
+        self.order = np.argsort(items + 1j * values, kind="stable")
+        self.values: Floats = values[self.order]
+        self.starts = run_starts(items[self.order])
+        self.items: Ints = items[self.order[self.starts]]
+        self.sizes: Ints = np.diff(self.starts, append=len(self.order))
+
+    @property
+    def conversations(self) -> Ints:
+        return self.items // ITEM_BASE
+
+    def sums(self, values: Floats) -> Floats:
+        """Add up, for each item, something given for each answer."""
+        return np.add.reduceat(values, self.starts)
+
+    def squared_differences(self, values: Floats) -> Floats:
+        """For each item, the sum of (x - y)² over its ordered pairs of answers."""
+        return (2 * (self.sizes * self.sums(values**2) - self.sums(values) ** 2)).clip(min=0)

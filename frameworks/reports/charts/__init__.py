@@ -1,0 +1,58 @@
+"""The report's charts, drawn on the server with Altair. Each takes its figures from a table."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from frameworks.refusal import Refusal
+from frameworks.reports.tables import TABLES
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+FORMATS = ("svg", "png", "pdf")
+# Each is named after its table, and drawn by the function of that name in this module.
+CHARTS = {
+    "verdicts": "intervals",
+    "dimension_verdicts": "intervals",
+    "groups": "intervals",
+    "length_bias": "intervals",
+    "over_time": "intervals",
+    "gold": "grids",
+    "correlations": "grids",
+    "ranking": "spreads",
+    "spread": "spreads",
+    "distributions": "spreads",
+    "profiles": "spreads",
+}
+# These put several studies on one axis, as the paper does. The others show one study.
+ACROSS_STUDIES = ("ranking", "spread")
+
+
+def draw(name: str, analyses: Sequence["Analysis"], format: str, dark: bool = False) -> bytes:
+    from frameworks.reports.charts.style import Palette, styled
+
+    if len(analyses) > 1 and name not in ACROSS_STUDIES:
+        raise Refusal(f"The {name} chart shows one study. Choose it with --study.")
+    function = getattr(import_module(f"{__name__}.{CHARTS[name]}"), name)
+    palette = Palette(dark)
+    chart = (
+        function(analyses if name in ACROSS_STUDIES else analyses[0], palette) if analyses else None
+    )
+    if chart is None:
+        raise Refusal(f"There is nothing to draw. {TABLES[name].empty}")
+    return _converted(json.dumps(styled(chart, palette).to_dict(validate=False)), format)
+
+
+@lru_cache(maxsize=32)
+def _converted(spec: str, format: str) -> bytes:
+    import vl_convert
+
+    # The data is all inline, so the renderer is allowed to fetch nothing.
+    if format == "png":
+        return vl_convert.vegalite_to_png(spec, ppi=300, allowed_base_urls=[])
+    if format == "pdf":
+        return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()

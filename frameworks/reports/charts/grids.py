@@ -1,0 +1,42 @@
+"""Heat maps."""
+
+from typing import Any
+
+import altair as alt
+
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.charts.style import Chart, Palette, base, down, in_order, rows_of
+from frameworks.reports.tables import Row
+
+
+def gold(analysis: Analysis, palette: Palette) -> Chart:
+    rows = rows_of("gold", analysis, "kappa")
+    scale = {"scheme": "blues", "domain": [0, 1], "clamp": True}
+    return _grid(rows, "dimension", "rater_b", "kappa", "Quadratic kappa with gold", scale)
+
+
+def correlations(analysis: Analysis, palette: Palette) -> Chart:
+    """Of gold, or of the one chosen rater."""
+    rows = rows_of("correlations", analysis, "pearson")
+    if not rows:
+        return None
+    whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
+    own = [row for row in rows if row["rater"] == whose]
+    scale = {"scheme": "blueorange", "domain": [-1, 1], "reverse": True}
+    return _grid(own, "dimension_a", "dimension_b", "pearson", f"Pearson's r, {whose}", scale)
+
+
+def _grid(rows: list[Row], x: str, y: str, figure: str, title: str, scale: dict[str, Any]) -> Chart:
+    if not rows:
+        return None
+    across = alt.X(f"{x}:N", sort=in_order(rows, x), title=None, axis={"labelAngle": -30})
+    cells = base(rows).encode(x=across, y=down(rows, y))
+    shade = alt.Color(
+        f"{figure}:Q", title=title, scale=scale, legend={"orient": "right", "titleLimit": 260}
+    )
+    ink = alt.condition(f"abs(datum.{figure}) > 0.7", alt.value("white"), alt.value("black"))
+    squares = cells.mark_rect(stroke="#8888", strokeWidth=0.5).encode(color=shade)
+    numbers = cells.mark_text(fontSize=12).encode(
+        text=alt.Text(f"{figure}:Q", format=".2f"), color=ink
+    )
+    return (squares + numbers).properties(width={"step": 64}, height={"step": 30})

@@ -1,0 +1,50 @@
+"""What people read in place of a table's column names and codes."""
+
+VERDICTS = {
+    "at_panel_level": "At the panel's level",
+    "below_panel": "Below the panel",
+    "undecided": "Undecided",
+}
+
+_COLUMNS = {
+    "rater_a": "First rater",
+    "rater_b": "Second rater",
+    "dimension_a": "First dimension",
+    "dimension_b": "Second dimension",
+    "f1_weighted": "F1 weighted",
+    "f1_macro": "F1 macro",
+    "f1_binary": "Binary F1",
+    "threshold": "At least",
+    "alpha_interval": "Alpha, interval",
+    "alpha_ordinal": "Alpha, ordinal",
+    "alpha_mean": "Mean alpha",
+    "alpha_pooled": "Pooled alpha",
+    "icc_2_1": "ICC(2,1)",
+    "icc_2_k": "ICC(2,k)",
+    "gwet_ac2": "Gwet's AC2",
+    "kappa_min": "Lowest",
+    "kappa_q1": "Lower quartile",
+    "kappa_median": "Median kappa",
+    "kappa_q3": "Upper quartile",
+    "kappa_max": "Highest",
+    "kappa_mean": "Mean kappa",
+    "pair_kind": "Kind of pair",
+    "more_conversations": "More to settle it",
+    "advantage_probability": "Advantage",
+    "cronbach_alpha": "Cronbach's alpha",
+    "cronbach_without": "Alpha without it",
+    "kendall": "Kendall's tau-b",
+    "p_adjusted": "Adjusted p",
+    "gold_sd": "Gold's SD",
+    "gold_mean": "Gold's mean",
+    "sd": "SD",
+    "vif": "VIF",
+    "h": "H",
+    "n": "n",
+    "p": "p",
+    "r": "r",
+}
+
+
+def column_label(column: str) -> str:
+    return _COLUMNS.get(column) or column.replace("_", " ").capitalize()

@@ -1,0 +1,53 @@
+"""An `Analysis` of ratings that are in no study."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from frameworks.exchange.ratings.parsing import Parsed
+from frameworks.models import Dimension, Framework, GoldSet, Kind, Rater, Study
+from frameworks.reliability.answers import ITEM_BASE, Answers
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.snapshot import ConversationIds, Snapshot
+from frameworks.studies.raters import among
+
+
+def analysis_of(
+    file_name: str,
+    parsed: Parsed,
+    dimensions: list[Dimension],
+    ids: dict[int, str],
+    gold: Sequence[str],
+    rule: str,
+) -> Analysis:
+    names = dict.fromkeys(name for name, _ in parsed.sheets)
+    raters = {
+        name: Rater(
+            pk=pk,
+            name=name,
+            kind=parsed.kinds.get(name, Kind.EXPERT.value),
+            pooled=name in parsed.pooled,
+        )
+        for pk, name in enumerate(names, 1)
+    }
+    columns = defaultdict(list)
+    for (name, conversation), given in parsed.sheets.items():
+        for (dimension, turn), value in given.items():
+            columns[raters[name].pk, dimension].append((conversation * ITEM_BASE + turn, value))
+    answers = {}
+    for column, found in columns.items():
+        items, values = zip(*sorted(found), strict=True)
+        answers[column] = Answers(np.array(items, np.int64), np.array(values, float))
+
+    stem = PurePath(file_name).stem
+    rated = {dimension for _, dimension in answers}
+    return Analysis(
+        study=Study(slug=stem, name=stem, framework=Framework(name="file's")),
+        dimensions=[dimension for dimension in dimensions if dimension.pk in rated],
+        raters=list(raters.values()),
+        snapshot=Snapshot(answers, ConversationIds(ids)),
+        gold_set=GoldSet(name="panel", rule=rule) if gold else None,
+        members=sorted(among(raters.values(), gold, "The file"), key=lambda rater: rater.pk),
+    )

@@ -1,0 +1,79 @@
+"""What the reader of a report page has chosen, kept in the address so that it can be shared."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from django.http import HttpRequest
+
+from frameworks.models import Study
+from frameworks.reports.sections import TABS
+from frameworks.studies import gold_sets, raters
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+MEASURES = {
+    "kappa": "Quadratic kappa",
+    "f1_weighted": "F1, weighted",
+    "f1_macro": "F1, macro",
+    "f1_binary_mean": "F1, mean over thresholds",
+}
+SPACINGS = {"scale": "Scale", "rank": "Rank, as published"}
+
+
+@dataclass
+class Choices:
+    measure: str
+    spacing: str
+    gold: str
+    rater: str
+    field: str
+
+    measures = MEASURES
+    spacings = SPACINGS
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Choices":
+        measure, spacing = request.GET.get("measure", ""), request.GET.get("spacing", "")
+        return cls(
+            measure if measure in MEASURES else "kappa",
+            spacing if spacing in SPACINGS else "scale",
+            request.GET.get("gold", ""),
+            request.GET.get("rater", ""),
+            request.GET.get("field", ""),
+        )
+
+    @property
+    def measure_label(self) -> str:
+        return MEASURES[self.measure]
+
+    def analysis(self, study: Study) -> "Analysis":
+        """NumPy and pandas load here, so that starting and rating never pay for them."""
+        from frameworks.reports.analysis import Analysis
+
+        analysis = Analysis.of(study, gold_sets.chosen(study, self.gold), self.spacing)
+        return replace(analysis, field=self.field)
+
+    def narrowed(self, analysis: "Analysis") -> "Analysis":
+        """To the chosen rater, or else to those whom the heat map shows."""
+        from frameworks.reports.heatmap import shown_and_folded
+
+        if self.rater:
+            return replace(analysis, only=raters.among(analysis.raters, [self.rater], "The study"))
+        return replace(analysis, only=shown_and_folded(analysis)[0])
+
+    @property
+    def kept(self) -> dict[str, str]:
+        """What follows the reader from one page of the report to the next."""
+        return {"gold": self.gold, "spacing": "" if self.spacing == "scale" else self.spacing}
+
+
+def opened(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dict[str, Any]]:
+    """What every page of a study's report starts from."""
+    choices = Choices.of(request)
+    analysis = choices.analysis(study)
+    return (
+        choices,
+        analysis,
+        {"study": study, "choices": choices, "analysis": analysis, "tabs": TABS},
+    )

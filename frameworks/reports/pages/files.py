@@ -1,0 +1,62 @@
+"""Tables, charts and the whole report as files. Without a study, they cover the overview's."""
+
+from typing import TYPE_CHECKING
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+
+from frameworks.downloads import download
+from frameworks.models import Study
+from frameworks.refusal import Refusal
+from frameworks.reports import charts, formats
+from frameworks.reports.pages.choices import Choices
+from frameworks.reports.tables import TABLES
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+_SUFFIXES = {"latex": "tex", "text": "txt"}
+_NO_CHART = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+
+
+def table(
+    request: HttpRequest, name: str, format: str, study: Study | None = None
+) -> HttpResponseBase:
+    if name not in TABLES or format not in formats.FORMATS:
+        raise Http404
+    choices, analyses = Choices.of(request), _analyses(request, study)
+    chosen = [choices.narrowed(analysis) if choices.rater else analysis for analysis in analyses]
+    return download(formats.render(TABLES[name], chosen, format), _file_name(study, name, format))
+
+
+def chart(
+    request: HttpRequest, name: str, format: str, study: Study | None = None
+) -> HttpResponseBase:
+    """With `theme` it is part of a page; without, a file for a paper."""
+    if name not in charts.CHARTS or format not in charts.FORMATS:
+        raise Http404
+    analyses = [Choices.of(request).narrowed(analysis) for analysis in _analyses(request, study)]
+    if "theme" not in request.GET:
+        return download(
+            iter([charts.draw(name, analyses, format)]), _file_name(study, name, format)
+        )
+    try:
+        svg = charts.draw(name, analyses, "svg", dark=request.GET["theme"] == "dark")
+    except Refusal:  # The table under it says why.
+        svg = _NO_CHART.encode()
+    return HttpResponse(
+        svg, "image/svg+xml", headers={"Content-Security-Policy": "default-src 'none'"}
+    )
+
+
+def report(request: HttpRequest, study: Study | None = None) -> HttpResponseBase:
+    from frameworks.reports.document import document
+
+    return download(document(_analyses(request, study)), _file_name(study, "report", "html"))
+
+
+def _analyses(request: HttpRequest, study: Study | None) -> list["Analysis"]:
+    return list(map(Choices.of(request).analysis, [study] if study else Study.objects.with_gold()))
+
+
+def _file_name(study: Study | None, name: str, format: str) -> str:
+    return f"{study.slug if study else 'attune'}-{name}.{_SUFFIXES.get(format, format)}"

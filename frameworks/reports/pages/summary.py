@@ -1,0 +1,70 @@
+"""The Agreement page with its verdicts and heat map, the folded raters, and the overview."""
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frameworks.models import Study
+from frameworks.reports.pages.choices import Choices, opened
+from frameworks.reports.pages.live import Context, live, respond
+
+# With more ratings than this, the verdicts follow the page, so that the heat map need not wait.
+_QUICK = 50_000
+
+
+@live("agreement")
+def agreement(request: HttpRequest, study: Study) -> Context:
+    from frameworks.reports import heatmap
+
+    choices, analysis, context = opened(request, study)
+    if not analysis.members:
+        return context
+    shown, rest = heatmap.shown_and_folded(analysis)
+    panel = heatmap.panel_lines(analysis, choices.measure)
+    context |= {
+        "lines": [heatmap.line(analysis, None, rater, choices.measure) for rater in shown],
+        "panel_lines": panel,
+        "has_more_pairs": len(panel) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,
+        "folded": len(rest),
+    }
+    if (
+        not request.headers.get("HX-Request")
+        and sum(map(len, analysis.snapshot.answers.values())) < _QUICK
+    ):
+        context |= _verdicts(request, study)
+    return context
+
+
+def _verdicts(request: HttpRequest, study: Study) -> Context:
+    from frameworks.reports import heatmap
+    from frameworks.reports.plain_verdicts import plain_verdicts
+
+    _, analysis, context = opened(request, study)
+    found = plain_verdicts(analysis, heatmap.shown_and_folded(analysis)[0])
+    return context | {"verdicts": found, "has_verdicts": True}
+
+
+verdicts = live("verdicts")(_verdicts)
+
+
+def folded(request: HttpRequest, study: Study) -> HttpResponse:
+    from frameworks.reports import heatmap
+
+    choices, analysis, context = opened(request, study)
+    rest = heatmap.shown_and_folded(analysis)[1]
+    page = Paginator(rest, heatmap.MOST_ROWS).get_page(request.GET.get("page"))
+    lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in page]
+    return render(request, "reports/folded.html", context | {"page": page, "lines": lines})
+
+
+def overview(request: HttpRequest) -> HttpResponse:
+    studies = Study.objects.with_gold()
+
+    def context() -> Context:
+        from frameworks.reports import heatmap
+
+        choices = Choices.of(request)
+        table = heatmap.overview([choices.analysis(study) for study in studies], choices.measure)
+        return {"choices": choices, "overview": table}
+
+    return respond(request, "overview", "_".join(f"{s.pk}.{s.revision}" for s in studies), context)

@@ -1,0 +1,80 @@
+"""The tabs of tables and charts, and a rater's own page."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from django.http import Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+
+from frameworks.models import Status, Study
+from frameworks.reports.charts import CHARTS
+from frameworks.reports.display import display, statement
+from frameworks.reports.pages.choices import opened
+from frameworks.reports.pages.live import Context, live
+from frameworks.reports.sections import TABS
+from frameworks.reports.tables import TABLES
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+_MOST_LINES = 300
+
+
+@live("tab")
+def tab(request: HttpRequest, study: Study, name: str) -> Context:
+    from frameworks.reports.tables.covariates import metadata_of
+
+    if name not in TABS:
+        raise Http404
+    choices, analysis, context = opened(request, study)
+    narrowed = choices.narrowed(analysis)
+    return context | {
+        "tab_name": name,
+        "tab": TABS[name],
+        "sections": _sections(narrowed, TABS[name].tables),
+        "statement": statement(analysis),
+        "raters": replace(choices, rater="").narrowed(analysis).only,
+        "fields": metadata_of(analysis) if "differences" in TABS[name].tables else (),
+        "left_out": len(analysis.active_raters) - len(narrowed.only or ()),
+    }
+
+
+@live("rater")
+def rater(request: HttpRequest, study: Study, pk: int) -> Context:
+    from frameworks.reports.misses import largest_misses, time_spent
+    from frameworks.reports.plain_verdicts import plain_verdicts
+
+    who = get_object_or_404(study.raters, pk=pk)
+    _, whole, context = opened(request, study)
+    analysis = replace(whole, only=[who])
+    tables = ["dimension_verdicts", "profiles", "over_time"] + ["alt_test"] * (
+        who not in analysis.members
+    )
+    return context | {
+        "rater": who,
+        "verdicts": plain_verdicts(analysis, [who]),
+        "sections": _sections(analysis, tables if analysis.members else ()),
+        "misses": largest_misses(analysis, who),
+        "time": time_spent(who),
+        "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
+        "conversations": len(analysis.conversations_of(who)),
+        "statement": statement(analysis),
+    }
+
+
+def _sections(analysis: "Analysis", names: Iterable[str]) -> list[Context]:
+    sections = []
+    for table in (TABLES[name] for name in names):
+        rows = list(islice(table.rows([analysis]), _MOST_LINES + 1))
+        sections.append(
+            {
+                "table": table,
+                "display": display(table, rows[:_MOST_LINES], [analysis]),
+                "is_cut": len(rows) > _MOST_LINES,
+                "has_chart": table.name in CHARTS,
+                "has_matrix": table.name in ("gold", "pairs", "f1"),
+            }
+        )
+    return sections

@@ -1,0 +1,84 @@
+"""From a number to the text: a cell's confusion matrix, and conversations by disagreement."""
+
+from collections.abc import Sequence
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frameworks.models import GOLD, Dimension, Study
+from frameworks.reports.display import statement
+from frameworks.reports.pages.choices import opened
+from frameworks.reports.pages.live import Context
+from frameworks.reports.tables import TABLES
+from frameworks.studies import gold_sets, raters
+
+_AT_A_TIME = 5
+
+
+def cell(request: HttpRequest, study: Study) -> HttpResponse:
+    from frameworks.reports.matrix import conversations_in, squares
+    from frameworks.reports.tables.pairs import pair_row
+
+    _, analysis, context = opened(request, study)
+    first, second = request.GET.get("a", GOLD), request.GET.get("b", "")
+    pair = (
+        None if first == GOLD else raters.named(study, [first])[0],
+        raters.named(study, [second])[0],
+    )
+    dimension = next(
+        (d for d in analysis.dimensions if d.key == request.GET.get("dimension")), None
+    )
+    if dimension is None:
+        raise Http404
+    comparison = analysis.compare(*pair, dimension)
+    points = {str(point): point for point, _ in dimension.points}
+    row, column = (points.get(request.GET.get(name, "")) for name in ("row", "column"))
+    square = None if row is None or column is None else (row, column)
+    context |= {
+        "dimension": dimension,
+        "figures": pair_row(analysis, dimension, pair, comparison),
+        "f1": comparison.f1,
+        "squares": squares(comparison.paired, dimension),
+        "square": square,
+        "statement": statement(analysis),
+    }
+    found = conversations_in(*analysis.sides(*pair, dimension), square)
+    return render(
+        request, "reports/matrix.html", context | _reviews(request, study, found, dimension)
+    )
+
+
+def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
+    from frameworks.reports.tables.disagreement import by_disagreement
+
+    _, analysis, context = opened(request, study)
+    among_all = request.GET.get("among") == "all" or len(analysis.members) < 2
+    who = [r for r in analysis.active_raters if not r.pooled] if among_all else analysis.members
+    dimensions = [d for d in analysis.dimensions if d.key == request.GET.get("dimension")]
+    ranked = by_disagreement(analysis, who, dimensions or analysis.dimensions)
+    if request.GET.get("order") == "lowest":
+        ranked = ranked[::-1]
+    context |= _reviews(request, study, ranked.index.tolist(), next(iter(dimensions), None))
+    context |= {
+        "tab_name": "disagreements",
+        "table": TABLES["disagreement"],
+        "among_all": among_all,
+        "rows": [(one, ranked.loc[one.conversation.pk].to_dict()) for one in context["reviews"]],
+        "statement": statement(analysis),
+    }
+    return render(request, "reports/disagreements.html", context)
+
+
+def _reviews(
+    request: HttpRequest, study: Study, numbers: Sequence[int], about: Dimension | None
+) -> Context:
+    from frameworks.reports.review import review
+
+    page = Paginator(numbers, _AT_A_TIME).get_page(request.GET.get("page"))
+    found = study.conversations.in_bulk(list(page))
+    gold_set = gold_sets.chosen(study, request.GET.get("gold"))
+    return {
+        "page": page,
+        "reviews": [review(found[pk], gold_set, about) for pk in page if pk in found],
+    }

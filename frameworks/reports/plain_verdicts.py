@@ -1,0 +1,59 @@
+"""Each rater's verdict in words that a researcher can quote."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from frameworks.models import Rater
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH, Verdict
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.labels import VERDICTS
+from frameworks.wording import counted, listed
+
+
+@dataclass
+class PlainVerdict:
+    rater: Rater
+    is_member: bool
+    verdict: Verdict
+    headline: str
+    tone: str
+    detail: str
+
+
+def plain_verdicts(analysis: Analysis, raters: Iterable[Rater]) -> list[PlainVerdict]:
+    """Outsiders first, since they are whom the question is about."""
+    ordered = sorted(raters, key=analysis.members.__contains__) if analysis.members else []
+    return [_plain(analysis, rater) for rater in ordered]
+
+
+def _plain(analysis: Analysis, rater: Rater) -> PlainVerdict:
+    verdict = analysis.verdict(rater)
+    headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
+    tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
+    sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
+    sentences += [f"{note}." for note in verdict.note.split("; ") if note and note != headline]
+    detail = " ".join(filter(None, sentences))
+    return PlainVerdict(rater, rater in analysis.members, verdict, headline, tone, detail)
+
+
+def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
+    if verdict.n < ENOUGH:
+        return ""
+    below = [d for d in analysis.dimensions if d.key in verdict.dimensions_below]
+    if not below:
+        return "No single dimension is clearly short."
+    if len(below) > 3:
+        every = len(below) == len(analysis.dimensions)
+        return f"Falls short on {'every dimension' if every else listed(d.label for d in below)}."
+    gaps = {d.label: verdict.by_dimension[d.key].gap.value or 0 for d in below}
+    return f"Falls short on {listed(f'{label} (by {-gap:.2f})' for label, gap in gaps.items())}."
+
+
+def _outlook(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
+    if not (more := verdict.more_conversations) or not verdict.n:
+        return ""
+    if verdict.n < ENOUGH:
+        return f"A verdict needs at least {counted(more, 'more conversation')}."
+    with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
+    also = ", rated by the panel too," if verdict.n + more > with_gold else ""
+    return f"About {more:,} more conversations{also} would settle it."

@@ -1,0 +1,144 @@
+"""The `length_bias` and `differences` tables: ratings against facts about the conversations."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+
+from frameworks.models import Dimension, Role
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import ITEM_BASE, Answers, Floats, run_starts
+from frameworks.reliability.covariates import false_discovery_adjusted, kruskal_wallis, slope_of
+from frameworks.reliability.panel import Panel
+from frameworks.reports.analysis import Analysis, name_of
+from frameworks.reports.tables.table import Row
+from frameworks.wording import listed, quoted
+
+EVERYONE = "mean of all"
+_MOST_GROUPS = 50
+
+
+def length_bias(analysis: Analysis) -> Iterator[Row]:
+    words = _supporter_words(analysis)
+    for rater in analysis.series if words else ():
+        rows = []
+        for dimension in analysis.dimensions:
+            x, y = _beside(words, analysis.answers(rater, dimension))
+            fit = slope_of(x, y)
+            figures = (
+                asdict(fit)
+                if fit
+                else {"p": None, "note": "Undefined: too few conversations, or no variation"}
+            )
+            rows.append(
+                {"rater": name_of(rater), "dimension": dimension.key, "n": len(x)} | figures
+            )
+        yield from _adjusted(rows)
+
+
+def differences(analysis: Analysis) -> Iterator[Row]:
+    series = {
+        name_of(r): [analysis.answers(r, d) for d in analysis.dimensions] for r in analysis.series
+    }
+    series = {EVERYONE: [_mean_of_all(analysis, d) for d in analysis.dimensions]} | series
+    for field, values in _fields(analysis).items():
+        labels = sorted(set(values.values()))
+        places = {label: place for place, label in enumerate(labels)}
+        groups = {number: places[label] for number, label in values.items()}
+        for name, columns in series.items():
+            rows = []
+            for dimension, answers in zip(analysis.dimensions, columns, strict=True):
+                x, y = _beside(groups, answers)
+                split = {labels[int(place)]: y[x == place] for place in np.unique(x)}
+                rows.append(
+                    {"field": field, "rater": name, "dimension": dimension.key} | _tested(split)
+                )
+            yield from _adjusted(rows)
+
+
+def _tested(split: dict[str, Floats]) -> Row:
+    h, p = kruskal_wallis(list(split.values()))
+    note = "Some groups have under 5 conversations, so p is rough" * any(
+        len(v) < 5 for v in split.values()
+    )
+    return {
+        "n": sum(map(len, split.values())),
+        "groups": len(split),
+        "h": h,
+        "p": p,
+        "means": "; ".join(f"{label}: {values.mean():.2f}" for label, values in split.items()),
+        "note": "Undefined: one group, or no variation" if h is None else note,
+    }
+
+
+def _adjusted(rows: list[Row]) -> Iterator[Row]:
+    """One rater's dimensions are one family of tests, so that a newcomer moves nobody's figures."""
+    for row, p in zip(rows, false_discovery_adjusted([row["p"] for row in rows]), strict=True):
+        if row["n"]:
+            yield row | {"p_adjusted": p}
+
+
+def _beside(facts: dict[int, int], answers: Answers) -> tuple[Floats, Floats]:
+    """One point a conversation: its fact, and its rating or the mean of its turns' ratings."""
+    starts = run_starts(answers.conversations)
+    ratings = np.add.reduceat(answers.values, starts) / np.diff(starts, append=len(answers))
+    x = np.array(
+        [facts.get(n, np.nan) for n in (answers.items[starts] // ITEM_BASE).tolist()], float
+    )
+    return x[~np.isnan(x)], ratings[~np.isnan(x)]
+
+
+def _mean_of_all(analysis: Analysis, dimension: Dimension) -> Answers:
+    """The published study's series: the mean of gold and of every regular rater."""
+    return Panel(
+        [analysis.answers(r, dimension) for r in (None, *analysis.regulars)], "mean", 1
+    ).gold
+
+
+def _supporter_words(analysis: Analysis) -> dict[int, int]:
+    words = {}
+    for pk, turns, metadata in analysis.study.conversations.values_list(
+        "pk", "turns", "metadata"
+    ).iterator():
+        if turns:
+            words[pk] = sum(
+                len(turn["text"].split()) for turn in turns if turn["role"] == Role.SUPPORTER
+            )
+        elif (length := metadata.get("response_length", "").removesuffix(".0")).isdecimal():
+            words[pk] = int(length[:9])
+    return words
+
+
+def metadata_of(analysis: Analysis) -> dict[str, dict[int, str]]:
+    fields: dict[str, dict[int, str]] = {}
+    for pk, metadata in analysis.study.conversations.values_list("pk", "metadata").iterator():
+        for name, value in metadata.items():
+            fields.setdefault(name, {})[pk] = value
+    return fields
+
+
+def _fields(analysis: Analysis) -> dict[str, dict[int, str]]:
+    """The field that was asked for, or else each one that forms groups."""
+    fields = metadata_of(analysis)
+    if not analysis.field:
+        return {
+            name: values
+            for name, values in fields.items()
+            if _forms_groups(Counter(values.values()))
+        }
+    if analysis.field not in fields:
+        raise Refusal(
+            f"The study {analysis.study.slug} has no metadata field {quoted(analysis.field)}. "
+            f"It has {listed(fields) or 'none'}."
+        )
+    if len(set(fields[analysis.field].values())) > _MOST_GROUPS:
+        raise Refusal(
+            f"{quoted(analysis.field)} has over {_MOST_GROUPS} values, so forms no groups."
+        )
+    return {analysis.field: fields[analysis.field]}
+
+
+def _forms_groups(sizes: Counter[str]) -> bool:
+    is_measure = len(sizes) > 10 and all(label.replace(".", "").isdigit() for label in sizes)
+    return 1 < len(sizes) <= min(_MOST_GROUPS, sizes.total() / 1.5) and not is_measure

@@ -1,0 +1,52 @@
+"""The `groups` and `framework` tables."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from frameworks.models import Kind, Rater
+from frameworks.reliability.group_agreement import agreement_within, alpha_across
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.table import Row, with_interval
+from frameworks.wording import listed
+
+_MEASURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2")
+
+
+def groups_of(analysis: Analysis) -> dict[str, list[Rater]]:
+    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    groups = {"panel": analysis.members}
+    if analysis.study.pk is None:  # a file under `attune score`
+        groups["all"] = single
+    else:
+        groups |= {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}
+    return {name: raters for name, raters in groups.items() if len(raters) > 1}
+
+
+def by_dimension(analysis: Analysis) -> Iterator[Row]:
+    groups = groups_of(analysis)
+    for dimension in analysis.dimensions:
+        for name, raters in groups.items():
+            given = tuple(analysis.answers(rater, dimension) for rater in raters), dimension.scale
+            found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
+            row = {"dimension": dimension.key, "group": name, "raters": _names(raters)}
+            for measure in _MEASURES:
+                row |= with_interval(measure, getattr(found, measure))
+            yield row | {"n": found.n, "exact": found.exact, "note": found.note}
+
+
+def whole_framework(analysis: Analysis) -> Iterator[Row]:
+    one_scale = len({dimension.scale for dimension in analysis.dimensions}) == 1
+    for name, raters in groups_of(analysis).items():
+        answers = [[analysis.answers(rater, d) for rater in raters] for d in analysis.dimensions]
+        n, mean, pooled = alpha_across(answers)
+        row = {"group": name, "n": n, "raters": _names(raters)} | with_interval("alpha_mean", mean)
+        if mean.value is None:
+            yield row | {"note": "Undefined: too little overlap, or every answer is the same"}
+        elif one_scale:
+            yield row | with_interval("alpha_pooled", pooled)
+        else:
+            yield row | {"note": "Not pooled: the dimensions have different scales"}
+
+
+def _names(raters: list[Rater]) -> str:
+    return listed(rater.name for rater in raters) if len(raters) <= 8 else f"{len(raters):,} raters"

@@ -1,0 +1,71 @@
+"""The `profiles` and `over_time` tables: one rater's habits."""
+
+import statistics
+from collections.abc import Iterator
+
+import numpy as np
+
+from frameworks.models import Origin, Rater, Status
+from frameworks.reliability.answers import Ints
+from frameworks.reliability.bootstrap import Estimate, Resampling, mean_of_defined
+from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
+from frameworks.reliability.verdict import ENOUGH
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.table import Row, with_interval
+
+_MOST_BLOCKS = 10
+
+
+def against_gold(analysis: Analysis) -> Iterator[Row]:
+    for rater in analysis.chosen(analysis.active_raters):
+        for dimension in analysis.dimensions:
+            comparison = analysis.compare(None, rater, dimension)
+            row: Row = {"rater": rater.name, "dimension": dimension.key, "n": comparison.paired.n}
+            if comparison.closeness is None:
+                yield row | {"note": "No overlap"}
+                continue
+            gold, own = comparison.paired.expanded()
+            row |= {
+                "mean": float(own.mean()),
+                "gold_mean": float(gold.mean()),
+                "bias": comparison.closeness.bias,
+            }
+            if len(own) > 1:
+                row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
+            early = "Too early to tell" * (comparison.paired.conversations < ENOUGH)
+            yield row | {"points_used": len(np.unique(own.round())), "note": early}
+
+
+def over_time(analysis: Analysis) -> Iterator[Row]:
+    for rater in analysis.chosen(analysis.regulars):
+        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin=Origin.IMPORT)
+        done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
+        if len(done) < ENOUGH:
+            continue
+        blocks = np.array_split(np.arange(len(done)), min(len(done) // ENOUGH, _MOST_BLOCKS))
+        for number, places in enumerate(blocks, 1):
+            block = done[places[0] : places[-1] + 1]
+            seconds = [spent for _, spent in block if spent]
+            n, kappa = _mean_kappa(analysis, rater, np.array([pk for pk, _ in block]))
+            yield with_interval("kappa_mean", kappa) | {
+                "rater": rater.name,
+                "block": number,
+                "first": int(places[0]) + 1,
+                "last": int(places[-1]) + 1,
+                "n": n,
+                "median_seconds": statistics.median(seconds) if seconds else None,
+                "note": "Undefined: too little gold, or no variation" * (kappa.value is None),
+            }
+
+
+def _mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[int, Estimate]:
+    parts = []
+    for dimension in analysis.dimensions:
+        gold, own = analysis.sides(None, rater, dimension)
+        own = own[np.isin(own.conversations, conversations) & ~np.isnan(gold.at(own.items))]
+        terms = kappa_terms(*spaced(gold.at(own.items), own.values, analysis.spacing))
+        parts.append((own.conversations, terms))
+    resampling = Resampling(parts)
+    return resampling.n, resampling.estimate(
+        mean_of_defined(list(map(kappa_from_sums, resampling.sums)))
+    )

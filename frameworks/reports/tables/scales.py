@@ -1,0 +1,88 @@
+"""The `distributions`, `redundancy` and `correlations` tables: how the scales are used."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations
+
+import numpy as np
+
+from frameworks.models import GOLD, Dimension, Rater
+from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.confusion import points_of
+from frameworks.reliability.correlation import spearman
+from frameworks.reliability.paired import Paired
+from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
+from frameworks.reports.analysis import Analysis, name_of
+from frameworks.reports.tables.spread import kind_of
+from frameworks.reports.tables.table import Row
+
+
+def point_totals(values: Floats, dimension: Dimension) -> list[int]:
+    return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
+
+
+def distributions(analysis: Analysis) -> Iterator[Row]:
+    kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
+    for rater in analysis.active_raters:
+        kinds[kind_of(rater)].append(rater)
+    for dimension in analysis.dimensions:
+        for kind, raters in kinds.items():
+            values = np.concatenate([analysis.answers(rater, dimension).values for rater in raters])
+            if not len(values):
+                continue
+            # Rounded before reversing, so that a half lands where it does in other tables.
+            counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
+            row = {"dimension": dimension.key, "kind": kind, "reversed": dimension.higher_is_worse}
+            row |= {"n": len(values), "mean": float(_upright(values, dimension).mean())}
+            for score, count in enumerate(counts, dimension.scale_min):
+                yield row | {"score": score, "count": count, "share": count / len(values)}
+
+
+def redundancy(analysis: Analysis) -> Iterator[Row]:
+    for rater in analysis.series:
+        rated = _rated(analysis, rater)
+        if len(rated) < 2:
+            continue
+        items = reduce(np.intersect1d, (answers.items for answers in rated.values()))
+        table = np.column_stack([answers.at(items) for answers in rated.values()])
+        alpha = cronbach_alpha(table)
+        for column, key in enumerate(rated):
+            vif = variance_inflation(table, column)
+            yield {
+                "rater": name_of(rater),
+                "dimension": key,
+                "n": len(items),
+                "vif": vif,
+                "cronbach_alpha": alpha,
+                "cronbach_without": cronbach_alpha(np.delete(table, column, axis=1)),
+                "note": ""
+                if vif
+                else "No VIF: too few conversations, no variation, or the others explain all of it",
+            }
+
+
+def correlations(analysis: Analysis) -> Iterator[Row]:
+    for rater in analysis.series:
+        for (key_a, a), (key_b, b) in combinations(_rated(analysis, rater).items(), 2):
+            paired = Paired.of(a, b)
+            r = pearson(*paired.expanded())
+            yield {
+                "rater": name_of(rater),
+                "dimension_a": key_a,
+                "dimension_b": key_b,
+                "n": paired.n,
+                "pearson": r,
+                "spearman": None if r is None else spearman(paired).value,
+                "note": "Undefined: too few conversations, or no variation" * (r is None),
+            }
+
+
+def _rated(analysis: Analysis, rater: Rater | None) -> dict[str, Answers]:
+    """The dimensions that this rater rated, turned so that higher is better."""
+    given = ((dimension, analysis.answers(rater, dimension)) for dimension in analysis.dimensions)
+    return {d.key: Answers(own.items, _upright(own.values, d)) for d, own in given if len(own)}
+
+
+def _upright(values: Floats, dimension: Dimension) -> Floats:
+    return sum(dimension.scale) - values if dimension.higher_is_worse else values

@@ -1,0 +1,51 @@
+"""What a table of the report is."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+Row = dict[str, Any]
+
+_PROVENANCE = ("gold", "spacing", "version", "checksum")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    reading: str
+    source: str  # module.function, imported on use so that listing the tables loads no NumPy
+    columns: str  # a star marks those that CSV and JSON have, but a page or terminal leaves out
+    empty: str  # why there may be no rows, and what to do
+    needs_gold: bool = False
+    needs_study: bool = False  # A ratings file alone has no texts, metadata or times.
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return "study", *self.columns.replace("*", "").split(), *_PROVENANCE
+
+    @property
+    def brief(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns.split() if not name.endswith("*"))
+
+    def rows(self, analyses: Iterable["Analysis"]) -> Iterator[Row]:
+        module, function = self.source.split(".")
+        compute = getattr(import_module(f"{__package__}.{module}"), function)
+        for analysis in analyses:
+            if self.needs_gold and not analysis.members:
+                continue
+            blank = (
+                dict.fromkeys(self.header) | {"study": analysis.study.slug} | analysis.provenance
+            )
+            if "note" in blank:
+                blank["note"] = ""
+            for row in compute(analysis):
+                yield blank | row
+
+
+def with_interval(name: str, estimate: Any) -> Row:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

@@ -1,0 +1,62 @@
+"""The `verdicts`, `dimension_verdicts` and `alt_test` tables."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from frameworks import progress
+from frameworks.models import Kind, Rater
+from frameworks.reliability.alt_test import alt_test_on
+from frameworks.reliability.verdict import Verdict
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.table import Row, with_interval
+
+
+def overall(analysis: Analysis) -> Iterator[Row]:
+    for rater, verdict in _verdicts(analysis):
+        below = "; ".join(verdict.dimensions_below)
+        yield _row(analysis, rater, verdict) | {"dimensions_below": below}
+
+
+def by_dimension(analysis: Analysis) -> Iterator[Row]:
+    for rater, verdict in _verdicts(analysis):
+        for key, own in verdict.by_dimension.items():
+            yield _row(analysis, rater, own) | {"dimension": key}
+
+
+def alt_test(analysis: Analysis) -> Iterator[Row]:
+    epsilon = epsilon_of(analysis)
+    outsiders = [r for r in analysis.chosen(analysis.active_raters) if r not in analysis.members]
+    for dimension in analysis.dimensions:
+        panel = analysis.panel(dimension, rule="mean")
+        for rater in outsiders:
+            result = alt_test_on(analysis.answers(rater, dimension), panel, epsilon)
+            yield {"dimension": dimension.key, "rater": rater.name, "epsilon": epsilon} | asdict(
+                result
+            )
+
+
+def epsilon_of(analysis: Analysis) -> float:
+    """The test's authors give a stand-in more of a head start the dearer the panel is."""
+    if analysis.epsilon is not None:
+        return analysis.epsilon
+    return 0.1 if any(member.kind == Kind.CROWD for member in analysis.members) else 0.2
+
+
+def _verdicts(analysis: Analysis) -> Iterator[tuple[Rater, Verdict]]:
+    raters = analysis.chosen(analysis.raters)
+    for done, rater in enumerate(raters, 1):
+        yield rater, analysis.verdict(rater)
+        progress.report(analysis.study.slug, done, len(raters))
+
+
+def _row(analysis: Analysis, rater: Rater, verdict: Verdict) -> Row:
+    is_compared = rater in analysis.members and verdict.n
+    notes = [verdict.note, "Compared with the other members" if is_compared else ""]
+    return with_interval("gap", verdict.gap) | {
+        "rater": rater.name,
+        "n": verdict.n,
+        "verdict": verdict.verdict,
+        "more_conversations": verdict.more_conversations,
+        "margin": analysis.study.margin,
+        "note": "; ".join(filter(None, notes)),
+    }
