@@ -17,9 +17,8 @@ def run(scratch: Path) -> None:
     million, tenth = loaded(scratch, 34_000), loaded(scratch, 3_400)
     cost = million.python("-m", __name__)
     times = json.loads(cost.output)
-    show_ratio(
-        "first heat map / bare fetch, 1,020,000 ratings", times["first"], times["fetch"], most=2
-    )
+    fetch = seconds(lambda: sqlite3.connect(million.database).execute(_FETCH).fetchall(), 3)
+    show_ratio("first heat map / bare fetch, 1,020,000 ratings", times["first"], fetch, most=2)
     for change in ("one rating", "an outsider's six ratings", "a member's six ratings"):
         show_ratio(f"refresh after {change} / first", times[change], times["first"], most=0.1)
     show(
@@ -41,7 +40,6 @@ def _in_server() -> dict[str, float]:
     import django
 
     django.setup()
-    from django.conf import settings
     from django.contrib.auth.models import User
     from django.test import Client
 
@@ -63,9 +61,6 @@ def _in_server() -> dict[str, float]:
         snapshot._latest.clear()
         page()
 
-    def fetch() -> None:
-        sqlite3.connect(settings.DATABASES["default"]["NAME"]).execute(_FETCH).fetchall()
-
     def refresh(rater: str, asked: list[int]) -> float:
         """Take some ratings away, catch up, then time the refresh after they come in anew."""
         own = Submission.objects.filter(rater__name=rater)[:7]
@@ -82,7 +77,7 @@ def _in_server() -> dict[str, float]:
         return statistics.median(times)
 
     page()  # Loads the libraries and templates, which a running server has already done.
-    times = {"fetch": seconds(fetch, 3), "first": seconds(first, 3)}
+    times = {"first": seconds(first, 3)}
     if study.raters.filter(name="r4").exists():
         times["one rating"] = refresh("r0", dimensions[:1])
         times["an outsider's six ratings"] = refresh("r4", dimensions)

@@ -1,5 +1,6 @@
 """One rater's answers on one dimension: the shape that every comparison starts from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,3 +48,11 @@ def run_starts(ordered: Ints) -> Ints:
     begins = np.ones(len(ordered), bool)
     begins[1:] = ordered[1:] != ordered[:-1]
     return np.flatnonzero(begins)
+
+
+def conversations_in(columns: Sequence[Answers]) -> Ints:
+    """The distinct conversations of these answers, in rising order."""
+    distinct = {column.items.tobytes(): column.items for column in columns}  # usually just one
+    ordered = np.sort(np.concatenate([NO_ANSWERS.items, *distinct.values()]), kind="stable")
+    conversations = ordered // ITEM_BASE
+    return conversations[run_starts(conversations)]

@@ -19,10 +19,12 @@ class Paired:
         if first.ndim != 1 or first.shape != second.shape:
             raise ValueError("a and b must be two sequences of the same length")
         both = ~(np.isnan(first) | np.isnan(second))
+        if np.isinf(first).any() or np.isinf(second).any():
+            raise ValueError("a rating cannot be infinite")
         if not both.all():
             first, second = first[both], second[both]
-        a_values, b_values = np.unique(first), np.unique(second)
-        codes = a_values.searchsorted(first) * len(b_values) + b_values.searchsorted(second)
+        (a_values, a_codes), (b_values, b_codes) = _coded(first), _coded(second)
+        codes = a_codes * len(b_values) + b_codes
         pairs, counts = np.unique(codes, return_counts=True)
         rows, columns = np.divmod(pairs, max(len(b_values), 1))
 
@@ -67,3 +69,14 @@ class Paired:
 
     def expanded(self) -> tuple[Floats, Floats]:
         return np.repeat(self.a, self.counts), np.repeat(self.b, self.counts)
+
+
+def _coded(values: Floats) -> tuple[Floats, Ints]:
+    """Some rising values that include all of these, and the place of each among them."""
+    if len(values) > 1000 and np.abs(values).max() < 1000:
+        # Ratings and their medians are whole or half points, which need no sorting or searching.
+        halves = (values * 2).astype(np.int64)
+        if (halves == values * 2).all():
+            return np.arange(halves.min(), halves.max() + 1) / 2, halves - halves.min()
+    distinct = np.unique(values)
+    return distinct, distinct.searchsorted(values)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from frameworks import __version__
 from frameworks.models import GOLD, Dimension, GoldSet, Rater, Study
-from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
+from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
@@ -90,16 +90,16 @@ class Analysis:
         return self.snapshot.remember(key, lambda: verdict_on(given, *settings))
 
     def conversations_of(self, rater: Rater) -> Ints:
-        columns = tuple(self.answers(rater, dimension) for dimension in self.dimensions)
+        return self._conversations[rater.pk]
 
-        def compute() -> Ints:
-            items = columns[0].items
-            if not all(np.array_equal(items, column.items) for column in columns[1:]):
-                items = np.sort(np.concatenate([column.items for column in columns]), kind="stable")
-            conversations = items // ITEM_BASE
-            return conversations[run_starts(conversations)]
-
-        return self.snapshot.remember(("conversations", columns), compute)
+    @cached_property
+    def _conversations(self) -> dict[int, Ints]:
+        answers, dimensions = self.snapshot.answers, [dimension.pk for dimension in self.dimensions]
+        found = {}
+        for pk in (rater.pk for rater in self.raters):
+            columns = tuple([answers.get((pk, dimension), NO_ANSWERS) for dimension in dimensions])
+            found[pk] = self.snapshot.remember(columns, partial(conversations_in, columns))
+        return found
 
     def overlapping(self, raters: Sequence[Rater], least: int = 1) -> Iterator[tuple[Rater, Rater]]:
         """Each two of these raters who share `least` conversations, without trying every pair."""
@@ -144,8 +144,8 @@ class Analysis:
 
     @cached_property
     def checksum(self) -> str:
-        named = ((r.name, d.key, self.answers(r, d)) for r in self.raters for d in self.dimensions)
-        return checksum(self.snapshot, (column for column in named if len(column[2])))
+        raters = {rater.pk: rater.name for rater in self.raters}
+        return checksum(self.snapshot.digests, raters, {d.pk: d.key for d in self.dimensions})
 
     @property
     def gold_description(self) -> str:

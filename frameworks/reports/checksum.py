@@ -4,29 +4,50 @@ It is a sum of 64-bit hashes, one for each (conversation id, turn, rater, dimens
 is the same on any machine and in any order of arrival. It detects accidents, not forgery.
 """
 
-from collections.abc import Iterable
-from functools import partial
+import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 
 from frameworks.reliability.answers import ITEM_BASE, Answers
-from frameworks.reports.snapshot import Snapshot, text_hash
+
+Column = tuple[int, int]  # rater, dimension
 
 
-def checksum(snapshot: Snapshot, columns: Iterable[tuple[str, str, Answers]]) -> str:
-    """`columns` holds a rater's name, a dimension's key and their answers."""
+class ConversationIds:
+    """The ids behind the conversation numbers that items are made of."""
+
+    def __init__(self, by_number: dict[int, str]) -> None:
+        self.by_number = by_number
+        self._numbers = np.array(sorted(by_number), np.int64)
+        self._hashes = np.array([_hash(by_number[n]) for n in sorted(by_number)], np.uint64)
+
+    def digests(self, answers: Mapping[Column, Answers]) -> dict[Column, int]:
+        """Each column's share of the checksum, before its rater and dimension are mixed in."""
+        filled = {column: own for column, own in answers.items() if len(own)}
+        if not filled:
+            return dict.fromkeys(answers, 0)
+        numbers, turns = np.divmod(np.concatenate([a.items for a in filled.values()]), ITEM_BASE)
+        values = np.concatenate([own.values for own in filled.values()]) + 0.0  # -0.0 becomes 0.0
+        hashes = self._hashes.take(self._numbers.searchsorted(numbers), mode="clip")
+        mixed = _mixed(_mixed(hashes + turns.astype(np.uint64)) ^ values.view(np.uint64))
+        sums = np.add.reduceat(mixed, np.cumsum([0, *map(len, filled.values())])[:-1])
+        return dict.fromkeys(answers, 0) | dict(zip(filled, sums.tolist(), strict=True))
+
+
+def checksum(
+    digests: Mapping[Column, int], raters: Mapping[int, str], dimensions: Mapping[int, str]
+) -> str:
+    by_rater = {pk: _hash(f"rater {name}") | 1 for pk, name in raters.items()}
+    by_dimension = {pk: _hash(f"dimension {key}") | 1 for pk, key in dimensions.items()}
     total = sum(
-        snapshot.remember(("checksum", answers), partial(_sum, snapshot, answers))
-        * (text_hash(f"{rater}\n{dimension}") | 1)
-        for rater, dimension, answers in columns
+        digest * by_rater.get(r, 0) * by_dimension.get(d, 0) for (r, d), digest in digests.items()
     )
     return f"{total % 2**64:016x}"
 
 
-def _sum(snapshot: Snapshot, answers: Answers) -> int:
-    turns = (answers.items % ITEM_BASE).astype(np.uint64)
-    places = _mixed(snapshot.conversations.hashes(answers.conversations) + turns)
-    return int(_mixed(places ^ (answers.values + 0.0).view(np.uint64)).sum())
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
 def _mixed(x: np.ndarray) -> np.ndarray:

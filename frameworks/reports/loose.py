@@ -10,7 +10,8 @@ from frameworks.exchange.ratings.parsing import Parsed
 from frameworks.models import Dimension, Framework, GoldSet, Kind, Rater, Study
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.snapshot import ConversationIds, Snapshot
+from frameworks.reports.checksum import ConversationIds
+from frameworks.reports.snapshot import Snapshot
 from frameworks.studies.raters import among
 
 

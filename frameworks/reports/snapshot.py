@@ -1,6 +1,5 @@
 """A study's ratings as arrays, kept in memory and brought up to date from its revisions."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,9 +14,9 @@ from django.db.models import F, QuerySet
 from frameworks.models import Dimension, GoldSet, Rating, Study
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
 from frameworks.reliability.panel import Panel
+from frameworks.reports.checksum import Column, ConversationIds
 
 T = TypeVar("T")
-Column = tuple[int, int]  # rater, dimension
 
 _STUDIES_KEPT = 12
 _MOST_PATCHED = 500
@@ -31,32 +30,23 @@ class Snapshot:
     """Arrays are replaced, never changed, so one that a patch left alone is the same object."""
 
     answers: dict[Column, Answers]
-    conversations: "ConversationIds"
+    conversations: ConversationIds
     revision: int = 0
+    digests: dict[Column, int] = field(default_factory=dict)
     _known: dict[Hashable, Any] = field(default_factory=dict)
     _inherited: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        missing = {
+            column: own for column, own in self.answers.items() if column not in self.digests
+        }
+        self.digests |= self.conversations.digests(missing)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that the next revision may reuse. `key` must hold the arrays that it came from."""
         if key not in self._known:
             self._known[key] = self._inherited[key] if key in self._inherited else compute()
         return self._known[key]
-
-
-class ConversationIds:
-    """The ids behind the conversation numbers that items are made of."""
-
-    def __init__(self, by_number: dict[int, str]) -> None:
-        self.by_number = by_number
-        self._numbers = np.array(sorted(by_number), np.int64)
-        self._hashes = np.array([text_hash(by_number[n]) for n in sorted(by_number)], np.uint64)
-
-    def hashes(self, numbers: Ints) -> np.ndarray:
-        return self._hashes[np.searchsorted(self._numbers, numbers)]
-
-
-def text_hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
 def current(study: Study) -> Snapshot:
@@ -124,19 +114,20 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
         for column in answers.keys() | fresh.keys():
             before = answers.get(column, NO_ANSWERS)
             answers[column] = _spliced(before, edges, fresh.get(column, NO_ANSWERS))
-    return Snapshot(answers, old.conversations, study.revision, _inherited=old._known)
+    digests = {c: digest for c, digest in old.digests.items() if answers[c] is old.answers[c]}
+    return Snapshot(answers, old.conversations, study.revision, digests, _inherited=old._known)
 
 
 def _spliced(answers: Answers, edges: Ints, fresh: Answers) -> Answers:
     """`answers` with the items between each pair of edges replaced by `fresh`."""
     spans = answers.items.searchsorted(edges).tolist()
     stale = [place for start, end in spans for place in range(start, end)]
-    if (
-        len(stale) == len(fresh)
-        and answers.items[stale].tolist() == fresh.items.tolist()
-        and answers.values[stale].tolist() == fresh.values.tolist()
-    ):
+    if len(stale) == len(fresh) and (not stale or _are_equal(answers[np.array(stale)], fresh)):
         return answers
     items, values = np.delete(answers.items, stale), np.delete(answers.values, stale)
     places = items.searchsorted(fresh.items)
     return Answers(np.insert(items, places, fresh.items), np.insert(values, places, fresh.values))
+
+
+def _are_equal(a: Answers, b: Answers) -> bool:
+    return np.array_equal(a.items, b.items) and np.array_equal(a.values, b.values)

@@ -1,6 +1,8 @@
 """How numbers look on a page."""
 
+from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
@@ -48,7 +50,13 @@ def report_url(context: template.Context, name: str, *arguments: Any, **query: A
     """The address of another page of the report, under the same gold and spacing."""
     kept = {key: value for key, value in context["choices"].kept.items() if value}
     given = {key: value for key, value in query.items() if value not in ("", None)}
-    return reverse(f"admin:{name}", args=arguments, query=kept | given)
+    return "?".join(filter(None, [_path(name, arguments), urlencode(kept | given)]))
+
+
+@lru_cache(maxsize=256)
+def _path(name: str, arguments: tuple[Any, ...]) -> str:
+    """Cached because every cell of a live heat map links to the same route."""
+    return reverse(f"admin:{name}", args=arguments)
 
 
 @register.filter

@@ -73,3 +73,14 @@ def test_turns_are_resampled_by_conversation():
     tenfold = weighted_kappa(Paired(a.repeat(10), b.repeat(10), np.arange(30).repeat(10)))
     assert tenfold.n == 300
     assert (tenfold.low, tenfold.high) == pytest.approx((once.low, once.high), abs=0.05)
+
+
+@pytest.mark.parametrize("step", [0.5, 1 / 3, 1e-3])
+def test_large_samples_match_the_formula(step):
+    generator = np.random.default_rng(3)
+    a, b = (generator.normal(generator.normal(0, 1, 5000), 1, (2, 5000)) / step).round() * step
+    kappa = weighted_kappa(Paired(a, b))
+    assert kappa.value == pytest.approx(
+        1 - ((a - b) ** 2).mean() / (a.var() + b.var() + (a.mean() - b.mean()) ** 2)
+    )
+    assert (kappa.high - kappa.low) / kappa.se == pytest.approx(3.92, rel=0.1)

@@ -111,3 +111,70 @@ def test_scoring_members_against_the_others_keeps_their_median_at_064(pairs):
         r for r in pairs["scale"].values() if r["rater_a"] == "gold" and "expert" in r["rater_b"]
     ]
     assert round(statistics.median(row["kappa"] for row in own), 2) == 0.64
+
+
+@pytest.mark.parametrize(
+    ("table", "keys", "count"),
+    [
+        ("groups", "study dimension group", 42),
+        ("verdicts", "study rater", 16),
+        ("alt_test", "study dimension rater", 63),
+    ],
+)
+def test_the_other_expected_files_match(published, reference, table, keys, count):
+    raters = [part for name in ("crowd", "gemini", "gpt", "claude") for part in ("--rater", name)]
+    ours = {tuple(map(row.get, keys.split())): row for row in make.report(table, *raters)}
+    expected = read(reference / f"expected/{table}.csv")
+    assert len(expected) == count
+    for row in expected:
+        found = ours[tuple(map(row.pop, keys.split()))]
+        assert {name: found[name] for name in row} == pytest.approx(
+            {n: float(v) for n, v in row.items()}, abs=1e-6
+        )
+
+
+@pytest.mark.parametrize(
+    ("table", "study", "where", "column", "figure"),
+    [
+        (
+            "groups",
+            "empatheticdialogues",
+            {"dimension": "empathy", "group": "panel"},
+            "alpha_interval",
+            "0.529",
+        ),
+        (
+            "differences",
+            "lend_an_ear",
+            {"dimension": "encouraging_elaboration", "rater": "mean of all"},
+            "h",
+            "6.798",
+        ),
+        (
+            "length_bias",
+            "perceived_empathy",
+            {"dimension": "m_understood", "rater": "gemini"},
+            "slope",
+            "-0.00229",
+        ),
+    ],
+)
+def test_headline_figures(published, table, study, where, column, figure):
+    (row,) = (row for row in make.report(table, "--study", study) if where.items() <= row.items())
+    assert f"{row[column]:.{len(figure.partition('.')[2])}f}" == figure
+
+
+def test_self_ratings_use_the_pairs_kendall(pairs, published):
+    rows = make.report("self_ratings", "--study", "perceived_empathy")
+    assert len(rows) == 6 * 8
+    for row in rows:
+        assert (
+            row["kendall"]
+            == pairs["scale"][row["study"], row["dimension"], row["rater_b"], "self"]["kendall"]
+        )
+
+
+def test_the_page_says_that_gemini_is_at_level_yet_short_on_one_dimension(published, manager):
+    verdicts = manager.get("/admin/studies/lend_an_ear/").context["verdicts"]
+    (gemini,) = ((one.headline, one.detail) for one in verdicts if one.rater.name == "gemini")
+    assert gemini == ("At the panel's level", "Falls short on Dismissing emotions (by 0.33).")

@@ -1,0 +1,102 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from frameworks.reports.charts import CHARTS
+from frameworks.reports.sections import TABS
+from frameworks.reports.tables import TABLES
+from tests import make
+
+URL = "/admin/studies/made/"
+NASTY = "<script>x</script>&'\""
+
+
+@pytest.fixture
+def made(frameworks):
+    answers = {
+        "a": [1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 2, 4],
+        "b": [1, 2, 3, 5, 5, 1, 2, 3, 4, 4, 2, 4],
+        NASTY: [2, 2, 4, 4, 5, 5, 1, 3, 5, 5, 3, 4],
+    }
+    return make.study_of(answers, gold="ab", keys=make.KEYS[:2])
+
+
+def listed(response):
+    return [review.conversation.key for review in response.context["reviews"]]
+
+
+def test_every_table_is_on_some_page():
+    on_tabs = {name for tab in TABS.values() for name in tab.tables}
+    assert set(TABLES) - on_tabs == {
+        "profiles",
+        "over_time",
+        "disagreement",
+    }  # These have their own.
+
+
+def test_a_tab_shows_the_commands_rows(made, manager):
+    for name in TABS:
+        page = manager.get(f"{URL}report/{name}/")
+        assert NASTY not in page.text
+        for section in page.context["sections"]:
+            assert [row for row, _, _ in section["display"].lines] == make.report(
+                section["table"].name
+            )
+
+
+def test_a_cell_opens_its_matrix_and_a_square_its_conversations(made, manager):
+    cell = {"a": "gold", "b": NASTY, "dimension": make.KEYS[0]}
+    page = manager.get(URL + "cell/", cell)
+    assert [square.total for square in page.context["squares"][0]] == [0, 1, 0, 0, 1]
+    assert listed(page)[0] == "c5"
+    assert sorted(listed(manager.get(URL + "cell/", cell | {"row": 4, "column": 5}))) == [
+        "c8",
+        "c9",
+    ]
+    assert manager.get(URL + "cell/", cell | {"b": "nobody"}).status_code == 400
+
+
+def test_disagreements_run_both_ways_and_among_either_group(made, manager):
+    assert listed(manager.get(URL + "disagreements/"))[:2] == ["c3", "c9"]
+    assert listed(manager.get(URL + "disagreements/?among=all"))[0] == "c5"
+    assert set(listed(manager.get(URL + "disagreements/?among=all&order=lowest"))[:4]) == {
+        "c1",
+        "c4",
+        "c7",
+        "c11",
+    }
+
+
+def test_a_raters_page_leads_with_their_largest_miss(made, manager):
+    miss = manager.get(f"{URL}raters/{made.raters.last().pk}/").context["misses"][0]
+    assert (miss.conversation.key, miss.gold, miss.own) == ("c5", 1, 5)
+
+
+def test_charts_keep_names_as_text(made, manager):
+    texts = {}
+    for name in set(CHARTS) - {"over_time"}:
+        svg = ElementTree.fromstring(manager.get(f"{URL}charts/{name}.svg").getvalue())
+        assert not svg.findall(".//{*}script")
+        texts[name] = list(svg.itertext())
+    assert NASTY in texts["verdicts"]
+    assert "Validating emotions" in texts["ranking"]
+    assert manager.get(f"{URL}charts/gold.png").getvalue().startswith(b"\x89PNG")
+    assert manager.get(f"{URL}charts/gold.pdf").getvalue().startswith(b"%PDF")
+    assert "nothing to draw" in make.refusal("chart", "over_time")
+
+
+def test_the_html_report_stands_alone_and_names_only_the_methods_it_used(made):
+    html = make.command("report", "html", "--spacing", "rank").out
+    assert not re.search(r'(src|href)="(?!data:)|<script', html)
+    assert "Trouble" not in html
+    methods = re.search(r"<h2>Methods</h2><p>(.*?)</p>", html)[1]
+    for words in (
+        "12 conversations",
+        "median of a and b",
+        "position among the distinct values",
+        "Kruskal-Wallis",
+    ):
+        assert words in methods
+    assert "Calderon" not in methods
+    assert "Kendall" not in methods
