@@ -12,7 +12,7 @@ def main() -> None:
     # Windows would otherwise encode redirected output in a code page that cannot hold all text.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     arguments = sys.argv[1:]
     if arguments in (["--version"], ["version"]):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +31,6 @@ class Cost:
 @dataclass
 class Home:
     folder: Path
-    ratings: int
     imported: Cost | None = None
 
     @property
@@ -73,20 +71,22 @@ class Home:
         )
 
 
+_loaded: dict[Path, Home] = {}
+
+
 def prepared(folder: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
     """Five raters of everything, or a crowd of 50 conversations each beside three of 2,000."""
     folder.mkdir()
     with (folder / "conversations.csv").open("w") as file:
         file.write("id,post,reply\n")
         file.writelines(f"c{n},I am tired.,Tell me more.\n" for n in range(conversations))
-    home = Home(folder, 0)
+    home = Home(folder)
     with home.file.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(
             ["conversation_id", "rater", *(KEYS if layout == "wide" else ("dimension", "value"))]
         )
         for key, rater, values in _sheets(conversations, workers):
-            home.ratings += len(values)
             long = ([key, rater, *pair] for pair in zip(KEYS, values, strict=True))
             writer.writerows([[key, rater, *values]] if layout == "wide" else long)
     home.attune("create_study", "big", "--framework", "lend_an_ear")
@@ -94,12 +94,14 @@ def prepared(folder: Path, conversations: int, layout: str = "wide", workers: in
     return home
 
 
-@cache
 def loaded(scratch: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
-    home = prepared(scratch / f"{conversations}-{layout}-{workers}", conversations, layout, workers)
-    home.imported = home.attune("import_ratings", home.file, "--study", "big")
-    home.attune("set_gold", "--study", "big", "--raters", "r0,r1,r2")
-    return home
+    """Imported once a run, and shared by the benchmarks."""
+    folder = scratch / f"{conversations}-{layout}-{workers}"
+    if folder not in _loaded:
+        home = _loaded[folder] = prepared(folder, conversations, layout, workers)
+        home.imported = home.attune("import_ratings", home.file, "--study", "big")
+        home.attune("set_gold", "--study", "big", "--raters", "r0,r1,r2")
+    return _loaded[folder]
 
 
 def _sheets(conversations: int, workers: int) -> Iterator[tuple[str, str, list[int]]]:

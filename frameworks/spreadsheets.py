@@ -58,6 +58,13 @@ def _jsonl(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
         yield "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records).encode()
 
 
+class _Exact(float):
+    """XlsxWriter would write 16 digits, and some fractions need 17."""
+
+    def __format__(self, specification: str) -> str:
+        return float.__repr__(self)
+
+
 def _xlsx(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
     import xlsxwriter
 
@@ -78,7 +85,7 @@ def _xlsx(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
                     if isinstance(cell, str) and cell:
                         sheet.write_string(y, x, cell, as_text)
                     else:
-                        sheet.write(y, x, cell)
+                        sheet.write(y, x, _Exact(cell) if type(cell) is float else cell)
         file.seek(0)
         while chunk := file.read(1 << 16):
             yield chunk

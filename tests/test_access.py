@@ -8,6 +8,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from frameworks.accounts import invitations
+from frameworks.exchange import jobs
+from frameworks.exchange.export import Selection
 from tests import make
 
 EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
@@ -58,6 +60,9 @@ ROUTES = {
     "admin:conversation": ("study conversation", STAFF, MANAGER),
     "admin:data": ("study", STAFF, MANAGER),
     "admin:preview": ("study upload", MANAGER, MANAGER),
+    "admin:template": ("study ratings csv", STAFF, MANAGER),
+    "admin:undo_import": ("study import", MANAGER, MANAGER),
+    "admin:long_export": ("export", {"analyst"}, {"analyst"}),  # only whoever asked for it
     "admin:settings": ("study", STAFF, MANAGER),
     "admin:delete_study": ("study", MANAGER, MANAGER),
     "admin:new_gold": ("study", MANAGER, MANAGER),
@@ -90,7 +95,7 @@ def is_let_in(response):
 @pytest.mark.parametrize("who", sorted(EVERYONE))
 def test_access(who, rated, manager, subtests):
     own, analyst = make.rater(rated), Client()
-    analyst.force_login(User.objects.create_user("analyst", is_staff=True))
+    analyst.force_login(reader := User.objects.create_user("analyst", is_staff=True))
     other = make.rater(make.study("other"), "outsider")
     client = {
         "visitor": Client(),
@@ -114,7 +119,10 @@ def test_access(who, rated, manager, subtests):
         "rater": rated.raters.first().pk,
         "conversation": rated.conversations.first().pk,
         "gold": rated.gold_sets.get().pk,
-        "upload": rated.uploads.get().pk,
+        "upload": rated.jobs.get().pk,
+        "ratings": "ratings",
+        "import": rated.imports.first().pk,
+        "export": jobs.begin_export(Selection([rated]), "long", "csv", "a.csv", reader).pk,
     }
     data = make.form(own, "/rate/pilot/1/", "123451")
     for name, (needs, may_get, may_post) in ROUTES.items():

@@ -33,8 +33,6 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context = {
         "study": study,
         "review": review(conversation, gold_sets.chosen(study)),
-        "changes": changes.select_related(
-            "rating__dimension", "rating__submission__rater", "user", "run"
-        ),
+        "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
     }
     return render(request, "admin/conversation.html", context)

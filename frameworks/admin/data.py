@@ -1,36 +1,49 @@
 """A study's Data page: importing with a preview, and the record of imports."""
 
-from dataclasses import asdict
-from datetime import timedelta
-from typing import cast
+from typing import Any, cast
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
+from frameworks import spreadsheets
 from frameworks.admin.forms import Form
-from frameworks.exchange.conversations.plan import ConversationsPlan
-from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
-from frameworks.exchange.reading.file import File
-from frameworks.models import Kind, Study, Upload
+from frameworks.admin.jobs import progress_page
+from frameworks.admin.mapping import MappingForm
+from frameworks.downloads import download
+from frameworks.exchange import jobs
+from frameworks.exchange.reading.file import File, check_size
+from frameworks.exchange.templates import TEMPLATES
+from frameworks.exchange.undo import undo
+from frameworks.models import Job, Study
+from frameworks.refusal import Refusal
 
-PLANS = {"conversations": ConversationsPlan, "ratings": RatingsPlan}
+
+class SeveralFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class SeveralFiles(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [super(SeveralFiles, self).clean(one, initial) for one in data or [None]]
 
 
 class UploadForm(Form):
-    what = forms.ChoiceField(label="It holds", choices=[(name, name.title()) for name in PLANS])
-    file = forms.FileField()
-    rater = forms.CharField(
-        required=False, help_text="For ratings with no rater column. Empty means the file's name."
+    what = forms.ChoiceField(
+        label="What to import",
+        choices=[(name, name.title()) for name in jobs.PLANS],
+        widget=forms.RadioSelect({"class": "inline"}),
     )
-    kind = forms.ChoiceField(
-        choices=[("", "From the file or the rater, else crowd"), *Kind.choices], required=False
+    file = SeveralFiles(
+        label="Files",
+        widget=SeveralFilesInput({"data-most-mb": settings.ATTUNE_MAX_FILE_MB}),
+        help_text="CSV, TSV, XLSX, JSON or JSON Lines, as they are. "
+        "Nothing is stored until you confirm.",
     )
-    replace = forms.BooleanField(required=False, label="Overwrite what differs")
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -39,31 +52,64 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusal():
-            fields = form.cleaned_data
-            file, what = File.uploaded(fields.pop("file")), fields.pop("what")
-            Upload.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
-            upload = study.uploads.create(
-                name=file.name,
-                content=file.content,
-                options={"what": what, **asdict(Options(**fields))},
+            uploads = form.cleaned_data["file"]
+            check_size("The upload", sum(upload.size for upload in uploads))
+            files = list(map(File.uploaded, uploads))
+            job = jobs.begin_import(
+                study, form.cleaned_data["what"], files, cast(User, request.user)
             )
-            return redirect("admin:preview", study.slug, upload.pk)
-    return render(
-        request,
-        "admin/data.html",
-        {"study": study, "form": form, "imports": study.imports.all()[:50]},
-    )
+            return redirect("admin:preview", study.slug, job.pk)
+    context = {
+        "study": study,
+        "form": form,
+        "unfinished": study.jobs.exclude(step=Job.Step.IMPORT, state=Job.State.DONE),
+        "page": Paginator(study.imports.select_related("user").defer("before"), 25).get_page(
+            request.GET.get("page")
+        ),
+    }
+    return render(request, "admin/data.html", context)
 
 
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    upload = get_object_or_404(study.uploads, pk=pk)
-    options = dict(upload.options)
-    plan = PLANS[options.pop("what")](
-        study, [File(upload.name, bytes(upload.content))], Options(**options)
-    )
-    if request.method == "POST":
-        run = plan.apply(cast(User, request.user))
-        messages.success(request, plan.summary if run else "Nothing changed.")
-        upload.delete()
+    job = get_object_or_404(study.jobs, pk=pk)
+    if (
+        job.step == Job.Step.IMPORT
+        and job.state == Job.State.DONE
+        and not request.headers.get("HX-Request")
+    ):
+        messages.success(request, f"Imported {job.result['summary']}")
         return redirect("admin:data", study.slug)
-    return render(request, "admin/preview.html", {"study": study, "plan": plan})
+    if job.state != Job.State.DONE or "cancel" in request.POST or request.headers.get("HX-Request"):
+        return progress_page(request, job, redirect("admin:data", study.slug))
+
+    if request.method == "POST" and request.POST.get("attempt") != str(job.attempt):
+        raise Refusal("This preview was changed in another tab. Check it again.")
+    form = MappingForm(request, job)
+    if form.is_valid():
+        # A confirmation counts only for the choices that the preview was made with.
+        is_confirmed = "confirm" in request.POST and not form.has_changed()
+        job.order["options"] = job.order["options"] if is_confirmed else form.options()
+        jobs.start(job, Job.Step.IMPORT if is_confirmed else Job.Step.PREVIEW)
+        return redirect(request.path)
+    return render(
+        request,
+        "admin/preview.html",
+        {"study": study, "job": job, "found": job.result, "form": form},
+    )
+
+
+def undo_import(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    run = get_object_or_404(study.imports, pk=pk)
+    if request.method != "POST":
+        return render(request, "admin/undo.html", {"study": study, "run": run})
+    undo(run, cast(User, request.user))
+    messages.success(request, f"Import {run.pk} is undone.")
+    return redirect("admin:data", study.slug)
+
+
+def template(request: HttpRequest, study: Study, what: str, format: str) -> HttpResponseBase:
+    if what not in TEMPLATES or format not in ("csv", "xlsx"):
+        raise Http404
+    return download(
+        spreadsheets.WRITERS[format](*TEMPLATES[what](study)), f"{study.slug}-{what}.{format}"
+    )

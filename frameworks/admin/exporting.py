@@ -1,11 +1,12 @@
 """The export page: django-import-export's form and flow, with Attune's streamed layouts."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from import_export.admin import ExportMixin
 from import_export.formats import base_formats
@@ -13,6 +14,7 @@ from import_export.forms import ExportForm
 from import_export.resources import ModelResource
 
 from frameworks.downloads import download
+from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection, export
 from frameworks.models import Kind, Rating, Study
 from frameworks.refusal import Refusal
@@ -49,6 +51,9 @@ class SelectionForm(ExportForm):
         help_text="One name a line. Empty means everyone.",
     )
     gold = forms.BooleanField(required=False, label="Add the gold values")
+    pseudonyms = forms.BooleanField(
+        required=False, label="Put pseudonyms in place of people's names"
+    )
     field_order = ["studies", "resource", "format"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -56,7 +61,7 @@ class SelectionForm(ExportForm):
         del self.fields["export_items"]
         layouts, formats = self.fields["resource"].choices, self.fields["format"].choices[1:]
         self.fields["resource"] = forms.ChoiceField(
-            label="Layout", choices=layouts, initial=0, widget=forms.RadioSelect
+            label="What to export", choices=layouts, initial=0, widget=forms.RadioSelect
         )
         self.fields["format"] = forms.ChoiceField(
             choices=[(index, title.upper()) for index, title in formats],
@@ -67,7 +72,9 @@ class SelectionForm(ExportForm):
     def selection(self) -> Selection:
         data = self.cleaned_data
         names = [name.strip() for name in data["names"].splitlines() if name.strip()]
-        return Selection(list(data["studies"]), data["kinds"], names, data["gold"])
+        return Selection(
+            list(data["studies"]), data["kinds"], names, data["gold"], data["pseudonyms"]
+        )
 
 
 class ExportAdmin(ExportMixin, admin.ModelAdmin):
@@ -77,6 +84,11 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
         _layout("long", "Long: a row for each rating, with its origin and time"),
         _layout("wide", "Wide: a row for each conversation and rater, a column for each dimension"),
         _layout("paper", "Paper: the published study's combined file, for its authors' notebook"),
+        _layout("conversations", "Conversations: a row for each turn, with the metadata"),
+        _layout("quotes", "Quotes: the words given as evidence for a rating"),
+        _layout("comments", "Comments, skips and time spent"),
+        _layout("history", "History: every rating that was changed, by whom and when"),
+        _layout("codebook", "Codebook: the dimensions, scales, raters and gold sets"),
     ]
 
     def export_action(self, request: HttpRequest) -> HttpResponseBase:
@@ -93,6 +105,12 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
             try:
                 selection = form.selection()
                 name = f"attune-{layout}-{timezone.now():%Y-%m-%d}.{format}"
+                ratings = Rating.objects.filter(submission__rater__study__in=selection.studies)
+                if layout != "codebook" and ratings[jobs.QUICK_RATINGS :].exists():
+                    job = jobs.begin_export(
+                        selection, layout, format, name, cast(User, request.user)
+                    )
+                    return redirect("admin:long_export", job.pk)
                 return download(export(selection, layout, format), name)
             except Refusal as refusal:
                 form.add_error(None, str(refusal))

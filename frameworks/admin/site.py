@@ -19,6 +19,7 @@ from frameworks.admin import (
     data,
     frameworks,
     gold,
+    jobs,
     people,
     published,
     raters,
@@ -64,6 +65,11 @@ def _staff(view: View) -> View:
     return _guarded(view, lambda r: r.method in ("GET", "HEAD") or r.user.is_superuser)
 
 
+def _readers(view: View) -> View:
+    """For exporting, where a POST changes no study."""
+    return _guarded(view, lambda request: True)
+
+
 def _managers(view: View) -> View:
     return _guarded(view, lambda request: request.user.is_superuser)
 
@@ -101,6 +107,10 @@ class AttuneSite(admin.AdminSite):
             path("conversations/<int:pk>/", _staff(conversations.detail), name="conversation"),
             path("data/", _staff(data.index), name="data"),
             path("data/<int:pk>/", _managers(data.preview), name="preview"),
+            path(
+                "data/templates/<slug:what>.<slug:format>", _staff(data.template), name="template"
+            ),
+            path("data/imports/<int:pk>/undo/", _managers(data.undo_import), name="undo_import"),
             path("settings/", _staff(studies.settings), name="settings"),
             path("delete/", _managers(studies.delete), name="delete_study"),
             path("gold/", _managers(gold.edit), name="new_gold"),
@@ -115,7 +125,8 @@ class AttuneSite(admin.AdminSite):
             ),
             path("overview/", _staff(summary.overview), name="overview"),
             path("overview/", include(_files("overview_"))),
-            path("export/", _guarded(self.export, lambda request: True), name="export"),
+            path("export/", _readers(self.export), name="export"),
+            path("export/<int:pk>/", _readers(jobs.long_export), name="long_export"),
             path("new-study/", _managers(studies.new), name="new_study"),
             path("published/", _managers(published.load), name="published"),
             path("remove-demo/", _managers(studies.remove_demo), name="remove_demo"),

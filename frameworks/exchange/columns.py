@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from frameworks.exchange.options import IGNORE, Options
-from frameworks.exchange.problems import BadCell, BadFile
+from frameworks.exchange.problems import BadCell, BadFile, Problem, Problems
 from frameworks.exchange.reading.table import Table, is_storable, plain
 from frameworks.wording import listed, quoted
 
@@ -34,12 +34,17 @@ def told(table: Table, options: Options, meanings: Collection[str]) -> dict[int,
             raise BadFile(table.problem(message))
         exact = [at for at, header in enumerate(table.header) if header.strip() == name.strip()]
         close = [at for at, header in enumerate(table.header) if plain(header) == plain(name)]
-        if not close:
-            raise BadFile(
-                table.problem(f"--column names {quoted(name)}, which is not in the header.")
-            )
         found.update(dict.fromkeys(exact or close, meaning))
     return found
+
+
+def named_in_vain(tables: Sequence[Table], options: Options) -> Problems:
+    """Each --column must fit at least one of the files."""
+    headers = {plain(name) for table in tables for name in table.header}
+    missing = [name for name in options.columns if tables and plain(name) not in headers]
+    return Problems(
+        Problem(f"--column names {quoted(name)}, which is in no header.") for name in missing
+    )
 
 
 def by_usual_name(
@@ -81,7 +86,7 @@ def lacks(table: Table, what: str, hint: str) -> BadFile:
 def clean_id(table: Table, parts: Sequence[str]) -> str:
     """An id from its cells. Several are joined by underscores."""
     # ="007" is how some programs keep Excel from reading an id as a number.
-    cells = [re.sub(r'^="(.*)"$', r"\1", table.text(part.strip())).strip() for part in parts]
+    cells = [re.sub(r'^="([^"]*)"$', r"\1", table.text(part.strip())).strip() for part in parts]
     key = "_".join(cells)
     if not all(cells):
         raise BadCell("the conversation's id is empty.")

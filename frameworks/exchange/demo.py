@@ -7,7 +7,17 @@ from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.models import Framework, GoldSet, Kind, Milestone, Origin, Status, Study, Submission
+from frameworks.models import (
+    Framework,
+    GoldSet,
+    Kind,
+    Milestone,
+    Origin,
+    Status,
+    Study,
+    Submission,
+    ledger,
+)
 from frameworks.refusal import Refusal
 from frameworks.studies.framework_files import BUILT_IN
 from frameworks.studies.gold_sets import save_gold
@@ -47,5 +57,7 @@ def work_in_demo() -> int:
     return done.filter(rater__study__source=Study.Source.DEMO).count()
 
 
+@transaction.atomic
 def remove_demo() -> None:
-    Study.objects.filter(source=Study.Source.DEMO).delete()
+    for study in Study.objects.filter(source=Study.Source.DEMO):
+        ledger.erase_study(study)

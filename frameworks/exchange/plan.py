@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from frameworks import progress
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.reading.file import File
@@ -23,17 +25,25 @@ class Understood:
     meanings: dict[int, str]
 
     @property
-    def columns(self) -> list[tuple[str, str]]:
-        named = (
-            (name.strip(), self.meanings.get(at, "")) for at, name in enumerate(self.table.header)
-        )
-        return [(name, "" if meaning == IGNORE else meaning) for name, meaning in named if name]
+    def columns(self) -> list[tuple[str, str, str]]:
+        """Each column's header, its meaning or "", and a few of its values."""
+        found = []
+        for at, name in enumerate(map(str.strip, self.table.header)):
+            meaning = self.meanings.get(at, "")
+            values = dict.fromkeys(
+                row[at][:40] for row in self.table.first_rows if row[at : at + 1] > [""]
+            )
+            if name:
+                found.append(
+                    (name, "" if meaning == IGNORE else meaning, " · ".join(list(values)[:3]))
+                )
+        return found
 
     def __str__(self) -> str:
         renamed = [
-            f"{quoted(n)} as {meaning}" for n, meaning in self.columns if meaning not in ("", n)
+            f"{quoted(n)} as {meaning}" for n, meaning, _ in self.columns if meaning not in ("", n)
         ]
-        unused = [quoted(name) for name, meaning in self.columns if not meaning]
+        unused = [quoted(name) for name, meaning, _ in self.columns if not meaning]
         return (
             f"{self.table.file.name}: {self.table.grid.description}."
             + (f" Read {listed(renamed)}." if renamed else "")
@@ -60,6 +70,10 @@ class Plan(ABC):
     def changes_something(self) -> bool: ...
 
     @abstractmethod
+    def glimpse(self) -> dict[str, Any]:
+        """Some of what was read, as plain data for the preview."""
+
+    @abstractmethod
     def _write(self, run: ImportRun) -> None:
         """Store it. This runs under the write lock, and looks again at what is stored."""
 
@@ -73,13 +87,15 @@ class Plan(ABC):
         self.check()
         if not self.changes_something:
             return None
+        progress.report("Storing", 0, 1)
         with transaction.atomic():
             run = ImportRun.objects.create(
                 study=self.study,
-                file_name="\n".join(file.name for file in self.files),
+                file_name="\n".join(" ".join(file.name.split()) for file in self.files),
                 checksum="\n".join(file.checksum for file in self.files),
                 summary=self.summary,
                 user=user,
             )
             self._write(run)
+            run.save(update_fields=["before"])
         return run

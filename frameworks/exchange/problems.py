@@ -1,6 +1,7 @@
 """What is wrong with a file, and where."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from frameworks.refusal import Refusal
@@ -60,6 +61,16 @@ class BadFile(Refusal):
 class BadCell(Exception):
     """A fault in one cell. Whoever walks the rows adds the place."""
 
-    def __init__(self, message: str, asks: tuple[str, str] | None = None) -> None:
+    def __init__(self, message: str, asks: tuple[str, str] | None = None, about: str = "") -> None:
         super().__init__(message)
         self.asks = asks
+        self.about = about  # the meaning of its column, where the row alone does not tell
+
+    @staticmethod
+    @contextmanager
+    def in_column(meaning: str) -> Iterator[None]:
+        try:
+            yield
+        except BadCell as fault:
+            fault.about = meaning
+            raise

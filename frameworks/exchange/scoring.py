@@ -15,13 +15,14 @@ from frameworks.exchange.ratings.catalogue import Catalogue
 from frameworks.exchange.ratings.collecting import Collection
 from frameworks.exchange.ratings.layout import Dimensions
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.table import Table, plain, read_table
+from frameworks.exchange.reading.table import Table, read_table
 from frameworks.models import Dimension, Study, match_key
 
 # Numbers that survey and labelling tools put beside the ratings.
 _NOT_RATINGS = re.compile(
-    r".*(id|time|timestamp|date|seconds|length|latitude|longitude)|duration.*|progress|finished|status"
-    r"|reward|.*assignments|.*approvalrate|ipaddress|.*(example|quote)s?|rationales.*|input.*"
+    r"(.* )?(id|time|timestamp|date|seconds|length|latitude|longitude|assignments|approval rate)"
+    r"|progress|finished|status|reward|ip address|.* (example|quote)s?"
+    r"|(duration|rationales|input) .*"
 )
 
 
@@ -64,6 +65,7 @@ def read_loose_ratings(
     collection = Collection(Dimensions(dimensions), catalogue, options)
     for table in tables:
         collection.add(table, options.from_study, "")
+    collection.finish()
     if collection.parsed.problems:
         raise BadFile(collection.parsed.problems)
     return collection, dimensions, catalogue.ids
@@ -84,7 +86,7 @@ def _survey(table: Table, is_one_rater: bool, options: Options) -> tuple[Table, 
         at
         for at in free
         if sum(bool(re.match(r"[-−+]?\.?\d|\[\{", cell)) for cell in cells[at]) > len(cells[at]) / 2
-        and not _NOT_RATINGS.fullmatch(plain(table.header[at]))
+        and not _NOT_RATINGS.fullmatch(_words(table.header[at]))
     ]
 
     if "dimension" in places:
@@ -103,6 +105,12 @@ def _survey(table: Table, is_one_rater: bool, options: Options) -> tuple[Table, 
         hidden = {at for at in free if at not in numeric}
         table = replace(table, ignored=table.ignored | hidden)
     return table if ID in places else table.numbered(ID), names
+
+
+def _words(header: str) -> str:
+    """`HITId` and `lead_time` as `hit id` and `lead time`, so that David does not end in an id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", header[:500])
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def _key(name: str) -> str:

@@ -1,8 +1,9 @@
 from frameworks.models.conversation import Conversation, Role, Turn, match_key
 from frameworks.models.framework import Dimension, Framework
 from frameworks.models.gold import GOLD, GoldSet
-from frameworks.models.imports import ImportRun, Upload
+from frameworks.models.imports import ImportRun
 from frameworks.models.invitation import Invitation
+from frameworks.models.job import Job, JobFile
 from frameworks.models.milestone import Milestone
 from frameworks.models.rater import Kind, Rater
 from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange
@@ -18,6 +19,8 @@ __all__ = [
     "GoldSet",
     "ImportRun",
     "Invitation",
+    "Job",
+    "JobFile",
     "Kind",
     "Milestone",
     "Origin",
@@ -31,6 +34,5 @@ __all__ = [
     "Study",
     "Submission",
     "Turn",
-    "Upload",
     "match_key",
 ]

@@ -4,6 +4,7 @@ from typing import Any, TypedDict
 
 from django.db import models
 
+from frameworks.models.imports import ImportRun
 from frameworks.models.study import Study
 
 
@@ -43,6 +44,9 @@ class Conversation(models.Model):
     turn_count = models.PositiveIntegerField(default=0)
     metadata = models.JSONField(default=dict, blank=True)
     turns = models.JSONField(default=list, blank=True, encoder=SearchableJSON)
+    run = models.ForeignKey(
+        ImportRun, models.RESTRICT, null=True, related_name="+", help_text="What last wrote it."
+    )
 
     objects = ConversationQuerySet.as_manager()
 

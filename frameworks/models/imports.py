@@ -5,7 +5,7 @@ from frameworks.models.study import Study
 
 
 class ImportRun(models.Model):
-    """The record of one import that changed something."""
+    """The record of one import that changed something, with what undoing it needs."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="imports")
     file_name = models.TextField(help_text="A line for each file.")
@@ -13,22 +13,22 @@ class ImportRun(models.Model):
     summary = models.TextField()
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    undone_at = models.DateTimeField(null=True)
+    relies_on = models.ManyToManyField(
+        "self",
+        symmetrical=False,
+        related_name="relied_on_by",
+        help_text="Earlier imports that had stored some of what this one's files hold.",
+    )
+    # Replaced ratings are in RatingChange. This holds the rest: see exchange/undo.py.
+    before = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return self.file_name
+        return f"import {self.pk}"
 
-
-class Upload(models.Model):
-    """A file between its preview and its confirmation, kept where every server can reach it."""
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
-    name = models.TextField()
-    options = models.JSONField(default=dict)
-    created_at = models.DateTimeField(auto_now_add=True)
-    content = models.BinaryField()
-
-    def __str__(self) -> str:
-        return self.name
+    @property
+    def files(self) -> list[tuple[str, str]]:
+        return list(zip(self.file_name.split("\n"), self.checksum.split("\n"), strict=False))

@@ -1,22 +1,24 @@
-"""The one path that writes ratings, whether a browser sends six or a file holds a million."""
+"""The one path that writes and removes ratings: six from a browser, or a million from a file."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.utils import timezone
 
 from frameworks.models.imports import ImportRun
-from frameworks.models.rating import Rating, RatingChange
+from frameworks.models.rating import Quote, Rating, RatingChange
 from frameworks.models.study import Study
 from frameworks.models.submission import Origin, Status, Submission
 
 Question = tuple[int, int]  # dimension, turn
 Answers = dict[Question, float | None]
 Sheet = tuple[int, int]  # rater, conversation
+Change = tuple[int, float | None, float | None, int | None, int | None]  # rating; values; runs
 
 # Up to this many sheets are looked up by key; beyond it, reading the whole study is quicker.
 _FEW = 400
@@ -37,6 +39,7 @@ class Difference:
 
     new: dict[Sheet, Answers]
     same: int = 0
+    earlier_runs: set[int] = field(default_factory=set)  # the imports that stored these ratings
     different: list[Replacement] = field(default_factory=list)
 
     @property
@@ -44,7 +47,8 @@ class Difference:
         return sum(map(len, self.new.values()))
 
 
-def compare(study: Study, sheets: Mapping[Sheet, Answers]) -> Difference:
+def compare(study: Study, sheets: Mapping[Sheet, Answers], own: bool = False) -> Difference:
+    """A rater's `own` answer replaces even an equal imported one, so that no undo can remove it."""
     difference = Difference(new=dict(sheets))
     stored = Rating.objects.filter(submission__in=_submissions(study, sheets)).values_list(
         "submission__rater", "submission__conversation", "dimension", "turn", "pk", "value", "run"
@@ -58,7 +62,9 @@ def compare(study: Study, sheets: Mapping[Sheet, Answers]) -> Difference:
         value = difference.new[sheet].pop(question)
         if not difference.new[sheet]:
             del difference.new[sheet]
-        if value == old:
+        if run:
+            difference.earlier_runs.add(run)
+        if _are_equal(value, old) and not (own and run):
             difference.same += 1
         else:
             difference.different.append(Replacement(sheet, question, pk, old, value, run))
@@ -77,7 +83,7 @@ def write(
     """Store what `compare` found, keeping each value that is replaced."""
     run_pk = run.pk if run else None
     submissions = _submit(study, difference.new, origin)
-    insert(
+    _insert(
         Rating,
         ("submission", "dimension", "turn", "value", "run"),
         (
@@ -86,24 +92,71 @@ def write(
             for (dimension, turn), value in answers.items()
         ),
     )
-    insert(
-        RatingChange,
-        ("rating", "old_value", "new_value", "old_run", "run", "user", "changed_at"),
-        (
-            (r.rating_pk, r.old_value, r.new_value, r.old_run_pk, run_pk, user and user.pk, now)
-            for now in [_now()]
+    _replace(
+        [
+            (r.rating_pk, r.old_value, r.new_value, r.old_run_pk, run_pk)
             for r in difference.different
-        ),
-    )
-    _execute_many(
-        f"UPDATE {Rating._meta.db_table} SET value = %s, run_id = %s WHERE id = %s",
-        [(r.new_value, run_pk, r.rating_pk) for r in difference.different],
+        ],
+        user,
     )
     touched = [*difference.new, *(r.sheet for r in difference.different)]
     study.advance(rated={conversation for _, conversation in touched})
 
 
-def insert(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def take_back(run: ImportRun, user: User | None) -> None:
+    """Restore the values that an import replaced, and remove the ratings and quotes it added."""
+    erase(run.quotes.all())
+    replaced = run.changes.filter(is_undo=False)
+    backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
+    _replace(list(backwards), user, is_undo=True)
+    submissions = Submission.objects.filter(rater__study=run.study)
+    _erase_ratings(Rating.objects.filter(submission__in=submissions, run=run))
+    emptied = submissions.filter(
+        ~Exists(Rating.objects.filter(submission=OuterRef("pk"))), status=Status.SUBMITTED
+    )
+    erase(emptied.filter(number=None))
+    emptied.exclude(skip_reason="").update(status=Status.SKIPPED, submitted_at=None)
+    emptied.update(status=Status.DRAFT, submitted_at=None)
+
+
+@transaction.atomic
+def erase_study(study: Study) -> None:
+    submissions = Submission.objects.filter(rater__study=study)
+    _erase_ratings(Rating.objects.filter(submission__in=submissions))
+    erase(submissions)
+    erase(study.conversations.all())
+    study.delete()
+
+
+def erase(rows: QuerySet[Any]) -> None:
+    """Delete in one statement, with no cascade. `delete` would first load every row."""
+    keys, parameters = rows.order_by().values("pk").query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({keys})", parameters)
+
+
+def _erase_ratings(ratings: QuerySet[Rating]) -> None:
+    erase(Quote.objects.filter(rating__in=ratings))
+    erase(RatingChange.objects.filter(rating__in=ratings))
+    erase(ratings)
+
+
+def _replace(changes: list[Change], user: User | None, is_undo: bool = False) -> None:
+    fixed = (user and user.pk, is_undo, _now())
+    fields = ("rating", "old_value", "new_value", "old_run", "run", "user", "is_undo", "changed_at")
+    _insert(RatingChange, fields, [change + fixed for change in changes])
+    _execute_many(
+        f"UPDATE {Rating._meta.db_table} SET value = %s, run_id = %s WHERE id = %s",
+        [(value, run, rating) for rating, _, value, _, run in changes],
+    )
+
+
+def _are_equal(a: float | None, b: float | None) -> bool:
+    """A spreadsheet keeps 15 digits, so a mean that has been through one is still the same."""
+    return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
+
+
+def _insert(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Insert plain tuples. `bulk_create` spends ten times as long on building model instances."""
     columns = {f.name: f.column for f in model._meta.concrete_fields}
     names = ", ".join(connection.ops.quote_name(str(columns[name])) for name in fields)
@@ -125,7 +178,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
         ],
     )
     fixed = (Status.SUBMITTED.value, origin.value, now)
-    insert(
+    _insert(
         Submission,
         ("rater", "conversation", "status", "origin", "submitted_at"),
         (sheet + fixed for sheet in sheets if sheet not in known),

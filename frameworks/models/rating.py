@@ -42,6 +42,7 @@ class RatingChange(models.Model):
     old_run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+")
     run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="changes")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    is_undo = models.BooleanField(db_default=False, help_text="Made by undoing `old_run`.")
     changed_at = models.DateTimeField()
 
     class Meta:
@@ -49,6 +50,12 @@ class RatingChange(models.Model):
 
     def __str__(self) -> str:
         return f"{self.old_value} to {self.new_value}"
+
+    @property
+    def cause(self) -> str:
+        if self.is_undo:
+            return f"undoing import {self.old_run_id}"
+        return f"import {self.run_id}" if self.run_id else "browser"
 
 
 class Quote(models.Model):

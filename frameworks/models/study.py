@@ -79,7 +79,7 @@ class Study(models.Model):
                 f"The study {self.slug} is closed. A manager can reopen it under Settings."
             )
 
-    def advance(self, rated: Collection[int] = ()) -> None:
+    def advance(self, rated: Collection[int] = (), everything: bool = False) -> None:
         """Tell open reports of a change; `rated` are the conversations whose ratings it touched.
 
         Call this last in the transaction that makes the change. The row lock then puts revisions
@@ -88,7 +88,7 @@ class Study(models.Model):
         Study.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
         self.revision, self.state = Study.objects.values_list("revision", "state").get(pk=self.pk)
         self.require_open()
-        if rated:
+        if rated or everything:
             only = next(iter(rated)) if len(rated) == 1 else None
             Revision.objects.create(study=self, number=self.revision, conversation_pk=only)
 

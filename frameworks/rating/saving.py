@@ -62,7 +62,9 @@ def submit(submission: Submission, work: Work) -> None:
     submission.submitted_at = submission.submitted_at or timezone.now()
     submission.version += 1
     submission.save()
-    difference = ledger.compare(rater.study, {(rater.pk, submission.conversation_id): answers})
+    difference = ledger.compare(
+        rater.study, {(rater.pk, submission.conversation_id): answers}, own=True
+    )
     ledger.write(rater.study, difference, origin=Origin.BROWSER, user=rater.user)
 
 

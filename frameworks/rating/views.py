@@ -112,6 +112,7 @@ def _page(
 ) -> HttpResponse:
     rater, number = submission.rater, submission.number or 0
     dimensions = rater.study.framework.dimensions.all()
+    numbers = rater.submissions.order_by("number").values_list("number", flat=True)
     context = {
         "study": rater.study,
         "submission": submission,
@@ -123,7 +124,8 @@ def _page(
         "owner": _owner(rater),
         "opened": int(time.time()),
         "progress": progress_of(rater),
-        "has_next": rater.submissions.filter(number=number + 1).exists(),
+        "before": numbers.filter(number__lt=number).last(),
+        "after": numbers.filter(number__gt=number).first(),
         "skip_reasons": SKIP_REASONS,
         "longest_comment": settings.ATTUNE_MAX_COMMENT_LENGTH,
     }

@@ -40,14 +40,16 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
         low, high = bootstrap.interval(kappa_from_sums(sums), paired.conversations)
     se = _standard_error(paired, a, b, value)
     notes = []
-    if low is None:
-        notes.append("Too few conversations for an interval")
+    if is_tiny := paired.conversations < bootstrap.MIN_CONVERSATIONS:
+        notes.append("Too few conversations for an interval or a test")
+    elif low is None:
+        notes.append("No interval: kappa is undefined in most resamples")
     if np.ptp(a) == 0 or np.ptp(b) == 0:
         value = 0.0
         notes.append("One side always gave the same answer, which makes kappa 0 and leaves no test")
-    elif not se:
+    elif not se and not is_tiny:
         notes.append("No test: the standard error is 0")
-    p = float(2 * ndtr(-abs(value) / se)) if se else None
+    p = float(2 * ndtr(-abs(value) / se)) if se and not is_tiny else None
     return Kappa(paired.n, value, low, high, se, p, "; ".join(notes))
 
 

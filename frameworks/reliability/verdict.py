@@ -6,11 +6,12 @@ kappa(e, gold without e). The gap is the mean over members and dimensions.
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.answers import Answers, Floats, Ints, run_starts
 from frameworks.reliability.bootstrap import Estimate, Part, Resampling, interval, mean_of_defined
 from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
 from frameworks.reliability.panel import Panel
@@ -18,6 +19,8 @@ from frameworks.reliability.panel import Panel
 AT_LEVEL, BELOW, UNDECIDED = "at_panel_level", "below_panel", "undecided"
 # Below this many conversations, any figure is too early to tell.
 ENOUGH = 10
+# A panel whose own kappa is below this is so near chance that reaching its level says little.
+_WEAK_PANEL = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,21 @@ class Verdict:
     gap: Estimate = Estimate()
     more_conversations: int | None = None  # about how many would settle an undecided verdict
     note: str = ""
+    panel_kappa: float | None = None  # the members' side of the gap
     by_dimension: dict[str, "Verdict"] = field(default_factory=dict)
 
     @property
     def dimensions_below(self) -> list[str]:
         return [name for name, own in self.by_dimension.items() if own.verdict == BELOW]
+
+
+class _Comparison(NamedTuple):
+    """Both sides' kappas with the gold that lacks one member: of the data, then each resample."""
+
+    dimension: str
+    conversations: Ints
+    rater: Floats
+    member: Floats
 
 
 def verdict_on(
@@ -41,18 +54,29 @@ def verdict_on(
     if all(len(panel.members) < 2 for _, panel in dimensions.values()):
         nothing = Verdict(0, note="A verdict needs two members of the gold set besides the rater")
         return Verdict(0, note=nothing.note, by_dimension=dict.fromkeys(dimensions, nothing))
-    parts = [(name, part) for name, own in dimensions.items() for part in _parts(*own, spacing)]
+    every = [(name, part) for name, own in dimensions.items() for part in _parts(*own, spacing)]
+    # Each comparison weighs the same, so a member who has only just begun could swing the gap.
+    parts = [(name, part) for name, part in every if len(run_starts(part[0])) >= ENOUGH] or every
     resampling = Resampling([part for _, part in parts])
-    gaps = [
-        kappa_from_sums(sums[:, :5]) - kappa_from_sums(sums[:, 5:])
-        for sums in resampling.sums[: len(parts)]
+    comparisons = [
+        _Comparison(name, part[0], kappa_from_sums(sums[:, :5]), kappa_from_sums(sums[:, 5:]))
+        for (name, part), sums in zip(parts, resampling.sums, strict=False)
     ]
     by_dimension = {}
     for name in dimensions:
-        own = [at for at, (owner, _) in enumerate(parts) if owner == name]
-        n = len(np.unique(np.concatenate([parts[at][1][0] for at in own]))) if own else 0
-        by_dimension[name] = _judged([gaps[at] for at in own], n, margin, {})
-    return _judged(gaps, resampling.n, margin, by_dimension)
+        own = [one for one in comparisons if one.dimension == name]
+        n = len(np.unique(np.concatenate([one.conversations for one in own]))) if own else 0
+        by_dimension[name] = _judged(
+            own, n, margin, dropped=sum(o == name for o, _ in every) - len(own)
+        )
+    whole = _judged(comparisons, resampling.n, margin, dropped=len(every) - len(parts))
+    covered = sum(own.gap.value is not None for own in by_dimension.values())
+    partly = f"It covers only {covered} of the {len(dimensions)} dimensions" * (
+        0 < covered < len(dimensions)
+    )
+    return replace(
+        whole, note="; ".join(filter(None, [partly, whole.note])), by_dimension=by_dimension
+    )
 
 
 def _parts(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
@@ -67,22 +91,31 @@ def _parts(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
             yield items.conversations[shared], np.hstack(terms)
 
 
-def _judged(gaps: list[Floats], n: int, margin: float, by_dimension: dict[str, Verdict]) -> Verdict:
-    defined = [gap for gap in gaps if not np.isnan(gap[0])]
+def _judged(comparisons: list[_Comparison], n: int, margin: float, dropped: int) -> Verdict:
+    defined = [one for one in comparisons if not np.isnan(one.rater[0] - one.member[0])]
     notes = []
-    if not n:
-        notes.append("No overlap with two members of the gold set")
-    elif n < ENOUGH:
+    if 0 < n < ENOUGH or (dropped and not n):
         notes.append("Too early to tell")
-    if n > 1 and len(defined) < len(gaps):
+    elif not n:
+        notes.append("No overlap with two members of the gold set")
+    elif all(len(run_starts(one.conversations)) < ENOUGH for one in comparisons):
+        notes.append(f"It is rough: the rater shares under {ENOUGH} conversations with each member")
+    if dropped and n:
+        notes.append(f"Comparisons left out, with under {ENOUGH} conversations: {dropped}")
+    if n > 1 and len(defined) < len(comparisons):
         notes.append(
-            f"{len(gaps) - len(defined)} of {len(gaps)} comparisons had an undefined kappa, "
-            "and were dropped from both sides"
+            f"{len(comparisons) - len(defined)} of {len(comparisons)} comparisons had an undefined "
+            "kappa, and were dropped from both sides"
         )
-    gap, verdict, more = Estimate(), UNDECIDED, None
+    gap, verdict, more, panel_kappa = Estimate(), UNDECIDED, None, None
     if defined:
-        figures = mean_of_defined(defined)
+        figures = mean_of_defined([one.rater - one.member for one in defined])
         gap = Estimate(float(figures[0]), *interval(figures[1:], n))
+        panel_kappa = float(np.mean([one.member[0] for one in defined]))
+        if n >= ENOUGH and panel_kappa < _WEAK_PANEL:
+            notes.append(
+                f"The panel's own kappa is only {panel_kappa:z.2f}, so its level means little"
+            )
     if n < ENOUGH:
         more = ENOUGH - n
     elif gap.value is not None and gap.low is not None and gap.high is not None:
@@ -92,7 +125,7 @@ def _judged(gaps: list[Floats], n: int, margin: float, by_dimension: dict[str, V
             verdict = BELOW
         else:
             more = _more_needed(n, gap.value, gap.low, gap.high, margin)
-    return Verdict(n, verdict, gap, more, "; ".join(notes), by_dimension)
+    return Verdict(n, verdict, gap, more, "; ".join(notes), panel_kappa)
 
 
 def _more_needed(n: int, gap: float, low: float, high: float, margin: float) -> int | None:

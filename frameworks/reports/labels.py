@@ -28,6 +28,7 @@ _COLUMNS = {
     "kappa_q3": "Upper quartile",
     "kappa_max": "Highest",
     "kappa_mean": "Mean kappa",
+    "panel_kappa": "Panel's kappa",
     "pair_kind": "Kind of pair",
     "more_conversations": "More to settle it",
     "advantage_probability": "Advantage",

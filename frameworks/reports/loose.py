@@ -7,7 +7,7 @@ from pathlib import PurePath
 import numpy as np
 
 from frameworks.exchange.ratings.parsing import Parsed
-from frameworks.models import Dimension, Framework, GoldSet, Kind, Rater, Study
+from frameworks.models import Dimension, Framework, GoldSet, Rater, Study
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.checksum import ConversationIds
@@ -28,7 +28,7 @@ def analysis_of(
         name: Rater(
             pk=pk,
             name=name,
-            kind=parsed.kinds.get(name, Kind.EXPERT.value),
+            kind=parsed.kinds.get(name, "rater"),
             pooled=name in parsed.pooled,
         )
         for pk, name in enumerate(names, 1)
@@ -45,7 +45,7 @@ def analysis_of(
     stem = PurePath(file_name).stem
     rated = {dimension for _, dimension in answers}
     return Analysis(
-        study=Study(slug=stem, name=stem, framework=Framework(name="file's")),
+        study=Study(slug=stem, name=stem, framework=Framework()),
         dimensions=[dimension for dimension in dimensions if dimension.pk in rated],
         raters=list(raters.values()),
         snapshot=Snapshot(answers, ConversationIds(ids)),

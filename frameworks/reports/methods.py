@@ -1,31 +1,41 @@
 """A methods paragraph that names only what was computed."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from frameworks import __version__
 from frameworks.reliability.bootstrap import RESAMPLES
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.tables.spread import kind_of
 from frameworks.reports.tables.verdicts import epsilon_of
 from frameworks.wording import counted, listed
 
 
 def methods(analysis: Analysis, computed: Collection[str]) -> str:
     """`computed` names the tables that have figures."""
-    kinds = [kind_of(rater) for rater in analysis.active_raters]
+    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    pooled = [rater.name for rater in analysis.active_raters if rater.pooled]
+    kinds = Counter(rater.kind for rater in single)
     scales = listed(dict.fromkeys(f"{d.scale_min} to {d.scale_max}" for d in analysis.dimensions))
+    is_study = analysis.study.pk is not None  # A file alone names no framework or kinds.
     sentences = [
-        f"{counted(analysis.conversation_count, 'conversation').capitalize()} were rated on "
-        f"{counted(len(analysis.dimensions), 'dimension')} of the {analysis.study.framework.name} "
-        f"framework, on a scale of {scales}, by {counted(len(kinds), 'rater')} "
-        f"({', '.join(f'{kinds.count(kind)} {kind}' for kind in dict.fromkeys(kinds))}).",
+        counted(len(single), "rater")
+        + f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})" * is_study
+        + f" rated {counted(analysis.conversation_count, 'conversation')} in all, on "
+        + counted(len(analysis.dimensions), "dimension")
+        + f" of the {analysis.study.framework.name} framework" * is_study
+        + f", on a scale of {scales}.",
+        f"The mean of several people's ratings was also analysed as a rater ({listed(pooled)})."
+        * bool(pooled),
         "The conversations are made up, and their gold is model-labelled." * analysis.study.is_demo,
     ]
-    if gold := analysis.gold_set:
+    if len(analysis.members) == 1:
+        sentences.append(f"Gold was the ratings of {analysis.members[0].name}.")
+    elif gold := analysis.gold_set:
         needed = gold.min_members or min(2, len(analysis.members))
         sentences.append(
             f"Gold was the {gold.rule} of {listed(member.name for member in analysis.members)}, "
-            f"for items that at least {needed} of them rated ({analysis.gold_items:,} values, "
+            f"for items that at least {needed} of them rated "
+            f"({counted(analysis.gold_items, 'value')}, "
             f"{analysis.partial_gold_items:,} of them from part of the "
             f"panel). Members of the panel "
             "were scored against the gold of the other members."
@@ -45,7 +55,8 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "bootstrap resamples of conversations.",
         "verdicts": "Each rater's gap was their kappa with the gold of all "
         "members but one, less that "
-        "member's own, on the same conversations, averaged over members and dimensions. With at "
+        "member's own, on the same conversations, averaged over members and dimensions, "
+        "leaving out comparisons on under 10 conversations where there were larger ones. With at "
         "least 10 conversations, a rater was at the panel's level if the gap's interval lay above "
         f"−{analysis.study.margin:g}, and otherwise below the panel if it lay below 0.",
         "alt_test": "The alternative annotator test (Calderon, Reichart and Dror 2025) used RMSE, "

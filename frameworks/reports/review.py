@@ -9,6 +9,7 @@ from frameworks.models import (
     Dimension,
     GoldSet,
     Quote,
+    Rater,
     Rating,
     Status,
     Submission,
@@ -28,9 +29,12 @@ class Review:
 
 
 def review(
-    conversation: Conversation, gold_set: GoldSet | None, about: Dimension | None = None
+    conversation: Conversation,
+    gold_set: GoldSet | None,
+    about: Dimension | None = None,
+    scored: Rater | None = None,
 ) -> Review:
-    """With `about`, only the quotes on that dimension."""
+    """With `about`, only the quotes on that dimension; with `scored`, that rater's gold."""
     study = conversation.study
     dimensions = list(study.framework.dimensions.all())
     submissions = conversation.submissions.exclude(status=Status.DRAFT).select_related("rater")
@@ -43,7 +47,7 @@ def review(
     )
     gold = []
     if gold_set:
-        for answers in read_gold(gold_set, ratings, dimensions):
+        for answers in read_gold(gold_set, ratings, dimensions, scored.pk if scored else None):
             whole = answers.values[answers.items % ITEM_BASE == WHOLE]
             gold.append(float(whole[0]) if len(whole) else None)
     return Review(

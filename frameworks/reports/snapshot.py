@@ -83,14 +83,21 @@ def read_answers(ratings: QuerySet[Rating]) -> dict[Column, Answers]:
 
 
 def read_gold(
-    gold_set: GoldSet, ratings: QuerySet[Rating], dimensions: Sequence[Dimension]
+    gold_set: GoldSet,
+    ratings: QuerySet[Rating],
+    dimensions: Sequence[Dimension],
+    without: int | None = None,
 ) -> Iterator[Answers]:
-    """Gold on each dimension, for just the conversations that these ratings cover."""
+    """Gold on each dimension, for just the conversations that these ratings cover.
+
+    `without` is a rater: if a member, this gives the gold that they are scored against.
+    """
     members = list(gold_set.members.values_list("pk", flat=True))
     answers = read_answers(ratings.filter(submission__rater__in=members))
     for dimension in dimensions:
         own = [answers.get((member, dimension.pk), NO_ANSWERS) for member in members]
-        yield Panel(own, gold_set.rule, gold_set.min_members).gold
+        panel = Panel(own, gold_set.rule, gold_set.min_members)
+        yield panel.gold_without(members.index(without)) if without in members else panel.gold
 
 
 def _read_all(study: Study) -> Snapshot:

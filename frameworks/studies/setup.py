@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from frameworks.models import Conversation, Framework, Study
+from frameworks.models import Conversation, Framework, Study, ledger
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
@@ -43,7 +43,7 @@ def update_study(study: Study, **fields: Any) -> None:
 
 def delete_study(study: Study) -> None:
     study.require_open()
-    study.delete()
+    ledger.erase_study(study)
 
 
 def _check_slug(slug: str, others: QuerySet[Study]) -> None:

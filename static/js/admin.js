@@ -41,3 +41,12 @@ document.addEventListener("htmx:afterSwap", () => {
   for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
   for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo({ left, top });
 });
+
+// Refuse too large a file at once, not after it has been uploaded.
+document.addEventListener("change", ({ target }) => {
+  const most = target.dataset.mostMb;
+  if (!most) return;
+  const size = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  target.setCustomValidity(size > most * 1e6 ? `An import can be at most ${most} MB.` : "");
+  target.reportValidity();
+});

@@ -1,10 +1,13 @@
 """The sample files: one small study in the shapes that people bring."""
 
+import re
+
 import pytest
 
 from frameworks.models import ImportRun, Rater
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.sites import ROOT
 
 CLEAN = {
     (row["conversation_id"], row["rater"], key): float(row[key])
@@ -72,3 +75,21 @@ def test_a_byte_order_mark_and_a_huge_cell_import(study, write):
         "pilot",
     )
     assert len(make.texts(study)["big"][0]["text"]) == 200_000
+
+
+@pytest.mark.parametrize(
+    ("what", "content"),
+    re.findall(r"```\w+ (\w+)\n(.*?)```", (ROOT / "docs/files.md").read_text("utf-8"), re.S),
+)
+def test_the_documented_shapes(study, write, what, content):
+    make.command(f"import_{what}", write(content), "--study", "pilot", "--replace")
+    if what == "ratings":
+        assert make.stored(study) == {
+            ("007", "r1", "validating_emotions"): 5,
+            ("007", "r1", "advice_giving"): 2.67,
+        }
+    else:
+        assert [turn["text"] for turn in make.texts(study)["007"]] == [
+            "I lost my job.",
+            "What happened?",
+        ]

@@ -84,3 +84,8 @@ def test_large_samples_match_the_formula(step):
         1 - ((a - b) ** 2).mean() / (a.var() + b.var() + (a.mean() - b.mean()) ** 2)
     )
     assert (kappa.high - kappa.low) / kappa.se == pytest.approx(3.92, rel=0.1)
+
+
+def test_a_handful_of_conversations_gets_no_test():
+    kappa = weighted_kappa(Paired([1, 5], [2, 5]))
+    assert (kappa.value > 0.9, kappa.low, kappa.p) == (True, None, None)

@@ -3,6 +3,10 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
+import pytest
+
+from frameworks import reliability
 from tests.sites import ROOT
 
 
@@ -18,3 +22,14 @@ def test_the_documented_example_runs_without_django():
         [sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True
     )
     assert (result.stderr, result.stdout.split()) == ("", re.findall(r"print.*# (\S+)", example))
+
+
+def test_pandas_gaps_are_gaps_and_misaligned_rows_are_refused():
+    frame = pd.DataFrame({"a": [1, 2, 5, 5, None], "b": [2, 1, 5, 2, 3]}).convert_dtypes()
+    assert (
+        reliability.group_reliability(frame, scale=(1, 5)).n
+        == reliability.quadratic_kappa(frame.a, frame.b).n
+        == 4
+    )
+    with pytest.raises(ValueError, match="indexes differ"):
+        reliability.quadratic_kappa(frame.a, frame.b[::-1])

@@ -64,7 +64,7 @@ def test_lots_give_the_interval_that_single_conversations_give():
 @pytest.mark.parametrize("spacing", ["scale", "rank"])
 @given(matrices(raters=(3, 5), items=(4, 25)))
 def test_the_gap_is_the_definition_written_out(spacing, matrix):
-    frame, gaps = pd.DataFrame(matrix), []
+    frame, gaps = pd.DataFrame(matrix), {}
     for member in frame.columns[1:]:
         gold = (
             frame.drop(columns=[0, member])
@@ -74,7 +74,10 @@ def test_the_gap_is_the_definition_written_out(spacing, matrix):
         ours, theirs = (
             quadratic_kappa(gold, frame[who], spacing=spacing).value for who in (0, member)
         )
-        gaps += [] if None in (ours, theirs) else [ours - theirs]
+        gaps.setdefault(gold.count() >= 10, []).extend(
+            [] if None in (ours, theirs) else [ours - theirs]
+        )
+    gaps = gaps[max(gaps)]
     found, turned = (
         panel_verdict({"d": (m[:, 0], m[:, :0:-1])}, spacing=spacing).gap
         for m in (matrix, matrix[::-1])
@@ -114,3 +117,29 @@ def test_the_alt_test_needs_thirty_items():
     found = alternative_annotator_test(*study(29)["d0"])
     assert (found.n, found.passed) == (29, None)
     assert alternative_annotator_test([3] * 30, [[3, 3]] * 30).passed
+
+
+def test_a_member_who_has_only_just_begun_cannot_swing_the_gap():
+    settled = study(200, noise=1.2)
+    for own, panel in settled.values():
+        panel[:2] = [[1, 1, 1], [5, 5, 5]]
+        own[:2] = [1, 5]
+    begun = [5, 1, *[np.nan] * 198]
+    joined = panel_verdict(
+        {key: (own, np.column_stack([panel, begun])) for key, (own, panel) in settled.items()}
+    )
+    assert (joined.verdict, joined.gap.value) == (
+        "below_panel",
+        pytest.approx(panel_verdict(settled).gap.value, abs=0.02),
+    )
+    assert "under 10 conversations: 6" in joined.note
+
+
+def test_unrated_dimensions_and_a_weak_panel_are_pointed_out():
+    one = {
+        key: (own if key == "d0" else own * np.nan, panel)
+        for key, (own, panel) in study(100).items()
+    }
+    assert "covers only 1 of the 6 dimensions" in panel_verdict(one).note
+    dice = np.random.default_rng(0).integers(1, 6, (400, 4))
+    assert "its level means little" in panel_verdict({"d": (dice[:, 0], dice[:, 1:])}).note

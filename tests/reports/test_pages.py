@@ -100,3 +100,8 @@ def test_the_html_report_stands_alone_and_names_only_the_methods_it_used(made):
         assert words in methods
     assert "Calderon" not in methods
     assert "Kendall" not in methods
+
+
+def test_a_members_square_shows_the_gold_that_they_were_scored_against(made, manager):
+    page = manager.get(URL + "cell/", {"b": "a", "dimension": make.KEYS[0], "row": 5, "column": 4})
+    assert [(one.conversation.key, one.gold[0]) for one in page.context["reviews"]] == [("c3", 5)]

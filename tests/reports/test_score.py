@@ -79,3 +79,11 @@ def test_nothing_is_stored(tmp_path):
     site = Site(tmp_path / "home")
     assert "demonstrating_understanding" in site.run("score", CLEAN, "--scale", "1-5").stdout
     assert list(site.home.iterdir()) == []
+
+
+def test_names_that_merely_end_in_id_or_date_are_kept(write):
+    assert [
+        score(write("item,David,Ingrid\nx,1,2\ny,5,4"))[0][side] for side in ("rater_a", "rater_b")
+    ] == ["David", "Ingrid"]
+    rows = score(write("id,rater,validate,HITId,lead_time\nx,a,1,77,9\nx,b,2,78,9"))
+    assert [row["dimension"] for row in rows] == ["validate"]

@@ -112,7 +112,8 @@ class Parser:
             try:
                 self._add(by_study[self._cell(cells, "study")], number, cells)
             except BadCell as fault:
-                problems.add(self._table.problem(str(fault), number, asks=fault.asks))
+                at = self._ids[0] if fault.about == ID else self._at.get(fault.about)
+                problems.add(self._table.problem(str(fault), number, at, fault.asks))
         study = ""
         if self._at["study"] is not None and by_study:
             study = columns.chosen_study(self._table, by_study, slug, options)
@@ -128,11 +129,17 @@ class Parser:
         return "" if at is None else self._table.text(cells[at])
 
     def _add(self, found: dict[str, Incoming], number: int, cells: list[str]) -> None:
-        turns = self._turns(cells)
+        with BadCell.in_column("transcript" if self._at["speaker"] is None else "speaker"):
+            turns = self._turns(cells)
         if self._ids:
-            key = columns.clean_id(self._table, [cells[at] for at in self._ids])
+            with BadCell.in_column(ID):
+                key = columns.clean_id(self._table, [cells[at] for at in self._ids])
         else:  # From the text, so that importing the file again finds the same conversations.
             key = "c-" + hashlib.sha256(json.dumps(turns).encode()).hexdigest()[:12]
+        if not turns and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
+            raise BadCell(
+                f"{quoted(key)} has no text, and does not look like an id. Remove the line."
+            )
         one = found.setdefault(match_key(key), Incoming(key, self._table, number))
         for at, name in self._metadata.items():
             value = self._table.text(cells[at]).strip()
@@ -163,7 +170,7 @@ class Parser:
     def _turns(self, cells: list[str]) -> list[Turn]:
         if self._at["speaker"] is not None:
             speaker, text = self._cell(cells, "speaker"), self._cell(cells, "text")
-            return self._speakers.turn(speaker, text) if text.strip() else []
+            return self._speakers.turn(speaker, text) if (speaker + text).strip() else []
         if self._at["transcript"] is None:
             texts = (self._cell(cells, "post"), self._cell(cells, "reply"))
             return [
@@ -177,9 +184,11 @@ class Parser:
 
 
 def _turn_number(cell: str) -> int:
-    if match := re.fullmatch(r"(\d{1,18})(?:[.,]0+)?", cell.strip()):
-        return int(match[1])
-    raise BadCell(f"the turn {quoted(cell)} is not a whole number.", columns.ASK_COLUMNS)
+    if re.fullmatch(r"\d{1,15}([.,]\d+)?([eE]\+?\d\d?)?", cell.strip()):
+        number = float(cell.replace(",", "."))
+        if number.is_integer():
+            return int(number)
+    raise BadCell(f"the turn {quoted(cell)} is not a whole number.", columns.ASK_COLUMNS, "turn")
 
 
 def _too_large() -> str:

@@ -1,9 +1,11 @@
 """Conversations files against what a study already holds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db.models import Max
 
+from frameworks.exchange import columns
 from frameworks.exchange.conversations import parsing
 from frameworks.exchange.conversations.parsing import Incoming
 from frameworks.exchange.conversations.sampling import sample
@@ -42,6 +44,21 @@ class ConversationsPlan(Plan):
     def changes_something(self) -> bool:
         return bool(self.new or self.completed or self.different)
 
+    def glimpse(self) -> dict[str, Any]:
+        return {
+            "conversations": [
+                {
+                    "key": one.key,
+                    "metadata": [(name, value[:80]) for name, value in one.metadata.items()][:12],
+                    "turns": [turn | {"text": turn["text"][:600]} for turn in one.turns[:6]],
+                    "more_turns": max(len(one.turns) - 6, 0),
+                }
+                for one in self.conversations[:3]
+                if not self.problems
+            ],
+            "replaced": self._replaced[:20],
+        }
+
     def _read(self) -> None:
         if wrong := set(self.options.speakers.values()) - set(SPEAKER_MEANINGS):
             raise BadFile(
@@ -65,6 +82,9 @@ class ConversationsPlan(Plan):
                         one.problem(f"{quoted(one.key)} has another text in {other}.")
                     )
             self.notes += [f"{file.name}: {note}" for note in table.notes]
+        self.problems.absorb(
+            columns.named_in_vain([one.table for one in self.understood], self.options)
+        )
         self.conversations = list(found.values())
         if (self.options.sample is not None or self.options.balance) and not self.problems:
             self.conversations, note = sample(self.conversations, self.options)
@@ -76,9 +96,11 @@ class ConversationsPlan(Plan):
             {c.match_key: c for c in self.study.conversations.all()} if self.conversations else {}
         )
         ratings = Rating.objects.filter(submission__rater__study=self.study)
+        self._earlier_runs: set[int] = set()
         self._fresh: list[Incoming] = []
         self._changed: list[tuple[Conversation, list[Turn], dict[str, str]]] = []
         self.same = self.completed = self.different = 0
+        self._replaced: list[str] = []
         rewritten = []
         for one in self.conversations:
             if (old := stored.get(match_key(one.key))) is None:
@@ -86,6 +108,8 @@ class ConversationsPlan(Plan):
                 continue
             turns = old.turns if not one.turns or _same_words(old.turns, one.turns) else one.turns
             metadata = old.metadata | one.metadata
+            if old.run_id:
+                self._earlier_runs.add(old.run_id)
             if (turns, metadata) == (old.turns, old.metadata):
                 self.same += 1
                 continue
@@ -104,12 +128,14 @@ class ConversationsPlan(Plan):
                     self.problems.add(one.problem(message))
             self.different += bool(differing)
             self.completed += not differing
-            if differing and not self.options.replace:
+            if differing:
                 under = f", and {counted(rated, 'rating')} of that text" if rated else ""
                 message = f"the study has another {listed(differing)} for {quoted(one.key)}{under}."
-                self.problems.add(
-                    one.problem(f"{message} --replace overwrites it.", ("replace", ""))
-                )
+                self._replaced.append(message[0].upper() + message[1:])
+                if not self.options.replace:
+                    self.problems.add(
+                        one.problem(f"{message} --replace overwrites it.", ("replace", ""))
+                    )
         self.new = len(self._fresh)
         return [f"The text changes under the ratings of {listed(rewritten)}."] if rewritten else []
 
@@ -127,19 +153,28 @@ class ConversationsPlan(Plan):
                     turns=one.turns,
                     turn_count=len(one.turns),
                     metadata=one.metadata,
+                    run=run,
                 )
                 for position, one in enumerate(self._fresh, 0 if last is None else last + 1)
             ),
             batch_size=1000,
         )
+        run.before["conversations"] = {
+            old.pk: {"turns": old.turns, "metadata": old.metadata, "run": old.run_id}
+            for old, _, _ in self._changed
+        }
         for conversation, turns, metadata in self._changed:
-            rewrite(conversation, turns, metadata)
+            rewrite(conversation, turns, metadata, run.pk)
+        run.relies_on.set(self._earlier_runs)
         self.study.advance()
 
 
-def rewrite(conversation: Conversation, turns: list[Turn], metadata: dict[str, str]) -> None:
+def rewrite(
+    conversation: Conversation, turns: list[Turn], metadata: dict[str, str], run: int | None
+) -> None:
     conversation.turns, conversation.turn_count, conversation.metadata = turns, len(turns), metadata
-    conversation.save(update_fields=["turns", "turn_count", "metadata"])
+    conversation.run_id = run
+    conversation.save(update_fields=["turns", "turn_count", "metadata", "run"])
     for quote in Quote.objects.filter(rating__submission__conversation=conversation):
         quote.placed_in(turns).save()
 

@@ -34,7 +34,7 @@ _LABEL = re.compile(
 class Speakers:
     def __init__(self, told: Mapping[str, str]) -> None:
         self._told = {plain(name): meaning for name, meaning in told.items()}
-        self._left_out = 0
+        self._left_out = self._empty = 0
         self._taken_as_text: dict[str, None] = {}
 
     @property
@@ -43,6 +43,8 @@ class Speakers:
             yield (
                 f"Left out {counted(self._left_out, 'turn')} of the system or of ignored speakers."
             )
+        if self._empty:
+            yield f"Left out {counted(self._empty, 'turn')} with no text."
         if self._taken_as_text:
             yield (
                 f"Lines that begin with {listed(map(quoted, self._taken_as_text), 6)} were read as "
@@ -57,6 +59,7 @@ class Speakers:
             return []
         if role not in Role.values:
             raise _unknown(name)
+        self._empty += not text.strip()
         return [Turn(role=role, text=text)] if text.strip() else []
 
     def cell(self, text: str) -> list[Turn]:
@@ -137,7 +140,7 @@ def _speaker_and_text(message: Any) -> tuple[str, str]:
         fields = {plain(str(name)): value for name, value in message.items()}
         speaker = _first(fields, "role speaker from author sender name")
         text = _first(fields, "content text value message utterance body")
-        if text is None and "toolcalls" in fields:
+        if text is None and fields.keys() & {"content", "text", "toolcalls"}:
             text = ""
     if isinstance(text, list):  # Chat APIs can split a message into typed parts.
         parts = [part.get("text") if isinstance(part, dict) else part for part in text]

@@ -3,12 +3,28 @@
 from collections.abc import Iterator
 
 from frameworks import spreadsheets
+from frameworks.exchange.export.codebook import codebook_layout
 from frameworks.exchange.export.paper import paper_layout
 from frameworks.exchange.export.ratings import long_layout, wide_layout
+from frameworks.exchange.export.records import (
+    comments_layout,
+    conversations_layout,
+    history_layout,
+    quotes_layout,
+)
 from frameworks.exchange.export.selection import Selection
 from frameworks.refusal import Refusal
 
-LAYOUTS = {"long": long_layout, "wide": wide_layout, "paper": paper_layout}
+LAYOUTS = {
+    "long": long_layout,
+    "wide": wide_layout,
+    "paper": paper_layout,
+    "conversations": conversations_layout,
+    "quotes": quotes_layout,
+    "comments": comments_layout,
+    "history": history_layout,
+    "codebook": codebook_layout,
+}
 
 __all__ = ["LAYOUTS", "Selection", "export"]
 

@@ -44,6 +44,9 @@ def paper_layout(selection: Selection) -> Sheet:
     bands = [name for name in BANDS if name in names or name == GOLD]
     bands += [name for name in names if name not in BANDS]
 
+    shown = {rater.name: selection.name_of(rater) for rater in raters}
+    methods = {name: METHODS.get(name) or shown[name] for name in bands}
+
     height = max(study.conversations.count() for study in studies)
     header = [
         column
@@ -51,7 +54,8 @@ def paper_layout(selection: Selection) -> Sheet:
         for column in (ID_COLUMNS[study.slug], *_keys(study), "annotation_method")
     ]
     blocks = [
-        _block(study, replace(selection, gold=True, names=()), bands, height) for study in studies
+        _block(study, replace(selection, gold=True, names=(), pseudonyms=False), methods, height)
+        for study in studies
     ]
     return header, ([cell for part in row for cell in part] for row in zip(*blocks, strict=True))
 
@@ -69,7 +73,7 @@ def _keys(study: Study) -> list[str]:
 
 
 def _block(
-    study: Study, selection: Selection, bands: list[str], height: int
+    study: Study, selection: Selection, methods: dict[str, str], height: int
 ) -> Iterator[list[Any]]:
     values = {
         (rater, key, dimension): value
@@ -78,6 +82,6 @@ def _block(
     }
     keys = _keys(study)
     ids = sorted(study.conversations.values_list("key", flat=True))
-    for name in bands:
+    for name, method in methods.items():
         for key in [*ids, *[None] * height][:height]:
-            yield [key, *(values.get((name, key, d)) for d in keys), METHODS.get(name, name)]
+            yield [key, *(values.get((name, key, d)) for d in keys), method]

@@ -11,6 +11,7 @@ from django.db import connection
 from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast
 
+from frameworks import progress
 from frameworks.exchange.export.selection import Selection, Sheet
 from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study
 from frameworks.wording import listed
@@ -47,11 +48,11 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
-    raters = {r.pk: (r.name, r.kind, r.pooled) for r in selection.raters(study)}
+    raters = {r.pk: (selection.name_of(r), r.kind, r.pooled) for r in selection.raters(study)}
     raters[_GOLD_RATER] = (GOLD, GOLD, False)
     gold_set = study.gold_sets.filter(is_default=True).first() if selection.gold else None
     imported = {
-        pk: (Origin.IMPORT.value, _stamp(str(time)))
+        pk: (Origin.IMPORT.value, stamp(str(time)))
         for pk, time in study.imports.values_list("pk", "created_at")
     }
 
@@ -64,7 +65,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
                 turn,
                 places[dimension],
                 value,
-                imported.get(run) or (origin, _stamp(time)),
+                imported.get(run) or (origin, stamp(time)),
             )
             for conversation, rater, turn, dimension, value, run, origin, time in _fetch(ratings)
             if rater in raters
@@ -91,9 +92,10 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
 def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
     """Ids by primary key. Each batch is its own query, so a slow download holds no cursor open."""
     conversations = study.conversations.order_by("position").values_list("position", "pk", "key")
-    last = -1
+    last, end = -1, (conversations.last() or (0,))[0]
     while batch := list(conversations.filter(position__gt=last)[:_CONVERSATIONS_AT_ONCE]):
         last = batch[-1][0]
+        progress.report(f"Writing {study.slug}", last, end)
         yield {pk: key for _, pk, key in batch}
 
 
@@ -122,7 +124,7 @@ def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:
 
 
 @lru_cache(maxsize=256)
-def _stamp(time: str) -> str:
+def stamp(time: str) -> str:
     return datetime.fromisoformat(time).replace(tzinfo=UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 

@@ -1,7 +1,6 @@
 """The ratings of one or more files, put together and checked against each other."""
 
-from collections import defaultdict
-
+from frameworks.exchange import columns
 from frameworks.exchange.options import Options
 from frameworks.exchange.plan import Understood
 from frameworks.exchange.problems import MOST_KEPT, BadFile, Problem
@@ -44,6 +43,10 @@ class Collection:
         self.notes += [f"{file.name}: {note}" for note in table.notes]
         self._merge(parsed, parser)
         self._parsers.append(parser)
+
+    def finish(self) -> None:
+        tables = [understood.table for understood in self.understood]
+        self.parsed.problems.absorb(columns.named_in_vain(tables, self._options))
 
     def places(self, keys: set[Key]) -> dict[Key, tuple[str, str]]:
         """The file and line where each of these ratings stands."""
@@ -93,7 +96,8 @@ class Collection:
         for key, number in (parser.first_lines(clashes) if clashes else {}).items():
             message = f"it disagrees with {', '.join(earlier[key])} about {self.describe(key)}."
             whole.problems.add(parser.table.problem(message, number))
-        whole.sheets = defaultdict(dict, whole.sheets | parsed.sheets | whole.sheets)
+        for sheet, answers in parsed.sheets.items():
+            whole.sheets.setdefault(sheet, answers)
         whole.quotes.update(parsed.quotes)
         whole.comments |= parsed.comments
         whole.kinds |= parsed.kinds

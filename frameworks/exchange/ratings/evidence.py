@@ -68,8 +68,11 @@ class Evidence:
                 Quote(rating_id=pks[quote[:4]], text=quote[4], run=run).placed_in(turns[quote[1]])
                 for quote in self._quotes
             )
+        given = run.before["comments"] = {}
         for (rater, conversation), text in self._comments.items():
-            Submission.objects.filter(rater=rater, conversation=conversation).update(comment=text)
+            submission = Submission.objects.get(rater=rater, conversation=conversation)
+            submission.comment = given[submission.pk] = text
+            submission.save(update_fields=["comment"])
 
 
 def _place_of(prefix: str) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from django.conf import settings
 
 from frameworks.exchange import columns, published_names
+from frameworks.exchange.columns import ID
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell, Problems
 from frameworks.exchange.ratings.catalogue import Catalogue, UnknownConversation
@@ -136,7 +137,8 @@ class Parser:
                 if sheet and sheet[0] != GOLD:
                     parsed.comments[sheet] = self._free_text(cells[at_comment])
         except BadCell as fault:
-            self._report(parsed, fault, number, None)
+            fault_at = self.layout.ids[0] if fault.about == ID else self.layout.at.get(fault.about)
+            self._report(parsed, fault, number, fault_at)
         return found
 
     def _report(self, parsed: Parsed, fault: BadCell, number: int, at: int | None) -> None:
@@ -165,21 +167,24 @@ class Parser:
         if GOLD in (name.strip().casefold(), kind.casefold()):
             return GOLD, "", False
         if not (name or self._options.rater):
-            raise BadCell("the rater's name is empty.")
+            raise BadCell("the rater's name is empty.", about="rater")
         self.names_in_file[name] = None
         if kind and plain(kind) not in _KINDS and not self._options.kind:
             raise BadCell(
                 f"the kind {quoted(kind)} is not one of {listed(Kind.values)}. "
-                "Set one for the whole file with --kind."
+                "Set one for the whole file with --kind.",
+                ("kind", ""),
+                about="kind",
             )
         try:
             name = clean_name(self._options.rater or name)
         except Refusal as refusal:
-            raise BadCell(str(refusal)) from refusal
+            raise BadCell(str(refusal), about="rater") from refusal
         return name, _KINDS.get(plain(kind), ""), plain(pooled) in _TRUE
 
     def _read_conversation(self, cells: tuple[str, ...]) -> int:
-        return self._catalogue.find(columns.clean_id(self.table, cells))
+        with BadCell.in_column(ID):
+            return self._catalogue.find(columns.clean_id(self.table, cells))
 
     def _read_answer(
         self, column: AnswerColumn, what: tuple[str, ...], cell: str

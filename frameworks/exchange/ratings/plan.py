@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from frameworks.exchange.options import Options
 from frameworks.exchange.plan import Plan
@@ -12,7 +14,7 @@ from frameworks.exchange.ratings.collecting import Collection, shown
 from frameworks.exchange.ratings.evidence import Evidence
 from frameworks.exchange.ratings.layout import Dimensions
 from frameworks.exchange.reading.file import File
-from frameworks.models import ImportRun, Kind, Origin, Rater, Study, ledger
+from frameworks.models import WHOLE, ImportRun, Kind, Origin, Rater, Study, ledger
 from frameworks.wording import counted, listed
 
 
@@ -39,6 +41,7 @@ class RatingsPlan(Plan):
         self._collection = collection = Collection(dimensions, Catalogue(study), options)
         for file in files:
             collection.read(file, study.framework.key, study.slug)
+        collection.finish()
         self._parsed = parsed = collection.parsed
         self.understood, self.notes, self.problems = (
             collection.understood,
@@ -48,7 +51,8 @@ class RatingsPlan(Plan):
 
         self.raters = self._plan_raters()
         # A rater who is not stored yet gets a number that no stored rating can have.
-        pks = {r.name: r.stored.pk if r.stored else -at for at, r in enumerate(self.raters, 1)}
+        pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
+        pks |= dict(study.raters.values_list("name", "pk"))
         self._compare(pks)
         self._evidence = Evidence(study, parsed, pks)
         self.notes += self._evidence.notes
@@ -108,35 +112,66 @@ class RatingsPlan(Plan):
             difference.same,
             len(difference.different),
         )
-        if self.different and not self.options.replace:
-            names = {pk: name for name, pk in pks.items()}
-            keyed = {
-                ((names[r.sheet[0]], r.sheet[1]), r.question): r
-                for r in difference.different[:MOST_KEPT]
-            }
-            for key, place in self._collection.places(set(keyed)).items():
-                message = (
-                    f"{self._collection.describe(key)} is stored as {shown(keyed[key].old_value)}, "
-                    f"but the file has {shown(keyed[key].new_value)}. --replace overwrites it."
+        names = {pk: name for name, pk in pks.items()}
+        keyed = {
+            ((names[r.sheet[0]], r.sheet[1]), r.question): r
+            for r in difference.different[:MOST_KEPT]
+        }
+        told = {
+            key: f"{self._collection.describe(key)} is stored as {shown(r.old_value)}, "
+            f"but the file has {shown(r.new_value)}."
+            for key, r in keyed.items()
+        }
+        self._replaced = list(told.values())[:20]
+        if told and not self.options.replace:
+            for key, place in self._collection.places(set(told)).items():
+                self.problems.add(
+                    Problem(f"{told[key]} --replace overwrites it.", *place, asks=("replace", ""))
                 )
-                self.problems.add(Problem(message, *place, asks=("replace", "")))
-            self.problems.count += self.different - len(keyed)
+            self.problems.count += self.different - len(told)
         return difference
 
+    def glimpse(self) -> dict[str, Any]:
+        dimensions = list(self.study.framework.dimensions.all())
+        sheets = list(islice(self._parsed.sheets.items(), 5))
+        ids = dict(
+            self.study.conversations.filter(pk__in=[c for (_, c), _ in sheets]).values_list(
+                "pk", "key"
+            )
+        )
+        return {
+            "raters": [(r.name, r.kind, r.ratings, r.stored is None) for r in self.raters[:20]],
+            "more_raters": max(len(self.raters) - 20, 0),
+            "dimensions": [dimension.label for dimension in dimensions],
+            "sheets": [
+                [
+                    ids.get(conv),
+                    name,
+                    *(shown(own[d.pk, WHOLE]) if (d.pk, WHOLE) in own else "" for d in dimensions),
+                ]
+                for (name, conv), own in sheets
+            ],
+            "replaced": self._replaced,
+        }
+
     def _write(self, run: ImportRun) -> None:
-        new = [
-            Rater(study=self.study, name=r.name, kind=r.kind, pooled=r.pooled)
-            for r in self.raters
-            if not r.stored
-        ]
-        Rater.objects.bulk_create(new, ignore_conflicts=True)
-        for rater in self.raters:
-            if rater.is_changed:
-                self.study.raters.filter(name=rater.name).update(
-                    kind=rater.kind, pooled=rater.pooled
+        stored = {rater.name: rater for rater in self.study.raters.all()}
+        before: dict[int, Any] = run.before.setdefault("raters", {})
+        for planned in self.raters:
+            if planned.name not in stored:
+                stored[planned.name] = self.study.raters.create(
+                    name=planned.name, kind=planned.kind, pooled=planned.pooled
                 )
-        pks = dict(self.study.raters.values_list("name", "pk"))
+                before[stored[planned.name].pk] = None
+            elif planned.is_changed:
+                rater = stored[planned.name]
+                before[rater.pk] = {"kind": rater.kind, "pooled": rater.pooled}
+                self.study.raters.filter(pk=rater.pk).update(
+                    kind=planned.kind, pooled=planned.pooled
+                )
+        pks = {name: rater.pk for name, rater in stored.items()}
         difference = self._compare(pks)
         self.check()
         ledger.write(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
+        run.relies_on.set(difference.earlier_runs)
         Evidence(self.study, self._parsed, pks).write(run)

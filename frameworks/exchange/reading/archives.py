@@ -42,3 +42,12 @@ def open_zip(file: File) -> zipfile.ZipFile:
     ):
         raise file.fault("it uses an unusual compression. Save it as an ordinary zip or XLSX file.")
     return archive
+
+
+def unpacked_size(file: File) -> int:
+    try:
+        return sum(
+            member.file_size for member in zipfile.ZipFile(io.BytesIO(file.content)).infolist()
+        )
+    except DAMAGE:
+        return len(file.content)

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from django.conf import settings
+
 from frameworks.exchange.reading.file import File, Grid, Line
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+
+_MOST_CELLS = 2_000_000  # A line with more would fill the memory before it could be refused.
 
 csv.field_size_limit(2**31 - 1)  # The size of the file is what is limited.
 
@@ -20,6 +24,7 @@ def delimited_grids(file: File, encoding: str, head: str, described: str) -> lis
         Grid(
             partial(_lines, file, encoding, separator, _is_padded(head, separator)),
             f"{described}, separated by {_SEPARATORS[separator]}",
+            file.content.count(b"\n"),
             is_delimited=True,
             is_last_resort=separator == " ",  # Any prose splits into familiar words.
         )
@@ -35,7 +40,17 @@ def _is_padded(head: str, separator: str) -> bool:
 
 def _lines(file: File, encoding: str, separator: str, padded: bool) -> Iterator[Line]:
     text = io.TextIOWrapper(io.BytesIO(file.content), encoding, newline="")
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=padded, strict=True)
+
+    def bounded(line: str) -> str:
+        if len(line) > _MOST_CELLS and line.count(separator) > _MOST_CELLS:
+            raise file.fault(
+                f"it has more than {settings.ATTUNE_MAX_COLUMNS:,} columns (ATTUNE_MAX_COLUMNS)."
+            )
+        return line
+
+    reader = csv.reader(
+        map(bounded, text), delimiter=separator, skipinitialspace=padded, strict=True
+    )
     number = 1
     try:
         for cells in reader:

@@ -55,6 +55,7 @@ class Grid:
 
     lines: Callable[[], Iterator[Line]]  # starts afresh at each call, so no copy is held
     description: str
+    length: int  # about how many lines, for showing progress
     sheet: str = ""
     unit: str = "line"
     is_delimited: bool = False

@@ -15,10 +15,14 @@ from frameworks.wording import quoted
 Record = dict[str, Any]
 
 _SPACE = re.compile(r"\s*")
+_MOST_VALUES = 10_000_000
 _MESSAGE_KEYS = {"role", "speaker", "from", "author", "sender"}
 
 
 def json_grid(file: File, text: str) -> Grid:
+    # Each value costs some 60 bytes once parsed, however short it is in the file.
+    if text.count(",") + text.count("[") > _MOST_VALUES * (1 + text.count("}\n{") // 1000):
+        raise file.fault("it holds too many values for one JSON document. Use JSON Lines or CSV.")
     documents = _documents(file, text)
     first = next(documents)
     is_lines = next(documents, None) is not None
@@ -45,9 +49,9 @@ def json_grid(file: File, text: str) -> Grid:
         rows = ((number, [record.get(name, "") for name in header]) for number, record in flat())
         return chain([(0, list(header))], rows)
 
-    return (
-        Grid(lines, "JSON Lines", unit="line") if is_lines else Grid(lines, "JSON", unit="record")
-    )
+    if whole is None:
+        return Grid(lines, "JSON Lines", text.count("\n"))
+    return Grid(lines, "JSON", len(whole), unit="record")
 
 
 def _documents(file: File, text: str) -> Iterator[tuple[int, Any]]:

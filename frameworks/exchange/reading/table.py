@@ -8,6 +8,7 @@ from itertools import islice
 
 from django.conf import settings
 
+from frameworks import progress
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile, Problem, Problems
 from frameworks.exchange.reading.delimited import delimited_grids
@@ -20,7 +21,10 @@ from frameworks.wording import counted, listed, quoted
 
 Score = tuple[int, bool]  # familiar names, and whether there is more than one column
 
+# PostgreSQL holds no NUL, and UTF-8 no half of a surrogate pair.
+UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _HEAD_ROWS = 40
+_HEAD_LINES = 10_000  # counting empty ones
 # What pandas, R and readr call a column of row numbers.
 _INDEX = re.compile(r"(unnamed\d*|x|index|level0|\d*)")
 
@@ -39,6 +43,7 @@ class Table:
     header_end: int
     has_row_names: bool = False
     ignored: frozenset[int] = frozenset()
+    first_rows: list[list[str]] = field(default_factory=list)
     short_lines: list[int] = field(default_factory=list)
 
     def place(self, number: int) -> str:
@@ -80,6 +85,8 @@ class Table:
         header, width = self.header, len(self.header)
         self.short_lines = []
         for number, cells in self.grid.lines():
+            if not number % 5000:
+                progress.report(f"Reading {self.file.name}", number, self.grid.length)
             if number <= self.header_end or not any(cells):
                 continue
             if self.has_row_names:
@@ -143,8 +150,7 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
 
 
 def is_storable(text: str) -> bool:
-    """PostgreSQL holds no NUL, and UTF-8 no half of a surrogate pair."""
-    return not re.search(r"[\x00\ud800-\udfff]", text)
+    return not UNSTORABLE.search(text)
 
 
 def _grids(file: File, options: Options) -> list[Grid]:
@@ -173,13 +179,16 @@ def _head(file: File, grid: Grid) -> list[Line]:
     """The first lines with anything in them. A wrong separator may break the quoting early."""
     head: list[Line] = []
     try:
-        filled = (line for line in grid.lines() if any(map(str.strip, line[1])))
+        filled = (
+            line for line in islice(grid.lines(), _HEAD_LINES) if any(map(str.strip, line[1]))
+        )
         for line in islice(filled, _HEAD_ROWS):
             head.append((line[0], line[1][: settings.ATTUNE_MAX_COLUMNS + 1]))
     except BadFile:
         if not grid.is_delimited:
             raise
-    return head or ([(0, [])] if grid.is_delimited and file.content.count(b'"') else [])
+        return head or [(0, [])]
+    return head
 
 
 def _header_place(head: list[Line], scores: list[Score]) -> int:
@@ -207,7 +216,9 @@ def _table(file: File, grid: Grid, head: list[Line], at: int) -> Table:
         and [cells[0] for _, cells in below[:2]] == ["1", "2"][: len(below)]
         and any(cells[-1] for _, cells in below)
     )
-    return Table(file, grid, header, (captions + header)[: len(header)], end, has_row_names)
+    table = Table(file, grid, header, (captions + header)[: len(header)], end, has_row_names)
+    table.first_rows = [cells[has_row_names:] for _, cells in below]
+    return table
 
 
 def _is_qualtrics(lines: list[Line]) -> bool:

@@ -10,6 +10,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+from django.conf import settings
+
 from frameworks.exchange.reading.archives import DAMAGE, open_zip
 from frameworks.exchange.reading.file import File, Grid, Line
 
@@ -32,7 +34,13 @@ def workbook_grids(file: File) -> list[Grid]:
             io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
         )
         return [
-            Grid(partial(_lines, file, sheet), f"XLSX, sheet {sheet.title}", sheet.title, "row")
+            Grid(
+                partial(_lines, file, sheet),
+                f"XLSX, sheet {sheet.title}",
+                sheet.max_row or 0,
+                sheet.title,
+                "row",
+            )
             for sheet in book.worksheets
         ]
 
@@ -66,12 +74,18 @@ def _refuse_uncalculated(file: File, archive: zipfile.ZipFile) -> None:
 def _lines(file: File, sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut rows off.
     rows = iter(sheet.iter_rows())
+    most, too_wide = settings.ATTUNE_MAX_COLUMNS, 0
     for number in range(1, _LAST_ROW + 1):
         with _reading(file):
             row = next(rows, None)
-            cells = [_text(cell) for cell in row or ()]
+            cells = [_text(cell) for cell in (row or ())[:most]]
         if row is None:
             return
+        too_wide += len(row) > most  # Formatting alone can reach that far, in a few rows.
+        if too_wide > 100 or any(cell.value is not None for cell in row[most:]):
+            raise file.fault(
+                f"it has more than {most:,} columns (ATTUNE_MAX_COLUMNS).", f"row {number}"
+            )
         yield number, cells
 
 

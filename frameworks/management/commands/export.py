@@ -8,7 +8,7 @@ from frameworks.spreadsheets import WRITERS
 
 
 class Command(AttuneCommand):
-    help = "Write the ratings of one or more studies to a file."
+    help = "Write the ratings, conversations, quotes, comments, history or codebook to a file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         several: dict[str, Any] = {"action": "append", "default": []}
@@ -19,11 +19,14 @@ class Command(AttuneCommand):
         )
         parser.add_argument("--rater", **several, metavar="NAME", help="only this rater")
         parser.add_argument("--gold", action="store_true", help="add the default gold set's values")
+        parser.add_argument("--pseudonyms", action="store_true", help="in place of people's names")
         add_output_arguments(parser, tuple(WRITERS))
 
     def handle(self, **options: Any) -> None:
         studies = Study.objects.combined(options["study"])
-        selection = Selection(studies, options["kind"], options["rater"], options["gold"])
+        selection = Selection(
+            studies, options["kind"], options["rater"], options["gold"], options["pseudonyms"]
+        )
         format = chosen_format(options, tuple(WRITERS))
         self.deliver(export(selection, options["layout"], format), format, options["output"])
         self.say(*selection.notes)

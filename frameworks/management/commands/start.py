@@ -13,6 +13,7 @@ from waitress import create_server
 from frameworks.accounts import invitations, links, roles
 from frameworks.exchange.demo import load_demo_once
 from frameworks.management.base import AttuneCommand
+from frameworks.management.worker_process import worker_process
 from frameworks.refusal import Refusal
 
 
@@ -51,7 +52,8 @@ class Command(AttuneCommand):
         if not no_browser:
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        server.run()
+        with worker_process():
+            server.run()
 
 
 def _listen(host: str, port: int) -> Any:

@@ -24,7 +24,7 @@ def table(
     if name not in TABLES or format not in formats.FORMATS:
         raise Http404
     choices, analyses = Choices.of(request), _analyses(request, study)
-    chosen = [choices.narrowed(analysis) if choices.rater else analysis for analysis in analyses]
+    chosen = list(map(choices.narrowed, analyses)) if choices.rater else analyses
     return download(formats.render(TABLES[name], chosen, format), _file_name(study, name, format))
 
 

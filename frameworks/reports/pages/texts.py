@@ -6,7 +6,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from frameworks.models import GOLD, Dimension, Study
+from frameworks.models import GOLD, Dimension, Rater, Study
 from frameworks.reports.display import statement
 from frameworks.reports.pages.choices import opened
 from frameworks.reports.pages.live import Context
@@ -35,7 +35,9 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
     points = {str(point): point for point, _ in dimension.points}
     row, column = (points.get(request.GET.get(name, "")) for name in ("row", "column"))
     square = None if row is None or column is None else (row, column)
+    left_out = pair[1] if pair[0] is None and pair[1] in analysis.members else None
     context |= {
+        "left_out": left_out,
         "dimension": dimension,
         "figures": pair_row(analysis, dimension, pair, comparison),
         "f1": comparison.f1,
@@ -45,7 +47,9 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
     }
     found = conversations_in(*analysis.sides(*pair, dimension), square)
     return render(
-        request, "reports/matrix.html", context | _reviews(request, study, found, dimension)
+        request,
+        "reports/matrix.html",
+        context | _reviews(request, study, found, dimension, left_out),
     )
 
 
@@ -71,7 +75,11 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _reviews(
-    request: HttpRequest, study: Study, numbers: Sequence[int], about: Dimension | None
+    request: HttpRequest,
+    study: Study,
+    numbers: Sequence[int],
+    about: Dimension | None,
+    scored: Rater | None = None,
 ) -> Context:
     from frameworks.reports.review import review
 
@@ -80,5 +88,5 @@ def _reviews(
     gold_set = gold_sets.chosen(study, request.GET.get("gold"))
     return {
         "page": page,
-        "reviews": [review(found[pk], gold_set, about) for pk in page if pk in found],
+        "reviews": [review(found[pk], gold_set, about, scored) for pk in page if pk in found],
     }

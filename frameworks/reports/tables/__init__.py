@@ -21,7 +21,8 @@ _ALL = (
         "The gap is a rater's kappa with gold, less the kappa that the panel's own members reach "
         "on the same conversations. At 0, the rater agrees as well as they do.",
         "verdicts.overall",
-        "rater n gap gap_low gap_high verdict dimensions_below note more_conversations margin*",
+        "rater n gap gap_low gap_high verdict dimensions_below note "
+        "more_conversations panel_kappa margin*",
         _NO_RATINGS,
         needs_gold=True,
     ),
@@ -31,7 +32,8 @@ _ALL = (
         "The same comparison on one dimension at a time. These intervals are wider, so more stay "
         "undecided, and they are not corrected for the number of dimensions.",
         "verdicts.by_dimension",
-        "rater dimension n gap gap_low gap_high verdict note more_conversations margin*",
+        "rater dimension n gap gap_low gap_high verdict note "
+        "more_conversations panel_kappa margin*",
         _NO_RATINGS,
         needs_gold=True,
     ),
@@ -60,9 +62,9 @@ _ALL = (
     Table(
         "pairs",
         "Every pair of raters",
-        "Kappa asks whether two raters give the same answers, and p whether that beats chance. "
-        "Spearman asks only whether they put conversations in the same order. Bias is how much "
-        "higher the second one rates.",
+        "Kappa asks whether two raters give the same answers, and p whether that beats chance; in "
+        "small samples p runs too small, so go by the interval. Spearman asks only whether they "
+        "put conversations in the same order. Bias is how much higher the second one rates.",
         "pairs.every_pair",
         _PAIR.replace("_low*", "_low").replace("_high*", "_high"),
         _NO_OVERLAP,
@@ -71,7 +73,8 @@ _ALL = (
         "f1",
         "F1 at each threshold",
         "With the first rater as the truth, F1 is 1 when every rounded answer matches. Binary F1 "
-        "asks only “at least this much?”, so it shows where on the scale two raters part.",
+        "asks only “at least this much?”, weighting yes and no by how often they are true, "
+        "so it shows where on the scale two raters part.",
         "pairs.f1_by_threshold",
         "dimension rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
         _NO_OVERLAP,

@@ -91,7 +91,9 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "kappa_low": kappa.low,
         "kappa_high": kappa.high,
         "se": kappa.se,
-        "z": kappa.value / kappa.se if kappa.value is not None and kappa.se else None,
+        "z": kappa.value / kappa.se
+        if kappa.value is not None and kappa.se and kappa.p is not None
+        else None,
         "p": kappa.p,
         "spearman": rho.value,
         "spearman_low": rho.low,

@@ -57,6 +57,7 @@ def _row(analysis: Analysis, rater: Rater, verdict: Verdict) -> Row:
         "n": verdict.n,
         "verdict": verdict.verdict,
         "more_conversations": verdict.more_conversations,
+        "panel_kappa": verdict.panel_kappa,
         "margin": analysis.study.margin,
         "note": "; ".join(filter(None, notes)),
     }

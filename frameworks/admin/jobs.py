@@ -1,0 +1,33 @@
+"""Watching a long import or export."""
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from frameworks.downloads import download
+from frameworks.exchange import jobs
+from frameworks.models import Job
+
+
+def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse) -> HttpResponse:
+    if "cancel" in request.POST:
+        job.delete()
+        return after_cancelling
+    if "again" in request.POST and (job.is_silent or job.state == Job.State.FAILED):
+        jobs.start(job, job.step)
+    if request.method == "POST":
+        return redirect(request.path)
+    if not request.headers.get("HX-Request"):
+        return render(request, "admin/job.html", {"job": job})
+    return (
+        render(request, "admin/job_live.html", {"job": job})
+        if job.is_busy
+        else HttpResponseClientRefresh()
+    )
+
+
+def long_export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    job = get_object_or_404(Job, pk=pk, step=Job.Step.EXPORT, user=request.user.pk)
+    if "download" in request.GET and job.state == Job.State.DONE:
+        return download(jobs.pieces_of(job), job.order["name"])
+    return progress_page(request, job, redirect("admin:export"))

@@ -1,0 +1,149 @@
+"""The form on an import's preview, on which the admin says what Attune may not guess."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from frameworks.admin.forms import Form
+from frameworks.exchange.conversations import parsing, turns
+from frameworks.exchange.options import IGNORE
+from frameworks.exchange.ratings import layout
+from frameworks.models import Job, Kind
+
+_MOST_ASKED = 40
+_ENCODINGS = {
+    "": "Let Attune tell",
+    "utf-8": "UTF-8",
+    "cp1252": "Western European, Windows",
+    "mac_roman": "Western European, Mac",
+    "cp1250": "Central European",
+    "cp1254": "Turkish",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+}
+
+
+def _select(label: str, choices: dict[str, str]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=list(choices.items()), required=False)
+
+
+def _tick(label: str) -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False)
+
+
+class MappingForm(Form):
+    """Its fields are the commands' options. Each entry of a mapping has a field of its own."""
+
+    def __init__(self, request: HttpRequest, job: Job) -> None:
+        self._options: dict[str, Any] = job.order["options"]
+        self._asks: list[list[str]] = job.result["asks"]
+        self._entries: dict[str, tuple[str, str]] = {}
+        super().__init__(request, initial=dict(self._options))
+        assert job.study
+        dimensions = list(job.study.framework.dimensions.all())
+        if job.order["what"] == "ratings":
+            meanings = [*(dimension.key for dimension in dimensions), *layout.MEANINGS]
+            points = sorted({point for dimension in dimensions for point, _ in dimension.points})
+            self._add_entries("labels", {str(p): str(p) for p in points} | {IGNORE: "No answer"})
+            self.fields |= {
+                "rater": forms.CharField(
+                    required=False,
+                    max_length=150,
+                    help_text="Empty means a column, or else the file's name.",
+                ),
+                "kind": _select(
+                    "Kind of rater",
+                    {"": "The file's or the rater's, else crowd"} | dict(Kind.choices),
+                ),
+                "dimension": _select(
+                    "Dimension, if each column is a rater",
+                    {"": "–"} | {d.key: d.label for d in dimensions},
+                ),
+                "pooled": _tick("Each value is the mean of several people"),
+                "skip_unknown": _tick("Leave out conversations that the study lacks"),
+            }
+        else:
+            meanings = list(parsing.MEANINGS)
+            self._add_entries(
+                "speakers",
+                {m: m.capitalize() for m in turns.SPEAKER_MEANINGS}
+                | {turns.TEXT: "No speaker, just text"},
+            )
+            self.fields |= {
+                "generate_ids": _tick("Make ids from the texts"),
+                "sample": forms.IntegerField(
+                    label="Take a random sample of", min_value=1, required=False
+                ),
+                "balance": forms.CharField(label="Balanced by the column", required=False),
+                "seed": forms.IntegerField(label="With the seed", required=False),
+            }
+        self.fields["replace"] = _tick("Overwrite what differs from the study")
+        self.fields["encoding"] = _select("Encoding", _ENCODINGS)
+        for option, label in (("sheet", "Worksheet"), ("from_study", "Take the rows of the study")):
+            if names := self._subjects(option):
+                self.fields[option] = _select(
+                    label, {"": "Choose…"} | {name: name for name in names}
+                )
+
+        columns = {name: rest for file in job.result["files"] for name, *rest in file["columns"]}
+        self.examples = {}
+        for name, (meaning, example) in columns.items():
+            told = name in self._options.get("columns", {})
+            found = "Let Attune tell" if told else meaning or "not used"
+            field = self._add_entry(
+                "columns", name, {"": found} | {m: m for m in (*meanings, IGNORE)}
+            )
+            self.examples[field] = example
+
+    def options(self) -> dict[str, Any]:
+        given = {
+            name: value for name, value in self.cleaned_data.items() if value not in ("", None)
+        }
+        for field, (option, subject) in self._entries.items():
+            if field in given:
+                given.setdefault(option, {})[subject] = given.pop(field)
+        return given
+
+    @property
+    def questions(self) -> list[forms.BoundField]:
+        """What a problem asks for, and the labels and speakers that are settled."""
+        asked = {option for option, _ in self._asks} | {"labels", "speakers"}
+        return [f for f in self._not_columns() if self._entries.get(f.name, [f.name])[0] in asked]
+
+    @property
+    def others(self) -> list[forms.BoundField]:
+        return [field for field in self._not_columns() if field not in self.questions]
+
+    @property
+    def columns(self) -> list[tuple[forms.BoundField, str]]:
+        return [(self[field], example) for field, example in self.examples.items()]
+
+    def _not_columns(self) -> Iterator[forms.BoundField]:
+        return (field for field in self if field.name not in self.examples)
+
+    def _subjects(self, option: str) -> list[str]:
+        settled = self._options.get(option) or []
+        asked = (subject for own, subject in self._asks if own == option and subject)
+        return list(dict.fromkeys([*([settled] if isinstance(settled, str) else settled), *asked]))
+
+    def _add_entries(self, option: str, choices: dict[str, str]) -> None:
+        for subject in self._subjects(option)[: len(self._options.get(option, ())) + _MOST_ASKED]:
+            field = self._add_entry(option, subject, {"": "Choose…"} | choices)
+            self.fields[field].label = f"“{subject[:60]}” means"
+
+    def _add_entry(self, option: str, subject: str, choices: dict[str, str]) -> str:
+        field = f"{option}-{len(self._entries)}"
+        self._entries[field] = option, subject
+        self.fields[field] = _select(subject, choices)
+        self.initial[field] = self._options.get(option, {}).get(subject)
+        return field

@@ -1,0 +1,106 @@
+"""What surrounds the ratings: the conversations, quotes, comments and history of changes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from django.db.models import Q
+
+from frameworks.exchange.export.ratings import WHO, conversation_batches, number, stamp
+from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.models import Quote, Rater, Rating, RatingChange, Status, Submission
+
+Row = tuple[Any, ...]
+
+
+def conversations_layout(selection: Selection) -> Sheet:
+    """A row a turn. A conversation without text has one row, with its metadata."""
+    stored = (study.conversations.values_list("metadata", flat=True) for study in selection.studies)
+    fields = list(
+        {name: None for own in stored for metadata in own.iterator() for name in metadata}
+    )
+
+    def rows() -> Iterator[Row]:
+        for study in selection.studies:
+            for ids in conversation_batches(study):
+                for one in study.conversations.filter(pk__in=list(ids)).order_by("position"):
+                    turns: list[Row] = [
+                        (n, t["role"], t["text"]) for n, t in enumerate(one.turns, 1)
+                    ]
+                    for turn in turns or [(None, None, None)]:
+                        yield study.slug, one.key, *turn, *map(one.metadata.get, fields)
+
+    # The prefix keeps a field called `text` or `id` from passing for one of the other columns.
+    return (
+        "study",
+        "conversation_id",
+        "turn",
+        "role",
+        "text",
+        *(f"metadata.{n}" for n in fields),
+    ), rows()
+
+
+def quotes_layout(selection: Selection) -> Sheet:
+    def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
+        ratings = Rating.objects.filter(submission__in=Submission.objects.filter(batch))
+        for quote in Quote.objects.filter(rating__in=ratings).select_related(
+            "rating__submission", "rating__dimension"
+        ):
+            rating = quote.rating
+            own = (
+                rating.dimension.key,
+                number(rating.value),
+                quote.text,
+                quote.turn,
+                quote.start,
+                quote.end,
+            )
+            yield rating.submission, rating.turn, own
+
+    header = (*WHO, "dimension", "value", "quote", "quote_turn", "quote_start", "quote_end")
+    return header, _by_submission(selection, rows)
+
+
+def comments_layout(selection: Selection) -> Sheet:
+    """A row for each submission with a comment, a skip or a recorded time."""
+
+    def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
+        worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
+        for one in (
+            Submission.objects.filter(batch & worth).exclude(status=Status.DRAFT).order_by("pk")
+        ):
+            yield one, 0, (one.status, one.comment, one.skip_reason, one.seconds)
+
+    return (*WHO, "status", "comment", "skip_reason", "seconds"), _by_submission(selection, rows)
+
+
+def history_layout(selection: Selection) -> Sheet:
+    def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
+        changes = RatingChange.objects.filter(
+            rating__submission__in=Submission.objects.filter(batch)
+        )
+        for change in changes.select_related("rating__submission", "rating__dimension", "user"):
+            rating = change.rating
+            values = rating.dimension.key, number(change.old_value), number(change.new_value)
+            who = change.user.username if change.user and not selection.pseudonyms else None
+            yield (
+                rating.submission,
+                rating.turn,
+                (*values, stamp(str(change.changed_at)), who, change.cause),
+            )
+
+    header = (*WHO, "dimension", "old_value", "new_value", "changed_at", "changed_by", "cause")
+    return header, _by_submission(selection, rows)
+
+
+def _by_submission(
+    selection: Selection, rows: Callable[[Q], Iterable[tuple[Submission, int, Row]]]
+) -> Iterator[Row]:
+    """Put the study, conversation, turn, rater and kind before each row, for the chosen raters."""
+    for study in selection.studies:
+        raters: dict[int, Rater] = {rater.pk: rater for rater in selection.raters(study)}
+        for ids in conversation_batches(study):
+            for submission, turn, own in list(rows(Q(conversation__in=list(ids)))):
+                if rater := raters.get(submission.rater_id):
+                    key = ids[submission.conversation_id]
+                    yield study.slug, key, turn or None, selection.name_of(rater), rater.kind, *own

@@ -1,0 +1,39 @@
+"""A plan as plain data, which a worker can store and any server can show."""
+
+from dataclasses import asdict
+from typing import Any
+
+from frameworks.exchange.plan import Plan
+from frameworks.exchange.reading.table import UNSTORABLE
+
+
+def preview_of(plan: Plan) -> dict[str, Any]:
+    asks = dict.fromkeys(problem.asks for problem in plan.problems.kept if problem.asks)
+    found = {
+        "summary": plan.summary,
+        "changes_something": plan.changes_something,
+        "different": plan.different,
+        "notes": plan.notes,
+        "files": [
+            {
+                "name": one.table.file.name,
+                "format": one.table.grid.description,
+                "columns": one.columns,
+            }
+            for one in plan.understood
+        ],
+        "problems": [asdict(problem) for problem in plan.problems.kept],
+        "problem_count": plan.problems.count,
+        "asks": [(option, one) for option, subject in asks for one in subject.split("\n")],
+        **plan.glimpse(),
+    }
+    return _storable(found)
+
+
+def _storable(value: Any) -> Any:
+    """A problem may quote the very character that no database can hold."""
+    if isinstance(value, dict):
+        return {key: _storable(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(inner) for inner in value]
+    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value

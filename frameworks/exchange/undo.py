@@ -1,0 +1,84 @@
+"""Taking an import back. What it added goes, and what it replaced returns.
+
+`ImportRun.before` holds, by primary key:
+
+- `raters`: the kind and pooling of each that the import changed, or None for one that it made;
+- `comments`: the comment that it gave each submission;
+- `conversations`: the turns, metadata and run of each that it changed.
+"""
+
+from collections.abc import Iterator
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from frameworks.exchange.conversations.plan import rewrite
+from frameworks.models import ImportRun, Origin, RatingChange, Status, Submission, ledger
+from frameworks.refusal import Refusal
+from frameworks.wording import counted, listed
+
+
+@transaction.atomic
+def undo(run: ImportRun, user: User | None = None) -> None:
+    run = ImportRun.objects.select_for_update().get(pk=run.pk)
+    study = run.study
+    study.require_open()
+    if run.undone_at:
+        raise Refusal(f"Import {run.pk} is already undone.")
+    if reason := next(_obstacles(run), None):
+        raise Refusal(f"Import {run.pk} cannot be undone: {reason}")
+
+    for pk, text in run.before.get("comments", {}).items():
+        Submission.objects.filter(pk=pk, comment=text).update(comment="")
+    ledger.take_back(run, user)
+    for pk, was in run.before.get("raters", {}).items():
+        rater = study.raters.filter(pk=pk)
+        if was:
+            rater.update(**was)
+        else:
+            rater.filter(submissions=None, invitations=None).delete()
+    for pk, was in run.before.get("conversations", {}).items():
+        conversation = study.conversations.get(pk=pk)
+        if not was["turns"]:
+            conversation.submissions.filter(status=Status.DRAFT).delete()
+        rewrite(conversation, was["turns"], was["metadata"], was["run"])
+    ledger.erase(Submission.objects.filter(conversation__run=run))
+    ledger.erase(study.conversations.filter(run=run))
+    run.undone_at = timezone.now()
+    run.save(update_fields=["undone_at"])
+    study.advance(everything=True)
+
+
+def _obstacles(run: ImportRun) -> Iterator[str]:
+    """The later work that depends on this import."""
+    if later := list(run.relied_on_by.filter(undone_at=None).order_by("pk")):
+        yield f"later files repeat or change what it stored. First undo {listed(map(str, later))}."
+
+    changed = RatingChange.objects.filter(old_run=run).exclude(rating__run=run)
+    if names := list(changed.values_list("rating__submission__rater__name", flat=True).distinct()):
+        yield f"{listed(names)} has since submitted or changed some of its ratings."
+
+    made = [pk for pk, was in run.before.get("raters", {}).items() if was is None]
+    if gold := run.study.gold_sets.filter(members__in=made).first():
+        names = [member.name for member in gold.members.filter(pk__in=made)]
+        yield (
+            f"the gold set {gold.name} has its raters ({listed(names)}). "
+            f"Change or delete that set first."
+        )
+
+    was = run.before.get("conversations", {})
+    own = Submission.objects.filter(conversation__run=run)
+    kept_text = [
+        c.pk
+        for c in run.study.conversations.filter(pk__in=was)
+        if c.turns == was[str(c.pk)]["turns"]
+    ]
+    begun = Q(origin=Origin.BROWSER) & (Q(status=Status.SKIPPED) | Q(draft__isnull=False))
+    work = own.exclude(conversation__in=kept_text).filter(
+        begun | Q(submitted_at__gte=run.created_at)
+    )
+    if count := work.count():
+        names = list(work.values_list("rater__name", flat=True).distinct())
+        yield f"{listed(names)} worked on its conversations since ({counted(count, 'time')})."

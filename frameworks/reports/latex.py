@@ -1,0 +1,96 @@
+"""A report table as LaTeX that fits the page of a plain article."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from frameworks.reports.display import Display, Entry, display, statement
+from frameworks.reports.tables import Table
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+_NAMED = {
+    "\\": "backslash",
+    "~": "asciitilde",
+    "^": "asciicircum",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+}
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"\\text{name}{{}}" for character, name in _NAMED.items()}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
+    | dict.fromkeys(map(chr, range(32)), " ")
+)
+# In points, at the table's font size: a character's width, and the width of an article's text.
+_CHARACTER = 4.2
+_PAGE = 345
+
+
+def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
+    """A `longtable`, turned sideways if it is wide. Like a page, it leaves folded raters out."""
+    from frameworks.reports.heatmap import shown_and_folded
+
+    narrowed = [replace(a, only=a.only or shown_and_folded(a)[0]) for a in analyses]
+    found = display(table, list(table.rows(narrowed)), analyses)
+    widths = [_width(found, column) for column in range(len(found.headings))]
+    kinds = [
+        "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{width:.0f}pt}}"
+        for (_, is_number), width in zip(found.headings, widths, strict=True)
+    ]
+    with_notes = bool(found.notes)
+    headings = [_heading(*heading) for heading in found.headings] + ["Notes"] * with_notes
+    head = [r"\toprule", _line(headings), r"\midrule"]
+    caption = " ".join([f"{table.title}.", *map(statement, analyses)]).translate(_ESCAPES)
+    lines = [
+        r"{\scriptsize\setlength{\tabcolsep}{2.5pt}",
+        rf"\begin{{longtable}}{{{''.join(kinds)}{'l' * with_notes}}}",
+        rf"\caption{{{caption}}} \\",
+        *head,
+        r"\endfirsthead",
+        *head,
+        r"\endhead",
+        *(
+            _line([*map(_cell, entries), *[", ".join(map(str, marks))] * with_notes])
+            for _, entries, marks in found.lines
+        ),
+        r"\bottomrule",
+        r"\end{longtable}",
+        *(
+            rf"\noindent {n}. {note.translate(_ESCAPES)}.\par"
+            for n, note in enumerate(found.notes, 1)
+        ),
+        "}",
+    ]
+    if sum(width + 5 for width in widths) + 30 * with_notes > _PAGE:
+        lines = [r"\begin{landscape}", *lines, r"\end{landscape}"]
+    return [r"% Needs \usepackage{array,booktabs,longtable,pdflscape}", *lines]
+
+
+def _width(found: Display, column: int) -> float:
+    """A rough width in points. Long text is wrapped, though never within a word."""
+    entries = [entries[column] for _, entries, _ in found.lines]
+    texts = [found.headings[column][0], *(entry.text for entry in entries)]
+    word = max(len(word) for text in texts for word in [*text.split(), ""])
+    whole = max((max(len(e.text), len(e.interval) * 0.8) for e in entries), default=0)
+    return _CHARACTER * max(word, min(whole, 30 if whole > 40 else 14))
+
+
+def _heading(text: str, is_number: bool) -> str:
+    words = text.translate(_ESCAPES).replace(" ", r"\\")
+    return rf"\shortstack[{'r' if is_number else 'l'}]{{{words}}}"
+
+
+def _cell(entry: Entry) -> str:
+    text = entry.text.translate(_ESCAPES)
+    if entry.interval:
+        text = (
+            rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{{\tiny {entry.interval}}}\end{{tabular}}"
+        )
+    return text.replace("-", r"\textminus{}") if entry.is_number else text
+
+
+def _line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"

@@ -1,0 +1,123 @@
+import io
+
+import openpyxl
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from frameworks.exchange import jobs
+from frameworks.models import Job, JobFile
+from frameworks.studies.setup import create_study
+from tests import make
+from tests.exchange.test_samples import CLEAN, REFUSED, files
+
+
+def upload(manager, what, *contents, slug="pilot", name="file.csv"):
+    sent = [SimpleUploadedFile(name, c if isinstance(c, bytes) else c.encode()) for c in contents]
+    return manager.post(f"/admin/studies/{slug}/data/", {"what": what, "file": sent}, follow=True)
+
+
+def press(manager, page, button, **choices):
+    """Send the preview's form as it stands, with some fields changed by their label or name."""
+    data = {button: "", "attempt": page.context["job"].attempt}
+    for field in page.context["form"]:
+        value = choices.get(field.label, choices.get(field.name, field.value()))
+        data |= {field.name: value} if value not in (None, False) else {}
+    return manager.post(page.request["PATH_INFO"], data, follow=True)
+
+
+@files("ratings")
+def test_each_sample_is_previewed_and_then_stored(study, manager, file):
+    page = upload(manager, "ratings", file.read_bytes(), name=file.name)
+    assert "144 new" in page.text
+    assert ("1 rejected row" in page.text, make.stored(study)) == (file.name == "mturk.csv", {})
+    press(manager, page, "confirm")
+    run = study.imports.first()
+    assert (make.stored(study), run.user.username, run.file_name, JobFile.objects.count()) == (
+        CLEAN,
+        "manager",
+        file.name,
+        0,
+    )
+
+
+@files("conversations")
+def test_each_conversations_sample_too(study, manager, file):
+    other = create_study("other", "epitome")
+    page = upload(manager, "conversations", file.read_bytes(), slug="other")
+    assert "That must sting" in page.text
+    press(manager, page, "confirm")
+    assert make.texts(other) == make.texts(study)
+
+
+@files("refused")
+def test_each_refused_sample_shows_its_problem_and_cannot_be_confirmed(study, manager, file):
+    page = upload(manager, "ratings", file.read_bytes())
+    assert [words for words in REFUSED[file.name] if words.lower() not in page.text.lower()] == []
+    assert "Confirm import" not in page.text
+    press(manager, page, "confirm")
+    assert make.stored(study) == {}
+
+
+def test_a_byte_order_mark_and_a_huge_cell(study, manager):
+    press(
+        manager,
+        upload(manager, "conversations", f"\ufeffid,post,reply\nbig,{'x' * 200_000},Oh"),
+        "confirm",
+    )
+    assert len(make.texts(study)["big"][0]["text"]) == 200_000
+
+
+def test_columns_and_labels_are_mapped_on_the_preview(study, manager):
+    page = upload(manager, "ratings", "id,Q7\n007,a bit\n7,4")
+    page = press(manager, page, "update", Q7="advice_giving", rater="a", kind="expert")
+    page = press(manager, page, "update", **{"“a bit” means": "2"})
+    press(manager, page, "confirm")
+    assert make.stored(study) == {("007", "a", "advice_giving"): 2, ("7", "a", "advice_giving"): 4}
+    assert study.raters.get().kind == "expert"
+
+
+def test_speakers_are_mapped_on_the_preview(study, manager):
+    page = upload(manager, "conversations", "id,speaker,text\nc,A,Hi\nc,B,Oh")
+    page = press(manager, page, "update", **{"“A” means": "seeker", "“B” means": "supporter"})
+    press(manager, page, "confirm")
+    assert [turn["role"] for turn in make.texts(study)["c"]] == ["seeker", "supporter"]
+
+
+def test_only_what_was_previewed_is_stored(rated, manager, write):
+    before = make.stored(rated)
+    page = upload(manager, "ratings", "id,rater,advice_giving\n007,r1,1\n007,new,1")
+    page = press(manager, page, "confirm", replace="on")
+    assert "1 will be overwritten" in page.text
+    assert make.stored(rated) == before
+
+    make.command("import_ratings", write("id,advice_giving\n007,4", "new.csv"), "--study", "pilot")
+    page = press(manager, page, "confirm")
+    assert "The study changed after the last preview" in page.text
+    assert make.stored(rated)["007", "new", "advice_giving"] == 4
+    press(manager, page, "confirm")
+    assert make.stored(rated)["007", "new", "advice_giving"] == 1
+
+
+def test_the_templates_import_once_filled_in(study, manager):
+    book = openpyxl.load_workbook(
+        io.BytesIO(manager.get("/admin/studies/pilot/data/templates/ratings.xlsx").getvalue())
+    )
+    book.active["B4"], book.active["F4"] = "a", 3
+    book.save(filled := io.BytesIO())
+    press(manager, upload(manager, "ratings", filled.getvalue()), "confirm")
+    assert make.stored(study) == {("20250101120000123456", "a", "advice_giving"): 3}
+    example = manager.get("/admin/studies/pilot/data/templates/conversations.csv").getvalue()
+    assert "1 new" in upload(manager, "conversations", example).text
+
+
+def test_an_attempt_that_was_superseded_or_cancelled_stores_nothing(study, manager):
+    page = upload(manager, "ratings", "id,advice_giving\n007,1")
+    Job.objects.update(is_long=True)
+    press(manager, page, "confirm")
+    stale = Job.objects.get()
+    jobs.start(Job.objects.get(), Job.Step.IMPORT)
+    with pytest.raises(jobs._Superseded):
+        jobs._import(stale)
+    manager.post(page.request["PATH_INFO"], {"cancel": ""})
+    jobs.work.call(stale.pk, stale.attempt + 1)
+    assert make.stored(study) == {}

@@ -1,0 +1,229 @@
+"""The kinds of ratings file, beyond the samples. Each holds the same three ratings."""
+
+import io
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from tests import make
+
+EXPECTED = {
+    ("007", "a", "advice_giving"): 4.5,
+    ("7", "a", "advice_giving"): 1,
+    ("007", "b", "advice_giving"): 2,
+}
+FRAME = pd.DataFrame(
+    [(*key[:2], value) for key, value in EXPECTED.items()], columns=["id", "rater", "advice_giving"]
+)
+PLAIN = FRAME.to_csv(index=False, lineterminator="\n")
+
+
+def workbook(*sheets, formats=None):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet(f"S{len(book.worksheets) + 1}")
+        for row in rows:
+            sheet.append(row)
+    for cell, number_format in (formats or {}).items():
+        sheet[cell].number_format = number_format
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def task(key, *answers):
+    annotations = [
+        {
+            "completed_by": {"email": who},
+            "was_cancelled": value is None,
+            "result": [{"from_name": "advice_giving", "value": {"number": value or 3}}],
+        }
+        for who, value in answers
+    ]
+    return {"id": 1, "data": {"conversation_id": key}, "annotations": annotations}
+
+
+SHAPES = {
+    "pandas index": FRAME.to_csv(),
+    "utf-16 tabs": FRAME.to_csv(sep="\t").encode("utf-16"),
+    "old mac line ends": PLAIN.replace("\n", "\r"),
+    "separator hint": "sep=;\n" + FRAME.to_csv(sep=";", decimal=",", index=False),
+    "typed with spaces": PLAIN.replace(",", ", "),
+    "titles and empty columns": "Round "
+    "1\nRater:,whoever\n\n,ID,,Coder,ADVICE-GIVING\n,007,,a,4.5\n,,,,\n,7,,a,1\n,007,,b,2\n",
+    "files joined end to end": PLAIN + PLAIN,
+    "R write.table": '"id" "rater" "advice_giving"\n"1" "007" "a" 4.5\n"2" "7" "a" '
+    '1\n"3" "007" "b" 2\n"4" "7" "b" NA\n',
+    "guarded ids": 'id,rater,advice_giving\n="007",a,4.5\n="7",a,1\n="007",b,2\n',
+    "arabic digits": "id;rater;advice_giving\n007;a;٤٫٥\n7;a;١\n007;b;\u200f٢\n",
+    "labels": "id,rater,advice_giving\n007,a,4.5\n7,a,not at all\n007,b,A little (2)\n",
+    "a column a rater": "id,dimension,a,b,mean\n007,Advice "
+    "giving,4.5,2,3.25\n7,advice_giving,1,,1\n",
+    "rater and dimension in the header": "id,a_advice_giving,advice_giving.b\n007,4.5,2\n7,1,\n",
+    "gold rows": PLAIN + "007,Gold,3\n",
+    "mturk ticks": "WorkerId,Input.id,Answer.advice_giving.1,Answer.advice_giving.2\n"
+    "a,7,true,false\nb,007,false,true\n",
+    "json lines": FRAME.to_json(orient="records", lines=True),
+    **{
+        f"json {o}": FRAME.to_json(orient=o)
+        for o in ("records", "columns", "split", "index", "table")
+    },
+    "nested json": json.dumps(
+        {
+            "results": [
+                {"id": k[0], "rater": k[1], "ratings": {k[2]: v}} for k, v in EXPECTED.items()
+            ]
+        }
+    ),
+    "label studio json": json.dumps(
+        [task("007", ("a", 4.5), ("b", 2)), task("7", ("a", 1), ("b", None))]
+    ),
+    "xlsx with zeros only shown": workbook(
+        [list(FRAME), [7, "a", 4.5], [7, "a", 1], ["007", "b", "2"]], formats={"A2": "000"}
+    ),
+}
+
+
+def imported(study, *arguments):
+    make.command("import_ratings", *arguments, "--study", study.slug)
+    return make.stored(study)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shape(study, write, name):
+    expected = {
+        key: value for key, value in EXPECTED.items() if name != "mturk ticks" or value != 4.5
+    }
+    assert imported(study, write(SHAPES[name])) == expected
+
+
+def test_several_files_are_named_after_their_raters(study, write):
+    a, b = (
+        write("id,advice_giving\n007,4.5\n7,1", "a_ratings.csv"),
+        write('[{"id":"007","advice_giving":2}]', "b.json"),
+    )
+    assert imported(study, a, b) == EXPECTED
+
+
+def test_an_id_matches_whichever_way_its_accent_is_spelled(study, write):
+    for number, content in enumerate(
+        ["id,advice_giving\ncafe\u0301-2,3", "id,advice_giving\ncafé-2,3".encode("cp1252")]
+    ):
+        assert (
+            imported(study, write(content), "--rater", number)[
+                "café-2", str(number), "advice_giving"
+            ]
+            == 3
+        )
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "options"),
+    [
+        ("id,rater,Q7\n007,a,4.5\n7,a,1\n007,b,2", "--column", ["--column", "Q7=advice_giving"]),
+        (
+            "thing,rater,advice_giving\n007,a,4.5\n7,a,1\n007,b,2",
+            "--column",
+            ["--column", "thing=conversation_id"],
+        ),
+        ("id,a,b\n007,4.5,2\n7,1,", "--dimension", ["--dimension", "advice_giving"]),
+        (
+            PLAIN.replace("2.0", "a bit") + "7,b,-99",
+            "--label",
+            ["--label", "A bit=2", "--label=-99=ignore"],
+        ),
+        (PLAIN + "elsewhere,a,3", "--skip-unknown|nearest", ["--skip-unknown"]),
+        (
+            "study,id,rater,advice_giving\nx,007,a,4.5\nx,7,a,1\nx,007,b,2\ny,007,a,1",
+            "--from-study",
+            ["--from-study", "x"],
+        ),
+        (
+            workbook([list(FRAME), ["7", "a", 5]], [list(FRAME), *FRAME.to_numpy().tolist()]),
+            "--sheet",
+            ["--sheet", "S2"],
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.startswith("--") else "",
+)
+def test_an_unsafe_guess_is_refused_and_its_option_settles_it(
+    study, write, content, words, options
+):
+    message = make.refusal("import_ratings", write(content), "--study", "pilot")
+    assert any(word in message for word in words.split("|"))
+    assert imported(study, write(content), *options) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("id,advice_giving\n007,4,5", "line 2: it has 3 cells"),
+        ('id,advice_giving\n007,4\n7,"5\nNA,1', "line 3: a quotation mark"),
+        ("id,advice_giving\n007,3-4", "“3-4” is not a rating"),
+        ("id,advice_giving\n007,1 - Very much", "disagrees with the scale"),
+        ("id,advice_giving\n007,inf", "is not a rating"),
+        ("id,advice_giving,self_orientd\n007,1,2", "looks like self_oriented"),
+        ("id,rater,advice_giving\n007,,1", "column rater: the rater's name is empty"),
+        ("id,turn,advice_giving\n007,2,1", "asked of the whole conversation"),
+        ("id,advice_giving\n20250101120000100000,1", "column id: a spreadsheet rounded"),
+        ("id,advice_giving\n", "holds no ratings"),
+        ("", "it is empty"),
+        ('{"id":"7","advice_giving":1,"advice_giving":2}', "stands twice"),
+        (
+            workbook([["id", "advice_giving"], [1234567890123456789, 1]]),
+            "row 2, column id: a spreadsheet rounded",
+        ),
+        (workbook([["id", "advice_giving"], ["7", "=1+1"]]), "cell B2: this formula has no result"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "xlsx",
+)
+def test_what_cannot_be_read_safely_is_refused(study, write, content, words):
+    assert words in make.refusal("import_ratings", write(content), "--study", "pilot")
+    assert make.stored(study) == {}
+
+
+def test_none_among_numbers_may_be_a_label_or_a_gap(frameworks, write):
+    study = make.study("pilot", "epitome")
+    file = write("id,level_explorations\n007,None\n7,2")
+    assert "--label" in make.refusal("import_ratings", file, "--study", "pilot")
+    assert sorted(imported(study, write("id,level_explorations\n007,None\n7,Strong")).values()) == [
+        0,
+        2,
+    ]
+
+
+def test_two_files_that_disagree_are_both_named(study, write):
+    one, other = write(PLAIN, "one.csv"), write("id,rater,advice_giving\n7,a,2", "other.csv")
+    assert "other.csv, line 2: it disagrees with one.csv, line 3" in make.refusal(
+        "import_ratings", one, other, "--study", "pilot"
+    )
+
+
+def test_rater_never_melts_several_raters_into_one(study, write):
+    assert "the file has its own" in make.refusal(
+        "import_ratings", write(PLAIN), "--study", "pilot", "--rater", "x"
+    )
+
+
+def test_the_kind_comes_from_the_option_the_file_or_the_rater(study, write):
+    def said(content, *options):
+        return make.command("import_ratings", write(content), "--study", "pilot", *options).said
+
+    assert "Kind crowd (by default" in said("id,advice_giving\n7,1")
+    assert "Kind llm (from the file)" in said("id,kind,advice_giving\n7,LLM,1")
+    assert "Kind llm (as already in the study)" in said("id,advice_giving\n007,1")
+    assert "Kind expert (as given)" in said("id,kind,advice_giving\n7,llm,1", "--kind", "expert")
+    assert study.raters.get().kind == "expert"
+
+
+def test_stored_ratings_are_overwritten_only_when_asked(rated, write):
+    file, before = write("id,rater,advice_giving\n007,r1,2\n007,new,2"), make.stored(rated)
+    assert "line 2: r1's advice_giving for “007” is stored as 5" in make.refusal(
+        "import_ratings", file, "--study", "pilot"
+    )
+    assert imported(rated, file, "--replace", "--dry-run") == before
+    assert imported(rated, file, "--replace") == before | {
+        ("007", name, "advice_giving"): 2 for name in ("r1", "new")
+    }
