@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
 import platformdirs
 from django.utils.functional import lazy
 
@@ -66,19 +65,19 @@ if ATTUNE_PUBLIC_URL:
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
 DATABASES: dict[str, Any] = {
-    "default": dj_database_url.config()
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": ATTUNE_HOME / "attune.sqlite3"}
-}
-DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
-    # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 300,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": ATTUNE_HOME / "attune.sqlite3",
+        "CONN_MAX_AGE": 600,
+        # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
+        # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 300,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
     }
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -49,7 +49,6 @@ class Home:
         environment = os.environ | {
             "ATTUNE_HOME": str(self.folder),
             "DJANGO_SETTINGS_MODULE": "annotation_site.settings",
-            "DATABASE_URL": "",
             "PYTHONDONTWRITEBYTECODE": "",
         }
         # A child starts with its parent's peak, so a small process stands between them.

@@ -5,7 +5,6 @@ import tempfile
 
 os.environ["ATTUNE_HOME"] = tempfile.mkdtemp(prefix="attune-tests-")
 os.environ.pop("ATTUNE_PUBLIC_URL", None)
-os.environ.pop("DATABASE_URL", None)
 atexit.register(shutil.rmtree, os.environ["ATTUNE_HOME"], ignore_errors=True)
 
 from annotation_site.settings import *  # noqa: E402, F403

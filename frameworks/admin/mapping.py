@@ -63,7 +63,7 @@ class MappingForm(Form):
                 ),
                 "kind": _select(
                     "Kind of rater",
-                    {"": "The file's or the rater's, else crowd"} | dict(Kind.choices),
+                    {"": "As known, or else crowd"} | dict(Kind.choices),
                 ),
                 "dimension": _select(
                     "Dimension, if each column is a rater",
@@ -116,8 +116,8 @@ class MappingForm(Form):
 
     @property
     def questions(self) -> list[forms.BoundField]:
-        """What a problem asks for, and the labels and speakers that are settled."""
-        asked = {option for option, _ in self._asks} | {"labels", "speakers"}
+        """What a problem asks for, the labels and speakers that are settled, and the kind."""
+        asked = {option for option, _ in self._asks} | {"labels", "speakers", "kind"}
         return [f for f in self._not_columns() if self._entries.get(f.name, [f.name])[0] in asked]
 
     @property

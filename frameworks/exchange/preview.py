@@ -1,9 +1,11 @@
 """A plan as plain data, which a worker can store and any server can show."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
 from frameworks.exchange.plan import Plan
+from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.table import UNSTORABLE
 
 
@@ -22,12 +24,21 @@ def preview_of(plan: Plan) -> dict[str, Any]:
             }
             for one in plan.understood
         ],
-        "problems": [asdict(problem) for problem in plan.problems.kept],
+        "problems": [
+            asdict(problem) | {"message": _for_page(problem)} for problem in plan.problems.kept
+        ],
         "problem_count": plan.problems.count,
         "asks": [(option, one) for option, subject in asks for one in subject.split("\n")],
         **plan.glimpse(),
     }
     return _storable(found)
+
+
+def _for_page(problem: Problem) -> str:
+    """Without the closing advice on a command's option, for which the page has a control."""
+    own_words = re.sub(r"“.*?”", lambda quoted: "x" * len(quoted[0]), problem.message)
+    advice = re.search(r"(?<=\.) [^.]*--[a-z]", own_words) if problem.asks else None
+    return problem.message[: advice.start()] if advice else problem.message
 
 
 def _storable(value: Any) -> Any:

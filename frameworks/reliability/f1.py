@@ -50,6 +50,7 @@ def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | N
             classes([paired.b for paired in pairings]),
             labels=np.arange(len(pairings) * width),
             sample_weight=np.concatenate([paired.counts for paired in pairings]).repeat(points),
+            average=None,
             zero_division=np.nan,
         )
     shares = np.nan_to_num(scores * support).reshape(-1, width)

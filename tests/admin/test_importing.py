@@ -70,6 +70,7 @@ def test_a_byte_order_mark_and_a_huge_cell(study, manager):
 def test_columns_and_labels_are_mapped_on_the_preview(study, manager):
     page = upload(manager, "ratings", "id,Q7\n007,a bit\n7,4")
     page = press(manager, page, "update", Q7="advice_giving", rater="a", kind="expert")
+    assert "<td>“a bit” is not a rating.</td>" in page.text
     page = press(manager, page, "update", **{"“a bit” means": "2"})
     press(manager, page, "confirm")
     assert make.stored(study) == {("007", "a", "advice_giving"): 2, ("7", "a", "advice_giving"): 4}

@@ -82,7 +82,7 @@ class RatingsPlan(Plan):
                 (self.options.kind, "as given"),
                 (self._parsed.kinds.get(name), "from the file"),
                 (known and known.kind, "as already in the study"),
-                (Kind.CROWD.value, "by default; --kind sets another"),
+                (Kind.CROWD.value, "by default"),
             )
             kind, why = next((kind, why) for kind, why in kinds if kind)
             pooled = (
