@@ -53,7 +53,10 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
     """The later work that depends on this import."""
-    if later := list(run.relied_on_by.filter(undone_at=None).order_by("pk")):
+    kinds = [pk for pk, was in run.before.get("raters", {}).items() if was]
+    same_raters = Q(pk__gt=run.pk, before__raters__has_any_keys=kinds) if kinds else Q(pk=None)
+    live = run.study.imports.filter(undone_at=None).order_by("pk").distinct()
+    if later := list(live.filter(Q(relies_on=run) | same_raters)):
         yield f"later files repeat or change what it stored. First undo {listed(map(str, later))}."
 
     changed = RatingChange.objects.filter(old_run=run).exclude(rating__run=run)
@@ -76,8 +79,12 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
         if c.turns == was[str(c.pk)]["turns"]
     ]
     begun = Q(origin=Origin.BROWSER) & (Q(status=Status.SKIPPED) | Q(draft__isnull=False))
-    work = own.exclude(conversation__in=kept_text).filter(
-        begun | Q(submitted_at__gte=run.created_at)
+    rated_since = Q(submitted_at__gte=run.created_at) | Q(ratings__run__gt=run.pk)
+    changed_since = Q(ratings__run=None, ratings__changes__changed_at__gte=run.created_at)
+    work = (
+        own.exclude(conversation__in=kept_text)
+        .filter(begun | rated_since | changed_since)
+        .distinct()
     )
     if count := work.count():
         names = list(work.values_list("rater__name", flat=True).distinct())

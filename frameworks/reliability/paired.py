@@ -25,7 +25,11 @@ class Paired:
             first, second = first[both], second[both]
         (a_values, a_codes), (b_values, b_codes) = _coded(first), _coded(second)
         codes = a_codes * len(b_values) + b_codes
-        pairs, counts = np.unique(codes, return_counts=True)
+        if len(a_values) * len(b_values) <= len(codes):
+            pairs = np.flatnonzero(tally := np.bincount(codes))
+            counts = tally[pairs]
+        else:
+            pairs, counts = np.unique(codes, return_counts=True)
         rows, columns = np.divmod(pairs, max(len(b_values), 1))
 
         self.a: Floats = a_values[rows]

@@ -1,6 +1,7 @@
 """A study's ratings as arrays, kept in memory and brought up to date from its revisions."""
 
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -19,6 +20,7 @@ from frameworks.reports.checksum import Column, ConversationIds
 T = TypeVar("T")
 
 _STUDIES_KEPT = 12
+_LARGE = 50_000  # ratings
 _MOST_PATCHED = 500
 _COLUMN_BASE = 1 << 24
 _latest: dict[UUID, "Snapshot"] = {}
@@ -33,8 +35,12 @@ class Snapshot:
     conversations: ConversationIds
     revision: int = 0
     digests: dict[Column, int] = field(default_factory=dict)
-    _known: dict[Hashable, Any] = field(default_factory=dict)
-    _inherited: dict[Hashable, Any] = field(default_factory=dict)
+    # What was worked out at this revision, and at the few before it.
+    _known: ChainMap[Hashable, Any] = field(default_factory=ChainMap)
+
+    @property
+    def is_large(self) -> bool:
+        return sum(map(len, self.answers.values())) > _LARGE
 
     def __post_init__(self) -> None:
         missing = {
@@ -44,9 +50,10 @@ class Snapshot:
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that the next revision may reuse. `key` must hold the arrays that it came from."""
-        if key not in self._known:
-            self._known[key] = self._inherited[key] if key in self._inherited else compute()
-        return self._known[key]
+        recent = self._known.maps[0]
+        if key not in recent:
+            recent[key] = self._known[key] if key in self._known else compute()
+        return recent[key]
 
 
 def current(study: Study) -> Snapshot:
@@ -122,7 +129,9 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
             before = answers.get(column, NO_ANSWERS)
             answers[column] = _spliced(before, edges, fresh.get(column, NO_ANSWERS))
     digests = {c: digest for c, digest in old.digests.items() if answers[c] is old.answers[c]}
-    return Snapshot(answers, old.conversations, study.revision, digests, _inherited=old._known)
+    # Open pages poll at different moments, so each sees only some of the revisions.
+    known = ChainMap({}, *old._known.maps[: 2 if old.is_large else 10])
+    return Snapshot(answers, old.conversations, study.revision, digests, known)
 
 
 def _spliced(answers: Answers, edges: Ints, fresh: Answers) -> Answers:

@@ -30,16 +30,32 @@ def site(browser, tmp_path_factory):
         yield site
 
 
-@pytest.fixture
-def name(request):
-    return request.node.name[5:40]
+@pytest.fixture(scope="module")
+def links(site):
+    """A rater for each test, all invited by one process."""
+    script = (
+        "from django.core.management import call_command\n"
+        "for n in range(12): call_command('invite', study='demo_lend_an_ear', rater=f'rater{n}')"
+    )
+    return enumerate(site.run("shell", "-v0", "-c", script).stdout.split())
 
 
 @pytest.fixture
-def joined(site, new_page, name):
-    def joined(study="demo_lend_an_ear", **options):
+def invitation(links):
+    number, link = next(links)
+    return f"rater{number}", link
+
+
+@pytest.fixture
+def name(invitation):
+    return invitation[0]
+
+
+@pytest.fixture
+def joined(new_page, invitation):
+    def joined(link=invitation[1], **options):
         page = new_page(**options)
-        create_account(page, site.run("invite", "--study", study, "--rater", name).stdout, name)
+        create_account(page, link, invitation[0])
         return page
 
     return joined
@@ -206,7 +222,7 @@ def test_two_digit_points_are_typed_as_they_read(site, joined, tmp_path):
     (tmp_path / "ten.toml").write_text(TEN_POINTS)
     site.run("load_framework", tmp_path / "ten.toml")
     site.run("create_study", "ten", "--framework", "ten", "--conversations-from", "demo_epitome")
-    page = joined("ten")
+    page = joined(site.run("invite", "--study", "ten", "--rater", "ten").stdout)
     start_rating(page)
     page.keyboard.type("107")
     assert chosen(page) == "107"

@@ -63,9 +63,14 @@ def test_from_an_empty_home_to_the_combined_csv(new_page, reference, tmp_path):
             )
             if number == 1:
                 expect(line.get_by_text("n = 1", exact=True)).to_have_count(6)
+                expect(admin.locator("#verdicts li", has_text="newcomer")).to_contain_text(
+                    "Too early"
+                )
+                assert admin.evaluate("window.neverReloaded")
+                admin.goto("about:blank")
         expect(rater.get_by_text("All done")).to_be_visible()
+        admin.goto(f"{site.url}/admin/studies/lend_an_ear/")
         expect(line.get_by_text("n = 50")).to_have_count(6)
-        assert admin.evaluate("window.neverReloaded")
 
         for slug, digits in OTHER_STUDIES.items():
             rater.goto(invite(admin, site, slug))

@@ -34,6 +34,17 @@ SHAPES = {
             }
         ]
     ),
+    "a turn's own id and index": "id,conversation,message_index,speaker,text\n"
+    '9,c,1,bot,"Oh.\nNote: rest."\n8,c,0,user,I\'m tired.',
+    "gemini parts": json.dumps(
+        {
+            "id": "c",
+            "messages": [
+                {"role": r, "parts": [{"text": t["text"]}]}
+                for r, t in zip(["user", "model"], TURNS, strict=True)
+            ],
+        }
+    ),
     "typed parts": json.dumps(
         {
             "id": "c",
@@ -140,6 +151,7 @@ def test_a_sample_is_seeded_balanced_and_ignores_row_order(empty, load):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
+        ("id,user,message,response\nc,u1,Hi,Oh", "either “user” or “message” may be"),
         ("id,transcript\nc,Just words", "column transcript: “Just words” does not say who speaks"),
         ("id,turn,speaker,text\nc,1,user,Hi\nc,1,bot,Oh", "turn 1 of “c” is also on line 2"),
         ("id,turn,speaker,text\nc,1,user,Hi\nTotal,1,,", "does not look like an id"),
@@ -161,3 +173,16 @@ def test_text_does_not_change_silently_under_its_ratings(rated, write):
         "changes under the ratings of 007"
         in make.command("import_conversations", file, "--study", "pilot", "--replace").said
     )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\nc,"Client: Hi\nTherapist: Oh\n10:03 Client (crying): Yes"',
+        "id,text\nc,Client: Hi Therapist: Oh Client: (crying) Yes",
+        "id,turn,user,assistant\nc,2,(crying) Yes,\nc,1,Hi,Oh",
+    ],
+)
+def test_later_turns_go_to_their_own_speaker(load, content):
+    turns = [(turn["role"], turn["text"]) for turn in load(content)["c"]]
+    assert turns == [("seeker", "Hi"), ("supporter", "Oh"), ("seeker", "(crying) Yes")]

@@ -62,6 +62,19 @@ SHAPES = {
     "a column a rater": "id,dimension,a,b,mean\n007,Advice "
     "giving,4.5,2,3.25\n7,advice_giving,1,,1\n",
     "rater and dimension in the header": "id,a_advice_giving,advice_giving.b\n007,4.5,2\n7,1,\n",
+    "raters set off by dashes, beside their mean": "id,a - advice_giving,b - "
+    "advice_giving,mean_advice_giving\n007,4.5,2,3.25\n7,1,,1\n",
+    "qualtrics status codes": "ResponseId,Status,id,rater,Q1\nResponse "
+    "ID,Type,id,rater,Advice giving\n"
+    + "".join(f"R,0,{row}\n" for row in PLAIN.split()[1:])
+    + "R,8,7,b,5\n",
+    "mturk json": pd.DataFrame(
+        {
+            "WorkerId": FRAME.rater,
+            "Input.id": FRAME.id,
+            "Answer.taskAnswers": [json.dumps([{"advice_giving": v}]) for v in EXPECTED.values()],
+        }
+    ).to_csv(),
     "gold rows": PLAIN + "007,Gold,3\n",
     "mturk ticks": "WorkerId,Input.id,Answer.advice_giving.1,Answer.advice_giving.2\n"
     "a,7,true,false\nb,007,false,true\n",
@@ -128,6 +141,7 @@ def test_an_id_matches_whichever_way_its_accent_is_spelled(study, write):
             "--column",
             ["--column", "thing=conversation_id"],
         ),
+        (PLAIN.replace("rater", "Name"), "--column", ["--column", "Name=rater"]),
         ("id,a,b\n007,4.5,2\n7,1,", "--dimension", ["--dimension", "advice_giving"]),
         (
             PLAIN.replace("2.0", "a bit") + "7,b,-99",
@@ -163,6 +177,9 @@ def test_an_unsafe_guess_is_refused_and_its_option_settles_it(
         ('id,advice_giving\n007,4\n7,"5\nNA,1', "line 3: a quotation mark"),
         ("id,advice_giving\n007,3-4", "“3-4” is not a rating"),
         ("id,advice_giving\n007,1 - Very much", "disagrees with the scale"),
+        ("id;advice_giving\n007;02. Mai", "“02. Mai” is not a rating"),
+        ("id,advice_giving\n007,3-Apr", "“3-Apr” is not a rating"),
+        ("id,advice_giving\n007,3 - or maybe four", "is not a rating"),
         ("id,advice_giving\n007,inf", "is not a rating"),
         ("id,advice_giving,self_orientd\n007,1,2", "looks like self_oriented"),
         ("id,rater,advice_giving\n007,,1", "column rater: the rater's name is empty"),
@@ -227,3 +244,40 @@ def test_stored_ratings_are_overwritten_only_when_asked(rated, write):
     assert imported(rated, file, "--replace") == before | {
         ("007", name, "advice_giving"): 2 for name in ("r1", "new")
     }
+
+
+def test_files_or_sheets_of_different_raters_never_become_one(study, write, tmp_path):
+    (tmp_path / "b").mkdir()
+    one, other = (
+        write("id,advice_giving\n007,1", "r.csv"),
+        write("id,advice_giving\n7,2", "b/r.csv"),
+    )
+    assert "would both be the rater r" in make.refusal(
+        "import_ratings", one, other, "--study", "pilot"
+    )
+    book = write(
+        workbook([["id", "advice_giving"], ["007", 1]], [["id", "advice_giving"], ["7", 2]]),
+        "team.xlsx",
+    )
+    imported(study, book, "--sheet", "S1")
+    assert [key[1] for key in imported(study, book, "--sheet", "S2")] == ["team S1", "team S2"]
+
+
+def test_label_studio_regions_that_disagree_are_refused(study, write):
+    export = task("7", ("a", 5))
+    export["annotations"][0]["result"].append(
+        {"from_name": "advice_giving", "value": {"number": 1}}
+    )
+    assert "is not a rating" in make.refusal(
+        "import_ratings", write(json.dumps([export])), "--study", "pilot"
+    )
+
+
+def test_every_comment_is_kept_or_counted(study, write):
+    content = (
+        "id,dimension,value,comment\n7,advice_giving,1,One\n7,self_oriented,2,Two\n"
+        "007,advice_giving,,Lost"
+    )
+    said = make.command("import_ratings", write(content), "--study", "pilot").said
+    assert "left out 1 unrated row's comment" in said
+    assert study.raters.get().submissions.get().comment == "One\nTwo"

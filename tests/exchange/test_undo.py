@@ -106,3 +106,21 @@ def test_conversations_stay_once_someone_has_worked_on_them(study):
 def test_a_closed_study_undoes_nothing(study, manager):
     manager.post("/admin/studies/pilot/settings/", {"state": "closed"})
     assert "closed" in refusal(study.imports.get().pk)
+
+
+def test_later_comments_and_kinds_depend_on_it(study, load):
+    ratings = load("ratings", "id,advice_giving\n007,1")
+    comments = load("ratings", "id,rater,comment,skip_reason\n007,file,Hm,")
+    assert f"First undo import {comments}" in refusal(ratings)
+    expert = load("ratings", "id,advice_giving\n7,1", "--kind", "expert")
+    llm = load("ratings", "id,advice_giving\nNA,1", "--kind", "llm")
+    assert f"First undo import {llm}" in refusal(expert)
+
+
+def test_a_text_stays_under_ratings_that_were_changed_for_it(rated, load):
+    text = load("conversations", "id,post,reply\n007,Other,words", "--replace")
+    again = load("ratings", "id,rater,advice_giving\n007,r1,1", "--replace")
+    assert "r1 worked on its conversations" in refusal(text)
+    undo(again)
+    undo(text)
+    assert "manager gave my project" in make.texts(rated)["007"][0]["text"]

@@ -6,6 +6,7 @@ import statistics
 
 import pytest
 
+from frameworks.exchange import published_names
 from tests import make
 
 DATASETS = {
@@ -27,7 +28,11 @@ def pairs(published_once):
     def keyed(rows):
         return {(r["study"], r["dimension"], r["rater_a"], r["rater_b"]): r for r in rows}
 
-    return {s: keyed(make.report("pairs", "--spacing", s)) for s in ("scale", "rank")}
+    regulars = [f"--rater={name}" for name in (*published_names.KINDS, "self")]
+    return {
+        "rank": keyed(make.report("pairs", "--spacing", "rank")),
+        "scale": keyed(make.report("pairs", *regulars)),
+    }
 
 
 def published_rows(pairs, path):

@@ -12,7 +12,7 @@ from frameworks.exchange import columns
 from frameworks.exchange.columns import ID
 from frameworks.exchange.conversations.turns import Speakers
 from frameworks.exchange.options import Options
-from frameworks.exchange.problems import BadCell, Problem, Problems
+from frameworks.exchange.problems import BadCell, BadFile, Problem, Problems
 from frameworks.exchange.reading.table import Table, is_storable, plain
 from frameworks.models import Role, Turn, match_key
 from frameworks.wording import quoted
@@ -32,7 +32,10 @@ _SHAPES = (
     },
     {"transcript": f"conversation {_TEXT}"},
 )
-_TURN = "turn turnnumber turnindex turnid utteranceidx position order"
+_TURN = (
+    "turn turnnumber turnindex turnidx turnid utteranceidx utteranceindex messageindex "
+    "messagenumber messageorder sequence seq position order"
+)
 _FAMILIAR = set(
     " ".join([columns.ID_NAMES, _TURN, *(n for shape in _SHAPES for n in shape.values())]).split()
 )
@@ -76,9 +79,17 @@ def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
             'Name it with --column "HEADER=transcript", '
             "or map speaker and text, or post and reply.",
         )
+    if "post" in taken.values() and "post" not in told:
+        _doubt_texts(table, taken)
     by_turn = "speaker" in taken.values()
-    usual = {} if options.generate_ids and not by_turn else {ID: f"{columns.ID_NAMES} conversation"}
-    columns.by_usual_name(table, names, usual | ({"turn": _TURN} if by_turn else {}), taken)
+    # With a turn a row, a bare `id` may be the turn's own.
+    ids = columns.ID_NAMES.removesuffix("id") + (
+        "conversation dialogue id" if by_turn else "id conversation"
+    )
+    usual = {} if options.generate_ids and not by_turn else {ID: ids}
+    columns.by_usual_name(
+        table, names, usual | ({} if "transcript" in taken.values() else {"turn": _TURN}), taken
+    )
     if table.header[:2] == ["study", ID]:  # Attune's own export
         taken.setdefault(0, "study")
     if ID not in taken.values() and (by_turn or not options.generate_ids):
@@ -90,6 +101,22 @@ def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
                 table, [i for i, n in enumerate(table.header) if n == table.header[at]], "A name"
             )
             taken[at] = METADATA
+
+
+def _doubt_texts(table: Table, taken: dict[int, str]) -> None:
+    """`user` or `context` is the post only if no other column could be."""
+    post = next(at for at, meaning in taken.items() if meaning == "post")
+    rivals = [
+        name
+        for at, name in enumerate(table.header)
+        if at not in taken and plain(name) in _TEXT.split()
+    ]
+    if rivals and plain(table.header[post]) in ("user", "context", "input", "question", "prompt"):
+        message = (
+            f"either {quoted(table.header[post])} or {quoted(rivals[0])} may be the seeker's post. "
+            'Say which with --column "HEADER=post".'
+        )
+        raise BadFile(table.problem(message, table.header_end, asks=columns.ASK_COLUMNS))
 
 
 class Parser:
@@ -146,7 +173,7 @@ class Parser:
             if value and one.metadata.setdefault(name, value) != value:
                 one.varying.add(name)
 
-        if self._at["speaker"] is None:
+        if self._at["speaker"] is None and self._at["turn"] is None:
             if one.turns and turns and one.turns != turns:
                 raise BadCell(
                     f"{quoted(key)} has another text on {self._table.place(one.line)}. If the id "

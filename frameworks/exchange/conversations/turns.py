@@ -24,10 +24,11 @@ _USUAL = {
     IGNORE: "system developer tool",
 }
 _ROLES = {name: role for role, names in _USUAL.items() for name in names.split()}
-# `Name:`, `**Name:**` or `[Name]:`, perhaps after a time. A link's `https://` is not one.
+# `Name:`, `**Name:**` or `[Name]:`, perhaps after a time, or with an aside as in `Name (sighs):`.
+# A link's `https://` is not one.
 _LABEL = re.compile(
-    r"\s{0,20}(?:[\[(][\d:. ]{1,12}[\])]\s?)?"
-    r"[*\[]{0,2}([^\W\d][\w .'-]{0,29}?)[*\]]{0,2} ?[:：](?!//)\*{0,2}"
+    r"\s{0,20}(?:[\[(]?\d[\d:.]{0,11}[\])]?\s?[-–]?\s?)?"
+    r"[*\[]{0,2}([^\W\d][\w .'-]{0,29}?)[*\]]{0,2} ?(\([^()]{1,40}\))?[:：](?!//)\*{0,2}"
 )
 
 
@@ -77,8 +78,8 @@ class Speakers:
     def _transcript(self, text: str) -> list[Turn]:
         lines = re.split(r"\r\n|\r|\n", text.strip()) if text.strip() else []
         if len(lines) == 1:  # Some programs flatten a cell's line breaks.
-            joint = r"(?:\\n|<br ?/?>|\s)\s{0,9}(?=(?:Seeker|Supporter|User|Assistant): )"
-            lines = re.split(joint, lines[0])
+            names = "|".join(map(re.escape, [*_ROLES, *self._told]))
+            lines = re.split(rf"(?:\\n|<br ?/?>|\s)\s{{0,9}}(?=[A-Z])(?=(?i:{names}): )", lines[0])
         labels = [_LABEL.match(line) for line in lines]
         # Each role keeps the first name that it has here, so "Doctor: rest" inside a turn is text.
         cast: dict[str, str] = {}
@@ -92,7 +93,7 @@ class Speakers:
             role = self._role(name) if label else TEXT
             is_cast = plain(name) in (*self._told, *Role.values, role and cast.get(role))
             if label and role != TEXT and (is_cast or not (spoken and is_complete)):
-                spoken.append((name, [line[label.end() :]]))
+                spoken.append((name, [(label[2] or "") + line[label.end() :]]))
             elif spoken:
                 spoken[-1][1].append(line)
                 if role != TEXT:
@@ -139,7 +140,7 @@ def _speaker_and_text(message: Any) -> tuple[str, str]:
     elif isinstance(message, dict):
         fields = {plain(str(name)): value for name, value in message.items()}
         speaker = _first(fields, "role speaker from author sender name")
-        text = _first(fields, "content text value message utterance body")
+        text = _first(fields, "content text value message utterance body parts")
         if text is None and fields.keys() & {"content", "text", "toolcalls"}:
             text = ""
     if isinstance(text, list):  # Chat APIs can split a message into typed parts.

@@ -63,7 +63,7 @@ class Collection:
         return f"{rater}'s {name} for {of_turn}{quoted(self._catalogue.ids[conversation])}"
 
     def _refuse_melting(self, parsed: Parsed, parser: Parser) -> None:
-        """--rater may rename a file's one rater, but never melts several into one."""
+        """Neither --rater nor a shared file name may melt several raters into one."""
         if self._options.rater and len(parser.names_in_file) > 1:
             message = (
                 f"--rater gives one name, but the file has its own: "
@@ -72,6 +72,15 @@ class Collection:
             )
             parsed.problems.add(parser.table.problem(message))
             parsed.conflicts.clear()
+        name = parser.name_by_file
+        if (
+            not self._options.rater
+            and parser.layout.at["rater"] is None
+            and name in parser.names_in_file
+            and any(name == other.name_by_file for other in self._parsers)
+        ):
+            message = f"two files would both be the rater {name}. Rename one, or give --rater."
+            parsed.problems.add(parser.table.problem(message, asks=("rater", "")))
 
     def _report_conflicts(self, parsed: Parsed, parser: Parser) -> None:
         conflicts = parsed.conflicts[:MOST_KEPT]

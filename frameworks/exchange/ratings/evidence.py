@@ -73,6 +73,8 @@ class Evidence:
             submission = Submission.objects.get(rater=rater, conversation=conversation)
             submission.comment = given[submission.pk] = text
             submission.save(update_fields=["comment"])
+            earlier = submission.ratings.exclude(run=None).exclude(run=run)
+            run.relies_on.add(*earlier.values_list("run", flat=True))
 
 
 def _place_of(prefix: str) -> list[str]:

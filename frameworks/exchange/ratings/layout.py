@@ -17,7 +17,7 @@ USUAL = {
     ID: columns.ID_NAMES + " conversation item",
     "rater": "rater raterid ratername annotator annotatorid annotatorname annotationmethod coder "
     "coderid judge workerid worker labeler labeller reviewer evaluator prolificpid userid "
-    "username yourname emailaddress email",
+    "username yourname emailaddress email recipientemail",
     "kind": "kind raterkind ratertype annotatortype",
     "pooled": "pooled",
     "study": "study",
@@ -39,8 +39,22 @@ _LEFT_OUT = {
 }
 _BESIDE_RATERS = re.compile(
     r"text|transcript|fullconversation|notes?|time(stamp)?|date"
-    r"|origin|mean|median|average|sd|total|sum|n"
+    r"|origin|batch|wave|round|split|group|condition|avg|std|var|min|max|mean|median|average|sd|total|sum|n"
 )
+_RATER_NAMES = set(USUAL["rater"].split())
+# These may name the rater, or as well what was rated.
+_PERHAPS_RATER = {
+    "name",
+    "fullname",
+    "model",
+    "participant",
+    "participantid",
+    "respondent",
+    "user",
+    "expert",
+}
+# Qualtrics's numbers for previews, tests and spam, in an export of numeric values.
+_QUALTRICS_STATUS = {"1", "2", "8", "9", "12", "17"}
 _FAMILIAR = {name for names in USUAL.values() for name in names.split()} | _LEFT_OUT.keys()
 
 
@@ -123,7 +137,8 @@ def recognise(
         free = [at for at in range(len(names)) if at not in taken]
         exact = [at for at in free if dimensions.named(table.header[at]) is dimension]
         inner = [at for at in free if any(dimensions.named(n) is dimension for n in names[at])]
-        if dimension.key not in taken.values() and inner:
+        by_rater = not exact and len(inner) > 1 and not any(own & _RATER_NAMES for own in names)
+        if dimension.key not in taken.values() and inner and not by_rater:
             taken[columns.only(table, exact or inner, dimension.key)] = dimension.key
     is_wide = bool(by_key.keys() & taken.values())
     long_only = ("dimension", "value", "quote") if is_wide else ()
@@ -139,6 +154,8 @@ def recognise(
         for place, name in enumerate(map(plain, table.header))
         if name in _LEFT_OUT and place not in taken
     ]
+    if table.captions != table.header and "Status" in table.header:
+        layout.left_out.append((table.header.index("Status"), _QUALTRICS_STATUS, "preview or spam"))
     free = [
         place for place in range(len(names)) if place not in taken and not table.is_index(place)
     ]
@@ -146,7 +163,18 @@ def recognise(
         layout.answers = list(_wide(table, dimensions, taken, free))
     else:
         layout.answers = _other(table, dimensions, layout, free, options)
+    if at["rater"] is None and not (
+        options.rater or any(column.rater for column in layout.answers)
+    ):
+        _doubt_rater(table, free)
     return layout
+
+
+def _doubt_rater(table: Table, free: list[int]) -> None:
+    for at in free:
+        if plain(header := table.header[at]) in _PERHAPS_RATER:
+            message = f'it may name the rater. Say so with --column "{header}=rater", or ={IGNORE}.'
+            raise BadFile(table.problem(message, table.header_end, at, ASK_COLUMNS))
 
 
 def keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
@@ -241,6 +269,8 @@ def _compound(
     splits = [(header[: j.start()], header[j.end() :]) for j in re.finditer(r"[\s_.:/-]+", header)]
     readings = [*splits, *((after, before) for before, after in splits)]
     for rater, name in sorted(readings, key=lambda reading: len(reading[0])):
+        if _BESIDE_RATERS.fullmatch(plain(rater)):
+            continue
         if rater and (dimension := dimensions.named(name)):
             return AnswerColumn(at, dimension, rater.strip("()[]"))
     return None

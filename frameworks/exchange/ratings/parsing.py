@@ -46,6 +46,12 @@ class Parsed:
     problems: Problems = field(default_factory=Problems)
     conflicts: list[tuple[Key, int, float | None]] = field(default_factory=list)
 
+    def add_comment(self, sheet: NamedSheet, text: str) -> None:
+        """A long file may repeat a comment on each dimension's row, or have another on each."""
+        earlier = self.comments.setdefault(sheet, text)
+        if text != earlier and text not in earlier.split("\n"):
+            self.comments[sheet] = f"{earlier}\n{text}"
+
 
 Answer = tuple[NamedSheet, Question, float | None]
 
@@ -72,6 +78,17 @@ class Parser:
         self._rater = cache(self._read_rater)
         self._conversation = cache(self._read_conversation)
         self._answer = cache(self._read_answer)
+
+    @property
+    def name_by_file(self) -> str:
+        """The rater of a file that names none. Each chosen worksheet is another rater."""
+        stem = PurePath(self.table.file.name).stem
+        name = re.sub(r"(?i)[_ -]ratings?$|^ratings?[_ -]", "", stem) or stem
+        return (
+            f"{name} {self.table.grid.sheet}"
+            if self._options.sheet and self.table.grid.sheet
+            else name
+        )
 
     def parse(self, slug: str) -> Parsed:
         ragged = Problems()
@@ -134,8 +151,10 @@ class Parser:
             if (at_comment := self.layout.at["comment"]) is not None and cells[at_comment].strip():
                 if sheet is None and not self.layout.answers:
                     sheet = self._sheet(cells, None, parsed)
-                if sheet and sheet[0] != GOLD:
-                    parsed.comments[sheet] = self._free_text(cells[at_comment])
+                if sheet is None:
+                    parsed.left_out["unrated row's comment"] += 1
+                elif sheet[0] != GOLD:
+                    parsed.add_comment(sheet, self._free_text(cells[at_comment]))
         except BadCell as fault:
             fault_at = self.layout.ids[0] if fault.about == ID else self.layout.at.get(fault.about)
             self._report(parsed, fault, number, fault_at)
@@ -160,7 +179,7 @@ class Parser:
     def _read_rater(self, heading: str | None, cells: tuple[str, ...]) -> tuple[str, str, bool]:
         name, kind, pooled = (self.table.text(cell.strip()) for cell in cells)
         if heading or self.layout.at["rater"] is None:
-            name = heading or self._options.rater or _named_after(self.table.file.name)
+            name = heading or self._options.rater or self.name_by_file
         if self.layout.is_paper:
             name = _FROM_PAPER.get(name, name)
             kind, pooled = published_names.KINDS.get(name, ""), str(name == published_names.POOLED)
@@ -243,8 +262,3 @@ def _read_turn(cell: str, dimension: Dimension) -> int:
         )
         raise BadCell(f"{dimension.key} is asked of {asked}.")
     return turn
-
-
-def _named_after(file_name: str) -> str:
-    stem = PurePath(file_name).stem
-    return re.sub(r"(?i)[_ -]ratings?$|^ratings?[_ -]", "", stem) or stem

@@ -27,7 +27,11 @@ _NUMBER_AND_WORDS = (
 def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> float | None:
     """A number on the scale, None for "not applicable", or GAP. `labels` are the user's own."""
     text = _unwrapped(cell.strip())
-    text = next((new for old, new in labels.items() if _folded(old) == _folded(text)), text)
+    spellings = _folded(cell), _folded(text)
+    told = next((new for old, new in labels.items() if _folded(old) in spellings), None)
+    if told == IGNORE:
+        return GAP
+    text = text if told is None else told
     folded = _folded(text)
     points = {plain(label): point for point, label in dimension.points if plain(label)}
     if folded in _NOT_APPLICABLE:
@@ -38,7 +42,7 @@ def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> fl
         value = float(numeral) + 0.0
     elif plain(text) in points:
         value = points[plain(text)]
-    elif folded in _GAPS or (folded == IGNORE and text != cell.strip()):
+    elif folded in _GAPS:
         return GAP
     else:
         value = _number_beside_words(text, folded, points)
@@ -46,8 +50,8 @@ def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> fl
     if not low <= value <= high:
         raise BadCell(
             f"{quoted(text)} is outside the scale {low} to {high} of {dimension.key}. "
-            f'If it marks a missing answer, give --label "{text[:40]}={IGNORE}".',
-            ("labels", cell.strip()),
+            f'If it marks a missing answer, give --label="{text[:40]}={IGNORE}".',
+            ("labels", text),
         )
     return float(value)
 
@@ -57,7 +61,7 @@ def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> i
     for pattern in _NUMBER_AND_WORDS:
         if len(folded) < 200 and (match := pattern.fullmatch(folded)):
             number, point = int(match["number"]), points.get(plain(match["words"]))
-            if point == number or (point is None and match["joint"].strip()):
+            if point == number or (point is None and _is_caption(match)):
                 return number
             if point is not None:
                 raise BadCell(
@@ -67,9 +71,15 @@ def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> i
                 )
     raise BadCell(
         f"{quoted(text)} is not a rating. If it stands for one, give "
-        f'--label "{" ".join(text[:40].split())}=NUMBER", or ={IGNORE} for no answer.',
+        f'--label="{" ".join(text[:40].split())}=NUMBER", or ={IGNORE} for no answer.',
         ("labels", text),
     )
+
+
+def _is_caption(match: re.Match[str]) -> bool:
+    """`4 - Quite a bit` is 4. But `4. Mai` and `3-Apr` are what Excel makes of 4.5 and 3.4."""
+    is_set_apart = re.fullmatch(r" [-–—] | ?= ?|: | ?\(", match["joint"])
+    return bool(is_set_apart) and not re.search(r"\b(or|maybe|perhaps|unsure)\b|\?", match["words"])
 
 
 def _unwrapped(text: str) -> str:

@@ -37,7 +37,7 @@ def json_grid(file: File, text: str) -> Grid:
                     "a record must be an object with named fields.", f"{unit} {number}"
                 )
             for one in annotation_records(record) if is_label_studio(record) else [record]:
-                yield number, dict(_flattened(one))
+                yield number, dict(flattened(one))
 
     header: dict[str, None] = {}
     for _, record in flat():
@@ -131,10 +131,10 @@ def _is_chat(records: list[Record]) -> bool:
     return bool(_MESSAGE_KEYS & records[0].keys()) and "conversation_id" not in records[0]
 
 
-def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
+def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in record.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
+            yield from flattened(value, f"{prefix}{name}.")
         elif isinstance(value, str):
             yield prefix + name, value
         else:

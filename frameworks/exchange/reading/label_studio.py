@@ -15,15 +15,17 @@ def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield task["data"]
     for annotation in annotations:
         who = annotation.get("completed_by")
-        yield {
-            **task["data"],
+        record = task["data"] | {
             "annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who,
             "was_cancelled": annotation.get("was_cancelled"),
-            **{
-                str(result.get("from_name")): answer(result.get("value"))
-                for result in _objects(annotation.get("result"))
-            },
         }
+        given: dict[str, list[Any]] = {}
+        for result in _objects(annotation.get("result")):
+            own = given.setdefault(str(result.get("from_name")), [])
+            if (value := answer(result.get("value"))) not in own:
+                own.append(value)
+        # Regions that disagree stay a list, which is no rating and so is refused.
+        yield record | {name: answer(own) for name, own in given.items()}
 
 
 def answer(value: Any) -> Any:

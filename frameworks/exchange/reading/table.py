@@ -15,6 +15,7 @@ from frameworks.exchange.reading.delimited import delimited_grids
 from frameworks.exchange.reading.encodings import encoding_of
 from frameworks.exchange.reading.file import File, Grid, Line
 from frameworks.exchange.reading.json_records import json_grid
+from frameworks.exchange.reading.mturk import unfolded
 from frameworks.exchange.reading.workbooks import workbook_grids
 from frameworks.spreadsheets import unguard
 from frameworks.wording import counted, listed, quoted
@@ -129,7 +130,10 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
     for grid in _grids(file, options):
         if grid.is_last_resort and any(all(own) for own, _ in found):
             break
-        if head := _head(file, grid):
+        head = _head(file, grid)
+        if head and (wider := unfolded(grid, head[0][1])) is not grid:
+            grid, head = wider, _head(file, wider)
+        if head:
             at = _header_place(head, [score(cells) for _, cells in head])
             found.append((score(head[at][1]), _table(file, grid, head, at)))
     if not found:

@@ -8,9 +8,6 @@ from frameworks.models import Study
 from frameworks.reports.pages.choices import Choices, opened
 from frameworks.reports.pages.live import Context, live, respond
 
-# With more ratings than this, the verdicts follow the page, so that the heat map need not wait.
-_QUICK = 50_000
-
 
 @live("agreement")
 def agreement(request: HttpRequest, study: Study) -> Context:
@@ -27,10 +24,8 @@ def agreement(request: HttpRequest, study: Study) -> Context:
         "has_more_pairs": len(panel) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,
         "folded": len(rest),
     }
-    if (
-        not request.headers.get("HX-Request")
-        and sum(map(len, analysis.snapshot.answers.values())) < _QUICK
-    ):
+    # In a large study the verdicts follow the page, so that the heat map need not wait for them.
+    if not request.headers.get("HX-Request") and not analysis.snapshot.is_large:
         context |= _verdicts(request, study)
     return context
 
