@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/attune start $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -48,8 +48,8 @@ ROUTES = {
     "admin:cell": ("study", STAFF, MANAGER),
     "admin:disagreements": ("study", STAFF, MANAGER),
     "admin:rater": ("study rater", STAFF, MANAGER),
-    "admin:chart_file": ("study table svg", STAFF, MANAGER),
-    "admin:report_file": ("study", STAFF, MANAGER),
+    "admin:chart_file": ("study chart svg", STAFF, MANAGER),
+    "admin:report_file": ("unrated", STAFF, MANAGER),
     "admin:overview_table_file": ("table csv", STAFF, MANAGER),
     "admin:overview_chart_file": ("chart svg", STAFF, MANAGER),
     "admin:overview_report_file": ("", STAFF, MANAGER),
@@ -108,6 +108,7 @@ def test_access(who, rated, manager, subtests):
     manager.post("/admin/studies/pilot/data/", {"what": "ratings", "file": file})
     parts = {
         "study": "pilot",
+        "unrated": "other",
         "number": 1,
         "token": invitations.invite_rater(rated, "invited"),
         "framework": "epitome",

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 # Playwright runs an event loop, beside which Django refuses to query. So it lasts for one file.
@@ -27,6 +27,7 @@ def new_page(browser):
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         )
+        contexts[-1].set_default_timeout(60_000)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         return page

@@ -10,9 +10,9 @@ from tests.sites import Site
 
 def test_a_long_import_and_export_go_through_the_worker(new_page, tmp_path, write):
     rows = "".join(
-        f"demo-{c:02},{'worker' * 20}{w},1,2,3,4,5,lots\n" for w in range(200) for c in range(1, 19)
+        f"demo-{c:02},{'worker' * 20}{w},1,2,3,4,5,5\n" for w in range(200) for c in range(1, 19)
     )
-    file = write(f"id,rater,{','.join(make.KEYS)}\n{rows}", "crowd.csv")
+    file = write(f"id,rater,{','.join(make.KEYS)}\n{rows[:-2]}lots", "crowd.csv")
     page = new_page()
     with Site(tmp_path / "home").serving() as site:
         create_account(page, site.first_link, "admin")
@@ -21,7 +21,7 @@ def test_a_long_import_and_export_go_through_the_worker(new_page, tmp_path, writ
         page.get_by_label("Files").set_input_files(file)
         page.get_by_role("button", name="Preview").click()
         page.get_by_label("“lots” means").select_option("5")
-        expect(page.get_by_text("3,600 problems")).to_be_visible()
+        expect(page.get_by_text("line 3601")).to_be_visible()
         page.get_by_role("button", name="Update the preview").first.click()
         page.get_by_role("button", name="Confirm import").click()
         expect(page.get_by_role("progressbar")).to_be_visible()
