@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from frameworks.models import Dimension, Invitation, Rater
@@ -86,6 +86,11 @@ def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
         [rater for rater in counts if rater in shown],
         [rater for rater in counts if rater not in shown],
     )
+
+
+def without_folded(analysis: Analysis) -> Analysis:
+    """Narrowed to the raters whom the heat map shows, unless some were already chosen."""
+    return replace(analysis, only=analysis.only or shown_and_folded(analysis)[0])
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """A report table as LaTeX that fits the page of a plain article."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from frameworks.reports.display import Display, Entry, display, statement
@@ -31,10 +30,9 @@ _PAGE = 345
 
 def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
     """A `longtable`, turned sideways if it is wide. Like a page, it leaves folded raters out."""
-    from frameworks.reports.heatmap import shown_and_folded
+    from frameworks.reports.heatmap import without_folded
 
-    narrowed = [replace(a, only=a.only or shown_and_folded(a)[0]) for a in analyses]
-    found = display(table, list(table.rows(narrowed)), analyses)
+    found = display(table, list(table.rows(map(without_folded, analyses))), analyses)
     widths = [_width(found, column) for column in range(len(found.headings))]
     kinds = [
         "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{width:.0f}pt}}"

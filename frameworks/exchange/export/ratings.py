@@ -14,6 +14,7 @@ from django.db.models.functions import Cast
 from frameworks import progress
 from frameworks.exchange.export.selection import Selection, Sheet
 from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study
+from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
 NOT_APPLICABLE = "N/A"
@@ -50,7 +51,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
     places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
     raters = {r.pk: (selection.name_of(r), r.kind, r.pooled) for r in selection.raters(study)}
     raters[_GOLD_RATER] = (GOLD, GOLD, False)
-    gold_set = study.gold_sets.filter(is_default=True).first() if selection.gold else None
+    gold_set = gold_sets.chosen(study) if selection.gold else None
     imported = {
         pk: (Origin.IMPORT.value, stamp(str(time)))
         for pk, time in study.imports.values_list("pk", "created_at")

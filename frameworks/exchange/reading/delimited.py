@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from django.conf import settings
-
 from frameworks.exchange.reading.file import File, Grid, Line
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
@@ -43,9 +41,7 @@ def _lines(file: File, encoding: str, separator: str, padded: bool) -> Iterator[
 
     def bounded(line: str) -> str:
         if len(line) > _MOST_CELLS and line.count(separator) > _MOST_CELLS:
-            raise file.fault(
-                f"it has more than {settings.ATTUNE_MAX_COLUMNS:,} columns (ATTUNE_MAX_COLUMNS)."
-            )
+            raise file.too_wide()
         return line
 
     reader = csv.reader(

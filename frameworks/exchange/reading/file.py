@@ -41,6 +41,10 @@ class File:
     def fault(self, message: str, place: str = "", asks: tuple[str, str] | None = None) -> BadFile:
         return BadFile(Problem(message, self.name, place, asks=asks))
 
+    def too_wide(self, place: str = "") -> BadFile:
+        most = settings.ATTUNE_MAX_COLUMNS
+        return self.fault(f"it has more than {most:,} columns (ATTUNE_MAX_COLUMNS).", place)
+
 
 def check_size(name: str, size: int) -> None:
     most = settings.ATTUNE_MAX_FILE_MB

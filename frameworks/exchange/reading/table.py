@@ -144,8 +144,8 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
         message = f"the sheets {listed(sheets)} each hold a table. Choose one with --sheet."
         raise file.fault(message, asks=("sheet", "\n".join(sheets)))
     table = max(found, key=lambda candidate: candidate[0])[1]
-    if len(table.header) > (most := settings.ATTUNE_MAX_COLUMNS):
-        raise file.fault(f"it has more than {most:,} columns (ATTUNE_MAX_COLUMNS).")
+    if len(table.header) > settings.ATTUNE_MAX_COLUMNS:
+        raise file.too_wide()
     if not table.header:
         list(table.grid.lines())  # Not even one line could be read: this raises the reason.
     if not is_storable("".join(table.header)):

@@ -83,9 +83,7 @@ def _lines(file: File, sheet: Any) -> Iterator[Line]:
             return
         too_wide += len(row) > most  # Formatting alone can reach that far, in a few rows.
         if too_wide > 100 or any(cell.value is not None for cell in row[most:]):
-            raise file.fault(
-                f"it has more than {most:,} columns (ATTUNE_MAX_COLUMNS).", f"row {number}"
-            )
+            raise file.too_wide(f"row {number}")
         yield number, cells
 
 

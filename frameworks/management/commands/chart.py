@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from dataclasses import replace
 from typing import Any
 
 from frameworks.management.base import add_output_arguments, chosen_format
@@ -16,10 +15,8 @@ class Command(ReportCommand):
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, chart: str, **options: Any) -> None:
-        from frameworks.reports.heatmap import shown_and_folded
+        from frameworks.reports.heatmap import without_folded
 
-        analyses = [
-            replace(a, only=a.only or shown_and_folded(a)[0]) for a in self.analyses(chart, options)
-        ]
+        analyses = list(map(without_folded, self.analyses(chart, options)))
         format = chosen_format(options, FORMATS)
         self.deliver(iter([draw(chart, analyses, format)]), format, options["output"])

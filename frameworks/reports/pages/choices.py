@@ -56,11 +56,11 @@ class Choices:
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
         """To the chosen rater, or else to those whom the heat map shows."""
-        from frameworks.reports.heatmap import shown_and_folded
+        from frameworks.reports.heatmap import without_folded
 
         if self.rater:
             return replace(analysis, only=raters.among(analysis.raters, [self.rater], "The study"))
-        return replace(analysis, only=shown_and_folded(analysis)[0])
+        return without_folded(analysis)
 
     @property
     def kept(self) -> dict[str, str]:
