@@ -120,7 +120,9 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
+                "django.templatetags.i18n",
                 "frameworks.templatetags.figures",
+                "frameworks.templatetags.prose",
             ],
         },
     }

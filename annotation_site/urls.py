@@ -3,6 +3,7 @@ from django.urls import path
 
 from frameworks.accounts import views as accounts
 from frameworks.admin.site import site
+from frameworks.crowd import views as crowd
 from frameworks.health import healthz
 from frameworks.rating import views as rating
 
@@ -12,6 +13,8 @@ urlpatterns = [
     path("rate/<slug:slug>/guidelines/", rating.guidelines, name="guidelines"),
     path("rate/<slug:slug>/progress/", rating.progress, name="progress"),
     path("rate/<slug:slug>/<int:number>/", rating.rate, name="rate"),
+    path("rate/<slug:slug>/finish/", crowd.finish, name="finish"),
+    path("crowd/<slug:token>/", crowd.enter, name="crowd"),
     path("join/<slug:token>/", accounts.join, name="join"),
     path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),

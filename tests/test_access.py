@@ -10,6 +10,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from frameworks.accounts import invitations
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
+from frameworks.models import CrowdLink, Pool
 from tests import make
 
 EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
@@ -30,6 +31,8 @@ ROUTES = {
     "guidelines": ("study", OWN_RATER, OWN_RATER),
     "progress": ("study", OWN_RATER, OWN_RATER),
     "rate": ("study number", OWN_RATER, OWN_RATER),
+    "finish": ("study", OWN_RATER, OWN_RATER),
+    "crowd": ("crowd", EVERYONE, EVERYONE),
     "admin:login": ("", set(), set()),  # It only leads to the sign-in page.
     "admin:index": ("", STAFF, MANAGER),
     "admin:overview": ("", STAFF, MANAGER),
@@ -67,6 +70,20 @@ ROUTES = {
     "admin:delete_study": ("study", MANAGER, MANAGER),
     "admin:new_gold": ("study", MANAGER, MANAGER),
     "admin:edit_gold": ("study gold", MANAGER, MANAGER),
+    "admin:standing": ("study rater", MANAGER, MANAGER),
+    "admin:erase_rater": ("study rater", MANAGER, MANAGER),
+    "admin:new_pool": ("study", MANAGER, MANAGER),
+    "admin:edit_pool": ("study pool", MANAGER, MANAGER),
+    "admin:crowd": ("study", MANAGER, MANAGER),
+    "admin:participants": ("study", MANAGER, MANAGER),
+    "admin:adjudication": ("study", STAFF, MANAGER),
+    "admin:adjudicate": ("study conversation", STAFF, MANAGER),
+    "admin:training": ("study", STAFF, MANAGER),
+    "admin:sharing": ("study", STAFF, MANAGER),
+    "admin:set_up": ("study step", MANAGER, MANAGER),
+    "admin:as_rater": ("study", STAFF, STAFF),
+    "admin:edit_framework": ("framework", MANAGER, MANAGER),
+    "admin:copy_framework": ("framework", MANAGER, MANAGER),
 }
 
 
@@ -122,6 +139,9 @@ def test_access(who, rated, manager, subtests):
         "gold": rated.gold_sets.get().pk,
         "upload": rated.jobs.get().pk,
         "ratings": "ratings",
+        "step": "raters",
+        "crowd": CrowdLink.objects.create(study=rated, token="t" * 32, cap=5).token,
+        "pool": Pool.objects.create(rater=rated.raters.create(name="all", pooled=True)).pk,
         "import": rated.imports.first().pk,
         "export": jobs.begin_export(Selection([rated]), "long", "csv", "a.csv", reader).pk,
     }

@@ -1,19 +1,29 @@
+from frameworks.models.adjudication import Adjudication
+from frameworks.models.attempt import Attempt
+from frameworks.models.consent import Consent
 from frameworks.models.conversation import Conversation, Role, Turn, match_key
+from frameworks.models.crowd import CrowdLink, Participant
 from frameworks.models.framework import Dimension, Framework
 from frameworks.models.gold import GOLD, GoldSet
 from frameworks.models.imports import ImportRun
 from frameworks.models.invitation import Invitation
 from frameworks.models.job import Job, JobFile
 from frameworks.models.milestone import Milestone
-from frameworks.models.rater import Kind, Rater
+from frameworks.models.pool import Pool
+from frameworks.models.qualification import QualificationResult
+from frameworks.models.rater import Kind, Qualification, Rater
 from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange
 from frameworks.models.study import Revision, Study
-from frameworks.models.submission import Origin, Status, Submission
+from frameworks.models.submission import Origin, Phase, Status, Submission
 
 __all__ = [
     "GOLD",
     "WHOLE",
+    "Adjudication",
+    "Attempt",
+    "Consent",
     "Conversation",
+    "CrowdLink",
     "Dimension",
     "Framework",
     "GoldSet",
@@ -24,6 +34,11 @@ __all__ = [
     "Kind",
     "Milestone",
     "Origin",
+    "Participant",
+    "Phase",
+    "Pool",
+    "Qualification",
+    "QualificationResult",
     "Quote",
     "Rater",
     "Rating",

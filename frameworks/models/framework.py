@@ -1,13 +1,29 @@
+import copy
+from typing import Self
+
 from django.db import models
+from django.utils.translation import get_language
 
 
-class Framework(models.Model):
+class Translatable:
+    translations: "models.JSONField"
+
+    @property
+    def translated(self) -> Self:
+        """A copy to show, in the page's language as far as it is translated. Never save it."""
+        shown = copy.copy(self)
+        vars(shown).update(self.translations.get(get_language(), {}))
+        return shown
+
+
+class Framework(Translatable, models.Model):
     key = models.SlugField(max_length=80, unique=True)
     name = models.CharField(max_length=200)
     summary = models.TextField(blank=True)
     source = models.TextField(blank=True)
     wording = models.TextField(blank=True, help_text="Whose words the questions are in.")
     guidance = models.TextField(blank=True)
+    translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
     class Meta:
         ordering = ["pk"]
@@ -16,7 +32,7 @@ class Framework(models.Model):
         return self.name
 
 
-class Dimension(models.Model):
+class Dimension(Translatable, models.Model):
     class AskedOf(models.TextChoices):
         CONVERSATION = "conversation"
         TURN = "turn"
@@ -36,6 +52,7 @@ class Dimension(models.Model):
     higher_is_worse = models.BooleanField(default=False)
     asked_of = models.CharField(max_length=12, choices=AskedOf, default=AskedOf.CONVERSATION)
     allows_not_applicable = models.BooleanField(default=False)
+    translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
     class Meta:
         ordering = ["framework_id", "position"]
@@ -48,6 +65,14 @@ class Dimension(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def is_of_turns(self) -> bool:
+        return self.asked_of != self.AskedOf.CONVERSATION
+
+    @property
+    def is_of_whole(self) -> bool:
+        return self.asked_of != self.AskedOf.TURN
 
     @property
     def scale(self) -> tuple[int, int]:

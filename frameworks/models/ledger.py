@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.utils import timezone
 
+from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
 from frameworks.models.rating import Quote, Rating, RatingChange
 from frameworks.models.study import Study
@@ -124,6 +125,7 @@ def erase_study(study: Study) -> None:
     submissions = Submission.objects.filter(rater__study=study)
     _erase_ratings(Rating.objects.filter(submission__in=submissions))
     erase(submissions)
+    erase(Adjudication.objects.filter(gold_set__study=study))
     erase(study.conversations.all())
     study.delete()
 

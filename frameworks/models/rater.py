@@ -16,6 +16,23 @@ class Kind(models.TextChoices):
     SELF = "self"
 
 
+class Qualification(models.TextChoices):
+    NOT_ASKED = ""
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"  # It could not be scored, so a manager decides.
+
+
+_QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
+
+
+class RaterQuerySet(models.QuerySet["Rater"]):
+    def counted(self) -> "RaterQuerySet":
+        """Those whose ratings feed figures, exports and pools, and take places."""
+        return self.filter(excluded_at=None, qualification__in=_QUALIFIED)
+
+
 class Rater(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
     name = models.CharField(max_length=150)
@@ -25,6 +42,13 @@ class Rater(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="raters"
     )
     started_at = models.DateTimeField(null=True, help_text="When they had read the guidelines.")
+    qualification = models.CharField(max_length=10, choices=Qualification, blank=True)
+    excluded_at = models.DateTimeField(null=True)
+    exclusion_reason = models.TextField(blank=True)
+    withdrawn_at = models.DateTimeField(null=True, help_text="When they chose to leave.")
+    erased_at = models.DateTimeField(null=True, help_text="When their identity was erased.")
+
+    objects = RaterQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
@@ -35,6 +59,10 @@ class Rater(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_counted(self) -> bool:
+        return self.excluded_at is None and self.qualification in _QUALIFIED
 
     @property
     def latest_invitation(self) -> "Invitation | None":

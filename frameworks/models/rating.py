@@ -4,10 +4,16 @@ from django.db import models
 from frameworks.models.conversation import Role, Turn
 from frameworks.models.framework import Dimension
 from frameworks.models.imports import ImportRun
-from frameworks.models.submission import Submission
+from frameworks.models.submission import Phase, Submission
 
 # The `turn` of a rating of the whole conversation. NULL would escape the unique constraint.
 WHOLE = 0
+
+
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def blind(self) -> "RatingQuerySet":
+        """Without those that a file brings for a conversation whose gold the rater was shown."""
+        return self.exclude(submission__phase=Phase.PRACTICE)
 
 
 class Rating(models.Model):
@@ -21,6 +27,8 @@ class Rating(models.Model):
     turn = models.PositiveSmallIntegerField(default=WHOLE)
     value = models.FloatField(null=True, help_text="Empty means “not applicable”.")
     run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+", db_index=False)
+
+    objects = RatingQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -34,7 +34,13 @@ class Study(models.Model):
 
     class State(models.TextChoices):
         OPEN = "open"
+        PAUSED = "paused"
         CLOSED = "closed"
+
+    class Quotes(models.TextChoices):
+        OFF = "off"
+        OPTIONAL = "optional"
+        REQUIRED = "required"
 
     USUAL_NOTE = "These conversations are about personal troubles, and some may be upsetting."
 
@@ -48,9 +54,24 @@ class Study(models.Model):
     description = models.TextField(blank=True)
     guidelines = models.TextField(blank=True)
     content_note = models.TextField(blank=True, default=USUAL_NOTE)
+    consent = models.TextField(blank=True, help_text="Raters must agree to this, if there is any.")
+    quotes = models.CharField(max_length=8, choices=Quotes, default=Quotes.OFF)
     margin = models.FloatField(default=0.1, help_text="How far below the panel is still its level.")
     revision = models.PositiveBigIntegerField(default=0, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    # Training
+    practice = models.JSONField(default=list, blank=True, help_text="Conversations' match keys.")
+    qualification_size = models.PositiveSmallIntegerField(default=0, help_text="0 for none.")
+    qualification_percent = models.PositiveSmallIntegerField(default=70)
+
+    # Sharing out the work
+    raters_each = models.PositiveSmallIntegerField(null=True, help_text="Empty for everyone.")
+    common_percent = models.PositiveSmallIntegerField(default=0)
+    gold_percent = models.PositiveSmallIntegerField(default=0)
+    rater_cap = models.PositiveIntegerField(null=True)
+    reservation_minutes = models.PositiveIntegerField(default=60)
+    imports_take_places = models.BooleanField(default=False)
 
     objects = StudyQuerySet.as_manager()
 
@@ -67,7 +88,13 @@ class Study(models.Model):
 
     @property
     def is_open(self) -> bool:
-        return self.state == self.State.OPEN
+        """Whether its ratings and gold can change, as they can in a paused study."""
+        return self.state != self.State.CLOSED
+
+    @property
+    def is_paused(self) -> bool:
+        """Raters can finish what they have open, and get nothing new."""
+        return self.state == self.State.PAUSED
 
     @property
     def without_text(self) -> int:

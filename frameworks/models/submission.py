@@ -8,12 +8,24 @@ class Status(models.TextChoices):
     DRAFT = "draft"
     SUBMITTED = "submitted"
     SKIPPED = "skipped"
+    PRACTISED = "practised"  # The answers stay in `draft`, and never become ratings.
+    LAPSED = "lapsed"  # Its reservation ran out, and others took its place.
+
+
+class Phase(models.TextChoices):
+    """Why a rater was dealt a conversation."""
+
+    MAIN = "main"
+    PRACTICE = "practice"
+    QUALIFICATION = "qualification"
+    CHECK = "check"  # a gold conversation, mixed in unseen
 
 
 class Origin(models.TextChoices):
     BROWSER = "browser"
     IMPORT = "import"
     JUDGE = "judge"
+    POOL = "pool"
 
 
 class Submission(models.Model):
@@ -27,6 +39,8 @@ class Submission(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="submissions")
     status = models.CharField(max_length=10, choices=Status, default=Status.DRAFT)
     origin = models.CharField(max_length=8, choices=Origin)
+    phase = models.CharField(max_length=13, choices=Phase, db_default=Phase.MAIN.value)
+    reserved_until = models.DateTimeField(null=True)
     number = models.PositiveIntegerField(null=True, help_text="Its place in the rater's own order.")
     draft = models.JSONField(null=True)
     version = models.PositiveIntegerField(db_default=0, help_text="Counts submits and skips.")

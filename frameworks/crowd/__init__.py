@@ -1,0 +1,1 @@
+"""The study link by which crowd workers join, return and get their completion code."""

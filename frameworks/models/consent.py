@@ -1,0 +1,17 @@
+from django.db import models
+
+from frameworks.models.rater import Rater
+
+
+class Consent(models.Model):
+    """The very words that a rater agreed to. A new text is asked for, and recorded, anew."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="consents")
+    text = models.TextField()
+    given_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Consent of {self.rater}"

@@ -1,0 +1,41 @@
+from django.db import models
+
+from frameworks.models.rater import Rater
+from frameworks.models.study import Study
+
+
+class CrowdLink(models.Model):
+    """The one address by which crowd workers join a study."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="crowd_link")
+    token = models.CharField(max_length=64, unique=True)
+    takes_new = models.BooleanField(default=True)
+    cap = models.PositiveIntegerField(help_text="The most participants.")
+    joins_a_minute = models.PositiveIntegerField(default=30)
+    completion_code = models.CharField(max_length=100, blank=True)
+    completion_url = models.URLField(max_length=500, blank=True)
+    screened_out_code = models.CharField(max_length=100, blank=True)
+    screened_out_url = models.URLField(max_length=500, blank=True)
+
+    def __str__(self) -> str:
+        return f"Crowd link of {self.study}"
+
+
+class Participant(models.Model):
+    """Who a crowd rater is on their platform. The rater's own name is a pseudonym."""
+
+    link = models.ForeignKey(CrowdLink, models.CASCADE, related_name="participants")
+    rater = models.OneToOneField(Rater, models.CASCADE, related_name="participant")
+    platform_id = models.CharField(max_length=100, null=True, help_text="Empty once erased.")  # noqa: DJ001
+    secret_hash = models.CharField(max_length=64, blank=True)
+    joined_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True, help_text="When they were shown the code.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["link", "platform_id"], name="one_participant_an_id")
+        ]
+
+    def __str__(self) -> str:
+        return self.rater.name
