@@ -29,7 +29,7 @@ def load_demo_once() -> None:
     """Load it on a site's first start only, so that it stays away once removed."""
     if not Milestone.objects.get_or_create(name="demo")[1]:
         return
-    for framework in Framework.objects.filter(key__in=BUILT_IN):
+    for framework in Framework.objects.filter(key__in=BUILT_IN[:4]):
         try:
             _load(framework)
         except Refusal:
