@@ -1,5 +1,6 @@
 """Everything that a report is computed from: ratings, raters, dimensions, gold and spacing."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -7,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from frameworks import __version__
-from frameworks.models import GOLD, Dimension, GoldSet, Rater, Study
+from frameworks.models import GOLD, Dimension, GoldSet, Qualification, Rater, Study
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
@@ -15,7 +16,19 @@ from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
 from frameworks.reports import snapshot as snapshots
 from frameworks.reports.checksum import checksum
 from frameworks.reports.comparison import Comparison
-from frameworks.wording import listed
+from frameworks.reports.levels import AtLevel, reported
+from frameworks.wording import counted, listed
+
+_UNQUALIFIED: dict[str, str] = {
+    Qualification.PENDING: "still qualifying",
+    Qualification.FAILED: "failed qualification",
+    Qualification.UNDECIDED: "qualification undecided",
+}
+
+
+def why_uncounted(rater: Rater) -> str:
+    """Empty for a rater who counts."""
+    return "excluded" if rater.excluded_at else _UNQUALIFIED.get(rater.qualification, "")
 
 
 def name_of(rater: Rater | None) -> str:
@@ -28,8 +41,8 @@ class Analysis:
     """Under `attune score` the model instances are unsaved, and nothing here reads the database."""
 
     study: Study
-    dimensions: list[Dimension]
-    raters: list[Rater]
+    dimensions: list[AtLevel]
+    raters: list[Rater]  # those who count
     snapshot: snapshots.Snapshot
     gold_set: GoldSet | None
     members: list[Rater]
@@ -37,23 +50,38 @@ class Analysis:
     epsilon: float | None = None  # of the alt-test; by default it follows the panel's kind
     field: str = ""  # the metadata to compare by; by default every field that forms groups
     only: list[Rater] | None = None  # the raters who get rows; by default all
+    uncounted: Sequence[Rater] = ()  # They feed nothing, and get rows only if `only` names them.
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
+        snapshot, everyone = snapshots.current(study), list(study.raters.all())
+        raters = {rater.pk: rater for rater in everyone if rater.is_counted}
+        rated = {c[1:] for c, own in snapshot.answers.items() if c[0] in raters and len(own)}
+        members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
         return cls(
             study=study,
-            snapshot=snapshots.current(study),
-            dimensions=list(study.framework.dimensions.all()),
-            raters=list(study.raters.all()),
+            snapshot=snapshot,
+            dimensions=reported(list(study.framework.dimensions.all()), rated),
+            raters=list(raters.values()),
             gold_set=gold_set,
-            members=list(gold_set.members.all()) if gold_set else [],
+            members=[rater for pk, rater in raters.items() if pk in members],
             spacing=spacing,
+            uncounted=[rater for rater in everyone if not rater.is_counted],
         )
 
+    def dimension(self, name: str, level: str = "") -> AtLevel | None:
+        """By its name, or by its key and level."""
+        key, _, suffix = name.partition(":")
+        found = (d for d in self.dimensions if d.key == key)
+        return next((d for d in found if (level or suffix) in ("", d.asked_of)), None)
+
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
+        """At the level of this entry of `dimensions`. Any rater will do, counted or not."""
         if rater is None:
             return self.panel(dimension).gold
-        return self.snapshot.answers.get((rater.pk, dimension.pk), NO_ANSWERS)
+        return self.snapshot.answers.get(
+            (rater.pk, dimension.pk, not dimension.is_of_whole), NO_ANSWERS
+        )
 
     def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
         members = tuple(self.answers(m, dimension) for m in self.members if m != without)
@@ -84,7 +112,7 @@ class Analysis:
         return remember(("comparison", first, second, self.spacing), compute)
 
     def verdict(self, rater: Rater) -> Verdict:
-        given = {d.key: (self.answers(rater, d), self.panel(d, rater)) for d in self.dimensions}
+        given = {d.name: (self.answers(rater, d), self.panel(d, rater)) for d in self.dimensions}
         settings = self.study.margin, self.spacing
         key = "verdict", *given.items(), *settings
         return self.snapshot.remember(key, lambda: verdict_on(given, *settings))
@@ -94,10 +122,13 @@ class Analysis:
 
     @cached_property
     def _conversations(self) -> dict[int, Ints]:
-        answers, dimensions = self.snapshot.answers, [dimension.pk for dimension in self.dimensions]
+        answers, dimensions = (
+            self.snapshot.answers,
+            [dimension.place for dimension in self.dimensions],
+        )
         found = {}
-        for pk in (rater.pk for rater in self.raters):
-            columns = tuple([answers.get((pk, dimension), NO_ANSWERS) for dimension in dimensions])
+        for pk in (rater.pk for rater in (*self.raters, *self.uncounted)):
+            columns = tuple([answers.get((pk, *place), NO_ANSWERS) for place in dimensions])
             found[pk] = self.snapshot.remember(columns, partial(conversations_in, columns))
         return found
 
@@ -129,8 +160,10 @@ class Analysis:
         return [r for r, count in zip(self.active_raters, counts, strict=True) if count >= enough]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
-        only = set(raters if self.only is None else self.only)
-        return [rater for rater in raters if rater in only]
+        if self.only is None:
+            return list(raters)
+        only = set(self.only)
+        return [rater for rater in (*raters, *self.uncounted) if rater in only]
 
     @property
     def series(self) -> list[Rater | None]:
@@ -154,9 +187,20 @@ class Analysis:
         needed = self.gold_set.min_members
         return (
             f"{self.gold_set.name}, the {self.gold_set.rule} of "
-            f"{listed(member.name for member in self.members)}"
+            f"{listed(member.name for member in self.members) or 'nobody'}"
             + (f", where at least {needed} rated" if needed else "")
         )
+
+    @cached_property
+    def left_out(self) -> list[Rater]:
+        """The raters whose ratings are not counted."""
+        return [rater for rater in self.uncounted if len(self.conversations_of(rater))]
+
+    @property
+    def left_out_description(self) -> str:
+        reasons = Counter(map(why_uncounted, self.left_out))
+        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+        return f"{counted(len(self.left_out), 'rater')} ({why})" if reasons else ""
 
     @property
     def gold_items(self) -> int:
@@ -174,4 +218,5 @@ class Analysis:
             "spacing": self.spacing,
             "version": __version__,
             "checksum": self.checksum,
+            "left_out": self.left_out_description,
         }

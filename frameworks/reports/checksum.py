@@ -11,7 +11,7 @@ import numpy as np
 
 from frameworks.reliability.answers import ITEM_BASE, Answers
 
-Column = tuple[int, int]  # rater, dimension
+Column = tuple[int, int, bool]  # rater, dimension, whether of turns
 
 
 class ConversationIds:
@@ -41,7 +41,8 @@ def checksum(
     by_rater = {pk: _hash(f"rater {name}") | 1 for pk, name in raters.items()}
     by_dimension = {pk: _hash(f"dimension {key}") | 1 for pk, key in dimensions.items()}
     total = sum(
-        digest * by_rater.get(r, 0) * by_dimension.get(d, 0) for (r, d), digest in digests.items()
+        digest * by_rater.get(r, 0) * by_dimension.get(d, 0)
+        for (r, d, _), digest in digests.items()
     )
     return f"{total % 2**64:016x}"
 

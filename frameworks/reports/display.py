@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frameworks.reports.labels import VERDICTS, column_label
 from frameworks.reports.tables import Row, Table
+from frameworks.reports.tables.table import DIMENSION_COLUMNS
 from frameworks.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -29,9 +30,11 @@ class Display:
 
 
 def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -> Display:
-    labels = {(a.study.slug, d.key): d.label for a in analyses for d in a.dimensions}
+    by_slug = {analysis.study.slug: analysis for analysis in analyses}
     columns = [c for c in table.brief if c != "note" and not c.endswith(("_low", "_high"))]
     columns = ["study"] * (len(analyses) > 1) + columns
+    if not set(columns) & {*DIMENSION_COLUMNS}:  # Otherwise the dimension's title says it.
+        columns = with_level(columns, rows)
     numeric = {column: is_numeric(column, rows) for column in columns}
     notes: dict[str, int] = {}
 
@@ -40,7 +43,8 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
         if column == "verdict":
             text = VERDICTS[text]
         elif column.startswith("dimension") or column == "most_disputed":
-            text = ", ".join(labels.get((row["study"], key), key) for key in text.split("; "))
+            titles = [title_of(by_slug[row["study"]], name, row) for name in text.split("; ")]
+            text = ("; " if any("," in title for title in titles) else ", ").join(titles)
         ends = [shown(column, row.get(f"{column}_{end}")) for end in ("low", "high")]
         return Entry(text, " to ".join(ends) if all(ends) else "", numeric[column])
 
@@ -50,6 +54,23 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
 
     lines = [(row, [entry(row, column) for column in columns], marks(row)) for row in rows]
     return Display(table, [(column_label(c), numeric[c]) for c in columns], lines, list(notes))
+
+
+def title_of(analysis: "Analysis", name: str, row: Row) -> str:
+    """What people read for a dimension that this row names."""
+    level = row.get("level") or ""
+    if entry := analysis.dimension(name, level):
+        return entry.title
+    other = analysis.dimension(name)
+    return other.label + ", by turn" * (level == "turn") if other else name
+
+
+def with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
+    """`level` is worth a column only where there are ratings of turns."""
+    if "level" in columns or not any(row.get("level") == "turn" for row in rows):
+        return columns
+    after = max((at for at, name in enumerate(columns) if name in DIMENSION_COLUMNS), default=0)
+    return [*columns[: after + 1], "level", *columns[after + 1 :]]
 
 
 def shown(column: str, value: Any) -> str:
@@ -74,9 +95,10 @@ def statement(analysis: "Analysis") -> str:
     facts, partial = analysis.provenance, analysis.partial_gold_items
     demo = " (made up and model-labelled)" if analysis.study.is_demo else ""
     raters = listed((rater.name for rater in analysis.active_raters), 7) or "nobody"
+    left_out = f"Left out: {facts['left_out']}. " * bool(facts["left_out"])
     return (
         f"{analysis.study.slug}{demo}: {counted(analysis.conversation_count, 'conversation')}, "
-        f"rated by {raters}. Gold: {facts['gold']}"
+        f"rated by {raters}. {left_out}Gold: {facts['gold']}"
         f"{f' ({partial:,} of its values rest on part of the panel)' if partial else ''}. "
         f"Quadratic weights, {facts['spacing']} spacing. "
         f"Attune {facts['version']}, ratings checksum {facts['checksum']}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from frameworks import spreadsheets
-from frameworks.reports.display import is_numeric, shown, statement
+from frameworks.reports.display import is_numeric, shown, statement, with_level
 from frameworks.reports.latex import latex_lines
 from frameworks.reports.tables import Row, Table
 
@@ -31,7 +31,8 @@ def render(table: Table, analyses: Sequence["Analysis"], format: str) -> Iterato
 
 def _text(table: Table, rows: list[Row], analyses: Sequence["Analysis"]) -> list[str]:
     padded = []
-    for column in sorted(("study",) * (len(analyses) > 1) + table.brief, key="note".__eq__):
+    columns = ["study"] * (len(analyses) > 1) + with_level(list(table.brief), rows)
+    for column in sorted(columns, key="note".__eq__):
         cells = [column, *(" ".join(shown(column, row[column]).split()) for row in rows)]
         width, pad = max(map(len, cells)), str.rjust if is_numeric(column, rows) else str.ljust
         padded.append([pad(cell, width) for cell in cells])

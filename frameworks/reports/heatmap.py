@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from frameworks.models import Dimension, Invitation, Rater
+from frameworks.models import Invitation, Rater
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis, name_of
+from frameworks.reports.levels import AtLevel, by_level
 
 MOST_ROWS = 30
 MOST_PANEL_PAIRS = 10
@@ -15,7 +16,7 @@ MOST_PANEL_PAIRS = 10
 
 @dataclass
 class Cell:
-    dimension: Dimension
+    dimension: AtLevel
     n: int
     early: bool
     value: float | None
@@ -74,6 +75,26 @@ def panel_lines(analysis: Analysis, measure: str) -> list[Line]:
     return [line(analysis, a, b, measure) for a, b in pairs]
 
 
+@dataclass
+class Grid:
+    """The heat map of one level."""
+
+    dimensions: list[AtLevel]
+    lines: list[Line]
+    panel_lines: list[Line]
+
+
+def grids(analysis: Analysis, lines: list[Line], panel: Sequence[Line] = ()) -> list[Grid]:
+    def cut(whole: Sequence[Line], kept: list[AtLevel]) -> list[Line]:
+        level = kept[0].asked_of
+        return [
+            replace(one, cells=[cell for cell in one.cells if cell.dimension.asked_of == level])
+            for one in whole
+        ]
+
+    return [Grid(own, cut(lines, own), cut(panel, own)) for own in by_level(analysis.dimensions)]
+
+
 def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     """The members get a row, then those who were invited to rate, then the other regulars."""
     invitations = Invitation.objects.filter(rater__study=analysis.study.pk)
@@ -99,7 +120,7 @@ class Overview:
 
     panel_columns: list[str]
     gold_columns: list[str]
-    blocks: list[tuple[Analysis, list[tuple[Dimension, list[tuple[Line, Cell] | None]]]]]
+    blocks: list[tuple[Analysis, list[tuple[AtLevel, list[tuple[Line, Cell] | None]]]]]
     medians: list[float | None]
     panel_median: float | None
 

@@ -11,7 +11,8 @@ from frameworks.models import Dimension, Framework, GoldSet, Rater, Study
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.checksum import ConversationIds
-from frameworks.reports.snapshot import Snapshot
+from frameworks.reports.levels import at_each_level
+from frameworks.reports.snapshot import Snapshot, split_by_level
 from frameworks.studies.raters import among
 
 
@@ -43,12 +44,13 @@ def analysis_of(
         answers[column] = Answers(np.array(items, np.int64), np.array(values, float))
 
     stem = PurePath(file_name).stem
-    rated = {dimension for _, dimension in answers}
+    snapshot = Snapshot(split_by_level(answers), ConversationIds(ids))
+    rated = {column[1:] for column in snapshot.answers}
     return Analysis(
         study=Study(slug=stem, name=stem, framework=Framework()),
-        dimensions=[dimension for dimension in dimensions if dimension.pk in rated],
+        dimensions=[entry for entry in at_each_level(dimensions) if entry.place in rated],
         raters=list(raters.values()),
-        snapshot=Snapshot(answers, ConversationIds(ids)),
+        snapshot=snapshot,
         gold_set=GoldSet(name="panel", rule=rule) if gold else None,
         members=sorted(among(raters.values(), gold, "The file"), key=lambda rater: rater.pk),
     )

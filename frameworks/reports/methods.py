@@ -7,7 +7,7 @@ from frameworks import __version__
 from frameworks.reliability.bootstrap import RESAMPLES
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.verdicts import epsilon_of
-from frameworks.wording import counted, listed
+from frameworks.wording import counted, listed, quoted
 
 
 def methods(analysis: Analysis, computed: Collection[str]) -> str:
@@ -21,16 +21,19 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         counted(len(single), "rater")
         + f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})" * is_study
         + f" rated {counted(analysis.conversation_count, 'conversation')} in all, on "
-        + counted(len(analysis.dimensions), "dimension")
+        + counted(len({d.key for d in analysis.dimensions}), "dimension")
         + f" of the {analysis.study.framework.name} framework" * is_study
         + f", on a scale of {scales}.",
         f"The mean of several people's ratings was also analysed as a rater ({listed(pooled)})."
         * bool(pooled),
+        "Ratings of single turns were analysed apart from those of whole conversations."
+        * any(d.is_of_turns for d in analysis.dimensions),
+        _left_out(analysis),
         "The conversations are made up, and their gold is model-labelled." * analysis.study.is_demo,
     ]
     if len(analysis.members) == 1:
         sentences.append(f"Gold was the ratings of {analysis.members[0].name}.")
-    elif gold := analysis.gold_set:
+    elif analysis.members and (gold := analysis.gold_set):
         needed = gold.min_members or min(2, len(analysis.members))
         sentences.append(
             f"Gold was the {gold.rule} of {listed(member.name for member in analysis.members)}, "
@@ -81,3 +84,13 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         f"The analysis used Attune {__version__} (ratings checksum {analysis.checksum})."
     )
     return " ".join(filter(None, sentences))
+
+
+def _left_out(analysis: Analysis) -> str:
+    if not analysis.left_out:
+        return ""
+    excluded = (rater for rater in analysis.left_out if rater.excluded_at)
+    reasons = dict.fromkeys(quoted(r.exclusion_reason) for r in excluded if r.exclusion_reason)
+    return f"The ratings of a further {analysis.left_out_description} were left out." + (
+        f" Exclusions were for {listed(reasons, 5)}." if reasons else ""
+    )

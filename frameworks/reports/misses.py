@@ -1,11 +1,12 @@
 """For a rater's page: where they are furthest from gold, and how long they take."""
 
 import statistics
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from frameworks.models import Conversation, Dimension, Rater, Status
+from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.analysis import Analysis
 
 _MOST = 10
@@ -13,13 +14,14 @@ _MOST = 10
 
 class Miss(NamedTuple):
     conversation: Conversation
+    turn: int
     dimension: Dimension
     gold: float
     own: float
 
 
 def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
-    found = []
+    found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
         theirs = gold.at(own.items)
@@ -31,7 +33,7 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
                 found.append(
                     (
                         distance[at],
-                        int(own.conversations[at]),
+                        *divmod(int(own.items[at]), ITEM_BASE),
                         dimension,
                         theirs[at],
                         own.values[at],
@@ -39,7 +41,7 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
                 )
     found = sorted(found, key=lambda miss: -miss[0])[:_MOST]
     conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
-    return [Miss(conversations[pk], d, a, b) for _, pk, d, a, b in found if pk in conversations]
+    return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]
 
 
 def time_spent(rater: Rater) -> dict[str, float] | None:

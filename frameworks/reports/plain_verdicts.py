@@ -39,14 +39,20 @@ def _plain(analysis: Analysis, rater: Rater) -> PlainVerdict:
 def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
     if verdict.n < ENOUGH:
         return ""
-    below = [d for d in analysis.dimensions if d.key in verdict.dimensions_below]
+    below = [d for d in analysis.dimensions if d.name in verdict.dimensions_below]
     if not below:
         return "No single dimension is clearly short."
     if len(below) > 3:
         every = len(below) == len(analysis.dimensions)
-        return f"Falls short on {'every dimension' if every else listed(d.label for d in below)}."
-    gaps = {d.label: verdict.by_dimension[d.key].gap.value or 0 for d in below}
-    return f"Falls short on {listed(f'{label} (by {-gap:.2f})' for label, gap in gaps.items())}."
+        return (
+            f"Falls short on {'every dimension' if every else _series([d.title for d in below])}."
+        )
+    gaps = {d.title: verdict.by_dimension[d.name].gap.value or 0 for d in below}
+    return f"Falls short on {listed(f'{title} (by {-gap:.2f})' for title, gap in gaps.items())}."
+
+
+def _series(titles: list[str]) -> str:
+    return "; ".join(titles) if any("," in title for title in titles) else listed(titles)
 
 
 def _outlook(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from frameworks.models import Dimension, GoldSet, Rating, Study
+from frameworks.models import WHOLE, Dimension, GoldSet, Rating, Study
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
 from frameworks.reliability.panel import Panel
 from frameworks.reports.checksum import Column, ConversationIds
@@ -70,7 +70,7 @@ def current(study: Study) -> Snapshot:
         return snapshot
 
 
-def read_answers(ratings: QuerySet[Rating]) -> dict[Column, Answers]:
+def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
     """These ratings by rater and dimension, without those that are "not applicable"."""
     query = ratings.filter(value__isnull=False).values_list(
         F("submission__rater") * _COLUMN_BASE + F("dimension"),
@@ -89,6 +89,19 @@ def read_answers(ratings: QuerySet[Rating]) -> dict[Column, Answers]:
     }
 
 
+def split_by_level(answers: Mapping[tuple[int, int], Answers]) -> dict[Column, Answers]:
+    columns = {}
+    for (rater, dimension), own in answers.items():
+        of_turns = own.items % ITEM_BASE != WHOLE
+        if not of_turns.any():
+            columns[rater, dimension, False] = own
+            continue
+        columns[rater, dimension, True] = own[of_turns]
+        if not of_turns.all():
+            columns[rater, dimension, False] = own[~of_turns]
+    return columns
+
+
 def read_gold(
     gold_set: GoldSet,
     ratings: QuerySet[Rating],
@@ -99,16 +112,21 @@ def read_gold(
 
     `without` is a rater: if a member, this gives the gold that they are scored against.
     """
-    members = list(gold_set.members.values_list("pk", flat=True))
-    answers = read_answers(ratings.filter(submission__rater__in=members))
+    members = list(gold_set.members.counted().values_list("pk", flat=True))
+    answers = read_answers(ratings.filter(submission__rater__in=members) & Rating.objects.blind())
     for dimension in dimensions:
         own = [answers.get((member, dimension.pk), NO_ANSWERS) for member in members]
         panel = Panel(own, gold_set.rule, gold_set.min_members)
         yield panel.gold_without(members.index(without)) if without in members else panel.gold
 
 
+def _read(**which: Any) -> dict[Column, Answers]:
+    """Raters who are not counted are here too, so that they can be scored, and counted again."""
+    return split_by_level(read_answers(Rating.objects.blind().filter(**which)))
+
+
 def _read_all(study: Study) -> Snapshot:
-    answers = read_answers(Rating.objects.filter(submission__rater__study=study))
+    answers = _read(submission__rater__study=study)
     ids = ConversationIds(dict(study.conversations.values_list("pk", "match_key")))
     return Snapshot(answers, ids, study.revision)
 
@@ -123,7 +141,7 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
 
     answers = dict(old.answers)
     if numbers:
-        fresh = read_answers(Rating.objects.filter(submission__conversation__in=numbers))
+        fresh = _read(submission__conversation__in=numbers)
         edges = np.array(sorted(numbers))[:, None] * ITEM_BASE + [0, ITEM_BASE]
         for column in answers.keys() | fresh.keys():
             before = answers.get(column, NO_ANSWERS)

@@ -98,7 +98,7 @@ def profiles(analysis: Analysis, palette: Palette) -> Chart:
         for dimension in analysis.dimensions:
             paired = analysis.compare(None, rater, dimension).paired
             for who, values in zip((None, rater), paired.expanded(), strict=True):
-                row = {"dimension": dimension.label, "who": name_of(who)}
+                row = {"dimension": dimension.title, "who": name_of(who)}
                 totals = enumerate(point_totals(values, dimension), dimension.scale_min)
                 rows += [
                     row | {"point": point, "share": count / paired.n}

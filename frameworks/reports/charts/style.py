@@ -6,7 +6,9 @@ from typing import Any
 import altair as alt
 
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.display import title_of
 from frameworks.reports.tables import TABLES, Row
+from frameworks.reports.tables.table import DIMENSION_COLUMNS
 
 Chart = Any  # Altair has a class for each way of combining charts.
 
@@ -46,21 +48,17 @@ def styled(chart: Chart, palette: Palette) -> Chart:
         view={"stroke": None},
         axis=text | lines | {"labelLimit": 260, "titleFontWeight": "normal"},
         legend=text | {"orient": "top", "labelLimit": 260},
-        header=text | {"labelFontWeight": "bold", "labelLimit": 220},
+        header=text | {"labelFontWeight": "bold", "labelLimit": 290},
     )
 
 
 def rows_of(table: str, analysis: Analysis, needed: str) -> list[Row]:
-    """A table's rows that have the `needed` figure, with each dimension's label for its key."""
-    labels = {dimension.key: dimension.label for dimension in analysis.dimensions}
+    """A table's rows that have the `needed` figure, with each dimension's title for its key."""
     return [
-        row | {column: labels[key] for column, key in row.items() if column in _DIMENSIONS}
+        row | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
         for row in TABLES[table].rows([analysis])
         if row[needed] is not None
     ]
-
-
-_DIMENSIONS = ("dimension", "dimension_a", "dimension_b")
 
 
 def base(rows: Iterable[Row]) -> Chart:

@@ -59,7 +59,8 @@ class Choices:
         from frameworks.reports.heatmap import without_folded
 
         if self.rater:
-            return replace(analysis, only=raters.among(analysis.raters, [self.rater], "The study"))
+            everyone = *analysis.raters, *analysis.uncounted
+            return replace(analysis, only=raters.among(everyone, [self.rater], "The study"))
         return without_folded(analysis)
 
     @property

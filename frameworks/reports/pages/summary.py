@@ -18,9 +18,10 @@ def agreement(request: HttpRequest, study: Study) -> Context:
         return context
     shown, rest = heatmap.shown_and_folded(analysis)
     panel = heatmap.panel_lines(analysis, choices.measure)
+    lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in shown]
     context |= {
-        "lines": [heatmap.line(analysis, None, rater, choices.measure) for rater in shown],
-        "panel_lines": panel,
+        "lines": lines,
+        "grids": heatmap.grids(analysis, lines, panel),
         "has_more_pairs": len(panel) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,
         "folded": len(rest),
     }
@@ -49,7 +50,8 @@ def folded(request: HttpRequest, study: Study) -> HttpResponse:
     rest = heatmap.shown_and_folded(analysis)[1]
     page = Paginator(rest, heatmap.MOST_ROWS).get_page(request.GET.get("page"))
     lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in page]
-    return render(request, "reports/folded.html", context | {"page": page, "lines": lines})
+    context |= {"page": page, "lines": lines, "grids": heatmap.grids(analysis, lines)}
+    return render(request, "reports/folded.html", context)
 
 
 def overview(request: HttpRequest) -> HttpResponse:

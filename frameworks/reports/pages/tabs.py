@@ -37,12 +37,13 @@ def tab(request: HttpRequest, study: Study, name: str) -> Context:
         "statement": statement(analysis),
         "raters": replace(choices, rater="").narrowed(analysis).only,
         "fields": metadata_of(analysis) if "differences" in TABS[name].tables else (),
-        "left_out": len(analysis.active_raters) - len(narrowed.only or ()),
+        "folded": len(analysis.active_raters) - len(narrowed.only or ()),
     }
 
 
 @live("rater")
 def rater(request: HttpRequest, study: Study, pk: int) -> Context:
+    from frameworks.reports.analysis import why_uncounted
     from frameworks.reports.misses import largest_misses, time_spent
     from frameworks.reports.plain_verdicts import plain_verdicts
 
@@ -54,6 +55,7 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
     )
     return context | {
         "rater": who,
+        "uncounted": why_uncounted(who),
         "verdicts": plain_verdicts(analysis, [who]),
         "sections": _sections(analysis, tables if analysis.members else ()),
         "misses": largest_misses(analysis, who),

@@ -26,9 +26,7 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
         None if first == GOLD else raters.named(study, [first])[0],
         raters.named(study, [second])[0],
     )
-    dimension = next(
-        (d for d in analysis.dimensions if d.key == request.GET.get("dimension")), None
-    )
+    dimension = analysis.dimension(request.GET.get("dimension", ""), request.GET.get("level", ""))
     if dimension is None:
         raise Http404
     comparison = analysis.compare(*pair, dimension)
@@ -59,15 +57,16 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
     _, analysis, context = opened(request, study)
     among_all = request.GET.get("among") == "all" or len(analysis.members) < 2
     who = [r for r in analysis.active_raters if not r.pooled] if among_all else analysis.members
-    dimensions = [d for d in analysis.dimensions if d.key == request.GET.get("dimension")]
-    ranked = by_disagreement(analysis, who, dimensions or analysis.dimensions)
+    dimension = analysis.dimension(request.GET.get("dimension", ""))
+    ranked = by_disagreement(analysis, who, [dimension] if dimension else analysis.dimensions)
     if request.GET.get("order") == "lowest":
         ranked = ranked[::-1]
-    context |= _reviews(request, study, ranked.index.tolist(), next(iter(dimensions), None))
+    context |= _reviews(request, study, ranked.index.tolist(), dimension)
     context |= {
         "tab_name": "disagreements",
         "table": TABLES["disagreement"],
         "among_all": among_all,
+        "dimension": dimension,
         "rows": [(one, ranked.loc[one.conversation.pk].to_dict()) for one in context["reviews"]],
         "statement": statement(analysis),
     }

@@ -31,9 +31,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
                 if fit
                 else {"p": None, "note": "Undefined: too few conversations, or no variation"}
             )
-            rows.append(
-                {"rater": name_of(rater), "dimension": dimension.key, "n": len(x)} | figures
-            )
+            rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | figures)
         yield from _adjusted(rows)
 
 
@@ -52,7 +50,7 @@ def differences(analysis: Analysis) -> Iterator[Row]:
                 x, y = _beside(groups, answers)
                 split = {labels[int(place)]: y[x == place] for place in np.unique(x)}
                 rows.append(
-                    {"field": field, "rater": name, "dimension": dimension.key} | _tested(split)
+                    {"field": field, "rater": name, "dimension": dimension} | _tested(split)
                 )
             yield from _adjusted(rows)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from frameworks.models import Dimension, Rater
+from frameworks.models import Rater
 from frameworks.reliability.group import Group
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.levels import AtLevel
 from frameworks.reports.tables.table import Row
 
 
@@ -26,7 +27,7 @@ def ranked(analysis: Analysis) -> Iterator[Row]:
 
 
 def by_disagreement(
-    analysis: Analysis, raters: list[Rater], dimensions: list[Dimension]
+    analysis: Analysis, raters: list[Rater], dimensions: list[AtLevel]
 ) -> pd.DataFrame:
     """A row for each conversation that two of these raters rated, the most disputed first."""
     frames = []
@@ -35,7 +36,7 @@ def by_disagreement(
         pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
         sd = np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
         frame = pd.DataFrame(
-            {"sd": sd, "n": group.sizes, "key": dimension.key}, group.conversations
+            {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
         )
         frames.append(frame[group.sizes > 1])
     by_spread = pd.concat(frames).sort_values("sd", ascending=False, kind="stable").groupby(level=0)

@@ -6,6 +6,7 @@ from functools import partial
 from frameworks.models import Kind, Rater
 from frameworks.reliability.group_agreement import agreement_within, alpha_across
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.levels import AtLevel, by_level
 from frameworks.reports.tables.table import Row, with_interval
 from frameworks.wording import listed
 
@@ -28,18 +29,24 @@ def by_dimension(analysis: Analysis) -> Iterator[Row]:
         for name, raters in groups.items():
             given = tuple(analysis.answers(rater, dimension) for rater in raters), dimension.scale
             found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
-            row = {"dimension": dimension.key, "group": name, "raters": _names(raters)}
+            row = {"dimension": dimension, "group": name, "raters": _names(raters)}
             for measure in _MEASURES:
                 row |= with_interval(measure, getattr(found, measure))
             yield row | {"n": found.n, "exact": found.exact, "note": found.note}
 
 
 def whole_framework(analysis: Analysis) -> Iterator[Row]:
-    one_scale = len({dimension.scale for dimension in analysis.dimensions}) == 1
+    for dimensions in by_level(analysis.dimensions):
+        yield from _across(analysis, dimensions)
+
+
+def _across(analysis: Analysis, dimensions: list[AtLevel]) -> Iterator[Row]:
+    one_scale = len({dimension.scale for dimension in dimensions}) == 1
     for name, raters in groups_of(analysis).items():
-        answers = [[analysis.answers(rater, d) for rater in raters] for d in analysis.dimensions]
+        answers = [[analysis.answers(rater, d) for rater in raters] for d in dimensions]
         n, mean, pooled = alpha_across(answers)
-        row = {"group": name, "n": n, "raters": _names(raters)} | with_interval("alpha_mean", mean)
+        row = {"group": name, "n": n, "raters": _names(raters), "level": dimensions[0].asked_of}
+        row |= with_interval("alpha_mean", mean)
         if mean.value is None:
             yield row | {"note": "Undefined: too little overlap, or every answer is the same"}
         elif one_scale:

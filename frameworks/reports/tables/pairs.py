@@ -26,7 +26,7 @@ def every_pair(analysis: Analysis) -> Iterator[Row]:
 def f1_by_threshold(analysis: Analysis) -> Iterator[Row]:
     for dimension, (a, b), comparison in compared(analysis, _all_pairs(analysis)):
         if f1 := comparison.f1:
-            row: Row = {"dimension": dimension.key, "rater_a": name_of(a), "rater_b": b.name}
+            row: Row = {"dimension": dimension, "rater_a": name_of(a), "rater_b": b.name}
             row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
             row |= {"note": _note(comparison, "", left_out=a is None and b in analysis.members)}
             yield from (
@@ -42,7 +42,7 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
         if comparison.paired.n:
             tau = comparison.kendall
             yield {
-                "dimension": dimension.key,
+                "dimension": dimension,
                 "rater_a": seeker.name,
                 "rater_b": name_of(observer),
                 "n": comparison.paired.n,
@@ -83,7 +83,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
     a, b = pair
     kappa, rho = comparison.kappa, comparison.spearman
     row = {
-        "dimension": dimension.key,
+        "dimension": dimension,
         "rater_a": name_of(a),
         "rater_b": b.name,
         "n": kappa.n,

@@ -20,7 +20,7 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
     for rater in analysis.chosen(analysis.active_raters):
         for dimension in analysis.dimensions:
             comparison = analysis.compare(None, rater, dimension)
-            row: Row = {"rater": rater.name, "dimension": dimension.key, "n": comparison.paired.n}
+            row: Row = {"rater": rater.name, "dimension": dimension, "n": comparison.paired.n}
             if comparison.closeness is None:
                 yield row | {"note": "No overlap"}
                 continue

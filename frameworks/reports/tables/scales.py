@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from frameworks.reliability.correlation import spearman
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
 from frameworks.reports.analysis import Analysis, name_of
+from frameworks.reports.levels import AtLevel, by_level
 from frameworks.reports.tables.spread import kind_of
 from frameworks.reports.tables.table import Row
 
@@ -33,25 +34,24 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
                 continue
             # Rounded before reversing, so that a half lands where it does in other tables.
             counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
-            row = {"dimension": dimension.key, "kind": kind, "reversed": dimension.higher_is_worse}
+            row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
             row |= {"n": len(values), "mean": float(_upright(values, dimension).mean())}
             for score, count in enumerate(counts, dimension.scale_min):
                 yield row | {"score": score, "count": count, "share": count / len(values)}
 
 
 def redundancy(analysis: Analysis) -> Iterator[Row]:
-    for rater in analysis.series:
-        rated = _rated(analysis, rater)
+    for rater, rated in _rated(analysis):
         if len(rated) < 2:
             continue
         items = reduce(np.intersect1d, (answers.items for answers in rated.values()))
         table = np.column_stack([answers.at(items) for answers in rated.values()])
         alpha = cronbach_alpha(table)
-        for column, key in enumerate(rated):
+        for column, dimension in enumerate(rated):
             vif = variance_inflation(table, column)
             yield {
                 "rater": name_of(rater),
-                "dimension": key,
+                "dimension": dimension,
                 "n": len(items),
                 "vif": vif,
                 "cronbach_alpha": alpha,
@@ -63,14 +63,14 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
 
 
 def correlations(analysis: Analysis) -> Iterator[Row]:
-    for rater in analysis.series:
-        for (key_a, a), (key_b, b) in combinations(_rated(analysis, rater).items(), 2):
+    for rater, rated in _rated(analysis):
+        for (first, a), (second, b) in combinations(rated.items(), 2):
             paired = Paired.of(a, b)
             r = pearson(*paired.expanded())
             yield {
                 "rater": name_of(rater),
-                "dimension_a": key_a,
-                "dimension_b": key_b,
+                "dimension_a": first,
+                "dimension_b": second,
                 "n": paired.n,
                 "pearson": r,
                 "spearman": None if r is None else spearman(paired).value,
@@ -78,10 +78,14 @@ def correlations(analysis: Analysis) -> Iterator[Row]:
             }
 
 
-def _rated(analysis: Analysis, rater: Rater | None) -> dict[str, Answers]:
-    """The dimensions that this rater rated, turned so that higher is better."""
-    given = ((dimension, analysis.answers(rater, dimension)) for dimension in analysis.dimensions)
-    return {d.key: Answers(own.items, _upright(own.values, d)) for d, own in given if len(own)}
+def _rated(analysis: Analysis) -> Iterator[tuple[Rater | None, dict[AtLevel, Answers]]]:
+    """The dimensions that each rater rated at one level, turned so that higher is better."""
+    for rater, dimensions in product(analysis.series, by_level(analysis.dimensions)):
+        given = ((dimension, analysis.answers(rater, dimension)) for dimension in dimensions)
+        yield (
+            rater,
+            {d: Answers(own.items, _upright(own.values, d)) for d, own in given if len(own)},
+        )
 
 
 def _upright(values: Floats, dimension: Dimension) -> Floats:

@@ -20,6 +20,7 @@ class Found(NamedTuple):
     pair: tuple[Rater | None, Rater]
     dimension: Dimension
     n: int
+    conversations: int
     kappa: float
 
 
@@ -39,7 +40,7 @@ def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iter
                 paired.conversations >= least
                 and (value := kappa_value(paired, analysis.spacing)) is not None
             ):
-                yield Found(kind, pair, dimension, paired.n, value)
+                yield Found(kind, pair, dimension, paired.n, paired.conversations, value)
 
 
 def kind_of(rater: Rater) -> str:
@@ -66,7 +67,8 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
     for dimension in analysis.dimensions:
         own = [found for found in every if found.dimension == dimension]
         values, n = [found.kappa for found in own], min((found.n for found in own), default=0)
-        row: Row = {"dimension": dimension.key, "n": n, "pairs": len(own), "line": line}
+        conversations = min((found.conversations for found in own), default=0)
+        row: Row = {"dimension": dimension, "n": n, "pairs": len(own), "line": line}
         if not own:
             undefined.append(row | {"note": "No two members have a defined kappa"})
             continue
@@ -77,7 +79,7 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
         }
         row |= {
             "above_line": row["kappa_median"] >= line,
-            "note": "Too early to tell" * (n < ENOUGH),
+            "note": "Too early to tell" * (conversations < ENOUGH),
         }
         rows.append(row)
     rows.sort(key=lambda row: -row["kappa_median"])

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from frameworks.models import Dimension
+
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
 Row = dict[str, Any]
 
-_PROVENANCE = ("gold", "spacing", "version", "checksum")
+_PROVENANCE = ("gold", "spacing", "version", "checksum", "left_out")
+# A builder puts an entry of `Analysis.dimensions` in these, and it becomes a key and a `level`.
+DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
+_OF_ONE_LEVEL = {*DIMENSION_COLUMNS, "alpha_pooled"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,9 @@ class Table:
 
     @property
     def header(self) -> tuple[str, ...]:
-        return "study", *self.columns.replace("*", "").split(), *_PROVENANCE
+        own = self.columns.replace("*", "").split()
+        level = ["level"] if _OF_ONE_LEVEL.intersection(own) and "level" not in own else []
+        return "study", *own, *_PROVENANCE, *level
 
     @property
     def brief(self) -> tuple[str, ...]:
@@ -44,7 +51,18 @@ class Table:
             if "note" in blank:
                 blank["note"] = ""
             for row in compute(analysis):
-                yield blank | row
+                yield _with_keys(blank | row, analysis)
+
+
+def _with_keys(row: Row, analysis: "Analysis") -> Row:
+    for column in DIMENSION_COLUMNS:
+        given = row.get(column)
+        if isinstance(given, Dimension):
+            row[column], row["level"] = given.key, row["level"] or given.asked_of
+        elif given and not row["level"]:
+            levels = [entry.asked_of for entry in analysis.dimensions if entry.key == given]
+            row["level"] = levels[0] if len(levels) == 1 else None
+    return row
 
 
 def with_interval(name: str, estimate: Any) -> Row:

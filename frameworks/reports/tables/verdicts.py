@@ -19,8 +19,9 @@ def overall(analysis: Analysis) -> Iterator[Row]:
 
 def by_dimension(analysis: Analysis) -> Iterator[Row]:
     for rater, verdict in _verdicts(analysis):
-        for key, own in verdict.by_dimension.items():
-            yield _row(analysis, rater, own) | {"dimension": key}
+        for dimension in analysis.dimensions:
+            own = verdict.by_dimension[dimension.name]
+            yield _row(analysis, rater, own) | {"dimension": dimension}
 
 
 def alt_test(analysis: Analysis) -> Iterator[Row]:
@@ -30,9 +31,7 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
         panel = analysis.panel(dimension, rule="mean")
         for rater in outsiders:
             result = alt_test_on(analysis.answers(rater, dimension), panel, epsilon)
-            yield {"dimension": dimension.key, "rater": rater.name, "epsilon": epsilon} | asdict(
-                result
-            )
+            yield {"dimension": dimension, "rater": rater.name, "epsilon": epsilon} | asdict(result)
 
 
 def epsilon_of(analysis: Analysis) -> float:

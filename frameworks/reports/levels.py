@@ -1,0 +1,66 @@
+"""Ratings of whole conversations and of turns are different measurements, and never pooled."""
+
+from collections.abc import Collection, Sequence
+
+from frameworks.models import Dimension
+
+LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
+
+
+class AtLevel(Dimension):
+    """A dimension narrowed to one level, which `asked_of` names. Never save it."""
+
+    # The key, with `:turn` where the framework also asks it of the whole conversation.
+    name: str
+
+    class Meta:
+        proxy = True
+        app_label = "reports"  # not an installed app, so that no migration records it
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dimension) and self.place == (other.pk, other.is_of_turns)
+
+    def __hash__(self) -> int:
+        return hash(self.pk)
+
+    @classmethod
+    def of(cls, dimension: Dimension, level: str) -> "AtLevel":
+        fields = {f.attname: getattr(dimension, f.attname) for f in Dimension._meta.concrete_fields}
+        entry = cls(**fields | {"asked_of": level})
+        entry.name = dimension.key + ":turn" * (entry.is_of_turns and dimension.is_of_whole)
+        return entry
+
+    @property
+    def place(self) -> tuple[int, bool]:
+        return self.pk, self.is_of_turns
+
+    @property
+    def title(self) -> str:
+        return self.label + ", by turn" * self.is_of_turns
+
+
+def at_each_level(dimensions: Sequence[Dimension]) -> list[AtLevel]:
+    """Those of the whole conversation first."""
+    return [
+        AtLevel.of(dimension, level)
+        for level in LEVELS
+        for dimension in dimensions
+        if dimension.asked_of in (level, Dimension.AskedOf.BOTH)
+    ]
+
+
+def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]]) -> list[AtLevel]:
+    """The `rated` places. A wholly unrated dimension stays, once, if its level is in use."""
+    in_use = {by_turn for _, by_turn in rated} or {False, True}
+    seen = {pk for pk, _ in rated}
+    kept = []
+    for entry in at_each_level(dimensions):
+        if entry.place in rated or (entry.pk not in seen and entry.is_of_turns in in_use):
+            kept.append(entry)
+            seen.add(entry.pk)
+    return kept
+
+
+def by_level(entries: Sequence[AtLevel]) -> list[list[AtLevel]]:
+    groups = ([entry for entry in entries if entry.asked_of == level] for level in LEVELS)
+    return [group for group in groups if group]
