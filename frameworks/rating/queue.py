@@ -1,21 +1,22 @@
-"""Which conversation a rater gets next."""
+"""Which conversation a rater gets next, and how far they have come."""
 
-import random
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.db.models import Count, Max, Q
+from django.utils import timezone
 
-from frameworks.models import Origin, Rater, Status, Submission
-
-_CANDIDATES = 64
+from frameworks.models import Origin, Phase, Qualification, Rater, Status, Study, Submission
+from frameworks.rating import sharing, training
 
 
 @dataclass
 class Progress:
-    total: int
+    """Qualification counts, and practice does not."""
+
     submitted: int
     skipped: int
+    total: int | None  # None when the rater takes from a pool for as long as it lasts
 
     @property
     def done(self) -> int:
@@ -23,47 +24,109 @@ class Progress:
 
     @property
     def left(self) -> int:
-        return max(self.total - self.done, 0)
+        return (self.total or 0) - self.done
 
 
 def progress_of(rater: Rater) -> Progress:
-    counts = rater.submissions.filter(conversation__turn_count__gt=0).aggregate(
+    study = rater.study
+    own = rater.submissions.filter(conversation__turn_count__gt=0).exclude(phase=Phase.PRACTICE)
+    counts = own.aggregate(
         submitted=Count("pk", filter=Q(status=Status.SUBMITTED)),
         skipped=Count("pk", filter=Q(status=Status.SKIPPED)),
+        open=Count("pk", filter=Q(status=Status.DRAFT)),
+        working=Count("pk", filter=Q(status=Status.DRAFT) & ~Q(phase=Phase.QUALIFICATION)),
     )
-    return Progress(total=rater.study.conversations.with_text().count(), **counts)
+    progress = Progress(counts["submitted"], counts["skipped"], None)
+    allowed = sharing.allowance(rater)
+    if study.raters_each is not None and allowed is None:
+        return progress
+
+    qualification = training.qualification_left(rater)
+    rest = sharing.unseen(rater, sharing.with_places(study))
+    rest = rest.exclude(pk__in=[*training.practice_left(rater), *qualification])
+    if allowed is not None:
+        rest = rest[: max(allowed - counts["working"], 0)]
+    progress.total = progress.done + counts["open"] + len(qualification) + rest.count()
+    return progress
+
+
+def may_rate(rater: Rater) -> bool:
+    stopped = (Qualification.FAILED, Qualification.UNDECIDED)
+    return not (rater.excluded_at or rater.withdrawn_at or rater.qualification in stopped)
+
+
+def has_work(rater: Rater) -> bool:
+    """Whether there is a conversation for them, now or once the study goes on."""
+    if rater.submissions.filter(status=Status.DRAFT).exists() or training.must_qualify(rater):
+        return True
+    unseen = sharing.unseen(rater, sharing.with_places(rater.study))
+    return bool(training.practice_left(rater)) or (
+        sharing.allowance(rater) != 0 and unseen.exists()
+    )
+
+
+def is_finished(rater: Rater) -> bool:
+    return may_rate(rater) and not rater.study.is_paused and not has_work(rater)
+
+
+def has_open_places(study: Study) -> bool:
+    """Whether anything still needs raters. The common share alone is no reason to recruit."""
+    if study.raters_each is None or study.common_percent == 100:
+        return sharing.with_places(study).exists()
+    return sharing.with_taken(study).filter(taken__lt=study.raters_each).exists()
+
+
+def next_submission(rater: Rater) -> Submission | None:
+    """The conversation that the rater has open, or else a new one. None when there is none."""
+    training.settle(rater)
+    with transaction.atomic():
+        _lock(rater)
+        if not (rater.study.is_open and may_rate(rater)):
+            return None
+        unfinished = rater.submissions.filter(status=Status.DRAFT).order_by("number").first()
+        if unfinished and keep_place(unfinished):
+            return unfinished
+        return None if rater.study.is_paused else _deal(rater)
 
 
 @transaction.atomic
-def next_submission(rater: Rater) -> Submission | None:
-    """The conversation that the rater has open, or else a new one. None when none is left."""
-    Rater.objects.select_for_update().get(pk=rater.pk)  # Two tabs must not be dealt two.
-    if unfinished := rater.submissions.filter(status=Status.DRAFT).order_by("number").first():
-        return unfinished
+def keep_place(submission: Submission) -> bool:
+    """Renew a draft's reservation, unless it ran out and others have filled the conversation."""
+    study, until = submission.rater.study, submission.reserved_until
+    draft = Submission.objects.filter(pk=submission.pk, status=Status.DRAFT)
+    if study.raters_each and submission.phase == Phase.MAIN and until and until <= timezone.now():
+        _lock(submission.rater)
+        is_free = sharing.with_places(study).filter(pk=submission.conversation_id).exists()
+        if not is_free and draft.filter(reserved_until=until).update(status=Status.LAPSED):
+            submission.status = Status.LAPSED
+            return False
+    draft.update(reserved_until=sharing.reservation_end(study))
+    return True
+
+
+def _lock(rater: Rater) -> None:
+    """Two tabs must not be dealt two conversations, nor two raters the last place."""
+    own = ["qualification", "excluded_at", "withdrawn_at"]
+    rater.refresh_from_db(fields=own, from_queryset=Rater.objects.select_for_update(no_key=True))
+    if rater.study.raters_each:
+        Study.objects.select_for_update(no_key=True).get(pk=rater.study_id)
+
+
+def _deal(rater: Rater) -> Submission | None:
     number = (rater.submissions.aggregate(last=Max("number"))["last"] or 0) + 1
-    conversation = _draw(rater, number)
-    if conversation is None:
+    deal = training.draw(rater, number)
+    if deal is None and rater.qualification != Qualification.PENDING:
+        deal = sharing.draw(rater, number)
+    if deal is None:
         return None
-    return rater.submissions.create(
-        conversation_id=conversation, number=number, origin=Origin.BROWSER
-    )
-
-
-def _draw(rater: Rater, number: int) -> int | None:
-    """A seeded draw from the conversations that the rater has not had.
-
-    Trying a few random positions costs the same in any study, where shuffling all would not.
-    """
-    conversations = rater.study.conversations
-    last = conversations.aggregate(last=Max("position"))["last"]
-    if last is None:
-        return None
-    had = rater.submissions.filter(conversation=OuterRef("pk"))
-    unseen = conversations.with_text().exclude(Exists(had))
-    generator = random.Random(f"{rater.study.uid}:{rater.pk}:{number}")
-    positions = generator.sample(range(last + 1), min(last + 1, _CANDIDATES))
-    found = dict(unseen.filter(position__in=positions).values_list("position", "pk"))
-    if found:
-        return next(found[position] for position in positions if position in found)
-    few_left = list(unseen.order_by("position").values_list("pk", flat=True))
-    return generator.choice(few_left) if few_left else None
+    fields = {
+        "status": Status.DRAFT,
+        "phase": deal[1],
+        "reserved_until": sharing.reservation_end(rater.study),
+    }
+    # One that lapsed keeps its number and its draft.
+    return rater.submissions.update_or_create(
+        conversation_id=deal[0],
+        defaults=fields,
+        create_defaults=fields | {"number": number, "origin": Origin.BROWSER},
+    )[0]

@@ -141,7 +141,7 @@ def _onward(rater: Rater) -> HttpResponse:
     slug = rater.study.slug
     if rater.started_at is None:
         return redirect("guidelines", slug)
-    submission = next_submission(rater) if rater.study.is_open else None
+    submission = next_submission(rater)
     return redirect("rate", slug, submission.number) if submission else redirect("progress", slug)
 
 

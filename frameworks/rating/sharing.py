@@ -1,0 +1,122 @@
+"""Sharing out the work: which conversations still have a place, and which one a rater gets."""
+
+import random
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import LessThan
+from django.utils import timezone
+
+from frameworks.models import Conversation, Kind, Origin, Phase, Rater, Status, Study, Submission
+from frameworks.rating.gold_conversations import gold_conversations
+
+Conversations = QuerySet[Conversation]
+Deal = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
+
+_SAMPLE = 400
+
+
+def reservation_end(study: Study) -> datetime:
+    return timezone.now() + timedelta(minutes=study.reservation_minutes)
+
+
+def common(study: Study) -> Conversations:
+    """The share that everyone rates."""
+    return study.conversations.with_text().filter(_is_common(study))
+
+
+def with_places(study: Study) -> Conversations:
+    """The conversations that a newcomer could be given."""
+    if study.raters_each is None:
+        return study.conversations.with_text()
+    return with_taken(study).filter(Q(taken__lt=study.raters_each) | _is_common(study))
+
+
+def with_taken(study: Study) -> QuerySet:
+    """The study's conversations, each with the number of its places that are `taken`."""
+    live = Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
+    holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
+    held = (
+        Submission.objects.filter(conversation=OuterRef("pk"))
+        .filter(Exists(holders.filter(pk=OuterRef("rater"))), Q(status=Status.SUBMITTED) | live)
+        .exclude(phase=Phase.PRACTICE)
+    )
+    if not study.imports_take_places:
+        held = held.filter(origin=Origin.BROWSER)
+    count = held.values("conversation").annotate(n=Count("pk")).values("n")
+    return study.conversations.with_text().annotate(taken=Coalesce(Subquery(count), 0))
+
+
+def unseen(rater: Rater, conversations: Conversations) -> Conversations:
+    had = rater.submissions.filter(conversation=OuterRef("pk")).exclude(status=Status.LAPSED)
+    return conversations.exclude(Exists(had))
+
+
+def allowance(rater: Rater) -> int | None:
+    """How many more they may rate, or None without a cap. Training and skips use none of it."""
+    if (cap := rater.study.rater_cap) is None:
+        return None
+    return max(cap - _work(rater).count(), 0)
+
+
+def draw(rater: Rater, number: int) -> Deal | None:
+    """The rater's next conversation. The draw is seeded, so their order is stable."""
+    study, allowed = rater.study, allowance(rater)
+    if allowed == 0:
+        return None
+    generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
+    shared = None
+    if study.raters_each is None:
+        own = _one_of(unseen(rater, with_places(study)), study, generator)
+    else:
+        rest = unseen(rater, with_places(study).exclude(_is_common(study)))
+        own = _one_of(rest, study, generator, by="taken")
+        if study.common_percent:
+            shared = _one_of(unseen(rater, common(study)), study, generator)
+    if shared:
+        owed = unseen(rater, common(study)).count()
+        if allowed is not None and owed >= allowed:
+            return shared, Phase.MAIN
+        if not own or generator.random() < (owed / allowed if allowed else 0.5):
+            own = shared
+    is_due = own and _is_check_due(rater, generator)
+    if is_due and (check := _one_of(unseen(rater, gold_conversations(study)), study, generator)):
+        return check, Phase.CHECK
+    return (own, Phase.MAIN) if own else None
+
+
+def _work(rater: Rater) -> QuerySet[Submission]:
+    return rater.submissions.filter(
+        origin=Origin.BROWSER, status=Status.SUBMITTED, phase__in=[Phase.MAIN, Phase.CHECK]
+    )
+
+
+def _is_common(study: Study) -> Q:
+    """61 and 100 share no factor, so each hundred places holds just this many, well spread."""
+    return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
+
+
+def _is_check_due(rater: Rater, generator: random.Random) -> bool:
+    """Keeps each rater close to the share, at places that they cannot foresee."""
+    if not (percent := rater.study.gold_percent) or rater.gold_sets.exists():
+        return False
+    done = _work(rater).aggregate(all=Count("pk"), checks=Count("pk", Q(phase=Phase.CHECK)))
+    return done["checks"] + generator.random() < (done["all"] + 1) * percent / 100
+
+
+def _one_of(
+    conversations: Conversations, study: Study, generator: random.Random, by: str = ""
+) -> int | None:
+    """A random one of those that are least `by`, which fills all places evenly.
+
+    Trying a sample of positions first costs the same in any study, where reading all would not.
+    """
+    size = (study.conversations.aggregate(last=Max("position"))["last"] or 0) + 1
+    rows = conversations.order_by("position").values_list("pk", by or Value(0))
+    found = []
+    if size > _SAMPLE:
+        found = list(rows.filter(position__in=generator.sample(range(size), _SAMPLE)))
+    found = found or list(rows)
+    least = min((rank for _, rank in found), default=None)
+    return generator.choice([pk for pk, rank in found if rank == least]) if found else None
