@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.admin.models import DELETION
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -24,6 +25,12 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
     rater, created = study.raters.get_or_create(
         name=clean_name(name), defaults={"kind": kind or Kind.EXPERT}
     )
+    if rater.is_live_pool:
+        raise Refusal(
+            f"{rater.name} is a pool of other raters. Invite the person under another name."
+        )
+    if rater.erased_at:
+        raise Refusal(f"The identity of {rater.name} was erased. Invite them under a new name.")
     if rater.user is None and rater.submissions.exclude(origin=Origin.BROWSER).exists():
         raise Refusal(
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "
@@ -81,6 +88,8 @@ def revoke(**whose: Any) -> None:
 def withdraw_access(rater: Rater) -> None:
     """Their ratings stay, and a new link lets any account carry on under their name."""
     revoke(rater=rater)
+    if rater.user:  # By this entry, erasing their identity still finds the account.
+        rater.log.create(user=rater.user, action_flag=DELETION, change_message="Access withdrawn.")
     Rater.objects.filter(pk=rater.pk).update(user=None)
 
 

@@ -1,20 +1,21 @@
 """The one path that writes and removes ratings: six from a browser, or a million from a file."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models import Avg, Exists, Max, Model, OuterRef, QuerySet
 from django.utils import timezone
 
 from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
+from frameworks.models.pool import Pool
 from frameworks.models.rating import Quote, Rating, RatingChange
 from frameworks.models.study import Study
-from frameworks.models.submission import Origin, Status, Submission
+from frameworks.models.submission import Origin, Phase, Status, Submission
 
 Question = tuple[int, int]  # dimension, turn
 Answers = dict[Question, float | None]
@@ -23,6 +24,7 @@ Change = tuple[int, float | None, float | None, int | None, int | None]  # ratin
 
 # Up to this many sheets are looked up by key; beyond it, reading the whole study is quicker.
 _FEW = 400
+_RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
 
 
 class Replacement(NamedTuple):
@@ -86,7 +88,7 @@ def write(
     submissions = _submit(study, difference.new, origin)
     _insert(
         Rating,
-        ("submission", "dimension", "turn", "value", "run"),
+        _RATING_FIELDS,
         (
             (submissions[sheet], dimension, turn, value, run_pk)
             for sheet, answers in difference.new.items()
@@ -101,11 +103,25 @@ def write(
         user,
     )
     touched = [*difference.new, *(r.sheet for r in difference.different)]
-    study.advance(rated={conversation for _, conversation in touched})
+    rated = {conversation for _, conversation in touched}
+    study.advance(rated=rated)
+    for pool in _pools(study):
+        _average(pool, rated)
+
+
+@transaction.atomic
+def recount(study: Study, raters: Collection[int] | None = None) -> None:
+    """Call this once these raters' kind or standing has changed, or with none a pool's members."""
+    study.advance()
+    if pools := _pools(study):
+        theirs = Submission.objects.filter(rater__in=raters or ())
+        rated = None if raters is None else set(theirs.values_list("conversation", flat=True))
+        if moved := {conversation for pool in pools for conversation in _average(pool, rated)}:
+            study.advance(rated=moved)
 
 
 def take_back(run: ImportRun, user: User | None) -> None:
-    """Restore the values that an import replaced, and remove the ratings and quotes it added."""
+    """Restore the values and kinds that an import replaced, and remove what it added."""
     erase(run.quotes.all())
     replaced = run.changes.filter(is_undo=False)
     backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
@@ -118,13 +134,23 @@ def take_back(run: ImportRun, user: User | None) -> None:
     erase(emptied.filter(number=None))
     emptied.exclude(skip_reason="").update(status=Status.SKIPPED, submitted_at=None)
     emptied.update(status=Status.DRAFT, submitted_at=None)
+    for pk, was in run.before.get("raters", {}).items():
+        if was:
+            run.study.raters.filter(pk=pk).update(**was)
+    recount(run.study)
+
+
+@transaction.atomic
+def erase_pool(pool: Pool) -> None:
+    study = pool.rater.study
+    study.advance(everything=True)
+    _erase_submissions(pool.rater.submissions.all())
+    pool.rater.delete()
 
 
 @transaction.atomic
 def erase_study(study: Study) -> None:
-    submissions = Submission.objects.filter(rater__study=study)
-    _erase_ratings(Rating.objects.filter(submission__in=submissions))
-    erase(submissions)
+    _erase_submissions(Submission.objects.filter(rater__study=study))
     erase(Adjudication.objects.filter(gold_set__study=study))
     erase(study.conversations.all())
     study.delete()
@@ -135,6 +161,58 @@ def erase(rows: QuerySet[Any]) -> None:
     keys, parameters = rows.order_by().values("pk").query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({keys})", parameters)
+
+
+def _pools(study: Study) -> list[Pool]:
+    """Ask after `Study.advance`, under whose lock no other member's write can go unseen."""
+    return list(Pool.objects.filter(rater__study=study).select_related("rater"))
+
+
+def _average(pool: Pool, conversations: Collection[int] | None) -> set[int]:
+    """Bring a pool up to date on at least these conversations, and return those that moved.
+
+    Its values are derived, so a replaced one is not kept.
+    """
+    given = Rating.objects.blind().filter(submission__rater__in=pool.sources()).exclude(value=None)
+    own = pool.rater.submissions.all()
+    if conversations is not None and len(conversations) <= _FEW:
+        submissions = Submission.objects.filter(conversation__in=conversations)
+        given, own = given.filter(submission__in=submissions), own & submissions
+    item = "submission__conversation", "dimension", "turn"
+    means: dict[int, Answers] = {}
+    times: dict[int, Any] = {}
+    for conversation, dimension, turn, mean, time in given.values_list(*item).annotate(
+        Avg("value"), Max("submission__submitted_at", default=timezone.now())
+    ):
+        # As in gold's mean, the noise of summing must not reach the checksum.
+        means.setdefault(conversation, {})[dimension, turn] = round(mean, 12)
+        times[conversation] = max(time, times.get(conversation, time))
+    stored: dict[int, Answers] = {}
+    held = Rating.objects.filter(submission__in=own).values_list(*item, "value")
+    for conversation, dimension, turn, value in held:
+        stored.setdefault(conversation, {})[dimension, turn] = value
+
+    moved = sorted(c for c in means.keys() | stored.keys() if means.get(c) != stored.get(c))
+    fixed = pool.rater_id, Status.SUBMITTED.value, Origin.POOL.value
+    stamp = connection.ops.adapt_datetimefield_value
+    for start in range(0, len(moved), _FEW):
+        batch = moved[start : start + _FEW]
+        sheets = pool.rater.submissions.filter(conversation__in=batch)
+        _erase_submissions(sheets)
+        _insert(
+            Submission,
+            ("rater", "status", "origin", "conversation", "submitted_at"),
+            [(*fixed, c, stamp(times[c])) for c in batch if c in means],
+        )
+        made = sheets.values_list("pk", "conversation")
+        rows = [(pk, *asked, mean, None) for pk, c in made for asked, mean in means[c].items()]
+        _insert(Rating, _RATING_FIELDS, rows)
+    return set(moved)
+
+
+def _erase_submissions(submissions: QuerySet[Submission]) -> None:
+    _erase_ratings(Rating.objects.filter(submission__in=submissions))
+    erase(submissions)
 
 
 def _erase_ratings(ratings: QuerySet[Rating]) -> None:
@@ -167,16 +245,21 @@ def _insert(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[A
 
 
 def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> dict[Sheet, int]:
-    """Give every sheet a submitted submission, and return their primary keys."""
+    """Give every sheet a submitted submission, and return their keys. Practice stays practice."""
     now = _now()
-    found = _submissions(study, sheets).values_list("rater", "conversation", "pk", "status")
-    known = {(rater, conv): (pk, status) for rater, conv, pk, status in found}
+    found = _submissions(study, sheets).values_list("rater", "conversation", "pk")
+    known = {
+        (rater, conv): (pk, status != Status.SUBMITTED and phase != Phase.PRACTICE)
+        for rater, conv, pk, status, phase in found.values_list(
+            "rater", "conversation", "pk", "status", "phase"
+        )
+    }
     _execute_many(
         f"UPDATE {Submission._meta.db_table} SET status = %s, submitted_at = %s WHERE id = %s",
         [
             (Status.SUBMITTED.value, now, pk)
-            for sheet, (pk, status) in known.items()
-            if status != Status.SUBMITTED and sheet in sheets
+            for sheet, (pk, is_due) in known.items()
+            if is_due and sheet in sheets
         ],
     )
     fixed = (Status.SUBMITTED.value, origin.value, now)
@@ -185,7 +268,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
         ("rater", "conversation", "status", "origin", "submitted_at"),
         (sheet + fixed for sheet in sheets if sheet not in known),
     )
-    return {(rater, conversation): pk for rater, conversation, pk, _ in found.all()}
+    return {(rater, conversation): pk for rater, conversation, pk in found}
 
 
 def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Submission]:

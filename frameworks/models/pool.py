@@ -1,6 +1,6 @@
 from django.db import models
 
-from frameworks.models.rater import Kind, Rater
+from frameworks.models.rater import Kind, Rater, RaterQuerySet
 
 
 class Pool(models.Model):
@@ -17,3 +17,8 @@ class Pool(models.Model):
 
     def __str__(self) -> str:
         return self.rater.name
+
+    def sources(self) -> RaterQuerySet:
+        """Those whose ratings go into the mean now."""
+        chosen = models.Q(pk__in=self.members.values("pk")) | models.Q(kind=self.kind)
+        return Rater.objects.counted().filter(chosen, study=self.rater.study_id, pooled=False)

@@ -1,6 +1,7 @@
 from typing import TYPE_CHECKING
 
 from django.conf import settings
+from django.contrib.contenttypes.fields import GenericRelation
 from django.db import models
 
 from frameworks.models.study import Study
@@ -26,6 +27,8 @@ class Qualification(models.TextChoices):
 
 _QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
 
+ASKED_BY_RATER = "They withdrew, and asked that their ratings not be used."
+
 
 class RaterQuerySet(models.QuerySet["Rater"]):
     def counted(self) -> "RaterQuerySet":
@@ -47,6 +50,7 @@ class Rater(models.Model):
     exclusion_reason = models.TextField(blank=True)
     withdrawn_at = models.DateTimeField(null=True, help_text="When they chose to leave.")
     erased_at = models.DateTimeField(null=True, help_text="When their identity was erased.")
+    log = GenericRelation("admin.LogEntry")  # What managers did to their standing.
 
     objects = RaterQuerySet.as_manager()
 
@@ -63,6 +67,15 @@ class Rater(models.Model):
     @property
     def is_counted(self) -> bool:
         return self.excluded_at is None and self.qualification in _QUALIFIED
+
+    @property
+    def forbids_use(self) -> bool:
+        return self.excluded_at is not None and self.exclusion_reason == ASKED_BY_RATER
+
+    @property
+    def is_live_pool(self) -> bool:
+        """An imported mean is pooled too, but stays as it came."""
+        return self.pooled and hasattr(self, "pool")
 
     @property
     def latest_invitation(self) -> "Invitation | None":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from frameworks.models import GOLD, Rater, Study, match_key
+from frameworks.models import GOLD, Rater, Study, ledger, match_key
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, nearest, quoted
 
@@ -16,6 +16,13 @@ def clean_name(name: str) -> str:
         raise Refusal(f"{quoted(name)} cannot name a rater: use one line of 1 to 150 characters.")
     if name.casefold() == GOLD:
         raise Refusal(f"The name {GOLD} is kept for the gold set. Choose another.")
+    return name
+
+
+def free_name(rater: Rater, name: str) -> str:
+    name = clean_name(name)
+    if rater.study.raters.filter(name=name).exclude(pk=rater.pk).exists():
+        raise Refusal(f"This study already has a rater called {name}.")
     return name
 
 
@@ -36,11 +43,13 @@ def among(raters: Iterable[Rater], names: Iterable[str], where: str) -> list[Rat
 
 @transaction.atomic
 def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
-    rater.name, rater.kind, rater.pooled = clean_name(name), kind, pooled
-    if rater.study.raters.filter(name=rater.name).exclude(pk=rater.pk).exists():
-        raise Refusal(f"This study already has a rater called {rater.name}.")
+    rater.name, rater.kind, rater.pooled = (
+        free_name(rater, name),
+        kind,
+        pooled or rater.is_live_pool,
+    )
     rater.save(update_fields=["name", "kind", "pooled"])
-    rater.study.advance()
+    ledger.recount(rater.study, [rater.pk])
 
 
 @transaction.atomic

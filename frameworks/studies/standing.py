@@ -2,30 +2,106 @@
 
 from typing import Any
 
+from django.contrib.admin.models import CHANGE
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
+from django.utils.translation import gettext
 
-from frameworks.models import Qualification, Rater
-
-ASKED_BY_RATER = "They withdrew, and asked that their ratings not be used."
+from frameworks.models import Qualification, Rater, Study, ledger
+from frameworks.models.rater import ASKED_BY_RATER
+from frameworks.refusal import Refusal
 
 
 @transaction.atomic
 def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
-    """The rater's own choice to leave."""
+    """The rater's own choice to leave, which even a closed study takes if no figure moves."""
+    _lock(rater)
+    if rater.is_counted and not (keep_ratings or rater.study.is_open):
+        raise Refusal(
+            gettext(
+                "This study is closed, so your ratings cannot be taken out here. "
+                "You can still withdraw, and ask the research team to leave them out."
+            )
+        )
     now = timezone.now()
     unused = {} if keep_ratings else {"excluded_at": now, "exclusion_reason": ASKED_BY_RATER}
-    _change(rater, withdrawn_at=now, **unused)
+    _change(rater, withdrawn_at=rater.withdrawn_at or now, **unused)
 
 
 @transaction.atomic
 def record_qualification(rater: Rater, outcome: Qualification, **result: Any) -> None:
     """`result` holds the other fields of a `QualificationResult`."""
+    _lock(rater)
+    rater.study.require_open()
     rater.results.create(outcome=outcome, **result)
     _change(rater, qualification=outcome)
 
 
+@transaction.atomic
+def exclude(rater: Rater, reason: str, user: User) -> None:
+    _lock(rater)
+    rater.study.require_open()
+    if rater.excluded_at:
+        raise Refusal(f"{rater.name} is already excluded.")
+    if not (reason := reason.strip()):
+        raise Refusal("Give a reason. A paper has to say why raters were excluded.")
+    _change(rater, excluded_at=timezone.now(), exclusion_reason=reason)
+    note(rater, user, f"Excluded: {reason}")
+
+
+@transaction.atomic
+def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
+    """Reverse an exclusion. One that the rater asked for needs their agreement."""
+    _lock(rater)
+    rater.study.require_open()
+    if not rater.excluded_at:
+        raise Refusal(f"{rater.name} is not excluded.")
+    if rater.forbids_use and not rater_agrees:
+        raise Refusal(
+            f"{rater.name} asked that their ratings not be used. "
+            "Confirm that they have since agreed to it."
+        )
+    whose = ", which they had asked for. They have since agreed" if rater.forbids_use else ""
+    note(rater, user, f"Reversed the exclusion{whose}.")
+    _change(rater, excluded_at=None, exclusion_reason="")
+
+
+@transaction.atomic
+def let_back(rater: Rater, user: User) -> None:
+    """Undo a withdrawal. An exclusion that came with it stays."""
+    _lock(rater)
+    if not rater.withdrawn_at:
+        raise Refusal(f"{rater.name} has not withdrawn.")
+    note(rater, user, f"Let back in, after withdrawing on {rater.withdrawn_at:%Y-%m-%d}.")
+    _change(rater, withdrawn_at=None)
+
+
+def note(rater: Rater, user: User, text: str) -> None:
+    rater.log.create(user=user, action_flag=CHANGE, change_message=text)
+
+
+def refresh_pages(study: Study) -> None:
+    """`Study.advance` for a change that moves no figure, and so is taken by a closed study too."""
+    Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
+    study.refresh_from_db(fields=["revision", "state"])
+
+
+def _lock(rater: Rater) -> None:
+    standing = ["qualification", "excluded_at", "exclusion_reason", "withdrawn_at"]
+    # A stronger lock would hold up every row that only refers to the rater.
+    rater.refresh_from_db(
+        fields=standing, from_queryset=Rater.objects.select_for_update(no_key=True)
+    )
+    rater.study.refresh_from_db(fields=["state"])
+
+
 def _change(rater: Rater, **fields: Any) -> None:
+    was_counted = rater.is_counted
     Rater.objects.filter(pk=rater.pk).update(**fields)
-    rater.refresh_from_db(fields=list(fields))
-    rater.study.advance()
+    vars(rater).update(fields)
+    if rater.is_counted == was_counted:
+        refresh_pages(rater.study)
+    else:
+        ledger.recount(rater.study, [rater.pk])

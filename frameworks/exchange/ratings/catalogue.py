@@ -5,7 +5,7 @@ from functools import cached_property
 
 from frameworks.exchange.columns import ROUNDED_ID
 from frameworks.exchange.problems import BadCell
-from frameworks.models import Role, Study, match_key
+from frameworks.models import Pool, Role, Study, match_key
 from frameworks.wording import nearest, quoted
 
 _MOST_HINTS = 20  # Finding the nearest id reads all of them.
@@ -16,7 +16,7 @@ class UnknownConversation(BadCell):
 
 
 class Catalogue:
-    """The conversations of a study."""
+    """The conversations of a study, and the names that take no ratings."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -30,6 +30,11 @@ class Catalogue:
     @cached_property
     def ids(self) -> dict[int, str]:
         return {number: key for key, number in self.numbers.items()}
+
+    @cached_property
+    def live_pools(self) -> set[str]:
+        pools = Pool.objects.filter(rater__study=self.study.pk)
+        return set(pools.values_list("rater__name", flat=True)) if self.study.pk else set()
 
     def find(self, key: str) -> int:
         if (number := self.numbers.get(match_key(key))) is not None:

@@ -36,6 +36,7 @@ _LEFT_OUT = {
     "status": ({"surveypreview", "surveytest", "spam"}, "preview or spam"),
     "distributionchannel": ({"preview", "test"}, "preview or spam"),
     "wascancelled": ({"true"}, "cancelled"),
+    "counted": ({"false"}, "uncounted rater's"),  # Attune's own, under --include-uncounted
 }
 _BESIDE_RATERS = re.compile(
     r"text|transcript|fullconversation|notes?|time(stamp)?|date"

@@ -30,6 +30,13 @@ Key = tuple[NamedSheet, Question]
 _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
 _TRUE = {"true", "1", "yes"}
 _FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
+# An export holds values that Attune works out for itself. These sheets stand for them.
+_OF_GOLD, _OF_POOL = (GOLD, 0), ("", 0)
+_DERIVED = {_OF_GOLD: "gold value", _OF_POOL: "live pool's value"}
+
+TAKES_NO_RATINGS = (
+    "{} is a pool, kept at the mean of other raters. Give these ratings another name."
+)
 
 
 @dataclass
@@ -72,6 +79,8 @@ class Parser:
         self._answers_seen: set[str] = set()
         self.names_in_file: dict[str, None] = {}
         self._study = ""
+        has_own_columns = None not in (layout.at["study"], layout.at["rater"], layout.at["kind"])
+        self._is_export = (has_own_columns or layout.is_paper) and not options.rater
         self._ids = _picker(layout.ids)
         self._who = _picker([layout.at[meaning] for meaning in ("rater", "kind", "pooled")])
         self._what = _picker([layout.at[meaning] for meaning in ("dimension", "turn")])
@@ -140,8 +149,8 @@ class Parser:
                     continue
                 if sheet is None or column.rater:
                     sheet = self._sheet(cells, column.rater, parsed)
-                if sheet[0] == GOLD:
-                    parsed.left_out["gold value"] += 1
+                if sheet in _DERIVED:
+                    parsed.left_out[_DERIVED[sheet]] += 1
                     continue
                 if question[1]:
                     self._catalogue.check_turn(sheet[1], question[1])
@@ -153,7 +162,7 @@ class Parser:
                     sheet = self._sheet(cells, None, parsed)
                 if sheet is None:
                     parsed.left_out["unrated row's comment"] += 1
-                elif sheet[0] != GOLD:
+                elif sheet not in _DERIVED:
                     parsed.add_comment(sheet, self._free_text(cells[at_comment]))
         except BadCell as fault:
             fault_at = self.layout.ids[0] if fault.about == ID else self.layout.at.get(fault.about)
@@ -169,7 +178,11 @@ class Parser:
     def _sheet(self, cells: list[str], heading: str | None, parsed: Parsed) -> NamedSheet:
         name, kind, pooled = self._rater(heading, self._who(cells))
         if name == GOLD:
-            return GOLD, 0
+            return _OF_GOLD
+        if name in self._catalogue.live_pools:
+            if self._is_export:
+                return _OF_POOL
+            raise BadCell(TAKES_NO_RATINGS.format(name), about="rater")
         if kind and parsed.kinds.setdefault(name, kind) != kind:
             raise BadCell(f"{name} is of kind {kind} here, but {parsed.kinds[name]} further up.")
         if pooled:

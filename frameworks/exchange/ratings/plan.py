@@ -13,8 +13,10 @@ from frameworks.exchange.ratings.catalogue import Catalogue
 from frameworks.exchange.ratings.collecting import Collection, shown
 from frameworks.exchange.ratings.evidence import Evidence
 from frameworks.exchange.ratings.layout import Dimensions
+from frameworks.exchange.ratings.parsing import TAKES_NO_RATINGS
 from frameworks.exchange.reading.file import File
 from frameworks.models import WHOLE, ImportRun, Kind, Origin, Rater, Study, ledger
+from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
 
@@ -95,6 +97,8 @@ class RatingsPlan(Plan):
             self.notes.append(f"Kind {kind} ({why}): {names}.")
         if changed := [r.name for r in planned if r.is_changed]:
             self.notes.append(f"This changes the kind or pooling of {listed(changed)}.")
+        if idle := [r.name for r in planned if r.stored and not r.stored.is_counted]:
+            self.notes.append(f"Not counted, as excluded or not qualified: {listed(idle)}.")
         spellings = Counter(name.casefold() for name in counts.keys() | stored.keys())
         if twins := [name for name in counts if spellings[name.casefold()] > 1]:
             self.notes.append(
@@ -158,6 +162,8 @@ class RatingsPlan(Plan):
         stored = {rater.name: rater for rater in self.study.raters.all()}
         before: dict[int, Any] = run.before.setdefault("raters", {})
         for planned in self.raters:
+            if planned.name in stored and stored[planned.name].is_live_pool:
+                raise Refusal(TAKES_NO_RATINGS.format(planned.name))
             if planned.name not in stored:
                 stored[planned.name] = self.study.raters.create(
                     name=planned.name, kind=planned.kind, pooled=planned.pooled
@@ -173,5 +179,7 @@ class RatingsPlan(Plan):
         difference = self._compare(pks)
         self.check()
         ledger.write(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
+        if changed := [pk for pk, was in before.items() if was]:
+            ledger.recount(self.study, changed)
         run.relies_on.set(difference.earlier_runs)
         Evidence(self.study, self._parsed, pks).write(run)

@@ -1,0 +1,41 @@
+"""Making and deleting live pools. The ledger keeps their ratings current."""
+
+from collections.abc import Sequence
+from statistics import mode
+
+from django.db import transaction
+
+from frameworks.models import Pool, Rater, Study, ledger
+from frameworks.refusal import Refusal
+from frameworks.studies.raters import free_name
+from frameworks.wording import listed
+
+
+@transaction.atomic
+def save_pool(
+    study: Study,
+    pool: Pool | None = None,
+    *,
+    name: str,
+    members: Sequence[Rater] = (),
+    kind: str = "",
+) -> Pool:
+    """The pooled rater takes the kind that it covers, or else its members' commonest."""
+    if not (members or kind):
+        raise Refusal("Choose a kind of rater, or at least one rater.")
+    if means := [member.name for member in members if member.pooled]:
+        raise Refusal(f"A pool cannot hold another mean: leave out {listed(means)}.")
+    rater = pool.rater if pool else Rater(study=study, pooled=True)
+    rater.name, rater.kind = free_name(rater, name), kind or mode(m.kind for m in members)
+    rater.save()
+    pool, _ = Pool.objects.update_or_create(rater=rater, defaults={"kind": kind})
+    pool.members.set(members)
+    ledger.recount(study)
+    return pool
+
+
+@transaction.atomic
+def delete_pool(pool: Pool) -> None:
+    if gold := pool.rater.gold_sets.first():
+        raise Refusal(f"{pool} is in the gold set {gold}. Change or delete that set first.")
+    ledger.erase_pool(pool)
