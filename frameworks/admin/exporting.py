@@ -54,6 +54,12 @@ class SelectionForm(ExportForm):
     pseudonyms = forms.BooleanField(
         required=False, label="Put pseudonyms in place of people's names"
     )
+    include_uncounted = forms.BooleanField(
+        required=False,
+        label="Add raters who are excluded or have not qualified",
+        help_text="An added column, “counted”, marks them. "
+        "Anyone who asked that their ratings not be used stays out.",
+    )
     field_order = ["studies", "resource", "format"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -72,9 +78,8 @@ class SelectionForm(ExportForm):
     def selection(self) -> Selection:
         data = self.cleaned_data
         names = [name.strip() for name in data["names"].splitlines() if name.strip()]
-        return Selection(
-            list(data["studies"]), data["kinds"], names, data["gold"], data["pseudonyms"]
-        )
+        switches = {name: data[name] for name in ("gold", "pseudonyms", "include_uncounted")}
+        return Selection(list(data["studies"]), data["kinds"], names, **switches)
 
 
 class ExportAdmin(ExportMixin, admin.ModelAdmin):
@@ -114,4 +119,6 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
                 return download(export(selection, layout, format), name)
             except Refusal as refusal:
                 form.add_error(None, str(refusal))
-        return render(request, "admin/export.html", {"form": form})
+        studies = list(Study.objects.all())
+        omissions = Selection(studies).omissions() if studies else []
+        return render(request, "admin/export.html", {"form": form, "omissions": omissions})

@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from frameworks.models import Qualification, Rater, Study, ledger
+from frameworks.models import Job, Qualification, Rater, Study, ledger
 from frameworks.models.rater import ASKED_BY_RATER
 from frameworks.refusal import Refusal
 
@@ -28,6 +28,8 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
     now = timezone.now()
     unused = {} if keep_ratings else {"excluded_at": now, "exclusion_reason": ASKED_BY_RATER}
     _change(rater, withdrawn_at=rater.withdrawn_at or now, **unused)
+    if unused:
+        discard_exports(rater.study)
 
 
 @transaction.atomic
@@ -86,6 +88,14 @@ def refresh_pages(study: Study) -> None:
     """`Study.advance` for a change that moves no figure, and so is taken by a closed study too."""
     Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
     study.refresh_from_db(fields=["revision", "state"])
+
+
+def discard_exports(study: Study) -> None:
+    """Delete the kept files that may cover this study, perhaps under an earlier short name."""
+    others = set(Study.objects.exclude(pk=study.pk).values_list("slug", flat=True))
+    for job in Job.objects.filter(step=Job.Step.EXPORT):
+        if not others.issuperset(job.order["selection"]["studies"]):
+            job.delete()
 
 
 def _lock(rater: Rater) -> None:

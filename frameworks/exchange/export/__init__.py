@@ -35,4 +35,6 @@ def export(selection: Selection, layout: str, format: str) -> Iterator[bytes]:
         raise Refusal(
             "The paper layout repeats column names, which JSON cannot. Choose CSV or XLSX."
         )
+    if layout != "conversations":
+        selection.notes += selection.omissions()
     return spreadsheets.WRITERS[format](header, rows)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from frameworks.exchange.export.selection import Selection, Sheet
-from frameworks.models import Study
+from frameworks.models import Pool, Study
+from frameworks.wording import counted, listed
 
 _HEADER = (
     "study", "entry", "name", "label", "description",
@@ -16,7 +17,8 @@ def codebook_layout(selection: Selection) -> Sheet:
     entries = (
         {"study": s.slug} | entry for s in selection.studies for entry in _entries(s, selection)
     )
-    return _HEADER, ([entry.get(column) for column in _HEADER] for entry in entries)
+    header = *_HEADER, *selection.added_columns
+    return header, ([entry.get(column) for column in header] for entry in entries)
 
 
 def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
@@ -47,16 +49,26 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
         yield {
             "entry": "rater",
             "name": selection.name_of(rater),
+            "description": _mean_of(rater.pool, selection) if rater.is_live_pool else None,
             "kind": rater.kind,
             "pooled": rater.pooled,
+            "counted": rater.is_counted,
         }
     for gold in study.gold_sets.all():
-        members = [selection.name_of(member) for member in gold.members.all()]
+        members = [selection.name_of(member) for member in gold.members.counted()]
         needed = gold.min_members or min(2, len(members))
+        settled = gold.adjudications.filter(ended_at=None).count()
         yield {
             "entry": "gold set",
             "name": gold.name,
             "label": "default" if gold.is_default else None,
-            "description": f"The {gold.rule} of {', '.join(members)}, "
-            f"where at least {needed} rated",
+            "description": f"The {gold.rule} of {', '.join(members) or 'nobody who is counted'}, "
+            f"where at least {needed or 1} rated"
+            + (f", with {counted(settled, 'value')} set by adjudication" if settled else ""),
         }
+    for part in selection.left_out(study):
+        yield {"entry": "left out", "description": part}
+
+
+def _mean_of(pool: Pool, selection: Selection) -> str:
+    return f"The mean of {listed(map(selection.name_of, pool.sources()), 100) or 'nobody yet'}"

@@ -11,12 +11,16 @@ from typing import Any
 from frameworks.exchange.export.ratings import long_rows
 from frameworks.exchange.export.selection import Selection, Sheet
 from frameworks.exchange.published_names import BANDS, ID_COLUMNS, METHODS
-from frameworks.models import GOLD, Kind, Rater, Study
+from frameworks.models import GOLD, Kind, Rater, Rating, Study
 from frameworks.refusal import Refusal
 from frameworks.wording import listed
 
 
 def paper_layout(selection: Selection) -> Sheet:
+    if selection.include_uncounted:
+        raise Refusal(
+            "The paper layout has no column to mark uncounted raters. Choose the long or wide one."
+        )
     by_slug = {s.slug: s for s in selection.studies if s.framework.key == s.slug}
     studies = [by_slug[slug] for slug in ID_COLUMNS if slug in by_slug]
     if not studies:
@@ -65,7 +69,7 @@ def _is_usual(rater: Rater) -> bool:
 
 
 def _has_rated(rater: Rater) -> bool:
-    return rater.submissions.filter(ratings__isnull=False).exists()
+    return Rating.objects.blind().filter(submission__rater=rater).exists()
 
 
 def _keys(study: Study) -> list[str]:

@@ -20,6 +20,7 @@ from frameworks.wording import listed
 NOT_APPLICABLE = "N/A"
 WHO = ("study", "conversation_id", "turn", "rater", "kind")
 
+_LONG = (*WHO, "dimension", "value", "origin", "time", "pooled")
 _CONVERSATIONS_AT_ONCE = 300
 _GOLD_RATER = 2**63  # sorts after every real one
 
@@ -27,7 +28,7 @@ _GOLD_RATER = 2**63  # sorts after every real one
 def long_layout(selection: Selection) -> Sheet:
     _note_missing_gold(selection)
     rows = (row for study in selection.studies for row in long_rows(study, selection))
-    return (*WHO, "dimension", "value", "origin", "time", "pooled"), rows
+    return (*_LONG, *selection.added_columns), rows
 
 
 def wide_layout(selection: Selection) -> Sheet:
@@ -38,10 +39,11 @@ def wide_layout(selection: Selection) -> Sheet:
     def rows() -> Iterator[tuple[Any, ...]]:
         for study in selection.studies:
             for who, group in groupby(long_rows(study, selection), itemgetter(slice(len(WHO)))):
-                values = dict(map(itemgetter(len(WHO), len(WHO) + 1), group))
-                yield *who, *map(values.get, keys)
+                own = list(group)
+                values = dict(map(itemgetter(len(WHO), len(WHO) + 1), own))
+                yield *who, *map(values.get, keys), *own[0][len(_LONG) :]
 
-    return (*WHO, *keys), rows()
+    return (*WHO, *keys, *selection.added_columns), rows()
 
 
 def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
@@ -49,8 +51,11 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
-    raters = {r.pk: (selection.name_of(r), r.kind, r.pooled) for r in selection.raters(study)}
-    raters[_GOLD_RATER] = (GOLD, GOLD, False)
+    raters = {
+        r.pk: (selection.name_of(r), r.kind, (r.pooled, *selection.added_cells(r.is_counted)))
+        for r in selection.raters(study)
+    }
+    raters[_GOLD_RATER] = (GOLD, GOLD, (False, *selection.added_cells(True)))
     gold_set = gold_sets.chosen(study) if selection.gold else None
     imported = {
         pk: (Origin.IMPORT.value, stamp(str(time)))
@@ -58,7 +63,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
     }
 
     for ids in conversation_batches(study):
-        ratings = Rating.objects.filter(submission__conversation__in=list(ids))
+        ratings = Rating.objects.blind().filter(submission__conversation__in=list(ids))
         found = [
             (
                 conversation,
@@ -75,7 +80,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
             found += _gold(gold_set, ratings, dimensions)
         found.sort()
         for conversation, rater, turn, place, value, (origin, time) in found:
-            name, kind, pooled = raters[rater]
+            name, kind, marks = raters[rater]
             yield (
                 study.slug,
                 ids[conversation],
@@ -86,7 +91,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
                 number(value),
                 origin,
                 time,
-                pooled,
+                *marks,
             )
 
 

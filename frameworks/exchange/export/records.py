@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from frameworks.exchange.export.ratings import WHO, conversation_batches, number, stamp
 from frameworks.exchange.export.selection import Selection, Sheet
-from frameworks.models import Quote, Rater, Rating, RatingChange, Status, Submission
+from frameworks.models import Quote, Rating, RatingChange, Status, Study, Submission
 
 Row = tuple[Any, ...]
 
@@ -42,7 +42,7 @@ def conversations_layout(selection: Selection) -> Sheet:
 
 def quotes_layout(selection: Selection) -> Sheet:
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
-        ratings = Rating.objects.filter(submission__in=Submission.objects.filter(batch))
+        ratings = Rating.objects.blind().filter(submission__in=Submission.objects.filter(batch))
         for quote in Quote.objects.filter(rating__in=ratings).select_related(
             "rating__submission", "rating__dimension"
         ):
@@ -58,7 +58,7 @@ def quotes_layout(selection: Selection) -> Sheet:
             yield rating.submission, rating.turn, own
 
     header = (*WHO, "dimension", "value", "quote", "quote_turn", "quote_start", "quote_end")
-    return header, _by_submission(selection, rows)
+    return _by_submission(selection, header, rows)
 
 
 def comments_layout(selection: Selection) -> Sheet:
@@ -66,19 +66,17 @@ def comments_layout(selection: Selection) -> Sheet:
 
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
         worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
-        for one in (
-            Submission.objects.filter(batch & worth).exclude(status=Status.DRAFT).order_by("pk")
-        ):
+        unsent = Q(status__in=(Status.DRAFT, Status.LAPSED))
+        for one in Submission.objects.filter(batch & worth & ~unsent).order_by("pk"):
             yield one, 0, (one.status, one.comment, one.skip_reason, one.seconds)
 
-    return (*WHO, "status", "comment", "skip_reason", "seconds"), _by_submission(selection, rows)
+    return _by_submission(selection, (*WHO, "status", "comment", "skip_reason", "seconds"), rows)
 
 
 def history_layout(selection: Selection) -> Sheet:
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
-        changes = RatingChange.objects.filter(
-            rating__submission__in=Submission.objects.filter(batch)
-        )
+        ratings = Rating.objects.blind().filter(submission__in=Submission.objects.filter(batch))
+        changes = RatingChange.objects.filter(rating__in=ratings)
         for change in changes.select_related("rating__submission", "rating__dimension", "user"):
             rating = change.rating
             values = rating.dimension.key, number(change.old_value), number(change.new_value)
@@ -90,17 +88,24 @@ def history_layout(selection: Selection) -> Sheet:
             )
 
     header = (*WHO, "dimension", "old_value", "new_value", "changed_at", "changed_by", "cause")
-    return header, _by_submission(selection, rows)
+    return _by_submission(selection, header, rows)
 
 
 def _by_submission(
-    selection: Selection, rows: Callable[[Q], Iterable[tuple[Submission, int, Row]]]
-) -> Iterator[Row]:
+    selection: Selection,
+    header: tuple[str, ...],
+    rows: Callable[[Q], Iterable[tuple[Submission, int, Row]]],
+) -> Sheet:
     """Put the study, conversation, turn, rater and kind before each row, for the chosen raters."""
-    for study in selection.studies:
-        raters: dict[int, Rater] = {rater.pk: rater for rater in selection.raters(study)}
+
+    def whole_rows(study: Study) -> Iterator[Row]:
+        raters = {rater.pk: rater for rater in selection.raters(study)}
         for ids in conversation_batches(study):
             for submission, turn, own in list(rows(Q(conversation__in=list(ids)))):
                 if rater := raters.get(submission.rater_id):
-                    key = ids[submission.conversation_id]
-                    yield study.slug, key, turn or None, selection.name_of(rater), rater.kind, *own
+                    item = study.slug, ids[submission.conversation_id], turn or None
+                    added = selection.added_cells(rater.is_counted)
+                    yield *item, selection.name_of(rater), rater.kind, *own, *added
+
+    every = (row for study in selection.studies for row in whole_rows(study))
+    return (*header, *selection.added_columns), every

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from frameworks.exchange.ratings.parsing import Parsed
-from frameworks.models import ImportRun, Quote, Rating, Study, Submission
+from frameworks.models import ImportRun, Quote, Rating, Study, Submission, Turn
 from frameworks.wording import counted
 
 
@@ -11,14 +11,14 @@ class Evidence:
     def __init__(self, study: Study, parsed: Parsed, rater_pks: dict[str, int]) -> None:
         self._study = study
         self._quotes = {
-            (rater_pks[name], conversation, *question, text): None
-            for ((name, conversation), question), texts in parsed.quotes.items()
-            for text in texts
+            (rater_pks[name], conversation, *question, text): place
+            for ((name, conversation), question), quotes in parsed.quotes.items()
+            for text, place in quotes
         }
         if self._quotes:
             stored = Quote.objects.filter(rating__submission__rater__study=study)
-            for quote in stored.values_list(*_place_of("rating__"), "text"):
-                self._quotes.pop(quote, None)
+            for *rating, text in stored.values_list(*_place_of("rating__"), "text"):
+                self._quotes.pop((*rating, text.strip()), None)
 
         self._comments = {
             (rater_pks[name], conversation): text
@@ -65,8 +65,12 @@ class Evidence:
             pks = {row[:4]: row[4] for row in rows if row[:4] in wanted}
             turns = dict(self._study.conversations.values_list("pk", "turns"))
             Quote.objects.bulk_create(
-                Quote(rating_id=pks[quote[:4]], text=quote[4], run=run).placed_in(turns[quote[1]])
-                for quote in self._quotes
+                _placed(
+                    Quote(rating_id=pks[key[:4]], text=key[4], run=run),
+                    turns[key[1]],
+                    place or (key[3], 0),
+                )
+                for key, place in self._quotes.items()
             )
         given = run.before["comments"] = {}
         for (rater, conversation), text in self._comments.items():
@@ -75,6 +79,16 @@ class Evidence:
             submission.save(update_fields=["comment"])
             earlier = submission.ratings.exclude(run=None).exclude(run=run)
             run.relies_on.add(*earlier.values_list("run", flat=True))
+
+
+def _placed(quote: Quote, turns: list[Turn], near: tuple[int, int]) -> Quote:
+    """Words can stand twice, so look first where the file says, or else in the rated turn."""
+    turn, earliest = near
+    start = turns[turn - 1]["text"].find(quote.text, earliest) if 0 < turn <= len(turns) else -1
+    if start < 0:
+        return quote.placed_in(turns)
+    quote.turn, quote.start, quote.end = turn, start, start + len(quote.text)
+    return quote
 
 
 def _place_of(prefix: str) -> list[str]:

@@ -25,6 +25,8 @@ USUAL = {
     "dimension": "dimension dimensionkey subcomponent criterion question variable metric measure",
     "value": "value rating score answer label",
     "quote": "quote",
+    "quote_turn": "quoteturn",
+    "quote_start": "quotestart",
     "comment": "comment comments",
 }
 MEANINGS = (ID, "rater", "kind", "turn", "dimension", "value", "quote", "comment")
@@ -142,7 +144,7 @@ def recognise(
         if dimension.key not in taken.values() and inner and not by_rater:
             taken[columns.only(table, exact or inner, dimension.key)] = dimension.key
     is_wide = bool(by_key.keys() & taken.values())
-    long_only = ("dimension", "value", "quote") if is_wide else ()
+    long_only = ("dimension", "value", "quote", "quote_turn", "quote_start") if is_wide else ()
     columns.by_usual_name(table, names, {m: USUAL[m] for m in USUAL if m not in long_only}, taken)
 
     at = {m: columns.place_of(taken, m, table) for m in USUAL if m not in (ID, "value")}

@@ -26,6 +26,7 @@ from frameworks.wording import listed, quoted
 
 NamedSheet = tuple[str, int]  # the rater's name, and the conversation
 Key = tuple[NamedSheet, Question]
+Quoted = tuple[str, tuple[int, int] | None]  # the words, and the turn and start that the file gives
 
 _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
 _TRUE = {"true", "1", "yes"}
@@ -44,7 +45,7 @@ class Parsed:
     """What one file holds for one study."""
 
     sheets: defaultdict[NamedSheet, Answers] = field(default_factory=lambda: defaultdict(dict))
-    quotes: defaultdict[Key, list[str]] = field(default_factory=lambda: defaultdict(list))
+    quotes: defaultdict[Key, list[Quoted]] = field(default_factory=lambda: defaultdict(list))
     comments: dict[NamedSheet, str] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)
     pooled: set[str] = field(default_factory=set)
@@ -84,6 +85,7 @@ class Parser:
         self._ids = _picker(layout.ids)
         self._who = _picker([layout.at[meaning] for meaning in ("rater", "kind", "pooled")])
         self._what = _picker([layout.at[meaning] for meaning in ("dimension", "turn")])
+        self._place = _picker([layout.at["quote_turn"], layout.at["quote_start"]])
         self._rater = cache(self._read_rater)
         self._conversation = cache(self._read_conversation)
         self._answer = cache(self._read_answer)
@@ -233,11 +235,13 @@ class Parser:
         self._answers_seen.add(plain(cell))
         return (dimension.pk, _read_turn(what[1], dimension)), value
 
-    def _quotes(self, cells: list[str], at: int) -> list[str]:
+    def _quotes(self, cells: list[str], at: int) -> list[Quoted]:
         # EPITOME joins several rationales with a vertical bar.
         is_joined = self.table.header[at].casefold().startswith("rationales")
         parts = cells[at].split("|") if is_joined else [cells[at]]
-        return [self._free_text(part).strip() for part in parts if part.strip()]
+        given = re.fullmatch(r"(\d{1,5})(?:\.0)? (\d{1,8})(?:\.0)?", " ".join(self._place(cells)))
+        place = (int(given[1]), int(given[2])) if given else None
+        return [(self._free_text(part).strip(), place) for part in parts if part.strip()]
 
     def _free_text(self, cell: str) -> str:
         if len(cell) > (most := settings.ATTUNE_MAX_COMMENT_LENGTH) or not is_storable(cell):

@@ -20,13 +20,17 @@ class Command(AttuneCommand):
         parser.add_argument("--rater", **several, metavar="NAME", help="only this rater")
         parser.add_argument("--gold", action="store_true", help="add the default gold set's values")
         parser.add_argument("--pseudonyms", action="store_true", help="in place of people's names")
+        parser.add_argument(
+            "--include-uncounted",
+            action="store_true",
+            help="add raters who are excluded or have not qualified, marked in a column `counted`",
+        )
         add_output_arguments(parser, tuple(WRITERS))
 
     def handle(self, **options: Any) -> None:
         studies = Study.objects.combined(options["study"])
-        selection = Selection(
-            studies, options["kind"], options["rater"], options["gold"], options["pseudonyms"]
-        )
+        switches = {name: options[name] for name in ("gold", "pseudonyms", "include_uncounted")}
+        selection = Selection(studies, options["kind"], options["rater"], **switches)
         format = chosen_format(options, tuple(WRITERS))
         self.deliver(export(selection, options["layout"], format), format, options["output"])
         self.say(*selection.notes)
