@@ -29,7 +29,18 @@ class SeveralFilesInput(forms.FileInput):
 
 class SeveralFiles(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
-        return [super(SeveralFiles, self).clean(one, initial) for one in data or [None]]
+        cleaned = [super(SeveralFiles, self).clean(one, initial) for one in data or [None]]
+        return [one for one in cleaned if one is not None]
+
+
+def files_field(required: bool = True) -> SeveralFiles:
+    return SeveralFiles(
+        label="Files",
+        required=required,
+        widget=SeveralFilesInput({"data-most-mb": settings.ATTUNE_MAX_FILE_MB}),
+        help_text="CSV, TSV, XLSX, JSON or JSON Lines, as they are. "
+        "Nothing is stored until you confirm.",
+    )
 
 
 class UploadForm(Form):
@@ -38,12 +49,7 @@ class UploadForm(Form):
         choices=[(name, name.title()) for name in jobs.PLANS],
         widget=forms.RadioSelect({"class": "inline"}),
     )
-    file = SeveralFiles(
-        label="Files",
-        widget=SeveralFilesInput({"data-most-mb": settings.ATTUNE_MAX_FILE_MB}),
-        help_text="CSV, TSV, XLSX, JSON or JSON Lines, as they are. "
-        "Nothing is stored until you confirm.",
-    )
+    file = files_field()
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -52,13 +58,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusal():
-            uploads = form.cleaned_data["file"]
-            check_size("The upload", sum(upload.size for upload in uploads))
-            files = list(map(File.uploaded, uploads))
-            job = jobs.begin_import(
-                study, form.cleaned_data["what"], files, cast(User, request.user)
-            )
-            return redirect("admin:preview", study.slug, job.pk)
+            return upload(request, study, form.cleaned_data["what"], form.cleaned_data["file"])
     context = {
         "study": study,
         "form": form,
@@ -70,6 +70,25 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     return render(request, "admin/data.html", context)
 
 
+def upload(
+    request: HttpRequest, study: Study, what: str, uploads: list[Any], in_set_up: bool = False
+) -> HttpResponse:
+    """Begin an import, and go to its preview. One begun in the guided set-up returns there."""
+    check_size("The upload", sum(one.size for one in uploads))
+    files = list(map(File.uploaded, uploads))
+    job = jobs.begin_import(study, what, files, cast(User, request.user))
+    if in_set_up:
+        job.order["in_set_up"] = True
+        job.save(update_fields=["order"])
+    return redirect("admin:preview", study.slug, job.pk)
+
+
+def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
+    if job.order.get("in_set_up"):
+        return redirect("admin:set_up", study.slug, set_up_step)
+    return redirect("admin:data", study.slug)
+
+
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     job = get_object_or_404(study.jobs, pk=pk)
     if (
@@ -78,9 +97,9 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         and not request.headers.get("HX-Request")
     ):
         messages.success(request, f"Imported {job.result['summary']}")
-        return redirect("admin:data", study.slug)
+        return _leave(study, job, "guidelines")
     if job.state != Job.State.DONE or "cancel" in request.POST or request.headers.get("HX-Request"):
-        return progress_page(request, job, redirect("admin:data", study.slug))
+        return progress_page(request, job, _leave(study, job, "conversations"))
 
     if request.method == "POST" and request.POST.get("attempt") != str(job.attempt):
         raise Refusal("This preview was changed in another tab. Check it again.")

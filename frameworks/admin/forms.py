@@ -24,6 +24,12 @@ class Form(forms.Form):
             self.add_error(None, str(refusal).splitlines())
 
 
+class _Text(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """Browsers send CRLF, which would make an untouched consent text count as changed."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 def text_area(rows: int, help_text: str) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "dir": "auto"})
-    return forms.CharField(required=False, widget=widget, help_text=help_text)
+    return _Text(required=False, widget=widget, help_text=help_text)

@@ -1,4 +1,6 @@
-"""The list of studies, and making, changing and deleting one."""
+"""The list of studies, and changing and deleting one."""
+
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -8,7 +10,7 @@ from django.shortcuts import redirect, render
 
 from frameworks.admin.forms import Form, text_area
 from frameworks.exchange import demo
-from frameworks.models import Framework, Rating, Study
+from frameworks.models import Rating, Study
 from frameworks.studies import setup
 from frameworks.wording import counted
 
@@ -22,24 +24,26 @@ class NamesForm(Form):
     )
 
 
-class NewStudyForm(NamesForm):
-    framework = forms.ModelChoiceField(
-        Framework.objects.all(), empty_label=None, to_field_name="key"
-    )
-    conversations_from = forms.ModelChoiceField(
-        Study.objects.all(),
-        label="Conversations",
-        required=False,
-        empty_label="I will import them next",
-        to_field_name="slug",
-        help_text="Or copy another study's conversations. Their ratings are not copied.",
-    )
-
-
-class SettingsForm(NamesForm):
-    description = text_area(2, "Shown to managers and analysts only.")
+class TextsForm(Form):
+    guidelines = text_area(8, "Shown to raters, above the framework's own guidance.")
     content_note = text_area(2, "Raters read this before their first conversation.")
-    guidelines = text_area(6, "Shown to raters, above the framework's own guidance.")
+    consent = text_area(
+        6,
+        "Raters must agree to this before they rate. Leave it empty to ask for no consent. "
+        "Changing it asks everyone again.",
+    )
+
+
+class SettingsForm(TextsForm, NamesForm):
+    field_order = ["name", "slug", "description"]
+
+    description = text_area(2, "Shown to managers and analysts only.")
+    quotes = forms.ChoiceField(
+        choices=Study.Quotes.choices,
+        required=False,
+        widget=forms.RadioSelect({"class": "inline"}),
+        help_text="Whether raters select words in a turn as evidence for their answers.",
+    )
     margin = forms.FloatField(
         label="Margin of the verdict",
         min_value=0,
@@ -47,6 +51,9 @@ class SettingsForm(NamesForm):
         help_text="A rater is at the panel's level if surely no further "
         "below it than this, in kappa.",
     )
+
+    def clean_quotes(self) -> str:
+        return self.cleaned_data["quotes"] or self.initial["quotes"]
 
 
 class DeleteForm(Form):
@@ -67,16 +74,8 @@ def index(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/studies.html", context)
 
 
-def new(request: HttpRequest) -> HttpResponse:
-    form = NewStudyForm(request)
-    if form.is_valid():
-        with form.showing_refusal():
-            fields = form.cleaned_data
-            study = setup.create_study(fields.pop("slug"), fields.pop("framework").key, **fields)
-            return redirect(
-                "admin:raters" if study.conversations.exists() else "admin:data", study.slug
-            )
-    return render(request, "admin/new_study.html", {"form": form})
+def saved_values(study: Study, form: type[Form]) -> dict[str, Any]:
+    return {name: getattr(study, name) for name in form.base_fields}
 
 
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
@@ -84,10 +83,8 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
         setup.update_study(study, state=state)
         messages.success(request, f"The study is {state}.")
         return redirect(request.path)
-    form = SettingsForm(
-        request, initial={name: getattr(study, name) for name in SettingsForm.base_fields}
-    )
-    if form.is_valid():
+    form = SettingsForm(request, initial=saved_values(study, SettingsForm))
+    if form.is_valid() and "preview" not in request.POST:
         with form.showing_refusal():
             setup.update_study(study, **form.cleaned_data)
             messages.success(request, "The settings are saved.")
@@ -121,6 +118,7 @@ def remove_demo(request: HttpRequest) -> HttpResponse:
         return render(
             request, "admin/remove_demo.html", {"work": work and counted(work, "conversation")}
         )
-    demo.remove_demo()
+    with setup.removing_crowd_accounts(Study.objects.filter(source=Study.Source.DEMO)):
+        demo.remove_demo()
     messages.success(request, "The demo is removed.")
     return redirect("admin:index")

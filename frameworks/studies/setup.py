@@ -1,12 +1,26 @@
 """Making, closing and deleting studies."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.utils.text import slugify
 
-from frameworks.models import Conversation, Framework, Study, ledger
+from frameworks.models import (
+    Adjudication,
+    Conversation,
+    Framework,
+    Rater,
+    Study,
+    Submission,
+    ledger,
+)
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
@@ -22,14 +36,52 @@ def create_study(
         raise Refusal(f"There is no framework {quoted(framework_key)}. The frameworks are {keys}.")
 
     fields["name"] = fields.get("name") or slug
-    if conversations_from:
-        fields.setdefault("content_note", conversations_from.content_note)
     study = Study.objects.create(slug=slug, framework=framework, **fields)
     if conversations_from:
-        copied = ("key", "match_key", "position", "turn_count", "metadata", "turns")
-        rows = conversations_from.conversations.order_by("position").values(*copied)
-        Conversation.objects.bulk_create(Conversation(study=study, **row) for row in rows)
+        copy_conversations(conversations_from, study)
     return study
+
+
+def suggest_slug(name: str) -> str:
+    """A short name that is free, made from a study's name."""
+    stem = slugify(name).replace("-", "_")[:60].strip("_") or "study"
+    taken = {slug.lower() for slug in Study.objects.values_list("slug", flat=True)}
+    candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(slug for slug in candidates if slug not in taken)
+
+
+@transaction.atomic
+def copy_conversations(source: Study, study: Study) -> None:
+    """Fill an empty study. The content note comes too, unless the study has written its own."""
+    Study.objects.select_for_update().get(pk=study.pk)
+    if study.conversations.exists():
+        raise Refusal("This study already has conversations. To add more, import them.")
+    copied = ("key", "match_key", "position", "turn_count", "metadata", "turns")
+    rows = source.conversations.order_by("position").values(*copied)
+    Conversation.objects.bulk_create(Conversation(study=study, **row) for row in rows)
+    if study.content_note == Study.USUAL_NOTE:
+        study.content_note = source.content_note
+        study.save(update_fields=["content_note"])
+    study.advance()
+
+
+@transaction.atomic
+def change_framework(study: Study, framework: Framework) -> None:
+    if framework == study.framework:
+        return
+    Study.objects.select_for_update().get(pk=study.pk)
+    if (
+        study.source != Study.Source.OWN
+        or Submission.objects.filter(rater__study=study).exists()
+        or Adjudication.objects.filter(gold_set__study=study).exists()
+    ):
+        raise Refusal(
+            f"Rating has begun under {study.framework.name}, so the framework stays. "
+            "Make a new study, and copy this one's conversations into it."
+        )
+    Study.objects.filter(pk=study.pk).update(framework=framework)
+    study.advance(everything=True)
+    study.framework = framework
 
 
 def update_study(study: Study, **fields: Any) -> None:
@@ -43,7 +95,22 @@ def update_study(study: Study, **fields: Any) -> None:
 
 def delete_study(study: Study) -> None:
     study.require_open()
-    ledger.erase_study(study)
+    with removing_crowd_accounts(Study.objects.filter(pk=study.pk)):
+        ledger.erase_study(study)
+
+
+@contextmanager
+def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
+    """Around the deletion of these studies: their participants' accounts go too, if now unused."""
+    with transaction.atomic():
+        accounts = User.objects.filter(
+            is_staff=False, password__startswith=UNUSABLE_PASSWORD_PREFIX
+        )
+        theirs = accounts.filter(raters__participant__link__study__in=studies)
+        elsewhere = Rater.objects.exclude(study__in=studies)
+        unused = list(theirs.exclude(raters__in=elsewhere).values_list("pk", flat=True))
+        yield
+        User.objects.filter(pk__in=unused).delete()
 
 
 def _check_slug(slug: str, others: QuerySet[Study]) -> None:

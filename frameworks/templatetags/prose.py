@@ -32,5 +32,10 @@ def markdown(text: str) -> SafeString:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
+    class Parser(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            """markdown-it allows `data:` addresses for the sake of images."""
+            return super().validateLink(url) and not url.strip().lower().startswith("data:")
+
     # An image would tell another site who is reading.
-    return MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+    return Parser("js-default", {"html": False, "breaks": True}).disable("image")

@@ -7,6 +7,7 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("click", async ({ target }) => {
   const input = document.getElementById(target.dataset.copy);
   if (!input) return;
+  input.closest("details")?.toggleAttribute("open", true);
   input.select();
   // The clipboard API exists only under HTTPS or on this computer.
   if (navigator.clipboard) await navigator.clipboard.writeText(input.value);
