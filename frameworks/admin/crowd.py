@@ -1,12 +1,126 @@
+"""A study's crowd link, and the participants who came by it."""
+
+from collections.abc import Iterator
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.core.validators import URLValidator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+
+from frameworks import spreadsheets
+from frameworks.admin.forms import Form
+from frameworks.crowd import joining, links
+from frameworks.downloads import download
+from frameworks.models import CrowdLink, Participant, Status, Study
+from frameworks.refusal import Refusal
 
 
-def index(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+def _url(label: str, help_text: str) -> forms.CharField:
+    is_web_address = URLValidator(
+        ["http", "https"], message="Enter a whole address that starts with https:// or http://."
+    )
+    return forms.CharField(
+        label=label,
+        max_length=500,
+        required=False,
+        validators=[is_web_address],
+        widget=forms.URLInput,
+        help_text=help_text,
+    )
 
 
-def participants(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+class LinkForm(Form):
+    cap = forms.IntegerField(
+        label="Most participants",
+        min_value=1,
+        max_value=1_000_000,
+        help_text="Those who are excluded, withdraw or fail the qualification free their place.",
+    )
+    joins_a_minute = forms.IntegerField(
+        min_value=1,
+        max_value=10_000,
+        initial=CrowdLink().joins_a_minute,
+        help_text="Anyone beyond this is asked to try again in a minute.",
+    )
+    completion_code = forms.CharField(
+        max_length=100, required=False, help_text="Shown to those who have finished."
+    )
+    completion_url = _url("Completion URL", "Prolific gives it with the code.")
+    screened_out_code = forms.CharField(label="Screened-out code", max_length=100, required=False)
+    screened_out_url = _url(
+        "Screened-out URL",
+        "For those who fail the qualification. With neither, they get the completion code and URL.",
+    )
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    link = CrowdLink.objects.filter(study=study).first()
+    if link and _act(request, link):
+        return redirect(request.get_full_path())
+    saved = {name: getattr(link, name) for name in LinkForm.base_fields} if link else {}
+    form = LinkForm(request, initial=saved)
+    if form.is_valid():
+        links.save_link(study, **form.cleaned_data)
+        messages.success(request, "The crowd link is saved.")
+        return redirect(request.path)
+
+    context: dict[str, Any] = {
+        "study": study,
+        "form": form,
+        "link": link,
+        "is_local_only": not settings.ATTUNE_PUBLIC_URL,
+    }
+    if link:
+        words = request.GET.get("q", "").replace("\0", "").strip()
+        found = _listed(study).filter(
+            Q(platform_id__icontains=words) | Q(rater__name__icontains=words)
+        )
+        context |= {
+            "address": f"{links.address(link.token, request)}?{links.PLACEHOLDERS}",
+            "why_no_newcomers": joining.why_no_newcomers(link),
+            "words": words,
+            "page": Paginator(found, 50).get_page(request.GET.get("page")),
+            "return_link": request.session.pop("return_link", None),
+        }
+    return render(request, "admin/crowd.html", context)
+
+
+def participants(request: HttpRequest, study: Study) -> HttpResponseBase:
+    header = ("participant_id", "rater", "rated", "state", "joined_at", "finished_at")
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for one in _listed(study):
+            finished = one.finished_at.isoformat(timespec="seconds") if one.has_finished else None
+            joined = one.joined_at.isoformat(timespec="seconds")
+            yield one.platform_id, one.rater.name, one.rated, one.state, joined, finished
+
+    return download(spreadsheets.WRITERS["csv"](header, rows()), f"{study.slug}-participants.csv")
+
+
+def _act(request: HttpRequest, link: CrowdLink) -> bool:
+    """Do what one of the buttons outside the settings asks, if one was pressed."""
+    if wanted := request.POST.get("takes_new"):
+        links.save_link(link.study, takes_new=wanted == "yes")
+    elif "replace" in request.POST:
+        links.replace_token(link)
+        messages.success(request, "The old link no longer works. Give your platform the new one.")
+    elif name := request.POST.get("return_link"):
+        participant = link.participants.filter(rater__name=name).first()
+        if participant is None:
+            raise Refusal("That participant is no longer in this study.")
+        url = links.address(joining.let_back(participant), request)
+        request.session["return_link"] = {"name": participant.platform_id, "url": url}
+    else:
+        return False
+    return True
+
+
+def _listed(study: Study) -> QuerySet[Any]:
+    rated = Count("rater__submissions", filter=Q(rater__submissions__status=Status.SUBMITTED))
+    own = Participant.objects.filter(link__study=study).annotate(rated=rated).order_by("pk")
+    return own.select_related("rater").prefetch_related("rater__results")

@@ -1,6 +1,6 @@
 from django.db import models
 
-from frameworks.models.rater import Rater
+from frameworks.models.rater import Qualification, Rater
 from frameworks.models.study import Study
 
 
@@ -19,6 +19,11 @@ class CrowdLink(models.Model):
 
     def __str__(self) -> str:
         return f"Crowd link of {self.study}"
+
+    @property
+    def places_taken(self) -> int:
+        staying = self.participants.filter(rater__excluded_at=None, rater__withdrawn_at=None)
+        return staying.exclude(rater__qualification=Qualification.FAILED).count()
 
 
 class Participant(models.Model):
@@ -39,3 +44,21 @@ class Participant(models.Model):
 
     def __str__(self) -> str:
         return self.rater.name
+
+    @property
+    def has_finished(self) -> bool:
+        """A failed qualification that is overridden afterwards puts them back to work."""
+        finished = self.finished_at
+        return bool(finished and all(r.created_at <= finished for r in self.rater.results.all()))
+
+    @property
+    def state(self) -> str:
+        if self.rater.withdrawn_at:
+            return "withdrew"
+        if self.rater.excluded_at:
+            return "excluded"
+        if self.rater.qualification == Qualification.FAILED:
+            return "screened out"
+        if self.has_finished:
+            return "finished"
+        return "undecided" if self.rater.qualification == Qualification.UNDECIDED else "rating"

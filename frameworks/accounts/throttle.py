@@ -1,0 +1,34 @@
+"""Rate limits that hold across threads and processes, because the database counts the attempts."""
+
+import hashlib
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from frameworks.models import Attempt, Milestone
+
+
+@transaction.atomic
+def allow(what: str, most: int, within: timedelta) -> bool:
+    """Count an attempt at `what`, unless there have been `most` of them lately.
+
+    Call it before checking a secret, or a burst of guesses would all be checked. If the caller's
+    transaction rolls back, the attempt is not counted.
+    """
+    # A first attempt has no row of its own to lock, so all attempts queue on this one.
+    Milestone.objects.select_for_update().get_or_create(name="throttle")
+    now = timezone.now()
+    Attempt.objects.filter(expires_at__lte=now).delete()
+    if Attempt.objects.filter(key=_key(what)).count() >= most:
+        return False
+    Attempt.objects.create(key=_key(what), expires_at=now + within)
+    return True
+
+
+def forget(what: str) -> None:
+    Attempt.objects.filter(key=_key(what)).delete()
+
+
+def _key(what: str) -> str:
+    return hashlib.sha256(what.encode()).hexdigest()

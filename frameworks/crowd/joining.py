@@ -1,0 +1,157 @@
+"""Who may join by a crowd link, and who may come back. A participant's id is no secret."""
+
+import hashlib
+import re
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from frameworks.accounts import invitations, throttle
+from frameworks.crowd import links
+from frameworks.models import CrowdLink, Kind, Participant, Rater, Study
+from frameworks.rating import queue
+from frameworks.refusal import Refusal
+
+WRONG_RETURNS = 5
+_WRONG_RETURNS_WITHIN = timedelta(minutes=15)
+_SHORTEST_SECRET = 16
+
+
+class TooFast(Refusal):
+    """Trying again later can succeed."""
+
+
+class _NoNewcomer(Refusal):
+    """Only someone who can show that they have already joined gets past this."""
+
+
+def is_id(text: str) -> bool:
+    return 0 < len(text) <= 100 and text.isprintable() and not _is_placeholder(text)
+
+
+def is_secret(text: str, *public: str) -> bool:
+    """Whether a SESSION_ID can prove who someone is, given the values that others may know."""
+    return (
+        len(text) >= _SHORTEST_SECRET
+        and text.isprintable()
+        and not _is_placeholder(text)
+        and text.casefold() not in map(str.casefold, public)
+    )
+
+
+def why_no_newcomers(link: CrowdLink) -> str | None:
+    """The reason, for the study's managers."""
+    if link.study.state != Study.State.OPEN:
+        return f"the study is {link.study.state}"
+    if not link.takes_new:
+        return "you have stopped new participants"
+    if link.places_taken >= link.cap:
+        return "it has reached its cap"
+    if not queue.has_open_places(link.study):
+        return "no conversation needs another rater"
+    return None
+
+
+def no_room() -> str:
+    return _(
+        "This study is not taking new participants. If you have not started, please return it "
+        "on the site that sent you here. If you have, use the same browser as before or your "
+        "return link, or ask the researchers for one."
+    )
+
+
+def enter(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Participant:
+    """Make a newcomer a participant, or recognise by their secret one who is back.
+
+    `consent` is the text that they have just agreed to, and `secret` may be empty.
+    """
+    try:
+        return _join(link, platform_id, secret, consent)
+    except _NoNewcomer:
+        attempt = f"return:{link.study.uid}:{platform_id.casefold()}"
+        if not throttle.allow(attempt, WRONG_RETURNS, _WRONG_RETURNS_WITHIN):
+            raise TooFast(
+                _("There have been too many tries with this id. Please wait 15 minutes.")
+            ) from None
+        participant = _recognise(link, platform_id, secret)
+        if participant is None:
+            raise
+    throttle.forget(attempt)
+    if not participant.rater.consents.filter(text=consent).exists():
+        participant.rater.consents.create(text=consent)
+    return participant
+
+
+@transaction.atomic
+def let_back(participant: Participant) -> str:
+    """The token of a return link. After withdrawn access, no earlier way in works again."""
+    rater = Rater.objects.select_for_update().get(pk=participant.rater_id)
+    if participant.platform_id is None or rater.erased_at:
+        raise Refusal(f"The identity of {rater.name} is erased, so they cannot return.")
+    if rater.user is None:
+        invitations.revoke(rater=rater)
+        rater.user = User.objects.create_user(_pseudonym(rater.study))
+        rater.save(update_fields=["user"])
+        Participant.objects.filter(pk=participant.pk).update(secret_hash="")
+    participant.rater = rater
+    if token := links.return_token(participant):
+        return token
+    raise Refusal(
+        f"The account of {rater.name} has a password or another use, so no link may sign it in. "
+        "Withdraw their access under Raters first."
+    )
+
+
+@transaction.atomic
+def _join(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Participant:
+    # Read again under a lock, so that two newcomers cannot take the last place, or one id.
+    link = CrowdLink.objects.select_for_update(no_key=True).get(pk=link.pk)
+    study = link.study
+    # This comes first, so that a full study does not tell which ids took part.
+    if why_no_newcomers(link):
+        raise _NoNewcomer(no_room())
+    if link.participants.filter(platform_id__iexact=platform_id).exists():
+        raise _NoNewcomer(
+            _(
+                "You cannot start with this id. If you have started before, use the same browser "
+                "or your return link, or ask the researchers for one."
+            )
+        )
+    if not throttle.allow(f"join:{study.uid}", link.joins_a_minute, timedelta(minutes=1)):
+        raise TooFast(_("Many people are joining just now. Please try again in a minute."))
+
+    name = _pseudonym(study)
+    rater = study.raters.create(name=name, kind=Kind.CROWD, user=User.objects.create_user(name))
+    rater.consents.create(text=consent)
+    participant = link.participants.create(
+        rater=rater, platform_id=platform_id, secret_hash=secret and _hash(study, secret)
+    )
+    study.advance()
+    return participant
+
+
+def _recognise(link: CrowdLink, platform_id: str, secret: str) -> Participant | None:
+    holders = link.participants.filter(secret_hash=_hash(link.study, secret))
+    # A value that several came with was fixed in the link, and so is no secret.
+    found = holders.filter(platform_id__iexact=platform_id).first()
+    return found if found and holders.count() == 1 and links.account_of(found) else None
+
+
+def _pseudonym(study: Study) -> str:
+    """Random, because reports across studies take raters of one name for one person."""
+    while True:
+        name = f"crowd-{secrets.token_hex(4)}"
+        if not (User.objects.filter(username=name) or study.raters.filter(name=name)):
+            return name
+
+
+def _hash(study: Study, secret: str) -> str:
+    return hashlib.sha256(f"{study.uid}:{secret}".encode()).hexdigest()
+
+
+def _is_placeholder(text: str) -> bool:
+    """Such as {{%PROLIFIC_PID%}}, ${e://Field/id} or [ID], or what is left of one."""
+    return bool(re.search(r"[{}%\[\]<>\s]|PROLIFIC_PID|SESSION_ID", text, re.IGNORECASE))

@@ -1,0 +1,71 @@
+"""A study's crowd link, and each participant's own link back."""
+
+import re
+import secrets
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from frameworks.models import CrowdLink, Participant, Study
+
+# Prolific fills these in: https://docs.prolific.com/api-reference/studies/the-study-object
+PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+
+
+@transaction.atomic
+def save_link(study: Study, **fields: Any) -> None:
+    CrowdLink.objects.update_or_create(
+        study=study, defaults=fields, create_defaults=fields | {"token": _new_token()}
+    )
+
+
+def replace_token(link: CrowdLink) -> None:
+    """Those who have joined stay signed in, and their return links still work."""
+    link.token = _new_token()
+    link.save(update_fields=["token"])
+
+
+def address(token: str, request: HttpRequest) -> str:
+    path = reverse("crowd", args=[token])
+    public = settings.ATTUNE_PUBLIC_URL
+    return public + path if public else request.build_absolute_uri(path)
+
+
+def is_crowd_account(user: User) -> bool:
+    return not (user.is_staff or user.has_usable_password())
+
+
+def account_of(participant: Participant) -> User | None:
+    """Their account, unless signing it in would open more than their work in this one study."""
+    user = participant.rater.user
+    if user and user.is_active and is_crowd_account(user) and user.raters.count() == 1:
+        return user
+    return None
+
+
+def return_token(participant: Participant) -> str | None:
+    """It is bound to their account, so withdrawing their access or erasing them cancels it."""
+    user = account_of(participant)
+    if user is None or participant.platform_id is None:
+        return None
+    # An unusable password is a random string, which makes this unique to the account.
+    proof = salted_hmac("crowd return", f"{participant.pk}:{user.password}", algorithm="sha256")
+    return f"return-{participant.pk}-{proof.hexdigest()[:32]}"
+
+
+def returning(token: str) -> Participant | None:
+    """Whose return link this is."""
+    found = re.fullmatch(r"return-([0-9]{1,15})-[0-9a-f]{32}", token)
+    participant = Participant.objects.filter(pk=found[1]).first() if found else None
+    if participant and constant_time_compare(token, return_token(participant) or ""):
+        return participant
+    return None
+
+
+def _new_token() -> str:
+    return secrets.token_urlsafe(24)
