@@ -7,7 +7,8 @@ from django import forms
 from django.http import HttpRequest
 
 from frameworks.admin.forms import Form
-from frameworks.exchange.conversations import parsing, turns
+from frameworks.exchange.conversations import layout as conversation_layout
+from frameworks.exchange.conversations import turns
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.ratings import layout
 from frameworks.models import Job, Kind
@@ -73,7 +74,7 @@ class MappingForm(Form):
                 "skip_unknown": _tick("Leave out conversations that the study lacks"),
             }
         else:
-            meanings = list(parsing.MEANINGS)
+            meanings = list(conversation_layout.MEANINGS)
             self._add_entries(
                 "speakers",
                 {m: m.capitalize() for m in turns.SPEAKER_MEANINGS}

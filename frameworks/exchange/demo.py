@@ -1,5 +1,7 @@
 """The demo: made-up conversations under each framework, with model-labelled ratings as gold."""
 
+from pathlib import Path
+
 from django.conf import settings
 from django.db import transaction
 
@@ -19,26 +21,34 @@ from frameworks.models import (
     ledger,
 )
 from frameworks.refusal import Refusal
-from frameworks.studies.framework_files import BUILT_IN
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import create_study
+
+# Each part has a milestone, a folder under fixtures/ and the frameworks that it is rated under.
+_PARTS = (
+    ("demo", "demo", ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")),
+    ("demo_sense7", "demo/sense7", ("sense7",)),
+    ("demo_aeconvs", "demo/aeconvs", ("aeconvs",)),
+)
 
 
 @transaction.atomic
 def load_demo_once() -> None:
-    """Load it on a site's first start only, so that it stays away once removed."""
-    if not Milestone.objects.get_or_create(name="demo")[1]:
-        return
-    for framework in Framework.objects.filter(key__in=BUILT_IN[:4]):
-        try:
-            _load(framework)
-        except Refusal:
-            continue  # A lab took the study's name or changed the framework before starting.
+    """Load each part once, and none on a site that has removed the demo."""
+    has_started = Milestone.objects.filter(name="demo").exists()
+    is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
+    for milestone, folder, keys in _PARTS:
+        if not Milestone.objects.get_or_create(name=milestone)[1] or is_removed:
+            continue
+        for framework in Framework.objects.filter(key__in=keys):
+            try:
+                _load(framework, settings.ASSETS_DIR / "fixtures" / folder)
+            except Refusal:
+                continue  # A lab took the study's name or changed the framework before starting.
 
 
 @transaction.atomic
-def _load(framework: Framework) -> None:
-    folder = settings.ASSETS_DIR / "fixtures" / "demo"
+def _load(framework: Framework, folder: Path) -> None:
     study = create_study(
         f"demo_{framework.key}",
         framework.key,

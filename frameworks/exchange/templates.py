@@ -1,15 +1,28 @@
 """Files to fill in, for a study's import page."""
 
 from frameworks.exchange.export.selection import Sheet
-from frameworks.models import Study
+from frameworks.models import Role, Study
 
-_MOST_ROWS = 5000
+_MOST_CONVERSATIONS = 5000
 
 
 def ratings_template(study: Study) -> Sheet:
-    keys = [dimension.key for dimension in study.framework.dimensions.all()]
-    ids = study.conversations.order_by("position").values_list("key", flat=True)[:_MOST_ROWS]
-    return ["conversation_id", "rater", *keys], [[key, *[None] * (len(keys) + 1)] for key in ids]
+    """A row for each supporter's turn and then the whole, as far as the framework asks of them."""
+    dimensions = list(study.framework.dimensions.all())
+    keys = [dimension.key for dimension in dimensions]
+    blank = [None] * (len(keys) + 1)
+    conversations = study.conversations.order_by("position")[:_MOST_CONVERSATIONS]
+    if not any(dimension.is_of_turns for dimension in dimensions):
+        ids = conversations.values_list("key", flat=True)
+        return ["conversation_id", "rater", *keys], [[key, *blank] for key in ids]
+
+    whole = [None] if any(dimension.is_of_whole for dimension in dimensions) else []
+    rows = [
+        [key, turn, *blank]
+        for key, turns in conversations.values_list("key", "turns").iterator()
+        for turn in [*(n for n, t in enumerate(turns, 1) if t["role"] == Role.SUPPORTER), *whole]
+    ]
+    return ["conversation_id", "turn", "rater", *keys], rows
 
 
 def conversations_template(study: Study) -> Sheet:

@@ -1,14 +1,18 @@
+import pytest
+
 from frameworks.exchange.demo import load_demo_once
-from frameworks.models import Rater, Study
+from frameworks.models import Milestone, Rater, Study
+from frameworks.studies.setup import create_study
 from tests import make
 
 
 def test_each_framework_gets_a_demo_with_model_labelled_gold(frameworks, manager):
     load_demo_once()
-    assert Study.objects.count() == 4
+    assert Study.objects.count() == 6
     assert set(Rater.objects.values_list("kind", flat=True)) == {"llm"}
     for study in Study.objects.all():
-        assert len(make.stored(study)) == 18 * 3 * study.framework.dimensions.count()
+        size = {"sense7": 12, "aeconvs": 30}.get(study.framework.key, 18)
+        assert len(make.stored(study)) == size * 3 * study.framework.dimensions.count()
         assert study.gold_sets.get().members.count() == 3
         assert (
             "made up, and its gold is model-labelled"
@@ -28,6 +32,15 @@ def test_one_click_removes_it_for_good(study, manager):
     manager.post("/admin/remove-demo/")
     load_demo_once()
     assert Study.objects.get() == study
+
+
+@pytest.mark.parametrize(("kept", "studies"), [(["demo_epitome"], 3), ([], 0)])
+def test_a_new_part_comes_only_to_a_site_that_kept_the_demo(frameworks, kept, studies):
+    Milestone.objects.create(name="demo")
+    for slug in kept:
+        create_study(slug, "epitome", source=Study.Source.DEMO)
+    load_demo_once()
+    assert Study.objects.count() == studies
 
 
 def test_removing_it_asks_first_if_people_have_rated_in_it(frameworks, manager):

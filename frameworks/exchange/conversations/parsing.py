@@ -1,4 +1,4 @@
-"""Recognising a conversations file's columns, and gathering its rows into conversations."""
+"""Gathering the rows of a conversations file into conversations."""
 
 import hashlib
 import json
@@ -10,39 +10,15 @@ from django.conf import settings
 
 from frameworks.exchange import columns
 from frameworks.exchange.columns import ID
+from frameworks.exchange.conversations.layout import METADATA
+from frameworks.exchange.conversations.systems import system_named
 from frameworks.exchange.conversations.turns import Speakers
 from frameworks.exchange.options import Options
-from frameworks.exchange.problems import BadCell, BadFile, Problem, Problems
-from frameworks.exchange.reading.table import Table, is_storable, plain
+from frameworks.exchange.problems import BadCell, Problem, Problems
+from frameworks.exchange.reading.table import Table, is_storable
 from frameworks.models import Role, Turn, match_key
-from frameworks.wording import quoted
-
-METADATA = "metadata"
-MEANINGS = (ID, "transcript", "speaker", "text", "turn", "post", "reply", METADATA)
-
-_TEXT = "text utterance content message"
-# Each shape's columns by their usual names. The first shape whose columns are all there is taken.
-_SHAPES = (
-    {"speaker": "speaker role author sender from", "text": _TEXT},
-    {"transcript": "fullconversation transcript messages turns conversations dialogue dialog chat"},
-    {
-        "post": "seekerpost post seeker seekertext prompt usermessage user question input context",
-        "reply": "responsepost reply response supporter supportertext "
-        "assistant answer output completion",
-    },
-    {"transcript": f"conversation {_TEXT}"},
-)
-_TURN = (
-    "turn turnnumber turnindex turnidx turnid utteranceidx utteranceindex messageindex "
-    "messagenumber messageorder sequence seq position order"
-)
-_FAMILIAR = set(
-    " ".join([columns.ID_NAMES, _TURN, *(n for shape in _SHAPES for n in shape.values())]).split()
-)
-
-
-def knows(header: str) -> bool:
-    return plain(header) in _FAMILIAR
+from frameworks.studies.systems import CONTEXT, SYSTEM, seeker_text
+from frameworks.wording import counted, quoted
 
 
 @dataclass
@@ -52,6 +28,7 @@ class Incoming:
     key: str
     table: Table
     line: int
+    context: str = ""  # what it shares with other systems' replies
     turns: list[Turn] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     varying: set[str] = field(default_factory=set)  # columns that differ among its rows
@@ -61,75 +38,22 @@ class Incoming:
         return self.table.problem(message, self.line, asks=asks)
 
 
-def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
-    """Fill `taken` with the meaning of each column."""
-    taken |= columns.told(table, options, MEANINGS)
-    names = [{plain(name)} for name in table.header]
-    told = set(taken.values())
-    for shape in [s for s in _SHAPES if told & s.keys()] or _SHAPES:
-        trial = dict(taken)
-        columns.by_usual_name(table, names, shape, trial)
-        if shape.keys() <= set(trial.values()):
-            taken |= trial
-            break
-    else:
-        raise columns.lacks(
-            table,
-            "the conversation's text",
-            'Name it with --column "HEADER=transcript", '
-            "or map speaker and text, or post and reply.",
-        )
-    if "post" in taken.values() and "post" not in told:
-        _doubt_texts(table, taken)
-    by_turn = "speaker" in taken.values()
-    # With a turn a row, a bare `id` may be the turn's own.
-    ids = columns.ID_NAMES.removesuffix("id") + (
-        "conversation dialogue id" if by_turn else "id conversation"
-    )
-    usual = {} if options.generate_ids and not by_turn else {ID: ids}
-    columns.by_usual_name(
-        table, names, usual | ({} if "transcript" in taken.values() else {"turn": _TURN}), taken
-    )
-    if table.header[:2] == ["study", ID]:  # Attune's own export
-        taken.setdefault(0, "study")
-    if ID not in taken.values() and (by_turn or not options.generate_ids):
-        hint = "" if by_turn else ", or make ids with --generate-ids"
-        raise columns.lacks(table, "an id", f'Name it with --column "HEADER={ID}"{hint}.')
-    for at in range(len(names)):
-        if at not in taken and not table.is_index(at):
-            columns.only(
-                table, [i for i, n in enumerate(table.header) if n == table.header[at]], "A name"
-            )
-            taken[at] = METADATA
-
-
-def _doubt_texts(table: Table, taken: dict[int, str]) -> None:
-    """`user` or `context` is the post only if no other column could be."""
-    post = next(at for at, meaning in taken.items() if meaning == "post")
-    rivals = [
-        name
-        for at, name in enumerate(table.header)
-        if at not in taken and plain(name) in _TEXT.split()
-    ]
-    if rivals and plain(table.header[post]) in ("user", "context", "input", "question", "prompt"):
-        message = (
-            f"either {quoted(table.header[post])} or {quoted(rivals[0])} may be the seeker's post. "
-            'Say which with --column "HEADER=post".'
-        )
-        raise BadFile(table.problem(message, table.header_end, asks=columns.ASK_COLUMNS))
-
-
 class Parser:
     def __init__(self, table: Table, meanings: dict[int, str], speakers: Speakers) -> None:
         self._table, self._speakers = table, speakers
         self._ids = [at for at, meaning in meanings.items() if meaning == ID]
-        single = ("transcript", "speaker", "text", "turn", "post", "reply", "study")
+        self._contexts = [at for at, meaning in meanings.items() if meaning == CONTEXT]
+        self._replies = [at for at, meaning in meanings.items() if meaning == "reply"]
+        self._unanswered = 0
+        single = ("transcript", "speaker", "text", "turn", "post", "study", SYSTEM)
         self._at = {meaning: columns.place_of(meanings, meaning, table) for meaning in single}
         self._metadata = {
             at: table.text(table.header[at].strip()).removeprefix("metadata.")
             for at, meaning in meanings.items()
             if meaning == METADATA
         }
+        made = [SYSTEM, CONTEXT] if self._at[SYSTEM] is not None or self._replies[1:] else []
+        self._metadata |= {at: f"{n} (column)" for at, n in self._metadata.items() if n in made}
 
     def parse(self, slug: str, options: Options, problems: Problems) -> list[Incoming]:
         by_study: defaultdict[str, dict[str, Incoming]] = defaultdict(dict)
@@ -137,9 +61,11 @@ class Parser:
             if not any(map(str.strip, cells)):
                 continue
             try:
-                self._add(by_study[self._cell(cells, "study")], number, cells)
+                for system, reply in self._answers(cells):
+                    self._add(by_study[self._cell(cells, "study")], number, cells, system, reply)
             except BadCell as fault:
-                at = self._ids[0] if fault.about == ID else self._at.get(fault.about)
+                ids = self._ids or self._contexts
+                at = ids[0] if ids and fault.about == ID else self._at.get(fault.about)
                 problems.add(self._table.problem(str(fault), number, at, fault.asks))
         study = ""
         if self._at["study"] is not None and by_study:
@@ -151,25 +77,54 @@ class Parser:
                 problems.add(one.problem(f"the conversation {quoted(one.key)} {fault_found}."))
         return list(by_study[study].values())
 
+    @property
+    def notes(self) -> list[str]:
+        empty = counted(self._unanswered, "empty reply cell")
+        return [f"left out {empty}."] if self._unanswered else []
+
     def _cell(self, cells: list[str], meaning: str) -> str:
         at = self._at[meaning]
         return "" if at is None else self._table.text(cells[at])
 
-    def _add(self, found: dict[str, Incoming], number: int, cells: list[str]) -> None:
+    def _answers(self, cells: list[str]) -> list[tuple[str, str]]:
+        """Each reply of the row, after its system if the file compares systems."""
+        replies = [self._table.text(cells[at]) for at in self._replies]
+        if len(replies) > 1:
+            names = (system_named(self._table.text(self._table.header[at])) for at in self._replies)
+            given = [(n, reply) for n, reply in zip(names, replies, strict=True) if reply.strip()]
+            self._unanswered += len(replies) - len(given)
+            return given
+        system = self._cell(cells, SYSTEM).strip()
+        if self._at[SYSTEM] is not None and not system:
+            raise BadCell("the system's name is empty.", about=SYSTEM)
+        return [(system, "".join(replies))]
+
+    def _identify(self, cells: list[str], turns: list[Turn], system: str) -> tuple[str, str]:
+        """The conversation's id, and its context's if it has one."""
+        with BadCell.in_column(ID):
+            key, context = (
+                columns.clean_id(self._table, [cells[at] for at in places]) if places else ""
+                for places in (self._ids, self._contexts)
+            )
+            if not key:
+                key = context or _id_from(turns)
+                key = columns.clean_id(self._table, [key, system]) if system else key
+        return key, context or (_id_from(seeker_text(turns)) if system else "")
+
+    def _add(
+        self, found: dict[str, Incoming], number: int, cells: list[str], system: str, reply: str
+    ) -> None:
         with BadCell.in_column("transcript" if self._at["speaker"] is None else "speaker"):
             turns = self._turns(cells)
-        if self._ids:
-            with BadCell.in_column(ID):
-                key = columns.clean_id(self._table, [cells[at] for at in self._ids])
-        else:  # From the text, so that importing the file again finds the same conversations.
-            key = "c-" + hashlib.sha256(json.dumps(turns).encode()).hexdigest()[:12]
+        turns += [Turn(role=Role.SUPPORTER.value, text=reply)] if reply.strip() else []
+        key, context = self._identify(cells, turns, system)
         if not turns and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
             raise BadCell(
                 f"{quoted(key)} has no text, and does not look like an id. Remove the line."
             )
-        one = found.setdefault(match_key(key), Incoming(key, self._table, number))
-        for at, name in self._metadata.items():
-            value = self._table.text(cells[at]).strip()
+        one = found.setdefault(match_key(key), Incoming(key, self._table, number, context))
+        metadata = [(n, self._table.text(cells[at]).strip()) for at, n in self._metadata.items()]
+        for name, value in [(CONTEXT, context), (SYSTEM, system), *metadata]:
             if value and one.metadata.setdefault(name, value) != value:
                 one.varying.add(name)
 
@@ -199,15 +154,18 @@ class Parser:
             speaker, text = self._cell(cells, "speaker"), self._cell(cells, "text")
             return self._speakers.turn(speaker, text) if (speaker + text).strip() else []
         if self._at["transcript"] is None:
-            texts = (self._cell(cells, "post"), self._cell(cells, "reply"))
-            return [
-                Turn(role=r, text=t) for r, t in zip(Role.values, texts, strict=True) if t.strip()
-            ]
+            post = self._cell(cells, "post")
+            return [Turn(role=Role.SEEKER.value, text=post)] if post.strip() else []
         text = self._cell(cells, "transcript")
         # JSON may spell a character in six, and parsing a huge cell would be slow.
         if len(text) > 8 * settings.ATTUNE_MAX_CONVERSATION_BYTES:
             raise BadCell(f"the conversation {_too_large()}.")
         return self._speakers.cell(text)
+
+
+def _id_from(text: list[Turn] | str) -> str:
+    """From the text, so that importing the file again finds the same conversations."""
+    return "c-" + hashlib.sha256(json.dumps(text).encode()).hexdigest()[:12]
 
 
 def _turn_number(cell: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Max
 
 from frameworks.exchange import columns
-from frameworks.exchange.conversations import parsing
+from frameworks.exchange.conversations import layout, parsing, systems
 from frameworks.exchange.conversations.parsing import Incoming
 from frameworks.exchange.conversations.sampling import sample
 from frameworks.exchange.conversations.turns import SPEAKER_MEANINGS, Speakers
@@ -16,6 +16,7 @@ from frameworks.exchange.problems import BadFile, Problem
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import read_table
 from frameworks.models import Conversation, ImportRun, Quote, Rating, Role, Study, Turn, match_key
+from frameworks.studies.systems import SYSTEM
 from frameworks.wording import counted, listed, quoted
 
 
@@ -67,9 +68,9 @@ class ConversationsPlan(Plan):
         speakers = Speakers(self.options.speakers)
         found: dict[str, Incoming] = {}
         for file in self.files:
-            table = read_table(file, self.options, parsing.knows)
+            table = read_table(file, self.options, layout.knows)
             self.understood.append(understood := Understood(table, {}))
-            parsing.recognise(table, self.options, understood.meanings)
+            layout.recognise(table, self.options, understood.meanings)
             parser = parsing.Parser(table, understood.meanings, speakers)
             own = parser.parse(self.study.slug, self.options, self.problems)
             if not own and not self.problems:
@@ -81,7 +82,8 @@ class ConversationsPlan(Plan):
                     self.problems.add(
                         one.problem(f"{quoted(one.key)} has another text in {other}.")
                     )
-            self.notes += [f"{file.name}: {note}" for note in table.notes]
+            notes = [*table.notes, *parser.notes, *systems.notes(table, understood.meanings)]
+            self.notes += [f"{file.name}: {note}" for note in notes]
         self.problems.absorb(
             columns.named_in_vain([one.table for one in self.understood], self.options)
         )
@@ -89,7 +91,11 @@ class ConversationsPlan(Plan):
         if (self.options.sample is not None or self.options.balance) and not self.problems:
             self.conversations, note = sample(self.conversations, self.options)
             self.notes.append(note)
-        self.notes += [*speakers.notes, *_remarks(self.conversations)]
+        self.notes += [
+            *speakers.notes,
+            *_remarks(self.conversations),
+            *_on_systems(self.conversations),
+        ]
 
     def _compare(self) -> list[str]:
         stored = (
@@ -187,6 +193,15 @@ def _same_words(old: list[Turn], new: list[Turn]) -> bool:
     """Saving a file elsewhere can change its line ends and how accents are spelled."""
     old_words, new_words = ([match_key(t["text"]).split() for t in turns] for turns in (old, new))
     return _roles(old) == _roles(new) and old_words == new_words
+
+
+def _on_systems(found: list[Incoming]) -> list[str]:
+    replies = [one for one in found if one.context and SYSTEM in one.metadata]
+    if not replies:
+        return []
+    names = listed(dict.fromkeys(one.metadata[SYSTEM] for one in replies))
+    contexts = counted(len({one.context for one in replies}), "context")
+    return [f"Replies to {contexts}, by {names}. Raters see neither the system nor the id."]
 
 
 def _remarks(found: list[Incoming]) -> list[str]:

@@ -15,9 +15,12 @@ def sample(found: list[Incoming], options: Options) -> tuple[list[Incoming], str
     """The sample in the file's order, and a sentence on it.
 
     The draw hashes the seed with each id, so it depends on neither row order nor Python's version.
+    Where systems are compared it draws contexts, each with all its replies.
     """
-    if options.sample is None or not 0 < options.sample <= len(found):
-        raise BadFile(Problem(f"--sample must be from 1 to the {len(found):,} in the file."))
+    units = {one.context or one.key: one for one in found}
+    noun = "context" if any(one.context for one in found) else "conversation"
+    if options.sample is None or not 0 < options.sample <= len(units):
+        raise BadFile(Problem(f"--sample must be from 1 to the {len(units):,} in the file."))
     fields = {plain(name): name for one in found for name in one.metadata}
     field = fields.get(plain(options.balance), "") if options.balance else ""
     if options.balance and not field:
@@ -26,23 +29,20 @@ def sample(found: list[Incoming], options: Options) -> tuple[list[Incoming], str
             Problem(f"--balance names {quoted(options.balance)}; the metadata has {known}.")
         )
 
-    def lot(one: Incoming) -> bytes:
-        return hashlib.sha256(f"{options.seed}:{match_key(one.key)}".encode()).digest()
+    def lot(key: str) -> bytes:
+        return hashlib.sha256(f"{options.seed}:{match_key(key)}".encode()).digest()
 
     # Groups take turns, so one that runs out leaves its places to the others.
     dealt: Counter[str] = Counter()
     rounds = {}
-    for one in sorted(found, key=lot):
-        group = one.metadata.get(field, "")
+    for key in sorted(units, key=lot):
+        group = units[key].metadata.get(field, "")
         dealt[group] += 1
-        rounds[one.key] = dealt[group]
+        rounds[key] = dealt[group]
     chosen = set(sorted(rounds, key=rounds.__getitem__)[: options.sample])
-    taken = [one for one in found if one.key in chosen]
+    taken = [one for one in found if (one.context or one.key) in chosen]
 
-    note = (
-        f"A sample of {len(taken):,} from "
-        f"{counted(len(found), 'conversation')}, seed {options.seed}"
-    )
+    note = f"A sample of {len(chosen):,} from {counted(len(units), noun)}, seed {options.seed}"
     sizes = Counter(one.metadata.get(field, "(empty)") for one in taken)
     balance = listed(f"{group} {size}" for group, size in sorted(sizes.items()))
     return taken, f"{note}, balanced by {field}: {balance}." if field else f"{note}."

@@ -143,7 +143,9 @@ class RatingsPlan(Plan):
                 "pk", "key"
             )
         )
+        has_turns = any(dimension.is_of_turns for dimension in dimensions)
         return {
+            "has_turns": has_turns,
             "raters": [(r.name, r.kind, r.ratings, r.stored is None) for r in self.raters[:20]],
             "more_raters": max(len(self.raters) - 20, 0),
             "dimensions": [dimension.label for dimension in dimensions],
@@ -151,10 +153,12 @@ class RatingsPlan(Plan):
                 [
                     ids.get(conv),
                     name,
-                    *(shown(own[d.pk, WHOLE]) if (d.pk, WHOLE) in own else "" for d in dimensions),
+                    *[turn or "whole"] * has_turns,
+                    *(shown(own[d.pk, turn]) if (d.pk, turn) in own else "" for d in dimensions),
                 ]
                 for (name, conv), own in sheets
-            ],
+                for turn in sorted({turn for _, turn in own}, key=lambda t: (t == WHOLE, t))
+            ][:10],
             "replaced": self._replaced,
         }
 

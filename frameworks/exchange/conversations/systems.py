@@ -1,0 +1,98 @@
+"""Recognising a file in which several systems reply to each context, by row or by column."""
+
+import re
+
+from frameworks.exchange import columns
+from frameworks.exchange.columns import ID
+from frameworks.exchange.problems import BadFile, Problems
+from frameworks.exchange.reading.table import Table, plain
+from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES
+from frameworks.wording import listed, quoted
+
+REPLY_NAMES = (
+    "responsepost reply response supporter supportertext assistant answer output completion"
+)
+
+_WORD = r"(?:reply|response|answer|output|completion)"
+_AFFIX = re.compile(rf"^{_WORD}[\W_]+|[\W_]+{_WORD}$", re.IGNORECASE)
+
+
+def system_named(header: str) -> str:
+    """`jais` from `reply_jais`, `jais response` or `Reply (jais)`."""
+    name = _AFFIX.sub("", header.strip(), count=1)
+    return (name if "(" in name else name.removesuffix(")")) or header.strip()
+
+
+def reply_columns(table: Table, taken: dict[int, str]) -> list[int]:
+    """The free columns that are named like a system's reply, and hold sentences."""
+    return [
+        at
+        for at, header in enumerate(table.header)
+        if at not in taken
+        and _AFFIX.search(header.strip())
+        and any(_is_sentence(cell) for row in table.first_rows for cell in row[at : at + 1])
+    ]
+
+
+def recognise(table: Table, taken: dict[int, str]) -> None:
+    """Mark the system's and the context's columns, if a conversation's id must be made of both."""
+    names = [{plain(name)} for name in table.header]
+    replies = [at for at, meaning in taken.items() if meaning == "reply"]
+    if len(replies) > 1:
+        for name in {system_named(table.header[at]) for at in replies}:
+            same = [at for at in replies if system_named(table.header[at]) == name]
+            columns.only(table, same, f"The reply of {quoted(name)}")
+        if SYSTEM in taken.values():
+            message = "a column names the system, so only one column can hold the reply."
+            raise BadFile(table.problem(message, table.header_end, asks=columns.ASK_COLUMNS))
+    trial = dict(taken)
+    if len(replies) < 2:
+        columns.by_usual_name(table, _first_of_each(names), {SYSTEM: SYSTEM_NAMES}, trial)
+        if SYSTEM not in trial.values():
+            return
+    is_shared = len(replies) > 1 or _is_shared(table, trial)
+    if is_shared and ID in trial.values():
+        # Such an id is the context's, unless the user has named another column as that.
+        role = "metadata" if CONTEXT in trial.values() else CONTEXT
+        trial = {at: role if meaning == ID else meaning for at, meaning in trial.items()}
+    columns.by_usual_name(table, names, {CONTEXT: CONTEXT_NAMES}, trial)
+    lacks_own_id = CONTEXT in trial.values() and ID not in trial.values()
+    if is_shared or lacks_own_id or SYSTEM in taken.values():
+        if "transcript" in trial.values():
+            columns.by_usual_name(table, names, {"reply": REPLY_NAMES}, trial)
+        taken |= trial
+
+
+def notes(table: Table, meanings: dict[int, str]) -> list[str]:
+    """On columns that may be further systems' replies."""
+    used = {at: meaning for at, meaning in meanings.items() if meaning != "metadata"}
+    others = [quoted(table.header[at]) for at in reply_columns(table, used)]
+    advice = "To have several systems' replies rated, map each of their columns to reply."
+    has_others = others and "reply" in meanings.values()
+    return [f"kept {listed(others)} as metadata. {advice}"] if has_others else []
+
+
+def _is_sentence(cell: str) -> bool:
+    """Unlike a length, a time or an id. Some scripts have no spaces."""
+    return sum(map(str.isalpha, cell)) > 8 and (" " in cell.strip() or not cell.isascii())
+
+
+def _first_of_each(names: list[set[str]]) -> list[set[str]]:
+    """A repeated header is refused later, in words that fit any column."""
+    return [set() if own in names[:at] else own for at, own in enumerate(names)]
+
+
+def _is_shared(table: Table, meanings: dict[int, str]) -> bool:
+    """Whether two systems stand on rows that would otherwise be one conversation's."""
+    kinds = set(meanings.values())
+    if "speaker" in kinds and not kinds >= {"turn", ID}:
+        return False  # The system may simply change from turn to turn.
+    same = (ID, "turn", "study") if ID in kinds else ("transcript", "post", "reply")
+    places = [at for at, meaning in meanings.items() if meaning in same]
+    system_at = next(at for at, meaning in meanings.items() if meaning == SYSTEM)
+    first: dict[tuple[str, ...], str] = {}
+    for _, cells in table.rows(Problems()):
+        system = cells[system_at].strip()
+        if system and first.setdefault(tuple(cells[at].strip() for at in places), system) != system:
+            return True
+    return False

@@ -1,0 +1,57 @@
+"""Which system wrote a conversation's reply, and which context it answers."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from frameworks.models import Role, Study, Turn, match_key
+
+SYSTEM, CONTEXT = "system", "context_id"
+# Without case or punctuation, the surest first.
+SYSTEM_NAMES = "systemname systemid system model modelname modelid generator llm bot chatbot"
+CONTEXT_NAMES = "contextid promptid questionid situationid inputid"
+_LONGEST_NAME = 80  # A longer `system` is a system prompt.
+
+
+@dataclass(frozen=True)
+class Reply:
+    system: str
+    context: str  # empty if nothing tells
+
+
+def replies_in(study: Study) -> dict[int, Reply]:
+    """By conversation. It is empty unless the metadata names at least two systems."""
+    metadata = dict(study.conversations.values_list("pk", "metadata"))
+    systems = next(
+        (
+            found
+            for found in _fields(metadata, SYSTEM_NAMES)
+            if len(set(found.values())) > 1 and max(map(len, found.values())) <= _LONGEST_NAME
+        ),
+        None,
+    )
+    if systems is None:
+        return {}
+    contexts = next(_fields(metadata, CONTEXT_NAMES), {})
+    if not contexts.keys() >= systems.keys():
+        texts = study.conversations.values_list("pk", "turns").iterator()
+        said = {pk: seeker_text(turns) for pk, turns in texts}
+        # A reply that came without a context id joins those with the same words that have one.
+        known = {said[pk]: context for pk, context in contexts.items() if said.get(pk)}
+        contexts = {pk: known.get(text, text) for pk, text in said.items()} | contexts
+    return {pk: Reply(system, contexts.get(pk, "")) for pk, system in systems.items()}
+
+
+def seeker_text(turns: Iterable[Turn]) -> str:
+    said = (match_key(turn["text"]) for turn in turns if turn["role"] == Role.SEEKER)
+    return "\n".join(" ".join(text.split()) for text in said)
+
+
+def _fields(metadata: dict[int, dict[str, str]], usual: str) -> Iterator[dict[int, str]]:
+    """The values of each field that has one of the usual names."""
+    present = {name for own in metadata.values() for name in own}
+    for wanted in usual.split():
+        if names := sorted(n for n in present if re.sub(r"[\W_]", "", n.casefold()) == wanted):
+            yield {
+                pk: match_key(own[n]) for pk, own in metadata.items() for n in names if own.get(n)
+            }

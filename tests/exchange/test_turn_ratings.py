@@ -1,0 +1,62 @@
+"""Ratings of single turns, and "not applicable", in and out of files."""
+
+import pytest
+from django.conf import settings
+
+from frameworks.exchange.options import Options
+from frameworks.exchange.preview import preview_of
+from frameworks.exchange.ratings.plan import RatingsPlan
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.templates import ratings_template
+from frameworks.models import Rating
+from frameworks.studies.setup import create_study
+from tests import make
+
+DEMO = settings.ASSETS_DIR / "fixtures/demo/sense7"
+
+
+@pytest.fixture
+def chats(frameworks):
+    study = create_study("chats", "sense7")
+    make.command("import_conversations", DEMO / "conversations.csv", "--study", "chats")
+    return study
+
+
+def stored(study):
+    ratings = Rating.objects.filter(submission__rater__study=study)
+    return set(ratings.values_list("submission__conversation__key", "turn", "dimension", "value"))
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_they_come_back_from_an_export(chats, tmp_path, layout, format):
+    make.command("import_ratings", DEMO / "model_a.csv", "--study", "chats")
+    file = tmp_path / f"out.{format}"
+    make.command("export", "--study", "chats", "--layout", layout, "--output", file)
+    again = create_study("again", "sense7", conversations_from=chats)
+    make.command("import_ratings", file, "--study", "again")
+    assert stored(again) == stored(chats)
+    assert len(stored(again)) == 37 * 8 + 12 * 7
+    assert sum(row[3] is None for row in stored(again)) == (
+        (DEMO / "model_a.csv").read_text().count("N/A")
+    )
+
+
+@pytest.mark.parametrize(
+    ("turn", "reason"), [("1", "the seeker's"), ("8", "no turn 8"), ("", "asked of each turn")]
+)
+def test_a_wrong_turn_is_refused(chats, write, turn, reason):
+    file = write(f"id,turn,overall\nchat-01,{turn},4\n")
+    assert reason in make.refusal("import_ratings", file, "--study", "chats")
+
+
+def test_the_template_has_each_supporter_turn_and_then_the_whole(chats):
+    header, rows = ratings_template(chats)
+    assert list(header[:3]) == ["conversation_id", "turn", "rater"]
+    assert [row[1] for row in rows if row[0] == "chat-01"] == [2, 4, 6, None]
+
+
+def test_the_preview_shows_the_turns(chats):
+    file = File("r1.csv", b"id,turn,affective_understanding\nchat-01,,5\nchat-01,2,N/A\n")
+    sheets = preview_of(RatingsPlan(chats, [file], Options()))["sheets"]
+    assert [row[2:4] for row in sheets] == [[2, "N/A"], ["whole", "5"]]
