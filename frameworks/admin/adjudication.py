@@ -1,12 +1,137 @@
-from typing import Any
+"""The queue of disputed conversations, and the page that settles one."""
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+import re
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from frameworks.models import GoldSet, Study
+from frameworks.refusal import Refusal
+from frameworks.reports.pages.choices import Choices, opened
+from frameworks.studies import adjudicating, gold_sets
+
+if TYPE_CHECKING:
+    from frameworks.reports.disputes import Disputes
+
+_AT_A_TIME = 50
+_TAKE_BACK = "back"
 
 
-def queue(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+def queue(request: HttpRequest, study: Study) -> HttpResponse:
+    from frameworks.reports.disputes import Disputes
+
+    _, analysis, context = opened(request, study)
+    if gold_set := analysis.gold_set:
+        disputes = Disputes(analysis)
+        is_settled = request.GET.get("show") == "settled"
+        context |= {"disputes": disputes, "is_settled": is_settled}
+        context |= _listed(gold_set, disputes, is_settled, request.GET.get("page"))
+    return render(request, "admin/adjudication.html", context)
 
 
-def settle(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+def _listed(
+    gold_set: GoldSet, disputes: "Disputes", is_settled: bool, number: str | None
+) -> dict[str, Any]:
+    standing = gold_set.adjudications.standing()
+    newest_first = (
+        standing.values("conversation")
+        .annotate(last=Max("pk"))
+        .order_by("-last")
+        .values_list("conversation", flat=True)
+    )
+    page = Paginator(newest_first if is_settled else disputes.open, _AT_A_TIME).get_page(number)
+    numbers = list(page)
+    totals = standing.filter(conversation__in=numbers).values_list("conversation").order_by()
+    made = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
+    latest = standing.select_related("user").in_bulk([last for _, last in made.values()])
+    decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in made.items()}
+    figures, found = disputes.figures(numbers), gold_set.study.conversations.in_bulk(numbers)
+    rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in numbers if pk in found]
+    return {"page": page, "rows": rows}
+
+
+def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    from frameworks.reports.disputes import Disputes
+    from frameworks.reports.review import review
+
+    conversation = get_object_or_404(study.conversations, pk=pk)
+    choices = Choices.of(request)
+    # The form names its gold set, since the default may change while the page is open.
+    if "gold_set" in request.POST:
+        gold_set = study.gold_sets.filter(pk=_whole_number(request.POST["gold_set"])).first()
+        if gold_set is None:
+            raise Refusal("That gold set has been deleted, so nothing is saved.")
+    else:
+        gold_set = gold_sets.chosen(study, choices.gold)
+    if gold_set is None:
+        return redirect("admin:adjudication", study.slug)
+
+    context: dict[str, Any] = {"study": study, "choices": choices}
+    if request.method == "POST":
+        assert isinstance(request.user, User)
+        try:
+            adjudicating.adjudicate(
+                gold_set,
+                conversation,
+                _values(request.POST),
+                reason=request.POST.get("reason", ""),
+                user=request.user,
+                version=_whole_number(request.POST.get("version", "")),
+            )
+        except Refusal as refusal:
+            context |= {"refusal": refusal, "reason": request.POST.get("reason", "")}
+        else:
+            messages.success(request, f"The gold of {conversation.key} is saved.")
+            study.refresh_from_db()
+            following = (
+                pk if "stay" in request.POST else Disputes(choices.analysis(study)).after(pk)
+            )
+            return redirect(_address(request, study, following))
+
+    # The version is read first, so that a decision made meanwhile can only cause a refusal.
+    context["version"] = adjudicating.version_of(gold_set, conversation)
+    deciding = request.user.is_superuser and study.is_open
+    found = review(conversation, gold_set, every_reply=deciding)
+    for item in found.items:
+        item.typed = request.POST.get(item.field, "")
+    disputes = Disputes(choices.analysis(study))
+    history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
+    context |= {
+        "review": found,
+        "deciding": deciding,
+        "open_count": len(disputes.open),
+        "following": disputes.after(pk),
+        "history": history.select_related("dimension", "user", "ended_by"),
+    }
+    return render(request, "admin/adjudicate.html", context)
+
+
+def _values(posted: QueryDict) -> dict[adjudicating.Item, int | None]:
+    """Only what was chosen, so that a form can never undo a decision that it did not show."""
+    values = {}
+    for name, text in posted.dict().items():
+        if text and (match := re.fullmatch(r"gold-(\d{1,18})-(\d{1,5})", name)):
+            value = None if text == _TAKE_BACK else _whole_number(str(text))
+            values[int(match[1]), int(match[2])] = value
+    return values
+
+
+def _whole_number(text: str) -> int:
+    if not re.fullmatch(r"-?\d{1,18}", text):
+        raise Refusal("The form did not arrive as it was sent. Check it, and save again.")
+    return int(text)
+
+
+def _address(request: HttpRequest, study: Study, pk: int | None) -> str:
+    path = (
+        reverse("admin:adjudication", args=[study.slug])
+        if pk is None
+        else reverse("admin:adjudicate", args=[study.slug, pk])
+    )
+    return "?".join(filter(None, [path, request.GET.urlencode()]))

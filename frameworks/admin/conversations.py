@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from frameworks.models import RatingChange, Status, Study
+from frameworks.reports.pages.choices import Choices
 from frameworks.studies import gold_sets
 
 
@@ -30,9 +31,11 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     changes = RatingChange.objects.filter(rating__submission__conversation=conversation)
+    choices = Choices.of(request)
     context = {
         "study": study,
-        "review": review(conversation, gold_sets.chosen(study)),
+        "choices": choices,
+        "review": review(conversation, gold_sets.chosen(study, choices.gold)),
         "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
     }
     return render(request, "admin/conversation.html", context)

@@ -13,7 +13,7 @@ from frameworks.studies import gold_sets
 
 class Members(forms.ModelMultipleChoiceField):
     def label_from_instance(self, rater: Rater) -> str:
-        return f"{rater.name} ({rater.kind})"
+        return f"{rater.name} ({rater.kind}{'' if rater.is_counted else ', not counted'})"
 
 
 class GoldForm(Form):
@@ -40,14 +40,21 @@ class GoldForm(Form):
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
     gold = GoldSet(study=study) if pk is None else get_object_or_404(study.gold_sets, pk=pk)
     if gold.pk and "delete" in request.POST:
-        gold_sets.delete_gold(gold)
+        total = gold.adjudications.count()
+        if total and request.POST.get("adjudications") != str(total):
+            standing = gold.adjudications.standing().count()
+            counts = {"total": total, "standing": standing, "earlier": total - standing}
+            return render(
+                request, "admin/delete_gold.html", {"study": study, "gold": gold} | counts
+            )
+        gold_sets.delete_gold(gold, total)
         messages.success(
             request, f"The gold set {gold.name} is deleted. Its members' ratings stay."
         )
         return redirect("admin:settings", study.slug)
 
     is_first = not study.gold_sets.exists()
-    experts = study.raters.filter(kind=Kind.EXPERT) if is_first else []
+    experts = study.raters.counted().filter(kind=Kind.EXPERT, pooled=False) if is_first else []
     form = GoldForm(
         request,
         initial={

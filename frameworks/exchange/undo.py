@@ -15,7 +15,15 @@ from django.db.models import Q
 from django.utils import timezone
 
 from frameworks.exchange.conversations.plan import rewrite
-from frameworks.models import ImportRun, Origin, RatingChange, Status, Submission, ledger
+from frameworks.models import (
+    Adjudication,
+    ImportRun,
+    Origin,
+    RatingChange,
+    Status,
+    Submission,
+    ledger,
+)
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
@@ -45,6 +53,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
             conversation.submissions.filter(status=Status.DRAFT).delete()
         rewrite(conversation, was["turns"], was["metadata"], was["run"])
     ledger.erase(Submission.objects.filter(conversation__run=run))
+    ledger.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
     ledger.erase(study.conversations.filter(run=run))
     run.undone_at = timezone.now()
     run.save(update_fields=["undone_at"])
@@ -89,3 +98,20 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
     if count := work.count():
         names = list(work.values_list("rater__name", flat=True).distinct())
         yield f"{listed(names)} worked on its conversations since ({counted(count, 'time')})."
+
+    since = Adjudication.objects.standing().filter(
+        gold_set__study=run.study, created_at__gte=run.created_at
+    )
+    on_its_text = since.filter(conversation__run=run).exclude(conversation__in=kept_text)
+    on_its_ratings = since.filter(conversation__submissions__ratings__run=run)
+    for adjudications, what, more in (
+        (on_its_text, "conversations", " Undoing then also deletes the history of those it added."),
+        (on_its_ratings, "ratings", " Or import a corrected file, replacing these ratings."),
+    ):
+        if keys := list(
+            adjudications.order_by().values_list("conversation__key", flat=True).distinct()
+        ):
+            yield (
+                f"gold was adjudicated on its {what} since, for {listed(sorted(keys), 6)}. "
+                f"First take that back under Adjudication.{more}"
+            )

@@ -7,6 +7,11 @@ from frameworks.models.gold import GoldSet
 from frameworks.models.rating import WHOLE
 
 
+class AdjudicationQuerySet(models.QuerySet["Adjudication"]):
+    def standing(self) -> "AdjudicationQuerySet":
+        return self.filter(ended_at=None)
+
+
 class Adjudication(models.Model):
     """A value that stands in for the members' own as gold. A replaced one is kept."""
 
@@ -22,6 +27,8 @@ class Adjudication(models.Model):
     ended_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
+
+    objects = AdjudicationQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from frameworks.reliability.answers import Answers, Floats, Ints
+from frameworks.reliability.answers import NO_ANSWERS, Answers, Floats, Ints
 from frameworks.reliability.group import Group
 
 RULES = ("median", "mean")
@@ -15,19 +15,36 @@ class Panel(Group):
     """Each item's values are in order, so a median is a look-up, with or without any one member."""
 
     def __init__(
-        self, members: Sequence[Answers], rule: str = "median", min_members: int | None = None
+        self,
+        members: Sequence[Answers],
+        rule: str = "median",
+        min_members: int | None = None,
+        adjudicated: Answers = NO_ANSWERS,
     ) -> None:
         if rule not in RULES:
             raise ValueError(f"rule must be one of {RULES}")
         super().__init__(members)
         self._rule = rule
+        self._adjudicated = adjudicated
         self._needed = min_members or min(2, len(members))
         self._bounds = np.cumsum([0, *map(len, members)])
         self._without: dict[int, Answers] = {}
 
     @cached_property
     def gold(self) -> Answers:
-        """Gold for the items that enough members rated."""
+        """The adjudicated values, and elsewhere the members'."""
+        if not len(self._adjudicated):
+            return self.derived
+        rest = self.derived[~np.isin(self.derived.items, self._adjudicated.items)]
+        places = rest.items.searchsorted(self._adjudicated.items)
+        return Answers(
+            np.insert(rest.items, places, self._adjudicated.items),
+            np.insert(rest.values, places, self._adjudicated.values),
+        )
+
+    @cached_property
+    def derived(self) -> Answers:
+        """The members' value for the items that enough of them rated."""
         enough = self.sizes >= self._needed
         starts, sizes = self.starts[enough], self.sizes[enough]
         if self._rule == "mean":
@@ -36,7 +53,10 @@ class Panel(Group):
         return Answers(self.items[enough], middles / 2)
 
     def gold_without(self, member: int) -> Answers:
-        """The others' gold, for each item that this member and at least one other rated."""
+        """The others' gold, for each item that this member and at least one other rated.
+
+        Adjudicated values stay out of it, because whoever set them could see this member's answer.
+        """
         if member not in self._without:
             self._without[member] = self._leave_out(member)
         return self._without[member]
@@ -44,7 +64,8 @@ class Panel(Group):
     @cached_property
     def partial(self) -> int:
         """How many gold items rest on only part of the panel."""
-        return int(((self.sizes >= self._needed) & (self.sizes < len(self.members))).sum())
+        items = self.items[(self.sizes >= self._needed) & (self.sizes < len(self.members))]
+        return int((~np.isin(items, self._adjudicated.items)).sum())
 
     def _leave_out(self, member: int) -> Answers:
         place = self._places[self._bounds[member] : self._bounds[member + 1]]

@@ -1,7 +1,8 @@
 """Everything that a report is computed from: ratings, raters, dimensions, gold and spacing."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -14,8 +15,9 @@ from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
 from frameworks.reports import snapshot as snapshots
-from frameworks.reports.checksum import checksum
+from frameworks.reports.checksum import Column, checksum
 from frameworks.reports.comparison import Comparison
+from frameworks.reports.independence import Independence
 from frameworks.reports.levels import AtLevel, reported
 from frameworks.wording import counted, listed
 
@@ -51,12 +53,15 @@ class Analysis:
     field: str = ""  # the metadata to compare by; by default every field that forms groups
     only: list[Rater] | None = None  # the raters who get rows; by default all
     uncounted: Sequence[Rater] = ()  # They feed nothing, and get rows only if `only` names them.
+    adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
         snapshot, everyone = snapshots.current(study), list(study.raters.all())
         raters = {rater.pk: rater for rater in everyone if rater.is_counted}
         rated = {c[1:] for c, own in snapshot.answers.items() if c[0] in raters and len(own)}
+        adjudicated = snapshots.adjudicated_in(gold_set, snapshot) if gold_set else {}
+        rated |= {column[1:] for column in adjudicated}
         members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
         return cls(
             study=study,
@@ -67,6 +72,7 @@ class Analysis:
             members=[rater for pk, rater in raters.items() if pk in members],
             spacing=spacing,
             uncounted=[rater for rater in everyone if not rater.is_counted],
+            adjudicated=adjudicated,
         )
 
     def dimension(self, name: str, level: str = "") -> AtLevel | None:
@@ -86,7 +92,8 @@ class Analysis:
     def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
         members = tuple(self.answers(m, dimension) for m in self.members if m != without)
         gold_set = self.gold_set or GoldSet()
-        recipe = members, rule or gold_set.rule, gold_set.min_members
+        settled = self.adjudicated.get((gold_set.pk, dimension.pk, not dimension.is_of_whole))
+        recipe = members, rule or gold_set.rule, gold_set.min_members, settled or NO_ANSWERS
         return self.snapshot.remember(("panel", *recipe), lambda: Panel(*recipe))
 
     def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
@@ -116,6 +123,25 @@ class Analysis:
         settings = self.study.margin, self.spacing
         key = "verdict", *given.items(), *settings
         return self.snapshot.remember(key, lambda: verdict_on(given, *settings))
+
+    def note_on(self, rater: Rater, dimensions: Sequence[Dimension] = (), *first: str) -> str:
+        """The `first` notes, and what a reader must know of this rater's figure against gold.
+
+        Give the `dimensions` whose adjudicated values enter that figure.
+        """
+        uncounted = f"Not counted: {why_uncounted(rater)}" * (not rater.is_counted)
+        notes = *first, uncounted, *self._independence.notes(rater, dimensions)
+        return "; ".join(filter(None, notes))
+
+    @cached_property
+    def cautions(self) -> str:
+        """Who set or fed the gold that they are scored against."""
+        shown = [rater for rater in self.uncounted if rater in (self.only or ())]
+        return " ".join(self._independence.sentences([*self.active_raters, *shown]))
+
+    @cached_property
+    def _independence(self) -> Independence:
+        return Independence(self.gold_set, self.members, [*self.raters, *self.uncounted])
 
     def conversations_of(self, rater: Rater) -> Ints:
         return self._conversations[rater.pk]
@@ -189,7 +215,20 @@ class Analysis:
             f"{self.gold_set.name}, the {self.gold_set.rule} of "
             f"{listed(member.name for member in self.members) or 'nobody'}"
             + (f", where at least {needed} rated" if needed else "")
+            + (f", with {self._adjudicated_description}" if self.adjudicated else "")
         )
+
+    @property
+    def adjudicated_items(self) -> int:
+        return sum(map(len, self.adjudicated.values()))
+
+    @cached_property
+    def _adjudicated_description(self) -> str:
+        """It has its own checksum, so that the ratings' stays the same under every gold set."""
+        digests = self.snapshot.conversations.digests(self.adjudicated)
+        owners = {column[0]: GOLD for column in digests}
+        pinned = checksum(digests, owners, {d.pk: d.key for d in self.dimensions})
+        return f"{counted(self.adjudicated_items, 'adjudicated value')} (checksum {pinned})"
 
     @cached_property
     def left_out(self) -> list[Rater]:

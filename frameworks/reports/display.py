@@ -100,6 +100,7 @@ def statement(analysis: "Analysis") -> str:
         f"{analysis.study.slug}{demo}: {counted(analysis.conversation_count, 'conversation')}, "
         f"rated by {raters}. {left_out}Gold: {facts['gold']}"
         f"{f' ({partial:,} of its values rest on part of the panel)' if partial else ''}. "
+        f"{analysis.cautions}{' ' * bool(analysis.cautions)}"
         f"Quadratic weights, {facts['spacing']} spacing. "
         f"Attune {facts['version']}, ratings checksum {facts['checksum']}."
     )

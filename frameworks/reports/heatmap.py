@@ -33,6 +33,7 @@ class Line:
     b: Rater
     is_member: bool
     cells: list[Cell]
+    caution: str
 
     @property
     def label(self) -> str:
@@ -66,7 +67,8 @@ def line(analysis: Analysis, a: Rater | None, b: Rater, measure: str) -> Line:
             cells.append(Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note))
         else:
             cells.append(Cell(*size, getattr(f1, measure.removeprefix("f1_"))))
-    return Line(a, b, b in analysis.members, cells)
+    caution = "" if a else analysis.note_on(b, analysis.dimensions)
+    return Line(a, b, b in analysis.members, cells, caution)
 
 
 def panel_lines(analysis: Analysis, measure: str) -> list[Line]:

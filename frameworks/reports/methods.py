@@ -43,6 +43,14 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
             f"panel). Members of the panel "
             "were scored against the gold of the other members."
         )
+    if analysis.adjudicated:
+        sentences.append(
+            f"Of gold, {counted(analysis.adjudicated_items, 'value')} came instead from "
+            "adjudication with all ratings in view. They entered only the comparisons of other "
+            "raters with gold: not the members' scores, the verdicts or the alternative "
+            f"annotator test. Gold is pinned as: {analysis.gold_description}."
+        )
+    sentences.append(analysis.cautions)
     distance = (
         "distance on the scale"
         if analysis.spacing == "scale"

@@ -31,7 +31,8 @@ def _plain(analysis: Analysis, rater: Rater) -> PlainVerdict:
     headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
     tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
     sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
-    sentences += [f"{note}." for note in verdict.note.split("; ") if note and note != headline]
+    notes = analysis.note_on(rater, (), verdict.note).split("; ")
+    sentences += [f"{note}." for note in notes if note and note != headline]
     detail = " ".join(filter(None, sentences))
     return PlainVerdict(rater, rater in analysis.members, verdict, headline, tone, detail)
 

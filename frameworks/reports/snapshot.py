@@ -2,8 +2,10 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 from uuid import UUID
@@ -12,7 +14,7 @@ import numpy as np
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from frameworks.models import WHOLE, Dimension, GoldSet, Rating, Study
+from frameworks.models import WHOLE, Adjudication, Dimension, GoldSet, Rating, Study
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
 from frameworks.reliability.panel import Panel
 from frameworks.reports.checksum import Column, ConversationIds
@@ -77,6 +79,20 @@ def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
         F("submission__conversation") * ITEM_BASE + F("turn"),
         "value",
     )
+    return _columns(query)
+
+
+def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, int], Answers]:
+    """Those that stand, by gold set and dimension."""
+    query = adjudications.filter(ended_at=None).values_list(
+        F("gold_set") * _COLUMN_BASE + F("dimension"),
+        F("conversation") * ITEM_BASE + F("turn"),
+        "value",
+    )
+    return _columns(query.order_by())
+
+
+def _columns(query: QuerySet[Any, Any]) -> dict[tuple[int, int], Answers]:
     with connection.cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())
         rows = np.fromiter(cursor.cursor, [("column", "i8"), ("item", "i8"), ("value", "f8")])
@@ -107,17 +123,35 @@ def read_gold(
     ratings: QuerySet[Rating],
     dimensions: Sequence[Dimension],
     without: int | None = None,
+    conversations: Collection[int] = (),
 ) -> Iterator[Answers]:
     """Gold on each dimension, for just the conversations that these ratings cover.
 
     `without` is a rater: if a member, this gives the gold that they are scored against.
+    Name the `conversations` too, to get the adjudicated values of those that have no rating.
     """
     members = list(gold_set.members.counted().values_list("pk", flat=True))
-    answers = read_answers(ratings.filter(submission__rater__in=members) & Rating.objects.blind())
+    answers = {}
+    if members:
+        answers = read_answers(
+            ratings.filter(submission__rater__in=members) & Rating.objects.blind()
+        )
+    covered = conversations or ratings.values("submission__conversation")
+    adjudicated = read_adjudicated(gold_set.adjudications.filter(conversation__in=covered))
     for dimension in dimensions:
         own = [answers.get((member, dimension.pk), NO_ANSWERS) for member in members]
-        panel = Panel(own, gold_set.rule, gold_set.min_members)
+        settled = adjudicated.get((gold_set.pk, dimension.pk), NO_ANSWERS)
+        panel = Panel(own, gold_set.rule, gold_set.min_members, settled)
         yield panel.gold_without(members.index(without)) if without in members else panel.gold
+
+
+def adjudicated_in(gold_set: GoldSet, snapshot: Snapshot) -> dict[Column, Answers]:
+    """Unchanged values come back as the same arrays, so that what rests on them is reused."""
+    found = split_by_level(read_adjudicated(gold_set.adjudications.all()))
+    return {
+        column: snapshot.remember((own.items.tobytes(), own.values.tobytes()), partial(copy, own))
+        for column, own in found.items()
+    }
 
 
 def _read(**which: Any) -> dict[Column, Answers]:

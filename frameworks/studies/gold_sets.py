@@ -55,8 +55,12 @@ def save_gold(
 
 
 @transaction.atomic
-def delete_gold(gold: GoldSet) -> None:
+def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
+    """`adjudications` is how many the user agreed to lose, replaced ones included."""
     study = gold.study
+    GoldSet.objects.select_for_update().filter(pk=gold.pk).first()
+    if (count := gold.adjudications.count()) > adjudications:
+        raise Refusal(f"The gold set {gold.name} has {counted(count, 'adjudication')} to lose.")
     gold.delete()
     if heir := study.gold_sets.first():
         study.gold_sets.filter(pk=heir.pk).update(is_default=True)

@@ -32,6 +32,7 @@ def test_every_table_is_on_some_page():
         "profiles",
         "over_time",
         "disagreement",
+        "adjudications",
     }  # These have their own.
 
 
@@ -104,4 +105,5 @@ def test_the_html_report_stands_alone_and_names_only_the_methods_it_used(made):
 
 def test_a_members_square_shows_the_gold_that_they_were_scored_against(made, manager):
     page = manager.get(URL + "cell/", {"b": "a", "dimension": make.KEYS[0], "row": 5, "column": 4})
-    assert [(one.conversation.key, one.gold[0]) for one in page.context["reviews"]] == [("c3", 5)]
+    shown = [(one.conversation.key, one.items[0].gold) for one in page.context["reviews"]]
+    assert shown == [("c3", 5)]

@@ -211,5 +211,16 @@ _ALL = (
         "rank conversation_id n disagreement most_disputed",
         _NO_OVERLAP,
     ),
+    Table(
+        "adjudications",
+        "Adjudicated gold",
+        "Each value that an adjudicator set, beside what the members' own ratings give.",
+        "adjudications.standing",
+        "conversation_id turn dimension value panel_value members reason adjudicator "
+        "adjudicated_at",
+        "No gold is adjudicated yet.",
+        needs_gold=True,
+        needs_study=True,
+    ),
 )
 TABLES = {table.name: table for table in _ALL}

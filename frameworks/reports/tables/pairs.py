@@ -28,7 +28,7 @@ def f1_by_threshold(analysis: Analysis) -> Iterator[Row]:
         if f1 := comparison.f1:
             row: Row = {"dimension": dimension, "rater_a": name_of(a), "rater_b": b.name}
             row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
-            row |= {"note": _note(comparison, "", left_out=a is None and b in analysis.members)}
+            row |= {"note": _note(analysis, dimension, (a, b), comparison)}
             yield from (
                 row | {"threshold": t, "f1_binary": score} for t, score in f1.binary.items()
             )
@@ -41,6 +41,7 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
         comparison = analysis.compare(observer, seeker, dimension)
         if comparison.paired.n:
             tau = comparison.kendall
+            note = "Undefined: one side always gave the same answer" * (tau.value is None)
             yield {
                 "dimension": dimension,
                 "rater_a": seeker.name,
@@ -48,7 +49,7 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
                 "n": comparison.paired.n,
                 "kendall": tau.value,
                 "p": tau.p,
-                "note": "Undefined: one side always gave the same answer" * (tau.value is None),
+                "note": note if observer else analysis.note_on(seeker, [dimension], note),
             }
 
 
@@ -100,7 +101,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "spearman_high": rho.high,
         "spearman_p": rho.p,
         "kendall": comparison.kendall.value,
-        "note": _note(comparison, kappa.note, left_out=a is None and b in analysis.members),
+        "note": _note(analysis, dimension, pair, comparison, kappa.note),
     }
     if (f1 := comparison.f1) and (near := comparison.closeness):
         row |= {"f1_weighted": f1.weighted, "f1_macro": f1.macro, "f1_binary_mean": f1.binary_mean}
@@ -108,12 +109,18 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
     return row
 
 
-def _note(comparison: Comparison, reason: str, left_out: bool) -> str:
+def _note(
+    analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison, reason: str = ""
+) -> str:
+    a, b = pair
     notes = [reason]
     if 0 < comparison.paired.conversations < ENOUGH:
         notes.insert(0, "Too early to tell")
-    if left_out:
+    if a is None and b in analysis.members:
         notes.append("Against the gold of the other members")
         if (near := comparison.closeness) and near.rounded:
             notes.append(f"F1 rounded {near.rounded:.0%} of that gold")
+    if a is None:
+        return analysis.note_on(b, [dimension], *notes)
+    notes += [f"Not counted: {rater.name}" for rater in (a, b) if not rater.is_counted]
     return "; ".join(filter(None, notes))

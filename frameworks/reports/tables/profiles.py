@@ -14,6 +14,7 @@ from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval
 
 _MOST_BLOCKS = 10
+_UNORDERED = (Origin.IMPORT, Origin.POOL)
 
 
 def against_gold(analysis: Analysis) -> Iterator[Row]:
@@ -33,12 +34,13 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
             if len(own) > 1:
                 row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
             early = "Too early to tell" * (comparison.paired.conversations < ENOUGH)
-            yield row | {"points_used": len(np.unique(own.round())), "note": early}
+            note = analysis.note_on(rater, [dimension], early)
+            yield row | {"points_used": len(np.unique(own.round())), "note": note}
 
 
 def over_time(analysis: Analysis) -> Iterator[Row]:
     for rater in analysis.chosen(analysis.regulars):
-        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin=Origin.IMPORT)
+        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin__in=_UNORDERED)
         done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
         if len(done) < ENOUGH:
             continue
@@ -47,6 +49,7 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
             block = done[places[0] : places[-1] + 1]
             seconds = [spent for _, spent in block if spent]
             n, kappa = _mean_kappa(analysis, rater, np.array([pk for pk, _ in block]))
+            undefined = "Undefined: too little gold, or no variation" * (kappa.value is None)
             yield with_interval("kappa_mean", kappa) | {
                 "rater": rater.name,
                 "block": number,
@@ -54,7 +57,7 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
                 "last": int(places[-1]) + 1,
                 "n": n,
                 "median_seconds": statistics.median(seconds) if seconds else None,
-                "note": "Undefined: too little gold, or no variation" * (kappa.value is None),
+                "note": analysis.note_on(rater, analysis.dimensions, undefined),
             }
 
 

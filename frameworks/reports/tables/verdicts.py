@@ -31,7 +31,8 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
         panel = analysis.panel(dimension, rule="mean")
         for rater in outsiders:
             result = alt_test_on(analysis.answers(rater, dimension), panel, epsilon)
-            yield {"dimension": dimension, "rater": rater.name, "epsilon": epsilon} | asdict(result)
+            row = {"dimension": dimension, "rater": rater.name, "epsilon": epsilon}
+            yield row | asdict(result) | {"note": analysis.note_on(rater, (), result.note)}
 
 
 def epsilon_of(analysis: Analysis) -> float:
@@ -58,5 +59,5 @@ def _row(analysis: Analysis, rater: Rater, verdict: Verdict) -> Row:
         "more_conversations": verdict.more_conversations,
         "panel_kappa": verdict.panel_kappa,
         "margin": analysis.study.margin,
-        "note": "; ".join(filter(None, notes)),
+        "note": analysis.note_on(rater, (), *notes),
     }

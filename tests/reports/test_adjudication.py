@@ -1,0 +1,246 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test import Client
+from sklearn.metrics import cohen_kappa_score
+
+from frameworks.models import Adjudication, Rating
+from frameworks.refusal import Refusal
+from frameworks.reports.snapshot import read_gold
+from frameworks.studies import adjudicating, pools
+from tests import make
+from tests.reports.by_turn import rate, sense7_study
+
+pytestmark = pytest.mark.usefixtures("frameworks")
+
+URL = "/admin/studies/made/"
+ANSWERS = {
+    "a": [1, 2, 3, 1, 5, 1, 2, 3, 4, 5, 2, 4],
+    "b": [1, 2, 3, 5, 5, 3, 2, 3, 4, 5, 2, None],
+    "model": [2, 2, 4, 4, 5, 3, 1, 5, 5, 5, 3, 4],
+}
+
+
+@pytest.fixture
+def made():
+    return make.study_of(ANSWERS, gold="ab", kinds={"model": "llm"})
+
+
+def address(study, key):
+    return f"/admin/studies/{study.slug}/adjudication/{study.conversations.get(key=key).pk}/"
+
+
+def filled(client, url, value, reason="It names the feeling", item=-6):
+    """The page's form with one item chosen: by default, Lend an Ear's first question."""
+    page = client.get(url).text
+    hidden = dict(re.findall(r'name="(gold_set|version)" value="(\d+)"', page))
+    return hidden | {re.findall(r'name="(gold-[\d-]+)"', page)[item]: value, "reason": reason}
+
+
+def settle(client, study, key, value, query="", **more):
+    url = address(study, key) + query
+    return client.post(url, filled(client, url, value, **more))
+
+
+def queue(client, **query):
+    return [row[0].key for row in client.get(URL + "adjudication/", query).context["rows"]]
+
+
+def notes(table="gold"):
+    rows = [row for row in make.report(table) if row.get("dimension") in (None, make.KEYS[0])]
+    return {row.get("rater") or row["rater_b"]: row["note"] for row in rows}
+
+
+def test_the_queue_leads_from_the_widest_dispute_to_the_next(made, manager):
+    before = make.stored(made)
+    assert queue(manager) == ["c3", "c5"]
+    assert settle(manager, made, "c3", 4).url == address(made, "c5")
+    assert (queue(manager), queue(manager, show="settled")) == (["c5"], ["c3"])
+    assert settle(manager, made, "c5", 2).url == URL + "adjudication/"
+    assert make.stored(made) == before
+    row = make.report("adjudications")[0]
+    assert (row["conversation_id"], row["value"], row["panel_value"]) == ("c3", 4, 3)
+    assert (row["members"], row["adjudicator"]) == ("a: 1; b: 5", "manager")
+
+
+def test_each_gold_set_has_its_own_queue_and_values(made, manager):
+    make.command("set_gold", "--study", "made", "--raters", "a,model", "--name", "mixed")
+    assert settle(manager, made, "c3", 4, "?gold=mixed").url.endswith("/?gold=mixed")
+    assert (queue(manager)[0], queue(manager, gold="mixed")[0]) == ("c3", "c5")
+    assert make.report("adjudications") == []
+    assert len(make.report("adjudications", "--gold", "mixed")) == 1
+
+
+def test_it_moves_outsiders_figures_but_not_members_or_verdicts(made, manager):
+    def figures():
+        return [r["kappa"] for r in make.report("gold")[:2]], [
+            (r["gap"], r["gap_low"]) for r in make.report("verdicts")
+        ]
+
+    before = figures()
+    settle(manager, made, "c3", 4)
+    settle(manager, made, "c11", 5)  # Only one member rated it.
+    gold = [1, 2, 3, 4, 5, 2, 2, 3, 4, 5, 2, 5]
+    kappa = cohen_kappa_score(gold, ANSWERS["model"], weights="quadratic")
+    assert make.report("gold")[2]["kappa"] == pytest.approx(kappa)
+    assert figures() == before
+    exported = make.records(make.command("export", "--gold").out)
+    assert [int(row["value"]) for row in exported if row["rater"] == "gold"] == gold
+
+
+def test_gold_is_pinned_and_history_is_kept(made, manager):
+    stated = [make.report("gold")[0]]
+    for value in (4, 2, "back"):
+        settle(manager, made, "c3", value, reason="" if value == "back" else f"It is a {value}")
+        stated.append(make.report("gold")[0])
+    assert "with 1 adjudicated value" in stated[1]["gold"]
+    assert len({row["gold"] for row in stated}) == 3
+    assert stated[0] == stated[3]
+    history = Adjudication.objects.values_list("value", "reason", "ended_by__username")
+    assert list(history) == [(4, "It is a 4", "manager"), (2, "It is a 2", "manager")]
+    assert "It is a 4" in manager.get(address(made, "c3")).text
+    assert queue(manager) == ["c3", "c5"]
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"reason": " "}, "Give a reason"),
+        ({"reason": "x" * 10_001}, "at most 10,000"),
+        ({"value": 6}, "runs from 1 to 5"),
+        ({"value": "nan"}, "did not arrive"),
+        ({"value": ""}, "at least one item"),
+    ],
+)
+def test_bad_input_is_refused(made, manager, change, said):
+    assert said in settle(manager, made, "c3", **{"value": 4} | change).text
+    assert not Adjudication.objects.exists()
+
+
+def test_turns_are_adjudicated_too_but_only_the_supporters(manager):
+    study = sense7_study(2)
+    rate(study, [(0, "a", 2, "overall", 1), (0, "b", 2, "overall", 5)])
+    make.command("set_gold", "--study", "sense", "--raters", "a,b")
+    overall = study.framework.dimensions.get(key="overall")
+    url = address(study, "c1")
+    blank = filled(manager, url, "")
+    for turn in (0, 1, 6):
+        assert "not asked" in manager.post(url, blank | {f"gold-{overall.pk}-{turn}": 2}).text
+    manager.post(url, blank | {f"gold-{overall.pk}-4": 2})
+    assert [(r["turn"], r["level"]) for r in make.report("adjudications")] == [(4, "turn")]
+    everything = list(study.conversations.values_list("pk", flat=True))
+    gold = read_gold(study.gold_sets.get(), Rating.objects.all(), [overall], None, everything)
+    assert next(gold).values.tolist() == [3, 2]
+
+
+def test_a_stale_form_is_refused_and_keeps_what_was_typed(made, manager):
+    other, url = Client(), address(made, "c3")
+    other.force_login(User.objects.create_superuser("other"))
+    first, second = filled(manager, url, 4), filled(other, url, 2, "It changes the subject")
+    assert [manager.post(url, first).status_code for _ in range(2)] == [302, 302]
+    page = other.post(url, second)
+    for text in ("while you had it open", "It changes the subject", 'value="2" selected'):
+        assert text in page.text
+    assert Adjudication.objects.get().value == 4
+    other.post(url, second | {"version": page.context["version"]})
+    assert Adjudication.objects.standing().get().value == 2
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_adjudicators_who_save_at_once_only_one_is_stored(made):
+    users = [User.objects.create_superuser(f"judge{n}") for n in range(4)]
+    item, together = (made.framework.dimensions.first().pk, 0), Barrier(4)
+
+    def save(user):
+        given = made.gold_sets.get(), made.conversations.get(key="c3"), {item: 4}
+        together.wait()
+        try:
+            adjudicating.adjudicate(*given, reason="Mine", user=user, version=0)
+        except Refusal:
+            return None
+        finally:
+            connection.close()
+        return user
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(filter(None, threads.map(save, users))) == [Adjudication.objects.get().user]
+
+
+def test_analysts_only_look_and_a_closed_study_refuses(made, manager):
+    url, analyst = address(made, "c3"), Client()
+    form = filled(manager, url, 4)
+    analyst.force_login(User.objects.create_user("analyst", is_staff=True))
+    assert "<select" not in analyst.get(url).text
+    assert analyst.post(url, form).status_code == 403
+    made.state = made.State.CLOSED
+    made.save()
+    assert "is closed" in manager.post(url, form).context["refusal"].args[0]
+    assert not Adjudication.objects.exists()
+
+
+def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
+    settle(manager, made, "c3", 4)
+    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
+    found = notes()
+    assert (
+        found["model"]
+        == "Not independent: the adjudicator saw this rater's answers for 1 gold value"
+    )
+    assert not any("independent" in found[name] for name in ("a", "b", "late"))
+    assert "independent" in notes("profiles")["model"]
+    assert "independent" not in notes("verdicts")["model"]
+    assert "The adjudicator saw the ratings of model," in manager.get(URL).text
+
+
+@pytest.mark.parametrize("name", ["Manager", "linked"])
+def test_notes_say_who_set_their_own_gold(made, manager, write, name):
+    settle(manager, made, "c3", 4)
+    file = write(f"id,{make.KEYS[0]}\nc3,4", f"{name}.csv")
+    make.command("import_ratings", file, "--study", "made")
+    made.raters.filter(name="linked").update(user=User.objects.get(username="manager"))
+    assert "this rater adjudicated 1 gold value" in notes()[name]
+    page = manager.get(f"{URL}raters/{made.raters.last().pk}/").text
+    assert "this rater adjudicated 1 gold value" in page
+
+
+@pytest.mark.parametrize(
+    ("gold", "dependent"),
+    [("a,b", {"mean"}), ("b,mean", {"a", "model"}), ("a,mean", {"a", "model", "mean"})],
+)
+def test_notes_say_who_fed_gold_through_a_pool(made, gold, dependent):
+    pools.save_pool(made, name="mean", members=list(made.raters.exclude(name="b")))
+    make.command("set_gold", "--study", "made", "--raters", gold)
+    for table in ("gold", "verdicts"):
+        assert {name for name, note in notes(table).items() if "pooled rater" in note} == dependent
+
+
+def test_an_imported_mean_may_hold_any_rater_of_its_kind(made):
+    made.raters.filter(name="model").update(pooled=True)
+    assert "imported mean" not in notes()["model"]
+    made.raters.filter(name="model").update(kind="expert")
+    assert "imported mean" in notes()["model"]
+
+
+def test_an_undo_waits_until_the_adjudications_on_it_are_taken_back(made, manager, write):
+    make.command("import_conversations", write("id,post,reply\nnew,Hi,Hello"), "--study", "made")
+    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "x.csv"), "--study", "made")
+    for key, run in zip(("c3", "new"), made.imports.order_by("-pk"), strict=False):
+        settle(manager, made, key, 4)
+        assert f"for {key}. First take" in make.refusal("undo_import", run.pk, "--study", "made")
+        settle(manager, made, key, "back")
+        make.command("undo_import", run.pk, "--study", "made")
+    assert Adjudication.objects.get().conversation.key == "c3"
+
+
+def test_deleting_a_gold_set_asks_before_losing_adjudications(made, manager):
+    url = f"{URL}gold/{made.gold_sets.get().pk}/"
+    settle(manager, made, "c3", 4)
+    assert "1 adjudicated value" in manager.post(url, {"delete": ""}).text
+    settle(manager, made, "c5", 2)
+    assert "2 adjudicated values" in manager.post(url, {"delete": "", "adjudications": 1}).text
+    manager.post(url, {"delete": "", "adjudications": 2})
+    assert not made.gold_sets.exists()
