@@ -1,10 +1,12 @@
 from django.contrib.auth import views as auth
 from django.urls import path
+from django.views.i18n import set_language
 
 from frameworks.accounts import views as accounts
 from frameworks.admin.site import site
 from frameworks.crowd import views as crowd
 from frameworks.health import healthz
+from frameworks.rating import rating_page
 from frameworks.rating import views as rating
 
 urlpatterns = [
@@ -12,13 +14,16 @@ urlpatterns = [
     path("rate/<slug:slug>/", rating.resume, name="resume"),
     path("rate/<slug:slug>/guidelines/", rating.guidelines, name="guidelines"),
     path("rate/<slug:slug>/progress/", rating.progress, name="progress"),
-    path("rate/<slug:slug>/<int:number>/", rating.rate, name="rate"),
+    path("rate/<slug:slug>/<int:number>/", rating_page.rate, name="rate"),
+    path("rate/<slug:slug>/consent/", rating.consent, name="consent"),
+    path("rate/<slug:slug>/withdraw/", rating.withdraw, name="withdraw"),
     path("rate/<slug:slug>/finish/", crowd.finish, name="finish"),
     path("crowd/<slug:token>/", crowd.enter, name="crowd"),
     path("join/<slug:token>/", accounts.join, name="join"),
     path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
     path("password/", accounts.ChangePassword.as_view(), name="password"),
+    path("language/", set_language, name="language"),
     path("healthz", healthz, name="healthz"),
     path("admin/", site.urls),
 ]

@@ -31,6 +31,9 @@ ROUTES = {
     "guidelines": ("study", OWN_RATER, OWN_RATER),
     "progress": ("study", OWN_RATER, OWN_RATER),
     "rate": ("study number", OWN_RATER, OWN_RATER),
+    "consent": ("study", OWN_RATER, OWN_RATER),
+    "withdraw": ("study", OWN_RATER, OWN_RATER),
+    "language": ("", EVERYONE, EVERYONE),
     "finish": ("study", OWN_RATER, OWN_RATER),
     "crowd": ("crowd", EVERYONE, EVERYONE),
     "admin:login": ("", set(), set()),  # It only leads to the sign-in page.

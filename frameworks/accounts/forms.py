@@ -6,18 +6,20 @@ from django.contrib.auth.forms import (
     UserCreationForm,
 )
 from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
 
 
 def _shorten_help(fields: dict[str, Any], first: str, second: str) -> None:
-    fields[first].help_text = "At least 8 characters, and not a common one."
-    fields[second].label, fields[second].help_text = "Password again", ""
+    fields[first].help_text = _("At least 8 characters, and not a common one.")
+    fields[second].label, fields[second].help_text = _("Password again"), ""
 
 
 class NewAccountForm(UserCreationForm):
     def __init__(self, *args: Any, fixed_username: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["username"].help_text = "You will sign in with this. It has no spaces."
+        self.fields["username"].help_text = _("You will sign in with this. It has no spaces.")
         self.fields["username"].disabled = fixed_username
+        self.fields["username"].widget.attrs["dir"] = "auto"
         _shorten_help(self.fields, "password1", "password2")
 
 

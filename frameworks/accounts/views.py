@@ -8,6 +8,7 @@ from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
+from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
 from frameworks.accounts import invitations
@@ -68,4 +69,4 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     form_class = ChangePasswordForm
     template_name = "accounts/password.html"
     success_url = reverse_lazy("home")
-    success_message = "Your password is changed."
+    success_message = gettext_lazy("Your password is changed.")

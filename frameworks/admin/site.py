@@ -10,6 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, URLResolver, include, path
+from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.generic import RedirectView
 from django_htmx.http import HttpResponseClientRefresh
@@ -33,6 +34,7 @@ from frameworks.admin import (
     workflow,
 )
 from frameworks.models import Rating, Study
+from frameworks.rating import preview
 from frameworks.refusal import Refusal
 from frameworks.reports.pages import files, summary, tabs, texts
 
@@ -49,6 +51,7 @@ def _guarded(view: View, may: Callable[[HttpRequest], bool]) -> View:
             if request.headers.get("HX-Request"):
                 return HttpResponseClientRefresh()
             return redirect_to_login(request.get_full_path())
+        translation.activate("en")  # Only the rater's pages are translated.
         if not (request.user.is_staff and may(request)):
             raise PermissionDenied
         if "study" in arguments:
@@ -130,7 +133,7 @@ class AttuneSite(admin.AdminSite):
             path("settings/training/", _staff(workflow.training), name="training"),
             path("settings/sharing/", _staff(workflow.sharing), name="sharing"),
             path("set-up/<slug:step>/", _managers(new_study.step), name="set_up"),
-            path("as-rater/", _readers(workflow.as_rater), name="as_rater"),
+            path("as-rater/", _readers(preview.as_rater), name="as_rater"),
             path("delete/", _managers(studies.delete), name="delete_study"),
             path("gold/", _managers(gold.edit), name="new_gold"),
             path("gold/<int:pk>/", _managers(gold.edit), name="edit_gold"),

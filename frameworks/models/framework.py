@@ -31,6 +31,14 @@ class Framework(Translatable, models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_by_turn(self) -> bool:
+        return any(dimension.is_of_turns for dimension in self.dimensions.all())
+
+    @property
+    def allows_not_applicable(self) -> bool:
+        return any(dimension.allows_not_applicable for dimension in self.dimensions.all())
+
 
 class Dimension(Translatable, models.Model):
     class AskedOf(models.TextChoices):

@@ -4,23 +4,25 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
-from frameworks.models import Dimension
+from frameworks.models import Conversation, Study
+from frameworks.rating import quotes
+from frameworks.rating.questions import Question
 from frameworks.rating.saving import Work
 
+# Stored in English, and shown in the rater's language.
 SKIP_REASONS = (
-    "It is too upsetting",
-    "The text is incomplete or unreadable",
-    "I do not know the language",
-    "The questions do not fit it",
-    "Another reason, given in my comment",
+    gettext_noop("It is too upsetting"),
+    gettext_noop("The text is incomplete or unreadable"),
+    gettext_noop("I do not know the language"),
+    gettext_noop("The questions do not fit it"),
+    gettext_noop("Another reason, given in my comment"),
 )
+NOT_APPLICABLE = "na"
 # Without JavaScript nothing shows whether the rater is still there, so one visit counts this much.
 _LONGEST_VISIT = 600
-
-
-def field_name(dimension: Dimension) -> str:
-    return f"q-{dimension.key}"
 
 
 class RatingForm(forms.Form):
@@ -31,44 +33,81 @@ class RatingForm(forms.Form):
     seconds = forms.FloatField(min_value=0, max_value=10**7, required=False)
     opened = forms.FloatField(required=False)
     skip_reason = forms.ChoiceField(choices=[(r, r) for r in SKIP_REASONS], required=False)
+    comment = forms.CharField(required=False)
 
-    def __init__(self, dimensions: Sequence[Dimension], data: Any) -> None:
+    def __init__(
+        self, study: Study, conversation: Conversation, questions: Sequence[Question], data: Any
+    ) -> None:
         super().__init__(data)
-        self._dimensions = dimensions
-        action = data.get("action")
-        self.fields["comment"] = forms.CharField(required=False)
-        self.fields["skip_reason"].required = action == "skip"
-        self.fields["skip_reason"].error_messages["required"] = "Choose a reason for skipping."
-        for dimension in dimensions:
-            self.fields[field_name(dimension)] = forms.TypedChoiceField(
-                choices=dimension.points,
-                coerce=float,
-                empty_value=None,
-                required=action == "submit",
-                error_messages={
-                    "required": f"{dimension.label} needs an answer.",
-                    "invalid_choice": f"{dimension.label} needs an answer on its scale.",
-                },
-            )
+        self._study, self._turns, self._questions = study, conversation.turns, questions
+        self._is_submit = data.get("action") == "submit"
+        self.fields["skip_reason"].required = data.get("action") == "skip"
+        self.fields["skip_reason"].error_messages["required"] = _("Choose a reason for skipping.")
+        self._answers: dict[str, float | None] = {}
+        self._quotes: list[quotes.Picked] = []
 
     def clean_comment(self) -> str:
         comment: str = self.cleaned_data["comment"].replace("\r\n", "\n")
         if len(comment) > (most := settings.ATTUNE_MAX_COMMENT_LENGTH):
-            raise forms.ValidationError(f"The comment is over {most:,} characters. Shorten it.")
+            message = _("The comment is over %(most)s characters. Shorten it.")
+            raise forms.ValidationError(message % {"most": f"{most:,}"})
         return comment
+
+    def clean(self) -> None:
+        for question in self._questions:
+            self._read_answer(question)
+        if self._study.quotes != Study.Quotes.OFF:
+            self._read_quotes()
+        if self._is_submit and self._study.quotes == Study.Quotes.REQUIRED:
+            supported = {quote["question"] for quote in self._quotes}
+            for question in self._questions:
+                answer = self._answers.get(question.key)
+                is_present = answer is not None and answer > question.dimension.scale_min
+                if is_present and question.key not in supported:
+                    self._fault(_("%(question)s needs a quote."), question)
 
     @property
     def work(self) -> Work:
         """All that is valid, even if something else is not."""
         self.is_valid()
         data = self.cleaned_data
-        answers = {d.key: data.get(field_name(d)) for d in self._dimensions}
         visit = (
             min(max(time.time() - data["opened"], 0), _LONGEST_VISIT) if data.get("opened") else 0
         )
         return Work(
-            answers={key: value for key, value in answers.items() if value is not None},
+            answers=self._answers,
             comment=data.get("comment", self.data.get("comment", "").replace("\0", "")),
+            quotes=quotes.in_order(self._quotes),
             version=data.get("version", -1),
             seconds=(data.get("seconds") or 0) + visit,
         )
+
+    def _read_answer(self, question: Question) -> None:
+        given, dimension = self.data.get(f"q-{question.key}", ""), question.dimension
+        if given == NOT_APPLICABLE and dimension.allows_not_applicable:
+            self._answers[question.key] = None
+        elif given in map(str, range(dimension.scale_min, dimension.scale_max + 1)):
+            self._answers[question.key] = float(given)
+        elif given:
+            self._fault(_("%(question)s needs an answer on its scale."), question)
+        elif self._is_submit:
+            self._fault(_("%(question)s needs an answer."), question)
+
+    def _read_quotes(self) -> None:
+        """The script sends a list. Without it, words are typed, and quotes ticked for removal."""
+        keys = {question.key for question in self._questions}
+        try:
+            sent = quotes.read(self.data.get("quotes", ""), self._turns, keys)
+        except ValueError:
+            sent = []
+            self.add_error(None, _("Your quotes do not fit this text. Select them again."))
+        self._quotes = [q for place, q in enumerate(sent) if f"unquote-{place}" not in self.data]
+        for question in self._questions:
+            if words := self.data.get(f"words-{question.key}", "").strip():
+                if quote := quotes.found(question.key, words, self._turns, question.turn):
+                    self._quotes.append(quote)
+                elif self._is_submit:
+                    self._fault(_("The quote for %(question)s is not in the text."), question)
+
+    def _fault(self, message: str, question: Question) -> None:
+        self.add_error(None, message % {"question": question.title})

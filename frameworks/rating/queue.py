@@ -22,10 +22,6 @@ class Progress:
     def done(self) -> int:
         return self.submitted + self.skipped
 
-    @property
-    def left(self) -> int:
-        return (self.total or 0) - self.done
-
 
 def progress_of(rater: Rater) -> Progress:
     study = rater.study

@@ -1,11 +1,17 @@
 """Drafts, submits and skips from the browser."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
-from frameworks.models import WHOLE, Origin, Status, Submission, ledger
+from frameworks.models import Origin, Phase, Status, Study, Submission, ledger
+from frameworks.rating import quotes as quoting
+from frameworks.rating.questions import question_key, questions_on
+from frameworks.rating.queue import may_rate
+from frameworks.rating.sharing import reservation_end
 from frameworks.refusal import Refusal
 
 
@@ -17,16 +23,24 @@ class Outdated(Refusal):
 class Work:
     """What a rater's form holds."""
 
-    answers: dict[str, float | None]  # by dimension key
+    answers: dict[str, float | None]  # by question key; None is "not applicable"
     comment: str = ""
+    quotes: list[quoting.Picked] = field(default_factory=list)
     version: int = 0
     seconds: float = 0
 
+    @property
+    def content(self) -> dict[str, Any]:
+        return {"answers": self.answers, "comment": self.comment, "quotes": self.quotes}
+
 
 def submitted_work(submission: Submission) -> Work:
-    ratings = submission.ratings.filter(turn=WHOLE).values_list("dimension__key", "value")
-    answers = dict(ratings) if submission.status == Status.SUBMITTED else {}
-    return Work(answers, submission.comment)
+    if submission.status != Status.SUBMITTED:
+        return Work({}, submission.comment)
+    ratings = submission.ratings.values_list("dimension__key", "turn", "value")
+    answers = {question_key(key, turn): value for key, turn, value in ratings}
+    quotes = quoting.stored(submission) if _takes_quotes(submission) else []
+    return Work(answers, submission.comment, quotes)
 
 
 def current_work(submission: Submission) -> Work:
@@ -36,9 +50,10 @@ def current_work(submission: Submission) -> Work:
 @transaction.atomic
 def save_draft(submission: Submission, work: Work) -> None:
     _lock(submission, work)
-    if work.version != submission.version:
-        raise Outdated("This conversation has since been submitted or skipped in another tab.")
+    if work.version != submission.version or submission.status == Status.PRACTISED:
+        raise Outdated(_("This conversation has since been submitted or skipped in another tab."))
     _keep_as_draft(submission, work)
+    submission.reserved_until = reservation_end(submission.rater.study)
     submission.save()
 
 
@@ -46,34 +61,36 @@ def save_draft(submission: Submission, work: Work) -> None:
 def submit(submission: Submission, work: Work) -> None:
     """Sending the same answers again changes nothing, so a browser may retry freely."""
     _lock(submission, work)
+    if submission.status == Status.PRACTISED:  # They have seen gold, so the first answers stand.
+        return
     is_correction = submission.status == Status.SUBMITTED
     if is_correction and work.version != submission.version:
         if _is_submitted(submission, work):
             return
         raise Outdated(
-            "You submitted other answers to this conversation in another tab. "
-            "Submit again to replace them with these."
+            _(
+                "You submitted other answers to this conversation in another tab. "
+                "Submit again to replace them with these."
+            )
         )
-    rater = submission.rater
-    dimensions = dict(rater.study.framework.dimensions.values_list("key", "pk"))
-    answers = {(dimensions[key], WHOLE): value for key, value in work.answers.items()}
-    submission.status, submission.draft, submission.skip_reason = Status.SUBMITTED, None, ""
-    submission.comment = work.comment
+    submission.comment, submission.skip_reason = work.comment, ""
     submission.submitted_at = submission.submitted_at or timezone.now()
     submission.version += 1
-    submission.save()
-    difference = ledger.compare(
-        rater.study, {(rater.pk, submission.conversation_id): answers}, own=True
-    )
-    ledger.write(rater.study, difference, origin=Origin.BROWSER, user=rater.user)
+    if submission.phase == Phase.PRACTICE:
+        submission.status, submission.draft = Status.PRACTISED, work.content
+        submission.save()
+    else:
+        submission.status, submission.draft = Status.SUBMITTED, None
+        submission.save()
+        _write(submission, work)
 
 
 @transaction.atomic
 def skip(submission: Submission, work: Work, reason: str) -> None:
     """Any answers so far stay as a draft, in case the rater comes back."""
     _lock(submission, work)
-    if submission.status == Status.SUBMITTED:
-        raise Outdated("You have submitted this conversation. You can change your answers instead.")
+    if submission.status in (Status.SUBMITTED, Status.PRACTISED):
+        raise Outdated(_("You have submitted this conversation, so it cannot be skipped."))
     submission.status, submission.skip_reason = Status.SKIPPED, reason
     submission.comment = work.comment
     submission.version += 1
@@ -82,8 +99,25 @@ def skip(submission: Submission, work: Work, reason: str) -> None:
     submission.rater.study.advance()
 
 
+def _write(submission: Submission, work: Work) -> None:
+    rater, study = submission.rater, submission.rater.study
+    questions = questions_on(submission.conversation, study.framework.dimensions.all())
+    answers = {
+        (question.dimension.pk, question.turn): work.answers[question.key]
+        for question in questions
+        if question.key in work.answers
+    }
+    difference = ledger.compare(study, {(rater.pk, submission.conversation_id): answers}, own=True)
+    ledger.write(study, difference, origin=Origin.BROWSER, user=rater.user)
+    if _takes_quotes(submission):
+        quoting.store(submission, work.quotes)
+
+
 def _lock(submission: Submission, work: Work) -> None:
-    submission.rater.study.require_open()
+    if not submission.rater.study.is_open:
+        raise Refusal(_("This study is closed, so your answers can no longer be changed."))
+    if not may_rate(submission.rater):
+        raise Refusal(_("You can no longer rate in this study."))
     own = [field.attname for field in Submission._meta.concrete_fields if not field.is_relation]
     submission.refresh_from_db(fields=own, from_queryset=Submission.objects.select_for_update())
     # The form sends a running total, so a repeated request adds no time.
@@ -91,10 +125,12 @@ def _lock(submission: Submission, work: Work) -> None:
 
 
 def _keep_as_draft(submission: Submission, work: Work) -> None:
-    unchanged = _is_submitted(submission, work)
-    submission.draft = None if unchanged else {"answers": work.answers, "comment": work.comment}
+    submission.draft = None if _is_submitted(submission, work) else work.content
 
 
 def _is_submitted(submission: Submission, work: Work) -> bool:
-    stored = submitted_work(submission)
-    return (stored.answers, stored.comment) == (work.answers, work.comment)
+    return submitted_work(submission).content == work.content
+
+
+def _takes_quotes(submission: Submission) -> bool:
+    return submission.rater.study.quotes != Study.Quotes.OFF

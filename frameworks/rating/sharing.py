@@ -1,8 +1,11 @@
 """Sharing out the work: which conversations still have a place, and which one a rater gets."""
 
 import random
+from collections import Counter
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.db import transaction
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThan
@@ -10,6 +13,9 @@ from django.utils import timezone
 
 from frameworks.models import Conversation, Kind, Origin, Phase, Rater, Status, Study, Submission
 from frameworks.rating.gold_conversations import gold_conversations
+from frameworks.refusal import Refusal
+from frameworks.studies.setup import update_study
+from frameworks.wording import counted
 
 Conversations = QuerySet[Conversation]
 Deal = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
@@ -33,9 +39,9 @@ def with_places(study: Study) -> Conversations:
     return with_taken(study).filter(Q(taken__lt=study.raters_each) | _is_common(study))
 
 
-def with_taken(study: Study) -> QuerySet:
+def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     """The study's conversations, each with the number of its places that are `taken`."""
-    live = Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
+    live = _reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
     held = (
         Submission.objects.filter(conversation=OuterRef("pk"))
@@ -84,6 +90,40 @@ def draw(rater: Rater, number: int) -> Deal | None:
     if is_due and (check := _one_of(unseen(rater, gold_conversations(study)), study, generator)):
         return check, Phase.CHECK
     return (own, Phase.MAIN) if own else None
+
+
+@transaction.atomic
+def set_sharing(study: Study, **fields: Any) -> None:
+    update_study(study, **fields)
+    if study.gold_percent and not gold_conversations(study).exists():
+        raise Refusal("No conversation has gold to mix in. Make a gold set first, under General.")
+    if study.raters_each is None and study.common_percent:
+        raise Refusal("A common share needs a number of raters for each conversation.")
+    if study.rater_cap and study.common_percent:
+        shared = common(study).count()
+        if shared >= study.rater_cap and study.common_percent < 100:
+            raise Refusal(
+                f"The common share is {counted(shared, 'conversation')}, so a cap of "
+                f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
+            )
+
+
+def coverage(study: Study) -> dict[str, int]:
+    """How far the conversations outside the common share are from having their raters."""
+    k = study.raters_each or 0
+    rest = with_taken(study, reserved=False).exclude(_is_common(study))
+    tally = Counter(rest.values_list("taken", flat=True)) if k else Counter()
+    return {
+        "common": common(study).count(),
+        "all": tally.total(),
+        "full": sum(count for taken, count in tally.items() if taken >= k),
+        "wanted": sum(count * max(k - taken, 0) for taken, count in tally.items()),
+        "reserved": Submission.objects.filter(_reserved(), rater__study=study).count(),
+    }
+
+
+def _reserved() -> Q:
+    return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
 
 
 def _work(rater: Rater) -> QuerySet[Submission]:

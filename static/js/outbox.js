@@ -1,10 +1,11 @@
 // Gets one form's answers to the server: in order, and retrying for as long as it takes.
 // Until the server has confirmed them, a copy stays in this browser's storage.
+import { element, say } from "./words.js";
 
 const RETRY_MS = 2000;
 const PATIENCE_MS = 15000;
 const NOT_SENT = ["csrfmiddlewaretoken", "opened"];
-const ANSWERS = /^(q-.*|comment|skip_reason)$/;
+const ANSWERS = /^(q-.*|quotes|comment|skip_reason)$/;
 
 export class Outbox {
   #form;
@@ -141,8 +142,7 @@ function pointToUnsent() {
       .map((key) => JSON.parse(store.getItem(key))),
   );
   for (const { url } of (kept ?? []).filter(({ url }) => url !== here)) {
-    const link = { href: url, textContent: `conversation ${url.split("/").at(-2)}` };
-    notice.append(" ", Object.assign(document.createElement("a"), link));
+    notice.append(" ", element("a", { href: url, textContent: say("conversation", { number: url.split("/").at(-2) }) }));
     notice.hidden = false;
   }
 }

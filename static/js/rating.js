@@ -1,10 +1,13 @@
 // The rating page: keys, guidance, the clock, and turning to the next conversation in place.
 import { Outbox, withStorage } from "./outbox.js";
+import { drawQuotes, lacksQuote, quoteFor, quoteTyped } from "./quotes.js";
+import { entryOf, isUnanswered, markAnsweredSteps, showStepOf } from "./steps.js";
+import { element, say } from "./words.js";
 
 const IDLE_MS = 120_000; // The clock stops this long after the rater's last sign of life.
 const PAUSE_MS = 700; // How long to wait for more typing.
 const BURST_MS = 300;
-const ANSWER = ".question input";
+const ANSWER = ".scale input";
 
 const byId = (id) => document.getElementById(id);
 let form, questions, current, outbox, typed, typedTimer, commentTimer;
@@ -24,10 +27,9 @@ function open({ restore }) {
     else if (target.id === "drop-kept") outbox.forget();
     else return;
     byId("conflict").hidden = true;
-    moveTo(0);
+    begin();
   };
-  const unanswered = questions.findIndex(isUnanswered);
-  moveTo(Math.max(unanswered, 0), { scroll: false });
+  begin();
   byId("reading").addEventListener("scroll", hintAtMore, { passive: true });
   hintAtMore();
   byId("skipping")?.addEventListener("toggle", ({ target, newState }) => {
@@ -36,7 +38,11 @@ function open({ restore }) {
   });
 }
 
-const isUnanswered = (question) => !question.querySelector(":checked");
+function begin() {
+  drawQuotes();
+  markAnsweredSteps();
+  moveTo(Math.max(questions.findIndex(isUnanswered), 0), { scroll: false });
+}
 
 /** One past the last question is the Submit button. */
 function moveTo(index, { scroll = true, focus = true } = {}) {
@@ -47,16 +53,29 @@ function moveTo(index, { scroll = true, focus = true } = {}) {
   questions.forEach((question, at) => question.classList.toggle("current", at === current));
   const question = questions[current];
   if (question) byId("guide").replaceChildren(question.querySelector("details div").cloneNode(true));
+  const isNewStep = showStepOf(question ?? questions.at(-1));
   const target = question ?? byId("submit");
   if (focus) target?.focus({ preventScroll: true });
+  // A new step begins at its heading, except on a page that has only just opened.
+  if (isNewStep && (scroll || scrollY)) question?.closest(".step").scrollIntoView({ block: "nearest" });
   if (scroll) target?.scrollIntoView({ block: "nearest" });
 }
+
+function moveToStep(step) {
+  if (step?.matches(".step")) moveTo(questions.indexOf(entryOf(step)));
+}
+
+function turnStep(forward) {
+  const step = form.querySelector(".step.shown");
+  moveToStep(forward === (document.dir !== "rtl") ? step.nextElementSibling : step.previousElementSibling);
+}
+
+const nearest = () => questions[current] ?? questions.at(-1);
 
 /** Say at the question itself why a key did nothing. */
 function nudge(textContent) {
   form.querySelector(".nudge")?.remove();
-  const note = Object.assign(document.createElement("p"), { className: "nudge", role: "alert", textContent });
-  (questions[current] ?? questions.at(-1)).append(note);
+  if (textContent) nearest()?.append(element("p", { className: "nudge", role: "alert", textContent }));
 }
 
 function hintAtMore() {
@@ -77,41 +96,32 @@ function report(state, page) {
   const status = byId("status");
   const isTrouble = !["saving", "saved"].includes(state);
   if (state === "saving" && status.classList.contains("trouble")) return;
-  const kept = page?.isStored ? "Your answers are kept on this device." : "Keep this page open.";
-  const isCorrection = form.dataset.status === "submitted";
-  const text = {
-    saving: "Saving…",
-    saved: isCorrection ? "Draft saved. Submit again to make a change count." : "Draft saved",
-    offline: `No connection, so not saved yet. ${kept} Trying again…`,
-    failed: `The server could not save this yet. ${kept} Trying again…`,
-    gone: `This study is no longer open to you at this address. ${kept} Ask its manager.`,
-    "signed-out": `You are signed out, so this is not saved yet. ${kept} `,
-  }[state];
+  const isCorrection = state === "saved" && form.dataset.status === "submitted";
+  const text = say(isCorrection ? "changed" : state, { kept: say(page?.isStored ? "keptHere" : "keepOpen") });
   status.classList.toggle("trouble", isTrouble);
   if (isTrouble) form.classList.remove("sending");
   if (status.firstChild?.textContent === text) return;
   status.textContent = text;
   if (state === "signed-out") {
-    const link = { href: form.dataset.signIn, textContent: "Sign in again" };
-    status.append(Object.assign(document.createElement("a"), link, page.isStored ? {} : { target: "_blank" }));
+    const link = { href: form.dataset.signIn, textContent: say("signIn"), target: page.isStored ? "" : "_blank" };
+    status.append(" ", element("a", link));
   }
 }
 
 function show({ url, html, isAccepted }) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const desk = page.getElementById("desk");
-  if (!desk) return location.assign(url);
+  if (!desk || page.documentElement.lang !== document.documentElement.lang) return location.assign(url);
   // A parsed document has no scripting, so what <noscript> holds would come alive.
-  desk.querySelectorAll("noscript").forEach((element) => element.remove());
-  const done = byId("heading").firstChild.textContent.trim();
-  const outcome = form.dataset.sent === "skip" ? "skipped" : "saved";
+  desk.querySelectorAll("noscript").forEach((part) => part.remove());
+  const outcome = say(form.dataset.sent ?? "submit", form.dataset);
   byId("desk").replaceWith(desk);
   document.title = page.title;
   if (url !== location.href) history.pushState(null, "", url);
   scrollTo(0, 0);
   open({ restore: isAccepted });
   document.dispatchEvent(new Event("attune:turned"));
-  if (isAccepted && !byId("status").textContent) byId("status").textContent = `${done} is ${outcome}`;
+  if (isAccepted && !byId("status").textContent) byId("status").textContent = outcome;
   if (!isAccepted) form.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -121,11 +131,16 @@ function finish(action) {
   if (missing.length) {
     missing.forEach((question) => question.classList.add("missing"));
     moveTo(questions.indexOf(missing[0]));
-    return nudge("This one still needs an answer");
+    return nudge(say("needsAnswer"));
+  }
+  const unsupported = action === "submit" ? questions.findIndex(lacksQuote) : -1;
+  if (unsupported >= 0) {
+    moveTo(unsupported);
+    return nudge(say("needsQuote"));
   }
   const reason = form.querySelector("[name=skip_reason]");
   if (action === "skip" && !form.elements.skip_reason.value) {
-    reason.setCustomValidity("Choose a reason.");
+    reason.setCustomValidity(say("chooseReason"));
     reason.reportValidity();
     return reason.setCustomValidity("");
   }
@@ -148,24 +163,36 @@ function digitOf({ key, code }) {
 
 /** On a scale such as 0 to 10, "1" may be the start of "10", so it waits a moment. */
 function type(digit) {
-  const points = [...(questions[current]?.querySelectorAll("input:enabled") ?? [])];
+  const points = [...(questions[current]?.querySelectorAll(".scale label:not(.na) input:enabled") ?? [])];
   const matches = points.filter((point) => point.value.startsWith(typed + digit));
   if (!matches.length) {
     if (typed) {
       moveTo(current + 1);
       return type(digit);
     }
-    const range = `Choose from ${points[0]?.value} to ${points.at(-1)?.value}`;
-    return nudge(points.length ? range : "Press Enter to submit, or ↑ to go back");
+    if (digit === "0" && notApplicable()) return;
+    return nudge(points.length ? say("range", { low: points[0].value, high: points.at(-1).value }) : say("atEnd"));
   }
   typed += digit;
   clearTimeout(typedTimer);
   const exact = matches.find((point) => point.value === typed);
   if (!exact) return;
-  exact.checked = true;
-  outbox.send("draft");
+  choose(exact);
   if (matches.length === 1) moveTo(current + 1);
   else typedTimer = setTimeout(() => moveTo(current + 1), PAUSE_MS);
+}
+
+function choose(point) {
+  point.checked = true;
+  point.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function notApplicable() {
+  const point = questions[current]?.querySelector(".na input:enabled");
+  if (!point) return false;
+  choose(point);
+  moveTo(current + 1);
+  return true;
 }
 
 const MOVES = {
@@ -175,12 +202,21 @@ const MOVES = {
   PageDown: () => scrollReading(1),
   PageUp: () => scrollReading(-1),
 };
+const SIDEWAYS = { ArrowLeft: () => turnStep(false), ArrowRight: () => turnStep(true) };
 const LETTERS = {
+  x: notApplicable,
+  q: () => byId("quote")?.click(),
   c: () => byId("comment").focus(),
   s: () => byId("skipping")?.showPopover(),
   b: () => byId("back")?.click(),
   n: () => byId("next")?.click(),
 };
+
+function leaveWords(input) {
+  const objection = quoteTyped(input);
+  if (objection) nudge(objection);
+  else moveTo(current);
+}
 
 function actionFor(event) {
   const { key, target } = event;
@@ -188,6 +224,10 @@ function actionFor(event) {
   if (target.id === "comment") {
     if (key === "Escape") return () => moveTo(current);
     return key === "Enter" && (event.ctrlKey || event.metaKey) ? submit : null;
+  }
+  if (target.matches(".words")) {
+    if (key === "Escape") target.value = "";
+    return ["Enter", "Escape"].includes(key) ? () => leaveWords(target) : null;
   }
   if (event.ctrlKey || event.metaKey || event.altKey) return null;
   if (document.querySelector(":popover-open")) {
@@ -199,6 +239,7 @@ function actionFor(event) {
     return () => scrollReading(event.shiftKey ? -1 : 1);
   }
   if (MOVES[key]) return target.matches("#reading, #guide") ? null : MOVES[key];
+  if (SIDEWAYS[key]) return byId("steps") && !event.shiftKey && !target.matches(ANSWER) ? SIDEWAYS[key] : null;
   if (!byId("shortcuts").checked) return null;
   const digit = digitOf(event);
   if (digit) return () => event.repeat || type(digit);
@@ -218,6 +259,7 @@ document.addEventListener("keydown", (event) => {
 // Pointer and form
 
 document.addEventListener("submit", (event) => {
+  if (event.target !== form) return;
   event.preventDefault();
   finish(event.submitter.value);
 });
@@ -225,6 +267,11 @@ document.addEventListener("click", ({ target, detail }) => {
   if (target.id === "more") {
     scrollReading(1);
     return moveTo(current, { scroll: false });
+  }
+  if (target.id === "quote") return nearest() && nudge(quoteFor(nearest()));
+  const turn = target.closest("#steps button, .turn")?.dataset.turn;
+  if (turn && (target.closest("#steps") || getSelection().isCollapsed)) {
+    return moveToStep(form.querySelector(`.step[data-turn="${turn}"]:not(.shown)`));
   }
   const at = questions.indexOf(target.closest(".question"));
   // Arrow keys within a scale also click, with a detail of 0. They should stay on the question.
@@ -235,8 +282,13 @@ document.addEventListener("focusin", ({ target }) => {
   const at = questions.indexOf(target.closest(".question"));
   if (at >= 0 && at !== current) moveTo(at, { scroll: false, focus: false });
 });
+document.addEventListener("change", ({ target }) => target.matches(".words") && nudge(quoteTyped(target)));
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(ANSWER)) return outbox.send("draft");
+  if (target.matches(`${ANSWER}, [name=quotes]`)) {
+    markAnsweredSteps();
+    nudge("");
+    return outbox.send("draft");
+  }
   if (target.id !== "comment") return;
   outbox.keep("draft");
   clearTimeout(commentTimer);

@@ -62,7 +62,10 @@ def test_one_account_joins_several_studies(study, client):
     make.study("second", "epitome")
     client.post(invite(), ACCOUNT)
     client.post(invite("second"), {"as_current": ""})
-    assert [rater.study.slug for rater, _ in client.get("/").context["work"]] == ["pilot", "second"]
+    assert [rater.study.slug for rater, *_ in client.get("/").context["work"]] == [
+        "pilot",
+        "second",
+    ]
 
 
 def test_one_account_cannot_be_two_raters_of_a_study(study, client):

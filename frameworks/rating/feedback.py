@@ -1,0 +1,76 @@
+"""A practice conversation's answers, beside gold and the panel's spread and quotes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import Any
+
+from frameworks.models import WHOLE, Quote, Rating, Submission
+from frameworks.rating.questions import Question, questions_on
+from frameworks.rating.saving import current_work
+from frameworks.reliability.answers import ITEM_BASE
+from frameworks.reports.snapshot import read_gold
+from frameworks.studies import gold_sets
+
+
+@dataclass
+class Lesson:
+    question: Question
+    answer: float | None
+    gold: float | None = None
+    panel: list[float | None] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+
+    @property
+    def distance(self) -> float | None:
+        return None if self.answer is None or self.gold is None else abs(self.answer - self.gold)
+
+    @property
+    def points(self) -> list[tuple[int | None, str, int]]:
+        """Each point with its label, and how many of the panel chose it. None is N/A."""
+        dimension = self.question.dimension
+        chosen = Counter(value if value is None else round(value) for value in self.panel)
+        points: list[tuple[int | None, str]] = [*dimension.points]
+        points += [(None, "")] * dimension.allows_not_applicable
+        return [(point, label, chosen[point]) for point, label in points]
+
+
+def feedback(submission: Submission) -> dict[str, Any]:
+    """No member is named, and nobody outside the panel is shown."""
+    conversation, study = submission.conversation, submission.rater.study
+    dimensions, answers = list(study.framework.dimensions.all()), current_work(submission).answers
+    lessons = {
+        (q.dimension.pk, q.turn): Lesson(q, answers.get(q.key))
+        for q in questions_on(conversation, dimensions)
+    }
+    if gold_set := gold_sets.chosen(study):
+        ratings = Rating.objects.blind().filter(submission__conversation=conversation)
+        for dimension, gold in zip(
+            dimensions, read_gold(gold_set, ratings, dimensions), strict=True
+        ):
+            for item, value in zip(gold.items.tolist(), gold.values.tolist(), strict=True):
+                if lesson := lessons.get((dimension.pk, item % ITEM_BASE)):
+                    lesson.gold = value
+        own = ratings.filter(submission__rater__in=gold_set.members.counted())
+        for rating in own.prefetch_related("quotes"):
+            if lesson := lessons.get((rating.dimension_id, rating.turn)):
+                lesson.panel.append(rating.value)
+                lesson.quotes += rating.quotes.all()
+
+    spans = defaultdict(list)
+    for quote in (quote for lesson in lessons.values() for quote in lesson.quotes):
+        spans[quote.turn].append((quote.start or 0, quote.end or 0))
+    by_turn = groupby(lessons.values(), lambda lesson: lesson.question.turn)
+    return {
+        "turns": [
+            turn | {"runs": _runs(turn["text"], spans[number])}
+            for number, turn in enumerate(conversation.turns, 1)
+        ],
+        "steps": [(turn, list(own)) for turn, own in by_turn],
+        "by_turn": any(turn != WHOLE for _, turn in lessons),
+    }
+
+
+def _runs(text: str, spans: list[tuple[int, int]]) -> list[tuple[str, bool]]:
+    edges = sorted({0, len(text), *(edge for span in spans for edge in span)})
+    return [(text[a:b], any(start <= a < end for start, end in spans)) for a, b in pairwise(edges)]

@@ -1,0 +1,61 @@
+"""A study as a rater would meet it. Nothing is stored."""
+
+import secrets
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import translation
+
+from frameworks.models import Status, Study, Submission
+from frameworks.rating.desk import desk
+from frameworks.rating.forms import RatingForm
+from frameworks.rating.questions import questions_on
+from frameworks.rating.receipts import is_fetch
+from frameworks.rating.saving import Work
+
+
+def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
+    """`page` is "consent", "guidelines", or the number of a conversation."""
+    translation.activate(translation.get_language_from_request(request))
+    page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
+    total = study.conversations.with_text().count()
+    context = {"study": study, "is_preview": True, "total": total}
+    if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
+        return _rate(request, study, int(page), context)
+    if request.method == "POST":
+        return redirect(_address(study, "guidelines" if page == "consent" else 1))
+    if page == "consent":
+        return render(request, "rating/consent.html", context | {"is_needed": True})
+    context |= {"practice": len(study.practice), "qualifies": bool(study.qualification_size)}
+    return render(request, "rating/guidelines.html", context)
+
+
+def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> HttpResponse:
+    conversation = study.conversations.with_text().order_by("position")[number - 1]
+    questions = questions_on(conversation, study.framework.dimensions.all())
+    work, errors = Work({}), []
+    if request.method == "POST":
+        form = RatingForm(study, conversation, questions, request.POST)
+        work, errors = form.work, [str(error) for own in form.errors.values() for error in own]
+        if not errors and form.cleaned_data["action"] != "draft":
+            return redirect(_address(study, number % context["total"] + 1))
+        if not errors and is_fetch(request):
+            return HttpResponse(status=204)
+    context |= desk(study, conversation, questions, work, errors) | {
+        "submission": Submission(number=number, status=Status.DRAFT, version=0, phase="main"),
+        "takes_answers": True,
+        "sheet": f"preview{secrets.token_hex(8)}",
+        "owner": "nobody",
+        "guidelines_url": _address(study, "guidelines"),
+        "before": number > 1 and _address(study, number - 1),
+        "after": number < context["total"] and _address(study, number + 1),
+    }
+    context["words"] |= dict.fromkeys(
+        ("saved", "submit", "skip"), translation.gettext("This is a preview. Nothing is saved.")
+    )
+    return render(request, "rating/rate.html", context, status=422 if errors else 200)
+
+
+def _address(study: Study, page: int | str) -> str:
+    return reverse("admin:as_rater", args=[study.slug], query={"page": str(page)})

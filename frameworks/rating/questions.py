@@ -1,0 +1,40 @@
+"""What a rater is asked about one conversation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.utils.translation import gettext
+
+from frameworks.models import WHOLE, Conversation, Dimension, Role
+
+
+def question_key(dimension_key: str, turn: int) -> str:
+    """Unambiguous, because a dimension's key has no hyphen."""
+    return dimension_key if turn == WHOLE else f"{dimension_key}-{turn}"
+
+
+@dataclass(frozen=True)
+class Question:
+    dimension: Dimension
+    turn: int
+
+    @property
+    def key(self) -> str:
+        return question_key(self.dimension.key, self.turn)
+
+    @property
+    def title(self) -> str:
+        if self.turn == WHOLE:
+            return self.dimension.label
+        names = {"dimension": self.dimension.label, "turn": self.turn}
+        return gettext("%(dimension)s in turn %(turn)d") % names
+
+
+def questions_on(conversation: Conversation, dimensions: Iterable[Dimension]) -> list[Question]:
+    """Each supporter turn's in order, and then the whole conversation's, in the page's language."""
+    shown = [dimension.translated for dimension in dimensions]
+    turns = [n for n, turn in enumerate(conversation.turns, 1) if turn["role"] == Role.SUPPORTER]
+    return [
+        *(Question(d, turn) for turn in turns for d in shown if d.is_of_turns),
+        *(Question(d, WHOLE) for d in shown if d.is_of_whole),
+    ]

@@ -1,0 +1,85 @@
+"""Words that a rater picks out of a turn as evidence. Offsets are in code points."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import Any, TypedDict
+
+from frameworks.models import Quote, Submission, Turn
+from frameworks.rating.questions import question_key
+
+MOST_A_QUESTION = 20
+
+
+class Picked(TypedDict):
+    question: str
+    turn: int
+    start: int
+    end: int
+    text: str
+
+
+def read(sent: str, turns: list[Turn], questions: Collection[str]) -> list[Picked]:
+    """The quotes of a form's JSON. Raises ValueError for one that is not in the conversation."""
+    try:
+        given = json.loads(sent or "[]")
+        if len(given) > MOST_A_QUESTION * len(questions):
+            raise ValueError("too many quotes")
+        return [_checked(one, turns) for one in given if one["question"] in questions]
+    except (TypeError, KeyError, RecursionError) as error:
+        raise ValueError("not a list of quotes") from error
+
+
+def found(question: str, text: str, turns: list[Turn], prefer: int = 0) -> Picked | None:
+    """The first place of these words, in the turn `prefer` if they are there."""
+    if 0 < prefer <= len(turns) and (start := turns[prefer - 1]["text"].find(text)) >= 0:
+        return Picked(question=question, turn=prefer, start=start, end=start + len(text), text=text)
+    quote = Quote(text=text).placed_in(turns)
+    return _picked(question, quote) if quote.turn else None
+
+
+def in_order(quotes: Iterable[Picked]) -> list[Picked]:
+    distinct = {(q["question"], q["turn"], q["start"], q["end"]): q for q in quotes}
+    return [distinct[place] for place in sorted(distinct)]
+
+
+def stored(submission: Submission) -> list[Picked]:
+    own = Quote.objects.filter(rating__submission=submission, run=None).exclude(turn=None)
+    return in_order(
+        _picked(question_key(quote.rating.dimension.key, quote.rating.turn), quote)
+        for quote in own.select_related("rating__dimension")
+    )
+
+
+def store(submission: Submission, quotes: list[Picked]) -> None:
+    """Replace the rater's own quotes. Imported ones stay."""
+    if quotes == stored(submission):
+        return
+    rows = submission.ratings.values_list("dimension__key", "turn", "pk")
+    ratings = {question_key(key, turn): pk for key, turn, pk in rows}
+    Quote.objects.filter(rating__submission=submission, run=None).exclude(turn=None).delete()
+    Quote.objects.bulk_create(
+        Quote(
+            rating_id=ratings[q["question"]],
+            turn=q["turn"],
+            start=q["start"],
+            end=q["end"],
+            text=q["text"],
+        )
+        for q in quotes
+    )
+
+
+def _checked(one: dict[str, Any], turns: list[Turn]) -> Picked:
+    question, turn, start, text = one["question"], one["turn"], one["start"], one["text"]
+    if not (type(turn) is type(start) is int and isinstance(text, str) and text.strip()):
+        raise ValueError("not a quote")
+    if 0 < turn <= len(turns) and start >= 0 and turns[turn - 1]["text"].startswith(text, start):
+        return Picked(question=question, turn=turn, start=start, end=start + len(text), text=text)
+    if moved := found(question, text, turns, turn):  # An import has changed the text since.
+        return moved
+    raise ValueError("not in the conversation")
+
+
+def _picked(question: str, quote: Quote) -> Picked:
+    turn, start, end = quote.turn or 0, quote.start or 0, quote.end or 0
+    return Picked(question=question, turn=turn, start=start, end=end, text=quote.text)

@@ -1,0 +1,11 @@
+from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+
+@register.filter
+def exactly(text: str) -> SafeString:
+    """A browser drops carriage returns and NULs as it parses, which would shift a quote's place."""
+    return SafeString(escape(text).replace("\r", "&#13;").replace("\0", "\ufffd"))

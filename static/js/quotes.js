@@ -1,0 +1,137 @@
+// Quotes: words selected in a turn, or typed, as evidence for a question.
+// The form's `quotes` field holds them. Offsets are in code points, as the server counts.
+import { element, say } from "./words.js";
+
+const byId = (id) => document.getElementById(id);
+const field = () => byId("sheet").elements.quotes;
+const all = () => JSON.parse(field()?.value || "[]");
+const length = (text) => [...text].length;
+const quotesOf = (question) => all().filter((quote) => quote.question === question.dataset.key);
+
+export function lacksQuote(question) {
+  const answer = question.querySelector(":checked");
+  const isPresent = answer && answer.value !== "na" && answer !== question.querySelector("input");
+  return byId("sheet").dataset.quotes === "required" && isPresent && !quotesOf(question).length;
+}
+
+/** Quote the selected words for this question, or else ask for some. Returns any objection. */
+export function quoteFor(question) {
+  const words = selected();
+  if (words) return add(question, words);
+  const input = question.querySelector(".words");
+  input.classList.add("open");
+  input.focus();
+}
+
+/** Returns any objection. */
+export function quoteTyped(input) {
+  const text = input.value.trim();
+  const question = input.closest(".question");
+  if (text) {
+    const turns = [".turn.rated", ".turn.supporter", ".turn"].flatMap((s) => [...document.querySelectorAll(`${s} p`)]);
+    const holder = turns.find((turn) => turn.textContent.includes(text));
+    if (!holder) return say("notFound");
+    const objection = add(question, placed(holder, holder.textContent.split(text)[0], text));
+    if (objection) return objection;
+  }
+  input.value = "";
+  input.classList.remove("open");
+}
+
+export function drawQuotes() {
+  if (!field()) return;
+  const quotes = all();
+  for (const question of document.querySelectorAll(".question")) {
+    const list = question.querySelector(".picked");
+    list.replaceChildren(...quotes.filter((quote) => quote.question === question.dataset.key).map(chip));
+    list.hidden = !list.children.length;
+    // Typed words are found here, so half-typed ones must not travel with a draft.
+    question.querySelector(".words").removeAttribute("name");
+  }
+  for (const turn of document.querySelectorAll(".turn")) {
+    const own = quotes.filter((quote) => quote.turn === Number(turn.dataset.turn));
+    if (own.length || turn.querySelector("mark")) highlight(turn.querySelector("p"), own);
+  }
+}
+
+function selected() {
+  const selection = getSelection();
+  if (!selection.rangeCount || selection.isCollapsed) return null;
+  const range = selection.getRangeAt(0);
+  // A triple click or a drag can run past the turn's ends, so each turn's part is cut out.
+  for (const holder of document.querySelectorAll(".turn p")) {
+    if (!range.intersectsNode(holder)) continue;
+    const part = new Range();
+    part.selectNodeContents(holder);
+    if (holder.contains(range.endContainer)) part.setEnd(range.endContainer, range.endOffset);
+    const upToEnd = part.toString();
+    if (holder.contains(range.startContainer)) part.setStart(range.startContainer, range.startOffset);
+    const text = part.toString().trimStart();
+    if (text) return placed(holder, upToEnd.slice(0, -text.length), text.trimEnd());
+  }
+  return null;
+}
+
+function placed(holder, before, text) {
+  const start = length(before);
+  return { turn: Number(holder.closest(".turn").dataset.turn), start, end: start + length(text), text };
+}
+
+const isSame = (a, b) => ["question", "turn", "start", "end"].every((name) => a[name] === b[name]);
+
+function add(question, words) {
+  if (quotesOf(question).length >= byId("sheet").dataset.mostQuotes) return say("tooMany");
+  const quote = { question: question.dataset.key, ...words };
+  getSelection().removeAllRanges();
+  store([...all().filter((other) => !isSame(other, quote)), quote]);
+}
+
+/** In the server's order, so that a draft that comes back reads as the same one. */
+function store(quotes) {
+  const order = (a, b) => (a.question > b.question) - (a.question < b.question) || a.turn - b.turn || a.start - b.start || a.end - b.end;
+  field().value = JSON.stringify(quotes.sort(order));
+  drawQuotes();
+  field().dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function chip(quote) {
+  const remove = element("button", { type: "button", className: "link", textContent: "×", ariaLabel: say("remove", quote) });
+  remove.onclick = () => {
+    remove.closest(".question").focus();
+    store(all().filter((other) => !isSame(other, quote)));
+  };
+  const item = element("li");
+  item.append(element("q", { dir: "auto", textContent: quote.text }), remove);
+  return item;
+}
+
+function highlight(holder, quotes) {
+  const points = [...holder.textContent];
+  const edges = [...new Set([0, points.length, ...quotes.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
+  const runs = edges.slice(1).map((to, at) => {
+    const textContent = points.slice(edges[at], to).join("");
+    const isQuoted = quotes.some(({ start, end }) => start < to && to <= end);
+    return isQuoted ? element("mark", { textContent }) : textContent;
+  });
+  holder.replaceChildren(...runs);
+}
+
+// While words are selected, a bar offers the questions that are on show.
+document.addEventListener("selectionchange", () => {
+  const bar = byId("quoting");
+  if (!bar) return;
+  const words = selected();
+  bar.hidden = !words;
+  const buttons = [...document.querySelectorAll(words ? ".step.shown .question" : ":not(*)")].map((question) => {
+    const className = `small${question.matches(".current") ? " primary" : ""}`;
+    const button = element("button", { className, dir: "auto", textContent: question.querySelector("strong").textContent });
+    button.onclick = () => {
+      add(question, words);
+      document.querySelector(".question.current, #submit").focus({ preventScroll: true });
+    };
+    return button;
+  });
+  bar.replaceChildren(bar.firstChild, ...buttons);
+});
+// Pressing a button would otherwise clear the selection first.
+document.addEventListener("mousedown", (event) => event.target.closest("#quoting, #quote") && event.preventDefault());
