@@ -113,7 +113,7 @@ def _act(request: HttpRequest, link: CrowdLink) -> bool:
         participant = link.participants.filter(rater__name=name).first()
         if participant is None:
             raise Refusal("That participant is no longer in this study.")
-        url = links.address(joining.let_back(participant), request)
+        url = links.address(joining.give_return_token(participant), request)
         request.session["return_link"] = {"name": participant.platform_id, "url": url}
     else:
         return False

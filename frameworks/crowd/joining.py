@@ -86,8 +86,8 @@ def enter(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Parti
 
 
 @transaction.atomic
-def let_back(participant: Participant) -> str:
-    """The token of a return link. After withdrawn access, no earlier way in works again."""
+def give_return_token(participant: Participant) -> str:
+    """For a manager. If their access was withdrawn, it is given back, by this link alone."""
     rater = Rater.objects.select_for_update().get(pk=participant.rater_id)
     if participant.platform_id is None or rater.erased_at:
         raise Refusal(f"The identity of {rater.name} is erased, so they cannot return.")

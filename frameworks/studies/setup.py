@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
+from django.contrib.admin.models import DELETION
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.text import slugify
 
 from frameworks.models import (
@@ -106,7 +107,10 @@ def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
         accounts = User.objects.filter(
             is_staff=False, password__startswith=UNUSABLE_PASSWORD_PREFIX
         )
-        theirs = accounts.filter(raters__participant__link__study__in=studies)
+        participants = Rater.objects.filter(study__in=studies, participant__isnull=False)
+        # An account whose access was withdrawn is known only from the rater's log.
+        earlier = participants.filter(log__action_flag=DELETION).values("log__user")
+        theirs = accounts.filter(Q(raters__in=participants) | Q(pk__in=earlier))
         elsewhere = Rater.objects.exclude(study__in=studies)
         unused = list(theirs.exclude(raters__in=elsewhere).values_list("pk", flat=True))
         yield

@@ -74,6 +74,8 @@ def test_deleting_a_study_removes_the_accounts_that_only_it_used(link, manager, 
     Study.objects.update(source=Study.Source.DEMO)
     agree(link)
     agree(link, "p2")
+    agree(link, "p3")
+    invitations.withdraw_access(rater("p3"))
     make.rater(link.study, "expert")
     kept = rater("p2").user
     make.study("other").raters.create(name="same person", kind="crowd", user=kept)
