@@ -1,12 +1,17 @@
 """How the tables are grouped, for the admin's tabs and the chapters of the HTML report."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from frameworks.models import Study
+from frameworks.studies.systems import has_systems
 
 
 class Tab(NamedTuple):
     title: str
     reading: str
     tables: tuple[str, ...]
+    applies: Callable[[Study], bool] = lambda study: True
 
 
 TABS = {
@@ -39,6 +44,24 @@ TABS = {
         "what the seekers themselves felt.",
         ("length_bias", "differences", "self_ratings"),
     ),
+    "turns": Tab(
+        "Turns",
+        "How the ratings move as a conversation goes on, and what a poor turn means for the whole.",
+        ("course", "poor_turn"),
+        lambda study: any(dimension.is_of_turns for dimension in study.framework.dimensions.all()),
+    ),
+    "systems": Tab(
+        "Systems",
+        "The systems that wrote the replies, compared on the same contexts. Attune does not show "
+        "raters which system wrote a reply.",
+        ("systems", "system_pairs"),
+        # AEConvs is made for this, so there the tab stays to say what is missing.
+        lambda study: study.framework.key == "aeconvs" or has_systems(study),
+    ),
 }
 # Their charts say it all; the long tables behind them are there to download.
-CHART_ONLY = ("distributions", "correlations", "gold")
+CHART_ONLY = ("distributions", "correlations", "gold", "course")
+
+
+def tabs_of(study: Study) -> dict[str, Tab]:
+    return {name: tab for name, tab in TABS.items() if tab.applies(study)}

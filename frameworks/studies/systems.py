@@ -10,6 +10,7 @@ SYSTEM, CONTEXT = "system", "context_id"
 # Without case or punctuation, the surest first.
 SYSTEM_NAMES = "systemname systemid system model modelname modelid generator llm bot chatbot"
 CONTEXT_NAMES = "contextid promptid questionid situationid inputid"
+MOST_SYSTEMS = 50
 _LONGEST_NAME = 80  # A longer `system` is a system prompt.
 
 
@@ -22,15 +23,7 @@ class Reply:
 def replies_in(study: Study) -> dict[int, Reply]:
     """By conversation. It is empty unless the metadata names at least two systems."""
     metadata = dict(study.conversations.values_list("pk", "metadata"))
-    systems = next(
-        (
-            found
-            for found in _fields(metadata, SYSTEM_NAMES)
-            if len(set(found.values())) > 1 and max(map(len, found.values())) <= _LONGEST_NAME
-        ),
-        None,
-    )
-    if systems is None:
+    if not (systems := _systems(metadata)):
         return {}
     contexts = next(_fields(metadata, CONTEXT_NAMES), {})
     if not contexts.keys() >= systems.keys():
@@ -42,9 +35,21 @@ def replies_in(study: Study) -> dict[int, Reply]:
     return {pk: Reply(system, contexts.get(pk, "")) for pk, system in systems.items()}
 
 
+def has_systems(study: Study) -> bool:
+    return bool(_systems(dict(study.conversations.values_list("pk", "metadata"))))
+
+
 def seeker_text(turns: Iterable[Turn]) -> str:
     said = (match_key(turn["text"]) for turn in turns if turn["role"] == Role.SEEKER)
     return "\n".join(" ".join(text.split()) for text in said)
+
+
+def _systems(metadata: dict[int, dict[str, str]]) -> dict[int, str]:
+    for found in _fields(metadata, SYSTEM_NAMES):
+        names = set(found.values())
+        if 1 < len(names) <= MOST_SYSTEMS and max(map(len, names)) <= _LONGEST_NAME:
+            return found
+    return {}
 
 
 def _fields(metadata: dict[int, dict[str, str]], usual: str) -> Iterator[dict[int, str]]:

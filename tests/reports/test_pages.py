@@ -76,7 +76,7 @@ def test_a_raters_page_leads_with_their_largest_miss(made, manager):
 
 def test_charts_keep_names_as_text(made, manager):
     texts = {}
-    for name in set(CHARTS) - {"over_time"}:
+    for name in set(CHARTS) - {"over_time", *TABS["turns"].tables, *TABS["systems"].tables}:
         svg = ElementTree.fromstring(manager.get(f"{URL}charts/{name}.svg").getvalue())
         assert not svg.findall(".//{*}script")
         texts[name] = list(svg.itertext())

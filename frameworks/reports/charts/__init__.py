@@ -26,6 +26,10 @@ CHARTS = {
     "spread": "spreads",
     "distributions": "spreads",
     "profiles": "spreads",
+    "course": "effects",
+    "poor_turn": "effects",
+    "systems": "effects",
+    "system_pairs": "effects",
 }
 # These put several studies on one axis, as the paper does. The others show one study.
 ACROSS_STUDIES = ("ranking", "spread")

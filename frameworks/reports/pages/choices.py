@@ -1,12 +1,13 @@
 """What the reader of a report page has chosen, kept in the address so that it can be shared."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest
 
 from frameworks.models import Study
-from frameworks.reports.sections import TABS
+from frameworks.reports.sections import tabs_of
 from frameworks.studies import gold_sets, raters
 
 if TYPE_CHECKING:
@@ -76,5 +77,5 @@ def opened(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dic
     return (
         choices,
         analysis,
-        {"study": study, "choices": choices, "analysis": analysis, "tabs": TABS},
+        {"study": study, "choices": choices, "analysis": analysis, "tabs": partial(tabs_of, study)},
     )

@@ -1,6 +1,7 @@
 """The report's tables. The command, the pages and the downloads all take their rows from here."""
 
 from frameworks.reports.tables.table import Row, Table
+from frameworks.studies.systems import MOST_SYSTEMS
 
 __all__ = ["TABLES", "Row", "Table"]
 
@@ -13,6 +14,10 @@ _NO_RATINGS = "There are no ratings yet. Invite raters, or import ratings."
 _NO_OVERLAP = "No two raters share a conversation yet."
 _NO_PANEL = "This needs a gold set whose members share conversations."
 _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
+_NO_SYSTEMS = (
+    f"This needs rated replies from 2 to {MOST_SYSTEMS} systems. Import the conversations again, "
+    "with their ids and a column named system; their ratings stay."
+)
 
 _ALL = (
     Table(
@@ -201,6 +206,46 @@ _ALL = (
         "pairs.self_against_observers",
         "dimension rater_a rater_b n kendall p note",
         "This needs a rater of kind self: the seekers' own ratings.",
+    ),
+    Table(
+        "course",
+        "Ratings over the turns",
+        "The mean rating of the supporter's first turn, their second, and so on. Only the longer "
+        "conversations reach the later turns, so check n before reading a trend.",
+        "turns.course",
+        "rater dimension supporter_turn n mean mean_low mean_high note",
+        "This needs ratings of single turns, in conversations with text.",
+        needs_study=True,
+    ),
+    Table(
+        "poor_turn",
+        "The effect of a poor turn",
+        "A conversation has a poor turn if any rating of any turn is in the worst quarter of its "
+        "scale: 2 or less from 1 to 5. Cohen's d is how much lower such conversations are rated "
+        "as a whole, in standard deviations. It shows a link, not a cause.",
+        "turns.poor_turn",
+        "rater dimension n with_poor_turn mean_with mean_without d d_low d_high note",
+        "This needs ratings both of single turns and of the same conversations as a whole.",
+    ),
+    Table(
+        "systems",
+        "Each system's ratings",
+        "The mean over the n contexts in which a system's reply was rated. To tell whether two "
+        "systems differ, go by their difference, not by whether these intervals overlap.",
+        "systems.means",
+        "rater dimension system n mean mean_low mean_high note",
+        _NO_SYSTEMS,
+        needs_study=True,
+    ),
+    Table(
+        "system_pairs",
+        "Differences between systems",
+        "The first system's rating less the second's, in the n contexts where both were rated. An "
+        "interval that leaves out 0 shows a difference. They are not corrected for their number.",
+        "systems.pairs",
+        "rater dimension system versus n difference difference_low difference_high note",
+        _NO_SYSTEMS,
+        needs_study=True,
     ),
     Table(
         "disagreement",

@@ -1,0 +1,63 @@
+"""Means, and differences between them, with intervals from resampling independent units."""
+
+import numpy as np
+
+from frameworks.reliability.answers import Answers, Floats, Ints
+from frameworks.reliability.bootstrap import (
+    MIN_CONVERSATIONS,
+    Estimate,
+    interval,
+    ratio,
+    resampled_sums,
+)
+
+
+def means_by(units: Ints, values: Floats) -> Answers:
+    """Each unit's mean, so that a unit weighs the same however many values it has."""
+    distinct, places = np.unique(units, return_inverse=True)
+    return Answers(distinct, np.bincount(places, values) / np.bincount(places))
+
+
+def mean_of(values: Floats) -> Estimate:
+    """Of one value a unit. Equal values get no interval, since one of no width would mislead."""
+    if not len(values):
+        return Estimate()
+    distinct, counts = np.unique(values.round(12), return_counts=True)
+    if len(values) < MIN_CONVERSATIONS or len(distinct) == 1:
+        return Estimate(float(values.mean()))
+    means = resampled_sums(distinct[:, None], counts)[:, 0] / len(values)
+    return Estimate(float(values.mean()), *interval(means, len(values)))
+
+
+def paired_differences(first: Answers, second: Answers) -> Floats:
+    """First less second, for each unit that has both."""
+    differences = first.values - second.at(first.items)
+    return differences[~np.isnan(differences)]
+
+
+def cohens_d(first: Floats, second: Floats) -> Estimate:
+    """First mean less second, over the pooled sample SD, without Hedges's correction.
+
+    The smaller group carries most of the error, so its size sets how far the interval is expanded.
+    """
+    smaller = min(len(first), len(second))
+    if smaller < 2:
+        return Estimate()
+    terms = np.zeros((len(first) + len(second), 6))
+    terms[: len(first), :3] = np.vander(first - first.mean(), 3, increasing=True)
+    terms[len(first) :, 3:] = np.vander(second - second.mean(), 3, increasing=True)
+    gap = first.mean() - second.mean()
+
+    def from_sums(sums: Floats) -> Floats:
+        n1, sum1, squares1, n2, sum2, squares2 = sums.T
+        mean1, mean2 = ratio(sum1, n1), ratio(sum2, n2)
+        spread = squares1 - sum1 * mean1 + squares2 - sum2 * mean2
+        return (gap + mean1 - mean2) * np.sqrt(ratio(n1 + n2 - 2, spread, n1 + n2))
+
+    value = float(from_sums(terms.sum(axis=0, keepdims=True))[0])
+    if np.isnan(value):
+        return Estimate()
+    if smaller < MIN_CONVERSATIONS:
+        return Estimate(value)
+    patterns, counts = np.unique(terms, axis=0, return_counts=True)
+    return Estimate(value, *interval(from_sums(resampled_sums(patterns, counts)), smaller))

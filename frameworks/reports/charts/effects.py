@@ -1,0 +1,92 @@
+"""Charts of what was rated: the course of a conversation, poor turns, and systems."""
+
+import altair as alt
+
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.charts.intervals import _dots, _for_each_rater
+from frameworks.reports.charts.style import Chart, Palette, by_series, in_order, line_at, rows_of
+from frameworks.reports.tables import Row
+
+
+def course(analysis: Analysis, palette: Palette) -> Chart:
+    rows = [
+        row | {"dimension": row["dimension"].removesuffix(", by turn")}
+        for row in rows_of("course", analysis, "mean")
+    ]
+    if not rows:
+        return None
+    last, first = max(row["supporter_turn"] for row in rows), rows[0]["rater"]
+    ticks = list(range(1, last + 1, last // 9 + 1))
+    x = alt.X(
+        "supporter_turn:Q",
+        title="Supporter's turn",
+        scale={"zero": False, "nice": False, "padding": 10},
+        axis={"values": ticks, "format": "d"},
+    )
+    title, scale = "Mean rating", {"domain": _ends(analysis), "nice": False}
+    series = by_series(rows, "rater", palette)
+    marks = alt.Chart().encode(x=x, y=alt.Y("mean:Q", title=title, scale=scale))
+    # Bands for every rater would hide each other, so only the leading series has one.
+    band = (
+        marks.transform_filter(alt.FieldEqualPredicate(field="rater", equal=first))
+        .mark_area(color=palette.series[0], opacity=0.18)
+        .encode(y=alt.Y("mean_low:Q", title=title, scale=scale), y2="mean_high:Q")
+    )
+    lines = marks.mark_line(strokeWidth=1.5).encode(color=series["color"])
+    dots = marks.mark_point(filled=True, size=45 if last < 15 else 15, opacity=1).encode(**series)
+    chart = alt.layer(band, lines, dots, data={"values": rows}).properties(width=225, height=150)
+    facet = alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
+    return chart.facet(facet, columns=4).properties(
+        title=alt.Title(
+            f"The band is the 95% interval for {first}",
+            orient="bottom",
+            color=palette.ink,
+            fontSize=12,
+            fontWeight="normal",
+        )
+    )
+
+
+def poor_turn(analysis: Analysis, palette: Palette) -> Chart:
+    rows = rows_of("poor_turn", analysis, "d")
+    if not rows:
+        return None
+    marks = _dots(
+        rows, "d", "Cohen's d (95% interval)", "dimension", {"color": alt.value(palette.blue)}
+    )
+    return _for_each_rater(marks + line_at(0, palette), rows)
+
+
+def systems(analysis: Analysis, palette: Palette) -> Chart:
+    rows = rows_of("systems", analysis, "mean")
+    if not rows:
+        return None
+    marks = _side_by_side(rows, "mean", "Mean rating (95% interval)", palette)
+    for layer in marks.layer:
+        layer.encoding.x.scale = alt.Scale(domain=_ends(analysis), nice=False, padding=8)
+    return _for_each_rater(marks, rows)
+
+
+def system_pairs(analysis: Analysis, palette: Palette) -> Chart:
+    rows = [
+        row | {"system": f"{row['system']} − {row['versus']}"}
+        for row in rows_of("system_pairs", analysis, "difference")
+    ]
+    if not rows:
+        return None
+    marks = _side_by_side(rows, "difference", "Difference (95% interval)", palette)
+    return _for_each_rater(marks + line_at(0, palette), rows)
+
+
+def _side_by_side(rows: list[Row], figure: str, title: str, palette: Palette) -> Chart:
+    names = in_order(rows, "system")
+    offset = alt.YOffset("system:N", sort=names)
+    marks = _dots(
+        rows, figure, title, "dimension", by_series(rows, "system", palette), yOffset=offset
+    )
+    return marks.properties(height=len(in_order(rows, "dimension")) * (18 + 11 * len(names)))
+
+
+def _ends(analysis: Analysis) -> list[int]:
+    points = [end for dimension in analysis.dimensions for end in dimension.scale]
+    return [min(points), max(points)]

@@ -1,0 +1,46 @@
+"""Whose ratings the tables of turns and systems describe, and how they give a mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from frameworks.models import Dimension, Rater
+from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
+from frameworks.reliability.means import mean_of
+from frameworks.reliability.panel import Panel
+from frameworks.reports.analysis import Analysis, name_of
+from frameworks.reports.tables.table import Row, with_interval
+
+ALL_RATERS = "mean of raters"
+
+
+@dataclass
+class Series:
+    name: str
+    analysis: Analysis
+    raters: list[Rater | None]
+
+    def each(self, dimension: Dimension) -> list[Answers]:
+        return [self.analysis.answers(rater, dimension) for rater in self.raters]
+
+    def answers(self, dimension: Dimension) -> Answers:
+        each = self.each(dimension)
+        return each[0] if len(each) == 1 else Panel(each, "mean", 1).gold
+
+
+def series_of(analysis: Analysis) -> Iterator[Series]:
+    """Gold, or without it the mean of all who rated an item; then each regular rater."""
+    single: list[Rater | None] = [rater for rater in analysis.active_raters if not rater.pooled]
+    if not analysis.members and len(single) > 1:
+        yield Series(ALL_RATERS, analysis, single)
+    for rater in analysis.series:
+        yield Series(name_of(rater), analysis, [rater])
+
+
+def mean_row(name: str, values: Floats, unit: str) -> Row:
+    mean = mean_of(values)
+    why = (
+        f"under {MIN_CONVERSATIONS} {unit}s" if len(values) < MIN_CONVERSATIONS else "no variation"
+    )
+    note = f"No interval: {why}" if mean.low is None else ""
+    return with_interval(name, mean) | {"n": len(values), "note": note}
