@@ -17,7 +17,7 @@ from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.models import Rating, Study
+from frameworks.models import Rater, Rating, Study
 from frameworks.studies.setup import create_study
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -109,6 +109,18 @@ def form(client, url, answers="", action="submit", **more):
     hidden = dict(re.findall(r'name="(sheet|version|seconds)" value="([^"]*)"', page))
     given = {f"q-{key}": digit for key, digit in zip(KEYS, answers, strict=False)}
     return hidden | given | {"action": action} | more
+
+
+def keep_rating(client, slug, answer, most=1000):
+    """Submit what is dealt, with `answer(conversation)` as digits. Returns those submissions."""
+    rater = Rater.objects.get(study__slug=slug, user=client.session["_auth_user_id"])
+    dealt = []
+    while len(dealt) < most and (
+        number := re.search(r"/(\d+)/$", url := client.get(f"/rate/{slug}/").url)
+    ):
+        dealt.append(rater.submissions.get(number=number[1]))
+        assert send(client, url, answer(dealt[-1].conversation)).status_code == 302
+    return dealt
 
 
 def send(client, url, answers="", action="submit", **more):

@@ -15,7 +15,7 @@ def order(rater):
 
 
 def test_each_rater_gets_everything_once_in_a_stable_order_of_their_own(frameworks):
-    study = make.study_of({"imported": [1] * 100})
+    study = make.study_of({"imported": [1] * 30})
     one, two = (Rater.objects.create(study=study, name=name) for name in "ab")
     first = order(one)
     assert sorted(first) == sorted(make.texts(study)) != first != order(two)

@@ -1,0 +1,51 @@
+from frameworks.models import Consent, Rater, Submission
+from frameworks.studies.setup import update_study
+from tests import make
+
+CONSENT = "/rate/pilot/consent/"
+
+
+def agree(client):
+    return client.post(CONSENT, {"text": client.get(CONSENT).context["mark"]})
+
+
+def test_nothing_is_dealt_before_consent_and_the_words_are_kept(study):
+    update_study(study, consent="We **store** your ratings.")
+    client = make.rater(study)
+    assert (client.get("/rate/pilot/").url, Submission.objects.count()) == (CONSENT, 0)
+    assert "<strong>store</strong>" in client.get(CONSENT).text
+    assert agree(client).url == "/rate/pilot/1/"
+    assert Consent.objects.get().text == "We **store** your ratings."
+
+
+def test_a_new_text_is_asked_for_and_nobody_agrees_to_one_unread(study):
+    update_study(study, consent="One")
+    client = make.rater(study)
+    mark = client.get(CONSENT).context["mark"]
+    agree(client)
+    update_study(study, consent="Two")
+    assert make.send(client, "/rate/pilot/1/", "123451").url == CONSENT
+    assert len(make.stored(study)) == 6
+    assert client.post(CONSENT, {"text": mark}).url == CONSENT
+    agree(client)
+    assert list(Consent.objects.values_list("text", flat=True)) == ["One", "Two"]
+
+
+def test_a_rater_withdraws_and_says_what_becomes_of_their_ratings(study):
+    client = make.rater(study)
+    make.send(client, "/rate/pilot/1/", "123451")
+    client.post("/rate/pilot/withdraw/", {"ratings": "keep"})
+    assert "You have withdrawn" in client.get("/rate/pilot/2/", follow=True).text
+    assert Rater.objects.get().is_counted
+    client.post("/rate/pilot/withdraw/", {"ratings": "drop"})
+    assert (Rater.objects.get().is_counted, len(make.stored(study))) == (False, 6)
+
+
+def test_an_admins_preview_walks_the_pages_and_stores_nothing(study, manager):
+    update_study(study, consent="Agree?")
+    url = "/admin/studies/pilot/as-rater/"
+    assert "Agree?" in manager.get(url).text
+    first = manager.post(manager.post(url).url).url
+    assert make.send(manager, first, "12").status_code == 422
+    assert make.send(manager, first, "123451").url == f"{url}?page=2"
+    assert (Rater.objects.count(), Submission.objects.count()) == (0, 0)
