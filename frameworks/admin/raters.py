@@ -2,15 +2,14 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations
 from frameworks.admin.forms import Form
 from frameworks.admin.handing_out import hand_out, new_link
-from frameworks.models import Invitation, Kind, Status, Study
+from frameworks.admin.roster import roster
+from frameworks.models import Kind, Study
 from frameworks.studies import raters
 
 
@@ -42,29 +41,14 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             token = invitations.invite_rater(study, **form.cleaned_data)
             return hand_out(request, form.cleaned_data["name"], token)
 
-    listed = (
-        study.raters.annotate(
-            is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk"))),
-            submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
-            skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
-            seconds=Sum("submissions__seconds"),
-        )
-        .select_related("user")
-        .prefetch_related("invitations", "gold_sets")
-        .order_by("-is_invited", "pk")
-    )
-    context = {
-        "study": study,
-        "form": form,
-        "page": Paginator(listed, 25).get_page(request.GET.get("page")),
-        "new_link": new_link(request),
-        "ratable": study.conversations.with_text().count(),
-    }
-    return render(request, "admin/raters.html", context)
+    context = {"study": study, "form": form, "new_link": new_link(request)}
+    return render(request, "admin/raters.html", context | roster(study, request.GET))
 
 
 def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     rater = get_object_or_404(study.raters, pk=pk)
+    if rater.is_live_pool:
+        return redirect("admin:edit_pool", study.slug, rater.pool.pk)
     if "withdraw" in request.POST:
         invitations.withdraw_access(rater)
         messages.success(request, f"{rater.name} can no longer rate here. Their ratings stay.")

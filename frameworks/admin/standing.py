@@ -1,12 +1,122 @@
-from typing import Any
+"""One rater's standing: whether their work counts, its history, and erasing who they are."""
 
+from datetime import datetime
+from typing import NamedTuple, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.forms import Form
+from frameworks.models import Qualification, QualificationResult, Rater, Study
+from frameworks.refusal import Refusal
+from frameworks.studies import erasing, gold_sets, standing
 
 
-def edit(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+class StandingForm(Form):
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ("exclude", "reinstate", "let_back", "passed", "failed")]
+    )
+    reason = forms.CharField(required=False, max_length=2000)
+    note = forms.CharField(required=False, max_length=2000)
+    rater_agrees = forms.BooleanField(required=False)
 
 
-def erase(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+class EraseForm(Form):
+    comments = forms.BooleanField(
+        required=False, label="Also erase their comments and reasons for skipping"
+    )
+    confirm = forms.BooleanField(
+        label="I understand that this cannot be undone",
+        error_messages={"required": "Tick this to go on."},
+    )
+
+
+class Event(NamedTuple):
+    time: datetime
+    text: str = ""
+    user: User | None = None
+    result: QualificationResult | None = None
+
+
+def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    rater = get_object_or_404(study.raters, pk=pk)
+    if rater.is_live_pool:
+        return redirect("admin:edit_pool", study.slug, rater.pool.pk)
+    form = StandingForm(request)
+    if form.is_valid():
+        with form.showing_refusal():
+            done = _act(rater, cast(User, request.user), **form.cleaned_data)
+            messages.success(request, f"{rater.name} {done}")
+            return redirect(request.path)
+    context = {
+        "study": study,
+        "rater": rater,
+        "form": form,
+        "result": rater.results.filter(is_override=False).last(),
+        "history": _history(rater),
+        "consents": rater.consents.reverse(),
+    }
+    return render(request, "admin/standing.html", context)
+
+
+def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    rater = get_object_or_404(study.raters, pk=pk)
+    if rater.is_live_pool:
+        return redirect("admin:edit_pool", study.slug, rater.pool.pk)
+    form, user = EraseForm(request), cast(User, request.user)
+    if form.is_valid():
+        before = _checksum(study)
+        erasing.erase_identity(rater, user, comments=form.cleaned_data["comments"])
+        messages.success(request, f"The identity is erased. The ratings stay, as {rater.name}.")
+        if (after := _checksum(rater.study)) != before:
+            moved = f"With the name, the reports' checksum changed from {before} to {after}."
+            standing.note(rater, user, moved)
+            messages.info(request, f"{moved} No figure moved.")
+        return redirect("admin:standing", study.slug, rater.pk)
+    context = {
+        "study": study,
+        "rater": rater,
+        "form": form,
+        "accounts": [(a, erasing.has_other_use(a, rater)) for a in erasing.accounts_of(rater)],
+        "namesakes": Study.objects.filter(raters__name=rater.name).exclude(pk=study.pk),
+    }
+    return render(request, "admin/erase_rater.html", context)
+
+
+def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_agrees: bool) -> str:
+    if action == "exclude":
+        standing.exclude(rater, reason, user)
+        return "is excluded. Their ratings are kept, and count for nothing."
+    if action == "reinstate":
+        standing.reinstate(rater, user, rater_agrees=rater_agrees)
+        return "is no longer excluded."
+    if action == "let_back":
+        standing.let_back(rater, user)
+        return "is let back in" + (", but is still excluded." if rater.excluded_at else ".")
+    if action == rater.qualification:
+        raise Refusal(f"{rater.name} has already {action}.")
+    standing.record_qualification(
+        rater, Qualification(action), is_override=True, user=user, note=note
+    )
+    return f"has {action}, by your decision."
+
+
+def _history(rater: Rater) -> list[Event]:
+    left = rater.exclusion_reason if rater.forbids_use else "Withdrew."
+    own = ((rater.started_at, "Read the guidelines."), (rater.withdrawn_at, left))
+    events = [
+        *(Event(consent.given_at, "Gave consent.") for consent in rater.consents.all()),
+        *(Event(time, text) for time, text in own if time),
+        *(Event(r.created_at, r.note, r.user, r) for r in rater.results.select_related("user")),
+        *(Event(e.action_time, e.change_message, e.user) for e in rater.log.select_related("user")),
+    ]
+    return sorted(events, key=lambda event: event.time, reverse=True)
+
+
+def _checksum(study: Study) -> str:
+    from frameworks.reports.analysis import Analysis
+
+    return Analysis.of(study, gold_sets.chosen(study)).checksum

@@ -1,0 +1,88 @@
+"""The rows of the Raters page. It is cut into pages first, so that only one page is worked out."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.http import QueryDict
+
+from frameworks.models import Invitation, Qualification, Rater, Status, Study
+from frameworks.rating import queue
+from frameworks.studies import gold_sets
+
+if TYPE_CHECKING:
+    from frameworks.reports.conduct import Conduct
+
+_WAITING = Q(qualification__in=[Qualification.PENDING, Qualification.UNDECIDED])
+VIEWS = {"": "All", "flagged": "Flagged", "waiting": "Waiting", "uncounted": "Not counted"}
+
+
+def roster(study: Study, query: QueryDict) -> dict[str, Any]:
+    everyone = study.raters.annotate(
+        is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk")))
+    ).order_by("-is_invited", "pk")
+    if not everyone.exists():
+        return {}
+    # NumPy loads here, so that starting and rating never pay for it.
+    from frameworks.reports.analysis import Analysis
+    from frameworks.reports.conduct import Conduct
+
+    analysis = Analysis.of(study, gold_sets.chosen(study))
+    # A rater who joins after this has no place in the analysis.
+    known = max(rater.pk for rater in (*analysis.raters, *analysis.uncounted))
+    view, name = query.get("show", ""), query.get("name", "").replace("\0", "").strip()
+    view = view if view in VIEWS else ""
+    waiting = everyone.filter(_WAITING, excluded_at=None, withdrawn_at=None, erased_at=None)
+    listed: QuerySet[Rater] = {
+        "waiting": waiting.order_by("-qualification", "pk"),  # Those to decide on come first.
+        "uncounted": everyone.exclude(pk__in=study.raters.counted()),
+    }.get(view, everyone)
+    chosen = list(listed.filter(name__icontains=name, pk__lte=known))
+    if view == "flagged":
+        conduct = Conduct(analysis, chosen)
+        chosen = [rater for rater in chosen if conduct.flags(rater)]
+
+    page = Paginator(chosen, 25).get_page(query.get("page"))
+    place = {rater.pk: at for at, rater in enumerate(page)}
+    detailed = (
+        study.raters.filter(pk__in=place)
+        .annotate(
+            submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
+            seconds=Sum("submissions__seconds"),
+        )
+        .select_related("user", "pool", "participant")
+        .prefetch_related("invitations", "gold_sets", "consents", "results")
+    )
+    raters = sorted(detailed, key=lambda rater: place[rater.pk])
+    conduct, panel = Conduct(analysis, raters), set(analysis.members)
+    return {
+        "page": page,
+        "rows": [_row(rater, conduct, panel) for rater in raters],
+        "views": VIEWS.items(),
+        "view": view,
+        "name": name,
+        "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
+        "has_gold": bool(panel),
+        "has_qualification": study.qualification_size or any(r.qualification for r in raters),
+    }
+
+
+def _row(rater: Rater, conduct: "Conduct", panel: set[Rater]) -> dict[str, Any]:
+    consents, results = list(rater.consents.all()), list(rater.results.all())
+    link = rater.latest_invitation
+    rates_here = bool(link or rater.user_id or rater.started_at)
+    return {
+        "rater": rater,
+        "link": link,
+        "rates_here": rates_here,
+        "progress": queue.progress_of(rater) if rates_here else None,
+        "can_go_on": queue.may_rate(rater) and not rater.erased_at,
+        "pace": conduct.pace(rater),
+        "agreement": conduct.agreement(rater),
+        "is_member": rater in panel,
+        "feeds_gold": rater.is_live_pool and not panel.isdisjoint(rater.pool.sources()),
+        "consent": consents[-1] if consents else None,
+        "scored": next((result for result in reversed(results) if not result.is_override), None),
+        "is_override": bool(results and results[-1].is_override),
+        "flags": conduct.flags(rater),
+    }
