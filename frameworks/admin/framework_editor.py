@@ -1,12 +1,95 @@
+"""Editing and copying a framework. Every button sends the whole form, and only Save stores it."""
+
+import hashlib
+import json
+import re
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import translation
+
+from frameworks.admin.framework_forms import Draft
+from frameworks.models import Dimension, Framework, Study
+from frameworks.refusal import Refusal
+from frameworks.studies import framework_changes as changes
+from frameworks.studies.framework_format import Fields, document_of, parse
 
 
-def edit(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+def edit(request: HttpRequest, key: str) -> HttpResponse:
+    return _editor(request, get_object_or_404(Framework, key=key), is_copy=False)
 
 
-def copy(request: HttpRequest, **arguments: Any) -> HttpResponse:
-    return redirect("home")
+def copy(request: HttpRequest, key: str) -> HttpResponse:
+    return _editor(request, get_object_or_404(Framework, key=key), is_copy=True)
+
+
+def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpResponse:
+    stored = document_of(framework)
+    version = hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:16]
+    draft = Draft.of(stored)
+    if request.method == "POST":
+        draft.read(request.POST)
+    elif is_copy:
+        name = f"{framework.name[:190]} (copy)"
+        draft.framework |= {"key": changes.free_key(framework.key), "name": name}
+    if not is_copy:
+        draft.framework["key"] = framework.key
+    action = request.POST.get("action", "")
+    context: dict[str, Any] = {
+        "framework": framework,
+        "is_copy": is_copy,
+        "draft": draft,
+        "version": version,
+        "opened": [draft.rearrange(action)],
+        "is_overtaken": not is_copy and request.POST.get("version", version) != version,
+        "has_answers": not is_copy and changes.has_answers(framework),
+        "studies": [] if is_copy else framework.studies.all(),
+    }
+    try:
+        fields, dimensions = parse(draft.document())
+        context["previews"] = [_preview(fields, dimensions, c) for c in ("en", *draft.languages)]
+        if action == "preview":
+            before = parse(stored)[1]
+            context["opened"] = [n for n, one in enumerate(dimensions, 1) if one not in before]
+        why = context["why_a_copy"] = "" if is_copy else changes.why_fixed(framework, dimensions)
+        # A surprise is shown first, and the next Save goes ahead.
+        is_surprise = context["is_overtaken"] or (why and "as_copy" not in request.POST)
+        if action == "save" and not is_surprise:
+            return _save(request, fields, dimensions, is_copy)
+    except Refusal as refusal:
+        if action in ("save", "preview"):  # A dimension that was just added is not yet at fault.
+            context["error"] = str(refusal)
+            at_fault = re.search(r"dimension (\d+)", str(refusal))
+            context["opened"] = [int(at_fault[1])] if at_fault else []
+    return render(request, "admin/framework_editor.html", context)
+
+
+def _save(
+    request: HttpRequest, fields: Fields, dimensions: list[Fields], is_copy: bool
+) -> HttpResponse:
+    if is_copy:
+        saved, why = changes.add_framework(fields, dimensions), ""
+    else:
+        saved, why = changes.save_framework(fields, dimensions)
+    as_copy = f" as the copy {saved.key}, which a new study can use. {why}" if why else "."
+    messages.success(request, f"Saved{as_copy}")
+    return redirect("admin:framework", saved.key)
+
+
+def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[str, Any]:
+    with translation.override(language):
+        shown = [Dimension(**dimension).translated for dimension in dimensions]
+        guidance = Framework(**fields).translated.guidance
+    steps = {
+        "For each of the supporter's turns": [d for d in shown if d.is_of_turns],
+        "For the whole conversation": [d for d in shown if d.is_of_whole],
+    }
+    return {
+        "language": translation.get_language_info(language),
+        "is_translated": any(language in one["translations"] for one in (fields, *dimensions)),
+        "guidance": guidance,
+        "study": Study(),  # with the default settings
+        "steps": [(title, asked) for title, asked in steps.items() if asked],
+    }

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import F
 
 from frameworks.models import Adjudication, Framework, Rating, Study, Submission
+from frameworks.refusal import Refusal
 from frameworks.studies.framework_format import Fields
 from frameworks.wording import listed
 
@@ -47,6 +48,13 @@ def why_fixed(framework: Framework, dimensions: list[Fields]) -> str:
 
 def free_key(wanted: str) -> str:
     return next(key for key in _copy_keys(wanted) if not Framework.objects.filter(key=key).exists())
+
+
+@transaction.atomic
+def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
+    if not Framework.objects.get_or_create(key=fields["key"])[1]:
+        raise Refusal(f"there is already a framework with the key {fields['key']}.")
+    return save_framework(fields, dimensions)[0]
 
 
 @transaction.atomic

@@ -1,0 +1,147 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from frameworks.models import Dimension, Framework, Study
+from frameworks.studies.framework_files import BUILT_IN
+from frameworks.studies.framework_format import document_of
+from tests import make
+
+EDIT = "/admin/frameworks/lend_an_ear/edit/"
+
+
+class Sent(HTMLParser):
+    """What a browser would send for a page's fields."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.data, self.inside = {}, None
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        own = dict(attributes)
+        if tag in ("textarea", "select"):
+            self.inside = own["name"]
+        elif tag == "option" and "selected" in own:
+            self.data[self.inside] = own["value"]
+        elif tag == "input" and (own.get("type") not in ("checkbox", "radio") or "checked" in own):
+            self.data[own["name"]] = own.get("value", "on" * ("checked" in own))
+
+    def handle_data(self, text):
+        if self.lasttag == "textarea" and self.inside:
+            self.data[self.inside] = "\r\n".join(text.splitlines()[1:])
+            self.inside = None
+
+
+def press(client, page, action, typed=None):
+    data = Sent(page.text).data | (typed or {}) | {"action": action}
+    return client.post(page.request["PATH_INFO"], data, follow=True)
+
+
+def stored(key="lend_an_ear"):
+    return document_of(Framework.objects.get(key=key))
+
+
+@pytest.mark.parametrize("key", BUILT_IN[3:])
+def test_a_copy_keeps_everything(frameworks, manager, key):
+    press(manager, manager.get(f"/admin/frameworks/{key}/copy/"), "save")
+    original = stored(key)
+    assert stored(f"{key}_2") == original | {
+        "key": f"{key}_2",
+        "name": f"{original['name']} (copy)",
+    }
+
+
+def test_a_copy_cannot_take_another_frameworks_key(frameworks, manager):
+    before = stored("epitome")
+    page = press(
+        manager, manager.get("/admin/frameworks/sense7/copy/"), "save", {"f-key": "epitome"}
+    )
+    assert "already a framework" in page.text
+    assert stored("epitome") == before
+
+
+def test_dimensions_are_added_moved_and_removed(frameworks, manager):
+    page = press(manager, manager.get("/admin/frameworks/aeconvs/edit/"), "add")
+    new = {
+        "d4-label": "Good humour",
+        "d4-question": "Is it <b>funny</b>?",
+        "d4-ar-question": "هل هو مضحك؟",
+        "d4-asked_of": "turn",
+        "d4-allows_not_applicable": "on",
+        "d4-max": "7",
+    }
+    page = press(manager, page, "up-4", new)
+    for action in ("scale-3", "remove-1", "down-1", "preview"):
+        page = press(manager, page, action)
+    preview = page.text.partition("What raters will see")[2]
+    assert "Is it &lt;b&gt;funny" in preview
+    assert "هل هو مضحك؟" in preview
+    assert len(stored("aeconvs")["dimensions"]) == 3
+    press(manager, page, "save")
+    saved = Dimension.objects.filter(framework__key="aeconvs")
+    assert [(d.key, d.scale_max, d.asked_of, d.allows_not_applicable) for d in saved] == [
+        ("good_humour", 7, "turn", True),
+        ("fluency", 7, "conversation", False),
+        ("context_adherence", 7, "conversation", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "reason"),
+    [
+        ("d2-question", "", "dimension 2 has no question"),
+        ("d2-key", "advice_giving", "is taken"),
+        ("d2-max", "1", "must rise"),
+        ("d2-max", "4.5", "whole number"),
+        ("d2-labels", "Never", "Write it as"),
+        ("d2-labels", "1 = a\r\n1 = b", "two labels for 1"),
+        ("d2-ar-labels", "٩ = a", "label for 9"),
+    ],
+)
+def test_a_fault_keeps_what_was_typed(frameworks, manager, field, typed, reason):
+    before = stored()
+    page = press(manager, manager.get(EDIT), "save", {field: typed, "f-name": "Mine"})
+    assert reason in page.text
+    assert {field: typed, "f-name": "Mine"}.items() <= Sent(page.text).data.items()
+    assert stored() == before
+
+
+def test_wording_changes_in_place_and_the_studies_are_named(rated, manager):
+    page = manager.get(EDIT)
+    assert "/admin/studies/pilot/" in page.text
+    assert "makes a copy instead" in page.text
+    press(manager, page, "save", {"d4-label": "Advising", "f-key": "other"})
+    assert Dimension.objects.get(key="advice_giving").label == "Advising"
+
+
+def test_a_copy_is_announced_before_it_is_made(rated, manager):
+    before = stored()
+    page = press(manager, manager.get(EDIT), "save", {"d1-max": "7"})
+    assert "Saving will make a copy" in page.text
+    assert not Framework.objects.filter(key="lend_an_ear_2").exists()
+    assert "Saved as the copy lend_an_ear_2" in press(manager, page, "save").text
+    assert stored() == before
+    assert stored("lend_an_ear_2")["dimensions"][0]["scale"]["max"] == 7
+
+
+@pytest.mark.parametrize(
+    ("action", "typed"),
+    [("down-1", {}), ("remove-1", {}), ("preview", {"d1-higher_is_worse": "on"})],
+)
+def test_a_closed_studys_figures_stay(rated, manager, action, typed):
+    Study.objects.update(state="closed")
+    before = make.report("correlations")
+    press(manager, press(manager, manager.get(EDIT), action, typed), "save")
+    assert Framework.objects.filter(key="lend_an_ear_2").exists()
+    assert make.report("correlations") == before
+
+
+def test_an_edit_made_meanwhile_is_not_silently_replaced(frameworks, manager):
+    first, second = manager.get(EDIT), manager.get(EDIT)
+    press(manager, first, "save", {"f-name": "First"})
+    page = press(manager, second, "save", {"f-name": "Second"})
+    assert "changed after you opened it" in page.text
+    assert stored()["name"] == "First"
+    press(manager, page, "save")
+    assert stored()["name"] == "Second"
