@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CATALOGUE := annotation_site/locale/ar/LC_MESSAGES/django
 
-.PHONY: run test lint bench lock
+.PHONY: run test lint bench lock messages
 
 run: .venv/.run
 	$(BIN)/attune start $(ARGS)
@@ -17,6 +18,10 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+messages: .venv/.dev
+	ATTUNE_HOME=.venv/home $(BIN)/python manage.py makemessages --locale ar --no-location --no-wrap --no-obsolete
+	msgfmt --check -o $(CATALOGUE).mo $(CATALOGUE).po
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

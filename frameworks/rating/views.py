@@ -100,9 +100,8 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
     if (ratings := request.POST.get("ratings")) in ("keep", "drop"):
         try:
             standing.withdraw(rater, keep_ratings=ratings == "keep")
-        except Refusal:
-            said = _("This study is closed. Ask its manager to take your ratings out.")
-            messages.error(request, said)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
         else:
             return redirect("progress", slug)
     return render(request, "rating/withdraw.html", {"study": rater.study, "rater": rater})
