@@ -33,7 +33,7 @@ class Line:
     b: Rater
     is_member: bool
     cells: list[Cell]
-    caution: str
+    caution: str = ""
 
     @property
     def label(self) -> str:
@@ -67,8 +67,7 @@ def line(analysis: Analysis, a: Rater | None, b: Rater, measure: str) -> Line:
             cells.append(Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note))
         else:
             cells.append(Cell(*size, getattr(f1, measure.removeprefix("f1_"))))
-    caution = "" if a else analysis.note_on(b, analysis.dimensions)
-    return Line(a, b, b in analysis.members, cells, caution)
+    return Line(a, b, b in analysis.members, cells)
 
 
 def panel_lines(analysis: Analysis, measure: str) -> list[Line]:
@@ -90,7 +89,11 @@ def grids(analysis: Analysis, lines: list[Line], panel: Sequence[Line] = ()) -> 
     def cut(whole: Sequence[Line], kept: list[AtLevel]) -> list[Line]:
         level = kept[0].asked_of
         return [
-            replace(one, cells=[cell for cell in one.cells if cell.dimension.asked_of == level])
+            replace(
+                one,
+                cells=[cell for cell in one.cells if cell.dimension.asked_of == level],
+                caution="" if one.a else analysis.note_on(one.b, kept),
+            )
             for one in whole
         ]
 

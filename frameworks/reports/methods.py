@@ -99,6 +99,6 @@ def _left_out(analysis: Analysis) -> str:
         return ""
     excluded = (rater for rater in analysis.left_out if rater.excluded_at)
     reasons = dict.fromkeys(quoted(r.exclusion_reason) for r in excluded if r.exclusion_reason)
-    return f"The ratings of a further {analysis.left_out_description} were left out." + (
+    return f"The ratings of {analysis.left_out_description} were left out." + (
         f" Exclusions were for {listed(reasons, 5)}." if reasons else ""
     )

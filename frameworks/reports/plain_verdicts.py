@@ -7,6 +7,7 @@ from frameworks.models import Rater
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH, Verdict
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.labels import VERDICTS
+from frameworks.reports.levels import AtLevel, by_level
 from frameworks.wording import counted, listed
 
 
@@ -44,16 +45,22 @@ def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
     if not below:
         return "No single dimension is clearly short."
     if len(below) > 3:
-        every = len(below) == len(analysis.dimensions)
-        return (
-            f"Falls short on {'every dimension' if every else _series([d.title for d in below])}."
-        )
+        levels = (_named(analysis, own) for own in by_level(below))
+        return f"Falls short on {'; and on '.join(levels)}."
     gaps = {d.title: verdict.by_dimension[d.name].gap.value or 0 for d in below}
     return f"Falls short on {listed(f'{title} (by {-gap:.2f})' for title, gap in gaps.items())}."
 
 
-def _series(titles: list[str]) -> str:
-    return "; ".join(titles) if any("," in title for title in titles) else listed(titles)
+def _named(analysis: Analysis, below: list[AtLevel]) -> str:
+    """Several dimensions of one level."""
+    by_turn = below[0].is_of_turns
+    asked = [d for d in analysis.dimensions if d.is_of_turns == by_turn]
+    names = (
+        "every dimension" if below == asked and len(asked) > 1 else listed(d.label for d in below)
+    )
+    if by_turn:
+        return f"{names}, by turn"
+    return names if asked == analysis.dimensions else f"{names}, for the whole conversation"
 
 
 def _outlook(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:

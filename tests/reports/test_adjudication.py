@@ -193,7 +193,9 @@ def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
     assert not any("independent" in found[name] for name in ("a", "b", "late"))
     assert "independent" in notes("profiles")["model"]
     assert "independent" not in notes("verdicts")["model"]
-    assert "The adjudicator saw the ratings of model," in manager.get(URL).text
+    page = manager.get(URL).text
+    assert "The adjudicator saw the ratings of model," in page
+    assert page.count("may have shaped gold") == 1
 
 
 @pytest.mark.parametrize("name", ["Manager", "linked"])
