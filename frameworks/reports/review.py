@@ -98,7 +98,8 @@ def review(
     gold: dict[tuple[int, int], float] = {}
     standing: list[Adjudication] = []
     if gold_set:
-        found = read_gold(gold_set, ratings, dimensions, scored and scored.pk, [conversation.pk])
+        without = scored.pk if scored else None
+        found = read_gold(gold_set, ratings, dimensions, without, [conversation.pk])
         for dimension, answers in zip(dimensions, found, strict=True):
             items = ((dimension.pk, turn) for turn in (answers.items % ITEM_BASE).tolist())
             gold.update(zip(items, answers.values.tolist(), strict=True))

@@ -102,7 +102,7 @@ def test_the_heat_map_folds_the_single_workers_and_agrees_with_the_command(
 ):
     context = manager.get("/admin/studies/lend_an_ear/").context
     assert (len(context["lines"]), context["folded"]) == (7, 116)
-    for line in context["lines"] + context["panel_lines"]:
+    for line in context["lines"] + context["grids"][0].panel_lines:
         for cell in line.cells:
             row = pairs["scale"][
                 "lend_an_ear", cell.dimension.key, str(line.a or "gold"), line.b.name
