@@ -1,6 +1,7 @@
 """Which system wrote a conversation's reply, and which context it answers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -46,9 +47,14 @@ def seeker_text(turns: Iterable[Turn]) -> str:
 
 def _systems(metadata: dict[int, dict[str, str]]) -> dict[int, str]:
     for found in _fields(metadata, SYSTEM_NAMES):
-        names = set(found.values())
+        # `Jais` and `jais ` are one system, but `gpt-4.1` and `gpt-41` are two.
+        folded = {
+            name: unicodedata.normalize("NFKC", name).casefold().strip(" .")
+            for name in sorted(set(found.values()))
+        }
+        names = {spelling: name for name, spelling in folded.items()}
         if 1 < len(names) <= MOST_SYSTEMS and max(map(len, names)) <= _LONGEST_NAME:
-            return found
+            return {pk: names[folded[name]] for pk, name in found.items()}
     return {}
 
 

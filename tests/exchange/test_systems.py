@@ -71,6 +71,12 @@ def test_naming_the_system_column_keeps_such_ids_too(empty, write):
     assert replies(empty) == {"a": ("1", "jais", "Hi", "One"), "b": ("1", "acegpt", "Hi", "Two")}
 
 
+def test_a_file_for_each_system(empty, write):
+    for system in ("jais", "acegpt"):
+        bring(write(f"id,system,post,reply\n1,{system},Hi,Hello\n"), "--column", "id=context_id")
+    assert list(replies(empty)) == ["1_jais", "1_acegpt"]
+
+
 def test_an_empty_reply_cell_is_counted(empty, write):
     assert "1 empty reply cell" in bring(write(f"id,context,a_reply,b_reply\n{COLUMNS}"))
 

@@ -106,6 +106,13 @@ def test_shared_work_is_paired_by_the_seekers_words(frameworks, write):
     assert (pair["n"], pair["difference"], pair["note"]) == (7, 1, "No interval: no variation")
 
 
+def test_a_system_is_the_same_however_it_was_typed(frameworks, write):
+    texts = "id,system,post,reply\n1,Jais,x,y\n2,jais,z,y\n3,m-1.1,x,y\n4,m-11,x,y\n"
+    study_of(write, texts, "id,empathy\n1,1\n2,5\n3,4\n")
+    found = [(one["system"], one["mean"]) for one in make.report("systems")]
+    assert found == [("jais", 3), ("m-1.1", 4), ("m-11", None)]
+
+
 def test_replies_that_share_no_context_are_not_compared(frameworks, write):
     study_of(write, "id,system,post,reply\n1,a,x,y\n2,b,z,y\n", "id,empathy\n1,1\n2,5\n")
     pair = row("system_pairs")

@@ -2,6 +2,7 @@
 
 import altair as alt
 
+from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.charts.intervals import _dots, _for_each_rater
 from frameworks.reports.charts.style import Chart, Palette, by_series, in_order, line_at, rows_of
@@ -15,6 +16,12 @@ def course(analysis: Analysis, palette: Palette) -> Chart:
     ]
     if not rows:
         return None
+    # A lone long conversation would otherwise draw the end of every line.
+    enough = [row for row in rows if row["n"] >= MIN_CONVERSATIONS]
+    cut = f" Means of under {MIN_CONVERSATIONS} conversations are left out." * (
+        0 < len(enough) < len(rows)
+    )
+    rows = enough or rows
     last, first = max(row["supporter_turn"] for row in rows), rows[0]["rater"]
     ticks = list(range(1, last + 1, last // 9 + 1))
     x = alt.X(
@@ -27,18 +34,21 @@ def course(analysis: Analysis, palette: Palette) -> Chart:
     series = by_series(rows, "rater", palette)
     marks = alt.Chart().encode(x=x, y=alt.Y("mean:Q", title=title, scale=scale))
     # Bands for every rater would hide each other, so only the leading series has one.
+    leads = alt.FieldEqualPredicate(field="rater", equal=first)
     band = (
-        marks.transform_filter(alt.FieldEqualPredicate(field="rater", equal=first))
+        marks.transform_filter(leads)
         .mark_area(color=palette.series[0], opacity=0.18)
         .encode(y=alt.Y("mean_low:Q", title=title, scale=scale), y2="mean_high:Q")
     )
-    lines = marks.mark_line(strokeWidth=1.5).encode(color=series["color"])
+    lines = marks.mark_line().encode(
+        color=series["color"], strokeWidth=alt.condition(leads, alt.value(4), alt.value(1.25))
+    )
     dots = marks.mark_point(filled=True, size=45 if last < 15 else 15, opacity=1).encode(**series)
     chart = alt.layer(band, lines, dots, data={"values": rows}).properties(width=225, height=150)
     facet = alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
     return chart.facet(facet, columns=4).properties(
         title=alt.Title(
-            f"The band is the 95% interval for {first}",
+            f"The band is the 95% interval for {first}.{cut}",
             orient="bottom",
             color=palette.ink,
             fontSize=12,

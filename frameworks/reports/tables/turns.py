@@ -59,7 +59,8 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
 
 def _ordinals(study: Study) -> Answers:
     """For each supporter's turn, which of the supporter's turns it is, from 1."""
-    items, places = [], []
+    items: list[int] = []
+    places: list[int] = []
     for pk, turns in study.conversations.order_by("pk").values_list("pk", "turns").iterator():
         own = [n for n, turn in enumerate(turns, 1) if turn["role"] == Role.SUPPORTER]
         items += [pk * ITEM_BASE + number for number in own]
