@@ -1,5 +1,6 @@
 """The rows of the Raters page. It is cut into pages first, so that only one page is worked out."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from django.core.paginator import Paginator
@@ -7,7 +8,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.http import QueryDict
 
 from frameworks.models import Invitation, Qualification, Rater, Status, Study
-from frameworks.rating import queue
+from frameworks.rating import queue, sharing
 from frameworks.studies import gold_sets
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
         study.raters.filter(pk__in=place)
         .annotate(
             submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
+            skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
             seconds=Sum("submissions__seconds"),
         )
         .select_related("user", "pool", "participant")
@@ -62,7 +64,9 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
         "view": view,
         "name": name,
         "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
+        "cautions": replace(analysis, only=raters).cautions,
         "has_gold": bool(panel),
+        "has_consent": study.consent or any(rater.consents.all() for rater in raters),
         "has_qualification": study.qualification_size or any(r.qualification for r in raters),
     }
 
@@ -71,16 +75,18 @@ def _row(rater: Rater, conduct: "Conduct", panel: set[Rater]) -> dict[str, Any]:
     consents, results = list(rater.consents.all()), list(rater.results.all())
     link = rater.latest_invitation
     rates_here = bool(link or rater.user_id or rater.started_at)
+    can_go_on = rates_here and queue.may_rate(rater) and not rater.erased_at
+    is_shared = rater.study.raters_each is not None
     return {
         "rater": rater,
         "link": link,
         "rates_here": rates_here,
-        "progress": queue.progress_of(rater) if rates_here else None,
-        "can_go_on": queue.may_rate(rater) and not rater.erased_at,
+        # Counting the free places for each of a page's raters would take seconds.
+        "progress": queue.progress_of(rater) if can_go_on and not is_shared else None,
+        "allowance": sharing.allowance(rater) if can_go_on and is_shared else None,
         "pace": conduct.pace(rater),
         "agreement": conduct.agreement(rater),
         "is_member": rater in panel,
-        "feeds_gold": rater.is_live_pool and not panel.isdisjoint(rater.pool.sources()),
         "consent": consents[-1] if consents else None,
         "scored": next((result for result in reversed(results) if not result.is_override), None),
         "is_override": bool(results and results[-1].is_override),

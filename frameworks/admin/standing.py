@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.forms import Form
 from frameworks.models import Qualification, QualificationResult, Rater, Study
+from frameworks.rating import training
 from frameworks.refusal import Refusal
 from frameworks.studies import erasing, gold_sets, standing
 
@@ -56,6 +57,8 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "rater": rater,
         "form": form,
         "result": rater.results.filter(is_override=False).last(),
+        "latest": rater.results.last(),
+        "is_asked": rater.qualification or training.must_qualify(rater),
         "history": _history(rater),
         "consents": rater.consents.reverse(),
     }

@@ -11,7 +11,7 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from frameworks.models import (
@@ -103,7 +103,7 @@ def _erase_comments(rater: Rater) -> None:
     own = rater.submissions.all()
     own.update(comment="")
     own.exclude(skip_reason="").update(skip_reason="(erased)")
-    _rewrite(own.exclude(draft=None), "draft", partial(_in_draft, lambda text: ""))
+    _rewrite(own.filter(draft__isnull=False), "draft", partial(_in_draft, lambda text: ""))
     keys = {str(pk) for pk in own.values_list("pk", flat=True)}
 
     def without(before: dict[str, Any]) -> dict[str, Any]:
@@ -146,10 +146,10 @@ def _scrub_study(study: Study, scrub: Scrub) -> None:
         (submissions, "comment"),
         (submissions, "skip_reason"),
     ):
-        _rewrite(rows.filter(~Q(**{field: ""})), field, scrub)
+        _rewrite(rows.exclude(**{field: ""}), field, scrub)
     _rewrite(study.gold_sets.all(), "name", lambda name: scrub(name)[:100])
     _rewrite(study.raters.exclude(pool=None), "name", lambda name: scrub(name)[:150])
-    _rewrite(submissions.exclude(draft=None), "draft", partial(_in_draft, scrub))
+    _rewrite(submissions.filter(draft__isnull=False), "draft", partial(_in_draft, scrub))
 
     def in_record(before: dict[str, Any]) -> dict[str, Any]:
         return before | {"comments": {pk: scrub(text) for pk, text in before["comments"].items()}}
@@ -157,8 +157,8 @@ def _scrub_study(study: Study, scrub: Scrub) -> None:
     _rewrite(study.imports.filter(before__has_key="comments"), "before", in_record)
 
 
-def _in_draft(scrub: Scrub, draft: dict[str, Any] | None) -> dict[str, Any] | None:
-    return draft and draft | {"comment": scrub(draft.get("comment", ""))}
+def _in_draft(scrub: Scrub, draft: dict[str, Any]) -> dict[str, Any]:
+    return draft | {"comment": scrub(draft.get("comment", ""))}
 
 
 def _rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> None:

@@ -111,6 +111,8 @@ def test_progress_and_consent(study, manager):
         page = manager.get("/admin/studies/pilot/raters/").text
         assert "1 of 8" in page
         assert shown in page
+    Study.objects.update(raters_each=2, rater_cap=5)
+    assert "up to 4 more" in manager.get("/admin/studies/pilot/raters/").text
 
 
 def test_more_raters_cost_no_more_queries(rated, manager):

@@ -59,7 +59,7 @@ def test_uncounted_raters_are_marked_and_those_who_refused_stay_out(mixed):
 def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
     parts = [
         "9 ratings by 3 raters excluded or not qualified",
-        "3 ratings by 1 rater who asked that they not be used",
+        "3 ratings by 1 rater who asked for that",
         "1 rating on conversations that the rater had as practice",
     ]
     assert "; ".join(parts) in make.command("export").said
@@ -71,6 +71,20 @@ def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
     form = {"studies": "made", "resource": 0, "format": 0, "include_uncounted": "on"}
     sent = manager.post("/admin/export/", form).getvalue().decode()
     assert make.records(sent) == exported("--include-uncounted")
+
+
+def test_gold_rows_follow_standing_and_adjudication(frameworks):
+    study = make.study_of({"a": [1, 1, None], "b": [2, 2, None], "c": [5, 5, None]}, gold="abc")
+    standing.record_qualification(study.raters.get(name="c"), "failed")
+    for key in ("c1", "c2"):
+        study.gold_sets.get().adjudications.create(
+            conversation=study.conversations.get(key=key),
+            dimension=study.framework.dimensions.first(),
+            value=4,
+        )
+    rows = exported("--gold", "--include-uncounted")
+    assert [row["value"] for row in rows if row["rater"] == "gold"] == ["1.5", "4", "4"]
+    assert "2 values set by adjudication" in str(exported("--layout", "codebook"))
 
 
 def test_uncounted_rows_do_not_come_to_count_in_a_copy(mixed, write):

@@ -105,7 +105,7 @@ def test_a_pool_is_the_mean_after_any_changes(frameworks, sequence):
                 assert pool.submissions.count() == len({key[0] for key in mean})
                 # An open report, which rereads only what changed, has the same values.
                 answers = snapshot.current(Study.objects.get(pk=study.pk)).answers
-                seen = [v for (r, _), own in answers.items() if r == pool.pk for v in own.values]
+                seen = [v for (r, *_), own in answers.items() if r == pool.pk for v in own.values]
                 assert sorted(seen) == sorted(stored.values())
         assert not RatingChange.objects.filter(rating__submission__origin=Origin.POOL).exists()
         transaction.set_rollback(True)
@@ -173,6 +173,7 @@ def test_making_changing_and_deleting_in_the_browser(rated, manager):
     assert "already has a rater" in manager.post(url, {"name": "r1", "kind": "crowd"}).text
     page = manager.post(url, {"name": "mean", "members": [r1.pk, r3.pk]}, follow=True).text
     assert "shares r1 with a gold set" in page
+    assert "gold shares ratings with mean" in page
     url += f"{Pool.objects.get().pk}/"
     manager.post(url, {"name": "third", "members": [r3.pk]})
     copy = {(c, "third", d): value for (c, name, d), value in before.items() if name == "r3"}

@@ -77,7 +77,7 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
             if rater in raters
         ]
         if gold_set:
-            found += _gold(gold_set, ratings, dimensions)
+            found += _gold(gold_set, ratings, dimensions, list(ids))
         found.sort()
         for conversation, rater, turn, place, value, (origin, time) in found:
             name, kind, marks = raters[rater]
@@ -135,12 +135,12 @@ def stamp(time: str) -> str:
 
 
 def _gold(
-    gold_set: GoldSet, ratings: QuerySet[Rating], dimensions: list[Dimension]
+    gold_set: GoldSet, ratings: QuerySet[Rating], dimensions: list[Dimension], pks: list[int]
 ) -> Iterator[Any]:
     from frameworks.reliability.answers import ITEM_BASE
     from frameworks.reports.snapshot import read_gold
 
-    for place, gold in enumerate(read_gold(gold_set, ratings, dimensions)):
+    for place, gold in enumerate(read_gold(gold_set, ratings, dimensions, conversations=pks)):
         for item, value in zip(gold.items.tolist(), gold.values.tolist(), strict=True):
             yield item // ITEM_BASE, _GOLD_RATER, item % ITEM_BASE, place, value, (GOLD, None)
 

@@ -58,7 +58,7 @@ class Selection:
         idle = [] if self.include_uncounted else [r for r in uncounted if not r.forbids_use]
         for raters, why in (
             (idle, "excluded or not qualified"),
-            ([r for r in uncounted if r.forbids_use], "who asked that they not be used"),
+            ([r for r in uncounted if r.forbids_use], "who asked for that"),
         ):
             if raters:
                 theirs = counted(ratings.filter(submission__rater__in=raters).count(), "rating")
