@@ -68,7 +68,9 @@ class ReportCommand(AttuneCommand):
             self.say(f"Left out, for lack of a gold set: {listed(without)}.")
             chosen = {study: gold for study, gold in chosen.items() if gold}
         found = [Analysis.of(study, gold, options["spacing"]) for study, gold in chosen.items()]
-        everyone = [rater for analysis in found for rater in analysis.raters]
+        everyone = [
+            rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)
+        ]
         names = {
             rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")
         }

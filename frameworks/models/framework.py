@@ -1,12 +1,12 @@
 import copy
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.utils.translation import get_language
 
 
 class Translatable:
-    translations: "models.JSONField"
+    translations: Any
 
     @property
     def translated(self) -> Self:

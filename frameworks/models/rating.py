@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from itertools import pairwise
+
 from django.conf import settings
 from django.db import models
 
@@ -90,3 +93,12 @@ class Quote(models.Model):
                 self.turn, self.start, self.end = number, start, start + len(self.text)
                 break
         return self
+
+
+def quoted_runs(text: str, quotes: Sequence[Quote]) -> list[tuple[str, list[Quote]]]:
+    """A turn's text, cut wherever one of its quotes begins or ends, with the quotes on each run."""
+    spans = [(quote.start or 0, quote.end or 0, quote) for quote in quotes]
+    edges = sorted({0, len(text), *(edge for span in spans for edge in span[:2])})
+    return [
+        (text[a:b], [q for start, end, q in spans if start <= a < end]) for a, b in pairwise(edges)
+    ]

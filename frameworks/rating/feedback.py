@@ -1,11 +1,12 @@
 """A practice conversation's answers, beside gold and the panel's spread and quotes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 from frameworks.models import WHOLE, Quote, Rating, Submission
+from frameworks.models.rating import quoted_runs
 from frameworks.rating.questions import Question, questions_on
 from frameworks.rating.saving import current_work
 from frameworks.reliability.answers import ITEM_BASE
@@ -45,9 +46,8 @@ def feedback(submission: Submission) -> dict[str, Any]:
     }
     if gold_set := gold_sets.chosen(study):
         ratings = Rating.objects.blind().filter(submission__conversation=conversation)
-        for dimension, gold in zip(
-            dimensions, read_gold(gold_set, ratings, dimensions), strict=True
-        ):
+        golds = read_gold(gold_set, ratings, dimensions, conversations=[conversation.pk])
+        for dimension, gold in zip(dimensions, golds, strict=True):
             for item, value in zip(gold.items.tolist(), gold.values.tolist(), strict=True):
                 if lesson := lessons.get((dimension.pk, item % ITEM_BASE)):
                     lesson.gold = value
@@ -57,20 +57,13 @@ def feedback(submission: Submission) -> dict[str, Any]:
                 lesson.panel.append(rating.value)
                 lesson.quotes += rating.quotes.all()
 
-    spans = defaultdict(list)
-    for quote in (quote for lesson in lessons.values() for quote in lesson.quotes):
-        spans[quote.turn].append((quote.start or 0, quote.end or 0))
+    quotes = [quote for lesson in lessons.values() for quote in lesson.quotes]
     by_turn = groupby(lessons.values(), lambda lesson: lesson.question.turn)
     return {
         "turns": [
-            turn | {"runs": _runs(turn["text"], spans[number])}
+            turn | {"runs": quoted_runs(turn["text"], [q for q in quotes if q.turn == number])}
             for number, turn in enumerate(conversation.turns, 1)
         ],
         "steps": [(turn, list(own)) for turn, own in by_turn],
         "by_turn": any(turn != WHOLE for _, turn in lessons),
     }
-
-
-def _runs(text: str, spans: list[tuple[int, int]]) -> list[tuple[str, bool]]:
-    edges = sorted({0, len(text), *(edge for span in spans for edge in span)})
-    return [(text[a:b], any(start <= a < end for start, end in spans)) for a, b in pairwise(edges)]

@@ -29,7 +29,7 @@ def reservation_end(study: Study) -> datetime:
 
 def common(study: Study) -> Conversations:
     """The share that everyone rates."""
-    return study.conversations.with_text().filter(_is_common(study))
+    return with_places(study).filter(_is_common(study))
 
 
 def with_places(study: Study) -> Conversations:
@@ -40,7 +40,7 @@ def with_places(study: Study) -> Conversations:
 
 
 def with_taken(study: Study, reserved: bool = True) -> QuerySet:
-    """The study's conversations, each with the number of its places that are `taken`."""
+    """Each conversation with how many of its places are `taken`. Those for practice have none."""
     live = _reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
     held = (
@@ -51,7 +51,8 @@ def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     if not study.imports_take_places:
         held = held.filter(origin=Origin.BROWSER)
     count = held.values("conversation").annotate(n=Count("pk")).values("n")
-    return study.conversations.with_text().annotate(taken=Coalesce(Subquery(count), 0))
+    shared_out = study.conversations.with_text().exclude(match_key__in=study.practice)
+    return shared_out.annotate(taken=Coalesce(Subquery(count), 0))
 
 
 def unseen(rater: Rater, conversations: Conversations) -> Conversations:

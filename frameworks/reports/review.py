@@ -18,6 +18,7 @@ from frameworks.models import (
     Status,
     Submission,
 )
+from frameworks.models.rating import quoted_runs
 from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.analysis import why_uncounted
 from frameworks.reports.levels import AtLevel, at_each_level
@@ -131,6 +132,49 @@ def review(
     exchanges: list[tuple[list[Said], Grid | None]] = [
         (said[start:end], grid(end)) for start, end in pairwise(edges)
     ]
+    if said[edges[-1] :] or not exchanges:
+        exchanges.append((said[edges[-1] :], None))
+    decisions = defaultdict(list)
+    for one in standing:
+        decisions[one.user_id, one.reason].append(one)
+    return Review(
+        conversation, gold_set, exchanges, grid(WHOLE), sheets, quotes, list(decisions.values())
+    )
+
+
+def _sheets(conversation: Conversation, gold_set: GoldSet | None) -> list[Sheet]:
+    """The panel first, and those who do not count last."""
+    members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
+    done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
+    sheets = [
+        Sheet(
+            one,
+            one.rater_id in members,
+            why_uncounted(one.rater) or "had it as practice" * (one.phase == Phase.PRACTICE),
+        )
+        for one in done.select_related("rater").order_by("rater")
+    ]
+    return sorted(sheets, key=lambda sheet: (bool(sheet.uncounted), not sheet.is_member))
+
+
+def _quotes(conversation: Conversation, about: Dimension | None) -> list[Quote]:
+    quotes = Quote.objects.filter(rating__submission__conversation=conversation)
+    if about:
+        quotes = quotes.filter(rating__dimension=about.pk)
+        quotes = (quotes.filter if about.is_of_whole else quotes.exclude)(rating__turn=WHOLE)
+    return list(
+        quotes.select_related("rating__dimension", "rating__submission__rater").order_by(
+            "rating__turn", "rating__dimension__position", "pk"
+        )
+    )
+
+
+def _runs(text: str, quotes: list[Quote]) -> list[tuple[str, str]]:
+    def source(quote: Quote) -> str:
+        return f"{quote.rating.submission.rater.name}: {quote.rating.dimension.label}"
+
+    runs = quoted_runs(text, quotes)
+    return [(run, "\n".join(dict.fromkeys(map(source, own)))) for run, own in runs]
     if said[edges[-1] :] or not exchanges:
         exchanges.append((said[edges[-1] :], None))
     decisions = defaultdict(list)

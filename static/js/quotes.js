@@ -17,6 +17,7 @@ export function lacksQuote(question) {
 /** Quote the selected words for this question, or else ask for some. Returns any objection. */
 export function quoteFor(question) {
   const words = selected();
+  question.focus({ preventScroll: true });
   if (words) return add(question, words);
   const input = question.querySelector(".words");
   input.classList.add("open");

@@ -1,5 +1,9 @@
 """What a person does in the browser."""
 
+import os
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.make import PASSWORD
@@ -38,3 +42,17 @@ def chosen(page):
     return "".join(
         radio.get_attribute("value") for radio in page.locator(".question :checked").all()
     )
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def check(page, name=""):
+    """Fail on a serious or critical fault by axe-core, or on a page wider than its window."""
+    if name and (folder := os.environ.get("ATTUNE_SCREENSHOTS")):
+        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+    found = Axe().run(page).response["violations"]
+    grave = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+    assert [(fault["id"], fault["nodes"][0]["html"]) for fault in grave] == [], page.url
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url

@@ -1,18 +1,8 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests import make
-from tests.browser.steps import create_account
+from tests.browser.steps import check, create_account, press
 from tests.sites import Site
-
-
-def check(page):
-    found = Axe().run(page).response["violations"]
-    assert [fault["id"] for fault in found if fault["impact"] in ("serious", "critical")] == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_study_is_set_up_and_a_participant_joins_by_its_link(new_page, tmp_path):

@@ -99,6 +99,12 @@ def test_imported_ratings_take_no_place_unless_the_study_says_so(frameworks, cou
     assert not queue.has_open_places(study)
 
 
+def test_a_practice_conversation_is_no_reason_to_recruit(frameworks):
+    study = shared(3, raters_each=1, practice=["c0"])
+    assert [s.phase for s in take(join(study, "a"))] == ["practice", "main", "main"]
+    assert not queue.has_open_places(study)
+
+
 def test_exclusion_withdrawal_and_skips_free_places(frameworks):
     study = shared(3, raters_each=1)
     excluded, leaver = join(study, "excluded"), join(study, "leaver")
