@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from frameworks.accounts import roles
-from frameworks.models import Invitation, Kind, Origin, Rater, Study
+from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Study
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import quoted
@@ -29,6 +29,8 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
         raise Refusal(
             f"{rater.name} is a pool of other raters. Invite the person under another name."
         )
+    if Participant.objects.filter(rater=rater).exists():
+        raise Refusal(f"{rater.name} joined by the crowd link. Make them a return link there.")
     if rater.erased_at:
         raise Refusal(f"The identity of {rater.name} was erased. Invite them under a new name.")
     if rater.user is None and rater.submissions.exclude(origin=Origin.BROWSER).exists():

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 
 from frameworks.accounts import invitations
 from frameworks.accounts.forms import ChangePasswordForm, NewAccountForm, NewPasswordForm
-from frameworks.models import Invitation
+from frameworks.models import Invitation, Participant
 from frameworks.refusal import Refusal
 
 
@@ -29,6 +29,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
     account = invitations.account_of(invitation)
     signed_in = request.user if isinstance(request.user, User) else None
+    if signed_in and Participant.objects.filter(rater__user=signed_in).exists():
+        signed_in = None  # A crowd account belongs to its one study.
     may_join_as = signed_in if invitation.rater and account in (None, signed_in) else None
     joining = may_join_as if "as_current" in request.POST else None
     form = _form(invitation, account, request if request.method == "POST" and not joining else None)

@@ -42,11 +42,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
         Submission.objects.filter(pk=pk, comment=text).update(comment="")
     ledger.take_back(run, user)
     for pk, was in run.before.get("raters", {}).items():
-        rater = study.raters.filter(pk=pk)
-        if was:
-            rater.update(**was)
-        else:
-            rater.filter(submissions=None, invitations=None).delete()
+        if not was:
+            study.raters.filter(pk=pk, submissions=None, invitations=None).delete()
     for pk, was in run.before.get("conversations", {}).items():
         conversation = study.conversations.get(pk=pk)
         if not was["turns"]:
@@ -81,7 +78,7 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
         )
 
     was = run.before.get("conversations", {})
-    own = Submission.objects.filter(conversation__run=run)
+    own = Submission.objects.filter(conversation__run=run).exclude(origin=Origin.POOL)
     kept_text = [
         c.pk
         for c in run.study.conversations.filter(pk__in=was)

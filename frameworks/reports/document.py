@@ -26,6 +26,9 @@ _PROOF = {
     "pairs": "kappa",
     "groups": "gwet_ac2",
     "redundancy": "cronbach_alpha",
+    "course": "mean",
+    "poor_turn": "d",
+    "system_pairs": "difference",
 }
 
 

@@ -86,6 +86,11 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "Kruskal-Wallis, with the "
         "Benjamini-Hochberg correction over dimensions.",
         "self_ratings": "Seekers' own ratings were compared with observers' by Kendall's tau-b.",
+        "course": "Ratings of turns were averaged by their place among the supporter's turns.",
+        "poor_turn": "Ratings of whole conversations with and without a turn rated in the worst "
+        "quarter of its scale were compared by Cohen's d, with the pooled standard deviation.",
+        "system_pairs": "Systems were compared by their mean difference within contexts, with "
+        "uncorrected intervals from resampling contexts.",
     }
     sentences += [sentence for table, sentence in by_table.items() if table in computed]
     sentences.append(

@@ -120,7 +120,7 @@ def test_arabic_is_mirrored_and_a_quote_follows_an_emoji(site, new_page, admin_s
 
     rows = make.records(site.run("export", "--study", "arabic", "--layout", "quotes").stdout)
     later = REPLY.index("فرحت")
-    assert [(r["dimension"], int(r["start"]), int(r["end"])) for r in rows] == [
+    assert [(r["dimension"], int(r["quote_start"]), int(r["quote_end"])) for r in rows] == [
         ("empathy", 2, 7),
         ("fluency", later, later + 7),
     ]

@@ -4,7 +4,7 @@ import altair as alt
 
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.charts.intervals import _dots, _for_each_rater
+from frameworks.reports.charts.intervals import dots_with_bars, for_each_rater
 from frameworks.reports.charts.style import Chart, Palette, by_series, in_order, line_at, rows_of
 from frameworks.reports.tables import Row
 
@@ -61,10 +61,10 @@ def poor_turn(analysis: Analysis, palette: Palette) -> Chart:
     rows = rows_of("poor_turn", analysis, "d")
     if not rows:
         return None
-    marks = _dots(
+    marks = dots_with_bars(
         rows, "d", "Cohen's d (95% interval)", "dimension", {"color": alt.value(palette.blue)}
     )
-    return _for_each_rater(marks + line_at(0, palette), rows)
+    return for_each_rater(marks + line_at(0, palette), rows)
 
 
 def systems(analysis: Analysis, palette: Palette) -> Chart:
@@ -74,7 +74,7 @@ def systems(analysis: Analysis, palette: Palette) -> Chart:
     marks = _side_by_side(rows, "mean", "Mean rating (95% interval)", palette)
     for layer in marks.layer:
         layer.encoding.x.scale = alt.Scale(domain=_ends(analysis), nice=False, padding=8)
-    return _for_each_rater(marks, rows)
+    return for_each_rater(marks, rows)
 
 
 def system_pairs(analysis: Analysis, palette: Palette) -> Chart:
@@ -85,13 +85,13 @@ def system_pairs(analysis: Analysis, palette: Palette) -> Chart:
     if not rows:
         return None
     marks = _side_by_side(rows, "difference", "Difference (95% interval)", palette)
-    return _for_each_rater(marks + line_at(0, palette), rows)
+    return for_each_rater(marks + line_at(0, palette), rows)
 
 
 def _side_by_side(rows: list[Row], figure: str, title: str, palette: Palette) -> Chart:
     names = in_order(rows, "system")
     offset = alt.YOffset("system:N", sort=names)
-    marks = _dots(
+    marks = dots_with_bars(
         rows, figure, title, "dimension", by_series(rows, "system", palette), yOffset=offset
     )
     return marks.properties(height=len(in_order(rows, "dimension")) * (18 + 11 * len(names)))

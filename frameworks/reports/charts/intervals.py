@@ -29,7 +29,7 @@ def verdicts(analysis: Analysis, palette: Palette) -> Chart:
 
 def dimension_verdicts(analysis: Analysis, palette: Palette) -> Chart:
     rows = rows_of("dimension_verdicts", analysis, "gap_low")
-    return _for_each_rater(_gaps(rows, "dimension", analysis, palette), rows) if rows else None
+    return for_each_rater(_gaps(rows, "dimension", analysis, palette), rows) if rows else None
 
 
 def groups(analysis: Analysis, palette: Palette) -> Chart:
@@ -38,7 +38,7 @@ def groups(analysis: Analysis, palette: Palette) -> Chart:
         return None
     offset = alt.YOffset("group:N", sort=in_order(rows, "group"))
     title = "Krippendorff's alpha, interval (95% interval)"
-    marks = _dots(
+    marks = dots_with_bars(
         rows,
         "alpha_interval",
         title,
@@ -58,8 +58,10 @@ def length_bias(analysis: Analysis, palette: Palette) -> Chart:
     if not rows:
         return None
     colour = {"color": alt.value(palette.blue)}
-    marks = _dots(rows, "slope", "Points per 100 words (95% interval)", "dimension", colour)
-    return _for_each_rater(marks + line_at(0, palette), rows)
+    marks = dots_with_bars(
+        rows, "slope", "Points per 100 words (95% interval)", "dimension", colour
+    )
+    return for_each_rater(marks + line_at(0, palette), rows)
 
 
 def over_time(analysis: Analysis, palette: Palette) -> Chart:
@@ -94,10 +96,10 @@ def _gaps(rows: list[Row], column: str, analysis: Analysis, palette: Palette) ->
         "shape": alt.Shape("verdict:N", title=None, scale={"domain": names, "range": SHAPES}),
     }
     lines = line_at(0, palette) + line_at(-analysis.study.margin, palette, dashed=True)
-    return _dots(worded, "gap", _GAP, column, series) + lines
+    return dots_with_bars(worded, "gap", _GAP, column, series) + lines
 
 
-def _dots(
+def dots_with_bars(
     rows: list[Row], figure: str, title: str, column: str, series: dict[str, Any], **more: Any
 ) -> Chart:
     marks = alt.Chart().encode(y=down(rows, column), color=series["color"], **more)
@@ -110,7 +112,7 @@ def _dots(
     return alt.layer(bars, dots, data={"values": rows})
 
 
-def _for_each_rater(chart: Chart, rows: list[Row]) -> Chart:
+def for_each_rater(chart: Chart, rows: list[Row]) -> Chart:
     raters = in_order(rows, "rater")
     facet = alt.Facet("rater:N", sort=raters, title=None)
     return chart.properties(width=520 if len(raters) == 1 else 225).facet(facet, columns=4)
