@@ -31,6 +31,7 @@ from frameworks.admin import (
     raters,
     standing,
     studies,
+    tokens,
     workflow,
 )
 from frameworks.models import Rating, Study
@@ -152,6 +153,7 @@ class AttuneSite(admin.AdminSite):
             path("new-study/", _managers(new_study.begin), name="new_study"),
             path("published/", _managers(published.load), name="published"),
             path("remove-demo/", _managers(studies.remove_demo), name="remove_demo"),
+            path("tokens/", _readers(tokens.index), name="tokens"),
             path("people/", _managers(people.index), name="people"),
             path("frameworks/", _staff(frameworks.index), name="frameworks"),
             path("frameworks/<slug:key>/", _staff(frameworks.detail), name="framework"),

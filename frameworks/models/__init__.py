@@ -1,4 +1,5 @@
 from frameworks.models.adjudication import Adjudication
+from frameworks.models.api_token import ApiToken
 from frameworks.models.attempt import Attempt
 from frameworks.models.consent import Consent
 from frameworks.models.conversation import Conversation, Role, Turn, match_key
@@ -20,6 +21,7 @@ __all__ = [
     "GOLD",
     "WHOLE",
     "Adjudication",
+    "ApiToken",
     "Attempt",
     "Consent",
     "Conversation",
