@@ -133,6 +133,10 @@ class Analysis:
         notes = *first, uncounted, *self._independence.notes(rater, dimensions)
         return "; ".join(filter(None, notes))
 
+    def note_between(self, a: Rater | None, b: Rater) -> str:
+        """Empty unless a pooled rater puts the same ratings on both sides, or may do."""
+        return self._independence.between(a, b)
+
     @cached_property
     def cautions(self) -> str:
         """Who set or fed the gold that they are scored against."""

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from django.contrib.admin.models import DELETION
 from django.db.models import Count, F, Q
 
 from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
 from frameworks.wording import counted, listed
 
 Tally = Counter[tuple[int, int, bool]]  # gold values by rater, dimension and whether of turns
+
+SHARED = "Not independent: through a pooled rater, the same ratings are on both sides"
+_PERHAPS_SHARED = "Perhaps not independent: an imported mean may put the same ratings on both sides"
 
 
 class Independence:
@@ -25,18 +29,30 @@ class Independence:
     def notes(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> Iterator[str]:
         """`dimensions` are those whose adjudicated values enter the figure."""
         if self._shares_surely(rater):
-            yield "Not independent: through a pooled rater, the same ratings are on both sides"
+            yield SHARED
         elif self._may_share(rater):
-            yield "Perhaps not independent: an imported mean may put the same ratings on both sides"
-        own, seen = self._adjudicated
+            yield _PERHAPS_SHARED
+        own, seen, unknown = self._adjudicated
         if own and (said := self._how_many(own, rater, dimensions)):
             yield f"Not independent: this rater adjudicated {said}"
         if seen and (said := self._how_many(seen, rater, dimensions)):
             yield f"Not independent: the adjudicator saw this rater's answers for {said}"
+        if unknown and (said := self._how_many(unknown, rater, dimensions)):
+            yield f"Perhaps not independent: a rater who is since erased may have set {said}"
+
+    def between(self, a: Rater | None, b: Rater) -> str:
+        """A note if the two sides hold the same ratings. None is gold."""
+        if a is None:
+            return SHARED * self._shares_surely(b)
+        if not (a.pooled or b.pooled):
+            return ""
+        if not self._people(a).isdisjoint(self._people(b)):
+            return SHARED
+        return _PERHAPS_SHARED * (a.kind == b.kind and any(map(self._is_unknown_mean, (a, b))))
 
     def sentences(self, raters: Sequence[Rater]) -> Iterator[str]:
         """The same of several raters at once, for a page or a caption."""
-        own, seen = ({pk for pk, _, _ in tally} for tally in self._adjudicated)
+        own, seen, unknown = ({pk for pk, _, _ in tally} for tally in self._adjudicated)
         outsiders = [rater for rater in raters if rater not in self._members]
         groups = {
             "Some gold was set by {}, who is also scored against it.": [
@@ -44,6 +60,9 @@ class Independence:
             ],
             "The adjudicator saw the ratings of {}, so gold is not independent of them.": [
                 r for r in outsiders if seen and seen & self._people(r)
+            ],
+            "Some gold may have been set by {}, but an erased identity hides whether it was.": [
+                r for r in outsiders if unknown and unknown & self._people(r)
             ],
             "Through a pooled rater, gold shares ratings with {}.": [
                 r for r in raters if self._shares_surely(r)
@@ -92,18 +111,22 @@ class Independence:
     @cached_property
     def _pools(self) -> dict[int, set[int]]:
         pooled = [pk for pk, rater in self._raters.items() if rater.pooled]
-        if not (pooled and self._gold_set and self._gold_set.pk):
+        if not pooled or self._raters[pooled[0]]._state.adding:  # under `attune score`
             return {}
         pools = Pool.objects.filter(rater__in=pooled).select_related("rater")
         return {pool.rater_id: set(pool.sources().values_list("pk", flat=True)) for pool in pools}
 
     @cached_property
-    def _adjudicated(self) -> tuple[Tally, Tally]:
-        """Of the items that each rater rated: those they set, and those where they were seen."""
+    def _adjudicated(self) -> tuple[Tally, Tally, Tally]:
+        """Of the items that each rater rated: those they set, and those where they were seen.
+
+        Last come those that an erased rater may have set: to record whether would name them.
+        """
         own: Tally = Counter()
         seen: Tally = Counter()
+        unknown: Tally = Counter()
         if not (self._gold_set and self._gold_set.pk):
-            return own, seen
+            return own, seen, unknown
         rated = self._gold_set.adjudications.standing().filter(
             conversation__submissions__ratings__dimension=F("dimension"),
             conversation__submissions__ratings__turn=F("turn"),
@@ -111,19 +134,25 @@ class Independence:
             conversation__submissions__phase__in=set(Phase.values) - {Phase.PRACTICE.value},
         )
         earlier = Q(conversation__submissions__submitted_at__lte=F("created_at"))
-        rows = (
+        before_erasure = Q(conversation__submissions__rater__erased_at__gte=F("created_at"))
+        rows = list(
             rated.annotate(rater=F("conversation__submissions__rater"))
             .values_list("rater", "dimension", "turn", "user", "user__username")
             .annotate(total=Count("pk"), earlier=Count("pk", filter=earlier))
+            .annotate(hidden=Count("pk", filter=before_erasure & ~earlier))
             .order_by()
         )
-        for pk, dimension, turn, user, name, total, shown in rows:
+        withdrawn = Rater.objects.filter(study=self._gold_set.study_id, log__action_flag=DELETION)
+        accounts = set(withdrawn.values_list("pk", "log__user")) if rows else set()
+        accounts |= {(pk, rater.user_id) for pk, rater in self._raters.items()}
+        for pk, dimension, turn, user, name, total, shown, hidden in rows:
             rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
-            if rater and user and (user == rater.user_id or _plain(name) == _plain(rater.name)):
+            if rater and user and ((pk, user) in accounts or _plain(name) == _plain(rater.name)):
                 own[key] += total
-            elif shown:
+            else:
                 seen[key] += shown
-        return own, seen
+                unknown[key] += hidden
+        return own, +seen, +unknown
 
 
 def _plain(name: str) -> str:

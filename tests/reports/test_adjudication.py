@@ -8,10 +8,11 @@ from django.db import connection
 from django.test import Client
 from sklearn.metrics import cohen_kappa_score
 
+from frameworks.accounts import invitations
 from frameworks.models import Adjudication, Rating
 from frameworks.refusal import Refusal
 from frameworks.reports.snapshot import read_gold
-from frameworks.studies import adjudicating, pools
+from frameworks.studies import adjudicating, erasing, pools
 from tests import make
 from tests.reports.by_turn import rate, sense7_study
 
@@ -246,3 +247,32 @@ def test_deleting_a_gold_set_asks_before_losing_adjudications(made, manager):
     assert "2 adjudicated values" in manager.post(url, {"delete": "", "adjudications": 1}).text
     manager.post(url, {"delete": "", "adjudications": 2})
     assert not made.gold_sets.exists()
+
+
+def test_who_set_their_own_gold_is_still_noted_once_parted_from_their_account(made, manager, write):
+    settle(manager, made, "c3", 4)
+    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
+    boss = User.objects.get(username="manager")
+    made.raters.filter(name="late").update(user=boss)
+    late = made.raters.get(name="late")
+    invitations.withdraw_access(late)
+    assert "this rater adjudicated 1 gold value" in notes()["late"]
+    erasing.erase_identity(late, boss)
+    assert "since erased may have set 1 gold value" in notes()[late.name]
+    assert f"may have been set by {late.name}" in manager.get(URL).text
+    assert "erased" not in notes()["model"]
+
+
+def test_a_pool_beside_its_own_member_is_noted_and_kept_out_of_summaries(made):
+    def marked(table, *columns):
+        rows = make.report(table)
+        return {tuple(r[c] for c in columns) for r in rows if "pooled rater" in (r["note"] or "")}
+
+    made.gold_sets.all().delete()
+    pools.save_pool(made, name="mean", members=list(made.raters.exclude(name="model")))
+    for table in ("pairs", "f1"):
+        assert marked(table, "rater_a", "rater_b") == {("a", "mean"), ("b", "mean")}
+    kinds = {row["pair_kind"] for row in make.report("spread")}
+    assert kinds == {"expert – expert", "expert – llm", "llm – pooled expert"}
+    make.command("set_gold", "--study", "made", "--raters", "a,mean")
+    assert marked("groups", "group") == {("panel",)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 from frameworks.models import Kind, Rater
 from frameworks.reliability.group_agreement import agreement_within, alpha_across
@@ -32,7 +33,8 @@ def by_dimension(analysis: Analysis) -> Iterator[Row]:
             row = {"dimension": dimension, "group": name, "raters": _names(raters)}
             for measure in _MEASURES:
                 row |= with_interval(measure, getattr(found, measure))
-            yield row | {"n": found.n, "exact": found.exact, "note": found.note}
+            note = _note(analysis, raters, found.note)
+            yield row | {"n": found.n, "exact": found.exact, "note": note}
 
 
 def whole_framework(analysis: Analysis) -> Iterator[Row]:
@@ -47,12 +49,21 @@ def _across(analysis: Analysis, dimensions: list[AtLevel]) -> Iterator[Row]:
         n, mean, pooled = alpha_across(answers)
         row = {"group": name, "n": n, "raters": _names(raters), "level": dimensions[0].asked_of}
         row |= with_interval("alpha_mean", mean)
+        why = ""
         if mean.value is None:
-            yield row | {"note": "Undefined: too little overlap, or every answer is the same"}
+            why = "Undefined: too little overlap, or every answer is the same"
         elif one_scale:
-            yield row | with_interval("alpha_pooled", pooled)
+            row |= with_interval("alpha_pooled", pooled)
         else:
-            yield row | {"note": "Not pooled: the dimensions have different scales"}
+            why = "Not pooled: the dimensions have different scales"
+        yield row | {"note": _note(analysis, raters, why)}
+
+
+def _note(analysis: Analysis, raters: list[Rater], first: str) -> str:
+    """A panel may hold both a pool and a rater who is in it."""
+    pairs = product([rater for rater in raters if rater.pooled], raters)
+    shared = sorted({analysis.note_between(a, b) for a, b in pairs if a != b})
+    return "; ".join(filter(None, [first, *shared]))
 
 
 def _names(raters: list[Rater]) -> str:

@@ -49,7 +49,9 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
                 "n": comparison.paired.n,
                 "kendall": tau.value,
                 "p": tau.p,
-                "note": note if observer else analysis.note_on(seeker, [dimension], note),
+                "note": "; ".join(filter(None, [note, analysis.note_between(observer, seeker)]))
+                if observer
+                else analysis.note_on(seeker, [dimension], note),
             }
 
 
@@ -123,4 +125,4 @@ def _note(
     if a is None:
         return analysis.note_on(b, [dimension], *notes)
     notes += [f"Not counted: {rater.name}" for rater in (a, b) if not rater.is_counted]
-    return "; ".join(filter(None, notes))
+    return "; ".join(filter(None, [*notes, analysis.note_between(a, b)]))

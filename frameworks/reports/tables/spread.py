@@ -10,6 +10,7 @@ from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.kappa import kappa_value
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.independence import SHARED
 from frameworks.reports.tables.table import Row
 
 WITHIN_PANEL = "panel – panel"
@@ -34,6 +35,8 @@ def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iter
         *((" – ".join(sorted(map(kind_of, p))), p) for p in analysis.overlapping(outsiders, least)),
     ]
     for kind, pair in pairs:
+        if analysis.note_between(*pair) == SHARED:  # A summary has no place for that note.
+            continue
         for dimension in analysis.dimensions:
             paired = analysis.compare(*pair, dimension).paired
             if (
