@@ -1,13 +1,16 @@
 """The adjudicator's queue: where the panel is furthest apart, and what is already settled."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frameworks.reliability.answers import conversations_in
+from frameworks.models import WHOLE, Rating
+from frameworks.reliability.answers import ITEM_BASE, conversations_in
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.levels import AtLevel
 from frameworks.reports.tables.disagreement import by_disagreement
 
 
@@ -27,8 +30,12 @@ class Disputes:
             key, lambda: by_disagreement(analysis, members, dimensions)
         )
         settled = conversations_in(list(analysis.adjudicated.values()))
-        self._numbers = self._ranked.index.to_numpy()
-        apart = self._ranked["disagreement"].to_numpy() > 0
+        ranked = self._ranked.index.to_numpy(np.int64)
+        self._doubted = _doubted(analysis)
+        doubted = np.array(sorted(self._doubted), np.int64)
+        self._numbers = np.concatenate([ranked, np.setdiff1d(doubted, ranked)])
+        apart = np.isin(self._numbers, doubted)
+        apart[: len(ranked)] |= self._ranked["disagreement"].to_numpy() > 0
         self._is_open = apart & ~np.isin(self._numbers, settled)
         self.open: list[int] = self._numbers[self._is_open].tolist()
         self.settled_count = len(settled)
@@ -44,7 +51,7 @@ class Disputes:
 
     def figures(self, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
         rows = self._ranked[self._ranked.index.isin(numbers)].itertuples()
-        return {
+        found = {
             row.Index: {
                 "disagreement": row.disagreement,
                 "n": row.n,
@@ -52,3 +59,24 @@ class Disputes:
             }
             for row in rows
         }
+        for number in self._doubted.keys() & set(numbers):
+            found.setdefault(number, {})["doubted"] = self._doubted[number]
+        return found
+
+
+def _doubted(analysis: Analysis) -> dict[int, AtLevel]:
+    """Conversations where one member rated what another found not applicable, and on what."""
+    allowing = [d for d in analysis.dimensions if d.allows_not_applicable]
+    if not allowing:
+        return {}
+    declined = defaultdict(list)
+    ratings = Rating.objects.blind().filter(submission__rater__in=analysis.members, value=None)
+    for number, pk, turn in ratings.values_list("submission__conversation", "dimension", "turn"):
+        declined[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
+    found: dict[int, AtLevel] = {}
+    for dimension in reversed(allowing):
+        rated = np.intersect1d(
+            np.array(declined[dimension.place], np.int64), analysis.panel(dimension).items
+        )
+        found |= dict.fromkeys((rated // ITEM_BASE).tolist(), dimension)
+    return found

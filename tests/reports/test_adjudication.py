@@ -276,3 +276,21 @@ def test_a_pool_beside_its_own_member_is_noted_and_kept_out_of_summaries(made):
     assert kinds == {"expert – expert", "expert – llm", "llm – pooled expert"}
     make.command("set_gold", "--study", "made", "--raters", "a,mean")
     assert marked("groups", "group") == {("panel",)}
+
+
+def test_not_applicable_against_a_number_is_a_dispute_too(manager):
+    study = sense7_study(5)
+    given = [("N/A", 4), ("N/A", "N/A"), (1, 2), (3, "N/A"), (3, 3)]
+    ratings = [
+        (n, name, 2, "interest", value)
+        for n, pair in enumerate(given)
+        for name, value in zip("ab", pair, strict=True)
+    ]
+    agreed = [(3, "a", 4, "interest", 3), (3, "b", 4, "interest", 3)]
+    rate(study, [*ratings, *agreed, (4, "outsider", 2, "interest", "N/A")])
+    make.command("set_gold", "--study", "sense", "--raters", "a,b")
+    page = manager.get("/admin/studies/sense/adjudication/")
+    assert [row[0].key for row in page.context["rows"]] == ["c2", "c3", "c0"]
+    assert page.text.count("Interest, by turn: whether it applies") == 2
+    assert settle(manager, study, "c3", 3).url == address(study, "c0")
+    assert settle(manager, study, "c0", 4).url == address(study, "c2")
