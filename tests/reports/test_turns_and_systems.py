@@ -141,3 +141,9 @@ def test_a_tab_is_shown_where_it_applies(frameworks, manager, key, tab, other, c
     assert f"report/{other}/" not in page
     for name in charts:
         assert b"model_a" in manager.get(f"/admin/studies/s/charts/{name}.svg").getvalue()
+
+
+def test_a_model_does_not_move_the_mean_of_people(frameworks, write):
+    texts = "id,system,post,reply\n1,a,x,y\n2,b,x,y\n"
+    study_of(write, texts, "id,rater,kind,empathy\n1,p,crowd,1\n1,q,crowd,2\n1,m,llm,5\n")
+    assert row("systems", rater="mean of raters", system="a")["mean"] == 1.5

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from frameworks.models import Dimension, Rater
+from frameworks.models import Dimension, Kind, Rater
 from frameworks.reliability.answers import Answers, Floats
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reliability.means import mean_of
@@ -30,9 +30,11 @@ class Series:
 
 def series_of(analysis: Analysis) -> Iterator[Series]:
     """Gold, or without it the mean of all who rated an item; then each regular rater."""
-    single: list[Rater | None] = [rater for rater in analysis.active_raters if not rater.pooled]
-    if not analysis.members and len(single) > 1:
-        yield Series(ALL_RATERS, analysis, single)
+    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    # Trying a model out must not move what people found.
+    averaged = [rater for rater in single if rater.kind != Kind.LLM] or single
+    if not analysis.members and len(averaged) > 1:
+        yield Series(ALL_RATERS, analysis, [*averaged])
     for rater in analysis.series:
         yield Series(name_of(rater), analysis, [rater])
 
