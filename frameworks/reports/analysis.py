@@ -219,6 +219,7 @@ class Analysis:
             f"{self.gold_set.name}, the {self.gold_set.rule} of "
             f"{listed(member.name for member in self.members) or 'nobody'}"
             + (f", where at least {needed} rated" if needed else "")
+            + " (fewer now count, so they give no gold)" * ((needed or 0) > len(self.members))
             + (f", with {self._adjudicated_description}" if self.adjudicated else "")
         )
 

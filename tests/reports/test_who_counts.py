@@ -82,3 +82,12 @@ def test_pages_open_when_no_member_counts(made, manager, names):
     for path in ("", "report/pairs/", "disagreements/", "adjudication/", f"adjudication/{pk}/"):
         assert manager.get(URL + path).status_code == 200
     assert make.report("gold") == []
+
+
+def test_a_report_says_why_an_exclusion_left_no_gold(made, manager):
+    made.gold_sets.update(min_members=3)
+    row = make.report("gold")[2]
+    assert (row["rater_b"], row["n"]) == ("c", 0)
+    assert row["gold"].endswith("at least 3 rated (fewer now count, so they give no gold)")
+    page = manager.get(f"{URL}raters/{made.raters.get(name='a').pk}/standing/").text
+    assert "needs 3 of them" in page
