@@ -43,7 +43,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     ledger.take_back(run, user)
     for pk, was in run.before.get("raters", {}).items():
         if not was:
-            study.raters.filter(pk=pk, submissions=None, invitations=None).delete()
+            # One who was chosen for a pool stays in it, ready for the corrected file.
+            study.raters.filter(pk=pk, submissions=None, invitations=None, pools=None).delete()
     for pk, was in run.before.get("conversations", {}).items():
         conversation = study.conversations.get(pk=pk)
         if not was["turns"]:

@@ -110,3 +110,13 @@ def test_other_words_and_longer_names_are_spared(study, manager):
     assert other.exclusion_reason == f"Ana Maria's analysis of banana is {ana.name}'s"
     ledger.erase_study(study)
     assert not LogEntry.objects.exists()
+
+
+def test_an_import_warns_before_it_counts_an_erased_rater_twice(frameworks, manager, write):
+    values = [1, 2, 3, 4, 5] * 2
+    study = make.study_of({"ana": values})
+    erase_identity(study.raters.get(), User.objects.get())
+    rows = "".join(f"c{n},ana,{v}\nc{n},ben,{6 - v}\n" for n, v in enumerate(values))
+    file = write(f"id,rater,{make.KEYS[0]}\n{rows}")
+    said = make.command("import_ratings", file, "--study", "made", "--dry-run").said
+    assert "The ratings of ana are already here" in said

@@ -187,3 +187,13 @@ def test_making_changing_and_deleting_in_the_browser(rated, manager):
     Study.objects.update(state="open")
     manager.post(url, {"delete": ""})
     assert (make.stored(rated), rated.raters.count()) == (before, 3)
+
+
+def test_a_chosen_member_is_still_in_the_pool_after_an_undo_and_a_corrected_file(frameworks, write):
+    study = make.study_of({"a": [1]})
+    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc0,5", "b.csv"), "--study", "made")
+    pools.save_pool(study, name="mean", members=list(study.raters.all()))
+    undo(study.imports.get(file_name="b.csv"))
+    assert make.stored(study)["c0", "mean", make.KEYS[0]] == 1
+    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc0,4", "b.csv"), "--study", "made")
+    assert make.stored(study)["c0", "mean", make.KEYS[0]] == 2.5

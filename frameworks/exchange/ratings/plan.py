@@ -1,6 +1,6 @@
 """Ratings files against what a study already holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,9 +15,11 @@ from frameworks.exchange.ratings.evidence import Evidence
 from frameworks.exchange.ratings.layout import Dimensions
 from frameworks.exchange.ratings.parsing import TAKES_NO_RATINGS
 from frameworks.exchange.reading.file import File
-from frameworks.models import WHOLE, ImportRun, Kind, Origin, Rater, Study, ledger
+from frameworks.models import WHOLE, ImportRun, Kind, Origin, Rater, Rating, Study, ledger
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
+
+_BEYOND_CHANCE = 10  # equal ratings
 
 
 @dataclass
@@ -58,6 +60,11 @@ class RatingsPlan(Plan):
         self._compare(pks)
         self._evidence = Evidence(study, parsed, pks)
         self.notes += self._evidence.notes
+        if again := self._erased_again():
+            self.notes.append(
+                f"The ratings of {listed(again)} are already here, under an erased identity. "
+                "This file would count them twice, and bring the name back."
+            )
 
     @property
     def summary(self) -> str:
@@ -105,6 +112,22 @@ class RatingsPlan(Plan):
                 f"Names that differ only in case are different raters: {listed(twins)}."
             )
         return planned
+
+    def _erased_again(self) -> list[str]:
+        """The new raters whose every answer is one erased rater's."""
+        new = {r.name for r in self.raters if r.stored is None and r.ratings >= _BEYOND_CHANCE}
+        erased = self.study.raters.exclude(erased_at=None)
+        if not (new and erased.exists()):
+            return []
+        stored, given = defaultdict(set), defaultdict(set)
+        for rater, *rating in Rating.objects.filter(submission__rater__in=erased).values_list(
+            "submission__rater", "submission__conversation", "dimension", "turn", "value"
+        ):
+            stored[rater].add(tuple(rating))
+        for (name, conversation), answers in self._parsed.sheets.items():
+            if name in new:
+                given[name] |= {(conversation, *asked, value) for asked, value in answers.items()}
+        return [name for name, own in given.items() if any(map(own.issubset, stored.values()))]
 
     def _compare(self, pks: dict[str, int]) -> ledger.Difference:
         sheets = {
