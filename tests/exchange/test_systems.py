@@ -142,3 +142,32 @@ def test_the_documented_files(empty, write):
     bring(write(by_row))
     assert list(replies(empty)) == ["007_cedar", "007_olive"]
     assert "2 the same" in bring(write(by_column))
+
+
+@pytest.mark.parametrize("reply", ["OK.", ""])
+def test_a_system_whose_first_replies_are_short_or_missing_is_not_dropped_unsaid(
+    empty, write, reply
+):
+    header = "id,post,reply_a,reply_b,reply_c,reply_length"
+    said = bring(write(f"{header}\n1,Hi,Good day to you,Good luck to you,{reply},4\n"))
+    assert "kept “reply_c” as metadata" in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,التعاطف,هل لغة الرد سليمة وطبيعية وسهلة الفهم؟\n1,إطلاقاً,٥ - إلى حد كبير\n",
+        "id,dimension,value\n1,التعاطف,Not at all\n1,الطلاقة,إلى حد كبير\n",
+    ],
+)
+def test_ratings_are_read_by_the_frameworks_arabic(empty, write, text):
+    bring(write("id,post,reply\n1,Hi,Hello\n"))
+    make.command("import_ratings", write(text), "--study", "pilot")
+    assert make.stored(empty) == {("1", "file", "empathy"): 1, ("1", "file", "fluency"): 5}
+
+
+def test_words_that_fit_two_points_or_dimensions_are_not_guessed_at(empty, write):
+    bring(write("id,post,reply\n1,Hi,Hello\n"))
+    empty.framework.dimensions.update(point_labels={"4": "Good", "5": "Good+"}, question="Well?")
+    for text, why in (("empathy\n1,Good", "is not a rating"), ("Well?\n1,4", "no column holds")):
+        assert why in make.refusal("import_ratings", write(f"id,{text}"), "--study", "pilot")

@@ -60,3 +60,14 @@ def test_the_preview_shows_the_turns(chats):
     file = File("r1.csv", b"id,turn,affective_understanding\nchat-01,,5\nchat-01,2,N/A\n")
     sheets = preview_of(RatingsPlan(chats, [file], Options()))["sheets"]
     assert [row[2:4] for row in sheets] == [[2, "N/A"], ["whole", "5"]]
+
+
+def test_not_applicable_is_read_in_arabic(chats, write):
+    make.command("import_ratings", write("id,interest\nchat-01,لا ينطبق\n"), "--study", "chats")
+    assert make.stored(chats) == {("chat-01", "file", "interest"): None}
+
+
+def test_the_codebook_says_what_is_asked_of_turns_and_may_not_apply(chats):
+    rows = make.records(make.command("export", "--study", "chats", "--layout", "codebook").out)
+    asked = {row["name"]: (row["asked_of"], row["allows_not_applicable"]) for row in rows}
+    assert (asked["interest"], asked["overall"]) == (("both", "True"), ("turn", "True"))

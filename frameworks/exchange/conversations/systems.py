@@ -66,10 +66,23 @@ def recognise(table: Table, taken: dict[int, str]) -> None:
 def notes(table: Table, meanings: dict[int, str]) -> list[str]:
     """On columns that may be further systems' replies."""
     used = {at: meaning for at, meaning in meanings.items() if meaning != "metadata"}
-    others = [quoted(table.header[at]) for at in reply_columns(table, used)]
+    places = reply_columns(table, used)
+    if list(meanings.values()).count("reply") > 1:
+        # A system's first replies may be terse or missing.
+        places = [
+            at
+            for at, header in enumerate(table.header)
+            if at not in used and _AFFIX.search(header.strip()) and not _holds_numbers(table, at)
+        ]
+    others = [quoted(table.header[at]) for at in places]
     advice = "To have several systems' replies rated, map each of their columns to reply."
     has_others = others and "reply" in meanings.values()
     return [f"kept {listed(others)} as metadata. {advice}"] if has_others else []
+
+
+def _holds_numbers(table: Table, at: int) -> bool:
+    cells = "".join(cell.strip() for row in table.first_rows for cell in row[at : at + 1])
+    return bool(cells) and not any(map(str.isalpha, cells))
 
 
 def _is_sentence(cell: str) -> bool:

@@ -10,6 +10,7 @@ from frameworks.wording import counted, listed
 _HEADER = (
     "study", "entry", "name", "label", "description",
     "scale_min", "scale_max", "point_labels", "higher_is_worse", "kind", "pooled",
+    "asked_of", "allows_not_applicable",
 )  # fmt: skip
 
 
@@ -44,6 +45,8 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
                 f"{label} ({point})" for point, label in dimension.points if label
             ),
             "higher_is_worse": dimension.higher_is_worse,
+            "asked_of": dimension.asked_of,
+            "allows_not_applicable": dimension.allows_not_applicable,
         }
     for rater in selection.raters(study):
         yield {

@@ -9,6 +9,7 @@ from frameworks.exchange import columns, published_names
 from frameworks.exchange.columns import ASK_COLUMNS, ID
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile
+from frameworks.exchange.ratings.values import unambiguous
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Dimension
 from frameworks.wording import listed, quoted
@@ -83,16 +84,18 @@ class Layout:
 
 
 class Dimensions:
-    """A framework's dimensions, found by key, label or question."""
+    """A framework's dimensions, found by key, label or question, in any of its languages."""
 
     def __init__(self, dimensions: Sequence[Dimension]) -> None:
         self.all = list(dimensions)
-        self._by_name = {
-            plain(getattr(dimension, name)): dimension
-            for name in ("question", "label", "key")
-            for dimension in dimensions
-            if plain(getattr(dimension, name))
-        }
+        self._by_name: dict[str, Dimension] = {}
+        for name in ("question", "label"):
+            self._by_name |= unambiguous(
+                (texts.get(name, ""), dimension)
+                for dimension in dimensions
+                for texts in (vars(dimension), *dimension.translations.values())
+            )
+        self._by_name |= {plain(d.key): d for d in dimensions if plain(d.key)}
 
     def named(self, name: str) -> Dimension | None:
         return self._by_name.get(plain(name))

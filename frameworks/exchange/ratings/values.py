@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell
@@ -12,10 +13,12 @@ from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
 from frameworks.wording import quoted
 
+T = TypeVar("T")
+
 GAP = float("nan")  # compared by identity
 
 _GAPS = {"", "na", "nan", "null", "none", "<na>", "#n/a", "-", "–", "—", ".", "{}", "\\n"}
-_NOT_APPLICABLE = {"n/a", "n.a.", "not applicable"}
+_NOT_APPLICABLE = {"n/a", "n.a.", "not applicable", "لا ينطبق"}
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?"
 _WORDS = r"[^\W\d][^\d]*?"
 _NUMBER_AND_WORDS = (
@@ -33,7 +36,11 @@ def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> fl
         return GAP
     text = text if told is None else told
     folded = _folded(text)
-    points = {plain(label): point for point, label in dimension.points if plain(label)}
+    points = unambiguous(
+        (label, int(point))
+        for texts in (vars(dimension), *dimension.translations.values())
+        for point, label in texts.get("point_labels", {}).items()
+    )
     if folded in _NOT_APPLICABLE:
         return None if dimension.allows_not_applicable else GAP
 
@@ -54,6 +61,14 @@ def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> fl
             ("labels", text),
         )
     return float(value)
+
+
+def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """By plain name. One that stands for two things, as “Good” and “Good+” do, is left out."""
+    pairs = [(plain(name), thing) for name, thing in named]
+    found = dict(pairs)
+    doubtful = {"", *(name for name, thing in pairs if found[name] != thing)}
+    return {name: thing for name, thing in found.items() if name not in doubtful}
 
 
 def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> int:
