@@ -143,8 +143,8 @@ class Independence:
             .order_by()
         )
         withdrawn = Rater.objects.filter(study=self._gold_set.study_id, log__action_flag=DELETION)
-        accounts = set(withdrawn.values_list("pk", "log__user")) if rows else set()
-        accounts |= {(pk, rater.user_id) for pk, rater in self._raters.items()}
+        accounts = {(pk, rater.user_id) for pk, rater in self._raters.items()}
+        accounts.update(withdrawn.values_list("pk", "log__user") if rows else ())
         for pk, dimension, turn, user, name, total, shown, hidden in rows:
             rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
             if rater and user and ((pk, user) in accounts or _plain(name) == _plain(rater.name)):

@@ -119,7 +119,8 @@ class RatingsPlan(Plan):
         erased = self.study.raters.exclude(erased_at=None)
         if not (new and erased.exists()):
             return []
-        stored, given = defaultdict(set), defaultdict(set)
+        stored: defaultdict[int, set[tuple[Any, ...]]] = defaultdict(set)
+        given: defaultdict[str, set[tuple[Any, ...]]] = defaultdict(set)
         for rater, *rating in Rating.objects.filter(submission__rater__in=erased).values_list(
             "submission__rater", "submission__conversation", "dimension", "turn", "value"
         ):
