@@ -10,7 +10,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from frameworks.accounts import invitations
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
-from frameworks.models import CrowdLink, Pool
+from frameworks.models import CrowdLink, Judge, Pool
 from tests import make
 
 EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
@@ -78,6 +78,10 @@ ROUTES = {
     "admin:erase_rater": ("study rater", MANAGER, MANAGER),
     "admin:new_pool": ("study", MANAGER, MANAGER),
     "admin:edit_pool": ("study pool", MANAGER, MANAGER),
+    "admin:judges": ("study", STAFF, MANAGER),
+    "admin:new_judge": ("study", MANAGER, MANAGER),
+    "admin:judge": ("study judge", STAFF, MANAGER),
+    "admin:judge_replies": ("study judge", STAFF, MANAGER),
     "admin:crowd": ("study", MANAGER, MANAGER),
     "admin:participants": ("study", MANAGER, MANAGER),
     "admin:adjudication": ("study", STAFF, MANAGER),
@@ -145,6 +149,7 @@ def test_access(who, rated, manager, subtests):
         "upload": rated.jobs.get().pk,
         "ratings": "ratings",
         "step": "raters",
+        "judge": Judge.objects.create(rater=rated.raters.create(name="model"), parts={}).pk,
         "crowd": CrowdLink.objects.create(study=rated, token="t" * 32, cap=5).token,
         "pool": Pool.objects.create(rater=rated.raters.create(name="all", pooled=True)).pk,
         "import": rated.imports.first().pk,

@@ -94,6 +94,7 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
         _layout("comments", "Comments, skips and time spent"),
         _layout("history", "History: every rating that was changed, by whom and when"),
         _layout("codebook", "Codebook: the dimensions, scales, raters and gold sets"),
+        _layout("replies", "Judges' replies: each answer or failure, with its reason and tokens"),
     ]
 
     def export_action(self, request: HttpRequest) -> HttpResponseBase:

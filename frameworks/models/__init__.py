@@ -9,6 +9,7 @@ from frameworks.models.gold import GOLD, GoldSet
 from frameworks.models.imports import ImportRun
 from frameworks.models.invitation import Invitation
 from frameworks.models.job import Job, JobFile
+from frameworks.models.judge import Judge, JudgeReply, JudgeRun
 from frameworks.models.milestone import Milestone
 from frameworks.models.pool import Pool
 from frameworks.models.qualification import QualificationResult
@@ -33,6 +34,9 @@ __all__ = [
     "Invitation",
     "Job",
     "JobFile",
+    "Judge",
+    "JudgeReply",
+    "JudgeRun",
     "Kind",
     "Milestone",
     "Origin",

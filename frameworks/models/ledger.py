@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
+from frameworks.models.judge import JudgeReply
 from frameworks.models.pool import Pool
 from frameworks.models.rating import Quote, Rating, RatingChange
 from frameworks.models.study import Study
@@ -152,6 +153,7 @@ def erase_pool(pool: Pool) -> None:
 def erase_study(study: Study) -> None:
     _erase_submissions(Submission.objects.filter(rater__study=study))
     erase(Adjudication.objects.filter(gold_set__study=study))
+    erase(JudgeReply.objects.filter(judge__rater__study=study))
     erase(study.conversations.all())
     study.delete()
 

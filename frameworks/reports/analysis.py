@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from frameworks import __version__
-from frameworks.models import GOLD, Dimension, GoldSet, Qualification, Rater, Study
+from frameworks.models import GOLD, Dimension, GoldSet, Judge, Qualification, Rater, Study
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
@@ -130,12 +130,27 @@ class Analysis:
         Give the `dimensions` whose adjudicated values enter that figure.
         """
         uncounted = f"Not counted: {why_uncounted(rater)}" * (not rater.is_counted)
-        notes = *first, uncounted, *self._independence.notes(rater, dimensions)
+        shown = len(self.judges[rater.pk].examples) if rater.pk in self.judges else 0
+        examples = f"Left out: the {counted(shown, 'example conversation')} in the judge's prompt"
+        notes = (
+            *first,
+            uncounted,
+            *self._independence.notes(rater, dimensions),
+            examples * (shown > 0),
+        )
         return "; ".join(filter(None, notes))
 
     def note_between(self, a: Rater | None, b: Rater) -> str:
         """Empty unless a pooled rater puts the same ratings on both sides, or may do."""
         return self._independence.between(a, b)
+
+    @cached_property
+    def judges(self) -> dict[int, Judge]:
+        """By their rater's primary key."""
+        if self.study.pk is None:
+            return {}
+        own = Judge.objects.filter(rater__study=self.study).select_related("rater").defer("parts")
+        return {judge.rater_id: judge for judge in own}
 
     @cached_property
     def cautions(self) -> str:

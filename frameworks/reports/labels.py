@@ -11,6 +11,8 @@ _COLUMNS = {
     "rater_b": "Second rater",
     "dimension_a": "First dimension",
     "dimension_b": "Second dimension",
+    "kappa_a": "First's kappa",
+    "kappa_b": "Second's kappa",
     "f1_weighted": "F1 weighted",
     "f1_macro": "F1 macro",
     "f1_binary": "Binary F1",

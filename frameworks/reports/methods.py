@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from frameworks import __version__
+from frameworks.models import Judge
 from frameworks.reliability.bootstrap import RESAMPLES
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.verdicts import epsilon_of
@@ -51,6 +52,7 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
             f"annotator test. Gold is pinned as: {analysis.gold_description}."
         )
     sentences.append(analysis.cautions)
+    sentences += [_judge(analysis.judges[r.pk]) for r in single if r.pk in analysis.judges]
     distance = (
         "distance on the scale"
         if analysis.spacing == "scale"
@@ -86,6 +88,8 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "Kruskal-Wallis, with the "
         "Benjamini-Hochberg correction over dimensions.",
         "self_ratings": "Seekers' own ratings were compared with observers' by Kendall's tau-b.",
+        "variants": "Models were compared by the difference of their kappas with gold on the same "
+        "conversations, with uncorrected paired intervals.",
         "course": "Ratings of turns were averaged by their place among the supporter's turns.",
         "poor_turn": "Ratings of whole conversations with and without a turn rated in the worst "
         "quarter of its scale were compared by Cohen's d, with the pooled standard deviation.",
@@ -106,4 +110,16 @@ def _left_out(analysis: Analysis) -> str:
     reasons = dict.fromkeys(quoted(r.exclusion_reason) for r in excluded if r.exclusion_reason)
     return f"The ratings of {analysis.left_out_description} were left out." + (
         f" Exclusions were for {listed(reasons, 5)}." if reasons else ""
+    )
+
+
+def _judge(judge: Judge) -> str:
+    is_default = "temperature" in judge.refused
+    temperature = "its default temperature" if is_default else f"temperature {judge.temperature:g}"
+    shown = f"{counted(len(judge.examples), 'gold example')}, left out of its agreement"
+    return (
+        f"The judge {judge} was {judge.model} at {temperature}, asked one question at a time, with "
+        + (shown if judge.examples else "no examples")
+        + f"; its rating was the median of {judge.repeats} answers" * (judge.repeats > 1)
+        + "."
     )

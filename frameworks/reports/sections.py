@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from frameworks.models import Study
+from frameworks.models import Kind, Study
 from frameworks.studies.systems import has_systems
 
 
@@ -43,6 +43,12 @@ TABS = {
         "What else the ratings follow: the length of the replies, the kind of conversation, and "
         "what the seekers themselves felt.",
         ("length_bias", "differences", "self_ratings"),
+    ),
+    "models": Tab(
+        "Models",
+        "Language models compared with each other, and each judge with itself.",
+        ("variants", "repeats", "judges"),
+        lambda study: study.raters.filter(kind=Kind.LLM).exists(),
     ),
     "turns": Tab(
         "Turns",

@@ -12,6 +12,7 @@ from frameworks.exchange.export.records import (
     history_layout,
     quotes_layout,
 )
+from frameworks.exchange.export.replies import replies_layout
 from frameworks.exchange.export.selection import Selection
 from frameworks.refusal import Refusal
 
@@ -23,6 +24,7 @@ LAYOUTS = {
     "quotes": quotes_layout,
     "comments": comments_layout,
     "history": history_layout,
+    "replies": replies_layout,
     "codebook": codebook_layout,
 }
 

@@ -8,7 +8,7 @@ from frameworks.spreadsheets import WRITERS
 
 
 class Command(AttuneCommand):
-    help = "Write the ratings, conversations, quotes, comments, history or codebook to a file."
+    help = "Write the ratings, or the conversations, quotes or other records, to a file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         several: dict[str, Any] = {"action": "append", "default": []}

@@ -267,5 +267,39 @@ _ALL = (
         needs_gold=True,
         needs_study=True,
     ),
+    Table(
+        "judges",
+        "Judges",
+        "What each judge is, and what it has used. Failures include those that a later try mended.",
+        "judges.settings",
+        "rater endpoint* model answered_as* temperature repeats examples n answers failures "
+        "tokens_in tokens_out note prompt*",
+        "No judge has been made in this study. Imported ratings of models have no such record.",
+        needs_study=True,
+    ),
+    Table(
+        "variants",
+        "Models side by side",
+        "The second model's kappa with gold less the first's, on the n conversations that both "
+        "rated. An interval that leaves out 0 shows a difference. If you tried many variants on "
+        "the same gold, the best of them looks better than it is.",
+        "judges.variants",
+        "rater_a rater_b dimension n kappa_a kappa_b "
+        "difference difference_low difference_high note",
+        "This needs two raters of kind LLM outside the gold set.",
+        needs_gold=True,
+        needs_study=True,
+    ),
+    Table(
+        "repeats",
+        "Each judge against itself",
+        "Krippendorff's alpha among a judge's repeated answers to the same question, and the share "
+        "of pairs of them that are equal.",
+        "judges.repeats",
+        "rater dimension repeats n "
+        "alpha_interval alpha_interval_low alpha_interval_high exact note",
+        "This needs a judge with two or more repeats.",
+        needs_study=True,
+    ),
 )
 TABLES = {table.name: table for table in _ALL}

@@ -1,0 +1,160 @@
+"""A study's judges: making one, and the path from gold through the verdict to the rest."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
+
+from frameworks.admin.forms import Form
+from frameworks.judges import endpoints, making, planning, prompts, runs
+from frameworks.models import WHOLE, Judge, JudgeRun, Study
+from frameworks.rating.questions import questions_on
+from frameworks.refusal import Refusal
+
+_SHORT = {"class": "short"}
+
+
+class JudgeForm(Form):
+    name = forms.CharField(max_length=150, help_text="What the reports call this judge.")
+    endpoint = forms.ChoiceField(help_text="The conversations are sent there.")
+    model = forms.CharField(max_length=200, help_text="As the endpoint names it.")
+    examples = forms.IntegerField(
+        label="Gold examples",
+        widget=forms.NumberInput(_SHORT),
+        help_text="Chosen to span the scales, and left out of this judge's agreement.",
+    )
+    repeats = forms.IntegerField(
+        widget=forms.NumberInput(_SHORT), help_text="The rating is the median of this many answers."
+    )
+    temperature = forms.FloatField(widget=forms.NumberInput(_SHORT | {"step": "any"}))
+    max_tokens = forms.IntegerField(
+        label="Most tokens in a reply",
+        widget=forms.NumberInput(_SHORT),
+        help_text="A model that reasons first may need more.",
+    )
+    template = forms.CharField(
+        label="Prompt",
+        widget=forms.Textarea({"rows": 14, "dir": "auto"}),
+        help_text="Attune fills in {guidance}, {examples}, {conversation}, {question} and "
+        "{answer_format}.",
+    )
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    judges = Judge.objects.filter(rater__study=study).select_related("rater").defer("parts")
+    context: dict[str, Any] = {
+        "study": study,
+        "path": endpoints.path(),
+        "judges": [(one, _last_run(one), one.rater.submissions.count()) for one in judges],
+    }
+    try:
+        context["endpoints"] = endpoints.endpoints()
+    except Refusal as refusal:
+        context["fault"] = refusal
+    return render(request, "admin/judges.html", context)
+
+
+def new(request: HttpRequest, study: Study) -> HttpResponse:
+    like = request.GET.get("like", "")
+    model = _judge(study, int(like)) if like.isdecimal() else None
+    recipe = making.Recipe.of(model) if model else making.Recipe("", "")
+    if not model and not study.gold_sets.exists():
+        recipe.examples = 0
+    form = JudgeForm(request, initial=vars(recipe))
+    known = [(name, f"{name} ({one.base_url})") for name, one in endpoints.endpoints().items()]
+    if not known:
+        return redirect("admin:judges", study.slug)
+    cast(forms.ChoiceField, form.fields["endpoint"]).choices = known
+    context: dict[str, Any] = {"study": study, "form": form}
+    if form.is_valid():
+        with form.showing_refusal():
+            given = dict(form.cleaned_data)
+            judge = making.draft(study, given.pop("name"), making.Recipe(**given))
+            if "preview" not in request.POST:
+                making.store(judge)
+                return redirect("admin:judge", study.slug, judge.pk)
+            context["prompts"] = _prompts(judge)
+    return render(request, "admin/new_judge.html", context)
+
+
+def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    judge = _judge(study, pk)
+    if request.method == "POST":
+        _act(request, judge)
+        return redirect(request.path)
+    run = _last_run(judge)
+    context: dict[str, Any] = {"study": study, "judge": judge, "run": run}
+    context["is_silent"] = run and timezone.now() - run.updated_at > 2 * runs.SILENCE
+    if request.headers.get("HX-Request"):
+        if run and run.is_busy:
+            return render(request, "admin/judge_run.html", context)
+        return HttpResponseClientRefresh()
+
+    from frameworks.judges.standing import standing_of
+
+    context |= {"standing": standing_of(judge), "failed": judge.replies.exclude(failure="").count()}
+    try:
+        context |= {"gold": planning.plan(judge, True), "rest": planning.plan(judge, False)}
+        context["prompts"] = _prompts(judge)
+    except Refusal as refusal:
+        context["fault"] = refusal
+    return render(request, "admin/judge.html", context)
+
+
+def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    judge = _judge(study, pk)
+    listed = judge.replies.select_related("conversation", "dimension").order_by("-pk")
+    if only_failed := "failed" in request.GET:
+        listed = listed.exclude(failure="")
+    page = Paginator(listed, 50).get_page(request.GET.get("page"))
+    context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
+    return render(request, "admin/judge_replies.html", context)
+
+
+def _act(request: HttpRequest, judge: Judge) -> None:
+    if "cancel" in request.POST:
+        runs.cancel(judge)
+    elif (scope := request.POST.get("rate")) in ("gold", "rest"):
+        from frameworks.judges.standing import standing_of
+
+        if scope == "rest" and standing_of(judge).warnings and "anyway" not in request.POST:
+            raise Refusal("Read the warnings, and tick the box to go on all the same.")
+        if (room := request.POST.get("max_tokens", "")).isdecimal():
+            making.require_same(judge, replace(making.Recipe.of(judge), max_tokens=int(room[:9])))
+            judge.max_tokens = int(room[:9])
+        plan = planning.plan(judge, with_gold=scope == "gold")
+        if request.POST.get("base_url") != plan.endpoint.base_url:
+            raise Refusal("The endpoint's address has changed. Check it, and start again.")
+        if plan.requests:
+            runs.begin(plan, cast(User, request.user))
+        else:
+            messages.info(request, "Nothing is left to rate there.")
+
+
+def _judge(study: Study, pk: int) -> Judge:
+    return get_object_or_404(Judge.objects.select_related("rater"), rater__study=study, pk=pk)
+
+
+def _last_run(judge: Judge) -> JudgeRun | None:
+    return judge.runs.defer("conversations").last()
+
+
+def _prompts(judge: Judge) -> dict[str, str]:
+    """Each question's prompt for one of the conversations."""
+    study = judge.rater.study
+    ratable = study.conversations.with_text().exclude(match_key__in=judge.examples)
+    if (conversation := ratable.order_by("position").first()) is None:
+        return {}
+    asked = reversed(questions_on(conversation, study.framework.dimensions.all()))
+    first = {(question.dimension.pk, question.turn == WHOLE): question for question in asked}
+    return {
+        question.title: prompts.prompt(judge, question.dimension, question.turn, conversation.turns)
+        for question in reversed(first.values())
+    }

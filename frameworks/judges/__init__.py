@@ -1,0 +1,1 @@
+"""Language models as raters: where they are, what they are asked, and their runs."""

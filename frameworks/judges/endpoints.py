@@ -1,0 +1,92 @@
+"""The endpoints of ATTUNE_HOME/endpoints.toml, which are all that a judge can reach."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from frameworks.refusal import Refusal
+from frameworks.wording import listed, quoted
+
+_TYPES = {"base_url": (str,), "api_key_env": (str,), "concurrency": (int,), "timeout": (int, float)}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    base_url: str
+    api_key_env: str = ""
+    concurrency: int = 4
+    timeout: float = 120
+
+    def key(self) -> str:
+        """Empty for an endpoint that needs none."""
+        if not self.api_key_env:
+            return ""
+        key = os.environ.get(self.api_key_env, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
+            fault = "holds characters that no key has" if key else "is not set"
+            raise Refusal(
+                f"The endpoint {self.name} takes its key from the variable {self.api_key_env}, "
+                f"which {fault}. Set it where Attune runs, and start Attune again."
+            )
+        return key
+
+
+def path() -> Path:
+    return settings.ATTUNE_HOME / "endpoints.toml"
+
+
+def endpoints() -> dict[str, Endpoint]:
+    try:
+        tables = tomllib.loads(path().read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise Refusal(f"{path()} cannot be read as TOML: {error}.") from error
+    return {name: _endpoint(name, table) for name, table in tables.items()}
+
+
+def named(name: str) -> Endpoint:
+    known = endpoints()
+    if name not in known:
+        hint = f"It has {listed(known)}." if known else "Add a table [NAME] with a base_url there."
+        raise Refusal(f"There is no endpoint {quoted(name)} in {path()}. {hint}")
+    return known[name]
+
+
+def _endpoint(name: str, table: Any) -> Endpoint:
+    """No message repeats a value, since someone may have put a key in the wrong place."""
+
+    def refusal(fault: str) -> Refusal:
+        return Refusal(f"In {path()}, {quoted(name)} {fault}.")
+
+    if not isinstance(table, dict) or "base_url" not in table or len(name) > 100:
+        raise refusal("must be a table with a short name and a base_url")
+    for entry, value in table.items():
+        if entry == "api_key":
+            raise refusal("holds a key. Put it in a variable, and name that in api_key_env")
+        if type(value) not in _TYPES.get(entry, ()):
+            raise refusal(f"cannot take that as {quoted(entry)}. It takes {listed(_TYPES)}")
+    endpoint = Endpoint(name, **table)
+    if not _is_plain_address(endpoint.base_url):
+        raise refusal("needs a base_url like https://host/v1, with no password or query")
+    if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)?", endpoint.api_key_env):
+        raise refusal("must give the name of a variable as api_key_env, not the key itself")
+    if not (1 <= endpoint.concurrency <= 64 and 0 < endpoint.timeout <= 3600):
+        raise refusal("needs a concurrency from 1 to 64, and a timeout of up to 3600 seconds")
+    return endpoint
+
+
+def _is_plain_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_web and "@" not in parts.netloc and not re.search(r"[?#\s]", url)

@@ -1,0 +1,76 @@
+"""Choosing a judge's examples from gold. This loads NumPy, so it is imported on use."""
+
+import numpy as np
+
+from frameworks.judges.prompts import Example, part_name
+from frameworks.models import Conversation, Study
+from frameworks.rating.gold_conversations import gold_conversations
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import ITEM_BASE, Answers
+from frameworks.reports.analysis import Analysis
+from frameworks.studies import gold_sets
+from frameworks.wording import counted
+
+_MOST_CANDIDATES = 500
+_FRACTION_COST = 0.05  # A model may copy a gold of 3.5, which is not on the scale.
+_LENGTH_COST = 0.01  # Of equally good examples, the shorter are cheaper.
+
+
+def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list[Example]]]:
+    """The same few conversations serve every dimension, so that little gold is used up.
+
+    They are those whose gold comes nearest to points spread evenly over each dimension's scale.
+    """
+    candidates = list(gold_conversations(study).order_by("position")[:_MOST_CANDIDATES])
+    if len(candidates) < count:
+        raise Refusal(
+            f"{counted(count, 'example')} would need as many conversations with text and gold, and "
+            f"{study.slug} has {len(candidates)}. Set gold first, or use fewer (--examples 0)."
+        )
+    analysis = Analysis.of(study, gold_sets.chosen(study))
+    places = {conversation.pk: place for place, conversation in enumerate(candidates)}
+    golds = {d: analysis.answers(None, d) for d in analysis.dimensions}
+    golds = {d: gold[np.isin(gold.conversations, list(places))] for d, gold in golds.items()}
+    targets = {d: np.linspace(*d.scale, count) if count > 1 else [sum(d.scale) / 2] for d in golds}
+
+    # How far each candidate stays from each target, as a share of the scale.
+    distances = np.full((len(candidates), len(golds), count), 2.0)
+    for column, (d, gold) in enumerate(golds.items()):
+        rows = np.array([places[pk] for pk in gold.conversations.tolist()], int)
+        own = np.abs(gold.values[:, None] - targets[d]) / (d.scale_max - d.scale_min)
+        np.minimum.at(
+            distances[:, column], rows, own + _FRACTION_COST * (gold.values % 1 > 0)[:, None]
+        )
+    lengths = np.array([sum(len(turn["text"]) for turn in c.turns) for c in candidates])
+    cost = _LENGTH_COST * lengths / max(lengths.mean(), 1) + (distances[..., 0] == 2).sum(axis=1)
+    picked = [
+        candidates[row] for row in _spanning(distances.reshape(len(candidates), -1), cost, count)
+    ]
+    return picked, {
+        part_name(d, d.is_of_turns): _shown(gold, picked, list(targets[d]))
+        for d, gold in golds.items()
+    }
+
+
+def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
+    """Pick greedily, then twice more replace each pick by the best given the others."""
+    picked: list[int] = []
+    for _ in range(3 * count):
+        picked = picked[1:] if len(picked) == count else picked
+        nearest = distances[picked].min(axis=0, initial=2.0)
+        totals = np.minimum(distances, nearest).sum(axis=1) + cost
+        totals[picked] = np.inf
+        picked.append(int(totals.argmin()))
+    return sorted(picked)
+
+
+def _shown(gold: Answers, picked: list[Conversation], targets: list[float]) -> list[Example]:
+    """One item of each conversation: for turns, the ends of the scale choose first."""
+    left = {conversation.pk: conversation for conversation in picked}
+    shown = []
+    for target in [targets[0], *targets[:0:-1]]:
+        if len(open_ := gold[np.isin(gold.conversations, list(left))]):
+            best = np.abs(open_.values - target).argmin()
+            pk, turn = divmod(int(open_.items[best]), ITEM_BASE)
+            shown.append((left.pop(pk).turns, turn, round(float(open_.values[best]), 2)))
+    return sorted(shown, key=lambda example: example[2])

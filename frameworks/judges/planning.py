@@ -1,0 +1,100 @@
+"""What a run would ask, and about what it would cost."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from frameworks.judges import endpoints, prompts
+from frameworks.models import WHOLE, Conversation, Dimension, Judge, JudgeRun
+from frameworks.rating.gold_conversations import gold_conversations
+from frameworks.rating.questions import questions_on
+from frameworks.refusal import Refusal
+from frameworks.wording import counted
+
+_BATCH = 200
+_BYTES_A_TOKEN = 4
+_TOKENS_A_REPLY = 60
+
+
+class Request(NamedTuple):
+    conversation: Conversation
+    dimension: Dimension
+    turn: int
+    repeat: int
+
+
+@dataclass
+class Plan:
+    judge: Judge
+    endpoint: endpoints.Endpoint
+    in_scope: int  # conversations, whether rated yet or not
+    conversations: list[int] = field(default_factory=list)  # those with something left to ask
+    requests: int = 0
+    tokens_in: int = 0
+    first: Request | None = None
+
+    @property
+    def cost(self) -> str:
+        """Rounded, because every model counts tokens in its own way."""
+        sent, back = (
+            int(float(f"{n:.2g}")) for n in (self.tokens_in, self.requests * _TOKENS_A_REPLY)
+        )
+        return (
+            f"{counted(self.requests, 'request')} on "
+            f"{counted(len(self.conversations), 'conversation')}: about {sent:,} tokens in and "
+            f"{back:,} out, and more if the model reasons first."
+        )
+
+
+def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) -> Plan:
+    """The first `limit` conversations with gold, without it, or (None) both in that order."""
+    study = judge.rater.study
+    ratable = study.conversations.with_text().exclude(match_key__in=judge.examples)
+    gold = gold_conversations(study).exclude(match_key__in=judge.examples)
+    rest = ratable.exclude(pk__in=gold.order_by().values("pk")).order_by("position")
+    parts = {True: [gold], False: [rest], None: [gold, rest]}[with_gold]
+    scope = [pk for part in parts for pk in part.values_list("pk", flat=True)[:limit]][:limit]
+    found = Plan(judge, endpoints.named(judge.endpoint), len(scope))
+    if judge.pk:  # Conversations that always fail must not keep a run from the others.
+        failed = set(judge.replies.exclude(failure="").values_list("conversation", flat=True))
+        scope.sort(key=failed.__contains__)
+
+    frames: dict[tuple[int, bool], int] = {}
+    size = total = 0
+    for request in unanswered(judge, scope):
+        conversation, dimension, turn, _ = request
+        if found.conversations[-1:] != [conversation.pk]:
+            found.conversations.append(conversation.pk)
+            size = len(prompts.fenced(conversation.turns).encode())
+        if (kind := (dimension.pk, turn != WHOLE)) not in frames:
+            frames[kind] = len(prompts.prompt(judge, dimension, turn, []).encode())
+        found.first, found.requests = found.first or request, found.requests + 1
+        total += frames[kind] + size
+    found.tokens_in = total // _BYTES_A_TOKEN
+    return found
+
+
+def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) -> Iterator[Request]:
+    """The requests on these conversations that have no answer, nor failed in this very `run`."""
+    dimensions = list(judge.rater.study.framework.dimensions.all())
+    for start in range(0, len(pks), _BATCH):
+        batch, have = pks[start : start + _BATCH], defaultdict(set)
+        if judge.pk:
+            settled = Q(failure="") | Q(run=run) if run else Q(failure="")
+            replies = judge.replies.filter(settled, conversation__in=batch)
+            for pk, *asked in replies.values_list("conversation", "dimension", "turn", "repeat"):
+                have[pk].add(tuple(asked))
+        conversations = Conversation.objects.with_text().in_bulk(batch)
+        for conversation in filter(None, map(conversations.get, batch)):
+            for question in questions_on(conversation, dimensions):
+                dimension, turn = question.dimension, question.turn
+                if prompts.part_name(dimension, turn != WHOLE) not in judge.parts:
+                    raise Refusal(
+                        f"The framework has changed since {judge} was made. Make a new judge."
+                    )
+                for repeat in range(1, judge.repeats + 1):
+                    if (dimension.pk, turn, repeat) not in have[conversation.pk]:
+                        yield Request(conversation, dimension, turn, repeat)

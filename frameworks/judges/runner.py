@@ -1,0 +1,162 @@
+"""Doing a run. Threads only ask; this one stores each reply as it comes, so a kill loses none."""
+
+import math
+import statistics
+import time
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from frameworks import progress
+from frameworks.judges import endpoints, prompts
+from frameworks.judges.asking import Asker
+from frameworks.judges.planning import Request, unanswered
+from frameworks.judges.reading import Failure, Outcome
+from frameworks.models import Judge, JudgeRun, Origin, Study, ledger
+from frameworks.refusal import Refusal
+
+State = JudgeRun.State
+
+_HOPELESS = 3  # conversations in a row on which the endpoint gave only errors
+
+
+class Runner:
+    def __init__(self, run: JudgeRun) -> None:
+        self._run, self._judge = run, run.judge
+        self._own = JudgeRun.objects.filter(pk=run.pk, attempt=run.attempt, state__in=JudgeRun.BUSY)
+        self._arrived: SimpleQueue[tuple[Request, Outcome | BaseException | None]] = SimpleQueue()
+        self._in_flight = 0
+        self._erring: set[int] = set()
+        self._stopped_by = ""
+
+    def go(self, seconds: float = math.inf) -> None:
+        """If the time runs out first, the run is left in the running state."""
+        try:
+            endpoint = endpoints.named(self._judge.endpoint)
+            if endpoint.base_url != self._run.base_url:
+                raise Refusal(f"The address of {endpoint.name} has changed. Start the run again.")
+            self._asker = Asker(self._judge, endpoint)
+            self._ask_all(endpoint.concurrency, time.monotonic() + seconds)
+            self._asker.close()
+        except Refusal as refusal:
+            self._note(state=State.STOPPED, message=str(refusal))
+        except KeyboardInterrupt:
+            if not self._run.in_background:
+                self._note(state=State.CANCELLED, message="It was interrupted.")
+            raise
+        except Exception as error:
+            self._note(
+                state=State.STOPPED, message=f"It stopped unexpectedly ({type(error).__name__})."
+            )
+            raise
+
+    def _ask_all(self, concurrency: int, deadline: float) -> None:
+        left = self._run.conversations
+        requests = unanswered(self._judge, left, self._run)
+        waiting, heard = next(requests, None), -math.inf
+        while True:
+            if time.monotonic() > heard + 1:
+                heard = time.monotonic()
+                self._beat()
+            may_send = not self._asker.stopping.is_set() and time.monotonic() < deadline
+            while waiting and may_send and self._in_flight < concurrency:
+                self._send(waiting)
+                waiting = next(requests, None)
+            if not self._in_flight:
+                break
+            try:
+                self._take(*self._arrived.get(timeout=1))
+            except Empty:
+                continue
+        if self._stopped_by:
+            raise Refusal(self._stopped_by)
+        if waiting:
+            self._note(conversations=left[left.index(waiting.conversation.pk) :])
+        else:
+            self._note(state=State.DONE, conversations=[], message="")
+
+    def _beat(self) -> None:
+        """Say that the run lives, and learn whether it was cancelled or its study closed."""
+        pause = self._asker.resume_at - time.monotonic()
+        message = f"The endpoint asked for a pause: {pause:.0f} s more." * (pause > 1)
+        if not self._note(state=State.RUNNING, message=message):
+            self._asker.stopping.set()
+        elif Study.objects.filter(raters__judge=self._judge, state=Study.State.CLOSED).exists():
+            self._stop("The study was closed.")
+
+    def _send(self, request: Request) -> None:
+        def ask() -> None:
+            try:
+                self._arrived.put((request, self._asker.ask(prompt, request.dimension)))
+            except Exception as error:  # for the storing thread to raise
+                self._asker.stopping.set()
+                self._arrived.put((request, error))
+
+        conversation, dimension, turn, _ = request
+        prompt = prompts.prompt(self._judge, dimension, turn, conversation.turns)
+        self._in_flight += 1
+        Thread(target=ask, daemon=True).start()  # Ctrl+C must not wait for a slow model.
+
+    def _take(self, request: Request, outcome: Outcome | BaseException | None) -> None:
+        self._in_flight -= 1
+        try:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            if outcome:
+                self._store(request, outcome)
+                self._watch_errors(request, outcome)
+        except Refusal as refusal:
+            self._stop(str(refusal))
+
+    def _watch_errors(self, request: Request, outcome: Outcome) -> None:
+        if outcome.failure != Failure.ERROR:
+            self._erring.clear()
+            return
+        self._erring.add(request.conversation.pk)
+        if len(self._erring) >= _HOPELESS:
+            self._stop(f"The endpoint keeps failing. {outcome.reason}")
+
+    def _stop(self, why: str) -> None:
+        self._stopped_by = self._stopped_by or why
+        self._asker.stopping.set()
+
+    @transaction.atomic
+    def _store(self, request: Request, outcome: Outcome) -> None:
+        judge, (conversation, dimension, turn, repeat) = self._judge, request
+        # The update also locks the judge, against a run that has taken over.
+        if not Judge.objects.filter(pk=judge.pk).update(refused=sorted(self._asker.refused)):
+            raise Refusal("The judge was removed.")
+        item = {"conversation": conversation, "dimension_id": dimension.pk, "turn": turn}
+        values = dict(judge.replies.filter(**item, failure="").values_list("repeat", "value"))
+        if repeat in values:
+            return
+        kept = {name: _storable(value) for name, value in vars(outcome).items()}
+        judge.replies.create(run=self._run, repeat=repeat, **item, **kept)
+        tally = "failed" if outcome.failure else "answered"
+        JudgeRun.objects.filter(pk=self._run.pk).update(**{tally: F(tally) + 1})
+        setattr(self._run, tally, getattr(self._run, tally) + 1)
+        progress.report(judge.rater.name, self._run.done, self._run.requests)
+        if not outcome.failure and len(values) + 1 == judge.repeats:
+            study, rating = judge.rater.study, _median([*values.values(), outcome.value])
+            sheets = {(judge.rater_id, conversation.pk): {(dimension.pk, turn): rating}}
+            ledger.write(study, ledger.compare(study, sheets, own=True), origin=Origin.JUDGE)
+
+    def _note(self, **fields: Any) -> bool:
+        return bool(self._own.update(**fields, updated_at=timezone.now()))
+
+
+def _median(values: list[float | None]) -> float | None:
+    """It is "not applicable" if most repeats say so."""
+    numbers = [value for value in values if value is not None]
+    return statistics.median(numbers) if 2 * len(numbers) >= len(values) else None
+
+
+def _storable(value: Any) -> Any:
+    """A model can write a NUL or half a surrogate pair, which a database would refuse."""
+    if not isinstance(value, str):
+        return value
+    return value.encode(errors="replace").decode().replace("\0", "\ufffd")

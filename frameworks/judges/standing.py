@@ -1,0 +1,63 @@
+"""Whether a judge has earned the rest of the conversations. It loads NumPy, so import it on use."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from frameworks.models import Judge
+from frameworks.reliability.verdict import AT_LEVEL, BELOW
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.labels import VERDICTS
+from frameworks.reports.plain_verdicts import PlainVerdict, plain_verdicts
+from frameworks.reports.tables import verdicts
+from frameworks.studies import gold_sets
+from frameworks.wording import listed
+
+
+@dataclass
+class Standing:
+    analysis: Analysis
+    verdicts: list[PlainVerdict] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)  # one for each dimension
+    warnings: list[str] = field(default_factory=list)
+
+
+def standing_of(judge: Judge) -> Standing:
+    rater, study = judge.rater, judge.rater.study
+    analysis = replace(Analysis.of(study, gold_sets.chosen(study)), only=[rater])
+    found = Standing(analysis)
+    if not analysis.members or not (verdict := analysis.verdict(rater)).n:
+        found.warnings.append("It has not been compared with a panel, so nothing vouches for it.")
+        return found
+
+    found.verdicts = plain_verdicts(analysis, [rater])
+    tests = {row["dimension"]: row for row in verdicts.alt_test(analysis)}
+    for dimension in analysis.dimensions:
+        own = verdict.by_dimension[dimension.name]
+        found.rows.append(
+            {
+                "dimension": dimension,
+                "kappa": analysis.compare(None, rater, dimension).kappa,
+                "verdict": own,
+                "headline": VERDICTS[own.verdict],
+                "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
+                "test": tests.get(dimension, {}),
+            }
+        )
+    if verdict.verdict != AT_LEVEL:
+        state = (
+            "below the panel"
+            if verdict.verdict == BELOW
+            else "not yet shown to be at the panel's level"
+        )
+        found.warnings.append(f"Overall, it is {state}.")
+    groups = {
+        "It falls short of the panel on {}.": lambda row: row["verdict"].verdict == BELOW,
+        "It fails the alternative annotator test on {}.": lambda row: (
+            row["test"].get("passed") is False
+        ),
+        "It has no verdict on {}.": lambda row: row["verdict"].gap.value is None,
+    }
+    for sentence, applies in groups.items():
+        if titles := [row["dimension"].title for row in found.rows if applies(row)]:
+            found.warnings.append(sentence.format(listed(titles, 20)))
+    return found

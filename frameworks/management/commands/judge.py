@@ -1,0 +1,93 @@
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Count
+
+from frameworks.judges import making, planning, prompts, runs
+from frameworks.management.base import AttuneCommand
+from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
+from frameworks.refusal import Refusal
+from frameworks.wording import counted, listed
+
+
+class Command(AttuneCommand):
+    help = "Have a language model rate a study's conversations. Run it again to resume."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("--study", required=True, metavar="SLUG")
+        add("--endpoint", required=True, metavar="NAME", help="a table in endpoints.toml")
+        add("--model", required=True)
+        add("--rater", required=True, metavar="NAME", help="the judge's name in the study")
+        add("--examples", type=int, metavar="N", help="gold examples in the prompt (default: 3)")
+        add("--repeats", type=int, metavar="N", help="take the median of N answers (default: 1)")
+        add("--temperature", type=float, metavar="T", help="default: 0")
+        add("--max-tokens", type=int, metavar="N", help="room for one reply (default: 2000)")
+        add("--prompt", type=Path, metavar="FILE", help="a template in place of Attune's")
+        add("--limit", type=int, metavar="N", help="only the first N, those with gold first")
+        add("--only-gold", action="store_true", help="only the conversations that have gold")
+        add("--dry-run", action="store_true", help="show the cost and a prompt, and send nothing")
+
+    def handle(self, *, limit: int | None, only_gold: bool, dry_run: bool, **options: Any) -> None:
+        if limit is not None and not 0 < limit < 2**31:
+            raise Refusal("--limit must be a number of conversations, from 1.")
+        judge = _judge(Study.objects.named(options["study"]), options)
+        plan = planning.plan(judge, only_gold or None, limit)
+        if not plan.in_scope:
+            which = "text and gold" if only_gold else "text"
+            raise Refusal(f"There is no conversation with {which} to rate, besides any examples.")
+        if judge.examples:
+            self.say(f"Its examples, which it does not rate: {listed(judge.examples)}.")
+        if plan.first is None:
+            self.say(f"{judge} has already rated {counted(plan.in_scope, 'conversation')}.")
+            return
+        self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({judge.endpoint}).")
+        if dry_run:
+            conversation, dimension, turn, _ = plan.first
+            self.stdout.write(prompts.prompt(judge, dimension, turn, conversation.turns))
+            self.say("That is the first prompt. Nothing was sent or stored.")
+            return
+
+        from frameworks.judges.runner import Runner
+
+        plan.endpoint.key()
+        if judge.pk is None:
+            making.store(judge)
+        run = runs.begin(plan)
+        Runner(run).go()
+        self._sum_up(JudgeRun.objects.get(pk=run.pk))
+
+    def _sum_up(self, run: JudgeRun) -> None:
+        self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
+        if refused := run.judge.refused:
+            self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
+        failed = run.replies.exclude(failure="")
+        for failure, count in failed.values_list("failure").annotate(Count("pk")).order_by():
+            said = failed.filter(failure=failure).values_list("reason", flat=True)[0]
+            self.say(f"{count:,} failed ({JudgeReply.Failure(failure).label.lower()}): {said}")
+        if run.failed or run.state != JudgeRun.State.DONE:
+            if not run.judge.replies.exists() and run.judge.runs.count() == 1:
+                run.judge.rater.delete()  # A mistyped model should not use up the name.
+                run.judge.rater.study.advance()
+            left = counted(run.requests - run.answered, "request")
+            raise Refusal(f"{run.message} {left} to go. Run this again to resume.".strip())
+
+
+def _judge(study: Study, options: dict[str, Any]) -> Judge:
+    """An option that is left out keeps what an existing judge has."""
+    names = ("endpoint", "model", "examples", "repeats", "temperature", "max_tokens")
+    given = {name: options[name] for name in names if options[name] is not None}
+    if path := options["prompt"]:
+        try:
+            given["template"] = path.read_text("utf-8-sig")
+        except (OSError, UnicodeDecodeError) as error:
+            raise Refusal(f"{path} cannot be read as UTF-8 text.") from error
+    name = match_key(options["rater"].strip())
+    judge = Judge.objects.filter(rater__study=study, rater__name=name).first()
+    if judge is None:
+        return making.draft(study, name, making.Recipe(**given))
+    making.require_same(judge, recipe := replace(making.Recipe.of(judge), **given))
+    judge.max_tokens = recipe.max_tokens
+    return judge

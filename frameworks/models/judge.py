@@ -1,0 +1,109 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from frameworks.models.conversation import Conversation
+from frameworks.models.framework import Dimension
+from frameworks.models.rater import Rater
+from frameworks.models.rating import WHOLE
+
+
+class Judge(models.Model):
+    """What makes a rater a model. Its prompt is fixed here, whatever later becomes of its parts."""
+
+    rater = models.OneToOneField(Rater, models.CASCADE, related_name="judge")
+    endpoint = models.CharField(max_length=100)
+    model = models.CharField(max_length=200)
+    template = models.TextField()
+    parts = models.JSONField(help_text="What fills the template, for each dimension and level.")
+    examples = models.JSONField(default=list, help_text="Conversations' match keys.")
+    repeats = models.PositiveSmallIntegerField(default=1)
+    temperature = models.FloatField(default=0)
+    max_tokens = models.PositiveIntegerField(default=2000)
+    refused = models.JSONField(default=list, help_text="Parameters that its endpoint refuses.")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.rater.name
+
+
+class JudgeRun(models.Model):
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        STOPPED = "stopped"
+        CANCELLED = "cancelled"
+
+    BUSY = (State.WAITING, State.RUNNING)
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="runs")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    base_url = models.TextField(help_text="Where its user agreed to send the conversations.")
+    conversations = models.JSONField(help_text="The primary keys of those that are left, in order.")
+    requests = models.PositiveIntegerField()
+    answered = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    in_background = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may go on.")
+    message = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk} of {self.judge}"
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in self.BUSY
+
+    @property
+    def done(self) -> int:
+        return self.answered + self.failed
+
+
+class JudgeReply(models.Model):
+    """One request's outcome. A failure stays on record when a later try succeeds."""
+
+    class Failure(models.TextChoices):
+        REFUSAL = "refusal"
+        CUT_OFF = "cut_off", "cut off"
+        OFF_SCALE = "off_scale", "off the scale"
+        UNREADABLE = "unreadable"
+        ERROR = "error"
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="replies")
+    run = models.ForeignKey(JudgeRun, models.CASCADE, related_name="replies")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    dimension = models.ForeignKey(Dimension, models.CASCADE, related_name="+")
+    turn = models.PositiveSmallIntegerField(default=WHOLE)
+    repeat = models.PositiveSmallIntegerField(default=1)
+    failure = models.CharField(max_length=10, choices=Failure, blank=True)
+    value = models.FloatField(null=True, help_text="Empty for a failure or “not applicable”.")
+    reason = models.TextField(blank=True, help_text="The model's, or else what went wrong.")
+    raw = models.TextField(blank=True)
+    sent = models.JSONField(default=dict, help_text="The request, without its messages.")
+    model = models.CharField(max_length=200, blank=True, help_text="As the endpoint named it.")
+    prompt_tokens = models.PositiveIntegerField(null=True)
+    completion_tokens = models.PositiveIntegerField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "judge replies"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["judge", "conversation", "dimension", "turn", "repeat"],
+                condition=models.Q(failure=""),
+                name="one_answer_a_request",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.judge} on {self.conversation}"

@@ -1,0 +1,105 @@
+"""The `judges`, `variants` and `repeats` tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from django.db.models import Count, Q, Sum
+
+from frameworks.models import Judge, Kind
+from frameworks.reliability.answers import ITEM_BASE, Answers
+from frameworks.reliability.group_agreement import agreement_within
+from frameworks.reliability.variants import differences
+from frameworks.reliability.verdict import ENOUGH
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.table import Row, with_interval
+from frameworks.wording import listed
+
+
+def settings(analysis: Analysis) -> Iterator[Row]:
+    for judge in _judges(analysis):
+        totals = judge.replies.aggregate(
+            answers=Count("pk", filter=Q(failure="")),
+            failures=Count("pk", filter=~Q(failure="")),
+            tokens_in=Sum("prompt_tokens"),
+            tokens_out=Sum("completion_tokens"),
+        )
+        named = judge.replies.exclude(model="").order_by("model").values_list("model", flat=True)
+        refused = judge.refused and f"Sent without {listed(judge.refused)}, which was refused"
+        yield totals | {
+            "rater": judge.rater.name,
+            "endpoint": judge.endpoint,
+            "model": judge.model,
+            "answered_as": "; ".join(named.distinct()),
+            "temperature": None if "temperature" in judge.refused else judge.temperature,
+            "repeats": judge.repeats,
+            "examples": "; ".join(judge.examples),
+            "n": len(analysis.conversations_of(judge.rater)),
+            "prompt": judge.template,
+            "note": analysis.note_on(judge.rater, (), refused or ""),
+        }
+
+
+def variants(analysis: Analysis) -> Iterator[Row]:
+    """A lone chosen model is compared with every other."""
+    models = [r for r in analysis.active_raters if r.kind == Kind.LLM and r not in analysis.members]
+    chosen = [rater for rater in analysis.chosen(models) if rater in models]
+    for a, b in combinations(models, 2):
+        if (a in chosen) + (b in chosen) < min(len(chosen), 2) or not chosen:
+            continue
+        given = [
+            (analysis.answers(None, d), analysis.answers(a, d), analysis.answers(b, d))
+            for d in analysis.dimensions
+        ]
+        mean, each = differences(given, analysis.spacing)
+        for dimension, found in zip([None, *analysis.dimensions], [mean, *each], strict=True):
+            notes = ["The mean over dimensions"] * (dimension is None)
+            if not found.n:
+                notes.append("No overlap")
+            elif found.difference.value is None:
+                notes.append("Kappa is undefined")
+            elif found.n < ENOUGH:
+                notes.append("Too early to tell")
+            entering = [dimension] if dimension else analysis.dimensions
+            for rater in (a, b):
+                notes += filter(None, analysis.note_on(rater, entering).split("; "))
+            yield with_interval("difference", found.difference) | {
+                "dimension": dimension,
+                "rater_a": a.name,
+                "rater_b": b.name,
+                "n": found.n,
+                "kappa_a": found.kappa_a,
+                "kappa_b": found.kappa_b,
+                "note": "; ".join(dict.fromkeys(notes)),
+            }
+
+
+def repeats(analysis: Analysis) -> Iterator[Row]:
+    for judge in (judge for judge in _judges(analysis) if judge.repeats > 1):
+        found = defaultdict(list)
+        replies = judge.replies.filter(failure="").exclude(value=None)
+        for dimension, repeat, conversation, turn, value in replies.order_by(
+            "conversation", "turn"
+        ).values_list("dimension", "repeat", "conversation", "turn", "value"):
+            found[dimension, turn > 0, repeat].append((conversation * ITEM_BASE + turn, value))
+        is_fixed = judge.temperature == 0 and "temperature" not in judge.refused
+        for entry in analysis.dimensions:
+            own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
+            each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
+            agreement = agreement_within(each, entry.scale)
+            notes = [note for note in agreement.note.split("; ") if not note.startswith("ICC")]
+            notes.append("At temperature 0, repeats are expected to agree" * is_fixed)
+            yield with_interval("alpha_interval", agreement.alpha_interval) | {
+                "dimension": entry,
+                "rater": judge.rater.name,
+                "repeats": judge.repeats,
+                "n": agreement.n,
+                "exact": agreement.exact,
+                "note": "; ".join(filter(None, notes)),
+            }
+
+
+def _judges(analysis: Analysis) -> list[Judge]:
+    chosen = analysis.chosen(analysis.raters)
+    return [analysis.judges[rater.pk] for rater in chosen if rater.pk in analysis.judges]

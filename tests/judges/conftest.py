@@ -1,0 +1,48 @@
+import pytest
+
+from frameworks.judges import asking
+from frameworks.studies.framework_files import load_framework
+from frameworks.studies.setup import create_study
+from tests import make
+from tests.judges.endpoint import serving
+
+ONE_QUESTION = b"""key = "one"
+name = "One"
+guidance = "Read with care."
+scale = { min = 1, max = 5 }
+dimensions = [{ key = "warmth", label = "Warmth", question = "How warm is it?" }]
+"""
+
+
+@pytest.fixture
+def endpoint(settings, monkeypatch):
+    monkeypatch.setattr(asking, "BACKOFF", (0.01, 0.01))
+    with serving(settings.ATTUNE_HOME, concurrency=1) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def study(frameworks, write):
+    """One question on 22 conversations. Conversation n of the first 18 has the gold n % 5 + 1."""
+    load_framework("one.toml", ONE_QUESTION)
+    study = create_study("s", "one")
+    texts = "".join(f"c{n},Trouble {n},Reply {n}\n" for n in range(22))
+    make.command("import_conversations", write(f"id,post,reply\n{texts}"), "--study", "s")
+    rows = "".join(
+        f"c{n},{expert},expert,{3 if expert == 'e3' and n % 4 == 0 else n % 5 + 1}\n"
+        for n in range(18)
+        for expert in ("e1", "e2", "e3")
+    )
+    make.command("import_ratings", write(f"id,rater,kind,warmth\n{rows}"), "--study", "s")
+    make.command("set_gold", "--study", "s", "--raters", "e1,e2,e3")
+    return study
+
+
+@pytest.fixture
+def judge(study, endpoint):
+    def judge(*more, rater="j", run=make.command, slug="s"):
+        return run(
+            "judge", "--study", slug, "--endpoint", "local", "--model", "m", "--rater", rater, *more
+        )
+
+    return judge

@@ -1,0 +1,79 @@
+"""An OpenAI-compatible endpoint on loopback, whose behaviour a test sets."""
+
+import json
+import re
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Lock, Thread
+from types import SimpleNamespace
+
+
+def completion(content, finish="stop", **message):
+    choice = {
+        "message": {"role": "assistant", "content": content, **message},
+        "finish_reason": finish,
+    }
+    usage = {"prompt_tokens": 100, "completion_tokens": 7}
+    return 200, {"model": "m-2026", "choices": [choice], "usage": usage}, {}
+
+
+def answer(rating):
+    return completion(json.dumps({"reason": "Because.", "rating": rating}))
+
+
+def error(status, message="No.", headers=None, **fields):
+    return status, {"error": {"message": message, **fields}}, headers or {}
+
+
+def rated_number(request):
+    """The number in the first turn of the conversation that is to be rated."""
+    return int(re.findall(r'"seeker", "text": "Trouble (\d+)', request.prompt)[-1])
+
+
+@contextmanager
+def serving(home, **options):
+    """It is `local` in that home's endpoints.toml. Set `behave` to a function of the request."""
+    endpoint = SimpleNamespace(requests=[], behave=lambda request: answer(2), busy=0, busiest=0)
+    lock = Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            request = SimpleNamespace(
+                body=body, headers=self.headers, prompt=body["messages"][-1]["content"]
+            )
+            with lock:
+                endpoint.requests.append(request)
+                request.count = len(endpoint.requests)
+                endpoint.busy += 1
+                endpoint.busiest = max(endpoint.busiest, endpoint.busy)
+            status, reply, headers = endpoint.behave(request)
+            with lock:
+                endpoint.busy -= 1
+            content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+            with suppress(ConnectionError):
+                self.send_response(status)
+                usual = {"Content-Type": "application/json", "Content-Length": len(content)}
+                for name, value in (usual | headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *arguments):
+            pass
+
+    def configure(**options):
+        lines = (
+            f"{k} = {json.dumps(v)}" for k, v in ({"base_url": endpoint.url} | options).items()
+        )
+        (home / "endpoints.toml").write_text("\n".join(["[local]", *lines]))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        endpoint.url, endpoint.configure = f"http://127.0.0.1:{server.server_port}/v1", configure
+        configure(**options)
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield endpoint
+        finally:
+            server.shutdown()
+            (home / "endpoints.toml").unlink(missing_ok=True)
