@@ -78,6 +78,12 @@ class SharingForm(Form):
         1,
         100_000,
     )
+    panel_apart = forms.BooleanField(
+        required=False,
+        label="The panel works apart",
+        help_text="Members of the default gold set then take no places and have no cap. Each gets "
+        "first what the others have rated, so that gold grows from the start.",
+    )
     imports_take_places = forms.BooleanField(
         required=False,
         label="Imported ratings take places",
@@ -138,4 +144,8 @@ def sharing(request: HttpRequest, study: Study) -> HttpResponse:
             return redirect(request.path)
         study.refresh_from_db()
     context = {"study": study, "form": form, "coverage": places.coverage(study)}
+    context["no_room"] = places.no_room(study)
+    context["has_invited_panel"] = study.raters.filter(
+        gold_sets__is_default=True, invitations__isnull=False
+    ).exists()
     return render(request, "admin/sharing.html", context)

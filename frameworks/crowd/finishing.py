@@ -22,13 +22,13 @@ class Ending:
 def conclude(participant: Participant) -> Ending:
     """What to tell them. If that ends their part, the time is recorded."""
     link, state = participant.link, _state(participant)
-    if state not in ("finished", "screened out"):
+    if state not in ("finished", "screened out", "no work left"):
         return Ending(state)
     if not participant.has_finished:
         participant.finished_at = timezone.now()
         participant.save(update_fields=["finished_at"])
     # Never one of each, because a platform's completion URL holds its code.
-    if state == "screened out" and (link.screened_out_code or link.screened_out_url):
+    if state != "finished" and (link.screened_out_code or link.screened_out_url):
         return Ending(state, link.screened_out_code, link.screened_out_url)
     return Ending(state, link.completion_code, link.completion_url)
 
@@ -43,5 +43,6 @@ def _state(participant: Participant) -> str:
     if rater.qualification == Qualification.FAILED:
         return "screened out" if has_worked else "no work"
     if participant.has_finished or not study.is_open or queue.is_finished(rater):
-        return "finished" if has_worked else "no work"
+        has_practised = rater.submissions.filter(status=Status.PRACTISED).exists()
+        return "finished" if has_worked else "no work left" if has_practised else "no work"
     return "paused" if study.is_paused else "working"

@@ -2,6 +2,7 @@ from django.db import models
 
 from frameworks.models.rater import Qualification, Rater
 from frameworks.models.study import Study
+from frameworks.models.submission import Status, Submission
 
 
 class CrowdLink(models.Model):
@@ -23,6 +24,8 @@ class CrowdLink(models.Model):
     @property
     def places_taken(self) -> int:
         staying = self.participants.filter(rater__excluded_at=None, rater__withdrawn_at=None)
+        rated = Submission.objects.filter(rater=models.OuterRef("rater"), status=Status.SUBMITTED)
+        staying = staying.filter(models.Q(finished_at=None) | models.Exists(rated))
         return staying.exclude(rater__qualification=Qualification.FAILED).count()
 
 
@@ -60,5 +63,6 @@ class Participant(models.Model):
         if self.rater.qualification == Qualification.FAILED:
             return "screened out"
         if self.has_finished:
-            return "finished"
+            has_rated = self.rater.submissions.filter(status=Status.SUBMITTED).exists()
+            return "finished" if has_rated else "no work left"
         return "undecided" if self.rater.qualification == Qualification.UNDECIDED else "rating"

@@ -72,6 +72,7 @@ class Study(models.Model):
     rater_cap = models.PositiveIntegerField(null=True)
     reservation_minutes = models.PositiveIntegerField(default=60)
     imports_take_places = models.BooleanField(default=False)
+    panel_apart = models.BooleanField(default=False)
 
     objects = StudyQuerySet.as_manager()
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ class Asked(NamedTuple):
     dimension: Dimension
     key: str
     answer: float | str | None
+    quotes: list[tuple[int, str]]  # each one's place in the form's list, and its words
+    unfound: str
 
 
 @dataclass
@@ -41,25 +44,37 @@ def desk(
     errors: list[str] | None = None,
 ) -> dict[str, Any]:
     answers = {key: NOT_APPLICABLE if v is None else v for key, v in work.answers.items()}
+    keys = {question.key for question in questions}
+    quotes, picked = (
+        [quote for quote in work.quotes if quote["question"] in keys],
+        defaultdict(list),
+    )
+    for place, quote in enumerate(quotes):
+        picked[quote["question"]].append((place, quote["text"]))
     steps = [
         Step(
             turn,
             "" if turn == WHOLE else conversation.turns[turn - 1]["text"],
-            [Asked(q.dimension, q.key, answers.get(q.key)) for q in own],
+            [
+                Asked(
+                    q.dimension,
+                    q.key,
+                    answers.get(q.key),
+                    picked[q.key],
+                    work.unfound.get(q.key, ""),
+                )
+                for q in own
+            ],
         )
         for turn, own in groupby(questions, lambda question: question.turn)
     ]
-    titles = {question.key: question.title for question in questions}
-    quotes = [quote for quote in work.quotes if quote["question"] in titles]
     return {
         "study": study,
         "turns": conversation.turns,
         "steps": steps,
         "by_turn": any(step.turn != WHOLE for step in steps),
         "questions": [asked for step in steps for asked in step.questions],
-        "dimensions": list({q.dimension.key: q.dimension for q in questions}.values()),
         "comment": work.comment,
-        "quotes": [(titles[quote["question"]], quote["text"]) for quote in quotes],
         "quotes_json": json.dumps(quotes, ensure_ascii=False, separators=(",", ":")),
         "most_quotes": MOST_A_QUESTION,
         "errors": errors and errors[:_MOST_ERRORS],

@@ -45,6 +45,7 @@ class RatingForm(forms.Form):
         self.fields["skip_reason"].error_messages["required"] = _("Choose a reason for skipping.")
         self._answers: dict[str, float | None] = {}
         self._quotes: list[quotes.Picked] = []
+        self._unfound: dict[str, str] = {}
 
     def clean_comment(self) -> str:
         comment: str = self.cleaned_data["comment"].replace("\r\n", "\n")
@@ -78,6 +79,8 @@ class RatingForm(forms.Form):
             answers=self._answers,
             comment=data.get("comment", self.data.get("comment", "").replace("\0", "")),
             quotes=quotes.in_order(self._quotes),
+            unfound=self._unfound,
+            touched=self.data["touched"].split() if "touched" in self.data else None,
             version=data.get("version", -1),
             seconds=(data.get("seconds") or 0) + visit,
         )
@@ -106,7 +109,8 @@ class RatingForm(forms.Form):
             if words := self.data.get(f"words-{question.key}", "").strip():
                 if quote := quotes.found(question.key, words, self._turns, question.turn):
                     self._quotes.append(quote)
-                elif self._is_submit:
+                else:
+                    self._unfound[question.key] = words
                     self._fault(_("The quote for %(question)s is not in the text."), question)
 
     def _fault(self, message: str, question: Question) -> None:

@@ -38,8 +38,7 @@ def progress_of(rater: Rater) -> Progress:
         return progress
 
     qualification = training.qualification_left(rater)
-    rest = sharing.unseen(rater, sharing.with_places(study))
-    rest = rest.exclude(pk__in=[*training.practice_left(rater), *qualification])
+    rest = sharing.open_to(rater).exclude(pk__in=[*training.practice_left(rater), *qualification])
     if allowed is not None:
         rest = rest[: max(allowed - counts["working"], 0)]
     progress.total = progress.done + counts["open"] + len(qualification) + rest.count()
@@ -55,14 +54,14 @@ def has_work(rater: Rater) -> bool:
     """Whether there is a conversation for them, now or once the study goes on."""
     if rater.submissions.filter(status=Status.DRAFT).exists() or training.must_qualify(rater):
         return True
-    unseen = sharing.unseen(rater, sharing.with_places(rater.study))
+    unseen = sharing.open_to(rater)
     return bool(training.practice_left(rater)) or (
         sharing.allowance(rater) != 0 and unseen.exists()
     )
 
 
 def is_finished(rater: Rater) -> bool:
-    return may_rate(rater) and not rater.study.is_paused and not has_work(rater)
+    return may_rate(rater) and not has_work(rater)
 
 
 def has_open_places(study: Study) -> bool:
@@ -93,6 +92,7 @@ def keep_place(submission: Submission) -> bool:
     if study.raters_each and submission.phase == Phase.MAIN and until and until <= timezone.now():
         _lock(submission.rater)
         is_free = sharing.with_places(study).filter(pk=submission.conversation_id).exists()
+        is_free = is_free or sharing.works_apart(submission.rater)
         if not is_free and draft.filter(reserved_until=until).update(status=Status.LAPSED):
             submission.status = Status.LAPSED
             return False

@@ -48,7 +48,7 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 def _show(request: HttpRequest, submission: Submission, questions: list[Question]) -> HttpResponse:
     rater = submission.rater
-    if not queue.may_rate(rater):
+    if not queue.may_rate(rater) or (rater.study.is_open and way.needs_consent(rater)):
         return way.onward(rater)
     if submission.status == Status.PRACTISED:
         from frameworks.rating.feedback import feedback

@@ -1,5 +1,6 @@
 """Drafts, submits and skips from the browser."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,8 +27,10 @@ class Work:
     answers: dict[str, float | None]  # by question key; None is "not applicable"
     comment: str = ""
     quotes: list[quoting.Picked] = field(default_factory=list)
+    unfound: dict[str, str] = field(default_factory=dict)  # typed words that are in no turn
     version: int = 0
     seconds: float = 0
+    touched: Collection[str] | None = None  # the fields that its page has changed, if it can tell
 
     @property
     def content(self) -> dict[str, Any]:
@@ -125,7 +128,19 @@ def _lock(submission: Submission, work: Work) -> None:
 
 
 def _keep_as_draft(submission: Submission, work: Work) -> None:
-    submission.draft = None if _is_submitted(submission, work) else work.content
+    """A page that another tab has overtaken replaces only what was changed on it."""
+    kept = current_work(submission)
+
+    def is_newer(name: str) -> bool:
+        return work.touched is None or name in work.touched
+
+    own = {k: v for k, v in work.answers.items() if is_newer(f"q-{k}") or k not in kept.answers}
+    merged = Work(
+        kept.answers | own,
+        work.comment if is_newer("comment") else kept.comment or work.comment,
+        work.quotes if is_newer("quotes") else kept.quotes or work.quotes,
+    )
+    submission.draft = None if _is_submitted(submission, merged) else merged.content
 
 
 def _is_submitted(submission: Submission, work: Work) -> bool:

@@ -43,6 +43,8 @@ def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     """Each conversation with how many of its places are `taken`. Those for practice have none."""
     live = _reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
+    if study.panel_apart:
+        holders = holders.exclude(gold_sets__is_default=True)
     held = (
         Submission.objects.filter(conversation=OuterRef("pk"))
         .filter(Exists(holders.filter(pk=OuterRef("rater"))), Q(status=Status.SUBMITTED) | live)
@@ -60,9 +62,20 @@ def unseen(rater: Rater, conversations: Conversations) -> Conversations:
     return conversations.exclude(Exists(had))
 
 
+def works_apart(rater: Rater) -> bool:
+    return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
+
+
+def open_to(rater: Rater) -> Conversations:
+    study = rater.study
+    return unseen(
+        rater, study.conversations.with_text() if works_apart(rater) else with_places(study)
+    )
+
+
 def allowance(rater: Rater) -> int | None:
     """How many more they may rate, or None without a cap. Training and skips use none of it."""
-    if (cap := rater.study.rater_cap) is None:
+    if (cap := rater.study.rater_cap) is None or works_apart(rater):
         return None
     return max(cap - _work(rater).count(), 0)
 
@@ -74,8 +87,10 @@ def draw(rater: Rater, number: int) -> Deal | None:
         return None
     generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
     shared = None
-    if study.raters_each is None:
-        own = _one_of(unseen(rater, with_places(study)), study, generator)
+    if works_apart(rater):
+        own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
+    elif study.raters_each is None:
+        own = _one_of(open_to(rater), study, generator)
     else:
         rest = unseen(rater, with_places(study).exclude(_is_common(study)))
         own = _one_of(rest, study, generator, by="taken")
@@ -100,13 +115,19 @@ def set_sharing(study: Study, **fields: Any) -> None:
         raise Refusal("No conversation has gold to mix in. Make a gold set first, under General.")
     if study.raters_each is None and study.common_percent:
         raise Refusal("A common share needs a number of raters for each conversation.")
-    if study.rater_cap and study.common_percent:
-        shared = common(study).count()
-        if shared >= study.rater_cap and study.common_percent < 100:
-            raise Refusal(
-                f"The common share is {counted(shared, 'conversation')}, so a cap of "
-                f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
-            )
+    if fault := no_room(study):
+        raise Refusal(fault)
+
+
+def no_room(study: Study) -> str:
+    """Why capped raters could fill no place, which more conversations can also bring about."""
+    if not (study.rater_cap and 0 < study.common_percent < 100):
+        return ""
+    shared = common(study).count()
+    return (shared >= study.rater_cap) * (
+        f"The common share is {counted(shared, 'conversation')}, so a cap of "
+        f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
+    )
 
 
 def coverage(study: Study) -> dict[str, int]:
@@ -121,6 +142,15 @@ def coverage(study: Study) -> dict[str, int]:
         "wanted": sum(count * max(k - taken, 0) for taken, count in tally.items()),
         "reserved": Submission.objects.filter(_reserved(), rater__study=study).count(),
     }
+
+
+def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
+    """Following each other gives gold from the start, however few conversations they rate."""
+    panel = rater.study.raters.counted().filter(gold_sets__is_default=True)
+    begun = Submission.objects.filter(rater__in=panel, status__in=[Status.SUBMITTED, Status.DRAFT])
+    return _one_of(
+        open_to(rater).filter(pk__in=begun.values("conversation")), rater.study, generator
+    )
 
 
 def _reserved() -> Q:

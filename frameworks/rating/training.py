@@ -71,6 +71,9 @@ def settle(rater: Rater) -> None:
     """Score a qualification that is complete, or for which no conversation is left."""
     if rater.qualification != Qualification.PENDING or not rater.study.is_open:
         return
+    if rater.gold_sets.exists():
+        record_qualification(rater, Qualification.NOT_ASKED, note="They joined a gold set.")
+        return
     is_busy = rater.submissions.filter(status=Status.DRAFT).exists()
     if is_busy or practice_left(rater) or qualification_left(rater):
         return

@@ -27,14 +27,15 @@ def consent_mark(study: Study) -> str:
 
 def onward(rater: Rater) -> HttpResponse:
     slug = rater.study.slug
-    if rater.study.is_open and may_rate(rater):
+    participant = Participant.objects.filter(rater=rater).first()
+    if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
         if needs_consent(rater):
             return redirect("consent", slug)
         if rater.started_at is None:
             return redirect("guidelines", slug)
         if submission := next_submission(rater):
             return redirect("rate", slug, submission.number)
-    return redirect("finish" if is_participant(rater) else "progress", slug)
+    return redirect("finish" if participant else "progress", slug)
 
 
 def is_participant(rater: Rater) -> bool:

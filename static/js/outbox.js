@@ -16,6 +16,7 @@ export class Outbox {
   #isStored = false;
   #retry;
   #confirmed; // the answers as the server last had them
+  #touched = new Set(); // the fields changed on this page, which alone may replace another tab's
 
   /** `tell(state, response)` hears: saving, saved, answered, offline, failed, signed-out, gone. */
   constructor(form, tell) {
@@ -61,9 +62,11 @@ export class Outbox {
   /** Note the form's state without sending it yet. */
   keep(action) {
     this.#waiting = action;
+    const answers = this.#answers();
+    Object.keys(answers).forEach((name) => answers[name] === this.#confirmed[name] || this.#touched.add(name));
     const kept = {
       action,
-      answers: this.#answers(),
+      answers,
       confirmed: this.#confirmed,
       version: this.#form.elements.version.value,
       url: this.#form.getAttribute("action"),
@@ -128,6 +131,7 @@ export class Outbox {
     const body = new URLSearchParams(new FormData(this.#form));
     NOT_SENT.forEach((name) => body.delete(name));
     body.set("action", action);
+    body.set("touched", [...this.#touched].join(" "));
     return body;
   }
 }

@@ -20,7 +20,7 @@ function open({ restore }) {
   typed = "";
   const own = form;
   outbox = new Outbox(form, (state, page) => own === form && report(state, page));
-  const useKept = restore ? outbox.restore() : null;
+  const useKept = restore && byId("submit") ? outbox.restore() : null;
   byId("conflict").hidden = !useKept;
   byId("conflict").onclick = ({ target }) => {
     if (target.id === "use-kept") useKept();
@@ -41,11 +41,11 @@ function open({ restore }) {
 function begin() {
   drawQuotes();
   markAnsweredSteps();
-  moveTo(Math.max(questions.findIndex(isUnanswered), 0), { scroll: false });
+  moveTo(Math.max(questions.findIndex(isUnanswered), 0), { scroll: false, opening: true });
 }
 
 /** One past the last question is the Submit button. */
-function moveTo(index, { scroll = true, focus = true } = {}) {
+function moveTo(index, { scroll = true, focus = true, opening = false } = {}) {
   current = Math.min(Math.max(index, 0), questions.length);
   typed = "";
   clearTimeout(typedTimer);
@@ -56,8 +56,7 @@ function moveTo(index, { scroll = true, focus = true } = {}) {
   const isNewStep = showStepOf(question ?? questions.at(-1));
   const target = question ?? byId("submit");
   if (focus) target?.focus({ preventScroll: true });
-  // A new step begins at its heading, except on a page that has only just opened.
-  if (isNewStep && (scroll || scrollY)) question?.closest(".step").scrollIntoView({ block: "nearest" });
+  if (isNewStep && !opening) nearest().closest(".step").scrollIntoView({ block: "start" });
   if (scroll) target?.scrollIntoView({ block: "nearest" });
 }
 

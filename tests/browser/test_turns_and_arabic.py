@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import make
-from tests.browser.steps import at_conversation, check, create_account, press, start_rating
+from tests.browser.steps import at_conversation, check, chosen, create_account, press, start_rating
 from tests.sites import Site
 
 REPLY = "😀 مبروك! قلت OK ثم\r\nفرحت لك كثيرًا."
@@ -15,6 +15,7 @@ for slug, framework, quotes in (("long", "sense7", "off"), ("arabic", "aeconvs",
     create_study(slug, framework, quotes=quotes)
     call_command("import_conversations", f"{slug}.jsonl", study=slug)
     call_command("invite", study=slug, rater=slug)
+call_command("invite", study="demo_sense7", rater="touch")
 """
 
 
@@ -30,7 +31,7 @@ def site(browser, tmp_path_factory):
         (folder / f"{slug}.jsonl").write_text(json.dumps({"id": slug, "messages": messages}))
     with Site(folder / "home").serving() as site:
         links = site.run("shell", "-v0", "-c", PREPARE).stdout.split()
-        site.links = dict(zip(("long", "arabic"), links, strict=True))
+        site.links = dict(zip(("long", "arabic", "touch"), links, strict=True))
         yield site
 
 
@@ -89,6 +90,25 @@ def test_forty_turns_by_keyboard_with_a_break(site, new_page):
         by_turn[row["turn"]] += row["value"]
     usual = {str(turn): "12345N/AN/A4" for turn in range(2, 41, 2)}
     assert by_turn == usual | {"24": "52345N/AN/A4", "": "2222222"}
+
+
+def test_by_touch_each_turn_begins_at_its_top_and_a_stale_tab_loses_nothing(site, new_page):
+    page = new_page(viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True)
+    create_account(page, site.links["touch"], "touch")
+    start_rating(page)
+    stale = new_page(storage_state=page.context.storage_state())
+    stale.goto(page.url)
+    at_conversation(stale, 1)
+    for place in range(8):
+        page.locator(".step.shown [value='4']").nth(place).tap()
+    expect(page.get_by_role("heading", name="Turn 4", exact=True)).to_be_in_viewport()
+    expect(page.locator("#status")).to_have_text("Draft saved")
+    check(page, "sense7-phone")
+
+    stale.keyboard.type("2")
+    expect(stale.locator("#status")).to_have_text("Draft saved")
+    stale.reload()
+    assert chosen(stale) == "24444444"
 
 
 def test_arabic_is_mirrored_and_a_quote_follows_an_emoji(site, new_page, admin_state):

@@ -30,13 +30,12 @@ def gets_code(client):
 def test_the_code_comes_only_with_the_last_conversation_and_stays(worker, link):
     assert not gets_code(worker)
     update_study(link.study, state="paused")
-    make.send(worker, f"{RESUME}2/", "123451")
-    assert not gets_code(worker)
     assert "/crowd/return-" in worker.get(FINISH).text
-    update_study(link.study, state="open")
+    make.send(worker, f"{RESUME}2/", "123451")
     assert 'href="https://example.org/?cc=DONE42"' in worker.get(FINISH).text
     first = Participant.objects.get().finished_at
-    update_study(link.study, state="paused")
+    update_study(link.study, state="open", rater_cap=5)
+    assert worker.get(RESUME).url == FINISH
     assert gets_code(worker)
     assert Participant.objects.get().finished_at == first
 
@@ -46,6 +45,18 @@ def test_closing_the_study_gives_the_code_to_those_who_worked(worker, link):
     update_study(link.study, state="closed")
     assert "DONE42" in worker.get(FINISH).text
     assert "DONE42" not in idle.get(FINISH).text
+
+
+def test_one_who_practised_and_found_no_work_gets_a_code_and_frees_their_place(link):
+    make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", "pilot")
+    make.command("set_gold", "--study", "pilot", "--raters", "r1,r2")
+    update_study(link.study, practice=["007"])
+    client = agree(link).client
+    client.post(f"{RESUME}guidelines/")
+    make.send(client, f"{RESUME}1/", "123451")
+    update_study(link.study, raters_each=1, imports_take_places=True)
+    assert "Your completion code" in client.get(RESUME, follow=True).text
+    assert (Participant.objects.get().state, link.places_taken) == ("no work left", 0)
 
 
 def test_skipping_everything_earns_no_code(link):

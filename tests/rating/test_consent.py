@@ -23,8 +23,10 @@ def test_a_new_text_is_asked_for_and_nobody_agrees_to_one_unread(study):
     client = make.rater(study)
     mark = client.get(CONSENT).context["mark"]
     agree(client)
+    filled = make.form(client, "/rate/pilot/1/", "123451")
     update_study(study, consent="Two")
-    assert make.send(client, "/rate/pilot/1/", "123451").url == CONSENT
+    assert client.get("/rate/pilot/1/").url == CONSENT
+    assert client.post("/rate/pilot/1/", filled).url == CONSENT
     assert len(make.stored(study)) == 6
     assert client.post(CONSENT, {"text": mark}).url == CONSENT
     agree(client)

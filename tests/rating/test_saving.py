@@ -22,7 +22,7 @@ def values():
 
 
 def shown(client, url=FIRST):
-    return "".join(f"{a:g}" for _, _, a in client.get(url).context["questions"] if a is not None)
+    return "".join(f"{q.answer:g}" for q in client.get(url).context["questions"] if q.answer)
 
 
 def at_once(*calls):
@@ -92,12 +92,20 @@ def test_a_late_draft_cannot_undo_a_submit(rater):
     assert shown(rater) == "123451"
 
 
+def test_a_stale_tab_replaces_only_what_was_changed_in_it(rater):
+    make.send(rater, FIRST, "11", "draft")
+    stale = make.form(rater, FIRST, "15", "draft", touched=f"q-{make.KEYS[1]}")
+    make.send(rater, FIRST, "2345", "draft", comment="Kept")
+    rater.post(FIRST, stale)
+    assert (shown(rater), rater.get(FIRST).context["comment"]) == ("2545", "Kept")
+
+
 def test_a_second_tab_must_confirm_other_answers(rater):
     other_tab = make.form(rater, FIRST, "555555")
     make.send(rater, FIRST, "123451")
     response = rater.post(FIRST, other_tab)
     assert (response.status_code, values()) == (409, "123451")
-    assert [answer for _, _, answer in response.context["questions"]] == [5] * 6
+    assert [asked.answer for asked in response.context["questions"]] == [5] * 6
 
 
 def test_a_skip_needs_a_reason_and_can_be_rated_later(rater):

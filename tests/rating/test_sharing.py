@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from frameworks.models import Rater, Status, Submission
-from frameworks.rating import queue
+from frameworks.rating import queue, sharing
 from frameworks.studies.setup import update_study
 from frameworks.studies.standing import withdraw
 from tests import make
@@ -143,6 +143,22 @@ def test_gold_is_mixed_in_at_its_share_and_looks_like_the_rest(frameworks):
         page = client.get("/rate/made/1/").text.splitlines()
         pages[phase] = [line for line in page if "csrf" not in line and "opened" not in line]
     assert pages["main"] == pages["check"]
+
+
+def test_a_panel_that_works_apart_builds_gold_at_once_and_takes_no_place(frameworks):
+    study = shared(30, raters_each=2, rater_cap=2, panel_apart=True)
+    panel = [join(study, name) for name in "abc"]
+    make.command("set_gold", "--study", "made", "--raters", "a,b,c")
+    rated = [{s.conversation_id for s in take(member, 3)} for member in panel]
+    assert rated[0] == rated[1] == rated[2]
+    assert sharing.coverage(study)["wanted"] == 60
+
+
+def test_a_later_import_that_leaves_no_room_is_pointed_out(frameworks, manager, write):
+    shared(10, raters_each=2, common_percent=20, rater_cap=3)
+    more = "".join(f"n{n},a,b\n" for n in range(20))
+    make.command("import_conversations", write(f"id,post,reply\n{more}"), "--study", "made")
+    assert "leaves no room" in manager.get("/admin/studies/made/settings/sharing/").text
 
 
 def test_a_paused_study_takes_what_is_open_and_deals_nothing(study):

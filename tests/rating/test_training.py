@@ -114,6 +114,14 @@ def test_a_skip_is_replaced_until_gold_runs_out_and_a_manager_decides(study, tra
     assert "23 of 24" in newcomer().results.get().note
 
 
+def test_one_who_joins_the_panel_meanwhile_need_not_qualify(study, train):
+    train(qualifies="on")
+    client = make.rater(study)
+    make.command("set_gold", "--study", "made", "--raters", "panel-a,panel-b,newcomer")
+    assert make.keep_rating(client, "made", backwards, 2)[-1].phase == "main"
+    assert newcomer().is_counted
+
+
 def test_those_who_have_begun_are_not_trained_and_switching_off_frees_the_rest(study, train):
     early = make.rater(study, "early")
     train(practice_size=1, qualifies="on")

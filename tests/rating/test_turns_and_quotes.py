@@ -72,7 +72,9 @@ def test_a_quote_is_counted_in_code_points_and_follows_corrections(begin):
 
 def test_without_javascript_words_are_typed_and_ticked_away(begin):
     client = begin("aeconvs", "hi", "😀 hi", quotes="optional")
-    assert "is not in the text" in send(client, **{"words-fluency": "bye"}).text
+    refused = send(client, **{"words-fluency": "bye"}).text
+    assert "is not in the text" in refused
+    assert 'name="words-fluency" value="bye"' in refused
     send(client, quotes=json.dumps([HI]), **{"words-fluency": "hi", "unquote-0": "on"})
     assert quotes() == [("fluency", 2, 2, 4, "hi")]
 
