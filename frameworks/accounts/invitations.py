@@ -29,12 +29,12 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
         raise Refusal(
             f"{rater.name} is a pool of other raters. Invite the person under another name."
         )
+    if rater.erased_at:
+        raise Refusal(f"The identity of {rater.name} was erased. Invite them under a new name.")
     if Participant.objects.filter(rater=rater).exists():
         raise Refusal(f"{rater.name} joined by the crowd link. Make them a return link there.")
     if hasattr(rater, "judge"):
         raise Refusal(f"{rater.name} is a judge. Invite the person under another name.")
-    if rater.erased_at:
-        raise Refusal(f"The identity of {rater.name} was erased. Invite them under a new name.")
     if rater.user is None and rater.submissions.exclude(origin=Origin.BROWSER).exists():
         raise Refusal(
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "

@@ -55,6 +55,10 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
 
     is_first = not study.gold_sets.exists()
     experts = study.raters.counted().filter(kind=Kind.EXPERT, pooled=False) if is_first else []
+    # Where some experts have rated, those who are only invited are likelier to be newcomers.
+    experts = [
+        one for one in experts if one.submissions.filter(ratings__isnull=False).exists()
+    ] or experts
     form = GoldForm(
         request,
         initial={

@@ -29,7 +29,7 @@ from frameworks.wording import counted, listed
 
 
 @transaction.atomic
-def undo(run: ImportRun, user: User | None = None) -> None:
+def undo(run: ImportRun, JudgeReply, user: User | None = None) -> None:
     run = ImportRun.objects.select_for_update().get(pk=run.pk)
     study = run.study
     study.require_open()
@@ -51,6 +51,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
             conversation.submissions.filter(status=Status.DRAFT).delete()
         rewrite(conversation, was["turns"], was["metadata"], was["run"])
     ledger.erase(Submission.objects.filter(conversation__run=run))
+    ledger.erase(JudgeReply.objects.filter(conversation__run=run))  # Only failures can be left.
     ledger.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
     ledger.erase(study.conversations.filter(run=run))
     run.undone_at = timezone.now()

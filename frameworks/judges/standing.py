@@ -41,6 +41,7 @@ def standing_of(judge: Judge) -> Standing:
                 "headline": VERDICTS[own.verdict],
                 "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
                 "test": tests.get(dimension, {}),
+                "why_untested": tests.get(dimension, {}).get("note", "").partition("; ")[0],
             }
         )
     if verdict.verdict != AT_LEVEL:

@@ -32,3 +32,7 @@ class GoldSet(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def members_needed(self, members: int) -> int:
+        """How many of its `members` who count must rate an item for it to have gold."""
+        return self.min_members or min(2, members)

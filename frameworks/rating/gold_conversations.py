@@ -16,7 +16,7 @@ def gold_conversations(study: Study, compared: bool = False) -> ConversationQuer
     members = list(gold.members.counted()) if gold else []
     if gold is None or not members:
         return study.conversations.none()
-    needed = max(gold.min_members or min(2, len(members)), 2 if compared else 1)
+    needed = max(gold.members_needed(len(members)), 2 if compared else 1)
     rated = Submission.objects.filter(rater__in=members, status=Status.SUBMITTED)
     counts = rated.exclude(phase=Phase.PRACTICE).values("conversation").annotate(n=Count("pk"))
     has_gold = Q(pk__in=counts.filter(n__gte=needed).values("conversation"))

@@ -35,7 +35,7 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
     if len(analysis.members) == 1:
         sentences.append(f"Gold was the ratings of {analysis.members[0].name}.")
     elif analysis.members and (gold := analysis.gold_set):
-        needed = gold.min_members or min(2, len(analysis.members))
+        needed = gold.members_needed(len(analysis.members))
         sentences.append(
             f"Gold was the {gold.rule} of {listed(member.name for member in analysis.members)}, "
             f"for items that at least {needed} of them rated "

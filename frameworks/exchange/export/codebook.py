@@ -59,7 +59,7 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
         }
     for gold in study.gold_sets.all():
         members = [selection.name_of(member) for member in gold.members.counted()]
-        needed = gold.min_members or min(2, len(members))
+        needed = gold.members_needed(len(members))
         settled = gold.adjudications.filter(ended_at=None).count()
         yield {
             "entry": "gold set",

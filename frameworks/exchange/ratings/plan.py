@@ -57,7 +57,7 @@ class RatingsPlan(Plan):
         # A rater who is not stored yet gets a number that no stored rating can have.
         pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
         pks |= dict(study.raters.values_list("name", "pk"))
-        self._compare(pks)
+        self._spare_judges(self._compare(pks))
         self._evidence = Evidence(study, parsed, pks)
         self.notes += self._evidence.notes
         if again := self._erased_again():
@@ -112,6 +112,16 @@ class RatingsPlan(Plan):
                 f"Names that differ only in case are different raters: {listed(twins)}."
             )
         return planned
+
+    def _spare_judges(self, difference: ledger.Difference) -> None:
+        """A judge's ratings come from its recorded replies, and never touch its examples."""
+        changed = {
+            sheet[0] for sheet in (*difference.new, *(r.sheet for r in difference.different))
+        }
+        for judge in self.study.raters.filter(judge__isnull=False):
+            if judge.pk in changed:
+                said = f"{judge.name} is a judge here. Give these ratings another name."
+                self.problems.add(Problem(said))
 
     def _erased_again(self) -> list[str]:
         """The new raters whose every answer is one erased rater's."""

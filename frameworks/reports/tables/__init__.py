@@ -125,7 +125,7 @@ _ALL = (
         "Each pair of raters with ten shared conversations gives one kappa a dimension. Compare "
         "each kind with panel – panel, which is what trusted raters reach.",
         "spread.by_kind_of_pair",
-        "pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max",
+        "pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max note",
         "No two raters share ten conversations yet.",
     ),
     Table(

@@ -58,6 +58,7 @@ def by_kind_of_pair(analysis: Analysis) -> Iterator[Row]:
         quartiles = np.quantile([found.kappa for found in own], [0, 0.25, 0.5, 0.75, 1]).tolist()
         names = ("kappa_min", "kappa_q1", "kappa_median", "kappa_q3", "kappa_max")
         row = {"pair_kind": kind, "pairs": len({found.pair for found in own}), "n": len(own)}
+        row["note"] = analysis.cautions * any(found.pair[0] is None for found in own)
         yield row | dict(zip(names, quartiles, strict=True))
 
 
