@@ -18,6 +18,7 @@ from frameworks.exchange.conversations.plan import rewrite
 from frameworks.models import (
     Adjudication,
     ImportRun,
+    JudgeReply,
     Origin,
     RatingChange,
     Status,
@@ -29,7 +30,7 @@ from frameworks.wording import counted, listed
 
 
 @transaction.atomic
-def undo(run: ImportRun, JudgeReply, user: User | None = None) -> None:
+def undo(run: ImportRun, user: User | None = None) -> None:
     run = ImportRun.objects.select_for_update().get(pk=run.pk)
     study = run.study
     study.require_open()

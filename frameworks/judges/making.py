@@ -1,11 +1,11 @@
 """Making a judge. Once made, its model and prompt never change."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from django.db import transaction
 
 from frameworks.judges import endpoints, prompts
-from frameworks.models import Judge, Kind, Rater, Study
+from frameworks.models import Conversation, Judge, Kind, Rater, Study
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed
@@ -31,7 +31,7 @@ class Recipe:
     @classmethod
     def of(cls, judge: Judge) -> "Recipe":
         given = {field.name: getattr(judge, field.name) for field in fields(cls)}
-        return cls(**given | {"examples": len(judge.examples)})
+        return replace(cls(**given), examples=len(judge.examples))
 
     def check(self) -> None:
         self.template = prompts.checked(self.template, with_examples=self.examples > 0)
@@ -48,7 +48,8 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
     recipe.check()
     rater = Rater(study=study, name=clean_name(name), kind=Kind.LLM)
     _require_free(rater)
-    picked, shown = [], {}
+    picked: list[Conversation] = []
+    shown: dict[str, list[prompts.Example]] = {}
     if recipe.examples:
         from frameworks.judges import examples
 

@@ -72,7 +72,8 @@ def _answer(content: str, dimension: Dimension) -> Outcome:
 
 def _entries(content: str) -> list[tuple[str, Any]]:
     """Those of every outermost object. Without a schema, models wrap theirs in fences and prose."""
-    decoder, entries, place = json.JSONDecoder(object_pairs_hook=list), [], 0
+    decoder, place = json.JSONDecoder(object_pairs_hook=list), 0
+    entries: list[tuple[str, Any]] = []
     for _ in range(_MOST_STARTS):
         if (start := content.find("{", place)) < 0:
             return entries
