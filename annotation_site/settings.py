@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -97,6 +98,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "frameworks.api.entrance.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -107,6 +109,7 @@ MIDDLEWARE = [
     "frameworks.rating.receipts.middleware",
 ]
 ROOT_URLCONF = "annotation_site.urls"
+API_URLCONF = "annotation_site.api_urls"
 WSGI_APPLICATION = "annotation_site.wsgi.application"
 TEMPLATES = [
     {
@@ -139,7 +142,9 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 500
 DATA_UPLOAD_MAX_NUMBER_FIELDS = ATTUNE_MAX_COLUMNS + 10_000
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS_DIR / "static"]
+# Swagger UI comes from django-ninja, which as an installed app would be imported at every start.
+_NINJA = Path(find_spec("ninja").origin).parent  # type: ignore[arg-type, union-attr]
+STATICFILES_DIRS = [ASSETS_DIR / "static", _NINJA / "static"]
 WHITENOISE_USE_FINDERS = True
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"

@@ -1,0 +1,63 @@
+"""Making, revoking and recognising API tokens. Only a hash of each is stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from frameworks.models import ApiToken
+from frameworks.refusal import Refusal
+
+USUAL_DAYS = 90
+MOST_DAYS = 365
+# By this, a reader or a secret scanner can tell what a leaked string opens.
+_PREFIX = "attune_"
+# Noting every use would make each read queue for SQLite's write lock.
+_NOTED_EVERY = timedelta(hours=1)
+
+
+def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
+    """Return the new token itself, which cannot be had again."""
+    name = name.strip()
+    if not (user.is_active and user.is_staff):
+        raise Refusal(f"{user.username} is not a manager or an analyst, so can have no token.")
+    if not (0 < len(name) <= 100 and name.replace("\u200c", "").isprintable()):
+        raise Refusal("A token's name is one line of 1 to 100 characters.")
+    if not 1 <= days <= MOST_DAYS:
+        raise Refusal(f"A token lasts from 1 to {MOST_DAYS} days.")
+    token = _PREFIX + secrets.token_urlsafe(32)
+    ApiToken.objects.create(
+        user=user,
+        name=name,
+        token_hash=_hash(token),
+        expires_at=timezone.now() + timedelta(days=days),
+    )
+    return token
+
+
+def visible_to(user: User) -> QuerySet[ApiToken]:
+    """Those that this user may see and revoke."""
+    every = ApiToken.objects.select_related("user")
+    return every if user.is_superuser else every.filter(user=user)
+
+
+def revoke(token: ApiToken) -> None:
+    ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def holder_of(token: str) -> User | None:
+    """The user whom this token stands for now, if it works. Its use is noted."""
+    found = ApiToken.objects.select_related("user").filter(token_hash=_hash(token)).first()
+    if found is None or found.state != ApiToken.State.ACTIVE:
+        return None
+    now = timezone.now()
+    if found.last_used_at is None or found.last_used_at < now - _NOTED_EVERY:
+        ApiToken.objects.filter(pk=found.pk).update(last_used_at=now)
+    return found.user
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,27 @@
+"""Who may call the API. The rule goes by the method, so no route can be left without one."""
+
+from typing import cast
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from frameworks.accounts import tokens
+
+
+class Token(HttpBearer):
+    openapi_description = "Make one under API in the admin, or with `attune token create USER`."
+
+    def authenticate(self, request: HttpRequest, token: str) -> User:
+        if (user := tokens.holder_of(token.strip())) is None:
+            raise HttpError(
+                401, "This token is unknown, revoked or expired, or its user has no role now."
+            )
+        if request.method != "GET" and not user.is_superuser:
+            raise HttpError(403, "An analyst's token only reads. This needs a manager's.")
+        return user
+
+
+def caller(request: HttpRequest) -> User:
+    return cast(User, request.auth)  # type: ignore[attr-defined]

@@ -1,0 +1,31 @@
+"""Giving requests under /api/ routes of their own.
+
+Importing django-ninja and pydantic takes over 100 ms and 10 MiB, which a site whose API is never
+called should not pay.
+"""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.cache import add_never_cache_headers
+
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def middleware(get_response: View) -> View:
+    def enter(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith("/api/"):
+            return get_response(request)
+        from frameworks.api import errors
+
+        request.urlconf = settings.API_URLCONF  # type: ignore[attr-defined]
+        if request.encoding:  # Django would decode the query, too, in the body's charset.
+            request.encoding = "utf-8"
+        response = get_response(request)
+        if response.status_code == 405:
+            response = errors.wrong_method(response["Allow"])
+        add_never_cache_headers(response)
+        return response
+
+    return enter

@@ -1,0 +1,52 @@
+"""The exports, streamed as they are written."""
+
+from typing import TYPE_CHECKING
+
+from django.http import HttpRequest, HttpResponseBase
+from ninja import Query, Router
+from ninja.errors import HttpError
+from pydantic import Field
+
+from frameworks.api import files
+from frameworks.api.errors import answers
+from frameworks.api.parameters import Parameters, RaterKind, Text, name_among, one_of
+from frameworks.exchange.export import LAYOUTS, Selection, export
+from frameworks.models import Study
+from frameworks.spreadsheets import WRITERS
+from frameworks.wording import listed, quoted
+
+router = Router(tags=["Exports"])
+
+if TYPE_CHECKING:
+    Format = str
+    Layout = str
+else:
+    Format = one_of(*WRITERS)
+    Layout = name_among(*LAYOUTS)
+
+
+class WhatToExport(Parameters):
+    study: list[Text] = Field([], description="Repeat it for several. By default all but the demo.")
+    kind: list[RaterKind] = Field([], description="Only these kinds of rater.")
+    rater: list[Text] = Field([], description="Only these raters.")
+    gold: bool = Field(False, description="Add the default gold set's values.")
+    pseudonyms: bool = Field(False, description="In place of people's names.")
+    include_uncounted: bool = Field(
+        False, description="Add raters who are excluded or have not qualified."
+    )
+    format: Format = "csv"
+
+
+@router.get(
+    "/exports/{slug:layout}",
+    response=answers(None, 404),
+    openapi_extra=files.described(list(WRITERS)),
+)
+def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) -> HttpResponseBase:
+    """The file that `attune export` writes."""
+    if layout not in LAYOUTS:
+        raise HttpError(404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUTS)}.")
+    switches = what.model_dump(include={"gold", "pseudonyms", "include_uncounted"})
+    selection = Selection(Study.objects.combined(what.study), what.kind, what.rater, **switches)
+    chunks = export(selection, layout, what.format)
+    return files.send(chunks, layout, what.format, selection.notes)

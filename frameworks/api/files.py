@@ -1,0 +1,41 @@
+"""Answering with a file, and with what the command would have said beside it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.http import HttpResponseBase
+
+from frameworks.downloads import download
+
+NOTES = "Attune-Notes"
+# nginx by default gives up on a response whose headers pass 4 kB.
+_MOST_NOTED = 3000
+_SUFFIXES = {"latex": "tex", "text": "txt"}
+
+
+def send(chunks: Iterator[bytes], stem: str, format: str, notes: Sequence[str]) -> HttpResponseBase:
+    response = download(chunks, _name(stem, format))
+    kept = list(notes)
+    while len(json.dumps(kept)) > _MOST_NOTED:
+        kept = [*notes[: len(kept) - 2], "There are more notes. Ask for fewer studies."]
+    if kept:
+        response[NOTES] = json.dumps(kept)
+    return response
+
+
+def described(formats: Sequence[str]) -> dict[str, Any]:
+    """For the schema of an operation that answers with `send`."""
+    rows = {"type": "array", "items": {"type": "object"}}
+    content = {
+        download(iter([]), _name("", format))["Content-Type"].partition(";")[0]: (
+            {"schema": rows} if format == "json" else {}
+        )
+        for format in formats
+    }
+    notes = {"description": "What was left out, as a JSON list.", "schema": {"type": "string"}}
+    return {"responses": {200: {"content": content, "headers": {NOTES: notes}}}}
+
+
+def _name(stem: str, format: str) -> str:
+    return f"attune-{stem}.{_SUFFIXES.get(format, format)}"

@@ -1,0 +1,227 @@
+"""Writing conversations and ratings. A request's body is a file to the one import pipeline."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest
+from ninja import Query, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from frameworks.api import rows
+from frameworks.api.access import caller
+from frameworks.api.errors import answers, legible, refusing_with
+from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
+from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.options import Options
+from frameworks.exchange.plan import Plan
+from frameworks.exchange.problems import Problem
+from frameworks.exchange.ratings.plan import RatingsPlan
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.undo import undo
+from frameworks.models import ImportRun, Study
+
+router = Router(tags=["Imports"])
+# Django gives an address to one view, so its GET and its POST must share a router.
+_post_rows = partial(rows.router.post, tags=["Imports"])
+
+_BODY = "API request"  # its name in the record of imports
+_Pairs = list[Annotated[Text, Field(pattern="=")]]
+
+
+class HowToRead(Parameters):
+    dry_run: bool = Field(False, description="Check the body, and store nothing.")
+    replace: bool = Field(False, description="Overwrite what differs from the study.")
+    column: _Pairs = Field([], description="`HEADER=MEANING`: what a column holds, or `ignore`.")
+    sheet: Text = Field("", description="The worksheet to read.")
+    encoding: Text = Field("", description="Of text that is not Unicode, such as `cp1256`.")
+    from_study: Text = Field("", description="Whose rows to take from a combined export.")
+
+    def options(self) -> Options:
+        given = self.model_dump(exclude={"dry_run"}, exclude_none=True)
+        for name in [name for name, value in given.items() if isinstance(value, list)]:
+            pairs = (pair.rpartition("=") for pair in given.pop(name))
+            given[f"{name}s"] = {subject: meaning.strip() for subject, _, meaning in pairs}
+        return Options(**given)
+
+
+class HowToReadConversations(HowToRead):
+    speaker: _Pairs = Field([], description="`NAME=ROLE`: seeker, supporter, ignore or text.")
+    generate_ids: bool = Field(False, description="Make ids from the texts.")
+    sample: int | None = Field(None, ge=1, le=10**9, description="Take only so many, at random.")
+    balance: Text = Field("", description="Sample evenly by this metadata.")
+    seed: int = Field(0, description="Of the sample.")
+
+
+class HowToReadRatings(HowToRead):
+    rater: Text = Field("", description="Whose ratings these are, if the rows do not say.")
+    kind: RaterKind | None = Field(
+        None, description="By default the row's, the existing rater's, or `crowd`."
+    )
+    pooled: bool = Field(False, description="Each value is the mean of a group.")
+    dimension: Text = Field("", description="Of a body with a column for each rater.")
+    label: _Pairs = Field([], description="`ANSWER=NUMBER`: what it stands for, or `ignore`.")
+    skip_unknown: bool = Field(False, description="Leave out conversations not in the study.")
+
+
+class Outcome(BaseModel):
+    number: int | None = Field(description="The import's. Null if nothing was stored.")
+    dry_run: bool
+    summary: str
+    new: int
+    same: int
+    different: int
+    notes: list[str] = Field(description="How the body was read, and what was left out.")
+
+
+class ImportedFile(BaseModel):
+    name: str
+    sha256: str
+
+
+class Import(BaseModel):
+    number: int
+    summary: str
+    files: list[ImportedFile]
+    user: str | None = Field(description="Null for a command.")
+    created_at: datetime
+    undone_at: datetime | None
+
+
+def _body(example: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    """The schema gives the usual shape. The pipeline, which takes many more, does the checking."""
+    record = {"type": "object", "properties": {"conversation_id": {"type": "string"}, **fields}}
+    content = {
+        "application/json": {"schema": {"type": "array", "items": record}, "example": [example]},
+        "text/csv": {"schema": {"type": "string"}},
+        "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+_OUTCOMES = answers(Outcome, 403, 404, 409, 413, 415)
+_CONVERSATIONS = _body(
+    {
+        "conversation_id": "007",
+        "turns": [
+            {"role": "seeker", "text": "I lost my job."},
+            {"role": "supporter", "text": "What happened?"},
+        ],
+        "metadata": {"topic": "work"},
+    },
+    turns={"type": "array", "items": {"$ref": "#/components/schemas/Turn"}},
+    metadata={"type": "object", "additionalProperties": {"type": "string"}},
+)
+_RATINGS = _body(
+    {"conversation_id": "007", "rater": "r1", "dimension": "advice_giving", "value": 2},
+    turn={"type": ["integer", "null"]},
+    rater={"type": "string"},
+    kind={"type": "string"},
+    dimension={"type": "string"},
+    value={"type": ["number", "string", "null"], "description": "`N/A` is not applicable."},
+    comment={"type": "string"},
+    quote={"type": "string"},
+)
+
+
+@_post_rows("/studies/{slug:slug}/conversations", response=_OUTCOMES, openapi_extra=_CONVERSATIONS)
+def import_conversations(
+    request: HttpRequest, slug: str, how: Query[HowToReadConversations]
+) -> Outcome:
+    """Store all of them or none. The body is a list of records, or any file that Attune imports.
+
+    Sending the same again changes nothing.
+    """
+    plan = ConversationsPlan(_open_study(slug), [_file(request)], how.options())
+    return _carry_out(request, plan, how.dry_run)
+
+
+@_post_rows("/studies/{slug:slug}/ratings", response=_OUTCOMES, openapi_extra=_RATINGS)
+def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]) -> Outcome:
+    """Store all of them or none. The body is a list of records, or any file that Attune imports.
+
+    Sending the same again changes nothing.
+    """
+    plan = RatingsPlan(_open_study(slug), [_file(request)], how.options())
+    # Where nothing names the rater, the pipeline goes by the file's name, and a body has none.
+    if not how.rater and any(rater.name.startswith(_BODY) for rater in plan.raters):
+        message = "nothing names the rater. Give each row a `rater`, or give the parameter."
+        plan.problems.add(Problem(message, asks=("rater", "")))
+    return _carry_out(request, plan, how.dry_run)
+
+
+@router.get("/studies/{slug:slug}/imports", response=answers(list[Import], 404))
+def list_imports(request: HttpRequest, slug: str) -> list[Import]:
+    """The newest first, whether made here, in the browser or by command."""
+    return list(map(_import, study_named(slug).imports.select_related("user").defer("before")))
+
+
+@router.post(
+    "/studies/{slug:slug}/imports/{int:number}/undo", response=answers(Import, 403, 404, 409)
+)
+def undo_import(request: HttpRequest, slug: str, number: int) -> Import:
+    """Remove what it added, and restore what it replaced. Later work can stand in the way."""
+    if (run := study_named(slug).imports.filter(pk=number).first()) is None:
+        raise HttpError(404, f"The study {slug} has no such import.")
+    with refusing_with(409):
+        undo(run, caller(request))
+    run.refresh_from_db()
+    return _import(run)
+
+
+def _open_study(slug: str) -> Study:
+    study = study_named(slug)
+    with refusing_with(409):
+        study.require_open()
+    return study
+
+
+def _file(request: HttpRequest) -> File:
+    """Read as a stream, since `request.body` stops at Django's limit for forms."""
+    if (request.content_type or "").startswith("multipart/"):
+        raise HttpError(415, "Send the file itself as the body, not as a field of a form.")
+    most = settings.ATTUNE_MAX_FILE_MB
+    if len(content := request.read(most * 10**6 + 1)) > most * 10**6:
+        raise HttpError(413, f"The body is over {most} MB. Split it, or raise ATTUNE_MAX_FILE_MB.")
+    return File(_BODY, content)
+
+
+def _carry_out(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
+    plan.check()
+    run = _store(plan, caller(request)) if plan.changes_something and not dry_run else None
+    notes = map(str, [*plan.understood, *plan.notes])
+    return Outcome(
+        number=run.pk if run else None,
+        dry_run=dry_run,
+        summary=plan.summary,
+        new=plan.new,
+        same=plan.same,
+        different=plan.different,
+        notes=[legible(note.removeprefix(f"{_BODY}: ")) for note in notes],
+    )
+
+
+@transaction.atomic
+def _store(plan: Plan, user: User) -> ImportRun | None:
+    run = plan.apply(user)
+    # The plan has looked again under the lock. A retry that overlapped its original finds
+    # everything stored, and must leave no second import in the way of undoing the first.
+    if not plan.changes_something:
+        transaction.set_rollback(True)
+        return None
+    return run
+
+
+def _import(run: ImportRun) -> Import:
+    return Import(
+        number=run.pk,
+        summary=run.summary,
+        files=[ImportedFile(name=name, sha256=checksum) for name, checksum in run.files],
+        user=run.user.username if run.user else None,
+        created_at=run.created_at,
+        undone_at=run.undone_at,
+    )

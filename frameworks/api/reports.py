@@ -1,0 +1,70 @@
+"""The report's tables, by the same path as `attune report`."""
+
+import io
+from typing import TYPE_CHECKING, Literal
+
+from django.http import HttpRequest, HttpResponseBase
+from ninja import Query, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from frameworks.api import files
+from frameworks.api.errors import answers
+from frameworks.api.parameters import Parameters, Text, name_among, one_of
+from frameworks.management.reporting import ReportCommand
+from frameworks.reports import formats
+from frameworks.reports.tables import TABLES
+from frameworks.wording import listed, quoted
+
+router = Router(tags=["Reports"])
+
+if TYPE_CHECKING:
+    Format = str
+    TableName = str
+else:
+    Format = one_of(*formats.FORMATS)
+    TableName = name_among(*TABLES)
+
+
+class Table(BaseModel):
+    name: str
+    title: str
+    reading: str = Field(description="How to read its figures.")
+    columns: list[str]
+    needs_gold: bool
+
+
+class HowToReport(Parameters):
+    study: list[Text] = Field([], description="Repeat it for several. By default all but the demo.")
+    gold: Text = Field("", description="A gold set other than the default.")
+    rater: list[Text] = Field([], description="Give rows to these raters only.")
+    field: Text = Field("", description="The metadata that `differences` compares by.")
+    spacing: Literal["scale", "rank"] = "scale"
+    epsilon: float | None = Field(
+        None, ge=0, le=1, description="Of the alt-test. By default 0.2, or 0.1 for a crowd."
+    )
+    format: Format = "json"
+
+
+@router.get("/reports", response=answers(list[Table]))
+def list_tables(request: HttpRequest) -> list[Table]:
+    return [Table.model_validate(vars(one) | {"columns": one.header}) for one in TABLES.values()]
+
+
+@router.get(
+    "/reports/{slug:table}",
+    response=answers(None, 404),
+    openapi_extra=files.described(formats.FORMATS),
+)
+def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -> HttpResponseBase:
+    """Each row states its gold, spacing, Attune's version and the checksum of its ratings.
+
+    An undefined figure is null, with the reason in `note`.
+    """
+    if table not in TABLES:
+        raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
+    said = io.StringIO()
+    analyses = ReportCommand(stderr=said).analyses(table, how.model_dump())
+    # Made whole first, since a later study may be refused after the first rows have been sent.
+    chunks = list(formats.render(TABLES[table], analyses, how.format))
+    return files.send(iter(chunks), table, how.format, said.getvalue().splitlines())

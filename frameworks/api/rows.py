@@ -1,0 +1,200 @@
+"""Conversations and ratings, a page at a time.
+
+A page begins after a key, not at an offset. So the last page costs what the first does, and rows
+that arrive meanwhile can make no other row repeat or go missing.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from django.db.models import CharField, Q, QuerySet
+from django.db.models.functions import Cast
+from django.http import HttpRequest
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from frameworks import models
+from frameworks.api.errors import answers
+from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
+from frameworks.exchange.export import Selection
+from frameworks.exchange.export.ratings import number, stamp
+from frameworks.refusal import Refusal
+from frameworks.wording import listed, quoted
+
+router = Router(tags=["Conversations and ratings"])
+
+_AFTER = "The `next` of the page before."
+_REPEAT = "Repeat it for several."
+# A thousand conversations of the largest size would be a gigabyte.
+_PAGE_CHARACTERS = 5_000_000
+# That of the long export.
+_ORDER = (
+    "submission__conversation__position",
+    "submission__rater_id",
+    "turn",
+    "dimension__position",
+)
+
+
+class Page(BaseModel):
+    next: str | None = Field(description="Give it as `after` for the next page. Null on the last.")
+    revision: int = Field(description="The study's. If pages differ in it, the study has changed.")
+
+
+class Turn(BaseModel):
+    role: models.Role
+    text: str
+
+
+class Conversation(BaseModel):
+    conversation_id: str
+    turns: list[Turn]
+    metadata: dict[str, str]
+
+
+class ConversationPage(Page):
+    items: list[Conversation]
+
+
+class Rating(BaseModel):
+    study: str
+    conversation_id: str
+    turn: int | None = Field(description="From 1, over both roles. Null for the whole.")
+    rater: str
+    kind: RaterKind
+    dimension: str
+    value: int | float | Literal["N/A"]
+    origin: str
+    time: str
+    pooled: bool
+    counted: bool = Field(True, description="Only with `include_uncounted`.")
+
+
+class RatingPage(Page):
+    items: list[Rating]
+
+
+class WhichConversations(Parameters):
+    conversation_id: list[Text] = Field([], max_length=500, description=_REPEAT)
+    limit: int = Field(100, ge=1, le=1000, description="A page of long texts may hold fewer.")
+    after: str = Field("", pattern=r"^([0-9]{1,10})?$", description=_AFTER)
+
+
+class WhichRatings(Parameters):
+    conversation_id: list[Text] = Field([], max_length=500, description=_REPEAT)
+    rater: list[Text] = Field([], description=_REPEAT)
+    kind: list[RaterKind] = Field([], description=_REPEAT)
+    dimension: list[Text] = Field([], description=_REPEAT)
+    include_uncounted: bool = Field(
+        False, description="Add raters who are excluded or have not qualified."
+    )
+    limit: int = Field(1000, ge=1, le=10_000)
+    after: str = Field("", pattern=r"^([0-9]{1,18}(-[0-9]{1,18}){3})?$", description=_AFTER)
+
+
+@router.get("/studies/{slug:slug}/conversations", response=answers(ConversationPage, 404))
+def list_conversations(
+    request: HttpRequest, slug: str, which: Query[WhichConversations]
+) -> dict[str, Any]:
+    """In the order that they joined the study."""
+    study = study_named(slug)
+    conversations = _conversations(study, which.conversation_id).order_by("position")
+    following = conversations.filter(position__gt=int(which.after or -1))
+    items: list[dict[str, Any]] = []
+    size = last = 0
+    for one in following[: which.limit + 1].iterator(20):
+        if len(items) == which.limit or size > _PAGE_CHARACTERS:
+            return {"items": items, "next": str(last), "revision": study.revision}
+        items.append({"conversation_id": one.key, "turns": one.turns, "metadata": one.metadata})
+        size += sum(len(turn["text"]) for turn in one.turns) + sum(map(len, one.metadata.values()))
+        last = one.position
+    return {"items": items, "next": None, "revision": study.revision}
+
+
+@router.get("/studies/{slug:slug}/ratings", response=answers(RatingPage, 404), exclude_unset=True)
+def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) -> dict[str, Any]:
+    """The rows of the long export, in its order: those that the reports count."""
+    study = study_named(slug)
+    selection = Selection(
+        [study], which.kind, which.rater, include_uncounted=which.include_uncounted
+    )
+    raters = {rater.pk: rater for rater in selection.raters(study)}
+    ratings = _ratings(study, which)
+    # Said as an exclusion, which no index serves: the database then walks the conversations in
+    # order and stops at the page's end, where it would otherwise sort all of a rater's ratings.
+    others = set(study.raters.values_list("pk", flat=True)) - raters.keys()
+    found = list(
+        ratings.exclude(submission__rater__in=others)
+        .order_by(*_ORDER)
+        .values_list(
+            *_ORDER,
+            "submission__conversation__key",
+            "dimension__key",
+            "value",
+            "run",
+            "submission__origin",
+            Cast("submission__submitted_at", CharField()),
+        )[: which.limit + 1]
+    )
+    page, is_last = found[: which.limit], len(found) <= which.limit
+    return {
+        "items": list(_items(selection, raters, page)),
+        "next": None if is_last else "-".join(map(str, page[-1][: len(_ORDER)])),
+        "revision": study.revision,
+    }
+
+
+def _conversations(study: models.Study, ids: list[str]) -> QuerySet[models.Conversation]:
+    if not ids:
+        return study.conversations.all()
+    wanted = {models.match_key(key.strip()) for key in ids}
+    chosen = study.conversations.filter(match_key__in=wanted)
+    if unknown := wanted - set(chosen.values_list("match_key", flat=True)):
+        named = listed(map(quoted, sorted(unknown)))
+        raise Refusal(f"The study {study.slug} has no conversation {named}.")
+    return chosen
+
+
+def _ratings(study: models.Study, which: WhichRatings) -> QuerySet[models.Rating]:
+    ratings = models.Rating.objects.blind().filter(submission__conversation__study=study)
+    if which.conversation_id:
+        chosen = _conversations(study, which.conversation_id)
+        ratings = ratings.filter(
+            submission__conversation__in=list(chosen.values_list("pk", flat=True))
+        )
+    if which.dimension:
+        known = dict(study.framework.dimensions.values_list("key", "pk"))
+        if unknown := [quoted(key) for key in which.dimension if key not in known]:
+            raise Refusal(f"There is no dimension {listed(unknown)}. There are {listed(known)}.")
+        ratings = ratings.filter(dimension__in={known[key] for key in which.dimension})
+    if which.after:
+        key = list(zip(_ORDER, map(int, which.after.split("-")), strict=True))
+        later = Q()
+        for at, (name, value) in enumerate(key):
+            later |= Q(*key[:at], (f"{name}__gt", value))
+        ratings = ratings.filter(later, (f"{_ORDER[0]}__gte", key[0][1]))
+    return ratings
+
+
+def _items(
+    selection: Selection, raters: dict[int, models.Rater], page: list[Any]
+) -> Iterator[dict[str, Any]]:
+    [study] = selection.studies
+    runs = study.imports.filter(pk__in={row[7] for row in page})
+    imported = {pk: str(time) for pk, time in runs.values_list("pk", "created_at")}
+    for _, pk, turn, _, conversation, dimension, value, run, origin, time in page:
+        if (rater := raters.get(pk)) is None:  # They joined while this page was being read.
+            continue
+        yield {
+            "study": study.slug,
+            "conversation_id": conversation,
+            "turn": turn or None,
+            "rater": rater.name,
+            "kind": rater.kind,
+            "dimension": dimension,
+            "value": number(value),
+            "origin": models.Origin.IMPORT.value if run in imported else origin,
+            "time": stamp(imported.get(run, time)),
+            "pooled": rater.pooled,
+            **dict.fromkeys(selection.added_columns, rater.is_counted),
+        }

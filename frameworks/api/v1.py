@@ -1,0 +1,50 @@
+"""Version 1 of the API, with its schema and its reference page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
+from ninja import NinjaAPI
+from ninja.openapi.docs import DocsBase
+from ninja.operation import Operation
+
+from frameworks import __version__
+from frameworks.api import errors, exports, frameworks, imports, reports, rows, studies
+from frameworks.api.access import Token
+from frameworks.api.parameters import strictly
+
+
+class Reference(DocsBase):
+    """django-ninja's own page loads Swagger UI from a CDN unless it is an installed app."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
+        return render(request, "api/reference.html", {"schema": self.get_openapi_url(api, kwargs)})
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Generated clients name their methods by this, so it leaves out Python's modules."""
+        return operation.view_func.__name__
+
+
+def _public(view: Callable[..., Any]) -> Callable[..., Any]:
+    return csrf_exempt(require_safe(view))
+
+
+api = Api(
+    title="Attune API",
+    version=__version__,
+    description="Send a token in the header `Authorization: Bearer TOKEN`. "
+    "An analyst's token reads, and a manager's also writes.",
+    urls_namespace="api",
+    auth=Token(),
+    docs=Reference(),
+    docs_decorator=_public,
+)
+api.add_decorator(strictly)
+errors.handle_in(api)
+for module in (studies, frameworks, rows, imports, reports, exports):
+    api.add_router("", module.router)

@@ -1,0 +1,22 @@
+const reference = document.getElementById("reference");
+
+// Swagger UI puts a link inside each request's button, which a screen reader cannot operate.
+const withoutInnerLinks = ({ React }) => ({
+  components: { DeepLink: ({ text }) => React.createElement("span", null, text) },
+});
+
+// It also leaves its menus without names.
+new MutationObserver(() => {
+  for (const menu of reference.querySelectorAll("[data-param-name] select:not([aria-label])")) {
+    menu.ariaLabel = menu.closest("[data-param-name]").dataset.paramName;
+  }
+}).observe(reference, { childList: true, subtree: true });
+
+SwaggerUIBundle({
+  domNode: reference,
+  url: reference.dataset.schema,
+  plugins: [withoutInnerLinks],
+  deepLinking: true,
+  defaultModelsExpandDepth: -1,
+  validatorUrl: null, // By default the schema's address is sent to swagger.io.
+});

@@ -1,0 +1,10 @@
+import pytest
+from django.contrib.auth.models import User
+
+from tests.api.calling import Api
+
+
+@pytest.fixture
+def api(db):
+    """With a manager's token."""
+    return Api.of(User.objects.create_superuser("scripter"))

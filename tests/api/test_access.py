@@ -1,0 +1,139 @@
+"""Every route of the API against every kind of caller. An unlisted route fails the suite."""
+
+import subprocess
+import sys
+
+import pytest
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.urls import get_resolver, reverse
+from django.utils import timezone
+
+from frameworks.accounts import roles, tokens
+from frameworks.models import ApiToken
+from tests import make
+from tests.api.calling import Api, failure
+from tests.sites import ROOT
+from tests.test_access import route_names
+
+STAFF = {"analyst", "manager"}
+MANAGER = {"manager"}
+CALLERS = [
+    *sorted(STAFF),
+    "visitor",
+    "signed-in manager",
+    "rater",
+    "made up",
+    "revoked",
+    "expired",
+    "deactivated",
+    "no longer staff",
+]
+PUBLIC = {"api_home": 302, "api:api-root": 302, "api:openapi-json": 200, "api:openapi-view": 200}
+
+RATING = {"conversation_id": "007", "rater": "r9", "dimension": "advice_giving", "value": 1}
+# The route, its method, what its address needs, who may call it, and a body that it takes.
+ROUTES = {
+    "api:list_studies": ("GET", "", STAFF, None),
+    "api:create_study": ("POST", "", MANAGER, {"slug": "new", "framework": "epitome"}),
+    "api:get_study": ("GET", "study", STAFF, None),
+    "api:list_raters": ("GET", "study", STAFF, None),
+    "api:list_gold_sets": ("GET", "study", STAFF, None),
+    "api:set_gold": ("POST", "study", MANAGER, {"members": ["r1"]}),
+    "api:list_frameworks": ("GET", "", STAFF, None),
+    "api:get_framework": ("GET", "framework", STAFF, None),
+    "api:list_conversations": ("GET", "study", STAFF, None),
+    "api:import_conversations": ("POST", "study", MANAGER, [{"id": "new", "turns": []}]),
+    "api:list_ratings": ("GET", "study", STAFF, None),
+    "api:import_ratings": ("POST", "study", MANAGER, [RATING]),
+    "api:list_imports": ("GET", "study", STAFF, None),
+    "api:undo_import": ("POST", "study import", MANAGER, ""),
+    "api:list_tables": ("GET", "", STAFF, None),
+    "api:get_table": ("GET", "table", STAFF, None),
+    "api:get_export": ("GET", "layout", STAFF, None),
+}
+
+
+def address(name, *parts):
+    return reverse(name, settings.API_URLCONF, parts)
+
+
+def test_every_route_is_listed():
+    names = route_names(get_resolver(settings.API_URLCONF).url_patterns)
+    assert sorted(names) == sorted([*ROUTES, *PUBLIC])
+
+
+def caller(who, study):
+    if who in ("visitor", "made up"):
+        return Api("attune_" + "x" * 43 if who == "made up" else "")
+    User.objects.create_superuser("another")
+    user = User.objects.create_user("caller", is_staff=True, is_superuser=who != "analyst")
+    api = Api() if who == "signed-in manager" else Api.of(user)
+    if who in ("rater", "no longer staff"):
+        roles.set_role(user, None)
+    if who == "rater":
+        make.rater(study, "caller")
+    if who in ("rater", "signed-in manager"):
+        api.client.force_login(user)
+    if who == "revoked":
+        tokens.revoke(ApiToken.objects.get())
+    if who == "expired":
+        ApiToken.objects.update(expires_at=timezone.now())
+    User.objects.filter(pk=user.pk).update(is_active=who != "deactivated")
+    return api
+
+
+@pytest.mark.parametrize("who", CALLERS)
+def test_access(who, rated, write, subtests):
+    make.command("import_ratings", write("id,advice_giving\n007,1", "r8.csv"), "--study", "pilot")
+    api = caller(who, rated)
+    parts = {
+        "study": "pilot",
+        "framework": "epitome",
+        "import": rated.imports.first().pk,
+        "table": "distributions",
+        "layout": "long",
+    }
+    for name, (method, needs, may, body) in ROUTES.items():
+        path = address(name, *(parts[part] for part in needs.split())).removeprefix("/api/v1/")
+        with subtests.test(name), transaction.atomic():
+            response = api.get(path) if method == "GET" else api.post(path, body)
+            if who in may:
+                assert response.status_code in (200, 201)
+            else:
+                failure(response, 403 if who in STAFF else 401)
+                assert who in STAFF or response["WWW-Authenticate"] == "Bearer"
+            assert "no-store" in response["Cache-Control"]
+            transaction.set_rollback(True)
+    for name, status in PUBLIC.items():
+        assert api.client.get(address(name)).status_code == status
+        assert api.client.post(address(name)).status_code in (302, 405)
+
+
+def test_a_token_follows_its_users_role(frameworks):
+    User.objects.create_superuser("another")
+    api = Api.of(user := User.objects.create_user("reader", is_staff=True))
+    for slug, role, status in (("a", "manager", 201), ("b", "analyst", 403), ("c", None, 401)):
+        roles.set_role(user, role)
+        assert api.post("studies", {"slug": slug, "framework": "epitome"}).status_code == status
+
+
+def test_a_token_works_only_in_its_header_and_only_on_the_api(db):
+    token = tokens.issue(User.objects.create_superuser("manager"), "tests")
+    failure(Api().get("studies", token=token, access_token=token), 401)
+    failure(Api().client.get("/api/v1/studies", headers={"Authorization": token}), 401)
+    assert Api(token).client.get("/admin/").url.startswith("/sign-in/")
+    assert Api(token).get("studies").json() == []
+
+
+def test_the_api_is_loaded_by_its_first_request():
+    script = (
+        "import sys, annotation_site.wsgi, frameworks.management.commands.start;"
+        "from django.test import Client; get = Client(HTTP_HOST='localhost').get;"
+        "loaded = lambda: sorted({'ninja', 'pydantic', 'numpy', 'pandas'} & sys.modules.keys());"
+        "print(get('/sign-in/').status_code, loaded());"
+        "print(get('/api/v1/studies').status_code, loaded())"
+    )
+    said = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert said.stdout.splitlines() == ["200 []", "401 ['ninja', 'pydantic']"], said.stderr
