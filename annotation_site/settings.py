@@ -4,13 +4,12 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import platformdirs
 from django.utils.functional import lazy
 
-from annotation_site import secret_key
+from annotation_site import database, secret_key
 
 # A wheel holds templates, static and fixtures inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -65,20 +64,7 @@ if ATTUNE_PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [ATTUNE_PUBLIC_URL]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
-DATABASES: dict[str, Any] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": ATTUNE_HOME / "attune.sqlite3",
-        "CONN_MAX_AGE": 600,
-        # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
-        # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 300,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-    }
-}
+DATABASES = {"default": database.configured(os.environ.get("DATABASE_URL", ""), ATTUNE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -5,12 +5,14 @@ import tempfile
 
 os.environ["ATTUNE_HOME"] = tempfile.mkdtemp(prefix="attune-tests-")
 os.environ.pop("ATTUNE_PUBLIC_URL", None)
+os.environ["DATABASE_URL"] = os.environ.get("ATTUNE_TEST_DATABASE_URL", "")
 atexit.register(shutil.rmtree, os.environ["ATTUNE_HOME"], ignore_errors=True)
 
 from annotation_site.settings import *  # noqa: E402, F403
 from annotation_site.settings import ATTUNE_HOME, DATABASES  # noqa: E402
 
-# A file, so that tests of locking see the same SQLite as users do.
-DATABASES["default"]["TEST"] = {"NAME": str(ATTUNE_HOME / "test.sqlite3")}
+if not os.environ["DATABASE_URL"]:
+    # A file, so that tests of locking see the same SQLite as users do.
+    DATABASES["default"]["TEST"] = {"NAME": str(ATTUNE_HOME / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client lists all static files.

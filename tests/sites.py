@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -18,14 +18,19 @@ class Site:
     program: tuple = (sys.executable, str(ROOT / "manage.py"))
     url: str = ""
     said: str = ""
+    env: dict = field(default_factory=dict)  # such as DATABASE_URL
 
     @property
     def _process_options(self):
         inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("ATTUNE_", "DJANGO_"))
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("ATTUNE_", "DJANGO_", "DATABASE_URL"))
         }
         return {
-            "env": inherited | {"ATTUNE_HOME": str(self.home), "PYTHONDONTWRITEBYTECODE": ""},
+            "env": inherited
+            | {"ATTUNE_HOME": str(self.home), "PYTHONDONTWRITEBYTECODE": ""}
+            | self.env,
             "cwd": self.home.parent,
         }
 

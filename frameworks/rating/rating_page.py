@@ -90,7 +90,7 @@ def _page(
     status: int = 200,
 ) -> HttpResponse:
     rater, number, slug = submission.rater, submission.number or 0, submission.rater.study.slug
-    kept = rater.submissions.exclude(Q(status=Status.LAPSED, draft=None)).order_by("number")
+    kept = rater.submissions.exclude(Q(status=Status.LAPSED, draft__isnull=True)).order_by("number")
     numbers = kept.values_list("number", flat=True)
     before, after = (
         numbers.filter(number__lt=number).last(),

@@ -77,7 +77,7 @@ def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
 @never_cache
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
     rater = way.rater_of(request, slug)
-    served = rater.submissions.exclude(Q(number=None) | Q(status=Status.LAPSED, draft=None))
+    served = rater.submissions.exclude(Q(number=None) | Q(status=Status.LAPSED, draft__isnull=True))
     served = served.select_related("conversation") if queue.may_rate(rater) else served.none()
     context = {
         "study": rater.study,

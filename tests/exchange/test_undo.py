@@ -96,7 +96,7 @@ def test_conversations_and_their_old_texts_come_back(rated, load):
 
 def test_conversations_stay_once_someone_has_worked_on_them(study):
     number, client = study.imports.get().pk, make.rater(study)
-    make.send(client, "/rate/pilot/1/", "1", "draft")
+    make.send(client, "/rate/pilot/1/", "", "draft", comment="A first thought")
     assert "newcomer worked on its conversations" in refusal(number)
     make.send(client, "/rate/pilot/1/", "", "draft")
     undo(number)

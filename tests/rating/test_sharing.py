@@ -88,6 +88,7 @@ def test_a_late_submit_is_kept_although_the_place_is_gone(frameworks):
     expire()
     take(join(study, "quick"))
     assert "Others took this conversation" in slow.get("/rate/made/1/").text
+    assert "/rate/made/1/" not in slow.get("/rate/made/progress/").text
     slow.post("/rate/made/1/", filled)
     assert make.stored(study)["c0", "slow", "advice_giving"] == 4
 

@@ -1,0 +1,35 @@
+"""SQLite in the data folder, or PostgreSQL if DATABASE_URL names a database."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def configured(url: str, home: Path) -> dict[str, Any]:
+    return _postgresql(url) if url else _sqlite(home)
+
+
+def _sqlite(home: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": home / "attune.sqlite3",
+        "CONN_MAX_AGE": 600,
+        # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
+        # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 300,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+
+
+def _postgresql(url: str) -> dict[str, Any]:
+    import dj_database_url
+
+    try:
+        if url.startswith(("postgres://", "postgresql://")):
+            return dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
+    except ValueError:
+        pass
+    sys.exit("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
