@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 
 from frameworks import __version__
@@ -15,6 +16,9 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     arguments = sys.argv[1:]
+    for argument in arguments:
+        if re.search("[\ud800-\udfff]", argument) and not os.path.exists(argument):  # noqa: PTH110
+            sys.exit(f"{argument!a} is not UTF-8, and names no file.")
     if arguments in (["--version"], ["version"]):
         print(__version__)
     elif arguments in ([], ["--help"], ["-h"], ["help"]):

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 
 def configured(url: str, home: Path) -> dict[str, Any]:
@@ -28,8 +29,16 @@ def _postgresql(url: str) -> dict[str, Any]:
     import dj_database_url
 
     try:
-        if url.startswith(("postgres://", "postgresql://")):
-            return dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
+        parts = urlsplit(url)
+        # An unescaped / ? or # in a password would move the rest of it into what errors show.
+        if parts.scheme in ("postgres", "postgresql") and url.count("@") == parts.netloc.count("@"):
+            found = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
+            if 0 < len(found["NAME"]) < 64:
+                options = {"connect_timeout": 10, **found.get("OPTIONS", {})}
+                return {**found, "ENGINE": "annotation_site.postgresql", "OPTIONS": options}
     except ValueError:
         pass
-    sys.exit("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
+    sys.exit(
+        "DATABASE_URL must look like postgresql://user:password@host:5432/name. "
+        "In a password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25."
+    )

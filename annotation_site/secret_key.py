@@ -1,14 +1,34 @@
-"""The site's secret key: made on first use, and readable by its owner alone."""
+"""The site's secret key: made on first use, and kept where only the site can read it."""
 
 import os
 import secrets
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+
+from django.db import ProgrammingError, connection
+
+
+def read_or_create(home: Path) -> str:
+    if connection.vendor != "postgresql":
+        return _in_folder(home)
+    try:
+        return _in_database(home)
+    except ProgrammingError:  # There are no tables yet, as when `check` is the first command.
+        return _in_folder(home)
 
 
 @cache
-def read_or_create(home: Path) -> str:
+def _in_database(home: Path) -> str:
+    """The first machine's key serves them all, so a site that leaves SQLite keeps its own."""
+    from frameworks.models import SharedKey
+
+    first = {"value": partial(_in_folder, home)}
+    return SharedKey.objects.get_or_create(pk=1, defaults=first)[0].value
+
+
+@cache
+def _in_folder(home: Path) -> str:
     path = home / "secret_key"
     if not path.exists():
         # mkstemp gives mode 0600, and the rename means that nobody reads half a key.

@@ -8,7 +8,7 @@ from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from frameworks.studies.framework_files import load_built_in
-from tests import make
+from tests import make, postgres
 
 settings.register_profile(
     "seeded",
@@ -35,6 +35,16 @@ def reference():
     if not (folder := os.environ.get("ATTUNE_REFERENCE_DIR")):
         pytest.skip("ATTUNE_REFERENCE_DIR is not set, and the published data is not in the project")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def site_database():
+    """A `Site`'s `env`, to put it on the kind of database that the tests are running on."""
+    if server := os.environ.get("ATTUNE_TEST_DATABASE_URL"):
+        with postgres.empty_database(server) as url:
+            yield {"DATABASE_URL": url}
+    else:
+        yield {}
 
 
 @pytest.fixture(scope="module")

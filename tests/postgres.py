@@ -1,6 +1,7 @@
 """A throw-away PostgreSQL server on loopback. `python -m tests.postgres COMMAND` starts one."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -43,6 +45,18 @@ class Server:
         owner = "postgres" if os.geteuid() == 0 else None  # The server refuses root.
         command = [programs() / program, *arguments]
         subprocess.run(command, cwd=self.folder, user=owner, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def empty_database(server_url, options=""):
+    """The URL of a new database on that server, which is dropped afterwards."""
+    name = f"attune_{secrets.token_hex(6)}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} {options}")
+        try:
+            yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager

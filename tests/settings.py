@@ -1,11 +1,14 @@
 import atexit
 import os
+import secrets
 import shutil
 import tempfile
 
 os.environ["ATTUNE_HOME"] = tempfile.mkdtemp(prefix="attune-tests-")
 os.environ.pop("ATTUNE_PUBLIC_URL", None)
 os.environ["DATABASE_URL"] = os.environ.get("ATTUNE_TEST_DATABASE_URL", "")
+if os.environ["DATABASE_URL"]:  # A generated key is in the database, which not every test may use.
+    os.environ["ATTUNE_SECRET_KEY"] = secrets.token_urlsafe(50)
 atexit.register(shutil.rmtree, os.environ["ATTUNE_HOME"], ignore_errors=True)
 
 from annotation_site.settings import *  # noqa: E402, F403

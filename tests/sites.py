@@ -2,12 +2,15 @@
 
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import psycopg
 
 ROOT = Path(__file__).parent.parent
 
@@ -41,6 +44,14 @@ class Site:
         )
         assert not check or result.returncode == 0, result.stderr
         return result
+
+    def execute(self, sql):
+        if url := self.env.get("DATABASE_URL"):
+            connection = psycopg.connect(url)
+        else:
+            connection = sqlite3.connect(self.home / "attune.sqlite3")
+        with closing(connection), connection:
+            connection.execute(sql)
 
     @property
     def first_link(self):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from frameworks import models
 from frameworks.api.errors import answers, refusing_with
 from frameworks.api.parameters import Body, RaterKind, Text, study_named
+from frameworks.models import locks
 from frameworks.studies import gold_sets, raters, setup
 
 router = Router(tags=["Studies"])
@@ -106,7 +107,7 @@ def set_gold(request: HttpRequest, slug: str, body: GoldSet) -> dict[str, Any]:
     with refusing_with(409):
         study.require_open()
     with transaction.atomic():
-        models.Study.objects.select_for_update().get(pk=study.pk)
+        locks.study_turn(study)
         stored = study.gold_sets.filter(name=body.name.strip()).first()
         gold = gold_sets.save_gold(
             stored or models.GoldSet(study=study),

@@ -90,7 +90,7 @@ def enter(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Parti
 @transaction.atomic
 def give_return_token(participant: Participant) -> str:
     """For a manager. If their access was withdrawn, it is given back, by this link alone."""
-    rater = Rater.objects.select_for_update().get(pk=participant.rater_id)
+    rater = Rater.objects.select_for_update(no_key=True).get(pk=participant.rater_id)
     if participant.platform_id is None or rater.erased_at:
         raise Refusal(f"The identity of {rater.name} is erased, so they cannot return.")
     if rater.user is None:

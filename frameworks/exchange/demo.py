@@ -19,6 +19,7 @@ from frameworks.models import (
     Study,
     Submission,
     ledger,
+    locks,
 )
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import save_gold
@@ -35,6 +36,7 @@ _PARTS = (
 @transaction.atomic
 def load_demo_once() -> None:
     """Load each part once, and none on a site that has removed the demo."""
+    locks.site_turn()
     has_started = Milestone.objects.filter(name="demo").exists()
     is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
     for milestone, folder, keys in _PARTS:

@@ -13,7 +13,7 @@ from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table
-from frameworks.models import ImportRun, Study
+from frameworks.models import ImportRun, Study, locks
 from frameworks.wording import listed, quoted
 
 
@@ -75,7 +75,7 @@ class Plan(ABC):
 
     @abstractmethod
     def _write(self, run: ImportRun) -> None:
-        """Store it. This runs under the write lock, and looks again at what is stored."""
+        """Store it. This runs in the study's turn, and looks again at what is stored."""
 
     def check(self) -> None:
         self.study.require_open()
@@ -88,7 +88,7 @@ class Plan(ABC):
         if not self.changes_something:
             return None
         progress.report("Storing", 0, 1)
-        with transaction.atomic():
+        with transaction.atomic(), locks.long_write(self.study):
             run = ImportRun.objects.create(
                 study=self.study,
                 file_name="\n".join(" ".join(file.name.split()) for file in self.files),

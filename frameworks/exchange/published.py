@@ -15,7 +15,7 @@ from frameworks.exchange.published_files import SURVEY, Files
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import read_table
-from frameworks.models import Framework, GoldSet, Kind, Rating, Study
+from frameworks.models import Framework, GoldSet, Kind, Rating, Study, locks
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import create_study
@@ -89,6 +89,7 @@ _SOURCES = {
 @transaction.atomic
 def load_published(files: Files, user: User | None = None) -> str:
     """Store the studies that are not there yet, and say what was done."""
+    locks.site_turn()
     slugs = [*_SOURCES, OPEN_COPY]
     present = Study.objects.filter(slug__in=slugs)
     if own := present.exclude(source=Study.Source.PUBLISHED).first():

@@ -24,6 +24,7 @@ from frameworks.models import (
     Status,
     Submission,
     ledger,
+    locks,
 )
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
@@ -31,7 +32,8 @@ from frameworks.wording import counted, listed
 
 @transaction.atomic
 def undo(run: ImportRun, user: User | None = None) -> None:
-    run = ImportRun.objects.select_for_update().get(pk=run.pk)
+    locks.hold_still(run.study)
+    run = ImportRun.objects.get(pk=run.pk)
     study = run.study
     study.require_open()
     if run.undone_at:
@@ -62,10 +64,11 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
     """The later work that depends on this import."""
-    kinds = [pk for pk, was in run.before.get("raters", {}).items() if was]
-    same_raters = Q(pk__gt=run.pk, before__raters__has_any_keys=kinds) if kinds else Q(pk=None)
+    kinds = {pk for pk, was in run.before.get("raters", {}).items() if was}
     live = run.study.imports.filter(undone_at=None).order_by("pk").distinct()
-    if later := list(live.filter(Q(relies_on=run) | same_raters)):
+    after = live.filter(pk__gt=run.pk) if kinds else ()
+    same_raters = [one.pk for one in after if kinds.intersection(one.before.get("raters", ()))]
+    if later := list(live.filter(Q(relies_on=run) | Q(pk__in=same_raters))):
         yield f"later files repeat or change what it stored. First undo {listed(map(str, later))}."
 
     changed = RatingChange.objects.filter(old_run=run).exclude(rating__run=run)

@@ -15,6 +15,7 @@ from frameworks.models.pool import Pool
 from frameworks.models.qualification import QualificationResult
 from frameworks.models.rater import Kind, Qualification, Rater
 from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange
+from frameworks.models.shared_key import SharedKey
 from frameworks.models.study import Revision, Study
 from frameworks.models.submission import Origin, Phase, Status, Submission
 
@@ -51,6 +52,7 @@ __all__ = [
     "RatingChange",
     "Revision",
     "Role",
+    "SharedKey",
     "Status",
     "Study",
     "Submission",

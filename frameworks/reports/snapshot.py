@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -93,9 +93,10 @@ def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, i
 
 
 def _columns(query: QuerySet[Any, Any]) -> dict[tuple[int, int], Answers]:
-    with connection.cursor() as cursor:
+    with connection.chunked_cursor() as cursor:  # PostgreSQL would otherwise send all at once.
         cursor.execute(*query.query.sql_with_params())
-        rows = np.fromiter(cursor.cursor, [("column", "i8"), ("item", "i8"), ("value", "f8")])
+        read = chain.from_iterable(iter(partial(cursor.fetchmany, 10_000), []))
+        rows = np.fromiter(read, [("column", "i8"), ("item", "i8"), ("value", "f8")])
     order = np.lexsort((rows["item"], rows["column"]))
     columns, items, values = (rows[name][order] for name in ("column", "item", "value"))
     bounds = [*run_starts(columns).tolist(), len(columns)]

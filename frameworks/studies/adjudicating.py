@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
-from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Role
+from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Role, locks
 from frameworks.refusal import Refusal
 
 Item = tuple[int, int]  # dimension, turn
@@ -41,9 +41,10 @@ def adjudicate(
     """Set these items' gold, or with None take it back. `version` is what the adjudicator saw."""
     study = gold_set.study
     study.require_open()
+    locks.study_turn(study)
     reason = reason.replace("\r\n", "\n").replace("\0", "").strip()
     _check(conversation, values, reason)
-    if not GoldSet.objects.select_for_update().filter(pk=gold_set.pk).first():
+    if not GoldSet.objects.filter(pk=gold_set.pk).exists():
         raise Refusal(f"The gold set {gold_set.name} has been deleted.")
 
     standing = {

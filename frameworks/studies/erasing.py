@@ -24,6 +24,7 @@ from frameworks.models import (
     Status,
     Study,
     Submission,
+    locks,
 )
 from frameworks.models.rater import ASKED_BY_RATER
 from frameworks.refusal import Refusal
@@ -53,7 +54,8 @@ def has_other_use(account: User, rater: Rater) -> bool:
 @transaction.atomic
 def erase_identity(rater: Rater, user: User, *, comments: bool = False) -> None:
     """No figure moves, so a closed study takes this too."""
-    rater.refresh_from_db(from_queryset=Rater.objects.select_for_update(no_key=True))
+    locks.hold_still(rater.study)
+    rater.refresh_from_db()
     if rater.is_live_pool:
         raise Refusal(f"{rater.name} is a pool, not a person. You can rename or delete it.")
     study, accounts = rater.study, accounts_of(rater)
@@ -106,10 +108,10 @@ def _erase_comments(rater: Rater) -> None:
     _rewrite(own.filter(draft__isnull=False), "draft", partial(_in_draft, lambda text: ""))
     keys = {str(pk) for pk in own.values_list("pk", flat=True)}
 
-    def without(before: dict[str, Any]) -> dict[str, Any]:
-        return before | {"comments": {k: v for k, v in before["comments"].items() if k not in keys}}
+    def without(comments: dict[str, str]) -> dict[str, str]:
+        return {pk: text for pk, text in comments.items() if pk not in keys}
 
-    _rewrite(rater.study.imports.filter(before__has_key="comments"), "before", without)
+    _rewrite(rater.study.imports.all(), "before", partial(_in_record, without))
 
 
 def _replacing(names: Iterable[str], pseudonym: str, sparing: Iterable[str]) -> Scrub:
@@ -151,10 +153,14 @@ def _scrub_study(study: Study, scrub: Scrub) -> None:
     _rewrite(study.raters.exclude(pool=None), "name", lambda name: scrub(name)[:150])
     _rewrite(submissions.filter(draft__isnull=False), "draft", partial(_in_draft, scrub))
 
-    def in_record(before: dict[str, Any]) -> dict[str, Any]:
-        return before | {"comments": {pk: scrub(text) for pk, text in before["comments"].items()}}
+    def scrubbed(comments: dict[str, str]) -> dict[str, str]:
+        return {pk: scrub(text) for pk, text in comments.items()}
 
-    _rewrite(study.imports.filter(before__has_key="comments"), "before", in_record)
+    _rewrite(study.imports.all(), "before", partial(_in_record, scrubbed))
+
+
+def _in_record(change: Callable[[Any], Any], before: dict[str, Any]) -> dict[str, Any]:
+    return before | {"comments": change(before["comments"])} if "comments" in before else before
 
 
 def _in_draft(scrub: Scrub, draft: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 
-from frameworks.models import Adjudication, Framework, Rating, Study, Submission
+from frameworks.models import Adjudication, Framework, Rating, Study, Submission, locks
 from frameworks.refusal import Refusal
 from frameworks.studies.framework_format import Fields
 from frameworks.wording import listed
@@ -52,6 +52,7 @@ def free_key(wanted: str) -> str:
 
 @transaction.atomic
 def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
+    locks.site_turn()
     if not Framework.objects.get_or_create(key=fields["key"])[1]:
         raise Refusal(f"there is already a framework with the key {fields['key']}.")
     return save_framework(fields, dimensions)[0]
@@ -82,10 +83,10 @@ def save_framework(
 
 
 def _locked(key: str) -> Framework | None:
-    """Every rating ends by writing its study's row, so none arrives while those are held."""
-    framework = Framework.objects.select_for_update().filter(key=key).first()
-    if framework:
-        list(framework.studies.select_for_update())
+    """No answer arrives under it until the transaction ends."""
+    locks.site_turn()
+    if framework := Framework.objects.filter(key=key).first():
+        locks.hold_still(*framework.studies.all())
     return framework
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from frameworks.models import GoldSet, Rater, Study
+from frameworks.models import GoldSet, Rater, Study, locks
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed, quoted
 
@@ -33,6 +33,7 @@ def save_gold(
     make_default: bool = False,
 ) -> GoldSet:
     """Store a new or changed gold set. A study's first one becomes its default."""
+    locks.study_turn(gold.study)
     name = name.strip()
     others = gold.study.gold_sets.exclude(pk=gold.pk)
     if not 0 < len(name) <= 100:
@@ -58,7 +59,7 @@ def save_gold(
 def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
     """`adjudications` is how many the user agreed to lose, replaced ones included."""
     study = gold.study
-    GoldSet.objects.select_for_update().filter(pk=gold.pk).first()
+    locks.study_turn(study)
     if (count := gold.adjudications.count()) > adjudications:
         raise Refusal(f"The gold set {gold.name} has {counted(count, 'adjudication')} to lose.")
     gold.delete()

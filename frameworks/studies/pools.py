@@ -5,7 +5,7 @@ from statistics import mode
 
 from django.db import transaction
 
-from frameworks.models import Pool, Rater, Study, ledger
+from frameworks.models import Pool, Rater, Study, ledger, locks
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import free_name
 from frameworks.wording import listed
@@ -25,6 +25,7 @@ def save_pool(
         raise Refusal("Choose a kind of rater, or at least one rater.")
     if means := [member.name for member in members if member.pooled]:
         raise Refusal(f"A pool cannot hold another mean: leave out {listed(means)}.")
+    locks.study_turn(study)
     rater = pool.rater if pool else Rater(study=study, pooled=True)
     rater.name, rater.kind = free_name(rater, name), kind or mode(m.kind for m in members)
     rater.save()
@@ -36,6 +37,7 @@ def save_pool(
 
 @transaction.atomic
 def delete_pool(pool: Pool) -> None:
+    locks.hold_still(pool.rater.study)
     if gold := pool.rater.gold_sets.first():
         raise Refusal(f"{pool} is in the gold set {gold}. Change or delete that set first.")
     ledger.erase_pool(pool)

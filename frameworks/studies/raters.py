@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from frameworks.models import GOLD, Rater, Study, ledger, match_key
+from frameworks.models import GOLD, Rater, Study, ledger, locks, match_key
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, nearest, quoted
 
@@ -43,6 +43,7 @@ def among(raters: Iterable[Rater], names: Iterable[str], where: str) -> list[Rat
 
 @transaction.atomic
 def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
+    locks.study_turn(rater.study)
     rater.name, rater.kind, rater.pooled = (
         free_name(rater, name),
         kind,
@@ -55,6 +56,7 @@ def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
 @transaction.atomic
 def remove_rater(rater: Rater) -> None:
     """Take back a rater who was added by mistake."""
+    locks.hold_still(rater.study)
     if not rater.is_removable:
         raise Refusal(f"{rater.name} has ratings or is in a gold set, and so cannot be removed.")
     rater.delete()

@@ -21,6 +21,7 @@ from frameworks.models import (
     Study,
     Submission,
     ledger,
+    locks,
 )
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
@@ -30,6 +31,7 @@ from frameworks.wording import listed, quoted
 def create_study(
     slug: str, framework_key: str, *, conversations_from: Study | None = None, **fields: Any
 ) -> Study:
+    locks.site_turn()
     _check_slug(slug, Study.objects.all())
     framework = Framework.objects.filter(key=framework_key).first()
     if framework is None:
@@ -54,12 +56,14 @@ def suggest_slug(name: str) -> str:
 @transaction.atomic
 def copy_conversations(source: Study, study: Study) -> None:
     """Fill an empty study. The content note comes too, unless the study has written its own."""
-    Study.objects.select_for_update().get(pk=study.pk)
+    locks.study_turn(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
     copied = ("key", "match_key", "position", "turn_count", "metadata", "turns")
     rows = source.conversations.order_by("position").values(*copied)
-    Conversation.objects.bulk_create(Conversation(study=study, **row) for row in rows)
+    Conversation.objects.bulk_create(
+        (Conversation(study=study, **row) for row in rows), batch_size=1000
+    )
     if study.content_note == Study.USUAL_NOTE:
         study.content_note = source.content_note
         study.save(update_fields=["content_note"])
@@ -70,7 +74,8 @@ def copy_conversations(source: Study, study: Study) -> None:
 def change_framework(study: Study, framework: Framework) -> None:
     if framework == study.framework:
         return
-    Study.objects.select_for_update().get(pk=study.pk)
+    locks.site_turn()
+    locks.hold_still(study)
     if (
         study.source != Study.Source.OWN
         or Submission.objects.filter(rater__study=study).exists()
@@ -85,10 +90,14 @@ def change_framework(study: Study, framework: Framework) -> None:
     study.framework = framework
 
 
+@transaction.atomic
 def update_study(study: Study, **fields: Any) -> None:
     """Change a study's own settings. This is the one change that a closed study takes."""
-    if fields.get("slug", study.slug) != study.slug and study.source != Study.Source.OWN:
-        raise Refusal("The published study and the demo keep their short names.")
+    if fields.get("slug", study.slug) != study.slug:
+        if study.source != Study.Source.OWN:
+            raise Refusal("The published study and the demo keep their short names.")
+        locks.site_turn()
+        locks.study_turn(study)
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     study.refresh_from_db()
@@ -104,6 +113,8 @@ def delete_study(study: Study) -> None:
 def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
     """Around the deletion of these studies: their participants' accounts go too, if now unused."""
     with transaction.atomic():
+        locks.site_turn()
+        locks.hold_still(*studies)
         accounts = User.objects.filter(
             is_staff=False, password__startswith=UNUSABLE_PASSWORD_PREFIX
         )

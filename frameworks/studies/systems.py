@@ -23,12 +23,12 @@ class Reply:
 
 def replies_in(study: Study) -> dict[int, Reply]:
     """By conversation. It is empty unless the metadata names at least two systems."""
-    metadata = dict(study.conversations.values_list("pk", "metadata"))
+    metadata = dict(study.conversations.order_by("position").values_list("pk", "metadata"))
     if not (systems := _systems(metadata)):
         return {}
     contexts = next(_fields(metadata, CONTEXT_NAMES), {})
     if not contexts.keys() >= systems.keys():
-        texts = study.conversations.values_list("pk", "turns").iterator()
+        texts = study.conversations.order_by("position").values_list("pk", "turns").iterator()
         said = {pk: seeker_text(turns) for pk, turns in texts}
         # A reply that came without a context id joins those with the same words that have one.
         known = {said[pk]: context for pk, context in contexts.items() if said.get(pk)}

@@ -22,8 +22,8 @@ EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text("
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("api") / "home").serving() as site:
+def site(tmp_path_factory, site_database):
+    with Site(tmp_path_factory.mktemp("api") / "home", env=site_database).serving() as site:
         site.run("shell", "-c", MAKE_MANAGER)
         site.token = site.run("token", "create", "ana").stdout.strip()
         yield site

@@ -1,8 +1,6 @@
 import json
 import re
-import sqlite3
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -89,12 +87,12 @@ def train(page, link, name, answer=truth, look=lambda page, name: None):
     rate(page, range(2, 7), answer)
 
 
-def test_a_study_from_set_up_to_export(new_page, tmp_path):
+def test_a_study_from_set_up_to_export(new_page, tmp_path, site_database):
     files(tmp_path)
     admin = new_page()
     pages = {name: new_page() for name in ("steady", "leaver", "contrary", "late")}
     steady, leaver, contrary, late = pages.values()
-    with Site(tmp_path / "home").serving() as site:
+    with Site(tmp_path / "home", env=site_database).serving() as site:
         links = set_up(admin, site, tmp_path, pages)
         train(steady, links["steady"], "steady", look=check)
         expect(steady.get_by_text("You have passed the qualification")).to_be_visible()
@@ -112,8 +110,7 @@ def test_a_study_from_set_up_to_export(new_page, tmp_path):
         train(late, links["late"], "late")
         rate(late, [7])
         expect(late.get_by_text("All done")).to_be_visible()
-        with closing(sqlite3.connect(site.home / "attune.sqlite3")) as database, database:
-            database.execute("UPDATE frameworks_submission SET reserved_until = '2000-01-01'")
+        site.execute("UPDATE frameworks_submission SET reserved_until = '2000-01-01'")
         late.reload()
         late.get_by_role("link", name="Continue").click()
         rate(late, [8])

@@ -14,7 +14,8 @@ Row = tuple[Any, ...]
 
 def conversations_layout(selection: Selection) -> Sheet:
     """A row a turn. A conversation without text has one row, with its metadata."""
-    stored = (study.conversations.values_list("metadata", flat=True) for study in selection.studies)
+    in_order = (study.conversations.order_by("position") for study in selection.studies)
+    stored = (own.values_list("metadata", flat=True) for own in in_order)
     fields = list(
         {name: None for own in stored for metadata in own.iterator() for name in metadata}
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.db import connection
+
 from frameworks.exchange.ratings.parsing import Parsed
 from frameworks.models import ImportRun, Quote, Rating, Study, Submission, Turn
 from frameworks.wording import counted
@@ -65,20 +67,35 @@ class Evidence:
             pks = {row[:4]: row[4] for row in rows if row[:4] in wanted}
             turns = dict(self._study.conversations.values_list("pk", "turns"))
             Quote.objects.bulk_create(
-                _placed(
-                    Quote(rating_id=pks[key[:4]], text=key[4], run=run),
-                    turns[key[1]],
-                    place or (key[3], 0),
-                )
-                for key, place in self._quotes.items()
+                (
+                    _placed(
+                        Quote(rating_id=pks[key[:4]], text=key[4], run=run),
+                        turns[key[1]],
+                        place or (key[3], 0),
+                    )
+                    for key, place in self._quotes.items()
+                ),
+                batch_size=1000,
             )
-        given = run.before["comments"] = {}
-        for (rater, conversation), text in self._comments.items():
-            submission = Submission.objects.get(rater=rater, conversation=conversation)
-            submission.comment = given[submission.pk] = text
-            submission.save(update_fields=["comment"])
-            earlier = submission.ratings.exclude(run=None).exclude(run=run)
-            run.relies_on.add(*earlier.values_list("run", flat=True))
+        run.before["comments"] = self._write_comments(run) if self._comments else {}
+
+    def _write_comments(self, run: ImportRun) -> dict[int, str]:
+        """In a few statements, since raters wait for the study's row by now."""
+        own = Submission.objects.filter(rater__in={rater for rater, _ in self._comments})
+        given = {
+            pk: self._comments[rater, conversation]
+            for pk, rater, conversation in own.values_list("pk", "rater", "conversation")
+            if (rater, conversation) in self._comments
+        }
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"UPDATE {Submission._meta.db_table} SET comment = %s WHERE id = %s",
+                [(text, pk) for pk, text in given.items()],
+            )
+        earlier = Rating.objects.filter(submission__in=own, run__lt=run.pk)
+        pairs = earlier.values_list("submission", "run").distinct()
+        run.relies_on.add(*{other for pk, other in pairs if pk in given})
+        return given
 
 
 def _placed(quote: Quote, turns: list[Turn], near: tuple[int, int]) -> Quote:

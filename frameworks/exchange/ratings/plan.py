@@ -15,7 +15,18 @@ from frameworks.exchange.ratings.evidence import Evidence
 from frameworks.exchange.ratings.layout import Dimensions
 from frameworks.exchange.ratings.parsing import TAKES_NO_RATINGS
 from frameworks.exchange.reading.file import File
-from frameworks.models import WHOLE, ImportRun, Kind, Origin, Rater, Rating, Study, ledger
+from frameworks.models import (
+    WHOLE,
+    Dimension,
+    ImportRun,
+    Kind,
+    Origin,
+    Rater,
+    Rating,
+    Study,
+    ledger,
+    locks,
+)
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
@@ -41,6 +52,7 @@ class PlannedRater:
 class RatingsPlan(Plan):
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         super().__init__(study, files, options)
+        self._scales = self._stored_scales()
         dimensions = Dimensions(list(study.framework.dimensions.all()))
         self._collection = collection = Collection(dimensions, Catalogue(study), options)
         for file in files:
@@ -196,7 +208,25 @@ class RatingsPlan(Plan):
             "replaced": self._replaced,
         }
 
+    def _stored_scales(self) -> set[tuple[Any, ...]]:
+        own = Dimension.objects.filter(framework__studies=self.study)
+        return set(
+            own.values_list("pk", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
+        )
+
+    def _require_as_read(self) -> None:
+        """The files were validated before the study's turn came."""
+        rated = {conversation for _, conversation in self._parsed.sheets}
+        gone = rated.difference(self.study.conversations.values_list("pk", flat=True))
+        if gone or self._stored_scales() != self._scales:
+            raise Refusal(
+                "The study's conversations or framework changed while the file was being read. "
+                "Nothing was stored. Import it again."
+            )
+
     def _write(self, run: ImportRun) -> None:
+        self._require_as_read()
+        locks.hold_raters(self.study.raters.filter(name__in=[r.name for r in self.raters]))
         stored = {rater.name: rater for rater in self.study.raters.all()}
         before: dict[int, Any] = run.before.setdefault("raters", {})
         for planned in self.raters:

@@ -1,6 +1,7 @@
 """A file as it was given, and the grids of text that it may hold."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,9 @@ class File:
         except OSError as error:
             raise BadFile(Problem(f"it cannot be read ({error.strerror}).", str(path))) from error
         check_size(path.name, len(content))
-        return cls(path.name, content)
+        return cls(
+            os.fsencode(path.name).decode(errors="replace"), content
+        )  # Its name may not be UTF-8.
 
     @classmethod
     def uploaded(cls, upload: UploadedFile) -> "File":

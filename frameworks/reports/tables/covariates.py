@@ -110,7 +110,8 @@ def _supporter_words(analysis: Analysis) -> dict[int, int]:
 
 def metadata_of(analysis: Analysis) -> dict[str, dict[int, str]]:
     fields: dict[str, dict[int, str]] = {}
-    for pk, metadata in analysis.study.conversations.values_list("pk", "metadata").iterator():
+    conversations = analysis.study.conversations.order_by("position")
+    for pk, metadata in conversations.values_list("pk", "metadata").iterator():
         for name, value in metadata.items():
             fields.setdefault(name, {})[pk] = value
     return fields

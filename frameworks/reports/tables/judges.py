@@ -25,13 +25,13 @@ def settings(analysis: Analysis) -> Iterator[Row]:
             tokens_in=Sum("prompt_tokens"),
             tokens_out=Sum("completion_tokens"),
         )
-        named = judge.replies.exclude(model="").order_by("model").values_list("model", flat=True)
+        named = judge.replies.exclude(model="").order_by().values_list("model", flat=True)
         refused = judge.refused and f"Sent without {listed(judge.refused)}, which was refused"
         yield totals | {
             "rater": judge.rater.name,
             "endpoint": judge.endpoint,
             "model": judge.model,
-            "answered_as": "; ".join(named.distinct()),
+            "answered_as": "; ".join(sorted(named.distinct())),
             "temperature": None if "temperature" in judge.refused else judge.temperature,
             "repeats": judge.repeats,
             "examples": "; ".join(judge.examples),

@@ -1,0 +1,1 @@
+"""The database backend that DATABASE_URL selects. Django looks for it in `base`."""
