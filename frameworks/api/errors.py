@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
@@ -12,12 +13,17 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from pydantic import BaseModel, Field
 
 from frameworks.exchange import problems as of_files
+from frameworks.exchange.options import Options
 from frameworks.exchange.reading.table import UNSTORABLE
 from frameworks.refusal import Refusal
 from frameworks.wording import counted
 
 # `Options` names these in the plural, and a request gives them one at a time.
 _PARAMETERS = {"columns": "column", "labels": "label", "speakers": "speaker"}
+# A user's own text stands in curly quotes, and is passed over.
+_OPTION = re.compile(r'“.*?”|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?:[ =](?=("|KEY)))?')
+_SWITCHES = {field.name for field in fields(Options) if field.default is False}
+_VALUED = {_PARAMETERS.get(field.name, field.name) for field in fields(Options)}
 
 
 class Problem(BaseModel):
@@ -66,6 +72,20 @@ def legible(text: str) -> str:
     return UNSTORABLE.sub("\ufffd", text)
 
 
+def as_parameters(message: str) -> str:
+    """The import pipeline advises in the command's words, such as `--replace`."""
+
+    def respelt(found: re.Match[str]) -> str:
+        name = (found[1] or "").replace("-", "_")
+        if name in _SWITCHES:
+            return f"{name}=true"
+        if name in _VALUED:
+            return f"{name}=" if found[2] else f"the parameter {name}"
+        return found[0]
+
+    return legible(_OPTION.sub(respelt, message))
+
+
 def handle_in(api: NinjaAPI) -> None:
     @api.exception_handler(AuthenticationError)
     def unknown(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
@@ -107,7 +127,7 @@ def _in_body(problem: of_files.Problem) -> Problem:
     row = re.search(r"\d+$", problem.place)
     option = problem.asks[0] if problem.asks else ""
     return Problem(
-        message=legible(problem.message),
+        message=as_parameters(problem.message),
         place=legible(problem.place),
         row=int(row[0]) or None if row else None,
         field=legible(problem.column),

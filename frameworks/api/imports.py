@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from frameworks.api import rows
 from frameworks.api.access import caller
-from frameworks.api.errors import answers, legible, refusing_with
+from frameworks.api.errors import answers, as_parameters, refusing_with
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
 from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
@@ -201,7 +201,7 @@ def _carry_out(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
         new=plan.new,
         same=plan.same,
         different=plan.different,
-        notes=[legible(note.removeprefix(f"{_BODY}: ")) for note in notes],
+        notes=[as_parameters(note.removeprefix(f"{_BODY}: ")) for note in notes],
     )
 
 

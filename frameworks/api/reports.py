@@ -1,6 +1,5 @@
 """The report's tables, by the same path as `attune report`."""
 
-import io
 from typing import TYPE_CHECKING, Literal
 
 from django.http import HttpRequest, HttpResponseBase
@@ -11,8 +10,7 @@ from pydantic import BaseModel, Field
 from frameworks.api import files
 from frameworks.api.errors import answers
 from frameworks.api.parameters import Parameters, Text, name_among, one_of
-from frameworks.management.reporting import ReportCommand
-from frameworks.reports import formats
+from frameworks.reports import formats, requested
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted
 
@@ -63,8 +61,8 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
     """
     if table not in TABLES:
         raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
-    said = io.StringIO()
-    analyses = ReportCommand(stderr=said).analyses(table, how.model_dump())
+    notes: list[str] = []
+    analyses = requested.analyses(table, how.model_dump(), notes.append)
     # Made whole first, since a later study may be refused after the first rows have been sent.
     chunks = list(formats.render(TABLES[table], analyses, how.format))
-    return files.send(iter(chunks), table, how.format, said.getvalue().splitlines())
+    return files.send(iter(chunks), table, how.format, notes)

@@ -242,3 +242,16 @@ def test_a_bad_address_is_answered_plainly(rated, api):
     wrong = api.client.delete("/api/v1/studies")
     failure(wrong, 405)
     assert set(wrong["Allow"].split(", ")) == {"GET", "POST"}
+
+
+def test_advice_names_parameters_and_not_the_commands_options(api, study):
+    def advice(**changed):
+        rating = {"conversation_id": "007", "rater": "a", "dimension": "advice_giving", "value": 1}
+        return api.post(RATINGS, [rating | changed]).json()
+
+    assert advice()["new"] == 1
+    assert "replace=true overwrites" in advice(value=2)["problems"][0]["message"]
+    assert 'give label="9=ignore"' in advice(value=9)["problems"][0]["message"]
+    unknown = advice(conversation_id="a --replace b")["problems"][0]["message"]
+    assert "“a --replace b”" in unknown
+    assert "with skip_unknown=true." in unknown
