@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -62,13 +63,34 @@ if ATTUNE_PUBLIC_URL:
         sys.exit("ATTUNE_PUBLIC_URL must look like https://attune.example.org, with no path.")
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [ATTUNE_PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+# Attune itself speaks only HTTP, so an HTTPS address means that a proxy stands in front of it.
+ATTUNE_BEHIND_PROXY = urlsplit(ATTUNE_PUBLIC_URL).scheme == "https"
+if ATTUNE_BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    # Under a year, which browsers' preload list demands: nobody can enrol the domain unasked.
+    SECURE_HSTS_SECONDS = _number("ATTUNE_HSTS_DAYS", 30) * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# A path can hold a token. With no-referrer, forms would lack the origin that Django checks.
+SECURE_REFERRER_POLICY = "strict-origin"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{f"{name}-src": ["'self'"] for name in ("script", "style", "img", "connect")},
+        "form-action": ["'self'"],
+    }
+}
 
 DATABASES = {"default": database.configured(os.environ.get("DATABASE_URL", ""), ATTUNE_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "frameworks",
+    "axes",
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -82,6 +104,8 @@ INSTALLED_APPS = [
     "import_export",
 ]
 MIDDLEWARE = [
+    *(["frameworks.accounts.proxy.middleware"] if ATTUNE_BEHIND_PROXY else []),
+    "csp.middleware.CSPMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "frameworks.api.entrance.middleware",
@@ -93,6 +117,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "frameworks.rating.receipts.middleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation_site.urls"
 API_URLCONF = "annotation_site.api_urls"
@@ -143,6 +168,20 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = [
+    "frameworks.accounts.signing_in.LockOut",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# The two together: by either alone, one person could lock out a lab, or a rater from afar.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_HANDLER = "frameworks.accounts.signing_in.Failures"
+AXES_USERNAME_CALLABLE = "frameworks.accounts.signing_in.tried_name"
+AXES_CLIENT_IP_CALLABLE = "frameworks.accounts.proxy.client_address"
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ar", "العربية")]
@@ -154,9 +193,12 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"without_tokens": {"class": "annotation_site.logs.WithoutTokens"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "without_tokens"}},
+    "root": {"handlers": ["stderr"]},
     "loggers": {
-        # Warnings would print the path of every 404, and a path can hold an invitation's token.
+        # Warnings would print every 404 and every wrong password.
+        "axes": {"level": "ERROR"},
         "django": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks.accounts import roles
+from frameworks.accounts import roles, signing_in, tokens
 from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Study
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
@@ -114,12 +114,14 @@ def accept(invitation: Invitation, user: User) -> None:
     if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Refusal("This link can no longer be used.")
     user.save()
+    signing_in.forget_failures(user)
     if rater := invitation.rater:
         if other := Rater.objects.filter(study=rater.study, user=user).exclude(pk=rater.pk).first():
             raise Refusal(f"You already rate in this study as {other.name}.")
         Rater.objects.filter(pk=rater.pk).update(user=user)
     else:
         roles.set_role(user, invitation.role)
+        tokens.revoke_all(user)  # Whoever had the old password may have made some.
         if user.is_superuser:
             revoke(rater=None, username="")  # The site has its first admin now.
 

@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from frameworks.accounts import tokens
 from frameworks.models import Invitation
 from frameworks.refusal import Refusal
 
@@ -24,6 +25,8 @@ def set_role(user: User, role: str | None) -> None:
     user.is_staff = role is not None
     user.is_superuser = role == Invitation.Role.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])
+    if role is None:
+        tokens.revoke_all(user)
     # A link made for the old role must not set the password of an account with the new one.
     own = Q(username=user.username) | Q(rater__user=user)
     Invitation.objects.live().filter(own).update(revoked_at=timezone.now())

@@ -48,6 +48,10 @@ def revoke(token: ApiToken) -> None:
     ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
 
 
+def revoke_all(user: User) -> None:
+    user.api_tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
 def holder_of(token: str) -> User | None:
     """The user whom this token stands for now, if it works. Its use is noted."""
     found = ApiToken.objects.select_related("user").filter(token_hash=_hash(token)).first()

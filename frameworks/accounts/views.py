@@ -1,7 +1,6 @@
 import re
 
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.models import User
 from django.contrib.auth.views import PasswordChangeView
 from django.contrib.messages.views import SuccessMessageMixin
@@ -11,7 +10,7 @@ from django.urls import reverse_lazy
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
-from frameworks.accounts import invitations
+from frameworks.accounts import invitations, signing_in
 from frameworks.accounts.forms import ChangePasswordForm, NewAccountForm, NewPasswordForm
 from frameworks.models import Invitation, Participant
 from frameworks.refusal import Refusal
@@ -41,7 +40,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:
-            login(request, user)
+            signing_in.without_password(request, user)
             rater = invitation.rater
             return redirect("resume", rater.study.slug) if rater else redirect("admin:index")
     return render(

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from frameworks.accounts import invitations, throttle
@@ -89,7 +90,7 @@ def enter(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Parti
 
 @transaction.atomic
 def give_return_token(participant: Participant) -> str:
-    """For a manager. If their access was withdrawn, it is given back, by this link alone."""
+    """For a manager. Access that was withdrawn or has lapsed is given back, by this link alone."""
     rater = Rater.objects.select_for_update(no_key=True).get(pk=participant.rater_id)
     if participant.platform_id is None or rater.erased_at:
         raise Refusal(f"The identity of {rater.name} is erased, so they cannot return.")
@@ -97,6 +98,11 @@ def give_return_token(participant: Participant) -> str:
         invitations.revoke(rater=rater)
         rater.user = User.objects.create_user(_pseudonym(rater.study))
         rater.save(update_fields=["user"])
+        Participant.objects.filter(pk=participant.pk).update(secret_hash="")
+    elif links.is_crowd_account(rater.user) and links.has_lapsed(rater.user):
+        rater.user.set_unusable_password()  # A new random one, which keeps the old link dead.
+        rater.user.last_login = timezone.now()
+        rater.user.save(update_fields=["password", "last_login"])
         Participant.objects.filter(pk=participant.pk).update(secret_hash="")
     participant.rater = rater
     if token := links.return_token(participant):

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -9,12 +10,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from frameworks.models import CrowdLink, Participant, Study
 
 # Prolific fills these in: https://docs.prolific.com/api-reference/studies/the-study-object
 PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+# Twice as long as a session, so that nobody who is still at work meets it.
+_LAPSES_AFTER = timedelta(days=60)
 
 
 @transaction.atomic
@@ -40,11 +44,15 @@ def is_crowd_account(user: User) -> bool:
     return not (user.is_staff or user.has_usable_password())
 
 
+def has_lapsed(user: User) -> bool:
+    return (user.last_login or user.date_joined) < timezone.now() - _LAPSES_AFTER
+
+
 def account_of(participant: Participant) -> User | None:
-    """Their account, unless signing it in would open more than their work in this one study."""
+    """Their account, unless it has lapsed, or would open more than their work in this study."""
     user = participant.rater.user
     if user and user.is_active and is_crowd_account(user) and user.raters.count() == 1:
-        return user
+        return None if has_lapsed(user) else user
     return None
 
 

@@ -5,7 +5,6 @@ import secrets
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from frameworks.accounts import signing_in
 from frameworks.crowd import finishing, joining, links
 from frameworks.models import CrowdLink, Participant, Rater
 from frameworks.refusal import Refusal
@@ -123,7 +123,7 @@ def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) ->
 def _sign_in(request: HttpRequest, participant: Participant) -> HttpResponse:
     study = participant.rater.study
     held = request.session.get(_HELD, {}) | {str(study.uid): links.return_token(participant)}
-    login(request, participant.rater.user)
+    signing_in.without_password(request, participant.rater.user)
     request.session[_HELD] = held
     return redirect("resume", study.slug)
 

@@ -14,6 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from frameworks.accounts import signing_in
 from frameworks.models import (
     Adjudication,
     Invitation,
@@ -69,6 +70,8 @@ def erase_identity(rater: Rater, user: User, *, comments: bool = False) -> None:
     rater.log.filter(action_flag=DELETION).delete()
     rater.invitations.all().delete()
     participant.update(platform_id=None, secret_hash="")
+    for account in accounts:
+        signing_in.forget_failures(account)
     _delete_accounts([account for account in accounts if not has_other_use(account, rater)])
     rater.submissions.filter(status=Status.DRAFT).update(reserved_until=timezone.now())
     if comments:

@@ -1,8 +1,9 @@
 import os
+import re
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Browser, expect, sync_playwright
 
 expect.set_options(timeout=60_000)
 
@@ -17,6 +18,25 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=path, args=["--disable-background-networking"]
         )
+
+
+@pytest.fixture(autouse=True)
+def violations(monkeypatch):
+    """Any page of any test that breaks its content security policy fails that test."""
+    found, make_context = [], Browser.new_context
+
+    def note(message):
+        if re.search("Content.Security.Policy", message.text):
+            found.append(message.text)
+
+    def watched(browser, **options):
+        context = make_context(browser, **options)
+        context.on("console", note)
+        return context
+
+    monkeypatch.setattr(Browser, "new_context", watched)
+    yield found
+    assert found == []
 
 
 @pytest.fixture

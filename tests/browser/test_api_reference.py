@@ -1,24 +1,15 @@
-"""From making a token to trying it on the reference page, under a strict content policy."""
+"""From making a token to trying it on the reference page."""
 
 from playwright.sync_api import expect
 
 from tests.browser.steps import check, create_account, press
 from tests.sites import Site
 
-POLICY = "default-src 'self'; img-src 'self' data:"
-
-
-def with_policy(route):
-    response = route.fetch()
-    route.fulfill(response=response, headers=response.headers | {"content-security-policy": POLICY})
-
 
 def test_a_token_is_made_tried_and_revoked(new_page, tmp_path):
     with Site(tmp_path / "home").serving() as site:
-        page, requested, refused = new_page(), [], []
+        page, requested = new_page(), []
         page.on("request", lambda request: requested.append(request.url))
-        page.on("console", lambda said: "Content Security" in said.text and refused.append(said))
-        page.route("**/api/v1/docs", with_policy)
         create_account(page, site.first_link, "ana")
         page.get_by_role("link", name="API", exact=True).click()
         page.get_by_label("What it is for").fill("Notebook")
@@ -47,5 +38,4 @@ def test_a_token_is_made_tried_and_revoked(new_page, tmp_path):
         expect(other.get_by_text("is revoked")).to_be_visible()
         press(page, "Execute")
         expect(answer).to_contain_text("unknown, revoked or expired")
-    assert [said.text for said in refused] == []
     assert [url for url in requested if not url.startswith((site.url, "data:", "blob:"))] == []

@@ -1,0 +1,11 @@
+"""Keeping tokens out of the server's output, where an error names the path that it met."""
+
+import logging
+import re
+
+_TOKEN = re.compile(r"((?:/|%2F)(?:join|crowd)(?:/|%2F)|attune_)[\w-]{20,}")
+
+
+class WithoutTokens(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _TOKEN.sub(r"\1[hidden]", super().format(record))

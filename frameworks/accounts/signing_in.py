@@ -1,0 +1,52 @@
+"""Signing in by a link, and what django-axes keeps of a wrong password."""
+
+from copy import copy
+from typing import Any
+
+from axes.backends import AxesStandaloneBackend
+from axes.handlers.database import AxesDatabaseHandler
+from axes.models import AccessAttempt
+from django.contrib.auth import login
+from django.contrib.auth.models import User
+from django.http import HttpRequest, QueryDict
+from django.utils.crypto import salted_hmac
+
+
+def without_password(request: HttpRequest, user: User | None) -> None:
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+
+
+def forget_failures(user: User) -> None:
+    """From every address, which lifts any lock-out."""
+    AccessAttempt.objects.filter(username=_key(user.username)).delete()
+
+
+def tried_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    return _key((credentials or {}).get("username") or "")
+
+
+class LockOut(AxesStandaloneBackend):
+    def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
+        """A script on the server has no request, for which axes would raise an error."""
+        if request is not None:
+            super().authenticate(request, **credentials)
+
+
+class Failures(AxesDatabaseHandler):
+    """axes would keep the form and the query string, in which `next` can hold a link's token."""
+
+    def user_login_failed(
+        self, sender: Any, credentials: dict[str, Any], request: Any = None, **kwargs: Any
+    ) -> None:
+        if request is None:
+            return
+        bare = copy(request)
+        bare.GET = bare.POST = QueryDict()
+        bare.axes_user_agent = bare.axes_http_accept = ""
+        super().user_login_failed(sender, credentials, bare, **kwargs)
+        request.axes_locked_out = bare.axes_locked_out
+
+
+def _key(username: str) -> str:
+    """Hashed, because people type their password into the wrong box."""
+    return salted_hmac("sign-in", username, algorithm="sha256").hexdigest()
