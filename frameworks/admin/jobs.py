@@ -13,7 +13,7 @@ def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse
     if "cancel" in request.POST:
         job.delete()
         return after_cancelling
-    if "again" in request.POST and (job.is_silent or job.state == Job.State.FAILED):
+    if "again" in request.POST and job.state == Job.State.FAILED:
         jobs.start(job, job.step)
     if request.method == "POST":
         return redirect(request.path)

@@ -11,10 +11,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import connection, transaction
-from django.db.models import F
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, Q
 from django.utils import timezone
 from django_tasks import task
+from django_tasks_db.models import DBTaskResult
 
 from frameworks import progress
 from frameworks.exchange.conversations.plan import ConversationsPlan
@@ -30,7 +31,11 @@ from frameworks.refusal import Refusal
 PLANS = {"conversations": ConversationsPlan, "ratings": RatingsPlan}
 QUICK_BYTES = 500_000
 QUICK_RATINGS = 20_000
+SILENCE = timedelta(seconds=10)  # A worker vouches for its job every two seconds.
+MOST_REVIVALS = 3  # The job itself may be what kills its worker, by taking all the memory.
+_LONGEST_REQUEST = timedelta(minutes=2)
 _PIECE = 1 << 20
+_in_hand: set[int] = set()  # the jobs that this process is doing
 
 
 class _Superseded(Exception):
@@ -58,8 +63,9 @@ def begin_export(selection: Selection, layout: str, format: str, name: str, user
     return job
 
 
-def start(job: Job, step: str) -> None:
+def start(job: Job, step: str, revivals: int = 0) -> None:
     fresh = {"step": step, "state": Job.State.WAITING, "stage": "", "share": 0, "order": job.order}
+    fresh["result"] = job.result | {"revivals": revivals}
     with transaction.atomic():
         Job.objects.filter(pk=job.pk).update(
             **fresh, attempt=F("attempt") + 1, updated_at=timezone.now()
@@ -79,8 +85,42 @@ def pieces_of(job: Job) -> Iterator[bytes]:
 @task()
 def work(pk: int, attempt: int) -> None:
     if job := Job.objects.filter(pk=pk, attempt=attempt, state=Job.State.WAITING).first():
-        with suppress(_Superseded):
-            _attempt(job)
+        _in_hand.add(pk)
+        try:
+            with suppress(_Superseded):
+                _attempt(job)
+        finally:
+            _in_hand.discard(pk)
+
+
+@transaction.atomic
+def vouch() -> None:
+    """Say that this process's job lives, since a stage may report nothing for minutes."""
+    own = Job.objects.filter(pk__in=_in_hand.copy(), state=Job.State.RUNNING)
+    for job in own.select_for_update(skip_locked=True):
+        job.updated_at = timezone.now()
+        job.save(update_fields=["updated_at"])
+
+
+@transaction.atomic
+def revive() -> None:
+    """Queue again what a killed worker left. A job that is storing holds its row, and is spared."""
+    now = timezone.now()
+    busy = Q(state__in=Job.BUSY)
+    unattended = Q(state=Job.State.RUNNING) if DBTaskResult.objects.ready().exists() else busy
+    silent = unattended & Q(is_long=True, updated_at__lt=now - SILENCE)
+    cut_off = busy & Q(is_long=False, updated_at__lt=now - _LONGEST_REQUEST)
+    for job in Job.objects.filter(silent | cut_off).select_for_update(skip_locked=True):
+        if not job.is_long:
+            _fail(job, "The server stopped before it was done, and nothing was stored.")
+        elif job.revivals < MOST_REVIVALS:
+            start(job, job.step, job.revivals + 1)
+        else:
+            _fail(
+                job,
+                f"It was interrupted {job.revivals + 1} times, and nothing was stored. "
+                "The server may lack the memory or the disk space for it.",
+            )
 
 
 def _attempt(job: Job) -> None:
@@ -98,10 +138,14 @@ def _attempt(job: Job) -> None:
         with progress.heard_by(listen):
             (_export if job.step == Job.Step.EXPORT else _import)(job)
     except Refusal as refusal:
-        _note(job, state=Job.State.FAILED, result=job.result | {"error": str(refusal)})
-    except BaseException:
-        message = "It stopped unexpectedly, and nothing was stored. The server's output says why."
-        _note(job, state=Job.State.FAILED, result=job.result | {"error": message})
+        _fail(job, str(refusal))
+    except Exception as error:
+        # The database may soon be back, and the job is then revived.
+        if not (job.is_long and isinstance(error, OperationalError | InterfaceError)):
+            _fail(
+                job,
+                "It stopped unexpectedly, and nothing was stored. The server's output says why.",
+            )
         raise
 
 
@@ -116,6 +160,7 @@ def _import(job: Job) -> None:
         return
     _note(job, stage="Storing", share=1)
     with transaction.atomic():
+        _note(job)  # Locks its row, so that however long the write, it is not taken for dead.
         plan.apply(job.user)
         _note(job, state=Job.State.DONE, result={"summary": plan.summary})
         job.files.all().delete()
@@ -145,6 +190,10 @@ def _export(job: Job) -> None:
 def _new(**fields: Any) -> Job:
     Job.objects.filter(updated_at__lt=timezone.now() - timedelta(days=1)).delete()
     return Job.objects.create(**fields)
+
+
+def _fail(job: Job, message: str) -> None:
+    _note(job, state=Job.State.FAILED, result=job.result | {"error": message})
 
 
 def _note(job: Job, **fields: Any) -> None:

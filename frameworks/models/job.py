@@ -21,6 +21,8 @@ class Job(models.Model):
         DONE = "done"
         FAILED = "failed"
 
+    BUSY = (State.WAITING, State.RUNNING)
+
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     step = models.CharField(max_length=10, choices=Step)
@@ -41,7 +43,12 @@ class Job(models.Model):
 
     @property
     def is_busy(self) -> bool:
-        return self.state in (self.State.WAITING, self.State.RUNNING)
+        return self.state in self.BUSY
+
+    @property
+    def revivals(self) -> int:
+        """How often this step has begun again by itself, after its worker stopped."""
+        return int(self.result.get("revivals", 0))
 
     @property
     def is_silent(self) -> bool:

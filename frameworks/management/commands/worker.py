@@ -1,13 +1,18 @@
+import logging
 import os
 import sys
+import time
 from argparse import SUPPRESS, ArgumentParser
 from threading import Thread
 from typing import Any
 
-from django.core.management import call_command
+from django.db import Error
+from django.utils.crypto import get_random_string
+from django_tasks_db.management.commands.db_worker import Worker
+from django_tasks_db.models import DBTaskResult
 
 from frameworks.management.base import AttuneCommand
-from frameworks.management.upkeep import keep_up
+from frameworks.management.upkeep import keep_up, recover
 
 
 class Command(AttuneCommand):
@@ -19,8 +24,29 @@ class Command(AttuneCommand):
     def handle(self, *, until_input_ends: bool, **options: Any) -> None:
         if until_input_ends:
             Thread(target=_exit_with_parent, daemon=True).start()
+        for name in ("django_tasks", "django_tasks_db"):
+            logging.getLogger(name).setLevel(logging.ERROR)
+        worker = Worker(
+            queue_names=["*"],
+            excluded_queue_names=[],
+            backend_name="default",
+            worker_id=get_random_string(32),
+            batch=True,
+            interval=0,
+            startup_delay=False,
+            max_tasks=None,
+        )
+        worker.configure_signals()  # The first lets a task finish, and a second ends it.
         keep_up()
-        call_command("db_worker", "--no-startup-delay", "--interval=0.5", verbosity=0)
+        while worker.running:
+            try:
+                # Left to poll for itself, it would take SQLite's write lock each time.
+                if DBTaskResult.objects.ready().exists():
+                    worker.run()
+                else:
+                    time.sleep(0.5)
+            except Error as error:
+                recover(error)
 
 
 def _exit_with_parent() -> None:
