@@ -4,13 +4,15 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
 
 from django.conf import settings
 
 import annotation_site
+
+_GRACE = 5  # seconds to finish a task, which is otherwise revived at the next start
 
 
 @contextmanager
@@ -31,6 +33,9 @@ def worker_process() -> Iterator[None]:
     finally:
         stopping.set()
         watcher.join()
+        running[0].terminate()
+        with suppress(subprocess.TimeoutExpired):
+            running[0].wait(_GRACE)
         running[0].kill()
         running[0].wait()
 

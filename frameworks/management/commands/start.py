@@ -1,18 +1,16 @@
 import ipaddress
-import signal
 import webbrowser
 from argparse import ArgumentParser
 from threading import Thread
 from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from django.db import connection
-from waitress import create_server
 
 from frameworks.accounts import invitations, links, roles
 from frameworks.exchange.demo import load_demo_once
 from frameworks.management.base import AttuneCommand
+from frameworks.management.server import Server
 from frameworks.management.worker_process import worker_process
 from frameworks.refusal import Refusal
 
@@ -31,7 +29,7 @@ class Command(AttuneCommand):
         server = _listen(host, port)
         local = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(local)
-        links.note_address(f"http://{local}:{server.effective_port}")
+        links.note_address(f"http://{local}:{server.port}")
         load_demo_once()
 
         address = links.site_address()
@@ -46,23 +44,21 @@ class Command(AttuneCommand):
             self.say("Open this one-time link to create the first admin:")
             self.stdout.write(address)
             self.stdout.flush()
-        self.say("Press Ctrl+C to stop.")
         connection.close()
+        server.stop_on_signals()
+        self.say("Press Ctrl+C to stop.")
 
         if not no_browser:
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with worker_process():
             server.run()
 
 
-def _listen(host: str, port: int) -> Any:
+def _listen(host: str, port: int) -> Server:
     if not 0 <= port <= 65535:
         raise Refusal("--port must be from 0 to 65535.")
     try:
-        return create_server(
-            get_wsgi_application(), host=host, port=port, threads=8, ident="Attune"
-        )
+        return Server(host, port)
     except (OSError, ValueError) as error:
         raise Refusal(
             f"Attune cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}. "

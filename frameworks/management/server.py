@@ -1,0 +1,92 @@
+"""waitress, set for some hundreds of raters, and stopped without dropping a request."""
+
+import signal
+import sys
+import time
+from typing import Any
+
+from django.core.wsgi import get_wsgi_application
+from waitress import create_server, wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer
+from waitress.task import WSGITask
+
+_GRACE = 20  # seconds for the requests under way
+_FILES = 4096
+
+
+class _Task(WSGITask):
+    def set_close_on_finish(self) -> None:
+        """waitress hangs up after any reply without a length, so also after each draft's 204."""
+        is_asked = (
+            self.version != "1.1" or "close" in self.request.headers.get("CONNECTION", "").lower()
+        )
+        if self.has_body or is_asked:
+            super().set_close_on_finish()
+
+
+class _Channel(HTTPChannel):
+    task_class = _Task
+
+
+class Server:
+    def __init__(self, host: str, port: int) -> None:
+        self._sockets: dict[int, Any] = {}
+        self._signals = 0
+        create_server(
+            get_wsgi_application(),
+            map=self._sockets,
+            host=host,
+            port=port,
+            ident="Attune",
+            threads=8,
+            connection_limit=_most_connections(),
+            # A browser opens up to six connections, and each turn of the loop looks at them all.
+            channel_timeout=30,
+            cleanup_interval=5,
+        )
+        self._listeners = self._all(BaseWSGIServer)
+        for listener in self._listeners:
+            listener.channel_class = _Channel
+        self.port = self._listeners[0].effective_port
+
+    def stop_on_signals(self) -> None:
+        """The first lets the requests under way finish, and a second does not."""
+
+        def count(*_: object) -> None:
+            self._signals += 1
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, count)
+
+    def run(self) -> None:
+        while not self._signals:
+            self._turn()
+        # waitress's own `run` would drop the requests that wait, and the replies not yet sent.
+        for listener in self._listeners:
+            wasyncore.dispatcher.close(listener)  # Its own `close` also ends the threads' trigger.
+        deadline = time.monotonic() + _GRACE
+        while self._all(HTTPChannel) and self._signals == 1 and time.monotonic() < deadline:
+            self._turn()
+            for channel in self._all(HTTPChannel):
+                if not (channel.request or channel.requests or channel.total_outbufs_len):
+                    channel.handle_close()
+
+    def _turn(self) -> None:
+        wasyncore.loop(timeout=0.25, use_poll=True, map=self._sockets, count=1)
+
+    def _all(self, kind: type) -> list[Any]:
+        return [one for one in list(self._sockets.values()) if isinstance(one, kind)]
+
+
+def _most_connections() -> int:
+    """Half of the files that the process may open, of which macOS allows 256 unless asked."""
+    if sys.platform == "win32":
+        return 500  # Its `select` takes 512 sockets.
+    import resource
+
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _FILES if most == resource.RLIM_INFINITY else min(_FILES, most)
+    if 0 < allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+    return wanted // 2
