@@ -1,14 +1,40 @@
-from django.db import DatabaseError
+"""Whether the site can store answers, for a monitor and for the admin's pages."""
+
+import tempfile
+
+from django.conf import settings
+from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
 from frameworks.models import Framework
 
+_ROOM = 256 * 1024  # bytes: more than a submit writes
+
 
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
+    trouble = disk_trouble() or _database_trouble()
+    return HttpResponse(
+        trouble or "ok", "text/plain; charset=utf-8", status=503 if trouble else 200
+    )
+
+
+def disk_trouble() -> str:
+    """A trial file also meets a quota or a read-only disk, and waits for no import's lock."""
+    if connection.vendor != "sqlite":
+        return ""
+    try:
+        with tempfile.TemporaryFile(dir=settings.ATTUNE_HOME) as file:
+            file.write(bytes(_ROOM))
+    except OSError as error:
+        return f"The server’s disk is full or cannot be written ({error.strerror})."
+    return ""
+
+
+def _database_trouble() -> str:
     try:
         Framework.objects.exists()
-    except DatabaseError:
-        return HttpResponse("The database does not answer.", "text/plain", status=503)
-    return HttpResponse("ok", "text/plain")
+    except Error:
+        return "The database does not answer."
+    return ""
