@@ -1,0 +1,169 @@
+"""A real `attune start` on loopback with signed-in raters, for the load and the fault checks."""
+
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+SLUG = "busy"
+KEYS = (
+    "validating_emotions",
+    "encouraging_elaboration",
+    "demonstrating_understanding",
+    "advice_giving",
+    "self_oriented",
+    "dismissing_emotions",
+)
+Sheets = dict[tuple[str, int], str]  # six digits, by rater and their number for the conversation
+
+
+class Served:
+    """One study, in which three experts, who are gold, have rated every conversation."""
+
+    def __init__(self, home: Path, raters: int, conversations: int, database_url: str = "") -> None:
+        self.home, self.database_url = home, database_url
+        self.log = home.with_suffix(".log")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("ATTUNE_")}
+        self._environment = inherited | {
+            "ATTUNE_HOME": str(home),
+            "DATABASE_URL": database_url,
+            "DJANGO_SETTINGS_MODULE": "annotation_site.settings",
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port: int = free.getsockname()[1]
+        command = [sys.executable, "-m", __name__, str(raters), str(conversations)]
+        self.sessions: dict[str, str] = json.loads(
+            subprocess.check_output(command, cwd=ROOT, env=self._environment)
+        )
+        self.manager = self.sessions.pop("manager")
+
+    def launch(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with self.log.open("a") as log:
+            command = [sys.executable, "manage.py", *arguments]
+            return subprocess.Popen(
+                command, cwd=ROOT, env=self._environment, stdout=log, stderr=log
+            )
+
+    @contextmanager
+    def running(self) -> Iterator[subprocess.Popen[bytes]]:
+        """Always on the same port, so that open pages find it again."""
+        self.log.write_text("")
+        process = self.launch("start", "--port", str(self.port), "--no-browser")
+        try:
+            deadline = time.monotonic() + 90
+            while "Ctrl+C" not in (said := self.log.read_text("utf-8")):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"It did not start: {said}")
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.terminate()
+            process.wait(60)
+
+    def connect(self) -> Any:
+        if not self.database_url:
+            return sqlite3.connect(self.home / "attune.sqlite3", timeout=60)
+        import psycopg
+
+        return psycopg.connect(self.database_url)
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        with closing(self.connect()) as database:
+            return list(database.execute(sql))
+
+    def submitted(self) -> Sheets:
+        """What the browsers' submits have stored. A doubled rating makes a seventh digit."""
+        sheets: Sheets = {}
+        for name, number, value in self.query(
+            "SELECT p.name, s.number, r.value FROM frameworks_rating r "
+            "JOIN frameworks_submission s ON s.id = r.submission_id "
+            "JOIN frameworks_rater p ON p.id = s.rater_id "
+            "WHERE s.origin = 'browser' ORDER BY r.dimension_id"
+        ):
+            sheets[name, number] = sheets.get((name, number), "") + f"{value:g}"
+        return sheets
+
+    def drafts(self) -> Sheets:
+        drafts = {}
+        for name, number, draft in self.query(
+            "SELECT p.name, s.number, CAST(s.draft AS text) FROM frameworks_submission s "
+            "JOIN frameworks_rater p ON p.id = s.rater_id WHERE s.draft IS NOT NULL"
+        ):
+            answers = json.loads(draft)["answers"]
+            drafts[name, number] = "".join(f"{answers[k]:g}" for k in KEYS if k in answers)
+        return drafts
+
+    def counted_twice(self) -> int:
+        """Submits that took effect again when repeated. These raters never correct an answer."""
+        return len(self.query("SELECT 1 FROM frameworks_submission WHERE version > 1"))
+
+    def imported(self) -> int:
+        """How many ratings have come from files since the study was set up."""
+        sql = (
+            "SELECT count(*) FROM frameworks_rating r JOIN frameworks_importrun i "
+            "ON i.id = r.run_id WHERE i.user_id IS NOT NULL"
+        )
+        return int(self.query(sql)[0][0])
+
+
+def ratings_file(raters: list[str], conversations: int) -> bytes:
+    """A row a rating. The raters mostly agree."""
+    rows = (
+        f"c{n},{rater},{key},{(n * 7 + k + (n * k % (at + 3) == 1)) % 5 + 1}\n"
+        for at, rater in enumerate(raters)
+        for n in range(conversations)
+        for k, key in enumerate(KEYS)
+    )
+    return f"conversation_id,rater,dimension,value\n{''.join(rows)}".encode()
+
+
+def _set_up(raters: int, conversations: int) -> dict[str, str]:
+    import django
+
+    django.setup()
+    from django.conf import settings
+    from django.contrib.auth.models import User
+    from django.core.management import call_command
+    from django.test import Client
+    from django.utils import timezone
+
+    from frameworks.models import Kind, Study
+
+    def attune(*arguments: object) -> None:
+        with Path(os.devnull).open("w") as nowhere:
+            call_command(*map(str, arguments), stdout=nowhere, stderr=nowhere)
+
+    attune("create_study", SLUG, "--framework", "lend_an_ear")
+    file = settings.ATTUNE_HOME / "file.csv"
+    post, reply = "I have not slept well since I lost my job. " * 6, "That sounds hard. " * 12
+    file.write_text(
+        "id,post,reply\n" + "".join(f"c{n},{post},{reply}\n" for n in range(conversations))
+    )
+    attune("import_conversations", file, "--study", SLUG)
+    file.write_bytes(ratings_file(["e0", "e1", "e2"], conversations))
+    attune("import_ratings", file, "--study", SLUG, "--kind", "expert")
+    attune("set_gold", "--study", SLUG, "--raters", "e0,e1,e2")
+
+    study, users = Study.objects.get(slug=SLUG), [User.objects.create_superuser("manager")]
+    for name in (f"rater{n}" for n in range(raters)):
+        users.append(User.objects.create_user(name))
+        study.raters.create(name=name, kind=Kind.CROWD, user=users[-1], started_at=timezone.now())
+    sessions = {}
+    for user in users:
+        client = Client()
+        client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        sessions[user.username] = client.cookies[settings.SESSION_COOKIE_NAME].value
+    return sessions
+
+
+if __name__ == "__main__":
+    print(json.dumps(_set_up(*map(int, sys.argv[1:]))))

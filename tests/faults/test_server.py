@@ -1,0 +1,80 @@
+import asyncio
+import random
+import signal
+from contextlib import closing
+
+import pytest
+from django.db import ConnectionHandler
+
+from annotation_site import database
+from benchmarks.visitors import Manager, Rater, lost
+from tests.faults.steps import children_of, have_ended, saving, submit_one, until
+
+
+def test_fifty_kills_during_saves_lose_and_double_nothing(on_sqlite):
+    site, moments = on_sqlite, random.Random(0)
+    raters = [Rater(site, name) for name in site.sessions]
+
+    async def go():
+        with site.running():
+            for rater in raters:
+                await rater.open()
+        workers = []
+        for _ in range(50):
+            with site.running() as server:
+                async with saving(raters) as outcomes:
+                    await until(lambda seen=outcomes: seen.count("saved") >= 3)
+                    await asyncio.sleep(moments.uniform(0, 0.1))
+                    workers += await children_of(server)
+                    server.kill()
+                assert "failed" in outcomes
+            assert lost(site, raters) == 0
+        with site.running():
+            for rater in raters:
+                await submit_one(rater)
+        await until(lambda: have_ended(workers))
+
+    asyncio.run(go())
+    assert site.submitted() == {k: v for rater in raters for k, v in rater.submitted.items()}
+    assert len(site.submitted()) > 20
+    assert (site.counted_twice(), site.query("PRAGMA integrity_check")) == (0, [("ok",)])
+
+    with closing(site.connect()) as tampering, tampering:  # The check itself can fail.
+        tampering.execute("UPDATE frameworks_rating SET value = 0 WHERE run_id IS NULL")
+    assert lost(site, raters) == len(site.submitted())
+
+
+def test_sqlite_is_set_to_keep_a_write_through_a_power_cut(tmp_path, django_db_blocker):
+    connections = ConnectionHandler({"default": database.configured("", tmp_path)})
+    with django_db_blocker.unblock(), closing(connections["default"]) as own, own.cursor() as sql:
+        assert sql.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        assert sql.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
+    site = on_sqlite
+    raters = [Rater(site, name) for name in site.sessions]
+
+    async def go(server):
+        for rater in raters:
+            await rater.open()
+        await Manager(site).open_report()
+        children = await children_of(server)
+        with closing(site.connect()) as lock:
+            lock.execute("BEGIN IMMEDIATE")  # as an import would, so that the saves are under way
+            saves = asyncio.gather(*(rater.save() for rater in raters))
+            await asyncio.sleep(1)
+            server.send_signal(stop)
+            await asyncio.sleep(1)
+            assert not saves.done()
+            with pytest.raises(ConnectionRefusedError):
+                await asyncio.open_connection("127.0.0.1", site.port)
+        await saves
+        assert server.wait(15) == 0
+        assert have_ended(children)
+
+    with site.running() as server:
+        asyncio.run(go(server))
+    assert (len(site.drafts()), lost(site, raters)) == (len(raters), 0)
+    assert "Traceback" not in site.log.read_text()
