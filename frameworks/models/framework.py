@@ -10,9 +10,11 @@ class Translatable:
 
     @property
     def translated(self) -> Self:
-        """A copy to show, in the page's language as far as it is translated. Never save it."""
+        """What to show, in the page's language as far as it is translated. Never save it."""
+        if not (fields := self.translations and self.translations.get(get_language())):
+            return self
         shown = copy.copy(self)
-        vars(shown).update(self.translations.get(get_language(), {}))
+        vars(shown).update(fields)
         return shown
 
 

@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Avg, Exists, Max, Model, OuterRef, QuerySet
 from django.utils import timezone
 
+from frameworks.models import sql
 from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
@@ -83,10 +84,14 @@ def write(
     origin: Origin,
     user: User | None = None,
     run: ImportRun | None = None,
+    submissions: Mapping[Sheet, int] | None = None,
 ) -> None:
-    """Store what `compare` found, keeping each value that is replaced."""
+    """Store what `compare` found, keeping each value that is replaced.
+
+    Give the `submissions` if they are already stored as submitted.
+    """
     run_pk = run.pk if run else None
-    submissions = _submit(study, difference.new, origin)
+    submissions = submissions or _submit(study, difference.new, origin)
     _insert(
         Rating,
         _RATING_FIELDS,
@@ -167,6 +172,9 @@ def erase(rows: QuerySet[Any]) -> None:
 
 def _pools(study: Study) -> list[Pool]:
     """Ask after `Study.advance`, under whose lock no other member's write can go unseen."""
+    any_pool = "SELECT 1 FROM {pool} p JOIN {rater} r ON r.id = p.rater_id WHERE r.study_id = %s"
+    if not sql.rows(any_pool, study.pk):
+        return []
     return list(Pool.objects.filter(rater__study=study).select_related("rater"))
 
 
@@ -282,10 +290,10 @@ def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Subm
     )
 
 
-def _execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
+def _execute_many(statement: str, rows: Iterable[Sequence[Any]]) -> None:
     if rows:
         with connection.cursor() as cursor:
-            cursor.executemany(sql, rows)  # type: ignore[arg-type]
+            cursor.executemany(statement, rows)  # type: ignore[arg-type]
 
 
 def _now() -> str | None:

@@ -3,6 +3,7 @@ from collections.abc import Collection, Iterable
 
 from django.db import models
 
+from frameworks.models import sql
 from frameworks.models.framework import Framework
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
@@ -58,6 +59,11 @@ class Study(models.Model):
     quotes = models.CharField(max_length=8, choices=Quotes, default=Quotes.OFF)
     margin = models.FloatField(default=0.1, help_text="How far below the panel is still its level.")
     revision = models.PositiveBigIntegerField(default=0, editable=False)
+    with_text = models.PositiveIntegerField(
+        default=0,
+        editable=False,
+        help_text="Counted by `advance`, since every rating page shows it.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     # Training
@@ -110,15 +116,27 @@ class Study(models.Model):
     def advance(self, rated: Collection[int] = (), everything: bool = False) -> None:
         """Tell open reports of a change; `rated` are the conversations whose ratings it touched.
 
+        A change to the conversations themselves is one to `everything`.
         Call this last in the transaction that makes the change. The row lock then puts revisions
         in the order of their commits, and nothing can slip into a study that was just closed.
         """
-        Study.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
-        self.revision, self.state = Study.objects.values_list("revision", "state").get(pk=self.pk)
+        sql.rows("UPDATE {study} SET revision = revision + 1 WHERE id = %s", self.pk)
+        found = sql.rows("SELECT revision, state FROM {study} WHERE id = %s", self.pk)
+        if not found:
+            raise Refusal(f"The study {self.slug} has been deleted.")
+        self.revision, self.state = found[0]
         self.require_open()
+        if everything:
+            self.with_text = self.conversations.with_text().count()
+            sql.update(self, ["with_text"])
         if rated or everything:
             only = next(iter(rated)) if len(rated) == 1 else None
-            Revision.objects.create(study=self, number=self.revision, conversation_pk=only)
+            sql.rows(
+                "INSERT INTO {revision} (study_id, number, conversation_pk) VALUES (%s, %s, %s)",
+                self.pk,
+                self.revision,
+                only,
+            )
 
 
 class Revision(models.Model):

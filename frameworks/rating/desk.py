@@ -8,15 +8,21 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from frameworks.models import WHOLE, Conversation, Dimension, Study
 from frameworks.rating.forms import NOT_APPLICABLE, SKIP_REASONS
 from frameworks.rating.questions import Question
 from frameworks.rating.quotes import MOST_A_QUESTION
+from frameworks.rating.receipts import is_fetch
 from frameworks.rating.saving import Work
 
 _MOST_ERRORS = 5
+_DRAWN = [
+    field.attname for field in Dimension._meta.concrete_fields if field.name != "translations"
+]
 
 
 class Asked(NamedTuple):
@@ -34,6 +40,11 @@ class Step:
     turn: int
     text: str
     questions: list[Asked]
+
+    @property
+    def mark(self) -> str:
+        """All that its questions are drawn from, by which the drawing is cached."""
+        return repr([(*map(vars(q.dimension).get, _DRAWN), *q[1:]) for q in self.questions])
 
 
 def desk(
@@ -81,8 +92,16 @@ def desk(
         "opened": int(time.time()),
         "skip_reasons": SKIP_REASONS,
         "longest_comment": settings.ATTUNE_MAX_COMMENT_LENGTH,
-        "words": script_words(),
+        "words": script_words,
     }
+
+
+def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpResponse:
+    """The page's script needs only the desk, which it puts in place of the last one."""
+    template = "rating/desk.html" if is_fetch(request) else "rating/rate.html"
+    response = render(request, template, context, status=status)
+    response["Content-Location"] = context["here"]
+    return response
 
 
 def script_words() -> dict[str, str]:

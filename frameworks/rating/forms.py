@@ -39,7 +39,7 @@ class RatingForm(forms.Form):
         self, study: Study, conversation: Conversation, questions: Sequence[Question], data: Any
     ) -> None:
         super().__init__(data)
-        self._study, self._turns, self._questions = study, conversation.turns, questions
+        self._study, self._turns, self.questions = study, conversation.turns, questions
         self._is_submit = data.get("action") == "submit"
         self.fields["skip_reason"].required = data.get("action") == "skip"
         self.fields["skip_reason"].error_messages["required"] = _("Choose a reason for skipping.")
@@ -55,13 +55,13 @@ class RatingForm(forms.Form):
         return comment
 
     def clean(self) -> None:
-        for question in self._questions:
+        for question in self.questions:
             self._read_answer(question)
         if self._study.quotes != Study.Quotes.OFF:
             self._read_quotes()
         if self._is_submit and self._study.quotes == Study.Quotes.REQUIRED:
             supported = {quote["question"] for quote in self._quotes}
-            for question in self._questions:
+            for question in self.questions:
                 answer = self._answers.get(question.key)
                 is_present = answer is not None and answer > question.dimension.scale_min
                 if is_present and question.key not in supported:
@@ -98,14 +98,14 @@ class RatingForm(forms.Form):
 
     def _read_quotes(self) -> None:
         """The script sends a list. Without it, words are typed, and quotes ticked for removal."""
-        keys = {question.key for question in self._questions}
+        keys = {question.key for question in self.questions}
         try:
             sent = quotes.read(self.data.get("quotes", ""), self._turns, keys)
         except ValueError:
             sent = []
             self.add_error(None, _("Your quotes do not fit this text. Select them again."))
         self._quotes = [q for place, q in enumerate(sent) if f"unquote-{place}" not in self.data]
-        for question in self._questions:
+        for question in self.questions:
             if words := self.data.get(f"words-{question.key}", "").strip():
                 if quote := quotes.found(question.key, words, self._turns, question.turn):
                     self._quotes.append(quote)

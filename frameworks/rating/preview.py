@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Status, Study, Submission
-from frameworks.rating.desk import desk
+from frameworks.rating.desk import desk, respond, script_words
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import questions_on
 from frameworks.rating.receipts import is_fetch
@@ -19,7 +19,7 @@ def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
     """`page` is "consent", "guidelines", or the number of a conversation."""
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
-    total = study.conversations.with_text().count()
+    total = study.with_text
     context = {"study": study, "is_preview": True, "total": total}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
         return _rate(request, study, int(page), context)
@@ -47,14 +47,15 @@ def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> Htt
         "takes_answers": True,
         "sheet": f"preview{secrets.token_hex(8)}",
         "owner": "nobody",
+        "here": _address(study, number),
         "guidelines_url": _address(study, "guidelines"),
         "before": number > 1 and _address(study, number - 1),
         "after": number < context["total"] and _address(study, number + 1),
     }
-    context["words"] |= dict.fromkeys(
+    context["words"] = script_words() | dict.fromkeys(
         ("saved", "submit", "skip"), translation.gettext("This is a preview. Nothing is saved.")
     )
-    return render(request, "rating/rate.html", context, status=422 if errors else 200)
+    return respond(request, context, 422 if errors else 200)
 
 
 def _address(study: Study, page: int | str) -> str:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
-from django.db.models import Count, Max, Q
+from django.db import connection, transaction
 from django.utils import timezone
 
-from frameworks.models import Origin, Phase, Qualification, Rater, Status, Study, Submission
-from frameworks.rating import sharing, training
+from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission, sql
+from frameworks.rating import dealt, sharing, training
 
 
 @dataclass
@@ -24,24 +23,22 @@ class Progress:
 
 
 def progress_of(rater: Rater) -> Progress:
-    study = rater.study
-    own = rater.submissions.filter(conversation__turn_count__gt=0).exclude(phase=Phase.PRACTICE)
-    counts = own.aggregate(
-        submitted=Count("pk", filter=Q(status=Status.SUBMITTED)),
-        skipped=Count("pk", filter=Q(status=Status.SKIPPED)),
-        open=Count("pk", filter=Q(status=Status.DRAFT)),
-        working=Count("pk", filter=Q(status=Status.DRAFT) & ~Q(phase=Phase.QUALIFICATION)),
+    study, tally = rater.study, dealt.tally(rater)
+    submitted, skipped, drafts = (
+        tally.of(status, without=Phase.PRACTICE)
+        for status in (Status.SUBMITTED, Status.SKIPPED, Status.DRAFT)
     )
-    progress = Progress(counts["submitted"], counts["skipped"], None)
-    allowed = sharing.allowance(rater)
-    if study.raters_each is not None and allowed is None:
+    progress, allowed = Progress(submitted, skipped, None), sharing.allowance(rater)
+    if allowed is None:
+        if study.raters_each is None:
+            practised = sum(n for (_, phase), n in tally.counts.items() if phase == Phase.PRACTICE)
+            progress.total = study.with_text - practised - len(training.practice_left(rater))
         return progress
 
     qualification = training.qualification_left(rater)
     rest = sharing.open_to(rater).exclude(pk__in=[*training.practice_left(rater), *qualification])
-    if allowed is not None:
-        rest = rest[: max(allowed - counts["working"], 0)]
-    progress.total = progress.done + counts["open"] + len(qualification) + rest.count()
+    room = max(allowed - drafts + tally.counts[Status.DRAFT, Phase.QUALIFICATION], 0)
+    progress.total = progress.done + drafts + len(qualification) + rest[:room].count()
     return progress
 
 
@@ -75,13 +72,13 @@ def next_submission(rater: Rater) -> Submission | None:
     """The conversation that the rater has open, or else a new one. None when there is none."""
     training.settle(rater)
     with transaction.atomic():
-        _lock(rater)
+        lock(rater)
         if not (rater.study.is_open and may_rate(rater)):
             return None
-        unfinished = rater.submissions.filter(status=Status.DRAFT).order_by("number").first()
-        if unfinished and keep_place(unfinished):
-            return unfinished
-        return None if rater.study.is_paused else _deal(rater)
+        while (tally := dealt.tally(rater)).open_number:
+            if keep_place(unfinished := dealt.numbered(rater, tally.open_number)):
+                return unfinished
+        return None if rater.study.is_paused else _deal(rater, tally.last_number + 1)
 
 
 @transaction.atomic
@@ -90,7 +87,9 @@ def keep_place(submission: Submission) -> bool:
     study, until = submission.rater.study, submission.reserved_until
     draft = Submission.objects.filter(pk=submission.pk, status=Status.DRAFT)
     if study.raters_each and submission.phase == Phase.MAIN and until and until <= timezone.now():
-        _lock(submission.rater)
+        lock(submission.rater)
+        sql.reload(submission, ["status"])
+        _lock_places(study)
         is_free = sharing.with_places(study).filter(pk=submission.conversation_id).exists()
         is_free = is_free or sharing.works_apart(submission.rater)
         if not is_free and draft.filter(reserved_until=until).update(status=Status.LAPSED):
@@ -100,29 +99,38 @@ def keep_place(submission: Submission) -> bool:
     return True
 
 
-def _lock(rater: Rater) -> None:
-    """Two tabs must not be dealt two conversations, nor two raters the last place."""
-    own = ["qualification", "excluded_at", "withdrawn_at"]
-    rater.refresh_from_db(fields=own, from_queryset=Rater.objects.select_for_update(no_key=True))
-    if rater.study.raters_each:
-        Study.objects.select_for_update(no_key=True).get(pk=rater.study_id)
+def lock(rater: Rater) -> None:
+    """So that two tabs are not dealt two. Locks go in the order rater, submission, study."""
+    sql.reload(rater, ["qualification", "excluded_at", "withdrawn_at"])
 
 
-def _deal(rater: Rater) -> Submission | None:
-    number = (rater.submissions.aggregate(last=Max("number"))["last"] or 0) + 1
+def _lock_places(study: Study) -> None:
+    """So that two raters are not dealt the last place."""
+    if study.raters_each:
+        sql.reload(study, [])
+
+
+def _deal(rater: Rater, number: int) -> Submission | None:
+    _lock_places(rater.study)
     deal = training.draw(rater, number)
     if deal is None and rater.qualification != Qualification.PENDING:
         deal = sharing.draw(rater, number)
     if deal is None:
         return None
-    fields = {
-        "status": Status.DRAFT,
-        "phase": deal[1],
-        "reserved_until": sharing.reservation_end(rater.study),
-    }
-    # One that lapsed keeps its number and its draft.
-    return rater.submissions.update_or_create(
-        conversation_id=deal[0],
-        defaults=fields,
-        create_defaults=fields | {"number": number, "origin": Origin.BROWSER},
-    )[0]
+    # One that lapsed keeps its number and its draft. If an import has just rated it, draw again.
+    sql.rows(
+        """INSERT INTO {submission}
+        (rater_id, conversation_id, phase, number, reserved_until, status, origin)
+        VALUES (%s, %s, %s, %s, %s, 'draft', 'browser')
+        ON CONFLICT (rater_id, conversation_id) DO UPDATE
+        SET status = 'draft', phase = excluded.phase, reserved_until = excluded.reserved_until
+        WHERE {submission}.status = 'lapsed'""",
+        rater.pk,
+        deal[0],
+        deal[1].value,
+        number,
+        connection.ops.adapt_datetimefield_value(sharing.reservation_end(rater.study)),
+    )
+    own = "SELECT number FROM {submission} WHERE rater_id = %s AND conversation_id = %s"
+    found = sql.rows(own + " AND status = 'draft'", rater.pk, deal[0])
+    return dealt.numbered(rater, found[0][0]) if found else _deal(rater, number)

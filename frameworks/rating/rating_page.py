@@ -1,20 +1,20 @@
 """The rating page. It shows a conversation by the rater's own number for it, never by its id."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.db.models import Q
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from frameworks.models import Phase, Qualification, Status, Submission
-from frameworks.rating import queue, saving, way
-from frameworks.rating.desk import desk
+from frameworks.models import Dimension, Qualification, Status, Submission
+from frameworks.rating import dealt, queue, saving, way
+from frameworks.rating.desk import desk, respond
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import Question, questions_on
 from frameworks.rating.receipts import is_fetch
@@ -25,9 +25,10 @@ from frameworks.refusal import Refusal
 def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     if not request.user.is_authenticated:
         return _sign_in_first(request)
-    rater = way.rater_of(request, slug)
-    submission = get_object_or_404(rater.submissions.select_related("conversation"), number=number)
-    questions = questions_on(submission.conversation, rater.study.framework.dimensions.all())
+    if (submission := dealt.of_user(request.user.pk, slug, number)) is None:
+        raise Http404
+    rater, dimensions = submission.rater, dealt.dimensions_of(submission.rater.study)
+    questions = questions_on(submission.conversation, dimensions)
     if request.method != "POST":
         return _show(request, submission, questions)
 
@@ -36,7 +37,7 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     form = RatingForm(rater.study, submission.conversation, questions, request.POST)
     try:
         if form.is_valid():
-            return _save(request, submission, form)
+            return _save(request, submission, form, dimensions)
         if "comment" not in form.errors:
             with suppress(saving.Outdated):
                 saving.save_draft(submission, form.work)
@@ -64,21 +65,31 @@ def _show(request: HttpRequest, submission: Submission, questions: list[Question
     return _page(request, submission, questions, work)
 
 
-def _save(request: HttpRequest, submission: Submission, form: RatingForm) -> HttpResponse:
-    if form.cleaned_data["action"] == "draft":
+def _save(
+    request: HttpRequest, submission: Submission, form: RatingForm, dimensions: list[Dimension]
+) -> HttpResponse:
+    rater, action = submission.rater, form.cleaned_data["action"]
+    if action == "draft":
         saving.save_draft(submission, form.work)
         return HttpResponse(status=204) if is_fetch(request) else redirect(request.path)
-    if form.cleaned_data["action"] == "skip":
-        saving.skip(submission, form.work, form.cleaned_data["skip_reason"])
-    else:
-        saving.submit(submission, form.work)
-        if submission.phase == Phase.PRACTICE:
+    # Saving and dealing share one commit, unless scoring a qualification would hold it up.
+    was_pending = rater.qualification == Qualification.PENDING
+    with nullcontext() if was_pending else transaction.atomic():
+        if not was_pending:
+            queue.lock(rater)
+        if action == "skip":
+            saving.skip(submission, form.work, form.cleaned_data["skip_reason"])
+        else:
+            saving.submit(submission, form.work, form.questions)
+        if submission.status == Status.PRACTISED:
             return redirect(request.path)
-    was_pending = submission.rater.qualification == Qualification.PENDING
-    response = way.onward(submission.rater)
-    if was_pending and submission.rater.qualification == Qualification.PASSED:
+        following = way.following(rater)
+    if was_pending and rater.qualification == Qualification.PASSED:
         messages.success(request, _("You have passed the qualification."))
-    return response
+    if isinstance(following, str) or not is_fetch(request):
+        return redirect(way.address(rater, following))
+    questions = questions_on(following.conversation, dimensions)
+    return _page(request, following, questions, saving.current_work(following))
 
 
 def _page(
@@ -89,24 +100,21 @@ def _page(
     errors: list[str] | None = None,
     status: int = 200,
 ) -> HttpResponse:
-    rater, number, slug = submission.rater, submission.number or 0, submission.rater.study.slug
-    kept = rater.submissions.exclude(Q(status=Status.LAPSED, draft__isnull=True)).order_by("number")
-    numbers = kept.values_list("number", flat=True)
-    before, after = (
-        numbers.filter(number__lt=number).last(),
-        numbers.filter(number__gt=number).first(),
-    )
+    rater, (before, after) = submission.rater, dealt.neighbours(submission)
+    start = reverse("resume", args=[rater.study.slug])
     context = desk(rater.study, submission.conversation, questions, work, errors) | {
         "submission": submission,
         "takes_answers": rater.study.is_open and queue.may_rate(rater),
         "sheet": _sheet(submission),
         "owner": way.owner_mark(rater),
         "progress": queue.progress_of(rater),
-        "guidelines_url": reverse("guidelines", args=[slug]),
-        "before": before and reverse("rate", args=[slug, before]),
-        "after": after and reverse("rate", args=[slug, after]),
+        "here": f"{start}{submission.number}/",
+        "guidelines_url": f"{start}guidelines/",
+        "progress_url": f"{start}progress/",
+        "before": before and f"{start}{before}/",
+        "after": after and f"{start}{after}/",
     }
-    return render(request, "rating/rate.html", context, status=status)
+    return respond(request, context, status)
 
 
 def _sign_in_first(request: HttpRequest) -> HttpResponse:

@@ -1,6 +1,6 @@
 """Drafts, submits and skips from the browser."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,12 +8,14 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Origin, Phase, Status, Study, Submission, ledger
+from frameworks.models import Origin, Phase, Status, Study, Submission, ledger, sql
 from frameworks.rating import quotes as quoting
-from frameworks.rating.questions import question_key, questions_on
+from frameworks.rating.questions import Question, question_key
 from frameworks.rating.queue import may_rate
 from frameworks.rating.sharing import reservation_end
 from frameworks.refusal import Refusal
+
+_OWN = [f.name for f in Submission._meta.concrete_fields if not (f.is_relation or f.primary_key)]
 
 
 class Outdated(Refusal):
@@ -57,11 +59,11 @@ def save_draft(submission: Submission, work: Work) -> None:
         raise Outdated(_("This conversation has since been submitted or skipped in another tab."))
     _keep_as_draft(submission, work)
     submission.reserved_until = reservation_end(submission.rater.study)
-    submission.save()
+    sql.update(submission, _OWN)
 
 
 @transaction.atomic
-def submit(submission: Submission, work: Work) -> None:
+def submit(submission: Submission, work: Work, questions: Sequence[Question]) -> None:
     """Sending the same answers again changes nothing, so a browser may retry freely."""
     _lock(submission, work)
     if submission.status == Status.PRACTISED:  # They have seen gold, so the first answers stand.
@@ -81,11 +83,11 @@ def submit(submission: Submission, work: Work) -> None:
     submission.version += 1
     if submission.phase == Phase.PRACTICE:
         submission.status, submission.draft = Status.PRACTISED, work.content
-        submission.save()
+        sql.update(submission, _OWN)
     else:
         submission.status, submission.draft = Status.SUBMITTED, None
-        submission.save()
-        _write(submission, work)
+        sql.update(submission, _OWN)
+        _write(submission, work, questions, is_correction)
 
 
 @transaction.atomic
@@ -98,20 +100,27 @@ def skip(submission: Submission, work: Work, reason: str) -> None:
     submission.comment = work.comment
     submission.version += 1
     _keep_as_draft(submission, work)
-    submission.save()
+    sql.update(submission, _OWN)
     submission.rater.study.advance()
 
 
-def _write(submission: Submission, work: Work) -> None:
+def _write(
+    submission: Submission, work: Work, questions: Sequence[Question], is_correction: bool
+) -> None:
     rater, study = submission.rater, submission.rater.study
-    questions = questions_on(submission.conversation, study.framework.dimensions.all())
     answers = {
         (question.dimension.pk, question.turn): work.answers[question.key]
         for question in questions
         if question.key in work.answers
     }
-    difference = ledger.compare(study, {(rater.pk, submission.conversation_id): answers}, own=True)
-    ledger.write(study, difference, origin=Origin.BROWSER, user=rater.user)
+    sheet = rater.pk, submission.conversation_id
+    if is_correction:
+        difference, user = ledger.compare(study, {sheet: answers}, own=True), rater.user
+    else:  # Only a submitted one has ratings.
+        difference, user = ledger.Difference({sheet: answers}), None
+    ledger.write(
+        study, difference, origin=Origin.BROWSER, user=user, submissions={sheet: submission.pk}
+    )
     if _takes_quotes(submission):
         quoting.store(submission, work.quotes)
 
@@ -121,8 +130,7 @@ def _lock(submission: Submission, work: Work) -> None:
         raise Refusal(_("This study is closed, so your answers can no longer be changed."))
     if not may_rate(submission.rater):
         raise Refusal(_("You can no longer rate in this study."))
-    own = [field.attname for field in Submission._meta.concrete_fields if not field.is_relation]
-    submission.refresh_from_db(fields=own, from_queryset=Submission.objects.select_for_update())
+    sql.reload(submission, _OWN)
     # The form sends a running total, so a repeated request adds no time.
     submission.seconds = max(submission.seconds or 0, work.seconds)
 

@@ -6,12 +6,22 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThan
 from django.utils import timezone
 
-from frameworks.models import Conversation, Kind, Origin, Phase, Rater, Status, Study, Submission
+from frameworks.models import (
+    Conversation,
+    Kind,
+    Origin,
+    Phase,
+    Rater,
+    Status,
+    Study,
+    Submission,
+    sql,
+)
 from frameworks.rating.gold_conversations import gold_conversations
 from frameworks.refusal import Refusal
 from frameworks.studies.setup import update_study
@@ -20,7 +30,8 @@ from frameworks.wording import counted
 Conversations = QuerySet[Conversation]
 Deal = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
 
-_SAMPLE = 400
+_READ_WHOLE = 400  # conversations
+_SAMPLE = 32
 
 
 def reservation_end(study: Study) -> datetime:
@@ -90,7 +101,7 @@ def draw(rater: Rater, number: int) -> Deal | None:
     if works_apart(rater):
         own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
     elif study.raters_each is None:
-        own = _one_of(open_to(rater), study, generator)
+        own = _any_unseen(rater, generator)
     else:
         rest = unseen(rater, with_places(study).exclude(_is_common(study)))
         own = _one_of(rest, study, generator, by="taken")
@@ -183,11 +194,32 @@ def _one_of(
 
     Trying a sample of positions first costs the same in any study, where reading all would not.
     """
-    size = (study.conversations.aggregate(last=Max("position"))["last"] or 0) + 1
+    size = _positions(study)
     rows = conversations.order_by("position").values_list("pk", by or Value(0))
     found = []
-    if size > _SAMPLE:
+    if size > _READ_WHOLE:
         found = list(rows.filter(position__in=generator.sample(range(size), _SAMPLE)))
     found = found or list(rows)
     least = min((rank for _, rank in found), default=None)
     return generator.choice([pk for pk, rank in found if rank == least]) if found else None
+
+
+def _any_unseen(rater: Rater, generator: random.Random) -> int | None:
+    """`_one_of(open_to(rater))` where everyone rates everything, without the ORM's cost."""
+    unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
+        AND NOT EXISTS (SELECT 1 FROM {submission}
+            WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
+    size, own = _positions(rater.study), (rater.study_id, rater.pk)
+    tried = [generator.randrange(size) for _ in range(_SAMPLE)]
+    found = dict(
+        sql.rows(f"{unseen} AND position IN ({', '.join(['%s'] * _SAMPLE)})", *own, *tried)
+    )
+    if found:
+        return next(found[position] for position in tried if position in found)
+    few_left = sorted(sql.rows(unseen, *own))
+    return generator.choice(few_left)[1] if few_left else None
+
+
+def _positions(study: Study) -> int:
+    [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
+    return (last or 0) + 1

@@ -4,9 +4,10 @@ import hashlib
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from frameworks.models import Participant, Rater, Study
+from frameworks.models import Rater, Study, Submission, sql
 from frameworks.rating.queue import may_rate, next_submission
 
 
@@ -26,20 +27,30 @@ def consent_mark(study: Study) -> str:
 
 
 def onward(rater: Rater) -> HttpResponse:
-    slug = rater.study.slug
-    participant = Participant.objects.filter(rater=rater).first()
+    return redirect(address(rater, following(rater)))
+
+
+def following(rater: Rater) -> Submission | str:
+    """Their next conversation, or else the name of the page that they belong on."""
+    participant = is_participant(rater) and rater.participant
     if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
         if needs_consent(rater):
-            return redirect("consent", slug)
+            return "consent"
         if rater.started_at is None:
-            return redirect("guidelines", slug)
+            return "guidelines"
         if submission := next_submission(rater):
-            return redirect("rate", slug, submission.number)
-    return redirect("finish" if participant else "progress", slug)
+            return submission
+    return "finish" if participant else "progress"
+
+
+def address(rater: Rater, of: Submission | str) -> str:
+    if isinstance(of, str):
+        return reverse(of, args=[rater.study.slug])
+    return reverse("rate", args=[rater.study.slug, of.number])
 
 
 def is_participant(rater: Rater) -> bool:
-    return Participant.objects.filter(rater=rater).exists()
+    return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
 
 
 def owner_mark(rater: Rater) -> str:

@@ -1,6 +1,6 @@
 // Gets one form's answers to the server: in order, and retrying for as long as it takes.
 // Until the server has confirmed them, a copy stays in this browser's storage.
-import { element, say } from "./words.js";
+import { element, say } from "./page.js";
 
 const RETRY_MS = 2000;
 const PATIENCE_MS = 15000;
@@ -117,7 +117,8 @@ export class Outbox {
       if (response.status === 404) return ["gone"];
       // Only Attune's own answer counts: a hotel's Wi-Fi portal also says 200.
       if (!response.headers.has("X-Attune")) return ["failed"];
-      return ["answered", { url: response.url, html: await response.text(), isAccepted: response.ok }];
+      const url = new URL(response.headers.get("Content-Location") ?? "", response.url).href;
+      return ["answered", { url, html: await response.text(), isAccepted: response.ok }];
     } catch {
       return ["offline"];
     }

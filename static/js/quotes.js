@@ -1,6 +1,6 @@
 // Quotes: words selected in a turn, or typed, as evidence for a question.
 // The form's `quotes` field holds them. Offsets are in code points, as the server counts.
-import { element, say } from "./words.js";
+import { element, say } from "./page.js";
 
 const byId = (id) => document.getElementById(id);
 const field = () => byId("sheet").elements.quotes;

@@ -1,8 +1,6 @@
 // The rating page: keys, guidance, the clock, and turning to the next conversation in place.
 import { Outbox, withStorage } from "./outbox.js";
-import { drawQuotes, lacksQuote, quoteFor, quoteTyped } from "./quotes.js";
-import { entryOf, isUnanswered, markAnsweredSteps, showStepOf } from "./steps.js";
-import { element, say } from "./words.js";
+import { element, entryOf, isUnanswered, markAnsweredSteps, say, showStepOf } from "./page.js";
 
 const IDLE_MS = 120_000; // The clock stops this long after the rater's last sign of life.
 const PAUSE_MS = 700; // How long to wait for more typing.
@@ -10,6 +8,8 @@ const BURST_MS = 300;
 const ANSWER = ".scale input";
 
 const byId = (id) => document.getElementById(id);
+const quoteSetting = byId("sheet").dataset.quotes;
+const quoting = quoteSetting === "off" ? null : await import("./quotes.js");
 let form, questions, current, outbox, typed, typedTimer, commentTimer;
 let lastDropped = -Infinity;
 let lastSign = performance.now();
@@ -39,7 +39,7 @@ function open({ restore }) {
 }
 
 function begin() {
-  drawQuotes();
+  quoting?.drawQuotes();
   markAnsweredSteps();
   moveTo(Math.max(questions.findIndex(isUnanswered), 0), { scroll: false, opening: true });
 }
@@ -110,12 +110,13 @@ function report(state, page) {
 function show({ url, html, isAccepted }) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const desk = page.getElementById("desk");
-  if (!desk || page.documentElement.lang !== document.documentElement.lang) return location.assign(url);
+  const isAlike = desk?.lang === byId("desk").lang && page.getElementById("sheet").dataset.quotes === quoteSetting;
+  if (!isAlike) return location.assign(url);
   // A parsed document has no scripting, so what <noscript> holds would come alive.
   desk.querySelectorAll("noscript").forEach((part) => part.remove());
   const outcome = say(form.dataset.sent ?? "submit", form.dataset);
   byId("desk").replaceWith(desk);
-  document.title = page.title;
+  document.title = `${byId("heading").firstChild.textContent.trim()} · Attune`;
   if (url !== location.href) history.pushState(null, "", url);
   scrollTo(0, 0);
   open({ restore: isAccepted });
@@ -132,7 +133,7 @@ function finish(action) {
     moveTo(questions.indexOf(missing[0]));
     return nudge(say("needsAnswer"));
   }
-  const unsupported = action === "submit" ? questions.findIndex(lacksQuote) : -1;
+  const unsupported = action === "submit" && quoting ? questions.findIndex(quoting.lacksQuote) : -1;
   if (unsupported >= 0) {
     moveTo(unsupported);
     return nudge(say("needsQuote"));
@@ -212,7 +213,7 @@ const LETTERS = {
 };
 
 function leaveWords(input) {
-  const objection = quoteTyped(input);
+  const objection = quoting.quoteTyped(input);
   if (objection) nudge(objection);
   else moveTo(current);
 }
@@ -267,7 +268,7 @@ document.addEventListener("click", ({ target, detail }) => {
     scrollReading(1);
     return moveTo(current, { scroll: false });
   }
-  if (target.id === "quote") return nearest() && nudge(quoteFor(nearest()));
+  if (target.id === "quote") return nearest() && nudge(quoting.quoteFor(nearest()));
   const turn = target.closest("#steps button, .turn")?.dataset.turn;
   if (turn && (target.closest("#steps") || getSelection().isCollapsed)) {
     return moveToStep(form.querySelector(`.step[data-turn="${turn}"]:not(.shown)`));
@@ -281,7 +282,7 @@ document.addEventListener("focusin", ({ target }) => {
   const at = questions.indexOf(target.closest(".question"));
   if (at >= 0 && at !== current) moveTo(at, { scroll: false, focus: false });
 });
-document.addEventListener("change", ({ target }) => target.matches(".words") && nudge(quoteTyped(target)));
+document.addEventListener("change", ({ target }) => target.matches(".words") && nudge(quoting.quoteTyped(target)));
 document.addEventListener("input", ({ target }) => {
   if (target.matches(`${ANSWER}, [name=quotes]`)) {
     markAnsweredSteps();

@@ -1,4 +1,12 @@
-// Rating by turn: one turn's questions show at a time, and the conversation follows them.
+// Reading and arranging the page: its sentences, and which turn's questions are on show.
+
+/** The scripts' sentences come with the page, in its language. */
+export function say(name, values = {}) {
+  const words = JSON.parse(document.getElementById("words").textContent);
+  return words[name].replace(/\{(\w+)\}/g, (_, key) => values[key]);
+}
+
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 export const isUnanswered = (question) => !question.querySelector(":checked");
 
