@@ -125,7 +125,7 @@ def _act(request: HttpRequest, judge: Judge) -> None:
         from frameworks.judges.standing import standing_of
 
         if scope == "rest" and standing_of(judge).warnings and "anyway" not in request.POST:
-            raise Refusal("Read the warnings, and tick the box to go on all the same.")
+            raise Refusal("Read the warnings, and tick the box to go on anyway.")
         if (room := request.POST.get("max_tokens", "")).isdecimal():
             making.require_same(judge, replace(making.Recipe.of(judge), max_tokens=int(room[:9])))
             judge.max_tokens = int(room[:9])

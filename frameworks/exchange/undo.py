@@ -8,6 +8,7 @@
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -19,6 +20,7 @@ from frameworks.models import (
     Adjudication,
     ImportRun,
     JudgeReply,
+    JudgeRun,
     Origin,
     RatingChange,
     Status,
@@ -64,6 +66,11 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
     """The later work that depends on this import."""
+    lately = timezone.now() - timedelta(minutes=1)
+    running = JudgeRun.objects.filter(state__in=JudgeRun.BUSY, updated_at__gt=lately)
+    if busy := running.filter(judge__rater__study=run.study).first():
+        yield f"the judge {busy.judge} is running. Wait for it, or cancel it."
+
     kinds = {pk for pk, was in run.before.get("raters", {}).items() if was}
     live = run.study.imports.filter(undone_at=None).order_by("pk").distinct()
     after = live.filter(pk__gt=run.pk) if kinds else ()

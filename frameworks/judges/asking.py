@@ -21,7 +21,12 @@ _LONGEST_WAIT = 300
 _LONGEST_RAW = 200_000
 # The client would also send OpenAI's account headers, from the environment, to any endpoint.
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
-_TOO_LONG = re.compile(r"context.(length|size|window)|too long|too large", re.IGNORECASE)
+# These errors name a parameter, but are about its value or this one request.
+_NO_REFUSAL = re.compile(
+    r"context.(length|size|window)|too (long|large)|(less|greater) than|range|between|exceed"
+    r"|at most|validate.failed|does not match|failed to generate",
+    re.IGNORECASE,
+)
 # What an error must mention for each parameter to be given up, in the order that they are tried.
 _MENTIONS = {
     "max_tokens": "max_tokens",
@@ -140,7 +145,10 @@ class Asker:
 
     def _without_key(self, text: str) -> str:
         """A key of a few characters is a placeholder, and could match a rating."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        escaped = (
+            rf"(\\?{re.escape(c)}|\\u{ord(c):04x})" for c in self._key
+        )  # as JSON may write it
+        return re.sub("".join(escaped), "[key]", text, flags=re.I) if len(self._key) >= 8 else text
 
     def _own_headers(self, request: Any) -> None:
         for name in set(request.headers) - _HEADERS - {"x-stainless-raw-response"}:
@@ -155,7 +163,7 @@ def _blamed(error: openai.APIError, sent: dict[str, Any]) -> str | None:
     in_use = {*sent, sent.get("response_format", {}).get("type")}
     said = error.param or error.response.text
     blamed = (n for n, words in _MENTIONS.items() if n in in_use and re.search(words, said, re.I))
-    return None if _TOO_LONG.search(error.response.text) else next(blamed, None)
+    return None if _NO_REFUSAL.search(error.response.text) else next(blamed, None)
 
 
 def _may_pass(error: openai.APIError) -> bool:

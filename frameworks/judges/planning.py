@@ -52,6 +52,7 @@ class Plan:
 def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) -> Plan:
     """The first `limit` conversations with gold, without it, or (None) both in that order."""
     study = judge.rater.study
+    require_current(judge)
     ratable = study.conversations.with_text().exclude(match_key__in=judge.examples)
     gold = gold_conversations(study).exclude(match_key__in=judge.examples)
     rest = ratable.exclude(pk__in=gold.order_by().values("pk")).order_by("position")
@@ -80,8 +81,9 @@ def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) 
 def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) -> Iterator[Request]:
     """The requests on these conversations that have no answer, nor failed in this very `run`."""
     dimensions = list(judge.rater.study.framework.dimensions.all())
-    for start in range(0, len(pks), _BATCH):
-        batch, have = pks[start : start + _BATCH], defaultdict(set)
+    size = 1 if run else _BATCH  # A run reads each text just before sending it.
+    for start in range(0, len(pks), size):
+        batch, have = pks[start : start + size], defaultdict(set)
         if judge.pk:
             settled = Q(failure="") | Q(run=run) if run else Q(failure="")
             replies = judge.replies.filter(settled, conversation__in=batch)
@@ -91,10 +93,22 @@ def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) ->
         for conversation in filter(None, map(conversations.get, batch)):
             for question in questions_on(conversation, dimensions):
                 dimension, turn = question.dimension, question.turn
-                if prompts.part_name(dimension, turn != WHOLE) not in judge.parts:
-                    raise Refusal(
-                        f"The framework has changed since {judge} was made. Make a new judge."
-                    )
                 for repeat in range(1, judge.repeats + 1):
                     if (dimension.pk, turn, repeat) not in have[conversation.pk]:
                         yield Request(conversation, dimension, turn, repeat)
+
+
+def require_current(judge: Judge) -> None:
+    """A fixed prompt must not outlive its scale, nor carry words that were since taken out."""
+    study, outdated = judge.rater.study, f"since {judge} was made. Make a new judge."
+    for dimension in study.framework.dimensions.all():
+        for by_turn in [False] * dimension.is_of_whole + [True] * dimension.is_of_turns:
+            part = judge.parts.get(prompts.part_name(dimension, by_turn), {})
+            if part.get("scale") != prompts.scale_of(dimension):
+                raise Refusal(f"The framework's questions or scales have changed {outdated}")
+    shown = "".join(part["examples"] for part in judge.parts.values())
+    examples = list(study.conversations.filter(match_key__in=judge.examples))
+    if len(examples) < len(judge.examples) or any(
+        prompts.fenced(c.turns) not in shown for c in examples
+    ):
+        raise Refusal(f"The text of an example has changed {outdated}")

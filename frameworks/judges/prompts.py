@@ -53,6 +53,10 @@ def part_name(dimension: Dimension, by_turn: bool) -> str:
     return dimension.key + ":turn" * by_turn
 
 
+def scale_of(dimension: Dimension) -> str:
+    return "{} to {}".format(*dimension.scale) + ", or N/A" * dimension.allows_not_applicable
+
+
 def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> dict[str, str]:
     """The judge reads what a person would: the framework's guidance, and the study's own."""
     low, high = dimension.scale
@@ -70,6 +74,7 @@ def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> di
     ]
     or_null = ", or null if the question does not apply" * dimension.allows_not_applicable
     return {
+        "scale": scale_of(dimension),
         "guidance": "\n\n".join(filter(None, [study.framework.guidance, study.guidelines])),
         "examples": "\n\n".join(
             ["Here are examples that a panel has rated.", *shown] if shown else []

@@ -44,6 +44,10 @@ def read(raw: str, dimension: Dimension) -> Outcome:
         outcome = Outcome(Failure.REFUSAL, str(refusal or "The endpoint's filter stopped it."))
     elif choice.get("finish_reason") == "length":
         outcome = Outcome(Failure.CUT_OFF, "The reply ran out of tokens.")
+    elif choice.get("finish_reason") in ("error", "abort"):
+        outcome = Outcome(Failure.ERROR, "The endpoint broke the reply off.")
+    elif content.lstrip().startswith("<think>"):
+        outcome = Outcome(Failure.CUT_OFF, "The reply ends while the model is still thinking.")
     else:
         outcome = _answer(content, dimension)
     usage = body.get("usage") if isinstance(body.get("usage"), dict) else {}

@@ -14,9 +14,10 @@ from django.utils import timezone
 from frameworks import progress
 from frameworks.judges import endpoints, prompts
 from frameworks.judges.asking import Asker
-from frameworks.judges.planning import Request, unanswered
+from frameworks.judges.planning import Request, require_current, unanswered
 from frameworks.judges.reading import Failure, Outcome
-from frameworks.models import Judge, JudgeRun, Origin, Study, ledger
+from frameworks.judges.runs import require_able
+from frameworks.models import Judge, JudgeRun, Origin, ledger
 from frameworks.refusal import Refusal
 
 State = JudgeRun.State
@@ -80,13 +81,18 @@ class Runner:
             self._note(state=State.DONE, conversations=[], message="")
 
     def _beat(self) -> None:
-        """Say that the run lives, and learn whether it was cancelled or its study closed."""
+        """Say that the run lives, and learn whether it may go on."""
         pause = self._asker.resume_at - time.monotonic()
         message = f"The endpoint asked for a pause: {pause:.0f} s more." * (pause > 1)
         if not self._note(state=State.RUNNING, message=message):
             self._asker.stopping.set()
-        elif Study.objects.filter(raters__judge=self._judge, state=Study.State.CLOSED).exists():
-            self._stop("The study was closed.")
+            return
+        try:
+            now = Judge.objects.select_related("rater__study__framework").get(pk=self._judge.pk)
+            require_able(now)
+            require_current(now)
+        except Refusal as refusal:
+            self._stop(str(refusal))
 
     def _send(self, request: Request) -> None:
         def ask() -> None:

@@ -1,5 +1,6 @@
 """Starting, cancelling and reviving a judge's runs."""
 
+import time
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -15,15 +16,16 @@ from frameworks.refusal import Refusal
 State = JudgeRun.State
 
 SILENCE = timedelta(seconds=10)  # A live run is heard from every second.
+_LISTEN_SECONDS = 3
 _LONGEST_IN_LINE = timedelta(minutes=2)
 _TURN_SECONDS = 30  # Then it queues again, so that imports and other judges get the worker too.
 
 
 @transaction.atomic
 def begin(plan: Plan, user: User | None = None) -> JudgeRun:
-    """With a user it goes to a worker. A command does the work itself, and takes over any run."""
+    """With a user it goes to a worker. A command does the work itself: see `require_idle`."""
     judge = plan.judge
-    judge.rater.study.require_open()
+    require_able(judge)
     Judge.objects.filter(pk=judge.pk).update(max_tokens=judge.max_tokens)  # also its lock
     if user and judge.runs.filter(state__in=JudgeRun.BUSY).exists():
         raise Refusal(f"{judge} is already running.")
@@ -38,6 +40,21 @@ def begin(plan: Plan, user: User | None = None) -> JudgeRun:
     if run.in_background:
         work.enqueue(run.pk, run.attempt)
     return run
+
+
+def require_able(judge: Judge) -> None:
+    judge.rater.study.require_open()
+    if judge.rater.excluded_at:
+        raise Refusal(f"{judge} is excluded. Reinstate it under Raters to run it.")
+
+
+def require_idle(judge: Judge) -> None:
+    """Listen for a moment, since a run that was just killed looks like one that lives."""
+    heard = judge.runs.filter(state__in=JudgeRun.BUSY).values_list("updated_at", flat=True)
+    if (before := heard.last()) and timezone.now() - before < SILENCE:
+        time.sleep(_LISTEN_SECONDS)
+        if heard.last() not in (before, None):
+            raise Refusal(f"{judge} is already running. Wait for that run, or cancel it.")
 
 
 def cancel(judge: Judge, message: str = "") -> None:

@@ -12,6 +12,8 @@ from frameworks.reports.tables import verdicts
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
+_OF_MEMBER = {"note": "It is in the panel, and the test is for outsiders"}
+
 
 @dataclass
 class Standing:
@@ -41,7 +43,7 @@ def standing_of(judge: Judge) -> Standing:
                 "headline": VERDICTS[own.verdict],
                 "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
                 "test": tests.get(dimension, {}),
-                "why_untested": tests.get(dimension, {}).get("note", "").partition("; ")[0],
+                "why_untested": tests.get(dimension, _OF_MEMBER)["note"].partition("; ")[0],
             }
         )
     if verdict.verdict != AT_LEVEL:

@@ -131,7 +131,9 @@ class Analysis:
         """
         uncounted = f"Not counted: {why_uncounted(rater)}" * (not rater.is_counted)
         shown = len(self.judges[rater.pk].examples) if rater.pk in self.judges else 0
-        examples = f"Left out: the {counted(shown, 'example conversation')} in the judge's prompt"
+        examples = (
+            f"Left out: the {counted(shown, 'example conversation')} in the prompt of {rater}"
+        )
         notes = (
             *first,
             uncounted,

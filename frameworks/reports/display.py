@@ -42,6 +42,8 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
         text = shown(column, row[column])
         if column == "verdict":
             text = VERDICTS[text]
+        elif column == "dimension" and not text:
+            text = "All"
         elif column.startswith("dimension") or column == "most_disputed":
             titles = [title_of(by_slug[row["study"]], name, row) for name in text.split("; ")]
             text = ("; " if any("," in title for title in titles) else ", ").join(titles)

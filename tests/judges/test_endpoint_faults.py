@@ -7,7 +7,7 @@ from frameworks.models import Judge, JudgeReply, Rating
 from tests import make
 from tests.judges.endpoint import answer, completion, error, rated_number
 
-KEY = "sk-secret-0123456789"
+KEY = "sk-secret/0123456789"
 ONE = ("--examples", 0, "--limit", 1)
 
 
@@ -33,8 +33,17 @@ def test_refused_parameters_are_adapted_once_and_what_was_sent_is_recorded(judge
     assert make.report("judges", "--study", "s")[0]["temperature"] is None
 
 
-def test_too_long_a_prompt_is_a_failure_and_gives_up_no_parameter(judge, endpoint):
-    endpoint.behave = lambda _: error(400, "'max_tokens' is too large for the context length.")
+@pytest.mark.parametrize(
+    "said",
+    [
+        "'max_tokens' is too large for the context length.",
+        "max_tokens must be less than or equal to 4096",
+        "temperature: range: 0..1",
+        "Generated JSON does not match the expected schema.",
+    ],
+)
+def test_an_error_about_a_value_is_a_failure_and_gives_up_no_parameter(judge, endpoint, said):
+    endpoint.behave = lambda _: error(400, said)
     assert "1 request to go" in judge(*ONE, run=make.refusal)
     assert (len(endpoint.requests), Judge.objects.get().refused) == (1, [])
 
@@ -66,6 +75,8 @@ def test_an_ordinary_429_is_waited_out(judge, endpoint):
     [
         (completion("", "length"), "cut_off"),
         (completion('{"rating": 3}', "length"), "cut_off"),
+        (completion('<think>maybe {"rating": 2} but'), "cut_off"),
+        (completion('{"rating": 2}', "error"), "error"),
         (completion(None, refusal="I cannot."), "refusal"),
         (completion("", "content_filter"), "refusal"),
         *((answer(value), "off_scale") for value in (6, 3.5, True, None, "good", [3])),
@@ -137,10 +148,11 @@ def test_a_key_is_sent_and_never_stored_or_shown(judge, endpoint, monkeypatch, c
     endpoint.configure(api_key_env="LAB_KEY")
     assert "LAB_KEY, which is not set" in judge(*ONE, run=make.refusal)
     monkeypatch.setenv("LAB_KEY", KEY)
-    endpoint.behave = lambda _: error(status, f"The key {KEY} is wrong.")
+    escaped = KEY.replace("/", "\\/")
+    endpoint.behave = lambda _: (status, f'["{KEY}", "{escaped}"]', {})
     said = judge(*ONE, run=make.refusal)
     assert endpoint.requests[0].headers["Authorization"] == f"Bearer {KEY}"
-    assert KEY not in said + caplog.text + json.dumps(
+    assert "0123456789" not in said + caplog.text + json.dumps(
         list(JudgeReply.objects.values()), default=str
     )
 

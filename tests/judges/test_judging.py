@@ -2,18 +2,21 @@ import json
 import re
 import time
 from itertools import cycle
+from types import SimpleNamespace
 
 import krippendorff
 import numpy as np
 import pytest
+from django.utils import timezone
 from sklearn.metrics import cohen_kappa_score
 
 from frameworks.exchange import demo
-from frameworks.judges import runs
+from frameworks.judges import making, planning, runs
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
 from tests import make
-from tests.judges.endpoint import answer, completion, rated_number
+from tests.judges.conftest import ONE_QUESTION
+from tests.judges.endpoint import answer, completion, error, rated_number
 
 
 def truthful(request):
@@ -179,3 +182,57 @@ def test_the_admins_path_warns_of_a_judge_that_fell_short(judge, endpoint, manag
     assert len(endpoint.requests) == 16
     start("rest", anyway="on")
     assert "rated all 4 conversations without gold" in manager.get(url).text
+
+
+def stored_unrun(study, **recipe):
+    made = making.draft(study, "j", making.Recipe("local", "m", **recipe))
+    making.store(made)
+    return made
+
+
+def test_a_judge_does_not_outlive_its_scale(judge, endpoint, write):
+    make.command("load_framework", write(ONE_QUESTION.replace(b'"one"', b'"two"'), "f.toml"))
+    make.command("create_study", "t", "--framework", "two", "--conversations-from", "s")
+    stored_unrun(Study.objects.get(slug="t"), examples=0)
+    wider = ONE_QUESTION.replace(b'"one"', b'"two"').replace(b"max = 5", b"max = 7")
+    make.command("load_framework", write(wider, "f.toml"))
+    assert "scales have changed" in judge(slug="t", run=make.refusal)
+
+
+def test_words_taken_out_of_an_example_are_never_sent_again(judge, study, endpoint, write):
+    example = stored_unrun(study).examples[0]
+    redacted = write(f"id,post,reply\n{example},Trouble,Redacted")
+    make.command("import_conversations", redacted, "--study", "s", "--replace")
+    assert "text of an example has changed" in judge(run=make.refusal)
+    assert endpoint.requests == []
+
+
+def test_the_command_keeps_a_judge_that_it_did_not_make_and_runs_no_excluded_one(
+    judge, study, endpoint
+):
+    stored_unrun(study)
+    endpoint.behave = lambda _: error(404)
+    judge(run=make.refusal)
+    Rater.objects.filter(name="j").update(excluded_at=timezone.now())
+    assert "j is excluded" in judge(run=make.refusal)
+    assert len(endpoint.requests) == 1
+
+
+def test_the_command_warns_before_the_rest(judge):
+    judge("--only-gold")
+    assert "Warning: It falls short of the panel on Warmth" in judge("--dry-run").said
+
+
+@pytest.mark.parametrize("is_alive", [True, False])
+def test_a_live_run_is_left_alone_and_a_killed_one_taken_over(judge, study, monkeypatch, is_alive):
+    def meanwhile(seconds):
+        if is_alive:
+            JudgeRun.objects.update(updated_at=timezone.now())
+
+    runs.begin(planning.plan(stored_unrun(study)))
+    assert "j is running" in make.refusal("undo_import", study.imports.first().pk, "--study", "s")
+    monkeypatch.setattr(runs, "time", SimpleNamespace(sleep=meanwhile))
+    if is_alive:
+        assert "already running" in judge(run=make.refusal)
+    else:
+        assert "19 of 19" in judge().said

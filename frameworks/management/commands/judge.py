@@ -34,6 +34,8 @@ class Command(AttuneCommand):
         if limit is not None and not 0 < limit < 2**31:
             raise Refusal("--limit must be a number of conversations, from 1.")
         judge = _judge(Study.objects.named(options["study"]), options)
+        if not (is_new := judge.pk is None) and not dry_run:
+            runs.require_idle(judge)
         plan = planning.plan(judge, only_gold or None, limit)
         if not plan.in_scope:
             which = "text and gold" if only_gold else "text"
@@ -44,6 +46,11 @@ class Command(AttuneCommand):
             self.say(f"{judge} has already rated {counted(plan.in_scope, 'conversation')}.")
             return
         self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({judge.endpoint}).")
+        if not (is_new or only_gold):
+            from frameworks.judges.standing import standing_of
+
+            if (standing := standing_of(judge)).verdicts:
+                self.say(*(f"Warning: {warning}" for warning in standing.warnings))
         if dry_run:
             conversation, dimension, turn, _ = plan.first
             self.stdout.write(prompts.prompt(judge, dimension, turn, conversation.turns))
@@ -53,13 +60,15 @@ class Command(AttuneCommand):
         from frameworks.judges.runner import Runner
 
         plan.endpoint.key()
-        if judge.pk is None:
+        if is_new:
             making.store(judge)
         run = runs.begin(plan)
         Runner(run).go()
-        self._sum_up(JudgeRun.objects.get(pk=run.pk))
+        if (ended := JudgeRun.objects.filter(pk=run.pk).first()) is None:
+            raise Refusal("The judge was removed meanwhile.")
+        self._sum_up(ended, is_new)
 
-    def _sum_up(self, run: JudgeRun) -> None:
+    def _sum_up(self, run: JudgeRun, is_new: bool) -> None:
         self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
         if refused := run.judge.refused:
             self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
@@ -68,9 +77,10 @@ class Command(AttuneCommand):
             said = failed.filter(failure=failure).values_list("reason", flat=True)[0]
             self.say(f"{count:,} failed ({JudgeReply.Failure(failure).label.lower()}): {said}")
         if run.failed or run.state != JudgeRun.State.DONE:
-            if not run.judge.replies.exists() and run.judge.runs.count() == 1:
+            if is_new and not run.judge.replies.exists():
                 run.judge.rater.delete()  # A mistyped model should not use up the name.
                 run.judge.rater.study.advance()
+                self.say("Nothing was answered, so the judge was not kept.")
             left = counted(run.requests - run.answered, "request")
             raise Refusal(f"{run.message} {left} to go. Run this again to resume.".strip())
 

@@ -14,7 +14,7 @@ def count(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("frameworks", "0005_panel_apart"),
+        ("frameworks", "0006_shared_key"),
     ]
 
     operations = [
