@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
@@ -11,11 +12,20 @@ from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer
 from waitress.task import WSGITask
 
+from frameworks.accounts import proxy
+from frameworks.management.lanes import Lanes
+from frameworks.management.report_process import Environ, ReportProcess
+
 _GRACE = 20  # seconds for the requests under way
 _FILES = 4096
 
 
 class _Task(WSGITask):
+    def get_environment(self) -> Environ:
+        environ: Environ = super().get_environment()
+        environ["attune.is_aside"] = getattr(self.request, "is_aside", False)
+        return environ
+
     def set_close_on_finish(self) -> None:
         """waitress hangs up after any reply without a length, so also after each draft's 204."""
         is_asked = (
@@ -33,17 +43,19 @@ class Server:
     def __init__(self, host: str, port: int) -> None:
         self._sockets: dict[int, Any] = {}
         self._signals = 0
+        self._site, self._reports = get_wsgi_application(), ReportProcess()
         create_server(
-            get_wsgi_application(),
+            self._answer,
+            _dispatcher=Lanes(),
             map=self._sockets,
             host=host,
             port=port,
             ident="Attune",
-            threads=8,
             connection_limit=_most_connections(),
             # A browser opens up to six connections, and each turn of the loop looks at them all.
             channel_timeout=30,
             cleanup_interval=5,
+            **proxy.server_options(),
         )
         self._listeners = self._all(BaseWSGIServer)
         for listener in self._listeners:
@@ -60,9 +72,21 @@ class Server:
             signal.signal(number, count)
 
     def run(self) -> None:
-        while not self._signals:
-            self._turn()
-        # waitress's own `run` would drop the requests that wait, and the replies not yet sent.
+        # A save gives up the interpreter at each query, and by default waits 5 ms to get it back.
+        sys.setswitchinterval(0.001)
+        try:
+            while not self._signals:
+                self._turn()
+            self._finish()
+        finally:
+            self._reports.stop()
+
+    def _answer(self, environ: Environ, start_response: Callable[..., Any]) -> Any:
+        application = self._reports if environ["attune.is_aside"] else self._site
+        return application(environ, start_response)
+
+    def _finish(self) -> None:
+        """waitress's own `run` would drop the requests that wait, and the replies not yet sent."""
         for listener in self._listeners:
             wasyncore.dispatcher.close(listener)  # Its own `close` also ends the threads' trigger.
         deadline = time.monotonic() + _GRACE

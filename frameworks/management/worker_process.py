@@ -12,6 +12,7 @@ from django.conf import settings
 
 import annotation_site
 
+_WORKER = "-c", "from annotation_site.cli import main; main()", "worker", "--until-input-ends"
 _GRACE = 5  # seconds to finish a task, which is otherwise revived at the next start
 
 
@@ -19,12 +20,12 @@ _GRACE = 5  # seconds to finish a task, which is otherwise revived at the next s
 def worker_process() -> Iterator[None]:
     """It is started again if it dies, as when the system kills it for lack of memory."""
     stopping = Event()
-    running = [_launch()]
+    running = [launch(*_WORKER)]
 
     def watch() -> None:
         while not stopping.wait(3):
             if running[0].poll() is not None:
-                running[0] = _launch()
+                running[0] = launch(*_WORKER)
 
     watcher = Thread(target=watch, daemon=True)
     watcher.start()
@@ -40,17 +41,13 @@ def worker_process() -> Iterator[None]:
         running[0].wait()
 
 
-def _launch() -> subprocess.Popen[bytes]:
+def launch(*arguments: str, stdout: int | None = None) -> subprocess.Popen[bytes]:
+    """Python with these arguments. Its input ends when this process does."""
     return subprocess.Popen(
-        [
-            sys.executable,
-            "-c",
-            "from annotation_site.cli import main; main()",
-            "worker",
-            "--until-input-ends",
-        ],
+        [sys.executable, *arguments],
         stdin=subprocess.PIPE,
+        stdout=stdout,
         cwd=Path(annotation_site.__file__).parent.parent,  # so that it runs this very copy
         env=os.environ | {"ATTUNE_HOME": str(settings.ATTUNE_HOME)},
-        start_new_session=True,  # Ctrl+C is for the server, which then stops the worker.
+        process_group=0,  # Ctrl+C is for the server, which then stops the others.
     )

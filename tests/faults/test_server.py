@@ -7,7 +7,7 @@ import pytest
 from django.db import ConnectionHandler
 
 from annotation_site import database
-from benchmarks.visitors import Manager, Rater, lost
+from benchmarks.visitors import Connection, Manager, Rater, Unanswered, lost
 from tests.faults.steps import children_of, have_ended, saving, submit_one, until
 
 
@@ -59,7 +59,6 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
     async def go(server):
         for rater in raters:
             await rater.open()
-        await Manager(site).open_report()
         children = await children_of(server)
         with closing(site.connect()) as lock:
             lock.execute("BEGIN IMMEDIATE")  # as an import would, so that the saves are under way
@@ -78,3 +77,32 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
         asyncio.run(go(server))
     assert (len(site.drafts()), lost(site, raters)) == (len(raters), 0)
     assert "Traceback" not in site.log.read_text()
+
+
+def test_under_load_reports_move_to_a_process_that_is_replaced_and_stopped(on_sqlite):
+    site, manager = on_sqlite, Manager(on_sqlite)
+    raters = [Rater(site, name) for name in site.sessions]
+
+    async def go(server):
+        for rater in raters:
+            await rater.open()
+        heat_map = (await manager.open_report())[-1]
+        await manager.poll(heat_map)
+        [worker] = await children_of(server)
+        async with saving(raters) as outcomes:
+            await until(lambda: len(outcomes) > 150)
+            assert await manager.poll(heat_map) != heat_map
+            [reporter] = set(await children_of(server)) - {worker}
+            outsider = Connection(site.port, site.sessions["rater0"])
+            with pytest.raises(Unanswered, match="403"):
+                await outsider.ask(heat_map, "HX-Request: true")
+            reporter.kill()
+            with pytest.raises(Unanswered, match="503"):
+                await manager.poll(heat_map)
+            assert await manager.poll(heat_map) != heat_map
+        assert "failed" not in outcomes
+        return await children_of(server)
+
+    with site.running() as server:
+        children = asyncio.run(go(server))
+    assert (len(children), have_ended(children), server.returncode) == (2, True, 0)

@@ -24,6 +24,8 @@ class Command(AttuneCommand):
     def handle(self, *, until_input_ends: bool, **options: Any) -> None:
         if until_input_ends:
             Thread(target=_exit_with_parent, daemon=True).start()
+            if sys.platform != "win32":
+                os.nice(5)  # Raters come first. Any more would prolong its hold on the write lock.
         for name in ("django_tasks", "django_tasks_db"):
             logging.getLogger(name).setLevel(logging.ERROR)
         worker = Worker(
