@@ -7,6 +7,18 @@ import sys
 
 from frameworks import __version__
 
+# These leave the data alone, or must work on a database that Attune would refuse.
+_WITHOUT_DATA = {
+    "check",
+    "collectstatic",
+    "compilemessages",
+    "dbshell",
+    "makemessages",
+    "makemigrations",
+    "showmigrations",
+    "sqlmigrate",
+}
+
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "annotation_site.settings"
@@ -26,7 +38,20 @@ def main() -> None:
     else:
         from django.core.management import execute_from_command_line
 
+        _open_for_django(arguments[0])
         execute_from_command_line(["attune", *arguments])
+
+
+def _open_for_django(command: str) -> None:
+    """Django's own commands, such as `migrate`, get the same care for the data as Attune's."""
+    import django
+    from django.core.management import get_commands
+
+    django.setup()
+    if get_commands().get(command, "frameworks") != "frameworks" and command not in _WITHOUT_DATA:
+        from frameworks.storage.opening import open_for_good
+
+        open_for_good()
 
 
 def _overview() -> str:

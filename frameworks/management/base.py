@@ -5,18 +5,17 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError
 
 from frameworks import spreadsheets
 from frameworks.management.bar import progress_bar
 from frameworks.refusal import Refusal
-from frameworks.studies.framework_files import load_built_in
+from frameworks.storage import opening
 from frameworks.wording import listed
 
 _KNOWN_SUFFIXES = {
@@ -52,14 +51,12 @@ class AttuneCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            if self.uses_database:
-                _prepare_database()
-            with progress_bar():
+            with opening.opened() if self.uses_database else nullcontext(), progress_bar():
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from refusal
         except DatabaseError as error:
-            raise CommandError(f"The database of {settings.ATTUNE_HOME} failed: {error}") from error
+            raise CommandError(opening.failure(error)) from error
         except BrokenPipeError:  # as after `attune export | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
@@ -123,10 +120,3 @@ def _write_whole(chunks: Iterator[bytes], output: Path) -> None:
     finally:
         if not is_device and partial.exists():
             partial.unlink()
-
-
-def _prepare_database() -> None:
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    load_built_in()

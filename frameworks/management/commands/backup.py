@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from frameworks.management.base import AttuneCommand
+from frameworks.storage import locks
+from frameworks.storage.backing_up import back_up
+
+
+class Command(AttuneCommand):
+    help = "Write the whole site to one file. People can go on rating."
+    uses_database = False  # Opening it would upgrade it, and a backup belongs before that.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="such as attune-backup.zip")
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        with closing(locks.in_use()):
+            self.say(f"Wrote {file}, with {back_up(file)}.")

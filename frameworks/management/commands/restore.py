@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from frameworks.management.base import AttuneCommand
+from frameworks.storage.restoring import restore
+
+
+class Command(AttuneCommand):
+    help = "Check a backup, and make it this site. Stop Attune first."
+    uses_database = False  # It opens the database itself, once the file has passed its checks.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="what `attune backup` wrote")
+        parser.add_argument("--replace", action="store_true", help="even if this site has data")
+
+    def handle(self, *, file: Path, replace: bool, **options: Any) -> None:
+        self.say(*restore(file, replace))

@@ -1,0 +1,47 @@
+"""Files that hold a site's data: private to their owner, and there whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from django.conf import settings
+
+
+@contextmanager
+def scratch(within: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=".attune-partial-", dir=within) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Gives an empty file in a scratch folder. It takes the place of `path` if all goes well."""
+    with scratch(path.parent) as folder:
+        partial = folder / "partial"
+        partial.touch(mode=0o600)
+        yield partial
+        _flush(partial, os.O_RDWR)
+        partial.replace(path)
+    with suppress(OSError):  # Windows and some network drives cannot flush a folder.
+        _flush(path.parent, os.O_RDONLY)
+
+
+def safety_copy(name: str) -> Path:
+    """Where to keep what an upgrade or a restore is about to change."""
+    folder = settings.ATTUNE_HOME / "backups"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder / name
+
+
+def reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,83 @@
+"""Locks between processes. Each ends with its process, however that ends."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from django.conf import settings
+from django.db import connection
+
+from frameworks.refusal import Refusal
+
+_UPGRADE = int.from_bytes(b"attune")  # PostgreSQL names its advisory locks by number.
+_SHARED = "BEGIN; SELECT count(*) FROM sqlite_master"
+_SOLE = "PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"
+_STOP_FIRST = "Stop every server, worker and command of this site, and try again."
+
+
+def in_use() -> sqlite3.Connection:
+    """Keeps a restore out until it is closed, and first waits for one that is under way."""
+    return _wait_for("in-use.lock", _SHARED)
+
+
+@contextmanager
+def upgrading() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with closing(_wait_for("upgrade.lock", _SOLE)):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_UPGRADE])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_UPGRADE])
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Refuses while anything else uses the site."""
+    if (lock := _take("in-use.lock", _SOLE)) is None:
+        raise Refusal(f"Attune is running on {settings.ATTUNE_HOME}. {_STOP_FIRST}")
+    with closing(lock):
+        if connection.vendor == "postgresql":
+            _require_no_other_client()
+        yield
+
+
+def _require_no_other_client() -> None:
+    """Processes on other machines are seen only by their connections."""
+    with connection.cursor() as cursor:
+        for _ in range(5):  # A connection is listed for a moment after it is closed.
+            cursor.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
+                "AND usename = session_user AND backend_type = 'client backend' "
+                "AND pid <> pg_backend_pid()"
+            )
+            if not cursor.fetchall():
+                return
+            time.sleep(0.2)
+    raise Refusal(f"Something else is connected to the database. {_STOP_FIRST}")
+
+
+def _wait_for(name: str, how: str) -> sqlite3.Connection:
+    while (lock := _take(name, how)) is None:  # in short waits, since Ctrl+C cannot end one
+        pass
+    return lock
+
+
+def _take(name: str, how: str) -> sqlite3.Connection | None:
+    """An empty SQLite file gives shared and sole locks on every system, unlike `fcntl`."""
+    path = settings.ATTUNE_HOME / name
+    lock = None
+    try:
+        lock = sqlite3.connect(path, timeout=0.5, isolation_level=None, check_same_thread=False)
+        lock.executescript(how)
+    except sqlite3.Error as error:
+        if lock:
+            lock.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            return None
+        raise Refusal(f"Attune cannot use {path}: {error}.") from error
+    return lock

@@ -1,0 +1,131 @@
+"""Copying every table between SQLite and PostgreSQL, a few rows at a time.
+
+The tables come from the migrations, so one that is added later is copied with no change here.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from django.apps import apps
+from django.core.management.color import no_style
+from django.db import connection, models, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+
+from frameworks import progress
+from frameworks.storage import staging, versions
+
+Table = type[models.Model]
+
+_NUMBERS = (models.IntegerField, models.FloatField, models.BooleanField)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> None:
+    """Fill an empty SQLite file with the site as it is at one moment, even if it is outdated."""
+    site = transaction.get_connection()
+    with transaction.atomic(), site.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        applied = versions.applied()
+        with staging.as_default(staged):
+            executor = MigrationExecutor(staged)
+            state = executor.migrate(sorted(applied & executor.loader.graph.nodes.keys()))
+        tables = [t for t in _tables(state.apps) if t._meta.db_table not in left_out]
+        with staged.constraint_checks_disabled(), staged.cursor() as writer:
+            writer.execute("BEGIN")
+            for done, table in enumerate(tables):
+                progress.report("Copying", done, len(tables))
+                marks = ", ".join(["?"] * len(_fields(table)))
+                writer.execute(f"DELETE FROM {site.ops.quote_name(table._meta.db_table)}")
+                staged.connection.executemany(
+                    f"INSERT INTO {_columns(table)} VALUES ({marks})", _rows(table, site, staged)
+                )
+            writer.execute("COMMIT")
+
+
+@transaction.atomic
+def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
+    """Replace the site's rows. Returns how many characters each column had that it cannot hold."""
+    site, tables = transaction.get_connection(), _tables(apps)
+    names = [table._meta.db_table for table in tables]
+    replaced: Counter[str] = Counter()
+    with site.cursor() as cursor:
+        # Checked once at the end, foreign keys cost one join each. Otherwise, one query a row.
+        cursor.execute(
+            "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) "
+            "FROM pg_constraint WHERE contype = 'f' AND conrelid = ANY(%s::regclass[])",
+            [[site.ops.quote_name(name) for name in names]],
+        )
+        keys = cursor.fetchall()
+        for name, key, _ in keys:
+            cursor.execute(f"ALTER TABLE {name} DROP CONSTRAINT {key}")
+        # Restarting the sequences here lets a rollback undo `setval` too, which it otherwise keeps.
+        site.ops.execute_sql_flush(site.ops.sql_flush(no_style(), names, reset_sequences=True))
+        for done, table in enumerate(tables):
+            progress.report("Copying", done, len(tables))
+            with site.wrap_database_errors, cursor.copy(f"COPY {_columns(table)} FROM STDIN") as to:
+                for row in _rows(table, staged, site, replaced):
+                    to.write_row(row)
+            cursor.execute(f"ANALYZE {site.ops.quote_name(table._meta.db_table)}")
+        for name, key, definition in keys:
+            cursor.execute(f"ALTER TABLE {name} ADD CONSTRAINT {key} {definition}")
+        for statement in site.ops.sequence_reset_sql(no_style(), tables):
+            cursor.execute(statement)
+    return replaced
+
+
+def _tables(registry: Any) -> list[Table]:
+    found = registry.get_models(include_auto_created=True)
+    own = [table for table in found if table._meta.managed and not table._meta.proxy]
+    return [*own, MigrationRecorder.Migration]
+
+
+def _fields(table: Table) -> list[Any]:
+    return [field for field in table._meta.local_fields if field.column and not field.generated]
+
+
+def _columns(table: Table) -> str:
+    quote = connection.ops.quote_name
+    return f"{quote(table._meta.db_table)} ({', '.join(quote(f.column) for f in _fields(table))})"
+
+
+def _rows(
+    table: Table,
+    source: BaseDatabaseWrapper,
+    target: BaseDatabaseWrapper,
+    replaced: Counter[str] | None = None,
+) -> Iterator[Any]:
+    """Each field reads and writes its own value. Numbers, which are nearly all, need neither."""
+    fields = _fields(table)
+    others = [
+        (place, field, f"{table._meta.db_table}.{field.column}")
+        for place, field in enumerate(fields)
+        if not isinstance(field.target_field if field.is_relation else field, _NUMBERS)
+    ]
+    query = table._base_manager.order_by("pk").values_list(*(f.attname for f in fields)).query
+    compiler = query.get_compiler(connection=source)
+    for row in compiler.results_iter(chunked_fetch=True, chunk_size=100 if others else 5000):
+        if others:
+            row = list(row)
+        for place, field, name in others:
+            if (value := row[place]) is not None:
+                if replaced is not None:
+                    value = _storable(value, replaced, name)
+                row[place] = field.get_db_prep_save(value, target)
+        yield row
+
+
+def _storable(value: Any, replaced: Counter[str], name: str) -> Any:
+    """PostgreSQL refuses NUL and half a surrogate pair, in text and in JSON."""
+    if isinstance(value, str):
+        value, count = _UNSTORABLE.subn("\N{REPLACEMENT CHARACTER}", value)
+        if count:
+            replaced[name] += count
+    elif isinstance(value, dict):
+        return dict(_storable(list(item), replaced, name) for item in value.items())
+    elif isinstance(value, list):
+        return [_storable(item, replaced, name) for item in value]
+    return value

@@ -1,0 +1,52 @@
+"""A database's version is the set of migrations that it has had."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.apps import apps
+from django.db import connection
+
+from frameworks import __version__
+from frameworks.refusal import Refusal
+from frameworks.wording import listed
+
+Migrations = set[tuple[str, str]]  # app and name
+
+
+def applied() -> Migrations:
+    if "django_migrations" not in connection.introspection.table_names():
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+def shipped() -> Migrations:
+    """By their file names. Every command asks, and importing them all would slow its start."""
+    found = set()
+    for app in apps.get_app_configs():
+        spec = find_spec(f"{app.name}.migrations")
+        for folder in (spec and spec.submodule_search_locations) or ():
+            found |= {(app.label, path.stem) for path in Path(folder).glob("[!_~.]*.py")}
+    return found
+
+
+def refuse_newer(migrations: Migrations, what: str) -> None:
+    if not (unknown := migrations - shipped()):
+        return
+    from django.db.migrations.loader import MigrationLoader
+
+    for squashed in MigrationLoader(None).replacements.values():
+        unknown -= set(squashed.replaces)
+    if unknown:
+        raise Refusal(
+            f"{what} is from a newer version of Attune than this one, {__version__}, which does "
+            f"not know {listed(sorted(map('.'.join, unknown)), most=3)}. "
+            "Nothing was changed. Upgrade Attune to open it."
+        )
+
+
+def migrate() -> None:
+    from django.core.management import call_command
+
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
