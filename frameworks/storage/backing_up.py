@@ -10,12 +10,14 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from frameworks.refusal import Refusal
 from frameworks.storage import archive, files, opening, staging, transfer, versions
 
-# Sign-ins, and work that was in hand. A table comes before any that it refers to.
+# Sign-ins, work that was in hand, and the key, which goes beside the database.
+# A table comes before any that it refers to.
 LEFT_OUT = (
     "django_session",
     "django_tasks_database_dbtaskresult",
     "frameworks_jobfile",
     "frameworks_job",
+    "frameworks_sharedkey",
 )
 
 

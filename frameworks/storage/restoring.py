@@ -11,7 +11,7 @@ from django.db import DatabaseError, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from frameworks.models import Framework, JudgeRun, Kind, Rater, Revision, Study
+from frameworks.models import Framework, JudgeRun, Kind, Rater, Revision, SharedKey, Study
 from frameworks.refusal import Refusal
 from frameworks.storage import archive, files, locks, opening, staging, transfer, versions
 from frameworks.storage.backing_up import back_up
@@ -28,11 +28,18 @@ def restore(path: Path, replace: bool) -> list[str]:
                 with staging.as_default(staged):
                     _make_ready(path)
                 contents = staging.contents(staged)
-                notes = _make_way(replace) + _put_in_place(staged, secret_key)
+                notes = _make_way(replace)
+                put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
+                notes += put(staged, secret_key)
     except (OSError, DatabaseError, sqlite3.Error) as error:
         raise Refusal(
             f"{path} cannot be restored: {files.reason(error)}. The site's data is as it was."
         ) from error
+    if os.environ.get("ATTUNE_SECRET_KEY", "") not in ("", secret_key):
+        notes.append(
+            "ATTUNE_SECRET_KEY is not the backup's key. Unset it to use that one. Otherwise "
+            "pseudonyms change, and crowd workers' return links stop working."
+        )
     return [f"Restored {contents}, as they were at {manifest.made_at}.", *notes]
 
 
@@ -94,26 +101,18 @@ def _has_data() -> bool:
     )
 
 
-def _put_in_place(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
-    if given := os.environ.get("ATTUNE_SECRET_KEY"):
-        notes = _replace_rows(staged)
-        if given != secret_key:
-            notes.append(
-                "ATTUNE_SECRET_KEY differs from the file secret_key in the backup. Unless you set "
-                "it to that, pseudonyms change and crowd workers' return links stop working."
-            )
-        return notes
+def _into_sqlite(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
     with files.written_whole(settings.ATTUNE_HOME / "secret_key") as partial:
         partial.write_text(secret_key)
-        return _replace_rows(staged)
-
-
-def _replace_rows(staged: BaseDatabaseWrapper) -> list[str]:
-    if connection.vendor == "sqlite":
         # One transaction in the site's own file, so nothing can be left holding a replaced one.
         connection.ensure_connection()
         staged.connection.backup(connection.connection)
-        return []
+    return []
+
+
+def _into_postgresql(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    with staging.as_default(staged):
+        SharedKey(pk=1, value=secret_key).save()
     return [
         f"In {column}, {counted(count, 'character')} that PostgreSQL cannot hold, such as NUL, "
         "became “\N{REPLACEMENT CHARACTER}”."

@@ -29,11 +29,8 @@ def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> N
     site = transaction.get_connection()
     with transaction.atomic(), site.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        applied = versions.applied()
-        with staging.as_default(staged):
-            executor = MigrationExecutor(staged)
-            state = executor.migrate(sorted(applied & executor.loader.graph.nodes.keys()))
-        tables = [t for t in _tables(state.apps) if t._meta.db_table not in left_out]
+        made = _make_tables(staged, versions.applied())
+        tables = [table for table in made if table._meta.db_table not in left_out]
         with staged.constraint_checks_disabled(), staged.cursor() as writer:
             writer.execute("BEGIN")
             for done, table in enumerate(tables):
@@ -49,7 +46,7 @@ def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> N
 @transaction.atomic
 def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
     """Replace the site's rows. Returns how many characters each column had that it cannot hold."""
-    site, tables = transaction.get_connection(), _tables(apps)
+    site, tables = transaction.get_connection(), tables_of(apps)
     names = [table._meta.db_table for table in tables]
     replaced: Counter[str] = Counter()
     with site.cursor() as cursor:
@@ -77,10 +74,19 @@ def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
     return replaced
 
 
-def _tables(registry: Any) -> list[Table]:
+def tables_of(registry: Any) -> list[Table]:
     found = registry.get_models(include_auto_created=True)
     own = [table for table in found if table._meta.managed and not table._meta.proxy]
     return [*own, MigrationRecorder.Migration]
+
+
+def _make_tables(staged: BaseDatabaseWrapper, applied: versions.Migrations) -> list[Table]:
+    with staging.as_default(staged):
+        executor = MigrationExecutor(staged)
+        graph = executor.loader.graph
+        whole = executor.migration_plan(graph.leaf_nodes(), clean_start=True)
+        plan = [step for step in whole if (step[0].app_label, step[0].name) in applied]
+        return tables_of(executor.migrate(None, plan).apps)
 
 
 def _fields(table: Table) -> list[Any]:
