@@ -70,7 +70,10 @@ def serving(durable=False):
             shutil.chown(folder, "postgres")
         server = Server(Path(folder), port)
         server.run("initdb", "-D", "data", "-U", "attune", "-A", "trust", "-E", "UTF8", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k {folder}" + " -c fsync=off" * (not durable)
+        options = f"-h 127.0.0.1 -p {port} -k {folder}"
+        if not durable:
+            # Tests commit nothing, so autovacuum would have the planner take full tables for empty.
+            options += " -c fsync=off -c autovacuum=off"
         server.control("-o", options, "start")
         try:
             yield server

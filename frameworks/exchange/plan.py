@@ -13,7 +13,7 @@ from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table
-from frameworks.models import ImportRun, Study, locks
+from frameworks.models import ImportRun, Study, locks, planner
 from frameworks.wording import listed, quoted
 
 
@@ -98,4 +98,6 @@ class Plan(ABC):
             )
             self._write(run)
             run.save(update_fields=["before"])
+            if self.new >= planner.MANY_ROWS:
+                transaction.on_commit(planner.refresh_statistics, robust=True)
         return run
