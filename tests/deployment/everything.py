@@ -1,0 +1,31 @@
+"""Run as `python -m tests.deployment.everything FOLDER`: every table and export, as files."""
+
+import os
+import sys
+from pathlib import Path
+
+import django
+
+
+def main(folder):
+    os.environ["DJANGO_SETTINGS_MODULE"] = "annotation_site.settings"
+    django.setup()
+    from django.core.management import CommandError, call_command
+
+    from frameworks.exchange.export import LAYOUTS
+    from frameworks.reports.tables import TABLES
+
+    commands = [("report", table) for table in TABLES]
+    commands += [("export", "--gold", "--layout", layout) for layout in LAYOUTS]
+    folder.mkdir()
+    for command in commands:
+        output = folder / f"{command[0]} {command[-1]}"
+        format = "json" if command[0] == "report" else "csv"
+        try:
+            call_command(*command, "--format", format, "--output", str(output))
+        except CommandError as refusal:
+            output.write_text(f"Refused: {refusal}", "utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
