@@ -46,4 +46,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 f"DATABASE_URL names a database in {encoding}. Make one with ENCODING 'UTF8'."
             )
         connection.adapters.register_dumper(str, _Text)
+        # At the default cost, made for spinning disks, each batch of an export reads all rows.
+        connection.execute("SET random_page_cost = 1.1")
+        connection.commit()
         return connection

@@ -46,7 +46,12 @@ def test_a_conversation_shows_ratings_comments_and_changes(rated, manager):
     make.send(rater, "/rate/pilot/1/", "523451", comment="<i>Second thoughts</i>")
     conversation = rated.raters.get(name="newcomer").submissions.get(number=1).conversation
     page = manager.get(f"/admin/studies/pilot/conversations/{conversation.pk}/")
-    assert [s.rater.name for s, _ in page.context["review"].rows] == ["r1", "r2", "r3", "newcomer"]
+    assert [s.submission.rater.name for s in page.context["review"].sheets] == [
+        "r1",
+        "r2",
+        "r3",
+        "newcomer",
+    ]
     assert "&lt;i&gt;Second thoughts" in page.text
     assert [(c.old_value, c.new_value) for c in page.context["changes"]] == [(1, 5)]
 
