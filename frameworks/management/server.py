@@ -15,6 +15,7 @@ from waitress.task import WSGITask
 from frameworks.accounts import proxy
 from frameworks.management.lanes import Lanes
 from frameworks.management.report_process import Environ, ReportProcess
+from frameworks.management.sockets import Sockets
 
 _GRACE = 20  # seconds for the requests under way
 _FILES = 4096
@@ -41,7 +42,7 @@ class _Channel(HTTPChannel):
 
 class Server:
     def __init__(self, host: str, port: int) -> None:
-        self._sockets: dict[int, Any] = {}
+        self._sockets = Sockets()
         self._signals = 0
         self._site, self._reports = get_wsgi_application(), ReportProcess()
         create_server(
@@ -52,12 +53,9 @@ class Server:
             port=port,
             ident="Attune",
             connection_limit=_most_connections(),
-            # A browser opens up to six connections, and each turn of the loop looks at them all.
-            channel_timeout=30,
-            cleanup_interval=5,
             **proxy.server_options(),
         )
-        self._listeners = self._all(BaseWSGIServer)
+        self._listeners = self._sockets.of(BaseWSGIServer)
         for listener in self._listeners:
             listener.channel_class = _Channel
         self.port = self._listeners[0].effective_port
@@ -76,7 +74,7 @@ class Server:
         sys.setswitchinterval(0.001)
         try:
             while not self._signals:
-                self._turn()
+                self._sockets.turn()
             self._finish()
         finally:
             self._reports.stop()
@@ -90,17 +88,11 @@ class Server:
         for listener in self._listeners:
             wasyncore.dispatcher.close(listener)  # Its own `close` also ends the threads' trigger.
         deadline = time.monotonic() + _GRACE
-        while self._all(HTTPChannel) and self._signals == 1 and time.monotonic() < deadline:
-            self._turn()
-            for channel in self._all(HTTPChannel):
+        while self._sockets.of(HTTPChannel) and self._signals == 1 and time.monotonic() < deadline:
+            self._sockets.turn()
+            for channel in self._sockets.of(HTTPChannel):
                 if not (channel.request or channel.requests or channel.total_outbufs_len):
                     channel.handle_close()
-
-    def _turn(self) -> None:
-        wasyncore.loop(timeout=0.25, use_poll=True, map=self._sockets, count=1)
-
-    def _all(self, kind: type) -> list[Any]:
-        return [one for one in list(self._sockets.values()) if isinstance(one, kind)]
 
 
 def _most_connections() -> int:
