@@ -43,7 +43,9 @@ class Connection:
     async def ask(self, path: str, *headers: str, body: bytes | None = None) -> Reply:
         """A POST if there is a body. It follows redirects."""
         lines = [f"{'GET' if body is None else 'POST'} {path} HTTP/1.1", *self._headers, *headers]
-        request = "\r\n".join([*lines, f"Content-Length: {len(body or b'')}", "", ""]).encode()
+        if body is not None:
+            lines.append(f"Content-Length: {len(body)}")
+        request = "\r\n".join([*lines, "", ""]).encode()
         try:
             status, said, content = await asyncio.wait_for(self._send(request + (body or b"")), 90)
         except (OSError, EOFError) as error:

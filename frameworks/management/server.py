@@ -3,10 +3,7 @@
 import signal
 import sys
 import time
-from collections.abc import Callable
-from typing import Any
 
-from django.core.wsgi import get_wsgi_application
 from waitress import create_server, wasyncore
 from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer
@@ -14,8 +11,8 @@ from waitress.task import WSGITask
 
 from frameworks.accounts import proxy
 from frameworks.management.lanes import Lanes
-from frameworks.management.report_process import Environ, ReportProcess
 from frameworks.management.sockets import Sockets
+from frameworks.management.web_process import Environ
 
 _GRACE = 20  # seconds for the requests under way
 _FILES = 4096
@@ -24,7 +21,7 @@ _FILES = 4096
 class _Task(WSGITask):
     def get_environment(self) -> Environ:
         environ: Environ = super().get_environment()
-        environ["attune.is_aside"] = getattr(self.request, "is_aside", False)
+        environ["attune.lane"] = self.request.lane
         return environ
 
     def set_close_on_finish(self) -> None:
@@ -44,10 +41,10 @@ class Server:
     def __init__(self, host: str, port: int) -> None:
         self._sockets = Sockets()
         self._signals = 0
-        self._site, self._reports = get_wsgi_application(), ReportProcess()
+        self._lanes = Lanes()
         create_server(
-            self._answer,
-            _dispatcher=Lanes(),
+            self._lanes.answer,
+            _dispatcher=self._lanes,
             map=self._sockets,
             host=host,
             port=port,
@@ -77,11 +74,7 @@ class Server:
                 self._sockets.turn()
             self._finish()
         finally:
-            self._reports.stop()
-
-    def _answer(self, environ: Environ, start_response: Callable[..., Any]) -> Any:
-        application = self._reports if environ["attune.is_aside"] else self._site
-        return application(environ, start_response)
+            self._lanes.stop()
 
     def _finish(self) -> None:
         """waitress's own `run` would drop the requests that wait, and the replies not yet sent."""

@@ -79,7 +79,7 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
     assert "Traceback" not in site.log.read_text()
 
 
-def test_under_load_reports_move_to_a_process_that_is_replaced_and_stopped(on_sqlite):
+def test_under_load_more_processes_start_and_are_replaced_and_stopped(on_sqlite):
     site, manager = on_sqlite, Manager(on_sqlite)
     raters = [Rater(site, name) for name in site.sessions]
 
@@ -90,19 +90,21 @@ def test_under_load_reports_move_to_a_process_that_is_replaced_and_stopped(on_sq
         await manager.poll(heat_map)
         [worker] = await children_of(server)
         async with saving(raters) as outcomes:
-            await until(lambda: len(outcomes) > 150)
+            [saver] = await until(lambda: set(worker.parent().children()) - {worker})
             assert await manager.poll(heat_map) != heat_map
-            [reporter] = set(await children_of(server)) - {worker}
+            [reporter] = set(await children_of(server)) - {worker, saver}
             outsider = Connection(site.port, site.sessions["rater0"])
             with pytest.raises(Unanswered, match="403"):
                 await outsider.ask(heat_map, "HX-Request: true")
+            assert "failed" not in outcomes
+            saver.kill()
             reporter.kill()
             with pytest.raises(Unanswered, match="503"):
                 await manager.poll(heat_map)
             assert await manager.poll(heat_map) != heat_map
-        assert "failed" not in outcomes
+        assert (outcomes.count("failed"), lost(site, raters)) == (1, 0)
         return await children_of(server)
 
     with site.running() as server:
         children = asyncio.run(go(server))
-    assert (len(children), have_ended(children), server.returncode) == (2, True, 0)
+    assert (len(children), have_ended(children), server.returncode) == (3, True, 0)

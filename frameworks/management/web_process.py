@@ -1,7 +1,4 @@
-"""A second process for live reports while many people rate, so that no save waits for statistics.
-
-Within one process, Python would give a report the same share of time as a rater.
-"""
+"""A further process for the server to hand requests to, since one Python uses only one core."""
 
 import io
 import os
@@ -22,18 +19,20 @@ Environ = dict[str, Any]
 Reply = tuple[str, list[tuple[str, str]], bytes]  # status, headers, body
 
 
-class ReportProcess:
-    """A WSGI application for GET requests, from one thread. The process starts at the first."""
+class WebProcess:
+    """A WSGI application for one thread. Its process starts at the first request."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int) -> None:
+        self._arguments = "-m", __name__, str(niceness)
         self._process: subprocess.Popen[bytes] | None = None
 
     def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> list[bytes]:
-        plain = {name: value for name, value in environ.items() if isinstance(value, str)}
+        plain: Environ = {name: value for name, value in environ.items() if isinstance(value, str)}
+        plain["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
         try:
             status, headers, body = self._ask(plain)
         except (OSError, EOFError, pickle.UnpicklingError):
-            self.stop()  # The page asks again in a second, and gets a new process.
+            self.stop()  # The page's script asks again, and gets a new process.
             status, headers, body = "503 Service Unavailable", [], b""
         start_response(status, headers)
         return [body]
@@ -45,7 +44,7 @@ class ReportProcess:
             process.wait()
 
     def _ask(self, environ: Environ) -> Reply:
-        process = self._process = self._process or launch("-m", __name__, stdout=subprocess.PIPE)
+        process = self._process = self._process or launch(*self._arguments, stdout=subprocess.PIPE)
         assert process.stdin
         assert process.stdout
         pickle.dump((environ, settings.ALLOWED_HOSTS), process.stdin)
@@ -54,23 +53,24 @@ class ReportProcess:
         return reply
 
 
-def _serve() -> None:
+def _serve(niceness: int) -> None:
     """Until the pipe from the server closes, however that ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM):  # A service manager signals every process.
+        signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
-        os.nice(10)
+        os.nice(niceness)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    application, head = get_wsgi_application(), []
+    application: Any = get_wsgi_application()
+    head: list[Any] = []
     with suppress(EOFError, BrokenPipeError):
         while True:
             environ, settings.ALLOWED_HOSTS = pickle.load(sys.stdin.buffer)
-            environ["wsgi.input"] = io.BytesIO()
-            response = application(environ, lambda *said: head.extend(said))  # type: ignore[arg-type]
-            pickle.dump((*head, b"".join(response)), replies)  # type: ignore[call-overload]
+            response = application(environ, lambda *said: head.extend(said))
+            pickle.dump((*head, b"".join(response)), replies)
             replies.flush()
             response.close()
             head.clear()
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))
