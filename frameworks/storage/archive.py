@@ -56,6 +56,8 @@ def unpack(path: Path, database: Path) -> tuple[Manifest, str]:
     damaged = Refusal(f"{path} is damaged or cut short. Nothing was changed.")
     try:
         with zipfile.ZipFile(path) as archive:
+            if not all(map(_is_readable, archive.infolist())):
+                raise damaged
             manifest = _manifest(archive, path)
             with archive.open(_DATABASE) as packed, database.open("wb") as file:
                 shutil.copyfileobj(packed, file)
@@ -65,6 +67,12 @@ def unpack(path: Path, database: Path) -> tuple[Manifest, str]:
     if _sha256(database) != manifest.sha256:
         raise damaged
     return manifest, secret_key
+
+
+def _is_readable(entry: zipfile.ZipInfo) -> bool:
+    """Damage to these would otherwise look like a fault of the disk."""
+    methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    return entry.header_offset >= 0 and entry.compress_type in methods
 
 
 def _manifest(archive: zipfile.ZipFile, path: Path) -> Manifest:

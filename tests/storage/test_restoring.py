@@ -80,7 +80,9 @@ def test_postgresql_takes_all_or_nothing_and_no_nul(site, tmp_path):
 
 def test_a_bad_file_is_refused_before_the_site_is_touched(site, write, tmp_path):
     home, whole = site("a", ready=False), BACKUP.read_bytes()
-    flipped = [whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in (90, len(whole) // 2)]
+    method, offset = whole.rindex(b"PK\1\2") + 10, len(whole) - 3
+    places = (90, len(whole) // 2, method, offset)
+    flipped = [whole[:n] + bytes([whole[n] ^ 6]) + whole[n + 1 :] for n in places]
     for content in (whole[:100], whole[:-1], *flipped):
         assert "is damaged or cut short" in make.refusal("restore", write(content))
     for content in (b"", b"id,rater\n", looking.kept(LATEST, "attune.sqlite3")):
