@@ -2,17 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 CATALOGUE := annotation_site/locale/ar/LC_MESSAGES/django
 
-.PHONY: run test lint bench lock messages
+.PHONY: run test test-postgres faults lint bench lock messages
+
+test test-postgres faults: export OPENBLAS_NUM_THREADS = 1
 
 run: .venv/.run
 	$(BIN)/attune start $(ARGS)
 
 test: .venv/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --ignore tests/faults $(ARGS)
+
+test-postgres: .venv/.dev
+	$(BIN)/python -m tests.postgres $(BIN)/pytest --numprocesses 3 --ignore tests/faults $(ARGS)
+
+faults: .venv/.dev
+	$(BIN)/pytest tests/faults $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	ATTUNE_HOME=.venv/home $(BIN)/mypy
 	ATTUNE_HOME=.venv/home $(BIN)/attune makemigrations --check --dry-run
 

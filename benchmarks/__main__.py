@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("kappa", "coverage", "files", "live_report", "rating")
+NAMES = ("kappa", "coverage", "files", "live_report", "rating", "load")
 
 chosen = sys.argv[1:] or NAMES
 if not set(chosen) <= set(NAMES):

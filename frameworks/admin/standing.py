@@ -9,11 +9,12 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from frameworks.accounts import erasing
 from frameworks.admin.forms import Form
 from frameworks.models import Qualification, QualificationResult, Rater, Study
 from frameworks.rating import training
 from frameworks.refusal import Refusal
-from frameworks.studies import erasing, gold_sets, standing
+from frameworks.studies import gold_sets, standing
 
 
 class StandingForm(Form):

@@ -128,5 +128,5 @@ def _sign_in_first(request: HttpRequest) -> HttpResponse:
 
 def _sheet(submission: Submission) -> str:
     """Names a form, so that unsent answers can only return to the rater and text they were for."""
-    own = salted_hmac("sheet", str(submission.pk)).hexdigest()[:12]
+    own = salted_hmac("sheet", f"{submission.pk}:{submission.conversation_id}").hexdigest()[:12]
     return way.owner_mark(submission.rater) + own

@@ -8,11 +8,11 @@ from django.db import connection
 from django.test import Client
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.accounts import invitations
+from frameworks.accounts import erasing, invitations
 from frameworks.models import Adjudication, Rating
 from frameworks.refusal import Refusal
 from frameworks.reports.snapshot import read_gold
-from frameworks.studies import adjudicating, erasing, pools
+from frameworks.studies import adjudicating, pools
 from tests import make
 from tests.reports.by_turn import rate, sense7_study
 

@@ -55,7 +55,7 @@ class Command(ReportCommand):
     def handle(
         self, *, files: list[Path], gold: list[str], table: str | None, **options: Any
     ) -> None:
-        from frameworks.reports.loose import analysis_of
+        from frameworks.exchange.loose import analysis_of
 
         table = table or ("gold" if gold else "pairs")
         if table in TABLES and TABLES[table].needs_gold and not gold:

@@ -5,13 +5,13 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 
 from frameworks.accounts import invitations
+from frameworks.accounts.erasing import erase_identity
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.undo import undo
 from frameworks.models import CrowdLink, Job, RatingChange, Study, ledger
 from frameworks.studies import pools, raters, standing
-from frameworks.studies.erasing import erase_identity
 from tests import make
 
 
