@@ -3,7 +3,7 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import Browser, expect, sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
 
@@ -20,38 +20,26 @@ def browser():
         )
 
 
-@pytest.fixture(autouse=True)
-def violations(monkeypatch):
-    """Any page of any test that breaks its content security policy fails that test."""
-    found, make_context = [], Browser.new_context
+@pytest.fixture
+def new_page(browser):
+    """A script's error or a breach of the content security policy fails the test."""
+    contexts, errors = [], []
 
     def note(message):
         if re.search("Content.Security.Policy", message.text):
-            found.append(message.text)
-
-    def watched(browser, **options):
-        context = make_context(browser, **options)
-        context.on("console", note)
-        return context
-
-    monkeypatch.setattr(Browser, "new_context", watched)
-    yield found
-    assert found == []
-
-
-@pytest.fixture
-def new_page(browser):
-    contexts, errors = [], []
+            errors.append(message.text)
 
     def new_page(**options):
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
         )
         contexts[-1].set_default_timeout(60_000)
+        contexts[-1].on("console", note)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))
         return page
 
+    new_page.errors = errors
     yield new_page
     for context in contexts:
         context.close()

@@ -11,7 +11,7 @@ def site(tmp_path_factory):
         yield site
 
 
-def test_an_inline_script_does_not_run_and_is_noticed(site, new_page, violations):
+def test_an_inline_script_does_not_run_and_is_noticed(site, new_page):
     page = new_page()
     page.goto(f"{site.url}/sign-in/")
     with page.context.expect_event("console"):
@@ -21,7 +21,7 @@ def test_an_inline_script_does_not_run_and_is_noticed(site, new_page, violations
             )"""
         )
     assert page.evaluate("window.ran") is None
-    assert "script-src" in violations.pop()
+    assert "script-src" in new_page.errors.pop()
 
 
 def test_no_referrer_holds_a_link_and_the_saved_report_shows(site, new_page, tmp_path):
