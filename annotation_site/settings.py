@@ -80,7 +80,8 @@ SECURE_REFERRER_POLICY = "strict-origin"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
-        **{f"{name}-src": ["'self'"] for name in ("script", "style", "img", "connect")},
+        **{f"{name}-src": ["'self'"] for name in ("script", "style", "connect")},
+        "img-src": ["'self'", "data:"],
         "form-action": ["'self'"],
     }
 }

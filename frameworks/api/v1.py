@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
@@ -32,8 +31,7 @@ class Api(NinjaAPI):
 
 
 def _public(view: Callable[..., Any]) -> Callable[..., Any]:
-    with_icons = csp_update({"img-src": ["data:"]})  # Swagger UI's stylesheet holds its own.
-    return csrf_exempt(require_safe(with_icons(view)))
+    return csrf_exempt(require_safe(view))
 
 
 api = Api(

@@ -17,7 +17,7 @@ OTHER_STUDIES = {
 
 def invite(admin, site, slug):
     admin.goto(f"{site.url}/admin/studies/{slug}/raters/")
-    admin.get_by_label("Name").fill("newcomer")
+    admin.get_by_label("Name", exact=True).fill("newcomer")
     admin.get_by_role("button", name="Make invitation link").click()
     return admin.get_by_label("Send this link").input_value()
 
