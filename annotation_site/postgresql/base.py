@@ -31,7 +31,7 @@ def _json_column(field: dict[str, Any]) -> str:
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    data_types = base.DatabaseWrapper.data_types | {"JSONField": _json_column}
+    data_types: Any = base.DatabaseWrapper.data_types | {"JSONField": _json_column}
     ops_class = _Operations
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
