@@ -3,14 +3,14 @@
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks.served import SLUG, Served
-from tests.browser.steps import at_conversation, chosen, key_in
+from tests.browser.steps import at_conversation, check, chosen, key_in, press
 from tests.faults.steps import health
 
 
@@ -82,15 +82,25 @@ def says(page, words):
     expect(page.locator("#status")).to_contain_text(words)
 
 
-def test_a_full_disk_is_told_to_all_and_loses_nothing(site, page, stored):
+def test_a_full_disk_is_told_to_all_and_loses_nothing(site, page, stored, visit):
     key_in(page, "123451")
     at_conversation(page, 2)
+    admin = visit(site.manager, f"/admin/studies/{SLUG}/data/")
+    empty = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"\n"}
+    admin.get_by_label("Files").set_input_files(empty)
+    press(admin, "Preview")
+    expect(admin.get_by_text("It is empty.")).to_be_visible()
+    with closing(site.connect()) as database, database:  # so that its page shows progress
+        database.execute("UPDATE frameworks_job SET state = 'running'")
     with no_room(site):
         key_in(page, "543215")
         says(page, "The server could not save this yet. Your answers are kept on this device.")
         assert stored() == {1: "123451"}
         status, said = health(site)
         assert (status, "disk is full" in said) == (503, True)
+        admin.reload()
+        expect(admin.get_by_text("disk is full")).to_be_visible()
+        check(admin, "disk-full")
     at_conversation(page, 3)
     assert stored() == {1: "123451", 2: "543215"}
     assert health(site) == (200, "ok")
