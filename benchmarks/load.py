@@ -63,7 +63,8 @@ class Trial:
         )
 
     def _goes_on(self, moment: float) -> bool:
-        return moment < self._began + self.seconds or not (self.importing or self.errors)
+        is_importing = moment < self.importing[1] if self.importing else not self.errors
+        return is_importing or moment < self._began + self.seconds
 
     async def _rate(self, rater: Rater, offset: float) -> None:
         due = self._began + offset
