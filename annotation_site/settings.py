@@ -164,6 +164,7 @@ LOGIN_REDIRECT_URL = "home"
 # Cookies are shared by every port of a host, so Django's usual names would clash on localhost.
 SESSION_COOKIE_NAME = "attune_session"
 CSRF_COOKIE_NAME = "attune_csrf"
+SESSION_ENGINE = "frameworks.accounts.sessions"
 SESSION_COOKIE_AGE = 30 * 24 * 3600
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -171,7 +172,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AUTHENTICATION_BACKENDS = [
     "frameworks.accounts.signing_in.LockOut",
-    "django.contrib.auth.backends.ModelBackend",
+    "frameworks.accounts.sessions.Backend",
 ]
 # The two together: by either alone, one person could lock out a lab, or a rater from afar.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]

@@ -12,16 +12,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parent.parent
+from benchmarks.studies import KEYS, ROOT
+
 SLUG = "busy"
-KEYS = (
-    "validating_emotions",
-    "encouraging_elaboration",
-    "demonstrating_understanding",
-    "advice_giving",
-    "self_oriented",
-    "dismissing_emotions",
-)
 Sheets = dict[tuple[str, int], str]  # six digits, by rater and their number for the conversation
 
 
@@ -160,7 +153,7 @@ def _set_up(raters: int, conversations: int) -> dict[str, str]:
     sessions = {}
     for user in users:
         client = Client()
-        client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        client.force_login(user, "frameworks.accounts.sessions.Backend")
         sessions[user.username] = client.cookies[settings.SESSION_COOKIE_NAME].value
     return sessions
 

@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 
 
 def without_password(request: HttpRequest, user: User | None) -> None:
-    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    login(request, user, "frameworks.accounts.sessions.Backend")
 
 
 def forget_failures(user: User) -> None:

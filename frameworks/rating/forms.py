@@ -34,6 +34,7 @@ class RatingForm(forms.Form):
     opened = forms.FloatField(required=False)
     skip_reason = forms.ChoiceField(choices=[(r, r) for r in SKIP_REASONS], required=False)
     comment = forms.CharField(required=False)
+    sent = forms.RegexField(r"^[0-9a-z]{1,20}:[0-9]{1,9}\Z", required=False)
 
     def __init__(
         self, study: Study, conversation: Conversation, questions: Sequence[Question], data: Any
@@ -80,6 +81,7 @@ class RatingForm(forms.Form):
             comment=data.get("comment", self.data.get("comment", "").replace("\0", "")),
             quotes=quotes.in_order(self._quotes),
             unfound=self._unfound,
+            sent=data.get("sent", ""),
             touched=self.data["touched"].split() if "touched" in self.data else None,
             version=data.get("version", -1),
             seconds=(data.get("seconds") or 0) + visit,

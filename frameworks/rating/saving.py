@@ -32,6 +32,7 @@ class Work:
     unfound: dict[str, str] = field(default_factory=dict)  # typed words that are in no turn
     version: int = 0
     seconds: float = 0
+    sent: str = ""  # names its page, and after a colon counts that page's requests
     touched: Collection[str] | None = None  # the fields that its page has changed, if it can tell
 
     @property
@@ -138,6 +139,9 @@ def _lock(submission: Submission, work: Work) -> None:
 def _keep_as_draft(submission: Submission, work: Work) -> None:
     """A page that another tab has overtaken replaces only what was changed on it."""
     kept = current_work(submission)
+    (page, count), (last_page, last) = (one.sent.partition(":")[::2] for one in (work, kept))
+    if page and page == last_page and int(count) < int(last):  # Its retry has overtaken it.
+        return
 
     def is_newer(name: str) -> bool:
         return work.touched is None or name in work.touched
@@ -148,7 +152,9 @@ def _keep_as_draft(submission: Submission, work: Work) -> None:
         work.comment if is_newer("comment") else kept.comment or work.comment,
         work.quotes if is_newer("quotes") else kept.quotes or work.quotes,
     )
-    submission.draft = None if _is_submitted(submission, merged) else merged.content
+    submission.draft = (
+        None if _is_submitted(submission, merged) else merged.content | {"sent": work.sent}
+    )
 
 
 def _is_submitted(submission: Submission, work: Work) -> bool:

@@ -16,6 +16,8 @@ export class Outbox {
   #isStored = false;
   #retry;
   #confirmed; // the answers as the server last had them
+  #page = Math.random().toString(36).slice(2) || "0";
+  #count = 0; // of requests, since one that timed out can still arrive after its retry
   #touched = new Set(); // the fields changed on this page, which alone may replace another tab's
 
   /** `tell(state, response)` hears: saving, saved, answered, offline, failed, signed-out, gone. */
@@ -132,6 +134,7 @@ export class Outbox {
     const body = new URLSearchParams(new FormData(this.#form));
     NOT_SENT.forEach((name) => body.delete(name));
     body.set("action", action);
+    body.set("sent", `${this.#page}:${++this.#count}`);
     body.set("touched", [...this.#touched].join(" "));
     return body;
   }

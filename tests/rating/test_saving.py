@@ -100,6 +100,14 @@ def test_a_stale_tab_replaces_only_what_was_changed_in_it(rater):
     assert (shown(rater), rater.get(FIRST).context["comment"]) == ("2545", "Kept")
 
 
+def test_a_draft_that_its_own_retry_overtook_changes_nothing(rater):
+    make.send(rater, FIRST, "52", "draft", sent="page:10")
+    make.send(rater, FIRST, "1", "draft", sent="page:9")
+    assert shown(rater) == "52"
+    make.send(rater, FIRST, "3", "draft", sent="other:1")
+    assert shown(rater) == "32"
+
+
 def test_a_second_tab_must_confirm_other_answers(rater):
     other_tab = make.form(rater, FIRST, "555555")
     make.send(rater, FIRST, "123451")

@@ -1,0 +1,26 @@
+"""Django's sessions and accounts, read in plain SQL: by the ORM, they are a third of a save."""
+
+from typing import Any
+
+from django.contrib.auth import backends
+from django.contrib.auth.models import User
+from django.contrib.sessions.backends import db
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from frameworks.models import sql
+
+
+class SessionStore(db.SessionStore):
+    def load(self) -> dict[str, Any]:
+        source = f"{Session._meta.db_table} WHERE session_key = %s"
+        for (session,) in sql.load((Session,), source, self.session_key):
+            if session.expire_date > timezone.now():
+                return self.decode(session.session_data)
+        return super().load()
+
+
+class Backend(backends.ModelBackend):
+    def get_user(self, user_id: Any) -> User | None:
+        found = sql.load((User,), f"{User._meta.db_table} WHERE id = %s", user_id)
+        return next((user for (user,) in found if self.user_can_authenticate(user)), None)
