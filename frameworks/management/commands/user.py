@@ -12,9 +12,16 @@ class Command(AttuneCommand):
     help = "Print a one-time link that creates or recovers a manager or an analyst."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", metavar="NAME")
-        parser.add_argument("--role", required=True, choices=Invitation.Role.values)
-        parser.add_argument("--promote", action="store_true", help="NAME is a rater's account")
+        parser.add_argument("name", metavar="NAME", help="the username to sign in with")
+        parser.add_argument(
+            "--role",
+            required=True,
+            choices=Invitation.Role.values,
+            help="a manager can do everything; an analyst reads and exports",
+        )
+        parser.add_argument(
+            "--promote", action="store_true", help="confirm giving the role to a rater's account"
+        )
 
     def handle(self, *, name: str, role: str, **options: Any) -> None:
         self.stdout.write(links.link(invitations.invite_staff(name, role, options["promote"])))
