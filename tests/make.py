@@ -84,7 +84,7 @@ def stored(study):
     ratings = Rating.objects.filter(submission__rater__study=study).values_list(
         "submission__conversation__key", "submission__rater__name", "dimension__key", "value"
     )
-    return {tuple(row[:3]): row[3] for row in ratings}
+    return {tuple(row[:3]): row[3] for row in ratings.order_by("pk")}
 
 
 def texts(study):

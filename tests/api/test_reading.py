@@ -208,13 +208,19 @@ def test_a_change_between_pages_repeats_and_drops_nothing(rated, api):
     assert rest[0]["revision"] > first["revision"]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="It reads SQLite's query plan")
 @pytest.mark.parametrize("query", [{}, {"rater": "r2"}, {"dimension": "advice_giving"}])
 def test_a_page_starts_at_its_place_in_an_index_and_sorts_no_whole_study(rated, api, query):
     with CaptureQueriesContext(connection) as queries:
         api.get("studies/pilot/ratings", after="3-1-0-0", limit=5, **query)
     [sql] = [one["sql"] for one in queries if 'FROM "frameworks_rating"' in one["sql"]]
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # It would rightly sort so few rows, so ask whether it can do without.
+            cursor.execute("SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off")
+            steps = "\n".join(step for (step,) in cursor.execute(f"EXPLAIN {sql}").fetchall())
+            assert '"position" >= 3' in steps
+            assert 'Presorted Key: frameworks_conversation."position"' in steps
+            return
         plan = [row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()]
     assert "position>?" in next(step for step in plan if "frameworks_dimension" not in step)
     assert not [step for step in plan if step.startswith(("SCAN", "USE TEMP B-TREE FOR ORDER"))]
