@@ -5,6 +5,7 @@ from typing import Any, cast
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
+from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -33,7 +34,9 @@ class JSONLines(base_formats.JSON):
 
 class SelectionForm(ExportForm):
     studies = forms.ModelMultipleChoiceField(
-        Study.objects.select_related("framework"),
+        Study.objects.select_related("framework").order_by(
+            Case(When(source="demo", then=1), default=0), "pk"
+        ),
         to_field_name="slug",
         widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
         error_messages={"required": "Choose at least one study."},

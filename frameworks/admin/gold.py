@@ -76,5 +76,5 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         with form.showing_refusal():
             gold_sets.save_gold(gold, **form.cleaned_data)
             messages.success(request, f"The gold set {gold.name} is saved.")
-            return redirect("admin:settings", study.slug)
+            return redirect("admin:agreement" if is_first else "admin:settings", study.slug)
     return render(request, "admin/gold.html", {"study": study, "gold": gold, "form": form})

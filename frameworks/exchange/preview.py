@@ -8,6 +8,8 @@ from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.table import UNSTORABLE
 
+_ON_PAGE = "choose another under More options"
+
 
 def preview_of(plan: Plan) -> dict[str, Any]:
     asks = dict.fromkeys(problem.asks for problem in plan.problems.kept if problem.asks)
@@ -19,7 +21,7 @@ def preview_of(plan: Plan) -> dict[str, Any]:
         "files": [
             {
                 "name": one.table.file.name,
-                "format": one.table.grid.description,
+                "format": one.table.grid.description.replace("give --encoding", _ON_PAGE),
                 "columns": one.columns,
             }
             for one in plan.understood

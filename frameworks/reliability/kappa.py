@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from frameworks.reliability import bootstrap
-from frameworks.reliability.answers import Floats
+from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.paired import Paired
 
 SPACINGS = ("scale", "rank")
@@ -36,7 +36,7 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
 
     low = high = None
     if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
-        sums = bootstrap.resampled_sums(*paired.by_conversation(kappa_terms(a, b)))
+        sums = bootstrap.resampled_sums(*_in_either_order(paired, a, b))
         low, high = bootstrap.interval(kappa_from_sums(sums), paired.conversations)
     se = _standard_error(paired, a, b, value)
     notes = []
@@ -88,6 +88,18 @@ def kappa_from_sums(sums: Floats) -> Floats:
     n, a, b, squares, observed = np.moveaxis(sums, -1, 0)
     expected = np.where(n > 1, n * squares - 2 * a * b, 0)
     return 1 - bootstrap.ratio(n * observed, expected, n * squares)
+
+
+def _in_either_order(paired: Paired, a: Floats, b: Floats) -> tuple[Floats, Ints | None]:
+    """The rows to resample, which are the same whichever of the two raters is named first."""
+    order = np.lexsort((a, b))
+    given = np.column_stack([a, b, paired.counts]).ravel()
+    swapped = np.column_stack([b, a, paired.counts])[order].ravel()
+    first = (given != swapped).argmax()
+    if given[first] <= swapped[first]:
+        return paired.by_conversation(kappa_terms(a, b))
+    rows, counts = paired.by_conversation(kappa_terms(b, a))
+    return (rows, None) if counts is None else (rows[order], counts[order])
 
 
 def _standard_error(paired: Paired, a: Floats, b: Floats, kappa: float) -> float:

@@ -30,6 +30,7 @@ def plain_verdicts(analysis: Analysis, raters: Iterable[Rater]) -> list[PlainVer
 def _plain(analysis: Analysis, rater: Rater) -> PlainVerdict:
     verdict = analysis.verdict(rater)
     headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
+    headline = headline if verdict.n else "No verdict"
     tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
     sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
     notes = analysis.note_on(rater, (), verdict.note).split("; ")

@@ -140,3 +140,10 @@ def test_promoting_a_rater_must_be_asked_for_and_ends_their_rater_links(study, c
     )
     assert User.objects.get().is_superuser
     assert Client().get(earlier).status_code == 410
+
+
+def test_a_staff_link_says_whether_it_recovers_or_creates(manager):
+    assert (
+        "recovers the account manager" in make.command("user", "Manager", "--role", "manager").said
+    )
+    assert "makes a new manager, manger" in make.command("user", "manger", "--role", "manager").said

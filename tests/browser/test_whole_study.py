@@ -48,6 +48,7 @@ def set_up(admin, site, folder, names):
     for name in names:
         admin.get_by_label(name).uncheck()
     press(admin, "Save")
+    admin.get_by_role("link", name="Settings", exact=True).click()
     admin.get_by_role("link", name="Training").click()
     admin.get_by_label("Their ids").fill("c0")
     admin.get_by_label("Newcomers must pass").check()

@@ -186,3 +186,12 @@ def test_text_does_not_change_silently_under_its_ratings(rated, write):
 def test_later_turns_go_to_their_own_speaker(load, content):
     turns = [(turn["role"], turn["text"]) for turn in load(content)["c"]]
     assert turns == [("seeker", "Hi"), ("supporter", "Oh"), ("seeker", "(crying) Yes")]
+
+
+def test_columns_named_after_the_two_roles_are_recognised(frameworks, write):
+    make.command("create_study", "s", "--framework", "epitome")
+    file = write("ID;Client message;Counsellor response;Topic\n1;I am low.;Tell me more.;work\n")
+    make.command("import_conversations", file, "--study", "s")
+    stored = make.Study.objects.get().conversations.get()
+    assert [turn["text"] for turn in stored.turns] == ["I am low.", "Tell me more."]
+    assert stored.metadata == {"Topic": "work"}

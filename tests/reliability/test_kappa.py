@@ -89,3 +89,12 @@ def test_large_samples_match_the_formula(step):
 def test_a_handful_of_conversations_gets_no_test():
     kappa = weighted_kappa(Paired([1, 5], [2, 5]))
     assert (kappa.value > 0.9, kappa.low, kappa.p) == (True, None, None)
+
+
+@pytest.mark.parametrize("conversations", [None, np.arange(24) // 2])
+def test_the_interval_is_the_same_whichever_rater_comes_first(conversations):
+    generator = np.random.default_rng(3)
+    a = generator.integers(1, 6, 24)
+    b = (a + generator.integers(-1, 2, 24)).clip(1, 5)
+    one, other = (weighted_kappa(Paired(*pair, conversations)) for pair in ((a, b), (b, a)))
+    assert (one.low, one.high) == (other.low, other.high)

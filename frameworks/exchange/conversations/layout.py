@@ -13,6 +13,9 @@ METADATA = "metadata"
 MEANINGS = (ID, "transcript", "speaker", "text", "turn", "post", "reply", SYSTEM, CONTEXT, METADATA)
 
 _TEXT = "text utterance content message"
+_SAID = ("", "message", "text", "post", "statement", "response", "reply", "answer")
+_SEEKERS = ("seeker", "client", "patient", "helpseeker")
+_SUPPORTERS = ("supporter", "counsellor", "counselor", "therapist", "listener", "helper")
 # Each shape's columns by their usual names. The first shape whose columns are all there is taken.
 _SHAPES = (
     {"speaker": "speaker role author sender from", "text": _TEXT},
@@ -20,6 +23,10 @@ _SHAPES = (
     {
         "post": "seekerpost post seeker seekertext prompt usermessage user question input context",
         "reply": systems.REPLY_NAMES,
+    },
+    {
+        meaning: " ".join(role + said for role in roles for said in _SAID)
+        for meaning, roles in (("post", _SEEKERS), ("reply", _SUPPORTERS))
     },
     {"transcript": f"conversation {_TEXT}"},
 )

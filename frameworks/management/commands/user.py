@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 
 from frameworks.accounts import invitations, links
 from frameworks.management.base import AttuneCommand
@@ -25,4 +26,6 @@ class Command(AttuneCommand):
 
     def handle(self, *, name: str, role: str, **options: Any) -> None:
         self.stdout.write(links.link(invitations.invite_staff(name, role, options["promote"])))
-        self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
+        known = User.objects.filter(username__iexact=User.normalize_username(name.strip())).first()
+        does = f"recovers the account {known.username}" if known else f"makes a new {role}, {name}"
+        self.say(f"This link {does}. It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
