@@ -1,19 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 3
+TESTS := $(wildcard tests/test_*.py tests/[a-z]*/)
+SLOW := tests/browser tests/deployment tests/storage tests/security tests/api/test_served.py
+# These use no database, or choose their own.
+WITHOUT_POSTGRES := $(addprefix tests/,browser/ deployment/ faults/ inputs/ reliability/ storage/)
 CATALOGUE := annotation_site/locale/ar/LC_MESSAGES/django
 
-.PHONY: run test test-postgres faults lint bench lock messages
+.PHONY: run test test-slow test-postgres faults lint bench lock messages
 
-test test-postgres faults: export OPENBLAS_NUM_THREADS = 1
+test test-slow test-postgres faults: export OPENBLAS_NUM_THREADS = 1
 
 run: .venv/.run
 	$(BIN)/attune start $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --ignore tests/faults $(ARGS)
+	$(PYTEST) $(addprefix --ignore ,$(SLOW) tests/faults) $(ARGS)
+
+test-slow: .venv/.dev
+	$(PYTEST) $(SLOW) $(ARGS)
 
 test-postgres: .venv/.dev
-	$(BIN)/python -m tests.postgres $(BIN)/pytest --numprocesses 3 --ignore tests/faults $(ARGS)
+	$(BIN)/python -m tests.postgres $(PYTEST) $(filter-out $(WITHOUT_POSTGRES),$(TESTS)) \
+		tests/browser/test_whole_study.py $(ARGS)
 
 faults: .venv/.dev
 	$(BIN)/pytest tests/faults $(ARGS)

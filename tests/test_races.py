@@ -106,8 +106,8 @@ def test_a_rater_saves_while_an_import_is_writing(study, monkeypatch):
     key, submit = about_to_submit(study)
     insert, saves = ledger._insert, []
 
-    def insert_then_save(model, *more):
-        insert(model, *more)
+    def insert_then_save(model, *more, **options):
+        insert(model, *more, **options)
         if model is Rating and not saves:
             saves.append(None)
             saves[0] = elsewhere(submit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from django.db import transaction
 
 from frameworks.judges import endpoints, prompts
-from frameworks.models import Conversation, Judge, Kind, Rater, Study
+from frameworks.models import Conversation, Judge, Kind, Rater, Study, locks
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed
@@ -66,10 +66,11 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
 
 @transaction.atomic
 def store(judge: Judge) -> None:
-    judge.rater.study.advance()
+    locks.study_turn(judge.rater.study)
     _require_free(judge.rater)
     judge.rater.save()
     judge.save()
+    judge.rater.study.advance()
 
 
 def require_same(judge: Judge, recipe: Recipe) -> None:

@@ -40,7 +40,7 @@ class Lanes:
         site = get_wsgi_application()
         # SQLite has one writer, and any other sleeps and tries again in no order. One thread
         # makes that a fair queue, and leaves the rest free to read while an import holds the lock.
-        self._saves = _Lane(site, 1 if connection.vendor == "sqlite" else 8)
+        self._saves = _Lane(site, 1 if connection.vendor == "sqlite" else 4)
         self._more_saves = _Lane(WebProcess(niceness=0), 1)
         self._reports = _Lane(WebProcess(niceness=10), 1)
         self._others = _Lane(site, 8)

@@ -100,6 +100,7 @@ def write(
             for sheet, answers in difference.new.items()
             for (dimension, turn), value in answers.items()
         ),
+        many=len(difference.new) > _FEW,
     )
     _replace(
         [
@@ -246,10 +247,22 @@ def _are_equal(a: float | None, b: float | None) -> bool:
     return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
 
 
-def _insert(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _insert(
+    model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]], many: bool = False
+) -> None:
     """Insert plain tuples. `bulk_create` spends ten times as long on building model instances."""
     columns = {f.name: f.column for f in model._meta.concrete_fields}
     names = ", ".join(connection.ops.quote_name(str(columns[name])) for name in fields)
+    if many and connection.vendor == "postgresql":
+        statement = f"COPY {model._meta.db_table} ({names}) FROM STDIN"
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(statement) as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+        return
     places = ", ".join(["%s"] * len(fields))
     _execute_many(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({places})", rows)
 
@@ -277,6 +290,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
         Submission,
         ("rater", "conversation", "status", "origin", "submitted_at"),
         (sheet + fixed for sheet in sheets if sheet not in known),
+        many=len(sheets) > _FEW,
     )
     return {(rater, conversation): pk for rater, conversation, pk in found}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from frameworks.models import Origin, Phase, Qualification, Rater, Status, Study, match_key
+from frameworks.models import Origin, Phase, Qualification, Rater, Status, Study, locks, match_key
 from frameworks.rating.gold_conversations import gold_conversations
 from frameworks.rating.sharing import Conversations, Deal, unseen
 from frameworks.refusal import Refusal
@@ -104,6 +104,7 @@ def practice_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
 @transaction.atomic
 def set_training(study: Study, practice: list[str], size: int, percent: int) -> None:
     """`size` and `percent` are the qualification's. A size of 0 lets those in it carry on."""
+    locks.hold_still(study)
     study.require_open()
     if size:
         from frameworks.rating.qualifying import panel_kappa

@@ -1,7 +1,6 @@
-"""Faults, brought on real processes. They take minutes, so `-m "not faults"` leaves them out."""
+"""Faults, brought on real processes. They take minutes, so `make faults` runs them apart."""
 
 from itertools import count
-from pathlib import Path
 
 import pytest
 
@@ -10,17 +9,6 @@ from tests import postgres
 from tests.browser.conftest import browser, new_page  # noqa: F401
 
 _numbers = count()
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "faults: kills, restarts and starves real processes")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if Path(__file__).parent in item.path.parents:
-            item.add_marker("faults")
 
 
 @pytest.fixture(scope="session")
