@@ -11,7 +11,7 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.undo import undo
-from frameworks.models import GoldSet, Rating, RatingChange, Study, ledger
+from frameworks.models import GoldSet, Rating, RatingChange, Study, bulk
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, raters
 from frameworks.studies.framework_changes import save_framework
@@ -104,7 +104,7 @@ def test_an_import_keeps_the_value_that_a_rater_has_just_saved(study):
 
 def test_a_rater_saves_while_an_import_is_writing(study, monkeypatch):
     key, submit = about_to_submit(study)
-    insert, saves = ledger._insert, []
+    insert, saves = bulk.insert, []
 
     def insert_then_save(model, *more, **options):
         insert(model, *more, **options)
@@ -114,7 +114,7 @@ def test_a_rater_saves_while_an_import_is_writing(study, monkeypatch):
             if connection.vendor == "postgresql":
                 saves[0].result(30)
 
-    monkeypatch.setattr(ledger, "_insert", insert_then_save)
+    monkeypatch.setattr(bulk, "insert", insert_then_save)
     ratings(study, "r", 2, key).apply()
     saves[0].result(60)
     assert [make.stored(study)[key, who, KEY] for who in ("ana", "r")] == [5, 2]

@@ -25,6 +25,7 @@ from frameworks.models import (
     RatingChange,
     Status,
     Submission,
+    bulk,
     ledger,
     locks,
 )
@@ -55,10 +56,10 @@ def undo(run: ImportRun, user: User | None = None) -> None:
         if not was["turns"]:
             conversation.submissions.filter(status=Status.DRAFT).delete()
         rewrite(conversation, was["turns"], was["metadata"], was["run"])
-    ledger.erase(Submission.objects.filter(conversation__run=run))
-    ledger.erase(JudgeReply.objects.filter(conversation__run=run))  # Only failures can be left.
-    ledger.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
-    ledger.erase(study.conversations.filter(run=run))
+    bulk.erase(Submission.objects.filter(conversation__run=run))
+    bulk.erase(JudgeReply.objects.filter(conversation__run=run))  # Only failures can be left.
+    bulk.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
+    bulk.erase(study.conversations.filter(run=run))
     run.undone_at = timezone.now()
     run.save(update_fields=["undone_at"])
     study.advance(everything=True)

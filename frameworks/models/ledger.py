@@ -1,16 +1,16 @@
 """The one path that writes and removes ratings: six from a browser, or a million from a file."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Avg, Exists, Max, Model, OuterRef, QuerySet
+from django.db.models import Avg, Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 
-from frameworks.models import sql
+from frameworks.models import bulk, sql
 from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
@@ -92,7 +92,7 @@ def write(
     """
     run_pk = run.pk if run else None
     submissions = submissions or _submit(study, difference.new, origin)
-    _insert(
+    bulk.insert(
         Rating,
         _RATING_FIELDS,
         (
@@ -129,7 +129,7 @@ def recount(study: Study, raters: Collection[int] | None = None) -> None:
 
 def take_back(run: ImportRun, user: User | None) -> None:
     """Restore the values and kinds that an import replaced, and remove what it added."""
-    erase(run.quotes.all())
+    bulk.erase(run.quotes.all())
     replaced = run.changes.filter(is_undo=False)
     backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
     _replace(list(backwards), user, is_undo=True)
@@ -138,7 +138,7 @@ def take_back(run: ImportRun, user: User | None) -> None:
     emptied = submissions.filter(
         ~Exists(Rating.objects.filter(submission=OuterRef("pk"))), status=Status.SUBMITTED
     )
-    erase(emptied.filter(number=None))
+    bulk.erase(emptied.filter(number=None))
     emptied.exclude(skip_reason="").update(status=Status.SKIPPED, submitted_at=None)
     emptied.update(status=Status.DRAFT, submitted_at=None)
     for pk, was in run.before.get("raters", {}).items():
@@ -158,17 +158,10 @@ def erase_pool(pool: Pool) -> None:
 @transaction.atomic
 def erase_study(study: Study) -> None:
     _erase_submissions(Submission.objects.filter(rater__study=study))
-    erase(Adjudication.objects.filter(gold_set__study=study))
-    erase(JudgeReply.objects.filter(judge__rater__study=study))
-    erase(study.conversations.all())
+    bulk.erase(Adjudication.objects.filter(gold_set__study=study))
+    bulk.erase(JudgeReply.objects.filter(judge__rater__study=study))
+    bulk.erase(study.conversations.all())
     study.delete()
-
-
-def erase(rows: QuerySet[Any]) -> None:
-    """Delete in one statement, with no cascade. `delete` would first load every row."""
-    keys, parameters = rows.order_by().values("pk").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({keys})", parameters)
 
 
 def _pools(study: Study) -> list[Pool]:
@@ -210,33 +203,33 @@ def _average(pool: Pool, conversations: Collection[int] | None) -> set[int]:
         batch = moved[start : start + _FEW]
         sheets = pool.rater.submissions.filter(conversation__in=batch)
         _erase_submissions(sheets)
-        _insert(
+        bulk.insert(
             Submission,
             ("rater", "status", "origin", "conversation", "submitted_at"),
             [(*fixed, c, stamp(times[c])) for c in batch if c in means],
         )
         made = sheets.values_list("pk", "conversation")
         rows = [(pk, *asked, mean, None) for pk, c in made for asked, mean in means[c].items()]
-        _insert(Rating, _RATING_FIELDS, rows)
+        bulk.insert(Rating, _RATING_FIELDS, rows)
     return set(moved)
 
 
 def _erase_submissions(submissions: QuerySet[Submission]) -> None:
     _erase_ratings(Rating.objects.filter(submission__in=submissions))
-    erase(submissions)
+    bulk.erase(submissions)
 
 
 def _erase_ratings(ratings: QuerySet[Rating]) -> None:
-    erase(Quote.objects.filter(rating__in=ratings))
-    erase(RatingChange.objects.filter(rating__in=ratings))
-    erase(ratings)
+    bulk.erase(Quote.objects.filter(rating__in=ratings))
+    bulk.erase(RatingChange.objects.filter(rating__in=ratings))
+    bulk.erase(ratings)
 
 
 def _replace(changes: list[Change], user: User | None, is_undo: bool = False) -> None:
     fixed = (user and user.pk, is_undo, _now())
     fields = ("rating", "old_value", "new_value", "old_run", "run", "user", "is_undo", "changed_at")
-    _insert(RatingChange, fields, [change + fixed for change in changes])
-    _execute_many(
+    bulk.insert(RatingChange, fields, [change + fixed for change in changes])
+    bulk.execute_many(
         f"UPDATE {Rating._meta.db_table} SET value = %s, run_id = %s WHERE id = %s",
         [(value, run, rating) for rating, _, value, _, run in changes],
     )
@@ -245,26 +238,6 @@ def _replace(changes: list[Change], user: User | None, is_undo: bool = False) ->
 def _are_equal(a: float | None, b: float | None) -> bool:
     """A spreadsheet keeps 15 digits, so a mean that has been through one is still the same."""
     return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
-
-
-def _insert(
-    model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]], many: bool = False
-) -> None:
-    """Insert plain tuples. `bulk_create` spends ten times as long on building model instances."""
-    columns = {f.name: f.column for f in model._meta.concrete_fields}
-    names = ", ".join(connection.ops.quote_name(str(columns[name])) for name in fields)
-    if many and connection.vendor == "postgresql":
-        statement = f"COPY {model._meta.db_table} ({names}) FROM STDIN"
-        with (
-            connection.cursor() as cursor,
-            connection.wrap_database_errors,
-            cursor.copy(statement) as copy,
-        ):
-            for row in rows:
-                copy.write_row(row)
-        return
-    places = ", ".join(["%s"] * len(fields))
-    _execute_many(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({places})", rows)
 
 
 def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> dict[Sheet, int]:
@@ -277,7 +250,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
             "rater", "conversation", "pk", "status", "phase"
         )
     }
-    _execute_many(
+    bulk.execute_many(
         f"UPDATE {Submission._meta.db_table} SET status = %s, submitted_at = %s WHERE id = %s",
         [
             (Status.SUBMITTED.value, now, pk)
@@ -286,7 +259,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
         ],
     )
     fixed = (Status.SUBMITTED.value, origin.value, now)
-    _insert(
+    bulk.insert(
         Submission,
         ("rater", "conversation", "status", "origin", "submitted_at"),
         (sheet + fixed for sheet in sheets if sheet not in known),
@@ -302,12 +275,6 @@ def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Subm
     return Submission.objects.filter(
         rater__in={rater for rater, _ in sheets}, conversation__in={conv for _, conv in sheets}
     )
-
-
-def _execute_many(statement: str, rows: Iterable[Sequence[Any]]) -> None:
-    if rows:
-        with connection.cursor() as cursor:
-            cursor.executemany(statement, rows)  # type: ignore[arg-type]
 
 
 def _now() -> str | None:
