@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 
 from frameworks.admin.forms import Form, text_area
 from frameworks.models import Study
-from frameworks.rating import sharing as places
+from frameworks.rating import sharing_settings
 from frameworks.rating import training as train
 from frameworks.rating.gold_conversations import gold_conversations
 
@@ -139,12 +139,12 @@ def sharing(request: HttpRequest, study: Study) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusal():
-            places.set_sharing(study, **form.cleaned_data)
+            sharing_settings.set_sharing(study, **form.cleaned_data)
             messages.success(request, "The sharing of the work is saved.")
             return redirect(request.path)
         study.refresh_from_db()
-    context = {"study": study, "form": form, "coverage": places.coverage(study)}
-    context["no_room"] = places.no_room(study)
+    context = {"study": study, "form": form, "coverage": sharing_settings.coverage(study)}
+    context["no_room"] = sharing_settings.no_room(study)
     context["has_invited_panel"] = study.raters.filter(
         gold_sets__is_default=True, invitations__isnull=False
     ).exists()

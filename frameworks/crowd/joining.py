@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from frameworks.accounts import invitations, throttle
 from frameworks.crowd import links
 from frameworks.models import CrowdLink, Kind, Participant, Rater, Study
-from frameworks.rating import queue, sharing
+from frameworks.rating import queue, sharing_settings
 from frameworks.refusal import Refusal
 
 WRONG_RETURNS = 5
@@ -51,7 +51,7 @@ def why_no_newcomers(link: CrowdLink) -> str | None:
         return "you have stopped new participants"
     if link.places_taken >= link.cap:
         return "it has reached its cap"
-    if sharing.no_room(link.study):
+    if sharing_settings.no_room(link.study):
         return "the common share uses up each rater's cap (see Sharing the work)"
     if not queue.has_open_places(link.study):
         return "no conversation needs another rater"

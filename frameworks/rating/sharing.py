@@ -1,11 +1,8 @@
 """Sharing out the work: which conversations still have a place, and which one a rater gets."""
 
 import random
-from collections import Counter
 from datetime import datetime, timedelta
-from typing import Any
 
-from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThan
@@ -23,9 +20,6 @@ from frameworks.models import (
     sql,
 )
 from frameworks.rating.gold_conversations import gold_conversations
-from frameworks.refusal import Refusal
-from frameworks.studies.setup import update_study
-from frameworks.wording import counted
 
 Conversations = QuerySet[Conversation]
 Deal = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
@@ -38,21 +32,30 @@ def reservation_end(study: Study) -> datetime:
     return timezone.now() + timedelta(minutes=study.reservation_minutes)
 
 
+def is_common(study: Study) -> Q:
+    """61 and 100 share no factor, so each hundred places holds just this many, well spread."""
+    return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
+
+
+def is_reserved() -> Q:
+    return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
+
+
 def common(study: Study) -> Conversations:
     """The share that everyone rates."""
-    return with_places(study).filter(_is_common(study))
+    return with_places(study).filter(is_common(study))
 
 
 def with_places(study: Study) -> Conversations:
     """The conversations that a newcomer could be given."""
     if study.raters_each is None:
         return study.conversations.with_text()
-    return with_taken(study).filter(Q(taken__lt=study.raters_each) | _is_common(study))
+    return with_taken(study).filter(Q(taken__lt=study.raters_each) | is_common(study))
 
 
 def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     """Each conversation with how many of its places are `taken`. Those for practice have none."""
-    live = _reserved() if reserved else Q()
+    live = is_reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
     if study.panel_apart:
         holders = holders.exclude(gold_sets__is_default=True)
@@ -103,7 +106,7 @@ def draw(rater: Rater, number: int) -> Deal | None:
     elif study.raters_each is None:
         own = _any_unseen(rater, generator)
     else:
-        rest = unseen(rater, with_places(study).exclude(_is_common(study)))
+        rest = unseen(rater, with_places(study).exclude(is_common(study)))
         own = _one_of(rest, study, generator, by="taken")
         if study.common_percent:
             shared = _one_of(unseen(rater, common(study)), study, generator)
@@ -119,42 +122,6 @@ def draw(rater: Rater, number: int) -> Deal | None:
     return (own, Phase.MAIN) if own else None
 
 
-@transaction.atomic
-def set_sharing(study: Study, **fields: Any) -> None:
-    update_study(study, **fields)
-    if study.gold_percent and not gold_conversations(study).exists():
-        raise Refusal("No conversation has gold to mix in. Make a gold set first, under General.")
-    if study.raters_each is None and study.common_percent:
-        raise Refusal("A common share needs a number of raters for each conversation.")
-    if fault := no_room(study):
-        raise Refusal(fault)
-
-
-def no_room(study: Study) -> str:
-    """Why capped raters could fill no place, which more conversations can also bring about."""
-    if not (study.rater_cap and 0 < study.common_percent < 100):
-        return ""
-    shared = common(study).count()
-    return (shared >= study.rater_cap) * (
-        f"The common share is {counted(shared, 'conversation')}, so a cap of "
-        f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
-    )
-
-
-def coverage(study: Study) -> dict[str, int]:
-    """How far the conversations outside the common share are from having their raters."""
-    k = study.raters_each or 0
-    rest = with_taken(study, reserved=False).exclude(_is_common(study))
-    tally = Counter(rest.values_list("taken", flat=True)) if k else Counter()
-    return {
-        "common": common(study).count(),
-        "all": tally.total(),
-        "full": sum(count for taken, count in tally.items() if taken >= k),
-        "wanted": sum(count * max(k - taken, 0) for taken, count in tally.items()),
-        "reserved": Submission.objects.filter(_reserved(), rater__study=study).count(),
-    }
-
-
 def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
     """Following each other gives gold from the start, however few conversations they rate."""
     panel = rater.study.raters.counted().filter(gold_sets__is_default=True)
@@ -164,19 +131,10 @@ def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
     )
 
 
-def _reserved() -> Q:
-    return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
-
-
 def _work(rater: Rater) -> QuerySet[Submission]:
     return rater.submissions.filter(
         origin=Origin.BROWSER, status=Status.SUBMITTED, phase__in=[Phase.MAIN, Phase.CHECK]
     )
-
-
-def _is_common(study: Study) -> Q:
-    """61 and 100 share no factor, so each hundred places holds just this many, well spread."""
-    return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
 
 
 def _is_check_due(rater: Rater, generator: random.Random) -> bool:

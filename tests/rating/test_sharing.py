@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from frameworks.models import Rater, Status, Submission
-from frameworks.rating import queue, sharing
+from frameworks.rating import queue, sharing_settings
 from frameworks.studies.setup import update_study
 from frameworks.studies.standing import withdraw
 from tests import make
@@ -152,7 +152,7 @@ def test_a_panel_that_works_apart_builds_gold_at_once_and_takes_no_place(framewo
     make.command("set_gold", "--study", "made", "--raters", "a,b,c")
     rated = [{s.conversation_id for s in take(member, 3)} for member in panel]
     assert rated[0] == rated[1] == rated[2]
-    assert sharing.coverage(study)["wanted"] == 60
+    assert sharing_settings.coverage(study)["wanted"] == 60
 
 
 def test_a_later_import_that_leaves_no_room_is_pointed_out(frameworks, manager, write):
