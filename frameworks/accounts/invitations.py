@@ -1,6 +1,5 @@
 """Issuing, revoking and spending one-time links. Only a hash of each token is stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 from typing import Any
@@ -13,6 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from frameworks.accounts import roles, signing_in, tokens
+from frameworks.accounts.hashing import hashed
 from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Study
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
@@ -98,7 +98,7 @@ def withdraw_access(rater: Rater) -> None:
 
 
 def find(token: str) -> Invitation | None:
-    return Invitation.objects.filter(token_hash=_hash(token)).first()
+    return Invitation.objects.filter(token_hash=hashed(token)).first()
 
 
 def account_of(invitation: Invitation) -> User | None:
@@ -130,13 +130,9 @@ def _issue(role: str = "", **whose: Any) -> str:
     revoke(**whose)
     token = secrets.token_urlsafe(32)
     Invitation.objects.create(
-        token_hash=_hash(token),
+        token_hash=hashed(token),
         role=role,
         expires_at=timezone.now() + timedelta(days=settings.ATTUNE_INVITATION_DAYS),
         **whose,
     )
     return token
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,11 +1,11 @@
 """Rate limits that hold across threads and processes, because the database counts the attempts."""
 
-import hashlib
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
+from frameworks.accounts.hashing import hashed
 from frameworks.models import Attempt, Milestone
 
 
@@ -20,15 +20,11 @@ def allow(what: str, most: int, within: timedelta) -> bool:
     Milestone.objects.select_for_update().get_or_create(name="throttle")
     now = timezone.now()
     Attempt.objects.filter(expires_at__lte=now).delete()
-    if Attempt.objects.filter(key=_key(what)).count() >= most:
+    if Attempt.objects.filter(key=hashed(what)).count() >= most:
         return False
-    Attempt.objects.create(key=_key(what), expires_at=now + within)
+    Attempt.objects.create(key=hashed(what), expires_at=now + within)
     return True
 
 
 def forget(what: str) -> None:
-    Attempt.objects.filter(key=_key(what)).delete()
-
-
-def _key(what: str) -> str:
-    return hashlib.sha256(what.encode()).hexdigest()
+    Attempt.objects.filter(key=hashed(what)).delete()

@@ -1,6 +1,5 @@
 """Making, revoking and recognising API tokens. Only a hash of each is stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from frameworks.accounts.hashing import hashed
 from frameworks.models import ApiToken
 from frameworks.refusal import Refusal
 
@@ -32,7 +32,7 @@ def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
     ApiToken.objects.create(
         user=user,
         name=name,
-        token_hash=_hash(token),
+        token_hash=hashed(token),
         expires_at=timezone.now() + timedelta(days=days),
     )
     return token
@@ -54,14 +54,10 @@ def revoke_all(user: User) -> None:
 
 def holder_of(token: str) -> User | None:
     """The user whom this token stands for now, if it works. Its use is noted."""
-    found = ApiToken.objects.select_related("user").filter(token_hash=_hash(token)).first()
+    found = ApiToken.objects.select_related("user").filter(token_hash=hashed(token)).first()
     if found is None or found.state != ApiToken.State.ACTIVE:
         return None
     now = timezone.now()
     if found.last_used_at is None or found.last_used_at < now - _NOTED_EVERY:
         ApiToken.objects.filter(pk=found.pk).update(last_used_at=now)
     return found.user
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,6 +1,5 @@
 """Who may join by a crowd link, and who may come back. A participant's id is no secret."""
 
-import hashlib
 import re
 import secrets
 from datetime import timedelta
@@ -11,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from frameworks.accounts import invitations, throttle
+from frameworks.accounts.hashing import hashed
 from frameworks.crowd import links
 from frameworks.models import CrowdLink, Kind, Participant, Rater, Study
 from frameworks.rating import queue, sharing_settings
@@ -157,7 +157,7 @@ def _pseudonym(study: Study) -> str:
 
 
 def _hash(study: Study, secret: str) -> str:
-    return hashlib.sha256(f"{study.uid}:{secret}".encode()).hexdigest()
+    return hashed(f"{study.uid}:{secret}")
 
 
 def _is_placeholder(text: str) -> bool:
