@@ -199,6 +199,11 @@ class Analysis:
     def active_raters(self) -> list[Rater]:
         return [rater for rater in self.raters if len(self.conversations_of(rater))]
 
+    @property
+    def single_raters(self) -> list[Rater]:
+        """The active raters who are not a mean of others."""
+        return [rater for rater in self.active_raters if not rater.pooled]
+
     @cached_property
     def regulars(self) -> list[Rater]:
         """The raters with enough conversations to say something of, or in a tiny study the most."""

@@ -13,7 +13,7 @@ from frameworks.wording import counted, listed, quoted
 
 def methods(analysis: Analysis, computed: Collection[str]) -> str:
     """`computed` names the tables that have figures."""
-    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    single = analysis.single_raters
     pooled = [rater.name for rater in analysis.active_raters if rater.pooled]
     kinds = Counter(rater.kind for rater in single)
     scales = listed(dict.fromkeys(f"{d.scale_min} to {d.scale_max}" for d in analysis.dimensions))

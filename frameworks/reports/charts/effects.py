@@ -5,7 +5,15 @@ import altair as alt
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.charts.intervals import dots_with_bars, for_each_rater
-from frameworks.reports.charts.style import Chart, Palette, by_series, in_order, line_at, rows_of
+from frameworks.reports.charts.style import (
+    Chart,
+    Palette,
+    by_dimension,
+    by_series,
+    in_order,
+    line_at,
+    rows_of,
+)
 from frameworks.reports.tables import Row
 
 
@@ -45,8 +53,7 @@ def course(analysis: Analysis, palette: Palette) -> Chart:
     )
     dots = marks.mark_point(filled=True, size=45 if last < 15 else 15, opacity=1).encode(**series)
     chart = alt.layer(band, lines, dots, data={"values": rows}).properties(width=225, height=150)
-    facet = alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
-    return chart.facet(facet, columns=4).properties(
+    return chart.facet(by_dimension(rows), columns=4).properties(
         title=alt.Title(
             f"The band is the 95% interval for {first}.{cut}",
             orient="bottom",

@@ -10,6 +10,7 @@ from frameworks.reports.charts.style import (
     Chart,
     Palette,
     base,
+    by_dimension,
     by_series,
     down,
     in_order,
@@ -87,8 +88,7 @@ def distributions(analysis: Analysis, palette: Palette) -> Chart:
         color=shade,
         order="score:Q",
     )
-    facet = alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
-    return bars.properties(width=290).facet(facet, columns=3)
+    return bars.properties(width=290).facet(by_dimension(rows), columns=3)
 
 
 def profiles(analysis: Analysis, palette: Palette) -> Chart:
@@ -114,5 +114,4 @@ def profiles(analysis: Analysis, palette: Palette) -> Chart:
         y=alt.Y("share:Q", title=None, axis={"format": "%", "tickCount": 4}),
         color=by_series(rows, "who", palette)["color"],
     )
-    facet = alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
-    return bars.properties(width=300, height=100).facet(facet, columns=3)
+    return bars.properties(width=300, height=100).facet(by_dimension(rows), columns=3)

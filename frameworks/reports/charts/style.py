@@ -73,6 +73,10 @@ def down(rows: list[Row], column: str) -> alt.Y:
     return alt.Y(f"{column}:N", sort=in_order(rows, column), title=None)
 
 
+def by_dimension(rows: list[Row]) -> alt.Facet:
+    return alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
+
+
 def by_series(rows: list[Row], column: str, palette: Palette) -> dict[str, Any]:
     names = in_order(rows, column)
     return {

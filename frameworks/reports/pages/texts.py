@@ -56,7 +56,7 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
 
     _, analysis, context = opened(request, study)
     among_all = request.GET.get("among") == "all" or len(analysis.members) < 2
-    who = [r for r in analysis.active_raters if not r.pooled] if among_all else analysis.members
+    who = analysis.single_raters if among_all else analysis.members
     dimension = analysis.dimension(request.GET.get("dimension", ""))
     ranked = by_disagreement(analysis, who, [dimension] if dimension else analysis.dimensions)
     if request.GET.get("order") == "lowest":

@@ -14,6 +14,7 @@ _NO_RATINGS = "There are no ratings yet. Invite raters, or import ratings."
 _NO_OVERLAP = "No two raters share a conversation yet."
 _NO_PANEL = "This needs a gold set whose members share conversations."
 _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
+_ONE_DIMENSION = "This needs ratings on two or more dimensions."
 _NO_SYSTEMS = (
     f"This needs rated replies from 2 to {MOST_SYSTEMS} systems. Import the conversations again, "
     "with their ids and a column named system; their ratings stay."
@@ -166,7 +167,7 @@ _ALL = (
         "this one. Cronbach's alpha near 1 means that they all measure much the same.",
         "scales.redundancy",
         "rater dimension n vif cronbach_alpha cronbach_without note",
-        "This needs ratings on two or more dimensions.",
+        _ONE_DIMENSION,
     ),
     Table(
         "correlations",
@@ -175,7 +176,7 @@ _ALL = (
         "Those on which higher is worse are reversed.",
         "scales.correlations",
         "rater dimension_a dimension_b n pearson spearman note",
-        "This needs ratings on two or more dimensions.",
+        _ONE_DIMENSION,
     ),
     Table(
         "length_bias",

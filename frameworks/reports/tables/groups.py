@@ -15,7 +15,7 @@ _MEASURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2"
 
 
 def groups_of(analysis: Analysis) -> dict[str, list[Rater]]:
-    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    single = analysis.single_raters
     groups = {"panel": analysis.members}
     if analysis.study.pk is None:  # a file under `attune score`
         groups["all"] = single

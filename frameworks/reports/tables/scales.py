@@ -23,6 +23,11 @@ def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
 
 
+def upright(values: Floats, dimension: Dimension) -> Floats:
+    """Turned so that higher is better."""
+    return sum(dimension.scale) - values if dimension.higher_is_worse else values
+
+
 def distributions(analysis: Analysis) -> Iterator[Row]:
     kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
     for rater in analysis.active_raters:
@@ -35,7 +40,7 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
             # Rounded before reversing, so that a half lands where it does in other tables.
             counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
             row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
-            row |= {"n": len(values), "mean": float(_upright(values, dimension).mean())}
+            row |= {"n": len(values), "mean": float(upright(values, dimension).mean())}
             for score, count in enumerate(counts, dimension.scale_min):
                 yield row | {"score": score, "count": count, "share": count / len(values)}
 
@@ -84,9 +89,5 @@ def _rated(analysis: Analysis) -> Iterator[tuple[Rater | None, dict[AtLevel, Ans
         given = ((dimension, analysis.answers(rater, dimension)) for dimension in dimensions)
         yield (
             rater,
-            {d: Answers(own.items, _upright(own.values, d)) for d, own in given if len(own)},
+            {d: Answers(own.items, upright(own.values, d)) for d, own in given if len(own)},
         )
-
-
-def _upright(values: Floats, dimension: Dimension) -> Floats:
-    return sum(dimension.scale) - values if dimension.higher_is_worse else values

@@ -30,7 +30,7 @@ class Series:
 
 def series_of(analysis: Analysis) -> Iterator[Series]:
     """Gold, or without it the mean of all who rated an item; then each regular rater."""
-    single = [rater for rater in analysis.active_raters if not rater.pooled]
+    single = analysis.single_raters
     # Trying a model out must not move what people found.
     averaged = [rater for rater in single if rater.kind != Kind.LLM] or single
     if not analysis.members and len(averaged) > 1:

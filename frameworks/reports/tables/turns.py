@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from frameworks.models import Dimension, Role, Study
-from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Floats, Ints
+from frameworks.models import Role, Study
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reliability.means import cohens_d, means_by
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.scales import upright
 from frameworks.reports.tables.series import Series, mean_row, series_of
 from frameworks.reports.tables.table import Row, with_interval
 
@@ -46,7 +47,7 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
             mean: Row = {"note": "Undefined: the scales differ"}
             if len({dimension.scale for dimension, _ in given}) == 1:
                 items = np.concatenate([own.items for _, own in given])
-                values = np.concatenate([_upright(own.values, d) for d, own in given])
+                values = np.concatenate([upright(own.values, d) for d, own in given])
                 mean = _effect(means_by(items, values), rated, poor)
             yield mean | {
                 "rater": series.name,
@@ -78,12 +79,8 @@ def _with_turns(series: Series) -> tuple[Ints, Ints]:
         low, high = dimension.scale
         for own in series.each(dimension):
             rated.append(own.conversations)
-            poor.append(rated[-1][_upright(own.values, dimension) <= low + (high - low) / 4])
+            poor.append(rated[-1][upright(own.values, dimension) <= low + (high - low) / 4])
     return np.unique(np.concatenate(rated)), np.unique(np.concatenate(poor))
-
-
-def _upright(values: Floats, dimension: Dimension) -> Floats:
-    return sum(dimension.scale) - values if dimension.higher_is_worse else values
 
 
 def _effect(whole: Answers, rated: Ints, poor: Ints) -> Row:
