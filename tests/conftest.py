@@ -37,6 +37,18 @@ def reference():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def server_url():
+    """A PostgreSQL server: the one that the tests are running on, or else a throw-away one."""
+    if url := os.environ.get("ATTUNE_TEST_DATABASE_URL"):
+        yield url
+    elif postgres.programs():
+        with postgres.serving() as server:
+            yield server.url()
+    else:
+        pytest.skip("PostgreSQL's server is not installed")
+
+
 @pytest.fixture(scope="module")
 def site_database():
     """A `Site`'s `env`, to put it on the kind of database that the tests are running on."""

@@ -1,4 +1,3 @@
-import os
 import shutil
 from contextlib import ExitStack
 
@@ -11,17 +10,6 @@ from frameworks.reports import snapshot
 from frameworks.storage import opening, staging
 from tests import postgres
 from tests.storage import looking
-
-
-@pytest.fixture(scope="session")
-def server_url():
-    if url := os.environ.get("ATTUNE_TEST_DATABASE_URL"):
-        yield url
-    elif postgres.programs():
-        with postgres.serving() as server:
-            yield server.url()
-    else:
-        pytest.skip("PostgreSQL's server is not installed")
 
 
 @pytest.fixture
