@@ -21,7 +21,8 @@ from time import perf_counter as now
 from typing import Any
 
 from benchmarks.measuring import show
-from benchmarks.served import KEYS, Served, ratings_file
+from benchmarks.served import Served, ratings_file
+from benchmarks.studies import KEYS
 from benchmarks.visitors import Manager, Rater, Unanswered, lost
 
 RATERS, PAUSE, REPORTS = 200, 2, 5

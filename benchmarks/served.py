@@ -18,6 +18,11 @@ SLUG = "busy"
 Sheets = dict[tuple[str, int], str]  # six digits, by rater and their number for the conversation
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
 class Served:
     """One study, in which three experts, who are gold, have rated every conversation."""
 
@@ -31,8 +36,7 @@ class Served:
             "DJANGO_SETTINGS_MODULE": "annotation_site.settings",
             "PYTHONDONTWRITEBYTECODE": "",
         }
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port: int = free.getsockname()[1]
+        self.port = free_port()
         command = [sys.executable, "-m", __name__, str(raters), str(conversations)]
         self.sessions: dict[str, str] = json.loads(
             subprocess.check_output(command, cwd=ROOT, env=self._environment)

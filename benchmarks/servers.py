@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 
+from benchmarks.served import free_port
 from benchmarks.studies import KEYS, ROOT, Home
 
 POST = "My manager gave the project that I had built for a year to someone else. " * 3
@@ -153,8 +153,7 @@ def potato(program: str, folder: Path) -> Iterator[Server]:
 @contextmanager
 def _serving(command: Sequence[str], folder: Path, first_page: str) -> Iterator[Server]:
     """A start lasts until the first page has arrived."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     environment = os.environ | {"ATTUNE_HOME": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
     began = time.perf_counter()
     with (folder / "log").open("w") as log:

@@ -8,7 +8,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
-from benchmarks.served import KEYS, SLUG, Served, Sheets
+from benchmarks.served import SLUG, Served, Sheets
+from benchmarks.studies import KEYS
 
 _CSRF = "a" * 32  # Django only checks that the cookie and the header agree.
 _HTMX = "HX-Request: true"
