@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME ...]`. Each ratio compares two things timed in this one run."""
 
+import os
 import sys
 import tempfile
 from importlib import import_module
@@ -7,6 +8,7 @@ from pathlib import Path
 
 NAMES = ("kappa", "coverage", "files", "live_report", "rating", "load")
 
+os.environ.pop("DATABASE_URL", None)  # Their made-up studies must not reach a real site.
 chosen = sys.argv[1:] or NAMES
 if not set(chosen) <= set(NAMES):
     sys.exit(f"The benchmarks are {', '.join(NAMES)}.")
