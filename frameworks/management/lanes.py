@@ -40,7 +40,8 @@ class Lanes:
         site = get_wsgi_application()
         # SQLite has one writer, and any other sleeps and tries again in no order. One thread
         # makes that a fair queue, and leaves the rest free to read while an import holds the lock.
-        self._saves = _Lane(site, 1 if connection.vendor == "sqlite" else 4)
+        # On PostgreSQL a second one goes on while the first waits for a row.
+        self._saves = _Lane(site, 1 if connection.vendor == "sqlite" else 2)
         self._more_saves = _Lane(WebProcess(niceness=0), 1)
         self._reports = _Lane(WebProcess(niceness=10), 1)
         self._others = _Lane(site, 8)
