@@ -11,7 +11,10 @@ LOCAL_ONLY = (
 
 
 def link(token: str, request: HttpRequest | None = None) -> str:
-    path = reverse("join", args=[token])
+    return absolute(reverse("join", args=[token]), request)
+
+
+def absolute(path: str, request: HttpRequest | None = None) -> str:
     if request and not settings.ATTUNE_PUBLIC_URL:
         return request.build_absolute_uri(path)
     return site_address() + path

@@ -99,7 +99,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
     from frameworks.judges.standing import standing_of
 
-    context |= {"standing": standing_of(judge), "failed": judge.replies.exclude(failure="").count()}
+    context["standing"] = standing_of(judge)
     try:
         context |= {"gold": planning.plan(judge, True), "rest": planning.plan(judge, False)}
         context["prompts"] = _prompts(judge)

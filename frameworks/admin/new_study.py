@@ -150,7 +150,7 @@ def _ready(request: HttpRequest, study: Study) -> HttpResponse:
         request,
         study,
         "ready",
-        ratable=study.conversations.with_text().count(),
+        ratable=study.with_text,
         invited=study.raters.filter(invitations__isnull=False).distinct().count(),
         waiting=request.session.get(_names_key(study)),
         has_crowd_link=CrowdLink.objects.filter(study=study).exists(),

@@ -105,8 +105,7 @@ def training(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             given = form.cleaned_data
             ids = [line.strip() for line in given["practice"].splitlines() if line.strip()]
-            is_listed = "practice" in form.changed_data and "practice_size" not in form.changed_data
-            is_listed = is_listed and ids != study.practice
+            is_listed = ids != study.practice and "practice_size" not in form.changed_data
             keys = train.practice_keys(
                 study, ids, len(ids) if is_listed else given["practice_size"]
             )

@@ -34,10 +34,10 @@ def conclude(participant: Participant) -> Ending:
 
 
 def _state(participant: Participant) -> str:
-    rater, study = participant.rater, participant.rater.study
-    if participant.state in ("withdrew", "excluded"):
-        return participant.state
-    if participant.state == "undecided" and study.is_open:  # Once closed, nobody can decide.
+    rater, study, state = participant.rater, participant.rater.study, participant.state
+    if state in ("withdrew", "excluded"):
+        return state
+    if state == "undecided" and study.is_open:  # Once closed, nobody can decide.
         return "undecided"
     has_worked = rater.submissions.filter(status=Status.SUBMITTED).exists()
     if rater.qualification == Qualification.FAILED:

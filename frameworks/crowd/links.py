@@ -5,7 +5,6 @@ import secrets
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest
@@ -13,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from frameworks.accounts.links import absolute
 from frameworks.models import CrowdLink, Participant, Study
 
 # Prolific fills these in: https://docs.prolific.com/api-reference/studies/the-study-object
@@ -35,9 +35,7 @@ def replace_token(link: CrowdLink) -> None:
 
 
 def address(token: str, request: HttpRequest) -> str:
-    path = reverse("crowd", args=[token])
-    public = settings.ATTUNE_PUBLIC_URL
-    return public + path if public else request.build_absolute_uri(path)
+    return absolute(reverse("crowd", args=[token]), request)
 
 
 def is_crowd_account(user: User) -> bool:

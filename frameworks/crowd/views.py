@@ -1,6 +1,5 @@
 """The pages by which a participant enters and leaves. Only a POST joins or signs in."""
 
-import hashlib
 import secrets
 from typing import Any
 
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from frameworks.accounts import signing_in
+from frameworks.accounts.hashing import hashed
 from frameworks.crowd import finishing, joining, links
 from frameworks.models import CrowdLink, Participant, Rater
 from frameworks.refusal import Refusal
@@ -40,7 +40,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     try:
         if not platform_id:
             raise Refusal(_("Please enter your participant id, with no spaces or brackets."))
-        if request.POST.get("shown") != _digest(_consent(link)):
+        if request.POST.get("shown") != hashed(_consent(link)):
             raise Refusal(_("The consent text has just changed. Please read it again."))
         _require_leave_to_switch(request)
         secret = _secret(request, link, platform_id)
@@ -81,7 +81,7 @@ def _front_page(
     context = {
         "study": link.study,
         "consent": _consent(link),
-        "shown": _digest(_consent(link)),
+        "shown": hashed(_consent(link)),
         "platform_id": platform_id or request.POST.get("PROLIFIC_PID", ""),
         "asks_id": not joining.is_id(request.GET.get("PROLIFIC_PID", "").strip()),
         "visit": request.POST.get("visit") or secrets.token_urlsafe(24),
@@ -150,7 +150,3 @@ def _given(request: HttpRequest, name: str) -> str:
 
 def _consent(link: CrowdLink) -> str:
     return link.study.consent or _("I agree to take part in this study. I can stop at any time.")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -91,10 +91,10 @@ class Asker:
         sent: dict[str, Any] = {"model": judge.model}
         if "temperature" not in refused:
             sent["temperature"] = judge.temperature
-        for name in [
-            name for name in ("max_tokens", "max_completion_tokens") if name not in refused
-        ][:1]:
-            sent[name] = judge.max_tokens
+        if "max_tokens" not in refused:
+            sent["max_tokens"] = judge.max_tokens
+        elif "max_completion_tokens" not in refused:
+            sent["max_completion_tokens"] = judge.max_tokens
         if "json_schema" not in refused:
             schema = {"name": "rating", "strict": True, "schema": prompts.schema(dimension)}
             sent["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -56,9 +56,7 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
         picked, shown = examples.chosen(study, recipe.examples)
     parts = {
         name: prompts.parts_for(study, dimension, shown.get(name, []))
-        for dimension in study.framework.dimensions.all()
-        for by_turn in [False] * dimension.is_of_whole + [True] * dimension.is_of_turns
-        for name in [prompts.part_name(dimension, by_turn)]
+        for name, dimension in prompts.asked_in(study).items()
     }
     keys = [conversation.match_key for conversation in picked]
     return Judge(rater=rater, parts=parts, **vars(recipe) | {"examples": keys})

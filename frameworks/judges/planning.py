@@ -101,11 +101,9 @@ def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) ->
 def require_current(judge: Judge) -> None:
     """A fixed prompt must not outlive its scale, nor carry words that were since taken out."""
     study, outdated = judge.rater.study, f"since {judge} was made. Make a new judge."
-    for dimension in study.framework.dimensions.all():
-        for by_turn in [False] * dimension.is_of_whole + [True] * dimension.is_of_turns:
-            part = judge.parts.get(prompts.part_name(dimension, by_turn), {})
-            if part.get("scale") != prompts.scale_of(dimension):
-                raise Refusal(f"The framework's questions or scales have changed {outdated}")
+    for name, dimension in prompts.asked_in(study).items():
+        if judge.parts.get(name, {}).get("scale") != prompts.scale_of(dimension):
+            raise Refusal(f"The framework's questions or scales have changed {outdated}")
     shown = "".join(part["examples"] for part in judge.parts.values())
     examples = list(study.conversations.filter(match_key__in=judge.examples))
     if len(examples) < len(judge.examples) or any(

@@ -53,6 +53,16 @@ def part_name(dimension: Dimension, by_turn: bool) -> str:
     return dimension.key + ":turn" * by_turn
 
 
+def asked_in(study: Study) -> dict[str, Dimension]:
+    """Each part's name with its dimension. One that is asked at both levels has two parts."""
+    return {
+        part_name(dimension, by_turn): dimension
+        for dimension in study.framework.dimensions.all()
+        for by_turn, is_asked in ((False, dimension.is_of_whole), (True, dimension.is_of_turns))
+        if is_asked
+    }
+
+
 def scale_of(dimension: Dimension) -> str:
     return "{} to {}".format(*dimension.scale) + ", or N/A" * dimension.allows_not_applicable
 

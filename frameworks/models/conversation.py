@@ -60,6 +60,11 @@ class Conversation(models.Model):
         return self.key
 
     @property
+    def supporter_turns(self) -> list[int]:
+        """Their numbers among all turns, from 1."""
+        return [n for n, turn in enumerate(self.turns, 1) if turn["role"] == Role.SUPPORTER]
+
+    @property
     def first_reply(self) -> str:
         """What tells conversations apart in a list, since many studies reuse an opening."""
         turns = sorted(self.turns, key=lambda turn: turn["role"] == Role.SEEKER)

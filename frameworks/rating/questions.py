@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext
 
-from frameworks.models import WHOLE, Conversation, Dimension, Role
+from frameworks.models import WHOLE, Conversation, Dimension
 
 
 def question_key(dimension_key: str, turn: int) -> str:
@@ -33,8 +33,12 @@ class Question:
 def questions_on(conversation: Conversation, dimensions: Iterable[Dimension]) -> list[Question]:
     """Each supporter turn's in order, and then the whole conversation's, in the page's language."""
     shown = [dimension.translated for dimension in dimensions]
-    turns = [n for n, turn in enumerate(conversation.turns, 1) if turn["role"] == Role.SUPPORTER]
     return [
-        *(Question(d, turn) for turn in turns for d in shown if d.is_of_turns),
+        *(
+            Question(d, turn)
+            for turn in conversation.supporter_turns
+            for d in shown
+            if d.is_of_turns
+        ),
         *(Question(d, WHOLE) for d in shown if d.is_of_whole),
     ]

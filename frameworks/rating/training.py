@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from frameworks.models import Origin, Phase, Qualification, Rater, Status, Study, locks, match_key
+from frameworks.models import (
+    Origin,
+    Phase,
+    Qualification,
+    Rater,
+    Status,
+    Study,
+    locks,
+    match_key,
+    sql,
+)
 from frameworks.rating.gold_conversations import gold_conversations
 from frameworks.rating.sharing import Conversations, Deal, unseen
 from frameworks.refusal import Refusal
@@ -81,8 +91,7 @@ def settle(rater: Rater) -> None:
 
     outcome, result = result_of(rater)
     with transaction.atomic():  # Another tab, or a manager, may have been quicker.
-        locked = Rater.objects.select_for_update(no_key=True)
-        rater.refresh_from_db(fields=["qualification"], from_queryset=locked)
+        sql.reload(rater, ["qualification"])
         if rater.qualification == Qualification.PENDING:
             record_qualification(rater, outcome, **result)
 

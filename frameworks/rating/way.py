@@ -1,12 +1,11 @@
 """Who is rating, and which page they belong on next."""
 
-import hashlib
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
+from frameworks.accounts.hashing import hashed
 from frameworks.models import Rater, Study, Submission, sql
 from frameworks.rating.queue import may_rate, next_submission
 
@@ -23,7 +22,7 @@ def needs_consent(rater: Rater) -> bool:
 
 def consent_mark(study: Study) -> str:
     """Sent with the form, so that nobody agrees to a text that changed while they read."""
-    return hashlib.sha256(study.consent.encode()).hexdigest()[:16]
+    return hashed(study.consent)[:16]
 
 
 def onward(rater: Rater) -> HttpResponse:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
-from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Role, locks
+from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, locks
 from frameworks.refusal import Refusal
 
 Item = tuple[int, int]  # dimension, turn
@@ -25,7 +25,7 @@ def replies_in(conversation: Conversation) -> set[int]:
     if not conversation.turns:
         rated = conversation.submissions.filter(ratings__turn__gt=WHOLE)
         return set(rated.values_list("ratings__turn", flat=True))
-    return {n for n, turn in enumerate(conversation.turns, 1) if turn["role"] == Role.SUPPORTER}
+    return set(conversation.supporter_turns)
 
 
 @transaction.atomic

@@ -64,11 +64,10 @@ def copy_conversations(source: Study, study: Study) -> None:
     Conversation.objects.bulk_create(
         (Conversation(study=study, **row) for row in rows), batch_size=1000
     )
-    study.advance(everything=True)
     if study.content_note == Study.USUAL_NOTE:
         study.content_note = source.content_note
         study.save(update_fields=["content_note"])
-    study.advance()
+    study.advance(everything=True)
 
 
 @transaction.atomic
