@@ -1,7 +1,8 @@
 """Files to fill in, for a study's import page."""
 
 from frameworks.exchange.export.selection import Sheet
-from frameworks.models import Role, Study
+from frameworks.models import Study
+from frameworks.models.conversation import supporter_numbers
 
 _MOST_CONVERSATIONS = 5000
 
@@ -20,7 +21,7 @@ def ratings_template(study: Study) -> Sheet:
     rows = [
         [key, turn, *blank]
         for key, turns in conversations.values_list("key", "turns").iterator()
-        for turn in [*(n for n, t in enumerate(turns, 1) if t["role"] == Role.SUPPORTER), *whole]
+        for turn in [*supporter_numbers(turns), *whole]
     ]
     return ["conversation_id", "turn", "rater", *keys], rows
 

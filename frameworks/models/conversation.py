@@ -36,6 +36,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return self.filter(turn_count__gt=0)
 
 
+def supporter_numbers(turns: list[Turn]) -> list[int]:
+    """The numbers of the supporter's turns among all, from 1."""
+    return [n for n, turn in enumerate(turns, 1) if turn["role"] == Role.SUPPORTER]
+
+
 class Conversation(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="conversations", db_index=False)
     key = models.CharField("id", max_length=255)
@@ -61,8 +66,7 @@ class Conversation(models.Model):
 
     @property
     def supporter_turns(self) -> list[int]:
-        """Their numbers among all turns, from 1."""
-        return [n for n, turn in enumerate(self.turns, 1) if turn["role"] == Role.SUPPORTER]
+        return supporter_numbers(self.turns)
 
     @property
     def first_reply(self) -> str:

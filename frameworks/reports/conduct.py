@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frameworks.models import Conversation, Kind, Origin, Rater, Role, Status, Submission
+from frameworks.models import Conversation, Kind, Origin, Rater, Status, Submission
+from frameworks.models.conversation import supporter_numbers
 from frameworks.reliability.answers import (
     ITEM_BASE,
     NO_ANSWERS,
@@ -174,7 +175,7 @@ class Conduct:
         return {
             pk: (
                 sum(len(turn["text"].split()) for turn in turns),
-                of_whole + of_turn * sum(turn["role"] == Role.SUPPORTER for turn in turns),
+                of_whole + of_turn * len(supporter_numbers(turns)),
             )
             for pk, turns in rated.values_list("pk", "turns").iterator()
         }

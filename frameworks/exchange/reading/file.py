@@ -28,9 +28,8 @@ class File:
         except OSError as error:
             raise BadFile(Problem(f"it cannot be read ({error.strerror}).", str(path))) from error
         check_size(path.name, len(content))
-        return cls(
-            os.fsencode(path.name).decode(errors="replace"), content
-        )  # Its name may not be UTF-8.
+        name = os.fsencode(path.name).decode(errors="replace")  # It may not be UTF-8.
+        return cls(name, content)
 
     @classmethod
     def uploaded(cls, upload: UploadedFile) -> "File":

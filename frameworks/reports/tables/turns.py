@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from frameworks.models import Role, Study
+from frameworks.models import Study
+from frameworks.models.conversation import supporter_numbers
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reliability.means import cohens_d, means_by
@@ -63,7 +64,7 @@ def _ordinals(study: Study) -> Answers:
     items: list[int] = []
     places: list[int] = []
     for pk, turns in study.conversations.order_by("pk").values_list("pk", "turns").iterator():
-        own = [n for n, turn in enumerate(turns, 1) if turn["role"] == Role.SUPPORTER]
+        own = supporter_numbers(turns)
         items += [pk * ITEM_BASE + number for number in own]
         places += range(1, len(own) + 1)
     return Answers(np.array(items, np.int64), np.array(places, float))
