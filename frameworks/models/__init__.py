@@ -17,6 +17,7 @@ from frameworks.models.qualification import QualificationResult
 from frameworks.models.rater import Kind, Qualification, Rater
 from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange
 from frameworks.models.shared_key import SharedKey
+from frameworks.models.short_lived import ShortLived
 from frameworks.models.study import Revision, Study
 from frameworks.models.submission import Origin, Phase, Status, Submission
 
@@ -54,6 +55,7 @@ __all__ = [
     "Revision",
     "Role",
     "SharedKey",
+    "ShortLived",
     "Status",
     "Study",
     "Submission",

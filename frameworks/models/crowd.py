@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from django.db import models
+from django.utils import timezone
 
 from frameworks.models.rater import Qualification, Rater
 from frameworks.models.study import Study
@@ -22,8 +25,19 @@ class CrowdLink(models.Model):
         return f"Crowd link of {self.study}"
 
     @property
+    def idle(self) -> models.QuerySet["Participant"]:
+        """Those who stopped before the end, for longer than the study keeps a reservation."""
+        now = timezone.now()
+        reserved = Submission.objects.filter(rater=models.OuterRef("rater"), reserved_until__gt=now)
+        since = now - timedelta(minutes=self.study.reservation_minutes)
+        unfinished = self.participants.filter(finished_at=None, joined_at__lt=since)
+        waiting = models.Q(rater__qualification=Qualification.UNDECIDED)
+        return unfinished.exclude(waiting).exclude(models.Exists(reserved))
+
+    @property
     def places_taken(self) -> int:
         staying = self.participants.filter(rater__excluded_at=None, rater__withdrawn_at=None)
+        staying = staying.exclude(pk__in=self.idle)
         rated = Submission.objects.filter(rater=models.OuterRef("rater"), status=Status.SUBMITTED)
         staying = staying.filter(models.Q(finished_at=None) | models.Exists(rated))
         return staying.exclude(rater__qualification=Qualification.FAILED).count()

@@ -27,8 +27,6 @@ class Qualification(models.TextChoices):
 
 _QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
 
-ASKED_BY_RATER = "They withdrew, and asked that their ratings not be used."
-
 
 class RaterQuerySet(models.QuerySet["Rater"]):
     def counted(self) -> "RaterQuerySet":
@@ -47,7 +45,10 @@ class Rater(models.Model):
     started_at = models.DateTimeField(null=True, help_text="When they had read the guidelines.")
     qualification = models.CharField(max_length=10, choices=Qualification, blank=True)
     excluded_at = models.DateTimeField(null=True)
-    exclusion_reason = models.TextField(blank=True)
+    exclusion_reason = models.TextField(blank=True, help_text="A manager's, if one excluded them.")
+    forbids_use = models.BooleanField(
+        default=False, help_text="They asked that their ratings not be used, which excludes them."
+    )
     withdrawn_at = models.DateTimeField(null=True, help_text="When they chose to leave.")
     erased_at = models.DateTimeField(null=True, help_text="When their identity was erased.")
     log = GenericRelation("admin.LogEntry")  # What managers did to their standing.
@@ -67,10 +68,6 @@ class Rater(models.Model):
     @property
     def is_counted(self) -> bool:
         return self.excluded_at is None and self.qualification in _QUALIFIED
-
-    @property
-    def forbids_use(self) -> bool:
-        return self.excluded_at is not None and self.exclusion_reason == ASKED_BY_RATER
 
     @property
     def is_live_pool(self) -> bool:

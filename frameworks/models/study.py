@@ -56,6 +56,7 @@ class Study(models.Model):
     guidelines = models.TextField(blank=True)
     content_note = models.TextField(blank=True, default=USUAL_NOTE)
     consent = models.TextField(blank=True, help_text="Raters must agree to this, if there is any.")
+    contact = models.CharField(max_length=200, blank=True, help_text="Whom raters can ask.")
     quotes = models.CharField(max_length=8, choices=Quotes, default=Quotes.OFF)
     margin = models.FloatField(default=0.1, help_text="How far below the panel is still its level.")
     revision = models.PositiveBigIntegerField(default=0, editable=False)

@@ -44,6 +44,11 @@ class Submission(models.Model):
     number = models.PositiveIntegerField(null=True, help_text="Its place in the rater's own order.")
     draft = models.JSONField(null=True)
     version = models.PositiveIntegerField(db_default=0, help_text="Counts submits and skips.")
+    requests = models.TextField(
+        blank=True,
+        db_default="",
+        help_text="The last one stored of each page: see `request_order`.",
+    )
     comment = models.TextField(blank=True, db_default="")
     skip_reason = models.TextField(blank=True, db_default="")
     seconds = models.FloatField(null=True)

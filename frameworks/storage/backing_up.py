@@ -18,6 +18,7 @@ LEFT_OUT = (
     "frameworks_jobfile",
     "frameworks_job",
     "frameworks_sharedkey",
+    "frameworks_shortlived",
 )
 
 

@@ -10,7 +10,6 @@ from django.utils import timezone
 from django.utils.translation import gettext
 
 from frameworks.models import Job, Qualification, Rater, Study, ledger
-from frameworks.models.rater import ASKED_BY_RATER
 from frameworks.refusal import Refusal
 
 
@@ -26,7 +25,7 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
             )
         )
     now = timezone.now()
-    unused = {} if keep_ratings else {"excluded_at": now, "exclusion_reason": ASKED_BY_RATER}
+    unused = {} if keep_ratings else {"excluded_at": rater.excluded_at or now, "forbids_use": True}
     _change(rater, withdrawn_at=rater.withdrawn_at or now, **unused)
     if unused:
         discard_exports(rater.study)
@@ -45,17 +44,17 @@ def record_qualification(rater: Rater, outcome: Qualification, **result: Any) ->
 def exclude(rater: Rater, reason: str, user: User) -> None:
     _lock(rater)
     rater.study.require_open()
-    if rater.excluded_at:
+    if rater.exclusion_reason:
         raise Refusal(f"{rater.name} is already excluded.")
     if not (reason := reason.strip()):
         raise Refusal("Give a reason. A paper has to say why raters were excluded.")
-    _change(rater, excluded_at=timezone.now(), exclusion_reason=reason)
+    _change(rater, excluded_at=rater.excluded_at or timezone.now(), exclusion_reason=reason)
     note(rater, user, f"Excluded: {reason}")
 
 
 @transaction.atomic
 def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
-    """Reverse an exclusion. One that the rater asked for needs their agreement."""
+    """Reverse the rater's own exclusion, which needs their agreement, or else a manager's."""
     _lock(rater)
     rater.study.require_open()
     if not rater.excluded_at:
@@ -65,9 +64,13 @@ def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
             f"{rater.name} asked that their ratings not be used. "
             "Confirm that they have since agreed to it."
         )
+    if rater.forbids_use and rater.exclusion_reason:
+        note(rater, user, "They have since agreed that their ratings be used, but stay excluded.")
+        _change(rater, forbids_use=False)
+        return
     whose = ", which they had asked for. They have since agreed" if rater.forbids_use else ""
     note(rater, user, f"Reversed the exclusion{whose}.")
-    _change(rater, excluded_at=None, exclusion_reason="")
+    _change(rater, excluded_at=None, exclusion_reason="", forbids_use=False)
 
 
 @transaction.atomic
@@ -99,7 +102,7 @@ def discard_exports(study: Study) -> None:
 
 
 def _lock(rater: Rater) -> None:
-    standing = ["qualification", "excluded_at", "exclusion_reason", "withdrawn_at"]
+    standing = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
     # A stronger lock would hold up every row that only refers to the rater.
     rater.refresh_from_db(
         fields=standing, from_queryset=Rater.objects.select_for_update(no_key=True)

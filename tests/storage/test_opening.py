@@ -11,8 +11,9 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
-from frameworks.models import RatingChange, Study
+from frameworks.models import Rater, RatingChange, Study
 from frameworks.storage import opening, versions
 from tests import make
 from tests.sites import Site
@@ -55,6 +56,37 @@ def assert_upgraded():
 def test_each_kept_database_opens_whole(site, version):
     site("a", kept=version)
     looking.assert_whole(version)
+
+
+def test_a_raters_wish_becomes_a_field_and_the_managers_reason_comes_back(site, kind):
+    site("a", kind, ready=False)
+    executor = MigrationExecutor(connection)
+    targets = [
+        ("frameworks", "0007_count_conversations"),
+        *executor.loader.graph.leaf_nodes("admin"),
+    ]
+    table = executor.migrate(targets).apps.get_model
+    framework = table("frameworks", "Framework").objects.create(key="own")
+    study = table("frameworks", "Study").objects.create(slug="old", framework=framework)
+    user = table("auth", "User").objects.create(username="manager")
+    of = table("contenttypes", "ContentType").objects.create(app_label="frameworks", model="rater")
+    wish = "They withdrew, and asked that their ratings not be used."
+    for name, reason, log in (
+        ("both", wish, ["Excluded: Too quick"]),
+        ("reversed", wish, ["Excluded: A slip", "Reversed the exclusion."]),
+        ("excluded", "All 5s", ["Excluded: All 5s"]),
+    ):
+        rater = study.raters.create(name=name, exclusion_reason=reason, excluded_at=timezone.now())
+        for text in log:
+            table("admin", "LogEntry").objects.create(
+                user=user, content_type=of, object_id=rater.pk, action_flag=2, change_message=text
+            )
+    versions.migrate()
+    assert [(r.forbids_use, r.exclusion_reason, r.is_counted) for r in Rater.objects.all()] == [
+        (True, "Too quick", False),
+        (True, "", False),
+        (False, "All 5s", False),
+    ]
 
 
 def test_the_quick_check_knows_every_migration_and_costs_three_queries(site):

@@ -1,0 +1,130 @@
+"""Finding a rater's name in a study's comments, reasons and labels, and replacing it there.
+
+Conversations, quotes and the study's own texts are what was rated and agreed to, so they stay.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.contrib.admin.models import LogEntry
+from django.db.models import QuerySet
+
+from frameworks.accounts.hashing import hashed
+from frameworks.models import Adjudication, QualificationResult, Rater, Study, Submission
+
+Comments = dict[str, str]  # by the submission's primary key
+
+_AROUND = 60  # characters shown on either side
+_LABELS = ("Name of a file", "Name of a gold set", "Name of a pool")
+
+
+@dataclass(frozen=True)
+class Mention:
+    id: str  # the same for the same place in the same words, so a copy shares its decision
+    where: str
+    before: str
+    name: str
+    after: str
+
+    @property
+    def may_be_a_word(self) -> bool:
+        """Such as Will, Hope or 12 in a sentence. Only a person can tell."""
+        return self.where not in _LABELS and (self.name.isalpha() or self.name.isdigit())
+
+
+def find(rater: Rater, names: Iterable[str]) -> list[Mention]:
+    found: dict[str, Mention] = {}
+
+    def note(mention: Mention) -> str:
+        found.setdefault(mention.id, mention)
+        return mention.name
+
+    _substitute(rater, names, note)
+    return list(found.values())
+
+
+def replace(rater: Rater, names: Iterable[str], by: str, ids: Collection[str] | None) -> None:
+    """Only the mentions with these `ids`, or with None all of them."""
+    _substitute(rater, names, lambda one: by if ids is None or one.id in ids else one.name)
+
+
+def rewrite_draft_comments(submissions: QuerySet[Submission], change: Callable[[str], str]) -> None:
+    def changed(draft: dict[str, Any]) -> dict[str, Any]:
+        return draft | {"comment": change(draft["comment"])} if "comment" in draft else draft
+
+    _rewrite(submissions.filter(draft__isnull=False), "draft", changed)
+
+
+def rewrite_replaced_comments(study: Study, change: Callable[[Comments], Comments]) -> None:
+    """Those that an import keeps, so that it can be undone."""
+
+    def changed(kept: dict[str, Any]) -> dict[str, Any]:
+        return kept | {"comments": change(kept["comments"])} if "comments" in kept else kept
+
+    _rewrite(study.imports.all(), "before", changed)
+
+
+def _substitute(rater: Rater, names: Iterable[str], new: Callable[[Mention], str]) -> None:
+    """Put what `new` returns in the place of each mention."""
+    study = rater.study
+    others = study.raters.exclude(pk=rater.pk).filter(pool=None).values_list("name", flat=True)
+    pattern = _pattern(names, sparing=others)
+
+    def changed(where: str, text: str, most: int | None = None) -> str:
+        return pattern.sub(lambda match: match[1] or new(_mention(where, match)), text)[:most]
+
+    submissions = Submission.objects.filter(rater__study=study)
+    logged = LogEntry.objects.filter(pk__in=study.raters.values("log"))
+    for where, rows, field in (
+        ("Their own comment", submissions.filter(rater=rater), "comment"),
+        ("Another rater’s comment", submissions.exclude(rater=rater), "comment"),
+        ("Reason for a skip", submissions, "skip_reason"),
+        ("Reason for an exclusion", study.raters.all(), "exclusion_reason"),
+        ("Note on a qualification", QualificationResult.objects.filter(rater__study=study), "note"),
+        ("Reason for gold", Adjudication.objects.filter(gold_set__study=study), "reason"),
+        ("A rater’s history", logged, "change_message"),
+        ("Name of a file", study.imports.all(), "file_name"),
+        ("Name of a gold set", study.gold_sets.all(), "name"),
+        ("Name of a pool", study.raters.exclude(pool=None), "name"),
+    ):
+        most = getattr(rows.model._meta.get_field(field), "max_length", None)
+        _rewrite(rows.exclude(**{field: ""}), field, partial(changed, where, most=most))
+    rewrite_draft_comments(submissions, partial(changed, "Comment in a draft"))
+    rewrite_replaced_comments(
+        study, lambda kept: {pk: changed("Imported comment", text) for pk, text in kept.items()}
+    )
+
+
+def _mention(where: str, match: re.Match[str]) -> Mention:
+    text, (start, end) = match.string, match.span()
+    before, after = text[max(start - _AROUND, 0) : start], text[end : end + _AROUND]
+    return Mention(hashed(f"{start}:{text}")[:16], where, before, match[0], after)
+
+
+def _pattern(names: Iterable[str], sparing: Iterable[str]) -> re.Pattern[str]:
+    """Matches whole names in any case, also as a file spells them: `ana_lopez_ratings.csv`.
+
+    A single character would match ordinary words and numbers, so it is left. Group 1 holds a
+    longer name to spare, since erasing Ana must leave Ana Maria her name.
+    """
+
+    def spellings(name: str) -> str:
+        return r"[\W_]{0,3}".join(map(re.escape, re.split(r"(?<=\w)[\s_.-]+(?=\w)", name)))
+
+    def any_of(some: Iterable[str]) -> str:
+        return "|".join(map(spellings, sorted(some, key=len, reverse=True))) or "(?!)"
+
+    own = any_of(name for name in names if len(name) > 1)
+    longer = any_of(
+        n for n in sparing if re.search(own, n, re.I) and not re.fullmatch(own, n, re.I)
+    )
+    return re.compile(rf"(?<![^\W_])(?:({longer})|{own})(?![^\W_])", re.I)
+
+
+def _rewrite(rows: QuerySet[Any], field: str, change: Callable[[Any], Any]) -> None:
+    for pk, old in list(rows.values_list("pk", field)):
+        if (new := change(old)) != old:
+            rows.model.objects.filter(pk=pk).update(**{field: new})
