@@ -110,6 +110,9 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "frameworks.api.entrance.middleware",
+    "frameworks.forms.size.middleware",
+    "frameworks.forms.repeats.middleware",
+    "frameworks.forms.next_page.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -118,6 +121,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "frameworks.rating.receipts.middleware",
+    "frameworks.studies.deleted.Middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation_site.urls"
@@ -140,6 +144,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django.templatetags.i18n",
                 "frameworks.templatetags.figures",
+                "frameworks.templatetags.forms",
                 "frameworks.templatetags.prose",
                 "frameworks.templatetags.turns",
             ],

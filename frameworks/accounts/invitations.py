@@ -19,9 +19,16 @@ from frameworks.studies.raters import clean_name
 from frameworks.wording import quoted
 
 
+class NeedsPromotion(Refusal):
+    """The name belongs to a rater's account. The command adds the flag that promotes it."""
+
+
 @transaction.atomic
-def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
-    """Add the rater if they are new, and return the token of a link that replaces any other."""
+def invite_rater(study: Study, name: str, kind: str | None = None, is_first: bool = False) -> str:
+    """Add the rater if they are new, and return the token of a link that replaces any other.
+
+    With `is_first`, a name that was invited before is refused: it may be another person's.
+    """
     rater, created = study.raters.get_or_create(
         name=clean_name(name), defaults={"kind": kind or Kind.EXPERT}
     )
@@ -35,7 +42,14 @@ def invite_rater(study: Study, name: str, kind: str | None = None) -> str:
         raise Refusal(f"{rater.name} joined by the crowd link. Make them a return link there.")
     if hasattr(rater, "judge"):
         raise Refusal(f"{rater.name} is a judge. Invite the person under another name.")
-    if rater.user is None and rater.submissions.exclude(origin=Origin.BROWSER).exists():
+    was_invited = rater.user is not None or rater.invitations.exists()
+    if is_first and was_invited:
+        raise Refusal(
+            f"{rater.name} {'has already joined' if rater.user else 'is already invited'}. "
+            "If this is someone else, invite them under another name. "
+            "If it is the same person, use New link in their row on the Raters page."
+        )
+    if not was_invited and rater.submissions.exclude(origin=Origin.BROWSER).exists():
         raise Refusal(
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "
             "Invite the person under another name."
@@ -69,10 +83,9 @@ def invite_staff(username: str, role: str, promote: bool = False) -> str:
         ) from error
     user = User.objects.filter(username__iexact=username).first()
     if user and not user.is_staff and not promote:
-        raise Refusal(
-            f"The account {user.username} exists, and is no admin. "
-            f"The link would set its password, "
-            "and show it everyone's ratings. Choose another name, or tick Promote (--promote)."
+        raise NeedsPromotion(
+            f"The account {user.username} exists, and is no admin. The link would set its "
+            "password, and show it everyone's ratings. Choose another name, or promote it."
         )
     if user and role != Invitation.Role.MANAGER:
         roles.require_another_manager(user)
@@ -106,6 +119,11 @@ def account_of(invitation: Invitation) -> User | None:
     if invitation.rater:
         return invitation.rater.user
     return User.objects.filter(username=invitation.username).first()
+
+
+def account_recovered_by(token: str) -> User | None:
+    invitation = find(token)
+    return account_of(invitation) if invitation else None
 
 
 @transaction.atomic

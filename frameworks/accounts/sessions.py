@@ -21,6 +21,14 @@ class SessionStore(db.SessionStore):
 
 
 class Backend(backends.ModelBackend):
+    def authenticate(
+        self, request: Any, username: str | None = None, password: str | None = None, **more: Any
+    ) -> User | None:
+        """A username matches in any case, since a phone capitalises its first letter."""
+        alike = User.objects.filter(username__iexact=username).values_list("username", flat=True)
+        stored = alike[0] if len(alike) == 1 else username
+        return super().authenticate(request, stored, password, **more)
+
     def get_user(self, user_id: Any) -> User | None:
         found = sql.load((User,), f"{User._meta.db_table} WHERE id = %s", user_id)
         return next((user for (user,) in found if self.user_can_authenticate(user)), None)

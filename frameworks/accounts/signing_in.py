@@ -49,4 +49,4 @@ class Failures(AxesDatabaseHandler):
 
 def _key(username: str) -> str:
     """Hashed, because people type their password into the wrong box."""
-    return salted_hmac("sign-in", username, algorithm="sha256").hexdigest()
+    return salted_hmac("sign-in", username.casefold(), algorithm="sha256").hexdigest()

@@ -8,16 +8,19 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.core.validators import URLValidator
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from frameworks import spreadsheets
 from frameworks.admin.forms import Form
+from frameworks.admin.handing_out import show_once, shown_once
 from frameworks.crowd import joining, links
 from frameworks.downloads import download
 from frameworks.models import CrowdLink, Participant, Status, Study
 from frameworks.refusal import Refusal
+from frameworks.studies.setup import update_study
 
 
 def _url(label: str, help_text: str) -> forms.CharField:
@@ -41,6 +44,14 @@ class LinkForm(Form):
         max_value=1_000_000,
         help_text="Those who are excluded, withdraw or fail the qualification free their place.",
     )
+    reservation_minutes = forms.IntegerField(
+        label="Minutes until an idle participant’s place is freed",
+        min_value=1,
+        max_value=100_000,
+        required=False,
+        help_text="Counted from their last answer. Their open conversation is reserved just as "
+        "long. Prolific replaces those who return or time out, and the replacement needs a place.",
+    )
     joins_a_minute = forms.IntegerField(
         min_value=1,
         max_value=10_000,
@@ -60,14 +71,19 @@ class LinkForm(Form):
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     link = CrowdLink.objects.filter(study=study).first()
-    if link and _act(request, link):
-        return redirect(request.get_full_path())
-    saved = {name: getattr(link, name) for name in LinkForm.base_fields} if link else {}
+    if link and (response := _act(request, link)):
+        return response
+    saved = {"reservation_minutes": study.reservation_minutes}
+    if link:
+        saved |= {name: getattr(link, name) for name in LinkForm.base_fields.keys() - saved}
     form = LinkForm(request, initial=saved)
     if form.is_valid():
-        links.save_link(study, **form.cleaned_data)
-        messages.success(request, "The crowd link is saved.")
-        return redirect(request.path)
+        with form.showing_refusal(), transaction.atomic():
+            minutes = form.cleaned_data.pop("reservation_minutes") or study.reservation_minutes
+            links.save_link(study, **form.cleaned_data)
+            update_study(study, reservation_minutes=minutes)
+            messages.success(request, "The crowd link is saved.")
+            return redirect(request.path)
 
     context: dict[str, Any] = {
         "study": study,
@@ -77,15 +93,16 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     }
     if link:
         words = request.GET.get("q", "").replace("\0", "").strip()
-        found = _listed(study).filter(
+        found = listed_participants(study).filter(
             Q(platform_id__icontains=words) | Q(rater__name__icontains=words)
         )
         context |= {
             "address": f"{links.address(link.token, request)}?{links.PLACEHOLDERS}",
             "why_no_newcomers": joining.why_no_newcomers(link),
+            "idle": set(link.idle.values_list("pk", flat=True)),
             "words": words,
             "page": Paginator(found, 50).get_page(request.GET.get("page")),
-            "return_link": request.session.pop("return_link", None),
+            **shown_once(request),
         }
     return render(request, "admin/crowd.html", context)
 
@@ -94,7 +111,7 @@ def participants(request: HttpRequest, study: Study) -> HttpResponseBase:
     header = ("participant_id", "rater", "rated", "state", "joined_at", "finished_at")
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        for one in _listed(study):
+        for one in listed_participants(study):
             finished = one.finished_at.isoformat(timespec="seconds") if one.has_finished else None
             joined = one.joined_at.isoformat(timespec="seconds")
             yield one.platform_id, one.rater.name, one.rated, one.state, joined, finished
@@ -102,7 +119,7 @@ def participants(request: HttpRequest, study: Study) -> HttpResponseBase:
     return download(spreadsheets.WRITERS["csv"](header, rows()), f"{study.slug}-participants.csv")
 
 
-def _act(request: HttpRequest, link: CrowdLink) -> bool:
+def _act(request: HttpRequest, link: CrowdLink) -> HttpResponse | None:
     """Do what one of the buttons outside the settings asks, if one was pressed."""
     if wanted := request.POST.get("takes_new"):
         links.save_link(link.study, takes_new=wanted == "yes")
@@ -114,13 +131,13 @@ def _act(request: HttpRequest, link: CrowdLink) -> bool:
         if participant is None:
             raise Refusal("That participant is no longer in this study.")
         url = links.address(joining.give_return_token(participant), request)
-        request.session["return_link"] = {"name": participant.platform_id, "url": url}
+        return show_once(request, return_link={"name": participant.platform_id, "url": url})
     else:
-        return False
-    return True
+        return None
+    return redirect(request.get_full_path())
 
 
-def _listed(study: Study) -> QuerySet[Any]:
+def listed_participants(study: Study) -> QuerySet[Any]:
     rated = Count("rater__submissions", filter=Q(rater__submissions__status=Status.SUBMITTED))
     own = Participant.objects.filter(link__study=study).annotate(rated=rated).order_by("pk")
     return own.select_related("rater").prefetch_related("rater__results")

@@ -9,6 +9,8 @@ from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
 
 from frameworks import spreadsheets
 from frameworks.admin.forms import Form
@@ -54,7 +56,7 @@ class UploadForm(Form):
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     form = UploadForm(
-        request, initial={"what": "ratings" if study.conversations.exists() else "conversations"}
+        request, suggested={"what": "ratings" if study.conversations.exists() else "conversations"}
     )
     if form.is_valid():
         with form.showing_refusal():
@@ -90,7 +92,13 @@ def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
 
 
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    job = get_object_or_404(study.jobs, pk=pk)
+    if (job := study.jobs.filter(pk=pk).first()) is None:
+        messages.warning(
+            request, "That preview is gone. The list of imports shows what was stored."
+        )
+        if request.headers.get("HX-Request"):
+            return HttpResponseClientRedirect(reverse("admin:data", args=[study.slug]))
+        return redirect("admin:data", study.slug)
     if (
         job.step == Job.Step.IMPORT
         and job.state == Job.State.DONE
@@ -107,6 +115,12 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if form.is_valid():
         # A confirmation counts only for the choices that the preview was made with.
         is_confirmed = "confirm" in request.POST and not form.has_changed()
+        if "confirm" in request.POST and not is_confirmed:
+            messages.warning(
+                request,
+                "Nothing is stored yet, because you changed a choice. "
+                "Check the new preview, and confirm again.",
+            )
         job.order["options"] = job.order["options"] if is_confirmed else form.options()
         jobs.start(job, Job.Step.IMPORT if is_confirmed else Job.Step.PREVIEW)
         return redirect(request.path)

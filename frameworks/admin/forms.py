@@ -1,19 +1,53 @@
 """The admin's forms only gather input. The functions that they feed hold the rules."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
+from frameworks.accounts.hashing import hashed
 from frameworks.refusal import Refusal
+from frameworks.wording import quoted
 
 
 class Form(forms.Form):
-    def __init__(self, request: HttpRequest, **kwargs: Any) -> None:
-        posted = (request.POST, request.FILES) if request.method == "POST" else (None, None)
-        super().__init__(*posted, **kwargs)
+    """`initial` holds the stored values that the form edits, and `suggested` mere defaults.
+
+    A page from an old tab saves only what was changed on it. If the same field was changed
+    elsewhere too, the form says so, and the next Save replaces it.
+    """
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        initial: dict[str, Any] | None = None,
+        suggested: dict[str, Any] | None = None,
+    ) -> None:
+        is_sent = request.method == "POST"
+        data, files = (request.POST.copy(), request.FILES) if is_sent else (None, None)
+        self._stored = initial or {}
+        super().__init__(data, files, initial=(suggested or {}) | self._stored)
+
+    @property
+    def shown_values(self) -> str:
+        """A digest of each stored value, which `{% form_guard %}` puts on the page."""
+        return " ".join(f"{name}:{_digest(now)}" for name, now in self._stored_texts().items())
+
+    def full_clean(self) -> None:
+        conflicts = self._take_in_newer_values() if self.is_bound else {}
+        super().full_clean()
+        for name, now in conflicts.items():
+            told = f" to {quoted(now[0])}" if len(now) == 1 and _is_typed(self.fields[name]) else ""
+            self.add_error(name, f"This was changed{told} after you opened this page.")
+        if conflicts:
+            self.add_error(
+                None,
+                "Nothing is saved yet, because the fields marked below were also changed "
+                "elsewhere. Save again to replace those changes with yours.",
+            )
 
     @contextmanager
     def showing_refusal(self) -> Iterator[None]:
@@ -22,6 +56,40 @@ class Form(forms.Form):
             yield
         except Refusal as refusal:
             self.add_error(None, str(refusal).splitlines())
+
+    def _stored_texts(self) -> dict[str, list[str]]:
+        own = self._stored.keys() & self.fields.keys()
+        return {n: _as_sent(self.fields[n].prepare_value(self._stored[n])) for n in sorted(own)}
+
+    def _take_in_newer_values(self) -> dict[str, list[str]]:
+        """Returns the stored values of the fields that were changed both here and elsewhere."""
+        assert isinstance(self.data, QueryDict)
+        shown = dict(one.partition(":")[::2] for one in self.data.get("shown_values", "").split())
+        conflicts = {}
+        for name, now in self._stored_texts().items():
+            sent = _as_sent(self[name].data)
+            if shown.get(name) in (None, _digest(now)) or sent == now:
+                continue
+            if shown[name] == _digest(sent):
+                self.data.setlist(name, now)
+            else:
+                conflicts[name] = now
+        return conflicts
+
+
+def _as_sent(value: Any) -> list[str]:
+    """A field's value as a browser would send it, without the differences that cleaning removes."""
+    values = value if isinstance(value, list) else [value]
+    texts = (str(one) for one in values if one is not None and one is not False)
+    return sorted(filter(None, ("\n".join(text.strip().splitlines()) for text in texts)))
+
+
+def _digest(texts: list[str]) -> str:
+    return hashed(json.dumps(texts))[:12]
+
+
+def _is_typed(field: forms.Field) -> bool:
+    return isinstance(field, forms.CharField | forms.IntegerField)
 
 
 class _Text(forms.CharField):

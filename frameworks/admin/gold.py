@@ -39,9 +39,9 @@ class GoldForm(Form):
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
     gold = GoldSet(study=study) if pk is None else get_object_or_404(study.gold_sets, pk=pk)
-    if gold.pk and "delete" in request.POST:
+    if gold.pk and ("delete" in request.POST or "delete" in request.GET):
         total = gold.adjudications.count()
-        if total and request.POST.get("adjudications") != str(total):
+        if request.POST.get("adjudications") != str(total):
             standing = gold.adjudications.standing().count()
             counts = {"total": total, "standing": standing, "earlier": total - standing}
             return render(
@@ -59,15 +59,13 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
     experts = [
         one for one in experts if one.submissions.filter(ratings__isnull=False).exists()
     ] or experts
-    form = GoldForm(
-        request,
-        initial={
-            "name": "panel" if is_first else gold.name,
-            "members": gold.members.all() if gold.pk else experts,
-            "rule": gold.rule,
-            "min_members": gold.min_members,
-        },
-    )
+    if gold.pk:
+        stored = {name: getattr(gold, name) for name in ("name", "rule", "min_members")}
+        form = GoldForm(request, initial=stored | {"members": gold.members.all()})
+    else:
+        form = GoldForm(
+            request, suggested={"name": "panel" if is_first else "", "members": experts}
+        )
     crowd_last = study.raters.order_by(Case(When(kind=Kind.CROWD, then=1), default=0), "pk")
     form.fields["members"].queryset = crowd_last  # type: ignore[attr-defined]
     if gold.is_default or is_first:

@@ -10,6 +10,7 @@ from frameworks.admin.forms import Form
 from frameworks.exchange.conversations import layout as conversation_layout
 from frameworks.exchange.conversations import turns
 from frameworks.exchange.options import IGNORE
+from frameworks.exchange.preview import CONTROLS
 from frameworks.exchange.ratings import layout
 from frameworks.models import Job, Kind
 
@@ -49,7 +50,7 @@ class MappingForm(Form):
         self._options: dict[str, Any] = job.order["options"]
         self._asks: list[list[str]] = job.result["asks"]
         self._entries: dict[str, tuple[str, str]] = {}
-        super().__init__(request, initial=dict(self._options))
+        super().__init__(request, suggested=self._options)
         assert job.study
         dimensions = list(job.study.framework.dimensions.all())
         if job.order["what"] == "ratings":
@@ -63,15 +64,15 @@ class MappingForm(Form):
                     help_text="Empty means a column, or else the file's name.",
                 ),
                 "kind": _select(
-                    "Kind of rater",
+                    CONTROLS["kind"],
                     {"": "As known, or else crowd"} | dict(Kind.choices),
                 ),
                 "dimension": _select(
-                    "Dimension, if each column is a rater",
+                    CONTROLS["dimension"],
                     {"": "–"} | {d.key: d.label for d in dimensions},
                 ),
                 "pooled": _tick("Each value is the mean of several people"),
-                "skip_unknown": _tick("Leave out conversations that the study lacks"),
+                "skip_unknown": _tick(CONTROLS["skip-unknown"]),
             }
         else:
             meanings = list(conversation_layout.MEANINGS)
@@ -81,16 +82,15 @@ class MappingForm(Form):
                 | {turns.TEXT: "No speaker, just text"},
             )
             self.fields |= {
-                "generate_ids": _tick("Make ids from the texts"),
-                "sample": forms.IntegerField(
-                    label="Take a random sample of", min_value=1, required=False
-                ),
-                "balance": forms.CharField(label="Balanced by the column", required=False),
+                "generate_ids": _tick(CONTROLS["generate-ids"]),
+                "sample": forms.IntegerField(label=CONTROLS["sample"], min_value=1, required=False),
+                "balance": forms.CharField(label=CONTROLS["balance"], required=False),
                 "seed": forms.IntegerField(label="With the seed", required=False),
             }
-        self.fields["replace"] = _tick("Overwrite what differs from the study")
-        self.fields["encoding"] = _select("Encoding", _ENCODINGS)
-        for option, label in (("sheet", "Worksheet"), ("from_study", "Take the rows of the study")):
+        self.fields["replace"] = _tick(CONTROLS["replace"])
+        self.fields["encoding"] = _select(CONTROLS["encoding"], _ENCODINGS)
+        for option in ("sheet", "from_study"):
+            label = CONTROLS[option.replace("_", "-")]
             if names := self._subjects(option):
                 self.fields[option] = _select(
                     label, {"": "Choose…"} | {name: name for name in names}

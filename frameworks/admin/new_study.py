@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from frameworks.accounts import invitations
 from frameworks.admin import data
 from frameworks.admin.forms import Form, text_area
-from frameworks.admin.handing_out import hand_out_several, new_links
+from frameworks.admin.handing_out import hand_out_several, shown_once
 from frameworks.admin.studies import NamesForm, TextsForm, saved_values
 from frameworks.models import CrowdLink, Framework, Job, Study
 from frameworks.refusal import Refusal
@@ -130,7 +130,7 @@ def _guidelines(request: HttpRequest, study: Study) -> HttpResponse:
 def _raters(request: HttpRequest, study: Study) -> HttpResponse:
     """A link is shown only once, so names wait in the session until their links are asked for."""
     waiting = _names_key(study)
-    form = RatersForm(request, initial={"names": request.session.get(waiting)})
+    form = RatersForm(request, suggested={"names": request.session.get(waiting)})
     if form.is_valid():
         request.session[waiting] = names = form.cleaned_data["names"]
         if "go" in request.POST or not names:
@@ -140,7 +140,7 @@ def _raters(request: HttpRequest, study: Study) -> HttpResponse:
             del request.session[waiting]
             return hand_out_several(request, tokens)
     invited = study.raters.filter(invitations__isnull=False).distinct()
-    return _page(request, study, "raters", form=form, invited=invited, new_links=new_links(request))
+    return _page(request, study, "raters", form=form, invited=invited, **shown_once(request))
 
 
 def _ready(request: HttpRequest, study: Study) -> HttpResponse:
@@ -167,10 +167,7 @@ def _invite_all(study: Study, lines: list[str]) -> dict[str, str]:
     names = dict.fromkeys(clean_name(line) for line in lines if line.strip())
     if len(names) > _MOST_NAMES:
         raise Refusal(f"Invite at most {_MOST_NAMES} at a time. For a crowd, use the crowd link.")
-    # Inviting them again would cancel a link that may have been sent.
-    if known := study.raters.filter(name__in=names, invitations__isnull=False).first():
-        raise Refusal(f"{known.name} is already invited. The Raters page can make a new link.")
-    return {name: invitations.invite_rater(study, name) for name in names}
+    return {name: invitations.invite_rater(study, name, is_first=True) for name in names}
 
 
 def _names_key(study: Study) -> str:

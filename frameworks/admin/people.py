@@ -8,8 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations, roles
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import hand_out, new_link
+from frameworks.admin.handing_out import hand_out, shown_once
 from frameworks.models import Invitation
+from frameworks.refusal import Refusal
 
 
 class StaffForm(Form):
@@ -19,10 +20,8 @@ class StaffForm(Form):
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    if username := request.POST.get("remove"):
-        roles.set_role(get_object_or_404(User, username=username), None)
-        messages.success(request, f"{username} can no longer open the admin.")
-        return redirect("home" if username == request.user.get_username() else request.path)
+    if username := request.POST.get("remove") or request.GET.get("remove"):
+        return _remove_role(request, get_object_or_404(User, username=username.replace("\0", "")))
     if username := request.POST.get("revoke"):
         invitations.revoke(username=username)
         return redirect(request.path)
@@ -35,6 +34,19 @@ def index(request: HttpRequest) -> HttpResponse:
         "form": form,
         "staff": User.objects.filter(is_staff=True).order_by("username"),
         "pending": Invitation.objects.live().exclude(username=""),
-        "new_link": new_link(request),
+        **shown_once(request),
     }
     return render(request, "admin/people.html", context)
+
+
+def _remove_role(request: HttpRequest, person: User) -> HttpResponse:
+    try:
+        roles.require_another_manager(person)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect(request.path)
+    if "confirmed" not in request.POST:
+        return render(request, "admin/remove_role.html", {"person": person})
+    roles.set_role(person, None)
+    messages.success(request, f"{person.username} can no longer open the admin.")
+    return redirect("home" if person == request.user else request.path)

@@ -35,8 +35,8 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         messages.success(request, f"The pool {pool} is deleted. Its members' ratings stay.")
         return redirect("admin:raters", study.slug)
 
-    initial = pool and {"name": pool.rater.name, "kind": pool.kind, "members": pool.members.all()}
-    form = PoolForm(request, initial=initial)
+    stored = pool and {"name": pool.rater.name, "kind": pool.kind, "members": pool.members.all()}
+    form = PoolForm(request, initial=stored or None)
     people = study.raters.filter(pooled=False)
     form.fields["members"].queryset = people  # type: ignore[attr-defined]
     if not people.exists():

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import hand_out, new_link
+from frameworks.admin.handing_out import hand_out, shown_once
 from frameworks.admin.roster import roster
 from frameworks.models import Kind, Study
 from frameworks.studies import raters
@@ -38,10 +38,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     form = InviteForm(request)
     if form.is_valid():
         with form.showing_refusal():
-            token = invitations.invite_rater(study, **form.cleaned_data)
+            token = invitations.invite_rater(study, **form.cleaned_data, is_first=True)
             return hand_out(request, form.cleaned_data["name"], token)
 
-    context = {"study": study, "form": form, "new_link": new_link(request)}
+    context = {"study": study, "form": form, **shown_once(request)}
     return render(request, "admin/raters.html", context | roster(study, request.GET))
 
 
@@ -57,6 +57,8 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         raters.remove_rater(rater)
         messages.success(request, f"{rater.name} is removed.")
         return redirect("admin:raters", study.slug)
+    if "remove" in request.GET and rater.is_removable:
+        return render(request, "admin/remove_rater.html", {"study": study, "rater": rater})
     form = RaterForm(
         request, initial={name: getattr(rater, name) for name in RaterForm.base_fields}
     )

@@ -71,9 +71,15 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if rater.is_live_pool:
         return redirect("admin:edit_pool", study.slug, rater.pool.pk)
     form, user = EraseForm(request), cast(User, request.user)
+    mentions = [] if rater.erased_at else erasing.mentions_of(rater)
+    shown = set(request.POST.get("shown_mentions", "").split())
+    unseen = [one for one in mentions if one.id not in shown]
+    chosen = {*request.POST.getlist("replace"), *(m.id for m in unseen if not m.may_be_a_word)}
+    if form.is_valid() and any(one.may_be_a_word for one in unseen):
+        form.add_error(None, "Nothing is erased yet. The list has new places: check them first.")
     if form.is_valid():
         before = _checksum(study)
-        erasing.erase_identity(rater, user, comments=form.cleaned_data["comments"])
+        erasing.erase_identity(rater, user, comments=form.cleaned_data["comments"], replace=chosen)
         messages.success(request, f"The identity is erased. The ratings stay, as {rater.name}.")
         if (after := _checksum(rater.study)) != before:
             moved = f"With the name, the reports' checksum changed from {before} to {after}."
@@ -85,6 +91,8 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "rater": rater,
         "form": form,
         "accounts": [(a, erasing.has_other_use(a, rater)) for a in erasing.accounts_of(rater)],
+        "mentions": mentions,
+        "chosen": chosen,
         "namesakes": Study.objects.filter(raters__name=rater.name).exclude(pk=study.pk),
     }
     return render(request, "admin/erase_rater.html", context)
@@ -96,6 +104,10 @@ def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_ag
         return "is excluded. Their ratings are kept, and count for nothing."
     if action == "reinstate":
         standing.reinstate(rater, user, rater_agrees=rater_agrees)
+        if rater.excluded_at:
+            return (
+                f"allows their ratings to be used, but is still excluded: {rater.exclusion_reason}"
+            )
         return "is no longer excluded."
     if action == "let_back":
         standing.let_back(rater, user)
@@ -109,7 +121,9 @@ def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_ag
 
 
 def _history(rater: Rater) -> list[Event]:
-    left = rater.exclusion_reason if rater.forbids_use else "Withdrew."
+    left = "Withdrew."
+    if rater.forbids_use:
+        left = "Withdrew, and asked that their ratings not be used."
     own = ((rater.started_at, "Read the guidelines."), (rater.withdrawn_at, left))
     events = [
         *(Event(consent.given_at, "Gave consent.") for consent in rater.consents.all()),

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from frameworks.admin.forms import Form, text_area
 from frameworks.exchange import demo
 from frameworks.models import Rating, Study
+from frameworks.refusal import Refusal
 from frameworks.studies import setup
 from frameworks.wording import counted
 
@@ -31,6 +32,13 @@ class TextsForm(Form):
         6,
         "Raters must agree to this before they rate. Leave it empty to ask for no consent. "
         "Changing it asks everyone again.",
+    )
+    contact = forms.CharField(
+        label="Whom raters can ask",
+        max_length=200,
+        required=False,
+        widget=forms.TextInput({"dir": "auto"}),
+        help_text="A name and an e-mail address, for raters who have a question or cannot go on.",
     )
 
 
@@ -79,22 +87,37 @@ def saved_values(study: Study, form: type[Form]) -> dict[str, Any]:
 
 
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
-    if (state := request.POST.get("state")) in Study.State.values:
-        setup.update_study(study, state=state)
-        messages.success(request, f"The study is {state}.")
-        return redirect(request.path)
+    """Pause, Close and Reopen send the whole form, so that they save what was typed too."""
+    state = request.POST.get("state", "")
+    change = {"state": state} if state in Study.State.values else {}
+    if change and "name" not in request.POST:  # A script need send nothing else.
+        return _save_settings(request, study, change, was_edited=False)
     form = SettingsForm(request, initial=saved_values(study, SettingsForm))
     if form.is_valid() and "preview" not in request.POST:
         with form.showing_refusal():
-            setup.update_study(study, **form.cleaned_data)
-            messages.success(request, "The settings are saved.")
-            return redirect("admin:settings", study.slug)
+            return _save_settings(request, study, form.cleaned_data | change, form.has_changed())
+    if not study.is_open:
+        form.fields["margin"].help_text += " It is fixed while the study is closed."
     context = {
         "study": study,
         "form": form,
         "gold_sets": study.gold_sets.prefetch_related("members"),
     }
     return render(request, "admin/settings.html", context)
+
+
+def _save_settings(
+    request: HttpRequest, study: Study, fields: dict[str, Any], was_edited: bool
+) -> HttpResponse:
+    shown = request.POST.get("shown_state", study.state)
+    if "state" in fields and study.state not in (shown, fields["state"]):
+        raise Refusal(f"Nothing is saved, because the study is now {study.state}. Choose again.")
+    setup.update_study(study, **fields)
+    if was_edited or "state" not in fields:
+        messages.success(request, "The settings are saved.")
+    if "state" in fields:
+        messages.success(request, f"The study is {study.state}.")
+    return redirect("admin:settings", study.slug)
 
 
 def delete(request: HttpRequest, study: Study) -> HttpResponse:

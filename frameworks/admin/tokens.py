@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import tokens
 from frameworks.admin.forms import Form
+from frameworks.admin.handing_out import show_once, shown_once
 from frameworks.models import ApiToken
 
 
@@ -34,12 +35,10 @@ def index(request: HttpRequest) -> HttpResponse:
         tokens.revoke(token := get_object_or_404(tokens.visible_to(user), pk=number))
         messages.success(request, f"The token “{token.name}” is revoked.")
         return redirect(request.path)
-    form, new_token = TokenForm(request), None
+    form = TokenForm(request)
     if form.is_valid():
-        # Shown in this very response: to outlast a redirect it would have to be stored.
         with form.showing_refusal():
-            new_token = tokens.issue(user, **form.cleaned_data)
-            form = TokenForm(HttpRequest())
+            return show_once(request, new_token=tokens.issue(user, **form.cleaned_data))
     shown = sorted(tokens.visible_to(user), key=lambda one: one.state != ApiToken.State.ACTIVE)
-    context = {"form": form, "new_token": new_token, "tokens": shown}
+    context = {"form": form, "tokens": shown, **shown_once(request)}
     return render(request, "admin/tokens.html", context)

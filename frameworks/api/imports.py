@@ -193,7 +193,7 @@ def _file(request: HttpRequest) -> File:
 def _carry_out(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
     plan.check()
     run = _store(plan, caller(request)) if plan.changes_something and not dry_run else None
-    notes = map(str, [*plan.understood, *plan.notes])
+    notes = map(str, [*plan.understood, *plan.notes, *plan.warnings])
     return Outcome(
         number=run.pk if run else None,
         dry_run=dry_run,

@@ -21,7 +21,7 @@ from frameworks import progress
 from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.export import Selection, export
 from frameworks.exchange.options import Options
-from frameworks.exchange.preview import preview_of
+from frameworks.exchange.preview import for_page, preview_of
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.archives import unpacked_size
 from frameworks.exchange.reading.file import File
@@ -138,7 +138,7 @@ def _attempt(job: Job) -> None:
         with progress.heard_by(listen):
             (_export if job.step == Job.Step.EXPORT else _import)(job)
     except Refusal as refusal:
-        _fail(job, str(refusal))
+        _fail(job, for_page(str(refusal)))
     except Exception as error:
         # The database may soon be back, and the job is then revived.
         if not (job.is_long and isinstance(error, OperationalError | InterfaceError)):

@@ -58,6 +58,7 @@ class Plan(ABC):
         self.study, self.files, self.options = study, files, options
         self.understood: list[Understood] = []
         self.notes: list[str] = []
+        self.warnings: list[str] = []  # notes that the preview sets apart
         self.problems = Problems()
         self.new = self.same = self.different = 0
 

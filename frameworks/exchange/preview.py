@@ -8,7 +8,23 @@ from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.table import UNSTORABLE
 
-_ON_PAGE = "choose another under More options"
+# The label of the preview's control for each flag that a message may name.
+CONTROLS = {
+    "balance": "Balanced by the column",
+    "column": "Read as",
+    "dimension": "Dimension, if each column is a rater",
+    "encoding": "Encoding",
+    "from-study": "Take the rows of the study",
+    "generate-ids": "Make ids from the texts",
+    "kind": "Kind of rater",
+    "label": "… means",
+    "rater": "Rater",
+    "replace": "Overwrite what differs from the study",
+    "sample": "Take a random sample of",
+    "sheet": "Worksheet",
+    "skip-unknown": "Leave out conversations that the study lacks",
+    "speaker": "… means",
+}
 
 
 def preview_of(plan: Plan) -> dict[str, Any]:
@@ -17,17 +33,19 @@ def preview_of(plan: Plan) -> dict[str, Any]:
         "summary": plan.summary,
         "changes_something": plan.changes_something,
         "different": plan.different,
-        "notes": plan.notes,
+        "notes": list(map(for_page, plan.notes)),
+        "warnings": plan.warnings,
         "files": [
             {
                 "name": one.table.file.name,
-                "format": one.table.grid.description.replace("give --encoding", _ON_PAGE),
+                "format": for_page(one.table.grid.description),
                 "columns": one.columns,
             }
             for one in plan.understood
         ],
         "problems": [
-            asdict(problem) | {"message": _for_page(problem)} for problem in plan.problems.kept
+            asdict(problem) | {"message": for_page(_without_advice(problem))}
+            for problem in plan.problems.kept
         ],
         "problem_count": plan.problems.count,
         "asks": [(option, one) for option, subject in asks for one in subject.split("\n")],
@@ -36,8 +54,17 @@ def preview_of(plan: Plan) -> dict[str, Any]:
     return _storable(found)
 
 
-def _for_page(problem: Problem) -> str:
-    """Without the closing advice on a command's option, for which the page has a control."""
+def for_page(message: str) -> str:
+    """With the page's controls in place of the command's flags. Quoted text is the user's own."""
+
+    def control(match: re.Match[str]) -> str:
+        return f"“{CONTROLS[match[1]]}”" if match[1] in CONTROLS else match[0]
+
+    return re.sub(r'“.*?”|(?<![\w-])--([a-z][a-z-]*)(?:[ =]"[^"]*"| [A-Z]+\b)?', control, message)
+
+
+def _without_advice(problem: Problem) -> str:
+    """The page asks its own question in place of the closing advice on a flag."""
     own_words = re.sub(r"“.*?”", lambda quoted: "x" * len(quoted[0]), problem.message)
     advice = re.search(r"(?<=\.) [^.]*--[a-z]", own_words) if problem.asks else None
     return problem.message[: advice.start()] if advice else problem.message

@@ -61,7 +61,7 @@ class ImportCommand(AttuneCommand):
             Study.objects.named(study), [File.at(f) for f in files], options_from(arguments)
         )
         plan.check()
-        self.say(*plan.understood, *plan.notes, plan.summary)
+        self.say(*plan.understood, *plan.notes, *plan.warnings, plan.summary)
         if dry_run:
             self.say("This was a dry run: nothing was stored.")
         elif run := plan.apply():

@@ -1,15 +1,19 @@
 """waitress, set for some hundreds of raters, and stopped without dropping a request."""
 
+import copy
 import signal
 import sys
 import time
+from typing import Any
 
 from waitress import create_server, wasyncore
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import BaseWSGIServer
 from waitress.task import WSGITask
 
 from frameworks.accounts import proxy
+from frameworks.forms import size
 from frameworks.management.lanes import Lanes
 from frameworks.management.sockets import Sockets
 from frameworks.management.web_process import Environ
@@ -33,7 +37,16 @@ class _Task(WSGITask):
             super().set_close_on_finish()
 
 
+class _Parser(HTTPRequestParser):
+    def parse_header(self, header_plus: bytes) -> None:
+        """waitress has one limit for all paths, and takes in a whole body before Django sees it."""
+        super().parse_header(header_plus)
+        self.adj: Any = copy.copy(self.adj)
+        self.adj.max_request_body_size = size.most_bytes(self.path)
+
+
 class _Channel(HTTPChannel):
+    parser_class = _Parser
     task_class = _Task
 
 

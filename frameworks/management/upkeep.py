@@ -5,12 +5,14 @@ import time
 from datetime import timedelta
 from threading import Thread
 
+from django.contrib.sessions.models import Session
 from django.db import Error, connection
 from django.db.models import Q
 from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
+from frameworks.forms import short_lived
 from frameworks.judges import runs
 from frameworks.models import Job
 
@@ -38,6 +40,13 @@ def prune_tasks() -> None:
         spent.delete()
 
 
+def clear_expired() -> None:
+    """Each looks before it deletes, since even an empty delete takes SQLite's write lock."""
+    if (expired := Session.objects.filter(expire_date__lte=timezone.now())).exists():
+        expired.delete()
+    short_lived.discard_expired()
+
+
 def _rounds() -> None:
     # After an outage or a long wait for SQLite's lock, live work looks as silent as dead work.
     # So nothing is revived until its worker has had the time to speak.
@@ -54,6 +63,7 @@ def _rounds() -> None:
                     jobs.revive()
                 runs.revive()
                 prune_tasks()
+                clear_expired()
             time.sleep(_EVERY)
         except Error as error:
             calm_rounds = 0

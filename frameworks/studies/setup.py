@@ -26,6 +26,16 @@ from frameworks.models import (
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
+_NAMES_AND_TEXTS = {
+    "name",
+    "slug",
+    "description",
+    "guidelines",
+    "content_note",
+    "consent",
+    "contact",
+}
+
 
 @transaction.atomic
 def create_study(
@@ -92,13 +102,20 @@ def change_framework(study: Study, framework: Framework) -> None:
 
 @transaction.atomic
 def update_study(study: Study, **fields: Any) -> None:
-    """Change a study's own settings. This is the one change that a closed study takes."""
+    """Change a study's own settings. A closed study takes only those that no figure rests on."""
     if fields.get("slug", study.slug) != study.slug:
         if study.source != Study.Source.OWN:
             raise Refusal("The published study and the demo keep their short names.")
         locks.site_turn()
         locks.study_turn(study)
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
+    stored = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
+    changed = {name for name, value in fields.items() if getattr(stored, name) != value}
+    if not stored.is_open and "state" not in changed and changed - _NAMES_AND_TEXTS:
+        raise Refusal(
+            f"The study {study.slug} is closed, so only its names and texts can change. "
+            "A manager can reopen it under Settings."
+        )
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     study.refresh_from_db()
 

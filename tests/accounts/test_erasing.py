@@ -5,7 +5,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 
 from frameworks.accounts import invitations
-from frameworks.accounts.erasing import erase_identity
+from frameworks.accounts.erasing import erase_identity, mentions_of
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
 from frameworks.exchange.reading.file import File
@@ -13,6 +13,7 @@ from frameworks.exchange.undo import undo
 from frameworks.models import CrowdLink, Job, RatingChange, Study, ledger
 from frameworks.studies import pools, raters, standing
 from tests import make
+from tests.tabs import Tab
 
 
 def dump():
@@ -26,8 +27,8 @@ def dump():
 
 
 def erase(manager, rater, **more):
-    url = f"/admin/studies/pilot/raters/{rater.pk}/erase/"
-    page = manager.post(url, {"confirm": "on", **more}, follow=True).text
+    tab = Tab(manager, f"/admin/studies/pilot/raters/{rater.pk}/erase/")
+    page = tab.press("Erase identity", confirm="on", **more).text
     rater.refresh_from_db()
     return page
 
@@ -79,7 +80,7 @@ def test_comments_go_if_asked_and_the_import_can_still_be_undone(rated, manager,
     text = "id,rater,advice_giving,comment\n007,ana,2,I live on Elm Street\n007,ben,2,Ana knows"
     make.command("import_ratings", write(text), "--study", "pilot")
     ana = rated.raters.get(name="ana")
-    erase(manager, ana)
+    erase(manager, ana, replace=[mention.id for mention in mentions_of(ana)])
     assert "elm street" in dump()
     name = ana.name
     erase(manager, ana, comments="on")
@@ -120,3 +121,22 @@ def test_an_import_warns_before_it_counts_an_erased_rater_twice(frameworks, mana
     file = write(f"id,rater,{make.KEYS[0]}\n{rows}")
     said = make.command("import_ratings", file, "--study", "made", "--dry-run").said
     assert "The ratings of ana are already here" in said
+
+
+def test_a_name_that_is_also_a_word_is_replaced_only_where_the_manager_chooses(study, manager):
+    make.rater(study, "Will")
+    other, comment = make.rater(study, "ben"), "As Will said, she will cope"
+    url = f"/admin/studies/pilot/raters/{study.raters.get(name='Will').pk}/erase/"
+    old = Tab(manager, url)
+    make.send(other, "/rate/pilot/1/", "123451", comment=comment)
+
+    tab = Tab(manager, response=old.press("Erase identity", confirm="on"))
+    assert "Nothing is erased yet" in tab.text
+    assert "As Will said, she <mark>will</mark> cope" in tab.text
+    assert "replace" not in tab.form("Erase identity")[1]
+    will = study.raters.get(name="Will")
+    tab.press("Erase identity", replace=mentions_of(will)[0].id)
+    will.refresh_from_db()
+    assert study.raters.get(name="ben").submissions.first().comment == (
+        f"As {will.name} said, she will cope"
+    )

@@ -6,9 +6,10 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from frameworks.models import Invitation, Rater
+from frameworks.models import Invitation, Rater, Study
 from tests import make
 
+RATERS = "/admin/studies/pilot/raters/"
 ACCOUNT = {"username": "newcomer", "password1": make.PASSWORD, "password2": make.PASSWORD}
 NEW_PASSWORD = dict.fromkeys(["new_password1", "new_password2"], "another-tulip-7")
 
@@ -147,3 +148,63 @@ def test_a_staff_link_says_whether_it_recovers_or_creates(manager):
         "recovers the account manager" in make.command("user", "Manager", "--role", "manager").said
     )
     assert "makes a new manager, manger" in make.command("user", "manger", "--role", "manager").said
+
+
+@pytest.mark.parametrize("has_joined", [True, False])
+def test_the_page_does_not_invite_a_name_twice(study, client, manager, has_joined):
+    link = invite()
+    if has_joined:
+        client.post(link, ACCOUNT)
+    page = manager.post(RATERS, {"name": "New Comer", "kind": "expert"}, follow=True).text
+    assert ("use New link" in page, "/join/" in page) == (True, False)
+    assert [one.state for one in Invitation.objects.all()] == ["used" if has_joined else "live"]
+
+
+def test_a_link_that_sets_a_password_says_so(study, client, manager):
+    arguments = "invite", "--study", "pilot", "--rater", "New Comer"
+    first = make.command(*arguments)
+    assert "password" not in first.said
+    client.post(first.out.strip(), ACCOUNT)
+    assert "sets a new password for their account, newcomer" in make.command(*arguments).said
+    page = manager.post(RATERS, {"reissue": "New Comer"}, follow=True).text
+    assert "sets a new password for the existing account <bdi>newcomer" in page
+
+
+def test_importing_under_an_invited_name_warns_and_leaves_new_link(study, client, manager, write):
+    invite(name="ana")
+    file = write("id,rater,advice_giving\n007,ana,2\n007,ben,2")
+    said = [make.command("import_ratings", file, "--study", "pilot").said for _ in range(2)]
+    assert ["Invited to rate in the browser: ana." in one for one in said] == [True, False]
+    page = manager.post(RATERS, {"reissue": "ana"}, follow=True)
+    assert client.get(page.context["new_link"]["url"]).status_code == 200
+
+
+@pytest.mark.parametrize("texts", [True, False])
+def test_an_invitation_warns_if_there_is_nothing_to_rate(study, manager, texts):
+    Study.objects.update(with_text=8 if texts else 0)
+    for url, data in (
+        (RATERS, {"name": "a", "kind": "expert"}),
+        ("/admin/studies/pilot/set-up/raters/", {"names": "b"}),
+    ):
+        page = manager.post(url, data, follow=True).text
+        assert ("nothing to rate" in page, "--host" in page) == (not texts, False)
+
+
+def test_a_username_matches_in_any_case(db):
+    for name in ("Élodie", "ana", "Ana"):
+        User.objects.create_user(name, password=make.PASSWORD)
+
+    def signed_in_as(typed):
+        client = Client()
+        client.post("/sign-in/", {"username": typed, "password": make.PASSWORD})
+        return str(client.get("/", follow=True).context["user"])
+
+    assert list(map(signed_in_as, ["éLODIE", "Ana", "ANA"])) == ["Élodie", "Ana", "AnonymousUser"]
+
+
+def test_changing_the_case_gives_no_more_guesses(db, client):
+    User.objects.create_user("anna", password=make.PASSWORD)
+    for name in ("Anna", "aNna", "anNa", "annA", "ANNA"):
+        client.post("/sign-in/", {"username": name, "password": "wrong"})
+    right = {"username": "anna", "password": make.PASSWORD}
+    assert client.post("/sign-in/", right).status_code == 429

@@ -1,14 +1,18 @@
+import ast
 import io
+import re
 
 import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from frameworks.exchange import jobs
+from frameworks.exchange.preview import CONTROLS
 from frameworks.models import Job, JobFile
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.exchange.test_samples import CLEAN, REFUSED, files
+from tests.sites import ROOT
 
 
 def upload(manager, what, *contents, slug="pilot", name="file.csv"):
@@ -122,3 +126,36 @@ def test_an_attempt_that_was_superseded_or_cancelled_stores_nothing(study, manag
     manager.post(page.request["PATH_INFO"], {"cancel": ""})
     jobs.work.call(stale.pk, stale.attempt + 1)
     assert make.stored(study) == {}
+
+
+def test_confirming_after_a_change_says_that_nothing_is_stored_yet(study, manager):
+    page = upload(manager, "ratings", "id,rater,advice_giving\n007,ana,2")
+    page = press(manager, page, "confirm", kind="expert")
+    assert ("Nothing is stored yet" in page.text, make.stored(study)) == (True, {})
+    press(manager, page, "confirm")
+    assert study.raters.get().kind == "expert"
+
+
+def test_a_preview_that_was_cancelled_in_another_tab_says_so(study, manager):
+    page = upload(manager, "ratings", "id,rater,advice_giving\n007,ana,2")
+    press(manager, page, "cancel")
+    assert "That preview is gone" in press(manager, page, "confirm").text
+
+
+def test_the_preview_warns_of_an_invited_name(study, manager):
+    make.rater(study, "ana")
+    page = upload(manager, "ratings", "id,rater,advice_giving\n007,ana,2")
+    assert 'warning">Invited to rate in the browser: ana.' in page.text
+
+
+def test_a_problem_names_the_control_and_leaves_the_users_words_alone(study, manager):
+    page = upload(manager, "conversations", "id,post,reply\nnew,Hello,Hi")
+    page = press(manager, page, "update", sample=1, balance="--sample")
+    assert "“Balanced by the column” names “--sample”" in page.text
+
+
+def test_every_flag_in_an_imports_messages_has_a_control():
+    source = "".join(path.read_text() for path in (ROOT / "frameworks/exchange").rglob("*.py"))
+    sentences = (node.value for node in ast.walk(ast.parse(source)) if type(node) is ast.Constant)
+    flags = set(re.findall(r"--([a-z][a-z-]+)", " ".join(map(str, sentences))))
+    assert flags - CONTROLS.keys() == {"dry-run"}  # It stands only in a docstring.

@@ -153,6 +153,21 @@ def test_a_raters_own_wish_is_not_reversed_by_the_way(rated, manager):
     assert rater.is_counted
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["manager first", "rater first"])
+def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, order):
+    rater = rated.raters.get(name="r3")
+    for step in (
+        lambda: act(manager, rater, "exclude", reason="Too quick"),
+        lambda: standing.withdraw(rater, keep_ratings=False),
+    )[::order]:
+        step()
+    assert (rater.forbids_use, rater.exclusion_reason) == (True, "Too quick")
+    assert "still excluded: Too quick" in act(manager, rater, "reinstate", rater_agrees="on")
+    assert (rater.forbids_use, rater.is_counted) == (False, False)
+    act(manager, rater, "reinstate")
+    assert rater.is_counted
+
+
 def test_an_override_keeps_the_score(rated, manager):
     rater = rated.raters.get(name="r3")
     standing.record_qualification(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)

@@ -1,5 +1,6 @@
 from frameworks.models import GoldSet, Rating, Study
 from tests import make
+from tests.tabs import Tab
 
 
 def test_a_study_is_made_renamed_and_deleted_in_the_browser(rated, manager):
@@ -28,7 +29,10 @@ def test_gold_sets_are_edited_and_one_is_always_the_default(rated, manager):
         {"name": "all", "members": members, "rule": "mean", "make_default": "on"},
     )
     assert make.report("gold")[0]["gold"] == "all, the mean of r1, r2 and r3"
-    manager.post(f"/admin/studies/pilot/gold/{GoldSet.objects.get(name='all').pk}/", {"delete": ""})
+    url = f"/admin/studies/pilot/gold/{GoldSet.objects.get(name='all').pk}/"
+    assert "another set becomes the default" in manager.post(url, {"delete": ""}).text
+    assert GoldSet.objects.count() == 2
+    Tab(manager, f"{url}?delete").press("Delete the set")
     assert make.report("gold")[0]["gold"] == "panel, the median of r1 and r2"
 
 

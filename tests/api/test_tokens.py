@@ -8,7 +8,7 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 
 from frameworks.accounts import tokens
-from frameworks.models import ApiToken
+from frameworks.models import ApiToken, ShortLived
 from tests import make
 from tests.api.calling import Api
 
@@ -23,7 +23,7 @@ def analyst(db):
 
 
 def made(client, name="notebook", days=30):
-    page = client.post(PAGE, {"name": name, "days": days})
+    page = client.post(PAGE, {"name": name, "days": days}, follow=True)
     assert "no-store" in page["Cache-Control"]
     return re.search(r'value="(attune_[^"]+)"', page.text)[1]
 
@@ -33,7 +33,8 @@ def test_a_token_is_shown_once_and_kept_only_as_a_hash(analyst):
     stored = ApiToken.objects.get()
     assert stored.token_hash == hashlib.sha256(token.encode()).hexdigest()
     assert abs(stored.expires_at - stored.created_at - timedelta(days=30)) < timedelta(minutes=1)
-    assert token not in str([*ApiToken.objects.values(), Session.objects.get().get_decoded()])
+    assert token not in str([*ApiToken.objects.values(), *ShortLived.objects.values()])
+    assert token not in str(Session.objects.get().get_decoded())
     page = analyst.get(PAGE).text
     assert token not in page
     assert "&lt;b&gt;notebook" in page

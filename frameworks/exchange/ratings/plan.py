@@ -69,11 +69,15 @@ class RatingsPlan(Plan):
         # A rater who is not stored yet gets a number that no stored rating can have.
         pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
         pks |= dict(study.raters.values_list("name", "pk"))
-        self._spare_judges(self._compare(pks))
+        difference = self._compare(pks)
+        sheets = (*difference.new, *(replacement.sheet for replacement in difference.different))
+        changed = {rater for rater, _ in sheets}
+        self._spare_judges(changed)
+        self._warn_of_invited(changed)
         self._evidence = Evidence(study, parsed, pks)
         self.notes += self._evidence.notes
         if again := self._erased_again():
-            self.notes.append(
+            self.warnings.append(
                 f"The ratings of {listed(again)} are already here, under an erased identity. "
                 "This file would count them twice, and bring the name back."
             )
@@ -125,15 +129,21 @@ class RatingsPlan(Plan):
             )
         return planned
 
-    def _spare_judges(self, difference: ledger.Difference) -> None:
+    def _spare_judges(self, changed: set[int]) -> None:
         """A judge's ratings come from its recorded replies, and never touch its examples."""
-        changed = {
-            sheet[0] for sheet in (*difference.new, *(r.sheet for r in difference.different))
-        }
         for judge in self.study.raters.filter(judge__isnull=False):
             if judge.pk in changed:
                 said = f"{judge.name} is a judge here. Give these ratings another name."
                 self.problems.add(Problem(said))
+
+    def _warn_of_invited(self, changed: set[int]) -> None:
+        invited = self.study.raters.exclude(user=None, invitations=None)
+        if names := [rater.name for rater in invited if rater.pk in changed]:
+            self.warnings.append(
+                f"Invited to rate in the browser: {listed(names)}. The file's ratings will count "
+                "as theirs, and they will not be given those conversations. If they are someone "
+                "else's, use another name."
+            )
 
     def _erased_again(self) -> list[str]:
         """The new raters whose every answer is one erased rater's."""

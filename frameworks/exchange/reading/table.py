@@ -175,7 +175,7 @@ def _grids(file: File, options: Options) -> list[Grid]:
     head = file.content[:200_000].decode(encoding, "ignore")
     if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', head):
         return [json_grid(file, file.content.decode(encoding))]
-    name = f"{encoding} (a guess: if accents look wrong, give --encoding)" if guessed else encoding
+    name = f"{encoding} (a guess: if accents look wrong, set --encoding)" if guessed else encoding
     return delimited_grids(file, encoding, head, f"{name.removesuffix('-sig')} text")
 
 

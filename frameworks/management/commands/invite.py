@@ -18,7 +18,14 @@ class Command(AttuneCommand):
 
     def handle(self, *, rater: str, kind: str | None, **options: Any) -> None:
         study = Study.objects.named(options["study"])
-        self.stdout.write(links.link(invitations.invite_rater(study, rater, kind)))
+        token = invitations.invite_rater(study, rater, kind)
+        self.stdout.write(links.link(token))
+        if account := invitations.account_recovered_by(token):
+            self.say(
+                f"{rater} has already joined. This link sets a new password for their account, "
+                f"{account.username}, and whoever opens it takes that account over. "
+                "To invite someone else, use another name."
+            )
         self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
         if not settings.ATTUNE_PUBLIC_URL:
             self.say(links.LOCAL_ONLY)

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 
 from frameworks.accounts import invitations, links
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Invitation
+from frameworks.refusal import Refusal
 
 
 class Command(AttuneCommand):
@@ -25,7 +25,11 @@ class Command(AttuneCommand):
         )
 
     def handle(self, *, name: str, role: str, **options: Any) -> None:
-        self.stdout.write(links.link(invitations.invite_staff(name, role, options["promote"])))
-        known = User.objects.filter(username__iexact=User.normalize_username(name.strip())).first()
+        try:
+            token = invitations.invite_staff(name, role, options["promote"])
+        except invitations.NeedsPromotion as refusal:
+            raise Refusal(f"{refusal} --promote does that.") from refusal
+        self.stdout.write(links.link(token))
+        known = invitations.account_recovered_by(token)
         does = f"recovers the account {known.username}" if known else f"makes a new {role}, {name}"
         self.say(f"This link {does}. It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")

@@ -1,0 +1,72 @@
+"""Values that are kept for an hour, for the browser that knows their secret.
+
+They hold links, tokens and names. Each is encrypted with its secret, which is not stored, so the
+database alone reveals none of them.
+"""
+
+import base64
+import json
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from frameworks.models import ShortLived
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+LIFETIME = timedelta(hours=1)
+
+
+def reserve(secret: str) -> bool:
+    """Whether this caller is the first to use the secret. It must then `put` or `discard`."""
+    try:
+        with transaction.atomic():
+            ShortLived.objects.create(key=_key(secret), expires_at=timezone.now() + LIFETIME)
+    except IntegrityError:
+        return False
+    return True
+
+
+def is_reserved(secret: str) -> bool:
+    return _row(secret).filter(content="").exists()
+
+
+def put(secret: str, value: Any) -> None:
+    content = _cipher(secret).encrypt(json.dumps(value).encode()).decode()
+    fields = {"content": content, "expires_at": timezone.now() + LIFETIME}
+    ShortLived.objects.update_or_create(key=_key(secret), defaults=fields)
+
+
+def get(secret: str) -> Any:
+    """None if there is no value, or none yet."""
+    row = _row(secret).filter(expires_at__gt=timezone.now()).exclude(content="").first()
+    return json.loads(_cipher(secret).decrypt(row.content)) if row else None
+
+
+def discard(secret: str) -> None:
+    _row(secret).delete()
+
+
+def discard_expired() -> None:
+    if (expired := ShortLived.objects.filter(expires_at__lte=timezone.now())).exists():
+        expired.delete()
+
+
+def _row(secret: str) -> QuerySet[ShortLived]:
+    return ShortLived.objects.filter(key=_key(secret))
+
+
+def _key(secret: str) -> str:
+    return salted_hmac("short-lived row", secret, algorithm="sha256").hexdigest()
+
+
+def _cipher(secret: str) -> "Fernet":
+    from cryptography.fernet import Fernet
+
+    key = salted_hmac("short-lived content", secret, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,29 @@
+"""How large a request may be. A larger one is refused by its header, before it is read."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def most_bytes(path: str) -> int:
+    """Twice what is allowed, so that a near miss gets its own page's or the API's message."""
+    allowed = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if path.startswith(("/admin/", "/api/")):
+        allowed += settings.ATTUNE_MAX_FILE_MB * 10**6
+    return 2 * allowed
+
+
+def middleware(get_response: View) -> View:
+    """Django limits a form's fields, but would copy its files to the disk whatever their size."""
+
+    def limit(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH") or ""
+        is_api = request.path_info.startswith("/api/")  # It refuses in JSON, also before reading.
+        if not is_api and length.isdecimal() and int(length) > most_bytes(request.path_info):
+            return HttpResponse("This request is too large.", "text/plain", status=413)
+        return get_response(request)
+
+    return limit

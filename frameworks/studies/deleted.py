@@ -1,0 +1,19 @@
+"""A request that was under way when its study or rater was deleted ends as "not found"."""
+
+from django.db import IntegrityError
+from django.http import Http404, HttpRequest
+from django.utils.deprecation import MiddlewareMixin
+
+from frameworks.models import Rater, Study, Submission
+
+_GONE = (Study.DoesNotExist, Rater.DoesNotExist, Submission.DoesNotExist)
+
+
+class Middleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> None:
+        route = request.resolver_match.kwargs if request.resolver_match else {}
+        if not (slug := route.get("slug") or route.get("study")):
+            return
+        is_orphan = isinstance(error, IntegrityError) and not Study.objects.filter(slug=slug)
+        if is_orphan or isinstance(error, _GONE):
+            raise Http404 from error
