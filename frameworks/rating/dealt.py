@@ -65,13 +65,16 @@ def of_user(user_pk: int, slug: str, number: int) -> Submission | None:
 
 
 def numbered(rater: Rater, number: int) -> Submission:
-    [(submission, conversation)] = sql.load(
+    found = sql.load(
         (Submission, Conversation),
         """{submission} JOIN {conversation} ON {conversation}.id = {submission}.conversation_id
         WHERE {submission}.rater_id = %s AND {submission}.number = %s""",
         rater.pk,
         number,
     )
+    if not found:
+        raise Submission.DoesNotExist
+    [(submission, conversation)] = found
     submission.conversation, submission.rater = conversation, rater
     return submission
 

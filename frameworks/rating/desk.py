@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from frameworks.models import WHOLE, Conversation, Dimension, Study
 from frameworks.rating.forms import NOT_APPLICABLE, SKIP_REASONS
 from frameworks.rating.questions import Question
-from frameworks.rating.quotes import MOST_A_QUESTION
+from frameworks.rating.quotes import MOST_A_QUESTION, Picked
 from frameworks.rating.receipts import is_fetch
 from frameworks.rating.saving import Work
 
@@ -86,7 +86,7 @@ def desk(
         "by_turn": any(step.turn != WHOLE for step in steps),
         "questions": [asked for step in steps for asked in step.questions],
         "comment": work.comment,
-        "quotes_json": json.dumps(quotes, ensure_ascii=False, separators=(",", ":")),
+        "quotes_json": _as_json(quotes),
         "most_quotes": MOST_A_QUESTION,
         "errors": errors and errors[:_MOST_ERRORS],
         "opened": int(time.time()),
@@ -94,6 +94,20 @@ def desk(
         "longest_comment": settings.ATTUNE_MAX_COMMENT_LENGTH,
         "words": script_words,
     }
+
+
+def fields_of(work: Work) -> dict[str, str]:
+    """As the page's form would hold it."""
+    answers = {
+        f"q-{key}": NOT_APPLICABLE if value is None else f"{value:g}"
+        for key, value in work.answers.items()
+    }
+    return answers | {"comment": work.comment, "quotes": _as_json(work.quotes)}
+
+
+def _as_json(quotes: list[Picked]) -> str:
+    """Written as the page's script writes it."""
+    return json.dumps(quotes, ensure_ascii=False, separators=(",", ":"))
 
 
 def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpResponse:
@@ -119,6 +133,8 @@ def script_words() -> dict[str, str]:
         "signIn": _("Sign in again"),
         "submit": _("Conversation {number} is saved"),
         "skip": _("Conversation {number} is skipped"),
+        "leaveText": _("{outcome}. Leave the text box to go on."),
+        "sending": _("This conversation is being sent. To change an answer, press ↑ first"),
         "conversation": _("conversation {number}"),
         "needsAnswer": _("This one still needs an answer"),
         "needsQuote": _("This one needs a quote: select words in the conversation"),

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from frameworks.models import Conversation, Study
-from frameworks.rating import quotes
+from frameworks.rating import quotes, request_order
 from frameworks.rating.questions import Question
 from frameworks.rating.saving import Work
 
@@ -34,7 +34,7 @@ class RatingForm(forms.Form):
     opened = forms.FloatField(required=False)
     skip_reason = forms.ChoiceField(choices=[(r, r) for r in SKIP_REASONS], required=False)
     comment = forms.CharField(required=False)
-    sent = forms.RegexField(r"^[0-9a-z]{1,20}:[0-9]{1,9}\Z", required=False)
+    sent = forms.RegexField(request_order.PATTERN, required=False)
 
     def __init__(
         self, study: Study, conversation: Conversation, questions: Sequence[Question], data: Any

@@ -11,23 +11,28 @@ from frameworks.models import Status, Study, Submission
 from frameworks.rating.desk import desk, respond, script_words
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import questions_on
-from frameworks.rating.receipts import is_fetch
+from frameworks.rating.receipts import is_fetch, with_receipt
 from frameworks.rating.saving import Work
 
 
 def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
-    """`page` is "consent", "guidelines", or the number of a conversation."""
+    return show(request, study, study.with_text, reverse("admin:settings", args=[study.slug]))
+
+
+def show(request: HttpRequest, study: Study, total: int, leave_url: str) -> HttpResponse:
+    """The address's `page` is "consent", "guidelines", or the number of one of `total`."""
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
-    total = study.with_text
-    context = {"study": study, "is_preview": True, "total": total}
+    context = {"study": study, "is_preview": True, "total": total, "leave_url": leave_url}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
-        return _rate(request, study, int(page), context)
+        return with_receipt(_rate(request, study, int(page), context))
     if request.method == "POST":
-        return redirect(_address(study, "guidelines" if page == "consent" else 1))
+        number = request.GET.get("from", "1")
+        return redirect(_address(request, "guidelines" if page == "consent" else number))
     if page == "consent":
         return render(request, "rating/consent.html", context | {"is_needed": True})
     context |= {"practice": len(study.practice), "qualifies": bool(study.qualification_size)}
+    context["has_started"] = "from" in request.GET
     return render(request, "rating/guidelines.html", context)
 
 
@@ -39,18 +44,20 @@ def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> Htt
         form = RatingForm(study, conversation, questions, request.POST)
         work, errors = form.work, [str(error) for own in form.errors.values() for error in own]
         if not errors and form.cleaned_data["action"] != "draft":
-            return redirect(_address(study, number % context["total"] + 1))
+            return redirect(_address(request, number % context["total"] + 1))
         if not errors and is_fetch(request):
             return HttpResponse(status=204)
     context |= desk(study, conversation, questions, work, errors) | {
-        "submission": Submission(number=number, status=Status.DRAFT, version=0, phase="main"),
+        "submission": Submission(
+            number=number, status=Status.DRAFT, version=0, phase="main", requests=""
+        ),
         "takes_answers": True,
         "sheet": f"preview{secrets.token_hex(8)}",
         "owner": "nobody",
-        "here": _address(study, number),
-        "guidelines_url": _address(study, "guidelines"),
-        "before": number > 1 and _address(study, number - 1),
-        "after": number < context["total"] and _address(study, number + 1),
+        "here": _address(request, number),
+        "guidelines_url": f"{_address(request, 'guidelines')}&from={number}",
+        "before": number > 1 and _address(request, number - 1),
+        "after": number < context["total"] and _address(request, number + 1),
     }
     context["words"] = script_words() | dict.fromkeys(
         ("saved", "submit", "skip"), translation.gettext("This is a preview. Nothing is saved.")
@@ -58,5 +65,8 @@ def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> Htt
     return respond(request, context, 422 if errors else 200)
 
 
-def _address(study: Study, page: int | str) -> str:
-    return reverse("admin:as_rater", args=[study.slug], query={"page": str(page)})
+def _address(request: HttpRequest, page: int | str) -> str:
+    query = request.GET.copy()
+    query.pop("from", None)
+    query["page"] = str(page)
+    return f"{request.path}?{query.urlencode()}"

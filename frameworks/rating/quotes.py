@@ -1,6 +1,7 @@
 """Words that a rater picks out of a turn as evidence. Offsets are in code points."""
 
 import json
+import re
 from collections.abc import Collection, Iterable
 from typing import Any, TypedDict
 
@@ -30,11 +31,17 @@ def read(sent: str, turns: list[Turn], questions: Collection[str]) -> list[Picke
 
 
 def found(question: str, text: str, turns: list[Turn], prefer: int = 0) -> Picked | None:
-    """The first place of these words, in the turn `prefer` if they are there."""
-    if 0 < prefer <= len(turns) and (start := turns[prefer - 1]["text"].find(text)) >= 0:
-        return Picked(question=question, turn=prefer, start=start, end=start + len(text), text=text)
-    quote = Quote(text=text).placed_in(turns)
-    return _picked(question, quote) if quote.turn else None
+    """The first place of these words: in the turn `prefer`, else a supporter's, else any.
+
+    Typed words may differ in case, spacing and apostrophes. `quotes.js` searches in the same way.
+    """
+    loose = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in text.split())
+    numbered = sorted(enumerate(turns, 1), key=lambda t: (t[0] != prefer, t[1]["role"] == "seeker"))
+    for number, turn in numbered:
+        if match := re.search(loose, turn["text"], re.IGNORECASE):
+            start, end = match.span()
+            return Picked(question=question, turn=number, start=start, end=end, text=match[0])
+    return None
 
 
 def in_order(quotes: Iterable[Picked]) -> list[Picked]:

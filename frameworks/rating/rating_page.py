@@ -1,30 +1,34 @@
 """The rating page. It shows a conversation by the rater's own number for it, never by its id."""
 
 from contextlib import nullcontext, suppress
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from frameworks.forms import next_page
 from frameworks.models import Dimension, Qualification, Status, Submission
-from frameworks.rating import dealt, queue, saving, way
-from frameworks.rating.desk import desk, respond
+from frameworks.rating import dealt, queue, saving, training, way
+from frameworks.rating.desk import desk, fields_of, respond
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import Question, questions_on
 from frameworks.rating.receipts import is_fetch
 from frameworks.refusal import Refusal
 
+_MOST_UNSENT_BYTES = 250_000
+
 
 @never_cache
 def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     if not request.user.is_authenticated:
-        return _sign_in_first(request)
+        return _sign_in_first(request, slug, number)
     if (submission := dealt.of_user(request.user.pk, slug, number)) is None:
         raise Http404
     rater, dimensions = submission.rater, dealt.dimensions_of(submission.rater.study)
@@ -44,7 +48,16 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         errors, status = [str(error) for own in form.errors.values() for error in own], 422
     except Refusal as refusal:
         errors, status = [str(refusal)], 409 if isinstance(refusal, saving.Outdated) else 423
-    return _page(request, submission, questions, form.work, errors, status)
+
+    # A refused write may have left its values on the instance.
+    if (submission := dealt.of_user(request.user.pk, slug, number)) is None:
+        raise Http404
+    work = form.work
+    if saving.why_read_only(submission.rater):
+        errors = [*errors, _("Your last changes were not stored.")]
+    elif request.POST.get("action") == "draft" and status == 409:
+        work = saving.merged(submission, work)
+    return _page(request, submission, questions, work, errors, status)
 
 
 def _show(request: HttpRequest, submission: Submission, questions: list[Question]) -> HttpResponse:
@@ -55,14 +68,14 @@ def _show(request: HttpRequest, submission: Submission, questions: list[Question
         from frameworks.rating.feedback import feedback
 
         context = {"study": rater.study, "submission": submission, **feedback(submission)}
-        return render(request, "rating/feedback.html", context)
+        return render(request, "rating/feedback.html", context | _top_bar(submission))
     if submission.status == Status.DRAFT:
         queue.keep_place(submission)
-    work = saving.current_work(submission)
-    if request.session.get("unsent", {}).get("sheet") == _sheet(submission):
-        unsent = request.session.pop("unsent")
+    unsent = next_page.take(request) or {}
+    if unsent.get("sheet") == _sheet(submission):
         work = RatingForm(rater.study, submission.conversation, questions, unsent).work
-    return _page(request, submission, questions, work)
+        return _page(request, submission, questions, work)
+    return _page(request, submission, questions)
 
 
 def _save(
@@ -70,8 +83,13 @@ def _save(
 ) -> HttpResponse:
     rater, action = submission.rater, form.cleaned_data["action"]
     if action == "draft":
-        saving.save_draft(submission, form.work)
-        return HttpResponse(status=204) if is_fetch(request) else redirect(request.path)
+        work = form.work
+        stored = saving.save_draft(submission, work)
+        if not is_fetch(request):
+            return redirect(request.path)
+        sent = fields_of(work)
+        others = {name: text for name, text in fields_of(stored).items() if sent.get(name) != text}
+        return JsonResponse(others) if others else HttpResponse(status=204)
     # Saving and dealing share one commit, unless scoring a qualification would hold it up.
     was_pending = rater.qualification == Qualification.PENDING
     with nullcontext() if was_pending else transaction.atomic():
@@ -89,41 +107,65 @@ def _save(
     if isinstance(following, str) or not is_fetch(request):
         return redirect(way.address(rater, following))
     questions = questions_on(following.conversation, dimensions)
-    return _page(request, following, questions, saving.current_work(following))
+    return _page(request, following, questions)
 
 
 def _page(
     request: HttpRequest,
     submission: Submission,
     questions: list[Question],
-    work: saving.Work,
+    sent: saving.Work | None = None,
     errors: list[str] | None = None,
     status: int = 200,
 ) -> HttpResponse:
+    """With the stored answers, or with those that were `sent` if they can still be stored."""
     rater, (before, after) = submission.rater, dealt.neighbours(submission)
     start = reverse("resume", args=[rater.study.slug])
+    takes_answers, stored = not saving.why_read_only(rater), saving.current_work(submission)
+    if takes_answers:
+        work = sent or stored
+    else:  # A correction that was never submitted must not pass for the answers that count.
+        is_submitted = submission.status == Status.SUBMITTED
+        work = stored = saving.submitted_work(submission) if is_submitted else stored
     context = desk(rater.study, submission.conversation, questions, work, errors) | {
         "submission": submission,
-        "takes_answers": rater.study.is_open and queue.may_rate(rater),
+        "takes_answers": takes_answers,
+        "is_unsaved": work.content != stored.content,
         "sheet": _sheet(submission),
         "owner": way.owner_mark(rater),
         "progress": queue.progress_of(rater),
         "here": f"{start}{submission.number}/",
-        "guidelines_url": f"{start}guidelines/",
-        "progress_url": f"{start}progress/",
         "before": before and f"{start}{before}/",
         "after": after and f"{start}{after}/",
     }
-    return respond(request, context, status)
+    return respond(request, context | _top_bar(submission), status)
 
 
-def _sign_in_first(request: HttpRequest) -> HttpResponse:
-    """The script keeps its own copy of unsent answers. Without it, the session carries them."""
+def _top_bar(submission: Submission) -> dict[str, Any]:
+    start = reverse("resume", args=[submission.rater.study.slug])
+    return {
+        "training_step": training.step_of(submission),
+        "guidelines_url": f"{start}guidelines/?from={submission.number}",
+        "progress_url": f"{start}progress/",
+    }
+
+
+def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    """The script keeps its own copy of unsent answers. Without it, the server keeps one.
+
+    Only a form that Attune gave out is kept, and only its last copy, so visitors cannot fill the
+    disk.
+    """
     if is_fetch(request):
         return HttpResponse(status=401)
-    if request.method == "POST":
-        request.session["unsent"] = request.POST.dict()
-    return redirect_to_login(request.path)
+    response = redirect_to_login(request.path)
+    if sheet := request.POST.get("sheet"):
+        numbered = Submission.objects.filter(rater__study__slug=slug, number=number)
+        is_known = any(sheet == _sheet(one) for one in numbered.select_related("rater__study"))
+        if is_known and len(request.POST.urlencode()) <= _MOST_UNSENT_BYTES:
+            secret = salted_hmac("unsent answers", sheet).hexdigest()
+            next_page.give(request, response, request.POST.dict(), secret)
+    return response
 
 
 def _sheet(submission: Submission) -> str:

@@ -11,6 +11,11 @@ def is_fetch(request: HttpRequest) -> bool:
     return request.headers.get("X-Requested-With") == "fetch"
 
 
+def with_receipt(response: HttpResponse) -> HttpResponse:
+    response["X-Attune"] = "1"
+    return response
+
+
 def middleware(get_response: View) -> View:
     """The script drops its copy of the answers only on a page that carries this mark.
 
@@ -19,9 +24,7 @@ def middleware(get_response: View) -> View:
 
     def mark(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        is_answer = is_fetch(request) and response.status_code in (200, 409, 422, 423)
-        if is_answer and request.user.is_authenticated:
-            response["X-Attune"] = "1"
-        return response
+        is_answer = is_fetch(request) and response.status_code in (200, 204, 409, 422, 423)
+        return with_receipt(response) if is_answer and request.user.is_authenticated else response
 
     return mark

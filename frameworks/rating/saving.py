@@ -8,8 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Origin, Phase, Status, Study, Submission, ledger, sql
+from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, ledger, sql
 from frameworks.rating import quotes as quoting
+from frameworks.rating import request_order
 from frameworks.rating.questions import Question, question_key
 from frameworks.rating.queue import may_rate
 from frameworks.rating.sharing import reservation_end
@@ -32,7 +33,7 @@ class Work:
     unfound: dict[str, str] = field(default_factory=dict)  # typed words that are in no turn
     version: int = 0
     seconds: float = 0
-    sent: str = ""  # names its page, and after a colon counts that page's requests
+    sent: str = ""  # see `request_order`
     touched: Collection[str] | None = None  # the fields that its page has changed, if it can tell
 
     @property
@@ -53,26 +54,57 @@ def current_work(submission: Submission) -> Work:
     return Work(**submission.draft) if submission.draft else submitted_work(submission)
 
 
+def merged(submission: Submission, work: Work) -> Work:
+    """The stored work with what this page changed, so that an old tab undoes nothing else."""
+    kept = current_work(submission)
+
+    def is_newer(name: str) -> bool:
+        return work.touched is None or name in work.touched
+
+    own = {k: v for k, v in work.answers.items() if is_newer(f"q-{k}") or k not in kept.answers}
+    return Work(
+        kept.answers | own,
+        work.comment if is_newer("comment") else kept.comment or work.comment,
+        work.quotes if is_newer("quotes") else kept.quotes or work.quotes,
+    )
+
+
+def why_read_only(rater: Rater) -> str:
+    if not rater.study.is_open:
+        return _("This study is closed, so your answers can no longer be changed.")
+    return "" if may_rate(rater) else _("You can no longer rate in this study.")
+
+
 @transaction.atomic
-def save_draft(submission: Submission, work: Work) -> None:
+def save_draft(submission: Submission, work: Work) -> Work:
+    """Returns what is now stored, which has more than `work` if another tab has saved too."""
     _lock(submission, work)
-    if work.version != submission.version or submission.status == Status.PRACTISED:
+    _require_writable(submission)
+    if request_order.is_late(work.sent, submission.requests):
+        return current_work(submission)
+    if _is_outdated(submission, work) or submission.status == Status.PRACTISED:
         raise Outdated(_("This conversation has since been submitted or skipped in another tab."))
-    _keep_as_draft(submission, work)
+    stored = _keep_as_draft(submission, work)
     submission.reserved_until = reservation_end(submission.rater.study)
-    sql.update(submission, _OWN)
+    _store(submission, work)
+    return stored
 
 
 @transaction.atomic
 def submit(submission: Submission, work: Work, questions: Sequence[Question]) -> None:
     """Sending the same answers again changes nothing, so a browser may retry freely."""
     _lock(submission, work)
-    if submission.status == Status.PRACTISED:  # They have seen gold, so the first answers stand.
-        return
     is_correction = submission.status == Status.SUBMITTED
-    if is_correction and work.version != submission.version:
-        if _is_submitted(submission, work):
-            return
+    is_late = request_order.is_late(work.sent, submission.requests)
+    is_outdated = is_late or _is_outdated(submission, work)
+    cannot_write = is_outdated or why_read_only(submission.rater)
+    if is_correction and cannot_write and _is_submitted(submission, work):
+        return
+    _require_writable(submission)
+    is_own = not is_late and request_order.follows_own(work.sent, submission.requests)
+    if submission.status == Status.PRACTISED and not is_own:  # They have seen gold by now.
+        return
+    if is_late or (is_correction and is_outdated):
         raise Outdated(
             _(
                 "You submitted other answers to this conversation in another tab. "
@@ -84,10 +116,10 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
     submission.version += 1
     if submission.phase == Phase.PRACTICE:
         submission.status, submission.draft = Status.PRACTISED, work.content
-        sql.update(submission, _OWN)
+        _store(submission, work)
     else:
         submission.status, submission.draft = Status.SUBMITTED, None
-        sql.update(submission, _OWN)
+        _store(submission, work)
         _write(submission, work, questions, is_correction)
 
 
@@ -95,13 +127,16 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
 def skip(submission: Submission, work: Work, reason: str) -> None:
     """Any answers so far stay as a draft, in case the rater comes back."""
     _lock(submission, work)
+    _require_writable(submission)
     if submission.status in (Status.SUBMITTED, Status.PRACTISED):
         raise Outdated(_("You have submitted this conversation, so it cannot be skipped."))
+    if request_order.is_late(work.sent, submission.requests):
+        return
     submission.status, submission.skip_reason = Status.SKIPPED, reason
     submission.comment = work.comment
     submission.version += 1
     _keep_as_draft(submission, work)
-    sql.update(submission, _OWN)
+    _store(submission, work)
     submission.rater.study.advance()
 
 
@@ -127,34 +162,31 @@ def _write(
 
 
 def _lock(submission: Submission, work: Work) -> None:
-    if not submission.rater.study.is_open:
-        raise Refusal(_("This study is closed, so your answers can no longer be changed."))
-    if not may_rate(submission.rater):
-        raise Refusal(_("You can no longer rate in this study."))
     sql.reload(submission, _OWN)
     # The form sends a running total, so a repeated request adds no time.
     submission.seconds = max(submission.seconds or 0, work.seconds)
 
 
-def _keep_as_draft(submission: Submission, work: Work) -> None:
-    """A page that another tab has overtaken replaces only what was changed on it."""
-    kept = current_work(submission)
-    (page, count), (last_page, last) = (one.sent.partition(":")[::2] for one in (work, kept))
-    if page and page == last_page and int(count) < int(last):  # Its retry has overtaken it.
-        return
+def _require_writable(submission: Submission) -> None:
+    if why := why_read_only(submission.rater):
+        raise Refusal(why)
 
-    def is_newer(name: str) -> bool:
-        return work.touched is None or name in work.touched
 
-    own = {k: v for k, v in work.answers.items() if is_newer(f"q-{k}") or k not in kept.answers}
-    merged = Work(
-        kept.answers | own,
-        work.comment if is_newer("comment") else kept.comment or work.comment,
-        work.quotes if is_newer("quotes") else kept.quotes or work.quotes,
-    )
-    submission.draft = (
-        None if _is_submitted(submission, merged) else merged.content | {"sent": work.sent}
-    )
+def _is_outdated(submission: Submission, work: Work) -> bool:
+    """Whether another page has submitted or skipped since this one was opened."""
+    is_own = request_order.follows_own(work.sent, submission.requests)
+    return work.version != submission.version and not is_own
+
+
+def _keep_as_draft(submission: Submission, work: Work) -> Work:
+    kept = merged(submission, work)
+    submission.draft = None if _is_submitted(submission, kept) else kept.content
+    return kept
+
+
+def _store(submission: Submission, work: Work) -> None:
+    submission.requests = request_order.added(work.sent, submission.requests)
+    sql.update(submission, _OWN)
 
 
 def _is_submitted(submission: Submission, work: Work) -> bool:

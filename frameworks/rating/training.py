@@ -12,6 +12,7 @@ from frameworks.models import (
     Rater,
     Status,
     Study,
+    Submission,
     locks,
     match_key,
     sql,
@@ -58,6 +59,19 @@ def qualification_left(rater: Rater) -> list[int]:
     wanted = max(rater.study.qualification_size - dealt.count(), 0)
     in_line = unseen(rater, qualifying(rater.study, rater.study.practice))
     return list(in_line.values_list("pk", flat=True)[:wanted])
+
+
+def step_of(submission: Submission) -> tuple[int, int] | None:
+    """Its place in the rater's practice or qualification, and how long that is."""
+    rater = submission.rater
+    if submission.phase == Phase.PRACTICE:
+        had, left = rater.submissions.filter(phase=Phase.PRACTICE), practice_left(rater)
+    elif submission.phase == Phase.QUALIFICATION and submission.status != Status.SKIPPED:
+        had = rater.submissions.filter(phase=Phase.QUALIFICATION).exclude(status=Status.SKIPPED)
+        left = qualification_left(rater)
+    else:
+        return None
+    return had.filter(number__lte=submission.number).count(), had.count() + len(left)
 
 
 def qualifying(study: Study, practice: Sequence[str]) -> Conversations:

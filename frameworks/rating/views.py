@@ -1,5 +1,7 @@
 """The rater's pages around the rating page: their studies, consent, guidelines and progress."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
@@ -23,7 +25,7 @@ def home(request: HttpRequest) -> HttpResponse:
     raters = Rater.objects.filter(user=request.user.pk).select_related("study__framework")
     if request.user.is_staff and not raters:
         return redirect("admin:index")
-    work = [(rater, queue.progress_of(rater), _situation(rater)) for rater in raters]
+    work = [(r, queue.progress_of(r), _situation(r), queue.may_rate(r)) for r in raters]
     return render(request, "rating/home.html", {"work": work})
 
 
@@ -62,6 +64,8 @@ def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method == "POST":
         rater.started_at = rater.started_at or timezone.now()
         rater.save(update_fields=["started_at"])
+        if (number := request.GET.get("from", "")).isdecimal():
+            return redirect("rate", slug, int(number[:9]))
         return way.onward(rater)
     context = {
         "has_started": rater.started_at is not None,
@@ -85,9 +89,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
         "situation": _situation(rater),
         "is_participant": way.is_participant(rater),
         "progress": queue.progress_of(rater),
-        "owner": way.owner_mark(rater),
-        "words": script_words(),
-        "unsubmitted": served.filter(status=Status.SUBMITTED, draft__isnull=False),
+        **unfinished_changes(rater),
         "page": Paginator(served.order_by("-number"), 100).get_page(request.GET.get("page")),
     }
     return render(request, "rating/progress.html", context)
@@ -105,6 +107,16 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
         else:
             return redirect("progress", slug)
     return render(request, "rating/withdraw.html", {"study": rater.study, "rater": rater})
+
+
+def unfinished_changes(rater: Rater) -> dict[str, Any]:
+    """For `rating/unfinished.html`, which every page that says "saved" or "done" includes."""
+    corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
+    return {
+        "owner": way.owner_mark(rater),
+        "words": script_words(),
+        "unsubmitted": corrected.exclude(number=None) if queue.may_rate(rater) else (),
+    }
 
 
 def _situation(rater: Rater) -> str:

@@ -1,36 +1,79 @@
-// Gets one form's answers to the server: in order, and retrying for as long as it takes.
-// Until the server has confirmed them, a copy stays in this browser's storage.
+// Gets one form's answers to the server, retrying for as long as it takes.
+//
+// It keeps three things apart: the answers on the screen, the one request under way, and the
+// answers that the server has confirmed. A reply counts only if its request held what is on the
+// screen now. Otherwise the screen is sent again. Until a reply counts, a copy of the answers
+// stays in this browser's storage.
 import { element, say } from "./page.js";
 
 const RETRY_MS = 2000;
-const PATIENCE_MS = 15000;
-const NOT_SENT = ["csrfmiddlewaretoken", "opened"];
+const TIMEOUT_MS = 15000;
+const TYPING_MS = 700;
+const MOST_PAGES = 20;
+const NOT_SENT = ["csrfmiddlewaretoken", "form_id", "opened"];
 const ANSWERS = /^(q-.*|quotes|comment|skip_reason)$/;
+
+const differing = (a, b) => Object.keys({ ...a, ...b }).filter((name) => a[name] !== b[name]);
 
 export class Outbox {
   #form;
   #key;
   #tell;
-  #waiting = null; // the action that is still to be sent
-  #busy = false;
-  #isStored = false;
-  #retry;
+  #action = "draft"; // After Submit or Skip it stays so, and later changes are sent in the same way.
+  #request = null; // the one under way
   #confirmed; // the answers as the server last had them
-  #page = Math.random().toString(36).slice(2) || "0";
-  #count = 0; // of requests, since one that timed out can still arrive after its retry
-  #touched = new Set(); // the fields changed on this page, which alone may replace another tab's
+  #isDue = false; // whether the screen has still to be sent
+  #touched; // the fields changed here since then, which alone may replace another tab's
+  #isKept = false; // whether this browser's storage has the screen
+  #timer;
+  // How many requests each page has sent, this one last: see request_order.py.
+  #page = `p${Math.random().toString(36).slice(2, 12)}`;
+  #counts = { [this.#page]: 0 };
 
-  /** `tell(state, response)` hears: saving, saved, answered, offline, failed, signed-out, gone. */
+  /**
+   * `tell(state, details)` hears "saving"; then "saved" for a draft, or "answered" with the page
+   * to show; or the trouble that it will keep trying through: offline, failed, signed-out, gone.
+   */
   constructor(form, tell) {
     this.#form = form;
     this.#key = `attune:${form.elements.sheet.value}`;
     this.#tell = tell;
-    this.#confirmed = this.#answers();
+    this.#confirmed = this.#screen();
+    this.#touched = new Set("unsaved" in form.dataset ? Object.keys(this.#confirmed) : []);
+  }
+
+  /** "draft", or else "submit" or "skip" once the rater has chosen that. */
+  get action() {
+    return this.#action;
   }
 
   /** Whether leaving the page now would lose answers. */
   get isAtRisk() {
-    return Boolean(this.#busy || this.#waiting) && !this.#isStored;
+    return Boolean(this.#request || this.#isDue) && !this.#isKept;
+  }
+
+  /** What an earlier visit left in this browser's storage, if anything. */
+  get kept() {
+    return withStorage((store) => JSON.parse(store.getItem(this.#key)));
+  }
+
+  /** Call this after every change on the screen. With `isTyping`, it waits for a pause. */
+  changed({ isTyping = false } = {}) {
+    differing(this.#screen(), this.#confirmed).forEach((name) => this.#touched.add(name));
+    this.#isDue = true;
+    this.#keep();
+    this.#tell("saving");
+    if (isTyping) this.#sendAfter(TYPING_MS);
+    else this.send();
+  }
+
+  /** Submit or skip. It need not wait for a draft, since the server puts requests in order. */
+  finish(action) {
+    if (this.#request?.action === action) return;
+    this.#request?.controller.abort();
+    this.#request = null;
+    this.#action = action;
+    this.changed();
   }
 
   /**
@@ -38,105 +81,120 @@ export class Outbox {
    * sent, and a function is returned that puts the kept ones on the form, for the rater to choose.
    */
   restore() {
-    const kept = withStorage((store) => JSON.parse(store.getItem(this.#key)));
+    const { kept } = this;
     if (!kept) return null;
-    const now = this.#answers();
-    const names = Object.keys({ ...now, ...kept.answers });
-    const differing = names.filter((name) => now[name] !== kept.answers[name]);
+    const [now, counts] = [this.#screen(), kept.counts ?? {}];
     const putBack = (action) => {
-      for (const [name, value] of Object.entries(kept.answers)) {
-        if (this.#form.elements[name]) this.#form.elements[name].value = value;
-      }
-      this.send(action);
+      const earlier = Object.entries(counts).slice(1 - MOST_PAGES);
+      this.#counts = { ...Object.fromEntries(earlier), ...this.#counts };
+      this.#fill(kept.answers);
+      Object.keys(kept.answers).forEach((name) => this.#touched.add(name));
+      this.finish(action);
     };
+    const [lastPage, lastCount] = this.#form.dataset.lastRequest.split(":");
+    const wroteLast = Number(lastCount) <= counts[lastPage];
     const isCurrent = kept.version === this.#form.elements.version.value;
-    if (isCurrent && differing.every((name) => now[name] === kept.confirmed[name])) putBack(kept.action);
-    else if (differing.length) return () => putBack("draft");
+    const changes = differing(now, kept.answers);
+    if (wroteLast || (isCurrent && changes.every((name) => now[name] === kept.confirmed[name]))) putBack(kept.action);
+    else if (changes.length) return () => putBack("draft");
     else this.forget();
     return null;
-  }
-
-  send(action) {
-    this.keep(action);
-    this.flush();
-  }
-
-  /** Note the form's state without sending it yet. */
-  keep(action) {
-    this.#waiting = action;
-    const answers = this.#answers();
-    Object.keys(answers).forEach((name) => answers[name] === this.#confirmed[name] || this.#touched.add(name));
-    const kept = {
-      action,
-      answers,
-      confirmed: this.#confirmed,
-      version: this.#form.elements.version.value,
-      url: this.#form.getAttribute("action"),
-    };
-    this.#isStored = withStorage((store) => {
-      store.setItem(this.#key, JSON.stringify(kept));
-      return true;
-    });
   }
 
   forget() {
     withStorage((store) => store.removeItem(this.#key));
   }
 
-  async flush() {
-    if (this.#busy || !this.#waiting) return;
-    clearTimeout(this.#retry);
-    const action = this.#waiting;
-    [this.#busy, this.#waiting] = [true, null];
-    this.#tell("saving");
-    const answers = this.#answers();
-    const [state, page] = await this.#post(action);
-    this.#busy = false;
-    if (state === "saved") this.#confirmed = answers;
+  async send() {
+    if (this.#request || !this.#isDue) return;
+    clearTimeout(this.#timer);
+    const request = { action: this.#action, answers: this.#screen(), controller: new AbortController() };
+    this.#request = request;
+    this.#isDue = false;
+    this.#counts[this.#page] += 1;
+    this.#keep();
+    const reply = await this.#post(request);
+    if (this.#request !== request) return;
+    this.#request = null;
 
-    if (state === "saved" && this.#waiting) return this.send(this.#waiting);
-    if (state === "saved" || state === "answered") {
-      this.#waiting = null;
-      if (state === "saved" || page.isAccepted) this.forget();
-    } else {
-      this.#waiting ??= action;
-      this.#retry = setTimeout(() => this.flush(), RETRY_MS);
+    if (reply.trouble) {
+      this.#isDue = true;
+      this.#sendAfter(RETRY_MS);
+      return this.#tell(reply.trouble, { isKept: this.#isKept });
     }
-    this.#tell(state, { ...page, isStored: this.#isStored });
+    if (reply.isAccepted) this.#confirmed = request.answers;
+    if (this.#isDue || differing(this.#screen(), request.answers).length) return this.changed();
+    if (reply.isAccepted) {
+      this.#fill(reply.fromOtherTabs ?? {});
+      this.#confirmed = this.#screen();
+      this.#touched.clear();
+      this.forget();
+    }
+    this.#tell(reply.html ? "answered" : "saved", reply);
   }
 
-  async #post(action) {
+  #sendAfter(milliseconds) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.send(), milliseconds);
+  }
+
+  async #post({ action, controller }) {
+    const timeout = setTimeout(() => controller.abort(), TIMEOUT_MS);
     try {
       const response = await fetch(this.#form.getAttribute("action"), {
         method: "POST",
         body: this.#body(action),
         // From the cookie, because signing in again in another tab changes the token.
         headers: { "X-Requested-With": "fetch", "X-CSRFToken": csrfToken() },
-        signal: AbortSignal.timeout(PATIENCE_MS),
+        signal: controller.signal,
       });
-      if (response.status === 204) return ["saved"];
-      if ([401, 403].includes(response.status)) return ["signed-out"];
-      if (response.status === 404) return ["gone"];
+      if ([401, 403].includes(response.status)) return { trouble: "signed-out" };
+      if (response.status === 404) return { trouble: "gone" };
       // Only Attune's own answer counts: a hotel's Wi-Fi portal also says 200.
-      if (!response.headers.has("X-Attune")) return ["failed"];
+      if (!response.headers.has("X-Attune")) return { trouble: "failed" };
+      if (response.status === 204) return { isAccepted: true };
+      if (response.ok && action === "draft") return { isAccepted: true, fromOtherTabs: await response.json() };
       const url = new URL(response.headers.get("Content-Location") ?? "", response.url).href;
-      return ["answered", { url, html: await response.text(), isAccepted: response.ok }];
+      return { isAccepted: response.ok, url, html: await response.text() };
     } catch {
-      return ["offline"];
+      return { trouble: "offline" };
+    } finally {
+      clearTimeout(timeout);
     }
-  }
-
-  #answers() {
-    return Object.fromEntries([...new FormData(this.#form)].filter(([name]) => ANSWERS.test(name)));
   }
 
   #body(action) {
     const body = new URLSearchParams(new FormData(this.#form));
     NOT_SENT.forEach((name) => body.delete(name));
     body.set("action", action);
-    body.set("sent", `${this.#page}:${++this.#count}`);
+    body.set("sent", Object.entries(this.#counts).map((entry) => entry.join(":")).join(" "));
     body.set("touched", [...this.#touched].join(" "));
     return body;
+  }
+
+  #keep() {
+    const kept = {
+      action: this.#action,
+      answers: this.#screen(),
+      confirmed: this.#confirmed,
+      counts: this.#counts,
+      version: this.#form.elements.version.value,
+      url: this.#form.getAttribute("action"),
+    };
+    this.#isKept = withStorage((store) => {
+      store.setItem(this.#key, JSON.stringify(kept));
+      return true;
+    });
+  }
+
+  #screen() {
+    return Object.fromEntries([...new FormData(this.#form)].filter(([name]) => ANSWERS.test(name)));
+  }
+
+  #fill(answers) {
+    for (const [name, value] of Object.entries(answers)) {
+      if (this.#form.elements[name]) this.#form.elements[name].value = value;
+    }
   }
 }
 

@@ -30,9 +30,13 @@ export function quoteTyped(input) {
   const question = input.closest(".question");
   if (text) {
     const turns = [".turn.rated", ".turn.supporter", ".turn"].flatMap((s) => [...document.querySelectorAll(`${s} p`)]);
-    const holder = turns.find((turn) => turn.textContent.includes(text));
+    // Typed words may differ in case, spacing and apostrophes.
+    const escaped = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+    const loose = new RegExp(escaped.replace(/\s+/g, "\\s+").replace(/['’]/g, "['’]"), "iu");
+    const holder = turns.find((turn) => loose.test(turn.textContent));
     if (!holder) return say("notFound");
-    const objection = add(question, placed(holder, holder.textContent.split(text)[0], text));
+    const match = loose.exec(holder.textContent);
+    const objection = add(question, placed(holder, match.input.slice(0, match.index), match[0]));
     if (objection) return objection;
   }
   input.value = "";

@@ -3,24 +3,30 @@ import { Outbox, withStorage } from "./outbox.js";
 import { element, entryOf, isUnanswered, markAnsweredSteps, say, showStepOf } from "./page.js";
 
 const IDLE_MS = 120_000; // The clock stops this long after the rater's last sign of life.
-const PAUSE_MS = 700; // How long to wait for more typing.
-const BURST_MS = 300;
+const PAUSE_MS = 700; // How long to wait for a second digit.
+const REST_MS = 1200; // The page turns only when keys and pointer have rested this long.
+const DOUBLE_TAP = { ms: 500, pixels: 24 };
 const ANSWER = ".scale input";
+const TEXT_BOX = "#comment, .words";
 
 const byId = (id) => document.getElementById(id);
 const quoteSetting = byId("sheet").dataset.quotes;
 const quoting = quoteSetting === "off" ? null : await import("./quotes.js");
-let form, questions, current, outbox, typed, typedTimer, commentTimer;
-let lastDropped = -Infinity;
+let form, questions, current, outbox, typed, typedTimer, turnTimer, lastClick;
+let lastInput = -Infinity;
 let lastSign = performance.now();
+
+const isFinishing = () => outbox.action !== "draft";
 
 function open({ restore }) {
   form = byId("sheet");
   questions = [...form.querySelectorAll(".question")];
   typed = "";
-  const own = form;
-  outbox = new Outbox(form, (state, page) => own === form && report(state, page));
-  const useKept = restore && byId("submit") ? outbox.restore() : null;
+  outbox = new Outbox(form, report);
+  const takesAnswers = Boolean(byId("submit"));
+  const useKept = restore && takesAnswers ? outbox.restore() : null;
+  if (!takesAnswers) byId("too-late").hidden = !(restore && outbox.kept);
+  else if (!restore && !("unsaved" in form.dataset)) outbox.forget();
   byId("conflict").hidden = !useKept;
   byId("conflict").onclick = ({ target }) => {
     if (target.id === "use-kept") useKept();
@@ -39,9 +45,14 @@ function open({ restore }) {
 }
 
 function begin() {
+  redraw();
+  const first = isFinishing() ? questions.length : Math.max(questions.findIndex(isUnanswered), 0);
+  moveTo(first, { scroll: false, opening: true });
+}
+
+function redraw() {
   quoting?.drawQuotes();
   markAnsweredSteps();
-  moveTo(Math.max(questions.findIndex(isUnanswered), 0), { scroll: false, opening: true });
 }
 
 /** One past the last question is the Submit button. */
@@ -90,22 +101,44 @@ function scrollReading(direction) {
 
 // Saving
 
-function report(state, page) {
-  if (state === "answered") return show(page);
-  const status = byId("status");
-  const isTrouble = !["saving", "saved"].includes(state);
-  if (state === "saving" && status.classList.contains("trouble")) return;
-  const isCorrection = state === "saved" && form.dataset.status === "submitted";
-  const text = say(isCorrection ? "changed" : state, { kept: say(page?.isStored ? "keptHere" : "keepOpen") });
-  status.classList.toggle("trouble", isTrouble);
-  if (isTrouble) form.classList.remove("sending");
-  if (status.firstChild?.textContent === text) return;
-  status.textContent = text;
-  if (state === "signed-out") {
-    const link = { href: form.dataset.signIn, textContent: say("signIn"), target: page.isStored ? "" : "_blank" };
-    status.append(" ", element("a", link));
+function report(state, details) {
+  clearTimeout(turnTimer);
+  form.classList.toggle("sending", state === "saving" && isFinishing());
+  if (state === "answered") return showAtRest(details);
+  if (state === "saved") {
+    if (details.fromOtherTabs) redraw();
+    return setStatus(say(form.dataset.status === "submitted" ? "changed" : "saved"));
+  }
+  if (state === "saving") return byId("status").matches(".trouble") || setStatus(say("saving"));
+  const isNew = setStatus(say(state, { kept: say(details.isKept ? "keptHere" : "keepOpen") }), { isTrouble: true });
+  if (isNew && state === "signed-out") {
+    const link = { href: form.dataset.signIn, textContent: say("signIn"), target: details.isKept ? "" : "_blank" };
+    byId("status").append(" ", element("a", link));
   }
 }
+
+/** Returns whether the text is new. The same text is left alone, or a screen reader would repeat it. */
+function setStatus(text, { isTrouble = false } = {}) {
+  const status = byId("status");
+  status.classList.toggle("trouble", isTrouble);
+  if (status.firstChild?.textContent === text) return false;
+  status.textContent = text;
+  return true;
+}
+
+/** Keys and clicks that are meant for this conversation must not land on the next. */
+function showAtRest(page) {
+  const isWriting = page.isAccepted && (document.activeElement.matches(TEXT_BOX) || Boolean(openWords()));
+  if (!isWriting && performance.now() - lastInput > REST_MS) return show(page);
+  if (page.isAccepted) {
+    const outcome = say(outbox.action, form.dataset);
+    setStatus(isWriting ? say("leaveText", { outcome }) : outcome);
+  }
+  turnTimer = setTimeout(() => showAtRest(page), 100);
+}
+
+/** A box with typed words that are not yet a quote. */
+const openWords = () => [...form.querySelectorAll(".words")].find((input) => input.value.trim());
 
 function show({ url, html, isAccepted }) {
   const page = new DOMParser().parseFromString(html, "text/html");
@@ -114,19 +147,27 @@ function show({ url, html, isAccepted }) {
   if (!isAlike) return location.assign(url);
   // A parsed document has no scripting, so what <noscript> holds would come alive.
   desk.querySelectorAll("noscript").forEach((part) => part.remove());
-  const outcome = say(form.dataset.sent ?? "submit", form.dataset);
+  const outcome = isAccepted && say(outbox.action, form.dataset);
+  const wasInComment = document.activeElement.id === "comment";
   byId("desk").replaceWith(desk);
   document.title = `${byId("heading").firstChild.textContent.trim()} · Attune`;
   if (url !== location.href) history.pushState(null, "", url);
   scrollTo(0, 0);
   open({ restore: isAccepted });
   document.dispatchEvent(new Event("attune:turned"));
-  if (isAccepted && !byId("status").textContent) byId("status").textContent = outcome;
+  if (wasInComment) byId("comment").focus();
+  if (outcome && !byId("status").textContent) setStatus(outcome);
   if (!isAccepted) form.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
 }
 
 function finish(action) {
-  if (form.classList.contains("sending")) return;
+  for (let input; (input = openWords()); ) {
+    const objection = quoting.quoteTyped(input);
+    if (!objection) continue;
+    moveTo(questions.indexOf(input.closest(".question")));
+    input.focus();
+    return nudge(objection);
+  }
   const missing = action === "submit" ? questions.filter(isUnanswered) : [];
   if (missing.length) {
     missing.forEach((question) => question.classList.add("missing"));
@@ -144,9 +185,10 @@ function finish(action) {
     reason.reportValidity();
     return reason.setCustomValidity("");
   }
-  form.classList.add("sending");
-  form.dataset.sent = action;
-  outbox.send(action);
+  if (!isFinishing()) lastInput = -Infinity;
+  form.querySelector(":popover-open")?.hidePopover();
+  moveTo(questions.length, { scroll: false });
+  outbox.finish(action);
 }
 
 // Keys
@@ -171,7 +213,8 @@ function type(digit) {
       return type(digit);
     }
     if (digit === "0" && notApplicable()) return;
-    return nudge(points.length ? say("range", { low: points[0].value, high: points.at(-1).value }) : say("atEnd"));
+    if (!points.length) return nudge(say(isFinishing() ? "sending" : "atEnd"));
+    return nudge(say("range", { low: points[0].value, high: points.at(-1).value }));
   }
   typed += digit;
   clearTimeout(typedTimer);
@@ -247,16 +290,30 @@ function actionFor(event) {
 }
 
 document.addEventListener("keydown", (event) => {
+  if (!["Enter", "Control", "Meta"].includes(event.key)) lastInput = performance.now();
   const action = event.isComposing ? null : actionFor(event);
   if (!action) return;
   event.preventDefault();
-  // Digits that began while the page was turning would land on the wrong questions: drop them all.
-  const isBurst = digitOf(event) && event.timeStamp - lastDropped < BURST_MS;
-  if (form.classList.contains("sending") || isBurst) lastDropped = digitOf(event) ? event.timeStamp : lastDropped;
-  else action();
+  action();
 });
 
 // Pointer and form
+
+/** The second half of a double tap must not answer what has taken the place of the first's target. */
+function dropSecondTap(event) {
+  if (!event.detail) return; // A key also clicks.
+  const { timeStamp, clientX: x, clientY: y } = event;
+  const shown = form.querySelector(".step.shown") ?? form;
+  const isSecond = lastClick && timeStamp - lastClick.timeStamp < DOUBLE_TAP.ms && Math.hypot(x - lastClick.x, y - lastClick.y) < DOUBLE_TAP.pixels;
+  if (isSecond && shown !== lastClick.shown) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else if (event.type === "click") lastClick = { timeStamp, x, y, shown };
+}
+for (const type of ["mousedown", "click"]) addEventListener(type, dropSecondTap, { capture: true });
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.closest("button[name=action]")) lastInput = performance.now();
+});
 
 document.addEventListener("submit", (event) => {
   if (event.target !== form) return;
@@ -287,12 +344,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches(`${ANSWER}, [name=quotes]`)) {
     markAnsweredSteps();
     nudge("");
-    return outbox.send("draft");
-  }
-  if (target.id !== "comment") return;
-  outbox.keep("draft");
-  clearTimeout(commentTimer);
-  commentTimer = setTimeout(() => outbox.flush(), PAUSE_MS);
+    outbox.changed();
+  } else if (target.id === "comment") outbox.changed({ isTyping: true });
 });
 
 byId("shortcuts").checked = withStorage((store) => store.getItem("attune:shortcuts")) !== "false";
@@ -307,7 +360,7 @@ setInterval(() => {
   form.elements.seconds.value = Number(form.elements.seconds.value) + 0.25;
 }, 250);
 
-addEventListener("online", () => outbox.flush());
+addEventListener("online", () => outbox.send());
 addEventListener("resize", hintAtMore);
 addEventListener("popstate", () => location.hash || location.reload());
 addEventListener("beforeunload", (event) => outbox.isAtRisk && event.preventDefault());

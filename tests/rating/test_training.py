@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -148,3 +149,27 @@ def test_a_panel_that_agrees_by_chance_sets_no_bar(frameworks, manager):
     make.study_of({"a": [1, 5] * 5, "b": [5, 1] * 5}, gold="ab")
     given = {"practice_size": 0, "qualifies": "on", "size": 10, "percent": 70}
     assert "sets no bar" in manager.post(SETTINGS, given).text
+
+
+def test_practice_and_qualification_count_their_own_steps(study, train):
+    train(practice_size=2, qualifies="on", size=5)
+    client, counted = make.rater(study), []
+    for number in range(1, 9):
+        url = client.get("/rate/made/").url
+        counted += re.findall(r"<span>(\w+: \d of \d)<", client.get(url).text)
+        answers = truth(newcomer().submissions.get(number=number).conversation)
+        action = "skip" if number == 4 else "submit"
+        make.send(client, url, answers, action, skip_reason="It is too upsetting")
+    qualification = [f"Qualification: {step} of 5" for step in (1, 2, 2, 3, 4, 5)]
+    assert counted == ["Practice: 1 of 2", "Practice: 2 of 2", *qualification]
+    assert "Practice: 1 of 2" in client.get("/rate/made/1/").text
+
+
+def test_a_failed_rater_is_offered_no_answers_but_someone_to_ask(study, train):
+    train(qualifies="on", size=5)
+    client = make.rater(study)
+    make.keep_rating(client, "made", backwards)
+    assert "See your answers" not in client.get("/").text
+    assert "ask whoever sent you the link" in client.get("/rate/made/progress/").text
+    update_study(study, contact="<lab@example.org>")
+    assert "ask <bdi>&lt;lab@example.org&gt;" in client.get("/rate/made/progress/").text

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from frameworks.models import Quote, Rating
+from frameworks.rating.quotes import found
 from frameworks.studies.setup import create_study, update_study
 from tests import make
 
@@ -100,3 +101,13 @@ def test_a_quote_that_is_not_in_the_text_is_refused_and_the_answers_kept(begin, 
     client = begin("aeconvs", "a", "😀 hi", quotes="optional")
     assert send(client, quotes=sent).status_code == 422
     assert [asked.answer for asked in client.get(FIRST).context["questions"]] == [3] * 3
+
+
+def test_typed_words_match_in_any_case_and_are_stored_as_written():
+    turns = [
+        {"role": "seeker", "text": "x"},
+        {"role": "supporter", "text": "Oh. I’m so\nSORRY (É)"},
+    ]
+    quote = found("q", "i'm so sorry (é)", turns)
+    assert (quote["turn"], quote["start"], quote["text"]) == (2, 4, "I’m so\nSORRY (É)")
+    assert found("q", "so glad", turns) is None
