@@ -20,7 +20,7 @@ urlpatterns = [
     path("rate/<slug:slug>/finish/", crowd.finish, name="finish"),
     path("crowd/<slug:token>/", crowd.enter, name="crowd"),
     path("join/<slug:token>/", accounts.join, name="join"),
-    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
+    path("sign-in/", crowd.SignIn.as_view(), name="sign_in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
     path("password/", accounts.ChangePassword.as_view(), name="password"),
     path("language/", set_language, name="language"),

@@ -83,6 +83,7 @@ ROUTES = {
     "admin:judge": ("study judge", STAFF, MANAGER),
     "admin:judge_replies": ("study judge", STAFF, MANAGER),
     "admin:crowd": ("study", MANAGER, MANAGER),
+    "admin:prolific_list": ("study", MANAGER, MANAGER),
     "admin:participants": ("study", MANAGER, MANAGER),
     "admin:adjudication": ("study", STAFF, MANAGER),
     "admin:adjudicate": ("study conversation", STAFF, MANAGER),

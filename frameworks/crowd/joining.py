@@ -43,6 +43,12 @@ def is_secret(text: str, *public: str) -> bool:
     )
 
 
+def is_prolific_preview(platform_id: str, study_id: str, session_id: str) -> bool:
+    """Prolific's ids have 24 hexadecimal digits. Its Preview makes up a shorter SESSION_ID."""
+    is_prolific = any(re.fullmatch("[0-9a-f]{24}", one) for one in (platform_id, study_id))
+    return is_prolific and bool(re.fullmatch("[0-9a-z]{8,15}", session_id))
+
+
 def why_no_newcomers(link: CrowdLink) -> str | None:
     """The reason, for the study's managers."""
     if link.study.state != Study.State.OPEN:

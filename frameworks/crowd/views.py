@@ -1,11 +1,15 @@
 """The pages by which a participant enters and leaves. Only a POST joins or signs in."""
 
+import re
 import secrets
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -15,10 +19,14 @@ from frameworks.accounts import signing_in
 from frameworks.accounts.hashing import hashed
 from frameworks.crowd import finishing, joining, links
 from frameworks.models import CrowdLink, Participant, Rater
+from frameworks.rating import preview
+from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
 
 # The return tokens that this browser has earned, by study, since each study has its own account.
 _HELD = "crowd"
+_WAS_PARTICIPANT = "attune_participant"  # a cookie that outlasts the session, and opens nothing
+_PREVIEWED = 3  # conversations
 
 
 @never_cache
@@ -28,6 +36,9 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     link = CrowdLink.objects.select_related("study").filter(token=token).first()
     if link is None:
         return render(request, "crowd/dead_link.html", status=404)
+    ids = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
+    if "preview" in request.GET or joining.is_prolific_preview(*ids):
+        return _preview(request, link)
     platform_id = _given(request, "PROLIFIC_PID")
     platform_id = platform_id if joining.is_id(platform_id) else ""
     if participant := _in_this_browser(request, link, platform_id):
@@ -69,8 +80,45 @@ def finish(request: HttpRequest, slug: str) -> HttpResponse:
         "rater": rater,
         "ending": ending,
         "return_link": token and ending.may_go_on and links.address(token, request),
+        **unfinished_changes(rater),
     }
     return render(request, "crowd/finish.html", context)
+
+
+class SignIn(LoginView):
+    """A participant has no password, so is told their own way back."""
+
+    template_name = "accounts/sign_in.html"
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if "password" not in request.GET and _is_participant(request, self.get_redirect_url()):
+            return render(request, "crowd/signed_out.html")
+        return super().get(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        response = super().form_valid(form)
+        response.delete_cookie(_WAS_PARTICIPANT, samesite="Lax")
+        return response
+
+
+def _is_participant(request: HttpRequest, wanted: str) -> bool:
+    """Judged by their browser's cookie, or else by a study in which nobody has a password."""
+    if not (found := re.fullmatch(r"/|/rate/([-\w]+)/.*", wanted)):
+        return False
+    raters = Rater.objects.filter(study__slug=found[1] or "", user__isnull=False)
+    is_crowd_only = raters.exists() and not raters.filter(participant=None).exists()
+    return _WAS_PARTICIPANT in request.COOKIES or is_crowd_only
+
+
+def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
+    """It stores nothing and gives no code. Visitors get it only while they could also join."""
+    if joining.why_no_newcomers(link) and not request.user.is_staff:
+        return render(request, "crowd/preview.html", {"study": link.study, "is_closed": True})
+    if "page" not in request.GET:
+        context = {"study": link.study, "first": "consent" if link.study.consent else "guidelines"}
+        return render(request, "crowd/preview.html", context)
+    total = min(link.study.with_text, _PREVIEWED)
+    return preview.show(request, link.study, total, leave_url=f"{request.path}?preview")
 
 
 def _front_page(
@@ -125,7 +173,16 @@ def _sign_in(request: HttpRequest, participant: Participant) -> HttpResponse:
     held = request.session.get(_HELD, {}) | {str(study.uid): links.return_token(participant)}
     signing_in.without_password(request, participant.rater.user)
     request.session[_HELD] = held
-    return redirect("resume", study.slug)
+    response = redirect("resume", study.slug)
+    response.set_cookie(
+        _WAS_PARTICIPANT,
+        "1",
+        max_age=timedelta(days=365),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
 
 
 def _has_own_account(request: HttpRequest) -> bool:

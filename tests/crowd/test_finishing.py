@@ -99,3 +99,11 @@ def test_the_others_are_told_what_to_do(worker, change, told):
 
 def test_an_invited_rater_is_sent_to_their_progress(link):
     assert make.rater(link.study).get(FINISH).url == f"{RESUME}progress/"
+
+
+def test_a_correction_that_was_never_submitted_is_not_called_saved(worker):
+    make.send(worker, f"{RESUME}2/", "123451")
+    assert "your answers are saved" in worker.get(FINISH).text
+    make.send(worker, f"{RESUME}1/", "523451", "draft")
+    page = worker.get(FINISH).text
+    assert ("your answers are saved" in page, f'href="{RESUME}1/"' in page) == (False, True)
