@@ -13,7 +13,13 @@ from django.conf import settings
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
-_TYPES = {"base_url": (str,), "api_key_env": (str,), "concurrency": (int,), "timeout": (int, float)}
+_TYPES = {
+    "base_url": (str,),
+    "api_key_env": (str,),
+    "concurrency": (int,),
+    "timeout": (int, float),
+    "check_truncation": (bool,),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Endpoint:
     api_key_env: str = ""
     concurrency: int = 4
     timeout: float = 120
+    check_truncation: bool = True
 
     def key(self) -> str:
         """Empty for an endpoint that needs none."""

@@ -25,7 +25,7 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
     if len(candidates) < count:
         raise Refusal(
             f"{counted(count, 'example')} would need as many conversations with text and gold, and "
-            f"{study.slug} has {len(candidates)}. Set gold first, or use fewer (--examples 0)."
+            f"{study.slug} has {len(candidates)}. Set gold first, or ask for fewer examples, or 0."
         )
     analysis = Analysis.of(study, gold_sets.chosen(study))
     places = {conversation.pk: place for place, conversation in enumerate(candidates)}

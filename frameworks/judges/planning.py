@@ -15,7 +15,6 @@ from frameworks.refusal import Refusal
 from frameworks.wording import counted
 
 _BATCH = 200
-_BYTES_A_TOKEN = 4
 _TOKENS_A_REPLY = 60
 
 
@@ -74,7 +73,7 @@ def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) 
             frames[kind] = len(prompts.prompt(judge, dimension, turn, []).encode())
         found.first, found.requests = found.first or request, found.requests + 1
         total += frames[kind] + size
-    found.tokens_in = total // _BYTES_A_TOKEN
+    found.tokens_in = total // prompts.BYTES_A_TOKEN
     return found
 
 

@@ -27,6 +27,8 @@ Here is the conversation to rate.
 
 {answer_format}"""
 
+BYTES_A_TOKEN = 4  # for estimates, since each model counts in its own way
+
 _PLACE = re.compile(r"\{(\w+)\}")
 _REQUIRED = ("conversation", "question", "answer_format")
 _OPTIONAL = ("guidance", "examples")

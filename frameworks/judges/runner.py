@@ -17,12 +17,14 @@ from frameworks.judges.asking import Asker
 from frameworks.judges.planning import Request, require_current, unanswered
 from frameworks.judges.reading import Failure, Outcome
 from frameworks.judges.runs import require_able
-from frameworks.models import Judge, JudgeRun, Origin, ledger
+from frameworks.models import Judge, JudgeReply, JudgeRun, Origin, ledger
 from frameworks.refusal import Refusal
 
 State = JudgeRun.State
 
 _HOPELESS = 3  # conversations in a row on which the endpoint gave only errors
+_MOST_UNANSWERED = 12  # requests in a row, since one conversation can take hundreds
+_STORED = {field.name for field in JudgeReply._meta.fields}
 
 
 class Runner:
@@ -31,7 +33,6 @@ class Runner:
         self._own = JudgeRun.objects.filter(pk=run.pk, attempt=run.attempt, state__in=JudgeRun.BUSY)
         self._arrived: SimpleQueue[tuple[Request, Outcome | BaseException | None]] = SimpleQueue()
         self._in_flight = 0
-        self._erring: set[int] = set()
         self._stopped_by = ""
 
     def go(self, seconds: float = math.inf) -> None:
@@ -114,17 +115,20 @@ class Runner:
                 raise outcome
             if outcome:
                 self._store(request, outcome)
-                self._watch_errors(request, outcome)
+                if outcome.failure == Failure.ERROR and self._keeps_failing():
+                    self._stop(f"The endpoint keeps failing. {outcome.reason}")
         except Refusal as refusal:
             self._stop(str(refusal))
 
-    def _watch_errors(self, request: Request, outcome: Outcome) -> None:
-        if outcome.failure != Failure.ERROR:
-            self._erring.clear()
-            return
-        self._erring.add(request.conversation.pk)
-        if len(self._erring) >= _HOPELESS:
-            self._stop(f"The endpoint keeps failing. {outcome.reason}")
+    def _keeps_failing(self) -> bool:
+        """From the stored replies, since a run in the browser gets a new runner every 30 s."""
+        replies = self._run.replies
+        last_other = replies.exclude(failure=Failure.ERROR).values_list("pk", flat=True).last()
+        errors = replies.filter(pk__gt=last_other or 0)
+        return (
+            len(set(errors.values_list("conversation", flat=True))) >= _HOPELESS
+            or errors.filter(raw="").count() >= _MOST_UNANSWERED
+        )
 
     def _stop(self, why: str) -> None:
         self._stopped_by = self._stopped_by or why
@@ -140,13 +144,15 @@ class Runner:
         values = dict(judge.replies.filter(**item, failure="").values_list("repeat", "value"))
         if repeat in values:
             return
-        kept = {name: _storable(value) for name, value in vars(outcome).items()}
+        kept = {name: _storable(value) for name, value in vars(outcome).items() if name in _STORED}
         judge.replies.create(run=self._run, repeat=repeat, **item, **kept)
         tally = "failed" if outcome.failure else "answered"
         JudgeRun.objects.filter(pk=self._run.pk).update(**{tally: F(tally) + 1})
         setattr(self._run, tally, getattr(self._run, tally) + 1)
         progress.report(judge.rater.name, self._run.done, self._run.requests)
-        if not outcome.failure and len(values) + 1 == judge.repeats:
+        if outcome.failure:
+            judge.rater.study.advance()  # The report counts failures.
+        elif len(values) + 1 == judge.repeats:
             study, rating = judge.rater.study, _median([*values.values(), outcome.value])
             sheets = {(judge.rater_id, conversation.pk): {(dimension.pk, turn): rating}}
             ledger.write(study, ledger.compare(study, sheets, own=True), origin=Origin.JUDGE)

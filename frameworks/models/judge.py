@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -27,6 +29,19 @@ class Judge(models.Model):
 
     def __str__(self) -> str:
         return self.rater.name
+
+    def unresolved_failures(self) -> list["JudgeReply"]:
+        """The latest failure of each request that still has no answer."""
+        request = ("conversation_id", "dimension_id", "turn", "repeat")
+        failed = self.replies.exclude(failure="")
+        latest = {
+            attrgetter(*request)(reply): reply
+            for reply in failed.only("judge", "failure", *request)
+        }
+        answered = self.replies.filter(failure="", conversation__in=failed.values("conversation"))
+        for key in answered.values_list(*request):
+            latest.pop(key, None)
+        return list(latest.values())
 
 
 class JudgeRun(models.Model):
@@ -67,12 +82,23 @@ class JudgeRun(models.Model):
     def done(self) -> int:
         return self.answered + self.failed
 
+    def failures_by_kind(self) -> list[str]:
+        """A sentence for each kind, with its count and the first reason."""
+        failed = self.replies.exclude(failure="")
+        kinds = failed.values("failure").annotate(count=models.Count("pk"), first=models.Min("pk"))
+        counts = dict(kinds.values_list("first", "count"))
+        return [
+            f"{counts[first.pk]:,} failed ({first.get_failure_display().lower()}): {first.reason}"
+            for first in failed.filter(pk__in=counts)
+        ]
+
 
 class JudgeReply(models.Model):
     """One request's outcome. A failure stays on record when a later try succeeds."""
 
     class Failure(models.TextChoices):
-        REFUSAL = "refusal"
+        REFUSAL = "refusal", "filtered or refused"
+        TRUNCATED = "truncated", "prompt truncated"
         CUT_OFF = "cut_off", "cut off"
         OFF_SCALE = "off_scale", "off the scale"
         UNREADABLE = "unreadable"

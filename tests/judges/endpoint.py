@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock, Thread
@@ -50,6 +51,9 @@ def serving(home, **options):
             status, reply, headers = endpoint.behave(request)
             with lock:
                 endpoint.busy -= 1
+            if isinstance(reply, Iterator):
+                self.send_in_pieces(reply)
+                return
             content = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
             with suppress(ConnectionError):
                 self.send_response(status)
@@ -58,6 +62,13 @@ def serving(home, **options):
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(content)
+
+        def send_in_pieces(self, pieces):
+            with suppress(ConnectionError):
+                self.send_response(200)
+                self.end_headers()
+                for piece in pieces:
+                    self.wfile.write(piece)
 
         def log_message(self, *arguments):
             pass

@@ -1,9 +1,13 @@
 import json
 import time
+from itertools import repeat
+from threading import Event
 
 import pytest
+from django.contrib.auth.models import User
 
-from frameworks.models import Judge, JudgeReply, Rating
+from frameworks.judges import asking, making, planning, runs
+from frameworks.models import Judge, JudgeReply, JudgeRun, Rating
 from tests import make
 from tests.judges.endpoint import answer, completion, error, rated_number
 
@@ -76,6 +80,7 @@ def test_an_ordinary_429_is_waited_out(judge, endpoint):
         (completion("", "length"), "cut_off"),
         (completion('{"rating": 3}', "length"), "cut_off"),
         (completion('<think>maybe {"rating": 2} but'), "cut_off"),
+        (completion('<thought>maybe {"rating": 2} but'), "cut_off"),
         (completion('{"rating": 2}', "error"), "error"),
         (completion(None, refusal="I cannot."), "refusal"),
         (completion("", "content_filter"), "refusal"),
@@ -99,8 +104,9 @@ def test_anything_but_one_answer_on_the_scale_is_a_failure_that_can_be_retried(
     assert (ratings(), JudgeReply.objects.count()) == ([3], 2)
 
 
-def test_thinking_is_passed_over_and_odd_characters_are_stored(judge, endpoint):
-    reply = '<think>{"rating": 1}?</think>{"reason": "a\\u0000\\ud800", "rating": "5"}'
+@pytest.mark.parametrize("tag", ["think", "thought"])
+def test_thinking_is_passed_over_and_odd_characters_are_stored(judge, endpoint, tag):
+    reply = f'<{tag}>{{"rating": 1}}?</{tag}>' + '{"reason": "a\\u0000\\ud800", "rating": "5"}'
     endpoint.behave = lambda _: completion(reply)
     judge(*ONE)
     assert (ratings(), JudgeReply.objects.get().reason) == ([5], "a\ufffd?")
@@ -124,6 +130,31 @@ def test_a_failing_endpoint_stops_the_run_and_bad_conversations_hold_up_no_other
     endpoint.behave = lambda request: error(400) if rated_number(request) in bad else answer(1)
     judge(run=make.refusal)
     assert (len(bad), len(ratings())) == (3, 22 - 3 - 3)
+
+
+@pytest.mark.parametrize(("repeats", "requests"), [(1, 3), (20, 12)])
+def test_a_hanging_endpoint_stops_a_run_in_the_browser(
+    study, endpoint, monkeypatch, repeats, requests
+):
+    """The worker's time runs out during every request, so each has a task of its own."""
+    over = Event()
+    endpoint.configure(concurrency=1, timeout=0.1)
+    endpoint.behave = lambda _: over.wait(30) and answer(2)
+    monkeypatch.setattr(asking, "BACKOFF", ())
+    monkeypatch.setattr(runs, "_TURN_SECONDS", 0.1)
+    making.store(judge := making.draft(study, "j", making.Recipe("local", "m", repeats=repeats)))
+    runs.begin(planning.plan(judge), User.objects.create(username="manager"))
+    while (run := JudgeRun.objects.get()).is_busy and run.failed <= requests:
+        runs.work.call(run.pk, run.attempt)
+    over.set()
+    assert (run.state, run.failed) == ("stopped", requests)
+    assert "keeps failing. No answer within 0.1 seconds" in run.message
+
+
+def test_a_reply_of_endless_spaces_times_out(judge, endpoint):
+    endpoint.configure(timeout=0.1)
+    endpoint.behave = lambda _: (200, repeat(b" ", 10**7), {})
+    assert "No answer within 0.1 seconds" in judge(*ONE, run=make.refusal)
 
 
 def test_a_wrong_model_or_a_redirect_stops_at_once_and_leaves_the_name_free(judge, endpoint):
@@ -167,6 +198,7 @@ def test_a_key_is_sent_and_never_stored_or_shown(judge, endpoint, monkeypatch, c
         {"base_url": "127.0.0.1"},
         {"concurrency": 0},
         {"timeout": "long"},
+        {"check_truncation": "no"},
     ],
 )
 def test_a_faulty_endpoints_file_is_refused_without_repeating_it(judge, endpoint, given):

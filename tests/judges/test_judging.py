@@ -136,7 +136,7 @@ def test_every_built_in_framework_can_be_judged_by_turn_too(judge, endpoint):
 
 def test_examples_need_gold_and_none_need_none(judge):
     make.command("create_study", "t", "--framework", "one", "--conversations-from", "s")
-    assert "--examples 0" in judge(slug="t", run=make.refusal)
+    assert "ask for fewer examples, or 0." in judge(slug="t", run=make.refusal)
     assert "22 of 22" in judge("--examples", 0, slug="t").said
 
 
@@ -173,7 +173,7 @@ def test_the_admins_path_warns_of_a_judge_that_fell_short(judge, endpoint, manag
 
     endpoint.behave = lambda request: completion("", "length") if request.count == 1 else answer(2)
     start("gold")
-    assert "1 failed" in manager.get(url).text
+    assert "1 failed (cut off): The reply ran out of tokens." in manager.get(url).text
     start("gold", max_tokens=4000)
     assert endpoint.requests[-1].body["max_tokens"] == 4000
     assert "falls short of the panel on Warmth" in manager.get(url).text

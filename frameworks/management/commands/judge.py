@@ -3,11 +3,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Count
-
 from frameworks.judges import making, planning, prompts, runs
 from frameworks.management.base import AttuneCommand
-from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
+from frameworks.models import Judge, JudgeRun, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
@@ -47,10 +45,7 @@ class Command(AttuneCommand):
             return
         self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({judge.endpoint}).")
         if not (is_new or only_gold):
-            from frameworks.judges.standing import standing_of
-
-            if (standing := standing_of(judge)).verdicts:
-                self.say(*(f"Warning: {warning}" for warning in standing.warnings))
+            self._warn(judge)
         if dry_run:
             conversation, dimension, turn, _ = plan.first
             self.stdout.write(prompts.prompt(judge, dimension, turn, conversation.turns))
@@ -66,23 +61,27 @@ class Command(AttuneCommand):
         Runner(run).go()
         if (ended := JudgeRun.objects.filter(pk=run.pk).first()) is None:
             raise Refusal("The judge was removed meanwhile.")
+        if is_new and ended.answered and not only_gold:  # There was nothing to warn of before.
+            self._warn(ended.judge)
         self._sum_up(ended, is_new)
+
+    def _warn(self, judge: Judge) -> None:
+        from frameworks.judges.standing import standing_of
+
+        self.say(*(f"Warning: {warning}" for warning in standing_of(judge).warnings))
 
     def _sum_up(self, run: JudgeRun, is_new: bool) -> None:
         self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
         if refused := run.judge.refused:
             self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
-        failed = run.replies.exclude(failure="")
-        for failure, count in failed.values_list("failure").annotate(Count("pk")).order_by():
-            said = failed.filter(failure=failure).values_list("reason", flat=True)[0]
-            self.say(f"{count:,} failed ({JudgeReply.Failure(failure).label.lower()}): {said}")
         if run.failed or run.state != JudgeRun.State.DONE:
             if is_new and not run.judge.replies.exists():
                 run.judge.rater.delete()  # A mistyped model should not use up the name.
                 run.judge.rater.study.advance()
                 self.say("Nothing was answered, so the judge was not kept.")
             left = counted(run.requests - run.answered, "request")
-            raise Refusal(f"{run.message} {left} to go. Run this again to resume.".strip())
+            ending = f"{run.message} {left} to go. Run this again to resume.".strip()
+            raise Refusal("\n".join([*run.failures_by_kind(), ending]))
 
 
 def _judge(study: Study, options: dict[str, Any]) -> Judge:

@@ -1,20 +1,20 @@
 """The `judges`, `variants` and `repeats` tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 from django.db.models import Count, Q, Sum
 
-from frameworks.models import Judge, Kind
+from frameworks.models import Judge, JudgeReply, Kind
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
 from frameworks.reliability.variants import differences
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval
-from frameworks.wording import listed
+from frameworks.wording import counted, listed
 
 
 def settings(analysis: Analysis) -> Iterator[Row]:
@@ -27,7 +27,10 @@ def settings(analysis: Analysis) -> Iterator[Row]:
         )
         named = judge.replies.exclude(model="").order_by().values_list("model", flat=True)
         refused = judge.refused and f"Sent without {listed(judge.refused)}, which was refused"
+        failed = judge.unresolved_failures()
         yield totals | {
+            "unanswered": len(failed),
+            "refusals": sum(one.failure == JudgeReply.Failure.REFUSAL for one in failed),
             "rater": judge.rater.name,
             "endpoint": judge.endpoint,
             "model": judge.model,
@@ -37,8 +40,17 @@ def settings(analysis: Analysis) -> Iterator[Row]:
             "examples": "; ".join(judge.examples),
             "n": len(analysis.conversations_of(judge.rater)),
             "prompt": judge.template,
-            "note": analysis.note_on(judge.rater, (), refused or ""),
+            "note": analysis.note_on(judge.rater, (), refused or "", _unanswered(failed)),
         }
+
+
+def _unanswered(failed: list[JudgeReply]) -> str:
+    if not failed:
+        return ""
+    kinds = Counter(one.get_failure_display().lower() for one in failed)
+    conversations = counted(len({one.conversation_id for one in failed}), "conversation")
+    each = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common())
+    return f"No answer to {counted(len(failed), 'request')} on {conversations} ({each})"
 
 
 def variants(analysis: Analysis) -> Iterator[Row]:

@@ -1,0 +1,87 @@
+"""Reading an endpoint's error, which each service writes in its own way."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+# Azure's code, OpenAI's, then what OpenRouter says itself or passes on from a provider.
+_FILTER = re.compile(
+    r"content_filter\b|invalid_prompt|content_policy_violation|flagged_input|input was flagged"
+    r'|requires moderation|PROHIBITED_CONTENT|"error_type": "refusal"',
+    re.IGNORECASE,
+)
+# These errors name a parameter, but are about its value or this one request.
+_NO_REFUSAL = re.compile(
+    r"context.(length|size|window)|too (long|large)|(less|greater) than|range|between|exceed"
+    r"|at most|validate.failed|does not match|failed to generate",
+    re.IGNORECASE,
+)
+# What an error must mention for each parameter to be given up, in the order that they are tried.
+_MENTIONS = {
+    "max_tokens": "max_tokens",
+    "max_completion_tokens": "max_completion_tokens",
+    "temperature": "temperature",
+    "json_schema": "schema|response.format|structured.output",
+    "json_object": "json|response.format",
+}
+
+
+@dataclass(frozen=True)
+class EndpointError:
+    status: int
+    raw: str
+    fields: dict[str, Any]
+
+    @property
+    def message(self) -> str:
+        return " ".join(str(self.fields.get("message") or self.raw).split())[:300]
+
+    @property
+    def is_filter(self) -> bool:
+        return self.status not in (401, 429) and bool(_FILTER.search(json.dumps(self.fields)))
+
+    @property
+    def is_bad_key(self) -> bool:
+        """Gemini answers 400 for one."""
+        if self.status == 400:
+            return bool(re.search(r"\bapi.key", self.message, re.IGNORECASE))
+        return self.status in (401, 403)
+
+    @property
+    def is_out_of_quota(self) -> bool:
+        return "insufficient_quota" in (self.fields.get("code"), self.fields.get("type"))
+
+    @property
+    def is_temporary(self) -> bool:
+        return (self.status >= 500 or self.status in (408, 409)) and not self.is_filter
+
+    def refused_parameter(self, sent: dict[str, Any]) -> str | None:
+        if self.status not in (400, 422, 501) or self.is_filter or _NO_REFUSAL.search(self.raw):
+            return None
+        in_use = {*sent, sent.get("response_format", {}).get("type")}
+        said = str(self.fields.get("param") or self.raw)
+        named = (name for name, words in _MENTIONS.items() if re.search(words, said, re.IGNORECASE))
+        return next((name for name in named if name in in_use), None)
+
+
+def error_in(status: int, raw: str) -> EndpointError | None:
+    """OpenRouter answers 200 before the model has run, so an error's own code is its status."""
+    try:
+        body = _first(json.loads(raw))  # Gemini puts its error in a list.
+    except (ValueError, RecursionError):
+        body = {}
+    error = body.get("error") or _first(body.get("choices")).get("error")
+    fields = _first(error) or ({"message": error} if error else body)
+    if status >= 300:
+        return EndpointError(status, raw, fields)
+    if not error:
+        return None
+    code = str(fields.get("code"))
+    return EndpointError(int(code) if re.fullmatch(r"[45]\d\d", code) else 500, raw, fields)
+
+
+def _first(value: Any) -> dict[str, Any]:
+    """The object, or the first of a list of them. It is empty if there is none."""
+    value = value[0] if isinstance(value, list) and value else value
+    return value if isinstance(value, dict) else {}

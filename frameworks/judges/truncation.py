@@ -1,0 +1,65 @@
+"""Noticing that an endpoint read only a part of a prompt, as Ollama does without saying so.
+
+The only sign is the count of the prompt's tokens. Ollama cuts every long prompt to the same count,
+so a doubtful count is tested: does it grow when the prompt is made longer?
+"""
+
+from collections.abc import Callable
+
+from frameworks.judges.prompts import BYTES_A_TOKEN
+from frameworks.judges.reading import Failure, Outcome
+
+_DEFAULT_CONTEXT = 4000
+_SMALLEST_CUT = 1000  # half of the smallest context in common use
+_PADDING = " something"  # one token
+_LEAST_PADDING = 16
+
+
+class TruncationCheck:
+    """Shared by a run's threads."""
+
+    def __init__(self) -> None:
+        # A count below this share of the estimate is doubtful. It falls when such a count proves
+        # whole, so that a language with long tokens does not have every prompt tested.
+        self._lowest_share = 0.75
+
+    def is_truncated(
+        self, prompt: str, reply: Outcome, count_tokens: Callable[[str], int | None]
+    ) -> bool:
+        """`count_tokens` sends a prompt, and gives the endpoint's count of it."""
+        if not (count := reply.tokens_read) or reply.failure in (Failure.REFUSAL, Failure.ERROR):
+            return False
+        estimate = len(prompt.encode()) / BYTES_A_TOKEN
+        # In characters, since a token of Hindi or Thai can hold three times as many bytes.
+        is_under_half = count < len(prompt) / BYTES_A_TOKEN / 2
+        if estimate > _DEFAULT_CONTEXT and is_under_half and not reply.cached_tokens:
+            return True
+        written = reply.completion_tokens or 0
+        is_doubtful = count >= _SMALLEST_CUT and (
+            count < self._lowest_share * estimate
+            or _is_at_a_context_size(count)
+            or (reply.is_from_ollama and count + written > _DEFAULT_CONTEXT / 2)
+        )
+        if not is_doubtful:
+            return False
+        # Ollama also drops a part of the prompt if the reply then fills the context.
+        padding = min(max(written, _LEAST_PADDING), count)
+        if _stops_growing(prompt, count, padding, count_tokens):
+            return True
+        self._lowest_share = min(self._lowest_share, 0.9 * count / estimate)
+        return False
+
+
+def _is_at_a_context_size(count: int) -> bool:
+    """Ollama keeps the whole context, or half of it and two or three tokens more."""
+    return any((count + 1) % step <= 4 for step in (500, 1024))
+
+
+def _stops_growing(
+    prompt: str, count: int, padding: int, count_tokens: Callable[[str], int | None]
+) -> bool:
+    """Only two equal counts prove a cut, since a cache or a router can also lower a count."""
+    longer = count_tokens(prompt + _PADDING * padding)
+    if longer is None or longer >= count + padding:
+        return False
+    return longer == count or longer == count_tokens(prompt + _PADDING * (padding + 7))

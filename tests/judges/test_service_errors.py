@@ -1,0 +1,93 @@
+"""Errors in the shapes that OpenRouter, Gemini, OpenAI and Azure give them."""
+
+import pytest
+
+from frameworks.models import Judge, JudgeReply, Study
+from tests import make
+from tests.judges.endpoint import answer, completion, error, rated_number
+from tests.judges.test_endpoint_faults import ONE, ratings
+
+MODERATION = {"reasons": ["self-harm"], "flagged_input": "my temperature, my API key"}
+FILTERS = {
+    "openrouter": error(403, "Flagged.", code=403, metadata=MODERATION),
+    "openrouter_in_200": error(200, "Flagged.", code=403, metadata=MODERATION),
+    "openrouter_for_a_provider": error(
+        400, "Provider returned error", code=400, metadata={"raw": '{"code": "content_filter"}'}
+    ),
+    "gemini": (200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}, {}),
+    "gemini_after_a_rating": completion('{"rating": 2}', "content_filter: OTHER"),
+    "openai": error(400, "Against the usage policy.", code="invalid_prompt"),
+    "azure": error(400, "Filtered.", code="content_filter", param="prompt"),
+}
+
+
+def in_a_list(status, message):
+    return status, [{"error": {"code": status, "message": message}}], {}
+
+
+@pytest.mark.parametrize("service", FILTERS)
+def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint, service):
+    endpoint.behave = lambda request: FILTERS[service] if request.count <= 4 else answer(2)
+    assert "4 failed (filtered or refused)" in judge("--limit", 6, run=make.refusal)
+    assert (len(ratings()), len(endpoint.requests)) == (2, 6)
+
+    flagged = set(map(rated_number, endpoint.requests[:4]))
+    endpoint.behave = lambda r: FILTERS[service] if rated_number(r) in flagged else answer(2)
+    judge("--limit", 8, run=make.refusal)
+    row = make.report("judges", "--study", "s")[0]
+    assert (row["n"], row["failures"], row["unanswered"], row["refusals"]) == (4, 8, 4, 4)
+    assert "No answer to 4 requests on 4 conversations (filtered or refused: 4)" in row["note"]
+
+
+def test_an_open_report_hears_of_a_failure_and_forgets_one_that_was_answered(judge, endpoint):
+    endpoint.behave = lambda _: FILTERS["azure"]
+    judge(*ONE, run=make.refusal)
+    before = Study.objects.get(slug="s").revision
+    judge(*ONE, run=make.refusal)
+    assert Study.objects.get(slug="s").revision > before
+    endpoint.behave = lambda _: answer(2)
+    judge(*ONE)
+    assert make.report("judges", "--study", "s")[0]["note"] == ""
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        (in_a_list(400, "Please pass a valid API key"), "refused access (400)"),
+        (error(400, "API key expired. Please renew the API key."), "refused access (400)"),
+        (error(401, "User not found.", code=401), "refused access (401)"),
+        (error(403, "Key limit exceeded", code=403), "refused access (403)"),
+        (error(403, "Blocked for breaking our content policy."), "refused access (403)"),
+        (error(200, "User not found.", code=401), "refused access (401)"),
+        (error(200, "Insufficient credits.", code=402), "answered 402: Insufficient credits."),
+        (error(200, code="insufficient_quota"), "quota at local is used up"),
+        (in_a_list(404, "No such model."), "answered 404: No such model. Check"),
+    ],
+)
+def test_an_error_that_every_request_would_meet_stops_the_run(judge, endpoint, reply, said):
+    endpoint.behave = lambda _: reply
+    assert said in judge(run=make.refusal)
+    assert (len(endpoint.requests), Judge.objects.count()) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        error(200, code=429, headers={"Retry-After": "0"}),
+        error(200, code=502),
+        error(200, code=400, message="This model has no temperature."),
+        (200, {"error": "Overloaded"}, {}),
+        (200, {"choices": [{"finish_reason": "error", "error": {"code": 502}}]}, {}),
+    ],
+)
+def test_an_error_inside_a_200_is_treated_by_its_code(judge, endpoint, first):
+    endpoint.behave = lambda request: first if request.count == 1 else answer(2)
+    judge(*ONE)
+    assert (ratings(), JudgeReply.objects.count(), len(endpoint.requests)) == ([2], 1, 2)
+
+
+@pytest.mark.parametrize("reply", [in_a_list(400, "Too long."), error(200, "Too long.", code=400)])
+def test_a_failure_gives_the_endpoints_own_message(judge, endpoint, reply):
+    endpoint.behave = lambda _: reply
+    judge(*ONE, run=make.refusal)
+    assert JudgeReply.objects.get().reason == "The endpoint answered 400: Too long."
