@@ -1,12 +1,14 @@
 """Whether a judge has earned the rest of the conversations. It loads NumPy, so import it on use."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from frameworks.models import Judge
-from frameworks.reliability.verdict import AT_LEVEL, BELOW
+from frameworks.models import WHOLE, Judge
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.labels import VERDICTS
+from frameworks.reports.levels import at_each_level
 from frameworks.reports.plain_verdicts import PlainVerdict, plain_verdicts
 from frameworks.reports.tables import verdicts
 from frameworks.studies import gold_sets
@@ -26,7 +28,7 @@ class Standing:
 def standing_of(judge: Judge) -> Standing:
     rater, study = judge.rater, judge.rater.study
     analysis = replace(Analysis.of(study, gold_sets.chosen(study)), only=[rater])
-    found = Standing(analysis)
+    found = Standing(analysis, warnings=_failure_warnings(judge))
     if not analysis.members or not (verdict := analysis.verdict(rater)).n:
         found.warnings.append("It has not been compared with a panel, so nothing vouches for it.")
         return found
@@ -58,9 +60,31 @@ def standing_of(judge: Judge) -> Standing:
         "It fails the alternative annotator test on {}.": lambda row: (
             row["test"].get("passed") is False
         ),
+        "It is undecided on {}.": lambda row: (
+            row["verdict"].verdict == UNDECIDED and row["verdict"].gap.value is not None
+        ),
         "It has no verdict on {}.": lambda row: row["verdict"].gap.value is None,
     }
     for sentence, applies in groups.items():
         if titles := [row["dimension"].title for row in found.rows if applies(row)]:
             found.warnings.append(sentence.format(listed(titles, 20)))
     return found
+
+
+def _failure_warnings(judge: Judge) -> list[str]:
+    """A verdict rests only on the answered requests, which may be the short or harmless ones."""
+    failed = Counter((one.dimension_id, one.turn != WHOLE) for one in judge.unresolved_failures())
+    shares = []
+    for dimension in at_each_level(list(judge.rater.study.framework.dimensions.all())):
+        if count := failed[dimension.place]:
+            answers = judge.replies.filter(failure="", dimension=dimension.pk)
+            at_level = answers.exclude if dimension.is_of_turns else answers.filter
+            asked = count + at_level(turn=WHOLE).count()
+            if 3 * count >= asked:
+                shares.append(f"{dimension.title} ({count:,} of {asked:,})")
+    if not shares:
+        return []
+    return [
+        f"A third or more of its requests failed on {listed(shares, 20)}. "
+        "Its figures say nothing about those."
+    ]
