@@ -67,7 +67,7 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
     recipe = making.Recipe.of(model) if model else making.Recipe("", "")
     if not model and not study.gold_sets.exists():
         recipe.examples = 0
-    form = JudgeForm(request, initial=vars(recipe))
+    form = JudgeForm(request, suggested=vars(recipe))
     known = [(name, f"{name} ({one.base_url})") for name, one in endpoints.endpoints().items()]
     if not known:
         return redirect("admin:judges", study.slug)
