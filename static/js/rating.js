@@ -63,8 +63,8 @@ function moveTo(index, { scroll = true, focus = true, opening = false } = {}) {
   form.querySelector(".nudge")?.remove();
   questions.forEach((question, at) => question.classList.toggle("current", at === current));
   const question = questions[current];
-  if (question) byId("guide").replaceChildren(question.querySelector("details div").cloneNode(true));
-  const isNewStep = showStepOf(question ?? questions.at(-1));
+  if (nearest()) byId("guide").replaceChildren(nearest().querySelector("details div").cloneNode(true));
+  const isNewStep = showStepOf(nearest());
   const target = question ?? byId("submit");
   if (focus) target?.focus({ preventScroll: true });
   if (isNewStep && !opening) nearest().closest(".step").scrollIntoView({ block: "start" });

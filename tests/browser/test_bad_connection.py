@@ -1,0 +1,323 @@
+"""What the rating page calls saved is what is stored, whatever the connection does."""
+
+import os
+import random
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import make
+from tests.browser.network import Network, stored_work
+from tests.browser.steps import at_conversation, check, chosen, key_in, press, start_rating
+from tests.sites import Site
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+SEEDS = range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
+# Studies, and more signed-in raters than the tests take, all made by one process.
+PREPARE = f"""
+from django.contrib.auth.models import User
+from django.test import Client
+from frameworks.models import Study
+from frameworks.studies.setup import create_study
+source = Study.objects.get(slug="demo_lend_an_ear")
+create_study("quoted", "lend_an_ear", conversations_from=source, quotes="optional")
+create_study("closing", "lend_an_ear", conversations_from=source)
+for n in range({len(SEEDS) + 20}):
+    client, user = Client(), User.objects.create_user(f"rater{{n}}")
+    client.force_login(user)
+    for study in Study.objects.all():
+        study.raters.create(name=user.username, kind="expert", user=user)
+    print(client.cookies["attune_session"].value)
+"""
+# What the page shows and says: now, and each time that it has turned.
+WATCH = """
+const shown = (form) => ({
+  number: form.dataset.number,
+  work: {
+    answers: Object.fromEntries([...form.querySelectorAll(".scale :checked")]
+      .map((input) => [input.name.slice(2), Number(input.value)])),
+    comment: form.elements.comment.value.trim(),
+  },
+});
+const now = () => shown(document.getElementById("sheet"));
+const turned = () => JSON.parse(sessionStorage.turned ?? "{}");
+window.look = () => [now(), document.getElementById("status").textContent, turned()];
+addEventListener("pagehide", () => {
+  if (document.getElementById("sheet")) sessionStorage.left = JSON.stringify(now());
+});
+new MutationObserver((changes) => {
+  for (const node of changes.flatMap((change) => [...change.removedNodes])) {
+    if (node.id !== "desk") continue;
+    const old = shown(node.querySelector("#sheet"));
+    if (old.number === now().number) continue;
+    sessionStorage.turned = JSON.stringify({ ...turned(), [old.number]: old.work });
+  }
+}).observe(document, { childList: true, subtree: true });
+"""
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("connection") / "home").serving() as site:
+        site.sessions = enumerate(site.run("shell", "-v0", "-c", PREPARE).stdout.split())
+        yield site
+
+
+@pytest.fixture
+def visit(site, new_page):
+    def visit(slug="demo_lend_an_ear", **options):
+        (number, session), page = next(site.sessions), new_page(**options)
+        page.context.add_cookies([{"name": "attune_session", "value": session, "url": site.url}])
+        page.add_init_script(WATCH)
+        page.clock.install()
+        page.goto(f"{site.url}/rate/{slug}/")
+        start_rating(page)
+        page.rater = f"rater{number}"
+        return page
+
+    return visit
+
+
+@pytest.fixture
+def page(visit):
+    return visit()
+
+
+@pytest.fixture
+def counted(site):
+    def counted(page, number=1):
+        _, submitted, _ = stored_work(site, page.rater, number)
+        return "".join(f"{submitted['answers'].get(key, 0):g}" for key in make.KEYS)
+
+    return counted
+
+
+def says(page, words):
+    expect(page.locator("#status")).to_contain_text(words)
+
+
+def click(page, question, value):
+    page.locator(".question").nth(question).locator(f"[value='{value}']").click()
+
+
+def with_submit_held(page, digits="123451"):
+    page.keyboard.type(digits)
+    says(page, "Draft saved")
+    network = Network(page)
+    page.keyboard.press("Enter")
+    network.wait_for()
+    return network
+
+
+class Player:
+    """Random keys and clicks, against random fates for the requests."""
+
+    def __init__(self, site, page, seed):
+        self.site, self.page, self.random = site, page, random.Random(seed)
+        self.network, self.left = Network(page), {}
+
+    def step(self):
+        page, network, choose = self.page, self.network, self.random.choice
+        at = self.random.randrange(len(network.held)) if network.held else None
+        moves = [
+            (
+                4,
+                lambda: page.keyboard.type("".join(self.random.choices("12345", k=choose([1, 6])))),
+            ),
+            (3, lambda: page.keyboard.press("Enter")),
+            (2, lambda: page.keyboard.press(choose(["ArrowUp", "ArrowDown", "Escape"]))),
+            (3, lambda: self._click(f".scale input >> nth={self.random.randrange(30)}")),
+            (1, lambda: self._click("#submit", click_count=2)),
+            (1, self._comment),
+            (4, lambda: page.clock.run_for(choose([300, 1500, 2500, 16_000]))),
+            (0.4, self._reload),
+            (8 * bool(network.held), lambda: network.deliver(at)),
+            (1.5 * bool(network.held), lambda: network.drop(at)),
+            (1.5 * bool(network.held), lambda: network.lose_reply(at)),
+            (2 * bool(network.copies), lambda: network.repeat(-choose(self._recent()))),
+        ]
+        weights, actions = zip(*moves, strict=True)
+        self.random.choices(actions, weights)[0]()
+        page.wait_for_timeout(15)
+        self.check()
+
+    def check(self):
+        now, said, self.left = self.page.evaluate("look()")
+        for number, work in self.left.items():
+            assert self._stored(number) == ("submitted", work, work)
+        number, work = now.values()
+        status, submitted, latest = self._stored(number)
+        if said.startswith("Draft saved"):
+            assert latest == work
+        elif said.startswith(f"Conversation {number} is saved"):
+            assert (status, submitted, latest) == ("submitted", work, work)
+        expect(self.page.locator("#conflict:visible, .notice.error")).to_have_count(0, timeout=1)
+
+    def finish(self):
+        """Whatever happened before, the page must still take a conversation to its end."""
+        self.network.recover()
+        self.page.keyboard.press("Escape")
+        self.page.clock.run_for(20_000)
+        expect(self.page.locator("#status")).not_to_contain_text(re.compile("Saving|not saved"))
+        self.page.clock.run_for(2000)
+        self.check()
+        number = int(self.page.locator("#sheet").get_attribute("data-number"))
+        for question in range(6):
+            click(self.page, question, 3)
+        self.page.keyboard.press("Enter")
+        at_conversation(self.page, number + 1)
+        for at in range(len(self.network.copies)):
+            self.network.repeat(at)
+        self.check()
+        assert sorted(map(int, self.left)) == list(range(1, number + 1))
+
+    def _recent(self):
+        return range(1, min(len(self.network.copies), 8) + 1)
+
+    def _click(self, selector, **options):
+        self.page.locator(selector).click(**options)
+
+    def _comment(self):
+        self.page.locator("#comment").click()
+        self.page.keyboard.type(self.random.choice(["so ", "be", "n3"]))
+        if self.random.random() < 0.8:
+            self.page.keyboard.press("Escape")
+
+    def _reload(self):
+        self.page.reload()
+        expect(self.page.locator("#guide h2")).to_have_count(1)
+        now, before = self.page.evaluate("[look()[0], JSON.parse(sessionStorage.left)]")
+        assert now == before
+
+    def _stored(self, number):
+        return stored_work(self.site, self.page.rater, number)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_keys_and_clicks_against_a_random_network(site, page, seed):
+    player = Player(site, page, seed)
+    for _ in range(150):
+        player.step()
+    player.finish()
+
+
+def test_a_change_while_the_submit_hangs_is_submitted_too(site, page, counted):
+    network = with_submit_held(page)
+    click(page, 0, 5)
+    page.locator("#comment").press_sequentially("Second thoughts")
+    network.recover()
+    says(page, "Conversation 1 is saved. Leave the text box to go on.")
+    page.keyboard.type(", and 3 more")
+    page.keyboard.press("Escape")
+    at_conversation(page, 2)
+    assert (counted(page), chosen(page)) == ("523451", "")
+    assert stored_work(site, page.rater, 1)[1]["comment"] == "Second thoughts, and 3 more"
+
+
+def test_a_click_after_enter_during_a_draft_leaves_the_page_alive(page, counted):
+    network = Network(page)
+    key_in(page, "123451")
+    click(page, 1, 5)
+    network.recover()
+    at_conversation(page, 2)
+    key_in(page, "222222")
+    at_conversation(page, 3)
+    assert (counted(page), counted(page, 2)) == ("153451", "222222")
+
+
+def test_an_offline_submit_stays_a_submit_after_an_edit(page, counted):
+    page.context.set_offline(True)
+    key_in(page, "123451")
+    says(page, "No connection")
+    page.keyboard.press("ArrowUp")
+    page.keyboard.type("4")
+    page.context.set_offline(False)
+    at_conversation(page, 2)
+    assert counted(page) == "123454"
+
+
+def test_digits_typed_while_the_page_turns_land_nowhere(page, counted):
+    network = with_submit_held(page)
+    page.keyboard.type("55")
+    expect(page.locator(".nudge")).to_contain_text("is being sent")
+    network.recover()
+    for digit in "5555":
+        page.clock.run_for(500)
+        page.keyboard.type(digit)
+    at_conversation(page, 2)
+    assert (counted(page), chosen(page)) == ("123451", "")
+
+
+def test_a_submit_whose_reply_was_lost_is_not_blamed_on_another_tab(page, counted):
+    network = with_submit_held(page)
+    network.lose_reply()
+    click(page, 0, 5)
+    page.reload()
+    network.recover()
+    at_conversation(page, 2)
+    assert counted(page) == "523451"
+
+
+def test_a_double_tap_on_a_turns_last_answer_answers_nothing_else(visit):
+    page = visit("demo_sense7")
+    page.keyboard.type("1" * 7)
+    page.locator(".question.current [value='4']").dblclick(delay=40)
+    assert chosen(page) == "11111114"
+    page.keyboard.type("2")
+    expect(page.locator(".step.shown .question").first.locator(":checked")).to_have_value("2")
+
+
+def test_a_typed_quote_matches_in_any_case_or_else_stops_the_submit(site, visit):
+    page = visit("quoted")
+    words = page.locator(".supporter p").first.text_content()[:12].strip()
+    page.keyboard.type("qno such words")
+    page.locator(".question").first.locator("strong").click()
+    key_in(page, "123451")
+    expect(page.locator(".nudge")).to_have_text("Those words are not in the conversation")
+    page.locator(".words:focus").fill(words.swapcase())
+    press(page, "Submit")
+    at_conversation(page, 2)
+    [quote] = make.records(site.run("export", "--study", "quoted", "--layout", "quotes").stdout)
+    assert words in quote.values()
+
+
+def test_a_study_that_closes_over_an_unsent_correction_shows_what_counts(site, visit):
+    page = visit("closing")
+    key_in(page, "123451")
+    at_conversation(page, 2)
+    page.keyboard.press("b")
+    at_conversation(page, 1)
+    network = Network(page)
+    key_in(page, "55")
+    site.execute("UPDATE frameworks_study SET state = 'closed' WHERE slug = 'closing'")
+    network.recover()
+    expect(page.get_by_role("alert")).to_contain_text("Your last changes were not stored")
+    assert chosen(page) == "123451"
+    check(page, "closed-over-a-correction")
+    page.reload()
+    expect(page.locator("#too-late")).to_be_visible()
+    assert chosen(page) == "123451"
+
+
+def test_on_a_phone_the_warning_covers_no_control(visit):
+    page = visit(**PHONE)
+    page.context.set_offline(True)
+    page.locator(".question").last.locator("[value='2']").tap()
+    says(page, "No connection")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    expect(page.locator("#status")).to_be_in_viewport(ratio=1)
+    warning = page.locator("#status").bounding_box()
+    for control in ("#submit", "#skip", "#comment"):
+        assert page.locator(control).bounding_box()["y"] > warning["y"] + warning["height"]
+    if folder := os.environ.get("ATTUNE_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/phone-offline.png")
+
+
+@pytest.mark.parametrize("size", [(1440, 900), (1366, 680)])
+def test_the_guidance_is_shown_whole(visit, size):
+    page = visit("demo_epitome", viewport=dict(zip(("width", "height"), size, strict=True)))
+    for _ in range(3):
+        assert page.locator("#guide").evaluate("box => box.scrollHeight <= box.clientHeight")
+        page.keyboard.type("1")
+    check(page, f"epitome-{size[0]}")
