@@ -1,29 +1,47 @@
 """A study's conversations, and everyone's ratings of one."""
 
+import re
+
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from frameworks.models import RatingChange, Status, Study
+from frameworks.models import Conversation, RatingChange, Status, Study, match_key
 from frameworks.reports.pages.choices import Choices
 from frameworks.studies import gold_sets
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     conversations = study.conversations.order_by("position")
-    if search := request.GET.get("q", "").replace("\0", "").strip():
-        conversations = conversations.filter(Q(key__icontains=search) | Q(turns__icontains=search))
-    page = Paginator(conversations, 50).get_page(request.GET.get("page"))
-    counted = study.conversations.filter(
-        pk__in=[conversation.pk for conversation in page]
-    ).annotate(
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    numbers = (
+        _matching(conversations, search) if search else conversations.values_list("pk", flat=True)
+    )
+    page = Paginator(numbers, 50).get_page(request.GET.get("page"))
+    counted = study.conversations.filter(pk__in=list(page)).annotate(
         rated=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
         skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
         comments=Count("submissions", filter=Q(submissions__comment__gt="")),
     )
     context = {"study": study, "page": page, "rows": counted.order_by("position"), "search": search}
     return render(request, "admin/conversations.html", context)
+
+
+def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
+    """Those with these words in their id or in one turn, in any case and with any spacing.
+
+    The database cannot do this: it sees the turns as JSON, with its keys and escapes.
+    """
+    words = re.compile(r"\s+".join(map(re.escape, match_key(search).casefold().split())))
+    return [
+        pk
+        for pk, key, turns in conversations.values_list("pk", "key", "turns").iterator()
+        if any(
+            words.search(match_key(text).casefold())
+            for text in (key, *(turn["text"] for turn in turns))
+        )
+    ]
 
 
 def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from django.db.models import CharField, JSONField, Lookup, TextField, lookups
+from django.db.models import CharField, Lookup, TextField, lookups
 
 
 class _AnyCase(Lookup):
@@ -17,7 +17,6 @@ class _AnyCase(Lookup):
 
 @CharField.register_lookup
 @TextField.register_lookup
-@JSONField.register_lookup
 class _IContains(_AnyCase, lookups.IContains):
     pattern = "%s"
 
