@@ -14,7 +14,9 @@ from django.urls import reverse
 from frameworks.models import GoldSet, Study
 from frameworks.refusal import Refusal
 from frameworks.reports.pages.choices import Choices, opened
-from frameworks.studies import adjudicating, gold_sets
+from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
+from frameworks.studies import adjudicating
+from frameworks.wording import quoted
 
 if TYPE_CHECKING:
     from frameworks.reports.disputes import Disputes
@@ -23,6 +25,7 @@ _AT_A_TIME = 50
 _TAKE_BACK = "back"
 
 
+@uses_gold_set
 def queue(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports.disputes import Disputes
 
@@ -56,19 +59,14 @@ def _listed(
     return {"page": page, "rows": rows}
 
 
+@uses_gold_set
 def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.reports.disputes import Disputes
     from frameworks.reports.review import review
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     choices = Choices.of(request)
-    # The form names its gold set, since the default may change while the page is open.
-    if "gold_set" in request.POST:
-        gold_set = study.gold_sets.filter(pk=_whole_number(request.POST["gold_set"])).first()
-        if gold_set is None:
-            raise Refusal("That gold set has been deleted, so nothing is saved.")
-    else:
-        gold_set = gold_sets.chosen(study, choices.gold)
+    gold_set = chosen_gold_set(request, study)
     if gold_set is None:
         return redirect("admin:adjudication", study.slug)
 
@@ -87,7 +85,10 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         except Refusal as refusal:
             context |= {"refusal": refusal, "reason": request.POST.get("reason", "")}
         else:
-            messages.success(request, f"The gold of {conversation.key} is saved.")
+            messages.success(
+                request,
+                f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}.",
+            )
             study.refresh_from_db()
             following = (
                 pk if "stay" in request.POST else Disputes(choices.analysis(study)).after(pk)

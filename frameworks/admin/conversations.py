@@ -8,8 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from frameworks.models import Conversation, RatingChange, Status, Study, match_key
-from frameworks.reports.pages.choices import Choices
-from frameworks.studies import gold_sets
+from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -44,16 +43,15 @@ def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
     ]
 
 
+@uses_gold_set
 def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.reports.review import review
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     changes = RatingChange.objects.filter(rating__submission__conversation=conversation)
-    choices = Choices.of(request)
     context = {
         "study": study,
-        "choices": choices,
-        "review": review(conversation, gold_sets.chosen(study, choices.gold)),
+        "review": review(conversation, chosen_gold_set(request, study)),
         "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
     }
     return render(request, "admin/conversation.html", context)

@@ -66,6 +66,7 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
         "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
         "cautions": replace(analysis, only=raters).cautions,
         "has_gold": bool(panel),
+        "gold_set": analysis.gold_set,
         "has_consent": study.consent or any(rater.consents.all() for rater in raters),
         "has_qualification": study.qualification_size or any(r.qualification for r in raters),
     }

@@ -1,17 +1,25 @@
 """How the tables are grouped, for the admin's tabs and the chapters of the HTML report."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from frameworks.models import Kind, Study
+from frameworks.models import Kind
 from frameworks.studies.systems import has_systems
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
 
 
 class Tab(NamedTuple):
     title: str
     reading: str
     tables: tuple[str, ...]
-    applies: Callable[[Study], bool] = lambda study: True
+    applies: Callable[["Analysis"], bool] = lambda analysis: True
+
+
+def _has_systems(analysis: "Analysis") -> bool:
+    """Remembered, since it reads every conversation and each poll asks."""
+    return analysis.snapshot.remember("has systems", lambda: has_systems(analysis.study))
 
 
 TABS = {
@@ -48,13 +56,13 @@ TABS = {
         "Models",
         "Language models compared with each other, and each judge with itself.",
         ("variants", "repeats", "judges"),
-        lambda study: study.raters.filter(kind=Kind.LLM).exists(),
+        lambda analysis: analysis.study.raters.filter(kind=Kind.LLM).exists(),
     ),
     "turns": Tab(
         "Turns",
         "How the ratings move as a conversation goes on, and what a poor turn means for the whole.",
         ("course", "poor_turn"),
-        lambda study: any(dimension.is_of_turns for dimension in study.framework.dimensions.all()),
+        lambda analysis: any(d.is_of_turns for d in analysis.study.framework.dimensions.all()),
     ),
     "systems": Tab(
         "Systems",
@@ -62,12 +70,12 @@ TABS = {
         "raters which system wrote a reply.",
         ("systems", "system_pairs"),
         # AEConvs is made for this, so there the tab stays to say what is missing.
-        lambda study: study.framework.key == "aeconvs" or has_systems(study),
+        lambda analysis: analysis.study.framework.key == "aeconvs" or _has_systems(analysis),
     ),
 }
 # Their charts say it all; the long tables behind them are there to download.
 CHART_ONLY = ("distributions", "correlations", "gold", "course")
 
 
-def tabs_of(study: Study) -> dict[str, Tab]:
-    return {name: tab for name, tab in TABS.items() if tab.applies(study)}
+def tabs_of(analysis: "Analysis") -> dict[str, Tab]:
+    return {name: tab for name, tab in TABS.items() if tab.applies(analysis)}

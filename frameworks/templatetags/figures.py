@@ -6,6 +6,9 @@ from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
+from django.utils.html import format_html_join
+
+from frameworks.reports.pages.gold_choice import kept
 
 register = template.Library()
 
@@ -47,10 +50,18 @@ def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
 
 @register.simple_tag(takes_context=True)
 def report_url(context: template.Context, name: str, *arguments: Any, **query: Any) -> str:
-    """The address of another page of the report, under the same gold and spacing."""
-    kept = {key: value for key, value in context["choices"].kept.items() if value}
+    """The address of another page of the admin, under the same gold set and spacing."""
     given = {key: value for key, value in query.items() if value not in ("", None)}
-    return "?".join(filter(None, [_path(name, arguments), urlencode(kept | given)]))
+    return "?".join(
+        filter(None, [_path(name, arguments), urlencode(kept(context["request"]) | given)])
+    )
+
+
+@register.simple_tag(takes_context=True)
+def kept_inputs(context: template.Context, *names: str) -> str:
+    """Hidden fields with these of the reader's choices, for a form that has no control for them."""
+    fields = [item for item in kept(context["request"]).items() if item[0] in names]
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
 
 
 @lru_cache(maxsize=256)

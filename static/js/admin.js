@@ -4,6 +4,46 @@ document.addEventListener("change", ({ target }) => {
   if (target.form?.hasAttribute("data-submit-on-change")) target.form.requestSubmit();
 });
 
+// A page that the browser kept for Back still has the choice that led away from it.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const form of document.querySelectorAll("form[autocomplete=off]:not([method=post])")) form.reset();
+});
+
+// The address names the gold set that is shown, so that Back and a reload stay on it. Every link
+// and search within the study hands it on, also on pages that show no gold.
+function keepGoldSet() {
+  const study = location.pathname.match(/^.*?\/studies\/[^/]+\//)?.[0];
+  if (!study) return;
+  const here = new URL(location);
+  const shown = document.querySelector("[data-gold-id]")?.dataset;
+  if (shown) {
+    here.searchParams.set("gold", shown.gold);
+    here.searchParams.set("gold_id", shown.goldId);
+    history.replaceState(history.state, "", here);
+  }
+  const kept = [...here.searchParams].filter(([name, value]) => value && ["gold", "gold_id", "spacing"].includes(name));
+  const missingFrom = (given) => (given.has("gold") || given.has("gold_id") ? [] : kept.filter(([name]) => !given.has(name)));
+  for (const link of document.querySelectorAll("main a[href]")) {
+    if (link.origin !== here.origin || !link.pathname.startsWith(study)) continue;
+    const given = new URLSearchParams(link.search);
+    const missing = missingFrom(given);
+    if (missing.length) link.search = new URLSearchParams([...given, ...missing]);
+  }
+  for (const form of document.querySelectorAll("main form:not([method=post])")) {
+    for (const [name, value] of missingFrom(new FormData(form))) {
+      form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+    }
+  }
+}
+keepGoldSet();
+
+// Replacing controls that have not changed would close a list that the reader has open.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  detail.shouldSwap = detail.fragment.firstElementChild.innerHTML !== detail.target.innerHTML;
+});
+document.addEventListener("htmx:oobAfterSwap", keepGoldSet);
+
 document.addEventListener("click", async ({ target }) => {
   const input = document.getElementById(target.dataset.copy);
   if (!input) return;

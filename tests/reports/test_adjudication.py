@@ -47,6 +47,10 @@ def settle(client, study, key, value, query="", **more):
     return client.post(url, filled(client, url, value, **more))
 
 
+def path(redirect):
+    return redirect.url.partition("?")[0]
+
+
 def queue(client, **query):
     return [row[0].key for row in client.get(URL + "adjudication/", query).context["rows"]]
 
@@ -59,9 +63,9 @@ def notes(table="gold"):
 def test_the_queue_leads_from_the_widest_dispute_to_the_next(made, manager):
     before = make.stored(made)
     assert queue(manager) == ["c3", "c5"]
-    assert settle(manager, made, "c3", 4).url == address(made, "c5")
+    assert path(settle(manager, made, "c3", 4)) == address(made, "c5")
     assert (queue(manager), queue(manager, show="settled")) == (["c5"], ["c3"])
-    assert settle(manager, made, "c5", 2).url == URL + "adjudication/"
+    assert path(settle(manager, made, "c5", 2)) == URL + "adjudication/"
     assert make.stored(made) == before
     row = make.report("adjudications")[0]
     assert (row["conversation_id"], row["value"], row["panel_value"]) == ("c3", 4, 3)
@@ -70,7 +74,7 @@ def test_the_queue_leads_from_the_widest_dispute_to_the_next(made, manager):
 
 def test_each_gold_set_has_its_own_queue_and_values(made, manager):
     make.command("set_gold", "--study", "made", "--raters", "a,model", "--name", "mixed")
-    assert settle(manager, made, "c3", 4, "?gold=mixed").url.endswith("/?gold=mixed")
+    assert "/?gold=mixed&" in settle(manager, made, "c3", 4, "?gold=mixed").url
     assert (queue(manager)[0], queue(manager, gold="mixed")[0]) == ("c3", "c5")
     assert make.report("adjudications") == []
     assert len(make.report("adjudications", "--gold", "mixed")) == 1
@@ -292,5 +296,5 @@ def test_not_applicable_against_a_number_is_a_dispute_too(manager):
     page = manager.get("/admin/studies/sense/adjudication/")
     assert [row[0].key for row in page.context["rows"]] == ["c2", "c3", "c0"]
     assert page.text.count("Interest, by turn: whether it applies") == 2
-    assert settle(manager, study, "c3", 3).url == address(study, "c0")
-    assert settle(manager, study, "c0", 4).url == address(study, "c2")
+    assert path(settle(manager, study, "c3", 3)) == address(study, "c0")
+    assert path(settle(manager, study, "c0", 4)) == address(study, "c2")

@@ -64,18 +64,15 @@ class Choices:
             return replace(analysis, only=raters.among(everyone, [self.rater], "The study"))
         return without_folded(analysis)
 
-    @property
-    def kept(self) -> dict[str, str]:
-        """What follows the reader from one page of the report to the next."""
-        return {"gold": self.gold, "spacing": "" if self.spacing == "scale" else self.spacing}
+    def overview_studies(self) -> list[Study]:
+        """Those with a gold set, or with one of the chosen name."""
+        studies = Study.objects.with_gold()
+        return [s for s in studies if not self.gold or s.gold_sets.filter(name=self.gold).exists()]
 
 
 def opened(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dict[str, Any]]:
     """What every page of a study's report starts from."""
     choices = Choices.of(request)
     analysis = choices.analysis(study)
-    return (
-        choices,
-        analysis,
-        {"study": study, "choices": choices, "analysis": analysis, "tabs": partial(tabs_of, study)},
-    )
+    context = {"study": study, "choices": choices, "analysis": analysis}
+    return choices, analysis, context | {"tabs": partial(tabs_of, analysis)}

@@ -9,6 +9,7 @@ from frameworks.models import Study
 from frameworks.refusal import Refusal
 from frameworks.reports import charts, formats
 from frameworks.reports.pages.choices import Choices
+from frameworks.reports.pages.gold_choice import uses_gold_set
 from frameworks.reports.tables import TABLES
 
 if TYPE_CHECKING:
@@ -18,9 +19,8 @@ _SUFFIXES = {"latex": "tex", "text": "txt"}
 _NO_CHART = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 
 
-def table(
-    request: HttpRequest, name: str, format: str, study: Study | None = None
-) -> HttpResponseBase:
+@uses_gold_set
+def table(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
     if name not in TABLES or format not in formats.FORMATS:
         raise Http404
     choices, analyses = Choices.of(request), _analyses(request, study)
@@ -28,9 +28,8 @@ def table(
     return download(formats.render(TABLES[name], chosen, format), _file_name(study, name, format))
 
 
-def chart(
-    request: HttpRequest, name: str, format: str, study: Study | None = None
-) -> HttpResponseBase:
+@uses_gold_set
+def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
     """With `theme` it is part of a page; without, a file for a paper."""
     if name not in charts.CHARTS or format not in charts.FORMATS:
         raise Http404
@@ -48,14 +47,16 @@ def chart(
     )
 
 
-def report(request: HttpRequest, study: Study | None = None) -> HttpResponseBase:
+@uses_gold_set
+def report(request: HttpRequest, study: Study | None) -> HttpResponseBase:
     from frameworks.reports.document import document
 
     return download(document(_analyses(request, study)), _file_name(study, "report", "html"))
 
 
 def _analyses(request: HttpRequest, study: Study | None) -> list["Analysis"]:
-    return list(map(Choices.of(request).analysis, [study] if study else Study.objects.with_gold()))
+    choices = Choices.of(request)
+    return list(map(choices.analysis, [study] if study else choices.overview_studies()))
 
 
 def _file_name(study: Study | None, name: str, format: str) -> str:

@@ -2,30 +2,41 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from frameworks.models import Study
+from frameworks.reports.pages.gold_choice import View, uses_gold_set
 
 Context = dict[str, Any]
+
+
+class Controls(NamedTuple):
+    """What stands above a live page's figures."""
+
+    nav: bool = False
+    form: bool = True
+    measure: bool = False
 
 
 def respond(
     request: HttpRequest, page: str, revision: str, context: Callable[[], Context]
 ) -> HttpResponse:
-    """`page.html` frames `page_live.html`, which is all that a poll needs."""
+    """`page.html` frames `page_live.html`. A poll gets only that part, and the controls."""
     if request.GET.get("seen") == revision:
         return HttpResponse(status=204)
-    part = "_live" if request.headers.get("HX-Request") else ""
-    return render(request, f"reports/{page}{part}.html", context() | {"revision": revision})
+    template = "poll" if request.headers.get("HX-Request") else page
+    more = {"revision": revision, "live_template": f"reports/{page}_live.html"}
+    return render(request, f"reports/{template}.html", context() | more)
 
 
-def live(page: str) -> Callable[[Callable[..., Context]], Callable[..., HttpResponse]]:
+def live(page: str) -> Callable[[Callable[..., Context]], View]:
     """Make a study's live page from a function that returns its context."""
 
-    def decorate(context: Callable[..., Context]) -> Callable[..., HttpResponse]:
+    def decorate(context: Callable[..., Context]) -> View:
+        @uses_gold_set
         @wraps(context)
         def view(request: HttpRequest, study: Study, **more: Any) -> HttpResponse:
             return respond(

@@ -6,7 +6,8 @@ from django.shortcuts import render
 
 from frameworks.models import Study
 from frameworks.reports.pages.choices import Choices, opened
-from frameworks.reports.pages.live import Context, live, respond
+from frameworks.reports.pages.gold_choice import uses_gold_set
+from frameworks.reports.pages.live import Context, Controls, live, respond
 
 
 @live("agreement")
@@ -14,6 +15,10 @@ def agreement(request: HttpRequest, study: Study) -> Context:
     from frameworks.reports import heatmap
 
     choices, analysis, context = opened(request, study)
+    context["tab_name"] = "summary"
+    context["controls"] = Controls(
+        nav=bool(analysis.active_raters), form=bool(analysis.gold_set), measure=True
+    )
     if not analysis.members:
         return context
     shown, rest = heatmap.shown_and_folded(analysis)
@@ -43,6 +48,7 @@ def _verdicts(request: HttpRequest, study: Study) -> Context:
 verdicts = live("verdicts")(_verdicts)
 
 
+@uses_gold_set
 def folded(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports import heatmap
 
@@ -55,13 +61,14 @@ def folded(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    studies = Study.objects.with_gold()
+    choices = Choices.of(request)
+    studies = choices.overview_studies()
 
     def context() -> Context:
         from frameworks.reports import heatmap
 
-        choices = Choices.of(request)
         table = heatmap.overview([choices.analysis(study) for study in studies], choices.measure)
-        return {"choices": choices, "overview": table}
+        controls = Controls(form=bool(studies), measure=True)
+        return {"choices": choices, "overview": table, "controls": controls}
 
     return respond(request, "overview", "_".join(f"{s.pk}.{s.revision}" for s in studies), context)

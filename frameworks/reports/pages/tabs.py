@@ -12,7 +12,7 @@ from frameworks.models import Status, Study
 from frameworks.reports.charts import CHARTS
 from frameworks.reports.display import display, statement
 from frameworks.reports.pages.choices import opened
-from frameworks.reports.pages.live import Context, live
+from frameworks.reports.pages.live import Context, Controls, live
 from frameworks.reports.sections import TABS
 from frameworks.reports.tables import TABLES
 
@@ -31,6 +31,7 @@ def tab(request: HttpRequest, study: Study, name: str) -> Context:
     choices, analysis, context = opened(request, study)
     narrowed = choices.narrowed(analysis)
     return context | {
+        "controls": Controls(nav=True),
         "tab_name": name,
         "tab": TABS[name],
         "sections": _sections(narrowed, TABS[name].tables),
@@ -54,6 +55,7 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
         who not in analysis.members
     )
     return context | {
+        "controls": Controls(form=bool(analysis.gold_set)),
         "rater": who,
         "uncounted": why_uncounted(who),
         "verdicts": plain_verdicts(analysis, [who]),

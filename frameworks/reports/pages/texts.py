@@ -1,6 +1,7 @@
 """From a number to the text: a cell's confusion matrix, and conversations by disagreement."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,13 +10,18 @@ from django.shortcuts import render
 from frameworks.models import GOLD, Dimension, Rater, Study
 from frameworks.reports.display import statement
 from frameworks.reports.pages.choices import opened
+from frameworks.reports.pages.gold_choice import uses_gold_set
 from frameworks.reports.pages.live import Context
 from frameworks.reports.tables import TABLES
-from frameworks.studies import gold_sets, raters
+from frameworks.studies import raters
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
 
 _AT_A_TIME = 5
 
 
+@uses_gold_set
 def cell(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports.matrix import conversations_in, squares
     from frameworks.reports.tables.pairs import pair_row
@@ -36,6 +42,7 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
     left_out = pair[1] if pair[0] is None and pair[1] in analysis.members else None
     context |= {
         "left_out": left_out,
+        "is_against_gold": pair[0] is None and analysis.gold_set,
         "dimension": dimension,
         "figures": pair_row(analysis, dimension, pair, comparison),
         "f1": comparison.f1,
@@ -47,10 +54,11 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
     return render(
         request,
         "reports/matrix.html",
-        context | _reviews(request, study, found, dimension, left_out),
+        context | _reviews(request, analysis, found, dimension, left_out),
     )
 
 
+@uses_gold_set
 def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports.tables.disagreement import by_disagreement
 
@@ -61,7 +69,7 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
     ranked = by_disagreement(analysis, who, [dimension] if dimension else analysis.dimensions)
     if request.GET.get("order") == "lowest":
         ranked = ranked[::-1]
-    context |= _reviews(request, study, ranked.index.tolist(), dimension)
+    context |= _reviews(request, analysis, ranked.index.tolist(), dimension)
     context |= {
         "tab_name": "disagreements",
         "table": TABLES["disagreement"],
@@ -75,7 +83,7 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _reviews(
     request: HttpRequest,
-    study: Study,
+    analysis: "Analysis",
     numbers: Sequence[int],
     about: Dimension | None,
     scored: Rater | None = None,
@@ -83,8 +91,7 @@ def _reviews(
     from frameworks.reports.review import review
 
     page = Paginator(numbers, _AT_A_TIME).get_page(request.GET.get("page"))
-    found = study.conversations.in_bulk(list(page))
-    gold_set = gold_sets.chosen(study, request.GET.get("gold"))
+    found, gold_set = analysis.study.conversations.in_bulk(list(page)), analysis.gold_set
     return {
         "page": page,
         "reviews": [review(found[pk], gold_set, about, scored) for pk in page if pk in found],

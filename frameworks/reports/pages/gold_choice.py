@@ -1,0 +1,84 @@
+"""Which gold set a page of a study shows, and how that choice stays in the address.
+
+Links give the set's name, for people, and its id, which outlasts a change of name.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django_htmx.http import HttpResponseClientRefresh
+
+from frameworks.models import GoldSet, Study
+from frameworks.refusal import Refusal
+from frameworks.wording import quoted
+
+View = Callable[..., HttpResponseBase]
+
+
+def kept(request: HttpRequest) -> dict[str, str]:
+    """What follows the reader from one page of a study to the next."""
+    found = {name: request.GET.get(name, "") for name in ("gold", "gold_id")}
+    if request.GET.get("spacing") == "rank":
+        found["spacing"] = "rank"
+    return {name: value for name, value in found.items() if value}
+
+
+def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
+    """The set that the form or else the address names. If neither does, the default."""
+    name, posted = request.GET.get("gold", ""), request.POST.get("gold_set", "")
+    number = posted or request.GET.get("gold_id", "")
+    sets = list(study.gold_sets.all())
+    if not (name or number):
+        return next((one for one in sets if one.is_default), None)
+    by_name = next((one for one in sets if one.name == name), None)
+    if not number:
+        if by_name is None:
+            raise Refusal(f"There is no gold set {quoted(name)}. It may be renamed or deleted.")
+        return by_name
+    by_id = next((one for one in sets if str(one.pk) == number), None)
+    if by_id is None:
+        raise Refusal(f"The gold set {quoted(name) if name else 'that you chose'} was deleted.")
+    if by_name not in (None, by_id) and not posted:
+        raise Refusal(f"{_renamed(name, by_id)} Another set now has its old name.")
+    return by_id
+
+
+def uses_gold_set(view: View) -> View:
+    """Put the set that the view shows into `request.GET`, so that all its links name that set.
+
+    If the set cannot be told, ask the reader. A poll reloads its page, which then explains.
+    """
+
+    @wraps(view)
+    def with_gold_set(
+        request: HttpRequest, study: Study | None = None, **more: Any
+    ) -> HttpResponseBase:
+        if study is None:  # The overview's files cover several studies.
+            return view(request, None, **more)
+        is_poll = "HX-Request" in request.headers
+        try:
+            gold_set = chosen_gold_set(request, study)
+        except Refusal as refusal:
+            if is_poll:
+                return HttpResponseClientRefresh()
+            context = {"study": study, "refusal": refusal, "reason": request.POST.get("reason")}
+            return render(request, "reports/choose_gold.html", context)
+        if gold_set:
+            if (name := request.GET.get("gold")) and name != gold_set.name:
+                if is_poll:
+                    return HttpResponseClientRefresh()
+                messages.info(request, _renamed(name, gold_set))
+            query = request.GET.copy()
+            query["gold"], query["gold_id"] = gold_set.name, str(gold_set.pk)
+            request.GET = query  # type: ignore[assignment]
+        return view(request, study, **more)
+
+    return with_gold_set
+
+
+def _renamed(name: str, gold_set: GoldSet) -> str:
+    return f"The gold set {quoted(name)} is now called {quoted(gold_set.name)}."
