@@ -4,25 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from frameworks.reports.display import Display, Entry, display, statement
+from frameworks.reports.latex_text import engine_check, escaped
 from frameworks.reports.tables import Table
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
-_NAMED = {
-    "\\": "backslash",
-    "~": "asciitilde",
-    "^": "asciicircum",
-    "<": "less",
-    ">": "greater",
-    "|": "bar",
-}
-_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"\\text{name}{{}}" for character, name in _NAMED.items()}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
-    | dict.fromkeys(map(chr, range(32)), " ")
-)
 # In points, at the table's font size: a character's width, and the width of an article's text.
 _CHARACTER = 4.2
 _PAGE = 345
@@ -32,7 +19,9 @@ def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
     """A `longtable`, turned sideways if it is wide. Like a page, it leaves folded raters out."""
     from frameworks.reports.heatmap import without_folded
 
-    found = display(table, list(table.rows(map(without_folded, analyses))), analyses)
+    # Its rows are conversations, so leaving raters out would change the figures.
+    shown = analyses if table.name == "disagreement" else map(without_folded, analyses)
+    found = display(table, list(table.rows(shown)), analyses)
     widths = [_width(found, column) for column in range(len(found.headings))]
     kinds = [
         "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{width:.0f}pt}}"
@@ -41,9 +30,8 @@ def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
     with_notes = bool(found.notes)
     headings = [_heading(*heading) for heading in found.headings] + ["Notes"] * with_notes
     head = [r"\toprule", _line(headings), r"\midrule"]
-    caption = " ".join([f"{table.title}.", *map(statement, analyses)]).translate(_ESCAPES)
+    caption = escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
     lines = [
-        r"{\scriptsize\setlength{\tabcolsep}{2.5pt}",
         rf"\begin{{longtable}}{{{''.join(kinds)}{'l' * with_notes}}}",
         rf"\caption{{{caption}}} \\",
         *head,
@@ -56,12 +44,9 @@ def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
         ),
         r"\bottomrule",
         r"\end{longtable}",
-        *(
-            rf"\noindent {n}. {note.translate(_ESCAPES)}.\par"
-            for n, note in enumerate(found.notes, 1)
-        ),
-        "}",
+        *(rf"\noindent {n}. {escaped(note)}.\par" for n, note in enumerate(found.notes, 1)),
     ]
+    lines = [r"{\scriptsize\setlength{\tabcolsep}{2.5pt}", *engine_check(lines), *lines, "}"]
     if sum(width + 5 for width in widths) + 30 * with_notes > _PAGE:
         lines = [r"\begin{landscape}", *lines, r"\end{landscape}"]
     return [r"% Needs \usepackage{array,booktabs,longtable,pdflscape}", *lines]
@@ -77,12 +62,12 @@ def _width(found: Display, column: int) -> float:
 
 
 def _heading(text: str, is_number: bool) -> str:
-    words = text.translate(_ESCAPES).replace(" ", r"\\")
+    words = escaped(text).replace(" ", r"\\")
     return rf"\shortstack[{'r' if is_number else 'l'}]{{{words}}}"
 
 
 def _cell(entry: Entry) -> str:
-    text = entry.text.translate(_ESCAPES)
+    text = escaped(entry.text)
     if entry.interval:
         text = (
             rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{{\tiny {entry.interval}}}\end{{tabular}}"

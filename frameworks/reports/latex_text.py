@@ -1,0 +1,43 @@
+"""Any text as LaTeX, and what to say where pdfLaTeX cannot set it."""
+
+import re
+import unicodedata
+
+_NAMED = {
+    "\\": "backslash",
+    "~": "asciitilde",
+    "^": "asciicircum",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+    "−": "minus",
+}
+_MATHS = {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx"}
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"\\text{name}{{}}" for character, name in _NAMED.items()}
+    | {character: f"$\\{name}$" for character, name in _MATHS.items()}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
+    | dict.fromkeys([*map(chr, (*range(32), *range(127, 160))), *"\u2028\u2029\u202f"], " ")
+)
+# pdfLaTeX sets most Latin letters without a package, but not those listed last.
+_BEYOND_PDFLATEX = re.compile("[^\0-žȘșȚț—‘’“”†‡•…€™←→]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
+
+
+def escaped(text: str) -> str:
+    return unicodedata.normalize("NFC", text).translate(_ESCAPES)
+
+
+def engine_check(lines: list[str]) -> list[str]:
+    """Lines that stop pdfLaTeX with advice, if it cannot set these. They belong in a group."""
+    if not (found := _BEYOND_PDFLATEX.search("".join(lines))):
+        return []
+    example = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()
+    advice = (
+        "This table needs XeLaTeX or LuaLaTeX, with fontspec and a font that has its characters, "
+        f"such as {example}"
+    )
+    return [
+        rf"\ifdefined\Umathcode\else\PackageError{{attune}}{{{advice}}}{{}}\fi",
+        r"\tracinglostchars=3 % Stop, where the font would silently leave a character out.",
+    ]

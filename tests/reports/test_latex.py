@@ -1,0 +1,27 @@
+import pytest
+
+from tests import make
+from tests.reports.test_adjudication import ANSWERS, settle
+
+pytestmark = pytest.mark.usefixtures("frameworks")
+
+
+def latex(table):
+    return make.command("report", table, "--format", "latex").out
+
+
+def test_common_signs_and_accents_need_only_pdflatex(manager):
+    study = make.study_of(ANSWERS, gold="ab")
+    settle(manager, study, "c3", 4, reason="It is ≥ 4, “cafe\u0301” − naïve…")
+    assert r"It is $\geq$ 4, “café” \textminus{} naïve…" in latex("adjudications")
+    assert "PackageError" not in latex("adjudications")
+
+
+@pytest.mark.parametrize(("name", "first"), [("سلمى", "0633"), ("Wałęsa", "0119"), ("😀", "1F600")])
+def test_other_text_stops_pdflatex_with_the_engine_that_it_needs(name, first):
+    make.study_of({"a": [1, 2, 3], name: [1, 2, 2]})
+    before, _, table = latex("pairs").partition(r"\begin{longtable}")
+    assert r"\else\PackageError{attune}{This table needs XeLaTeX or LuaLaTeX" in before
+    assert f"U+{first}" in before
+    assert before.isascii()
+    assert name in table
