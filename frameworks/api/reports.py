@@ -37,6 +37,15 @@ class HowToReport(Parameters):
     gold: Text = Field("", description="A gold set other than the default.")
     rater: list[Text] = Field([], description="Give rows to these raters only.")
     field: Text = Field("", description="The metadata that `differences` compares by.")
+    among: Literal["panel", "all", ""] = Field(
+        "", description="Whose ratings `disagreement` compares. By default all."
+    )
+    dimension: Text = Field(
+        "", description="The one that `disagreement` ranks by. By default every one."
+    )
+    order: Literal["highest", "lowest", ""] = Field(
+        "", description="Of `disagreement`. By default the highest first."
+    )
     spacing: Literal["scale", "rank"] = "scale"
     epsilon: float | None = Field(
         None, ge=0, le=1, description="Of the alt-test. By default 0.2, or 0.1 for a crowd."

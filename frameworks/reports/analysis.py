@@ -19,6 +19,7 @@ from frameworks.reports.checksum import Column, checksum
 from frameworks.reports.comparison import Comparison
 from frameworks.reports.independence import Independence
 from frameworks.reports.levels import AtLevel, reported
+from frameworks.reports.rater_names import raters_listed
 from frameworks.wording import counted, listed
 
 _UNQUALIFIED: dict[str, str] = {
@@ -51,6 +52,11 @@ class Analysis:
     spacing: str = "scale"
     epsilon: float | None = None  # of the alt-test; by default it follows the panel's kind
     field: str = ""  # the metadata to compare by; by default every field that forms groups
+    measure: str = "kappa"  # of the heat map
+    # How `disagreement` ranks. By default it is among all, on every dimension, the highest first.
+    among: str = ""
+    ranked_on: str = ""
+    order: str = ""
     only: list[Rater] | None = None  # the raters who get rows; by default all
     uncounted: Sequence[Rater] = ()  # They feed nothing, and get rows only if `only` names them.
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
@@ -74,6 +80,10 @@ class Analysis:
             uncounted=[rater for rater in everyone if not rater.is_counted],
             adjudicated=adjudicated,
         )
+
+    @property
+    def has_ranking_options(self) -> bool:
+        return bool(self.among or self.ranked_on or self.order)
 
     def dimension(self, name: str, level: str = "") -> AtLevel | None:
         """By its name, or by its key and level."""
@@ -234,15 +244,37 @@ class Analysis:
 
     @property
     def gold_description(self) -> str:
+        return self._gold_described(listed(member.name for member in self.members))
+
+    @property
+    def gold_caption(self) -> str:
+        """The same for people to read, without long ids."""
+        return self._gold_described(raters_listed(self.members))
+
+    def _gold_described(self, members: str) -> str:
         if self.gold_set is None:
             return "none"
         needed = self.gold_set.min_members
         return (
-            f"{self.gold_set.name}, the {self.gold_set.rule} of "
-            f"{listed(member.name for member in self.members) or 'nobody'}"
+            f"{self.gold_set.name}, the {self.gold_set.rule} of {members or 'nobody'}"
             + (f", where at least {needed} rated" if needed else "")
             + " (fewer now count, so they give no gold)" * ((needed or 0) > len(self.members))
             + (f", with {self._adjudicated_description}" if self.adjudicated else "")
+        )
+
+    @cached_property
+    def members_needed_note(self) -> str:
+        """Why n differs between figures, where the set's "Members needed" makes it differ."""
+        needed = self.gold_set.min_members if self.gold_set else None
+        if needed in (None, 2) or len(self.members) < 2:
+            return ""
+        panels = map(self.panel, self.dimensions)
+        if all(len(panel.derived) == (panel.sizes > 1).sum() for panel in panels):
+            return ""
+        return (
+            f"“Members needed” is {needed} in this gold set, so raters outside the panel meet gold "
+            f"on the items that at least {needed} of its members rated. The verdicts, the alt-test "
+            "and the members’ own figures use the items that at least 2 rated, so their n differs."
         )
 
     @property

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frameworks.reports.labels import VERDICTS, column_label
+from frameworks.reports.rater_names import raters_listed
 from frameworks.reports.tables import Row, Table
 from frameworks.reports.tables.table import DIMENSION_COLUMNS
-from frameworks.wording import counted, listed
+from frameworks.wording import counted
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
@@ -96,13 +97,16 @@ def statement(analysis: "Analysis") -> str:
     """Whose ratings of how many conversations a table rests on, and how they were weighed."""
     facts, partial = analysis.provenance, analysis.partial_gold_items
     demo = " (made up and model-labelled)" if analysis.study.is_demo else ""
-    raters = listed((rater.name for rater in analysis.active_raters), 7) or "nobody"
-    left_out = f"Left out: {facts['left_out']}. " * bool(facts["left_out"])
-    return (
+    raters = raters_listed(analysis.active_raters, 7) or "nobody"
+    rests = f" ({partial:,} of its values rest on part of the panel)" if partial else ""
+    sentences = [
         f"{analysis.study.slug}{demo}: {counted(analysis.conversation_count, 'conversation')}, "
-        f"rated by {raters}. {left_out}Gold: {facts['gold']}"
-        f"{f' ({partial:,} of its values rest on part of the panel)' if partial else ''}. "
-        f"{analysis.cautions}{' ' * bool(analysis.cautions)}"
-        f"Quadratic weights, {facts['spacing']} spacing. "
-        f"Attune {facts['version']}, ratings checksum {facts['checksum']}."
-    )
+        f"rated by {raters}.",
+        f"Left out: {facts['left_out']}." if facts["left_out"] else "",
+        f"Gold: {analysis.gold_caption}{rests}.",
+        analysis.members_needed_note,
+        analysis.cautions,
+        f"Quadratic weights, {facts['spacing']} spacing.",
+        f"Attune {facts['version']}, ratings checksum {facts['checksum']}.",
+    ]
+    return " ".join(filter(None, sentences))

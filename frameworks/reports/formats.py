@@ -8,6 +8,7 @@ from frameworks import spreadsheets
 from frameworks.reports.display import is_numeric, shown, statement, with_level
 from frameworks.reports.latex import latex_lines
 from frameworks.reports.tables import Row, Table
+from frameworks.reports.tables.options import with_options
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
@@ -16,6 +17,8 @@ FORMATS = ("text", "csv", "json", "xlsx", "latex")
 
 
 def render(table: Table, analyses: Sequence["Analysis"], format: str) -> Iterator[bytes]:
+    if analyses:
+        table = with_options(table, analyses[0])
     rows = table.rows(analyses)
     if format in spreadsheets.WRITERS:
         values = ([row[column] for column in table.header] for row in rows)

@@ -8,7 +8,8 @@ from django.contrib.admin.models import DELETION
 from django.db.models import Count, F, Q
 
 from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
-from frameworks.wording import counted, listed
+from frameworks.reports.rater_names import raters_listed
+from frameworks.wording import counted
 
 Tally = Counter[tuple[int, int, bool]]  # gold values by rater, dimension and whether of turns
 
@@ -73,7 +74,7 @@ class Independence:
         }
         for sentence, found in groups.items():
             if found:
-                yield sentence.format(listed((rater.name for rater in found), 7))
+                yield sentence.format(raters_listed(found, 7))
 
     def _how_many(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
         def total(pk: int) -> int:

@@ -6,6 +6,13 @@ VERDICTS = {
     "undecided": "Undecided",
 }
 
+MEASURES = {
+    "kappa": "Quadratic kappa",
+    "f1_weighted": "F1, weighted",
+    "f1_macro": "F1, macro",
+    "f1_binary_mean": "F1, mean over thresholds",
+}
+
 _COLUMNS = {
     "rater_a": "First rater",
     "rater_b": "Second rater",
@@ -16,6 +23,7 @@ _COLUMNS = {
     "f1_weighted": "F1 weighted",
     "f1_macro": "F1 macro",
     "f1_binary": "Binary F1",
+    "f1_binary_mean": "F1 mean over thresholds",
     "threshold": "At least",
     "alpha_interval": "Alpha, interval",
     "alpha_ordinal": "Alpha, ordinal",

@@ -7,6 +7,7 @@ from frameworks import __version__
 from frameworks.models import Judge
 from frameworks.reliability.bootstrap import RESAMPLES
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.rater_names import raters_listed
 from frameworks.reports.tables.verdicts import epsilon_of
 from frameworks.wording import counted, listed, quoted
 
@@ -33,11 +34,11 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "The conversations are made up, and their gold is model-labelled." * analysis.study.is_demo,
     ]
     if len(analysis.members) == 1:
-        sentences.append(f"Gold was the ratings of {analysis.members[0].name}.")
+        sentences.append(f"Gold was the ratings of {raters_listed(analysis.members)}.")
     elif analysis.members and (gold := analysis.gold_set):
         needed = gold.members_needed(len(analysis.members))
         sentences.append(
-            f"Gold was the {gold.rule} of {listed(member.name for member in analysis.members)}, "
+            f"Gold was the {gold.rule} of {raters_listed(analysis.members)}, "
             f"for items that at least {needed} of them rated "
             f"({counted(analysis.gold_items, 'value')}, "
             f"{analysis.partial_gold_items:,} of them from part of the "
@@ -49,9 +50,9 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
             f"Of gold, {counted(analysis.adjudicated_items, 'value')} came instead from "
             "adjudication with all ratings in view. They entered only the comparisons of other "
             "raters with gold: not the members' scores, the verdicts or the alternative "
-            f"annotator test. Gold is pinned as: {analysis.gold_description}."
+            f"annotator test. Gold is pinned as: {analysis.gold_caption}."
         )
-    sentences.append(analysis.cautions)
+    sentences += [analysis.members_needed_note, analysis.cautions]
     sentences += [_judge(analysis.judges[r.pk]) for r in single if r.pk in analysis.judges]
     distance = (
         "distance on the scale"

@@ -13,6 +13,8 @@ from frameworks.wording import listed
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
+_SAME_IN_ANALYSIS = ("epsilon", "field", "measure", "among", "order")
+
 
 def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) -> list["Analysis"]:
     """For the table or chart of this name. `say` is told what is left out."""
@@ -28,13 +30,15 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
         and (without := [s.slug for s in chosen if not chosen[s]])
     ):
         if len(without) == len(studies):
-            raise Refusal(f"There is no gold set in {listed(without)}. Make one with set_gold.")
+            raise Refusal(
+                f"There is no gold set in {listed(without)}. "
+                "Make one under the study's Settings, or with set_gold."
+            )
         say(f"Left out, for lack of a gold set: {listed(without)}.")
         chosen = {study: gold for study, gold in chosen.items() if gold}
     found = [Analysis.of(study, gold, options["spacing"]) for study, gold in chosen.items()]
     everyone = [rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)]
     names = {rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")}
     only = [rater for rater in everyone if rater.name in names] if names else None
-    return [
-        replace(a, epsilon=options["epsilon"], field=options["field"], only=only) for a in found
-    ]
+    given = {key: options[key] for key in _SAME_IN_ANALYSIS if key in options}
+    return [replace(a, only=only, ranked_on=options.get("dimension", ""), **given) for a in found]

@@ -58,6 +58,13 @@ def report_url(context: template.Context, name: str, *arguments: Any, **query: A
 
 
 @register.simple_tag(takes_context=True)
+def file_url(context: template.Context, kind: str, name: str, format: str, **query: Any) -> str:
+    """The address of a study's table or chart, under the `options` that the page shows."""
+    options = (context.get("options") or {}) | query
+    return report_url(context, f"{kind}_file", context["study"].slug, name, format, **options)
+
+
+@register.simple_tag(takes_context=True)
 def kept_inputs(context: template.Context, *names: str) -> str:
     """Hidden fields with these of the reader's choices, for a form that has no control for them."""
     fields = [item for item in kept(context["request"]).items() if item[0] in names]

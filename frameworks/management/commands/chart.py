@@ -4,6 +4,7 @@ from typing import Any
 from frameworks.management.base import add_output_arguments, chosen_format
 from frameworks.management.reporting import ReportCommand, add_study_arguments
 from frameworks.reports.charts import CHARTS, FORMATS, draw
+from frameworks.reports.labels import MEASURES
 
 
 class Command(ReportCommand):
@@ -12,6 +13,9 @@ class Command(ReportCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))
         add_study_arguments(parser)
+        parser.add_argument(
+            "--measure", choices=MEASURES, default="kappa", help="of the `gold` chart"
+        )
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, chart: str, **options: Any) -> None:

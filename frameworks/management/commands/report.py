@@ -10,6 +10,7 @@ from frameworks.management.reporting import (
 )
 from frameworks.reports.formats import FORMATS
 from frameworks.reports.tables import TABLES
+from frameworks.reports.tables.options import AMONG, ORDERS
 
 
 class Command(ReportCommand):
@@ -20,6 +21,10 @@ class Command(ReportCommand):
             "table", choices=[*TABLES, WHOLE_REPORT], metavar="TABLE", help=TABLE_HELP
         )
         add_study_arguments(parser)
+        ranking = parser.add_argument_group("how `disagreement` ranks")
+        ranking.add_argument("--among", choices=AMONG, default="", help="default: all")
+        ranking.add_argument("--dimension", default="", metavar="KEY", help="default: every one")
+        ranking.add_argument("--order", choices=ORDERS, default="", help="default: highest")
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, table: str, **options: Any) -> None:

@@ -39,7 +39,7 @@ def draw(name: str, analyses: Sequence["Analysis"], format: str, dark: bool = Fa
     from frameworks.reports.charts.style import Palette, styled
 
     if len(analyses) > 1 and name not in ACROSS_STUDIES:
-        raise Refusal(f"The {name} chart shows one study. Choose it with --study.")
+        raise Refusal(f"The {name} chart shows one study at a time, so choose one.")
     function = getattr(import_module(f"{__name__}.{CHARTS[name]}"), name)
     palette = Palette(dark)
     chart = (

@@ -6,13 +6,16 @@ import altair as alt
 
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.charts.style import Chart, Palette, base, down, in_order, rows_of
+from frameworks.reports.labels import MEASURES
 from frameworks.reports.tables import Row
+from frameworks.wording import quoted
 
 
 def gold(analysis: Analysis, palette: Palette) -> Chart:
-    rows = rows_of("gold", analysis, "kappa")
+    rows = rows_of("gold", analysis, analysis.measure)
     scale = {"scheme": "blues", "domain": [0, 1], "clamp": True}
-    return _grid(rows, "dimension", "rater_b", "kappa", "Quadratic kappa with gold", scale)
+    title = [MEASURES[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
+    return _grid(rows, "dimension", "rater_b", analysis.measure, title, scale)
 
 
 def correlations(analysis: Analysis, palette: Palette) -> Chart:
@@ -23,10 +26,12 @@ def correlations(analysis: Analysis, palette: Palette) -> Chart:
     whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
     own = [row for row in rows if row["rater"] == whose]
     scale = {"scheme": "blueorange", "domain": [-1, 1], "reverse": True}
-    return _grid(own, "dimension_a", "dimension_b", "pearson", f"Pearson's r, {whose}", scale)
+    return _grid(own, "dimension_a", "dimension_b", "pearson", [f"Pearson's r, {whose}"], scale)
 
 
-def _grid(rows: list[Row], x: str, y: str, figure: str, title: str, scale: dict[str, Any]) -> Chart:
+def _grid(
+    rows: list[Row], x: str, y: str, figure: str, title: list[str], scale: dict[str, Any]
+) -> Chart:
     if not rows:
         return None
     across = alt.X(f"{x}:N", sort=in_order(rows, x), title=None, axis={"labelAngle": -30})

@@ -7,18 +7,14 @@ from typing import TYPE_CHECKING, Any
 from django.http import HttpRequest
 
 from frameworks.models import Study
+from frameworks.reports.labels import MEASURES
 from frameworks.reports.sections import tabs_of
+from frameworks.reports.tables.options import AMONG, ORDERS
 from frameworks.studies import gold_sets, raters
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
-MEASURES = {
-    "kappa": "Quadratic kappa",
-    "f1_weighted": "F1, weighted",
-    "f1_macro": "F1, macro",
-    "f1_binary_mean": "F1, mean over thresholds",
-}
 SPACINGS = {"scale": "Scale", "rank": "Rank, as published"}
 
 
@@ -29,6 +25,9 @@ class Choices:
     gold: str
     rater: str
     field: str
+    among: str
+    dimension: str
+    order: str
 
     measures = MEASURES
     spacings = SPACINGS
@@ -36,12 +35,16 @@ class Choices:
     @classmethod
     def of(cls, request: HttpRequest) -> "Choices":
         measure, spacing = request.GET.get("measure", ""), request.GET.get("spacing", "")
+        among, order = request.GET.get("among", ""), request.GET.get("order", "")
         return cls(
             measure if measure in MEASURES else "kappa",
             spacing if spacing in SPACINGS else "scale",
             request.GET.get("gold", ""),
             request.GET.get("rater", ""),
             request.GET.get("field", ""),
+            among if among in AMONG else "",
+            request.GET.get("dimension", ""),
+            order if order in ORDERS else "",
         )
 
     @property
@@ -53,7 +56,14 @@ class Choices:
         from frameworks.reports.analysis import Analysis
 
         analysis = Analysis.of(study, gold_sets.chosen(study, self.gold), self.spacing)
-        return replace(analysis, field=self.field)
+        return replace(
+            analysis,
+            field=self.field,
+            measure=self.measure,
+            among=self.among,
+            ranked_on=self.dimension,
+            order=self.order,
+        )
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
         """To the chosen rater, or else to those whom the heat map shows."""

@@ -25,6 +25,7 @@ def agreement(request: HttpRequest, study: Study) -> Context:
     panel = heatmap.panel_lines(analysis, choices.measure)
     lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in shown]
     context |= {
+        "options": {"measure": choices.measure},
         "lines": lines,
         "grids": heatmap.grids(analysis, lines, panel),
         "has_more_pairs": len(panel) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,

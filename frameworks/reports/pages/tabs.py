@@ -9,12 +9,14 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from frameworks.models import Status, Study
+from frameworks.refusal import Refusal
 from frameworks.reports.charts import CHARTS
 from frameworks.reports.display import display, statement
 from frameworks.reports.pages.choices import opened
 from frameworks.reports.pages.live import Context, Controls, live
 from frameworks.reports.sections import TABS
 from frameworks.reports.tables import TABLES
+from frameworks.wording import quoted
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
@@ -24,20 +26,35 @@ _MOST_LINES = 300
 
 @live("tab")
 def tab(request: HttpRequest, study: Study, name: str) -> Context:
-    from frameworks.reports.tables.covariates import metadata_of
+    from frameworks.reports.tables.covariates import comparable_fields
 
     if name not in TABS:
         raise Http404
     choices, analysis, context = opened(request, study)
-    narrowed = choices.narrowed(analysis)
+    fields = comparable_fields(analysis) if "differences" in TABS[name].tables else []
+    # A rater or field can be renamed or removed while a page that chose it is open.
+    notices = []
+    if choices.field and choices.field not in fields:
+        notices.append(f"Ratings cannot be compared by {quoted(choices.field)}, so it is not used.")
+        choices.field = ""
+    usual = replace(choices, rater="").narrowed(analysis)
+    try:
+        narrowed = choices.narrowed(analysis)
+    except Refusal as refusal:
+        notices.append(f"{refusal} This shows all raters.")
+        choices.rater, narrowed = "", usual
+    if choices.rater and narrowed.only:
+        choices.rater = narrowed.only[0].name
     return context | {
         "controls": Controls(nav=True),
         "tab_name": name,
         "tab": TABS[name],
-        "sections": _sections(narrowed, TABS[name].tables),
-        "statement": statement(analysis),
-        "raters": replace(choices, rater="").narrowed(analysis).only,
-        "fields": metadata_of(analysis) if "differences" in TABS[name].tables else (),
+        "notices": notices,
+        "options": {"rater": choices.rater, "field": choices.field},
+        "sections": _sections(replace(narrowed, field=choices.field), TABS[name].tables),
+        "statement": statement(narrowed),
+        "raters": list(dict.fromkeys([*(usual.only or ()), *(narrowed.only or ())])),
+        "fields": fields,
         "folded": len(analysis.active_raters) - len(narrowed.only or ()),
     }
 
@@ -56,6 +73,7 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
     )
     return context | {
         "controls": Controls(form=bool(analysis.gold_set)),
+        "options": {"rater": who.name},
         "rater": who,
         "uncounted": why_uncounted(who),
         "verdicts": plain_verdicts(analysis, [who]),

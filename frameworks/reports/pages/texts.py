@@ -1,6 +1,7 @@
 """From a number to the text: a cell's confusion matrix, and conversations by disagreement."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from django.core.paginator import Paginator
@@ -60,20 +61,26 @@ def cell(request: HttpRequest, study: Study) -> HttpResponse:
 
 @uses_gold_set
 def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
-    from frameworks.reports.tables.disagreement import by_disagreement
+    from frameworks.reports.tables.disagreement import ranking
 
-    _, analysis, context = opened(request, study)
-    among_all = request.GET.get("among") == "all" or len(analysis.members) < 2
-    who = analysis.single_raters if among_all else analysis.members
-    dimension = analysis.dimension(request.GET.get("dimension", ""))
-    ranked = by_disagreement(analysis, who, [dimension] if dimension else analysis.dimensions)
-    if request.GET.get("order") == "lowest":
-        ranked = ranked[::-1]
+    choices, whole, context = opened(request, study)
+    dimension = whole.dimension(choices.dimension)
+    analysis = replace(
+        whole,
+        among=(choices.among or "panel") if len(whole.members) > 1 else "all",
+        ranked_on=dimension.name if dimension else "",
+    )
+    ranked = ranking(analysis)
     context |= _reviews(request, analysis, ranked.index.tolist(), dimension)
     context |= {
         "tab_name": "disagreements",
         "table": TABLES["disagreement"],
-        "among_all": among_all,
+        "analysis": analysis,
+        "options": {
+            "among": analysis.among,
+            "dimension": analysis.ranked_on,
+            "order": analysis.order,
+        },
         "dimension": dimension,
         "rows": [(one, ranked.loc[one.conversation.pk].to_dict()) for one in context["reviews"]],
         "statement": statement(analysis),

@@ -252,7 +252,7 @@ _ALL = (
         "disagreement",
         "Conversations by disagreement",
         "Disagreement is the standard deviation among the raters, in points of the scale, averaged "
-        "over the dimensions. Pooled raters are left out.",
+        "over the dimensions. Pooled raters count only as members of the panel.",
         "disagreement.ranked",
         "rank conversation_id n disagreement most_disputed",
         _NO_OVERLAP,

@@ -117,6 +117,12 @@ def metadata_of(analysis: Analysis) -> dict[str, dict[int, str]]:
     return fields
 
 
+def comparable_fields(analysis: Analysis) -> list[str]:
+    """Those that `differences` accepts."""
+    fields = metadata_of(analysis)
+    return [name for name, values in fields.items() if len(set(values.values())) <= _MOST_GROUPS]
+
+
 def _fields(analysis: Analysis) -> dict[str, dict[int, str]]:
     """The field that was asked for, or else each one that forms groups."""
     fields = metadata_of(analysis)

@@ -6,24 +6,61 @@ import numpy as np
 import pandas as pd
 
 from frameworks.models import Rater
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import Floats
 from frameworks.reliability.group import Group
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.levels import AtLevel
 from frameworks.reports.tables.table import Row
+from frameworks.wording import listed, quoted
 
 
 def ranked(analysis: Analysis) -> Iterator[Row]:
-    raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
-    for rank, row in enumerate(
-        by_disagreement(analysis, raters, analysis.dimensions).itertuples(), 1
-    ):
+    how = {"ranking": ranking_described(analysis)} if analysis.has_ranking_options else {}
+    for rank, row in enumerate(ranking(analysis).itertuples(), 1):
         yield {
             "rank": rank,
             "conversation_id": row.id,
             "n": row.n,
             "disagreement": row.disagreement,
             "most_disputed": row.most_disputed,
-        }
+        } | how
+
+
+def ranking(analysis: Analysis) -> pd.DataFrame:
+    """The one ranking of the page and of every file, by the analysis's options."""
+    if analysis.among == "panel":
+        raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
+    else:
+        raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
+    dimension = _ranked_on(analysis)
+    table = by_disagreement(analysis, raters, [dimension] if dimension else analysis.dimensions)
+    return table[::-1] if analysis.order == "lowest" else table
+
+
+def ranking_described(analysis: Analysis) -> str:
+    dimension = _ranked_on(analysis)
+    who = "the panel" if analysis.among == "panel" else "all raters"
+    if analysis.only:
+        who = f"the chosen ones of {who}"
+    on = dimension.title if dimension else "every dimension"
+    return f"among {who}, on {on}, the {analysis.order or 'highest'} first"
+
+
+def _ranked_on(analysis: Analysis) -> AtLevel | None:
+    dimension = analysis.dimension(analysis.ranked_on)
+    if analysis.ranked_on and dimension is None:
+        raise Refusal(
+            f"The study {analysis.study.slug} has no dimension {quoted(analysis.ranked_on)}. "
+            f"It has {listed(one.name for one in analysis.dimensions)}."
+        )
+    return dimension
+
+
+def standard_deviations(group: Group) -> Floats:
+    """Among the raters, for each item."""
+    pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
+    return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
 
 
 def by_disagreement(
@@ -33,8 +70,7 @@ def by_disagreement(
     frames = []
     for dimension in dimensions:
         group = Group([analysis.answers(rater, dimension) for rater in raters])
-        pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
-        sd = np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
+        sd = standard_deviations(group)
         frame = pd.DataFrame(
             {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
         )
