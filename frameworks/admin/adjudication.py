@@ -16,13 +16,15 @@ from frameworks.refusal import Refusal
 from frameworks.reports.pages.choices import Choices, opened
 from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.studies import adjudicating
-from frameworks.wording import quoted
+from frameworks.wording import counted, quoted
 
 if TYPE_CHECKING:
     from frameworks.reports.disputes import Disputes
 
 _AT_A_TIME = 50
 _TAKE_BACK = "back"
+# What follows a study's address. Its path has no dots, so it cannot lead out of the study.
+_REST = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 
 @uses_gold_set
@@ -70,9 +72,12 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if gold_set is None:
         return redirect("admin:adjudication", study.slug)
 
-    context: dict[str, Any] = {"study": study, "choices": choices}
+    back = _return_address(request, study, pk)
+    context: dict[str, Any] = {"study": study, "back": back}
     if request.method == "POST":
         assert isinstance(request.user, User)
+        # Asked before saving, which can move this conversation to the end of the queue.
+        following = Disputes(choices.analysis(study)).after(pk)
         try:
             adjudicating.adjudicate(
                 gold_set,
@@ -85,15 +90,14 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         except Refusal as refusal:
             context |= {"refusal": refusal, "reason": request.POST.get("reason", "")}
         else:
-            messages.success(
-                request,
-                f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}.",
-            )
             study.refresh_from_db()
-            following = (
-                pk if "stay" in request.POST else Disputes(choices.analysis(study)).after(pk)
-            )
-            return redirect(_address(request, study, following))
+            said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
+            if left := Disputes(choices.analysis(study)).open_items_in(pk):
+                said += f" It stays in the queue, with {counted(left, 'disputed item')} open."
+            messages.success(request, said)
+            if "stay" in request.POST:
+                return redirect(_address(request, study, pk))
+            return redirect(back or _address(request, study, following))
 
     # The version is read first, so that a decision made meanwhile can only cause a refusal.
     context["version"] = adjudicating.version_of(gold_set, conversation)
@@ -127,6 +131,13 @@ def _whole_number(text: str) -> int:
     if not re.fullmatch(r"-?\d{1,18}", text):
         raise Refusal("The form did not arrive as it was sent. Check it, and save again.")
     return int(text)
+
+
+def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
+    """This conversation's place on the page that led here, if that is a page of this study."""
+    back = request.GET.get("back", "")
+    is_local = re.fullmatch(re.escape(reverse("admin:agreement", args=[study.slug])) + _REST, back)
+    return f"{back}#conversation-{pk}" if is_local else ""
 
 
 def _address(request: HttpRequest, study: Study, pk: int | None) -> str:

@@ -25,7 +25,7 @@ class Panel(Group):
             raise ValueError(f"rule must be one of {RULES}")
         super().__init__(members)
         self._rule = rule
-        self._adjudicated = adjudicated
+        self.adjudicated = adjudicated
         self._needed = min_members or min(2, len(members))
         self._bounds = np.cumsum([0, *map(len, members)])
         self._without: dict[int, Answers] = {}
@@ -33,13 +33,13 @@ class Panel(Group):
     @cached_property
     def gold(self) -> Answers:
         """The adjudicated values, and elsewhere the members'."""
-        if not len(self._adjudicated):
+        if not len(self.adjudicated):
             return self.derived
-        rest = self.derived[~np.isin(self.derived.items, self._adjudicated.items)]
-        places = rest.items.searchsorted(self._adjudicated.items)
+        rest = self.derived[~np.isin(self.derived.items, self.adjudicated.items)]
+        places = rest.items.searchsorted(self.adjudicated.items)
         return Answers(
-            np.insert(rest.items, places, self._adjudicated.items),
-            np.insert(rest.values, places, self._adjudicated.values),
+            np.insert(rest.items, places, self.adjudicated.items),
+            np.insert(rest.values, places, self.adjudicated.values),
         )
 
     @cached_property
@@ -65,7 +65,7 @@ class Panel(Group):
     def partial(self) -> int:
         """How many gold items rest on only part of the panel."""
         items = self.items[(self.sizes >= self._needed) & (self.sizes < len(self.members))]
-        return int((~np.isin(items, self._adjudicated.items)).sum())
+        return int((~np.isin(items, self.adjudicated.items)).sum())
 
     def _leave_out(self, member: int) -> Answers:
         place = self._places[self._bounds[member] : self._bounds[member + 1]]

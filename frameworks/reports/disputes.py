@@ -10,12 +10,11 @@ import pandas as pd
 from frameworks.models import WHOLE, Rating
 from frameworks.reliability.answers import ITEM_BASE, conversations_in
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.levels import AtLevel
-from frameworks.reports.tables.disagreement import by_disagreement
+from frameworks.reports.tables.disagreement import by_disagreement, standard_deviations
 
 
 class Disputes:
-    """A conversation is open while members differ on it and none of its gold is adjudicated."""
+    """A conversation is open while members differ on an item of it that is not adjudicated."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
@@ -29,16 +28,17 @@ class Disputes:
         self._ranked: pd.DataFrame = analysis.snapshot.remember(
             key, lambda: by_disagreement(analysis, members, dimensions)
         )
-        settled = conversations_in(list(analysis.adjudicated.values()))
+        self._items = _open_items(analysis)
+        disputed = self._items.index.unique().to_numpy(np.int64)
+        apart = self._items.index[self._items["sd"] > 0].unique().to_numpy(np.int64)
         ranked = self._ranked.index.to_numpy(np.int64)
-        self._doubted = _doubted(analysis)
-        doubted = np.array(sorted(self._doubted), np.int64)
-        self._numbers = np.concatenate([ranked, np.setdiff1d(doubted, ranked)])
-        apart = np.isin(self._numbers, doubted)
-        apart[: len(ranked)] |= self._ranked["disagreement"].to_numpy() > 0
-        self._is_open = apart & ~np.isin(self._numbers, settled)
+        numbers = np.concatenate([ranked, np.setdiff1d(disputed, ranked)])
+        # Last come those where all that is open is whether a question applies.
+        is_last = np.isin(numbers, np.setdiff1d(disputed, apart))
+        self._numbers = np.concatenate([numbers[~is_last], numbers[is_last]])
+        self._is_open = np.isin(self._numbers, disputed)
         self.open: list[int] = self._numbers[self._is_open].tolist()
-        self.settled_count = len(settled)
+        self.settled_count = len(conversations_in(list(analysis.adjudicated.values())))
 
     def after(self, number: int) -> int | None:
         """The next open conversation down the ranking, starting again from the top at its end."""
@@ -49,34 +49,42 @@ class Disputes:
         later = others[others > here[0]] if len(here) else others
         return int(self._numbers[(later if len(later) else others)[0]])
 
+    def open_items_in(self, number: int) -> int:
+        return int((self._items.index == number).sum())
+
     def figures(self, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
         rows = self._ranked[self._ranked.index.isin(numbers)].itertuples()
-        found = {
-            row.Index: {
-                "disagreement": row.disagreement,
-                "n": row.n,
-                "most_disputed": self._analysis.dimension(row.most_disputed),
-            }
-            for row in rows
-        }
-        for number in self._doubted.keys() & set(numbers):
-            found.setdefault(number, {})["doubted"] = self._doubted[number]
+        found = {row.Index: {"disagreement": row.disagreement, "n": row.n} for row in rows}
+        for number, items in self._items[self._items.index.isin(numbers)].groupby(level=0):
+            widest = items.iloc[items["sd"].argmax()]
+            found.setdefault(number, {}).update(
+                open_items=len(items),
+                most_disputed=self._analysis.dimensions[int(widest["place"])],
+                is_doubted=widest["sd"] == 0,
+            )
         return found
 
 
-def _doubted(analysis: Analysis) -> dict[int, AtLevel]:
-    """Conversations where one member rated what another found not applicable, and on what."""
-    allowing = [d for d in analysis.dimensions if d.allows_not_applicable]
-    if not allowing:
-        return {}
+def _open_items(analysis: Analysis) -> pd.DataFrame:
+    """By conversation, each disputed item that is not adjudicated.
+
+    It has the members' `sd`, and the `place` of its dimension. An `sd` of 0 means that one member
+    rated what another found not applicable.
+    """
     declined = defaultdict(list)
-    ratings = Rating.objects.blind().filter(submission__rater__in=analysis.members, value=None)
-    for number, pk, turn in ratings.values_list("submission__conversation", "dimension", "turn"):
-        declined[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
-    found: dict[int, AtLevel] = {}
-    for dimension in reversed(allowing):
-        rated = np.intersect1d(
-            np.array(declined[dimension.place], np.int64), analysis.panel(dimension).items
+    if any(dimension.allows_not_applicable for dimension in analysis.dimensions):
+        ratings = Rating.objects.blind().filter(submission__rater__in=analysis.members, value=None)
+        for number, pk, turn in ratings.values_list(
+            "submission__conversation", "dimension", "turn"
+        ):
+            declined[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
+    frames = []
+    for place, dimension in enumerate(analysis.dimensions):
+        panel = analysis.panel(dimension)
+        sd = standard_deviations(panel)
+        is_disputed = (sd > 0) | np.isin(panel.items, declined[dimension.place])
+        is_open = is_disputed & ~np.isin(panel.items, panel.adjudicated.items)
+        frames.append(
+            pd.DataFrame({"sd": sd[is_open], "place": place}, panel.conversations[is_open])
         )
-        found |= dict.fromkeys((rated // ITEM_BASE).tolist(), dimension)
-    return found
+    return pd.concat(frames)

@@ -1,6 +1,8 @@
+import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from urllib.parse import urlencode
 
 import pytest
 from django.contrib.auth.models import User
@@ -298,3 +300,53 @@ def test_not_applicable_against_a_number_is_a_dispute_too(manager):
     assert page.text.count("Interest, by turn: whether it applies") == 2
     assert path(settle(manager, study, "c3", 3)) == address(study, "c0")
     assert path(settle(manager, study, "c0", 4)) == address(study, "c2")
+
+
+def test_a_conversation_stays_open_until_each_disputed_item_is_settled(manager):
+    study = make.study_of(ANSWERS, gold="ab", keys=make.KEYS[:2])
+    settle(manager, study, "c3", 4, item=-1)  # Nobody disputes this one.
+    saved = settle(manager, study, "c3", 4)
+    assert "with 1 disputed item open" in manager.get(saved.url).text
+    page = manager.get(URL + "adjudication/")
+    assert [
+        (c.key, f["open_items"], f["most_disputed"].key) for c, f, _ in page.context["rows"]
+    ] == [
+        ("c3", 1, make.KEYS[1]),
+        ("c5", 2, make.KEYS[0]),
+    ]
+    assert "partly settled" in manager.get(URL + "adjudication/?show=settled").text
+    settle(manager, study, "c3", 4, item=-5)
+    assert queue(manager) == ["c5"]
+
+
+def test_a_doubt_that_remains_moves_its_conversation_to_the_end(manager):
+    study = sense7_study(3)
+    given = [(0, 2, 1, 5), (0, 4, 3, "N/A"), (1, 2, 1, 3), (2, 2, 1, 2)]
+    rate(
+        study,
+        [(n, r, t, "interest", v) for n, t, *own in given for r, v in zip("ab", own, strict=True)],
+    )
+    make.command("set_gold", "--study", "sense", "--raters", "a,b")
+    url, interest = address(study, "c0"), study.framework.dimensions.get(key="interest")
+    saved = manager.post(url, filled(manager, url, "") | {f"gold-{interest.pk}-2": 3})
+    assert path(saved) == address(study, "c1")
+    page = manager.get("/admin/studies/sense/adjudication/")
+    assert [row[0].key for row in page.context["rows"]] == ["c1", "c2", "c0"]
+
+
+@pytest.mark.parametrize(
+    "page", [f"cell/?b=model&dimension={make.KEYS[0]}&page=2", "disagreements/?among=all&page=2"]
+)
+def test_adjudicating_returns_to_the_page_that_led_to_it(made, manager, page):
+    before = manager.get(URL + page)
+    url = html.unescape(re.search(r'href="([^"]*)">Adjudicate this', before.text)[1])
+    stayed = manager.post(url, filled(manager, url, 4) | {"stay": ""}).url
+    back = manager.post(stayed, filled(manager, stayed, 2)).url
+    assert back.startswith(f"{URL}{page}&gold=panel&")
+    assert back.endswith(f"#conversation-{before.context['reviews'][0].conversation.pk}")
+
+
+@pytest.mark.parametrize("back", ["//example.org/", "javascript:1", URL + "../../", URL + "\n"])
+def test_a_return_address_must_be_of_this_study(made, manager, back):
+    saved = settle(manager, made, "c3", 4, "?" + urlencode({"back": back}))
+    assert path(saved) == address(made, "c5")
