@@ -30,13 +30,19 @@ def escaped(text: str) -> str:
 
 def engine_check(lines: list[str]) -> list[str]:
     """Lines that stop pdfLaTeX with advice, if it cannot set these. They belong in a group."""
-    if not (found := _BEYOND_PDFLATEX.search("".join(lines))):
+    if not (found := _BEYOND_PDFLATEX.findall("".join(lines))):
         return []
     example = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()
     advice = (
         "This table needs XeLaTeX or LuaLaTeX, with fontspec and a font that has its characters, "
         f"such as {example}"
     )
+    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in set(found)):
+        # XeLaTeX with fontspec alone would set these words backwards.
+        advice = (
+            "This table has right-to-left text. It needs LuaLaTeX, babel with bidi=basic, "
+            f"and a font that has its characters, such as {example}"
+        )
     return [
         rf"\ifdefined\Umathcode\else\PackageError{{attune}}{{{advice}}}{{}}\fi",
         r"\tracinglostchars=3 % Stop, where the font would silently leave a character out.",

@@ -17,11 +17,18 @@ def test_common_signs_and_accents_need_only_pdflatex(manager):
     assert "PackageError" not in latex("adjudications")
 
 
-@pytest.mark.parametrize(("name", "first"), [("سلمى", "0633"), ("Wałęsa", "0119"), ("😀", "1F600")])
-def test_other_text_stops_pdflatex_with_the_engine_that_it_needs(name, first):
+@pytest.mark.parametrize(
+    ("name", "first", "advice"),
+    [
+        ("سلمى", "0633", "has right-to-left text. It needs LuaLaTeX"),
+        ("Wałęsa", "0119", "needs XeLaTeX or LuaLaTeX"),
+        ("😀", "1F600", "needs XeLaTeX or LuaLaTeX"),
+    ],
+)
+def test_other_text_stops_pdflatex_with_the_engine_that_it_needs(name, first, advice):
     make.study_of({"a": [1, 2, 3], name: [1, 2, 2]})
     before, _, table = latex("pairs").partition(r"\begin{longtable}")
-    assert r"\else\PackageError{attune}{This table needs XeLaTeX or LuaLaTeX" in before
+    assert rf"\else\PackageError{{attune}}{{This table {advice}" in before
     assert f"U+{first}" in before
     assert before.isascii()
     assert name in table
