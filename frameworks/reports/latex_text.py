@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _NAMED = {
     "\\": "backslash",
@@ -12,11 +13,10 @@ _NAMED = {
     "|": "bar",
     "−": "minus",
 }
-_MATHS = {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx"}
+_SIGNS = str.maketrans({"≥": r"$\geq$", "≤": r"$\leq$", "≠": r"$\neq$", "≈": r"$\approx$"})
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"\\text{name}{{}}" for character, name in _NAMED.items()}
-    | {character: f"$\\{name}$" for character, name in _MATHS.items()}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
     | dict.fromkeys([*map(chr, (*range(32), *range(127, 160))), *"\u2028\u2029\u202f"], " ")
 )
@@ -25,7 +25,13 @@ _BEYOND_PDFLATEX = re.compile("[^\0-žȘșȚț—‘’“”†‡•…€™�
 
 
 def escaped(text: str) -> str:
-    return unicodedata.normalize("NFC", text).translate(_ESCAPES)
+    text = unicodedata.normalize("NFC", text).translate(_ESCAPES)
+    # Within right-to-left text a sign must be mirrored, which a formula is not.
+    return text if _has_right_to_left(text) else text.translate(_SIGNS)
+
+
+def _has_right_to_left(characters: Iterable[str]) -> bool:
+    return any(unicodedata.bidirectional(one) in ("R", "AL") for one in set(characters))
 
 
 def engine_check(lines: list[str]) -> list[str]:
@@ -37,7 +43,7 @@ def engine_check(lines: list[str]) -> list[str]:
         "This table needs XeLaTeX or LuaLaTeX, with fontspec and a font that has its characters, "
         f"such as {example}"
     )
-    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in set(found)):
+    if _has_right_to_left(found):
         # XeLaTeX with fontspec alone would set these words backwards.
         advice = (
             "This table has right-to-left text. It needs LuaLaTeX, babel with bidi=basic, "

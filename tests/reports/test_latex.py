@@ -20,7 +20,7 @@ def test_common_signs_and_accents_need_only_pdflatex(manager):
 @pytest.mark.parametrize(
     ("name", "first", "advice"),
     [
-        ("سلمى", "0633", "has right-to-left text. It needs LuaLaTeX"),
+        ("سلمى ≥ 3", "0633", "has right-to-left text. It needs LuaLaTeX"),
         ("Wałęsa", "0119", "needs XeLaTeX or LuaLaTeX"),
         ("😀", "1F600", "needs XeLaTeX or LuaLaTeX"),
     ],
