@@ -6,10 +6,12 @@ Links give the set's name, for people, and its id, which outlasts a change of na
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
+from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.models import GoldSet, Study
@@ -78,6 +80,20 @@ def uses_gold_set(view: View) -> View:
         return view(request, study, **more)
 
     return with_gold_set
+
+
+def keep_in_redirect(request: HttpRequest, study: Study, response: HttpResponseBase) -> None:
+    """Hand the reader's choices on, if this leads to another page of the study."""
+    to = urlsplit(response.get("Location", ""))
+    if not to.path.startswith(reverse("admin:agreement", args=[study.slug])):
+        return
+    try:
+        chosen_gold_set(request, study)
+    except Refusal:  # The reader has just deleted it, say.
+        return
+    given = dict(parse_qsl(to.query, keep_blank_values=True))
+    if kept(request) and not given.keys() & {"gold", "gold_id"}:
+        response["Location"] = to._replace(query=urlencode(kept(request) | given)).geturl()
 
 
 def _renamed(name: str, gold_set: GoldSet) -> str:
