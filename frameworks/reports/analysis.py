@@ -274,7 +274,7 @@ class Analysis:
         return (
             f"“Members needed” is {needed} in this gold set, so raters outside the panel meet gold "
             f"on the items that at least {needed} of its members rated. The verdicts, the alt-test "
-            "and the members’ own figures use the items that at least 2 rated, so their n differs."
+            "and the members’ own figures use those that at least 2 rated, so n can differ."
         )
 
     @property

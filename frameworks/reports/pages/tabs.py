@@ -40,8 +40,8 @@ def tab(request: HttpRequest, study: Study, name: str) -> Context:
     usual = replace(choices, rater="").narrowed(analysis)
     try:
         narrowed = choices.narrowed(analysis)
-    except Refusal as refusal:
-        notices.append(f"{refusal} This shows all raters.")
+    except Refusal:
+        notices.append(f"There is no rater {quoted(choices.rater)}. This shows all raters.")
         choices.rater, narrowed = "", usual
     if choices.rater and narrowed.only:
         choices.rater = narrowed.only[0].name
