@@ -35,7 +35,7 @@ def _has_right_to_left(characters: Iterable[str]) -> bool:
 
 
 def engine_check(lines: list[str]) -> list[str]:
-    """Lines that stop pdfLaTeX with advice, if it cannot set these. They belong in a group."""
+    """Lines that stop pdfLaTeX with advice, if it cannot set these."""
     if not (found := _BEYOND_PDFLATEX.findall("".join(lines))):
         return []
     example = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()
@@ -51,5 +51,6 @@ def engine_check(lines: list[str]) -> list[str]:
         )
     return [
         rf"\ifdefined\Umathcode\else\PackageError{{attune}}{{{advice}}}{{}}\fi",
-        r"\tracinglostchars=3 % Stop, where the font would silently leave a character out.",
+        # Global, because LuaLaTeX looks for missing characters only when it writes the page.
+        r"\global\tracinglostchars=3 % Stop where a font would silently leave a character out.",
     ]

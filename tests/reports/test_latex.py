@@ -30,5 +30,6 @@ def test_other_text_stops_pdflatex_with_the_engine_that_it_needs(name, first, ad
     before, _, table = latex("pairs").partition(r"\begin{longtable}")
     assert rf"\else\PackageError{{attune}}{{This table {advice}" in before
     assert f"U+{first}" in before
+    assert r"\global\tracinglostchars=3" in before
     assert before.isascii()
     assert name in table
