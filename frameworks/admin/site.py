@@ -39,7 +39,7 @@ from frameworks.admin import (
 from frameworks.models import Rating, Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
-from frameworks.reports.pages import files, summary, tabs, texts
+from frameworks.reports.pages import files, gold_choice, summary, tabs, texts
 
 View = Callable[..., Any]
 
@@ -61,7 +61,7 @@ def _guarded(view: View, may: Callable[[HttpRequest], bool]) -> View:
             named = Study.objects.select_related("framework")
             arguments["study"] = get_object_or_404(named, slug=arguments["study"])
         try:
-            return view(request, **arguments)
+            response = view(request, **arguments)
         except Refusal as refusal:
             if request.headers.get("HX-Request"):
                 return HttpResponseClientRefresh()
@@ -69,6 +69,9 @@ def _guarded(view: View, may: Callable[[HttpRequest], bool]) -> View:
                 return render(request, "refused.html", {"reason": refusal}, status=400)
             messages.error(request, str(refusal))
             return redirect(request.get_full_path())
+        if "study" in arguments:
+            gold_choice.keep_in_redirect(request, arguments["study"], response)
+        return response
 
     return guarded
 

@@ -19,7 +19,7 @@ class Turn(TypedDict):
 
 
 class SearchableJSON(json.JSONEncoder):
-    """SQLite keeps JSON as text, in which an escaped letter could not be searched for."""
+    """Stores letters as they are, since escaped Arabic takes three times the room."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -107,11 +107,14 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
 def _left_out(analysis: Analysis) -> str:
     if not analysis.left_out:
         return ""
-    excluded = (rater for rater in analysis.left_out if rater.excluded_at)
+    excluded = [rater for rater in analysis.left_out if rater.excluded_at]
     reasons = dict.fromkeys(quoted(r.exclusion_reason) for r in excluded if r.exclusion_reason)
-    return f"The ratings of {analysis.left_out_description} were left out." + (
-        f" Exclusions were for {listed(reasons, 5)}." if reasons else ""
-    )
+    sentences = [f"The ratings of {analysis.left_out_description} were left out."]
+    if reasons:
+        sentences.append(f"Exclusions were for {listed(reasons, 5)}.")
+    if asked := sum(rater.forbids_use for rater in excluded):
+        sentences.append(f"Of those left out, {asked:,} had asked that their ratings not be used.")
+    return " ".join(sentences)
 
 
 def _judge(judge: Judge) -> str:

@@ -239,12 +239,14 @@ def test_an_offline_submit_stays_a_submit_after_an_edit(page, counted):
 
 def test_digits_typed_while_the_page_turns_land_nowhere(page, counted):
     network = with_submit_held(page)
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
     page.keyboard.type("55")
     expect(page.locator(".nudge")).to_contain_text("is being sent")
     network.recover()
     for digit in "5555":
         page.clock.run_for(500)
         page.keyboard.type(digit)
+    page.clock.resume()
     at_conversation(page, 2)
     assert (counted(page), chosen(page)) == ("123451", "")
 

@@ -145,3 +145,17 @@ def test_a_poll_brings_the_controls_that_the_first_ratings_make_possible(study, 
     assert re.findall(r'<select id="(\w+)"', summary) == ["gold", "measure", "spacing"]
     assert re.findall(r'<select id="(\w+)"', tab) == ["gold", "spacing", "rater"]
     assert re.findall(r'<select id="(\w+)"', overview) == ["measure", "spacing"]
+
+
+def test_a_saved_form_hands_the_choice_on_unless_it_deleted_the_set(made, manager):
+    panel = made.gold_sets.get(name="panel")
+    saved = manager.post(at("settings/", pinned(panel)), {"state": "paused"})
+    assert saved.url == at("settings/", pinned(panel))
+    deleted = manager.post(
+        at(f"gold/{panel.pk}/", pinned(panel)), {"delete": "", "adjudications": 0}
+    )
+    assert deleted.url == URL + "settings/"
+
+
+def test_the_raters_page_names_the_set_behind_its_agreement(made, manager):
+    assert "default gold set, “<bdi>panel</bdi>”" in manager.get(URL + "raters/").text

@@ -3,8 +3,10 @@ from django.utils import timezone
 
 from frameworks.models import Phase, Rating, Status, Submission
 from frameworks.reports.analysis import Analysis
+from frameworks.reports.methods import methods
 from frameworks.reports.snapshot import read_gold
 from frameworks.reports.tables import TABLES
+from frameworks.studies import standing
 from tests import make
 
 pytestmark = pytest.mark.usefixtures("frameworks")
@@ -42,6 +44,12 @@ def test_reports_say_who_was_left_out_and_why(made, manager):
     assert make.report("gold")[0]["left_out"] == said
     assert said in manager.get(URL).text
     assert said in make.command("report", "gold", "--format", "latex").out
+
+
+def test_the_methods_give_managers_reasons_and_count_raters_own_wishes(made):
+    standing.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
+    paragraph = methods(Analysis.of(made, made.gold_sets.get()), ())
+    assert "Exclusions were for “All 5s”. Of those left out, 1 had asked" in paragraph
 
 
 def test_an_uncounted_rater_is_still_scored_on_their_own_page(made, manager):

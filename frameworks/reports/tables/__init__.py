@@ -274,7 +274,7 @@ _ALL = (
         "What each judge is, and what it has used. Failures include those that a later try mended.",
         "judges.settings",
         "rater endpoint* model answered_as* temperature repeats examples n answers failures "
-        "tokens_in tokens_out note prompt*",
+        "tokens_in tokens_out note prompt* unanswered refusals",
         "No judge has been made in this study. Imported ratings of models have no such record.",
         needs_study=True,
     ),
