@@ -1,6 +1,7 @@
 """Small pieces of English for messages."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -25,3 +26,8 @@ def quoted(text: str) -> str:
 def nearest(word: str, known: Iterable[str]) -> str | None:
     matches = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=0.5)
     return matches[0] if matches else None
+
+
+def loose_pattern(typed: str) -> str:
+    """A regular expression for these words, with any spacing and either apostrophe."""
+    return r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in typed.split())

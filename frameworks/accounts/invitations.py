@@ -44,8 +44,9 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
         raise Refusal(f"{rater.name} is a judge. Invite the person under another name.")
     was_invited = rater.user is not None or rater.invitations.exists()
     if is_first and was_invited:
+        invited = "is already invited" if rater.invitations.live() else "was invited before"
         raise Refusal(
-            f"{rater.name} {'has already joined' if rater.user else 'is already invited'}. "
+            f"{rater.name} {'has already joined' if rater.user else invited}. "
             "If this is someone else, invite them under another name. "
             "If it is the same person, use New link in their row on the Raters page."
         )

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, render
 
 from frameworks.models import Conversation, RatingChange, Status, Study, match_key
 from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
+from frameworks.wording import loose_pattern
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -28,11 +29,11 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
-    """Those with these words in their id or in one turn, in any case and with any spacing.
+    """Those with these words in their id or in one turn, in any case, spacing and apostrophes.
 
     The database cannot do this: it sees the turns as JSON, with its keys and escapes.
     """
-    words = re.compile(r"\s+".join(map(re.escape, match_key(search).casefold().split())))
+    words = re.compile(loose_pattern(match_key(search).casefold()))
     return [
         pk
         for pk, key, turns in conversations.values_list("pk", "key", "turns").iterator()

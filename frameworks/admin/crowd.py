@@ -55,7 +55,6 @@ class LinkForm(Form):
     joins_a_minute = forms.IntegerField(
         min_value=1,
         max_value=10_000,
-        initial=CrowdLink().joins_a_minute,
         help_text="Anyone beyond this is asked to try again in a minute.",
     )
     completion_code = forms.CharField(
@@ -74,14 +73,13 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     if link and (response := _act(request, link)):
         return response
     saved = {"reservation_minutes": study.reservation_minutes}
-    if link:
-        saved |= {name: getattr(link, name) for name in LinkForm.base_fields.keys() - saved}
+    saved |= {n: getattr(link or CrowdLink(), n) for n in LinkForm.base_fields.keys() - saved}
     form = LinkForm(request, initial=saved)
     if form.is_valid():
         with form.showing_refusal(), transaction.atomic():
             minutes = form.cleaned_data.pop("reservation_minutes") or study.reservation_minutes
-            links.save_link(study, **form.cleaned_data)
             update_study(study, reservation_minutes=minutes)
+            links.save_link(study, **form.cleaned_data)
             messages.success(request, "The crowd link is saved.")
             return redirect(request.path)
 

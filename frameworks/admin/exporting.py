@@ -17,8 +17,9 @@ from import_export.resources import ModelResource
 from frameworks.downloads import download
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection, export
-from frameworks.models import Kind, Rating, Study
+from frameworks.models import GoldSet, Kind, Rating, Study
 from frameworks.refusal import Refusal
+from frameworks.wording import listed
 
 
 def _layout(key: str, name: str) -> type[ModelResource]:
@@ -68,6 +69,12 @@ class SelectionForm(ExportForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         del self.fields["export_items"]
+        defaults = GoldSet.objects.filter(is_default=True).exclude(study__source="demo")
+        named = (f"{gold.name} in {gold.study.slug}" for gold in defaults.select_related("study"))
+        self.fields["gold"].help_text = (
+            f"Those of each study’s default gold set{': ' if defaults else ''}{listed(named)}. "
+            "To export another set, make it the default under Settings."
+        )
         layouts, formats = self.fields["resource"].choices, self.fields["format"].choices[1:]
         self.fields["resource"] = forms.ChoiceField(
             label="What to export", choices=layouts, initial=0, widget=forms.RadioSelect

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from frameworks.admin.forms import Form
 from frameworks.models import GoldSet, Kind, Rater, Study
@@ -74,5 +75,9 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         with form.showing_refusal():
             gold_sets.save_gold(gold, **form.cleaned_data)
             messages.success(request, f"The gold set {gold.name} is saved.")
-            return redirect("admin:agreement" if is_first else "admin:settings", study.slug)
+            # The reader goes on to the new default, not the set that their address still names.
+            is_chosen = form.cleaned_data.get("make_default")
+            query = {"gold": gold.name, "gold_id": str(gold.pk)} if is_chosen else None
+            page = "admin:agreement" if is_first else "admin:settings"
+            return redirect(reverse(page, args=[study.slug], query=query))
     return render(request, "admin/gold.html", {"study": study, "gold": gold, "form": form})

@@ -35,6 +35,9 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         messages.success(request, f"The pool {pool} is deleted. Its members' ratings stay.")
         return redirect("admin:raters", study.slug)
 
+    if pool and "delete" in request.GET:
+        return render(request, "admin/delete_pool.html", {"study": study, "pool": pool})
+
     stored = pool and {"name": pool.rater.name, "kind": pool.kind, "members": pool.members.all()}
     form = PoolForm(request, initial=stored or None)
     people = study.raters.filter(pooled=False)

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
+from django.contrib.messages.storage.cookie import CookieStorage
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -22,6 +23,7 @@ from django.utils import translation
 from frameworks.forms import short_lived
 
 LONGEST_WAIT = 60  # seconds, for the first request to finish
+MESSAGE_SECONDS = 10  # After this, a message such as “The study is closed” may no longer be true.
 _LONGEST_ADDRESS = 2000
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -33,10 +35,9 @@ def middleware(get_response: View) -> View:
     def once(request: HttpRequest) -> HttpResponse:
         if not (secret := _form_and_content(request)):
             return get_response(request)
-        deadline = time.monotonic() + LONGEST_WAIT
         while not _is_first(secret):
-            while short_lived.is_reserved(secret):
-                if time.monotonic() > deadline:
+            while (waited := short_lived.seconds_reserved(secret)) is not None:
+                if waited > LONGEST_WAIT:
                     return _still_working(request)
                 time.sleep(0.1)
             if reply := short_lived.get(secret):
@@ -68,13 +69,16 @@ def _is_first(secret: str) -> bool:
 
 def _remember(secret: str, request: HttpRequest, response: HttpResponse) -> None:
     address = response.get("Location", "")
+    # Whoever is still not signed in has stored nothing, and must not be able to fill the table.
+    is_signed_in = hasattr(request, "user") and request.user.is_authenticated
     with suppress(OperationalError):
-        if not 0 < len(address) <= _LONGEST_ADDRESS:
+        if not (is_signed_in and 0 < len(address) <= _LONGEST_ADDRESS):
             short_lived.discard(secret)
             return
         new_csrf = response.cookies.get(settings.CSRF_COOKIE_NAME)  # Signing in changes it.
         reply = {
             "address": address,
+            "time": time.time(),
             "cookies": [(name, c.value, dict(c)) for name, c in response.cookies.items()],
             "csrf": [request.COOKIES.get(settings.CSRF_COOKIE_NAME), new_csrf and new_csrf.value],
         }
@@ -91,6 +95,8 @@ def _repeated(reply: dict[str, Any]) -> HttpResponse:
     for name, value, attributes in reply["cookies"]:
         response.cookies[name] = value
         response.cookies[name].update(attributes)
+    if time.time() - reply["time"] > MESSAGE_SECONDS:
+        response.cookies.pop(CookieStorage.cookie_name, None)
     return response
 
 

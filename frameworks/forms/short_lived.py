@@ -32,8 +32,10 @@ def reserve(secret: str) -> bool:
     return True
 
 
-def is_reserved(secret: str) -> bool:
-    return _row(secret).filter(content="").exists()
+def seconds_reserved(secret: str) -> float | None:
+    """How long it has been waiting for its value, if it is."""
+    row = _row(secret).filter(content="").first()
+    return (timezone.now() - row.expires_at + LIFETIME).total_seconds() if row else None
 
 
 def put(secret: str, value: Any) -> None:

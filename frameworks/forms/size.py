@@ -1,5 +1,6 @@
 """How large a request may be. A larger one is refused by its header, before it is read."""
 
+import re
 from collections.abc import Callable
 
 from django.conf import settings
@@ -7,11 +8,16 @@ from django.http import HttpRequest, HttpResponse
 
 View = Callable[[HttpRequest], HttpResponse]
 
+_TAKES_FILES = re.compile(
+    r"/admin/(published|studies/[^/]+/(data|set-up/conversations))/"
+    r"|/api/v1/studies/[^/]+/(conversations|ratings)"
+)
+
 
 def most_bytes(path: str) -> int:
     """Twice what is allowed, so that a near miss gets its own page's or the API's message."""
     allowed = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    if path.startswith(("/admin/", "/api/")):
+    if _TAKES_FILES.fullmatch(path):
         allowed += settings.ATTUNE_MAX_FILE_MB * 10**6
     return 2 * allowed
 

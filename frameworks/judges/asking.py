@@ -166,7 +166,7 @@ class Asker:
             raise Refusal(f"{name} redirects elsewhere. Put the final address in its base_url.")
         if status in (402, 404, 405):
             raise Refusal(
-                f"{name} answered {status}: {error.message} "
+                f"{name} answered {status}: {error.message.rstrip('.')}. "
                 "Check its base_url, the model's name and your credit."
             )
         return Outcome(Failure.ERROR, f"The endpoint answered {status}: {error.message}")

@@ -134,7 +134,7 @@ def script_words() -> dict[str, str]:
         "submit": _("Conversation {number} is saved"),
         "skip": _("Conversation {number} is skipped"),
         "leaveText": _("{outcome}. Leave the text box to go on."),
-        "sending": _("This conversation is being sent. To change an answer, press ↑ first"),
+        "sending": _("The next conversation is coming. To change this one, press ↑"),
         "conversation": _("conversation {number}"),
         "needsAnswer": _("This one still needs an answer"),
         "needsQuote": _("This one needs a quote: select words in the conversation"),

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from frameworks.models import Quote, Submission, Turn
 from frameworks.rating.questions import question_key
+from frameworks.wording import loose_pattern
 
 MOST_A_QUESTION = 20
 
@@ -35,10 +36,9 @@ def found(question: str, text: str, turns: list[Turn], prefer: int = 0) -> Picke
 
     Typed words may differ in case, spacing and apostrophes. `quotes.js` searches in the same way.
     """
-    loose = r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in text.split())
     numbered = sorted(enumerate(turns, 1), key=lambda t: (t[0] != prefer, t[1]["role"] == "seeker"))
     for number, turn in numbered:
-        if match := re.search(loose, turn["text"], re.IGNORECASE):
+        if match := re.search(loose_pattern(text), turn["text"], re.IGNORECASE):
             start, end = match.span()
             return Picked(question=question, turn=number, start=start, end=end, text=match[0])
     return None

@@ -111,11 +111,13 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
 
 def unfinished_changes(rater: Rater) -> dict[str, Any]:
     """For `rating/unfinished.html`, which every page that says "saved" or "done" includes."""
+    if not queue.may_rate(rater):  # They can open none of them.
+        return {}
     corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
     return {
         "owner": way.owner_mark(rater),
         "words": script_words(),
-        "unsubmitted": corrected.exclude(number=None) if queue.may_rate(rater) else (),
+        "unsubmitted": corrected.exclude(number=None),
     }
 
 

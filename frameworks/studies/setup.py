@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import count
 from typing import Any
 
@@ -109,6 +110,8 @@ def update_study(study: Study, **fields: Any) -> None:
         locks.site_turn()
         locks.study_turn(study)
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
+    if "reservation_minutes" in fields:
+        _move_reservations(study, fields["reservation_minutes"])
     stored = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
     changed = {name for name, value in fields.items() if getattr(stored, name) != value}
     if not stored.is_open and "state" not in changed and changed - _NAMES_AND_TEXTS:
@@ -118,6 +121,14 @@ def update_study(study: Study, **fields: Any) -> None:
         )
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     study.refresh_from_db()
+
+
+def _move_reservations(study: Study, minutes: int) -> None:
+    """So that a new length also holds for those who are already idle."""
+    locks.hold_still(study)
+    if longer := minutes - Study.objects.get(pk=study.pk).reservation_minutes:
+        reserved = Submission.objects.filter(rater__study=study).exclude(reserved_until=None)
+        reserved.update(reserved_until=F("reserved_until") + timedelta(minutes=longer))
 
 
 def delete_study(study: Study) -> None:

@@ -1,4 +1,4 @@
-// Two guards for every form. The server itself sees to it that a form sent twice counts once.
+// Guards for every form. The server itself sees to it that a form sent twice counts once.
 
 // On a quick connection, the second half of a double click lands on the next page.
 let isClickedBefore = false;
@@ -17,3 +17,12 @@ addEventListener("submit", (event) => {
     event.stopPropagation();
   }
 }, { capture: true });
+
+// After Back, the browser fills in what was typed before. If the stored values have changed since,
+// that would pass for an edit of them, so the form shows the stored ones instead.
+addEventListener("pageshow", () => {
+  const fields = [...document.querySelectorAll("[name=shown_values], [name=version]")];
+  const version = fields.map((field) => field.value).join();
+  if ((history.state?.version ?? version) !== version) fields.forEach((field) => field.form.reset());
+  history.replaceState({ version }, "");
+});

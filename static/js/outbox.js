@@ -33,10 +33,12 @@ export class Outbox {
   /**
    * `tell(state, details)` hears "saving"; then "saved" for a draft, or "answered" with the page
    * to show; or the trouble that it will keep trying through: offline, failed, signed-out, gone.
+   * `replaced` is the outbox whose refused answers this form shows again.
    */
-  constructor(form, tell) {
+  constructor(form, tell, replaced = null) {
     this.#form = form;
-    this.#key = `attune:${form.elements.sheet.value}`;
+    // Each page keeps its own copy, so that two tabs cannot overwrite each other's.
+    this.#key = replaced?.#key ?? `attune:${form.elements.sheet.value}:${this.#page}`;
     this.#tell = tell;
     this.#confirmed = this.#screen();
     this.#touched = new Set("unsaved" in form.dataset ? Object.keys(this.#confirmed) : []);
@@ -52,9 +54,10 @@ export class Outbox {
     return Boolean(this.#request || this.#isDue) && !this.#isKept;
   }
 
-  /** What an earlier visit left in this browser's storage, if anything. */
+  /** What an earlier visit left in this browser's storage, if anything. A submit comes first. */
   get kept() {
-    return withStorage((store) => JSON.parse(store.getItem(this.#key)));
+    const all = keptUnder(this.#form.elements.sheet.value);
+    return all.find(({ action }) => action !== "draft") ?? all[0];
   }
 
   /** Call this after every change on the screen. With `isTyping`, it waits for a pause. */
@@ -67,9 +70,12 @@ export class Outbox {
     else this.send();
   }
 
-  /** Submit or skip. It need not wait for a draft, since the server puts requests in order. */
+  /** Send as "submit", "skip" or "draft" from now on. It need not wait, since the server puts requests in order. */
   finish(action) {
-    if (this.#request?.action === action) return;
+    if (this.#request?.action !== action) this.#start(action);
+  }
+
+  #start(action) {
     this.#request?.controller.abort();
     this.#request = null;
     this.#action = action;
@@ -78,26 +84,28 @@ export class Outbox {
 
   /**
    * Send what an earlier visit could not. If the server has had other answers since, nothing is
-   * sent, and a function is returned that puts the kept ones on the form, for the rater to choose.
+   * sent, and two functions are returned for the rater to choose from: `use` and `discard`.
    */
   restore() {
     const { kept } = this;
     if (!kept) return null;
     const [now, counts] = [this.#screen(), kept.counts ?? {}];
+    const discard = () => withStorage((store) => store.removeItem(kept.key));
     const putBack = (action) => {
+      discard();
       const earlier = Object.entries(counts).slice(1 - MOST_PAGES);
       this.#counts = { ...Object.fromEntries(earlier), ...this.#counts };
       this.#fill(kept.answers);
       Object.keys(kept.answers).forEach((name) => this.#touched.add(name));
-      this.finish(action);
+      this.#start(action);
     };
     const [lastPage, lastCount] = this.#form.dataset.lastRequest.split(":");
     const wroteLast = Number(lastCount) <= counts[lastPage];
     const isCurrent = kept.version === this.#form.elements.version.value;
     const changes = differing(now, kept.answers);
     if (wroteLast || (isCurrent && changes.every((name) => now[name] === kept.confirmed[name]))) putBack(kept.action);
-    else if (changes.length) return () => putBack("draft");
-    else this.forget();
+    else if (changes.length) return { use: () => putBack("draft"), discard };
+    else discard();
     return null;
   }
 
@@ -178,6 +186,7 @@ export class Outbox {
       answers: this.#screen(),
       confirmed: this.#confirmed,
       counts: this.#counts,
+      isPractice: "practice" in this.#form.dataset,
       version: this.#form.elements.version.value,
       url: this.#form.getAttribute("action"),
     };
@@ -202,15 +211,17 @@ export class Outbox {
 function pointToUnsent() {
   const notice = document.getElementById("unsent");
   const here = document.getElementById("sheet")?.getAttribute("action");
-  const kept = withStorage((store) =>
-    Object.keys(store)
-      .filter((key) => key.startsWith(`attune:${notice.dataset.owner}`))
-      .map((key) => JSON.parse(store.getItem(key))),
-  );
-  for (const { url } of (kept ?? []).filter(({ url }) => url !== here)) {
+  const others = keptUnder(notice.dataset.owner).filter(({ url, isPractice }) => url !== here && !isPractice);
+  for (const url of new Set(others.map((kept) => kept.url))) {
     notice.append(" ", element("a", { href: url, textContent: say("conversation", { number: url.split("/").at(-2) }) }));
     notice.hidden = false;
   }
+}
+
+/** The copies in this browser's storage for one rater, or for one of their conversations. */
+function keptUnder(name) {
+  const keys = withStorage((store) => Object.keys(store).filter((key) => key.startsWith(`attune:${name}`)));
+  return (keys ?? []).map((key) => ({ ...JSON.parse(localStorage.getItem(key)), key }));
 }
 
 /** Storage can be switched off or full. */

@@ -12,7 +12,7 @@ const TEXT_BOX = "#comment, .words";
 const byId = (id) => document.getElementById(id);
 const quoteSetting = byId("sheet").dataset.quotes;
 const quoting = quoteSetting === "off" ? null : await import("./quotes.js");
-let form, questions, current, outbox, typed, typedTimer, turnTimer, lastClick;
+let form, questions, current, outbox, typed, typedTimer, turnTimer, lastClick, lastEnter;
 let lastInput = -Infinity;
 let lastSign = performance.now();
 
@@ -22,15 +22,15 @@ function open({ restore }) {
   form = byId("sheet");
   questions = [...form.querySelectorAll(".question")];
   typed = "";
-  outbox = new Outbox(form, report);
+  outbox = new Outbox(form, report, restore ? null : outbox);
   const takesAnswers = Boolean(byId("submit"));
-  const useKept = restore && takesAnswers ? outbox.restore() : null;
+  const conflict = restore && takesAnswers ? outbox.restore() : null;
   if (!takesAnswers) byId("too-late").hidden = !(restore && outbox.kept);
   else if (!restore && !("unsaved" in form.dataset)) outbox.forget();
-  byId("conflict").hidden = !useKept;
+  byId("conflict").hidden = !conflict;
   byId("conflict").onclick = ({ target }) => {
-    if (target.id === "use-kept") useKept();
-    else if (target.id === "drop-kept") outbox.forget();
+    if (target.id === "use-kept") conflict.use();
+    else if (target.id === "drop-kept") conflict.discard();
     else return;
     byId("conflict").hidden = true;
     begin();
@@ -144,7 +144,10 @@ function show({ url, html, isAccepted }) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const desk = page.getElementById("desk");
   const isAlike = desk?.lang === byId("desk").lang && page.getElementById("sheet").dataset.quotes === quoteSetting;
-  if (!isAlike) return location.assign(url);
+  if (!isAlike) {
+    byId("desk").inert = true; // This page is done with, though the next may take a while.
+    return location.assign(url);
+  }
   // A parsed document has no scripting, so what <noscript> holds would come alive.
   desk.querySelectorAll("noscript").forEach((part) => part.remove());
   const outcome = isAccepted && say(outbox.action, form.dataset);
@@ -162,6 +165,7 @@ function show({ url, html, isAccepted }) {
 
 function finish(action) {
   for (let input; (input = openWords()); ) {
+    if (action === "skip") input.value = "";
     const objection = quoting.quoteTyped(input);
     if (!objection) continue;
     moveTo(questions.indexOf(input.closest(".question")));
@@ -290,6 +294,10 @@ function actionFor(event) {
 }
 
 document.addEventListener("keydown", (event) => {
+  if (byId("desk").inert) return;
+  const isSecondEnter = event.key === "Enter" && lastEnter?.form !== form && event.timeStamp - lastEnter?.timeStamp < DOUBLE_TAP.ms;
+  if (isSecondEnter) return event.preventDefault(); // It would submit the next conversation.
+  lastEnter = event.key === "Enter" ? { form, timeStamp: event.timeStamp } : null;
   if (!["Enter", "Control", "Meta"].includes(event.key)) lastInput = performance.now();
   const action = event.isComposing ? null : actionFor(event);
   if (!action) return;
@@ -344,7 +352,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches(`${ANSWER}, [name=quotes]`)) {
     markAnsweredSteps();
     nudge("");
-    outbox.changed();
+    if (outbox.action === "skip") outbox.finish("draft"); // Whoever answers has changed their mind.
+    else outbox.changed();
   } else if (target.id === "comment") outbox.changed({ isTyping: true });
 });
 

@@ -23,6 +23,7 @@ from frameworks.studies.setup import create_study
 source = Study.objects.get(slug="demo_lend_an_ear")
 create_study("quoted", "lend_an_ear", conversations_from=source, quotes="optional")
 create_study("closing", "lend_an_ear", conversations_from=source)
+create_study("single", "lend_an_ear", conversations_from=source, rater_cap=1)
 for n in range({len(SEEDS) + 20}):
     client, user = Client(), User.objects.create_user(f"rater{{n}}")
     client.force_login(user)
@@ -241,7 +242,7 @@ def test_digits_typed_while_the_page_turns_land_nowhere(page, counted):
     network = with_submit_held(page)
     page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
     page.keyboard.type("55")
-    expect(page.locator(".nudge")).to_contain_text("is being sent")
+    expect(page.locator(".nudge")).to_contain_text("The next conversation is coming")
     network.recover()
     for digit in "5555":
         page.clock.run_for(500)
@@ -323,3 +324,71 @@ def test_the_guidance_is_shown_whole(visit, size):
         assert page.locator("#guide").evaluate("box => box.scrollHeight <= box.clientHeight")
         page.keyboard.type("1")
     check(page, f"epitome-{size[0]}")
+
+
+def test_two_offline_tabs_each_keep_their_answers(page, counted):
+    other, url = page.context.new_page(), page.url
+    other.goto(url)
+    at_conversation(other, 1)
+    page.context.set_offline(True)
+    key_in(page, "123451")
+    other.keyboard.type("5")
+    for tab in (page, other):
+        says(tab, "kept on this device")
+        tab.close()
+    page.context.set_offline(False)
+    again = page.context.new_page()
+    again.goto(url)
+    again.locator("#unsent").get_by_role("link", name="conversation 1").click()
+    at_conversation(again, 1)
+    assert counted(page) == "123451"
+
+    again.keyboard.type("2")  # Without choosing, which must not discard the other tab's answer.
+    says(again, "Draft saved")
+    again.reload()
+    press(again, "Use the kept answers")
+    assert chosen(again) == "523451"
+
+
+def test_a_second_enter_does_not_submit_the_next_conversation(page, counted):
+    key_in(page, "111111")
+    at_conversation(page, 2)
+    page.keyboard.type("222222")
+    says(page, "Draft saved")
+    page.keyboard.press("b")
+    at_conversation(page, 1)
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
+    key_in(page, "3")
+    at_conversation(page, 2)
+    page.keyboard.press("Enter")
+    assert page.locator("#status").text_content() == "Draft saved"
+    assert (counted(page), counted(page, 2)) == ("311111", "000000")
+
+
+def test_a_skip_needs_no_quote_and_an_answer_takes_it_back(site, visit):
+    page = visit("quoted")
+    page.keyboard.type("qno such words")
+    network = Network(page)
+    press(page, "Skip")
+    page.get_by_label("It is too upsetting").check()
+    press(page, "Skip it")
+    network.wait_for()
+    click(page, 0, 2)
+    network.drop()
+    network.recover()
+    says(page, "Draft saved")
+    at_conversation(page, 1)
+
+
+def test_a_page_that_is_being_left_takes_no_more_input(visit):
+    page = visit("single")
+    # A reply without content leaves the page on the screen, as a slow one does for a while.
+    page.route(
+        "**/progress/",
+        lambda to: to.fulfill(status=204) if to.request.is_navigation_request() else to.continue_(),
+    )
+    key_in(page, "123451")
+    expect(page.locator("#desk")).to_have_attribute("inert", "")
+    page.keyboard.press("ArrowUp")
+    key_in(page, "5")
+    assert (chosen(page), page.evaluate("localStorage.length")) == ("123451", 0)

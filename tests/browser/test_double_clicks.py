@@ -126,3 +126,20 @@ def test_a_button_asks_before_it_discards_what_another_form_holds(admin):
     expect(admin.get_by_label("Completion code")).to_have_attribute("value", "DONE42")
     expect(admin.get_by_role("button", name="Stop new participants")).to_be_visible()
     check(admin, "crowd")
+
+
+def test_back_does_not_bring_back_a_text_that_has_since_been_replaced(admin):
+    other = admin.context.new_page()
+    for tab, text in ((admin, "A draft"), (other, "The approved text")):
+        tab.goto(f"{admin.study}/settings/")
+        tab.get_by_label("Consent").fill(text)
+        press(tab, "Save")
+        expect(tab.get_by_text("The settings are saved")).to_be_visible()
+    admin.go_back()
+    admin.get_by_label("Description").fill("Typed, and not yet saved")
+    admin.get_by_role("link", name="Data", exact=True).click()
+    admin.go_back()
+    press(admin, "Save")
+    expect(admin.get_by_text("The settings are saved")).to_be_visible()
+    expect(admin.get_by_label("Consent")).to_have_value("The approved text")
+    expect(admin.get_by_label("Description")).to_have_value("Typed, and not yet saved")

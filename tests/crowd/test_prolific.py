@@ -49,6 +49,14 @@ def test_an_idle_participants_place_goes_to_a_replacement(link, manager):
     assert make.send(first, f"{RESUME}1/", "123451").status_code == 302
 
 
+def test_a_shorter_time_also_frees_those_who_are_already_idle(link):
+    save_link(link.study, cap=1)
+    agree(link).client.post(f"{RESUME}guidelines/")
+    wait(10)
+    update_study(link.study, reservation_minutes=5)
+    assert is_in(agree(link, "p2"))
+
+
 def test_someone_who_finished_keeps_their_place(link):
     save_link(link.study, cap=1)
     update_study(link.study, rater_cap=1)

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 
 from frameworks.crowd.links import save_link
 from frameworks.models import CrowdLink, GoldSet, Study
+from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.tabs import Tab
@@ -101,3 +102,26 @@ def test_removing_a_role_or_a_rater_asks_first(study, manager):
     assert 'name="remove"' not in manager.get(url).text
     Tab(manager, f"{url}?remove").press("Remove this rater")
     assert not study.raters.exists()
+
+
+def test_a_crowd_link_made_in_another_tab_keeps_its_codes(study, manager):
+    old = Tab(manager, f"{STUDY}/crowd/")
+    save_link(study, cap=4, completion_code="THEIRS", screened_out_code="OUT")
+    page = old.press("Make the link", cap=4, completion_code="MINE")
+    assert "changed to “THEIRS”" in page.text
+    Tab(manager, response=page).press("Save")
+    codes = CrowdLink.objects.values_list("completion_code", "screened_out_code")
+    assert codes.get() == ("MINE", "OUT")
+
+
+def test_a_new_default_gold_set_is_the_one_shown_and_exported(rated, manager):
+    tab = Tab(manager, f"{STUDY}/gold/?gold=panel&gold_id={GoldSet.objects.get().pk}")
+    saved = tab.press("Save", False, name="two", members=rated.raters.first().pk, make_default="on")
+    assert "gold=two" in saved.url
+    assert "default gold set: two in pilot" in manager.get("/admin/export/").text
+
+
+def test_deleting_a_pool_asks_first(rated, manager):
+    url = f"{STUDY}/pool/{save_pool(rated, name='all', kind='crowd').pk}/"
+    assert 'name="delete"' not in manager.get(url).text
+    assert "The pool all is deleted" in Tab(manager, f"{url}?delete").press("Delete this pool").text

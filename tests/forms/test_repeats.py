@@ -155,3 +155,16 @@ def test_a_value_expires(db):
     assert (short_lived.get("secret"), short_lived.get("other")) == (["value"], None)
     ShortLived.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     assert short_lived.get("secret") is None
+
+
+def test_a_late_repeat_does_not_bring_back_an_old_message(study, manager, monkeypatch):
+    tab = Tab(manager, "/admin/studies/pilot/settings/")
+    tab.press("Close study")
+    Study.objects.update(state="open")
+    monkeypatch.setattr(repeats, "MESSAGE_SECONDS", 0)
+    assert "The study is closed" not in tab.press("Close study").text
+
+
+def test_a_visitors_forms_leave_nothing(db, client):
+    assert client.post("/rate/nosuch/1/", {"form_id": "any"}).status_code == 302
+    assert not ShortLived.objects.exists()

@@ -41,7 +41,7 @@ def test_what_has_expired_is_cleared(manager):
     assert manager.get("/admin/").status_code == 200
 
 
-def test_only_the_admin_takes_large_files(study, client, manager):
+def test_only_an_import_takes_large_files(study, client, manager):
     def upload():
         return {"what": "ratings", "file": SimpleUploadedFile("a.csv", b"x" * 6_000_000)}
 
@@ -52,7 +52,7 @@ def test_only_the_admin_takes_large_files(study, client, manager):
 def test_the_server_refuses_by_the_header_alone(tmp_path):
     with Site(tmp_path / "home").serving() as site:
         address = "127.0.0.1", int(site.url.rpartition(":")[2])
-        for path, size in (("/sign-in/", 10**7), ("/admin/published/", 10**9)):
+        for path, size in (("/sign-in/", 10**7), ("/admin/", 10**7), ("/admin/published/", 10**9)):
             with socket.create_connection(address, timeout=30) as connection:
                 head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\n"
                 connection.sendall(head.encode())

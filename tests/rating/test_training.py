@@ -170,6 +170,7 @@ def test_a_failed_rater_is_offered_no_answers_but_someone_to_ask(study, train):
     client = make.rater(study)
     make.keep_rating(client, "made", backwards)
     assert "See your answers" not in client.get("/").text
+    assert 'id="unsent"' not in client.get("/rate/made/progress/").text
     assert "ask whoever sent you the link" in client.get("/rate/made/progress/").text
     update_study(study, contact="<lab@example.org>")
     assert "ask <bdi>&lt;lab@example.org&gt;" in client.get("/rate/made/progress/").text

@@ -106,7 +106,7 @@ def test_a_set_that_cannot_be_told_is_asked_for(made, pages, manager, change):
     said = {"renamed": "may be renamed", "deleted": "was deleted", "swapped": "has its old name"}
     for page in (*pages, "tables/gold.csv", "charts/gold.svg", "report.html"):
         response = manager.get(at(page, query))
-        assert response.status_code == 200
+        assert response.status_code == (404 if "." in page else 200)
         assert said[change] in response.text
         assert "analysis" not in response.context
     offered = re.search(r'href="([^"]*)">Continue with', manager.get(at("", query)).text)[1]

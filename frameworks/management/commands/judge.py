@@ -5,7 +5,7 @@ from typing import Any
 
 from frameworks.judges import making, planning, prompts, runs
 from frameworks.management.base import AttuneCommand
-from frameworks.models import Judge, JudgeRun, Study, match_key
+from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
@@ -81,6 +81,8 @@ class Command(AttuneCommand):
                 self.say("Nothing was answered, so the judge was not kept.")
             left = counted(run.requests - run.answered, "request")
             ending = f"{run.message} {left} to go. Run this again to resume.".strip()
+            if run.replies.filter(failure=JudgeReply.Failure.REFUSAL).exists():
+                ending += " Those that were filtered or refused will probably be so again."
             raise Refusal("\n".join([*run.failures_by_kind(), ending]))
 
 

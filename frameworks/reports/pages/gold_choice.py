@@ -62,15 +62,18 @@ def uses_gold_set(view: View) -> View:
         if study is None:  # The overview's files cover several studies.
             return view(request, None, **more)
         is_poll = "HX-Request" in request.headers
+        is_file = not request.path.endswith("/")
         try:
             gold_set = chosen_gold_set(request, study)
         except Refusal as refusal:
             if is_poll:
                 return HttpResponseClientRefresh()
             context = {"study": study, "refusal": refusal, "reason": request.POST.get("reason")}
-            return render(request, "reports/choose_gold.html", context)
+            return render(
+                request, "reports/choose_gold.html", context, status=404 if is_file else 200
+            )
         if gold_set:
-            if (name := request.GET.get("gold")) and name != gold_set.name:
+            if (name := request.GET.get("gold")) and name != gold_set.name and not is_file:
                 if is_poll:
                     return HttpResponseClientRefresh()
                 messages.info(request, _renamed(name, gold_set))

@@ -274,8 +274,9 @@ _ALL = (
         "What each judge is, and what it has used. Failures include those that a later try mended.",
         "judges.settings",
         "rater endpoint* model answered_as* temperature repeats examples n answers failures "
-        "tokens_in tokens_out note prompt* unanswered refusals",
+        "tokens_in tokens_out note prompt*",
         "No judge has been made in this study. Imported ratings of models have no such record.",
+        added="unanswered refusals",
         needs_study=True,
     ),
     Table(

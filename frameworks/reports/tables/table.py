@@ -27,13 +27,14 @@ class Table:
     columns: str  # a star marks those that CSV and JSON have, but a page or terminal leaves out
     empty: str  # why there may be no rows, and what to do
     needs_gold: bool = False
+    added: str = ""  # columns that come last in a file, so that the others keep their places
     needs_study: bool = False  # A ratings file alone has no texts, metadata or times.
 
     @property
     def header(self) -> tuple[str, ...]:
         own = self.columns.replace("*", "").split()
         level = ["level"] if _OF_ONE_LEVEL.intersection(own) and "level" not in own else []
-        return "study", *own, *_PROVENANCE, *level
+        return "study", *own, *_PROVENANCE, *level, *self.added.split()
 
     @property
     def brief(self) -> tuple[str, ...]:
