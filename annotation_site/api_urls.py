@@ -1,4 +1,4 @@
-"""The routes of a request under /api/. See frameworks/api/entrance.py."""
+"""The routes of a request under /api/. See frameworks/api/lazy_routes.py."""
 
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt

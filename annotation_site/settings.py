@@ -109,7 +109,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "frameworks.api.entrance.middleware",
+    "frameworks.api.lazy_routes.middleware",
     "frameworks.forms.size.middleware",
     "frameworks.forms.repeats.middleware",
     "frameworks.forms.next_page.middleware",
@@ -120,7 +120,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "frameworks.rating.receipts.middleware",
+    "frameworks.rating.reply_header.middleware",
     "frameworks.studies.deleted.Middleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -176,7 +176,7 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
 AUTHENTICATION_BACKENDS = [
-    "frameworks.accounts.signing_in.LockOut",
+    "frameworks.accounts.sign_in.LockOut",
     "frameworks.accounts.sessions.Backend",
 ]
 # The two together: by either alone, one person could lock out a lab, or a rater from afar.
@@ -186,8 +186,8 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
-AXES_HANDLER = "frameworks.accounts.signing_in.Failures"
-AXES_USERNAME_CALLABLE = "frameworks.accounts.signing_in.tried_name"
+AXES_HANDLER = "frameworks.accounts.sign_in.Failures"
+AXES_USERNAME_CALLABLE = "frameworks.accounts.sign_in.tried_name"
 AXES_CLIENT_IP_CALLABLE = "frameworks.accounts.proxy.client_address"
 
 LANGUAGE_CODE = "en"

@@ -43,7 +43,7 @@ def _in_server() -> dict[str, float]:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from frameworks.models import Origin, Rating, Study, Submission, ledger
+    from frameworks.models import Origin, Rating, Study, Submission, rating_writes
     from frameworks.reports import snapshot
 
     client = Client(SERVER_NAME="localhost")
@@ -65,14 +65,14 @@ def _in_server() -> dict[str, float]:
         """Take some ratings away, catch up, then time the refresh after they come in anew."""
         own = Submission.objects.filter(rater__name=rater)[:7]
         Rating.objects.filter(submission__in=own, dimension__in=asked).delete()
-        study.advance(rated=[submission.conversation_id for submission in own])
+        study.bump_revision(rated=[submission.conversation_id for submission in own])
         page()
         times = []
         for submission in own:
             sheet = {
                 (submission.rater_id, submission.conversation_id): {(d, 0): 3.0 for d in asked}
             }
-            ledger.write(study, ledger.compare(study, sheet), origin=Origin.BROWSER)  # type: ignore[arg-type]
+            rating_writes.write(study, rating_writes.compare(study, sheet), origin=Origin.BROWSER)  # type: ignore[arg-type]
             times.append(seconds(lambda: page(polled=True)))
         return statistics.median(times)
 

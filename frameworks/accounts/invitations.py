@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks.accounts import roles, signing_in, tokens
+from frameworks.accounts import roles, sign_in, tokens
 from frameworks.accounts.hashing import hashed
 from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Study
 from frameworks.refusal import Refusal
@@ -68,7 +68,7 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
     if kind and kind != rater.kind:
         raise Refusal(f"{rater.name} is already a rater of kind {rater.kind} in this study.")
     if created:
-        study.advance()
+        study.bump_revision()
     return _issue(rater=rater)
 
 
@@ -133,7 +133,7 @@ def accept(invitation: Invitation, user: User) -> None:
     if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Refusal("This link can no longer be used.")
     user.save()
-    signing_in.forget_failures(user)
+    sign_in.forget_failures(user)
     if rater := invitation.rater:
         if other := Rater.objects.filter(study=rater.study, user=user).exclude(pk=rater.pk).first():
             raise Refusal(f"You already rate in this study as {other.name}.")

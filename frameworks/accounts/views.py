@@ -10,7 +10,7 @@ from django.urls import reverse_lazy
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
-from frameworks.accounts import invitations, signing_in
+from frameworks.accounts import invitations, sign_in
 from frameworks.accounts.forms import ChangePasswordForm, NewAccountForm, NewPasswordForm
 from frameworks.models import Invitation, Participant
 from frameworks.refusal import Refusal
@@ -40,7 +40,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:
-            signing_in.without_password(request, user)
+            sign_in.without_password(request, user)
             rater = invitation.rater
             return redirect("resume", rater.study.slug) if rater else redirect("admin:index")
     return render(

@@ -15,11 +15,11 @@ from frameworks.models import GoldSet, Study
 from frameworks.refusal import Refusal
 from frameworks.reports.pages.choices import Choices, opened
 from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
-from frameworks.studies import adjudicating
+from frameworks.studies import adjudication
 from frameworks.wording import counted, quoted
 
 if TYPE_CHECKING:
-    from frameworks.reports.disputes import Disputes
+    from frameworks.reports.adjudication_queue import AdjudicationQueue
 
 _AT_A_TIME = 50
 _TAKE_BACK = "back"
@@ -29,11 +29,11 @@ _REST = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 @uses_gold_set
 def queue(request: HttpRequest, study: Study) -> HttpResponse:
-    from frameworks.reports.disputes import Disputes
+    from frameworks.reports.adjudication_queue import AdjudicationQueue
 
     _, analysis, context = opened(request, study)
     if gold_set := analysis.gold_set:
-        disputes = Disputes(analysis)
+        disputes = AdjudicationQueue(analysis)
         is_settled = request.GET.get("show") == "settled"
         context |= {"disputes": disputes, "is_settled": is_settled}
         context |= _listed(gold_set, disputes, is_settled, request.GET.get("page"))
@@ -41,9 +41,9 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _listed(
-    gold_set: GoldSet, disputes: "Disputes", is_settled: bool, number: str | None
+    gold_set: GoldSet, disputes: "AdjudicationQueue", is_settled: bool, number: str | None
 ) -> dict[str, Any]:
-    standing = gold_set.adjudications.standing()
+    standing = gold_set.adjudications.current()
     newest_first = (
         standing.values("conversation")
         .annotate(last=Max("pk"))
@@ -63,8 +63,8 @@ def _listed(
 
 @uses_gold_set
 def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    from frameworks.reports.disputes import Disputes
-    from frameworks.reports.review import review
+    from frameworks.reports.adjudication_queue import AdjudicationQueue
+    from frameworks.reports.conversation_ratings import review
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     choices = Choices.of(request)
@@ -77,9 +77,9 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if request.method == "POST":
         assert isinstance(request.user, User)
         # Asked before saving, which can move this conversation to the end of the queue.
-        following = Disputes(choices.analysis(study)).after(pk)
+        following = AdjudicationQueue(choices.analysis(study)).after(pk)
         try:
-            adjudicating.adjudicate(
+            adjudication.adjudicate(
                 gold_set,
                 conversation,
                 _values(request.POST),
@@ -92,7 +92,7 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         else:
             study.refresh_from_db()
             said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
-            if left := Disputes(choices.analysis(study)).open_items_in(pk):
+            if left := AdjudicationQueue(choices.analysis(study)).open_items_in(pk):
                 said += f" It stays in the queue, with {counted(left, 'disputed item')} open."
             messages.success(request, said)
             if "stay" in request.POST:
@@ -100,12 +100,12 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             return redirect(back or _address(request, study, following))
 
     # The version is read first, so that a decision made meanwhile can only cause a refusal.
-    context["version"] = adjudicating.version_of(gold_set, conversation)
+    context["version"] = adjudication.version_of(gold_set, conversation)
     deciding = request.user.is_superuser and study.is_open
     found = review(conversation, gold_set, every_reply=deciding)
     for item in found.items:
         item.typed = request.POST.get(item.field, "")
-    disputes = Disputes(choices.analysis(study))
+    disputes = AdjudicationQueue(choices.analysis(study))
     history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
     context |= {
         "review": found,
@@ -117,7 +117,7 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return render(request, "admin/adjudicate.html", context)
 
 
-def _values(posted: QueryDict) -> dict[adjudicating.Item, int | None]:
+def _values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
     """Only what was chosen, so that a form can never undo a decision that it did not show."""
     values = {}
     for name, text in posted.dict().items():

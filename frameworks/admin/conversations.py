@@ -46,7 +46,7 @@ def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
 
 @uses_gold_set
 def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    from frameworks.reports.review import review
+    from frameworks.reports.conversation_ratings import review
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     changes = RatingChange.objects.filter(rating__submission__conversation=conversation)

@@ -15,7 +15,7 @@ from django.shortcuts import redirect, render
 
 from frameworks import spreadsheets
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import show_once, shown_once
+from frameworks.admin.invitation_links import show_once, shown_once
 from frameworks.crowd import joining, links
 from frameworks.downloads import download
 from frameworks.models import CrowdLink, Participant, Status, Study

@@ -14,12 +14,12 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from frameworks import spreadsheets
 from frameworks.admin.forms import Form
+from frameworks.admin.import_mapping import MappingForm
 from frameworks.admin.jobs import progress_page
-from frameworks.admin.mapping import MappingForm
 from frameworks.downloads import download
 from frameworks.exchange import jobs
+from frameworks.exchange.blank_files import TEMPLATES
 from frameworks.exchange.reading.file import File, check_size
-from frameworks.exchange.templates import TEMPLATES
 from frameworks.exchange.undo import undo
 from frameworks.models import Job, Study
 from frameworks.refusal import Refusal
@@ -126,7 +126,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         return redirect(request.path)
     return render(
         request,
-        "admin/preview.html",
+        "admin/import_preview.html",
         {"study": study, "job": job, "found": job.result, "form": form},
     )
 

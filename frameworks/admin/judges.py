@@ -13,7 +13,7 @@ from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.admin.forms import Form
-from frameworks.judges import endpoints, making, planning, prompts, runs
+from frameworks.judges import creation, endpoints, planning, prompts, runs
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
@@ -64,7 +64,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 def new(request: HttpRequest, study: Study) -> HttpResponse:
     like = request.GET.get("like", "")
     model = _judge(study, int(like)) if like.isdecimal() else None
-    recipe = making.Recipe.of(model) if model else making.Recipe("", "")
+    recipe = creation.Recipe.of(model) if model else creation.Recipe("", "")
     if not model and not study.gold_sets.exists():
         recipe.examples = 0
     form = JudgeForm(request, suggested=vars(recipe))
@@ -76,9 +76,9 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusal():
             given = dict(form.cleaned_data)
-            judge = making.draft(study, given.pop("name"), making.Recipe(**given))
+            judge = creation.draft(study, given.pop("name"), creation.Recipe(**given))
             if "preview" not in request.POST:
-                making.store(judge)
+                creation.store(judge)
                 return redirect("admin:judge", study.slug, judge.pk)
             context["prompts"] = _prompts(judge)
     return render(request, "admin/new_judge.html", context)
@@ -97,9 +97,9 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             return render(request, "admin/judge_run.html", context)
         return HttpResponseClientRefresh()
 
-    from frameworks.judges.standing import standing_of
+    from frameworks.judges.verdict import verdict_of
 
-    context["standing"] = standing_of(judge)
+    context["standing"] = verdict_of(judge)
     try:
         context |= {"gold": planning.plan(judge, True), "rest": planning.plan(judge, False)}
         context["prompts"] = _prompts(judge)
@@ -122,12 +122,14 @@ def _act(request: HttpRequest, judge: Judge) -> None:
     if "cancel" in request.POST:
         runs.cancel(judge)
     elif (scope := request.POST.get("rate")) in ("gold", "rest"):
-        from frameworks.judges.standing import standing_of
+        from frameworks.judges.verdict import verdict_of
 
-        if scope == "rest" and standing_of(judge).warnings and "anyway" not in request.POST:
+        if scope == "rest" and verdict_of(judge).warnings and "anyway" not in request.POST:
             raise Refusal("Read the warnings, and tick the box to go on anyway.")
         if (room := request.POST.get("max_tokens", "")).isdecimal():
-            making.require_same(judge, replace(making.Recipe.of(judge), max_tokens=int(room[:9])))
+            creation.require_same(
+                judge, replace(creation.Recipe.of(judge), max_tokens=int(room[:9]))
+            )
             judge.max_tokens = int(room[:9])
         plan = planning.plan(judge, with_gold=scope == "gold")
         if request.POST.get("base_url") != plan.endpoint.base_url:

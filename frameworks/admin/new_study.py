@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from frameworks.accounts import invitations
 from frameworks.admin import data
 from frameworks.admin.forms import Form, text_area
-from frameworks.admin.handing_out import hand_out_several, shown_once
+from frameworks.admin.invitation_links import show_invitations, shown_once
 from frameworks.admin.studies import NamesForm, TextsForm, saved_values
 from frameworks.models import CrowdLink, Framework, Job, Study
 from frameworks.refusal import Refusal
@@ -138,7 +138,7 @@ def _raters(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             tokens = _invite_all(study, names.splitlines())
             del request.session[waiting]
-            return hand_out_several(request, tokens)
+            return show_invitations(request, tokens)
     invited = study.raters.filter(invitations__isnull=False).distinct()
     return _page(request, study, "raters", form=form, invited=invited, **shown_once(request))
 

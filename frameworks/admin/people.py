@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations, roles
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import hand_out, shown_once
+from frameworks.admin.invitation_links import show_invitation, shown_once
 from frameworks.models import Invitation
 from frameworks.refusal import Refusal
 
@@ -29,7 +29,7 @@ def index(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusal():
             token = invitations.invite_staff(**form.cleaned_data)
-            return hand_out(request, form.cleaned_data["username"], token)
+            return show_invitation(request, form.cleaned_data["username"], token)
     context = {
         "form": form,
         "staff": User.objects.filter(is_staff=True).order_by("username"),

@@ -14,7 +14,7 @@ from frameworks.admin.forms import Form
 from frameworks.crowd import prolific_list
 from frameworks.exchange.reading.file import File
 from frameworks.models import Study, locks
-from frameworks.studies import standing
+from frameworks.studies import rater_status
 from frameworks.wording import counted
 
 
@@ -43,12 +43,12 @@ def check(request: HttpRequest, study: Study) -> HttpResponse:
 @transaction.atomic
 def _exclude_ticked(request: HttpRequest, study: Study) -> int:
     """Each tick box is named after its rater, and holds the status. Returns how many."""
-    locks.hold_still(study)
+    locks.lock_all_writes(study)
     ticked = [
         (rater, prolific_list.REASONS[status])
         for rater in study.raters.filter(participant__isnull=False, exclusion_reason="")
         if (status := request.POST.get(f"rater-{rater.pk}", "")) in prolific_list.REASONS
     ]
     for rater, reason in ticked:
-        standing.exclude(rater, reason, cast(User, request.user))
+        rater_status.exclude(rater, reason, cast(User, request.user))
     return len(ticked)

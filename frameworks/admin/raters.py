@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import hand_out, shown_once
-from frameworks.admin.roster import roster
+from frameworks.admin.invitation_links import show_invitation, shown_once
+from frameworks.admin.rater_list import roster
 from frameworks.models import Kind, Study
 from frameworks.studies import raters
 
@@ -28,7 +28,7 @@ class RaterForm(Form):
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     if name := request.POST.get("reissue"):
-        return hand_out(
+        return show_invitation(
             request, name, invitations.invite_rater(study, raters.named(study, [name])[0].name)
         )
     if name := request.POST.get("revoke"):
@@ -39,7 +39,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusal():
             token = invitations.invite_rater(study, **form.cleaned_data, is_first=True)
-            return hand_out(request, form.cleaned_data["name"], token)
+            return show_invitation(request, form.cleaned_data["name"], token)
 
     context = {"study": study, "form": form, **shown_once(request)}
     return render(request, "admin/raters.html", context | roster(study, request.GET))

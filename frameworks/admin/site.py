@@ -30,8 +30,8 @@ from frameworks.admin import (
     pools,
     prolific_list,
     published,
+    rater_status,
     raters,
-    standing,
     studies,
     tokens,
     workflow,
@@ -39,7 +39,7 @@ from frameworks.admin import (
 from frameworks.models import Rating, Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
-from frameworks.reports.pages import files, gold_choice, summary, tabs, texts
+from frameworks.reports.pages import disagreements, files, gold_choice, summary, tabs
 
 View = Callable[..., Any]
 
@@ -103,7 +103,7 @@ class AttuneSite(admin.AdminSite):
 
     def export(self, request: HttpRequest) -> HttpResponseBase:
         # Imported on use, because django-import-export's formats load openpyxl and NumPy.
-        from frameworks.admin.exporting import ExportAdmin
+        from frameworks.admin.export_page import ExportAdmin
 
         return ExportAdmin(Rating, self).export_action(request)
 
@@ -113,14 +113,14 @@ class AttuneSite(admin.AdminSite):
             path("folded/", _staff(summary.folded), name="folded"),
             path("verdicts/", _staff(summary.verdicts), name="verdicts"),
             path("report/<slug:name>/", _staff(tabs.tab), name="tab"),
-            path("cell/", _staff(texts.cell), name="cell"),
-            path("disagreements/", _staff(texts.disagreements), name="disagreements"),
+            path("cell/", _staff(disagreements.cell), name="cell"),
+            path("disagreements/", _staff(disagreements.disagreements), name="disagreements"),
             *_files(""),
             path("raters/<int:pk>/", _staff(tabs.rater), name="rater"),
             path("raters/", _staff(raters.index), name="raters"),
             path("raters/<int:pk>/edit/", _managers(raters.edit), name="edit_rater"),
-            path("raters/<int:pk>/standing/", _managers(standing.edit), name="standing"),
-            path("raters/<int:pk>/erase/", _managers(standing.erase), name="erase_rater"),
+            path("raters/<int:pk>/standing/", _managers(rater_status.edit), name="standing"),
+            path("raters/<int:pk>/erase/", _managers(rater_status.erase), name="erase_rater"),
             path("pool/", _managers(pools.edit), name="new_pool"),
             path("pool/<int:pk>/", _managers(pools.edit), name="edit_pool"),
             path("judges/", _staff(judges.index), name="judges"),

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import tokens
 from frameworks.admin.forms import Form
-from frameworks.admin.handing_out import show_once, shown_once
+from frameworks.admin.invitation_links import show_once, shown_once
 from frameworks.models import ApiToken
 
 

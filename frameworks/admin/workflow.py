@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 
 from frameworks.admin.forms import Form, text_area
 from frameworks.models import Study
-from frameworks.rating import sharing_settings
+from frameworks.rating import assignment_settings
 from frameworks.rating import training as train
-from frameworks.rating.gold_conversations import gold_conversations
+from frameworks.studies.gold_conversations import gold_conversations
 
 
 def _number(label: str, help_text: str, low: int, high: int, **more: Any) -> forms.IntegerField:
@@ -45,7 +45,7 @@ class TrainingForm(Form):
     )
 
 
-class SharingForm(Form):
+class AssignmentForm(Form):
     raters_each = _number(
         "Raters for each conversation",
         "Leave it empty, and everyone rates everything.",
@@ -125,7 +125,7 @@ def training(request: HttpRequest, study: Study) -> HttpResponse:
         ),
     }
     if study.qualification_size:
-        from frameworks.rating.qualifying import panel_kappa
+        from frameworks.qualification.scoring import panel_kappa
 
         if kappa := panel_kappa(study, study.practice, study.qualification_size):
             context |= {"panel_kappa": kappa, "needed": kappa * study.qualification_percent / 100}
@@ -133,18 +133,18 @@ def training(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def sharing(request: HttpRequest, study: Study) -> HttpResponse:
-    form = SharingForm(
-        request, initial={name: getattr(study, name) for name in SharingForm.base_fields}
+    form = AssignmentForm(
+        request, initial={name: getattr(study, name) for name in AssignmentForm.base_fields}
     )
     if form.is_valid():
         with form.showing_refusal():
-            sharing_settings.set_sharing(study, **form.cleaned_data)
+            assignment_settings.set_assignment(study, **form.cleaned_data)
             messages.success(request, "The sharing of the work is saved.")
             return redirect(request.path)
         study.refresh_from_db()
-    context = {"study": study, "form": form, "coverage": sharing_settings.coverage(study)}
-    context["no_room"] = sharing_settings.no_room(study)
+    context = {"study": study, "form": form, "coverage": assignment_settings.coverage(study)}
+    context["no_room"] = assignment_settings.no_room(study)
     context["has_invited_panel"] = study.raters.filter(
         gold_sets__is_default=True, invitations__isnull=False
     ).exists()
-    return render(request, "admin/sharing.html", context)
+    return render(request, "admin/assignment.html", context)

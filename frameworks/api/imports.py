@@ -12,7 +12,7 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
-from frameworks.api import rows
+from frameworks.api import listings
 from frameworks.api.access import caller
 from frameworks.api.errors import answers, as_parameters, refusing_with
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
@@ -27,7 +27,7 @@ from frameworks.models import ImportRun, Study
 
 router = Router(tags=["Imports"])
 # Django gives an address to one view, so its GET and its POST must share a router.
-_post_rows = partial(rows.router.post, tags=["Imports"])
+_post_rows = partial(listings.router.post, tags=["Imports"])
 
 _BODY = "API request"  # its name in the record of imports
 _Pairs = list[Annotated[Text, Field(pattern="=")]]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from frameworks.api import files
 from frameworks.api.errors import answers
 from frameworks.api.parameters import Parameters, Text, name_among, one_of
-from frameworks.reports import formats, requested
+from frameworks.reports import formats, requested_analyses
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted
 
@@ -71,7 +71,7 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
     if table not in TABLES:
         raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
     notes: list[str] = []
-    analyses = requested.analyses(table, how.model_dump(), notes.append)
+    analyses = requested_analyses.analyses(table, how.model_dump(), notes.append)
     # Made whole first, since a later study may be refused after the first rows have been sent.
     chunks = list(formats.render(TABLES[table], analyses, how.format))
     return files.send(iter(chunks), table, how.format, notes)

@@ -107,7 +107,7 @@ def set_gold(request: HttpRequest, slug: str, body: GoldSet) -> dict[str, Any]:
     with refusing_with(409):
         study.require_open()
     with transaction.atomic():
-        locks.study_turn(study)
+        locks.lock_study(study)
         stored = study.gold_sets.filter(name=body.name.strip()).first()
         gold = gold_sets.save_gold(
             stored or models.GoldSet(study=study),

@@ -13,7 +13,7 @@ from frameworks.accounts import invitations, throttle
 from frameworks.accounts.hashing import hashed
 from frameworks.crowd import links
 from frameworks.models import CrowdLink, Kind, Participant, Rater, Study
-from frameworks.rating import queue, sharing_settings
+from frameworks.rating import assignment_settings, next_conversation
 from frameworks.refusal import Refusal
 
 WRONG_RETURNS = 5
@@ -57,9 +57,9 @@ def why_no_newcomers(link: CrowdLink) -> str | None:
         return "you have stopped new participants"
     if link.places_taken >= link.cap:
         return "it has reached its cap"
-    if sharing_settings.no_room(link.study):
+    if assignment_settings.no_room(link.study):
         return "the common share uses up each rater's cap (see Sharing the work)"
-    if not queue.has_open_places(link.study):
+    if not next_conversation.has_open_places(link.study):
         return "no conversation needs another rater"
     return None
 
@@ -143,7 +143,7 @@ def _join(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Parti
     participant = link.participants.create(
         rater=rater, platform_id=platform_id, secret_hash=secret and _hash(study, secret)
     )
-    study.advance()
+    study.bump_revision()
     return participant
 
 

@@ -15,9 +15,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from frameworks.accounts import signing_in
+from frameworks.accounts import sign_in
 from frameworks.accounts.hashing import hashed
-from frameworks.crowd import finishing, joining, links
+from frameworks.crowd import completion, joining, links
 from frameworks.models import CrowdLink, Participant, Rater
 from frameworks.rating import preview
 from frameworks.rating.views import unfinished_changes
@@ -74,7 +74,7 @@ def finish(request: HttpRequest, slug: str) -> HttpResponse:
     participant = Participant.objects.filter(rater=rater).first()
     if participant is None:
         return redirect("progress", slug)
-    ending, token = finishing.conclude(participant), links.return_token(participant)
+    ending, token = completion.conclude(participant), links.return_token(participant)
     context = {
         "study": rater.study,
         "rater": rater,
@@ -171,7 +171,7 @@ def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) ->
 def _sign_in(request: HttpRequest, participant: Participant) -> HttpResponse:
     study = participant.rater.study
     held = request.session.get(_HELD, {}) | {str(study.uid): links.return_token(participant)}
-    signing_in.without_password(request, participant.rater.user)
+    sign_in.without_password(request, participant.rater.user)
     request.session[_HELD] = held
     response = redirect("resume", study.slug)
     response.set_cookie(

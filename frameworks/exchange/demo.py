@@ -18,8 +18,8 @@ from frameworks.models import (
     Status,
     Study,
     Submission,
-    ledger,
     locks,
+    rating_writes,
 )
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import save_gold
@@ -36,7 +36,7 @@ _PARTS = (
 @transaction.atomic
 def load_demo_once() -> None:
     """Load each part once, and none on a site that has removed the demo."""
-    locks.site_turn()
+    locks.lock_site()
     has_started = Milestone.objects.filter(name="demo").exists()
     is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
     for milestone, folder, keys in _PARTS:
@@ -72,4 +72,4 @@ def work_in_demo() -> int:
 @transaction.atomic
 def remove_demo() -> None:
     for study in Study.objects.filter(source=Study.Source.DEMO):
-        ledger.erase_study(study)
+        rating_writes.erase_study(study)

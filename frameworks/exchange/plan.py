@@ -13,7 +13,7 @@ from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table
-from frameworks.models import ImportRun, Study, locks, planner
+from frameworks.models import ImportRun, Study, locks, table_statistics
 from frameworks.wording import listed, quoted
 
 
@@ -89,7 +89,7 @@ class Plan(ABC):
         if not self.changes_something:
             return None
         progress.report("Storing", 0, 1)
-        with transaction.atomic(), locks.long_write(self.study):
+        with transaction.atomic(), locks.lock_for_import(self.study):
             run = ImportRun.objects.create(
                 study=self.study,
                 file_name="\n".join(" ".join(file.name.split()) for file in self.files),
@@ -99,6 +99,6 @@ class Plan(ABC):
             )
             self._write(run)
             run.save(update_fields=["before"])
-            if self.new >= planner.MANY_ROWS:
-                transaction.on_commit(planner.refresh_statistics, robust=True)
+            if self.new >= table_statistics.MANY_ROWS:
+                transaction.on_commit(table_statistics.refresh_statistics, robust=True)
         return run

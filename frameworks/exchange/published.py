@@ -15,7 +15,7 @@ from frameworks.exchange.published_files import SURVEY, Files
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import read_table
-from frameworks.models import Framework, GoldSet, Kind, Rating, Study, locks, planner
+from frameworks.models import Framework, GoldSet, Kind, Rating, Study, locks, table_statistics
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import create_study
@@ -89,7 +89,7 @@ _SOURCES = {
 @transaction.atomic
 def load_published(files: Files, user: User | None = None) -> str:
     """Store the studies that are not there yet, and say what was done."""
-    locks.site_turn()
+    locks.lock_site()
     slugs = [*_SOURCES, OPEN_COPY]
     present = Study.objects.filter(slug__in=slugs)
     if own := present.exclude(source=Study.Source.PUBLISHED).first():
@@ -112,7 +112,7 @@ def load_published(files: Files, user: User | None = None) -> str:
             description="EPITOME's public posts and replies, to rate under Perceived Empathy. "
             "The published study has no ratings of these.",
         )
-    planner.refresh_statistics()
+    table_statistics.refresh_statistics()
     conversations = counted(sum(study.conversations.count() for study in studies), "conversation")
     ratings = counted(Rating.objects.filter(submission__rater__study__in=studies).count(), "rating")
     return f"Loaded {conversations} and {ratings}. New studies: {', '.join(missing)}."

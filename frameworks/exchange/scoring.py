@@ -11,9 +11,9 @@ from frameworks.exchange.columns import ID
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.ratings import layout
-from frameworks.exchange.ratings.catalogue import Catalogue
-from frameworks.exchange.ratings.collecting import Collection
+from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.ratings.layout import Dimensions
+from frameworks.exchange.ratings.merging import Collection
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table, read_table
 from frameworks.models import Dimension, Study, match_key
@@ -26,7 +26,7 @@ _NOT_RATINGS = re.compile(
 )
 
 
-class AnyConversation(Catalogue):
+class AnyConversation(ConversationLookup):
     """Every id is welcome, and gets the next number."""
 
     def __init__(self) -> None:

@@ -26,8 +26,8 @@ from frameworks.models import (
     Status,
     Submission,
     bulk,
-    ledger,
     locks,
+    rating_writes,
 )
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
@@ -35,7 +35,7 @@ from frameworks.wording import counted, listed
 
 @transaction.atomic
 def undo(run: ImportRun, user: User | None = None) -> None:
-    locks.hold_still(run.study)
+    locks.lock_all_writes(run.study)
     run = ImportRun.objects.get(pk=run.pk)
     study = run.study
     study.require_open()
@@ -46,7 +46,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
     for pk, text in run.before.get("comments", {}).items():
         Submission.objects.filter(pk=pk, comment=text).update(comment="")
-    ledger.take_back(run, user)
+    rating_writes.revert_import(run, user)
     for pk, was in run.before.get("raters", {}).items():
         if not was:
             # One who was chosen for a pool stays in it, ready for the corrected file.
@@ -62,7 +62,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     bulk.erase(study.conversations.filter(run=run))
     run.undone_at = timezone.now()
     run.save(update_fields=["undone_at"])
-    study.advance(everything=True)
+    study.bump_revision(everything=True)
 
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
@@ -110,7 +110,7 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
         names = list(work.values_list("rater__name", flat=True).distinct())
         yield f"{listed(names)} worked on its conversations since ({counted(count, 'time')})."
 
-    since = Adjudication.objects.standing().filter(
+    since = Adjudication.objects.current().filter(
         gold_set__study=run.study, created_at__gte=run.created_at
     )
     on_its_text = since.filter(conversation__run=run).exclude(conversation__in=kept_text)

@@ -4,11 +4,11 @@ import numpy as np
 
 from frameworks.judges.prompts import Example, part_name
 from frameworks.models import Conversation, Study
-from frameworks.rating.gold_conversations import gold_conversations
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.analysis import Analysis
 from frameworks.studies import gold_sets
+from frameworks.studies.gold_conversations import gold_conversations
 from frameworks.wording import counted
 
 _MOST_CANDIDATES = 500

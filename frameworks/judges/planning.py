@@ -9,9 +9,9 @@ from django.db.models import Q
 
 from frameworks.judges import endpoints, prompts
 from frameworks.models import WHOLE, Conversation, Dimension, Judge, JudgeRun
-from frameworks.rating.gold_conversations import gold_conversations
 from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
+from frameworks.studies.gold_conversations import gold_conversations
 from frameworks.wording import counted
 
 _BATCH = 200

@@ -13,11 +13,11 @@ from django.utils import timezone
 
 from frameworks import progress
 from frameworks.judges import endpoints, prompts
-from frameworks.judges.asking import Asker
+from frameworks.judges.model_client import ModelClient
 from frameworks.judges.planning import Request, require_current, unanswered
-from frameworks.judges.reading import Failure, Outcome
+from frameworks.judges.reply_parsing import Failure, Outcome
 from frameworks.judges.runs import require_able
-from frameworks.models import Judge, JudgeReply, JudgeRun, Origin, ledger
+from frameworks.models import Judge, JudgeReply, JudgeRun, Origin, rating_writes
 from frameworks.refusal import Refusal
 
 State = JudgeRun.State
@@ -41,7 +41,7 @@ class Runner:
             endpoint = endpoints.named(self._judge.endpoint)
             if endpoint.base_url != self._run.base_url:
                 raise Refusal(f"The address of {endpoint.name} has changed. Start the run again.")
-            self._asker = Asker(self._judge, endpoint)
+            self._asker = ModelClient(self._judge, endpoint)
             self._ask_all(endpoint.concurrency, time.monotonic() + seconds)
             self._asker.close()
         except Refusal as refusal:
@@ -151,11 +151,13 @@ class Runner:
         setattr(self._run, tally, getattr(self._run, tally) + 1)
         progress.report(judge.rater.name, self._run.done, self._run.requests)
         if outcome.failure:
-            judge.rater.study.advance()  # The report counts failures.
+            judge.rater.study.bump_revision()  # The report counts failures.
         elif len(values) + 1 == judge.repeats:
             study, rating = judge.rater.study, _median([*values.values(), outcome.value])
             sheets = {(judge.rater_id, conversation.pk): {(dimension.pk, turn): rating}}
-            ledger.write(study, ledger.compare(study, sheets, own=True), origin=Origin.JUDGE)
+            rating_writes.write(
+                study, rating_writes.compare(study, sheets, own=True), origin=Origin.JUDGE
+            )
 
     def _note(self, **fields: Any) -> bool:
         return bool(self._own.update(**fields, updated_at=timezone.now()))

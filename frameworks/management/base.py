@@ -13,9 +13,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from frameworks import spreadsheets
-from frameworks.management.bar import progress_bar
+from frameworks.management.progress_bar import progress_bar
 from frameworks.refusal import Refusal
-from frameworks.storage import opening
+from frameworks.storage import upgrade
 from frameworks.wording import listed
 
 _KNOWN_SUFFIXES = {
@@ -51,12 +51,12 @@ class AttuneCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with opening.opened() if self.uses_database else nullcontext(), progress_bar():
+            with upgrade.opened() if self.uses_database else nullcontext(), progress_bar():
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from refusal
         except DatabaseError as error:
-            raise CommandError(opening.failure(error)) from error
+            raise CommandError(upgrade.failure(error)) from error
         except BrokenPipeError:  # as after `attune export | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)

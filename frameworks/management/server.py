@@ -14,7 +14,7 @@ from waitress.task import WSGITask
 
 from frameworks.accounts import proxy
 from frameworks.forms import size
-from frameworks.management.lanes import Lanes
+from frameworks.management.request_routing import Lanes
 from frameworks.management.sockets import Sockets
 from frameworks.management.web_process import Environ
 

@@ -8,7 +8,7 @@ from frameworks.models.rating import WHOLE
 
 
 class AdjudicationQuerySet(models.QuerySet["Adjudication"]):
-    def standing(self) -> "AdjudicationQuerySet":
+    def current(self) -> "AdjudicationQuerySet":
         return self.filter(ended_at=None)
 
 

@@ -2,7 +2,7 @@
 
 Nothing deadlocks while every transaction takes what it needs in this order: the site's turn, a
 study's turn, its crowd link, raters, judges, submissions, and last the study's row, which
-`Study.advance` takes. Raters never take a turn, so they do not queue behind an import.
+`Study.bump_revision` takes. Raters never take a turn, so they do not queue behind an import.
 """
 
 from collections.abc import Iterator
@@ -21,39 +21,39 @@ from frameworks.models.submission import Submission
 _TURNS = 0x41545455  # Sets these apart from other advisory locks in the database.
 
 
-def site_turn() -> None:
+def lock_site() -> None:
     """Wait for whoever is making a study or changing a framework."""
     _execute(f"SELECT pg_advisory_xact_lock({_TURNS}, 0)")
 
 
-def study_turn(study: Study) -> None:
+def lock_study(study: Study) -> None:
     """Wait for any import into this study, or other change by a manager."""
     _execute(f"SELECT pg_advisory_xact_lock({_TURNS}, {study.pk:d})")
 
 
-def hold_raters(raters: QuerySet[Rater]) -> None:
+def lock_raters(raters: QuerySet[Rater]) -> None:
     """Let these raters' saves finish, and keep their next ones waiting."""
     _lock(raters)
     _lock(Judge.objects.filter(rater__in=raters))
     _lock(Submission.objects.filter(rater__in=raters, number__isnull=False))
 
 
-def hold_still(*studies: Study) -> None:
+def lock_all_writes(*studies: Study) -> None:
     """Keep every other write out of these studies, for a change that a save must not cross."""
     for study in studies:
-        study_turn(study)
+        lock_study(study)
     _lock(CrowdLink.objects.filter(study__in=studies))
-    hold_raters(Rater.objects.filter(study__in=studies))
+    lock_raters(Rater.objects.filter(study__in=studies))
     _lock(Study.objects.filter(pk__in=[study.pk for study in studies]))
 
 
 @contextmanager
-def long_write(study: Study) -> Iterator[None]:
+def lock_for_import(study: Study) -> Iterator[None]:
     """Take the study's turn, and check foreign keys as the rows arrive.
 
     Otherwise they are all checked at the commit, while the study's row keeps every rater waiting.
     """
-    study_turn(study)
+    lock_study(study)
     # A check that was planned when its table was small would scan all of it for each row.
     _execute("DISCARD PLANS; SET CONSTRAINTS ALL IMMEDIATE")
     yield

@@ -63,7 +63,7 @@ class Study(models.Model):
     with_text = models.PositiveIntegerField(
         default=0,
         editable=False,
-        help_text="Counted by `advance`, since every rating page shows it.",
+        help_text="Counted by `bump_revision`, since every rating page shows it.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -114,7 +114,7 @@ class Study(models.Model):
                 f"The study {self.slug} is closed. A manager can reopen it under Settings."
             )
 
-    def advance(self, rated: Collection[int] = (), everything: bool = False) -> None:
+    def bump_revision(self, rated: Collection[int] = (), everything: bool = False) -> None:
         """Tell open reports of a change; `rated` are the conversations whose ratings it touched.
 
         A change to the conversations themselves is one to `everything`.

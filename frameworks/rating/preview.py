@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Status, Study, Submission
-from frameworks.rating.desk import desk, respond, script_words
 from frameworks.rating.forms import RatingForm
+from frameworks.rating.page_context import desk, respond, script_words
 from frameworks.rating.questions import questions_on
-from frameworks.rating.receipts import is_fetch, with_receipt
+from frameworks.rating.reply_header import is_fetch, with_receipt
 from frameworks.rating.saving import Work
 
 

@@ -15,11 +15,11 @@ from django.views.decorators.cache import never_cache
 
 from frameworks.forms import next_page
 from frameworks.models import Dimension, Qualification, Status, Submission
-from frameworks.rating import dealt, queue, saving, training, way
-from frameworks.rating.desk import desk, fields_of, respond
+from frameworks.rating import navigation, next_conversation, queries, saving, training
 from frameworks.rating.forms import RatingForm
+from frameworks.rating.page_context import desk, fields_of, respond
 from frameworks.rating.questions import Question, questions_on
-from frameworks.rating.receipts import is_fetch
+from frameworks.rating.reply_header import is_fetch
 from frameworks.refusal import Refusal
 
 _MOST_UNSENT_BYTES = 250_000
@@ -29,9 +29,9 @@ _MOST_UNSENT_BYTES = 250_000
 def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     if not request.user.is_authenticated:
         return _sign_in_first(request, slug, number)
-    if (submission := dealt.of_user(request.user.pk, slug, number)) is None:
+    if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
-    rater, dimensions = submission.rater, dealt.dimensions_of(submission.rater.study)
+    rater, dimensions = submission.rater, queries.dimensions_of(submission.rater.study)
     questions = questions_on(submission.conversation, dimensions)
     if request.method != "POST":
         return _show(request, submission, questions)
@@ -50,7 +50,7 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         errors, status = [str(refusal)], 409 if isinstance(refusal, saving.Outdated) else 423
 
     # A refused write may have left its values on the instance.
-    if (submission := dealt.of_user(request.user.pk, slug, number)) is None:
+    if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
     work = form.work
     if saving.why_read_only(submission.rater):
@@ -62,15 +62,17 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 def _show(request: HttpRequest, submission: Submission, questions: list[Question]) -> HttpResponse:
     rater = submission.rater
-    if not queue.may_rate(rater) or (rater.study.is_open and way.needs_consent(rater)):
-        return way.onward(rater)
+    if not next_conversation.may_rate(rater) or (
+        rater.study.is_open and navigation.needs_consent(rater)
+    ):
+        return navigation.redirect_to_next(rater)
     if submission.status == Status.PRACTISED:
-        from frameworks.rating.feedback import feedback
+        from frameworks.rating.practice_feedback import feedback
 
         context = {"study": rater.study, "submission": submission, **feedback(submission)}
-        return render(request, "rating/feedback.html", context | _top_bar(submission))
+        return render(request, "rating/practice_feedback.html", context | _top_bar(submission))
     if submission.status == Status.DRAFT:
-        queue.keep_place(submission)
+        next_conversation.renew_reservation(submission)
     unsent = next_page.take(request) or {}
     if unsent.get("sheet") == _sheet(submission):
         work = RatingForm(rater.study, submission.conversation, questions, unsent).work
@@ -94,18 +96,18 @@ def _save(
     was_pending = rater.qualification == Qualification.PENDING
     with nullcontext() if was_pending else transaction.atomic():
         if not was_pending:
-            queue.lock(rater)
+            next_conversation.lock(rater)
         if action == "skip":
             saving.skip(submission, form.work, form.cleaned_data["skip_reason"])
         else:
             saving.submit(submission, form.work, form.questions)
         if submission.status == Status.PRACTISED:
             return redirect(request.path)
-        following = way.following(rater)
+        following = navigation.next_step(rater)
     if was_pending and rater.qualification == Qualification.PASSED:
         messages.success(request, _("You have passed the qualification."))
     if isinstance(following, str) or not is_fetch(request):
-        return redirect(way.address(rater, following))
+        return redirect(navigation.address(rater, following))
     questions = questions_on(following.conversation, dimensions)
     return _page(request, following, questions)
 
@@ -119,7 +121,7 @@ def _page(
     status: int = 200,
 ) -> HttpResponse:
     """With the stored answers, or with those that were `sent` if they can still be stored."""
-    rater, (before, after) = submission.rater, dealt.neighbours(submission)
+    rater, (before, after) = submission.rater, queries.neighbours(submission)
     start = reverse("resume", args=[rater.study.slug])
     takes_answers, stored = not saving.why_read_only(rater), saving.current_work(submission)
     if takes_answers:
@@ -132,8 +134,8 @@ def _page(
         "takes_answers": takes_answers,
         "is_unsaved": work.content != stored.content,
         "sheet": _sheet(submission),
-        "owner": way.owner_mark(rater),
-        "progress": queue.progress_of(rater),
+        "owner": navigation.owner_mark(rater),
+        "progress": next_conversation.progress_of(rater),
         "here": f"{start}{submission.number}/",
         "before": before and f"{start}{before}/",
         "after": after and f"{start}{after}/",
@@ -171,4 +173,4 @@ def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse
 def _sheet(submission: Submission) -> str:
     """Names a form, so that unsent answers can only return to the rater and text they were for."""
     own = salted_hmac("sheet", f"{submission.pk}:{submission.conversation_id}").hexdigest()[:12]
-    return way.owner_mark(submission.rater) + own
+    return navigation.owner_mark(submission.rater) + own

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, ledger, sql
+from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, rating_writes, sql
 from frameworks.rating import quotes as quoting
 from frameworks.rating import request_order
+from frameworks.rating.assignment import reservation_end
+from frameworks.rating.next_conversation import may_rate
 from frameworks.rating.questions import Question, question_key
-from frameworks.rating.queue import may_rate
-from frameworks.rating.sharing import reservation_end
 from frameworks.refusal import Refusal
 
 _OWN = [f.name for f in Submission._meta.concrete_fields if not (f.is_relation or f.primary_key)]
@@ -137,7 +137,7 @@ def skip(submission: Submission, work: Work, reason: str) -> None:
     submission.version += 1
     _keep_as_draft(submission, work)
     _store(submission, work)
-    submission.rater.study.advance()
+    submission.rater.study.bump_revision()
 
 
 def _write(
@@ -151,10 +151,10 @@ def _write(
     }
     sheet = rater.pk, submission.conversation_id
     if is_correction:
-        difference, user = ledger.compare(study, {sheet: answers}, own=True), rater.user
+        difference, user = rating_writes.compare(study, {sheet: answers}, own=True), rater.user
     else:  # Only a submitted one has ratings.
-        difference, user = ledger.Difference({sheet: answers}), None
-    ledger.write(
+        difference, user = rating_writes.Difference({sheet: answers}), None
+    rating_writes.write(
         study, difference, origin=Origin.BROWSER, user=user, submissions={sheet: submission.pk}
     )
     if _takes_quotes(submission):

@@ -17,11 +17,11 @@ from frameworks.models import (
     match_key,
     sql,
 )
-from frameworks.rating.gold_conversations import gold_conversations
-from frameworks.rating.sharing import Conversations, Deal, unseen
+from frameworks.rating.assignment import Assignment, Conversations, unseen
 from frameworks.refusal import Refusal
+from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.rater_status import record_qualification
 from frameworks.studies.setup import update_study
-from frameworks.studies.standing import record_qualification
 from frameworks.wording import counted, listed, quoted
 
 FEWEST_TO_QUALIFY = 5
@@ -78,12 +78,12 @@ def qualifying(study: Study, practice: Sequence[str]) -> Conversations:
     return gold_conversations(study, compared=True).exclude(match_key__in=practice)
 
 
-def draw(rater: Rater, number: int) -> Deal | None:
+def draw(rater: Rater, number: int) -> Assignment | None:
     """The next conversation of their training, if any is left."""
     if rater.qualification == Qualification.NOT_ASKED and must_qualify(rater):
         rater.qualification = Qualification.PENDING
         rater.save(update_fields=["qualification"])
-        rater.study.advance()
+        rater.study.bump_revision()
     if practice := practice_left(rater):
         return practice[0], Phase.PRACTICE
     if left := qualification_left(rater):
@@ -101,7 +101,7 @@ def settle(rater: Rater) -> None:
     is_busy = rater.submissions.filter(status=Status.DRAFT).exists()
     if is_busy or practice_left(rater) or qualification_left(rater):
         return
-    from frameworks.rating.qualifying import result_of
+    from frameworks.qualification.scoring import result_of
 
     outcome, result = result_of(rater)
     with transaction.atomic():  # Another tab, or a manager, may have been quicker.
@@ -127,10 +127,10 @@ def practice_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
 @transaction.atomic
 def set_training(study: Study, practice: list[str], size: int, percent: int) -> None:
     """`size` and `percent` are the qualification's. A size of 0 lets those in it carry on."""
-    locks.hold_still(study)
+    locks.lock_all_writes(study)
     study.require_open()
     if size:
-        from frameworks.rating.qualifying import panel_kappa
+        from frameworks.qualification.scoring import panel_kappa
 
         if (have := qualifying(study, practice).count()) < size:
             raise Refusal(

@@ -13,10 +13,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from frameworks.models import Rater, Status
-from frameworks.rating import queue, training, way
-from frameworks.rating.desk import script_words
+from frameworks.rating import navigation, next_conversation, training
+from frameworks.rating.page_context import script_words
 from frameworks.refusal import Refusal
-from frameworks.studies import standing
+from frameworks.studies import rater_status
 
 
 @login_required
@@ -25,34 +25,40 @@ def home(request: HttpRequest) -> HttpResponse:
     raters = Rater.objects.filter(user=request.user.pk).select_related("study__framework")
     if request.user.is_staff and not raters:
         return redirect("admin:index")
-    work = [(r, queue.progress_of(r), _situation(r), queue.may_rate(r)) for r in raters]
+    work = [
+        (r, next_conversation.progress_of(r), _situation(r), next_conversation.may_rate(r))
+        for r in raters
+    ]
     return render(request, "rating/home.html", {"work": work})
 
 
 @login_required
 @never_cache
 def resume(request: HttpRequest, slug: str) -> HttpResponse:
-    return way.onward(way.rater_of(request, slug))
+    return navigation.redirect_to_next(navigation.rater_of(request, slug))
 
 
 @login_required
 @never_cache
 def consent(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = way.rater_of(request, slug)
-    study, is_needed = rater.study, way.needs_consent(rater) and queue.may_rate(rater)
+    rater = navigation.rater_of(request, slug)
+    study, is_needed = (
+        rater.study,
+        navigation.needs_consent(rater) and next_conversation.may_rate(rater),
+    )
     if request.method == "POST" and is_needed:
-        if request.POST.get("text") != way.consent_mark(study):
+        if request.POST.get("text") != navigation.consent_mark(study):
             messages.warning(request, _("The text changed while you were reading. Here it is now."))
             return redirect(request.path)
         rater.consents.create(text=study.consent)
     given = rater.consents.last()
     if request.method == "POST" or not (is_needed or given):
-        return way.onward(rater)
+        return navigation.redirect_to_next(rater)
     context = {
         "study": study,
         "is_needed": is_needed,
         "given": given,
-        "mark": way.consent_mark(study),
+        "mark": navigation.consent_mark(study),
     }
     return render(request, "rating/consent.html", context)
 
@@ -60,17 +66,17 @@ def consent(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = way.rater_of(request, slug)
+    rater = navigation.rater_of(request, slug)
     if request.method == "POST":
         rater.started_at = rater.started_at or timezone.now()
         rater.save(update_fields=["started_at"])
         if (number := request.GET.get("from", "")).isdecimal():
             return redirect("rate", slug, int(number[:9]))
-        return way.onward(rater)
+        return navigation.redirect_to_next(rater)
     context = {
         "has_started": rater.started_at is not None,
         "study": rater.study,
-        "total": queue.progress_of(rater).total,
+        "total": next_conversation.progress_of(rater).total,
         "practice": len(training.practice_left(rater)),
         "qualifies": training.must_qualify(rater),
     }
@@ -80,15 +86,19 @@ def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = way.rater_of(request, slug)
+    rater = navigation.rater_of(request, slug)
     served = rater.submissions.exclude(Q(number=None) | Q(status=Status.LAPSED, draft__isnull=True))
-    served = served.select_related("conversation") if queue.may_rate(rater) else served.none()
+    served = (
+        served.select_related("conversation")
+        if next_conversation.may_rate(rater)
+        else served.none()
+    )
     context = {
         "study": rater.study,
         "rater": rater,
         "situation": _situation(rater),
-        "is_participant": way.is_participant(rater),
-        "progress": queue.progress_of(rater),
+        "is_participant": navigation.is_participant(rater),
+        "progress": next_conversation.progress_of(rater),
         **unfinished_changes(rater),
         "page": Paginator(served.order_by("-number"), 100).get_page(request.GET.get("page")),
     }
@@ -98,10 +108,10 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = way.rater_of(request, slug)
+    rater = navigation.rater_of(request, slug)
     if (ratings := request.POST.get("ratings")) in ("keep", "drop"):
         try:
-            standing.withdraw(rater, keep_ratings=ratings == "keep")
+            rater_status.withdraw(rater, keep_ratings=ratings == "keep")
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:
@@ -111,11 +121,11 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
 
 def unfinished_changes(rater: Rater) -> dict[str, Any]:
     """For `rating/unfinished.html`, which every page that says "saved" or "done" includes."""
-    if not queue.may_rate(rater):  # They can open none of them.
+    if not next_conversation.may_rate(rater):  # They can open none of them.
         return {}
     corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
     return {
-        "owner": way.owner_mark(rater),
+        "owner": navigation.owner_mark(rater),
         "words": script_words(),
         "unsubmitted": corrected.exclude(number=None),
     }
@@ -125,12 +135,12 @@ def _situation(rater: Rater) -> str:
     """One word for what the pages tell this rater."""
     if rater.withdrawn_at:
         return "withdrawn"
-    if not queue.may_rate(rater):
+    if not next_conversation.may_rate(rater):
         return "excluded" if rater.excluded_at else rater.qualification
     if not rater.study.is_open:
         return "closed"
     if rater.study.is_paused:
         return "paused"
-    if queue.has_work(rater):
+    if next_conversation.has_work(rater):
         return "working"
     return "done" if rater.submissions.exists() else "empty"

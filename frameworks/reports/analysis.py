@@ -17,7 +17,7 @@ from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
 from frameworks.reports import snapshot as snapshots
 from frameworks.reports.checksum import Column, checksum
 from frameworks.reports.comparison import Comparison
-from frameworks.reports.independence import Independence
+from frameworks.reports.gold_overlap import GoldOverlap
 from frameworks.reports.levels import AtLevel, reported
 from frameworks.reports.rater_names import raters_listed
 from frameworks.wording import counted, listed
@@ -171,8 +171,8 @@ class Analysis:
         return " ".join(self._independence.sentences([*self.active_raters, *shown]))
 
     @cached_property
-    def _independence(self) -> Independence:
-        return Independence(self.gold_set, self.members, [*self.raters, *self.uncounted])
+    def _independence(self) -> GoldOverlap:
+        return GoldOverlap(self.gold_set, self.members, [*self.raters, *self.uncounted])
 
     def conversations_of(self, rater: Rater) -> Ints:
         return self._conversations[rater.pk]

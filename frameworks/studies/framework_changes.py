@@ -52,7 +52,7 @@ def free_key(wanted: str) -> str:
 
 @transaction.atomic
 def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
-    locks.site_turn()
+    locks.lock_site()
     if not Framework.objects.get_or_create(key=fields["key"])[1]:
         raise Refusal(f"there is already a framework with the key {fields['key']}.")
     return save_framework(fields, dimensions)[0]
@@ -84,9 +84,9 @@ def save_framework(
 
 def _locked(key: str) -> Framework | None:
     """No answer arrives under it until the transaction ends."""
-    locks.site_turn()
+    locks.lock_site()
     if framework := Framework.objects.filter(key=key).first():
-        locks.hold_still(*framework.studies.all())
+        locks.lock_all_writes(*framework.studies.all())
     return framework
 
 

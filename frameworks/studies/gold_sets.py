@@ -33,7 +33,7 @@ def save_gold(
     make_default: bool = False,
 ) -> GoldSet:
     """Store a new or changed gold set. A study's first one becomes its default."""
-    locks.study_turn(gold.study)
+    locks.lock_study(gold.study)
     name = name.strip()
     others = gold.study.gold_sets.exclude(pk=gold.pk)
     if not 0 < len(name) <= 100:
@@ -51,7 +51,7 @@ def save_gold(
     gold.name, gold.rule, gold.min_members = name, rule, min_members
     gold.save()
     gold.members.set(members)
-    gold.study.advance()
+    gold.study.bump_revision()
     return gold
 
 
@@ -59,10 +59,10 @@ def save_gold(
 def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
     """`adjudications` is how many the user agreed to lose, replaced ones included."""
     study = gold.study
-    locks.study_turn(study)
+    locks.lock_study(study)
     if (count := gold.adjudications.count()) > adjudications:
         raise Refusal(f"The gold set {gold.name} has {counted(count, 'adjudication')} to lose.")
     gold.delete()
     if heir := study.gold_sets.first():
         study.gold_sets.filter(pk=heir.pk).update(is_default=True)
-    study.advance()
+    study.bump_revision()

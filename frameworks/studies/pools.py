@@ -5,7 +5,7 @@ from statistics import mode
 
 from django.db import transaction
 
-from frameworks.models import Pool, Rater, Study, ledger, locks
+from frameworks.models import Pool, Rater, Study, locks, rating_writes
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import free_name
 from frameworks.wording import listed
@@ -25,19 +25,19 @@ def save_pool(
         raise Refusal("Choose a kind of rater, or at least one rater.")
     if means := [member.name for member in members if member.pooled]:
         raise Refusal(f"A pool cannot hold another mean: leave out {listed(means)}.")
-    locks.study_turn(study)
+    locks.lock_study(study)
     rater = pool.rater if pool else Rater(study=study, pooled=True)
     rater.name, rater.kind = free_name(rater, name), kind or mode(m.kind for m in members)
     rater.save()
     pool, _ = Pool.objects.update_or_create(rater=rater, defaults={"kind": kind})
     pool.members.set(members)
-    ledger.recount(study)
+    rating_writes.refresh_pools(study)
     return pool
 
 
 @transaction.atomic
 def delete_pool(pool: Pool) -> None:
-    locks.hold_still(pool.rater.study)
+    locks.lock_all_writes(pool.rater.study)
     if gold := pool.rater.gold_sets.first():
         raise Refusal(f"{pool} is in the gold set {gold}. Change or delete that set first.")
-    ledger.erase_pool(pool)
+    rating_writes.erase_pool(pool)

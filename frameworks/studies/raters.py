@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from frameworks.models import GOLD, Rater, Study, ledger, locks, match_key
+from frameworks.models import GOLD, Rater, Study, locks, match_key, rating_writes
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, nearest, quoted
 
@@ -43,21 +43,21 @@ def among(raters: Iterable[Rater], names: Iterable[str], where: str) -> list[Rat
 
 @transaction.atomic
 def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
-    locks.study_turn(rater.study)
+    locks.lock_study(rater.study)
     rater.name, rater.kind, rater.pooled = (
         free_name(rater, name),
         kind,
         pooled or rater.is_live_pool,
     )
     rater.save(update_fields=["name", "kind", "pooled"])
-    ledger.recount(rater.study, [rater.pk])
+    rating_writes.refresh_pools(rater.study, [rater.pk])
 
 
 @transaction.atomic
 def remove_rater(rater: Rater) -> None:
     """Take back a rater who was added by mistake."""
-    locks.hold_still(rater.study)
+    locks.lock_all_writes(rater.study)
     if not rater.is_removable:
         raise Refusal(f"{rater.name} has ratings or is in a gold set, and so cannot be removed.")
     rater.delete()
-    rater.study.advance()
+    rater.study.bump_revision()

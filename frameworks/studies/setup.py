@@ -21,8 +21,8 @@ from frameworks.models import (
     Rater,
     Study,
     Submission,
-    ledger,
     locks,
+    rating_writes,
 )
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
@@ -42,7 +42,7 @@ _NAMES_AND_TEXTS = {
 def create_study(
     slug: str, framework_key: str, *, conversations_from: Study | None = None, **fields: Any
 ) -> Study:
-    locks.site_turn()
+    locks.lock_site()
     _check_slug(slug, Study.objects.all())
     framework = Framework.objects.filter(key=framework_key).first()
     if framework is None:
@@ -67,7 +67,7 @@ def suggest_slug(name: str) -> str:
 @transaction.atomic
 def copy_conversations(source: Study, study: Study) -> None:
     """Fill an empty study. The content note comes too, unless the study has written its own."""
-    locks.study_turn(study)
+    locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
     copied = ("key", "match_key", "position", "turn_count", "metadata", "turns")
@@ -78,15 +78,15 @@ def copy_conversations(source: Study, study: Study) -> None:
     if study.content_note == Study.USUAL_NOTE:
         study.content_note = source.content_note
         study.save(update_fields=["content_note"])
-    study.advance(everything=True)
+    study.bump_revision(everything=True)
 
 
 @transaction.atomic
 def change_framework(study: Study, framework: Framework) -> None:
     if framework == study.framework:
         return
-    locks.site_turn()
-    locks.hold_still(study)
+    locks.lock_site()
+    locks.lock_all_writes(study)
     if (
         study.source != Study.Source.OWN
         or Submission.objects.filter(rater__study=study).exists()
@@ -97,7 +97,7 @@ def change_framework(study: Study, framework: Framework) -> None:
             "Make a new study, and copy this one's conversations into it."
         )
     Study.objects.filter(pk=study.pk).update(framework=framework)
-    study.advance(everything=True)
+    study.bump_revision(everything=True)
     study.framework = framework
 
 
@@ -107,8 +107,8 @@ def update_study(study: Study, **fields: Any) -> None:
     if fields.get("slug", study.slug) != study.slug:
         if study.source != Study.Source.OWN:
             raise Refusal("The published study and the demo keep their short names.")
-        locks.site_turn()
-        locks.study_turn(study)
+        locks.lock_site()
+        locks.lock_study(study)
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
     if "reservation_minutes" in fields:
         _move_reservations(study, fields["reservation_minutes"])
@@ -125,7 +125,7 @@ def update_study(study: Study, **fields: Any) -> None:
 
 def _move_reservations(study: Study, minutes: int) -> None:
     """So that a new length also holds for those who are already idle."""
-    locks.hold_still(study)
+    locks.lock_all_writes(study)
     if longer := minutes - Study.objects.get(pk=study.pk).reservation_minutes:
         reserved = Submission.objects.filter(rater__study=study).exclude(reserved_until=None)
         reserved.update(reserved_until=F("reserved_until") + timedelta(minutes=longer))
@@ -134,15 +134,15 @@ def _move_reservations(study: Study, minutes: int) -> None:
 def delete_study(study: Study) -> None:
     study.require_open()
     with removing_crowd_accounts(Study.objects.filter(pk=study.pk)):
-        ledger.erase_study(study)
+        rating_writes.erase_study(study)
 
 
 @contextmanager
 def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
     """Around the deletion of these studies: their participants' accounts go too, if now unused."""
     with transaction.atomic():
-        locks.site_turn()
-        locks.hold_still(*studies)
+        locks.lock_site()
+        locks.lock_all_writes(*studies)
         accounts = User.objects.filter(
             is_staff=False, password__startswith=UNUSABLE_PASSWORD_PREFIX
         )

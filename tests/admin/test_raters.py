@@ -10,8 +10,8 @@ from django.utils import timezone
 from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
-from frameworks.models import Origin, Rater, Study, Submission, ledger
-from frameworks.studies import standing
+from frameworks.models import Origin, Rater, Study, Submission, rating_writes
+from frameworks.studies import rater_status
 from frameworks.studies.setup import create_study
 from tests import make
 
@@ -79,7 +79,7 @@ def test_turn_ratings_are_scored_and_flagged(frameworks, manager):
             value = float(TRUTH[n] + (name == "c" and n >= 12))
             answers = {0: value, 2: value, 4: None if n % 3 else value}
             sheets[rater.pk, conversation.pk] = {(interest, t): v for t, v in answers.items()}
-        ledger.write(study, ledger.compare(study, sheets), origin=Origin.BROWSER)
+        rating_writes.write(study, rating_writes.compare(study, sheets), origin=Origin.BROWSER)
     make.command("set_gold", "--study", "turns", "--raters", "a,b")
     in_browser(study, "c", 5)
     assert rows(manager, "turns")["a"]["agreement"] == (24, 1)
@@ -91,9 +91,9 @@ def test_turn_ratings_are_scored_and_flagged(frameworks, manager):
 def test_uncounted_raters_are_scored_and_can_be_picked_out(frameworks, manager):
     study = make.study_of(dict.fromkeys("abcde", tuple(TRUTH[:12])), gold="ab")
     _, _, c, d, e = study.raters.all()
-    standing.record_qualification(c, "pending")
-    standing.record_qualification(d, "undecided")
-    standing.record_qualification(e, "failed", kappa=0.214, panel_kappa=0.6, needed=0.42)
+    rater_status.record_qualification(c, "pending")
+    rater_status.record_qualification(d, "undecided")
+    rater_status.record_qualification(e, "failed", kappa=0.214, panel_kappa=0.6, needed=0.42)
     assert list(rows(manager, show="waiting")) == ["d", "c"]
     assert list(rows(manager, show="uncounted")) == ["c", "d", "e"]
     assert list(rows(manager, name="E", show="nonsense", page="x")) == ["e"]
@@ -145,7 +145,7 @@ def test_exclusion_keeps_the_data_and_can_be_reversed(rated, manager):
 
 def test_a_raters_own_wish_is_not_reversed_by_the_way(rated, manager):
     rater = rated.raters.get(name="r3")
-    standing.withdraw(rater, keep_ratings=False)
+    rater_status.withdraw(rater, keep_ratings=False)
     assert "their own wish" in act(manager, rater, "reinstate")
     assert "still excluded" in act(manager, rater, "let_back")
     assert (rater.forbids_use, rater.withdrawn_at) == (True, None)
@@ -158,7 +158,7 @@ def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, orde
     rater = rated.raters.get(name="r3")
     for step in (
         lambda: act(manager, rater, "exclude", reason="Too quick"),
-        lambda: standing.withdraw(rater, keep_ratings=False),
+        lambda: rater_status.withdraw(rater, keep_ratings=False),
     )[::order]:
         step()
     assert (rater.forbids_use, rater.exclusion_reason) == (True, "Too quick")
@@ -170,7 +170,7 @@ def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, orde
 
 def test_an_override_keeps_the_score(rated, manager):
     rater = rated.raters.get(name="r3")
-    standing.record_qualification(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)
+    rater_status.record_qualification(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)
     assert "The bar was 0.42" in act(manager, rater, "passed", note="A slip")
     assert rater.is_counted
     assert "already passed" in act(manager, rater, "passed")
@@ -188,9 +188,9 @@ def test_a_closed_study_takes_only_what_moves_no_figure(rated, manager):
     Study.objects.update(state="closed")
     for action in ("exclude", "failed"):
         assert "A manager can reopen" in act(manager, rater, action, reason="Why")
-    with pytest.raises(standing.Refusal, match="can still withdraw"):
-        standing.withdraw(rater, keep_ratings=False)
-    standing.withdraw(rater, keep_ratings=True)
+    with pytest.raises(rater_status.Refusal, match="can still withdraw"):
+        rater_status.withdraw(rater, keep_ratings=False)
+    rater_status.withdraw(rater, keep_ratings=True)
     rater.refresh_from_db()
     assert rater.withdrawn_at
     assert make.report("gold") == report

@@ -8,14 +8,14 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from frameworks.api import rows
+from frameworks.api import listings
 from frameworks.exchange.export import LAYOUTS
 from frameworks.management.commands import export, import_conversations, import_ratings, report
 from frameworks.models import Framework, Phase, Status
 from frameworks.reports.formats import FORMATS
 from frameworks.reports.tables import TABLES
 from frameworks.spreadsheets import WRITERS
-from frameworks.studies import standing
+from frameworks.studies import rater_status
 from frameworks.studies.framework_format import document_of, parse
 from frameworks.studies.setup import create_study
 from tests import make
@@ -63,8 +63,8 @@ def mixed(rated, api, write):
     raters["r3"].submissions.filter(conversation__key="007").update(
         phase=Phase.PRACTICE, status=Status.PRACTISED
     )
-    standing.exclude(raters["out"], "Too quick", User.objects.first())
-    standing.withdraw(raters["no"], keep_ratings=False)
+    rater_status.exclude(raters["out"], "Too quick", User.objects.first())
+    rater_status.withdraw(raters["no"], keep_ratings=False)
     return rated
 
 
@@ -233,7 +233,7 @@ def test_conversations_are_paged_by_number_and_by_size(study, api, monkeypatch):
     assert [(c["conversation_id"], c["turns"]) for c in found] == list(make.texts(study).items())
     [one] = api.every(path, conversation_id="007")
     assert one["metadata"] == study.conversations.get(key="007").metadata
-    monkeypatch.setattr(rows, "_PAGE_CHARACTERS", 1)
+    monkeypatch.setattr(listings, "_PAGE_CHARACTERS", 1)
     assert [page["items"] for page in api.pages(path)] == [[one] for one in found]
 
 

@@ -7,7 +7,7 @@ from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
-from frameworks.management.upkeep import prune_tasks
+from frameworks.management.maintenance import prune_tasks
 from frameworks.models import Job
 
 

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
 from frameworks.models import Job, Phase, Quote, Rating, Status, Submission
-from frameworks.studies import standing
+from frameworks.studies import rater_status
 from tests import make
 
 BY_RATER = ["long", "wide", "quotes", "comments", "history"]
@@ -28,11 +28,11 @@ def mixed(frameworks, manager, write):
     rows = "".join(f"c0,{name},{make.KEYS[0]},4,word,Hard\n" for name in names)
     file = write(f"id,rater,dimension,value,quote,comment\n{rows}")
     make.command("import_ratings", file, "--study", "made", "--replace")
-    standing.exclude(raters["excluded"], "Too quick", User.objects.get())
-    standing.record_qualification(raters["failed"], "failed")
-    standing.record_qualification(raters["pending"], "pending")
-    standing.withdraw(raters["left"], keep_ratings=True)
-    standing.withdraw(raters["refused"], keep_ratings=False)
+    rater_status.exclude(raters["excluded"], "Too quick", User.objects.get())
+    rater_status.record_qualification(raters["failed"], "failed")
+    rater_status.record_qualification(raters["pending"], "pending")
+    rater_status.withdraw(raters["left"], keep_ratings=True)
+    rater_status.withdraw(raters["refused"], keep_ratings=False)
     return study
 
 
@@ -75,7 +75,7 @@ def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
 
 def test_gold_rows_follow_standing_and_adjudication(frameworks):
     study = make.study_of({"a": [1, 1, None], "b": [2, 2, None], "c": [5, 5, None]}, gold="abc")
-    standing.record_qualification(study.raters.get(name="c"), "failed")
+    rater_status.record_qualification(study.raters.get(name="c"), "failed")
     for key in ("c1", "c2"):
         study.gold_sets.get().adjudications.create(
             conversation=study.conversations.get(key=key),
@@ -108,7 +108,7 @@ def test_a_kept_file_goes_when_a_rater_forbids_use(rated, manager):
     user = User.objects.get()
     jobs.begin_export(Selection([rated]), "long", "csv", "a.csv", user)
     other = jobs.begin_export(Selection([make.study("other")]), "long", "csv", "b.csv", user)
-    standing.withdraw(rated.raters.first(), keep_ratings=False)
+    rater_status.withdraw(rated.raters.first(), keep_ratings=False)
     assert list(Job.objects.all()) == [other]
 
 

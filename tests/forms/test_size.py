@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from frameworks.forms import short_lived
-from frameworks.management.upkeep import clear_expired
+from frameworks.management.maintenance import clear_expired
 from frameworks.models import ShortLived
 from tests import make
 from tests.sites import Site

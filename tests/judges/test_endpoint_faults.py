@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 from django.contrib.auth.models import User
 
-from frameworks.judges import asking, making, planning, runs
+from frameworks.judges import creation, model_client, planning, runs
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rating
 from tests import make
 from tests.judges.endpoint import answer, completion, error, rated_number
@@ -140,9 +140,11 @@ def test_a_hanging_endpoint_stops_a_run_in_the_browser(
     over = Event()
     endpoint.configure(concurrency=1, timeout=0.1)
     endpoint.behave = lambda _: over.wait(30) and answer(2)
-    monkeypatch.setattr(asking, "BACKOFF", ())
+    monkeypatch.setattr(model_client, "BACKOFF", ())
     monkeypatch.setattr(runs, "_TURN_SECONDS", 0.1)
-    making.store(judge := making.draft(study, "j", making.Recipe("local", "m", repeats=repeats)))
+    creation.store(
+        judge := creation.draft(study, "j", creation.Recipe("local", "m", repeats=repeats))
+    )
     runs.begin(planning.plan(judge), User.objects.create(username="manager"))
     while (run := JudgeRun.objects.get()).is_busy and run.failed <= requests:
         runs.work.call(run.pk, run.attempt)

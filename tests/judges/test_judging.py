@@ -11,7 +11,7 @@ from django.utils import timezone
 from sklearn.metrics import cohen_kappa_score
 
 from frameworks.exchange import demo
-from frameworks.judges import making, planning, runs
+from frameworks.judges import creation, planning, runs
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
 from tests import make
@@ -185,8 +185,8 @@ def test_the_admins_path_warns_of_a_judge_that_fell_short(judge, endpoint, manag
 
 
 def stored_unrun(study, **recipe):
-    made = making.draft(study, "j", making.Recipe("local", "m", **recipe))
-    making.store(made)
+    made = creation.draft(study, "j", creation.Recipe("local", "m", **recipe))
+    creation.store(made)
     return made
 
 

@@ -3,8 +3,8 @@
 import pytest
 from django.test import Client
 
-from frameworks.models import Submission, ledger
-from frameworks.rating import queue, saving
+from frameworks.models import Submission, rating_writes
+from frameworks.rating import next_conversation, saving
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.rating.test_saving import FIRST, shown, values
@@ -86,7 +86,11 @@ def test_a_submit_that_arrived_before_the_study_closed_is_not_called_lost(study,
 
 @pytest.mark.parametrize(
     ("action", "module", "step"),
-    [("draft", saving, "save_draft"), ("submit", queue, "lock"), ("submit", queue, "progress_of")],
+    [
+        ("draft", saving, "save_draft"),
+        ("submit", next_conversation, "lock"),
+        ("submit", next_conversation, "progress_of"),
+    ],
 )
 def test_deleting_the_study_during_a_save_is_no_server_error(
     study, send, monkeypatch, action, module, step
@@ -95,7 +99,7 @@ def test_deleting_the_study_during_a_save_is_no_server_error(
 
     def after_deleting(*arguments):
         monkeypatch.undo()
-        ledger.erase_study(study)
+        rating_writes.erase_study(study)
         return usual(*arguments)
 
     monkeypatch.setattr(module, step, after_deleting)

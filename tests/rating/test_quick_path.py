@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from frameworks.models import Dimension, Study, Submission
-from frameworks.rating import dealt
+from frameworks.rating import queries
 from frameworks.studies.setup import update_study
 from tests import make
 
@@ -33,7 +33,7 @@ def test_plain_sql_reads_what_the_orm_does(study):
     client = make.rater(study)
     make.send(client, "/rate/pilot/1/", "12", "draft", comment="é", seconds=1.5)
     by_orm = Submission.objects.get()
-    by_sql = dealt.of_user(by_orm.rater.user_id, "pilot", 1)
+    by_sql = queries.of_user(by_orm.rater.user_id, "pilot", 1)
 
     def fields(one):
         related = one, one.conversation, one.rater, one.rater.study, one.rater.study.framework

@@ -10,11 +10,11 @@ from django.db import connection
 from django.test import Client
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.accounts import erasing, invitations
+from frameworks.accounts import erasure, invitations
 from frameworks.models import Adjudication, Rating
 from frameworks.refusal import Refusal
 from frameworks.reports.snapshot import read_gold
-from frameworks.studies import adjudicating, pools
+from frameworks.studies import adjudication, pools
 from tests import make
 from tests.reports.by_turn import rate, sense7_study
 
@@ -154,7 +154,7 @@ def test_a_stale_form_is_refused_and_keeps_what_was_typed(made, manager):
         assert text in page.text
     assert Adjudication.objects.get().value == 4
     other.post(url, second | {"version": page.context["version"]})
-    assert Adjudication.objects.standing().get().value == 2
+    assert Adjudication.objects.current().get().value == 2
 
 
 @pytest.mark.django_db(transaction=True)
@@ -166,7 +166,7 @@ def test_of_adjudicators_who_save_at_once_only_one_is_stored(made):
         given = made.gold_sets.get(), made.conversations.get(key="c3"), {item: 4}
         together.wait()
         try:
-            adjudicating.adjudicate(*given, reason="Mine", user=user, version=0)
+            adjudication.adjudicate(*given, reason="Mine", user=user, version=0)
         except Refusal:
             return None
         finally:
@@ -263,7 +263,7 @@ def test_who_set_their_own_gold_is_still_noted_once_parted_from_their_account(ma
     late = made.raters.get(name="late")
     invitations.withdraw_access(late)
     assert "this rater adjudicated 1 gold value" in notes()["late"]
-    erasing.erase_identity(late, boss)
+    erasure.erase_identity(late, boss)
     assert "since erased may have set 1 gold value" in notes()[late.name]
     assert f"may have been set by {late.name}" in manager.get(URL).text
     assert "erased" not in notes()["model"]

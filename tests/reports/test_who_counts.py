@@ -6,7 +6,7 @@ from frameworks.reports.analysis import Analysis
 from frameworks.reports.methods import methods
 from frameworks.reports.snapshot import read_gold
 from frameworks.reports.tables import TABLES
-from frameworks.studies import standing
+from frameworks.studies import rater_status
 from tests import make
 
 pytestmark = pytest.mark.usefixtures("frameworks")
@@ -47,7 +47,7 @@ def test_reports_say_who_was_left_out_and_why(made, manager):
 
 
 def test_the_methods_give_managers_reasons_and_count_raters_own_wishes(made):
-    standing.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
+    rater_status.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
     paragraph = methods(Analysis.of(made, made.gold_sets.get()), ())
     assert "Exclusions were for “All 5s”. Of those left out, 1 had asked" in paragraph
 

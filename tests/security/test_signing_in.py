@@ -7,7 +7,7 @@ from django.db.models import F
 from django.test import Client
 
 from frameworks.accounts import invitations, proxy
-from frameworks.accounts.erasing import erase_identity
+from frameworks.accounts.erasure import erase_identity
 from tests import make
 
 LAB, AFAR = "192.0.2.1", "198.51.100.7"

@@ -21,7 +21,7 @@ from frameworks.crowd.links import save_link
 from frameworks.exchange.export import LAYOUTS
 from frameworks.models import WHOLE, CrowdLink
 from frameworks.reports.tables import TABLES
-from frameworks.studies import adjudicating, gold_sets, pools, raters, standing
+from frameworks.studies import adjudication, gold_sets, pools, rater_status, raters
 from frameworks.studies.framework_files import load_framework
 from frameworks.studies.framework_format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
 from frameworks.studies.setup import create_study
@@ -94,9 +94,9 @@ def study(manager, settings, write):
     *panel, other, excluded = raters.named(study, map(odd, "abcd"))
     gold = gold_sets.save_gold(study.gold_sets.model(study=study), panel, name=odd("gold"))
     pools.save_pool(study, name=odd("pool"), members=[other, excluded])
-    standing.exclude(excluded, odd("reason"), user)
+    rater_status.exclude(excluded, odd("reason"), user)
     item = (study.framework.dimensions.first().pk, WHOLE)
-    adjudicating.adjudicate(
+    adjudication.adjudicate(
         gold, study.conversations.first(), {item: 2}, reason=odd("why"), user=user, version=0
     )
     with serving(settings.ATTUNE_HOME) as endpoint:

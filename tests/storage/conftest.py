@@ -7,7 +7,7 @@ from django.utils.functional import lazy
 
 from annotation_site import database, secret_key
 from frameworks.reports import snapshot
-from frameworks.storage import opening, staging
+from frameworks.storage import staging, upgrade
 from tests import postgres
 from tests.storage import looking
 
@@ -38,7 +38,7 @@ def site(settings, tmp_path, django_db_blocker, monkeypatch, request):
         stack.enter_context(staging.as_default(own))
         snapshot._latest.clear()
         if ready:
-            opening.prepare()
+            upgrade.prepare()
         return home
 
     settings.SECRET_KEY = lazy(key, str)()

@@ -20,8 +20,8 @@ from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
 from frameworks.exchange.reading.file import File
 from frameworks.models import ApiToken, Invitation, Milestone, Qualification, Rater, Study
-from frameworks.studies import standing
-from frameworks.studies.adjudicating import adjudicate
+from frameworks.studies import rater_status
+from frameworks.studies.adjudication import adjudicate
 from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import create_study, update_study
 from tests import make
@@ -121,8 +121,8 @@ def _managed(study, manager):
     gold, first = study.gold_sets.get(), study.conversations.get(key="000")
     adjudicate(gold, first, {item: 3}, reason="Agreed.", user=manager, version=0)
     save_pool(study, name="pool", members=list(study.raters.filter(name__in=["w1", "w2"])))
-    standing.record_qualification(study.raters.get(name="w1"), Qualification.PASSED, kappa=0.8)
-    standing.exclude(study.raters.get(name="w2"), "Too quick.", manager)
+    rater_status.record_qualification(study.raters.get(name="w1"), Qualification.PASSED, kappa=0.8)
+    rater_status.exclude(study.raters.get(name="w2"), "Too quick.", manager)
     jobs.begin_import(study, "ratings", [File.at(make.INPUTS / "ratings/clean.csv")], manager)
     jobs.begin_export(Selection([study]), "long", "csv", "ratings", manager)
     Milestone.objects.create(name="demo")

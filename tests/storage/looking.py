@@ -12,7 +12,7 @@ from django.test import Client
 from frameworks.exchange.export import LAYOUTS
 from frameworks.models import Study
 from frameworks.reports.analysis import Analysis
-from frameworks.storage.backing_up import LEFT_OUT
+from frameworks.storage.backup import LEFT_OUT
 from tests import make
 from tests.api.calling import Api
 

@@ -12,10 +12,19 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.undo import undo
-from frameworks.models import Origin, Phase, Pool, Rating, RatingChange, Status, Study, ledger
+from frameworks.models import (
+    Origin,
+    Phase,
+    Pool,
+    Rating,
+    RatingChange,
+    Status,
+    Study,
+    rating_writes,
+)
 from frameworks.refusal import Refusal
 from frameworks.reports import snapshot
-from frameworks.studies import pools, raters, standing
+from frameworks.studies import pools, rater_status, raters
 from tests import make
 
 NAMES = "abcd"
@@ -39,8 +48,8 @@ def take(study, manager, step):
         case "submit", name, n, turn, value:
             sheet = named(name).pk, study.conversations.get(key=f"c{n}").pk
             answers = {(study.framework.dimensions.first().pk, 2 * turn): value}
-            difference = ledger.compare(study, {sheet: answers}, own=True)
-            ledger.write(study, difference, origin=Origin.BROWSER)
+            difference = rating_writes.compare(study, {sheet: answers}, own=True)
+            rating_writes.write(study, difference, origin=Origin.BROWSER)
         case "import", name, n, kind, value:
             text = f"id,rater,kind,{make.KEYS[0]}\nc{n},{name},{kind},{value}"
             RatingsPlan(study, [File("f.csv", text.encode())], Options(replace=True)).apply()
@@ -48,13 +57,13 @@ def take(study, manager, step):
             if run := study.imports.filter(undone_at=None, file_name="f.csv").first():
                 undo(run)
         case "exclude", name:
-            standing.exclude(named(name), "Too quick", manager)
+            rater_status.exclude(named(name), "Too quick", manager)
         case "reinstate", name:
-            standing.reinstate(named(name), manager, rater_agrees=True)
+            rater_status.reinstate(named(name), manager, rater_agrees=True)
         case "withdraw", name:
-            standing.withdraw(named(name), keep_ratings=False)
+            rater_status.withdraw(named(name), keep_ratings=False)
         case "qualify", name, outcome:
-            standing.record_qualification(named(name), outcome)
+            rater_status.record_qualification(named(name), outcome)
         case "kind", name, kind, pooled:
             raters.update_rater(named(name), name=name, kind=kind, pooled=pooled)
 
@@ -126,14 +135,14 @@ def test_a_write_touches_only_its_conversation(rated, pool, write):
 
 def test_a_study_without_pools_pays_one_query(rated):
     with CaptureQueriesContext(connection) as queries:
-        ledger.write(rated, ledger.Difference({}), origin=Origin.BROWSER)
+        rating_writes.write(rated, rating_writes.Difference({}), origin=Origin.BROWSER)
     assert sum("frameworks_pool" in query["sql"] for query in queries) == 1
 
 
 def test_a_large_change_is_written_in_batches(frameworks):
     study = make.study_of({"a": [1] * 900, "b": [2] * 900})
     pools.save_pool(study, name="both", kind="expert")
-    standing.record_qualification(study.raters.get(name="a"), "failed")
+    rater_status.record_qualification(study.raters.get(name="a"), "failed")
     assert [v for key, v in make.stored(study).items() if key[1] == "both"] == [2] * 900
 
 
@@ -159,7 +168,7 @@ def test_a_pool_made_during_an_import_is_not_written_to(rated):
 @pytest.mark.parametrize("layout", ["long", "wide"])
 def test_an_export_comes_back_even_after_the_pool_has_moved(rated, pool, write, layout):
     file = write(make.command("export", "--layout", layout).out)
-    standing.record_qualification(rated.raters.get(name="r3"), "failed")
+    rater_status.record_qualification(rated.raters.get(name="r3"), "failed")
     before = make.stored(rated)
     said = make.command("import_ratings", file, "--study", "pilot")
     assert "left out 48 live pool's values" in said.out + said.said

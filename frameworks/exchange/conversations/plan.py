@@ -172,7 +172,7 @@ class ConversationsPlan(Plan):
         for conversation, turns, metadata in self._changed:
             rewrite(conversation, turns, metadata, run.pk)
         run.relies_on.set(self._earlier_runs)
-        self.study.advance(everything=True)
+        self.study.bump_revision(everything=True)
 
 
 def rewrite(

@@ -14,12 +14,12 @@ from frameworks.exchange import columns, published_names
 from frameworks.exchange.columns import ID
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell, Problems
-from frameworks.exchange.ratings.catalogue import Catalogue, UnknownConversation
+from frameworks.exchange.ratings.conversation_lookup import ConversationLookup, UnknownConversation
 from frameworks.exchange.ratings.layout import AnswerColumn, Dimensions, Layout
 from frameworks.exchange.ratings.values import GAP, read_value
 from frameworks.exchange.reading.table import Table, is_storable, plain
 from frameworks.models import GOLD, WHOLE, Dimension, Kind
-from frameworks.models.ledger import Answers, Question
+from frameworks.models.rating_writes import Answers, Question
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed, quoted
@@ -72,7 +72,7 @@ class Parser:
         table: Table,
         layout: Layout,
         dimensions: Dimensions,
-        catalogue: Catalogue,
+        catalogue: ConversationLookup,
         options: Options,
     ) -> None:
         self.table, self.layout, self._options = table, layout, options

@@ -9,11 +9,11 @@ from typing import Any
 from frameworks.exchange.options import Options
 from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import MOST_KEPT, Problem
-from frameworks.exchange.ratings.catalogue import Catalogue
-from frameworks.exchange.ratings.collecting import Collection, shown
-from frameworks.exchange.ratings.evidence import Evidence
+from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.ratings.layout import Dimensions
+from frameworks.exchange.ratings.merging import Collection, shown
 from frameworks.exchange.ratings.parsing import TAKES_NO_RATINGS
+from frameworks.exchange.ratings.quotes_and_comments import Evidence
 from frameworks.exchange.reading.file import File
 from frameworks.models import (
     WHOLE,
@@ -24,8 +24,8 @@ from frameworks.models import (
     Rater,
     Rating,
     Study,
-    ledger,
     locks,
+    rating_writes,
 )
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
@@ -54,7 +54,7 @@ class RatingsPlan(Plan):
         super().__init__(study, files, options)
         self._scales = self._stored_scales()
         dimensions = Dimensions(list(study.framework.dimensions.all()))
-        self._collection = collection = Collection(dimensions, Catalogue(study), options)
+        self._collection = collection = Collection(dimensions, ConversationLookup(study), options)
         for file in files:
             collection.read(file, study.framework.key, study.slug)
         collection.finish()
@@ -162,11 +162,11 @@ class RatingsPlan(Plan):
                 given[name] |= {(conversation, *asked, value) for asked, value in answers.items()}
         return [name for name, own in given.items() if any(map(own.issubset, stored.values()))]
 
-    def _compare(self, pks: dict[str, int]) -> ledger.Difference:
+    def _compare(self, pks: dict[str, int]) -> rating_writes.Difference:
         sheets = {
             (pks[name], conv): answers for (name, conv), answers in self._parsed.sheets.items()
         }
-        difference = ledger.compare(self.study, sheets)
+        difference = rating_writes.compare(self.study, sheets)
         self.new, self.same, self.different = (
             difference.new_count,
             difference.same,
@@ -236,7 +236,7 @@ class RatingsPlan(Plan):
 
     def _write(self, run: ImportRun) -> None:
         self._require_as_read()
-        locks.hold_raters(self.study.raters.filter(name__in=[r.name for r in self.raters]))
+        locks.lock_raters(self.study.raters.filter(name__in=[r.name for r in self.raters]))
         stored = {rater.name: rater for rater in self.study.raters.all()}
         before: dict[int, Any] = run.before.setdefault("raters", {})
         for planned in self.raters:
@@ -256,8 +256,8 @@ class RatingsPlan(Plan):
         pks = {name: rater.pk for name, rater in stored.items()}
         difference = self._compare(pks)
         self.check()
-        ledger.write(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
+        rating_writes.write(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
         if changed := [pk for pk, was in before.items() if was]:
-            ledger.recount(self.study, changed)
+            rating_writes.refresh_pools(self.study, changed)
         run.relies_on.set(difference.earlier_runs)
         Evidence(self.study, self._parsed, pks).write(run)

@@ -5,7 +5,7 @@ from typing import Any
 
 from frameworks.management.base import AttuneCommand
 from frameworks.storage import locks
-from frameworks.storage.backing_up import back_up
+from frameworks.storage.backup import back_up
 
 
 class Command(AttuneCommand):

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.management.base import add_output_arguments, chosen_format
-from frameworks.management.reporting import ReportCommand, add_study_arguments
+from frameworks.management.report_command import ReportCommand, add_study_arguments
 from frameworks.reports.charts import CHARTS, FORMATS, draw
 from frameworks.reports.labels import MEASURES
 

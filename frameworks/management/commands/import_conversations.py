@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 
 from frameworks.exchange.conversations.plan import ConversationsPlan
-from frameworks.management.importing import ImportCommand, add_mapping
+from frameworks.management.import_command import ImportCommand, add_mapping
 
 
 class Command(ImportCommand):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 
 from frameworks.exchange.ratings.plan import RatingsPlan
-from frameworks.management.importing import ImportCommand, add_rating_arguments
+from frameworks.management.import_command import ImportCommand, add_rating_arguments
 from frameworks.models import Kind
 
 

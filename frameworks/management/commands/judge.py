@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from frameworks.judges import making, planning, prompts, runs
+from frameworks.judges import creation, planning, prompts, runs
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
 from frameworks.refusal import Refusal
@@ -56,7 +56,7 @@ class Command(AttuneCommand):
 
         plan.endpoint.key()
         if is_new:
-            making.store(judge)
+            creation.store(judge)
         run = runs.begin(plan)
         Runner(run).go()
         if (ended := JudgeRun.objects.filter(pk=run.pk).first()) is None:
@@ -66,9 +66,9 @@ class Command(AttuneCommand):
         self._sum_up(ended, is_new)
 
     def _warn(self, judge: Judge) -> None:
-        from frameworks.judges.standing import standing_of
+        from frameworks.judges.verdict import verdict_of
 
-        self.say(*(f"Warning: {warning}" for warning in standing_of(judge).warnings))
+        self.say(*(f"Warning: {warning}" for warning in verdict_of(judge).warnings))
 
     def _sum_up(self, run: JudgeRun, is_new: bool) -> None:
         self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
@@ -77,7 +77,7 @@ class Command(AttuneCommand):
         if run.failed or run.state != JudgeRun.State.DONE:
             if is_new and not run.judge.replies.exists():
                 run.judge.rater.delete()  # A mistyped model should not use up the name.
-                run.judge.rater.study.advance()
+                run.judge.rater.study.bump_revision()
                 self.say("Nothing was answered, so the judge was not kept.")
             left = counted(run.requests - run.answered, "request")
             ending = f"{run.message} {left} to go. Run this again to resume.".strip()
@@ -98,7 +98,7 @@ def _judge(study: Study, options: dict[str, Any]) -> Judge:
     name = match_key(options["rater"].strip())
     judge = Judge.objects.filter(rater__study=study, rater__name=name).first()
     if judge is None:
-        return making.draft(study, name, making.Recipe(**given))
-    making.require_same(judge, recipe := replace(making.Recipe.of(judge), **given))
+        return creation.draft(study, name, creation.Recipe(**given))
+    creation.require_same(judge, recipe := replace(creation.Recipe.of(judge), **given))
     judge.max_tokens = recipe.max_tokens
     return judge

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.management.base import add_output_arguments
-from frameworks.management.reporting import (
+from frameworks.management.report_command import (
     TABLE_HELP,
     WHOLE_REPORT,
     ReportCommand,

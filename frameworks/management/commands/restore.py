@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from frameworks.management.base import AttuneCommand
-from frameworks.storage.restoring import restore
+from frameworks.storage.restore import restore
 
 
 class Command(AttuneCommand):

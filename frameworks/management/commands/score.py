@@ -9,12 +9,12 @@ from django.conf import settings
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.scoring import read_loose_ratings
 from frameworks.management.base import add_output_arguments, names
-from frameworks.management.importing import (
+from frameworks.management.import_command import (
     add_rating_arguments,
     add_reading_arguments,
     options_from,
 )
-from frameworks.management.reporting import WHOLE_REPORT, ReportCommand, add_method_arguments
+from frameworks.management.report_command import WHOLE_REPORT, ReportCommand, add_method_arguments
 from frameworks.models import GoldSet
 from frameworks.refusal import Refusal
 from frameworks.reports.formats import FORMATS
@@ -55,7 +55,7 @@ class Command(ReportCommand):
     def handle(
         self, *, files: list[Path], gold: list[str], table: str | None, **options: Any
     ) -> None:
-        from frameworks.exchange.loose import analysis_of
+        from frameworks.exchange.file_analysis import analysis_of
 
         table = table or ("gold" if gold else "pairs")
         if table in TABLES and TABLES[table].needs_gold and not gold:

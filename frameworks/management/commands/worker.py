@@ -12,7 +12,7 @@ from django_tasks_db.management.commands.db_worker import Worker
 from django_tasks_db.models import DBTaskResult
 
 from frameworks.management.base import AttuneCommand
-from frameworks.management.upkeep import keep_up, recover
+from frameworks.management.maintenance import recover, start_maintenance
 
 
 class Command(AttuneCommand):
@@ -39,7 +39,7 @@ class Command(AttuneCommand):
             max_tasks=None,
         )
         worker.configure_signals()  # The first lets a task finish, and a second ends it.
-        keep_up()
+        start_maintenance()
         while worker.running:
             try:
                 # Left to poll for itself, it would take SQLite's write lock each time.

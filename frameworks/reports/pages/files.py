@@ -49,7 +49,7 @@ def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> 
 
 @uses_gold_set
 def report(request: HttpRequest, study: Study | None) -> HttpResponseBase:
-    from frameworks.reports.document import document
+    from frameworks.reports.html_report import document
 
     return download(document(_analyses(request, study)), _file_name(study, "report", "html"))
 

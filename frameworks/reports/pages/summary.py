@@ -39,10 +39,10 @@ def agreement(request: HttpRequest, study: Study) -> Context:
 
 def _verdicts(request: HttpRequest, study: Study) -> Context:
     from frameworks.reports import heatmap
-    from frameworks.reports.plain_verdicts import plain_verdicts
+    from frameworks.reports.verdict_sentences import verdict_sentences
 
     _, analysis, context = opened(request, study)
-    found = plain_verdicts(analysis, heatmap.shown_and_folded(analysis)[0])
+    found = verdict_sentences(analysis, heatmap.shown_and_folded(analysis)[0])
     return context | {"verdicts": found, "has_verdicts": True}
 
 

@@ -62,8 +62,8 @@ def tab(request: HttpRequest, study: Study, name: str) -> Context:
 @live("rater")
 def rater(request: HttpRequest, study: Study, pk: int) -> Context:
     from frameworks.reports.analysis import why_uncounted
-    from frameworks.reports.misses import largest_misses, time_spent
-    from frameworks.reports.plain_verdicts import plain_verdicts
+    from frameworks.reports.largest_misses import largest_misses, time_spent
+    from frameworks.reports.verdict_sentences import verdict_sentences
 
     who = get_object_or_404(study.raters, pk=pk)
     _, whole, context = opened(request, study)
@@ -76,7 +76,7 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
         "options": {"rater": who.name},
         "rater": who,
         "uncounted": why_uncounted(who),
-        "verdicts": plain_verdicts(analysis, [who]),
+        "verdicts": verdict_sentences(analysis, [who]),
         "sections": _sections(analysis, tables if analysis.members else ()),
         "misses": largest_misses(analysis, who),
         "time": time_spent(who),

@@ -16,7 +16,7 @@ def standing(analysis: Analysis) -> Iterator[Row]:
         return
     dimensions = {dimension.place: dimension for dimension in analysis.dimensions}
     rows = (
-        analysis.gold_set.adjudications.standing()
+        analysis.gold_set.adjudications.current()
         .order_by("conversation__position", "turn", "dimension__position")
         .values_list(
             *("conversation", "conversation__key", "turn", "dimension"),

@@ -10,7 +10,7 @@ from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.kappa import kappa_value
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.independence import SHARED
+from frameworks.reports.gold_overlap import SHARED
 from frameworks.reports.tables.table import Row
 
 WITHIN_PANEL = "panel – panel"

@@ -1,0 +1,119 @@
+"""Erasing who a rater is. Their ratings stay, under a name that leads to nobody."""
+
+import secrets
+from collections.abc import Collection
+
+from django.contrib.admin.models import DELETION, LogEntry
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from frameworks.accounts import mentions, sign_in
+from frameworks.models import (
+    Adjudication,
+    Invitation,
+    Participant,
+    Rater,
+    RatingChange,
+    Status,
+    locks,
+)
+from frameworks.refusal import Refusal
+from frameworks.studies import rater_status
+
+
+def accounts_of(rater: Rater) -> list[User]:
+    """Their account, and any that rated under their name before it."""
+    own_changes = _changes(rater).filter(run=None, is_undo=False).exclude(user=None)
+    earlier = rater.log.filter(action_flag=DELETION)
+    found = {rater.user_id, *own_changes.values_list("user", flat=True)}
+    return list(User.objects.filter(pk__in=found | set(earlier.values_list("user", flat=True))))
+
+
+def has_other_use(account: User, rater: Rater) -> bool:
+    return (
+        account.is_staff
+        or account.raters.exclude(pk=rater.pk).exists()
+        # A former manager's decisions keep their author.
+        or LogEntry.objects.filter(user=account).exclude(action_flag=DELETION).exists()
+        or Adjudication.objects.filter(user=account).exists()
+    )
+
+
+def mentions_of(rater: Rater) -> list[mentions.Mention]:
+    return mentions.find(rater, _names_of(rater))
+
+
+@transaction.atomic
+def erase_identity(
+    rater: Rater, user: User, *, comments: bool = False, replace: Collection[str] | None = None
+) -> None:
+    """No figure moves, so a closed study takes this too.
+
+    `replace` holds the ids of the mentions that get the pseudonym. By default they all do.
+    """
+    locks.lock_all_writes(rater.study)
+    rater.refresh_from_db()
+    if rater.is_live_pool:
+        raise Refusal(f"{rater.name} is a pool, not a person. You can rename or delete it.")
+    study, accounts, names = rater.study, accounts_of(rater), _names_of(rater)
+    # Reports match raters by name, so no two studies may draw the same one.
+    pseudonym = rater.name if rater.erased_at else f"erased-{secrets.token_hex(5)}"
+
+    _changes(rater).filter(user__in=accounts).update(user=None)
+    rater.log.filter(action_flag=DELETION).delete()
+    rater.invitations.all().delete()
+    Participant.objects.filter(rater=rater).update(platform_id=None, secret_hash="")
+    for account in accounts:
+        sign_in.forget_failures(account)
+    _delete_accounts([account for account in accounts if not has_other_use(account, rater)])
+    rater.submissions.filter(status=Status.DRAFT).update(reserved_until=timezone.now())
+    if comments:
+        _erase_comments(rater)
+    mentions.replace(rater, names, pseudonym, replace)
+    # An upload may be a workbook or an archive, in which a name cannot be searched for.
+    study.jobs.all().delete()
+    rater_status.discard_exports(study)
+
+    Rater.objects.filter(pk=rater.pk).update(
+        name=pseudonym, user=None, erased_at=rater.erased_at or timezone.now()
+    )
+    rater.refresh_from_db()
+    rater_status.note(rater, user, f"Erased their identity{' and comments' if comments else ''}.")
+    rater_status.refresh_reports(study)
+
+
+def _names_of(rater: Rater) -> list[str]:
+    participant = Participant.objects.filter(rater=rater).exclude(platform_id=None)
+    ids = map(str, participant.values_list("platform_id", flat=True))
+    return [rater.name, *ids, *(a.username for a in accounts_of(rater) if not a.is_staff)]
+
+
+def _changes(rater: Rater) -> QuerySet[RatingChange]:
+    return RatingChange.objects.filter(rating__submission__rater=rater)
+
+
+def _delete_accounts(accounts: list[User]) -> None:
+    keys = {str(account.pk) for account in accounts}
+    for session in list(Session.objects.all()) if keys else ():
+        if session.get_decoded().get(SESSION_KEY) in keys:
+            session.delete()
+    for account in accounts:
+        Invitation.objects.filter(username=account.username).delete()
+        account.delete()
+
+
+def _erase_comments(rater: Rater) -> None:
+    own = rater.submissions.all()
+    own.update(comment="")
+    own.exclude(skip_reason="").update(skip_reason="(erased)")
+    mentions.rewrite_draft_comments(own, lambda text: "")
+    keys = {str(pk) for pk in own.values_list("pk", flat=True)}
+
+    def without(comments: dict[str, str]) -> dict[str, str]:
+        return {pk: text for pk, text in comments.items() if pk not in keys}
+
+    mentions.rewrite_replaced_comments(rater.study, without)

@@ -1,0 +1,49 @@
+"""Showing new one-time links once, after a redirect, so that a reload does not replace them."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from frameworks.accounts import invitations, links
+from frameworks.forms import next_page
+from frameworks.spreadsheets import guard
+
+
+def show_once(request: HttpRequest, **context: Any) -> HttpResponse:
+    """Return to the page, where `shown_once` gives this context to the same user."""
+    response = redirect(request.get_full_path())
+    next_page.give(request, response, {"user": request.user.pk, "context": context})
+    return response
+
+
+def shown_once(request: HttpRequest) -> dict[str, Any]:
+    given = next_page.take(request)
+    return given["context"] if given and given["user"] == request.user.pk else {}
+
+
+def show_invitation(request: HttpRequest, name: str, token: str) -> HttpResponse:
+    account = invitations.account_recovered_by(token)
+    link = {
+        "name": name,
+        "url": links.link(token, request),
+        "account": account and account.username,
+    }
+    return show_once(request, new_link=link | _terms())
+
+
+def show_invitations(request: HttpRequest, tokens: dict[str, str]) -> HttpResponse:
+    """`tokens` are by name. The whole list may be pasted into a spreadsheet, hence `cell`."""
+    each = [
+        {"name": name, "cell": guard(name), "url": links.link(token, request)}
+        for name, token in tokens.items()
+    ]
+    return show_once(request, new_links={"each": each} | _terms())
+
+
+def _terms() -> dict[str, Any]:
+    return {
+        "days": settings.ATTUNE_INVITATION_DAYS,
+        "is_local_only": not settings.ATTUNE_PUBLIC_URL,
+    }

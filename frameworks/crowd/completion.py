@@ -1,0 +1,48 @@
+"""Where a participant stands when there is nothing to rate, and which code that earns."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from frameworks.models import Participant, Qualification, Status
+from frameworks.rating import next_conversation
+
+
+@dataclass
+class Ending:
+    state: str
+    code: str = ""
+    url: str = ""
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.state in ("working", "paused", "undecided")
+
+
+def conclude(participant: Participant) -> Ending:
+    """What to tell them. If that ends their part, the time is recorded."""
+    link, state = participant.link, _state(participant)
+    if state not in ("finished", "screened out", "no work left"):
+        return Ending(state)
+    if not participant.has_finished:
+        participant.finished_at = timezone.now()
+        participant.save(update_fields=["finished_at"])
+    # Never one of each, because a platform's completion URL holds its code.
+    if state != "finished" and (link.screened_out_code or link.screened_out_url):
+        return Ending(state, link.screened_out_code, link.screened_out_url)
+    return Ending(state, link.completion_code, link.completion_url)
+
+
+def _state(participant: Participant) -> str:
+    rater, study, state = participant.rater, participant.rater.study, participant.state
+    if state in ("withdrew", "excluded"):
+        return state
+    if state == "undecided" and study.is_open:  # Once closed, nobody can decide.
+        return "undecided"
+    has_worked = rater.submissions.filter(status=Status.SUBMITTED).exists()
+    if rater.qualification == Qualification.FAILED:
+        return "screened out" if has_worked else "no work"
+    if participant.has_finished or not study.is_open or next_conversation.is_finished(rater):
+        has_practised = rater.submissions.filter(status=Status.PRACTISED).exists()
+        return "finished" if has_worked else "no work left" if has_practised else "no work"
+    return "paused" if study.is_paused else "working"

@@ -1,0 +1,72 @@
+"""Looking up the conversations that a ratings file names."""
+
+import re
+from functools import cached_property
+
+from frameworks.exchange.columns import ROUNDED_ID
+from frameworks.exchange.problems import BadCell
+from frameworks.models import Pool, Role, Study, match_key
+from frameworks.wording import nearest, quoted
+
+_MOST_HINTS = 20  # Finding the nearest id reads all of them.
+
+
+class UnknownConversation(BadCell):
+    pass
+
+
+class ConversationLookup:
+    """The conversations of a study, and the names that take no ratings."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._hints = 0
+        self._roles: dict[int, list[str]] = {}
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(self.study.conversations.values_list("match_key", "pk"))
+
+    @cached_property
+    def ids(self) -> dict[int, str]:
+        return {number: key for key, number in self.numbers.items()}
+
+    @cached_property
+    def live_pools(self) -> set[str]:
+        pools = Pool.objects.filter(rater__study=self.study.pk)
+        return set(pools.values_list("rater__name", flat=True)) if self.study.pk else set()
+
+    def find(self, key: str) -> int:
+        if (number := self.numbers.get(match_key(key))) is not None:
+            return number
+        # pandas turns a column of whole numbers with a gap into 7.0; that is 7 unless 007 exists.
+        whole = re.fullmatch(r"([1-9]\d{0,14})[.,]0+", key)
+        if whole and whole[1] in self.numbers and whole[1] not in self._padded:
+            return self.numbers[whole[1]]
+        if re.fullmatch(r"\d{15}0+", key):
+            raise BadCell(ROUNDED_ID.format(quoted(key)))
+        raise UnknownConversation(
+            f"the study has no conversation {quoted(key)}. {self._hint(key)}", ("skip_unknown", "")
+        )
+
+    def check_turn(self, number: int, turn: int) -> None:
+        if number not in self._roles:
+            turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
+            self._roles[number] = [one["role"] for one in turns]
+        roles = self._roles[number]
+        if roles and turn > len(roles):
+            raise BadCell(f"there is no turn {turn}: the conversation has {len(roles)}.")
+        if roles and roles[turn - 1] != Role.SUPPORTER:
+            raise BadCell(f"turn {turn} is the seeker's. Turns of both roles count, from 1.")
+
+    @cached_property
+    def _padded(self) -> dict[str, str]:
+        return {key.lstrip("0"): key for key in self.numbers if key[0] == "0" and key.isdigit()}
+
+    def _hint(self, key: str) -> str:
+        if key in self._padded:
+            return f"A spreadsheet may have dropped the zeros of {quoted(self._padded[key])}."
+        self._hints += 1
+        if self._hints <= _MOST_HINTS and (close := nearest(key, self.numbers)):
+            return f"The nearest known id is {quoted(close)}."
+        return "Import the conversations first, or leave such rows out with --skip-unknown."

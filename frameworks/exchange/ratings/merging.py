@@ -1,0 +1,119 @@
+"""The ratings of one or more files, put together and checked against each other."""
+
+from frameworks.exchange import columns
+from frameworks.exchange.options import Options
+from frameworks.exchange.plan import Understood
+from frameworks.exchange.problems import MOST_KEPT, BadFile, Problem
+from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
+from frameworks.exchange.ratings.layout import Dimensions, recognise
+from frameworks.exchange.ratings.parsing import Key, Parsed, Parser
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import Table, read_table
+from frameworks.wording import counted, listed, quoted
+
+
+class Collection:
+    def __init__(
+        self, dimensions: Dimensions, catalogue: ConversationLookup, options: Options
+    ) -> None:
+        self.parsed = Parsed()
+        self.understood: list[Understood] = []
+        self.notes: list[str] = []
+        self._dimensions, self._catalogue, self._options = dimensions, catalogue, options
+        self._parsers: list[Parser] = []
+
+    def read(self, file: File, framework: str, slug: str) -> None:
+        """Add a file. Whatever is wrong with it goes to `parsed.problems`."""
+        try:
+            self.add(read_table(file, self._options, self._dimensions.knows), framework, slug)
+        except BadFile as bad:
+            self.parsed.problems.absorb(bad.problems)
+
+    def add(self, table: Table, framework: str, slug: str) -> None:
+        file = table.file
+        self.understood.append(understood := Understood(table, {}))
+        layout = recognise(table, self._dimensions, framework, self._options, understood.meanings)
+        parser = Parser(table, layout, self._dimensions, self._catalogue, self._options)
+        parsed = parser.parse(slug)
+        self._refuse_melting(parsed, parser)
+        if not (parsed.sheets or parsed.comments or parsed.problems):
+            parsed.problems.add(table.problem("it holds no ratings."))
+        self._report_conflicts(parsed, parser)
+        left_out = [counted(number, what) for what, number in parsed.left_out.items()]
+        left_out += [f"the rows of the study {quoted(study)}" for study in parsed.other_studies]
+        self.notes += [f"{file.name}: left out {listed(left_out)}."] if left_out else []
+        self.notes += [f"{file.name}: {note}" for note in table.notes]
+        self._merge(parsed, parser)
+        self._parsers.append(parser)
+
+    def finish(self) -> None:
+        tables = [understood.table for understood in self.understood]
+        self.parsed.problems.absorb(columns.named_in_vain(tables, self._options))
+
+    def places(self, keys: set[Key]) -> dict[Key, tuple[str, str]]:
+        """The file and line where each of these ratings stands."""
+        found: dict[Key, tuple[str, str]] = {}
+        for parser in self._parsers:
+            for key, number in parser.first_lines(keys - found.keys()).items():
+                found[key] = parser.table.file.name, parser.table.place(number)
+        return found
+
+    def describe(self, key: Key) -> str:
+        (rater, conversation), (dimension, turn) = key
+        name = next(d.key for d in self._dimensions.all if d.pk == dimension)
+        of_turn = f"turn {turn} of " if turn else ""
+        return f"{rater}'s {name} for {of_turn}{quoted(self._catalogue.ids[conversation])}"
+
+    def _refuse_melting(self, parsed: Parsed, parser: Parser) -> None:
+        """Neither --rater nor a shared file name may melt several raters into one."""
+        if self._options.rater and len(parser.names_in_file) > 1:
+            message = (
+                f"--rater gives one name, but the file has its own: "
+                f"{listed(parser.names_in_file)}. "
+                "Leave the option out."
+            )
+            parsed.problems.add(parser.table.problem(message))
+            parsed.conflicts.clear()
+        name = parser.name_by_file
+        if (
+            not self._options.rater
+            and parser.layout.at["rater"] is None
+            and name in parser.names_in_file
+            and any(name == other.name_by_file for other in self._parsers)
+        ):
+            message = f"two files would both be the rater {name}. Rename one, or give --rater."
+            parsed.problems.add(parser.table.problem(message, asks=("rater", "")))
+
+    def _report_conflicts(self, parsed: Parsed, parser: Parser) -> None:
+        conflicts = parsed.conflicts[:MOST_KEPT]
+        first = parser.first_lines({key for key, _, _ in conflicts}) if conflicts else {}
+        for key, number, value in conflicts:
+            values = f"{shown(parsed.sheets[key[0]][key[1]])} and {shown(value)}"
+            place = f"{parser.table.grid.unit}s {first[key]} and {number}"
+            message = f"they disagree about {self.describe(key)}: {values}. Keep one."
+            parsed.problems.add(Problem(message, parser.table.file.name, place))
+        parsed.problems.count += len(parsed.conflicts) - len(conflicts)
+
+    def _merge(self, parsed: Parsed, parser: Parser) -> None:
+        whole = self.parsed
+        whole.problems.absorb(parsed.problems)
+        clashes = {
+            (sheet, question)
+            for sheet in parsed.sheets.keys() & whole.sheets.keys()
+            for question, value in parsed.sheets[sheet].items()
+            if whole.sheets[sheet].setdefault(question, value) != value
+        }
+        earlier = self.places(clashes) if clashes else {}
+        for key, number in (parser.first_lines(clashes) if clashes else {}).items():
+            message = f"it disagrees with {', '.join(earlier[key])} about {self.describe(key)}."
+            whole.problems.add(parser.table.problem(message, number))
+        for sheet, answers in parsed.sheets.items():
+            whole.sheets.setdefault(sheet, answers)
+        whole.quotes.update(parsed.quotes)
+        whole.comments |= parsed.comments
+        whole.kinds |= parsed.kinds
+        whole.pooled |= parsed.pooled
+
+
+def shown(value: float | None) -> str:
+    return "N/A" if value is None else repr(value).removesuffix(".0")

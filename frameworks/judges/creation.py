@@ -1,0 +1,88 @@
+"""Making a judge. Once made, its model and prompt never change."""
+
+from dataclasses import dataclass, fields, replace
+
+from django.db import transaction
+
+from frameworks.judges import endpoints, prompts
+from frameworks.models import Conversation, Judge, Kind, Rater, Study, locks
+from frameworks.refusal import Refusal
+from frameworks.studies.raters import clean_name
+from frameworks.wording import listed
+
+_RANGES = {
+    "examples": (0, 20),
+    "repeats": (1, 25),
+    "temperature": (0, 2),
+    "max_tokens": (16, 200_000),
+}
+
+
+@dataclass
+class Recipe:
+    endpoint: str
+    model: str
+    template: str = prompts.TEMPLATE
+    examples: int = 3
+    repeats: int = 1
+    temperature: float = 0
+    max_tokens: int = 2000
+
+    @classmethod
+    def of(cls, judge: Judge) -> "Recipe":
+        given = {field.name: getattr(judge, field.name) for field in fields(cls)}
+        return replace(cls(**given), examples=len(judge.examples))
+
+    def check(self) -> None:
+        self.template = prompts.checked(self.template, with_examples=self.examples > 0)
+        endpoints.named(self.endpoint)
+        if not (0 < len(self.model) <= 200 and self.model.isprintable()):
+            raise Refusal("A model's name is one line of 1 to 200 characters.")
+        for name, (low, high) in _RANGES.items():
+            if not low <= getattr(self, name) <= high:
+                raise Refusal(f"Give {name.replace('_', ' ')} from {low} to {high:,}.")
+
+
+def draft(study: Study, name: str, recipe: Recipe) -> Judge:
+    """A judge that is not stored yet, so that its prompts and cost can be looked at first."""
+    recipe.check()
+    rater = Rater(study=study, name=clean_name(name), kind=Kind.LLM)
+    _require_free(rater)
+    picked: list[Conversation] = []
+    shown: dict[str, list[prompts.Example]] = {}
+    if recipe.examples:
+        from frameworks.judges import examples
+
+        picked, shown = examples.chosen(study, recipe.examples)
+    parts = {
+        name: prompts.parts_for(study, dimension, shown.get(name, []))
+        for name, dimension in prompts.asked_in(study).items()
+    }
+    keys = [conversation.match_key for conversation in picked]
+    return Judge(rater=rater, parts=parts, **vars(recipe) | {"examples": keys})
+
+
+@transaction.atomic
+def store(judge: Judge) -> None:
+    locks.lock_study(judge.rater.study)
+    _require_free(judge.rater)
+    judge.rater.save()
+    judge.save()
+    judge.rater.study.bump_revision()
+
+
+def require_same(judge: Judge, recipe: Recipe) -> None:
+    """Room for a longer reply is the one change that leaves a judge the same rater."""
+    recipe.check()
+    stored = vars(Recipe.of(judge))
+    changed = [name for name, value in vars(recipe).items() if value != stored[name]]
+    if names := [name.replace("template", "prompt") for name in changed if name != "max_tokens"]:
+        raise Refusal(
+            f"The judge {judge} was made with other settings ({listed(names)}), and its ratings "
+            "would mix with the new ones. Give the variant a name of its own."
+        )
+
+
+def _require_free(rater: Rater) -> None:
+    if twin := rater.study.raters.filter(name__iexact=rater.name).first():
+        raise Refusal(f"This study already has a rater {twin.name}. Give the judge another name.")

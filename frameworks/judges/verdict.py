@@ -1,0 +1,90 @@
+"""Whether a judge has earned the rest of the conversations. It loads NumPy, so import it on use."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from frameworks.models import WHOLE, Judge
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.labels import VERDICTS
+from frameworks.reports.levels import at_each_level
+from frameworks.reports.tables import verdicts
+from frameworks.reports.verdict_sentences import VerdictSentence, verdict_sentences
+from frameworks.studies import gold_sets
+from frameworks.wording import listed
+
+_OF_MEMBER = {"note": "It is in the panel, and the test is for outsiders"}
+
+
+@dataclass
+class Standing:
+    analysis: Analysis
+    verdicts: list[VerdictSentence] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)  # one for each dimension
+    warnings: list[str] = field(default_factory=list)
+
+
+def verdict_of(judge: Judge) -> Standing:
+    rater, study = judge.rater, judge.rater.study
+    analysis = replace(Analysis.of(study, gold_sets.chosen(study)), only=[rater])
+    found = Standing(analysis, warnings=_failure_warnings(judge))
+    if not analysis.members or not (verdict := analysis.verdict(rater)).n:
+        found.warnings.append("It has not been compared with a panel, so nothing vouches for it.")
+        return found
+
+    found.verdicts = verdict_sentences(analysis, [rater])
+    tests = {row["dimension"]: row for row in verdicts.alt_test(analysis)}
+    for dimension in analysis.dimensions:
+        own = verdict.by_dimension[dimension.name]
+        found.rows.append(
+            {
+                "dimension": dimension,
+                "kappa": analysis.compare(None, rater, dimension).kappa,
+                "verdict": own,
+                "headline": VERDICTS[own.verdict],
+                "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
+                "test": tests.get(dimension, {}),
+                "why_untested": tests.get(dimension, _OF_MEMBER)["note"].partition("; ")[0],
+            }
+        )
+    if verdict.verdict != AT_LEVEL:
+        state = (
+            "below the panel"
+            if verdict.verdict == BELOW
+            else "not yet shown to be at the panel's level"
+        )
+        found.warnings.append(f"Overall, it is {state}.")
+    groups = {
+        "It falls short of the panel on {}.": lambda row: row["verdict"].verdict == BELOW,
+        "It fails the alternative annotator test on {}.": lambda row: (
+            row["test"].get("passed") is False
+        ),
+        "It is undecided on {}.": lambda row: (
+            row["verdict"].verdict == UNDECIDED and row["verdict"].gap.value is not None
+        ),
+        "It has no verdict on {}.": lambda row: row["verdict"].gap.value is None,
+    }
+    for sentence, applies in groups.items():
+        if titles := [row["dimension"].title for row in found.rows if applies(row)]:
+            found.warnings.append(sentence.format(listed(titles, 20)))
+    return found
+
+
+def _failure_warnings(judge: Judge) -> list[str]:
+    """A verdict rests only on the answered requests, which may be the short or harmless ones."""
+    failed = Counter((one.dimension_id, one.turn != WHOLE) for one in judge.unresolved_failures())
+    shares = []
+    for dimension in at_each_level(list(judge.rater.study.framework.dimensions.all())):
+        if count := failed[dimension.place]:
+            answers = judge.replies.filter(failure="", dimension=dimension.pk)
+            at_level = answers.exclude if dimension.is_of_turns else answers.filter
+            asked = count + at_level(turn=WHOLE).count()
+            if 3 * count >= asked:
+                shares.append(f"{dimension.title} ({count:,} of {asked:,})")
+    if not shares:
+        return []
+    return [
+        f"A third or more of its requests failed on {listed(shares, 20)}. "
+        "Its figures say nothing about those."
+    ]

@@ -1,0 +1,59 @@
+"""What the commands that print figures share."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from frameworks.management.base import AttuneCommand, chosen_format
+from frameworks.reports import formats, requested_analyses
+from frameworks.reports.tables import TABLES
+
+if TYPE_CHECKING:
+    from frameworks.reports.analysis import Analysis
+
+WHOLE_REPORT = "html"
+TABLE_HELP = f"{', '.join(TABLES)}; or {WHOLE_REPORT}, for the whole report in one file"
+
+
+def _share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError("it must be from 0 to 1")
+    return float(text)
+
+
+def add_method_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--spacing", choices=("scale", "rank"), default="scale")
+    parser.add_argument(
+        "--epsilon",
+        type=_share,
+        metavar="E",
+        help="of the alt-test; default: 0.2, or 0.1 for a crowd",
+    )
+
+
+def add_study_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--study", action="append", default=[], metavar="SLUG", help="default: all but the demo"
+    )
+    parser.add_argument("--gold", metavar="NAME", help="a gold set other than the default")
+    parser.add_argument(
+        "--rater", action="append", metavar="NAME", help="give rows to this rater only"
+    )
+    parser.add_argument("--field", default="", help="the metadata that `differences` compares by")
+    add_method_arguments(parser)
+
+
+class ReportCommand(AttuneCommand):
+    def analyses(self, name: str, options: dict[str, Any]) -> list["Analysis"]:
+        return requested_analyses.analyses(name, options, self.say)
+
+    def print_table(
+        self, name: str, analyses: Sequence["Analysis"], options: dict[str, Any]
+    ) -> None:
+        if name == WHOLE_REPORT:
+            from frameworks.reports.html_report import document
+
+            self.deliver(document(analyses), "html", options["output"])
+        else:
+            format = chosen_format(options, formats.FORMATS)
+            self.deliver(formats.render(TABLES[name], analyses, format), format, options["output"])

@@ -1,0 +1,281 @@
+"""The one path that writes and removes ratings: six from a browser, or a million from a file."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.db.models import Avg, Exists, Max, OuterRef, QuerySet
+from django.utils import timezone
+
+from frameworks.models import bulk, sql
+from frameworks.models.adjudication import Adjudication
+from frameworks.models.imports import ImportRun
+from frameworks.models.judge import JudgeReply
+from frameworks.models.pool import Pool
+from frameworks.models.rating import Quote, Rating, RatingChange
+from frameworks.models.study import Study
+from frameworks.models.submission import Origin, Phase, Status, Submission
+
+Question = tuple[int, int]  # dimension, turn
+Answers = dict[Question, float | None]
+Sheet = tuple[int, int]  # rater, conversation
+Change = tuple[int, float | None, float | None, int | None, int | None]  # rating; values; runs
+
+# Up to this many sheets are looked up by key; beyond it, reading the whole study is quicker.
+_FEW = 400
+_RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
+
+
+class Replacement(NamedTuple):
+    sheet: Sheet
+    question: Question
+    rating_pk: int
+    old_value: float | None
+    new_value: float | None
+    old_run_pk: int | None
+
+
+@dataclass
+class Difference:
+    """How some answers stand to the stored ratings."""
+
+    new: dict[Sheet, Answers]
+    same: int = 0
+    earlier_runs: set[int] = field(default_factory=set)  # the imports that stored these ratings
+    different: list[Replacement] = field(default_factory=list)
+
+    @property
+    def new_count(self) -> int:
+        return sum(map(len, self.new.values()))
+
+
+def compare(study: Study, sheets: Mapping[Sheet, Answers], own: bool = False) -> Difference:
+    """A rater's `own` answer replaces even an equal imported one, so that no undo can remove it."""
+    difference = Difference(new=dict(sheets))
+    stored = Rating.objects.filter(submission__in=_submissions(study, sheets)).values_list(
+        "submission__rater", "submission__conversation", "dimension", "turn", "pk", "value", "run"
+    )
+    for rater, conversation, dimension, turn, pk, old, run in stored.iterator(10_000):
+        sheet, question = (rater, conversation), (dimension, turn)
+        if question not in sheets.get(sheet, ()):
+            continue
+        if difference.new[sheet] is sheets[sheet]:
+            difference.new[sheet] = dict(sheets[sheet])
+        value = difference.new[sheet].pop(question)
+        if not difference.new[sheet]:
+            del difference.new[sheet]
+        if run:
+            difference.earlier_runs.add(run)
+        if _are_equal(value, old) and not (own and run):
+            difference.same += 1
+        else:
+            difference.different.append(Replacement(sheet, question, pk, old, value, run))
+    return difference
+
+
+@transaction.atomic
+def write(
+    study: Study,
+    difference: Difference,
+    *,
+    origin: Origin,
+    user: User | None = None,
+    run: ImportRun | None = None,
+    submissions: Mapping[Sheet, int] | None = None,
+) -> None:
+    """Store what `compare` found, keeping each value that is replaced.
+
+    Give the `submissions` if they are already stored as submitted.
+    """
+    run_pk = run.pk if run else None
+    submissions = submissions or _submit(study, difference.new, origin)
+    bulk.insert(
+        Rating,
+        _RATING_FIELDS,
+        (
+            (submissions[sheet], dimension, turn, value, run_pk)
+            for sheet, answers in difference.new.items()
+            for (dimension, turn), value in answers.items()
+        ),
+        many=len(difference.new) > _FEW,
+    )
+    _replace(
+        [
+            (r.rating_pk, r.old_value, r.new_value, r.old_run_pk, run_pk)
+            for r in difference.different
+        ],
+        user,
+    )
+    touched = [*difference.new, *(r.sheet for r in difference.different)]
+    rated = {conversation for _, conversation in touched}
+    study.bump_revision(rated=rated)
+    for pool in _pools(study):
+        _average(pool, rated)
+
+
+@transaction.atomic
+def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
+    """Call this once these raters' kind or standing has changed, or with none a pool's members."""
+    study.bump_revision()
+    if pools := _pools(study):
+        theirs = Submission.objects.filter(rater__in=raters or ())
+        rated = None if raters is None else set(theirs.values_list("conversation", flat=True))
+        if moved := {conversation for pool in pools for conversation in _average(pool, rated)}:
+            study.bump_revision(rated=moved)
+
+
+def revert_import(run: ImportRun, user: User | None) -> None:
+    """Restore the values and kinds that an import replaced, and remove what it added."""
+    bulk.erase(run.quotes.all())
+    replaced = run.changes.filter(is_undo=False)
+    backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
+    _replace(list(backwards), user, is_undo=True)
+    submissions = Submission.objects.filter(rater__study=run.study)
+    _erase_ratings(Rating.objects.filter(submission__in=submissions, run=run))
+    emptied = submissions.filter(
+        ~Exists(Rating.objects.filter(submission=OuterRef("pk"))), status=Status.SUBMITTED
+    )
+    bulk.erase(emptied.filter(number=None))
+    emptied.exclude(skip_reason="").update(status=Status.SKIPPED, submitted_at=None)
+    emptied.update(status=Status.DRAFT, submitted_at=None)
+    for pk, was in run.before.get("raters", {}).items():
+        if was:
+            run.study.raters.filter(pk=pk).update(**was)
+    refresh_pools(run.study)
+
+
+@transaction.atomic
+def erase_pool(pool: Pool) -> None:
+    study = pool.rater.study
+    study.bump_revision(everything=True)
+    _erase_submissions(pool.rater.submissions.all())
+    pool.rater.delete()
+
+
+@transaction.atomic
+def erase_study(study: Study) -> None:
+    _erase_submissions(Submission.objects.filter(rater__study=study))
+    bulk.erase(Adjudication.objects.filter(gold_set__study=study))
+    bulk.erase(JudgeReply.objects.filter(judge__rater__study=study))
+    bulk.erase(study.conversations.all())
+    study.delete()
+
+
+def _pools(study: Study) -> list[Pool]:
+    """Ask after `Study.bump_revision`, under whose lock no other member's write can go unseen."""
+    any_pool = "SELECT 1 FROM {pool} p JOIN {rater} r ON r.id = p.rater_id WHERE r.study_id = %s"
+    if not sql.rows(any_pool, study.pk):
+        return []
+    return list(Pool.objects.filter(rater__study=study).select_related("rater"))
+
+
+def _average(pool: Pool, conversations: Collection[int] | None) -> set[int]:
+    """Bring a pool up to date on at least these conversations, and return those that moved.
+
+    Its values are derived, so a replaced one is not kept.
+    """
+    given = Rating.objects.blind().filter(submission__rater__in=pool.sources()).exclude(value=None)
+    own = pool.rater.submissions.all()
+    if conversations is not None and len(conversations) <= _FEW:
+        submissions = Submission.objects.filter(conversation__in=conversations)
+        given, own = given.filter(submission__in=submissions), own & submissions
+    item = "submission__conversation", "dimension", "turn"
+    means: dict[int, Answers] = {}
+    times: dict[int, Any] = {}
+    for conversation, dimension, turn, mean, time in given.values_list(*item).annotate(
+        Avg("value"), Max("submission__submitted_at", default=timezone.now())
+    ):
+        # As in gold's mean, the noise of summing must not reach the checksum.
+        means.setdefault(conversation, {})[dimension, turn] = round(mean, 12)
+        times[conversation] = max(time, times.get(conversation, time))
+    stored: dict[int, Answers] = {}
+    held = Rating.objects.filter(submission__in=own).values_list(*item, "value")
+    for conversation, dimension, turn, value in held:
+        stored.setdefault(conversation, {})[dimension, turn] = value
+
+    moved = sorted(c for c in means.keys() | stored.keys() if means.get(c) != stored.get(c))
+    fixed = pool.rater_id, Status.SUBMITTED.value, Origin.POOL.value
+    stamp = connection.ops.adapt_datetimefield_value
+    for start in range(0, len(moved), _FEW):
+        batch = moved[start : start + _FEW]
+        sheets = pool.rater.submissions.filter(conversation__in=batch)
+        _erase_submissions(sheets)
+        bulk.insert(
+            Submission,
+            ("rater", "status", "origin", "conversation", "submitted_at"),
+            [(*fixed, c, stamp(times[c])) for c in batch if c in means],
+        )
+        made = sheets.values_list("pk", "conversation")
+        rows = [(pk, *asked, mean, None) for pk, c in made for asked, mean in means[c].items()]
+        bulk.insert(Rating, _RATING_FIELDS, rows)
+    return set(moved)
+
+
+def _erase_submissions(submissions: QuerySet[Submission]) -> None:
+    _erase_ratings(Rating.objects.filter(submission__in=submissions))
+    bulk.erase(submissions)
+
+
+def _erase_ratings(ratings: QuerySet[Rating]) -> None:
+    bulk.erase(Quote.objects.filter(rating__in=ratings))
+    bulk.erase(RatingChange.objects.filter(rating__in=ratings))
+    bulk.erase(ratings)
+
+
+def _replace(changes: list[Change], user: User | None, is_undo: bool = False) -> None:
+    fixed = (user and user.pk, is_undo, _now())
+    fields = ("rating", "old_value", "new_value", "old_run", "run", "user", "is_undo", "changed_at")
+    bulk.insert(RatingChange, fields, [change + fixed for change in changes])
+    bulk.execute_many(
+        f"UPDATE {Rating._meta.db_table} SET value = %s, run_id = %s WHERE id = %s",
+        [(value, run, rating) for rating, _, value, _, run in changes],
+    )
+
+
+def _are_equal(a: float | None, b: float | None) -> bool:
+    """A spreadsheet keeps 15 digits, so a mean that has been through one is still the same."""
+    return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
+
+
+def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> dict[Sheet, int]:
+    """Give every sheet a submitted submission, and return their keys. Practice stays practice."""
+    now = _now()
+    found = _submissions(study, sheets).values_list("rater", "conversation", "pk")
+    known = {
+        (rater, conv): (pk, status != Status.SUBMITTED and phase != Phase.PRACTICE)
+        for rater, conv, pk, status, phase in found.values_list(
+            "rater", "conversation", "pk", "status", "phase"
+        )
+    }
+    bulk.execute_many(
+        f"UPDATE {Submission._meta.db_table} SET status = %s, submitted_at = %s WHERE id = %s",
+        [
+            (Status.SUBMITTED.value, now, pk)
+            for sheet, (pk, is_due) in known.items()
+            if is_due and sheet in sheets
+        ],
+    )
+    fixed = (Status.SUBMITTED.value, origin.value, now)
+    bulk.insert(
+        Submission,
+        ("rater", "conversation", "status", "origin", "submitted_at"),
+        (sheet + fixed for sheet in sheets if sheet not in known),
+        many=len(sheets) > _FEW,
+    )
+    return {(rater, conversation): pk for rater, conversation, pk in found}
+
+
+def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Submission]:
+    """The submissions of these sheets, and perhaps others."""
+    if len(sheets) > _FEW:
+        return Submission.objects.filter(rater__study=study)
+    return Submission.objects.filter(
+        rater__in={rater for rater, _ in sheets}, conversation__in={conv for _, conv in sheets}
+    )
+
+
+def _now() -> str | None:
+    return connection.ops.adapt_datetimefield_value(timezone.now())

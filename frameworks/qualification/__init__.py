@@ -1,0 +1,1 @@
+"""The test that a new rater must pass before their ratings count."""

@@ -1,0 +1,183 @@
+"""Sharing out the work: which conversations still have a place, and which one a rater gets."""
+
+import random
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import LessThan
+from django.utils import timezone
+
+from frameworks.models import (
+    Conversation,
+    Kind,
+    Origin,
+    Phase,
+    Rater,
+    Status,
+    Study,
+    Submission,
+    sql,
+)
+from frameworks.studies.gold_conversations import gold_conversations
+
+Conversations = QuerySet[Conversation]
+Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
+
+_READ_WHOLE = 400  # conversations
+_SAMPLE = 32
+
+
+def reservation_end(study: Study) -> datetime:
+    return timezone.now() + timedelta(minutes=study.reservation_minutes)
+
+
+def is_common(study: Study) -> Q:
+    """61 and 100 share no factor, so each hundred places holds just this many, well spread."""
+    return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
+
+
+def is_reserved() -> Q:
+    return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
+
+
+def common(study: Study) -> Conversations:
+    """The share that everyone rates."""
+    return with_places(study).filter(is_common(study))
+
+
+def with_places(study: Study) -> Conversations:
+    """The conversations that a newcomer could be given."""
+    if study.raters_each is None:
+        return study.conversations.with_text()
+    return with_taken(study).filter(Q(taken__lt=study.raters_each) | is_common(study))
+
+
+def with_taken(study: Study, reserved: bool = True) -> QuerySet:
+    """Each conversation with how many of its places are `taken`. Those for practice have none."""
+    live = is_reserved() if reserved else Q()
+    holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
+    if study.panel_apart:
+        holders = holders.exclude(gold_sets__is_default=True)
+    held = (
+        Submission.objects.filter(conversation=OuterRef("pk"))
+        .filter(Exists(holders.filter(pk=OuterRef("rater"))), Q(status=Status.SUBMITTED) | live)
+        .exclude(phase=Phase.PRACTICE)
+    )
+    if not study.imports_take_places:
+        held = held.filter(origin=Origin.BROWSER)
+    count = held.values("conversation").annotate(n=Count("pk")).values("n")
+    shared_out = study.conversations.with_text().exclude(match_key__in=study.practice)
+    return shared_out.annotate(taken=Coalesce(Subquery(count), 0))
+
+
+def unseen(rater: Rater, conversations: Conversations) -> Conversations:
+    had = rater.submissions.filter(conversation=OuterRef("pk")).exclude(status=Status.LAPSED)
+    return conversations.exclude(Exists(had))
+
+
+def rates_in_addition(rater: Rater) -> bool:
+    return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
+
+
+def open_to(rater: Rater) -> Conversations:
+    study = rater.study
+    return unseen(
+        rater, study.conversations.with_text() if rates_in_addition(rater) else with_places(study)
+    )
+
+
+def allowance(rater: Rater) -> int | None:
+    """How many more they may rate, or None without a cap. Training and skips use none of it."""
+    if (cap := rater.study.rater_cap) is None or rates_in_addition(rater):
+        return None
+    return max(cap - _work(rater).count(), 0)
+
+
+def draw(rater: Rater, number: int) -> Assignment | None:
+    """The rater's next conversation. The draw is seeded, so their order is stable."""
+    study, allowed = rater.study, allowance(rater)
+    if allowed == 0:
+        return None
+    generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
+    shared = None
+    if rates_in_addition(rater):
+        own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
+    elif study.raters_each is None:
+        own = _any_unseen(rater, generator)
+    else:
+        rest = unseen(rater, with_places(study).exclude(is_common(study)))
+        own = _one_of(rest, study, generator, by="taken")
+        if study.common_percent:
+            shared = _one_of(unseen(rater, common(study)), study, generator)
+    if shared:
+        owed = unseen(rater, common(study)).count()
+        if allowed is not None and owed >= allowed:
+            return shared, Phase.MAIN
+        if not own or generator.random() < (owed / allowed if allowed else 0.5):
+            own = shared
+    is_due = own and _is_check_due(rater, generator)
+    if is_due and (check := _one_of(unseen(rater, gold_conversations(study)), study, generator)):
+        return check, Phase.CHECK
+    return (own, Phase.MAIN) if own else None
+
+
+def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
+    """Following each other gives gold from the start, however few conversations they rate."""
+    panel = rater.study.raters.counted().filter(gold_sets__is_default=True)
+    begun = Submission.objects.filter(rater__in=panel, status__in=[Status.SUBMITTED, Status.DRAFT])
+    return _one_of(
+        open_to(rater).filter(pk__in=begun.values("conversation")), rater.study, generator
+    )
+
+
+def _work(rater: Rater) -> QuerySet[Submission]:
+    return rater.submissions.filter(
+        origin=Origin.BROWSER, status=Status.SUBMITTED, phase__in=[Phase.MAIN, Phase.CHECK]
+    )
+
+
+def _is_check_due(rater: Rater, generator: random.Random) -> bool:
+    """Keeps each rater close to the share, at places that they cannot foresee."""
+    if not (percent := rater.study.gold_percent) or rater.gold_sets.exists():
+        return False
+    done = _work(rater).aggregate(all=Count("pk"), checks=Count("pk", Q(phase=Phase.CHECK)))
+    return done["checks"] + generator.random() < (done["all"] + 1) * percent / 100
+
+
+def _one_of(
+    conversations: Conversations, study: Study, generator: random.Random, by: str = ""
+) -> int | None:
+    """A random one of those that are least `by`, which fills all places evenly.
+
+    Trying a sample of positions first costs the same in any study, where reading all would not.
+    """
+    size = _positions(study)
+    rows = conversations.order_by("position").values_list("pk", by or Value(0))
+    found = []
+    if size > _READ_WHOLE:
+        found = list(rows.filter(position__in=generator.sample(range(size), _SAMPLE)))
+    found = found or list(rows)
+    least = min((rank for _, rank in found), default=None)
+    return generator.choice([pk for pk, rank in found if rank == least]) if found else None
+
+
+def _any_unseen(rater: Rater, generator: random.Random) -> int | None:
+    """`_one_of(open_to(rater))` where everyone rates everything, without the ORM's cost."""
+    unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
+        AND NOT EXISTS (SELECT 1 FROM {submission}
+            WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
+    size, own = _positions(rater.study), (rater.study_id, rater.pk)
+    tried = [generator.randrange(size) for _ in range(_SAMPLE)]
+    found = dict(
+        sql.rows(f"{unseen} AND position IN ({', '.join(['%s'] * _SAMPLE)})", *own, *tried)
+    )
+    if found:
+        return next(found[position] for position in tried if position in found)
+    few_left = sorted(sql.rows(unseen, *own))
+    return generator.choice(few_left)[1] if few_left else None
+
+
+def _positions(study: Study) -> int:
+    [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
+    return (last or 0) + 1

@@ -1,0 +1,57 @@
+"""Who is rating, and which page they belong on next."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+
+from frameworks.accounts.hashing import hashed
+from frameworks.models import Rater, Study, Submission, sql
+from frameworks.rating.next_conversation import may_rate, next_submission
+
+
+def rater_of(request: HttpRequest, slug: str) -> Rater:
+    raters = Rater.objects.select_related("study__framework", "user")
+    return get_object_or_404(raters, study__slug=slug, user=request.user.pk)
+
+
+def needs_consent(rater: Rater) -> bool:
+    text = rater.study.consent
+    return bool(text.strip()) and not rater.consents.filter(text=text).exists()
+
+
+def consent_mark(study: Study) -> str:
+    """Sent with the form, so that nobody agrees to a text that changed while they read."""
+    return hashed(study.consent)[:16]
+
+
+def redirect_to_next(rater: Rater) -> HttpResponse:
+    return redirect(address(rater, next_step(rater)))
+
+
+def next_step(rater: Rater) -> Submission | str:
+    """Their next conversation, or else the name of the page that they belong on."""
+    participant = is_participant(rater) and rater.participant
+    if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
+        if needs_consent(rater):
+            return "consent"
+        if rater.started_at is None:
+            return "guidelines"
+        if submission := next_submission(rater):
+            return submission
+    return "finish" if participant else "progress"
+
+
+def address(rater: Rater, of: Submission | str) -> str:
+    if isinstance(of, str):
+        return reverse(of, args=[rater.study.slug])
+    return reverse("rate", args=[rater.study.slug, of.number])
+
+
+def is_participant(rater: Rater) -> bool:
+    return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
+
+
+def owner_mark(rater: Rater) -> str:
+    """Names a rater's unsent answers in the browser's storage."""
+    return salted_hmac("owner", f"{rater.study.uid}:{rater.pk}").hexdigest()[:16]

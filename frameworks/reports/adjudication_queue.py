@@ -1,0 +1,90 @@
+"""The adjudicator's queue: where the panel is furthest apart, and what is already settled."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frameworks.models import WHOLE, Rating
+from frameworks.reliability.answers import ITEM_BASE, conversations_in
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.tables.disagreement import by_disagreement, standard_deviations
+
+
+class AdjudicationQueue:
+    """A conversation is open while members differ on an item of it that is not adjudicated."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        members, dimensions = analysis.members, analysis.dimensions
+        # Adjudicating changes no rating, so the ranking lasts from one decision to the next.
+        key = (
+            "disputes",
+            *dimensions,
+            *(analysis.answers(m, d) for m in members for d in dimensions),
+        )
+        self._ranked: pd.DataFrame = analysis.snapshot.remember(
+            key, lambda: by_disagreement(analysis, members, dimensions)
+        )
+        self._items = _open_items(analysis)
+        disputed = self._items.index.unique().to_numpy(np.int64)
+        apart = self._items.index[self._items["sd"] > 0].unique().to_numpy(np.int64)
+        ranked = self._ranked.index.to_numpy(np.int64)
+        numbers = np.concatenate([ranked, np.setdiff1d(disputed, ranked)])
+        # Last come those where all that is open is whether a question applies.
+        is_last = np.isin(numbers, np.setdiff1d(disputed, apart))
+        self._numbers = np.concatenate([numbers[~is_last], numbers[is_last]])
+        self._is_open = np.isin(self._numbers, disputed)
+        self.open: list[int] = self._numbers[self._is_open].tolist()
+        self.settled_count = len(conversations_in(list(analysis.adjudicated.values())))
+
+    def after(self, number: int) -> int | None:
+        """The next open conversation down the ranking, starting again from the top at its end."""
+        others = np.flatnonzero(self._is_open & (self._numbers != number))
+        if not len(others):
+            return None
+        here = np.flatnonzero(self._numbers == number)
+        later = others[others > here[0]] if len(here) else others
+        return int(self._numbers[(later if len(later) else others)[0]])
+
+    def open_items_in(self, number: int) -> int:
+        return int((self._items.index == number).sum())
+
+    def figures(self, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
+        rows = self._ranked[self._ranked.index.isin(numbers)].itertuples()
+        found = {row.Index: {"disagreement": row.disagreement, "n": row.n} for row in rows}
+        for number, items in self._items[self._items.index.isin(numbers)].groupby(level=0):
+            widest = items.iloc[items["sd"].argmax()]
+            found.setdefault(number, {}).update(
+                open_items=len(items),
+                most_disputed=self._analysis.dimensions[int(widest["place"])],
+                is_doubted=widest["sd"] == 0,
+            )
+        return found
+
+
+def _open_items(analysis: Analysis) -> pd.DataFrame:
+    """By conversation, each disputed item that is not adjudicated.
+
+    It has the members' `sd`, and the `place` of its dimension. An `sd` of 0 means that one member
+    rated what another found not applicable.
+    """
+    declined = defaultdict(list)
+    if any(dimension.allows_not_applicable for dimension in analysis.dimensions):
+        ratings = Rating.objects.blind().filter(submission__rater__in=analysis.members, value=None)
+        for number, pk, turn in ratings.values_list(
+            "submission__conversation", "dimension", "turn"
+        ):
+            declined[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
+    frames = []
+    for place, dimension in enumerate(analysis.dimensions):
+        panel = analysis.panel(dimension)
+        sd = standard_deviations(panel)
+        is_disputed = (sd > 0) | np.isin(panel.items, declined[dimension.place])
+        is_open = is_disputed & ~np.isin(panel.items, panel.adjudicated.items)
+        frames.append(
+            pd.DataFrame({"sd": sd[is_open], "place": place}, panel.conversations[is_open])
+        )
+    return pd.concat(frames)

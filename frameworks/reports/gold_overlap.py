@@ -1,0 +1,160 @@
+"""Who set or fed the gold that they are scored against, which flatters their figures."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from django.contrib.admin.models import DELETION
+from django.db.models import Count, F, Q
+
+from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
+from frameworks.reports.rater_names import raters_listed
+from frameworks.wording import counted
+
+Tally = Counter[tuple[int, int, bool]]  # gold values by rater, dimension and whether of turns
+
+SHARED = "Not independent: through a pooled rater, the same ratings are on both sides"
+_PERHAPS_SHARED = "Perhaps not independent: an imported mean may put the same ratings on both sides"
+
+
+class GoldOverlap:
+    """A member meets only the other members' own ratings, so no adjudication can touch them."""
+
+    def __init__(
+        self, gold_set: GoldSet | None, members: Sequence[Rater], raters: Sequence[Rater]
+    ) -> None:
+        self._gold_set = gold_set
+        self._members = set(members)
+        self._raters = {rater.pk: rater for rater in raters}
+
+    def notes(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> Iterator[str]:
+        """`dimensions` are those whose adjudicated values enter the figure."""
+        if self._shares_surely(rater):
+            yield SHARED
+        elif self._may_share(rater):
+            yield _PERHAPS_SHARED
+        own, seen, unknown = self._adjudicated
+        if own and (said := self._how_many(own, rater, dimensions)):
+            yield f"Not independent: this rater adjudicated {said}"
+        if seen and (said := self._how_many(seen, rater, dimensions)):
+            yield f"Not independent: the adjudicator saw this rater's answers for {said}"
+        if unknown and (said := self._how_many(unknown, rater, dimensions)):
+            yield f"Perhaps not independent: a rater who is since erased may have set {said}"
+
+    def between(self, a: Rater | None, b: Rater) -> str:
+        """A note if the two sides hold the same ratings. None is gold."""
+        if a is None:
+            return SHARED * self._shares_surely(b)
+        if not (a.pooled or b.pooled):
+            return ""
+        if not self._people(a).isdisjoint(self._people(b)):
+            return SHARED
+        return _PERHAPS_SHARED * (a.kind == b.kind and any(map(self._is_unknown_mean, (a, b))))
+
+    def sentences(self, raters: Sequence[Rater]) -> Iterator[str]:
+        """The same of several raters at once, for a page or a caption."""
+        own, seen, unknown = ({pk for pk, _, _ in tally} for tally in self._adjudicated)
+        outsiders = [rater for rater in raters if rater not in self._members]
+        groups = {
+            "Some gold was set by {}, who is also scored against it.": [
+                r for r in outsiders if own and own & self._people(r)
+            ],
+            "The adjudicator saw the ratings of {}, so gold is not independent of them.": [
+                r for r in outsiders if seen and seen & self._people(r)
+            ],
+            "Some gold may have been set by {}, but an erased identity hides whether it was.": [
+                r for r in outsiders if unknown and unknown & self._people(r)
+            ],
+            "Through a pooled rater, gold shares ratings with {}.": [
+                r for r in raters if self._shares_surely(r)
+            ],
+            "Through an imported mean, gold may share ratings with {}.": [
+                r for r in raters if self._may_share(r) and not self._shares_surely(r)
+            ],
+        }
+        for sentence, found in groups.items():
+            if found:
+                yield sentence.format(raters_listed(found, 7))
+
+    def _how_many(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
+        def total(pk: int) -> int:
+            return sum(tally[pk, d.pk, not d.is_of_whole] for d in dimensions)
+
+        if rater in self._members:
+            return ""
+        if any(map(total, self._pools.get(rater.pk, ()))):
+            return "some gold values, as part of this mean"
+        return counted(count, "gold value") if (count := total(rater.pk)) else ""
+
+    def _people(self, rater: Rater) -> set[int]:
+        return {rater.pk, *self._pools.get(rater.pk, ())}
+
+    def _shares_surely(self, rater: Rater) -> bool:
+        return any(self._feeding[pk] > (rater in self._members) for pk in self._people(rater))
+
+    def _may_share(self, rater: Rater) -> bool:
+        """Nobody knows who is in a mean that came in a file, beyond their kind."""
+        others = self._members if self._is_unknown_mean(rater) else self._unknown_means
+        return any(member.kind == rater.kind and member != rater for member in others)
+
+    def _is_unknown_mean(self, rater: Rater) -> bool:
+        return rater.pooled and rater.pk not in self._pools
+
+    @cached_property
+    def _unknown_means(self) -> set[Rater]:
+        return set(filter(self._is_unknown_mean, self._members))
+
+    @cached_property
+    def _feeding(self) -> Counter[int]:
+        """Through how many members each rater's ratings reach gold."""
+        return Counter(pk for member in self._members for pk in self._people(member))
+
+    @cached_property
+    def _pools(self) -> dict[int, set[int]]:
+        pooled = [pk for pk, rater in self._raters.items() if rater.pooled]
+        if not pooled or self._raters[pooled[0]]._state.adding:  # under `attune score`
+            return {}
+        pools = Pool.objects.filter(rater__in=pooled).select_related("rater")
+        return {pool.rater_id: set(pool.sources().values_list("pk", flat=True)) for pool in pools}
+
+    @cached_property
+    def _adjudicated(self) -> tuple[Tally, Tally, Tally]:
+        """Of the items that each rater rated: those they set, and those where they were seen.
+
+        Last come those that an erased rater may have set: to record whether would name them.
+        """
+        own: Tally = Counter()
+        seen: Tally = Counter()
+        unknown: Tally = Counter()
+        if not (self._gold_set and self._gold_set.pk):
+            return own, seen, unknown
+        rated = self._gold_set.adjudications.current().filter(
+            conversation__submissions__ratings__dimension=F("dimension"),
+            conversation__submissions__ratings__turn=F("turn"),
+            conversation__submissions__ratings__value__isnull=False,
+            conversation__submissions__phase__in=set(Phase.values) - {Phase.PRACTICE.value},
+        )
+        earlier = Q(conversation__submissions__submitted_at__lte=F("created_at"))
+        before_erasure = Q(conversation__submissions__rater__erased_at__gte=F("created_at"))
+        rows = list(
+            rated.annotate(rater=F("conversation__submissions__rater"))
+            .values_list("rater", "dimension", "turn", "user", "user__username")
+            .annotate(total=Count("pk"), earlier=Count("pk", filter=earlier))
+            .annotate(hidden=Count("pk", filter=before_erasure & ~earlier))
+            .order_by()
+        )
+        withdrawn = Rater.objects.filter(study=self._gold_set.study_id, log__action_flag=DELETION)
+        accounts = {(pk, rater.user_id) for pk, rater in self._raters.items()}
+        accounts.update(withdrawn.values_list("pk", "log__user") if rows else ())
+        for pk, dimension, turn, user, name, total, shown, hidden in rows:
+            rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
+            if rater and user and ((pk, user) in accounts or _plain(name) == _plain(rater.name)):
+                own[key] += total
+            else:
+                seen[key] += shown
+                unknown[key] += hidden
+        return own, +seen, +unknown
+
+
+def _plain(name: str) -> str:
+    return match_key(name).casefold()

@@ -1,0 +1,81 @@
+"""The whole report as one HTML file, which needs no network and holds no conversation's text."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from frameworks import progress
+from frameworks.refusal import Refusal
+from frameworks.reports import charts, heatmap
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.display import display, statement
+from frameworks.reports.methods import methods
+from frameworks.reports.sections import CHART_ONLY, TABS
+from frameworks.reports.tables import TABLES
+from frameworks.reports.verdict_sentences import verdict_sentences
+
+# A figure in this column shows that the table's method was really used.
+_PROOF = {
+    "verdicts": "gap",
+    "alt_test": "passed",
+    "pairs": "kappa",
+    "groups": "gwet_ac2",
+    "redundancy": "cronbach_alpha",
+    "course": "mean",
+    "poor_turn": "d",
+    "system_pairs": "difference",
+}
+
+
+def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
+    folder = settings.ASSETS_DIR / "static" / "css"
+    context = {
+        "studies": [_chapter(analysis) for analysis in analyses],
+        "css": "".join(
+            (folder / f"{name}.css").read_text("utf-8") for name in ("attune", "admin", "reports")
+        ),
+        "now": timezone.now(),
+    }
+    yield render_to_string("reports/html_report.html", context).encode()
+
+
+def _chapter(whole: Analysis) -> dict[str, Any]:
+    shown, folded = heatmap.shown_and_folded(whole)
+    analysis = replace(whole, only=shown)
+    computed, tabs = set(), []
+    for done, tab in enumerate(TABS.values(), 1):
+        sections = []
+        for table in (TABLES[name] for name in tab.tables):
+            rows = (
+                []
+                if table.needs_study and analysis.study.pk is None
+                else list(table.rows([analysis]))
+            )
+            if any(row.get(_PROOF.get(table.name, "p")) is not None for row in rows):
+                computed.add(table.name)
+            if rows:
+                found = display(table, [] if table.name in CHART_ONLY else rows, [analysis])
+                sections.append((found, _chart(table.name, analysis)))
+        tabs.append((tab, sections))
+        progress.report(analysis.study.slug, done, len(TABS))
+    return {
+        "analysis": analysis,
+        "statement": statement(analysis),
+        "methods": methods(analysis, computed),
+        "verdicts": verdict_sentences(analysis, shown),
+        "folded": len(folded),
+        "tabs": [(tab, sections) for tab, sections in tabs if sections],
+    }
+
+
+def _chart(name: str, analysis: Analysis) -> str:
+    try:
+        svg = charts.draw(name, [analysis], "svg") if name in charts.CHARTS else b""
+    except Refusal:
+        return ""
+    return base64.b64encode(svg).decode()

@@ -1,0 +1,74 @@
+"""Each rater's verdict in words that a researcher can quote."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from frameworks.models import Rater
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH, Verdict
+from frameworks.reports.analysis import Analysis
+from frameworks.reports.labels import VERDICTS
+from frameworks.reports.levels import AtLevel, by_level
+from frameworks.wording import counted, listed
+
+
+@dataclass
+class VerdictSentence:
+    rater: Rater
+    is_member: bool
+    verdict: Verdict
+    headline: str
+    tone: str
+    detail: str
+
+
+def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
+    """Outsiders first, since they are whom the question is about."""
+    ordered = sorted(raters, key=analysis.members.__contains__) if analysis.members else []
+    return [_plain(analysis, rater) for rater in ordered]
+
+
+def _plain(analysis: Analysis, rater: Rater) -> VerdictSentence:
+    verdict = analysis.verdict(rater)
+    headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
+    headline = headline if verdict.n else "No verdict"
+    tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
+    sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
+    notes = analysis.note_on(rater, (), verdict.note).split("; ")
+    sentences += [f"{note}." for note in notes if note and note != headline]
+    detail = " ".join(filter(None, sentences))
+    return VerdictSentence(rater, rater in analysis.members, verdict, headline, tone, detail)
+
+
+def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
+    if verdict.n < ENOUGH:
+        return ""
+    below = [d for d in analysis.dimensions if d.name in verdict.dimensions_below]
+    if not below:
+        return "No single dimension is clearly short."
+    if len(below) > 3:
+        levels = (_named(analysis, own) for own in by_level(below))
+        return f"Falls short on {'; and on '.join(levels)}."
+    gaps = {d.title: verdict.by_dimension[d.name].gap.value or 0 for d in below}
+    return f"Falls short on {listed(f'{title} (by {-gap:.2f})' for title, gap in gaps.items())}."
+
+
+def _named(analysis: Analysis, below: list[AtLevel]) -> str:
+    """Several dimensions of one level."""
+    by_turn = below[0].is_of_turns
+    asked = [d for d in analysis.dimensions if d.is_of_turns == by_turn]
+    names = (
+        "every dimension" if below == asked and len(asked) > 1 else listed(d.label for d in below)
+    )
+    if by_turn:
+        return f"{names}, by turn"
+    return names if asked == analysis.dimensions else f"{names}, for the whole conversation"
+
+
+def _outlook(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
+    if not (more := verdict.more_conversations) or not verdict.n:
+        return ""
+    if verdict.n < ENOUGH:
+        return f"A verdict needs at least {counted(more, 'more conversation')}."
+    with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
+    also = ", rated by the panel too," if verdict.n + more > with_gold else ""
+    return f"About {more:,} more conversations{also} would settle it."

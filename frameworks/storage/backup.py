@@ -1,0 +1,63 @@
+"""One consistent copy of the site, taken while people rate."""
+
+import sqlite3
+from pathlib import Path
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from frameworks.refusal import Refusal
+from frameworks.storage import archive, files, staging, transfer, upgrade, versions
+
+# Sign-ins, work that was in hand, and the key, which goes beside the database.
+# A table comes before any that it refers to.
+LEFT_OUT = (
+    "django_session",
+    "django_tasks_database_dbtaskresult",
+    "frameworks_jobfile",
+    "frameworks_job",
+    "frameworks_sharedkey",
+    "frameworks_shortlived",
+)
+
+
+def back_up(path: Path) -> str:
+    """Returns what the file holds. An outdated site is copied as it is, without an upgrade."""
+    if upgrade.is_new():
+        upgrade.prepare()
+    versions.refuse_newer(versions.applied(), upgrade.database_name())
+    try:
+        _require_replaceable(path)
+        with files.written_whole(path.resolve()) as partial:
+            database = partial.with_name("database")
+            with staging.connected(database) as staged:
+                _copy_into(staged)
+                contents = staging.contents(staged)
+                with staging.as_default(staged):
+                    migrations = versions.applied()
+            archive.pack(partial, database, migrations, str(settings.SECRET_KEY))
+    except (OSError, DatabaseError, sqlite3.Error) as error:
+        raise Refusal(f"The backup {path} cannot be written: {files.reason(error)}.") from error
+    return contents
+
+
+def _require_replaceable(path: Path) -> None:
+    if not path.exists():
+        return
+    if not path.is_file() or (path.stat().st_size and not archive.is_backup(path)):
+        raise Refusal(f"{path} exists, and is not a backup. Give the name of a new file.")
+
+
+def _copy_into(staged: BaseDatabaseWrapper) -> None:
+    if connection.vendor == "postgresql":
+        transfer.from_postgresql(staged, LEFT_OUT)
+        return
+    # One read, which holds up no writer. A copy of the pages would bring erased text along.
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM INTO %s", [str(staged.settings_dict["NAME"])])
+    present = staged.introspection.table_names()
+    with staged.cursor() as cursor:
+        for table in LEFT_OUT:
+            if table in present:
+                cursor.execute(f"DELETE FROM {table}")

@@ -1,0 +1,120 @@
+"""Putting a backup in the place of the site. All is made ready aside, then written in one step."""
+
+import os
+import sqlite3
+import time
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import DatabaseError, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils import timezone
+
+from frameworks.models import Framework, JudgeRun, Kind, Rater, Revision, SharedKey, Study
+from frameworks.refusal import Refusal
+from frameworks.storage import archive, files, locks, staging, transfer, upgrade, versions
+from frameworks.storage.backup import back_up
+from frameworks.studies.framework_files import BUILT_IN, load_built_in
+from frameworks.wording import counted
+
+
+def restore(path: Path, replace: bool) -> list[str]:
+    """Returns what to tell the user."""
+    try:
+        with files.scratch(settings.ATTUNE_HOME) as folder:
+            manifest, secret_key = archive.unpack(path, folder / "database")
+            with staging.connected(folder / "database") as staged, locks.alone():
+                with staging.as_default(staged):
+                    _make_ready(path)
+                contents = staging.contents(staged)
+                notes = _make_way(replace)
+                put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
+                notes += put(staged, secret_key)
+    except (OSError, DatabaseError, sqlite3.Error) as error:
+        raise Refusal(
+            f"{path} cannot be restored: {files.reason(error)}. The site's data is as it was."
+        ) from error
+    if os.environ.get("ATTUNE_SECRET_KEY", "") not in ("", secret_key):
+        notes.append(
+            "ATTUNE_SECRET_KEY is not the backup's key. Unset it to use that one. Otherwise "
+            "pseudonyms change, and crowd workers' return links stop working."
+        )
+    return [f"Restored {contents}, as they were at {manifest.made_at}.", *notes]
+
+
+def _make_ready(path: Path) -> None:
+    """The checksum cannot tell of a database that was damaged before it was copied."""
+    with connection.cursor() as cursor:
+        is_sound = cursor.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        if not is_sound or cursor.execute("PRAGMA foreign_key_check").fetchone():
+            raise Refusal(f"The database in {path} is damaged. Nothing was changed.")
+    if versions.shipped() - versions.applied():
+        versions.migrate()
+    load_built_in()
+    # A worker would take these up unasked, and send conversations to an endpoint that bills.
+    JudgeRun.objects.filter(state__in=JudgeRun.BUSY).update(
+        state=JudgeRun.State.STOPPED, message="The site was restored from a backup."
+    )
+    _outdate_reports()
+
+
+def _outdate_reports() -> None:
+    """Open pages, and any server that `locks.alone` could not see, keep reports by revision.
+
+    The time in milliseconds is beyond any revision that a study reached after its backup, even
+    one that has since been deleted.
+    """
+    for study in Study.objects.all():
+        study.revision = max(study.revision + 1, time.time_ns() // 10**6)
+        study.save(update_fields=["revision"])
+        Revision.objects.create(study=study, number=study.revision)
+
+
+def _make_way(replace: bool) -> list[str]:
+    was_new = upgrade.is_new()
+    upgrade.prepare()
+    if _has_data() and not replace:
+        raise Refusal(
+            f"{upgrade.database_name()} already has data. Nothing was changed. "
+            "Give --replace to replace it all; a backup of it is made first."
+        )
+    if was_new:
+        return []
+    copy = files.safety_copy(f"before-restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip")
+    try:
+        return [f"What was here, {back_up(copy)}, is kept in {copy}"]
+    except Refusal as refusal:
+        raise Refusal(
+            f"{refusal} Nothing is replaced without a copy. Make room, or if the site's database "
+            "is damaged, restore into a new folder or database."
+        ) from refusal
+
+
+def _has_data() -> bool:
+    """More than a first start leaves."""
+    return (
+        User.objects.exists()
+        or Study.objects.exclude(source=Study.Source.DEMO).exists()
+        or Rater.objects.exclude(kind=Kind.LLM).exists()
+        or Framework.objects.exclude(key__in=BUILT_IN).exists()
+    )
+
+
+def _into_sqlite(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    with files.written_whole(settings.ATTUNE_HOME / "secret_key") as partial:
+        partial.write_text(secret_key)
+        # One transaction in the site's own file, so nothing can be left holding a replaced one.
+        connection.ensure_connection()
+        staged.connection.backup(connection.connection)
+    return []
+
+
+def _into_postgresql(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    with staging.as_default(staged):
+        SharedKey(pk=1, value=secret_key).save()
+    return [
+        f"In {column}, {counted(count, 'character')} that PostgreSQL cannot hold, such as NUL, "
+        "became “\N{REPLACEMENT CHARACTER}”."
+        for column, count in transfer.to_postgresql(staged).items()
+    ]
