@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from frameworks import spreadsheets
-from frameworks.admin.forms import Form
+from frameworks.admin.forms import ModelForm
 from frameworks.admin.invitation_links import show_once, shown_once
 from frameworks.crowd import joining, links
 from frameworks.downloads import download
@@ -37,7 +37,9 @@ def _url(label: str, help_text: str) -> forms.CharField:
     )
 
 
-class LinkForm(Form):
+class LinkForm(ModelForm):
+    field_order = ["cap", "reservation_minutes"]
+
     cap = forms.IntegerField(
         label="Most participants",
         min_value=1,
@@ -57,24 +59,28 @@ class LinkForm(Form):
         max_value=10_000,
         help_text="Anyone beyond this is asked to try again in a minute.",
     )
-    completion_code = forms.CharField(
-        max_length=100, required=False, help_text="Shown to those who have finished."
-    )
     completion_url = _url("Completion URL", "Prolific gives it with the code.")
-    screened_out_code = forms.CharField(label="Screened-out code", max_length=100, required=False)
     screened_out_url = _url(
         "Screened-out URL",
         "For those who fail the qualification. With neither, they get the completion code and URL.",
     )
+
+    class Meta:
+        model = CrowdLink
+        fields = [
+            *("cap", "joins_a_minute", "completion_code", "completion_url"),
+            *("screened_out_code", "screened_out_url"),
+        ]
+        labels = {"screened_out_code": "Screened-out code"}
+        help_texts = {"completion_code": "Shown to those who have finished."}
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     link = CrowdLink.objects.filter(study=study).first()
     if link and (response := _act(request, link)):
         return response
-    saved = {"reservation_minutes": study.reservation_minutes}
-    saved |= {n: getattr(link or CrowdLink(), n) for n in LinkForm.base_fields.keys() - saved}
-    form = LinkForm(request, initial=saved)
+    reservation = {"reservation_minutes": study.reservation_minutes}
+    form = LinkForm(request, link or CrowdLink(), initial=reservation)
     if form.is_valid():
         with form.showing_refusal(), transaction.atomic():
             minutes = form.cleaned_data.pop("reservation_minutes") or study.reservation_minutes

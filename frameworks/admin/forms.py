@@ -1,11 +1,13 @@
 """The admin's forms only gather input. The functions that they feed hold the rules."""
 
+import copy
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django import forms
+from django.db.models import Model
 from django.http import HttpRequest, QueryDict
 
 from frameworks.accounts.hashing import hashed
@@ -13,7 +15,7 @@ from frameworks.refusal import Refusal
 from frameworks.wording import quoted
 
 
-class Form(forms.Form):
+class _AdminForm(forms.BaseForm):
     """`initial` holds the stored values that the form edits, and `suggested` mere defaults.
 
     A page from an old tab saves only what was changed on it. If the same field was changed
@@ -25,11 +27,12 @@ class Form(forms.Form):
         request: HttpRequest,
         initial: dict[str, Any] | None = None,
         suggested: dict[str, Any] | None = None,
+        **more: Any,
     ) -> None:
         is_sent = request.method == "POST"
         data, files = (request.POST.copy(), request.FILES) if is_sent else (None, None)
         self._stored = initial or {}
-        super().__init__(data, files, initial=(suggested or {}) | self._stored)
+        super().__init__(data, files, initial=(suggested or {}) | self._stored, **more)
 
     @property
     def shown_values(self) -> str:
@@ -77,6 +80,20 @@ class Form(forms.Form):
         return conflicts
 
 
+class Form(_AdminForm, forms.Form):
+    """A form whose fields are not those of one model."""
+
+
+class ModelForm(_AdminForm, forms.ModelForm):
+    """A form for a model's fields. Pass its `cleaned_data` to the function that holds the rules."""
+
+    def __init__(self, request: HttpRequest, instance: Model | None = None, **more: Any) -> None:
+        # Validation writes to the instance, and the page must go on showing what is stored.
+        super().__init__(request, instance=copy.copy(instance), **more)
+        if instance:
+            self._stored = self.initial
+
+
 def _as_sent(value: Any) -> list[str]:
     """A field's value as a browser would send it, without the differences that cleaning removes."""
     values = value if isinstance(value, list) else [value]
@@ -101,3 +118,12 @@ class _Text(forms.CharField):
 def text_area(rows: int, help_text: str) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "dir": "auto"})
     return _Text(required=False, widget=widget, help_text=help_text)
+
+
+def short_number(
+    label: str, help_text: str, low: int, high: int, **more: Any
+) -> forms.IntegerField:
+    widget = forms.NumberInput({"class": "short"})
+    return forms.IntegerField(
+        label=label, help_text=help_text, min_value=low, max_value=high, widget=widget, **more
+    )

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from frameworks.admin.forms import Form
+from frameworks.admin.forms import ModelForm
 from frameworks.models import GoldSet, Kind, Rater, Study
 from frameworks.studies import gold_sets
 
@@ -17,16 +17,11 @@ class Members(forms.ModelMultipleChoiceField):
         return f"{rater.name} ({rater.kind}{'' if rater.is_counted else ', not counted'})"
 
 
-class GoldForm(Form):
-    name = forms.CharField(max_length=100)
+class GoldForm(ModelForm):
     members = Members(
         Rater.objects.none(),
         widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
         error_messages={"required": "Choose at least one member."},
-    )
-    rule = forms.ChoiceField(
-        choices=GoldSet.Rule.choices,
-        help_text="How the members' ratings of an item become one value.",
     )
     min_members = forms.IntegerField(
         label="Members needed",
@@ -36,6 +31,11 @@ class GoldForm(Form):
         "Empty means 2, or 1 for a lone member.",
     )
     make_default = forms.BooleanField(required=False, label="Use this set by default")
+
+    class Meta:
+        model = GoldSet
+        fields = ["name", "members", "rule", "min_members"]
+        help_texts = {"rule": "How the members' ratings of an item become one value."}
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
@@ -61,8 +61,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         one for one in experts if one.submissions.filter(ratings__isnull=False).exists()
     ] or experts
     if gold.pk:
-        stored = {name: getattr(gold, name) for name in ("name", "rule", "min_members")}
-        form = GoldForm(request, initial=stored | {"members": gold.members.all()})
+        form = GoldForm(request, gold)
     else:
         form = GoldForm(
             request, suggested={"name": "panel" if is_first else "", "members": experts}

@@ -12,7 +12,7 @@ from frameworks.accounts import invitations
 from frameworks.admin import data
 from frameworks.admin.forms import Form, text_area
 from frameworks.admin.invitation_links import show_invitations, shown_once
-from frameworks.admin.studies import NamesForm, TextsForm, saved_values
+from frameworks.admin.studies import TextsForm
 from frameworks.models import CrowdLink, Framework, Job, Study
 from frameworks.refusal import Refusal
 from frameworks.studies import setup
@@ -28,7 +28,8 @@ STEPS = {
 _MOST_NAMES = 200
 
 
-class FrameworkForm(NamesForm):
+class FrameworkForm(Form):
+    name = forms.CharField(max_length=200, help_text="Raters see this.")
     slug = forms.CharField(
         label="Short name",
         max_length=80,
@@ -120,7 +121,7 @@ def _conversations(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _guidelines(request: HttpRequest, study: Study) -> HttpResponse:
-    form = TextsForm(request, initial=saved_values(study, TextsForm))
+    form = TextsForm(request, study)
     if form.is_valid() and "preview" not in request.POST:
         setup.update_study(study, **form.cleaned_data)
         return _onward(request, study, "raters")

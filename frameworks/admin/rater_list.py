@@ -74,7 +74,7 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
 
 def _row(rater: Rater, conduct: "RaterQuality", panel: set[Rater]) -> dict[str, Any]:
     consents, results = list(rater.consents.all()), list(rater.results.all())
-    link = rater.latest_invitation
+    link = max(rater.invitations.all(), key=lambda invitation: invitation.pk, default=None)
     rates_here = bool(link or rater.user_id or rater.started_at)
     can_go_on = rates_here and next_conversation.may_rate(rater) and not rater.erased_at
     is_shared = rater.study.raters_each is not None

@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from frameworks import qualification
 from frameworks.accounts import erasure
 from frameworks.admin.forms import Form
 from frameworks.models import Qualification, QualificationResult, Rater, Study
-from frameworks.rating import training
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, rater_status
 
@@ -59,7 +59,7 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "form": form,
         "result": rater.results.filter(is_override=False).last(),
         "latest": rater.results.last(),
-        "is_asked": rater.qualification or training.must_qualify(rater),
+        "is_asked": rater.qualification or qualification.is_required(rater),
         "history": _history(rater),
         "consents": rater.consents.reverse(),
     }
@@ -114,9 +114,7 @@ def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_ag
         return "is let back in" + (", but is still excluded." if rater.excluded_at else ".")
     if action == rater.qualification:
         raise Refusal(f"{rater.name} has already {action}.")
-    rater_status.record_qualification(
-        rater, Qualification(action), is_override=True, user=user, note=note
-    )
+    qualification.record(rater, Qualification(action), is_override=True, user=user, note=note)
     return f"has {action}, by your decision."
 
 

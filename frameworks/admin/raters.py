@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import invitations
-from frameworks.admin.forms import Form
+from frameworks.admin.forms import Form, ModelForm
 from frameworks.admin.invitation_links import show_invitation, shown_once
 from frameworks.admin.rater_list import roster
-from frameworks.models import Kind, Study
+from frameworks.models import Kind, Rater, Study
 from frameworks.studies import raters
 
 
@@ -18,12 +18,12 @@ class InviteForm(Form):
     kind = forms.ChoiceField(choices=[(k.value, k.label) for k in Kind if k != Kind.LLM])
 
 
-class RaterForm(Form):
-    name = forms.CharField(max_length=150, help_text="Reports across studies match raters by name.")
-    kind = forms.ChoiceField(choices=Kind.choices)
-    pooled = forms.BooleanField(
-        required=False, label="Pooled: each value is the mean of several people"
-    )
+class RaterForm(ModelForm):
+    class Meta:
+        model = Rater
+        fields = ["name", "kind", "pooled"]
+        labels = {"pooled": "Pooled: each value is the mean of several people"}
+        help_texts = {"name": "Reports across studies match raters by name.", "pooled": ""}
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
@@ -59,9 +59,7 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         return redirect("admin:raters", study.slug)
     if "remove" in request.GET and rater.is_removable:
         return render(request, "admin/remove_rater.html", {"study": study, "rater": rater})
-    form = RaterForm(
-        request, initial={name: getattr(rater, name) for name in RaterForm.base_fields}
-    )
+    form = RaterForm(request, rater)
     if form.is_valid():
         with form.showing_refusal():
             raters.update_rater(rater, **form.cleaned_data)

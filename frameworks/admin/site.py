@@ -17,6 +17,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.admin import (
     adjudication,
+    assignment,
     conversations,
     crowd,
     data,
@@ -34,7 +35,7 @@ from frameworks.admin import (
     raters,
     studies,
     tokens,
-    workflow,
+    training,
 )
 from frameworks.models import Rating, Study
 from frameworks.rating import preview
@@ -141,8 +142,8 @@ class AttuneSite(admin.AdminSite):
             ),
             path("data/imports/<int:pk>/undo/", _managers(data.undo_import), name="undo_import"),
             path("settings/", _staff(studies.settings), name="settings"),
-            path("settings/training/", _staff(workflow.training), name="training"),
-            path("settings/sharing/", _staff(workflow.sharing), name="sharing"),
+            path("settings/training/", _staff(training.edit), name="training"),
+            path("settings/sharing/", _staff(assignment.edit), name="sharing"),
             path("set-up/<slug:step>/", _managers(new_study.step), name="set_up"),
             path("as-rater/", _readers(preview.as_rater), name="as_rater"),
             path("delete/", _managers(studies.delete), name="delete_study"),

@@ -8,7 +8,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from frameworks.admin.forms import Form, text_area
+from frameworks.admin.forms import Form, ModelForm, text_area
 from frameworks.exchange import demo
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
@@ -16,16 +16,7 @@ from frameworks.studies import setup
 from frameworks.wording import counted
 
 
-class NamesForm(Form):
-    name = forms.CharField(max_length=200, help_text="Raters see this.")
-    slug = forms.CharField(
-        label="Short name",
-        max_length=80,
-        help_text="For addresses, commands and exports, such as pilot_1.",
-    )
-
-
-class TextsForm(Form):
+class TextsForm(ModelForm):
     guidelines = text_area(8, "Shown to raters, above the framework's own guidance.")
     content_note = text_area(2, "Raters read this before their first conversation.")
     consent = text_area(
@@ -33,18 +24,28 @@ class TextsForm(Form):
         "Raters must agree to this before they rate. Leave it empty to ask for no consent. "
         "Changing it asks everyone again.",
     )
-    contact = forms.CharField(
-        label="Whom raters can ask",
-        max_length=200,
-        required=False,
-        widget=forms.TextInput({"dir": "auto"}),
-        help_text="A name and an e-mail address, for raters who have a question or cannot go on.",
+
+    class Meta:
+        model = Study
+        fields = ["guidelines", "content_note", "consent", "contact"]
+        labels = {"contact": "Whom raters can ask"}
+        widgets = {"contact": forms.TextInput({"dir": "auto"})}
+        help_texts = {
+            "name": "Raters see this.",
+            "contact": "A name and an e-mail address, for raters who have a question or cannot "
+            "go on.",
+        }
+
+
+class SettingsForm(TextsForm):
+    field_order = ["name", "slug"]
+
+    # It is not among the model's fields below, since `update_study` checks it with plainer words.
+    slug = forms.CharField(
+        label="Short name",
+        max_length=80,
+        help_text="For addresses, commands and exports, such as pilot_1.",
     )
-
-
-class SettingsForm(TextsForm, NamesForm):
-    field_order = ["name", "slug", "description"]
-
     description = text_area(2, "Shown to managers and analysts only.")
     quotes = forms.ChoiceField(
         choices=Study.Quotes.choices,
@@ -56,9 +57,12 @@ class SettingsForm(TextsForm, NamesForm):
         label="Margin of the verdict",
         min_value=0,
         max_value=1,
-        help_text="A rater is at the panel's level if surely no further "
-        "below it than this, in kappa.",
+        help_text="A rater counts as at the panel's level if their kappa is, with confidence, no "
+        "further below the panel's than this.",
     )
+
+    class Meta(TextsForm.Meta):
+        fields = ["name", "description", *TextsForm.Meta.fields, "quotes", "margin"]
 
     def clean_quotes(self) -> str:
         return self.cleaned_data["quotes"] or self.initial["quotes"]
@@ -82,17 +86,13 @@ def index(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/studies.html", context)
 
 
-def saved_values(study: Study, form: type[Form]) -> dict[str, Any]:
-    return {name: getattr(study, name) for name in form.base_fields}
-
-
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
     """Pause, Close and Reopen send the whole form, so that they save what was typed too."""
     state = request.POST.get("state", "")
     change = {"state": state} if state in Study.State.values else {}
     if change and "name" not in request.POST:  # A script need send nothing else.
         return _save_settings(request, study, change, was_edited=False)
-    form = SettingsForm(request, initial=saved_values(study, SettingsForm))
+    form = SettingsForm(request, study, initial={"slug": study.slug})
     if form.is_valid() and "preview" not in request.POST:
         with form.showing_refusal():
             return _save_settings(request, study, form.cleaned_data | change, form.has_changed())

@@ -35,6 +35,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
     def with_text(self) -> "ConversationQuerySet":
         return self.filter(turn_count__gt=0)
 
+    def unseen_by(self, rater: Any) -> "ConversationQuerySet":
+        """Leave out those that the rater has rated or been assigned, unless that lapsed."""
+        had = rater.submissions.filter(conversation=models.OuterRef("pk")).exclude(status="lapsed")
+        return self.exclude(models.Exists(had))
+
 
 def supporter_numbers(turns: list[Turn]) -> list[int]:
     """The numbers of the supporter's turns among all, from 1."""

@@ -1,13 +1,8 @@
-from typing import TYPE_CHECKING
-
 from django.conf import settings
 from django.contrib.contenttypes.fields import GenericRelation
 from django.db import models
 
 from frameworks.models.study import Study
-
-if TYPE_CHECKING:
-    from frameworks.models.invitation import Invitation
 
 
 class Kind(models.TextChoices):
@@ -75,8 +70,15 @@ class Rater(models.Model):
         return self.pooled and hasattr(self, "pool")
 
     @property
-    def latest_invitation(self) -> "Invitation | None":
-        return max(self.invitations.all(), key=lambda invitation: invitation.pk, default=None)
+    def needs_training(self) -> bool:
+        """Whether the study's practice and qualification apply to this rater.
+
+        They do not apply to the panel, or to anyone who began the main work before they were set.
+        """
+        if not (self.study.practice or self.study.qualification_size):
+            return False
+        begun = self.submissions.filter(origin="browser", phase__in=["main", "check"])
+        return not (begun.exists() or self.gold_sets.exists())
 
     @property
     def is_removable(self) -> bool:

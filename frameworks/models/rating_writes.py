@@ -3,14 +3,14 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Avg, Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from frameworks.models import bulk, sql
+from frameworks.models import bulk, pool_means
 from frameworks.models.adjudication import Adjudication
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
@@ -112,18 +112,18 @@ def write(
     touched = [*difference.new, *(r.sheet for r in difference.different)]
     rated = {conversation for _, conversation in touched}
     study.bump_revision(rated=rated)
-    for pool in _pools(study):
-        _average(pool, rated)
+    for pool in pool_means.pools_of(study):
+        _update_pool(pool, rated)
 
 
 @transaction.atomic
 def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
     """Call this once these raters' kind or standing has changed, or with none a pool's members."""
     study.bump_revision()
-    if pools := _pools(study):
+    if pools := pool_means.pools_of(study):
         theirs = Submission.objects.filter(rater__in=raters or ())
         rated = None if raters is None else set(theirs.values_list("conversation", flat=True))
-        if moved := {conversation for pool in pools for conversation in _average(pool, rated)}:
+        if moved := {conversation for pool in pools for conversation in _update_pool(pool, rated)}:
             study.bump_revision(rated=moved)
 
 
@@ -164,52 +164,29 @@ def erase_study(study: Study) -> None:
     study.delete()
 
 
-def _pools(study: Study) -> list[Pool]:
-    """Ask after `Study.bump_revision`, under whose lock no other member's write can go unseen."""
-    any_pool = "SELECT 1 FROM {pool} p JOIN {rater} r ON r.id = p.rater_id WHERE r.study_id = %s"
-    if not sql.rows(any_pool, study.pk):
-        return []
-    return list(Pool.objects.filter(rater__study=study).select_related("rater"))
+def _update_pool(pool: Pool, conversations: Collection[int] | None) -> set[int]:
+    """Store a pool's means on these conversations, or on all. Returns those whose mean moved.
 
-
-def _average(pool: Pool, conversations: Collection[int] | None) -> set[int]:
-    """Bring a pool up to date on at least these conversations, and return those that moved.
-
-    Its values are derived, so a replaced one is not kept.
+    A mean is derived from other ratings, so a replaced one is not kept in the history.
     """
-    given = Rating.objects.blind().filter(submission__rater__in=pool.sources()).exclude(value=None)
-    own = pool.rater.submissions.all()
-    if conversations is not None and len(conversations) <= _FEW:
-        submissions = Submission.objects.filter(conversation__in=conversations)
-        given, own = given.filter(submission__in=submissions), own & submissions
-    item = "submission__conversation", "dimension", "turn"
-    means: dict[int, Answers] = {}
-    times: dict[int, Any] = {}
-    for conversation, dimension, turn, mean, time in given.values_list(*item).annotate(
-        Avg("value"), Max("submission__submitted_at", default=timezone.now())
-    ):
-        # As in gold's mean, the noise of summing must not reach the checksum.
-        means.setdefault(conversation, {})[dimension, turn] = round(mean, 12)
-        times[conversation] = max(time, times.get(conversation, time))
-    stored: dict[int, Answers] = {}
-    held = Rating.objects.filter(submission__in=own).values_list(*item, "value")
-    for conversation, dimension, turn, value in held:
-        stored.setdefault(conversation, {})[dimension, turn] = value
-
-    moved = sorted(c for c in means.keys() | stored.keys() if means.get(c) != stored.get(c))
+    is_few = conversations is not None and len(conversations) <= _FEW
+    means = pool_means.changed(pool, conversations if is_few else None)
     fixed = pool.rater_id, Status.SUBMITTED.value, Origin.POOL.value
-    stamp = connection.ops.adapt_datetimefield_value
+    stamp, moved = connection.ops.adapt_datetimefield_value, sorted(means)
     for start in range(0, len(moved), _FEW):
         batch = moved[start : start + _FEW]
-        sheets = pool.rater.submissions.filter(conversation__in=batch)
-        _erase_submissions(sheets)
+        submissions = pool.rater.submissions.filter(conversation__in=batch)
+        _erase_submissions(submissions)
         bulk.insert(
             Submission,
             ("rater", "status", "origin", "conversation", "submitted_at"),
-            [(*fixed, c, stamp(times[c])) for c in batch if c in means],
+            [(*fixed, c, stamp(means[c].time)) for c in batch if means[c].values],
         )
-        made = sheets.values_list("pk", "conversation")
-        rows = [(pk, *asked, mean, None) for pk, c in made for asked, mean in means[c].items()]
+        rows = [
+            (pk, *question, mean, None)
+            for pk, conversation in submissions.values_list("pk", "conversation")
+            for question, mean in means[conversation].values.items()
+        ]
         bulk.insert(Rating, _RATING_FIELDS, rows)
     return set(moved)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from frameworks.models import Phase, Qualification, Rater, Status, Study
-from frameworks.rating.training import qualifying
+from frameworks.qualification.conversations import candidates
 from frameworks.reliability.qualification import Trial, trial
 from frameworks.reports.analysis import Analysis
 from frameworks.studies import gold_sets
@@ -32,7 +32,7 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
 
 def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
     """The panel's own mean kappa on the conversations of a newcomer who skips none."""
-    conversations = list(qualifying(study, practice).values_list("pk", flat=True)[:size])
+    conversations = list(candidates(study, practice).values_list("pk", flat=True)[:size])
     return _trial(study, None, conversations).panel_kappa
 
 

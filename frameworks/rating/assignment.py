@@ -9,7 +9,6 @@ from django.db.models.lookups import LessThan
 from django.utils import timezone
 
 from frameworks.models import (
-    Conversation,
     Kind,
     Origin,
     Phase,
@@ -17,11 +16,11 @@ from frameworks.models import (
     Status,
     Study,
     Submission,
-    sql,
 )
+from frameworks.models.conversation import ConversationQuerySet
+from frameworks.rating import queries
 from frameworks.studies.gold_conversations import gold_conversations
 
-Conversations = QuerySet[Conversation]
 Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
 
 _READ_WHOLE = 400  # conversations
@@ -41,12 +40,12 @@ def is_reserved() -> Q:
     return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
 
 
-def common(study: Study) -> Conversations:
+def common(study: Study) -> ConversationQuerySet:
     """The share that everyone rates."""
     return with_places(study).filter(is_common(study))
 
 
-def with_places(study: Study) -> Conversations:
+def with_places(study: Study) -> ConversationQuerySet:
     """The conversations that a newcomer could be given."""
     if study.raters_each is None:
         return study.conversations.with_text()
@@ -71,20 +70,14 @@ def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     return shared_out.annotate(taken=Coalesce(Subquery(count), 0))
 
 
-def unseen(rater: Rater, conversations: Conversations) -> Conversations:
-    had = rater.submissions.filter(conversation=OuterRef("pk")).exclude(status=Status.LAPSED)
-    return conversations.exclude(Exists(had))
-
-
 def rates_in_addition(rater: Rater) -> bool:
     return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
 
 
-def open_to(rater: Rater) -> Conversations:
+def open_to(rater: Rater) -> ConversationQuerySet:
     study = rater.study
-    return unseen(
-        rater, study.conversations.with_text() if rates_in_addition(rater) else with_places(study)
-    )
+    offered = study.conversations.with_text() if rates_in_addition(rater) else with_places(study)
+    return offered.unseen_by(rater)
 
 
 def allowance(rater: Rater) -> int | None:
@@ -94,7 +87,7 @@ def allowance(rater: Rater) -> int | None:
     return max(cap - _work(rater).count(), 0)
 
 
-def draw(rater: Rater, number: int) -> Assignment | None:
+def choose(rater: Rater, number: int) -> Assignment | None:
     """The rater's next conversation. The draw is seeded, so their order is stable."""
     study, allowed = rater.study, allowance(rater)
     if allowed == 0:
@@ -106,18 +99,18 @@ def draw(rater: Rater, number: int) -> Assignment | None:
     elif study.raters_each is None:
         own = _any_unseen(rater, generator)
     else:
-        rest = unseen(rater, with_places(study).exclude(is_common(study)))
+        rest = with_places(study).exclude(is_common(study)).unseen_by(rater)
         own = _one_of(rest, study, generator, by="taken")
         if study.common_percent:
-            shared = _one_of(unseen(rater, common(study)), study, generator)
+            shared = _one_of(common(study).unseen_by(rater), study, generator)
     if shared:
-        owed = unseen(rater, common(study)).count()
+        owed = common(study).unseen_by(rater).count()
         if allowed is not None and owed >= allowed:
             return shared, Phase.MAIN
         if not own or generator.random() < (owed / allowed if allowed else 0.5):
             own = shared
     is_due = own and _is_check_due(rater, generator)
-    if is_due and (check := _one_of(unseen(rater, gold_conversations(study)), study, generator)):
+    if is_due and (check := _one_of(gold_conversations(study).unseen_by(rater), study, generator)):
         return check, Phase.CHECK
     return (own, Phase.MAIN) if own else None
 
@@ -146,13 +139,13 @@ def _is_check_due(rater: Rater, generator: random.Random) -> bool:
 
 
 def _one_of(
-    conversations: Conversations, study: Study, generator: random.Random, by: str = ""
+    conversations: ConversationQuerySet, study: Study, generator: random.Random, by: str = ""
 ) -> int | None:
     """A random one of those that are least `by`, which fills all places evenly.
 
     Trying a sample of positions first costs the same in any study, where reading all would not.
     """
-    size = _positions(study)
+    size = queries.position_count(study)
     rows = conversations.order_by("position").values_list("pk", by or Value(0))
     found = []
     if size > _READ_WHOLE:
@@ -163,21 +156,10 @@ def _one_of(
 
 
 def _any_unseen(rater: Rater, generator: random.Random) -> int | None:
-    """`_one_of(open_to(rater))` where everyone rates everything, without the ORM's cost."""
-    unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
-        AND NOT EXISTS (SELECT 1 FROM {submission}
-            WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
-    size, own = _positions(rater.study), (rater.study_id, rater.pk)
+    """Do what `_one_of(open_to(rater))` does when everyone rates everything, in quicker SQL."""
+    size = queries.position_count(rater.study)
     tried = [generator.randrange(size) for _ in range(_SAMPLE)]
-    found = dict(
-        sql.rows(f"{unseen} AND position IN ({', '.join(['%s'] * _SAMPLE)})", *own, *tried)
-    )
-    if found:
+    if found := queries.unseen_by_position(rater, tried):
         return next(found[position] for position in tried if position in found)
-    few_left = sorted(sql.rows(unseen, *own))
+    few_left = sorted(queries.unseen_by_position(rater).items())
     return generator.choice(few_left)[1] if few_left else None
-
-
-def _positions(study: Study) -> int:
-    [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
-    return (last or 0) + 1

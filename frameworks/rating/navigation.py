@@ -6,7 +6,8 @@ from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
 from frameworks.accounts.hashing import hashed
-from frameworks.models import Rater, Study, Submission, sql
+from frameworks.models import Rater, Study, Submission
+from frameworks.rating import queries
 from frameworks.rating.next_conversation import may_rate, next_submission
 
 
@@ -31,7 +32,7 @@ def redirect_to_next(rater: Rater) -> HttpResponse:
 
 def next_step(rater: Rater) -> Submission | str:
     """Their next conversation, or else the name of the page that they belong on."""
-    participant = is_participant(rater) and rater.participant
+    participant = queries.is_participant(rater) and rater.participant
     if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
         if needs_consent(rater):
             return "consent"
@@ -46,10 +47,6 @@ def address(rater: Rater, of: Submission | str) -> str:
     if isinstance(of, str):
         return reverse(of, args=[rater.study.slug])
     return reverse("rate", args=[rater.study.slug, of.number])
-
-
-def is_participant(rater: Rater) -> bool:
-    return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
 
 
 def owner_mark(rater: Rater) -> str:

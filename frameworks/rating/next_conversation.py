@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from frameworks import qualification
 from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission, sql
-from frameworks.rating import assignment, queries, training
+from frameworks.rating import assignment, practice, queries, training
 
 
 @dataclass
@@ -32,15 +33,13 @@ def progress_of(rater: Rater) -> Progress:
     if allowed is None:
         if study.raters_each is None:
             practised = sum(n for (_, phase), n in tally.counts.items() if phase == Phase.PRACTICE)
-            progress.total = study.with_text - practised - len(training.practice_left(rater))
+            progress.total = study.with_text - practised - len(practice.remaining(rater))
         return progress
 
-    qualification = training.qualification_left(rater)
-    rest = assignment.open_to(rater).exclude(
-        pk__in=[*training.practice_left(rater), *qualification]
-    )
+    to_qualify = qualification.remaining(rater)
+    rest = assignment.open_to(rater).exclude(pk__in=[*practice.remaining(rater), *to_qualify])
     room = max(allowed - drafts + tally.counts[Status.DRAFT, Phase.QUALIFICATION], 0)
-    progress.total = progress.done + drafts + len(qualification) + rest[:room].count()
+    progress.total = progress.done + drafts + len(to_qualify) + rest[:room].count()
     return progress
 
 
@@ -51,12 +50,10 @@ def may_rate(rater: Rater) -> bool:
 
 def has_work(rater: Rater) -> bool:
     """Whether there is a conversation for them, now or once the study goes on."""
-    if rater.submissions.filter(status=Status.DRAFT).exists() or training.must_qualify(rater):
+    if rater.submissions.filter(status=Status.DRAFT).exists() or qualification.is_required(rater):
         return True
     unseen = assignment.open_to(rater)
-    return bool(training.practice_left(rater)) or (
-        assignment.allowance(rater) != 0 and unseen.exists()
-    )
+    return bool(practice.remaining(rater)) or (assignment.allowance(rater) != 0 and unseen.exists())
 
 
 def is_finished(rater: Rater) -> bool:
@@ -72,7 +69,8 @@ def has_open_places(study: Study) -> bool:
 
 def next_submission(rater: Rater) -> Submission | None:
     """The conversation that the rater has open, or else a new one. None when there is none."""
-    training.settle(rater)
+    if rater.qualification == Qualification.PENDING and not practice.remaining(rater):
+        qualification.score_if_complete(rater)
     with transaction.atomic():
         lock(rater)
         if not (rater.study.is_open and may_rate(rater)):
@@ -80,7 +78,7 @@ def next_submission(rater: Rater) -> Submission | None:
         while (tally := queries.tally(rater)).open_number:
             if renew_reservation(unfinished := queries.numbered(rater, tally.open_number)):
                 return unfinished
-        return None if rater.study.is_paused else _deal(rater, tally.last_number + 1)
+        return None if rater.study.is_paused else _assign(rater, tally.last_number + 1)
 
 
 @transaction.atomic
@@ -112,27 +110,13 @@ def _lock_places(study: Study) -> None:
         sql.reload(study, [])
 
 
-def _deal(rater: Rater, number: int) -> Submission | None:
+def _assign(rater: Rater, number: int) -> Submission | None:
+    """Choose a new conversation: for practice, then for the qualification, then the main work."""
     _lock_places(rater.study)
-    deal = training.draw(rater, number)
-    if deal is None and rater.qualification != Qualification.PENDING:
-        deal = assignment.draw(rater, number)
-    if deal is None:
+    chosen = training.choose(rater, number)
+    if chosen is None and rater.qualification != Qualification.PENDING:
+        chosen = assignment.choose(rater, number)
+    if chosen is None:
         return None
-    # One that lapsed keeps its number and its draft. If an import has just rated it, draw again.
-    sql.rows(
-        """INSERT INTO {submission}
-        (rater_id, conversation_id, phase, number, reserved_until, status, origin)
-        VALUES (%s, %s, %s, %s, %s, 'draft', 'browser')
-        ON CONFLICT (rater_id, conversation_id) DO UPDATE
-        SET status = 'draft', phase = excluded.phase, reserved_until = excluded.reserved_until
-        WHERE {submission}.status = 'lapsed'""",
-        rater.pk,
-        deal[0],
-        deal[1].value,
-        number,
-        connection.ops.adapt_datetimefield_value(assignment.reservation_end(rater.study)),
-    )
-    own = "SELECT number FROM {submission} WHERE rater_id = %s AND conversation_id = %s"
-    found = sql.rows(own + " AND status = 'draft'", rater.pk, deal[0])
-    return queries.numbered(rater, found[0][0]) if found else _deal(rater, number)
+    reserved_until = assignment.reservation_end(rater.study)
+    return queries.start_draft(rater, *chosen, number, reserved_until) or _assign(rater, number)

@@ -1,7 +1,11 @@
 """What a rater has been dealt. Every save and every page reads this, so it is plain SQL."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
 
 from frameworks.models import (
     Conversation,
@@ -95,3 +99,49 @@ def neighbours(submission: Submission) -> tuple[int | None, int | None]:
 def dimensions_of(study: Study) -> list[Dimension]:
     source = "{dimension} WHERE framework_id = %s ORDER BY position"
     return [dimension for (dimension,) in sql.load((Dimension,), source, study.framework_id)]
+
+
+def is_participant(rater: Rater) -> bool:
+    """Whether the rater joined by the crowd link."""
+    return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
+
+
+def position_count(study: Study) -> int:
+    """One more than the highest position of a conversation. An undone import can leave gaps."""
+    [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
+    return (last or 0) + 1
+
+
+def unseen_by_position(rater: Rater, positions: Sequence[int] = ()) -> dict[int, int]:
+    """Map positions to the conversations that the rater has not had: of these positions, or all."""
+    unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
+        AND NOT EXISTS (SELECT 1 FROM {submission}
+            WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
+    if positions:
+        unseen += f" AND position IN ({', '.join(['%s'] * len(positions))})"
+    return dict(sql.rows(unseen, rater.study_id, rater.pk, *positions))
+
+
+def start_draft(
+    rater: Rater, conversation_pk: int, phase: Phase, number: int, reserved_until: datetime
+) -> Submission | None:
+    """Give the rater an empty draft. Returns None if an import has just rated it for them.
+
+    A submission whose reservation had lapsed is used again, with its number and its answers.
+    """
+    sql.rows(
+        """INSERT INTO {submission}
+        (rater_id, conversation_id, phase, number, reserved_until, status, origin)
+        VALUES (%s, %s, %s, %s, %s, 'draft', 'browser')
+        ON CONFLICT (rater_id, conversation_id) DO UPDATE
+        SET status = 'draft', phase = excluded.phase, reserved_until = excluded.reserved_until
+        WHERE {submission}.status = 'lapsed'""",
+        rater.pk,
+        conversation_pk,
+        phase.value,
+        number,
+        connection.ops.adapt_datetimefield_value(reserved_until),
+    )
+    own = "SELECT number FROM {submission} WHERE rater_id = %s AND conversation_id = %s"
+    found = sql.rows(own + " AND status = 'draft'", rater.pk, conversation_pk)
+    return numbered(rater, found[0][0]) if found else None

@@ -12,8 +12,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from frameworks import qualification
 from frameworks.models import Rater, Status
-from frameworks.rating import navigation, next_conversation, training
+from frameworks.rating import navigation, next_conversation, practice, queries
 from frameworks.rating.page_context import script_words
 from frameworks.refusal import Refusal
 from frameworks.studies import rater_status
@@ -77,8 +78,8 @@ def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
         "has_started": rater.started_at is not None,
         "study": rater.study,
         "total": next_conversation.progress_of(rater).total,
-        "practice": len(training.practice_left(rater)),
-        "qualifies": training.must_qualify(rater),
+        "practice": len(practice.remaining(rater)),
+        "qualifies": qualification.is_required(rater),
     }
     return render(request, "rating/guidelines.html", context)
 
@@ -97,7 +98,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
         "study": rater.study,
         "rater": rater,
         "situation": _situation(rater),
-        "is_participant": navigation.is_participant(rater),
+        "is_participant": queries.is_participant(rater),
         "progress": next_conversation.progress_of(rater),
         **unfinished_changes(rater),
         "page": Paginator(served.order_by("-number"), 100).get_page(request.GET.get("page")),

@@ -9,14 +9,14 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from frameworks.models import Job, Qualification, Rater, Study, rating_writes
+from frameworks.models import Job, Rater, Study, rating_writes
 from frameworks.refusal import Refusal
 
 
 @transaction.atomic
 def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
     """The rater's own choice to leave, which even a closed study takes if no figure moves."""
-    _lock(rater)
+    lock(rater)
     if rater.is_counted and not (keep_ratings or rater.study.is_open):
         raise Refusal(
             gettext(
@@ -26,36 +26,27 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
         )
     now = timezone.now()
     unused = {} if keep_ratings else {"excluded_at": rater.excluded_at or now, "forbids_use": True}
-    _change(rater, withdrawn_at=rater.withdrawn_at or now, **unused)
+    change(rater, withdrawn_at=rater.withdrawn_at or now, **unused)
     if unused:
         discard_exports(rater.study)
 
 
 @transaction.atomic
-def record_qualification(rater: Rater, outcome: Qualification, **result: Any) -> None:
-    """`result` holds the other fields of a `QualificationResult`."""
-    _lock(rater)
-    rater.study.require_open()
-    rater.results.create(outcome=outcome, **result)
-    _change(rater, qualification=outcome)
-
-
-@transaction.atomic
 def exclude(rater: Rater, reason: str, user: User) -> None:
-    _lock(rater)
+    lock(rater)
     rater.study.require_open()
     if rater.exclusion_reason:
         raise Refusal(f"{rater.name} is already excluded.")
     if not (reason := reason.strip()):
         raise Refusal("Give a reason. A paper has to say why raters were excluded.")
-    _change(rater, excluded_at=rater.excluded_at or timezone.now(), exclusion_reason=reason)
+    change(rater, excluded_at=rater.excluded_at or timezone.now(), exclusion_reason=reason)
     note(rater, user, f"Excluded: {reason}")
 
 
 @transaction.atomic
 def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
     """Reverse the rater's own exclusion, which needs their agreement, or else a manager's."""
-    _lock(rater)
+    lock(rater)
     rater.study.require_open()
     if not rater.excluded_at:
         raise Refusal(f"{rater.name} is not excluded.")
@@ -66,21 +57,21 @@ def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
         )
     if rater.forbids_use and rater.exclusion_reason:
         note(rater, user, "They have since agreed that their ratings be used, but stay excluded.")
-        _change(rater, forbids_use=False)
+        change(rater, forbids_use=False)
         return
     whose = ", which they had asked for. They have since agreed" if rater.forbids_use else ""
     note(rater, user, f"Reversed the exclusion{whose}.")
-    _change(rater, excluded_at=None, exclusion_reason="", forbids_use=False)
+    change(rater, excluded_at=None, exclusion_reason="", forbids_use=False)
 
 
 @transaction.atomic
 def let_back(rater: Rater, user: User) -> None:
     """Undo a withdrawal. An exclusion that came with it stays."""
-    _lock(rater)
+    lock(rater)
     if not rater.withdrawn_at:
         raise Refusal(f"{rater.name} has not withdrawn.")
     note(rater, user, f"Let back in, after withdrawing on {rater.withdrawn_at:%Y-%m-%d}.")
-    _change(rater, withdrawn_at=None)
+    change(rater, withdrawn_at=None)
 
 
 def note(rater: Rater, user: User, text: str) -> None:
@@ -101,7 +92,7 @@ def discard_exports(study: Study) -> None:
             job.delete()
 
 
-def _lock(rater: Rater) -> None:
+def lock(rater: Rater) -> None:
     standing = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
     # A stronger lock would hold up every row that only refers to the rater.
     rater.refresh_from_db(
@@ -110,7 +101,7 @@ def _lock(rater: Rater) -> None:
     rater.study.refresh_from_db(fields=["state"])
 
 
-def _change(rater: Rater, **fields: Any) -> None:
+def change(rater: Rater, **fields: Any) -> None:
     was_counted = rater.is_counted
     Rater.objects.filter(pk=rater.pk).update(**fields)
     vars(rater).update(fields)

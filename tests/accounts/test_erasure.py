@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.db import connection
 
+from frameworks import qualification
 from frameworks.accounts import invitations
 from frameworks.accounts.erasure import erase_identity, mentions_of
 from frameworks.exchange import jobs
@@ -49,7 +50,7 @@ def test_nothing_in_the_database_names_them(rated, manager, write, state):
     make.command("set_gold", "--study", "pilot", "--raters", "r1", "--name", "no Zorvath-Brix")
     pools.save_pool(rated, name="r3 and Zorvath Brix", members=[rater, other])
     rater_status.exclude(other, "Copied from ZORVATH BRIX", boss)
-    rater_status.record_qualification(rater, "passed", is_override=True, note="Prolific 5fxq99ab")
+    qualification.record(rater, "passed", is_override=True, note="Prolific 5fxq99ab")
     rated.gold_sets.first().adjudications.create(
         conversation=rated.conversations.first(),
         dimension=rated.framework.dimensions.first(),

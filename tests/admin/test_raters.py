@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from frameworks import qualification
 from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
@@ -91,9 +92,9 @@ def test_turn_ratings_are_scored_and_flagged(frameworks, manager):
 def test_uncounted_raters_are_scored_and_can_be_picked_out(frameworks, manager):
     study = make.study_of(dict.fromkeys("abcde", tuple(TRUTH[:12])), gold="ab")
     _, _, c, d, e = study.raters.all()
-    rater_status.record_qualification(c, "pending")
-    rater_status.record_qualification(d, "undecided")
-    rater_status.record_qualification(e, "failed", kappa=0.214, panel_kappa=0.6, needed=0.42)
+    qualification.record(c, "pending")
+    qualification.record(d, "undecided")
+    qualification.record(e, "failed", kappa=0.214, panel_kappa=0.6, needed=0.42)
     assert list(rows(manager, show="waiting")) == ["d", "c"]
     assert list(rows(manager, show="uncounted")) == ["c", "d", "e"]
     assert list(rows(manager, name="E", show="nonsense", page="x")) == ["e"]
@@ -170,7 +171,7 @@ def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, orde
 
 def test_an_override_keeps_the_score(rated, manager):
     rater = rated.raters.get(name="r3")
-    rater_status.record_qualification(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)
+    qualification.record(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)
     assert "The bar was 0.42" in act(manager, rater, "passed", note="A slip")
     assert rater.is_counted
     assert "already passed" in act(manager, rater, "passed")

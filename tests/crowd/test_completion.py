@@ -1,9 +1,9 @@
 import pytest
 from django.utils import timezone
 
+from frameworks import qualification
 from frameworks.crowd.links import save_link
 from frameworks.models import Participant, Rater
-from frameworks.studies.rater_status import record_qualification
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.crowd.steps import RESUME, agree, rater
@@ -70,13 +70,13 @@ def test_skipping_everything_earns_no_code(link):
 
 
 def test_a_failed_qualification_gets_its_own_code_or_else_the_usual(worker, link):
-    record_qualification(rater(), "failed")
+    qualification.record(rater(), "failed")
     assert gets_code(worker)
     save_link(link.study, screened_out_code="OUT7")
     page = worker.get(FINISH).text
     assert "OUT7" in page
     assert "DONE42" not in page
-    record_qualification(rater(), "passed", is_override=True)
+    qualification.record(rater(), "passed", is_override=True)
     assert not gets_code(worker)
     assert Participant.objects.get().state == "rating"
 

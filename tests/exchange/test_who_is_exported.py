@@ -1,6 +1,7 @@
 import pytest
 from django.contrib.auth.models import User
 
+from frameworks import qualification
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
 from frameworks.models import Job, Phase, Quote, Rating, Status, Submission
@@ -29,8 +30,8 @@ def mixed(frameworks, manager, write):
     file = write(f"id,rater,dimension,value,quote,comment\n{rows}")
     make.command("import_ratings", file, "--study", "made", "--replace")
     rater_status.exclude(raters["excluded"], "Too quick", User.objects.get())
-    rater_status.record_qualification(raters["failed"], "failed")
-    rater_status.record_qualification(raters["pending"], "pending")
+    qualification.record(raters["failed"], "failed")
+    qualification.record(raters["pending"], "pending")
     rater_status.withdraw(raters["left"], keep_ratings=True)
     rater_status.withdraw(raters["refused"], keep_ratings=False)
     return study
@@ -75,7 +76,7 @@ def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
 
 def test_gold_rows_follow_standing_and_adjudication(frameworks):
     study = make.study_of({"a": [1, 1, None], "b": [2, 2, None], "c": [5, 5, None]}, gold="abc")
-    rater_status.record_qualification(study.raters.get(name="c"), "failed")
+    qualification.record(study.raters.get(name="c"), "failed")
     for key in ("c1", "c2"):
         study.gold_sets.get().adjudications.create(
             conversation=study.conversations.get(key=key),

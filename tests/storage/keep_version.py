@@ -13,7 +13,7 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db import connection
 from django.test import Client
 
-from frameworks import __version__
+from frameworks import __version__, qualification
 from frameworks.accounts import invitations, tokens
 from frameworks.crowd import joining, links
 from frameworks.exchange import jobs
@@ -121,7 +121,7 @@ def _managed(study, manager):
     gold, first = study.gold_sets.get(), study.conversations.get(key="000")
     adjudicate(gold, first, {item: 3}, reason="Agreed.", user=manager, version=0)
     save_pool(study, name="pool", members=list(study.raters.filter(name__in=["w1", "w2"])))
-    rater_status.record_qualification(study.raters.get(name="w1"), Qualification.PASSED, kappa=0.8)
+    qualification.record(study.raters.get(name="w1"), Qualification.PASSED, kappa=0.8)
     rater_status.exclude(study.raters.get(name="w2"), "Too quick.", manager)
     jobs.begin_import(study, "ratings", [File.at(make.INPUTS / "ratings/clean.csv")], manager)
     jobs.begin_export(Selection([study]), "long", "csv", "ratings", manager)

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from frameworks import qualification
 from frameworks.exchange.options import Options
 from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
@@ -63,7 +64,7 @@ def take(study, manager, step):
         case "withdraw", name:
             rater_status.withdraw(named(name), keep_ratings=False)
         case "qualify", name, outcome:
-            rater_status.record_qualification(named(name), outcome)
+            qualification.record(named(name), outcome)
         case "kind", name, kind, pooled:
             raters.update_rater(named(name), name=name, kind=kind, pooled=pooled)
 
@@ -142,7 +143,7 @@ def test_a_study_without_pools_pays_one_query(rated):
 def test_a_large_change_is_written_in_batches(frameworks):
     study = make.study_of({"a": [1] * 900, "b": [2] * 900})
     pools.save_pool(study, name="both", kind="expert")
-    rater_status.record_qualification(study.raters.get(name="a"), "failed")
+    qualification.record(study.raters.get(name="a"), "failed")
     assert [v for key, v in make.stored(study).items() if key[1] == "both"] == [2] * 900
 
 
@@ -168,7 +169,7 @@ def test_a_pool_made_during_an_import_is_not_written_to(rated):
 @pytest.mark.parametrize("layout", ["long", "wide"])
 def test_an_export_comes_back_even_after_the_pool_has_moved(rated, pool, write, layout):
     file = write(make.command("export", "--layout", layout).out)
-    rater_status.record_qualification(rated.raters.get(name="r3"), "failed")
+    qualification.record(rated.raters.get(name="r3"), "failed")
     before = make.stored(rated)
     said = make.command("import_ratings", file, "--study", "pilot")
     assert "left out 48 live pool's values" in said.out + said.said

@@ -1,0 +1,31 @@
+"""Who must take the qualification, and which conversations it uses."""
+
+from collections.abc import Sequence
+
+from frameworks.models import Phase, Qualification, Rater, Status, Study
+from frameworks.models.conversation import ConversationQuerySet
+from frameworks.studies.gold_conversations import gold_conversations
+
+SMALLEST_SIZE = 5
+
+
+def is_required(rater: Rater) -> bool:
+    """Whether the rater has still to take or finish the qualification."""
+    if rater.qualification == Qualification.NOT_ASKED and rater.study.qualification_size:
+        return rater.needs_training
+    return rater.qualification == Qualification.PENDING
+
+
+def candidates(study: Study, practice: Sequence[str]) -> ConversationQuerySet:
+    """The conversations that it can use, in the order in which it takes them."""
+    return gold_conversations(study, compared=True).exclude(match_key__in=practice)
+
+
+def remaining(rater: Rater) -> list[int]:
+    """The primary keys of the conversations to come. The next candidate replaces a skipped one."""
+    if not is_required(rater):
+        return []
+    assigned = rater.submissions.filter(phase=Phase.QUALIFICATION).exclude(status=Status.SKIPPED)
+    wanted = max(rater.study.qualification_size - assigned.count(), 0)
+    unseen = candidates(rater.study, rater.study.practice).unseen_by(rater)
+    return list(unseen.values_list("pk", flat=True)[:wanted])
