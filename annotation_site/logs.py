@@ -1,4 +1,4 @@
-"""Keeping tokens out of the server's output, where an error names the path that it met."""
+"""Hiding tokens in the server's log, where an error message can quote a link's path."""
 
 import logging
 import re

@@ -20,7 +20,10 @@ def read_or_create(home: Path) -> str:
 
 @cache
 def _in_database(home: Path) -> str:
-    """The first machine's key serves them all, so a site that leaves SQLite keeps its own."""
+    """Return the key that all machines share.
+
+    The first machine stores its own, so a site that moves from SQLite keeps its key.
+    """
     from frameworks.models import SharedKey
 
     first = {"value": partial(_in_folder, home)}

@@ -21,7 +21,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 
 def disk_trouble() -> str:
-    """A trial file also meets a quota or a read-only disk, and waits for no import's lock."""
+    """Say why the disk cannot be written, or return an empty text.
+
+    It writes a trial file. That also notices a quota or a read-only disk, and needs no database
+    lock.
+    """
     if connection.vendor != "sqlite":
         return ""
     try:

@@ -112,15 +112,15 @@ def form(client, url, answers="", action="submit", **more):
 
 
 def keep_rating(client, slug, answer, most=1000):
-    """Submit what is dealt, with `answer(conversation)` as digits. Returns those submissions."""
+    """Submit what is assigned, with `answer(conversation)` as digits. Returns those submissions."""
     rater = Rater.objects.get(study__slug=slug, user=client.session["_auth_user_id"])
-    dealt = []
-    while len(dealt) < most and (
+    assigned = []
+    while len(assigned) < most and (
         number := re.search(r"/(\d+)/$", url := client.get(f"/rate/{slug}/").url)
     ):
-        dealt.append(rater.submissions.get(number=number[1]))
-        assert send(client, url, answer(dealt[-1].conversation)).status_code == 302
-    return dealt
+        assigned.append(rater.submissions.get(number=number[1]))
+        assert send(client, url, answer(assigned[-1].conversation)).status_code == 302
+    return assigned
 
 
 def send(client, url, answers="", action="submit", **more):

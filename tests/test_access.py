@@ -169,7 +169,7 @@ def test_access(who, rated, manager, subtests):
     assert not is_let_in(client.get("/"))
 
 
-def test_a_rater_reaches_only_what_they_were_dealt(study):
+def test_a_rater_reaches_only_what_they_were_assigned(study):
     make.send(make.rater(study, "ahead"), "/rate/pilot/1/", "123451")
     assert make.rater(study).get("/rate/pilot/2/").status_code == 404
 

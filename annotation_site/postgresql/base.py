@@ -9,7 +9,10 @@ from psycopg.types.string import StrDumperUnknown
 
 
 class _Text(StrDumperUnknown):
-    """PostgreSQL's text holds no NUL. Files and forms refuse one; a look-up must find nothing."""
+    """Sends text without NUL, which PostgreSQL refuses.
+
+    Files and forms refuse a NUL too, so a search for one must simply find nothing.
+    """
 
     def dump(self, obj: str) -> Any:
         return super().dump(obj.replace("\0", "\ufffd"))

@@ -1,4 +1,4 @@
-"""Erasing who a rater is. Their ratings stay, under a name that leads to nobody."""
+"""Erasing a rater's identity. Their ratings stay, under a random pseudonym."""
 
 import secrets
 from collections.abc import Collection
@@ -26,7 +26,7 @@ from frameworks.studies import rater_status
 
 
 def accounts_of(rater: Rater) -> list[User]:
-    """Their account, and any that rated under their name before it."""
+    """List the rater's account, and any account that rated under their name earlier."""
     own_changes = _changes(rater).filter(run=None, is_undo=False).exclude(user=None)
     earlier = rater.log.filter(action_flag=DELETION)
     found = {rater.user_id, *own_changes.values_list("user", flat=True)}
@@ -34,6 +34,7 @@ def accounts_of(rater: Rater) -> list[User]:
 
 
 def has_other_use(account: User, rater: Rater) -> bool:
+    """Whether the account must stay because it is an admin's, or rates elsewhere."""
     return (
         account.is_staff
         or account.raters.exclude(pk=rater.pk).exists()
@@ -51,9 +52,10 @@ def mentions_of(rater: Rater) -> list[mentions.Mention]:
 def erase_identity(
     rater: Rater, user: User, *, comments: bool = False, replace: Collection[str] | None = None
 ) -> None:
-    """No figure moves, so a closed study takes this too.
+    """Replace the rater's name with a pseudonym, and delete their account and links.
 
-    `replace` holds the ids of the mentions that get the pseudonym. By default they all do.
+    A closed study allows this, because no figure changes. `replace` holds the ids of the mentions
+    in comments and labels that get the pseudonym. By default they all do.
     """
     locks.lock_all_writes(rater.study)
     rater.refresh_from_db()

@@ -1,3 +1,5 @@
+"""The forms for creating an account and for setting a password."""
+
 from typing import Any
 
 from django.contrib.auth.forms import (

@@ -1,8 +1,11 @@
-"""What the database keeps in place of a token, or of anything else that it need only recognise."""
+"""Hashing tokens and other values that the database only has to recognise."""
 
 import hashlib
 
 
 def hashed(text: str) -> str:
-    """Quick and unsalted, so that a row can be found by it. That makes it unfit for a password."""
+    """Return the SHA-256 of a text.
+
+    It is quick and unsalted, so that a row can be looked up by it. Never use it for a password.
+    """
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()

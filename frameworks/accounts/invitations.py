@@ -1,4 +1,4 @@
-"""Issuing, revoking and spending one-time links. Only a hash of each token is stored."""
+"""Making, revoking and accepting one-time links. Only a hash of each token is stored."""
 
 import secrets
 from datetime import timedelta
@@ -74,7 +74,7 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
 
 @transaction.atomic
 def invite_staff(username: str, role: str, promote: bool = False) -> str:
-    """A link that makes this manager or analyst, or gives an existing account a new password."""
+    """Return the token of a link that creates a manager or analyst, or resets their password."""
     username = User.normalize_username(username.strip())
     try:
         User._meta.get_field("username").clean(username, None)
@@ -104,9 +104,12 @@ def revoke(**whose: Any) -> None:
 
 @transaction.atomic
 def withdraw_access(rater: Rater) -> None:
-    """Their ratings stay, and a new link lets any account carry on under their name."""
+    """Detach a rater from their account.
+
+    Their ratings stay, and a new link lets any account carry on under their name.
+    """
     revoke(rater=rater)
-    if rater.user:  # By this entry, erasing their identity still finds the account.
+    if rater.user:  # This log entry lets a later erasure find the account.
         rater.log.create(user=rater.user, action_flag=DELETION, change_message="Access withdrawn.")
     Rater.objects.filter(pk=rater.pk).update(user=None)
 
@@ -116,7 +119,7 @@ def find(token: str) -> Invitation | None:
 
 
 def account_of(invitation: Invitation) -> User | None:
-    """The existing account that this link recovers, if there is one."""
+    """Return the existing account whose password this link resets, if there is one."""
     if invitation.rater:
         return invitation.rater.user
     return User.objects.filter(username=invitation.username).first()
@@ -129,7 +132,7 @@ def account_recovered_by(token: str) -> User | None:
 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
-    """Spend the link on this account, which is saved with whatever password was set on it."""
+    """Use up the link for this account, and save the account with any new password."""
     if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Refusal("This link can no longer be used.")
     user.save()

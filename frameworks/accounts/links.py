@@ -1,4 +1,4 @@
-"""The address that a one-time link starts with."""
+"""Building the full addresses of links that are sent to people."""
 
 from django.conf import settings
 from django.http import HttpRequest

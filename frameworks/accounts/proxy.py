@@ -1,4 +1,4 @@
-"""What Attune believes of the HTTPS proxy in front of it. Without one, it believes no header."""
+"""Reading the headers of an HTTPS proxy in front of Attune. Without one, they are ignored."""
 
 import ipaddress
 import re
@@ -12,7 +12,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def server_options() -> dict[str, Any]:
-    """For waitress, which would otherwise strip the proxy's headers."""
+    """Return options that stop waitress from removing the proxy's headers."""
     return {"clear_untrusted_proxy_headers": not settings.ATTUNE_BEHIND_PROXY}
 
 
@@ -26,7 +26,10 @@ def middleware(get_response: View) -> View:
 
 
 def client_address(request: HttpRequest) -> str | None:
-    """The proxy adds the last entry of X-Forwarded-For. Any before it are the visitor's claim."""
+    """Return the visitor's IP address.
+
+    The proxy adds the last entry of X-Forwarded-For. The visitor could have made up earlier ones.
+    """
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "") if settings.ATTUNE_BEHIND_PROXY else ""
     return _address(forwarded.rpartition(",")[2]) or _address(request.META.get("REMOTE_ADDR", ""))
 

@@ -1,4 +1,4 @@
-"""Managers change things, analysts read and export, and everyone else can at most rate."""
+"""Admin roles: managers can change anything, and analysts can read and export."""
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet

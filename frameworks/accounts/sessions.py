@@ -1,4 +1,7 @@
-"""Django's sessions and accounts, read in plain SQL: by the ORM, they are a third of a save."""
+"""Django's session store and sign-in backend, with their reads in plain SQL.
+
+Every request reads a session and an account. Through the ORM, that took a third of a save's time.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Signing in by a link, and what django-axes keeps of a wrong password."""
+"""Signing in without a password, and locking out after wrong passwords with django-axes."""
 
 from copy import copy
 from typing import Any
@@ -17,7 +17,7 @@ def without_password(request: HttpRequest, user: User | None) -> None:
 
 
 def forget_failures(user: User) -> None:
-    """From every address, which lifts any lock-out."""
+    """Forget the account's wrong passwords from every address, which ends any lock-out."""
     AccessAttempt.objects.filter(username=_key(user.username)).delete()
 
 
@@ -27,13 +27,16 @@ def tried_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
 
 class LockOut(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
-        """A script on the server has no request, for which axes would raise an error."""
+        """Check for a lock-out, unless a script calls without a request, which axes refuses."""
         if request is not None:
             super().authenticate(request, **credentials)
 
 
 class Failures(AxesDatabaseHandler):
-    """axes would keep the form and the query string, in which `next` can hold a link's token."""
+    """Records a wrong password without the form and the query string.
+
+    axes would store both, and `next` in them can hold an invitation's token.
+    """
 
     def user_login_failed(
         self, sender: Any, credentials: dict[str, Any], request: Any = None, **kwargs: Any
@@ -48,5 +51,5 @@ class Failures(AxesDatabaseHandler):
 
 
 def _key(username: str) -> str:
-    """Hashed, because people type their password into the wrong box."""
+    """Hash the username, because people sometimes type their password into its box."""
     return salted_hmac("sign-in", username.casefold(), algorithm="sha256").hexdigest()

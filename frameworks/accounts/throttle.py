@@ -1,4 +1,4 @@
-"""Rate limits that hold across threads and processes, because the database counts the attempts."""
+"""Rate limits. The database counts the attempts, so a limit holds across processes."""
 
 from datetime import timedelta
 

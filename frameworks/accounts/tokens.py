@@ -13,14 +13,14 @@ from frameworks.refusal import Refusal
 
 USUAL_DAYS = 90
 MOST_DAYS = 365
-# By this, a reader or a secret scanner can tell what a leaked string opens.
+# The prefix lets a person or a secret scanner recognise a leaked token as Attune's.
 _PREFIX = "attune_"
-# Noting every use would make each read queue for SQLite's write lock.
+# Recording every use would make each read queue for SQLite's write lock.
 _NOTED_EVERY = timedelta(hours=1)
 
 
 def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
-    """Return the new token itself, which cannot be had again."""
+    """Create a token and return it. Only its hash is stored, so it cannot be shown again."""
     name = name.strip()
     if not (user.is_active and user.is_staff):
         raise Refusal(f"{user.username} is not a manager or an analyst, so can have no token.")
@@ -39,7 +39,7 @@ def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
 
 
 def visible_to(user: User) -> QuerySet[ApiToken]:
-    """Those that this user may see and revoke."""
+    """List the tokens that this user may see and revoke."""
     every = ApiToken.objects.select_related("user")
     return every if user.is_superuser else every.filter(user=user)
 
@@ -53,7 +53,7 @@ def revoke_all(user: User) -> None:
 
 
 def holder_of(token: str) -> User | None:
-    """The user whom this token stands for now, if it works. Its use is noted."""
+    """Return the user of a valid token, and record that it was used."""
     found = ApiToken.objects.select_related("user").filter(token_hash=hashed(token)).first()
     if found is None or found.state != ApiToken.State.ACTIVE:
         return None

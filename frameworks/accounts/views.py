@@ -1,3 +1,5 @@
+"""The pages for accepting an invitation and for changing a password."""
+
 import re
 
 from django.contrib import messages
@@ -18,7 +20,7 @@ from frameworks.refusal import Refusal
 
 @never_cache
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Show an invitation. Only a POST spends it, because mail scanners open links."""
+    """Show an invitation. Only a POST accepts it, because mail scanners open links."""
     invitation = invitations.find(token)
     if invitation is None or invitation.state != "live":
         context = {"state": invitation.state if invitation else "unknown"}

@@ -19,20 +19,21 @@ class AssignmentForm(ModelForm):
     )
     common_percent = short_number(
         "Share that everyone rates, in percent",
-        "Besides the rest, so that any two raters can be compared.",
+        "Every rater gets these conversations, so that any two raters can be compared.",
         0,
         100,
     )
     rater_cap = short_number(
         "Most conversations for one rater",
-        "Training and skips do not count. Leave it empty for no cap.",
+        "Practice, the qualification and skips do not count. Leave it empty for no cap.",
         1,
         1_000_000,
         required=False,
     )
     gold_percent = short_number(
         "Gold mixed in, in percent",
-        "This share of a rater's conversations has gold, unknown to them, while such ones last.",
+        "This share of each rater's conversations is taken from those with gold, "
+        "without telling them, for as long as any are left.",
         0,
         50,
     )

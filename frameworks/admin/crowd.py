@@ -124,7 +124,7 @@ def participants(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 
 def _act(request: HttpRequest, link: CrowdLink) -> HttpResponse | None:
-    """Do what one of the buttons outside the settings asks, if one was pressed."""
+    """Handle the buttons outside the settings form. Returns None if none was pressed."""
     if wanted := request.POST.get("takes_new"):
         links.save_link(link.study, takes_new=wanted == "yes")
     elif "replace" in request.POST:

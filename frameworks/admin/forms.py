@@ -1,4 +1,7 @@
-"""The admin's forms only gather input. The functions that they feed hold the rules."""
+"""Base classes and fields for the admin's forms.
+
+A form only collects input. The rules are in the function that receives its `cleaned_data`.
+"""
 
 import copy
 import json
@@ -16,10 +19,11 @@ from frameworks.wording import quoted
 
 
 class _AdminForm(forms.BaseForm):
-    """`initial` holds the stored values that the form edits, and `suggested` mere defaults.
+    """A form that reads the request, and is safe to send from an old tab.
 
-    A page from an old tab saves only what was changed on it. If the same field was changed
-    elsewhere too, the form says so, and the next Save replaces it.
+    `initial` holds the stored values that the form edits, and `suggested` holds defaults for
+    something new. A page from an old tab saves only the fields that were changed on it. If one of
+    them was also changed elsewhere, the form says so, and the next Save replaces it.
     """
 
     def __init__(
@@ -65,7 +69,10 @@ class _AdminForm(forms.BaseForm):
         return {n: _as_sent(self.fields[n].prepare_value(self._stored[n])) for n in sorted(own)}
 
     def _take_in_newer_values(self) -> dict[str, list[str]]:
-        """Returns the stored values of the fields that were changed both here and elsewhere."""
+        """Give untouched fields their present stored values.
+
+        Returns the stored values of the fields that were changed both here and elsewhere.
+        """
         assert isinstance(self.data, QueryDict)
         shown = dict(one.partition(":")[::2] for one in self.data.get("shown_values", "").split())
         conflicts = {}

@@ -1,4 +1,7 @@
-"""The framework editor's fields. They hold what was typed, and the files' own rules judge it."""
+"""The framework editor's fields.
+
+They hold whatever was typed. It is validated by the same code as a framework file.
+"""
 
 import copy
 import re

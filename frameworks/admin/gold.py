@@ -43,8 +43,8 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
     if gold.pk and ("delete" in request.POST or "delete" in request.GET):
         total = gold.adjudications.count()
         if request.POST.get("adjudications") != str(total):
-            standing = gold.adjudications.current().count()
-            counts = {"total": total, "standing": standing, "earlier": total - standing}
+            current = gold.adjudications.current().count()
+            counts = {"total": total, "current": current, "earlier": total - current}
             return render(
                 request, "admin/delete_gold.html", {"study": study, "gold": gold} | counts
             )

@@ -1,4 +1,7 @@
-"""Showing new one-time links once, after a redirect, so that a reload does not replace them."""
+"""Showing new invitation links and tokens once.
+
+They are shown after a redirect, so that reloading the page does not make new ones.
+"""
 
 from typing import Any
 
@@ -34,7 +37,11 @@ def show_invitation(request: HttpRequest, name: str, token: str) -> HttpResponse
 
 
 def show_invitations(request: HttpRequest, tokens: dict[str, str]) -> HttpResponse:
-    """`tokens` are by name. The whole list may be pasted into a spreadsheet, hence `cell`."""
+    """Show several links, given their tokens by name.
+
+    The list may be pasted into a spreadsheet, so `cell` holds each name in a form that cannot run
+    as a formula.
+    """
     each = [
         {"name": name, "cell": guard(name), "url": links.link(token, request)}
         for name, token in tokens.items()

@@ -129,7 +129,10 @@ def _guidelines(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _raters(request: HttpRequest, study: Study) -> HttpResponse:
-    """A link is shown only once, so names wait in the session until their links are asked for."""
+    """Show the step that invites raters.
+
+    A link is shown only once, so typed names wait in the session until their links are asked for.
+    """
     waiting = _names_key(study)
     form = RatersForm(request, suggested={"names": request.session.get(waiting)})
     if form.is_valid():

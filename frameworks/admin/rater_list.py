@@ -1,4 +1,4 @@
-"""The rows of the Raters page. It is cut into pages first, so that only one page is worked out."""
+"""The rows of the Raters page. Figures are computed only for the page of raters on show."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ _WAITING = Q(qualification__in=[Qualification.PENDING, Qualification.UNDECIDED])
 VIEWS = {"": "All", "flagged": "Flagged", "waiting": "Waiting", "uncounted": "Not counted"}
 
 
-def roster(study: Study, query: QueryDict) -> dict[str, Any]:
+def rater_list_context(study: Study, query: QueryDict) -> dict[str, Any]:
     everyone = study.raters.annotate(
         is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk")))
     ).order_by("-is_invited", "pk")
@@ -40,8 +40,8 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
     }.get(view, everyone)
     chosen = list(listed.filter(name__icontains=name, pk__lte=known))
     if view == "flagged":
-        conduct = RaterQuality(analysis, chosen)
-        chosen = [rater for rater in chosen if conduct.flags(rater)]
+        quality = RaterQuality(analysis, chosen)
+        chosen = [rater for rater in chosen if quality.flags(rater)]
 
     page = Paginator(chosen, 25).get_page(query.get("page"))
     place = {rater.pk: at for at, rater in enumerate(page)}
@@ -56,10 +56,10 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
         .prefetch_related("invitations", "gold_sets", "consents", "results")
     )
     raters = sorted(detailed, key=lambda rater: place[rater.pk])
-    conduct, panel = RaterQuality(analysis, raters), set(analysis.members)
+    quality, panel = RaterQuality(analysis, raters), set(analysis.members)
     return {
         "page": page,
-        "rows": [_row(rater, conduct, panel) for rater in raters],
+        "rows": [_row(rater, quality, panel) for rater in raters],
         "views": VIEWS.items(),
         "view": view,
         "name": name,
@@ -72,7 +72,7 @@ def roster(study: Study, query: QueryDict) -> dict[str, Any]:
     }
 
 
-def _row(rater: Rater, conduct: "RaterQuality", panel: set[Rater]) -> dict[str, Any]:
+def _row(rater: Rater, quality: "RaterQuality", panel: set[Rater]) -> dict[str, Any]:
     consents, results = list(rater.consents.all()), list(rater.results.all())
     link = max(rater.invitations.all(), key=lambda invitation: invitation.pk, default=None)
     rates_here = bool(link or rater.user_id or rater.started_at)
@@ -85,11 +85,11 @@ def _row(rater: Rater, conduct: "RaterQuality", panel: set[Rater]) -> dict[str, 
         # Counting the free places for each of a page's raters would take seconds.
         "progress": next_conversation.progress_of(rater) if can_go_on and not is_shared else None,
         "allowance": assignment.allowance(rater) if can_go_on and is_shared else None,
-        "pace": conduct.pace(rater),
-        "agreement": conduct.agreement(rater),
+        "pace": quality.pace(rater),
+        "agreement": quality.agreement(rater),
         "is_member": rater in panel,
         "consent": consents[-1] if consents else None,
         "scored": next((result for result in reversed(results) if not result.is_override), None),
         "is_override": bool(results and results[-1].is_override),
-        "flags": conduct.flags(rater),
+        "flags": quality.flags(rater),
     }

@@ -1,4 +1,4 @@
-"""One rater's standing: whether their work counts, its history, and erasing who they are."""
+"""A rater's Status page: exclusion, qualification, history, and erasing their identity."""
 
 from datetime import datetime
 from typing import NamedTuple, cast

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from frameworks.accounts import invitations
 from frameworks.admin.forms import Form, ModelForm
 from frameworks.admin.invitation_links import show_invitation, shown_once
-from frameworks.admin.rater_list import roster
+from frameworks.admin.rater_list import rater_list_context
 from frameworks.models import Kind, Rater, Study
 from frameworks.studies import raters
 
@@ -42,7 +42,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             return show_invitation(request, form.cleaned_data["name"], token)
 
     context = {"study": study, "form": form, **shown_once(request)}
-    return render(request, "admin/raters.html", context | roster(study, request.GET))
+    return render(request, "admin/raters.html", context | rater_list_context(study, request.GET))
 
 
 def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:

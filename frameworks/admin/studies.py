@@ -135,7 +135,7 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def remove_demo(request: HttpRequest) -> HttpResponse:
-    """One click, unless people's own ratings would go with it."""
+    """Delete the demo, but ask first if people have rated in it."""
     work = demo.work_in_demo()
     if request.method != "POST" or (work and "confirmed" not in request.POST):
         return render(

@@ -1,4 +1,4 @@
-"""Where a participant stands when there is nothing to rate, and which code that earns."""
+"""What a crowd participant is told when they have nothing to rate, and which code they get."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,14 @@ class Ending:
 
 
 def conclude(participant: Participant) -> Ending:
-    """What to tell them. If that ends their part, the time is recorded."""
+    """Work out what to tell the participant. If their part has ended, record the time."""
     link, state = participant.link, _state(participant)
     if state not in ("finished", "screened out", "no work left"):
         return Ending(state)
     if not participant.has_finished:
         participant.finished_at = timezone.now()
         participant.save(update_fields=["finished_at"])
-    # Never one of each, because a platform's completion URL holds its code.
+    # A code and a URL must come from the same pair, because a completion URL contains its code.
     if state != "finished" and (link.screened_out_code or link.screened_out_url):
         return Ending(state, link.screened_out_code, link.screened_out_url)
     return Ending(state, link.completion_code, link.completion_url)

@@ -1,4 +1,7 @@
-"""Who may join by a crowd link, and who may come back. A participant's id is no secret."""
+"""Joining a study by its crowd link, and returning to it.
+
+Others may know a participant's id, so the id alone never signs anyone in.
+"""
 
 import re
 import secrets
@@ -22,11 +25,11 @@ _SHORTEST_SECRET = 16
 
 
 class TooFast(Refusal):
-    """Trying again later can succeed."""
+    """A refusal by a rate limit, after which a later try can succeed."""
 
 
 class _NoNewcomer(Refusal):
-    """Only someone who can show that they have already joined gets past this."""
+    """A refusal that does not apply to someone who proves that they have already joined."""
 
 
 def is_id(text: str) -> bool:
@@ -44,13 +47,16 @@ def is_secret(text: str, *public: str) -> bool:
 
 
 def is_prolific_preview(platform_id: str, study_id: str, session_id: str) -> bool:
-    """Prolific's ids have 24 hexadecimal digits. Its Preview makes up a shorter SESSION_ID."""
+    """Whether the visit comes from Prolific's Preview button.
+
+    Prolific's ids have 24 hexadecimal digits, and a preview makes up a shorter SESSION_ID.
+    """
     is_prolific = any(re.fullmatch("[0-9a-f]{24}", one) for one in (platform_id, study_id))
     return is_prolific and bool(re.fullmatch("[0-9a-z]{8,15}", session_id))
 
 
 def why_no_newcomers(link: CrowdLink) -> str | None:
-    """The reason, for the study's managers."""
+    """Tell a manager why the link takes no new participants, or return None if it does."""
     if link.study.state != Study.State.OPEN:
         return f"the study is {link.study.state}"
     if not link.takes_new:
@@ -58,7 +64,7 @@ def why_no_newcomers(link: CrowdLink) -> str | None:
     if link.places_taken >= link.cap:
         return "it has reached its cap"
     if assignment_settings.no_room(link.study):
-        return "the common share uses up each rater's cap (see Sharing the work)"
+        return "the common share uses up each rater's cap (see Assignment)"
     if not next_conversation.has_open_places(link.study):
         return "no conversation needs another rater"
     return None
@@ -96,7 +102,10 @@ def enter(link: CrowdLink, platform_id: str, secret: str, consent: str) -> Parti
 
 @transaction.atomic
 def give_return_token(participant: Participant) -> str:
-    """For a manager. Access that was withdrawn or has lapsed is given back, by this link alone."""
+    """Return the token of a return link, for a manager to send.
+
+    If the participant's access was withdrawn or has lapsed, only this new link restores it.
+    """
     rater = Rater.objects.select_for_update(no_key=True).get(pk=participant.rater_id)
     if participant.platform_id is None or rater.erased_at:
         raise Refusal(f"The identity of {rater.name} is erased, so they cannot return.")
@@ -155,7 +164,7 @@ def _recognise(link: CrowdLink, platform_id: str, secret: str) -> Participant | 
 
 
 def _pseudonym(study: Study) -> str:
-    """Random, because reports across studies take raters of one name for one person."""
+    """Make up a random name, because reports across studies take one name for one person."""
     while True:
         name = f"crowd-{secrets.token_hex(4)}"
         if not (User.objects.filter(username=name) or study.raters.filter(name=name)):

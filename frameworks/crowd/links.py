@@ -1,4 +1,4 @@
-"""A study's crowd link, and each participant's own link back."""
+"""A study's crowd link, and the return link of each participant."""
 
 import re
 import secrets
@@ -29,7 +29,7 @@ def save_link(study: Study, **fields: Any) -> None:
 
 
 def replace_token(link: CrowdLink) -> None:
-    """Those who have joined stay signed in, and their return links still work."""
+    """Give the crowd link a new address. Participants stay signed in and keep return links."""
     link.token = _new_token()
     link.save(update_fields=["token"])
 
@@ -47,7 +47,10 @@ def has_lapsed(user: User) -> bool:
 
 
 def account_of(participant: Participant) -> User | None:
-    """Their account, unless it has lapsed, or would open more than their work in this study."""
+    """Return the participant's account, if a link may sign it in.
+
+    It may not once it has lapsed, or if it opens more than their work in this study.
+    """
     user = participant.rater.user
     if user and user.is_active and is_crowd_account(user) and user.raters.count() == 1:
         return None if has_lapsed(user) else user
@@ -55,7 +58,10 @@ def account_of(participant: Participant) -> User | None:
 
 
 def return_token(participant: Participant) -> str | None:
-    """It is bound to their account, so withdrawing their access or erasing them cancels it."""
+    """Return the token of a participant's return link.
+
+    It is derived from their account, so withdrawing their access or erasing them cancels it.
+    """
     user = account_of(participant)
     if user is None or participant.platform_id is None:
         return None
@@ -65,7 +71,7 @@ def return_token(participant: Participant) -> str | None:
 
 
 def returning(token: str) -> Participant | None:
-    """Whose return link this is."""
+    """Return the participant whose return link has this token."""
     found = re.fullmatch(r"return-([0-9]{1,15})-[0-9a-f]{32}", token)
     participant = Participant.objects.filter(pk=found[1]).first() if found else None
     if participant and constant_time_compare(token, return_token(participant) or ""):

@@ -1,4 +1,4 @@
-"""The pages by which a participant enters and leaves. Only a POST joins or signs in."""
+"""The pages on which a crowd participant joins, returns and gets their completion code."""
 
 import re
 import secrets
@@ -86,7 +86,7 @@ def finish(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 class SignIn(LoginView):
-    """A participant has no password, so is told their own way back."""
+    """The sign-in page. A participant has no password, so it tells them how to return."""
 
     template_name = "accounts/sign_in.html"
 
@@ -102,7 +102,10 @@ class SignIn(LoginView):
 
 
 def _is_participant(request: HttpRequest, wanted: str) -> bool:
-    """Judged by their browser's cookie, or else by a study in which nobody has a password."""
+    """Whether a signed-out visitor is probably a crowd participant.
+
+    A cookie says so, or else the study that they want has only participants.
+    """
     if not (found := re.fullmatch(r"/|/rate/([-\w]+)/.*", wanted)):
         return False
     raters = Rater.objects.filter(study__slug=found[1] or "", user__isnull=False)
@@ -111,7 +114,10 @@ def _is_participant(request: HttpRequest, wanted: str) -> bool:
 
 
 def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
-    """It stores nothing and gives no code. Visitors get it only while they could also join."""
+    """Show the study without storing anything or giving a code.
+
+    Visitors see it only while they could also join.
+    """
     if joining.why_no_newcomers(link) and not request.user.is_staff:
         return render(request, "crowd/preview.html", {"study": link.study, "is_closed": True})
     if "page" not in request.GET:
@@ -159,7 +165,7 @@ def _page(
 
 
 def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) -> Participant | None:
-    """The participant who joined here, unless the address names someone else."""
+    """Return the participant who joined in this browser, unless the address has another id."""
     found = links.returning(request.session.get(_HELD, {}).get(str(link.study.uid), ""))
     if request.user.is_authenticated:
         found = link.participants.filter(rater__user=request.user).first() or found
@@ -195,7 +201,11 @@ def _require_leave_to_switch(request: HttpRequest) -> None:
 
 
 def _secret(request: HttpRequest, link: CrowdLink, platform_id: str) -> str:
-    """SESSION_ID, or else the form's own secret, so that a double click locks nobody out."""
+    """Return what will prove who the participant is when they return.
+
+    That is their SESSION_ID, or else a random value from the form, so that the same form can be
+    sent again.
+    """
     public = (platform_id, _given(request, "STUDY_ID"), link.token)
     offered = (_given(request, "SESSION_ID"), request.POST.get("visit", ""))
     return next((one for one in offered if joining.is_secret(one, *public)), "")

@@ -19,7 +19,10 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def give(request: HttpRequest, response: HttpResponse, value: Any, secret: str = "") -> None:
-    """For this browser's next visit to this path. A value replaces any with the same `secret`."""
+    """Keep a value for this browser's next visit to this path.
+
+    It replaces any earlier value with the same `secret`.
+    """
     secret = secret or secrets.token_urlsafe(24)
     short_lived.put(secret, value)
     response.set_cookie(

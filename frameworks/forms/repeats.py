@@ -30,7 +30,10 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def middleware(get_response: View) -> View:
-    """It stands outside the session's and the CSRF middleware, so that it sees their cookies."""
+    """Act once on each form.
+
+    This must be listed before the session and CSRF middleware, so that it sees their cookies.
+    """
 
     def once(request: HttpRequest) -> HttpResponse:
         if not (secret := _form_and_content(request)):
@@ -52,7 +55,7 @@ def middleware(get_response: View) -> View:
 
 
 def _form_and_content(request: HttpRequest) -> str:
-    """The same for two requests only if they come from one page, and say the same."""
+    """Return a text that two requests share only if they send the same form and values."""
     is_form = request.method == "POST" and not request.path_info.startswith("/api/")
     if not is_form or "HX-Request" in request.headers or not request.POST.get("form_id"):
         return ""
@@ -86,7 +89,10 @@ def _remember(secret: str, request: HttpRequest, response: HttpResponse) -> None
 
 
 def _is_own(request: HttpRequest, reply: dict[str, Any]) -> bool:
-    """Or another site could sign a visitor in, by having their browser repeat its own form."""
+    """Whether the repeat comes from the browser that sent the first request.
+
+    Without this check, another site could sign a visitor in by making them repeat its own form.
+    """
     return request.COOKIES.get(settings.CSRF_COOKIE_NAME, "") in reply["csrf"]
 
 

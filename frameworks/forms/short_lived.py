@@ -33,7 +33,7 @@ def reserve(secret: str) -> bool:
 
 
 def seconds_reserved(secret: str) -> float | None:
-    """How long it has been waiting for its value, if it is."""
+    """Return how long the secret has been reserved without a value, or else None."""
     row = _row(secret).filter(content="").first()
     return (timezone.now() - row.expires_at + LIFETIME).total_seconds() if row else None
 
@@ -45,7 +45,7 @@ def put(secret: str, value: Any) -> None:
 
 
 def get(secret: str) -> Any:
-    """None if there is no value, or none yet."""
+    """Return the value, or None if there is none yet or it has expired."""
     row = _row(secret).filter(expires_at__gt=timezone.now()).exclude(content="").first()
     return json.loads(_cipher(secret).decrypt(row.content)) if row else None
 

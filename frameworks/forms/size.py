@@ -15,7 +15,11 @@ _TAKES_FILES = re.compile(
 
 
 def most_bytes(path: str) -> int:
-    """Twice what is allowed, so that a near miss gets its own page's or the API's message."""
+    """Return the size limit for requests to this path.
+
+    It is twice what is allowed, so that a file that is a little too large gets a helpful message
+    from its own page.
+    """
     allowed = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if _TAKES_FILES.fullmatch(path):
         allowed += settings.ATTUNE_MAX_FILE_MB * 10**6
@@ -23,7 +27,7 @@ def most_bytes(path: str) -> int:
 
 
 def middleware(get_response: View) -> View:
-    """Django limits a form's fields, but would copy its files to the disk whatever their size."""
+    """Refuse a request that is too large. Django alone would copy any file to the disk."""
 
     def limit(request: HttpRequest) -> HttpResponse:
         length = request.META.get("CONTENT_LENGTH") or ""

@@ -107,7 +107,7 @@ def names(text: str) -> list[str]:
 
 
 def _write_whole(chunks: Iterator[bytes], output: Path) -> None:
-    """A failure leaves neither half a file nor a ruined older one."""
+    """Write a file so that a failure leaves neither half a file nor a ruined older one."""
     is_device = output.exists() and not output.is_file()
     partial = output if is_device else output.with_name(f".{output.name}.partial")
     try:

@@ -1,4 +1,4 @@
-"""Which threads and process take a request, so that saves wait for nothing but other saves.
+"""Choosing the threads and process for each request, so that saves wait only for other saves.
 
 A quiet site has one web process. The others start only once many people rate at the same time.
 """
@@ -34,7 +34,7 @@ class _Lane(ThreadedTaskDispatcher):
 
 
 class Lanes:
-    """Stands in for waitress's one pool of threads."""
+    """Several pools of threads, each for one kind of request, in place of waitress's one."""
 
     def __init__(self) -> None:
         site = get_wsgi_application()
@@ -69,7 +69,10 @@ class Lanes:
 
 
 def _can_be_handed_on(request: HTTPRequestParser) -> bool:
-    """Only the page's script tries again by itself, and the body must fit in memory."""
+    """Whether another process may take this save.
+
+    Only the page's script retries if that process dies, and the body must fit in memory.
+    """
     is_fetch = request.headers.get("X_REQUESTED_WITH") == "fetch"
     return bool(is_fetch and request.body_bytes_received <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 

@@ -1,4 +1,4 @@
-"""waitress, set for some hundreds of raters, and stopped without dropping a request."""
+"""The web server: waitress, set up for some hundreds of raters and for a clean stop."""
 
 import copy
 import signal
@@ -29,7 +29,7 @@ class _Task(WSGITask):
         return environ
 
     def set_close_on_finish(self) -> None:
-        """waitress hangs up after any reply without a length, so also after each draft's 204."""
+        """Keep the connection open after a draft's 204, where waitress would close it."""
         is_asked = (
             self.version != "1.1" or "close" in self.request.headers.get("CONNECTION", "").lower()
         )
@@ -39,7 +39,10 @@ class _Task(WSGITask):
 
 class _Parser(HTTPRequestParser):
     def parse_header(self, header_plus: bytes) -> None:
-        """waitress has one limit for all paths, and takes in a whole body before Django sees it."""
+        """Apply the size limit of this request's path.
+
+        waitress has one limit for all paths, and receives a whole body before Django sees it.
+        """
         super().parse_header(header_plus)
         self.adj: Any = copy.copy(self.adj)
         self.adj.max_request_body_size = size.most_bytes(self.path)
@@ -71,7 +74,7 @@ class Server:
         self.port = self._listeners[0].effective_port
 
     def stop_on_signals(self) -> None:
-        """The first lets the requests under way finish, and a second does not."""
+        """Stop at Ctrl+C or SIGTERM, after the requests under way. A second signal stops now."""
 
         def count(*_: object) -> None:
             self._signals += 1
@@ -84,25 +87,28 @@ class Server:
         sys.setswitchinterval(0.001)
         try:
             while not self._signals:
-                self._sockets.turn()
+                self._sockets.poll()
             self._finish()
         finally:
             self._lanes.stop()
 
     def _finish(self) -> None:
-        """waitress's own `run` would drop the requests that wait, and the replies not yet sent."""
+        """Answer the open requests before stopping, which waitress's own `run` would not do."""
         for listener in self._listeners:
             wasyncore.dispatcher.close(listener)  # Its own `close` also ends the threads' trigger.
         deadline = time.monotonic() + _GRACE
         while self._sockets.of(HTTPChannel) and self._signals == 1 and time.monotonic() < deadline:
-            self._sockets.turn()
+            self._sockets.poll()
             for channel in self._sockets.of(HTTPChannel):
                 if not (channel.request or channel.requests or channel.total_outbufs_len):
                     channel.handle_close()
 
 
 def _most_connections() -> int:
-    """Half of the files that the process may open, of which macOS allows 256 unless asked."""
+    """Allow half as many connections as the process may open files.
+
+    macOS allows only 256 files unless the process asks for more.
+    """
     if sys.platform == "win32":
         return 500  # Its `select` takes 512 sockets.
     import resource

@@ -33,7 +33,7 @@ class Sockets(dict[int, Any]):
     def of(self, kind: type) -> list[Any]:
         return [socket for socket in list(self.values()) if isinstance(socket, kind)]
 
-    def turn(self) -> None:
+    def poll(self) -> None:
         """Wait briefly, and do the reading and writing that is due."""
         due, self._active = list(self._active), set()
         if time.monotonic() > self._swept + _SWEEP:

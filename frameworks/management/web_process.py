@@ -54,7 +54,7 @@ class WebProcess:
 
 
 def _serve(niceness: int) -> None:
-    """Until the pipe from the server closes, however that ends."""
+    """Answer requests from the server's pipe until it closes."""
     for number in (signal.SIGINT, signal.SIGTERM):  # A service manager signals every process.
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":

@@ -1,3 +1,5 @@
+"""Gold that a manager has set by hand."""
+
 from django.conf import settings
 from django.db import models
 
@@ -13,7 +15,7 @@ class AdjudicationQuerySet(models.QuerySet["Adjudication"]):
 
 
 class Adjudication(models.Model):
-    """A value that stands in for the members' own as gold. A replaced one is kept."""
+    """A gold value that replaces the panel's own. It stays on record once it is replaced."""
 
     gold_set = models.ForeignKey(GoldSet, models.CASCADE, related_name="adjudications")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="adjudications")

@@ -1,3 +1,5 @@
+"""Tokens for the API."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""The attempts that rate limits count."""
+
 from django.db import models
 
 

@@ -1,10 +1,12 @@
+"""The record of raters' consent."""
+
 from django.db import models
 
 from frameworks.models.rater import Rater
 
 
 class Consent(models.Model):
-    """The very words that a rater agreed to. A new text is asked for, and recorded, anew."""
+    """The exact text that a rater agreed to. A changed text needs a new consent."""
 
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="consents")
     text = models.TextField()

@@ -1,3 +1,5 @@
+"""A conversation and its turns."""
+
 import json
 import unicodedata
 from typing import Any, TypedDict
@@ -27,7 +29,7 @@ class SearchableJSON(json.JSONEncoder):
 
 
 def match_key(text: str) -> str:
-    """The form in which ids and names are compared: a Mac and a PC spell “é” differently."""
+    """Normalise an id or a name for comparing, since a Mac and a PC encode “é” differently."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -75,6 +77,6 @@ class Conversation(models.Model):
 
     @property
     def first_reply(self) -> str:
-        """What tells conversations apart in a list, since many studies reuse an opening."""
+        """The supporter's first turn. Lists show it, since many conversations open alike."""
         turns = sorted(self.turns, key=lambda turn: turn["role"] == Role.SEEKER)
         return turns[0]["text"] if turns else ""

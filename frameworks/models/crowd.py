@@ -1,3 +1,5 @@
+"""A study's crowd link, and the participants who joined by it."""
+
 from datetime import timedelta
 
 from django.db import models
@@ -64,7 +66,7 @@ class Participant(models.Model):
 
     @property
     def has_finished(self) -> bool:
-        """A failed qualification that is overridden afterwards puts them back to work."""
+        """Whether they have finished, with no later decision on their qualification."""
         finished = self.finished_at
         return bool(finished and all(r.created_at <= finished for r in self.rater.results.all()))
 

@@ -1,3 +1,5 @@
+"""A framework and its dimensions: the questions that raters answer."""
+
 import copy
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ class Translatable:
 
     @property
     def translated(self) -> Self:
-        """What to show, in the page's language as far as it is translated. Never save it."""
+        """A copy with its texts in the page's language, where they exist. Never save it."""
         if not (fields := self.translations and self.translations.get(get_language())):
             return self
         shown = copy.copy(self)

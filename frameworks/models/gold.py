@@ -1,3 +1,5 @@
+"""Gold sets: the panels whose combined ratings others are compared with."""
+
 from django.db import models
 
 from frameworks.models.rater import Rater

@@ -1,3 +1,5 @@
+"""The record of imports."""
+
 from django.conf import settings
 from django.db import models
 

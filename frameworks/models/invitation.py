@@ -1,3 +1,5 @@
+"""One-time links that create or recover an account."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,8 +1,9 @@
-"""What stands in for SQLite's one writer on PostgreSQL. Each lasts until its transaction ends.
+"""Locks that order writes on PostgreSQL. SQLite needs none, since it allows one writer at a time.
 
-Nothing deadlocks while every transaction takes what it needs in this order: the site's turn, a
-study's turn, its crowd link, raters, judges, submissions, and last the study's row, which
-`Study.bump_revision` takes. Raters never take a turn, so they do not queue behind an import.
+Each lock lasts until its transaction ends. To avoid deadlocks, take them in this order:
+`lock_site`, `lock_study`, the crowd link, raters, judges, submissions, and last the study's row,
+which `Study.bump_revision` locks. A rater's save takes neither of the first two, so it does not
+wait for an import.
 """
 
 from collections.abc import Iterator
@@ -18,17 +19,17 @@ from frameworks.models.rater import Rater
 from frameworks.models.study import Study
 from frameworks.models.submission import Submission
 
-_TURNS = 0x41545455  # Sets these apart from other advisory locks in the database.
+_LOCK_SPACE = 0x41545455  # Sets these apart from other advisory locks in the database.
 
 
 def lock_site() -> None:
     """Wait for whoever is making a study or changing a framework."""
-    _execute(f"SELECT pg_advisory_xact_lock({_TURNS}, 0)")
+    _execute(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, 0)")
 
 
 def lock_study(study: Study) -> None:
     """Wait for any import into this study, or other change by a manager."""
-    _execute(f"SELECT pg_advisory_xact_lock({_TURNS}, {study.pk:d})")
+    _execute(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {study.pk:d})")
 
 
 def lock_raters(raters: QuerySet[Rater]) -> None:
@@ -39,7 +40,7 @@ def lock_raters(raters: QuerySet[Rater]) -> None:
 
 
 def lock_all_writes(*studies: Study) -> None:
-    """Keep every other write out of these studies, for a change that a save must not cross."""
+    """Block every other write to these studies, raters' saves included."""
     for study in studies:
         lock_study(study)
     _lock(CrowdLink.objects.filter(study__in=studies))
@@ -49,7 +50,7 @@ def lock_all_writes(*studies: Study) -> None:
 
 @contextmanager
 def lock_for_import(study: Study) -> Iterator[None]:
-    """Take the study's turn, and check foreign keys as the rows arrive.
+    """Lock the study for an import, and check foreign keys as its rows arrive.
 
     Otherwise they are all checked at the commit, while the study's row keeps every rater waiting.
     """

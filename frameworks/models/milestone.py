@@ -1,3 +1,5 @@
+"""One-off events in a site's life."""
+
 from django.db import models
 
 

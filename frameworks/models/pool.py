@@ -1,10 +1,12 @@
+"""Pools: raters whose every value is the mean of other raters' values."""
+
 from django.db import models
 
 from frameworks.models.rater import Kind, Rater, RaterQuerySet
 
 
 class Pool(models.Model):
-    """Whose mean a pooled rater is kept at."""
+    """The raters whose mean Attune keeps as the ratings of a pooled rater."""
 
     rater = models.OneToOneField(Rater, models.CASCADE, related_name="pool")
     members = models.ManyToManyField(Rater, related_name="pools")
@@ -19,6 +21,6 @@ class Pool(models.Model):
         return self.rater.name
 
     def sources(self) -> RaterQuerySet:
-        """Those whose ratings go into the mean now."""
+        """List the raters whose ratings go into the mean at present."""
         chosen = models.Q(pk__in=self.members.values("pk")) | models.Q(kind=self.kind)
         return Rater.objects.counted().filter(chosen, study=self.rater.study_id, pooled=False)

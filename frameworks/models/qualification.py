@@ -1,3 +1,5 @@
+"""The results of raters' qualifications."""
+
 from django.conf import settings
 from django.db import models
 
@@ -5,7 +7,7 @@ from frameworks.models.rater import Qualification, Rater
 
 
 class QualificationResult(models.Model):
-    """How a qualification was scored, or else who overrode it. The latest one stands."""
+    """A qualification's score, or a manager's decision. The latest one counts."""
 
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="results")
     outcome = models.CharField(max_length=10, choices=Qualification)

@@ -1,3 +1,5 @@
+"""A rater: a person, a model or a pool, within one study."""
+
 from django.conf import settings
 from django.contrib.contenttypes.fields import GenericRelation
 from django.db import models
@@ -25,7 +27,7 @@ _QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
 
 class RaterQuerySet(models.QuerySet["Rater"]):
     def counted(self) -> "RaterQuerySet":
-        """Those whose ratings feed figures, exports and pools, and take places."""
+        """Keep those who are neither excluded nor unqualified. Only their ratings are used."""
         return self.filter(excluded_at=None, qualification__in=_QUALIFIED)
 
 
@@ -46,7 +48,7 @@ class Rater(models.Model):
     )
     withdrawn_at = models.DateTimeField(null=True, help_text="When they chose to leave.")
     erased_at = models.DateTimeField(null=True, help_text="When their identity was erased.")
-    log = GenericRelation("admin.LogEntry")  # What managers did to their standing.
+    log = GenericRelation("admin.LogEntry")  # Managers' changes to their status.
 
     objects = RaterQuerySet.as_manager()
 
@@ -66,7 +68,7 @@ class Rater(models.Model):
 
     @property
     def is_live_pool(self) -> bool:
-        """An imported mean is pooled too, but stays as it came."""
+        """Whether Attune keeps this rater's means up to date, unlike an imported mean."""
         return self.pooled and hasattr(self, "pool")
 
     @property

@@ -1,3 +1,5 @@
+"""Ratings, the history of their changes, and the quotes that support them."""
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -15,12 +17,12 @@ WHOLE = 0
 
 class RatingQuerySet(models.QuerySet["Rating"]):
     def blind(self) -> "RatingQuerySet":
-        """Without those that a file brings for a conversation whose gold the rater was shown."""
+        """Leave out ratings of conversations on which the rater had seen gold in practice."""
         return self.exclude(submission__phase=Phase.PRACTICE)
 
 
 class Rating(models.Model):
-    """One submitted value, from a person, a model or a file. Only `ledger` writes this table."""
+    """One submitted value, from a person, a model or a file. Only `rating_writes` writes it."""
 
     # The unique constraint is the only index: this is the table that grows to millions of rows.
     submission = models.ForeignKey(
@@ -96,7 +98,7 @@ class Quote(models.Model):
 
 
 def quoted_runs(text: str, quotes: Sequence[Quote]) -> list[tuple[str, list[Quote]]]:
-    """A turn's text, cut wherever one of its quotes begins or ends, with the quotes on each run."""
+    """Split a turn's text wherever a quote begins or ends, and list each piece's quotes."""
     spans = [(quote.start or 0, quote.end or 0, quote) for quote in quotes]
     edges = sorted({0, len(text), *(edge for span in spans for edge in span[:2])})
     return [

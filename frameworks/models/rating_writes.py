@@ -1,4 +1,4 @@
-"""The one path that writes and removes ratings: six from a browser, or a million from a file."""
+"""Writing and removing ratings. All of it goes through here, from a browser, file or judge."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -21,7 +21,7 @@ from frameworks.models.submission import Origin, Phase, Status, Submission
 
 Question = tuple[int, int]  # dimension, turn
 Answers = dict[Question, float | None]
-Sheet = tuple[int, int]  # rater, conversation
+Sheet = tuple[int, int]  # a submission, by its rater and conversation
 Change = tuple[int, float | None, float | None, int | None, int | None]  # rating; values; runs
 
 # Up to this many sheets are looked up by key; beyond it, reading the whole study is quicker.
@@ -40,7 +40,7 @@ class Replacement(NamedTuple):
 
 @dataclass
 class Difference:
-    """How some answers stand to the stored ratings."""
+    """Which of some answers are new, the same as the stored ratings, or different."""
 
     new: dict[Sheet, Answers]
     same: int = 0
@@ -53,7 +53,11 @@ class Difference:
 
 
 def compare(study: Study, sheets: Mapping[Sheet, Answers], own: bool = False) -> Difference:
-    """A rater's `own` answer replaces even an equal imported one, so that no undo can remove it."""
+    """Compare answers with the stored ratings, and write nothing.
+
+    With `own`, they are the rater's own, and replace even equal imported ones. Undoing that import
+    then cannot remove them.
+    """
     difference = Difference(new=dict(sheets))
     stored = Rating.objects.filter(submission__in=_submissions(study, sheets)).values_list(
         "submission__rater", "submission__conversation", "dimension", "turn", "pk", "value", "run"
@@ -118,7 +122,11 @@ def write(
 
 @transaction.atomic
 def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
-    """Call this once these raters' kind or standing has changed, or with none a pool's members."""
+    """Recompute the pools, and make open reports reload.
+
+    Call this after the kind or status of these raters has changed, or without `raters` after a
+    pool's members have.
+    """
     study.bump_revision()
     if pools := pool_means.pools_of(study):
         theirs = Submission.objects.filter(rater__in=raters or ())
@@ -213,12 +221,15 @@ def _replace(changes: list[Change], user: User | None, is_undo: bool = False) ->
 
 
 def _are_equal(a: float | None, b: float | None) -> bool:
-    """A spreadsheet keeps 15 digits, so a mean that has been through one is still the same."""
+    """Compare to 15 digits, which is all that a value keeps in a spreadsheet."""
     return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
 
 
 def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> dict[Sheet, int]:
-    """Give every sheet a submitted submission, and return their keys. Practice stays practice."""
+    """Create or mark as submitted the submissions for these answers, and return their keys.
+
+    A practice submission keeps its status.
+    """
     now = _now()
     found = _submissions(study, sheets).values_list("rater", "conversation", "pk")
     known = {
@@ -246,7 +257,7 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
 
 
 def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Submission]:
-    """The submissions of these sheets, and perhaps others."""
+    """Return the submissions of these raters and conversations, and perhaps others."""
     if len(sheets) > _FEW:
         return Submission.objects.filter(rater__study=study)
     return Submission.objects.filter(

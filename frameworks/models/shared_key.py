@@ -1,3 +1,5 @@
+"""The secret key of a site on PostgreSQL."""
+
 from django.db import models
 
 

@@ -1,3 +1,5 @@
+"""The table behind `forms.short_lived`."""
+
 from django.db import models
 
 

@@ -1,7 +1,7 @@
-"""Plain SQL for the few statements that run on every key press.
+"""Helpers for the plain SQL that runs on every key press of a rater.
 
-The ORM takes about ten times as long to build a small query as the database takes to answer it.
-In a statement, `{rater}` stands for that model's table.
+The ORM takes about ten times as long to build a small query as the database takes to answer it. In
+a statement, `{rater}` stands for that model's table.
 """
 
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def load(models: tuple[type[Model], ...], source: str, *parameters: Any) -> list
 def reload(instance: Model, fields: Sequence[str]) -> None:
     """Read these fields again, and lock the row until the transaction ends."""
     model = type(instance)
-    lock = " FOR NO KEY UPDATE" * connection.features.has_select_for_no_key_update
+    lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
     found = load((model,), f"{model._meta.db_table} WHERE id = %s{lock}", instance.pk)
     if not found:
         raise model.DoesNotExist  # type: ignore[attr-defined]

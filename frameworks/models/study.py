@@ -1,3 +1,5 @@
+"""A study and its settings, and the revisions by which open reports follow its changes."""
+
 import uuid
 from collections.abc import Collection, Iterable
 
@@ -67,12 +69,12 @@ class Study(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
-    # Training
+    # Practice and qualification
     practice = models.JSONField(default=list, blank=True, help_text="Conversations' match keys.")
     qualification_size = models.PositiveSmallIntegerField(default=0, help_text="0 for none.")
     qualification_percent = models.PositiveSmallIntegerField(default=70)
 
-    # Sharing out the work
+    # Assignment
     raters_each = models.PositiveSmallIntegerField(null=True, help_text="Empty for everyone.")
     common_percent = models.PositiveSmallIntegerField(default=0)
     gold_percent = models.PositiveSmallIntegerField(default=0)
@@ -101,7 +103,7 @@ class Study(models.Model):
 
     @property
     def is_paused(self) -> bool:
-        """Raters can finish what they have open, and get nothing new."""
+        """Whether raters can only finish the conversation that they have open."""
         return self.state == self.State.PAUSED
 
     @property
@@ -115,11 +117,14 @@ class Study(models.Model):
             )
 
     def bump_revision(self, rated: Collection[int] = (), everything: bool = False) -> None:
-        """Tell open reports of a change; `rated` are the conversations whose ratings it touched.
+        """Record that the study has changed, so that open reports reload.
 
-        A change to the conversations themselves is one to `everything`.
-        Call this last in the transaction that makes the change. The row lock then puts revisions
-        in the order of their commits, and nothing can slip into a study that was just closed.
+        `rated` lists the conversations whose ratings changed. Pass `everything` if the
+        conversations themselves changed.
+
+        Call this last in the transaction that makes the change. It locks the study's row, which
+        puts revisions in the order of their commits, and it refuses if the study has just been
+        closed.
         """
         sql.rows("UPDATE {study} SET revision = revision + 1 WHERE id = %s", self.pk)
         found = sql.rows("SELECT revision, state FROM {study} WHERE id = %s", self.pk)

@@ -1,3 +1,5 @@
+"""A submission: one rater's work on one conversation."""
+
 from django.db import models
 
 from frameworks.models.conversation import Conversation
@@ -13,7 +15,7 @@ class Status(models.TextChoices):
 
 
 class Phase(models.TextChoices):
-    """Why a rater was dealt a conversation."""
+    """Why a conversation was assigned to a rater."""
 
     MAIN = "main"
     PRACTICE = "practice"
@@ -31,8 +33,8 @@ class Origin(models.TextChoices):
 class Submission(models.Model):
     """One rater's work on one conversation.
 
-    Answers that are not yet submitted stay in `draft`, so the ratings table holds only what counts,
-    and a half-made correction leaves the submitted values standing.
+    Answers stay in `draft` until they are submitted. So the ratings table holds only what counts,
+    and an unfinished correction does not change the submitted values.
     """
 
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="submissions", db_index=False)

@@ -11,7 +11,10 @@ MANY_ROWS = 1000
 
 
 def refresh_statistics() -> None:
-    """It takes a minute to notice, and until then may join every rating to every submission."""
+    """Refresh the statistics of the large tables after an import.
+
+    PostgreSQL takes a minute to do so itself, and until then may choose very slow joins.
+    """
     if connection.vendor == "postgresql":
         tables = (model._meta.db_table for model in (Conversation, Rater, Submission, Rating))
         with connection.cursor() as cursor:

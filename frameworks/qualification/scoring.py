@@ -1,4 +1,4 @@
-"""Scoring a qualification. This loads NumPy, so it is imported on use."""
+"""Scoring a qualification against the panel. This loads NumPy, so it is imported on use."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from frameworks.studies import gold_sets
 
 
 def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
-    """The outcome, and the figures to keep with it."""
+    """Score a rater's qualification. Returns the outcome, and the figures to store with it."""
     study = Study.objects.get(pk=rater.study_id)
     done = rater.submissions.filter(phase=Phase.QUALIFICATION, status=Status.SUBMITTED)
     conversations = list(done.values_list("conversation", flat=True))
@@ -31,7 +31,7 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
 
 
 def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
-    """The panel's own mean kappa on the conversations of a newcomer who skips none."""
+    """Return the panel's own mean kappa on the conversations that the qualification uses."""
     conversations = list(candidates(study, practice).values_list("pk", flat=True)[:size])
     return _trial(study, None, conversations).panel_kappa
 

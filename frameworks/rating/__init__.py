@@ -1,1 +1,1 @@
-"""The rater's side: which conversation comes next, saving answers, and the pages."""
+"""Everything that a rater does: getting the next conversation, and saving answers."""

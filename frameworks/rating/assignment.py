@@ -1,4 +1,8 @@
-"""Sharing out the work: which conversations still have a place, and which one a rater gets."""
+"""Assigning conversations to raters.
+
+A study can ask for a number of raters on each conversation. It then has that many places, and a
+rating or an open draft takes one. Conversations with the fewest places taken are assigned first.
+"""
 
 import random
 from datetime import datetime, timedelta
@@ -21,9 +25,9 @@ from frameworks.models.conversation import ConversationQuerySet
 from frameworks.rating import queries
 from frameworks.studies.gold_conversations import gold_conversations
 
-Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is dealt
+Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is assigned
 
-_READ_WHOLE = 400  # conversations
+_READ_WHOLE = 400  # With more conversations than this, a sample is tried first.
 _SAMPLE = 32
 
 
@@ -32,7 +36,11 @@ def reservation_end(study: Study) -> datetime:
 
 
 def is_common(study: Study) -> Q:
-    """61 and 100 share no factor, so each hundred places holds just this many, well spread."""
+    """Match the share of conversations that everyone rates.
+
+    Multiplying by 61, which shares no factor with 100, picks exactly this many of every hundred
+    positions, and spreads them out.
+    """
     return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
 
 
@@ -41,19 +49,19 @@ def is_reserved() -> Q:
 
 
 def common(study: Study) -> ConversationQuerySet:
-    """The share that everyone rates."""
+    """Return the conversations that everyone rates."""
     return with_places(study).filter(is_common(study))
 
 
 def with_places(study: Study) -> ConversationQuerySet:
-    """The conversations that a newcomer could be given."""
+    """Return the conversations that a new rater could be assigned."""
     if study.raters_each is None:
         return study.conversations.with_text()
     return with_taken(study).filter(Q(taken__lt=study.raters_each) | is_common(study))
 
 
 def with_taken(study: Study, reserved: bool = True) -> QuerySet:
-    """Each conversation with how many of its places are `taken`. Those for practice have none."""
+    """Annotate conversations with how many places are `taken`, leaving out practice ones."""
     live = is_reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
     if study.panel_apart:
@@ -81,14 +89,17 @@ def open_to(rater: Rater) -> ConversationQuerySet:
 
 
 def allowance(rater: Rater) -> int | None:
-    """How many more they may rate, or None without a cap. Training and skips use none of it."""
+    """Return how many more they may rate, or None without a cap.
+
+    Practice, the qualification and skips do not count towards the cap.
+    """
     if (cap := rater.study.rater_cap) is None or rates_in_addition(rater):
         return None
     return max(cap - _work(rater).count(), 0)
 
 
 def choose(rater: Rater, number: int) -> Assignment | None:
-    """The rater's next conversation. The draw is seeded, so their order is stable."""
+    """Choose the rater's next conversation. The choice is seeded, so their order is stable."""
     study, allowed = rater.study, allowance(rater)
     if allowed == 0:
         return None
@@ -116,7 +127,10 @@ def choose(rater: Rater, number: int) -> Assignment | None:
 
 
 def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
-    """Following each other gives gold from the start, however few conversations they rate."""
+    """Choose a conversation that another panel member has begun.
+
+    That gives gold from the start, however few conversations the members rate.
+    """
     panel = rater.study.raters.counted().filter(gold_sets__is_default=True)
     begun = Submission.objects.filter(rater__in=panel, status__in=[Status.SUBMITTED, Status.DRAFT])
     return _one_of(
@@ -131,7 +145,10 @@ def _work(rater: Rater) -> QuerySet[Submission]:
 
 
 def _is_check_due(rater: Rater, generator: random.Random) -> bool:
-    """Keeps each rater close to the share, at places that they cannot foresee."""
+    """Whether to mix in a gold conversation now.
+
+    This keeps each rater close to the study's share, at moments that they cannot foresee.
+    """
     if not (percent := rater.study.gold_percent) or rater.gold_sets.exists():
         return False
     done = _work(rater).aggregate(all=Count("pk"), checks=Count("pk", Q(phase=Phase.CHECK)))
@@ -141,9 +158,10 @@ def _is_check_due(rater: Rater, generator: random.Random) -> bool:
 def _one_of(
     conversations: ConversationQuerySet, study: Study, generator: random.Random, by: str = ""
 ) -> int | None:
-    """A random one of those that are least `by`, which fills all places evenly.
+    """Choose at random among the conversations with the lowest value of the field `by`.
 
-    Trying a sample of positions first costs the same in any study, where reading all would not.
+    In a large study it first tries a random sample of positions, so that the time does not grow
+    with the study.
     """
     size = queries.position_count(study)
     rows = conversations.order_by("position").values_list("pk", by or Value(0))

@@ -1,4 +1,4 @@
-"""The manager's side of sharing out the work: its settings, and how far the places are filled."""
+"""Saving a study's assignment settings, and counting how far its places are filled."""
 
 from collections import Counter
 from typing import Any
@@ -25,18 +25,23 @@ def set_assignment(study: Study, **fields: Any) -> None:
 
 
 def no_room(study: Study) -> str:
-    """Why capped raters could fill no place, which more conversations can also bring about."""
+    """Explain it if the conversations that everyone rates use up each rater's whole cap.
+
+    Returns an empty text otherwise. Importing more conversations can also cause this.
+    """
     if not (study.rater_cap and 0 < study.common_percent < 100):
         return ""
     shared = common(study).count()
-    return (shared >= study.rater_cap) * (
+    if shared < study.rater_cap:
+        return ""
+    return (
         f"The common share is {counted(shared, 'conversation')}, so a cap of "
         f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
     )
 
 
 def coverage(study: Study) -> dict[str, int]:
-    """How far the conversations outside the common share are from having their raters."""
+    """Count full conversations and open places, apart from those that everyone rates."""
     k = study.raters_each or 0
     rest = with_taken(study, reserved=False).exclude(is_common(study))
     tally = Counter(rest.values_list("taken", flat=True)) if k else Counter()

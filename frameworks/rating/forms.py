@@ -1,3 +1,5 @@
+"""The rating form: reading and validating one rater's answers to one conversation."""
+
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -70,7 +72,7 @@ class RatingForm(forms.Form):
 
     @property
     def work(self) -> Work:
-        """All that is valid, even if something else is not."""
+        """The valid answers, comment and quotes, even if another part of the form is invalid."""
         self.is_valid()
         data = self.cleaned_data
         visit = (
@@ -99,7 +101,11 @@ class RatingForm(forms.Form):
             self._fault(_("%(question)s needs an answer."), question)
 
     def _read_quotes(self) -> None:
-        """The script sends a list. Without it, words are typed, and quotes ticked for removal."""
+        """Read the quotes.
+
+        The page's script sends them as JSON. Without the script, the rater types words, and ticks
+        quotes to remove them.
+        """
         keys = {question.key for question in self.questions}
         try:
             sent = quotes.read(self.data.get("quotes", ""), self._turns, keys)

@@ -1,4 +1,4 @@
-"""Who is rating, and which page they belong on next."""
+"""Finding the signed-in rater, and the page that they should see next."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -22,7 +22,10 @@ def needs_consent(rater: Rater) -> bool:
 
 
 def consent_mark(study: Study) -> str:
-    """Sent with the form, so that nobody agrees to a text that changed while they read."""
+    """Return a digest of the consent text.
+
+    The form sends it back, so that nobody agrees to a text that changed while they read it.
+    """
     return hashed(study.consent)[:16]
 
 
@@ -31,7 +34,7 @@ def redirect_to_next(rater: Rater) -> HttpResponse:
 
 
 def next_step(rater: Rater) -> Submission | str:
-    """Their next conversation, or else the name of the page that they belong on."""
+    """Return the rater's next conversation, or else the name of the page to show them."""
     participant = queries.is_participant(rater) and rater.participant
     if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
         if needs_consent(rater):
@@ -50,5 +53,5 @@ def address(rater: Rater, of: Submission | str) -> str:
 
 
 def owner_mark(rater: Rater) -> str:
-    """Names a rater's unsent answers in the browser's storage."""
+    """Return the name under which the browser keeps this rater's unsent answers."""
     return salted_hmac("owner", f"{rater.study.uid}:{rater.pk}").hexdigest()[:16]

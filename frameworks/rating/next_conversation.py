@@ -12,7 +12,7 @@ from frameworks.rating import assignment, practice, queries, training
 
 @dataclass
 class Progress:
-    """Qualification counts, and practice does not."""
+    """How far a rater is. The qualification's conversations count, and practice does not."""
 
     submitted: int
     skipped: int
@@ -61,14 +61,14 @@ def is_finished(rater: Rater) -> bool:
 
 
 def has_open_places(study: Study) -> bool:
-    """Whether anything still needs raters. The common share alone is no reason to recruit."""
+    """Whether any conversation needs another rater, apart from those that everyone rates."""
     if study.raters_each is None or study.common_percent == 100:
         return assignment.with_places(study).exists()
     return assignment.with_taken(study).filter(taken__lt=study.raters_each).exists()
 
 
 def next_submission(rater: Rater) -> Submission | None:
-    """The conversation that the rater has open, or else a new one. None when there is none."""
+    """Return the conversation that the rater has open, or assign a new one, if any is left."""
     if rater.qualification == Qualification.PENDING and not practice.remaining(rater):
         qualification.score_if_complete(rater)
     with transaction.atomic():
@@ -100,12 +100,12 @@ def renew_reservation(submission: Submission) -> bool:
 
 
 def lock(rater: Rater) -> None:
-    """So that two tabs are not dealt two. Locks go in the order rater, submission, study."""
+    """Lock the rater, so that two tabs are not assigned two conversations."""
     sql.reload(rater, ["qualification", "excluded_at", "withdrawn_at"])
 
 
 def _lock_places(study: Study) -> None:
-    """So that two raters are not dealt the last place."""
+    """Lock the study, so that two raters cannot both get a conversation's last place."""
     if study.raters_each:
         sql.reload(study, [])
 

@@ -1,4 +1,4 @@
-"""What the rating page shows of a conversation and its questions, to a rater or in a preview."""
+"""Building the rating page's template context, for a rater or for a preview."""
 
 import json
 import time
@@ -20,7 +20,7 @@ from frameworks.rating.reply_header import is_fetch
 from frameworks.rating.saving import Work
 
 _MOST_ERRORS = 5
-_DRAWN = [
+_SHOWN_FIELDS = [
     field.attname for field in Dimension._meta.concrete_fields if field.name != "translations"
 ]
 
@@ -42,12 +42,12 @@ class Step:
     questions: list[Asked]
 
     @property
-    def mark(self) -> str:
-        """All that its questions are drawn from, by which the drawing is cached."""
-        return repr([(*map(vars(q.dimension).get, _DRAWN), *q[1:]) for q in self.questions])
+    def cache_key(self) -> str:
+        """A cache key for the questions' HTML, made of everything that the HTML depends on."""
+        return repr([(*map(vars(q.dimension).get, _SHOWN_FIELDS), *q[1:]) for q in self.questions])
 
 
-def desk(
+def build(
     study: Study,
     conversation: Conversation,
     questions: list[Question],
@@ -97,7 +97,7 @@ def desk(
 
 
 def fields_of(work: Work) -> dict[str, str]:
-    """As the page's form would hold it."""
+    """Return the answers under the names, and in the form, of the page's fields."""
     answers = {
         f"q-{key}": NOT_APPLICABLE if value is None else f"{value:g}"
         for key, value in work.answers.items()
@@ -111,7 +111,7 @@ def _as_json(quotes: list[Picked]) -> str:
 
 
 def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpResponse:
-    """The page's script needs only the desk, which it puts in place of the last one."""
+    """Render the whole page, or for the page's script only the part that it replaces."""
     template = "rating/conversation.html" if is_fetch(request) else "rating/rate.html"
     response = render(request, template, context, status=status)
     response["Content-Location"] = context["here"]
@@ -119,7 +119,7 @@ def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpR
 
 
 def script_words() -> dict[str, str]:
-    """All that the page's scripts say."""
+    """Return every sentence that the page's scripts show, in the page's language."""
     return {
         "saving": _("Saving…"),
         "saved": _("Draft saved"),

@@ -1,4 +1,4 @@
-"""A practice conversation's answers, beside gold and the panel's spread and quotes."""
+"""The page after a practice conversation: the rater's answers beside gold and the panel's."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ from frameworks.studies import gold_sets
 
 @dataclass
 class Lesson:
+    """One question, with the rater's answer, gold, and the panel's answers and quotes."""
+
     question: Question
     answer: float | None
     gold: float | None = None
@@ -32,12 +34,13 @@ class Lesson:
         dimension = self.question.dimension
         chosen = Counter(value if value is None else round(value) for value in self.panel)
         points: list[tuple[int | None, str]] = [*dimension.points]
-        points += [(None, "")] * dimension.allows_not_applicable
+        if dimension.allows_not_applicable:
+            points.append((None, ""))
         return [(point, label, chosen[point]) for point, label in points]
 
 
 def feedback(submission: Submission) -> dict[str, Any]:
-    """No member is named, and nobody outside the panel is shown."""
+    """Build the page's context. It names no member, and shows nobody outside the panel."""
     conversation, study = submission.conversation, submission.rater.study
     dimensions, answers = list(study.framework.dimensions.all()), current_work(submission).answers
     lessons = {

@@ -1,4 +1,4 @@
-"""A study as a rater would meet it. Nothing is stored."""
+"""Previewing a study as a rater would see it. Nothing is stored."""
 
 import secrets
 
@@ -8,10 +8,11 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Status, Study, Submission
+from frameworks.rating import page_context
 from frameworks.rating.forms import RatingForm
-from frameworks.rating.page_context import desk, respond, script_words
+from frameworks.rating.page_context import respond, script_words
 from frameworks.rating.questions import questions_on
-from frameworks.rating.reply_header import is_fetch, with_receipt
+from frameworks.rating.reply_header import is_fetch, with_header
 from frameworks.rating.saving import Work
 
 
@@ -20,12 +21,12 @@ def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def show(request: HttpRequest, study: Study, total: int, leave_url: str) -> HttpResponse:
-    """The address's `page` is "consent", "guidelines", or the number of one of `total`."""
+    """Show the page that the address's `page` names: consent, guidelines or a number."""
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
     context = {"study": study, "is_preview": True, "total": total, "leave_url": leave_url}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
-        return with_receipt(_rate(request, study, int(page), context))
+        return with_header(_rate(request, study, int(page), context))
     if request.method == "POST":
         number = request.GET.get("from", "1")
         return redirect(_address(request, "guidelines" if page == "consent" else number))
@@ -47,7 +48,7 @@ def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> Htt
             return redirect(_address(request, number % context["total"] + 1))
         if not errors and is_fetch(request):
             return HttpResponse(status=204)
-    context |= desk(study, conversation, questions, work, errors) | {
+    context |= page_context.build(study, conversation, questions, work, errors) | {
         "submission": Submission(
             number=number, status=Status.DRAFT, version=0, phase="main", requests=""
         ),

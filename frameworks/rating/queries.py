@@ -1,4 +1,4 @@
-"""What a rater has been dealt. Every save and every page reads this, so it is plain SQL."""
+"""All of the rating page's queries in plain SQL, which is quicker to run than the ORM's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,9 +22,11 @@ from frameworks.models import (
 
 @dataclass
 class Tally:
+    """Counts of one rater's submissions."""
+
     counts: Counter[tuple[str, str]]  # by status and phase, of conversations that have text
     last_number: int
-    open_number: int | None  # the first of their drafts
+    open_number: int | None  # of the first conversation that is still a draft
 
     def of(self, *statuses: Status, without: Phase | None = None) -> int:
         own = self.counts.items()
@@ -50,7 +52,7 @@ def tally(rater: Rater) -> Tally:
 
 
 def of_user(user_pk: int, slug: str, number: int) -> Submission | None:
-    """With its conversation, rater, study and framework."""
+    """Find a user's submission by its number, with its conversation, rater and study."""
     for submission, conversation, rater, study, framework in sql.load(
         (Submission, Conversation, Rater, Study, Framework),
         """{study} JOIN {framework} ON {framework}.id = {study}.framework_id
@@ -84,7 +86,10 @@ def numbered(rater: Rater, number: int) -> Submission:
 
 
 def neighbours(submission: Submission) -> tuple[int | None, int | None]:
-    """The numbers before and after it, passing over those that lapsed untouched."""
+    """Return the numbers of the rater's previous and next conversations.
+
+    One whose reservation lapsed before any answer is passed over.
+    """
     kept = "FROM {submission} WHERE rater_id = %s AND NOT (status = 'lapsed' AND draft IS NULL)"
     own = submission.rater_id, submission.number
     [(before, after)] = sql.rows(

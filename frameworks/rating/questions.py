@@ -9,7 +9,7 @@ from frameworks.models import WHOLE, Conversation, Dimension
 
 
 def question_key(dimension_key: str, turn: int) -> str:
-    """Unambiguous, because a dimension's key has no hyphen."""
+    """Name a question in the form. A dimension's key has no hyphen, so names are unique."""
     return dimension_key if turn == WHOLE else f"{dimension_key}-{turn}"
 
 
@@ -31,7 +31,7 @@ class Question:
 
 
 def questions_on(conversation: Conversation, dimensions: Iterable[Dimension]) -> list[Question]:
-    """Each supporter turn's in order, and then the whole conversation's, in the page's language."""
+    """List a conversation's questions in the page's language: by turn, then on the whole."""
     shown = [dimension.translated for dimension in dimensions]
     return [
         *(

@@ -21,7 +21,7 @@ class Picked(TypedDict):
 
 
 def read(sent: str, turns: list[Turn], questions: Collection[str]) -> list[Picked]:
-    """The quotes of a form's JSON. Raises ValueError for one that is not in the conversation."""
+    """Read the quotes in a form's JSON. Raises ValueError if one is not in the conversation."""
     try:
         given = json.loads(sent or "[]")
         if len(given) > MOST_A_QUESTION * len(questions):

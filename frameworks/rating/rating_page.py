@@ -1,4 +1,7 @@
-"""The rating page. It shows a conversation by the rater's own number for it, never by its id."""
+"""The rating page's view.
+
+Its address holds the rater's own number for a conversation, never the conversation's id.
+"""
 
 from contextlib import nullcontext, suppress
 from typing import Any
@@ -15,9 +18,9 @@ from django.views.decorators.cache import never_cache
 
 from frameworks.forms import next_page
 from frameworks.models import Dimension, Qualification, Status, Submission
-from frameworks.rating import navigation, next_conversation, queries, saving, training
+from frameworks.rating import navigation, next_conversation, page_context, queries, saving, training
 from frameworks.rating.forms import RatingForm
-from frameworks.rating.page_context import desk, fields_of, respond
+from frameworks.rating.page_context import fields_of, respond
 from frameworks.rating.questions import Question, questions_on
 from frameworks.rating.reply_header import is_fetch
 from frameworks.refusal import Refusal
@@ -36,7 +39,7 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     if request.method != "POST":
         return _show(request, submission, questions)
 
-    if request.POST.get("sheet") != _sheet(submission):  # Someone else has signed in since.
+    if request.POST.get("sheet") != _form_name(submission):  # Someone else has signed in since.
         return render(request, "403.html", status=403)
     form = RatingForm(rater.study, submission.conversation, questions, request.POST)
     try:
@@ -74,7 +77,7 @@ def _show(request: HttpRequest, submission: Submission, questions: list[Question
     if submission.status == Status.DRAFT:
         next_conversation.renew_reservation(submission)
     unsent = next_page.take(request) or {}
-    if unsent.get("sheet") == _sheet(submission):
+    if unsent.get("sheet") == _form_name(submission):
         work = RatingForm(rater.study, submission.conversation, questions, unsent).work
         return _page(request, submission, questions, work)
     return _page(request, submission, questions)
@@ -92,7 +95,7 @@ def _save(
         sent = fields_of(work)
         others = {name: text for name, text in fields_of(stored).items() if sent.get(name) != text}
         return JsonResponse(others) if others else HttpResponse(status=204)
-    # Saving and dealing share one commit, unless scoring a qualification would hold it up.
+    # Saving and assigning share one commit, unless scoring a qualification would delay it.
     was_pending = rater.qualification == Qualification.PENDING
     with nullcontext() if was_pending else transaction.atomic():
         if not was_pending:
@@ -120,7 +123,7 @@ def _page(
     errors: list[str] | None = None,
     status: int = 200,
 ) -> HttpResponse:
-    """With the stored answers, or with those that were `sent` if they can still be stored."""
+    """Show the stored answers, or those that were `sent` if they can still be stored."""
     rater, (before, after) = submission.rater, queries.neighbours(submission)
     start = reverse("resume", args=[rater.study.slug])
     takes_answers, stored = not saving.why_read_only(rater), saving.current_work(submission)
@@ -129,11 +132,11 @@ def _page(
     else:  # A correction that was never submitted must not pass for the answers that count.
         is_submitted = submission.status == Status.SUBMITTED
         work = stored = saving.submitted_work(submission) if is_submitted else stored
-    context = desk(rater.study, submission.conversation, questions, work, errors) | {
+    context = page_context.build(rater.study, submission.conversation, questions, work, errors) | {
         "submission": submission,
         "takes_answers": takes_answers,
         "is_unsaved": work.content != stored.content,
-        "sheet": _sheet(submission),
+        "sheet": _form_name(submission),
         "owner": navigation.owner_mark(rater),
         "progress": next_conversation.progress_of(rater),
         "here": f"{start}{submission.number}/",
@@ -153,24 +156,27 @@ def _top_bar(submission: Submission) -> dict[str, Any]:
 
 
 def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    """The script keeps its own copy of unsent answers. Without it, the server keeps one.
+    """Send a signed-out rater to sign in, without losing their answers.
 
-    Only a form that Attune gave out is kept, and only its last copy, so visitors cannot fill the
-    disk.
+    The page's script keeps its own copy. Without the script, the server keeps one, but only of a
+    form that Attune gave out and only the latest, so that visitors cannot fill the disk.
     """
     if is_fetch(request):
         return HttpResponse(status=401)
     response = redirect_to_login(request.path)
     if sheet := request.POST.get("sheet"):
         numbered = Submission.objects.filter(rater__study__slug=slug, number=number)
-        is_known = any(sheet == _sheet(one) for one in numbered.select_related("rater__study"))
+        is_known = any(sheet == _form_name(one) for one in numbered.select_related("rater__study"))
         if is_known and len(request.POST.urlencode()) <= _MOST_UNSENT_BYTES:
             secret = salted_hmac("unsent answers", sheet).hexdigest()
             next_page.give(request, response, request.POST.dict(), secret)
     return response
 
 
-def _sheet(submission: Submission) -> str:
-    """Names a form, so that unsent answers can only return to the rater and text they were for."""
+def _form_name(submission: Submission) -> str:
+    """Return a name for this rater's form on this conversation.
+
+    Unsent answers are kept under it, so they cannot return to another rater or conversation.
+    """
     own = salted_hmac("sheet", f"{submission.pk}:{submission.conversation_id}").hexdigest()[:12]
     return navigation.owner_mark(submission.rater) + own

@@ -22,6 +22,7 @@ def follows_own(request: str, stored: str) -> bool:
 
 
 def added(request: str, stored: str) -> str:
+    """Return the stored counts with this request's added."""
     counts = _counts(stored)
     for page, count in _counts(request or "unnamed:0").items():
         counts[page] = max(count, counts.pop(page, 0))

@@ -1,4 +1,4 @@
-"""Drafts, submits and skips from the browser."""
+"""Storing a rater's drafts, submits and skips."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class Outdated(Refusal):
 
 @dataclass
 class Work:
-    """What a rater's form holds."""
+    """The answers, comment and quotes in a rater's form, and which request brought them."""
 
     answers: dict[str, float | None]  # by question key; None is "not applicable"
     comment: str = ""
@@ -55,7 +55,7 @@ def current_work(submission: Submission) -> Work:
 
 
 def merged(submission: Submission, work: Work) -> Work:
-    """The stored work with what this page changed, so that an old tab undoes nothing else."""
+    """Combine the stored work with this page's changes, so that an old tab undoes no others."""
     kept = current_work(submission)
 
     def is_newer(name: str) -> bool:
@@ -70,6 +70,7 @@ def merged(submission: Submission, work: Work) -> Work:
 
 
 def why_read_only(rater: Rater) -> str:
+    """Tell a rater why they cannot change answers, or return an empty text if they can."""
     if not rater.study.is_open:
         return _("This study is closed, so your answers can no longer be changed.")
     return "" if may_rate(rater) else _("You can no longer rate in this study.")
@@ -77,7 +78,7 @@ def why_read_only(rater: Rater) -> str:
 
 @transaction.atomic
 def save_draft(submission: Submission, work: Work) -> Work:
-    """Returns what is now stored, which has more than `work` if another tab has saved too."""
+    """Store a draft, and return what is now stored. That includes other tabs' changes."""
     _lock(submission, work)
     _require_writable(submission)
     if request_order.is_late(work.sent, submission.requests):
@@ -92,7 +93,7 @@ def save_draft(submission: Submission, work: Work) -> Work:
 
 @transaction.atomic
 def submit(submission: Submission, work: Work, questions: Sequence[Question]) -> None:
-    """Sending the same answers again changes nothing, so a browser may retry freely."""
+    """Store the answers as ratings. Repeating a submit changes nothing, so browsers can retry."""
     _lock(submission, work)
     is_correction = submission.status == Status.SUBMITTED
     is_late = request_order.is_late(work.sent, submission.requests)
@@ -125,7 +126,7 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
 
 @transaction.atomic
 def skip(submission: Submission, work: Work, reason: str) -> None:
-    """Any answers so far stay as a draft, in case the rater comes back."""
+    """Mark the conversation as skipped. Any answers stay as a draft, in case they return."""
     _lock(submission, work)
     _require_writable(submission)
     if submission.status in (Status.SUBMITTED, Status.PRACTISED):

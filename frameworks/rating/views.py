@@ -121,7 +121,7 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def unfinished_changes(rater: Rater) -> dict[str, Any]:
-    """For `rating/unfinished.html`, which every page that says "saved" or "done" includes."""
+    """Build the context of `rating/unfinished.html`, which lists unsubmitted changes."""
     if not next_conversation.may_rate(rater):  # They can open none of them.
         return {}
     corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
@@ -133,7 +133,7 @@ def unfinished_changes(rater: Rater) -> dict[str, Any]:
 
 
 def _situation(rater: Rater) -> str:
-    """One word for what the pages tell this rater."""
+    """Return one word for the rater's situation, by which templates choose their message."""
     if rater.withdrawn_at:
         return "withdrawn"
     if not next_conversation.may_rate(rater):

@@ -15,13 +15,13 @@ Item = tuple[int, int]  # dimension, turn
 
 
 def version_of(gold_set: GoldSet, conversation: Conversation) -> int:
-    """It rises with every value that is set, replaced or taken back."""
+    """Return a number that rises whenever a value is set, replaced or taken back."""
     history = gold_set.adjudications.filter(conversation=conversation)
     return sum(history.aggregate(made=Count("pk"), ended=Count("ended_at")).values())
 
 
 def replies_in(conversation: Conversation) -> set[int]:
-    """The supporter's turns. Without text, those that a file rated."""
+    """Return the numbers of the supporter's turns, or without text those that have ratings."""
     if not conversation.turns:
         rated = conversation.submissions.filter(ratings__turn__gt=WHOLE)
         return set(rated.values_list("ratings__turn", flat=True))
@@ -47,11 +47,11 @@ def adjudicate(
     if not GoldSet.objects.filter(pk=gold_set.pk).exists():
         raise Refusal(f"The gold set {gold_set.name} has been deleted.")
 
-    standing = {
+    current = {
         (one.dimension_id, one.turn): one
         for one in gold_set.adjudications.current().filter(conversation=conversation)
     }
-    held = {item: (one.value, one.reason, one.user_id) for item, one in standing.items()}
+    held = {item: (one.value, one.reason, one.user_id) for item, one in current.items()}
     changes = {
         item: value
         for item, value in values.items()
@@ -65,7 +65,7 @@ def adjudicate(
             "The page now shows that change, and still holds your choices: "
             "save again if you stand by them."
         )
-    ended = [standing[item].pk for item in changes if item in standing]
+    ended = [current[item].pk for item in changes if item in current]
     Adjudication.objects.filter(pk__in=ended).update(ended_at=timezone.now(), ended_by=user)
     Adjudication.objects.bulk_create(
         Adjudication(

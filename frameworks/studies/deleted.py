@@ -1,4 +1,4 @@
-"""A request that was under way when its study or rater was deleted ends as "not found"."""
+"""Answering 404, not 500, when a study or rater is deleted during a request about it."""
 
 from django.db import IntegrityError
 from django.http import Http404, HttpRequest

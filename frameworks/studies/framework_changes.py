@@ -16,7 +16,7 @@ _FIXED = ("key", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
 
 
 def has_answers(framework: Framework) -> bool:
-    """Ratings, adjudicated values, or the answers in a draft or a practice round."""
+    """Whether anyone has answered under it: in ratings, gold, a draft or practice."""
     dimensions = list(framework.dimensions.values_list("pk", flat=True))
     own = Submission.objects.filter(rater__study__framework=framework)
     drafts = own.filter(draft__isnull=False).values_list("draft", flat=True)
@@ -83,7 +83,7 @@ def save_framework(
 
 
 def _locked(key: str) -> Framework | None:
-    """No answer arrives under it until the transaction ends."""
+    """Return the framework, and block new answers under it until the transaction ends."""
     locks.lock_site()
     if framework := Framework.objects.filter(key=key).first():
         locks.lock_all_writes(*framework.studies.all())

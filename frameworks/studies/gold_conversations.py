@@ -1,4 +1,4 @@
-"""The conversations that have gold, found without reading a rating."""
+"""Finding the conversations that have gold, without reading their ratings."""
 
 from django.db.models import Count, F, Q
 
@@ -8,9 +8,10 @@ from frameworks.studies import gold_sets
 
 
 def gold_conversations(study: Study, compared: bool = False) -> ConversationQuerySet:
-    """Those with text and default gold; if `compared`, also with two members to compare.
+    """Return the conversations with text and with gold in the default set.
 
-    The order is scattered, so that the first few are a fair sample, and the same for every rater.
+    With `compared`, at least two members must have rated them. The order is shuffled, so that the
+    first few are a fair sample, but it is the same for every rater.
     """
     gold = gold_sets.chosen(study)
     members = list(gold.members.counted()) if gold else []

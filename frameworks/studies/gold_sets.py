@@ -57,7 +57,7 @@ def save_gold(
 
 @transaction.atomic
 def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
-    """`adjudications` is how many the user agreed to lose, replaced ones included."""
+    """Delete a gold set, unless it has more `adjudications` than the user agreed to lose."""
     study = gold.study
     locks.lock_study(study)
     if (count := gold.adjudications.count()) > adjudications:

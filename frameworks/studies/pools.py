@@ -1,4 +1,4 @@
-"""Making and deleting live pools. The ledger keeps their ratings current."""
+"""Creating and deleting pools. `models.rating_writes` keeps their ratings up to date."""
 
 from collections.abc import Sequence
 from statistics import mode
@@ -20,7 +20,7 @@ def save_pool(
     members: Sequence[Rater] = (),
     kind: str = "",
 ) -> Pool:
-    """The pooled rater takes the kind that it covers, or else its members' commonest."""
+    """Create or change a pool. Its kind is the one that it covers, or its members' commonest."""
     if not (members or kind):
         raise Refusal("Choose a kind of rater, or at least one rater.")
     if means := [member.name for member in members if member.pooled]:

@@ -1,4 +1,4 @@
-"""Whether a rater's work counts: exclusion, withdrawal and the result of their qualification."""
+"""Changing a rater's status: excluding and reinstating them, and their own withdrawal."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from frameworks.refusal import Refusal
 
 @transaction.atomic
 def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
-    """The rater's own choice to leave, which even a closed study takes if no figure moves."""
+    """Record a rater's own choice to leave. A closed study allows it if no figure changes."""
     lock(rater)
     if rater.is_counted and not (keep_ratings or rater.study.is_open):
         raise Refusal(
@@ -75,6 +75,7 @@ def let_back(rater: Rater, user: User) -> None:
 
 
 def note(rater: Rater, user: User, text: str) -> None:
+    """Add a line to the history on the rater's Status page."""
     rater.log.create(user=user, action_flag=CHANGE, change_message=text)
 
 
@@ -85,7 +86,7 @@ def refresh_reports(study: Study) -> None:
 
 
 def discard_exports(study: Study) -> None:
-    """Delete the kept files that may cover this study, perhaps under an earlier short name."""
+    """Delete the stored exports that may include this study, also under an earlier slug."""
     others = set(Study.objects.exclude(pk=study.pk).values_list("slug", flat=True))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
         if not others.issuperset(job.order["selection"]["studies"]):
@@ -93,15 +94,17 @@ def discard_exports(study: Study) -> None:
 
 
 def lock(rater: Rater) -> None:
-    standing = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
+    """Lock the rater's row, and read their status again."""
+    fields = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
     # A stronger lock would hold up every row that only refers to the rater.
     rater.refresh_from_db(
-        fields=standing, from_queryset=Rater.objects.select_for_update(no_key=True)
+        fields=fields, from_queryset=Rater.objects.select_for_update(no_key=True)
     )
     rater.study.refresh_from_db(fields=["state"])
 
 
 def change(rater: Rater, **fields: Any) -> None:
+    """Set fields of a locked rater, and update pools and open reports."""
     was_counted = rater.is_counted
     Rater.objects.filter(pk=rater.pk).update(**fields)
     vars(rater).update(fields)

@@ -1,4 +1,4 @@
-"""The rules for a study's raters."""
+"""Naming, finding, editing and removing a study's raters."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -55,7 +55,7 @@ def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
 
 @transaction.atomic
 def remove_rater(rater: Rater) -> None:
-    """Take back a rater who was added by mistake."""
+    """Delete a rater who has no ratings, such as one who was added by mistake."""
     locks.lock_all_writes(rater.study)
     if not rater.is_removable:
         raise Refusal(f"{rater.name} has ratings or is in a gold set, and so cannot be removed.")

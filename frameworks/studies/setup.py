@@ -66,7 +66,7 @@ def suggest_slug(name: str) -> str:
 
 @transaction.atomic
 def copy_conversations(source: Study, study: Study) -> None:
-    """Fill an empty study. The content note comes too, unless the study has written its own."""
+    """Copy conversations into an empty study, with the content note unless it has its own."""
     locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
@@ -124,7 +124,7 @@ def update_study(study: Study, **fields: Any) -> None:
 
 
 def _move_reservations(study: Study, minutes: int) -> None:
-    """So that a new length also holds for those who are already idle."""
+    """Move the ends of reservations, so that a new length also applies to idle raters."""
     locks.lock_all_writes(study)
     if longer := minutes - Study.objects.get(pk=study.pk).reservation_minutes:
         reserved = Submission.objects.filter(rater__study=study).exclude(reserved_until=None)
@@ -139,7 +139,7 @@ def delete_study(study: Study) -> None:
 
 @contextmanager
 def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
-    """Around the deletion of these studies: their participants' accounts go too, if now unused."""
+    """Wrap the deletion of studies, and also delete their participants' unused accounts."""
     with transaction.atomic():
         locks.lock_site()
         locks.lock_all_writes(*studies)

@@ -22,7 +22,7 @@ class Reply:
 
 
 def replies_in(study: Study) -> dict[int, Reply]:
-    """By conversation. It is empty unless the metadata names at least two systems."""
+    """Return each conversation's system and context, if the metadata names several systems."""
     metadata = dict(study.conversations.order_by("position").values_list("pk", "metadata"))
     if not (systems := _systems(metadata)):
         return {}

@@ -1,3 +1,5 @@
+"""The tag that warns admins of a full disk."""
+
 from django.template import Library
 
 from frameworks.health import disk_trouble

@@ -1,3 +1,5 @@
+"""The tag that every POST form includes."""
+
 import secrets
 
 from django import template

@@ -1,4 +1,4 @@
-"""A study team's own text on a page."""
+"""Showing a study's guidelines and consent text, which are Markdown."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ _BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_o
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    """HTML stays text, and markdown-it leaves out links that would run a script."""
+    """Render Markdown. HTML in it stays text, and links that would run a script are dropped."""
     parser = _parser()
     tokens = parser.parse(text)
     for token in tokens:

@@ -1,3 +1,5 @@
+"""Putting a turn's text on a page unchanged."""
+
 from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString
@@ -7,5 +9,8 @@ register = template.Library()
 
 @register.filter
 def exactly(text: str) -> SafeString:
-    """A browser drops carriage returns and NULs as it parses, which would shift a quote's place."""
+    """Escape a text so that every character reaches the page.
+
+    A browser drops carriage returns and NULs as it parses, which would shift a quote's offsets.
+    """
     return SafeString(escape(text).replace("\r", "&#13;").replace("\0", "\ufffd"))

@@ -142,17 +142,17 @@ const openWords = () => [...form.querySelectorAll(".words")].find((input) => inp
 
 function show({ url, html, isAccepted }) {
   const page = new DOMParser().parseFromString(html, "text/html");
-  const desk = page.getElementById("desk");
-  const isAlike = desk?.lang === byId("desk").lang && page.getElementById("sheet").dataset.quotes === quoteSetting;
+  const part = page.getElementById("rating-page");
+  const isAlike = part?.lang === byId("rating-page").lang && page.getElementById("sheet").dataset.quotes === quoteSetting;
   if (!isAlike) {
-    byId("desk").inert = true; // This page is done with, though the next may take a while.
+    byId("rating-page").inert = true; // This page is done with, though the next may take a while.
     return location.assign(url);
   }
   // A parsed document has no scripting, so what <noscript> holds would come alive.
-  desk.querySelectorAll("noscript").forEach((part) => part.remove());
+  part.querySelectorAll("noscript").forEach((one) => one.remove());
   const outcome = isAccepted && say(outbox.action, form.dataset);
   const wasInComment = document.activeElement.id === "comment";
-  byId("desk").replaceWith(desk);
+  byId("rating-page").replaceWith(part);
   document.title = `${byId("heading").firstChild.textContent.trim()} · Attune`;
   if (url !== location.href) history.pushState(null, "", url);
   scrollTo(0, 0);
@@ -294,7 +294,7 @@ function actionFor(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (byId("desk").inert) return;
+  if (byId("rating-page").inert) return;
   const isSecondEnter = event.key === "Enter" && lastEnter?.form !== form && event.timeStamp - lastEnter?.timeStamp < DOUBLE_TAP.ms;
   if (isSecondEnter) return event.preventDefault(); // It would submit the next conversation.
   lastEnter = event.key === "Enter" ? { form, timeStamp: event.timeStamp } : null;

@@ -49,7 +49,7 @@ addEventListener("pagehide", () => {
 });
 new MutationObserver((changes) => {
   for (const node of changes.flatMap((change) => [...change.removedNodes])) {
-    if (node.id !== "desk") continue;
+    if (node.id !== "rating-page") continue;
     const old = shown(node.querySelector("#sheet"));
     if (old.number === now().number) continue;
     sessionStorage.turned = JSON.stringify({ ...turned(), [old.number]: old.work });
@@ -388,7 +388,7 @@ def test_a_page_that_is_being_left_takes_no_more_input(visit):
         lambda to: to.fulfill(status=204) if to.request.is_navigation_request() else to.continue_(),
     )
     key_in(page, "123451")
-    expect(page.locator("#desk")).to_have_attribute("inert", "")
+    expect(page.locator("#rating-page")).to_have_attribute("inert", "")
     page.keyboard.press("ArrowUp")
     key_in(page, "5")
     assert (chosen(page), page.evaluate("localStorage.length")) == ("123451", 0)

@@ -162,7 +162,7 @@ def test_a_later_import_that_leaves_no_room_is_pointed_out(frameworks, manager, 
     assert "leaves no room" in manager.get("/admin/studies/made/settings/sharing/").text
 
 
-def test_a_paused_study_takes_what_is_open_and_deals_nothing(study):
+def test_a_paused_study_takes_what_is_open_and_assigns_nothing(study):
     client = make.rater(study)
     update_study(study, state="paused")
     response = make.send(client, "/rate/pilot/1/", "123451")

@@ -9,7 +9,7 @@ def agree(client):
     return client.post(CONSENT, {"text": client.get(CONSENT).context["mark"]})
 
 
-def test_nothing_is_dealt_before_consent_and_the_words_are_kept(study):
+def test_nothing_is_assigned_before_consent_and_the_words_are_kept(study):
     update_study(study, consent="We **store** your ratings.")
     client = make.rater(study)
     assert (client.get("/rate/pilot/").url, Submission.objects.count()) == (CONSENT, 0)
