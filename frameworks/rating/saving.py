@@ -105,6 +105,11 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
     is_own = not is_late and request_order.follows_own(work.sent, submission.requests)
     if submission.status == Status.PRACTISED and not is_own:  # They have seen gold by now.
         return
+    is_retry = is_own and is_correction and work.version != submission.version
+    if is_retry and _is_submitted(submission, work):  # Only its reply was lost.
+        submission.draft = None
+        _store(submission, work)
+        return
     if is_late or (is_correction and is_outdated):
         raise Outdated(
             _(

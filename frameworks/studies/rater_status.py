@@ -97,9 +97,7 @@ def lock(rater: Rater) -> None:
     """Lock the rater's row, and read their status again."""
     fields = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
     # A stronger lock would hold up every row that only refers to the rater.
-    rater.refresh_from_db(
-        fields=fields, from_queryset=Rater.objects.select_for_update(no_key=True)
-    )
+    rater.refresh_from_db(fields=fields, from_queryset=Rater.objects.select_for_update(no_key=True))
     rater.study.refresh_from_db(fields=["state"])
 
 

@@ -35,6 +35,11 @@ def test_a_page_that_never_heard_of_its_submit_can_still_correct_it(send):
     assert values() == "222222"
 
 
+def test_a_retry_is_not_a_second_submit(send):
+    assert [send(sent, "111111").status_code for sent in ("a:1", "a:2")] == [200, 200]
+    assert Submission.objects.get(number=1).version == 1
+
+
 def test_so_can_the_page_that_took_over_after_a_reload(send):
     send("a:1", "111111")
     assert (send("a:1 b:1", "222222").status_code, values()) == (200, "222222")
