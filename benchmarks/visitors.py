@@ -33,6 +33,7 @@ class Connection:
 
     def __init__(self, port: int, session: str) -> None:
         self._port = port
+        self.is_waiting = False  # for the reply to a request that it has sent
         self._headers = (
             f"Host: 127.0.0.1:{port}",
             f"Cookie: attune_session={session}; attune_csrf={_CSRF}",
@@ -71,9 +72,11 @@ class Connection:
             self._streams = await asyncio.open_connection("127.0.0.1", self._port)
         reader, writer = self._streams
         writer.write(request)
+        self.is_waiting = True
         first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
         said = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines)}
         content = await reader.readexactly(int(said.get("content-length", 0)))
+        self.is_waiting = False
         if said.get("connection") == "close":
             self.close()
         return int(first.split()[1]), said, content

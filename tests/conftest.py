@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,8 +8,10 @@ from django.db import transaction
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
+from frameworks.models import Study
 from frameworks.studies.framework_files import load_built_in
 from tests import make, postgres
+from tests.shared_rows import build_once
 
 settings.register_profile(
     "seeded",
@@ -19,6 +22,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# With pandas, SciPy and Altair loaded, each full collection walks millions of objects.
+gc.set_threshold(100_000, 20, 100)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -62,7 +67,7 @@ def site_database():
 @pytest.fixture(scope="module")
 def published_once(reference, django_db_setup, django_db_blocker):
     with django_db_blocker.unblock(), transaction.atomic():
-        make.command("load_published", reference / "published")
+        build_once("published", lambda: make.command("load_published", reference / "published"))
         yield
         transaction.set_rollback(True)
 
@@ -74,20 +79,25 @@ def published(published_once, db):
 
 @pytest.fixture
 def frameworks(db):
-    load_built_in()
+    build_once("frameworks", load_built_in)
 
 
 @pytest.fixture
 def study(frameworks):
     """The eight sample conversations under Lend an Ear."""
-    return make.study()
+    build_once("study", make.study)
+    return Study.objects.get(slug="pilot")
 
 
 @pytest.fixture
 def rated(study):
     """The same, with 144 ratings by r1, r2 and r3, of whom the first two are gold."""
-    make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", study.slug)
-    make.command("set_gold", "--study", study.slug, "--raters", "r1,r2")
+
+    def rate():
+        make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", study.slug)
+        make.command("set_gold", "--study", study.slug, "--raters", "r1,r2")
+
+    build_once("rated", rate)
     study.refresh_from_db()
     return study
 

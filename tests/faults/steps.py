@@ -1,4 +1,5 @@
 import asyncio
+import socket
 import sqlite3
 import time
 from contextlib import asynccontextmanager, closing, suppress
@@ -85,3 +86,8 @@ def is_storing(site):
         except sqlite3.OperationalError:
             return True
     return False
+
+
+def is_listening(site):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", site.port)) == 0

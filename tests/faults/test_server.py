@@ -8,7 +8,15 @@ from django.db import ConnectionHandler
 
 from annotation_site import database
 from benchmarks.visitors import Connection, Manager, Rater, Unanswered, lost
-from tests.faults.steps import children_of, have_ended, saving, submit_one, until
+from tests.faults.steps import (
+    children_of,
+    have_ended,
+    health,
+    is_listening,
+    saving,
+    submit_one,
+    until,
+)
 
 
 def test_fifty_kills_during_saves_lose_and_double_nothing(on_sqlite):
@@ -63,12 +71,12 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
         with closing(site.connect()) as lock:
             lock.execute("BEGIN IMMEDIATE")  # as an import would, so that the saves are under way
             saves = asyncio.gather(*(rater.save() for rater in raters))
-            await asyncio.sleep(1)
+            await until(lambda: all(rater.connection.is_waiting for rater in raters))
+            # The server reads its sockets in order, so once this is answered it has the saves too.
+            await asyncio.to_thread(health, site)
             server.send_signal(stop)
-            await asyncio.sleep(1)
+            await until(lambda: not is_listening(site))
             assert not saves.done()
-            with pytest.raises(ConnectionRefusedError):
-                await asyncio.open_connection("127.0.0.1", site.port)
         await saves
         assert server.wait(15) == 0
         assert have_ended(children)

@@ -1,0 +1,42 @@
+"""Building a fixture's rows once, and putting them back for later tests, which is far quicker."""
+
+import uuid
+
+from django.apps import apps
+from django.db import connection, transaction
+
+from frameworks.models import Study
+
+_BUILT = {}
+
+
+def build_once(name, build):
+    """Call `build`, or put back the rows that it left when it was called from the same start."""
+    counts = tuple((table, len(rows)) for table, rows in _rows().items())
+    key = name, counts, tuple(Study.objects.values_list("pk", "slug", "revision"))
+    if key in _BUILT:
+        _restore(_BUILT[key])
+    else:
+        build()
+        _BUILT[key] = _rows()
+
+
+def _rows():
+    found = {}
+    with connection.cursor() as cursor:
+        for model in apps.get_app_config("frameworks").get_models(include_auto_created=True):
+            cursor.execute(f"SELECT * FROM {model._meta.db_table}")
+            if rows := cursor.fetchall():
+                found[model._meta.db_table] = rows
+    return found
+
+
+@transaction.atomic
+def _restore(tables):
+    with connection.cursor() as cursor:
+        for table, rows in tables.items():
+            cursor.execute(f"DELETE FROM {table}")
+            marks = ", ".join(["%s"] * len(rows[0]))
+            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+    for study in Study.objects.all():  # Reports cache a study's ratings by its uid.
+        Study.objects.filter(pk=study.pk).update(uid=uuid.uuid4())
