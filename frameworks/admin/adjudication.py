@@ -1,4 +1,4 @@
-"""The queue of disputed conversations, and the page that settles one."""
+"""The Adjudication pages: the queue of conversations, and the form that sets the gold of one."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from frameworks.models import GoldSet, Study
 from frameworks.refusal import Refusal
-from frameworks.reports.pages.choices import Choices, opened
+from frameworks.reports.pages.choices import Choices, open_report
 from frameworks.reports.pages.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.studies import adjudication
 from frameworks.wording import counted, quoted
@@ -21,48 +21,50 @@ from frameworks.wording import counted, quoted
 if TYPE_CHECKING:
     from frameworks.reports.adjudication_queue import AdjudicationQueue
 
-_AT_A_TIME = 50
+_PAGE_SIZE = 50
 _TAKE_BACK = "back"
-# What follows a study's address. Its path has no dots, so it cannot lead out of the study.
-_REST = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
+# What may follow a study's address. The path has no dots, so it cannot lead out of the study.
+_WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 
 @uses_gold_set
 def queue(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports.adjudication_queue import AdjudicationQueue
 
-    _, analysis, context = opened(request, study)
+    _, analysis, context = open_report(request, study)
     if gold_set := analysis.gold_set:
-        disputes = AdjudicationQueue(analysis)
-        is_settled = request.GET.get("show") == "settled"
-        context |= {"disputes": disputes, "is_settled": is_settled}
-        context |= _listed(gold_set, disputes, is_settled, request.GET.get("page"))
+        waiting = AdjudicationQueue(analysis)
+        shows_adjudicated = request.GET.get("show") == "settled"
+        context |= {"waiting": waiting, "shows_adjudicated": shows_adjudicated}
+        context |= _page_of_queue(gold_set, waiting, shows_adjudicated, request.GET.get("page"))
     return render(request, "admin/adjudication.html", context)
 
 
-def _listed(
-    gold_set: GoldSet, disputes: "AdjudicationQueue", is_settled: bool, number: str | None
+def _page_of_queue(
+    gold_set: GoldSet, waiting: "AdjudicationQueue", shows_adjudicated: bool, number: str | None
 ) -> dict[str, Any]:
-    standing = gold_set.adjudications.current()
+    current = gold_set.adjudications.current()
     newest_first = (
-        standing.values("conversation")
+        current.values("conversation")
         .annotate(last=Max("pk"))
         .order_by("-last")
         .values_list("conversation", flat=True)
     )
-    page = Paginator(newest_first if is_settled else disputes.open, _AT_A_TIME).get_page(number)
+    page = Paginator(newest_first if shows_adjudicated else waiting.open, _PAGE_SIZE).get_page(
+        number
+    )
     numbers = list(page)
-    totals = standing.filter(conversation__in=numbers).values_list("conversation").order_by()
+    totals = current.filter(conversation__in=numbers).values_list("conversation").order_by()
     made = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
-    latest = standing.select_related("user").in_bulk([last for _, last in made.values()])
+    latest = current.select_related("user").in_bulk([last for _, last in made.values()])
     decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in made.items()}
-    figures, found = disputes.figures(numbers), gold_set.study.conversations.in_bulk(numbers)
+    figures, found = waiting.figures(numbers), gold_set.study.conversations.in_bulk(numbers)
     rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in numbers if pk in found]
     return {"page": page, "rows": rows}
 
 
 @uses_gold_set
-def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.reports.adjudication_queue import AdjudicationQueue
     from frameworks.reports.conversation_ratings import review
 
@@ -76,13 +78,13 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"study": study, "back": back}
     if request.method == "POST":
         assert isinstance(request.user, User)
-        # Asked before saving, which can move this conversation to the end of the queue.
+        # Find the next one first, because saving can move this one to the end of the queue.
         following = AdjudicationQueue(choices.analysis(study)).after(pk)
         try:
             adjudication.adjudicate(
                 gold_set,
                 conversation,
-                _values(request.POST),
+                _chosen_values(request.POST),
                 reason=request.POST.get("reason", ""),
                 user=request.user,
                 version=_whole_number(request.POST.get("version", "")),
@@ -93,7 +95,7 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             study.refresh_from_db()
             said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
             if left := AdjudicationQueue(choices.analysis(study)).open_items_in(pk):
-                said += f" It stays in the queue, with {counted(left, 'disputed item')} open."
+                said += f" It stays in the queue, with {counted(left, 'item')} open."
             messages.success(request, said)
             if "stay" in request.POST:
                 return redirect(_address(request, study, pk))
@@ -105,20 +107,20 @@ def settle(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     found = review(conversation, gold_set, every_reply=deciding)
     for item in found.items:
         item.typed = request.POST.get(item.field, "")
-    disputes = AdjudicationQueue(choices.analysis(study))
+    waiting = AdjudicationQueue(choices.analysis(study))
     history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
     context |= {
         "review": found,
         "deciding": deciding,
-        "open_count": len(disputes.open),
-        "following": disputes.after(pk),
+        "open_count": len(waiting.open),
+        "following": waiting.after(pk),
         "history": history.select_related("dimension", "user", "ended_by"),
     }
     return render(request, "admin/adjudicate.html", context)
 
 
-def _values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
-    """Only what was chosen, so that a form can never undo a decision that it did not show."""
+def _chosen_values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
+    """Read only the items with a choice, so that a form never undoes a decision that it lacked."""
     values = {}
     for name, text in posted.dict().items():
         if text and (match := re.fullmatch(r"gold-(\d{1,18})-(\d{1,5})", name)):
@@ -134,9 +136,11 @@ def _whole_number(text: str) -> int:
 
 
 def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
-    """This conversation's place on the page that led here, if that is a page of this study."""
+    """Return this conversation's place on the page that led here, if that is in this study."""
     back = request.GET.get("back", "")
-    is_local = re.fullmatch(re.escape(reverse("admin:agreement", args=[study.slug])) + _REST, back)
+    is_local = re.fullmatch(
+        re.escape(reverse("admin:agreement", args=[study.slug])) + _WITHIN_STUDY, back
+    )
     return f"{back}#conversation-{pk}" if is_local else ""
 
 

@@ -1,4 +1,4 @@
-"""A study's conversations, and everyone's ratings of one."""
+"""The Conversations tab: the list with its search, and everyone's ratings of one conversation."""
 
 import re
 
@@ -29,9 +29,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
-    """Those with these words in their id or in one turn, in any case, spacing and apostrophes.
+    """Find the conversations that have these words in their id or in one turn.
 
-    The database cannot do this: it sees the turns as JSON, with its keys and escapes.
+    Case, spacing and the kind of apostrophe are ignored. The database cannot do this search,
+    because it sees the turns as JSON, with its keys and escapes.
     """
     words = re.compile(loose_pattern(match_key(search).casefold()))
     return [

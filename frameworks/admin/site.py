@@ -1,4 +1,4 @@
-"""Django's admin site, organised by study. Every route's access rule stands here."""
+"""The admin's routes, each with the rule that says who may use it."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -34,13 +34,14 @@ from frameworks.admin import (
     rater_status,
     raters,
     studies,
+    study_list,
     tokens,
     training,
 )
 from frameworks.models import Rating, Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
-from frameworks.reports.pages import disagreements, files, gold_choice, summary, tabs
+from frameworks.reports.pages import disagreements, files, gold_choice, overview, summary, tabs
 
 View = Callable[..., Any]
 
@@ -83,7 +84,7 @@ def _staff(view: View) -> View:
 
 
 def _readers(view: View) -> View:
-    """For exporting, where a POST changes no study."""
+    """Analysts may also POST. This is for pages such as Export, where a POST changes no study."""
     return _guarded(view, lambda request: True)
 
 
@@ -111,8 +112,9 @@ class AttuneSite(admin.AdminSite):
     def get_urls(self) -> list[URLPattern | URLResolver]:
         study = [
             path("", _staff(summary.agreement), name="agreement"),
-            path("folded/", _staff(summary.folded), name="folded"),
+            path("folded/", _staff(summary.hidden_raters), name="folded"),
             path("verdicts/", _staff(summary.verdicts), name="verdicts"),
+            path("results/", _staff(tabs.results), name="results"),
             path("report/<slug:name>/", _staff(tabs.tab), name="tab"),
             path("cell/", _staff(disagreements.cell), name="cell"),
             path("disagreements/", _staff(disagreements.disagreements), name="disagreements"),
@@ -132,7 +134,7 @@ class AttuneSite(admin.AdminSite):
             path("crowd/participants.csv", _managers(crowd.participants), name="participants"),
             path("crowd/prolific/", _managers(prolific_list.check), name="prolific_list"),
             path("adjudication/", _staff(adjudication.queue), name="adjudication"),
-            path("adjudication/<int:pk>/", _staff(adjudication.settle), name="adjudicate"),
+            path("adjudication/<int:pk>/", _staff(adjudication.adjudicate), name="adjudicate"),
             path("conversations/", _staff(conversations.index), name="conversations"),
             path("conversations/<int:pk>/", _staff(conversations.detail), name="conversation"),
             path("data/", _staff(data.index), name="data"),
@@ -151,13 +153,13 @@ class AttuneSite(admin.AdminSite):
             path("gold/<int:pk>/", _managers(gold.edit), name="edit_gold"),
         ]
         return [
-            path("", _staff(studies.index), name="index"),
+            path("", _staff(study_list.index), name="index"),
             path(
                 "login/",
                 RedirectView.as_view(pattern_name="sign_in", query_string=True),
                 name="login",
             ),
-            path("overview/", _staff(summary.overview), name="overview"),
+            path("overview/", _staff(overview.overview), name="overview"),
             path("overview/", include(_files("overview_"))),
             path("export/", _readers(self.export), name="export"),
             path("export/<int:pk>/", _readers(jobs.long_export), name="long_export"),

@@ -1,4 +1,4 @@
-"""The adjudicator's queue: where the panel is furthest apart, and what is already settled."""
+"""The conversations that wait for adjudication, with those furthest apart first."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from frameworks.reports.tables.disagreement import by_disagreement, standard_dev
 
 
 class AdjudicationQueue:
-    """A conversation is open while members differ on an item of it that is not adjudicated."""
+    """A conversation is open while the panel differs on an item that is not adjudicated."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         members, dimensions = analysis.members, analysis.dimensions
-        # Adjudicating changes no rating, so the ranking lasts from one decision to the next.
+        # Adjudicating changes no rating, so the cached ranking stays valid after a decision.
         key = (
-            "disputes",
+            "adjudication ranking",
             *dimensions,
             *(analysis.answers(m, d) for m in members for d in dimensions),
         )
@@ -29,19 +29,19 @@ class AdjudicationQueue:
             key, lambda: by_disagreement(analysis, members, dimensions)
         )
         self._items = _open_items(analysis)
-        disputed = self._items.index.unique().to_numpy(np.int64)
+        with_open_items = self._items.index.unique().to_numpy(np.int64)
         apart = self._items.index[self._items["sd"] > 0].unique().to_numpy(np.int64)
         ranked = self._ranked.index.to_numpy(np.int64)
-        numbers = np.concatenate([ranked, np.setdiff1d(disputed, ranked)])
-        # Last come those where all that is open is whether a question applies.
-        is_last = np.isin(numbers, np.setdiff1d(disputed, apart))
+        numbers = np.concatenate([ranked, np.setdiff1d(with_open_items, ranked)])
+        # A conversation comes last if the panel differs only on whether a question applies.
+        is_last = np.isin(numbers, np.setdiff1d(with_open_items, apart))
         self._numbers = np.concatenate([numbers[~is_last], numbers[is_last]])
-        self._is_open = np.isin(self._numbers, disputed)
+        self._is_open = np.isin(self._numbers, with_open_items)
         self.open: list[int] = self._numbers[self._is_open].tolist()
-        self.settled_count = len(conversations_in(list(analysis.adjudicated.values())))
+        self.adjudicated_count = len(conversations_in(list(analysis.adjudicated.values())))
 
     def after(self, number: int) -> int | None:
-        """The next open conversation down the ranking, starting again from the top at its end."""
+        """Find the next open conversation in the ranking. After the last comes the first."""
         others = np.flatnonzero(self._is_open & (self._numbers != number))
         if not len(others):
             return None
@@ -59,31 +59,31 @@ class AdjudicationQueue:
             widest = items.iloc[items["sd"].argmax()]
             found.setdefault(number, {}).update(
                 open_items=len(items),
-                most_disputed=self._analysis.dimensions[int(widest["place"])],
-                is_doubted=widest["sd"] == 0,
+                furthest_apart=self._analysis.dimensions[int(widest["place"])],
+                is_about_applying=widest["sd"] == 0,
             )
         return found
 
 
 def _open_items(analysis: Analysis) -> pd.DataFrame:
-    """By conversation, each disputed item that is not adjudicated.
+    """List the items on which the panel differs and that are not adjudicated, by conversation.
 
-    It has the members' `sd`, and the `place` of its dimension. An `sd` of 0 means that one member
-    rated what another found not applicable.
+    A row has the members' `sd`, and the `place` of the item's dimension. An `sd` of 0 means that
+    one member rated what another found not applicable.
     """
-    declined = defaultdict(list)
+    not_applicable = defaultdict(list)
     if any(dimension.allows_not_applicable for dimension in analysis.dimensions):
         ratings = Rating.objects.blind().filter(submission__rater__in=analysis.members, value=None)
         for number, pk, turn in ratings.values_list(
             "submission__conversation", "dimension", "turn"
         ):
-            declined[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
+            not_applicable[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
     frames = []
     for place, dimension in enumerate(analysis.dimensions):
         panel = analysis.panel(dimension)
         sd = standard_deviations(panel)
-        is_disputed = (sd > 0) | np.isin(panel.items, declined[dimension.place])
-        is_open = is_disputed & ~np.isin(panel.items, panel.adjudicated.items)
+        differs = (sd > 0) | np.isin(panel.items, not_applicable[dimension.place])
+        is_open = differs & ~np.isin(panel.items, panel.adjudicated.items)
         frames.append(
             pd.DataFrame({"sd": sd[is_open], "place": place}, panel.conversations[is_open])
         )

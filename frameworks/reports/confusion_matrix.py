@@ -27,7 +27,7 @@ def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
 
 
 def conversations_in(a: Answers, b: Answers, square: tuple[int, int] | None) -> list[int]:
-    """Those of one square, or else all that the two share, the furthest apart first."""
+    """List one square's conversations, or else all that both rated, the furthest apart first."""
     first, second = a.at(b.items), b.values
     wanted = ~np.isnan(first)
     if square:

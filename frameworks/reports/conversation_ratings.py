@@ -1,6 +1,7 @@
-"""One conversation beside everyone's ratings, quotes and comments, and its gold."""
+"""What a page shows of one conversation: its text, ratings, quotes, comments and gold."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,19 +27,23 @@ from frameworks.reports.snapshot import read_gold
 from frameworks.studies.adjudication import replies_in
 
 
-class Sheet(NamedTuple):
+class Rated(NamedTuple):
+    """One rater's submission, and how that rater counts."""
+
     submission: Submission
     is_member: bool
-    uncounted: str  # why, or empty
+    uncounted: str  # why the submission does not count, or empty if it does
 
 
 @dataclass
 class Item:
+    """One question about one turn, or about the whole conversation."""
+
     dimension: AtLevel
     turn: int
     gold: float | None
     is_adjudicated: bool
-    is_disputed: bool
+    panel_differs: bool
     typed: str = ""  # what an adjudicator chose in a form that was refused
 
     @property
@@ -47,28 +52,29 @@ class Item:
 
 
 class Grid(NamedTuple):
-    """Raters by dimensions, for one turn or the whole conversation."""
+    """A table of raters by dimensions, for one turn or the whole conversation."""
 
     turn: int
     columns: list[Item]
-    rows: list[tuple[Sheet, list[Rating | None]]]
+    rows: list[tuple[Rated, list[Rating | None]]]
 
 
-class Said(NamedTuple):
+class MarkedTurn(NamedTuple):
     number: int
     role: str
-    runs: list[tuple[str, str]]  # its text in pieces, each with who quoted it and for what
+    runs: list[tuple[str, str]]  # the text in pieces, each with who quoted it and on what
 
 
 @dataclass
 class Review:
     conversation: Conversation
     gold_set: GoldSet | None
-    exchanges: list[tuple[list[Said], Grid | None]]  # some turns, and the ratings of the last
+    dimension: Dimension | None  # the one that is highlighted
+    exchanges: list[tuple[list[MarkedTurn], Grid | None]]  # some turns, and the ratings of the last
     whole: Grid
-    sheets: list[Sheet]
+    submissions: list[Rated]
     quotes: list[Quote]
-    decisions: list[list[Adjudication]]  # those that share an adjudicator and a reason
+    decisions: list[list[Adjudication]]  # grouped by adjudicator and reason
 
     @property
     def is_by_turn(self) -> bool:
@@ -84,35 +90,42 @@ def review(
     conversation: Conversation,
     gold_set: GoldSet | None,
     about: Dimension | None = None,
-    scored: Rater | None = None,
+    *,
+    rated_by: Sequence[Rater] | None = None,
+    quoted_by: Sequence[Rater] | None = None,
+    gold_without: Rater | None = None,
     every_reply: bool = False,
 ) -> Review:
-    """With `about`, only the quotes on that dimension; with `scored`, that member's gold.
+    """Collect a conversation's ratings, quotes and gold. By default they are everyone's.
 
-    `every_reply` gives a grid even to the supporter's turns that nobody rated.
+    `about` and `quoted_by` keep only the quotes on that dimension and by those raters, and
+    `rated_by` only those raters' submissions. `gold_without` gives the gold that this member is
+    scored against. `every_reply` gives a grid even to the supporter's turns that nobody rated.
     """
     dimensions = list(conversation.study.framework.dimensions.all())
     entries = at_each_level(dimensions)
-    sheets = _sheets(conversation, gold_set)
+    submissions = _submissions(conversation, gold_set, rated_by)
     ratings = Rating.objects.filter(submission__conversation=conversation)
     placed = {(r.submission_id, r.dimension_id, r.turn): r for r in ratings}
     gold: dict[tuple[int, int], float] = {}
-    standing: list[Adjudication] = []
+    current: list[Adjudication] = []
     if gold_set:
-        without = scored.pk if scored else None
+        without = gold_without.pk if gold_without else None
         found = read_gold(gold_set, ratings, dimensions, without, [conversation.pk])
         for dimension, answers in zip(dimensions, found, strict=True):
             items = ((dimension.pk, turn) for turn in (answers.items % ITEM_BASE).tolist())
             gold.update(zip(items, answers.values.tolist(), strict=True))
-        if not scored:
+        if not gold_without:
             own = gold_set.adjudications.current().filter(conversation=conversation)
-            standing = list(own.select_related("dimension", "user"))
-    adjudicated = {(one.dimension_id, one.turn) for one in standing}
+            current = list(own.select_related("dimension", "user"))
+    adjudicated = {(one.dimension_id, one.turn) for one in current}
 
     def grid(turn: int) -> Grid:
         asked = [entry for entry in entries if entry.is_of_turns == (turn != WHOLE)]
-        rows = [(s, [placed.get((s.submission.pk, d.pk, turn)) for d in asked]) for s in sheets]
-        panel = [given for sheet, given in rows if sheet.is_member and not sheet.uncounted]
+        rows = [
+            (s, [placed.get((s.submission.pk, d.pk, turn)) for d in asked]) for s in submissions
+        ]
+        panel = [given for rated, given in rows if rated.is_member and not rated.uncounted]
         columns = []
         for place, entry in enumerate(asked):
             item = entry.pk, turn
@@ -120,45 +133,60 @@ def review(
             columns.append(Item(entry, turn, gold.get(item), item in adjudicated, len(values) > 1))
         return Grid(turn, columns, [row for row in rows if any(row[1])])
 
-    turns = {key[-1] for key in (*placed, *adjudicated)} - {WHOLE}
+    shown = {rated.submission.pk for rated in submissions}
+    turns = {turn for submission, _, turn in placed if submission in shown}
+    turns = (turns | {turn for _, turn in adjudicated}) - {WHOLE}
     if every_reply and any(entry.is_of_turns for entry in entries):
         turns |= replies_in(conversation)
-    quotes = _quotes(conversation, about)
-    said = [
-        Said(number, turn["role"], _runs(turn["text"], [q for q in quotes if q.turn == number]))
+    quotes = _quotes(conversation, about, quoted_by)
+    marked = [
+        MarkedTurn(
+            number, turn["role"], _runs(turn["text"], [q for q in quotes if q.turn == number])
+        )
         for number, turn in enumerate(conversation.turns, 1)
     ]
     edges = [0, *sorted(turns)]
-    exchanges: list[tuple[list[Said], Grid | None]] = [
-        (said[start:end], grid(end)) for start, end in pairwise(edges)
+    exchanges: list[tuple[list[MarkedTurn], Grid | None]] = [
+        (marked[start:end], grid(end)) for start, end in pairwise(edges)
     ]
-    if said[edges[-1] :] or not exchanges:
-        exchanges.append((said[edges[-1] :], None))
+    if marked[edges[-1] :] or not exchanges:
+        exchanges.append((marked[edges[-1] :], None))
     decisions = defaultdict(list)
-    for one in standing:
+    for one in current:
         decisions[one.user_id, one.reason].append(one)
     return Review(
-        conversation, gold_set, exchanges, grid(WHOLE), sheets, quotes, list(decisions.values())
+        conversation,
+        gold_set,
+        about,
+        exchanges,
+        grid(WHOLE),
+        submissions,
+        quotes,
+        list(decisions.values()),
     )
 
 
-def _sheets(conversation: Conversation, gold_set: GoldSet | None) -> list[Sheet]:
-    """The panel first, and those who do not count last."""
+def _submissions(
+    conversation: Conversation, gold_set: GoldSet | None, raters: Sequence[Rater] | None
+) -> list[Rated]:
+    """List the finished submissions, with the panel's first and those that do not count last."""
     members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
     done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
-    sheets = [
-        Sheet(
-            one,
-            one.rater_id in members,
-            why_uncounted(one.rater) or "had it as practice" * (one.phase == Phase.PRACTICE),
-        )
-        for one in done.select_related("rater").order_by("rater")
-    ]
-    return sorted(sheets, key=lambda sheet: (bool(sheet.uncounted), not sheet.is_member))
+    if raters is not None:
+        done = done.filter(rater__in=raters)
+    found = []
+    for one in done.select_related("rater").order_by("rater"):
+        practice = "had it as practice" if one.phase == Phase.PRACTICE else ""
+        found.append(Rated(one, one.rater_id in members, why_uncounted(one.rater) or practice))
+    return sorted(found, key=lambda rated: (bool(rated.uncounted), not rated.is_member))
 
 
-def _quotes(conversation: Conversation, about: Dimension | None) -> list[Quote]:
+def _quotes(
+    conversation: Conversation, about: Dimension | None, raters: Sequence[Rater] | None
+) -> list[Quote]:
     quotes = Quote.objects.filter(rating__submission__conversation=conversation)
+    if raters is not None:
+        quotes = quotes.filter(rating__submission__rater__in=raters)
     if about:
         quotes = quotes.filter(rating__dimension=about.pk)
         quotes = (quotes.filter if about.is_of_whole else quotes.exclude)(rating__turn=WHOLE)

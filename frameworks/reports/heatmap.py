@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from frameworks.models import Invitation, Rater
 from frameworks.reliability.verdict import ENOUGH
@@ -18,7 +19,7 @@ MOST_PANEL_PAIRS = 10
 class Cell:
     dimension: AtLevel
     n: int
-    early: bool
+    early: bool  # whether there are too few conversations to tell
     value: float | None
     low: float | None = None
     high: float | None = None
@@ -27,7 +28,7 @@ class Cell:
 
 @dataclass
 class Line:
-    """One comparison across the dimensions. `a` is None for gold."""
+    """A row of a heat map: two raters compared on each dimension. `a` is None for gold."""
 
     a: Rater | None
     b: Rater
@@ -71,14 +72,14 @@ def line(analysis: Analysis, a: Rater | None, b: Rater, measure: str) -> Line:
 
 
 def panel_lines(analysis: Analysis, measure: str) -> list[Line]:
-    """The members' agreement with each other, for the first few pairs who overlap."""
+    """Compare the panel's members with each other, for the first few pairs who overlap."""
     pairs = islice(analysis.overlapping(analysis.members), MOST_PANEL_PAIRS)
     return [line(analysis, a, b, measure) for a, b in pairs]
 
 
 @dataclass
 class Grid:
-    """The heat map of one level."""
+    """The heat map of one level: whole conversations, or turns."""
 
     dimensions: list[AtLevel]
     lines: list[Line]
@@ -86,28 +87,33 @@ class Grid:
 
 
 def grids(analysis: Analysis, lines: list[Line], panel: Sequence[Line] = ()) -> list[Grid]:
-    def cut(whole: Sequence[Line], kept: list[AtLevel]) -> list[Line]:
-        level = kept[0].asked_of
+    def at_level(whole: Sequence[Line], dimensions: list[AtLevel]) -> list[Line]:
+        level = dimensions[0].asked_of
         return [
             replace(
                 one,
                 cells=[cell for cell in one.cells if cell.dimension.asked_of == level],
-                caution="" if one.a else analysis.note_on(one.b, kept),
+                caution="" if one.a else analysis.note_on(one.b, dimensions),
             )
             for one in whole
         ]
 
-    return [Grid(own, cut(lines, own), cut(panel, own)) for own in by_level(analysis.dimensions)]
+    levels = by_level(analysis.dimensions)
+    return [Grid(level, at_level(lines, level), at_level(panel, level)) for level in levels]
 
 
 def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
-    """The members get a row, then those who were invited to rate, then the other regulars."""
+    """Split the raters into those who get a row in the heat map and those who are hidden.
+
+    Rows go first to the panel and to invited raters, then to others with enough conversations.
+    """
     invitations = Invitation.objects.filter(rater__study=analysis.study.pk)
     invited = set(invitations.values_list("rater", flat=True)) if analysis.study.pk else set()
     counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.active_raters}
-    worth = [r for r in counts if r.pk in invited or r in analysis.members]
-    worth += sorted(set(analysis.regulars) - set(worth), key=lambda r: (-counts[r], r.pk))
-    shown = set(worth[:MOST_ROWS])
+    candidates = [r for r in counts if r.pk in invited or r in analysis.members]
+    others = set(analysis.regulars) - set(candidates)
+    candidates += sorted(others, key=lambda r: (-counts[r], r.pk))
+    shown = set(candidates[:MOST_ROWS])
     return (
         [rater for rater in counts if rater in shown],
         [rater for rater in counts if rater not in shown],
@@ -115,17 +121,30 @@ def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
 
 
 def without_folded(analysis: Analysis) -> Analysis:
-    """Narrowed to the raters whom the heat map shows, unless some were already chosen."""
+    """Give rows only to the raters whom the heat map shows, unless some were already chosen."""
     return replace(analysis, only=analysis.only or shown_and_folded(analysis)[0])
+
+
+class StudyRows(NamedTuple):
+    """One study's part of the overview: a row for each dimension, with a cell for each column."""
+
+    analysis: Analysis
+    rows: list[tuple[AtLevel, list[tuple[Line, Cell] | None]]]
+
+    @property
+    def n(self) -> int | None:
+        """The number of ratings behind every figure, if it is the same for all of them."""
+        sizes = {entry[1].n for _, entries in self.rows for entry in entries if entry} - {0}
+        return sizes.pop() if len(sizes) == 1 else None
 
 
 @dataclass
 class Overview:
-    """Studies one under another. Columns are matched across studies by the raters' names."""
+    """The heat map of several studies. A column holds the raters of one name in each study."""
 
     panel_columns: list[str]
     gold_columns: list[str]
-    blocks: list[tuple[Analysis, list[tuple[AtLevel, list[tuple[Line, Cell] | None]]]]]
+    blocks: list[StudyRows]
     medians: list[float | None]
     panel_median: float | None
 
@@ -138,7 +157,7 @@ def overview(analyses: Sequence[Analysis], measure: str) -> Overview:
         lines.append({(one.a is None, one.label): one for one in own})
     columns = sorted(dict.fromkeys(key for own in lines for key in own), key=lambda key: key[0])
 
-    def settled(keys: Iterable[tuple[bool, str]]) -> float | None:
+    def median_of(keys: Iterable[tuple[bool, str]]) -> float | None:
         found = (own[key] for key in keys for own in lines if key in own)
         return median(cell for one in found for cell in one.cells if not cell.early)
 
@@ -149,9 +168,9 @@ def overview(analyses: Sequence[Analysis], measure: str) -> Overview:
         panel_columns=[label for with_gold, label in columns if not with_gold],
         gold_columns=[label for with_gold, label in columns if with_gold],
         blocks=[
-            (analysis, [(d, across(own, place)) for place, d in enumerate(analysis.dimensions)])
+            StudyRows(analysis, [(d, across(own, at)) for at, d in enumerate(analysis.dimensions)])
             for analysis, own in zip(analyses, lines, strict=True)
         ],
-        medians=[settled([key]) for key in columns],
-        panel_median=settled(key for key in columns if not key[0]),
+        medians=[median_of([key]) for key in columns],
+        panel_median=median_of(key for key in columns if not key[0]),
     )

@@ -1,7 +1,7 @@
-"""How the tables are grouped, for the admin's tabs and the chapters of the HTML report."""
+"""The report's pages of tables, which are also the chapters of the HTML report."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from frameworks.models import Kind
 from frameworks.studies.systems import has_systems
@@ -9,73 +9,113 @@ from frameworks.studies.systems import has_systems
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
+Parent = Literal["agreement", "results"]
+
 
 class Tab(NamedTuple):
+    parent: Parent  # the study's tab that it is under
     title: str
-    reading: str
+    reading: str  # how to read its tables
     tables: tuple[str, ...]
     applies: Callable[["Analysis"], bool] = lambda analysis: True
 
 
-def _has_systems(analysis: "Analysis") -> bool:
-    """Remembered, since it reads every conversation and each poll asks."""
-    return analysis.snapshot.remember("has systems", lambda: has_systems(analysis.study))
+def _compares_systems(analysis: "Analysis") -> bool:
+    """AEConvs is made to compare systems, so its tables always show, to say what is missing."""
+    study = analysis.study
+    # The answer is cached, because finding it reads every conversation and each poll asks.
+    return study.framework.key == "aeconvs" or analysis.snapshot.remember(
+        "has systems", lambda: has_systems(study)
+    )
 
 
+def _has_groups(analysis: "Analysis") -> bool:
+    from frameworks.reports.tables.covariates import comparable_fields
+
+    return _compares_systems(analysis) or analysis.snapshot.remember(
+        "has fields", lambda: bool(comparable_fields(analysis))
+    )
+
+
+def _has_rater(analysis: "Analysis", kind: Kind) -> bool:
+    return any(rater.kind == kind for rater in (*analysis.raters, *analysis.uncounted))
+
+
+# A key is part of its page's address, so it stays the same when the title changes.
 TABS = {
     "stand-ins": Tab(
-        "Stand-ins",
+        "agreement",
+        "Alt-test",
         "Could a rater take the place of a member of the panel? Look for dimensions on which "
         "they fall short, even if their overall verdict is good.",
         ("verdicts", "dimension_verdicts", "alt_test"),
     ),
     "pairs": Tab(
+        "agreement",
         "Pairs",
-        "Any two raters compared. A high Spearman beside a low kappa means that they see the same "
-        "differences, but use the scale differently.",
+        "How well does each pair of raters agree? A high Spearman beside a low kappa means that "
+        "the two see the same differences, but use the scale differently.",
         ("gold", "spread", "pairs", "f1"),
     ),
     "reliability": Tab(
+        "agreement",
         "Reliability",
-        "How well each group agrees within itself. Where even the panel disagrees, the question "
-        "is at fault more than the raters are.",
+        "How well does each group of raters agree within itself? Where even the panel disagrees, "
+        "the question is at fault more than the raters are.",
         ("ranking", "groups", "framework"),
     ),
     "scales": Tab(
+        "agreement",
         "Scales",
-        "How the scales are used, and whether the dimensions tell different things.",
+        "How do raters use the scales, and do the dimensions measure different things?",
         ("distributions", "correlations", "redundancy"),
     ),
-    "influences": Tab(
-        "Influences",
-        "What else the ratings follow: the length of the replies, the kind of conversation, and "
-        "what the seekers themselves felt.",
-        ("length_bias", "differences", "self_ratings"),
-    ),
     "models": Tab(
-        "Models",
-        "Language models compared with each other, and each judge with itself.",
+        "agreement",
+        "Judges compared",
+        "Which LLM judge agrees best with gold, and does each give the same answer twice?",
         ("variants", "repeats", "judges"),
-        lambda analysis: analysis.study.raters.filter(kind=Kind.LLM).exists(),
+        lambda analysis: _has_rater(analysis, Kind.LLM),
+    ),
+    "systems": Tab(
+        "results",
+        "Compare groups",
+        "Do the ratings differ between groups of conversations, such as their topics or the "
+        "systems that wrote the replies? Attune does not show raters which system wrote a reply.",
+        ("systems", "system_pairs", "differences"),
+        _has_groups,
     ),
     "turns": Tab(
+        "results",
         "Turns",
-        "How the ratings move as a conversation goes on, and what a poor turn means for the whole.",
+        "How do the ratings change as a conversation goes on, and what does one poor turn mean "
+        "for the whole conversation?",
         ("course", "poor_turn"),
         lambda analysis: any(d.is_of_turns for d in analysis.study.framework.dimensions.all()),
     ),
-    "systems": Tab(
-        "Systems",
-        "The systems that wrote the replies, compared on the same contexts. Attune does not show "
-        "raters which system wrote a reply.",
-        ("systems", "system_pairs"),
-        # AEConvs is made for this, so there the tab stays to say what is missing.
-        lambda analysis: analysis.study.framework.key == "aeconvs" or _has_systems(analysis),
+    "influences": Tab(
+        "results",
+        "Influences",
+        "What else goes with a high rating, such as a long reply?",
+        ("length_bias", "self_ratings"),
     ),
 }
-# Their charts say it all; the long tables behind them are there to download.
+# The HTML report has only the charts of these long tables. The tables can be downloaded.
 CHART_ONLY = ("distributions", "correlations", "gold", "course")
 
 
-def tabs_of(analysis: "Analysis") -> dict[str, Tab]:
-    return {name: tab for name, tab in TABS.items() if tab.applies(analysis)}
+def tabs_of(analysis: "Analysis", parent: Parent) -> dict[str, Tab]:
+    """List the pages under Agreement or Results that apply to this study."""
+    return {
+        name: tab for name, tab in TABS.items() if tab.parent == parent and tab.applies(analysis)
+    }
+
+
+def tables_on(tab: Tab, analysis: "Analysis") -> list[str]:
+    """List a page's tables, without those for a capability that the study does not use."""
+    unused = set()
+    if "systems" in tab.tables and not _compares_systems(analysis):
+        unused |= {"systems", "system_pairs"}
+    if not _has_rater(analysis, Kind.SELF):
+        unused.add("self_ratings")
+    return [name for name in tab.tables if name not in unused]

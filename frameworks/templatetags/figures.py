@@ -1,4 +1,4 @@
-"""How numbers look on a page."""
+"""Template filters that format figures, and tags that link to the report's pages and files."""
 
 from functools import lru_cache
 from typing import Any
@@ -8,7 +8,7 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html_join
 
-from frameworks.reports.pages.gold_choice import kept
+from frameworks.reports.pages.gold_choice import lasting_choices
 
 register = template.Library()
 
@@ -25,7 +25,7 @@ def rating(value: float | None) -> str:
 
 @register.filter
 def shade(value: float | None) -> str:
-    """The class that colours a figure between 0 and 1."""
+    """Name the CSS class that colours a figure between 0 and 1."""
     if value is None:
         return ""
     return (
@@ -44,42 +44,41 @@ def duration(seconds: float | None) -> str:
 
 @register.filter
 def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
-    """`mapping.items` in a template would find a user's own field called "items" first."""
+    """List a dict's items. In a template, `.items` would find a user's field named "items"."""
     return list(mapping.items())
 
 
 @register.simple_tag(takes_context=True)
 def report_url(context: template.Context, name: str, *arguments: Any, **query: Any) -> str:
-    """The address of another page of the admin, under the same gold set and spacing."""
+    """Build the address of another page of the admin, with the same gold set and spacing."""
     given = {key: value for key, value in query.items() if value not in ("", None)}
-    return "?".join(
-        filter(None, [_path(name, arguments), urlencode(kept(context["request"]) | given)])
-    )
+    encoded = urlencode(lasting_choices(context["request"]) | given, doseq=True)
+    return "?".join(filter(None, [_path(name, arguments), encoded]))
 
 
 @register.simple_tag(takes_context=True)
 def file_url(context: template.Context, kind: str, name: str, format: str, **query: Any) -> str:
-    """The address of a study's table or chart, under the `options` that the page shows."""
+    """Build the address of a study's table or chart, with the `options` that the page shows."""
     options = (context.get("options") or {}) | query
     return report_url(context, f"{kind}_file", context["study"].slug, name, format, **options)
 
 
 @register.simple_tag(takes_context=True)
 def kept_inputs(context: template.Context, *names: str) -> str:
-    """Hidden fields with these of the reader's choices, for a form that has no control for them."""
-    fields = [item for item in kept(context["request"]).items() if item[0] in names]
+    """Write the named choices as hidden fields, for a form that has no control for them."""
+    fields = [item for item in lasting_choices(context["request"]).items() if item[0] in names]
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
 
 
 @lru_cache(maxsize=256)
 def _path(name: str, arguments: tuple[Any, ...]) -> str:
-    """Cached because every cell of a live heat map links to the same route."""
+    """Reverse a route once, because every cell of a live heat map links to the same one."""
     return reverse(f"admin:{name}", args=arguments)
 
 
 @register.filter
 def gap_position(gap: float) -> str:
-    """Where a gap from -0.6 to 0.3 lies on a bar 180 wide."""
+    """Place a verdict's gap, from -0.6 to 0.3, on a bar that is 180 pixels wide."""
     return f"{min(max((gap + 0.6) * 200, 2), 178):.1f}"
 
 

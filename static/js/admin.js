@@ -1,17 +1,31 @@
 // Small conveniences for the admin. Every page also works without them.
 
 document.addEventListener("change", ({ target }) => {
-  if (target.form?.hasAttribute("data-submit-on-change")) target.form.requestSubmit();
+  // Tick boxes wait for their button, so that the reader can change several.
+  if (target.form?.hasAttribute("data-submit-on-change") && target.type !== "checkbox") target.form.requestSubmit();
 });
 
-// A page that the browser kept for Back still has the choice that led away from it.
+// A menu such as Options closes on Escape, and when a click or the focus goes elsewhere.
+function closeMenusOutside({ target }) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+}
+document.addEventListener("click", closeMenusOutside);
+document.addEventListener("focusin", closeMenusOutside);
+document.addEventListener("keydown", ({ key }) => {
+  const menu = document.querySelector(".menu[open]");
+  if (key !== "Escape" || !menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+// After Back, a cached page still shows the choice that led away from it, so reset its controls.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;
   for (const form of document.querySelectorAll("form[autocomplete=off]:not([method=post])")) form.reset();
 });
 
-// The address names the gold set that is shown, so that Back and a reload stay on it. Every link
-// and search within the study hands it on, also on pages that show no gold.
+// Put the gold set that is shown into the address, so that Back and a reload keep it. Add it to
+// every link and search within the study too, even on pages that show no gold.
 function keepGoldSet() {
   const study = location.pathname.match(/^.*?\/studies\/[^/]+\//)?.[0];
   if (!study) return;
@@ -40,6 +54,7 @@ keepGoldSet();
 
 // Replacing controls that have not changed would close a list that the reader has open.
 document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  for (const menu of detail.fragment.querySelectorAll(".menu")) menu.open = document.getElementById(menu.id)?.open;
   detail.shouldSwap = detail.fragment.firstElementChild.innerHTML !== detail.target.innerHTML;
 });
 document.addEventListener("htmx:oobAfterSwap", keepGoldSet);
@@ -62,7 +77,7 @@ document.addEventListener("submit", ({ target, submitter }) => {
   addEventListener("pageshow", () => (submitter.textContent = label), { once: true });
 });
 
-// A report must not look current when it is not.
+// Say so when a poll fails, so that old figures do not pass for live ones.
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const live = document.getElementById("live");
   const text = detail.successful ? "Live" : "Not updating: reload the page";
@@ -71,15 +86,15 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   live.classList.toggle("lost", !detail.successful);
 });
 
-// A refresh keeps a wide table where the reader scrolled it, and open what they opened.
+// When a poll replaces the report, restore how far each table was scrolled and what was open.
 let scrolled = [];
-let folds = [];
+let opened = [];
 document.addEventListener("htmx:beforeSwap", () => {
   scrolled = [...document.querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
-  folds = [...document.querySelectorAll("details[id]")].map((fold) => [fold.id, fold.open]);
+  opened = [...document.querySelectorAll("details[id]")].map((details) => [details.id, details.open]);
 });
 document.addEventListener("htmx:afterSwap", () => {
-  for (const [id, open] of folds) document.getElementById(id)?.toggleAttribute("open", open);
+  for (const [id, open] of opened) document.getElementById(id)?.toggleAttribute("open", open);
   for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo({ left, top });
 });
 

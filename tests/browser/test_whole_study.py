@@ -49,19 +49,19 @@ def set_up(admin, site, folder, names):
         admin.get_by_label(name).uncheck()
     press(admin, "Save")
     admin.get_by_role("link", name="Settings", exact=True).click()
-    admin.get_by_role("link", name="Training").click()
+    admin.get_by_role("link", name="Practice and qualification").click()
     admin.get_by_label("Their ids").fill("c0")
     admin.get_by_label("Newcomers must pass").check()
     admin.get_by_label("Conversations in the qualification").fill("5")
     press(admin, "Save")
     expect(admin.get_by_text("so a newcomer needs")).to_be_visible()
     check(admin, "training")
-    admin.get_by_role("link", name="Sharing the work").click()
+    admin.get_by_role("link", name="Assignment").click()
     admin.get_by_label("Raters for each conversation").fill("2")
     admin.get_by_label("Imported ratings take places").check()
     press(admin, "Save")
     expect(admin.get_by_text("6 places are still to fill")).to_be_visible()
-    check(admin, "sharing")
+    check(admin, "assignment")
     return links
 
 
@@ -72,7 +72,7 @@ def rate(page, numbers, answer=truth):
         key_in(page, str(answer(shown)) * 3)
 
 
-def train(page, link, name, answer=truth, look=lambda page, name: None):
+def practise_and_qualify(page, link, name, answer=truth, look=lambda page, name: None):
     create_account(page, link, name)
     expect(page.get_by_text("freely")).to_be_visible()
     look(page, "consent")
@@ -95,20 +95,22 @@ def test_a_study_from_set_up_to_export(new_page, tmp_path, site_database):
     steady, leaver, contrary, late = pages.values()
     with Site(tmp_path / "home", env=site_database).serving() as site:
         links = set_up(admin, site, tmp_path, pages)
-        train(steady, links["steady"], "steady", look=check)
+        practise_and_qualify(steady, links["steady"], "steady", look=check)
         expect(steady.get_by_text("You have passed the qualification")).to_be_visible()
         rate(steady, range(7, 10))
         expect(steady.get_by_text("All done")).to_be_visible()
         check(steady, "progress")
 
-        train(contrary, links["contrary"], "contrary", lambda number: 6 - truth(number))
+        practise_and_qualify(
+            contrary, links["contrary"], "contrary", lambda number: 6 - truth(number)
+        )
         expect(contrary.get_by_text("not close enough")).to_be_visible()
 
-        train(leaver, links["leaver"], "leaver")
+        practise_and_qualify(leaver, links["leaver"], "leaver")
         rate(leaver, [7])
         at_conversation(leaver, 8)
         leaver.close()
-        train(late, links["late"], "late")
+        practise_and_qualify(late, links["late"], "late")
         rate(late, [7])
         expect(late.get_by_text("All done")).to_be_visible()
         site.execute("UPDATE frameworks_submission SET reserved_until = '2000-01-01'")
@@ -120,7 +122,8 @@ def test_a_study_from_set_up_to_export(new_page, tmp_path, site_database):
         admin.get_by_role("link", name="Raters", exact=True).click()
         expect(admin.locator("tr", has_text="contrary")).to_contain_text("failed")
         check(admin, "raters")
-        admin.get_by_role("link", name="Adjudication").click()
+        for link in ("Agreement", "Disagreements", "Adjudication"):
+            admin.get_by_role("link", name=link, exact=True).click()
         admin.get_by_role("link", name="Start with the furthest apart").click()
         admin.get_by_label("Gold for Empathy").select_option("2")
         admin.get_by_label("Reason").fill("The reply is a stock phrase.")

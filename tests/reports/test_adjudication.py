@@ -44,7 +44,7 @@ def filled(client, url, value, reason="It names the feeling", item=-6):
     return hidden | {re.findall(r'name="(gold-[\d-]+)"', page)[item]: value, "reason": reason}
 
 
-def settle(client, study, key, value, query="", **more):
+def adjudicate(client, study, key, value, query="", **more):
     url = address(study, key) + query
     return client.post(url, filled(client, url, value, **more))
 
@@ -62,12 +62,12 @@ def notes(table="gold"):
     return {row.get("rater") or row["rater_b"]: row["note"] for row in rows}
 
 
-def test_the_queue_leads_from_the_widest_dispute_to_the_next(made, manager):
+def test_the_queue_leads_from_the_widest_disagreement_to_the_next(made, manager):
     before = make.stored(made)
     assert queue(manager) == ["c3", "c5"]
-    assert path(settle(manager, made, "c3", 4)) == address(made, "c5")
+    assert path(adjudicate(manager, made, "c3", 4)) == address(made, "c5")
     assert (queue(manager), queue(manager, show="settled")) == (["c5"], ["c3"])
-    assert path(settle(manager, made, "c5", 2)) == URL + "adjudication/"
+    assert path(adjudicate(manager, made, "c5", 2)) == URL + "adjudication/"
     assert make.stored(made) == before
     row = make.report("adjudications")[0]
     assert (row["conversation_id"], row["value"], row["panel_value"]) == ("c3", 4, 3)
@@ -76,21 +76,21 @@ def test_the_queue_leads_from_the_widest_dispute_to_the_next(made, manager):
 
 def test_each_gold_set_has_its_own_queue_and_values(made, manager):
     make.command("set_gold", "--study", "made", "--raters", "a,model", "--name", "mixed")
-    assert "/?gold=mixed&" in settle(manager, made, "c3", 4, "?gold=mixed").url
+    assert "/?gold=mixed&" in adjudicate(manager, made, "c3", 4, "?gold=mixed").url
     assert (queue(manager)[0], queue(manager, gold="mixed")[0]) == ("c3", "c5")
     assert make.report("adjudications") == []
     assert len(make.report("adjudications", "--gold", "mixed")) == 1
 
 
-def test_it_moves_outsiders_figures_but_not_members_or_verdicts(made, manager):
+def test_adjudicating_moves_outsiders_figures_but_not_members_or_verdicts(made, manager):
     def figures():
         return [r["kappa"] for r in make.report("gold")[:2]], [
             (r["gap"], r["gap_low"]) for r in make.report("verdicts")
         ]
 
     before = figures()
-    settle(manager, made, "c3", 4)
-    settle(manager, made, "c11", 5)  # Only one member rated it.
+    adjudicate(manager, made, "c3", 4)
+    adjudicate(manager, made, "c11", 5)  # Only one member rated it.
     gold = [1, 2, 3, 4, 5, 2, 2, 3, 4, 5, 2, 5]
     kappa = cohen_kappa_score(gold, ANSWERS["model"], weights="quadratic")
     assert make.report("gold")[2]["kappa"] == pytest.approx(kappa)
@@ -99,10 +99,10 @@ def test_it_moves_outsiders_figures_but_not_members_or_verdicts(made, manager):
     assert [int(row["value"]) for row in exported if row["rater"] == "gold"] == gold
 
 
-def test_gold_is_pinned_and_history_is_kept(made, manager):
+def test_reports_state_the_adjudicated_gold_and_its_history_is_kept(made, manager):
     stated = [make.report("gold")[0]]
     for value in (4, 2, "back"):
-        settle(manager, made, "c3", value, reason="" if value == "back" else f"It is a {value}")
+        adjudicate(manager, made, "c3", value, reason="" if value == "back" else f"It is a {value}")
         stated.append(make.report("gold")[0])
     assert "with 1 adjudicated value" in stated[1]["gold"]
     assert len({row["gold"] for row in stated}) == 3
@@ -124,7 +124,7 @@ def test_gold_is_pinned_and_history_is_kept(made, manager):
     ],
 )
 def test_bad_input_is_refused(made, manager, change, said):
-    assert said in settle(manager, made, "c3", **{"value": 4} | change).text
+    assert said in adjudicate(manager, made, "c3", **{"value": 4} | change).text
     assert not Adjudication.objects.exists()
 
 
@@ -190,7 +190,7 @@ def test_analysts_only_look_and_a_closed_study_refuses(made, manager):
 
 
 def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
-    settle(manager, made, "c3", 4)
+    adjudicate(manager, made, "c3", 4)
     make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
     found = notes()
     assert (
@@ -207,7 +207,7 @@ def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
 
 @pytest.mark.parametrize("name", ["Manager", "linked"])
 def test_notes_say_who_set_their_own_gold(made, manager, write, name):
-    settle(manager, made, "c3", 4)
+    adjudicate(manager, made, "c3", 4)
     file = write(f"id,{make.KEYS[0]}\nc3,4", f"{name}.csv")
     make.command("import_ratings", file, "--study", "made")
     made.raters.filter(name="linked").update(user=User.objects.get(username="manager"))
@@ -238,25 +238,25 @@ def test_an_undo_waits_until_the_adjudications_on_it_are_taken_back(made, manage
     make.command("import_conversations", write("id,post,reply\nnew,Hi,Hello"), "--study", "made")
     make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "x.csv"), "--study", "made")
     for key, run in zip(("c3", "new"), made.imports.order_by("-pk"), strict=False):
-        settle(manager, made, key, 4)
+        adjudicate(manager, made, key, 4)
         assert f"for {key}. First take" in make.refusal("undo_import", run.pk, "--study", "made")
-        settle(manager, made, key, "back")
+        adjudicate(manager, made, key, "back")
         make.command("undo_import", run.pk, "--study", "made")
     assert Adjudication.objects.get().conversation.key == "c3"
 
 
 def test_deleting_a_gold_set_asks_before_losing_adjudications(made, manager):
     url = f"{URL}gold/{made.gold_sets.get().pk}/"
-    settle(manager, made, "c3", 4)
+    adjudicate(manager, made, "c3", 4)
     assert "1 adjudicated value" in manager.post(url, {"delete": ""}).text
-    settle(manager, made, "c5", 2)
+    adjudicate(manager, made, "c5", 2)
     assert "2 adjudicated values" in manager.post(url, {"delete": "", "adjudications": 1}).text
     manager.post(url, {"delete": "", "adjudications": 2})
     assert not made.gold_sets.exists()
 
 
-def test_who_set_their_own_gold_is_still_noted_once_parted_from_their_account(made, manager, write):
-    settle(manager, made, "c3", 4)
+def test_who_set_their_own_gold_is_still_noted_after_losing_their_account(made, manager, write):
+    adjudicate(manager, made, "c3", 4)
     make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
     boss = User.objects.get(username="manager")
     made.raters.filter(name="late").update(user=boss)
@@ -284,7 +284,7 @@ def test_a_pool_beside_its_own_member_is_noted_and_kept_out_of_summaries(made):
     assert marked("groups", "group") == {("panel",)}
 
 
-def test_not_applicable_against_a_number_is_a_dispute_too(manager):
+def test_not_applicable_against_a_number_is_a_disagreement_too(manager):
     study = sense7_study(5)
     given = [("N/A", 4), ("N/A", "N/A"), (1, 2), (3, "N/A"), (3, 3)]
     ratings = [
@@ -298,28 +298,28 @@ def test_not_applicable_against_a_number_is_a_dispute_too(manager):
     page = manager.get("/admin/studies/sense/adjudication/")
     assert [row[0].key for row in page.context["rows"]] == ["c2", "c3", "c0"]
     assert page.text.count("Interest, by turn: whether it applies") == 2
-    assert path(settle(manager, study, "c3", 3)) == address(study, "c0")
-    assert path(settle(manager, study, "c0", 4)) == address(study, "c2")
+    assert path(adjudicate(manager, study, "c3", 3)) == address(study, "c0")
+    assert path(adjudicate(manager, study, "c0", 4)) == address(study, "c2")
 
 
-def test_a_conversation_stays_open_until_each_disputed_item_is_settled(manager):
+def test_a_conversation_stays_open_until_each_item_that_differs_is_adjudicated(manager):
     study = make.study_of(ANSWERS, gold="ab", keys=make.KEYS[:2])
-    settle(manager, study, "c3", 4, item=-1)  # Nobody disputes this one.
-    saved = settle(manager, study, "c3", 4)
-    assert "with 1 disputed item open" in manager.get(saved.url).text
+    adjudicate(manager, study, "c3", 4, item=-1)  # The panel does not differ on this one.
+    saved = adjudicate(manager, study, "c3", 4)
+    assert "with 1 item open" in manager.get(saved.url).text
     page = manager.get(URL + "adjudication/")
     assert [
-        (c.key, f["open_items"], f["most_disputed"].key) for c, f, _ in page.context["rows"]
+        (c.key, f["open_items"], f["furthest_apart"].key) for c, f, _ in page.context["rows"]
     ] == [
         ("c3", 1, make.KEYS[1]),
         ("c5", 2, make.KEYS[0]),
     ]
-    assert "partly settled" in manager.get(URL + "adjudication/?show=settled").text
-    settle(manager, study, "c3", 4, item=-5)
+    assert "partly adjudicated" in manager.get(URL + "adjudication/?show=settled").text
+    adjudicate(manager, study, "c3", 4, item=-5)
     assert queue(manager) == ["c5"]
 
 
-def test_a_doubt_that_remains_moves_its_conversation_to_the_end(manager):
+def test_a_conversation_goes_last_once_only_not_applicable_differs(manager):
     study = sense7_study(3)
     given = [(0, 2, 1, 5), (0, 4, 3, "N/A"), (1, 2, 1, 3), (2, 2, 1, 2)]
     rate(
@@ -343,10 +343,10 @@ def test_adjudicating_returns_to_the_page_that_led_to_it(made, manager, page):
     stayed = manager.post(url, filled(manager, url, 4) | {"stay": ""}).url
     back = manager.post(stayed, filled(manager, stayed, 2)).url
     assert back.startswith(f"{URL}{page}&gold=panel&")
-    assert back.endswith(f"#conversation-{before.context['reviews'][0].conversation.pk}")
+    assert back.endswith(f"#conversation-{before.context['page'][0]}")
 
 
 @pytest.mark.parametrize("back", ["//example.org/", "javascript:1", URL + "../../", URL + "\n"])
 def test_a_return_address_must_be_of_this_study(made, manager, back):
-    saved = settle(manager, made, "c3", 4, "?" + urlencode({"back": back}))
+    saved = adjudicate(manager, made, "c3", 4, "?" + urlencode({"back": back}))
     assert path(saved) == address(made, "c5")

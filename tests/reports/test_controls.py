@@ -1,4 +1,4 @@
-"""A page, its controls and its downloads agree."""
+"""Tests that a page, its controls and its downloads show the same thing."""
 
 import html
 import io
@@ -6,6 +6,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from django.utils.html import strip_tags
 from openpyxl import load_workbook
 
 from frameworks.reports.labels import MEASURES
@@ -14,6 +15,7 @@ from tests import make
 pytestmark = pytest.mark.usefixtures("frameworks")
 
 URL = "/admin/studies/made/"
+OVERVIEW = "/admin/overview/"
 WORKER = "5f3c9e0b7a1d4c2e8b6a0f915f3c9e0b"
 ANSWERS = {
     "a": [1, 2, 3, 1, 5, 1, 2, 3, 4, 5, 2, 4],
@@ -83,11 +85,10 @@ def test_without_options_disagreement_is_among_all_raters_in_every_format(made):
     assert "has no dimension “x”" in make.refusal("report", "disagreement", "--dimension", "x")
 
 
-@pytest.mark.parametrize("tab", ["stand-ins", "pairs", "influences"])
+@pytest.mark.parametrize("tab", ["stand-ins", "pairs", "influences", "systems"])
 def test_a_tabs_files_and_charts_take_its_rater_field_and_spacing(made, manager, tab):
-    page = manager.get(
-        f"{URL}report/{tab}/", {"rater": "model", "field": "topic", "spacing": "rank"}
-    )
+    field = "topic" if tab == "systems" else ""
+    page = manager.get(f"{URL}report/{tab}/", {"rater": "model", "field": field, "spacing": "rank"})
     sections = [section for section in page.context["sections"] if section["display"].lines]
     assert sections
     for section in sections:
@@ -110,14 +111,14 @@ def test_the_rater_control_shows_whose_figures_these_are(made, manager):
 def test_every_field_that_is_offered_can_be_chosen(made, manager, write):
     rows = "".join(f"n{n},Trouble,Sorry,seeker {n}\n" for n in range(51))
     make.command("import_conversations", write(f"id,post,reply,who\n{rows}"), "--study", "made")
-    url = URL + "report/influences/"
+    url = URL + "report/systems/"
     assert list(manager.get(url).context["fields"]) == ["topic"]
     from_an_old_tab = manager.get(url, {"field": "who"})
     assert "cannot be compared by “who”" in from_an_old_tab.text
     assert {row["field"] for row in csv_rows(manager, from_an_old_tab, "differences")} == {"topic"}
 
 
-def test_members_needed_is_explained_where_it_parts_the_two_ns(made, manager):
+def test_members_needed_is_explained_where_it_makes_n_differ(made, manager):
     assert "Members needed" not in manager.get(URL).text
     make.command("set_gold", "--study", "made", "--raters", "a,b,c", "--min-members", 3)
     page = manager.get(URL)
@@ -141,3 +142,35 @@ def test_a_refusal_in_the_browser_names_no_flag(made, manager):
     said = manager.get("/admin/overview/charts/gold.svg").context["reason"].args[0]
     assert "one study" in said
     assert "--" not in said
+
+
+def test_the_options_button_names_each_choice_that_is_not_the_default(made, manager):
+    def button(**query):
+        summary = re.search(r"<summary[^>]*>(Options.*?)</summary>", manager.get(URL, query).text)
+        return strip_tags(summary[1])
+
+    assert button() == button(measure="kappa", spacing="scale") == "Options"
+    assert button(measure="f1_macro", spacing="rank") == "Options F1, macro Rank spacing"
+
+
+def test_the_overview_and_its_downloads_hold_only_the_chosen_studies(made, manager):
+    make.study_of({"a": ANSWERS["a"], "b": ANSWERS["a"][::-1]}, "pilot", gold="ab")
+    everything, page = manager.get(OVERVIEW), manager.get(OVERVIEW, {"study": "made"})
+    assert {row["study"] for row in csv_rows(manager, everything, "pairs")} == {"made", "pilot"}
+    assert {row["study"] for row in csv_rows(manager, page, "pairs")} == {"made"}
+    median = page.context["overview"].panel_median
+    assert median == pytest.approx(make.report("ranking", "--study", "made")[0]["kappa_median"])
+    assert median != everything.context["overview"].panel_median
+    addresses = re.findall(r'"(/admin/overview/[^"]+|\?[^"]*seen=[^"]*)"', page.text)
+    assert {tuple(re.findall(r"study=(\w+)", one)) for one in addresses} == {("made",)}
+
+    make.command("set_gold", "--study", "pilot", "--raters", "a")
+    poll = {"study": "made", "seen": page.context["revision"]}
+    assert manager.get(OVERVIEW, poll).status_code == 204
+
+
+def test_the_overview_says_when_a_chosen_study_is_gone(made, manager):
+    page = manager.get(OVERVIEW, {"study": "gone"})
+    assert "“<bdi>gone</bdi>” is left out" in page.text
+    assert page.context["overview"].blocks == []
+    assert manager.get(OVERVIEW + "tables/pairs.csv?study=made&study=gone").status_code == 400

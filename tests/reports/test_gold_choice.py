@@ -21,10 +21,11 @@ def made(frameworks):
 
 @pytest.fixture
 def pages(made):
-    """Those that show gold."""
+    """The pages that show gold."""
     conversation = made.conversations.get(key="c3").pk
     return [
         *("", "folded/", "verdicts/", "report/pairs/", "disagreements/", "adjudication/"),
+        "report/systems/",
         *(f"adjudication/{conversation}/", f"conversations/{conversation}/"),
         *(f"raters/{made.raters.last().pk}/", f"cell/?b=b&dimension={make.KEYS[0]}"),
     ]
@@ -35,13 +36,13 @@ def at(page, query):
 
 
 def sets_named(text):
-    """The gold set in each address that leads from this HTML to a page or file of the study."""
+    """Find the gold set in each address in this HTML of a page or file of the study."""
     found = re.findall(rf'(?:href|hx-get|src|srcset|action)="((?:{URL}|\?)[^"]*)"', text)
     own = [urlsplit(html.unescape(one)) for one in found if "as-rater" not in one]
     return {parse_qs(one.query).get("gold", [one.path])[0] for one in own}
 
 
-def pinned(gold_set):
+def query_for(gold_set):
     return f"gold={gold_set.name}&gold_id={gold_set.pk}"
 
 
@@ -60,10 +61,13 @@ def test_a_page_and_all_its_addresses_name_the_set_that_it_shows(pages, manager,
         assert f"“<bdi>{named}</bdi>”" in text or f"selected>{named}<" in text, page
 
 
-def test_tabs_that_show_no_gold_hand_the_choice_on(made, manager):
-    for page in ("raters/", "judges/", "conversations/", "data/", "settings/"):
+def test_tabs_that_show_no_gold_keep_the_choice(made, manager):
+    for page in ("raters/", "judges/", "crowd/", "conversations/", "data/", "settings/"):
         text = manager.get(at(page, "gold=mixed+%26+more")).text
-        assert sets_named(re.search(r'(?s)<nav class="tabs".*?</nav>', text)[0]) == {"mixed & more"}
+        navigation = re.findall(r'(?s)<nav class="\w+" aria-label="(?!Which).*?</nav>', text)
+        assert sets_named("".join(navigation)) == {"mixed & more"}
+    results = manager.get(at("results/", "gold=mixed+%26+more"), follow=True)
+    assert results.context["analysis"].gold_set.name == "mixed & more"
 
 
 def test_an_open_page_stays_on_its_set_when_the_default_changes(made, manager):
@@ -83,7 +87,7 @@ def test_an_open_page_stays_on_its_set_when_the_default_changes(made, manager):
 
 def test_a_renamed_set_is_followed_and_the_page_says_so(made, pages, manager):
     panel = made.gold_sets.get(name="panel")
-    query = pinned(panel)
+    query = query_for(panel)
     rename(panel, "experts")
     for page in pages:
         text = manager.get(at(page, query)).text
@@ -94,9 +98,9 @@ def test_a_renamed_set_is_followed_and_the_page_says_so(made, pages, manager):
 
 
 @pytest.mark.parametrize("change", ["renamed", "deleted", "swapped"])
-def test_a_set_that_cannot_be_told_is_asked_for(made, pages, manager, change):
+def test_a_set_that_is_unclear_is_asked_for(made, pages, manager, change):
     panel, other = made.gold_sets.all()
-    query = "gold=panel" if change == "renamed" else pinned(panel)
+    query = "gold=panel" if change == "renamed" else query_for(panel)
     if change == "deleted":
         gold_sets.delete_gold(panel)
     else:
@@ -143,16 +147,16 @@ def test_a_poll_brings_the_controls_that_the_first_ratings_make_possible(study, 
     )
     assert ">Disagreements</a>" in summary
     assert re.findall(r'<select id="(\w+)"', summary) == ["gold", "measure", "spacing"]
-    assert re.findall(r'<select id="(\w+)"', tab) == ["gold", "spacing", "rater"]
+    assert re.findall(r'<select id="(\w+)"', tab) == ["gold", "rater", "spacing"]
     assert re.findall(r'<select id="(\w+)"', overview) == ["measure", "spacing"]
 
 
-def test_a_saved_form_hands_the_choice_on_unless_it_deleted_the_set(made, manager):
+def test_a_saved_form_keeps_the_choice_unless_it_deleted_the_set(made, manager):
     panel = made.gold_sets.get(name="panel")
-    saved = manager.post(at("settings/", pinned(panel)), {"state": "paused"})
-    assert saved.url == at("settings/", pinned(panel))
+    saved = manager.post(at("settings/", query_for(panel)), {"state": "paused"})
+    assert saved.url == at("settings/", query_for(panel))
     deleted = manager.post(
-        at(f"gold/{panel.pk}/", pinned(panel)), {"delete": "", "adjudications": 0}
+        at(f"gold/{panel.pk}/", query_for(panel)), {"delete": "", "adjudications": 0}
     )
     assert deleted.url == URL + "settings/"
 

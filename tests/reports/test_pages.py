@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from frameworks.models import Quote, Rating
 from frameworks.reports.charts import CHARTS
 from frameworks.reports.sections import TABS
 from frameworks.reports.tables import TABLES
@@ -23,7 +24,17 @@ def made(frameworks):
 
 
 def listed(response):
-    return [review.conversation.key for review in response.context["reviews"]]
+    return re.findall(r"<h2>Conversation <bdi>(\w+)", response.text)
+
+
+def navigation(response):
+    """List the links of each row of the study's navigation. The current one has a star."""
+    rows = re.findall(r'(?s)<nav class="(?:tabs|pills|segments)".*?</nav>', response.text)
+    link = r'<a href="[^"]*"( aria-current="page")?>([^<]*)'
+    return [
+        ", ".join(f"*{name}" if is_current else name for is_current, name in re.findall(link, row))
+        for row in rows
+    ]
 
 
 def test_every_table_is_on_some_page():
@@ -33,7 +44,7 @@ def test_every_table_is_on_some_page():
         "over_time",
         "disagreement",
         "adjudications",
-    }  # These have their own.
+    }  # These have pages of their own.
 
 
 def test_a_tab_shows_the_commands_rows(made, manager):
@@ -107,3 +118,71 @@ def test_a_members_square_shows_the_gold_that_they_were_scored_against(made, man
     page = manager.get(URL + "cell/", {"b": "a", "dimension": make.KEYS[0], "row": 5, "column": 4})
     shown = [(one.conversation.key, one.items[0].gold) for one in page.context["reviews"]]
     assert shown == [("c3", 5)]
+
+
+def test_every_address_of_the_first_release_opens_in_its_place(made, manager):
+    made.raters.filter(name=NASTY).update(kind="llm")
+    places = {
+        "": "Agreement > Summary",
+        "folded/": "Agreement > Summary",
+        "verdicts/": "Agreement > Summary",
+        "disagreements/": "Agreement > Disagreements > Ranking",
+        "adjudication/?show=settled": "Agreement > Disagreements > Adjudication",
+        "report/stand-ins/": "Agreement > More statistics > Alt-test",
+        "report/pairs/": "Agreement > More statistics > Pairs",
+        "report/reliability/": "Agreement > More statistics > Reliability",
+        "report/scales/": "Agreement > More statistics > Scales",
+        "report/models/": "Agreement > More statistics > Judges compared",
+        "report/systems/": "Results > Compare groups",
+        "report/turns/": "Results",  # This framework rates no turns.
+        "report/influences/": "Results > Influences",
+        "report/influences/?field=topic": "Results > Compare groups",
+        "conversations/": "Conversations",
+        "raters/": "Raters > People",
+        "judges/": "Raters > LLM judges",
+        "crowd/": "Raters > Crowd link",
+        "data/": "Data",
+        "settings/": "Settings > General",
+        "settings/training/": "Settings > Practice and qualification",
+        "settings/sharing/": "Settings > Assignment",
+    }
+    for address, place in places.items():
+        rows = navigation(manager.get(URL + address, follow=True))
+        assert " > ".join(re.findall(r"\*([^,]+)", ",".join(rows))) == place
+
+
+def test_a_study_shows_only_the_pages_and_tables_that_it_uses(made, manager):
+    assert navigation(manager.get(URL + "report/pairs/")) == [
+        "*Agreement, Results, Conversations, Raters, Data, Settings",
+        "Summary, Disagreements, *More statistics",
+        "Alt-test, *Pairs, Reliability, Scales",
+    ]
+    page = manager.get(URL + "results/", follow=True)
+    assert navigation(page)[1] == "*Compare groups, Influences"
+    assert [section["table"].name for section in page.context["sections"]] == ["differences"]
+
+    made.conversations.update(metadata={})
+    made.bump_revision(everything=True)
+    page = manager.get(URL + "results/", follow=True)
+    assert navigation(page)[1] == "*Influences"
+    assert [section["table"].name for section in page.context["sections"]] == ["length_bias"]
+
+
+def test_disagreements_show_only_the_chosen_raters_and_one_dimensions_quotes(made, manager):
+    for rating in Rating.objects.filter(submission__conversation__key="c3"):
+        Quote.objects.create(rating=rating, text="word", turn=2, start=0, end=4)
+
+    def shown(address, **query):
+        context = manager.get(URL + address, query).context
+        reviews = context.get("reviews") or [review for review, _ in context["rows"]]
+        review = next(one for one in reviews if one.conversation.key == "c3")
+        quoted = [(q.rating.submission.rater.name, q.rating.dimension.key) for q in review.quotes]
+        return [rated.submission.rater.name for rated, _ in review.whole.rows], quoted
+
+    first, second = make.KEYS[:2]
+    everyone = ["a", "b", NASTY]
+    assert shown("disagreements/") == (["a", "b"], [("a", first), ("b", first)])
+    assert shown("disagreements/", dimension=second)[1] == [("a", second), ("b", second)]
+    assert shown("disagreements/", among="all") == (everyone, [(r, first) for r in everyone])
+    pair = {"a": "b", "b": NASTY, "dimension": second}
+    assert shown("cell/", **pair) == (everyone, [("b", second), (NASTY, second)])

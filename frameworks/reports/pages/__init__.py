@@ -1,1 +1,1 @@
-"""The report's pages. They import the statistics on use, so that starting never loads NumPy."""
+"""The report's pages. Each imports NumPy only when it is asked for, so that starting is quick."""

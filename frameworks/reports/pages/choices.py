@@ -1,4 +1,4 @@
-"""What the reader of a report page has chosen, kept in the address so that it can be shared."""
+"""What the reader of a report page has chosen. It is kept in the address, which can be shared."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -52,7 +52,7 @@ class Choices:
         return MEASURES[self.measure]
 
     def analysis(self, study: Study) -> "Analysis":
-        """NumPy and pandas load here, so that starting and rating never pay for them."""
+        """Analyse the study under these choices. This is where NumPy and pandas are loaded."""
         from frameworks.reports.analysis import Analysis
 
         analysis = Analysis.of(study, gold_sets.chosen(study, self.gold), self.spacing)
@@ -66,7 +66,7 @@ class Choices:
         )
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
-        """To the chosen rater, or else to those whom the heat map shows."""
+        """Give rows only to the chosen rater, or else to the raters whom the heat map shows."""
         from frameworks.reports.heatmap import without_folded
 
         if self.rater:
@@ -74,15 +74,17 @@ class Choices:
             return replace(analysis, only=raters.among(everyone, [self.rater], "The study"))
         return without_folded(analysis)
 
-    def overview_studies(self) -> list[Study]:
-        """Those with a gold set, or with one of the chosen name."""
-        studies = Study.objects.with_gold()
-        return [s for s in studies if not self.gold or s.gold_sets.filter(name=self.gold).exists()]
 
-
-def opened(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dict[str, Any]]:
-    """What every page of a study's report starts from."""
+def open_report(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dict[str, Any]]:
+    """Return the choices, the analysis and the template context that every report page needs."""
     choices = Choices.of(request)
     analysis = choices.analysis(study)
-    context = {"study": study, "choices": choices, "analysis": analysis}
-    return choices, analysis, context | {"tabs": partial(tabs_of, analysis)}
+    context = {
+        "study": study,
+        "choices": choices,
+        "analysis": analysis,
+        # A template calls only the one of these that its navigation shows.
+        "statistics_tabs": partial(tabs_of, analysis, "agreement"),
+        "results_tabs": partial(tabs_of, analysis, "results"),
+    }
+    return choices, analysis, context

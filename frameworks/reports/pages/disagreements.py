@@ -1,69 +1,69 @@
-"""From a number to the text: a cell's confusion matrix, and conversations by disagreement."""
+"""The pages that show the conversations behind a figure: a heat map's cell, and Disagreements."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from frameworks.models import GOLD, Dimension, Rater, Study
+from frameworks.models import GOLD, Conversation, Study
 from frameworks.reports.display import statement
-from frameworks.reports.pages.choices import opened
+from frameworks.reports.pages.choices import open_report
 from frameworks.reports.pages.gold_choice import uses_gold_set
-from frameworks.reports.pages.live import Context
 from frameworks.reports.tables import TABLES
 from frameworks.studies import raters
 
-if TYPE_CHECKING:
-    from frameworks.reports.analysis import Analysis
-
-_AT_A_TIME = 5
+_PAGE_SIZE = 5
 
 
 @uses_gold_set
 def cell(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the confusion matrix of two raters, or of gold and a rater, on one dimension."""
     from frameworks.reports.confusion_matrix import conversations_in, squares
+    from frameworks.reports.conversation_ratings import review
     from frameworks.reports.tables.pairs import pair_row
 
-    _, analysis, context = opened(request, study)
-    first, second = request.GET.get("a", GOLD), request.GET.get("b", "")
-    pair = (
-        None if first == GOLD else raters.named(study, [first])[0],
-        raters.named(study, [second])[0],
-    )
+    _, analysis, context = open_report(request, study)
+    first_name = request.GET.get("a", GOLD)
+    first = None if first_name == GOLD else raters.named(study, [first_name])[0]
+    second = raters.named(study, [request.GET.get("b", "")])[0]
     dimension = analysis.dimension(request.GET.get("dimension", ""), request.GET.get("level", ""))
     if dimension is None:
         raise Http404
-    comparison = analysis.compare(*pair, dimension)
+    comparison = analysis.compare(first, second, dimension)
     points = {str(point): point for point, _ in dimension.points}
     row, column = (points.get(request.GET.get(name, "")) for name in ("row", "column"))
     square = None if row is None or column is None else (row, column)
-    left_out = pair[1] if pair[0] is None and pair[1] in analysis.members else None
+    left_out = second if first is None and second in analysis.members else None
+    compared = [first, second] if first else [*analysis.members, second]
+    in_square = conversations_in(*analysis.sides(first, second, dimension), square)
+    page, conversations = _page_of(request, study, in_square)
     context |= {
         "left_out": left_out,
-        "is_against_gold": pair[0] is None and analysis.gold_set,
+        "is_against_gold": first is None and analysis.gold_set,
         "dimension": dimension,
-        "figures": pair_row(analysis, dimension, pair, comparison),
+        "figures": pair_row(analysis, dimension, (first, second), comparison),
         "f1": comparison.f1,
         "squares": squares(comparison.paired, dimension),
         "square": square,
         "statement": statement(analysis),
+        "page": page,
+        "reviews": [
+            review(one, analysis.gold_set, dimension, gold_without=left_out, quoted_by=compared)
+            for one in conversations
+        ],
     }
-    found = conversations_in(*analysis.sides(*pair, dimension), square)
-    return render(
-        request,
-        "reports/confusion_matrix.html",
-        context | _reviews(request, analysis, found, dimension, left_out),
-    )
+    return render(request, "reports/confusion_matrix.html", context)
 
 
 @uses_gold_set
 def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
+    """Rank the conversations by how far apart the panel, or all raters, are."""
+    from frameworks.reports.conversation_ratings import review
     from frameworks.reports.tables.disagreement import ranking
 
-    choices, whole, context = opened(request, study)
+    choices, whole, context = open_report(request, study)
     dimension = whole.dimension(choices.dimension)
     analysis = replace(
         whole,
@@ -71,9 +71,16 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
         ranked_on=dimension.name if dimension else "",
     )
     ranked = ranking(analysis)
-    context |= _reviews(request, analysis, ranked.index.tolist(), dimension)
+    page, conversations = _page_of(request, study, ranked.index.tolist())
+    panel = analysis.members if analysis.among == "panel" else None
+    rows = []
+    for conversation in conversations:
+        figures = ranked.loc[conversation.pk].to_dict()
+        # Quotes on every dimension at once would highlight nearly every sentence.
+        about = dimension or analysis.dimension(figures["most_disputed"])
+        found = review(conversation, analysis.gold_set, about, rated_by=panel, quoted_by=panel)
+        rows.append((found, figures))
     context |= {
-        "tab_name": "disagreements",
         "table": TABLES["disagreement"],
         "analysis": analysis,
         "options": {
@@ -82,24 +89,16 @@ def disagreements(request: HttpRequest, study: Study) -> HttpResponse:
             "order": analysis.order,
         },
         "dimension": dimension,
-        "rows": [(one, ranked.loc[one.conversation.pk].to_dict()) for one in context["reviews"]],
+        "page": page,
+        "rows": rows,
         "statement": statement(analysis),
     }
     return render(request, "reports/disagreements.html", context)
 
 
-def _reviews(
-    request: HttpRequest,
-    analysis: "Analysis",
-    numbers: Sequence[int],
-    about: Dimension | None,
-    scored: Rater | None = None,
-) -> Context:
-    from frameworks.reports.conversation_ratings import review
-
-    page = Paginator(numbers, _AT_A_TIME).get_page(request.GET.get("page"))
-    found, gold_set = analysis.study.conversations.in_bulk(list(page)), analysis.gold_set
-    return {
-        "page": page,
-        "reviews": [review(found[pk], gold_set, about, scored) for pk in page if pk in found],
-    }
+def _page_of(
+    request: HttpRequest, study: Study, pks: Sequence[int]
+) -> tuple["Page[int]", list[Conversation]]:
+    page = Paginator(pks, _PAGE_SIZE).get_page(request.GET.get("page"))
+    found = study.conversations.in_bulk(list(page))
+    return page, [found[pk] for pk in page if pk in found]

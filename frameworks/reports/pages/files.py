@@ -1,4 +1,4 @@
-"""Tables, charts and the whole report as files. Without a study, they cover the overview's."""
+"""Downloads of tables, charts and the whole report, for one study or for the Overview page."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,9 @@ from frameworks.refusal import Refusal
 from frameworks.reports import charts, formats
 from frameworks.reports.pages.choices import Choices
 from frameworks.reports.pages.gold_choice import uses_gold_set
+from frameworks.reports.pages.overview import StudyChoice
 from frameworks.reports.tables import TABLES
+from frameworks.wording import quoted
 
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
@@ -30,7 +32,7 @@ def table(request: HttpRequest, study: Study | None, name: str, format: str) -> 
 
 @uses_gold_set
 def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
-    """With `theme` it is part of a page; without, a file for a paper."""
+    """Draw a chart: for a page if the address has a `theme`, and otherwise as a download."""
     if name not in charts.CHARTS or format not in charts.FORMATS:
         raise Http404
     analyses = [Choices.of(request).narrowed(analysis) for analysis in _analyses(request, study)]
@@ -40,7 +42,7 @@ def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> 
         )
     try:
         svg = charts.draw(name, analyses, "svg", dark=request.GET["theme"] == "dark")
-    except Refusal:  # The table under it says why.
+    except Refusal:  # The table under the chart says why there is nothing to draw.
         svg = _NO_CHART.encode()
     return HttpResponse(
         svg, "image/svg+xml", headers={"Content-Security-Policy": "default-src 'none'"}
@@ -56,7 +58,14 @@ def report(request: HttpRequest, study: Study | None) -> HttpResponseBase:
 
 def _analyses(request: HttpRequest, study: Study | None) -> list["Analysis"]:
     choices = Choices.of(request)
-    return list(map(choices.analysis, [study] if study else choices.overview_studies()))
+    if study:
+        return [choices.analysis(study)]
+    studies = StudyChoice.of(request)
+    if studies.missing:
+        raise Refusal(
+            f"The overview has no study {quoted(studies.missing[0])}. Choose the studies again."
+        )
+    return list(map(choices.analysis, studies.shown))
 
 
 def _file_name(study: Study | None, name: str, format: str) -> str:

@@ -1,6 +1,6 @@
 """Which gold set a page of a study shows, and how that choice stays in the address.
 
-Links give the set's name, for people, and its id, which outlasts a change of name.
+A link has both the set's name, for people to read, and its id, in case the set is renamed.
 """
 
 from collections.abc import Callable
@@ -21,8 +21,8 @@ from frameworks.wording import quoted
 View = Callable[..., HttpResponseBase]
 
 
-def kept(request: HttpRequest) -> dict[str, str]:
-    """What follows the reader from one page of a study to the next."""
+def lasting_choices(request: HttpRequest) -> dict[str, str]:
+    """Return the choices that follow the reader from one page of a study to the next."""
     found = {name: request.GET.get(name, "") for name in ("gold", "gold_id")}
     if request.GET.get("spacing") == "rank":
         found["spacing"] = "rank"
@@ -30,18 +30,18 @@ def kept(request: HttpRequest) -> dict[str, str]:
 
 
 def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
-    """The set that the form or else the address names. If neither does, the default."""
+    """Find the gold set that the form or else the address names, or else the study's default."""
     name, posted = request.GET.get("gold", ""), request.POST.get("gold_set", "")
-    number = posted or request.GET.get("gold_id", "")
+    gold_id = posted or request.GET.get("gold_id", "")
     sets = list(study.gold_sets.all())
-    if not (name or number):
+    if not (name or gold_id):
         return next((one for one in sets if one.is_default), None)
     by_name = next((one for one in sets if one.name == name), None)
-    if not number:
+    if not gold_id:
         if by_name is None:
             raise Refusal(f"There is no gold set {quoted(name)}. It may be renamed or deleted.")
         return by_name
-    by_id = next((one for one in sets if str(one.pk) == number), None)
+    by_id = next((one for one in sets if str(one.pk) == gold_id), None)
     if by_id is None:
         raise Refusal(f"The gold set {quoted(name) if name else 'that you chose'} was deleted.")
     if by_name not in (None, by_id) and not posted:
@@ -52,7 +52,7 @@ def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
 def uses_gold_set(view: View) -> View:
     """Put the set that the view shows into `request.GET`, so that all its links name that set.
 
-    If the set cannot be told, ask the reader. A poll reloads its page, which then explains.
+    If it is unclear which set is meant, ask the reader. A poll reloads its page, which then asks.
     """
 
     @wraps(view)
@@ -86,17 +86,17 @@ def uses_gold_set(view: View) -> View:
 
 
 def keep_in_redirect(request: HttpRequest, study: Study, response: HttpResponseBase) -> None:
-    """Hand the reader's choices on, if this leads to another page of the study."""
+    """Add the reader's lasting choices to a redirect that leads to another page of the study."""
     to = urlsplit(response.get("Location", ""))
     if not to.path.startswith(reverse("admin:agreement", args=[study.slug])):
         return
     try:
         chosen_gold_set(request, study)
-    except Refusal:  # The reader has just deleted it, say.
+    except Refusal:  # For example, the reader has just deleted the set.
         return
     given = dict(parse_qsl(to.query, keep_blank_values=True))
-    if kept(request) and not given.keys() & {"gold", "gold_id"}:
-        response["Location"] = to._replace(query=urlencode(kept(request) | given)).geturl()
+    if (choices := lasting_choices(request)) and not given.keys() & {"gold", "gold_id"}:
+        response["Location"] = to._replace(query=urlencode(choices | given)).geturl()
 
 
 def _renamed(name: str, gold_set: GoldSet) -> str:

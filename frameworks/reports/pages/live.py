@@ -1,4 +1,4 @@
-"""A live page polls with the revision that it shows, and gets nothing until that moves."""
+"""Live pages. Each polls with the revision that it shows, and gets new content if it changed."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,7 +14,7 @@ Context = dict[str, Any]
 
 
 class Controls(NamedTuple):
-    """What stands above a live page's figures."""
+    """Which controls a live page has above its figures."""
 
     nav: bool = False
     form: bool = True
@@ -24,7 +24,7 @@ class Controls(NamedTuple):
 def respond(
     request: HttpRequest, page: str, revision: str, context: Callable[[], Context]
 ) -> HttpResponse:
-    """`page.html` frames `page_live.html`. A poll gets only that part, and the controls."""
+    """Render `PAGE.html`, or for a poll only the controls and the part `PAGE_live.html`."""
     if request.GET.get("seen") == revision:
         return HttpResponse(status=204)
     template = "poll" if request.headers.get("HX-Request") else page

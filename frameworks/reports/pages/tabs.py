@@ -1,20 +1,22 @@
-"""The tabs of tables and charts, and a rater's own page."""
+"""The pages of tables and charts under Agreement and Results, and the page about one rater."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from django.http import Http404, HttpRequest
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 
 from frameworks.models import Status, Study
 from frameworks.refusal import Refusal
 from frameworks.reports.charts import CHARTS
 from frameworks.reports.display import display, statement
-from frameworks.reports.pages.choices import opened
+from frameworks.reports.pages.choices import open_report
+from frameworks.reports.pages.gold_choice import uses_gold_set
 from frameworks.reports.pages.live import Context, Controls, live
-from frameworks.reports.sections import TABS
+from frameworks.reports.sections import TABS, tables_on, tabs_of
 from frameworks.reports.tables import TABLES
 from frameworks.wording import quoted
 
@@ -24,18 +26,33 @@ if TYPE_CHECKING:
 _MOST_LINES = 300
 
 
-@live("tab")
-def tab(request: HttpRequest, study: Study, name: str) -> Context:
-    from frameworks.reports.tables.covariates import comparable_fields
+@uses_gold_set
+def results(request: HttpRequest, study: Study) -> HttpResponse:
+    """Go to the first page under Results that applies to the study."""
+    _, analysis, _ = open_report(request, study)
+    return redirect("admin:tab", study.slug, next(iter(tabs_of(analysis, "results"))))
 
+
+def tab(request: HttpRequest, study: Study, name: str) -> HttpResponseBase:
     if name not in TABS:
         raise Http404
-    choices, analysis, context = opened(request, study)
-    fields = comparable_fields(analysis) if "differences" in TABS[name].tables else []
+    # A saved address of Influences may choose a field, whose table is on Compare groups.
+    if name == "influences" and request.GET.get("field"):
+        return redirect(reverse("admin:tab", args=[study.slug, "systems"], query=request.GET))
+    return _tab(request, study, name=name)
+
+
+@live("tab")
+def _tab(request: HttpRequest, study: Study, name: str) -> Context:
+    from frameworks.reports.tables.covariates import comparable_fields
+
+    choices, analysis, context = open_report(request, study)
+    tables = tables_on(TABS[name], analysis)
+    fields = comparable_fields(analysis) if "differences" in tables else []
     # A rater or field can be renamed or removed while a page that chose it is open.
     notices = []
     if choices.field and choices.field not in fields:
-        notices.append(f"Ratings cannot be compared by {quoted(choices.field)}, so it is not used.")
+        notices.append(f"Ratings cannot be compared by {quoted(choices.field)}, so it is ignored.")
         choices.field = ""
     usual = replace(choices, rater="").narrowed(analysis)
     try:
@@ -45,17 +62,19 @@ def tab(request: HttpRequest, study: Study, name: str) -> Context:
         choices.rater, narrowed = "", usual
     if choices.rater and narrowed.only:
         choices.rater = narrowed.only[0].name
+    has_ratings = bool(analysis.active_raters or choices.rater)
     return context | {
-        "controls": Controls(nav=True),
+        "controls": Controls(nav=has_ratings, form=has_ratings),
+        "has_ratings": has_ratings,
         "tab_name": name,
         "tab": TABS[name],
         "notices": notices,
         "options": {"rater": choices.rater, "field": choices.field},
-        "sections": _sections(replace(narrowed, field=choices.field), TABS[name].tables),
+        "sections": _sections(replace(narrowed, field=choices.field), tables),
         "statement": statement(narrowed),
         "raters": list(dict.fromkeys([*(usual.only or ()), *(narrowed.only or ())])),
         "fields": fields,
-        "folded": len(analysis.active_raters) - len(narrowed.only or ()),
+        "hidden": len(analysis.active_raters) - len(narrowed.only or ()),
     }
 
 
@@ -66,11 +85,11 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
     from frameworks.reports.verdict_sentences import verdict_sentences
 
     who = get_object_or_404(study.raters, pk=pk)
-    _, whole, context = opened(request, study)
+    _, whole, context = open_report(request, study)
     analysis = replace(whole, only=[who])
-    tables = ["dimension_verdicts", "profiles", "over_time"] + ["alt_test"] * (
-        who not in analysis.members
-    )
+    tables = ["dimension_verdicts", "profiles", "over_time"]
+    if who not in analysis.members:
+        tables.append("alt_test")
     return context | {
         "controls": Controls(form=bool(analysis.gold_set)),
         "options": {"rater": who.name},

@@ -1,0 +1,129 @@
+"""The list of studies, where each card says how far a study is and what needs attention."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from frameworks.models import (
+    Conversation,
+    CrowdLink,
+    GoldSet,
+    Invitation,
+    Job,
+    Judge,
+    JudgeRun,
+    Qualification,
+    Rater,
+    Status,
+    Study,
+    Submission,
+)
+from frameworks.wording import counted
+
+
+class Task(NamedTuple):
+    """Something that needs attention, and the address of the page that deals with it."""
+
+    text: str
+    route: str
+    query: str = ""
+
+
+@dataclass
+class Card:
+    study: Study
+    conversations: int
+    rated_conversations: int
+    raters: int
+    active_raters: int  # those who count and have rated
+    yet_to_rate: int  # those who were invited and have not rated
+    undecided: int
+    gold_sets: int
+    crowd_links: int
+    unfinished_imports: int
+    stopped_judges: int
+
+    @property
+    def route(self) -> str:
+        """The tab that the study opens on: its next step, or else the one with figures."""
+        if not self.conversations:
+            return "admin:data"
+        if not self.active_raters:
+            return "admin:raters"
+        if self.active_raters == 1 and not self.gold_sets:
+            return "admin:results"
+        return "admin:agreement"
+
+    @property
+    def tasks(self) -> list[Task]:
+        if not self.study.is_open:
+            return []
+        tasks = []
+        if not self.conversations:
+            tasks.append(Task("No conversations yet", "admin:data"))
+        if not (self.raters or self.crowd_links):
+            tasks.append(Task("Nobody is invited", "admin:raters"))
+        if not self.gold_sets and (self.active_raters or self.study.qualification_size):
+            tasks.append(Task("No gold set", "admin:settings"))
+        if self.undecided:
+            text = f"{counted(self.undecided, 'qualification')} to decide"
+            tasks.append(Task(text, "admin:raters", "?show=waiting"))
+        if self.unfinished_imports:
+            tasks.append(Task(counted(self.unfinished_imports, "unfinished import"), "admin:data"))
+        if self.stopped_judges:
+            tasks.append(Task(counted(self.stopped_judges, "stopped judge"), "admin:judges"))
+        return tasks
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    cards = _cards(is_manager=request.user.is_superuser)
+    context = {
+        "cards": [card for card in cards if not card.study.is_demo],
+        "demos": [card for card in cards if card.study.is_demo],
+        "has_published": any(card.study.source == Study.Source.PUBLISHED for card in cards),
+    }
+    return render(request, "admin/studies.html", context)
+
+
+def _cards(is_manager: bool) -> list[Card]:
+    """Make every study's card, with one query for each count however many studies there are."""
+    has_rated = Exists(Submission.objects.filter(rater=OuterRef("pk"), status=Status.SUBMITTED))
+    is_rated = Exists(
+        Rater.objects.counted().filter(
+            submissions__conversation=OuterRef("pk"), submissions__status=Status.SUBMITTED
+        )
+    )
+    is_invited = Exists(Invitation.objects.filter(rater=OuterRef("pk"), revoked_at=None))
+    taking_part = Rater.objects.filter(excluded_at=None, withdrawn_at=None, erased_at=None)
+    # An import waits for a manager to confirm its preview, or to retry it after a failure.
+    imports = Job.objects.filter(
+        Q(step=Job.Step.PREVIEW, state=Job.State.DONE)
+        | Q(step__in=[Job.Step.PREVIEW, Job.Step.IMPORT], state=Job.State.FAILED)
+    )
+    runs = JudgeRun.objects.filter(judge=OuterRef("pk")).order_by("-pk")
+    judges = Judge.objects.alias(last_state=Subquery(runs.values("state")[:1]))
+    stopped = judges.filter(last_state=JudgeRun.State.STOPPED, rater__excluded_at=None)
+    counts = {
+        "conversations": _by_study(Conversation.objects.all()),
+        "rated_conversations": _by_study(Conversation.objects.filter(is_rated)),
+        "raters": _by_study(Rater.objects.all()),
+        "active_raters": _by_study(Rater.objects.counted().filter(has_rated)),
+        "yet_to_rate": _by_study(taking_part.filter(is_invited, ~has_rated)),
+        "undecided": _by_study(taking_part.filter(qualification=Qualification.UNDECIDED)),
+        "gold_sets": _by_study(GoldSet.objects.all()),
+        "crowd_links": _by_study(CrowdLink.objects.all()),
+        "unfinished_imports": _by_study(imports if is_manager else imports.none()),
+        "stopped_judges": _by_study(stopped, "rater__study"),
+    }
+    return [
+        Card(study, **{name: by_study[study.pk] for name, by_study in counts.items()})
+        for study in Study.objects.select_related("framework")
+    ]
+
+
+def _by_study(rows: QuerySet[Any], study: str = "study") -> Counter[int]:
+    return Counter(dict(rows.order_by().values_list(study).annotate(Count("pk"))))
