@@ -1,10 +1,9 @@
-"""The list of studies, and changing and deleting one."""
+"""Changing a study's settings, and deleting a study."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -70,20 +69,6 @@ class SettingsForm(TextsForm):
 
 class DeleteForm(Form):
     slug = forms.CharField(label="Type the study's short name to confirm")
-
-
-def index(request: HttpRequest) -> HttpResponse:
-    studies = list(
-        Study.objects.select_related("framework")
-        .annotate(rater_count=Count("raters"))
-        .order_by("pk")
-    )
-    context = {
-        "studies": [study for study in studies if not study.is_demo],
-        "demos": [study for study in studies if study.is_demo],
-        "has_published": any(study.source == Study.Source.PUBLISHED for study in studies),
-    }
-    return render(request, "admin/studies.html", context)
 
 
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
