@@ -52,6 +52,7 @@ ROUTES = {
     "admin:folded": ("study", STAFF, MANAGER),
     "admin:verdicts": ("study", STAFF, MANAGER),
     "admin:tab": ("study tab", STAFF, MANAGER),
+    "admin:results": ("study", STAFF, MANAGER),
     "admin:cell": ("study", STAFF, MANAGER),
     "admin:disagreements": ("study", STAFF, MANAGER),
     "admin:rater": ("study rater", STAFF, MANAGER),

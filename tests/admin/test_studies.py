@@ -50,7 +50,7 @@ def test_a_conversation_shows_ratings_comments_and_changes(rated, manager):
     make.send(rater, "/rate/pilot/1/", "523451", comment="<i>Second thoughts</i>")
     conversation = rated.raters.get(name="newcomer").submissions.get(number=1).conversation
     page = manager.get(f"/admin/studies/pilot/conversations/{conversation.pk}/")
-    assert [s.submission.rater.name for s in page.context["review"].sheets] == [
+    assert [s.submission.rater.name for s in page.context["review"].submissions] == [
         "r1",
         "r2",
         "r3",

@@ -101,7 +101,7 @@ def test_the_heat_map_folds_the_single_workers_and_agrees_with_the_command(
     pairs, published, manager
 ):
     context = manager.get("/admin/studies/lend_an_ear/").context
-    assert (len(context["lines"]), context["folded"]) == (7, 116)
+    assert (len(context["lines"]), context["hidden"]) == (7, 116)
     for line in context["lines"] + context["grids"][0].panel_lines:
         for cell in line.cells:
             row = pairs["scale"][

@@ -130,15 +130,15 @@ def test_without_systems_it_says_what_to_do(frameworks, write, manager):
 @pytest.mark.parametrize(
     ("key", "tab", "other", "charts"),
     [
-        ("sense7", "turns", "systems", ["course", "poor_turn"]),
-        ("aeconvs", "systems", "turns", ["systems", "system_pairs"]),
+        ("sense7", "turns", "Differences between systems", ["course", "poor_turn"]),
+        ("aeconvs", "systems", "report/turns/", ["systems", "system_pairs"]),
     ],
 )
 def test_a_tab_is_shown_where_it_applies(frameworks, manager, key, tab, other, charts):
     demo(key)
     page = manager.get(f"/admin/studies/s/report/{tab}/").text
     assert f"report/{tab}/" in page
-    assert f"report/{other}/" not in page
+    assert other not in manager.get("/admin/studies/s/report/systems/").text
     for name in charts:
         assert b"model_a" in manager.get(f"/admin/studies/s/charts/{name}.svg").getvalue()
 

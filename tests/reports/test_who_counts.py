@@ -75,7 +75,7 @@ def test_the_review_marks_the_uncounted_and_lists_only_finished_work(made, manag
         rater = made.raters.create(name=f"only {status}", kind="expert")
         rater.submissions.create(conversation=conversation, status=status, comment="Hm")
     page = manager.get(f"{URL}conversations/{conversation.pk}/")
-    assert {s.submission.rater.name: s.uncounted for s in page.context["review"].sheets} == {
+    assert {s.submission.rater.name: s.uncounted for s in page.context["review"].submissions} == {
         **dict.fromkeys([*GOOD, "only skipped"], ""),
         "lazy": "excluded",
         "failed": "failed qualification",
