@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
-from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, locks
+from frameworks.models import WHOLE, Adjudication, Conversation, GoldSet, Study, locks
 from frameworks.refusal import Refusal
 
 Item = tuple[int, int]  # dimension, turn
@@ -83,11 +83,28 @@ def adjudicate(
     study.bump_revision(rated=[conversation.pk])
 
 
+@transaction.atomic
+def adjudicate_many(study: Study, new: list[Adjudication], replaced: list[int], user: User) -> None:
+    """Store imported gold that has passed `check_one`, and end the adjudications it replaces.
+
+    The caller must have held the study's lock since it looked up `replaced`.
+    """
+    Adjudication.objects.filter(pk__in=replaced).update(ended_at=timezone.now(), ended_by=user)
+    for one in new:
+        one.user = user
+    Adjudication.objects.bulk_create(new)
+    study.bump_revision(rated={one.conversation_id for one in new})
+
+
+def check_one(one: Adjudication) -> None:
+    _check(one.conversation, {(one.dimension_id, one.turn): int(one.value)}, one.reason)
+
+
 def _check(conversation: Conversation, values: Mapping[Item, int | None], reason: str) -> None:
     if not values:
         raise Refusal("Choose gold for at least one item. To confirm a value, choose it again.")
     given = {item: value for item, value in values.items() if value is not None}
-    dimensions: dict[int, Dimension] = conversation.study.framework.dimensions.in_bulk()
+    dimensions = {one.pk: one for one in conversation.study.framework.dimensions.all()}
     replies = replies_in(conversation)
     for (pk, turn), value in given.items():
         dimension = dimensions.get(pk)
