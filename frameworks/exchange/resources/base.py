@@ -1,0 +1,165 @@
+"""What both resources share: they belong to one study, and store all of a file or none of it."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from import_export.resources import ModelResource
+from import_export.results import Result, RowResult
+from import_export.widgets import Widget
+
+from frameworks.accounts.hashing import hashed
+from frameworks.exchange.problems import BadCell, Problem, Problems
+from frameworks.exchange.reading.table import plain
+from frameworks.exchange.resources.formats import PLACE, AnyTable, FileRows
+from frameworks.models import Study, locks
+from frameworks.refusal import Refusal
+
+Row = Mapping[str, str]
+
+REPLACED, NEW, UNCHANGED, LEFT_OUT = "replaced", "new", "unchanged", "left out"
+_PREVIEW_ORDER = (REPLACED, NEW, LEFT_OUT, UNCHANGED)
+
+
+class Effect(NamedTuple):
+    """What importing one row does."""
+
+    action: str
+    explanation: str = ""
+    replaced_pk: int | None = None
+
+
+class PreviewRow(NamedTuple):
+    place: str
+    cells: list[Any]
+    effect: Effect
+
+
+@dataclass
+class Outcome:
+    """What an import did, or after a dry run what it would do."""
+
+    rows: list[PreviewRow] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+    warnings: list[str] = field(default_factory=list)
+    tokens: dict[str, str] = field(default_factory=dict)  # of new invitations, by rater's name
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(row.effect.action for row in self.rows)
+        return ", ".join(f"{counts[name]:,} {name}" for name in _PREVIEW_ORDER if counts[name])
+
+    @property
+    def changes_something(self) -> bool:
+        return any(row.effect.action in (NEW, REPLACED) for row in self.rows)
+
+    @property
+    def changes_first(self) -> list[PreviewRow]:
+        return sorted(self.rows, key=lambda row: _PREVIEW_ORDER.index(row.effect.action))
+
+    @property
+    def checksum(self) -> str:
+        """Differs between a preview and its import if a row's effect has changed meanwhile."""
+        return hashed(json.dumps(self.rows))
+
+
+class _Cell(Widget):
+    """Reads a cell with a function of ours. The library's IntegerWidget would read 3.7 as 3."""
+
+    def __init__(self, read: Callable[[str], Any]) -> None:
+        super().__init__()
+        self._read = read
+
+    def clean(self, value: str, row: Row | None = None, **kwargs: Any) -> Any:
+        try:
+            return self._read(value)
+        except (BadCell, Refusal) as error:
+            raise ValueError(str(error)) from error
+
+
+class StudyResource(ModelResource):
+    """A subclass has a `read_<field>` method for each imported field, and defines `effect_of`."""
+
+    other_headers: Mapping[str, str] = {}  # from a header that is also accepted, to its column
+
+    class Meta:
+        use_transactions = True
+        # Each row becomes an unsaved instance, which `effect_of` compares with what is stored.
+        force_init_instance = True
+        skip_diff = True
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self.study, self.outcome = study, Outcome()
+        self._first_places: dict[Hashable, str] = {}
+        self._imported = {name: one for name, one in self.fields.items() if not one.readonly}
+        for name, one in self._imported.items():
+            one.widget = _Cell(getattr(self, f"read_{name}"))
+
+    def effect_of(self, instance: Any, row: Row) -> Effect:
+        """Say what importing this row does, or raise a Refusal."""
+        raise NotImplementedError
+
+    def required_columns(self) -> list[str]:
+        return self.get_diff_headers()
+
+    def import_format(self) -> type[AnyTable]:
+        """Make the format that reads this resource's columns. The library wants a class."""
+        names = {one.column_name: one.column_name for one in self.fields.values()}
+        accepted = {plain(name): column for name, column in {**names, **self.other_headers}.items()}
+
+        class Format(AnyTable):
+            columns = accepted
+            required = self.required_columns()
+
+        return Format
+
+    def refuse_repeat(self, key: Hashable, row: Row, what: str) -> None:
+        if key in self._first_places:
+            raise Refusal(f"{what} is also on {self._first_places[key]}. Keep only one of the two.")
+        self._first_places[key] = row[PLACE]
+
+    def get_import_fields(self) -> list[Any]:
+        return list(self._imported.values())
+
+    def import_data(self, dataset: FileRows, dry_run: bool = False, **kwargs: Any) -> Result:
+        """Import every row or none, and attach the `Outcome` to the library's result."""
+        # By default the library commits the good rows beside an invalid one.
+        result = super().import_data(dataset, dry_run, rollback_on_validation_errors=True, **kwargs)
+        if result.base_errors:  # The library catches every exception, and still reports success.
+            raise result.base_errors[0].error
+        self.outcome.warnings[:0] = dataset.warnings
+        result.outcome = self.outcome
+        return result
+
+    def before_import(self, dataset: FileRows, **kwargs: Any) -> None:
+        self.study.require_open()
+        locks.lock_study(self.study)
+
+    def import_row(self, row: Row, instance_loader: Any, **kwargs: Any) -> RowResult:
+        """Import one row, and record each of its problems with its line and column."""
+        result = super().import_row(row, instance_loader, **kwargs)
+        for caught in result.errors:
+            if not isinstance(caught.error, BadCell | Refusal):
+                raise caught.error
+            self.outcome.problems.add(Problem(str(caught.error), place=row[PLACE]))
+        if result.validation_error:
+            for name, (message,) in result.validation_error.message_dict.items():
+                column = self.fields[name].column_name
+                self.outcome.problems.add(Problem(message, place=row[PLACE], column=column))
+        return result
+
+    def skip_row(
+        self, instance: Any, original: None, row: Row, import_validation_errors: Any = None
+    ) -> bool:
+        if import_validation_errors:
+            return False  # The library reports the errors only of rows that are not skipped.
+        effect = self.effect_of(instance, row)
+        cells = [self.export_field(one, instance) for one in self.get_import_fields()]
+        self.outcome.rows.append(PreviewRow(row[PLACE], cells, effect))
+        return effect.action in (UNCHANGED, LEFT_OUT)
+
+    def after_import(self, dataset: FileRows, result: Result, **kwargs: Any) -> None:
+        """Do not reset PostgreSQL's id sequence, as the library would: others are using it."""
