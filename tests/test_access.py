@@ -69,6 +69,8 @@ ROUTES = {
     "admin:data": ("study", STAFF, MANAGER),
     "admin:preview": ("study upload", MANAGER, MANAGER),
     "admin:template": ("study ratings csv", STAFF, MANAGER),
+    "admin:import_table": ("study roster", MANAGER, MANAGER),
+    "admin:export_table": ("study roster csv", STAFF, MANAGER),
     "admin:undo_import": ("study import", MANAGER, MANAGER),
     "admin:long_export": ("export", {"analyst"}, {"analyst"}),  # only whoever asked for it
     "admin:settings": ("study", STAFF, MANAGER),
@@ -150,6 +152,7 @@ def test_access(who, rated, manager, subtests):
         "gold": rated.gold_sets.get().pk,
         "upload": rated.jobs.get().pk,
         "ratings": "ratings",
+        "roster": "roster",
         "step": "raters",
         "judge": Judge.objects.create(rater=rated.raters.create(name="model"), parts={}).pk,
         "crowd": CrowdLink.objects.create(study=rated, token="t" * 32, cap=5).token,

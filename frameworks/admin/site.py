@@ -109,6 +109,18 @@ class AttuneSite(admin.AdminSite):
 
         return ExportAdmin(Rating, self).export_action(request)
 
+    def import_table(self, request: HttpRequest, study: Study, table: str) -> HttpResponse:
+        from frameworks.admin.resource_pages import ResourceAdmin
+
+        return ResourceAdmin(self, study, table).import_page(request)
+
+    def export_table(
+        self, request: HttpRequest, study: Study, table: str, format: str
+    ) -> HttpResponse:
+        from frameworks.admin.resource_pages import ResourceAdmin
+
+        return ResourceAdmin(self, study, table).export_file(request, format)
+
     def get_urls(self) -> list[URLPattern | URLResolver]:
         study = [
             path("", _staff(summary.agreement), name="agreement"),
@@ -142,6 +154,8 @@ class AttuneSite(admin.AdminSite):
             path(
                 "data/templates/<slug:what>.<slug:format>", _staff(data.template), name="template"
             ),
+            path("data/<slug:table>/import/", _managers(self.import_table), name="import_table"),
+            path("data/<slug:table>.<slug:format>", _staff(self.export_table), name="export_table"),
             path("data/imports/<int:pk>/undo/", _managers(data.undo_import), name="undo_import"),
             path("settings/", _staff(studies.settings), name="settings"),
             path("settings/training/", _staff(training.edit), name="training"),
