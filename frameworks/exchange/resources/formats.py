@@ -20,7 +20,7 @@ from frameworks.exchange.reading.table import Table, is_storable, plain, read_ta
 from frameworks.wording import listed, quoted
 
 PLACE = "place"  # An added column that says where a row is in the file, such as “line 7”.
-MOST_ROWS = 10_000
+MOST_ROWS = 5_000  # On SQLite, raters' saves wait while the library goes through the rows.
 
 
 class FileRows(Dataset):

@@ -13,7 +13,7 @@ from frameworks.studies.raters import clean_name
 from frameworks.wording import quoted
 
 # All the links are shown on one page, and raters' saves wait while they are made.
-MOST_INVITATIONS = 500
+MOST_INVITATIONS = 200
 
 # The values of the `access` column for raters who are not invited, with the reason for each.
 _NOT_INVITED = {
