@@ -1,4 +1,4 @@
-"""The export page: django-import-export's form and flow, with Attune's streamed layouts."""
+"""The Export page for ratings. It uses django-import-export's form, and Attune's own writers."""
 
 from typing import Any, cast
 
@@ -22,8 +22,11 @@ from frameworks.refusal import Refusal
 from frameworks.wording import listed
 
 
-def _layout(key: str, name: str) -> type[ModelResource]:
-    """A resource that only names a layout: the library's own export holds every row in memory."""
+def _layout_resource(key: str, name: str) -> type[ModelResource]:
+    """Make a resource that only names a layout, for the library's form.
+
+    No rating passes through it, because the library's export holds every row in memory.
+    """
     meta = type("Meta", (), {"model": Rating, "fields": (), "name": name})
     return type(key, (ModelResource,), {"layout": key, "Meta": meta})
 
@@ -52,12 +55,10 @@ class SelectionForm(ExportForm):
         label="Only these raters",
         required=False,
         widget=forms.Textarea({"rows": 2, "dir": "auto"}),
-        help_text="One name a line. Empty means everyone.",
+        help_text="One name a line. Leave it empty for everyone.",
     )
     gold = forms.BooleanField(required=False, label="Add the gold values")
-    pseudonyms = forms.BooleanField(
-        required=False, label="Put pseudonyms in place of people's names"
-    )
+    pseudonyms = forms.BooleanField(required=False, label="Replace people's names with pseudonyms")
     include_uncounted = forms.BooleanField(
         required=False,
         label="Add raters who are excluded or have not qualified",
@@ -71,8 +72,9 @@ class SelectionForm(ExportForm):
         del self.fields["export_items"]
         defaults = GoldSet.objects.filter(is_default=True).exclude(study__source="demo")
         named = (f"{gold.name} in {gold.study.slug}" for gold in defaults.select_related("study"))
+        which = f": {listed(named)}" if defaults else ""
         self.fields["gold"].help_text = (
-            f"Those of each study’s default gold set{': ' if defaults else ''}{listed(named)}. "
+            f"The values come from each study’s default gold set{which}. "
             "To export another set, make it the default under Settings."
         )
         layouts, formats = self.fields["resource"].choices, self.fields["format"].choices[1:]
@@ -96,15 +98,21 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
     export_form_class = SelectionForm
     export_formats = [base_formats.CSV, base_formats.XLSX, JSONLines]
     resource_classes = [
-        _layout("long", "Long: a row for each rating, with its origin and time"),
-        _layout("wide", "Wide: a row for each conversation and rater, a column for each dimension"),
-        _layout("paper", "Paper: the published study's combined file, for its authors' notebook"),
-        _layout("conversations", "Conversations: a row for each turn, with the metadata"),
-        _layout("quotes", "Quotes: the words given as evidence for a rating"),
-        _layout("comments", "Comments, skips and time spent"),
-        _layout("history", "History: every rating that was changed, by whom and when"),
-        _layout("codebook", "Codebook: the dimensions, scales, raters and gold sets"),
-        _layout("replies", "Judges' replies: each answer or failure, with its reason and tokens"),
+        _layout_resource("long", "Long: a row for each rating, with its origin and time"),
+        _layout_resource(
+            "wide", "Wide: a row for each conversation and rater, a column for each dimension"
+        ),
+        _layout_resource(
+            "paper", "Paper: the published study's combined file, for its authors' notebook"
+        ),
+        _layout_resource("conversations", "Conversations: a row for each turn, with the metadata"),
+        _layout_resource("quotes", "Quotes: the words given as evidence for a rating"),
+        _layout_resource("comments", "Comments, skips and time spent"),
+        _layout_resource("history", "History: every rating that was changed, by whom and when"),
+        _layout_resource("codebook", "Codebook: the dimensions, scales, raters and gold sets"),
+        _layout_resource(
+            "replies", "Judges' replies: each answer or failure, with its reason and tokens"
+        ),
     ]
 
     def export_action(self, request: HttpRequest) -> HttpResponseBase:

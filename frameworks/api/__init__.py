@@ -1,1 +1,1 @@
-"""The REST API. `entrance` is the only module that is imported before its first request."""
+"""The REST API. Only `lazy_routes` is imported before the first request to the API."""

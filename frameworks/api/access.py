@@ -1,4 +1,4 @@
-"""Who may call the API. The rule goes by the method, so no route can be left without one."""
+"""Who may call the API. The rule depends only on the HTTP method, so it covers every route."""
 
 from typing import cast
 
@@ -11,7 +11,7 @@ from frameworks.accounts import tokens
 
 
 class Token(HttpBearer):
-    openapi_description = "Make one under API in the admin, or with `attune token create USER`."
+    openapi_description = "Make one on the admin's API page, or with `attune token create USER`."
 
     def authenticate(self, request: HttpRequest, token: str) -> User:
         if (user := tokens.holder_of(token.strip())) is None:
@@ -19,7 +19,7 @@ class Token(HttpBearer):
                 401, "This token is unknown, revoked or expired, or its user has no role now."
             )
         if request.method != "GET" and not user.is_superuser:
-            raise HttpError(403, "An analyst's token only reads. This needs a manager's.")
+            raise HttpError(403, "An analyst's token can only read. Use a manager's token.")
         return user
 
 

@@ -1,4 +1,4 @@
-"""Every failure as the same JSON: a sentence, and the single problems behind it."""
+"""The API's error responses. Each is JSON with one sentence and a list of problems."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,18 +12,18 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from pydantic import BaseModel, Field
 
-from frameworks.exchange import problems as of_files
+from frameworks.exchange import problems as file_problems
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.table import UNSTORABLE
 from frameworks.refusal import Refusal
 from frameworks.wording import counted
 
-# `Options` names these in the plural, and a request gives them one at a time.
+# These fields of `Options` are plural, while their query parameters are singular and repeated.
 _PARAMETERS = {"columns": "column", "labels": "label", "speakers": "speaker"}
-# A user's own text stands in curly quotes, and is passed over.
+# Matches a command's option. It matches curly quotes too, so that a user's text stays unchanged.
 _OPTION = re.compile(r'“.*?”|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?:[ =](?=("|KEY)))?')
 _SWITCHES = {field.name for field in fields(Options) if field.default is False}
-_VALUED = {_PARAMETERS.get(field.name, field.name) for field in fields(Options)}
+_OPTIONS_WITH_VALUE = {_PARAMETERS.get(field.name, field.name) for field in fields(Options)}
 
 
 class Problem(BaseModel):
@@ -33,123 +33,126 @@ class Problem(BaseModel):
         default=None, description="The record or line of the body, counted from 1."
     )
     field: str = Field(default="", description="The column, field or parameter at fault.")
-    option: str = Field(default="", description="A parameter that would settle it.")
+    option: str = Field(default="", description="A parameter that would solve the problem.")
 
 
 class Error(BaseModel):
     detail: str
-    problems: list[Problem] = Field(description=f"The first {of_files.MOST_KEPT:,}.")
+    problems: list[Problem] = Field(description=f"The first {file_problems.MOST_KEPT:,}.")
     problem_count: int
 
 
-def answers(success: Any, *failures: int, status: int = 200) -> dict[int, Any]:
-    """What an operation may answer, for the schema."""
+def responses(success: Any, *failures: int, status: int = 200) -> dict[int, Any]:
+    """List an operation's possible responses by status code, for the schema."""
     return {status: success} | dict.fromkeys(sorted({400, 401, 422, *failures}), Error)
 
 
 @contextmanager
 def refusing_with(status: int) -> Iterator[None]:
+    """Give a Refusal in this block this HTTP status, in place of the usual 422."""
     try:
         yield
     except Refusal as refusal:
         raise HttpError(status, str(refusal)) from refusal
 
 
-def failure(
+def error_response(
     status: int, detail: str, problems: Sequence[Problem] = (), count: int = 0
 ) -> HttpResponse:
     error = Error(
-        detail=legible(detail),
-        problems=list(problems[: of_files.MOST_KEPT]),
+        detail=_printable(detail),
+        problems=list(problems[: file_problems.MOST_KEPT]),
         problem_count=count or len(problems),
     )
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return HttpResponse(error.model_dump_json(), "application/json", status, headers=headers)
 
 
-def legible(text: str) -> str:
-    """A message may quote the very character that was refused."""
+def _printable(text: str) -> str:
+    """Replace characters that cannot be sent, since a message may quote one that was refused."""
     return UNSTORABLE.sub("\ufffd", text)
 
 
 def as_parameters(message: str) -> str:
-    """The import pipeline advises in the command's words, such as `--replace`."""
+    """Rewrite the command options in a message as parameters: `--replace` as `replace=true`."""
 
-    def respelt(found: re.Match[str]) -> str:
+    def as_parameter(found: re.Match[str]) -> str:
         name = (found[1] or "").replace("-", "_")
         if name in _SWITCHES:
             return f"{name}=true"
-        if name in _VALUED:
+        if name in _OPTIONS_WITH_VALUE:
             return f"{name}=" if found[2] else f"the parameter {name}"
         return found[0]
 
-    return legible(_OPTION.sub(respelt, message))
+    return _printable(_OPTION.sub(as_parameter, message))
 
 
-def handle_in(api: NinjaAPI) -> None:
+def add_handlers(api: NinjaAPI) -> None:
     @api.exception_handler(AuthenticationError)
-    def unknown(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
-        return failure(401, "Send a token in the header “Authorization: Bearer TOKEN”.")
+    def missing_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+        return error_response(401, "Send a token in the header “Authorization: Bearer TOKEN”.")
 
     @api.exception_handler(HttpError)
-    def plain(request: HttpRequest, error: HttpError) -> HttpResponse:
-        return failure(error.status_code, error.message)
+    def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
+        return error_response(error.status_code, error.message)
 
     @api.exception_handler(Refusal)
     def refused(request: HttpRequest, error: Refusal) -> HttpResponse:
-        return failure(422, str(error))
+        return error_response(422, str(error))
 
     @api.exception_handler(ValidationError)
-    def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-        # A location runs: where in the request, the view's argument, and the field within it.
+    def invalid_request(request: HttpRequest, error: ValidationError) -> HttpResponse:
+        # `loc` holds the part of the request, then the view's argument, then the field in it.
         problems = [
             Problem(
-                message=legible(one["msg"]),
+                message=_printable(one["msg"]),
                 place=one["loc"][0],
-                field=legible(".".join(map(str, one["loc"][1:]))).removeprefix("body."),
+                field=_printable(".".join(map(str, one["loc"][1:]))).removeprefix("body."),
             )
             for one in error.errors
         ]
         first = problems[0]
-        return failure(422, f"{first.field or first.place}: {first.message}", problems)
+        return error_response(422, f"{first.field or first.place}: {first.message}", problems)
 
-    @api.exception_handler(of_files.BadFile)
-    def bad_rows(request: HttpRequest, error: of_files.BadFile) -> HttpResponse:
-        problems, count = list(map(_in_body, error.problems.kept)), error.problems.count
+    @api.exception_handler(file_problems.BadFile)
+    def bad_rows(request: HttpRequest, error: file_problems.BadFile) -> HttpResponse:
+        problems, count = list(map(_api_problem, error.problems.kept)), error.problems.count
         is_conflict = all(problem.option == "replace" for problem in problems)
         detail = f"The body has {counted(count, 'problem')}. Nothing was stored."
-        return failure(409 if is_conflict else 422, detail, problems, count)
+        return error_response(409 if is_conflict else 422, detail, problems, count)
 
     api.exception_handler(SuspiciousOperation)(bad_request)
 
 
-def _in_body(problem: of_files.Problem) -> Problem:
+def _api_problem(problem: file_problems.Problem) -> Problem:
     row = re.search(r"\d+$", problem.place)
     option = problem.asks[0] if problem.asks else ""
     return Problem(
         message=as_parameters(problem.message),
-        place=legible(problem.place),
+        place=_printable(problem.place),
         row=int(row[0]) or None if row else None,
-        field=legible(problem.column),
+        field=_printable(problem.column),
         option=_PARAMETERS.get(option, option),
     )
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, RequestDataTooBig):
-        return failure(413, "The body is too large for this request.")
-    return failure(400, "The request cannot be read.")
+        return error_response(413, "The body is too large for this request.")
+    return error_response(400, "The request cannot be read.")
 
 
 def no_route(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return failure(404, "There is no such address. /api/v1/docs lists them; none ends in a slash.")
+    return error_response(
+        404, "There is no such address. /api/v1/docs lists them; none ends in a slash."
+    )
 
 
 def wrong_method(allowed: str) -> HttpResponse:
-    response = failure(405, f"This address takes only {allowed}.")
+    response = error_response(405, f"This address takes only {allowed}.")
     response["Allow"] = allowed
     return response
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return failure(500, "It stopped unexpectedly. The server's output says why.")
+    return error_response(500, "The request failed unexpectedly. The server's output says why.")

@@ -1,4 +1,4 @@
-"""The exports, streamed as they are written."""
+"""The route that streams an export."""
 
 from typing import TYPE_CHECKING
 
@@ -8,8 +8,8 @@ from ninja.errors import HttpError
 from pydantic import Field
 
 from frameworks.api import files
-from frameworks.api.errors import answers
-from frameworks.api.parameters import Parameters, RaterKind, Text, name_among, one_of
+from frameworks.api.errors import responses
+from frameworks.api.parameters import Parameters, RaterKind, Text, one_of, path_choice
 from frameworks.exchange.export import LAYOUTS, Selection, export
 from frameworks.models import Study
 from frameworks.spreadsheets import WRITERS
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     Layout = str
 else:
     Format = one_of(*WRITERS)
-    Layout = name_among(*LAYOUTS)
+    Layout = path_choice(*LAYOUTS)
 
 
 class WhatToExport(Parameters):
@@ -30,7 +30,7 @@ class WhatToExport(Parameters):
     kind: list[RaterKind] = Field([], description="Only these kinds of rater.")
     rater: list[Text] = Field([], description="Only these raters.")
     gold: bool = Field(False, description="Add the default gold set's values.")
-    pseudonyms: bool = Field(False, description="In place of people's names.")
+    pseudonyms: bool = Field(False, description="Replace people's names with pseudonyms.")
     include_uncounted: bool = Field(
         False, description="Add raters who are excluded or have not qualified."
     )
@@ -39,11 +39,11 @@ class WhatToExport(Parameters):
 
 @router.get(
     "/exports/{slug:layout}",
-    response=answers(None, 404),
-    openapi_extra=files.described(list(WRITERS)),
+    response=responses(None, 404),
+    openapi_extra=files.response_schema(list(WRITERS)),
 )
 def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) -> HttpResponseBase:
-    """The file that `attune export` writes."""
+    """Download the same file that `attune export` writes."""
     if layout not in LAYOUTS:
         raise HttpError(404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUTS)}.")
     switches = what.model_dump(include={"gold", "pseudonyms", "include_uncounted"})

@@ -1,4 +1,4 @@
-"""Answering with a file, and with what the command would have said beside it."""
+"""Sending a file, with the notes that the matching command would print in a response header."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,22 +10,22 @@ from frameworks.downloads import download
 
 NOTES = "Attune-Notes"
 # nginx by default gives up on a response whose headers pass 4 kB.
-_MOST_NOTED = 3000
+_MOST_NOTE_BYTES = 3000
 _SUFFIXES = {"latex": "tex", "text": "txt"}
 
 
 def send(chunks: Iterator[bytes], stem: str, format: str, notes: Sequence[str]) -> HttpResponseBase:
     response = download(chunks, _name(stem, format))
     kept = list(notes)
-    while len(json.dumps(kept)) > _MOST_NOTED:
+    while len(json.dumps(kept)) > _MOST_NOTE_BYTES:
         kept = [*notes[: len(kept) - 2], "There are more notes. Ask for fewer studies."]
     if kept:
         response[NOTES] = json.dumps(kept)
     return response
 
 
-def described(formats: Sequence[str]) -> dict[str, Any]:
-    """For the schema of an operation that answers with `send`."""
+def response_schema(formats: Sequence[str]) -> dict[str, Any]:
+    """Describe the response of `send` for the OpenAPI schema."""
     rows = {"type": "array", "items": {"type": "object"}}
     content = {
         download(iter([]), _name("", format))["Content-Type"].partition(";")[0]: (

@@ -1,4 +1,4 @@
-"""Frameworks, in the shape of their files."""
+"""The routes that return frameworks, with the same fields as a framework's TOML file."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
-from frameworks.api.errors import answers
+from frameworks.api.errors import responses
 from frameworks.studies.framework_format import document_of
 from frameworks.wording import listed, quoted
 
@@ -20,7 +20,7 @@ Translations = dict[str, dict[str, str | dict[str, str]]]
 class Scale(BaseModel):
     min: int
     max: int
-    labels: dict[str, str] = Field(description="By point. Not every point has one.")
+    labels: dict[str, str] = Field(description="The label of each point that has one.")
 
 
 class Dimension(BaseModel):
@@ -48,12 +48,12 @@ class Framework(BaseModel):
     translations: Translations = {}
 
 
-@router.get("/frameworks", response=answers(list[Framework]))
+@router.get("/frameworks", response=responses(list[Framework]))
 def list_frameworks(request: HttpRequest) -> list[dict[str, Any]]:
     return list(map(document_of, models.Framework.objects.prefetch_related("dimensions")))
 
 
-@router.get("/frameworks/{slug:key}", response=answers(Framework, 404))
+@router.get("/frameworks/{slug:key}", response=responses(Framework, 404))
 def get_framework(request: HttpRequest, key: str) -> dict[str, Any]:
     if (framework := models.Framework.objects.filter(key=key).first()) is None:
         keys = listed(models.Framework.objects.values_list("key", flat=True))

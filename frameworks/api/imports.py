@@ -1,4 +1,4 @@
-"""Writing conversations and ratings. A request's body is a file to the one import pipeline."""
+"""The routes that import conversations and ratings. A request's body is read like any file."""
 
 from datetime import datetime
 from functools import partial
@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from frameworks.api import listings
 from frameworks.api.access import caller
-from frameworks.api.errors import answers, as_parameters, refusing_with
+from frameworks.api.errors import as_parameters, refusing_with, responses
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
 from frameworks.exchange.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
@@ -26,10 +26,10 @@ from frameworks.exchange.undo import undo
 from frameworks.models import ImportRun, Study
 
 router = Router(tags=["Imports"])
-# Django gives an address to one view, so its GET and its POST must share a router.
+# Django sends each address to one view, so a GET and a POST for one address must share a router.
 _post_rows = partial(listings.router.post, tags=["Imports"])
 
-_BODY = "API request"  # its name in the record of imports
+_BODY_NAME = "API request"  # shown in place of a file's name in the list of imports
 _Pairs = list[Annotated[Text, Field(pattern="=")]]
 
 
@@ -38,8 +38,8 @@ class HowToRead(Parameters):
     replace: bool = Field(False, description="Overwrite what differs from the study.")
     column: _Pairs = Field([], description="`HEADER=MEANING`: what a column holds, or `ignore`.")
     sheet: Text = Field("", description="The worksheet to read.")
-    encoding: Text = Field("", description="Of text that is not Unicode, such as `cp1256`.")
-    from_study: Text = Field("", description="Whose rows to take from a combined export.")
+    encoding: Text = Field("", description="The body's encoding, such as `cp1256`.")
+    from_study: Text = Field("", description="The study to take from a combined export.")
 
     def options(self) -> Options:
         given = self.model_dump(exclude={"dry_run"}, exclude_none=True)
@@ -52,9 +52,9 @@ class HowToRead(Parameters):
 class HowToReadConversations(HowToRead):
     speaker: _Pairs = Field([], description="`NAME=ROLE`: seeker, supporter, ignore or text.")
     generate_ids: bool = Field(False, description="Make ids from the texts.")
-    sample: int | None = Field(None, ge=1, le=10**9, description="Take only so many, at random.")
+    sample: int | None = Field(None, ge=1, le=10**9, description="Import this many, at random.")
     balance: Text = Field("", description="Sample evenly by this metadata.")
-    seed: int = Field(0, description="Of the sample.")
+    seed: int = Field(0, description="The random seed for `sample`.")
 
 
 class HowToReadRatings(HowToRead):
@@ -63,13 +63,13 @@ class HowToReadRatings(HowToRead):
         None, description="By default the row's, the existing rater's, or `crowd`."
     )
     pooled: bool = Field(False, description="Each value is the mean of a group.")
-    dimension: Text = Field("", description="Of a body with a column for each rater.")
+    dimension: Text = Field("", description="The dimension, if each rater has a column.")
     label: _Pairs = Field([], description="`ANSWER=NUMBER`: what it stands for, or `ignore`.")
     skip_unknown: bool = Field(False, description="Leave out conversations not in the study.")
 
 
 class Outcome(BaseModel):
-    number: int | None = Field(description="The import's. Null if nothing was stored.")
+    number: int | None = Field(description="The import's number. Null if nothing was stored.")
     dry_run: bool
     summary: str
     new: int
@@ -87,13 +87,13 @@ class Import(BaseModel):
     number: int
     summary: str
     files: list[ImportedFile]
-    user: str | None = Field(description="Null for a command.")
+    user: str | None = Field(description="Null if it was imported by a command.")
     created_at: datetime
     undone_at: datetime | None
 
 
-def _body(example: dict[str, Any], **fields: Any) -> dict[str, Any]:
-    """The schema gives the usual shape. The pipeline, which takes many more, does the checking."""
+def _body_schema(example: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    """Describe the usual body for the schema. The importer accepts more, and does the checking."""
     record = {"type": "object", "properties": {"conversation_id": {"type": "string"}, **fields}}
     content = {
         "application/json": {"schema": {"type": "array", "items": record}, "example": [example]},
@@ -103,8 +103,8 @@ def _body(example: dict[str, Any], **fields: Any) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-_OUTCOMES = answers(Outcome, 403, 404, 409, 413, 415)
-_CONVERSATIONS = _body(
+_RESPONSES = responses(Outcome, 403, 404, 409, 413, 415)
+_CONVERSATIONS = _body_schema(
     {
         "conversation_id": "007",
         "turns": [
@@ -116,7 +116,7 @@ _CONVERSATIONS = _body(
     turns={"type": "array", "items": {"$ref": "#/components/schemas/Turn"}},
     metadata={"type": "object", "additionalProperties": {"type": "string"}},
 )
-_RATINGS = _body(
+_RATINGS = _body_schema(
     {"conversation_id": "007", "rater": "r1", "dimension": "advice_giving", "value": 2},
     turn={"type": ["integer", "null"]},
     rater={"type": "string"},
@@ -128,49 +128,53 @@ _RATINGS = _body(
 )
 
 
-@_post_rows("/studies/{slug:slug}/conversations", response=_OUTCOMES, openapi_extra=_CONVERSATIONS)
+@_post_rows("/studies/{slug:slug}/conversations", response=_RESPONSES, openapi_extra=_CONVERSATIONS)
 def import_conversations(
     request: HttpRequest, slug: str, how: Query[HowToReadConversations]
 ) -> Outcome:
-    """Store all of them or none. The body is a list of records, or any file that Attune imports.
+    """Store every row of the body, or none.
 
-    Sending the same again changes nothing.
+    The body is a list of records, or any file that Attune imports. Sending the same body again
+    changes nothing.
     """
-    plan = ConversationsPlan(_open_study(slug), [_file(request)], how.options())
-    return _carry_out(request, plan, how.dry_run)
+    plan = ConversationsPlan(_open_study(slug), [_body_as_file(request)], how.options())
+    return _run_import(request, plan, how.dry_run)
 
 
-@_post_rows("/studies/{slug:slug}/ratings", response=_OUTCOMES, openapi_extra=_RATINGS)
+@_post_rows("/studies/{slug:slug}/ratings", response=_RESPONSES, openapi_extra=_RATINGS)
 def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]) -> Outcome:
-    """Store all of them or none. The body is a list of records, or any file that Attune imports.
+    """Store every row of the body, or none.
 
-    Sending the same again changes nothing.
+    The body is a list of records, or any file that Attune imports. Sending the same body again
+    changes nothing.
     """
-    plan = RatingsPlan(_open_study(slug), [_file(request)], how.options())
-    # Where nothing names the rater, the pipeline goes by the file's name, and a body has none.
-    if not how.rater and any(rater.name.startswith(_BODY) for rater in plan.raters):
+    plan = RatingsPlan(_open_study(slug), [_body_as_file(request)], how.options())
+    # If no rater is named, the importer uses the file's name, but a request's body has no name.
+    if not how.rater and any(rater.name.startswith(_BODY_NAME) for rater in plan.raters):
         message = "nothing names the rater. Give each row a `rater`, or give the parameter."
         plan.problems.add(Problem(message, asks=("rater", "")))
-    return _carry_out(request, plan, how.dry_run)
+    return _run_import(request, plan, how.dry_run)
 
 
-@router.get("/studies/{slug:slug}/imports", response=answers(list[Import], 404))
+@router.get("/studies/{slug:slug}/imports", response=responses(list[Import], 404))
 def list_imports(request: HttpRequest, slug: str) -> list[Import]:
-    """The newest first, whether made here, in the browser or by command."""
-    return list(map(_import, study_named(slug).imports.select_related("user").defer("before")))
+    """List the imports, newest first, whether made through the API, a browser or a command."""
+    return list(
+        map(_describe_import, study_named(slug).imports.select_related("user").defer("before"))
+    )
 
 
 @router.post(
-    "/studies/{slug:slug}/imports/{int:number}/undo", response=answers(Import, 403, 404, 409)
+    "/studies/{slug:slug}/imports/{int:number}/undo", response=responses(Import, 403, 404, 409)
 )
 def undo_import(request: HttpRequest, slug: str, number: int) -> Import:
-    """Remove what it added, and restore what it replaced. Later work can stand in the way."""
+    """Remove what an import added, and restore what it replaced. Later changes may prevent this."""
     if (run := study_named(slug).imports.filter(pk=number).first()) is None:
         raise HttpError(404, f"The study {slug} has no such import.")
     with refusing_with(409):
         undo(run, caller(request))
     run.refresh_from_db()
-    return _import(run)
+    return _describe_import(run)
 
 
 def _open_study(slug: str) -> Study:
@@ -180,17 +184,17 @@ def _open_study(slug: str) -> Study:
     return study
 
 
-def _file(request: HttpRequest) -> File:
-    """Read as a stream, since `request.body` stops at Django's limit for forms."""
+def _body_as_file(request: HttpRequest) -> File:
+    """Read the body as a stream, since `request.body` is limited to the size of a form."""
     if (request.content_type or "").startswith("multipart/"):
         raise HttpError(415, "Send the file itself as the body, not as a field of a form.")
     most = settings.ATTUNE_MAX_FILE_MB
     if len(content := request.read(most * 10**6 + 1)) > most * 10**6:
         raise HttpError(413, f"The body is over {most} MB. Split it, or raise ATTUNE_MAX_FILE_MB.")
-    return File(_BODY, content)
+    return File(_BODY_NAME, content)
 
 
-def _carry_out(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
+def _run_import(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
     plan.check()
     run = _store(plan, caller(request)) if plan.changes_something and not dry_run else None
     notes = map(str, [*plan.understood, *plan.notes, *plan.warnings])
@@ -201,22 +205,22 @@ def _carry_out(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
         new=plan.new,
         same=plan.same,
         different=plan.different,
-        notes=[as_parameters(note.removeprefix(f"{_BODY}: ")) for note in notes],
+        notes=[as_parameters(note.removeprefix(f"{_BODY_NAME}: ")) for note in notes],
     )
 
 
 @transaction.atomic
 def _store(plan: Plan, user: User) -> ImportRun | None:
     run = plan.apply(user)
-    # The plan has looked again under the lock. A retry that overlapped its original finds
-    # everything stored, and must leave no second import in the way of undoing the first.
+    # `apply` compared the body with the study again, under the lock. A retry that overlapped the
+    # first request finds everything stored. Recording that retry would block undoing the first.
     if not plan.changes_something:
         transaction.set_rollback(True)
         return None
     return run
 
 
-def _import(run: ImportRun) -> Import:
+def _describe_import(run: ImportRun) -> Import:
     return Import(
         number=run.pk,
         summary=run.summary,

@@ -1,7 +1,7 @@
-"""Giving requests under /api/ routes of their own.
+"""Middleware that loads the API's routes only when a request under /api/ arrives.
 
-Importing django-ninja and pydantic takes over 100 ms and 10 MiB, which a site whose API is never
-called should not pay.
+Importing django-ninja and pydantic takes over 100 ms and 10 MiB, so a site that never uses its
+API should not import them.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def middleware(get_response: View) -> View:
-    def enter(request: HttpRequest) -> HttpResponse:
+    def route(request: HttpRequest) -> HttpResponse:
         if not request.path_info.startswith("/api/"):
             return get_response(request)
         from frameworks.api import errors
@@ -28,4 +28,4 @@ def middleware(get_response: View) -> View:
         add_never_cache_headers(response)
         return response
 
-    return enter
+    return route

@@ -1,7 +1,7 @@
-"""Conversations and ratings, a page at a time.
+"""The routes that list conversations and ratings, a page at a time.
 
-A page begins after a key, not at an offset. So the last page costs what the first does, and rows
-that arrive meanwhile can make no other row repeat or go missing.
+A page begins after a key, not at an offset. So the last page is as fast as the first, and rows
+that are added between requests cannot make another row repeat or go missing.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from frameworks import models
-from frameworks.api.errors import answers
+from frameworks.api.errors import responses
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
 from frameworks.exchange.export import Selection
 from frameworks.exchange.export.ratings import number, stamp
@@ -23,11 +23,11 @@ from frameworks.wording import listed, quoted
 
 router = Router(tags=["Conversations and ratings"])
 
-_AFTER = "The `next` of the page before."
+_AFTER = "The `next` value of the previous page."
 _REPEAT = "Repeat it for several."
-# A thousand conversations of the largest size would be a gigabyte.
+# A page ends early at this size, since a thousand of the longest conversations are a gigabyte.
 _PAGE_CHARACTERS = 5_000_000
-# That of the long export.
+# Ratings are listed in the same order as in the long export.
 _ORDER = (
     "submission__conversation__position",
     "submission__rater_id",
@@ -38,7 +38,7 @@ _ORDER = (
 
 class Page(BaseModel):
     next: str | None = Field(description="Give it as `after` for the next page. Null on the last.")
-    revision: int = Field(description="The study's. If pages differ in it, the study has changed.")
+    revision: int = Field(description="If it differs between pages, the study has changed.")
 
 
 class Turn(BaseModel):
@@ -59,7 +59,9 @@ class ConversationPage(Page):
 class Rating(BaseModel):
     study: str
     conversation_id: str
-    turn: int | None = Field(description="From 1, over both roles. Null for the whole.")
+    turn: int | None = Field(
+        description="Counted from 1, over both roles. Null for the whole conversation."
+    )
     rater: str
     kind: RaterKind
     dimension: str
@@ -92,11 +94,11 @@ class WhichRatings(Parameters):
     after: str = Field("", pattern=r"^([0-9]{1,18}(-[0-9]{1,18}){3})?$", description=_AFTER)
 
 
-@router.get("/studies/{slug:slug}/conversations", response=answers(ConversationPage, 404))
+@router.get("/studies/{slug:slug}/conversations", response=responses(ConversationPage, 404))
 def list_conversations(
     request: HttpRequest, slug: str, which: Query[WhichConversations]
 ) -> dict[str, Any]:
-    """In the order that they joined the study."""
+    """List the conversations in the order that they were added to the study."""
     study = study_named(slug)
     conversations = _conversations(study, which.conversation_id).order_by("position")
     following = conversations.filter(position__gt=int(which.after or -1))
@@ -111,17 +113,18 @@ def list_conversations(
     return {"items": items, "next": None, "revision": study.revision}
 
 
-@router.get("/studies/{slug:slug}/ratings", response=answers(RatingPage, 404), exclude_unset=True)
+@router.get("/studies/{slug:slug}/ratings", response=responses(RatingPage, 404), exclude_unset=True)
 def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) -> dict[str, Any]:
-    """The rows of the long export, in its order: those that the reports count."""
+    """List the ratings that the reports count, with the rows and order of the long export."""
     study = study_named(slug)
     selection = Selection(
         [study], which.kind, which.rater, include_uncounted=which.include_uncounted
     )
     raters = {rater.pk: rater for rater in selection.raters(study)}
     ratings = _ratings(study, which)
-    # Said as an exclusion, which no index serves: the database then walks the conversations in
-    # order and stops at the page's end, where it would otherwise sort all of a rater's ratings.
+    # Exclude the other raters instead of filtering for the chosen ones. No index helps with an
+    # exclusion, so the database reads the conversations in order and stops at the page's end.
+    # With a filter it would sort all of a rater's ratings first.
     others = set(study.raters.values_list("pk", flat=True)) - raters.keys()
     found = list(
         ratings.exclude(submission__rater__in=others)
@@ -138,7 +141,7 @@ def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) ->
     )
     page, is_last = found[: which.limit], len(found) <= which.limit
     return {
-        "items": list(_items(selection, raters, page)),
+        "items": list(_rating_items(selection, raters, page)),
         "next": None if is_last else "-".join(map(str, page[-1][: len(_ORDER)])),
         "revision": study.revision,
     }
@@ -176,7 +179,7 @@ def _ratings(study: models.Study, which: WhichRatings) -> QuerySet[models.Rating
     return ratings
 
 
-def _items(
+def _rating_items(
     selection: Selection, raters: dict[int, models.Rater], page: list[Any]
 ) -> Iterator[dict[str, Any]]:
     [study] = selection.studies

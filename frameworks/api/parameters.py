@@ -1,4 +1,4 @@
-"""What a request may say in its address and in a JSON body."""
+"""The types and checks for a request's path, query string and JSON body."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -16,7 +16,7 @@ from frameworks.wording import listed
 
 def _storable(text: str) -> str:
     if not is_storable(text):
-        raise ValueError("it holds a NUL or half a character")
+        raise ValueError("it holds a NUL or an unpaired surrogate, which cannot be stored")
     return text
 
 
@@ -24,12 +24,12 @@ Text = Annotated[str, AfterValidator(_storable)]
 
 
 def one_of(*choices: str) -> Any:
-    """A type from a registry, so that the schema follows whatever is added there."""
+    """Make a Literal type at run time, so that a new table or format appears in the schema."""
     return Literal[choices]
 
 
-def name_among(*choices: str) -> Any:
-    """For part of an address: the schema lists the choices, and the view answers 404 to others."""
+def path_choice(*choices: str) -> Any:
+    """Make a type whose choices the schema lists but does not check, so the view can send 404."""
     return Annotated[str, WithJsonSchema({"type": "string", "enum": list(choices)})]
 
 
@@ -47,8 +47,8 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-def strictly(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuse a parameter that would be passed over: a mistyped `dry_run` must not store."""
+def refuse_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuse an unknown or repeated parameter, so that a mistyped `dry_run` stores nothing."""
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The report's tables, by the same path as `attune report`."""
+"""The routes that return the report's tables, using the same code as `attune report`."""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -8,8 +8,8 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks.api import files
-from frameworks.api.errors import answers
-from frameworks.api.parameters import Parameters, Text, name_among, one_of
+from frameworks.api.errors import responses
+from frameworks.api.parameters import Parameters, Text, one_of, path_choice
 from frameworks.reports import formats, requested_analyses
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     TableName = str
 else:
     Format = one_of(*formats.FORMATS)
-    TableName = name_among(*TABLES)
+    TableName = path_choice(*TABLES)
 
 
 class Table(BaseModel):
@@ -35,43 +35,44 @@ class Table(BaseModel):
 class HowToReport(Parameters):
     study: list[Text] = Field([], description="Repeat it for several. By default all but the demo.")
     gold: Text = Field("", description="A gold set other than the default.")
-    rater: list[Text] = Field([], description="Give rows to these raters only.")
+    rater: list[Text] = Field([], description="Report on these raters only.")
     field: Text = Field("", description="The metadata that `differences` compares by.")
     among: Literal["panel", "all", ""] = Field(
         "", description="Whose ratings `disagreement` compares. By default all."
     )
     dimension: Text = Field(
-        "", description="The one that `disagreement` ranks by. By default every one."
+        "", description="The dimension that `disagreement` ranks by. By default all."
     )
     order: Literal["highest", "lowest", ""] = Field(
-        "", description="Of `disagreement`. By default the highest first."
+        "", description="The order of `disagreement`. By default the highest first."
     )
     spacing: Literal["scale", "rank"] = "scale"
     epsilon: float | None = Field(
-        None, ge=0, le=1, description="Of the alt-test. By default 0.2, or 0.1 for a crowd."
+        None, ge=0, le=1, description="The alt-test's epsilon. By default 0.2, or 0.1 for a crowd."
     )
     format: Format = "json"
 
 
-@router.get("/reports", response=answers(list[Table]))
+@router.get("/reports", response=responses(list[Table]))
 def list_tables(request: HttpRequest) -> list[Table]:
     return [Table.model_validate(vars(one) | {"columns": one.header}) for one in TABLES.values()]
 
 
 @router.get(
     "/reports/{slug:table}",
-    response=answers(None, 404),
-    openapi_extra=files.described(formats.FORMATS),
+    response=responses(None, 404),
+    openapi_extra=files.response_schema(formats.FORMATS),
 )
 def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -> HttpResponseBase:
-    """Each row states its gold, spacing, Attune's version and the checksum of its ratings.
+    """Download one table of the report.
 
+    Each row states its gold, spacing, Attune's version and the checksum of its ratings.
     An undefined figure is null, with the reason in `note`.
     """
     if table not in TABLES:
         raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
     notes: list[str] = []
     analyses = requested_analyses.analyses(table, how.model_dump(), notes.append)
-    # Made whole first, since a later study may be refused after the first rows have been sent.
+    # Render everything before sending anything, since a later study may still be refused.
     chunks = list(formats.render(TABLES[table], analyses, how.format))
     return files.send(iter(chunks), table, how.format, notes)

@@ -1,4 +1,4 @@
-"""Studies, with their raters and gold sets."""
+"""The routes for studies, and for their raters and gold sets."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
-from frameworks.api.errors import answers, refusing_with
+from frameworks.api.errors import refusing_with, responses
 from frameworks.api.parameters import Body, RaterKind, Text, study_named
 from frameworks.models import locks
 from frameworks.studies import gold_sets, raters, setup
@@ -35,14 +35,16 @@ class NewStudy(Body):
     framework: Text = Field(max_length=80, examples=["lend_an_ear"])
     name: Text = Field("", max_length=200, description="What raters see. By default, the slug.")
     description: Text = Field("", max_length=10_000)
-    conversations_from: Text = Field("", max_length=80, description="A study to copy them from.")
+    conversations_from: Text = Field(
+        "", max_length=80, description="A study whose conversations to copy."
+    )
 
 
 class Rater(BaseModel):
     name: str
     kind: RaterKind
     pooled: bool = Field(description="The mean of several people.")
-    counted: bool = Field(description="False for one who is excluded or has not qualified.")
+    counted: bool = Field(description="False if the rater is excluded or has not qualified.")
 
 
 class GoldSet(Body):
@@ -50,18 +52,21 @@ class GoldSet(Body):
     members: list[Text] = Field(min_length=1, description="Raters' names.")
     rule: Literal["median", "mean"] = "median"
     min_members: int | None = Field(
-        None, ge=1, le=10_000, description="Who must have rated an item. By default, two."
+        None,
+        ge=1,
+        le=10_000,
+        description="How many members must have rated an item. By default, two.",
     )
-    default: bool = Field(False, description="A study's first set is its default in any case.")
+    default: bool = Field(False, description="A study's first gold set is always made its default.")
 
 
-@router.get("/studies", response=answers(list[Study]))
+@router.get("/studies", response=responses(list[Study]))
 def list_studies(request: HttpRequest) -> list[Study]:
     studies = models.Study.objects.select_related("framework")
-    return list(map(_study, studies))
+    return list(map(_describe_study, studies))
 
 
-@router.post("/studies", response=answers(Study, 403, 409, 413, status=201))
+@router.post("/studies", response=responses(Study, 403, 409, 413, status=201))
 def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
     taken = HttpError(409, f"There is already a study called {body.slug}.")
     if models.Study.objects.filter(slug__iexact=body.slug).exists():
@@ -77,30 +82,30 @@ def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
         )
     except IntegrityError as error:
         raise taken from error
-    return Status(201, _study(study))
+    return Status(201, _describe_study(study))
 
 
-@router.get("/studies/{slug:slug}", response=answers(Study, 404))
+@router.get("/studies/{slug:slug}", response=responses(Study, 404))
 def get_study(request: HttpRequest, slug: str) -> Study:
-    return _study(study_named(slug))
+    return _describe_study(study_named(slug))
 
 
-@router.get("/studies/{slug:slug}/raters", response=answers(list[Rater], 404))
+@router.get("/studies/{slug:slug}/raters", response=responses(list[Rater], 404))
 def list_raters(request: HttpRequest, slug: str) -> list[Rater]:
-    """In the order that they joined the study."""
+    """List the raters in the order that they joined the study."""
     return [
         Rater(name=one.name, kind=one.kind, pooled=one.pooled, counted=one.is_counted)
         for one in study_named(slug).raters.all()
     ]
 
 
-@router.get("/studies/{slug:slug}/gold-sets", response=answers(list[GoldSet], 404))
+@router.get("/studies/{slug:slug}/gold-sets", response=responses(list[GoldSet], 404))
 def list_gold_sets(request: HttpRequest, slug: str) -> list[dict[str, Any]]:
-    """The default comes first. For the values, export with `gold=true`."""
-    return list(map(_gold_set, study_named(slug).gold_sets.prefetch_related("members")))
+    """List the gold sets, the default first. For their values, export with `gold=true`."""
+    return list(map(_describe_gold_set, study_named(slug).gold_sets.prefetch_related("members")))
 
 
-@router.post("/studies/{slug:slug}/gold-sets", response=answers(GoldSet, 403, 404, 409, 413))
+@router.post("/studies/{slug:slug}/gold-sets", response=responses(GoldSet, 403, 404, 409, 413))
 def set_gold(request: HttpRequest, slug: str, body: GoldSet) -> dict[str, Any]:
     """Make the gold set of this name, or replace its members and rule."""
     study = study_named(slug)
@@ -117,15 +122,15 @@ def set_gold(request: HttpRequest, slug: str, body: GoldSet) -> dict[str, Any]:
             min_members=body.min_members,
             make_default=body.default,
         )
-    return _gold_set(gold)
+    return _describe_gold_set(gold)
 
 
-def _study(study: models.Study) -> Study:
+def _describe_study(study: models.Study) -> Study:
     derived = {"framework": study.framework.key, "conversations": study.conversations.count()}
     return Study.model_validate(vars(study) | derived)
 
 
-def _gold_set(gold: models.GoldSet) -> dict[str, Any]:
+def _describe_gold_set(gold: models.GoldSet) -> dict[str, Any]:
     return {
         "name": gold.name,
         "members": [member.name for member in gold.members.all()],

@@ -14,11 +14,11 @@ from ninja.operation import Operation
 from frameworks import __version__
 from frameworks.api import errors, exports, frameworks, imports, listings, reports, studies
 from frameworks.api.access import Token
-from frameworks.api.parameters import strictly
+from frameworks.api.parameters import refuse_unknown_parameters
 
 
 class Reference(DocsBase):
-    """django-ninja's own page loads Swagger UI from a CDN unless it is an installed app."""
+    """Our own reference page. django-ninja's uses a CDN unless ninja is an installed app."""
 
     def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
         return render(request, "api/reference.html", {"schema": self.get_openapi_url(api, kwargs)})
@@ -26,7 +26,7 @@ class Reference(DocsBase):
 
 class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
-        """Generated clients name their methods by this, so it leaves out Python's modules."""
+        """Use the view's name without its module, since generated clients name methods by it."""
         return operation.view_func.__name__
 
 
@@ -44,7 +44,7 @@ api = Api(
     docs=Reference(),
     docs_decorator=_public,
 )
-api.add_decorator(strictly)
-errors.handle_in(api)
+api.add_decorator(refuse_unknown_parameters)
+errors.add_handlers(api)
 for module in (studies, frameworks, listings, imports, reports, exports):
     api.add_router("", module.router)

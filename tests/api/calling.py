@@ -1,3 +1,5 @@
+"""A small client for calling the API in tests."""
+
 import json
 
 from django.test import Client
@@ -33,6 +35,7 @@ class Api:
 
 
 def failure(response, status):
+    """Check that the response is an error with this status, and return its JSON."""
     assert (response.status_code, response["Content-Type"]) == (status, "application/json")
     assert set(response.json()) == {"detail", "problems", "problem_count"}
     return response.json()

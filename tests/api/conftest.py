@@ -1,3 +1,5 @@
+"""The fixtures of the API's tests."""
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -6,5 +8,5 @@ from tests.api.calling import Api
 
 @pytest.fixture
 def api(db):
-    """With a manager's token."""
+    """An API client with a manager's token."""
     return Api.of(User.objects.create_superuser("scripter"))

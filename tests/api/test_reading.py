@@ -1,3 +1,5 @@
+"""Reading through the API gives the same results as the commands."""
+
 import io
 import json
 from argparse import ArgumentParser
@@ -30,7 +32,7 @@ def as_options(query):
 
 
 def content(data, format):
-    """A workbook also holds the time at which it was written."""
+    """Return what to compare of a file. A workbook's bytes include when it was written."""
     return (
         list(openpyxl.load_workbook(io.BytesIO(data)).active.values) if format == "xlsx" else data
     )
@@ -54,7 +56,7 @@ def same(api, tmp_path):
 
 @pytest.fixture
 def mixed(rated, api, write):
-    """With a rater in the browser, a changed rating, practice, and raters who do not count."""
+    """A study with a browser rater, a changed rating, practice, and raters who do not count."""
     make.send(make.rater(rated), "/rate/pilot/1/", "123451")
     lines = "".join(f"007,{name},advice_giving,4.25,word,Hard\n" for name in ("r1", "out", "no"))
     file = write(f"id,rater,dimension,value,quote,comment\n{lines}")
@@ -84,7 +86,7 @@ def by_turn(frameworks):
     return study
 
 
-def test_every_table_is_the_commands(mixed, by_turn, api, same):
+def test_every_table_equals_the_commands_output(mixed, by_turn, api, same):
     listed = api.get("reports").json()
     assert [table["name"] for table in listed] == list(TABLES)
     named = api.get("openapi.json").json()["paths"]["/api/v1/reports/{table}"]["get"]["parameters"]
@@ -134,7 +136,7 @@ def test_the_api_has_every_option_of_the_command(api, command, path, method):
     assert names - {"table"} == options - {"help", "output"}
 
 
-def test_every_export_is_the_commands(mixed, api, same):
+def test_every_export_equals_the_commands_output(mixed, api, same):
     for layout in LAYOUTS.keys() - {"paper"}:
         for format in WRITERS:
             same("export", layout, format=format)
@@ -144,13 +146,13 @@ def test_every_export_is_the_commands(mixed, api, same):
     same("export", "wide", format="csv", study="pilot", kind="crowd", rater=["r1", "newcomer"])
 
 
-def test_the_papers_layout_is_the_commands(reference, api, same):
+def test_the_paper_layout_equals_the_commands_output(reference, api, same):
     make.command("load_published", reference / "published")
     assert len(same("export", "paper", format="csv")) > 10_000
     assert "Choose CSV" in failure(api.get("exports/paper", format="jsonl"), 422)["detail"]
 
 
-def test_what_the_command_says_comes_in_a_header(mixed, api):
+def test_the_commands_notes_come_in_a_header(mixed, api):
     create_study("bare", "epitome")
     for path, said in (("exports/long", "excluded"), ("reports/gold", "lack of a gold set: bare")):
         assert said in json.loads(api.get(path)["Attune-Notes"])[0]
@@ -183,7 +185,7 @@ def test_the_pages_of_ratings_are_the_long_export(mixed, by_turn, api, limit):
         assert json.dumps(paged) == json.dumps(long_export(study=study, **query))
 
 
-def test_ratings_can_be_narrowed(rated, api):
+def test_ratings_can_be_filtered(rated, api):
     found = api.every("studies/pilot/ratings", conversation_id="007", dimension=make.KEYS[:2])
     assert len(found) == 6
     assert found == [
@@ -209,13 +211,13 @@ def test_a_change_between_pages_repeats_and_drops_nothing(rated, api):
 
 
 @pytest.mark.parametrize("query", [{}, {"rater": "r2"}, {"dimension": "advice_giving"}])
-def test_a_page_starts_at_its_place_in_an_index_and_sorts_no_whole_study(rated, api, query):
+def test_a_page_uses_an_index_and_does_not_sort_the_whole_study(rated, api, query):
     with CaptureQueriesContext(connection) as queries:
         api.get("studies/pilot/ratings", after="3-1-0-0", limit=5, **query)
     [sql] = [one["sql"] for one in queries if 'FROM "frameworks_rating"' in one["sql"]]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # It would rightly sort so few rows, so ask whether it can do without.
+            # Sorting is the best plan for so few rows, so ask whether PostgreSQL can avoid it.
             cursor.execute("SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off")
             steps = "\n".join(step for (step,) in cursor.execute(f"EXPLAIN {sql}").fetchall())
             assert '"position" >= 3' in steps
@@ -252,7 +254,7 @@ def test_studies_raters_and_gold_sets(mixed, api):
     assert (gold["members"], gold["rule"], gold["default"]) == (["r1", "r2"], "median", True)
 
 
-def test_a_framework_is_sent_whole(frameworks, api):
+def test_a_framework_is_sent_with_every_field(frameworks, api):
     for sent, stored in zip(api.get("frameworks").json(), Framework.objects.all(), strict=True):
         assert sent == api.get(f"frameworks/{stored.key}").json()
         assert parse(sent) == parse(document_of(stored))

@@ -1,4 +1,4 @@
-"""Against a real `attune start`: the docs' examples, and requests generated from the schema."""
+"""Runs the manual's examples, and requests generated from the schema, against a real server."""
 
 import os
 import re

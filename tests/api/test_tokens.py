@@ -1,3 +1,5 @@
+"""Making, listing and revoking API tokens."""
+
 import hashlib
 import re
 from datetime import timedelta
@@ -41,7 +43,7 @@ def test_a_token_is_shown_once_and_kept_only_as_a_hash(analyst):
     assert Api(token).get("studies").status_code == 200
 
 
-def test_staff_see_and_revoke_their_own_and_managers_all(analyst, manager):
+def test_analysts_manage_their_own_tokens_and_managers_manage_all(analyst, manager):
     own, other = made(analyst, "mine"), made(manager, "pipeline")
     mine, pipeline = ApiToken.objects.order_by("pk")
     assert "pipeline" not in analyst.get(PAGE).text
@@ -55,7 +57,7 @@ def test_staff_see_and_revoke_their_own_and_managers_all(analyst, manager):
 
 
 @pytest.mark.parametrize(("name", "days"), [(" ", 1), ("a\nb", 1), ("a", 0), ("a", 10**30)])
-def test_a_bad_name_or_term_makes_no_token(analyst, name, days):
+def test_a_bad_name_or_number_of_days_makes_no_token(analyst, name, days):
     assert "error" in analyst.post(PAGE, {"name": name, "days": days}).text
     assert "A token" in make.refusal("token", "create", "analyst", "--name", name, "--days", days)
     assert not ApiToken.objects.exists()

@@ -1,3 +1,5 @@
+"""Creating studies and importing through the API."""
+
 import hashlib
 import json
 
@@ -54,7 +56,7 @@ def test_making_a_study(study, api):
     assert Study.objects.count() == 2
 
 
-def test_a_dry_run_stores_nothing_and_nor_does_a_mistyped_one(study, api):
+def test_a_dry_run_stores_nothing_even_if_the_parameter_is_mistyped(study, api):
     assert counts(api.post(RATINGS, [rating(2)], dry_run=True)) == (1, 0, 0)
     for query in ({"dryrun": True}, {"dry-run": True}, {"dry_run": [True, False]}, {"dry_run": ""}):
         [problem] = failure(api.post(RATINGS, [rating(2)], **query), 422)["problems"]
@@ -76,7 +78,7 @@ def test_one_bad_row_stores_nothing_and_each_is_named(study, api):
     assert (len(many["problems"]), many["problem_count"]) == (1000, 1200)
 
 
-def test_replacing_is_asked_for_recorded_and_can_be_undone(study, api):
+def test_replacing_needs_a_parameter_is_recorded_and_can_be_undone(study, api):
     key = ("007", "m", "advice_giving")
     first = api.post(RATINGS, [rating(14 / 3)], kind="llm").json()["number"]
     [problem] = failure(api.post(RATINGS, [rating(2)]), 409)["problems"]
@@ -149,13 +151,13 @@ def test_text_and_long_ids_come_back_unchanged(study, api):
 def test_a_file_can_be_the_body(rated, api, format):
     copy = make.study("copy")
     file = api.get("exports/wide", study="pilot", format=format).getvalue()
-    # What curl calls a body unless told.
+    # This is the content type that curl sends by default.
     sent = api.post("studies/copy/ratings", file, "application/x-www-form-urlencoded")
     assert counts(sent) == (144, 0, 0)
     assert make.stored(copy) == make.stored(rated)
 
 
-def test_options_settle_an_unfamiliar_file(study, api):
+def test_parameters_explain_an_unfamiliar_file(study, api):
     file = 'ref,text\nx,"A: é\nB: Oh"'.encode("cp1252")
     query = {"column": "ref=conversation_id", "speaker": ["A=seeker", "B=supporter"]}
     sent = api.post(CONVERSATIONS, file, "text/csv; charset=utf-16", encoding="cp1252", **query)
@@ -163,7 +165,7 @@ def test_options_settle_an_unfamiliar_file(study, api):
     assert make.texts(study)["x"][0] == {"role": "seeker", "text": "é"}
 
 
-def test_a_closed_study_takes_nothing(rated, api):
+def test_a_closed_study_refuses_every_write(rated, api):
     update_study(rated, state="closed")
     for path, body in (
         (RATINGS, [rating(1)]),
@@ -174,7 +176,7 @@ def test_a_closed_study_takes_nothing(rated, api):
         assert "is closed" in failure(api.post(path, body), 409)["detail"]
 
 
-def test_the_limits_are_those_of_a_file(study, api, settings):
+def test_a_body_has_the_same_limits_as_a_file(study, api, settings):
     def conversations(count, size):
         return [{"id": f"c{n}", "post": "a" * size, "reply": "b"} for n in range(count)]
 
@@ -198,7 +200,7 @@ HARD_VALUES = [
 
 
 @pytest.mark.parametrize("value", HARD_VALUES, ids=lambda value: value[:12] + str(len(value)))
-def test_a_hard_value_in_any_field_is_answered_plainly(rated, api, value):
+def test_an_extreme_value_in_any_field_causes_no_server_error(rated, api, value):
     turns = [{"role": "seeker", "text": "?"}]
     for path, record in (
         ("studies", {"slug": "s", "framework": "epitome", "name": "a", "conversations_from": ""}),
@@ -211,7 +213,7 @@ def test_a_hard_value_in_any_field_is_answered_plainly(rated, api, value):
             is_import = path in (RATINGS, CONVERSATIONS)
             body = json.dumps([variant] if is_import else variant).replace('"?"', value)
             response = api.post(path, body, **{"dry_run": True} if is_import else {})
-            # To an import, a number is text, and a field that it does not know is passed over.
+            # An import reads a number as text, and ignores a field that it does not know.
             if not is_import or response.status_code != 200:
                 assert response.status_code in (400, 422), body[:200]
                 failure(response, response.status_code)
@@ -220,7 +222,7 @@ def test_a_hard_value_in_any_field_is_answered_plainly(rated, api, value):
     assert ImportRun.objects.count() == 2
 
 
-def test_a_bad_address_is_answered_plainly(rated, api):
+def test_a_bad_address_gets_a_json_error(rated, api):
     for path in ("nowhere", "studies/", "studies/no", "studies/a%00", "reports/no", "exports/no"):
         failure(api.get(path), 404)
     for digits in (30, 5000):
