@@ -93,7 +93,7 @@ def _text(table: Table, column: str, cell: str) -> str:
 
 def _warnings(table: Table, used: Collection[int]) -> list[str]:
     warnings = list(table.notes)
-    if table.grid.is_delimited and not _is_unicode(table.file.content):
+    if not table.grid.sheet and not _is_unicode(table.file.content):
         warnings.append(
             "The file is not in UTF-8, so its encoding was guessed. If accented letters look "
             "wrong below, save it as XLSX or as CSV UTF-8, and upload it again."

@@ -60,8 +60,8 @@ class RosterResource(StudyResource):
             return "crowd link"
         if rater.user_id:
             return "joined"
-        if link := rater.latest_invitation:
-            return _ACCESS_BY_LINK_STATE[link.state]
+        if links := list(rater.invitations.all()):
+            return _ACCESS_BY_LINK_STATE[links[-1].state]
         if rater.pooled:
             return "pool"
         return "imported" if vars(rater)["has_imported_ratings"] else "not invited"
@@ -89,7 +89,7 @@ class RosterResource(StudyResource):
                 )
             if stored.user_id:
                 return Effect(UNCHANGED, "Has already joined, so gets no link.")
-            if stored.latest_invitation:
+            if stored.invitations.all():
                 return Effect(UNCHANGED, "Was invited before, so gets no link.")
         elif similar := self._stored_spellings.get(_loose(instance.name)):
             raise Refusal(
