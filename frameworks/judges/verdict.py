@@ -14,7 +14,7 @@ from frameworks.reports.verdict_sentences import VerdictSentence, verdict_senten
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
-_OF_MEMBER = {"note": "It is in the panel, and the test is for outsiders"}
+_OF_MEMBER = {"note": ["This judge is in the panel, and the test is for raters outside it"]}
 
 
 @dataclass
@@ -45,7 +45,7 @@ def verdict_of(judge: Judge) -> Standing:
                 "headline": VERDICTS[own.verdict],
                 "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
                 "test": tests.get(dimension, {}),
-                "why_untested": tests.get(dimension, _OF_MEMBER)["note"].partition("; ")[0],
+                "why_untested": next(iter(tests.get(dimension, _OF_MEMBER)["note"]), ""),
             }
         )
     if verdict.verdict != AT_LEVEL:

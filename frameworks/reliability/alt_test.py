@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.panel import Panel
 
 MIN_ITEMS = 30
@@ -33,13 +34,20 @@ def alt_test_on(candidate: Answers, panel: Panel, epsilon: float) -> AltTest:
         return AltTest(n, note=f"It needs {MIN_ITEMS} items that the rater and two members rated")
     p_values = [_p_below(theirs - ours, epsilon) for ours, theirs in wins]
     rate = float(np.mean(false_discovery_control(p_values, method="by") <= 0.05))
-    skipped = len(panel.members) - len(wins)
+    note = ""
+    if skipped := len(panel.members) - len(wins):
+        note = DetailedNote(
+            f"Members left out, with under {MIN_ITEMS} such items: {skipped}",
+            footnote=f"Members who share under {MIN_ITEMS} items with the rater and another member "
+            "are left out",
+            detail=f"{skipped} left out",
+        )
     return AltTest(
         n,
         winning_rate=rate,
         advantage_probability=float(np.mean([ours.mean() for ours, _ in wins])),
         passed=rate >= 0.5,
-        note=f"Members left out, with under {MIN_ITEMS} such items: {skipped}" if skipped else "",
+        note=note,
     )
 
 

@@ -9,6 +9,7 @@ from frameworks.reliability.answers import Answers
 from frameworks.reliability.bootstrap import Estimate, Resampling, estimate, mean_of_defined
 from frameworks.reliability.group import Group
 from frameworks.reliability.icc import icc_from_sums, icc_terms
+from frameworks.reliability.notes import DetailedNote, WithNotes
 
 # Skew is pointed out when one point has this share of the answers and alpha trails AC2 this far.
 _SKEWED_SHARE = 0.6
@@ -16,7 +17,7 @@ _SKEWED_GAP = 0.2
 
 
 @dataclass(frozen=True)
-class GroupAgreement:
+class GroupAgreement(WithNotes):
     n: int  # items with at least two answers
     alpha_interval: Estimate = Estimate()
     alpha_ordinal: Estimate = Estimate()
@@ -24,7 +25,7 @@ class GroupAgreement:
     icc_2_k: Estimate = Estimate()
     gwet_ac2: Estimate = Estimate()
     exact: float | None = None
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> GroupAgreement:
@@ -32,7 +33,7 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
     shared = group.sizes > 1
     n = int(shared.sum())
     if n < 2:
-        return GroupAgreement(n, note="One shared item is too few" if n else "No overlap")
+        return GroupAgreement(n, notes=("One shared item is too few" if n else "No overlap",))
 
     alpha = estimate(alpha_terms(group), alpha_from_sums)
     ac2 = estimate(ac2_terms(group, scale), ac2_from_sums)
@@ -47,20 +48,15 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
     if alpha.value is None:
         notes.append("Alpha and ICC are undefined: every answer is the same")
     elif shares.max() >= _SKEWED_SHARE and (ac2.value or 0) - alpha.value >= _SKEWED_GAP:
-        notes.append(
-            f"Skewed: {shares.max():.0%} of the answers are {scale[0] + shares.argmax()}, which "
-            f"depresses kappa, alpha and ICC; exact agreement is {exact:.0%}"
-        )
+        notes.append(_skew_note(shares.max(), scale[0] + int(shares.argmax()), exact))
     if len(complete[0]) < n:
-        notes.append(
-            f"ICC uses the {len(complete[0]):,} items that all {len(group.members):,} rated"
-        )
+        notes.append(_icc_note(len(complete[0]), len(group.members)))
     if alpha.value is not None and average.value is None and len(complete[0]) > 1:
         notes.append("ICC(2,k) is undefined: the items differ too little")
     if alpha.value is not None and alpha.low is None:
         notes.append("Too few conversations for an interval")
     ordinal = estimate(alpha_terms(group, ordinal=True), alpha_from_sums)
-    return GroupAgreement(n, alpha, ordinal, single, average, ac2, exact, "; ".join(notes))
+    return GroupAgreement(n, alpha, ordinal, single, average, ac2, exact, tuple(notes))
 
 
 def alpha_across(dimensions: Sequence[Sequence[Answers]]) -> tuple[int, Estimate, Estimate]:
@@ -73,3 +69,21 @@ def alpha_across(dimensions: Sequence[Sequence[Answers]]) -> tuple[int, Estimate
     mean = mean_of_defined([alpha_from_sums(sums) for sums in resampling.sums])
     pooled = alpha_from_sums(sum(resampling.sums[1:], resampling.sums[0]))
     return resampling.n, resampling.estimate(mean), resampling.estimate(pooled)
+
+
+def _skew_note(share: float, point: int, exact: float) -> str:
+    return DetailedNote(
+        f"Skewed: {share:.0%} of the answers are {point}, which depresses kappa, alpha and ICC; "
+        f"exact agreement is {exact:.0%}",
+        footnote="Most answers are the same, which lowers kappa, alpha and ICC. "
+        "Look at exact agreement and AC2 as well",
+        detail=f"{share:.0%} are {point}",
+    )
+
+
+def _icc_note(items: int, raters: int) -> str:
+    return DetailedNote(
+        f"ICC uses the {items:,} items that all {raters:,} rated",
+        footnote="ICC uses only the items that every rater in the group rated",
+        detail=f"{items:,} rated by all {raters:,}",
+    )

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from frameworks.reliability import bootstrap
 from frameworks.reliability.answers import Floats, Ints
+from frameworks.reliability.notes import WithNotes
 from frameworks.reliability.paired import Paired
 
 SPACINGS = ("scale", "rank")
@@ -14,7 +15,7 @@ _ZERO = 1e-11
 
 
 @dataclass(frozen=True)
-class Kappa:
+class Kappa(WithNotes):
     """A figure is None where it is undefined, and `note` then says why."""
 
     n: int
@@ -23,16 +24,19 @@ class Kappa:
     high: float | None = None
     se: float | None = None
     p: float | None = None
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
     """Kappa with its bootstrap interval, and the test of Fleiss, Cohen and Everitt (1969)."""
     a, b = spaced(paired.a, paired.b, spacing)
     if paired.n < 2:
-        return Kappa(paired.n, note="One shared rating is too few" if paired.n else "No overlap")
+        return Kappa(
+            paired.n, notes=("One shared rating is too few" if paired.n else "No overlap",)
+        )
     if (value := kappa_value(paired, spacing)) is None:
-        return Kappa(paired.n, note="Kappa is undefined: both always gave the same single answer")
+        note = "Kappa is undefined: both always gave the same single answer"
+        return Kappa(paired.n, notes=(note,))
 
     low = high = None
     if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
@@ -50,7 +54,7 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
     elif not se and not is_tiny:
         notes.append("No test: the standard error is 0")
     p = float(2 * ndtr(-abs(value) / se)) if se and not is_tiny else None
-    return Kappa(paired.n, value, low, high, se, p, "; ".join(notes))
+    return Kappa(paired.n, value, low, high, se, p, tuple(notes))
 
 
 def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:

@@ -14,6 +14,7 @@ import numpy as np
 from frameworks.reliability.answers import Answers, Floats, Ints, run_starts
 from frameworks.reliability.bootstrap import Estimate, Part, Resampling, interval, mean_of_defined
 from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
+from frameworks.reliability.notes import DetailedNote, WithNotes
 from frameworks.reliability.panel import Panel
 
 AT_LEVEL, BELOW, UNDECIDED = "at_panel_level", "below_panel", "undecided"
@@ -24,12 +25,12 @@ _WEAK_PANEL = 0.2
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(WithNotes):
     n: int  # conversations
     verdict: str = UNDECIDED
     gap: Estimate = Estimate()
     more_conversations: int | None = None  # about how many would settle an undecided verdict
-    note: str = ""
+    notes: tuple[str, ...] = ()
     panel_kappa: float | None = None  # the members' side of the gap
     by_dimension: dict[str, "Verdict"] = field(default_factory=dict)
 
@@ -52,8 +53,9 @@ def verdict_on(
 ) -> Verdict:
     """Each dimension has the rater's answers, and a panel that does not include the rater."""
     if all(len(panel.members) < 2 for _, panel in dimensions.values()):
-        nothing = Verdict(0, note="A verdict needs two members of the gold set besides the rater")
-        return Verdict(0, note=nothing.note, by_dimension=dict.fromkeys(dimensions, nothing))
+        notes = ("A verdict needs two members of the gold set besides the rater",)
+        nothing = Verdict(0, notes=notes)
+        return replace(nothing, by_dimension=dict.fromkeys(dimensions, nothing))
     every = [(name, part) for name, own in dimensions.items() for part in _parts(*own, spacing)]
     # Each comparison weighs the same, so a member who has only just begun could swing the gap.
     parts = [(name, part) for name, part in every if len(run_starts(part[0])) >= ENOUGH] or every
@@ -71,12 +73,14 @@ def verdict_on(
         )
     whole = _judged(comparisons, resampling.n, margin, dropped=len(every) - len(parts))
     covered = sum(own.gap.value is not None for own in by_dimension.values())
-    partly = f"It covers only {covered} of the {len(dimensions)} dimensions" * (
-        0 < covered < len(dimensions)
-    )
-    return replace(
-        whole, note="; ".join(filter(None, [partly, whole.note])), by_dimension=by_dimension
-    )
+    if 0 < covered < len(dimensions):
+        note = DetailedNote(
+            f"It covers only {covered} of the {len(dimensions)} dimensions",
+            footnote="The verdict covers only some of the dimensions",
+            detail=f"{covered} of {len(dimensions)}",
+        )
+        whole = replace(whole, notes=(note, *whole.notes))
+    return replace(whole, by_dimension=by_dimension)
 
 
 def _parts(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
@@ -101,21 +105,32 @@ def _judged(comparisons: list[_Comparison], n: int, margin: float, dropped: int)
     elif all(len(run_starts(one.conversations)) < ENOUGH for one in comparisons):
         notes.append(f"It is rough: the rater shares under {ENOUGH} conversations with each member")
     if dropped and n:
-        notes.append(f"Comparisons left out, with under {ENOUGH} conversations: {dropped}")
-    if n > 1 and len(defined) < len(comparisons):
-        notes.append(
-            f"{len(comparisons) - len(defined)} of {len(comparisons)} comparisons had an undefined "
-            "kappa, and were dropped from both sides"
+        note = DetailedNote(
+            f"Comparisons left out, with under {ENOUGH} conversations: {dropped}",
+            footnote=f"Comparisons that rest on under {ENOUGH} conversations are left out",
+            detail=f"{dropped} left out",
         )
+        notes.append(note)
+    if n > 1 and len(defined) < len(comparisons):
+        undefined = f"{len(comparisons) - len(defined)} of {len(comparisons)}"
+        note = DetailedNote(
+            f"{undefined} comparisons had an undefined kappa, and were dropped from both sides",
+            footnote="Comparisons with an undefined kappa were dropped from both sides",
+            detail=undefined,
+        )
+        notes.append(note)
     gap, verdict, more, panel_kappa = Estimate(), UNDECIDED, None, None
     if defined:
         figures = mean_of_defined([one.rater - one.member for one in defined])
         gap = Estimate(float(figures[0]), *interval(figures[1:], n))
         panel_kappa = float(np.mean([one.member[0] for one in defined]))
         if n >= ENOUGH and panel_kappa < _WEAK_PANEL:
-            notes.append(
-                f"The panel's own kappa is only {panel_kappa:z.2f}, so its level means little"
+            note = DetailedNote(
+                f"The panel's own kappa is only {panel_kappa:z.2f}, so its level means little",
+                footnote="The panel's own kappa is so low that reaching its level means little",
+                detail=f"{panel_kappa:z.2f}",
             )
+            notes.append(note)
     if n < ENOUGH:
         more = ENOUGH - n
     elif gap.value is not None and gap.low is not None and gap.high is not None:
@@ -125,7 +140,7 @@ def _judged(comparisons: list[_Comparison], n: int, margin: float, dropped: int)
             verdict = BELOW
         else:
             more = _more_needed(n, gap.value, gap.low, gap.high, margin)
-    return Verdict(n, verdict, gap, more, "; ".join(notes), panel_kappa)
+    return Verdict(n, verdict, gap, more, tuple(notes), panel_kappa)
 
 
 def _more_needed(n: int, gap: float, low: float, high: float, margin: float) -> int | None:

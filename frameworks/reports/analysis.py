@@ -11,6 +11,7 @@ import numpy as np
 from frameworks import __version__
 from frameworks.models import GOLD, Dimension, GoldSet, Judge, Qualification, Rater, Study
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
+from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
@@ -134,27 +135,29 @@ class Analysis:
         key = "verdict", *given.items(), *settings
         return self.snapshot.remember(key, lambda: verdict_on(given, *settings))
 
-    def note_on(self, rater: Rater, dimensions: Sequence[Dimension] = (), *first: str) -> str:
-        """The `first` notes, and what a reader must know of this rater's figure against gold.
+    def notes_on(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> list[str]:
+        """Return what a reader must know about this rater's figure against gold.
 
         Give the `dimensions` whose adjudicated values enter that figure.
         """
-        uncounted = f"Not counted: {why_uncounted(rater)}" * (not rater.is_counted)
-        shown = len(self.judges[rater.pk].examples) if rater.pk in self.judges else 0
-        examples = (
-            f"Left out: the {counted(shown, 'example conversation')} in the prompt of {rater}"
-        )
-        notes = (
-            *first,
-            uncounted,
-            *self._independence.notes(rater, dimensions),
-            examples * (shown > 0),
-        )
-        return "; ".join(filter(None, notes))
+        notes: list[str] = []
+        if not rater.is_counted:
+            why = why_uncounted(rater)
+            notes.append(DetailedNote(f"Not counted: {why}", "The rater is not counted", why))
+        notes += self._gold_overlap.notes(rater, dimensions)
+        if (judge := self.judges.get(rater.pk)) and judge.examples:
+            examples = counted(len(judge.examples), "example conversation")
+            note = DetailedNote(
+                f"Left out: the {examples} in the prompt of {rater}",
+                footnote="The example conversations in a judge's prompt are left out",
+                detail=f"{len(judge.examples)} for {rater}",
+            )
+            notes.append(note)
+        return notes
 
-    def note_between(self, a: Rater | None, b: Rater) -> str:
-        """Empty unless a pooled rater puts the same ratings on both sides, or may do."""
-        return self._independence.between(a, b)
+    def notes_between(self, a: Rater | None, b: Rater) -> list[str]:
+        """Return a note if a pooled rater puts, or may put, the same ratings on both sides."""
+        return self._gold_overlap.between(a, b)
 
     @cached_property
     def judges(self) -> dict[int, Judge]:
@@ -168,10 +171,10 @@ class Analysis:
     def cautions(self) -> str:
         """Who set or fed the gold that they are scored against."""
         shown = [rater for rater in self.uncounted if rater in (self.only or ())]
-        return " ".join(self._independence.sentences([*self.active_raters, *shown]))
+        return " ".join(self._gold_overlap.sentences([*self.active_raters, *shown]))
 
     @cached_property
-    def _independence(self) -> GoldOverlap:
+    def _gold_overlap(self) -> GoldOverlap:
         return GoldOverlap(self.gold_set, self.members, [*self.raters, *self.uncounted])
 
     def conversations_of(self, rater: Rater) -> Ints:

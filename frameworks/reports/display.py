@@ -26,18 +26,20 @@ class Display:
 
     table: Table
     headings: list[tuple[str, bool]]
-    lines: list[tuple[Row, list[Entry], list[int]]]
+    lines: list[tuple[Row, list[Entry], list[str]]]  # each row, its cells and its footnote marks
     notes: list[str]
 
 
 def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -> Display:
+    from frameworks.reports.footnotes import footnotes  # It loads NumPy.
+
     by_slug = {analysis.study.slug: analysis for analysis in analyses}
     columns = [c for c in table.brief if c != "note" and not c.endswith(("_low", "_high"))]
-    columns = ["study"] * (len(analyses) > 1) + columns
+    if len(analyses) > 1:
+        columns.insert(0, "study")
     if not set(columns) & {*DIMENSION_COLUMNS}:  # Otherwise the dimension's title says it.
         columns = with_level(columns, rows)
     numeric = {column: is_numeric(column, rows) for column in columns}
-    notes: dict[str, int] = {}
 
     def entry(row: Row, column: str) -> Entry:
         text = shown(column, row[column])
@@ -46,17 +48,18 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
         elif column == "dimension" and not text:
             text = "All"
         elif column.startswith("dimension") or column == "most_disputed":
-            titles = [title_of(by_slug[row["study"]], name, row) for name in text.split("; ")]
+            names = row[column] if column == "dimensions_below" else [text]
+            titles = [title_of(by_slug[row["study"]], name, row) for name in names]
             text = ("; " if any("," in title for title in titles) else ", ").join(titles)
         ends = [shown(column, row.get(f"{column}_{end}")) for end in ("low", "high")]
         return Entry(text, " to ".join(ends) if all(ends) else "", numeric[column])
 
-    def marks(row: Row) -> list[int]:
-        own = filter(None, row.get("note", "").split("; "))
-        return [notes.setdefault(note[0].upper() + note[1:], len(notes) + 1) for note in own]
-
-    lines = [(row, [entry(row, column) for column in columns], marks(row)) for row in rows]
-    return Display(table, [(column_label(c), numeric[c]) for c in columns], lines, list(notes))
+    notes, marks = footnotes([row.get("note", []) for row in rows])
+    lines = [
+        (row, [entry(row, column) for column in columns], own)
+        for row, own in zip(rows, marks, strict=True)
+    ]
+    return Display(table, [(column_label(c), numeric[c]) for c in columns], lines, notes)
 
 
 def title_of(analysis: "Analysis", name: str, row: Row) -> str:
@@ -90,7 +93,7 @@ def shown(column: str, value: Any) -> str:
 
 
 def is_numeric(column: str, rows: Sequence[Row]) -> bool:
-    return not any(isinstance(row[column], str | bool) for row in rows)
+    return not any(isinstance(row[column], str | bool | list) for row in rows)
 
 
 def statement(analysis: "Analysis") -> str:

@@ -8,6 +8,7 @@ from django.contrib.admin.models import DELETION
 from django.db.models import Count, F, Q
 
 from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
+from frameworks.reliability.notes import DetailedNote
 from frameworks.reports.rater_names import raters_listed
 from frameworks.wording import counted
 
@@ -15,6 +16,12 @@ Tally = Counter[tuple[int, int, bool]]  # gold values by rater, dimension and wh
 
 SHARED = "Not independent: through a pooled rater, the same ratings are on both sides"
 _PERHAPS_SHARED = "Perhaps not independent: an imported mean may put the same ratings on both sides"
+# One for each tally of `GoldOverlap._adjudicated`. A number of gold values ends the sentence.
+_ADJUDICATION_NOTES = (
+    "Not independent: this rater adjudicated",
+    "Not independent: the adjudicator saw this rater's answers for",
+    "Perhaps not independent: a rater who is since erased may have set",
+)
 
 
 class GoldOverlap:
@@ -33,23 +40,21 @@ class GoldOverlap:
             yield SHARED
         elif self._may_share(rater):
             yield _PERHAPS_SHARED
-        own, seen, unknown = self._adjudicated
-        if own and (said := self._how_many(own, rater, dimensions)):
-            yield f"Not independent: this rater adjudicated {said}"
-        if seen and (said := self._how_many(seen, rater, dimensions)):
-            yield f"Not independent: the adjudicator saw this rater's answers for {said}"
-        if unknown and (said := self._how_many(unknown, rater, dimensions)):
-            yield f"Perhaps not independent: a rater who is since erased may have set {said}"
+        for tally, start in zip(self._adjudicated, _ADJUDICATION_NOTES, strict=True):
+            if tally and (values := self._how_many(tally, rater, dimensions)):
+                yield DetailedNote(f"{start} {values}", f"{start} some gold values", values)
 
-    def between(self, a: Rater | None, b: Rater) -> str:
-        """A note if the two sides hold the same ratings. None is gold."""
+    def between(self, a: Rater | None, b: Rater) -> list[str]:
+        """Return a note if the two sides hold the same ratings. None stands for gold."""
         if a is None:
-            return SHARED * self._shares_surely(b)
+            return [SHARED] if self._shares_surely(b) else []
         if not (a.pooled or b.pooled):
-            return ""
+            return []
         if not self._people(a).isdisjoint(self._people(b)):
-            return SHARED
-        return _PERHAPS_SHARED * (a.kind == b.kind and any(map(self._is_unknown_mean, (a, b))))
+            return [SHARED]
+        if a.kind == b.kind and any(map(self._is_unknown_mean, (a, b))):
+            return [_PERHAPS_SHARED]
+        return []
 
     def sentences(self, raters: Sequence[Rater]) -> Iterator[str]:
         """The same of several raters at once, for a page or a caption."""

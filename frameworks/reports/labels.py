@@ -59,6 +59,22 @@ _COLUMNS = {
     "r": "r",
 }
 
+# Files keep the short wording on the left, which scripts may match. Footnotes say more.
+_NOTES = {
+    "Against the gold of the other members": "This rater is in the panel, and so is scored "
+    "against the gold of the other members",
+    "Compared with the other members": "This rater is in the panel, and so is compared with the "
+    "other members",
+    "No overlap": "No item was rated by both sides",
+    "The mean over dimensions": "This row is the mean over the dimensions",
+    "None of its replies is rated": "None of this system's replies is rated",
+}
+
+
+def note_label(note: str) -> str:
+    """Return a note as its footnote words it, without a full stop at the end."""
+    return _NOTES.get(note, note).removesuffix(".")
+
 
 def column_label(column: str) -> str:
     return _COLUMNS.get(column) or column.replace("_", " ").capitalize()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from frameworks.reports.display import Display, Entry, display, statement
+from frameworks.reports.display import Entry, display, statement
 from frameworks.reports.latex_text import engine_check, escaped
 from frameworks.reports.tables import Table
 
@@ -22,40 +22,38 @@ def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
     # Its rows are conversations, so leaving raters out would change the figures.
     shown = analyses if table.name == "disagreement" else map(without_folded, analyses)
     found = display(table, list(table.rows(shown)), analyses)
-    widths = [_width(found, column) for column in range(len(found.headings))]
+    headings, body = list(found.headings), [entries for _, entries, _ in found.lines]
+    if found.notes:
+        headings.append(("Notes", False))
+        body = [[*entries, Entry(", ".join(marks), "", False)] for _, entries, marks in found.lines]
+    widths = [_width(text, [line[at] for line in body]) for at, (text, _) in enumerate(headings)]
     kinds = [
         "r" if is_number else rf">{{\raggedright\arraybackslash}}p{{{width:.0f}pt}}"
-        for (_, is_number), width in zip(found.headings, widths, strict=True)
+        for (_, is_number), width in zip(headings, widths, strict=True)
     ]
-    with_notes = bool(found.notes)
-    headings = [_heading(*heading) for heading in found.headings] + ["Notes"] * with_notes
-    head = [r"\toprule", _line(headings), r"\midrule"]
+    head = [r"\toprule", _line(_heading(*heading) for heading in headings), r"\midrule"]
     caption = escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
     lines = [
-        rf"\begin{{longtable}}{{{''.join(kinds)}{'l' * with_notes}}}",
+        rf"\begin{{longtable}}{{{''.join(kinds)}}}",
         rf"\caption{{{caption}}} \\",
         *head,
         r"\endfirsthead",
         *head,
         r"\endhead",
-        *(
-            _line([*map(_cell, entries), *[", ".join(map(str, marks))] * with_notes])
-            for _, entries, marks in found.lines
-        ),
+        *(_line(map(_cell, entries)) for entries in body),
         r"\bottomrule",
         r"\end{longtable}",
         *(rf"\noindent {n}. {escaped(note)}.\par" for n, note in enumerate(found.notes, 1)),
     ]
     lines = [r"{\scriptsize\setlength{\tabcolsep}{2.5pt}", *engine_check(lines), *lines, "}"]
-    if sum(width + 5 for width in widths) + 30 * with_notes > _PAGE:
+    if sum(width + 5 for width in widths) > _PAGE:
         lines = [r"\begin{landscape}", *lines, r"\end{landscape}"]
     return [r"% Needs \usepackage{array,booktabs,longtable,pdflscape}", *lines]
 
 
-def _width(found: Display, column: int) -> float:
+def _width(heading: str, entries: list[Entry]) -> float:
     """A rough width in points. Long text is wrapped, though never within a word."""
-    entries = [entries[column] for _, entries, _ in found.lines]
-    texts = [found.headings[column][0], *(entry.text for entry in entries)]
+    texts = [heading, *(entry.text for entry in entries)]
     word = max(len(word) for text in texts for word in [*text.split(), ""])
     whole = max((max(len(e.text), len(e.interval) * 0.8) for e in entries), default=0)
     return _CHARACTER * max(word, min(whole, 30 if whole > 40 else 14))

@@ -33,8 +33,8 @@ def _plain(analysis: Analysis, rater: Rater) -> VerdictSentence:
     headline = headline if verdict.n else "No verdict"
     tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
     sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
-    notes = analysis.note_on(rater, (), verdict.note).split("; ")
-    sentences += [f"{note}." for note in notes if note and note != headline]
+    notes = [*verdict.notes, *analysis.notes_on(rater)]
+    sentences += [f"{note}." for note in notes if note != headline]
     detail = " ".join(filter(None, sentences))
     return VerdictSentence(rater, rater in analysis.members, verdict, headline, tone, detail)
 

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import numpy as np
 import openpyxl
@@ -175,3 +176,42 @@ def test_xlsx_holds_the_full_figures(made, manager):
     assert [cell.value for cell in sheet["F"]][1:] == pytest.approx(
         [row["kappa"] for row in from_json]
     )
+
+
+def test_notes_that_differ_in_a_number_share_one_footnote(manager):
+    make.study_of(ANSWERS, gold=list(ANSWERS))
+    notes = [row["note"] for row in make.report("gold") if row["n"]]
+    shares = ["67%", "42%", "25%"]  # of the items on which the other two members' median is a half
+    assert notes == [
+        f"Against the gold of the other members; F1 rounded {share} of that gold"
+        for share in shares
+    ]
+    page = manager.get("/admin/studies/made/report/pairs/").text
+    page = page[page.index("table-made-gold") : page.index("table-made-spread")]
+    latex = make.command("report", "gold", "--format", "latex").out.replace(r"\%", "%")
+    for text in (page, latex):
+        assert text.count("F1 needs whole points") == 1
+        assert re.findall(r"1, 2 \((\d+%)\)", text) == shares
+
+
+def test_a_note_with_a_semicolon_is_one_footnote():
+    make.study_of({"a": [3] * 5, "b": [3, 3, 3, 3, 1]})
+    latex = make.command("report", "groups", "--format", "latex").out
+    assert r"alpha and ICC; exact agreement is 80\%.\par" in latex
+
+
+def test_text_hides_raters_with_few_conversations_and_says_so(write):
+    make.study_of(ANSWERS | {"brief": [1, 2], "briefer": [3]}, gold="ab")
+    for table in ("gold", "pairs", "verdicts"):
+        _, body, last = make.command("report", table).out.split("\n\n")
+        assert ("model" in body, "brief" in body) == (True, False)
+        assert last.startswith("Hidden: 2 raters with fewer conversations. Use --format csv")
+        assert "briefer" in make.command("report", table, "--format", "csv").out
+        _, chosen = make.command("report", table, "--rater", "briefer").out.split("\n\n")
+        assert "briefer" in chosen
+    for table in ("groups", "disagreement", "length_bias"):  # These lose no row.
+        assert "Hidden" not in make.command("report", table).out
+
+    file = write("a,b,brief\n1,2,3\n" + "4,5,\n" * 9)
+    scored = make.command("score", file, "--scale", "1-5").out
+    assert scored.endswith("1 rater with fewer conversations. Use --format csv to see every row.\n")

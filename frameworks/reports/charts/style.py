@@ -8,7 +8,7 @@ import altair as alt
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.display import title_of
 from frameworks.reports.tables import TABLES, Row
-from frameworks.reports.tables.table import DIMENSION_COLUMNS
+from frameworks.reports.tables.table import DIMENSION_COLUMNS, printed
 
 Chart = Any  # Altair has a class for each way of combining charts.
 
@@ -55,7 +55,7 @@ def styled(chart: Chart, palette: Palette) -> Chart:
 def rows_of(table: str, analysis: Analysis, needed: str) -> list[Row]:
     """A table's rows that have the `needed` figure, with each dimension's title for its key."""
     return [
-        row | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
+        printed(row) | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
         for row in TABLES[table].rows([analysis])
         if row[needed] is not None
     ]

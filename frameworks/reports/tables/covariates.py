@@ -29,7 +29,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
             figures = (
                 asdict(fit)
                 if fit
-                else {"p": None, "note": "Undefined: too few conversations, or no variation"}
+                else {"p": None, "note": ["Undefined: too few conversations, or no variation"]}
             )
             rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | figures)
         yield from _adjusted(rows)
@@ -57,16 +57,18 @@ def differences(analysis: Analysis) -> Iterator[Row]:
 
 def _tested(split: dict[str, Floats]) -> Row:
     h, p = kruskal_wallis(list(split.values()))
-    note = "Some groups have under 5 conversations, so p is rough" * any(
-        len(v) < 5 for v in split.values()
-    )
+    notes = []
+    if h is None:
+        notes.append("Undefined: one group, or no variation")
+    elif any(len(values) < 5 for values in split.values()):
+        notes.append("Some groups have under 5 conversations, so p is rough")
     return {
         "n": sum(map(len, split.values())),
         "groups": len(split),
         "h": h,
         "p": p,
         "means": "; ".join(f"{label}: {values.mean():.2f}" for label, values in split.items()),
-        "note": "Undefined: one group, or no variation" if h is None else note,
+        "note": notes,
     }
 
 

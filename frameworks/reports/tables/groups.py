@@ -33,8 +33,8 @@ def by_dimension(analysis: Analysis) -> Iterator[Row]:
             row = {"dimension": dimension, "group": name, "raters": _names(raters)}
             for measure in _MEASURES:
                 row |= with_interval(measure, getattr(found, measure))
-            note = _note(analysis, raters, found.note)
-            yield row | {"n": found.n, "exact": found.exact, "note": note}
+            notes = [*found.notes, *_overlap_notes(analysis, raters)]
+            yield row | {"n": found.n, "exact": found.exact, "note": notes}
 
 
 def whole_framework(analysis: Analysis) -> Iterator[Row]:
@@ -49,21 +49,20 @@ def _across(analysis: Analysis, dimensions: list[AtLevel]) -> Iterator[Row]:
         n, mean, pooled = alpha_across(answers)
         row = {"group": name, "n": n, "raters": _names(raters), "level": dimensions[0].asked_of}
         row |= with_interval("alpha_mean", mean)
-        why = ""
+        notes = []
         if mean.value is None:
-            why = "Undefined: too little overlap, or every answer is the same"
+            notes.append("Undefined: too little overlap, or every answer is the same")
         elif one_scale:
             row |= with_interval("alpha_pooled", pooled)
         else:
-            why = "Not pooled: the dimensions have different scales"
-        yield row | {"note": _note(analysis, raters, why)}
+            notes.append("Not pooled: the dimensions have different scales")
+        yield row | {"note": notes + _overlap_notes(analysis, raters)}
 
 
-def _note(analysis: Analysis, raters: list[Rater], first: str) -> str:
+def _overlap_notes(analysis: Analysis, raters: list[Rater]) -> list[str]:
     """A panel may hold both a pool and a rater who is in it."""
     pairs = product([rater for rater in raters if rater.pooled], raters)
-    shared = sorted({analysis.note_between(a, b) for a, b in pairs if a != b})
-    return "; ".join(filter(None, [first, *shared]))
+    return sorted({note for a, b in pairs if a != b for note in analysis.notes_between(a, b)})
 
 
 def _names(raters: list[Rater]) -> str:

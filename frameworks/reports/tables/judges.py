@@ -10,6 +10,7 @@ from django.db.models import Count, Q, Sum
 from frameworks.models import Judge, JudgeReply, Kind
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
+from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.variants import differences
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis
@@ -26,8 +27,12 @@ def settings(analysis: Analysis) -> Iterator[Row]:
             tokens_out=Sum("completion_tokens"),
         )
         named = judge.replies.exclude(model="").order_by().values_list("model", flat=True)
-        refused = judge.refused and f"Sent without {listed(judge.refused)}, which was refused"
         failed = judge.unresolved_failures()
+        notes = []
+        if judge.refused:
+            notes.append(f"Sent without {listed(judge.refused)}, which was refused")
+        if failed:
+            notes.append(_unanswered_note(failed))
         yield totals | {
             "unanswered": len(failed),
             "refusals": sum(one.failure == JudgeReply.Failure.REFUSAL for one in failed),
@@ -40,17 +45,20 @@ def settings(analysis: Analysis) -> Iterator[Row]:
             "examples": "; ".join(judge.examples),
             "n": len(analysis.conversations_of(judge.rater)),
             "prompt": judge.template,
-            "note": analysis.note_on(judge.rater, (), refused or "", _unanswered(failed)),
+            "note": notes + analysis.notes_on(judge.rater),
         }
 
 
-def _unanswered(failed: list[JudgeReply]) -> str:
-    if not failed:
-        return ""
+def _unanswered_note(failed: list[JudgeReply]) -> str:
     kinds = Counter(one.get_failure_display().lower() for one in failed)
     conversations = counted(len({one.conversation_id for one in failed}), "conversation")
     each = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common())
-    return f"No answer to {counted(len(failed), 'request')} on {conversations} ({each})"
+    requests = f"{counted(len(failed), 'request')} on {conversations}"
+    return DetailedNote(
+        f"No answer to {requests} ({each})",
+        footnote="Some requests got no answer",
+        detail=f"{requests}; {each}",
+    )
 
 
 def variants(analysis: Analysis) -> Iterator[Row]:
@@ -66,7 +74,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
         ]
         mean, each = differences(given, analysis.spacing)
         for dimension, found in zip([None, *analysis.dimensions], [mean, *each], strict=True):
-            notes = ["The mean over dimensions"] * (dimension is None)
+            notes = ["The mean over dimensions"] if dimension is None else []
             if not found.n:
                 notes.append("No overlap")
             elif found.difference.value is None:
@@ -75,7 +83,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
                 notes.append("Too early to tell")
             entering = [dimension] if dimension else analysis.dimensions
             for rater in (a, b):
-                notes += filter(None, analysis.note_on(rater, entering).split("; "))
+                notes += analysis.notes_on(rater, entering)
             yield with_interval("difference", found.difference) | {
                 "dimension": dimension,
                 "rater_a": a.name,
@@ -83,7 +91,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
                 "n": found.n,
                 "kappa_a": found.kappa_a,
                 "kappa_b": found.kappa_b,
-                "note": "; ".join(dict.fromkeys(notes)),
+                "note": list(dict.fromkeys(notes)),
             }
 
 
@@ -100,15 +108,16 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
             each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
             agreement = agreement_within(each, entry.scale)
-            notes = [note for note in agreement.note.split("; ") if not note.startswith("ICC")]
-            notes.append("At temperature 0, repeats are expected to agree" * is_fixed)
+            notes = [note for note in agreement.notes if not note.startswith("ICC")]
+            if is_fixed:
+                notes.append("At temperature 0, repeats are expected to agree")
             yield with_interval("alpha_interval", agreement.alpha_interval) | {
                 "dimension": entry,
                 "rater": judge.rater.name,
                 "repeats": judge.repeats,
                 "n": agreement.n,
                 "exact": agreement.exact,
-                "note": "; ".join(filter(None, notes)),
+                "note": notes,
             }
 
 

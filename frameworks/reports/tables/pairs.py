@@ -5,6 +5,7 @@ from itertools import product, takewhile
 
 from frameworks import progress
 from frameworks.models import Dimension, Kind, Rater
+from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.verdict import ENOUGH
 from frameworks.reports.analysis import Analysis, name_of
 from frameworks.reports.comparison import Comparison, score_together
@@ -28,7 +29,7 @@ def f1_by_threshold(analysis: Analysis) -> Iterator[Row]:
         if f1 := comparison.f1:
             row: Row = {"dimension": dimension, "rater_a": name_of(a), "rater_b": b.name}
             row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
-            row |= {"note": _note(analysis, dimension, (a, b), comparison)}
+            row |= {"note": _notes(analysis, dimension, (a, b), comparison)}
             yield from (
                 row | {"threshold": t, "f1_binary": score} for t, score in f1.binary.items()
             )
@@ -41,7 +42,11 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
         comparison = analysis.compare(observer, seeker, dimension)
         if comparison.paired.n:
             tau = comparison.kendall
-            note = "Undefined: one side always gave the same answer" * (tau.value is None)
+            notes = ["Undefined: one side always gave the same answer"] if tau.value is None else []
+            if observer:
+                notes += analysis.notes_between(observer, seeker)
+            else:
+                notes += analysis.notes_on(seeker, [dimension])
             yield {
                 "dimension": dimension,
                 "rater_a": seeker.name,
@@ -49,9 +54,7 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
                 "n": comparison.paired.n,
                 "kendall": tau.value,
                 "p": tau.p,
-                "note": "; ".join(filter(None, [note, analysis.note_between(observer, seeker)]))
-                if observer
-                else analysis.note_on(seeker, [dimension], note),
+                "note": notes,
             }
 
 
@@ -103,7 +106,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "spearman_high": rho.high,
         "spearman_p": rho.p,
         "kendall": comparison.kendall.value,
-        "note": _note(analysis, dimension, pair, comparison, kappa.note),
+        "note": _notes(analysis, dimension, pair, comparison, *kappa.notes),
     }
     if (f1 := comparison.f1) and (near := comparison.closeness):
         row |= {"f1_weighted": f1.weighted, "f1_macro": f1.macro, "f1_binary_mean": f1.binary_mean}
@@ -111,18 +114,27 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
     return row
 
 
-def _note(
-    analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison, reason: str = ""
-) -> str:
+def _notes(
+    analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison, *on_kappa: str
+) -> list[str]:
     a, b = pair
-    notes = [reason]
-    if 0 < comparison.paired.conversations < ENOUGH:
-        notes.insert(0, "Too early to tell")
-    if a is None and b in analysis.members:
+    notes = ["Too early to tell"] if 0 < comparison.paired.conversations < ENOUGH else []
+    notes += on_kappa
+    if a is not None:
+        notes += [
+            DetailedNote(f"Not counted: {rater.name}", "The named rater is not counted", rater.name)
+            for rater in (a, b)
+            if not rater.is_counted
+        ]
+        return notes + analysis.notes_between(a, b)
+    if b in analysis.members:
         notes.append("Against the gold of the other members")
-        if (near := comparison.closeness) and near.rounded:
-            notes.append(f"F1 rounded {near.rounded:.0%} of that gold")
-    if a is None:
-        return analysis.note_on(b, [dimension], *notes)
-    notes += [f"Not counted: {rater.name}" for rater in (a, b) if not rater.is_counted]
-    return "; ".join(filter(None, [*notes, analysis.note_between(a, b)]))
+        if (closeness := comparison.closeness) and closeness.rounded:
+            note = DetailedNote(
+                f"F1 rounded {closeness.rounded:.0%} of that gold",
+                footnote="F1 needs whole points, so the share of that gold given in brackets "
+                "was rounded",
+                detail=f"{closeness.rounded:.0%}",
+            )
+            notes.append(note)
+    return notes + analysis.notes_on(b, [dimension])

@@ -23,7 +23,7 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
             comparison = analysis.compare(None, rater, dimension)
             row: Row = {"rater": rater.name, "dimension": dimension, "n": comparison.paired.n}
             if comparison.closeness is None:
-                yield row | {"note": "No overlap"}
+                yield row | {"note": ["No overlap"]}
                 continue
             gold, own = comparison.paired.expanded()
             row |= {
@@ -33,9 +33,9 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
             }
             if len(own) > 1:
                 row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
-            early = "Too early to tell" * (comparison.paired.conversations < ENOUGH)
-            note = analysis.note_on(rater, [dimension], early)
-            yield row | {"points_used": len(np.unique(own.round())), "note": note}
+            notes = ["Too early to tell"] if comparison.paired.conversations < ENOUGH else []
+            notes += analysis.notes_on(rater, [dimension])
+            yield row | {"points_used": len(np.unique(own.round())), "note": notes}
 
 
 def over_time(analysis: Analysis) -> Iterator[Row]:
@@ -49,7 +49,7 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
             block = done[places[0] : places[-1] + 1]
             seconds = [spent for _, spent in block if spent]
             n, kappa = _mean_kappa(analysis, rater, np.array([pk for pk, _ in block]))
-            undefined = "Undefined: too little gold, or no variation" * (kappa.value is None)
+            notes = ["Undefined: too little gold, or no variation"] if kappa.value is None else []
             yield with_interval("kappa_mean", kappa) | {
                 "rater": rater.name,
                 "block": number,
@@ -57,7 +57,7 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
                 "last": int(places[-1]) + 1,
                 "n": n,
                 "median_seconds": statistics.median(seconds) if seconds else None,
-                "note": analysis.note_on(rater, analysis.dimensions, undefined),
+                "note": notes + analysis.notes_on(rater, analysis.dimensions),
             }
 
 

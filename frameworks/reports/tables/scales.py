@@ -18,6 +18,8 @@ from frameworks.reports.levels import AtLevel, by_level
 from frameworks.reports.tables.spread import kind_of
 from frameworks.reports.tables.table import Row
 
+_NO_VIF = "No VIF: too few conversations, no variation, or the others explain all of it"
+
 
 def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
@@ -61,9 +63,7 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
                 "vif": vif,
                 "cronbach_alpha": alpha,
                 "cronbach_without": cronbach_alpha(np.delete(table, column, axis=1)),
-                "note": ""
-                if vif
-                else "No VIF: too few conversations, no variation, or the others explain all of it",
+                "note": [] if vif else [_NO_VIF],
             }
 
 
@@ -79,7 +79,7 @@ def correlations(analysis: Analysis) -> Iterator[Row]:
                 "n": paired.n,
                 "pearson": r,
                 "spearman": None if r is None else spearman(paired).value,
-                "note": "Undefined: too few conversations, or no variation" * (r is None),
+                "note": ["Undefined: too few conversations, or no variation"] if r is None else [],
             }
 
 

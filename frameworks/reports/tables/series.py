@@ -41,8 +41,9 @@ def series_of(analysis: Analysis) -> Iterator[Series]:
 
 def mean_row(name: str, values: Floats, unit: str) -> Row:
     mean = mean_of(values)
-    why = (
-        f"under {MIN_CONVERSATIONS} {unit}s" if len(values) < MIN_CONVERSATIONS else "no variation"
-    )
-    note = f"No interval: {why}" if mean.low is None else ""
-    return with_interval(name, mean) | {"n": len(values), "note": note}
+    notes = []
+    if len(values) < MIN_CONVERSATIONS:
+        notes.append(f"No interval: under {MIN_CONVERSATIONS} {unit}s")
+    elif mean.low is None:
+        notes.append("No interval: no variation")
+    return with_interval(name, mean) | {"n": len(values), "note": notes}

@@ -35,7 +35,7 @@ def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iter
         *((" – ".join(sorted(map(kind_of, p))), p) for p in analysis.overlapping(outsiders, least)),
     ]
     for kind, pair in pairs:
-        if analysis.note_between(*pair) == SHARED:  # A summary has no place for that note.
+        if SHARED in analysis.notes_between(*pair):  # A summary has no place for that note.
             continue
         for dimension in analysis.dimensions:
             paired = analysis.compare(*pair, dimension).paired
@@ -57,8 +57,9 @@ def by_kind_of_pair(analysis: Analysis) -> Iterator[Row]:
     for kind, own in by_kind.items():
         quartiles = np.quantile([found.kappa for found in own], [0, 0.25, 0.5, 0.75, 1]).tolist()
         names = ("kappa_min", "kappa_q1", "kappa_median", "kappa_q3", "kappa_max")
-        row = {"pair_kind": kind, "pairs": len({found.pair for found in own}), "n": len(own)}
-        row["note"] = analysis.cautions * any(found.pair[0] is None for found in own)
+        row: Row = {"pair_kind": kind, "pairs": len({found.pair for found in own}), "n": len(own)}
+        if analysis.cautions and any(found.pair[0] is None for found in own):
+            row["note"] = [analysis.cautions]
         yield row | dict(zip(names, quartiles, strict=True))
 
 
@@ -74,7 +75,7 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
         conversations = min((found.conversations for found in own), default=0)
         row: Row = {"dimension": dimension, "n": n, "pairs": len(own), "line": line}
         if not own:
-            undefined.append(row | {"note": "No two members have a defined kappa"})
+            undefined.append(row | {"note": ["No two members have a defined kappa"]})
             continue
         row |= {
             "kappa_median": float(np.median(values)),
@@ -83,7 +84,7 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
         }
         row |= {
             "above_line": row["kappa_median"] >= line,
-            "note": "Too early to tell" * (conversations < ENOUGH),
+            "note": ["Too early to tell"] if conversations < ENOUGH else [],
         }
         rows.append(row)
     rows.sort(key=lambda row: -row["kappa_median"])

@@ -22,7 +22,7 @@ def means(analysis: Analysis) -> Iterator[Row]:
     for who, by_system in _by_context(analysis):
         for system, own in by_system.items():
             row = mean_row("mean", own.values, "context") | who | {"system": system}
-            yield row if len(own) else row | {"note": "None of its replies is rated"}
+            yield row if len(own) else row | {"note": ["None of its replies is rated"]}
 
 
 def pairs(analysis: Analysis) -> Iterator[Row]:
@@ -31,7 +31,7 @@ def pairs(analysis: Analysis) -> Iterator[Row]:
             differences = paired_differences(by_system[first], by_system[second])
             row = mean_row("difference", differences, "context") | who
             row |= {"system": first, "versus": second}
-            yield row if len(differences) else row | {"note": _UNPAIRED}
+            yield row if len(differences) else row | {"note": [_UNPAIRED]}
 
 
 def _by_context(analysis: Analysis) -> Iterator[tuple[Row, dict[str, Answers]]]:

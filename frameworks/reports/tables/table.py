@@ -10,6 +10,7 @@ from frameworks.models import Dimension
 if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
+# A cell with several parts, as `note` always is, holds a list until it is printed.
 Row = dict[str, Any]
 
 _PROVENANCE = ("gold", "spacing", "version", "checksum", "left_out")
@@ -50,7 +51,7 @@ class Table:
                 dict.fromkeys(self.header) | {"study": analysis.study.slug} | analysis.provenance
             )
             if "note" in blank:
-                blank["note"] = ""
+                blank["note"] = []
             for row in compute(analysis):
                 yield _with_keys(blank | row, analysis)
 
@@ -64,6 +65,13 @@ def _with_keys(row: Row, analysis: "Analysis") -> Row:
             levels = [entry.asked_of for entry in analysis.dimensions if entry.key == given]
             row["level"] = levels[0] if len(levels) == 1 else None
     return row
+
+
+def printed(row: Row) -> Row:
+    """Return the row as a file holds it, with each list joined into one string."""
+    return {
+        column: "; ".join(cell) if isinstance(cell, list) else cell for column, cell in row.items()
+    }
 
 
 def with_interval(name: str, estimate: Any) -> Row:

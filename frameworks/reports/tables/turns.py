@@ -26,14 +26,14 @@ def course(analysis: Analysis) -> Iterator[Row]:
         for dimension in dimensions:
             answers = series.answers(dimension)
             places = ordinals.at(answers.items)
-            unplaced = "Conversations without text are left out" * bool(np.isnan(places).any())
+            unplaced = ["Conversations without text are left out"] if np.isnan(places).any() else []
             for place in np.unique(places[~np.isnan(places)]):
                 row = mean_row("mean", answers.values[places == place], "conversation")
                 yield row | {
                     "rater": series.name,
                     "dimension": dimension,
                     "supporter_turn": int(place),
-                    "note": "; ".join(filter(None, [row["note"], unplaced])),
+                    "note": row["note"] + unplaced,
                 }
 
 
@@ -45,7 +45,7 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
         if not len(rated) or not given:
             continue
         if len(given) > 1:
-            mean: Row = {"note": "Undefined: the scales differ"}
+            mean: Row = {"note": ["Undefined: the scales differ"]}
             if len({dimension.scale for dimension, _ in given}) == 1:
                 items = np.concatenate([own.items for _, own in given])
                 values = np.concatenate([upright(own.values, d) for d, own in given])
@@ -103,5 +103,5 @@ def _effect(whole: Answers, rated: Ints, poor: Ints) -> Row:
         "with_poor_turn": len(with_one),
         "mean_with": float(with_one.mean()) if len(with_one) else None,
         "mean_without": float(without.mean()) if len(without) else None,
-        "note": note,
+        "note": [note] if note else [],
     }

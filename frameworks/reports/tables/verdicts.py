@@ -13,8 +13,7 @@ from frameworks.reports.tables.table import Row, with_interval
 
 def overall(analysis: Analysis) -> Iterator[Row]:
     for rater, verdict in _verdicts(analysis):
-        below = "; ".join(verdict.dimensions_below)
-        yield _row(analysis, rater, verdict) | {"dimensions_below": below}
+        yield _row(analysis, rater, verdict) | {"dimensions_below": verdict.dimensions_below}
 
 
 def by_dimension(analysis: Analysis) -> Iterator[Row]:
@@ -32,7 +31,8 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
         for rater in outsiders:
             result = alt_test_on(analysis.answers(rater, dimension), panel, epsilon)
             row = {"dimension": dimension, "rater": rater.name, "epsilon": epsilon}
-            yield row | asdict(result) | {"note": analysis.note_on(rater, (), result.note)}
+            notes = [result.note] if result.note else []
+            yield row | asdict(result) | {"note": notes + analysis.notes_on(rater)}
 
 
 def epsilon_of(analysis: Analysis) -> float:
@@ -50,8 +50,9 @@ def _verdicts(analysis: Analysis) -> Iterator[tuple[Rater, Verdict]]:
 
 
 def _row(analysis: Analysis, rater: Rater, verdict: Verdict) -> Row:
-    is_compared = rater in analysis.members and verdict.n
-    notes = [verdict.note, "Compared with the other members" if is_compared else ""]
+    notes = list(verdict.notes)
+    if rater in analysis.members and verdict.n:
+        notes.append("Compared with the other members")
     return with_interval("gap", verdict.gap) | {
         "rater": rater.name,
         "n": verdict.n,
@@ -59,5 +60,5 @@ def _row(analysis: Analysis, rater: Rater, verdict: Verdict) -> Row:
         "more_conversations": verdict.more_conversations,
         "panel_kappa": verdict.panel_kappa,
         "margin": analysis.study.margin,
-        "note": analysis.note_on(rater, (), *notes),
+        "note": notes + analysis.notes_on(rater),
     }
