@@ -93,7 +93,7 @@ def grids(analysis: Analysis, lines: list[Line], panel: Sequence[Line] = ()) -> 
             replace(
                 one,
                 cells=[cell for cell in one.cells if cell.dimension.asked_of == level],
-                caution="" if one.a else analysis.note_on(one.b, dimensions),
+                caution="" if one.a else "; ".join(analysis.notes_on(one.b, dimensions)),
             )
             for one in whole
         ]

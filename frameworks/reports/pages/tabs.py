@@ -101,7 +101,7 @@ def rater(request: HttpRequest, study: Study, pk: int) -> Context:
         "time": time_spent(who),
         "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
         "conversations": len(analysis.conversations_of(who)),
-        "caution": analysis.note_on(who, analysis.dimensions).split("; ")[not who.is_counted :],
+        "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
         "statement": statement(analysis),
     }
 
