@@ -1,4 +1,7 @@
-"""Whether a judge has earned the rest of the conversations. It loads NumPy, so import it on use."""
+"""Compares a judge with the panel, to show whether it should rate the remaining conversations.
+
+This module loads NumPy, so import it inside the function that uses it.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -14,23 +17,25 @@ from frameworks.reports.verdict_sentences import VerdictSentence, verdict_senten
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
-_OF_MEMBER = {"note": ["This judge is in the panel, and the test is for raters outside it"]}
+_NO_TEST_FOR_MEMBER = {
+    "note": ["This judge is in the panel, and the test is for raters outside it"]
+}
 
 
 @dataclass
-class Standing:
+class JudgeVerdict:
     analysis: Analysis
     verdicts: list[VerdictSentence] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)  # one for each dimension
     warnings: list[str] = field(default_factory=list)
 
 
-def verdict_of(judge: Judge) -> Standing:
+def verdict_of(judge: Judge) -> JudgeVerdict:
     rater, study = judge.rater, judge.rater.study
     analysis = replace(Analysis.of(study, gold_sets.chosen(study)), only=[rater])
-    found = Standing(analysis, warnings=_failure_warnings(judge))
+    found = JudgeVerdict(analysis, warnings=_failure_warnings(judge))
     if not analysis.members or not (verdict := analysis.verdict(rater)).n:
-        found.warnings.append("It has not been compared with a panel, so nothing vouches for it.")
+        found.warnings.append("It has not been compared with a panel, so its quality is unknown.")
         return found
 
     found.verdicts = verdict_sentences(analysis, [rater])
@@ -45,7 +50,7 @@ def verdict_of(judge: Judge) -> Standing:
                 "headline": VERDICTS[own.verdict],
                 "tone": {AT_LEVEL: "good", BELOW: "bad"}.get(own.verdict, ""),
                 "test": tests.get(dimension, {}),
-                "why_untested": next(iter(tests.get(dimension, _OF_MEMBER)["note"]), ""),
+                "why_untested": next(iter(tests.get(dimension, _NO_TEST_FOR_MEMBER)["note"]), ""),
             }
         )
     if verdict.verdict != AT_LEVEL:
@@ -72,7 +77,10 @@ def verdict_of(judge: Judge) -> Standing:
 
 
 def _failure_warnings(judge: Judge) -> list[str]:
-    """A verdict rests only on the answered requests, which may be the short or harmless ones."""
+    """Warn if a third or more of the judge's requests failed on some dimension.
+
+    A verdict rests only on the answered requests, which may be the short or harmless ones.
+    """
     failed = Counter((one.dimension_id, one.turn != WHOLE) for one in judge.unresolved_failures())
     shares = []
     for dimension in at_each_level(list(judge.rater.study.framework.dimensions.all())):

@@ -1,4 +1,4 @@
-"""What the commands that print figures share."""
+"""The options and the base class that `report`, `chart` and `score` share."""
 
 import argparse
 from collections.abc import Sequence
@@ -22,12 +22,17 @@ def _share(text: str) -> float:
 
 
 def add_method_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--spacing", choices=("scale", "rank"), default="scale")
+    parser.add_argument(
+        "--spacing",
+        choices=("scale", "rank"),
+        default="scale",
+        help="how kappa measures distance: in points (default), or by rank as published",
+    )
     parser.add_argument(
         "--epsilon",
         type=_share,
         metavar="E",
-        help="of the alt-test; default: 0.2, or 0.1 for a crowd",
+        help="the alt-test's allowance for a cheaper rater; default: 0.2, or 0.1 for a crowd",
     )
 
 
@@ -37,9 +42,14 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--gold", metavar="NAME", help="a gold set other than the default")
     parser.add_argument(
-        "--rater", action="append", metavar="NAME", help="give rows to this rater only"
+        "--rater",
+        action="append",
+        metavar="NAME",
+        help="show only this rater, even one who is hidden; repeat it for several",
     )
-    parser.add_argument("--field", default="", help="the metadata that `differences` compares by")
+    parser.add_argument(
+        "--field", default="", help="the metadata field that `differences` groups by"
+    )
     add_method_arguments(parser)
 
 

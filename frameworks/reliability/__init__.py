@@ -1,6 +1,11 @@
-"""Agreement statistics: arrays in, results out. Nothing here imports Django.
+"""Agreement statistics, computed from arrays. Nothing in this package imports Django.
 
-The names below are the public ones; docs/statistics.md shows them in use.
+Only the names below are public; docs/statistics.md shows them in use.
+
+In this package, an *item* is one thing that is rated: a whole conversation, or one turn. Many
+statistics come as two functions. `x_terms` gives a row of numbers for each item, and `x_from_sums`
+computes the statistic from the sums of those rows. A bootstrap resample then costs only one more
+sum.
 """
 
 from frameworks.reliability.notebook import (

@@ -1,4 +1,8 @@
-"""Gwet's AC2 with quadratic weights. Unlike kappa, it does not sink when most answers are alike."""
+"""Gwet's AC2 with quadratic weights, for two or more raters, with missing ratings allowed.
+
+Report it beside alpha when most answers are the same. Kappa and alpha are then low even though the
+raters mostly agree, and AC2 is not. Values are first rounded to the points of the scale.
+"""
 
 import numpy as np
 
@@ -9,14 +13,17 @@ from frameworks.reliability.group import Group
 
 
 def point_counts(group: Group, scale: tuple[int, int]) -> Floats:
-    """How many answers of each item fall on each point. Fractions are rounded."""
+    """Count each item's answers at each point of the scale, after rounding."""
     size = scale[1] - scale[0] + 1
     cells = np.arange(len(group.items)).repeat(group.sizes) * size + points_of(group.values, scale)
     return np.bincount(cells, minlength=len(group.items) * size).reshape(-1, size).astype(float)
 
 
 def ac2_terms(group: Group, scale: tuple[int, int]) -> Part:
-    """As in Gwet's own software, an item with one answer still counts toward chance agreement."""
+    """Return each item's terms for `ac2_from_sums`.
+
+    As in Gwet's own software, an item with only one answer still counts toward chance agreement.
+    """
     shared, pairs = group.sizes > 1, (group.sizes * (group.sizes - 1)).clip(min=1)
     distance = group.squared_differences(group.values.round()) / pairs / (scale[1] - scale[0]) ** 2
     shares = point_counts(group, scale) / group.sizes[:, None]

@@ -1,4 +1,9 @@
-"""Krippendorff's alpha. It takes any pattern of gaps, and a gap is never a category."""
+"""Krippendorff's alpha, with the interval or the ordinal distance.
+
+Use it for two or more raters who need not have rated the same items: a missing rating is left out,
+and never counted as a category. Choose the interval form if the points of the scale are equally far
+apart, and the ordinal form if only their order matters.
+"""
 
 import numpy as np
 
@@ -9,10 +14,10 @@ from frameworks.reliability.group import Group
 
 
 def alpha_terms(group: Group, ordinal: bool = False) -> Part:
-    """Terms for each item with at least two answers.
+    """Return the terms for `alpha_from_sums`, for each item with at least two answers.
 
-    Krippendorff's ordinal distance is the distance between mid-ranks. Resamples keep the ranks
-    of the whole sample.
+    Krippendorff's ordinal distance is the distance between mid-ranks. Resamples keep the ranks of
+    the whole sample.
     """
     shared = group.sizes > 1
     values = group.values

@@ -1,4 +1,10 @@
-"""The alternative annotator test of Calderon, Reichart and Dror (2025)."""
+"""The alt-test (alternative annotator test) of Calderon, Reichart and Dror (2025).
+
+Use it to ask whether a candidate, usually an LLM, could replace a member of the panel. Each member
+is left out in turn, and the candidate and that member are compared by their distance from the other
+members. This is the variant for numeric ratings: it scores by RMSE, and corrects the members'
+t-tests by Benjamini and Yekutieli's method at 0.05.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +30,11 @@ class AltTest:
 
 
 def alt_test_on(candidate: Answers, panel: Panel, epsilon: float) -> AltTest:
-    """`panel` must use the mean: the nearer to the others' mean, the smaller the RMSE to them."""
+    """Run the alt-test. `epsilon` is the allowance that the candidate gets for being cheaper.
+
+    `panel` must use the rule "mean", because whoever is nearer to the other members' mean also has
+    the smaller RMSE to those members.
+    """
     from scipy.stats import false_discovery_control
 
     sizes = Answers(panel.items, panel.sizes.astype(float)).at(candidate.items)
@@ -32,7 +42,9 @@ def alt_test_on(candidate: Answers, panel: Panel, epsilon: float) -> AltTest:
     wins = list(_wins(candidate, panel)) if n >= MIN_ITEMS else []
     if not wins:
         return AltTest(n, note=f"It needs {MIN_ITEMS} items that the rater and two members rated")
-    p_values = [_p_below(theirs - ours, epsilon) for ours, theirs in wins]
+    p_values = [
+        _one_sided_p(member_wins - candidate_wins, epsilon) for candidate_wins, member_wins in wins
+    ]
     rate = float(np.mean(false_discovery_control(p_values, method="by") <= 0.05))
     note = ""
     if skipped := len(panel.members) - len(wins):
@@ -45,14 +57,17 @@ def alt_test_on(candidate: Answers, panel: Panel, epsilon: float) -> AltTest:
     return AltTest(
         n,
         winning_rate=rate,
-        advantage_probability=float(np.mean([ours.mean() for ours, _ in wins])),
+        advantage_probability=float(np.mean([candidate_wins.mean() for candidate_wins, _ in wins])),
         passed=rate >= 0.5,
         note=note,
     )
 
 
 def _wins(candidate: Answers, panel: Panel) -> Iterator[tuple[Floats, Floats]]:
-    """Against each member: where the candidate wins, and where the member does. A tie is both."""
+    """Yield, for each member, the items that the candidate wins and those that the member wins.
+
+    Each is an array of 0 and 1. A tie is a win for both.
+    """
     for place, member in enumerate(panel.members):
         others = panel.gold_without(place)
         lead = np.abs(member.at(others.items) - others.values) - np.abs(
@@ -63,8 +78,8 @@ def _wins(candidate: Answers, panel: Panel) -> Iterator[tuple[Floats, Floats]]:
             yield (lead > -_TIE).astype(float), (lead < _TIE).astype(float)
 
 
-def _p_below(differences: Floats, epsilon: float) -> float:
-    """A one-sided t-test that their mean is below epsilon."""
+def _one_sided_p(differences: Floats, epsilon: float) -> float:
+    """Return the p of a one-sided t-test that the mean of the differences is below epsilon."""
     mean, spread, n = differences.mean(), differences.std(ddof=1), len(differences)
     if not spread:
         return 0.0 if mean < epsilon else 1.0

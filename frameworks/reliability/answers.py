@@ -1,4 +1,4 @@
-"""One rater's answers on one dimension: the shape that every comparison starts from."""
+"""One rater's answers on one dimension, in the form that every statistic takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ ITEM_BASE = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Values for distinct items, in rising order of item. Gaps are left out, so need no memory."""
+    """One value for each rated item, sorted by item. Unrated items are absent, to save memory."""
 
     items: Ints
     values: Floats
@@ -31,7 +31,7 @@ class Answers:
         return self.items // ITEM_BASE
 
     def at(self, items: Ints) -> Floats:
-        """The value for each of these items, or NaN where there is none."""
+        """Return the value for each of these items, or NaN where there is none."""
         if np.array_equal(items, self.items):
             return self.values
         if not len(self):
@@ -44,14 +44,14 @@ NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0))
 
 
 def run_starts(ordered: Ints) -> Ints:
-    """Where each run of equal numbers begins."""
+    """Return the index at which each run of equal numbers begins."""
     begins = np.ones(len(ordered), bool)
     begins[1:] = ordered[1:] != ordered[:-1]
     return np.flatnonzero(begins)
 
 
 def conversations_in(columns: Sequence[Answers]) -> Ints:
-    """The distinct conversations of these answers, in rising order."""
+    """Return the distinct conversations that these answers cover, sorted."""
     distinct = {column.items.tobytes(): column.items for column in columns}  # usually just one
     ordered = np.sort(np.concatenate([NO_ANSWERS.items, *distinct.values()]), kind="stable")
     conversations = ordered // ITEM_BASE

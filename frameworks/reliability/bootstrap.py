@@ -1,4 +1,8 @@
-"""Seeded 95% bootstrap intervals over conversations, for statistics that are built from sums."""
+"""95% bootstrap intervals, for statistics that can be computed from sums.
+
+Whole conversations are resampled, because the turns of one conversation are not independent. The
+seed is fixed, so the same ratings always give the same interval.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,16 +16,17 @@ from frameworks.reliability.answers import NO_ANSWERS, Floats, Ints, run_starts
 RESAMPLES = 1000
 MIN_CONVERSATIONS = 5
 _SEED = 1968
-# Beyond this many distinct rows, conversations are dealt at random into this many lots, and the
-# lots are resampled. The spread is the same in expectation, and the cost stops growing.
+# Beyond this many distinct rows, conversations are split at random into this many batches, and
+# the batches are resampled. The expected spread is the same, and the cost stops growing.
 _MOST_ROWS = 2000
 
-Part = tuple[Ints, Floats]  # each item's conversation, in rising order, and a row of terms for it
+# One statistic's input: each item's conversation, sorted, and a row of terms for each item.
+Part = tuple[Ints, Floats]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval. Whatever is undefined is None."""
+    """A figure with its 95% interval. An undefined value or bound is None."""
 
     value: float | None = None
     low: float | None = None
@@ -29,9 +34,10 @@ class Estimate:
 
 
 class Resampling:
-    """Several sets of terms, all resampled by the same conversations, so that they can be compared.
+    """Resamples several parts by the same conversations, so that they can be compared.
 
-    `sums[i]` holds the column sums of part i: first of the data, then of each resample.
+    `sums[i]` holds the column sums of part i. Its first row is for the data, and each further row
+    is for one resample.
     """
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -52,7 +58,7 @@ class Resampling:
         self.sums = np.split(sums, edges[1:-1], axis=1)
 
     def estimate(self, figures: Floats) -> Estimate:
-        """From a figure for each row of sums."""
+        """Return the value and its interval, given the statistic for each row of `sums`."""
         if np.isnan(figures[0]):
             return Estimate()
         return Estimate(float(figures[0]), *interval(figures[1:], self.n))
@@ -64,7 +70,7 @@ def estimate(part: Part, from_sums: Callable[[Floats], Floats]) -> Estimate:
 
 
 def resampled_sums(rows: Floats, counts: Ints | None = None) -> Floats:
-    """Each resample's column sums, where row i stands for one conversation or for `counts[i]`.
+    """Return each resample's column sums. Row i stands for one conversation, or for `counts[i]`.
 
     Drawing n conversations with replacement is one multinomial draw over the distinct rows.
     """
@@ -73,19 +79,20 @@ def resampled_sums(rows: Floats, counts: Ints | None = None) -> Floats:
         if len(rows) <= _MOST_ROWS:
             return generator.multinomial(counts.sum(), counts / counts.sum(), RESAMPLES) @ rows
         rows = rows.repeat(counts, axis=0)
-    # Rows are put in an order of their own, so that the order of arrival cannot move an interval.
+    # Sort the rows by their contents, so that the order of rating cannot change an interval.
     order = np.argsort((rows @ generator.random(rows.shape[1])).round(7), kind="stable")
     if len(rows) <= _MOST_ROWS:
         return _draws(len(rows)) @ rows[order]
-    lots = np.empty_like(order)
-    lots[order] = generator.permutation(len(rows)) % _MOST_ROWS
-    return _draws(_MOST_ROWS) @ np.column_stack([np.bincount(lots, column) for column in rows.T])
+    batches = np.empty_like(order)
+    batches[order] = generator.permutation(len(rows)) % _MOST_ROWS
+    return _draws(_MOST_ROWS) @ np.column_stack([np.bincount(batches, column) for column in rows.T])
 
 
 def interval(figures: Floats, conversations: int) -> tuple[float, float] | tuple[None, None]:
-    """Hesterberg's (2015) expanded percentile interval; plain ones are too narrow at small n.
+    """Return Hesterberg's (2015) expanded percentile interval of the resampled figures.
 
-    Resamples in which the statistic is undefined (NaN) are left out.
+    A plain percentile interval is too narrow in small samples. Resamples in which the statistic is
+    undefined (NaN) are left out.
     """
     defined = np.sort(figures[~np.isnan(figures)])
     if len(defined) < RESAMPLES // 2:
@@ -98,7 +105,7 @@ def interval(figures: Floats, conversations: int) -> tuple[float, float] | tuple
 
 
 def ratio(top: Floats, bottom: Floats, noise: Floats | float = 0.0) -> Floats:
-    """top / bottom, or NaN where `bottom` is mere rounding error on sums of size `noise`."""
+    """Return top / bottom, or NaN where `bottom` is only rounding error on sums of size `noise`."""
     defined = bottom > 1e-11 * noise
     return np.where(defined, top / np.where(defined, bottom, 1), np.nan)
 
@@ -110,7 +117,7 @@ def mean_of_defined(figures: Sequence[Floats]) -> Floats:
 
 @lru_cache(maxsize=3)
 def _draws(rows: int) -> Floats:
-    """How often each resample holds each row."""
+    """Return how often each resample draws each row."""
     picks = np.random.default_rng(_SEED).integers(rows, size=(RESAMPLES, rows))
     picks += np.arange(RESAMPLES)[:, None] * rows
     return np.bincount(picks.ravel(), minlength=RESAMPLES * rows).reshape(-1, rows).astype(float)

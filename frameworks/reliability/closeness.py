@@ -1,4 +1,8 @@
-"""Plain measures of how near two raters are, with no correction for chance."""
+"""Exact agreement, agreement within one point, and bias, for two raters.
+
+These are not corrected for chance, so report them beside kappa, not in place of it. The two shares
+of agreement use rounded values.
+"""
 
 from dataclasses import dataclass
 

@@ -9,7 +9,7 @@ from frameworks.reliability.paired import Paired
 
 
 def confusion(paired: Paired, scale: tuple[int, int]) -> Ints:
-    """How often `a` (rows) and `b` (columns) gave each two points of the scale."""
+    """Count the items at each pair of points, with `a` in the rows and `b` in the columns."""
     from sklearn.metrics import confusion_matrix
 
     size = scale[1] - scale[0] + 1
@@ -22,7 +22,7 @@ def confusion(paired: Paired, scale: tuple[int, int]) -> Ints:
 
 
 def points_of(values: Floats, scale: tuple[int, int]) -> Ints:
-    """Each value's nearest point, counted from the scale's lowest. Halves go to the even point."""
+    """Return each value's nearest point, with the lowest point as 0. Halves round to even."""
     low, high = scale
     if ((values < low) | (values > high)).any():
         raise ValueError(f"a value lies outside the scale {low} to {high}")

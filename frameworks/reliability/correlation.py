@@ -1,4 +1,8 @@
-"""Rank correlations between two raters."""
+"""Spearman's rho and Kendall's tau-b between two raters.
+
+Use them to ask whether two raters put the items in the same order. Unlike kappa, they are not
+lowered when one rater is always higher than the other.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +24,7 @@ class Correlation:
 
 
 def spearman(paired: Paired) -> Correlation:
-    """Spearman's rho, with the 95% interval from Fisher's z and a two-sided p."""
+    """Return Spearman's rho on mid-ranks, with a 95% interval by Fisher's z and a two-sided p."""
     if not _both_vary(paired):
         return Correlation()
     a, b = (centred_ranks(values, paired.counts) for values in (paired.a, paired.b))
@@ -37,14 +41,17 @@ def spearman(paired: Paired) -> Correlation:
 
 
 def centred_ranks(values: Floats, counts: NDArray[Any]) -> Floats:
-    """Mid-ranks less their mean. From the counts, since SciPy's cost grows with every item."""
+    """Return the mid-ranks minus their mean, where value i occurs `counts[i]` times.
+
+    SciPy would need every item written out, which is slow in a large study.
+    """
     place = np.unique(values).searchsorted(values)
     ties = np.bincount(place, counts)
     return (ties.cumsum() - (ties + counts.sum()) / 2)[place]
 
 
 def kendall(paired: Paired) -> Correlation:
-    """Kendall's tau-b, which allows for ties, with a two-sided p."""
+    """Return Kendall's tau-b, the variant that allows for ties, with a two-sided p."""
     from scipy.stats import kendalltau
 
     if not _both_vary(paired):

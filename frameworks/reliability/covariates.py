@@ -1,4 +1,4 @@
-"""Whether ratings follow something that they should not, such as length. SciPy does the tests."""
+"""Tests of whether ratings depend on a fact about the conversation, such as length or topic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,20 +18,27 @@ class Slope:
 
 
 def slope_of(x: Floats, y: Floats) -> Slope | None:
-    """Least squares of y on x, with a 95% interval."""
+    """Fit y on x by ordinary least squares, with a 95% t interval. Use it for a numeric fact."""
     from scipy import stats
 
     if len(x) < 3 or not np.ptp(x) or not np.ptp(y):
         return None
     fit = stats.linregress(x, y)
-    reach = stats.t.ppf(0.975, len(x) - 2) * fit.stderr
+    half_width = stats.t.ppf(0.975, len(x) - 2) * fit.stderr
     return Slope(
-        *map(float, (fit.slope, fit.slope - reach, fit.slope + reach, fit.rvalue, fit.pvalue))
+        *map(
+            float,
+            (fit.slope, fit.slope - half_width, fit.slope + half_width, fit.rvalue, fit.pvalue),
+        )
     )
 
 
 def kruskal_wallis(groups: Sequence[Floats]) -> tuple[float, float] | tuple[None, None]:
-    """H, corrected for ties, and its p."""
+    """Return the Kruskal-Wallis H, corrected for ties, and its p.
+
+    Use it to ask whether ratings differ among independent groups, without assuming that the ratings
+    are normally distributed.
+    """
     from scipy import stats
 
     if len(groups) < 2 or not np.ptp(np.concatenate(groups)):
@@ -41,7 +48,7 @@ def kruskal_wallis(groups: Sequence[Floats]) -> tuple[float, float] | tuple[None
 
 
 def false_discovery_adjusted(p_values: Sequence[float | None]) -> list[float | None]:
-    """Benjamini and Hochberg's adjustment, over the tests that are defined."""
+    """Adjust the p values by Benjamini and Hochberg's method, leaving out any that is None."""
     from scipy import stats
 
     defined = [p for p in p_values if p is not None]

@@ -1,4 +1,8 @@
-"""F1 scores, with `a` as the truth. Values are first rounded, half to even."""
+"""Weighted, macro and binary F1 of rater `b`, with rater `a` as the truth.
+
+Use F1 to compare with work that treats rating as classification. It is not corrected for chance,
+and a miss by one point counts as much as a miss by four. Values are first rounded, half to even.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -23,11 +27,14 @@ class F1:
 
 
 def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | None]:
-    """The scores of each pairing. Macro F1 averages over the points that either side used.
+    """Return the F1 scores of each pair of raters, or None for a pair that shares no item.
 
-    A call to scikit-learn takes milliseconds however small its input, and a crowd has thousands
-    of pairings. So one call scores them all, each with classes of its own: the scale's points,
-    and both sides of each threshold.
+    Weighted F1 weighs each point by how often it is the truth. Macro F1 is the plain mean over the
+    points that either rater used.
+
+    A call to scikit-learn takes milliseconds however small its input, and a crowd has thousands of
+    pairs. So one call scores all pairs, each with classes of its own: the points of the scale, and
+    both sides of each threshold.
     """
     # Imported here because it takes seconds, and the first heat map does not need it.
     from sklearn.metrics import precision_recall_fscore_support
@@ -35,13 +42,13 @@ def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | N
     if not any(paired.n for paired in pairings):
         return [None] * len(pairings)
     low, high = scale
-    points, cuts = high - low + 1, np.arange(1, high - low + 1)
-    width = points + 2 * len(cuts)
+    points, thresholds = high - low + 1, np.arange(1, high - low + 1)
+    width = points + 2 * len(thresholds)
     offsets = np.repeat(np.arange(len(pairings)) * width, [len(p.counts) for p in pairings])
 
     def classes(values: list[Floats]) -> Ints:
         point = points_of(np.concatenate(values), scale)[:, None]
-        sides = points + 2 * (cuts - 1) + (point >= cuts)
+        sides = points + 2 * (thresholds - 1) + (point >= thresholds)
         return (np.hstack([point, sides]) + offsets[:, None]).ravel()
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about many classes

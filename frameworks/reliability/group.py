@@ -8,7 +8,10 @@ from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Float
 
 
 class Group:
-    """All the answers, sorted by item and then by value. Nothing is laid out as raters by items."""
+    """The answers of several raters in one array, sorted by item and then by value.
+
+    A table of raters by items would be mostly empty for a crowd, so none is built.
+    """
 
     def __init__(self, members: Sequence[Answers]) -> None:
         self.members = members
@@ -27,9 +30,9 @@ class Group:
         return self.items // ITEM_BASE
 
     def sums(self, values: Floats) -> Floats:
-        """Add up, for each item, something given for each answer."""
+        """Given a number for each answer, return the sum for each item."""
         return np.add.reduceat(values, self.starts)
 
     def squared_differences(self, values: Floats) -> Floats:
-        """For each item, the sum of (x - y)² over its ordered pairs of answers."""
+        """Return, for each item, the sum of (x - y)² over its ordered pairs of answers."""
         return (2 * (self.sizes * self.sums(values**2) - self.sums(values) ** 2)).clip(min=0)

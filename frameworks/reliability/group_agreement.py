@@ -1,4 +1,4 @@
-"""How well a group of raters agree among themselves, by every measure at once."""
+"""Agreement within a group of raters: Krippendorff's alpha, ICC, AC2 and exact agreement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from frameworks.reliability.group import Group
 from frameworks.reliability.icc import icc_from_sums, icc_terms
 from frameworks.reliability.notes import DetailedNote, WithNotes
 
-# Skew is pointed out when one point has this share of the answers and alpha trails AC2 this far.
+# A note warns of skew if one point has this share of the answers and AC2 is this far above alpha.
 _SKEWED_SHARE = 0.6
 _SKEWED_GAP = 0.2
 
@@ -60,10 +60,11 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
 
 
 def alpha_across(dimensions: Sequence[Sequence[Answers]]) -> tuple[int, Estimate, Estimate]:
-    """For a whole framework: its conversations, the mean interval alpha, and the pooled one.
+    """Return the number of conversations, the mean interval alpha, and the pooled alpha.
 
-    Pooling treats each dimension of a conversation as one more item. It runs higher, because it
-    also gives credit for telling the dimensions apart.
+    The mean is over the dimensions. Pooling instead treats each dimension of a conversation as one
+    more item. The pooled alpha tends to be higher, because it also gives credit for telling the
+    dimensions apart.
     """
     resampling = Resampling([alpha_terms(Group(members)) for members in dimensions])
     mean = mean_of_defined([alpha_from_sums(sums) for sums in resampling.sums])

@@ -1,4 +1,8 @@
-"""ICC(2,1) and ICC(2,k) of Shrout and Fleiss (1979): two-way random effects, absolute agreement."""
+"""ICC(2,1) and ICC(2,k) of Shrout and Fleiss (1979): two-way random effects, absolute agreement.
+
+Use ICC(2,1) if a single rater's ratings will be used, and ICC(2,k) if the mean of all k raters will
+be. Both need items that every rater rated; otherwise use Krippendorff's alpha.
+"""
 
 import numpy as np
 
@@ -8,7 +12,7 @@ from frameworks.reliability.group import Group
 
 
 def icc_terms(group: Group) -> Part:
-    """Terms for the items that every member rated, since the model has no room for gaps."""
+    """Return the terms for `icc_from_sums`, for only the items that every member rated."""
     complete = group.sizes == len(group.members)
     table = np.column_stack([member.at(group.items[complete]) for member in group.members])
     terms = [np.ones(len(table)), table.sum(axis=1) ** 2, (table**2).sum(axis=1), table]
@@ -16,7 +20,7 @@ def icc_terms(group: Group) -> Part:
 
 
 def icc_from_sums(sums: Floats) -> tuple[Floats, Floats]:
-    """The reliability of one rater, and of the mean of all k."""
+    """Return ICC(2,1), for one rater, and ICC(2,k), for the mean of all k."""
     n, item_squares, squares, by_rater = sums[:, 0], sums[:, 1], sums[:, 2], sums[:, 3:]
     n, k = np.where(n > 1, n, np.nan), by_rater.shape[1]
     correction = by_rater.sum(axis=1) ** 2 / (n * k)

@@ -1,4 +1,9 @@
-"""Cohen's kappa with quadratic weights."""
+"""Cohen's kappa with quadratic weights, for two raters on an ordered scale.
+
+Use it to ask whether two raters give the same answers more than chance would. A miss by two points
+costs four times as much as a miss by one. It takes fractions, such as a median of 2.5, without
+rounding them. For more than two raters, use Krippendorff's alpha.
+"""
 
 from dataclasses import dataclass
 
@@ -16,7 +21,7 @@ _ZERO = 1e-11
 
 @dataclass(frozen=True)
 class Kappa(WithNotes):
-    """A figure is None where it is undefined, and `note` then says why."""
+    """Kappa with its 95% interval and test. An undefined figure is None, and `notes` says why."""
 
     n: int
     value: float | None = None
@@ -28,7 +33,7 @@ class Kappa(WithNotes):
 
 
 def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
-    """Kappa with its bootstrap interval, and the test of Fleiss, Cohen and Everitt (1969)."""
+    """Return kappa, its bootstrap interval, and the test of Fleiss, Cohen and Everitt (1969)."""
     a, b = spaced(paired.a, paired.b, spacing)
     if paired.n < 2:
         return Kappa(
@@ -40,25 +45,25 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
 
     low = high = None
     if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
-        sums = bootstrap.resampled_sums(*_in_either_order(paired, a, b))
+        sums = bootstrap.resampled_sums(*_rows_to_resample(paired, a, b))
         low, high = bootstrap.interval(kappa_from_sums(sums), paired.conversations)
     se = _standard_error(paired, a, b, value)
     notes = []
-    if is_tiny := paired.conversations < bootstrap.MIN_CONVERSATIONS:
+    if is_too_few := paired.conversations < bootstrap.MIN_CONVERSATIONS:
         notes.append("Too few conversations for an interval or a test")
     elif low is None:
         notes.append("No interval: kappa is undefined in most resamples")
     if np.ptp(a) == 0 or np.ptp(b) == 0:
         value = 0.0
         notes.append("One side always gave the same answer, which makes kappa 0 and leaves no test")
-    elif not se and not is_tiny:
+    elif not se and not is_too_few:
         notes.append("No test: the standard error is 0")
-    p = float(2 * ndtr(-abs(value) / se)) if se and not is_tiny else None
+    p = float(2 * ndtr(-abs(value) / se)) if se and not is_too_few else None
     return Kappa(paired.n, value, low, high, se, p, tuple(notes))
 
 
 def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:
-    """Kappa alone, for when thousands are needed."""
+    """Return kappa without an interval or a test, which is much quicker."""
     value = float(
         kappa_from_sums(paired.counts @ kappa_terms(*spaced(paired.a, paired.b, spacing)))
     )
@@ -66,10 +71,11 @@ def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:
 
 
 def spaced(a: Floats, b: Floats, spacing: str) -> tuple[Floats, Floats]:
-    """The values that kappa measures distances between.
+    """Return the values between which kappa measures distances.
 
-    `scale` takes them as they are. `rank` is the published study's way: round to two decimals,
-    then take each value's position among the distinct values that the pair used.
+    The spacing "scale" leaves the values as they are. The spacing "rank" follows the published
+    study: it rounds to two decimals, then takes each value's position among the distinct values
+    that the pair used.
     """
     if spacing not in SPACINGS:
         raise ValueError(f"spacing must be one of {SPACINGS}")
@@ -80,7 +86,7 @@ def spaced(a: Floats, b: Floats, spacing: str) -> tuple[Floats, Floats]:
 
 
 def kappa_terms(a: Floats, b: Floats) -> Floats:
-    """Five terms for each item, whose sums over any set of items give its kappa."""
+    """Return five terms for each item, whose sums over any set of items give that set's kappa."""
     # Kappa ignores a common shift, and small numbers keep the subtraction below exact.
     origin = a.min() if len(a) else 0.0
     a, b = a - origin, b - origin
@@ -88,14 +94,14 @@ def kappa_terms(a: Floats, b: Floats) -> Floats:
 
 
 def kappa_from_sums(sums: Floats) -> Floats:
-    """1 - mean((a-b)²) / (var a + var b + (mean a - mean b)²), or NaN where that is 0/0."""
+    """Return 1 - mean((a-b)²) / (var a + var b + (mean a - mean b)²), or NaN where that is 0/0."""
     n, a, b, squares, observed = np.moveaxis(sums, -1, 0)
     expected = np.where(n > 1, n * squares - 2 * a * b, 0)
     return 1 - bootstrap.ratio(n * observed, expected, n * squares)
 
 
-def _in_either_order(paired: Paired, a: Floats, b: Floats) -> tuple[Floats, Ints | None]:
-    """The rows to resample, which are the same whichever of the two raters is named first."""
+def _rows_to_resample(paired: Paired, a: Floats, b: Floats) -> tuple[Floats, Ints | None]:
+    """Return rows that are the same whichever rater is named first, so that the interval is too."""
     order = np.lexsort((a, b))
     given = np.column_stack([a, b, paired.counts]).ravel()
     swapped = np.column_stack([b, a, paired.counts])[order].ravel()
@@ -107,7 +113,7 @@ def _in_either_order(paired: Paired, a: Floats, b: Floats) -> tuple[Floats, Ints
 
 
 def _standard_error(paired: Paired, a: Floats, b: Floats, kappa: float) -> float:
-    """The large-sample formula, written as the spread of each item's influence on kappa."""
+    """Return the large-sample standard error, as the spread of each item's influence on kappa."""
     mean_a, mean_b = paired.mean(a), paired.mean(b)
     spread = paired.mean((a - mean_a) ** 2 + (b - mean_b) ** 2)
     expected = spread + (mean_a - mean_b) ** 2

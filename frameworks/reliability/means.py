@@ -1,4 +1,8 @@
-"""Means, and differences between them, with intervals from resampling independent units."""
+"""Means, paired differences and Cohen's d, with bootstrap intervals.
+
+A *unit* is whatever is independent of the others, and so is resampled: a conversation, or a context
+that several systems replied to.
+"""
 
 import numpy as np
 
@@ -13,13 +17,16 @@ from frameworks.reliability.bootstrap import (
 
 
 def means_by(units: Ints, values: Floats) -> Answers:
-    """Each unit's mean, so that a unit weighs the same however many values it has."""
+    """Return each unit's mean, so that a unit weighs the same however many values it has."""
     distinct, places = np.unique(units, return_inverse=True)
     return Answers(distinct, np.bincount(places, values) / np.bincount(places))
 
 
 def mean_of(values: Floats) -> Estimate:
-    """Of one value a unit. Equal values get no interval, since one of no width would mislead."""
+    """Return the mean and its interval, given one value for each unit.
+
+    Equal values get no interval, because an interval of no width would mislead.
+    """
     if not len(values):
         return Estimate()
     distinct, counts = np.unique(values.round(12), return_counts=True)
@@ -30,15 +37,16 @@ def mean_of(values: Floats) -> Estimate:
 
 
 def paired_differences(first: Answers, second: Answers) -> Floats:
-    """First less second, for each unit that has both."""
+    """Return `first` minus `second`, for each unit that has both."""
     differences = first.values - second.at(first.items)
     return differences[~np.isnan(differences)]
 
 
 def cohens_d(first: Floats, second: Floats) -> Estimate:
-    """First mean less second, over the pooled sample SD, without Hedges's correction.
+    """Return Cohen's d for two independent groups, without Hedges's correction.
 
-    The smaller group carries most of the error, so its size sets how far the interval is expanded.
+    It is the first mean minus the second, divided by the pooled sample standard deviation. The
+    smaller group carries most of the error, so its size sets how far the interval is expanded.
     """
     smaller = min(len(first), len(second))
     if smaller < 2:
@@ -46,13 +54,13 @@ def cohens_d(first: Floats, second: Floats) -> Estimate:
     terms = np.zeros((len(first) + len(second), 6))
     terms[: len(first), :3] = np.vander(first - first.mean(), 3, increasing=True)
     terms[len(first) :, 3:] = np.vander(second - second.mean(), 3, increasing=True)
-    gap = first.mean() - second.mean()
+    difference = first.mean() - second.mean()
 
     def from_sums(sums: Floats) -> Floats:
         n1, sum1, squares1, n2, sum2, squares2 = sums.T
         mean1, mean2 = ratio(sum1, n1), ratio(sum2, n2)
         spread = squares1 - sum1 * mean1 + squares2 - sum2 * mean2
-        return (gap + mean1 - mean2) * np.sqrt(ratio(n1 + n2 - 2, spread, n1 + n2))
+        return (difference + mean1 - mean2) * np.sqrt(ratio(n1 + n2 - 2, spread, n1 + n2))
 
     value = float(from_sums(terms.sum(axis=0, keepdims=True))[0])
     if np.isnan(value):

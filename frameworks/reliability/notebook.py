@@ -1,4 +1,4 @@
-"""The statistics on plain lists, arrays and data frames. None or NaN is a gap."""
+"""The public statistics, for lists, arrays and data frames. None or NaN is a missing rating."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,17 +17,30 @@ from frameworks.reliability.verdict import Verdict, verdict_on
 
 
 def quadratic_kappa(a: ArrayLike, b: ArrayLike, *, spacing: str = "scale") -> Kappa:
-    """Cohen's kappa with quadratic weights, for two raters of the same items in the same order."""
+    """Return Cohen's kappa with quadratic weights, with a 95% bootstrap interval and a test.
+
+    Use it for two raters on an ordered scale. `a` and `b` list the same items in the same order.
+    The spacing "scale" measures distance in points; "rank" reproduces the published study, which
+    measures it among the values that the two raters used.
+    """
     return weighted_kappa(Paired(*_arrays(a, b)), spacing)
 
 
 def f1_against(truth: ArrayLike, rater: ArrayLike, *, scale: tuple[int, int]) -> F1 | None:
-    """Weighted, macro and binary F1. None if the two share no item."""
+    """Return weighted, macro and binary F1 on rounded values, or None if no item is shared.
+
+    Use it to compare with work that treats rating as classification. `scale` is the lowest and the
+    highest point.
+    """
     return f1_scores([Paired(*_arrays(truth, rater))], scale)[0]
 
 
 def group_reliability(table: ArrayLike, *, scale: tuple[int, int]) -> GroupAgreement:
-    """Alpha, ICC and AC2 of a table with a row for each item and a column for each rater."""
+    """Return Krippendorff's alpha (interval and ordinal), ICC(2,1), ICC(2,k) and Gwet's AC2.
+
+    Use it for agreement among two or more raters, none of whom is the truth. `table` has a row for
+    each item and a column for each rater. ICC uses only the rows without a missing rating.
+    """
     return agreement_within(_columns(table), scale)
 
 
@@ -38,19 +51,30 @@ def panel_verdict(
     margin: float = 0.1,
     spacing: str = "scale",
 ) -> Verdict:
-    """For each dimension give the rater's values and the panel's table, a row a conversation."""
-    pairs = {name: _beside(rater, panel, rule) for name, (rater, panel) in dimensions.items()}
+    """Judge whether a rater agrees with gold as well as the panel's own members do.
+
+    `dimensions` maps each name to the rater's values and the panel's table, which has a row for
+    each conversation and a column for each member. `margin` is how far the rater's kappa may fall
+    below the members' and still be at their level.
+    """
+    pairs = {
+        name: _rater_and_panel(rater, panel, rule) for name, (rater, panel) in dimensions.items()
+    }
     return verdict_on(pairs, margin, spacing)
 
 
 def alternative_annotator_test(
     rater: ArrayLike, panel: ArrayLike, *, epsilon: float = 0.2
 ) -> AltTest:
-    """Whether the rater can stand in for a member of the panel, which has a column a member."""
-    return alt_test_on(*_beside(rater, panel, "mean"), epsilon)
+    """Test whether the rater could replace a member of the panel (Calderon et al. 2025).
+
+    `panel` has a column for each member. `epsilon` is the allowance that the rater gets for being
+    cheaper: 0.2 against experts, or 0.1 against a crowd.
+    """
+    return alt_test_on(*_rater_and_panel(rater, panel, "mean"), epsilon)
 
 
-def _beside(rater: ArrayLike, panel: ArrayLike, rule: str) -> tuple[Answers, Panel]:
+def _rater_and_panel(rater: ArrayLike, panel: ArrayLike, rule: str) -> tuple[Answers, Panel]:
     own, *members = _columns(np.column_stack(_arrays(rater, panel)))
     return own, Panel(members, rule)
 
@@ -64,7 +88,7 @@ def _columns(table: ArrayLike) -> list[Answers]:
 
 
 def _arrays(*given: Any) -> list[Floats]:
-    """Rows are matched by position, so pandas objects must agree on what their rows are."""
+    """Convert to arrays. Rows are matched by position, so pandas objects need the same index."""
     indexes = [one.index for one in given if hasattr(one, "iloc")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("the indexes differ: align them first, as with a.align(b)")

@@ -7,11 +7,11 @@ from frameworks.reliability.answers import Answers, Floats, Ints
 
 
 class Paired:
-    """The distinct value pairs (`a`, `b`) in rising order, with how often each occurs (`counts`).
+    """The distinct pairs of values (`a`, `b`), sorted, with how often each occurs (`counts`).
 
-    There are a few dozen such pairs however many items were rated, so the measures that start
-    from them cost the same at any n. NaN or None is a gap, and drops its item. Give
-    `conversations` when items are turns, so that intervals resample whole conversations.
+    There are a few dozen such pairs however many items were rated, so a statistic that starts from
+    them costs the same at any n. An item with NaN or None on either side is dropped. Give
+    `conversations` when the items are turns, so that intervals resample whole conversations.
     """
 
     def __init__(self, a: ArrayLike, b: ArrayLike, conversations: ArrayLike | None = None) -> None:
@@ -53,17 +53,21 @@ class Paired:
 
     @property
     def signature(self) -> object:
-        """Equal for two pairings exactly when every measure is, so it can key a cache."""
+        """A cache key, which two pairings share only if all their statistics are equal."""
         if self._nesting:
             return self
         return self.a.tobytes(), self.b.tobytes(), self.counts.tobytes()
 
     def mean(self, values: ArrayLike) -> float:
-        """The mean over items of something given for each distinct pair."""
+        """Given a number for each distinct pair, return its mean over the items."""
         return float(self.counts @ np.asarray(values, float) / self.n)
 
     def by_conversation(self, terms: Floats) -> tuple[Floats, Ints | None]:
-        """Turn a row of terms for each pair into rows for conversations, perhaps with counts."""
+        """Turn a row of terms for each distinct pair into the rows that the bootstrap resamples.
+
+        If each conversation has one item, the rows stay as they are and come with their counts.
+        Otherwise there is one row for each conversation, and the counts are None.
+        """
         if self._nesting is None:
             return terms, self.counts
         conversation_of_item, pair_of_item = self._nesting
@@ -72,11 +76,12 @@ class Paired:
         return totals, None
 
     def expanded(self) -> tuple[Floats, Floats]:
+        """Return both raters' values with one entry for each item, in no particular item order."""
         return np.repeat(self.a, self.counts), np.repeat(self.b, self.counts)
 
 
 def _coded(values: Floats) -> tuple[Floats, Ints]:
-    """Some rising values that include all of these, and the place of each among them."""
+    """Return sorted levels that include all these values, and each value's index among them."""
     if len(values) > 1000 and np.abs(values).max() < 1000:
         # Ratings and their medians are whole or half points, which need no sorting or searching.
         halves = (values * 2).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Gold, derived from its members' answers."""
+"""Derives gold from the answers of the panel's members, as their median or their mean."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +12,10 @@ RULES = ("median", "mean")
 
 
 class Panel(Group):
-    """Each item's values are in order, so a median is a look-up, with or without any one member."""
+    """The members of a gold set on one dimension, and the gold that their answers give.
+
+    Each item's values are sorted, so a median is a look-up, with or without any one member.
+    """
 
     def __init__(
         self,
@@ -32,7 +35,7 @@ class Panel(Group):
 
     @cached_property
     def gold(self) -> Answers:
-        """The adjudicated values, and elsewhere the members'."""
+        """The adjudicated value where there is one, and otherwise the value in `derived`."""
         if not len(self.adjudicated):
             return self.derived
         rest = self.derived[~np.isin(self.derived.items, self.adjudicated.items)]
@@ -44,18 +47,20 @@ class Panel(Group):
 
     @cached_property
     def derived(self) -> Answers:
-        """The members' value for the items that enough of them rated."""
+        """The members' median or mean, for the items that enough members rated."""
         enough = self.sizes >= self._needed
         starts, sizes = self.starts[enough], self.sizes[enough]
         if self._rule == "mean":
-            return Answers(self.items[enough], _tidy(self._totals[enough] / sizes))
+            return Answers(
+                self.items[enough], _without_rounding_error(self._totals[enough] / sizes)
+            )
         middles = self.values[starts + (sizes - 1) // 2] + self.values[starts + sizes // 2]
         return Answers(self.items[enough], middles / 2)
 
     def gold_without(self, member: int) -> Answers:
-        """The others' gold, for each item that this member and at least one other rated.
+        """Return the other members' gold, for the items that this member and another rated.
 
-        Adjudicated values stay out of it, because whoever set them could see this member's answer.
+        Adjudicated values are left out, because the adjudicator could see this member's answer.
         """
         if member not in self._without:
             self._without[member] = self._leave_out(member)
@@ -63,7 +68,7 @@ class Panel(Group):
 
     @cached_property
     def partial(self) -> int:
-        """How many gold items rest on only part of the panel."""
+        """The number of gold items that only some of the members rated."""
         items = self.items[(self.sizes >= self._needed) & (self.sizes < len(self.members))]
         return int((~np.isin(items, self.adjudicated.items)).sum())
 
@@ -75,7 +80,8 @@ class Panel(Group):
         starts, others = self.starts[item], self.sizes[item] - 1
         if self._rule == "mean":
             return Answers(
-                self.items[item], _tidy((self._totals[item] - self.values[place]) / others)
+                self.items[item],
+                _without_rounding_error((self._totals[item] - self.values[place]) / others),
             )
         lower, upper = starts + (others - 1) // 2, starts + others // 2
         middles = self.values[lower + (lower >= place)] + self.values[upper + (upper >= place)]
@@ -83,7 +89,7 @@ class Panel(Group):
 
     @cached_property
     def _places(self) -> Ints:
-        """Where each member's answers went in the sorted order."""
+        """The index of each member's answers in the sorted array."""
         places = np.empty_like(self.order)
         places[self.order] = np.arange(len(places))
         return places
@@ -97,6 +103,6 @@ class Panel(Group):
         return self.sums(self.values)
 
 
-def _tidy(means: Floats) -> Floats:
-    """Drop the noise of summing, which would split equal means into different ranks."""
+def _without_rounding_error(means: Floats) -> Floats:
+    """Round away the error of summing, which would give equal means different ranks."""
     return means.round(12)

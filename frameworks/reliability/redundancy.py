@@ -1,4 +1,7 @@
-"""How far a framework's dimensions measure the same thing. Rows are items; columns, dimensions."""
+"""Statistics of how far a framework's dimensions measure the same thing.
+
+Each `table` has a row for each item, a column for each dimension, and no missing values.
+"""
 
 import numpy as np
 
@@ -6,7 +9,10 @@ from frameworks.reliability.answers import Floats
 
 
 def variance_inflation(table: Floats, column: int) -> float | None:
-    """1 / (1 - R²) of a regression, with an intercept, of this column on the others."""
+    """Return the variance inflation factor (VIF), which shows whether the others explain a column.
+
+    It is 1 / (1 - R²) of a regression, with an intercept, of this column on the other columns.
+    """
     from sklearn.linear_model import LinearRegression
 
     target, others = table[:, column], np.delete(table, column, axis=1)
@@ -17,6 +23,11 @@ def variance_inflation(table: Floats, column: int) -> float | None:
 
 
 def cronbach_alpha(table: Floats) -> float | None:
+    """Return Cronbach's alpha on raw, not standardised, values.
+
+    Use it to ask whether the dimensions can be added into one score. It says nothing about
+    agreement among raters.
+    """
     k = table.shape[1]
     if k < 2 or len(table) < 2 or (total := table.sum(axis=1).var()) < 1e-12:
         return None

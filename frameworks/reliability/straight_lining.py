@@ -1,7 +1,7 @@
-"""Whether a rater repeats answers far more than the others do.
+"""Detects straight-lining: a rater who repeats answers far more than other raters do.
 
-Many honest answers are alike: on some frameworks most replies deserve 0 throughout. So a share of
-repeats says nothing until it is set beside that of other raters.
+Many honest answers are alike: on some frameworks most replies deserve 0 on every question. So a
+rater's share of repeats means something only in comparison with other raters'.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from frameworks.reliability.answers import Floats
 from frameworks.reliability.verdict import ENOUGH
 
 _LEAST_SHARE = 0.8
-_CHANCE = 0.01
+_P_LIMIT = 0.01
 
 
 class Sameness(NamedTuple):
@@ -25,13 +25,17 @@ class Sameness(NamedTuple):
 
 
 class StraightLining(NamedTuple):
-    is_flat: bool  # or else repeated
+    is_flat: bool  # Says whether `share` is `Sameness.flat` or `Sameness.repeated`.
     share: float
-    usual: float | None  # the median among the others
+    usual: float | None  # the other raters' median share
 
 
 def sameness(values: Floats, conversations: int) -> Sameness:
-    """`values` has a row for each item and a column for each dimension, with NaN for a gap."""
+    """Measure how often one rater's answers repeat.
+
+    `values` has a row for each item and a column for each dimension, with NaN where a value is
+    missing.
+    """
     if not len(values):
         return Sameness(0, 0, 0)
     answered = (~np.isnan(values)).sum(1)
@@ -42,9 +46,11 @@ def sameness(values: Floats, conversations: int) -> Sameness:
 
 
 def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining | None:
-    """A binomial test against a rater who varies half as often as the others, as honest ones may.
+    """Return the evidence of straight-lining, or None.
 
-    With no others, only answers that never vary are found.
+    A binomial test compares the rater with one who varies half as often as the others do, since an
+    honest rater may vary that little. Without other raters, only answers that never vary are
+    flagged.
     """
     if own.conversations < ENOUGH:
         return None
@@ -57,6 +63,6 @@ def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining
             continue
         usual = median(other.flat if is_flat else other.repeated for other in others)
         times = round(share * own.conversations)  # Turns of one conversation are not independent.
-        if bdtrc(times - 1, own.conversations, (1 + usual) / 2) < _CHANCE:
+        if bdtrc(times - 1, own.conversations, (1 + usual) / 2) < _P_LIMIT:
             return StraightLining(is_flat, share, usual)
     return None

@@ -1,4 +1,8 @@
-"""Whether one rater agrees with gold better than another does, on the same items."""
+"""The difference between two raters' quadratic kappas with gold, with a paired interval.
+
+Use it to compare two models or prompts. Whether their separate intervals overlap says less, because
+both were scored on the same conversations.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,15 +18,16 @@ class Difference(NamedTuple):
     n: int  # conversations
     kappa_a: float | None = None
     kappa_b: float | None = None
-    difference: Estimate = Estimate()  # b less a
+    difference: Estimate = Estimate()  # b minus a
 
 
 def differences(
     dimensions: Sequence[tuple[Answers, Answers, Answers]], spacing: str = "scale"
 ) -> tuple[Difference, list[Difference]]:
-    """From gold, a and b on each dimension: the mean over dimensions, and each one's own.
+    """Return the mean difference over the dimensions, and the difference on each dimension.
 
-    Both sides are resampled by the same conversations. An undefined kappa drops from both.
+    For each dimension, give the answers of gold, of a and of b. Both raters are resampled by the
+    same conversations. If either kappa is undefined, the dimension is dropped for both.
     """
     parts = []
     for gold, *raters in dimensions:
@@ -34,7 +39,7 @@ def differences(
     if not filled:
         return Difference(0), [Difference(0)] * len(parts)
 
-    def summed_up(resampling: Resampling) -> Difference:
+    def difference_in(resampling: Resampling) -> Difference:
         pairs = [(kappa_from_sums(s[:, :5]), kappa_from_sums(s[:, 5:])) for s in resampling.sums]
         defined: list[tuple[Floats, Floats]] = [p for p in pairs if not np.isnan(p[0][0] + p[1][0])]
         if not defined:
@@ -43,5 +48,5 @@ def differences(
         gaps = mean_of_defined([second - first for first, second in defined])
         return Difference(resampling.n, a, b, resampling.estimate(gaps))
 
-    each = [summed_up(Resampling([part])) if len(part[0]) else Difference(0) for part in parts]
-    return summed_up(Resampling(filled)), each
+    each = [difference_in(Resampling([part])) if len(part[0]) else Difference(0) for part in parts]
+    return difference_in(Resampling(filled)), each

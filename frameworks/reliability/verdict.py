@@ -1,7 +1,12 @@
-"""Whether a rater agrees with gold as well as its members do.
+"""The verdict: whether a rater agrees with gold as well as the panel's own members do.
 
-Like is compared with like: for each member e, on the same items, kappa(rater, gold without e) minus
-kappa(e, gold without e). The gap is the mean over members and dimensions.
+Each member is left out of gold in turn. The rater and that member are then both scored against the
+remaining gold, on the same items, by quadratic kappa. The *gap* is the rater's kappa minus the
+member's, averaged over members and dimensions.
+
+The rater is at the panel's level if the gap's 95% interval lies above minus the margin, and
+otherwise below the panel if the interval lies below 0. Use this in place of a fixed threshold for
+kappa, since how high kappa can go depends on how hard the question is.
 """
 
 import math
@@ -29,9 +34,9 @@ class Verdict(WithNotes):
     n: int  # conversations
     verdict: str = UNDECIDED
     gap: Estimate = Estimate()
-    more_conversations: int | None = None  # about how many would settle an undecided verdict
+    more_conversations: int | None = None  # roughly how many an undecided verdict needs
     notes: tuple[str, ...] = ()
-    panel_kappa: float | None = None  # the members' side of the gap
+    panel_kappa: float | None = None  # the members' mean kappa, which the gap subtracts
     by_dimension: dict[str, "Verdict"] = field(default_factory=dict)
 
     @property
@@ -40,7 +45,10 @@ class Verdict(WithNotes):
 
 
 class _Comparison(NamedTuple):
-    """Both sides' kappas with the gold that lacks one member: of the data, then each resample."""
+    """The rater's and one member's kappa with the other members' gold, on one dimension.
+
+    Each array holds the kappa of the data, and then that of each resample.
+    """
 
     dimension: str
     conversations: Ints
@@ -51,12 +59,14 @@ class _Comparison(NamedTuple):
 def verdict_on(
     dimensions: Mapping[str, tuple[Answers, Panel]], margin: float = 0.1, spacing: str = "scale"
 ) -> Verdict:
-    """Each dimension has the rater's answers, and a panel that does not include the rater."""
+    """Return the verdict, given each dimension's answers and a panel that excludes the rater."""
     if all(len(panel.members) < 2 for _, panel in dimensions.values()):
         notes = ("A verdict needs two members of the gold set besides the rater",)
         nothing = Verdict(0, notes=notes)
         return replace(nothing, by_dimension=dict.fromkeys(dimensions, nothing))
-    every = [(name, part) for name, own in dimensions.items() for part in _parts(*own, spacing)]
+    every = [
+        (name, part) for name, own in dimensions.items() for part in _terms_by_member(*own, spacing)
+    ]
     # Each comparison weighs the same, so a member who has only just begun could swing the gap.
     parts = [(name, part) for name, part in every if len(run_starts(part[0])) >= ENOUGH] or every
     resampling = Resampling([part for _, part in parts])
@@ -68,10 +78,10 @@ def verdict_on(
     for name in dimensions:
         own = [one for one in comparisons if one.dimension == name]
         n = len(np.unique(np.concatenate([one.conversations for one in own]))) if own else 0
-        by_dimension[name] = _judged(
+        by_dimension[name] = _verdict_from(
             own, n, margin, dropped=sum(o == name for o, _ in every) - len(own)
         )
-    whole = _judged(comparisons, resampling.n, margin, dropped=len(every) - len(parts))
+    whole = _verdict_from(comparisons, resampling.n, margin, dropped=len(every) - len(parts))
     covered = sum(own.gap.value is not None for own in by_dimension.values())
     if 0 < covered < len(dimensions):
         note = DetailedNote(
@@ -83,7 +93,7 @@ def verdict_on(
     return replace(whole, by_dimension=by_dimension)
 
 
-def _parts(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
+def _terms_by_member(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
     for place, member in enumerate(panel.members):
         others = panel.gold_without(place)
         items = min(rater, others, key=len)
@@ -95,7 +105,7 @@ def _parts(rater: Answers, panel: Panel, spacing: str) -> Iterator[Part]:
             yield items.conversations[shared], np.hstack(terms)
 
 
-def _judged(comparisons: list[_Comparison], n: int, margin: float, dropped: int) -> Verdict:
+def _verdict_from(comparisons: list[_Comparison], n: int, margin: float, dropped: int) -> Verdict:
     defined = [one for one in comparisons if not np.isnan(one.rater[0] - one.member[0])]
     notes = []
     if 0 < n < ENOUGH or (dropped and not n):
@@ -139,14 +149,19 @@ def _judged(comparisons: list[_Comparison], n: int, margin: float, dropped: int)
         elif gap.high < 0:
             verdict = BELOW
         else:
-            more = _more_needed(n, gap.value, gap.low, gap.high, margin)
+            more = _more_conversations_needed(n, gap.value, gap.low, gap.high, margin)
     return Verdict(n, verdict, gap, more, tuple(notes), panel_kappa)
 
 
-def _more_needed(n: int, gap: float, low: float, high: float, margin: float) -> int | None:
-    """If the gap stays put while its interval narrows with √n. Rounded up, since it is rough."""
+def _more_conversations_needed(
+    n: int, gap: float, low: float, high: float, margin: float
+) -> int | None:
+    """Estimate how many more conversations would decide the verdict, rounded up as it is rough.
+
+    This assumes that the gap stays the same while its interval narrows with √n.
+    """
     sides = ((gap - low, gap + margin), (high - gap, -gap))
-    totals = [n * (reach / room) ** 2 for reach, room in sides if room > 1e-9]
+    totals = [n * (half_width / distance) ** 2 for half_width, distance in sides if distance > 1e-9]
     if not totals:
         return None
     more = max(min(totals) - n, 1)

@@ -1,1 +1,1 @@
-"""From ratings to arrays, tables, charts and the pages that show them."""
+"""Computes the report's tables and charts from a study's ratings, and shows them on pages."""

@@ -1,4 +1,4 @@
-"""Everything that a report is computed from: ratings, raters, dimensions, gold and spacing."""
+"""Holds everything that a report is computed from: ratings, raters, dimensions and gold."""
 
 import dataclasses
 from collections import Counter
@@ -31,22 +31,25 @@ _UNQUALIFIED: dict[str, str] = {
 
 
 def why_uncounted(rater: Rater) -> str:
-    """Empty for a rater who counts."""
+    """Return why a rater's ratings do not count, or an empty string if they do."""
     return "excluded" if rater.excluded_at else _UNQUALIFIED.get(rater.qualification, "")
 
 
 def name_of(rater: Rater | None) -> str:
-    """Throughout the reports, None stands for gold."""
+    """Return the rater's name. Throughout the reports, None stands for gold."""
     return rater.name if rater else GOLD
 
 
 @dataclass(eq=False)
 class Analysis:
-    """Under `attune score` the model instances are unsaved, and nothing here reads the database."""
+    """One study's ratings under one gold set, with the options that the reader chose.
+
+    Under `attune score` the model instances are unsaved, and nothing here reads the database.
+    """
 
     study: Study
     dimensions: list[AtLevel]
-    raters: list[Rater]  # those who count
+    raters: list[Rater]  # only those whose ratings count
     snapshot: snapshots.Snapshot
     gold_set: GoldSet | None
     members: list[Rater]
@@ -59,7 +62,7 @@ class Analysis:
     ranked_on: str = ""
     order: str = ""
     only: list[Rater] | None = None  # the raters who get rows; by default all
-    uncounted: Sequence[Rater] = ()  # They feed nothing, and get rows only if `only` names them.
+    uncounted: Sequence[Rater] = ()  # in no one else's figure; they get rows only through `only`
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -87,13 +90,13 @@ class Analysis:
         return bool(self.among or self.ranked_on or self.order)
 
     def dimension(self, name: str, level: str = "") -> AtLevel | None:
-        """By its name, or by its key and level."""
+        """Find a dimension by its name, such as "interest:turn", or by its key and level."""
         key, _, suffix = name.partition(":")
         found = (d for d in self.dimensions if d.key == key)
         return next((d for d in found if (level or suffix) in ("", d.asked_of)), None)
 
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
-        """At the level of this entry of `dimensions`. Any rater will do, counted or not."""
+        """Return the answers of gold or of any rater, counted or not, at the dimension's level."""
         if rater is None:
             return self.panel(dimension).gold
         return self.snapshot.answers.get(
@@ -103,12 +106,15 @@ class Analysis:
     def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
         members = tuple(self.answers(m, dimension) for m in self.members if m != without)
         gold_set = self.gold_set or GoldSet()
-        settled = self.adjudicated.get((gold_set.pk, dimension.pk, not dimension.is_of_whole))
-        recipe = members, rule or gold_set.rule, gold_set.min_members, settled or NO_ANSWERS
-        return self.snapshot.remember(("panel", *recipe), lambda: Panel(*recipe))
+        adjudicated = self.adjudicated.get((gold_set.pk, dimension.pk, not dimension.is_of_whole))
+        arguments = members, rule or gold_set.rule, gold_set.min_members, adjudicated or NO_ANSWERS
+        return self.snapshot.remember(("panel", *arguments), lambda: Panel(*arguments))
 
     def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
-        """What is compared for this pair. A member meets the gold of the other members."""
+        """Return the two sets of answers that are compared for this pair of raters.
+
+        A member of the panel is compared with the gold of the other members.
+        """
         if a is None and b in self.members:
             first = self.panel(dimension).gold_without(self.members.index(b))
         else:
@@ -125,7 +131,7 @@ class Analysis:
             key = "pattern", paired.signature, dimension.scale, self.spacing
             return remember(key, lambda: Comparison(paired, dimension.scale, self.spacing))
 
-        if min(len(first), len(second)) < 1000:  # Too many, and too cheap, to keep.
+        if min(len(first), len(second)) < 1000:  # Small ones are many and cheap: do not cache.
             return compute()
         return remember(("comparison", first, second, self.spacing), compute)
 
@@ -161,7 +167,7 @@ class Analysis:
 
     @cached_property
     def judges(self) -> dict[int, Judge]:
-        """By their rater's primary key."""
+        """The study's LLM judges, by the primary key of their rater."""
         if self.study.pk is None:
             return {}
         own = Judge.objects.filter(rater__study=self.study).select_related("rater").defer("parts")
@@ -169,7 +175,7 @@ class Analysis:
 
     @cached_property
     def cautions(self) -> str:
-        """Who set or fed the gold that they are scored against."""
+        """Sentences that name the raters who influenced the gold that they are scored against."""
         shown = [rater for rater in self.uncounted if rater in (self.only or ())]
         return " ".join(self._gold_overlap.sentences([*self.active_raters, *shown]))
 
@@ -193,7 +199,10 @@ class Analysis:
         return found
 
     def overlapping(self, raters: Sequence[Rater], least: int = 1) -> Iterator[tuple[Rater, Rater]]:
-        """Each two of these raters who share `least` conversations, without trying every pair."""
+        """Yield each pair of these raters who share at least `least` conversations.
+
+        A sparse product finds them, since trying every pair of a crowd would be slow.
+        """
         from scipy.sparse import csr_array
 
         rated = [self.conversations_of(rater) for rater in raters]
@@ -210,6 +219,7 @@ class Analysis:
 
     @cached_property
     def active_raters(self) -> list[Rater]:
+        """The counted raters who have rated something."""
         return [rater for rater in self.raters if len(self.conversations_of(rater))]
 
     @property
@@ -219,12 +229,13 @@ class Analysis:
 
     @cached_property
     def regulars(self) -> list[Rater]:
-        """The raters with enough conversations to say something of, or in a tiny study the most."""
+        """The raters with enough conversations to judge; if nobody has, those with the most."""
         counts = [len(self.conversations_of(rater)) for rater in self.active_raters]
         enough = min(ENOUGH, max(counts, default=0))
         return [r for r, count in zip(self.active_raters, counts, strict=True) if count >= enough]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
+        """Narrow these raters to those in `only`, and add any uncounted rater that it names."""
         if self.only is None:
             return list(raters)
         only = set(self.only)
@@ -232,7 +243,7 @@ class Analysis:
 
     @property
     def series(self) -> list[Rater | None]:
-        """Whose ratings are described by themselves: gold's, and each regular rater's."""
+        """Gold and each regular rater, for the tables that describe one rater at a time."""
         return [*([None] if self.members else []), *self.chosen(self.regulars)]
 
     @cached_property
@@ -247,27 +258,29 @@ class Analysis:
 
     @property
     def gold_description(self) -> str:
-        return self._gold_described(listed(member.name for member in self.members))
+        return self._describe_gold(listed(member.name for member in self.members))
 
     @property
     def gold_caption(self) -> str:
-        """The same for people to read, without long ids."""
-        return self._gold_described(raters_listed(self.members))
+        """The description of gold for people to read, with long ids counted and not listed."""
+        return self._describe_gold(raters_listed(self.members))
 
-    def _gold_described(self, members: str) -> str:
+    def _describe_gold(self, members: str) -> str:
         if self.gold_set is None:
             return "none"
         needed = self.gold_set.min_members
-        return (
-            f"{self.gold_set.name}, the {self.gold_set.rule} of {members or 'nobody'}"
-            + (f", where at least {needed} rated" if needed else "")
-            + " (fewer now count, so they give no gold)" * ((needed or 0) > len(self.members))
-            + (f", with {self._adjudicated_description}" if self.adjudicated else "")
-        )
+        text = f"{self.gold_set.name}, the {self.gold_set.rule} of {members or 'nobody'}"
+        if needed:
+            text += f", where at least {needed} rated"
+            if needed > len(self.members):
+                text += " (fewer now count, so they give no gold)"
+        if self.adjudicated:
+            text += f", with {self._adjudicated_description}"
+        return text
 
     @cached_property
     def members_needed_note(self) -> str:
-        """Why n differs between figures, where the set's "Members needed" makes it differ."""
+        """A sentence on why n differs between figures, if "Members needed" makes it differ."""
         needed = self.gold_set.min_members if self.gold_set else None
         if needed in (None, 2) or len(self.members) < 2:
             return ""
@@ -275,9 +288,9 @@ class Analysis:
         if all(len(panel.derived) == (panel.sizes > 1).sum() for panel in panels):
             return ""
         return (
-            f"“Members needed” is {needed} in this gold set, so raters outside the panel meet gold "
-            f"on the items that at least {needed} of its members rated. The verdicts, the alt-test "
-            "and the members’ own figures use those that at least 2 rated, so n can differ."
+            f"“Members needed” is {needed} in this gold set, so raters outside the panel are "
+            f"scored on the items that at least {needed} members rated. The verdicts, the alt-test "
+            "and the members’ own figures use the items that at least 2 rated, so n can differ."
         )
 
     @property
@@ -286,15 +299,18 @@ class Analysis:
 
     @cached_property
     def _adjudicated_description(self) -> str:
-        """It has its own checksum, so that the ratings' stays the same under every gold set."""
+        """The number of adjudicated values, and a checksum of them.
+
+        They have their own checksum so that the ratings' checksum is the same under every gold set.
+        """
         digests = self.snapshot.conversations.digests(self.adjudicated)
         owners = {column[0]: GOLD for column in digests}
-        pinned = checksum(digests, owners, {d.pk: d.key for d in self.dimensions})
-        return f"{counted(self.adjudicated_items, 'adjudicated value')} (checksum {pinned})"
+        own_checksum = checksum(digests, owners, {d.pk: d.key for d in self.dimensions})
+        return f"{counted(self.adjudicated_items, 'adjudicated value')} (checksum {own_checksum})"
 
     @cached_property
     def left_out(self) -> list[Rater]:
-        """The raters whose ratings are not counted."""
+        """The raters who have ratings that are not counted."""
         return [rater for rater in self.uncounted if len(self.conversations_of(rater))]
 
     @property
@@ -313,7 +329,7 @@ class Analysis:
 
     @property
     def provenance(self) -> dict[str, str]:
-        """What every report states, so that its figures can be reproduced."""
+        """The facts that every report states, so that its figures can be reproduced."""
         return {
             "gold": self.gold_description,
             "spacing": self.spacing,

@@ -1,7 +1,8 @@
-"""A short fingerprint of a set of ratings, by which a published figure can be pinned.
+"""Computes a short checksum of a set of ratings, to show which data a published figure used.
 
-It is a sum of 64-bit hashes, one for each (conversation id, turn, rater, dimension, value), so it
-is the same on any machine and in any order of arrival. It detects accidents, not forgery.
+The checksum is a sum of 64-bit hashes, one for each (conversation id, turn, rater, dimension,
+value), so it is the same on any machine and in any order of rating. It detects accidents, not
+forgery.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ Column = tuple[int, int, bool]  # rater, dimension, whether of turns
 
 
 class ConversationIds:
-    """The ids behind the conversation numbers that items are made of."""
+    """Maps the conversation numbers inside items to the conversations' own ids."""
 
     def __init__(self, by_number: dict[int, str]) -> None:
         self.by_number = by_number
@@ -23,7 +24,7 @@ class ConversationIds:
         self._hashes = np.array([_hash(by_number[n]) for n in sorted(by_number)], np.uint64)
 
     def digests(self, answers: Mapping[Column, Answers]) -> dict[Column, int]:
-        """Each column's share of the checksum, before its rater and dimension are mixed in."""
+        """Return each column's part of the checksum, without its rater and dimension."""
         filled = {column: own for column, own in answers.items() if len(own)}
         if not filled:
             return dict.fromkeys(answers, 0)
@@ -52,7 +53,7 @@ def _hash(text: str) -> int:
 
 
 def _mixed(x: np.ndarray) -> np.ndarray:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+    """Scramble the bits with the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> 31)

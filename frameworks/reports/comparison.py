@@ -1,4 +1,4 @@
-"""Every measure of two raters on one dimension, each computed when it is first asked for."""
+"""Holds the statistics of two raters on one dimension, and computes each on first use."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

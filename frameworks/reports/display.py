@@ -1,4 +1,4 @@
-"""A table as people read it, on a page, in the HTML report and in LaTeX."""
+"""Lays out a table for people to read, on a page, in the HTML report and in LaTeX."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Display:
-    """Intervals join their figures, and notes become numbered footnotes."""
+    """A table with rounded figures, each beside its interval, and with numbered footnotes."""
 
     table: Table
     headings: list[tuple[str, bool]]
@@ -37,7 +37,7 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
     columns = [c for c in table.brief if c != "note" and not c.endswith(("_low", "_high"))]
     if len(analyses) > 1:
         columns.insert(0, "study")
-    if not set(columns) & {*DIMENSION_COLUMNS}:  # Otherwise the dimension's title says it.
+    if not set(columns) & {*DIMENSION_COLUMNS}:  # A dimension's title already names its level.
         columns = with_level(columns, rows)
     numeric = {column: is_numeric(column, rows) for column in columns}
 
@@ -63,16 +63,18 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence["Analysis"]) -
 
 
 def title_of(analysis: "Analysis", name: str, row: Row) -> str:
-    """What people read for a dimension that this row names."""
+    """Return the title that people read for a dimension that this row names."""
     level = row.get("level") or ""
     if entry := analysis.dimension(name, level):
         return entry.title
     other = analysis.dimension(name)
-    return other.label + ", by turn" * (level == "turn") if other else name
+    if other is None:
+        return name
+    return f"{other.label}, by turn" if level == "turn" else other.label
 
 
 def with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
-    """`level` is worth a column only where there are ratings of turns."""
+    """Add the `level` column, but only if some row is about ratings of turns."""
     if "level" in columns or not any(row.get("level") == "turn" for row in rows):
         return columns
     after = max((at for at, name in enumerate(columns) if name in DIMENSION_COLUMNS), default=0)
@@ -80,7 +82,7 @@ def with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
 
 
 def shown(column: str, value: Any) -> str:
-    """A value rounded for reading. CSV, JSON and XLSX keep full precision instead."""
+    """Round a value for reading. CSV, JSON and XLSX keep full precision instead."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -97,7 +99,7 @@ def is_numeric(column: str, rows: Sequence[Row]) -> bool:
 
 
 def statement(analysis: "Analysis") -> str:
-    """Whose ratings of how many conversations a table rests on, and how they were weighed."""
+    """Return the sentences that say which ratings, gold and weights a table rests on."""
     facts, partial = analysis.provenance, analysis.partial_gold_items
     demo = " (made up and model-labelled)" if analysis.study.is_demo else ""
     raters = raters_listed(analysis.active_raters, 7) or "nobody"

@@ -1,4 +1,4 @@
-"""A report table as text, CSV, JSON, XLSX or LaTeX."""
+"""Writes a report table as text, CSV, JSON, XLSX or LaTeX."""
 
 import json
 from collections.abc import Iterator, Sequence

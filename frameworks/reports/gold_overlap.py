@@ -1,4 +1,8 @@
-"""Who set or fed the gold that they are scored against, which flatters their figures."""
+"""Finds raters who influenced the gold that they are scored against, which inflates agreement.
+
+That happens when a rater adjudicated, when the adjudicator saw the rater's answers, or when a
+pooled rater (a mean of several people) carries the same ratings into gold.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,7 +29,11 @@ _ADJUDICATION_NOTES = (
 
 
 class GoldOverlap:
-    """A member meets only the other members' own ratings, so no adjudication can touch them."""
+    """Words the warnings about such raters, for one gold set.
+
+    Adjudication never affects a member of the panel, who is scored against the other members' own
+    ratings.
+    """
 
     def __init__(
         self, gold_set: GoldSet | None, members: Sequence[Rater], raters: Sequence[Rater]
@@ -35,13 +43,13 @@ class GoldOverlap:
         self._raters = {rater.pk: rater for rater in raters}
 
     def notes(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> Iterator[str]:
-        """`dimensions` are those whose adjudicated values enter the figure."""
+        """Yield one rater's notes, counting the adjudicated values on these `dimensions`."""
         if self._shares_surely(rater):
             yield SHARED
         elif self._may_share(rater):
             yield _PERHAPS_SHARED
         for tally, start in zip(self._adjudicated, _ADJUDICATION_NOTES, strict=True):
-            if tally and (values := self._how_many(tally, rater, dimensions)):
+            if tally and (values := self._describe_count(tally, rater, dimensions)):
                 yield DetailedNote(f"{start} {values}", f"{start} some gold values", values)
 
     def between(self, a: Rater | None, b: Rater) -> list[str]:
@@ -50,25 +58,25 @@ class GoldOverlap:
             return [SHARED] if self._shares_surely(b) else []
         if not (a.pooled or b.pooled):
             return []
-        if not self._people(a).isdisjoint(self._people(b)):
+        if not self._with_pool_sources(a).isdisjoint(self._with_pool_sources(b)):
             return [SHARED]
         if a.kind == b.kind and any(map(self._is_unknown_mean, (a, b))):
             return [_PERHAPS_SHARED]
         return []
 
     def sentences(self, raters: Sequence[Rater]) -> Iterator[str]:
-        """The same of several raters at once, for a page or a caption."""
+        """Yield the warnings about several raters at once, for a page or a caption."""
         own, seen, unknown = ({pk for pk, _, _ in tally} for tally in self._adjudicated)
         outsiders = [rater for rater in raters if rater not in self._members]
         groups = {
             "Some gold was set by {}, who is also scored against it.": [
-                r for r in outsiders if own and own & self._people(r)
+                r for r in outsiders if own and own & self._with_pool_sources(r)
             ],
             "The adjudicator saw the ratings of {}, so gold is not independent of them.": [
-                r for r in outsiders if seen and seen & self._people(r)
+                r for r in outsiders if seen and seen & self._with_pool_sources(r)
             ],
             "Some gold may have been set by {}, but an erased identity hides whether it was.": [
-                r for r in outsiders if unknown and unknown & self._people(r)
+                r for r in outsiders if unknown and unknown & self._with_pool_sources(r)
             ],
             "Through a pooled rater, gold shares ratings with {}.": [
                 r for r in raters if self._shares_surely(r)
@@ -81,7 +89,7 @@ class GoldOverlap:
             if found:
                 yield sentence.format(raters_listed(found, 7))
 
-    def _how_many(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
+    def _describe_count(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
         def total(pk: int) -> int:
             return sum(tally[pk, d.pk, not d.is_of_whole] for d in dimensions)
 
@@ -91,14 +99,20 @@ class GoldOverlap:
             return "some gold values, as part of this mean"
         return counted(count, "gold value") if (count := total(rater.pk)) else ""
 
-    def _people(self, rater: Rater) -> set[int]:
+    def _with_pool_sources(self, rater: Rater) -> set[int]:
         return {rater.pk, *self._pools.get(rater.pk, ())}
 
     def _shares_surely(self, rater: Rater) -> bool:
-        return any(self._feeding[pk] > (rater in self._members) for pk in self._people(rater))
+        return any(
+            self._routes_to_gold[pk] > (rater in self._members)
+            for pk in self._with_pool_sources(rater)
+        )
 
     def _may_share(self, rater: Rater) -> bool:
-        """Nobody knows who is in a mean that came in a file, beyond their kind."""
+        """Say whether an imported mean may link the rater to gold.
+
+        A file does not say who is in such a mean, so any rater of the same kind may be.
+        """
         others = self._members if self._is_unknown_mean(rater) else self._unknown_means
         return any(member.kind == rater.kind and member != rater for member in others)
 
@@ -110,9 +124,9 @@ class GoldOverlap:
         return set(filter(self._is_unknown_mean, self._members))
 
     @cached_property
-    def _feeding(self) -> Counter[int]:
-        """Through how many members each rater's ratings reach gold."""
-        return Counter(pk for member in self._members for pk in self._people(member))
+    def _routes_to_gold(self) -> Counter[int]:
+        """For each rater, the number of members through whom that rater's ratings reach gold."""
+        return Counter(pk for member in self._members for pk in self._with_pool_sources(member))
 
     @cached_property
     def _pools(self) -> dict[int, set[int]]:
@@ -124,9 +138,11 @@ class GoldOverlap:
 
     @cached_property
     def _adjudicated(self) -> tuple[Tally, Tally, Tally]:
-        """Of the items that each rater rated: those they set, and those where they were seen.
+        """Three counts of the adjudicated values on items that each rater also rated.
 
-        Last come those that an erased rater may have set: to record whether would name them.
+        The first counts those that the rater set. The second counts those whose adjudicator could
+        see the rater's answer. The third counts those that an erased rater may have set: a record
+        of whether they did would identify them.
         """
         own: Tally = Counter()
         seen: Tally = Counter()
@@ -153,7 +169,13 @@ class GoldOverlap:
         accounts.update(withdrawn.values_list("pk", "log__user") if rows else ())
         for pk, dimension, turn, user, name, total, shown, hidden in rows:
             rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
-            if rater and user and ((pk, user) in accounts or _plain(name) == _plain(rater.name)):
+            if (
+                rater
+                and user
+                and (
+                    (pk, user) in accounts or _comparable_name(name) == _comparable_name(rater.name)
+                )
+            ):
                 own[key] += total
             else:
                 seen[key] += shown
@@ -161,5 +183,5 @@ class GoldOverlap:
         return own, +seen, +unknown
 
 
-def _plain(name: str) -> str:
+def _comparable_name(name: str) -> str:
     return match_key(name).casefold()

@@ -1,4 +1,4 @@
-"""The whole report as one HTML file, which needs no network and holds no conversation's text."""
+"""Writes the whole report as one HTML file, which needs no network and quotes no conversation."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -19,8 +19,8 @@ from frameworks.reports.sections import CHART_ONLY, TABS
 from frameworks.reports.tables import TABLES
 from frameworks.reports.verdict_sentences import verdict_sentences
 
-# A figure in this column shows that the table's method was really used.
-_PROOF = {
+# The methods paragraph describes a table only if this column (by default `p`) has a figure.
+_MAIN_FIGURE = {
     "verdicts": "gap",
     "alt_test": "passed",
     "pairs": "kappa",
@@ -45,7 +45,7 @@ def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
 
 
 def _chapter(whole: Analysis) -> dict[str, Any]:
-    shown, folded = heatmap.shown_and_folded(whole)
+    shown, hidden = heatmap.shown_and_folded(whole)
     analysis = replace(whole, only=shown)
     computed, tabs = set(), []
     for done, tab in enumerate(TABS.values(), 1):
@@ -56,7 +56,7 @@ def _chapter(whole: Analysis) -> dict[str, Any]:
                 if table.needs_study and analysis.study.pk is None
                 else list(table.rows([analysis]))
             )
-            if any(row.get(_PROOF.get(table.name, "p")) is not None for row in rows):
+            if any(row.get(_MAIN_FIGURE.get(table.name, "p")) is not None for row in rows):
                 computed.add(table.name)
             if rows:
                 found = display(table, [] if table.name in CHART_ONLY else rows, [analysis])
@@ -68,7 +68,7 @@ def _chapter(whole: Analysis) -> dict[str, Any]:
         "statement": statement(analysis),
         "methods": methods(analysis, computed),
         "verdicts": verdict_sentences(analysis, shown),
-        "folded": len(folded),
+        "hidden": len(hidden),
         "tabs": [(tab, sections) for tab, sections in tabs if sections],
     }
 

@@ -1,4 +1,4 @@
-"""What people read in place of a table's column names and codes."""
+"""The labels that people read in place of a table's column names, codes and notes."""
 
 VERDICTS = {
     "at_panel_level": "At the panel's level",
@@ -18,8 +18,8 @@ _COLUMNS = {
     "rater_b": "Second rater",
     "dimension_a": "First dimension",
     "dimension_b": "Second dimension",
-    "kappa_a": "First's kappa",
-    "kappa_b": "Second's kappa",
+    "kappa_a": "First rater's kappa",
+    "kappa_b": "Second rater's kappa",
     "f1_weighted": "F1 weighted",
     "f1_macro": "F1 macro",
     "f1_binary": "Binary F1",
@@ -40,7 +40,11 @@ _COLUMNS = {
     "kappa_mean": "Mean kappa",
     "panel_kappa": "Panel's kappa",
     "pair_kind": "Kind of pair",
-    "more_conversations": "More to settle it",
+    "more_conversations": "More conversations needed",
+    "most_disputed": "Largest disagreement on",
+    "line": "Median over all dimensions",
+    "above_line": "At or above that median",
+    "dimensions_below": "Below the panel on",
     "advantage_probability": "Advantage",
     "cronbach_alpha": "Cronbach's alpha",
     "cronbach_without": "Alpha without it",

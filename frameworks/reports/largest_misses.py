@@ -1,4 +1,4 @@
-"""For a rater's page: where they are furthest from gold, and how long they take."""
+"""Finds, for a rater's page, the ratings furthest from gold and the time that the rater took."""
 
 import statistics
 from typing import Any, NamedTuple
@@ -24,21 +24,12 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
     found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
-        theirs = gold.at(own.items)
-        distance = np.nan_to_num(np.abs(theirs - own.values)) / (
-            dimension.scale_max - dimension.scale_min
-        )
+        gold_values, span = gold.at(own.items), dimension.scale_max - dimension.scale_min
+        distance = np.nan_to_num(np.abs(gold_values - own.values)) / span
         for at in np.argsort(-distance, kind="stable")[:_MOST]:
             if distance[at]:
-                found.append(
-                    (
-                        distance[at],
-                        *divmod(int(own.items[at]), ITEM_BASE),
-                        dimension,
-                        theirs[at],
-                        own.values[at],
-                    )
-                )
+                pk, turn = divmod(int(own.items[at]), ITEM_BASE)
+                found.append((distance[at], pk, turn, dimension, gold_values[at], own.values[at]))
     found = sorted(found, key=lambda miss: -miss[0])[:_MOST]
     conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
     return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]

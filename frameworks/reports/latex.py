@@ -1,4 +1,4 @@
-"""A report table as LaTeX that fits the page of a plain article."""
+"""Writes a report table as LaTeX that fits the page of a plain article."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -16,10 +16,10 @@ _PAGE = 345
 
 
 def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
-    """A `longtable`, turned sideways if it is wide. Like a page, it leaves folded raters out."""
+    """Return a `longtable`, in landscape if it is wide. It hides the raters that pages hide."""
     from frameworks.reports.heatmap import without_folded
 
-    # Its rows are conversations, so leaving raters out would change the figures.
+    # The rows of `disagreement` are conversations, so leaving raters out would change its figures.
     shown = analyses if table.name == "disagreement" else map(without_folded, analyses)
     found = display(table, list(table.rows(shown)), analyses)
     headings, body = list(found.headings), [entries for _, entries, _ in found.lines]
@@ -52,7 +52,7 @@ def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
 
 
 def _width(heading: str, entries: list[Entry]) -> float:
-    """A rough width in points. Long text is wrapped, though never within a word."""
+    """Estimate a column's width in points. Long text is wrapped, though never within a word."""
     texts = [heading, *(entry.text for entry in entries)]
     word = max(len(word) for text in texts for word in [*text.split(), ""])
     whole = max((max(len(e.text), len(e.interval) * 0.8) for e in entries), default=0)

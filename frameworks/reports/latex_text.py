@@ -1,4 +1,4 @@
-"""Any text as LaTeX, and what to say where pdfLaTeX cannot set it."""
+"""Escapes text for LaTeX, and detects characters that pdfLaTeX cannot typeset."""
 
 import re
 import unicodedata
@@ -35,7 +35,7 @@ def _has_right_to_left(characters: Iterable[str]) -> bool:
 
 
 def engine_check(lines: list[str]) -> list[str]:
-    """Lines that stop pdfLaTeX with advice, if it cannot set these."""
+    """Return LaTeX that stops pdfLaTeX with advice, if it cannot typeset these lines."""
     if not (found := _BEYOND_PDFLATEX.findall("".join(lines))):
         return []
     example = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()

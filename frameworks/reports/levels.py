@@ -1,4 +1,7 @@
-"""Ratings of whole conversations and of turns are different measurements, and never pooled."""
+"""Splits dimensions by level: rated for the whole conversation, or rated for each turn.
+
+The two are different measurements, so no figure pools them.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -27,20 +30,23 @@ class AtLevel(Dimension):
     def of(cls, dimension: Dimension, level: str) -> "AtLevel":
         fields = {f.attname: getattr(dimension, f.attname) for f in Dimension._meta.concrete_fields}
         entry = cls(**fields | {"asked_of": level})
-        entry.name = dimension.key + ":turn" * (entry.is_of_turns and dimension.is_of_whole)
+        entry.name = dimension.key
+        if entry.is_of_turns and dimension.is_of_whole:
+            entry.name += ":turn"
         return entry
 
     @property
     def place(self) -> tuple[int, bool]:
+        """The dimension's primary key and whether this is its turn level, as a dictionary key."""
         return self.pk, self.is_of_turns
 
     @property
     def title(self) -> str:
-        return self.label + ", by turn" * self.is_of_turns
+        return f"{self.label}, by turn" if self.is_of_turns else self.label
 
 
 def at_each_level(dimensions: Sequence[Dimension]) -> list[AtLevel]:
-    """Those of the whole conversation first."""
+    """Return each dimension once for each level that it is asked at, whole conversations first."""
     return [
         AtLevel.of(dimension, level)
         for level in LEVELS
@@ -50,7 +56,10 @@ def at_each_level(dimensions: Sequence[Dimension]) -> list[AtLevel]:
 
 
 def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]]) -> list[AtLevel]:
-    """The `rated` places. A wholly unrated dimension stays, once, if its level is in use."""
+    """Return the dimensions that a report shows, given the `place` of each that has ratings.
+
+    A dimension that nobody rated is still shown once, at a level where other dimensions are rated.
+    """
     in_use = {by_turn for _, by_turn in rated} or {False, True}
     seen = {pk for pk, _ in rated}
     kept = []

@@ -1,4 +1,4 @@
-"""A methods paragraph that names only what was computed."""
+"""Writes the report's methods paragraph, which describes only what was computed."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -13,26 +13,20 @@ from frameworks.wording import counted, listed, quoted
 
 
 def methods(analysis: Analysis, computed: Collection[str]) -> str:
-    """`computed` names the tables that have figures."""
+    """Return the paragraph. `computed` names the tables that have figures."""
     single = analysis.single_raters
-    pooled = [rater.name for rater in analysis.active_raters if rater.pooled]
-    kinds = Counter(rater.kind for rater in single)
-    scales = listed(dict.fromkeys(f"{d.scale_min} to {d.scale_max}" for d in analysis.dimensions))
-    is_study = analysis.study.pk is not None  # A file alone names no framework or kinds.
-    sentences = [
-        counted(len(single), "rater")
-        + f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})" * is_study
-        + f" rated {counted(analysis.conversation_count, 'conversation')} in all, on "
-        + counted(len({d.key for d in analysis.dimensions}), "dimension")
-        + f" of the {analysis.study.framework.name} framework" * is_study
-        + f", on a scale of {scales}.",
-        f"The mean of several people's ratings was also analysed as a rater ({listed(pooled)})."
-        * bool(pooled),
-        "Ratings of single turns were analysed apart from those of whole conversations."
-        * any(d.is_of_turns for d in analysis.dimensions),
-        _left_out(analysis),
-        "The conversations are made up, and their gold is model-labelled." * analysis.study.is_demo,
-    ]
+    sentences = [_who_rated_what(analysis)]
+    if pooled := listed(rater.name for rater in analysis.active_raters if rater.pooled):
+        sentences.append(
+            f"The mean of several people's ratings was also analysed as a rater ({pooled})."
+        )
+    if any(dimension.is_of_turns for dimension in analysis.dimensions):
+        sentences.append(
+            "Ratings of single turns were analysed apart from those of whole conversations."
+        )
+    sentences.append(_left_out(analysis))
+    if analysis.study.is_demo:
+        sentences.append("The conversations are made up, and their gold is model-labelled.")
     if len(analysis.members) == 1:
         sentences.append(f"Gold was the ratings of {raters_listed(analysis.members)}.")
     elif analysis.members and (gold := analysis.gold_set):
@@ -67,27 +61,23 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "with Fisher's interval and F1 on values rounded half to even. Except where stated, "
         f"intervals are 95% expanded percentile intervals (Hesterberg 2015) from {RESAMPLES:,} "
         "bootstrap resamples of conversations.",
-        "verdicts": "Each rater's gap was their kappa with the gold of all "
-        "members but one, less that "
-        "member's own, on the same conversations, averaged over members and dimensions, "
+        "verdicts": "Each rater's gap was their kappa with the gold of all members but one, minus "
+        "that member's own kappa on the same conversations, averaged over members and dimensions, "
         "leaving out comparisons on under 10 conversations where there were larger ones. With at "
         "least 10 conversations, a rater was at the panel's level if the gap's interval lay above "
         f"−{analysis.study.margin:g}, and otherwise below the panel if it lay below 0.",
         "alt_test": "The alternative annotator test (Calderon, Reichart and Dror 2025) used RMSE, "
         f"epsilon {epsilon_of(analysis):g} and the Benjamini-Yekutieli correction at 0.05.",
-        "groups": "Agreement within groups was Krippendorff's alpha (interval "
-        "and ordinal), ICC(2,1) and "
-        "ICC(2,k) on the items that the whole group rated, and Gwet's AC2 with quadratic weights.",
-        "redundancy": "Redundancy among dimensions was assessed by "
-        "correlations, variance inflation and "
-        "Cronbach's alpha, reversing dimensions on which higher is worse.",
-        "length_bias": "Ratings were regressed on the supporter's word count by "
-        "least squares, one point a "
-        "conversation, with t intervals and the Benjamini-Hochberg "
-        "correction over each rater's dimensions.",
-        "differences": "Differences among groups of conversations were tested by "
-        "Kruskal-Wallis, with the "
-        "Benjamini-Hochberg correction over dimensions.",
+        "groups": "Agreement within groups was Krippendorff's alpha (interval and ordinal), "
+        "ICC(2,1) and ICC(2,k) on the items that the whole group rated, and Gwet's AC2 with "
+        "quadratic weights.",
+        "redundancy": "Redundancy among dimensions was assessed by correlations, variance "
+        "inflation and Cronbach's alpha, reversing dimensions on which higher is worse.",
+        "length_bias": "Ratings were regressed on the supporter's word count by least squares, "
+        "with one point for each conversation, t intervals and the Benjamini-Hochberg correction "
+        "over each rater's dimensions.",
+        "differences": "Differences among groups of conversations were tested by Kruskal-Wallis, "
+        "with the Benjamini-Hochberg correction over dimensions.",
         "self_ratings": "Seekers' own ratings were compared with observers' by Kendall's tau-b.",
         "variants": "Models were compared by the difference of their kappas with gold on the same "
         "conversations, with uncorrected paired intervals.",
@@ -102,6 +92,18 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         f"The analysis used Attune {__version__} (ratings checksum {analysis.checksum})."
     )
     return " ".join(filter(None, sentences))
+
+
+def _who_rated_what(analysis: Analysis) -> str:
+    raters = counted(len(analysis.single_raters), "rater")
+    conversations = counted(analysis.conversation_count, "conversation")
+    dimensions = counted(len({d.key for d in analysis.dimensions}), "dimension")
+    scales = listed(dict.fromkeys(f"{d.scale_min} to {d.scale_max}" for d in analysis.dimensions))
+    if analysis.study.pk is not None:  # A file under `attune score` names no kinds or framework.
+        kinds = Counter(rater.kind for rater in analysis.single_raters)
+        raters += f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})"
+        dimensions += f" of the {analysis.study.framework.name} framework"
+    return f"{raters} rated {conversations} in all, on {dimensions}, on a scale of {scales}."
 
 
 def _left_out(analysis: Analysis) -> str:
@@ -120,10 +122,11 @@ def _left_out(analysis: Analysis) -> str:
 def _judge(judge: Judge) -> str:
     is_default = "temperature" in judge.refused
     temperature = "its default temperature" if is_default else f"temperature {judge.temperature:g}"
-    shown = f"{counted(len(judge.examples), 'gold example')}, left out of its agreement"
+    examples = "no examples"
+    if judge.examples:
+        examples = f"{counted(len(judge.examples), 'gold example')}, left out of its agreement"
+    median = f"; its rating was the median of {judge.repeats} answers" if judge.repeats > 1 else ""
     return (
-        f"The judge {judge} was {judge.model} at {temperature}, asked one question at a time, with "
-        + (shown if judge.examples else "no examples")
-        + f"; its rating was the median of {judge.repeats} answers" * (judge.repeats > 1)
-        + "."
+        f"The judge {judge} was {judge.model} at {temperature}, asked one question at a time, "
+        f"with {examples}{median}."
     )

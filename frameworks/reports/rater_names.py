@@ -1,4 +1,4 @@
-"""Naming raters in a caption or a sentence."""
+"""Lists raters by name in a caption or a sentence."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _LONG_ID = re.compile(r"(?=.*\d)[0-9A-Z]{13,}|(?i:(?=.*\d)[0-9a-z]{20,}|[0-9a-f-
 
 
 def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:
-    """Like `listed`, but raters whose name is a long id are only counted."""
+    """List the raters as "a, b and 3 more". Raters whose name is a long id are only counted."""
     everyone = [rater.name for rater in raters]
     names = [name for name in everyone if not _LONG_ID.fullmatch(name)][:most]
     if rest := len(everyone) - len(names):

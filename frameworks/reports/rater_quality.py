@@ -1,4 +1,4 @@
-"""How each rater works: their pace, their agreement so far, and what looks careless."""
+"""Measures each rater's pace and agreement so far, and flags work that looks careless."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,7 @@ class Agreement(NamedTuple):
 
 
 class RaterQuality:
-    """It reads the work of `raters` alone, so a page of a large study costs only a page."""
+    """Measures the given raters. It reads only their submissions, so one page stays quick."""
 
     def __init__(self, analysis: Analysis, raters: Sequence[Rater]) -> None:
         self._analysis = analysis
@@ -54,12 +54,12 @@ class RaterQuality:
         )
 
     def pace(self, rater: Rater) -> float | None:
-        """The median seconds for a conversation. A form without JavaScript records no time."""
+        """Return the median seconds for a conversation. Without JavaScript no time is recorded."""
         times = [seconds for _, seconds in self._in_order[rater.pk] if seconds]
         return median(times) if times else None
 
     def agreement(self, rater: Rater) -> Agreement:
-        """The mean over dimensions of the report's kappa with gold, where it is defined."""
+        """Return the rater's kappa with gold, averaged over the dimensions where it is defined."""
         analysis = self._analysis
         pairs = [analysis.compare(None, rater, d).paired for d in analysis.dimensions]
         kappas = [kappa_value(paired, analysis.spacing) for paired in pairs]
@@ -103,13 +103,15 @@ class RaterQuality:
         if len(order) < 2 * ENOUGH:
             return
         dimensions = self._analysis.dimensions
-        items, errors = _side_by_side(self._errors(rater))
+        items, errors = _items_by_dimensions(self._errors(rater))
         spans = np.array([d.scale_max - d.scale_min for d in dimensions])
         compared, rows = np.unique(items // ITEM_BASE, return_inverse=True)
         order = compared.searchsorted(order[np.isin(order, compared)])
-        signed, sizes = (_by_row(values / spans, rows)[order] for values in (errors, abs(errors)))
-        upward = np.array([-1.0 if d.higher_is_worse else 1.0 for d in dimensions])
-        if not (found := drift(signed, sizes, upward)):
+        signed, sizes = (
+            _mean_by_conversation(values / spans, rows)[order] for values in (errors, abs(errors))
+        )
+        directions = np.array([-1.0 if d.higher_is_worse else 1.0 for d in dimensions])
+        if not (found := drift(signed, sizes, directions)):
             return
         points = spans.mean() if found.dimension is None else spans[found.dimension]
         earlier, later = found.earlier * points, found.later * points
@@ -127,7 +129,7 @@ class RaterQuality:
         )
 
     def _errors(self, rater: Rater) -> list[Answers]:
-        """On each dimension, their values less the gold that they are scored against."""
+        """Return, for each dimension, the rater's values minus the gold they are scored against."""
         errors = []
         for dimension in self._analysis.dimensions:
             gold, own = self._analysis.sides(None, rater, dimension)
@@ -140,12 +142,14 @@ class RaterQuality:
         columns = tuple(analysis.answers(rater, d) for d in analysis.dimensions)
         return analysis.snapshot.remember(
             ("sameness", *columns),
-            lambda: sameness(_side_by_side(columns)[1], len(analysis.conversations_of(rater))),
+            lambda: sameness(
+                _items_by_dimensions(columns)[1], len(analysis.conversations_of(rater))
+            ),
         )
 
     @cached_property
     def _peers(self) -> dict[int, Sameness]:
-        """Whose answers show what is usual: a panel of several, or else the earliest regulars."""
+        """How often others repeat answers: a panel of several, or else the earliest regulars."""
         analysis = self._analysis
 
         def regulars(raters: Sequence[Rater]) -> list[Rater]:
@@ -158,7 +162,10 @@ class RaterQuality:
 
     @cached_property
     def _in_order(self) -> defaultdict[int, list[tuple[int, float | None]]]:
-        """Each rater's conversations with their seconds. A file does not tell its order."""
+        """Each rater's conversations and seconds, in the order submitted in the browser.
+
+        Imported ratings are left out, because a file does not record the order of rating.
+        """
         found = defaultdict(list)
         work = self._work.order_by("submitted_at", "pk")
         for rater, conversation, seconds in work.values_list("rater", "conversation", "seconds"):
@@ -167,7 +174,7 @@ class RaterQuality:
 
     @cached_property
     def _lengths(self) -> dict[int, tuple[int, int]]:
-        """The words to read and the questions to answer in each conversation."""
+        """The number of words to read and of questions to answer in each conversation."""
         dimensions = list(self._analysis.study.framework.dimensions.all())
         of_whole = sum(dimension.is_of_whole for dimension in dimensions)
         of_turn = sum(dimension.is_of_turns for dimension in dimensions)
@@ -185,13 +192,13 @@ def _is_person(rater: Rater) -> bool:
     return not rater.pooled and rater.kind != Kind.LLM
 
 
-def _side_by_side(columns: Sequence[Answers]) -> tuple[Ints, Floats]:
+def _items_by_dimensions(columns: Sequence[Answers]) -> tuple[Ints, Floats]:
     items = np.unique(np.concatenate([NO_ANSWERS.items, *(column.items for column in columns)]))
     return items, np.array([column.at(items) for column in columns]).T
 
 
-def _by_row(values: Floats, rows: Ints) -> Floats:
-    """The mean of each conversation's turns. `rows` rises, and numbers each item's conversation."""
+def _mean_by_conversation(values: Floats, rows: Ints) -> Floats:
+    """Average each conversation's turns. `rows` is sorted, and gives each item's conversation."""
     if not len(rows) or rows[-1] == len(rows) - 1:
         return values
     starts = np.flatnonzero(np.diff(rows, prepend=-1))

@@ -1,4 +1,4 @@
-"""The analyses that a command or an API request asks for."""
+"""Builds the analyses that a command or an API request asks for."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -17,7 +17,10 @@ _SAME_IN_ANALYSIS = ("epsilon", "field", "measure", "among", "order")
 
 
 def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) -> list["Analysis"]:
-    """For the table or chart of this name. `say` is told what is left out."""
+    """Return an analysis of each study, for the table or chart with this name.
+
+    `say` is called with a message if a study is left out.
+    """
     from frameworks.reports.analysis import Analysis
 
     studies = Study.objects.combined(options["study"])

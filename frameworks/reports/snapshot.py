@@ -1,4 +1,4 @@
-"""A study's ratings as arrays, kept in memory and brought up to date from its revisions."""
+"""Keeps a study's ratings in memory as arrays, and updates them when the study changes."""
 
 import threading
 from collections import ChainMap
@@ -22,7 +22,7 @@ from frameworks.reports.checksum import Column, ConversationIds
 T = TypeVar("T")
 
 _STUDIES_KEPT = 12
-_LARGE = 50_000  # ratings
+_LARGE_STUDY = 50_000  # ratings
 _MOST_PATCHED = 500
 _COLUMN_BASE = 1 << 24
 _latest: dict[UUID, "Snapshot"] = {}
@@ -31,18 +31,22 @@ _lock = threading.Lock()
 
 @dataclass
 class Snapshot:
-    """Arrays are replaced, never changed, so one that a patch left alone is the same object."""
+    """A study's ratings at one revision.
+
+    An array is replaced, never changed in place. So an array that an update left alone is still the
+    same object, and results cached under it stay valid.
+    """
 
     answers: dict[Column, Answers]
     conversations: ConversationIds
     revision: int = 0
     digests: dict[Column, int] = field(default_factory=dict)
-    # What was worked out at this revision, and at the few before it.
+    # The results that `remember` has cached, at this revision and at the few before it.
     _known: ChainMap[Hashable, Any] = field(default_factory=ChainMap)
 
     @property
     def is_large(self) -> bool:
-        return sum(map(len, self.answers.values())) > _LARGE
+        return sum(map(len, self.answers.values())) > _LARGE_STUDY
 
     def __post_init__(self) -> None:
         missing = {
@@ -51,7 +55,10 @@ class Snapshot:
         self.digests |= self.conversations.digests(missing)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Work that the next revision may reuse. `key` must hold the arrays that it came from."""
+        """Return the result cached under `key`, and compute it if there is none.
+
+        Later revisions reuse the cache, so `key` must hold the arrays that the result comes from.
+        """
         recent = self._known.maps[0]
         if key not in recent:
             recent[key] = self._known[key] if key in self._known else compute()
@@ -59,7 +66,7 @@ class Snapshot:
 
 
 def current(study: Study) -> Snapshot:
-    """The ratings as of `study.revision`, or later. Each process catches up for itself."""
+    """Return the ratings as of `study.revision`, or later. Each process keeps its own copy."""
     with _lock:
         old = _latest.pop(study.uid, None)
         if old and old.revision >= study.revision:
@@ -73,7 +80,7 @@ def current(study: Study) -> Snapshot:
 
 
 def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
-    """These ratings by rater and dimension, without those that are "not applicable"."""
+    """Return these ratings by rater and dimension, without those that are "not applicable"."""
     query = ratings.filter(value__isnull=False).values_list(
         F("submission__rater") * _COLUMN_BASE + F("dimension"),
         F("submission__conversation") * ITEM_BASE + F("turn"),
@@ -83,7 +90,7 @@ def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
 
 
 def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, int], Answers]:
-    """Those that stand, by gold set and dimension."""
+    """Return the current adjudicated values, by gold set and dimension."""
     query = adjudications.filter(ended_at=None).values_list(
         F("gold_set") * _COLUMN_BASE + F("dimension"),
         F("conversation") * ITEM_BASE + F("turn"),
@@ -126,10 +133,11 @@ def read_gold(
     without: int | None = None,
     conversations: Collection[int] = (),
 ) -> Iterator[Answers]:
-    """Gold on each dimension, for just the conversations that these ratings cover.
+    """Yield gold on each dimension, for just the conversations that these ratings cover.
 
-    `without` is a rater: if a member, this gives the gold that they are scored against.
-    Name the `conversations` too, to get the adjudicated values of those that have no rating.
+    `without` is a rater's primary key. If that rater is a member, the result is the other members'
+    gold, which the rater is scored against. Give `conversations` as well, to include the
+    adjudicated values of conversations that have no rating.
     """
     members = list(gold_set.members.counted().values_list("pk", flat=True))
     answers = {}
@@ -141,13 +149,16 @@ def read_gold(
     adjudicated = read_adjudicated(gold_set.adjudications.filter(conversation__in=covered))
     for dimension in dimensions:
         own = [answers.get((member, dimension.pk), NO_ANSWERS) for member in members]
-        settled = adjudicated.get((gold_set.pk, dimension.pk), NO_ANSWERS)
-        panel = Panel(own, gold_set.rule, gold_set.min_members, settled)
+        own_adjudicated = adjudicated.get((gold_set.pk, dimension.pk), NO_ANSWERS)
+        panel = Panel(own, gold_set.rule, gold_set.min_members, own_adjudicated)
         yield panel.gold_without(members.index(without)) if without in members else panel.gold
 
 
 def adjudicated_in(gold_set: GoldSet, snapshot: Snapshot) -> dict[Column, Answers]:
-    """Unchanged values come back as the same arrays, so that what rests on them is reused."""
+    """Return the gold set's adjudicated values.
+
+    Unchanged values come back as the same arrays, so that results cached under them are reused.
+    """
     found = split_by_level(read_adjudicated(gold_set.adjudications.all()))
     return {
         column: snapshot.remember((own.items.tobytes(), own.values.tobytes()), partial(copy, own))
@@ -156,7 +167,10 @@ def adjudicated_in(gold_set: GoldSet, snapshot: Snapshot) -> dict[Column, Answer
 
 
 def _read(**which: Any) -> dict[Column, Answers]:
-    """Raters who are not counted are here too, so that they can be scored, and counted again."""
+    """Read the matching ratings, also those of raters who are not counted.
+
+    Such a rater can then still be scored, or be counted again, without another read.
+    """
     return split_by_level(read_answers(Rating.objects.blind().filter(**which)))
 
 
@@ -167,7 +181,10 @@ def _read_all(study: Study) -> Snapshot:
 
 
 def _patched(old: Snapshot, study: Study) -> Snapshot | None:
-    """The old snapshot with the changed conversations read again, if there are only a few."""
+    """Return the old snapshot with the changed conversations read again.
+
+    Return None if too many changed, or if one is new, so that the caller reads everything.
+    """
     revisions = study.revisions.filter(number__gt=old.revision)
     changed = list(revisions.values_list("conversation_pk", flat=True).distinct()[:_MOST_PATCHED])
     numbers = [pk for pk in changed if pk in old.conversations.by_number]
@@ -188,7 +205,7 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
 
 
 def _spliced(answers: Answers, edges: Ints, fresh: Answers) -> Answers:
-    """`answers` with the items between each pair of edges replaced by `fresh`."""
+    """Return `answers` with the items between each pair of edges replaced by `fresh`."""
     spans = answers.items.searchsorted(edges).tolist()
     stale = [place for start, end in spans for place in range(start, end)]
     if len(stale) == len(fresh) and (not stale or _are_equal(answers[np.array(stale)], fresh)):

@@ -1,4 +1,4 @@
-"""Each rater's verdict in words that a researcher can quote."""
+"""Puts each rater's verdict into words that a researcher can quote."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,17 +22,17 @@ class VerdictSentence:
 
 
 def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
-    """Outsiders first, since they are whom the question is about."""
+    """Return each rater's verdict, with raters outside the panel first, as they matter most."""
     ordered = sorted(raters, key=analysis.members.__contains__) if analysis.members else []
-    return [_plain(analysis, rater) for rater in ordered]
+    return [_sentence_for(analysis, rater) for rater in ordered]
 
 
-def _plain(analysis: Analysis, rater: Rater) -> VerdictSentence:
+def _sentence_for(analysis: Analysis, rater: Rater) -> VerdictSentence:
     verdict = analysis.verdict(rater)
     headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
     headline = headline if verdict.n else "No verdict"
     tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
-    sentences = [_shortfall(analysis, verdict), _outlook(analysis, rater, verdict)]
+    sentences = [_shortfall(analysis, verdict), _what_is_still_needed(analysis, rater, verdict)]
     notes = [*verdict.notes, *analysis.notes_on(rater)]
     sentences += [f"{note}." for note in notes if note != headline]
     detail = " ".join(filter(None, sentences))
@@ -44,16 +44,16 @@ def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
         return ""
     below = [d for d in analysis.dimensions if d.name in verdict.dimensions_below]
     if not below:
-        return "No single dimension is clearly short."
+        return "No single dimension is clearly below the panel."
     if len(below) > 3:
-        levels = (_named(analysis, own) for own in by_level(below))
+        levels = (_dimensions_listed(analysis, own) for own in by_level(below))
         return f"Falls short on {'; and on '.join(levels)}."
     gaps = {d.title: verdict.by_dimension[d.name].gap.value or 0 for d in below}
     return f"Falls short on {listed(f'{title} (by {-gap:.2f})' for title, gap in gaps.items())}."
 
 
-def _named(analysis: Analysis, below: list[AtLevel]) -> str:
-    """Several dimensions of one level."""
+def _dimensions_listed(analysis: Analysis, below: list[AtLevel]) -> str:
+    """List several dimensions of one level, and name the level where that is needed."""
     by_turn = below[0].is_of_turns
     asked = [d for d in analysis.dimensions if d.is_of_turns == by_turn]
     names = (
@@ -64,11 +64,11 @@ def _named(analysis: Analysis, below: list[AtLevel]) -> str:
     return names if asked == analysis.dimensions else f"{names}, for the whole conversation"
 
 
-def _outlook(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
+def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
     if not (more := verdict.more_conversations) or not verdict.n:
         return ""
     if verdict.n < ENOUGH:
         return f"A verdict needs at least {counted(more, 'more conversation')}."
     with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
-    return f"About {more:,} more conversations{also} would settle it."
+    return f"About {more:,} more conversations{also} would decide the verdict."

@@ -1,3 +1,5 @@
+"""`attune chart` draws one chart of the report as SVG, PNG or PDF."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -14,7 +16,7 @@ class Command(ReportCommand):
         parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))
         add_study_arguments(parser)
         parser.add_argument(
-            "--measure", choices=MEASURES, default="kappa", help="of the `gold` chart"
+            "--measure", choices=MEASURES, default="kappa", help="what the `gold` chart shows"
         )
         add_output_arguments(parser, FORMATS)
 

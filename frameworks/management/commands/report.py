@@ -1,3 +1,5 @@
+"""`attune report` prints one table of the report, or writes the whole report as HTML."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from frameworks.reports.analysis import Analysis
 
 FORMATS = ("svg", "png", "pdf")
-# Each is named after its table, and drawn by the function of that name in this module.
+# Each chart has its table's name, and maps to the module that has a function of that name.
 CHARTS = {
     "verdicts": "intervals",
     "dimension_verdicts": "intervals",

@@ -1,11 +1,18 @@
-"""Heat maps."""
+"""Draws the heat maps: raters against gold, and correlations among dimensions."""
 
 from typing import Any
 
 import altair as alt
 
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.charts.style import Chart, Palette, base, down, in_order, rows_of
+from frameworks.reports.charts.style import (
+    Chart,
+    Palette,
+    category_axis,
+    chart_of,
+    distinct,
+    rows_of,
+)
 from frameworks.reports.labels import MEASURES
 from frameworks.reports.tables import Row
 from frameworks.wording import quoted
@@ -19,7 +26,7 @@ def gold(analysis: Analysis, palette: Palette) -> Chart:
 
 
 def correlations(analysis: Analysis, palette: Palette) -> Chart:
-    """Of gold, or of the one chosen rater."""
+    """Draw the correlations in gold, or in the ratings of the one chosen rater."""
     rows = rows_of("correlations", analysis, "pearson")
     if not rows:
         return None
@@ -34,8 +41,8 @@ def _grid(
 ) -> Chart:
     if not rows:
         return None
-    across = alt.X(f"{x}:N", sort=in_order(rows, x), title=None, axis={"labelAngle": -30})
-    cells = base(rows).encode(x=across, y=down(rows, y))
+    across = alt.X(f"{x}:N", sort=distinct(rows, x), title=None, axis={"labelAngle": -30})
+    cells = chart_of(rows).encode(x=across, y=category_axis(rows, y))
     shade = alt.Color(
         f"{figure}:Q", title=title, scale=scale, legend={"orient": "right", "titleLimit": 260}
     )

@@ -1,4 +1,4 @@
-"""Charts of figures with their intervals."""
+"""Draws figures as dots, with their intervals as bars."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from frameworks.reports.charts.style import (
     Chart,
     Palette,
     by_series,
-    down,
-    in_order,
+    category_axis,
+    distinct,
     line_at,
     rows_of,
 )
@@ -36,7 +36,7 @@ def groups(analysis: Analysis, palette: Palette) -> Chart:
     rows = rows_of("groups", analysis, "alpha_interval")
     if not rows:
         return None
-    offset = alt.YOffset("group:N", sort=in_order(rows, "group"))
+    offset = alt.YOffset("group:N", sort=distinct(rows, "group"))
     title = "Krippendorff's alpha, interval (95% interval)"
     marks = dots_with_bars(
         rows,
@@ -46,7 +46,7 @@ def groups(analysis: Analysis, palette: Palette) -> Chart:
         by_series(rows, "group", palette),
         yOffset=offset,
     )
-    height = len(in_order(rows, "dimension")) * (14 + 9 * len(in_order(rows, "group")))
+    height = len(distinct(rows, "dimension")) * (14 + 9 * len(distinct(rows, "group")))
     return marks.properties(width=560, height=height)
 
 
@@ -102,7 +102,7 @@ def _gaps(rows: list[Row], column: str, analysis: Analysis, palette: Palette) ->
 def dots_with_bars(
     rows: list[Row], figure: str, title: str, column: str, series: dict[str, Any], **more: Any
 ) -> Chart:
-    marks = alt.Chart().encode(y=down(rows, column), color=series["color"], **more)
+    marks = alt.Chart().encode(y=category_axis(rows, column), color=series["color"], **more)
     bars = marks.mark_rule(strokeWidth=1.5).encode(
         x=alt.X(f"{figure}_low:Q", title=title), x2=f"{figure}_high:Q"
     )
@@ -113,6 +113,6 @@ def dots_with_bars(
 
 
 def for_each_rater(chart: Chart, rows: list[Row]) -> Chart:
-    raters = in_order(rows, "rater")
+    raters = distinct(rows, "rater")
     facet = alt.Facet("rater:N", sort=raters, title=None)
     return chart.properties(width=520 if len(raters) == 1 else 225).facet(facet, columns=4)

@@ -1,4 +1,4 @@
-"""Charts of how kappas and scores are spread."""
+"""Draws the distributions of kappas and of scores."""
 
 import statistics
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from frameworks.reports.analysis import Analysis, name_of
 from frameworks.reports.charts.style import (
     Chart,
     Palette,
-    base,
     by_dimension,
     by_series,
-    down,
-    in_order,
+    category_axis,
+    chart_of,
+    distinct,
     line_at,
     rows_of,
 )
@@ -30,7 +30,7 @@ def spread(analyses: Sequence[Analysis], palette: Palette) -> Chart:
     ]
     if not rows:
         return None
-    marks = alt.Chart().encode(x=alt.X("kappa:Q", title=_KAPPA), y=down(rows, "kind"))
+    marks = alt.Chart().encode(x=alt.X("kappa:Q", title=_KAPPA), y=category_axis(rows, "kind"))
     ink = {"color": palette.ink}
     box = marks.mark_boxplot(
         extent="min-max",
@@ -60,7 +60,7 @@ def ranking(analyses: Sequence[Analysis], palette: Palette) -> Chart:
         return None
     rows.sort(key=lambda row: -row["kappa_median"])
     line = statistics.median(f.kappa for a in analyses for f in kappas(a, a.members, least=2))
-    marks = alt.Chart().encode(y=down(rows, "dimension"), color=alt.value(palette.blue))
+    marks = alt.Chart().encode(y=category_axis(rows, "dimension"), color=alt.value(palette.blue))
     ranges = marks.mark_rule(strokeWidth=1.5).encode(
         x=alt.X("kappa_min:Q", title=_KAPPA), x2="kappa_max:Q"
     )
@@ -73,18 +73,18 @@ def ranking(analyses: Sequence[Analysis], palette: Palette) -> Chart:
 
 def distributions(analysis: Analysis, palette: Palette) -> Chart:
     rows = [
-        row | {"dimension": row["dimension"] + " (reversed)" * row["reversed"]}
+        row | {"dimension": f"{row['dimension']} (reversed)"} if row["reversed"] else row
         for row in rows_of("distributions", analysis, "share")
     ]
     if not rows:
         return None
     shade = alt.Color("score:O", title="Score; higher is better", scale={"scheme": "viridis"})
-    bars = base(rows).mark_bar(stroke=palette.paper, strokeWidth=0.5)
+    bars = chart_of(rows).mark_bar(stroke=palette.paper, strokeWidth=0.5)
     bars = bars.encode(
         x=alt.X(
             "share:Q", title=None, axis={"format": "%", "tickCount": 3}, scale={"domain": [0, 1]}
         ),
-        y=down(rows, "kind"),
+        y=category_axis(rows, "kind"),
         color=shade,
         order="score:Q",
     )
@@ -92,7 +92,7 @@ def distributions(analysis: Analysis, palette: Palette) -> Chart:
 
 
 def profiles(analysis: Analysis, palette: Palette) -> Chart:
-    """The first chosen rater's use of each scale beside gold's, on the items that they share."""
+    """Draw the first chosen rater's use of each scale beside gold's, on the items they share."""
     rows = []
     for rater in analysis.chosen(analysis.active_raters)[:1]:
         for dimension in analysis.dimensions:
@@ -107,10 +107,10 @@ def profiles(analysis: Analysis, palette: Palette) -> Chart:
                 ]
     if not rows:
         return None
-    bars = base(rows).mark_bar()
+    bars = chart_of(rows).mark_bar()
     bars = bars.encode(
         x=alt.X("point:O", title=None, axis={"labelAngle": 0}),
-        xOffset=alt.XOffset("who:N", sort=in_order(rows, "who")),
+        xOffset=alt.XOffset("who:N", sort=distinct(rows, "who")),
         y=alt.Y("share:Q", title=None, axis={"format": "%", "tickCount": 4}),
         color=by_series(rows, "who", palette)["color"],
     )

@@ -1,4 +1,8 @@
-"""What the charts share. Colours are Okabe and Ito's, and shape or text always repeats them."""
+"""The colours, axes and data that the charts share.
+
+The colours are Okabe and Ito's. For colour-blind readers, a shape or a label always says the same
+as the colour.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -53,7 +57,7 @@ def styled(chart: Chart, palette: Palette) -> Chart:
 
 
 def rows_of(table: str, analysis: Analysis, needed: str) -> list[Row]:
-    """A table's rows that have the `needed` figure, with each dimension's title for its key."""
+    """Return a table's rows that have the `needed` figure, with titles in place of keys."""
     return [
         printed(row) | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
         for row in TABLES[table].rows([analysis])
@@ -61,24 +65,25 @@ def rows_of(table: str, analysis: Analysis, needed: str) -> list[Row]:
     ]
 
 
-def base(rows: Iterable[Row]) -> Chart:
+def chart_of(rows: Iterable[Row]) -> Chart:
     return alt.Chart({"values": list(rows)})
 
 
-def in_order(rows: Iterable[Row], column: str) -> list[Any]:
+def distinct(rows: Iterable[Row], column: str) -> list[Any]:
+    """Return a column's distinct values, in the order of their first appearance."""
     return list(dict.fromkeys(row[column] for row in rows))
 
 
-def down(rows: list[Row], column: str) -> alt.Y:
-    return alt.Y(f"{column}:N", sort=in_order(rows, column), title=None)
+def category_axis(rows: list[Row], column: str) -> alt.Y:
+    return alt.Y(f"{column}:N", sort=distinct(rows, column), title=None)
 
 
 def by_dimension(rows: list[Row]) -> alt.Facet:
-    return alt.Facet("dimension:N", sort=in_order(rows, "dimension"), title=None)
+    return alt.Facet("dimension:N", sort=distinct(rows, "dimension"), title=None)
 
 
 def by_series(rows: list[Row], column: str, palette: Palette) -> dict[str, Any]:
-    names = in_order(rows, column)
+    names = distinct(rows, column)
     return {
         "color": alt.Color(
             f"{column}:N", title=None, scale={"domain": names, "range": palette.series}
@@ -88,6 +93,6 @@ def by_series(rows: list[Row], column: str, palette: Palette) -> dict[str, Any]:
 
 
 def line_at(x: float, palette: Palette, dashed: bool = False) -> Chart:
-    """It takes the data of the chart that it is layered on, as faceting demands."""
+    """Return a vertical line. It uses the data of the chart under it, as faceting requires."""
     mark = alt.Chart().mark_rule(color=palette.grey, strokeDash=[5, 4] if dashed else [1, 0])
     return mark.transform_aggregate(rows="count()").encode(x=alt.datum(x))

@@ -1,4 +1,4 @@
-"""The report's tables. The command, the pages and the downloads all take their rows from here."""
+"""Lists the report's tables. The command, the pages and the API all take their rows from here."""
 
 from frameworks.reports.tables.table import Row, Table
 from frameworks.studies.systems import MOST_SYSTEMS
@@ -24,8 +24,9 @@ _ALL = (
     Table(
         "verdicts",
         "Verdicts",
-        "The gap is a rater's kappa with gold, less the kappa that the panel's own members reach "
-        "on the same conversations. At 0, the rater agrees as well as they do.",
+        "The gap is a rater's kappa with gold, minus the kappa that the panel's own members reach "
+        "on the same conversations. A gap of 0 means that the rater agrees with gold as well as "
+        "the members do, and a negative gap means less well.",
         "verdicts.overall",
         "rater n gap gap_low gap_high verdict dimensions_below note "
         "more_conversations panel_kappa margin*",
@@ -35,8 +36,9 @@ _ALL = (
     Table(
         "dimension_verdicts",
         "Verdicts by dimension",
-        "The same comparison on one dimension at a time. These intervals are wider, so more stay "
-        "undecided, and they are not corrected for the number of dimensions.",
+        "The gap to the panel, on one dimension at a time. These intervals are wider than the "
+        "overall one, so more verdicts are undecided. They are not corrected for the number of "
+        "dimensions.",
         "verdicts.by_dimension",
         "rater dimension n gap gap_low gap_high verdict note "
         "more_conversations panel_kappa margin*",
@@ -45,10 +47,11 @@ _ALL = (
     ),
     Table(
         "alt_test",
-        "The alternative annotator test",
-        "A rater passes if they could replace at least half of the panel's members, given a head "
-        "start of epsilon for being cheaper. The advantage is how often they come at least as "
-        "near to the other members as the replaced one does.",
+        "Alt-test (alternative annotator test)",
+        "A rater passes if they could replace at least half of the panel's members; the winning "
+        "rate is the share that they could replace. Epsilon is the allowance that the rater gets "
+        "for being cheaper. The advantage is how often the rater is at least as close to the "
+        "other members as the replaced member is.",
         "verdicts.alt_test",
         "dimension rater epsilon winning_rate advantage_probability passed note n",
         "This needs a rater outside the gold set.",
@@ -57,9 +60,9 @@ _ALL = (
     Table(
         "gold",
         "Each rater against gold",
-        "Kappa is 1 for perfect agreement and 0 for no better than chance. A member of the gold "
-        "set is scored against the other members, "
-        "so their F1 is not comparable with an outsider's.",
+        "Kappa is 1 for perfect agreement and 0 for agreement no better than chance. A member of "
+        "the panel is scored against the other members, so a member's F1 cannot be compared with "
+        "that of a rater outside the panel.",
         "pairs.against_gold",
         _PAIR,
         _NO_RATINGS,
@@ -68,9 +71,10 @@ _ALL = (
     Table(
         "pairs",
         "Every pair of raters",
-        "Kappa asks whether two raters give the same answers, and p whether that beats chance; in "
-        "small samples p runs too small, so go by the interval. Spearman asks only whether they "
-        "put conversations in the same order. Bias is how much higher the second one rates.",
+        "Kappa shows whether two raters give the same answers, and p tests whether they do so "
+        "more than by chance. In small samples p tends to be too small, so rely on the interval. "
+        "Spearman shows only whether they put the conversations in the same order. Bias is how "
+        "much higher the second rater rates.",
         "pairs.every_pair",
         _PAIR.replace("_low*", "_low").replace("_high*", "_high"),
         _NO_OVERLAP,
@@ -78,9 +82,9 @@ _ALL = (
     Table(
         "f1",
         "F1 at each threshold",
-        "With the first rater as the truth, F1 is 1 when every rounded answer matches. Binary F1 "
-        "asks only “at least this much?”, weighting yes and no by how often they are true, "
-        "so it shows where on the scale two raters part.",
+        "F1 takes the first rater as the truth, and is 1 when every rounded answer matches. "
+        "Binary F1 asks only whether an answer is at least the threshold, so it shows where on "
+        "the scale two raters disagree. It weights yes and no by how often each is the truth.",
         "pairs.f1_by_threshold",
         "dimension rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
         _NO_OVERLAP,
@@ -88,9 +92,9 @@ _ALL = (
     Table(
         "groups",
         "Agreement within each group",
-        "All are 1 for perfect agreement. Alpha takes any pattern of gaps. ICC(2,1) is the "
-        "absolute agreement of one rater, and ICC(2,k) that of the group's mean. AC2 stays high "
-        "where nearly all answers are alike, which sinks the others.",
+        "Each figure is 1 for perfect agreement. Krippendorff's alpha allows missing ratings. "
+        "ICC(2,1) is the absolute agreement of a single rater, and ICC(2,k) that of the group's "
+        "mean. When nearly all answers are the same, alpha and ICC are low but AC2 stays high.",
         "groups.by_dimension",
         "dimension group n "
         + "".join(
@@ -103,8 +107,9 @@ _ALL = (
     Table(
         "framework",
         "Alpha over the whole framework",
-        "The mean is that of the dimensions' interval alphas. The pooled figure stacks all "
-        "dimensions, and runs higher because it also rewards telling them apart.",
+        "Mean alpha is the average of the dimensions' interval alphas. Pooled alpha treats all "
+        "dimensions as one set of ratings. It tends to be higher, because it also rewards telling "
+        "the dimensions apart.",
         "groups.whole_framework",
         "group n alpha_mean alpha_mean_low alpha_mean_high alpha_pooled alpha_pooled_low "
         "alpha_pooled_high note raters",
@@ -113,8 +118,9 @@ _ALL = (
     Table(
         "ranking",
         "Dimensions by the panel's agreement",
-        "Each dimension has the median kappa between two members. The line is the median of all "
-        "those kappas: below it, even the panel finds the dimension harder than usual.",
+        "Dimensions are ranked by the median kappa between two members of the panel. The dashed "
+        "line is the median of those kappas over all dimensions. On a dimension below the line, "
+        "even the panel agrees less than usual.",
         "spread.ranking",
         "rank dimension n pairs kappa_median kappa_min kappa_max line above_line note",
         _NO_PANEL,
@@ -123,8 +129,9 @@ _ALL = (
     Table(
         "spread",
         "Kappa by kind of pair",
-        "Each pair of raters with ten shared conversations gives one kappa a dimension. Compare "
-        "each kind with panel – panel, which is what trusted raters reach.",
+        "Each pair of raters who share at least ten conversations gives one kappa for each "
+        "dimension. Compare each kind of pair with “panel – panel”, which shows what trusted "
+        "raters reach.",
         "spread.by_kind_of_pair",
         "pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max note",
         "No two raters share ten conversations yet.",
@@ -141,8 +148,9 @@ _ALL = (
     Table(
         "profiles",
         "Bias and use of the scale",
-        "On the conversations that have gold: a bias above 0 means rating higher than gold, and "
-        "a smaller spread than gold's means keeping to part of the scale.",
+        "These figures use the conversations that have gold. A bias above 0 means that the rater "
+        "rates higher than gold. A standard deviation (SD) below gold's means that the rater uses "
+        "less of the scale.",
         "profiles.against_gold",
         "rater dimension n mean gold_mean bias sd gold_sd points_used note",
         _NO_RATINGS,
@@ -151,9 +159,9 @@ _ALL = (
     Table(
         "over_time",
         "Agreement over time",
-        "A rater's conversations in the order that they first submitted them, in up to ten "
-        "blocks. Each has the mean kappa with gold over the dimensions, "
-        "so expect small blocks to jump.",
+        "A rater's conversations are split into up to ten blocks, in the order that they were "
+        "first submitted. Each block shows the kappa with gold, averaged over the dimensions. "
+        "Small blocks vary a lot by chance.",
         "profiles.over_time",
         "rater block first last n kappa_mean kappa_mean_low kappa_mean_high median_seconds note",
         "This needs ten conversations rated in the browser. Imported ratings have no order.",
@@ -163,8 +171,9 @@ _ALL = (
     Table(
         "redundancy",
         "Redundancy among dimensions",
-        "A variance inflation (VIF) above 5 means that the other dimensions explain over 80% of "
-        "this one. Cronbach's alpha near 1 means that they all measure much the same.",
+        "A variance inflation factor (VIF) above 5 means that the other dimensions explain over "
+        "80% of this one. A Cronbach's alpha near 1 means that all the dimensions measure much "
+        "the same thing.",
         "scales.redundancy",
         "rater dimension n vif cronbach_alpha cronbach_without note",
         _ONE_DIMENSION,
@@ -172,8 +181,8 @@ _ALL = (
     Table(
         "correlations",
         "Correlations among dimensions",
-        "Near 1 or −1, two dimensions tell the same story. "
-        "Those on which higher is worse are reversed.",
+        "A correlation near 1 or −1 means that two dimensions give nearly the same information. "
+        "Dimensions on which higher is worse are reversed.",
         "scales.correlations",
         "rater dimension_a dimension_b n pearson spearman note",
         _ONE_DIMENSION,
@@ -231,8 +240,8 @@ _ALL = (
     Table(
         "systems",
         "Each system's ratings",
-        "The mean over the n contexts in which a system's reply was rated. To tell whether two "
-        "systems differ, go by their difference, not by whether these intervals overlap.",
+        "Each mean is over the n contexts in which the system's reply was rated. To tell whether "
+        "two systems differ, look at their difference, not at whether these intervals overlap.",
         "systems.means",
         "rater dimension system n mean mean_low mean_high note",
         _NO_SYSTEMS,
@@ -241,8 +250,9 @@ _ALL = (
     Table(
         "system_pairs",
         "Differences between systems",
-        "The first system's rating less the second's, in the n contexts where both were rated. An "
-        "interval that leaves out 0 shows a difference. They are not corrected for their number.",
+        "The difference is the first system's rating minus the second's, in the n contexts where "
+        "both were rated. An interval that excludes 0 shows that they differ. The intervals are "
+        "not corrected for the number of comparisons.",
         "systems.pairs",
         "rater dimension system versus n difference difference_low difference_high note",
         _NO_SYSTEMS,
@@ -251,8 +261,9 @@ _ALL = (
     Table(
         "disagreement",
         "Conversations by disagreement",
-        "Disagreement is the standard deviation among the raters, in points of the scale, averaged "
-        "over the dimensions. Pooled raters count only as members of the panel.",
+        "Disagreement is the standard deviation of the raters' answers, in points of the scale, "
+        "averaged over the dimensions. A pooled rater (a mean of several people) is included only "
+        "when ranking among the panel.",
         "disagreement.ranked",
         "rank conversation_id n disagreement most_disputed",
         _NO_OVERLAP,
@@ -261,7 +272,7 @@ _ALL = (
         "adjudications",
         "Adjudicated gold",
         "Each value that an adjudicator set, beside what the members' own ratings give.",
-        "adjudications.standing",
+        "adjudications.current_values",
         "conversation_id turn dimension value panel_value members reason adjudicator "
         "adjudicated_at",
         "No gold is adjudicated yet.",
@@ -271,7 +282,8 @@ _ALL = (
     Table(
         "judges",
         "Judges",
-        "What each judge is, and what it has used. Failures include those that a later try mended.",
+        "Each judge's settings, and the requests and tokens that it has used. Failures include "
+        "requests that succeeded on a later try.",
         "judges.settings",
         "rater endpoint* model answered_as* temperature repeats examples n answers failures "
         "tokens_in tokens_out note prompt*",
@@ -281,10 +293,10 @@ _ALL = (
     ),
     Table(
         "variants",
-        "Models side by side",
-        "The second model's kappa with gold less the first's, on the n conversations that both "
-        "rated. An interval that leaves out 0 shows a difference. If you tried many variants on "
-        "the same gold, the best of them looks better than it is.",
+        "Judges compared",
+        "The difference is the second judge's kappa with gold minus the first's, on the n "
+        "conversations that both rated. An interval that excludes 0 shows that they differ. If "
+        "you tried many models or prompts on the same gold, the best one looks better than it is.",
         "judges.variants",
         "rater_a rater_b dimension n kappa_a kappa_b "
         "difference difference_low difference_high note",
@@ -294,9 +306,9 @@ _ALL = (
     ),
     Table(
         "repeats",
-        "Each judge against itself",
-        "Krippendorff's alpha among a judge's repeated answers to the same question, and the share "
-        "of pairs of them that are equal.",
+        "Consistency of each judge",
+        "Alpha is Krippendorff's alpha among a judge's repeated answers to the same question. "
+        "Exact is the share of pairs of those answers that are equal.",
         "judges.repeats",
         "rater dimension repeats n "
         "alpha_interval alpha_interval_low alpha_interval_high exact note",

@@ -1,4 +1,4 @@
-"""The `adjudications` table."""
+"""Builds the `adjudications` table: each adjudicated value beside the members' own ratings."""
 
 from collections.abc import Iterator
 from datetime import UTC
@@ -11,7 +11,7 @@ from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row
 
 
-def standing(analysis: Analysis) -> Iterator[Row]:
+def current_values(analysis: Analysis) -> Iterator[Row]:
     if analysis.gold_set is None:
         return
     dimensions = {dimension.place: dimension for dimension in analysis.dimensions}

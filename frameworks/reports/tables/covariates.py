@@ -1,4 +1,4 @@
-"""The `length_bias` and `differences` tables: ratings against facts about the conversations."""
+"""Builds `length_bias` and `differences`, which relate ratings to facts about conversations."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     for rater in analysis.series if words else ():
         rows = []
         for dimension in analysis.dimensions:
-            x, y = _beside(words, analysis.answers(rater, dimension))
+            x, y = _facts_and_ratings(words, analysis.answers(rater, dimension))
             fit = slope_of(x, y)
             figures = (
                 asdict(fit)
@@ -32,7 +32,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
                 else {"p": None, "note": ["Undefined: too few conversations, or no variation"]}
             )
             rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | figures)
-        yield from _adjusted(rows)
+        yield from _with_adjusted_p(rows)
 
 
 def differences(analysis: Analysis) -> Iterator[Row]:
@@ -40,47 +40,48 @@ def differences(analysis: Analysis) -> Iterator[Row]:
         name_of(r): [analysis.answers(r, d) for d in analysis.dimensions] for r in analysis.series
     }
     series = {EVERYONE: [_mean_of_all(analysis, d) for d in analysis.dimensions]} | series
-    for field, values in _fields(analysis).items():
+    for field, values in _fields_to_compare(analysis).items():
         labels = sorted(set(values.values()))
         places = {label: place for place, label in enumerate(labels)}
         groups = {number: places[label] for number, label in values.items()}
         for name, columns in series.items():
             rows = []
             for dimension, answers in zip(analysis.dimensions, columns, strict=True):
-                x, y = _beside(groups, answers)
-                split = {labels[int(place)]: y[x == place] for place in np.unique(x)}
+                x, y = _facts_and_ratings(groups, answers)
+                by_group = {labels[int(place)]: y[x == place] for place in np.unique(x)}
                 rows.append(
-                    {"field": field, "rater": name, "dimension": dimension} | _tested(split)
+                    {"field": field, "rater": name, "dimension": dimension}
+                    | _test_of_groups(by_group)
                 )
-            yield from _adjusted(rows)
+            yield from _with_adjusted_p(rows)
 
 
-def _tested(split: dict[str, Floats]) -> Row:
-    h, p = kruskal_wallis(list(split.values()))
+def _test_of_groups(by_group: dict[str, Floats]) -> Row:
+    h, p = kruskal_wallis(list(by_group.values()))
     notes = []
     if h is None:
         notes.append("Undefined: one group, or no variation")
-    elif any(len(values) < 5 for values in split.values()):
+    elif any(len(values) < 5 for values in by_group.values()):
         notes.append("Some groups have under 5 conversations, so p is rough")
     return {
-        "n": sum(map(len, split.values())),
-        "groups": len(split),
+        "n": sum(map(len, by_group.values())),
+        "groups": len(by_group),
         "h": h,
         "p": p,
-        "means": "; ".join(f"{label}: {values.mean():.2f}" for label, values in split.items()),
+        "means": "; ".join(f"{label}: {values.mean():.2f}" for label, values in by_group.items()),
         "note": notes,
     }
 
 
-def _adjusted(rows: list[Row]) -> Iterator[Row]:
-    """One rater's dimensions are one family of tests, so that a newcomer moves nobody's figures."""
+def _with_adjusted_p(rows: list[Row]) -> Iterator[Row]:
+    """Adjust p over one rater's dimensions only, so that a new rater changes nobody's figures."""
     for row, p in zip(rows, false_discovery_adjusted([row["p"] for row in rows]), strict=True):
         if row["n"]:
             yield row | {"p_adjusted": p}
 
 
-def _beside(facts: dict[int, int], answers: Answers) -> tuple[Floats, Floats]:
-    """One point a conversation: its fact, and its rating or the mean of its turns' ratings."""
+def _facts_and_ratings(facts: dict[int, int], answers: Answers) -> tuple[Floats, Floats]:
+    """Return each conversation's fact, and its rating or the mean of its turns' ratings."""
     starts = run_starts(answers.conversations)
     ratings = np.add.reduceat(answers.values, starts) / np.diff(starts, append=len(answers))
     x = np.array(
@@ -90,7 +91,7 @@ def _beside(facts: dict[int, int], answers: Answers) -> tuple[Floats, Floats]:
 
 
 def _mean_of_all(analysis: Analysis, dimension: Dimension) -> Answers:
-    """The published study's series: the mean of gold and of every regular rater."""
+    """Return the mean of gold and of every regular rater, which the published study analysed."""
     return Panel(
         [analysis.answers(r, dimension) for r in (None, *analysis.regulars)], "mean", 1
     ).gold
@@ -120,13 +121,13 @@ def metadata_of(analysis: Analysis) -> dict[str, dict[int, str]]:
 
 
 def comparable_fields(analysis: Analysis) -> list[str]:
-    """Those that `differences` accepts."""
+    """Return the metadata fields with few enough values for `differences` to compare by."""
     fields = metadata_of(analysis)
     return [name for name, values in fields.items() if len(set(values.values())) <= _MOST_GROUPS]
 
 
-def _fields(analysis: Analysis) -> dict[str, dict[int, str]]:
-    """The field that was asked for, or else each one that forms groups."""
+def _fields_to_compare(analysis: Analysis) -> dict[str, dict[int, str]]:
+    """Return the field that the reader asked for, or else each field that forms groups."""
     fields = metadata_of(analysis)
     if not analysis.field:
         return {

@@ -1,4 +1,4 @@
-"""The `disagreement` table."""
+"""Builds the `disagreement` table, which ranks conversations by how much their raters differ."""
 
 from collections.abc import Iterator
 
@@ -28,18 +28,18 @@ def ranked(analysis: Analysis) -> Iterator[Row]:
 
 
 def ranking(analysis: Analysis) -> pd.DataFrame:
-    """The one ranking of the page and of every file, by the analysis's options."""
+    """Rank the conversations by the analysis's options. The page and every file use this."""
     if analysis.among == "panel":
         raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
     else:
         raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
-    dimension = _ranked_on(analysis)
+    dimension = _chosen_dimension(analysis)
     table = by_disagreement(analysis, raters, [dimension] if dimension else analysis.dimensions)
     return table[::-1] if analysis.order == "lowest" else table
 
 
 def ranking_described(analysis: Analysis) -> str:
-    dimension = _ranked_on(analysis)
+    dimension = _chosen_dimension(analysis)
     who = "the panel" if analysis.among == "panel" else "all raters"
     if analysis.only:
         who = f"the chosen ones of {who}"
@@ -47,7 +47,7 @@ def ranking_described(analysis: Analysis) -> str:
     return f"among {who}, on {on}, the {analysis.order or 'highest'} first"
 
 
-def _ranked_on(analysis: Analysis) -> AtLevel | None:
+def _chosen_dimension(analysis: Analysis) -> AtLevel | None:
     dimension = analysis.dimension(analysis.ranked_on)
     if analysis.ranked_on and dimension is None:
         raise Refusal(
@@ -58,7 +58,7 @@ def _ranked_on(analysis: Analysis) -> AtLevel | None:
 
 
 def standard_deviations(group: Group) -> Floats:
-    """Among the raters, for each item."""
+    """Return the standard deviation of the raters' answers to each item."""
     pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
     return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
 
@@ -66,7 +66,7 @@ def standard_deviations(group: Group) -> Floats:
 def by_disagreement(
     analysis: Analysis, raters: list[Rater], dimensions: list[AtLevel]
 ) -> pd.DataFrame:
-    """A row for each conversation that two of these raters rated, the most disputed first."""
+    """Rank the conversations that two of these raters rated, the largest disagreement first."""
     frames = []
     for dimension in dimensions:
         group = Group([analysis.answers(rater, dimension) for rater in raters])

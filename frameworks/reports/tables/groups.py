@@ -1,4 +1,4 @@
-"""The `groups` and `framework` tables."""
+"""Builds `groups` and `framework`: agreement within the panel and within each kind of rater."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -60,7 +60,7 @@ def _across(analysis: Analysis, dimensions: list[AtLevel]) -> Iterator[Row]:
 
 
 def _overlap_notes(analysis: Analysis, raters: list[Rater]) -> list[str]:
-    """A panel may hold both a pool and a rater who is in it."""
+    """Warn if the group holds both a pooled rater and one of the raters in that pool."""
     pairs = product([rater for rater in raters if rater.pooled], raters)
     return sorted({note for a, b in pairs if a != b for note in analysis.notes_between(a, b)})
 

@@ -1,4 +1,4 @@
-"""The `judges`, `variants` and `repeats` tables."""
+"""Builds the tables about LLM judges: `judges`, `variants` and `repeats`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def _unanswered_note(failed: list[JudgeReply]) -> str:
 
 
 def variants(analysis: Analysis) -> Iterator[Row]:
-    """A lone chosen model is compared with every other."""
+    """Compare the chosen models in pairs. If only one is chosen, compare it with every other."""
     models = [r for r in analysis.active_raters if r.kind == Kind.LLM and r not in analysis.members]
     chosen = [rater for rater in analysis.chosen(models) if rater in models]
     for a, b in combinations(models, 2):
@@ -81,9 +81,9 @@ def variants(analysis: Analysis) -> Iterator[Row]:
                 notes.append("Kappa is undefined")
             elif found.n < ENOUGH:
                 notes.append("Too early to tell")
-            entering = [dimension] if dimension else analysis.dimensions
+            dimensions = [dimension] if dimension else analysis.dimensions
             for rater in (a, b):
-                notes += analysis.notes_on(rater, entering)
+                notes += analysis.notes_on(rater, dimensions)
             yield with_interval("difference", found.difference) | {
                 "dimension": dimension,
                 "rater_a": a.name,
@@ -103,13 +103,13 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
             "conversation", "turn"
         ).values_list("dimension", "repeat", "conversation", "turn", "value"):
             found[dimension, turn > 0, repeat].append((conversation * ITEM_BASE + turn, value))
-        is_fixed = judge.temperature == 0 and "temperature" not in judge.refused
+        is_deterministic = judge.temperature == 0 and "temperature" not in judge.refused
         for entry in analysis.dimensions:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
             each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
             agreement = agreement_within(each, entry.scale)
             notes = [note for note in agreement.notes if not note.startswith("ICC")]
-            if is_fixed:
+            if is_deterministic:
                 notes.append("At temperature 0, repeats are expected to agree")
             yield with_interval("alpha_interval", agreement.alpha_interval) | {
                 "dimension": entry,

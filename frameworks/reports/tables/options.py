@@ -1,4 +1,4 @@
-"""A table whose title and columns follow the reader's options, so that a file says what it is."""
+"""Adapts a table's title and columns to the reader's options, so that a file says what it holds."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING

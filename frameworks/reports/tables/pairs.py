@@ -1,4 +1,4 @@
-"""The tables that compare two raters: `gold`, `pairs`, `f1` and `self_ratings`."""
+"""Builds the tables that compare two raters: `gold`, `pairs`, `f1` and `self_ratings`."""
 
 from collections.abc import Iterator
 from itertools import product, takewhile
@@ -13,7 +13,7 @@ from frameworks.reports.tables.table import Row
 
 Pair = tuple[Rater | None, Rater]  # None is gold
 
-_AT_ONCE = 2000
+_BATCH_SIZE = 2000
 
 
 def against_gold(analysis: Analysis) -> Iterator[Row]:
@@ -59,7 +59,7 @@ def self_against_observers(analysis: Analysis) -> Iterator[Row]:
 
 
 def _all_pairs(analysis: Analysis) -> list[Pair]:
-    """A lone chosen rater is paired with everyone; several, with each other."""
+    """Pair the chosen raters with each other. If only one is chosen, pair them with everyone."""
     raters = analysis.chosen(analysis.active_raters)
     with_gold = [(None, rater) for rater in raters if analysis.members]
     if len(raters) != 1:
@@ -71,9 +71,10 @@ def _all_pairs(analysis: Analysis) -> list[Pair]:
 
 def compared(analysis: Analysis, pairs: list[Pair]) -> Iterator[tuple[Dimension, Pair, Comparison]]:
     for place, dimension in enumerate(analysis.dimensions):
-        for start in range(0, len(pairs), _AT_ONCE):
+        for start in range(0, len(pairs), _BATCH_SIZE):
             batch = {
-                pair: analysis.compare(*pair, dimension) for pair in pairs[start : start + _AT_ONCE]
+                pair: analysis.compare(*pair, dimension)
+                for pair in pairs[start : start + _BATCH_SIZE]
             }
             score_together(batch.values(), dimension.scale)
             yield from ((dimension, *entry) for entry in batch.items())
@@ -108,9 +109,13 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "kendall": comparison.kendall.value,
         "note": _notes(analysis, dimension, pair, comparison, *kappa.notes),
     }
-    if (f1 := comparison.f1) and (near := comparison.closeness):
+    if (f1 := comparison.f1) and (closeness := comparison.closeness):
         row |= {"f1_weighted": f1.weighted, "f1_macro": f1.macro, "f1_binary_mean": f1.binary_mean}
-        row |= {"exact": near.exact, "within_one": near.within_one, "bias": near.bias}
+        row |= {
+            "exact": closeness.exact,
+            "within_one": closeness.within_one,
+            "bias": closeness.bias,
+        }
     return row
 
 

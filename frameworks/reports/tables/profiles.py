@@ -1,4 +1,4 @@
-"""The `profiles` and `over_time` tables: one rater's habits."""
+"""Builds `profiles` and `over_time`: how a rater uses the scale, and how agreement changes."""
 
 import statistics
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval
 
 _MOST_BLOCKS = 10
-_UNORDERED = (Origin.IMPORT, Origin.POOL)
+_ORIGINS_WITHOUT_ORDER = (Origin.IMPORT, Origin.POOL)
 
 
 def against_gold(analysis: Analysis) -> Iterator[Row]:
@@ -40,7 +40,9 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
 
 def over_time(analysis: Analysis) -> Iterator[Row]:
     for rater in analysis.chosen(analysis.regulars):
-        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin__in=_UNORDERED)
+        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(
+            origin__in=_ORIGINS_WITHOUT_ORDER
+        )
         done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
         if len(done) < ENOUGH:
             continue

@@ -1,8 +1,7 @@
-"""The `distributions`, `redundancy` and `correlations` tables: how the scales are used."""
+"""Builds `distributions`, `redundancy` and `correlations`, which show how the scales are used."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -25,8 +24,8 @@ def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
 
 
-def upright(values: Floats, dimension: Dimension) -> Floats:
-    """Turned so that higher is better."""
+def higher_is_better(values: Floats, dimension: Dimension) -> Floats:
+    """Reverse the values if higher is worse on this dimension."""
     return sum(dimension.scale) - values if dimension.higher_is_worse else values
 
 
@@ -42,24 +41,27 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
             # Rounded before reversing, so that a half lands where it does in other tables.
             counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
             row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
-            row |= {"n": len(values), "mean": float(upright(values, dimension).mean())}
+            row |= {"n": len(values), "mean": float(higher_is_better(values, dimension).mean())}
             for score, count in enumerate(counts, dimension.scale_min):
                 yield row | {"score": score, "count": count, "share": count / len(values)}
 
 
 def redundancy(analysis: Analysis) -> Iterator[Row]:
-    for rater, rated in _rated(analysis):
+    import pandas as pd  # Only this table needs it, and scikit-learn loads it here anyway.
+
+    for rater, rated in _answers_by_dimension(analysis):
         if len(rated) < 2:
             continue
-        items = reduce(np.intersect1d, (answers.items for answers in rated.values()))
-        table = np.column_stack([answers.at(items) for answers in rated.values()])
+        columns = [pd.Series(answers.values, answers.items) for answers in rated.values()]
+        # Row-major, because the memory layout sets the order of summing and so the last digit.
+        table = np.ascontiguousarray(pd.concat(columns, axis=1, join="inner"))
         alpha = cronbach_alpha(table)
         for column, dimension in enumerate(rated):
             vif = variance_inflation(table, column)
             yield {
                 "rater": name_of(rater),
                 "dimension": dimension,
-                "n": len(items),
+                "n": len(table),
                 "vif": vif,
                 "cronbach_alpha": alpha,
                 "cronbach_without": cronbach_alpha(np.delete(table, column, axis=1)),
@@ -68,7 +70,7 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
 
 
 def correlations(analysis: Analysis) -> Iterator[Row]:
-    for rater, rated in _rated(analysis):
+    for rater, rated in _answers_by_dimension(analysis):
         for (first, a), (second, b) in combinations(rated.items(), 2):
             paired = Paired.of(a, b)
             r = pearson(*paired.expanded())
@@ -83,11 +85,17 @@ def correlations(analysis: Analysis) -> Iterator[Row]:
             }
 
 
-def _rated(analysis: Analysis) -> Iterator[tuple[Rater | None, dict[AtLevel, Answers]]]:
-    """The dimensions that each rater rated at one level, turned so that higher is better."""
+def _answers_by_dimension(
+    analysis: Analysis,
+) -> Iterator[tuple[Rater | None, dict[AtLevel, Answers]]]:
+    """Yield each rater's answers, one level at a time, reversed where higher is worse."""
     for rater, dimensions in product(analysis.series, by_level(analysis.dimensions)):
         given = ((dimension, analysis.answers(rater, dimension)) for dimension in dimensions)
         yield (
             rater,
-            {d: Answers(own.items, upright(own.values, d)) for d, own in given if len(own)},
+            {
+                d: Answers(own.items, higher_is_better(own.values, d))
+                for d, own in given
+                if len(own)
+            },
         )

@@ -1,4 +1,4 @@
-"""Whose ratings the tables of turns and systems describe, and how they give a mean."""
+"""Chooses whose ratings the tables of turns and systems describe, and gives their means."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ ALL_RATERS = "mean of raters"
 
 @dataclass
 class Series:
+    """The ratings that one set of rows describes: gold's, one rater's, or a mean of raters."""
+
     name: str
     analysis: Analysis
     raters: list[Rater | None]
@@ -29,7 +31,7 @@ class Series:
 
 
 def series_of(analysis: Analysis) -> Iterator[Series]:
-    """Gold, or without it the mean of all who rated an item; then each regular rater."""
+    """Yield gold, or without gold the mean of the raters; and then each regular rater."""
     single = analysis.single_raters
     # Trying a model out must not move what people found.
     averaged = [rater for rater in single if rater.kind != Kind.LLM] or single

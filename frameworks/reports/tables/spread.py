@@ -1,4 +1,4 @@
-"""The `spread` and `ranking` tables, which summarise many kappas."""
+"""Builds `spread` and `ranking`, which summarise the kappas of many pairs of raters."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from frameworks.reports.tables.table import Row
 WITHIN_PANEL = "panel – panel"
 
 
-class Found(NamedTuple):
+class PairKappa(NamedTuple):
     kind: str
     pair: tuple[Rater | None, Rater]
     dimension: Dimension
@@ -25,8 +25,8 @@ class Found(NamedTuple):
     kappa: float
 
 
-def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iterator[Found]:
-    """Within the panel, gold with each outsider, and the outsiders with each other."""
+def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iterator[PairKappa]:
+    """Yield the kappas within the panel, of gold with each other rater, and among those others."""
     members = [rater for rater in raters if rater in analysis.members]
     outsiders = [rater for rater in raters if rater not in members]
     pairs = [
@@ -35,7 +35,7 @@ def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iter
         *((" – ".join(sorted(map(kind_of, p))), p) for p in analysis.overlapping(outsiders, least)),
     ]
     for kind, pair in pairs:
-        if SHARED in analysis.notes_between(*pair):  # A summary has no place for that note.
+        if SHARED in analysis.notes_between(*pair):  # A summary could not warn of this pair.
             continue
         for dimension in analysis.dimensions:
             paired = analysis.compare(*pair, dimension).paired
@@ -43,7 +43,7 @@ def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iter
                 paired.conversations >= least
                 and (value := kappa_value(paired, analysis.spacing)) is not None
             ):
-                yield Found(kind, pair, dimension, paired.n, paired.conversations, value)
+                yield PairKappa(kind, pair, dimension, paired.n, paired.conversations, value)
 
 
 def kind_of(rater: Rater) -> str:

@@ -1,4 +1,4 @@
-"""The `systems` and `system_pairs` tables: several systems' replies to the same contexts."""
+"""Builds `systems` and `system_pairs`, which compare systems' replies to the same contexts."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -35,7 +35,7 @@ def pairs(analysis: Analysis) -> Iterator[Row]:
 
 
 def _by_context(analysis: Analysis) -> Iterator[tuple[Row, dict[str, Answers]]]:
-    """For each rater and dimension, each system's rating in each context."""
+    """Yield, for each rater and dimension, each system's mean rating in each context."""
     replies = dict(sorted(replies_in(analysis.study).items()))
     if not replies:
         return

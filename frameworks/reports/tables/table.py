@@ -1,4 +1,4 @@
-"""What a table of the report is."""
+"""Defines a table of the report: its columns, and the function that computes its rows."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 _PROVENANCE = ("gold", "spacing", "version", "checksum", "left_out")
-# A builder puts an entry of `Analysis.dimensions` in these, and it becomes a key and a `level`.
+# A table's function puts a dimension in these columns. `rows` turns it into a key and a `level`.
 DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
 _OF_ONE_LEVEL = {*DIMENSION_COLUMNS, "alpha_pooled"}
 
@@ -23,9 +23,9 @@ _OF_ONE_LEVEL = {*DIMENSION_COLUMNS, "alpha_pooled"}
 class Table:
     name: str
     title: str
-    reading: str
+    reading: str  # how to read the figures
     source: str  # module.function, imported on use so that listing the tables loads no NumPy
-    columns: str  # a star marks those that CSV and JSON have, but a page or terminal leaves out
+    columns: str  # separated by spaces; a star marks those that only CSV, JSON and XLSX have
     empty: str  # why there may be no rows, and what to do
     needs_gold: bool = False
     added: str = ""  # columns that come last in a file, so that the others keep their places
@@ -33,12 +33,14 @@ class Table:
 
     @property
     def header(self) -> tuple[str, ...]:
+        """The columns of CSV, JSON and XLSX."""
         own = self.columns.replace("*", "").split()
         level = ["level"] if _OF_ONE_LEVEL.intersection(own) and "level" not in own else []
         return "study", *own, *_PROVENANCE, *level, *self.added.split()
 
     @property
     def brief(self) -> tuple[str, ...]:
+        """The columns of pages, text and LaTeX."""
         return tuple(name for name in self.columns.split() if not name.endswith("*"))
 
     def rows(self, analyses: Iterable["Analysis"]) -> Iterator[Row]:

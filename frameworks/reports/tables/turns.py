@@ -1,4 +1,4 @@
-"""The `course` and `poor_turn` tables: what the ratings of single turns tell."""
+"""Builds `course` and `poor_turn`, the tables about the ratings of single turns."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints
 from frameworks.reliability.bootstrap import MIN_CONVERSATIONS
 from frameworks.reliability.means import cohens_d, means_by
 from frameworks.reports.analysis import Analysis
-from frameworks.reports.tables.scales import upright
+from frameworks.reports.tables.scales import higher_is_better
 from frameworks.reports.tables.series import Series, mean_row, series_of
 from frameworks.reports.tables.table import Row, with_interval
 
@@ -21,7 +21,7 @@ def course(analysis: Analysis) -> Iterator[Row]:
     dimensions = [dimension for dimension in analysis.dimensions if dimension.is_of_turns]
     if not dimensions:
         return
-    ordinals = _ordinals(analysis.study)
+    ordinals = _supporter_turn_numbers(analysis.study)
     for series in series_of(analysis):
         for dimension in dimensions:
             answers = series.answers(dimension)
@@ -40,7 +40,7 @@ def course(analysis: Analysis) -> Iterator[Row]:
 def poor_turn(analysis: Analysis) -> Iterator[Row]:
     wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]
     for series in series_of(analysis) if len(wholes) < len(analysis.dimensions) else ():
-        rated, poor = _with_turns(series)
+        rated, poor = _rated_and_poor(series)
         given = [(d, own) for d in wholes if len(own := series.answers(d))]
         if not len(rated) or not given:
             continue
@@ -48,7 +48,7 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
             mean: Row = {"note": ["Undefined: the scales differ"]}
             if len({dimension.scale for dimension, _ in given}) == 1:
                 items = np.concatenate([own.items for _, own in given])
-                values = np.concatenate([upright(own.values, d) for d, own in given])
+                values = np.concatenate([higher_is_better(own.values, d) for d, own in given])
                 mean = _effect(means_by(items, values), rated, poor)
             yield mean | {
                 "rater": series.name,
@@ -59,8 +59,8 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
             yield _effect(own, rated, poor) | {"rater": series.name, "dimension": dimension}
 
 
-def _ordinals(study: Study) -> Answers:
-    """For each supporter's turn, which of the supporter's turns it is, from 1."""
+def _supporter_turn_numbers(study: Study) -> Answers:
+    """Number each conversation's supporter turns from 1, not counting the seeker's turns."""
     items: list[int] = []
     places: list[int] = []
     for pk, turns in study.conversations.order_by("pk").values_list("pk", "turns").iterator():
@@ -70,17 +70,19 @@ def _ordinals(study: Study) -> Answers:
     return Answers(np.array(items, np.int64), np.array(places, float))
 
 
-def _with_turns(series: Series) -> tuple[Ints, Ints]:
-    """The conversations with a rated turn, and those with a poor one.
+def _rated_and_poor(series: Series) -> tuple[Ints, Ints]:
+    """Return the conversations with a rated turn, and those with a poor turn.
 
-    Poor is the worst quarter of the scale, which on SENSE-7's is 2 or less.
+    A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less.
     """
     rated, poor = [NO_ANSWERS.items], [NO_ANSWERS.items]
     for dimension in (d for d in series.analysis.dimensions if d.is_of_turns):
         low, high = dimension.scale
         for own in series.each(dimension):
             rated.append(own.conversations)
-            poor.append(rated[-1][upright(own.values, dimension) <= low + (high - low) / 4])
+            poor.append(
+                rated[-1][higher_is_better(own.values, dimension) <= low + (high - low) / 4]
+            )
     return np.unique(np.concatenate(rated)), np.unique(np.concatenate(poor))
 
 

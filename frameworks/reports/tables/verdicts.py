@@ -1,4 +1,4 @@
-"""The `verdicts`, `dimension_verdicts` and `alt_test` tables."""
+"""Builds `verdicts`, `dimension_verdicts` and `alt_test`, which compare a rater with the panel."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -36,7 +36,10 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
 
 
 def epsilon_of(analysis: Analysis) -> float:
-    """The test's authors give a stand-in more of a head start the dearer the panel is."""
+    """Return the chosen epsilon, or else the value that the alt-test's authors suggest.
+
+    They allow the candidate more against experts, who cost more, than against a crowd.
+    """
     if analysis.epsilon is not None:
         return analysis.epsilon
     return 0.1 if any(member.kind == Kind.CROWD for member in analysis.members) else 0.2
