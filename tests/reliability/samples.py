@@ -5,19 +5,21 @@ from hypothesis import strategies as st
 
 from frameworks.reliability.answers import ITEM_BASE, Answers
 
-WHOLE = st.integers(1, 5).map(float)
-FRACTIONAL = st.integers(6, 30).map(lambda sixths: sixths / 6)
-SKEWED = st.sampled_from([5.0] * 6 + [1.0])
+WHOLE = [1.0, 2.0, 3.0, 4.0, 5.0]
+FRACTIONAL = [sixths / 6 for sixths in range(6, 31)]
+SKEWED = [5.0] * 6 + [1.0]
 
 
 @st.composite
 def matrices(draw, raters=(2, 2), items=(2, 30), gaps=True):
-    """Items by raters, with NaN for a gap."""
-    value = draw(st.sampled_from([WHOLE, FRACTIONAL, SKEWED]))
-    cell = st.one_of(value, value, value, st.just(np.nan)) if gaps else value
-    width = draw(st.integers(*raters))
-    row = st.lists(cell, min_size=width, max_size=width)
-    return np.array(draw(st.lists(row, min_size=items[0], max_size=items[1])))
+    """Draw a table of items by raters. With `gaps`, about a quarter of the cells are NaN."""
+    values = draw(st.sampled_from([WHOLE, FRACTIONAL, SKEWED]))
+    cells = np.array(values * 3 + [np.nan] * len(values) if gaps else values)
+    shape = draw(st.integers(*items)), draw(st.integers(*raters))
+    # One draw of a byte for each cell is several times quicker than a draw for each cell.
+    size = shape[0] * shape[1]
+    picks = np.frombuffer(draw(st.binary(min_size=size, max_size=size)), np.uint8)
+    return cells[picks % len(cells)].reshape(shape)
 
 
 def answers(column):

@@ -1,3 +1,5 @@
+"""Tests Spearman's rho against SciPy."""
+
 import pytest
 from hypothesis import given
 from scipy.stats import spearmanr

@@ -1,3 +1,5 @@
+"""Tests the F1 scores against scikit-learn."""
+
 import numpy as np
 import pytest
 from hypothesis import assume, given

@@ -20,21 +20,25 @@ SETTINGS = {
 }
 
 
-def rate(name, found):
+def share_flagged(name, found):
     share = float(np.mean([bool(one) for one in found]))
     print(f"{name}: {share:.1%}")
     return share
 
 
 def simulated(generator, setting, n):
-    """Four raters, each with a leniency of their own, by conversations by dimensions."""
+    """Return an array of four raters by conversations by dimensions. Each has a leniency."""
     means, spread, noise = SETTINGS[setting]
     level = means + generator.normal(0, spread, (n, 1 if "halo" in setting else 6))
     return generator.normal(level + generator.normal(0, 0.3, (4, 1, 1)), noise).round().clip(1, 5)
 
 
-def is_straight(own, others):
-    return straight_lining(sameness(own, len(own)), [sameness(o, len(o)) for o in others])
+def sameness_of(raters):
+    return [sameness(own, len(own)) for own in raters]
+
+
+def is_straight(own, usual):
+    return straight_lining(sameness(own, len(own)), usual)
 
 
 def drifts(own, gold, span=4):
@@ -43,14 +47,14 @@ def drifts(own, gold, span=4):
 
 
 def cheats(generator, shape, low, high):
-    """One answer throughout but for slips, and one answer a conversation."""
+    """Return a rater who nearly always gives one answer, and one with one answer a conversation."""
     points = generator.integers(low, high + 1, shape).astype(float)
     slips = generator.random((shape[0], 1)) < 0.05
     return np.where(slips, points, points[0, 0]), np.broadcast_to(points[:, :1], shape)
 
 
-def tired(generator, own, low, high):
-    """Two changes halfway: to random answers, and by a quarter of the scale, to its roomy end."""
+def drifting_raters(generator, own, low, high):
+    """Return a rater who turns random halfway, and one who shifts by a quarter of the scale."""
     half, random, shifted = len(own) // 2, own.copy(), own.copy()
     random[half:] = generator.integers(low, high + 1, random[half:].shape)
     step = np.ceil((high - low) / 4) * (1 if own.mean() < (low + high) / 2 else -1)
@@ -63,10 +67,10 @@ def test_honest_raters_are_rarely_flagged(setting):
     generator = np.random.default_rng(0)
     for n in (20, 50, 200):
         studies = [simulated(generator, setting, n) for _ in range(TRIALS)]
-        straight = (is_straight(s[0], s[1:]) for s in studies)
-        assert rate(f"honest, {setting}, {n}, straight", straight) <= 0.03
+        straight = (is_straight(s[0], sameness_of(s[1:])) for s in studies)
+        assert share_flagged(f"honest, {setting}, {n}, straight", straight) <= 0.03
         drifting = (drifts(s[0], np.median(s[1:], 0)) for s in studies)
-        assert rate(f"honest, {setting}, {n}, drift", drifting) <= 0.03
+        assert share_flagged(f"honest, {setting}, {n}, drift", drifting) <= 0.03
 
 
 @pytest.mark.parametrize("setting", ["even", "half nearly always 1"])
@@ -74,17 +78,23 @@ def test_planted_cheats_are_nearly_always_flagged(setting):
     generator = np.random.default_rng(1)
     for n in (20, 50):
         studies = [simulated(generator, setting, n) for _ in range(TRIALS)]
-        straight = (is_straight(c, s[1:]) for s in studies for c in cheats(generator, (n, 6), 1, 5))
-        assert rate(f"cheat, {setting}, {n}, straight", straight) >= 0.95
+        straight = (
+            is_straight(cheat, usual)
+            for usual in (sameness_of(s[1:]) for s in studies)
+            for cheat in cheats(generator, (n, 6), 1, 5)
+        )
+        assert share_flagged(f"cheat, {setting}, {n}, straight", straight) >= 0.95
         drifting = (
             drifts(own, np.median(s[1:], 0))
             for s in studies
-            for own in tired(generator, s[0], 1, 5)
+            for own in drifting_raters(generator, s[0], 1, 5)
         )
-        assert rate(f"cheat, {setting}, {n}, drift", drifting) >= (0.95 if n == 50 else 0.7)
+        assert share_flagged(f"cheat, {setting}, {n}, drift", drifting) >= (
+            0.95 if n == 50 else 0.7
+        )
 
 
-def test_speed():
+def test_speeding_is_flagged_and_honest_reading_is_not():
     """Honest readers differ, around 240 words a minute and 2.5 s a question."""
     generator = np.random.default_rng(2)
 
@@ -97,12 +107,12 @@ def test_speed():
         return speeding(seconds * generator.lognormal(0, 0.4, n), words, np.full(n, 6))
 
     for n in (10, 50):
-        assert rate(f"honest, {n}, speed", (trial(n, 0) for _ in range(1000))) <= 0.01
-        assert rate(f"clicks through, {n}", (trial(n, 1) for _ in range(1000))) >= 0.95
-    assert rate("clicks through half, 50", (trial(50, 0.5) for _ in range(1000))) >= 0.85
+        assert share_flagged(f"honest, {n}, speed", (trial(n, 0) for _ in range(1000))) <= 0.01
+        assert share_flagged(f"clicks through, {n}", (trial(n, 1) for _ in range(1000))) >= 0.95
+    assert share_flagged("clicks through half, 50", (trial(50, 0.5) for _ in range(1000))) >= 0.85
 
 
-def test_on_the_published_ratings(published):
+def test_published_experts_are_rarely_flagged_and_cheats_among_them_are(published):
     """The order of rating is not published, so each trial draws one, in which nobody drifts."""
     generator = np.random.default_rng(3)
     found = {}
@@ -115,20 +125,21 @@ def test_on_the_published_ratings(published):
         for n in (20, 50):
             for trial in range(75):
                 own, *others = np.roll(experts, trial, 0)[:, generator.permutation(50)[:n]]
-                gold = np.median(others, 0)
+                gold, usual = np.median(others, 0), sameness_of(others)
                 for name, flags in {
-                    "experts, straight": [is_straight(own, others)],
+                    "experts, straight": [is_straight(own, usual)],
                     "experts, drift": [drifts(own, gold, high - low)],
                     "cheats, straight": [
-                        is_straight(one, others) for one in cheats(generator, own.shape, low, high)
+                        is_straight(one, usual) for one in cheats(generator, own.shape, low, high)
                     ],
                     "cheats, drift": [
-                        drifts(one, gold, high - low) for one in tired(generator, own, low, high)
+                        drifts(one, gold, high - low)
+                        for one in drifting_raters(generator, own, low, high)
                     ],
                 }.items():
                     found.setdefault((name, n), []).extend(flags)
                     found.setdefault((name, n, study.slug), []).extend(flags)
-    rates = {key: rate(key, flags) for key, flags in found.items()}
+    rates = {key: share_flagged(key, flags) for key, flags in found.items()}
     assert max(share for (name, *_), share in rates.items() if "experts" in name) <= 0.03
     assert rates["cheats, straight", 50] >= 0.95
     assert rates["cheats, drift", 50] >= 0.9

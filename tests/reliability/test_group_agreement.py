@@ -1,3 +1,5 @@
+"""Tests alpha, ICC and AC2 against other libraries and published examples."""
+
 import krippendorff
 import numpy as np
 import pandas as pd

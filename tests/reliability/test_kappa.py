@@ -1,3 +1,5 @@
+"""Tests quadratic kappa and its interval against statsmodels and scikit-learn."""
+
 import numpy as np
 import pytest
 from hypothesis import assume, given

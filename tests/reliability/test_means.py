@@ -1,3 +1,5 @@
+"""Tests means and Cohen's d, and how often their intervals cover the truth."""
+
 import statistics
 
 import numpy as np

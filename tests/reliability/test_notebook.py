@@ -1,3 +1,5 @@
+"""Tests the public functions as a notebook calls them."""
+
 import os
 import re
 import subprocess

@@ -1,3 +1,5 @@
+"""Tests the panel's gold against the same medians and means from pandas."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,3 +1,5 @@
+"""Tests variance inflation and Cronbach's alpha."""
+
 import numpy as np
 import pytest
 from hypothesis import assume, given

@@ -1,3 +1,5 @@
+"""Tests the verdict and the alt-test against their definitions, on simulated raters."""
+
 import warnings
 
 import numpy as np
@@ -43,7 +45,7 @@ def test_an_undefined_kappa_drops_from_both_sides():
     assert "3 of 21 comparisons had an undefined kappa" in flat.note
 
 
-def test_that_many_more_of_the_same_settle_an_undecided_verdict():
+def test_the_estimated_number_of_further_conversations_decides_a_verdict():
     small = study(20, noise=0.85, seed=1)
     found = panel_verdict(small)
     assert found.verdict == "undecided"
@@ -55,8 +57,8 @@ def test_that_many_more_of_the_same_settle_an_undecided_verdict():
     assert panel_verdict(large).verdict != "undecided"
 
 
-def test_lots_give_the_interval_that_single_conversations_give():
-    """Up to 2,000 conversations are resampled one by one, and more than that in lots."""
+def test_batches_give_the_interval_that_single_conversations_give():
+    """Up to 2,000 conversations are resampled one by one, and more than that in batches."""
     widths = [(gap := panel_verdict(study(n)).gap).high - gap.low for n in (2000, 8000)]
     assert widths[0] / widths[1] == pytest.approx(2, rel=0.15)
 
@@ -120,17 +122,17 @@ def test_the_alt_test_needs_thirty_items():
 
 
 def test_a_member_who_has_only_just_begun_cannot_swing_the_gap():
-    settled = study(200, noise=1.2)
-    for own, panel in settled.values():
+    established = study(200, noise=1.2)
+    for own, panel in established.values():
         panel[:2] = [[1, 1, 1], [5, 5, 5]]
         own[:2] = [1, 5]
     begun = [5, 1, *[np.nan] * 198]
     joined = panel_verdict(
-        {key: (own, np.column_stack([panel, begun])) for key, (own, panel) in settled.items()}
+        {key: (own, np.column_stack([panel, begun])) for key, (own, panel) in established.items()}
     )
     assert (joined.verdict, joined.gap.value) == (
         "below_panel",
-        pytest.approx(panel_verdict(settled).gap.value, abs=0.02),
+        pytest.approx(panel_verdict(established).gap.value, abs=0.02),
     )
     assert "under 10 conversations: 6" in joined.note
 

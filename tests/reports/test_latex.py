@@ -1,3 +1,5 @@
+"""Tests which characters the LaTeX tables escape, and which need another engine."""
+
 import pytest
 
 from tests import make

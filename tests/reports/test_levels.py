@@ -1,3 +1,5 @@
+"""Tests that ratings of turns and of whole conversations are reported apart."""
+
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -50,14 +52,18 @@ def test_each_level_has_its_own_kappa(sense, given):
 
 
 def test_every_row_of_a_dimension_says_its_level(sense):
-    for name, table in TABLES.items():
-        if {"dimension", "dimension_a"} & set(table.header):
-            assert {row["level"] for row in make.report(name)} <= {"conversation", "turn"}, name
-    assert [(r["level"], r["n"]) for r in make.report("correlations") if r["rater"] == "a"] == [
+    tables = {
+        name: make.report(name)
+        for name, table in TABLES.items()
+        if {"dimension", "dimension_a"} & set(table.header)
+    }
+    for name, rows in tables.items():
+        assert {row["level"] for row in rows} <= {"conversation", "turn"}, name
+    assert [(r["level"], r["n"]) for r in tables["correlations"] if r["rater"] == "a"] == [
         ("conversation", 14),
         ("turn", 28),
     ]
-    ranked = {r["level"]: r["n"] for r in make.report("ranking") if r["dimension"] == "interest"}
+    ranked = {r["level"]: r["n"] for r in tables["ranking"] if r["dimension"] == "interest"}
     assert ranked == {"conversation": 14, "turn": 28}
 
 

@@ -1,3 +1,5 @@
+"""Tests the tables that compare two raters."""
+
 import pytest
 
 from tests import make

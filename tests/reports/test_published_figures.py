@@ -1,4 +1,4 @@
-"""The published study's figures, and the right answers from other libraries."""
+"""Tests the tables against the published study's figures and against other libraries' results."""
 
 import ast
 import csv
@@ -8,6 +8,9 @@ import pytest
 
 from frameworks.exchange import published_names
 from tests import make
+
+# pytest-django runs tests without the database last, which would compute `pairs` a second time.
+pytestmark = pytest.mark.usefixtures("published")
 
 DATASETS = {
     "Lend an Ear": "lend_an_ear",
@@ -30,8 +33,8 @@ def pairs(published_once):
 
     regulars = [f"--rater={name}" for name in (*published_names.KINDS, "self")]
     return {
-        "rank": keyed(make.report("pairs", "--spacing", "rank")),
-        "scale": keyed(make.report("pairs", *regulars)),
+        spacing: keyed(make.report("pairs", "--spacing", spacing, *regulars))
+        for spacing in ("rank", "scale")
     }
 
 
@@ -78,13 +81,13 @@ def test_every_pair_matches_the_expected_figures(pairs, reference, spacing):
                 assert ours[column] == pytest.approx(float(row[column]), abs=1e-6), (column, row)
 
 
-def test_the_gold_table_is_the_gold_rows_of_the_pairs_table(pairs, published):
+def test_the_gold_table_is_the_gold_rows_of_the_pairs_table(pairs):
     rows = make.report("gold", "--study", "epitome")
     assert len(rows) == 21
     assert rows == [pairs["scale"]["epitome", r["dimension"], "gold", r["rater_b"]] for r in rows]
 
 
-def test_the_overview_shows_21_dimensions_and_the_papers_medians(published, manager):
+def test_the_overview_shows_21_dimensions_and_the_papers_medians(manager):
     overview = manager.get("/admin/overview/?spacing=rank").context["overview"]
     medians = dict(
         zip(overview.panel_columns + overview.gold_columns, overview.medians, strict=True)
@@ -97,9 +100,7 @@ def test_the_overview_shows_21_dimensions_and_the_papers_medians(published, mana
     ]
 
 
-def test_the_heat_map_folds_the_single_workers_and_agrees_with_the_command(
-    pairs, published, manager
-):
+def test_the_heat_map_hides_the_single_workers_and_agrees_with_the_command(pairs, manager):
     context = manager.get("/admin/studies/lend_an_ear/").context
     assert (len(context["lines"]), context["hidden"]) == (7, 116)
     for line in context["lines"] + context["grids"][0].panel_lines:
@@ -126,7 +127,7 @@ def test_scoring_members_against_the_others_keeps_their_median_at_064(pairs):
         ("alt_test", "study dimension rater", 63),
     ],
 )
-def test_the_other_expected_files_match(published, reference, table, keys, count):
+def test_the_other_expected_files_match(reference, table, keys, count):
     raters = [part for name in ("crowd", "gemini", "gpt", "claude") for part in ("--rater", name)]
     ours = {tuple(map(row.get, keys.split())): row for row in make.report(table, *raters)}
     expected = read(reference / f"expected/{table}.csv")
@@ -164,12 +165,12 @@ def test_the_other_expected_files_match(published, reference, table, keys, count
         ),
     ],
 )
-def test_headline_figures(published, table, study, where, column, figure):
+def test_headline_figures(table, study, where, column, figure):
     (row,) = (row for row in make.report(table, "--study", study) if where.items() <= row.items())
     assert f"{row[column]:.{len(figure.partition('.')[2])}f}" == figure
 
 
-def test_self_ratings_use_the_pairs_kendall(pairs, published):
+def test_self_ratings_use_the_pairs_kendall(pairs):
     rows = make.report("self_ratings", "--study", "perceived_empathy")
     assert len(rows) == 6 * 8
     for row in rows:
@@ -179,7 +180,7 @@ def test_self_ratings_use_the_pairs_kendall(pairs, published):
         )
 
 
-def test_the_page_says_that_gemini_is_at_level_yet_short_on_one_dimension(published, manager):
+def test_the_page_says_that_gemini_is_at_level_yet_short_on_one_dimension(manager):
     verdicts = manager.get("/admin/studies/lend_an_ear/").context["verdicts"]
     (gemini,) = ((one.headline, one.detail) for one in verdicts if one.rater.name == "gemini")
     assert gemini == ("At the panel's level", "Falls short on Dismissing emotions (by 0.33).")

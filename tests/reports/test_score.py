@@ -1,3 +1,5 @@
+"""Tests `attune score`, which reports on a ratings file without storing it."""
+
 import json
 
 import pytest
@@ -20,11 +22,12 @@ def figures(rows):
     )
 
 
-@pytest.mark.parametrize(
-    "file", sorted((make.INPUTS / "ratings").iterdir()), ids=lambda file: file.name
-)
-def test_any_shape_of_file_gives_the_studys_table(rated, file):
-    assert figures(score(file, "--gold", "r1,r2")) == figures(make.report("gold"))
+def test_any_shape_of_file_gives_the_studys_table(rated):
+    expected = figures(make.report("gold"))
+    files = sorted((make.INPUTS / "ratings").iterdir())
+    assert files
+    for file in files:
+        assert figures(score(file, "--gold", "r1,r2")) == expected, file.name
 
 
 def test_verdicts_match_and_the_group_is_all(rated):

@@ -1,3 +1,5 @@
+"""Tests the report's tables, their footnotes and their formats on small studies."""
+
 import io
 import json
 import re
@@ -169,11 +171,11 @@ def test_over_time_follows_the_order_of_rating():
 
 
 def test_xlsx_holds_the_full_figures(made, manager):
-    sheet = openpyxl.load_workbook(
+    worksheet = openpyxl.load_workbook(
         io.BytesIO(manager.get("/admin/studies/made/tables/gold.xlsx").getvalue())
     ).active
     from_json = json.loads(manager.get("/admin/studies/made/tables/gold.json").getvalue())
-    assert [cell.value for cell in sheet["F"]][1:] == pytest.approx(
+    assert [cell.value for cell in worksheet["F"]][1:] == pytest.approx(
         [row["kappa"] for row in from_json]
     )
 

@@ -13,7 +13,7 @@ DEMO = settings.ASSETS_DIR / "fixtures/demo"
 
 
 def demo(key, gold=True):
-    """The study, and its ratings as a frame."""
+    """Import the demo's files as the study “s”, and return its ratings as a data frame."""
     create_study("s", key)
     make.command("import_conversations", DEMO / key / "conversations.csv", "--study", "s")
     files = sorted((DEMO / key).glob("model_*.csv"))
@@ -62,10 +62,11 @@ def test_the_poor_turn_effect(frameworks, rater):
     turns = (values if rater == "gold" else frame).query("turn > 0")
     is_poor = (turns <= 2).any(axis=1).groupby(level=0).any()
     whole = values.xs(0, level="turn")
+    rows = {one["dimension"]: one for one in make.report("poor_turn") if one["rater"] == rater}
     for name, own in (("interest", whole.interest), ("Mean of the dimensions", whole.mean(axis=1))):
         a, b = own[~is_poor], own[is_poor]
         sd = (((len(a) - 1) * a.var() + (len(b) - 1) * b.var()) / (len(own) - 2)) ** 0.5
-        found = row("poor_turn", rater=rater, dimension=name)
+        found = rows[name]
         assert [found[c] for c in ("n", "with_poor_turn", "mean_with", "d")] == pytest.approx(
             [12, len(b), b.mean(), (a.mean() - b.mean()) / sd]
         )

@@ -1,3 +1,5 @@
+"""Tests that excluded and unqualified raters change no figure, and that reports say so."""
+
 import pytest
 from django.utils import timezone
 
@@ -63,7 +65,7 @@ def test_an_uncounted_rater_is_still_scored_on_their_own_page(made, manager):
     assert make.records(file)[0]["note"].endswith("Not counted: excluded")
 
 
-def test_a_conversation_had_as_practice_does_not_count(made):
+def test_a_conversation_rated_for_practice_does_not_count(made):
     own = Submission.objects.filter(rater__name="c", conversation__key="c0")
     own.update(phase=Phase.PRACTICE)
     assert [row["n"] for row in make.report("gold")[:3]] == [12, 12, 11]
