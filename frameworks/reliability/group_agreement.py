@@ -50,7 +50,7 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
     elif shares.max() >= _SKEWED_SHARE and (ac2.value or 0) - alpha.value >= _SKEWED_GAP:
         notes.append(_skew_note(shares.max(), scale[0] + int(shares.argmax()), exact))
     if len(complete[0]) < n:
-        notes.append(_icc_note(len(complete[0]), len(group.members)))
+        notes.append(_icc_note(len(complete[0]), n, len(group.members)))
     if alpha.value is not None and average.value is None and len(complete[0]) > 1:
         notes.append("ICC(2,k) is undefined: the items differ too little")
     if alpha.value is not None and alpha.low is None:
@@ -82,9 +82,9 @@ def _skew_note(share: float, point: int, exact: float) -> str:
     )
 
 
-def _icc_note(items: int, raters: int) -> str:
+def _icc_note(items: int, shared: int, raters: int) -> str:
     return DetailedNote(
         f"ICC uses the {items:,} items that all {raters:,} rated",
         footnote="ICC uses only the items that every rater in the group rated",
-        detail=f"{items:,} rated by all {raters:,}",
+        detail=f"{items:,} of {shared:,} items",
     )
