@@ -10,6 +10,7 @@ from django.utils.html import strip_tags
 from openpyxl import load_workbook
 
 from frameworks.reports.labels import MEASURES
+from frameworks.reports.tables.table import printed
 from tests import make
 
 pytestmark = pytest.mark.usefixtures("frameworks")
@@ -94,7 +95,7 @@ def test_a_tabs_files_and_charts_take_its_rater_field_and_spacing(made, manager,
     for section in sections:
         shown = [
             {column: "" if value is None else str(value) for column, value in row.items()}
-            for row, _, _ in section["display"].lines
+            for row in (printed(line[0]) for line in section["display"].lines)
         ]
         assert csv_rows(manager, page, section["table"].name) == shown
     charts = re.findall(r'/charts/[^"]*', page.text)

@@ -7,6 +7,7 @@ from frameworks.models import Quote, Rating
 from frameworks.reports.charts import CHARTS
 from frameworks.reports.sections import TABS
 from frameworks.reports.tables import TABLES
+from frameworks.reports.tables.table import printed
 from tests import make
 
 URL = "/admin/studies/made/"
@@ -52,7 +53,7 @@ def test_a_tab_shows_the_commands_rows(made, manager):
         page = manager.get(f"{URL}report/{name}/")
         assert NASTY not in page.text
         for section in page.context["sections"]:
-            assert [row for row, _, _ in section["display"].lines] == make.report(
+            assert [printed(row) for row, _, _ in section["display"].lines] == make.report(
                 section["table"].name
             )
 
