@@ -9,7 +9,7 @@ from frameworks.reliability.answers import Answers
 from frameworks.reliability.bootstrap import Estimate, Resampling, estimate, mean_of_defined
 from frameworks.reliability.group import Group
 from frameworks.reliability.icc import icc_from_sums, icc_terms
-from frameworks.reliability.notes import DetailedNote, WithNotes
+from frameworks.reliability.notes import DetailedNote, JoinedNotes, WithNotes
 
 # A note warns of skew if one point has this share of the answers and AC2 is this far above alpha.
 _SKEWED_SHARE = 0.6
@@ -25,7 +25,7 @@ class GroupAgreement(WithNotes):
     icc_2_k: Estimate = Estimate()
     gwet_ac2: Estimate = Estimate()
     exact: float | None = None
-    notes: tuple[str, ...] = ()
+    note: JoinedNotes = JoinedNotes()
 
 
 def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> GroupAgreement:
@@ -33,7 +33,9 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
     shared = group.sizes > 1
     n = int(shared.sum())
     if n < 2:
-        return GroupAgreement(n, notes=("One shared item is too few" if n else "No overlap",))
+        return GroupAgreement(
+            n, note=JoinedNotes("One shared item is too few" if n else "No overlap")
+        )
 
     alpha = estimate(alpha_terms(group), alpha_from_sums)
     ac2 = estimate(ac2_terms(group, scale), ac2_from_sums)
@@ -56,7 +58,7 @@ def agreement_within(members: Sequence[Answers], scale: tuple[int, int]) -> Grou
     if alpha.value is not None and alpha.low is None:
         notes.append("Too few conversations for an interval")
     ordinal = estimate(alpha_terms(group, ordinal=True), alpha_from_sums)
-    return GroupAgreement(n, alpha, ordinal, single, average, ac2, exact, tuple(notes))
+    return GroupAgreement(n, alpha, ordinal, single, average, ac2, exact, JoinedNotes(*notes))
 
 
 def alpha_across(dimensions: Sequence[Sequence[Answers]]) -> tuple[int, Estimate, Estimate]:

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from frameworks.reliability import bootstrap
 from frameworks.reliability.answers import Floats, Ints
-from frameworks.reliability.notes import WithNotes
+from frameworks.reliability.notes import JoinedNotes, WithNotes
 from frameworks.reliability.paired import Paired
 
 SPACINGS = ("scale", "rank")
@@ -21,7 +21,7 @@ _ZERO = 1e-11
 
 @dataclass(frozen=True)
 class Kappa(WithNotes):
-    """Kappa with its 95% interval and test. An undefined figure is None, and `notes` says why."""
+    """Kappa with its 95% interval and test. An undefined figure is None, and `note` says why."""
 
     n: int
     value: float | None = None
@@ -29,7 +29,7 @@ class Kappa(WithNotes):
     high: float | None = None
     se: float | None = None
     p: float | None = None
-    notes: tuple[str, ...] = ()
+    note: JoinedNotes = JoinedNotes()
 
 
 def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
@@ -37,11 +37,11 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
     a, b = spaced(paired.a, paired.b, spacing)
     if paired.n < 2:
         return Kappa(
-            paired.n, notes=("One shared rating is too few" if paired.n else "No overlap",)
+            paired.n, note=JoinedNotes("One shared rating is too few" if paired.n else "No overlap")
         )
     if (value := kappa_value(paired, spacing)) is None:
         note = "Kappa is undefined: both always gave the same single answer"
-        return Kappa(paired.n, notes=(note,))
+        return Kappa(paired.n, note=JoinedNotes(note))
 
     low = high = None
     if paired.conversations >= bootstrap.MIN_CONVERSATIONS:
@@ -59,7 +59,7 @@ def weighted_kappa(paired: Paired, spacing: str = "scale") -> Kappa:
     elif not se and not is_too_few:
         notes.append("No test: the standard error is 0")
     p = float(2 * ndtr(-abs(value) / se)) if se and not is_too_few else None
-    return Kappa(paired.n, value, low, high, se, p, tuple(notes))
+    return Kappa(paired.n, value, low, high, se, p, JoinedNotes(*notes))
 
 
 def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:

@@ -1,7 +1,5 @@
 """Notes: the short remarks that say why a figure is undefined, or how far to trust it."""
 
-from collections.abc import Sequence
-
 
 class DetailedNote(str):
     """A note whose text holds a number or a name, and so differs from row to row.
@@ -19,11 +17,22 @@ class DetailedNote(str):
         return note
 
 
-class WithNotes:
-    """A result that has a list of notes, which a notebook can also read as one string."""
+class JoinedNotes(str):
+    """Several notes as the one string that a notebook reads. `each` still has them apart."""
 
-    notes: Sequence[str]
+    each: tuple[str, ...]
+
+    def __new__(cls, *each: str) -> "JoinedNotes":
+        joined = super().__new__(cls, "; ".join(each))
+        joined.each = each
+        return joined
+
+
+class WithNotes:
+    """A result whose public field `note` is one string, and whose notes a report needs apart."""
+
+    note: JoinedNotes
 
     @property
-    def note(self) -> str:
-        return "; ".join(self.notes)
+    def notes(self) -> tuple[str, ...]:
+        return self.note.each

@@ -19,7 +19,7 @@ import numpy as np
 from frameworks.reliability.answers import Answers, Floats, Ints, run_starts
 from frameworks.reliability.bootstrap import Estimate, Part, Resampling, interval, mean_of_defined
 from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
-from frameworks.reliability.notes import DetailedNote, WithNotes
+from frameworks.reliability.notes import DetailedNote, JoinedNotes, WithNotes
 from frameworks.reliability.panel import Panel
 
 AT_LEVEL, BELOW, UNDECIDED = "at_panel_level", "below_panel", "undecided"
@@ -35,7 +35,7 @@ class Verdict(WithNotes):
     verdict: str = UNDECIDED
     gap: Estimate = Estimate()
     more_conversations: int | None = None  # roughly how many an undecided verdict needs
-    notes: tuple[str, ...] = ()
+    note: JoinedNotes = JoinedNotes()
     panel_kappa: float | None = None  # the members' mean kappa, which the gap subtracts
     by_dimension: dict[str, "Verdict"] = field(default_factory=dict)
 
@@ -62,7 +62,7 @@ def verdict_on(
     """Return the verdict, given each dimension's answers and a panel that excludes the rater."""
     if all(len(panel.members) < 2 for _, panel in dimensions.values()):
         notes = ("A verdict needs two members of the gold set besides the rater",)
-        nothing = Verdict(0, notes=notes)
+        nothing = Verdict(0, note=JoinedNotes(*notes))
         return replace(nothing, by_dimension=dict.fromkeys(dimensions, nothing))
     every = [
         (name, part) for name, own in dimensions.items() for part in _terms_by_member(*own, spacing)
@@ -89,7 +89,7 @@ def verdict_on(
             footnote="The verdict covers only some of the dimensions",
             detail=f"{covered} of {len(dimensions)}",
         )
-        whole = replace(whole, notes=(note, *whole.notes))
+        whole = replace(whole, note=JoinedNotes(note, *whole.notes))
     return replace(whole, by_dimension=by_dimension)
 
 
@@ -150,7 +150,7 @@ def _verdict_from(comparisons: list[_Comparison], n: int, margin: float, dropped
             verdict = BELOW
         else:
             more = _more_conversations_needed(n, gap.value, gap.low, gap.high, margin)
-    return Verdict(n, verdict, gap, more, tuple(notes), panel_kappa)
+    return Verdict(n, verdict, gap, more, JoinedNotes(*notes), panel_kappa)
 
 
 def _more_conversations_needed(

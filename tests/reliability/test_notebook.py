@@ -35,3 +35,9 @@ def test_pandas_gaps_are_gaps_and_misaligned_rows_are_refused():
     )
     with pytest.raises(ValueError, match="indexes differ"):
         reliability.quadratic_kappa(frame.a, frame.b[::-1])
+
+
+def test_a_result_keeps_its_fields_as_a_data_frames_columns():
+    row = pd.DataFrame([reliability.quadratic_kappa([1], [2])]).iloc[0]
+    assert list(row.index) == ["n", "value", "low", "high", "se", "p", "note"]
+    assert row["note"] == "One shared rating is too few"
