@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 
 from frameworks.exchange import problems as file_problems
 from frameworks.exchange.options import Options
-from frameworks.exchange.reading.table import UNSTORABLE
 from frameworks.refusal import Refusal
+from frameworks.storable import storable
 from frameworks.wording import counted
 
 # These fields of `Options` are plural, while their query parameters are singular and repeated.
@@ -60,17 +60,12 @@ def error_response(
     status: int, detail: str, problems: Sequence[Problem] = (), count: int = 0
 ) -> HttpResponse:
     error = Error(
-        detail=_printable(detail),
+        detail=storable(detail),
         problems=list(problems[: file_problems.MOST_KEPT]),
         problem_count=count or len(problems),
     )
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return HttpResponse(error.model_dump_json(), "application/json", status, headers=headers)
-
-
-def _printable(text: str) -> str:
-    """Replace characters that cannot be sent, since a message may quote one that was refused."""
-    return UNSTORABLE.sub("\ufffd", text)
 
 
 def as_parameters(message: str) -> str:
@@ -84,7 +79,7 @@ def as_parameters(message: str) -> str:
             return f"{name}=" if found[2] else f"the parameter {name}"
         return found[0]
 
-    return _printable(_OPTION.sub(as_parameter, message))
+    return storable(_OPTION.sub(as_parameter, message))
 
 
 def add_handlers(api: NinjaAPI) -> None:
@@ -105,9 +100,9 @@ def add_handlers(api: NinjaAPI) -> None:
         # `loc` holds the part of the request, then the view's argument, then the field in it.
         problems = [
             Problem(
-                message=_printable(one["msg"]),
+                message=storable(one["msg"]),
                 place=one["loc"][0],
-                field=_printable(".".join(map(str, one["loc"][1:]))).removeprefix("body."),
+                field=storable(".".join(map(str, one["loc"][1:]))).removeprefix("body."),
             )
             for one in error.errors
         ]
@@ -129,9 +124,9 @@ def _api_problem(problem: file_problems.Problem) -> Problem:
     option = problem.asks[0] if problem.asks else ""
     return Problem(
         message=as_parameters(problem.message),
-        place=_printable(problem.place),
+        place=storable(problem.place),
         row=int(row[0]) or None if row else None,
-        field=_printable(problem.column),
+        field=storable(problem.column),
         option=_PARAMETERS.get(option, option),
     )
 

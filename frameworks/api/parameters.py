@@ -9,8 +9,8 @@ from ninja.errors import ValidationError
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 
 from frameworks.api.errors import refusing_with
-from frameworks.exchange.reading.table import is_storable
 from frameworks.models import Kind, Study
+from frameworks.storable import is_storable
 from frameworks.wording import listed
 
 
