@@ -12,27 +12,11 @@ from frameworks.exchange.conversations import turns
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.preview import CONTROLS
 from frameworks.exchange.ratings import layout
+from frameworks.exchange.reading.encodings import LEGACY_ENCODINGS
 from frameworks.models import Job, Kind
 
 _MOST_ASKED = 40
-_ENCODINGS = {
-    "": "Let Attune tell",
-    "utf-8": "UTF-8",
-    "cp1252": "Western European, Windows",
-    "mac_roman": "Western European, Mac",
-    "cp1250": "Central European",
-    "cp1254": "Turkish",
-    "cp1257": "Baltic",
-    "cp1251": "Cyrillic",
-    "cp1253": "Greek",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp874": "Thai",
-    "cp932": "Japanese",
-    "cp949": "Korean",
-    "gb18030": "Chinese, simplified",
-    "big5": "Chinese, traditional",
-}
+_ENCODINGS = {"": "Let Attune tell", "utf-8": "UTF-8"} | LEGACY_ENCODINGS
 
 
 def _select(label: str, choices: dict[str, str]) -> forms.ChoiceField:
@@ -49,6 +33,7 @@ class MappingForm(Form):
     def __init__(self, request: HttpRequest, job: Job) -> None:
         self._options: dict[str, Any] = job.order["options"]
         self._asks: list[list[str]] = job.result["asks"]
+        self._has_legacy_encoding = any(file.get("encoding_note") for file in job.result["files"])
         self._entries: dict[str, tuple[str, str]] = {}
         super().__init__(request, suggested=self._options)
         assert job.study
@@ -119,6 +104,8 @@ class MappingForm(Form):
     def questions(self) -> list[forms.BoundField]:
         """What a problem asks for, the labels and speakers that are settled, and the kind."""
         asked = {option for option, _ in self._asks} | {"labels", "speakers", "kind"}
+        if self._has_legacy_encoding:
+            asked.add("encoding")
         return [f for f in self._not_columns() if self._entries.get(f.name, [f.name])[0] in asked]
 
     @property

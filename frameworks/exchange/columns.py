@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadCell, BadFile, Problem, Problems
-from frameworks.exchange.reading.table import Table, is_storable, plain
+from frameworks.exchange.reading.table import Table, plain
+from frameworks.storable import is_storable
 from frameworks.wording import listed, quoted
 
 ID = "conversation_id"

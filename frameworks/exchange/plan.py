@@ -44,11 +44,15 @@ class Understood:
             f"{quoted(n)} as {meaning}" for n, meaning, _ in self.columns if meaning not in ("", n)
         ]
         unused = [quoted(name) for name, meaning, _ in self.columns if not meaning]
-        return (
-            f"{self.table.file.name}: {self.table.grid.description}."
-            + (f" Read {listed(renamed)}." if renamed else "")
-            + (f" Not used: {listed(unused)}." if unused else "")
-        )
+        grid = self.table.grid
+        sentences = [f"{self.table.file.name}: {grid.description}."]
+        if grid.encoding_note:
+            sentences.append(grid.encoding_note)
+        if renamed:
+            sentences.append(f"Read {listed(renamed)}.")
+        if unused:
+            sentences.append(f"Not used: {listed(unused)}.")
+        return " ".join(sentences)
 
 
 class Plan(ABC):

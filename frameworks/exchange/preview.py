@@ -6,7 +6,7 @@ from typing import Any
 
 from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import Problem
-from frameworks.exchange.reading.table import UNSTORABLE
+from frameworks.storable import storable
 
 # The label of the preview's control for each flag that a message may name.
 CONTROLS = {
@@ -28,7 +28,8 @@ CONTROLS = {
 
 
 def preview_of(plan: Plan) -> dict[str, Any]:
-    asks = dict.fromkeys(problem.asks for problem in plan.problems.kept if problem.asks)
+    problems = plan.problems.grouped()
+    asks = dict.fromkeys(problem.asks for problem in problems if problem.asks)
     found = {
         "summary": plan.summary,
         "changes_something": plan.changes_something,
@@ -38,20 +39,21 @@ def preview_of(plan: Plan) -> dict[str, Any]:
         "files": [
             {
                 "name": one.table.file.name,
-                "format": for_page(one.table.grid.description),
+                "format": one.table.grid.description,
+                "encoding_note": for_page(one.table.grid.encoding_note),
                 "columns": one.columns,
             }
             for one in plan.understood
         ],
         "problems": [
             asdict(problem) | {"message": for_page(_without_advice(problem))}
-            for problem in plan.problems.kept
+            for problem in problems
         ],
-        "problem_count": plan.problems.count,
+        "problem_count": plan.problems.group_count,
         "asks": [(option, one) for option, subject in asks for one in subject.split("\n")],
         **plan.glimpse(),
     }
-    return _storable(found)
+    return storable(found)  # A problem may quote a character that the database would refuse.
 
 
 def for_page(message: str) -> str:
@@ -68,12 +70,3 @@ def _without_advice(problem: Problem) -> str:
     own_words = re.sub(r"“.*?”", lambda quoted: "x" * len(quoted[0]), problem.message)
     advice = re.search(r"(?<=\.) [^.]*--[a-z]", own_words) if problem.asks else None
     return problem.message[: advice.start()] if advice else problem.message
-
-
-def _storable(value: Any) -> Any:
-    """A problem may quote the very character that no database can hold."""
-    if isinstance(value, dict):
-        return {key: _storable(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_storable(inner) for inner in value]
-    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value

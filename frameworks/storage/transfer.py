@@ -3,9 +3,9 @@
 The tables come from the migrations, so one that is added later is copied with no change here.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 from django.apps import apps
@@ -16,12 +16,12 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from frameworks import progress
+from frameworks.storable import storable
 from frameworks.storage import staging, versions
 
 Table = type[models.Model]
 
 _NUMBERS = (models.IntegerField, models.FloatField, models.BooleanField)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> None:
@@ -119,19 +119,10 @@ def _rows(
         for place, field, name in others:
             if (value := row[place]) is not None:
                 if replaced is not None:
-                    value = _storable(value, replaced, name)
+                    value = storable(value, partial(_count_replaced, replaced, name))
                 row[place] = field.get_db_prep_save(value, target)
         yield row
 
 
-def _storable(value: Any, replaced: Counter[str], name: str) -> Any:
-    """PostgreSQL refuses NUL and half a surrogate pair, in text and in JSON."""
-    if isinstance(value, str):
-        value, count = _UNSTORABLE.subn("\N{REPLACEMENT CHARACTER}", value)
-        if count:
-            replaced[name] += count
-    elif isinstance(value, dict):
-        return dict(_storable(list(item), replaced, name) for item in value.items())
-    elif isinstance(value, list):
-        return [_storable(item, replaced, name) for item in value]
-    return value
+def _count_replaced(replaced: Counter[str], column: str, count: int) -> None:
+    replaced[column] += count

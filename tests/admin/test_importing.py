@@ -159,3 +159,18 @@ def test_every_flag_in_an_imports_messages_has_a_control():
     sentences = (node.value for node in ast.walk(ast.parse(source)) if type(node) is ast.Constant)
     flags = set(re.findall(r"--([a-z][a-z-]+)", " ".join(map(str, sentences))))
     assert flags - CONTROLS.keys() == {"dry-run"}  # It stands only in a docstring.
+
+
+def test_one_unknown_speaker_is_one_problem(study, manager):
+    rows = "".join(f"c{n},Bo,Hi\n" for n in range(120))
+    page = upload(manager, "conversations", f"id,speaker,text\n{rows}")
+    assert "1 problem, so nothing can be stored yet" in page.text
+    assert "120 new" in press(manager, page, "update", **{"“Bo” means": "seeker"}).text
+
+
+def test_a_legacy_encoding_shows_accented_words_and_can_be_changed(study, manager):
+    content = "id,post,reply\nc,Bugün işimi kaybettim.,Oh".encode("cp1254")
+    page = upload(manager, "conversations", content)
+    assert "“Bugün” and “işimi”. If they look wrong, set “Encoding”." in page.text
+    assert "encoding" in [field.name for field in page.context["form"].questions]
+    assert "“iþimi”" in press(manager, page, "update", encoding="cp1252").text

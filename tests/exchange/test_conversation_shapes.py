@@ -89,6 +89,7 @@ def test_shape(load, name):
         ("cp1252", "Ça va? It’s déjà vu – naïve."),
         ("mac_roman", "It’s déjà vu, she’s naïve."),
         ("cp1250", "Dziękuję, było mi bardzo ciężko."),
+        ("cp1254", "Bugün işimi kaybettim."),
         ("cp1256", "لم أحصل على الترقية، وقال المدير إن العمل كان جيدا ولكن ذلك لا يكفي"),
         ("cp1251", "Мне сегодня очень грустно, потому что я потеряла работу"),
         ("cp932", "今日は仕事を失って、とても悲しい気持ちです。"),

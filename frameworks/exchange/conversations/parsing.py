@@ -15,8 +15,9 @@ from frameworks.exchange.conversations.systems import system_named
 from frameworks.exchange.conversations.turns import Speakers
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell, Problem, Problems
-from frameworks.exchange.reading.table import Table, is_storable
+from frameworks.exchange.reading.table import Table
 from frameworks.models import Role, Turn, match_key
+from frameworks.storable import is_storable
 from frameworks.studies.systems import CONTEXT, SYSTEM, seeker_text
 from frameworks.wording import counted, quoted
 

@@ -20,7 +20,7 @@ class ConversationLookup:
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self._hints = 0
+        self._nearest: dict[str, str | None] = {}
         self._roles: dict[int, list[str]] = {}
 
     @cached_property
@@ -66,7 +66,8 @@ class ConversationLookup:
     def _hint(self, key: str) -> str:
         if key in self._padded:
             return f"A spreadsheet may have dropped the zeros of {quoted(self._padded[key])}."
-        self._hints += 1
-        if self._hints <= _MOST_HINTS and (close := nearest(key, self.numbers)):
+        if key not in self._nearest and len(self._nearest) < _MOST_HINTS:
+            self._nearest[key] = nearest(key, self.numbers)
+        if close := self._nearest.get(key):
             return f"The nearest known id is {quoted(close)}."
         return "Import the conversations first, or leave such rows out with --skip-unknown."

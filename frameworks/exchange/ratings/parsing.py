@@ -17,10 +17,11 @@ from frameworks.exchange.problems import BadCell, Problems
 from frameworks.exchange.ratings.conversation_lookup import ConversationLookup, UnknownConversation
 from frameworks.exchange.ratings.layout import AnswerColumn, Dimensions, Layout
 from frameworks.exchange.ratings.values import GAP, read_value
-from frameworks.exchange.reading.table import Table, is_storable, plain
+from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import GOLD, WHOLE, Dimension, Kind
 from frameworks.models.rating_writes import Answers, Question
 from frameworks.refusal import Refusal
+from frameworks.storable import is_storable
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed, quoted
 

@@ -15,13 +15,13 @@ _MOST_CELLS = 2_000_000  # A line with more would fill the memory before it coul
 csv.field_size_limit(2**31 - 1)  # The size of the file is what is limited.
 
 
-def delimited_grids(file: File, encoding: str, head: str, described: str) -> list[Grid]:
+def delimited_grids(file: File, encoding: str, head: str) -> list[Grid]:
     """A grid for each separator in the file's head. The header will show which one is right."""
     present = [separator for separator in _SEPARATORS if separator in head] or [","]
     return [
         Grid(
             partial(_lines, file, encoding, separator, _is_padded(head, separator)),
-            f"{described}, separated by {_SEPARATORS[separator]}",
+            f"{encoding.removesuffix('-sig')} text, separated by {_SEPARATORS[separator]}",
             file.content.count(b"\n"),
             is_delimited=True,
             is_last_resort=separator == " ",  # Any prose splits into familiar words.

@@ -66,3 +66,4 @@ class Grid:
     unit: str = "line"
     is_delimited: bool = False
     is_last_resort: bool = False
+    encoding_note: str = ""  # shows some accented words, if the encoding is a legacy one

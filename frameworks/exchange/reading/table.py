@@ -18,12 +18,11 @@ from frameworks.exchange.reading.json_records import json_grid
 from frameworks.exchange.reading.mturk import unfolded
 from frameworks.exchange.reading.workbooks import workbook_grids
 from frameworks.spreadsheets import unguard
+from frameworks.storable import is_storable
 from frameworks.wording import counted, listed, quoted
 
 Score = tuple[int, bool]  # familiar names, and whether there is more than one column
 
-# PostgreSQL holds no NUL, and UTF-8 no half of a surrogate pair.
-UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _HEAD_ROWS = 40
 _HEAD_LINES = 10_000  # counting empty ones
 # What pandas, R and readr call a column of row numbers.
@@ -153,10 +152,6 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
     return table
 
 
-def is_storable(text: str) -> bool:
-    return not UNSTORABLE.search(text)
-
-
 def _grids(file: File, options: Options) -> list[Grid]:
     if file.content.startswith(b"PK\x03\x04"):
         grids = workbook_grids(file)
@@ -171,12 +166,13 @@ def _grids(file: File, options: Options) -> list[Grid]:
             "it is not CSV, XLSX or JSON, or it has a password. Save it as one of those."
         )
 
-    encoding, guessed = encoding_of(file, options.encoding)
+    encoding, note = encoding_of(file, options.encoding)
     head = file.content[:200_000].decode(encoding, "ignore")
     if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', head):
-        return [json_grid(file, file.content.decode(encoding))]
-    name = f"{encoding} (a guess: if accents look wrong, set --encoding)" if guessed else encoding
-    return delimited_grids(file, encoding, head, f"{name.removesuffix('-sig')} text")
+        grids = [json_grid(file, file.content.decode(encoding))]
+    else:
+        grids = delimited_grids(file, encoding, head)
+    return [replace(grid, encoding_note=note) for grid in grids]
 
 
 def _head(file: File, grid: Grid) -> list[Line]:
