@@ -1,4 +1,4 @@
-"""Rows as a stream of CSV, XLSX or JSON Lines, in which text can never run as a formula."""
+"""Writing rows as a stream of CSV, XLSX or JSON Lines, in which text never runs as a formula."""
 
 import codecs
 import csv
@@ -28,12 +28,13 @@ def guard(text: str) -> str:
 
 
 def unguard(text: str) -> str:
+    """Remove the apostrophe that `guard` added."""
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def as_file(chunks: Iterator[bytes], format: str) -> Iterator[bytes]:
-    """Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark."""
-    first = next(chunks, b"")  # A refusal comes now, before a file or a response is begun.
+    """Add a byte-order mark to CSV, without which Excel does not read it as UTF-8."""
+    first = next(chunks, b"")  # Raises any refusal before a file or a response is begun.
     return chain([codecs.BOM_UTF8 + first if format == "csv" else first], chunks)
 
 
@@ -59,7 +60,7 @@ def _jsonl(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
 
 
 class _Exact(float):
-    """XlsxWriter would write 16 digits, and some fractions need 17."""
+    """A float that is written in full. XlsxWriter would write 16 digits, and some need 17."""
 
     def __format__(self, specification: str) -> str:
         return float.__repr__(self)

@@ -75,7 +75,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 def upload(
     request: HttpRequest, study: Study, what: str, uploads: list[Any], in_set_up: bool = False
 ) -> HttpResponse:
-    """Begin an import, and go to its preview. One begun in the guided set-up returns there."""
+    """Start an import, and redirect to its preview."""
     check_size("The upload", sum(one.size for one in uploads))
     files = list(map(File.uploaded, uploads))
     job = jobs.begin_import(study, what, files, cast(User, request.user))
@@ -86,12 +86,14 @@ def upload(
 
 
 def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
+    """Redirect to the Data page, or back to the guided set-up if the import began there."""
     if job.order.get("in_set_up"):
         return redirect("admin:set_up", study.slug, set_up_step)
     return redirect("admin:data", study.slug)
 
 
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    """Show an import's progress or its preview, and take changed choices or a confirmation."""
     if (job := study.jobs.filter(pk=pk).first()) is None:
         messages.warning(
             request, "That preview is gone. The list of imports shows what was stored."

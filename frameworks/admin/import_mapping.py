@@ -1,4 +1,4 @@
-"""The form on an import's preview, on which the admin says what Attune may not guess."""
+"""The form on an import's preview, where the admin answers what Attune cannot safely guess."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,12 +23,12 @@ def _select(label: str, choices: dict[str, str]) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=list(choices.items()), required=False)
 
 
-def _tick(label: str) -> forms.BooleanField:
+def _checkbox(label: str) -> forms.BooleanField:
     return forms.BooleanField(label=label, required=False)
 
 
 class MappingForm(Form):
-    """Its fields are the commands' options. Each entry of a mapping has a field of its own."""
+    """A field for each option of the import commands, and each column, label and speaker."""
 
     def __init__(self, request: HttpRequest, job: Job) -> None:
         self._options: dict[str, Any] = job.order["options"]
@@ -56,8 +56,8 @@ class MappingForm(Form):
                     CONTROLS["dimension"],
                     {"": "–"} | {d.key: d.label for d in dimensions},
                 ),
-                "pooled": _tick("Each value is the mean of several people"),
-                "skip_unknown": _tick(CONTROLS["skip-unknown"]),
+                "pooled": _checkbox("Each value is the mean of several people"),
+                "skip_unknown": _checkbox(CONTROLS["skip-unknown"]),
             }
         else:
             meanings = list(conversation_layout.MEANINGS)
@@ -67,12 +67,12 @@ class MappingForm(Form):
                 | {turns.TEXT: "No speaker, just text"},
             )
             self.fields |= {
-                "generate_ids": _tick(CONTROLS["generate-ids"]),
+                "generate_ids": _checkbox(CONTROLS["generate-ids"]),
                 "sample": forms.IntegerField(label=CONTROLS["sample"], min_value=1, required=False),
                 "balance": forms.CharField(label=CONTROLS["balance"], required=False),
                 "seed": forms.IntegerField(label="With the seed", required=False),
             }
-        self.fields["replace"] = _tick(CONTROLS["replace"])
+        self.fields["replace"] = _checkbox(CONTROLS["replace"])
         self.fields["encoding"] = _select(CONTROLS["encoding"], _ENCODINGS)
         for option in ("sheet", "from_study"):
             label = CONTROLS[option.replace("_", "-")]
@@ -84,8 +84,8 @@ class MappingForm(Form):
         columns = {name: rest for file in job.result["files"] for name, *rest in file["columns"]}
         self.examples = {}
         for name, (meaning, example) in columns.items():
-            told = name in self._options.get("columns", {})
-            found = "Let Attune tell" if told else meaning or "not used"
+            is_mapped = name in self._options.get("columns", {})
+            found = "Let Attune tell" if is_mapped else meaning or "not used"
             field = self._add_entry(
                 "columns", name, {"": found} | {m: m for m in (*meanings, IGNORE)}
             )
@@ -102,7 +102,7 @@ class MappingForm(Form):
 
     @property
     def questions(self) -> list[forms.BoundField]:
-        """What a problem asks for, the labels and speakers that are settled, and the kind."""
+        """The fields at the top: labels, speakers, kind, and what a problem or note asks about."""
         asked = {option for option, _ in self._asks} | {"labels", "speakers", "kind"}
         if self._has_legacy_encoding:
             asked.add("encoding")
@@ -110,6 +110,7 @@ class MappingForm(Form):
 
     @property
     def others(self) -> list[forms.BoundField]:
+        """The fields under "More options", which are all the rest but the columns."""
         return [field for field in self._not_columns() if field not in self.questions]
 
     @property
@@ -120,9 +121,12 @@ class MappingForm(Form):
         return (field for field in self if field.name not in self.examples)
 
     def _subjects(self, option: str) -> list[str]:
-        settled = self._options.get(option) or []
+        """List the values, such as speakers' names, that an option was given or is needed for."""
+        answered = self._options.get(option) or []
         asked = (subject for own, subject in self._asks if own == option and subject)
-        return list(dict.fromkeys([*([settled] if isinstance(settled, str) else settled), *asked]))
+        return list(
+            dict.fromkeys([*([answered] if isinstance(answered, str) else answered), *asked])
+        )
 
     def _add_entries(self, option: str, choices: dict[str, str]) -> None:
         for subject in self._subjects(option)[: len(self._options.get(option, ())) + _MOST_ASKED]:

@@ -1,1 +1,4 @@
-"""Files in and out. Every import goes the same way: read, recognise, validate, apply."""
+"""Imports and exports.
+
+Every import reads a file, recognises its columns, checks it and stores it.
+"""

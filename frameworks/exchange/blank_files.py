@@ -1,14 +1,14 @@
-"""Files to fill in, for a study's import page."""
+"""The blank files that a study's Data page offers for filling in."""
 
-from frameworks.exchange.export.selection import Sheet
+from frameworks.exchange.export.selection import HeaderAndRows
 from frameworks.models import Study
 from frameworks.models.conversation import supporter_numbers
 
 _MOST_CONVERSATIONS = 5000
 
 
-def ratings_template(study: Study) -> Sheet:
-    """A row for each supporter's turn and then the whole, as far as the framework asks of them."""
+def ratings_template(study: Study) -> HeaderAndRows:
+    """Make a row for each supporter's turn and each whole conversation that the framework rates."""
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     blank = [None] * (len(keys) + 1)
@@ -26,7 +26,7 @@ def ratings_template(study: Study) -> Sheet:
     return ["conversation_id", "turn", "rater", *keys], rows
 
 
-def conversations_template(study: Study) -> Sheet:
+def conversations_template(study: Study) -> HeaderAndRows:
     return ["conversation_id", "turn", "speaker", "text", "topic"], [
         ["example-1", 1, "seeker", "Replace these rows with your own.", "optional metadata"],
         ["example-1", 2, "supporter", "Give each turn a row.", "optional metadata"],

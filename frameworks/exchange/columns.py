@@ -1,4 +1,4 @@
-"""What both importers need to tell their columns apart: usual names, and the user's own word."""
+"""Matching a file's columns to their meanings, by their usual names or by the user's mapping."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -23,8 +23,8 @@ ROUNDED_ID = (
 )
 
 
-def told(table: Table, options: Options, meanings: Collection[str]) -> dict[int, str]:
-    """The columns that the user mapped with --column, by their place."""
+def mapped_by_user(table: Table, options: Options, meanings: Collection[str]) -> dict[int, str]:
+    """Return the meaning of each column that the user mapped with --column, by its position."""
     found = {}
     for name, meaning in options.columns.items():
         if meaning not in (*meanings, IGNORE):
@@ -39,8 +39,8 @@ def told(table: Table, options: Options, meanings: Collection[str]) -> dict[int,
     return found
 
 
-def named_in_vain(tables: Sequence[Table], options: Options) -> Problems:
-    """Each --column must fit at least one of the files."""
+def unmatched_mappings(tables: Sequence[Table], options: Options) -> Problems:
+    """Report each --column whose header is in none of the files."""
     headers = {plain(name) for table in tables for name in table.header}
     missing = [name for name in options.columns if tables and plain(name) not in headers]
     return Problems(
@@ -51,18 +51,22 @@ def named_in_vain(tables: Sequence[Table], options: Options) -> Problems:
 def by_usual_name(
     table: Table, names: Sequence[Collection[str]], usual: Mapping[str, str], taken: dict[int, str]
 ) -> None:
-    """Add to `taken` the column for each meaning. `usual` lists its names, the surest first."""
+    """Find a column for each meaning that has none yet, and add it to `taken`.
+
+    `usual` gives the names that each meaning goes by, the most certain first.
+    """
     for meaning, aliases in usual.items():
         if meaning in taken.values():
             continue
         for alias in aliases.split():
             found = [at for at, own in enumerate(names) if alias in own and at not in taken]
             if found:
-                taken[only(table, found, meaning)] = meaning
+                taken[only_column(table, found, meaning)] = meaning
                 break
 
 
-def only(table: Table, columns: Sequence[int], meaning: str) -> int:
+def only_column(table: Table, columns: Sequence[int], meaning: str) -> int:
+    """Return the one column in `columns`, or refuse the file if there are several."""
     if len(columns) > 1:
         places = listed(f"{at + 1} ({quoted(table.header[at])})" for at in columns)
         message = (
@@ -75,17 +79,18 @@ def only(table: Table, columns: Sequence[int], meaning: str) -> int:
 
 def place_of(taken: Mapping[int, str], meaning: str, table: Table) -> int | None:
     found = [at for at, own in taken.items() if own == meaning]
-    return only(table, found, meaning) if found else None
+    return only_column(table, found, meaning) if found else None
 
 
-def lacks(table: Table, what: str, hint: str) -> BadFile:
+def missing_column(table: Table, what: str, hint: str) -> BadFile:
+    """Make the error for a file that has no column for `what`."""
     header = listed(quoted(name) for name in table.header if name)
     message = f"no column holds {what}. The header has {header or 'nothing'}. {hint}"
     return BadFile(table.problem(message, asks=ASK_COLUMNS))
 
 
 def clean_id(table: Table, parts: Sequence[str]) -> str:
-    """An id from its cells. Several are joined by underscores."""
+    """Make a conversation's id from its cells, joining several with underscores."""
     # ="007" is how some programs keep Excel from reading an id as a number.
     cells = [re.sub(r'^="([^"]*)"$', r"\1", table.text(part.strip())).strip() for part in parts]
     key = "_".join(cells)
@@ -101,7 +106,7 @@ def clean_id(table: Table, parts: Sequence[str]) -> str:
 
 
 def chosen_study(table: Table, found: Collection[str], slug: str, options: Options) -> str:
-    """Whose rows to take from a file with a `study` column, such as a combined export."""
+    """Choose whose rows to take from a file with a `study` column, such as a combined export."""
     wanted = options.from_study or (next(iter(found)) if len(found) == 1 else slug)
     if wanted not in found:
         message = f"it holds the studies {listed(found)}. Choose one with --from-study."

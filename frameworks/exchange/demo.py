@@ -1,4 +1,4 @@
-"""The demo: made-up conversations under each framework, with model-labelled ratings as gold."""
+"""Loading and removing the demo: made-up conversations, with model-labelled ratings as gold."""
 
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def _load(framework: Framework, folder: Path) -> None:
 
 
 def work_in_demo() -> int:
-    """How many conversations people have rated in the demo."""
+    """Count the submissions that people have made in the demo."""
     done = Submission.objects.filter(origin=Origin.BROWSER, status=Status.SUBMITTED)
     return done.filter(rater__study__source=Study.Source.DEMO).count()
 

@@ -1,4 +1,4 @@
-"""An `Analysis` of ratings that are in no study."""
+"""Building an `Analysis` straight from ratings files, for `attune score`, which has no study."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def analysis_of(
     gold: Sequence[str],
     rule: str,
 ) -> Analysis:
-    names = dict.fromkeys(name for name, _ in parsed.sheets)
+    names = dict.fromkeys(name for name, _ in parsed.submissions)
     raters = {
         name: Rater(
             pk=pk,
@@ -35,7 +35,7 @@ def analysis_of(
         for pk, name in enumerate(names, 1)
     }
     columns = defaultdict(list)
-    for (name, conversation), given in parsed.sheets.items():
+    for (name, conversation), given in parsed.submissions.items():
         for (dimension, turn), value in given.items():
             columns[raters[name].pk, dimension].append((conversation * ITEM_BASE + turn, value))
     answers = {}

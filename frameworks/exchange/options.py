@@ -1,3 +1,5 @@
+"""The options of an import."""
+
 from dataclasses import dataclass, field
 
 IGNORE = "ignore"
@@ -5,7 +7,10 @@ IGNORE = "ignore"
 
 @dataclass
 class Options:
-    """What the user says about a file where Attune may not guess. Each is a command's option."""
+    """What the user says about a file where a guess would be unsafe.
+
+    Each field is a command's option.
+    """
 
     sheet: str = ""
     encoding: str = ""

@@ -1,4 +1,4 @@
-"""What an import would do. The preview shows it, --dry-run prints it, and `apply` does it."""
+"""The plan of an import: what it would store. A preview shows the plan, and `apply` stores it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -18,20 +18,20 @@ from frameworks.wording import listed, quoted
 
 
 @dataclass
-class Understood:
-    """How one file was read."""
+class FileReading:
+    """A file's table, with the meaning that was found for each column."""
 
     table: Table
     meanings: dict[int, str]
 
     @property
     def columns(self) -> list[tuple[str, str, str]]:
-        """Each column's header, its meaning or "", and a few of its values."""
+        """List each column's header, its meaning (empty if unused) and a few of its values."""
         found = []
         for at, name in enumerate(map(str.strip, self.table.header)):
             meaning = self.meanings.get(at, "")
             values = dict.fromkeys(
-                row[at][:40] for row in self.table.first_rows if row[at : at + 1] > [""]
+                row[at][:40] for row in self.table.first_rows if at < len(row) and row[at]
             )
             if name:
                 found.append(
@@ -56,13 +56,13 @@ class Understood:
 
 
 class Plan(ABC):
-    """Making a plan reads and validates everything, and writes nothing."""
+    """What an import would do. Making a plan reads and checks every file, but writes nothing."""
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         self.study, self.files, self.options = study, files, options
-        self.understood: list[Understood] = []
+        self.understood: list[FileReading] = []
         self.notes: list[str] = []
-        self.warnings: list[str] = []  # notes that the preview sets apart
+        self.warnings: list[str] = []  # notes that the preview highlights
         self.problems = Problems()
         self.new = self.same = self.different = 0
 
@@ -75,12 +75,15 @@ class Plan(ABC):
     def changes_something(self) -> bool: ...
 
     @abstractmethod
-    def glimpse(self) -> dict[str, Any]:
-        """Some of what was read, as plain data for the preview."""
+    def preview_sample(self) -> dict[str, Any]:
+        """Return the first few things that were read, as plain data for the preview."""
 
     @abstractmethod
     def _write(self, run: ImportRun) -> None:
-        """Store it. This runs in the study's turn, and looks again at what is stored."""
+        """Store the import.
+
+        This runs under the study's lock, and compares with the database again.
+        """
 
     def check(self) -> None:
         self.study.require_open()

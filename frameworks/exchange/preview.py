@@ -1,4 +1,4 @@
-"""A plan as plain data, which a worker can store and any server can show."""
+"""Turning a plan into plain data, which a worker can store and any server can show."""
 
 import re
 from dataclasses import asdict
@@ -51,13 +51,16 @@ def preview_of(plan: Plan) -> dict[str, Any]:
         ],
         "problem_count": plan.problems.group_count,
         "asks": [(option, one) for option, subject in asks for one in subject.split("\n")],
-        **plan.glimpse(),
+        **plan.preview_sample(),
     }
     return storable(found)  # A problem may quote a character that the database would refuse.
 
 
 def for_page(message: str) -> str:
-    """With the page's controls in place of the command's flags. Quoted text is the user's own."""
+    """Replace the command's flags in a message with the names of the page's controls.
+
+    Text in quotation marks is the user's own, and is left alone.
+    """
 
     def control(match: re.Match[str]) -> str:
         return f"“{CONTROLS[match[1]]}”" if match[1] in CONTROLS else match[0]
@@ -66,7 +69,7 @@ def for_page(message: str) -> str:
 
 
 def _without_advice(problem: Problem) -> str:
-    """The page asks its own question in place of the closing advice on a flag."""
+    """Drop a message's closing advice about a flag, because the page asks that question itself."""
     own_words = re.sub(r"“.*?”", lambda quoted: "x" * len(quoted[0]), problem.message)
     advice = re.search(r"(?<=\.) [^.]*--[a-z]", own_words) if problem.asks else None
     return problem.message[: advice.start()] if advice else problem.message

@@ -1,4 +1,4 @@
-"""What is wrong with a file, and where."""
+"""The problems that an import finds in a file, and the errors that carry them."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
@@ -15,7 +15,11 @@ _MOST_PLACES = 4
 
 @dataclass(frozen=True)
 class Problem:
-    """`asks` names an option and a subject, such as ("labels", "maybe"), that would settle it."""
+    """One thing that is wrong with a file, and where it is.
+
+    `asks` names the option that would remove the problem, and what the option must be given for,
+    such as ("labels", "maybe").
+    """
 
     message: str
     file: str = ""
@@ -137,7 +141,7 @@ class BadFile(Refusal):
 
 
 class BadCell(Exception):
-    """A fault in one cell. Whoever walks the rows adds the place."""
+    """An error in one cell. The code that loops over the rows catches it and adds the line."""
 
     def __init__(self, message: str, asks: tuple[str, str] | None = None, about: str = "") -> None:
         super().__init__(message)
@@ -147,6 +151,7 @@ class BadCell(Exception):
     @staticmethod
     @contextmanager
     def in_column(meaning: str) -> Iterator[None]:
+        """Mark any `BadCell` raised inside as being about the column with this meaning."""
         try:
             yield
         except BadCell as fault:

@@ -88,7 +88,7 @@ _SOURCES = {
 
 @transaction.atomic
 def load_published(files: Files, user: User | None = None) -> str:
-    """Store the studies that are not there yet, and say what was done."""
+    """Store the studies that are not there yet, and return a sentence on what was done."""
     locks.lock_site()
     slugs = [*_SOURCES, OPEN_COPY]
     present = Study.objects.filter(slug__in=slugs)
@@ -159,7 +159,7 @@ def _load(slug: str, files: Files, user: User | None) -> Study:
 
 
 def _self_ratings(survey: File, ids: set[str]) -> File:
-    """The six ratings of the seekers in the sample. Nothing else of the survey goes further."""
+    """Extract the six self-ratings of each seeker in the sample, and no other answers."""
     names = ("id", *_SELF_RATED)
     rows = [{n: row.get(n, "") for n in names} for row in _records(survey) if row.get("id") in ids]
     if {row["id"] for row in rows if all(map(str.isdigit, list(row.values())[1:]))} != ids:

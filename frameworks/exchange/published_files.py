@@ -1,4 +1,4 @@
-"""Getting the published study's files: from a folder, a zip or a download, and checked."""
+"""Getting the published study's files from a folder, a zip or a download, and checking them."""
 
 import hashlib
 import http.client
@@ -13,7 +13,8 @@ from frameworks.exchange.reading.archives import DAMAGE, open_zip
 from frameworks.exchange.reading.file import File, check_size
 from frameworks.refusal import Refusal
 
-# It is checked by what it yields, so that a lab may blank the survey's private answers.
+# The survey has no checksum, so that a lab may blank its private answers. Only the ratings that
+# are taken from it are checked.
 SURVEY = "original_data/perceived_empathy_self_ratings.csv"
 
 Files = dict[str, File]
@@ -59,7 +60,10 @@ def download() -> Files:
 
 
 def _checked(read: Callable[[str], bytes | None]) -> Files:
-    """Every file that is needed, each the same as at the pinned commit but for its line ends."""
+    """Read every file that is needed, and refuse any that differs from the published one.
+
+    The checksums are those of the pinned commit, and ignore line endings.
+    """
     listing = (settings.ASSETS_DIR / "fixtures" / "published.sha256").read_text()
     checksums = {name: checksum for checksum, name in map(str.split, listing.splitlines())}
     files, problems = {}, Problems()

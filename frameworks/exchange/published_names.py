@@ -2,7 +2,7 @@
 
 from frameworks.models import GOLD, Kind
 
-# In the order of its blocks, by study.
+# The file has a block of columns for each study, in this order.
 ID_COLUMNS = {
     "lend_an_ear": "lend_an_ear_conversation_id",
     "perceived_empathy": "perceived_conversation_id",
@@ -19,5 +19,6 @@ KINDS = {
     "claude": Kind.LLM,
 }
 POOLED = "crowd"
+# It has a band of rows for each rater, in this order.
 BANDS = ("expert1", "expert2", "expert3", "gemini", "gpt", "claude", "crowd", GOLD)
 METHODS = {"gemini": "llm", GOLD: "experts"}

@@ -27,7 +27,7 @@ _NOT_RATINGS = re.compile(
 
 
 class AnyConversation(ConversationLookup):
-    """Every id is welcome, and gets the next number."""
+    """A lookup that accepts every id, and numbers the ids in the order that they come."""
 
     def __init__(self) -> None:
         super().__init__(Study())
@@ -37,18 +37,18 @@ class AnyConversation(ConversationLookup):
         return self.numbers.setdefault(match_key(key), len(self.numbers))
 
     def check_turn(self, number: int, turn: int) -> None:
-        """Without the text, any turn may be the supporter's."""
+        """Accept any turn, since without the text it could be the supporter's."""
 
 
-def read_loose_ratings(
+def read_without_study(
     files: Sequence[File], scale: tuple[int, int], names: Sequence[str], options: Options
 ) -> tuple[Collection, list[Dimension], dict[int, str]]:
-    """The ratings, their dimensions, and the id of each conversation number."""
+    """Return the files' ratings, their dimensions, and the id of each conversation number."""
     tables = [read_table(file, options, Dimensions([]).knows) for file in files]
     found: dict[str, str] = {}
     for at, table in enumerate(tables):
         is_one_rater = len(files) > 1 or bool(names)
-        tables[at], own = _survey(table, is_one_rater, options)
+        tables[at], own = _find_dimensions(table, is_one_rater, options)
         found |= {_key(name): name for name in names or own}
     dimensions = [
         Dimension(
@@ -61,19 +61,19 @@ def read_loose_ratings(
         )
         for pk, (key, label) in enumerate(found.items() or [("rating", "Rating")], 1)
     ]
-    catalogue = AnyConversation()
-    collection = Collection(Dimensions(dimensions), catalogue, options)
+    lookup = AnyConversation()
+    collection = Collection(Dimensions(dimensions), lookup, options)
     for table in tables:
         collection.add(table, options.from_study, "")
     collection.finish()
     if collection.parsed.problems:
         raise BadFile(collection.parsed.problems)
-    return collection, dimensions, catalogue.ids
+    return collection, dimensions, lookup.ids
 
 
-def _survey(table: Table, is_one_rater: bool, options: Options) -> tuple[Table, list[str]]:
-    """The table, with its rows numbered if it has no ids, and the dimensions that it shows."""
-    taken = columns.told(table, options, layout.MEANINGS)
+def _find_dimensions(table: Table, is_one_rater: bool, options: Options) -> tuple[Table, list[str]]:
+    """Find the names of a table's dimensions. If the table has no ids, number its rows."""
+    taken = columns.mapped_by_user(table, options, layout.MEANINGS)
     layout.keep_own_block(table, options.from_study, taken)
     columns.by_usual_name(table, layout.names_in(table), layout.USUAL, taken)
     places = {meaning: at for at, meaning in taken.items()}
@@ -108,7 +108,7 @@ def _survey(table: Table, is_one_rater: bool, options: Options) -> tuple[Table, 
 
 
 def _words(header: str) -> str:
-    """`HITId` and `lead_time` as `hit id` and `lead time`, so that David does not end in an id."""
+    """Split a header into lower-case words, so `HITId` ends in `id` but `David` does not."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", header[:500])
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 

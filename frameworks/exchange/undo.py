@@ -1,10 +1,10 @@
-"""Taking an import back. What it added goes, and what it replaced returns.
+"""Undoing an import: removing what it added, and restoring what it replaced.
 
 `ImportRun.before` holds, by primary key:
 
-- `raters`: the kind and pooling of each that the import changed, or None for one that it made;
+- `raters`: the kind and pooling of each rater that it changed, or None for one that it made;
 - `comments`: the comment that it gave each submission;
-- `conversations`: the turns, metadata and run of each that it changed.
+- `conversations`: the turns, metadata and run of each conversation that it changed.
 """
 
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     rating_writes.revert_import(run, user)
     for pk, was in run.before.get("raters", {}).items():
         if not was:
-            # One who was chosen for a pool stays in it, ready for the corrected file.
+            # A rater who was chosen for a pool stays in it, ready for the corrected file.
             study.raters.filter(pk=pk, submissions=None, invitations=None, pools=None).delete()
     for pk, was in run.before.get("conversations", {}).items():
         conversation = study.conversations.get(pk=pk)
@@ -66,7 +66,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
-    """The later work that depends on this import."""
+    """Yield a reason for each piece of later work that depends on this import."""
     lately = timezone.now() - timedelta(minutes=1)
     running = JudgeRun.objects.filter(state__in=JudgeRun.BUSY, updated_at__gt=lately)
     if busy := running.filter(judge__rater__study=run.study).first():

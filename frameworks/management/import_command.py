@@ -1,4 +1,4 @@
-"""What the commands that read files share."""
+"""The options and the base class that the commands which read files share."""
 
 import argparse
 from dataclasses import fields
@@ -13,6 +13,8 @@ from frameworks.models import Study
 
 
 def add_mapping(parser: argparse.ArgumentParser, option: str, metavar: str, help: str) -> None:
+    """Add an option that can be repeated, and takes NAME=MEANING."""
+
     def pair(text: str) -> tuple[str, str]:
         name, equals, meaning = text.rpartition("=")
         if not equals:
@@ -28,14 +30,16 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="CSV, XLSX or JSON")
     add_mapping(parser, "column", "HEADER=MEANING", "say what a column holds, or =ignore")
     parser.add_argument("--sheet", help="the worksheet to read")
-    parser.add_argument("--encoding", help="of a text file, such as cp1256")
+    parser.add_argument("--encoding", help="a text file's encoding, such as cp1256")
     parser.add_argument(
         "--from-study", metavar="SLUG", help="whose rows to take from a combined file"
     )
 
 
 def add_rating_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dimension", metavar="KEY", help="of a file with a column for each rater")
+    parser.add_argument(
+        "--dimension", metavar="KEY", help="the dimension, if each column is a rater"
+    )
     add_mapping(parser, "label", "ANSWER=NUMBER", "say what an answer stands for, or =ignore")
 
 

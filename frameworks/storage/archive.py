@@ -1,4 +1,4 @@
-"""A backup file: a zip of a SQLite database, the secret key, and a manifest that describes them."""
+"""Writing and reading a backup file: a zip of a SQLite database, the secret key and a manifest."""
 
 import hashlib
 import json
@@ -40,14 +40,14 @@ def pack(path: Path, database: Path, migrations: versions.Migrations, secret_key
 
 
 def is_backup(path: Path) -> bool:
-    """By the name in its first header, which one that is cut short still has."""
+    """Recognise a backup by the name in its first zip header, which a truncated file still has."""
     with path.open("rb") as file:
         start = file.read(30 + len(_MANIFEST))
     return start.startswith(b"PK") and start.endswith(_MANIFEST.encode())
 
 
 def unpack(path: Path, database: Path) -> tuple[Manifest, str]:
-    """Check a backup, and write its database to `database`. Also returns its secret key."""
+    """Check a backup, write its database to `database`, and return its manifest and secret key."""
     try:
         if not is_backup(path):
             raise Refusal(f"{path} is not a file that `attune backup` wrote.")
@@ -70,7 +70,7 @@ def unpack(path: Path, database: Path) -> tuple[Manifest, str]:
 
 
 def _is_readable(entry: zipfile.ZipInfo) -> bool:
-    """Damage to these would otherwise look like a fault of the disk."""
+    """Check a zip entry's offset and method, where damage would look like a disk error."""
     methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     return entry.header_offset >= 0 and entry.compress_type in methods
 

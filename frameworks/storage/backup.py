@@ -1,4 +1,4 @@
-"""One consistent copy of the site, taken while people rate."""
+"""Making a consistent backup of the site while people go on rating."""
 
 import sqlite3
 from pathlib import Path
@@ -10,7 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from frameworks.refusal import Refusal
 from frameworks.storage import archive, files, staging, transfer, upgrade, versions
 
-# Sign-ins, work that was in hand, and the key, which goes beside the database.
+# A backup omits sign-ins and unfinished jobs. The key is stored in the zip, beside the database.
 # A table comes before any that it refers to.
 LEFT_OUT = (
     "django_session",
@@ -23,7 +23,10 @@ LEFT_OUT = (
 
 
 def back_up(path: Path) -> str:
-    """Returns what the file holds. An outdated site is copied as it is, without an upgrade."""
+    """Write a backup, and return a phrase on what it holds.
+
+    An outdated site is not upgraded first.
+    """
     if upgrade.is_new():
         upgrade.prepare()
     versions.refuse_newer(versions.applied(), upgrade.database_name())
@@ -53,7 +56,7 @@ def _copy_into(staged: BaseDatabaseWrapper) -> None:
     if connection.vendor == "postgresql":
         transfer.from_postgresql(staged, LEFT_OUT)
         return
-    # One read, which holds up no writer. A copy of the pages would bring erased text along.
+    # VACUUM INTO is one read, and blocks no writer. Copying the pages would include erased text.
     with connection.cursor() as cursor:
         cursor.execute("VACUUM INTO %s", [str(staged.settings_dict["NAME"])])
     present = staged.introspection.table_names()

@@ -1,4 +1,4 @@
-"""Files that hold a site's data: private to their owner, and there whole or not at all."""
+"""Writing files that hold a site's data, so that they are private and never half written."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ def scratch(within: Path) -> Iterator[Path]:
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Gives an empty file in a scratch folder. It takes the place of `path` if all goes well."""
+    """Yield an empty file in a scratch folder, and move it to `path` if the block succeeds."""
     with scratch(path.parent) as folder:
         partial = folder / "partial"
         partial.touch(mode=0o600)
@@ -29,13 +29,14 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 
 def safety_copy(name: str) -> Path:
-    """Where to keep what an upgrade or a restore is about to change."""
+    """Return the path for a copy of the data that an upgrade or a restore is about to change."""
     folder = settings.ATTUNE_HOME / "backups"
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder / name
 
 
 def reason(error: Exception) -> str:
+    """Describe an error in one line."""
     return getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
 
 

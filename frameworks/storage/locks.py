@@ -1,4 +1,4 @@
-"""Locks between processes. Each ends with its process, however that ends."""
+"""Locks between processes. Each is released when its process ends, even by a crash."""
 
 import sqlite3
 import time
@@ -12,19 +12,20 @@ from frameworks.refusal import Refusal
 
 _UPGRADE = int.from_bytes(b"attune")  # PostgreSQL names its advisory locks by number.
 _SHARED = "BEGIN; SELECT count(*) FROM sqlite_master"
-_SOLE = "PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"
+_EXCLUSIVE = "PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE"
 _STOP_FIRST = "Stop every server, worker and command of this site, and try again."
 
 
 def in_use() -> sqlite3.Connection:
-    """Keeps a restore out until it is closed, and first waits for one that is under way."""
+    """Wait for any running restore, then block restores until the returned connection is closed."""
     return _wait_for("in-use.lock", _SHARED)
 
 
 @contextmanager
 def upgrading() -> Iterator[None]:
+    """Let only one process at a time upgrade the database."""
     if connection.vendor == "sqlite":
-        with closing(_wait_for("upgrade.lock", _SOLE)):
+        with closing(_wait_for("upgrade.lock", _EXCLUSIVE)):
             yield
         return
     with connection.cursor() as cursor:
@@ -37,8 +38,8 @@ def upgrading() -> Iterator[None]:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Refuses while anything else uses the site."""
-    if (lock := _take("in-use.lock", _SOLE)) is None:
+    """Hold the site exclusively, or refuse if anything else is using it."""
+    if (lock := _take("in-use.lock", _EXCLUSIVE)) is None:
         raise Refusal(f"Attune is running on {settings.ATTUNE_HOME}. {_STOP_FIRST}")
     with closing(lock):
         if connection.vendor == "postgresql":
@@ -47,7 +48,7 @@ def alone() -> Iterator[None]:
 
 
 def _require_no_other_client() -> None:
-    """Processes on other machines are seen only by their connections."""
+    """Refuse if the database has another connection, the only sign of other machines."""
     with connection.cursor() as cursor:
         for _ in range(5):  # A connection is listed for a moment after it is closed.
             cursor.execute(
@@ -62,13 +63,16 @@ def _require_no_other_client() -> None:
 
 
 def _wait_for(name: str, how: str) -> sqlite3.Connection:
-    while (lock := _take(name, how)) is None:  # in short waits, since Ctrl+C cannot end one
+    while (lock := _take(name, how)) is None:  # Ctrl+C cannot end a wait, so each is short.
         pass
     return lock
 
 
 def _take(name: str, how: str) -> sqlite3.Connection | None:
-    """An empty SQLite file gives shared and sole locks on every system, unlike `fcntl`."""
+    """Try to lock a file, and return None if it is busy.
+
+    An empty SQLite file gives shared and exclusive locks on every system, unlike `fcntl`.
+    """
     path = settings.ATTUNE_HOME / name
     lock = None
     try:

@@ -1,4 +1,4 @@
-"""Putting a backup in the place of the site. All is made ready aside, then written in one step."""
+"""Restoring a backup. It is prepared in a scratch folder, then replaces the site in one step."""
 
 import os
 import sqlite3
@@ -20,15 +20,15 @@ from frameworks.wording import counted
 
 
 def restore(path: Path, replace: bool) -> list[str]:
-    """Returns what to tell the user."""
+    """Replace the site's data with a backup, and return the messages for the user."""
     try:
         with files.scratch(settings.ATTUNE_HOME) as folder:
             manifest, secret_key = archive.unpack(path, folder / "database")
             with staging.connected(folder / "database") as staged, locks.alone():
                 with staging.as_default(staged):
-                    _make_ready(path)
+                    _prepare_backup(path)
                 contents = staging.contents(staged)
-                notes = _make_way(replace)
+                notes = _back_up_present_data(replace)
                 put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
                 notes += put(staged, secret_key)
     except (OSError, DatabaseError, sqlite3.Error) as error:
@@ -43,8 +43,11 @@ def restore(path: Path, replace: bool) -> list[str]:
     return [f"Restored {contents}, as they were at {manifest.made_at}.", *notes]
 
 
-def _make_ready(path: Path) -> None:
-    """The checksum cannot tell of a database that was damaged before it was copied."""
+def _prepare_backup(path: Path) -> None:
+    """Check and upgrade the backup's database, and stop the judge runs that it had in progress.
+
+    The checksum cannot reveal a database that was damaged before it was copied.
+    """
     with connection.cursor() as cursor:
         is_sound = cursor.execute("PRAGMA quick_check").fetchall() == [("ok",)]
         if not is_sound or cursor.execute("PRAGMA foreign_key_check").fetchone():
@@ -52,7 +55,7 @@ def _make_ready(path: Path) -> None:
     if versions.shipped() - versions.applied():
         versions.migrate()
     load_built_in()
-    # A worker would take these up unasked, and send conversations to an endpoint that bills.
+    # A worker would resume these unasked, and send conversations to an endpoint that bills.
     JudgeRun.objects.filter(state__in=JudgeRun.BUSY).update(
         state=JudgeRun.State.STOPPED, message="The site was restored from a backup."
     )
@@ -60,10 +63,11 @@ def _make_ready(path: Path) -> None:
 
 
 def _outdate_reports() -> None:
-    """Open pages, and any server that `locks.alone` could not see, keep reports by revision.
+    """Raise each study's revision, so that no cached report is shown again.
 
-    The time in milliseconds is beyond any revision that a study reached after its backup, even
-    one that has since been deleted.
+    Open pages, and any server that `locks.alone` could not see, cache reports by revision. The time
+    in milliseconds is higher than any revision that a study reached after its backup, even a study
+    that has since been deleted.
     """
     for study in Study.objects.all():
         study.revision = max(study.revision + 1, time.time_ns() // 10**6)
@@ -71,7 +75,8 @@ def _outdate_reports() -> None:
         Revision.objects.create(study=study, number=study.revision)
 
 
-def _make_way(replace: bool) -> list[str]:
+def _back_up_present_data(replace: bool) -> list[str]:
+    """Back up the site's present data, or refuse if it has data and `replace` is not set."""
     was_new = upgrade.is_new()
     upgrade.prepare()
     if _has_data() and not replace:
@@ -92,7 +97,7 @@ def _make_way(replace: bool) -> list[str]:
 
 
 def _has_data() -> bool:
-    """More than a first start leaves."""
+    """Tell whether the site holds more than its first start created."""
     return (
         User.objects.exists()
         or Study.objects.exclude(source=Study.Source.DEMO).exists()

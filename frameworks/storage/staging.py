@@ -1,4 +1,4 @@
-"""The SQLite file that a backup holds, while it is being filled or brought up to date."""
+"""Working on a backup's SQLite file while it is being filled or upgraded."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from django.db.utils import ConnectionHandler
 from frameworks.models import Rating, Study
 from frameworks.wording import counted
 
-# It is thrown away after any failure, so it need not survive one. What it deletes is wiped.
+# The file is thrown away after any failure, so it need not survive one. Deleted rows are wiped.
 _PRAGMAS = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF; PRAGMA secure_delete=ON"
 
 
@@ -32,7 +32,10 @@ def connected(path: Path) -> Iterator[BaseDatabaseWrapper]:
 
 @contextmanager
 def as_default(staged: BaseDatabaseWrapper) -> Iterator[None]:
-    """Under a second alias, a migration that forgot `using` would write to the site itself."""
+    """Make the staged file Django's default database for the block.
+
+    Under a second alias, a migration that forgot `using` would write to the site itself.
+    """
     site = connections[DEFAULT_DB_ALIAS]
     connections[DEFAULT_DB_ALIAS] = staged
     ContentType.objects.clear_cache()

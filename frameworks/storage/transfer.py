@@ -45,7 +45,7 @@ def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> N
 
 @transaction.atomic
 def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
-    """Replace the site's rows. Returns how many characters each column had that it cannot hold."""
+    """Replace the site's rows, and count by column the characters that had to be replaced."""
     site, tables = transaction.get_connection(), tables_of(apps)
     names = [table._meta.db_table for table in tables]
     replaced: Counter[str] = Counter()
@@ -104,7 +104,10 @@ def _rows(
     target: BaseDatabaseWrapper,
     replaced: Counter[str] | None = None,
 ) -> Iterator[Any]:
-    """Each field reads and writes its own value. Numbers, which are nearly all, need neither."""
+    """Yield a table's rows, converted for the target database.
+
+    Each field converts its own value. Numbers, which are nearly all the values, need no conversion.
+    """
     fields = _fields(table)
     others = [
         (place, field, f"{table._meta.db_table}.{field.column}")

@@ -1,4 +1,4 @@
-"""Getting the database ready: made if it is new, upgraded if it is old, refused if it is newer."""
+"""Opening the database: creating a new one, upgrading an old one and refusing a newer one."""
 
 import sqlite3
 import sys
@@ -25,7 +25,7 @@ def opened() -> Iterator[None]:
 
 
 def open_for_good() -> None:
-    """For a process that is not one of Attune's commands, such as another web server."""
+    """Open the database until the process ends, for a process such as another web server."""
     try:
         _held.append(locks.in_use())
         prepare()
@@ -64,7 +64,10 @@ def failure(error: DatabaseError) -> str:
 
 
 def _is_blank_file() -> bool:
-    """Asked before connecting: of two that switch a new file to WAL at once, one can fail."""
+    """Tell, without connecting, whether the SQLite file is missing or empty.
+
+    If two processes connect at once and switch a new file to WAL, one of them can fail.
+    """
     if connection.vendor != "sqlite":
         return False
     path = Path(connection.settings_dict["NAME"])
@@ -76,7 +79,11 @@ def _has_frameworks() -> bool:
 
 
 def _copy_before(missing: versions.Migrations) -> None:
-    """Named by what is to come, so that retrying a failed upgrade cannot fill the disk."""
+    """Copy the database before an upgrade.
+
+    The copy is named after the missing migrations, so that retrying a failed upgrade overwrites it
+    and cannot fill the disk.
+    """
     app, name = min(missing, key=lambda key: (key[0] != "frameworks", key))
     try:
         path = files.safety_copy(f"before-{app}-{name}-{len(missing)}.sqlite3")

@@ -1,4 +1,4 @@
-"""A database's version is the set of migrations that it has had."""
+"""Finding a database's version, which is the set of migrations that were applied to it."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,7 +22,10 @@ def applied() -> Migrations:
 
 
 def shipped() -> Migrations:
-    """By their file names. Every command asks, and importing them all would slow its start."""
+    """List the migrations in this version of Attune, by their file names.
+
+    Every command calls this, and importing them all would slow its start.
+    """
     found = set()
     for app in apps.get_app_configs():
         spec = find_spec(f"{app.name}.migrations")

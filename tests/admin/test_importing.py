@@ -1,3 +1,5 @@
+"""Importing files in the browser: upload, preview and confirm."""
+
 import ast
 import io
 import re
@@ -45,7 +47,7 @@ def test_each_sample_is_previewed_and_then_stored(study, manager, file):
 
 
 @files("conversations")
-def test_each_conversations_sample_too(study, manager, file):
+def test_each_conversations_sample_is_previewed_and_then_stored(study, manager, file):
     other = create_study("other", "epitome")
     page = upload(manager, "conversations", file.read_bytes(), slug="other")
     assert "That must sting" in page.text

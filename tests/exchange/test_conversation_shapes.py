@@ -1,3 +1,5 @@
+"""The kinds of conversations file, beyond the samples."""
+
 import io
 import json
 from collections import Counter

@@ -1,3 +1,5 @@
+"""Loading and removing the demo."""
+
 import pytest
 
 from frameworks.exchange.demo import load_demo_once
@@ -20,14 +22,14 @@ def test_each_framework_gets_a_demo_with_model_labelled_gold(frameworks, manager
         )
 
 
-def test_it_is_left_out_unless_named(rated, manager):
+def test_the_demo_is_left_out_unless_named(rated, manager):
     load_demo_once()
     assert "demo_" not in make.command("export").out + make.command("report", "gold").out
     assert "Demo:" not in manager.get("/admin/overview/").text
     assert "demo-01" in make.command("export", "--study", "demo_epitome").out
 
 
-def test_one_click_removes_it_for_good(study, manager):
+def test_one_click_removes_the_demo_for_good(study, manager):
     load_demo_once()
     manager.post("/admin/remove-demo/")
     load_demo_once()
@@ -43,7 +45,7 @@ def test_a_new_part_comes_only_to_a_site_that_kept_the_demo(frameworks, kept, st
     assert Study.objects.count() == studies
 
 
-def test_removing_it_asks_first_if_people_have_rated_in_it(frameworks, manager):
+def test_removing_the_demo_asks_first_if_people_have_rated_in_it(frameworks, manager):
     load_demo_once()
     make.send(
         make.rater(Study.objects.get(slug="demo_lend_an_ear")),

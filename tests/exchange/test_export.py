@@ -1,3 +1,5 @@
+"""What an export holds, in each format."""
+
 import io
 import json
 

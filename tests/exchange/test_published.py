@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("published")
 COMBINED = "published/annotations/combined_annotations_across_methods_and_datasets.csv"
 
 
-def test_it_holds_200_conversations_8812_ratings_and_their_quotes():
+def test_the_study_has_200_conversations_8812_ratings_and_their_quotes():
     assert Conversation.objects.exclude(study__slug="perceived_empathy_open").count() == 200
     assert Rating.objects.count() == 8812
     assert Rating.objects.filter(submission__rater__kind="self").count() == 300

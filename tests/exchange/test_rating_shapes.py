@@ -162,7 +162,7 @@ def test_an_id_matches_whichever_way_its_accent_is_spelled(study, write):
     ],
     ids=lambda value: value if isinstance(value, str) and value.startswith("--") else "",
 )
-def test_an_unsafe_guess_is_refused_and_its_option_settles_it(
+def test_an_unsafe_guess_is_refused_until_its_option_is_given(
     study, write, content, words, options
 ):
     message = make.refusal("import_ratings", write(content), "--study", "pilot")
@@ -218,7 +218,7 @@ def test_two_files_that_disagree_are_both_named(study, write):
     )
 
 
-def test_rater_never_melts_several_raters_into_one(study, write):
+def test_the_rater_option_never_merges_several_raters(study, write):
     assert "the file has its own" in make.refusal(
         "import_ratings", write(PLAIN), "--study", "pilot", "--rater", "x"
     )

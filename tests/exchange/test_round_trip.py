@@ -1,3 +1,5 @@
+"""Exporting a study and importing it again gives the same data."""
+
 import json
 
 import pandas as pd

@@ -145,9 +145,7 @@ def test_the_documented_files(empty, write):
 
 
 @pytest.mark.parametrize("reply", ["OK.", ""])
-def test_a_system_whose_first_replies_are_short_or_missing_is_not_dropped_unsaid(
-    empty, write, reply
-):
+def test_a_system_whose_first_replies_are_short_or_missing_is_pointed_out(empty, write, reply):
     header = "id,post,reply_a,reply_b,reply_c,reply_length"
     said = bring(write(f"{header}\n1,Hi,Good day to you,Good luck to you,{reply},4\n"))
     assert "kept “reply_c” as metadata" in said

@@ -29,7 +29,7 @@ def stored(study):
 
 @pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
 @pytest.mark.parametrize("layout", ["long", "wide"])
-def test_they_come_back_from_an_export(chats, tmp_path, layout, format):
+def test_turn_ratings_come_back_from_an_export(chats, tmp_path, layout, format):
     make.command("import_ratings", DEMO / "model_a.csv", "--study", "chats")
     file = tmp_path / f"out.{format}"
     make.command("export", "--study", "chats", "--layout", layout, "--output", file)

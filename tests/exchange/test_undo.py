@@ -1,3 +1,5 @@
+"""Undoing an import, and the later work that blocks it."""
+
 import pytest
 
 from frameworks.models import Conversation, Quote, Rater, RatingChange, Submission
@@ -46,7 +48,7 @@ def test_undoing_restores_what_was_replaced_and_removes_what_was_added(rated, lo
     assert f"{number} (undone)" in make.command("imports", "--study", "pilot").out
 
 
-def test_imports_come_off_in_reverse_order(study, load):
+def test_imports_are_undone_in_reverse_order(study, load):
     before = state(study)
     first = load("ratings", "id,advice_giving\n007,1")
     second = load("ratings", "id,advice_giving\n007,2", "--replace")
@@ -58,12 +60,12 @@ def test_imports_come_off_in_reverse_order(study, load):
     assert state(study) == before
 
 
-def test_gold_that_rests_on_it_refuses(rated):
+def test_an_import_that_gold_depends_on_cannot_be_undone(rated):
     assert "the gold set panel has its raters (r1 and r2)" in refusal(rated.imports.first().pk)
 
 
 @pytest.mark.parametrize("answers", ["123451", "555555"])
-def test_a_raters_own_later_answers_refuse_even_if_they_are_the_same(study, load, answers):
+def test_a_raters_later_answers_block_the_undo_even_if_they_are_the_same(study, load, answers):
     client = make.rater(study)
     key = Submission.objects.get().conversation.key
     number = load("ratings", f"id,rater,{','.join(make.KEYS)}\n{key},newcomer,1,2,3,4,5,1")
@@ -108,7 +110,7 @@ def test_a_closed_study_undoes_nothing(study, manager):
     assert "closed" in refusal(study.imports.get().pk)
 
 
-def test_later_comments_and_kinds_depend_on_it(study, load):
+def test_later_comments_and_kinds_block_the_undo(study, load):
     ratings = load("ratings", "id,advice_giving\n007,1")
     comments = load("ratings", "id,rater,comment,skip_reason\n007,file,Hm,")
     assert f"First undo import {comments}" in refusal(ratings)

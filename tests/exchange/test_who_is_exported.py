@@ -1,3 +1,5 @@
+"""Which raters' work each export layout includes."""
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -74,7 +76,7 @@ def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
     assert make.records(sent) == exported("--include-uncounted")
 
 
-def test_gold_rows_follow_standing_and_adjudication(frameworks):
+def test_gold_rows_follow_rater_status_and_adjudication(frameworks):
     study = make.study_of({"a": [1, 1, None], "b": [2, 2, None], "c": [5, 5, None]}, gold="abc")
     qualification.record(study.raters.get(name="c"), "failed")
     for key in ("c1", "c2"):

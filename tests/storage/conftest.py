@@ -1,3 +1,5 @@
+"""Fixtures that give a test a site of its own, on SQLite or PostgreSQL."""
+
 import shutil
 from contextlib import ExitStack
 

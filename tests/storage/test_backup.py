@@ -1,3 +1,5 @@
+"""What `attune backup` writes."""
+
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -19,7 +21,7 @@ def held(backup, query):
         return database.execute(query).fetchall()
 
 
-def test_it_is_private_and_holds_no_sign_in_or_upload(site, tmp_path):
+def test_a_backup_is_private_and_holds_no_sign_in_or_upload(site, tmp_path):
     site("a", kept=VERSIONS[-1])
     session = connection.cursor().execute("SELECT session_key FROM django_session").fetchone()[0]
     file = tmp_path / "b.zip"
@@ -29,7 +31,7 @@ def test_it_is_private_and_holds_no_sign_in_or_upload(site, tmp_path):
     assert {held(file, f"SELECT count(*) FROM {table}")[0] for table in LEFT_OUT} == {(0,)}
 
 
-def test_no_table_is_beyond_the_copy_or_needs_one_that_is_left_out(db):
+def test_every_table_can_be_copied_and_none_refers_to_an_omitted_one(db):
     tables = transfer.tables_of(apps)
     assert {table._meta.db_table for table in tables} == set(connection.introspection.table_names())
     kept = [table for table in tables if table._meta.db_table not in LEFT_OUT]
@@ -37,7 +39,9 @@ def test_no_table_is_beyond_the_copy_or_needs_one_that_is_left_out(db):
     assert not needed & set(LEFT_OUT)
 
 
-def test_it_replaces_only_a_backup_and_only_with_a_whole_one(site, tmp_path, monkeypatch):
+def test_a_backup_overwrites_only_another_backup_and_only_when_complete(
+    site, tmp_path, monkeypatch
+):
     home, file = site("a", kept=VERSIONS[-1]), tmp_path / "b.zip"
     assert "is not a backup" in make.refusal("backup", home / "attune.sqlite3")
     assert "is not a backup" in make.refusal("backup", home)
@@ -54,7 +58,7 @@ def test_it_replaces_only_a_backup_and_only_with_a_whole_one(site, tmp_path, mon
     assert (file.read_bytes(), sorted(tmp_path.iterdir())) == (before, [home, file])
 
 
-def test_it_is_of_one_moment_while_saves_go_on(site, kind, tmp_path):
+def test_a_backup_is_consistent_while_raters_save(site, kind, tmp_path):
     site("a", kind, ready=False)
     make.command("restore", KEPT / VERSIONS[-1] / "backup.zip")
     client, own = make.rater(Study.objects.get(slug="turns"), "busy"), connection.copy()

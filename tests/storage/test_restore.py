@@ -1,3 +1,5 @@
+"""Restoring a backup, on SQLite and PostgreSQL."""
+
 import json
 import re
 import zipfile

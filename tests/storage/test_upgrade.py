@@ -1,3 +1,5 @@
+"""Opening a new, an older or a newer database."""
+
 import os
 import resource
 import sqlite3
@@ -58,7 +60,7 @@ def test_each_kept_database_opens_whole(site, version):
     looking.assert_whole(version)
 
 
-def test_a_raters_wish_becomes_a_field_and_the_managers_reason_comes_back(site, kind):
+def test_upgrading_moves_a_raters_refusal_to_a_field_and_restores_the_managers_reason(site, kind):
     site("a", kind, ready=False)
     executor = MigrationExecutor(connection)
     targets = [

@@ -42,15 +42,16 @@ _FAMILIAR = set(
 
 
 def knows(header: str) -> bool:
+    """Tell whether a header is a usual name for a column of a conversations file."""
     return plain(header) in _FAMILIAR
 
 
 def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
     """Fill `taken` with the meaning of each column."""
-    taken |= columns.told(table, options, MEANINGS)
+    taken |= columns.mapped_by_user(table, options, MEANINGS)
     names = [{plain(name)} for name in table.header]
-    told = set(taken.values())
-    for shape in [s for s in _SHAPES if told & s.keys()] or _SHAPES:
+    mapped = set(taken.values())
+    for shape in [s for s in _SHAPES if mapped & s.keys()] or _SHAPES:
         trial = dict(taken)
         columns.by_usual_name(table, names, shape, trial)
         if "reply" in shape and "reply" not in trial.values():
@@ -60,17 +61,17 @@ def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
             taken |= trial
             break
     else:
-        raise columns.lacks(
+        raise columns.missing_column(
             table,
             "the conversation's text",
             'Name it with --column "HEADER=transcript", '
             "or map speaker and text, or post and reply. "
             "If each system's reply has a column, map each of them to reply.",
         )
-    if "post" in taken.values() and "post" not in told:
-        _doubt_texts(table, taken)
+    if "post" in taken.values() and "post" not in mapped:
+        _refuse_ambiguous_post(table, taken)
     by_turn = "speaker" in taken.values()
-    # With a turn a row, a bare `id` may be the turn's own.
+    # With a row for each turn, a column called `id` may identify the turn, so it is tried last.
     ids = columns.ID_NAMES.removesuffix("id") + (
         "conversation dialogue id" if by_turn else "id conversation"
     )
@@ -83,17 +84,17 @@ def recognise(table: Table, options: Options, taken: dict[int, str]) -> None:
     systems.recognise(table, taken)
     if not {ID, CONTEXT} & set(taken.values()) and (by_turn or not options.generate_ids):
         hint = "" if by_turn else ", or make ids with --generate-ids"
-        raise columns.lacks(table, "an id", f'Name it with --column "HEADER={ID}"{hint}.')
+        raise columns.missing_column(table, "an id", f'Name it with --column "HEADER={ID}"{hint}.')
     for at in range(len(names)):
         if at not in taken and not table.is_index(at):
-            columns.only(
+            columns.only_column(
                 table, [i for i, n in enumerate(table.header) if n == table.header[at]], "A name"
             )
             taken[at] = METADATA
 
 
-def _doubt_texts(table: Table, taken: dict[int, str]) -> None:
-    """`user` or `context` is the post only if no other column could be."""
+def _refuse_ambiguous_post(table: Table, taken: dict[int, str]) -> None:
+    """Refuse a vague header such as `user` as the post, if another column could be the post."""
     post = next(at for at, meaning in taken.items() if meaning == "post")
     rivals = [
         name

@@ -24,16 +24,16 @@ from frameworks.wording import counted, quoted
 
 @dataclass
 class Incoming:
-    """A conversation as a file has it."""
+    """A conversation that was read from a file, and is not stored yet."""
 
     key: str
     table: Table
     line: int
-    context: str = ""  # what it shares with other systems' replies
+    context: str = ""  # the id of the context that several systems reply to
     turns: list[Turn] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     varying: set[str] = field(default_factory=set)  # columns that differ among its rows
-    numbered: dict[int, tuple[int, list[Turn]]] = field(default_factory=dict)  # line, and turn
+    numbered: dict[int, tuple[int, list[Turn]]] = field(default_factory=dict)  # by turn number
 
     def problem(self, message: str, asks: tuple[str, str] | None = None) -> Problem:
         return self.table.problem(message, self.line, asks=asks)
@@ -62,7 +62,7 @@ class Parser:
             if not any(map(str.strip, cells)):
                 continue
             try:
-                for system, reply in self._answers(cells):
+                for system, reply in self._replies_in(cells):
                     self._add(by_study[self._cell(cells, "study")], number, cells, system, reply)
             except BadCell as fault:
                 ids = self._ids or self._contexts
@@ -87,8 +87,11 @@ class Parser:
         at = self._at[meaning]
         return "" if at is None else self._table.text(cells[at])
 
-    def _answers(self, cells: list[str]) -> list[tuple[str, str]]:
-        """Each reply of the row, after its system if the file compares systems."""
+    def _replies_in(self, cells: list[str]) -> list[tuple[str, str]]:
+        """Return the row's replies as (system, text).
+
+        The system is empty unless the file names it.
+        """
         replies = [self._table.text(cells[at]) for at in self._replies]
         if len(replies) > 1:
             names = (system_named(self._table.text(self._table.header[at])) for at in self._replies)
@@ -101,7 +104,7 @@ class Parser:
         return [(system, "".join(replies))]
 
     def _identify(self, cells: list[str], turns: list[Turn], system: str) -> tuple[str, str]:
-        """The conversation's id, and its context's if it has one."""
+        """Return the conversation's id, and the id of its context if it has one."""
         with BadCell.in_column(ID):
             key, context = (
                 columns.clean_id(self._table, [cells[at] for at in places]) if places else ""
@@ -117,7 +120,8 @@ class Parser:
     ) -> None:
         with BadCell.in_column("transcript" if self._at["speaker"] is None else "speaker"):
             turns = self._turns(cells)
-        turns += [Turn(role=Role.SUPPORTER.value, text=reply)] if reply.strip() else []
+        if reply.strip():
+            turns.append(Turn(role=Role.SUPPORTER.value, text=reply))
         key, context = self._identify(cells, turns, system)
         if not turns and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
             raise BadCell(
@@ -158,14 +162,14 @@ class Parser:
             post = self._cell(cells, "post")
             return [Turn(role=Role.SEEKER.value, text=post)] if post.strip() else []
         text = self._cell(cells, "transcript")
-        # JSON may spell a character in six, and parsing a huge cell would be slow.
+        # Parsing a huge cell would be slow. The factor allows for JSON's six-character escapes.
         if len(text) > 8 * settings.ATTUNE_MAX_CONVERSATION_BYTES:
             raise BadCell(f"the conversation {_too_large()}.")
         return self._speakers.cell(text)
 
 
 def _id_from(text: list[Turn] | str) -> str:
-    """From the text, so that importing the file again finds the same conversations."""
+    """Make an id from a hash of the text, so that a second import finds the same conversations."""
     return "c-" + hashlib.sha256(json.dumps(text).encode()).hexdigest()[:12]
 
 
@@ -184,6 +188,7 @@ def _too_large() -> str:
 
 
 def _beyond_limits(one: Incoming) -> str:
+    """Say which limit a conversation breaks, or return an empty string."""
     text = "".join(turn["text"] for turn in one.turns)
     if not is_storable(text + "".join(one.metadata.values())):
         return "holds a NUL or half a character, so the file is damaged or not text"

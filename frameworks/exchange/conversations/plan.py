@@ -1,4 +1,4 @@
-"""Conversations files against what a study already holds."""
+"""The plan of a conversations import: the files, compared with what the study already holds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from frameworks.exchange.conversations.parsing import Incoming
 from frameworks.exchange.conversations.sampling import sample
 from frameworks.exchange.conversations.turns import SPEAKER_MEANINGS, Speakers
 from frameworks.exchange.options import Options
-from frameworks.exchange.plan import Plan, Understood
+from frameworks.exchange.plan import FileReading, Plan
 from frameworks.exchange.problems import BadFile, Problem
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import read_table
@@ -45,7 +45,7 @@ class ConversationsPlan(Plan):
     def changes_something(self) -> bool:
         return bool(self.new or self.completed or self.different)
 
-    def glimpse(self) -> dict[str, Any]:
+    def preview_sample(self) -> dict[str, Any]:
         return {
             "conversations": [
                 {
@@ -69,7 +69,7 @@ class ConversationsPlan(Plan):
         found: dict[str, Incoming] = {}
         for file in self.files:
             table = read_table(file, self.options, layout.knows)
-            self.understood.append(understood := Understood(table, {}))
+            self.understood.append(understood := FileReading(table, {}))
             layout.recognise(table, self.options, understood.meanings)
             parser = parsing.Parser(table, understood.meanings, speakers)
             own = parser.parse(self.study.slug, self.options, self.problems)
@@ -85,7 +85,7 @@ class ConversationsPlan(Plan):
             notes = [*table.notes, *parser.notes, *systems.notes(table, understood.meanings)]
             self.notes += [f"{file.name}: {note}" for note in notes]
         self.problems.absorb(
-            columns.named_in_vain([one.table for one in self.understood], self.options)
+            columns.unmatched_mappings([one.table for one in self.understood], self.options)
         )
         self.conversations = list(found.values())
         if (self.options.sample is not None or self.options.balance) and not self.problems:
@@ -93,24 +93,25 @@ class ConversationsPlan(Plan):
             self.notes.append(note)
         self.notes += [
             *speakers.notes,
-            *_remarks(self.conversations),
-            *_on_systems(self.conversations),
+            *_notes_on_gaps(self.conversations),
+            *_notes_on_systems(self.conversations),
         ]
 
     def _compare(self) -> list[str]:
+        """Sort the conversations into new, unchanged and changed ones, and return notes on them."""
         stored = (
             {c.match_key: c for c in self.study.conversations.all()} if self.conversations else {}
         )
         ratings = Rating.objects.filter(submission__rater__study=self.study)
         self._earlier_runs: set[int] = set()
-        self._fresh: list[Incoming] = []
+        self._new_conversations: list[Incoming] = []
         self._changed: list[tuple[Conversation, list[Turn], dict[str, str]]] = []
         self.same = self.completed = self.different = 0
         self._replaced: list[str] = []
         rewritten = []
         for one in self.conversations:
             if (old := stored.get(match_key(one.key))) is None:
-                self._fresh.append(one)
+                self._new_conversations.append(one)
                 continue
             turns = old.turns if not one.turns or _same_words(old.turns, one.turns) else one.turns
             metadata = old.metadata | one.metadata
@@ -142,7 +143,7 @@ class ConversationsPlan(Plan):
                     self.problems.add(
                         one.problem(f"{message} --replace overwrites it.", ("replace", ""))
                     )
-        self.new = len(self._fresh)
+        self.new = len(self._new_conversations)
         return [f"The text changes under the ratings of {listed(rewritten)}."] if rewritten else []
 
     def _write(self, run: ImportRun) -> None:
@@ -161,7 +162,9 @@ class ConversationsPlan(Plan):
                     metadata=one.metadata,
                     run=run,
                 )
-                for position, one in enumerate(self._fresh, 0 if last is None else last + 1)
+                for position, one in enumerate(
+                    self._new_conversations, 0 if last is None else last + 1
+                )
             ),
             batch_size=1000,
         )
@@ -178,6 +181,7 @@ class ConversationsPlan(Plan):
 def rewrite(
     conversation: Conversation, turns: list[Turn], metadata: dict[str, str], run: int | None
 ) -> None:
+    """Replace a stored conversation's turns and metadata, and find its quotes in the new text."""
     conversation.turns, conversation.turn_count, conversation.metadata = turns, len(turns), metadata
     conversation.run_id = run
     conversation.save(update_fields=["turns", "turn_count", "metadata", "run"])
@@ -190,12 +194,12 @@ def _roles(turns: list[Turn]) -> list[str]:
 
 
 def _same_words(old: list[Turn], new: list[Turn]) -> bool:
-    """Saving a file elsewhere can change its line ends and how accents are spelled."""
+    """Compare turns, ignoring spacing and Unicode form, which saving a file again can change."""
     old_words, new_words = ([match_key(t["text"]).split() for t in turns] for turns in (old, new))
     return _roles(old) == _roles(new) and old_words == new_words
 
 
-def _on_systems(found: list[Incoming]) -> list[str]:
+def _notes_on_systems(found: list[Incoming]) -> list[str]:
     replies = [one for one in found if one.context and SYSTEM in one.metadata]
     if not replies:
         return []
@@ -204,7 +208,7 @@ def _on_systems(found: list[Incoming]) -> list[str]:
     return [f"Replies to {contexts}, by {names}. Raters see neither the system nor the id."]
 
 
-def _remarks(found: list[Incoming]) -> list[str]:
+def _notes_on_gaps(found: list[Incoming]) -> list[str]:
     kinds = {
         "No text, so not shown to raters": [one.key for one in found if not one.turns],
         "No supporter's turn to rate": [

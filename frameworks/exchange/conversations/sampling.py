@@ -1,4 +1,4 @@
-"""A seeded sample of a file's conversations."""
+"""Drawing a random sample of a file's conversations, which the same seed repeats."""
 
 import hashlib
 from collections import Counter
@@ -12,7 +12,7 @@ from frameworks.wording import counted, listed, quoted
 
 
 def sample(found: list[Incoming], options: Options) -> tuple[list[Incoming], str]:
-    """The sample in the file's order, and a sentence on it.
+    """Return the sample in the file's order, and a sentence that describes it.
 
     The draw hashes the seed with each id, so it depends on neither row order nor Python's version.
     Where systems are compared it draws contexts, each with all its replies.
@@ -29,16 +29,16 @@ def sample(found: list[Incoming], options: Options) -> tuple[list[Incoming], str
             Problem(f"--balance names {quoted(options.balance)}; the metadata has {known}.")
         )
 
-    def lot(key: str) -> bytes:
+    def random_rank(key: str) -> bytes:
         return hashlib.sha256(f"{options.seed}:{match_key(key)}".encode()).digest()
 
-    # Groups take turns, so one that runs out leaves its places to the others.
-    dealt: Counter[str] = Counter()
+    # Each round draws one from every group. A group that runs out leaves its places to the rest.
+    drawn: Counter[str] = Counter()
     rounds = {}
-    for key in sorted(units, key=lot):
+    for key in sorted(units, key=random_rank):
         group = units[key].metadata.get(field, "")
-        dealt[group] += 1
-        rounds[key] = dealt[group]
+        drawn[group] += 1
+        rounds[key] = drawn[group]
     chosen = set(sorted(rounds, key=rounds.__getitem__)[: options.sample])
     taken = [one for one in found if (one.context or one.key) in chosen]
 

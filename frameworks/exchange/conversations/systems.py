@@ -18,13 +18,13 @@ _AFFIX = re.compile(rf"^{_WORD}[\W_]+|[\W_]+{_WORD}$", re.IGNORECASE)
 
 
 def system_named(header: str) -> str:
-    """`jais` from `reply_jais`, `jais response` or `Reply (jais)`."""
+    """Take the system's name from `reply_jais`, `jais response` or `Reply (jais)`."""
     name = _AFFIX.sub("", header.strip(), count=1)
     return (name if "(" in name else name.removesuffix(")")) or header.strip()
 
 
 def reply_columns(table: Table, taken: dict[int, str]) -> list[int]:
-    """The free columns that are named like a system's reply, and hold sentences."""
+    """Find the unused columns that are named like a system's reply, and hold sentences."""
     return [
         at
         for at, header in enumerate(table.header)
@@ -41,7 +41,7 @@ def recognise(table: Table, taken: dict[int, str]) -> None:
     if len(replies) > 1:
         for name in {system_named(table.header[at]) for at in replies}:
             same = [at for at in replies if system_named(table.header[at]) == name]
-            columns.only(table, same, f"The reply of {quoted(name)}")
+            columns.only_column(table, same, f"The reply of {quoted(name)}")
         if SYSTEM in taken.values():
             message = "a column names the system, so only one column can hold the reply."
             raise BadFile(table.problem(message, table.header_end, asks=columns.ASK_COLUMNS))
@@ -64,7 +64,7 @@ def recognise(table: Table, taken: dict[int, str]) -> None:
 
 
 def notes(table: Table, meanings: dict[int, str]) -> list[str]:
-    """On columns that may be further systems' replies."""
+    """Point out the columns that were kept as metadata but may hold more systems' replies."""
     used = {at: meaning for at, meaning in meanings.items() if meaning != "metadata"}
     places = reply_columns(table, used)
     if list(meanings.values()).count("reply") > 1:
@@ -86,17 +86,17 @@ def _holds_numbers(table: Table, at: int) -> bool:
 
 
 def _is_sentence(cell: str) -> bool:
-    """Unlike a length, a time or an id. Some scripts have no spaces."""
+    """Tell a sentence from a length, a time or an id. Some scripts have no spaces."""
     return sum(map(str.isalpha, cell)) > 8 and (" " in cell.strip() or not cell.isascii())
 
 
 def _first_of_each(names: list[set[str]]) -> list[set[str]]:
-    """A repeated header is refused later, in words that fit any column."""
+    """Blank out repeated headers. They are refused later, with a message that fits any column."""
     return [set() if own in names[:at] else own for at, own in enumerate(names)]
 
 
 def _is_shared(table: Table, meanings: dict[int, str]) -> bool:
-    """Whether two systems stand on rows that would otherwise be one conversation's."""
+    """Tell whether rows that would otherwise be one conversation name different systems."""
     kinds = set(meanings.values())
     if "speaker" in kinds and not kinds >= {"turn", ID}:
         return False  # The system may simply change from turn to turn.

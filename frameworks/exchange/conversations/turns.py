@@ -1,4 +1,4 @@
-"""Reading turns: who speaks, and the transcripts and message lists that hold them."""
+"""Reading turns from transcripts and lists of messages, and finding each speaker's role."""
 
 import ast
 import json
@@ -33,8 +33,10 @@ _LABEL = re.compile(
 
 
 class Speakers:
-    def __init__(self, told: Mapping[str, str]) -> None:
-        self._told = {plain(name): meaning for name, meaning in told.items()}
+    """Makes turns from speakers' names and texts, and counts the turns that it leaves out."""
+
+    def __init__(self, mapped: Mapping[str, str]) -> None:
+        self._mapped = {plain(name): meaning for name, meaning in mapped.items()}
         self._left_out = self._empty = 0
         self._taken_as_text: dict[str, None] = {}
 
@@ -53,46 +55,50 @@ class Speakers:
             )
 
     def turn(self, name: str, text: str) -> list[Turn]:
-        """The turn, or none if this speaker is left out."""
+        """Return a list of the one turn, or an empty list if the turn is left out."""
         role = self._role(name)
         if role == IGNORE:
             self._left_out += 1
             return []
         if role not in Role.values:
-            raise _unknown(name)
+            raise _unknown_speakers(name)
         self._empty += not text.strip()
         return [Turn(role=role, text=text)] if text.strip() else []
 
     def cell(self, text: str) -> list[Turn]:
-        """A whole conversation in one cell: a list of messages, or a transcript."""
+        """Read a whole conversation from a cell that holds a list of messages or a transcript."""
         if not re.match(r"\s*\[\s*[\[\]{'\"]", text):
             return self._transcript(text)
-        messages = _literal(text.strip())
+        messages = _parse_list(text.strip())
         if all(isinstance(message, str) for message in messages):
             return self._transcript("\n".join(messages))
         return [turn for message in messages for turn in self.turn(*_speaker_and_text(message))]
 
     def _role(self, name: str) -> str:
-        return self._told.get(plain(name)) or _ROLES.get(plain(name), "")
+        return self._mapped.get(plain(name)) or _ROLES.get(plain(name), "")
 
     def _transcript(self, text: str) -> list[Turn]:
         lines = re.split(r"\r\n|\r|\n", text.strip()) if text.strip() else []
         if len(lines) == 1:  # Some programs flatten a cell's line breaks.
-            names = "|".join(map(re.escape, [*_ROLES, *self._told]))
+            names = "|".join(map(re.escape, [*_ROLES, *self._mapped]))
             lines = re.split(rf"(?:\\n|<br ?/?>|\s)\s{{0,9}}(?=[A-Z])(?=(?i:{names}): )", lines[0])
         labels = [_LABEL.match(line) for line in lines]
         # Each role keeps the first name that it has here, so "Doctor: rest" inside a turn is text.
-        cast: dict[str, str] = {}
+        name_by_role: dict[str, str] = {}
         for name in (label[1] for label in labels if label):
-            cast.setdefault(self._role(name), plain(name))
-        is_complete = cast.keys() >= set(Role.values)
+            name_by_role.setdefault(self._role(name), plain(name))
+        has_both_roles = name_by_role.keys() >= set(Role.values)
 
         spoken: list[tuple[str, list[str]]] = []
         for line, label in zip(lines, labels, strict=True):
             name = label[1] if label else ""
             role = self._role(name) if label else TEXT
-            is_cast = plain(name) in (*self._told, *Role.values, role and cast.get(role))
-            if label and role != TEXT and (is_cast or not (spoken and is_complete)):
+            is_known_speaker = plain(name) in (
+                *self._mapped,
+                *Role.values,
+                role and name_by_role.get(role),
+            )
+            if label and role != TEXT and (is_known_speaker or not (spoken and has_both_roles)):
                 spoken.append((name, [(label[2] or "") + line[label.end() :]]))
             elif spoken:
                 spoken[-1][1].append(line)
@@ -105,11 +111,11 @@ class Speakers:
                     ("columns", ""),
                 )
         if unknown := list(dict.fromkeys(name for name, _ in spoken if not self._role(name))):
-            raise _unknown(*unknown)
+            raise _unknown_speakers(*unknown)
         return [turn for name, own in spoken for turn in self.turn(name, "\n".join(own).strip())]
 
 
-def _unknown(*names: str) -> BadCell:
+def _unknown_speakers(*names: str) -> BadCell:
     if not names[0].strip():
         return BadCell("a turn has no speaker.")
     return BadCell(
@@ -120,8 +126,8 @@ def _unknown(*names: str) -> BadCell:
     )
 
 
-def _literal(text: str) -> list[Any]:
-    """JSON, or a list as Python prints it, which is what pandas writes to a CSV file."""
+def _parse_list(text: str) -> list[Any]:
+    """Parse a list written as JSON, or as Python prints it, which is what pandas writes."""
     for parse in (json.loads, ast.literal_eval):
         try:
             with warnings.catch_warnings(action="ignore"):

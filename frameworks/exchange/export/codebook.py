@@ -1,9 +1,9 @@
-"""The codebook: what each dimension, scale, rater and gold set in an export means."""
+"""The `codebook` layout, which says what each dimension, scale, rater and gold set means."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.export.selection import HeaderAndRows, Selection
 from frameworks.models import Pool, Study
 from frameworks.wording import counted, listed
 
@@ -14,7 +14,7 @@ _HEADER = (
 )  # fmt: skip
 
 
-def codebook_layout(selection: Selection) -> Sheet:
+def codebook_layout(selection: Selection) -> HeaderAndRows:
     entries = (
         {"study": s.slug} | entry for s in selection.studies for entry in _entries(s, selection)
     )
@@ -60,14 +60,16 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
     for gold in study.gold_sets.all():
         members = [selection.name_of(member) for member in gold.members.counted()]
         needed = gold.members_needed(len(members))
-        settled = gold.adjudications.filter(ended_at=None).count()
+        adjudicated = gold.adjudications.filter(ended_at=None).count()
         yield {
             "entry": "gold set",
             "name": gold.name,
             "label": "default" if gold.is_default else None,
             "description": f"The {gold.rule} of {', '.join(members) or 'nobody who is counted'}, "
             f"where at least {needed or 1} rated"
-            + (f", with {counted(settled, 'value')} set by adjudication" if settled else ""),
+            + (
+                f", with {counted(adjudicated, 'value')} set by adjudication" if adjudicated else ""
+            ),
         }
     for part in selection.left_out(study):
         yield {"entry": "left out", "description": part}

@@ -1,7 +1,7 @@
-"""The `paper` layout: the published combined file's, which its authors' notebook reads.
+"""The `paper` layout, which copies the published combined file for its authors' notebook to read.
 
-That notebook pairs rows by position, so every rater gets a full band, sorted by id, at the same
-rows in each study's block.
+Each study has a block of columns, and each rater a band of rows. The notebook pairs rows by
+position, so every band is full, is sorted by id, and has the same rows in each block.
 """
 
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 from frameworks.exchange.export.ratings import long_rows
-from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.export.selection import HeaderAndRows, Selection
 from frameworks.exchange.published_names import BANDS, ID_COLUMNS, METHODS
 from frameworks.models import GOLD, Kind, Rater, Rating, Study
 from frameworks.refusal import Refusal
 from frameworks.wording import listed
 
 
-def paper_layout(selection: Selection) -> Sheet:
+def paper_layout(selection: Selection) -> HeaderAndRows:
     if selection.include_uncounted:
         raise Refusal(
             "The paper layout has no column to mark uncounted raters. Choose the long or wide one."
@@ -65,6 +65,7 @@ def paper_layout(selection: Selection) -> Sheet:
 
 
 def _is_usual(rater: Rater) -> bool:
+    """Tell whether the layout includes this rater without being asked to."""
     return rater.pooled or rater.kind in (Kind.EXPERT, Kind.LLM)
 
 

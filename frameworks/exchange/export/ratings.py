@@ -12,7 +12,7 @@ from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast
 
 from frameworks import progress
-from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.export.selection import HeaderAndRows, Selection
 from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
@@ -25,13 +25,13 @@ _CONVERSATIONS_AT_ONCE = 300
 _GOLD_RATER = 2**63  # sorts after every real one
 
 
-def long_layout(selection: Selection) -> Sheet:
+def long_layout(selection: Selection) -> HeaderAndRows:
     _note_missing_gold(selection)
     rows = (row for study in selection.studies for row in long_rows(study, selection))
     return (*_LONG, *selection.added_columns), rows
 
 
-def wide_layout(selection: Selection) -> Sheet:
+def wide_layout(selection: Selection) -> HeaderAndRows:
     _note_missing_gold(selection)
     dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
     keys = list(dict.fromkeys(dimension.key for dimension in dimensions))
@@ -47,7 +47,10 @@ def wide_layout(selection: Selection) -> Sheet:
 
 
 def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
-    """By conversation, then rater, turn and dimension. A conversation's gold comes last."""
+    """Yield a row for each rating, by conversation, rater, turn and dimension.
+
+    A conversation's gold comes after its raters.
+    """
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
@@ -96,7 +99,10 @@ def long_rows(study: Study, selection: Selection) -> Iterator[tuple[Any, ...]]:
 
 
 def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
-    """Ids by primary key. Each batch is its own query, so a slow download holds no cursor open."""
+    """Yield the conversations' ids by primary key, a batch at a time.
+
+    Each batch is its own query, so a slow download holds no cursor open.
+    """
     conversations = study.conversations.order_by("position").values_list("position", "pk", "key")
     last, end = -1, (conversations.last() or (0,))[0]
     while batch := list(conversations.filter(position__gt=last)[:_CONVERSATIONS_AT_ONCE]):
@@ -106,14 +112,14 @@ def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
 
 
 def number(value: float | None) -> float | int | str:
-    """Whole values without a decimal point, and fractions in full."""
+    """Format a value for export: whole values without a decimal point, and fractions in full."""
     if value is None:
         return NOT_APPLICABLE
     return int(value) if value.is_integer() else value
 
 
 def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:
-    """Times come as text, since making a datetime for each row would double the export's cost."""
+    """Fetch ratings with their times as text. Making a datetime for each would double the cost."""
     query = ratings.values_list(
         "submission__conversation",
         "submission__rater",
@@ -131,6 +137,7 @@ def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:
 
 @lru_cache(maxsize=256)
 def stamp(time: str) -> str:
+    """Format a stored time as ISO 8601, in UTC."""
     return datetime.fromisoformat(time).replace(tzinfo=UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 

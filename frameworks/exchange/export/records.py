@@ -1,4 +1,4 @@
-"""What surrounds the ratings: the conversations, quotes, comments and history of changes."""
+"""The layouts for conversations, quotes, comments and the history of changes."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 from django.db.models import Q
 
 from frameworks.exchange.export.ratings import WHO, conversation_batches, number, stamp
-from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.export.selection import HeaderAndRows, Selection
 from frameworks.models import Quote, Rating, RatingChange, Status, Study, Submission
 
 Row = tuple[Any, ...]
 
 
-def conversations_layout(selection: Selection) -> Sheet:
-    """A row a turn. A conversation without text has one row, with its metadata."""
+def conversations_layout(selection: Selection) -> HeaderAndRows:
+    """Write a row for each turn. A conversation without text gets one row, with its metadata."""
     in_order = (study.conversations.order_by("position") for study in selection.studies)
     stored = (own.values_list("metadata", flat=True) for own in in_order)
     fields = list(
@@ -41,7 +41,7 @@ def conversations_layout(selection: Selection) -> Sheet:
     ), rows()
 
 
-def quotes_layout(selection: Selection) -> Sheet:
+def quotes_layout(selection: Selection) -> HeaderAndRows:
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
         ratings = Rating.objects.blind().filter(submission__in=Submission.objects.filter(batch))
         for quote in Quote.objects.filter(rating__in=ratings).select_related(
@@ -62,8 +62,8 @@ def quotes_layout(selection: Selection) -> Sheet:
     return _by_submission(selection, header, rows)
 
 
-def comments_layout(selection: Selection) -> Sheet:
-    """A row for each submission with a comment, a skip or a recorded time."""
+def comments_layout(selection: Selection) -> HeaderAndRows:
+    """Write a row for each submission that has a comment, a skip or a recorded time."""
 
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
         worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
@@ -74,7 +74,7 @@ def comments_layout(selection: Selection) -> Sheet:
     return _by_submission(selection, (*WHO, "status", "comment", "skip_reason", "seconds"), rows)
 
 
-def history_layout(selection: Selection) -> Sheet:
+def history_layout(selection: Selection) -> HeaderAndRows:
     def rows(batch: Q) -> Iterator[tuple[Submission, int, Row]]:
         ratings = Rating.objects.blind().filter(submission__in=Submission.objects.filter(batch))
         changes = RatingChange.objects.filter(rating__in=ratings)
@@ -96,7 +96,7 @@ def _by_submission(
     selection: Selection,
     header: tuple[str, ...],
     rows: Callable[[Q], Iterable[tuple[Submission, int, Row]]],
-) -> Sheet:
+) -> HeaderAndRows:
     """Put the study, conversation, turn, rater and kind before each row, for the chosen raters."""
 
     def whole_rows(study: Study) -> Iterator[Row]:

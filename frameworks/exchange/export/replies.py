@@ -1,17 +1,17 @@
-"""Every reply of the judges, failures too."""
+"""The `replies` layout, which lists every reply of the LLM judges, including failures."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from frameworks.exchange.export.ratings import WHO, number, stamp
-from frameworks.exchange.export.selection import Selection, Sheet
+from frameworks.exchange.export.selection import HeaderAndRows, Selection
 from frameworks.models import JudgeReply
 
 _KEPT = ("failure", "reason", "model", "prompt_tokens", "completion_tokens", "raw")
 
 
-def replies_layout(selection: Selection) -> Sheet:
+def replies_layout(selection: Selection) -> HeaderAndRows:
     def rows() -> Iterator[tuple[Any, ...]]:
         for study in selection.studies:
             raters = {rater.pk: rater for rater in selection.raters(study)}

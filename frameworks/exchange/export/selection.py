@@ -10,7 +10,7 @@ from frameworks.models import Kind, Phase, Rater, Rating, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed, quoted
 
-Sheet = tuple[Sequence[str], Iterable[Sequence[Any]]]  # a header and its rows
+HeaderAndRows = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
 
 @dataclass
@@ -32,7 +32,10 @@ class Selection:
             raise Refusal(f"No chosen study has a rater called {listed(map(quoted, unknown))}.")
 
     def name_of(self, rater: Rater) -> str:
-        """A pseudonym is the same in every export, and cannot be traced without the site's key."""
+        """Return the rater's name, or a pseudonym if those were asked for.
+
+        A pseudonym is the same in every export, and cannot be traced without the site's key.
+        """
         if not self.pseudonyms or rater.kind == Kind.LLM or rater.pooled:
             return rater.name
         return f"rater-{salted_hmac('pseudonym', rater.name, algorithm='sha256').hexdigest()[:12]}"
@@ -52,7 +55,7 @@ class Selection:
         ]
 
     def left_out(self, study: Study) -> Iterator[str]:
-        """What the study holds of the raters asked for, and the export does not."""
+        """Describe the ratings by the chosen raters that the export leaves out."""
         ratings = Rating.objects.filter(submission__rater__study=study)
         uncounted = [rater for rater in self._asked_for(study) if not rater.is_counted]
         idle = [] if self.include_uncounted else [r for r in uncounted if not r.forbids_use]

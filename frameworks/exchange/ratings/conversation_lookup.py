@@ -16,7 +16,10 @@ class UnknownConversation(BadCell):
 
 
 class ConversationLookup:
-    """The conversations of a study, and the names that take no ratings."""
+    """Finds a study's conversations by id.
+
+    It also knows the study's pools, which take no ratings.
+    """
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -37,6 +40,7 @@ class ConversationLookup:
         return set(pools.values_list("rater__name", flat=True)) if self.study.pk else set()
 
     def find(self, key: str) -> int:
+        """Return the primary key of the conversation with this id."""
         if (number := self.numbers.get(match_key(key))) is not None:
             return number
         # pandas turns a column of whole numbers with a gap into 7.0; that is 7 unless 007 exists.
@@ -61,6 +65,7 @@ class ConversationLookup:
 
     @cached_property
     def _padded(self) -> dict[str, str]:
+        """The ids that start with zeros, by what a spreadsheet would shorten them to."""
         return {key.lstrip("0"): key for key in self.numbers if key[0] == "0" and key.isdigit()}
 
     def _hint(self, key: str) -> str:

@@ -41,7 +41,7 @@ _LEFT_OUT = {
     "wascancelled": ({"true"}, "cancelled"),
     "counted": ({"false"}, "uncounted rater's"),  # Attune's own, under --include-uncounted
 }
-_BESIDE_RATERS = re.compile(
+_NOT_A_RATER = re.compile(
     r"text|transcript|fullconversation|notes?|time(stamp)?|date"
     r"|origin|batch|wave|round|split|group|condition|avg|std|var|min|max|mean|median|average|sd|total|sum|n"
 )
@@ -64,7 +64,7 @@ _FAMILIAR = {name for names in USUAL.values() for name in names.split()} | _LEFT
 
 @dataclass(eq=False)
 class AnswerColumn:
-    """A column of answers. Whatever its header leaves open is told by each row."""
+    """A column of answers. If its header names no dimension or rater, each row does."""
 
     at: int
     dimension: Dimension | None = None
@@ -109,7 +109,7 @@ class Dimensions:
 
 
 def inner_name(header: str) -> str:
-    """The name inside `Rate it [name]`, `Rate it - name`, `Q1. name` or `Answer.name`."""
+    """Take the name from `Rate it [name]`, `Rate it - name`, `Q1. name` or `Answer.name`."""
     header = header.strip()[:500]
     if bracketed := re.search(r"\[(.+)\]", header):
         return bracketed[1]
@@ -123,7 +123,7 @@ def _names(*headers: str) -> set[str]:
 
 
 def names_in(table: Table) -> list[set[str]]:
-    """What each column may be called."""
+    """Return, for each column, the names that its header could stand for."""
     names = [_names(*pair) for pair in zip(table.header, table.captions, strict=True)]
     if any("annotationid" in own for own in names):  # Label Studio's `id` numbers its own tasks.
         return [own - {"id"} for own in names]
@@ -133,9 +133,13 @@ def names_in(table: Table) -> list[set[str]]:
 def recognise(
     table: Table, dimensions: Dimensions, framework: str, options: Options, taken: dict[int, str]
 ) -> Layout:
-    """Fills `taken` with each column's meaning, so that a preview can show how far it came."""
+    """Work out the layout of a ratings file.
+
+    The meaning of each column goes into `taken` as it is found, so that a preview can show the
+    meanings even if the file is then refused.
+    """
     by_key = {dimension.key: dimension for dimension in dimensions.all}
-    taken |= columns.told(table, options, (*by_key, *MEANINGS))
+    taken |= columns.mapped_by_user(table, options, (*by_key, *MEANINGS))
     is_paper = keep_own_block(table, framework, taken)
     names = names_in(table)
 
@@ -145,7 +149,7 @@ def recognise(
         inner = [at for at in free if any(dimensions.named(n) is dimension for n in names[at])]
         by_rater = not exact and len(inner) > 1 and not any(own & _RATER_NAMES for own in names)
         if dimension.key not in taken.values() and inner and not by_rater:
-            taken[columns.only(table, exact or inner, dimension.key)] = dimension.key
+            taken[columns.only_column(table, exact or inner, dimension.key)] = dimension.key
     is_wide = bool(by_key.keys() & taken.values())
     long_only = ("dimension", "value", "quote", "quote_turn", "quote_start") if is_wide else ()
     columns.by_usual_name(table, names, {m: USUAL[m] for m in USUAL if m not in long_only}, taken)
@@ -153,7 +157,9 @@ def recognise(
     at = {m: columns.place_of(taken, m, table) for m in USUAL if m not in (ID, "value")}
     ids = [place for place, meaning in taken.items() if meaning == ID]
     if not ids:
-        raise columns.lacks(table, "the conversation's id", f'Name it with --column "HEADER={ID}".')
+        raise columns.missing_column(
+            table, "the conversation's id", f'Name it with --column "HEADER={ID}".'
+        )
     layout = Layout(ids, [], at, taken, is_paper=is_paper)
     layout.left_out = [
         (place, *_LEFT_OUT[name])
@@ -166,17 +172,18 @@ def recognise(
         place for place in range(len(names)) if place not in taken and not table.is_index(place)
     ]
     if is_wide:
-        layout.answers = list(_wide(table, dimensions, taken, free))
+        layout.answers = list(_columns_by_dimension(table, dimensions, taken, free))
     else:
-        layout.answers = _other(table, dimensions, layout, free, options)
+        layout.answers = _other_answer_columns(table, dimensions, layout, free, options)
     if at["rater"] is None and not (
         options.rater or any(column.rater for column in layout.answers)
     ):
-        _doubt_rater(table, free)
+        _refuse_ambiguous_rater(table, free)
     return layout
 
 
-def _doubt_rater(table: Table, free: list[int]) -> None:
+def _refuse_ambiguous_rater(table: Table, free: list[int]) -> None:
+    """Refuse a file with no rater column if an unused column, such as `name`, could be one."""
     for at in free:
         if plain(header := table.header[at]) in _PERHAPS_RATER:
             message = f'it may name the rater. Say so with --column "{header}=rater", or ={IGNORE}.'
@@ -184,7 +191,10 @@ def _doubt_rater(table: Table, free: list[int]) -> None:
 
 
 def keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
-    """The published combined file sets four studies side by side. Ignore the other three."""
+    """Ignore the other three studies' columns in the published combined file.
+
+    Return whether the table is that file.
+    """
     starts = [
         at for at, name in enumerate(table.header) if name in published_names.ID_COLUMNS.values()
     ]
@@ -197,9 +207,10 @@ def keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
     return True
 
 
-def _wide(
+def _columns_by_dimension(
     table: Table, dimensions: Dimensions, taken: dict[int, str], free: list[int]
 ) -> Iterator[AnswerColumn]:
+    """Yield the answer columns of a file with a column for each dimension."""
     quotes = {}
     for at in free:
         header = table.header[at].strip()
@@ -221,10 +232,14 @@ def _wide(
                 taken[quotes[dimension.key]] = f"quotes for {dimension.key}"
 
 
-def _other(
+def _other_answer_columns(
     table: Table, dimensions: Dimensions, layout: Layout, free: list[int], options: Options
 ) -> list[AnswerColumn]:
-    """A row a rating, a column a rater, or a column for each rater and dimension."""
+    """Find the answer columns of a file that has no column for each dimension.
+
+    Such a file has a row for each rating, a column for each rater, or a column for each rater and
+    dimension.
+    """
     fixed = dimensions.named(options.dimension) if options.dimension else None
     if options.dimension and fixed is None:
         keys = listed(d.key for d in dimensions.all)
@@ -237,7 +252,7 @@ def _other(
         fixed = dimensions.all[0]
 
     has_raters = layout.at["rater"] is not None
-    if found := [c for at in free if (c := _compound(table, at, dimensions, has_raters))]:
+    if found := [c for at in free if (c := _two_part_column(table, at, dimensions, has_raters))]:
         for column in found:
             assert column.dimension
             layout.meanings[column.at] = f"{column.dimension.key}, {column.rater or column.point}"
@@ -245,28 +260,28 @@ def _other(
     if fixed or layout.at["dimension"] is not None:
         values = [at for at, meaning in layout.meanings.items() if meaning == "value"]
         if len(values) == 1 or (values and has_raters):
-            at = columns.only(table, values, "value")
+            at = columns.only_column(table, values, "value")
             return [AnswerColumn(at, fixed, quotes_at=layout.at["quote"])]
         raters = values or [
-            at for at in free if not _BESIDE_RATERS.fullmatch(plain(table.header[at]))
+            at for at in free if not _NOT_A_RATER.fullmatch(plain(table.header[at]))
         ]
         if raters and not has_raters:
             layout.meanings.update({at: f"ratings by {table.header[at].strip()}" for at in raters})
             return [AnswerColumn(at, fixed, table.header[at]) for at in raters]
-        raise columns.lacks(table, "the ratings", 'Name it with --column "HEADER=value".')
+        raise columns.missing_column(table, "the ratings", 'Name it with --column "HEADER=value".')
     if has_raters and layout.at["comment"] is not None and "skipreason" in map(plain, table.header):
         return []  # Attune's own export of comments
-    raise columns.lacks(
+    raise columns.missing_column(
         table,
         f"a dimension of this framework ({listed(d.key for d in dimensions.all)})",
         'Map one with --column "HEADER=KEY". If each column is a rater, give --dimension KEY.',
     )
 
 
-def _compound(
+def _two_part_column(
     table: Table, at: int, dimensions: Dimensions, has_raters: bool
 ) -> AnswerColumn | None:
-    """`ana_empathy` or `empathy_ana`; or, where rows name the rater, `Answer.empathy.4`."""
+    """Read `ana_empathy` or `empathy_ana`, or `Answer.empathy.4` if the rows name raters."""
     header = table.header[at].strip()[:200]
     if has_raters:
         match = re.fullmatch(r"Answer\.(.+)\.(\d+)", header)
@@ -275,7 +290,7 @@ def _compound(
     splits = [(header[: j.start()], header[j.end() :]) for j in re.finditer(r"[\s_.:/-]+", header)]
     readings = [*splits, *((after, before) for before, after in splits)]
     for rater, name in sorted(readings, key=lambda reading: len(reading[0])):
-        if _BESIDE_RATERS.fullmatch(plain(rater)):
+        if _NOT_A_RATER.fullmatch(plain(rater)):
             continue
         if rater and (dimension := dimensions.named(name)):
             return AnswerColumn(at, dimension, rater.strip("()[]"))

@@ -1,8 +1,8 @@
-"""The ratings of one or more files, put together and checked against each other."""
+"""Merging the ratings of one or more files, and checking that they agree with each other."""
 
 from frameworks.exchange import columns
 from frameworks.exchange.options import Options
-from frameworks.exchange.plan import Understood
+from frameworks.exchange.plan import FileReading
 from frameworks.exchange.problems import MOST_KEPT, BadFile, Problem
 from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.ratings.layout import Dimensions, recognise
@@ -13,13 +13,15 @@ from frameworks.wording import counted, listed, quoted
 
 
 class Collection:
+    """The ratings of all the files that have been read so far."""
+
     def __init__(
-        self, dimensions: Dimensions, catalogue: ConversationLookup, options: Options
+        self, dimensions: Dimensions, lookup: ConversationLookup, options: Options
     ) -> None:
         self.parsed = Parsed()
-        self.understood: list[Understood] = []
+        self.understood: list[FileReading] = []
         self.notes: list[str] = []
-        self._dimensions, self._catalogue, self._options = dimensions, catalogue, options
+        self._dimensions, self._lookup, self._options = dimensions, lookup, options
         self._parsers: list[Parser] = []
 
     def read(self, file: File, framework: str, slug: str) -> None:
@@ -31,27 +33,28 @@ class Collection:
 
     def add(self, table: Table, framework: str, slug: str) -> None:
         file = table.file
-        self.understood.append(understood := Understood(table, {}))
+        self.understood.append(understood := FileReading(table, {}))
         layout = recognise(table, self._dimensions, framework, self._options, understood.meanings)
-        parser = Parser(table, layout, self._dimensions, self._catalogue, self._options)
+        parser = Parser(table, layout, self._dimensions, self._lookup, self._options)
         parsed = parser.parse(slug)
-        self._refuse_melting(parsed, parser)
-        if not (parsed.sheets or parsed.comments or parsed.problems):
+        self._refuse_merged_raters(parsed, parser)
+        if not (parsed.submissions or parsed.comments or parsed.problems):
             parsed.problems.add(table.problem("it holds no ratings."))
         self._report_conflicts(parsed, parser)
         left_out = [counted(number, what) for what, number in parsed.left_out.items()]
         left_out += [f"the rows of the study {quoted(study)}" for study in parsed.other_studies]
-        self.notes += [f"{file.name}: left out {listed(left_out)}."] if left_out else []
+        if left_out:
+            self.notes.append(f"{file.name}: left out {listed(left_out)}.")
         self.notes += [f"{file.name}: {note}" for note in table.notes]
         self._merge(parsed, parser)
         self._parsers.append(parser)
 
     def finish(self) -> None:
         tables = [understood.table for understood in self.understood]
-        self.parsed.problems.absorb(columns.named_in_vain(tables, self._options))
+        self.parsed.problems.absorb(columns.unmatched_mappings(tables, self._options))
 
     def places(self, keys: set[Key]) -> dict[Key, tuple[str, str]]:
-        """The file and line where each of these ratings stands."""
+        """Find the file and line of each of these ratings."""
         found: dict[Key, tuple[str, str]] = {}
         for parser in self._parsers:
             for key, number in parser.first_lines(keys - found.keys()).items():
@@ -62,10 +65,10 @@ class Collection:
         (rater, conversation), (dimension, turn) = key
         name = next(d.key for d in self._dimensions.all if d.pk == dimension)
         of_turn = f"turn {turn} of " if turn else ""
-        return f"{rater}'s {name} for {of_turn}{quoted(self._catalogue.ids[conversation])}"
+        return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.ids[conversation])}"
 
-    def _refuse_melting(self, parsed: Parsed, parser: Parser) -> None:
-        """Neither --rater nor a shared file name may melt several raters into one."""
+    def _refuse_merged_raters(self, parsed: Parsed, parser: Parser) -> None:
+        """Report a problem if --rater or a shared file name would merge several raters into one."""
         if self._options.rater and len(parser.names_in_file) > 1:
             message = (
                 f"--rater gives one name, but the file has its own: "
@@ -88,7 +91,7 @@ class Collection:
         conflicts = parsed.conflicts[:MOST_KEPT]
         first = parser.first_lines({key for key, _, _ in conflicts}) if conflicts else {}
         for key, number, value in conflicts:
-            values = f"{shown(parsed.sheets[key[0]][key[1]])} and {shown(value)}"
+            values = f"{shown(parsed.submissions[key[0]][key[1]])} and {shown(value)}"
             place = f"{parser.table.grid.unit}s {first[key]} and {number}"
             message = f"they disagree about {self.describe(key)}: {values}. Keep one."
             parsed.problems.add(Problem(message, parser.table.file.name, place))
@@ -98,17 +101,17 @@ class Collection:
         whole = self.parsed
         whole.problems.absorb(parsed.problems)
         clashes = {
-            (sheet, question)
-            for sheet in parsed.sheets.keys() & whole.sheets.keys()
-            for question, value in parsed.sheets[sheet].items()
-            if whole.sheets[sheet].setdefault(question, value) != value
+            (submission, question)
+            for submission in parsed.submissions.keys() & whole.submissions.keys()
+            for question, value in parsed.submissions[submission].items()
+            if whole.submissions[submission].setdefault(question, value) != value
         }
         earlier = self.places(clashes) if clashes else {}
         for key, number in (parser.first_lines(clashes) if clashes else {}).items():
             message = f"it disagrees with {', '.join(earlier[key])} about {self.describe(key)}."
             whole.problems.add(parser.table.problem(message, number))
-        for sheet, answers in parsed.sheets.items():
-            whole.sheets.setdefault(sheet, answers)
+        for submission, answers in parsed.submissions.items():
+            whole.submissions.setdefault(submission, answers)
         whole.quotes.update(parsed.quotes)
         whole.comments |= parsed.comments
         whole.kinds |= parsed.kinds

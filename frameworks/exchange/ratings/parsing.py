@@ -1,4 +1,4 @@
-"""Walking the rows of ratings files, and validating every cell."""
+"""Reading the rows of a ratings file, and checking every cell."""
 
 import re
 from collections import Counter, defaultdict
@@ -25,14 +25,14 @@ from frameworks.storable import is_storable
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed, quoted
 
-NamedSheet = tuple[str, int]  # the rater's name, and the conversation
-Key = tuple[NamedSheet, Question]
+SubmissionKey = tuple[str, int]  # the rater's name, and the conversation
+Key = tuple[SubmissionKey, Question]
 Quoted = tuple[str, tuple[int, int] | None]  # the words, and the turn and start that the file gives
 
 _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
 _TRUE = {"true", "1", "yes"}
 _FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
-# An export holds values that Attune works out for itself. These sheets stand for them.
+# An export includes gold and pools, which Attune computes. These keys mark them to be left out.
 _OF_GOLD, _OF_POOL = (GOLD, 0), ("", 0)
 _DERIVED = {_OF_GOLD: "gold value", _OF_POOL: "live pool's value"}
 
@@ -43,11 +43,13 @@ TAKES_NO_RATINGS = (
 
 @dataclass
 class Parsed:
-    """What one file holds for one study."""
+    """The ratings, quotes and comments that one file holds for one study."""
 
-    sheets: defaultdict[NamedSheet, Answers] = field(default_factory=lambda: defaultdict(dict))
+    submissions: defaultdict[SubmissionKey, Answers] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
     quotes: defaultdict[Key, list[Quoted]] = field(default_factory=lambda: defaultdict(list))
-    comments: dict[NamedSheet, str] = field(default_factory=dict)
+    comments: dict[SubmissionKey, str] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)
     pooled: set[str] = field(default_factory=set)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -55,29 +57,32 @@ class Parsed:
     problems: Problems = field(default_factory=Problems)
     conflicts: list[tuple[Key, int, float | None]] = field(default_factory=list)
 
-    def add_comment(self, sheet: NamedSheet, text: str) -> None:
-        """A long file may repeat a comment on each dimension's row, or have another on each."""
-        earlier = self.comments.setdefault(sheet, text)
+    def add_comment(self, submission: SubmissionKey, text: str) -> None:
+        """Add a comment unless it is a repeat. A long file may have one on each dimension's row."""
+        earlier = self.comments.setdefault(submission, text)
         if text != earlier and text not in earlier.split("\n"):
-            self.comments[sheet] = f"{earlier}\n{text}"
+            self.comments[submission] = f"{earlier}\n{text}"
 
 
-Answer = tuple[NamedSheet, Question, float | None]
+Answer = tuple[SubmissionKey, Question, float | None]
 
 
 class Parser:
-    """Each distinct cell is read once, so that a million rows cost little more than look-ups."""
+    """Reads the rows of one ratings file.
+
+    It caches what each distinct cell means, so that a million rows cost little more than look-ups.
+    """
 
     def __init__(
         self,
         table: Table,
         layout: Layout,
         dimensions: Dimensions,
-        catalogue: ConversationLookup,
+        lookup: ConversationLookup,
         options: Options,
     ) -> None:
         self.table, self.layout, self._options = table, layout, options
-        self._dimensions, self._catalogue = dimensions, catalogue
+        self._dimensions, self._lookup = dimensions, lookup
         self._answers_seen: set[str] = set()
         self.names_in_file: dict[str, None] = {}
         self._study = ""
@@ -93,7 +98,7 @@ class Parser:
 
     @property
     def name_by_file(self) -> str:
-        """The rater of a file that names none. Each chosen worksheet is another rater."""
+        """The rater's name for a file that names none. Each chosen worksheet is another rater."""
         stem = PurePath(self.table.file.name).stem
         name = re.sub(r"(?i)[_ -]ratings?$|^ratings?[_ -]", "", stem) or stem
         return (
@@ -108,37 +113,40 @@ class Parser:
         study_at = self.layout.at["study"]
         for number, cells in self.table.rows(ragged):
             parsed = by_study["" if study_at is None else cells[study_at].strip()]
-            for sheet, question, value in self._row(number, cells, parsed):
-                if parsed.sheets[sheet].setdefault(question, value) != value:
-                    parsed.conflicts.append(((sheet, question), number, value))
+            for submission, question, value in self._row(number, cells, parsed):
+                if parsed.submissions[submission].setdefault(question, value) != value:
+                    parsed.conflicts.append(((submission, question), number, value))
         if by_study and study_at is not None:
             self._study = columns.chosen_study(self.table, by_study, slug, self._options)
         parsed = by_study[self._study]
         parsed.other_studies = [study for study in by_study if study != self._study]
         parsed.problems.absorb(ragged)
-        self._doubt_none(parsed)
+        self._ask_about_none(parsed)
         return parsed
 
     def first_lines(self, keys: set[Key]) -> dict[Key, int]:
-        """Where these ratings first stand. Looking again is cheaper than remembering for all."""
+        """Find the first line of each of these ratings.
+
+        Reading the file again is cheaper than remembering the line of every rating.
+        """
         found: dict[Key, int] = {}
         study_at, scratch = self.layout.at["study"], Parsed()
         for number, cells in self.table.rows(Problems()):
             if study_at is None or cells[study_at].strip() == self._study:
-                for sheet, question, _ in self._row(number, cells, scratch):
-                    if (sheet, question) in keys:
-                        found.setdefault((sheet, question), number)
+                for submission, question, _ in self._row(number, cells, scratch):
+                    if (submission, question) in keys:
+                        found.setdefault((submission, question), number)
             if len(found) == len(keys):
                 break
         return found
 
     def _row(self, number: int, cells: list[str], parsed: Parsed) -> list[Answer]:
-        """The row's ratings. Its quotes, comment and problems go straight to `parsed`."""
+        """Return the row's ratings, and add its quotes, comment and problems to `parsed`."""
         for at, marks, reason in self.layout.left_out:
             if plain(cells[at]) in marks:
                 parsed.left_out[f"{reason} row"] += 1
                 return []
-        found, sheet, what = [], None, self._what(cells)
+        found, submission, what = [], None, self._what(cells)
         try:
             for column in self.layout.answers:
                 if not (cell := cells[column.at]):
@@ -150,23 +158,23 @@ class Parser:
                     continue
                 if value is GAP:
                     continue
-                if sheet is None or column.rater:
-                    sheet = self._sheet(cells, column.rater, parsed)
-                if sheet in _DERIVED:
-                    parsed.left_out[_DERIVED[sheet]] += 1
+                if submission is None or column.rater:
+                    submission = self._submission_key(cells, column.rater, parsed)
+                if submission in _DERIVED:
+                    parsed.left_out[_DERIVED[submission]] += 1
                     continue
                 if question[1]:
-                    self._catalogue.check_turn(sheet[1], question[1])
+                    self._lookup.check_turn(submission[1], question[1])
                 if column.quotes_at is not None and cells[column.quotes_at].strip():
-                    parsed.quotes[sheet, question] += self._quotes(cells, column.quotes_at)
-                found.append((sheet, question, value))
+                    parsed.quotes[submission, question] += self._quotes(cells, column.quotes_at)
+                found.append((submission, question, value))
             if (at_comment := self.layout.at["comment"]) is not None and cells[at_comment].strip():
-                if sheet is None and not self.layout.answers:
-                    sheet = self._sheet(cells, None, parsed)
-                if sheet is None:
+                if submission is None and not self.layout.answers:
+                    submission = self._submission_key(cells, None, parsed)
+                if submission is None:
                     parsed.left_out["unrated row's comment"] += 1
-                elif sheet not in _DERIVED:
-                    parsed.add_comment(sheet, self._free_text(cells[at_comment]))
+                elif submission not in _DERIVED:
+                    parsed.add_comment(submission, self._free_text(cells[at_comment]))
         except BadCell as fault:
             fault_at = self.layout.ids[0] if fault.about == ID else self.layout.at.get(fault.about)
             self._report(parsed, fault, number, fault_at)
@@ -178,11 +186,13 @@ class Parser:
         else:
             parsed.problems.add(self.table.problem(str(fault), number, at, fault.asks))
 
-    def _sheet(self, cells: list[str], heading: str | None, parsed: Parsed) -> NamedSheet:
+    def _submission_key(
+        self, cells: list[str], heading: str | None, parsed: Parsed
+    ) -> SubmissionKey:
         name, kind, pooled = self._rater(heading, self._who(cells))
         if name == GOLD:
             return _OF_GOLD
-        if name in self._catalogue.live_pools:
+        if name in self._lookup.live_pools:
             if self._is_export:
                 return _OF_POOL
             raise BadCell(TAKES_NO_RATINGS.format(name), about="rater")
@@ -219,7 +229,7 @@ class Parser:
 
     def _read_conversation(self, cells: tuple[str, ...]) -> int:
         with BadCell.in_column(ID):
-            return self._catalogue.find(columns.clean_id(self.table, cells))
+            return self._lookup.find(columns.clean_id(self.table, cells))
 
     def _read_answer(
         self, column: AnswerColumn, what: tuple[str, ...], cell: str
@@ -249,8 +259,8 @@ class Parser:
             raise BadCell(f"a comment or quote must be text of at most {most:,} characters.")
         return self.table.text(cell)
 
-    def _doubt_none(self, parsed: Parsed) -> None:
-        """Among numbers, `None` may be the label of a point, or how Python prints a gap."""
+    def _ask_about_none(self, parsed: Parsed) -> None:
+        """Ask about `None` among numbers: it may be a point's label, or Python's missing value."""
         words = {answer for answer in self._answers_seen if not answer.isdigit()}
         if words == {"none"} != self._answers_seen and "none" not in map(
             plain, self._options.labels
@@ -263,7 +273,7 @@ class Parser:
 
 
 def _picker(places: Sequence[int | None]) -> Callable[[list[str]], tuple[str, ...]]:
-    """A quick way to take these cells of a row; a column that is not there gives ""."""
+    """Make a fast function that takes these cells from a row. A missing column gives empty text."""
     if len(places) > 1 and None not in places:
         return itemgetter(*places)
     return lambda cells: tuple(["" if at is None else cells[at] for at in places])

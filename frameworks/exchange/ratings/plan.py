@@ -1,4 +1,4 @@
-"""Ratings files against what a study already holds."""
+"""The plan of a ratings import: the files, compared with what the study already holds."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.ratings.layout import Dimensions
 from frameworks.exchange.ratings.merging import Collection, shown
 from frameworks.exchange.ratings.parsing import TAKES_NO_RATINGS
-from frameworks.exchange.ratings.quotes_and_comments import Evidence
+from frameworks.exchange.ratings.quotes_and_comments import QuotesAndComments
 from frameworks.exchange.reading.file import File
 from frameworks.models import (
     WHOLE,
@@ -30,7 +30,7 @@ from frameworks.models import (
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
-_BEYOND_CHANCE = 10  # equal ratings
+_BEYOND_CHANCE = 10  # Fewer ratings than this could equal an erased rater's by chance.
 
 
 @dataclass
@@ -70,13 +70,16 @@ class RatingsPlan(Plan):
         pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
         pks |= dict(study.raters.values_list("name", "pk"))
         difference = self._compare(pks)
-        sheets = (*difference.new, *(replacement.sheet for replacement in difference.different))
-        changed = {rater for rater, _ in sheets}
-        self._spare_judges(changed)
+        submissions = (
+            *difference.new,
+            *(replacement.sheet for replacement in difference.different),
+        )
+        changed = {rater for rater, _ in submissions}
+        self._refuse_judges(changed)
         self._warn_of_invited(changed)
-        self._evidence = Evidence(study, parsed, pks)
-        self.notes += self._evidence.notes
-        if again := self._erased_again():
+        self._quotes_and_comments = QuotesAndComments(study, parsed, pks)
+        self.notes += self._quotes_and_comments.notes
+        if again := self._matching_erased_raters():
             self.warnings.append(
                 f"The ratings of {listed(again)} are already here, under an erased identity. "
                 "This file would count them twice, and bring the name back."
@@ -93,12 +96,14 @@ class RatingsPlan(Plan):
     @property
     def changes_something(self) -> bool:
         raters = any(rater.is_changed for rater in self.raters)
-        return bool(self.new or self.different or raters or self._evidence.adds_something)
+        return bool(
+            self.new or self.different or raters or self._quotes_and_comments.adds_something
+        )
 
     def _plan_raters(self) -> list[PlannedRater]:
         stored = {rater.name: rater for rater in self.study.raters.all()}
         counts: Counter[str] = Counter()
-        for (name, _), answers in self._parsed.sheets.items():
+        for (name, _), answers in self._parsed.submissions.items():
             counts[name] += len(answers)
         planned = []
         for name, count in counts.items():
@@ -120,17 +125,20 @@ class RatingsPlan(Plan):
             self.notes.append(f"Kind {kind} ({why}): {names}.")
         if changed := [r.name for r in planned if r.is_changed]:
             self.notes.append(f"This changes the kind or pooling of {listed(changed)}.")
-        if idle := [r.name for r in planned if r.stored and not r.stored.is_counted]:
-            self.notes.append(f"Not counted, as excluded or not qualified: {listed(idle)}.")
+        if uncounted := [r.name for r in planned if r.stored and not r.stored.is_counted]:
+            self.notes.append(f"Not counted, as excluded or not qualified: {listed(uncounted)}.")
         spellings = Counter(name.casefold() for name in counts.keys() | stored.keys())
-        if twins := [name for name in counts if spellings[name.casefold()] > 1]:
+        if lookalikes := [name for name in counts if spellings[name.casefold()] > 1]:
             self.notes.append(
-                f"Names that differ only in case are different raters: {listed(twins)}."
+                f"Names that differ only in case are different raters: {listed(lookalikes)}."
             )
         return planned
 
-    def _spare_judges(self, changed: set[int]) -> None:
-        """A judge's ratings come from its recorded replies, and never touch its examples."""
+    def _refuse_judges(self, changed: set[int]) -> None:
+        """Refuse to change a judge's ratings.
+
+        They come only from its recorded replies, and never cover its examples.
+        """
         for judge in self.study.raters.filter(judge__isnull=False):
             if judge.pk in changed:
                 said = f"{judge.name} is a judge here. Give these ratings another name."
@@ -145,8 +153,8 @@ class RatingsPlan(Plan):
                 "else's, use another name."
             )
 
-    def _erased_again(self) -> list[str]:
-        """The new raters whose every answer is one erased rater's."""
+    def _matching_erased_raters(self) -> list[str]:
+        """Name the new raters whose answers all equal those of one erased rater."""
         new = {r.name for r in self.raters if r.stored is None and r.ratings >= _BEYOND_CHANCE}
         erased = self.study.raters.exclude(erased_at=None)
         if not (new and erased.exists()):
@@ -157,16 +165,16 @@ class RatingsPlan(Plan):
             "submission__rater", "submission__conversation", "dimension", "turn", "value"
         ):
             stored[rater].add(tuple(rating))
-        for (name, conversation), answers in self._parsed.sheets.items():
+        for (name, conversation), answers in self._parsed.submissions.items():
             if name in new:
                 given[name] |= {(conversation, *asked, value) for asked, value in answers.items()}
         return [name for name, own in given.items() if any(map(own.issubset, stored.values()))]
 
     def _compare(self, pks: dict[str, int]) -> rating_writes.Difference:
-        sheets = {
-            (pks[name], conv): answers for (name, conv), answers in self._parsed.sheets.items()
+        submissions = {
+            (pks[name], conv): answers for (name, conv), answers in self._parsed.submissions.items()
         }
-        difference = rating_writes.compare(self.study, sheets)
+        difference = rating_writes.compare(self.study, submissions)
         self.new, self.same, self.different = (
             difference.new_count,
             difference.same,
@@ -177,25 +185,27 @@ class RatingsPlan(Plan):
             ((names[r.sheet[0]], r.sheet[1]), r.question): r
             for r in difference.different[:MOST_KEPT]
         }
-        told = {
+        messages = {
             key: f"{self._collection.describe(key)} is stored as {shown(r.old_value)}, "
             f"but the file has {shown(r.new_value)}."
             for key, r in keyed.items()
         }
-        self._replaced = list(told.values())[:20]
-        if told and not self.options.replace:
-            for key, place in self._collection.places(set(told)).items():
+        self._replaced = list(messages.values())[:20]
+        if messages and not self.options.replace:
+            for key, place in self._collection.places(set(messages)).items():
                 self.problems.add(
-                    Problem(f"{told[key]} --replace overwrites it.", *place, asks=("replace", ""))
+                    Problem(
+                        f"{messages[key]} --replace overwrites it.", *place, asks=("replace", "")
+                    )
                 )
-            self.problems.count += self.different - len(told)
+            self.problems.count += self.different - len(messages)
         return difference
 
-    def glimpse(self) -> dict[str, Any]:
+    def preview_sample(self) -> dict[str, Any]:
         dimensions = list(self.study.framework.dimensions.all())
-        sheets = list(islice(self._parsed.sheets.items(), 5))
+        submissions = list(islice(self._parsed.submissions.items(), 5))
         ids = dict(
-            self.study.conversations.filter(pk__in=[c for (_, c), _ in sheets]).values_list(
+            self.study.conversations.filter(pk__in=[c for (_, c), _ in submissions]).values_list(
                 "pk", "key"
             )
         )
@@ -209,10 +219,10 @@ class RatingsPlan(Plan):
                 [
                     ids.get(conv),
                     name,
-                    *[turn or "whole"] * has_turns,
+                    *([turn or "whole"] if has_turns else []),
                     *(shown(own[d.pk, turn]) if (d.pk, turn) in own else "" for d in dimensions),
                 ]
-                for (name, conv), own in sheets
+                for (name, conv), own in submissions
                 for turn in sorted({turn for _, turn in own}, key=lambda t: (t == WHOLE, t))
             ][:10],
             "replaced": self._replaced,
@@ -224,9 +234,9 @@ class RatingsPlan(Plan):
             own.values_list("pk", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
         )
 
-    def _require_as_read(self) -> None:
-        """The files were validated before the study's turn came."""
-        rated = {conversation for _, conversation in self._parsed.sheets}
+    def _require_unchanged_study(self) -> None:
+        """Refuse if the study changed between checking the files and getting the study's lock."""
+        rated = {conversation for _, conversation in self._parsed.submissions}
         gone = rated.difference(self.study.conversations.values_list("pk", flat=True))
         if gone or self._stored_scales() != self._scales:
             raise Refusal(
@@ -235,7 +245,7 @@ class RatingsPlan(Plan):
             )
 
     def _write(self, run: ImportRun) -> None:
-        self._require_as_read()
+        self._require_unchanged_study()
         locks.lock_raters(self.study.raters.filter(name__in=[r.name for r in self.raters]))
         stored = {rater.name: rater for rater in self.study.raters.all()}
         before: dict[int, Any] = run.before.setdefault("raters", {})
@@ -260,4 +270,4 @@ class RatingsPlan(Plan):
         if changed := [pk for pk, was in before.items() if was]:
             rating_writes.refresh_pools(self.study, changed)
         run.relies_on.set(difference.earlier_runs)
-        Evidence(self.study, self._parsed, pks).write(run)
+        QuotesAndComments(self.study, self._parsed, pks).write(run)

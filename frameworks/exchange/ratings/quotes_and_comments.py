@@ -1,4 +1,4 @@
-"""The quotes and comments that come with imported ratings. They add, and never overwrite."""
+"""Importing the quotes and comments that come with ratings. They never overwrite stored ones."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from frameworks.models import ImportRun, Quote, Rating, Study, Submission, Turn
 from frameworks.wording import counted
 
 
-class Evidence:
+class QuotesAndComments:
     def __init__(self, study: Study, parsed: Parsed, rater_pks: dict[str, int]) -> None:
         self._study = study
         self._quotes = {
@@ -33,13 +33,16 @@ class Evidence:
         )
         stored_comments = {(rater, conversation): text for rater, conversation, text in found}
         rated = {
-            (rater_pks[name], conv) for name, conv in parsed.comments.keys() & parsed.sheets.keys()
+            (rater_pks[name], conv)
+            for name, conv in parsed.comments.keys() & parsed.submissions.keys()
         }
-        same = sum(stored_comments.get(sheet) == text for sheet, text in self._comments.items())
+        same = sum(
+            stored_comments.get(submission) == text for submission, text in self._comments.items()
+        )
         self._comments = {
-            sheet: text
-            for sheet, text in self._comments.items()
-            if stored_comments.get(sheet, "" if sheet in rated else None) == ""
+            submission: text
+            for submission, text in self._comments.items()
+            if stored_comments.get(submission, "" if submission in rated else None) == ""
         }
         self._comments_left_out = len(parsed.comments) - len(self._comments) - same
 
@@ -80,7 +83,7 @@ class Evidence:
         run.before["comments"] = self._write_comments(run) if self._comments else {}
 
     def _write_comments(self, run: ImportRun) -> dict[int, str]:
-        """In a few statements, since raters wait for the study's row by now."""
+        """Store the comments in a few statements, since raters now wait for the study's row."""
         own = Submission.objects.filter(rater__in={rater for rater, _ in self._comments})
         given = {
             pk: self._comments[rater, conversation]
@@ -99,7 +102,10 @@ class Evidence:
 
 
 def _placed(quote: Quote, turns: list[Turn], near: tuple[int, int]) -> Quote:
-    """Words can stand twice, so look first where the file says, or else in the rated turn."""
+    """Set a quote's position in the conversation.
+
+    The same words can occur twice, so look first where the file says, or else in the rated turn.
+    """
     turn, earliest = near
     start = turns[turn - 1]["text"].find(quote.text, earliest) if 0 < turn <= len(turns) else -1
     if start < 0:

@@ -1,4 +1,4 @@
-"""Reading one answer."""
+"""Reading one cell of a ratings file as a value on a dimension's scale."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from frameworks.wording import quoted
 
 T = TypeVar("T")
 
-GAP = float("nan")  # compared by identity
+GAP = float("nan")  # no answer; compare with `is`
 
 _GAPS = {"", "na", "nan", "null", "none", "<na>", "#n/a", "-", "–", "—", ".", "{}", "\\n"}
 _NOT_APPLICABLE = {"n/a", "n.a.", "not applicable", "لا ينطبق"}
@@ -28,13 +28,16 @@ _NUMBER_AND_WORDS = (
 
 
 def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> float | None:
-    """A number on the scale, None for "not applicable", or GAP. `labels` are the user's own."""
+    """Return a number on the scale, None for "not applicable", or GAP for no answer.
+
+    `labels` is the user's mapping from answers to numbers.
+    """
     text = _unwrapped(cell.strip())
     spellings = _folded(cell), _folded(text)
-    told = next((new for old, new in labels.items() if _folded(old) in spellings), None)
-    if told == IGNORE:
+    mapped = next((new for old, new in labels.items() if _folded(old) in spellings), None)
+    if mapped == IGNORE:
         return GAP
-    text = text if told is None else told
+    text = text if mapped is None else mapped
     folded = _folded(text)
     points = unambiguous(
         (label, int(point))
@@ -64,7 +67,7 @@ def read_value(cell: str, dimension: Dimension, labels: Mapping[str, str]) -> fl
 
 
 def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """By plain name. One that stands for two things, as “Good” and “Good+” do, is left out."""
+    """Index things by plain name, leaving out a name that fits two, as “Good” and “Good+” do."""
     pairs = [(plain(name), thing) for name, thing in named]
     found = dict(pairs)
     doubtful = {"", *(name for name, thing in pairs if found[name] != thing)}
@@ -72,7 +75,7 @@ def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 
 def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> int:
-    """`5 - Very much` or `Very much (5)`, as survey tools write an answer."""
+    """Read `5 - Very much` or `Very much (5)`, as survey tools write an answer."""
     for pattern in _NUMBER_AND_WORDS:
         if len(folded) < 200 and (match := pattern.fullmatch(folded)):
             number, point = int(match["number"]), points.get(plain(match["words"]))
@@ -92,13 +95,16 @@ def _number_beside_words(text: str, folded: str, points: Mapping[str, int]) -> i
 
 
 def _is_caption(match: re.Match[str]) -> bool:
-    """`4 - Quite a bit` is 4. But `4. Mai` and `3-Apr` are what Excel makes of 4.5 and 3.4."""
+    """Tell whether the words only label the number, as in `4 - Quite a bit`.
+
+    `4. Mai` and `3-Apr` do not: they are what Excel makes of 4.5 and 3.4.
+    """
     is_set_apart = re.fullmatch(r" [-–—] | ?= ?|: | ?\(", match["joint"])
     return bool(is_set_apart) and not re.search(r"\b(or|maybe|perhaps|unsure)\b|\?", match["words"])
 
 
 def _unwrapped(text: str) -> str:
-    """An answer without the apostrophe or the JSON that some programs put around it."""
+    """Remove the apostrophe or the JSON that some programs put around an answer."""
     if text.startswith(("[", '{"')) and len(text) < 500:
         try:
             inside = label_studio.answer(json.loads(text))
@@ -109,6 +115,6 @@ def _unwrapped(text: str) -> str:
 
 
 def _folded(text: str) -> str:
-    """Without case, doubled spaces, or the invisible marks that surround right-to-left numbers."""
+    """Remove case, doubled spaces, and the invisible marks around right-to-left numbers."""
     visible = "".join(c for c in text[:500] if unicodedata.category(c) != "Cf")
     return " ".join(visible.casefold().split())

@@ -1,1 +1,1 @@
-"""From bytes to a table of text with a header, whatever the format."""
+"""Reading a file of any supported format into a table of text with a header."""

@@ -1,4 +1,4 @@
-"""Opening zip files, XLSX among them, without being flooded by what they unpack to."""
+"""Opening zip files, including XLSX, with limits on how much they may unpack to."""
 
 import io
 import struct
@@ -20,13 +20,17 @@ DAMAGE = (
     ValueError,
 )
 
-# Real worksheets shrink some ten to thirty times; only a bomb shrinks by hundreds.
+# Real worksheets shrink some ten to thirty times; only a zip bomb shrinks by hundreds.
 _HIGHEST_RATIO = 100
 _ALWAYS_HARMLESS = 10**7
 
 
 def open_zip(file: File) -> zipfile.ZipFile:
-    """`zipfile` never yields more than a member's declared size, so the declared sizes suffice."""
+    """Open a zip file, and refuse it if it would unpack to too much.
+
+    Checking the declared sizes is enough, because `zipfile` never reads more than a member
+    declares.
+    """
     try:
         archive = zipfile.ZipFile(io.BytesIO(file.content))
     except DAMAGE as error:

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reading CSV, TSV and other text whose cells are separated by one character."""
 
 import csv
 import io
@@ -12,11 +12,14 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 
 _MOST_CELLS = 2_000_000  # A line with more would fill the memory before it could be refused.
 
-csv.field_size_limit(2**31 - 1)  # The size of the file is what is limited.
+csv.field_size_limit(2**31 - 1)  # Attune limits the size of the file, not of a cell.
 
 
 def delimited_grids(file: File, encoding: str, head: str) -> list[Grid]:
-    """A grid for each separator in the file's head. The header will show which one is right."""
+    """Make a grid for each separator at the start of the file.
+
+    The caller picks one by its header.
+    """
     present = [separator for separator in _SEPARATORS if separator in head] or [","]
     return [
         Grid(
@@ -31,7 +34,7 @@ def delimited_grids(file: File, encoding: str, head: str) -> list[Grid]:
 
 
 def _is_padded(head: str, separator: str) -> bool:
-    """Whether a space follows each separator, as in typed files. Otherwise spaces are data."""
+    """Tell whether a space follows each separator, as in typed files. Otherwise spaces are data."""
     first = next(line for line in [*head.splitlines(), separator] if separator in line)
     return not re.search(re.escape(separator) + "(?! |$)", first) or separator == " "
 
@@ -54,7 +57,7 @@ def _lines(file: File, encoding: str, separator: str, padded: bool) -> Iterator[
             number = reader.line_num + 1
     except csv.Error as error:
         raise file.fault(
-            "a quotation mark here is not closed, or stands inside a cell without being doubled. "
+            "a quotation mark here is not closed, or is inside a cell without being doubled. "
             "The file may be cut short.",
             f"line {number}",
         ) from error

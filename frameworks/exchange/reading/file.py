@@ -1,4 +1,4 @@
-"""A file as it was given, and the grids of text that it may hold."""
+"""An uploaded or named file, and the grids of text that can be read from it."""
 
 import hashlib
 import os
@@ -41,6 +41,7 @@ class File:
         return hashlib.sha256(self.content).hexdigest()
 
     def fault(self, message: str, place: str = "", asks: tuple[str, str] | None = None) -> BadFile:
+        """Make the error that refuses this file."""
         return BadFile(Problem(message, self.name, place, asks=asks))
 
     def too_wide(self, place: str = "") -> BadFile:
@@ -57,7 +58,7 @@ def check_size(name: str, size: int) -> None:
 
 @dataclass(frozen=True)
 class Grid:
-    """One way to see a file as rows: a worksheet, or text split at one separator."""
+    """One way to read a file as rows: a worksheet, or text split at one separator."""
 
     lines: Callable[[], Iterator[Line]]  # starts afresh at each call, so no copy is held
     description: str
@@ -65,5 +66,5 @@ class Grid:
     sheet: str = ""
     unit: str = "line"
     is_delimited: bool = False
-    is_last_resort: bool = False
+    is_last_resort: bool = False  # tried only if no other grid has a familiar header
     encoding_note: str = ""  # shows some accented words, if the encoding is a legacy one

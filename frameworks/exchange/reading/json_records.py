@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, laid out as a grid with a row for each record."""
+"""Reading JSON and JSON Lines as a grid with a row for each record."""
 
 import json
 import re
@@ -43,7 +43,7 @@ def json_grid(file: File, text: str) -> Grid:
     for _, record in flat():
         header |= dict.fromkeys(record)
         if len(header) > settings.ATTUNE_MAX_COLUMNS:
-            break  # The table refuses it.
+            break  # `read_table` refuses a header this wide.
 
     def lines() -> Iterator[Line]:
         rows = ((number, [record.get(name, "") for name in header]) for number, record in flat())
@@ -55,7 +55,7 @@ def json_grid(file: File, text: str) -> Grid:
 
 
 def _documents(file: File, text: str) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with its line. Numbers stay text, so that long ids keep every digit."""
+    """Yield each top-level value with its line. Numbers stay text, so long ids keep every digit."""
     line, position, counted_to = 1, 0, 0
     most = settings.ATTUNE_MAX_JSON_DEPTH
     too_deep = f"the JSON is nested more than {most} levels deep (ATTUNE_MAX_JSON_DEPTH)."
@@ -99,31 +99,35 @@ def _deeper_than(value: Any, most: int) -> bool:
 
 
 def _records(document: Any) -> list[Any]:
-    """The records of a JSON document, in any of the layouts that pandas and R write."""
+    """Return the records of a JSON document, in any of the layouts that pandas and R write."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict) or not document:
         return []
     values = list(document.values())
-    if _all(document.get("columns"), str) and _all(document.get("data"), list):
+    if _is_list_of(document.get("columns"), str) and _is_list_of(document.get("data"), list):
         return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-    if _all(values, dict) and "0" in values[0] and not _all(list(values[0].values()), dict):
+    if (
+        _is_list_of(values, dict)
+        and "0" in values[0]
+        and not _is_list_of(list(values[0].values()), dict)
+    ):
         rows = dict.fromkeys(row for column in values for row in column)
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
-    if _all(values, dict):
+    if _is_list_of(values, dict):
         return [{"id": key} | record for key, record in document.items()]
 
-    tables = [value for value in values if _all(value, dict)]
+    tables = [value for value in values if _is_list_of(value, dict)]
     if len(tables) == len(values) > 1 and all(map(_is_chat, tables)):
         return [{"id": key, "messages": messages} for key, messages in document.items()]
     if len(tables) == 1 and not _is_chat(tables[0]) and not is_label_studio(document):
         return tables[0]
-    if not tables and _all(values, list) and len(set(map(len, values))) == 1:
+    if not tables and _is_list_of(values, list) and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
 
 
-def _all(values: Any, kind: type) -> bool:
+def _is_list_of(values: Any, kind: type) -> bool:
     return isinstance(values, list) and bool(values) and all(isinstance(v, kind) for v in values)
 
 
@@ -132,6 +136,7 @@ def _is_chat(records: list[Record]) -> bool:
 
 
 def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield a record's fields as text, naming nested ones like `outer.inner`."""
     for name, value in record.items():
         if isinstance(value, dict):
             yield from flattened(value, f"{prefix}{name}.")

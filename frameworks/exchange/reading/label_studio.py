@@ -1,4 +1,4 @@
-"""Label Studio's JSON export, which nests answers in results in annotations in tasks."""
+"""Reading Label Studio's JSON export, where tasks have annotations, which have results."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ def is_label_studio(record: dict[str, Any]) -> bool:
 
 
 def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A record for each annotation, as in Label Studio's CSV export."""
+    """Yield a flat record for each annotation of a task, as in Label Studio's CSV export."""
     annotations = _objects(task["annotations"])
     if not annotations:
         yield task["data"]
@@ -29,7 +29,7 @@ def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def answer(value: Any) -> Any:
-    """What is inside `{"rating": 4}`, `{"choices": ["4"]}` or a list of one such object."""
+    """Unwrap the answer in `{"rating": 4}`, `{"choices": ["4"]}` or a list of one such object."""
     if isinstance(value, list) and len(value) == 1:
         return answer(value[0])
     if isinstance(value, dict):

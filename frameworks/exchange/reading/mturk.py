@@ -1,4 +1,4 @@
-"""MTurk's `Answer.taskAnswers`, in which newer forms put all their answers as JSON."""
+"""Reading MTurk's `Answer.taskAnswers` column, in which newer forms put all answers as JSON."""
 
 import json
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from frameworks.exchange.reading.json_records import flattened
 _COLUMN = "Answer.taskAnswers"
 
 
-def unfolded(grid: Grid, header: list[str]) -> Grid:
-    """The grid with an `Answer.name` column for each answer, as older forms have."""
+def with_answer_columns(grid: Grid, header: list[str]) -> Grid:
+    """Add an `Answer.name` column for each answer in the JSON, as older forms have."""
     if _COLUMN not in header:
         return grid
     at = header.index(_COLUMN)

@@ -15,7 +15,7 @@ from frameworks.exchange.reading.delimited import delimited_grids
 from frameworks.exchange.reading.encodings import encoding_of
 from frameworks.exchange.reading.file import File, Grid, Line
 from frameworks.exchange.reading.json_records import json_grid
-from frameworks.exchange.reading.mturk import unfolded
+from frameworks.exchange.reading.mturk import with_answer_columns
 from frameworks.exchange.reading.workbooks import workbook_grids
 from frameworks.spreadsheets import unguard
 from frameworks.storable import is_storable
@@ -30,12 +30,14 @@ _INDEX = re.compile(r"(unnamed\d*|x|index|level0|\d*)")
 
 
 def plain(text: str) -> str:
-    """A header or label without its case, spacing and punctuation."""
+    """Strip a header or label of its case, spacing and punctuation, for comparing."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text[:500]).casefold()))
 
 
 @dataclass
 class Table:
+    """A grid whose header has been found."""
+
     file: File
     grid: Grid
     header: list[str]
@@ -60,15 +62,16 @@ class Table:
         return Problem(message, self.file.name, self.place(number) if number else "", name, asks)
 
     def text(self, cell: str) -> str:
-        """A cell without the apostrophe that keeps a spreadsheet from running it."""
+        """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
         return unguard(cell) if self.grid.is_delimited else cell
 
     def is_index(self, column: int) -> bool:
+        """Tell whether a column holds only row numbers, or is ignored for another reason."""
         name = self.header[column]
         return column in self.ignored or bool(_INDEX.fullmatch(plain(name)) and not name.isdigit())
 
     def numbered(self, name: str) -> "Table":
-        """The same table with a last column, of this name, that holds each row's line."""
+        """Copy the table, adding a last column called `name` that holds each row's line number."""
 
         def lines() -> Iterator[Line]:
             problems = Problems()
@@ -81,7 +84,7 @@ class Table:
         return replace(self, grid=grid, header=header, captions=captions, has_row_names=False)
 
     def rows(self, problems: Problems) -> Iterator[Line]:
-        """The lines under the header, each as wide as the header. Empty ones are passed over."""
+        """Yield the lines under the header, each padded to the header's width. Skip empty ones."""
         header, width = self.header, len(self.header)
         self.short_lines = []
         for number, cells in self.grid.lines():
@@ -118,7 +121,7 @@ class Table:
 
 
 def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Table:
-    """The table whose header has the most columns that `knows` or the options recognise."""
+    """Find the table whose header has the most columns that `knows` or the options recognise."""
     mapped = {plain(name) for name in options.columns}
 
     def score(cells: list[str]) -> Score:
@@ -130,7 +133,7 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
         if grid.is_last_resort and any(all(own) for own, _ in found):
             break
         head = _head(file, grid)
-        if head and (wider := unfolded(grid, head[0][1])) is not grid:
+        if head and (wider := with_answer_columns(grid, head[0][1])) is not grid:
             grid, head = wider, _head(file, wider)
         if head:
             at = _header_place(head, [score(cells) for _, cells in head])
@@ -176,7 +179,10 @@ def _grids(file: File, options: Options) -> list[Grid]:
 
 
 def _head(file: File, grid: Grid) -> list[Line]:
-    """The first lines with anything in them. A wrong separator may break the quoting early."""
+    """Return the first lines that are not empty.
+
+    A wrong separator can break the quoting, so an error in delimited text only ends the list early.
+    """
     head: list[Line] = []
     try:
         filled = (
@@ -192,6 +198,7 @@ def _head(file: File, grid: Grid) -> list[Line]:
 
 
 def _header_place(head: list[Line], scores: list[Score]) -> int:
+    """Return the index of the header among the first lines."""
     if max(scores)[0] > 1:
         return scores.index(max(scores))
     # One familiar word proves little: it may as well be a title, or a cell of the data.

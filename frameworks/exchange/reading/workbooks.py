@@ -1,4 +1,4 @@
-"""XLSX workbooks."""
+"""Reading XLSX workbooks, with a grid for each worksheet."""
 
 import io
 import re
@@ -47,7 +47,10 @@ def workbook_grids(file: File) -> list[Grid]:
 
 @contextmanager
 def _reading(file: File) -> Iterator[None]:
-    """openpyxl has no error of its own for a damaged workbook: these are what its parsers raise."""
+    """Refuse the file if openpyxl fails on it.
+
+    openpyxl has no error of its own for a damaged workbook, so this catches what its parsers raise.
+    """
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             yield
@@ -98,7 +101,7 @@ def _text(cell: Any) -> str:
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    if abs(value) >= 1e15:  # Only 15 digits are kept. Written so, it is refused as a rounded id.
+    if abs(value) >= 1e15:  # Excel keeps 15 digits. In this form, a rounded id is refused later.
         return f"{value:.14E}"
     if value != int(value):
         return repr(value)

@@ -1,3 +1,5 @@
+"""`attune backup` writes the whole site to one file."""
+
 from argparse import ArgumentParser
 from contextlib import closing
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""`attune export` writes ratings or other records to a file."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -19,7 +21,7 @@ class Command(AttuneCommand):
         )
         parser.add_argument("--rater", **several, metavar="NAME", help="only this rater")
         parser.add_argument("--gold", action="store_true", help="add the default gold set's values")
-        parser.add_argument("--pseudonyms", action="store_true", help="in place of people's names")
+        parser.add_argument("--pseudonyms", action="store_true", help="replace people's names")
         parser.add_argument(
             "--include-uncounted",
             action="store_true",

@@ -1,3 +1,5 @@
+"""`attune import_conversations` adds conversations from files to a study."""
+
 from argparse import ArgumentParser
 
 from frameworks.exchange.conversations.plan import ConversationsPlan
@@ -16,4 +18,4 @@ class Command(ImportCommand):
         parser.add_argument("--generate-ids", action="store_true", help="make ids from the texts")
         parser.add_argument("--sample", type=int, metavar="N", help="take only N, at random")
         parser.add_argument("--balance", metavar="FIELD", help="sample evenly by this metadata")
-        parser.add_argument("--seed", type=int, help="of the sample; default: 0")
+        parser.add_argument("--seed", type=int, help="the sample's seed; default: 0")

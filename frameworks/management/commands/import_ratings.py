@@ -1,3 +1,5 @@
+"""`attune import_ratings` adds ratings from files to a study."""
+
 from argparse import ArgumentParser
 
 from frameworks.exchange.ratings.plan import RatingsPlan

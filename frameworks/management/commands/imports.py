@@ -1,3 +1,5 @@
+"""`attune imports` lists a study's imports."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`attune load_published` loads the published study."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any

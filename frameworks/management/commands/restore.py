@@ -1,3 +1,5 @@
+"""`attune restore` replaces the site with a backup."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,7 @@ from frameworks.storage.restore import restore
 
 
 class Command(AttuneCommand):
-    help = "Check a backup, and make it this site. Stop Attune first."
+    help = "Check a backup, and replace this site's data with it. Stop Attune first."
     uses_database = False  # It opens the database itself, once the file has passed its checks.
 
     def add_arguments(self, parser: ArgumentParser) -> None:

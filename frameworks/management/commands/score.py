@@ -1,3 +1,5 @@
+"""`attune score` reports on ratings files without storing them."""
+
 import re
 from argparse import ArgumentParser
 from dataclasses import replace
@@ -7,7 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.scoring import read_loose_ratings
+from frameworks.exchange.scoring import read_without_study
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import (
     add_rating_arguments,
@@ -62,7 +64,7 @@ class Command(ReportCommand):
             raise Refusal(
                 f"The {table} table needs a gold set. Name its members with --gold A,B,C."
             )
-        read, dimensions, ids = read_loose_ratings(
+        read, dimensions, ids = read_without_study(
             list(map(File.at, files)),
             _scale(options["scale"]),
             options["dimensions"],

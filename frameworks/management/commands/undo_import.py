@@ -1,3 +1,5 @@
+"""`attune undo_import` undoes one import."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -8,7 +10,7 @@ from frameworks.refusal import Refusal
 
 
 class Command(AttuneCommand):
-    help = "Take an import back, and restore what it replaced."
+    help = "Undo an import, and restore what it replaced."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
