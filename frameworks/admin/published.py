@@ -19,7 +19,7 @@ from frameworks.refusal import Refusal
 
 class SourceForm(Form):
     zip = forms.FileField(
-        label="The study's zip file", required=False, widget=forms.FileInput({"accept": ".zip"})
+        label="Its zip", required=False, widget=forms.FileInput({"accept": ".zip"})
     )
     folder = forms.CharField(
         label="Or its folder",
