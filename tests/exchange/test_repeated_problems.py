@@ -44,3 +44,8 @@ def test_one_label_is_one_problem_across_files(study, write):
     files = [write("id,advice_giving\n7,eh", name) for name in ("a.csv", "b.csv")]
     (problem,) = problems("ratings", *files)
     assert "a.csv, line 2 and line 2 of b.csv" in problem
+
+
+def test_an_unknown_speaker_does_not_make_stored_conversations_seem_changed(study, write):
+    (problem,) = problems("conversations", write("id,speaker,text\n7,seeker,Hi\n7,Bo,Oh"))
+    assert "who speaks as “Bo”" in problem

@@ -109,7 +109,8 @@ class ConversationsPlan(Plan):
         self.same = self.completed = self.different = 0
         self._replaced: list[str] = []
         rewritten = []
-        for one in self.conversations:
+        # A row with a problem was left out, so its conversation would only seem to differ.
+        for one in [] if self.problems else self.conversations:
             if (old := stored.get(match_key(one.key))) is None:
                 self._new_conversations.append(one)
                 continue
