@@ -160,7 +160,8 @@ def test_every_flag_in_an_imports_messages_has_a_control():
     source = "".join(path.read_text() for path in (ROOT / "frameworks/exchange").rglob("*.py"))
     sentences = (node.value for node in ast.walk(ast.parse(source)) if type(node) is ast.Constant)
     flags = set(re.findall(r"--([a-z][a-z-]+)", " ".join(map(str, sentences))))
-    assert flags - CONTROLS.keys() == {"dry-run"}  # It stands only in a docstring.
+    assert "speaker" in flags
+    assert flags - CONTROLS.keys() == set()
 
 
 def test_one_unknown_speaker_is_one_problem(study, manager):
