@@ -49,9 +49,9 @@ def _open_for_django(command: str) -> None:
 
     django.setup()
     if get_commands().get(command, "frameworks") != "frameworks" and command not in _WITHOUT_DATA:
-        from frameworks.storage.upgrade import open_for_good
+        from frameworks.storage.upgrade import open_until_exit
 
-        open_for_good()
+        open_until_exit()
 
 
 def _overview() -> str:

@@ -64,7 +64,7 @@ def rater_list_context(study: Study, query: QueryDict) -> dict[str, Any]:
         "view": view,
         "name": name,
         "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
-        "cautions": replace(analysis, only=raters).cautions,
+        "cautions": replace(analysis, only=raters).gold_overlap_warnings,
         "has_gold": bool(panel),
         "gold_set": analysis.gold_set,
         "has_consent": study.consent or any(rater.consents.all() for rater in raters),

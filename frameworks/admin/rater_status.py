@@ -85,7 +85,7 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             moved = f"With the name, the reports' checksum changed from {before} to {after}."
             rater_status.note(rater, user, moved)
             messages.info(request, f"{moved} No figure moved.")
-        return redirect("admin:standing", study.slug, rater.pk)
+        return redirect("admin:rater_status", study.slug, rater.pk)
     context = {
         "study": study,
         "rater": rater,

@@ -121,7 +121,7 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
 
 def remove_demo(request: HttpRequest) -> HttpResponse:
     """Delete the demo, but ask first if people have rated in it."""
-    work = demo.work_in_demo()
+    work = demo.demo_submission_count()
     if request.method != "POST" or (work and "confirmed" not in request.POST):
         return render(
             request, "admin/remove_demo.html", {"work": work and counted(work, "conversation")}

@@ -63,7 +63,7 @@ def _load(framework: Framework, folder: Path) -> None:
     save_gold(GoldSet(study=study), list(study.raters.all()), name="model-labelled")
 
 
-def work_in_demo() -> int:
+def demo_submission_count() -> int:
     """Count the submissions that people have made in the demo."""
     done = Submission.objects.filter(origin=Origin.BROWSER, status=Status.SUBMITTED)
     return done.filter(rater__study__source=Study.Source.DEMO).count()

@@ -21,16 +21,16 @@ from frameworks.models.submission import Origin, Phase, Status, Submission
 
 Question = tuple[int, int]  # dimension, turn
 Answers = dict[Question, float | None]
-Sheet = tuple[int, int]  # a submission, by its rater and conversation
+SubmissionKey = tuple[int, int]  # rater, conversation
 Change = tuple[int, float | None, float | None, int | None, int | None]  # rating; values; runs
 
-# Up to this many sheets are looked up by key; beyond it, reading the whole study is quicker.
+# Up to this many submissions are looked up by key; beyond it, reading the whole study is quicker.
 _FEW = 400
 _RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
 
 
 class Replacement(NamedTuple):
-    sheet: Sheet
+    key: SubmissionKey
     question: Question
     rating_pk: int
     old_value: float | None
@@ -42,7 +42,7 @@ class Replacement(NamedTuple):
 class Difference:
     """Which of some answers are new, the same as the stored ratings, or different."""
 
-    new: dict[Sheet, Answers]
+    new: dict[SubmissionKey, Answers]
     same: int = 0
     earlier_runs: set[int] = field(default_factory=set)  # the imports that stored these ratings
     different: list[Replacement] = field(default_factory=list)
@@ -52,31 +52,31 @@ class Difference:
         return sum(map(len, self.new.values()))
 
 
-def compare(study: Study, sheets: Mapping[Sheet, Answers], own: bool = False) -> Difference:
+def compare(study: Study, given: Mapping[SubmissionKey, Answers], own: bool = False) -> Difference:
     """Compare answers with the stored ratings, and write nothing.
 
     With `own`, they are the rater's own, and replace even equal imported ones. Undoing that import
     then cannot remove them.
     """
-    difference = Difference(new=dict(sheets))
-    stored = Rating.objects.filter(submission__in=_submissions(study, sheets)).values_list(
+    difference = Difference(new=dict(given))
+    stored = Rating.objects.filter(submission__in=_submissions(study, given)).values_list(
         "submission__rater", "submission__conversation", "dimension", "turn", "pk", "value", "run"
     )
     for rater, conversation, dimension, turn, pk, old, run in stored.iterator(10_000):
-        sheet, question = (rater, conversation), (dimension, turn)
-        if question not in sheets.get(sheet, ()):
+        key, question = (rater, conversation), (dimension, turn)
+        if question not in given.get(key, ()):
             continue
-        if difference.new[sheet] is sheets[sheet]:
-            difference.new[sheet] = dict(sheets[sheet])
-        value = difference.new[sheet].pop(question)
-        if not difference.new[sheet]:
-            del difference.new[sheet]
+        if difference.new[key] is given[key]:
+            difference.new[key] = dict(given[key])
+        value = difference.new[key].pop(question)
+        if not difference.new[key]:
+            del difference.new[key]
         if run:
             difference.earlier_runs.add(run)
         if _are_equal(value, old) and not (own and run):
             difference.same += 1
         else:
-            difference.different.append(Replacement(sheet, question, pk, old, value, run))
+            difference.different.append(Replacement(key, question, pk, old, value, run))
     return difference
 
 
@@ -88,7 +88,7 @@ def write(
     origin: Origin,
     user: User | None = None,
     run: ImportRun | None = None,
-    submissions: Mapping[Sheet, int] | None = None,
+    submissions: Mapping[SubmissionKey, int] | None = None,
 ) -> None:
     """Store what `compare` found, keeping each value that is replaced.
 
@@ -100,8 +100,8 @@ def write(
         Rating,
         _RATING_FIELDS,
         (
-            (submissions[sheet], dimension, turn, value, run_pk)
-            for sheet, answers in difference.new.items()
+            (submissions[key], dimension, turn, value, run_pk)
+            for key, answers in difference.new.items()
             for (dimension, turn), value in answers.items()
         ),
         many=len(difference.new) > _FEW,
@@ -113,7 +113,7 @@ def write(
         ],
         user,
     )
-    touched = [*difference.new, *(r.sheet for r in difference.different)]
+    touched = [*difference.new, *(r.key for r in difference.different)]
     rated = {conversation for _, conversation in touched}
     study.bump_revision(rated=rated)
     for pool in pool_means.pools_of(study):
@@ -225,13 +225,15 @@ def _are_equal(a: float | None, b: float | None) -> bool:
     return a == b or (a is not None and b is not None and math.isclose(a, b, rel_tol=1e-14))
 
 
-def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> dict[Sheet, int]:
+def _submit(
+    study: Study, given: Mapping[SubmissionKey, Answers], origin: Origin
+) -> dict[SubmissionKey, int]:
     """Create or mark as submitted the submissions for these answers, and return their keys.
 
     A practice submission keeps its status.
     """
     now = _now()
-    found = _submissions(study, sheets).values_list("rater", "conversation", "pk")
+    found = _submissions(study, given).values_list("rater", "conversation", "pk")
     known = {
         (rater, conv): (pk, status != Status.SUBMITTED and phase != Phase.PRACTICE)
         for rater, conv, pk, status, phase in found.values_list(
@@ -242,26 +244,26 @@ def _submit(study: Study, sheets: Mapping[Sheet, Answers], origin: Origin) -> di
         f"UPDATE {Submission._meta.db_table} SET status = %s, submitted_at = %s WHERE id = %s",
         [
             (Status.SUBMITTED.value, now, pk)
-            for sheet, (pk, is_due) in known.items()
-            if is_due and sheet in sheets
+            for key, (pk, is_due) in known.items()
+            if is_due and key in given
         ],
     )
     fixed = (Status.SUBMITTED.value, origin.value, now)
     bulk.insert(
         Submission,
         ("rater", "conversation", "status", "origin", "submitted_at"),
-        (sheet + fixed for sheet in sheets if sheet not in known),
-        many=len(sheets) > _FEW,
+        (key + fixed for key in given if key not in known),
+        many=len(given) > _FEW,
     )
     return {(rater, conversation): pk for rater, conversation, pk in found}
 
 
-def _submissions(study: Study, sheets: Mapping[Sheet, Answers]) -> QuerySet[Submission]:
+def _submissions(study: Study, given: Mapping[SubmissionKey, Answers]) -> QuerySet[Submission]:
     """Return the submissions of these raters and conversations, and perhaps others."""
-    if len(sheets) > _FEW:
+    if len(given) > _FEW:
         return Submission.objects.filter(rater__study=study)
     return Submission.objects.filter(
-        rater__in={rater for rater, _ in sheets}, conversation__in={conv for _, conv in sheets}
+        rater__in={rater for rater, _ in given}, conversation__in={conv for _, conv in given}
     )
 
 

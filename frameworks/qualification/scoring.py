@@ -5,7 +5,7 @@ from typing import Any
 
 from frameworks.models import Phase, Qualification, Rater, Status, Study
 from frameworks.qualification.conversations import candidates
-from frameworks.reliability.qualification import Trial, trial
+from frameworks.reliability.qualification import QualificationScore, qualification_score
 from frameworks.reports.analysis import Analysis
 from frameworks.studies import gold_sets
 
@@ -16,7 +16,7 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
     done = rater.submissions.filter(phase=Phase.QUALIFICATION, status=Status.SUBMITTED)
     conversations = list(done.values_list("conversation", flat=True))
     share = study.qualification_percent / 100
-    scored = _trial(study, rater, conversations)
+    scored = _score(study, rater, conversations)
     result: dict[str, Any] = {"conversations": len(conversations), **scored._asdict()}
     if len(conversations) < study.qualification_size:
         note = (
@@ -33,13 +33,13 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
 def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
     """Return the panel's own mean kappa on the conversations that the qualification uses."""
     conversations = list(candidates(study, practice).values_list("pk", flat=True)[:size])
-    return _trial(study, None, conversations).panel_kappa
+    return _score(study, None, conversations).panel_kappa
 
 
-def _trial(study: Study, rater: Rater | None, conversations: list[int]) -> Trial:
+def _score(study: Study, rater: Rater | None, conversations: list[int]) -> QualificationScore:
     analysis = Analysis.of(study, gold_sets.chosen(study))
     if not analysis.members:
-        return Trial(None, None)
+        return QualificationScore(None, None)
     dimensions = [
         (
             analysis.sides(None, rater, d) if rater else (analysis.answers(None, d),) * 2,
@@ -47,4 +47,4 @@ def _trial(study: Study, rater: Rater | None, conversations: list[int]) -> Trial
         )
         for d in analysis.dimensions
     ]
-    return trial(dimensions, conversations)
+    return qualification_score(dimensions, conversations)

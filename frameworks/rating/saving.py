@@ -155,13 +155,20 @@ def _write(
         for question in questions
         if question.key in work.answers
     }
-    sheet = rater.pk, submission.conversation_id
+    submission_key = rater.pk, submission.conversation_id
     if is_correction:
-        difference, user = rating_writes.compare(study, {sheet: answers}, own=True), rater.user
+        difference, user = (
+            rating_writes.compare(study, {submission_key: answers}, own=True),
+            rater.user,
+        )
     else:  # Only a submitted one has ratings.
-        difference, user = rating_writes.Difference({sheet: answers}), None
+        difference, user = rating_writes.Difference({submission_key: answers}), None
     rating_writes.write(
-        study, difference, origin=Origin.BROWSER, user=user, submissions={sheet: submission.pk}
+        study,
+        difference,
+        origin=Origin.BROWSER,
+        user=user,
+        submissions={submission_key: submission.pk},
     )
     if _takes_quotes(submission):
         quoting.store(submission, work.quotes)

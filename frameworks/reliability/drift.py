@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import ttest_ind_from_stats
 
 from frameworks.reliability.answers import Floats
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 
 _P_LIMIT = 0.005  # for each of: distance, overall bias, and the dimensions' biases together
 _LEAST_DISTANCE, _LEAST_BIAS = 0.08, 0.1  # as shares of the scale
@@ -32,7 +32,7 @@ def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None
     Both are shares of the scale, with NaN where a value is missing. `directions` is 1 for a
     dimension where higher is better, and otherwise -1.
     """
-    if len(errors) < 2 * ENOUGH:
+    if len(errors) < 2 * ENOUGH_CONVERSATIONS:
         return None
     count = errors.shape[1]
     series = np.column_stack([_mean(distances, 1), _mean(errors * directions, 1), errors])
@@ -41,7 +41,7 @@ def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None
     earlier, later = means = [_mean(half, 0) for half in halves]
     change = later - earlier
     is_large = np.append(change[0] >= _LEAST_DISTANCE, np.abs(change[1:]) >= _LEAST_BIAS)
-    tested = np.flatnonzero(is_large & (np.minimum(*sizes) >= ENOUGH))
+    tested = np.flatnonzero(is_large & (np.minimum(*sizes) >= ENOUGH_CONVERSATIONS))
     if not len(tested):
         return None
 

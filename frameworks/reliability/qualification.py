@@ -13,7 +13,7 @@ from frameworks.reliability.paired import Paired
 Sides = tuple[Answers, Answers]  # gold, and the answers that are scored against it
 
 
-class Trial(NamedTuple):
+class QualificationScore(NamedTuple):
     """The new rater's and the panel's mean kappa. Both are None if no dimension has a kappa."""
 
     kappa: float | None
@@ -29,9 +29,9 @@ class Trial(NamedTuple):
         return self.kappa >= share * self.panel_kappa
 
 
-def trial(
+def qualification_score(
     dimensions: Iterable[tuple[Sides, Sequence[Sides]]], conversations: Sequence[int]
-) -> Trial:
+) -> QualificationScore:
     """Compute both mean kappas over these conversations.
 
     For each dimension, give gold with the new rater's answers, and for each member the other
@@ -50,7 +50,11 @@ def trial(
         if defined and kappa is not None:
             own.append(kappa)
             panel_kappas.append(fmean(defined))
-    return Trial(fmean(own), fmean(panel_kappas)) if own else Trial(None, None)
+    return (
+        QualificationScore(fmean(own), fmean(panel_kappas))
+        if own
+        else QualificationScore(None, None)
+    )
 
 
 def _kappa(gold: Answers, answers: Answers, conversations: Sequence[int]) -> float | None:

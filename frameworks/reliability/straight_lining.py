@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from frameworks.reliability.answers import Floats
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 
 _LEAST_SHARE = 0.8
 _P_LIMIT = 0.01
@@ -52,7 +52,7 @@ def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining
     honest rater may vary that little. Without other raters, only answers that never vary are
     flagged.
     """
-    if own.conversations < ENOUGH:
+    if own.conversations < ENOUGH_CONVERSATIONS:
         return None
     for is_flat, share in ((False, own.repeated), (True, own.flat)):
         if share < _LEAST_SHARE:

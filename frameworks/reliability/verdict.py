@@ -24,7 +24,7 @@ from frameworks.reliability.panel import Panel
 
 AT_LEVEL, BELOW, UNDECIDED = "at_panel_level", "below_panel", "undecided"
 # Below this many conversations, any figure is too early to tell.
-ENOUGH = 10
+ENOUGH_CONVERSATIONS = 10
 # A panel whose own kappa is below this is so near chance that reaching its level says little.
 _WEAK_PANEL = 0.2
 
@@ -68,7 +68,9 @@ def verdict_on(
         (name, part) for name, own in dimensions.items() for part in _terms_by_member(*own, spacing)
     ]
     # Each comparison weighs the same, so a member who has only just begun could swing the gap.
-    parts = [(name, part) for name, part in every if len(run_starts(part[0])) >= ENOUGH] or every
+    parts = [
+        (name, part) for name, part in every if len(run_starts(part[0])) >= ENOUGH_CONVERSATIONS
+    ] or every
     resampling = Resampling([part for _, part in parts])
     comparisons = [
         _Comparison(name, part[0], kappa_from_sums(sums[:, :5]), kappa_from_sums(sums[:, 5:]))
@@ -108,16 +110,18 @@ def _terms_by_member(rater: Answers, panel: Panel, spacing: str) -> Iterator[Par
 def _verdict_from(comparisons: list[_Comparison], n: int, margin: float, dropped: int) -> Verdict:
     defined = [one for one in comparisons if not np.isnan(one.rater[0] - one.member[0])]
     notes = []
-    if 0 < n < ENOUGH or (dropped and not n):
+    if 0 < n < ENOUGH_CONVERSATIONS or (dropped and not n):
         notes.append("Too early to tell")
     elif not n:
         notes.append("No overlap with two members of the gold set")
-    elif all(len(run_starts(one.conversations)) < ENOUGH for one in comparisons):
-        notes.append(f"It is rough: the rater shares under {ENOUGH} conversations with each member")
+    elif all(len(run_starts(one.conversations)) < ENOUGH_CONVERSATIONS for one in comparisons):
+        notes.append(
+            f"It is rough: the rater shares under {ENOUGH_CONVERSATIONS} conversations with each member"
+        )
     if dropped and n:
         note = DetailedNote(
-            f"Comparisons left out, with under {ENOUGH} conversations: {dropped}",
-            footnote=f"Comparisons that rest on under {ENOUGH} conversations are left out",
+            f"Comparisons left out, with under {ENOUGH_CONVERSATIONS} conversations: {dropped}",
+            footnote=f"Comparisons that rest on under {ENOUGH_CONVERSATIONS} conversations are left out",
             detail=f"{dropped} left out",
         )
         notes.append(note)
@@ -134,15 +138,15 @@ def _verdict_from(comparisons: list[_Comparison], n: int, margin: float, dropped
         figures = mean_of_defined([one.rater - one.member for one in defined])
         gap = Estimate(float(figures[0]), *interval(figures[1:], n))
         panel_kappa = float(np.mean([one.member[0] for one in defined]))
-        if n >= ENOUGH and panel_kappa < _WEAK_PANEL:
+        if n >= ENOUGH_CONVERSATIONS and panel_kappa < _WEAK_PANEL:
             note = DetailedNote(
                 f"The panel's own kappa is only {panel_kappa:z.2f}, so its level means little",
                 footnote="The panel's own kappa is so low that reaching its level means little",
                 detail=f"{panel_kappa:z.2f}",
             )
             notes.append(note)
-    if n < ENOUGH:
-        more = ENOUGH - n
+    if n < ENOUGH_CONVERSATIONS:
+        more = ENOUGH_CONVERSATIONS - n
     elif gap.value is not None and gap.low is not None and gap.high is not None:
         if gap.low > -margin:
             verdict = AT_LEVEL

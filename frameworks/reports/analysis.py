@@ -14,7 +14,7 @@ from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversati
 from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
-from frameworks.reliability.verdict import ENOUGH, Verdict, verdict_on
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS, Verdict, verdict_on
 from frameworks.reports import snapshot as snapshots
 from frameworks.reports.checksum import Column, checksum
 from frameworks.reports.comparison import Comparison
@@ -174,7 +174,7 @@ class Analysis:
         return {judge.rater_id: judge for judge in own}
 
     @cached_property
-    def cautions(self) -> str:
+    def gold_overlap_warnings(self) -> str:
         """Sentences that name the raters who influenced the gold that they are scored against."""
         shown = [rater for rater in self.uncounted if rater in (self.only or ())]
         return " ".join(self._gold_overlap.sentences([*self.active_raters, *shown]))
@@ -228,10 +228,10 @@ class Analysis:
         return [rater for rater in self.active_raters if not rater.pooled]
 
     @cached_property
-    def regulars(self) -> list[Rater]:
+    def regular_raters(self) -> list[Rater]:
         """The raters with enough conversations to judge; if nobody has, those with the most."""
         counts = [len(self.conversations_of(rater)) for rater in self.active_raters]
-        enough = min(ENOUGH, max(counts, default=0))
+        enough = min(ENOUGH_CONVERSATIONS, max(counts, default=0))
         return [r for r, count in zip(self.active_raters, counts, strict=True) if count >= enough]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
@@ -244,7 +244,7 @@ class Analysis:
     @property
     def series(self) -> list[Rater | None]:
         """Gold and each regular rater, for the tables that describe one rater at a time."""
-        return [*([None] if self.members else []), *self.chosen(self.regulars)]
+        return [*([None] if self.members else []), *self.chosen(self.regular_raters)]
 
     @cached_property
     def conversation_count(self) -> int:

@@ -110,7 +110,7 @@ def statement(analysis: "Analysis") -> str:
         f"Left out: {facts['left_out']}." if facts["left_out"] else "",
         f"Gold: {analysis.gold_caption}{rests}.",
         analysis.members_needed_note,
-        analysis.cautions,
+        analysis.gold_overlap_warnings,
         f"Quadratic weights, {facts['spacing']} spacing.",
         f"Attune {facts['version']}, ratings checksum {facts['checksum']}.",
     ]

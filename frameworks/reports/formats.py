@@ -62,13 +62,13 @@ def _without_hidden_raters(
 
     Nobody is hidden if the reader chose raters, or if no row would be left.
     """
-    from frameworks.reports.heatmap import shown_and_folded
+    from frameworks.reports.heatmap import shown_and_hidden
 
     hidden = {
         (analysis.study.slug, rater.name)
         for analysis in analyses
         if analysis.only is None
-        for rater in set(analysis.raters).difference(shown_and_folded(analysis)[0])
+        for rater in set(analysis.raters).difference(shown_and_hidden(analysis)[0])
     }
     named = [hidden & {(row["study"], row.get(c)) for c in _RATER_COLUMNS} for row in rows]
     kept = [row for row, raters in zip(rows, named, strict=True) if not raters]

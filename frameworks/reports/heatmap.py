@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from frameworks.models import Invitation, Rater
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis, name_of
 from frameworks.reports.levels import AtLevel, by_level
 
@@ -62,7 +62,11 @@ def line(analysis: Analysis, a: Rater | None, b: Rater, measure: str) -> Line:
     cells = []
     for dimension in analysis.dimensions:
         comparison = analysis.compare(a, b, dimension)
-        size = dimension, comparison.paired.n, comparison.paired.conversations < ENOUGH
+        size = (
+            dimension,
+            comparison.paired.n,
+            comparison.paired.conversations < ENOUGH_CONVERSATIONS,
+        )
         if measure == "kappa" or (f1 := comparison.f1) is None:
             kappa = comparison.kappa
             cells.append(Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note))
@@ -102,7 +106,7 @@ def grids(analysis: Analysis, lines: list[Line], panel: Sequence[Line] = ()) -> 
     return [Grid(level, at_level(lines, level), at_level(panel, level)) for level in levels]
 
 
-def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
+def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     """Split the raters into those who get a row in the heat map and those who are hidden.
 
     Rows go first to the panel and to invited raters, then to others with enough conversations.
@@ -111,7 +115,7 @@ def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     invited = set(invitations.values_list("rater", flat=True)) if analysis.study.pk else set()
     counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.active_raters}
     candidates = [r for r in counts if r.pk in invited or r in analysis.members]
-    others = set(analysis.regulars) - set(candidates)
+    others = set(analysis.regular_raters) - set(candidates)
     candidates += sorted(others, key=lambda r: (-counts[r], r.pk))
     shown = set(candidates[:MOST_ROWS])
     return (
@@ -120,9 +124,9 @@ def shown_and_folded(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     )
 
 
-def without_folded(analysis: Analysis) -> Analysis:
+def without_hidden(analysis: Analysis) -> Analysis:
     """Give rows only to the raters whom the heat map shows, unless some were already chosen."""
-    return replace(analysis, only=analysis.only or shown_and_folded(analysis)[0])
+    return replace(analysis, only=analysis.only or shown_and_hidden(analysis)[0])
 
 
 class StudyRows(NamedTuple):
@@ -152,7 +156,7 @@ class Overview:
 def overview(analyses: Sequence[Analysis], measure: str) -> Overview:
     lines: list[dict[tuple[bool, str], Line]] = []
     for analysis in analyses:
-        outsiders = [r for r in shown_and_folded(analysis)[0] if r not in analysis.members]
+        outsiders = [r for r in shown_and_hidden(analysis)[0] if r not in analysis.members]
         own = panel_lines(analysis, measure) + [line(analysis, None, r, measure) for r in outsiders]
         lines.append({(one.a is None, one.label): one for one in own})
     columns = sorted(dict.fromkeys(key for own in lines for key in own), key=lambda key: key[0])

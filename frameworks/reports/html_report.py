@@ -45,7 +45,7 @@ def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
 
 
 def _chapter(whole: Analysis) -> dict[str, Any]:
-    shown, hidden = heatmap.shown_and_folded(whole)
+    shown, hidden = heatmap.shown_and_hidden(whole)
     analysis = replace(whole, only=shown)
     computed, tabs = set(), []
     for done, tab in enumerate(TABS.values(), 1):

@@ -17,10 +17,10 @@ _PAGE = 345
 
 def latex_lines(table: Table, analyses: Sequence["Analysis"]) -> list[str]:
     """Return a `longtable`, in landscape if it is wide. It hides the raters that pages hide."""
-    from frameworks.reports.heatmap import without_folded
+    from frameworks.reports.heatmap import without_hidden
 
     # The rows of `disagreement` are conversations, so leaving raters out would change its figures.
-    shown = analyses if table.name == "disagreement" else map(without_folded, analyses)
+    shown = analyses if table.name == "disagreement" else map(without_hidden, analyses)
     found = display(table, list(table.rows(shown)), analyses)
     headings, body = list(found.headings), [entries for _, entries, _ in found.lines]
     if found.notes:

@@ -46,7 +46,7 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
             "raters with gold: not the members' scores, the verdicts or the alternative "
             f"annotator test. Gold is pinned as: {analysis.gold_caption}."
         )
-    sentences += [analysis.members_needed_note, analysis.cautions]
+    sentences += [analysis.members_needed_note, analysis.gold_overlap_warnings]
     sentences += [_judge(analysis.judges[r.pk]) for r in single if r.pk in analysis.judges]
     distance = (
         "distance on the scale"

@@ -22,7 +22,7 @@ from frameworks.reliability.drift import drift
 from frameworks.reliability.kappa import kappa_value
 from frameworks.reliability.speed import speeding
 from frameworks.reliability.straight_lining import Sameness, sameness, straight_lining
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 
 _PEERS = 25
@@ -39,7 +39,7 @@ class Agreement(NamedTuple):
 
     @property
     def is_early(self) -> bool:
-        return self.conversations < ENOUGH
+        return self.conversations < ENOUGH_CONVERSATIONS
 
 
 class RaterQuality:
@@ -100,7 +100,7 @@ class RaterQuality:
 
     def _drift(self, rater: Rater) -> Iterator[Flag]:
         order = np.array([conversation for conversation, _ in self._in_order[rater.pk]], np.int64)
-        if len(order) < 2 * ENOUGH:
+        if len(order) < 2 * ENOUGH_CONVERSATIONS:
             return
         dimensions = self._analysis.dimensions
         items, errors = _items_by_dimensions(self._errors(rater))
@@ -153,7 +153,7 @@ class RaterQuality:
         analysis = self._analysis
 
         def regulars(raters: Sequence[Rater]) -> list[Rater]:
-            return [r for r in raters if len(analysis.conversations_of(r)) >= ENOUGH]
+            return [r for r in raters if len(analysis.conversations_of(r)) >= ENOUGH_CONVERSATIONS]
 
         peers = regulars(analysis.members)
         if len(peers) < 2:

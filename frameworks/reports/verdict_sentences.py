@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from frameworks.models import Rater
-from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH, Verdict
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH_CONVERSATIONS, Verdict
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.labels import VERDICTS
 from frameworks.reports.levels import AtLevel, by_level
@@ -29,7 +29,9 @@ def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[Verdi
 
 def _sentence_for(analysis: Analysis, rater: Rater) -> VerdictSentence:
     verdict = analysis.verdict(rater)
-    headline = "Too early to tell" if 0 < verdict.n < ENOUGH else VERDICTS[verdict.verdict]
+    headline = (
+        "Too early to tell" if 0 < verdict.n < ENOUGH_CONVERSATIONS else VERDICTS[verdict.verdict]
+    )
     headline = headline if verdict.n else "No verdict"
     tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
     sentences = [_shortfall(analysis, verdict), _what_is_still_needed(analysis, rater, verdict)]
@@ -40,7 +42,7 @@ def _sentence_for(analysis: Analysis, rater: Rater) -> VerdictSentence:
 
 
 def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
-    if verdict.n < ENOUGH:
+    if verdict.n < ENOUGH_CONVERSATIONS:
         return ""
     below = [d for d in analysis.dimensions if d.name in verdict.dimensions_below]
     if not below:
@@ -67,7 +69,7 @@ def _dimensions_listed(analysis: Analysis, below: list[AtLevel]) -> str:
 def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
     if not (more := verdict.more_conversations) or not verdict.n:
         return ""
-    if verdict.n < ENOUGH:
+    if verdict.n < ENOUGH_CONVERSATIONS:
         return f"A verdict needs at least {counted(more, 'more conversation')}."
     with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""

@@ -24,7 +24,7 @@ def opened() -> Iterator[None]:
         yield
 
 
-def open_for_good() -> None:
+def open_until_exit() -> None:
     """Open the database until the process ends, for a process such as another web server."""
     try:
         _held.append(locks.in_use())

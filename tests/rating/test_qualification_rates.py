@@ -5,7 +5,7 @@ import pytest
 
 from frameworks.models import Study
 from frameworks.reliability.answers import Answers
-from frameworks.reliability.qualification import trial
+from frameworks.reliability.qualification import qualification_score
 from frameworks.reports.analysis import Analysis
 
 STUDIES = ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")
@@ -27,7 +27,7 @@ def pass_rates(slug, draws):
         asked = generator.choice(every, 15, replace=False)
         takers = [[(sides[e], sides) for sides in panel.values()] for e in range(3)]
         takers.append([(guess(dimension), sides) for dimension, sides in panel.items()])
-        passes.append([bool(trial(taker, asked).passes(0.7)) for taker in takers])
+        passes.append([bool(qualification_score(taker, asked).passes(0.7)) for taker in takers])
     *experts, guesser = np.mean(passes, axis=0)
     return experts, guesser
 
@@ -43,4 +43,4 @@ def test_not_applicable_evades_no_dimension():
     items = np.arange(6) * 65536
     gold = Answers(items, np.array([1.0, 2, 3, 4, 5, 5]))
     dimensions = [((gold, own), [(gold, gold)]) for own in (gold, gold[:2])]
-    assert trial(dimensions, range(6)) == pytest.approx((0.5, 1))
+    assert qualification_score(dimensions, range(6)) == pytest.approx((0.5, 1))

@@ -217,7 +217,16 @@ def test_text_stays_text(study, manager, subtests):
         preview = manager.post("/admin/studies/s/data/", {"what": "ratings", "file": file}).url
         met = crawl(manager, "/admin/", preview)
         assert met >= {
-            *("agreement", "cell", "tab", "rater", "raters", "standing", "erase_rater", "preview"),
+            *(
+                "agreement",
+                "cell",
+                "tab",
+                "rater",
+                "raters",
+                "rater_status",
+                "erase_rater",
+                "preview",
+            ),
             *("judge", "judge_replies", "crowd", "participants", "adjudicate", "edit_pool"),
             *("edit_framework", "conversation", "undo_import", "tokens", "report_file", "svg"),
         }

@@ -72,7 +72,7 @@ class RatingsPlan(Plan):
         difference = self._compare(pks)
         submissions = (
             *difference.new,
-            *(replacement.sheet for replacement in difference.different),
+            *(replacement.key for replacement in difference.different),
         )
         changed = {rater for rater, _ in submissions}
         self._refuse_judges(changed)
@@ -182,8 +182,7 @@ class RatingsPlan(Plan):
         )
         names = {pk: name for name, pk in pks.items()}
         keyed = {
-            ((names[r.sheet[0]], r.sheet[1]), r.question): r
-            for r in difference.different[:MOST_KEPT]
+            ((names[r.key[0]], r.key[1]), r.question): r for r in difference.different[:MOST_KEPT]
         }
         messages = {
             key: f"{self._collection.describe(key)} is stored as {shown(r.old_value)}, "

@@ -16,7 +16,8 @@ from frameworks.exchange.columns import ID, clean_id
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell, BadFile, Problems
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.table import Table, is_storable, plain, read_table
+from frameworks.exchange.reading.table import Table, plain, read_table
+from frameworks.storable import is_storable
 from frameworks.wording import listed, quoted
 
 PLACE = "place"  # An added column that says where a row is in the file, such as “line 7”.

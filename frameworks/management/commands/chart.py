@@ -21,8 +21,8 @@ class Command(ReportCommand):
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, chart: str, **options: Any) -> None:
-        from frameworks.reports.heatmap import without_folded
+        from frameworks.reports.heatmap import without_hidden
 
-        analyses = list(map(without_folded, self.analyses(chart, options)))
+        analyses = list(map(without_hidden, self.analyses(chart, options)))
         format = chosen_format(options, FORMATS)
         self.deliver(iter([draw(chart, analyses, format)]), format, options["output"])

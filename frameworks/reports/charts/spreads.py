@@ -26,7 +26,7 @@ _KAPPA = "Quadratic kappa. The dashed line is the median within the panel"
 
 def spread(analyses: Sequence[Analysis], palette: Palette) -> Chart:
     rows: list[Row] = [
-        {"kind": f.kind, "kappa": f.kappa} for a in analyses for f in kappas(a, a.regulars)
+        {"kind": f.kind, "kappa": f.kappa} for a in analyses for f in kappas(a, a.regular_raters)
     ]
     if not rows:
         return None

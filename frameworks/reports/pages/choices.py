@@ -67,12 +67,12 @@ class Choices:
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
         """Give rows only to the chosen rater, or else to the raters whom the heat map shows."""
-        from frameworks.reports.heatmap import without_folded
+        from frameworks.reports.heatmap import without_hidden
 
         if self.rater:
             everyone = *analysis.raters, *analysis.uncounted
             return replace(analysis, only=raters.among(everyone, [self.rater], "The study"))
-        return without_folded(analysis)
+        return without_hidden(analysis)
 
 
 def open_report(request: HttpRequest, study: Study) -> tuple[Choices, "Analysis", dict[str, Any]]:

@@ -20,7 +20,7 @@ def agreement(request: HttpRequest, study: Study) -> Context:
     )
     if not analysis.members:
         return context
-    shown, hidden = heatmap.shown_and_folded(analysis)
+    shown, hidden = heatmap.shown_and_hidden(analysis)
     panel = heatmap.panel_lines(analysis, choices.measure)
     lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in shown]
     context |= {
@@ -41,7 +41,7 @@ def _verdicts(request: HttpRequest, study: Study) -> Context:
     from frameworks.reports.verdict_sentences import verdict_sentences
 
     _, analysis, context = open_report(request, study)
-    found = verdict_sentences(analysis, heatmap.shown_and_folded(analysis)[0])
+    found = verdict_sentences(analysis, heatmap.shown_and_hidden(analysis)[0])
     return context | {"verdicts": found, "has_verdicts": True}
 
 
@@ -54,7 +54,7 @@ def hidden_raters(request: HttpRequest, study: Study) -> HttpResponse:
     from frameworks.reports import heatmap
 
     choices, analysis, context = open_report(request, study)
-    hidden = heatmap.shown_and_folded(analysis)[1]
+    hidden = heatmap.shown_and_hidden(analysis)[1]
     page = Paginator(hidden, heatmap.MOST_ROWS).get_page(request.GET.get("page"))
     lines = [heatmap.line(analysis, None, rater, choices.measure) for rater in page]
     context |= {"page": page, "lines": lines, "grids": heatmap.grids(analysis, lines)}

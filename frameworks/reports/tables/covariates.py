@@ -93,7 +93,7 @@ def _facts_and_ratings(facts: dict[int, int], answers: Answers) -> tuple[Floats,
 def _mean_of_all(analysis: Analysis, dimension: Dimension) -> Answers:
     """Return the mean of gold and of every regular rater, which the published study analysed."""
     return Panel(
-        [analysis.answers(r, dimension) for r in (None, *analysis.regulars)], "mean", 1
+        [analysis.answers(r, dimension) for r in (None, *analysis.regular_raters)], "mean", 1
     ).gold
 
 

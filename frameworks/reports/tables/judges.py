@@ -12,7 +12,7 @@ from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
 from frameworks.reliability.notes import DetailedNote
 from frameworks.reliability.variants import differences
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval
 from frameworks.wording import counted, listed
@@ -79,7 +79,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
                 notes.append("No overlap")
             elif found.difference.value is None:
                 notes.append("Kappa is undefined")
-            elif found.n < ENOUGH:
+            elif found.n < ENOUGH_CONVERSATIONS:
                 notes.append("Too early to tell")
             dimensions = [dimension] if dimension else analysis.dimensions
             for rater in (a, b):

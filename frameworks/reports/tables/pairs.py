@@ -6,7 +6,7 @@ from itertools import product, takewhile
 from frameworks import progress
 from frameworks.models import Dimension, Kind, Rater
 from frameworks.reliability.notes import DetailedNote
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis, name_of
 from frameworks.reports.comparison import Comparison, score_together
 from frameworks.reports.tables.table import Row
@@ -123,7 +123,9 @@ def _notes(
     analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison, *on_kappa: str
 ) -> list[str]:
     a, b = pair
-    notes = ["Too early to tell"] if 0 < comparison.paired.conversations < ENOUGH else []
+    notes = (
+        ["Too early to tell"] if 0 < comparison.paired.conversations < ENOUGH_CONVERSATIONS else []
+    )
     notes += on_kappa
     if a is not None:
         notes += [

@@ -9,7 +9,7 @@ from frameworks.models import Origin, Rater, Status
 from frameworks.reliability.answers import Ints
 from frameworks.reliability.bootstrap import Estimate, Resampling, mean_of_defined
 from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval
 
@@ -33,20 +33,26 @@ def against_gold(analysis: Analysis) -> Iterator[Row]:
             }
             if len(own) > 1:
                 row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
-            notes = ["Too early to tell"] if comparison.paired.conversations < ENOUGH else []
+            notes = (
+                ["Too early to tell"]
+                if comparison.paired.conversations < ENOUGH_CONVERSATIONS
+                else []
+            )
             notes += analysis.notes_on(rater, [dimension])
             yield row | {"points_used": len(np.unique(own.round())), "note": notes}
 
 
 def over_time(analysis: Analysis) -> Iterator[Row]:
-    for rater in analysis.chosen(analysis.regulars):
+    for rater in analysis.chosen(analysis.regular_raters):
         work = rater.submissions.filter(status=Status.SUBMITTED).exclude(
             origin__in=_ORIGINS_WITHOUT_ORDER
         )
         done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
-        if len(done) < ENOUGH:
+        if len(done) < ENOUGH_CONVERSATIONS:
             continue
-        blocks = np.array_split(np.arange(len(done)), min(len(done) // ENOUGH, _MOST_BLOCKS))
+        blocks = np.array_split(
+            np.arange(len(done)), min(len(done) // ENOUGH_CONVERSATIONS, _MOST_BLOCKS)
+        )
         for number, places in enumerate(blocks, 1):
             block = done[places[0] : places[-1] + 1]
             seconds = [spent for _, spent in block if spent]

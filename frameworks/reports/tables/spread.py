@@ -8,7 +8,7 @@ import numpy as np
 
 from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.kappa import kappa_value
-from frameworks.reliability.verdict import ENOUGH
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.gold_overlap import SHARED
 from frameworks.reports.tables.table import Row
@@ -25,7 +25,9 @@ class PairKappa(NamedTuple):
     kappa: float
 
 
-def kappas(analysis: Analysis, raters: list[Rater], least: int = ENOUGH) -> Iterator[PairKappa]:
+def kappas(
+    analysis: Analysis, raters: list[Rater], least: int = ENOUGH_CONVERSATIONS
+) -> Iterator[PairKappa]:
     """Yield the kappas within the panel, of gold with each other rater, and among those others."""
     members = [rater for rater in raters if rater in analysis.members]
     outsiders = [rater for rater in raters if rater not in members]
@@ -52,14 +54,14 @@ def kind_of(rater: Rater) -> str:
 
 def by_kind_of_pair(analysis: Analysis) -> Iterator[Row]:
     by_kind = defaultdict(list)
-    for found in kappas(analysis, analysis.regulars):
+    for found in kappas(analysis, analysis.regular_raters):
         by_kind[found.kind].append(found)
     for kind, own in by_kind.items():
         quartiles = np.quantile([found.kappa for found in own], [0, 0.25, 0.5, 0.75, 1]).tolist()
         names = ("kappa_min", "kappa_q1", "kappa_median", "kappa_q3", "kappa_max")
         row: Row = {"pair_kind": kind, "pairs": len({found.pair for found in own}), "n": len(own)}
-        if analysis.cautions and any(found.pair[0] is None for found in own):
-            row["note"] = [analysis.cautions]
+        if analysis.gold_overlap_warnings and any(found.pair[0] is None for found in own):
+            row["note"] = [analysis.gold_overlap_warnings]
         yield row | dict(zip(names, quartiles, strict=True))
 
 
@@ -84,7 +86,7 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
         }
         row |= {
             "above_line": row["kappa_median"] >= line,
-            "note": ["Too early to tell"] if conversations < ENOUGH else [],
+            "note": ["Too early to tell"] if conversations < ENOUGH_CONVERSATIONS else [],
         }
         rows.append(row)
     rows.sort(key=lambda row: -row["kappa_median"])
