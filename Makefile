@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 3
+PYTEST := $(BIN)/pytest --numprocesses 2
 TESTS := $(wildcard tests/test_*.py tests/[a-z]*/)
 SLOW := tests/browser tests/deployment tests/storage tests/security tests/api/test_served.py
 # These use no database, or choose their own.
@@ -10,6 +10,8 @@ CATALOGUE := annotation_site/locale/ar/LC_MESSAGES/django
 .PHONY: run test test-slow test-postgres faults lint bench lock messages
 
 test test-slow test-postgres faults: export OPENBLAS_NUM_THREADS = 1
+# Without compiled files, every test process and every command that it starts compiles Attune again.
+unexport PYTHONDONTWRITEBYTECODE
 
 run: .venv/.run
 	$(BIN)/attune start $(ARGS)

@@ -116,12 +116,14 @@ def _verdict_from(comparisons: list[_Comparison], n: int, margin: float, dropped
         notes.append("No overlap with two members of the gold set")
     elif all(len(run_starts(one.conversations)) < ENOUGH_CONVERSATIONS for one in comparisons):
         notes.append(
-            f"It is rough: the rater shares under {ENOUGH_CONVERSATIONS} conversations with each member"
+            f"It is rough: the rater shares under {ENOUGH_CONVERSATIONS} conversations "
+            "with each member"
         )
     if dropped and n:
         note = DetailedNote(
             f"Comparisons left out, with under {ENOUGH_CONVERSATIONS} conversations: {dropped}",
-            footnote=f"Comparisons that rest on under {ENOUGH_CONVERSATIONS} conversations are left out",
+            footnote=f"Comparisons that rest on under {ENOUGH_CONVERSATIONS} conversations "
+            "are left out",
             detail=f"{dropped} left out",
         )
         notes.append(note)

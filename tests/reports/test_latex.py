@@ -3,7 +3,7 @@
 import pytest
 
 from tests import make
-from tests.reports.test_adjudication import ANSWERS, settle
+from tests.reports.test_adjudication import ANSWERS, adjudicate
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -14,7 +14,7 @@ def latex(table):
 
 def test_common_signs_and_accents_need_only_pdflatex(manager):
     study = make.study_of(ANSWERS, gold="ab")
-    settle(manager, study, "c3", 4, reason="It is ≥ 4, “cafe\u0301” − naïve…")
+    adjudicate(manager, study, "c3", 4, reason="It is ≥ 4, “cafe\u0301” − naïve…")
     assert r"It is $\geq$ 4, “café” \textminus{} naïve…" in latex("adjudications")
     assert "PackageError" not in latex("adjudications")
 
