@@ -152,7 +152,8 @@ TEMPLATES = [
     }
 ]
 
-TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
+# With no queues listed, a task may name any queue.
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": []}}
 
 # An import may have a file for each rater, and its preview a field for each column.
 DATA_UPLOAD_MAX_NUMBER_FILES = 500

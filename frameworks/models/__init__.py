@@ -9,7 +9,7 @@ from frameworks.models.framework import Dimension, Framework
 from frameworks.models.gold import GOLD, GoldSet
 from frameworks.models.imports import ImportRun
 from frameworks.models.invitation import Invitation
-from frameworks.models.job import Job, JobFile
+from frameworks.models.job import BaseJob, Job, JobFile
 from frameworks.models.judge import Judge, JudgeReply, JudgeRun
 from frameworks.models.milestone import Milestone
 from frameworks.models.pool import Pool
@@ -27,6 +27,7 @@ __all__ = [
     "Adjudication",
     "ApiToken",
     "Attempt",
+    "BaseJob",
     "Consent",
     "Conversation",
     "CrowdLink",

@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from frameworks.exchange import jobs
 from frameworks.exchange.preview import CONTROLS
+from frameworks.jobs import lifecycle
 from frameworks.models import Job, JobFile
 from frameworks.studies.setup import create_study
 from tests import make
@@ -119,11 +120,11 @@ def test_the_templates_import_once_filled_in(study, manager):
 
 def test_an_attempt_that_was_superseded_or_cancelled_stores_nothing(study, manager):
     page = upload(manager, "ratings", "id,advice_giving\n007,1")
-    Job.objects.update(is_long=True)
+    Job.objects.update(in_background=True)
     press(manager, page, "confirm")
     stale = Job.objects.get()
     jobs.start(Job.objects.get(), Job.Step.IMPORT)
-    with pytest.raises(jobs._Superseded):
+    with pytest.raises(lifecycle.Superseded):
         jobs._import(stale)
     manager.post(page.request["PATH_INFO"], {"cancel": ""})
     jobs.work.call(stale.pk, stale.attempt + 1)
