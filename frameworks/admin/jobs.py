@@ -29,5 +29,5 @@ def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse
 def long_export(request: HttpRequest, pk: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk, step=Job.Step.EXPORT, user=request.user.pk)
     if "download" in request.GET and job.state == Job.State.DONE:
-        return download(jobs.pieces_of(job), job.order["name"])
+        return download(jobs.exported_pieces(job), job.order["name"])
     return progress_page(request, job, redirect("admin:export"))

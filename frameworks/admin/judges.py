@@ -9,7 +9,6 @@ from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.admin.forms import Form
@@ -91,7 +90,6 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         return redirect(request.path)
     run = _last_run(judge)
     context: dict[str, Any] = {"study": study, "judge": judge, "run": run}
-    context["is_silent"] = run and timezone.now() - run.updated_at > 2 * runs.SILENCE
     if request.headers.get("HX-Request"):
         if run and run.is_busy:
             return render(request, "admin/judge_run.html", context)

@@ -56,6 +56,7 @@ class ModelClient:
         )
 
     def close(self) -> None:
+        self.stopping.set()  # A request that is still under way must not be tried again.
         self._client.close()
 
     def ask(self, prompt: str, dimension: Dimension) -> Outcome | None:

@@ -97,6 +97,13 @@ def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) ->
                         yield Request(conversation, dimension, turn, repeat)
 
 
+def require_allowed(judge: Judge) -> None:
+    """Refuse if the judge's study is closed or the judge is excluded."""
+    judge.rater.study.require_open()
+    if judge.rater.excluded_at:
+        raise Refusal(f"{judge} is excluded. Reinstate it under Raters to run it.")
+
+
 def require_current(judge: Judge) -> None:
     """A fixed prompt must not outlive its scale, nor carry words that were since taken out."""
     study, outdated = judge.rater.study, f"since {judge} was made. Make a new judge."

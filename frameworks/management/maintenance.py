@@ -1,70 +1,72 @@
-"""What a worker does beside its tasks: picking up the work of workers that died, and tidying."""
+"""The kinds of job that a worker runs, and its upkeep: heartbeats, restarts and clearing out."""
 
-import logging
 import time
 from datetime import timedelta
 from threading import Thread
 
 from django.contrib.sessions.models import Session
-from django.db import Error, connection
+from django.db import Error
 from django.db.models import Q
 from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
 from frameworks.forms import short_lived
+from frameworks.jobs import heartbeats
+from frameworks.jobs.lifecycle import JobTask
+from frameworks.jobs.worker import wait_for_database
 from frameworks.judges import runs
-from frameworks.models import Job
+from frameworks.models import BaseJob, Job, JudgeRun
 
-_EVERY = 2  # seconds
+TASKS: dict[type[BaseJob], JobTask] = {Job: jobs.work, JudgeRun: runs.work}
+
+_INTERVAL_SECONDS = 2
 
 
 def start_maintenance() -> None:
-    Thread(target=_rounds, daemon=True).start()
+    Thread(target=_maintain_forever, daemon=True).start()
 
 
-def recover(error: Error) -> None:
-    """The database may be back by the next try, which needs a new connection."""
-    logging.getLogger(__name__).error("The worker cannot use the database: %s", error)
-    connection.close()
-    time.sleep(_EVERY)
+def restart_abandoned_jobs() -> None:
+    for model, task in TASKS.items():
+        heartbeats.restart_abandoned(model, task)
 
 
 def prune_tasks() -> None:
-    """A job or run holds its own outcome, and a killed worker's task stays running for ever."""
+    """Delete old tasks, since each job holds its own outcome.
+
+    A killed worker's task never finishes, so it is deleted a day after it started.
+    """
     now = timezone.now()
-    spent = DBTaskResult.objects.filter(
+    old = DBTaskResult.objects.filter(
         Q(finished_at__lt=now - timedelta(hours=1)) | Q(started_at__lt=now - timedelta(days=1))
     )
-    if spent.exists():
-        spent.delete()
+    if old.exists():
+        old.delete()
 
 
 def clear_expired() -> None:
-    """Each looks before it deletes, since even an empty delete takes SQLite's write lock."""
+    """Delete expired rows. It looks first, since even an empty delete takes SQLite's write lock."""
     if (expired := Session.objects.filter(expire_date__lte=timezone.now())).exists():
         expired.delete()
     short_lived.discard_expired()
 
 
-def _rounds() -> None:
-    # After an outage or a long wait for SQLite's lock, live work looks as silent as dead work.
-    # So nothing is revived until its worker has had the time to speak.
-    calm_rounds = 0
+def _maintain_forever() -> None:
+    # During an outage or a long wait for SQLite's lock, live jobs cannot send heartbeats either.
+    # So nothing is restarted until the database has answered promptly three times in a row.
+    prompt_answers = 0
     while True:
-        began = time.monotonic()
+        deadline = time.monotonic() + _INTERVAL_SECONDS
         try:
-            has_jobs = Job.objects.filter(state__in=Job.BUSY).exists()
-            if has_jobs:
-                jobs.vouch()
-            calm_rounds = calm_rounds + 1 if time.monotonic() < began + _EVERY else 0
-            if calm_rounds > 2:
-                if has_jobs:
-                    jobs.revive()
-                runs.revive()
+            if any(m._default_manager.filter(state__in=BaseJob.BUSY).exists() for m in TASKS):
+                heartbeats.send()
+            prompt_answers = prompt_answers + 1 if time.monotonic() < deadline else 0
+            if prompt_answers >= 3:
+                restart_abandoned_jobs()
                 prune_tasks()
                 clear_expired()
-            time.sleep(_EVERY)
+            time.sleep(_INTERVAL_SECONDS)
         except Error as error:
-            calm_rounds = 0
-            recover(error)
+            prompt_answers = 0
+            wait_for_database(error)

@@ -1,3 +1,5 @@
+"""The fields that every kind of job has, and the jobs that import and export files."""
+
 from datetime import timedelta
 
 from django.conf import settings
@@ -7,7 +9,48 @@ from django.utils import timezone
 from frameworks.models.study import Study
 
 
-class Job(models.Model):
+class BaseJob(models.Model):
+    """A piece of long work. The functions in `frameworks.jobs` move it from state to state."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        STOPPED = "stopped"  # It failed, but what it had stored by then is kept.
+        CANCELLED = "cancelled"
+
+    BUSY = (State.WAITING, State.RUNNING)
+    STATE_AFTER_FAILURE = State.FAILED
+    # Outside a worker nothing sends regular heartbeats, so a job may be quiet for this long.
+    FOREGROUND_TIMEOUT = timedelta(minutes=2)
+
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    in_background = models.BooleanField(default=False, help_text="Whether a worker does it.")
+    attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may write.")
+    restarts = models.PositiveIntegerField(default=0, help_text="In a row, after a worker died.")
+    stage = models.CharField(max_length=200, blank=True, help_text="What it is doing now.")
+    share = models.FloatField(default=0, help_text="How much of that stage is done, from 0 to 1.")
+    message = models.TextField(blank=True, help_text="Why it has paused or ended early.")
+    updated_at = models.DateTimeField(default=timezone.now, help_text="Its latest heartbeat.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_busy(self) -> bool:
+        return self.state in self.BUSY
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether its page should warn that the worker may be busy, missing or dead."""
+        return self.is_busy and timezone.now() - self.updated_at > self._warn_after()
+
+    def _warn_after(self) -> timedelta:
+        return timedelta(seconds=15)
+
+
+class Job(BaseJob):
     """An import or export that was begun in the browser. It is deleted after a day."""
 
     class Step(models.TextChoices):
@@ -15,25 +58,11 @@ class Job(models.Model):
         IMPORT = "import"
         EXPORT = "export"
 
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-
-    BUSY = (State.WAITING, State.RUNNING)
-
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     step = models.CharField(max_length=10, choices=Step)
-    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
-    attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may write.")
-    is_long = models.BooleanField(default=False, help_text="Whether a worker does it.")
     order = models.JSONField(help_text="What was asked for.")
     result = models.JSONField(default=dict)
-    stage = models.CharField(max_length=200, blank=True)
-    share = models.FloatField(default=0)
-    updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["-pk"]
@@ -41,24 +70,14 @@ class Job(models.Model):
     def __str__(self) -> str:
         return f"{self.step} of {self.order['name']}"
 
-    @property
-    def is_busy(self) -> bool:
-        return self.state in self.BUSY
-
-    @property
-    def revivals(self) -> int:
-        """How often this step has begun again by itself, after its worker stopped."""
-        return int(self.result.get("revivals", 0))
-
-    @property
-    def is_silent(self) -> bool:
-        """Whether its worker may be missing or dead."""
-        patience = 15 if self.state == self.State.WAITING else 120
-        return self.is_busy and timezone.now() - self.updated_at > timedelta(seconds=patience)
+    def _warn_after(self) -> timedelta:
+        if self.state == self.State.RUNNING:  # No heartbeat shows while an import is being stored.
+            return timedelta(minutes=2)
+        return super()._warn_after()
 
 
 class JobFile(models.Model):
-    """An uploaded file, or a piece of an export. In the database, every process can reach it."""
+    """An uploaded file, or a piece of an export, kept where every process can reach it."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="files")
     name = models.TextField(blank=True)

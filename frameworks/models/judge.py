@@ -1,17 +1,23 @@
+"""Language models as raters: a judge, its runs, and each reply that it gave."""
+
+from datetime import timedelta
 from operator import attrgetter
 
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
 
 from frameworks.models.conversation import Conversation
 from frameworks.models.framework import Dimension
+from frameworks.models.job import BaseJob
 from frameworks.models.rater import Rater
 from frameworks.models.rating import WHOLE
 
 
 class Judge(models.Model):
-    """What makes a rater a model. Its prompt is fixed here, whatever later becomes of its parts."""
+    """The model and prompt behind an LLM rater.
+
+    The prompt's parts are copied here, so later changes to gold or the guidelines leave it alone.
+    """
 
     rater = models.OneToOneField(Rater, models.CASCADE, related_name="judge")
     endpoint = models.CharField(max_length=100)
@@ -31,7 +37,7 @@ class Judge(models.Model):
         return self.rater.name
 
     def unresolved_failures(self) -> list["JudgeReply"]:
-        """The latest failure of each request that still has no answer."""
+        """List the latest failure of each request that still has no answer."""
         request = ("conversation_id", "dimension_id", "turn", "repeat")
         failed = self.replies.exclude(failure="")
         latest = {
@@ -44,15 +50,11 @@ class Judge(models.Model):
         return list(latest.values())
 
 
-class JudgeRun(models.Model):
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        STOPPED = "stopped"
-        CANCELLED = "cancelled"
+class JudgeRun(BaseJob):
+    """The job of asking a judge about a list of conversations."""
 
-    BUSY = (State.WAITING, State.RUNNING)
+    STATE_AFTER_FAILURE = BaseJob.State.STOPPED
+    FOREGROUND_TIMEOUT = timedelta(seconds=10)  # A run sends its own heartbeat every second.
 
     judge = models.ForeignKey(Judge, models.CASCADE, related_name="runs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
@@ -61,12 +63,7 @@ class JudgeRun(models.Model):
     requests = models.PositiveIntegerField()
     answered = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
-    in_background = models.BooleanField(default=False)
-    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
-    attempt = models.PositiveIntegerField(default=0, help_text="Only the latest attempt may go on.")
-    message = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
-    updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]
@@ -75,15 +72,11 @@ class JudgeRun(models.Model):
         return f"Run {self.pk} of {self.judge}"
 
     @property
-    def is_busy(self) -> bool:
-        return self.state in self.BUSY
-
-    @property
     def done(self) -> int:
         return self.answered + self.failed
 
     def failures_by_kind(self) -> list[str]:
-        """A sentence for each kind, with its count and the first reason."""
+        """Describe each kind of failure in a sentence, with its count and its first reason."""
         failed = self.replies.exclude(failure="")
         kinds = failed.values("failure").annotate(count=models.Count("pk"), first=models.Min("pk"))
         counts = dict(kinds.values_list("first", "count"))
@@ -94,7 +87,7 @@ class JudgeRun(models.Model):
 
 
 class JudgeReply(models.Model):
-    """One request's outcome. A failure stays on record when a later try succeeds."""
+    """The outcome of one request. A failure stays on record when a later try succeeds."""
 
     class Failure(models.TextChoices):
         REFUSAL = "refusal", "filtered or refused"

@@ -25,7 +25,7 @@ def test_an_import_whose_worker_is_killed_finishes_by_itself_once(on_sqlite):
     assert len(site.query("SELECT 1 FROM frameworks_importrun WHERE user_id IS NOT NULL")) == 1
 
 
-def test_a_long_write_is_not_taken_for_dead_and_sigterm_lets_it_finish(on_postgresql):
+def test_a_long_write_is_not_restarted_and_sigterm_lets_it_finish(on_postgresql):
     site, manager = on_postgresql, Manager(on_postgresql)
 
     async def go(server):
@@ -39,7 +39,7 @@ def test_a_long_write_is_not_taken_for_dead_and_sigterm_lets_it_finish(on_postgr
                 await manager.confirm(preview)
                 await until(lambda: is_storing(site))
                 own.resume()
-                await asyncio.sleep(14)  # longer than the silence after which a job is revived
+                await asyncio.sleep(14)  # longer than a job may go without a heartbeat
                 other.send_signal(signal.SIGTERM)
                 with pytest.raises(TimeoutError):
                     await asyncio.wait_for(until(lambda: other.poll() is not None), 0.5)

@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from frameworks.jobs import lifecycle
 from frameworks.judges import creation, planning, prompts, runs
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
@@ -52,13 +53,13 @@ class Command(AttuneCommand):
             self.say("That is the first prompt. Nothing was sent or stored.")
             return
 
-        from frameworks.judges.runner import Runner
+        from frameworks.judges.runner import ask_model  # The `openai` client is slow to import.
 
         plan.endpoint.key()
         if is_new:
             creation.store(judge)
         run = runs.begin(plan)
-        Runner(run).go()
+        lifecycle.run(JudgeRun, run.pk, run.attempt, ask_model)
         if (ended := JudgeRun.objects.filter(pk=run.pk).first()) is None:
             raise Refusal("The judge was removed meanwhile.")
         if is_new and ended.answered and not only_gold:  # There was nothing to warn of before.

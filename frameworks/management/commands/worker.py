@@ -1,18 +1,15 @@
+"""`attune worker`, which runs the jobs that the site queues."""
+
 import logging
 import os
 import sys
-import time
 from argparse import SUPPRESS, ArgumentParser
 from threading import Thread
 from typing import Any
 
-from django.db import Error
-from django.utils.crypto import get_random_string
-from django_tasks_db.management.commands.db_worker import Worker
-from django_tasks_db.models import DBTaskResult
-
+from frameworks.jobs.worker import run_queues
 from frameworks.management.base import AttuneCommand
-from frameworks.management.maintenance import recover, start_maintenance
+from frameworks.management.maintenance import TASKS, start_maintenance
 
 
 class Command(AttuneCommand):
@@ -23,35 +20,17 @@ class Command(AttuneCommand):
 
     def handle(self, *, until_input_ends: bool, **options: Any) -> None:
         if until_input_ends:
-            Thread(target=_exit_with_parent, daemon=True).start()
+            # Raters come first. A still lower priority would prolong the hold on the write lock.
             if sys.platform != "win32":
-                os.nice(5)  # Raters come first. Any more would prolong its hold on the write lock.
+                os.nice(5)
+            Thread(target=_exit_with_parent, daemon=True).start()
         for name in ("django_tasks", "django_tasks_db"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        worker = Worker(
-            queue_names=["*"],
-            excluded_queue_names=[],
-            backend_name="default",
-            worker_id=get_random_string(32),
-            batch=True,
-            interval=0,
-            startup_delay=False,
-            max_tasks=None,
-        )
-        worker.configure_signals()  # The first lets a task finish, and a second ends it.
         start_maintenance()
-        while worker.running:
-            try:
-                # Left to poll for itself, it would take SQLite's write lock each time.
-                if DBTaskResult.objects.ready().exists():
-                    worker.run()
-                else:
-                    time.sleep(0.5)
-            except Error as error:
-                recover(error)
+        run_queues({task.queue_name for task in TASKS.values()})
 
 
 def _exit_with_parent() -> None:
-    """The pipe from `start` closes however that ends. The database undoes any unfinished write."""
+    """Exit when the pipe from `attune start` closes, as it does however that process ends."""
     os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+    os._exit(0)  # The database undoes any unfinished write.

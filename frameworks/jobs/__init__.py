@@ -1,0 +1,16 @@
+"""The one lifecycle of long work, such as an import, an export or a judge's run.
+
+A new kind of job needs three things:
+
+1. A model that extends `BaseJob`, and holds what was asked for.
+2. A task. It shares a queue only with work that it may hold up:
+
+       @task(queue_name="metrics")
+       def work(pk: int, attempt: int) -> None:
+           lifecycle.run(MetricsRun, pk, attempt, compute)
+
+   `compute(job)` may call `progress.report` and raise a `Refusal`. It must be safe to repeat.
+3. An entry in `TASKS`, in `management/maintenance.py`.
+
+`lifecycle.queue(job, work)` then hands a job to a worker.
+"""

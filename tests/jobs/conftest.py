@@ -1,0 +1,1 @@
+from tests.storage.conftest import site  # noqa: F401
