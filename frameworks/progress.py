@@ -1,4 +1,4 @@
-"""Long work says how far it is. A command shows that as a bar, and a task on its page."""
+"""Reporting the progress of long work. A command shows it as a bar, and a job on its page."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

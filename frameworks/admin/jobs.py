@@ -1,4 +1,4 @@
-"""Watching a long import or export."""
+"""The page that shows the progress of a long import or export."""
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render

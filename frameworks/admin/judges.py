@@ -1,4 +1,4 @@
-"""A study's judges: making one, and the path from gold through the verdict to the rest."""
+"""The pages that list a study's judges, make one, run it and show its replies."""
 
 from dataclasses import replace
 from typing import Any, cast
@@ -86,7 +86,7 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
 def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     judge = _judge(study, pk)
     if request.method == "POST":
-        _act(request, judge)
+        _start_or_cancel(request, judge)
         return redirect(request.path)
     run = _last_run(judge)
     context: dict[str, Any] = {"study": study, "judge": judge, "run": run}
@@ -97,7 +97,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
     from frameworks.judges.verdict import verdict_of
 
-    context["standing"] = verdict_of(judge)
+    context["verdict"] = verdict_of(judge)
     try:
         context |= {"gold": planning.plan(judge, True), "rest": planning.plan(judge, False)}
         context["prompts"] = _prompts(judge)
@@ -116,7 +116,7 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return render(request, "admin/judge_replies.html", context)
 
 
-def _act(request: HttpRequest, judge: Judge) -> None:
+def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
     if "cancel" in request.POST:
         runs.cancel(judge)
     elif (scope := request.POST.get("rate")) in ("gold", "rest"):
@@ -147,7 +147,7 @@ def _last_run(judge: Judge) -> JudgeRun | None:
 
 
 def _prompts(judge: Judge) -> dict[str, str]:
-    """Each question's prompt for one of the conversations."""
+    """Return each question's prompt for one of the conversations."""
     study = judge.rater.study
     ratable = study.conversations.with_text().exclude(match_key__in=judge.examples)
     if (conversation := ratable.order_by("position").first()) is None:

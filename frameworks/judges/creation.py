@@ -20,6 +20,8 @@ _RANGES = {
 
 @dataclass
 class Recipe:
+    """The settings from which a judge is made."""
+
     endpoint: str
     model: str
     template: str = prompts.TEMPLATE
@@ -44,10 +46,10 @@ class Recipe:
 
 
 def draft(study: Study, name: str, recipe: Recipe) -> Judge:
-    """A judge that is not stored yet, so that its prompts and cost can be looked at first."""
+    """Make a judge without storing it, so that its prompts and cost can be looked at first."""
     recipe.check()
     rater = Rater(study=study, name=clean_name(name), kind=Kind.LLM)
-    _require_free(rater)
+    _require_unused_name(rater)
     picked: list[Conversation] = []
     shown: dict[str, list[prompts.Example]] = {}
     if recipe.examples:
@@ -65,14 +67,14 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
 @transaction.atomic
 def store(judge: Judge) -> None:
     locks.lock_study(judge.rater.study)
-    _require_free(judge.rater)
+    _require_unused_name(judge.rater)
     judge.rater.save()
     judge.save()
     judge.rater.study.bump_revision()
 
 
 def require_same(judge: Judge, recipe: Recipe) -> None:
-    """Room for a longer reply is the one change that leaves a judge the same rater."""
+    """Refuse any change but to `max_tokens`, since any other would make it another rater."""
     recipe.check()
     stored = vars(Recipe.of(judge))
     changed = [name for name, value in vars(recipe).items() if value != stored[name]]
@@ -83,6 +85,8 @@ def require_same(judge: Judge, recipe: Recipe) -> None:
         )
 
 
-def _require_free(rater: Rater) -> None:
-    if twin := rater.study.raters.filter(name__iexact=rater.name).first():
-        raise Refusal(f"This study already has a rater {twin.name}. Give the judge another name.")
+def _require_unused_name(rater: Rater) -> None:
+    if namesake := rater.study.raters.filter(name__iexact=rater.name).first():
+        raise Refusal(
+            f"This study already has a rater {namesake.name}. Give the judge another name."
+        )

@@ -32,7 +32,7 @@ class Endpoint:
     check_truncation: bool = True
 
     def key(self) -> str:
-        """Empty for an endpoint that needs none."""
+        """Read the API key from the environment. It is empty for an endpoint that needs none."""
         if not self.api_key_env:
             return ""
         key = os.environ.get(self.api_key_env, "").strip()
@@ -68,7 +68,7 @@ def named(name: str) -> Endpoint:
 
 
 def _endpoint(name: str, table: Any) -> Endpoint:
-    """No message repeats a value, since someone may have put a key in the wrong place."""
+    """Check one table. No message repeats a value, which might be a misplaced key."""
 
     def refusal(fault: str) -> Refusal:
         return Refusal(f"In {path()}, {quoted(name)} {fault}.")

@@ -43,8 +43,7 @@ class EndpointError:
 
     @property
     def is_bad_key(self) -> bool:
-        """Gemini answers 400 for one."""
-        if self.status == 400:
+        if self.status == 400:  # Gemini answers 400 for a bad key.
             return bool(re.search(r"\bapi.key", self.message, re.IGNORECASE))
         return self.status in (401, 403)
 
@@ -66,7 +65,10 @@ class EndpointError:
 
 
 def error_in(status: int, raw: str) -> EndpointError | None:
-    """OpenRouter answers 200 before the model has run, so an error's own code is its status."""
+    """Return the error in a response, if it has one.
+
+    OpenRouter answers 200 before the model has run, so the error's own code is then its status.
+    """
     try:
         body = _first(json.loads(raw))  # Gemini puts its error in a list.
     except (ValueError, RecursionError):
@@ -82,6 +84,6 @@ def error_in(status: int, raw: str) -> EndpointError | None:
 
 
 def _first(value: Any) -> dict[str, Any]:
-    """The object, or the first of a list of them. It is empty if there is none."""
+    """Return the object, or the first of a list of objects, or else an empty one."""
     value = value[0] if isinstance(value, list) and value else value
     return value if isinstance(value, dict) else {}

@@ -17,8 +17,9 @@ _LENGTH_COST = 0.01  # Of equally good examples, the shorter are cheaper.
 
 
 def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list[Example]]]:
-    """The same few conversations serve every dimension, so that little gold is used up.
+    """Choose `count` example conversations, and what to show of them for each dimension.
 
+    The same few conversations serve every dimension, so that little gold is used up.
     They are those whose gold comes nearest to points spread evenly over each dimension's scale.
     """
     candidates = list(gold_conversations(study).order_by("position")[:_MOST_CANDIDATES])
@@ -65,7 +66,7 @@ def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
 
 
 def _shown(gold: Answers, picked: list[Conversation], targets: list[float]) -> list[Example]:
-    """One item of each conversation: for turns, the ends of the scale choose first."""
+    """Pick one rated item of each conversation, matching the ends of the scale first."""
     left = {conversation.pk: conversation for conversation in picked}
     shown = []
     for target in [targets[0], *targets[:0:-1]]:

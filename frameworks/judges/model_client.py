@@ -36,7 +36,7 @@ class _Unanswered(Exception):
 
 
 class ModelClient:
-    """Shared by a run's threads. It touches no database."""
+    """Sends a judge's prompts. A run's threads share it, and it touches no database."""
 
     def __init__(self, judge: Judge, endpoint: Endpoint) -> None:
         self.refused = frozenset(judge.refused)
@@ -51,7 +51,7 @@ class ModelClient:
             max_retries=0,  # Its own would also retry an empty quota.
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
-                event_hooks={"request": [self._own_headers], "response": [self._limit_time]},
+                event_hooks={"request": [self._strip_headers], "response": [self._limit_time]},
             ),
         )
 
@@ -60,7 +60,10 @@ class ModelClient:
         self._client.close()
 
     def ask(self, prompt: str, dimension: Dimension) -> Outcome | None:
-        """None if the run stopped first. Raises a Refusal when no other request could succeed."""
+        """Send a prompt and return its outcome, or None if the run stopped first.
+
+        It raises a Refusal when no other request could succeed either.
+        """
         try:
             outcome, refused = self._send(prompt, dimension, self._judge.max_tokens)
             self.refused |= refused
@@ -81,7 +84,7 @@ class ModelClient:
         return self._send(prompt, dimension, _TOKENS_IN_A_CHECK)[0].tokens_read
 
     def _send(self, prompt: str, dimension: Dimension, room: int) -> tuple[Outcome, frozenset[str]]:
-        """The outcome, and the parameters that had to be left out to get a completion."""
+        """Return the outcome, and the parameters that had to be left out to get a completion."""
         refused, errors, waits = self.refused, 0, 0
         while self._wait():
             sent = self._parameters(dimension, refused, room)
@@ -91,7 +94,7 @@ class ModelClient:
                 outcome.sent, outcome.raw = sent, raw[:_LONGEST_RAW]
                 return outcome, refused
             if error.status == 429 or error.is_out_of_quota:
-                self._hold_back(error, headers, waits := waits + 1)
+                self._pause_requests(error, headers, waits := waits + 1)
             elif name := error.refused_parameter(sent):
                 refused |= {name}
             elif error.is_temporary and errors < len(BACKOFF):
@@ -106,7 +109,7 @@ class ModelClient:
         raise _Unanswered(None)
 
     def _post(self, prompt: str, sent: dict[str, Any]) -> tuple[int, str, Any]:
-        """The status, body and headers. No answer is given a status too, and an empty body."""
+        """Return the status, body and headers. With no answer, the status is one of our own."""
         response: Any
         try:
             response = self._client.chat.completions.with_raw_response.create(
@@ -141,7 +144,7 @@ class ModelClient:
             self.stopping.wait(left)
         return not self.stopping.is_set()
 
-    def _hold_back(self, error: EndpointError, headers: Any, waits: int) -> None:
+    def _pause_requests(self, error: EndpointError, headers: Any, waits: int) -> None:
         name = self._endpoint.name
         if error.is_out_of_quota:
             raise Refusal(f"The quota at {name} is used up. Add credit there, and run it again.")
@@ -173,19 +176,19 @@ class ModelClient:
         return Outcome(Failure.ERROR, f"The endpoint answered {status}: {error.message}")
 
     def _without_key(self, text: str) -> str:
-        """A key of a few characters is a placeholder, and could match a rating."""
+        """Mask the API key, unless it is a short placeholder, which could match a rating."""
         escaped = (
             rf"(\\?{re.escape(c)}|\\u{ord(c):04x})" for c in self._key
         )  # as JSON may write it
         return re.sub("".join(escaped), "[key]", text, flags=re.I) if len(self._key) >= 8 else text
 
-    def _own_headers(self, request: Any) -> None:
+    def _strip_headers(self, request: Any) -> None:
         for name in set(request.headers) - _HEADERS - {"x-stainless-raw-response"}:
             del request.headers[name]
         request.headers["Authorization"] = f"Bearer {self._key or 'none'}"
 
     def _limit_time(self, response: Any) -> None:
-        """The client's time-out restarts with every byte, and spaces can arrive without end."""
+        """Limit the whole response's time, as the client's own limit restarts with every byte."""
         chunks, deadline = response.iter_bytes, time.monotonic() + self._endpoint.timeout
 
         def until_deadline(*size: int) -> Iterator[bytes]:

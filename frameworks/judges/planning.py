@@ -37,7 +37,7 @@ class Plan:
 
     @property
     def cost(self) -> str:
-        """Rounded, because every model counts tokens in its own way."""
+        """Describe the cost. It is rounded, because every model counts tokens in its own way."""
         sent, back = (
             int(float(f"{n:.2g}")) for n in (self.tokens_in, self.requests * _TOKENS_A_REPLY)
         )
@@ -49,7 +49,7 @@ class Plan:
 
 
 def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) -> Plan:
-    """The first `limit` conversations with gold, without it, or (None) both in that order."""
+    """Plan a run on the first `limit` conversations with gold, without it, or (None) both."""
     study = judge.rater.study
     require_current(judge)
     ratable = study.conversations.with_text().exclude(match_key__in=judge.examples)
@@ -62,30 +62,30 @@ def plan(judge: Judge, with_gold: bool | None = None, limit: int | None = None) 
         failed = set(judge.replies.exclude(failure="").values_list("conversation", flat=True))
         scope.sort(key=failed.__contains__)
 
-    frames: dict[tuple[int, bool], int] = {}
+    prompt_sizes: dict[tuple[int, bool], int] = {}
     size = total = 0
     for request in unanswered(judge, scope):
         conversation, dimension, turn, _ = request
         if found.conversations[-1:] != [conversation.pk]:
             found.conversations.append(conversation.pk)
             size = len(prompts.fenced(conversation.turns).encode())
-        if (kind := (dimension.pk, turn != WHOLE)) not in frames:
-            frames[kind] = len(prompts.prompt(judge, dimension, turn, []).encode())
+        if (kind := (dimension.pk, turn != WHOLE)) not in prompt_sizes:
+            prompt_sizes[kind] = len(prompts.prompt(judge, dimension, turn, []).encode())
         found.first, found.requests = found.first or request, found.requests + 1
-        total += frames[kind] + size
+        total += prompt_sizes[kind] + size
     found.tokens_in = total // prompts.BYTES_A_TOKEN
     return found
 
 
 def unanswered(judge: Judge, pks: Sequence[int], run: JudgeRun | None = None) -> Iterator[Request]:
-    """The requests on these conversations that have no answer, nor failed in this very `run`."""
+    """Yield the requests on these conversations that have no answer, and no failure in `run`."""
     dimensions = list(judge.rater.study.framework.dimensions.all())
     size = 1 if run else _BATCH  # A run reads each text just before sending it.
     for start in range(0, len(pks), size):
         batch, have = pks[start : start + size], defaultdict(set)
         if judge.pk:
-            settled = Q(failure="") | Q(run=run) if run else Q(failure="")
-            replies = judge.replies.filter(settled, conversation__in=batch)
+            skipped = Q(failure="") | Q(run=run) if run else Q(failure="")
+            replies = judge.replies.filter(skipped, conversation__in=batch)
             for pk, *asked in replies.values_list("conversation", "dimension", "turn", "repeat"):
                 have[pk].add(tuple(asked))
         conversations = Conversation.objects.with_text().in_bulk(batch)
@@ -105,7 +105,7 @@ def require_allowed(judge: Judge) -> None:
 
 
 def require_current(judge: Judge) -> None:
-    """A fixed prompt must not outlive its scale, nor carry words that were since taken out."""
+    """Refuse if a scale or an example's text has changed since the judge's prompt was fixed."""
     study, outdated = judge.rater.study, f"since {judge} was made. Make a new judge."
     for name, dimension in prompts.asked_in(study).items():
         if judge.parts.get(name, {}).get("scale") != prompts.scale_of(dimension):

@@ -46,17 +46,18 @@ def checked(template: str, with_examples: bool) -> str:
         raise Refusal(
             f"The prompt has {_places(unknown)}. It can take {_places(_REQUIRED + _OPTIONAL)}."
         )
-    if missing := {*_REQUIRED, *["examples"] * with_examples} - used:
+    needed = {*_REQUIRED, "examples"} if with_examples else set(_REQUIRED)
+    if missing := needed - used:
         raise Refusal(f"The prompt needs {_places(missing)}.")
     return template
 
 
 def part_name(dimension: Dimension, by_turn: bool) -> str:
-    return dimension.key + ":turn" * by_turn
+    return f"{dimension.key}:turn" if by_turn else dimension.key
 
 
 def asked_in(study: Study) -> dict[str, Dimension]:
-    """Each part's name with its dimension. One that is asked at both levels has two parts."""
+    """Map each part's name to its dimension. A dimension asked at both levels has two parts."""
     return {
         part_name(dimension, by_turn): dimension
         for dimension in study.framework.dimensions.all()
@@ -66,11 +67,12 @@ def asked_in(study: Study) -> dict[str, Dimension]:
 
 
 def scale_of(dimension: Dimension) -> str:
-    return "{} to {}".format(*dimension.scale) + ", or N/A" * dimension.allows_not_applicable
+    scale = "{} to {}".format(*dimension.scale)
+    return f"{scale}, or N/A" if dimension.allows_not_applicable else scale
 
 
 def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> dict[str, str]:
-    """The judge reads what a person would: the framework's guidance, and the study's own."""
+    """Write the texts that fill the template, with the same guidance that a person reads."""
     low, high = dimension.scale
     labels = "; ".join(f"{point}: {label}" for point, label in dimension.points if label)
     question = [
@@ -84,7 +86,7 @@ def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> di
         f"{fenced(turns)}\nThe panel's rating of {_target(turn)} on {dimension.label}: {gold:g}"
         for turns, turn, gold in examples
     ]
-    or_null = ", or null if the question does not apply" * dimension.allows_not_applicable
+    or_null = ", or null if the question does not apply" if dimension.allows_not_applicable else ""
     return {
         "scale": scale_of(dimension),
         "guidance": "\n\n".join(filter(None, [study.framework.guidance, study.guidelines])),
@@ -98,7 +100,7 @@ def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> di
 
 
 def prompt(judge: Judge, dimension: Dimension, turn: int, turns: list[Turn]) -> str:
-    """One pass fills the places, so that braces in a conversation stay text."""
+    """Fill the template in one pass, so that braces in a conversation stay text."""
     parts = judge.parts[part_name(dimension, turn != WHOLE)]
     values = parts | {
         "conversation": fenced(turns),
@@ -109,7 +111,10 @@ def prompt(judge: Judge, dimension: Dimension, turn: int, turns: list[Turn]) -> 
 
 
 def fenced(turns: list[Turn]) -> str:
-    """A line of JSON a turn. With its `<` escaped, no text can close the fence or fake a turn."""
+    """Write each turn as a line of JSON, between `<conversation>` tags.
+
+    Each `<` is escaped, so no text can close the tags or fake a turn.
+    """
     lines = (
         json.dumps({"turn": n, "speaker": turn["role"], "text": turn["text"]}, ensure_ascii=False)
         for n, turn in enumerate(turns, 1)
@@ -118,7 +123,7 @@ def fenced(turns: list[Turn]) -> str:
 
 
 def schema(dimension: Dimension) -> dict[str, Any]:
-    """The reason comes first, so that the rating can follow from it."""
+    """Return a reply's JSON schema. The reason comes first, so the rating can follow from it."""
     rating: dict[str, Any] = {"type": "integer", "enum": [point for point, _ in dimension.points]}
     if dimension.allows_not_applicable:
         rating = {"anyOf": [rating, {"type": "null"}]}

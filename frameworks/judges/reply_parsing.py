@@ -39,7 +39,7 @@ class Outcome:
 
 
 def read(raw: str, dimension: Dimension) -> Outcome:
-    """`raw` is the body of a chat completion."""
+    """Read the rating or the failure from the body of a chat completion."""
     try:
         body = json.loads(raw)
         choice = body["choices"][0]
@@ -98,7 +98,7 @@ def _answer(content: str, dimension: Dimension) -> Outcome:
 
 
 def _entries(content: str) -> list[tuple[str, Any]]:
-    """Those of every outermost object. Without a schema, models wrap theirs in fences and prose."""
+    """List the entries of every outermost JSON object, which a model may wrap in prose."""
     decoder, place = json.JSONDecoder(object_pairs_hook=list), 0
     entries: list[tuple[str, Any]] = []
     for _ in range(_MOST_STARTS):

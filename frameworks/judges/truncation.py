@@ -16,7 +16,7 @@ _LEAST_PADDING = 16
 
 
 class TruncationCheck:
-    """Shared by a run's threads."""
+    """Tells whether a prompt was cut short. A run's threads share one check."""
 
     def __init__(self) -> None:
         # A count below this share of the estimate is doubtful. It falls when such a count proves

@@ -13,12 +13,12 @@ from django.conf import settings
 import annotation_site
 
 _WORKER = "-c", "from annotation_site.cli import main; main()", "worker", "--until-input-ends"
-_GRACE = 5  # seconds to finish a task, which is otherwise revived at the next start
+_GRACE = 5  # seconds to finish a task, which is otherwise restarted at the next start
 
 
 @contextmanager
 def worker_process() -> Iterator[None]:
-    """It is started again if it dies, as when the system kills it for lack of memory."""
+    """Keep a worker running, and replace it if it dies, as it may for lack of memory."""
     stopping = Event()
     running = [launch(*_WORKER)]
 
@@ -42,7 +42,7 @@ def worker_process() -> Iterator[None]:
 
 
 def launch(*arguments: str, stdout: int | None = None) -> subprocess.Popen[bytes]:
-    """Python with these arguments. Its input ends when this process does."""
+    """Start Python with these arguments. Its input ends when this process does."""
     return subprocess.Popen(
         [sys.executable, *arguments],
         stdin=subprocess.PIPE,

@@ -50,7 +50,7 @@ def test_a_run_can_be_cancelled_and_survives_a_killed_worker(new_page, tmp_path)
         expect(admin.get_by_text("It has rated all 15")).to_be_visible()
         expect(admin.get_by_text("Below the panel").first).to_be_visible()
         check(admin, "judge-done")
-        admin.get_by_role("link", name="Its replies").click()
+        admin.get_by_role("link", name="Replies", exact=True).click()
         check(admin, "judge-replies")
 
     # Only the request that was on its way at the kill is asked twice.

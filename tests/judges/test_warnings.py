@@ -19,7 +19,7 @@ def warnings(judge, endpoint, manager):
         found = [line.removeprefix("Warning: ") for line in said if line.startswith("Warning: ")]
         url = f"/admin/studies/s/judges/{Judge.objects.get().pk}/"
         page = manager.post(url, {"rate": "rest", "base_url": endpoint.url}, follow=True)
-        assert page.context["standing"].warnings == found
+        assert page.context["verdict"].warnings == found
         assert ("tick the box" in page.text) == bool(found)
         return " ".join(found)
 

@@ -1,3 +1,5 @@
+"""`attune judge`, which has a language model rate a study's conversations."""
+
 from argparse import ArgumentParser
 from dataclasses import replace
 from pathlib import Path
@@ -88,7 +90,7 @@ class Command(AttuneCommand):
 
 
 def _judge(study: Study, options: dict[str, Any]) -> Judge:
-    """An option that is left out keeps what an existing judge has."""
+    """Find or draft the judge. An option that is left out keeps what an existing judge has."""
     names = ("endpoint", "model", "examples", "repeats", "temperature", "max_tokens")
     given = {name: options[name] for name in names if options[name] is not None}
     if path := options["prompt"]:
