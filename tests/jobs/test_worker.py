@@ -84,14 +84,17 @@ def queue_as_0_1_0_did(cursor, path, pk, attempt):
 
 
 def test_the_jobs_that_0_1_0_left_queued_are_finished(site):
-    """The kept site has a queued export. This adds a queued preview and a queued run."""
+    """The kept site has a queued export. This adds a queued import and a queued run."""
     home = site("a", kept="0.1.0", ready=False)
+    summary = "1 rating by 1 rater: 1 new, 0 the same, 0 different."
     with serving(home) as endpoint:
         with connection.cursor() as cursor:
             cursor.execute(
-                "UPDATE frameworks_job SET state = 'waiting', is_long = 1, "
-                """result = '{"revivals": 2}' WHERE id = 1"""
+                "UPDATE frameworks_job SET state = 'waiting', is_long = 1, step = 'import', "
+                "result = %s WHERE id = 1",
+                [json.dumps({"revivals": 2, "summary": summary})],
             )
+            cursor.execute("UPDATE frameworks_jobfile SET content = %s", [NEW_RATING])
             queue_as_0_1_0_did(cursor, "frameworks.exchange.jobs.work", 1, 1)
             cursor.execute(
                 "UPDATE frameworks_judgerun SET state = 'waiting', in_background = 1, "
@@ -103,6 +106,6 @@ def test_the_jobs_that_0_1_0_left_queued_are_finished(site):
             wait_for(lambda: endpoint.requests)  # By now the database has been upgraded.
             wait_for(lambda: all_done(Job) and all_done(JudgeRun))
     upload, run = Job.objects.get(pk=1), JudgeRun.objects.get()
-    assert (upload.attempt, upload.restarts, "summary" in upload.result) == (1, 2, True)
+    assert (upload.attempt, upload.restarts, has_new_rating()) == (1, 2, True)
     assert (run.attempt, run.answered) == (0, 18)
     assert DBTaskResult.objects.get(task_path__contains="judges").queue_name == "judges"
