@@ -15,7 +15,7 @@ def report(stage: str, done: float, total: float) -> None:
 
 
 @contextmanager
-def heard_by(listener: Listener) -> Iterator[None]:
+def reported_to(listener: Listener) -> Iterator[None]:
     token = _listener.set(listener)
     try:
         yield

@@ -91,7 +91,7 @@ def queue_rest(job: BaseJob, task: JobTask) -> None:
 def _run_claimed(job: AnyJob, do: Callable[[AnyJob], None]) -> None:
     try:
         # A command keeps its own listener, which draws a progress bar.
-        with progress.heard_by(_progress_saver(job)) if job.in_background else nullcontext():
+        with progress.reported_to(_progress_saver(job)) if job.in_background else nullcontext():
             do(job)
         if job.state == State.RUNNING:
             finish(job)

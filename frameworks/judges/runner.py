@@ -9,7 +9,6 @@ import statistics
 import time
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F
@@ -22,6 +21,7 @@ from frameworks.judges.planning import Request, require_allowed, require_current
 from frameworks.judges.reply_parsing import Failure, Outcome
 from frameworks.models import Judge, JudgeReply, JudgeRun, Origin, rating_writes
 from frameworks.refusal import Refusal
+from frameworks.storable import storable
 
 _MOST_FAILED_CONVERSATIONS = 3  # in a row, on which the endpoint gave only errors
 _MOST_UNANSWERED_REQUESTS = 12  # in a row, since one conversation can take hundreds
@@ -139,7 +139,7 @@ class _Runner:
         values = dict(judge.replies.filter(**item, failure="").values_list("repeat", "value"))
         if repeat in values:
             return
-        kept = {name: _storable(value) for name, value in vars(outcome).items() if name in _STORED}
+        kept = {name: storable(value) for name, value in vars(outcome).items() if name in _STORED}
         judge.replies.create(run=self._run, repeat=repeat, **item, **kept)
         counter = "failed" if outcome.failure else "answered"
         # A run that gets further between restarts is not what kills its worker.
@@ -159,10 +159,3 @@ def _median(values: list[float | None]) -> float | None:
     """Return the median of the repeats, or None ("not applicable") if most of them say so."""
     numbers = [value for value in values if value is not None]
     return statistics.median(numbers) if 2 * len(numbers) >= len(values) else None
-
-
-def _storable(value: Any) -> Any:
-    """A model can write a NUL or half a surrogate pair, which a database would refuse."""
-    if not isinstance(value, str):
-        return value
-    return value.encode(errors="replace").decode().replace("\0", "\ufffd")

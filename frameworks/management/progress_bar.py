@@ -24,5 +24,5 @@ def progress_bar() -> Iterator[None]:
             if share == 1:
                 bar.clear()
 
-        with progress.heard_by(show):
+        with progress.reported_to(show):
             yield
