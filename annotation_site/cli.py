@@ -49,9 +49,9 @@ def _open_for_django(command: str) -> None:
 
     django.setup()
     if get_commands().get(command, "frameworks") != "frameworks" and command not in _WITHOUT_DATA:
-        from frameworks.storage.upgrade import open_until_exit
+        from frameworks.storage.upgrade import prepare_and_block_restores
 
-        open_until_exit()
+        prepare_and_block_restores()
 
 
 def _overview() -> str:

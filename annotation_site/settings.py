@@ -111,7 +111,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "frameworks.api.lazy_routes.middleware",
     "frameworks.forms.size.middleware",
-    "frameworks.forms.repeats.middleware",
+    "frameworks.forms.double_submit.middleware",
     "frameworks.forms.next_page.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -120,8 +120,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "frameworks.rating.reply_header.middleware",
-    "frameworks.studies.deleted.Middleware",
+    "frameworks.rating.response_header.middleware",
+    "frameworks.studies.deleted_during_request.Middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation_site.urls"

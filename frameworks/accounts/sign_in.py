@@ -27,7 +27,7 @@ def tried_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
 
 class LockOut(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
-        """Check for a lock-out, unless a script calls without a request, which axes refuses."""
+        """Check for a lock-out. A script has no request, and django-axes would raise an error."""
         if request is not None:
             super().authenticate(request, **credentials)
 

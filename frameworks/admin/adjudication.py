@@ -120,7 +120,10 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _chosen_values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
-    """Read only the items with a choice, so that a form never undoes a decision that it lacked."""
+    """Return the gold value chosen for each item, or None where a decision is taken back.
+
+    Blank items are left out, so an old page cannot erase a decision made since it was opened.
+    """
     values = {}
     for name, text in posted.dict().items():
         if text and (match := re.fullmatch(r"gold-(\d{1,18})-(\d{1,5})", name)):

@@ -98,7 +98,7 @@ class ModelForm(_AdminForm, forms.ModelForm):
         # Validation writes to the instance, and the page must go on showing what is stored.
         super().__init__(request, instance=copy.copy(instance), **more)
         if instance:
-            self._stored = self.initial
+            self._stored = dict(self.initial)
 
 
 def _as_sent(value: Any) -> list[str]:

@@ -43,7 +43,7 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         "draft": draft,
         "version": version,
         "opened": [draft.rearrange(action)],
-        "is_overtaken": not is_copy and request.POST.get("version", version) != version,
+        "changed_since_opened": not is_copy and request.POST.get("version", version) != version,
         "has_answers": not is_copy and changes.has_answers(framework),
         "studies": [] if is_copy else framework.studies.all(),
     }
@@ -53,10 +53,13 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         if action == "preview":
             before = parse(stored)[1]
             context["opened"] = [n for n, one in enumerate(dimensions, 1) if one not in before]
-        why = context["why_a_copy"] = "" if is_copy else changes.why_fixed(framework, dimensions)
-        # A surprise is shown first, and the next Save goes ahead.
-        is_surprise = context["is_overtaken"] or (why and "as_copy" not in request.POST)
-        if action == "save" and not is_surprise:
+        why = context["why_a_copy"] = (
+            "" if is_copy else changes.why_unchangeable(framework, dimensions)
+        )
+        # Warn first if the framework changed since the page was opened, or if saving would make a
+        # copy that the page did not announce. The next Save goes ahead.
+        needs_warning = context["changed_since_opened"] or (why and "as_copy" not in request.POST)
+        if action == "save" and not needs_warning:
             return _save(request, fields, dimensions, is_copy)
     except Refusal as refusal:
         if action in ("save", "preview"):  # A dimension that was just added is not yet at fault.

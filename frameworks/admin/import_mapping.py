@@ -101,8 +101,8 @@ class MappingForm(Form):
         return given
 
     @property
-    def questions(self) -> list[forms.BoundField]:
-        """The fields at the top: labels, speakers, kind, and what a problem or note asks about."""
+    def top_fields(self) -> list[forms.BoundField]:
+        """The fields shown first: labels, speakers, kind, and any that the preview asks to set."""
         asked = {option for option, _ in self._asks} | {"labels", "speakers", "kind"}
         if self._has_legacy_encoding:
             asked.add("encoding")
@@ -111,7 +111,7 @@ class MappingForm(Form):
     @property
     def others(self) -> list[forms.BoundField]:
         """The fields under "More options", which are all the rest but the columns."""
-        return [field for field in self._not_columns() if field not in self.questions]
+        return [field for field in self._not_columns() if field not in self.top_fields]
 
     @property
     def columns(self) -> list[tuple[forms.BoundField, str]]:

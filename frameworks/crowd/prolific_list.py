@@ -29,8 +29,12 @@ class Finding:
         return REASONS[self.status]
 
     @property
-    def is_suggested(self) -> bool:
-        """Someone who timed out but finished is often approved later, and a list can be old."""
+    def exclude_by_default(self) -> bool:
+        """Whether the page ticks this participant for exclusion before the manager chooses.
+
+        It does not tick one who timed out but finished, since Prolific often approves those later,
+        nor one who is missing from the list, since the list may be old.
+        """
         if self.status == "timedout":
             return not self.participant.has_finished
         return self.status != "unknown"

@@ -23,8 +23,9 @@ from frameworks.rating import preview
 from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
 
-# The return tokens that this browser has earned, by study, since each study has its own account.
-_HELD = "crowd"
+# The session key under which each study's return token is kept. A participant has a separate
+# account in each study, so one browser may hold several tokens.
+_RETURN_TOKENS_KEY = "crowd"
 _WAS_PARTICIPANT = "attune_participant"  # a cookie that outlasts the session, and opens nothing
 _PREVIEWED = 3  # conversations
 
@@ -166,7 +167,9 @@ def _page(
 
 def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) -> Participant | None:
     """Return the participant who joined in this browser, unless the address has another id."""
-    found = links.returning(request.session.get(_HELD, {}).get(str(link.study.uid), ""))
+    found = links.returning(
+        request.session.get(_RETURN_TOKENS_KEY, {}).get(str(link.study.uid), "")
+    )
     if request.user.is_authenticated:
         found = link.participants.filter(rater__user=request.user).first() or found
     if found and platform_id.casefold() in ("", (found.platform_id or "").casefold()):
@@ -176,9 +179,11 @@ def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) ->
 
 def _sign_in(request: HttpRequest, participant: Participant) -> HttpResponse:
     study = participant.rater.study
-    held = request.session.get(_HELD, {}) | {str(study.uid): links.return_token(participant)}
+    held = request.session.get(_RETURN_TOKENS_KEY, {}) | {
+        str(study.uid): links.return_token(participant)
+    }
     sign_in.without_password(request, participant.rater.user)
-    request.session[_HELD] = held
+    request.session[_RETURN_TOKENS_KEY] = held
     response = redirect("resume", study.slug)
     response.set_cookie(
         _WAS_PARTICIPANT,

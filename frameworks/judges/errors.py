@@ -17,7 +17,8 @@ _NO_REFUSAL = re.compile(
     r"|at most|validate.failed|does not match|failed to generate",
     re.IGNORECASE,
 )
-# What an error must mention for each parameter to be given up, in the order that they are tried.
+# For each parameter, the words in an error that show that the endpoint refuses it. The next try
+# leaves out the first parameter that matches.
 _MENTIONS = {
     "max_tokens": "max_tokens",
     "max_completion_tokens": "max_completion_tokens",

@@ -48,7 +48,7 @@ class ModelClient:
             base_url=endpoint.base_url,
             api_key=self._key or "none",
             timeout=endpoint.timeout,
-            max_retries=0,  # Its own would also retry an empty quota.
+            max_retries=0,  # The openai library would retry even when the quota is used up.
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 event_hooks={"request": [self._strip_headers], "response": [self._limit_time]},

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
 
-from frameworks.jobs import heartbeats, lifecycle
+from frameworks.jobs import lifecycle, recovery
 from frameworks.judges.planning import Plan, require_allowed
 from frameworks.models import Judge, JudgeRun
 from frameworks.refusal import Refusal
@@ -46,7 +46,7 @@ def require_idle(judge: Judge) -> None:
     A run that was just killed looks alive, so this waits to see whether a new heartbeat comes.
     """
     heartbeat = judge.runs.filter(state__in=JudgeRun.BUSY).values_list("updated_at", flat=True)
-    if (before := heartbeat.last()) and timezone.now() - before < heartbeats.TIMEOUT:
+    if (before := heartbeat.last()) and timezone.now() - before < recovery.TIMEOUT:
         time.sleep(_HEARTBEAT_WAIT_SECONDS)
         if heartbeat.last() not in (before, None):
             raise Refusal(f"{judge} is already running. Wait for that run, or cancel it.")

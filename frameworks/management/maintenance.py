@@ -12,7 +12,7 @@ from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
 from frameworks.forms import short_lived
-from frameworks.jobs import heartbeats
+from frameworks.jobs import recovery
 from frameworks.jobs.lifecycle import JobTask
 from frameworks.jobs.worker import wait_for_database
 from frameworks.judges import runs
@@ -29,7 +29,7 @@ def start_maintenance() -> None:
 
 def restart_abandoned_jobs() -> None:
     for model, task in TASKS.items():
-        heartbeats.restart_abandoned(model, task)
+        recovery.restart_abandoned(model, task)
 
 
 def prune_tasks() -> None:
@@ -60,7 +60,7 @@ def _maintain_forever() -> None:
         deadline = time.monotonic() + _INTERVAL_SECONDS
         try:
             if any(m._default_manager.filter(state__in=BaseJob.BUSY).exists() for m in TASKS):
-                heartbeats.send()
+                recovery.send()
             prompt_answers = prompt_answers + 1 if time.monotonic() < deadline else 0
             if prompt_answers >= 3:
                 restart_abandoned_jobs()

@@ -95,7 +95,8 @@ class Server:
     def _finish(self) -> None:
         """Answer the open requests before stopping, which waitress's own `run` would not do."""
         for listener in self._listeners:
-            wasyncore.dispatcher.close(listener)  # Its own `close` also ends the threads' trigger.
+            # `listener.close()` would also close the pipe by which the threads wake this loop.
+            wasyncore.dispatcher.close(listener)
         deadline = time.monotonic() + _GRACE
         while self._sockets.of(HTTPChannel) and self._signals == 1 and time.monotonic() < deadline:
             self._sockets.poll()

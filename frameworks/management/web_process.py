@@ -55,7 +55,9 @@ class WebProcess:
 
 def _serve(niceness: int) -> None:
     """Answer requests from the server's pipe until it closes."""
-    for number in (signal.SIGINT, signal.SIGTERM):  # A service manager signals every process.
+    # Ignore the stop signals that a service manager sends to every process. The server stops this
+    # process itself, after the open requests are answered.
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(niceness)

@@ -47,7 +47,8 @@ def launch(*arguments: str, stdout: int | None = None) -> subprocess.Popen[bytes
         [sys.executable, *arguments],
         stdin=subprocess.PIPE,
         stdout=stdout,
-        cwd=Path(annotation_site.__file__).parent.parent,  # so that it runs this very copy
+        # The child must import the same copy of Attune as this process.
+        cwd=Path(annotation_site.__file__).parent.parent,
         env=os.environ | {"ATTUNE_HOME": str(settings.ATTUNE_HOME)},
         process_group=0,  # Ctrl+C is for the server, which then stops the others.
     )

@@ -6,6 +6,7 @@ rating or an open draft takes one. Conversations with the fewest places taken ar
 
 import random
 from datetime import datetime, timedelta
+from typing import cast
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
@@ -50,17 +51,18 @@ def is_reserved() -> Q:
 
 def common(study: Study) -> ConversationQuerySet:
     """Return the conversations that everyone rates."""
-    return with_places(study).filter(is_common(study))
+    return needing_raters(study).filter(is_common(study))
 
 
-def with_places(study: Study) -> ConversationQuerySet:
+def needing_raters(study: Study) -> ConversationQuerySet:
     """Return the conversations that a new rater could be assigned."""
     if study.raters_each is None:
         return study.conversations.with_text()
-    return with_taken(study).filter(Q(taken__lt=study.raters_each) | is_common(study))
+    is_open = Q(taken__lt=study.raters_each) | is_common(study)
+    return cast(ConversationQuerySet, with_places_taken(study).filter(is_open))
 
 
-def with_taken(study: Study, reserved: bool = True) -> QuerySet:
+def with_places_taken(study: Study, reserved: bool = True) -> QuerySet:
     """Annotate conversations with how many places are `taken`, leaving out practice ones."""
     live = is_reserved() if reserved else Q()
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
@@ -78,13 +80,15 @@ def with_taken(study: Study, reserved: bool = True) -> QuerySet:
     return shared_out.annotate(taken=Coalesce(Subquery(count), 0))
 
 
-def rates_in_addition(rater: Rater) -> bool:
+def is_panel_outside_quota(rater: Rater) -> bool:
     return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
 
 
 def open_to(rater: Rater) -> ConversationQuerySet:
     study = rater.study
-    offered = study.conversations.with_text() if rates_in_addition(rater) else with_places(study)
+    offered = (
+        study.conversations.with_text() if is_panel_outside_quota(rater) else needing_raters(study)
+    )
     return offered.unseen_by(rater)
 
 
@@ -93,7 +97,7 @@ def allowance(rater: Rater) -> int | None:
 
     Practice, the qualification and skips do not count towards the cap.
     """
-    if (cap := rater.study.rater_cap) is None or rates_in_addition(rater):
+    if (cap := rater.study.rater_cap) is None or is_panel_outside_quota(rater):
         return None
     return max(cap - _work(rater).count(), 0)
 
@@ -105,12 +109,12 @@ def choose(rater: Rater, number: int) -> Assignment | None:
         return None
     generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
     shared = None
-    if rates_in_addition(rater):
+    if is_panel_outside_quota(rater):
         own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
     elif study.raters_each is None:
         own = _any_unseen(rater, generator)
     else:
-        rest = with_places(study).exclude(is_common(study)).unseen_by(rater)
+        rest = needing_raters(study).exclude(is_common(study)).unseen_by(rater)
         own = _one_of(rest, study, generator, by="taken")
         if study.common_percent:
             shared = _one_of(common(study).unseen_by(rater), study, generator)

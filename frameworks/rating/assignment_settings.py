@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from frameworks.models import Study, Submission
-from frameworks.rating.assignment import common, is_common, is_reserved, with_taken
+from frameworks.rating.assignment import common, is_common, is_reserved, with_places_taken
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_conversations import gold_conversations
 from frameworks.studies.setup import update_study
@@ -43,7 +43,7 @@ def no_room(study: Study) -> str:
 def coverage(study: Study) -> dict[str, int]:
     """Count full conversations and open places, apart from those that everyone rates."""
     k = study.raters_each or 0
-    rest = with_taken(study, reserved=False).exclude(is_common(study))
+    rest = with_places_taken(study, reserved=False).exclude(is_common(study))
     tally = Counter(rest.values_list("taken", flat=True)) if k else Counter()
     return {
         "common": common(study).count(),

@@ -63,8 +63,8 @@ def is_finished(rater: Rater) -> bool:
 def has_open_places(study: Study) -> bool:
     """Whether any conversation needs another rater, apart from those that everyone rates."""
     if study.raters_each is None or study.common_percent == 100:
-        return assignment.with_places(study).exists()
-    return assignment.with_taken(study).filter(taken__lt=study.raters_each).exists()
+        return assignment.needing_raters(study).exists()
+    return assignment.with_places_taken(study).filter(taken__lt=study.raters_each).exists()
 
 
 def next_submission(rater: Rater) -> Submission | None:
@@ -90,8 +90,8 @@ def renew_reservation(submission: Submission) -> bool:
         lock(submission.rater)
         sql.reload(submission, ["status"])
         _lock_places(study)
-        is_free = assignment.with_places(study).filter(pk=submission.conversation_id).exists()
-        is_free = is_free or assignment.rates_in_addition(submission.rater)
+        is_free = assignment.needing_raters(study).filter(pk=submission.conversation_id).exists()
+        is_free = is_free or assignment.is_panel_outside_quota(submission.rater)
         if not is_free and draft.filter(reserved_until=until).update(status=Status.LAPSED):
             submission.status = Status.LAPSED
             return False

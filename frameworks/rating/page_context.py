@@ -16,7 +16,7 @@ from frameworks.models import WHOLE, Conversation, Dimension, Study
 from frameworks.rating.forms import NOT_APPLICABLE, SKIP_REASONS
 from frameworks.rating.questions import Question
 from frameworks.rating.quotes import MOST_A_QUESTION, Picked
-from frameworks.rating.reply_header import is_fetch
+from frameworks.rating.response_header import is_fetch
 from frameworks.rating.saving import Work
 
 _MOST_ERRORS = 5

@@ -12,7 +12,7 @@ from frameworks.rating import page_context
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.page_context import respond, script_words
 from frameworks.rating.questions import questions_on
-from frameworks.rating.reply_header import is_fetch, with_header
+from frameworks.rating.response_header import is_fetch, with_header
 from frameworks.rating.saving import Work
 
 

@@ -22,7 +22,7 @@ from frameworks.rating import navigation, next_conversation, page_context, queri
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.page_context import fields_of, respond
 from frameworks.rating.questions import Question, questions_on
-from frameworks.rating.reply_header import is_fetch
+from frameworks.rating.response_header import is_fetch
 from frameworks.refusal import Refusal
 
 _MOST_UNSENT_BYTES = 250_000

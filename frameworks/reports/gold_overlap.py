@@ -43,7 +43,10 @@ class GoldOverlap:
         self._raters = {rater.pk: rater for rater in raters}
 
     def notes(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> Iterator[str]:
-        """Yield one rater's notes, counting the adjudicated values on these `dimensions`."""
+        """Yield warnings that gold may not be independent of this rater.
+
+        A warning about adjudication counts only the gold values on these `dimensions`.
+        """
         if self._shares_surely(rater):
             yield SHARED
         elif self._may_share(rater):

@@ -24,8 +24,11 @@ def opened() -> Iterator[None]:
         yield
 
 
-def open_until_exit() -> None:
-    """Open the database until the process ends, for a process such as another web server."""
+def prepare_and_block_restores() -> None:
+    """Upgrade the database if it needs it, and block restores until this process ends.
+
+    On failure, exit with a message. Call this when a process starts.
+    """
     try:
         _held.append(locks.in_use())
         prepare()

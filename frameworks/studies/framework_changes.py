@@ -27,7 +27,7 @@ def has_answers(framework: Framework) -> bool:
     )
 
 
-def why_fixed(framework: Framework, dimensions: list[Fields]) -> str:
+def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
     """Why the framework cannot be given these dimensions, if it cannot."""
     stored = list(framework.dimensions.values())
     if sorted(_columns(stored, _FIXED)) != sorted(_columns(dimensions, _FIXED)):
@@ -69,7 +69,7 @@ def save_framework(
     fields = dict(fields)
     key = fields.pop("key")
     stored = _locked(key)
-    if why := why_fixed(stored, dimensions) if stored else "":
+    if why := why_unchangeable(stored, dimensions) if stored else "":
         key = _earlier_copy(key, dimensions) if reuse_copy else free_key(key)
         fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
     framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)

@@ -176,5 +176,5 @@ def test_a_legacy_encoding_shows_accented_words_and_can_be_changed(study, manage
     content = "id,post,reply\nc,Bugün işimi kaybettim.,Oh".encode("cp1254")
     page = upload(manager, "conversations", content)
     assert "“Bugün” and “işimi”. If they look wrong, set “Encoding”." in page.text
-    assert "encoding" in [field.name for field in page.context["form"].questions]
+    assert "encoding" in [field.name for field in page.context["form"].top_fields]
     assert "“iþimi”" in press(manager, page, "update", encoding="cp1252").text

@@ -10,7 +10,7 @@ from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
 from frameworks.exchange.export import Selection
-from frameworks.jobs import heartbeats, lifecycle
+from frameworks.jobs import lifecycle, recovery
 from frameworks.management.maintenance import prune_tasks, restart_abandoned_jobs
 from frameworks.models import Job
 
@@ -57,7 +57,7 @@ def test_a_job_that_a_killed_server_was_doing_says_so(job):
 def test_a_job_in_a_quiet_stage_is_kept_alive_by_heartbeats(job):
     def quiet_stage(_):
         Job.objects.update(updated_at=ago(minutes=3))
-        heartbeats.send()
+        recovery.send()
         restart_abandoned_jobs()
 
     lifecycle.run(Job, job.pk, job.attempt, quiet_stage)

@@ -8,8 +8,8 @@ from typing import Any
 
 from django.conf import settings
 
+from frameworks.exchange.ratings_without_study import read_without_study
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.scoring import read_without_study
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import (
     add_rating_arguments,

@@ -10,8 +10,8 @@ from django.db.models import Count, Q, Sum
 from frameworks.models import Judge, JudgeReply, Kind
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
+from frameworks.reliability.kappa_difference import differences
 from frameworks.reliability.notes import DetailedNote
-from frameworks.reliability.variants import differences
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.analysis import Analysis
 from frameworks.reports.tables.table import Row, with_interval

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from frameworks.accounts import invitations
 from frameworks.crowd.links import save_link
-from frameworks.forms import repeats, short_lived
+from frameworks.forms import double_submit, short_lived
 from frameworks.models import ApiToken, Framework, Invitation, Participant, ShortLived, Study
 from tests import make
 from tests.crowd.steps import address
@@ -145,7 +145,7 @@ def test_after_a_crash_the_repeat_says_so_and_does_nothing(frameworks, manager, 
     tab, typed = Tab(manager, "/admin/new-study/"), {"name": "A", "framework": "epitome"}
     tab.press("Create study", **typed)
     ShortLived.objects.update(content="")
-    monkeypatch.setattr(repeats, "LONGEST_WAIT", 0)
+    monkeypatch.setattr(double_submit, "LONGEST_WAIT", 0)
     assert "already sent" in tab.press("Create study", **typed).text
     assert Study.objects.count() == 1
 
@@ -161,7 +161,7 @@ def test_a_late_repeat_does_not_bring_back_an_old_message(study, manager, monkey
     tab = Tab(manager, "/admin/studies/pilot/settings/")
     tab.press("Close study")
     Study.objects.update(state="open")
-    monkeypatch.setattr(repeats, "MESSAGE_SECONDS", 0)
+    monkeypatch.setattr(double_submit, "MESSAGE_SECONDS", 0)
     assert "The study is closed" not in tab.press("Close study").text
 
 
