@@ -95,7 +95,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             study.refresh_from_db()
             said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
             if left := AdjudicationQueue(choices.analysis(study)).open_items_in(pk):
-                said += f" It stays in the queue, with {counted(left, 'item')} open."
+                said += f" It stays in the list, with {counted(left, 'item')} open."
             messages.success(request, said)
             if "stay" in request.POST:
                 return redirect(_address(request, study, pk))

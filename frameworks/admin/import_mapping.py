@@ -12,11 +12,10 @@ from frameworks.exchange.conversations import turns
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.preview import CONTROLS
 from frameworks.exchange.ratings import layout
-from frameworks.exchange.reading.encodings import LEGACY_ENCODINGS
+from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.models import Job, Kind
 
 _MOST_ASKED = 40
-_ENCODINGS = {"": "Let Attune tell", "utf-8": "UTF-8"} | LEGACY_ENCODINGS
 
 
 def _select(label: str, choices: dict[str, str]) -> forms.ChoiceField:
@@ -73,7 +72,7 @@ class MappingForm(Form):
                 "seed": forms.IntegerField(label="With the seed", required=False),
             }
         self.fields["replace"] = _checkbox(CONTROLS["replace"])
-        self.fields["encoding"] = _select(CONTROLS["encoding"], _ENCODINGS)
+        self.fields["encoding"] = _select(CONTROLS["encoding"], ENCODING_CHOICES)
         for option in ("sheet", "from_study"):
             label = CONTROLS[option.replace("_", "-")]
             if names := self._subjects(option):

@@ -13,12 +13,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import slugify
 from import_export.admin import ImportExportMixin
 from import_export.forms import ConfirmImportForm, ImportForm
 from import_export.results import Result
 
 from frameworks.admin.invitation_links import show_invitations, shown_once
 from frameworks.exchange.problems import BadFile, Problem, Problems
+from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.exchange.resources.adjudications import AdjudicationResource
 from frameworks.exchange.resources.formats import EXPORT_FORMATS
 from frameworks.exchange.resources.roster import RosterResource
@@ -32,7 +34,7 @@ MOST_MB = 4  # A little less than `frameworks.forms.size` lets through to this p
 # The file readers advise a command's options, which this page does not have.
 _ADVICE_FOR_OPTION = {
     "sheet": "Keep only one of them.",
-    "encoding": "Save the file as XLSX or as CSV UTF-8.",
+    "encoding": "Save the file as XLSX or as CSV UTF-8, or choose its Encoding.",
     "skip-unknown": "Import the conversations first, or remove this row.",
 }
 _SENTENCE_WITH_OPTION = re.compile(rf"(?<=\. )[^.“”]*--({'|'.join(_ADVICE_FOR_OPTION)})[^“”]*$")
@@ -43,6 +45,11 @@ class UploadForm(ImportForm):
         label="File",
         widget=forms.FileInput({"data-most-mb": MOST_MB}),
         help_text="CSV, TSV, XLSX or JSON. Nothing is stored until you confirm.",
+    )
+    encoding = forms.ChoiceField(
+        choices=ENCODING_CHOICES,
+        required=False,
+        help_text="Choose one only if the preview shows the wrong letters.",
     )
     format = forms.ChoiceField(widget=forms.HiddenInput)
 
@@ -55,6 +62,7 @@ class UploadForm(ImportForm):
 class ConfirmForm(ConfirmImportForm):
     format = forms.ChoiceField(choices=[("0", "")], widget=forms.HiddenInput)
     resource = None
+    encoding = forms.ChoiceField(choices=ENCODING_CHOICES, required=False, widget=forms.HiddenInput)
     checksum = forms.CharField(widget=forms.HiddenInput)
 
 
@@ -75,9 +83,11 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         self.resource_classes = [RESOURCES[table]]
         self._upload: DatabaseStorage | None = None
         self._problems = Problems()
+        self._encoding = ""
 
     def import_page(self, request: HttpRequest) -> HttpResponse:
         self.study.require_open()
+        self._encoding = request.POST.get("encoding", "")  # Both forms validate it before use.
         if "confirm" in request.POST:
             if not self.create_confirm_form(request).is_valid():
                 raise Refusal(EXPIRED)
@@ -121,7 +131,10 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         return {"study": self.study}
 
     def get_import_formats(self) -> list[type]:
-        return [RESOURCES[self.table](self.study).import_format()]
+        return [RESOURCES[self.table](self.study).import_format(self._encoding)]
+
+    def get_confirm_form_initial(self, request: HttpRequest, import_form: Any) -> dict[str, Any]:
+        return super().get_confirm_form_initial(request, import_form) | {"encoding": self._encoding}
 
     def write_to_tmp_storage(self, import_file: Any, input_format: Any) -> DatabaseStorage:
         self._upload = upload = super().write_to_tmp_storage(import_file, input_format)
@@ -156,7 +169,8 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         return RESOURCES[self.table](self.study).get_queryset()
 
     def get_export_filename(self, request: HttpRequest, queryset: Any, file_format: Any) -> str:
-        return f"{self.study.slug}-{self.table}.{file_format.get_extension()}"
+        name = slugify(RESOURCES[self.table].get_display_name())
+        return f"{self.study.slug}-{name}.{file_format.get_extension()}"
 
 
 def _with_advice_for_this_page(problem: Problem) -> Problem:

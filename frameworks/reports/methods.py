@@ -35,16 +35,16 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
             f"Gold was the {gold.rule} of {raters_listed(analysis.members)}, "
             f"for items that at least {needed} of them rated "
             f"({counted(analysis.gold_items, 'value')}, "
-            f"{analysis.partial_gold_items:,} of them from part of the "
-            f"panel). Members of the panel "
+            f"{analysis.partial_gold_items:,} of them rated by only some members). "
+            "Members of the panel "
             "were scored against the gold of the other members."
         )
     if analysis.adjudicated:
         sentences.append(
             f"Of gold, {counted(analysis.adjudicated_items, 'value')} came instead from "
-            "adjudication with all ratings in view. They entered only the comparisons of other "
-            "raters with gold: not the members' scores, the verdicts or the alternative "
-            f"annotator test. Gold is pinned as: {analysis.gold_caption}."
+            "adjudication with all ratings in view. They entered the descriptions of gold and the "
+            "comparisons of other raters with it, but not the members' scores, the verdicts or the "
+            f"alternative annotator test. The gold is identified as: {analysis.gold_caption}."
         )
     sentences += [analysis.members_needed_note, analysis.gold_overlap_warnings]
     sentences += [_judge(analysis.judges[r.pk]) for r in single if r.pk in analysis.judges]
@@ -58,14 +58,15 @@ def methods(analysis: Analysis, computed: Collection[str]) -> str:
         "pairs": f"Agreement between two raters was Cohen's kappa with "
         f"quadratic weights on {distance}, "
         "tested with the standard error of Fleiss, Cohen and Everitt (1969), beside Spearman's rho "
-        "with Fisher's interval and F1 on values rounded half to even. Except where stated, "
+        "with Fisher's interval and F1 on values rounded to whole numbers, with halves going to "
+        "the even one. Except where stated, "
         f"intervals are 95% expanded percentile intervals (Hesterberg 2015) from {RESAMPLES:,} "
         "bootstrap resamples of conversations.",
         "verdicts": "Each rater's gap was their kappa with the gold of all members but one, minus "
         "that member's own kappa on the same conversations, averaged over members and dimensions, "
-        "leaving out comparisons on under 10 conversations where there were larger ones. With at "
-        "least 10 conversations, a rater was at the panel's level if the gap's interval lay above "
-        f"−{analysis.study.margin:g}, and otherwise below the panel if it lay below 0.",
+        "leaving out comparisons on fewer than 10 conversations unless all were that small. With "
+        "at least 10 conversations, a rater was at the panel's level if the gap's interval lay "
+        f"above −{analysis.study.margin:g}, and otherwise below the panel if it lay below 0.",
         "alt_test": "The alternative annotator test (Calderon, Reichart and Dror 2025) used RMSE, "
         f"epsilon {epsilon_of(analysis):g} and the Benjamini-Yekutieli correction at 0.05.",
         "groups": "Agreement within groups was Krippendorff's alpha (interval and ordinal), "

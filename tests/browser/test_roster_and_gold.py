@@ -45,5 +45,5 @@ def test_a_roster_and_gold_are_imported_and_exported(new_page, tmp_path):
         card = page.get_by_role("region", name="Adjudicated gold")
         with page.expect_download() as download:
             card.get_by_role("link", name="CSV").click()
-        assert download.value.suggested_filename == "pilot-adjudications.csv"
+        assert download.value.suggested_filename == "pilot-adjudicated-gold.csv"
         assert b"panel,007,advice_giving,,2,We agreed,admin," in download.value.path().read_bytes()

@@ -202,7 +202,7 @@ def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
     assert "independent" not in notes("verdicts")["model"]
     page = manager.get(URL).text
     assert "The adjudicator saw the ratings of model," in page
-    assert page.count("may have shaped gold") == 1
+    assert page.count("may not be independent of gold") == 1
 
 
 @pytest.mark.parametrize("name", ["Manager", "linked"])

@@ -12,9 +12,9 @@ def address(table, study="pilot"):
     return f"/admin/studies/{study}/data/{table}/import/"
 
 
-def preview(client, table, content, study="pilot"):
+def preview(client, table, content, study="pilot", **chosen):
     file = SimpleUploadedFile("file", content.encode() if isinstance(content, str) else content)
-    return client.post(address(table, study), {"format": "0", "import_file": file})
+    return client.post(address(table, study), {"format": "0", "import_file": file, **chosen})
 
 
 def confirmation(page):

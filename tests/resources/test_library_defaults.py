@@ -154,3 +154,13 @@ def test_the_preview_warns_of_a_guessed_encoding_and_of_unused_columns(study, ma
     assert "its encoding was guessed" in page
     assert "not imported: “email”" in page
     assert "notice warning" not in preview(manager, "roster", "name,kind\nZoé,self").text
+
+
+def test_a_chosen_encoding_holds_through_the_preview_and_the_import(study, manager):
+    content = "name,kind\nInés Peña,crowd".encode("cp1252")
+    assert "Inés Peńa" in preview(manager, "roster", content, encoding="cp1250").text
+    page = preview(manager, "roster", content, encoding="cp1252")
+    assert "was guessed" not in page.text
+    confirm(manager, page)
+    assert study.raters.filter(name="Inés Peña").exists()
+    assert 'name="confirm"' not in preview(manager, "roster", content, encoding="rot13").text

@@ -24,6 +24,7 @@ LEGACY_ENCODINGS = {
     "gb18030": "Chinese, simplified",
     "big5": "Chinese, traditional",
 }
+ENCODING_CHOICES = {"": "Let Attune tell", "utf-8": "UTF-8"} | LEGACY_ENCODINGS
 _UNICODE = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be"
 _ASK = ("encoding", "")
 _ADVICE = "Save the file as CSV UTF-8, or give --encoding."

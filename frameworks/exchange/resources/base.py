@@ -105,7 +105,7 @@ class StudyResource(ModelResource):
     def required_columns(self) -> list[str]:
         return self.get_diff_headers()
 
-    def import_format(self) -> type[AnyTable]:
+    def import_format(self, encoding: str = "") -> type[AnyTable]:
         """Make the format that reads this resource's columns. The library wants a class."""
         names = {one.column_name: one.column_name for one in self.fields.values()}
         accepted = {plain(name): column for name, column in {**names, **self.other_headers}.items()}
@@ -113,6 +113,7 @@ class StudyResource(ModelResource):
         class Format(AnyTable):
             columns = accepted
             required = self.required_columns()
+            chosen_encoding = encoding
 
         return Format
 

@@ -35,16 +35,18 @@ class AnyTable(base_formats.Format):
 
     columns: Mapping[str, str]  # from each accepted header, in `plain` form, to its column
     required: Collection[str]
+    chosen_encoding: str  # Empty to have it detected.
 
     def __init__(self, encoding: str | None = None) -> None:
-        """Ignore the encoding that the library passes, since each file's own is detected."""
+        """Ignore the encoding that the library passes, which is the same for every file."""
 
     def can_import(self) -> bool:
         return True
 
     def create_dataset(self, in_stream: bytes) -> FileRows:
         file = File("", in_stream)
-        table = read_table(file, Options(), lambda header: plain(header) in self.columns)
+        options = Options(encoding=self.chosen_encoding)
+        table = read_table(file, options, lambda header: plain(header) in self.columns)
         positions, problems = self._positions(table), Problems()
         rows = FileRows(headers=[*positions, PLACE])
         filled = (line for line in table.rows(problems) if any(map(str.strip, line[1])))
@@ -63,7 +65,7 @@ class AnyTable(base_formats.Format):
             raise BadFile(table.problem("the file has a header, but no rows."))
         if len(rows) > MOST_ROWS:
             raise BadFile(table.problem(f"the file has more than {MOST_ROWS:,} rows. Split it."))
-        rows.warnings = _warnings(table, positions.values())
+        rows.warnings = _warnings(table, positions.values(), is_guessed=not self.chosen_encoding)
         return rows
 
     def _positions(self, table: Table) -> dict[str, int]:
@@ -92,12 +94,12 @@ def _text(table: Table, column: str, cell: str) -> str:
     return table.text(cell.strip()).strip()
 
 
-def _warnings(table: Table, used: Collection[int]) -> list[str]:
+def _warnings(table: Table, used: Collection[int], is_guessed: bool) -> list[str]:
     warnings = list(table.notes)
-    if not table.grid.sheet and not _is_unicode(table.file.content):
+    if is_guessed and not table.grid.sheet and not _is_unicode(table.file.content):
         warnings.append(
-            "The file is not in UTF-8, so its encoding was guessed. If accented letters look "
-            "wrong below, save it as XLSX or as CSV UTF-8, and upload it again."
+            "The file is not in UTF-8, so its encoding was guessed. Check the accented letters "
+            "below. If any is wrong, upload the file again and choose its Encoding."
         )
     if unused := [quoted(name) for at, name in enumerate(table.header) if name and at not in used]:
         warnings.append(f"These columns are not imported: {listed(unused)}.")
