@@ -31,7 +31,7 @@ DATABASES = ("sqlite", "postgresql")
 
 
 @dataclass
-class QualificationScore:
+class Trial:
     site: Served
     seconds: float
     raters: list[Rater] = field(default_factory=list)
@@ -139,7 +139,7 @@ def run(scratch: Path, seconds: float = 60, databases: tuple[str, ...] = DATABAS
 
 
 def _measure(name: str, site: Served, seconds: float) -> None:
-    trial = QualificationScore(site, seconds)
+    trial = Trial(site, seconds)
     with site.running():
         asyncio.run(trial.go())
     trial.report(name)

@@ -31,7 +31,7 @@ def files(folder):
 def set_up(admin, site, folder, names):
     create_account(admin, site.first_link, "admin")
     admin.get_by_role("link", name="New study").click()
-    admin.get_by_label("Name", exact=True).fill("QualificationScore")
+    admin.get_by_label("Name", exact=True).fill("Trial")
     admin.get_by_role("radio", name="EmpatheticDialogues").check()
     press(admin, "Create study")
     admin.get_by_label("Files").set_input_files(folder / "conversations.csv")
