@@ -109,7 +109,7 @@ def test_thinking_is_passed_over_and_odd_characters_are_stored(judge, endpoint, 
     reply = f'<{tag}>{{"rating": 1}}?</{tag}>' + '{"reason": "a\\u0000\\ud800", "rating": "5"}'
     endpoint.behave = lambda _: completion(reply)
     judge(*ONE)
-    assert (ratings(), JudgeReply.objects.get().reason) == ([5], "a\ufffd?")
+    assert (ratings(), JudgeReply.objects.get().reason) == ([5], "a\ufffd\ufffd")
 
 
 def test_a_time_out_and_a_503_are_tried_again(judge, endpoint):
