@@ -18,7 +18,7 @@ MOST_RESTARTS = 3  # The job itself may be what kills its worker, by taking all 
 
 
 @transaction.atomic
-def send() -> None:
+def send_heartbeats() -> None:
     """Send a heartbeat for each job in this process, since a stage may be quiet for minutes."""
     for job in lifecycle.running_here.copy():
         running = type(job)._default_manager.filter(state=BaseJob.State.RUNNING)

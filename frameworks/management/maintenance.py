@@ -60,7 +60,7 @@ def _maintain_forever() -> None:
         deadline = time.monotonic() + _INTERVAL_SECONDS
         try:
             if any(m._default_manager.filter(state__in=BaseJob.BUSY).exists() for m in TASKS):
-                recovery.send()
+                recovery.send_heartbeats()
             prompt_answers = prompt_answers + 1 if time.monotonic() < deadline else 0
             if prompt_answers >= 3:
                 restart_abandoned_jobs()

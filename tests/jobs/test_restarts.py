@@ -57,7 +57,7 @@ def test_a_job_that_a_killed_server_was_doing_says_so(job):
 def test_a_job_in_a_quiet_stage_is_kept_alive_by_heartbeats(job):
     def quiet_stage(_):
         Job.objects.update(updated_at=ago(minutes=3))
-        recovery.send()
+        recovery.send_heartbeats()
         restart_abandoned_jobs()
 
     lifecycle.run(Job, job.pk, job.attempt, quiet_stage)

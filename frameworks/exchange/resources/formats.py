@@ -4,7 +4,6 @@ The library's CSV format assumes commas and UTF-8, and cannot say which line a r
 Its protection against formulas deletes a cell's leading “=”, while ours can be undone exactly.
 """
 
-import codecs
 from collections.abc import Collection, Mapping
 from itertools import islice
 
@@ -96,7 +95,7 @@ def _text(table: Table, column: str, cell: str) -> str:
 
 def _warnings(table: Table, used: Collection[int], is_guessed: bool) -> list[str]:
     warnings = list(table.notes)
-    if is_guessed and not table.grid.sheet and not _is_unicode(table.file.content):
+    if is_guessed and table.grid.encoding_note:
         warnings.append(
             "The file is not in UTF-8, so its encoding was guessed. Check the accented letters "
             "below. If any is wrong, upload the file again and choose its Encoding."
@@ -104,11 +103,6 @@ def _warnings(table: Table, used: Collection[int], is_guessed: bool) -> list[str
     if unused := [quoted(name) for at, name in enumerate(table.header) if name and at not in used]:
         warnings.append(f"These columns are not imported: {listed(unused)}.")
     return warnings
-
-
-def _is_unicode(content: bytes) -> bool:
-    is_utf8 = content.decode(errors="ignore").encode() == content
-    return is_utf8 or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 class _AttuneWriter(base_formats.TablibFormat):
