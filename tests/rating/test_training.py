@@ -98,7 +98,7 @@ def test_a_far_newcomer_fails_and_can_change_nothing(study, train):
     train(qualifies="on", size=5)
     client = make.rater(study)
     make.keep_rating(client, "made", backwards, 4)
-    correction = make.form(client, "/rate/made/1/", "333333")
+    correction = make.form(client, "/rate/made/1/", "123451")  # Unlike any answer of `backwards`.
     assert len(make.keep_rating(client, "made", backwards)) == 1
     assert newcomer().qualification == "failed"
     assert "not close enough" in client.get("/rate/made/1/", follow=True).text
