@@ -2,12 +2,11 @@ PYTHON ?= python3
 WINE_FOLDER ?= .venv/windows
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2
-TESTS := $(wildcard tests/test_*.py tests/[a-z]*/)
-SLOW := tests/browser tests/deployment tests/storage tests/security tests/api/test_served.py \
-	tests/calculations/test_served.py tests/admin/test_every_link.py
+# These have targets of their own.
+APART := $(addprefix --ignore tests/,faults local_models windows)
 # These use no database, or choose their own.
-WITHOUT_POSTGRES := $(addprefix tests/,browser/ calculations/ deployment/ faults/ inputs/ \
-	local_models/ reliability/ storage/ windows/)
+WITHOUT_POSTGRES := $(addprefix --ignore tests/,browser reliability \
+	$(addprefix hosting/,backups deployment report_processes))
 PLATFORMS := x86_64-apple-darwin aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_28
 PYTHONS := 3.11 3.12 3.13 3.14
 CATALOGUE := annotation_site/locale/ar/LC_MESSAGES/django
@@ -21,13 +20,13 @@ run: .venv/.run
 	$(BIN)/attune start $(ARGS)
 
 test: .venv/.dev
-	$(PYTEST) $(addprefix --ignore ,$(SLOW) tests/faults tests/local_models tests/windows) $(ARGS)
+	$(PYTEST) $(APART) -m "not slow" $(ARGS)
 
 test-slow: .venv/.dev
-	$(PYTEST) $(SLOW) $(ARGS)
+	$(PYTEST) $(APART) -m slow $(ARGS)
 
 test-postgres: .venv/.dev
-	$(BIN)/python -m tests.postgres $(PYTEST) $(filter-out $(WITHOUT_POSTGRES),$(TESTS)) \
+	$(BIN)/python -m tests.postgres $(PYTEST) $(APART) $(WITHOUT_POSTGRES) tests \
 		tests/browser/test_whole_study.py tests/browser/test_chat_study.py $(ARGS)
 
 test-models: .venv/.models

@@ -49,7 +49,7 @@ def _open_for_django(command: str) -> None:
 
     django.setup()
     if get_commands().get(command, "frameworks") != "frameworks" and command not in _WITHOUT_DATA:
-        from frameworks.storage.upgrade import prepare_and_block_restores
+        from frameworks.hosting.upgrade import prepare_and_block_restores
 
         prepare_and_block_restores()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.db import ProgrammingError, connection
 
-from frameworks.storage import files, locks
+from frameworks.hosting import locks, private_files
 
 
 def read_or_create(home: Path) -> str:
@@ -36,6 +36,6 @@ def _in_folder(home: Path) -> str:
     if not path.exists():
         with locks.making_key():
             if not path.exists():  # Another process may have made it meanwhile.
-                with files.written_whole(path) as new:
+                with private_files.written_whole(path) as new:
                     new.write_text(secrets.token_urlsafe(50))
     return path.read_text().strip()

@@ -6,11 +6,11 @@ from django.views.i18n import set_language
 
 from frameworks.accounts import views as accounts
 from frameworks.admin.site import site
-from frameworks.chats import views as chats
-from frameworks.crowd import views as crowd
-from frameworks.health import healthz
+from frameworks.hosting.health import healthz
 from frameworks.rating import discussion, questionnaire_page, rating_page
 from frameworks.rating import views as rating
+from frameworks.rating.chats import views as chats
+from frameworks.rating.crowd import views as crowd
 
 handler404 = rating.not_found
 

@@ -5,6 +5,6 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotation_site.settings")
 application = get_wsgi_application()
 
-from frameworks.storage.upgrade import prepare_and_block_restores  # noqa: E402 (it needs the apps loaded)
+from frameworks.hosting.upgrade import prepare_and_block_restores  # noqa: E402 (it needs the apps loaded)
 
 prepare_and_block_restores()

@@ -92,14 +92,15 @@ def _set_up() -> None:
     from django.contrib.auth.models import User
     from django.utils import timezone
 
-    from frameworks.assistants import creation
-    from frameworks.chats import chatting, setup
+    from frameworks.llm import assistants
     from frameworks.models import Kind
+    from frameworks.rating.chats import chatting
+    from frameworks.studies import chat_settings
     from frameworks.studies.setup import create_study
 
     study = create_study("talk", "sense7")
-    setup.switch_on(study, with_usual_questions=False)
-    creation.save(study, "cedar", creation.Recipe("local", "m", ""))
+    chat_settings.switch_on(study, with_usual_questions=False)
+    assistants.save(study, "cedar", assistants.Recipe("local", "m", ""))
     study.assistants.update(thinks_unmarked=False)  # as after its first reply, so that it streams
     users = [User.objects.create_user(f"p{n}") for n in range(PARTICIPANTS)]
     for user in users:

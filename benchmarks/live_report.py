@@ -45,7 +45,7 @@ def _in_server() -> dict[str, float]:
     from django.test import Client
 
     from frameworks.models import Origin, Rating, Study, Submission, rating_writes
-    from frameworks.reports import snapshot
+    from frameworks.reports.data import snapshot
 
     settings.ATTUNE_REPORT_PROCESSES = 0  # Otherwise a repeated request gets a stored response.
     client = Client(SERVER_NAME="localhost")

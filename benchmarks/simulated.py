@@ -13,7 +13,7 @@ from benchmarks.measuring import show
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
 
 if TYPE_CHECKING:
-    from frameworks.reports.analysis import Analysis
+    from frameworks.reports.data.analysis import Analysis
 
 # ATTUNE_STUDIES makes a run shorter, or its rates more exact.
 STUDIES = int(os.environ.get("ATTUNE_STUDIES", "1000"))
@@ -30,7 +30,7 @@ def open_site(scratch: Path) -> None:
     os.environ["ATTUNE_HOME"] = str(scratch / "simulated")
     os.environ["DJANGO_SETTINGS_MODULE"] = "annotation_site.settings"
     django.setup()
-    from frameworks.storage.upgrade import prepare
+    from frameworks.hosting.upgrade import prepare
 
     prepare()
 
@@ -84,8 +84,8 @@ class Design:
 
         The first call fixes the rest of the study, so store samples and the like before it.
         """
-        from frameworks.reports.analysis import Analysis
-        from frameworks.reports.snapshot import Snapshot
+        from frameworks.reports.data.analysis import Analysis
+        from frameworks.reports.data.snapshot import Snapshot
 
         blank = self._blank = self._blank or Analysis.of(self.study, self.gold_set)
         dimensions = blank.dimensions[: max(own.shape[1] for own in ratings.values())]

@@ -59,7 +59,7 @@ def open_page(client: "Client", address: str) -> None:
 def forget_figures() -> None:
     from django.core.cache import cache
 
-    from frameworks.reports import snapshot
+    from frameworks.reports.data import snapshot
 
     cache.clear()
     snapshot._latest.clear()

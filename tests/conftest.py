@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from frameworks.models import Study
-from frameworks.studies.framework_files import load_built_in
+from frameworks.studies.frameworks.files import load_built_in
 from tests import make, postgres
 from tests.shared_rows import build_once
 
@@ -28,6 +28,25 @@ settings.load_profile("seeded")
 pytest.MonkeyPatch().setattr(providers, "is_local_module_file", lambda path: False)
 # With pandas and SciPy loaded, each full collection walks millions of objects.
 gc.set_threshold(100_000, 20, 100)
+
+# Every test under these paths is slow. Elsewhere, a test or a file takes the mark itself.
+SLOW = [
+    Path(__file__).parent / name
+    for name in (
+        "admin/test_every_link.py",
+        "api/test_served.py",
+        "browser",
+        "hosting/backups",
+        "hosting/deployment",
+        "hosting/report_processes/test_served.py",
+        "security",
+    )
+]
+
+
+def pytest_itemcollected(item):
+    if any(item.path.is_relative_to(path) for path in SLOW):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,9 +14,9 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 
 from frameworks.accounts import invitations
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.models import Rater, Rating, Study
 from frameworks.studies.setup import create_study

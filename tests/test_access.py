@@ -9,10 +9,9 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from frameworks.accounts import invitations
 from frameworks.exchange import jobs
-from frameworks.exchange.export import Selection
+from frameworks.exchange.exports import Selection
 from frameworks.models import CrowdLink, Judge, Pool, Study
-from frameworks.samples import drawing
-from frameworks.studies import discussion
+from frameworks.studies import discussion, samples
 from tests import make
 
 EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
@@ -198,7 +197,7 @@ def test_access(who, rated, manager, subtests):
         "svg": "svg",
         "chart": "ranking",
         "tab": "pairs",
-        "sample": drawing.draw(rated, "some", 4).pk,
+        "sample": samples.draw(rated, "some", 4).pk,
         "rater": rated.raters.first().pk,
         "conversation": rated.conversations.first().pk,
         "gold": rated.gold_sets.get().pk,

@@ -11,8 +11,8 @@ from benchmarks.simulated import STUDIES, Design, rated, show_false_claims
 from frameworks.metrics.kinds import KINDS, Score
 from frameworks.models import Metric
 from frameworks.reliability.answers import Floats
-from frameworks.reports.in_progress import RATING
-from frameworks.reports.tables.metrics import closest_metric
+from frameworks.reports.data.in_progress import RATING
+from frameworks.reports.results.metrics import closest_metric
 
 _EXPERT = {"a": "expert"}
 _SLOW = max(STUDIES // 4, 1)
@@ -47,7 +47,7 @@ def measured(design: Design, scores: Mapping[str, Sequence[Score]]) -> Iterator[
         ): dict(zip(design.conversations.tolist(), own, strict=True))
         for pk, (name, own) in enumerate(scores.items())
     }
-    with patch("frameworks.reports.fields.scores_of", lambda analysis: stored):
+    with patch("frameworks.reports.data.fields.scores_of", lambda analysis: stored):
         yield
 
 
@@ -147,7 +147,7 @@ def _watching(generator: np.random.Generator) -> None:
     for _ in range(STUDIES // 8):
         ratings = rated(generator, 3 + _nested(generator, 100, 2))
         with measured(design, imported(_nested(generator, 100, 2, 2))):
-            with patch("frameworks.reports.tables.metrics.progress_of", lambda *given: RATING):
+            with patch("frameworks.reports.results.metrics.progress_of", lambda *given: RATING):
                 texts = [
                     closest_metric(
                         design.analysis({"a": np.where(is_in[:, None], ratings, np.nan)})

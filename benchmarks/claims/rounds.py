@@ -12,9 +12,9 @@ from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_false_clai
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import qualification_score
-from frameworks.reports import in_progress
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.tables import rounds
+from frameworks.reports.agreement import rounds
+from frameworks.reports.data import in_progress
+from frameworks.reports.data.analysis import Analysis
 
 PANEL = ("a", "b", "c")
 NOISE = 0.75

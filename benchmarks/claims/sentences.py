@@ -10,9 +10,10 @@ import numpy as np
 from benchmarks.measuring import show
 from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_false_claims
 from frameworks.reliability.answers import Floats
-from frameworks.reports import finding, in_progress
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.finding_sentences import sentences_on
+from frameworks.reports.data import in_progress
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.results import finding
+from frameworks.reports.results.finding import sentences_on
 from frameworks.wording import counted
 
 _DIMENSIONS, _CONTEXTS = 6, 30

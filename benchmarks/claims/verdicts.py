@@ -13,8 +13,8 @@ from frameworks.models import Judge
 from frameworks.reliability import panel_verdict
 from frameworks.reliability.answers import Floats
 from frameworks.reliability.verdict import AT_LEVEL
-from frameworks.reports.in_progress import RATING
-from frameworks.reports.verdict_sentences import verdict_sentences
+from frameworks.reports.agreement.verdicts import verdict_sentences
+from frameworks.reports.data.in_progress import RATING
 
 Ratings = dict[str, Floats]
 
@@ -132,7 +132,7 @@ def _stopping() -> None:
 
     def is_ever(verdict: str, noise: float) -> bool:
         ratings = _ratings(100, 3, m=noise)
-        with patch("frameworks.reports.checked_verdicts.progress_of", return_value=RATING):
+        with patch("frameworks.reports.agreement.verdicts.progress_of", return_value=RATING):
             for size in range(10, 100, 5):
                 given = np.where(np.arange(100)[:, None] < size, ratings["m"], np.nan)
                 if _verdict(design, ratings | {"m": given}) == verdict:

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_coverage
 from frameworks.reliability.answers import Floats
+from frameworks.reports.agreement.profiles import mean_kappa
+from frameworks.reports.table import with_interval
 from frameworks.reports.tables import TABLES
-from frameworks.reports.tables.profiles import mean_kappa
-from frameworks.reports.tables.table import with_interval
 
 _PANEL = ("a", "b", "c")
 _RATERS = dict.fromkeys(_PANEL, "expert") | dict.fromkeys(("first", "second"), "llm")

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.claims.covariates import imported, measured
 from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_coverage
 from frameworks.reliability.answers import Floats
-from frameworks.reports.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.tables import TABLES
-from frameworks.samples.drawing import draw
+from frameworks.studies.samples import draw
 
 _PANEL = ("a", "b", "c")
 _RATERS = dict.fromkeys(_PANEL, "expert") | {"judge": "llm"}

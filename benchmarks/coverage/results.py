@@ -17,8 +17,8 @@ from frameworks.metrics import lexical
 from frameworks.metrics.kinds import Score
 from frameworks.metrics.texts import Texts
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.levels import reported
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import reported
 from frameworks.reports.tables import TABLES
 
 # Each table's columns with an interval, and the cells that pick its row.
@@ -86,7 +86,7 @@ class _Study:
         words = Answers(design.conversations, lengths)
         with (
             measured(design, imported(lengths[:, None])),
-            patch("frameworks.reports.fields.supporter_words", lambda analysis: words),
+            patch("frameworks.reports.data.fields.supporter_words", lambda analysis: words),
         ):
             return {
                 table: next(

@@ -20,8 +20,8 @@ from frameworks.models import (
     RatingChange,
     Removal,
     Status,
-    locks,
 )
+from frameworks.models.database import locks
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
 from frameworks.studies import chat_deletion, rater_status, wiping

@@ -24,7 +24,7 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.removal import keyed_hash
-from frameworks.questionnaires.content import Content
+from frameworks.studies.questionnaires.content import Content
 
 Comments = dict[str, str]  # by the submission's primary key
 

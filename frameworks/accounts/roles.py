@@ -5,7 +5,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from frameworks.accounts import tokens
-from frameworks.models import Invitation, Removal, locks
+from frameworks.models import Invitation, Removal
+from frameworks.models.database import locks
 from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 

@@ -11,7 +11,7 @@ from django.contrib.sessions.backends import db
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from frameworks.models import sql
+from frameworks.models.database import sql
 
 
 class SessionStore(db.SessionStore):

@@ -15,44 +15,19 @@ from django.views.decorators.cache import never_cache
 from django.views.generic import RedirectView
 from django_htmx.http import HttpResponseClientRefresh
 
-from frameworks.admin import (
-    adjudication,
-    assignment,
-    assistants,
-    chats,
-    codebook,
-    conversations,
-    crowd,
-    data,
-    discussion,
-    framework_editor,
-    frameworks,
-    generation,
-    gold,
-    jobs,
-    judges,
-    measuring,
-    new_study,
-    next_round,
-    people,
-    pools,
-    prolific_list,
-    published,
-    questionnaires,
-    rater_status,
-    raters,
-    samples,
-    studies,
-    study_list,
-    tokens,
-    training,
-)
-from frameworks.admin.calculating import in_report_process
+from frameworks.admin import reports
+from frameworks.admin.conversations import conversation_list, generation, measuring, samples
+from frameworks.admin.data import imports, jobs
+from frameworks.admin.frameworks import editor, framework_list
+from frameworks.admin.raters import assistants, chats, crowd, judges, pools, rater_list, status
+from frameworks.admin.reports import adjudication, discussion, gold_choice, next_round
+from frameworks.admin.reports.calculating import in_report_process
+from frameworks.admin.settings import assignment, codebook, general, gold, questionnaires, training
+from frameworks.admin.studies import new_study, published, study_list
+from frameworks.admin.team import people, tokens
 from frameworks.models import Rating, Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
-from frameworks.reports import pages
-from frameworks.reports.pages import gold_choice
 
 View = Callable[..., Any]
 
@@ -116,15 +91,15 @@ def _files(prefix: str) -> list[URLPattern]:
     return [
         path(
             "tables/<slug:name>.<slug:format>",
-            _report(pages.view("files.table")),
+            _report(reports.view("files.table")),
             name=f"{prefix}table_file",
         ),
         path(
             "charts/<slug:name>.<slug:format>",
-            _report(pages.view("files.chart")),
+            _report(reports.view("files.chart")),
             name=f"{prefix}chart_file",
         ),
-        path("report.html", _report(pages.view("files.report")), name=f"{prefix}report_file"),
+        path("report.html", _report(reports.view("files.report")), name=f"{prefix}report_file"),
     ]
 
 
@@ -133,41 +108,41 @@ class AttuneSite(admin.AdminSite):
 
     def export(self, request: HttpRequest) -> HttpResponseBase:
         # Imported on use, because django-import-export's formats load openpyxl and NumPy.
-        from frameworks.admin.export_page import ExportAdmin
+        from frameworks.admin.data.export import ExportAdmin
 
         return ExportAdmin(Rating, self).export_action(request)
 
     def import_table(self, request: HttpRequest, study: Study, table: str) -> HttpResponse:
-        from frameworks.admin.resource_pages import ResourceAdmin
+        from frameworks.admin.data.resources import ResourceAdmin
 
         return ResourceAdmin(self, study, table).import_page(request)
 
     def export_table(
         self, request: HttpRequest, study: Study, table: str, format: str
     ) -> HttpResponse:
-        from frameworks.admin.resource_pages import ResourceAdmin
+        from frameworks.admin.data.resources import ResourceAdmin
 
         return ResourceAdmin(self, study, table).export_file(request, format)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         study = [
-            path("", _live(pages.view("summary.agreement")), name="agreement"),
-            path("folded/", _report(pages.view("summary.hidden_raters")), name="folded"),
-            path("verdicts/", _live(pages.view("summary.verdicts")), name="verdicts"),
-            path("results/", _report(pages.view("tabs.results")), name="results"),
-            path("report/<slug:name>/", _live(pages.view("tabs.tab")), name="tab"),
-            path("cell/", _report(pages.view("disagreements.cell")), name="cell"),
+            path("", _live(reports.view("summary.agreement")), name="agreement"),
+            path("folded/", _report(reports.view("summary.hidden_raters")), name="folded"),
+            path("verdicts/", _live(reports.view("summary.verdicts")), name="verdicts"),
+            path("results/", _report(reports.view("tabs.results")), name="results"),
+            path("report/<slug:name>/", _live(reports.view("tabs.tab")), name="tab"),
+            path("cell/", _report(reports.view("disagreements.cell")), name="cell"),
             path(
                 "disagreements/",
-                _report(pages.view("disagreements.disagreements")),
+                _report(reports.view("disagreements.disagreements")),
                 name="disagreements",
             ),
             *_files(""),
-            path("raters/<int:pk>/", _live(pages.view("tabs.rater")), name="rater"),
-            path("raters/", _report(raters.index), name="raters"),
-            path("raters/<int:pk>/edit/", _managers(raters.edit), name="edit_rater"),
-            path("raters/<int:pk>/standing/", _managers(rater_status.edit), name="rater_status"),
-            path("raters/<int:pk>/erase/", _managers(rater_status.erase), name="erase_rater"),
+            path("raters/<int:pk>/", _live(reports.view("tabs.rater")), name="rater"),
+            path("raters/", _report(rater_list.index), name="raters"),
+            path("raters/<int:pk>/edit/", _managers(rater_list.edit), name="edit_rater"),
+            path("raters/<int:pk>/standing/", _managers(status.edit), name="rater_status"),
+            path("raters/<int:pk>/erase/", _managers(status.erase), name="erase_rater"),
             path("pool/", _managers(pools.edit), name="new_pool"),
             path("pool/<int:pk>/", _managers(pools.edit), name="edit_pool"),
             path("judges/", _staff(judges.index), name="judges"),
@@ -184,11 +159,11 @@ class AttuneSite(admin.AdminSite):
             path("participants/", _managers(chats.participants), name="chat_participants"),
             path("crowd/", _managers(crowd.index), name="crowd"),
             path("crowd/participants.csv", _managers(crowd.participants), name="participants"),
-            path("crowd/prolific/", _managers(prolific_list.check), name="prolific_list"),
+            path("crowd/prolific/", _managers(crowd.check), name="prolific_list"),
             path("adjudication/", _report(adjudication.queue), name="adjudication"),
             path("adjudication/<int:pk>/", _report(adjudication.adjudicate), name="adjudicate"),
-            path("conversations/", _staff(conversations.index), name="conversations"),
-            path("conversations/<int:pk>/", _report(conversations.detail), name="conversation"),
+            path("conversations/", _staff(conversation_list.index), name="conversations"),
+            path("conversations/<int:pk>/", _report(conversation_list.detail), name="conversation"),
             path(
                 "conversations/<int:pk>/discussion/", _report(discussion.discuss), name="discussion"
             ),
@@ -199,20 +174,22 @@ class AttuneSite(admin.AdminSite):
             ),
             path("settings/codebook/", _staff(codebook.history), name="codebook"),
             path("next-round/", _managers(next_round.start), name="next_round"),
-            path("plan/", _report(pages.view("tabs.plan")), name="plan"),
+            path("plan/", _report(reports.view("tabs.plan")), name="plan"),
             path("samples/", _staff(samples.index), name="samples"),
             path("samples/new/", _managers(samples.edit), name="new_sample"),
             path("samples/<int:pk>/", _managers(samples.edit), name="edit_sample"),
             path("samples/<int:pk>.csv", _staff(samples.conversations_file), name="sample_file"),
-            path("data/", _staff(data.index), name="data"),
-            path("data/<int:pk>/", _managers(data.preview), name="preview"),
+            path("data/", _staff(imports.index), name="data"),
+            path("data/<int:pk>/", _managers(imports.preview), name="preview"),
             path(
-                "data/templates/<slug:what>.<slug:format>", _staff(data.template), name="template"
+                "data/templates/<slug:what>.<slug:format>",
+                _staff(imports.template),
+                name="template",
             ),
             path("data/<slug:table>/import/", _managers(self.import_table), name="import_table"),
             path("data/<slug:table>.<slug:format>", _staff(self.export_table), name="export_table"),
-            path("data/imports/<int:pk>/undo/", _managers(data.undo_import), name="undo_import"),
-            path("settings/", _staff(studies.settings), name="settings"),
+            path("data/imports/<int:pk>/undo/", _managers(imports.undo_import), name="undo_import"),
+            path("settings/", _staff(general.settings), name="settings"),
             path("settings/training/", _staff(training.edit), name="training"),
             path("settings/sharing/", _staff(assignment.edit), name="assignment"),
             path("settings/chats/", _staff(chats.limits), name="chat_settings"),
@@ -226,7 +203,7 @@ class AttuneSite(admin.AdminSite):
             ),
             path("set-up/<slug:step>/", _managers(new_study.step), name="set_up"),
             path("as-rater/", _readers(preview.as_rater), name="as_rater"),
-            path("delete/", _managers(studies.delete), name="delete_study"),
+            path("delete/", _managers(general.delete), name="delete_study"),
             path("gold/", _managers(gold.edit), name="new_gold"),
             path("gold/<int:pk>/", _managers(gold.edit), name="edit_gold"),
         ]
@@ -237,29 +214,29 @@ class AttuneSite(admin.AdminSite):
                 RedirectView.as_view(pattern_name="sign_in", query_string=True),
                 name="login",
             ),
-            path("overview/", _live(pages.view("summary.overview")), name="overview"),
+            path("overview/", _live(reports.view("summary.overview")), name="overview"),
             path("overview/", include(_files("overview_"))),
             path("export/", _readers(self.export), name="export"),
             path("export/<int:pk>/", _readers(jobs.long_export), name="long_export"),
             path("new-study/", _managers(new_study.begin), name="new_study"),
             path("published/", _managers(published.load), name="published"),
             path("sense7/", _managers(chats.load_workbook), name="load_sense7"),
-            path("remove-demo/", _managers(studies.remove_demo), name="remove_demo"),
+            path("remove-demo/", _managers(general.remove_demo), name="remove_demo"),
             path("tokens/", _readers(tokens.index), name="tokens"),
             path("people/", _managers(people.index), name="people"),
-            path("frameworks/", _staff(frameworks.index), name="frameworks"),
-            path("frameworks/<slug:key>/", _staff(frameworks.detail), name="framework"),
+            path("frameworks/", _staff(framework_list.index), name="frameworks"),
+            path("frameworks/<slug:key>/", _staff(framework_list.detail), name="framework"),
             path(
                 "frameworks/<slug:key>/edit/",
-                _managers(framework_editor.edit),
+                _managers(editor.edit),
                 name="edit_framework",
             ),
             path(
                 "frameworks/<slug:key>/copy/",
-                _managers(framework_editor.copy),
+                _managers(editor.copy),
                 name="copy_framework",
             ),
-            path("frameworks/<slug:key>.toml", _staff(frameworks.file), name="framework_file"),
+            path("frameworks/<slug:key>.toml", _staff(framework_list.file), name="framework_file"),
             path("studies/<slug:study>/", include(study)),
         ]
 

@@ -9,7 +9,7 @@ from ninja.security import HttpBearer
 
 from frameworks.accounts import tokens
 from frameworks.api.errors import NO_TOKEN, error_response
-from frameworks.forms import size
+from frameworks.web import request_size
 
 
 class Token(HttpBearer):
@@ -20,7 +20,7 @@ class Token(HttpBearer):
             raise HttpError(
                 401, "This token is unknown, revoked or expired, or its user has no role now."
             )
-        is_write = request.method != "GET" or size.needs_a_manager(request)
+        is_write = request.method != "GET" or request_size.needs_a_manager(request)
         if is_write and not user.is_superuser:
             raise HttpError(403, "An analyst's token can only read. Use a manager's token.")
         return user
@@ -29,11 +29,11 @@ class Token(HttpBearer):
 def refusal_before_reading(request: HttpRequest) -> HttpResponse | None:
     """Refuse a large body by the request's headers: first for who sends it, then for its size."""
     try:
-        if size.needs_a_manager(request) and not Token()(request):
+        if request_size.needs_a_manager(request) and not Token()(request):
             return error_response(401, NO_TOKEN)
     except HttpError as error:
         return error_response(error.status_code, error.message)
-    return error_response(*fault) if (fault := size.fault(request)) else None
+    return error_response(*fault) if (fault := request_size.fault(request)) else None
 
 
 def caller(request: HttpRequest) -> User:

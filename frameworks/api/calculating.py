@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from frameworks.api.errors import Error, error_response
 from frameworks.api.parameters import Parameters, Text
-from frameworks.calculations.queues import NoResult
-from frameworks.calculations.responses import TICKET, Unfinished, calculated
+from frameworks.hosting.report_processes.queues import NoResult
+from frameworks.hosting.report_processes.responses import TICKET, Unfinished, calculated
 
 _BEFORE_PROGRESS = 2  # seconds
 

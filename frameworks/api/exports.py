@@ -12,9 +12,9 @@ from frameworks.api import calculating, files
 from frameworks.api.access import caller
 from frameworks.api.errors import responses
 from frameworks.api.parameters import RaterKind, Text, one_of, path_choice
-from frameworks.exchange.export import FOR_MANAGERS, LAYOUTS, Selection, export, formats_of
+from frameworks.exchange.exports import FOR_MANAGERS, LAYOUTS, Selection, export, formats_of
 from frameworks.models import Study
-from frameworks.spreadsheets import WRITERS
+from frameworks.web.spreadsheets import WRITERS
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Exports"])

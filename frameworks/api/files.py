@@ -6,7 +6,7 @@ from typing import Any
 
 from django.http import HttpResponseBase
 
-from frameworks.downloads import download
+from frameworks.web.downloads import download
 
 NOTES = "Attune-Notes"
 # nginx by default gives up on a response whose headers pass 4 kB.

@@ -16,14 +16,14 @@ from frameworks.api import listings
 from frameworks.api.access import caller
 from frameworks.api.errors import as_parameters, refusing_with, responses
 from frameworks.api.parameters import Parameters, Text, one_of, study_named
-from frameworks.exchange.contexts import as_contexts_if_meant
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.contexts import as_contexts_if_meant
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.plan import Plan
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import PARAMETERS, UNSET, Options, options_from, options_of
-from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import Problem
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.models import ImportRun, Study
 
 router = Router(tags=["Imports"])

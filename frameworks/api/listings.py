@@ -16,8 +16,8 @@ from pydantic import BaseModel, Field
 from frameworks import models
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
-from frameworks.exchange.export import Selection
-from frameworks.exchange.export.ratings import number, stamp
+from frameworks.exchange.exports import Selection
+from frameworks.exchange.exports.ratings import number, stamp
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 

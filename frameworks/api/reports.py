@@ -12,7 +12,8 @@ from frameworks.api import calculating, files
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Text, one_of, path_choice
 from frameworks.models import Study
-from frameworks.reports import formats, requested_analyses
+from frameworks.reports.data import requested_analyses
+from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted
 

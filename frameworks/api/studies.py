@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from frameworks import models
 from frameworks.api.errors import refusing_with, responses
 from frameworks.api.parameters import Body, RaterKind, Text, study_named
-from frameworks.models import locks
+from frameworks.models.database import locks
 from frameworks.studies import gold_sets, raters, setup
 
 router = Router(tags=["Studies"])

@@ -13,15 +13,15 @@ from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
 
-from frameworks.exchange import remembered
-from frameworks.exchange.contexts import ContextsPlan, as_contexts_if_meant
-from frameworks.exchange.conversations.plan import ConversationsPlan
-from frameworks.exchange.export import Selection, export
-from frameworks.exchange.measurements import MeasurementsPlan
+from frameworks.exchange.exports import Selection, export
+from frameworks.exchange.imports import remembered
+from frameworks.exchange.imports.contexts import ContextsPlan, as_contexts_if_meant
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.measurements import MeasurementsPlan
+from frameworks.exchange.imports.plan import Plan
+from frameworks.exchange.imports.preview import for_page, preview_of
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
-from frameworks.exchange.plan import Plan
-from frameworks.exchange.preview import for_page, preview_of
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.archives import unpacked_size
 from frameworks.exchange.reading.file import File
 from frameworks.jobs import lifecycle

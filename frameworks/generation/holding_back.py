@@ -7,12 +7,22 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from frameworks.exchange.undo import overwrite
+from frameworks.exchange.imports.undo import overwrite
 from frameworks.generation.planning import require_without_chats
-from frameworks.models import Chat, Context, Conversation, ImportRun, Study, Turn, locks, match_key
+from frameworks.models import Chat, Context, Conversation, ImportRun, Study, Turn, match_key
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.chat_deletion import is_from_a_chat
-from frameworks.studies.fields import group_key, read_fields, usual_value
+from frameworks.studies.fields import (
+    CONTEXT,
+    CONTEXT_NAMES,
+    SYSTEM_NAMES,
+    field_for_systems,
+    group_key,
+    read_fields,
+    system_of,
+    usual_value,
+)
 from frameworks.studies.replies import (
     REFERENCE,
     reference_in,
@@ -20,13 +30,6 @@ from frameworks.studies.replies import (
     up_to_last_reply,
     with_reply,
     worked_on,
-)
-from frameworks.studies.systems import (
-    CONTEXT,
-    CONTEXT_NAMES,
-    SYSTEM_NAMES,
-    field_for_systems,
-    system_of,
 )
 from frameworks.wording import counted, quoted
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from frameworks.assistants.creation import endpoint_of
-from frameworks.judges.endpoints import Endpoint
-from frameworks.judges.prompts import BYTES_A_TOKEN
+from frameworks.llm.assistants import endpoint_of
+from frameworks.llm.completions import BYTES_A_TOKEN
+from frameworks.llm.endpoints import Endpoint
 from frameworks.models import Assistant, Context, Study
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import group_key
+from frameworks.studies.fields import group_key, system_of
 from frameworks.studies.replies import REFERENCE
-from frameworks.studies.systems import system_of
 from frameworks.wording import counted
 
 _TOKENS_A_REPLY = 200

@@ -15,19 +15,21 @@ from frameworks.models import (
     ImportRun,
     Measurement,
     Study,
-    locks,
     match_key,
 )
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import group_key, read_fields, usual_value
-from frameworks.studies.replies import REFERENCE, with_reply
-from frameworks.studies.systems import (
+from frameworks.studies.fields import (
     CONTEXT,
     CONTEXT_NAMES,
     SYSTEM_NAMES,
     field_for_systems,
+    group_key,
+    read_fields,
     system_of,
+    usual_value,
 )
+from frameworks.studies.replies import REFERENCE, with_reply
 from frameworks.wording import counted
 
 

@@ -8,13 +8,14 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q
 
-from frameworks.assistants.client import AssistantClient, messages_for
-from frameworks.exchange import limits
+from frameworks.exchange.reading import limits
 from frameworks.generation.replies import Replies
 from frameworks.jobs import lifecycle
-from frameworks.judges.completions import Failure, Outcome
-from frameworks.judges.sending import Sender
-from frameworks.models import Context, GenerationRun, Study, locks
+from frameworks.llm.assistant_client import AssistantClient, messages_for
+from frameworks.llm.completions import Failure, Outcome
+from frameworks.llm.runs import Sender
+from frameworks.models import Context, GenerationRun, Study
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.replies import with_reply
 

@@ -7,7 +7,8 @@ from django_tasks import task
 from frameworks.generation.planning import Plan
 from frameworks.jobs import lifecycle
 from frameworks.judges.runs import ATTEMPT_SECONDS, take_over
-from frameworks.models import Assistant, GenerationRun, locks
+from frameworks.models import Assistant, GenerationRun
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 
 

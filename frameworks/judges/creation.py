@@ -4,8 +4,10 @@ from dataclasses import dataclass, fields, replace
 
 from django.db import transaction
 
-from frameworks.judges import endpoints, prompts
-from frameworks.models import Conversation, Judge, Kind, Rater, Study, locks
+from frameworks.judges import prompts
+from frameworks.llm import endpoints
+from frameworks.models import Conversation, Judge, Kind, Rater, Study
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed

@@ -6,9 +6,9 @@ from frameworks.judges.prompts import Example, part_name
 from frameworks.models import Conversation, Study
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import ITEM_BASE, Answers
-from frameworks.reports.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis
 from frameworks.studies import gold_sets
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
 _MOST_CANDIDATES = 500

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from frameworks.judges import endpoints, prompts
+from frameworks.judges import prompts
+from frameworks.llm import endpoints
+from frameworks.llm.completions import BYTES_A_TOKEN
 from frameworks.models import (
     WHOLE,
     Assistant,
@@ -20,7 +22,7 @@ from frameworks.models import (
 )
 from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
 
 _BATCH = 200
@@ -103,7 +105,7 @@ def plan(
             prompt_sizes[kind] = len(prompts.prompt(judge, dimension, turn, []).encode())
         found.first, found.requests = found.first or request, found.requests + 1
         total += prompt_sizes[kind] + size
-    found.tokens_in = total // prompts.BYTES_A_TOKEN
+    found.tokens_in = total // BYTES_A_TOKEN
     return found
 
 

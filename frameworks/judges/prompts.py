@@ -27,7 +27,6 @@ Here is the conversation to rate.
 
 {answer_format}"""
 
-BYTES_A_TOKEN = 4  # for estimates, since each model counts in its own way
 
 _PLACE = re.compile(r"\{(\w+)\}")
 _REQUIRED = ("conversation", "question", "answer_format")

@@ -9,11 +9,12 @@ from functools import partial
 from django.db import transaction
 
 from frameworks.jobs import lifecycle
-from frameworks.judges import endpoints, prompts
-from frameworks.judges.completions import Failure, Outcome
-from frameworks.judges.judge_client import JudgeClient
+from frameworks.judges import prompts
+from frameworks.judges.asking import JudgeClient
 from frameworks.judges.planning import Request, require_allowed, require_current, unanswered
-from frameworks.judges.sending import Sender
+from frameworks.llm import endpoints
+from frameworks.llm.completions import Failure, Outcome
+from frameworks.llm.runs import Sender
 from frameworks.models import Conversation, Judge, JudgeReply, JudgeRun, Origin, rating_writes
 from frameworks.refusal import Refusal
 from frameworks.storable import storable

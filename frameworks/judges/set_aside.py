@@ -4,10 +4,11 @@ import random
 
 from django.db import transaction
 
-from frameworks.models import Judge, Study, locks
+from frameworks.models import Judge, Study
 from frameworks.models.conversation import ConversationQuerySet
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
 SMALLEST_PART = 10  # A verdict needs so many.

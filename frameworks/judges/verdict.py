@@ -10,13 +10,12 @@ from typing import Any
 
 from frameworks.models import WHOLE, Judge
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.checked_verdicts import Verdicts
+from frameworks.reports.agreement import verdicts
+from frameworks.reports.agreement.disagreements import Miss, largest_misses
+from frameworks.reports.agreement.verdicts import Verdicts, VerdictSentence, verdict_sentences
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel, at_each_level
 from frameworks.reports.labels import VERDICTS
-from frameworks.reports.largest_misses import Miss, largest_misses
-from frameworks.reports.levels import AtLevel, at_each_level
-from frameworks.reports.tables import verdicts
-from frameworks.reports.verdict_sentences import VerdictSentence, verdict_sentences
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 

@@ -1,23 +1,48 @@
-"""What every `attune` command shares: a ready database, plain refusals, and where output goes."""
+"""The progress bar of a command. It shows only on a terminal, and only after a second.
+
+What every `attune` command shares: a ready database, plain refusals, and where output goes.
+"""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
-from frameworks import spreadsheets
-from frameworks.documents import decoded
-from frameworks.management.progress_bar import progress_bar
+from frameworks import progress
+from frameworks.hosting import upgrade
 from frameworks.refusal import Refusal
-from frameworks.storage import upgrade
+from frameworks.studies.documents import decoded
+from frameworks.web import spreadsheets
 from frameworks.wording import listed
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from tqdm import tqdm
+
+    with tqdm(
+        total=1, delay=1, leave=False, miniters=0, bar_format="{l_bar}{bar}| {elapsed}"
+    ) as bar:
+
+        def show(stage: str, share: float) -> None:
+            bar.set_description(stage, refresh=False)
+            bar.update(share - bar.n)
+            if share == 1:
+                bar.clear()
+
+        with progress.reported_to(show):
+            yield
+
 
 _KNOWN_SUFFIXES = {
     "csv",

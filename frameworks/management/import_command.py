@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from frameworks.exchange import remembered
-from frameworks.exchange.contexts import as_contexts_if_meant
+from frameworks.exchange.imports import remembered
+from frameworks.exchange.imports.contexts import as_contexts_if_meant
+from frameworks.exchange.imports.plan import Plan
 from frameworks.exchange.options import FLAGS, UNSET, options_from, options_of
-from frameworks.exchange.plan import Plan
 from frameworks.exchange.problems import BadFile, Problem
 from frameworks.exchange.reading.file import File, check_size
 from frameworks.management.base import AttuneCommand

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from frameworks.management.base import AttuneCommand, chosen_format
-from frameworks.reports import formats, requested_analyses
+from frameworks.reports.data import requested_analyses
 from frameworks.reports.labels import GOALS
+from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 
 if TYPE_CHECKING:
-    from frameworks.reports.analysis import Analysis
+    from frameworks.reports.data.analysis import Analysis
 
 WHOLE_REPORT = "html"
 TABLE_HELP = f"{', '.join(TABLES)}; or {WHOLE_REPORT}, for the whole report in one file"
@@ -108,7 +109,7 @@ class ReportCommand(AttuneCommand):
         self, name: str, analyses: Sequence["Analysis"], options: dict[str, Any]
     ) -> None:
         if name == WHOLE_REPORT:
-            from frameworks.reports.html_report import document
+            from frameworks.reports.output.html_report import document
 
             self.deliver(document(analyses), "html", options["output"])
         else:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from frameworks.metrics.scripts import CHINESE, SPACED
-from frameworks.metrics.texts import Texts
+from frameworks.metrics.texts import CHINESE, SPACED, Texts
 
 PERPLEXITY, OF_REFERENCE = "perplexity", "reference_perplexity"
 REFUSED = "The endpoint refused a text, which may be too long for its model"

@@ -9,8 +9,7 @@ from rapidfuzz.distance import LCSseq
 from sacrebleu.metrics import BLEU, CHRF
 
 from frameworks.metrics.kinds import KINDS, Score
-from frameworks.metrics.scripts import CHINESE
-from frameworks.metrics.texts import Texts
+from frameworks.metrics.texts import CHINESE, Texts
 
 # A run of letters, marks and digits. In a script without spaces, each character is a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

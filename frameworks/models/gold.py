@@ -1,8 +1,17 @@
-"""Gold sets: the panels whose combined ratings others are compared with."""
+"""Gold sets: the panels whose combined ratings others are compared with.
 
+Gold that a manager has set by hand.
+
+The panel's discussion of a conversation on which it disagreed.
+"""
+
+from django.conf import settings
 from django.db import models
 
+from frameworks.models.conversation import Conversation
+from frameworks.models.framework import Dimension
 from frameworks.models.rater import Rater
+from frameworks.models.rating import WHOLE
 from frameworks.models.study import Study
 
 # What reports and exports call a gold set's values. No rater may take this name.
@@ -38,3 +47,56 @@ class GoldSet(models.Model):
     def members_needed(self, members: int) -> int:
         """How many of its `members` who count must rate an item for it to have gold."""
         return self.min_members or min(2, members)
+
+
+class AdjudicationQuerySet(models.QuerySet["Adjudication"]):
+    def current(self) -> "AdjudicationQuerySet":
+        return self.filter(ended_at=None)
+
+
+class Adjudication(models.Model):
+    """A gold value that replaces the panel's own. It stays on record once it is replaced."""
+
+    gold_set = models.ForeignKey(GoldSet, models.CASCADE, related_name="adjudications")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="adjudications")
+    dimension = models.ForeignKey(Dimension, models.PROTECT, related_name="+")
+    turn = models.PositiveSmallIntegerField(default=WHOLE)
+    value = models.FloatField()
+    reason = models.TextField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True, help_text="When it was replaced or taken back.")
+    ended_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+
+    objects = AdjudicationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["gold_set", "conversation", "dimension", "turn"],
+                condition=models.Q(ended_at=None),
+                name="one_adjudication_an_item",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.dimension}: {self.value}"
+
+
+class Note(models.Model):
+    """A remark by a member of the panel, or if there is no `rater`, by a manager."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="notes")
+    rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="notes")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.text

@@ -8,8 +8,8 @@ from datetime import datetime
 from django.db.models import Avg, Max
 from django.utils import timezone
 
-from frameworks.models import sql
-from frameworks.models.pool import Pool
+from frameworks.models.database import sql
+from frameworks.models.rater import Pool
 from frameworks.models.rating import Rating
 from frameworks.models.study import Study
 from frameworks.models.submission import Submission

@@ -1,4 +1,11 @@
-"""A rater: a person, a model or a pool, within one study."""
+"""A rater: a person, a model or a pool, within one study.
+
+The record of raters' consent.
+
+The results of raters' qualifications.
+
+Pools: raters whose every value is the mean of other raters' values.
+"""
 
 import uuid
 
@@ -111,3 +118,60 @@ class Rater(models.Model):
     def is_removable(self) -> bool:
         has_rated = self.submissions.filter(ratings__isnull=False).exists()
         return not (has_rated or self.gold_sets.exists() or self.chats.exists())
+
+
+class Consent(models.Model):
+    """The exact text that a rater agreed to. A changed text needs a new consent."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="consents")
+    text = models.TextField()
+    hosts = models.JSONField(default=list, help_text="Where they were told that their chats go.")
+    given_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Consent of {self.rater}"
+
+
+class QualificationResult(models.Model):
+    """A qualification's score, or a manager's decision. The latest one counts."""
+
+    rater = models.ForeignKey(Rater, models.CASCADE, related_name="results")
+    outcome = models.CharField(max_length=10, choices=Qualification)
+    conversations = models.PositiveSmallIntegerField(default=0)
+    kappa = models.FloatField(null=True)
+    panel_kappa = models.FloatField(null=True)
+    needed = models.FloatField(null=True)
+    is_override = models.BooleanField(default=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.rater} {self.outcome}"
+
+
+class Pool(models.Model):
+    """The raters whose mean Attune keeps as the ratings of a pooled rater."""
+
+    rater = models.OneToOneField(Rater, models.CASCADE, related_name="pool")
+    members = models.ManyToManyField(Rater, related_name="pools")
+    kind = models.CharField(
+        max_length=8,
+        choices=Kind,
+        blank=True,
+        help_text="Also all of this kind, as they join.",
+    )
+
+    def __str__(self) -> str:
+        return self.rater.name
+
+    def sources(self) -> RaterQuerySet:
+        """List the raters whose ratings go into the mean at present."""
+        chosen = models.Q(pk__in=self.members.values("pk")) | models.Q(kind=self.kind)
+        return Rater.objects.counted().filter(chosen, study=self.rater.study_id, pooled=False)

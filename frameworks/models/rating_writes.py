@@ -10,19 +10,18 @@ from django.db import connection, transaction
 from django.db.models import Count, Exists, F, Max, OuterRef, QuerySet
 from django.utils import timezone
 
-from frameworks.models import bulk, pool_means
-from frameworks.models.adjudication import Adjudication
+from frameworks.models import pool_means
 from frameworks.models.chat import Chat
 from frameworks.models.conversation import Conversation
-from frameworks.models.discussion import Note
+from frameworks.models.database import bulk
+from frameworks.models.database.staged_ratings import StagedRatings
 from frameworks.models.generation import GeneratedReply
+from frameworks.models.gold import Adjudication, Note
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
 from frameworks.models.measurement import Measurement
-from frameworks.models.pool import Pool
-from frameworks.models.rater import Rater
+from frameworks.models.rater import Pool, Rater
 from frameworks.models.rating import Quote, Rating, RatingChange
-from frameworks.models.staged_ratings import StagedRatings
 from frameworks.models.study import Study
 from frameworks.models.submission import Origin, Phase, Status, Submission
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from django.db import models
 
-from frameworks.models import sql
 from frameworks.models.codebook import Codebook
+from frameworks.models.database import sql
 from frameworks.models.framework import Dimension, Framework
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted

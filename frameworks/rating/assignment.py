@@ -21,8 +21,8 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.conversation import ConversationQuerySet
-from frameworks.rating import places, queries, sample_places
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.rating import places, queries
+from frameworks.studies.gold_sets import gold_conversations
 
 Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is assigned
 
@@ -87,8 +87,8 @@ def offered_to(rater: Rater) -> ConversationQuerySet:
     )
     if not samples:
         return usual
-    offered = sample_places.has_free_place(samples)
-    if not sample_places.is_limited(samples):
+    offered = places.has_free_place(samples)
+    if not places.is_limited(samples):
         offered |= Q(pk__in=usual.values("pk"))
     return study.conversations.filter(offered)
 
@@ -110,13 +110,13 @@ def choose(rater: Rater, number: int) -> Assignment | None:
         return None
     generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
     samples = queries.samples_of(rater)
-    in_line = sample_places.first_in_line(rater, samples, has_cap=allowed is not None)
+    in_line = places.first_in_line(rater, samples, has_cap=allowed is not None)
     sampled = generator.choice(in_line) if in_line else None
-    if sample_places.is_limited(samples):
+    if places.is_limited(samples):
         return (sampled, Phase.MAIN) if sampled else None
 
     # What the rater must get is mixed into their other work, often enough to fit under a cap.
-    shared, is_owed = sampled, sample_places.has_free_place(samples)
+    shared, is_owed = sampled, places.has_free_place(samples)
     if is_panel_outside_quota(rater):
         own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
     elif study.raters_each is None:

@@ -9,7 +9,7 @@ from frameworks.models import Study, Submission
 from frameworks.rating.assignment import common, is_common
 from frameworks.rating.places import is_reserved, with_places_taken
 from frameworks.refusal import Refusal
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.gold_sets import gold_conversations
 from frameworks.studies.setup import update_study
 from frameworks.wording import counted
 

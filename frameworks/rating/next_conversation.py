@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks import qualification
-from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission, sql
+from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission
+from frameworks.models.database import sql
 from frameworks.rating import (
     assignment,
     participants,
     places,
     practice,
+    qualification,
     queries,
-    sample_places,
     training,
 )
 
@@ -42,7 +42,7 @@ def progress_of(rater: Rater) -> Progress:
         return progress
     allowed = assignment.allowance(rater)
     samples = queries.samples_of(rater)
-    is_limited = sample_places.is_limited(samples)
+    is_limited = places.is_limited(samples)
     if allowed is None and not is_limited:
         if study.raters_each is None:
             practised = sum(n for (_, phase), n in tally.counts.items() if phase == Phase.PRACTICE)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from frameworks.models import Rater, Study, match_key
 from frameworks.refusal import Refusal
-from frameworks.studies.gold_conversations import gold_conversations
+from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
 
 

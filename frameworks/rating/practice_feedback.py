@@ -10,7 +10,7 @@ from frameworks.models.rating import quoted_runs
 from frameworks.rating.questions import MOST_BUTTONS, Question, questions_on
 from frameworks.rating.saving import current_work
 from frameworks.reliability.answers import ITEM_BASE
-from frameworks.reports.snapshot import read_gold
+from frameworks.reports.data.snapshot import read_gold
 from frameworks.studies import gold_sets
 
 

@@ -17,8 +17,8 @@ from frameworks.models import (
     Status,
     Study,
     Submission,
-    sql,
 )
+from frameworks.models.database import sql
 
 
 @dataclass

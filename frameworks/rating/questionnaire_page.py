@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from frameworks.accounts.hashing import hashed
-from frameworks.questionnaires.content import Content
-from frameworks.questionnaires.forms import AnswerForm
-from frameworks.questionnaires.responses import respond
 from frameworks.rating import navigation
 from frameworks.rating.participants import Due
 from frameworks.refusal import Refusal
+from frameworks.studies.questionnaires.content import Content
+from frameworks.studies.questionnaires.forms import AnswerForm
+from frameworks.studies.questionnaires.responses import respond
 
 
 @login_required

@@ -16,7 +16,6 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from frameworks.forms import next_page
 from frameworks.models import Dimension, Qualification, Status, Submission
 from frameworks.rating import navigation, next_conversation, page_context, queries, saving, training
 from frameworks.rating.forms import RatingForm
@@ -24,6 +23,7 @@ from frameworks.rating.page_context import fields_of, respond
 from frameworks.rating.questions import Question, questions_on
 from frameworks.rating.response_header import is_fetch
 from frameworks.refusal import Refusal
+from frameworks.web import next_page
 
 _MOST_UNSENT_BYTES = 250_000
 

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, rating_writes, sql
+from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, rating_writes
+from frameworks.models.database import sql
 from frameworks.rating import queries, request_order
 from frameworks.rating import quotes as quoting
 from frameworks.rating.assignment import reservation_end

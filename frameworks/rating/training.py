@@ -4,11 +4,11 @@ import random
 
 from django.db import transaction
 
-from frameworks import qualification
-from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission, locks
-from frameworks.qualification import settings as qualification_settings
-from frameworks.rating import practice, queries
+from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission
+from frameworks.models.database import locks
+from frameworks.rating import practice, qualification, queries
 from frameworks.rating.assignment import Assignment
+from frameworks.rating.qualification import settings as qualification_settings
 from frameworks.studies.setup import update_study
 
 

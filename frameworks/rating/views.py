@@ -13,13 +13,20 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.defaults import page_not_found
 
-from frameworks import qualification
 from frameworks.models import Phase, Rater, Status, Study
-from frameworks.rating import navigation, next_conversation, practice, queries, saving, training
+from frameworks.rating import (
+    navigation,
+    next_conversation,
+    practice,
+    qualification,
+    queries,
+    saving,
+    training,
+)
 from frameworks.rating.page_context import script_words
 from frameworks.refusal import Refusal
 from frameworks.studies import chat_deletion, discussion, rater_status
-from frameworks.studies.codebook_changes import changes_between
+from frameworks.studies.codebook import changes_between
 
 
 @login_required

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
-from frameworks.models import WHOLE, Adjudication, Conversation, Example, GoldSet, Study, locks
+from frameworks.models import WHOLE, Adjudication, Conversation, Example, GoldSet, Study
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 

@@ -19,14 +19,13 @@ from frameworks.models import (
     Removal,
     Study,
     Turn,
-    locks,
     match_key,
     rating_writes,
 )
+from frameworks.models.database import locks
 from frameworks.models.removal import keyed_hash
 from frameworks.studies import rater_status, wiping
-from frameworks.studies.fields import usual_value
-from frameworks.studies.systems import CONTEXT_NAMES
+from frameworks.studies.fields import CONTEXT_NAMES, usual_value
 
 
 class WithdrawnChats:

@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Conversation, Phase, Rater, Status, Submission, locks
+from frameworks.models import Conversation, Phase, Rater, Status, Submission
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.storable import storable
 

@@ -2,7 +2,8 @@
 
 from django.db import transaction
 
-from frameworks.models import Conversation, Dimension, Example, Study, locks
+from frameworks.models import Conversation, Dimension, Example, Study
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import adjudication, codebook, discussion
 from frameworks.studies.chat_deletion import is_from_a_chat

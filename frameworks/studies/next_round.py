@@ -16,8 +16,8 @@ from frameworks.models import (
     Status,
     Study,
     Submission,
-    locks,
 )
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook, setup
 from frameworks.wording import counted

@@ -5,7 +5,8 @@ from statistics import mode
 
 from django.db import transaction
 
-from frameworks.models import Pool, Rater, Study, locks, rating_writes
+from frameworks.models import Pool, Rater, Study, rating_writes
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import free_name
 from frameworks.wording import listed

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from frameworks.models import GOLD, Kind, Rater, Removal, Study, locks, match_key, rating_writes
+from frameworks.models import GOLD, Kind, Rater, Removal, Study, match_key, rating_writes
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, nearest, quoted
 

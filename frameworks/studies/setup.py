@@ -23,9 +23,9 @@ from frameworks.models import (
     Rater,
     Study,
     Submission,
-    locks,
     rating_writes,
 )
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 from frameworks.wording import listed, quoted

@@ -4,17 +4,17 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.db import connection
 
-from frameworks import qualification
 from frameworks.accounts import invitations
 from frameworks.accounts.erasure import erase_identity, mentions_of
 from frameworks.exchange import jobs
-from frameworks.exchange.export import Selection
+from frameworks.exchange.exports import Selection
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.models import CrowdLink, Job, RatingChange, Study, rating_writes
+from frameworks.rating import qualification
 from frameworks.studies import pools, rater_status, raters
 from tests import make
-from tests.resources import steps as resources
+from tests.exchange.resources import steps as resources
 from tests.tabs import Tab
 
 

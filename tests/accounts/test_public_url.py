@@ -3,7 +3,7 @@
 import pytest
 
 from annotation_site import public_url
-from frameworks.accounts import links, reach
+from frameworks.accounts import links
 from tests import make
 
 PUBLIC = "https://attune.example.org"
@@ -102,7 +102,7 @@ def test_a_bad_address_in_the_folder_or_the_environment_is_named(tmp_path, monke
 )
 def test_the_reach_of_links_follows_from_the_address_and_the_start(use, url, listening, said):
     use(url, listening)
-    assert said in str(reach.of_links())
+    assert said in str(links.of_links())
 
 
 @pytest.mark.parametrize(("url", "said"), [("", "only on this computer"), (PUBLIC, "public addr")])
@@ -132,8 +132,8 @@ def test_a_crowd_is_not_called_shut_out_when_a_proxy_may_let_it_in(study, manage
 def test_an_admin_is_told_when_they_came_by_the_public_address(use, rf):
     use(PUBLIC)
     proxied = rf.get("/", headers={"host": "attune.example.org", "x-forwarded-proto": "https"})
-    assert "You are using that address" in reach.of_links(proxied).advice
-    assert "You are using" not in reach.of_links(rf.get("/", headers={"host": "localhost"})).advice
+    assert "You are using that address" in links.of_links(proxied).advice
+    assert "You are using" not in links.of_links(rf.get("/", headers={"host": "localhost"})).advice
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urldefrag, urlencode, urljoin, urlsplit
 
 from django.urls import resolve
 
-from frameworks.demo.loading import load_demo_once
+from frameworks.management.demo import load_demo_once
 
 # Parameters with a value for each rater, dimension or page. Of any other, every value is tried.
 WITH_MANY_VALUES = {

@@ -4,8 +4,8 @@ from html.parser import HTMLParser
 import pytest
 
 from frameworks.models import Dimension, Framework, Study
-from frameworks.studies.framework_files import BUILT_IN
-from frameworks.studies.framework_format import document_of
+from frameworks.studies.frameworks.files import BUILT_IN
+from frameworks.studies.frameworks.format import document_of
 from tests import make
 
 EDIT = "/admin/frameworks/lend_an_ear/edit/"

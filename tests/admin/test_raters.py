@@ -7,11 +7,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from frameworks import qualification
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.models import Origin, Rater, Study, Submission, rating_writes
+from frameworks.rating import qualification
 from frameworks.studies import rater_status
 from frameworks.studies.setup import create_study
 from tests import make

@@ -11,13 +11,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from frameworks.api import listings
-from frameworks.exchange.export import LAYOUTS, formats_of
+from frameworks.exchange.exports import LAYOUTS, formats_of
 from frameworks.management.commands import export, import_conversations, import_ratings, report
 from frameworks.models import Framework, Phase, Status
-from frameworks.reports.formats import FORMATS
+from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
 from frameworks.studies import rater_status
-from frameworks.studies.framework_format import document_of, parse
+from frameworks.studies.frameworks.format import document_of, parse
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.api.calling import failure
@@ -159,7 +159,9 @@ def test_the_commands_notes_come_in_a_header(mixed, api):
 
 
 def test_many_notes_are_cut_short(api, monkeypatch, study):
-    monkeypatch.setattr("frameworks.exchange.export.Selection.omissions", lambda _: ["é" * 99] * 99)
+    monkeypatch.setattr(
+        "frameworks.exchange.exports.Selection.omissions", lambda _: ["é" * 99] * 99
+    )
     notes = api.get("exports/long")["Attune-Notes"]
     assert len(notes) <= 3000
     assert "more notes" in json.loads(notes)[-1]

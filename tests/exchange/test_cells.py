@@ -2,9 +2,9 @@
 
 import pytest
 
+from frameworks.exchange.imports.ratings.values import read_value
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell
-from frameworks.exchange.ratings.values import read_value
 from frameworks.exchange.reading.numbers import number_in, read_number, whole_number_in
 from frameworks.models import Dimension
 

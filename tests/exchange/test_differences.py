@@ -2,7 +2,7 @@
 
 import pytest
 
-from frameworks.exchange.undo import undo
+from frameworks.exchange.imports.undo import undo
 from frameworks.models import Measurement, Quote
 from frameworks.studies.setup import create_study
 from tests import make

@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.studies.setup import create_study

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from django.core.management import CommandError
 
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.studies.setup import create_study
 from tests import make
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import make
-from tests.resources.steps import workbook
+from tests.exchange.resources.steps import workbook
 
 TURKISH = "id,post,reply\nc,Bugün işimi kaybettim.,Oh"
 

@@ -7,10 +7,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from frameworks import spreadsheets
 from frameworks.models import Study
 from frameworks.studies import pools
 from frameworks.studies.setup import create_study
+from frameworks.web import spreadsheets
 from tests import make
 
 

@@ -10,16 +10,15 @@ from django.contrib.auth.models import User
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frameworks.exchange import limits
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile, Problems
-from frameworks.exchange.reading import json_text, table
+from frameworks.exchange.reading import json_text, limits, table
 from frameworks.exchange.reading.file import PIECE, File
 from tests import make
 from tests.admin.test_importing import upload
 from tests.api.calling import Api, failure
+from tests.exchange.resources import steps
 from tests.exchange.test_limits import rezipped
-from tests.resources import steps
 
 BYTES, TURNS = "ATTUNE_MAX_CONVERSATION_BYTES", "ATTUNE_MAX_TURNS"
 LONG = "so tired " * 10**6

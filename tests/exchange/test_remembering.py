@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from frameworks.exchange.undo import undo
+from frameworks.exchange.imports.undo import undo
 from tests import make
 from tests.admin.test_importing import press, upload
 from tests.exchange.test_field_files import in_short, study_for

@@ -8,10 +8,10 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
-from frameworks.exchange.export import Selection, export
+from frameworks.exchange.exports import Selection, export
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.models import Quote, Submission, match_key
 from frameworks.studies.setup import create_study

@@ -3,11 +3,11 @@
 import pytest
 from django.db import connection
 
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.models import Origin, rating_writes
 from tests import make
 

@@ -3,10 +3,10 @@
 import pytest
 from django.conf import settings
 
-from frameworks.exchange.blank_files import ratings_template
+from frameworks.exchange.imports.blank_files import ratings_template
+from frameworks.exchange.imports.preview import preview_of
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
-from frameworks.exchange.preview import preview_of
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.models import Rating
 from frameworks.studies.setup import create_study

@@ -3,10 +3,10 @@
 import pytest
 from django.contrib.auth.models import User
 
-from frameworks import qualification
 from frameworks.exchange import jobs
-from frameworks.exchange.export import Selection
+from frameworks.exchange.exports import Selection
 from frameworks.models import Job, Phase, Quote, Rating, Status, Submission
+from frameworks.rating import qualification
 from frameworks.studies import rater_status
 from tests import make
 

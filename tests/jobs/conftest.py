@@ -1,1 +1,1 @@
-from tests.storage.conftest import site  # noqa: F401
+from tests.hosting.backups.conftest import site  # noqa: F401

@@ -9,9 +9,9 @@ from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
-from frameworks.exchange.export import Selection
+from frameworks.exchange.exports import Selection
+from frameworks.hosting.worker import prune_tasks, restart_abandoned_jobs
 from frameworks.jobs import lifecycle, recovery
-from frameworks.management.maintenance import prune_tasks, restart_abandoned_jobs
 from frameworks.models import Job
 
 

@@ -1,4 +1,4 @@
-"""A real worker process, on the site that 0.1.0 made for `tests/storage/kept`."""
+"""A real worker process, on the site that 0.1.0 made for `tests/hosting/backups/kept`."""
 
 import json
 import signal
@@ -15,7 +15,7 @@ from django.db import connection
 from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
-from frameworks.exchange.export import Selection
+from frameworks.exchange.exports import Selection
 from frameworks.exchange.reading.file import File
 from frameworks.judges import planning, runs
 from frameworks.models import Job, Judge, JudgeRun, Rating, Study

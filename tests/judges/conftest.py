@@ -1,7 +1,7 @@
 import pytest
 
-from frameworks.judges import model_client
-from frameworks.studies.framework_files import load_framework
+from frameworks.llm import client
+from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.judges.endpoint import serving
@@ -16,7 +16,7 @@ dimensions = [{ key = "warmth", label = "Warmth", question = "How warm is it?" }
 
 @pytest.fixture
 def endpoint(settings, monkeypatch):
-    monkeypatch.setattr(model_client, "BACKOFF", (0.01, 0.01))
+    monkeypatch.setattr(client, "BACKOFF", (0.01, 0.01))
     with serving(settings.ATTUNE_HOME, concurrency=1) as endpoint:
         yield endpoint
 

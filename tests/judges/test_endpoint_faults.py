@@ -6,7 +6,8 @@ from threading import Event
 import pytest
 from django.contrib.auth.models import User
 
-from frameworks.judges import creation, model_client, planning, runs
+from frameworks.judges import creation, planning, runs
+from frameworks.llm import client
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rating
 from tests import make
 from tests.judges.endpoint import answer, completion, error, rated_number
@@ -140,7 +141,7 @@ def test_a_hanging_endpoint_stops_a_run_in_the_browser(
     over = Event()
     endpoint.configure(concurrency=1, timeout=0.1)
     endpoint.behave = lambda _: over.wait(30) and answer(2)
-    monkeypatch.setattr(model_client, "BACKOFF", ())
+    monkeypatch.setattr(client, "BACKOFF", ())
     monkeypatch.setattr(runs, "ATTEMPT_SECONDS", 0.1)
     creation.store(
         judge := creation.draft(study, "j", creation.Recipe("local", "m", repeats=repeats))

@@ -10,8 +10,8 @@ import pytest
 from django.utils import timezone
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.demo import loading as demo
 from frameworks.judges import creation, planning, runs
+from frameworks.management import demo
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
 from tests import make

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.models import Study

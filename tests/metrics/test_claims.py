@@ -9,8 +9,8 @@ from frameworks.metrics import lexical
 from frameworks.metrics.pooling import pooled
 from frameworks.metrics.texts import Texts
 from frameworks.reliability.intervals import holm
-from frameworks.reports.in_progress import RATING
-from frameworks.reports.tables.metrics import closest_metric
+from frameworks.reports.data.in_progress import RATING
+from frameworks.reports.results.metrics import closest_metric
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -37,7 +37,7 @@ def test_a_weak_link_holds_only_on_the_primary_dimension_of_complete_ratings(mon
     assert sentence(design, 0.17) == "No metric is shown to follow the ratings."
     design.study.primary_dimension = design.study.dimensions[1].key
     assert "m0 follows" in sentence(design, 0.17)
-    monkeypatch.setattr("frameworks.reports.tables.metrics.progress_of", lambda *given: RATING)
+    monkeypatch.setattr("frameworks.reports.results.metrics.progress_of", lambda *given: RATING)
     assert sentence(design, 0.17).startswith("No metric")
     assert "so far: rho is" in sentence(design, 0.6)
 

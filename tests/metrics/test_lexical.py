@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from frameworks.metrics import lexical
-from frameworks.metrics.normalising import normalised
 from frameworks.metrics.texts import Texts
+from frameworks.normalising import normalised
 from tests import make
 from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, study_of
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
-from frameworks.measuring import listed_models
+from frameworks.metrics import listed_models
 from tests import make
 from tests.judges.conftest import endpoint  # noqa: F401
 from tests.judges.endpoint import error

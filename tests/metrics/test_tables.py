@@ -5,9 +5,9 @@ import pytest
 import sacrebleu
 from scipy.stats import spearmanr
 
-from frameworks.demo.loading import load_demo_once
-from frameworks.measuring import runs
+from frameworks.management.demo import load_demo_once
 from frameworks.metrics import lexical
+from frameworks.metrics import measure as runs
 from frameworks.metrics.kinds import Score
 from frameworks.metrics.pooling import pooled
 from frameworks.metrics.texts import Texts

@@ -4,10 +4,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.models import Rater, Status, Submission
 from frameworks.rating import assignment, assignment_settings, next_conversation
 from frameworks.studies.rater_status import withdraw

@@ -8,7 +8,7 @@ from frameworks.models import Study
 from frameworks.reliability.answers import Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import kappa_with_gold, qualification_score
-from frameworks.reports.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis
 
 STUDIES = ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")
 

@@ -5,7 +5,7 @@ import pytest
 
 from frameworks.models import Study
 from frameworks.reliability.flags import drift, sameness, speeding, straight_lining
-from frameworks.reports.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis
 from tests import make
 
 TRIALS = 200

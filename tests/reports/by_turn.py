@@ -1,8 +1,8 @@
 """A SENSE-7 study of conversations with two replies each."""
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
 from frameworks.studies.setup import create_study
 

@@ -13,7 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 from frameworks.accounts import erasure, invitations
 from frameworks.models import Adjudication, Rating
 from frameworks.refusal import Refusal
-from frameworks.reports.snapshot import read_gold
+from frameworks.reports.data.snapshot import read_gold
 from frameworks.studies import adjudication, pools
 from tests import make
 from tests.reports.by_turn import rate, sense7_study

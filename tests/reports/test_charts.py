@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from frameworks.reports.charts import spreads
+from frameworks.reports.output.charts import spreads
 from tests import make
 
 ANSWERS = [1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 2, 4]

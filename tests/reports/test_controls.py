@@ -10,7 +10,7 @@ from django.utils.html import strip_tags
 from openpyxl import load_workbook
 
 from frameworks.reports.labels import MEASURES
-from frameworks.reports.tables.table import printed
+from frameworks.reports.table import printed
 from tests import make
 
 pytestmark = pytest.mark.usefixtures("frameworks")

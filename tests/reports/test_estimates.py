@@ -12,7 +12,7 @@ from benchmarks.simulated import Design, rated
 from frameworks import reliability
 from frameworks.models import Conversation, Judge, JudgeRun, Study
 from frameworks.reliability.intervals import holm
-from frameworks.reports.finding import findings_in
+from frameworks.reports.results.finding import findings_in
 from frameworks.studies.setup import create_study
 from tests import make
 

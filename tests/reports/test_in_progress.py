@@ -4,10 +4,9 @@ import pytest
 from frameworks.jobs import lifecycle
 from frameworks.models import Judge, Study
 from frameworks.rating.forms import SKIP_REASONS
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.in_progress import COMPLETE, RATING, RUNNING, progress_of
-from frameworks.samples import drawing
-from frameworks.studies import gold_sets
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.in_progress import COMPLETE, RATING, RUNNING, progress_of
+from frameworks.studies import gold_sets, samples
 from frameworks.studies.setup import update_study
 from tests import make
 
@@ -60,7 +59,7 @@ def test_nobody_is_awaited_for_places_that_others_filled(made):
 
 
 def test_gold_is_awaited_while_a_sample_is_partly_rated(made):
-    drawing.draw(made, "all", 4)
+    samples.draw(made, "all", 4)
     assert (progress(None), progress("a")) == (RATING, COMPLETE)
 
 

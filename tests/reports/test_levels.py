@@ -5,9 +5,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from frameworks.models import Quote, Rating
-from frameworks.reports import snapshot
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.checksum import checksum
+from frameworks.reports.data import snapshot
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.snapshot import checksum
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.reports.by_turn import TURNS, rate, sense7_study

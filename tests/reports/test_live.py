@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from frameworks.reports import snapshot
+from frameworks.reports.data import snapshot
 from tests import make
 
 URL = "/admin/studies/pilot/"

@@ -9,9 +9,9 @@ import pytest
 from frameworks.models import Study
 from frameworks.reliability import compare_groups, rating_slope
 from frameworks.reliability.answers import ITEM_BASE, Answers
-from frameworks.reports import outcomes
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.levels import AtLevel
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.results import outcomes
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.reports.test_estimates import assert_same, by_source

@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 import pytest
 
 from frameworks.models import Quote, Rating
-from frameworks.reports.charts import CHARTS
-from frameworks.reports.sections import TABS
+from frameworks.reports.output.charts import CHARTS
+from frameworks.reports.output.sections import TABS
+from frameworks.reports.table import printed
 from frameworks.reports.tables import TABLES
-from frameworks.reports.tables.table import printed
 from tests import make
 
 URL = "/admin/studies/made/"

@@ -6,7 +6,7 @@ import statistics
 
 import pytest
 
-from frameworks.exchange import published_names
+from frameworks.exchange.datasets import published_names
 from tests import make
 
 # pytest-django runs tests without the database last, which would compute `pairs` a second time.

@@ -9,9 +9,9 @@ import openpyxl
 import pytest
 from scipy import stats
 
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.display import display
-from frameworks.reports.methods import methods
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.display import display
+from frameworks.reports.output.methods import methods
 from frameworks.reports.tables import TABLES
 from tests import make
 

@@ -8,8 +8,8 @@ from frameworks.reliability.alt_test import alt_test_on
 from frameworks.reliability.answers import CONVERSATIONS, ITEM_BASE, Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import Rule
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.methods import methods
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.methods import methods
 from tests import make
 
 TRUTH = [1 + n % 5 for n in range(100)]

@@ -4,9 +4,9 @@ import pytest
 from django.utils import timezone
 
 from frameworks.models import Phase, Rating, Status, Submission
-from frameworks.reports.analysis import Analysis
-from frameworks.reports.methods import methods
-from frameworks.reports.snapshot import read_gold
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.snapshot import read_gold
+from frameworks.reports.output.methods import methods
 from frameworks.reports.tables import TABLES
 from frameworks.studies import rater_status
 from tests import make

@@ -2,12 +2,12 @@
 
 import re
 
-from frameworks.crowd.links import save_link
-from frameworks.demo.loading import load_demo_once
+from frameworks.management.demo import load_demo_once
 from frameworks.models import Judge, Study
+from frameworks.rating.crowd.links import save_link
 from frameworks.studies.pools import save_pool
 from tests import make
-from tests.crowd.steps import agree
+from tests.rating.crowd.steps import agree
 
 STUDY = "/admin/studies/pilot"
 

@@ -17,18 +17,18 @@ from django.test import Client
 from django.urls import resolve
 
 from frameworks.accounts import invitations, tokens
-from frameworks.crowd.links import save_link
-from frameworks.exchange.export import LAYOUTS
+from frameworks.exchange.exports import LAYOUTS
 from frameworks.models import WHOLE, CrowdLink
+from frameworks.rating.crowd.links import save_link
 from frameworks.reports.tables import TABLES
 from frameworks.studies import adjudication, gold_sets, pools, rater_status, raters
-from frameworks.studies.framework_files import load_framework
-from frameworks.studies.framework_format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.frameworks.files import load_framework
+from frameworks.studies.frameworks.format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.api.calling import Api
-from tests.crowd.steps import address, agree
 from tests.judges.endpoint import completion, serving
+from tests.rating.crowd.steps import address, agree
 
 # A formula, a way out of an attribute, an element, a TeX command and two template languages.
 ODD = r"""=1+1'" odd="1"><odd>&amp;\odd{$}%s{{7}}é"""

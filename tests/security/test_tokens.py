@@ -7,11 +7,11 @@ from django.test import Client
 from django.utils import timezone
 
 from frameworks.accounts import invitations, roles, tokens
-from frameworks.crowd import joining, links
 from frameworks.models import CrowdLink, Participant
+from frameworks.rating.crowd import joining, links
 from tests import make
 from tests.api.calling import Api
-from tests.crowd.steps import SECRET, agree, is_in
+from tests.rating.crowd.steps import SECRET, agree, is_in
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_an_error_is_logged_without_its_token(link, analyst, monkeypatch, tmp_pa
         raise OSError(f"No room for {request.path} or {key}")
 
     monkeypatch.setattr("frameworks.accounts.views.render", fail)
-    monkeypatch.setattr("frameworks.crowd.views.render", fail)
+    monkeypatch.setattr("frameworks.rating.crowd.views.render", fail)
     handler = logging.getLogger("django").handlers[0]
     client = Client(raise_request_exception=False, enforce_csrf_checks=True)
     with (tmp_path / "log").open("w") as log:

@@ -4,7 +4,7 @@ import pytest
 from django.utils import translation
 
 from frameworks.models import Adjudication, Dimension, Framework, GoldSet, Study
-from frameworks.studies.framework_files import BUILT_IN, framework_file, load_built_in
+from frameworks.studies.frameworks.files import BUILT_IN, framework_file, load_built_in
 from tests import make
 
 SMALL = """key = "small"

@@ -8,11 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frameworks import qualification
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
+from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
-from frameworks.exchange.ratings.plan import RatingsPlan
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.undo import undo
 from frameworks.models import (
     Origin,
     Phase,
@@ -23,8 +22,9 @@ from frameworks.models import (
     Study,
     rating_writes,
 )
+from frameworks.rating import qualification
 from frameworks.refusal import Refusal
-from frameworks.reports import snapshot
+from frameworks.reports.data import snapshot
 from frameworks.studies import pools, rater_status, raters
 from tests import make
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from frameworks.exchange import limits
 from frameworks.exchange.problems import BadFile
+from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.file import File, Grid, Line
 
 COMMA = "_comma_"  # how EmpatheticDialogues, and data made from it, write a comma in a text

@@ -11,8 +11,8 @@ from pathlib import Path
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
-from frameworks.exchange import limits
 from frameworks.exchange.problems import BadFile, Problem
+from frameworks.exchange.reading import limits
 
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 PIECE = 1 << 20  # How much is decoded at once. A whole text can take four times the file's size.

@@ -8,8 +8,8 @@ from typing import Any
 
 from django.conf import settings
 
-from frameworks.exchange import limits
 from frameworks.exchange.problems import BadFile
+from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.file import File, Grid, Line
 from frameworks.exchange.reading.json_text import json_values, too_deep
 from frameworks.exchange.reading.label_studio import annotation_records, is_label_studio

@@ -16,8 +16,8 @@ from typing import Any
 
 from django.conf import settings
 
-from frameworks.exchange.column_values import cleaned
 from frameworks.exchange.problems import BadCell, Problems
+from frameworks.exchange.reading.column_values import cleaned
 from frameworks.exchange.reading.json_records import as_text, deeper_than, flattened
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.wording import listed, quoted

@@ -13,15 +13,15 @@ from pathlib import PurePath
 from django.conf import settings
 
 from frameworks import progress
-from frameworks.exchange import limits
-from frameworks.exchange.column_values import ColumnValues
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import MOST_PROBLEMS, BadCell, BadFile, Problem, Problems
+from frameworks.exchange.reading import limits
+from frameworks.exchange.reading.column_values import ColumnValues
 from frameworks.exchange.reading.file import File, Grid, Line
 from frameworks.exchange.reading.formats import grids_in
 from frameworks.exchange.reading.headers import Score, has_unnamed_last_column, header_place
-from frameworks.spreadsheets import unguard
 from frameworks.storable import is_storable
+from frameworks.web.spreadsheets import unguard
 from frameworks.wording import counted, listed, quoted
 
 Computed = Callable[[int, list[str]], str]  # makes a cell from its row's number and other cells

@@ -25,7 +25,7 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
-from frameworks.exchange import limits
+from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.archives import DAMAGE, check_unpacked, open_zip
 from frameworks.exchange.reading.file import PIECE, File, Grid, Line
 

@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet, prefetch_related_objects
 from import_export.fields import Field
 
-from frameworks.exchange.export.ratings import number, stamp
-from frameworks.exchange.ratings.values import unambiguous
+from frameworks.exchange.exports.ratings import number, stamp
+from frameworks.exchange.imports.ratings.values import unambiguous
 from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.table import plain
 from frameworks.exchange.resources.base import NEW, REPLACED, UNCHANGED, Effect, Row, StudyResource

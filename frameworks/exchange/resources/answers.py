@@ -5,9 +5,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from import_export.fields import Field
 
-from frameworks.exchange.answer_cells import read_answer
-from frameworks.exchange.export.records import answers_layout
-from frameworks.exchange.export.selection import Selection
+from frameworks.exchange.exports.records import answers_layout
+from frameworks.exchange.exports.selection import Selection
+from frameworks.exchange.imports.answer_cells import read_answer
 from frameworks.exchange.resources.base import (
     LEFT_OUT,
     NEW,
@@ -17,10 +17,11 @@ from frameworks.exchange.resources.base import (
     Row,
     StudyResource,
 )
-from frameworks.models import Chat, Questionnaire, Rater, Removal, Response, locks, match_key
-from frameworks.questionnaires.content import Content, written
+from frameworks.models import Chat, Questionnaire, Rater, Removal, Response, match_key
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import raters
+from frameworks.studies.questionnaires.content import Content, written
 from frameworks.wording import listed, quoted
 
 

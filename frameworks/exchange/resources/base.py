@@ -13,12 +13,13 @@ from import_export.results import Result, RowResult
 from import_export.widgets import Widget
 
 from frameworks.accounts.hashing import hashed
-from frameworks.exchange.export.records import answer_cell
+from frameworks.exchange.exports.records import answer_cell
+from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.problems import BadCell, Problem, Problems
-from frameworks.exchange.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.reading.table import plain
 from frameworks.exchange.resources.files import PLACE, FileRows, reading_format
-from frameworks.models import Study, locks, match_key
+from frameworks.models import Study, match_key
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 
 Row = Mapping[str, str]

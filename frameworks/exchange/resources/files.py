@@ -12,15 +12,14 @@ from import_export.formats import base_formats
 from import_export.tmp_storages import BaseStorage
 from tablib import Dataset
 
-from frameworks import spreadsheets
-from frameworks.exchange.columns import ID, clean_id
+from frameworks.exchange.imports.columns import ID, clean_id
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadCell, BadFile, Problems
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table, plain, read_table
-from frameworks.forms import short_lived
 from frameworks.refusal import Refusal
 from frameworks.storable import is_storable
+from frameworks.web import short_lived, spreadsheets
 from frameworks.wording import listed, quoted
 
 PLACE = "place"  # An added column that says where a row is in the file, such as “line 7”.

@@ -7,10 +7,10 @@ from typing import Any
 
 from django.db import transaction
 
-from frameworks.assistants import creation
-from frameworks.chats import setup
+from frameworks.llm import assistants
 from frameworks.management.base import AttuneCommand, text_in
 from frameworks.models import Study
+from frameworks.studies import chat_settings
 
 
 class Command(AttuneCommand):
@@ -33,14 +33,14 @@ class Command(AttuneCommand):
     def handle(self, *, name: str, prompt: Path | None, empathic: bool, **options: Any) -> None:
         """An option that is left out keeps what an existing assistant has."""
         study = Study.objects.named(options["study"])
-        stored = study.assistants.filter(name=creation.clean_name(name)).first()
-        usual = creation.Recipe("", "", creation.shipped_prompt("plain"))
+        stored = study.assistants.filter(name=assistants.clean_name(name)).first()
+        usual = assistants.Recipe("", "", assistants.shipped_prompt("plain"))
         settings = ("endpoint", "model", "remembers", "temperature", "max_tokens")
         given = {key: options[key] for key in settings if options[key] is not None}
         if prompt or empathic:
-            given["prompt"] = text_in(prompt) if prompt else creation.shipped_prompt("empathic")
-        recipe = replace(creation.Recipe.of(stored) if stored else usual, **given)
-        assistant = creation.save(study, name, recipe, stored)
+            given["prompt"] = text_in(prompt) if prompt else assistants.shipped_prompt("empathic")
+        recipe = replace(assistants.Recipe.of(stored) if stored else usual, **given)
+        assistant = assistants.save(study, name, recipe, stored)
         self.say(f"Saved the assistant {assistant}. What it is told goes to {assistant.host}.")
-        if setup.switch_on_if_meant(study):
-            self.say(setup.SWITCHED_ON)
+        if chat_settings.switch_on_if_meant(study):
+            self.say(chat_settings.SWITCHED_ON)

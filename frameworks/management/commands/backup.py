@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from frameworks.hosting import locks
+from frameworks.hosting.backups.backup import back_up
 from frameworks.management.base import AttuneCommand
-from frameworks.storage import locks
-from frameworks.storage.backup import back_up
 
 
 class Command(AttuneCommand):

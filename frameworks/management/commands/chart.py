@@ -5,8 +5,8 @@ from typing import Any
 
 from frameworks.management.base import add_output_arguments, chosen_format
 from frameworks.management.report_command import ReportCommand, add_study_arguments
-from frameworks.reports.charts import CHARTS, FORMATS, draw
 from frameworks.reports.labels import MEASURES
+from frameworks.reports.output.charts import CHARTS, FORMATS, draw
 
 
 class Command(ReportCommand):
@@ -21,7 +21,7 @@ class Command(ReportCommand):
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, chart: str, **options: Any) -> None:
-        from frameworks.reports.heatmap import without_hidden
+        from frameworks.reports.agreement.heatmap import without_hidden
 
         analyses = list(map(without_hidden, self.analyses(chart, options)))
         format = chosen_format(options, FORMATS)

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.db import transaction
 
-from frameworks.chats.setup import switch_on
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study
+from frameworks.studies.chat_settings import switch_on
 from frameworks.studies.setup import create_study
 from frameworks.wording import counted
 

@@ -3,10 +3,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from frameworks.exchange.export import LAYOUTS, Selection, export, formats_of
+from frameworks.exchange.exports import LAYOUTS, Selection, export, formats_of
 from frameworks.management.base import AttuneCommand, add_output_arguments, chosen_format
 from frameworks.models import Kind, Study
-from frameworks.spreadsheets import WRITERS
+from frameworks.web.spreadsheets import WRITERS
 
 
 class Command(AttuneCommand):

@@ -4,10 +4,10 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
-from frameworks.assistants import creation
 from frameworks.generation import holding_back, planning, replies, runs
 from frameworks.jobs import lifecycle
 from frameworks.judges.runs import require_idle
+from frameworks.llm import assistants
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Context, GenerationRun, Study
 from frameworks.refusal import Refusal
@@ -46,7 +46,7 @@ class Command(AttuneCommand):
                 raise Refusal("--reference takes every reference, so it has no use for a number.")
             self._add_references(study, dry_run)
             return
-        assistant = creation.named(study, options["assistant"])
+        assistant = assistants.named(study, options["assistant"])
         planning.plan(assistant, []).endpoint.key()  # Refuses before any context is stored.
         if not dry_run:
             require_idle(assistant.runs.all(), assistant.name)
@@ -57,8 +57,8 @@ class Command(AttuneCommand):
         self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({assistant.endpoint}).")
 
         # The `openai` client is slow to import.
-        from frameworks.assistants.client import messages_for
         from frameworks.generation.runner import ask_assistant
+        from frameworks.llm.assistant_client import messages_for
 
         if dry_run:
             messages = messages_for(assistant, plan.contexts[0].turns)

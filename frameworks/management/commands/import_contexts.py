@@ -1,6 +1,6 @@
 """`attune import_contexts` adds the contexts that assistants are to reply to."""
 
-from frameworks.exchange.contexts import ContextsPlan
+from frameworks.exchange.imports.contexts import ContextsPlan
 from frameworks.management.import_command import ImportCommand
 
 

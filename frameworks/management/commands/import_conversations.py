@@ -1,6 +1,6 @@
 """`attune import_conversations` adds conversations from files to a study."""
 
-from frameworks.exchange.conversations.plan import ConversationsPlan
+from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.management.import_command import ImportCommand
 
 

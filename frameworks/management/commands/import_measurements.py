@@ -1,6 +1,6 @@
 """`attune import_measurements` adds scores that were computed elsewhere."""
 
-from frameworks.exchange.measurements import MeasurementsPlan
+from frameworks.exchange.imports.measurements import MeasurementsPlan
 from frameworks.management.import_command import ImportCommand
 
 

@@ -1,6 +1,6 @@
 """`attune import_ratings` adds ratings from files to a study."""
 
-from frameworks.exchange.ratings.plan import RatingsPlan
+from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.management.import_command import ImportCommand
 
 

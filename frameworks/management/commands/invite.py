@@ -4,10 +4,10 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from frameworks.accounts import invitations, links, reach
-from frameworks.chats import setup
+from frameworks.accounts import invitations, links
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Kind, Study
+from frameworks.studies import chat_settings
 
 
 class Command(AttuneCommand):
@@ -24,8 +24,8 @@ class Command(AttuneCommand):
         study = Study.objects.named(options["study"])
         with transaction.atomic():
             token = invitations.invite_rater(study, rater, kind)
-            if setup.switch_on_if_meant(study):
-                self.say(setup.SWITCHED_ON)
+            if chat_settings.switch_on_if_meant(study):
+                self.say(chat_settings.SWITCHED_ON)
         self.stdout.write(links.link(token))
         if account := invitations.account_recovered_by(token):
             self.say(
@@ -34,7 +34,7 @@ class Command(AttuneCommand):
                 "To invite someone else, use another name."
             )
         self.say(f"It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
-        self.say(reach.of_links())
+        self.say(links.of_links())
         if study.has_chats and kind is None:
             self.say("To invite a participant, who chats, give --kind self.")
         if not (study.has_chats or study.conversations.with_text().exists()):

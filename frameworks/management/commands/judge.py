@@ -10,7 +10,7 @@ from frameworks.judges import creation, planning, prompts, runs
 from frameworks.management.base import AttuneCommand, names, text_in
 from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
 from frameworks.refusal import Refusal
-from frameworks.samples import drawing
+from frameworks.studies import samples
 from frameworks.wording import counted, listed
 
 
@@ -39,7 +39,7 @@ class Command(AttuneCommand):
         if limit is not None and not 0 < limit < 2**31:
             raise Refusal("--limit must be a number of conversations, from 1.")
         study = Study.objects.named(options["study"])
-        sample = None if options["sample"] is None else drawing.named(study, options["sample"])
+        sample = None if options["sample"] is None else samples.named(study, options["sample"])
         judge = _judge(study, options)
         if not (is_new := judge.pk is None) and not dry_run:
             runs.require_idle(judge.runs.all(), str(judge))

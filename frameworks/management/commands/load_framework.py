@@ -4,7 +4,7 @@ from typing import Any
 
 from frameworks.exchange.reading.file import File
 from frameworks.management.base import AttuneCommand
-from frameworks.studies.framework_files import load_framework
+from frameworks.studies.frameworks.files import load_framework
 
 
 class Command(AttuneCommand):

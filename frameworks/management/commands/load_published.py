@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
-from frameworks.exchange import published
+from frameworks.exchange.datasets import published
 from frameworks.management.base import AttuneCommand
 from frameworks.refusal import Refusal
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from django.db import transaction
 
-from frameworks.chats import setup
-from frameworks.documents import parsed_file
 from frameworks.exchange.reading.file import File
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study, When
-from frameworks.questionnaires import changes
-from frameworks.questionnaires.format import parse
+from frameworks.studies import chat_settings
+from frameworks.studies.documents import parsed_file
+from frameworks.studies.questionnaires import changes
+from frameworks.studies.questionnaires.format import parse
 from frameworks.wording import counted
 
 
@@ -29,8 +29,8 @@ class Command(AttuneCommand):
         study = Study.objects.named(options["study"])
         document = parsed_file(file.name, File.at(file).content, parse)
         if is_switched_on := when != When.INTAKE and not study.has_chats:
-            setup.switch_on(study, with_usual_questions=False)
+            chat_settings.switch_on(study, with_usual_questions=False)
         saved = changes.save(study, when, document)
         self.say(f"Loaded {saved}, with {counted(len(document['items']), 'question')}.")
         if is_switched_on:
-            self.say(setup.SWITCHED_ON)
+            self.say(chat_settings.SWITCHED_ON)

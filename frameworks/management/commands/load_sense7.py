@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from frameworks.chats.sense7 import load_sense7
+from frameworks.exchange.datasets.sense7 import load_sense7
 from frameworks.exchange.reading.file import File
 from frameworks.management.base import AttuneCommand
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.management.base import AttuneCommand, names
-from frameworks.measuring.measure import measure
 from frameworks.metrics.kinds import CHOICES, LEXICAL
+from frameworks.metrics.measure import measure
 from frameworks.models import Study
 
 

@@ -10,9 +10,9 @@ from frameworks.management.report_command import (
     ReportCommand,
     add_study_arguments,
 )
-from frameworks.reports.formats import FORMATS
+from frameworks.reports.output.formats import FORMATS
+from frameworks.reports.table import AMONG, ORDERS
 from frameworks.reports.tables import TABLES
-from frameworks.reports.tables.table import AMONG, ORDERS
 
 
 class Command(ReportCommand):

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from frameworks.hosting.backups.restore import restore
 from frameworks.management.base import AttuneCommand
-from frameworks.storage.restore import restore
 
 
 class Command(AttuneCommand):

@@ -7,8 +7,7 @@ from django.db import transaction
 
 from frameworks.management.base import AttuneCommand, names
 from frameworks.models import Sample, Study
-from frameworks.samples import drawing, giving
-from frameworks.studies import raters
+from frameworks.studies import raters, samples
 from frameworks.wording import listed
 
 
@@ -29,18 +28,18 @@ class Command(AttuneCommand):
     def handle(self, *, name: str, size: int, by: str | None, **options: Any) -> None:
         study = Study.objects.named(options["study"])
         with transaction.atomic():
-            sample = drawing.draw(study, name, size, by, options["seed"])
+            sample = samples.draw(study, name, size, by, options["seed"])
             _give(sample, options["given_to"], options["each"], options["mix_in"])
         for key in sample.drawn.values_list("conversation__key", flat=True):
             self.stdout.write(key)
-        self.say(f"The sample {sample} has {giving.description(sample)}")
+        self.say(f"The sample {sample} has {samples.description(sample)}")
         if given := listed(rater.name for rater in sample.raters.all()):
             each = f", {sample.raters_each} for each conversation" if sample.raters_each else ""
             rest = (
                 "It is mixed into their other work" if sample.is_mixed_in else "They get only this"
             )
             self.say(f"Its raters are {given}{each}. {rest}.")
-        self.say(*(f"Warning: {warning}" for warning in giving.warnings(sample)))
+        self.say(*(f"Warning: {warning}" for warning in samples.warnings(sample)))
 
 
 def _give(sample: Sample, given: list[str] | None, each: int | None, mix_in: bool | None) -> None:
@@ -48,4 +47,4 @@ def _give(sample: Sample, given: list[str] | None, each: int | None, mix_in: boo
         return
     chosen = list(sample.raters.all()) if given is None else raters.named(sample.study, given)
     each = sample.raters_each if each is None and chosen else each
-    giving.give(sample, chosen, each, sample.is_mixed_in if mix_in is None else mix_in)
+    samples.give(sample, chosen, each, sample.is_mixed_in if mix_in is None else mix_in)

@@ -8,14 +8,14 @@ from typing import Any
 
 from django.conf import settings
 
+from frameworks.exchange.imports.ratings.dimensions import DimensionsOnOneScale
 from frameworks.exchange.options import options_from
-from frameworks.exchange.ratings.dimensions import DimensionsOnOneScale
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import add_file_arguments, files_at
 from frameworks.management.report_command import WHOLE_REPORT, ReportCommand, add_method_arguments
 from frameworks.models import GoldSet
 from frameworks.refusal import Refusal
-from frameworks.reports.formats import FORMATS
+from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
 
 
@@ -52,7 +52,7 @@ class Command(ReportCommand):
     def handle(
         self, *, files: list[Path], gold: list[str], table: str | None, **options: Any
     ) -> None:
-        from frameworks.exchange.scoring import analysis_of
+        from frameworks.exchange.score import analysis_of
 
         table = table or ("gold" if gold else "pairs")
         if table in TABLES and TABLES[table].needs_gold and not gold:

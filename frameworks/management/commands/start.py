@@ -8,13 +8,13 @@ from django.conf import settings
 from django.db import connection
 
 from annotation_site import public_url
-from frameworks.accounts import invitations, links, reach, roles
-from frameworks.demo.loading import load_demo_once
+from frameworks.accounts import invitations, links, roles
+from frameworks.hosting import private_files
+from frameworks.hosting.server import Server
+from frameworks.hosting.worker import worker_process
 from frameworks.management.base import AttuneCommand
-from frameworks.management.server import Server
-from frameworks.management.worker_process import worker_process
+from frameworks.management.demo import load_demo_once
 from frameworks.refusal import Refusal
-from frameworks.storage import files
 from frameworks.wording import quoted
 
 
@@ -73,7 +73,7 @@ class Command(AttuneCommand):
         elif settings.ATTUNE_PUBLIC_URL:
             self.say("The public address is remembered. To forget it, start with --no-public-url.")
         if settings.ATTUNE_PUBLIC_URL or not public_url.is_loopback(host):
-            self.say(reach.of_links())
+            self.say(links.of_links())
         if public_url.is_loopback(host):
             return
         if settings.ATTUNE_BEHIND_PROXY:
@@ -122,12 +122,12 @@ def _remember(url: str) -> None:
     path = settings.ATTUNE_HOME / public_url.FILE
     try:
         if url:
-            with files.written_whole(path) as partial:
+            with private_files.written_whole(path) as partial:
                 partial.write_text(url)
         else:
             path.unlink(missing_ok=True)
     except OSError as error:
-        raise Refusal(f"{path} cannot be changed: {files.reason(error)}.") from error
+        raise Refusal(f"{path} cannot be changed: {private_files.reason(error)}.") from error
 
 
 def _explain_unknown_host(record: logging.LogRecord) -> bool:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from frameworks.exchange.undo import undo
+from frameworks.exchange.imports.undo import undo
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study
 from frameworks.refusal import Refusal

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from frameworks.accounts import invitations, links, reach, roles
+from frameworks.accounts import invitations, links, roles
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Invitation
 from frameworks.refusal import Refusal
@@ -47,6 +47,6 @@ class Command(AttuneCommand):
         known = invitations.account_recovered_by(token)
         does = f"recovers the account {known.username}" if known else f"makes a new {role}, {name}"
         self.say(f"This link {does}. It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
-        self.say(reach.of_links())
+        self.say(links.of_links())
         if links.local_address() != links.site_address():
             self.say(f"On this computer, the same link is {links.local_link(token)}")

@@ -3,9 +3,9 @@
 import logging
 from typing import Any
 
+from frameworks.hosting.worker import TASKS, start_maintenance
 from frameworks.jobs.worker import run_queues
 from frameworks.management.base import AttuneCommand
-from frameworks.management.maintenance import TASKS, start_maintenance
 
 
 class Command(AttuneCommand):

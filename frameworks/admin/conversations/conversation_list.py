@@ -1,0 +1,59 @@
+"""The Conversations tab: the list with its search, and everyone's ratings of one conversation."""
+
+import re
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
+from frameworks.models import Conversation, RatingChange, Status, Study, match_key
+from frameworks.wording import loose_pattern
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    conversations = study.conversations.order_by("position")
+    search = request.GET.get("q", "").replace("\0", "").strip()
+    numbers = (
+        _matching(conversations, search) if search else conversations.values_list("pk", flat=True)
+    )
+    page = Paginator(numbers, 50).get_page(request.GET.get("page"))
+    counted = study.conversations.filter(pk__in=list(page)).annotate(
+        rated=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
+        skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
+        comments=Count("submissions", filter=Q(submissions__comment__gt="")),
+    )
+    context = {"study": study, "page": page, "rows": counted.order_by("position"), "search": search}
+    return render(request, "admin/conversations.html", context)
+
+
+def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
+    """Find the conversations that have these words in their id or in one turn.
+
+    Case, spacing and the kind of apostrophe are ignored. The database cannot do this search,
+    because it sees the turns as JSON, with its keys and escapes.
+    """
+    words = re.compile(loose_pattern(match_key(search).casefold()))
+    return [
+        pk
+        for pk, key, turns in conversations.values_list("pk", "key", "turns").iterator()
+        if any(
+            words.search(match_key(text).casefold())
+            for text in (key, *(turn["text"] for turn in turns))
+        )
+    ]
+
+
+@uses_gold_set
+def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    from frameworks.reports.data.conversation_ratings import review
+
+    conversation = get_object_or_404(study.conversations, pk=pk)
+    changes = RatingChange.objects.filter(rating__submission__conversation=conversation)
+    context = {
+        "study": study,
+        "review": review(conversation, chosen_gold_set(request, study)),
+        "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
+    }
+    return render(request, "admin/conversation.html", context)

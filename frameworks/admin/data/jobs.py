@@ -1,0 +1,40 @@
+"""The page that shows the progress of a long import or export."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from frameworks.exchange import jobs
+from frameworks.models import BaseJob, Job
+from frameworks.web.downloads import download
+
+
+def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse) -> HttpResponse:
+    if "cancel" in request.POST:
+        job.delete()
+        return after_cancelling
+    if "again" in request.POST and job.state == Job.State.FAILED:
+        jobs.start(job, job.step)
+    if request.method == "POST":
+        return redirect(request.path)
+    if not request.headers.get("HX-Request"):
+        return render(request, "admin/job.html", {"job": job})
+    return polled(request, "admin/job_live.html", job, job=job)
+
+
+def polled(
+    request: HttpRequest, template: str, followed: BaseJob | None, **context: Any
+) -> HttpResponse:
+    """Answer a page's poll with the progress of a job, or reload the page once that has ended."""
+    if followed and followed.is_busy:
+        return render(request, template, context)
+    return HttpResponseClientRefresh()
+
+
+def long_export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    job = get_object_or_404(Job, pk=pk, step=Job.Step.EXPORT, user=request.user.pk)
+    if "download" in request.GET and job.state == Job.State.DONE:
+        return download(jobs.exported_pieces(job), job.order["name"])
+    return progress_page(request, job, redirect("admin:export"))

@@ -1,0 +1,143 @@
+"""The pages that list a study's assistants, make or change one, and try one out."""
+
+import json
+from contextlib import closing
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.forms import Form, short_number, text_area
+from frameworks.llm import assistants, endpoints
+from frameworks.models import Assistant, Role, Study, Turn
+from frameworks.refusal import Refusal
+
+_SHIPPED = {
+    "plain": "Plain: a helpful assistant",
+    "empathic": "Empathic: built on SENSE-7’s seven dimensions",
+}
+
+
+class AssistantForm(Form):
+    name = forms.CharField(
+        max_length=80, help_text="For the reports. Raters and participants never see it."
+    )
+    endpoint = forms.ChoiceField(help_text="What the assistant is told is sent there.")
+    model = forms.CharField(max_length=200, help_text="As the endpoint names it.")
+    wording = forms.ChoiceField(
+        label="Prompt", choices=[*_SHIPPED.items(), ("own", "Your own")], widget=forms.RadioSelect
+    )
+    prompt = text_area(8, "Sent as the system message.", label="Your own prompt")
+    remembers = forms.BooleanField(
+        required=False,
+        label="Give it the participant’s earlier chats",
+        help_text="Without them it cannot recall anything from one chat to the next.",
+    )
+    temperature = forms.FloatField(
+        required=False,
+        widget=forms.NumberInput({"class": "short", "step": "any"}),
+        help_text="Leave it empty for the endpoint’s own.",
+    )
+    max_tokens = short_number(
+        "Most tokens in a reply", "A longer reply is cut off, and is not rated.", 16, 200_000
+    )
+
+
+class TrialForm(Form):
+    """The page itself holds the turns so far."""
+
+    turns = forms.JSONField(required=False, widget=forms.HiddenInput)
+    message = forms.CharField(widget=forms.Textarea({"rows": 2, "dir": "auto", "autofocus": True}))
+
+    def clean_turns(self) -> list[Turn]:
+        texts = self.cleaned_data["turns"] or []
+        if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+            raise forms.ValidationError("Start again.")
+        return [Turn(role=Role.values[at % 2], text=text) for at, text in enumerate(texts)]
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        study.require_open()
+        assistant = assistants.named(study, request.POST.get("assistant", ""))
+        own = study.assistants.filter(pk=assistant.pk).exclude(endpoint="")
+        own.update(takes_new=request.POST.get("takes_new") == "yes")
+        return redirect(request.path)
+    return render(request, "admin/assistants.html", {"study": study, **listing(study)})
+
+
+def listing(study: Study) -> dict[str, Any]:
+    """Build the context of `admin/assistant_list.html`."""
+    context: dict[str, Any] = {"assistants": study.assistants.all(), "path": endpoints.path()}
+    try:
+        return context | {"endpoints": endpoints.endpoints()}
+    except Refusal as refusal:
+        return context | {"fault": refusal}
+
+
+def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
+    assistant = None if pk is None else _assistant(study, pk)
+    done = redirect("admin:assistants" if study.has_chats else "admin:generate", study.slug)
+    if "set_up" in request.GET:
+        done = redirect("admin:set_up", study.slug, "conversations")
+    if assistant and "delete" in request.POST:
+        assistants.delete(assistant)
+        return done
+    if not (known := endpoints.endpoints()) and not assistant:
+        return done
+    form = _form(request, assistant)
+    if not (study.has_chats or (assistant and assistant.remembers)):
+        del form.fields["remembers"]
+    choices = {name: f"{name} ({one.base_url})" for name, one in known.items()}
+    cast(forms.ChoiceField, form.fields["endpoint"]).choices = list(choices.items())
+    if form.is_valid():
+        given = dict(form.cleaned_data)
+        name, wording = given.pop("name"), given.pop("wording")
+        if wording in _SHIPPED:
+            given["prompt"] = assistants.shipped_prompt(wording)
+        with form.showing_refusal():
+            saved = assistants.save(study, name, assistants.Recipe(**given), assistant)
+            messages.success(request, f"The assistant {saved} is saved.")
+            return done
+    shipped = {label: assistants.shipped_prompt(name) for name, label in _SHIPPED.items()}
+    context = {"study": study, "assistant": assistant, "form": form, "shipped": shipped}
+    return render(request, "admin/assistant.html", context)
+
+
+def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    from frameworks.llm.assistant_client import AssistantClient, messages_for
+
+    assistant, form = _assistant(study, pk), TrialForm(request)
+    is_valid = form.is_valid()
+    turns: list[Turn] = form.cleaned_data.get("turns", []) if form.is_bound else []
+    if is_valid:
+        asked = [*turns, Turn(role=Role.SEEKER.value, text=form.cleaned_data["message"])]
+        with form.showing_refusal(), closing(AssistantClient(assistant, is_awaited=True)) as client:
+            outcome = client.reply_to(messages_for(assistant, asked), on_text=lambda text: None)
+            assert outcome
+            client.store_what_it_learned()
+            if outcome.failure:
+                raise Refusal(outcome.reason)
+            turns = [*asked, Turn(role=Role.SUPPORTER.value, text=outcome.text)]
+            texts = json.dumps([turn["text"] for turn in turns])
+            form.data = {"turns": texts}
+    context = {"study": study, "assistant": assistant, "form": form, "turns": turns, "chats": True}
+    return render(request, "admin/try_assistant.html", context)
+
+
+def _assistant(study: Study, pk: int) -> Assistant:
+    return get_object_or_404(study.assistants.exclude(endpoint=""), pk=pk)
+
+
+def _form(request: HttpRequest, assistant: Assistant | None) -> AssistantForm:
+    if assistant is None:
+        return AssistantForm(request, suggested={"wording": "plain", "max_tokens": 2000})
+    shipped = (name for name in _SHIPPED if assistants.shipped_prompt(name) == assistant.prompt)
+    stored = {"name": assistant.name, "wording": next(shipped, "own")}
+    form = AssistantForm(request, initial=vars(assistants.Recipe.of(assistant)) | stored)
+    if assistant.is_used:
+        for name, field in form.fields.items():
+            field.disabled = name != "max_tokens"
+    return form

@@ -1,0 +1,206 @@
+"""The pages that list a study's judges, make one, run it and show its replies."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.data.jobs import polled
+from frameworks.admin.forms import Form
+from frameworks.hosting.report_processes.calls import calculate
+from frameworks.judges import creation, planning, prompts, runs, set_aside
+from frameworks.llm import endpoints
+from frameworks.llm.model_versions import model_that_answered
+from frameworks.models import WHOLE, Judge, JudgeRun, Study
+from frameworks.rating.questions import questions_on
+from frameworks.refusal import Refusal
+from frameworks.studies import samples
+
+_SHORT = {"class": "short"}
+
+
+class JudgeForm(Form):
+    name = forms.CharField(max_length=150, help_text="What the reports call this judge.")
+    endpoint = forms.ChoiceField(help_text="The conversations are sent there.")
+    model = forms.CharField(max_length=200, help_text="As the endpoint names it.")
+    examples = forms.IntegerField(
+        label="Gold examples",
+        widget=forms.NumberInput(_SHORT),
+        help_text="Chosen to span the scales, and left out of this judge's agreement.",
+    )
+    repeats = forms.IntegerField(
+        widget=forms.NumberInput(_SHORT), help_text="The rating is the median of this many answers."
+    )
+    temperature = forms.FloatField(widget=forms.NumberInput(_SHORT | {"step": "any"}))
+    max_tokens = forms.IntegerField(
+        label="Most tokens in a reply",
+        widget=forms.NumberInput(_SHORT),
+        help_text="A model that reasons first may need more.",
+    )
+    template = forms.CharField(
+        label="Prompt",
+        widget=forms.Textarea({"rows": 14, "dir": "auto"}),
+        help_text="Attune fills in {guidance}, {examples}, {conversation}, {question} and "
+        "{answer_format}.",
+    )
+
+
+def index(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        size = request.POST.get("set_aside", "")
+        set_aside.set_aside(study, int(size[:9]) if size.isdecimal() else 0)
+        return redirect(request.path)
+    judges = Judge.objects.filter(rater__study=study).select_related("rater").defer("parts")
+    context: dict[str, Any] = {
+        "study": study,
+        "path": endpoints.path(),
+        "set_aside": study.conversations.filter(is_set_aside=True).count(),
+        "most_aside": set_aside.candidates(study).count() - set_aside.SMALLEST_PART,
+        "least_aside": set_aside.SMALLEST_PART,
+        "judges": [(one, _last_run(one), one.rater.submissions.count()) for one in judges],
+    }
+    try:
+        context["endpoints"] = endpoints.endpoints()
+    except Refusal as refusal:
+        context["fault"] = refusal
+    return render(request, "admin/judges.html", context)
+
+
+def new(request: HttpRequest, study: Study) -> HttpResponse:
+    like = request.GET.get("like", "")
+    model = _judge(study, int(like)) if like.isdecimal() else None
+    recipe = creation.Recipe.of(model) if model else creation.Recipe("", "")
+    if not model and not study.gold_sets.exists():
+        recipe.examples = 0
+    form = JudgeForm(request, suggested=vars(recipe))
+    known = [(name, f"{name} ({one.base_url})") for name, one in endpoints.endpoints().items()]
+    if not known:
+        return redirect("admin:judges", study.slug)
+    cast(forms.ChoiceField, form.fields["endpoint"]).choices = known
+    context: dict[str, Any] = {"study": study, "form": form}
+    if form.is_valid():
+        with form.showing_refusal():
+            given = dict(form.cleaned_data)
+            judge = calculate(creation.draft, study, given.pop("name"), creation.Recipe(**given))
+            if "preview" not in request.POST:
+                creation.store(judge)
+                return redirect("admin:judge", study.slug, judge.pk)
+            context["prompts"] = _prompts(judge)
+    return render(request, "admin/new_judge.html", context)
+
+
+def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    judge = _judge(study, pk)
+    if request.method == "POST":
+        _start_or_cancel(request, judge)
+        return redirect(request.get_full_path())
+    run = _last_run(judge)
+    context: dict[str, Any] = {"study": study, "judge": judge, "run": run}
+    if request.headers.get("HX-Request"):
+        return polled(request, "admin/judge_run.html", run, run=run)
+
+    from frameworks.judges.verdict import misses_of, tested_verdict, verdict_of
+
+    context["model"] = model_that_answered(judge.model, judge.replies.all())
+    scope: dict[str, Any] = {}
+    try:
+        scope = _scope(request.GET, judge)
+        context |= {
+            "gold": planning.plan(judge, True, **scope),
+            "rest": planning.plan(judge, False, **scope),
+            "chosen": scope,
+        }
+        context["prompts"] = _prompts(judge)
+    except Refusal as refusal:
+        context["fault"] = refusal
+    verdict = verdict_of(judge, scope.get("dimensions", ()), scope.get("whole_only", False))
+    context["verdict"] = verdict
+    context["misses"] = misses_of(judge, verdict.analysis)
+    context["tested"] = tested_verdict(judge, verdict.analysis)
+    return render(request, "admin/judge.html", context)
+
+
+def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    judge = _judge(study, pk)
+    listed = judge.replies.select_related("conversation", "dimension").order_by("-pk")
+    listed = listed.exclude(conversation__is_set_aside=True, failure="")
+    if only_failed := "failed" in request.GET:
+        listed = listed.exclude(failure="")
+    page = Paginator(listed, 50).get_page(request.GET.get("page"))
+    context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
+    return render(request, "admin/judge_replies.html", context)
+
+
+def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
+    if "cancel" in request.POST:
+        runs.cancel(judge)
+    elif "test" in request.POST:
+        set_aside.count_as_tested(judge)
+    elif (part := request.POST.get("rate")) in ("gold", "rest"):
+        scope = _scope(request.POST, judge)
+        must_ask = part == "rest" and "anyway" not in request.POST
+        if must_ask and calculate(_has_warnings, judge, scope["dimensions"], scope["whole_only"]):
+            raise Refusal("Read the warnings, and tick the box to go on anyway.")
+        if (room := request.POST.get("max_tokens", "")).isdecimal():
+            creation.require_same(
+                judge, replace(creation.Recipe.of(judge), max_tokens=int(room[:9]))
+            )
+            judge.max_tokens = int(room[:9])
+        plan = planning.plan(judge, part == "gold", **scope)
+        if request.POST.get("base_url") != plan.endpoint.base_url:
+            raise Refusal("The endpoint's address has changed. Check it, and start again.")
+        if plan.requests:
+            runs.begin(plan, cast(User, request.user))
+        else:
+            messages.info(request, "Nothing is left to rate there.")
+
+
+def _scope(given: QueryDict, judge: Judge) -> dict[str, Any]:
+    """Read what to rate. By default, the dimensions and levels of the last run."""
+    study, name, keys = judge.rater.study, given.get("sample"), given.getlist("dimension")
+    whole_only = "whole_only" in given
+    if name is None:
+        run = _last_run(judge)
+        keys, whole_only = (run.dimensions, run.whole_only) if run else ([], False)
+    elif not keys:
+        raise Refusal("Choose at least one dimension to rate.")
+    keys = keys or list(study.framework.dimensions.values_list("key", flat=True))
+    sample = samples.named(study, name) if name else None
+    return {"dimensions": keys, "sample": sample, "whole_only": whole_only}
+
+
+def _has_warnings(judge: Judge, keys: list[str], whole_only: bool) -> bool:
+    from frameworks.judges.verdict import verdict_of
+
+    return bool(verdict_of(judge, keys, whole_only).warnings)
+
+
+def _judge(study: Study, pk: int) -> Judge:
+    return get_object_or_404(Judge.objects.select_related("rater"), rater__study=study, pk=pk)
+
+
+def _last_run(judge: Judge) -> JudgeRun | None:
+    return judge.runs.defer("conversations").last()
+
+
+def _prompts(judge: Judge) -> dict[str, str]:
+    """Return each question's prompt for one of the conversations."""
+    study = judge.rater.study
+    ratable = (
+        study.conversations.with_text()
+        .filter(is_example=False)
+        .exclude(match_key__in=judge.examples)
+    )
+    if (conversation := ratable.order_by("position").first()) is None:
+        return {}
+    asked = reversed(questions_on(conversation, study.dimensions))
+    first = {(question.dimension.pk, question.turn == WHOLE): question for question in asked}
+    return {
+        question.title: prompts.prompt(judge, question.dimension, question.turn, conversation.turns)
+        for question in reversed(first.values())
+    }

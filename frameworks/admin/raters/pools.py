@@ -1,0 +1,58 @@
+"""Making, changing and deleting a live pool."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.forms import Form
+from frameworks.admin.settings.gold import Members
+from frameworks.models import Kind, Pool, Rater, Study
+from frameworks.studies import pools
+from frameworks.wording import listed
+
+
+class PoolForm(Form):
+    name = forms.CharField(max_length=150, help_text="What reports and exports call it.")
+    kind = forms.ChoiceField(
+        label="Everyone of this kind",
+        choices=[("", "No kind: only those ticked below"), *Kind.choices],
+        required=False,
+        help_text="Those who join later are taken in too.",
+    )
+    members = Members(
+        Rater.objects.none(),
+        label="And these raters",
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
+    )
+
+
+def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
+    pool = None if pk is None else get_object_or_404(Pool, rater__study=study, pk=pk)
+    if pool and "delete" in request.POST:
+        pools.delete_pool(pool)
+        messages.success(request, f"The pool {pool} is deleted. Its members' ratings stay.")
+        return redirect("admin:raters", study.slug)
+
+    if pool and "delete" in request.GET:
+        return render(request, "admin/delete_pool.html", {"study": study, "pool": pool})
+
+    stored = pool and {"name": pool.rater.name, "kind": pool.kind, "members": pool.members.all()}
+    form = PoolForm(request, initial=stored or None)
+    people = study.raters.filter(pooled=False)
+    form.fields["members"].queryset = people  # type: ignore[attr-defined]
+    if not people.exists():
+        del form.fields["members"]
+    if form.is_valid():
+        with form.showing_refusal():
+            pool = pools.save_pool(study, pool, **form.cleaned_data)
+            messages.success(request, f"The pool {pool} is saved, and stays current.")
+            if both := pool.sources().filter(gold_sets__isnull=False).distinct():
+                messages.warning(
+                    request,
+                    f"It shares {listed(map(str, both))} with a gold set, "
+                    "which lifts its agreement with that gold.",
+                )
+            return redirect("admin:raters", study.slug)
+    return render(request, "admin/pool.html", {"study": study, "pool": pool, "form": form})

@@ -1,0 +1,177 @@
+"""The Adjudication pages: the queue of conversations, and the form that sets the gold of one."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from frameworks.admin.reports.choices import Choices
+from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
+from frameworks.hosting.report_processes.calls import calculate
+from frameworks.models import GoldSet, Study
+from frameworks.refusal import Refusal
+from frameworks.studies import adjudication
+from frameworks.wording import counted, quoted
+
+if TYPE_CHECKING:
+    from frameworks.reports.agreement.adjudication import AdjudicationQueue
+
+_PAGE_SIZE = 50
+_TAKE_BACK = "back"
+# What may follow a study's address. The path has no dots, so it cannot lead out of the study.
+_WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
+
+
+@uses_gold_set
+def queue(request: HttpRequest, study: Study) -> HttpResponse:
+    from frameworks.reports.agreement.adjudication import AdjudicationQueue
+
+    analysis = Choices.of(request).analysis(study)
+    context: dict[str, Any] = {"study": study, "analysis": analysis}
+    if gold_set := analysis.gold_set:
+        waiting = AdjudicationQueue(analysis)
+        shows_adjudicated = request.GET.get("show") == "settled"
+        context |= {"waiting": waiting, "shows_adjudicated": shows_adjudicated}
+        context |= _page_of_queue(gold_set, waiting, shows_adjudicated, request.GET.get("page"))
+    return render(request, "admin/adjudication.html", context)
+
+
+def _page_of_queue(
+    gold_set: GoldSet, waiting: "AdjudicationQueue", shows_adjudicated: bool, number: str | None
+) -> dict[str, Any]:
+    current = gold_set.adjudications.current()
+    newest_first = (
+        current.values("conversation")
+        .annotate(last=Max("pk"))
+        .order_by("-last")
+        .values_list("conversation", flat=True)
+    )
+    page = Paginator(newest_first if shows_adjudicated else waiting.open, _PAGE_SIZE).get_page(
+        number
+    )
+    numbers = list(page)
+    totals = current.filter(conversation__in=numbers).values_list("conversation").order_by()
+    made = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
+    latest = current.select_related("user").in_bulk([last for _, last in made.values()])
+    decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in made.items()}
+    figures, found = waiting.figures(numbers), gold_set.study.conversations.in_bulk(numbers)
+    rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in numbers if pk in found]
+    return {"page": page, "rows": rows}
+
+
+@uses_gold_set
+def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    from frameworks.reports.data.conversation_ratings import review
+
+    conversation = get_object_or_404(study.conversations, pk=pk)
+    choices = Choices.of(request)
+    gold_set = chosen_gold_set(request, study)
+    if gold_set is None:
+        return redirect("admin:adjudication", study.slug)
+
+    back = _return_address(request, study, pk)
+    context: dict[str, Any] = {"study": study, "back": back}
+    if request.method == "POST":
+        assert isinstance(request.user, User)
+        # Find the next one first, because saving can move this one to the end of the queue.
+        following = calculate(_place_in_queue, study, choices, pk).following
+        try:
+            adjudication.adjudicate(
+                gold_set,
+                conversation,
+                _chosen_values(request.POST),
+                reason=request.POST.get("reason", ""),
+                user=request.user,
+                version=_whole_number(request.POST.get("version", "")),
+            )
+        except Refusal as refusal:
+            context |= {"refusal": refusal, "reason": request.POST.get("reason", "")}
+        else:
+            study.refresh_from_db()
+            said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
+            with suppress(Refusal):  # It is saved, even if no report process is free.
+                if left := calculate(_place_in_queue, study, choices, pk).open_items:
+                    said += f" It stays in the list, with {counted(left, 'item')} open."
+            messages.success(request, said)
+            if "stay" in request.POST:
+                return redirect(_address(request, study, pk))
+            return redirect(back or _address(request, study, following))
+
+    # The version is read first, so that a decision made meanwhile can only cause a refusal.
+    context["version"] = adjudication.version_of(gold_set, conversation)
+    deciding = request.user.is_superuser and study.is_open
+    found = review(conversation, gold_set, every_reply=deciding)
+    for item in found.items:
+        item.typed = request.POST.get(item.field, "")
+    place = calculate(_place_in_queue, study, choices, pk)
+    history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
+    context |= {
+        "review": found,
+        "deciding": deciding,
+        "examples": [
+            dimension
+            for dimension in (study.dimensions if gold_set.is_default else ())
+            if any(one["conversation"] == conversation.match_key for one in dimension.examples)
+        ],
+        "open_count": place.open_conversations,
+        "following": place.following,
+        "history": history.select_related("dimension", "user", "ended_by"),
+    }
+    return render(request, "admin/adjudicate.html", context)
+
+
+class _Place(NamedTuple):
+    following: int | None
+    open_items: int  # of this conversation
+    open_conversations: int
+
+
+def _place_in_queue(study: Study, choices: Choices, pk: int) -> _Place:
+    from frameworks.reports.agreement.adjudication import AdjudicationQueue
+
+    waiting = AdjudicationQueue(choices.analysis(study))
+    return _Place(waiting.after(pk), waiting.open_items_in(pk), len(waiting.open))
+
+
+def _chosen_values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
+    """Return the gold value chosen for each item, or None where a decision is taken back.
+
+    Blank items are left out, so an old page cannot erase a decision made since it was opened.
+    """
+    values = {}
+    for name, text in posted.dict().items():
+        if text and (match := re.fullmatch(r"gold-(\d{1,18})-(\d{1,5})", name)):
+            value = None if text == _TAKE_BACK else _whole_number(str(text))
+            values[int(match[1]), int(match[2])] = value
+    return values
+
+
+def _whole_number(text: str) -> int:
+    if not re.fullmatch(r"-?\d{1,18}", text):
+        raise Refusal("The form did not arrive as it was sent. Check it, and save again.")
+    return int(text)
+
+
+def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
+    """Return this conversation's place on the page that led here, if that is in this study."""
+    back = request.GET.get("back", "")
+    is_local = re.fullmatch(
+        re.escape(reverse("admin:agreement", args=[study.slug])) + _WITHIN_STUDY, back
+    )
+    return f"{back}#conversation-{pk}" if is_local else ""
+
+
+def _address(request: HttpRequest, study: Study, pk: int | None) -> str:
+    path = (
+        reverse("admin:adjudication", args=[study.slug])
+        if pk is None
+        else reverse("admin:adjudicate", args=[study.slug, pk])
+    )
+    return "?".join(filter(None, [path, request.GET.urlencode()]))

@@ -1,0 +1,66 @@
+"""Downloads of tables, charts and the whole report, for one study or for the Overview page."""
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+
+from frameworks.admin.reports.choices import Choices, StudyChoice
+from frameworks.admin.reports.gold_choice import uses_gold_set
+from frameworks.models import Study
+from frameworks.refusal import Refusal
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output import charts, formats
+from frameworks.reports.output.html_report import document
+from frameworks.reports.tables import TABLES
+from frameworks.web.downloads import download
+from frameworks.wording import quoted
+
+_SUFFIXES = {"latex": "tex", "text": "txt"}
+_NO_CHART = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
+
+
+@uses_gold_set
+def table(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
+    if name not in TABLES or format not in formats.FORMATS:
+        raise Http404
+    choices, analyses = Choices.of(request), _analyses(request, study)
+    chosen = list(map(choices.narrowed, analyses)) if choices.rater else analyses
+    return download(formats.render(TABLES[name], chosen, format), _file_name(study, name, format))
+
+
+@uses_gold_set
+def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
+    """Draw a chart: for a page if the address has a `theme`, and otherwise as a download."""
+    if name not in charts.CHARTS or format not in charts.FORMATS:
+        raise Http404
+    analyses = [Choices.of(request).narrowed(analysis) for analysis in _analyses(request, study)]
+    if "theme" not in request.GET:
+        return download(
+            iter([charts.draw(name, analyses, format)]), _file_name(study, name, format)
+        )
+    try:
+        svg = charts.draw(name, analyses, "svg", dark=request.GET["theme"] == "dark")
+    except Refusal:  # The table under the chart says why there is nothing to draw.
+        svg = _NO_CHART.encode()
+    return HttpResponse(
+        svg, "image/svg+xml", headers={"Content-Security-Policy": "default-src 'none'"}
+    )
+
+
+@uses_gold_set
+def report(request: HttpRequest, study: Study | None) -> HttpResponseBase:
+    return download(document(_analyses(request, study)), _file_name(study, "report", "html"))
+
+
+def _analyses(request: HttpRequest, study: Study | None) -> list[Analysis]:
+    choices = Choices.of(request)
+    if study:
+        return [choices.analysis(study)]
+    studies = StudyChoice.of(request)
+    if studies.missing:
+        raise Refusal(
+            f"The overview has no study {quoted(studies.missing[0])}. Choose the studies again."
+        )
+    return list(map(choices.analysis, studies.shown))
+
+
+def _file_name(study: Study | None, name: str, format: str) -> str:
+    return f"{study.slug if study else 'attune'}-{name}.{_SUFFIXES.get(format, format)}"

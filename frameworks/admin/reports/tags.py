@@ -1,0 +1,108 @@
+"""Template filters that format figures, and tags that link to the report's pages and files."""
+
+from functools import lru_cache
+from html import escape
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html_join
+from django.utils.safestring import mark_safe
+
+from frameworks.admin.reports.gold_choice import lasting_choices
+from frameworks.models import Dimension, Study
+
+register = template.Library()
+
+
+@register.filter
+def figure(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
+
+
+@register.filter
+def rating(value: float | None) -> str:
+    return "N/A" if value is None else f"{round(value, 2):g}"
+
+
+@register.filter
+def shade(value: float | None) -> str:
+    """Name the CSS class that colours a figure between 0 and 1."""
+    if value is None:
+        return ""
+    return (
+        "shade-negative" if value < -0.005 else f"shade-{min(max(round(value * 100), 0) // 10, 9)}"
+    )
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
+    """List a dict's items. In a template, `.items` would find a user's field named "items"."""
+    return list(mapping.items())
+
+
+@register.filter
+def cells(entries: list[tuple[str, str, bool]]) -> str:
+    """Write the cells of a table's row. A template's loop takes ten times as long."""
+    written = []
+    for text, interval, is_number in entries:
+        beside = f" <small>{escape(interval)}</small>" if interval else ""
+        written.append(
+            f'<td class="{"number" if is_number else "text"}">{escape(text)}{beside}</td>'
+        )
+    return mark_safe("".join(written))
+
+
+@register.filter
+def label_in(dimension: Dimension, study: Study) -> str:
+    """Give the label that this study shows. A closed study keeps its own."""
+    return dimension.label if study.is_open else study.worded([dimension])[0].label
+
+
+@register.simple_tag(takes_context=True)
+def report_url(context: template.Context, name: str, *arguments: Any, **query: Any) -> str:
+    """Build the address of another page of the admin, with the same gold set and spacing."""
+    given = {key: value for key, value in query.items() if value not in ("", None)}
+    encoded = urlencode(lasting_choices(context["request"]) | given, doseq=True)
+    return "?".join(filter(None, [_path(name, arguments), encoded]))
+
+
+@register.simple_tag(takes_context=True)
+def file_url(context: template.Context, kind: str, name: str, format: str, **query: Any) -> str:
+    """Build the address of a study's table or chart, with the `options` that the page shows."""
+    options = (context.get("options") or {}) | query
+    return report_url(context, f"{kind}_file", context["study"].slug, name, format, **options)
+
+
+@register.simple_tag(takes_context=True)
+def kept_inputs(context: template.Context, *names: str) -> str:
+    """Write the named choices as hidden fields, for a form that has no control for them."""
+    fields = [item for item in lasting_choices(context["request"]).items() if item[0] in names]
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
+
+
+@lru_cache(maxsize=256)
+def _path(name: str, arguments: tuple[Any, ...]) -> str:
+    """Reverse a route once, because every cell of a live heat map links to the same one."""
+    return reverse(f"admin:{name}", args=arguments)
+
+
+@register.filter
+def gap_position(gap: float) -> str:
+    """Place a verdict's gap, from -0.6 to 0.3, on a bar that is 180 pixels wide."""
+    return f"{min(max((gap + 0.6) * 200, 2), 178):.1f}"
+
+
+@register.filter
+def negated(value: float) -> float:
+    return -value

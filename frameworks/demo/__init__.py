@@ -1,1 +1,0 @@
-"""The demo, whose conversations are made up and not rated by people."""

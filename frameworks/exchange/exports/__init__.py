@@ -1,0 +1,51 @@
+"""Exports. Each layout yields its header and then its rows, and `spreadsheets` writes them.
+
+A layout refuses and makes its notes before its header, since the rows are read while they are sent.
+"""
+
+from collections.abc import Iterator
+
+from frameworks.exchange.exports import analysis, chat, codebook, paper, ratings, records
+from frameworks.exchange.exports.selection import Selection
+from frameworks.refusal import Refusal
+from frameworks.web import spreadsheets
+
+LAYOUTS = {
+    "long": ratings.long_layout,
+    "wide": ratings.wide_layout,
+    "paper": paper.paper_layout,
+    "conversations": records.conversations_layout,
+    "quotes": records.quotes_layout,
+    "comments": records.comments_layout,
+    "history": records.history_layout,
+    "replies": records.replies_layout,
+    "codebook": codebook.codebook_layout,
+    "analysis": analysis.analysis_layout,
+    "answers": records.answers_layout,
+    "measurements": records.measurements_layout,
+    "chat": chat.chat_layout,
+    "messages": records.messages_layout,
+}
+FOR_MANAGERS = ("messages",)  # It holds what only they can see under Participants.
+_WITHOUT_RATINGS = ("conversations", "measurements", "chat", "messages")
+
+__all__ = ["FOR_MANAGERS", "LAYOUTS", "Selection", "export", "formats_of"]
+
+
+def formats_of(layout: str) -> tuple[str, ...]:
+    """List a layout's formats, the usual one first."""
+    return ("jsonl",) if layout == "chat" else tuple(spreadsheets.WRITERS)
+
+
+def export(selection: Selection, layout: str, format: str) -> Iterator[bytes]:
+    if format not in formats_of(layout):
+        raise Refusal(f"The {layout} layout is written only as JSON Lines.")
+    rows = LAYOUTS[layout](selection)
+    header = next(rows)
+    if format == "jsonl" and len(set(header)) < len(header):
+        raise Refusal(
+            "The paper layout repeats column names, which JSON cannot. Choose CSV or XLSX."
+        )
+    if layout not in _WITHOUT_RATINGS:
+        selection.notes += selection.omissions()
+    return spreadsheets.WRITERS[format](header, rows)

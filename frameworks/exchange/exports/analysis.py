@@ -1,0 +1,89 @@
+"""The `analysis` layout: a row for each conversation, ready for a model in R or pandas."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from frameworks.exchange.exports.ratings import conversation_batches, number
+from frameworks.exchange.exports.selection import Rows, Selection
+from frameworks.models import GOLD, Dimension, Study
+from frameworks.studies import gold_sets
+
+if TYPE_CHECKING:
+    from frameworks.reliability.answers import Answers
+
+_WHICH = ("study", "conversation_id")
+_SAMPLE, _WEIGHT = "sample", "weight"
+
+
+def analysis_layout(selection: Selection) -> Rows:
+    studies = [_Columns(study, selection) for study in selection.studies]
+    fields = list(dict.fromkeys(name for one in studies for name in one.fields))
+    numbers = list(dict.fromkeys(name for one in studies for name in one.numbers))
+    # A field gets a prefix only if it would pass for one of the other columns.
+    taken = {*_WHICH, _SAMPLE, *numbers}
+    names = [f"metadata.{name}" if name in taken else name for name in fields]
+    if selection.include_uncounted:
+        selection.notes.append("This layout has only the raters who count. Use long or wide.")
+    yield *_WHICH, *names, _SAMPLE, *numbers
+    for one in studies:
+        yield from one.rows(fields, numbers)
+
+
+def _name(who: str, dimension: Dimension, selection: Selection) -> str:
+    return f"{who}.{selection.column_of(dimension)}{'.turn' if dimension.is_of_turns else ''}"
+
+
+class _Columns:
+    """One study's columns. It imports on use, since they load NumPy."""
+
+    def __init__(self, study: Study, selection: Selection) -> None:
+        from frameworks.reliability.answers import NO_ANSWERS
+        from frameworks.reliability.means import conversation_means
+        from frameworks.reports.data import fields, participants
+        from frameworks.reports.data.analysis import Analysis
+        from frameworks.reports.data.sample_weights import sample_of, weights_in
+
+        analysis = Analysis.of(study, gold_sets.chosen(study))
+        system_field, systems = fields.systems_of(analysis)
+        self._study, self._drawn = study, sample_of(analysis)
+        self.fields: dict[str, Mapping[int, Any]] = {
+            **fields.descriptions_of(analysis),
+            **({system_field: systems} if systems else {}),
+        }
+        for name, values in fields.measured_fields(analysis).items():
+            self.fields[name] = {pk: number(value) for pk, value in values.items()}
+        self.numbers: dict[str, Answers] = {
+            _WEIGHT: self._drawn.weights if self._drawn else NO_ANSWERS
+        }
+        if len(samples := study.samples.all()) > 1:
+            self.numbers |= {f"{_WEIGHT}.{sample}": weights_in(sample) for sample in samples}
+        wanted = set(selection.raters(study))
+        for rater in analysis.series:
+            if rater is None or rater in wanted:
+                who = selection.name_of(rater) if rater else GOLD
+                for d in analysis.dimensions:
+                    means = conversation_means(analysis.answers(rater, d))
+                    self.numbers[_name(who, d, selection)] = means
+        together = [one for one in participants.participants_in(analysis) if one in wanted]
+        for d in analysis.dimensions if together else ():
+            own = conversation_means(participants.answers_of(analysis, together, d))
+            self.numbers.setdefault(_name(participants.PARTICIPANTS, d, selection), own)
+        if few := len(wanted & set(analysis.active_raters) - {*analysis.regular_raters, *together}):
+            selection.notes.append(
+                f"In {study.slug}, raters with few conversations have no columns ({few:,} of them)."
+            )
+
+    def rows(self, fields: list[str], numbers: list[str]) -> Rows:
+        import numpy as np
+
+        from frameworks.reliability.answers import NO_ANSWERS
+
+        own = [self.fields.get(name, {}) for name in fields]
+        for ids in conversation_batches(self._study):
+            pks = np.array(list(ids))
+            table = np.column_stack([self.numbers.get(n, NO_ANSWERS).at(pks) for n in numbers])
+            for (pk, key), values in zip(ids.items(), table.tolist(), strict=True):
+                cells = [None if math.isnan(value) else number(value) for value in values]
+                sample = self._drawn.sample.name if self._drawn and cells[0] else None
+                yield self._study.slug, key, *(field.get(pk) for field in own), sample, *cells

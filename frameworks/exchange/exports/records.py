@@ -1,0 +1,176 @@
+"""The layouts that list what a study has stored beside its ratings, with a row for each record."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from frameworks.exchange.exports.ratings import WHO, conversation_batches, number, stamp
+from frameworks.exchange.exports.selection import Rows, Selection
+from frameworks.metrics.stored import current_scores
+from frameworks.models import (
+    WHOLE,
+    ChatReply,
+    JudgeReply,
+    Quote,
+    Rater,
+    Rating,
+    RatingChange,
+    Status,
+    Study,
+    Submission,
+)
+from frameworks.studies.questionnaires.content import Answer, Content, written
+
+
+def conversations_layout(selection: Selection) -> Rows:
+    """Write a row for each turn. A conversation without text gets one row, with its metadata."""
+    fields: dict[str, str] = {}
+    for study in selection.studies:
+        stored = study.conversations.order_by("position").values_list("metadata", flat=True)
+        for metadata in stored.iterator():
+            fields |= metadata
+    # The prefix keeps a field called `text` or `id` from passing for one of the other columns.
+    yield "study", "conversation_id", "turn", "role", "text", *(f"metadata.{n}" for n in fields)
+    for study in selection.studies:
+        for ids in conversation_batches(study):
+            for one in study.conversations.filter(pk__in=list(ids)).order_by("position"):
+                turns: list[Any] = [(n, t["role"], t["text"]) for n, t in enumerate(one.turns, 1)]
+                for turn in turns or [(None, None, None)]:
+                    yield study.slug, one.key, *turn, *map(one.metadata.get, fields)
+
+
+def measurements_layout(selection: Selection) -> Rows:
+    yield "conversation_id", "metric", "value", "study", "note", "signature"
+    for study in selection.studies:
+        scores = current_scores(study)
+        for pk, key in study.conversations.order_by("position").values_list("pk", "key"):
+            for metric, own in scores.items():
+                if score := own.get(pk):
+                    value = None if score.value is None else number(score.value)
+                    yield key, metric.name, value, study.slug, score.note, metric.signature
+
+
+def quotes_layout(selection: Selection) -> Rows:
+    columns = "dimension", "value", "quote", "quote_turn", "quote_start", "quote_end"
+    yield *WHO, *columns, *selection.added_columns
+    for study, raters, ids in _batches(selection):
+        quotes = Quote.objects.filter(rating__in=_ratings(study, ids))
+        for one in quotes.select_related("rating__submission", "rating__dimension"):
+            rating, submission = one.rating, one.rating.submission
+            if rater := raters.get(submission.rater_id):
+                quote = one.text, one.turn, one.start, one.end
+                cells = rating.dimension.key, number(rating.value), *quote
+                yield _row(selection, rater, ids[submission.conversation_id], rating.turn, *cells)
+
+
+def comments_layout(selection: Selection) -> Rows:
+    """Write a row for each submission that has a comment, a skip or a recorded time."""
+    yield *WHO, "status", "comment", "skip_reason", "seconds", *selection.added_columns
+    worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
+    sent = Submission.objects.exclude(status__in=(Status.DRAFT, Status.LAPSED))
+    for _, raters, ids in _batches(selection):
+        for one in sent.filter(worth, conversation__in=list(ids)).order_by("pk"):
+            if rater := raters.get(one.rater_id):
+                texts = map(selection.without_names, (one.comment, one.skip_reason))
+                cells = one.status, *texts, one.seconds
+                yield _row(selection, rater, ids[one.conversation_id], WHOLE, *cells)
+
+
+def history_layout(selection: Selection) -> Rows:
+    columns = "dimension", "old_value", "new_value", "changed_at", "changed_by", "cause"
+    yield *WHO, *columns, *selection.added_columns
+    for study, raters, ids in _batches(selection):
+        changes = RatingChange.objects.filter(rating__in=_ratings(study, ids))
+        for one in changes.select_related("rating__submission", "rating__dimension", "user"):
+            rating, submission = one.rating, one.rating.submission
+            if rater := raters.get(submission.rater_id):
+                values = number(one.old_value), number(one.new_value)
+                who = one.user.username if one.user and not selection.pseudonyms else None
+                cells = rating.dimension.key, *values, stamp(str(one.changed_at)), who, one.cause
+                yield _row(selection, rater, ids[submission.conversation_id], rating.turn, *cells)
+
+
+def replies_layout(selection: Selection) -> Rows:
+    """List every reply of the LLM judges, including failures."""
+    as_stored = ("failure", "reason", "model", "prompt_tokens", "completion_tokens", "raw")
+    columns = "dimension", "repeat", "answer", *as_stored, "sent", "received_at"
+    yield *WHO, *columns, *selection.added_columns
+    for study in selection.studies:
+        raters = {rater.pk: rater for rater in selection.raters(study)}
+        replies = JudgeReply.objects.filter(judge__rater__study=study).values(
+            "judge__rater", "conversation__key", "turn", "dimension__key", "repeat", "value",
+            "sent", "created_at", *as_stored,
+        )  # fmt: skip
+        for one in replies.iterator():
+            if rater := raters.get(one["judge__rater"]):
+                value = None if one["failure"] else number(one["value"])
+                answer = one["dimension__key"], one["repeat"], value, *map(one.get, as_stored)
+                call = json.dumps(one["sent"]), stamp(str(one["created_at"]))
+                yield _row(selection, rater, one["conversation__key"], one["turn"], *answer, *call)
+
+
+def answers_layout(selection: Selection) -> Rows:
+    """Write a row for each answer to a questionnaire, and for each score."""
+    columns = "rater", "conversation_id", "questionnaire", "item", "value", "study"
+    yield *columns, *selection.added_columns
+    for study in selection.studies:
+        raters = {rater.pk: rater for rater in selection.raters(study)}
+        for questionnaire in study.questionnaires.all():
+            content = Content(questionnaire.document)
+            for one in questionnaire.responses.select_related("chat"):
+                if rater := raters.get(one.rater_id):
+                    who = selection.name_of(rater), one.chat and one.chat.key, questionnaire.key
+                    own = {key: one.answers[key] for key in content.items if key in one.answers}
+                    for item, answer in (own | content.scored(own)).items():
+                        cell = answer_cell(answer)
+                        cell = selection.without_names(cell) if isinstance(cell, str) else cell
+                        yield *who, item, cell, study.slug, *selection.added_cells(rater.is_counted)
+
+
+def answer_cell(answer: Answer) -> float | str:
+    return number(float(answer)) if isinstance(answer, int | float) else written(answer)
+
+
+def messages_layout(selection: Selection) -> Rows:
+    """Write all that participants wrote, with a row for each try at a reply.
+
+    Participants who do not count are always in it, since these are no ratings.
+    """
+    yield (
+        *("study", "conversation_id", "rater", "counted", "system", "chat_state", "position"),
+        *("time", "message", "reply", "reply_state", "reason", "model", "reported", "report"),
+    )
+    everyone = replace(selection, include_uncounted=True)
+    for study in (one for one in selection.studies if one.has_chats):
+        for rater in everyone.raters(study):
+            who = selection.name_of(rater), rater.is_counted
+            for reply in ChatReply.objects.by(rater):
+                message, chat = reply.to, reply.to.chat
+                yield (
+                    *(study.slug, chat.key, *who, chat.assistant.name, chat.state),
+                    *(message.position, stamp(str(reply.created_at)), message.text),
+                    *(reply.text, reply.ending, reply.message, reply.model),
+                    *(reply.reported_at is not None, reply.report),
+                )
+
+
+def _batches(selection: Selection) -> Iterator[tuple[Study, dict[int, Rater], dict[int, str]]]:
+    """Yield each batch of conversations' ids, after its study and that study's chosen raters."""
+    for study in selection.studies:
+        raters = {rater.pk: rater for rater in selection.raters(study)}
+        for ids in conversation_batches(study):
+            yield study, raters, ids
+
+
+def _ratings(study: Study, ids: dict[int, str]) -> QuerySet[Rating]:
+    own = Submission.objects.filter(conversation__in=list(ids))
+    return Rating.objects.for_agreement(study).filter(submission__in=own)
+
+
+def _row(selection: Selection, rater: Rater, key: str, turn: int, *cells: Any) -> tuple[Any, ...]:
+    """Put the cells of `WHO` before a record's own, and those of the added columns after."""
+    who = rater.study.slug, key, turn or None, selection.name_of(rater), rater.kind
+    return *who, *cells, *selection.added_cells(rater.is_counted)

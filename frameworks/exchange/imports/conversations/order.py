@@ -1,0 +1,138 @@
+"""Putting turns in the order of a column of times or numbers, and asking if a column may be one."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
+
+from frameworks.exchange.imports import columns
+from frameworks.exchange.problems import BadCell
+from frameworks.exchange.reading.column_values import cleaned
+from frameworks.exchange.reading.numbers import may_have_thousands, number_in
+from frameworks.models import Turn
+from frameworks.wording import quoted
+
+ORDER = "order"
+Cells = Sequence[Sequence[str]]  # one column's, for each conversation
+
+_NAMED = re.compile(
+    r"((?<![a-z])(time_?stamp|created?|sent|order|sequence|position|index|idx|turn|step|start)"
+    r"|(^|\.)(time|date|ts|seq))s?([\W_]?(at|on|time|utc|ms|no|number))?$",
+    re.IGNORECASE,
+)
+_CLOCK = re.compile(r"\d{1,3}(:\d\d){1,2}([.,]\d{1,9})?")
+_DATE = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
+
+
+class Part(NamedTuple):
+    """A turn, or a post with its reply."""
+
+    line: int
+    turns: list[Turn]
+    cells: Sequence[str]  # in the columns that give the order, or may
+
+
+def _value(cell: str, is_day_first: bool) -> float | None:
+    """Read a number or a time. `01/02/2026` and `1,000` each have two readings."""
+    cell = cell.strip().strip("[]()")
+    if cell[4:5] == "-":
+        with suppress(ValueError):
+            time = datetime.fromisoformat(cell)
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    if not is_day_first and may_have_thousands(cell, "comma"):
+        cell = cell.replace(",", "")
+    if cell.isdecimal() and len(cell) < 30:
+        return int(cell)  # A float would round a long one.
+    if (number := number_in(cell)) is not None:
+        return number
+    if _CLOCK.fullmatch(cell):
+        parts = reversed(cell.replace(",", ".").split(":"))
+        return sum(float(part) * 60.0**at for at, part in enumerate(parts))
+    if len(cell) > 60 or not re.search(r"\d:\d\d|\d{4}\b|\d[/.-]\d+[/.-]\d", cell):
+        return None
+    if date := _DATE.search(cell):
+        day, month = (date[1], date[3]) if is_day_first else (date[3], date[1])
+        if int(month) > 12:
+            return None
+        cell = cell.replace(date[0], f"{('20' + date[4])[-4:]}-{month}-{day}")
+    import pandas as pd  # It is slow to load, and few files need it.
+
+    with suppress(ValueError, OverflowError):
+        return float(pd.Timestamp(cell).timestamp())
+    return None
+
+
+def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]:
+    """Rank the cells, once for each reading that fits them all."""
+    found = []
+    for is_day_first in readings:
+        values = [value for cell in cells if (value := _value(cell, is_day_first)) is not None]
+        if len(values) == len(cells):
+            rank = {value: at for at, value in enumerate(sorted(set(values)))}
+            found.append([rank[value] for value in values])
+    return found
+
+
+def readings(conversations: Cells) -> list[bool]:
+    """List the readings, day first or not, under which a column's cells are times or numbers."""
+    cells = list(islice(filter(cleaned, chain(*conversations)), 2000))
+    has_two = any(_DATE.search(cell) or "," in cell for cell in cells)
+    return [one for one in [True, False][: 1 + has_two] if cells and _rankings(cells, [one])]
+
+
+def _ranks(header: str, cells: Sequence[str], possible: Sequence[bool]) -> list[int]:
+    """Rank one conversation's cells in a column that is known to give the order."""
+    if not (found := _rankings(cells, possible or [True, False])):
+        cell = next((cell for cell in cells if not readings([[cell]])), cells[0])
+        message = f"{quoted(cell)} in {quoted(header)} is no time or number like the others."
+        raise BadCell(message, columns.ASK_COLUMNS)
+    if found[0] != found[-1]:
+        cell = next(cell for cell in cells if _value(cell, True) != _value(cell, False))
+        raise BadCell(
+            f"{quoted(cell)} in {quoted(header)} can be read in two ways, which give different "
+            "orders. Write dates like 2026-03-01, and numbers without commas."
+        )
+    return found[0]
+
+
+def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) -> list[Part]:
+    """Sort one conversation's parts by these columns. Those that tie keep their order."""
+    by_column = zip(*(part.cells for part in parts), strict=True)
+    keys = list(zip(*map(_ranks, headers, by_column, possible), strict=True))
+    if 1 < len(set(keys)) < len(keys) and keys == sorted(keys, reverse=True):
+        raise BadCell(
+            "its turns run backwards, and some have the same time. Put the oldest first, or "
+            f'settle those with a second --column "HEADER={ORDER}".'
+        )
+    return [parts[at] for at in sorted(range(len(keys)), key=keys.__getitem__)] or parts
+
+
+def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> int:
+    """Find a conversation whose turns a column would put in another order, or else give -1.
+
+    Unlike a length or a score, an order has such a name, holds times, counts the turns, or lets the
+    speakers take turns.
+    """
+    if not (possible := readings(conversations)):
+        return -1
+    # Ten digits are the seconds since 1970.
+    some = islice(chain(*conversations), 2000)
+    is_time = any(re.search(r"\d[:/-]\d|^1\d{9}|\d\.\d+\.\d", cell) for cell in some)
+    is_likely, first = is_time or _NAMED.search(header.strip()), -1
+    for at, (cells, who) in enumerate(zip(conversations, speakers, strict=True)):
+        filled = list(filter(cleaned, cells))
+        for own in _rankings(filled, possible):
+            by_rank = [speaker for _, speaker in sorted(zip(own, who, strict=False))]
+            takes_turns = len(who) == len(own) and all(a != b for a, b in pairwise(by_rank))
+            if not (is_likely or (len(set(own)) == len(own) and (takes_turns or counts(filled)))):
+                return -1
+            first = at if first < 0 and own != sorted(own) else first
+    return first if is_likely or any(cells[2:] for cells in conversations) else -1
+
+
+def counts(cells: Sequence[str]) -> bool:
+    """Tell whether these are whole numbers with no gap between them, in any order."""
+    numbers = {int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,9}", cell)}
+    return len(numbers) == len(set(cells)) > max(numbers, default=0) - min(numbers, default=0)

@@ -1,0 +1,299 @@
+"""The plan of a conversations import: the files, compared with what the study already holds."""
+
+import json
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from django.db.models import Max
+
+from frameworks.exchange.imports import columns
+from frameworks.exchange.imports.conversations import layout, parsing
+from frameworks.exchange.imports.conversations.parsing import Incoming
+from frameworks.exchange.imports.conversations.sampling import sample
+from frameworks.exchange.imports.conversations.turns import SPEAKER_MEANINGS, Speakers
+from frameworks.exchange.imports.plan import FileReading, Plan
+from frameworks.exchange.imports.undo import overwrite
+from frameworks.exchange.options import Options
+from frameworks.exchange.problems import BadFile, Problem
+from frameworks.exchange.reading import limits
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import read_table
+from frameworks.models import Conversation, ImportRun, Rating, Role, Study, Turn, match_key
+from frameworks.models.conversation import SearchableJSON
+from frameworks.models.database import bulk
+from frameworks.studies import codebook
+from frameworks.studies.chat_deletion import WithdrawnChats
+from frameworks.studies.fields import SYSTEM
+from frameworks.studies.replies import reference_in, worked_on
+from frameworks.wording import counted, listed, quoted
+
+_AROUND = 20  # characters that are quoted before a difference
+
+
+class ConversationsPlan(Plan):
+    what = "conversations"
+    _completion = "their text or more metadata"
+
+    def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
+        super().__init__(study, files, options)
+        self._found: dict[str, Incoming] = {}  # by the id's match key
+        self._encoded: dict[str, tuple[int, str, str]] = {}
+        self._speakers = Speakers(options)
+        if wrong := set(options.speakers.values()) - set(SPEAKER_MEANINGS):
+            message = f"--speaker maps to {listed(SPEAKER_MEANINGS)}, not to {listed(wrong)}."
+            self.problems.add(Problem(message))
+        else:
+            self._read_files()
+        self.conversations = list(self._found.values())
+        self._leave_out_withdrawn()
+        self.problems.add(*self._speakers.questions)
+        if (options.sample is not None or options.balance) and not self.problems:
+            try:
+                self.conversations, note = sample(self.conversations, options)
+                self.notes.append(note)
+            except BadFile as bad:
+                self.problems.absorb(bad.problems)
+        elif options.seed:
+            self.notes.append("The seed is not used, since no sample is drawn.")
+        self.notes += self._speakers.notes
+        self._review()
+        self._compare()
+
+    @property
+    def _subject(self) -> str:
+        return counted(len(self.conversations), self.what.removesuffix("s"))
+
+    def preview_sample(self) -> dict[str, Any]:
+        return {
+            "conversations": [
+                {
+                    "key": one.key,
+                    "metadata": [(name, value[:80]) for name, value in one.metadata.items()][:12],
+                    "turns": [turn | {"text": turn["text"][:600]} for turn in one.turns[:6]],
+                    "more_turns": max(len(one.turns) - 6, 0),
+                }
+                for one in self.conversations[:3]
+                if not self.problems
+            ],
+        }
+
+    def _recognise(self, reading: FileReading) -> None:
+        layout.recognise(reading, self.options)
+
+    def _read(self, file: File) -> None:
+        table = read_table(file, self.options, layout.knows)
+        self.understood.append(reading := FileReading(table))
+        self._recognise(reading)
+        self.problems.add(*reading.questions)
+        parser = parsing.Parser(table, reading.meanings, self._speakers)
+        own = parser.parse(self.study.slug, self.options, self.problems)
+        if not own and not self.problems:
+            self.problems.add(table.problem(f"it holds no {self.what}."))
+        withdrawn = WithdrawnChats()  # Their words must not be quoted.
+        for one in own:
+            first = self._found.setdefault(match_key(one.key), one)
+            said = first is not one and _first_difference(
+                first.turns, one.turns, "that file", "this one"
+            )
+            is_withdrawn = said and any(withdrawn.has(c.key, c.turns) for c in (first, one))
+            if said and not (is_withdrawn or self.options.keep_existing):
+                other = f"{first.table.file.name}, {first.table.place(first.line)}"
+                message = (
+                    f"{quoted(one.key)} has another text in {other}. {said} "
+                    "--keep-existing keeps the earlier text."
+                )
+                self.problems.add(one.problem(message, ("keep_existing", "")))
+        self.notes += [
+            f"{file.name}: {note}" for note in [*reading.notes, *table.notes, *parser.notes]
+        ]
+
+    def _review(self) -> None:
+        """Add what must be said about everything that was read."""
+        found = self.conversations
+        self.notes += [*_notes_on_gaps(found), *_notes_on_systems(found)]
+        are_bare = all(one.turns and one.turns[-1]["role"] == Role.SEEKER for one in found)
+        if one := are_bare and next((one for one in found if reference_in(one.metadata)), None):
+            name = next(name for name, own in one.metadata.items() if reference_in({name: own}))
+            table = one.table
+            mapped = columns.named_by_user(table, self.options)
+            for at in {*table.named(name), *table.named(f"metadata.{name}")} - mapped:
+                message = (
+                    "these end on the seeker and have a reference, so they may be contexts. To "
+                    "generate replies, import them as contexts. To give them to raters as they "
+                    "are, read this column as metadata. That is "
+                    f"{columns.mapping(table, at, layout.METADATA)}."
+                )
+                self.problems.add(columns.about_column(table, at, message))
+
+    def _leave_out_withdrawn(self) -> None:
+        withdrawn = WithdrawnChats()
+        if gone := {one.key for one in self.conversations if withdrawn.has(one.key, one.turns)}:
+            self.conversations = [one for one in self.conversations if one.key not in gone]
+            for reading in self.understood:
+                reading.holds_taken_back = True
+            chats = counted(len(gone), "withdrawn chat")
+            self.notes.append(f"Left out {chats}: {listed(sorted(gone), 6)}.")
+
+    def _stored(self, keys: list[str]) -> dict[str, Any]:
+        return {one.match_key: one for one in self.study.conversations.filter(match_key__in=keys)}
+
+    def _compare(self) -> None:
+        """Sort what was read into new, unchanged, completed and different."""
+        self._begin_comparing()
+        self._leave_out_withdrawn()
+        # A row with a problem was left out, so its conversation would only seem to differ.
+        given = {} if self.problems else {match_key(one.key): one for one in self.conversations}
+        stored = self._stored(list(given))
+        self._new = [one for key, one in given.items() if key not in stored]
+        self.new = len(self._new)
+        self._pairs = [(one, stored[key]) for key, one in given.items() if key in stored]
+        for one, old in self._pairs:
+            self._earlier_runs.add(old.run_id)
+            self._compare_one(one, old)
+        self._check_changes()
+
+    def _compare_one(self, one: Incoming, old: Any) -> None:
+        other_text = old.turns and one.turns and _first_difference(old.turns, one.turns)
+        differing = {
+            name: "The study has {}, and the file has {}.".format(*shown)
+            for name, was in old.metadata.items()
+            if (shown := _other_words(was, one.metadata.get(name, was)))
+        }
+        metadata = old.metadata | one.metadata | old.metadata  # only adds, and keeps the order
+        turns = old.turns or one.turns
+        if not self.options.keep_existing:
+            metadata |= {name: one.metadata[name] for name in differing}
+            turns = one.turns if other_text else turns
+        if (turns, metadata) != (old.turns, old.metadata):
+            self._changed[old.pk] = {"turns": turns, "metadata": metadata}
+            if fault := limits.broken_by(turns, metadata):
+                message = f"with what the study holds, {quoted(one.key)} {fault}."
+                self.problems.add(one.problem(message))
+        if other_text:
+            differing = {"text": other_text} | differing
+        if differing:
+            said = f"The study has another {listed(differing)} for {quoted(one.key)}."
+            self._differs(f"{said} {next(iter(differing.values()))}", one.problem)
+        elif old.pk in self._changed:
+            self.completed += 1
+        else:
+            self.same += 1
+
+    @property
+    def _rewritten(self) -> dict[Any, Incoming]:
+        """The stored ones whose text the user has chosen to overwrite."""
+        pairs = self._pairs if self.options.replace else []
+        return {
+            old: one
+            for one, old in pairs
+            if old.turns and self._changed.get(old.pk, {}).get("turns", old.turns) != old.turns
+        }
+
+    def _check_changes(self) -> None:
+        """Keep ratings from passing for ratings of other words, unless the user says they hold."""
+        for old in worked_on(rewritten := self._rewritten):
+            one, ratings = rewritten[old], Rating.objects.filter(submission__conversation=old)
+            if _roles_in(one.turns) != _roles_in(old.turns) and ratings.filter(turn__gt=0).exists():
+                message = f"{quoted(one.key)} has ratings of single turns, so its turns must stay."
+                self.problems.add(one.problem(message))
+            elif not self.options.keep_ratings:
+                said, count = _first_difference(old.turns, one.turns), ratings.count()
+                message = (
+                    f"raters have worked on {quoted(one.key)}, which has {counted(count, 'rating')}"
+                    f". {said} Do their ratings hold for the new words? If so, add --keep-ratings. "
+                    "If not, give the new text another id, or turn --replace into --keep-existing."
+                )
+                self.problems.add(one.problem(message, ("keep_ratings", "")))
+        self._check_ids_of_earlier_rounds()
+
+    def _check_ids_of_earlier_rounds(self) -> None:
+        """Refuse an id that an earlier round has for another text, since rounds match by id."""
+        for earlier in self.study.rounds[:-1]:
+            new = {match_key(one.key): one for one in self._new if one.turns}
+            for old in earlier.conversations.with_text().filter(match_key__in=list(new)):
+                if _first_difference(old.turns, (one := new[old.match_key]).turns):
+                    message = (
+                        f"{quoted(one.key)} is another conversation in the earlier round "
+                        f"{earlier.slug}. Give this one an id of its own."
+                    )
+                    self.problems.add(one.problem(message))
+
+    def prepare(self) -> None:
+        super().prepare()
+        for one in self._new:
+            if one.key not in self._encoded:
+                turns = json.dumps(one.turns, cls=SearchableJSON)
+                self._encoded[one.key] = len(one.turns), turns, json.dumps(one.metadata)
+
+    def _write(self, run: ImportRun) -> None:
+        self._compare()
+        self.check()
+        self.prepare()  # An undo may have made more of them new.
+        last = self.study.conversations.aggregate(last=Max("position"))["last"]
+        fixed = self.study.pk, run.pk
+        bulk.insert(
+            Conversation,
+            ("study", "run", "key", "match_key", "position", "turn_count", "turns", "metadata"),
+            (
+                (*fixed, one.key, match_key(one.key), at, *self._encoded[one.key])
+                for at, one in enumerate(self._new, 0 if last is None else last + 1)
+            ),
+            many=True,
+        )
+        overwrite(run, Conversation, self._changed)
+        codebook.mark_examples(self.study)
+        self.study.bump_revision(everything=True)
+
+
+def _notes_on_systems(found: list[Incoming]) -> list[str]:
+    replies = [one for one in found if one.context and SYSTEM in one.metadata]
+    if not replies:
+        return []
+    names = listed(dict.fromkeys(one.metadata[SYSTEM] for one in replies))
+    contexts = counted(len({one.context for one in replies}), "context")
+    return [f"Replies to {contexts}, by {names}. Raters see neither the system nor the id."]
+
+
+def _notes_on_gaps(found: list[Incoming]) -> list[str]:
+    kinds = {
+        "No text, so not shown to raters": [one.key for one in found if not one.turns],
+        "No supporter's turn to rate": [
+            one.key for one in found if one.turns and Role.SUPPORTER not in _roles_in(one.turns)
+        ],
+        "Not kept where they differ among a conversation's rows": sorted(
+            {name for one in found for name in one.varying}
+        ),
+    }
+    return [f"{remark}: {listed(names, 6)}." for remark, names in kinds.items() if names]
+
+
+def _roles_in(turns: list[Turn]) -> list[str]:
+    return [turn["role"] for turn in turns]
+
+
+def _first_difference(
+    old: list[Turn], new: list[Turn], first: str = "the study", second: str = "the file"
+) -> str:
+    """Say in a sentence where the texts first differ, or nothing if they have the same words."""
+    for number, (was, now) in enumerate(zip_longest(old, new), 1):
+        if was is None or now is None:
+            side, turn = (first, was) if was else (second, now)
+            return f"Only {side} has turn {number}: {quoted(turn['text'])}."
+        if was["role"] != now["role"]:
+            return f"Turn {number} is the {was['role']}'s in {first}, but not in {second}."
+        if shown := _other_words(was["text"], now["text"]):
+            return f"In turn {number}, {first} has {shown[0]}, and {second} has {shown[1]}."
+    return ""
+
+
+def _other_words(was: str, now: str) -> list[str]:
+    """Quote each text from just before they differ, or neither if they have the same words."""
+    if was != now:  # Saving a file again can change its spacing and Unicode form.
+        was, now = (" ".join(match_key(text).split()) for text in (was, now))
+    if was == now:
+        return []
+    at = next(n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b)
+    start = max(at - _AROUND, 0)
+    start = was.find(" ", start, at) + 1 or start if start else 0
+    return [quoted("…" * bool(start) + text[start:]) for text in (was, now)]

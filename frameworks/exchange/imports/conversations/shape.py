@@ -1,0 +1,115 @@
+"""Making a row of each turn, where a row has them in lists or in numbered columns."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from frameworks.exchange.imports.conversations import names, order
+from frameworks.exchange.imports.conversations.names import REPLY_NAMES, SAID, WHOLE, Usual
+from frameworks.exchange.imports.conversations.turns import SPEAKER_FIELDS, TEXT_FIELDS
+from frameworks.exchange.options import Options
+from frameworks.exchange.reading import structure
+from frameworks.exchange.reading.table import Table, plain
+
+Mapped = Callable[[], dict[int, str]]  # the user's meanings, where their columns stand by now
+
+
+def flatten(
+    table: Table, options: Options, mapped: Mapped, shapes: Sequence[Usual]
+) -> tuple[range, list[int]]:
+    """Return the new columns that hold a turn or an exchange, and the numbered ones behind them.
+
+    The turn's place follows the new columns. A chat's messages stay in their cell, where their
+    typed parts can be read.
+    """
+
+    def is_named(at: int) -> bool:
+        return structure.is_named_within(table, at, options.columns)
+
+    def may_hold_turns(kind: type) -> list[int]:
+        taken = names.with_text(table, given := mapped(), shapes)
+        places = [at for at in range(len(table.header)) if at not in given]
+        if names.has_text(taken.values(), shapes):
+            places = [at for at in places if taken.get(at) in WHOLE or is_named(at)]
+        return [at for at in places if structure.holds(table, at, kind)]
+
+    structure.spread_records(table, may_hold_turns(dict))
+    lists = may_hold_turns(list)
+    lists = list(filter(is_named, lists)) or [at for at in lists if _needs_columns(table, at)]
+    start, stacked = len(table.header), []
+    if len(lists) == 1:
+        structure.spread_records(table, lists)
+        structure.unpack_lists(table, range(start := start - 1, len(table.header)))
+    elif lists := _lists_of_one_length(table, mapped()):
+        start -= len(lists)
+        structure.unpack_lists(table, lists)
+    elif groups := _numbered_columns(table, mapped(), shapes):
+        structure.stack(table, groups, structure.PLACE, keep=True)
+        stacked = [at for group in groups.values() for at in group.values()]
+    return range(start, len(table.header) - 1), stacked
+
+
+def _needs_columns(table: Table, at: int) -> bool:
+    """Whether a column lists records that are no plain messages, or may be out of order."""
+    rows = [structure.fields_in(cells[at]) for _, cells in table.sample]
+    fields = {plain(name): name for row in rows for name in row}
+    speaker = next((fields[one] for one in SPEAKER_FIELDS.split() if one in fields), "")
+    if fields.keys().isdisjoint(TEXT_FIELDS.split()):
+        return bool(fields)
+    if not speaker:
+        return len(fields) > 1
+
+    def items(name: str) -> list[list[str]]:
+        return [structure.items_in(row.get(name, "")) for row in rows]
+
+    others = (name for own, name in fields.items() if own not in TEXT_FIELDS.split())
+    return any(order.first_out_of_order(one, items(one), items(speaker)) >= 0 for one in others)
+
+
+def _lists_of_one_length(table: Table, mapped: dict[int, str]) -> list[int]:
+    """Find lists of speakers and texts, or of posts and replies, with the lists beside them."""
+    firsts = table.first_rows
+    lists = [at for at in range(len(table.header)) if structure.holds(table, at, list)]
+    lists = [at for at in lists if not any(structure.fields_in(row[at]) for row in firsts)]
+    taken = {at: meaning for at, meaning in mapped.items() if at in lists and meaning in SAID}
+    if not (lists[1:] and any(names.take(table, one, taken, lists) for one in names.PARTS)):
+        return []
+    text = next(at for at in taken if taken[at] in ("text", "reply"))
+    if not any(re.match(r"""\s*\[\s*["']""", row[text]) for row in firsts):
+        return []  # A text may just happen to be a list of numbers.
+    lengths = {at: [len(structure.items_in(row[at])) for row in firsts] for at in lists}
+    return [at for at in lists if at in taken or lengths[at] == lengths[text]]
+
+
+def _numbered_columns(
+    table: Table, mapped: dict[int, str], shapes: Sequence[Usual]
+) -> structure.Groups:
+    """Find columns like `Client 1`, `Therapist 1` and `Client 2`, or `turn_1` and `turn_2`."""
+    by_name: defaultdict[str, dict[int, int]] = defaultdict(dict)
+    for at, header in enumerate(table.header):
+        if found := re.fullmatch(r"(?:turn|round)?(\d{1,4})(\D+)|(\D+)(\d{0,4})", plain(header)):
+            name, number = found[2] or found[3], int(found[1] or found[4] or -1)
+            if mapped.get(at, "text") in SAID:
+                by_name["text" if name == "turn" and number >= 0 else name][number] = at
+    for name, own in list(by_name.items()):  # What the user says of one holds for all of its name.
+        if meaning := next((mapped[at] for at in own.values() if at in mapped), ""):
+            own = by_name.pop(name)
+            count = len(by_name[meaning])
+            by_name[meaning] |= own if max(own) >= 0 else {count: own[-1]}
+    usual = " ".join(own for shape in names.PARTS for own in shape.values()).split()
+    said = {name: own for name, own in by_name.items() if name in usual and max(own) >= 0}
+    # Numbered replies to one post are those of several systems.
+    if not any(len(own) > 1 and name not in REPLY_NAMES.split() for name, own in said.items()):
+        return {}
+    taken = names.with_text(table, mapped, shapes)
+    texts = {at for at, meaning in taken.items() if meaning in (*SAID, *WHOLE)}
+    places = {at for own in said.values() for at in own.values()}
+    if names.has_text(taken.values(), shapes) and not texts <= places:
+        return {}
+    numbers = sorted({n for own in said.values() for n in own})
+    fields = said | {name: own for name, own in by_name.items() if sorted(own) == numbers}
+    in_order = sorted(fields, key=lambda name: min(fields[name].items()))
+    return {
+        str(place): {name: fields[name][n] for name in in_order if n in fields[name]}
+        for place, n in enumerate(numbers, 1)
+    }

@@ -1,0 +1,140 @@
+"""Checks that need all of a file: its decimal mark, a shift of its numbers, a row of totals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from frameworks.exchange.imports.ratings.layout import Layout
+from frameworks.exchange.imports.ratings.values import OffScale
+from frameworks.exchange.options import IGNORE
+from frameworks.exchange.problems import Problem, Problems
+from frameworks.exchange.reading.file import Line
+from frameworks.exchange.reading.numbers import marks_in, number_in
+from frameworks.exchange.reading.table import plain
+from frameworks.models import Dimension
+from frameworks.wording import quoted
+
+_TOTAL = re.compile(r"(grand|column)?(totals?|sum|mean|average|avg|median)")
+
+
+class AnswersSeen:
+    """The distinct answers of one file."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._table, self._options = layout, layout.file.table, layout.file.options
+        self._cells: dict[str, Dimension] = {}
+        self.values: defaultdict[Dimension, set[float]] = defaultdict(set)
+        self._first_off_scale: Problem | None = None
+
+    def add(self, cell: str, dimension: Dimension, value: float | None) -> None:
+        self._cells[cell.strip()[:100]] = dimension
+        if value is not None:
+            self.values[dimension].add(value)
+
+    def add_off_scale(self, fault: OffScale, line: int, at: int) -> None:
+        self.values[fault.dimension].add(fault.value)
+        self._first_off_scale = self._first_off_scale or self._table.problem(fault.cause, line, at)
+
+    def check(self, problems: Problems, last: Sequence[Line]) -> Problems:
+        """Add to a file's problems, or put their cause in their place."""
+        causes = [*map(self._about_total, last), self._about_shift()]
+        if cause := next(filter(None, causes), None):
+            return Problems([cause])  # The other messages would point the wrong way.
+        problems.add(*filter(None, (self._about_none(), self._about_commas())))
+        return problems
+
+    def _about_total(self, row: Line) -> Problem | None:
+        """Recognise a row of sums or means by its name, or a row of means by its numbers."""
+        table, layout, (number, cells) = self._table, self._layout, row
+        if layout.file.lookup.has("_".join(cells[at].strip() for at in layout.ids)):
+            return None
+        places = [at for at in (*layout.ids, layout.at["rater"]) if at is not None]
+        named = [at for at in (*places, 0) if _TOTAL.fullmatch(plain(cells[at]))]
+        above = [own for line, own in table.sample if line < number]
+        if not (named or _are_means(cells, above, [one.at for one in layout.answers])):
+            return None
+        at = (named or places or [0])[0]
+        message = "this row is a total or a mean of the rows above. Remove it from the file."
+        if table.header[at] not in table.own_header:
+            return table.problem(message, number)
+        pair = f"{table.header[at].strip()}={cells[at].strip()}"
+        return table.problem(
+            f'{message} Or give --leave-out "{pair}".', number, None, ("leave_out", pair)
+        )
+
+    def _about_none(self) -> Problem | None:
+        """Ask about `None` among numbers: it may be a point's label, or Python's missing value."""
+        answers = set(map(plain, self._cells))
+        words = {answer for answer in answers if not answer.isdigit()}
+        if words != {"none"} or words == answers or "none" in map(plain, self._options.labels):
+            return None
+        message = (
+            "“None” stands among numbers, so it may be a point of the scale or no answer. "
+            'Say which with --label "None=0" or --label "None=ignore".'
+        )
+        return self._table.problem(message, asks=("labels", "None"))
+
+    def _about_shift(self) -> Problem | None:
+        """Ask how the file is coded if it misses one end of the scale, and passes the other."""
+        if self._options.shift is not None or not self.values:
+            return None
+        below = min(min(own) - one.scale_min for one, own in self.values.items())
+        above = max(max(own) - one.scale_max for one, own in self.values.items())
+        if not (below >= above == 1 or above <= below == -1):
+            return None
+        low, high = next(iter(self.values)).scale
+        step, unused, other = 1, low, "--shift=0 if it is not"
+        if above != 1:
+            step, unused, other = -1, high, f'--label "{low - 1}={IGNORE}" for a missing answer'
+        first = self._first_off_scale or self._table.problem("")
+        message = (
+            f"{first.message} The file never has {unused}, so it seems coded {low + step} to "
+            f"{high + step}, where the scale is {low} to {high}. Give --shift={-step} if so, or "
+            f"{other}."
+        )
+        return replace(first, message=message.strip(), asks=("shift", ""))
+
+    def _about_commas(self) -> Problem | None:
+        """Ask about `2,4` if nothing else in the file shows that its decimal mark is a comma."""
+        mapped = {label.strip() for label in self._options.labels}
+        numbers = {
+            c: d for c, d in self._cells.items() if c not in mapped and number_in(c) is not None
+        }
+        doubtful = [cell for cell in numbers if _could_be_two_answers(cell, numbers[cell])]
+        shown = set().union(*map(marks_in, numbers.keys() - doubtful))
+        # Spreadsheets that write decimal commas separate cells with something else.
+        if self._table.grid.separator in (";", "\t") and all(c.endswith(",5") for c in doubtful):
+            shown.add("comma")
+        if self._options.decimal_mark or not doubtful or shown == {"comma"}:
+            return None
+        message = (
+            f"{quoted(doubtful[0])} may be a decimal number, or two answers in one cell. "
+            "Say which mark the file has with --decimal-mark comma or --decimal-mark point."
+        )
+        return self._table.problem(message, *self._place_of(doubtful[0]), ("decimal_mark", ""))
+
+    def _place_of(self, cell: str) -> tuple[int, int | None]:
+        for number, cells in self._table.rows(Problems()):
+            for column in self._layout.answers:
+                if cells[column.at].strip() == cell:
+                    return number, column.at
+        return 0, None
+
+
+def _are_means(cells: list[str], above: list[list[str]], places: list[int]) -> bool:
+    """Whether a row has fractions where the others have none, and holds each column's mean."""
+    given = {at: own for at in places if (own := number_in(cells[at])) is not None}
+    columns = {at: [v for row in above if (v := number_in(row[at])) is not None] for at in given}
+    return any(own % 1 for own in given.values()) and all(
+        len(own) > 2 and not any(v % 1 for v in own) and abs(fmean(own) - given[at]) <= 0.05
+        for at, own in columns.items()
+    )
+
+
+def _could_be_two_answers(cell: str, dimension: Dimension) -> bool:
+    match = re.fullmatch(r"(\d),(\d|[1-9]\d)", cell)
+    return bool(
+        match and dimension.scale_min <= int(match[1]) < int(match[2]) <= dimension.scale_max
+    )

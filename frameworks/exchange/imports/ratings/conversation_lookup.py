@@ -1,0 +1,148 @@
+"""Looking up the conversations that a ratings file names."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from itertools import chain
+
+from frameworks.exchange.imports.columns import ROUNDED_ID
+from frameworks.exchange.problems import BadCell
+from frameworks.exchange.reading.table import plain
+from frameworks.models import Dimension, Pool, Removal, Role, Study, match_key
+from frameworks.models.removal import keyed_hash
+from frameworks.studies.chat_deletion import WithdrawnChats
+from frameworks.wording import listed, nearest, quoted
+
+_MOST_HINTS = 20  # Finding the nearest id reads all of them.
+
+
+class UnknownConversation(BadCell):
+    pass
+
+
+class WithdrawnChat(UnknownConversation):
+    """Every import leaves these out unasked."""
+
+
+class ConversationLookup:
+    """Finds a study's conversations by id.
+
+    It also knows the study's raters, its metadata's names, and its pools, which take no ratings.
+    """
+
+    def __init__(self, study: Study, match_zeros: bool = False) -> None:
+        self.study, self.match_zeros = study, match_zeros
+        self._nearest: dict[str, str | None] = {}
+        self._erased_names: dict[str, set[str]] = {}
+        self._roles: dict[int, list[str]] = {}
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(self.study.conversations.values_list("match_key", "pk"))
+
+    @cached_property
+    def ids(self) -> dict[int, str]:
+        return {number: key for key, number in self.numbers.items()}
+
+    @cached_property
+    def live_pools(self) -> set[str]:
+        pools = Pool.objects.filter(rater__study=self.study.pk)
+        return set(pools.values_list("rater__name", flat=True)) if self.study.pk else set()
+
+    @cached_property
+    def raters(self) -> set[str]:
+        return set(self.study.raters.values_list("name", flat=True)) if self.study.pk else set()
+
+    def is_erased(self, name: str, source: str = "") -> bool:
+        """Whether a name was erased, and has not been given to anyone here since.
+
+        That may have been in any round of this study, or of `source`, the study that a file names.
+        """
+        if source not in self._erased_names:
+            self._erased_names[source] = self._read_erased_names(source)
+        erased = self._erased_names[source]
+        return bool(erased) and name not in self.raters and keyed_hash(name.casefold()) in erased
+
+    def _read_erased_names(self, source: str) -> set[str]:
+        if not self.study.pk:
+            return set()
+        studies = [self.study, *Study.objects.filter(slug=source)]
+        uids = [str(one.uid) for study in studies for one in (*study.rounds, *study.later_rounds)]
+        own = Removal.objects.filter(kind=Removal.Kind.IDENTITY, study_uid__in=uids)
+        return {name for one in own for name in one.details["names"]}
+
+    @cached_property
+    def _withdrawn(self) -> WithdrawnChats:
+        return WithdrawnChats()
+
+    def is_withdrawn(self, key: str) -> bool:
+        return self._withdrawn.has_id(key, self.study) and not self.has(key)
+
+    @cached_property
+    def fields(self) -> set[str]:
+        """The plain names of the study's metadata, and of other frameworks' dimensions."""
+        if not self.study.pk:
+            return set()
+        found = self.study.conversations.values_list("metadata", flat=True)[:20]
+        others = Dimension.objects.exclude(framework=self.study.framework_id)
+        return set(map(plain, chain(*found, others.values_list("key", flat=True))))
+
+    def has(self, key: str) -> bool:
+        if not self.study.pk:
+            return False
+        return match_key(key) in self.numbers or (self.match_zeros and len(self._fitting(key)) == 1)
+
+    def find(self, key: str) -> int:
+        """Return the primary key of the conversation with this id."""
+        if (number := self.numbers.get(match_key(key))) is not None:
+            return number
+        if self.is_withdrawn(key):
+            raise WithdrawnChat(f"the chat {quoted(key)} was withdrawn.")
+        fitting = self._fitting(key)
+        if len(fitting) == 1 and (self.match_zeros or fitting[0] == re.split("[.,]", key)[0]):
+            return self.numbers[fitting[0]]
+        if re.fullmatch(r"\d{15}0+", key):
+            raise BadCell(ROUNDED_ID.format(quoted(key)))
+        if len(fitting) == 1:
+            raise UnknownConversation(
+                f"the study has no conversation {quoted(key)}, but has {quoted(fitting[0])}. A "
+                "spreadsheet may have dropped the zeros. Are they the same? If so, give "
+                "--match-zeros. If not, --skip-unknown leaves such rows out.",
+                ("match_zeros", ""),
+            )
+        raise UnknownConversation(
+            f"the study has no conversation {quoted(key)}. {self._hint(key)} "
+            "Otherwise, --skip-unknown leaves such rows out.",
+            ("skip_unknown", ""),
+        )
+
+    def check_turn(self, number: int, turn: int) -> None:
+        if number not in self._roles:
+            turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
+            self._roles[number] = [one["role"] for one in turns]
+        roles = self._roles[number]
+        if roles and turn > len(roles):
+            raise BadCell(f"there is no turn {turn}: the conversation has {len(roles)}.")
+        if roles and roles[turn - 1] != Role.SUPPORTER:
+            raise BadCell(f"turn {turn} is the seeker's. Turns of both roles count, from 1.")
+
+    def _fitting(self, key: str) -> list[str]:
+        """List the ids that are the same number. pandas writes 7 as 7.0 in a column with a gap."""
+        whole = re.fullmatch(r"(\d+)|(\d{1,15})[.,]0+", key)
+        return self._by_number.get((whole[1] or whole[2]).lstrip("0"), []) if whole else []
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for key in filter(str.isdigit, self.numbers):
+            found[key.lstrip("0")].append(key)
+        return found
+
+    def _hint(self, key: str) -> str:
+        if fitting := self._fitting(key):
+            return f"It may be any of {listed(map(quoted, fitting))}, so correct it in the file."
+        if key not in self._nearest and len(self._nearest) < _MOST_HINTS:
+            self._nearest[key] = nearest(key, self.numbers)
+        if close := self._nearest.get(key):
+            return f"The nearest known id is {quoted(close)}."
+        return "Import the conversations first."

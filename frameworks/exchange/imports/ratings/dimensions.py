@@ -1,0 +1,71 @@
+"""Finding a dimension by any of its names."""
+
+import re
+from collections.abc import Sequence
+
+from frameworks.exchange.imports.ratings import names
+from frameworks.exchange.imports.ratings.values import unambiguous
+from frameworks.exchange.reading.table import plain
+from frameworks.models import Dimension
+
+
+class Dimensions:
+    """A framework's dimensions, found by key, label or question, in any of its languages."""
+
+    is_open = False  # whether a file's own names become dimensions
+
+    def __init__(self, dimensions: Sequence[Dimension]) -> None:
+        self.all = list(dimensions)
+        self.scales = list(dimensions)  # what a column of unknown meaning is tried on
+        self._by_name: dict[str, Dimension] = {}
+        for name in ("question", "label"):
+            self._by_name |= unambiguous(
+                (texts.get(name, ""), dimension)
+                for dimension in dimensions
+                for texts in (vars(dimension), *dimension.translations.values())
+            )
+        # Attune's wide export adds the framework to a key that is on several scales.
+        self._by_name |= {plain(f"{d.key}.{d.framework.key}"): d for d in dimensions}
+        self._by_name |= {plain(d.key): d for d in dimensions if plain(d.key)}
+
+    def named(self, name: str) -> Dimension | None:
+        return self._by_name.get(plain(name))
+
+    def adopt(self, name: str) -> Dimension | None:
+        """Return the dimension for a name that is known to be a dimension's."""
+        return self.named(name)
+
+    def knows(self, header: str) -> bool:
+        return bool(names.names_of(header) & (names.FAMILIAR | self._by_name.keys()))
+
+
+class DimensionsOnOneScale(Dimensions):
+    """The dimensions of `attune score`: those that the user names, or else those of the files."""
+
+    def __init__(self, scale: tuple[int, int], given: Sequence[str]) -> None:
+        super().__init__([])
+        self._scale, self.is_open = scale, not given
+        self.scales = [self._new("Rating")]
+        for name in given:
+            self._add(name)
+
+    def adopt(self, name: str) -> Dimension | None:
+        return self._add(name) if self.is_open and name.strip() else self.named(name)
+
+    def _add(self, name: str) -> Dimension:
+        new = self._new(name.strip())
+        if same := [one for one in self.all if one.key == new.key]:
+            return same[0]
+        self.all.append(new)
+        self._by_name.setdefault(plain(name), new)
+        return new
+
+    def _new(self, name: str) -> Dimension:
+        return Dimension(
+            pk=len(self.all) + 1,
+            key=re.sub(r"\W+", "_", name.casefold()).strip("_") or name,
+            label=name,
+            scale_min=self._scale[0],
+            scale_max=self._scale[1],
+            asked_of=Dimension.AskedOf.BOTH,
+        )

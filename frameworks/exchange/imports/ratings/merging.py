@@ -1,0 +1,180 @@
+"""Merging the ratings of one or more files, and checking that they agree with each other."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
+
+from frameworks.exchange.imports import columns
+from frameworks.exchange.imports.plan import FileReading
+from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
+from frameworks.exchange.imports.ratings.dimensions import Dimensions
+from frameworks.exchange.imports.ratings.evidence import Evidence
+from frameworks.exchange.imports.ratings.layout import recognise
+from frameworks.exchange.imports.ratings.parsing import Key, Parsed, Parser, Quoted
+from frameworks.exchange.options import IGNORE, RATERS, REPEATS, Options
+from frameworks.exchange.problems import MOST_LISTED, BadFile, Problem, Problems
+from frameworks.exchange.reading.table import Table, plain
+from frameworks.wording import counted, listed, quoted
+
+
+class _Given(NamedTuple):
+    value: float | None
+    quotes: list[Quoted]
+    table: Table
+    line: int
+
+
+class Collection:
+    """The ratings of all the files that have been read so far."""
+
+    def __init__(
+        self, dimensions: Dimensions, lookup: ConversationLookup, options: Options
+    ) -> None:
+        self.parsed = Parsed()
+        self.understood: list[FileReading] = []
+        self.notes: list[str] = []
+        self._dimensions, self._lookup, self._options = dimensions, lookup, options
+        self._parsers: list[Parser] = []
+        self._repeated: defaultdict[Key, list[_Given]] = defaultdict(list)  # the later rows
+
+    def add(self, table: Table, framework: str, slug: str, others: Sequence[Table] = ()) -> None:
+        self.understood.append(reading := FileReading(table))
+        file = Evidence(reading, self._dimensions, self._lookup, self._options, others)
+        parser = Parser(recognise(file, framework, slug))
+        if reading.questions:
+            raise BadFile(Problems(reading.questions))
+        parsed, has_ratings = self.parsed, False
+        before = len(parsed.problems), len(parsed.comments)
+        for number, row in parser.answers(parsed):
+            for submission, question, value, quotes in row:
+                answers, has_ratings = parsed.submissions[submission], True
+                if question in answers:
+                    self._add_again(
+                        (submission, question), _Given(value, quotes or [], table, number)
+                    )
+                    continue
+                answers[question] = value
+                if quotes:
+                    parsed.quotes[submission, question] = quotes
+        reading.holds_taken_back = parser.holds_taken_back
+        self._refuse_merged_raters(parser)
+        left_out = listed(counted(count, what) for what, count in parser.left_out.items())
+        if not has_ratings and before == (len(parsed.problems), len(parsed.comments)):
+            besides = f", once {left_out} are left out" if left_out else ""
+            parsed.problems.add(table.problem(f"it holds no ratings{besides}."))
+        notes = [*([f"left out {left_out}."] if left_out else []), *reading.notes, *table.notes]
+        self.notes += [f"{table.file.name}: {note}" for note in notes]
+        self._parsers.append(parser)
+
+    def _add_again(self, key: Key, given: _Given) -> None:
+        first = self.parsed.submissions[key[0]][key[1]]
+        if given.value != first or self._options.repeats == "mean" or key in self._repeated:
+            self._repeated[key].append(given)
+        elif given.quotes:
+            self.parsed.quotes[key] += given.quotes
+
+    def finish(self) -> None:
+        tables = [understood.table for understood in self.understood]
+        self.parsed.problems.absorb(columns.unmatched_mappings(tables, self._options))
+        self.parsed.problems.add(*self._alike_raters())
+        if self._options.repeats in ("", RATERS):
+            self._ask_about_repeats()
+        elif count := sum(map(self._settle, self._repeated)):
+            chosen = REPEATS[self._options.repeats].lower()
+            self.notes.append(
+                f"Rows disagree about {counted(count, 'rating')}. You chose to {chosen}."
+            )
+
+    def _ask_about_repeats(self) -> None:
+        first = self.places(set(islice(self._repeated, MOST_LISTED)))
+        for key, (table, number) in first.items():
+            other = self._repeated[key][0]
+            values = f"{shown(self.parsed.submissions[key[0]][key[1]])} and {shown(other.value)}"
+            place = f"{table.grid.unit}s {number} and {other.line}"
+            if other.table is not table:
+                there = f"{other.table.place(other.line)} of {other.table.file.name}"
+                place = f"{table.place(number)}, and {there}"
+            message = (
+                f"they disagree about {self.describe(key)}: {values}. Remove one, or give "
+                f"--repeats with first, last, mean or {IGNORE}. If each row is another rater's, "
+                f"give --repeats {RATERS}."
+            )
+            self.parsed.problems.add(Problem(message, table.file.name, place, asks=("repeats", "")))
+        self.parsed.problems.count += len(self._repeated) - len(first)
+
+    def _settle(self, key: Key) -> bool:
+        """Keep what the user chose of one rating's rows, and return whether they disagreed."""
+        (submission, question), later, rule = key, self._repeated[key], self._options.repeats
+        answers, quotes = self.parsed.submissions[submission], self.parsed.quotes
+        values = [answers[question], *(one.value for one in later)]
+        if rule == "last":
+            answers[question], quotes[key] = later[-1].value, later[-1].quotes
+        elif rule == "mean" and (numbers := [value for value in values if value is not None]):
+            answers[question] = fmean(numbers)
+            quotes[key] += [quote for one in later for quote in one.quotes]
+        elif rule == IGNORE:
+            del answers[question]
+            quotes.pop(key, None)
+            if not answers:
+                del self.parsed.submissions[submission]
+        return len(set(values)) > 1
+
+    def _alike_raters(self) -> Iterable[Problem]:
+        """Offer to join names that differ only in case, spacing or punctuation."""
+        own, spellings = {name: None for name, _ in self.parsed.submissions}, defaultdict(list)
+        for name in dict.fromkeys([*sorted(self._lookup.raters), *own]):
+            # The point tells gpt-4.1 from gpt-41.
+            spellings[tuple(map(plain, re.split(r"(?<=\d)\W(?=\d)", name)))].append(name)
+        for first, *others in spellings.values():
+            asked = [n for n in others if n in own and n not in self._lookup.raters and plain(n)]
+            if asked := [name for name in asked if name not in self._options.rater_names]:
+                options = " ".join(f'--rater-name "{name}={first}"' for name in asked[:5])
+                message = (
+                    f"The names {listed(map(quoted, [first, *asked]))} are alike, and may be one "
+                    f"rater. To join them, give {options}, and to keep one apart, "
+                    f'--rater-name "{asked[0]}={asked[0]}".'
+                )
+                yield Problem(message, asks=("rater_names", "\n".join(asked)))
+
+    def places(self, keys: set[Key]) -> dict[Key, tuple[Table, int]]:
+        """Find the first line of each of these ratings.
+
+        Reading the files again is cheaper than remembering the line of every rating.
+        """
+        found: dict[Key, tuple[Table, int]] = {}
+        for parser in self._parsers if keys else ():
+            for number, row in parser.answers(Parsed()):
+                for key in keys.intersection(answer[:2] for answer in row):
+                    found.setdefault(key, (parser.table, number))
+                if len(found) == len(keys):
+                    return found
+        return found
+
+    def describe(self, key: Key) -> str:
+        (rater, conversation), (dimension, turn) = key
+        name = next(d.key for d in self._dimensions.all if d.pk == dimension)
+        of_turn = f"turn {turn} of " if turn else ""
+        return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.ids[conversation])}"
+
+    def _refuse_merged_raters(self, parser: Parser) -> None:
+        """Refuse if --rater or a shared file name would merge several raters into one."""
+        layout, names = parser.layout, parser.names_in_file
+        if self._options.rater and len(names) > 1 and not layout.numbers_raters:
+            message = (
+                f"--rater gives one name, but the file has its own: {listed(names)}. "
+                "Leave the option out, or read the column as ignore if it names no raters."
+            )
+            self._repeated.clear()  # Its rows would only seem to disagree.
+            raise BadFile(parser.table.problem(message))
+        name = layout.file.name_by_file
+        is_by_file = not self._options.rater and layout.at["rater"] is None and name in names
+        if is_by_file and any(name == one.layout.file.name_by_file for one in self._parsers):
+            message = f"two files would both be the rater {name}. Rename one, or give --rater."
+            raise BadFile(parser.table.problem(message, asks=("rater", "")))
+
+
+def shown(value: float | None) -> str:
+    return "N/A" if value is None else repr(value).removesuffix(".0")

@@ -1,0 +1,136 @@
+"""The headers that ratings files usually have."""
+
+import re
+
+from frameworks.exchange.imports import columns
+from frameworks.exchange.imports.columns import ID
+from frameworks.exchange.reading.table import Table, plain
+
+USUAL = {
+    ID: columns.ID_NAMES + " conversation item conversationids ids",
+    "rater": "rater raterid ratername annotator annotatorid annotatorname annotationmethod coder "
+    "coderid judge workerid worker labeler labeller reviewer evaluator prolificpid userid "
+    "username yourname emailaddress email recipientemail raters annotators coders workers users "
+    "raterids annotatorids workerids userids",
+    "kind": "kind raterkind ratertype annotatortype",
+    "pooled": "pooled",
+    "study": "study",
+    "turn": "turn turnnumber",
+    "dimension": "dimension dimensionkey subcomponent criterion question variable metric measure",
+    "value": "value rating score answer label level values ratings scores responses",
+    "quote": "quote",
+    "quote_turn": "quoteturn",
+    "quote_start": "quotestart",
+    "comment": "comment comments",
+}
+MEANINGS = (ID, "rater", "kind", "turn", "dimension", "value", "quote", "comment")
+
+# Columns by which survey and labelling tools mark a row that should not count.
+LEFT_OUT = {
+    "assignmentstatus": ({"rejected"}, "rejected"),
+    "finished": ({"false", "0"}, "unfinished"),
+    "status": ({"surveypreview", "surveytest", "spam", "discarded", "draft"}, "draft or spam"),
+    "distributionchannel": ({"preview", "test"}, "preview or spam"),
+    "wascancelled": ({"true"}, "cancelled"),
+    "counted": ({"false"}, "uncounted rater's"),  # Attune's own, under --include-uncounted
+}
+FAMILIAR = {name for names in USUAL.values() for name in names.split()} | LEFT_OUT.keys()
+RATER_NAMES = set(USUAL["rater"].split())
+# These may name the rater, or as well what was rated.
+PERHAPS_RATER = {
+    *("name", "fullname", "model", "participant", "participantid", "respondent", "user", "expert")
+}
+IF_ROWS_ARE_RATERS = (
+    "If each row is a rater and each column a conversation, give --rows-are-raters."
+)
+
+# What survey and labelling tools record beside the answers, Qualtrics's standard columns included.
+_BOOKKEEPING = re.compile(
+    r"(.* )?(time|timestamp|date|seconds|length|latitude|longitude|assignments|approval rate|hash)"
+    r"|rt|(trial|choices) (index|type)|question order|version|count"
+    r"|progress|finished|status|reward|ip address|.* (example|quote)s?|(duration|rationales).*"
+    r"|response (set|type)|recipient .*|external (data )?reference|distribution channel"
+    r"|user language|(hit|hit type|assignment|annotation) id|assignment status|was cancelled"
+    r"|counted|origin|codebook version|q (recaptcha|relevant|ballot|straightlining).*"
+)
+_DESCRIPTIVE = re.compile(
+    r"text|transcript|fullconversation|notes?|batch|wave|round|split|group|condition|topic|system"
+    r"|avg|std|var|mean|median|average|sd|total|sum|n"
+)
+_SUMMARY_WORDS = {"mean", "average", "avg", "median", "min", "max", "total", "sum", "majority"}
+_RATER_WORDS = "rater annotator coder judge worker expert labeller reviewer evaluator observer"
+
+
+def is_bookkeeping(header: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(words_of(header)))
+
+
+def is_descriptive(header: str) -> bool:
+    """Tell whether a header names a text, a group or a summary of ratings, and so no rater."""
+    return bool(_DESCRIPTIVE.fullmatch(plain(header)))
+
+
+def may_be_summary(header: str) -> bool:
+    return bool(_SUMMARY_WORDS.intersection(words_of(header).split()))
+
+
+def is_raters_field(name: str) -> bool:
+    return plain(name.rpartition(".")[2]) in RATER_NAMES
+
+
+def names_no_answer(header: str) -> bool:
+    """Tell whether a header says that its numbers are no ratings, as `HITId` does."""
+    return bool(re.fullmatch(r"(.* )?id|input .*", words_of(header))) or is_bookkeeping(header)
+
+
+def is_rater_code(text: str) -> bool:
+    """Tell whether a name is like `r2`, `coder_3`, `Annotator A` or an email address."""
+    match = re.fullmatch(r"([a-z]+)(?:[ _.-]?\d{1,4}|[ _-][a-z])", text[:40].casefold())
+    if match is None:
+        return bool(re.fullmatch(r"[^@\s]+@[^@\s]+", text[:200]))
+    return match[1] in ("r", "j") or (
+        len(match[1]) > 2 and any(word.startswith(match[1]) for word in _RATER_WORDS.split())
+    )
+
+
+def stem(header: str) -> str:
+    """Return `rater` for `Rater 2`. It is empty if the header does not end in a number."""
+    match = re.fullmatch(r"(.*?\D)\d+", plain(header))
+    return match[1] if match else ""
+
+
+def inner_name(header: str) -> str:
+    """Take the name from `Rate it [name]`, `Rate it - name`, `Q1. name` or `Answer.name`."""
+    header = header.strip()[:500]
+    if bracketed := re.search(r"\[(.+)\]", header):
+        return bracketed[1]
+    last = re.split(r"\s[-–]\s|:\s|\.\.|^\w?\d+[.)]\s", header)[-1]
+    last = re.sub(r"(?i)^(answers?|input|data|ratings?|scores?|labels?)\.", "", last)
+    return re.sub(r"(?i)\.(value|rating|score|responses)(\.value)?$", "", last)
+
+
+def names_of(*headers: str) -> set[str]:
+    forms = ((h, inner_name(h), re.sub(r"\s?\(.*\)$", "", h.strip()[:500])) for h in headers)
+    return {plain(name) for own in forms for name in own} - {""}
+
+
+def names_in(table: Table) -> list[set[str]]:
+    """Return, for each column, the names that its header could stand for."""
+    given = set(table.own_header)
+    has_one_record = len({header.rpartition(".")[0] for header in given}) == 1
+    names = [names_of(*pair) for pair in zip(table.header, table.captions, strict=True)]
+    for own, header in zip(names, table.header, strict=True):
+        # A record's field goes by its own name. In a header of the file, as in `ana.empathy`,
+        # what stands before it may be a rater.
+        paths = (name[:500].split(".") for name in (header, inner_name(header)))
+        fields = {plain("".join(path[-parts:])) for path in paths for parts in (1, 2)}
+        fields |= {"users"} if header.endswith(".user") else set()
+        is_field = header not in given or (has_one_record and "." in header)
+        own |= fields - {"id", "name", ""} if is_field else fields & RATER_NAMES
+    return names
+
+
+def words_of(header: str) -> str:
+    """Split a header into lower-case words, so `HITId` ends in `id` but `David` does not."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", header[:500])
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))

@@ -1,0 +1,279 @@
+"""Reading the rows of a ratings file, and checking every cell."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from operator import itemgetter
+
+from django.conf import settings
+
+from frameworks.exchange.datasets import published_names
+from frameworks.exchange.imports import columns
+from frameworks.exchange.imports.columns import ID
+from frameworks.exchange.imports.ratings.answer_columns import AnswerColumn
+from frameworks.exchange.imports.ratings.answers_seen import AnswersSeen
+from frameworks.exchange.imports.ratings.conversation_lookup import (
+    UnknownConversation,
+    WithdrawnChat,
+)
+from frameworks.exchange.imports.ratings.layout import Layout
+from frameworks.exchange.imports.ratings.values import GAP, OffScale, read_value
+from frameworks.exchange.options import IGNORE
+from frameworks.exchange.problems import BadCell, Problems
+from frameworks.exchange.reading.column_values import GAPS
+from frameworks.exchange.reading.file import Line
+from frameworks.exchange.reading.numbers import number_in, whole_number_in
+from frameworks.exchange.reading.table import plain
+from frameworks.models import GOLD, WHOLE, Dimension, Kind
+from frameworks.models.rating_writes import Answers, Question
+from frameworks.refusal import Refusal
+from frameworks.storable import is_storable
+from frameworks.studies.raters import clean_name
+from frameworks.wording import listed, quoted
+
+SubmissionKey = tuple[str, int]  # the rater's name, and the conversation
+Key = tuple[SubmissionKey, Question]
+Quoted = tuple[str, tuple[int, int] | None]  # the words, and the turn and start that the file gives
+
+_KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
+_TRUE = {"true", "1", "yes"}
+_FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
+_ERASED, _WITHDRAWN = "erased rater's rating", "withdrawn chat's rating"
+
+TAKES_NO_RATINGS = (
+    "{} is a pool, kept at the mean of other raters. Give these ratings another name."
+)
+
+
+class Parsed:
+    """The ratings, quotes and comments that the files hold for one study."""
+
+    def __init__(self) -> None:
+        self.submissions: defaultdict[SubmissionKey, Answers] = defaultdict(dict)
+        self.quotes: defaultdict[Key, list[Quoted]] = defaultdict(list)
+        self.comments: dict[SubmissionKey, str] = {}
+        self.kinds: dict[str, str] = {}
+        self.pooled: set[str] = set()
+        self.problems = Problems()
+
+    def add_comment(self, submission: SubmissionKey, text: str) -> None:
+        """Add a comment unless it is a repeat. A long file may have one on each dimension's row."""
+        earlier = self.comments.setdefault(submission, text)
+        if text != earlier and text not in earlier.split("\n"):
+            self.comments[submission] = _within_limit(f"{earlier}\n{text}")
+
+
+Answer = tuple[SubmissionKey, Question, float | None, list[Quoted] | None]
+
+
+class Parser:
+    """Reads the rows of one ratings file.
+
+    It caches what each distinct cell means, so that a million rows cost little more than look-ups.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        file, options = layout.file, layout.file.options
+        self.table, self.layout, self._options = file.table, layout, options
+        self._dimensions, self._lookup = file.dimensions, file.lookup
+        self._seen, self.left_out = AnswersSeen(layout), Counter[str]()
+        self._problems = Problems()
+        self._given_name = "" if layout.numbers_raters else options.rater
+        self._rater_names = {old.strip(): new for old, new in options.rater_names.items()}
+        self._dimension_names = {plain(old): new for old, new in options.dimension_names.items()}
+        self.names_in_file: dict[str, None] = {}
+        has_own_columns = None not in (layout.at["study"], layout.at["rater"], layout.at["kind"])
+        self._is_export = (has_own_columns or layout.is_paper) and not options.rater
+        self._source = _picker([layout.at["study"]])
+        self._ids = _picker(layout.ids)
+        self._who = _picker([layout.at[meaning] for meaning in ("rater", "kind", "pooled")])
+        self._what = _picker([layout.at[meaning] for meaning in ("dimension", "turn")])
+        self._place = _picker([layout.at["quote_turn"], layout.at["quote_start"]])
+        self._rater = cache(self._read_rater)
+        self._conversation = cache(self._read_conversation)
+        self._is_erased = cache(file.lookup.is_erased)
+        self._answer = cache(self._read_answer)
+
+    @property
+    def holds_taken_back(self) -> bool:
+        return _ERASED in self.left_out or _WITHDRAWN in self.left_out
+
+    def answers(self, parsed: Parsed) -> Iterator[tuple[int, list[Answer]]]:
+        """Yield each row's line and ratings. Its comments, kinds and problems go into `parsed`."""
+        self._problems, last = Problems(), deque[Line](maxlen=4)
+        for number, cells in self.table.rows(self._problems):
+            last.append((number, cells))
+            yield number, self._row(number, cells, parsed)
+        parsed.problems.absorb(self._seen.check(self._problems, last))
+
+    def _row(self, number: int, cells: list[str], parsed: Parsed) -> list[Answer]:
+        """Return the row's ratings, and add its comment and problems to `parsed`."""
+        for at, marks, reason in self.layout.left_out:
+            if plain(cells[at]) in marks:
+                self.left_out[f"{reason} row"] += 1
+                return []
+        found: list[Answer] = []
+        submission, what = None, self._what(cells)
+        try:
+            for column in self.layout.answers:
+                if not (cell := cells[column.at]):
+                    continue
+                try:
+                    question, value = self._answer(column, what, cell)
+                except BadCell as fault:
+                    self._report(fault, number, column.at)
+                    if isinstance(fault, OffScale):
+                        self._seen.add_off_scale(fault, number, column.at)
+                    continue
+                if value is GAP:
+                    continue
+                if submission is None or column.rater or column.conversation:
+                    submission = self._submission_key(cells, column, parsed)
+                if isinstance(submission, str):
+                    self.left_out[submission] += 1
+                    continue
+                if question[1]:
+                    self._lookup.check_turn(submission[1], question[1])
+                quotes = None if column.quotes_at is None else self._quotes(cells, column.quotes_at)
+                found.append((submission, question, value, quotes))
+            if (at_comment := self.layout.at["comment"]) is not None and cells[at_comment].strip():
+                if submission is None and not self.layout.answers:
+                    submission = self._submission_key(cells, AnswerColumn(at_comment), parsed)
+                if submission is None:
+                    self.left_out["unrated row's comment"] += 1
+                elif not isinstance(submission, str):
+                    parsed.add_comment(submission, self._free_text(cells[at_comment]))
+        except BadCell as fault:
+            if isinstance(fault, UnknownConversation) and self._options.skip_unknown:
+                self.left_out["unknown conversation's row"] += 1
+            else:
+                at_fault = {ID: next(iter(self.layout.ids), None)} | self.layout.at
+                self._report(fault, number, at_fault.get(fault.about))
+        return found
+
+    def _report(self, fault: BadCell, number: int, at: int | None) -> None:
+        at = self.layout.at["dimension"] if fault.about == "dimension" else at
+        self._problems.add(self.table.problem(str(fault), number, at, fault.asks))
+
+    def _submission_key(
+        self, cells: list[str], column: AnswerColumn, parsed: Parsed
+    ) -> SubmissionKey | str:
+        """Return whose rating of which conversation this is, or why it is left out."""
+        name, kind, pooled = self._rater(column.rater, self._who(cells))
+        if name == GOLD:
+            return "gold value"
+        if name in self._lookup.live_pools:
+            if self._is_export:
+                return "live pool's value"
+            raise BadCell(TAKES_NO_RATINGS.format(name), about="rater")
+        if self._is_erased(name, *self._source(cells)):
+            return _ERASED
+        if kind and parsed.kinds.setdefault(name, kind) != kind:
+            raise BadCell(f"{name} is of kind {kind} here, but {parsed.kinds[name]} further up.")
+        if pooled:
+            parsed.pooled.add(name)
+        ids = (column.conversation,) if column.conversation else self._ids(cells)
+        try:
+            return name, self._conversation(ids)
+        except WithdrawnChat:
+            return _WITHDRAWN
+        except UnknownConversation:
+            if column.conversation and self._options.skip_unknown:
+                return "unknown conversation's rating"
+            raise
+
+    def _read_rater(self, heading: str | None, cells: tuple[str, ...]) -> tuple[str, str, bool]:
+        name, kind, pooled = (self.table.text(cell.strip()) for cell in cells)
+        if heading or self.layout.at["rater"] is None:
+            name = heading or self._given_name or self.layout.file.name_by_file
+        name = self._rater_names.get(name.strip(), name)
+        if self.layout.is_paper:
+            name = _FROM_PAPER.get(name, name)
+            kind, pooled = published_names.KINDS.get(name, ""), str(name == published_names.POOLED)
+        if GOLD in (name.strip().casefold(), kind.casefold()):
+            return GOLD, "", False
+        if not (name or self._given_name):
+            raise BadCell("the rater's name is empty.", about="rater")
+        self.names_in_file[name] = None
+        if kind and plain(kind) not in _KINDS and not self._options.kind:
+            raise BadCell(
+                f"the kind {quoted(kind)} is not one of {listed(Kind.values)}. "
+                "Set one for the whole file with --kind.",
+                ("kind", ""),
+                about="kind",
+            )
+        try:
+            name = clean_name(self._given_name or name)
+        except Refusal as refusal:
+            raise BadCell(str(refusal), about="rater") from refusal
+        return name, _KINDS.get(plain(kind), ""), plain(pooled) in _TRUE
+
+    def _read_conversation(self, cells: tuple[str, ...]) -> int:
+        with BadCell.in_column(ID):
+            return self._lookup.find(columns.clean_id(self.table, cells))
+
+    def _read_answer(
+        self, column: AnswerColumn, what: tuple[str, ...], cell: str
+    ) -> tuple[Question, float | None]:
+        name = self._dimension_names.get(plain(what[0]), what[0])
+        if column.dimension is None and name == IGNORE:
+            return (0, WHOLE), GAP
+        if (dimension := column.dimension or self._dimensions.adopt(name)) is None:
+            raise BadCell(
+                f"the dimension {quoted(name)} is not one of "
+                f"{listed(d.key for d in self._dimensions.all)}. Say which it is with "
+                f'--dimension-name "{what[0].strip()[:60]}=KEY", or ={IGNORE} to leave it out.',
+                ("dimension_names", what[0].strip()),
+                about="dimension",
+            )
+        value = read_value(cell, dimension, self._options)
+        if value is GAP:
+            # Ignoring the point above the scale would hide that the whole file is shifted.
+            if number_in(cell) == dimension.scale_max + 1:
+                self._seen.values[dimension].add(dimension.scale_max + 1)
+            return (dimension.pk, WHOLE), GAP
+        self._seen.add(cell, dimension, value)
+        return (dimension.pk, _read_turn(what[1], dimension)), value
+
+    def _quotes(self, cells: list[str], at: int) -> list[Quoted]:
+        if not cells[at].strip():
+            return []
+        # EPITOME joins several rationales with a vertical bar.
+        is_joined = self.table.header[at].casefold().startswith("rationales")
+        parts = cells[at].split("|") if is_joined else [cells[at]]
+        turn, start = map(whole_number_in, self._place(cells))
+        place = (turn, start) if turn and start is not None and start >= 0 else None
+        return [(self._free_text(part).strip(), place) for part in parts if part.strip()]
+
+    def _free_text(self, cell: str) -> str:
+        return self.table.text(_within_limit(cell))
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > (most := settings.ATTUNE_MAX_COMMENT_LENGTH) or not is_storable(text):
+        raise BadCell(
+            f"a comment or quote must be text of at most {most:,} characters "
+            "(ATTUNE_MAX_COMMENT_LENGTH)."
+        )
+    return text
+
+
+def _picker(places: Sequence[int | None]) -> Callable[[list[str]], tuple[str, ...]]:
+    """Make a fast function that takes these cells from a row. A missing column gives empty text."""
+    if len(places) > 1 and None not in places:
+        return itemgetter(*places)
+    return lambda cells: tuple(["" if at is None else cells[at] for at in places])
+
+
+def _read_turn(cell: str, dimension: Dimension) -> int:
+    is_whole = cell.strip().casefold() in GAPS
+    turn = WHOLE if is_whole else whole_number_in(cell)
+    if turn is None or (turn < 1 and not is_whole):
+        raise BadCell(f"{quoted(cell)} is not a turn. Turns count from 1; empty is the whole.")
+    if turn > (most := settings.ATTUNE_MAX_TURNS):
+        raise BadCell(f"a conversation has at most {most:,} turns (ATTUNE_MAX_TURNS).")
+    if turn and dimension.asked_of == Dimension.AskedOf.CONVERSATION:
+        raise BadCell(f"{dimension.key} is asked of the whole conversation, not of one turn.")
+    if not turn and dimension.asked_of == Dimension.AskedOf.TURN:
+        raise BadCell(f"{dimension.key} is asked of each turn, but none is named.")
+    return turn

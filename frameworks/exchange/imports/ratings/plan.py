@@ -1,0 +1,298 @@
+"""The plan of a ratings import: the files, compared with what the study already holds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from django.db.models import QuerySet
+
+from frameworks.exchange.imports import remembered
+from frameworks.exchange.imports.plan import Plan
+from frameworks.exchange.imports.ratings import quotes_and_comments
+from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
+from frameworks.exchange.imports.ratings.dimensions import Dimensions
+from frameworks.exchange.imports.ratings.merging import Collection, shown
+from frameworks.exchange.imports.ratings.parsing import TAKES_NO_RATINGS
+from frameworks.exchange.options import Options
+from frameworks.exchange.problems import MOST_LISTED, Problem
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import Table, read_table
+from frameworks.models import (
+    WHOLE,
+    Dimension,
+    ImportRun,
+    Kind,
+    Origin,
+    Rater,
+    Rating,
+    Study,
+    rating_writes,
+)
+from frameworks.models.database import locks
+from frameworks.refusal import Refusal
+from frameworks.wording import counted, listed
+
+_BEYOND_CHANCE = 10  # Fewer ratings than this could equal an erased rater's by chance.
+
+
+@dataclass
+class PlannedRater:
+    name: str
+    kind: str
+    pooled: bool
+    why: str  # where the kind came from
+    ratings: int
+    stored: Rater | None
+
+    @property
+    def is_changed(self) -> bool:
+        stored = self.stored
+        return stored is not None and (stored.kind, stored.pooled) != (self.kind, self.pooled)
+
+
+class RatingsPlan(Plan):
+    what = "ratings"
+
+    def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
+        super().__init__(study, files, options)
+        self._scales = self._stored_scales()
+        self._dimensions = dimensions = Dimensions(list(study.framework.dimensions.all()))
+        self._lookup = lookup = ConversationLookup(study, options.match_zeros)
+        self._collection = collection = Collection(dimensions, lookup, options)
+        self._parsed = parsed = collection.parsed
+        self.understood, self.notes = collection.understood, collection.notes
+        parsed.problems = self.problems
+        self._read_files()
+        rated = {pk for answers in parsed.submissions.values() for pk, _ in answers}
+        if rated and (unrated := [one.label for one in dimensions.all if one.pk not in rated]):
+            self.notes.append(f"It has no ratings of {listed(unrated, 6)}.")
+        self.problems.add(*remembered.questions_on_shift(study, self.tables, options))
+
+        self.raters = self._plan_raters()
+        # A rater who is not stored yet gets a number that no stored rating can have.
+        self._pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
+        self._pks |= dict(study.raters.values_list("name", "pk"))
+        self._fingerprint = self._stored_fingerprint()
+        self._difference = difference = self._compare(self._pks)
+        submissions = (*difference.new, *(one.key for one in difference.different))
+        self._check_changed_raters({rater for rater, _ in submissions})
+        self._plan_quotes_and_comments()
+        self._warn_of_erased_raters()
+
+    def _read(self, file: File) -> None:
+        table = read_table(file, self.options, self._dimensions.knows)
+        self._collection.add(table, self.study.framework.key, self.study.slug)
+
+    def _finish_reading(self) -> None:
+        self._collection.finish()
+
+    @property
+    def _subject(self) -> str:
+        total = counted(self.new + self.same + self.different, "rating")
+        return f"{total} by {counted(len(self.raters), 'rater')}"
+
+    @property
+    def changes_something(self) -> bool:
+        replaces = self.different and not self.options.keep_existing
+        raters = any(rater.is_changed for rater in self.raters)
+        return bool(self.new or replaces or raters or self._adds_text)
+
+    def _plan_raters(self) -> list[PlannedRater]:
+        stored = {rater.name: rater for rater in self.study.raters.all()}
+        self._known_names = [name for name, rater in stored.items() if not rater.pooled]
+        counts: Counter[str] = Counter()
+        for (name, _), answers in self._parsed.submissions.items():
+            counts[name] += len(answers)
+        planned = []
+        for name, count in counts.items():
+            known = stored.get(name)
+            kinds = (
+                (self.options.kind, "as given"),
+                (self._parsed.kinds.get(name), "from the file"),
+                (known and known.kind, "as already in the study"),
+                (Kind.CROWD.value, "by default"),
+            )
+            kind, why = next((kind, why) for kind, why in kinds if kind)
+            was_pooled = known is not None and known.pooled
+            pooled = self.options.pooled or name in self._parsed.pooled or was_pooled
+            planned.append(PlannedRater(name, kind, pooled, why, count, known))
+
+        for kind, why in dict.fromkeys((rater.kind, rater.why) for rater in planned):
+            names = listed(r.name for r in planned if (r.kind, r.why) == (kind, why))
+            self.notes.append(f"Kind {kind} ({why}): {names}.")
+        if changed := [r.name for r in planned if r.is_changed]:
+            self.notes.append(f"This changes the kind or pooling of {listed(changed)}.")
+        if uncounted := [r.name for r in planned if r.stored and not r.stored.is_counted]:
+            self.notes.append(f"Not counted, as excluded or not qualified: {listed(uncounted)}.")
+        return planned
+
+    def _plan_quotes_and_comments(self) -> None:
+        quotes = quotes_and_comments.new_quotes(self.study, self._parsed)
+        comments, left_out = quotes_and_comments.new_comments(self.study, self._parsed)
+        self._adds_text = bool(quotes or comments)
+        for count, what in ((len(quotes), "new quote"), (len(comments), "new comment")):
+            if count:
+                self.notes.append(f"{counted(count, what)}.")
+        if left_out:
+            self.notes.append(
+                f"Left out {counted(left_out, 'comment')}: the rater has no "
+                "ratings of that conversation, or has another comment on it."
+            )
+
+    def _check_changed_raters(self, changed: set[int]) -> None:
+        # A judge's ratings come only from its recorded replies, and never cover its examples.
+        for judge in self.study.raters.filter(judge__isnull=False):
+            if judge.pk in changed:
+                said = f"{judge.name} is a judge here. Give these ratings another name."
+                self.problems.add(Problem(said))
+        invited = self.study.raters.exclude(user=None, invitations=None)
+        if names := [rater.name for rater in invited if rater.pk in changed]:
+            self.warnings.append(
+                f"Invited to rate in the browser: {listed(names)}. The file's ratings will count "
+                "as theirs, and they will not be given those conversations. If they are someone "
+                "else's, use another name."
+            )
+
+    def _warn_of_erased_raters(self) -> None:
+        """Warn of new raters whose answers all equal those of one erased rater."""
+        new = {r.name for r in self.raters if r.stored is None and r.ratings >= _BEYOND_CHANCE}
+        erased = self.study.raters.exclude(erased_at=None)
+        if not (new and erased.exists()):
+            return
+        stored: defaultdict[int, set[tuple[Any, ...]]] = defaultdict(set)
+        given: defaultdict[str, set[tuple[Any, ...]]] = defaultdict(set)
+        for rater, *rating in Rating.objects.filter(submission__rater__in=erased).values_list(
+            "submission__rater", "submission__conversation", "dimension", "turn", "value"
+        ):
+            stored[rater].add(tuple(rating))
+        for (name, conversation), answers in self._parsed.submissions.items():
+            if name in new:
+                given[name] |= {(conversation, *asked, value) for asked, value in answers.items()}
+        if again := [name for name in given if any(map(given[name].issubset, stored.values()))]:
+            self.warnings.append(
+                f"The ratings of {listed(again)} are already here, under an erased identity. "
+                "This file would count them twice, and bring the name back."
+            )
+
+    def _compare(self, pks: dict[str, int]) -> rating_writes.Difference:
+        submissions = {
+            (pks[name], conv): answers for (name, conv), answers in self._parsed.submissions.items()
+        }
+        difference = rating_writes.compare(self.study, submissions)
+        self._begin_comparing()
+        self.new, self.same = difference.new_count, difference.same
+        self._earlier_runs.update(difference.earlier_runs)
+        names = {pk: name for name, pk in pks.items()}
+        keyed = (((names[r.key[0]], r.key[1]), r.question) for r in difference.different)
+        first = dict(zip(islice(keyed, MOST_LISTED), difference.different, strict=False))
+        is_asked = not (self.options.replace or self.options.keep_existing)
+        places = self._collection.places(set(first)) if first and is_asked else {}
+        for key, one in first.items():
+            old, new = shown(one.old_value), shown(one.new_value)
+            self._differs(
+                f"{self._collection.describe(key)} is stored as {old}, but the file has {new}.",
+                partial(_located, places.get(key)),
+            )
+        self.different = len(difference.different)
+        self.problems.count += is_asked * (self.different - len(first))
+        if self.options.keep_existing:
+            for key in (*first, *keyed):  # Its quotes are the reasons for another rating.
+                self._parsed.quotes.pop(key, None)
+            difference.different = []
+        return difference
+
+    def preview_sample(self) -> dict[str, Any]:
+        dimensions = self._dimensions.all
+        submissions = list(islice(self._parsed.submissions.items(), 5))
+        names = dict.fromkeys([*(rater.name for rater in self.raters), *self._known_names])
+        has_turns = any(dimension.is_of_turns for dimension in dimensions)
+        return {
+            "has_turns": has_turns,
+            "raters": [(r.name, r.kind, r.ratings, r.stored is None) for r in self.raters[:20]],
+            "rater_names": list(names)[:200],
+            "more_raters": max(len(self.raters) - 20, 0),
+            "dimensions": [dimension.label for dimension in dimensions],
+            "sheets": [
+                [
+                    self._lookup.ids[conv],
+                    name,
+                    *([turn or "whole"] if has_turns else []),
+                    *(shown(own[d.pk, turn]) if (d.pk, turn) in own else "" for d in dimensions),
+                ]
+                for (name, conv), own in submissions
+                for turn in sorted({turn for _, turn in own}, key=lambda t: (t == WHOLE, t))
+            ][:10],
+        }
+
+    def _stored_scales(self) -> set[tuple[Any, ...]]:
+        own = Dimension.objects.filter(framework__studies=self.study)
+        fields = ("pk", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
+        return set(own.values_list(*fields))
+
+    def _stored_raters(self) -> QuerySet[Rater]:
+        return self.study.raters.filter(name__in=[rater.name for rater in self.raters])
+
+    def _stored_fingerprint(self, own_import: int = 0) -> list[Any]:
+        """Return a value that stays the same for as long as the comparison of the files holds."""
+        raters = self._stored_raters()
+        # An import that came and was undone during the comparison shows only in the list of them.
+        imports = self.study.imports.exclude(pk=own_import).count()
+        return [imports, dict(raters.values_list("name", "pk")), rating_writes.fingerprint(raters)]
+
+    def _require_unchanged_study(self) -> None:
+        """Refuse if the study changed between checking the files and getting the study's lock."""
+        rated = {conversation for _, conversation in self._parsed.submissions}
+        gone = rated.difference(self.study.conversations.values_list("pk", flat=True))
+        if gone or self._stored_scales() != self._scales:
+            raise Refusal(
+                "The study's conversations or framework changed while the file was being read. "
+                "Nothing was stored. Import it again."
+            )
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._difference.stage()
+
+    def _write(self, run: ImportRun) -> None:
+        self._require_unchanged_study()
+        locks.lock_raters(self._stored_raters())
+        is_unchanged = self._stored_fingerprint(run.pk) == self._fingerprint
+        pks = self._write_raters(run)
+        if is_unchanged:
+            now = {self._pks[rater.name]: pks[rater.name] for rater in self.raters}
+            difference = self._difference.with_raters(now)
+        else:
+            difference = self._compare(pks)
+        self.check()
+        rating_writes.store(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
+        quotes_and_comments.write_quotes(run, self._parsed)
+        quotes_and_comments.write_comments(run, self._parsed)
+        rating_writes.finish(self.study, difference)
+        if changed := [pk for pk, was in run.before["raters"].items() if was]:
+            rating_writes.refresh_pools(self.study, changed)
+
+    def _write_raters(self, run: ImportRun) -> dict[str, int]:
+        """Make or change the files' raters, and return the keys of all the study's by name."""
+        stored = {rater.name: rater for rater in self._stored_raters().select_related("pool")}
+        before: dict[int, Any] = run.before.setdefault("raters", {})
+        new = []
+        for planned in self.raters:
+            own = {"kind": planned.kind, "pooled": planned.pooled}
+            if (rater := stored.get(planned.name)) is None:
+                new.append(Rater(study=self.study, name=planned.name, **own))
+            elif rater.is_live_pool:
+                raise Refusal(TAKES_NO_RATINGS.format(planned.name))
+            elif planned.is_changed:
+                before[rater.pk] = {"kind": rater.kind, "pooled": rater.pooled}
+                self.study.raters.filter(pk=rater.pk).update(**own)
+        Rater.objects.bulk_create(new)
+        pks = dict(self.study.raters.values_list("name", "pk"))
+        before |= {pks[rater.name]: None for rater in new}
+        return pks
+
+
+def _located(row: tuple[Table, int] | None, message: str, asks: tuple[str, str]) -> Problem:
+    return row[0].problem(message, row[1], asks=asks) if row else Problem(message, asks=asks)

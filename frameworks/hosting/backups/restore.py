@@ -1,0 +1,185 @@
+"""Restoring a backup. It is prepared in a scratch folder, then replaces the site in one step."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import DatabaseError, connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils import timezone
+
+from frameworks.accounts import roles
+from frameworks.hosting import locks, private_files, upgrade, versions
+from frameworks.hosting.backups import archive, safety_copies, transfer
+from frameworks.hosting.backups.backup import back_up
+from frameworks.hosting.backups.later_removals import SiteRemovals
+from frameworks.models import BaseJob, Framework, Kind, Rater, Revision, SharedKey, Study
+from frameworks.models.removal import account_id
+from frameworks.refusal import Refusal
+from frameworks.studies import wiping
+from frameworks.studies.frameworks.files import BUILT_IN, load_built_in
+from frameworks.wording import counted, listed
+
+
+def restore(path: Path, replace: bool) -> list[str]:
+    """Replace the site's data with a backup, and return the messages for the user."""
+    try:
+        with private_files.scratch(settings.ATTUNE_HOME) as folder:
+            manifest, secret_key = archive.unpack(path, folder / "database")
+            with transfer.connected(folder / "database") as staged, locks.alone():
+                with transfer.as_default(staged):
+                    _prepare_backup(path)
+                notes = _back_up_present_data(replace)
+                notes[:0] = _keep_later_removals(staged, secret_key)
+                contents = transfer.contents(staged)
+                put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
+                notes += put(staged, secret_key)
+    except (OSError, DatabaseError, sqlite3.Error) as error:
+        raise Refusal(
+            f"{path} cannot be restored: {private_files.reason(error)}. "
+            "The site's data is as it was."
+        ) from error
+    wiping.empty_log()
+    wiping.wipe_if_due()
+    safety_copies.delete_expired()
+    if os.environ.get("ATTUNE_SECRET_KEY", "") not in ("", secret_key):
+        notes.append(
+            "ATTUNE_SECRET_KEY is not the backup's key. Unset it to use that one. Otherwise "
+            "pseudonyms change, and crowd workers' return links stop working."
+        )
+    return [f"Restored {contents}, as they were at {manifest.made_at}.", *notes]
+
+
+def _prepare_backup(path: Path) -> None:
+    """Check and upgrade the backup's database, and stop the jobs that it had in progress.
+
+    The checksum cannot reveal a database that was damaged before it was copied.
+    """
+    with connection.cursor() as cursor:
+        is_sound = cursor.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        if not is_sound or cursor.execute("PRAGMA foreign_key_check").fetchone():
+            raise Refusal(f"The database in {path} is damaged. Nothing was changed.")
+    if versions.shipped() - versions.applied():
+        versions.migrate()
+    load_built_in()
+    # A worker would resume these unasked, and send conversations to an endpoint that bills.
+    for model in apps.get_models():
+        if issubclass(model, BaseJob):
+            model._default_manager.filter(state__in=BaseJob.BUSY).update(
+                state=model.STATE_AFTER_FAILURE, message="The site was restored from a backup."
+            )
+    _outdate_reports()
+
+
+def _keep_later_removals(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    """Repeat in the backup what the site has withdrawn, erased or revoked, and say so."""
+    removals, own = SiteRemovals(), _history()
+    with transfer.as_default(staged), _keyed_by(os.environ.get("ATTUNE_SECRET_KEY") or secret_key):
+        is_same_site = bool(own & _history())
+        had_managers = roles.managers().exists()
+        if is_same_site:
+            removals.note_what_is_learnt()
+        later = removals.apply()
+        has_lost_managers = had_managers and not roles.managers().exists()
+    notes = []
+    if not is_same_site:
+        notes.append(
+            "This site cannot know what happened after the backup was made. Any chat that was "
+            "withdrawn, rater that was erased, or role, password, token or link that was taken "
+            "away since then is back. Remove each of them again."
+        )
+    elif later:
+        notes.append("What was withdrawn, erased or revoked since the backup stays so.")
+    if names := removals.without_password:
+        notes.append(
+            f"The password of {listed(names)} changed after the backup, and this site lacks the "
+            "new one. Make them a new link, under Raters or with `attune user NAME`."
+        )
+    if has_lost_managers:
+        notes.append("No manager is left. `attune user NAME --role manager` makes one.")
+    return notes
+
+
+def _history() -> set[str]:
+    """Identify the accounts and studies, by which a site knows a backup of itself."""
+    studies = Study.objects.values_list("uid", flat=True)
+    return {*map(account_id, User.objects.all()), *map(str, studies)}
+
+
+@contextmanager
+def _keyed_by(secret_key: str) -> Iterator[None]:
+    """Make keyed hashes with the key that the site will have after the restore."""
+    present, settings.SECRET_KEY = settings.SECRET_KEY, secret_key
+    try:
+        yield
+    finally:
+        settings.SECRET_KEY = present
+
+
+def _outdate_reports() -> None:
+    """Raise each study's revision, so that no cached report is shown again.
+
+    Open pages, and any server that `locks.alone` could not see, cache reports by revision. The time
+    in milliseconds is higher than any revision that a study reached after its backup, even a study
+    that has since been deleted.
+    """
+    for study in Study.objects.all():
+        study.revision = max(study.revision + 1, time.time_ns() // 10**6)
+        study.save(update_fields=["revision"])
+        Revision.objects.create(study=study, number=study.revision)
+
+
+def _back_up_present_data(replace: bool) -> list[str]:
+    """Back up the site's present data, or refuse if it has data and `replace` is not set."""
+    was_new = upgrade.is_new()
+    upgrade.prepare()
+    if _has_data() and not replace:
+        raise Refusal(
+            f"{upgrade.database_name()} already has data. Nothing was changed. "
+            "Give --replace to replace it all; a backup of it is made first."
+        )
+    if was_new:
+        return []
+    copy = safety_copies.new_path(f"restore-{timezone.now():%Y%m%d-%H%M%S-%f}.zip")
+    try:
+        return [f"What was here, {back_up(copy)}, is kept in {copy}"]
+    except Refusal as refusal:
+        raise Refusal(
+            f"{refusal} Nothing is replaced without a copy. Make room, or if the site's database "
+            "is damaged, restore into a new folder or database."
+        ) from refusal
+
+
+def _has_data() -> bool:
+    """Tell whether the site holds more than its first start created."""
+    return (
+        User.objects.exists()
+        or Study.objects.exclude(source=Study.Source.DEMO).exists()
+        or Rater.objects.exclude(kind=Kind.LLM).exists()
+        or Framework.objects.exclude(key__in=BUILT_IN).exists()
+    )
+
+
+def _into_sqlite(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    with private_files.written_whole(settings.ATTUNE_HOME / "secret_key") as partial:
+        partial.write_text(secret_key)
+        # One transaction in the site's own file, so nothing can be left holding a replaced one.
+        connection.ensure_connection()
+        staged.connection.backup(connection.connection)
+    return []
+
+
+def _into_postgresql(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    with transfer.as_default(staged):
+        SharedKey(pk=1, value=secret_key).save()
+    return [
+        f"In {column}, {counted(count, 'character')} that PostgreSQL cannot hold, such as NUL, "
+        "became “\N{REPLACEMENT CHARACTER}”."
+        for column, count in transfer.to_postgresql(staged).items()
+    ]

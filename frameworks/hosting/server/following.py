@@ -1,0 +1,53 @@
+"""Sending replies to participants as they are written, with no thread for each of them."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import Error, connection
+
+from frameworks.rating.chats.events import Progress, event, progress_of
+
+_READ_SECONDS = 0.1
+_QUIET_SECONDS = 5  # The page takes a longer silence for a lost connection.
+
+
+class Follower:
+    """Reads all the replies that are being followed in one query, ten times a second."""
+
+    def __init__(self, is_stopping: Callable[[], bool]) -> None:
+        self._is_stopping = is_stopping
+        self._followed: Counter[int] = Counter()
+        self._thread = ThreadPoolExecutor(1)
+        self._reading: asyncio.Task[dict[int, Progress] | None] | None = None
+
+    async def events(self, pk: int, has_left: Callable[[], bool]) -> AsyncGenerator[bytes, None]:
+        """Yield the reply's events until it ends. If they stop early, the browser asks again."""
+        shown, sent_at = None, 0.0
+        self._followed[pk] += 1
+        try:
+            while not (has_left() or self._is_stopping() or (shown and not shown.is_busy)):
+                if self._reading is None or self._reading.done():
+                    self._reading = asyncio.ensure_future(self._read_soon())
+                if (found := await asyncio.shield(self._reading)) is None:
+                    return
+                now = found.get(pk)
+                if now and (now != shown or time.monotonic() > sent_at + _QUIET_SECONDS):
+                    yield event(now, shown)
+                    shown, sent_at = now, time.monotonic()
+        finally:
+            self._followed -= Counter([pk])
+
+    async def _read_soon(self) -> dict[int, Progress] | None:
+        await asyncio.sleep(_READ_SECONDS)
+        return await asyncio.wrap_future(self._thread.submit(_read, list(self._followed)))
+
+
+def _read(pks: list[int]) -> dict[int, Progress] | None:
+    try:
+        return progress_of(pks)
+    except Error:
+        connection.close()
+        return None

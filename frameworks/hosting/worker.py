@@ -1,0 +1,137 @@
+"""The kinds of job that a worker runs, and its upkeep: heartbeats, restarts and clearing out.
+
+The worker that `start` keeps beside the server, so that long work does not slow the raters.
+"""
+
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from multiprocessing.process import BaseProcess
+from threading import Event, Thread
+
+from django.contrib.sessions.models import Session
+from django.db import Error
+from django.db.models import Q
+from django.utils import timezone
+from django_tasks_db.models import DBTaskResult
+
+from annotation_site import cli
+from frameworks.exchange import jobs
+from frameworks.generation import runs as generation_runs
+from frameworks.hosting.backups import safety_copies
+from frameworks.hosting.child_process import follow_parent
+from frameworks.jobs import recovery
+from frameworks.jobs.lifecycle import JobTask
+from frameworks.jobs.worker import wait_for_database
+from frameworks.judges import runs
+from frameworks.metrics import measure as measuring_runs
+from frameworks.models import BaseJob, ChatReply, GenerationRun, Job, JudgeRun, MeasuringRun
+from frameworks.rating.chats import chatting
+from frameworks.studies import wiping
+from frameworks.web import short_lived
+
+TASKS: dict[type[BaseJob], JobTask] = {
+    Job: jobs.work,
+    JudgeRun: runs.work,
+    ChatReply: chatting.work,
+    GenerationRun: generation_runs.work,
+    MeasuringRun: measuring_runs.work,
+}
+
+_INTERVAL_SECONDS = 2
+
+
+def start_maintenance() -> None:
+    Thread(target=_maintain_forever, daemon=True).start()
+
+
+def restart_abandoned_jobs() -> None:
+    for model, task in TASKS.items():
+        recovery.restart_abandoned(model, task)
+
+
+def prune_tasks() -> None:
+    """Delete old tasks, since each job holds its own outcome.
+
+    A killed worker's task never finishes, so it is deleted a day after it started.
+    """
+    now = timezone.now()
+    old = DBTaskResult.objects.filter(
+        Q(finished_at__lt=now - timedelta(hours=1)) | Q(started_at__lt=now - timedelta(days=1))
+    )
+    if old.exists():
+        old.delete()
+
+
+def clear_expired() -> None:
+    """Delete expired rows. It looks first, since even an empty delete takes SQLite's write lock."""
+    if (expired := Session.objects.filter(expire_date__lte=timezone.now())).exists():
+        expired.delete()
+    short_lived.discard_expired()
+    jobs.delete_old()
+    safety_copies.delete_expired()
+
+
+def _maintain_forever() -> None:
+    # During an outage or a long wait for SQLite's lock, live jobs cannot send heartbeats either.
+    # So nothing is restarted until the database has answered promptly three times in a row.
+    prompt_answers = 0
+    while True:
+        deadline = time.monotonic() + _INTERVAL_SECONDS
+        try:
+            if any(m._default_manager.filter(state__in=BaseJob.BUSY).exists() for m in TASKS):
+                recovery.send_heartbeats()
+            prompt_answers = prompt_answers + 1 if time.monotonic() < deadline else 0
+            if prompt_answers >= 3:
+                restart_abandoned_jobs()
+                prune_tasks()
+                clear_expired()
+                wiping.wipe_if_due()
+            time.sleep(_INTERVAL_SECONDS)
+        except Error as error:
+            prompt_answers = 0
+            wait_for_database(error)
+
+
+_GRACE = 5  # seconds to finish a task, which is otherwise restarted at the next start
+_NICENESS = 5  # Raters come first. A still lower priority would prolong the hold on the write lock.
+
+
+@contextmanager
+def worker_process() -> Iterator[None]:
+    """Keep a worker running, and replace it if it dies, as it may for lack of memory."""
+    stopping = Event()
+    worker = _start_worker()
+
+    def watch() -> None:
+        nonlocal worker
+        while not stopping.wait(3):
+            if not worker.is_alive():
+                worker = _start_worker()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join()
+        worker.terminate()  # Windows has no SIGTERM, so there this ends it at once.
+        worker.join(_GRACE)
+        worker.kill()
+        worker.join()
+
+
+def _start_worker() -> BaseProcess:
+    worker = multiprocessing.get_context("spawn").Process(target=_work, name="worker")
+    worker.start()
+    return worker
+
+
+def _work() -> None:
+    follow_parent(_NICENESS)
+    sys.argv[1:] = ["worker"]
+    cli.main()

@@ -1,0 +1,254 @@
+"""Sending one request: adapting to what the endpoint refuses, and waiting when it is busy."""
+
+import math
+import re
+import socket
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from email.utils import parsedate_to_datetime
+from functools import cache
+from threading import Event, Timer, local
+from typing import Any
+
+import httpx2
+import openai
+from django.utils import timezone
+
+from frameworks.llm.completions import Failure, Outcome, assembled, read
+from frameworks.llm.endpoints import Endpoint
+from frameworks.llm.errors import EndpointError, error_in, filtered_for
+from frameworks.refusal import Refusal
+
+Parameters = Callable[[frozenset[str]], dict[str, Any]]  # given those that the endpoint refuses
+OnText = Callable[[str], None]
+
+BACKOFF = (1, 2, 4)  # seconds before each further try, after a time-out or a server's error
+_TIMED_OUT, _UNREACHED = 1000, 1001  # in place of a status, and like a 5xx tried again
+_LONGEST_RAW = 200_000
+_LONGEST_PAUSE = 300  # seconds
+# The client would also send OpenAI's account headers, from the environment, to any endpoint.
+_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_ssl_context = cache(httpx2.create_ssl_context)  # Making one takes 25 ms.
+
+
+class Unanswered(Exception):
+    """The request timed out, or had a server's error, on every try. Or else the run stopped."""
+
+    def __init__(self, outcome: Outcome | None) -> None:
+        self.outcome = outcome
+
+
+def usual_parameters(
+    model: str, temperature: float | None, room: int, refused: frozenset[str]
+) -> dict[str, Any]:
+    sent: dict[str, Any] = {"model": model}
+    if temperature is not None and "temperature" not in refused:
+        sent["temperature"] = temperature
+    if "max_tokens" not in refused:
+        sent["max_tokens"] = room
+    elif "max_completion_tokens" not in refused:
+        sent["max_completion_tokens"] = room
+    return sent
+
+
+class _TimeLimit:
+    """Ends a request when its time is up. The HTTP client's own limit restarts with every byte."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+        self._timer: Timer | None = None
+
+    @property
+    def left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.001)
+
+    @property
+    def is_over(self) -> bool:
+        return self.left < 0.02  # On Windows, a timer can end a tick of 16 ms early.
+
+    def watch(self, connection: socket.socket) -> None:
+        self._timer = Timer(self.left, self._hang_up, [connection])
+        self._timer.daemon = True
+        self._timer.start()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _hang_up(self, connection: socket.socket) -> None:
+        with suppress(OSError):  # An SSLSocket's own method would take TLS away from its reader.
+            socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+class ModelClient:
+    """Sends requests to one endpoint. Threads may share it, and it touches no database."""
+
+    # How long it goes on trying
+    most_retries, most_waits = len(BACKOFF), 8
+
+    def __init__(self, endpoint: Endpoint, refused: Iterable[str] = ()) -> None:
+        self.refused = frozenset(refused)
+        self.stopping = Event()
+        self.resume_at = 0.0  # by the monotonic clock: one 429 holds back every thread
+        self.deadline = math.inf  # by that clock, for all of its requests, tries and pauses
+        self.endpoint, self._key = endpoint, endpoint.key()
+        self._key_headers, self._this_thread = endpoint.key_headers(), local()
+        as_in_json = (rf"(\\?{re.escape(c)}|\\u{ord(c):04x})" for c in self._key)
+        self._key_pattern = re.compile("".join(as_in_json), re.IGNORECASE)
+        self._client = openai.OpenAI(
+            base_url=endpoint.base_url,
+            api_key=self._key or "none",
+            max_retries=0,  # The openai library would retry even when the quota is used up.
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                verify=_ssl_context(),
+                event_hooks={"request": [self._prepare], "response": [self._watch]},
+            ),
+        )
+
+    def close(self) -> None:
+        self.stopping.set()  # A request that is still under way must not be tried again.
+        self._client.close()
+
+    def send(
+        self, messages: list[Any], parameters: Parameters, on_text: OnText | None = None
+    ) -> tuple[Outcome, frozenset[str]]:
+        """Return the outcome, and the parameters that had to be left out to get a completion.
+
+        With `on_text` the reply is streamed, and that is called with all of its text so far. This
+        raises a Refusal when no other request could succeed either.
+        """
+        refused, errors, waits = self.refused, 0, 0
+        while self._wait():
+            sent = parameters(refused)
+            status, raw, headers = self._post(messages, sent, on_text)
+            if (error := error_in(status, raw)) is None:
+                outcome = self._read(raw)
+                outcome.sent, outcome.raw = sent, raw[:_LONGEST_RAW]
+                return outcome, refused
+            if error.status == 429 or error.is_out_of_quota:
+                self._pause_requests(error, headers, waits := waits + 1)
+            elif name := error.refused_parameter(sent):
+                refused |= {name}
+            elif error.is_temporary and self._may_try_again(errors):
+                self.stopping.wait(BACKOFF[errors])
+                errors += 1
+            else:
+                outcome = self._failure(error)
+                outcome.sent, outcome.raw = sent, raw[:_LONGEST_RAW]
+                if error.is_temporary:
+                    raise Unanswered(outcome)
+                return outcome, frozenset()
+        raise Unanswered(None)
+
+    def _may_try_again(self, errors: int) -> bool:
+        return errors < len(BACKOFF[: self.most_retries]) and BACKOFF[errors] < self._seconds_left
+
+    @property
+    def _seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def _post(
+        self, messages: Any, sent: dict[str, Any], on_text: OnText | None
+    ) -> tuple[int, str, Any]:
+        """Return the status, body and headers. With no answer, the status is one of our own."""
+        limit = self._this_thread.limit = _TimeLimit(min(self.endpoint.timeout, self._seconds_left))
+        try:
+            with closing(limit):
+                response, text = self._request(messages, sent, on_text)
+        except openai.APIStatusError as error:
+            response, text = error.response, error.response.text
+        except (openai.APIError, httpx2.HTTPError) as error:  # The second is from an error's body.
+            is_late = limit.is_over or isinstance(error, openai.APITimeoutError)
+            return _TIMED_OUT if is_late else _UNREACHED, "", {}
+        if limit.is_over:
+            return _TIMED_OUT, "", {}
+        return response.status_code, self._without_key(text), response.headers
+
+    def _request(
+        self, messages: Any, sent: dict[str, Any], on_text: OnText | None
+    ) -> tuple[Any, str]:
+        completions = self._client.chat.completions
+        if on_text is None:
+            whole = completions.with_raw_response.create(messages=messages, **sent)
+            return whole, whole.text
+        create = completions.with_streaming_response.create
+        with create(messages=messages, stream=True, **sent) as response:
+            chunks = self._until_broken(response.iter_bytes())
+            return response, assembled(chunks, lambda part: on_text(self._without_key(part)))
+
+    def _read(self, raw: str) -> Outcome:
+        return read(raw)
+
+    def _until_broken(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """End quietly if the stream breaks. Its missing last event then shows that it did."""
+        with suppress(httpx2.HTTPError):
+            for chunk in chunks:
+                if self.stopping.is_set():
+                    return
+                yield chunk
+
+    def _wait(self) -> bool:
+        while not self.stopping.is_set() and (left := self.resume_at - time.monotonic()) > 0:
+            self.stopping.wait(left)
+        return not self.stopping.is_set()
+
+    def _pause_requests(self, error: EndpointError, headers: Any, waits: int) -> None:
+        name = self.endpoint.name
+        if error.is_out_of_quota:
+            raise Refusal(f"The quota at {name} is used up, and it says: {error.message}")
+        seconds = _retry_after(headers)
+        seconds = min(BACKOFF[0] * 2**waits, 60) if seconds is None else seconds
+        if waits > self.most_waits or seconds > min(_LONGEST_PAUSE, self._seconds_left):
+            raise Refusal(f"{name} takes no more requests for now: {error.message}")
+        self.resume_at = max(self.resume_at, time.monotonic() + seconds)
+
+    def _failure(self, error: EndpointError) -> Outcome:
+        name, url, status = self.endpoint.name, self.endpoint.base_url, error.status
+        if status == _TIMED_OUT:
+            return Outcome(Failure.ERROR, f"No answer within {self.endpoint.timeout:g} seconds.")
+        if status == _UNREACHED:
+            raise Refusal(f"{name} cannot be reached at {url}. Is it running?")
+        if error.is_filter:
+            why = f" ({found})" if (found := filtered_for(error.fields)) else ""
+            reason = f"The endpoint's filter stopped it{why}: {error.message}"
+            return Outcome(Failure.REFUSAL, reason)
+        if error.is_bad_key:
+            variable = self.endpoint.api_key_env
+            hint = f"Check the key in {variable}." if variable else "It may need an api_key_env."
+            # A 403 has many causes, such as a firewall. The others can quote a part of the key.
+            said = f" It says: {error.message}" if status == 403 else ""
+            raise Refusal(f"{name} refused access ({status}). {hint}{said}")
+        if status < 400:
+            raise Refusal(f"{name} redirects elsewhere. Put the final address in its base_url.")
+        if status in (402, 404, 405):
+            raise Refusal(
+                f"{name} answered {status}: {error.message.rstrip('.')}. "
+                "Check its base_url, the model's name and your credit."
+            )
+        return Outcome(Failure.ERROR, f"The endpoint answered {status}: {error.message}")
+
+    def _without_key(self, text: str) -> str:
+        """Mask the API key, unless it is a short placeholder, which could match a rating."""
+        return self._key_pattern.sub("[key]", text) if len(self._key) >= 8 else text
+
+    def _prepare(self, request: Any) -> None:
+        for name in set(request.headers) - _HEADERS - {"x-stainless-raw-response"}:
+            del request.headers[name]
+        request.headers.update(self._key_headers)
+        request.extensions["timeout"] = httpx2.Timeout(self._this_thread.limit.left).as_dict()
+
+    def _watch(self, response: Any) -> None:
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        self._this_thread.limit.watch(connection)
+
+
+def _retry_after(headers: Any) -> float | None:
+    given = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", given):
+        return float(given)
+    try:
+        return max((parsedate_to_datetime(given) - timezone.now()).total_seconds(), 0)
+    except (TypeError, ValueError):
+        return None

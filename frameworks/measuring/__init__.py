@@ -1,1 +1,0 @@
-"""Computing a study's metrics, with the models that some of them need."""

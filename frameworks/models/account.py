@@ -1,0 +1,106 @@
+"""One-time links that create or recover an account.
+
+Tokens for the API.
+
+The attempts that rate limits count.
+"""
+
+from django.conf import settings
+from django.db import models, transaction
+from django.utils import timezone
+
+from frameworks.models.rater import Rater
+from frameworks.models.removal import Removal
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def live(self) -> "InvitationQuerySet":
+        return self.filter(used_at=None, revoked_at=None, expires_at__gt=timezone.now())
+
+    @transaction.atomic
+    def revoke(self) -> None:
+        Removal.objects.retire(self.live().values_list("token_hash", flat=True))
+        self.live().update(revoked_at=timezone.now())
+
+
+class Invitation(models.Model):
+    """A one-time link that sets up or recovers an account, for a rater or for a staff role."""
+
+    class Role(models.TextChoices):
+        MANAGER = "manager"
+        ANALYST = "analyst"
+
+    token_hash = models.CharField(max_length=64, unique=True)
+    rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="invitations")
+    role = models.CharField(max_length=8, choices=Role, blank=True)
+    username = models.CharField(max_length=150, blank=True, help_text="Empty for the first admin.")
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(rater__isnull=True) ^ models.Q(role=""), name="rater_or_role"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Invitation for {self.rater or self.username or 'the first admin'}"
+
+    @property
+    def state(self) -> str:
+        if self.used_at:
+            return "used"
+        if self.revoked_at:
+            return "revoked"
+        return "live" if self.expires_at > timezone.now() else "expired"
+
+
+class ApiToken(models.Model):
+    """A key to the API, with whatever role its user has at the time. Only its hash is stored."""
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        REVOKED = "revoked"
+        EXPIRED = "expired"
+        NO_ROLE = "no role"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=100)
+    token_hash = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def state(self) -> State:
+        if self.revoked_at:
+            return self.State.REVOKED
+        if self.expires_at <= timezone.now():
+            return self.State.EXPIRED
+        has_role = self.user.is_active and self.user.is_staff
+        return self.State.ACTIVE if has_role else self.State.NO_ROLE
+
+
+class Attempt(models.Model):
+    """One try at something that is rate-limited. Kept here, so that every process sees it."""
+
+    key = models.CharField(max_length=64)
+    expires_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["key", "expires_at"], name="attempts_by_key")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,65 @@
+"""`icontains` and `iexact` that take É for é on SQLite too, whose LIKE knows only A to Z.
+
+Keeping every query within the number of variables that SQLite allows by default.
+
+Django gives each value of an `__in` list a variable, also in prefetches and cascading deletes.
+Here a long list becomes a single variable, a JSON array, so a list may have any length.
+"""
+
+import json
+import re
+import sqlite3
+from typing import Any
+
+from django.db.backends.signals import connection_created
+from django.db.models import CharField, Field, ForeignObject, Lookup, TextField, lookups
+from django.db.models.fields.related_lookups import RelatedIn
+from django.dispatch import receiver
+
+
+class _AnyCase(Lookup):
+    pattern: str
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        if isinstance(self.rhs, str) and not self.rhs.isascii():
+            return compiler.compile(lookups.IRegex(self.lhs, self.pattern % re.escape(self.rhs)))
+        return self.as_sql(compiler, connection)
+
+
+@CharField.register_lookup
+@TextField.register_lookup
+class _IContains(_AnyCase, lookups.IContains):
+    pattern = "%s"
+
+
+@CharField.register_lookup
+@TextField.register_lookup
+class _IExact(_AnyCase, lookups.IExact):
+    pattern = r"\A%s\Z"
+
+
+MOST_VARIABLES = 32_766  # https://sqlite.org/limits.html#max_variable_number
+# A delete joins lists of 500 into one statement, so a list of 500 must count as long.
+_LONGEST_PLAIN_LIST = 400
+
+
+@receiver(connection_created)
+def _apply_default_limit(connection: Any, **kwargs: Any) -> None:
+    """Some builds, such as Debian's, allow more. That would hide a query that fails elsewhere."""
+    if connection.vendor == "sqlite":
+        connection.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, MOST_VARIABLES)
+
+
+@Field.register_lookup
+class _In(lookups.In):
+    def process_rhs(self, compiler: Any, connection: Any) -> Any:
+        sql, values = super().process_rhs(compiler, connection)
+        is_long = len(values) > _LONGEST_PLAIN_LIST and self.rhs_is_direct_value()
+        if is_long and connection.vendor == "sqlite":
+            return "(SELECT value FROM json_each(%s))", [json.dumps(values)]
+        return sql, values
+
+
+@ForeignObject.register_lookup
+class _RelatedIn(_In, RelatedIn):
+    pass

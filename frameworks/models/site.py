@@ -1,0 +1,37 @@
+"""One-off events in a site's life.
+
+The secret key of a site on PostgreSQL.
+
+The table behind `forms.short_lived`.
+"""
+
+from django.db import models
+
+
+class Milestone(models.Model):
+    """Something that happens once in a site's life, such as loading the demo."""
+
+    name = models.CharField(max_length=50, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SharedKey(models.Model):
+    """The generated secret key of a site on PostgreSQL, where all its machines find it. One row."""
+
+    value = models.TextField()
+
+    def __str__(self) -> str:
+        return "The secret key"
+
+
+class ShortLived(models.Model):
+    """An encrypted value that one browser may ask for again soon: see `forms.short_lived`."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    content = models.TextField(blank=True, help_text="Empty until the value is known.")
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

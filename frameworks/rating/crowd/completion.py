@@ -1,0 +1,60 @@
+"""What a crowd participant is told when they have nothing to rate, and which code they get."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from frameworks.models import Participant, Qualification, Status
+from frameworks.rating import next_conversation
+from frameworks.rating.qualification import waits_for_gold
+
+
+@dataclass
+class Ending:
+    state: str
+    code: str = ""
+    url: str = ""
+
+    @property
+    def earns_code(self) -> bool:
+        return self.state in ("finished", "screened out", "no work left")
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.state in ("working", "paused", "undecided")
+
+
+def conclude(participant: Participant) -> Ending:
+    """Work out what to tell the participant. If their part has ended, record the time."""
+    link, state = participant.link, _state(participant)
+    if not (ending := Ending(state)).earns_code:
+        return ending
+    if not participant.has_finished:
+        participant.finished_at = timezone.now()
+        participant.save(update_fields=["finished_at"])
+    # A code and a URL must come from the same pair, because a completion URL contains its code.
+    if state != "finished" and (link.screened_out_code or link.screened_out_url):
+        return Ending(state, link.screened_out_code, link.screened_out_url)
+    return Ending(state, link.completion_code, link.completion_url)
+
+
+def _state(participant: Participant) -> str:
+    rater, study, state = participant.rater, participant.rater.study, participant.state
+    if state in ("withdrew", "excluded"):
+        return state
+    if state == "undecided" and study.is_open:  # Once closed, nobody can decide.
+        return "undecided"
+    has_worked = rater.submissions.filter(status=Status.SUBMITTED).exists()
+    has_worked = has_worked or rater.chats.exclude(messages=None, withdrawn_at=None).exists()
+    if (
+        rater.is_chat_participant
+        and study.chat_settings.is_out_of_tokens
+        and not rater.chats.exists()
+    ):
+        return "no work"
+    if rater.qualification == Qualification.FAILED:
+        return "screened out" if has_worked else "no work"
+    if participant.has_finished or not study.is_open or next_conversation.is_finished(rater):
+        has_practised = rater.submissions.filter(status=Status.PRACTISED).exists()
+        return "finished" if has_worked else "no work left" if has_practised else "no work"
+    return "paused" if study.is_paused or waits_for_gold(rater) else "working"

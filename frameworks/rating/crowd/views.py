@@ -1,0 +1,245 @@
+"""The pages on which a crowd participant joins, returns and gets their completion code."""
+
+import re
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from frameworks.accounts import sign_in
+from frameworks.models import CrowdLink, Participant, Rater
+from frameworks.rating import preview
+from frameworks.rating.crowd import completion, joining, links
+from frameworks.rating.navigation import consent_mark, rater_of
+from frameworks.rating.views import progress_context, unfinished_changes
+from frameworks.refusal import Refusal
+
+# The session key under which each study's return token is kept. A participant has a separate
+# account in each study, so one browser may hold several tokens.
+_RETURN_TOKENS_KEY = "crowd"
+_WAS_PARTICIPANT = "attune_participant"  # a cookie that outlasts the session, and opens nothing
+_PREVIEWED = 3  # conversations
+
+
+@never_cache
+def enter(request: HttpRequest, token: str) -> HttpResponse:
+    if participant := links.returning(token):
+        return _welcome_back(request, participant)
+    link = CrowdLink.objects.select_related("study").filter(token=token).first()
+    if link is None:
+        return render(request, "crowd/dead_link.html", status=404)
+    ids = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
+    if "preview" in request.GET or joining.is_prolific_preview(*ids):
+        return _preview(request, link)
+    platform_id = _given(request, "PROLIFIC_PID")
+    platform_id = platform_id if joining.is_id(platform_id) else ""
+    if participant := _in_this_browser(request, link, platform_id):
+        return _welcome_back(request, participant)
+    if "decline" in request.POST:
+        return render(request, "crowd/declined.html", {"study": link.study})
+    if "agree" not in request.POST:
+        return _front_page(request, link, platform_id)
+
+    try:
+        if not platform_id:
+            raise Refusal(_("Please enter your participant id, with no spaces or brackets."))
+        hosts = _hosts(link)
+        if request.POST.get("shown") != consent_mark(_consent(link), hosts):
+            raise Refusal(_("The consent text has just changed. Please read it again."))
+        _require_leave_to_switch(request)
+        secret = _secret(request, link, platform_id)
+        participant = joining.enter(link, platform_id, secret, _consent(link), hosts)
+    except Refusal as refusal:
+        status = 429 if isinstance(refusal, joining.TooFast) else 422
+        return _front_page(request, link, platform_id, str(refusal), status)
+    messages.info(
+        request,
+        _("To carry on in another browser, keep this private link: %(link)s")
+        % {"link": links.address(links.return_token(participant) or "", request)},
+    )
+    return _sign_in(request, participant)
+
+
+@login_required
+@never_cache
+def finish(request: HttpRequest, slug: str) -> HttpResponse:
+    rater = rater_of(request, slug)
+    participant = Participant.objects.filter(rater=rater).first()
+    if participant is None:
+        return redirect("progress", slug)
+    ending, token = completion.conclude(participant), links.return_token(participant)
+    context = {
+        "study": rater.study,
+        "rater": rater,
+        "ending": ending,
+        "return_link": token and ending.may_go_on and links.address(token, request),
+        **unfinished_changes(rater),
+    }
+    return render(request, "crowd/finish.html", context)
+
+
+@login_required
+@never_cache
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show any rater their list of answers, with the code if they are a participant who has one."""
+    rater = rater_of(request, slug)
+    if rater.is_chat_participant:
+        return redirect("chats", slug)
+    participant = Participant.objects.filter(rater=rater).first()
+    ending = participant and completion.conclude(participant)
+    context = progress_context(rater, request.GET.get("page")) | {"ending": ending}
+    return render(request, "rating/progress.html", context)
+
+
+class SignIn(LoginView):
+    """The sign-in page. A participant has no password, so it tells them how to return."""
+
+    template_name = "accounts/sign_in.html"
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if "password" not in request.GET and _is_participant(request, self.get_redirect_url()):
+            return render(request, "crowd/signed_out.html")
+        return super().get(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        response = super().form_valid(form)
+        response.delete_cookie(_WAS_PARTICIPANT, samesite="Lax")
+        return response
+
+
+def _is_participant(request: HttpRequest, wanted: str) -> bool:
+    """Whether a signed-out visitor is probably a crowd participant.
+
+    A cookie says so, or else the study that they want has only participants.
+    """
+    if not (found := re.fullmatch(r"/|/rate/([-\w]+)/.*", wanted)):
+        return False
+    raters = Rater.objects.filter(study__slug=found[1] or "", user__isnull=False)
+    is_crowd_only = raters.exists() and not raters.filter(participant=None).exists()
+    return _WAS_PARTICIPANT in request.COOKIES or is_crowd_only
+
+
+def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
+    """Show the study without storing anything or giving a code.
+
+    Visitors see it only while they could also join.
+    """
+    if joining.why_no_newcomers(link) and not request.user.is_staff:
+        return render(request, "crowd/preview.html", {"study": link.study, "is_closed": True})
+    if "page" not in request.GET:
+        context = {"study": link.study, "first": "consent" if link.study.consent else "guidelines"}
+        return render(request, "crowd/preview.html", context)
+    # In a study with chats, the conversations are other participants' words.
+    total = 0 if link.study.has_chats else min(link.study.with_text, _PREVIEWED)
+    return preview.show(request, link.study, total, f"{request.path}?preview", is_crowd=True)
+
+
+def _front_page(
+    request: HttpRequest, link: CrowdLink, platform_id: str, error: str = "", status: int = 200
+) -> HttpResponse:
+    """It is the same whether or not this id has joined."""
+    no_room = joining.why_no_newcomers(link) and joining.no_room()
+    context = {
+        "study": link.study,
+        "consent": _consent(link),
+        "chats": link.study.has_chats,
+        "hosts": _hosts(link),
+        "shown": consent_mark(_consent(link), _hosts(link)),
+        "platform_id": platform_id or request.POST.get("PROLIFIC_PID", ""),
+        "asks_id": not joining.is_id(request.GET.get("PROLIFIC_PID", "").strip()),
+        "visit": request.POST.get("visit") or secrets.token_urlsafe(24),
+        "no_room": no_room,
+    }
+    return _page(request, "crowd/enter.html", context, error, status)
+
+
+def _welcome_back(request: HttpRequest, participant: Participant) -> HttpResponse:
+    study, error = participant.rater.study, ""
+    if request.user == participant.rater.user:
+        return redirect("resume", study.slug)
+    if request.method == "POST":
+        try:
+            _require_leave_to_switch(request)
+            return _sign_in(request, participant)
+        except Refusal as refusal:
+            error = str(refusal)
+    return _page(request, "crowd/return.html", {"study": study}, error, 422 if error else 200)
+
+
+def _page(
+    request: HttpRequest, template: str, context: dict[str, Any], error: str, status: int
+) -> HttpResponse:
+    context |= {"error": error, "has_own_account": _has_own_account(request)}
+    return render(request, template, context, status=status)
+
+
+def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) -> Participant | None:
+    """Return the participant who joined in this browser, unless the address has another id."""
+    found = links.returning(
+        request.session.get(_RETURN_TOKENS_KEY, {}).get(str(link.study.uid), "")
+    )
+    if request.user.is_authenticated:
+        found = link.participants.filter(rater__user=request.user).first() or found
+    if found and platform_id.casefold() in ("", (found.platform_id or "").casefold()):
+        return found
+    return None
+
+
+def _sign_in(request: HttpRequest, participant: Participant) -> HttpResponse:
+    study = participant.rater.study
+    held = request.session.get(_RETURN_TOKENS_KEY, {}) | {
+        str(study.uid): links.return_token(participant)
+    }
+    sign_in.without_password(request, participant.rater.user)
+    request.session[_RETURN_TOKENS_KEY] = held
+    response = redirect("resume", study.slug)
+    response.set_cookie(
+        _WAS_PARTICIPANT,
+        "1",
+        max_age=timedelta(days=365),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def _has_own_account(request: HttpRequest) -> bool:
+    return isinstance(request.user, User) and not links.is_crowd_account(request.user)
+
+
+def _require_leave_to_switch(request: HttpRequest) -> None:
+    if _has_own_account(request) and "switch" not in request.POST:
+        raise Refusal(_("Tick the box to sign out, or open this link in a private window."))
+
+
+def _secret(request: HttpRequest, link: CrowdLink, platform_id: str) -> str:
+    """Return what will prove who the participant is when they return.
+
+    That is their SESSION_ID, or else a random value from the form, so that the same form can be
+    sent again.
+    """
+    public = (platform_id, _given(request, "STUDY_ID"), link.token)
+    offered = (_given(request, "SESSION_ID"), request.POST.get("visit", ""))
+    return next((one for one in offered if joining.is_secret(one, *public)), "")
+
+
+def _given(request: HttpRequest, name: str) -> str:
+    return request.POST.get(name, request.GET.get(name, "")).strip()
+
+
+def _consent(link: CrowdLink) -> str:
+    return link.study.consent or _("I agree to take part in this study. I can stop at any time.")
+
+
+def _hosts(link: CrowdLink) -> list[str]:
+    return link.study.assistants.hosts() if link.study.has_chats else []

@@ -1,0 +1,76 @@
+"""Scoring a qualification against the panel. This loads NumPy, so it is imported on use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study
+from frameworks.rating.qualification.conversations import candidates
+from frameworks.reliability.answers import NO_ANSWERS, Answers
+from frameworks.reliability.panel import Panel
+from frameworks.reliability.qualification import kappa_with_gold, qualification_score
+from frameworks.reports.data.snapshot import read_adjudicated, read_answers, split_by_level
+from frameworks.studies import gold_sets
+
+
+def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
+    """Score a rater's qualification. Returns the outcome, and the figures to store with it."""
+    study = Study.objects.get(pk=rater.study_id)
+    done = rater.submissions.filter(phase=Phase.QUALIFICATION, status=Status.SUBMITTED)
+    conversations = list(done.values_list("conversation", flat=True))
+    share = study.qualification_percent / 100
+    dimensions = _dimensions(study, rater, conversations)
+    scored = qualification_score(dimensions.values())
+    result: dict[str, Any] = {"conversations": len(conversations), **scored._asdict()}
+    if len(conversations) < study.qualification_size:
+        note = (
+            f"They rated {len(conversations)} of {study.qualification_size}, and no gold is left."
+        )
+        return Qualification.UNDECIDED, result | {"note": note}
+    if (passes := scored.passes(share)) is None:
+        note = "The panel does not agree better than chance on these conversations."
+        return Qualification.UNDECIDED, result | {"note": note}
+    result["needed"] = share * (scored.panel_kappa or 0)
+    outcome, notes = Qualification.PASSED if passes else Qualification.FAILED, []
+    for dimension in study.framework.dimensions.filter(key__in=study.qualification_minimums):
+        least = study.qualification_minimums[dimension.key]
+        own = [sides for (pk, _), sides in dimensions.items() if pk == dimension.pk]
+        if (kappa := kappa_with_gold(own)) is None:
+            notes.append(f"{dimension.label} has no kappa to compare with its minimum.")
+            outcome = Qualification.UNDECIDED if outcome == Qualification.PASSED else outcome
+        elif kappa < least:
+            notes.append(
+                f"{dimension.label}: kappa {kappa:z.2f} with gold, under its minimum of {least:g}."
+            )
+            outcome = Qualification.FAILED
+    return outcome, result | {"note": " ".join(notes)}
+
+
+def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
+    """Return the panel's own mean kappa on the conversations that the qualification uses."""
+    conversations = list(candidates(study, practice).values_list("pk", flat=True)[:size])
+    return qualification_score(_dimensions(study, None, conversations).values()).panel_kappa
+
+
+def _dimensions(
+    study: Study, rater: Rater | None, conversations: list[int]
+) -> dict[tuple[int, bool], tuple[Panel, Answers]]:
+    """Read only these conversations, so that scoring is quick in a study of any size."""
+    gold_set = gold_sets.chosen(study)
+    members = list(gold_set.members.counted().values_list("pk", flat=True)) if gold_set else []
+    if not (gold_set and members and conversations):
+        return {}
+    ratings = Rating.objects.blind().filter(
+        submission__conversation__in=conversations,
+        submission__rater__in=[*members, rater.pk] if rater else members,
+    )
+    answers = split_by_level(read_answers(ratings))
+    adjudications = gold_set.adjudications.filter(conversation__in=conversations)
+    adjudicated = split_by_level(read_adjudicated(adjudications))
+    dimensions = {}
+    for place in {column[1:] for column in answers}:
+        own = [answers.get((member, *place), NO_ANSWERS) for member in members]
+        decided = adjudicated.get((gold_set.pk, *place), NO_ANSWERS)
+        panel = Panel(own, gold_set.rule, gold_set.min_members, decided)
+        scored = answers.get((rater.pk, *place), NO_ANSWERS) if rater else panel.gold
+        dimensions[place] = panel, scored
+    return dimensions

@@ -1,0 +1,124 @@
+"""Builds the `disagreement` table, which ranks conversations by how much their raters differ.
+
+Where two raters differ: their confusion matrix, and the ratings that are furthest apart.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from frameworks.models import Conversation, Dimension, Rater
+from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
+from frameworks.reliability.confusion import points_of
+from frameworks.reliability.group import Group
+from frameworks.reliability.paired import Paired
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.table import Row
+
+
+def disagreement(analysis: Analysis) -> Iterator[Row]:
+    how = {"ranking": analysis.ranking_described} if analysis.ranking_described else {}
+    for rank, row in enumerate(ranking(analysis).itertuples(), 1):
+        yield {
+            "rank": rank,
+            "conversation_id": row.id,
+            "n": row.n,
+            "disagreement": row.disagreement,
+            "most_disputed": row.most_disputed,
+        } | how
+
+
+def ranking(analysis: Analysis) -> pd.DataFrame:
+    """Rank the conversations by the analysis's options. The page and every file use this."""
+    if analysis.among == "panel":
+        raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
+    else:
+        raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
+    table = by_disagreement(analysis, raters, analysis.chosen_dimensions)
+    return table[::-1] if analysis.order == "lowest" else table
+
+
+def standard_deviations(group: Group) -> Floats:
+    """Return the standard deviation of the raters' answers to each item."""
+    pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
+    return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
+
+
+def by_disagreement(
+    analysis: Analysis, raters: list[Rater], dimensions: list[AtLevel]
+) -> pd.DataFrame:
+    """Rank the conversations that two of these raters rated, the largest disagreement first."""
+    frames = []
+    for dimension in dimensions:
+        group = Group([analysis.answers(rater, dimension) for rater in raters])
+        sd = standard_deviations(group)
+        frame = pd.DataFrame(
+            {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
+        )
+        frames.append(frame[group.sizes > 1])
+    by_spread = pd.concat(frames).sort_values("sd", ascending=False, kind="stable").groupby(level=0)
+    table = by_spread.agg(
+        disagreement=("sd", "mean"), n=("n", "max"), most_disputed=("key", "first")
+    )
+    table["most_disputed"] = table["most_disputed"].where(table["disagreement"] > 0, "")
+    table["id"] = table.index.map(analysis.snapshot.conversations.by_number)
+    return table.round(12).sort_values(["disagreement", "id"], ascending=[False, True])
+
+
+_MOST = 10
+
+
+class Miss(NamedTuple):
+    conversation: Conversation
+    turn: int
+    dimension: Dimension
+    gold: float
+    own: float
+
+
+def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
+    found: list[tuple[Any, ...]] = []
+    for dimension in analysis.dimensions:
+        gold, own = analysis.sides(None, rater, dimension)
+        gold_values, span = gold.at(own.items), dimension.scale_max - dimension.scale_min
+        distance = np.nan_to_num(np.abs(gold_values - own.values)) / span
+        for at in np.argsort(-distance, kind="stable")[:_MOST]:
+            if distance[at]:
+                pk, turn = divmod(int(own.items[at]), ITEM_BASE)
+                found.append((distance[at], pk, turn, dimension, gold_values[at], own.values[at]))
+    found = sorted(found, key=lambda miss: -miss[0])[:_MOST]
+    conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
+    return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]
+
+
+class Square(NamedTuple):
+    row: int
+    column: int
+    total: int
+    shade: float
+
+
+def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
+    from sklearn.metrics import confusion_matrix
+
+    size, low = len(dimension.points), dimension.scale_min
+    a, b = (points_of(side, dimension.scale) for side in paired.expanded())
+    matrix = confusion_matrix(a, b, labels=range(size)) if paired.n else np.zeros((size, size), int)
+    most = max(matrix.max(), 1)
+    return [
+        [Square(row, column, count, count / most) for column, count in enumerate(counts, low)]
+        for row, counts in enumerate(matrix.tolist(), low)
+    ]
+
+
+def conversations_in(a: Answers, b: Answers, square: tuple[int, int] | None) -> list[int]:
+    """List one square's conversations, or else all that both rated, the furthest apart first."""
+    first, second = a.at(b.items), b.values
+    wanted = ~np.isnan(first)
+    if square:
+        wanted &= (first.round() == square[0]) & (second.round() == square[1])
+    order = np.argsort(-np.abs(first - second)[wanted], kind="stable")
+    return list(dict.fromkeys(b.conversations[wanted][order].tolist()))

@@ -1,0 +1,60 @@
+"""Builds `groups` and `framework`: agreement within the panel and within each kind of rater."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+from frameworks.models import Kind, Rater
+from frameworks.reliability.group_agreement import agreement_within, alpha_across
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import by_level
+from frameworks.reports.table import Row, with_interval
+from frameworks.wording import listed
+
+_MEASURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2")
+
+
+def groups(analysis: Analysis) -> Iterator[Row]:
+    for dimension, (name, raters) in product(analysis.dimensions, _groups_of(analysis)):
+        answers = tuple(analysis.answers(rater, dimension) for rater in raters)
+        given = answers, dimension.scale, analysis.units
+        found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
+        row = {"dimension": dimension, "group": name, "raters": _names(raters)}
+        for measure in _MEASURES:
+            row |= with_interval(measure, getattr(found, measure))
+        notes = [*found.notes, *_overlap_notes(analysis, raters)]
+        yield row | {"n": found.n, "exact": found.exact, "note": notes}
+
+
+def framework(analysis: Analysis) -> Iterator[Row]:
+    for level, (name, raters) in product(by_level(analysis.dimensions), _groups_of(analysis)):
+        answers = [([analysis.answers(rater, d) for rater in raters], d.scale) for d in level]
+        n, mean, pooled = alpha_across(answers, analysis.units)
+        row = {"group": name, "n": n, "raters": _names(raters), "level": level[0].asked_of}
+        row |= with_interval("alpha_mean", mean)
+        notes = []
+        if mean.value is None:
+            notes.append("Undefined: too little overlap, or every answer is the same")
+        elif len({dimension.scale for dimension in level}) == 1:
+            row |= with_interval("alpha_pooled", pooled)
+        else:
+            notes.append("Not pooled: the dimensions have different scales")
+        yield row | {"note": notes + _overlap_notes(analysis, raters)}
+
+
+def _groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
+    single = analysis.single_raters
+    kinds = {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}
+    others = kinds if analysis.study.pk else {"all": single}  # Under `attune score`, no kinds.
+    found = {"panel": analysis.members} | others
+    return [(name, raters) for name, raters in found.items() if len(raters) > 1]
+
+
+def _overlap_notes(analysis: Analysis, raters: list[Rater]) -> list[str]:
+    """Warn if the group holds both a pooled rater and one of the raters in that pool."""
+    pairs = product([rater for rater in raters if rater.pooled], raters)
+    return sorted({note for a, b in pairs if a != b for note in analysis.notes_between(a, b)})
+
+
+def _names(raters: list[Rater]) -> str:
+    return listed(rater.name for rater in raters) if len(raters) <= 8 else f"{len(raters):,} raters"

@@ -1,0 +1,152 @@
+"""Builds the tables about LLM judges: `judges`, `variants` and `repeats`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+from math import comb
+
+import numpy as np
+from django.db.models import Count, Q, Sum
+
+from frameworks.models import Judge, JudgeReply
+from frameworks.reliability.answers import ITEM_BASE, Answers
+from frameworks.reliability.group_agreement import agreement_within
+from frameworks.reliability.kappa_difference import differences
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.agreement.verdicts import Verdicts, verdicts
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.table import Row, with_interval
+from frameworks.wording import counted, listed
+
+
+def judges(analysis: Analysis) -> Iterator[Row]:
+    for judge in _judges(analysis):
+        totals = judge.replies.aggregate(
+            answers=Count("pk", filter=Q(failure="")),
+            failures=Count("pk", filter=~Q(failure="")),
+            tokens_in=Sum("prompt_tokens"),
+            tokens_out=Sum("completion_tokens"),
+        )
+        named = judge.replies.exclude(model="").order_by().values_list("model", flat=True)
+        failed = judge.unresolved_failures()
+        notes = []
+        if judge.refused:
+            notes.append(f"Sent without {listed(judge.refused)}, which was refused")
+        if failed:
+            notes.append(_unanswered_note(failed))
+        yield totals | {
+            "unanswered": len(failed),
+            "refusals": sum(one.failure == JudgeReply.Failure.REFUSAL for one in failed),
+            "rater": judge.rater.name,
+            "endpoint": judge.endpoint,
+            "model": judge.model,
+            "answered_as": "; ".join(sorted(named.distinct())),
+            "temperature": None if "temperature" in judge.refused else judge.temperature,
+            "repeats": judge.repeats,
+            "examples": "; ".join(judge.examples),
+            "n": len(analysis.conversations_of(judge.rater)),
+            "prompt": judge.template,
+            "note": notes + analysis.notes_on(judge.rater),
+        }
+
+
+def _unanswered_note(failed: list[JudgeReply]) -> str:
+    kinds = Counter(one.get_failure_display().lower() for one in failed)
+    conversations = counted(len({one.conversation_id for one in failed}), "conversation")
+    each = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common())
+    return f"Some requests got no answer ({len(failed):,} on {conversations}; {each})"
+
+
+def variants(analysis: Analysis) -> Iterator[Row]:
+    """Compare the chosen models in pairs. If only one is chosen, compare it with every other.
+
+    Bonferroni's correction counts the rows of all models, so choosing the best two gains nothing.
+    """
+    models = analysis.models
+    chosen = [rater for rater in analysis.chosen(models) if rater in models]
+    needed = min(len(chosen), 2)
+    pairs = [
+        (a, b)
+        for a, b in combinations(range(len(models)), 2)
+        if (models[a] in chosen) + (models[b] in chosen) >= needed > 0
+    ]
+    given = [
+        (analysis.answers(None, d), [analysis.answers(model, d) for model in models], d.scale)
+        for d in analysis.dimensions
+    ]
+    notes_on = cache(lambda r, d: analysis.notes_on(r, [d] if d else analysis.dimensions))
+    rules, with_gold = Verdicts(analysis), sum(len(gold) > 0 for gold, *_ in given)
+    all_pairs, rows_a_pair = comb(len(models), 2), with_gold + (with_gold > 1)
+    compared = differences(given, pairs, analysis.spacing, analysis.units)
+    for (first, second), each in zip(pairs, compared, strict=True):
+        a, b = models[first], models[second]
+        progress = max(rules.progress(a), rules.progress(b), key=lambda one: one.so_far)
+        for dimension, found in zip([None, *analysis.dimensions], each, strict=True):
+            notes = ["The mean over dimensions"] if dimension is None else []
+            if not found.n:
+                notes.append("No overlap")
+            elif found.difference.value is None:
+                notes.append("Kappa is undefined")
+            elif found.n < ENOUGH_CONVERSATIONS:
+                notes.append("Too early to tell")
+            notes += progress.notes + notes_on(a, dimension) + notes_on(b, dimension)
+            better, p = None, found.difference.p if found.n >= ENOUGH_CONVERSATIONS else None
+            if p is not None:
+                is_primary = dimension is not None and dimension == analysis.primary
+                p = min(p * all_pairs * (1 if is_primary else rows_a_pair), 1.0)
+                if p < progress.error_rate:
+                    better = (b if (found.difference.value or 0) > 0 else a).name
+            yield with_interval("difference", found.difference) | {
+                "dimension": dimension,
+                "rater_a": a.name,
+                "rater_b": b.name,
+                "n": found.n,
+                "kappa_a": found.kappa_a,
+                "kappa_b": found.kappa_b,
+                "p_adjusted": p,
+                "better": better,
+                "note": list(dict.fromkeys(notes)),
+            }
+
+
+def set_aside(analysis: Analysis) -> Iterator[Row]:
+    if not len(analysis.set_aside):
+        return
+    tested = [judge.rater for judge in _judges(analysis) if judge.is_tested]
+    part = replace(analysis, judged_part="set aside", only=tested)
+    for row in verdicts(part):
+        yield row | {"variants": Verdicts(part).variants}
+
+
+def repeats(analysis: Analysis) -> Iterator[Row]:
+    for judge in (judge for judge in _judges(analysis) if judge.repeats > 1):
+        found = defaultdict(list)
+        replies = judge.replies.filter(failure="").exclude(value=None)
+        replies = replies.exclude(conversation__is_set_aside=True)
+        for dimension, repeat, conversation, turn, value in replies.order_by(
+            "conversation", "turn"
+        ).values_list("dimension", "repeat", "conversation", "turn", "value"):
+            found[dimension, turn > 0, repeat].append((conversation * ITEM_BASE + turn, value))
+        is_deterministic = judge.temperature == 0 and "temperature" not in judge.refused
+        for entry in analysis.dimensions:
+            own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
+            each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
+            agreement = agreement_within(each, entry.scale, analysis.units)
+            notes = [note for note in agreement.notes if not note.startswith("ICC")]
+            if is_deterministic:
+                notes.append("At temperature 0, repeats are expected to agree")
+            yield with_interval("alpha_interval", agreement.alpha_interval) | {
+                "dimension": entry,
+                "rater": judge.rater.name,
+                "repeats": judge.repeats,
+                "n": agreement.n,
+                "exact": agreement.exact,
+                "note": notes,
+            }
+
+
+def _judges(analysis: Analysis) -> list[Judge]:
+    chosen = analysis.chosen(analysis.raters)
+    return [analysis.judges[rater.pk] for rater in chosen if rater.pk in analysis.judges]

@@ -1,0 +1,288 @@
+"""Chooses the ratings that a plan rests on: the study's own, or else the published study's.
+
+Builds `plan`: what studies of several sizes would give, and what they would cost.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from statistics import fmean
+
+import numpy as np
+from django.db.models import Avg
+
+from frameworks.models import GoldSet, Origin, Rater, Status, Study, Submission
+from frameworks.refusal import Refusal
+from frameworks.reliability import planning
+from frameworks.reliability.planning import DEPENDABLE, GOOD_CHANCE, Contrast, Pilot, pilot_of
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.revision_cache import once_a_revision
+from frameworks.reports.table import Row
+from frameworks.studies import gold_sets
+from frameworks.wording import counted
+
+SMALL = 30  # conversations
+_FEW_UNITS = 10
+_WEAK = 0.2  # alpha
+
+
+@dataclass
+class Basis:
+    analysis: Analysis  # of the study whose ratings are used
+    pilots: dict[AtLevel, Pilot]
+    seconds: float | None  # that a rater takes for a conversation
+    is_own: bool  # whether that is the study that is being planned
+
+    @property
+    def size(self) -> int:
+        return max(pilot.n for pilot in self.pilots.values())
+
+    @property
+    def judge(self) -> Rater | None:
+        """The model outside the panel that has rated the most."""
+        rated = self.analysis.conversations_of
+        return max(self.analysis.models, key=lambda rater: len(rated(rater)), default=None)
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether most units have several systems, as when all systems reply to each context."""
+        _, systems = fields.systems_of(self.analysis)
+        units = self.analysis.units.of(np.array(list(systems), np.int64))
+        seen = defaultdict(set)
+        for unit, system in zip(units.tolist(), systems.values(), strict=True):
+            seen[unit].add(system)
+        return 2 * sum(len(own) > 1 for own in seen.values()) > len(seen)
+
+    @property
+    def description(self) -> str:
+        study = self.analysis.study
+        which = "the published study" if study.source == Study.Source.PUBLISHED else "the pilot"
+        which = "this study" if self.is_own else f"{which} {study.slug}"
+        members = counted(len(self.analysis.members), "member")
+        text = f"Planned from {which}: {members} on {counted(self.size, 'conversation')}"
+        if (units := max(pilot.units for pilot in self.pilots.values())) < self.size:
+            text += f", in {units:,} units by {self.analysis.units.name}"
+        return text
+
+    def pilots_for(self, dimension: AtLevel | None) -> list[Pilot]:
+        """Return one dimension's pilot, or else those of all that have been rated enough."""
+        if dimension:
+            return [self.pilots[dimension]]
+        return [pilot for pilot in self.pilots.values() if pilot.n >= min(SMALL, self.size)]
+
+    def is_weak(self, dimension: AtLevel | None) -> bool:
+        return self._alpha(dimension) < _WEAK
+
+    def _alpha(self, dimension: AtLevel | None) -> float:
+        return fmean(pilot.alpha for pilot in self.pilots_for(dimension))
+
+    def objection(self, dimension: AtLevel | None) -> str:
+        """Say why no size can be recommended, if so."""
+        pilots = self.pilots_for(dimension)
+        if max(pilot.n for pilot in pilots) < SMALL:
+            return f"The pilot is too small to plan from: rate at least {SMALL} conversations"
+        if max(pilot.units for pilot in pilots) < _FEW_UNITS:
+            return (
+                f"The pilot is too small to plan from: rate conversations of at least {_FEW_UNITS} "
+                f"units by {self.analysis.units.name}"
+            )
+        if self.is_weak(dimension):
+            return (
+                f"The panel agrees too little to plan from (alpha {self._alpha(dimension):z.2f}): "
+                "improve the codebook first"
+            )
+        return ""
+
+
+def basis_of(analysis: Analysis) -> Basis | None:
+    study = analysis.study
+    for source in (study, *study.rounds[-2::-1], *study.published_alike):
+        own = analysis if source == study else Analysis.of(source, gold_sets.chosen(source))
+        if len(own.members) > 1 and (
+            pilots := once_a_revision(own, "pilots", partial(_pilots, own))
+        ):
+            seconds = 60 * (analysis.minutes or 0) or _seconds(study) or _seconds(source)
+            return Basis(own, pilots, seconds, source == study)
+    return None
+
+
+def _pilots(analysis: Analysis) -> dict[AtLevel, Pilot]:
+    return {
+        d: pilot
+        for d in analysis.dimensions
+        if (pilot := pilot_of(analysis.panel(d).members, d.scale, analysis.units))
+    }
+
+
+def _seconds(study: Study) -> float | None:
+    timed = Submission.objects.filter(
+        rater__in=study.raters.counted(),
+        origin=Origin.BROWSER,
+        status=Status.SUBMITTED,
+        seconds__gt=0,
+    )
+    return timed.aggregate(mean=Avg("seconds"))["mean"]
+
+
+CONVERSATIONS = (25, 50, 100, 150, 200, 300, 400)
+_PANELS = (2, 3, 4, 5)
+_ALPHA_WIDTH = 0.1
+_NO_HOURS = "There are no hours, because no rating was timed: give the minutes a conversation"
+_ROUGH_BELOW = "This size has too few independent units for an interval"
+_MANY_JUDGED = "This takes the judge to rate far more conversations than the people do"
+
+
+def plan(analysis: Analysis) -> Iterator[Row]:
+    if (basis := basis_of(analysis)) is None:
+        return
+    goals = {"verdict": _verdict, "alpha": _alpha, "contrast": _contrast}
+    rate = analysis.hourly_rate
+    for goal in [analysis.goal] if analysis.goal else goals:
+        for row in goals[goal](analysis, basis):
+            hours = basis.seconds and _ratings(row) * basis.seconds / 3600
+            notes = [basis.objection(row.get("dimension")), *row.get("note", [])]
+            notes += [] if row["half_width"] is not None else [_ROUGH_BELOW]
+            notes += [] if basis.seconds else [_NO_HOURS]
+            yield row | {
+                "goal": goal,
+                "hours": hours,
+                "cost": None if hours is None or rate is None else hours * rate,
+                "note": [basis.description, *filter(None, notes)],
+            }
+
+
+def _verdict(analysis: Analysis, basis: Basis) -> Iterator[Row]:
+    pilots, margin = basis.pilots_for(None), analysis.study.margin
+    for raters, size in product(_PANELS, CONVERSATIONS):
+        chance, half_width = planning.chance_of_passing(pilots, size, raters, margin)
+        # Nobody passes against a panel that hardly agrees.
+        yield _row(size, raters, half_width, chance=None if basis.is_weak(None) else chance)
+
+
+def _alpha(analysis: Analysis, basis: Basis) -> Iterator[Row]:
+    for dimension, raters, size in product(_chosen(analysis, basis), _PANELS, CONVERSATIONS):
+        pilot = basis.pilots[dimension]
+        yield _row(size, raters, pilot.alpha_half_width(size, raters)) | {
+            "dimension": dimension,
+            "dependability": planning.dependability(pilot.single, raters),
+            "raters_needed": pilot.raters_needed,
+        }
+
+
+def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
+    source, judge, is_paired = basis.analysis, basis.judge, basis.is_paired
+    rule = (analysis.gold_set or source.gold_set or GoldSet()).rule
+    # A judge helps by rating conversations that people do not, so a small study is taken to grow.
+    total = analysis.study.with_text
+    judged = total if total > CONVERSATIONS[-1] else math.inf
+    primary = source.dimension(analysis.study.primary_dimension)
+    for dimension in _chosen(analysis, basis):
+        if (analysis.difference or 0) > (most := dimension.scale_max - dimension.scale_min):
+            raise Refusal(f"On {dimension.title}, two groups can differ by at most {most} points.")
+        pilot, notes = basis.pilots[dimension], []
+        tests = 1 if dimension == primary else len(source.dimensions)
+        if pilot.others:
+            where = "in both groups" if is_paired else "in one group"
+            notes.append(f"This takes each {source.units.name} to have conversations {where}")
+        if analysis.difference and tests > 1:
+            notes.append(
+                f"The chance allows for testing {tests} dimensions. A primary dimension, named "
+                "under Settings, needs fewer conversations"
+            )
+        alone = [Contrast(pilot, raters, rule, is_paired, tests) for raters in (1, 2, 3)]
+        yield from _planned(alone, analysis.difference, dimension=dimension, note=notes)
+        explained = pilot.explained_by(source.answers(judge, dimension)) if judge else None
+        if judge and explained is not None:
+            helped = [replace(one, explained=explained, judged=judged) for one in alone]
+            notes = [*notes, _MANY_JUDGED] if math.isinf(judged) else notes
+            yield from _planned(
+                helped, analysis.difference, dimension=dimension, note=notes, judge=judge.name
+            )
+
+
+def _planned(designs: list[Contrast], difference: float | None, **columns: object) -> Iterator[Row]:
+    """Yield each design at the usual sizes, and at the size that it needs."""
+    for design in designs:
+        needed = design.conversations_needed(difference) if difference else None
+        for size in sorted({*CONVERSATIONS, needed or CONVERSATIONS[0]}):
+            row = _row(size, design.raters, design.half_width(size), conversations_needed=needed)
+            chance = design.chance(size, difference) if difference else None
+            yield row | columns | {"chance": chance}
+
+
+def _chosen(analysis: Analysis, basis: Basis) -> list[AtLevel]:
+    chosen = analysis.chosen_dimensions if analysis.only_dimension else basis.pilots
+    return [dimension for dimension in basis.pilots if dimension in chosen]
+
+
+def _row(size: int, raters: int, half_width: float | None, **more: object) -> Row:
+    return {"conversations": size, "raters_each": raters, "half_width": half_width, **more}
+
+
+def recommendation(goal: str, rows: list[Row], difference: float | None) -> str:
+    """Recommend one size of study, from the rows of one goal and one dimension."""
+    if goal == "contrast":
+        return _for_contrast(rows, difference)
+    if not (rows := [row for row in rows if row["half_width"] is not None]):
+        return "None of these sizes has enough independent units for an interval."
+    return _for_verdict(rows) if goal == "verdict" else _for_alpha(rows)
+
+
+def _ratings(row: Row) -> int:
+    return row["conversations"] * row["raters_each"]
+
+
+def _design(row: Row) -> str:
+    text = f"{row['conversations']:,} conversations, each by {counted(row['raters_each'], 'rater')}"
+    costs = [f"{row['hours']:,.1f} hours"] if row["hours"] is not None else []
+    costs += [f"costing {row['cost']:,.0f}"] if row["cost"] is not None else []
+    return f"{text} ({', '.join(costs)})" if costs else text
+
+
+def _for_verdict(rows: list[Row]) -> str:
+    what = "a rater as good as the members is found at their level"
+    if enough := [row for row in rows if row["chance"] >= GOOD_CHANCE]:
+        best = min(enough, key=_ratings)
+        return f"Rate {_design(best)}: then {what} {min(best['chance'], 0.99):.0%} of the time."
+    best = max(rows, key=lambda row: row["chance"])
+    return (
+        f"Even with {_design(best)}, {what} only {best['chance']:.0%} of the time, so improve the "
+        "codebook first."
+    )
+
+
+def _for_alpha(rows: list[Row]) -> str:
+    needed = rows[0]["raters_needed"]
+    mean = (
+        f"a mean of {counted(needed, 'rater')} is dependable ({DEPENDABLE} or more)"
+        if needed
+        else "no practical number of raters gives a dependable mean"
+    )
+    narrow = [row for row in rows if row["half_width"] <= _ALPHA_WIDTH]
+    best = min(narrow, key=_ratings) if narrow else min(rows, key=lambda row: row["half_width"])
+    return f"Rate {_design(best)}, to know alpha within ±{best['half_width']:.2f}; {mean}."
+
+
+def _for_contrast(rows: list[Row], difference: float | None) -> str:
+    if not difference:
+        return "Give the smallest difference that matters to you, to see the size that detects it."
+    what = f"a difference of {difference:g} between two groups"
+    needed = {
+        (row["raters_each"], bool(row["judge"])): row
+        for row in rows
+        if row["conversations"] == row["conversations_needed"]
+    }
+    if not (once := needed.get((1, False))):
+        return f"No practical size detects {what}."
+    others = [f"{needed[2, False]['conversations']:,} if each is rated twice"]
+    if judged := needed.get((1, True)):
+        others.append(f"{judged['conversations']:,} with the judge {judged['judge']}")
+    return (
+        f"Rate {_design(once)}: then {what} is detected {min(once['chance'], 0.99):.0%} of the "
+        f"time. It takes {', or '.join(others)}."
+    )

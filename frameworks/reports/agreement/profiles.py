@@ -1,0 +1,70 @@
+"""Builds `profiles` and `over_time`: how a rater uses the scale, and how agreement changes."""
+
+import statistics
+from collections.abc import Iterator
+
+import numpy as np
+
+from frameworks.models import Origin, Rater, Status
+from frameworks.reliability.answers import Ints
+from frameworks.reliability.intervals import Estimate, Figures
+from frameworks.reliability.kappa import kappa_of
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.data.analysis import Analysis, too_early
+from frameworks.reports.table import Row, with_interval
+
+_MOST_BLOCKS = 10
+_WITHOUT_ORDER = (Origin.IMPORT, Origin.POOL)
+
+
+def profiles(analysis: Analysis) -> Iterator[Row]:
+    pairs = [(None, rater) for rater in analysis.chosen(analysis.active_raters)]
+    columns = [analysis.compare_each(pairs, d, "closeness") for d in analysis.dimensions]
+    for (_, rater), *comparisons in zip(pairs, *columns, strict=True):
+        for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
+            row: Row = {"rater": rater.name, "dimension": dimension, "n": comparison.paired.n}
+            if comparison.closeness is None:
+                yield row | {"note": ["No overlap"]}
+                continue
+            gold, own = comparison.paired.expanded()
+            row |= {"mean": float(own.mean()), "gold_mean": float(gold.mean())}
+            row |= {"bias": comparison.closeness.bias, "points_used": len(np.unique(own.round()))}
+            if len(own) > 1:
+                row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
+            early = too_early(comparison.paired.conversations)
+            yield row | {"note": early + analysis.notes_on(rater, [dimension])}
+
+
+def over_time(analysis: Analysis) -> Iterator[Row]:
+    for rater in analysis.chosen(analysis.regular_raters):
+        work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin__in=_WITHOUT_ORDER)
+        done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
+        if not (blocks := min(len(done) // ENOUGH_CONVERSATIONS, _MOST_BLOCKS)):
+            continue
+        for number, places in enumerate(np.array_split(np.arange(len(done)), blocks), 1):
+            block = done[places[0] : places[-1] + 1]
+            seconds = [spent for _, spent in block if spent]
+            n, kappa = mean_kappa(analysis, rater, np.array([pk for pk, _ in block]))
+            notes = ["Undefined: too little gold, or no variation"] if kappa.value is None else []
+            yield with_interval("kappa_mean", kappa) | {
+                "rater": rater.name,
+                "block": number,
+                "first": int(places[0]) + 1,
+                "last": int(places[-1]) + 1,
+                "n": n,
+                "median_seconds": statistics.median(seconds) if seconds else None,
+                "note": notes + analysis.notes_on(rater, analysis.dimensions),
+            }
+
+
+def mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[int, Estimate]:
+    kappas, rated = [], []
+    for dimension in analysis.dimensions:
+        gold, own = analysis.sides(None, rater, dimension)
+        own = own[np.isin(own.conversations, conversations) & ~np.isnan(gold.at(own.items))]
+        units = analysis.units.of(own.conversations)
+        kappas.append(
+            kappa_of(gold.at(own.items), own.values, units, dimension.scale, analysis.spacing)
+        )
+        rated.append(own.conversations)
+    return len(np.unique(np.concatenate(rated))), Figures.joined(kappas).mean().estimate(raters=2)

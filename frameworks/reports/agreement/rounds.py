@@ -1,0 +1,259 @@
+"""Compares a study with the rounds before it: in `rounds`, in `retest` and in one sentence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+
+from frameworks.models import Rater, Study
+from frameworks.reliability.alpha_change import AlphaChange, RoundAlpha, alpha_change
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Units
+from frameworks.reliability.intervals import holm
+from frameworks.reliability.kappa import weighted_kappas
+from frameworks.reliability.paired import Paired
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.fields import as_answers
+from frameworks.reports.data.in_progress import Progress, progress_of
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.revision_cache import all_rows
+from frameworks.reports.labels import raters_listed
+from frameworks.reports.output.display import title_of
+from frameworks.reports.table import Row, with_interval
+from frameworks.studies import gold_sets
+from frameworks.wording import listed
+
+_SAME = "The rounds have the same conversations"
+_OTHER = "The rounds have different conversations"
+_BOTH_WAYS = "The change's interval and p hold with and without the discussed conversations"
+
+
+def analyses_up_to(analysis: Analysis) -> list[Analysis]:
+    """Analyse each round, under the gold set of the same name or else the round's default."""
+    name = analysis.gold_set and analysis.gold_set.name
+    earlier = [
+        Analysis.of(
+            study,
+            study.gold_sets.filter(name=name).first() or gold_sets.chosen(study),
+            analysis.spacing,
+        )
+        for study in analysis.study.rounds[:-1]
+    ]
+    return [*(replace(one, unit=analysis.unit) for one in earlier), analysis]
+
+
+def talked_about(study: Study) -> set[str]:
+    """Return the ids of a round's conversations that were discussed or made examples."""
+    discussed = study.conversations.exclude(discussed_at=None).values_list("match_key", flat=True)
+    return set(discussed).union(*study.example_keys.values())
+
+
+@dataclass
+class TwoRounds:
+    """Lines up the ratings of two rounds, whose studies number their conversations differently."""
+
+    before: Analysis
+    after: Analysis
+    keeps_discussed: bool = False
+
+    @cached_property
+    def left_out(self) -> list[set[str]]:
+        """Each round's conversations that were talked about in a round before it."""
+        studies = [] if self.keeps_discussed else self.after.study.rounds[:-1]
+        talked = [talked_about(study) for study in studies]
+        earlier = set().union(*talked[:-1]), set().union(*talked)
+        return [
+            keys.intersection(own.values()) for keys, own in zip(earlier, self._ids, strict=True)
+        ]
+
+    @property
+    def lacks_discussed(self) -> bool:
+        return bool(self.left_out[1] - self.left_out[0])
+
+    @cached_property
+    def units(self) -> Units:
+        """Conversations are one unit if either round takes them as one."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        links, size = [], len(self._shared)
+        for one, ids in zip((self.before, self.after), self._ids, strict=True):
+            numbers = self._numbered(ids, set())
+            firsts, unit = np.unique(one.units.of(numbers.items), return_inverse=True)
+            links.append([numbers.values.astype(np.int64), size + unit])
+            size += len(firsts)
+        ends = np.hstack(links)
+        graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (size, size))
+        _, joined = connected_components(graph, directed=False)
+        return Units(self.after.units.name, np.arange(size), joined.astype(np.int64))
+
+    @cached_property
+    def progress(self) -> Progress:
+        later = progress_of(self.after, self.after.members)
+        earlier = progress_of(self.before, self.before.members)
+        if later.so_far or not earlier.so_far:
+            return later
+        return Progress(f"all are in, or the earlier round {self.before.study.slug} is closed")
+
+    def raters(self, earlier: list[Rater], later: list[Rater]) -> list[tuple[Rater, Rater]]:
+        """Pair each later rater with the same one among the earlier."""
+        by_pk, by_name = {one.pk: one for one in earlier}, {one.name: one for one in earlier}
+        pairs = (
+            (by_pk.get(r.earlier_id) if r.earlier_id else by_name.get(r.name), r) for r in later
+        )
+        return [(first, second) for first, second in pairs if first]
+
+    def answers(self, pair: tuple[Rater, Rater], dimension: AtLevel) -> tuple[Answers, Answers]:
+        """Return a rater's answers in both rounds, with each conversation under one number."""
+        then = self.before.dimension(dimension.key, dimension.asked_of)
+        is_alike = then is not None and then.scale == dimension.scale
+        first = self.before.answers(pair[0], then) if then and is_alike else NO_ANSWERS
+        second = self.after.answers(pair[1], dimension)
+        return _renumbered(first, self._numbers[0]), _renumbered(second, self._numbers[1])
+
+    @property
+    def _ids(self) -> list[dict[int, str]]:
+        return [one.snapshot.conversations.by_number for one in (self.before, self.after)]
+
+    @cached_property
+    def _shared(self) -> dict[str, int]:
+        keys = sorted({key for ids in self._ids for key in ids.values()})
+        return {key: at for at, key in enumerate(keys)}
+
+    def _numbered(self, ids: dict[int, str], left_out: set[str]) -> Answers:
+        """Give each of a round's conversations the number that it has in both."""
+        return as_answers({pk: self._shared[key] for pk, key in ids.items() if key not in left_out})
+
+    @cached_property
+    def _numbers(self) -> list[Answers]:
+        return list(map(self._numbered, self._ids, self.left_out))
+
+
+def _renumbered(answers: Answers, numbers: Answers) -> Answers:
+    new = numbers.at(answers.conversations)
+    kept = answers[~np.isnan(new)]
+    items = new[~np.isnan(new)].astype(np.int64) * ITEM_BASE + kept.items % ITEM_BASE
+    return Answers(items, kept.values)[items.argsort()]
+
+
+def rounds(analysis: Analysis) -> Iterator[Row]:
+    dimensions = sorted(analysis.dimensions, key=lambda one: one is not analysis.primary)
+    steps = [TwoRounds(*pair) for pair in pairwise(analyses_up_to(analysis))]
+    by_round = []
+    for number, step in enumerate(steps or [TwoRounds(analysis, analysis)], 2):
+        found = {dimension: _compared(step, dimension) for dimension in dimensions}
+        if number == 2:
+            by_round.append([_row(1, d, one.before, notes) for d, (one, notes) in found.items()])
+        if steps:
+            rows = [_later_row(number, step, d, *own) for d, own in found.items()]
+            for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
+                row["p_adjusted"] = row["p"] if row["dimension"] is analysis.primary else p
+            by_round.append(rows)
+    return chain(*zip(*by_round, strict=True))
+
+
+def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[str]]:
+    members = step.after.members
+    is_alone = step.before is step.after
+    pairs = [(m, m) for m in members] if is_alone else step.raters(step.before.members, members)
+    given = {pair[1]: step.answers(pair, dimension) for pair in pairs}
+    both = {member: own for member, own in given.items() if all(map(len, own))}
+    # Until two members have rated in the later round, the earlier one has its whole panel.
+    used = both if len(both) > 1 else given
+    found = alpha_change(list(used.values()), dimension.scale, step.units, step.lacks_discussed)
+    notes: list[str] = []
+    if len(used) < max(len(members), len(step.before.members)):
+        notes.append(f"Only {raters_listed(list(used)) or 'nobody'} rated in both rounds")
+    if behind := [member for at, member in enumerate(used) if at in found.behind]:
+        notes.append(f"Left out for rating far less in one round: {raters_listed(behind)}")
+    return found, notes
+
+
+def _row(number: int, dimension: AtLevel, found: RoundAlpha, notes: list[str]) -> Row:
+    if found.alpha.value is None:
+        notes = ["Undefined: too little overlap, or every answer is the same", *notes]
+    elif found.n < ENOUGH_CONVERSATIONS:
+        notes = ["Too early to tell", *notes]
+    elif found.alpha.low is None:
+        notes = ["Too few independent units for an interval", *notes]
+    row = {"round": number, "dimension": dimension, "n": found.n, "note": notes}
+    return row | with_interval("alpha", found.alpha)
+
+
+def _later_row(
+    number: int, step: TwoRounds, dimension: AtLevel, found: AlphaChange, notes: list[str]
+) -> Row:
+    if count := len(step.left_out[1]):
+        what = "used for discussion or as examples before this round"
+        notes = [*notes, f"Left out: conversations {what} ({count:,})"]
+    if found.change.value is not None:
+        both_ways = [_BOTH_WAYS] if found.is_paired and step.lacks_discussed else []
+        notes = [*notes, *both_ways, _SAME if found.is_paired else _OTHER, *step.progress.notes]
+    is_early = min(found.before.n, found.after.n) < ENOUGH_CONVERSATIONS
+    row = _row(number, dimension, found.after, notes) | with_interval("change", found.change)
+    return row | {"p": None if is_early else found.p}
+
+
+def retest(analysis: Analysis) -> Iterator[Row]:
+    if analysis.study.previous_round is None:
+        return
+    # The discussed conversations had the largest errors, so kappa would be too high without them.
+    step = TwoRounds(analyses_up_to(analysis)[-2], analysis, keeps_discussed=True)
+    for pair in step.raters(step.before.single_raters, analysis.chosen(analysis.single_raters)):
+        for dimension in analysis.dimensions:
+            first, second = step.answers(pair, dimension)
+            paired = Paired.of(first, second, step.units)
+            [kappa] = weighted_kappas([paired], dimension.scale, analysis.spacing)
+            if kappa.n:
+                # This table has no test, so it needs no reason for the lack of one.
+                notes = [note for note in kappa.notes if not note.startswith("No test")]
+                yield with_interval("kappa", kappa) | {
+                    "rater": pair[1].name,
+                    "dimension": dimension,
+                    "n": kappa.n,
+                    "shift": float(np.nanmean(second.values - first.at(second.items))),
+                    "note": notes,
+                }
+
+
+def change_sentence(analysis: Analysis) -> str:
+    """Name the dimensions whose change is clear, or speak of the primary dimension alone."""
+    number = len(analysis.study.rounds)
+    if number == 1:
+        return "This is the first round. Open a later one to see whether agreement rose."
+    primary = analysis.primary
+    rows = [
+        row
+        for row in all_rows("rounds", analysis)
+        if row["round"] == number and row["p_adjusted"] is not None
+        if not primary or analysis.dimension(row["dimension"], row["level"]) is primary
+    ]
+    on_primary = f" on {primary.title}" if primary else ""
+    if not rows:
+        return (
+            f"It is too early to compare the rounds{on_primary}: each needs "
+            f"{ENOUGH_CONVERSATIONS} conversations that two members rated, and an interval for "
+            "its alpha."
+        )
+
+    def described(row: Row) -> str:
+        sign = 1 if row["change"] > 0 else -1
+        low, high = sorted(sign * row[end] for end in ("change_low", "change_high"))
+        title = title_of(analysis, row["dimension"], row)
+        return f"{title} by {abs(row['change']):.2f} ({low:z.2f} to {high:z.2f})"
+
+    progress = TwoRounds(analyses_up_to(analysis)[-2], analysis).progress
+    clear = [row for row in rows if row["p_adjusted"] < progress.error_rate]
+    found = [
+        f"{verb} on {listed(own)}"
+        for verb, sign in (("rose", 1), ("fell", -1))
+        if (own := [described(row) for row in clear if sign * row["change"] > 0])
+    ]
+    start = "So far, from" if progress.so_far else "From"
+    start += f" round {number - 1} to round {number}, the panel's alpha"
+    if not found:
+        return f"{start} shows no clear change{on_primary}."
+    rest = " The other dimensions show no clear change." if len(clear) < len(rows) else ""
+    return f"{start} {', and '.join(found)}.{rest}"

@@ -1,0 +1,99 @@
+"""Builds `distributions`, `redundancy` and `correlations`, which show how the scales are used."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial, reduce
+from itertools import combinations, product
+
+import numpy as np
+
+from frameworks.models import GOLD, Dimension, Rater
+from frameworks.reliability.answers import Answers, Floats
+from frameworks.reliability.confusion import points_of
+from frameworks.reliability.correlation import spearmans
+from frameworks.reliability.paired import Paired
+from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
+from frameworks.reports.agreement.spread import kind_of
+from frameworks.reports.data.analysis import Analysis, name_of
+from frameworks.reports.data.levels import AtLevel, by_level
+from frameworks.reports.table import Row
+
+_RATERS_A_BATCH = 30
+_NO_VIF = "No VIF: too few conversations, no variation, or the others explain all of it"
+
+
+def point_totals(values: Floats, dimension: Dimension) -> list[int]:
+    return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
+
+
+def higher_is_better(values: Floats, dimension: Dimension) -> Floats:
+    """Reverse the values if higher is worse on this dimension."""
+    return sum(dimension.scale) - values if dimension.higher_is_worse else values
+
+
+def distributions(analysis: Analysis) -> Iterator[Row]:
+    kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
+    for rater in analysis.active_raters:
+        kinds[kind_of(rater)].append(rater)
+    for dimension in analysis.dimensions:
+        for kind, raters in kinds.items():
+            values = np.concatenate([analysis.answers(rater, dimension).values for rater in raters])
+            if not len(values):
+                continue
+            # Rounded before reversing, so that a half lands where it does in other tables.
+            counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
+            row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
+            row |= {"n": len(values), "mean": float(higher_is_better(values, dimension).mean())}
+            for score, count in enumerate(counts, dimension.scale_min):
+                yield row | {"score": score, "count": count, "share": count / len(values)}
+
+
+def redundancy(analysis: Analysis) -> Iterator[Row]:
+    for rater, rated in _answers_by_dimension(analysis):
+        if len(rated) < 2:
+            continue
+        items = reduce(
+            partial(np.intersect1d, assume_unique=True), (own.items for own in rated.values())
+        )
+        table = np.column_stack([answers.at(items) for answers in rated.values()])
+        alpha = cronbach_alpha(table)
+        for column, dimension in enumerate(rated):
+            vif = variance_inflation(table, column)
+            yield {
+                "rater": name_of(rater),
+                "dimension": dimension,
+                "n": len(table),
+                "vif": vif,
+                "cronbach_alpha": alpha,
+                "cronbach_without": cronbach_alpha(np.delete(table, column, axis=1)),
+                "note": [] if vif else [_NO_VIF],
+            }
+
+
+def correlations(analysis: Analysis) -> Iterator[Row]:
+    every = list(_answers_by_dimension(analysis))
+    for start in range(0, len(every), _RATERS_A_BATCH):
+        batch = every[start : start + _RATERS_A_BATCH]
+        names = [(rater, *pair) for rater, rated in batch for pair in combinations(rated, 2)]
+        sides = [pair for _, rated in batch for pair in combinations(rated.values(), 2)]
+        pairings = Paired.of_each(sides)
+        for (rater, a, b), paired, rho in zip(names, pairings, spearmans(pairings), strict=True):
+            r = pearson(*paired.expanded())
+            yield {
+                "rater": name_of(rater),
+                "dimension_a": a,
+                "dimension_b": b,
+                "n": paired.n,
+                "pearson": r,
+                "spearman": None if r is None else rho.value,
+                "note": ["Undefined: too few conversations, or no variation"] if r is None else [],
+            }
+
+
+def _answers_by_dimension(
+    analysis: Analysis,
+) -> Iterator[tuple[Rater | None, dict[AtLevel, Answers]]]:
+    """Yield each rater's answers, one level at a time, reversed where higher is worse."""
+    for rater, dimensions in product(analysis.series, by_level(analysis.dimensions)):
+        given = {d: own for d in dimensions if len(own := analysis.answers(rater, d))}
+        yield rater, {d: Answers(a.items, higher_is_better(a.values, d)) for d, a in given.items()}

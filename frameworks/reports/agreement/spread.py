@@ -1,0 +1,100 @@
+"""Builds `spread` and `ranking`, which summarise the kappas of many pairs of raters."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from frameworks.models import GOLD, Dimension, Rater
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.data.analysis import Analysis, Pair, too_early
+from frameworks.reports.data.gold_overlap import SHARED
+from frameworks.reports.data.revision_cache import once_a_revision
+from frameworks.reports.table import Row
+
+WITHIN_PANEL = "panel – panel"
+
+
+class PairKappa(NamedTuple):
+    kind: str
+    pair: Pair
+    dimension: Dimension
+    n: int
+    conversations: int
+    kappa: float
+
+
+def kappas(
+    analysis: Analysis, raters: list[Rater], least: int = ENOUGH_CONVERSATIONS
+) -> list[PairKappa]:
+    """List the kappas among members, of members and gold with outsiders, and among outsiders."""
+    name = "kappas", least, *raters
+    return once_a_revision(analysis, name, lambda: list(_kappas(analysis, raters, least)))
+
+
+def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[PairKappa]:
+    members = [rater for rater in raters if analysis.is_member(rater)]
+    outsiders = [rater for rater in raters if not analysis.is_member(rater)]
+    overlapping = list(analysis.overlapping([*members, *outsiders], least))
+    kinds: dict[Pair, str] = {(a, b): WITHIN_PANEL for a, b in overlapping if analysis.is_member(b)}
+    for a, b in overlapping:
+        if analysis.is_member(a) and not analysis.is_member(b):
+            kinds[a, b] = f"member – {kind_of(b)}"
+    if analysis.members:
+        kinds |= {(None, rater): f"{GOLD} – {kind_of(rater)}" for rater in outsiders}
+    for a, b in overlapping:
+        if not analysis.is_member(a):
+            kinds[a, b] = " – ".join(sorted([kind_of(a), kind_of(b)]))
+    # A summary could not warn of a pair that has the same ratings on both sides.
+    pairs = [pair for pair in kinds if SHARED not in analysis.notes_between(*pair)]
+    compared = [analysis.compare_each(pairs, d, "kappa_value") for d in analysis.dimensions]
+    for pair, *comparisons in zip(pairs, *compared, strict=True):
+        for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
+            paired, kappa = comparison.paired, comparison.kappa_value
+            if paired.conversations >= least and kappa is not None:
+                yield PairKappa(kinds[pair], pair, dimension, paired.n, paired.conversations, kappa)
+
+
+def five_numbers(kappas: list[float]) -> list[float]:
+    """Return the minimum, the three quartiles and the maximum."""
+    return np.quantile(kappas, [0, 0.25, 0.5, 0.75, 1]).tolist()
+
+
+def kind_of(rater: Rater) -> str:
+    return f"pooled {rater.kind}" if rater.pooled else rater.kind
+
+
+def spread(analysis: Analysis) -> Iterator[Row]:
+    by_kind = defaultdict(list)
+    for found in kappas(analysis, analysis.regular_raters):
+        by_kind[found.kind].append(found)
+    for kind, own in by_kind.items():
+        quartiles = five_numbers([found.kappa for found in own])
+        names = ("kappa_min", "kappa_q1", "kappa_median", "kappa_q3", "kappa_max")
+        row: Row = {"pair_kind": kind, "pairs": len({found.pair for found in own}), "n": len(own)}
+        if analysis.gold_overlap_warnings and any(found.pair[0] is None for found in own):
+            row["note"] = [analysis.gold_overlap_warnings]
+        yield row | dict(zip(names, quartiles, strict=True))
+
+
+def ranking(analysis: Analysis) -> Iterator[Row]:
+    every = kappas(analysis, analysis.members, least=2)
+    if not every:
+        return
+    line = float(np.median([found.kappa for found in every]))
+    rows, undefined = [], []
+    for dimension in analysis.dimensions:
+        own = [found for found in every if found.dimension == dimension]
+        row: Row = {"dimension": dimension, "n": 0, "pairs": len(own), "line": line}
+        if not own:
+            undefined.append(row | {"note": ["No two members have a defined kappa"]})
+            continue
+        values = [found.kappa for found in own]
+        median, early = float(np.median(values)), too_early(min(one.conversations for one in own))
+        row |= {"kappa_median": median, "kappa_min": min(values), "kappa_max": max(values)}
+        row |= {"n": min(one.n for one in own), "above_line": median >= line, "note": early}
+        rows.append(row)
+    rows.sort(key=lambda row: -row["kappa_median"])
+    yield from (row | {"rank": rank} for rank, row in enumerate(rows, 1))
+    yield from undefined

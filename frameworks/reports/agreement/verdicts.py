@@ -1,0 +1,425 @@
+"""How much of the gold that a rater was shown they answered.
+
+"Not applicable", a skip and a judge's failed reply all leave a gap. Gaps tend to be the hard items,
+so a rater with gaps can look better than they are.
+
+Verdicts as reports give them, checked for two things that can flatter a rater.
+
+The rater may have left the hard items unanswered, or a careless member may lower the panel's level.
+A pass stands only if it holds with those items filled in, and without that member.
+
+Builds `verdicts`, `dimension_verdicts` and `alt_test`, which compare a rater with the panel.
+
+Puts each rater's verdict into words that a researcher can quote.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import repeat
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from frameworks import progress
+from frameworks.models import (
+    Conversation,
+    Judge,
+    JudgeReply,
+    Kind,
+    Phase,
+    Rater,
+    Status,
+    Study,
+    Submission,
+)
+from frameworks.reliability.alt_test import alt_test_on
+from frameworks.reliability.answers import ITEM_BASE, Answers, Ints
+from frameworks.reliability.intervals import Estimate
+from frameworks.reliability.verdict import (
+    AT_LEVEL,
+    BELOW,
+    ENOUGH_CONVERSATIONS,
+    UNDECIDED,
+    Rule,
+    Verdict,
+    verdicts_on,
+)
+from frameworks.reports.data.analysis import Analysis, too_early
+from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
+from frameworks.reports.data.levels import AtLevel, by_level
+from frameworks.reports.data.revision_cache import once_a_revision
+from frameworks.reports.labels import VERDICTS, raters_listed
+from frameworks.reports.table import Row, with_interval
+from frameworks.wording import counted, listed
+
+
+class Coverage(NamedTuple):
+    """Counts of the gold items in the conversations that a rater submitted, skipped or failed."""
+
+    answered: int = 0
+    asked: int = 0
+
+    @classmethod
+    def total(cls, parts: Sequence["Coverage"]) -> "Coverage":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def share(self) -> float | None:
+        return self.answered / self.asked if self.asked else None
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.answered < self.asked
+
+    @property
+    def notes(self) -> list[str]:
+        note = "The rater did not answer all the gold items that they were given"
+        return [f"{note} ({self.answered:,} of {self.asked:,})"] if self.has_gaps else []
+
+
+def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple[Answers, ...]]:
+    """Return each dimension's coverage, and the answers with each gap filled by their median."""
+    given = analysis.conversations_of(rater)
+    if analysis.study.pk is not None:
+        begun = once_a_revision(analysis, "begun", lambda: _conversations_begun(analysis.study))
+        given = np.union1d(given, np.array(begun.get(rater.pk, ()), np.int64))
+    given = given[analysis.is_in_part(rater, given)]
+    parts, filled = [], []
+    for dimension in analysis.dimensions:
+        own = analysis.answers(rater, dimension)
+        gold = analysis.panel(dimension, without=rater).gold
+        asked = gold.in_conversations(given if len(own) else given[:0]).items
+        if rater.pk in analysis.judges:  # A run may cover only some dimensions, or stop part-way.
+            blank = once_a_revision(analysis, "blank", lambda: _blank_replies(analysis.study))
+            is_blank = np.isin(asked, blank.get((rater.pk, dimension.pk), []))
+            asked = asked[is_blank | np.isin(asked, own.items)]
+        gaps = asked[np.isnan(own.at(asked))]
+        if len(gaps):
+            places = own.items.searchsorted(gaps)
+            values = np.insert(own.values, places, np.median(own.values))
+            own = Answers(np.insert(own.items, places, gaps), values)
+        parts.append(Coverage(len(asked) - len(gaps), len(asked)))
+        filled.append(own)
+    return parts, tuple(filled)
+
+
+def _blank_replies(study: Study) -> dict[tuple[int, int], list[int]]:
+    """List, by judge's rater and dimension, the items with a failure or “not applicable”."""
+    blank = JudgeReply.objects.filter(judge__rater__study=study, value=None).order_by()
+    found = defaultdict(list)
+    for rater, dimension, conversation, turn in blank.values_list(
+        "judge__rater", "dimension", "conversation", "turn"
+    ):
+        found[rater, dimension].append(conversation * ITEM_BASE + turn)
+    return dict(found)
+
+
+def _conversations_begun(study: Study) -> dict[int, list[int]]:
+    """List each rater's conversations with a submission, a skip or a failed reply."""
+    done = Submission.objects.filter(
+        rater__study=study, status__in=[Status.SUBMITTED, Status.SKIPPED]
+    ).exclude(phase=Phase.PRACTICE)
+    for number, keys in study.example_keys.items():
+        done = done.exclude(codebook=number, conversation__match_key__in=keys)
+    failed = JudgeReply.objects.filter(judge__rater__study=study).exclude(failure="").order_by()
+    found = defaultdict(list)
+    for rater, conversation in (
+        *done.values_list("rater", "conversation"),
+        *failed.values_list("judge__rater", "conversation"),
+    ):
+        found[rater].append(conversation)
+    return dict(found)
+
+
+FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the rater's own median"
+_RATINGS_A_BATCH = 5000
+
+
+@dataclass(frozen=True)
+class CheckedVerdict(Verdict):
+    coverage: float | None = None
+    gap_without: Estimate = field(default_factory=Estimate)  # the members who are below the panel
+    progress: Progress = COMPLETE
+
+
+class Verdicts:
+    """Decides raters' verdicts, allowing for ratings still to come and for other variants tried."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._progress: dict[int, Progress] = {}
+
+    def of(self, raters: Sequence[Rater]) -> Iterator[CheckedVerdict]:
+        """Yield each rater's verdict. Those in its `by_dimension` are checked too."""
+        analysis = self._analysis
+        outsiders = [rater for rater in raters if not analysis.is_member(rater)]
+        judged = zip(analysis.members, self._unchecked(analysis.members), strict=True)
+        weak = [member for member, own in judged if own.verdict == BELOW] if outsiders else []
+        rest = replace(analysis, members=[one for one in analysis.members if one not in weak])
+        stricter = Verdicts(rest)._unchecked(outsiders) if weak else repeat(None)
+        for rater, verdict in zip(raters, self._unchecked(raters), strict=True):
+            parts, answers = coverage_of(analysis, rater)
+            coverage, filled, each = Coverage.total(parts), verdict, verdict.by_dimension
+            if coverage.has_gaps and any(v.verdict == AT_LEVEL for v in (verdict, *each.values())):
+                [filled] = self._if_given([(rater, answers)])
+            without = None if analysis.is_member(rater) else next(stricter)
+            check = partial(_checked, weak, self.progress(rater))
+            by_dimension: dict[str, Verdict] = {
+                key: check(
+                    own, part, filled.by_dimension[key], without and without.by_dimension[key]
+                )
+                for (key, own), part in zip(each.items(), parts, strict=True)
+            }
+            whole = check(verdict, coverage, filled, without)
+            if whole.verdict == AT_LEVEL and (tried := self.rule(rater).variants) > 1:
+                note = f"The pass allows for the {tried} variants tried on this gold"
+                whole = replace(whole, notes=(*whole.notes, note))
+            yield replace(whole, by_dimension=by_dimension)
+
+    def rule(self, rater: Rater) -> Rule:
+        variants = max(self.variants, 1) if rater.pk in self._analysis.judges else 1
+        primary = self._analysis.primary
+        return Rule(self.progress(rater).so_far, variants, primary.name if primary else "")
+
+    def progress(self, rater: Rater) -> Progress:
+        """Tell whether the rater and the panel will come to share more ratings."""
+        if rater.pk not in self._progress:
+            analysis = self._analysis
+            found = progress_of(analysis, [rater])
+            if found.so_far and not self._of_panel.so_far:
+                found = progress_of(analysis, [rater], self._rated_by_panel)
+            elif self._of_panel.so_far and not found.so_far:
+                found = progress_of(analysis, analysis.members, analysis.conversations_of(rater))
+            self._progress[rater.pk] = found
+        return self._progress[rater.pk]
+
+    @cached_property
+    def variants(self) -> int:
+        """Count the judges that have been compared with this part of gold, excluded ones too."""
+        analysis = self._analysis
+        if analysis.judged_part == "set aside":
+            # A next round on the same conversations keeps the part.
+            part = analysis.study.conversations.filter(is_set_aside=True).values("match_key")
+            same = Conversation.objects.filter(
+                study__in=analysis.study.rounds, is_set_aside=True, match_key__in=part
+            )
+            tested = Judge.objects.filter(is_tested=True, rater__study__in=same.values("study"))
+            return tested.count()
+        judges = analysis.judges.values()
+        return sum(len(analysis.conversations_of(judge.rater)) > 0 for judge in judges)
+
+    @cached_property
+    def _of_panel(self) -> Progress:
+        return progress_of(self._analysis, self._analysis.members)
+
+    @cached_property
+    def _rated_by_panel(self) -> Ints:
+        return self._analysis.conversations_of_any(self._analysis.members)
+
+    def _unchecked(self, raters: Iterable[Rater]) -> Iterator[Verdict]:
+        """Raters with few ratings are judged many at a time."""
+        batch, ratings = [], 0
+        for rater in raters:
+            answers = tuple(self._analysis.answers(rater, d) for d in self._analysis.dimensions)
+            batch.append((rater, answers))
+            ratings += sum(map(len, answers))
+            if ratings >= _RATINGS_A_BATCH:
+                yield from self._if_given(batch)
+                batch, ratings = [], 0
+        yield from self._if_given(batch)
+
+    def _if_given(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
+        """Return the verdict that each rater gets with these answers on the dimensions."""
+        analysis, snapshot = self._analysis, self._analysis.snapshot
+        panels = {one.name: (analysis.panel(one), one.scale) for one in analysis.dimensions}
+        settings = analysis.study.margin, analysis.spacing, analysis.units
+        shared = "verdict", *panels.items(), *settings
+        keys = [(analysis.place_in_panel(r), self.rule(r), own, shared) for r, own in batch]
+        found: dict[object, Verdict] = {}
+        if new := [key for key in dict.fromkeys(keys) if not snapshot.knows(key)]:
+            places, rules, answers, _ = zip(*new, strict=True)
+            given = {n: ([own[at] for own in answers], *panels[n]) for at, n in enumerate(panels)}
+            found.update(zip(new, verdicts_on(given, places, *settings, rules), strict=True))
+        return [snapshot.remember(key, partial(found.__getitem__, key)) for key in keys]
+
+
+def _checked(
+    weak: list[Rater],
+    progress: Progress,
+    verdict: Verdict,
+    coverage: Coverage,
+    filled: Verdict,
+    without: Verdict | None,
+) -> CheckedVerdict:
+    notes, outcome = [*verdict.notes, *coverage.notes], verdict.verdict
+    if outcome == AT_LEVEL and filled.verdict != AT_LEVEL:
+        outcome = UNDECIDED
+        notes.append(FAILS_WHEN_FILLED)
+    if without and verdict.n:
+        if outcome == AT_LEVEL and without.verdict != AT_LEVEL:
+            outcome = UNDECIDED
+        notes.append(_weak_members_note(weak, without.gap))
+    return CheckedVerdict(
+        **vars(replace(verdict, verdict=outcome, notes=tuple(notes))),
+        coverage=coverage.share,
+        progress=progress,
+        gap_without=without.gap if without else Estimate(),
+    )
+
+
+def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
+    result = "that gap cannot be calculated"
+    if gap.low is not None:
+        result = f"that gap is {gap.value:z.2f}, from {gap.low:z.2f} to {gap.high:z.2f}"
+    who = f"{raters_listed(weak)}, who {'agree' if len(weak) > 1 else 'agrees'}"
+    return f"A pass must also hold without {who} less than the other members ({result})"
+
+
+def verdicts(analysis: Analysis) -> Iterator[Row]:
+    for rater, verdict in _verdicts(analysis):
+        yield _row(analysis, rater, verdict) | {"dimensions_below": verdict.dimensions_below}
+
+
+def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
+    for rater, verdict in _verdicts(analysis):
+        for dimension in analysis.dimensions:
+            own = cast(CheckedVerdict, verdict.by_dimension[dimension.name])
+            yield _row(analysis, rater, own) | {"dimension": dimension}
+
+
+def alt_test(analysis: Analysis) -> Iterator[Row]:
+    epsilon, rules = epsilon_of(analysis), Verdicts(analysis)
+    outsiders = [r for r in analysis.chosen(analysis.active_raters) if not analysis.is_member(r)]
+    coverages = [coverage_of(analysis, rater) for rater in outsiders]
+    for at, dimension in enumerate(analysis.dimensions):
+        panel = analysis.panel(dimension, rule="mean")
+        for rater, (parts, filled) in zip(outsiders, coverages, strict=True):
+            given = panel, epsilon, analysis.units, rules.rule(rater)
+            result = alt_test_on(analysis.answers(rater, dimension), *given)
+            coverage = parts[at]
+            notes = [*result.notes, *coverage.notes, *rules.progress(rater).notes]
+            if result.passed and coverage.has_gaps and not alt_test_on(filled[at], *given).passed:
+                result = replace(result, passed=None)
+                notes.insert(0, FAILS_WHEN_FILLED)
+            yield {name: value for name, value in vars(result).items() if name != "notes"} | {
+                "dimension": dimension,
+                "rater": rater.name,
+                "epsilon": epsilon,
+                "coverage": coverage.share,
+                "note": notes + analysis.notes_on(rater),
+            }
+
+
+def epsilon_of(analysis: Analysis) -> float:
+    """Return the chosen epsilon, or else the value that the alt-test's authors suggest.
+
+    They allow the candidate more against experts, who cost more, than against a crowd.
+    """
+    if analysis.epsilon is not None:
+        return analysis.epsilon
+    return 0.1 if any(member.kind == Kind.CROWD for member in analysis.members) else 0.2
+
+
+def _verdicts(analysis: Analysis) -> Iterator[tuple[Rater, CheckedVerdict]]:
+    raters = analysis.chosen(analysis.raters)
+    for done, judged in enumerate(zip(raters, Verdicts(analysis).of(raters), strict=True), 1):
+        yield judged
+        progress.report(analysis.study.slug, done, len(raters))
+
+
+def _row(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> Row:
+    notes = [*verdict.notes, *(verdict.progress.notes if verdict.n else ())]
+    if analysis.is_member(rater) and verdict.n:
+        notes.append("A member of the panel, compared with the other members")
+    gaps = with_interval("gap", verdict.gap) | with_interval("gap_without", verdict.gap_without)
+    return gaps | {
+        "coverage": verdict.coverage,
+        "rater": rater.name,
+        "n": verdict.n,
+        "verdict": verdict.verdict,
+        "more_conversations": verdict.more_conversations,
+        "panel_kappa": verdict.panel_kappa,
+        "margin": analysis.study.margin,
+        "note": notes + analysis.notes_on(rater),
+    }
+
+
+@dataclass
+class VerdictSentence:
+    rater: Rater
+    is_member: bool
+    verdict: Verdict
+    headline: str
+    tone: str
+    shortfall: str  # the dimensions that are below the panel, if the rater passes all the same
+    detail: str
+    waiting: str  # what "so far" in the headline means, and how it ends
+
+
+def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
+    """Return each rater's verdict, with raters outside the panel first, as they matter most."""
+    ordered = sorted(raters, key=analysis.is_member) if analysis.members else []
+    return list(map(partial(_sentence_for, analysis), ordered, Verdicts(analysis).of(ordered)))
+
+
+def _sentence_for(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> VerdictSentence:
+    [headline] = too_early(verdict.n) or [VERDICTS[verdict.verdict] if verdict.n else "No verdict"]
+    tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
+    shortfall, is_pass, waiting = _shortfall(analysis, verdict), verdict.verdict == AT_LEVEL, ""
+    is_marked = is_pass and verdict.dimensions_below
+    sentences = [_on_primary(analysis, verdict), "" if is_marked else shortfall]
+    sentences.append(_what_is_still_needed(analysis, rater, verdict))
+    notes = [*verdict.notes, *analysis.notes_on(rater)]
+    sentences += [f"{note}." for note in notes if note != headline]
+    if is_pass and len(analysis.dimensions) > 1:
+        headline += ", on average"
+    if verdict.progress.so_far and verdict.n >= ENOUGH_CONVERSATIONS:
+        headline, waiting = f"{headline}, so far", verdict.progress.notes[0]
+    detail = " ".join(filter(None, sentences))
+    is_member, shortfall = analysis.is_member(rater), shortfall if is_marked else ""
+    return VerdictSentence(rater, is_member, verdict, headline, tone, shortfall, detail, waiting)
+
+
+def _on_primary(analysis: Analysis, verdict: Verdict) -> str:
+    primary = analysis.primary
+    if not primary or verdict.by_dimension[primary.name].n < ENOUGH_CONVERSATIONS:
+        return ""
+    found = VERDICTS[verdict.by_dimension[primary.name].verdict].lower()
+    return f"On {primary.title}, the primary dimension: {found}."
+
+
+def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
+    if verdict.n < ENOUGH_CONVERSATIONS or verdict.gap.low is None:
+        return ""
+    by_name = {dimension.name: dimension for dimension in analysis.dimensions}
+    below = [by_name[name] for name in verdict.dimensions_below]
+    if not below:
+        allowing = f", allowing for luck among {len(by_name)}" if len(by_name) > 1 else ""
+        return f"No single dimension is clearly below the panel{allowing}."
+    if len(below) > 3:
+        levels = (_dimensions_listed(analysis, own) for own in by_level(below))
+        return f"Falls short on {'; and on '.join(levels)}."
+    gaps = {d.title: verdict.by_dimension[d.name].gap.value or 0 for d in below}
+    return f"Falls short on {listed(f'{title} (by {-gap:.2f})' for title, gap in gaps.items())}."
+
+
+def _dimensions_listed(analysis: Analysis, below: list[AtLevel]) -> str:
+    """List several dimensions of one level, and name the level where that is needed."""
+    by_turn = below[0].is_of_turns
+    asked = [d for d in analysis.dimensions if d.is_of_turns == by_turn]
+    names = "every dimension" if len(below) == len(asked) > 1 else listed(d.label for d in below)
+    if by_turn:
+        return f"{names}, by turn"
+    return names if asked == analysis.dimensions else f"{names}, for the whole conversation"
+
+
+def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) -> str:
+    if not (more := verdict.more_conversations) or not verdict.n:
+        return ""
+    if verdict.n < ENOUGH_CONVERSATIONS:
+        return f"A verdict needs at least {counted(more, 'more conversation')}."
+    with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
+    also = ", rated by the panel too," if verdict.n + more > with_gold else ""
+    return f"An estimated {more:,} more conversations{also} would probably decide it."

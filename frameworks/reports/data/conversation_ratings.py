@@ -1,0 +1,212 @@
+"""What a page shows of one conversation: its text, ratings, quotes, comments and gold."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from frameworks.models import (
+    WHOLE,
+    Adjudication,
+    Conversation,
+    Dimension,
+    GoldSet,
+    Phase,
+    Quote,
+    Rater,
+    Rating,
+    Status,
+    Submission,
+)
+from frameworks.models.rating import quoted_runs
+from frameworks.reliability.answers import ITEM_BASE
+from frameworks.reports.data.analysis import why_uncounted
+from frameworks.reports.data.levels import AtLevel, at_each_level
+from frameworks.reports.data.snapshot import read_gold
+from frameworks.studies.adjudication import replies_in
+
+
+class Rated(NamedTuple):
+    """One rater's submission, and how that rater counts."""
+
+    submission: Submission
+    is_member: bool
+    uncounted: str  # why the submission does not count, or empty if it does
+
+
+@dataclass
+class Item:
+    """One question about one turn, or about the whole conversation."""
+
+    dimension: AtLevel
+    turn: int
+    gold: float | None
+    is_adjudicated: bool
+    panel_differs: bool
+    typed: str = ""  # what an adjudicator chose in a form that was refused
+
+    @property
+    def field(self) -> str:
+        return f"gold-{self.dimension.pk}-{self.turn}"
+
+
+class Grid(NamedTuple):
+    """A table of raters by dimensions, for one turn or the whole conversation."""
+
+    turn: int
+    columns: list[Item]
+    rows: list[tuple[Rated, list[Rating | None]]]
+
+
+class MarkedTurn(NamedTuple):
+    number: int
+    role: str
+    runs: list[tuple[str, str]]  # the text in pieces, each with who quoted it and on what
+
+
+@dataclass
+class Review:
+    conversation: Conversation
+    gold_set: GoldSet | None
+    dimension: Dimension | None  # the one that is highlighted
+    exchanges: list[tuple[list[MarkedTurn], Grid | None]]  # some turns, and the ratings of the last
+    whole: Grid
+    submissions: list[Rated]
+    quotes: list[Quote]
+    decisions: list[list[Adjudication]]  # grouped by adjudicator and reason
+
+    @property
+    def is_by_turn(self) -> bool:
+        return any(grid for _, grid in self.exchanges)
+
+    @property
+    def items(self) -> list[Item]:
+        grids = [*(grid for _, grid in self.exchanges if grid), self.whole]
+        return [item for grid in grids for item in grid.columns]
+
+
+def review(
+    conversation: Conversation,
+    gold_set: GoldSet | None,
+    about: Dimension | None = None,
+    *,
+    rated_by: Sequence[Rater] | None = None,
+    quoted_by: Sequence[Rater] | None = None,
+    gold_without: Rater | None = None,
+    every_reply: bool = False,
+) -> Review:
+    """Collect a conversation's ratings, quotes and gold. By default they are everyone's.
+
+    `about` and `quoted_by` keep only the quotes on that dimension and by those raters, and
+    `rated_by` only those raters' submissions. `gold_without` gives the gold that this member is
+    scored against. `every_reply` gives a grid even to the supporter's turns that nobody rated.
+    """
+    dimensions = conversation.study.dimensions
+    entries = at_each_level(dimensions)
+    submissions = _submissions(conversation, gold_set, rated_by)
+    ratings = Rating.objects.filter(submission__conversation=conversation)
+    shown = ratings if rated_by is None else ratings.filter(submission__rater__in=rated_by)
+    placed = {(r.submission_id, r.dimension_id, r.turn): r for r in shown}
+    gold: dict[tuple[int, int], float] = {}
+    current: list[Adjudication] = []
+    if gold_set:
+        without = gold_without.pk if gold_without else None
+        found = read_gold(gold_set, ratings, dimensions, without, [conversation.pk])
+        for dimension, answers in zip(dimensions, found, strict=True):
+            items = ((dimension.pk, turn) for turn in (answers.items % ITEM_BASE).tolist())
+            gold.update(zip(items, answers.values.tolist(), strict=True))
+        own = gold_set.adjudications.current().filter(conversation=conversation)
+        current = list(own.select_related("dimension", "user"))
+    adjudicated = set() if gold_without else {(one.dimension_id, one.turn) for one in current}
+
+    def grid(turn: int) -> Grid:
+        asked = [entry for entry in entries if entry.is_of_turns == (turn != WHOLE)]
+        rows = [
+            (s, [placed.get((s.submission.pk, d.pk, turn)) for d in asked]) for s in submissions
+        ]
+        panel = [given for rated, given in rows if rated.is_member and not rated.uncounted]
+        columns = []
+        for place, entry in enumerate(asked):
+            item = entry.pk, turn
+            values = {rating.value for given in panel if (rating := given[place])}
+            columns.append(Item(entry, turn, gold.get(item), item in adjudicated, len(values) > 1))
+        return Grid(turn, columns, [row for row in rows if any(row[1])])
+
+    finished = {rated.submission.pk for rated in submissions}
+    turns = {turn for submission, _, turn in placed if submission in finished}
+    turns = (turns | {turn for _, turn in adjudicated}) - {WHOLE}
+    if every_reply and any(entry.is_of_turns for entry in entries):
+        turns |= replies_in(conversation)
+    quotes = _quotes(conversation, about, quoted_by)
+    labels = {dimension.pk: dimension.label for dimension in dimensions}
+    marked = [
+        MarkedTurn(
+            number,
+            turn["role"],
+            _runs(turn["text"], [q for q in quotes if q.turn == number], labels),
+        )
+        for number, turn in enumerate(conversation.turns, 1)
+    ]
+    edges = [0, *sorted(turns)]
+    exchanges: list[tuple[list[MarkedTurn], Grid | None]] = [
+        (marked[start:end], grid(end)) for start, end in pairwise(edges)
+    ]
+    if marked[edges[-1] :] or not exchanges:
+        exchanges.append((marked[edges[-1] :], None))
+    decisions = defaultdict(list)
+    for one in current:
+        decisions[one.user_id, one.reason].append(one)
+    return Review(
+        conversation,
+        gold_set,
+        about,
+        exchanges,
+        grid(WHOLE),
+        submissions,
+        quotes,
+        list(decisions.values()),
+    )
+
+
+def _submissions(
+    conversation: Conversation, gold_set: GoldSet | None, raters: Sequence[Rater] | None
+) -> list[Rated]:
+    """List the finished submissions, with the panel's first and those that do not count last."""
+    members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
+    done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
+    if raters is not None:
+        done = done.filter(rater__in=raters)
+    if conversation.is_set_aside:  # A prompt must not be tuned on these.
+        done = done.filter(Q(rater__judge=None) | Q(rater__in=members))
+    found = []
+    for one in done.select_related("rater").order_by("rater"):
+        practice = "had it as practice" if one.phase == Phase.PRACTICE else ""
+        found.append(Rated(one, one.rater_id in members, why_uncounted(one.rater) or practice))
+    return sorted(found, key=lambda rated: (bool(rated.uncounted), not rated.is_member))
+
+
+def _quotes(
+    conversation: Conversation, about: Dimension | None, raters: Sequence[Rater] | None
+) -> list[Quote]:
+    quotes = Quote.objects.filter(rating__submission__conversation=conversation)
+    if raters is not None:
+        quotes = quotes.filter(rating__submission__rater__in=raters)
+    if about:
+        quotes = quotes.filter(rating__dimension=about.pk)
+        quotes = (quotes.filter if about.is_of_whole else quotes.exclude)(rating__turn=WHOLE)
+    return list(
+        quotes.select_related("rating__dimension", "rating__submission__rater").order_by(
+            "rating__turn", "rating__dimension__position", "pk"
+        )
+    )
+
+
+def _runs(text: str, quotes: list[Quote], labels: dict[int, str]) -> list[tuple[str, str]]:
+    def source(quote: Quote) -> str:
+        return f"{quote.rating.submission.rater.name}: {labels[quote.rating.dimension_id]}"
+
+    runs = quoted_runs(text, quotes)
+    return [(run, "\n".join(dict.fromkeys(map(source, own)))) for run, own in runs]

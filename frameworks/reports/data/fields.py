@@ -1,0 +1,181 @@
+"""The study's fields as the reports use them, read once until the conversations change."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from django.db.models import QuerySet
+
+from frameworks.metrics.kinds import Score
+from frameworks.metrics.stored import current_scores
+from frameworks.metrics.texts import SPACED, script_of
+from frameworks.models import Conversation, Metric, Role
+from frameworks.models.chat import PARTICIPANT
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
+from frameworks.reports.data.analysis import Analysis
+from frameworks.studies.fields import (
+    CONTEXT_NAMES,
+    MOST_GROUPS,
+    WORDS,
+    Fields,
+    Values,
+    read_fields,
+    systems_in,
+    with_usual_names,
+)
+
+T = TypeVar("T")
+
+# Without case or punctuation, the surest first.
+PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
+_FEW_NUMBERS = 10  # A numeric field with more distinct values is a measure, and not groups.
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+
+def _remembered(find: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
+    return lambda analysis: analysis.snapshot.remember(find.__name__, partial(find, analysis))
+
+
+@_remembered
+def fields_of(analysis: Analysis) -> Fields:
+    """Return every field: the descriptions, and as text the measurements and the length."""
+    measured = measured_fields(analysis).items()
+    as_text = {name: {pk: f"{x:.15g}" for pk, x in own.items()} for name, own in measured}
+    words = supporter_words(analysis)
+    lengths = dict(zip(words.items.tolist(), map("{:.0f}".format, words.values), strict=True))
+    own = descriptions_of(analysis) | as_text
+    return own if WORDS in own or len(set(lengths.values())) < 2 else own | {WORDS: lengths}
+
+
+def supporter_words(analysis: Analysis) -> Answers:
+    """Count the supporter's words, by conversation, where spaces tell them apart.
+
+    A conversation without text has its `response_length`.
+    """
+    if analysis.study.pk is None:
+        return NO_ANSWERS
+    words = analysis.snapshot.from_texts("words", analysis.study, _count_words)
+    return Answers(words.conversations, words.values)
+
+
+def _count_words(conversations: QuerySet[Conversation]) -> Answers:
+    words, supporter = {}, Role.SUPPORTER.value
+    for pk, turns, metadata in conversations.values_list("pk", "turns", "metadata").iterator():
+        if turns:
+            said = " ".join(turn["text"] for turn in turns if turn["role"] == supporter)
+            if script_of(said) == SPACED:
+                words[pk * ITEM_BASE] = len(said.split())
+        elif (length := metadata.get("response_length", "").removesuffix(".0")).isdecimal():
+            words[pk * ITEM_BASE] = int(length[:9])
+    return as_answers(words)
+
+
+def as_answers(values: Mapping[int, float]) -> Answers:
+    keys = sorted(values)
+    return Answers(np.array(keys, np.int64), np.array([values[key] for key in keys], float))
+
+
+def measured_fields(analysis: Analysis) -> dict[str, dict[int, float]]:
+    """Return each metric's values. It gets a prefix only if other fields have its name."""
+    taken = {name.casefold() for name in descriptions_of(analysis)}
+    found = {}
+    for metric, scores in scores_of(analysis).items():
+        name = f"measured.{metric}" if metric.name.casefold() in taken else metric.name
+        if values := {pk: one.value for pk, one in scores.items() if one.value is not None}:
+            found[name] = values
+    return found
+
+
+def scores_of(analysis: Analysis) -> dict[Metric, dict[int, Score]]:
+    if analysis.study.pk is None:
+        return {}
+    return analysis.snapshot.facts.once("scores", partial(current_scores, analysis.study))
+
+
+def descriptions_of(analysis: Analysis) -> Fields:
+    """Return the fields that are metadata or answers. Only these can name a system or a unit."""
+    if analysis.study.pk is None:
+        return {}
+    study, snapshot = analysis.study, analysis.snapshot
+    return snapshot.facts.get(
+        "fields", snapshot.conversations_in(study), partial(read_fields, study), _merged
+    )
+
+
+def _merged(known: Fields, changed: list[int], fresh: Fields) -> Fields:
+    """Add the changed conversations' fields. A field is never taken from just one conversation."""
+    return known | {name: known.get(name, {}) | values for name, values in fresh.items()}
+
+
+@_remembered
+def systems_of(analysis: Analysis) -> tuple[str, Values]:
+    """Return the field that names the systems, and each conversation's. Both may be empty."""
+    return systems_in(descriptions_of(analysis))
+
+
+def with_few_values(analysis: Analysis) -> list[str]:
+    """List the fields that have few enough values to be groups."""
+    return [name for name, sizes in _sizes(analysis).items() if len(sizes) <= MOST_GROUPS]
+
+
+def with_groups(analysis: Analysis) -> list[str]:
+    """List the fields that look meant as groups: neither a constant, an id nor a measure."""
+    return [
+        name
+        for name, sizes in _sizes(analysis).items()
+        if 1 < len(sizes) <= min(MOST_GROUPS, sizes.total() / 1.5) and not numbers_in(set(sizes))
+        if name in descriptions_of(analysis)
+        if not (analysis.study.has_chats and name == PARTICIPANT)
+    ]
+
+
+@_remembered
+def comparable(analysis: Analysis) -> list[str]:
+    """List the fields that give either groups or a slope."""
+    sizes = _sizes(analysis).items()
+    return [name for name, own in sizes if len(own) <= MOST_GROUPS or numbers_in(set(own))]
+
+
+@_remembered
+def numeric(analysis: Analysis) -> list[str]:
+    """List the fields that hold numbers, however few, and are not ids."""
+    ids = dict(with_usual_names(descriptions_of(analysis), f"{PARTICIPANT_NAMES} {CONTEXT_NAMES}"))
+    sizes = _sizes(analysis).items()
+    return [name for name, own in sizes if name not in ids and numbers_in(set(own), 0)]
+
+
+def numbers_of(analysis: Analysis, name: str) -> Answers:
+    """Return a numeric field's values, by conversation."""
+    values = fields_of(analysis)[name]
+    numbers = numbers_in(set(values.values()), 0)
+    return as_answers({pk: numbers[text] for pk, text in values.items() if text in numbers})
+
+
+def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
+    """If these are more than a `few` numbers, return the number of each that is not missing."""
+    given = [text for text in texts if text.strip().casefold() not in _MISSING]
+    if len(given) <= few:
+        return {}
+    with_comma = [text.strip() for text in given if "," in text]
+    # A comma is a decimal mark only if it cannot be separating thousands.
+    is_decimal_mark = all(map(_DECIMAL_COMMA.fullmatch, with_comma)) and not (
+        all(map(_THOUSANDS.fullmatch, with_comma)) or any("." in text for text in given)
+    )
+    if any("_" in text for text in given):  # Python would read the id 3_12 as 312.
+        return {}
+    try:
+        numbers = {t: float(t.replace(",", ".") if is_decimal_mark else t) for t in given}
+    except ValueError:
+        return {}
+    return numbers if all(map(math.isfinite, numbers.values())) else {}
+
+
+@_remembered
+def _sizes(analysis: Analysis) -> dict[str, Counter[str]]:
+    return {name: Counter(values.values()) for name, values in fields_of(analysis).items()}

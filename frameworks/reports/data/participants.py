@@ -1,0 +1,78 @@
+"""The raters whose ratings are taken together: the participants, or else a mean of raters.
+
+A participant is a rater of kind self, who has rated only conversations of their own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from frameworks.models import Dimension, Kind, Rater
+from frameworks.reliability.answers import NO_ANSWERS, Answers
+from frameworks.reliability.panel import Panel
+from frameworks.reports.data.analysis import Analysis, name_of
+
+PARTICIPANTS, ALL_RATERS = "participants", "mean of raters"
+
+
+def seekers_in(analysis: Analysis) -> list[Rater]:
+    return [rater for rater in analysis.single_raters if rater.kind == Kind.SELF]
+
+
+def participants_in(analysis: Analysis) -> list[Rater]:
+    """Return the seekers of a study with chats, or else if several each rated their own."""
+    seekers = seekers_in(analysis)
+    if analysis.study.has_chats:
+        return seekers
+    rated = np.concatenate([NO_ANSWERS.items, *map(analysis.conversations_of, seekers)])
+    return seekers if len(seekers) > 1 and len(np.unique(rated)) == len(rated) else []
+
+
+def observers_in(analysis: Analysis) -> list[Rater | None]:
+    """Return gold and each chosen rater who is no seeker, however few conversations they rated."""
+    others = [rater for rater in analysis.chosen(analysis.active_raters) if rater.kind != Kind.SELF]
+    return [*([None] if analysis.members else []), *others]
+
+
+def answers_of(analysis: Analysis, seekers: list[Rater], dimension: Dimension) -> Answers:
+    return Series(PARTICIPANTS, analysis, [*seekers]).answers(dimension)
+
+
+@dataclass
+class Series:
+    """The ratings that one set of rows describes: gold's, one rater's, or a mean of raters."""
+
+    name: str
+    analysis: Analysis
+    raters: list[Rater | None]
+
+    def each(self, dimension: Dimension) -> list[Answers]:
+        return [self.analysis.answers(rater, dimension) for rater in self.raters]
+
+    def answers(self, dimension: Dimension) -> Answers:
+        each = self.each(dimension)
+        return each[0] if len(each) == 1 else Panel(each, "mean", 1).gold
+
+
+def series_of(analysis: Analysis) -> Iterator[Series]:
+    """Yield gold, or without gold the mean of the raters; and then each regular rater.
+
+    In a study with chats the participants come first, as one, and are in no other series.
+    """
+    single, own = analysis.single_raters, participants_in(analysis)
+    together = Series(PARTICIPANTS, analysis, [*own])
+    apart = own if analysis.study.has_chats else []
+    single = [rater for rater in single if rater not in apart]
+    # Trying a model out must not move what people found.
+    averaged = [rater for rater in single if rater.kind != Kind.LLM] or single
+    has_mean = not analysis.members and len(averaged) > 1
+    if apart:
+        yield together
+    if has_mean:
+        yield Series(ALL_RATERS, analysis, [*averaged])
+    for rater in analysis.series:
+        if rater not in apart or analysis.are_named:
+            yield Series(name_of(rater), analysis, [rater])
+    if own and not apart and not (has_mean and averaged == own):
+        yield together

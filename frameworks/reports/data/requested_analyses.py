@@ -1,0 +1,65 @@
+"""Builds the analyses that a command or an API request asks for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from frameworks.models import Study
+from frameworks.refusal import Refusal
+from frameworks.reports.tables import TABLES
+from frameworks.studies import gold_sets, raters
+from frameworks.wording import listed
+
+if TYPE_CHECKING:
+    from frameworks.reports.data.analysis import Analysis
+
+# The fields of `Analysis` that a reader sets by name, and that can change a table's rows.
+TABLE_OPTIONS = (
+    "epsilon",
+    "field",
+    "unit",
+    "outcome",
+    "shared_contexts",
+    "sample",
+    "among",
+    "order",
+    "goal",
+    "hourly_rate",
+    "difference",
+    "minutes",
+)
+
+
+def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) -> list["Analysis"]:
+    """Return an analysis of each study, for the table or chart with this name.
+
+    `say` is called with a message if a study is left out.
+    """
+    from frameworks.reports.data.analysis import Analysis
+
+    studies = Study.objects.combined(options["study"])
+    if not studies:
+        raise Refusal("There is no study to report on. The demo is left out unless you name it.")
+    chosen = {study: gold_sets.chosen(study, options["gold"]) for study in studies}
+    needs_gold = name in TABLES and TABLES[name].needs_gold
+    if needs_gold and (without := [study.slug for study in chosen if not chosen[study]]):
+        if len(without) == len(studies):
+            raise Refusal(
+                f"There is no gold set in {listed(without)}. "
+                "Make one under the study's Settings, or with set_gold."
+            )
+        say(f"Left out, for lack of a gold set: {listed(without)}.")
+        chosen = {study: gold for study, gold in chosen.items() if gold}
+    found = [Analysis.of(study, gold, options["spacing"]) for study, gold in chosen.items()]
+    for analysis in (one for one in found if one.versions_note):
+        say(f"{analysis.study.slug}: {analysis.versions_note}")
+    everyone = [rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)]
+    names = {rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")}
+    only = [rater for rater in everyone if rater.name in names] if names else None
+    return [with_choices(one, options, only=only, are_named=bool(names)) for one in found]
+
+
+def with_choices(analysis: "Analysis", options: Mapping[str, Any], **more: Any) -> "Analysis":
+    """Apply a reader's options, which have the same names in a command, the API and an address."""
+    given = {name: options[name] for name in (*TABLE_OPTIONS, "measure") if name in options}
+    return replace(analysis, only_dimension=options.get("dimension", ""), **given, **more)

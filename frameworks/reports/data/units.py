@@ -1,0 +1,88 @@
+"""Finds what a study's intervals take as independent: participants, contexts or conversations."""
+
+from functools import partial
+
+import numpy as np
+
+from frameworks.models.chat import PARTICIPANT
+from frameworks.reliability.answers import CONVERSATIONS, Units
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.participants import participants_in
+from frameworks.studies.fields import Values, contexts_of, named_field, with_usual_names
+
+CONTEXT = "context"
+_FEW_CONTEXTS = 5  # With fewer, they are the study's fixed scenarios, and not a sample.
+
+
+def units_in(analysis: Analysis) -> Units:
+    """Use the reader's unit, else the participant, else shared contexts, else the conversation.
+
+    Tables take the result from `Analysis.units`.
+    """
+    remember = analysis.snapshot.remember
+    if analysis.unit:
+        return remember(("unit", analysis.unit), partial(_chosen, analysis))
+    return (
+        remember("participants", partial(_participants, analysis))
+        or _seekers(analysis)
+        or remember("shared contexts", partial(_shared_contexts, analysis))
+        or CONVERSATIONS
+    )
+
+
+def contexts_in(analysis: Analysis) -> Units:
+    """Return each conversation's context, whether or not that is the study's unit."""
+
+    def read() -> Units:
+        every = analysis.snapshot.conversations.by_number
+        return _numbered(
+            CONTEXT, contexts_of(analysis.study, fields.descriptions_of(analysis), every)
+        )
+
+    return analysis.snapshot.remember("contexts", read)
+
+
+def _chosen(analysis: Analysis) -> Units:
+    own = fields.fields_of(analysis)
+    if analysis.unit not in own:
+        if analysis.unit in (CONVERSATIONS.name, "conversation_id"):
+            return CONVERSATIONS
+        if analysis.unit == CONTEXT:
+            return contexts_in(analysis)
+    return _numbered(*named_field(analysis.study, own, analysis.unit))
+
+
+def _participants(analysis: Analysis) -> Units | None:
+    own = fields.descriptions_of(analysis)
+    if analysis.study.has_chats and PARTICIPANT in own:
+        return _numbered(PARTICIPANT, own[PARTICIPANT])
+    for name, values in with_usual_names(own, fields.PARTICIPANT_NAMES):
+        if 1 < len(set(values.values())) < len(values):
+            return _numbered(name, values)
+    return None
+
+
+def _seekers(analysis: Analysis) -> Units | None:
+    """Take raters of kind self as the participants, if each rated conversations of their own."""
+    rated = [analysis.conversations_of(rater) for rater in participants_in(analysis)]
+    if not 1 < len(rated) < sum(map(len, rated)):
+        return None
+    whose = {pk: str(at) for at, own in enumerate(rated) for pk in own.tolist()}
+    key = "seekers", *(own.tobytes() for own in rated)
+    return analysis.snapshot.remember(key, partial(_numbered, PARTICIPANT, whose))
+
+
+def _shared_contexts(analysis: Analysis) -> Units | None:
+    if analysis.study.pk is None:  # a file under `attune score`
+        return None
+    contexts = contexts_in(analysis)
+    count = len(np.unique(contexts.numbers))
+    return contexts if _FEW_CONTEXTS <= count < len(contexts.numbers) else None
+
+
+def _numbered(name: str, values: Values) -> Units:
+    firsts: dict[str, int] = {}
+    conversations = sorted(pk for pk, value in values.items() if value)
+    numbers = [firsts.setdefault(values[pk], pk) for pk in conversations]
+    return Units(name, np.array(conversations, np.int64), np.array(numbers, np.int64))

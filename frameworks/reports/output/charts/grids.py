@@ -1,0 +1,73 @@
+"""Draws the heat maps: raters against gold, correlations, and differences among many groups."""
+
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import MEASURES
+from frameworks.reports.output.charts.style import (
+    Palette,
+    Spec,
+    category,
+    for_each,
+    mark,
+    number,
+    rows_of,
+)
+from frameworks.reports.tables import Row
+from frameworks.wording import quoted
+
+
+def gold(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of("gold", analysis, analysis.measure)
+    scale = {"scheme": "blues", "domain": [0, 1], "clamp": True}
+    title = [MEASURES[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
+    return _grid(rows, "dimension", "rater_b", analysis.measure, title, scale)
+
+
+def correlations(analysis: Analysis, palette: Palette) -> Spec:
+    """Draw the correlations in gold, or in the ratings of the one chosen rater."""
+    rows = rows_of("correlations", analysis, "pearson")
+    whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
+    own = [row for row in rows if row["rater"] == whose]
+    scale = {"scheme": "blueorange", "domain": [-1, 1], "reverse": True}
+    return _grid(own, "dimension_a", "dimension_b", "pearson", [f"Pearson's r, {whose}"], scale)
+
+
+def differences(rows: list[Row], groups: list[str], title: list[str], palette: Palette) -> Spec:
+    """Draw each row's `difference`, with a star if it `is_clear`.
+
+    Sixteen systems make 120 pairs, which are too many to tell apart as dots with intervals.
+    """
+    widest = max(abs(row["difference"]) for row in rows) or 1
+    scale = {"scheme": "blueorange", "domain": [-widest, widest], "reverse": True}
+    cell = {
+        "x": category(rows, "versus", axis={"labelAngle": -30, "orient": "top"}, sort=groups),
+        "y": category(rows, "group", sort=groups),
+    }
+    is_dark = f"abs(datum.difference) > {0.7 * widest}"
+    ink = {"condition": {"test": is_dark, "value": "white"}, "value": "black"}
+    digits = ".2f" if 0.1 <= widest < 100 else ".3~r"  # A field has units of its own.
+    label = f"format(datum.difference, '{digits}') + (datum.is_clear ? '*' : '')"
+    shade = number("difference", title, scale=scale, legend={"titleLimit": 0})
+    layers = [
+        mark("rect", cell | {"color": shade}, stroke=palette.paper),
+        mark("text", cell | {"text": {"field": "label"}, "color": ink}, fontSize=12)
+        | {"transform": [{"calculate": label, "as": "label"}]},
+    ]
+    plot = {"layer": layers, "width": {"step": 48}, "height": {"step": 24}}
+    return for_each("dimension", rows, plot, across=1) | {"resolve": {"axis": {"x": "independent"}}}
+
+
+def _grid(rows: list[Row], x: str, y: str, figure: str, title: list[str], scale: Spec) -> Spec:
+    cell = {"x": category(rows, x, axis={"labelAngle": -30}), "y": category(rows, y)}
+    shade = number(figure, title, scale=scale, legend={"orient": "right", "titleLimit": 260})
+    ink = {"condition": {"test": f"abs(datum.{figure}) > 0.7", "value": "white"}, "value": "black"}
+    text = {"field": figure, "type": "quantitative", "format": ".2f"}
+    layers = [
+        mark("rect", cell | {"color": shade}, stroke="#8888", strokeWidth=0.5),
+        mark("text", cell | {"text": text, "color": ink}, fontSize=12),
+    ]
+    return {
+        "data": {"values": rows},
+        "layer": layers,
+        "width": {"step": 64},
+        "height": {"step": 30},
+    }

@@ -1,0 +1,96 @@
+"""Draws figures as dots, with their intervals as bars."""
+
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import VERDICTS
+from frameworks.reports.output.charts.style import (
+    Palette,
+    Spec,
+    by_series,
+    category,
+    distinct,
+    dots,
+    for_each,
+    line_at,
+    mark,
+    number,
+    rows_of,
+)
+from frameworks.reports.tables import Row
+
+
+def verdicts(analysis: Analysis, palette: Palette) -> Spec:
+    rows, layers = _gaps("verdicts", "rater", analysis, palette)
+    return {"data": {"values": rows}, "layer": layers, "width": 560}
+
+
+def dimension_verdicts(analysis: Analysis, palette: Palette) -> Spec:
+    return _for_each_rater(*_gaps("dimension_verdicts", "dimension", analysis, palette))
+
+
+def groups(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of("groups", analysis, "alpha_interval")
+    x = number("alpha_interval", "Krippendorff's alpha, interval (95% interval)")
+    return _by_dimension(rows, x, "group", palette)
+
+
+def rounds(analysis: Analysis, palette: Palette) -> Spec:
+    found = sorted(rows_of("rounds", analysis, "alpha"), key=lambda row: row["round"])
+    rows = [row | {"round": f"Round {row['round']}"} for row in found]
+    x = number("alpha", "The panel's alpha, interval (95% interval)")
+    return _by_dimension(rows, x, "round", palette)
+
+
+def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spec:
+    """Draw each dimension's intervals together, one for each value of `field`."""
+    names = distinct(rows, field)
+    series = by_series(names, field, palette.series)
+    layers = dots_with_bars(x, category(rows, "dimension"), series, yOffset=category(rows, field))
+    height = len(distinct(rows, "dimension")) * (14 + 9 * len(names))
+    return {"data": {"values": rows}, "layer": layers, "width": 560, "height": height}
+
+
+def length_bias(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of("length_bias", analysis, "slope")
+    # Labels with so many decimals would run into each other at the usual number of ticks.
+    x = number("slope", "Points per word (95% interval)", axis={"tickCount": 3})
+    return _against_zero(rows, x, palette)
+
+
+def poor_turn(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of("poor_turn", analysis, "d_within")
+    return _against_zero(rows, number("d_within", "d within raters (95% interval)"), palette)
+
+
+def _gaps(table: str, y: str, analysis: Analysis, palette: Palette) -> tuple[list[Row], list[Spec]]:
+    """Return a table's verdicts in words, and the layers that draw their gaps."""
+    found = rows_of(table, analysis, "gap_low")
+    rows = [row | {"verdict": VERDICTS[row["verdict"]]} for row in found]
+    names = [VERDICTS[verdict] for verdict in (AT_LEVEL, UNDECIDED, BELOW)]
+    series = by_series(names, "verdict", [palette.blue, palette.grey, palette.orange])
+    x = number("gap", "Gap to the panel, in kappa (95% interval)")
+    return rows, [
+        *dots_with_bars(x, category(rows, y), series),
+        line_at(0, palette),
+        line_at(-analysis.study.margin, palette, dashed=True),
+    ]
+
+
+def dots_with_bars(x: Spec, y: Spec, series: Spec, **more: Spec) -> list[Spec]:
+    """Return the layers for the figure that `x` encodes, and for its `_low` and `_high`."""
+    ends = {"x": x | {"field": f"{x['field']}_low"}, "x2": {"field": f"{x['field']}_high"}}
+    return [
+        mark("rule", ends | {"y": y, "color": series["color"]} | more, strokeWidth=1.5),
+        dots({"x": x, "y": y} | series | more),
+    ]
+
+
+def _against_zero(rows: list[Row], x: Spec, palette: Palette) -> Spec:
+    """Draw each rater's figure on each dimension, beside a line at 0."""
+    layers = dots_with_bars(x, category(rows, "dimension"), {"color": {"value": palette.blue}})
+    return _for_each_rater(rows, [*layers, line_at(0, palette)])
+
+
+def _for_each_rater(rows: list[Row], layers: list[Spec]) -> Spec:
+    width = 520 if len(distinct(rows, "rater")) == 1 else 225
+    return for_each("rater", rows, {"layer": layers, "width": width}, across=4)

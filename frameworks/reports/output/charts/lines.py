@@ -1,0 +1,103 @@
+"""Draws figures along an axis: a rater's time, a conversation's turns, or a study's size."""
+
+from frameworks.reliability.intervals import MIN_UNITS
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.charts.style import (
+    Palette,
+    Spec,
+    by_series,
+    distinct,
+    dots,
+    for_each,
+    mark,
+    number,
+    rows_of,
+)
+from frameworks.wording import counted
+
+_PLANNED = {
+    "verdict": ("chance", "Chance of being found at the panel's level"),
+    "alpha": ("half_width", "Half of alpha's 95% interval"),
+    "contrast": ("half_width", "Half of a difference's 95% interval, in points"),
+}
+
+
+def course(analysis: Analysis, palette: Palette) -> Spec:
+    rows = [
+        row | {"dimension": row["dimension"].removesuffix(", by turn")}
+        for row in rows_of("course", analysis, "mean")
+    ]
+    # A lone long conversation would otherwise draw the end of every line.
+    enough = [row for row in rows if row["n"] >= MIN_UNITS]
+    caption = ""
+    if 0 < len(enough) < len(rows):
+        caption = f" Means of under {MIN_UNITS} conversations are left out."
+    rows = enough or rows
+    last, first = max(row["supporter_turn"] for row in rows), rows[0]["rater"]
+    x = number(
+        "supporter_turn",
+        "Supporter's turn",
+        scale={"zero": False, "nice": False, "padding": 10},
+        axis={"values": list(range(1, last + 1, last // 9 + 1)), "format": "d"},
+    )
+    points = [end for dimension in analysis.dimensions for end in dimension.scale]
+    y = number("mean", "Mean rating", scale={"domain": [min(points), max(points)], "nice": False})
+    series = by_series(distinct(rows, "rater"), "rater", palette.series)
+    # Bands for every rater would hide each other, so only the first series has one.
+    is_first = {"field": "rater", "equal": first}
+    ends = {"x": x, "y": y | {"field": "mean_low"}, "y2": {"field": "mean_high"}}
+    band = mark("area", ends, color=palette.series[0], opacity=0.18)
+    width = {"condition": {"test": is_first, "value": 4}, "value": 1.25}
+    lines = mark("line", {"x": x, "y": y, "color": series["color"], "strokeWidth": width})
+    means = dots({"x": x, "y": y} | series, size=45 if last < 15 else 15)
+    layers = [band | {"transform": [{"filter": is_first}]}, lines, means]
+    title = {
+        "text": f"The band is the 95% interval for {first}.{caption}",
+        "orient": "bottom",
+        "color": palette.ink,
+        "fontSize": 12,
+        "fontWeight": "normal",
+    }
+    plot = {"layer": layers, "width": 225, "height": 150}
+    return for_each("dimension", rows, plot, across=4) | {"title": title}
+
+
+def over_time(analysis: Analysis, palette: Palette) -> Spec:
+    rows = [
+        row | {"span": f"{row['first']}–{row['last']}"}
+        for row in rows_of("over_time", analysis, "kappa_mean")
+    ]
+    x = {
+        "field": "span",
+        "type": "nominal",
+        "sort": {"field": "first"},
+        "title": "Conversations, in the order rated",
+        "axis": {"labelAngle": 0},
+    }
+    title, shared = "Mean kappa with gold", {"x": x, "color": {"value": palette.blue}}
+    ends = {"y": number("kappa_mean_low", title), "y2": {"field": "kappa_mean_high"}}
+    line = mark("line", shared | {"y": number("kappa_mean", title)}, point=True)
+    return {
+        "data": {"values": rows},
+        "facet": {"row": {"field": "rater", "type": "nominal", "title": None}},
+        "spec": {"layer": [mark("rule", shared | ends), line], "width": 560, "height": 180},
+        "resolve": {"scale": {"x": "independent"}},
+    }
+
+
+def plan(analysis: Analysis, palette: Palette) -> Spec:
+    """Draw the chosen goal and dimension, or else the first of each."""
+    found = rows_of("plan", analysis, "half_width")
+    goal, dimension = found[0]["goal"], found[0]["dimension"]
+    rows = [row for row in found if (row["goal"], row["dimension"]) == (goal, dimension)]
+    for row in rows:
+        judge = " and a judge" if row["judge"] else ""
+        row["design"] = counted(row["raters_each"], "rater") + judge
+    column, title = _PLANNED[goal]
+    if goal == "contrast" and analysis.difference:
+        column, title = "chance", f"Chance of detecting a difference of {analysis.difference:g}"
+    scale = {"scale": {"domain": [0, 1]}, "axis": {"format": ".0%"}} if column == "chance" else {}
+    axes = {"x": number("conversations", "Conversations"), "y": number(column, title, **scale)}
+    series = by_series(distinct(rows, "design"), "design", palette.series)
+    layers = [mark("line", axes | {"color": series["color"]}), dots(axes | series, size=55)]
+    return {"data": {"values": rows}, "layer": layers, "width": 560, "height": 300}

@@ -1,0 +1,288 @@
+"""Lays out a table for people to read, on a page, in the HTML report, in LaTeX and as text."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from frameworks.metrics.kinds import KINDS
+from frameworks.models import Kind, Metric
+from frameworks.reports.agreement.heatmap import shown_and_hidden
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import (
+    FIELD,
+    JUDGE,
+    MEAN_OF_ALL,
+    PER_UNIT,
+    SOURCES,
+    VERDICTS,
+    column_label,
+    raters_listed,
+)
+from frameworks.reports.results import outcomes
+from frameworks.reports.table import DIMENSION_COLUMNS
+from frameworks.reports.tables import Row, Table
+from frameworks.wording import counted, listed
+
+_RATER_COLUMNS = ("rater", "rater_a", "rater_b")
+_DETAIL = re.compile(r" \([^()]*\)$")
+
+
+class Entry(NamedTuple):
+    text: str
+    interval: str
+    is_number: bool
+
+
+@dataclass
+class Display:
+    """A table with rounded figures, each beside its interval, and with numbered footnotes."""
+
+    table: Table
+    headings: list[tuple[str, bool]]
+    lines: list[tuple[Row, list[Entry], list[str]]]  # each row, its cells and its footnote marks
+    notes: list[str]
+    signatures: list[str]
+    legend: str = ""
+    labels: int = 0  # If the other columns may be split over several tables, how many to repeat.
+
+
+def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> Display:
+    by_slug = {analysis.study.slug: analysis for analysis in analyses}
+    return (_side_by_side if table.across else _row_by_row)(table, rows, by_slug)
+
+
+def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
+    # The mean of all mixes judges with people, so it must not be what a reader sees first.
+    rows = sorted(rows, key=lambda row: row.get("rater") == MEAN_OF_ALL)
+    columns = [
+        c
+        for c in table.brief
+        if c not in ("note", "signature") and not c.endswith(("_low", "_high"))
+    ]
+    if len(by_slug) > 1:
+        columns.insert(0, "study")
+    if not set(columns) & {*DIMENSION_COLUMNS}:  # A dimension's title already names its level.
+        columns = _with_level(columns, rows)
+    numeric = {column: _is_numeric(column, rows) for column in columns}
+    notes, marks = _footnotes([row.get("note", []) for row in rows])
+    lines = []
+    for row, own in zip(rows, marks, strict=True):
+        analysis = by_slug[row["study"]]
+        entries = [Entry(_worded(analysis, row, c), _interval(row, c), numeric[c]) for c in columns]
+        lines.append((row, entries, own))
+    is_outcome = "source" in columns and any(one.outcome for one in by_slug.values())
+    names = {"dimension": "outcome"} if is_outcome else {}
+    headings = [(column_label(names.get(c, c)), numeric[c]) for c in columns]
+    return Display(table, headings, lines, notes, _signatures(rows))
+
+
+def _worded(analysis: Analysis, row: Row, column: str) -> str:
+    """Return a cell's text, with words in place of codes and keys."""
+    text = shown(row, column)
+    if column == "verdict":
+        return VERDICTS[text]
+    if column == "source":
+        is_person = text == JUDGE and not is_model(analysis, row["rater"])
+        return "One rater" if is_person else SOURCES[text]
+    if column == "dimension" and not text:
+        return "All"
+    if column.startswith("dimension") or column == "most_disputed":
+        names = row[column] if column == "dimensions_below" else [text]
+        titles = [title_of(analysis, name, row) for name in names]
+        return ("; " if any("," in title for title in titles) else ", ").join(titles)
+    return text
+
+
+def _interval(row: Row, column: str) -> str:
+    ends = [shown(row, f"{column}_{end}") for end in ("low", "high")]
+    return " to ".join(ends) if all(ends) else ""
+
+
+def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
+    """Lay out ratings and metrics as a paper does: with a column for each dimension or metric."""
+    names: list[str] = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
+    if len(by_slug) > 1:
+        names.insert(0, "study")
+    measures: dict[tuple[bool, str], None] = {}  # whether each is a metric, and its title
+    grid: dict[tuple[str, ...], dict[tuple[bool, str], Row]] = defaultdict(dict)
+    raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
+    for row in rows:
+        if is_metric := not row["dimension"]:
+            title = row["metric"]
+        else:
+            title = title_of(by_slug[row["study"]], row["dimension"], row)
+            title += f" ({row['rater']})" if len(raters) > 1 else ""
+        measures[is_metric, title] = None
+        grid[tuple(row[name] for name in names)][is_metric, title] = row
+
+    notes, marks = _footnotes([_notes_across(own) for own in grid.values()])
+    lines = []
+    for (labels, own), own_marks in zip(grid.items(), marks, strict=True):
+        n = f"{max(row['n'] for row in own.values()):,}"
+        entries = [*(Entry(label, "", False) for label in labels), Entry(n, "", True)]
+        entries += [_starred(own.get(one, {}), table.across) for one in measures]
+        lines.append((next(iter(own.values())), entries, own_marks))
+    headings = [(column_label(name), False) for name in names]
+    headings += [("n", True), *((title, True) for _, title in measures)]
+    legend = f"Ratings: {listed(raters)}." if raters else ""
+    if any(row.get("holds") for row in rows):
+        legend += " A star marks a figure that differs from 0 after Holm's correction."
+    return Display(table, headings, lines, notes, _signatures(rows), legend.strip(), len(names) + 1)
+
+
+def _starred(row: Row, column: str) -> Entry:
+    if row.get(column) is None:
+        return Entry("", "", True)
+    return Entry(
+        shown(row, column) + ("*" if row.get("holds") else ""), _interval(row, column), True
+    )
+
+
+def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
+    """List a line's notes. One that is not about every cell names its measures."""
+    about, most = defaultdict(list), max(row["n"] for row in cells.values())
+    for (_, title), row in cells.items():
+        for note in [*([f"n is {row['n']:,}"] if 0 < row["n"] < most else []), *row["note"]]:
+            about[note].append(title)
+    return [
+        note if len(titles) == len(cells) else f"{listed(titles)}: {note}"
+        for note, titles in about.items()
+    ]
+
+
+def _footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
+    """Return each footnote once, and for each row the marks that refer to them, like "2 (54%)".
+
+    Notes that differ only in their last brackets share a footnote, or a crowd would get hundreds.
+    """
+    stems = {note: _DETAIL.sub("", note) for note in set(chain.from_iterable(notes_by_row))}
+    wordings, numbers = Counter(stems.values()), dict[str, int]()
+
+    def mark(note: str) -> str:
+        shared = stems[note] if wordings[stems[note]] > 1 else note
+        number = numbers.setdefault(shared.removesuffix("."), len(numbers) + 1)
+        return f"{number}{note.removeprefix(shared)}"
+
+    marks = [[mark(note) for note in notes] for notes in notes_by_row]
+    return list(numbers), marks
+
+
+def is_model(analysis: Analysis, name: str) -> bool:
+    everyone = *analysis.raters, *analysis.uncounted
+    return any(rater.name == name and rater.kind == Kind.LLM for rater in everyone)
+
+
+def _signatures(rows: Sequence[Row]) -> list[str]:
+    named = (f"{row['metric']}: {row['signature']}" for row in rows if row.get("signature"))
+    return list(dict.fromkeys(named))
+
+
+def title_of(analysis: Analysis, name: str, row: Row) -> str:
+    """Return the title that people read for a dimension that this row names."""
+    level = row.get("level") or ""
+    if analysis.outcome and "source" in row:
+        return next(one.title for one in outcomes.chosen(analysis) if one.asked_of == level)
+    if entry := analysis.dimension(name, level):
+        return entry.title
+    other = analysis.dimension(name)
+    if other is None:
+        return name
+    return f"{other.label}, by turn" if level == "turn" else other.label
+
+
+def _with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
+    """Add the `level` column, but only if some row is about ratings of turns."""
+    if "level" in columns or not any(row.get("level") == "turn" for row in rows):
+        return columns
+    after = max((at for at, name in enumerate(columns) if name in DIMENSION_COLUMNS), default=0)
+    return [*columns[: after + 1], "level", *columns[after + 1 :]]
+
+
+def shown(row: Row, column: str) -> str:
+    """Round a value for reading. CSV, JSON and XLSX keep full precision instead."""
+    if (value := row.get(column)) is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return str(value)
+    if column == "p" or column.startswith("p_") or column.endswith("_p"):
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    if "source" in row and (figure := column.partition("_")[0]) in ("mean", "difference"):
+        return format(value, digits_for(row, row[figure]))
+    if row.get("metric") and column.startswith(("value", "difference")):
+        kind = KINDS.get(row["metric"].partition("@")[0])
+        if kind is None or row["signature"] == Metric.IMPORTED:
+            return f"{value:z.3f}" if 0.01 <= abs(value) < 1e9 or not value else f"{value:.3g}"
+        return f"{value:z.{kind.decimals}f}"
+    return f"{value:z.{5 if column.startswith('slope') else 2}f}"
+
+
+def digits_for(row: Row, figure: float) -> str:
+    """Return the format of an estimate and its interval. A slope or a field may be very small."""
+    small = 1 if row["group"] == PER_UNIT else 0.1 if row["source"] == FIELD else 0
+    return "z.3g" if 0 < abs(figure) < small else "z.2f"
+
+
+def _is_numeric(column: str, rows: Sequence[Row]) -> bool:
+    return not any(isinstance(row[column], str | bool | list) for row in rows)
+
+
+def statement(analysis: Analysis) -> str:
+    """Return the sentences that say which ratings, gold and weights a table rests on."""
+    facts, partial = analysis.provenance, analysis.partial_gold_items
+    demo = f" (made up and {analysis.study.demo_ratings})" if analysis.study.is_demo else ""
+    conversations = counted(analysis.conversation_count, "conversation")
+    raters = raters_listed(analysis.active_raters, 7)
+    rests = f" ({partial:,} of its values rest on part of the panel)" if partial else ""
+    sentences = [
+        f"{analysis.study.slug}{demo}: "
+        + (f"{conversations}, rated by {raters}." if raters else "no ratings count yet."),
+        f"Left out: {facts['left_out']}." if facts["left_out"] else "",
+        f"Gold: {analysis.gold_caption}{rests}.",
+        analysis.versions_note,
+        analysis.members_needed_note,
+        analysis.gold_overlap_warnings,
+        f"Quadratic weights, {facts['spacing']} spacing.",
+        f"Attune {facts['version']}, ratings checksum {facts['checksum']}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> list[str]:
+    rows, hidden = _without_hidden_raters(rows, analyses)
+    columns = _with_level(list(table.brief), rows)
+    if len(analyses) > 1:
+        columns.insert(0, "study")
+    padded = []
+    for column in sorted(columns, key="note".__eq__):
+        cells = [column, *(" ".join(shown(row, column).split()) for row in rows)]
+        width, pad = max(map(len, cells)), str.rjust if _is_numeric(column, rows) else str.ljust
+        padded.append([pad(cell, width) for cell in cells])
+    body = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+    lines = [table.title, *map(statement, analyses), "", *(body if rows else [table.empty])]
+    if hidden:
+        advice = "Use --format csv to see every row"
+        if analyses[0].study.pk:  # `attune score` has no --rater.
+            advice += ", or --rater NAME to see one rater"
+        lines += ["", f"Hidden: {counted(hidden, 'rater')} with fewer conversations. {advice}."]
+    return lines
+
+
+def _without_hidden_raters(rows: list[Row], analyses: Sequence[Analysis]) -> tuple[list[Row], int]:
+    """Drop the rows of the raters whom the pages hide, and count the raters who lost a row.
+
+    Nobody is hidden if the reader chose raters, or if no row would be left.
+    """
+    hidden = {
+        (analysis.study.slug, rater.name)
+        for analysis in analyses
+        if analysis.only is None
+        for rater in set(analysis.raters).difference(shown_and_hidden(analysis)[0])
+    }
+    named = [hidden & {(row["study"], row.get(c)) for c in _RATER_COLUMNS} for row in rows]
+    kept = [row for row, raters in zip(rows, named, strict=True) if not raters]
+    return (kept, len(set().union(*named))) if kept else (rows, 0)

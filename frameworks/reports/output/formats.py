@@ -1,0 +1,36 @@
+"""Writes a report table as text, CSV, JSON, XLSX or LaTeX."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from frameworks.reports.table import printed
+from frameworks.reports.tables import Table
+from frameworks.web import spreadsheets
+
+if TYPE_CHECKING:
+    from frameworks.reports.data.analysis import Analysis
+
+FORMATS = ("text", "csv", "json", "xlsx", "latex")
+
+
+def render(table: Table, analyses: Sequence["Analysis"], format: str) -> Iterator[bytes]:
+    from frameworks.reports.output import (
+        display,
+        latex,  # These load NumPy.
+    )
+
+    if analyses:
+        table = table.with_options(analyses[0])
+    rows = map(printed, table.rows(analyses))
+    if format in spreadsheets.WRITERS:
+        values = ([row[column] for column in table.header] for row in rows)
+        yield from spreadsheets.WRITERS[format](table.header, values)
+    elif format == "json":
+        yield json.dumps(list(rows), ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
+    else:
+        if format == "text":
+            lines = display.text_lines(table, list(rows), analyses)
+        else:
+            lines = latex.latex_lines(table, analyses)
+        yield "".join(f"{line}\n" for line in lines).encode()

@@ -1,0 +1,109 @@
+"""Builds `length_bias` and `differences`, which relate ratings to facts about conversations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import kruskal
+
+from frameworks.models import Dimension, Kind
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import Answers, Floats, Ints
+from frameworks.reliability.group_estimates import estimate_of
+from frameworks.reliability.intervals import false_discovery_adjusted
+from frameworks.reliability.means import conversation_means
+from frameworks.reliability.redundancy import pearson
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis, name_of
+from frameworks.reports.data.participants import Series
+from frameworks.reports.labels import MEAN_OF_ALL
+from frameworks.reports.results.grouping import Grouping, in_groups, units_for
+from frameworks.reports.table import Row, with_interval
+from frameworks.studies.fields import MOST_GROUPS, Fields, named_field
+from frameworks.wording import quoted
+
+_UNCORRECTED = "Uncorrected: this rests on a judge. The table contrasts corrects a judge with gold"
+
+
+def length_bias(analysis: Analysis) -> Iterator[Row]:
+    words = fields.supporter_words(analysis)
+    for rater in analysis.series if words else ():
+        rows = []
+        for dimension in analysis.dimensions:
+            x, y, conversations = _facts_and_ratings(words, analysis.answers(rater, dimension))
+            row: Row = {"p": None, "note": ["Undefined: too few conversations, or no variation"]}
+            if (r := pearson(x, y)) is not None:
+                slope = estimate_of(y, analysis.units.of(conversations), dimension.scale, x)
+                row = with_interval("slope", slope) | {"r": r, "p": slope.p, "note": [*slope.notes]}
+            rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | row)
+        yield from _with_adjusted_p(rows)
+
+
+def differences(analysis: Analysis) -> Iterator[Row]:
+    every = [Series(MEAN_OF_ALL, analysis, [None, *analysis.regular_raters])]  # as published
+    every += [Series(name_of(rater), analysis, [rater]) for rater in analysis.series]
+    for field, values in _fields_to_compare(analysis).items():
+        grouping = in_groups(field, sorted(set(values.values())), values)
+        for series in every:
+            rows = [_test_of_groups(series, grouping, one) for one in analysis.dimensions]
+            yield from _with_adjusted_p([{"field": field, "rater": series.name} | r for r in rows])
+
+
+def _test_of_groups(series: Series, grouping: Grouping, dimension: Dimension) -> Row:
+    analysis, raters = series.analysis, series.raters
+    groups = Answers(grouping.conversations, grouping.groups.astype(float))
+    x, y, conversations = _facts_and_ratings(groups, series.answers(dimension))
+    by_group = {grouping.labels[int(place)]: y[x == place] for place in np.unique(x)}
+    h = p = None
+    if len(by_group) > 1 and np.ptp(y):
+        h, p = map(float, kruskal(*by_group.values()))
+
+    behind = [one for rater in raters for one in ([rater] if rater else analysis.members)]
+    rated = (_facts_and_ratings(groups, analysis.answers(one, dimension))[0] for one in behind)
+    units, notes = units_for(analysis, grouping), []
+    if h is None:
+        notes = ["Undefined: one group, or no variation"]
+    elif len(np.unique(units.of(conversations))) < len(conversations):
+        p, notes = None, [f"No p: conversations share a {units.name}. Use the table contrasts"]
+    elif any(0 < len(np.unique(own)) < len(by_group) for own in rated):
+        p, notes = None, ["No p: the groups had different raters. Use the table contrasts"]
+    if any(rater and rater.kind == Kind.LLM for rater in raters):
+        notes.append(_UNCORRECTED)
+    return {
+        "dimension": dimension,
+        "n": len(y),
+        "groups": len(by_group),
+        "h": h,
+        "p": p,
+        "means": "; ".join(f"{label}: {values.mean():.2f}" for label, values in by_group.items()),
+        "note": notes,
+    }
+
+
+def _with_adjusted_p(rows: list[Row]) -> Iterator[Row]:
+    """Adjust p over one rater's dimensions only, so that a new rater changes nobody's figures."""
+    for row, p in zip(rows, false_discovery_adjusted([row["p"] for row in rows]), strict=True):
+        if row["n"]:
+            yield row | {"p_adjusted": p}
+
+
+def _facts_and_ratings(facts: Answers, answers: Answers) -> tuple[Floats, Floats, Ints]:
+    """Return the facts, the ratings or means of turns' ratings, and the conversations with both."""
+    means = conversation_means(answers)
+    means = means[~np.isnan(facts.at(means.items))]
+    return facts.at(means.items), means.values, means.items
+
+
+def _fields_to_compare(analysis: Analysis) -> Fields:
+    """Return the field that the reader asked for, or else each field that forms groups."""
+    own = fields.fields_of(analysis)
+    if not analysis.field:
+        return {name: own[name] for name in fields.with_groups(analysis)}
+    name = analysis.field
+    if name not in own:
+        name, _ = named_field(analysis.study, own, name)
+    if name not in fields.with_few_values(analysis):
+        raise Refusal(
+            f"{quoted(name)} has over {MOST_GROUPS} values, so forms no groups. "
+            "If they are numbers, the table contrasts gives their slope."
+        )
+    return {name: own[name]}

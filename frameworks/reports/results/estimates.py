@@ -1,0 +1,116 @@
+"""Builds `estimates` and `contrasts`: each group's mean, and the differences between groups."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from frameworks.models import GOLD
+from frameworks.reliability.group_estimates import GroupEstimates, Result, effective_n
+from frameworks.reliability.intervals import holm
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.labels import CORRECTED, JUDGE_ERROR, PER_UNIT
+from frameworks.reports.results import outcomes
+from frameworks.reports.results.grouping import CONVERSATION, grouping_by, unit_note, units_for
+from frameworks.reports.results.sources import Source, sources_on
+from frameworks.reports.table import Row, with_interval
+from frameworks.wording import counted, listed
+
+_ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
+_Test = tuple[Source, tuple[int, ...]]  # a source's pair of groups, or its slope
+
+
+def estimates(analysis: Analysis) -> Iterator[Row]:
+    labels = grouping_by(analysis, analysis.field).labels
+    for source, shared in _sources(analysis, as_slope=False):
+        for group, label in enumerate(labels):
+            yield shared | {"group": label} | _figures("mean", source, shared, group)
+
+
+def contrasts(analysis: Analysis) -> Iterator[Row]:
+    grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
+    labels, is_slope = grouping.labels, grouping.x is not None
+    # Choosing to see one dimension does not lessen the number of tests.
+    sources = list(_sources(replace(analysis, only_dimension=""), is_slope))
+    adjusted = _adjusted(sources)
+    for source, shared in (one for one in sources if one[1]["dimension"] in shown):
+        is_primary = shared["dimension"] == analysis.primary
+        for groups, result in source.estimates.contrasts.items():
+            names = [PER_UNIT, None] if is_slope else [labels[group] for group in groups]
+            p = result.p_adjusted if is_primary else adjusted.get((source, groups))
+            cells = {"group": names[0], "versus": names[1], "p": result.p, "p_adjusted": p}
+            yield shared | cells | _figures("difference", source, shared, *groups)
+
+
+def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
+    """Adjust p by Holm's method, over the pairs of one source on all dimensions.
+
+    A test that only another source has counts too, since the dimensions may lead with different
+    sources. The judges' errors are a question of their own.
+    """
+    families: dict[tuple[str, str | None], dict[_Test, float]] = defaultdict(dict)
+    tests, adjusted = defaultdict(set), dict[_Test, float | None]()
+    for source, shared in sources:
+        for groups, result in source.estimates.contrasts.items():
+            if (p := result.p) is not None:
+                families[source.name, source.rater][source, groups] = p
+                tests[source.name == JUDGE_ERROR].add((shared["dimension"].name, groups))
+    for (name, _), own in families.items():
+        lacking = [1.0] * (len(tests[name == JUDGE_ERROR]) - len(own))
+        adjusted.update(zip(own, holm([*own.values(), *lacking]), strict=False))
+    return adjusted
+
+
+def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]:
+    """Yield each source on each dimension, with the cells that its rows share."""
+    grouping, sample = grouping_by(analysis, analysis.field), sample_of(analysis)
+    unit, notes = units_for(analysis, grouping).name, list[str]()
+    if unit != CONVERSATION:
+        notes.append(unit_note(unit))
+    if grouping.unshared:
+        unshared = counted(grouping.unshared, "conversation")
+        notes.append(f"Left out: {unshared} whose context is not in every group")
+    with_field = len(grouping.conversations) + grouping.unshared
+    if count := len(analysis.snapshot.conversations.by_number) - with_field:
+        is_metric = grouping.field not in fields.descriptions_of(analysis)
+        what = f"measurement of {grouping.field}" if is_metric else grouping.field
+        notes.append(f"Left out: {counted(count, 'conversation')} with no {what}")
+    for dimension in outcomes.chosen(analysis):
+        own = [*_notes_on_mean(outcomes.parts_of(analysis, dimension)), *notes]
+        shared = {"dimension": dimension, "field": grouping.field, "unit": unit, "note": own}
+        for source in sources_on(analysis, dimension, as_slope):
+            name = sample.sample.name if sample and source.name in _ON_GOLD else None
+            yield source, shared | {"source": source.name, "rater": source.rater, "sample": name}
+
+
+def _notes_on_mean(parts: list[AtLevel]) -> list[str]:
+    if len(parts) < 2:
+        return []
+    note = f"This is the mean of those of the {len(parts)} dimensions that a conversation has"
+    if len({part.scale for part in parts}) > 1:
+        note += ", each stretched to run from {} to {}".format(*parts[0].scale)
+    if worse := [part.label for part in parts if part.higher_is_worse]:
+        note += f", with {listed(worse)} reversed"
+    return [note]
+
+
+def _figures(name: str, source: Source, shared: Row, *groups: int) -> Row:
+    """Return the cells for one group's figure, or for the difference between two."""
+
+    def result_in(found: GroupEstimates) -> Result:
+        return found.differences[groups] if groups[1:] else found.means[groups[0]]
+
+    result, worth = result_in(source.estimates), None
+    if source.gold_alone:
+        worth = effective_n(result, result_in(source.gold_alone))
+    elif source.name == GOLD:
+        worth = result.n_gold
+    notes = [*source.notes_on(*groups), *result.notes, *shared["note"]]
+    return with_interval(name, result) | {
+        "n": result.n,
+        "n_gold": result.n_gold if source.name in _ON_GOLD else None,
+        "effective_n": worth,
+        "note": [source.why_empty] if source.why_empty else notes,
+    }

@@ -1,0 +1,384 @@
+"""Chooses the one figure that Compare groups leads with, and tests its claims.
+
+The choice follows what was rated and by whom, and never the size of a difference.
+
+Puts the finding of Compare groups into words.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from django.utils.text import capfirst
+
+from frameworks.models import GOLD, Kind
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.fields import numbers_in
+from frameworks.reports.data.in_progress import Progress, progress_of
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.revision_cache import all_rows
+from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE, PER_UNIT
+from frameworks.reports.output.display import digits_for, is_model
+from frameworks.reports.results import outcomes
+from frameworks.reports.results.grouping import ALL, CONVERSATION, Grouping, grouping_by, unit_note
+from frameworks.reports.results.sources import judges_in, people_in
+from frameworks.reports.tables import Row
+from frameworks.wording import counted, listed, quoted
+
+BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
+_MOST_AS_DOTS = 6  # The differences among more groups are drawn as a grid.
+
+
+@dataclass
+class Finding:
+    analysis: Analysis
+    grouping: Grouping
+    dimension: AtLevel  # or the outcome that stands in for one
+    source: str
+    judge: str  # the judge that has rated most, or empty
+
+    @property
+    def compares(self) -> bool:
+        return self.grouping.x is not None or len(self.grouping.labels) > 1
+
+    @property
+    def has_one_contrast(self) -> bool:
+        return self.grouping.x is not None or len(self.grouping.labels) == 2
+
+    @property
+    def charts(self) -> list[str]:
+        if self.has_one_contrast:
+            return ["contrasts"]
+        return ["estimates", "contrasts"] if self.has_grid else ["estimates"]
+
+    @property
+    def charted(self) -> Analysis:
+        """What the charts show: a single contrast on every dimension, or else this dimension."""
+        if self.has_one_contrast:
+            return self.analysis
+        return replace(self.analysis, only_dimension=self.dimension.name)
+
+    @property
+    def has_grid(self) -> bool:
+        return len(self.grouping.labels) > _MOST_AS_DOTS
+
+    @property
+    def is_primary(self) -> bool:
+        return self.dimension == self.analysis.primary
+
+    def progress(self, of_errors: bool = False) -> Progress:
+        """Tell whether the ratings behind the differences, or the judge's errors, are all in."""
+        analysis, source = self.analysis, JUDGE_ERROR if of_errors else self.source
+        if source == FIELD:  # Only participants add to a field while the study runs.
+            return progress_of(analysis, people_in(analysis) if analysis.study.has_chats else [])
+        raters = [] if source == GOLD else [r for r in judges_in(analysis) if r.name == self.judge]
+        found = progress_of(analysis, people_in(analysis) if source == PEOPLE else raters)
+        if source in (PEOPLE, JUDGE):
+            return found
+        drawn, every = sample_of(analysis), self.grouping.conversations
+        among = every[~np.isnan(drawn.weights.at(every))] if drawn else None
+        of_gold = progress_of(analysis, [None], among)
+        return of_gold if of_gold.so_far else found
+
+    def tested(self, of_errors: bool = False) -> list[Row]:
+        """Return the differences, or the judge's errors in them, and whether each `is_clear`."""
+        rate = self.progress(of_errors).error_rate
+        return [
+            row | {"is_clear": row["p_adjusted"] is not None and row["p_adjusted"] < rate}
+            for row in self.rows("contrasts", JUDGE_ERROR if of_errors else self.source)
+        ]
+
+    def rows(self, table: str, source: str) -> list[Row]:
+        """Return one source's rows that have a figure."""
+        figure = "mean" if table == "estimates" else "difference"
+        return [
+            row
+            for row in all_rows(table, self.analysis)
+            if row["source"] == source and row[figure] is not None
+            if _is_on(row, self.dimension) and is_shown(row, self.judge)
+        ]
+
+
+def with_usual_field(analysis: Analysis) -> Analysis:
+    """If no field is chosen, take the system, the sample's field, or the first that has groups."""
+    if analysis.field:
+        return analysis
+    drawn, known = sample_of(analysis), fields.comparable(analysis)
+    of_sample = [drawn.sample.field] if drawn and drawn.sample.field in known else []
+    candidates = [fields.systems_of(analysis)[0], *of_sample, *fields.with_groups(analysis)]
+    return replace(analysis, field=next(filter(None, candidates), ""))
+
+
+def finding_of(analysis: Analysis) -> Finding | None:
+    """Lead with the primary dimension, or else with the first that has the best source."""
+    order = _best_first(analysis)
+    found = findings_in(analysis)
+    return min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
+
+
+def findings_in(analysis: Analysis) -> list[Finding]:
+    """Return the best source on each dimension that has any."""
+    grouping, rows = grouping_by(analysis, analysis.field), all_rows("estimates", analysis)
+    found, order = [], _best_first(analysis)
+    for dimension in outcomes.chosen(analysis):
+        own = [row for row in rows if _is_on(row, dimension)]
+        judge = leading_judge(own)
+        if usable := _usable_sources(own, judge, grouping):
+            source = min(usable, key=order.index)
+            found.append(Finding(analysis, grouping, dimension, source, judge))
+    return found
+
+
+def _best_first(analysis: Analysis) -> tuple[str, ...]:
+    if analysis.are_named and not any(rater.kind == Kind.LLM for rater in analysis.only or ()):
+        return CORRECTED, JUDGE, *BEST_FIRST  # The reader asked for this person's ratings.
+    # Only a participant can say how their own chat felt.
+    return (PEOPLE, *BEST_FIRST) if analysis.study.has_chats else BEST_FIRST
+
+
+def leading_judge(rows: list[Row]) -> str:
+    """Name the judge that has rated the most, or of several the first."""
+    counts: dict[str, int] = defaultdict(int)
+    for row in rows:
+        if row["source"] == JUDGE:
+            counts[row["rater"]] += row["n"]
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def _is_on(row: Row, dimension: AtLevel) -> bool:
+    return (row["dimension"], row["level"]) == (dimension.key, dimension.asked_of)
+
+
+def is_shown(row: Row, judge: str) -> bool:
+    """Of the rows that are about one rater, only the leading judge's are."""
+    return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
+
+
+def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str]:
+    own = defaultdict(list)
+    for row in rows:
+        if row["mean"] is not None and is_shown(row, judge):
+            own[row["source"]].append(row)
+    usable = [source for source in BEST_FIRST if len(own[source]) >= min(2, len(grouping.labels))]
+    return [one for one in usable if one != CORRECTED or _adds_to_gold(own[CORRECTED], own[GOLD])]
+
+
+def _adds_to_gold(corrected: list[Row], gold: list[Row]) -> bool:
+    """A correction changes nothing where gold is complete, or where the judge rated little.
+
+    That of a patched judge uses only the gold set aside, and may be worth less than all of it.
+    """
+    means = {row["group"]: row["mean"] for row in gold}
+    if all(np.isclose(row["mean"], means.get(row["group"], np.nan)) for row in corrected):
+        return False
+    used, worth = (sum(row[n] or 0 for row in corrected) for n in ("n_gold", "effective_n"))
+    return max(used, worth) >= sum(row["n_gold"] for row in gold)
+
+
+class Sentences(NamedTuple):
+    headline: str
+    details: list[str]
+    cautions: list[str]
+
+
+class _Figure(NamedTuple):
+    """A row's figure. A difference between two groups is turned so that it is positive."""
+
+    value: float
+    low: float | None
+    high: float | None
+    higher: str
+    lower: str
+    row: Row
+
+    @classmethod
+    def of(cls, row: Row) -> "_Figure":
+        name = "difference" if "difference" in row else "mean"
+        value, low, high = (row[f"{name}{end}"] for end in ("", "_low", "_high"))
+        group, versus = quoted(row["group"]), quoted(row.get("versus") or "")
+        if value >= 0 or not row.get("versus"):
+            return cls(value, low, high, group, versus, row)
+        low, high = (None, None) if low is None else (-high, -low)
+        return cls(-value, low, high, versus, group, row)
+
+    def number(self, value: float) -> str:
+        return format(value, digits_for(self.row, self.value)).replace("-", "−")
+
+    @property
+    def points(self) -> str:
+        """A field has units of its own, which are not known."""
+        return self.number(self.value) + ("" if self.row["source"] == FIELD else " points")
+
+    @property
+    def interval(self) -> str:
+        if self.low is None or self.high is None:
+            return "(no interval)"
+        return f"({self.number(self.low)} to {self.number(self.high)})"
+
+    @property
+    def is_clear(self) -> bool:
+        return self.row.get("is_clear", False)
+
+
+def sentences_on(finding: Finding) -> Sentences | None:
+    if not (figures := _figures(finding)):
+        return None
+    lead = max(figures, key=lambda one: one.value)
+    details = [_basis(finding, lead.row, len(figures)), _allowance(finding, figures)]
+    if errors := _figures(finding, of_errors=True):
+        details.append(_opened(_judge_error(finding, errors), finding.progress(of_errors=True)))
+    if finding.source == CORRECTED:
+        details.append(_worth(finding, lead.row))
+    notes = [note for note in lead.row["note"] if note != unit_note(lead.row["unit"])]
+    cautions = [f"{note.removesuffix('.')}." for note in notes]
+    cautions += _cautions_on_groups(finding)
+    headline = _headline(finding, lead, len(figures))
+    if finding.source == JUDGE and is_model(finding.analysis, finding.judge):
+        headline += ", by the judge's uncorrected ratings"
+        cautions.append("Do not report it until your panel has rated a random sample.")
+    headline = _opened(f"{headline}.", finding.progress())
+    return Sentences(headline, list(filter(None, details)), cautions)
+
+
+def _opened(sentence: str, progress: Progress) -> str:
+    return f"So far, {sentence}" if progress.so_far else capfirst(sentence)
+
+
+def _figures(finding: Finding, of_errors: bool = False) -> list[_Figure]:
+    if finding.compares:
+        return list(map(_Figure.of, finding.tested(of_errors)))
+    source = JUDGE_ERROR if of_errors else finding.source
+    return list(map(_Figure.of, finding.rows("estimates", source)))
+
+
+def _headline(finding: Finding, lead: _Figure, pairs: int) -> str:
+    claim = (_on_field if finding.source == FIELD else _on_ratings)(finding, lead, pairs)
+    # A pair that is picked for being the furthest apart has no valid interval of its own.
+    sentence = claim if pairs > 1 else f"{claim} {lead.interval}"
+    if finding.compares and not lead.is_clear:
+        sentence += ", which may be chance"
+    return sentence
+
+
+def _on_ratings(finding: Finding, lead: _Figure, pairs: int) -> str:
+    title = finding.dimension.title
+    if finding.analysis.outcome:
+        title = f"the {title.lower()}"
+    if finding.dimension.higher_is_worse:
+        title += ", where higher is worse"
+    if not finding.compares:
+        claim = f"the mean rating is {lead.number(lead.value)}"
+    elif finding.grouping.x is not None:
+        claim = f"ratings change by {lead.points} for each unit of {finding.grouping.field}"
+    elif pairs == 1:
+        claim = f"{lead.higher} is rated {lead.points} higher than {lead.lower}"
+    else:
+        claim = f"{lead.higher} is rated highest and {lead.lower} lowest, {lead.points} apart"
+    return f"on {title}, {claim}"
+
+
+def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
+    if not finding.compares:
+        claim = f"is {lead.points}"
+    elif finding.grouping.x is not None:
+        claim = f"changes by {lead.points} for each unit of {finding.grouping.field}"
+    elif pairs == 1:
+        claim = f"is {lead.points} higher for {lead.higher} than for {lead.lower}"
+    else:
+        claim = f"is highest for {lead.higher} and lowest for {lead.lower}, {lead.points} apart"
+    return f"the mean of {quoted(finding.dimension.title)} {claim}"
+
+
+def _role(finding: Finding) -> str:
+    return "judge" if is_model(finding.analysis, finding.judge) else "rater"
+
+
+def _cautions_on_groups(finding: Finding) -> Iterator[str]:
+    labels, field = finding.grouping.labels, quoted(finding.grouping.field)
+    shown = {row["group"] for row in finding.rows("estimates", finding.source)}
+    if absent := [quoted(label) for label in labels if label not in shown]:
+        lacking = {GOLD: "gold", CORRECTED: "gold", FIELD: "values"}.get(finding.source, "ratings")
+        yield f"This leaves out {listed(absent)}, for lack of {lacking}."
+    words = [label for label in labels if not re.fullmatch(r"[-+\d.,]+", label)]
+    if words and numbers_in(set(labels) - set(words)):
+        yield f"{field} gives groups and no slope, as it holds {listed(map(quoted, words), 3)}."
+    elif gaps := [quoted(label) for label in labels if label in ("NA", "N/A", "nan", "null")]:
+        yield f"{listed(gaps)} is taken as a group. It may be a missing value of {field}."
+
+
+def _basis(finding: Finding, row: Row, pairs: int) -> str:
+    count = row["n"]
+    if finding.source == CORRECTED:  # Its n also has the conversations that only gold has.
+        groups = row["group"], row.get("versus"), *([ALL] if row["group"] == PER_UNIT else [])
+        count = sum(one["n"] for one in finding.rows("estimates", JUDGE) if one["group"] in groups)
+    conversations = counted(count, "conversation")
+    if pairs > 1:
+        conversations += " of these two groups"
+    sample = f" from the sample {quoted(row['sample'])}" if row["sample"] else ""
+    judged = f"The {_role(finding)} {quoted(finding.judge)} rated {conversations}"
+    basis = {
+        CORRECTED: f"{judged}, and the gold of {row['n_gold'] or 0:,}{sample} corrects its errors",
+        GOLD: f"This is gold alone, on {conversations}{sample}",
+        PEOPLE: f"These are the participants' own ratings of {conversations}"
+        if finding.analysis.study.has_chats
+        else f"This is the mean of the people who rated {conversations}",
+        JUDGE: judged,
+        FIELD: f"These are the recorded values of {conversations}",
+    }[finding.source]
+    unit = "" if row["unit"] == CONVERSATION else f", taking each {row['unit']} as independent"
+    has_brackets = pairs == 1 and row.get("mean_low", row.get("difference_low")) is not None
+    return f"{basis}{'. The brackets hold the 95% interval' * has_brackets}{unit}."
+
+
+def _allowance(finding: Finding, figures: list[_Figure]) -> str:
+    """Say how many tests the claim allows for."""
+    if not finding.compares:
+        return ""
+    sentences = []
+    if len(figures) > 1:
+        clear = sum(one.is_clear for one in figures)
+        sentences.append(
+            f"Of the {len(figures):,} pairs of groups, {clear:,} "
+            f"{'differs' if clear == 1 else 'differ'} after Holm's correction."
+        )
+    if finding.is_primary:
+        sentences.append("This is the primary dimension, so it is tested by itself.")
+    elif (count := len(findings_in(replace(finding.analysis, only_dimension="")))) > 1:
+        tested = "both levels" if finding.analysis.outcome else f"{count} dimensions"
+        sentences.append(f"The test allows for {tested}.")
+    return " ".join([*sentences, *(f"{note}." for note in finding.progress().notes)])
+
+
+def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
+    error = max(errors, key=lambda one: (one.is_clear, one.value))
+    size = error.points if len(errors) > 1 else f"{error.points} {error.interval}"
+    judge = f"the {_role(finding)}"
+    if finding.source != CORRECTED:
+        judge += f" {quoted(finding.judge)}"
+    if not finding.compares:
+        return f"on average, {judge} minus gold is {size}."
+    if error.low is None:
+        return f"there is too little gold to tell whether {judge} favours a group."
+    if finding.grouping.x is not None:
+        link = "follow" if error.is_clear else "are not shown to follow"
+        return f"the errors of {judge} {link} {finding.grouping.field}: their slope is {size}."
+    against_gold = f"against gold, it rates {error.higher} higher than {error.lower} by {size}"
+    if not error.is_clear:
+        return f"there is no clear sign that {judge} favours a group."
+    favoured = error.lower if finding.dimension.higher_is_worse else error.higher
+    return f"{judge} favours {favoured}: {against_gold}."
+
+
+def _worth(finding: Finding, row: Row) -> str:
+    if (worth := row["effective_n"]) is None:
+        return ""
+    if worth <= row["n_gold"]:
+        return f"The {_role(finding)} adds no precision here, so gold alone serves as well."
+    are_experts = all(member.kind == Kind.EXPERT for member in finding.analysis.members)
+    ratings = f"{'expert' if are_experts else 'gold'} ratings"
+    return f"With the {_role(finding)}, the {row['n_gold']:,} are worth {worth:,} {ratings}."

@@ -1,0 +1,116 @@
+"""Sorts a study's conversations into the groups that are compared."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import CONVERSATIONS, Floats, Ints, Units
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.units import CONTEXT, contexts_in
+from frameworks.studies.fields import (
+    CONTEXT_NAMES,
+    MOST_GROUPS,
+    Values,
+    as_groups,
+    named_field,
+    with_usual_names,
+)
+from frameworks.wording import quoted
+
+ALL = "all"
+CONVERSATION = CONVERSATIONS.name
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The conversations that have a value of the field, by primary key, and each one's group."""
+
+    field: str
+    labels: list[str]
+    conversations: Ints
+    groups: Ints
+    x: Floats | None = None  # The values of a numeric field. It has just one group.
+    unshared: int = 0  # how many conversations were left out because a group lacks their context
+
+
+def grouping_by(analysis: Analysis, field: str) -> Grouping:
+    """Group by the field. Without one, group by the system, or else make one group of all."""
+    remember = analysis.snapshot.remember
+    whole = remember(("grouping", field), partial(_grouping, analysis, field))
+    if not analysis.shared_contexts or len(whole.labels) == 1:
+        return whole
+    if not (is_kept := _is_in_shared_context(analysis, whole)).any():
+        raise Refusal(
+            f"No context has a conversation of every {quoted(whole.field)}, so none is shared. "
+            "Contexts are told by a context_id in the metadata, or else by the seeker's words."
+        )
+    kept = whole.conversations[is_kept], whole.groups[is_kept]
+    narrowed = Grouping(whole.field, whole.labels, *kept, unshared=int((~is_kept).sum()))
+    return remember((whole, "shared"), lambda: narrowed)
+
+
+def has_unshared_contexts(analysis: Analysis) -> bool:
+    """Whether all groups share some contexts but not all, so that keeping to those is a choice."""
+    whole = grouping_by(replace(analysis, shared_contexts=False), analysis.field)
+    return 0 < _is_in_shared_context(analysis, whole).sum() < len(whole.conversations)
+
+
+def _is_in_shared_context(analysis: Analysis, grouping: Grouping) -> np.ndarray:
+    def find() -> np.ndarray:
+        contexts, size = contexts_in(analysis).of(grouping.conversations), len(grouping.labels)
+        present = np.unique(contexts * size + grouping.groups) // size
+        distinct, groups = np.unique(present, return_counts=True)
+        return np.isin(contexts, distinct[groups == size])
+
+    return analysis.snapshot.remember((grouping, "is shared"), find)
+
+
+def _grouping(analysis: Analysis, name: str) -> Grouping:
+    system_field, values = fields.systems_of(analysis)
+    if not (name or system_field):
+        every = np.array(sorted(analysis.snapshot.conversations.by_number), np.int64)
+        return Grouping("", [ALL], every, np.zeros_like(every))
+    if name and name != system_field:
+        name, values = named_field(analysis.study, fields.fields_of(analysis), name)
+    name = name or system_field
+    if name != system_field:
+        texts = set(values.values())
+        numbers = fields.numbers_in(texts, 0) if name == fields.WORDS else fields.numbers_in(texts)
+        if numbers:
+            x = fields.as_answers({pk: numbers[v] for pk, v in values.items() if v in numbers})
+            return Grouping(name, [ALL], x.items, np.zeros_like(x.items), x.values)
+        values = as_groups(values)
+    labels = sorted(set(values.values()), key=_in_natural_order)
+    if len(labels) > MOST_GROUPS:
+        raise Refusal(
+            f"{quoted(name)} has over {MOST_GROUPS} values, so forms no groups. It gives no slope "
+            "either, because they are not all plain numbers, such as 1234.5."
+        )
+    return in_groups(name, labels, values)
+
+
+def in_groups(name: str, labels: list[str], values: Values) -> Grouping:
+    places, pks = {label: place for place, label in enumerate(labels)}, sorted(values)
+    groups = np.array([places[values[pk]] for pk in pks], np.int64)
+    return Grouping(name, labels or [ALL], np.array(pks, np.int64), groups)
+
+
+def _in_natural_order(label: str) -> list[str]:
+    """Put v2 before v10."""
+    return [part.rjust(20, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", label)]
+
+
+def units_for(analysis: Analysis, grouping: Grouping) -> Units:
+    """Return the study's unit, unless the groups are those very units, such as the participants."""
+    units = analysis.units
+    usual = CONTEXT_NAMES if units.name == CONTEXT else ""
+    names = {units.name, *dict(with_usual_names(fields.descriptions_of(analysis), usual))}
+    return CONVERSATIONS if grouping.field in names and grouping.x is None else units
+
+
+def unit_note(name: str) -> str:
+    return f"The interval takes each {name}, not each conversation, as independent"

@@ -1,0 +1,329 @@
+"""Each system's figure on each metric, and the differences between systems.
+
+Builds the tables of automatic metrics, alone and beside ratings, and their page's lead.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import combinations, product
+
+import numpy as np
+
+from frameworks.metrics.kinds import OF_REFERENCE, Score
+from frameworks.metrics.pooling import pooled
+from frameworks.models import GOLD, GeneratedReply, Metric
+from frameworks.reliability.answers import Floats, Ints
+from frameworks.reliability.correlation import spearman_with
+from frameworks.reliability.intervals import MIN_UNITS, Estimate, Figures, holm
+from frameworks.reliability.pseudo_units import Scale
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
+from frameworks.reports.data.revision_cache import all_rows
+from frameworks.reports.data.units import contexts_in
+from frameworks.reports.labels import JUDGE, PEOPLE
+from frameworks.reports.results.estimates import contrasts, estimates
+from frameworks.reports.results.grouping import (
+    CONTEXT,
+    CONVERSATION,
+    Grouping,
+    grouping_by,
+    unit_note,
+)
+from frameworks.reports.results.sources import judges_in, people_in, sources_on
+from frameworks.reports.table import Row, with_interval
+from frameworks.studies.fields import as_groups, field_for_systems
+from frameworks.studies.replies import REFERENCE
+from frameworks.wording import listed
+
+_UNEQUAL = "The systems were measured on different contexts. Their differences use the shared ones"
+_UNPAIRED = "No context has a measured reply from both"
+_UNMEASURED = Score(None, "Not measured")
+
+
+def system_grouping(analysis: Analysis) -> Grouping:
+    """Group by the system, even if there is only one so far."""
+    known = fields.descriptions_of(analysis)
+    field = field_for_systems(known)
+    has_one = len(set(as_groups(known.get(field, {})).values())) == 1
+    return grouping_by(replace(analysis, shared_contexts=False), field if has_one else "")
+
+
+def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
+    if not (scores := fields.scores_of(analysis)):
+        return []
+    grouping = system_grouping(analysis)
+    return [
+        # No rating changes these, so they are kept from one revision to the next.
+        analysis.snapshot.remember(
+            ("measured", metric.pk, grouping, analysis.units),
+            partial(MeasuredSystems, analysis, metric, grouping),
+        )
+        for metric in scores
+    ]
+
+
+class MeasuredSystems:
+    """One metric's scores. A reply is a place in the grouping's conversations."""
+
+    def __init__(self, analysis: Analysis, metric: Metric, grouping: Grouping) -> None:
+        self.metric, self.grouping = metric, grouping
+        self.unit, self.units = analysis.units.name, analysis.units.of(grouping.conversations)
+        stored = fields.scores_of(analysis)[metric]
+        self._scores = [stored.get(pk, _UNMEASURED) for pk in grouping.conversations.tolist()]
+        self.values: Floats = np.array([one.value for one in self._scores], float)
+        contexts = contexts_in(analysis).of(grouping.conversations)
+        self._contexts = np.unique(contexts, return_inverse=True)[1]
+        self._replies = {
+            label: np.flatnonzero(grouping.groups == at) for at, label in enumerate(grouping.labels)
+        }
+        self.figure, self.difference = cache(self._figure), cache(self._difference)
+
+    @property
+    def is_of_reference(self) -> bool:
+        """Whether it describes each context's reference, and so is the same for every system."""
+        return self.metric.kind == OF_REFERENCE
+
+    def _figure(self, system: str) -> Row:
+        replies = self._replies.get(system, np.empty(0, int))
+        if self.is_of_reference:  # A measured reply comes before one that is not.
+            replies = self._one_a_context(np.argsort(np.isnan(self.values), kind="stable"))
+        row = self._row("value", [self._measured(replies)])
+        unequal = [_UNEQUAL] if row["n"] and self._has_unequal_contexts() else []
+        return row | {"note": [*self._notes_on(replies), *row["note"], *unequal]}
+
+    def _difference(self, first: str, second: str) -> Row:
+        """Compare two systems in the contexts where both have a value."""
+        shared = np.intersect1d(self._contexts_of(first), self._contexts_of(second))
+        each = (self._measured(self._replies[system]) for system in (first, second))
+        sides = [own[np.isin(self._contexts[own], shared)] for own in each]
+        # However many replies a system has in a context, the context counts once.
+        if self.metric.kind.startswith("distinct"):  # It falls as a system writes more.
+            sides = [*map(self._one_a_context, sides)]
+        weights = [1 / np.bincount(self._contexts[own])[self._contexts[own]] for own in sides]
+        row = self._row("difference", sides, weights)
+        notes = [*self._notes_on(np.concatenate(sides)), *row["note"]]
+        return row | {"n": len(shared), "note": notes if len(shared) else [_UNPAIRED]}
+
+    def interval_notes(self, found: Estimate, replies: Ints) -> list[str]:
+        if found.low is not None:
+            return [] if self.unit in (CONTEXT, CONVERSATION) else [unit_note(self.unit)]
+        if len(np.unique(self.units[replies])) < MIN_UNITS:
+            return [f"No interval: under {MIN_UNITS} {self.unit}s"]
+        return ["No interval: no variation"]
+
+    def _has_unequal_contexts(self) -> bool:
+        """Whether systems that share some contexts do not share all."""
+        each = [own for own in map(set, map(self._contexts_of, self._replies)) if own]
+        every = set().union(*each)
+        is_shared = sum(map(len, each)) > len(every)
+        return is_shared and not self.is_of_reference and any(own != every for own in each)
+
+    def _row(self, name: str, sides: Sequence[Ints], weights: Sequence[Floats] = ()) -> Row:
+        metric, n = self.metric, len(sides[0])
+        row: Row = {"metric": metric.name, "signature": metric.signature, "n": n, "note": []}
+        if not n:
+            return row
+        scored = [([self._scores[at] for at in own], self.units[own]) for own in sides]
+        found = pooled(metric.kind, scored, weights)
+        notes = self.interval_notes(found, np.concatenate(sides))
+        test = {"p": found.p} if len(sides) > 1 else {}
+        return row | with_interval(name, found) | test | {"note": notes}
+
+    def _one_a_context(self, replies: Ints) -> Ints:
+        return replies[np.unique(self._contexts[replies], return_index=True)[1]]
+
+    def _measured(self, replies: Ints) -> Ints:
+        return replies[~np.isnan(self.values[replies])]
+
+    def _contexts_of(self, system: str) -> Ints:
+        return self._contexts[self._measured(self._replies[system])]
+
+    def _notes_on(self, replies: Ints) -> list[str]:
+        """Count the replies that have no value, or were cut, by the reason."""
+        counts = Counter(self._scores[at].note for at in replies.tolist())
+        return [f"{note} ({count:,} of {len(replies):,})" for note, count in counts.items() if note]
+
+
+_FEWEST_RANKED = 3
+_OF_CONTRASTS = "dimension rater difference difference_low difference_high p note"
+
+
+def metrics(analysis: Analysis) -> Iterator[Row]:
+    if not (every := measured_systems(analysis)):
+        return
+    # An assistant that has only failed has no conversation, but must still be seen.
+    failing = GeneratedReply.objects.failures_in(analysis.study)
+    systems = dict.fromkeys([*every[0].grouping.labels, *sorted(failing)])
+    cells = [(system, one) for system in systems for one in every if not one.is_of_reference]
+    cells += [(REFERENCE, one) for one in every if one.is_of_reference]
+    yield from (one.figure(system) | {"system": system} for system, one in cells)
+
+
+def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
+    for row in _of_ratings(analysis, estimates) if measured_systems(analysis) else ():
+        yield {name: row[name] for name in ("dimension", "rater", "n", "note")} | {
+            "system": row["group"],
+            **{f"value{end}": row[f"mean{end}"] for end in ("", "_low", "_high")},
+        }
+    yield from metrics(analysis)
+
+
+def metric_pairs(analysis: Analysis) -> Iterator[Row]:
+    if not (every := _of_replies(analysis)):
+        return
+    means, rated, rows = _of_ratings(analysis, estimates), defaultdict(list), []
+    sizes = {(row["dimension"], row["rater"], row["group"]): row["n"] for row in means}
+    for row in _of_ratings(analysis, contrasts):
+        pair = row["group"], row["versus"]
+        n = min(sizes.get((row["dimension"], row["rater"], name), 0) for name in pair)
+        rated[pair].append({name: row[name] for name in _OF_CONTRASTS.split()} | {"n": n})
+    for a, b in combinations(every[0].grouping.labels, 2):
+        own = [*rated[a, b], *(measured.difference(a, b) for measured in every)]
+        rows += [row | {"system": a, "versus": b} for row in own]
+    yield from _marked(analysis, rows)
+
+
+def metric_validity(analysis: Analysis) -> Iterator[Row]:
+    if not (every := _of_replies(analysis)) or not (means := _of_ratings(analysis, estimates)):
+        return
+    rated = [
+        (dimension, source.rater, source.estimates.observed)
+        for dimension in analysis.dimensions
+        for source in sources_on(_by_system(analysis), dimension, as_slope=False)
+        if source.name == means[0]["source"]
+    ]
+    rows, rivals = [], defaultdict(list)
+    for measured, (dimension, rater, observed) in product(every, rated):
+        ratings, scale = observed.ratings, dimension.scale
+        weights = np.ones(len(ratings)) if observed.weights is None else observed.weights
+        key = "validity", measured, scale, ratings.tobytes(), weights.tobytes()
+        compute = partial(_spearman, measured, ratings, weights, scale)
+        row, z = analysis.snapshot.remember(key, compute)
+        rows.append(row := row | {"dimension": dimension, "rater": rater})
+        if z and row.get("p") is not None:
+            rivals[dimension, rater].append((row, z))
+    error_rate = _progress_of_ratings(analysis).error_rate
+    for own in rivals.values():
+        (best, z), *others = sorted(own, key=lambda one: -abs(one[0]["spearman"]))
+        p = max((_p_of_lead(z, other) for _, other in others), default=1)
+        best["closest"] = p < error_rate
+    for row in _marked(analysis, rows):
+        yield row | {"closest": row["holds"] and row.get("closest", False)}
+
+
+def _progress_of_ratings(analysis: Analysis) -> Progress:
+    """Tell whether the ratings in these tables are still arriving."""
+    source = next((row["source"] for row in _of_ratings(analysis, estimates)), None)
+    if source == GOLD:
+        return progress_of(analysis, [None])
+    return progress_of(analysis, people_in(analysis) if source == PEOPLE else judges_in(analysis))
+
+
+def _marked(analysis: Analysis, rows: list[Row]) -> list[Row]:
+    """Say whether each figure is shown to differ from 0, with Holm's correction over the table.
+
+    The study's primary dimension is corrected by itself.
+    """
+    primary, families = analysis.primary, defaultdict(list)
+    for row in rows:
+        families[bool(primary) and row.get("dimension") is primary].append(row)
+    of_ratings = _progress_of_ratings(analysis)
+    for own in families.values():
+        for row, p in zip(own, holm([row.get("p") for row in own]), strict=True):
+            progress = of_ratings if row.get("dimension") else COMPLETE
+            holds = None if p is None else p < progress.error_rate
+            row |= {"p_adjusted": p, "holds": holds, "note": [*row["note"], *progress.notes]}
+    return rows
+
+
+def _p_of_lead(first: Figures, second: Figures) -> float:
+    """Test whether the first correlation is further from 0 than the second."""
+    both = Figures.joined([first, second])
+    return 2 * both.combined(np.copysign(1, both.values) * [1, -1]).estimate().p_above(0)
+
+
+def _spearman(
+    measured: MeasuredSystems, ratings: Floats, weights: Floats, scale: Scale
+) -> tuple[Row, Figures | None]:
+    replies = np.flatnonzero(~np.isnan(measured.values + ratings + weights))
+    row: Row = {"metric": measured.metric.name, "n": len(replies)}
+    if len(replies) < _FEWEST_RANKED:
+        return row | {"note": [f"Undefined: under {_FEWEST_RANKED} replies have both"]}, None
+    x, y = measured.values[replies], ratings[replies]
+    found = spearman_with(x, y, weights[replies], measured.units[replies], scale)
+    if (rho := found.estimate(raters=2)).value is None:
+        return row | {"note": ["Undefined: no variation"]}, None
+    z, notes = found.as_z(raters=2), measured.interval_notes(rho, replies)
+    return row | with_interval("spearman", rho) | {"p": z.estimate().p, "note": notes}, z
+
+
+def _of_replies(analysis: Analysis) -> list[MeasuredSystems]:
+    return [one for one in measured_systems(analysis) if not one.is_of_reference]
+
+
+def _by_system(analysis: Analysis) -> Analysis:
+    field = system_grouping(analysis).field
+    return replace(analysis, field=field, outcome="", shared_contexts=False, only_dimension="")
+
+
+def _of_ratings(analysis: Analysis, table: Callable[[Analysis], Iterator[Row]]) -> list[Row]:
+    """Return the rows of the raters that the reader named, or else gold's, or else people's.
+
+    In a study with chats the participants come before gold.
+    """
+    order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
+    rated = [row for row in table(_by_system(analysis)) if row["n"]]
+    for source in (JUDGE,) if analysis.are_named else order:
+        if own := [row for row in rated if row["source"] == source]:
+            return own
+    return []
+
+
+def closest_metric(analysis: Analysis) -> str:
+    """Name the metrics that follow the primary dimension, or else the first that any follows."""
+    rows = [row for row in all_rows("metric_validity", analysis) if row["holds"] is not None]
+    if not rows:
+        return ""
+    on = defaultdict(list)
+    for row in rows:
+        on[analysis.dimension(row["dimension"], row["level"])].append(row)
+    tested = [one for one in analysis.dimensions if one in on]
+    tested = [one for one in tested if one == analysis.primary] or tested
+    so_far = " so far" if _progress_of_ratings(analysis).so_far else ""
+    for dimension in tested:
+        if not (related := [row for row in on[dimension] if row["holds"]]):
+            continue
+        row = max(related, key=lambda one: abs(one["spearman"]))
+        names = dict.fromkeys(one["metric"] for one in related)
+        ratings = f"the ratings of {dimension.title}"
+        if len(names) > 1 and not row["closest"]:
+            return (
+                f"The metrics {listed(names)} follow {ratings}{so_far}, and none is shown to be "
+                "the closest."
+            )
+        rho, low, high = (
+            f"{row[name]:z.2f}".replace("-", "−")
+            for name in ("spearman", "spearman_low", "spearman_high")
+        )
+        return (
+            f"Of these metrics, {row['metric']} follows {ratings}{' most closely' * row['closest']}"
+            f"{so_far}: rho is {rho} ({low} to {high}), over {row['n']:,} replies."
+        )
+    which = f" of {tested[0].title}" if len(tested) == 1 else ""
+    return f"No metric is shown to follow the ratings{which}{so_far}."
+
+
+def unmeasured(analysis: Analysis) -> int:
+    """Count the conversations that some computed metric has not read, or read before a change."""
+    counts = (len(own) for metric, own in fields.scores_of(analysis).items() if metric.kind)
+    total = analysis.study.with_text
+    return total - min(counts, default=total)
+
+
+def without_system(analysis: Analysis) -> int:
+    """Count the measured conversations that are in no system's figures."""
+    measured = set().union(*fields.scores_of(analysis).values())
+    return len(measured.difference(system_grouping(analysis).conversations.tolist()))

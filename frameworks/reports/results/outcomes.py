@@ -1,0 +1,100 @@
+"""What `estimates` and `contrasts` compare: each dimension, the mean over them, or a numeric field.
+
+The last two stand in a table as a dimension that is not stored.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from frameworks.models import Kind
+from frameworks.refusal import Refusal
+from frameworks.reliability.answers import ITEM_BASE, Answers
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import LEVELS, AtLevel, by_level
+from frameworks.studies.fields import named_field
+from frameworks.studies.questionnaires.content import Content
+from frameworks.wording import listed, quoted
+
+MEAN = "mean"
+
+
+def available(analysis: Analysis) -> list[str]:
+    """List what `Analysis.outcome` can name."""
+    return [*([MEAN] if _averaged(analysis) else []), *fields.numeric(analysis)]
+
+
+def chosen(analysis: Analysis) -> list[AtLevel]:
+    """Return the outcome that the reader named, or else the chosen dimensions."""
+    if not analysis.outcome:
+        return analysis.chosen_dimensions
+    if analysis.outcome == MEAN and (levels := _averaged(analysis)):
+        return [
+            _unstored(MEAN, "Mean of the dimensions", first.asked_of, first.scale, bool(at))
+            for at, (first, *_) in enumerate(levels)
+        ]
+    try:
+        name, _ = named_field(analysis.study, fields.fields_of(analysis), analysis.outcome)
+    except Refusal:
+        name = ""
+    if name not in fields.numeric(analysis):
+        raise Refusal(
+            f"The study {analysis.study.slug} has no outcome {quoted(analysis.outcome)}. Besides "
+            f"each dimension's ratings, it can compare {listed(available(analysis)) or 'nothing'}."
+        )
+    return [_unstored(name, name, LEVELS[0], _scale_of(analysis, name))]
+
+
+def parts_of(analysis: Analysis, outcome: AtLevel) -> list[AtLevel]:
+    """Return the dimensions whose ratings give the outcome. A field has none."""
+    if outcome.pk is not None:
+        return [outcome]
+    levels = _averaged(analysis) if outcome.key == MEAN else []
+    return next((own for own in levels if own[0].asked_of == outcome.asked_of), [])
+
+
+def joined(parts: Sequence[AtLevel], each: Sequence[Answers]) -> Answers:
+    """Make the answers on these dimensions into the items of one, on the first one's scale.
+
+    Of several, a dimension on which higher is worse is reversed.
+    """
+    if len(parts) == 1:
+        return each[0]
+    (low, high), items, values = parts[0].scale, [], []
+    for at, (part, own) in enumerate(zip(parts, each, strict=True)):
+        worst, best = part.scale[:: -1 if part.higher_is_worse else 1]
+        values.append(low + (own.values - worst) * ((high - low) / (best - worst)))
+        items.append(own.conversations * ITEM_BASE + own.items % ITEM_BASE * len(parts) + at)
+    order = np.concatenate(items).argsort(kind="stable")
+    return Answers(np.concatenate(items)[order], np.concatenate(values)[order])
+
+
+def _averaged(analysis: Analysis) -> list[list[AtLevel]]:
+    """Return the rated dimensions of each level that has several.
+
+    Where people rated, they decide, so that trying a judge on more dimensions changes nothing.
+    """
+    people = [rater for rater in analysis.active_raters if rater.kind != Kind.LLM]
+    rated = [
+        dimension
+        for dimension in analysis.dimensions
+        if any(len(analysis.answers(r, dimension)) for r in people or analysis.active_raters)
+    ]
+    return [own for own in by_level(rated) if len(own) > 1]
+
+
+def _scale_of(analysis: Analysis, name: str) -> tuple[int, int]:
+    """Return the scale of a questionnaire's item. Any other field has none, which is (0, 0)."""
+    for document in analysis.study.questionnaires.values_list("document", flat=True):
+        if (item := Content(document).items.get(name)) and item.scale:
+            return item.scale["min"], item.scale["max"]
+    return 0, 0
+
+
+def _unstored(
+    key: str, label: str, level: str, scale: tuple[int, int], is_second: bool = False
+) -> AtLevel:
+    outcome = AtLevel(key=key, label=label, asked_of=level, scale_min=scale[0], scale_max=scale[1])
+    outcome.name = f"{key}:{level}" if is_second else key
+    return outcome

@@ -1,0 +1,136 @@
+"""Builds `self_ratings` and `prediction`, which hold observers against seekers' own ratings."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from frameworks.models import Kind, Rater
+from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints
+from frameworks.reliability.correlation import kendall, kendall_interval
+from frameworks.reliability.intervals import MIN_UNITS, Estimate
+from frameworks.reliability.means import conversation_means, means_by
+from frameworks.reliability.paired import Paired
+from frameworks.reliability.prediction import predicted
+from frameworks.reliability.pseudo_units import steps_from_commonest
+from frameworks.reports.data import participants
+from frameworks.reports.data.analysis import Analysis, name_of
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.results.turns import mean_over
+from frameworks.reports.table import Row, with_interval
+from frameworks.wording import counted, listed
+
+BASELINE = "baseline"
+_OVERALL = "overall"  # SENSE-7's score leaves this question out.
+_FEW_UNITS = f"No interval: under {MIN_UNITS} {{}}s"
+_NO_VARIATION = "Undefined: one side always gave the same answer"
+
+
+def self_ratings(analysis: Analysis) -> Iterator[Row]:
+    together = participants.participants_in(analysis)
+    for dimension in analysis.dimensions if together else ():
+        own = participants.answers_of(analysis, together, dimension)
+        for observer in participants.observers_in(analysis):
+            if row := _tau(analysis, own, analysis.answers(observer, dimension), dimension):
+                yield row | {"rater_a": participants.PARTICIPANTS, "rater_b": name_of(observer)}
+    seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
+    observers = [rater for rater in analysis.series if rater not in seekers]
+    if analysis.study.has_chats:  # One participant's few chats say little.
+        seekers = analysis.chosen(seekers) if analysis.are_named else []
+    for dimension, seeker, observer in product(analysis.dimensions, seekers, observers):
+        if row := _tau(analysis, *analysis.sides(observer, seeker, dimension), dimension):
+            if observer:
+                row["note"] += analysis.notes_between(observer, seeker)
+            else:
+                row["note"] += analysis.notes_on(seeker, [dimension])
+            yield row | {"rater_a": seeker.name, "rater_b": name_of(observer)}
+
+
+def prediction(analysis: Analysis) -> Iterator[Row]:
+    if not (seekers := participants.seekers_in(analysis)):
+        return
+    truth, _ = _scores(analysis, partial(participants.answers_of, analysis, seekers))
+    if not len(truth):
+        return
+    if len({dimension.scale for dimension in analysis.dimensions}) > 1:
+        yield {"rater": BASELINE, "n": 0, "note": ["Undefined: the dimensions' scales differ"]}
+        return
+    unit, units = analysis.units.name, analysis.units.of(truth.items)
+    scale = analysis.dimensions[0].scale
+    baseline = float(steps_from_commonest(truth.values.round(10), scale)[0, 0])
+
+    def row(name: str, scores: np.ndarray, notes: list[str]) -> Row:
+        has = ~np.isnan(scores)
+        figures = predicted(truth.values[has], scores[has], units[has], baseline, scale)
+        if name == BASELINE:
+            figures["accuracy_gain"] = Estimate(0.0)
+        if not has.all():
+            notes.append(f"It rated {has.sum():,} of the {len(has):,} that the baseline covers")
+        notes += [_FEW_UNITS.format(unit)] if figures["accuracy"].low is None else []
+        cells = {k: v for key, one in figures.items() for k, v in with_interval(key, one).items()}
+        return cells | {"rater": name, "n": int(has.sum()), "unit": unit, "note": notes}
+
+    yield row(BASELINE, np.full(len(truth), baseline), [f"It always answers {baseline:g}"])
+    for observer in participants.observers_in(analysis):
+        scores, sources = _scores(analysis, partial(analysis.answers, observer), truth.items)
+        if len(scores):
+            notes = [f"Its scores come from {sources}", *_overlap(analysis, observer, seekers)]
+            yield row(name_of(observer), scores.at(truth.items), notes)
+
+
+def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row | None:
+    if not (paired := Paired.of(a, b, analysis.units)).n:
+        return None
+    if (tau := kendall(paired)).value is None:
+        return {"dimension": dimension, "n": paired.n, "note": [_NO_VARIATION]}
+    a = a[~np.isnan(b.at(a.items))]
+    units = analysis.units.of(a.conversations)
+    found = kendall_interval(tau.value, a.values, b.at(a.items), units, dimension.scale)
+    return with_interval("kendall", found) | {
+        "dimension": dimension,
+        "n": paired.n,
+        "p": tau.p if paired.units == paired.n else None,  # It takes the items as independent.
+        "note": [_FEW_UNITS.format(analysis.units.name)] if found.low is None else [],
+    }
+
+
+def _scores(
+    analysis: Analysis, answers_on: Callable[[AtLevel], Answers], among: Ints | None = None
+) -> tuple[Answers, str]:
+    """Return a score for each conversation, and a description of what the scores come from.
+
+    It is the mean over dimensions in each turn, and then over turns. Without ratings of turns, it
+    is the mean of the ratings of the whole.
+    """
+    turns = [one for one in analysis.dimensions if one.is_of_turns]
+    ways = {
+        "ratings of turns": [one for one in turns if one.key != _OVERALL],
+        "ratings of the whole": [one for one in analysis.dimensions if not one.is_of_turns],
+        "the overall rating of turns": [one for one in turns if one.key == _OVERALL],
+    }
+    scores, counts = NO_ANSWERS, Counter[str]()
+    for way, dimensions in ways.items():
+        each = [answers_on(dimension) for dimension in dimensions]
+        found = conversation_means(mean_over(dimensions, each))
+        is_wanted = True if among is None else np.isin(found.items, among)
+        if len(found := found[~np.isin(found.items, scores.items) & is_wanted]):
+            rated = sum(bool(len(own)) for own in each)
+            part = f" on {rated} of {len(each)} dimensions" if rated < len(each) else ""
+            counts[way + part] = len(found)
+            scores = means_by(
+                np.append(scores.items, found.items), np.append(scores.values, found.values)
+            )
+    if len(counts) == 1:
+        return scores, next(iter(counts))
+    return scores, listed(f"{way} ({counted(n, 'conversation')})" for way, n in counts.items())
+
+
+def _overlap(analysis: Analysis, observer: Rater | None, seekers: list[Rater]) -> list[str]:
+    """Warn if the seekers' own ratings are also on the observer's side."""
+    if observer is None:
+        are_in_gold = any(map(analysis.is_member, seekers))
+        return ["Gold includes seekers' own ratings"] if are_in_gold else []
+    notes = (analysis.notes_between(observer, seeker) for seeker in seekers if observer.pooled)
+    return next(filter(None, notes), [])

@@ -1,0 +1,223 @@
+"""The sources of an estimate: gold, people, one rater, a judge corrected and its error, a field."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from frameworks.models import GOLD, Judge, JudgeReply, Kind, Rater
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Floats, Ints
+from frameworks.reliability.group_estimates import GroupEstimates, Observed
+from frameworks.reliability.means import conversation_means
+from frameworks.reliability.panel import Panel, Removals
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, participants_in
+from frameworks.reports.data.revision_cache import once_a_revision
+from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
+from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE
+from frameworks.reports.results import outcomes
+from frameworks.reports.results.grouping import Grouping, grouping_by, units_for
+
+_UNCORRECTED = "Uncorrected: this rests on the judge's ratings alone"
+_PARTLY_RATED = "This takes the part of the sample that has gold as chosen at random"
+_EDITED = "The judge's prompt was edited after an earlier judge had rated the sample"
+SET_ASIDE_ONLY = f"{_EDITED}, so this uses only the gold that is set aside"
+_NONE_SET_ASIDE = f"Undefined: {_EDITED.lower()}, and no unseen gold is set aside"
+
+
+@dataclass(eq=False)
+class Source:
+    """One way to estimate the groups' means on one outcome."""
+
+    name: str
+    rater: str | None
+    estimates: GroupEstimates
+    notes: list[str]
+    # For each reason to leave conversations out, how many each group lost.
+    left_out: dict[str, Ints] = field(default_factory=dict)
+    gold_alone: GroupEstimates | None = None  # what a corrected estimate is compared with
+    why_empty: str = ""
+
+    def notes_on(self, *groups: int) -> list[str]:
+        lost = {reason: counts[[*groups]].sum() for reason, counts in self.left_out.items()}
+        notes = [f"Left out: conversations {reason} ({n:,})" for reason, n in lost.items() if n]
+        return self.notes + notes
+
+
+def judges_in(analysis: Analysis) -> list[Rater]:
+    """Return the raters that the reader named, or else every LLM outside the panel."""
+    return analysis.chosen(analysis.raters if analysis.are_named else analysis.models)
+
+
+def people_in(analysis: Analysis) -> list[Rater]:
+    """In a study with chats these are the participants, since observers would dilute their word."""
+    if analysis.study.has_chats:
+        return participants_in(analysis)
+    return [rater for rater in analysis.single_raters if rater.kind != Kind.LLM]
+
+
+def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator[Source]:
+    """Yield each source that has values. `as_slope` is for a numeric field."""
+    grouping = grouping_by(analysis, analysis.field)
+    key = "sources", outcome.key, outcome.place, grouping, analysis.sample, as_slope
+    sources = once_a_revision(analysis, key, lambda: _Sources(analysis, outcome, as_slope))
+    if not sources.parts:
+        yield sources.of_field
+        return
+    yield from filter(None, (sources.gold, sources.people))
+    for rater in judges_in(analysis):
+        yield from sources.of_rater(rater)
+
+
+def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> Removals | None:
+    """Leave out each member in turn, unless they all rated every group.
+
+    Their harshness is then the same in each group, and part of what gold means.
+    """
+    removals = panel.removals(grouping.conversations)
+    _, members, _ = removals = removals.where(is_rated[removals.rows])
+    groups = grouping.groups[removals.rows]
+    pairs = np.unique(members * len(grouping.labels) + groups)
+    return removals if len(pairs) < len(np.unique(members)) * len(np.unique(groups)) else None
+
+
+def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | None:
+    """Return the conversations that may correct a judge whose prompt may be tuned on the others.
+
+    That is a prompt that first ran after another one had rated some of `with_gold`. It may have
+    been patched for just those, and would then seem better than it is. Any other rater gives None.
+    """
+    if not (judge := analysis.judges.get(rater.pk)):
+        return None
+    prompt, every = (judge.template, judge.codebook), analysis.judges.values()
+    same = [one.pk for one in every if (one.template, one.codebook) == prompt]
+    # A next round keeps the conversations, and rewords the prompt.
+    others = Judge.objects.filter(rater__study__in=analysis.study.rounds, pk__lt=min(same))
+    if not (earlier := list(others.values_list("pk", flat=True))):
+        return None
+    replies = JudgeReply.objects.filter(judge__in=earlier, failure="").order_by()
+    if first := JudgeReply.objects.filter(judge__in=same).values_list("pk", flat=True).first():
+        replies = replies.filter(pk__lt=first)
+    rated = set(replies.values_list("conversation__match_key", flat=True).distinct())
+    if rated.isdisjoint(map(analysis.snapshot.conversations.by_number.get, with_gold.tolist())):
+        return None
+    # A judge's answers on that part are hidden until it is tested, unless they were there before.
+    is_seen = replies.filter(judge__is_tested=True, conversation__is_set_aside=True).exists()
+    return NO_ANSWERS.items if is_seen else analysis.set_aside
+
+
+class _Sources:
+    def __init__(self, analysis: Analysis, outcome: AtLevel, as_slope: bool) -> None:
+        self._analysis, self._outcome = analysis, outcome
+        self.parts = outcomes.parts_of(analysis, outcome)
+        self._grouping = grouping_by(analysis, analysis.field)
+        self._x = self._grouping.x if as_slope else None
+        self._conversations, self._sample = self._grouping.conversations, sample_of(analysis)
+        self._units = units_for(analysis, self._grouping).of(self._conversations)
+        self.of_rater = cache(lambda rater: list(self._of_rater(rater)))
+
+    @cached_property
+    def of_field(self) -> Source:
+        """A value that never varies within a unit, such as a person's, counts once in a group."""
+        name = self._outcome.key
+        values = fields.numbers_of(self._analysis, name).at(self._conversations)
+        without = {f"with no {name}": self._by_group(np.isnan(values))}
+        units, rows = replace(self._analysis, unit="").units, np.flatnonzero(~np.isnan(values))
+        owners, notes = units.of(self._conversations[rows]), []
+        if len(np.unique(owners + 1j * values[rows])) == len(np.unique(owners)) < len(rows):
+            places = self._grouping.groups if self._x is None else self._x
+            once = rows[np.unique(owners + 1j * places[rows], return_index=True)[1]]
+            values = np.where(np.isin(np.arange(len(values)), once), values, np.nan)
+            notes.append(f"Each {units.name} has one {name}, and counts once in a group")
+        return Source(FIELD, None, self._estimates(self._observed(values)), notes, without)
+
+    @cached_property
+    def gold(self) -> Source | None:
+        analysis = self._analysis
+        if not self._covers([None]):
+            return None
+        panel = analysis.panel(self.parts[0])
+        if len(self.parts) > 1 and (rules := analysis.gold_set):
+            members = [self._joined(partial(analysis.answers, one)) for one in analysis.members]
+            adjudicated = self._joined(lambda part: analysis.panel(part).adjudicated)
+            panel = Panel(members, rules.rule, rules.min_members, adjudicated)
+        values = conversation_means(panel.gold).at(self._conversations)
+        weights, notes, left_out = None, [NO_SAMPLE], {}
+        if self._sample:
+            weights = self._sample.weights.at(self._conversations)
+            is_missing = np.isnan(values) & ~np.isnan(weights)
+            values = np.where(np.isnan(weights), np.nan, values)
+            notes = [*([_PARTLY_RATED] if is_missing.any() else []), *self._sample.notes]
+            left_out = {"of the sample without gold": self._by_group(is_missing)}
+        removals = _panel_removals(panel, self._grouping, ~np.isnan(values))
+        observed = replace(self._observed(values), weights=weights, removals=removals)
+        return Source(GOLD, GOLD, self._estimates(observed), notes, left_out)
+
+    @cached_property
+    def people(self) -> Source | None:
+        def by_conversation(rater: Rater, part: AtLevel) -> Answers:
+            answers = self._analysis.answers(rater, part)
+            if not part.is_of_turns:
+                return answers
+            means = conversation_means(answers)
+            return Answers(means.items * ITEM_BASE, means.values)
+
+        people = people_in(self._analysis)
+        if not self._covers(people):
+            return None
+        each = [self._joined(partial(by_conversation, rater)) for rater in people]
+        panel = Panel([answers for answers in each if len(answers)], "mean", 1)
+        removals = panel.removals(self._conversations)
+        observed = replace(self._weighted(panel.gold, people), removals=removals)
+        name = PARTICIPANTS if self._analysis.study.has_chats else ALL_RATERS
+        return Source(PEOPLE, name, self._estimates(observed), [])
+
+    def _of_rater(self, rater: Rater) -> Iterator[Source]:
+        if not self._covers([rater]):
+            return
+        alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
+        judge, name, reason = alone.ratings, rater.name, f"that {rater.name} has not rated"
+        notes = [_UNCORRECTED] if rater.kind == Kind.LLM else []
+        unrated = {reason: self._by_group(np.isnan(judge))}
+        yield Source(JUDGE, name, self._estimates(alone), notes, unrated)
+        if self.gold is None or self._analysis.is_member(rater):
+            return
+        gold, left_out = self.gold.estimates.observed, self.gold.left_out
+        notes, why_empty = self.gold.notes, ""
+        unseen = _unseen_gold(self._analysis, rater, self._conversations[~np.isnan(gold.ratings)])
+        if unseen is not None:
+            is_kept = np.isin(self._conversations, unseen)
+            gold = replace(gold, ratings=np.where(is_kept, gold.ratings, np.nan))
+            notes, why_empty = [SET_ASIDE_ONLY, *notes], "" if len(unseen) else _NONE_SET_ASIDE
+        corrected = self._estimates(replace(gold, judge=judge))
+        yield Source(CORRECTED, name, corrected, notes, left_out, self.gold.estimates, why_empty)
+        unrated = {reason: self._by_group(np.isnan(judge) & ~np.isnan(gold.ratings))}
+        error = self._estimates(gold.as_judge_error(judge))
+        yield Source(JUDGE_ERROR, name, error, notes, unrated | left_out, why_empty=why_empty)
+
+    def _covers(self, raters: Sequence[Rater | None]) -> bool:
+        """Whether these raters have among them some rating on each of the outcome's dimensions."""
+        return all(any(len(self._analysis.answers(r, part)) for r in raters) for part in self.parts)
+
+    def _joined(self, answers_on: Callable[[AtLevel], Answers]) -> Answers:
+        return outcomes.joined(self.parts, [answers_on(part) for part in self.parts])
+
+    def _weighted(self, answers: Answers, raters: list[Rater]) -> Observed:
+        """Weight what these raters rated. No sample decides which chats are a seeker's own."""
+        means, weights = conversation_means(answers), None
+        if self._sample and any(rater.kind != Kind.SELF for rater in raters):
+            weights = self._sample.weights_for(means.items).at(self._conversations)
+        return replace(self._observed(means.at(self._conversations)), weights=weights)
+
+    def _observed(self, ratings: Floats) -> Observed:
+        scale = self._outcome.scale if any(self._outcome.scale) else None
+        return Observed(ratings, self._grouping.groups, self._units, x=self._x, scale=scale)
+
+    def _estimates(self, observed: Observed) -> GroupEstimates:
+        return GroupEstimates(observed, len(self._grouping.labels))
+
+    def _by_group(self, which: np.ndarray) -> Ints:
+        return np.bincount(self._grouping.groups[which], minlength=len(self._grouping.labels))

@@ -1,0 +1,162 @@
+"""Builds `course` and `poor_turn`, the tables about the ratings of single turns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from django.db.models import QuerySet
+
+from frameworks.models import Conversation, Dimension, When
+from frameworks.models.conversation import supporter_numbers
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, Units
+from frameworks.reliability.group_estimates import estimate_of
+from frameworks.reliability.intervals import MIN_UNITS
+from frameworks.reliability.means import TwoGroups, cohens_d, d_within_raters, means_by
+from frameworks.reliability.pseudo_units import Scale
+from frameworks.reports.agreement.scales import higher_is_better
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.fields import as_answers, fields_of
+from frameworks.reports.data.participants import PARTICIPANTS, Series, series_of
+from frameworks.reports.table import Row, with_interval
+from frameworks.studies.questionnaires.content import Content
+
+ALL_DIMENSIONS = "Mean of the dimensions"
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+_Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those with a poor turn
+
+
+def course(analysis: Analysis) -> Iterator[Row]:
+    dimensions = [dimension for dimension in analysis.dimensions if dimension.is_of_turns]
+    if not dimensions:
+        return
+    units = analysis.units
+    ordinals = analysis.snapshot.from_texts(
+        "supporter turns", analysis.study, _supporter_turn_numbers
+    )
+    for series in series_of(analysis):
+        for dimension in dimensions:
+            answers = series.answers(dimension)
+            places = ordinals.at(answers.items)
+            unplaced = ["Conversations without text are left out"] if np.isnan(places).any() else []
+            for place in np.unique(places[~np.isnan(places)]):
+                own = answers[places == place]
+                mean = estimate_of(own.values, units.of(own.conversations), dimension.scale)
+                yield with_interval("mean", mean) | {
+                    "n": len(own),
+                    "rater": series.name,
+                    "dimension": dimension,
+                    "supporter_turn": int(place),
+                    "note": [*mean.notes, *unplaced],
+                }
+
+
+def poor_turn(analysis: Analysis) -> Iterator[Row]:
+    wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]
+    for series in series_of(analysis) if len(wholes) < len(analysis.dimensions) else ():
+        given = [dimension for dimension in wholes if any(map(len, series.each(dimension)))]
+        several = series.raters if len(series.raters) > 1 else []
+        each = [series, *(replace(series, raters=[rater]) for rater in several)]
+        turns = [_rated_and_poor(one) for one in each]
+        if not len(turns[0][0]):
+            continue
+        outcomes: list[tuple[Dimension | str, list[Answers], Scale | None]] = [
+            (dimension, [one.answers(dimension) for one in each], dimension.scale)
+            for dimension in given
+        ]
+        of_whole = {"rater": series.name, "level": "conversation"}
+        if len({dimension.scale for dimension in given}) > 1:
+            yield of_whole | {"dimension": ALL_DIMENSIONS, "note": ["Undefined: the scales differ"]}
+        elif len(given) > 1:
+            means = [mean_over(given, [*map(one.answers, given)]) for one in each]
+            outcomes.insert(0, (ALL_DIMENSIONS, means, given[0].scale))
+        if series.name == PARTICIPANTS:
+            outcomes += [(name, [own] * len(each), None) for name, own in _asked_after(analysis)]
+        for name, answers, scale in outcomes:
+            yield of_whole | {"dimension": name} | _effect(answers, turns, analysis.units, scale)
+
+
+def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
+    """Yield each scale, number and score that is asked after a chat, by conversation."""
+    if not analysis.study.has_chats:
+        return
+    fields = fields_of(analysis)
+    for questionnaire in analysis.study.questionnaires.filter(when=When.AFTER_CHAT):
+        content = Content(questionnaire.document)
+        numeric = [item.key for item in content.compared_items if item.type in ("scale", "number")]
+        for name in (*numeric, *content.scores):
+            # Imported metadata of the same name may hold anything.
+            given = fields.get(name, {}).items()
+            if own := {pk * ITEM_BASE: float(x) for pk, x in given if _NUMBER.fullmatch(x)}:
+                yield name, as_answers(own)
+
+
+def _supporter_turn_numbers(conversations: QuerySet[Conversation]) -> Answers:
+    """Number each conversation's supporter turns from 1, not counting the seeker's turns."""
+    places = {}
+    for pk, turns in conversations.values_list("pk", "turns").iterator():
+        for place, number in enumerate(supporter_numbers(turns), 1):
+            places[pk * ITEM_BASE + number] = place
+    return as_answers(places)
+
+
+def _rated_and_poor(series: Series) -> _Turns:
+    """A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less."""
+    rated, poor = [NO_ANSWERS.items], [NO_ANSWERS.items]
+    for dimension in (d for d in series.analysis.dimensions if d.is_of_turns):
+        low, high = dimension.scale
+        for own in series.each(dimension):
+            is_poor = higher_is_better(own.values, dimension) <= low + (high - low) / 4
+            rated.append(own.conversations)
+            poor.append(rated[-1][is_poor])
+    return np.unique(np.concatenate(rated)), np.unique(np.concatenate(poor))
+
+
+def _split(outcomes: list[Answers], turns: list[_Turns], units: Units) -> tuple[TwoGroups, Ints]:
+    """Return the outcomes without a poor turn and with one, and the series that each is from."""
+    values, is_fine, of_units = [], [], []
+    for outcome, (rated, poor) in zip(outcomes, turns, strict=True):
+        own = outcome.in_conversations(rated)
+        values.append(own.values)
+        is_fine.append(~np.isin(own.conversations, poor))
+        of_units.append(units.of(own.conversations))
+    groups = TwoGroups(np.concatenate(values), np.concatenate(is_fine), np.concatenate(of_units))
+    return groups, np.arange(len(values)).repeat([*map(len, values)])
+
+
+def _effect(outcomes: list[Answers], turns: list[_Turns], units: Units, scale: Scale | None) -> Row:
+    """The lists have an entry for the series, and then one for each of its several raters."""
+    groups, _ = _split(outcomes[:1], turns[:1], units)
+    without, with_one = groups.values[groups.is_first], groups.values[~groups.is_first]
+    d = within = cohens_d(groups, scale)  # One rater's d is already within that rater.
+    if d.value is not None and turns[1:]:
+        # Each rater's own ratings decide which turns are poor.
+        within = d_within_raters(groups, *_split(outcomes[1:], turns[1:], units), scale)
+    enough, notes = f"{MIN_UNITS} {units.name}s", []
+    if min(len(without), len(with_one)) < 2:
+        notes = ["Undefined: it needs 2 conversations with a poor turn, and 2 without"]
+    elif d.value is None:
+        notes = ["Undefined: no variation within the groups"]
+    elif d.low is None:
+        notes = [f"No interval: a group has under {enough}"]
+    elif within.low is None:
+        notes = [
+            f"No interval within raters: each group needs {enough} from raters who rated "
+            "conversations both with and without a poor turn"
+        ]
+    figures = with_interval("d", d) | with_interval("d_within", within)
+    return figures | {
+        "n": len(groups.values),
+        "with_poor_turn": len(with_one),
+        "mean_with": float(with_one.mean()) if len(with_one) else None,
+        "mean_without": float(without.mean()) if len(without) else None,
+        "note": notes,
+    }
+
+
+def mean_over(dimensions: Sequence[Dimension], each: Sequence[Answers]) -> Answers:
+    """Return each item's mean over these dimensions, reversing those on which higher is worse."""
+    items = np.concatenate([NO_ANSWERS.items, *(own.items for own in each)])
+    values = map(higher_is_better, (own.values for own in each), dimensions)
+    return means_by(items, np.concatenate([NO_ANSWERS.values, *values]))

@@ -1,1 +1,0 @@
-"""Drawing a random sample of a study's conversations, and giving it to raters."""

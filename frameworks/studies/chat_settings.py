@@ -1,0 +1,47 @@
+"""Making a study one with chats, and changing its limits."""
+
+from typing import Any
+
+from django.db import transaction
+
+from frameworks.models import ChatSettings, Kind, Origin, Study, Submission, When
+from frameworks.models.database import locks
+from frameworks.refusal import Refusal
+from frameworks.studies.questionnaires import changes
+
+SWITCHED_ON = "This is now a study with chats: its raters of kind self chat, and rate their own."
+
+
+@transaction.atomic
+def switch_on(study: Study, with_usual_questions: bool = True) -> None:
+    """From now on, the study's raters of kind self are participants."""
+    locks.lock_all_writes(study)
+    given = Submission.objects.filter(rater__study=study, origin=Origin.BROWSER)
+    if study.has_examples or given.filter(rater__kind=Kind.SELF).exists():
+        raise Refusal(
+            f"Rating has begun in {study.slug}, so it cannot become a study with chats. "
+            "Make a new one."
+        )
+    ChatSettings.objects.get_or_create(study=study)
+    study.has_chats = True
+    study.save(update_fields=["has_chats"])
+    study.bump_revision()
+    for when in When.values if with_usual_questions else ():
+        changes.save(study, when, changes.shipped(when))
+
+
+def switch_on_if_meant(study: Study) -> bool:
+    """Switch chats on once a study has both an assistant and an invited rater of kind self."""
+    invited = study.raters.filter(kind=Kind.SELF, invitations__isnull=False)
+    could = not (study.has_chats or study.contexts.exists())
+    if is_meant := could and invited.exists() and study.assistants.exists():
+        switch_on(study, with_usual_questions=False)
+    return is_meant
+
+
+@transaction.atomic
+def update_settings(study: Study, **fields: Any) -> None:
+    if fields["least_chats"] > fields["most_chats"]:
+        raise Refusal("The fewest chats cannot be more than the most.")
+    ChatSettings.objects.filter(study=study).update(**fields)
+    study.bump_revision()

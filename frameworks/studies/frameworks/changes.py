@@ -1,0 +1,111 @@
+"""Storing a framework without changing what the answers already given under it mean."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+
+from frameworks.models import Adjudication, Framework, Rating, Study, Submission
+from frameworks.models.database import locks
+from frameworks.refusal import Refusal
+from frameworks.studies import codebook
+from frameworks.studies.documents import Fields
+from frameworks.wording import listed
+
+_FIXED = ("key", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
+
+
+def has_answers(framework: Framework) -> bool:
+    """Whether anyone has answered under it: in ratings, gold, a draft or practice."""
+    dimensions = list(framework.dimensions.values_list("pk", flat=True))
+    own = Submission.objects.filter(rater__study__framework=framework)
+    drafts = own.filter(draft__isnull=False).values_list("draft", flat=True)
+    return (
+        Rating.objects.filter(submission__in=own).exists()
+        or Adjudication.objects.filter(dimension__in=dimensions).exists()
+        or any(draft and draft.get("answers") for draft in drafts)
+    )
+
+
+def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
+    """Why the framework cannot be given these dimensions, if it cannot."""
+    stored = list(framework.dimensions.values())
+    if sorted(_columns(stored, _FIXED)) != sorted(_columns(dimensions, _FIXED)):
+        if has_answers(framework):
+            return (
+                f"{framework.key} has ratings or saved answers, so its keys, its scales, what each "
+                "question is asked of and whether it allows “not applicable” are fixed."
+            )
+    elif _columns(stored, ("key", "higher_is_worse")) != _columns(
+        dimensions, ("key", "higher_is_worse")
+    ) and (closed := framework.studies.filter(state=Study.State.CLOSED)):
+        return (
+            f"{framework.key} is used by a closed study ({listed(s.slug for s in closed)}), whose "
+            "figures depend on the order and direction of its dimensions."
+        )
+    return ""
+
+
+def free_key(wanted: str) -> str:
+    return next(key for key in _copy_keys(wanted) if not Framework.objects.filter(key=key).exists())
+
+
+@transaction.atomic
+def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
+    locks.lock_site()
+    if not Framework.objects.get_or_create(key=fields["key"])[1]:
+        raise Refusal(f"there is already a framework with the key {fields['key']}.")
+    return save_framework(fields, dimensions)[0]
+
+
+@transaction.atomic
+def save_framework(
+    fields: Fields, dimensions: list[Fields], *, reuse_copy: bool = False
+) -> tuple[Framework, str]:
+    """Create or update a framework, or else make a copy. Returns it, and why it is a copy.
+
+    With `reuse_copy`, an earlier copy with these very dimensions is updated in place of a new one.
+    """
+    fields = dict(fields)
+    key = fields.pop("key")
+    stored = _locked(key)
+    if why := why_unchangeable(stored, dimensions) if stored else "":
+        key = _earlier_copy(key, dimensions) if reuse_copy else free_key(key)
+        fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
+    framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)
+    framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
+    for position, dimension in enumerate(dimensions):
+        framework.dimensions.update_or_create(
+            key=dimension["key"], defaults={**dimension, "position": position}
+        )
+    framework.studies.update(revision=F("revision") + 1)
+    codebook.record_all(framework)
+    return framework, why
+
+
+def _locked(key: str) -> Framework | None:
+    """Return the framework, and block new answers under it until the transaction ends."""
+    locks.lock_site()
+    if framework := Framework.objects.filter(key=key).first():
+        locks.lock_all_writes(*framework.studies.all())
+    return framework
+
+
+def _earlier_copy(wanted: str, dimensions: list[Fields]) -> str:
+    shape = (*_FIXED, "higher_is_worse")
+
+    def fits(copy: Framework | None) -> bool:
+        stored = list(copy.dimensions.values()) if copy else dimensions
+        return _columns(stored, shape) == _columns(dimensions, shape)
+
+    return next(key for key in _copy_keys(wanted) if fits(_locked(key)))
+
+
+def _copy_keys(wanted: str) -> Iterator[str]:
+    return (f"{wanted[:74]}_{number}" for number in itertools.count(2))
+
+
+def _columns(dimensions: Sequence[Mapping[str, Any]], names: tuple[str, ...]) -> list[list[Any]]:
+    return [[dimension[name] for name in names] for dimension in dimensions]

@@ -1,0 +1,116 @@
+"""Finding the texts that an edit of a framework may have left behind."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.utils.text import capfirst
+from django.utils.translation import get_language_info
+
+from frameworks.studies.documents import Fields
+from frameworks.studies.frameworks.format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.wording import listed, quoted
+
+_NAMES = {
+    "example_low": "example of the lowest point",
+    "example_high": "example of the highest point",
+}
+
+
+class Outdated(NamedTuple):
+    dimension: int  # its number in the edited framework, or 0 for the framework's own texts
+    is_translation: bool
+    message: str
+
+
+def outdated_texts(
+    before: tuple[Fields, list[Fields]], after: tuple[Fields, list[Fields]]
+) -> list[Outdated]:
+    """Compare two frameworks, as `parse` returns them."""
+    found = [
+        Outdated(0, True, capfirst(message))
+        for message in _translations([before[0]], after[0], FRAMEWORK_TEXTS)
+    ]
+    for number, new in enumerate(after[1], 1):
+        # A dimension with a new key may be any of the old ones.
+        olds = [old for old in before[1] if old["key"] == new["key"]] or before[1]
+        if _is_rescaled(olds, new) and (points := _points_named(before[0], after[0], olds)):
+            message = f"The guidance still names {points}, though a scale is now {_range(new)}."
+            own = Outdated(0, False, message)
+            found = found if own in found else [own, *found]
+        where = f"In dimension {number}, {quoted(new['label'])},"
+        translated = [*_translations(olds, new, DIMENSION_TEXTS), *_translated_labels(olds, new)]
+        found += [Outdated(number, True, f"{where} {message}") for message in translated]
+        left_behind = [*_ends(olds, new), *_numbers(olds, new)]
+        found += [Outdated(number, False, f"{where} {message}") for message in left_behind]
+    return found
+
+
+def _translations(olds: list[Fields], new: Fields, names: tuple[str, ...]) -> Iterator[str]:
+    for code, texts in new["translations"].items():
+        for name in (name for name in names if name in texts):
+            same = [o for o in olds if o["translations"].get(code, {}).get(name) == texts[name]]
+            if same and all(_words(old[name]) != _words(new[name]) for old in same):
+                language = get_language_info(code)["name"]
+                yield f"the {_NAMES.get(name, name)} has changed, but its {language} has not."
+
+
+def _translated_labels(olds: list[Fields], new: Fields) -> Iterator[str]:
+    for code, texts in new["translations"].items():
+        originals = {
+            (translation, _words(old["point_labels"].get(point, "")))
+            for old in olds
+            for point, translation in old["translations"]
+            .get(code, {})
+            .get("point_labels", {})
+            .items()
+        }
+        for point, translation in texts.get("point_labels", {}).items():
+            pair = translation, _words(new["point_labels"].get(point, ""))
+            if pair not in originals and translation in dict(originals):
+                language = get_language_info(code)["name"]
+                yield f"the label of {point} has changed, but its {language} has not."
+
+
+def _ends(olds: list[Fields], new: Fields) -> Iterator[str]:
+    """Find a label that was written for an end of the scale, and now stands inside it."""
+    for end, word in (("scale_min", "lowest"), ("scale_max", "highest")):
+        for old in [] if any(one[end] == new[end] for one in olds) else olds:
+            label = old["point_labels"].get(point := str(old[end]))
+            if label and new["point_labels"].get(point) == label:
+                yield (
+                    f"{quoted(label)} was the label of the {word} point, and is still on {point}, "
+                    f"though the scale is now {_range(new)}."
+                )
+                break
+
+
+def _numbers(olds: list[Fields], new: Fields) -> Iterator[str]:
+    """Find an unchanged text that explains the points of the old scale."""
+    for name in ("question", "guidance") if _is_rescaled(olds, new) else ():
+        if points := next(filter(None, (_points_named(o, new, [o], name) for o in olds)), ""):
+            yield f"the {name} still names {points}, though the scale is now {_range(new)}."
+
+
+def _points_named(old: Fields, new: Fields, scales: list[Fields], name: str = "guidance") -> str:
+    """List the points of these scales that stand in a text, unless the text has changed."""
+    if _words(old[name]) != _words(new[name]):
+        return ""
+    numbers = re.findall(r"(?<!\w)-?\d{1,6}\b", new[name].replace("−", "-"))
+    return listed(
+        str(number)
+        for number in sorted(set(map(int, numbers)))
+        if any(one["scale_min"] <= number <= one["scale_max"] for one in scales)
+    )
+
+
+def _is_rescaled(olds: list[Fields], new: Fields) -> bool:
+    return _range(new) not in map(_range, olds)
+
+
+def _range(dimension: Fields) -> str:
+    return f"{dimension['scale_min']} to {dimension['scale_max']}"
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split())

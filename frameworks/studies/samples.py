@@ -1,0 +1,266 @@
+"""Drawing, extending and deleting samples.
+
+The seed and a conversation's id give it a random number, and a sample takes the lowest numbers in
+each stratum. So the same seed gives the same sample on any computer and in any order of import, and
+an extension adds just what a larger first draw would have held.
+
+Giving a sample to raters, and what a manager should know about it then.
+"""
+
+import hashlib
+import secrets
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from django.db import transaction
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from frameworks.models import (
+    Drawn,
+    Kind,
+    Phase,
+    Rater,
+    Sample,
+    Status,
+    Study,
+    Submission,
+    match_key,
+)
+from frameworks.models.database import locks
+from frameworks.refusal import Refusal
+from frameworks.studies import gold_sets
+from frameworks.studies.fields import Values, as_groups, named_field, read_fields
+from frameworks.wording import counted, listed, quoted
+
+LARGEST_SEED = 2**63 - 1
+
+
+def named(study: Study, name: str) -> Sample:
+    samples = {sample.name: sample for sample in study.samples.all()}
+    if (key := match_key(name.strip())) not in samples:
+        hint = f"It has {listed(samples)}." if samples else "Draw one under Conversations."
+        raise Refusal(f"The study {study.slug} has no sample {quoted(name)}. {hint}")
+    return samples[key]
+
+
+@transaction.atomic
+def draw(
+    study: Study, name: str, size: int, field: str | None = None, seed: int | None = None
+) -> Sample:
+    """Draw a sample, or bring the one with this name to this size.
+
+    A `field` or `seed` of None keeps what the sample has. A larger size extends it, and any other
+    change draws it again.
+    """
+    locks.lock_all_writes(study)
+    name = match_key(name.strip())
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise Refusal("A sample's name is one line of 1 to 100 characters.")
+    if seed is not None and not 0 <= seed <= LARGEST_SEED:
+        raise Refusal("The seed must be a whole number from 0, of up to 18 digits.")
+    new = Sample(study=study, name=name, seed=secrets.randbelow(1_000_000))
+    sample = study.samples.filter(name=name).first() or new
+    field = sample.field if field is None else field
+    field, values = named_field(study, read_fields(study), field) if field else ("", {})
+    seed = sample.seed if seed is None else seed
+    if (field, seed) != (sample.field, sample.seed) or size < sample.size:
+        if sample.pk:
+            _require_unrated(sample, "drawn again")
+            sample.drawn.all().delete()
+        sample.field, sample.seed, sample.draws = field, seed, []
+    if size != sample.size or not size:
+        _extend(sample, size, as_groups(values))
+        study.bump_revision()
+    return sample
+
+
+@transaction.atomic
+def delete(sample: Sample) -> None:
+    locks.lock_all_writes(sample.study)
+    _require_unrated(sample, "deleted")
+    sample.delete()
+    sample.study.bump_revision()
+
+
+def is_rated(sample: Sample) -> bool:
+    """Whether it has ratings that could be its gold, which a second draw could pick among.
+
+    A judge's do not count, nor do the ratings that a crowd gave before the draw.
+    """
+    could_be_gold = (
+        Q(rater__samples=sample)
+        | Q(rater__gold_sets__isnull=False)
+        | Q(rater__kind=Kind.EXPERT)
+        | Q(rater__kind=Kind.CROWD, submitted_at__gte=sample.draws[0]["at"])
+    )
+    rated = Submission.objects.filter(conversation__drawn__sample=sample, status=Status.SUBMITTED)
+    return rated.filter(could_be_gold).exists()
+
+
+def _require_unrated(sample: Sample, action: str) -> None:
+    if is_rated(sample):
+        spread = f", evenly across {sample.field}" if sample.field else ""
+        raise Refusal(
+            f"The sample {sample} has been rated, so it cannot be {action}. It has "
+            f"{counted(sample.size, 'conversation')}{spread}, with the seed {sample.seed}. "
+            "Give a larger size to extend it, or draw another under a new name."
+        )
+
+
+def _extend(sample: Sample, size: int, values: Values) -> None:
+    study = sample.study
+    # A study with no texts at all is rated elsewhere, and its ratings are imported.
+    among = study.conversations.with_text() if study.with_text else study.conversations.all()
+    keys = dict(among.values_list("pk", "match_key"))
+    strata = {pk: values.get(pk, "") for pk in keys}
+    before = dict(sample.drawn.values_list("conversation", "stratum")) if sample.pk else {}
+    _check_extension(sample, size, strata, before)
+
+    numbers = {pk: hashlib.sha256(f"{sample.seed}:{k}".encode()).digest() for pk, k in keys.items()}
+    counts, ranks = Counter(strata[pk] for pk in before), {}
+    for pk in sorted(keys.keys() - before.keys(), key=numbers.__getitem__):
+        counts[strata[pk]] += 1
+        ranks[pk] = counts[strata[pk]]
+    # Every stratum gives its first conversation, then every one its second, and so on.
+    chosen = [*before, *sorted(ranks, key=ranks.__getitem__)][:size]
+
+    now = timezone.now().isoformat()
+    sample.draws.append({"at": now, "size": size, "population": len(keys), "last": max(keys)})
+    sample.save()
+    chances = _chances(chosen, strata, [one["last"] for one in sample.draws])
+    sample.drawn.all().delete()
+    Drawn.objects.bulk_create(
+        (
+            Drawn(sample=sample, conversation_id=pk, stratum=strata[pk], chance=chances[pk])
+            for pk in chosen
+        ),
+        batch_size=1000,
+    )
+
+
+def _check_extension(sample: Sample, size: int, strata: Values, before: Values) -> None:
+    if not 0 < size <= len(strata):
+        raise Refusal(
+            f"The size must be from 1 to {len(strata):,}, the conversations that can be drawn."
+            if strata
+            else "There are no conversations to draw from. Import some first."
+        )
+    if size < (count := len(set(strata.values()))):
+        raise Refusal(
+            f"{quoted(sample.field)} divides the conversations into {count:,} groups, so a sample "
+            f"of {size:,} would leave some out. Draw more, or choose another field."
+        )
+    if any(strata.get(pk, "\0").casefold() != was.casefold() for pk, was in before.items()):
+        raise Refusal(
+            f"The conversations of the sample {sample} have changed since it was drawn, so it "
+            "cannot be extended. Draw another under a new name."
+        )
+
+
+def _chances(chosen: list[int], strata: Values, lasts: list[int]) -> dict[int, float]:
+    """Return the share that was drawn of each one's stratum.
+
+    Conversations that arrived between two draws missed the first, so they are counted apart.
+    """
+    lasts = sorted(lasts)
+    parts = {pk: (stratum, bisect_left(lasts, pk)) for pk, stratum in strata.items()}
+    drawn, sizes = Counter(parts[pk] for pk in chosen), Counter(parts.values())
+    return {pk: drawn[parts[pk]] / sizes[parts[pk]] for pk in chosen}
+
+
+@transaction.atomic
+def give(
+    sample: Sample, raters: Sequence[Rater], each: int | None = None, is_mixed_in: bool = False
+) -> None:
+    """Make these the sample's raters. `each` of them rate a conversation, or by default all."""
+    locks.lock_all_writes(sample.study)
+    if not_people := [r.name for r in raters if r.kind == Kind.LLM or r.pooled]:
+        raise Refusal(
+            f"A sample is given to people, and not to {listed(not_people)}. "
+            "To have a judge rate it, choose the sample when you run the judge."
+        )
+    if each is not None and not 0 < each <= len(raters):
+        raise Refusal(
+            f"The sample has {counted(len(raters), 'rater')}, so a conversation cannot have "
+            f"{each:,} of them. Choose more raters, or fewer for each conversation."
+        )
+    sample.raters.set(raters)
+    sample.raters_each, sample.is_mixed_in = each, is_mixed_in
+    sample.save(update_fields=["raters_each", "is_mixed_in"])
+    if not is_mixed_in:
+        _take_back_other_work(raters)
+    sample.study.bump_revision()
+
+
+def _take_back_other_work(raters: Sequence[Rater]) -> None:
+    """Take back any other conversation that a rater has open, unless they have begun to answer."""
+    for rater in raters:
+        untouched = rater.submissions.filter(
+            status=Status.DRAFT, phase__in=[Phase.MAIN, Phase.CHECK], draft__isnull=True
+        )
+        untouched.exclude(conversation__drawn__sample__raters=rater).update(status=Status.LAPSED)
+
+
+def description(sample: Sample) -> str:
+    population, spread = sample.draws[-1]["population"], ""
+    if sample.field:
+        counts = sample.drawn.values_list("stratum").annotate(n=Count("pk")).order_by("stratum")
+        sizes = (f"{n:,} with {quoted(value) if value else 'no value'}" for value, n in counts)
+        spread = f", evenly across {sample.field} ({listed(sizes, 6)})"
+    return (
+        f"{sample.size:,} of {counted(population, 'conversation')}, drawn at random{spread}, "
+        f"with the seed {sample.seed}."
+    )
+
+
+def thin_coverage(sample: Sample) -> Iterator[str]:
+    """Say so if conversations that came after the first draw have too small a part in it."""
+    last_draw, weights = sample.draws[-1], defaultdict(list)
+    for stratum, chance in sample.drawn.values_list("stratum", "chance"):
+        weights[stratum].append(1 / chance)
+    added = sample.study.conversations.filter(pk__gt=last_draw["last"]).count()
+    # The weights add up to the number of conversations that the sample stands for.
+    if added := added + last_draw["population"] - round(sum(map(sum, weights.values()))):
+        yield (
+            f"The sample does not cover {counted(added, 'conversation')} added since it was "
+            "first drawn, so extend it"
+        )
+    # Kish's effective size is under half of the real one.
+    if any(2 * sum(own) ** 2 < len(own) * sum(w * w for w in own) for own in weights.values()):
+        yield (
+            "The sample has few of the conversations added since it was first drawn. They weigh "
+            "heavily and widen the intervals, so extend it"
+        )
+
+
+def warnings(sample: Sample) -> Iterator[str]:
+    """Yield each reason why the sample would not give gold that stands for the whole study."""
+    study, raters = sample.study, list(sample.raters.counted())
+    yield from (f"{caution}." for caution in thin_coverage(sample))
+    if not raters:
+        return
+    each, gold = sample.raters_each or len(raters), gold_sets.chosen(study)
+    members = list(gold.members.counted()) if gold else []
+    if gold is None:
+        yield "The study has no gold set. To use these ratings as gold, make one of its raters."
+    elif outside := [rater.name for rater in raters if rater not in members]:
+        yield f"The gold set {gold} does not have {listed(outside)}, so their ratings are not gold."
+    elif each < (needed := gold.members_needed(len(members))):
+        yield (
+            f"The gold set {gold} needs {needed} members on a conversation, and the sample gives "
+            f"it {each}, so there will be no gold. Set “Members needed” to {each}."
+        )
+    is_capped = study.rater_cap and not (study.panel_apart and set(raters) <= set(members))
+    if is_capped and (study.rater_cap or 0) * len(raters) < sample.size * each:
+        yield (
+            f"A rater gets at most {study.rater_cap:,} conversations, too few to finish it. "
+            "Raise the cap under Settings, or give it to more raters."
+        )
+
+
+def rated_counts(sample: Sample) -> dict[int, int]:
+    """Count the conversations of the sample that each rater has submitted."""
+    rated = Submission.objects.filter(conversation__drawn__sample=sample, status=Status.SUBMITTED)
+    return dict(rated.values_list("rater").annotate(n=Count("pk")).order_by())

@@ -1,0 +1,28 @@
+"""Sending a file to the browser."""
+
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from frameworks.web import spreadsheets
+
+_CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "html": "text/html; charset=utf-8",
+    "pdf": "application/pdf",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+    "json": "application/json",
+    "jsonl": "application/jsonl; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def download(chunks: Iterator[bytes], name: str) -> StreamingHttpResponse:
+    suffix = name.rpartition(".")[2]
+    return StreamingHttpResponse(
+        spreadsheets.as_file(chunks, suffix),
+        _CONTENT_TYPES.get(suffix, "text/plain; charset=utf-8"),
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )

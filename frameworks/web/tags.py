@@ -1,0 +1,84 @@
+"""The tag that every POST form includes.
+
+Showing a study's guidelines and consent text, which are Markdown.
+
+Putting a turn's text on a page unchanged.
+"""
+
+import secrets
+from functools import cache
+from typing import TYPE_CHECKING
+
+from django import template
+from django.template import Context
+from django.utils.html import escape, format_html_join
+from django.utils.safestring import SafeString
+
+from frameworks.models import Example, Role
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def form_guard(context: Context) -> SafeString:
+    """The hidden fields of every POST form: against forgery, a double click and an old tab.
+
+    `forms.repeats` reads `form_id`, and `admin.forms.Form` reads `shown_values`.
+    """
+    fields = {
+        "csrfmiddlewaretoken": context.get("csrf_token"),
+        "form_id": secrets.token_urlsafe(16),
+        "shown_values": getattr(context.get("form"), "shown_values", ""),
+    }
+    given = ((name, value) for name, value in fields.items() if value)
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', given)
+
+
+_BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "table_open"}
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """Render Markdown. HTML in it stays text, and links that would run a script are dropped."""
+    parser = _parser()
+    tokens = parser.parse(text)
+    for token in tokens:
+        if token.tag[:1] == "h" and token.tag[1:].isdigit():  # The page has its own h1 and h2.
+            token.tag = f"h{min(max(int(token.tag[1]) + 1, 3), 6)}"
+        if token.type in _BLOCKS:
+            token.attrSet("dir", "auto")
+        token.attrs.pop("style", None)
+    return SafeString(parser.renderer.render(tokens, parser.options, {}))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    class Parser(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            """markdown-it allows `data:` addresses for the sake of images."""
+            return super().validateLink(url) and not url.strip().lower().startswith("data:")
+
+    # An image would tell another site who is reading.
+    return Parser("js-default", {"html": False, "breaks": True}).disable("image")
+
+
+@register.filter
+def exactly(text: str) -> SafeString:
+    """Escape a text so that every character reaches the page.
+
+    A browser drops carriage returns and NULs as it parses, which would shift a quote's offsets.
+    """
+    return SafeString(escape(text).replace("\r", "&#13;").replace("\0", "\ufffd"))
+
+
+@register.filter
+def rated_words(example: Example) -> str:
+    """Return what the supporter says in an example, or in its rated turn."""
+    turns = example["turns"][example["turn"] - 1 :][:1] if example["turn"] else example["turns"]
+    return " … ".join(turn["text"] for turn in turns if turn["role"] == Role.SUPPORTER)
