@@ -10,7 +10,7 @@ from django_tasks_db.models import DBTaskResult
 
 from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
-from frameworks.hosting.worker import prune_tasks, restart_abandoned_jobs
+from frameworks.hosting.maintenance import prune_tasks, restart_abandoned_jobs
 from frameworks.jobs import lifecycle, recovery
 from frameworks.models import Job
 

@@ -6,7 +6,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from frameworks.hosting.worker import restart_abandoned_jobs
+from frameworks.hosting.maintenance import restart_abandoned_jobs
 from frameworks.jobs import lifecycle
 from frameworks.judges import creation, planning, runs
 from frameworks.judges.runner import ask_model

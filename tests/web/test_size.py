@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from frameworks.hosting.worker import clear_expired
+from frameworks.hosting.maintenance import clear_expired
 from frameworks.models import ShortLived
 from frameworks.web import short_lived
 from tests import make

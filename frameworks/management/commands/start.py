@@ -11,7 +11,7 @@ from annotation_site import public_url
 from frameworks.accounts import invitations, links, roles
 from frameworks.hosting import private_files
 from frameworks.hosting.server import Server
-from frameworks.hosting.worker import worker_process
+from frameworks.hosting.worker_process import worker_process
 from frameworks.management.base import AttuneCommand
 from frameworks.management.demo import load_demo_once
 from frameworks.refusal import Refusal

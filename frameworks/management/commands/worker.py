@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from frameworks.hosting.worker import TASKS, start_maintenance
+from frameworks.hosting.maintenance import TASKS, start_maintenance
 from frameworks.jobs.worker import run_queues
 from frameworks.management.base import AttuneCommand
 

@@ -15,7 +15,7 @@ from django.test import Client
 from frameworks.accounts import erasure, invitations, roles, tokens
 from frameworks.admin.tags import copies_holding
 from frameworks.hosting import upgrade
-from frameworks.hosting.worker import clear_expired
+from frameworks.hosting.maintenance import clear_expired
 from frameworks.models import (
     ApiToken,
     Chat,

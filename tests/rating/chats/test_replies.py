@@ -6,7 +6,7 @@ from threading import Event
 
 import pytest
 
-from frameworks.hosting.worker import restart_abandoned_jobs
+from frameworks.hosting.maintenance import restart_abandoned_jobs
 from frameworks.models import Assistant, ChatReply, ChatSettings, Message
 from frameworks.rating.chats.writing import Writer
 from tests import make

@@ -1,16 +1,8 @@
-"""The kinds of job that a worker runs, and its upkeep: heartbeats, restarts and clearing out.
+"""The kinds of job that a worker runs, and its upkeep: heartbeats, restarts and clearing out."""
 
-The worker that `start` keeps beside the server, so that long work does not slow the raters.
-"""
-
-import multiprocessing
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
-from multiprocessing.process import BaseProcess
-from threading import Event, Thread
+from threading import Thread
 
 from django.contrib.sessions.models import Session
 from django.db import Error
@@ -18,11 +10,9 @@ from django.db.models import Q
 from django.utils import timezone
 from django_tasks_db.models import DBTaskResult
 
-from annotation_site import cli
 from frameworks.exchange import jobs
 from frameworks.generation import runs as generation_runs
 from frameworks.hosting.backups import safety_copies
-from frameworks.hosting.child_process import follow_parent
 from frameworks.jobs import recovery
 from frameworks.jobs.lifecycle import JobTask
 from frameworks.jobs.worker import wait_for_database
@@ -94,44 +84,3 @@ def _maintain_forever() -> None:
         except Error as error:
             prompt_answers = 0
             wait_for_database(error)
-
-
-_GRACE = 5  # seconds to finish a task, which is otherwise restarted at the next start
-_NICENESS = 5  # Raters come first. A still lower priority would prolong the hold on the write lock.
-
-
-@contextmanager
-def worker_process() -> Iterator[None]:
-    """Keep a worker running, and replace it if it dies, as it may for lack of memory."""
-    stopping = Event()
-    worker = _start_worker()
-
-    def watch() -> None:
-        nonlocal worker
-        while not stopping.wait(3):
-            if not worker.is_alive():
-                worker = _start_worker()
-
-    watcher = Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        watcher.join()
-        worker.terminate()  # Windows has no SIGTERM, so there this ends it at once.
-        worker.join(_GRACE)
-        worker.kill()
-        worker.join()
-
-
-def _start_worker() -> BaseProcess:
-    worker = multiprocessing.get_context("spawn").Process(target=_work, name="worker")
-    worker.start()
-    return worker
-
-
-def _work() -> None:
-    follow_parent(_NICENESS)
-    sys.argv[1:] = ["worker"]
-    cli.main()
