@@ -1,8 +1,9 @@
 """Sending a request for a table or an export to a report process."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from pydantic import BaseModel, Field
 
@@ -28,6 +29,15 @@ class Progress(BaseModel):
 
 
 RESPONSES: dict[int, Any] = {202: Progress, 503: Error}
+
+
+def respond(
+    request: HttpRequest, make_file: Callable[[], HttpResponseBase], revision: Hashable
+) -> HttpResponseBase:
+    """Return the response of `make_file`, which runs in a report process."""
+    if not settings.ATTUNE_REPORT_PROCESSES:
+        return make_file()
+    return from_report_process(request, revision)
 
 
 def from_report_process(request: HttpRequest, revision: Hashable) -> HttpResponseBase:
