@@ -1,8 +1,8 @@
 """The route that returns an export."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query, Router
 from ninja.errors import HttpError
@@ -50,11 +50,13 @@ def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) 
         raise HttpError(404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUTS)}.")
     if layout in FOR_MANAGERS and not caller(request).is_superuser:
         raise HttpError(403, f"Only a manager's token can get the layout {layout}.")
-    if settings.ATTUNE_REPORT_PROCESSES:
-        # It is never shared, because a comment makes no new revision.
-        return calculating.from_report_process(request, revision=None)
+    format = what.format if "format" in request.GET else formats_of(layout)[0]
+    # Two requests never share one export, because a new comment does not change the revision.
+    return calculating.respond(request, partial(_export_file, layout, format, what), revision=None)
+
+
+def _export_file(layout: str, format: str, what: WhatToExport) -> HttpResponseBase:
     switches = what.model_dump(include={"gold", "pseudonyms", "include_uncounted"})
     selection = Selection(Study.objects.combined(what.study), what.kind, what.rater, **switches)
-    format = what.format if "format" in request.GET else formats_of(layout)[0]
     chunks = export(selection, layout, format)
     return files.send(chunks, layout, format, selection.notes)

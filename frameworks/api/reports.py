@@ -1,8 +1,8 @@
 """The routes that return the report's tables, using the same code as `attune report`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query, Router
 from ninja.errors import HttpError
@@ -101,12 +101,14 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
     """
     if table not in TABLES:
         raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
-    if settings.ATTUNE_REPORT_PROCESSES:
-        revisions = [
-            (study.uid, study.report_revision, *study.published_alike.values_list("revision"))
-            for study in Study.objects.combined(how.study)
-        ]
-        return calculating.from_report_process(request, tuple(revisions))
+    revisions = tuple(
+        (study.uid, study.report_revision, *study.published_alike.values_list("revision"))
+        for study in Study.objects.combined(how.study)
+    )
+    return calculating.respond(request, partial(_table_file, table, how), revisions)
+
+
+def _table_file(table: str, how: HowToReport) -> HttpResponseBase:
     notes: list[str] = []
     analyses = requested_analyses.analyses(table, how.model_dump(), notes.append)
     # Render everything before sending anything, since a later study may still be refused.
