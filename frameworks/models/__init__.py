@@ -1,3 +1,8 @@
+"""The database's tables. Import a model from here.
+
+`rating_writes` is the only code that writes ratings, and `database` has the plain SQL and locks.
+"""
+
 from frameworks.models.account import ApiToken, Attempt, Invitation
 from frameworks.models.assistant import Assistant
 from frameworks.models.chat import Allocation, Chat, ChatReply, ChatSettings, Message

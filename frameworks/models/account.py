@@ -1,9 +1,4 @@
-"""One-time links that create or recover an account.
-
-Tokens for the API.
-
-The attempts that rate limits count.
-"""
+"""Invitations, API tokens, and the attempts that rate limits count."""
 
 from django.conf import settings
 from django.db import models, transaction
@@ -94,7 +89,7 @@ class ApiToken(models.Model):
 
 
 class Attempt(models.Model):
-    """One try at something that is rate-limited. Kept here, so that every process sees it."""
+    """One try at a rate-limited action. It is in the database so that every process sees it."""
 
     key = models.CharField(max_length=64)
     expires_at = models.DateTimeField(db_index=True)

@@ -8,12 +8,15 @@ from frameworks.models.study import Study
 
 class AssistantQuerySet(models.QuerySet["Assistant"]):
     def hosts(self) -> list[str]:
-        """List the hosts to which these assistants send what they are told."""
+        """List the hosts to which these assistants send participants' messages."""
         return sorted(set(self.exclude(host="").values_list("host", flat=True)))
 
 
 class Assistant(models.Model):
-    """Its name is the `system` of its conversations. One that came from a file has no endpoint."""
+    """A model with a prompt, which writes the supporter's turns.
+
+    Its name is stored as the `system` of its conversations. An imported assistant has no endpoint.
+    """
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="assistants", db_index=False)
     name = models.CharField(max_length=80)

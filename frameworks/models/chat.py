@@ -1,4 +1,4 @@
-"""Participants' chats with an assistant: a study's limits, who got which, and what was said."""
+"""Participants' chats: a study's limits, each participant's assistant, and the messages."""
 
 import secrets
 from functools import cached_property
@@ -11,7 +11,7 @@ from frameworks.models.job import BaseJob
 from frameworks.models.rater import Rater
 from frameworks.models.study import Study
 
-PARTICIPANT = "participant"  # the metadata that says whose chat a conversation is
+PARTICIPANT = "participant"  # the field of a conversation that names its participant
 
 
 def new_seed() -> int:
@@ -50,7 +50,7 @@ class ChatSettings(models.Model):
 
     @property
     def open_chats(self) -> int:
-        """Count the chats in which something was said, and which are no conversation yet."""
+        """Count the chats that have a message and have not ended."""
         begun = Chat.objects.filter(rater__study=self.study_id).exclude(messages=None)
         return begun.filter(conversation=None, finished_at=None).count()
 
@@ -108,7 +108,7 @@ class Chat(models.Model):
         return "ended" if self.conversation_id else "open" if self.is_open else "unanswered"
 
     def said(self) -> list["Message"]:
-        """List the messages, each with its latest reply at hand."""
+        """List the chat's messages, each with its latest reply already loaded."""
         replies = ChatReply.objects.filter(to__chat=self).select_related("to")
         latest = {reply.to.position: reply for reply in replies}
         for reply in latest.values():
@@ -128,7 +128,7 @@ class Chat(models.Model):
 
 
 class Message(models.Model):
-    """What a participant wrote. It is stored with its first reply, before that is asked for."""
+    """A participant's message. It is stored together with an empty reply, still to be written."""
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="messages", db_index=False)
     position = models.PositiveSmallIntegerField(help_text="From 1.")
@@ -204,12 +204,12 @@ class ChatReply(BaseJob):
 
     @property
     def shown_text(self) -> str:
-        """The words of a filtered reply are kept only for managers."""
+        """The text that the participant sees. Only managers see a filtered reply."""
         return "" if self.is_filtered else self.text
 
     @property
     def ending(self) -> str:
-        """One word for how it ended, or else for what it is doing."""
+        """One word for how the reply ended, or its state if it has not ended."""
         return "whole" if self.state == self.State.DONE else self.failure or self.state
 
     @property
@@ -218,7 +218,11 @@ class ChatReply(BaseJob):
 
     @property
     def is_worth_trying_again(self) -> bool:
-        """A filter that stopped the message itself would stop it again, and a chat stays long."""
+        """Whether the reply failed, in a way that another try could mend.
+
+        A message that the filter stopped would be stopped again, and a chat that was too long for
+        the model would still be too long.
+        """
         is_message_filtered = self.is_filtered and not self.text
         return self.has_failed and not (
             is_message_filtered or self.failure == self.Failure.TRUNCATED

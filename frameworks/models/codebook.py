@@ -26,7 +26,7 @@ class Example(TypedDict):
 
 
 class Codebook(models.Model):
-    """One version. It never changes once someone has read it or rated under it."""
+    """One version of the wording. It never changes once a rater has read it or rated under it."""
 
     study = models.ForeignKey("Study", models.CASCADE, related_name="codebooks", db_index=False)
     number = models.PositiveIntegerField()

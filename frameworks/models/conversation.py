@@ -21,7 +21,7 @@ class Turn(TypedDict):
 
 
 class SearchableJSON(json.JSONEncoder):
-    """Stores letters as they are, since escaped Arabic takes three times the room."""
+    """A JSON encoder that does not escape letters. Escaped Arabic takes three times the room."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -38,13 +38,13 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return self.filter(turn_count__gt=0)
 
     def unseen_by(self, rater: Any) -> "ConversationQuerySet":
-        """Leave out examples, and those that the rater has rated or was given and still has."""
+        """Leave out examples, and the conversations that this rater has done or has open."""
         had = rater.submissions.filter(conversation=models.OuterRef("pk")).exclude(status="lapsed")
         return self.filter(~models.Exists(had), is_example=False)
 
 
 def supporter_numbers(turns: list[Turn]) -> list[int]:
-    """The numbers of the supporter's turns among all, from 1."""
+    """Return the positions of the supporter's turns in the conversation, counting from 1."""
     return [n for n, turn in enumerate(turns, 1) if turn["role"] == Role.SUPPORTER]
 
 
@@ -81,6 +81,6 @@ class Conversation(models.Model):
 
     @property
     def first_reply(self) -> str:
-        """The supporter's first turn. Lists show it, since many conversations open alike."""
+        """The supporter's first turn. Lists show it, since many conversations share an opening."""
         turns = sorted(self.turns, key=lambda turn: turn["role"] == Role.SEEKER)
         return turns[0]["text"] if turns else ""

@@ -28,12 +28,12 @@ class CrowdLink(models.Model):
 
     @property
     def idle(self) -> models.QuerySet["Participant"]:
-        """Those who stopped before the end, for longer than the study keeps a reservation."""
+        """The participants who stopped before the end, and whose reservation has run out."""
         now = timezone.now()
         reserved = Submission.objects.filter(rater=models.OuterRef("rater"), reserved_until__gt=now)
         since = now - timedelta(minutes=self.study.reservation_minutes)
         unfinished = self.participants.filter(finished_at=None, joined_at__lt=since)
-        # Those who chat may return after weeks.
+        # Participants in a chat study may return after weeks, so they are never idle.
         unfinished = unfinished.filter(rater__allocation=None)
         waiting = models.Q(rater__qualification=Qualification.UNDECIDED)
         return unfinished.exclude(waiting).exclude(models.Exists(reserved))
@@ -48,7 +48,7 @@ class CrowdLink(models.Model):
 
 
 class Participant(models.Model):
-    """Who a crowd rater is on their platform. The rater's own name is a pseudonym."""
+    """A crowd rater's identity on their platform. Their name in the study is a pseudonym."""
 
     link = models.ForeignKey(CrowdLink, models.CASCADE, related_name="participants")
     rater = models.OneToOneField(Rater, models.CASCADE, related_name="participant")
@@ -68,7 +68,7 @@ class Participant(models.Model):
 
     @property
     def has_finished(self) -> bool:
-        """Whether they have finished, with no later decision on their qualification."""
+        """Whether they were shown their code, and no qualification result has come since."""
         finished = self.finished_at
         return bool(finished and all(r.created_at <= finished for r in self.rater.results.all()))
 

@@ -13,7 +13,7 @@ class Translatable:
 
     @property
     def translated(self) -> Self:
-        """A copy with its texts in the page's language, where they exist. Never save it."""
+        """A copy with its texts translated into the page's language. Never save the copy."""
         if not (fields := self.translations and self.translations.get(get_language())):
             return self
         shown = copy.copy(self)
@@ -67,7 +67,7 @@ class Dimension(Translatable, models.Model):
     allows_not_applicable = models.BooleanField(default=False)
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
-    examples: Sequence[Any] = ()  # a study's own: see `Study.worded`
+    examples: Sequence[Any] = ()  # Not stored here: `Study.worded` adds each study's examples.
 
     class Meta:
         ordering = ["framework_id", "position"]

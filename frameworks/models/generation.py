@@ -17,7 +17,7 @@ _FAILURES = dict(JudgeReply.Failure.choices) | {JudgeReply.Failure.ERROR: "empty
 
 
 class Context(models.Model):
-    """The turns that systems reply to. It is no conversation, so no rater can be given it."""
+    """The turns that systems reply to. Raters never see a context without a reply."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="contexts", db_index=False)
     key = models.CharField("id", max_length=255)
@@ -74,7 +74,7 @@ class GeneratedReplyQuerySet(models.QuerySet["GeneratedReply"]):
         return described
 
     def copy(self, source: Study, study: Study) -> None:
-        """Give a copy of a study's conversations the assistants that wrote them, with failures."""
+        """Copy a study's assistants and their record of replies and failures to another study."""
         contexts = dict(study.contexts.values_list("match_key", "pk"))
         conversations = dict(study.conversations.values_list("match_key", "pk"))
         assistants = Assistant.objects.filter(study__in=source.rounds, generated__isnull=False)

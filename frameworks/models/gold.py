@@ -1,9 +1,4 @@
-"""Gold sets: the panels whose combined ratings others are compared with.
-
-Gold that a manager has set by hand.
-
-The panel's discussion of a conversation on which it disagreed.
-"""
+"""Gold sets, the gold values that a manager adjudicates, and the panel's discussion notes."""
 
 from django.conf import settings
 from django.db import models
@@ -45,7 +40,7 @@ class GoldSet(models.Model):
         return self.name
 
     def members_needed(self, members: int) -> int:
-        """How many of its `members` who count must rate an item for it to have gold."""
+        """Return how many members must rate an item to give it gold, in a panel of this size."""
         return self.min_members or min(2, members)
 
 
@@ -55,7 +50,7 @@ class AdjudicationQuerySet(models.QuerySet["Adjudication"]):
 
 
 class Adjudication(models.Model):
-    """A gold value that replaces the panel's own. It stays on record once it is replaced."""
+    """A gold value that a manager set in place of the panel's. Earlier ones stay on record."""
 
     gold_set = models.ForeignKey(GoldSet, models.CASCADE, related_name="adjudications")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="adjudications")

@@ -22,7 +22,7 @@ class ImportRun(models.Model):
         related_name="relied_on_by",
         help_text="Earlier imports that had stored some of what this one's files hold.",
     )
-    # Replaced ratings are in RatingChange. This holds the rest: see exchange/undo.py.
+    # What the import replaced, apart from ratings: see exchange/imports/undo.py.
     before = models.JSONField(default=dict)
     # The study's next file with the same headers is offered the same mapping.
     headers = models.CharField(max_length=64, default="", help_text="A digest of the headers.")

@@ -39,7 +39,7 @@ class BaseJob(models.Model):
 
     @classmethod
     def tell_reports(cls, pks: list[int]) -> None:
-        """These jobs have begun or ended. A kind of job that reports wait for overrides this."""
+        """Called when these jobs begin or end. Override it if reports must then reload."""
 
     @property
     def is_busy(self) -> bool:
@@ -47,7 +47,7 @@ class BaseJob(models.Model):
 
     @property
     def is_overdue(self) -> bool:
-        """Whether its page should warn that the worker may be busy, missing or dead."""
+        """Whether the job's page should warn that the worker may be busy, missing or dead."""
         return self.is_busy and timezone.now() - self.updated_at > self._warn_after()
 
     def _warn_after(self) -> timedelta:
@@ -76,7 +76,7 @@ class ModelRun(BaseJob):
 
 
 class Job(BaseJob):
-    """An import or export that was begun in the browser. It is deleted after a day."""
+    """An import or export that was begun in the browser. Its row is deleted after a day."""
 
     class Step(models.TextChoices):
         PREVIEW = "preview"
@@ -96,7 +96,7 @@ class Job(BaseJob):
         return f"{self.step} of {self.order['name']}"
 
     def _warn_after(self) -> timedelta:
-        if self.state == self.State.RUNNING:  # No heartbeat shows while an import is being stored.
+        if self.state == self.State.RUNNING:  # An import sends no heartbeat while it is storing.
             return timedelta(minutes=2)
         return super()._warn_after()
 

@@ -67,7 +67,10 @@ class JudgeRun(ModelRun):
 
     @classmethod
     def tell_reports(cls, pks: list[int]) -> None:
-        """A report says "so far" while a judge runs. The study may have been closed meanwhile."""
+        """Make open reports reload, since they say "so far" while one of these runs lasts.
+
+        This avoids `bump_revision`, which refuses if the study has been closed meanwhile.
+        """
         studies = cls.objects.filter(pk__in=pks).values("judge__rater__study")
         Study.objects.filter(pk__in=studies).update(revision=models.F("revision") + 1)
 

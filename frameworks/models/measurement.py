@@ -9,9 +9,9 @@ from frameworks.models.study import Study
 
 
 class Metric(models.Model):
-    """One way of measuring. The same kind under another model is another metric."""
+    """One way of measuring replies. BERTScore with two different models is two metrics."""
 
-    IMPORTED = "imported"  # the signature of one that was computed elsewhere
+    IMPORTED = "imported"  # the signature of a metric that was computed elsewhere
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="metrics", db_index=False)
     name = models.CharField(max_length=200, help_text="What tables and exports call it.")

@@ -35,7 +35,7 @@ def pools_of(study: Study) -> list[Pool]:
 
 
 def changed(pool: Pool, conversations: Collection[int] | None) -> dict[int, Means]:
-    """Return the means that differ from the stored ones, among these conversations or all."""
+    """Return the pool's means that differ from the stored ones, on these conversations or all."""
     given = Rating.objects.for_agreement(pool.rater.study).exclude(value=None)
     given = given.filter(submission__rater__in=pool.sources())
     own = pool.rater.submissions.all()

@@ -1,11 +1,4 @@
-"""A rater: a person, a model or a pool, within one study.
-
-The record of raters' consent.
-
-The results of raters' qualifications.
-
-Pools: raters whose every value is the mean of other raters' values.
-"""
+"""A study's raters, with their consent, their qualification results and their pools."""
 
 import uuid
 
@@ -28,7 +21,7 @@ class Qualification(models.TextChoices):
     PENDING = "pending"
     PASSED = "passed"
     FAILED = "failed"
-    UNDECIDED = "undecided"  # It could not be scored, so a manager decides.
+    UNDECIDED = "undecided"  # The test could not be scored, so a manager decides.
 
 
 _QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
@@ -36,13 +29,13 @@ _QUALIFIED = (Qualification.NOT_ASKED, Qualification.PASSED)
 
 class RaterQuerySet(models.QuerySet["Rater"]):
     def counted(self) -> "RaterQuerySet":
-        """Keep those who are neither excluded nor unqualified. Only their ratings are used."""
+        """Keep the raters whose ratings are used: those neither excluded nor unqualified."""
         return self.filter(excluded_at=None, qualification__in=_QUALIFIED)
 
 
 class Rater(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
-    # Unlike the name and the primary key, this is the same person's in every backup.
+    # Identifies the rater across backups, where a name or a primary key may have changed.
     uid = models.UUIDField(default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=150)
     kind = models.CharField(max_length=8, choices=Kind)
@@ -87,7 +80,7 @@ class Rater(models.Model):
 
     @property
     def is_chat_participant(self) -> bool:
-        """Whether they chat and rate their own chats, and are never given anyone else's."""
+        """Whether this rater chats with an assistant, and rates only their own chats."""
         return self.kind == Kind.SELF and self.study.has_chats
 
     @property

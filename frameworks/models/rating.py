@@ -20,11 +20,11 @@ Place = tuple[int, int, int] | tuple[None, None, None]  # of a quote: its turn, 
 
 class RatingQuerySet(models.QuerySet["Rating"]):
     def blind(self) -> "RatingQuerySet":
-        """Leave out ratings of conversations on which the rater had seen gold in practice."""
+        """Leave out ratings of conversations whose gold the rater was shown during practice."""
         return self.exclude(submission__phase=Phase.PRACTICE)
 
     def for_agreement(self, study: Study) -> "RatingQuerySet":
-        """Also leave out those given while the conversation's gold stood in the codebook."""
+        """Leave out ratings whose rater could see the gold, in practice or in an example."""
         found = self.blind()
         for number, keys in study.example_keys.items():
             pks = list(study.conversations.filter(match_key__in=keys).values_list("pk", flat=True))
@@ -84,7 +84,7 @@ class RatingChange(models.Model):
 
 
 class Quote(models.Model):
-    """Words given as evidence for a rating. The place is empty unless they are found verbatim."""
+    """Words given as evidence for a rating. Their position is empty if no turn has them exactly."""
 
     rating = models.ForeignKey(Rating, models.CASCADE, related_name="quotes")
     text = models.TextField()
@@ -101,7 +101,7 @@ class Quote(models.Model):
 
 
 def first_place(text: str, turns: list[Turn]) -> Place:
-    """Find the words, in the supporter's turns before the seeker's."""
+    """Find where a quote's text first occurs, looking at the supporter's turns first."""
     for number, turn in sorted(enumerate(turns, 1), key=lambda t: t[1]["role"] == Role.SEEKER):
         if (start := turn["text"].find(text)) >= 0:
             return number, start, start + len(text)

@@ -1,4 +1,4 @@
-"""Writing and removing ratings. All of it goes through here, from a browser, file or judge."""
+"""The only code that writes or removes ratings, whether from a browser, a file or a judge."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -46,7 +46,7 @@ class Replacement(NamedTuple):
 
 @dataclass
 class Difference:
-    """Which of some answers are new, the same as the stored ratings, or different."""
+    """The result of `compare`: which answers are new, which are stored, and which differ."""
 
     new: dict[SubmissionKey, Answers]
     same: int = 0
@@ -59,12 +59,12 @@ class Difference:
         return sum(map(len, self.new.values()))
 
     def stage(self) -> None:
-        """Hand many new answers to SQLite before the transaction, so that its lock is short."""
+        """Put many new answers in a temporary table, so that the write lock is held briefly."""
         if connection.vendor == "sqlite" and len(self.new) > _FEW and not self.staged:
             self.staged = StagedRatings(self.new.values())
 
     def with_raters(self, pks: Mapping[int, int]) -> "Difference":
-        """Copy this, with the keys that the raters of its new answers now have."""
+        """Return a copy whose new answers have their raters' keys replaced, as `pks` maps them."""
         return replace(self, new={(pks[key[0]], key[1]): own for key, own in self.new.items()})
 
 
@@ -160,7 +160,10 @@ def store(
 
 
 def finish(study: Study, difference: Difference) -> None:
-    """End the transaction of a `store`. From here on, raters wait for the study's row."""
+    """Raise the study's revision and update its pools, after `store`.
+
+    Call this last in the transaction: it locks the study's row, which raters' saves wait for.
+    """
     touched = [*difference.new, *(r.key for r in difference.different)]
     rated = {conversation for _, conversation in touched}
     study.bump_revision(rated=rated)
@@ -212,7 +215,10 @@ def erase_pool(pool: Pool) -> None:
 
 
 def erase_conversation(conversation: Conversation) -> None:
-    """Delete it with everyone's work on it. Hold `locks.lock_all_writes`, and bump the revision."""
+    """Delete a conversation with all its ratings.
+
+    The caller must hold `locks.lock_all_writes`, and call `bump_revision` afterwards.
+    """
     _erase_submissions(conversation.submissions.all())
     conversation.delete()
 
@@ -234,9 +240,9 @@ def erase_study(study: Study) -> None:
 
 
 def _update_pool(pool: Pool, conversations: Collection[int] | None) -> set[int]:
-    """Store a pool's means on these conversations, or on all. Returns those whose mean moved.
+    """Store a pool's means on these conversations, or on all. Return those whose mean changed.
 
-    A mean is derived from other ratings, so a replaced one is not kept in the history.
+    A mean is derived from other ratings, so a replaced mean is not kept in the history.
     """
     is_few = conversations is not None and len(conversations) <= _FEW
     means = pool_means.changed(pool, conversations if is_few else None)

@@ -19,7 +19,10 @@ def keyed_hash(*texts: str) -> str:
 
 
 def account_id(user: User) -> str:
-    """Identify an account without its name. After a restore, its primary key can be another's."""
+    """Identify an account without its name.
+
+    The date is needed because a restore can give the primary key to another account.
+    """
     return f"{user.pk}@{user.date_joined:%Y%m%d%H%M%S%f}"
 
 
@@ -45,7 +48,10 @@ class RemovalQuerySet(models.QuerySet["Removal"]):
 
 
 class Removal(models.Model):
-    """It holds no name and no erased words, and outlasts its study."""
+    """One withdrawal, erasure or revocation.
+
+    It holds no name and no erased words, so it can be kept after its study is deleted.
+    """
 
     class Kind(models.TextChoices):
         # The subject is a conversation's id.

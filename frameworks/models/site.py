@@ -1,9 +1,4 @@
-"""One-off events in a site's life.
-
-The secret key of a site on PostgreSQL.
-
-The table behind `forms.short_lived`.
-"""
+"""What belongs to the whole site: one-off events, the secret key, and short-lived values."""
 
 from django.db import models
 
@@ -27,7 +22,7 @@ class SharedKey(models.Model):
 
 
 class ShortLived(models.Model):
-    """An encrypted value that one browser may ask for again soon: see `forms.short_lived`."""
+    """An encrypted value that one browser may ask for again soon: see `web.short_lived`."""
 
     key = models.CharField(max_length=64, primary_key=True)
     content = models.TextField(blank=True, help_text="Empty until the value is known.")

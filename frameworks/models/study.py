@@ -51,7 +51,7 @@ class Study(models.Model):
 
     slug = models.SlugField(max_length=80, unique=True)
     former_slugs = models.JSONField(default=list, editable=False, help_text="They lead here too.")
-    # Unlike the slug and the primary key, this is never reused, so caches can rely on it.
+    # Caches are keyed by this, since a deleted study's slug and primary key can be reused.
     uid = models.UUIDField(default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200)
     framework = models.ForeignKey(Framework, models.PROTECT, related_name="studies")
@@ -82,7 +82,7 @@ class Study(models.Model):
         "self", models.SET_NULL, null=True, editable=False, related_name="next_rounds"
     )
 
-    # Every rating page asks for these, so they are kept here.
+    # Every rating page needs these two, so they are stored here to save it two queries.
     has_chats = models.BooleanField(db_default=False, default=False, editable=False)
     has_intake = models.BooleanField(db_default=False, default=False, editable=False)
 
@@ -118,12 +118,12 @@ class Study(models.Model):
 
     @property
     def demo_ratings(self) -> str:
-        """How a demo's ratings were made."""
+        """The word for how a demo's ratings were made."""
         return "simulated" if self.slug == self.RESULTS_DEMO else "model-labelled"
 
     @property
     def is_open(self) -> bool:
-        """Whether its ratings and gold can change, as they can in a paused study."""
+        """Whether the study's ratings and gold can change. That is true of a paused study too."""
         return self.state != self.State.CLOSED
 
     @property
@@ -141,7 +141,7 @@ class Study(models.Model):
 
     @property
     def example_keys(self) -> dict[int, set[str]]:
-        """The examples' conversations, for each version of the codebook that has any."""
+        """The match keys of the example conversations, by the codebook's version number."""
         if self.codebook_number == 1 and not self.has_examples:
             return {}
         found = self.codebooks.values_list("number", "examples")
@@ -149,7 +149,7 @@ class Study(models.Model):
 
     @property
     def worded_framework(self) -> Framework:
-        """Its framework, with the texts that it had if the study is closed."""
+        """The study's framework. A closed study keeps the wording that it had when closed."""
         return self.framework if self.is_open else self.codebook.worded_framework(self.framework)
 
     @property
@@ -157,7 +157,7 @@ class Study(models.Model):
         return self.worded(self.framework.dimensions.all())
 
     def worded(self, dimensions: Iterable[Dimension]) -> list[Dimension]:
-        """Give its framework's dimensions this study's examples, and a closed study's texts."""
+        """Add this study's examples to the dimensions, and a closed study's own wording."""
         if self.is_open and not self.has_examples:
             return list(dimensions)
         return list(map(self.codebook.worded_dimension, dimensions))
@@ -173,7 +173,7 @@ class Study(models.Model):
 
     @property
     def published_alike(self) -> "models.QuerySet[Study]":
-        """The published studies with its framework, from which it can be planned."""
+        """The published studies that use the same framework, which can serve as a pilot."""
         found = Study.objects.filter(source=Study.Source.PUBLISHED, framework=self.framework_id)
         return found.exclude(pk=self.pk)
 

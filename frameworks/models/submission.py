@@ -11,7 +11,7 @@ class Status(models.TextChoices):
     SUBMITTED = "submitted"
     SKIPPED = "skipped"
     PRACTISED = "practised"  # The answers stay in `draft`, and never become ratings.
-    LAPSED = "lapsed"  # Taken back, as when others filled its place before the rater began.
+    LAPSED = "lapsed"  # Taken back before the rater began, since others had rated it.
 
 
 class Phase(models.TextChoices):
@@ -20,7 +20,7 @@ class Phase(models.TextChoices):
     MAIN = "main"
     PRACTICE = "practice"
     QUALIFICATION = "qualification"
-    CHECK = "check"  # a gold conversation, mixed in unseen
+    CHECK = "check"  # a gold conversation, mixed in without telling the rater
 
 
 class Origin(models.TextChoices):

@@ -1,11 +1,15 @@
 """Statistics of agreement and of results, computed from arrays. Nothing here imports Django.
 
-Only the names below are public; docs/statistics.md shows them in use.
+Only the names below are public; docs/statistics.md shows them in use. Each measure has a file, and
+`intervals` has the one method for all their intervals.
 
-In this package, an *item* is one thing that is rated: a whole conversation, or one turn. Many
-statistics come as two functions. `x_terms` gives a row of numbers for each item, and `x_from_sums`
-computes the statistic from the sums of those rows. Leaving out a unit, as `intervals` does for
-every interval, then costs only a subtraction.
+An *item* is one thing that is rated: a whole conversation, or one turn. A *unit* is what is
+independent of the others: a conversation, a context or a participant. *Pseudo-units* are made-up
+units that widen an interval: see `pseudo_units`.
+
+Many statistics come as two functions. `x_terms` gives a row of numbers for each item, and
+`x_from_sums` computes the statistic from the sums of those rows. Leaving out a unit, as the
+jackknife does, then costs only a subtraction.
 
 SciPy is imported where it is used. The raters' process scores qualifications with this package, and
 should not wait for SciPy to load.

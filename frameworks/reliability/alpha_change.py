@@ -27,22 +27,23 @@ class AlphaChange(NamedTuple):
     change: Estimate
     p: float | None  # two-sided
     is_paired: bool
-    behind: list[int]  # the places of the members who are left out
+    behind: list[int]  # the indexes of the members left out for rating much less in one round
 
 
 def alpha_change(
     pairs: Sequence[Pair], scale: Scale, units: Units, lacks_discussed: bool
 ) -> AlphaChange:
-    """Compare two rounds. A conversation that is in both must have the same number in both.
+    """Compare alpha in two rounds. A conversation in both must have the same number in both.
 
     If at least half of the later round's conversations were in the earlier one, only the answers
     that a member gave in both are used. Otherwise a member is left out whose share of the ratings
     differs much between the rounds. Either way, a poor rater who has rated less in one round cannot
     make that round look better.
 
-    If the later round `lacks_discussed` conversations, those were the earlier round's worst. Were
-    that bad luck, dropping them there too would feign a fall; were they hard, keeping them would
-    feign a rise. So they are kept, and the change's interval and p must hold both ways.
+    `lacks_discussed` says that the conversations which the panel discussed are missing from the
+    later round. They were the earlier round's worst. If that was bad luck, dropping them from the
+    earlier round would show a false fall. If they were truly hard, keeping them would show a false
+    rise. So alpha keeps them, and the change's interval and p must hold both with and without them.
     """
     earlier_ids, later_ids = (_shared(Group([pair[side] for pair in pairs])) for side in (0, 1))
     is_paired = 2 * len(np.intersect1d(earlier_ids, later_ids)) >= len(later_ids) > 0
@@ -71,7 +72,10 @@ def _compared(
 
 
 def _spanning(one: Estimate, other: Estimate) -> tuple[Estimate, float | None]:
-    """Stretch the first's interval over the other's, and give the p of a sign that both have."""
+    """Return the first estimate with an interval that covers both estimates' intervals.
+
+    Also return the two-sided p of the claim that both lie on the same side of 0.
+    """
     if one.low is None or one.high is None or other.low is None or other.high is None:
         return Estimate(one.value), None
     rose, fell = max(one.p_above(0), other.p_above(0)), max(one.p_below(0), other.p_below(0))

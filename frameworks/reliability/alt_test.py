@@ -44,7 +44,7 @@ def alt_test_on(
     if n < MIN_CONVERSATIONS:
         return AltTest(n, notes=(needs,))
     _, comparison, rated, gold, of_members, given = panel.each_left_out([candidate], [None])
-    members = []  # each one's rows, and their units
+    members = []  # for each member, the rows that they rated and those rows' units
     for rows in np.split(np.arange(len(gold)), run_starts(comparison)[1:]):
         conversations = rated[rows]
         unit = np.unique(units.of(conversations), return_inverse=True)[1]
@@ -57,7 +57,7 @@ def alt_test_on(
     from scipy.stats import false_discovery_control
 
     def leads(values: Floats | float) -> Floats:
-        """Give 1 where the member wins an item, -1 where the values do, and 0 for a tie."""
+        """Score each item: 1 if the member is nearer to the others, -1 if `values` are, else 0."""
         lead = np.abs(values - gold) - np.abs(of_members - gold)
         return np.sign(lead) * (np.abs(lead) >= _TIE)
 

@@ -52,7 +52,7 @@ NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0))
 class Units:
     """What a study's intervals take as independent, such as participants or contexts.
 
-    A unit has the number of its first conversation. One that is not listed is a unit by itself.
+    A unit is numbered by its first conversation. An unlisted conversation is a unit by itself.
     """
 
     name: str
@@ -79,21 +79,21 @@ def run_starts(ordered: Ints) -> Ints:
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
-    """Return the ranges with these starts and sizes, one after another."""
+    """Return the ranges with these starts and sizes, joined into one array."""
     return np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
 
 
 def count_distinct(keys: Ints, numbers: Ints, size: int) -> Ints:
-    """Count the distinct numbers that go with each key below `size`."""
+    """For each key from 0 to `size` - 1, count the distinct numbers that have that key."""
     base = numbers.max(initial=0) + 1
     both = keys * base + numbers
-    both.sort(kind="stable")  # quickest where they are nearly sorted
+    both.sort(kind="stable")  # the quickest sort for nearly sorted input
     return np.diff(run_starts(both).searchsorted(both.searchsorted(np.arange(size + 1) * base)))
 
 
 def conversations_in(columns: Sequence[Answers]) -> Ints:
     """Return the distinct conversations that these answers cover, sorted."""
-    distinct = {column.items.tobytes(): column.items for column in columns}  # usually just one
+    distinct = {column.items.tobytes(): column.items for column in columns}  # often all alike
     ordered = np.sort(np.concatenate([NO_ANSWERS.items, *distinct.values()]), kind="stable")
     conversations = ordered // ITEM_BASE
     return conversations[run_starts(conversations)]

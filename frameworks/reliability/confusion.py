@@ -54,8 +54,8 @@ def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | N
     Rater `a` is the truth. Weighted F1 weighs each point by how often it is the truth. Macro F1 is
     the plain mean over the points that either rater used.
 
-    The scores are scikit-learn's. It takes milliseconds for a call however small its input, and a
-    crowd has thousands of pairs.
+    The scores equal scikit-learn's. That library is not called here because it takes milliseconds a
+    call, however small the input, and a crowd has thousands of pairs.
     """
     stack = Stack([paired for paired in pairings if paired.n])
     a, b = points_of(stack.a, scale), points_of(stack.b, scale)
@@ -85,6 +85,9 @@ def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | N
 
 
 def _scored(hits: Floats, truth: Floats, given: Floats) -> tuple[Floats, Floats]:
-    """Return each class's F1, NaN for one that neither used, and F1 times how often it is true."""
+    """Return each class's F1, and that F1 times the number of items truly in the class.
+
+    The F1 is NaN for a class that neither rater used.
+    """
     scores = ratio(2 * hits, truth + given)
     return scores, np.where(truth > 0, scores * truth, 0)

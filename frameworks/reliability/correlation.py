@@ -20,7 +20,7 @@ from frameworks.reliability.pseudo_units import (
     steps_from_commonest,
 )
 
-# Comparing every two distinct pairs of values is quicker than SciPy up to about this many.
+# With up to this many distinct pairs of values, our own tau is quicker than SciPy's.
 _MOST_COMPARED = 50
 _LEVELS = 240  # For the interval, values that are closer than this share of the scale are tied.
 
@@ -47,7 +47,7 @@ def spearmans(pairings: Sequence[Paired], scale: Scale | None = None) -> list[Co
     p = or_none(betainc(freedom / 2, 0.5, 1 - rho**2))  # the t-test, written in rho
     if not scale:
         return [Correlation(value, p=test) for value, test in zip(or_none(rho), p, strict=True)]
-    # The interval holds the ranks fixed, which makes rho Pearson's correlation of them.
+    # The jackknife does not rank again, so rho is Pearson's correlation of the ranks.
     steps, cells = stack.steps(stack.a, stack.b, scale), (stack.pair, stack.size, stack.counts)
     a, pseudo_a = smoothed_ranks(stack.a, steps[:, FIRST_HALF], scale, *cells)
     b, pseudo_b = smoothed_ranks(stack.b, steps[:, SECOND_HALF], scale, *cells)
@@ -57,17 +57,18 @@ def spearmans(pairings: Sequence[Paired], scale: Scale | None = None) -> list[Co
 
 
 def spearman_with(x: Floats, y: Floats, weights: Floats, units: Ints, scale: Scale) -> Figures:
-    """Return Spearman's rho between the ratings y and numbers x on any scale, with fixed ranks."""
+    """Return Spearman's rho between the ratings `y` and numbers `x`, such as a metric's."""
     weights = weights / weights.mean()
     a, b = (centred_ranks(own, weights) / len(own) for own in (x, y))
     rho = _pearson(weights @ _pearson_terms(a, b))
-    # The pseudo-units: the commonest rating and one two steps from it, with the mean of x's lower
-    # ranks and of its higher. Where x is mostly one value, that reaches the rare ones.
+    # The pseudo-units pair two ratings (the commonest, and one two steps from it) with two ranks of
+    # x (the mean of its low ranks, and of its high). Those cover x's rare values if it has any.
     sides = [own.sum() / max(len(own), 1) for own in (a[a < 0], a[a > 0])]
     steps, ends = steps_from_commonest(y, scale)[:, [0, 0, 2, 2]], np.tile(sides, 2)
     b, [added] = smoothed_ranks(y, steps, scale, np.zeros(len(y), np.int64), 1, weights)
     terms, pseudo = _pearson_terms(a, b) * weights[:, None], _pearson_terms(ends, added)
-    pseudo *= np.sqrt(_items_a_unit(units))  # between an item and a unit, chosen by simulation
+    # In simulations, a weight between that of one item and one whole unit covered best.
+    pseudo *= np.sqrt(_items_a_unit(units))
     found = Figures.of(_pearson, terms, units, pseudo=pseudo)
     return replace(found, values=np.array([rho]))
 
@@ -83,7 +84,7 @@ def _pearson(sums: Floats) -> Floats:
 
 
 def _ranks_by_pair(stack: Stack, values: Floats) -> Floats:
-    """Return each pairing's centred mid-ranks, from one ranking in which they follow each other."""
+    """Return each pairing's centred mid-ranks. One sort ranks all pairings, one after another."""
     levels = np.unique(values)
     ranks = centred_ranks(stack.pair * len(levels) + levels.searchsorted(values), stack.counts)
     return ranks - stack.mean(ranks)[stack.pair]
@@ -110,7 +111,7 @@ def kendall(paired: Paired) -> Correlation:
 
 
 def kendall_taus(pairings: Sequence[Paired]) -> list[float | None]:
-    """Return tau-b without its p. SciPy takes a millisecond for each pair, however small."""
+    """Return many pairs' tau-b at once, without p. SciPy takes a millisecond for each pair."""
     stack = Stack([one for one in pairings if len(one.a) <= _MOST_COMPARED])
     firsts = stack.starts[stack.pair]
     earlier = np.arange(len(firsts)) - firsts  # how many cells come before each in its pairing
@@ -123,7 +124,11 @@ def kendall_taus(pairings: Sequence[Paired]) -> list[float | None]:
 
 
 def kendall_interval(tau: float, a: Floats, b: Floats, units: Ints, scale: Scale) -> Estimate:
-    """Each item's terms count the pairs that it is in: concordant less discordant, and untied."""
+    """Return Kendall's tau-b with its jackknife interval.
+
+    Each item's terms count the pairs of items that it belongs to: concordant minus discordant
+    pairs, and pairs that are not tied in `a` or in `b`.
+    """
     [steps] = steps_from_commonest(np.append(a, b), scale)
     rows, columns = (
         np.unique(
@@ -138,7 +143,7 @@ def kendall_interval(tau: float, a: Floats, b: Floats, units: Ints, scale: Scale
     untied = table.sum() - table.sum(axis=1)[rows], table.sum() - table.sum(axis=0)[columns]
     terms = np.column_stack([lead, *untied])
     found = Figures.of(_tau, terms[:-4], units, pseudo=terms[-4:] * size)
-    # An item that is left out also leaves the terms of the other item of each pair.
+    # Each pair is counted under both of its items, so leaving an item out moves tau twice as far.
     return replace(found, values=np.array([tau]), shift=2 * found.shift).estimate(raters=2)
 
 
@@ -151,6 +156,6 @@ def _below_less_above(table: Floats) -> Floats:
 
 
 def _tau(sums: Floats) -> Floats:
-    """The sums count pairs of items: concordant less discordant, and untied on either side."""
+    """Return tau-b from three counts: concordant minus discordant, untied in a, untied in b."""
     root_a, root_b = np.sqrt(sums[:, 1:].clip(min=0)).T
-    return ratio(ratio(sums[:, 0], root_a), root_b)  # in SciPy's order, for the same last digit
+    return ratio(ratio(sums[:, 0], root_a), root_b)  # SciPy's order of division, to match it

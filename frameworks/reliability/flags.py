@@ -24,7 +24,7 @@ _MIN_QUICK_COUNT = 5
 _MIN_QUICK_SHARE = 0.4
 _LEAST_SAMENESS = 0.8
 _SAMENESS_P = 0.01
-_DRIFT_P = 0.005  # for each of: distance, overall bias, and the dimensions' biases together
+_DRIFT_P = 0.005  # for each of three tests: distance, overall bias, and bias by dimension
 _LEAST_DISTANCE, _LEAST_BIAS = 0.08, 0.1  # as shares of the scale
 
 

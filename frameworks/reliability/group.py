@@ -37,7 +37,7 @@ class Group:
         return int(np.median(shared)) if len(shared) else 2
 
     def pseudo_units(self, scale: Scale, raters: int | None = None) -> "Group":
-        """Return the four made-up items, each with as many answers as the real ones have."""
+        """Return the four made-up items, each with as many answers as a real item has."""
         raters = raters or self.raters_an_item
         (steps,), items = steps_from_commonest(self.values, scale), np.arange(4)
         first, second = Answers(items, steps[FIRST_HALF]), Answers(items, steps[SECOND_HALF])

@@ -104,7 +104,7 @@ def interval_alpha(group: Group, scale: Scale, units: Units) -> Figures:
 
 
 def _ordinal_alpha(group: Group, scale: Scale, units: Units) -> Estimate:
-    """Krippendorff's ordinal distance is that between mid-ranks. The interval holds them fixed."""
+    """Return ordinal alpha, which is interval alpha on mid-ranks. The jackknife keeps the ranks."""
     counts = (group.sizes > 1).repeat(group.sizes).astype(float)
     exact = alpha_terms(group, centred_ranks(group.values, counts) / len(counts))
     made_up, one = group.pseudo_units(scale), np.zeros(len(counts), np.int64)
@@ -138,7 +138,7 @@ def iccs(group: Group, scale: Scale, units: Units) -> tuple[int, Estimate, Estim
     items = group.items[complete]
     terms = _icc_terms(np.column_stack([member.at(items) for member in group.members]))
     pseudo = _icc_terms(group.pseudo_units(scale, k).values.reshape(4, k))
-    # The members' order must not decide who is in which half.
+    # Average over the members, so that their order does not decide who gets which made-up answer.
     pseudo[:, 3:] = pseudo[:, 3:].mean(axis=1, keepdims=True)
     unit = units.of(group.conversations[complete])
     single = Figures.of(_icc_from_sums, terms, unit, pseudo=pseudo).estimate(k)

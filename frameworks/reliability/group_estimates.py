@@ -29,8 +29,9 @@ from frameworks.reliability.panel import Removals
 from frameworks.reliability.pseudo_units import Scale
 
 _NEARLY_ALL = 0.8
-_NOISE = 100  # With this, `ratio` takes a sum below 1e-9 for rounding error.
-# The side of its centre on which each pseudo-unit has its rating, its judge's value and its field.
+_NOISE = 100  # This makes `ratio` treat a denominator below 1e-9 as zero.
+# Whether each of the four pseudo-units (the columns) lies below or above the mean: in its rating,
+# in the judge's value, and in the numeric field (the rows).
 _SIDES = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1], [1, -1, -1, 1]])
 
 _NO_ESTIMATE = "Undefined: too few ratings"
@@ -43,15 +44,15 @@ _GOLD_ALONE = f"A group of which the judge has rated under {_NEARLY_ALL:.0%} res
 
 @dataclass(frozen=True)
 class Observed:
-    """An entry for each conversation. NaN is a missing rating."""
+    """The data to compare. Each array has an entry for each conversation, with NaN for none."""
 
     ratings: Floats
     groups: Ints  # numbered from 0
     units: Ints
     weights: Floats | None = None
-    judge: Floats | None = None  # With this, the estimates are corrected.
-    x: Floats | None = None  # With this, a group's figure is the slope on it, and not the mean.
-    removals: Removals | None = None  # With these, the raters count as a sample too.
+    judge: Floats | None = None  # a judge's values, which make the estimates corrected ones
+    x: Floats | None = None  # a numeric field: the figure is then a slope on it, not a mean
+    removals: Removals | None = None  # given if the raters count as a random sample too
     scale: Scale | None = None  # by default, from the lowest value to the highest
 
     def as_judge_error(self, judge: Floats) -> "Observed":
@@ -68,14 +69,14 @@ class Result(Estimate):
     """A figure with its interval, its tests, and what it rests on."""
 
     n: int  # conversations
-    n_gold: int  # those of them that have a rating; with a judge, its values do not count
+    n_gold: int  # conversations with a rating, not counting a judge's
     notes: tuple[str, ...]
     p_adjusted: float | None = None  # Holm's, over the differences of one comparison
 
 
 class GroupEstimates:
     def __init__(self, observed: Observed, group_count: int) -> None:
-        # One more group is empty and has the figure 0, so that a mean is a difference from it.
+        # An extra, empty group has the figure 0. A mean is then computed as a difference from it.
         self.observed, self._count, self._size = observed, group_count, group_count + 1
         self._is_rated = is_used = ~np.isnan(observed.ratings)
         self._n = self._n_rated = self._by_group(self._is_rated)
@@ -88,7 +89,7 @@ class GroupEstimates:
             self._is_rated, 1.0 if observed.weights is None else observed.weights, 0
         )
         rows = np.flatnonzero(is_used)
-        # The sums of a field that holds dates or the like would lose their digits.
+        # Standardise the field, since sums of squares of large values, like dates, lose precision.
         self._x, self._x_scale = np.zeros(len(is_used)), 1.0
         if observed.x is not None and len(rows):
             self._x_scale = float(observed.x[rows].std()) or 1.0
@@ -113,7 +114,7 @@ class GroupEstimates:
             size=self._size,
             pseudo=self._pseudo_units(total.astype(float)),
         )
-        # The pseudo-units lie around the mean, so they damp each shift without steadying the mean.
+        # The pseudo-units' weight shrinks how far each real unit moves the mean. Undo that.
         undamped = figures.shift * (1 + 1 / self._effective_units)[figures.figure]
         self._by_unit = replace(figures, shift=undamped)
 
@@ -141,10 +142,11 @@ class GroupEstimates:
         return np.bincount(self.observed.groups, values, self._size).astype(float)
 
     def _fill_gaps(self, judge: Floats) -> None:
-        """Give the judge's gaps its mean in their group, so that their gold still counts.
+        """Where the judge has no value, use its mean in that group, so that gold there counts.
 
-        Many gaps may be a run that took the sample first, which the correction would mistake for
-        a sample that is unlike the rest. A constant judge corrects nothing.
+        If the judge lacks many of a group's values, use the mean for the whole group, which turns
+        the correction off. The judge may have rated the sample first, and the correction would
+        mistake that for a sample that is unlike the rest.
         """
         groups, is_given = self.observed.groups, ~np.isnan(judge)
         given = self._by_group(is_given)
@@ -167,22 +169,22 @@ class GroupEstimates:
             return _mean(sums) if is_mean else _slope(sums) / self._x_scale
         if is_mean:
             # Move gold's mean by how far the judge's mean on all is from its mean on the sample.
-            trust = np.nan_to_num(_slope(sums[:, :5])).clip(0, 1)  # 0 for a constant judge
+            trust = np.nan_to_num(_slope(sums[:, :5])).clip(0, 1)  # gold's slope on the judge
             return _mean(sums) + trust * (_mean(sums[:, 5:]) - _mean(sums[:, [0, 2]]))
         return (_slope(sums[:, :5]) + _slope(sums[:, 5:])) / self._x_scale
 
     def _terms_of(self, rows: Ints, ratings: Floats) -> Floats:
-        """A conversation without a rating has a weight and a rating of 0."""
+        """Return these conversations' terms. A conversation without a rating gets no weight."""
         weights = np.where(np.isnan(ratings), 0, self._weights[rows])
         terms = self._terms(np.nan_to_num(ratings), weights, self._judge[rows], self._x[rows])
         return np.array(terms).T
 
     def _pseudo_units(self, total_weight: Floats) -> Floats:
-        """Return the terms of four made-up units for each group, each as heavy as a typical one.
+        """Return the terms of four made-up units for each group, each weighing as a typical unit.
 
-        They stand for the rare answers that a small sample may lack. They lie on either side of the
-        group's mean, moved to fit the scale. Their distance is a quarter of the scale, a point, or
-        the mean's distance from the middle, whichever is the most.
+        They represent the rare answers that a small sample may lack. They lie on either side of the
+        group's mean, moved to fit the scale. Their distance from it is the largest of a quarter of
+        the scale, one point, and the mean's distance from the scale's middle.
         """
         observed = self.observed
         given = observed.ratings[self._is_rated]
@@ -222,7 +224,7 @@ class GroupEstimates:
             # Satterthwaite's rule
             freedom = (variance + added) ** 2 / (variance**2 / freedom + added**2 / rater_freedom)
         errors, units = np.sqrt(variance + added), self._fewer(self._units, first, second)
-        values = values * (abs(values) * self._x_scale > 1e-12)  # The rest is rounding error.
+        values = values * (abs(values) * self._x_scale > 1e-12)  # Rounding error becomes 0.
         why_bare = np.select(
             [units < MIN_UNITS, rater_notes == _RATER_OR_GROUP, ~(errors * self._x_scale > 1e-7)],
             [_FEW_UNITS, _RATER_OR_GROUP, _CONSTANT],
@@ -246,7 +248,7 @@ class GroupEstimates:
         return results
 
     def _fewer(self, counts: np.ndarray, first: Ints, second: Ints) -> np.ndarray:
-        """Return the smaller group's count, where the empty group is never the smaller."""
+        """Return the smaller of each two groups' counts, ignoring the extra, empty group."""
         return np.minimum(counts[first], counts[np.where(second == self._count, first, second)])
 
     def _of_raters(self, first: Ints, second: Ints) -> tuple[Floats, Floats, np.ndarray]:
@@ -268,19 +270,19 @@ class GroupEstimates:
 
     @cached_property
     def _by_rater(self) -> tuple[Figures, Floats] | None:
-        """The jackknife over raters, and each group's squared changes from single ratings."""
+        """The jackknife over raters, and for each group the noise of its single ratings."""
         observed = self.observed
         if observed.removals is None:
             return None
         rows, raters, ratings = observed.removals.where(self._is_rated[observed.removals.rows])
         units, any_unit = observed.units[rows], np.zeros(raters.max(initial=0) + 1, np.int64)
         any_unit[raters] = units
-        if (any_unit[raters] == units).all():  # Each rater was left out with their one unit.
+        if (any_unit[raters] == units).all():  # Each rater rated one unit, so units cover it.
             return None
         groups = observed.groups[rows]
         parts = self._terms_of(rows, observed.ratings[rows]) - self._terms_of(rows, ratings)
         shifts = self._statistic(self._totals[groups] - parts) - self._by_unit.values[groups]
-        # What no rater's leaving takes away goes under a negative number, which is never left out.
+        # The part of the sums that no single rater accounts for is given to a made-up rater, -1.
         rest, every = self._totals - sums_by(groups, parts, self._size), np.arange(self._size)
         by_rater = Figures.of(
             self._statistic,
@@ -306,9 +308,10 @@ def effective_n(corrected: Result, gold: Result) -> int | None:
 
 
 def _variances(figures: Figures, first: Ints, second: Ints) -> tuple[Floats, Floats]:
-    """Return the real units' variance of each `first` minus its `second`, and their number.
+    """Return the variance of each `first` figure minus its `second`, and the number of units.
 
-    One product of matrices serves all pairs, where `Figures.combined` would sort each pair's units.
+    Pseudo-units are left out. One product of matrices serves all pairs, which is quicker than
+    calling `Figures.combined` for each.
     """
     is_real, size = figures.unit >= 0, len(figures.values)
     figure, unit, shift = figures.figure[is_real], figures.unit[is_real], figures.shift[is_real]

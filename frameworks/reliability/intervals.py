@@ -1,7 +1,7 @@
 """95% intervals by the jackknife over independent units, for any statistic of sums.
 
 Each unit is left out in turn, and the spread of the results gives the standard error. That is
-deterministic, and linear in the data. `pseudo_units` has the four made-up items that keep it honest
+deterministic, and linear in the data. `pseudo_units` has four made-up items that widen an interval
 when a sample lacks the rare answers.
 """
 
@@ -17,7 +17,7 @@ MIN_UNITS = 5
 PSEUDO_WEIGHT = 1 / 4
 _EDGE = 1e-9  # How far a coefficient is kept inside its range, so that its z is finite.
 
-# Given a row of sums for each case, it returns each case's statistic, or NaN.
+# A function from rows of sums to one value for each row, which is NaN if undefined.
 Statistic = Callable[[Floats], Floats]
 
 
@@ -65,7 +65,7 @@ class Figures:
     figure: Ints
     unit: Ints
     shift: Floats
-    count: Floats  # how many units move the figure alike
+    count: Floats  # how many identical units this entry represents
 
     @classmethod
     def of(
@@ -79,11 +79,11 @@ class Figures:
         count: Floats | None = None,
         pseudo: Floats | None = None,
     ) -> "Figures":
-        """Compute figures from `terms`, which has a row for each item. `unit` has each item's.
+        """Compute figures from `terms`, given a row of terms and a `unit` for each item.
 
-        For several figures, give their number as `size`, and each item's `figure`. A row whose
-        unit has no other may stand for `count` such units. `pseudo` has the terms of the four
-        pseudo-units, for all figures or for each.
+        For several figures, give their number as `size`, and each item's `figure`. `count` lets one
+        row represent several identical units of one item each. `pseudo` has the terms of the four
+        pseudo-units, either once for all figures or for each.
         """
         figure = np.zeros(len(unit), np.int64) if figure is None else figure
         first, terms = _summed(figure, unit, terms)
@@ -94,7 +94,7 @@ class Figures:
         added = np.zeros((0, terms.shape[1])) if pseudo is None else pseudo * PSEUDO_WEIGHT
         added = np.broadcast_to(added, (size, *added.shape[-2:]))
         whole, each = totals + added.sum(axis=1), added.shape[1]
-        # Statistics read whole columns, which is quickest if each lies in one piece.
+        # The transposes keep each column contiguous in memory, since statistics read by column.
         without_units = whole.T.take(figure, axis=1).T - terms
         without_pseudo = (whole[:, None] - added).reshape(-1, terms.shape[1])
         few = statistic(np.vstack([totals, whole, without_pseudo]))
@@ -116,10 +116,10 @@ class Figures:
         return cls(*map(np.concatenate, zip(*(vars(one).values() for one in moved), strict=True)))
 
     def combined(self, weights: ArrayLike, into: Ints | None = None, size: int = 1) -> "Figures":
-        """Return the figures' weighted sum: all in one, or each added to its figure in `into`.
+        """Return the weighted sum of the figures, or several sums, if `into` gives each its sum.
 
         The weights 1 and -1 give a difference, which is paired wherever units are shared. A figure
-        of weight 0 is left out. No unit may have a `count`.
+        of weight 0 is left out. Every `count` must be 1.
         """
         weights = np.asarray(weights, float)
         into = np.zeros(len(weights), np.int64) if into is None else into
@@ -133,7 +133,7 @@ class Figures:
         return Figures(values, centres, figure[first], unit[first], shift, np.ones(len(first)))
 
     def mean(self, into: Ints | None = None, size: int = 1) -> "Figures":
-        """Return the mean of those figures that are defined: of all, or of each set in `into`."""
+        """Return the mean of the defined figures, or several means, if `into` groups them."""
         into = np.zeros(len(self.values), np.int64) if into is None else into
         is_defined = ~np.isnan(self.values)
         weights = is_defined / np.bincount(into, is_defined, size).clip(min=1)[into]
@@ -152,7 +152,7 @@ class Figures:
         return replace(self, values=_to_z(self.values, raters), centres=centres, shift=shift)
 
     def estimates(self, raters: float | None = None, units: int | None = None) -> list[Estimate]:
-        """Return each figure with its interval. Fewer `units` than all may set its freedom.
+        """Return each figure with its interval. `units` caps the degrees of freedom.
 
         For a coefficient of agreement or a correlation, give the number of `raters`. The interval
         is then found on the scale of Fisher's z, so it stays within the coefficient's range.
@@ -174,7 +174,7 @@ class Figures:
 def t_intervals(
     values: Floats, centres: Floats, errors: Floats, freedom: Floats, raters: float | None = None
 ) -> list[Estimate]:
-    """Return Student's intervals, stretched to hold the values. An error of NaN gives none."""
+    """Return Student's intervals, widened to include `values`. An error of NaN gives none."""
     from scipy.special import stdtrit
 
     half = stdtrit(freedom.clip(min=1), 0.975) * errors
@@ -213,7 +213,10 @@ def sums_by(keys: Ints, rows: Floats, size: int, are_sorted: bool = False) -> Fl
 
 
 def ratio(top: Floats, bottom: Floats, noise: Floats | float = 0.0) -> Floats:
-    """Return top / bottom, or NaN where `bottom` is only rounding error on sums of size `noise`."""
+    """Return top / bottom, or NaN where `bottom` is zero but for rounding error.
+
+    `noise` is the size of the sums that `bottom` was computed from.
+    """
     defined = bottom > 1e-11 * noise
     return top / np.where(defined, bottom, np.nan)
 
@@ -224,7 +227,7 @@ def or_none(figures: Floats) -> list[float | None]:
 
 
 def _summed(figure: Ints, unit: Ints, rows: Floats) -> tuple[Ints, Floats]:
-    """Add up the rows of each unit of each figure. Also return the place of one of those rows."""
+    """Add up the rows of each unit of each figure. Return each sum's first row, and the sums."""
     lowest = unit.min(initial=0)
     keys = figure * (unit.max(initial=0) - lowest + 1) + (unit - lowest)
     if (keys[1:] > keys[:-1]).all():

@@ -63,7 +63,7 @@ def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:
 
 
 def kappa_of(a: Floats, b: Floats, units: Ints, scale: Scale, spacing: str) -> Figures:
-    """Return one kappa in the form that can be averaged with others."""
+    """Return one kappa as `Figures`, so that it can be averaged with others."""
     pair = np.zeros_like(units)
     a, b = spaced(a, b, pair, spacing)
     steps = steps_from_commonest(np.append(a, b), scale, are_ranks=spacing == "rank")
@@ -72,7 +72,7 @@ def kappa_of(a: Floats, b: Floats, units: Ints, scale: Scale, spacing: str) -> F
 
 
 def spaced(a: Floats, b: Floats, pair: Ints, spacing: str) -> tuple[Floats, Floats]:
-    """Return the values between which kappa measures distances. `pair` says whose each item is.
+    """Return the values between which kappa measures distances. `pair` is each item's pair.
 
     The spacing "scale" leaves the values as they are. The spacing "rank" follows the published
     study: it rounds to two decimals, then takes each value's position among the distinct values
@@ -98,7 +98,7 @@ def kappa_terms(
 ) -> tuple[Floats, Floats]:
     """Return the terms of the items, and those of each pair's pseudo-units.
 
-    Kappa ignores a common shift, and small numbers keep the subtraction of the sums exact.
+    The values are centred first. That leaves kappa unchanged, and reduces rounding error.
     """
     origin, moves = steps[:, 0][pair], steps - steps[:, :1]
     return _terms(a - origin, b - origin), _terms(moves[:, halves[0]], moves[:, halves[1]])

@@ -24,11 +24,11 @@ from frameworks.reliability.panel import Comparisons
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
 
 _ITEMS_AT_ONCE = 100_000
-_AS_COMMONEST = [0, 2, 0, 0]  # Gold takes neither side where the two raters differ.
+_AS_COMMONEST = [0, 2, 0, 0]  # Gold's steps on the pseudo-units, which favour neither rater.
 
 
 class Difference(NamedTuple):
-    """The mean of some comparisons, on one dimension or on all."""
+    """The mean difference in kappa over some comparisons, on one dimension or on all."""
 
     difference: Estimate  # b minus a
     kappa_a: float | None
@@ -36,8 +36,8 @@ class Difference(NamedTuple):
     n: int  # conversations
     largest: int  # the conversations of the largest comparison
     comparisons: int
-    undefined: int  # those of them that lacked either kappa, and are in neither mean
-    dropped: int  # further ones, which were too small
+    undefined: int  # comparisons in which a kappa is undefined, left out of the means
+    dropped: int  # comparisons that were left out for having too few conversations
 
 
 def differences(
@@ -71,11 +71,11 @@ def mean_differences(
     units: Units,
     least: int = 0,
 ) -> Iterator[tuple[Difference, ...]]:
-    """For each of `size` owners, yield the mean of their comparisons: in all, and by dimension.
+    """Average the comparisons of each of `size` raters: overall, and then by dimension.
 
-    `gold_steps` places gold on the four pseudo-units. Each comparison weighs the same, so a member
-    who has only just begun could swing the mean. Comparisons with under `least` conversations are
-    therefore dropped, unless all of that owner's are that small.
+    `gold_steps` gives gold's answers on the four pseudo-units. Each comparison weighs the same, so
+    a member who has only just begun could swing the mean. Comparisons with under `least`
+    conversations are therefore dropped, unless all of that rater's are that small.
     """
     sizes = [count_distinct(c.comparison, c.conversations, len(c.owners)) for c, _ in dimensions]
     largest = np.zeros((len(dimensions), size), np.int64)

@@ -28,8 +28,9 @@ def conversation_means(answers: Answers) -> Answers:
 def with_tail(mean: Estimate, values: Floats, units: float, scale: Scale | None) -> Estimate:
     """Extend a mean's interval toward the longer tail, whose rare values a sample may lack.
 
-    The reach is how much further that end is from the mean than the other end, over the number of
-    units. Without a scale the ends are the sample's own, which fall short, so it is tripled.
+    The extension is how much further the far end lies from the mean than the near end does, divided
+    by the number of units. Without a scale the ends are the sample's lowest and highest values,
+    which understate the true ends, so the extension is tripled.
     """
     if mean.value is None or mean.low is None or mean.high is None:
         return mean
@@ -47,7 +48,7 @@ class TwoGroups:
         self.values, self.is_first, self.units = values, is_first, units
 
     def estimate(self, effect: Figures) -> Estimate:
-        """The smaller group carries most of the error, so it sets the degrees of freedom."""
+        """Return the effect's interval, with the degrees of freedom of the smaller group."""
         fewer = min(len(np.unique(self.units[side])) for side in (self.is_first, ~self.is_first))
         return effect.estimates(units=fewer)[0]
 
@@ -86,7 +87,7 @@ def d_within_raters(
     x, y = apart.is_first.astype(float), apart.values
     of_cells = sums_by(places, np.column_stack([np.ones(len(x)), x, y, x * y]), cells.shape[1])
     of_raters = sums_by(cells[0], of_cells, raters.max() + 1)
-    # A unit's terms are what its raters' sums lose without it, since their means then move too.
+    # Leaving out a unit also moves its raters' means, so its terms are the whole change in sums.
     each = _about_the_means(of_raters)
     lost = each[cells[0]] - _about_the_means(of_raters[cells[0]] - of_cells)
     rest = each.sum(axis=0) - lost.sum(axis=0)
@@ -95,7 +96,7 @@ def d_within_raters(
         products, squares = (sums[:, 6:] + rest).T
         return ratio(products, squares, 1.0) / _pooled_sd(sums[:, :6])
 
-    # Each pseudo-rating is set against the commonest one of the other group.
+    # A made-up rating's effect is its distance from the other group's commonest rating.
     pseudo = groups.pseudo(scale)
     effects = (pseudo.values - pseudo.values[[4, 0]].repeat(4)) * np.where(pseudo.is_first, 1, -1)
     added = np.hstack([pseudo.terms(), np.vander(effects, 2) / 2])

@@ -189,7 +189,7 @@ def _units(labels: Any, *ratings: Any) -> Units:
 
 
 def _numbered(labels: ArrayLike) -> tuple[list[Any], Ints]:
-    """Return the distinct labels in order, and each entry's place among them."""
+    """Return the distinct labels in order, and each entry's index among them."""
     import pandas as pd
 
     numbers, distinct = pd.factorize(pd.Series(labels), sort=True)
@@ -220,7 +220,7 @@ def _arrays(*given: Any) -> list[Floats]:
 
 
 def _require_same_index(given: Sequence[Any]) -> None:
-    """Rows are matched by position, so pandas objects need the same index."""
+    """Refuse pandas objects whose indexes differ, since rows are matched by position."""
     indexes = [one.index for one in given if hasattr(one, "iloc")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("the indexes differ: align them first, as with a.align(b)")

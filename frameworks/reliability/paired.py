@@ -95,7 +95,7 @@ class Paired:
 class Stack:
     """Many pairings in one set of arrays, with a *cell* for each distinct pair of values of each.
 
-    Sums run over one pairing's cells in order, so its figures do not depend on the others.
+    A *pairing* is one `Paired`. Each is summed by itself, so the others cannot change its figures.
     """
 
     def __init__(self, pairings: Sequence[Paired]) -> None:
@@ -103,7 +103,7 @@ class Stack:
         self.a: Floats = np.concatenate([[], *(one.a for one in pairings)])
         self.b: Floats = np.concatenate([[], *(one.b for one in pairings)])
         self.counts: Floats = np.concatenate([[], *(one.counts for one in pairings)])
-        self.n: Floats = np.array([one.n or np.nan for one in pairings], float)  # NaN for none
+        self.n: Floats = np.array([one.n or np.nan for one in pairings], float)  # NaN, not 0
         widths = np.array([len(one.a) for one in pairings], np.int64)
         self.starts: Ints = widths.cumsum() - widths
         self.pair: Ints = np.arange(self.size).repeat(widths)  # of each cell
@@ -113,14 +113,14 @@ class Stack:
         return np.bincount(self.pair, self.counts * values, self.size) / self.n
 
     def steps(self, a: Floats, b: Floats, scale: Scale | None, are_ranks: bool = False) -> Floats:
-        """Return each pairing's commonest point, and those one and two steps from it."""
+        """Return each pairing's commonest point, and the points that its pseudo-units use."""
         pair, counts = np.tile(self.pair, 2), np.tile(self.counts, 2)
         return steps_from_commonest(np.append(a, b), scale, pair, self.size, counts, are_ranks)
 
     def estimates(
         self, statistic: Statistic, terms: Floats, pseudo: Floats, values: Floats
     ) -> list[Estimate]:
-        """Give each pairing's value of a coefficient its interval, from each cell's terms."""
+        """Return each pairing's coefficient with its interval, given the terms of each cell."""
         nestings = [one.nesting for one in self.pairings]
         plain = np.flatnonzero(np.array([not own for own in nestings])[self.pair])
         nested = [(own[0], own[1] + self.starts[at]) for at, own in enumerate(nestings) if own]

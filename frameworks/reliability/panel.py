@@ -19,7 +19,7 @@ class Comparisons(NamedTuple):
     They are computed all at once, because a crowd has many raters with few ratings each.
     """
 
-    owners: Ints  # for each comparison, the mean that it counts toward
+    owners: Ints  # for each comparison, the index of the rater whose mean it counts toward
     # For each item of each comparison, sorted:
     comparison: Ints
     conversations: Ints
@@ -29,9 +29,9 @@ class Comparisons(NamedTuple):
 
 
 class Removals(NamedTuple):
-    """An entry for each rater of each conversation."""
+    """What each conversation's value would be without each of its raters, one at a time."""
 
-    rows: Ints  # the conversation's place
+    rows: Ints  # the conversation's index
     raters: Ints
     ratings: Floats  # the conversation's value without that rater, or NaN if it would have none
 
@@ -94,10 +94,10 @@ class Panel(Group):
         return int((~np.isin(items, self.adjudicated.items)).sum())
 
     def each_left_out(self, raters: Sequence[Answers], places: Sequence[int | None]) -> Comparisons:
-        """Compare each member (a) with each rater (b, the owner) on the other members' gold.
+        """Compare each member (a) with each rater (b) on the gold of the other members.
 
-        `places` has each rater's place in the panel, or None. A rater who has one is compared with
-        the rest of the panel. The cost depends on the raters' items, not on the size of the panel.
+        `places` has each rater's index in the panel, or None for an outsider. A member is compared
+        with the rest of the panel. The cost depends on the raters' items, not on the panel's size.
         """
         items = np.concatenate([rater.items for rater in raters])
         given = np.concatenate([rater.values for rater in raters])
@@ -145,7 +145,10 @@ class Panel(Group):
         return Removals(places, raters, ratio(totals + change, ends - starts - lost))
 
     def _gold_of_others(self, values: Floats, sizes: Ints) -> Floats:
-        """Return each value's item's gold without it. Items have `sizes` sorted values each."""
+        """For each value, return the gold that the other values of its item give.
+
+        The values are sorted within each item, and `sizes` has the number of values of each.
+        """
         starts, others = sizes.cumsum() - sizes, sizes - 1
         if self._rule == "mean":
             totals = np.add.reduceat(values, starts).repeat(sizes)

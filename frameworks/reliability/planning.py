@@ -1,7 +1,7 @@
 """Predicts, from a pilot, what a study of another size would show.
 
-The pilot's jackknife says how far each independent unit moves a figure, and a study with twice as
-many units has each move it half as far. A pilot cannot show what more raters would do, so their
+The pilot's jackknife says how far each independent unit moves a figure. In a study with twice as
+many units, each moves it half as far. A pilot cannot show what more raters would do, so their
 effect comes from the variances that the figure has under normal theory.
 """
 
@@ -36,8 +36,8 @@ class Pilot:
     def __init__(self, group: Group, scale: Scale, units: Units, jackknife: Figures) -> None:
         is_shared, expected = group.sizes > 1, 2 * group.values.var()
         self.n = len(np.unique(group.conversations[is_shared]))
-        self.units = int(jackknife.units[0])  # among those conversations
-        self.raters = float(group.sizes[is_shared].mean())  # on an item
+        self.units = int(jackknife.units[0])  # independent units among the shared conversations
+        self.raters = float(group.sizes[is_shared].mean())  # raters an item, on average
         self.jackknife, self.alpha = jackknife, float(jackknife.values[0])
         self.disagreement = Figures.of(  # the share of the ratings' variance that is raters' error
             lambda sums: sums[:, 3] / sums[:, 0] / expected,
@@ -54,8 +54,8 @@ class Pilot:
         self.means = Answers(each.items, each.sums(each.values) / each.sizes)
         _, unit, sizes = np.unique(units.of(each.items), return_inverse=True, return_counts=True)
         centred, pairs = self.means.values - self.means.values.mean(), int(sizes @ (sizes - 1))
-        self.others = pairs / len(centred)  # that a conversation has in its unit, on average
-        # Centring takes the variance of the mean out of every square and product.
+        self.others = pairs / len(centred)  # other conversations in the same unit, on average
+        # Centring removed the variance of the overall mean from the sums below, so it is put back.
         of_totals = float((np.bincount(unit, centred) ** 2).sum())
         of_mean = of_totals / len(centred) / (len(centred) - 1 - self.others)
         # The variances of one rater's error and of conversations' true means, and the covariance of
@@ -72,7 +72,7 @@ class Pilot:
 
     @property
     def raters_needed(self) -> int | None:
-        """How many raters make their mean dependable, if any practical number does."""
+        """The fewest raters whose mean would be dependable, or None if too many are needed."""
         return next((k for k in _RATERS if dependability(self.single, k) >= DEPENDABLE), None)
 
     def explained_by(self, judge: Answers) -> float | None:
@@ -91,7 +91,7 @@ class Contrast:
 
     pilot: Pilot
     raters: int  # at most 3
-    rule: str  # of gold
+    rule: str  # gold's rule: median or mean
     is_paired: bool  # whether a unit has conversations in both groups
     tests: int  # how many dimensions share the error rate
     explained: float = 0  # the variance of gold that a judge accounts for
@@ -123,7 +123,7 @@ class Contrast:
         true = max(pilot.between + pilot.shared * (-1 if self.is_paired else pilot.others), 0)
         of_judge = true * min(self.explained / pilot.between, 1) if pilot.between else 0
         of_raters = pilot.within / self.raters
-        if (self.rule, self.raters) == ("median", 3):  # A median is a whole point too.
+        if (self.rule, self.raters) == ("median", 3):  # The median of three is also rounded.
             of_raters = _MEDIAN_OF_3 * (pilot.within - _ROUNDING) + _ROUNDING
         variance = (true - of_judge + of_raters) / conversations
         return math.sqrt(4 * (variance + of_judge / max(self.judged, conversations)))
@@ -135,7 +135,7 @@ def dependability(single: float, raters: int) -> float:
 
 
 def pilot_of(members: Sequence[Answers], scale: Scale, units: Units) -> Pilot | None:
-    """Return None if the members share too few conversations, or always gave one answer."""
+    """Return the pilot, or None if members share too few conversations or never vary."""
     group = Group([member for member in members if len(member)])
     if len(np.unique(group.conversations[group.sizes > 1])) < ENOUGH_CONVERSATIONS:
         return None
@@ -163,7 +163,7 @@ def chance_of_passing(
 
 
 def _resized(figures: Figures, times: float, variance_ratio: float) -> Figures:
-    """Return the jackknife of a study with so many `times` the units, and the same pseudo-units."""
+    """Return the jackknife of a study with `times` as many units, and the same pseudo-units."""
     return replace(
         figures,
         centres=figures.values + (figures.centres - figures.values) / times,
@@ -177,7 +177,7 @@ def _critical(freedom: float, tests: int = 1) -> float:
 
 
 def _chance(room: float, error: float, freedom: float) -> float:
-    """The chance that an interval stays clear of a bound, given the room that it has on average."""
+    """Return the chance that an interval excludes a bound that is on average `room` beyond it."""
     return float(stdtr(freedom, room / error)) if error else float(room > 0)
 
 

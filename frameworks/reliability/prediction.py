@@ -1,7 +1,7 @@
-"""How well one score a conversation predicts the participant's own, as in Suh et al. (2025).
+"""How well a rater's one score for a conversation predicts the participant's own.
 
-The mean absolute error and Spearman's rho use the scores as they are. The others round them first,
-with halves going to the even number.
+The measures are those of Suh et al. (2025). The mean absolute error and Spearman's rho use the
+scores as they are. The others round them first, with halves going to the even number.
 """
 
 import numpy as np
@@ -16,9 +16,10 @@ from frameworks.reliability.pseudo_units import Scale
 def predicted(
     truth: Floats, given: Floats, units: Ints, baseline: float, scale: Scale
 ) -> dict[str, Estimate]:
-    """`accuracy_gain` is the accuracy less that of always answering `baseline`.
+    """Return each measure by its name, with its interval.
 
-    Macro F1 has no interval: a rare score weighs as much as any other, and a sample may lack it.
+    `accuracy_gain` is the accuracy minus that of always answering `baseline`. Macro F1 has no
+    interval: a rare score weighs as much as any other, and a sample may lack it.
     """
     from sklearn.metrics import f1_score
 

@@ -28,11 +28,11 @@ def steps_from_commonest(
     count: Floats | None = None,
     are_ranks: bool = False,
 ) -> Floats:
-    """Return the commonest point and the points one and two steps from it, in a row for a figure.
+    """Return a row for each figure: its commonest point, and those one and two steps from it.
 
-    `figure`, `size` and `count` are those of `Figures.of`. Without a scale, each figure's runs from
-    its lowest value to its highest. A step is a point, or on a long scale a sixth of its length.
-    Ranks count only the points that were used, so steps among them can go beyond the last.
+    `figure`, `size` and `count` are as in `Figures.of`. Without a scale, a figure's lowest and
+    highest values serve as its ends. A step is one point, or a sixth of a long scale. If the values
+    `are_ranks`, a step may pass the last rank, since ranks cover only the points that were used.
     """
     figure = np.zeros(len(values), np.int64) if figure is None else figure
     points = np.unique(np.append(rounded := values.round(), scale or (0,)))
@@ -54,7 +54,7 @@ def smoothed_ranks(
 ) -> tuple[Floats, Floats]:
     """Return the mid-ranks of `values` within each figure, and those of each row of `wanted`.
 
-    Each point of the scale counts a tenth more, so that a point that nobody used has a rank too.
+    A tenth of an answer is added to each point, so that a point that nobody used has a rank too.
     Ranks are shares of the figure's total, from -0.5 to 0.5.
     """
     points = np.arange(scale[0], scale[1] + 1.0)

@@ -54,7 +54,10 @@ def kappa_with_gold(dimensions: Iterable[tuple[Panel, Answers]]) -> float | None
 
 
 def _kappa(gold: Answers, answers: Answers, panel: Panel) -> float | None:
-    """Answering under half of the gold scores 0, so that "not applicable" evades no dimension."""
+    """Return a rater's kappa, or 0 if they answered under half of the items that have gold.
+
+    Otherwise a rater could avoid a hard dimension by answering "not applicable".
+    """
     if np.isnan(answers.at(panel.gold.items)).sum() > len(panel.gold) / 2:
         return 0.0
     return kappa_value(Paired.of(gold, answers))

@@ -28,7 +28,8 @@ ENOUGH_CONVERSATIONS = 10
 # A panel whose own kappa is below this is so near chance that a rater who reads nothing would come
 # close to its level.
 _WEAK_PANEL = 0.2
-# The aim is to be right 8 times in 10. This leaves room for a true gap that is hardest to decide.
+# The chance of staying undecided that the estimate of more conversations allows. It is far below
+# the aim of 2 in 10, because the true gap may be harder to decide than the one observed.
 _STILL_UNDECIDED = 0.05
 _MOST_CONVERSATIONS = 10**6
 
@@ -42,11 +43,11 @@ class Rule(NamedTuple):
 
     @property
     def error_rate(self) -> float:
-        """That of a two-sided claim."""
+        """The allowed chance of a false two-sided claim."""
         return 0.003 if self.so_far else 0.05
 
     def allowance(self, dimensions: int = 1) -> str:
-        """Name each thing that calls for more certainty than 95%."""
+        """The reasons, in words, why this rule asks for more certainty than 95%."""
         parts = {
             "ratings that are still arriving": self.so_far,
             f"the {self.variants} variants tried on this gold": self.variants > 1,
@@ -77,8 +78,8 @@ def verdicts_on(
 ) -> list[Verdict]:
     """Return several raters' verdicts, given their answers, the panel and the scale by dimension.
 
-    `places` has each rater's place in the panel, or None for a rater outside it. `rules` has
-    each one's rule.
+    `places` has each rater's index in the panel, or None for a rater outside it. `rules` has
+    each rater's rule.
     """
     members = max((len(panel.members) for _, panel, _ in dimensions.values()), default=0)
     alone = Verdict(0, notes=("A verdict needs two members of the gold set besides the rater",))
@@ -88,7 +89,7 @@ def verdicts_on(
     left_out = [
         (panel.each_left_out(raters, places), scale) for raters, panel, scale in dimensions.values()
     ]
-    # On the pseudo-units, the rater is one half and the whole panel the other.
+    # On the pseudo-units, the rater gives one half's answers and all members the other half's.
     gaps = mean_differences(
         left_out, len(places), SECOND_HALF, spacing, units, ENOUGH_CONVERSATIONS
     )

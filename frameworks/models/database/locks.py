@@ -19,7 +19,7 @@ from frameworks.models.rater import Rater
 from frameworks.models.study import Study
 from frameworks.models.submission import Submission
 
-_LOCK_SPACE = 0x41545455  # Sets these apart from other advisory locks in the database.
+_LOCK_SPACE = 0x41545455  # Keeps Attune's advisory locks apart from other programs'.
 
 
 def lock_site() -> None:
@@ -33,7 +33,7 @@ def lock_study(study: Study) -> None:
 
 
 def lock_raters(raters: QuerySet[Rater]) -> None:
-    """Let these raters' saves finish, and keep their next ones waiting."""
+    """Wait for these raters' saves in progress, and block their next saves."""
     _lock(raters)
     _lock(Judge.objects.filter(rater__in=raters))
     _lock(Submission.objects.filter(rater__in=raters, number__isnull=False))
@@ -55,7 +55,7 @@ def lock_for_import(study: Study) -> Iterator[None]:
     Otherwise they are all checked at the commit, while the study's row keeps every rater waiting.
     """
     lock_study(study)
-    # A check that was planned when its table was small would scan all of it for each row.
+    # A cached plan from when a table was small would scan the whole table for each new row.
     _execute("DISCARD PLANS; SET CONSTRAINTS ALL IMMEDIATE")
     yield
     _execute("SET CONSTRAINTS ALL DEFERRED")
@@ -63,7 +63,7 @@ def lock_for_import(study: Study) -> Iterator[None]:
 
 def _lock(rows: QuerySet[Any]) -> None:
     if connection.vendor == "postgresql":
-        # A stronger lock would hold up every row that only refers to these.
+        # FOR UPDATE would also block inserting any row with a foreign key to these rows.
         list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk").values_list("pk"))
 
 

@@ -20,7 +20,7 @@ def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
 
 
 def load(models: tuple[type[Model], ...], source: str, *parameters: Any) -> list[list[Any]]:
-    """An instance of each model for each row. `source` is what follows FROM."""
+    """Run a SELECT, and return an instance of each model for each row. `source` follows FROM."""
     database = connections[DEFAULT_DB_ALIAS]  # `connection` would look it up at every use.
     columns, readers = _selection(models, database.vendor)
     found = []
@@ -68,7 +68,7 @@ def _with_tables(statement: str) -> str:
 
 @cache
 def _selection(models: tuple[type[Model], ...], vendor: str) -> tuple[str, list[list[Any]]]:
-    """The columns to select, and what turns each into its Python value."""
+    """Return the columns to select, and the converters from each column to its Python value."""
     columns = [[f.get_col(m._meta.db_table) for f in m._meta.concrete_fields] for m in models]
     names = ", ".join(f'{c.alias}."{c.target.column}"' for own in columns for c in own)
     return names, [

@@ -1,9 +1,9 @@
-"""`icontains` and `iexact` that take É for é on SQLite too, whose LIKE knows only A to Z.
+"""Replacements for three of Django's lookups, where SQLite falls short.
 
-Keeping every query within the number of variables that SQLite allows by default.
+`icontains` and `iexact` match É with é, although SQLite's LIKE ignores case only from A to Z.
 
-Django gives each value of an `__in` list a variable, also in prefetches and cascading deletes.
-Here a long list becomes a single variable, a JSON array, so a list may have any length.
+`in` takes a list of any length. Django gives each value a variable, of which SQLite allows only so
+many, so a long list is sent as one JSON array instead.
 """
 
 import json
@@ -39,13 +39,16 @@ class _IExact(_AnyCase, lookups.IExact):
 
 
 MOST_VARIABLES = 32_766  # https://sqlite.org/limits.html#max_variable_number
-# A delete joins lists of 500 into one statement, so a list of 500 must count as long.
+# Below 500, because a cascading delete can put many lists of 500 values into one statement.
 _LONGEST_PLAIN_LIST = 400
 
 
 @receiver(connection_created)
 def _apply_default_limit(connection: Any, **kwargs: Any) -> None:
-    """Some builds, such as Debian's, allow more. That would hide a query that fails elsewhere."""
+    """Allow only SQLite's default number of variables.
+
+    Some builds, such as Debian's, allow more, which would hide a query that fails elsewhere.
+    """
     if connection.vendor == "sqlite":
         connection.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, MOST_VARIABLES)
 

@@ -1,6 +1,6 @@
-"""New ratings that wait in a temporary table of SQLite, which can be filled without its write lock.
+"""Holding a large import's ratings in a temporary table, which needs no write lock in SQLite.
 
-Under the lock, one statement then copies them, in half the time that passing them in would take.
+One statement then copies them under the lock, in half the time that inserting them would take.
 """
 
 import uuid
@@ -13,7 +13,7 @@ from frameworks.models.rating import Rating
 
 
 class StagedRatings:
-    """Only the connection that staged them can store them, and they end when it closes."""
+    """Ratings in a temporary table, which only this connection can see."""
 
     def __init__(self, answers: Iterable[Mapping[tuple[int, int], float | None]]) -> None:
         """Take each submission's answers, by dimension and turn."""
@@ -29,9 +29,9 @@ class StagedRatings:
         bulk.insert_in_batches(self._ratings, 4, rows)
 
     def store(self, submissions: Iterable[int], run: int | None) -> None:
-        """Store them under these submissions, which are in the order of the answers."""
+        """Store the ratings under these submissions, given in the same order as the answers."""
         bulk.insert_in_batches(self._submissions, 2, enumerate(submissions))
-        # CROSS JOIN keeps the order of the tables, and so that of the ratings.
+        # CROSS JOIN stops SQLite from swapping the tables, so the ratings keep their order.
         bulk.execute(
             f"""INSERT INTO {Rating._meta.db_table}
             (submission_id, dimension_id, turn, value, run_id)
