@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2
 # These have targets of their own.
 APART := $(addprefix --ignore tests/,faults local_models windows)
 # These use no database, or choose their own.
-WITHOUT_POSTGRES := $(addprefix --ignore tests/,browser reliability \
+WITHOUT_POSTGRES := $(addprefix --ignore tests/,browser reliability test_benchmarks.py \
 	$(addprefix hosting/,backups deployment report_processes))
 PLATFORMS := x86_64-apple-darwin aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-manylinux_2_28
 PYTHONS := 3.11 3.12 3.13 3.14
@@ -46,7 +46,6 @@ lint: .venv/.dev
 	ATTUNE_HOME=.venv/home $(BIN)/attune makemigrations --check --dry-run
 
 bench: .venv/.dev
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 messages: .venv/.dev
@@ -54,7 +53,7 @@ messages: .venv/.dev
 	msgfmt --check -o $(CATALOGUE).mo $(CATALOGUE).po
 
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra bench \
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt
 	$(MAKE) wheels
 

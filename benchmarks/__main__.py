@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]`. Each ratio compares two things timed in this one run."""
+"""`python -m benchmarks [NAME ...]` runs the named benchmarks, or all of them."""
 
 import os
 import sys
@@ -6,26 +6,9 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = (
-    "kappa",
-    "claims",
-    "coverage",
-    "more_conversations",
-    "rounds",
-    "contrasts",
-    "metrics",
-    "files",
-    "live_report",
-    "tabs",
-    "rating",
-    "assignment",
-    "saves_beside_reports",
-    "chats",
-    "load",
-    "web_servers",
-)
+from benchmarks import NAMES
 
-os.environ.pop("DATABASE_URL", None)  # Their made-up studies must not reach a real site.
+os.environ.pop("DATABASE_URL", None)  # The made-up studies must not reach a real site.
 chosen = sys.argv[1:] or NAMES
 if not {name.partition(".")[0] for name in chosen} <= set(NAMES):
     sys.exit(f"The benchmarks are {', '.join(NAMES)}.")

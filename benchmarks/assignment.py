@@ -15,10 +15,10 @@ import time
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.measuring import show
+from benchmarks.measuring import show, sized
 from benchmarks.studies import ROOT
 
-CONVERSATIONS, RATERS_EACH, RATERS, NEWCOMERS = 20_000, 3, 60, 101
+CONVERSATIONS, RATERS_EACH, RATERS, NEWCOMERS = sized(20_000, tiny=1000), 3, 60, sized(101, tiny=3)
 SHARES = {"empty": 0.01, "full": 0.997}
 
 
@@ -49,7 +49,7 @@ def _ms(seconds: float) -> str:
 
 
 def _fill(slug: str, share: float) -> None:
-    """Fill the places as Attune would: no conversation is two raters ahead of another."""
+    """Have this share of the study rated, with every conversation within one rater of the rest."""
     from django.db import connection
 
     from frameworks.models import Conversation, Framework, Rater, Study, Submission

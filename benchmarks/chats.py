@@ -13,12 +13,13 @@ from pathlib import Path
 from time import perf_counter as now
 from urllib.parse import urlencode
 
-from benchmarks.measuring import show, show_ratio
+from benchmarks.measuring import show, show_ratio, sized
 from benchmarks.served import Served, free_port, signed_in
 from benchmarks.trial import CONVERSATIONS, Trial
 from benchmarks.visitors import FETCH, FORM, Connection
 
-PARTICIPANTS, RATERS, REPLY_SECONDS, WORDS_A_SECOND = 50, 10, 20, 20
+PARTICIPANTS, RATERS, WORDS_A_SECOND = sized(50, tiny=2), 10, 20
+SECONDS, REPLY_SECONDS = sized((55, 20), tiny=(2, 1))
 _CHAT = "/rate/talk/chats/1/"
 
 
@@ -41,7 +42,7 @@ class _ChatTrial(Trial):
         body = await reader.readexactly(int(re.findall(r"content-length: (\d+)", head)[0]))
         message, ends = json.loads(body)["messages"][-1]["content"], now() + REPLY_SECONDS
         writer.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")
-        await asyncio.sleep(random.Random(message).uniform(2, 6))
+        await asyncio.sleep(random.Random(message).uniform(0.1, 0.3) * REPLY_SECONDS)
         self._first_sent[message] = now()
         while now() < ends:
             writer.write(b'data: {"choices": [{"delta": {"content": "word "}}]}\n\n')
@@ -51,7 +52,7 @@ class _ChatTrial(Trial):
 
     async def _chat(self, number: int, session: str) -> None:
         connection, position = Connection(self.site.port, session), 0
-        await asyncio.sleep(number * 5 / PARTICIPANTS)
+        await asyncio.sleep(number / 10)
         key = re.findall(r'name="key" value="(.*?)"', (await connection.ask(_CHAT)).text)[0]
         while self._goes_on(now()):
             position += 1
@@ -69,8 +70,8 @@ class _ChatTrial(Trial):
 
 
 def run(scratch: Path) -> None:
-    alone = Trial(Served(scratch / "no chats.home", RATERS, CONVERSATIONS), seconds=55)
-    beside = _ChatTrial(Served(scratch / "chats.home", RATERS, CONVERSATIONS), seconds=55)
+    alone = Trial(Served(scratch / "no chats.home", RATERS, CONVERSATIONS), SECONDS)
+    beside = _ChatTrial(Served(scratch / "chats.home", RATERS, CONVERSATIONS), SECONDS)
     beside.set_up()
     for name, trial in (("alone", alone), ("beside chats", beside)):
         with trial.site.running():
@@ -101,7 +102,7 @@ def _set_up() -> None:
     study = create_study("talk", "sense7")
     chat_settings.switch_on(study, with_usual_questions=False)
     assistants.save(study, "cedar", assistants.Recipe("local", "m", ""))
-    study.assistants.update(thinks_unmarked=False)  # as after its first reply, so that it streams
+    study.assistants.update(thinks_unmarked=False)  # Otherwise a first reply is not streamed.
     users = [User.objects.create_user(f"p{n}") for n in range(PARTICIPANTS)]
     for user in users:
         rater = study.raters.create(

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import seconds, show_ratio
+from benchmarks.measuring import seconds, show_ratio, sized
 from benchmarks.studies import KEYS, Home
 
-_SIZE, _GROUPS, _SAMPLE = 100_000, 16, 1600
+_SIZE, _GROUPS, _SAMPLE = sized((100_000, 16, 1600), tiny=(160, 4, 80))
 
 
 def _study(folder: Path, is_paired: bool) -> Home:
@@ -39,7 +39,7 @@ def _study(folder: Path, is_paired: bool) -> Home:
 
 
 def _seconds(home: Home, table: str) -> float:
-    return seconds(lambda: home.attune("report", table, "--format", "csv"), repeats=5)
+    return seconds(lambda: home.attune("report", table, "--format", "csv"), sized(5, tiny=1))
 
 
 def run(scratch: Path) -> None:

@@ -5,16 +5,16 @@ import sqlite3
 import statistics
 from pathlib import Path
 
-from benchmarks.measuring import seconds, show, show_ratio
+from benchmarks.measuring import seconds, show, show_ratio, sized
 
 _FETCH = """SELECT s.conversation_id, s.rater_id, r.dimension_id, r.turn, r.value
 FROM frameworks_rating r JOIN frameworks_submission s ON s.id = r.submission_id"""
 
 
 def run(scratch: Path) -> None:
-    from benchmarks.studies import loaded
+    from benchmarks.studies import LARGE, SMALL, loaded
 
-    million, tenth = loaded(scratch, 34_000), loaded(scratch, 3_400)
+    million, tenth = loaded(scratch, LARGE), loaded(scratch, SMALL)
     cost = million.python("-m", __name__)
     times = json.loads(cost.output)
     fetch = seconds(lambda: sqlite3.connect(million.database).execute(_FETCH).fetchall(), 3)
@@ -28,7 +28,8 @@ def run(scratch: Path) -> None:
         most=600,
     )
 
-    crowd = json.loads(loaded(scratch, 34_000, workers=2000).python("-m", __name__).output)
+    with_crowd = loaded(scratch, LARGE, workers=sized(2000, tiny=5))
+    crowd = json.loads(with_crowd.python("-m", __name__).output)
     show_ratio(
         "first heat map, 2,000 workers / a million ratings", crowd["first"], times["first"], most=1
     )

@@ -7,11 +7,11 @@ import statistics
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.measuring import show, show_ratio
+from benchmarks.measuring import show, show_ratio, sized
 from benchmarks.served import Served
 from benchmarks.trial import CONVERSATIONS, Trial
 
-RATERS, SECONDS = 200, 40
+RATERS, SECONDS = sized((200, 40), tiny=(3, 2))
 
 
 def run(scratch: Path) -> None:

@@ -1,12 +1,23 @@
 """Timing, and printing a figure beside its target."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# The tests set this to check that every benchmark still runs. Its figures then mean nothing.
+IS_TINY = bool(os.environ.get("ATTUNE_BENCH_TINY"))
+
+
+def sized(full: T, *, tiny: T) -> T:
+    return tiny if IS_TINY else full
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median of several runs."""
+    """Return the median time of several runs."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -8,12 +8,12 @@ import numpy as np
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 
-from benchmarks.measuring import seconds, show_ratio
+from benchmarks.measuring import seconds, show_ratio, sized
 from benchmarks.studies import Home
 
 Row = tuple[str, str, str]  # a reference, and two systems' replies
 
-_CONTEXTS = 10_000
+_CONTEXTS = sized(10_000, tiny=30)
 _LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 
 

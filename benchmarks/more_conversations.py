@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measuring import show
+from benchmarks.measuring import show, sized
 from frameworks.reliability import panel_verdict
 
 _MEMBERS_NOISE = 0.7
 _MOST = 5000
+_TRIALS = sized(200, tiny=1)
 # A rater as good as the members, one near the margin, and one a little below it.
 NOISES = (0.7, 0.85, 1.0)
 
@@ -17,7 +18,7 @@ NOISES = (0.7, 0.85, 1.0)
 def share_decided(
     conversations: int, noise: float, dimensions: int, trials: int, **rule: Any
 ) -> float:
-    """Simulate studies until `trials` were undecided, and rate on in each of those."""
+    """Return the share of `trials` undecided studies that the advised extra ratings decided."""
     generator = np.random.default_rng([conversations, dimensions, round(noise * 100)])
     decided: list[bool] = []
 
@@ -42,8 +43,8 @@ def run(scratch: Path) -> None:
         for conversations in (20, 50):
             for noise in NOISES:
                 what = f"{dimensions} dimensions, {conversations} conversations, noise {noise}"
-                show(what, share_decided(conversations, noise, dimensions, 200), least=0.8)
+                show(what, share_decided(conversations, noise, dimensions, _TRIALS), least=0.8)
         for rule in ({"so_far": True}, {"variants": 10}):
             for noise in NOISES:
                 what = f"{dimensions} dimensions, 50 conversations, noise {noise}, {rule}"
-                show(what, share_decided(50, noise, dimensions, 200, **rule), least=0.8)
+                show(what, share_decided(50, noise, dimensions, _TRIALS, **rule), least=0.8)

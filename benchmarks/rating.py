@@ -8,11 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import servers
-from benchmarks.measuring import seconds, show, show_ratio
+from benchmarks.measuring import seconds, show, show_ratio, sized
 from benchmarks.servers import AttuneRater, PotatoRater, Server
 from benchmarks.studies import Home
 
-_RATERS, _STEPS, _STARTS = 3, 45, 5
+_RATERS, _STEPS, _STARTS = sized((3, 45, 5), tiny=(1, 2, 1))
+_LARGE = sized(100_000, tiny=50)
 _SHARED = (
     "from frameworks.models import Study; "
     "Study.objects.update(raters_each=3, rater_cap=1000, common_percent=0)"
@@ -21,7 +22,7 @@ _SHARED = (
 
 def run(scratch: Path) -> None:
     program = os.environ.get("ATTUNE_POTATO")
-    sizes = {"small": 50, "large": 100_000, "small, shared": 50, "large, shared": 100_000}
+    sizes = {"small": 50, "large": _LARGE, "small, shared": 50, "large, shared": _LARGE}
     homes = {name: servers.attune_home(scratch / name, size) for name, size in sizes.items()}
     for name in ("small, shared", "large, shared"):
         homes[name].attune("shell", "-c", _SHARED)
@@ -60,7 +61,7 @@ def _rater(home: Home, server: Server, name: str) -> AttuneRater:
 
 
 def _first_page(rater: AttuneRater) -> None:
-    """In Chromium with an empty cache, headers included."""
+    """Show what the first rating page loads in Chromium with an empty cache, headers included."""
     from playwright.sync_api import Request, sync_playwright
 
     site = f"http://127.0.0.1:{rater.port}"

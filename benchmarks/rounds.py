@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import STUDIES, Design, open_site, rated
+from benchmarks.simulated import Design, fewer, open_site, rated
 from frameworks.reliability.answers import Floats
 from frameworks.reliability.verdict import AT_LEVEL
 
@@ -107,7 +107,7 @@ def _half_width(row: dict, column: str) -> float:
 def run(scratch: Path) -> None:
     open_site(scratch)
     for name, setting in _SETTINGS.items():
-        plans, truths = planned(setting, STUDIES // 10), real(setting, STUDIES // 4)
+        plans, truths = planned(setting, fewer(10)), real(setting, fewer(4))
         for figure, plan, truth in zip(Figures._fields, plans, truths, strict=True):
             is_chance = figure.endswith("chance")
             off = abs(plan - truth) / (1 if is_chance else truth)

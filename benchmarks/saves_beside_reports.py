@@ -5,7 +5,7 @@
 
 from pathlib import Path
 
-from benchmarks.measuring import show, show_ratio
+from benchmarks.measuring import show, show_ratio, sized
 from benchmarks.served import Served
 from benchmarks.trial import CONVERSATIONS, Trial
 
@@ -14,7 +14,7 @@ DOWNLOADS = ("tables/pairs.csv", "tables/verdicts.xlsx", "report.html")
 
 
 def run(scratch: Path) -> None:
-    for raters in (10, 50):
+    for raters in sized((10, 50), tiny=(3,)):
         alone, beside = (_trial(scratch, raters, busy) for busy in (False, True))
         what = f"{raters} raters: 95th percentile of a save, beside reports / alone"
         show_ratio(what, beside.p95, alone.p95, most=2)
@@ -24,7 +24,7 @@ def run(scratch: Path) -> None:
 def _trial(scratch: Path, raters: int, has_reports: bool) -> Trial:
     title = f"{raters} raters, {'beside reports' if has_reports else 'alone'}"
     site = Served(scratch / f"{title}.home", raters, CONVERSATIONS)
-    trial = Trial(site, seconds=max(20, 400 / raters))  # at least 200 saves
+    trial = Trial(site, seconds=sized(max(20, 400 / raters), tiny=4))  # at least 200 saves
     if has_reports:
         trial.pages, trial.downloads = ["", *(f"report/{tab}/" for tab in TABS)], DOWNLOADS
     with site.running():

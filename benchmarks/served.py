@@ -58,17 +58,13 @@ class Served:
             )
 
     @contextmanager
-    def running(self, *server: str) -> Iterator[subprocess.Popen[bytes]]:
-        """Run `attune start`, or else Python with the arguments `server`.
-
-        It is always on the same port, so that open pages find it again.
-        """
+    def running(self) -> Iterator[subprocess.Popen[bytes]]:
+        """Run `attune start`, always on the same port, so that open pages find it again."""
         self.log.write_text("")
-        start = "manage.py", "start", "--port", str(self.port), "--no-browser"
-        process = self.python(*server or start)
+        process = self.launch("start", "--port", str(self.port), "--no-browser")
         try:
             deadline = time.monotonic() + 90
-            while not (self.is_listening() if server else "Ctrl+C" in self.log.read_text("utf-8")):
+            while "Ctrl+C" not in self.log.read_text("utf-8"):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"It did not start: {self.log.read_text('utf-8')}")
                 time.sleep(0.02)
@@ -115,7 +111,7 @@ class Served:
         return drafts
 
     def counted_twice(self) -> int:
-        """Submits that took effect again when repeated. These raters never correct an answer."""
+        """Count submits that took effect twice. The simulated raters never correct an answer."""
         return len(self.query("SELECT 1 FROM frameworks_submission WHERE version > 1"))
 
     def imported(self) -> int:
@@ -128,7 +124,7 @@ class Served:
 
 
 def ratings_file(raters: list[str], conversations: int) -> bytes:
-    """A row a rating. The raters mostly agree."""
+    """Return a CSV file with a row for each rating, in which the raters mostly agree."""
     rows = (
         f"c{n},{rater},{key},{(n * 7 + k + (n * k % (at + 3) == 1)) % 5 + 1}\n"
         for at, rater in enumerate(raters)

@@ -9,18 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchmarks.measuring import show
+from benchmarks.measuring import show, sized
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
 
 # ATTUNE_STUDIES makes a run shorter, or its rates more exact.
-STUDIES = int(os.environ.get("ATTUNE_STUDIES", "1000"))
+STUDIES = int(os.environ.get("ATTUNE_STUDIES", sized(1000, tiny=2)))
+# So many conversations give a figure that is taken as its true value.
+POPULATION = sized(100_000, tiny=500)
 # The mean of the conversations' true level. The second puts 90% of the answers on the lowest point.
 SHAPES = {"even": 3.0, "skewed": -0.1}
 
 _numbers = count(1)
+
+
+def fewer(times: float) -> int:
+    """Return the number of studies for a case that is so many times slower than the others."""
+    return max(int(STUDIES / times), 1)
 
 
 def open_site(scratch: Path) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import sized
+
 KEYS = (
     "validating_emotions",
     "encouraging_elaboration",
@@ -18,6 +20,8 @@ KEYS = (
     "self_oriented",
     "dismissing_emotions",
 )
+# Conversations with 30 ratings each: 1,020,000 ratings, and a tenth as many.
+LARGE, SMALL = sized((34_000, 3_400), tiny=(60, 60))
 ROOT = Path(__file__).parent.parent
 
 
@@ -45,13 +49,13 @@ class Home:
         return self.python("manage.py", *arguments)
 
     def python(self, *arguments: object) -> Cost:
-        """The wall time and peak memory of a whole process."""
+        """Run Python on this data folder, and return the process's time, memory and output."""
         environment = os.environ | {
             "ATTUNE_HOME": str(self.folder),
             "DJANGO_SETTINGS_MODULE": "annotation_site.settings",
             "PYTHONDONTWRITEBYTECODE": "",
         }
-        # A child starts with its parent's peak, so a small process stands between them.
+        # A child inherits its parent's peak memory, so a small launcher is made the parent.
         launcher = (
             "import resource, subprocess, sys, time; start = time.perf_counter();"
             "subprocess.run([sys.executable, *sys.argv[1:]], check=True);"
@@ -74,7 +78,11 @@ _loaded: dict[Path, Home] = {}
 
 
 def prepared(folder: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
-    """Five raters of everything, or a crowd of 50 conversations each beside three of 2,000."""
+    """Make a study with its conversations, and write a file of ratings for it.
+
+    Five raters rate everything. With `workers`, three raters rate 2,000 conversations instead, and
+    each worker rates 50.
+    """
     folder.mkdir()
     with (folder / "conversations.csv").open("w") as file:
         file.write("id,post,reply\n")
@@ -94,7 +102,7 @@ def prepared(folder: Path, conversations: int, layout: str = "wide", workers: in
 
 
 def loaded(scratch: Path, conversations: int, layout: str = "wide", workers: int = 0) -> Home:
-    """Imported once a run, and shared by the benchmarks."""
+    """Return such a study with its ratings and gold. The benchmarks of one run share it."""
     folder = scratch / f"{conversations}-{layout}-{workers}"
     if folder not in _loaded:
         home = _loaded[folder] = prepared(folder, conversations, layout, workers)
@@ -107,7 +115,8 @@ def _sheets(conversations: int, workers: int) -> Iterator[tuple[str, str, list[i
     generator = np.random.default_rng(0)
     truth = generator.normal(3, 1, (conversations, len(KEYS)))
     shares = {
-        f"r{n}": np.arange(2000 if workers else conversations) for n in range(3 if workers else 5)
+        f"r{n}": np.arange(min(2000, conversations) if workers else conversations)
+        for n in range(3 if workers else 5)
     }
     shares |= {f"w{n}": generator.choice(conversations, 50, replace=False) for n in range(workers)}
     for rater, own in shares.items():

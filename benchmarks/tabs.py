@@ -10,18 +10,24 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.measuring import show
+from benchmarks.measuring import show, sized
 from benchmarks.studies import ROOT
 from benchmarks.tab_studies import Command, study
 
 SHAPES: dict[str, Callable[[Path], list[Command]]] = {
-    "5,000 conversations": lambda folder: study(folder, conversations=5000),
-    "1,000 workers": lambda folder: study(folder, conversations=2000, workers=1000),
-    "700 chats of 20 turns": lambda folder: study(folder, "big", "sense7", 700, turns=20),
-    "16 systems": lambda folder: study(folder, "big", "aeconvs", 1600, turns=2, systems=16),
+    "5,000 conversations": lambda folder: study(folder, conversations=sized(5000, tiny=50)),
+    "1,000 workers": lambda folder: study(
+        folder, conversations=sized(2000, tiny=50), workers=sized(1000, tiny=5)
+    ),
+    "700 chats of 20 turns": lambda folder: study(
+        folder, "big", "sense7", sized(700, tiny=20), turns=20
+    ),
+    "16 systems": lambda folder: study(
+        folder, "big", "aeconvs", sized(1600, tiny=64), turns=2, systems=sized(16, tiny=2)
+    ),
     "40 studies": lambda folder: [
         command
-        for slug in ("big", *(f"other_{n}" for n in range(39)))
+        for slug in ("big", *(f"other_{n}" for n in range(sized(39, tiny=1))))
         for command in study(folder, slug)
     ],
 }

@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from time import perf_counter as now
 from typing import Any
 
+from benchmarks.measuring import sized
 from benchmarks.served import SLUG, Served, ratings_file
 from benchmarks.studies import KEYS
 from benchmarks.visitors import Manager, Rater, Unanswered, lost
 
-CONVERSATIONS, IMPORTED_RATERS = 1667, 10  # 100,020 ratings
+CONVERSATIONS, IMPORTED_RATERS = sized(1667, tiny=100), 10  # 100,020 ratings
 _PAUSE = 2
 
 
@@ -36,7 +37,7 @@ class Trial:
     import_seconds: float | None = None
 
     def run(self) -> "Trial":
-        """Run it against the site, which must be running."""
+        """Run the trial against the site, which must be running."""
         asyncio.run(self._run())
         return self
 
@@ -91,7 +92,7 @@ class Trial:
         )
 
     async def _beside(self) -> None:
-        """Do what else a kind of trial has going on."""
+        """Do the work that a subclass runs beside the raters, such as chats."""
 
     def _goes_on(self, moment: float) -> bool:
         is_importing = self.imports and not (self.import_seconds or self.errors)

@@ -1,4 +1,4 @@
-"""Raters and managers, who send what their browsers would. Light, since they share the cores."""
+"""Simulated raters and managers. They use plain sockets, to leave the CPU to the server."""
 
 import asyncio
 import gzip
@@ -30,7 +30,7 @@ class Reply:
 
 
 class Connection:
-    """Kept alive, and opened again when the server has closed it."""
+    """An HTTP connection that is kept alive, and opened again when the server has closed it."""
 
     def __init__(self, port: int, session: str) -> None:
         self._port = port
@@ -45,7 +45,7 @@ class Connection:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def ask(self, path: str, *headers: str, body: bytes | None = None) -> Reply:
-        """A POST if there is a body. It follows redirects."""
+        """Send a GET, or a POST if there is a body, and follow any redirects."""
         lines = [f"{'GET' if body is None else 'POST'} {path} HTTP/1.1", *self._headers, *headers]
         if body is not None:
             lines.append(f"Content-Length: {len(body)}")
@@ -149,7 +149,7 @@ class Manager:
         return _polled(await self._with_charts(f"/admin/studies/{SLUG}/{page}"))
 
     async def poll(self, address: str) -> str:
-        """Where to ask next time, which changes when the report has."""
+        """Poll once. Return the next poll's address, which differs if the report has changed."""
         reply = await self._with_charts(address, _HTMX)
         return address if reply.status == 204 else _polled(reply)[0]
 

@@ -44,9 +44,18 @@ SLOW = [
 ]
 
 
+def pytest_ignore_collect(collection_path, config):
+    """The quick tests need not wait for the slow ones' libraries to be imported."""
+    return (config.option.markexpr == "not slow" and collection_path in SLOW) or None
+
+
 def pytest_itemcollected(item):
     if any(item.path.is_relative_to(path) for path in SLOW):
         item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What is loaded by now stays, so the garbage collector can skip it.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -79,7 +88,7 @@ def server_url():
 
 @pytest.fixture(scope="module")
 def site_database():
-    """A `Site`'s `env`, to put it on the kind of database that the tests are running on."""
+    """The environment that puts a `Site` on the kind of database that the tests are using."""
     if server := os.environ.get("ATTUNE_TEST_DATABASE_URL"):
         with postgres.empty_database(server) as url:
             yield {"DATABASE_URL": url}
@@ -114,7 +123,7 @@ def study(frameworks):
 
 @pytest.fixture
 def rated(study):
-    """The same, with 144 ratings by r1, r2 and r3, of whom the first two are gold."""
+    """The `study`, with 144 ratings by r1, r2 and r3. The first two are its gold set."""
 
     def rate():
         make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", study.slug)

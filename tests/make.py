@@ -116,7 +116,7 @@ def form(client, url, answers="", action="submit", **more):
 
 
 def keep_rating(client, slug, answer, most=1000):
-    """Submit what is assigned, with `answer(conversation)` as digits. Returns those submissions."""
+    """Rate all that is assigned, with `answer(conversation)` as digits. Return the submissions."""
     rater = Rater.objects.get(study__slug=slug, user=client.session["_auth_user_id"])
     assigned = []
     while len(assigned) < most and (

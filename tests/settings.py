@@ -17,6 +17,8 @@ from annotation_site.settings import ATTUNE_HOME, DATABASES  # noqa: E402
 if not os.environ["DATABASE_URL"]:
     # A file, so that tests of locking see the same SQLite as users do.
     DATABASES["default"]["TEST"] = {"NAME": str(ATTUNE_HOME / "test.sqlite3")}
+    # This database need not survive a power cut. Tests that start a site use the real settings.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Otherwise every test client lists all static files.
 ATTUNE_REPORT_PROCESSES = 0  # Another process could not see a test's uncommitted rows.

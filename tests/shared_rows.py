@@ -11,7 +11,7 @@ _BUILT = {}
 
 
 def build_once(name, build):
-    """Call `build`, or put back the rows that it left when it was called from the same start."""
+    """Call `build`. If it has run before on the same rows, copy in its result instead."""
     before = _rows()
     counts = tuple((table, len(rows)) for table, rows in before.items())
     key = name, counts, tuple(Study.objects.values_list("pk", "slug", "revision"))
@@ -19,7 +19,7 @@ def build_once(name, build):
         _restore(_BUILT[key])
     else:
         build()
-        # The other tables hold what is the test's own, such as its API token.
+        # Keep only the tables that changed. Others may hold a test's own rows, such as a token.
         _BUILT[key] = {table: rows for table, rows in _rows().items() if rows != before.get(table)}
 
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import STUDIES, Design, rated, show_false_claims
+from benchmarks.simulated import STUDIES, Design, fewer, rated, show_false_claims
 from frameworks.metrics.kinds import KINDS, Score
 from frameworks.models import Metric
 from frameworks.reliability.answers import Floats
@@ -15,7 +15,7 @@ from frameworks.reports.data.in_progress import RATING
 from frameworks.reports.results.metrics import closest_metric
 
 _EXPERT = {"a": "expert"}
-_SLOW = max(STUDIES // 4, 1)
+_SLOW = fewer(4)
 
 
 def run() -> None:
@@ -94,12 +94,12 @@ def _pairs(generator: np.random.Generator) -> None:
         with measured(design, imported(values)):
             return any(row["holds"] for row in design.rows("metric_pairs", {"a": ratings}))
 
-    for count, studies in ((4, STUDIES // 2), (6, _SLOW), (16, STUDIES // 10)):
+    for count, studies in ((4, fewer(2)), (6, _SLOW), (16, fewer(10))):
         design = systems(count, 40)
         found = [marks(design, count) for _ in range(studies)]
         show_false_claims(f"metric_pairs; {count} equal systems, 7 measures", found)
     design = systems(4, 40)
-    _show_power("one better system of 4", [marks(design, 4, 0.6) for _ in range(STUDIES // 10)])
+    _show_power("one better system of 4", [marks(design, 4, 0.6) for _ in range(fewer(10))])
 
 
 def _unequal_chances(generator: np.random.Generator) -> None:
@@ -114,7 +114,7 @@ def _unequal_chances(generator: np.random.Generator) -> None:
     truth = rated(generator, np.tile(levels, 1000) + 0.5 * _nested(generator, 200, 2, 1000)).mean()
     misses = []
     with measured(design, imported(_nested(generator, 200, 2))):
-        for _ in range(STUDIES // 2):
+        for _ in range(fewer(2)):
             ratings = rated(generator, levels + 0.5 * _nested(generator, 200, 2))
             ratings[~is_drawn] = np.nan
             row = design.rows("metrics_and_ratings", {"a": ratings})[0]
@@ -132,19 +132,19 @@ def _eight_metrics(generator: np.random.Generator) -> None:
             with measured(design, imported(values)):
                 yield closest_metric(design.analysis({"a": rated(generator, 3 + levels)}))
 
-    for dimensions, studies in ((1, STUDIES // 2), (6, _SLOW)):
+    for dimensions, studies in ((1, fewer(2)), (6, _SLOW)):
         found = [not text.startswith("No") for text in sentences([0] * 8, dimensions, studies)]
         show_false_claims(f"a metric follows; 8 metrics, dimensions: {dimensions}", found)
     found = ["most closely" in text for text in sentences([1] * 8, 1, _SLOW)]
     show_false_claims("follows most closely; 8 equally close metrics", found)
-    found = ["m0 follows" in text for text in sentences([1] + [0] * 7, 6, STUDIES // 10)]
+    found = ["m0 follows" in text for text in sentences([1] + [0] * 7, 6, fewer(10))]
     _show_power("the one metric of 8 that follows", found)
 
 
 def _watching(generator: np.random.Generator) -> None:
     """Look after every 10 of 100 contexts, and stop at the first claim."""
     design, found = systems(2, 100), []
-    for _ in range(STUDIES // 8):
+    for _ in range(fewer(8)):
         ratings = rated(generator, 3 + _nested(generator, 100, 2))
         with measured(design, imported(_nested(generator, 100, 2, 2))):
             with patch("frameworks.reports.results.metrics.progress_of", lambda *given: RATING):

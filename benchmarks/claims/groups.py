@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import STUDIES, Design, rated, show_false_claims
+from benchmarks.simulated import STUDIES, Design, fewer, rated, show_false_claims
 from frameworks.models import Judge, JudgeReply, JudgeRun
 from frameworks.reliability.answers import Floats
 from frameworks.reports.results.finding import finding_of, sentences_on
@@ -37,7 +37,7 @@ def run() -> None:
         design, ratings = case()
         claims = partial(_claims, design, ratings, np.random.default_rng(1))
         show_false_claims(name, [claims(0) for _ in range(STUDIES)])
-        found = [claims(1.5 if "crowds" in name else 0.8) for _ in range(STUDIES // 20)]
+        found = [claims(1.5 if "crowds" in name else 0.8) for _ in range(fewer(20))]
         show("  % of large true differences found", 100 * float(np.mean(found)), least=25)
 
 

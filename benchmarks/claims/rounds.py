@@ -8,7 +8,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_false_claims
+from benchmarks.simulated import (
+    SHAPES,
+    STUDIES,
+    Design,
+    fewer,
+    rated,
+    show_false_claims,
+)
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import qualification_score
@@ -84,7 +91,7 @@ def run() -> None:
     def case(what: str, design: Rounds, discussed: int = 0, mean: float = even, **how: Any) -> None:
         found = [
             design.sentence(design.ratings(generator, mean, **how), discussed)
-            for _ in range(STUDIES // 2)
+            for _ in range(fewer(2))
         ]
         show_false_claims(f"rounds; {what}", list(map(_claims_a_change, found)))
 
@@ -98,13 +105,13 @@ def run() -> None:
     primary = Rounds(50)
     primary.study.primary_dimension = primary.study.dimensions[0].key
     case("six dimensions, one of them primary", primary, dimensions=6)
-    watched = [_watched(same, same.ratings(generator, even)) for _ in range(STUDIES // 4)]
+    watched = [_watched(same, same.ratings(generator, even)) for _ in range(fewer(4))]
     show_false_claims("rounds; a look after every 5 conversations", watched)
 
     for discussed in (0, 10):
         rose = [
             " rose " in same.sentence(same.ratings(generator, even, later_noise=0.4), discussed)
-            for _ in range(STUDIES // 4)
+            for _ in range(fewer(4))
         ]
         show(f"% found: a true rise, {discussed} discussed", 100 * float(np.mean(rose)))
 

@@ -8,7 +8,13 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_false_claims
+from benchmarks.simulated import (
+    SHAPES,
+    Design,
+    fewer,
+    rated,
+    show_false_claims,
+)
 from frameworks.reliability.answers import Floats
 from frameworks.reports.data import in_progress
 from frameworks.reports.data.analysis import Analysis
@@ -17,6 +23,7 @@ from frameworks.reports.results.finding import sentences_on
 from frameworks.wording import counted
 
 _DIMENSIONS, _CONTEXTS = 6, 30
+_A_THIRD = fewer(3)  # of the studies
 _LOOKS = (20, 24, 28, 34, 40, 48, 56, 66, 78, 90, 104, 120, 140, 160, 180, 200)
 
 
@@ -29,7 +36,7 @@ def run() -> None:
 def _six_dimensions() -> None:
     design, generator = _two_groups(200), np.random.default_rng(1)
 
-    def studies(mean: float, difference: float = 0, count: int = STUDIES // 3) -> list[list[str]]:
+    def studies(mean: float, difference: float = 0, count: int = _A_THIRD) -> list[list[str]]:
         """Return the sentences on each dimension. An expert rated 60, and a judge all."""
         found = []
         for _ in range(count):
@@ -44,7 +51,7 @@ def _six_dimensions() -> None:
         said, what = studies(mean), f"on any of six dimensions, {shape}"
         show_false_claims(f"groups differ {what}", [any(map(_differs, own)) for own in said])
         show_false_claims(f"a judge favours {what}", [any(map(_favours, own)) for own in said])
-    found = [_differs(own[0]) for own in studies(3, 0.8, STUDIES // 10)]
+    found = [_differs(own[0]) for own in studies(3, 0.8, fewer(10))]
     show("% found: a difference of 0.8 on one of six", 100 * float(np.mean(found)))
     design.study.primary_dimension = design.study.dimensions[0].key
     show_false_claims("groups differ on the primary one", [_differs(own[0]) for own in studies(3)])
@@ -60,7 +67,7 @@ def _many_systems() -> None:
             for system in range(systems)
         ]
         design, has_star = Design(replies, {"expert": "expert"}, ["expert"]), []
-        for _ in range(STUDIES // share):
+        for _ in range(fewer(share)):
             levels = generator.normal(3, 0.8, (_CONTEXTS, dimensions)).repeat(systems, axis=0)
             analysis = design.analysis({"expert": rated(generator, levels)}, field="system")
             rows = (row for one in finding.findings_in(analysis) for row in one.tested())
@@ -80,7 +87,7 @@ def _live_page() -> None:
             return any(map(_differs, _said(design.analysis({"expert": given}, field="system"))))
 
     stops = []
-    for _ in range(STUDIES // 5):
+    for _ in range(fewer(5)):
         answers = rated(generator, generator.normal(3, 0.8, (_LOOKS[-1], 1)))
         stops.append(any(differs(answers, count) for count in _LOOKS))
     show_false_claims(f"groups differ at any of {len(_LOOKS)} looks at a live page", stops)

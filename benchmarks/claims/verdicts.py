@@ -8,7 +8,15 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measuring import show
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_false_claims
+from benchmarks.simulated import (
+    POPULATION,
+    SHAPES,
+    STUDIES,
+    Design,
+    fewer,
+    rated,
+    show_false_claims,
+)
 from frameworks.models import Judge
 from frameworks.reliability import panel_verdict
 from frameworks.reliability.answers import Floats
@@ -22,7 +30,7 @@ _PANEL = ("a", "b", "c")
 _NOISE = 0.75  # of a member
 _MARGIN = 0.1
 # Cases with more work in each study use fewer studies.
-_HALF, _SLOW = STUDIES // 2, STUDIES // 8
+_HALF, _SLOW = fewer(2), fewer(8)
 _generator = np.random.default_rng(1)
 
 
@@ -48,7 +56,7 @@ def _alt_test() -> None:
 
     def lead(noise: float) -> float:
         """The members' lead in wins, which the test claims to be under 0.2."""
-        *panel, own = _ratings(200_000, 1, m=noise).values()
+        *panel, own = _ratings(2 * POPULATION, 1, m=noise).values()
         rest = (panel[1] + panel[2]) / 2
         return float(np.sign(np.abs(own - rest) - np.abs(panel[0] - rest)).mean())
 
@@ -141,7 +149,9 @@ def _stopping() -> None:
 
     found = [is_ever(AT_LEVEL, _noise_at_margin()) for _ in range(_SLOW)]
     show_false_claims("stopping at the first pass", found)
-    _show_true("an equal rater passes by the end", [is_ever(AT_LEVEL, _NOISE) for _ in range(50)])
+    _show_true(
+        "an equal rater passes by the end", [is_ever(AT_LEVEL, _NOISE) for _ in range(fewer(20))]
+    )
 
 
 def _design(conversations: int, each: int = 1) -> Design:
@@ -163,7 +173,7 @@ def _verdict(design: Design, ratings: Ratings) -> str:
 @cache
 def _noise_at_margin(mean: float = 3) -> float:
     def shortfall(noise: float) -> float:
-        *panel, own = _ratings(200_000, 1, mean, m=noise).values()
+        *panel, own = _ratings(2 * POPULATION, 1, mean, m=noise).values()
         return -(panel_verdict({"d": (own[:, 0], np.hstack(panel))}).gap.value or 0)
 
     return _solve(shortfall, _MARGIN)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_coverage
+from benchmarks.simulated import POPULATION, SHAPES, STUDIES, Design, rated, show_coverage
 from frameworks.reliability.answers import Floats
 from frameworks.reports.agreement.profiles import mean_kappa
 from frameworks.reports.table import with_interval
@@ -25,7 +25,7 @@ _RANK_SPACED = "gold, by rank"
 
 
 def run() -> None:
-    large = _design(100_000)
+    large = _design(POPULATION)
     designs = {
         "20 conversations": (_design(20), 1),
         "50 conversations": (_design(50), 1),

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.claims.covariates import imported, measured
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_coverage
+from benchmarks.simulated import SHAPES, STUDIES, Design, fewer, rated, show_coverage
 from frameworks.reliability.answers import Floats
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.tables import TABLES
@@ -36,7 +36,7 @@ def run() -> None:
         for shape, mean in SHAPES.items():
             generator, found = np.random.default_rng(1), defaultdict(list)
             truths = study.truths(generator, mean)
-            for _ in range(STUDIES * 2 // 5):
+            for _ in range(fewer(2.5)):
                 for figure, source, row in study.rows(generator, mean):
                     found[figure, source].append(row)
             for (figure, source), rows in found.items():
@@ -90,7 +90,9 @@ class _Study:
     def truths(self, generator: np.random.Generator, mean: float) -> dict[tuple[str, str], float]:
         found = {}
         for field, means in self._means(mean).items():
-            every = np.array([self._ratings(generator, means) for _ in range(2000)], np.float32)
+            every = np.array(
+                [self._ratings(generator, means) for _ in range(2 * STUDIES)], np.float32
+            )
             gold, each = np.median(every[:, :3], axis=1).mean(axis=0), every.mean(axis=0)
             expected = {
                 **dict.fromkeys(("gold", "corrected"), gold[:, 0]),

@@ -11,8 +11,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.claims.covariates import imported, measured, systems
+from benchmarks.measuring import sized
 from benchmarks.metrics import Writer
-from benchmarks.simulated import SHAPES, STUDIES, Design, rated, show_coverage
+from benchmarks.simulated import SHAPES, STUDIES, Design, fewer, rated, show_coverage
 from frameworks.metrics import lexical
 from frameworks.metrics.kinds import Score
 from frameworks.metrics.texts import Texts
@@ -34,7 +35,7 @@ _COLUMNS: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {
     "metric_validity": ({}, ("spearman",)),
 }
 _RATERS = {"seeker": "self", "observer": "expert", "judge": "llm"}
-_LARGE, _POPULATION = 40_000, 2000
+_LARGE, _POPULATION = sized((40_000, 2000), tiny=(200, 40))
 
 
 def run() -> None:
@@ -52,7 +53,7 @@ def _ratings(generator: np.random.Generator) -> None:
     for shape, mean in SHAPES.items():
         truths = large.figures(generator, mean)
         for name, study in studies.items():
-            found = [study.figures(generator, mean) for _ in range(STUDIES // 2)]
+            found = [study.figures(generator, mean) for _ in range(fewer(2))]
             for table, (_, columns) in _COLUMNS.items():
                 for column in columns:
                     rows, truth = [one[table] for one in found], truths[table][column]
@@ -110,7 +111,7 @@ class _Study:
 
 
 def _metrics(writer: Writer) -> None:
-    """What is true of distinct is its mean at a study's size."""
+    """Distinct-n falls as texts are added, so its true value is its mean over the studies."""
     scores, large, small = _scores(writer), systems(2, _POPULATION), systems(2, 20)
 
     def rows(design: Design, contexts: np.ndarray, names: list[str]) -> Iterator[dict[str, Any]]:

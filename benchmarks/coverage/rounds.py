@@ -6,7 +6,7 @@ A figure's true value is its value on 100,000 conversations, of which none was d
 import numpy as np
 
 from benchmarks.claims.rounds import Rounds
-from benchmarks.simulated import SHAPES, STUDIES, show_coverage
+from benchmarks.simulated import POPULATION, SHAPES, fewer, show_coverage
 from frameworks.reliability.answers import Floats
 from frameworks.reports.tables import TABLES
 
@@ -14,7 +14,7 @@ _LATER_NOISE = 0.55
 
 
 def run() -> None:
-    large = Rounds(100_000)
+    large = Rounds(POPULATION)
     designs = {
         "the same 20": (Rounds(20), 0),
         "20 fresh": (Rounds(20, is_fresh=True), 0),
@@ -28,7 +28,7 @@ def run() -> None:
         for name, (design, discussed) in designs.items():
             found = [
                 _rows(design, design.ratings(generator, mean, later_noise=_LATER_NOISE), discussed)
-                for _ in range(STUDIES // 2)
+                for _ in range(fewer(2))
             ]
             for what, column in found[0]:
                 rows, truth = [one[what, column] for one in found], truths[what, column][column]
