@@ -8,20 +8,21 @@ import random
 from datetime import datetime, timedelta
 from typing import cast
 
-from django.db.models import Count, F, Q, QuerySet
-from django.db.models.lookups import LessThan
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from frameworks.models import (
     Origin,
     Phase,
     Rater,
+    Sample,
     Status,
     Study,
     Submission,
 )
 from frameworks.models.conversation import ConversationQuerySet
-from frameworks.rating import places, queries
+from frameworks.rating import queries
+from frameworks.studies import places
 from frameworks.studies.gold_sets import gold_conversations
 
 Assignment = tuple[int, Phase]  # a conversation's primary key, and why it is assigned
@@ -34,63 +35,11 @@ def reservation_end(study: Study) -> datetime:
     return timezone.now() + timedelta(minutes=study.reservation_minutes)
 
 
-def is_common(study: Study) -> Q:
-    """Match the share of conversations that everyone rates.
-
-    Multiplying by 61, which shares no factor with 100, picks exactly this many of every hundred
-    positions, and spreads them out.
-    """
-    return Q(LessThan(F("position") % 100 * 61 % 100, study.common_percent))
-
-
-def common(study: Study) -> ConversationQuerySet:
-    """Return the conversations that everyone rates."""
-    among = (
-        study.conversations.with_text() if study.raters_each is None else places.shared_out(study)
-    )
-    return cast(ConversationQuerySet, among.filter(is_common(study)))
-
-
-def needing_raters(study: Study) -> ConversationQuerySet:
-    """Return the conversations that a new rater could be assigned."""
-    if study.raters_each is None:
-        return study.conversations.with_text()
-    is_open = has_free_place(study)
-    if study.common_percent:
-        is_open |= is_common(study)
-    return cast(ConversationQuerySet, places.with_places_taken(study).filter(is_open))
-
-
-def has_free_place(study: Study) -> Q:
-    """Match among `places.with_places_taken`, without counting those known to be full."""
-    few = places.unfilled_if_few(study)
-    return (Q() if few is None else Q(pk__in=few)) & Q(taken__lt=study.raters_each)
-
-
-def is_panel_outside_quota(rater: Rater) -> bool:
-    return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
-
-
-def is_full_for(rater: Rater, conversation_pk: int) -> bool:
-    """Whether other raters have taken all the places that this rater could have on it."""
-    return not offered_to(rater).filter(pk=conversation_pk).exists()
-
-
 def open_to(rater: Rater) -> ConversationQuerySet:
-    return offered_to(rater).unseen_by(rater)
+    return places.offered_to(rater).unseen_by(rater)
 
 
-def offered_to(rater: Rater) -> ConversationQuerySet:
-    study, samples = rater.study, queries.samples_of(rater)
-    usual = (
-        study.conversations.with_text() if is_panel_outside_quota(rater) else needing_raters(study)
-    )
-    if not samples:
-        return usual
-    offered = places.has_free_place(samples)
-    if not places.is_limited(samples):
-        offered |= Q(pk__in=usual.values("pk"))
-    return study.conversations.filter(offered)
+offered_to = places.offered_to
 
 
 def allowance(rater: Rater) -> int | None:
@@ -98,7 +47,7 @@ def allowance(rater: Rater) -> int | None:
 
     Practice, the qualification and skips do not count towards the cap.
     """
-    if (cap := rater.study.rater_cap) is None or is_panel_outside_quota(rater):
+    if (cap := rater.study.rater_cap) is None or places.works_apart(rater):
         return None
     return max(cap - _work(rater).count(), 0)
 
@@ -109,23 +58,23 @@ def choose(rater: Rater, number: int) -> Assignment | None:
     if allowed == 0:
         return None
     generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
-    samples = queries.samples_of(rater)
-    in_line = places.first_in_line(rater, samples, has_cap=allowed is not None)
+    samples = places.samples_of(rater)
+    in_line = _first_in_line(rater, samples, has_cap=allowed is not None)
     sampled = generator.choice(in_line) if in_line else None
-    if places.is_limited(samples):
+    if places.is_limited_to(samples):
         return (sampled, Phase.MAIN) if sampled else None
 
     # What the rater must get is mixed into their other work, often enough to fit under a cap.
-    shared, is_owed = sampled, places.has_free_place(samples)
-    if is_panel_outside_quota(rater):
+    shared, is_owed = sampled, places.has_free_place_in(samples)
+    if places.works_apart(rater):
         own = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
     elif study.raters_each is None:
         own = _any_unseen(rater, generator)
     else:
         own = _with_fewest_raters(rater, generator)
         if study.common_percent:
-            shared = shared or _one_of(common(study).unseen_by(rater), study, generator)
-            is_owed |= Q(pk__in=common(study).values("pk"))
+            shared = shared or _one_of(places.common(study).unseen_by(rater), study, generator)
+            is_owed |= Q(pk__in=places.common(study).values("pk"))
     if shared:
         owed = study.conversations.unseen_by(rater).filter(is_owed).count()
         if allowed is not None and owed >= allowed:
@@ -136,6 +85,22 @@ def choose(rater: Rater, number: int) -> Assignment | None:
     if is_due and (check := _one_of(gold_conversations(study).unseen_by(rater), study, generator)):
         return check, Phase.CHECK
     return (own, Phase.MAIN) if own else None
+
+
+def _first_in_line(rater: Rater, samples: list[Sample], has_cap: bool) -> list[int]:
+    """List the best conversations to give the rater next from their oldest unfinished sample.
+
+    Conversations that other raters have begun come first, so that there is gold from the start. If
+    raters have a cap, that order could leave places that nobody may fill, so the conversations with
+    the fewest raters come first instead.
+    """
+    for sample in samples:
+        free = cast(ConversationQuerySet, places.with_free_place(sample))
+        unseen: QuerySet = free.unseen_by(rater)
+        if rows := list(unseen.order_by("position").values_list("pk", "taken")):
+            best = (min if has_cap and sample.raters_each else max)(taken for _, taken in rows)
+            return [pk for pk, taken in rows if taken == best]
+    return []
 
 
 def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
@@ -181,7 +146,9 @@ def _with_fewest_raters(rater: Rater, generator: random.Random) -> int | None:
     """Choose at random among those with a free place that have the fewest places taken."""
     study, drawn = rater.study, _draw(rater.study, generator)
     free = places.with_places_taken(study).filter(taken__lt=study.raters_each)
-    rest: QuerySet = cast(ConversationQuerySet, free.exclude(is_common(study))).unseen_by(rater)
+    rest: QuerySet = cast(ConversationQuerySet, free.exclude(places.is_common(study))).unseen_by(
+        rater
+    )
     rows = rest.order_by("position").values_list("pk", "taken", "position")
     found = []
     if drawn and not places.is_nearly_full(study):

@@ -6,10 +6,9 @@ from typing import Any
 from django.db import transaction
 
 from frameworks.models import Study, Submission
-from frameworks.rating.assignment import common, is_common
-from frameworks.rating.places import is_reserved, with_places_taken
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import gold_conversations
+from frameworks.studies.places import common, is_common, is_reserved, with_places_taken
 from frameworks.studies.setup import update_study
 from frameworks.wording import counted
 

@@ -10,12 +10,12 @@ from frameworks.models.database import sql
 from frameworks.rating import (
     assignment,
     participants,
-    places,
     practice,
     qualification,
     queries,
     training,
 )
+from frameworks.studies import places
 
 
 @dataclass
@@ -41,8 +41,8 @@ def progress_of(rater: Rater) -> Progress:
     if rater.is_chat_participant:
         return progress
     allowed = assignment.allowance(rater)
-    samples = queries.samples_of(rater)
-    is_limited = places.is_limited(samples)
+    samples = places.samples_of(rater)
+    is_limited = places.is_limited_to(samples)
     if allowed is None and not is_limited:
         if study.raters_each is None:
             practised = sum(n for (_, phase), n in tally.counts.items() if phase == Phase.PRACTICE)
@@ -85,10 +85,10 @@ def is_finished(rater: Rater) -> bool:
 def has_open_places(study: Study) -> bool:
     """Whether any conversation needs another rater, apart from those that everyone rates."""
     if study.raters_each is None or study.common_percent == 100:
-        return assignment.needing_raters(study).filter(is_example=False).exists()
+        return places.needing_raters(study).filter(is_example=False).exists()
     return (
         places.with_places_taken(study)
-        .filter(assignment.has_free_place(study), is_example=False)
+        .filter(places.has_free_place(study), is_example=False)
         .exists()
     )
 
@@ -120,7 +120,7 @@ def renew_reservation(submission: Submission) -> bool:
         lock(rater)
         sql.reload(submission, ["status"])
         _lock_places(rater)
-        is_full = assignment.is_full_for(rater, submission.conversation_id)
+        is_full = not places.offered_to(rater).filter(pk=submission.conversation_id).exists()
         untouched = draft.filter(reserved_until=until, draft__isnull=True)
         if is_full and untouched.update(status=Status.LAPSED):
             submission.status = Status.LAPSED
@@ -146,7 +146,7 @@ def _has_places(rater: Rater) -> bool:
     """Whether the rater shares a limited number of places on each conversation with others."""
     if rater.is_chat_participant:
         return False
-    return bool(rater.study.raters_each) or any(s.raters_each for s in queries.samples_of(rater))
+    return bool(rater.study.raters_each) or any(s.raters_each for s in places.samples_of(rater))
 
 
 def _lock_places(rater: Rater) -> None:

@@ -13,7 +13,6 @@ from frameworks.models import (
     Framework,
     Phase,
     Rater,
-    Sample,
     Status,
     Study,
     Submission,
@@ -112,24 +111,10 @@ def is_participant(rater: Rater) -> bool:
     return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
 
 
-def samples_of(rater: Rater) -> list[Sample]:
-    """Return the samples that the rater was given, the oldest first."""
-    given = f"SELECT sample_id FROM {Sample.raters.through._meta.db_table} WHERE rater_id = %s"
-    found = sql.load((Sample,), f"{{sample}} WHERE id IN ({given}) ORDER BY id", rater.pk)
-    return [sample for (sample,) in found]
-
-
 def position_count(study: Study) -> int:
     """One more than the highest position of a conversation. An undone import can leave gaps."""
     [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
     return (last or 0) + 1
-
-
-def import_counts(study: Study) -> tuple[int, int]:
-    """Count the study's imports, and those of them that were undone."""
-    counts = "SELECT COUNT(*), COUNT(undone_at) FROM {importrun} WHERE study_id = %s"
-    [(made, undone)] = sql.rows(counts, study.pk)
-    return made, undone
 
 
 def unseen_by_position(rater: Rater, positions: Sequence[int] = ()) -> dict[int, int]:
