@@ -2,10 +2,12 @@
 
 import json
 import re
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Lock, Thread
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from threading import Event, Lock, Thread
 from types import SimpleNamespace
 
 
@@ -19,7 +21,7 @@ def completion(content, finish="stop", **message):
 
 
 def streamed(*pieces, finish="stop", usage=True):
-    """A stream of these texts. A function among them is called when its place is reached."""
+    """Stream these texts. A function among the pieces is called when the stream reaches it."""
 
     def event(**body):
         return f"data: {json.dumps({'model': 'm-2026'} | body, ensure_ascii=False)}\n\n".encode()
@@ -68,7 +70,11 @@ def rated_number(request):
 
 @contextmanager
 def serving(home, **options):
-    """It is `local` in that home's endpoints.toml. Set `behave` to a function of the request."""
+    """Serve an endpoint, listed as `local` with these options in the endpoints.toml of `home`.
+
+    Set the endpoint's `behave` to a function that takes a request and returns the status, body
+    and headers of the response.
+    """
     endpoint = SimpleNamespace(requests=[], behave=lambda request: answer(2), busy=0, busiest=0)
     lock = Lock()
 
@@ -113,15 +119,35 @@ def serving(home, **options):
         )
         (home / "endpoints.toml").write_text("\n".join(["[local]", *lines]))
 
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 100
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        endpoint.url, endpoint.configure = f"http://127.0.0.1:{server.server_port}/v1", configure
+    with _listening(Handler) as port:
+        endpoint.url, endpoint.configure = f"http://127.0.0.1:{port}/v1", configure
         configure(**options)
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield endpoint
         finally:
-            server.shutdown()
             (home / "endpoints.toml").unlink(missing_ok=True)
+
+
+class _Server(ThreadingTCPServer):
+    request_queue_size = 100
+    daemon_threads = True
+
+
+@contextmanager
+def _listening(handler):
+    """Serve on a free port. Unlike `serve_forever`, this does not poll, so it stops at once."""
+    stopped = Event()
+
+    def serve():
+        while not stopped.is_set():
+            server.handle_request()
+
+    with _Server(("127.0.0.1", 0), handler) as server:
+        thread = Thread(target=serve, daemon=True)
+        thread.start()
+        try:
+            yield server.server_address[1]
+        finally:
+            stopped.set()
+            with socket.create_connection(server.server_address):  # This wakes the thread.
+                thread.join()
