@@ -1,29 +1,31 @@
-"""Base classes and fields for the admin's forms.
+"""Base classes and fields for the admin's forms, and reading what a page sends.
 
 A form only collects input. The rules are in the function that receives its `cleaned_data`.
 """
 
 import copy
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from django import forms
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, QueryDict
 
 from frameworks.accounts.hashing import hashed
+from frameworks.models import Rater
 from frameworks.refusal import Refusal
 from frameworks.wording import quoted
 
 
 class _AdminForm(forms.BaseForm):
-    """A form that reads the request, and is safe to send from an old tab.
+    """A form that takes its data from the request, and never undoes a newer change unasked.
 
     `initial` holds the stored values that the form edits, and `suggested` holds defaults for
-    something new. A page from an old tab saves only the fields that were changed on it. If one of
-    them was also changed elsewhere, the form says so, and the next Save replaces it.
+    something new. A page that was left open saves only the fields that were changed on that page.
+    If someone else changed such a field meanwhile, the form says so, and the next Save goes ahead.
     """
 
     def __init__(
@@ -40,15 +42,16 @@ class _AdminForm(forms.BaseForm):
 
     @property
     def shown_values(self) -> str:
-        """A digest of each stored value, which `{% form_guard %}` puts on the page."""
+        """A digest of each stored value. `{% form_guard %}` has the browser send these back."""
         return " ".join(f"{name}:{_digest(now)}" for name, now in self._stored_texts().items())
 
     def full_clean(self) -> None:
         conflicts = self._take_in_newer_values() if self.is_bound else {}
         super().full_clean()
         for name, now in conflicts.items():
-            told = f" to {quoted(now[0])}" if len(now) == 1 and _is_typed(self.fields[name]) else ""
-            self.add_error(name, f"This was changed{told} after you opened this page.")
+            is_typed = isinstance(self.fields[name], forms.CharField | forms.IntegerField)
+            to_value = f" to {quoted(now[0])}" if len(now) == 1 and is_typed else ""
+            self.add_error(name, f"This was changed{to_value} after you opened this page.")
         if conflicts:
             self.add_error(
                 None,
@@ -58,18 +61,24 @@ class _AdminForm(forms.BaseForm):
 
     @contextmanager
     def showing_refusal(self) -> Iterator[None]:
-        """Put a refusal on the form, which keeps what the user typed."""
+        """Show a Refusal from this block as the form's error, so that what was typed is kept."""
         try:
             yield
         except Refusal as refusal:
             self.add_error(None, str(refusal).splitlines())
+
+    def set_choices(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
+        cast(forms.ChoiceField, self.fields[name]).choices = list(choices)
+
+    def set_queryset(self, name: str, rows: QuerySet[Any]) -> None:
+        cast("forms.ModelChoiceField[Any]", self.fields[name]).queryset = rows
 
     def _stored_texts(self) -> dict[str, list[str]]:
         own = self._stored.keys() & self.fields.keys()
         return {n: _as_sent(self.fields[n].prepare_value(self._stored[n])) for n in sorted(own)}
 
     def _take_in_newer_values(self) -> dict[str, list[str]]:
-        """Give untouched fields their present stored values.
+        """Replace each value that the user did not touch with the value that is stored now.
 
         Returns the stored values of the fields that were changed both here and elsewhere.
         """
@@ -95,14 +104,14 @@ class ModelForm(_AdminForm, forms.ModelForm):
     """A form for a model's fields. Pass its `cleaned_data` to the function that holds the rules."""
 
     def __init__(self, request: HttpRequest, instance: Model | None = None, **more: Any) -> None:
-        # Validation writes to the instance, and the page must go on showing what is stored.
+        # Validation writes to the instance, so it gets a copy: the page must show what is stored.
         super().__init__(request, instance=copy.copy(instance), **more)
         if instance:
             self._stored = dict(self.initial)
 
 
 def _as_sent(value: Any) -> list[str]:
-    """A field's value as a browser would send it, without the differences that cleaning removes."""
+    """Write a field's value as a browser would, ignoring order, line ends and outer spaces."""
     values = value if isinstance(value, list) else [value]
     texts = (str(one) for one in values if one is not None and one is not False)
     return sorted(filter(None, ("\n".join(text.strip().splitlines()) for text in texts)))
@@ -112,17 +121,18 @@ def _digest(texts: list[str]) -> str:
     return hashed(json.dumps(texts))[:12]
 
 
-def _is_typed(field: forms.Field) -> bool:
-    return isinstance(field, forms.CharField | forms.IntegerField)
-
-
 class _Text(forms.CharField):
     def to_python(self, value: Any) -> str:
-        """Browsers send CRLF, which would make an untouched consent text count as changed."""
+        """Turn the browser's CRLF into LF, or an untouched consent text would count as changed."""
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-def text_area(rows: int, help_text: str, **more: Any) -> forms.CharField:
+def text_line(label: str | None = None, help_text: str = "") -> forms.CharField:
+    widget = forms.TextInput({"dir": "auto"})
+    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+def text_area(rows: int, help_text: str = "", **more: Any) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "dir": "auto"})
     return _Text(required=False, widget=widget, help_text=help_text, **more)
 
@@ -134,3 +144,37 @@ def short_number(
     return forms.IntegerField(
         label=label, help_text=help_text, min_value=low, max_value=high, widget=widget, **more
     )
+
+
+class RatersField(forms.ModelMultipleChoiceField):
+    """A tick box for each rater. The view says which raters to offer, with `set_queryset`."""
+
+    def __init__(self, **more: Any) -> None:
+        widget = forms.CheckboxSelectMultiple({"class": "scrolling"})
+        super().__init__(Rater.objects.none(), widget=widget, **more)
+
+    def label_from_instance(self, rater: Rater) -> str:
+        return f"{rater.name} ({rater.kind}{'' if rater.is_counted else ', not counted'})"
+
+
+def labels_as_text(labels: dict[str, str]) -> str:
+    """Write the labels of a scale's points for a text area, as lines like “1 = Not at all”."""
+    points = sorted(labels, key=int)  # PostgreSQL does not keep the order of a JSON object's keys.
+    return "\n".join(f"{point} = {' '.join(labels[point].splitlines())}" for point in points)
+
+
+def labels_from_text(text: str, where: str) -> dict[str, str]:
+    """Read lines like “1 = Not at all”. `where` names the scale's owner, such as "dimension 2"."""
+    labels: dict[str, str] = {}
+    for line in filter(str.strip, text.splitlines()):
+        match = re.fullmatch(r"([+-]?\d{1,9})\s*[=:]\s*(.*)", line.strip())
+        if match is None:
+            raise Refusal(f"{where} has the label {quoted(line)}. Write it as “1 = Not at all”.")
+        if labels.setdefault(point := str(int(match[1])), match[2]) != match[2]:
+            raise Refusal(f"{where} has two labels for {point}.")
+    return labels
+
+
+def id_from(text: str) -> int:
+    """Read a row's id from an address or a button. Any other text gives 0, which no row has."""
+    return int(text) if text.isdecimal() and len(text) < 19 else 0

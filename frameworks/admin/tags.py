@@ -1,7 +1,4 @@
-"""The tags that tell of the data folder: a full disk, and copies that hold erased words.
-
-Telling who can open the site's links, and whether a host is the site's own computer.
-"""
+"""Template tags for facts about the site: a full disk, safety copies, and who can open links."""
 
 from django.template import Library
 
@@ -13,17 +10,17 @@ from frameworks.models import Rater, Removal, Study
 
 register = Library()
 register.simple_tag(disk_trouble)
+register.simple_tag(links.of_links, name="reach_of_links")
+register.filter(public_url.is_loopback)
 
 
 @register.simple_tag
 def copies_holding(whose: Study | Rater) -> list[safety_copies.SafetyCopy]:
-    """List the safety copies that hold what was erased from this study, or of this rater."""
+    """List the safety copies that still hold the erased data of this study or this rater."""
     if isinstance(whose, Study):
         return safety_copies.holding(Removal.objects.in_study(whose))
     chats = whose.chats.exclude(withdrawn_at=None).values("key")
-    own = Removal.objects.in_study(whose.study)
-    return safety_copies.holding(own.filter(subject=whose.uid) | own.filter(subject__in=chats))
-
-
-register.simple_tag(links.of_links, name="reach_of_links")
-register.filter(public_url.is_loopback)
+    removals = Removal.objects.in_study(whose.study)
+    return safety_copies.holding(
+        removals.filter(subject=whose.uid) | removals.filter(subject__in=chats)
+    )

@@ -27,7 +27,10 @@ class Token(HttpBearer):
 
 
 def refusal_before_reading(request: HttpRequest) -> HttpResponse | None:
-    """Refuse a large body by the request's headers: first for who sends it, then for its size."""
+    """Return an error if the headers announce a larger body than this caller may send.
+
+    This runs before the body is read. A caller without the right token is told so first.
+    """
     try:
         if request_size.needs_a_manager(request) and not Token()(request):
             return error_response(401, NO_TOKEN)

@@ -19,7 +19,8 @@ from frameworks.wording import counted
 
 NO_TOKEN = "Send a token in the header “Authorization: Bearer TOKEN”."
 
-# Matches a command's option. It matches curly quotes too, so that a user's text stays unchanged.
+# Matches a command's option, such as --replace. It also matches a whole text in curly quotes,
+# which is the user's own, so that no option is found and rewritten inside such a text.
 _OPTION = re.compile(r'“.*?”|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?:[ =](?=("|KEY)))?')
 
 

@@ -1,4 +1,4 @@
-"""The route that returns an export."""
+"""The route that returns an export, using the same code as `attune export`."""
 
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Sending a file, with the notes that the matching command would print in a response header."""
+"""Sending a file. The notes that the matching command would print go in a response header."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -41,18 +41,18 @@ class HowToRead(Parameters):
 
 
 def _how_to_read(what: str) -> Any:
-    """Make the model of an import's parameters from its options."""
+    """Make the model of an import's query string from the options that its command has."""
     parameters: dict[str, Any] = {}
     for name, option in options_of(what).items():
-        unset, said = UNSET[name], option.help or f"{option.label}."
+        unset, description = UNSET[name], option.help or f"{option.label}."
         kind: Any = {bool: bool, str: Text, int: int}.get(type(unset), int | None)
         if option.choices:
             kind, unset = one_of(*filter(None, option.choices)) | None, None
         elif isinstance(unset, dict | list):
             kind, unset = list[Annotated[Text, Field(pattern="=")]], []
-            said = f"`{option.form}`. {said}"
+            description = f"`{option.form}`. {description}"
         low, high = option.bounds
-        parameters[PARAMETERS[name]] = kind, Field(unset, description=said, ge=low, le=high)
+        parameters[PARAMETERS[name]] = kind, Field(unset, description=description, ge=low, le=high)
     return create_model(f"HowToRead{what.title()}", __base__=HowToRead, **parameters)
 
 
@@ -144,7 +144,7 @@ def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]
     changes nothing.
     """
     plan = RatingsPlan(_open_study(slug), [_body_as_file(request)], how.options())
-    # If no rater is named, the importer uses the file's name, but a request's body has no name.
+    # Where no rater is named, the importer takes the file's name, which a body does not have.
     if not plan.options.rater and any(rater.name.startswith(_BODY_NAME) for rater in plan.raters):
         message = "nothing names the rater. Give each row a `rater`, or give the parameter."
         plan.problems.add(Problem(message, asks=("rater", "")))
@@ -207,8 +207,9 @@ def _store(plan: Plan, user: User) -> ImportRun | None:
     plan.prepare()
     with transaction.atomic():
         run = plan.apply(user)
-        # `apply` compared the body with the study again, under the lock. A retry that overlapped
-        # the first request finds everything stored. Recording it would block undoing the first.
+        # `apply` compared the body with the study again, under the lock. If a client's retry
+        # overlapped its first request, everything is already stored. The retry then leaves no
+        # record, because a later import would prevent undoing the first.
         if not plan.changes_something:
             transaction.set_rollback(True)
             return None

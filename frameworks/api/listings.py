@@ -25,7 +25,7 @@ router = Router(tags=["Conversations and ratings"])
 
 _AFTER = "The `next` value of the previous page."
 _REPEAT = "Repeat it for several."
-# A page ends early at this size, since a thousand of the longest conversations are a gigabyte.
+# A page ends early at this size, because 1,000 of the longest conversations would be a gigabyte.
 _PAGE_CHARACTERS = 5_000_000
 # Ratings are listed in the same order as in the long export.
 _ORDER = (
@@ -171,6 +171,7 @@ def _ratings(study: models.Study, which: WhichRatings) -> QuerySet[models.Rating
             raise Refusal(f"There is no dimension {listed(unknown)}. There are {listed(known)}.")
         ratings = ratings.filter(dimension__in={known[key] for key in which.dimension})
     if which.after:
+        # Keep the rows that sort after the key. The extra `gte` lets the database use its index.
         key = list(zip(_ORDER, map(int, which.after.split("-")), strict=True))
         later = Q()
         for at, (name, value) in enumerate(key):
@@ -186,7 +187,7 @@ def _rating_items(
     runs = study.imports.filter(pk__in={row[7] for row in page})
     imported = {pk: str(time) for pk, time in runs.values_list("pk", "created_at")}
     for _, pk, turn, _, conversation, dimension, value, run, origin, time in page:
-        if (rater := raters.get(pk)) is None:  # They joined while this page was being read.
+        if (rater := raters.get(pk)) is None:  # The rater joined during this request.
             continue
         yield {
             "study": study.slug,

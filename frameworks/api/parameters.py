@@ -33,14 +33,14 @@ def path_choice(*choices: str) -> Any:
     return Annotated[str, WithJsonSchema({"type": "string", "enum": list(choices)})]
 
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # mypy cannot follow a type that is made at run time.
     RaterKind = str
 else:
     RaterKind = one_of(*Kind.values)
 
 
 class Parameters(BaseModel):
-    """The query string of an operation."""
+    """The base of a query string's model, by which `refuse_unknown_parameters` finds the model."""
 
 
 class Body(BaseModel):

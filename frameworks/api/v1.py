@@ -18,7 +18,7 @@ from frameworks.api.parameters import refuse_unknown_parameters
 
 
 class Reference(DocsBase):
-    """Our own reference page. django-ninja's uses a CDN unless ninja is an installed app."""
+    """The API's reference page. django-ninja's own would load its scripts from a CDN."""
 
     def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
         return render(request, "api/reference.html", {"schema": self.get_openapi_url(api, kwargs)})

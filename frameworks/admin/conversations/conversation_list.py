@@ -15,17 +15,15 @@ from frameworks.wording import loose_pattern
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     conversations = study.conversations.order_by("position")
     search = request.GET.get("q", "").replace("\0", "").strip()
-    numbers = (
-        _matching(conversations, search) if search else conversations.values_list("pk", flat=True)
-    )
-    page = Paginator(numbers, 50).get_page(request.GET.get("page"))
+    pks = _matching(conversations, search) if search else conversations.values_list("pk", flat=True)
+    page = Paginator(pks, 50).get_page(request.GET.get("page"))
     counted = study.conversations.filter(pk__in=list(page)).annotate(
         rated=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
         skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
         comments=Count("submissions", filter=Q(submissions__comment__gt="")),
     )
     context = {"study": study, "page": page, "rows": counted.order_by("position"), "search": search}
-    return render(request, "admin/conversations.html", context)
+    return render(request, "admin/conversations/conversation_list.html", context)
 
 
 def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
@@ -56,4 +54,4 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "review": review(conversation, chosen_gold_set(request, study)),
         "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
     }
-    return render(request, "admin/conversation.html", context)
+    return render(request, "admin/conversations/conversation.html", context)

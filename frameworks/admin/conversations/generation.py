@@ -10,7 +10,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.data import imports
 from frameworks.admin.data.jobs import polled
-from frameworks.admin.forms import Form
+from frameworks.admin.endpoints import require_shown_address
+from frameworks.admin.forms import (
+    Form,
+    id_from,
+)
 from frameworks.admin.raters import assistants
 from frameworks.generation import holding_back, planning, replies, runs
 from frameworks.jobs import lifecycle
@@ -25,12 +29,12 @@ class ContextsForm(Form):
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     planning.require_without_chats(study)
     if request.method == "POST" and "upload" not in request.POST:
-        _act(request, study)
+        _handle_button(request, study)
         return redirect(request.path)
     if request.headers.get("HX-Request"):
-        own = GenerationRun.objects.filter(assistant__study=study).defer("contexts")
-        run = own.filter(pk=_number(request.GET.get("run", "")) or 0).first()
-        return polled(request, "admin/judge_run.html", run, run=run, poll=run and run.pk)
+        study_runs = GenerationRun.objects.filter(assistant__study=study).defer("contexts")
+        run = study_runs.filter(pk=id_from(request.GET.get("run", ""))).first()
+        return polled(request, "admin/parts/run_progress.html", run, run=run, poll=run and run.pk)
     form = ContextsForm(request)
     if form.is_valid():
         with form.showing_refusal():
@@ -46,10 +50,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         "unrated_references": len(replies.unrated_references(study)),
         "cards": [_card(one, contexts) for one in study.assistants.exclude(endpoint="")],
     }
-    return render(request, "admin/generate.html", context)
+    return render(request, "admin/conversations/generate.html", context)
 
 
-def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+def failures(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     """List an assistant's failures, and offer to discard its replies."""
     assistant = get_object_or_404(study.assistants, pk=pk)
     written = assistant.generated.filter(failure="").count()
@@ -66,7 +70,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "written": written,
         "page": Paginator(failed, 50).get_page(request.GET.get("page")),
     }
-    return render(request, "admin/generated.html", context)
+    return render(request, "admin/conversations/generation_failures.html", context)
 
 
 def _card(assistant: Assistant, contexts: list[Context]) -> dict[str, Any]:
@@ -82,30 +86,31 @@ def _card(assistant: Assistant, contexts: list[Context]) -> dict[str, Any]:
         return card | {"fault": refusal}
 
 
-def _act(request: HttpRequest, study: Study) -> None:
+def _handle_button(request: HttpRequest, study: Study) -> None:
     given, user = request.POST, cast(User, request.user)
     if "hold_back" in given:
-        run = holding_back.hold_back(study, _number(given.get("size", "")), user)
+        run = holding_back.hold_back(study, _optional_number(given.get("size", "")), user)
         messages.success(request, f"Held back {run.summary} You can undo this under Data.")
     elif "references" in given:
         messages.success(request, f"Added {replies.add_references(study, user).summary}")
     elif (
-        assistant := study.assistants.filter(pk=_number(given.get("assistant", "")) or 0).first()
+        assistant := study.assistants.filter(pk=id_from(given.get("assistant", ""))).first()
     ) is None:
         raise Refusal("That assistant has been deleted.")
     elif "cancel" in given:
         lifecycle.cancel(assistant.runs.all())
     else:
-        plan = planning.plan(assistant, list(study.contexts.all()), _number(given.get("limit", "")))
-        if given.get("base_url") != plan.endpoint.base_url:
-            raise Refusal("The endpoint's address has changed. Check it, and start again.")
+        plan = planning.plan(
+            assistant, list(study.contexts.all()), _optional_number(given.get("limit", ""))
+        )
+        require_shown_address(request, plan.endpoint)
         if plan.contexts:
             runs.begin(plan, user)
         else:
             messages.info(request, f"{assistant} has already replied to those contexts.")
 
 
-def _number(text: str) -> int | None:
+def _optional_number(text: str) -> int | None:
     if text and not (text.isdecimal() and len(text) < 10):
         raise Refusal("Give a whole number, or leave it empty.")
     return int(text) if text else None

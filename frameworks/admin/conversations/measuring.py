@@ -1,4 +1,4 @@
-"""The page on which a manager chooses metrics, and follows their measuring."""
+"""The page on which a manager chooses metrics to measure, and follows the progress."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         return redirect(request.path)
     run = study.measuring_runs.last()
     if request.headers.get("HX-Request"):
-        return polled(request, "admin/job_live.html", run, job=run)
+        return polled(request, "admin/parts/job_progress.html", run, job=run)
     context: dict[str, Any] = {
         "study": study,
         "job": run,
@@ -41,11 +41,11 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         ]
     except Refusal as refusal:
         context["fault"] = refusal
-    return render(request, "admin/measure.html", context)
+    return render(request, "admin/conversations/measure.html", context)
 
 
 def _begin(request: HttpRequest, study: Study) -> None:
-    """A ticked model comes as METRIC:LABEL."""
+    """Start measuring the ticked metrics. The tick box of a model has the value METRIC:LABEL."""
     models = [one.partition(":") for one in request.POST.getlist("model")]
     names = [name for name in request.POST.getlist("metric") if name in LEXICAL]
     measure.begin(study, [*names, *(one[0] for one in models)], [one[2] for one in models])

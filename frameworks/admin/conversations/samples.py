@@ -1,6 +1,6 @@
 """The pages that list a study's samples, draw one, extend it and give it to raters."""
 
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -8,13 +8,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from frameworks.admin.forms import Form, short_number
-from frameworks.admin.settings.gold import Members
-from frameworks.models import Kind, Rater, Sample, Study, match_key
+from frameworks.admin.forms import Form, RatersField, short_number
+from frameworks.models import Kind, Sample, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, samples
 from frameworks.studies.fields import MOST_GROUPS, Fields, read_fields, systems_in
-from frameworks.studies.gold_sets import gold_conversations
 from frameworks.web import spreadsheets
 from frameworks.web.downloads import download
 
@@ -35,11 +33,9 @@ class SampleForm(Form):
         max_value=samples.LARGEST_SEED,
         help_text="Leave it empty for a random one. The same seed gives the same sample.",
     )
-    raters = Members(
-        Rater.objects.none(),
+    raters = RatersField(
         label="Give it to",
         required=False,
-        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
         help_text="They then get no other conversations.",
     )
     each = short_number(
@@ -53,7 +49,7 @@ class SampleForm(Form):
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
-    gold = gold_conversations(study)
+    gold = gold_sets.gold_conversations(study)
     rows = []
     for sample in study.samples.all():
         rated = samples.rated_counts(sample)
@@ -67,7 +63,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             }
         )
     context = {"study": study, "rows": rows, "gold_set": gold_sets.chosen(study)}
-    return render(request, "admin/samples.html", context)
+    return render(request, "admin/conversations/samples.html", context)
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
@@ -85,7 +81,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
             messages.success(request, f"The sample {saved} is saved.")
             return redirect("admin:samples", study.slug)
     context = {"study": study, "sample": sample, "form": form, "is_rated": is_rated}
-    return render(request, "admin/sample.html", context)
+    return render(request, "admin/conversations/sample.html", context)
 
 
 def conversations_file(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
@@ -114,10 +110,9 @@ def _form(request: HttpRequest, study: Study, sample: Sample | None, is_rated: b
         form.fields["field"].disabled = form.fields["seed"].disabled = is_rated
         form.fields["seed"].help_text = "The same seed gives the same sample."
         names = list(dict.fromkeys(filter(None, [*names, sample.field])))
-    choices = [("", "No field"), *((name, name) for name in names)]
-    cast(forms.ChoiceField, form.fields["field"]).choices = choices
+    form.set_choices("field", [("", "No field"), *((name, name) for name in names)])
     people = study.raters.filter(pooled=False, erased_at=None).exclude(kind=Kind.LLM)
-    cast(Members, form.fields["raters"]).queryset = people
+    form.set_queryset("raters", people)
     if not people.exists():
         for name in ("raters", "each", "is_mixed_in"):
             del form.fields[name]

@@ -1,0 +1,1 @@
+"""The site's Frameworks tab. `framework_list` shows frameworks, and `editor` changes them."""

@@ -1,6 +1,5 @@
 """Editing and copying a framework. Every button sends the whole form, and only Save stores it."""
 
-import hashlib
 import json
 import re
 from typing import Any
@@ -10,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import translation
 
+from frameworks.accounts.hashing import hashed
 from frameworks.admin.frameworks.editor_forms import Draft
 from frameworks.models import Dimension, Framework, Study
 from frameworks.rating.page_context import Asked
@@ -19,7 +19,8 @@ from frameworks.studies.frameworks import changes
 from frameworks.studies.frameworks.format import document_of, parse
 from frameworks.studies.frameworks.outdated_texts import outdated_texts
 
-_CHECKED = ("save", "preview")  # After the other buttons, a new dimension is not yet at fault.
+# Only these buttons show errors. After Add, for example, the new dimension is rightly still empty.
+_CHECKING_ACTIONS = ("save", "preview")
 
 
 def edit(request: HttpRequest, key: str) -> HttpResponse:
@@ -59,7 +60,9 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         before = parse(stored)
         if action == "preview":
             context["opened"] = [n for n, one in enumerate(dimensions, 1) if one not in before[1]]
-        outdated = outdated_texts(before, (fields, dimensions)) if action in _CHECKED else []
+        outdated = (
+            outdated_texts(before, (fields, dimensions)) if action in _CHECKING_ACTIONS else []
+        )
         context |= {
             "outdated": outdated,
             "outdated_digest": _digest(outdated),
@@ -70,23 +73,23 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         why = context["why_a_copy"] = (
             "" if is_copy else changes.why_unchangeable(framework, dimensions)
         )
-        # Warn first of outdated texts, of a change since the page was opened, or of a copy that the
-        # page did not announce. The next Save goes ahead.
+        # The first Save only warns if a text is outdated, if someone else changed the framework, or
+        # if saving would make a copy that the page did not announce. The next Save goes ahead.
         needs_warning = context["changed_since_opened"] or (why and "as_copy" not in request.POST)
         if action == "save" and not (needs_warning or is_unseen):
             return _save(request, fields, dimensions, is_copy)
     except Refusal as refusal:
-        if action in _CHECKED:
+        if action in _CHECKING_ACTIONS:
             context["error"] = str(refusal)
             at_fault = re.search(r"dimension (\d+)", str(refusal))
             context["opened"] = [int(at_fault[1])] if at_fault else []
             if " translation of " in str(refusal):
                 context["opened_translations"] = context["opened"] or [0]
-    return render(request, "admin/framework_editor.html", context)
+    return render(request, "admin/frameworks/editor.html", context)
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashed(json.dumps(value, sort_keys=True))[:16]
 
 
 def _save(
@@ -102,6 +105,7 @@ def _save(
 
 
 def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[str, Any]:
+    """Return the questions as a rater would see them in this language, from the unsaved draft."""
     with translation.override(language):
         shown = [Dimension(**dimension).translated for dimension in dimensions]
         guidance = Framework(**fields).translated.guidance
@@ -113,7 +117,7 @@ def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[st
         "language": translation.get_language_info(language),
         "is_translated": any(language in one["translations"] for one in (fields, *dimensions)),
         "guidance": guidance,
-        "study": Study(),  # with the default settings
+        "study": Study(),  # The question's template reads a study's settings.
         "steps": [
             (title, [Asked(one, f"{language}{at}{one.key}", None, None, [], "") for one in own])
             for at, (title, own) in enumerate(steps.items(), 1)

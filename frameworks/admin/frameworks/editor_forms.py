@@ -1,6 +1,7 @@
 """The framework editor's fields.
 
-They hold whatever was typed. It is validated by the same code as a framework file.
+The fields accept any text. `Draft.document` turns that text into the contents of a framework file,
+so that the code that checks a file also checks the editor.
 """
 
 import copy
@@ -16,26 +17,19 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.text import slugify
 from django.utils.translation import get_language_info
 
-from frameworks.admin.forms import text_area
+from frameworks.admin.forms import (
+    labels_as_text,
+    labels_from_text,
+    text_area,
+    text_line,
+)
 from frameworks.models import Dimension
 from frameworks.refusal import Refusal
 from frameworks.studies.documents import Fields
 from frameworks.studies.frameworks.format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
-from frameworks.wording import quoted
 
 # Each field's value by its name. A translation's name begins with its language: `ar-label`.
 Typed = dict[str, Any]
-
-
-def _line(label: str | None = None, help_text: str = "") -> forms.CharField:
-    widget = forms.TextInput({"dir": "auto"})
-    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
-
-
-def _area(label: str, rows: int, help_text: str = "") -> forms.CharField:
-    field = text_area(rows, help_text)
-    field.label = label
-    return field
 
 
 class _Part(forms.Form):
@@ -67,26 +61,26 @@ class _Part(forms.Form):
 class FrameworkPart(_Part):
     translated = FRAMEWORK_TEXTS
 
-    key = _line(help_text="Small letters, digits and underscores. It cannot be changed later.")
-    name = _line()
-    summary = _area("Summary", 2)
-    guidance = _area("Guidance for raters", 6)
-    source = _area("Source", 1)
-    wording = _area("Whose wording it is", 2)
+    key = text_line(help_text="Small letters, digits and underscores. It cannot be changed later.")
+    name = text_line()
+    summary = text_area(2, label="Summary")
+    guidance = text_area(6, label="Guidance for raters")
+    source = text_area(1, label="Source")
+    wording = text_area(2, label="Whose wording it is")
 
 
 class DimensionPart(_Part):
     translated = (*DIMENSION_TEXTS, "labels")
 
-    label = _line()
-    key = _line(help_text="Its column in files. Empty makes one from the label.")
-    question = _area("Question", 2)
-    guidance = _area("Guidance", 3)
-    example_low = _area("Example of the lowest point", 2)
-    example_high = _area("Example of the highest point", 2)
+    label = text_line()
+    key = text_line(help_text="Its column in files. Empty makes one from the label.")
+    question = text_area(2, label="Question")
+    guidance = text_area(3, label="Guidance")
+    example_low = text_area(2, label="Example of the lowest point")
+    example_high = text_area(2, label="Example of the highest point")
     min = forms.IntegerField(label="Lowest point", required=False)
     max = forms.IntegerField(label="Highest point", required=False)
-    labels = _area("Labels of the points", 5, "One a line, such as “1 = Not at all”.")
+    labels = text_area(5, "One a line, such as “1 = Not at all”.", label="Labels of the points")
     asked_of = forms.ChoiceField(
         required=False,
         choices=[
@@ -101,7 +95,7 @@ class DimensionPart(_Part):
 
 @dataclass
 class Draft:
-    """A framework as it stands in the editor, valid or not."""
+    """What is typed in the editor, whether or not it makes a valid framework."""
 
     framework: Typed
     dimensions: list[Typed]
@@ -128,27 +122,27 @@ class Draft:
         return [DimensionPart(d, self.languages, f"d{n}") for n, d in enumerate(self.dimensions, 1)]
 
     def rearrange(self, action: str) -> int:
-        """Do what a dimension's button asks, such as `up-3`. Returns the one to show open, or 0."""
+        """Do what a button such as `up-3` asks. Returns the number of a dimension to open, or 0."""
         verb, _, which = action.partition("-")
-        found = self.dimensions
+        dimensions = self.dimensions
         scale = ["min", "max", "labels", *(f"{code}-labels" for code in self.languages)]
         if verb == "add":
-            like = found[-1] if found else {"min": 1, "max": 5}
-            found.append(
+            like = dimensions[-1] if dimensions else {"min": 1, "max": 5}
+            dimensions.append(
                 {n: like.get(n, "") for n in (*scale, "asked_of", "allows_not_applicable")}
             )
-            return len(found)
-        if which not in map(str, range(1, len(found) + 1)):
+            return len(dimensions)
+        if which not in map(str, range(1, len(dimensions) + 1)):
             return 0
         at = int(which) - 1
         if verb == "scale":
-            for dimension in found:
-                dimension |= {name: found[at][name] for name in scale}
+            for dimension in dimensions:
+                dimension |= {name: dimensions[at][name] for name in scale}
             return at + 1
         if verb == "remove":
-            del found[at]
+            del dimensions[at]
         elif verb in ("up", "down"):
-            found.insert(max(at - 1, 0) if verb == "up" else at + 1, found.pop(at))
+            dimensions.insert(max(at - 1, 0) if verb == "up" else at + 1, dimensions.pop(at))
         return 0
 
     def document(self) -> Fields:
@@ -167,28 +161,27 @@ class Draft:
         table["key"] = table["key"] or slugify(table["label"]).replace("-", "_")[:80]
         if not table["label"]:
             raise Refusal(f"{where} has no label.")
-        ends = {end: _whole(str(typed.get(end, ""))) for end in ("min", "max")}
+        ends = {end: _number_or_text(str(typed.get(end, ""))) for end in ("min", "max")}
         return table | {
             **{
                 name: bool(typed.get(name)) for name in ("higher_is_worse", "allows_not_applicable")
             },
-            "scale": ends | {"labels": _labels(typed.get("labels", ""), where)},
+            "scale": ends | {"labels": labels_from_text(typed.get("labels", ""), where)},
             "translations": {
                 code: _texts(typed, DIMENSION_TEXTS, code)
-                | {"labels": _labels(typed.get(f"{code}-labels", ""), where)}
+                | {"labels": labels_from_text(typed.get(f"{code}-labels", ""), where)}
                 for code in self.languages
             },
         }
 
 
 def _typed(table: Fields) -> Typed:
+    """Turn a table of a framework file, with its translations, into each form field's value."""
     typed = table | table.get("scale", {})
     for code, entries in table.get("translations", {}).items():
         typed |= {f"{code}-{name}": value for name, value in entries.items()}
     for name in [name for name in typed if name.endswith("labels")]:
-        # PostgreSQL keeps a JSON object's keys in an order of its own.
-        points = sorted(typed[name], key=int)
-        typed[name] = "\n".join(f"{p} = {' '.join(typed[name][p].splitlines())}" for p in points)
+        typed[name] = labels_as_text(typed[name])
     return typed
 
 
@@ -197,17 +190,6 @@ def _texts(typed: Typed, names: Sequence[str], language: str = "") -> Fields:
     return {name: typed.get(prefix + name, "").replace("\r\n", "\n").strip() for name in names}
 
 
-def _whole(text: str) -> int | str:
-    """Anything else is left for the format's own check to refuse."""
+def _number_or_text(text: str) -> int | str:
+    """Return the whole number in the text, or else the text, which `format.parse` then refuses."""
     return int(text) if re.fullmatch(r"\s*[+-]?\d{1,9}\s*", text) else text
-
-
-def _labels(text: str, where: str) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for line in filter(str.strip, text.splitlines()):
-        match = re.fullmatch(r"([+-]?\d{1,9})\s*[=:]\s*(.*)", line.strip())
-        if match is None:
-            raise Refusal(f"{where} has the label {quoted(line)}. Write it as “1 = Not at all”.")
-        if labels.setdefault(point := str(int(match[1])), match[2]) != match[2]:
-            raise Refusal(f"{where} has two labels for {point}.")
-    return labels

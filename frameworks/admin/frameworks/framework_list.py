@@ -1,4 +1,4 @@
-"""Reading the frameworks, and loading one from a file."""
+"""The pages that list the frameworks, show one, and load or download its TOML file."""
 
 from django import forms
 from django.contrib import messages
@@ -29,12 +29,14 @@ def index(request: HttpRequest) -> HttpResponse:
             messages.success(request, said)
             return redirect("admin:framework", framework.key)
     context = {"form": form, "frameworks": Framework.objects.prefetch_related("dimensions")}
-    return render(request, "admin/frameworks.html", context)
+    return render(request, "admin/frameworks/framework_list.html", context)
 
 
 def detail(request: HttpRequest, key: str) -> HttpResponse:
     return render(
-        request, "admin/framework.html", {"framework": get_object_or_404(Framework, key=key)}
+        request,
+        "admin/frameworks/framework.html",
+        {"framework": get_object_or_404(Framework, key=key)},
     )
 
 

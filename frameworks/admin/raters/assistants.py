@@ -2,19 +2,20 @@
 
 import json
 from contextlib import closing
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from frameworks.admin.endpoints import endpoint_choices, endpoints_context
 from frameworks.admin.forms import Form, short_number, text_area
-from frameworks.llm import assistants, endpoints
+from frameworks.llm import assistants
 from frameworks.models import Assistant, Role, Study, Turn
 from frameworks.refusal import Refusal
 
-_SHIPPED = {
+_BUILT_IN_PROMPTS = {
     "plain": "Plain: a helpful assistant",
     "empathic": "Empathic: built on SENSE-7’s seven dimensions",
 }
@@ -27,7 +28,9 @@ class AssistantForm(Form):
     endpoint = forms.ChoiceField(help_text="What the assistant is told is sent there.")
     model = forms.CharField(max_length=200, help_text="As the endpoint names it.")
     wording = forms.ChoiceField(
-        label="Prompt", choices=[*_SHIPPED.items(), ("own", "Your own")], widget=forms.RadioSelect
+        label="Prompt",
+        choices=[*_BUILT_IN_PROMPTS.items(), ("own", "Your own")],
+        widget=forms.RadioSelect,
     )
     prompt = text_area(8, "Sent as the system message.", label="Your own prompt")
     remembers = forms.BooleanField(
@@ -46,7 +49,7 @@ class AssistantForm(Form):
 
 
 class TrialForm(Form):
-    """The page itself holds the turns so far."""
+    """A manager's trial chat. It is never stored, so a hidden field carries the earlier turns."""
 
     turns = forms.JSONField(required=False, widget=forms.HiddenInput)
     message = forms.CharField(widget=forms.Textarea({"rows": 2, "dir": "auto", "autofocus": True}))
@@ -62,48 +65,43 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         study.require_open()
         assistant = assistants.named(study, request.POST.get("assistant", ""))
-        own = study.assistants.filter(pk=assistant.pk).exclude(endpoint="")
-        own.update(takes_new=request.POST.get("takes_new") == "yes")
+        with_endpoint = study.assistants.filter(pk=assistant.pk).exclude(endpoint="")
+        with_endpoint.update(takes_new=request.POST.get("takes_new") == "yes")
         return redirect(request.path)
-    return render(request, "admin/assistants.html", {"study": study, **listing(study)})
+    return render(request, "admin/raters/assistants.html", {"study": study, **listing(study)})
 
 
 def listing(study: Study) -> dict[str, Any]:
-    """Build the context of `admin/assistant_list.html`."""
-    context: dict[str, Any] = {"assistants": study.assistants.all(), "path": endpoints.path()}
-    try:
-        return context | {"endpoints": endpoints.endpoints()}
-    except Refusal as refusal:
-        return context | {"fault": refusal}
+    """Return what a page needs to list the study's assistants, and to offer a new one."""
+    return {"assistants": study.assistants.all(), **endpoints_context()}
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
     assistant = None if pk is None else _assistant(study, pk)
-    done = redirect("admin:assistants" if study.has_chats else "admin:generate", study.slug)
+    back_to_list = redirect("admin:assistants" if study.has_chats else "admin:generate", study.slug)
     if "set_up" in request.GET:
-        done = redirect("admin:set_up", study.slug, "conversations")
+        back_to_list = redirect("admin:set_up", study.slug, "conversations")
     if assistant and "delete" in request.POST:
         assistants.delete(assistant)
-        return done
-    if not (known := endpoints.endpoints()) and not assistant:
-        return done
+        return back_to_list
+    if not (choices := endpoint_choices()) and not assistant:
+        return back_to_list
     form = _form(request, assistant)
     if not (study.has_chats or (assistant and assistant.remembers)):
         del form.fields["remembers"]
-    choices = {name: f"{name} ({one.base_url})" for name, one in known.items()}
-    cast(forms.ChoiceField, form.fields["endpoint"]).choices = list(choices.items())
+    form.set_choices("endpoint", choices)
     if form.is_valid():
         given = dict(form.cleaned_data)
         name, wording = given.pop("name"), given.pop("wording")
-        if wording in _SHIPPED:
+        if wording in _BUILT_IN_PROMPTS:
             given["prompt"] = assistants.shipped_prompt(wording)
         with form.showing_refusal():
             saved = assistants.save(study, name, assistants.Recipe(**given), assistant)
             messages.success(request, f"The assistant {saved} is saved.")
-            return done
-    shipped = {label: assistants.shipped_prompt(name) for name, label in _SHIPPED.items()}
+            return back_to_list
+    shipped = {label: assistants.shipped_prompt(name) for name, label in _BUILT_IN_PROMPTS.items()}
     context = {"study": study, "assistant": assistant, "form": form, "shipped": shipped}
-    return render(request, "admin/assistant.html", context)
+    return render(request, "admin/raters/assistant.html", context)
 
 
 def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
@@ -124,7 +122,7 @@ def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             texts = json.dumps([turn["text"] for turn in turns])
             form.data = {"turns": texts}
     context = {"study": study, "assistant": assistant, "form": form, "turns": turns, "chats": True}
-    return render(request, "admin/try_assistant.html", context)
+    return render(request, "admin/raters/try_assistant.html", context)
 
 
 def _assistant(study: Study, pk: int) -> Assistant:
@@ -134,8 +132,8 @@ def _assistant(study: Study, pk: int) -> Assistant:
 def _form(request: HttpRequest, assistant: Assistant | None) -> AssistantForm:
     if assistant is None:
         return AssistantForm(request, suggested={"wording": "plain", "max_tokens": 2000})
-    shipped = (name for name in _SHIPPED if assistants.shipped_prompt(name) == assistant.prompt)
-    stored = {"name": assistant.name, "wording": next(shipped, "own")}
+    same = (n for n in _BUILT_IN_PROMPTS if assistants.shipped_prompt(n) == assistant.prompt)
+    stored = {"name": assistant.name, "wording": next(same, "own")}
     form = AssistantForm(request, initial=vars(assistants.Recipe.of(assistant)) | stored)
     if assistant.is_used:
         for name, field in form.fields.items():

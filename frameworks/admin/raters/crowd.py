@@ -1,7 +1,4 @@
-"""A study's crowd link, and the participants who came by it.
-
-Uploading Prolific's list, and excluding the participants whom the manager then ticks.
-"""
+"""The pages of a study's crowd link: its settings, its participants, and Prolific's list."""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -30,7 +27,7 @@ from frameworks.web.downloads import download
 from frameworks.wording import counted
 
 
-def _url(label: str, help_text: str) -> forms.CharField:
+def _url_field(label: str, help_text: str) -> forms.CharField:
     is_web_address = URLValidator(
         ["http", "https"], message="Enter a whole address that starts with https:// or http://."
     )
@@ -66,8 +63,8 @@ class LinkForm(ModelForm):
         max_value=10_000,
         help_text="Anyone beyond this is asked to try again in a minute.",
     )
-    completion_url = _url("Completion URL", "Prolific gives it with the code.")
-    screened_out_url = _url(
+    completion_url = _url_field("Completion URL", "Prolific gives it with the code.")
+    screened_out_url = _url_field(
         "Screened-out URL",
         "For those who fail the qualification. With neither, they get the completion code and URL.",
     )
@@ -82,9 +79,17 @@ class LinkForm(ModelForm):
         help_texts = {"completion_code": "Shown to those who have finished."}
 
 
+class ProlificListForm(Form):
+    file = forms.FileField(
+        label="Prolific’s list",
+        help_text="The demographic data of the study’s submissions. Only its columns "
+        "“Participant id” and “Status” are read, and the file is not kept.",
+    )
+
+
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     link = CrowdLink.objects.filter(study=study).first()
-    if link and (response := _act(request, link)):
+    if link and (response := _handle_button(request, link)):
         return response
     reservation = {"reservation_minutes": study.reservation_minutes}
     form = LinkForm(request, link or CrowdLink(), initial=reservation)
@@ -99,7 +104,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     context: dict[str, Any] = {"study": study, "form": form, "link": link}
     if link:
         words = request.GET.get("q", "").replace("\0", "").strip()
-        found = listed_participants(study).filter(
+        found = _participants(study).filter(
             Q(platform_id__icontains=words) | Q(rater__name__icontains=words)
         )
         context |= {
@@ -110,22 +115,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             "page": Paginator(found, 50).get_page(request.GET.get("page")),
             **shown_once(request),
         }
-    return render(request, "admin/crowd.html", context)
+    return render(request, "admin/raters/crowd.html", context)
 
 
-def participants(request: HttpRequest, study: Study) -> HttpResponseBase:
-    header = ("participant_id", "rater", "rated", "state", "joined_at", "finished_at")
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for one in listed_participants(study):
-            finished = one.finished_at.isoformat(timespec="seconds") if one.has_finished else None
-            joined = one.joined_at.isoformat(timespec="seconds")
-            yield one.platform_id, one.rater.name, one.rated, one.state, joined, finished
-
-    return download(spreadsheets.WRITERS["csv"](header, rows()), f"{study.slug}-participants.csv")
-
-
-def _act(request: HttpRequest, link: CrowdLink) -> HttpResponse | None:
+def _handle_button(request: HttpRequest, link: CrowdLink) -> HttpResponse | None:
     """Handle the buttons outside the settings form. Returns None if none was pressed."""
     if wanted := request.POST.get("takes_new"):
         links.save_link(link.study, takes_new=wanted == "yes")
@@ -143,37 +136,39 @@ def _act(request: HttpRequest, link: CrowdLink) -> HttpResponse | None:
     return redirect(request.get_full_path())
 
 
-def listed_participants(study: Study) -> QuerySet[Any]:
-    rated = Count("rater__submissions", filter=Q(rater__submissions__status=Status.SUBMITTED))
-    own = Participant.objects.filter(link__study=study).annotate(rated=rated).order_by("pk")
-    return own.select_related("rater").prefetch_related("rater__results")
+def participants_file(request: HttpRequest, study: Study) -> HttpResponseBase:
+    header = ("participant_id", "rater", "rated", "state", "joined_at", "finished_at")
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for one in _participants(study):
+            finished = one.finished_at.isoformat(timespec="seconds") if one.has_finished else None
+            joined = one.joined_at.isoformat(timespec="seconds")
+            yield one.platform_id, one.rater.name, one.rated, one.state, joined, finished
+
+    return download(spreadsheets.WRITERS["csv"](header, rows()), f"{study.slug}-participants.csv")
 
 
-class ListForm(Form):
-    file = forms.FileField(
-        label="Prolific’s list",
-        help_text="The demographic data of the study’s submissions. Only its columns "
-        "“Participant id” and “Status” are read, and the file is not kept.",
-    )
-
-
-def check(request: HttpRequest, study: Study) -> HttpResponse:
+def check_prolific_list(request: HttpRequest, study: Study) -> HttpResponse:
+    """Compare Prolific's list with the participants, and exclude those whom the manager ticks."""
     if "exclude" in request.POST:
         excluded = counted(_exclude_ticked(request, study), "participant")
         messages.success(request, f"Excluded {excluded}. You can reverse that under Raters.")
         return redirect("admin:crowd", study.slug)
-    form, comparison = ListForm(request), None
+    form, comparison = ProlificListForm(request), None
     if form.is_valid():
         with form.showing_refusal():
             file = File.uploaded(form.cleaned_data["file"])
-            comparison = prolific_list.compare(file, list(listed_participants(study)))
+            comparison = prolific_list.compare(file, list(_participants(study)))
     context = {"study": study, "form": form, "comparison": comparison}
-    return render(request, "admin/prolific_list.html", context)
+    return render(request, "admin/raters/prolific_list.html", context)
 
 
 @transaction.atomic
 def _exclude_ticked(request: HttpRequest, study: Study) -> int:
-    """Each tick box is named after its rater, and holds the status. Returns how many."""
+    """Exclude the ticked participants, and return how many there are.
+
+    A tick box's name holds the rater's id, and its value is their status on Prolific.
+    """
     locks.lock_all_writes(study)
     ticked = [
         (rater, prolific_list.REASONS[status])
@@ -183,3 +178,9 @@ def _exclude_ticked(request: HttpRequest, study: Study) -> int:
     for rater, reason in ticked:
         rater_status.exclude(rater, reason, cast(User, request.user))
     return len(ticked)
+
+
+def _participants(study: Study) -> QuerySet[Any]:
+    rated = Count("rater__submissions", filter=Q(rater__submissions__status=Status.SUBMITTED))
+    own = Participant.objects.filter(link__study=study).annotate(rated=rated).order_by("pk")
+    return own.select_related("rater").prefetch_related("rater__results")

@@ -11,10 +11,13 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.data.jobs import polled
-from frameworks.admin.forms import Form
+from frameworks.admin.endpoints import endpoint_choices, endpoints_context, require_shown_address
+from frameworks.admin.forms import (
+    Form,
+    id_from,
+)
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.judges import creation, planning, prompts, runs, set_aside
-from frameworks.llm import endpoints
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.rating.questions import questions_on
@@ -58,30 +61,26 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     judges = Judge.objects.filter(rater__study=study).select_related("rater").defer("parts")
     context: dict[str, Any] = {
         "study": study,
-        "path": endpoints.path(),
+        **endpoints_context(),
         "set_aside": study.conversations.filter(is_set_aside=True).count(),
         "most_aside": set_aside.candidates(study).count() - set_aside.SMALLEST_PART,
         "least_aside": set_aside.SMALLEST_PART,
         "judges": [(one, _last_run(one), one.rater.submissions.count()) for one in judges],
     }
-    try:
-        context["endpoints"] = endpoints.endpoints()
-    except Refusal as refusal:
-        context["fault"] = refusal
-    return render(request, "admin/judges.html", context)
+    return render(request, "admin/raters/judges.html", context)
 
 
 def new(request: HttpRequest, study: Study) -> HttpResponse:
+    """Make a judge. With `?like=ID`, the form starts from the settings of that judge."""
     like = request.GET.get("like", "")
-    model = _judge(study, int(like)) if like.isdecimal() else None
-    recipe = creation.Recipe.of(model) if model else creation.Recipe("", "")
-    if not model and not study.gold_sets.exists():
+    original = _judge(study, id_from(like)) if like.isdecimal() else None
+    recipe = creation.Recipe.of(original) if original else creation.Recipe("", "")
+    if not original and not study.gold_sets.exists():
         recipe.examples = 0
     form = JudgeForm(request, suggested=vars(recipe))
-    known = [(name, f"{name} ({one.base_url})") for name, one in endpoints.endpoints().items()]
-    if not known:
+    if not (choices := endpoint_choices()):
         return redirect("admin:judges", study.slug)
-    cast(forms.ChoiceField, form.fields["endpoint"]).choices = known
+    form.set_choices("endpoint", choices)
     context: dict[str, Any] = {"study": study, "form": form}
     if form.is_valid():
         with form.showing_refusal():
@@ -91,7 +90,7 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
                 creation.store(judge)
                 return redirect("admin:judge", study.slug, judge.pk)
             context["prompts"] = _prompts(judge)
-    return render(request, "admin/new_judge.html", context)
+    return render(request, "admin/raters/new_judge.html", context)
 
 
 def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
@@ -102,7 +101,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     run = _last_run(judge)
     context: dict[str, Any] = {"study": study, "judge": judge, "run": run}
     if request.headers.get("HX-Request"):
-        return polled(request, "admin/judge_run.html", run, run=run)
+        return polled(request, "admin/parts/run_progress.html", run, run=run)
 
     from frameworks.judges.verdict import misses_of, tested_verdict, verdict_of
 
@@ -122,7 +121,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context["verdict"] = verdict
     context["misses"] = misses_of(judge, verdict.analysis)
     context["tested"] = tested_verdict(judge, verdict.analysis)
-    return render(request, "admin/judge.html", context)
+    return render(request, "admin/raters/judge.html", context)
 
 
 def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
@@ -133,7 +132,7 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         listed = listed.exclude(failure="")
     page = Paginator(listed, 50).get_page(request.GET.get("page"))
     context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
-    return render(request, "admin/judge_replies.html", context)
+    return render(request, "admin/raters/judge_replies.html", context)
 
 
 def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
@@ -146,14 +145,13 @@ def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
         must_ask = part == "rest" and "anyway" not in request.POST
         if must_ask and calculate(_has_warnings, judge, scope["dimensions"], scope["whole_only"]):
             raise Refusal("Read the warnings, and tick the box to go on anyway.")
-        if (room := request.POST.get("max_tokens", "")).isdecimal():
+        if (max_tokens := request.POST.get("max_tokens", "")).isdecimal():
             creation.require_same(
-                judge, replace(creation.Recipe.of(judge), max_tokens=int(room[:9]))
+                judge, replace(creation.Recipe.of(judge), max_tokens=int(max_tokens[:9]))
             )
-            judge.max_tokens = int(room[:9])
+            judge.max_tokens = int(max_tokens[:9])
         plan = planning.plan(judge, part == "gold", **scope)
-        if request.POST.get("base_url") != plan.endpoint.base_url:
-            raise Refusal("The endpoint's address has changed. Check it, and start again.")
+        require_shown_address(request, plan.endpoint)
         if plan.requests:
             runs.begin(plan, cast(User, request.user))
         else:
@@ -161,7 +159,10 @@ def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
 
 
 def _scope(given: QueryDict, judge: Judge) -> dict[str, Any]:
-    """Read what to rate. By default, the dimensions and levels of the last run."""
+    """Read which dimensions, sample and turns the judge is to rate.
+
+    Until the page's form for this is sent, the dimensions and turns are those of the last run.
+    """
     study, name, keys = judge.rater.study, given.get("sample"), given.getlist("dimension")
     whole_only = "whole_only" in given
     if name is None:
@@ -189,7 +190,7 @@ def _last_run(judge: Judge) -> JudgeRun | None:
 
 
 def _prompts(judge: Judge) -> dict[str, str]:
-    """Return each question's prompt for one of the conversations."""
+    """Return an example of the judge's prompt for each dimension, by the question's title."""
     study = judge.rater.study
     ratable = (
         study.conversations.with_text()
@@ -198,6 +199,7 @@ def _prompts(judge: Judge) -> dict[str, str]:
     )
     if (conversation := ratable.order_by("position").first()) is None:
         return {}
+    # A dimension that is asked of every turn shows only its first turn's prompt.
     asked = reversed(questions_on(conversation, study.dimensions))
     first = {(question.dimension.pk, question.turn == WHOLE): question for question in asked}
     return {

@@ -1,13 +1,15 @@
-"""Making, changing and deleting a live pool."""
+"""The page that makes, changes or deletes a pool: a rater whose ratings are its members' mean."""
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from frameworks.admin.forms import Form
-from frameworks.admin.settings.gold import Members
-from frameworks.models import Kind, Pool, Rater, Study
+from frameworks.admin.forms import (
+    Form,
+    RatersField,
+)
+from frameworks.models import Kind, Pool, Study
 from frameworks.studies import pools
 from frameworks.wording import listed
 
@@ -20,12 +22,7 @@ class PoolForm(Form):
         required=False,
         help_text="Those who join later are taken in too.",
     )
-    members = Members(
-        Rater.objects.none(),
-        label="And these raters",
-        required=False,
-        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
-    )
+    members = RatersField(label="And these raters", required=False)
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
@@ -36,23 +33,23 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         return redirect("admin:raters", study.slug)
 
     if pool and "delete" in request.GET:
-        return render(request, "admin/delete_pool.html", {"study": study, "pool": pool})
+        return render(request, "admin/raters/delete_pool.html", {"study": study, "pool": pool})
 
     stored = pool and {"name": pool.rater.name, "kind": pool.kind, "members": pool.members.all()}
     form = PoolForm(request, initial=stored or None)
     people = study.raters.filter(pooled=False)
-    form.fields["members"].queryset = people  # type: ignore[attr-defined]
+    form.set_queryset("members", people)
     if not people.exists():
         del form.fields["members"]
     if form.is_valid():
         with form.showing_refusal():
             pool = pools.save_pool(study, pool, **form.cleaned_data)
             messages.success(request, f"The pool {pool} is saved, and stays current.")
-            if both := pool.sources().filter(gold_sets__isnull=False).distinct():
+            if in_gold := pool.sources().filter(gold_sets__isnull=False).distinct():
                 messages.warning(
                     request,
-                    f"It shares {listed(map(str, both))} with a gold set, "
+                    f"It shares {listed(map(str, in_gold))} with a gold set, "
                     "which lifts its agreement with that gold.",
                 )
             return redirect("admin:raters", study.slug)
-    return render(request, "admin/pool.html", {"study": study, "pool": pool, "form": form})
+    return render(request, "admin/raters/pool.html", {"study": study, "pool": pool, "form": form})

@@ -1,7 +1,4 @@
-"""The rows of the Raters page. Figures are computed only for the page of raters on show.
-
-A study's raters, and their invitations.
-"""
+"""The page that lists and invites a study's raters, and the page that edits or removes one."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -25,84 +22,7 @@ if TYPE_CHECKING:
 
 
 _WAITING = Q(qualification__in=[Qualification.PENDING, Qualification.UNDECIDED])
-VIEWS = {"": "All", "flagged": "Flagged", "waiting": "Waiting", "uncounted": "Not counted"}
-
-
-def rater_list_context(study: Study, query: QueryDict) -> dict[str, Any]:
-    everyone = study.raters.annotate(
-        is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk")))
-    ).order_by("-is_invited", "pk")
-    if not everyone.exists():
-        return {}
-    # NumPy loads here, so that starting and rating never pay for it.
-    from frameworks.reports.agreement.rater_quality import RaterQuality
-    from frameworks.reports.data.analysis import Analysis
-
-    analysis = Analysis.of(study, gold_sets.chosen(study))
-    # A rater who joins after this has no place in the analysis.
-    known = max(rater.pk for rater in (*analysis.raters, *analysis.uncounted))
-    view, name = query.get("show", ""), query.get("name", "").replace("\0", "").strip()
-    view = view if view in VIEWS else ""
-    waiting = everyone.filter(_WAITING, excluded_at=None, withdrawn_at=None, erased_at=None)
-    listed: QuerySet[Rater] = {
-        "waiting": waiting.order_by("-qualification", "pk"),  # Those to decide on come first.
-        "uncounted": everyone.exclude(pk__in=study.raters.counted()),
-    }.get(view, everyone)
-    chosen = list(listed.filter(name__icontains=name, pk__lte=known))
-    if view == "flagged":
-        quality = RaterQuality(analysis, chosen)
-        chosen = [rater for rater in chosen if quality.flags(rater)]
-
-    page = Paginator(chosen, 25).get_page(query.get("page"))
-    place = {rater.pk: at for at, rater in enumerate(page)}
-    detailed = (
-        study.raters.filter(pk__in=place)
-        .annotate(
-            submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
-            skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
-            seconds=Sum("submissions__seconds"),
-        )
-        .select_related("user", "pool", "participant")
-        .prefetch_related("invitations", "gold_sets", "consents", "results")
-    )
-    raters = sorted(detailed, key=lambda rater: place[rater.pk])
-    quality, panel = RaterQuality(analysis, raters), set(analysis.members)
-    return {
-        "page": page,
-        "rows": [_row(rater, quality, panel) for rater in raters],
-        "views": VIEWS.items(),
-        "view": view,
-        "name": name,
-        "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
-        "cautions": replace(analysis, only=raters).gold_overlap_warnings,
-        "has_gold": bool(panel),
-        "gold_set": analysis.gold_set,
-        "has_consent": study.consent or any(rater.consents.all() for rater in raters),
-        "has_qualification": study.qualification_size or any(r.qualification for r in raters),
-    }
-
-
-def _row(rater: Rater, quality: "RaterQuality", panel: set[Rater]) -> dict[str, Any]:
-    consents, results = list(rater.consents.all()), list(rater.results.all())
-    link = max(rater.invitations.all(), key=lambda invitation: invitation.pk, default=None)
-    rates_here = bool(link or rater.user_id or rater.started_at)
-    can_go_on = rates_here and next_conversation.may_rate(rater) and not rater.erased_at
-    is_shared = rater.study.raters_each is not None
-    return {
-        "rater": rater,
-        "link": link,
-        "rates_here": rates_here,
-        # Counting the free places for each of a page's raters would take seconds.
-        "progress": next_conversation.progress_of(rater) if can_go_on and not is_shared else None,
-        "allowance": assignment.allowance(rater) if can_go_on and is_shared else None,
-        "pace": quality.pace(rater),
-        "agreement": quality.agreement(rater),
-        "is_member": rater in panel,
-        "consent": consents[-1] if consents else None,
-        "scored": next((result for result in reversed(results) if not result.is_override), None),
-        "is_override": bool(results and results[-1].is_override),
-        "flags": quality.flags(rater),
-    }
+_FILTERS = {"": "All", "flagged": "Flagged", "waiting": "Waiting", "uncounted": "Not counted"}
 
 
 class InviteForm(Form):
@@ -136,9 +56,9 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             return show_invitation(request, form.cleaned_data["name"], token)
 
     context = {"study": study, "form": form, **shown_once(request)}
-    if request.method != "POST":  # The list analyses ratings, which only a report process may do.
-        context |= rater_list_context(study, request.GET)
-    return render(request, "admin/raters.html", context)
+    if request.method != "POST":  # Only a GET runs in a report process, which the list needs.
+        context |= _list_context(study, request.GET)
+    return render(request, "admin/raters/rater_list.html", context)
 
 
 def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
@@ -154,10 +74,90 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         messages.success(request, f"{rater.name} is removed.")
         return redirect("admin:raters", study.slug)
     if "remove" in request.GET and rater.is_removable:
-        return render(request, "admin/remove_rater.html", {"study": study, "rater": rater})
+        return render(request, "admin/raters/remove_rater.html", {"study": study, "rater": rater})
     form = RaterForm(request, rater)
     if form.is_valid():
         with form.showing_refusal():
             raters.update_rater(rater, **form.cleaned_data)
             return redirect("admin:raters", study.slug)
-    return render(request, "admin/edit_rater.html", {"study": study, "rater": rater, "form": form})
+    return render(
+        request, "admin/raters/edit_rater.html", {"study": study, "rater": rater, "form": form}
+    )
+
+
+def _list_context(study: Study, query: QueryDict) -> dict[str, Any]:
+    """Choose the raters for one page of the list, and calculate the figures of only those."""
+    everyone = study.raters.annotate(
+        is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk")))
+    ).order_by("-is_invited", "pk")
+    if not everyone.exists():
+        return {}
+    # These load NumPy, which the process that serves raters must not import.
+    from frameworks.reports.agreement.rater_quality import RaterQuality
+    from frameworks.reports.data.analysis import Analysis
+
+    analysis = Analysis.of(study, gold_sets.chosen(study))
+    # A rater who joins during this request is not in the analysis, and so is not listed.
+    last_analysed_pk = max(rater.pk for rater in (*analysis.raters, *analysis.uncounted))
+    view, name = query.get("show", ""), query.get("name", "").replace("\0", "").strip()
+    view = view if view in _FILTERS else ""
+    waiting = everyone.filter(_WAITING, excluded_at=None, withdrawn_at=None, erased_at=None)
+    listed: QuerySet[Rater] = {
+        "waiting": waiting.order_by("-qualification", "pk"),  # Undecided sorts before pending.
+        "uncounted": everyone.exclude(pk__in=study.raters.counted()),
+    }.get(view, everyone)
+    chosen = list(listed.filter(name__icontains=name, pk__lte=last_analysed_pk))
+    if view == "flagged":
+        quality = RaterQuality(analysis, chosen)
+        chosen = [rater for rater in chosen if quality.flags(rater)]
+
+    page = Paginator(chosen, 25).get_page(query.get("page"))
+    position = {rater.pk: at for at, rater in enumerate(page)}
+    detailed = (
+        study.raters.filter(pk__in=position)
+        .annotate(
+            submitted=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED)),
+            skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
+            seconds=Sum("submissions__seconds"),
+        )
+        .select_related("user", "pool", "participant")
+        .prefetch_related("invitations", "gold_sets", "consents", "results")
+    )
+    shown = sorted(detailed, key=lambda rater: position[rater.pk])
+    quality, panel = RaterQuality(analysis, shown), set(analysis.members)
+    return {
+        "page": page,
+        "rows": [_row(rater, quality, panel) for rater in shown],
+        "views": _FILTERS.items(),
+        "view": view,
+        "name": name,
+        "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
+        "cautions": replace(analysis, only=shown).gold_overlap_warnings,
+        "has_gold": bool(panel),
+        "gold_set": analysis.gold_set,
+        "has_consent": study.consent or any(rater.consents.all() for rater in shown),
+        "has_qualification": study.qualification_size or any(r.qualification for r in shown),
+    }
+
+
+def _row(rater: Rater, quality: "RaterQuality", panel: set[Rater]) -> dict[str, Any]:
+    consents, results = list(rater.consents.all()), list(rater.results.all())
+    link = max(rater.invitations.all(), key=lambda invitation: invitation.pk, default=None)
+    rates_here = bool(link or rater.user_id or rater.started_at)
+    can_go_on = rates_here and next_conversation.may_rate(rater) and not rater.erased_at
+    is_shared = rater.study.raters_each is not None
+    return {
+        "rater": rater,
+        "link": link,
+        "rates_here": rates_here,
+        # Where raters share the conversations, counting what is left for each would take seconds.
+        "progress": next_conversation.progress_of(rater) if can_go_on and not is_shared else None,
+        "allowance": assignment.allowance(rater) if can_go_on and is_shared else None,
+        "pace": quality.pace(rater),
+        "agreement": quality.agreement(rater),
+        "is_member": rater in panel,
+        "consent": consents[-1] if consents else None,
+        "scored": next((result for result in reversed(results) if not result.is_override), None),
+        "is_override": bool(results and results[-1].is_override),
+        "flags": quality.flags(rater),
+    }

@@ -1,17 +1,5 @@
-"""The report's pages and downloads."""
+"""A study's Agreement and Results tabs, the site's Overview tab, and their downloads.
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
-from django.http import HttpRequest
-from django.utils.module_loading import import_string
-
-
-def view(name: str) -> Callable[..., Any]:
-    """Return the view `module.function`. It is imported on use, so that starting loads no NumPy."""
-    return partial(_import_and_call, name)
-
-
-def _import_and_call(view_name: str, request: HttpRequest, /, **arguments: Any) -> Any:
-    return import_string(f"{__name__}.{view_name}")(request, **arguments)
+Start at `summary`, the first page, and at `page`, which the other pages are built on. The figures
+come from `frameworks.reports`, and `calculating` has a report process make each page.
+"""

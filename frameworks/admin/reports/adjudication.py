@@ -1,4 +1,4 @@
-"""The Adjudication pages: the queue of conversations, and the form that sets the gold of one."""
+"""The Adjudication pages: the queue of conversations, and the form that sets their gold."""
 
 import re
 from contextlib import suppress
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _PAGE_SIZE = 50
 _TAKE_BACK = "back"
-# What may follow a study's address. The path has no dots, so it cannot lead out of the study.
+# The rest of an address after a study's own. Its path may have no dots, so `..` cannot leave it.
 _WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 
@@ -40,7 +40,7 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
         shows_adjudicated = request.GET.get("show") == "settled"
         context |= {"waiting": waiting, "shows_adjudicated": shows_adjudicated}
         context |= _page_of_queue(gold_set, waiting, shows_adjudicated, request.GET.get("page"))
-    return render(request, "admin/adjudication.html", context)
+    return render(request, "admin/reports/adjudication.html", context)
 
 
 def _page_of_queue(
@@ -56,13 +56,13 @@ def _page_of_queue(
     page = Paginator(newest_first if shows_adjudicated else waiting.open, _PAGE_SIZE).get_page(
         number
     )
-    numbers = list(page)
-    totals = current.filter(conversation__in=numbers).values_list("conversation").order_by()
-    made = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
-    latest = current.select_related("user").in_bulk([last for _, last in made.values()])
-    decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in made.items()}
-    figures, found = waiting.figures(numbers), gold_set.study.conversations.in_bulk(numbers)
-    rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in numbers if pk in found]
+    pks = list(page)
+    totals = current.filter(conversation__in=pks).values_list("conversation").order_by()
+    by_pk = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
+    latest = current.select_related("user").in_bulk([last for _, last in by_pk.values()])
+    decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in by_pk.items()}
+    figures, found = waiting.figures(pks), gold_set.study.conversations.in_bulk(pks)
+    rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in pks if pk in found]
     return {"page": page, "rows": rows}
 
 
@@ -80,7 +80,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"study": study, "back": back}
     if request.method == "POST":
         assert isinstance(request.user, User)
-        # Find the next one first, because saving can move this one to the end of the queue.
+        # Find the next conversation before saving, which can move this one to the queue's end.
         following = calculate(_place_in_queue, study, choices, pk).following
         try:
             adjudication.adjudicate(
@@ -96,7 +96,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         else:
             study.refresh_from_db()
             said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
-            with suppress(Refusal):  # It is saved, even if no report process is free.
+            with suppress(Refusal):  # The gold is saved even if no report process is free.
                 if left := calculate(_place_in_queue, study, choices, pk).open_items:
                     said += f" It stays in the list, with {counted(left, 'item')} open."
             messages.success(request, said)
@@ -104,7 +104,8 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
                 return redirect(_address(request, study, pk))
             return redirect(back or _address(request, study, following))
 
-    # The version is read first, so that a decision made meanwhile can only cause a refusal.
+    # Read the version before the gold. If someone else decides in between, the next Save is then
+    # refused, and cannot replace a decision that this page never showed.
     context["version"] = adjudication.version_of(gold_set, conversation)
     deciding = request.user.is_superuser and study.is_open
     found = review(conversation, gold_set, every_reply=deciding)
@@ -124,12 +125,14 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "following": place.following,
         "history": history.select_related("dimension", "user", "ended_by"),
     }
-    return render(request, "admin/adjudicate.html", context)
+    return render(request, "admin/reports/adjudicate.html", context)
 
 
 class _Place(NamedTuple):
-    following: int | None
-    open_items: int  # of this conversation
+    """Where one conversation is in the queue, and how much is left to adjudicate."""
+
+    following: int | None  # the next conversation's id
+    open_items: int  # in this conversation
     open_conversations: int
 
 
@@ -160,7 +163,7 @@ def _whole_number(text: str) -> int:
 
 
 def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
-    """Return this conversation's place on the page that led here, if that is in this study."""
+    """Return the address in `?back=`, scrolled to this conversation, if it is in this study."""
     back = request.GET.get("back", "")
     is_local = re.fullmatch(
         re.escape(reverse("admin:agreement", args=[study.slug])) + _WITHIN_STUDY, back
@@ -169,6 +172,7 @@ def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
 
 
 def _address(request: HttpRequest, study: Study, pk: int | None) -> str:
+    """Return the address of a conversation's form, or of the queue, with the same query string."""
     path = (
         reverse("admin:adjudication", args=[study.slug])
         if pk is None

@@ -1,4 +1,7 @@
-"""What the reader of a report page has chosen. It is kept in the address, which can be shared."""
+"""What the reader of a report page has chosen, read from the page's address.
+
+The choices are kept in the address so that a shared link shows the same figures.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -68,7 +71,7 @@ class Choices:
         return with_choices(analysis, vars(self))
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
-        """Give rows only to the chosen rater, or else to the raters whom the heat map shows."""
+        """Limit the tables' rows to the chosen rater, or else to the raters in the heat map."""
         from frameworks.reports.agreement.heatmap import without_hidden
 
         if self.rater:
@@ -84,6 +87,8 @@ def _number(request: HttpRequest, name: str) -> float | None:
 
 
 class StudyChoice(NamedTuple):
+    """Which studies the Overview compares."""
+
     offered: list[Study]
     shown: list[Study]
     missing: list[str]  # slugs in the address that no offered study has
@@ -103,7 +108,7 @@ class StudyChoice(NamedTuple):
 
     @property
     def revision(self) -> str:
-        """A study that is not shown changes the page only by joining or leaving the choices."""
+        """A text that changes when a shown study changes, or when other studies are offered."""
         return "_".join(
             f"{study.pk}.{study.revision}" if study in self.shown else str(study.pk)
             for study in self.offered

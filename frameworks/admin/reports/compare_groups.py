@@ -1,4 +1,4 @@
-"""The top of the page Compare groups: its finding, and the steps to a corrected result."""
+"""The top of the page Compare groups: its finding, and the steps to a result corrected by gold."""
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context
@@ -14,7 +14,8 @@ from frameworks.reports.results.sources import judges_in
 from frameworks.reports.tables import TABLES
 from frameworks.wording import quoted
 
-_CARRIED = ("rater", "unit", "sample", "dimension", "outcome")  # into charts and downloads
+# The choices that the addresses of the page's charts and downloads repeat.
+_CARRIED = ("rater", "unit", "sample", "dimension", "outcome")
 
 
 def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
@@ -30,7 +31,8 @@ def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
             setattr(choices, name, "")
     if choices.outcome:
         choices.dimension = ""
-    if choices.shared_contexts:  # It stays in the address when the reader turns to another field.
+    # The address keeps `shared_contexts` when the reader picks a field to which it does not apply.
+    if choices.shared_contexts:
         choices.shared_contexts = has_unshared_contexts(
             with_usual_field(choices.applied_to(analysis))
         )
@@ -67,6 +69,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
 
 
 def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
+    """List the values that the reader can choose from, for each of the page's choices."""
     return {
         "field": fields.comparable(analysis),
         "outcome": outcomes.available(analysis),
@@ -77,7 +80,10 @@ def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
 
 
 def _steps(analysis: Analysis) -> Context:
-    """Say which steps are done. None waits for an example, since nobody is given one to rate."""
+    """Say how far the study is with drawing a sample, rating the sample, and running a judge.
+
+    The codebook's examples do not count as missing, because nobody is given them to rate.
+    """
     study, drawn = analysis.study, sample_of(analysis)
     judge = max(judges_in(analysis), key=lambda r: len(analysis.conversations_of(r)), default=None)
     judged = analysis.conversations_of(judge).tolist() if judge else []

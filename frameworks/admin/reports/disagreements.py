@@ -20,7 +20,7 @@ from frameworks.studies import raters
 _PAGE_SIZE = 5
 
 
-@report_page("confusion_matrix")
+@report_page("reports/confusion_matrix")
 def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     """Show the confusion matrix of two raters, or of gold and a rater, on one dimension."""
     study, first_name = analysis.study, request.GET.get("a", GOLD)
@@ -54,7 +54,7 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     }
 
 
-@report_page("disagreements")
+@report_page("reports/disagreements")
 def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     """Rank the conversations by how far apart the panel, or all raters, are."""
     dimension = whole.dimension(choices.dimension)
@@ -69,7 +69,7 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     rows = []
     for conversation in conversations:
         figures = ranked.loc[conversation.pk].to_dict()
-        # Quotes on every dimension at once would highlight nearly every sentence.
+        # Quotes are shown for one dimension, because all of them would mark nearly every sentence.
         about = dimension or analysis.dimension(figures["most_disputed"])
         found = review(conversation, analysis.gold_set, about, rated_by=panel, quoted_by=panel)
         rows.append((found, figures))

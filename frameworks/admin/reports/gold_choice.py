@@ -22,7 +22,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def lasting_choices(request: HttpRequest) -> dict[str, str]:
-    """Return the choices that follow the reader from one page of a study to the next."""
+    """Return the gold set and spacing in the address, which every link in the study repeats."""
     found = {name: request.GET.get(name, "") for name in ("gold", "gold_id")}
     if request.GET.get("spacing") == "rank":
         found["spacing"] = "rank"
@@ -30,7 +30,7 @@ def lasting_choices(request: HttpRequest) -> dict[str, str]:
 
 
 def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
-    """Find the gold set that the form or else the address names, or else the study's default."""
+    """Return the gold set named by the posted form, or by the address, or else the default set."""
     name, posted = request.GET.get("gold", ""), request.POST.get("gold_set", "")
     gold_id = posted or request.GET.get("gold_id", "")
     sets = list(study.gold_sets.all())
@@ -50,9 +50,10 @@ def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
 
 
 def uses_gold_set(view: View) -> View:
-    """Put the set that the view shows into `request.GET`, so that all its links name that set.
+    """Put the chosen gold set into `request.GET`, so that all the page's links name that set.
 
-    If it is unclear which set is meant, ask the reader. A poll reloads its page, which then asks.
+    If the set is gone or ambiguous, ask the reader to choose. A poll cannot ask, so it reloads
+    the page.
     """
 
     @wraps(view)
@@ -70,7 +71,7 @@ def uses_gold_set(view: View) -> View:
                 return HttpResponseClientRefresh()
             context = {"study": study, "refusal": refusal, "reason": request.POST.get("reason")}
             return render(
-                request, "reports/choose_gold.html", context, status=404 if is_file else 200
+                request, "admin/reports/choose_gold.html", context, status=404 if is_file else 200
             )
         if gold_set:
             if (name := request.GET.get("gold")) and name != gold_set.name and not is_file:
@@ -86,7 +87,7 @@ def uses_gold_set(view: View) -> View:
 
 
 def keep_in_redirect(request: HttpRequest, study: Study, response: HttpResponseBase) -> None:
-    """Add the reader's lasting choices to a redirect that leads to another page of the study."""
+    """Add the reader's gold set and spacing to a redirect to another page of the study."""
     to = urlsplit(response.get("Location", ""))
     if not to.path.startswith(reverse("admin:agreement", args=[study.slug])):
         return

@@ -11,7 +11,7 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts
 
 
-@report_page("agreement", is_live=True)
+@report_page("reports/summary", is_live=True)
 def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     context: Context = {
         "controls": {"nav": analysis.active_raters, "form": analysis.gold_set, "measure": True}
@@ -37,10 +37,10 @@ def _verdicts(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
     return {"verdicts": found, "has_verdicts": True}
 
 
-verdicts = report_page("verdicts", is_live=True)(_verdicts)
+verdicts = report_page("reports/verdicts", is_live=True)(_verdicts)
 
 
-@report_page("hidden_raters")
+@report_page("reports/hidden_raters")
 def hidden_raters(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     """Show the heat map of the raters who have too few conversations for the Summary page."""
     hidden = heatmap.shown_and_hidden(analysis)[1]
@@ -49,7 +49,7 @@ def hidden_raters(request: HttpRequest, choices: Choices, analysis: Analysis) ->
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    """Set the agreement of several studies side by side."""
+    """Show the agreement of several studies side by side."""
     choices, studies = Choices.of(request), StudyChoice.of(request)
 
     def context() -> Context:
@@ -67,4 +67,4 @@ def overview(request: HttpRequest) -> HttpResponse:
             "controls": {"form": studies.offered, "measure": True},
         }
 
-    return respond_live(request, "overview", studies.revision, context)
+    return respond_live(request, "reports/overview", studies.revision, context)

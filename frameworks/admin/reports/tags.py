@@ -53,7 +53,7 @@ def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
 
 @register.filter
 def cells(entries: list[tuple[str, str, bool]]) -> str:
-    """Write the cells of a table's row. A template's loop takes ten times as long."""
+    """Write the cells of a table's row as HTML. A loop in the template takes ten times as long."""
     written = []
     for text, interval, is_number in entries:
         beside = f" <small>{escape(interval)}</small>" if interval else ""
@@ -65,7 +65,7 @@ def cells(entries: list[tuple[str, str, bool]]) -> str:
 
 @register.filter
 def label_in(dimension: Dimension, study: Study) -> str:
-    """Give the label that this study shows. A closed study keeps its own."""
+    """Return the dimension's label. A closed study keeps the wording that it had when it closed."""
     return dimension.label if study.is_open else study.worded([dimension])[0].label
 
 
@@ -93,13 +93,13 @@ def kept_inputs(context: template.Context, *names: str) -> str:
 
 @lru_cache(maxsize=256)
 def _path(name: str, arguments: tuple[Any, ...]) -> str:
-    """Reverse a route once, because every cell of a live heat map links to the same one."""
+    """Reverse a route, with a cache, because every cell of a heat map links to the same route."""
     return reverse(f"admin:{name}", args=arguments)
 
 
 @register.filter
 def gap_position(gap: float) -> str:
-    """Place a verdict's gap, from -0.6 to 0.3, on a bar that is 180 pixels wide."""
+    """Return the x of a verdict's gap on a bar of 180 pixels, which runs from -0.6 to 0.3."""
     return f"{min(max((gap + 0.6) * 200, 2), 178):.1f}"
 
 

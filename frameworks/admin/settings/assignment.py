@@ -75,4 +75,4 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     context["has_invited_panel"] = study.raters.filter(
         gold_sets__is_default=True, invitations__isnull=False
     ).exists()
-    return render(request, "admin/assignment.html", context)
+    return render(request, "admin/settings/assignment.html", context)

@@ -1,4 +1,4 @@
-"""The history of a study's codebook, and its examples."""
+"""The Codebook page, which compares two versions of a study's codebook and lists its examples."""
 
 import re
 
@@ -8,23 +8,25 @@ from django.shortcuts import redirect, render
 
 from frameworks.models import Study
 from frameworks.studies import codebook, examples
-from frameworks.studies.codebook import changes_between
 
 
 def history(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        place = re.fullmatch(r"(\w+) (\d{1,5}) (.+)", request.POST.get("remove", ""), re.DOTALL)
-        if place:
-            examples.remove_example(study, place[3], place[1], int(place[2]))
+        # The Remove button sends an example's dimension, turn and conversation.
+        example = re.fullmatch(r"(\w+) (\d{1,5}) (.+)", request.POST.get("remove", ""), re.DOTALL)
+        if example:
+            examples.remove_example(study, example[3], example[1], int(example[2]))
             messages.success(request, "The example is removed.")
         return redirect(request.path)
     versions = {str(one.number): one for one in study.codebooks.all()}
     new = versions.get(request.GET.get("to", ""), study.codebook)
     old = versions.get(request.GET.get("from", "")) or versions.get(str(new.number - 1), new)
-    changes = changes_between(old, new)
-    same = [(one.before, one.after) for one in changes.texts]
+    changes = codebook.changes_between(old, new)
+    in_english = [(one.before, one.after) for one in changes.texts]
     in_arabic = [
-        c for c in changes_between(old, new, "ar").texts if (c.before, c.after) not in same
+        c
+        for c in codebook.changes_between(old, new, "ar").texts
+        if (c.before, c.after) not in in_english
     ]
     counts = codebook.ratings_by_version(study)
     context = {
@@ -36,4 +38,4 @@ def history(request: HttpRequest, study: Study) -> HttpResponse:
         "framework": new.worded_framework(study.framework),
         "dimensions": list(map(new.worded_dimension, study.framework.dimensions.all())),
     }
-    return render(request, "admin/codebook.html", context)
+    return render(request, "admin/settings/codebook.html", context)

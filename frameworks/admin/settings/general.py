@@ -1,4 +1,4 @@
-"""Changing a study's settings, and deleting a study."""
+"""A study's General settings, with pausing and closing it, and the page that deletes it."""
 
 from typing import Any
 
@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frameworks.admin.forms import Form, ModelForm, text_area
-from frameworks.management import demo
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
 from frameworks.studies import setup
-from frameworks.wording import counted
 
 
 class TextsForm(ModelForm):
+    """The texts that raters read. The guided form for a new study uses this by itself."""
+
     guidelines = text_area(
         8,
         "Shown to raters, above the framework's guidance. They are told of any change.",
@@ -42,7 +42,7 @@ class TextsForm(ModelForm):
 class SettingsForm(TextsForm):
     field_order = ["name", "slug"]
 
-    # It is not among the model's fields below, since `update_study` checks it with plainer words.
+    # The slug is left out of `Meta.fields`, because `update_study` refuses a bad one more clearly.
     slug = forms.CharField(
         label="Short name",
         max_length=80,
@@ -80,9 +80,7 @@ class SettingsForm(TextsForm):
         # A dimension that has left the framework stays on offer, so that other settings still save.
         key = study.primary_dimension
         choices.setdefault(key, f"{key} (not in the framework, so it is ignored)")
-        field = self.fields["primary_dimension"]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = list(choices.items())
+        self.set_choices("primary_dimension", choices.items())
         if len(choices) <= 2 and not key:
             del self.fields["primary_dimension"]
 
@@ -90,7 +88,7 @@ class SettingsForm(TextsForm):
         return self.cleaned_data["quotes"] or self.initial["quotes"]
 
     def clean_primary_dimension(self) -> str:
-        """A script that does not send it leaves it as it is."""
+        """Keep the stored primary dimension if the request does not have this field."""
         is_sent = "primary_dimension" in self.data
         return (self.cleaned_data if is_sent else self.initial)["primary_dimension"]
 
@@ -100,10 +98,10 @@ class DeleteForm(Form):
 
 
 def settings(request: HttpRequest, study: Study) -> HttpResponse:
-    """Pause, Close and Reopen send the whole form, so that they save what was typed too."""
+    """Show and save the settings. The buttons Pause, Close and Reopen save what was typed too."""
     state = request.POST.get("state", "")
     change = {"state": state} if state in Study.State.values else {}
-    if change and "name" not in request.POST:  # A script need send nothing else.
+    if change and "name" not in request.POST:  # A script may send the state alone.
         return _save_settings(request, study, change, was_edited=False)
     form = SettingsForm(request, study)
     if form.is_valid() and "preview" not in request.POST:
@@ -117,7 +115,7 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
         "form": form,
         "gold_sets": study.gold_sets.prefetch_related("members"),
     }
-    return render(request, "admin/settings.html", context)
+    return render(request, "admin/settings/general.html", context)
 
 
 def _save_settings(
@@ -145,18 +143,7 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
             return redirect("admin:index")
     ratings = Rating.objects.filter(submission__rater__study=study).count()
     return render(
-        request, "admin/delete_study.html", {"study": study, "form": form, "ratings": ratings}
+        request,
+        "admin/settings/delete_study.html",
+        {"study": study, "form": form, "ratings": ratings},
     )
-
-
-def remove_demo(request: HttpRequest) -> HttpResponse:
-    """Delete the demo, but ask first if people have rated in it."""
-    work = demo.demo_submission_count()
-    if request.method != "POST" or (work and "confirmed" not in request.POST):
-        return render(
-            request, "admin/remove_demo.html", {"work": work and counted(work, "conversation")}
-        )
-    with setup.removing_crowd_accounts(Study.objects.filter(source=Study.Source.DEMO)):
-        demo.remove_demo()
-    messages.success(request, "The demo is removed.")
-    return redirect("admin:index")

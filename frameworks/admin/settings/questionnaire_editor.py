@@ -1,4 +1,4 @@
-"""The questionnaire editor's forms, and turning them into a document and back."""
+"""The questionnaire editor's forms, which convert to and from the document in a TOML file."""
 
 import copy
 import re
@@ -10,22 +10,20 @@ from django.conf import settings
 from django.http import QueryDict
 from django.utils.translation import get_language_info
 
-from frameworks.admin.forms import short_number, text_area
+from frameworks.admin.forms import (
+    labels_as_text,
+    labels_from_text,
+    short_number,
+    text_area,
+    text_line,
+)
 from frameworks.models import When
-from frameworks.refusal import Refusal
 from frameworks.studies.documents import Fields
 from frameworks.studies.questionnaires.format import MOST_ITEMS, RULES, TYPES
-from frameworks.wording import quoted
-
-_ANY_DIRECTION = {"dir": "auto"}
-
-
-def _line(label: str, help_text: str = "") -> forms.CharField:
-    return forms.CharField(label=label, help_text=help_text, widget=forms.TextInput(_ANY_DIRECTION))
 
 
 class _Part(forms.Form):
-    """A part of the editor. It requires nothing, since `format.parse` holds the rules."""
+    """The fields of one part of the editor. None is required, as `format.parse` checks them."""
 
     translated: tuple[str, ...] = ()
 
@@ -34,7 +32,7 @@ class _Part(forms.Form):
         super().__init__(
             values if is_sent else None, initial=None if is_sent else values, prefix=prefix
         )
-        self.own = list(self.fields)
+        self.own_names = list(self.fields)
         for code, _ in settings.LANGUAGES:
             for name in self.translated:
                 self.fields[f"{code}_{name}"] = field = copy.deepcopy(self.fields[name])
@@ -48,18 +46,18 @@ class _Part(forms.Form):
 
     @property
     def own_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name in self.own]
+        return [field for field in self if field.name in self.own_names]
 
     @property
     def translation_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in self.own]
+        return [field for field in self if field.name not in self.own_names]
 
 
 class HeadForm(_Part):
     translated = ("title", "introduction")
 
-    title = _line("Title", "Raters see this.")
-    key = _line("Key", "Small letters, digits and _. Exports name the questionnaire by it.")
+    title = text_line("Title", "Raters see this.")
+    key = text_line("Key", "Small letters, digits and _. Exports name the questionnaire by it.")
     when = forms.ChoiceField(label="Asked", choices=When.choices)
     introduction = text_area(2, "It takes Markdown.", label="Introduction")
 
@@ -67,8 +65,8 @@ class HeadForm(_Part):
 class ItemForm(_Part):
     translated = ("question", "options", "labels")
 
-    question = _line("Question")
-    key = _line("Key", "Its name in the results and exports.")
+    question = text_line("Question")
+    key = text_line("Key", "Its name in the results and exports.")
     type = forms.ChoiceField(choices=[(name, name.capitalize()) for name in TYPES])
     options = text_area(4, "One a line.", label="Options")
     min = short_number("Lowest", "", -(10**9), 10**9)
@@ -78,9 +76,11 @@ class ItemForm(_Part):
 
 
 class ScoreForm(_Part):
-    key = _line("Key", "Its name in the results and exports.")
-    items = _line("Questions", "Their keys, with commas between.")
-    reversed = _line("Reversed questions", "Those of them on which a low answer counts as high.")
+    key = text_line("Key", "Its name in the results and exports.")
+    items = text_line("Questions", "Their keys, with commas between.")
+    reversed = text_line(
+        "Reversed questions", "Those of them on which a low answer counts as high."
+    )
     rule = forms.ChoiceField(choices=[(name, name.capitalize()) for name in RULES])
 
 
@@ -140,10 +140,11 @@ class Editor:
             for one in self.scores
         ]
         head = _nested(self.head, HeadForm.translated) | {"key": self.head["key"].strip()}
-        return head | {"items": list(map(_item, self.items)), "scores": scores}
+        items = [_item(one, f"question {n}") for n, one in enumerate(self.items, 1)]
+        return head | {"items": items, "scores": scores}
 
     def _new_item(self) -> Fields:
-        """Take over the last question's type and scale, since a trait's items share them."""
+        """Make a question with the last question's type and scale, as these are often shared."""
         last = self.items[-1] if self.items else {"type": "scale", "min": 1, "max": 5}
         taken = {one["key"] for one in self.items}
         key = next(f"q{n}" for n in count(len(self.items) + 1) if f"q{n}" not in taken)
@@ -151,43 +152,40 @@ class Editor:
 
 
 def _flat(table: Fields) -> Fields:
-    """Write a table's entries, and those of its translations, as the fields hold them."""
+    """Turn a table of the document, with its translations, into the text of each form field."""
     flat = dict(table)
     if "options" in table:
         flat["options"] = "\n".join(table["options"])
     if "labels" in table:
-        points = sorted(table["labels"].items(), key=lambda point: int(point[0]))
-        flat["labels"] = "\n".join(f"{point} = {label}" for point, label in points)
+        flat["labels"] = labels_as_text(table["labels"])
     for code, own in table.get("translations", {}).items():
         flat |= {f"{code}_{name}": text for name, text in _flat(own).items()}
     return flat
 
 
-def _nested(values: Fields, names: tuple[str, ...]) -> Fields:
-    def texts(prefix: str) -> Fields:
-        return {name: _entry(name, values[prefix + name]) for name in names}
+def _nested(values: Fields, names: tuple[str, ...], where: str = "") -> Fields:
+    """Turn the named fields back into a table with its translations. This reverses `_flat`."""
 
-    return texts("") | {"translations": {code: texts(f"{code}_") for code, _ in settings.LANGUAGES}}
+    def entries(prefix: str) -> Fields:
+        return {name: _entry(name, values[prefix + name], where) for name in names}
+
+    translations = {code: entries(f"{code}_") for code, _ in settings.LANGUAGES}
+    return entries("") | {"translations": translations}
 
 
-def _entry(name: str, text: str) -> Any:
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+def _entry(name: str, text: str, where: str) -> Any:
     if name == "options":
-        return lines
-    if name != "labels":
-        return text.replace("\r\n", "\n").strip()
-    labels = {}
-    for line in lines:
-        if not (found := re.fullmatch(r"(-?\d{1,9})\s*[=:]\s*(.+)", line)):
-            raise Refusal(f"write the label {quoted(line)} with its point, as in “1 = Not at all”.")
-        labels[str(int(found[1]))] = found[2]
-    return labels
+        return [line.strip() for line in text.splitlines() if line.strip()]
+    if name == "labels":
+        return labels_from_text(text, where)
+    return text.replace("\r\n", "\n").strip()
 
 
-def _item(values: Fields) -> Fields:
+def _item(values: Fields, where: str) -> Fields:
+    """Turn a question's fields into its table, without the fields that its type does not use."""
     kind = values["type"]
     own = {"scale": ("labels",), "choice": ("options",), "ranking": ("options",)}.get(kind, ())
-    item = _nested(values, ("question", *own))
+    item = _nested(values, ("question", *own), where)
     item |= {"key": values["key"].strip(), "type": kind, "optional": bool(values["optional"])}
     given = {end: values[end].strip() for end in ("min", "max") if values[end].strip()}
     ends = {end: int(t) if re.fullmatch(r"-?\d{1,10}", t) else t for end, t in given.items()}

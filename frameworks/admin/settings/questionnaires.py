@@ -1,7 +1,7 @@
 """The pages that list, load, edit, download and delete a study's questionnaires."""
 
 import json
-from typing import Any, cast
+from typing import Any
 
 import tomli_w
 from django import forms
@@ -37,16 +37,18 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             changes.save(study, when, changes.shipped(when))
         return redirect(request.path)
     form = FileForm(request)
-    cast(forms.ChoiceField, form.fields["when"]).choices = _moments(study)
+    form.set_choices("when", _moments(study))
     if form.is_valid():
         with form.showing_refusal():
             upload = form.cleaned_data["file"]
             document = parsed_file(upload.name, upload.read(), parse)
-            return _saved(request, changes.save(study, form.cleaned_data["when"], document))
+            return _announce_saved(
+                request, changes.save(study, form.cleaned_data["when"], document)
+            )
     own = list(study.questionnaires.all())
     moments = [(*one, [q for q in own if q.when == one[0]]) for one in _moments(study)]
     context = {"study": study, "form": form, "moments": moments}
-    return render(request, "admin/questionnaires.html", context)
+    return render(request, "admin/settings/questionnaires.html", context)
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
@@ -58,7 +60,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         changes.delete(stored)
         return redirect("admin:questionnaires", study.slug)
     if request.method != "POST":
-        editor = Editor.of(stored.document, stored.when) if stored else _blank(request)
+        editor = Editor.of(stored.document, stored.when) if stored else _new_editor(request)
     elif "arrange" in request.POST:
         editor = Editor.sent(request.POST)
         context["shown"] = editor.arrange(request.POST["arrange"])
@@ -68,16 +70,16 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
             document = parse(editor.document | ({"key": stored.key} if stored else {}))
             if "preview" not in request.POST:
                 _require_no_conflict(study, stored, document["key"], context["version"] == version)
-                return _saved(request, changes.save(study, editor.head["when"], document))
+                return _announce_saved(request, changes.save(study, editor.head["when"], document))
             context["preview"] = AnswerForm(Content(document))
         except Refusal as refusal:
             context |= {"error": capfirst(str(refusal))}
-            if isinstance(refusal, _Changed):
+            if isinstance(refusal, _ChangedElsewhere):
                 context["version"] = version
     parts = editor.parts
     parts["head"].fields["when"].choices = _moments(study)
     parts["head"].fields["key"].widget.attrs["readonly"] = bool(stored)
-    return render(request, "admin/questionnaire.html", context | parts)
+    return render(request, "admin/settings/questionnaire_editor.html", context | parts)
 
 
 def file(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
@@ -86,7 +88,7 @@ def file(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
     return download(iter([text.encode()]), f"{questionnaire.key}.toml")
 
 
-class _Changed(Refusal):
+class _ChangedElsewhere(Refusal):
     """Someone has saved the questionnaire since its editor was opened."""
 
 
@@ -94,23 +96,26 @@ def _require_no_conflict(
     study: Study, stored: Questionnaire | None, key: str, is_current: bool
 ) -> None:
     if not is_current:
-        raise _Changed("This was changed after you opened it. Save again to replace that change.")
+        raise _ChangedElsewhere(
+            "This was changed after you opened it. Save again to replace that change."
+        )
     if not stored and study.questionnaires.filter(key=key).exists():
         raise Refusal(f"There is already a questionnaire {key}. Give this one another key.")
 
 
 def _moments(study: Study) -> list[tuple[str, str]]:
+    """List when this study can ask a questionnaire. Without chats, that is only at intake."""
     return [
         (str(when.value), when.label) for when in When if study.has_chats or when == When.INTAKE
     ]
 
 
-def _blank(request: HttpRequest) -> Editor:
+def _new_editor(request: HttpRequest) -> Editor:
     editor = Editor({"when": request.GET.get("when")}, [], [])
     editor.arrange("add item")
     return editor
 
 
-def _saved(request: HttpRequest, questionnaire: Questionnaire) -> HttpResponse:
+def _announce_saved(request: HttpRequest, questionnaire: Questionnaire) -> HttpResponse:
     messages.success(request, f"The questionnaire {questionnaire} is saved.")
     return redirect("admin:questionnaires", questionnaire.study.slug)

@@ -44,10 +44,12 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         "size": study.qualification_size or 15,
         "percent": study.qualification_percent,
     }
-    least = {f"least-{dimension.key}": dimension for dimension in study.dimensions}
-    initial |= {name: study.qualification_minimums.get(one.key) for name, one in least.items()}
+    minimum_fields = {f"least-{dimension.key}": dimension for dimension in study.dimensions}
+    initial |= {
+        name: study.qualification_minimums.get(one.key) for name, one in minimum_fields.items()
+    }
     form = TrainingForm(request, initial=initial)
-    for name, dimension in least.items():
+    for name, dimension in minimum_fields.items():
         form.fields[name] = forms.FloatField(
             label=dimension.label,
             min_value=0,
@@ -60,11 +62,14 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             given = form.cleaned_data
             ids = [line.strip() for line in given["practice"].splitlines() if line.strip()]
+            # If only the list of ids was edited, its length overrides the number of conversations.
             is_listed = ids != study.practice and "practice_size" not in form.changed_data
             keys = practice.choose_keys(
                 study, ids, len(ids) if is_listed else given["practice_size"]
             )
-            minimums = {d.key: given[name] for name, d in least.items() if given[name] is not None}
+            minimums = {
+                d.key: given[name] for name, d in minimum_fields.items() if given[name] is not None
+            }
             size = given["size"] * given["qualifies"]
             training.set_training(study, keys, size, given["percent"], minimums)
             messages.success(request, "Practice and qualification are saved.")
@@ -72,7 +77,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "form": form,
-        "minimums": [form[name] for name in least],
+        "minimums": [form[name] for name in minimum_fields],
         "gold": gold_conversations(study).count(),
         "practice": study.conversations.filter(match_key__in=study.practice),
         "outcomes": dict(
@@ -87,4 +92,4 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
 
         if kappa := panel_kappa(study, study.practice, study.qualification_size):
             context |= {"panel_kappa": kappa, "needed": kappa * study.qualification_percent / 100}
-    return render(request, "admin/training.html", context)
+    return render(request, "admin/settings/training.html", context)

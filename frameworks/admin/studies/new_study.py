@@ -13,13 +13,12 @@ from frameworks.accounts import invitations
 from frameworks.admin.data import imports
 from frameworks.admin.forms import Form, text_area
 from frameworks.admin.raters import assistants
-from frameworks.admin.raters.chats import LimitsForm
+from frameworks.admin.settings.chats import LimitsForm
 from frameworks.admin.settings.general import TextsForm
 from frameworks.admin.team.invitation_links import show_invitations, shown_once
 from frameworks.models import CrowdLink, Framework, Job, Kind, Study
 from frameworks.refusal import Refusal
-from frameworks.studies import chat_settings as chat_setup
-from frameworks.studies import setup
+from frameworks.studies import chat_settings, setup
 from frameworks.studies.raters import clean_name
 
 STEPS = {
@@ -29,7 +28,7 @@ STEPS = {
     "raters": "Raters",
     "ready": "Ready",
 }
-_WITH_CHATS = {"conversations": "Chats", "raters": "Participants"}
+_TITLES_WITH_CHATS = {"conversations": "Chats", "raters": "Participants"}
 _MOST_NAMES = 200
 
 
@@ -72,7 +71,7 @@ class ConversationsForm(Form):
         sources = Study.objects.filter(
             pk__in=[other.pk for other in Study.objects.all() if other.conversations.exists()]
         ).exclude(pk=study.pk)
-        self.fields["copy_from"].queryset = sources  # type: ignore[attr-defined]
+        self.set_queryset("copy_from", sources)
         if study.conversations.exists() or not sources:
             self.fields["copy_from"].widget = forms.HiddenInput()
 
@@ -90,7 +89,7 @@ def begin(request: HttpRequest) -> HttpResponse:
             slug = fields.pop("slug") or setup.suggest_slug(fields["name"])
             study = setup.create_study(slug, fields.pop("framework").key, **fields)
             if has_chats:
-                chat_setup.switch_on(study)
+                chat_settings.switch_on(study)
             return redirect("admin:set_up", study.slug, "conversations")
     return _page(request, None, "framework", form=form, frameworks=Framework.objects.all())
 
@@ -132,11 +131,11 @@ def _conversations(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _chats(request: HttpRequest, study: Study) -> HttpResponse:
-    """Show the step that takes the place of Conversations: the assistants, and the limits."""
+    """Show the assistants and the limits, which are the second step of a study with chats."""
     form = LimitsForm(request, study.chat_settings)
     if form.is_valid():
         with form.showing_refusal():
-            chat_setup.update_settings(study, **form.cleaned_data)
+            chat_settings.update_settings(study, **form.cleaned_data)
             if "new_assistant" in request.POST:
                 return redirect(f"{reverse('admin:new_assistant', args=[study.slug])}?set_up")
             return _onward(request, study, "guidelines")
@@ -155,17 +154,18 @@ def _guidelines(request: HttpRequest, study: Study) -> HttpResponse:
 def _raters(request: HttpRequest, study: Study) -> HttpResponse:
     """Show the step that invites raters.
 
-    A link is shown only once, so typed names wait in the session until their links are asked for.
+    A link is shown only once. So if the manager leaves for another step, no links are made, and
+    the typed names are kept in the session.
     """
-    waiting = _names_key(study)
-    form = RatersForm(request, suggested={"names": request.session.get(waiting)})
+    session_key = _names_key(study)
+    form = RatersForm(request, suggested={"names": request.session.get(session_key)})
     if form.is_valid():
-        request.session[waiting] = names = form.cleaned_data["names"]
+        request.session[session_key] = names = form.cleaned_data["names"]
         if "go" in request.POST or not names:
             return _onward(request, study, "ready")
         with form.showing_refusal():
             tokens = _invite_all(study, names.splitlines())
-            del request.session[waiting]
+            del request.session[session_key]
             return show_invitations(request, tokens)
     invited = study.raters.filter(invitations__isnull=False).distinct()
     return _page(request, study, "raters", form=form, invited=invited, **shown_once(request))
@@ -206,6 +206,7 @@ def _names_key(study: Study) -> str:
 
 
 def _onward(request: HttpRequest, study: Study, usual: str) -> HttpResponse:
+    """Go to the step whose button was pressed, or else to the `usual` next step."""
     asked = request.POST.get("go")
     return redirect("admin:set_up", study.slug, asked if asked in STEPS else usual)
 
@@ -214,6 +215,6 @@ def _page(
     request: HttpRequest, study: Study | None, step: str, template: str = "", **context: Any
 ) -> HttpResponse:
     before = dict(zip(list(STEPS)[1:], STEPS, strict=False)).get(step)
-    steps = STEPS | (_WITH_CHATS if study and study.has_chats else {})
+    steps = STEPS | (_TITLES_WITH_CHATS if study and study.has_chats else {})
     context |= {"study": study, "steps": steps, "step": step, "before": before}
-    return render(request, f"admin/set_up/{template or step}.html", context)
+    return render(request, f"admin/studies/set_up/{template or step}.html", context)

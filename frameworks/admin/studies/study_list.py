@@ -29,7 +29,7 @@ from frameworks.wording import counted
 
 
 class Task(NamedTuple):
-    """Something that needs attention, and the address of the page that deals with it."""
+    """Something that needs attention, and the route of the page that deals with it."""
 
     text: str
     route: str
@@ -42,9 +42,9 @@ class Card:
     conversations: int
     rated_conversations: int
     raters: int
-    active_raters: int  # those who count and have rated
-    yet_to_rate: int  # those who were invited and have not rated
-    undecided: int
+    active_raters: int  # raters who are counted and have rated
+    yet_to_rate: int  # raters who were invited and have not rated
+    undecided: int  # qualifications that wait for a manager's decision
     gold_sets: int
     crowd_links: int
     unfinished_imports: int
@@ -56,7 +56,7 @@ class Card:
 
     @property
     def route(self) -> str:
-        """The tab that the study opens on: its next step, or else the one with figures."""
+        """The page that the card opens: the study's next step, or its figures once it has any."""
         if self.study.has_chats:
             if self.active_raters:
                 return "admin:results"
@@ -115,7 +115,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "demos": [card for card in cards if card.study.is_demo],
         "has_published": any(card.study.source == Study.Source.PUBLISHED for card in cards),
     }
-    return render(request, "admin/studies.html", context)
+    return render(request, "admin/studies/study_list.html", context)
 
 
 def _cards(is_manager: bool) -> list[Card]:

@@ -1,0 +1,1 @@
+"""The site's tabs for staff accounts: Team is `people`, and API is `api_tokens`."""

@@ -15,7 +15,7 @@ from frameworks.web.spreadsheets import guard
 
 
 def show_once(request: HttpRequest, **context: Any) -> HttpResponse:
-    """Return to the page, where `shown_once` gives this context to the same user."""
+    """Redirect to the same page, whose view then gets this context from `shown_once`."""
     response = redirect(request.get_full_path())
     next_page.give(request, response, {"user": request.user.pk, "context": context})
     return response

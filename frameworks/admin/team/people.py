@@ -1,4 +1,4 @@
-"""Managers and analysts."""
+"""The Team page, on which a manager invites managers and analysts, and changes their roles."""
 
 from django import forms
 from django.contrib import messages
@@ -45,7 +45,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "pending": links.values(),
         **shown_once(request),
     }
-    return render(request, "admin/people.html", context)
+    return render(request, "admin/team/people.html", context)
 
 
 def _colleague(username: str) -> User:
@@ -61,7 +61,7 @@ def _remove_role(request: HttpRequest, person: User) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect(request.path)
     if "confirmed" not in request.POST:
-        return render(request, "admin/remove_role.html", {"person": person})
+        return render(request, "admin/team/remove_role.html", {"person": person})
     roles.set_role(person, None)
     messages.success(request, f"{person.username} can no longer open the admin.")
     return redirect("home" if person == request.user else request.path)

@@ -1,0 +1,102 @@
+"""The pages on which a manager discusses a conversation, or makes it an example."""
+
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from frameworks.admin.forms import Form, short_number, text_area
+from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
+from frameworks.models import Study
+from frameworks.refusal import Refusal
+from frameworks.studies import adjudication, discussion, examples, gold_sets
+
+
+class ExampleForm(Form):
+    question = forms.ChoiceField(label="Under the dimension")
+    value = short_number(
+        "Its gold",
+        "If the default gold set has another value, it is adjudicated so.",
+        -10_000,
+        10_000,
+    )
+    reason = text_area(3, "Raters and judges read this, so name no one.")
+
+
+@uses_gold_set
+def discuss(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    """Show a conversation with its notes. A POST adds a note, or lets the panel join in."""
+    conversation = get_object_or_404(study.conversations, pk=pk)
+    context: dict[str, Any] = {"study": study, "typed": request.POST.get("note", "")}
+    if request.method == "POST":
+        try:
+            with transaction.atomic():
+                if "open" in request.POST:
+                    discussion.open_discussion(conversation)
+                if context["typed"].strip() or "open" not in request.POST:
+                    discussion.add_note(conversation, cast(User, request.user), context["typed"])
+        except Refusal as refusal:
+            context["error"] = refusal
+        else:
+            return redirect(request.path)
+
+    from frameworks.reports.data.conversation_ratings import review
+
+    context |= {
+        "review": review(conversation, chosen_gold_set(request, study)),
+        "notes": conversation.notes.select_related("rater", "user"),
+    }
+    return render(request, "admin/conversations/discussion.html", context)
+
+
+@uses_gold_set
+def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    """Add the conversation to the codebook, as an example of one value of a dimension."""
+    from frameworks.reports.data.conversation_ratings import review
+
+    conversation = get_object_or_404(study.conversations, pk=pk)
+    gold_set = gold_sets.chosen(study)  # An example's value is gold in the default set.
+    found = review(conversation, gold_set, every_reply=True)
+    # Adjudicated items are offered first, and then the items on which the panel differs.
+    ordered = sorted(
+        found.items, key=lambda item: (not item.is_adjudicated, not item.panel_differs)
+    )
+    items = {item.field: item for item in ordered}
+    suggested = (
+        {
+            "question": f"gold-{one.dimension_id}-{one.turn}",
+            "value": round(one.value),
+            "reason": one.reason,
+        }
+        if (one := next((own[0] for own in found.decisions), None))
+        else {}
+    )
+    form = ExampleForm(request, suggested=suggested)
+    choices = [
+        (name, item.dimension.label + (f", turn {item.turn}" if item.turn else ""))
+        for name, item in items.items()
+    ]
+    form.set_choices("question", choices)
+    if form.is_valid():
+        item = items[form.cleaned_data["question"]]
+        value, reason = form.cleaned_data["value"], form.cleaned_data["reason"]
+        with form.showing_refusal(), transaction.atomic():
+            examples.add_example(conversation, item.dimension, item.turn, value, reason)
+            if gold_set and item.gold != value:
+                adjudication.adjudicate(
+                    gold_set,
+                    conversation,
+                    {(item.dimension.pk, item.turn): value},
+                    reason=reason,
+                    user=cast(User, request.user),
+                    version=adjudication.version_of(gold_set, conversation),
+                )
+            messages.success(request, "It is now an example. Raters will be shown the change.")
+            return redirect("admin:codebook", study.slug)
+    shown = review(conversation, chosen_gold_set(request, study), every_reply=True)
+    context = {"study": study, "review": shown, "form": form}
+    return render(request, "admin/conversations/new_example.html", context)

@@ -1,0 +1,41 @@
+"""One rater's page: their verdict, their agreement with gold, and their largest misses."""
+
+import statistics
+from dataclasses import replace
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+from frameworks.admin.reports.choices import Choices
+from frameworks.admin.reports.page import Context, report_page, table_sections
+from frameworks.models import Status
+from frameworks.reports.agreement.disagreements import largest_misses
+from frameworks.reports.agreement.verdicts import verdict_sentences
+from frameworks.reports.data.analysis import Analysis, why_uncounted
+from frameworks.reports.output.display import statement
+
+
+@report_page("raters/figures", is_live=True)
+def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> Context:
+    who = get_object_or_404(whole.study.raters, pk=pk)
+    analysis = replace(whole, only=[who])
+    tables = ["dimension_verdicts", "profiles", "over_time"]
+    if who not in analysis.members:
+        tables.append("alt_test")
+    timed = who.submissions.filter(status=Status.SUBMITTED, seconds__gt=0)
+    seconds = [spent for spent in timed.values_list("seconds", flat=True) if spent]
+    return {
+        "controls": {"form": analysis.gold_set},
+        "options": {"rater": who.name},
+        "rater": who,
+        "uncounted": why_uncounted(who),
+        "verdicts": verdict_sentences(analysis, [who]),
+        "sections": table_sections(analysis, tables if analysis.members else ()),
+        "misses": largest_misses(analysis, who),
+        "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},
+        "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
+        "conversations": len(analysis.conversations_of(who)),
+        # The first note on an uncounted rater says why, which "uncounted" already shows.
+        "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
+        "statement": statement(analysis),
+    }

@@ -1,0 +1,41 @@
+"""The page that starts a study's next round."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frameworks.admin.forms import Form, short_number
+from frameworks.models import Study
+from frameworks.studies import next_round, setup
+
+
+class NextRoundForm(Form):
+    name = forms.CharField(max_length=200, help_text="Raters see this.")
+    slug = forms.CharField(label="Short name", max_length=80)
+    fresh = short_number("Fresh conversations", "", 0, 10**9, required=False)
+
+
+def start(request: HttpRequest, study: Study) -> HttpResponse:
+    rounds, unrated = study.rounds, len(next_round.unrated(study))
+    suggested = {
+        "name": next_round.usual_name(study),
+        "slug": setup.suggest_slug(f"{rounds[0].slug[:50]}_round_{len(rounds) + 1}"),
+    }
+    form = NextRoundForm(request, suggested=suggested)
+    form.fields["fresh"].help_text = (
+        "Leave this empty to rate the same conversations again. Give 0 to import new ones into the "
+        "round, which memory cannot flatter."
+    )
+    if unrated:
+        drawing = f" Or give a number to draw from the {unrated:,} that no person has rated."
+        form.fields["fresh"].help_text += drawing
+    if form.is_valid():
+        with form.showing_refusal():
+            made = next_round.start_next_round(study, **form.cleaned_data)
+            if not made.conversations.exists():
+                messages.success(request, f"{made.name} is open. Now import its conversations.")
+                return redirect("admin:data", made.slug)
+            messages.success(request, f"{made.name} is open. Its raters find it when they sign in.")
+            return redirect("admin:raters", made.slug)
+    return render(request, "admin/settings/next_round.html", {"study": study, "form": form})
