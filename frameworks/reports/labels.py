@@ -1,7 +1,8 @@
 """The labels that people read in place of a table's column names, codes and long ids."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from frameworks.models import Rater
 from frameworks.wording import counted, listed
@@ -110,3 +111,9 @@ def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:
     if rest := len(everyone) - len(names):
         names.append(f"{rest:,} more" if names else counted(rest, "rater"))
     return listed(names, most + 1)
+
+
+def digits_for(row: Mapping[str, Any], figure: float) -> str:
+    """Return the format of an estimate and its interval. A slope or a field may be very small."""
+    small = 1 if row["group"] == PER_UNIT else 0.1 if row["source"] == FIELD else 0
+    return "z.3g" if 0 < abs(figure) < small else "z.2f"

@@ -1,10 +1,9 @@
-"""Defines a table of the report: its columns, and the function that computes its rows."""
+"""What a table of the report is: its words, its columns, and the function that gives its rows."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from frameworks.models import Dimension, GeneratedReply
@@ -12,92 +11,134 @@ from frameworks.models import Dimension, GeneratedReply
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
 
+AMONG, ORDERS = ("panel", "all"), ("highest", "lowest")  # SHIM
+
 Row = dict[str, Any]
+Compute = Callable[["Analysis"], Iterator[Row]]
 
-AMONG, ORDERS = ("panel", "all"), ("highest", "lowest")  # how `disagreement` can rank
+ROWS_ON_A_PAGE = 300
 
-# A cell of these columns has several parts, and holds a list until it is printed.
+# Reasons for an empty table, which several tables share.
+NO_RATINGS = "There are no ratings yet. Invite raters, or import ratings."
+NO_OVERLAP = "No two raters share a conversation yet."
+NO_PANEL = "This needs a gold set whose members share conversations."
+
+# A table's function puts a `Dimension` in these columns. `Table.rows` writes its key and `level`.
+DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
+# A cell of these columns holds a list, until `printed` joins the list into one string.
 _LIST_COLUMNS = ("note", "dimensions_below")
 _PROVENANCE = ("gold", "spacing", "version", "checksum", "left_out")
-# A table's function puts a dimension in these columns. `rows` turns it into a key and a `level`.
-DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
-# These describe conversations and not agreement, so they use judges' ratings of gold set aside too.
-_OF_RESULTS = {
-    *("estimates", "contrasts", "differences", "length_bias", "course", "poor_turn", "prediction"),
-    *("metrics_and_ratings", "metric_pairs", "metric_validity"),
-}
-# A row of these may describe a system that failed on some contexts.
-_OF_SYSTEMS = {"estimates", "contrasts", "metrics", "metrics_and_ratings", "metric_pairs"}
-_OF_ONE_LEVEL = {*DIMENSION_COLUMNS, "alpha_pooled"}
 
 
 @dataclass(frozen=True)
 class Table:
-    # module.function, imported on use so that listing the tables loads no NumPy. The function has
-    # the table's name.
-    source: str
+    """A table of the report.
+
+    Column names are separated by spaces. “Files” are CSV, JSON and XLSX, which keep every column.
+    """
+
+    compute: Compute
     title: str
     reading: str  # how to read the figures
-    # Separated by spaces. After a name, ± adds the columns of its interval, * keeps it to CSV, JSON
-    # and XLSX, and + puts it last in those files, so that the other columns keep their places.
-    columns: str
     empty: str  # why there may be no rows, and what to do
+    columns: str
+    intervals: str = ""  # Each of these columns is followed by NAME_low and NAME_high.
+    only_in_files: str = ""  # Pages, text and LaTeX leave these columns out.
+    # Files have these columns at their end, so that scripts find the older columns in place.
+    last_in_files: str = ""
+    # Pages and LaTeX show just this figure, with a column for each dimension and metric.
+    across: str = ""
     needs_gold: bool = False
     needs_study: bool = False  # A ratings file alone has no texts, metadata or times.
-    across: str = ""  # If set, pages and LaTeX show this figure with a column for each measure.
+    # A table that describes conversations, and not agreement, may use the judges' ratings of the
+    # conversations that are set aside for testing judges.
+    uses_set_aside: bool = False
+    notes_failed_replies: bool = False  # A system's row says if it failed on some contexts.
+    is_by_level: bool = False  # Files have a `level` column, although no column names a dimension.
+    hides_raters_in_latex: bool = True  # LaTeX has rows only for the raters in the heat map.
+    # Fits the title and columns to the reader's options, so that a download says what it holds.
+    adjust: Callable[["Table", "Analysis"], "Table"] | None = None
+    # Returns what the rows depend on outside the study. A change in it ends the caching of rows.
+    also_depends_on: Callable[["Analysis"], Hashable] | None = None
 
-    @cached_property
+    @property
     def name(self) -> str:
-        return self.source.rpartition(".")[2]
+        return self.compute.__name__
 
     @cached_property
     def header(self) -> tuple[str, ...]:
         """The columns of CSV, JSON and XLSX."""
-        first = self._without("+")
-        level = ["level"] if _OF_ONE_LEVEL.intersection(first) else []
-        return tuple(dict.fromkeys(["study", *first, *_PROVENANCE, *level, *self._without()]))
+        first = self._columns_without(self.last_in_files)
+        level = ["level"] if self.is_by_level or set(first) & set(DIMENSION_COLUMNS) else []
+        every = ["study", *first, *_PROVENANCE, *level, *self._columns_without("")]
+        return tuple(dict.fromkeys(every))
 
     @cached_property
     def brief(self) -> tuple[str, ...]:
         """The columns of pages, text and LaTeX."""
-        return self._without("*")
+        return self._columns_without(self.only_in_files)
 
-    def _without(self, *marks: str) -> tuple[str, ...]:
-        every = re.sub(r"(\w+)±(\S*)", r"\1\2 \1_low\2 \1_high\2", self.columns).split()
-        return tuple(name.rstrip("*+") for name in every if set(name).isdisjoint(marks))
-
-    def with_options(self, analysis: "Analysis") -> "Table":
-        """Fit the title and columns to the reader's options, so that a file says what it holds."""
-        if self.name == "gold":  # LaTeX and text have room for one F1, and add the chosen one.
-            measure = analysis.measure
-            return replace(self, columns=self.columns.replace(f"{measure}*", measure))
-        if self.name == "disagreement" and (how := analysis.ranking_described):
-            return replace(self, title=f"{self.title}: {how}", columns=f"{self.columns} ranking*+")
-        return self
+    def _columns_without(self, left_out: str) -> tuple[str, ...]:
+        return tuple(
+            name + end
+            for name in self.columns.split()
+            if name not in left_out.split()
+            for end in (("", "_low", "_high") if name in self.intervals.split() else ("",))
+        )
 
     def rows(self, analyses: Iterable["Analysis"]) -> Iterator[Row]:
-        module, function = self.source.rsplit(".", 1)
-        compute = getattr(import_module(f"{__package__}.{module}"), function)
+        """Compute each study's rows. Every row has all the columns of `header`."""
         for analysis in analyses:
             if self.needs_gold and not analysis.members:
                 continue
-            blank = (
-                dict.fromkeys(self.header) | {"study": analysis.study.slug} | analysis.provenance
-            )
+            blank: Row = dict.fromkeys(self.header) | {"study": analysis.study.slug}
+            blank |= {column: getattr(analysis.provenance, column) for column in _PROVENANCE}
             if "note" in blank:
                 blank["note"] = []
-            is_whole = self.name in _OF_RESULTS and len(analysis.set_aside)
             failures = {}
-            if self.name in _OF_SYSTEMS and analysis.study.pk:
+            if self.notes_failed_replies and analysis.study.pk:
                 failures = GeneratedReply.objects.failures_in(analysis.study)
-            for row in compute(replace(analysis, judged_part="all") if is_whole else analysis):
-                names = (row.get(column) for column in ("system", "group", "versus"))
-                if failures and (own := [failures[name] for name in names if name in failures]):
+            uses_all = self.uses_set_aside and len(analysis.set_aside)
+            for row in self.compute(replace(analysis, judged_part="all") if uses_all else analysis):
+                systems = (row.get(column) for column in ("system", "group", "versus"))
+                if failures and (own := [failures[name] for name in systems if name in failures]):
                     row = row | {"note": [*own, *row.get("note", ())]}
-                yield _with_keys(blank | row, analysis)
+                yield _with_key_and_level(blank | row, analysis)
+
+    def first_rows(self, analysis: "Analysis") -> list[Row]:
+        """Return the rows that fit on a page, and one more if there are more. They are cached."""
+        return self._cached_rows(analysis, ROWS_ON_A_PAGE + 1)
+
+    def all_rows(self, analysis: "Analysis") -> list[Row]:
+        """Return every row. They are cached, so that a page and its charts compute them once."""
+        first = self.first_rows(analysis)
+        return first if len(first) <= ROWS_ON_A_PAGE else self._cached_rows(analysis, None)
+
+    def _cached_rows(self, analysis: "Analysis", most: int | None) -> list[Row]:
+        outside = self.also_depends_on and self.also_depends_on(analysis)
+        key = self.name, most, outside, analysis.options_key
+        return analysis.once_a_revision(key, lambda: list(islice(self.rows([analysis]), most)))
 
 
-def _with_keys(row: Row, analysis: "Analysis") -> Row:
+def table(**fields: Any) -> Callable[[Compute], Table]:
+    """Turn a function that yields rows into a `Table` of the same name, with these fields.
+
+    Add the name to `tables.py`, so that the command and the API offer the table.
+    """
+    return lambda compute: Table(compute, **fields)
+
+
+def with_interval(name: str, estimate: Any) -> Row:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def printed(row: Row) -> Row:
+    """Return the row as a file holds it, with each list joined into one string."""
+    return row | {c: "; ".join(row[c]) for c in _LIST_COLUMNS if isinstance(row.get(c), list)}
+
+
+def _with_key_and_level(row: Row, analysis: "Analysis") -> Row:
+    """Replace each `Dimension` in the row by its key, and fill in the row's `level`."""
     for column in DIMENSION_COLUMNS:
         given = row.get(column)
         if isinstance(given, Dimension):
@@ -106,12 +147,3 @@ def _with_keys(row: Row, analysis: "Analysis") -> Row:
             levels = [entry.asked_of for entry in analysis.dimensions if entry.key == given]
             row["level"] = levels[0] if len(levels) == 1 else None
     return row
-
-
-def printed(row: Row) -> Row:
-    """Return the row as a file holds it, with each list joined into one string."""
-    return row | {c: "; ".join(row[c]) for c in _LIST_COLUMNS if isinstance(row.get(c), list)}
-
-
-def with_interval(name: str, estimate: Any) -> Row:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

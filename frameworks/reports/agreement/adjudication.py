@@ -15,7 +15,7 @@ from frameworks.models import WHOLE, Rating
 from frameworks.reliability.answers import ITEM_BASE, conversations_in
 from frameworks.reports.agreement.disagreements import by_disagreement, standard_deviations
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.table import Row
+from frameworks.reports.table import Row, table
 
 
 class AdjudicationQueue:
@@ -77,7 +77,7 @@ def _open_items(analysis: Analysis) -> pd.DataFrame:
             not_applicable[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
     frames = []
     for place, dimension in enumerate(analysis.dimensions):
-        panel = analysis.panel(dimension)
+        panel = analysis.gold.panel(dimension)
         sd = standard_deviations(panel)
         differs = (sd > 0) | np.isin(panel.items, not_applicable[dimension.place])
         is_open = differs & ~np.isin(panel.items, panel.adjudicated.items)
@@ -85,6 +85,15 @@ def _open_items(analysis: Analysis) -> pd.DataFrame:
     return pd.concat(frames)
 
 
+@table(
+    title="Adjudicated gold",
+    reading="Each value that an adjudicator set, beside what the members' own ratings give.",
+    columns="conversation_id turn dimension value panel_value members reason adjudicator "
+    "adjudicated_at",
+    empty="No gold is adjudicated yet.",
+    needs_gold=True,
+    needs_study=True,
+)
 def adjudications(analysis: Analysis) -> Iterator[Row]:
     if analysis.gold_set is None:
         return
@@ -102,7 +111,7 @@ def adjudications(analysis: Analysis) -> Iterator[Row]:
             continue  # It was set after this analysis began.
         item = np.array([number * ITEM_BASE + turn])
         own = {m.name: analysis.answers(m, dimension).at(item)[0] for m in analysis.members}
-        derived = float(analysis.panel(dimension).derived.at(item)[0])
+        derived = float(analysis.gold.panel(dimension).derived.at(item)[0])
         yield {
             "conversation_id": key,
             "turn": turn or None,

@@ -4,6 +4,7 @@ Where two raters differ: their confusion matrix, and the ratings that are furthe
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,46 @@ from frameworks.reliability.group import Group
 from frameworks.reliability.paired import Paired
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
-from frameworks.reports.table import Row
+from frameworks.reports.table import NO_OVERLAP, Row, Table, table
+
+_MOST = 10
 
 
+def _ranking_described(analysis: Analysis) -> str:
+    """Say how the conversations are ranked, or nothing if the reader chose no option."""
+    if not (analysis.among or analysis.only_dimension or analysis.order):
+        return ""
+    who = "the panel" if analysis.among == "panel" else "all raters"
+    who = f"the chosen ones of {who}" if analysis.only else who
+    on = analysis.chosen_dimensions[0].title if analysis.only_dimension else "every dimension"
+    return f"among {who}, on {on}, the {analysis.order or 'highest'} first"
+
+
+def _with_chosen_ranking(usual: Table, analysis: Analysis) -> Table:
+    """State the reader's options in the title, and in a last column of the files."""
+    if not (how := _ranking_described(analysis)):
+        return usual
+    return replace(
+        usual,
+        title=f"{usual.title}: {how}",
+        columns=f"{usual.columns} ranking",
+        only_in_files="ranking",
+        last_in_files="ranking",
+    )
+
+
+@table(
+    title="Conversations by disagreement",
+    reading="Disagreement is the standard deviation of the raters' answers, in points of the "
+    "scale, averaged over the dimensions. A pooled rater (a mean of several people) is included "
+    "only when ranking among the panel.",
+    columns="rank conversation_id n disagreement most_disputed",
+    empty=NO_OVERLAP,
+    hides_raters_in_latex=False,  # Leaving raters out would change each conversation's figure.
+    adjust=_with_chosen_ranking,
+)
 def disagreement(analysis: Analysis) -> Iterator[Row]:
-    how = {"ranking": analysis.ranking_described} if analysis.ranking_described else {}
+    how = {"ranking": described} if (described := _ranking_described(analysis)) else {}
     for rank, row in enumerate(ranking(analysis).itertuples(), 1):
         yield {
             "rank": rank,
@@ -37,8 +73,8 @@ def ranking(analysis: Analysis) -> pd.DataFrame:
         raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
     else:
         raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
-    table = by_disagreement(analysis, raters, analysis.chosen_dimensions)
-    return table[::-1] if analysis.order == "lowest" else table
+    ranked = by_disagreement(analysis, raters, analysis.chosen_dimensions)
+    return ranked[::-1] if analysis.order == "lowest" else ranked
 
 
 def standard_deviations(group: Group) -> Floats:
@@ -60,15 +96,12 @@ def by_disagreement(
         )
         frames.append(frame[group.sizes > 1])
     by_spread = pd.concat(frames).sort_values("sd", ascending=False, kind="stable").groupby(level=0)
-    table = by_spread.agg(
+    ranked = by_spread.agg(
         disagreement=("sd", "mean"), n=("n", "max"), most_disputed=("key", "first")
     )
-    table["most_disputed"] = table["most_disputed"].where(table["disagreement"] > 0, "")
-    table["id"] = table.index.map(analysis.snapshot.conversations.by_number)
-    return table.round(12).sort_values(["disagreement", "id"], ascending=[False, True])
-
-
-_MOST = 10
+    ranked["most_disputed"] = ranked["most_disputed"].where(ranked["disagreement"] > 0, "")
+    ranked["id"] = ranked.index.map(analysis.snapshot.conversations.by_number)
+    return ranked.round(12).sort_values(["disagreement", "id"], ascending=[False, True])
 
 
 class Miss(NamedTuple):

@@ -8,16 +8,29 @@ from frameworks.models import Kind, Rater
 from frameworks.reliability.group_agreement import agreement_within, alpha_across
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import by_level
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.data.units import units_of
+from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import listed
 
 _MEASURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2")
+_NO_GROUP = "This needs two raters of one kind, or a gold set of two."
 
 
+@table(
+    title="Agreement within each group",
+    reading="Each figure is 1 for perfect agreement. Krippendorff's alpha allows missing ratings. "
+    "ICC(2,1) is the absolute agreement of a single rater, and ICC(2,k) that of the group's mean. "
+    "When nearly all answers are the same, alpha and ICC are low but AC2 stays high.",
+    columns="dimension group n alpha_interval alpha_ordinal icc_2_1 icc_2_k gwet_ac2 note exact "
+    "raters",
+    intervals="alpha_interval alpha_ordinal icc_2_1 icc_2_k gwet_ac2",
+    only_in_files="raters",
+    empty=_NO_GROUP,
+)
 def groups(analysis: Analysis) -> Iterator[Row]:
     for dimension, (name, raters) in product(analysis.dimensions, _groups_of(analysis)):
         answers = tuple(analysis.answers(rater, dimension) for rater in raters)
-        given = answers, dimension.scale, analysis.units
+        given = answers, dimension.scale, units_of(analysis)
         found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
         row = {"dimension": dimension, "group": name, "raters": _names(raters)}
         for measure in _MEASURES:
@@ -26,10 +39,20 @@ def groups(analysis: Analysis) -> Iterator[Row]:
         yield row | {"n": found.n, "exact": found.exact, "note": notes}
 
 
+@table(
+    title="Alpha over the whole framework",
+    reading="Mean alpha is the average of the dimensions' interval alphas. Pooled alpha treats "
+    "all dimensions as one set of ratings. It tends to be higher, because it also rewards telling "
+    "the dimensions apart.",
+    columns="group n alpha_mean alpha_pooled note raters",
+    intervals="alpha_mean alpha_pooled",
+    empty=_NO_GROUP,
+    is_by_level=True,
+)
 def framework(analysis: Analysis) -> Iterator[Row]:
     for level, (name, raters) in product(by_level(analysis.dimensions), _groups_of(analysis)):
         answers = [([analysis.answers(rater, d) for rater in raters], d.scale) for d in level]
-        n, mean, pooled = alpha_across(answers, analysis.units)
+        n, mean, pooled = alpha_across(answers, units_of(analysis))
         row = {"group": name, "n": n, "raters": _names(raters), "level": level[0].asked_of}
         row |= with_interval("alpha_mean", mean)
         notes = []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from frameworks.models import Invitation, Kind, Rater
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, Pair, name_of
-from frameworks.reports.data.comparison import Comparison, compute_together
+from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
 from frameworks.reports.data.levels import AtLevel, by_level
 
 MOST_ROWS = 30
@@ -60,7 +60,7 @@ def median(cells: Iterable[Cell]) -> float | None:
 
 
 def _lines(analysis: Analysis, pairs: Sequence[Pair], dimensions: list[AtLevel]) -> list[Line]:
-    columns = [analysis.compare_each(pairs, dimension) for dimension in dimensions]
+    columns = [compare_each(analysis, pairs, dimension) for dimension in dimensions]
     compute_together(chain.from_iterable(columns), "kappa" if analysis.measure == "kappa" else "f1")
     lines = []
     for (a, b), *row in zip(pairs, *columns, strict=True):

@@ -17,10 +17,22 @@ from frameworks.reliability.kappa_difference import differences
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.verdicts import Verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.data.units import units_of
+from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import counted, listed
 
 
+@table(
+    title="Judges",
+    reading="Each judge's settings, and the requests and tokens that it has used. Failures "
+    "include requests that succeeded on a later try.",
+    columns="rater endpoint model answered_as temperature repeats examples n answers failures "
+    "tokens_in tokens_out note prompt unanswered refusals",
+    only_in_files="endpoint answered_as prompt unanswered refusals",
+    last_in_files="unanswered refusals",
+    empty="No judge has been made in this study. Imported ratings of models have no such record.",
+    needs_study=True,
+)
 def judges(analysis: Analysis) -> Iterator[Row]:
     for judge in _judges(analysis):
         totals = judge.replies.aggregate(
@@ -59,6 +71,18 @@ def _unanswered_note(failed: list[JudgeReply]) -> str:
     return f"Some requests got no answer ({len(failed):,} on {conversations}; {each})"
 
 
+@table(
+    title="Judges compared",
+    reading="The difference is the second judge's kappa with gold minus the first's, on the n "
+    "conversations that both rated. A judge is named as clearly better only if the difference "
+    "holds after allowing for the number of comparisons, as the adjusted p does.",
+    columns="rater_a rater_b dimension n kappa_a kappa_b difference p_adjusted better note",
+    intervals="difference",
+    last_in_files="p_adjusted better",
+    empty="This needs two raters of kind LLM outside the gold set.",
+    needs_gold=True,
+    needs_study=True,
+)
 def variants(analysis: Analysis) -> Iterator[Row]:
     """Compare the chosen models in pairs. If only one is chosen, compare it with every other.
 
@@ -79,7 +103,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
     notes_on = cache(lambda r, d: analysis.notes_on(r, [d] if d else analysis.dimensions))
     rules, with_gold = Verdicts(analysis), sum(len(gold) > 0 for gold, *_ in given)
     all_pairs, rows_a_pair = comb(len(models), 2), with_gold + (with_gold > 1)
-    compared = differences(given, pairs, analysis.spacing, analysis.units)
+    compared = differences(given, pairs, analysis.spacing, units_of(analysis))
     for (first, second), each in zip(pairs, compared, strict=True):
         a, b = models[first], models[second]
         progress = max(rules.progress(a), rules.progress(b), key=lambda one: one.so_far)
@@ -111,15 +135,34 @@ def variants(analysis: Analysis) -> Iterator[Row]:
             }
 
 
+@table(
+    title="Verdicts on the gold set aside",
+    reading="Each judge's verdict on the conversations that were set aside, once a manager has "
+    "asked for it. A pass allows for the number of variants that were tried on them.",
+    columns="rater n gap verdict variants dimensions_below note",
+    intervals="gap",
+    empty="This needs gold that is set aside, and a judge that was tested on it.",
+    needs_gold=True,
+    needs_study=True,
+)
 def set_aside(analysis: Analysis) -> Iterator[Row]:
     if not len(analysis.set_aside):
         return
     tested = [judge.rater for judge in _judges(analysis) if judge.is_tested]
     part = replace(analysis, judged_part="set aside", only=tested)
-    for row in verdicts(part):
+    for row in verdicts.compute(part):
         yield row | {"variants": Verdicts(part).variants}
 
 
+@table(
+    title="Consistency of each judge",
+    reading="Alpha is Krippendorff's alpha among a judge's repeated answers to the same question. "
+    "Exact is the share of pairs of those answers that are equal.",
+    columns="rater dimension repeats n alpha_interval exact note",
+    intervals="alpha_interval",
+    empty="This needs a judge with two or more repeats.",
+    needs_study=True,
+)
 def repeats(analysis: Analysis) -> Iterator[Row]:
     for judge in (judge for judge in _judges(analysis) if judge.repeats > 1):
         found = defaultdict(list)
@@ -133,7 +176,7 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
         for entry in analysis.dimensions:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
             each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
-            agreement = agreement_within(each, entry.scale, analysis.units)
+            agreement = agreement_within(each, entry.scale, units_of(analysis))
             notes = [note for note in agreement.notes if not note.startswith("ICC")]
             if is_deterministic:
                 notes.append("At temperature 0, repeats are expected to agree")

@@ -1,27 +1,70 @@
 """Builds the tables that compare two raters: `gold`, `pairs` and `f1`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, islice, product, takewhile
 from operator import itemgetter
 
 from frameworks import progress
 from frameworks.models import Dimension
 from frameworks.reports.data.analysis import Analysis, Pair, name_of, too_early
-from frameworks.reports.data.comparison import Comparison, compute_together
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
+from frameworks.reports.table import NO_OVERLAP, NO_RATINGS, Row, Table, table, with_interval
 
 _FIRST_BATCH_SIZE = 320  # A page reads only about 300 rows.
 _BATCH_SIZE = 2000
+_COLUMNS = (
+    "dimension rater_a rater_b n kappa se p spearman kendall f1_weighted f1_macro f1_binary_mean "
+    "exact within_one bias note z spearman_low spearman_high spearman_p"
+)
 
 
+def _with_chosen_measure(gold: Table, analysis: Analysis) -> Table:
+    """Show the heat map's measure too. Text and LaTeX otherwise have room for only one F1."""
+    hidden = [name for name in gold.only_in_files.split() if name != analysis.measure]
+    return replace(gold, only_in_files=" ".join(hidden))
+
+
+@table(
+    title="Each rater against gold",
+    reading="Kappa is 1 for perfect agreement and 0 for agreement no better than chance. A member "
+    "of the panel is scored against the other members, so a member's F1 cannot be compared with "
+    "that of a rater outside the panel.",
+    columns=_COLUMNS,
+    intervals="kappa",
+    only_in_files="se kendall f1_macro f1_binary_mean within_one z spearman_low spearman_high "
+    "spearman_p",
+    empty=NO_RATINGS,
+    needs_gold=True,
+    adjust=_with_chosen_measure,
+)
 def gold(analysis: Analysis) -> Iterator[Row]:
     return _rows(analysis, [(None, rater) for rater in analysis.chosen(analysis.raters)])
 
 
+@table(
+    title="Every pair of raters",
+    reading="Kappa shows whether two raters give the same answers, and p tests whether they do so "
+    "more than by chance. In small samples p tends to be too small, so rely on the interval. "
+    "Spearman shows only whether they put the conversations in the same order. Bias is how much "
+    "higher the second rater rates.",
+    columns=_COLUMNS,
+    intervals="kappa",
+    only_in_files="se kendall f1_macro f1_binary_mean within_one z spearman_p",
+    empty=NO_OVERLAP,
+)
 def pairs(analysis: Analysis) -> Iterator[Row]:
     return _rows(analysis, _all_pairs(analysis))
 
 
+@table(
+    title="F1 at each threshold",
+    reading="F1 takes the first rater as the truth, and is 1 when every rounded answer matches. "
+    "Binary F1 asks only whether an answer is at least the threshold, so it shows where on the "
+    "scale two raters disagree. It weights yes and no by how often each is the truth.",
+    columns="dimension rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
+    empty=NO_OVERLAP,
+)
 def f1(analysis: Analysis) -> Iterator[Row]:
     for dimension, (a, b), comparison in _compared(analysis, _all_pairs(analysis), "f1"):
         if f1 := comparison.f1:
@@ -50,7 +93,7 @@ def _compared(
     while batch := list(islice(entries, size)):
         found = []
         for dimension, own in groupby(batch, itemgetter(0)):
-            found += analysis.compare_each([pair for _, pair in own], dimension)
+            found += compare_each(analysis, [pair for _, pair in own], dimension)
         compute_together(found, *statistics)
         yield from ((*entry, comparison) for entry, comparison in zip(batch, found, strict=True))
         size, done = _BATCH_SIZE, done + len(batch)

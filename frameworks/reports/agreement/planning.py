@@ -5,7 +5,7 @@ Builds `plan`: what studies of several sizes would give, and what they would cos
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -21,14 +21,20 @@ from frameworks.reliability.planning import DEPENDABLE, GOOD_CHANCE, Contrast, P
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
-from frameworks.reports.data.revision_cache import once_a_revision
-from frameworks.reports.table import Row
+from frameworks.reports.data.units import units_of
+from frameworks.reports.table import Row, table
 from frameworks.studies import gold_sets
 from frameworks.wording import counted
 
 SMALL = 30  # conversations
 _FEW_UNITS = 10
 _WEAK = 0.2  # alpha
+CONVERSATIONS = (25, 50, 100, 150, 200, 300, 400)
+_PANELS = (2, 3, 4, 5)
+_ALPHA_WIDTH = 0.1
+_NO_HOURS = "There are no hours, because no rating was timed: give the minutes a conversation"
+_ROUGH_BELOW = "This size has too few independent units for an interval"
+_MANY_JUDGED = "This takes the judge to rate far more conversations than the people do"
 
 
 @dataclass
@@ -52,7 +58,7 @@ class Basis:
     def is_paired(self) -> bool:
         """Whether most units have several systems, as when all systems reply to each context."""
         _, systems = fields.systems_of(self.analysis)
-        units = self.analysis.units.of(np.array(list(systems), np.int64))
+        units = units_of(self.analysis).of(np.array(list(systems), np.int64))
         seen = defaultdict(set)
         for unit, system in zip(units.tolist(), systems.values(), strict=True):
             seen[unit].add(system)
@@ -66,7 +72,7 @@ class Basis:
         members = counted(len(self.analysis.members), "member")
         text = f"Planned from {which}: {members} on {counted(self.size, 'conversation')}"
         if (units := max(pilot.units for pilot in self.pilots.values())) < self.size:
-            text += f", in {units:,} units by {self.analysis.units.name}"
+            text += f", in {units:,} units by {units_of(self.analysis).name}"
         return text
 
     def pilots_for(self, dimension: AtLevel | None) -> list[Pilot]:
@@ -89,7 +95,7 @@ class Basis:
         if max(pilot.units for pilot in pilots) < _FEW_UNITS:
             return (
                 f"The pilot is too small to plan from: rate conversations of at least {_FEW_UNITS} "
-                f"units by {self.analysis.units.name}"
+                f"units by {units_of(self.analysis).name}"
             )
         if self.is_weak(dimension):
             return (
@@ -104,7 +110,7 @@ def basis_of(analysis: Analysis) -> Basis | None:
     for source in (study, *study.rounds[-2::-1], *study.published_alike):
         own = analysis if source == study else Analysis.of(source, gold_sets.chosen(source))
         if len(own.members) > 1 and (
-            pilots := once_a_revision(own, "pilots", partial(_pilots, own))
+            pilots := own.once_a_revision("pilots", partial(_pilots, own))
         ):
             seconds = 60 * (analysis.minutes or 0) or _seconds(study) or _seconds(source)
             return Basis(own, pilots, seconds, source == study)
@@ -115,7 +121,7 @@ def _pilots(analysis: Analysis) -> dict[AtLevel, Pilot]:
     return {
         d: pilot
         for d in analysis.dimensions
-        if (pilot := pilot_of(analysis.panel(d).members, d.scale, analysis.units))
+        if (pilot := pilot_of(analysis.gold.panel(d).members, d.scale, units_of(analysis)))
     }
 
 
@@ -129,14 +135,27 @@ def _seconds(study: Study) -> float | None:
     return timed.aggregate(mean=Avg("seconds"))["mean"]
 
 
-CONVERSATIONS = (25, 50, 100, 150, 200, 300, 400)
-_PANELS = (2, 3, 4, 5)
-_ALPHA_WIDTH = 0.1
-_NO_HOURS = "There are no hours, because no rating was timed: give the minutes a conversation"
-_ROUGH_BELOW = "This size has too few independent units for an interval"
-_MANY_JUDGED = "This takes the judge to rate far more conversations than the people do"
+def _published_revisions(analysis: Analysis) -> Hashable:
+    """Identify the state of the published studies, which a plan may rest on."""
+    return tuple(analysis.study.published_alike.values_list("uid", "revision"))
 
 
+@table(
+    title="What a study of each size would give",
+    reading="The chance is that of finding a rater at the panel's level if they are as good as "
+    "its members, or that of detecting the difference that you gave. Half of the interval is how "
+    "far a 95% interval would reach on each side: for the verdict's gap, for alpha, or in points "
+    "for a difference between two equal groups. Hours are those of all the raters together.",
+    columns="goal dimension conversations raters_each hours chance half_width cost judge "
+    "dependability raters_needed note conversations_needed",
+    only_in_files="raters_needed conversations_needed",
+    last_in_files="conversations_needed",
+    empty="A plan needs a pilot: a gold set of which two members have rated at least 10 of the "
+    "same conversations, not all with one answer, and from at least 5 participants or contexts. "
+    "Or load the published study, if it has this framework.",
+    needs_study=True,
+    also_depends_on=_published_revisions,
+)
 def plan(analysis: Analysis) -> Iterator[Row]:
     if (basis := basis_of(analysis)) is None:
         return
@@ -188,7 +207,7 @@ def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
         tests = 1 if dimension == primary else len(source.dimensions)
         if pilot.others:
             where = "in both groups" if is_paired else "in one group"
-            notes.append(f"This takes each {source.units.name} to have conversations {where}")
+            notes.append(f"This takes each {units_of(source).name} to have conversations {where}")
         if analysis.difference and tests > 1:
             notes.append(
                 f"The chance allows for testing {tests} dimensions. A primary dimension, named "

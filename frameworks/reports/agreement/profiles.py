@@ -11,15 +11,26 @@ from frameworks.reliability.intervals import Estimate, Figures
 from frameworks.reliability.kappa import kappa_of
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, too_early
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.data.comparison import compare_each
+from frameworks.reports.data.units import units_of
+from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 
 _MOST_BLOCKS = 10
 _WITHOUT_ORDER = (Origin.IMPORT, Origin.POOL)
 
 
+@table(
+    title="Bias and use of the scale",
+    reading="These figures use the conversations that have gold. A bias above 0 means that the "
+    "rater rates higher than gold. A standard deviation (SD) below gold's means that the rater "
+    "uses less of the scale.",
+    columns="rater dimension n mean gold_mean bias sd gold_sd points_used note",
+    empty=NO_RATINGS,
+    needs_gold=True,
+)
 def profiles(analysis: Analysis) -> Iterator[Row]:
     pairs = [(None, rater) for rater in analysis.chosen(analysis.active_raters)]
-    columns = [analysis.compare_each(pairs, d, "closeness") for d in analysis.dimensions]
+    columns = [compare_each(analysis, pairs, d, "closeness") for d in analysis.dimensions]
     for (_, rater), *comparisons in zip(pairs, *columns, strict=True):
         for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
             row: Row = {"rater": rater.name, "dimension": dimension, "n": comparison.paired.n}
@@ -35,6 +46,17 @@ def profiles(analysis: Analysis) -> Iterator[Row]:
             yield row | {"note": early + analysis.notes_on(rater, [dimension])}
 
 
+@table(
+    title="Agreement over time",
+    reading="A rater's conversations are split into up to ten blocks, in the order that they were "
+    "first submitted. Each block shows the kappa with gold, averaged over the dimensions. Small "
+    "blocks vary a lot by chance.",
+    columns="rater block first last n kappa_mean median_seconds note",
+    intervals="kappa_mean",
+    empty="This needs ten conversations rated in the browser. Imported ratings have no order.",
+    needs_gold=True,
+    needs_study=True,
+)
 def over_time(analysis: Analysis) -> Iterator[Row]:
     for rater in analysis.chosen(analysis.regular_raters):
         work = rater.submissions.filter(status=Status.SUBMITTED).exclude(origin__in=_WITHOUT_ORDER)
@@ -62,7 +84,7 @@ def mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[i
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
         own = own[np.isin(own.conversations, conversations) & ~np.isnan(gold.at(own.items))]
-        units = analysis.units.of(own.conversations)
+        units = units_of(analysis).of(own.conversations)
         kappas.append(
             kappa_of(gold.at(own.items), own.values, units, dimension.scale, analysis.spacing)
         )

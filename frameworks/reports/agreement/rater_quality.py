@@ -16,6 +16,7 @@ from frameworks.reliability.kappa import kappa_values
 from frameworks.reliability.means import conversation_means
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.comparison import compare
 
 _PEERS = 25
 
@@ -53,7 +54,7 @@ class RaterQuality:
     def agreement(self, rater: Rater) -> Agreement:
         """Return the rater's kappa with gold, averaged over the dimensions where it is defined."""
         analysis = self._analysis
-        pairs = [analysis.compare(None, rater, d).paired for d in analysis.dimensions]
+        pairs = [compare(analysis, None, rater, d).paired for d in analysis.dimensions]
         kappas = kappa_values(pairs, analysis.spacing)
         defined = [kappa for kappa in kappas if kappa is not None]
         shared = len(conversations_in(self._errors(rater)))

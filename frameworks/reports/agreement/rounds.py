@@ -18,10 +18,9 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import as_answers
 from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import AtLevel
-from frameworks.reports.data.revision_cache import all_rows
+from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import raters_listed
-from frameworks.reports.output.display import title_of
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import NO_PANEL, Row, table, with_interval
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
@@ -81,13 +80,13 @@ class TwoRounds:
         links, size = [], len(self._shared)
         for one, ids in zip((self.before, self.after), self._ids, strict=True):
             numbers = self._numbered(ids, set())
-            firsts, unit = np.unique(one.units.of(numbers.items), return_inverse=True)
+            firsts, unit = np.unique(units_of(one).of(numbers.items), return_inverse=True)
             links.append([numbers.values.astype(np.int64), size + unit])
             size += len(firsts)
         ends = np.hstack(links)
         graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (size, size))
         _, joined = connected_components(graph, directed=False)
-        return Units(self.after.units.name, np.arange(size), joined.astype(np.int64))
+        return Units(units_of(self.after).name, np.arange(size), joined.astype(np.int64))
 
     @cached_property
     def progress(self) -> Progress:
@@ -138,6 +137,20 @@ def _renumbered(answers: Answers, numbers: Answers) -> Answers:
     return Answers(items, kept.values)[items.argsort()]
 
 
+@table(
+    title="The panel's agreement in each round",
+    reading="Alpha is Krippendorff's interval alpha, among the members who rated in both a round "
+    "and the one before it. The change is from that earlier round, and its p is adjusted for the "
+    "number of dimensions, except on a primary dimension. A conversation that was discussed or "
+    "made an example is left out of the rounds after that.",
+    columns="round dimension n alpha change p p_adjusted note",
+    intervals="alpha change",
+    only_in_files="p",
+    last_in_files="p p_adjusted",
+    empty=NO_PANEL,
+    needs_gold=True,
+    needs_study=True,
+)
 def rounds(analysis: Analysis) -> Iterator[Row]:
     dimensions = sorted(analysis.dimensions, key=lambda one: one is not analysis.primary)
     steps = [TwoRounds(*pair) for pair in pairwise(analyses_up_to(analysis))]
@@ -196,6 +209,15 @@ def _later_row(
     return row | {"p": None if is_early else found.p}
 
 
+@table(
+    title="Each rater against their earlier self",
+    reading="Kappa compares a rater's answers with their own in the round before, so it includes "
+    "what they remember. The shift is how much higher they now rate.",
+    columns="rater dimension n kappa shift note",
+    intervals="kappa",
+    empty="This needs a later round in which someone rated the same conversations again.",
+    needs_study=True,
+)
 def retest(analysis: Analysis) -> Iterator[Row]:
     if analysis.study.previous_round is None:
         return
@@ -226,7 +248,7 @@ def change_sentence(analysis: Analysis) -> str:
     primary = analysis.primary
     rows = [
         row
-        for row in all_rows("rounds", analysis)
+        for row in rounds.all_rows(analysis)
         if row["round"] == number and row["p_adjusted"] is not None
         if not primary or analysis.dimension(row["dimension"], row["level"]) is primary
     ]
@@ -238,10 +260,12 @@ def change_sentence(analysis: Analysis) -> str:
             "its alpha."
         )
 
+    titles = {(one.key, one.asked_of): one.title for one in analysis.dimensions}
+
     def described(row: Row) -> str:
         sign = 1 if row["change"] > 0 else -1
         low, high = sorted(sign * row[end] for end in ("change_low", "change_high"))
-        title = title_of(analysis, row["dimension"], row)
+        title = titles[row["dimension"], row["level"]]
         return f"{title} by {abs(row['change']):.2f} ({low:z.2f} to {high:z.2f})"
 
     progress = TwoRounds(analyses_up_to(analysis)[-2], analysis).progress

@@ -15,22 +15,25 @@ from frameworks.reliability.paired import Paired
 from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
 from frameworks.reports.agreement.spread import kind_of
 from frameworks.reports.data.analysis import Analysis, name_of
-from frameworks.reports.data.levels import AtLevel, by_level
-from frameworks.reports.table import Row
+from frameworks.reports.data.levels import AtLevel, by_level, higher_is_better
+from frameworks.reports.table import NO_RATINGS, Row, table
 
 _RATERS_A_BATCH = 30
 _NO_VIF = "No VIF: too few conversations, no variation, or the others explain all of it"
+_ONE_DIMENSION = "This needs ratings on two or more dimensions."
 
 
 def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
 
 
-def higher_is_better(values: Floats, dimension: Dimension) -> Floats:
-    """Reverse the values if higher is worse on this dimension."""
-    return sum(dimension.scale) - values if dimension.higher_is_worse else values
-
-
+@table(
+    title="Scores by kind of rater",
+    reading="How often each kind of rater gives each score. Dimensions on which higher is worse "
+    "are reversed, so a higher score is always better.",
+    columns="dimension kind reversed n mean score count share",
+    empty=NO_RATINGS,
+)
 def distributions(analysis: Analysis) -> Iterator[Row]:
     kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
     for rater in analysis.active_raters:
@@ -48,6 +51,14 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
                 yield row | {"score": score, "count": count, "share": count / len(values)}
 
 
+@table(
+    title="Redundancy among dimensions",
+    reading="A variance inflation factor (VIF) above 5 means that the other dimensions explain "
+    "over 80% of this one. A Cronbach's alpha near 1 means that all the dimensions measure much "
+    "the same thing.",
+    columns="rater dimension n vif cronbach_alpha cronbach_without note",
+    empty=_ONE_DIMENSION,
+)
 def redundancy(analysis: Analysis) -> Iterator[Row]:
     for rater, rated in _answers_by_dimension(analysis):
         if len(rated) < 2:
@@ -55,21 +66,28 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
         items = reduce(
             partial(np.intersect1d, assume_unique=True), (own.items for own in rated.values())
         )
-        table = np.column_stack([answers.at(items) for answers in rated.values()])
-        alpha = cronbach_alpha(table)
+        matrix = np.column_stack([answers.at(items) for answers in rated.values()])
+        alpha = cronbach_alpha(matrix)
         for column, dimension in enumerate(rated):
-            vif = variance_inflation(table, column)
+            vif = variance_inflation(matrix, column)
             yield {
                 "rater": name_of(rater),
                 "dimension": dimension,
-                "n": len(table),
+                "n": len(matrix),
                 "vif": vif,
                 "cronbach_alpha": alpha,
-                "cronbach_without": cronbach_alpha(np.delete(table, column, axis=1)),
+                "cronbach_without": cronbach_alpha(np.delete(matrix, column, axis=1)),
                 "note": [] if vif else [_NO_VIF],
             }
 
 
+@table(
+    title="Correlations among dimensions",
+    reading="A correlation near 1 or −1 means that two dimensions give nearly the same "
+    "information. Dimensions on which higher is worse are reversed.",
+    columns="rater dimension_a dimension_b n pearson spearman note",
+    empty=_ONE_DIMENSION,
+)
 def correlations(analysis: Analysis) -> Iterator[Row]:
     every = list(_answers_by_dimension(analysis))
     for start in range(0, len(every), _RATERS_A_BATCH):

@@ -9,9 +9,9 @@ import numpy as np
 from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, Pair, too_early
+from frameworks.reports.data.comparison import compare_each
 from frameworks.reports.data.gold_overlap import SHARED
-from frameworks.reports.data.revision_cache import once_a_revision
-from frameworks.reports.table import Row
+from frameworks.reports.table import NO_PANEL, Row, table
 
 WITHIN_PANEL = "panel – panel"
 
@@ -30,7 +30,7 @@ def kappas(
 ) -> list[PairKappa]:
     """List the kappas among members, of members and gold with outsiders, and among outsiders."""
     name = "kappas", least, *raters
-    return once_a_revision(analysis, name, lambda: list(_kappas(analysis, raters, least)))
+    return analysis.once_a_revision(name, lambda: list(_kappas(analysis, raters, least)))
 
 
 def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[PairKappa]:
@@ -48,7 +48,7 @@ def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[Pai
             kinds[a, b] = " – ".join(sorted([kind_of(a), kind_of(b)]))
     # A summary could not warn of a pair that has the same ratings on both sides.
     pairs = [pair for pair in kinds if SHARED not in analysis.notes_between(*pair)]
-    compared = [analysis.compare_each(pairs, d, "kappa_value") for d in analysis.dimensions]
+    compared = [compare_each(analysis, pairs, d, "kappa_value") for d in analysis.dimensions]
     for pair, *comparisons in zip(pairs, *compared, strict=True):
         for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
             paired, kappa = comparison.paired, comparison.kappa_value
@@ -65,6 +65,15 @@ def kind_of(rater: Rater) -> str:
     return f"pooled {rater.kind}" if rater.pooled else rater.kind
 
 
+@table(
+    title="Kappa by kind of pair",
+    reading="Compare the “member” rows, which pair one member of the panel with another rater, "
+    "with “panel – panel”, which pairs two members. The “gold” rows tend to be higher, because "
+    "gold evens out the members' errors. Each pair who share at least ten conversations gives one "
+    "kappa for each dimension.",
+    columns="pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max note",
+    empty="No two raters share ten conversations yet.",
+)
 def spread(analysis: Analysis) -> Iterator[Row]:
     by_kind = defaultdict(list)
     for found in kappas(analysis, analysis.regular_raters):
@@ -78,6 +87,15 @@ def spread(analysis: Analysis) -> Iterator[Row]:
         yield row | dict(zip(names, quartiles, strict=True))
 
 
+@table(
+    title="Dimensions by the panel's agreement",
+    reading="Dimensions are ranked by the median kappa between two members of the panel. The "
+    "dashed line is the median of those kappas over all dimensions. On a dimension below the "
+    "line, even the panel agrees less than usual.",
+    columns="rank dimension n pairs kappa_median kappa_min kappa_max line above_line note",
+    empty=NO_PANEL,
+    needs_gold=True,
+)
 def ranking(analysis: Analysis) -> Iterator[Row]:
     every = kappas(analysis, analysis.members, least=2)
     if not every:

@@ -49,10 +49,13 @@ from frameworks.reliability.verdict import (
 from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
 from frameworks.reports.data.levels import AtLevel, by_level
-from frameworks.reports.data.revision_cache import once_a_revision
+from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import VERDICTS, raters_listed
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
+
+FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the rater's own median"
+_RATINGS_A_BATCH = 5000
 
 
 class Coverage(NamedTuple):
@@ -83,16 +86,16 @@ def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple
     """Return each dimension's coverage, and the answers with each gap filled by their median."""
     given = analysis.conversations_of(rater)
     if analysis.study.pk is not None:
-        begun = once_a_revision(analysis, "begun", lambda: _conversations_begun(analysis.study))
+        begun = analysis.once_a_revision("begun", lambda: _conversations_begun(analysis.study))
         given = np.union1d(given, np.array(begun.get(rater.pk, ()), np.int64))
     given = given[analysis.is_in_part(rater, given)]
     parts, filled = [], []
     for dimension in analysis.dimensions:
         own = analysis.answers(rater, dimension)
-        gold = analysis.panel(dimension, without=rater).gold
+        gold = analysis.gold.panel(dimension, without=rater).gold
         asked = gold.in_conversations(given if len(own) else given[:0]).items
         if rater.pk in analysis.judges:  # A run may cover only some dimensions, or stop part-way.
-            blank = once_a_revision(analysis, "blank", lambda: _blank_replies(analysis.study))
+            blank = analysis.once_a_revision("blank", lambda: _blank_replies(analysis.study))
             is_blank = np.isin(asked, blank.get((rater.pk, dimension.pk), []))
             asked = asked[is_blank | np.isin(asked, own.items)]
         gaps = asked[np.isnan(own.at(asked))]
@@ -131,10 +134,6 @@ def _conversations_begun(study: Study) -> dict[int, list[int]]:
     ):
         found[rater].append(conversation)
     return dict(found)
-
-
-FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the rater's own median"
-_RATINGS_A_BATCH = 5000
 
 
 @dataclass(frozen=True)
@@ -233,10 +232,11 @@ class Verdicts:
     def _if_given(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
         """Return the verdict that each rater gets with these answers on the dimensions."""
         analysis, snapshot = self._analysis, self._analysis.snapshot
-        panels = {one.name: (analysis.panel(one), one.scale) for one in analysis.dimensions}
-        settings = analysis.study.margin, analysis.spacing, analysis.units
+        panels = {one.name: (analysis.gold.panel(one), one.scale) for one in analysis.dimensions}
+        settings = analysis.study.margin, analysis.spacing, units_of(analysis)
         shared = "verdict", *panels.items(), *settings
-        keys = [(analysis.place_in_panel(r), self.rule(r), own, shared) for r, own in batch]
+        indexes = analysis.gold.member_indexes
+        keys = [(indexes.get(r.pk), self.rule(r), own, shared) for r, own in batch]
         found: dict[object, Verdict] = {}
         if new := [key for key in dict.fromkeys(keys) if not snapshot.knows(key)]:
             places, rules, answers, _ = zip(*new, strict=True)
@@ -277,11 +277,37 @@ def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
     return f"A pass must also hold without {who} less than the other members ({result})"
 
 
+@table(
+    title="Verdicts",
+    reading="The gap is a rater's kappa with gold, minus the kappa that the panel's own members "
+    "reach on the same conversations. A gap of 0 means that the rater agrees with gold as well as "
+    "the members do, and a negative gap means less well.",
+    columns="rater n gap verdict dimensions_below note more_conversations panel_kappa margin "
+    "coverage gap_without",
+    intervals="gap gap_without",
+    only_in_files="margin coverage gap_without",
+    last_in_files="coverage gap_without",
+    empty=NO_RATINGS,
+    needs_gold=True,
+)
 def verdicts(analysis: Analysis) -> Iterator[Row]:
     for rater, verdict in _verdicts(analysis):
         yield _row(analysis, rater, verdict) | {"dimensions_below": verdict.dimensions_below}
 
 
+@table(
+    title="Verdicts by dimension",
+    reading="The gap to the panel, on one dimension at a time. These intervals are wider than the "
+    "overall one, and the verdicts allow for the number of dimensions by Holm's method, so more "
+    "are undecided. A study's primary dimension stands alone.",
+    columns="rater dimension n gap verdict note more_conversations panel_kappa margin coverage "
+    "gap_without",
+    intervals="gap gap_without",
+    only_in_files="margin coverage gap_without",
+    last_in_files="coverage gap_without",
+    empty=NO_RATINGS,
+    needs_gold=True,
+)
 def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
     for rater, verdict in _verdicts(analysis):
         for dimension in analysis.dimensions:
@@ -289,14 +315,28 @@ def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
             yield _row(analysis, rater, own) | {"dimension": dimension}
 
 
+@table(
+    title="Alt-test (alternative annotator test)",
+    reading="A rater passes if they could replace at least half of the panel's members; the "
+    "winning rate is the share that they could replace. Epsilon is the allowance that the rater "
+    "gets for being cheaper. The advantage is how often the rater is at least as close to the "
+    "other members as the replaced member is. There is no pass where always giving the same "
+    "answer would pass too.",
+    columns="dimension rater epsilon winning_rate advantage_probability passed constant_passes "
+    "note n coverage",
+    only_in_files="coverage",
+    last_in_files="constant_passes coverage",
+    empty="This needs a rater outside the gold set.",
+    needs_gold=True,
+)
 def alt_test(analysis: Analysis) -> Iterator[Row]:
     epsilon, rules = epsilon_of(analysis), Verdicts(analysis)
     outsiders = [r for r in analysis.chosen(analysis.active_raters) if not analysis.is_member(r)]
     coverages = [coverage_of(analysis, rater) for rater in outsiders]
     for at, dimension in enumerate(analysis.dimensions):
-        panel = analysis.panel(dimension, rule="mean")
+        panel = analysis.gold.panel(dimension, rule="mean")
         for rater, (parts, filled) in zip(outsiders, coverages, strict=True):
-            given = panel, epsilon, analysis.units, rules.rule(rater)
+            given = panel, epsilon, units_of(analysis), rules.rule(rater)
             result = alt_test_on(analysis.answers(rater, dimension), *given)
             coverage = parts[at]
             notes = [*result.notes, *coverage.notes, *rules.progress(rater).notes]
@@ -420,6 +460,6 @@ def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) ->
         return ""
     if verdict.n < ENOUGH_CONVERSATIONS:
         return f"A verdict needs at least {counted(more, 'more conversation')}."
-    with_gold = max(len(analysis.panel(d, rater).gold) for d in analysis.dimensions)
+    with_gold = max(len(analysis.gold.panel(d, rater).gold) for d in analysis.dimensions)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
     return f"An estimated {more:,} more conversations{also} would probably decide it."

@@ -1,15 +1,13 @@
 """Holds everything that a report is computed from: ratings, raters, dimensions and gold."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
-from frameworks import __version__
 from frameworks.models import (
     GOLD,
     Dimension,
@@ -17,38 +15,27 @@ from frameworks.models import (
     Judge,
     Kind,
     Pool,
-    Qualification,
     Rater,
     Study,
 )
 from frameworks.refusal import Refusal
-from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, Units, conversations_in
-from frameworks.reliability.paired import Paired, are_large
+from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
-from frameworks.reports.data.comparison import Comparison, compute_together
+from frameworks.reports.data.gold import Gold
 from frameworks.reports.data.gold_overlap import GoldOverlap
 from frameworks.reports.data.levels import AtLevel, reported
+from frameworks.reports.data.options import Options
+from frameworks.reports.data.provenance import Provenance, why_uncounted
 from frameworks.reports.data.snapshot import Column, checksum
-from frameworks.reports.labels import raters_listed
-from frameworks.studies import codebook
 from frameworks.wording import counted, listed, quoted
 
-Pair = tuple[Rater | None, Rater]  # None is gold
+T = TypeVar("T")
+Pair = tuple[Rater | None, Rater]  # None stands for gold.
 
 _TURN = Dimension.AskedOf.TURN.value
 _RATERS_A_BATCH = 100
-_UNQUALIFIED: dict[str, str] = {
-    Qualification.PENDING: "still qualifying",
-    Qualification.FAILED: "failed qualification",
-    Qualification.UNDECIDED: "qualification undecided",
-}
-
-
-def why_uncounted(rater: Rater) -> str:
-    """Return why a rater's ratings do not count, or an empty string if they do."""
-    return "excluded" if rater.excluded_at else _UNQUALIFIED.get(rater.qualification, "")
 
 
 def name_of(rater: Rater | None) -> str:
@@ -62,7 +49,7 @@ def too_early(conversations: int) -> list[str]:
 
 
 @dataclass(eq=False)
-class Analysis:
+class Analysis(Options):
     """One study's ratings under one gold set, with the options that the reader chose.
 
     Under `attune score` the model instances are unsaved, and nothing here reads the database.
@@ -74,28 +61,8 @@ class Analysis:
     snapshot: snapshots.Snapshot
     gold_set: GoldSet | None
     members: list[Rater]
-    spacing: str = "scale"
-    epsilon: float | None = None  # of the alt-test; by default it follows the panel's kind
-    # The metadata to compare by. By default `differences` takes every field that forms groups, and
-    # `estimates` and `contrasts` take the system.
-    field: str = ""
-    unit: str = ""  # the field whose values are independent of each other; see `units`
-    outcome: str = ""  # what `estimates` and `contrasts` compare, if not each dimension's ratings
-    shared_contexts: bool = False  # whether they keep only the contexts that every group has
-    sample: str = ""  # the name of the sample whose gold the estimates use
-    measure: str = "kappa"  # of the heat map
-    only_dimension: str = ""  # for `estimates`, `contrasts` and `disagreement`; by default all
-    # How `disagreement` ranks. By default it is among all, the highest first.
-    among: str = ""
-    order: str = ""
-    goal: str = ""  # of `plan`; by default all
-    hourly_rate: float | None = None
-    difference: float | None = None  # between two groups, which `plan` is to detect
-    minutes: float | None = None  # that a rater takes for a conversation
-    # If gold is set aside, judges' answers are those on the rest, on that part, or on all.
+    # Where gold is set aside for testing judges, this says which of the judges' answers are used.
     judged_part: Literal["rest", "set aside", "all"] = "rest"
-    only: list[Rater] | None = None  # the raters who get rows; by default all
-    are_named: bool = False  # whether the reader named the raters in `only`
     uncounted: Sequence[Rater] = ()  # in no one else's figure; they get rows only through `only`
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
 
@@ -118,16 +85,6 @@ class Analysis:
             uncounted=[rater for rater in everyone if not rater.is_counted],
             adjudicated=adjudicated,
         )
-
-    @property
-    def ranking_described(self) -> str:
-        """How `disagreement` ranks, if the reader chose that."""
-        if not (self.among or self.only_dimension or self.order):
-            return ""
-        who = "the panel" if self.among == "panel" else "all raters"
-        who = f"the chosen ones of {who}" if self.only else who
-        on = self.chosen_dimensions[0].title if self.only_dimension else "every dimension"
-        return f"among {who}, on {on}, the {self.order or 'highest'} first"
 
     def dimension(self, name: str, level: str = "") -> AtLevel | None:
         """Find a dimension by its name, such as "interest:turn", or by its key and level."""
@@ -155,17 +112,10 @@ class Analysis:
         """Without a level, a key stands for the first dimension that has it."""
         return {(d.key, level): d for d in self.dimensions[::-1] for level in ("", d.asked_of)}
 
-    @cached_property
-    def units(self) -> Units:
-        """What every interval and test takes as independent."""
-        from frameworks.reports.data.units import units_in
-
-        return units_in(self)
-
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
         """Return the answers of gold or of any rater, counted or not, at the dimension's level."""
         if rater is None:
-            return self.panel(dimension).gold
+            return self.gold.panel(dimension).gold
         # This runs for every pair of a crowd, and `id` is far quicker to read than `pk`.
         column = rater.id, dimension.id, dimension.asked_of == _TURN
         found = self.snapshot.answers.get(column, NO_ANSWERS)
@@ -196,47 +146,17 @@ class Analysis:
             return set()
         pools = Pool.objects.filter(rater__study=self.study).select_related("rater")
         pooled = {one.rater_id for one in pools if one.sources().exclude(judge=None).exists()}
-        return (self.judges.keys() | pooled) - self._member_places.keys()
+        return (self.judges.keys() | pooled) - self.gold.member_indexes.keys()
 
     @cached_property
-    def versions_note(self) -> str:
-        """A sentence on the codebook's versions, if ratings were given under several."""
-        if self.study.pk is None or self.study.codebook_number == 1:
-            return ""
-        counts = codebook.ratings_by_version(self.study, rater__in=self.study.raters.counted())
-        if len(counts) < 2:
-            return ""
-        each = listed(f"{count:,} under version {number}" for number, count in counts.items())
-        return (
-            f"The ratings were given under {len(counts)} versions of the codebook, and are "
-            f"analysed together (rated conversations: {each})."
-        )
+    def gold(self) -> Gold:
+        return Gold(self.gold_set, self.members, self.adjudicated, self.dimensions, self.snapshot)
 
     def is_member(self, rater: Rater) -> bool:
-        return rater.id in self._member_places
+        return rater.id in self.gold.member_indexes
 
-    def place_in_panel(self, rater: Rater) -> int | None:
-        return self._member_places.get(rater.id)
-
-    @cached_property
-    def _member_places(self) -> dict[int, int]:
-        return {member.pk: place for place, member in enumerate(self.members)}
-
-    def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
-        left_out = without if without and self.is_member(without) else None
-        key = dimension.pk, not dimension.is_of_whole, left_out, rule
-        if key not in self._panels:
-            members = tuple(self.answers(m, dimension) for m in self.members if m != left_out)
-            gold_set = self.gold_set or GoldSet()
-            adjudicated = self.adjudicated.get((gold_set.pk, *key[:2])) or NO_ANSWERS
-            given = members, rule or gold_set.rule, gold_set.min_members, adjudicated
-            self._panels[key] = self.snapshot.remember(("panel", *given), partial(Panel, *given))
-        return self._panels[key]
-
-    @cached_property
-    def _panels(self) -> dict[tuple[int, bool, Rater | None, str], Panel]:
-        """The panels found so far. Finding one in the snapshot takes a look at every member."""
-        return {}
+    def panel(self, dimension: Dimension) -> Panel:  # SHIM
+        return self.gold.panel(dimension)
 
     def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
         """Return the two sets of answers that are compared for this pair of raters.
@@ -244,40 +164,10 @@ class Analysis:
         A member of the panel is compared with the gold of the other members.
         """
         if a is None and self.is_member(b):
-            first = self.panel(dimension).gold_without(self._member_places[b.pk])
+            first = self.gold.panel(dimension).gold_without(self.gold.member_indexes[b.pk])
         else:
             first = self.answers(a, dimension)
         return first, self.answers(b, dimension)
-
-    def compare(self, a: Rater | None, b: Rater, dimension: Dimension) -> Comparison:
-        return self.compare_each([(a, b)], dimension)[0]
-
-    def compare_each(
-        self, pairs: Sequence[Pair], dimension: Dimension, *statistics: str
-    ) -> list[Comparison]:
-        """Compare many pairs at once, which is far quicker than one by one.
-
-        Name the `statistics` of `Comparison` that will be read, to have those computed at once too.
-        """
-        remember, scale, spacing = self.snapshot.remember, dimension.scale, self.spacing
-        units = self.units
-
-        def comparison_of(paired: Paired) -> Comparison:
-            # Thousands of crowd workers share a few hundred patterns of answers.
-            key = "pattern", paired.signature, scale, spacing
-            return remember(key, partial(Comparison, paired, scale, spacing))
-
-        def large(first: Answers, second: Answers) -> Comparison:
-            # Small pairs are many and cheap to match, so only these are cached by rater.
-            key = "comparison", first, second, spacing, units
-            return remember(key, lambda: comparison_of(Paired.of(first, second, units)))
-
-        sides = [self.sides(a, b, dimension) for a, b in pairs]
-        small = [pair for pair in sides if not are_large(*pair)]
-        matched = dict(zip(small, map(comparison_of, Paired.of_each(small, units)), strict=True))
-        found = [matched.get(pair) or large(*pair) for pair in sides]
-        compute_together(found, *statistics)
-        return found
 
     def notes_on(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> list[str]:
         """Return what a reader must know about this rater's figure against gold.
@@ -361,6 +251,11 @@ class Analysis:
         """The active raters who are not a mean of others."""
         return [rater for rater in self.active_raters if not rater.pooled]
 
+    def is_model(self, name: str) -> bool:
+        """Tell whether the rater of this name, counted or not, is an LLM."""
+        everyone = *self.raters, *self.uncounted
+        return any(rater.name == name and rater.kind == Kind.LLM for rater in everyone)
+
     @property
     def models(self) -> list[Rater]:
         """The active raters of kind LLM outside the panel."""
@@ -398,80 +293,38 @@ class Analysis:
         raters = {rater.pk: rater.name for rater in self.raters}
         return checksum(self.snapshot.digests, raters, {d.pk: d.key for d in self.dimensions})
 
-    @property
-    def gold_caption(self) -> str:
-        """The description of gold for people to read, with long ids counted and not listed."""
-        return self._describe_gold(raters_listed(self.members))
-
-    def _describe_gold(self, members: str) -> str:
-        if self.gold_set is None:
-            return "none"
-        needed = self.gold_set.min_members
-        text = f"{self.gold_set.name}, the {self.gold_set.rule} of {members or 'nobody'}"
-        if needed:
-            text += f", where at least {needed} rated"
-            if needed > len(self.members):
-                text += " (fewer now count, so they give no gold)"
-        if self.adjudicated:
-            text += f", with {self._adjudicated_description}"
-        return text
-
-    @cached_property
-    def members_needed_note(self) -> str:
-        """A sentence on why n differs between figures, if "Members needed" makes it differ."""
-        needed = self.gold_set.min_members if self.gold_set else None
-        if needed in (None, 2) or len(self.members) < 2:
-            return ""
-        panels = map(self.panel, self.dimensions)
-        if all(len(panel.derived) == (panel.sizes > 1).sum() for panel in panels):
-            return ""
-        return (
-            f"“Members needed” is {needed} in this gold set, so raters outside the panel are "
-            f"scored on the items that at least {needed} members rated. The verdicts, the alt-test "
-            "and the members’ own figures use the items that at least 2 rated, so n can differ."
-        )
-
-    @property
-    def adjudicated_items(self) -> int:
-        return sum(map(len, self.adjudicated.values()))
-
-    @cached_property
-    def _adjudicated_description(self) -> str:
-        """The number of adjudicated values, and a checksum of them.
-
-        They have their own checksum so that the ratings' checksum is the same under every gold set.
-        """
-        digests = self.snapshot.conversations.digests(self.adjudicated)
-        owners = {column[0]: GOLD for column in digests}
-        own_checksum = checksum(digests, owners, {d.pk: d.key for d in self.dimensions})
-        return f"{counted(self.adjudicated_items, 'adjudicated value')} (checksum {own_checksum})"
-
     @cached_property
     def left_out(self) -> list[Rater]:
         """The raters who have ratings that are not counted."""
         return [rater for rater in self.uncounted if len(self.conversations_of(rater))]
 
-    @property
-    def left_out_description(self) -> str:
-        reasons = Counter(map(why_uncounted, self.left_out))
-        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
-        return f"{counted(len(self.left_out), 'rater')} ({why})" if reasons else ""
+    @cached_property
+    def provenance(self) -> Provenance:
+        return Provenance(
+            self.study, self.gold.description, self.spacing, self.checksum, self.left_out
+        )
 
-    @property
-    def gold_items(self) -> int:
-        return sum(len(self.panel(dimension).gold) for dimension in self.dimensions)
+    def once_a_revision(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """Return what `compute` gives, cached until the study changes. Do not change the result.
 
-    @property
-    def partial_gold_items(self) -> int:
-        return sum(self.panel(dimension).partial for dimension in self.dimensions)
+        The cache is kept apart by gold set, spacing, unit and `judged_part`. Put any other option
+        that the result depends on into `name`.
+        """
+        revisions = self.study.report_revision, self.snapshot.revision
+        gold = self.gold_set and self.gold_set.pk, *self.members
+        key = name, revisions, gold, self.spacing, self.unit, self.judged_part
+        return self.snapshot.remember(key, compute)
 
-    @property
-    def provenance(self) -> dict[str, str]:
-        """The facts that every report states, so that its figures can be reproduced."""
-        return {
-            "gold": self._describe_gold(listed(member.name for member in self.members)),
-            "spacing": self.spacing,
-            "version": __version__,
-            "checksum": self.checksum,
-            "left_out": self.left_out_description,
-        }
+    # SHIM from here
+    gold_caption = property(lambda self: self.gold.caption)
+    gold_items = property(lambda self: self.gold.count)
+    partial_gold_items = property(lambda self: self.gold.partial_count)
+    adjudicated_items = property(lambda self: self.gold.adjudicated_count)
+    members_needed_note = property(lambda self: self.gold.members_needed_note)
+    versions_note = property(lambda self: self.provenance.versions_note)
+    left_out_description = property(lambda self: self.provenance.left_out)
+
+    def compare(self, a, b, dimension):  # type: ignore[no-untyped-def]
+        from frameworks.reports.data.comparison import compare
+
+        return compare(self, a, b, dimension)

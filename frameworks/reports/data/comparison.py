@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
+from frameworks.models import Dimension, Rater
+from frameworks.reliability.answers import Answers
 from frameworks.reliability.confusion import closenesses, f1_scores
 from frameworks.reliability.correlation import kendall_taus, spearmans
 from frameworks.reliability.kappa import kappa_values, weighted_kappas
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.paired import Paired, are_large
+from frameworks.reports.data.analysis import Analysis, Pair
+from frameworks.reports.data.units import units_of
 
 T = TypeVar("T")
 
@@ -41,6 +46,39 @@ class Comparison:
     closeness = _Statistic(lambda pairings, *_: closenesses(pairings))
     spearman = _Statistic(lambda pairings, scale, _: spearmans(pairings, scale))
     kendall = _Statistic(lambda pairings, *_: kendall_taus(pairings))
+
+
+def compare(analysis: Analysis, a: Rater | None, b: Rater, dimension: Dimension) -> Comparison:
+    """Compare `b` with `a`, or with gold if `a` is None."""
+    return compare_each(analysis, [(a, b)], dimension)[0]
+
+
+def compare_each(
+    analysis: Analysis, pairs: Sequence[Pair], dimension: Dimension, *statistics: str
+) -> list[Comparison]:
+    """Compare many pairs at once, which is far quicker than one by one.
+
+    Name the `statistics` of `Comparison` that will be read, to have those computed at once too.
+    """
+    remember, scale, spacing = analysis.snapshot.remember, dimension.scale, analysis.spacing
+    units = units_of(analysis)
+
+    def comparison_of(paired: Paired) -> Comparison:
+        # Thousands of crowd workers share a few hundred patterns of answers.
+        key = "pattern", paired.signature, scale, spacing
+        return remember(key, partial(Comparison, paired, scale, spacing))
+
+    def of_large_pair(first: Answers, second: Answers) -> Comparison:
+        # Small pairs are many and cheap to match, so only these are cached by rater.
+        key = "comparison", first, second, spacing, units
+        return remember(key, lambda: comparison_of(Paired.of(first, second, units)))
+
+    sides = [analysis.sides(a, b, dimension) for a, b in pairs]
+    small = [pair for pair in sides if not are_large(*pair)]
+    matched = dict(zip(small, map(comparison_of, Paired.of_each(small, units)), strict=True))
+    found = [matched.get(pair) or of_large_pair(*pair) for pair in sides]
+    compute_together(found, *statistics)
+    return found
 
 
 def compute_together(comparisons: Iterable[Comparison], *statistics: str) -> None:

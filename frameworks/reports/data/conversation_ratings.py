@@ -23,8 +23,8 @@ from frameworks.models import (
 )
 from frameworks.models.rating import quoted_runs
 from frameworks.reliability.answers import ITEM_BASE
-from frameworks.reports.data.analysis import why_uncounted
 from frameworks.reports.data.levels import AtLevel, at_each_level
+from frameworks.reports.data.provenance import why_uncounted
 from frameworks.reports.data.snapshot import read_gold
 from frameworks.studies.adjudication import replies_in
 

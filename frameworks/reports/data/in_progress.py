@@ -13,7 +13,6 @@ from frameworks.rating import assignment
 from frameworks.reliability.answers import Ints
 from frameworks.reliability.verdict import Rule
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import once_a_revision
 from frameworks.reports.data.sample_weights import sample_of
 
 _CLOSE = "all are in, or the study is closed under Settings"
@@ -66,7 +65,7 @@ def progress_of(
     """
     if analysis.study.pk is None or not analysis.study.is_open:
         return COMPLETE
-    raters, work = list(raters), once_a_revision(analysis, "work", lambda: _work_in(analysis))
+    raters, work = list(raters), analysis.once_a_revision("work", lambda: _work_in(analysis))
     wanted = None if among is None else set(among.tolist())
     if None in raters and _is_sample_partly_rated(analysis, work):
         return RATING
@@ -85,8 +84,7 @@ def _behind(analysis: Analysis, rater: Rater | None) -> list[Rater]:
         return [one for member in analysis.members for one in _behind(analysis, member)]
     if not rater.pooled:
         return [rater]
-    return once_a_revision(
-        analysis,
+    return analysis.once_a_revision(
         ("sources", rater.pk),
         lambda: list(rater.pool.sources()) if rater.is_live_pool else [],
     )

@@ -6,6 +6,7 @@ The two are different measurements, so no figure pools them.
 from collections.abc import Collection, Sequence
 
 from frameworks.models import Dimension
+from frameworks.reliability.answers import Floats
 
 LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 
@@ -73,3 +74,8 @@ def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]
 def by_level(entries: Sequence[AtLevel]) -> list[list[AtLevel]]:
     groups = ([entry for entry in entries if entry.asked_of == level] for level in LEVELS)
     return [group for group in groups if group]
+
+
+def higher_is_better(values: Floats, dimension: Dimension) -> Floats:
+    """Reverse the values if higher is worse on this dimension."""
+    return sum(dimension.scale) - values if dimension.higher_is_worse else values

@@ -1,7 +1,6 @@
 """Builds the analyses that a command or an API request asks for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from frameworks.models import Study
@@ -12,22 +11,6 @@ from frameworks.wording import listed
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
-
-# The fields of `Analysis` that a reader sets by name, and that can change a table's rows.
-TABLE_OPTIONS = (
-    "epsilon",
-    "field",
-    "unit",
-    "outcome",
-    "shared_contexts",
-    "sample",
-    "among",
-    "order",
-    "goal",
-    "hourly_rate",
-    "difference",
-    "minutes",
-)
 
 
 def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) -> list["Analysis"]:
@@ -51,15 +34,13 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
         say(f"Left out, for lack of a gold set: {listed(without)}.")
         chosen = {study: gold for study, gold in chosen.items() if gold}
     found = [Analysis.of(study, gold, options["spacing"]) for study, gold in chosen.items()]
-    for analysis in (one for one in found if one.versions_note):
-        say(f"{analysis.study.slug}: {analysis.versions_note}")
+    for analysis in (one for one in found if one.provenance.versions_note):
+        say(f"{analysis.study.slug}: {analysis.provenance.versions_note}")
     everyone = [rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)]
     names = {rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")}
     only = [rater for rater in everyone if rater.name in names] if names else None
-    return [with_choices(one, options, only=only, are_named=bool(names)) for one in found]
+    return [one.with_choices(options, only=only, are_named=bool(names)) for one in found]
 
 
-def with_choices(analysis: "Analysis", options: Mapping[str, Any], **more: Any) -> "Analysis":
-    """Apply a reader's options, which have the same names in a command, the API and an address."""
-    given = {name: options[name] for name in (*TABLE_OPTIONS, "measure") if name in options}
-    return replace(analysis, only_dimension=options.get("dimension", ""), **given, **more)
+def with_choices(analysis: "Analysis", options: Mapping[str, Any]) -> "Analysis":  # SHIM
+    return analysis.with_choices(options)

@@ -9,7 +9,6 @@ from frameworks.models import Sample
 from frameworks.reliability.answers import Answers, Ints, conversations_in
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import once_a_revision
 from frameworks.studies import samples
 from frameworks.studies.fields import as_groups, named_field
 from frameworks.wording import quoted
@@ -50,7 +49,7 @@ def weights_in(sample: Sample) -> Answers:
 
 def sample_of(analysis: Analysis) -> SampleWeights | None:
     """Return the sample that the reader named. By default it is the one with the most gold."""
-    return once_a_revision(analysis, ("sample", analysis.sample), lambda: _sample_of(analysis))
+    return analysis.once_a_revision(("sample", analysis.sample), lambda: _sample_of(analysis))
 
 
 def _sample_of(analysis: Analysis) -> SampleWeights | None:

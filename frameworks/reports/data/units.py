@@ -1,6 +1,7 @@
 """Finds what a study's intervals take as independent: participants, contexts or conversations."""
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,13 +14,18 @@ from frameworks.studies.fields import Values, contexts_of, named_field, with_usu
 
 CONTEXT = "context"
 _FEW_CONTEXTS = 5  # With fewer, they are the study's fixed scenarios, and not a sample.
+_found: WeakKeyDictionary[Analysis, Units] = WeakKeyDictionary()
 
 
-def units_in(analysis: Analysis) -> Units:
-    """Use the reader's unit, else the participant, else shared contexts, else the conversation.
+def units_of(analysis: Analysis) -> Units:
+    """Return what every interval and test of this analysis takes as independent."""
+    if analysis not in _found:
+        _found[analysis] = _find_units(analysis)
+    return _found[analysis]
 
-    Tables take the result from `Analysis.units`.
-    """
+
+def _find_units(analysis: Analysis) -> Units:
+    """Use the reader's unit, else the participant, else shared contexts, else the conversation."""
     remember = analysis.snapshot.remember
     if analysis.unit:
         return remember(("unit", analysis.unit), partial(_chosen, analysis))

@@ -8,22 +8,20 @@ from itertools import chain
 from typing import NamedTuple
 
 from frameworks.metrics.kinds import KINDS
-from frameworks.models import Kind, Metric
+from frameworks.models import Metric
 from frameworks.reports.agreement.heatmap import shown_and_hidden
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import (
-    FIELD,
     JUDGE,
     MEAN_OF_ALL,
-    PER_UNIT,
     SOURCES,
     VERDICTS,
     column_label,
+    digits_for,
     raters_listed,
 )
 from frameworks.reports.results import outcomes
-from frameworks.reports.table import DIMENSION_COLUMNS
-from frameworks.reports.tables import Row, Table
+from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 from frameworks.wording import counted, listed
 
 _RATER_COLUMNS = ("rater", "rater_a", "rater_b")
@@ -85,7 +83,7 @@ def _worded(analysis: Analysis, row: Row, column: str) -> str:
     if column == "verdict":
         return VERDICTS[text]
     if column == "source":
-        is_person = text == JUDGE and not is_model(analysis, row["rater"])
+        is_person = text == JUDGE and not analysis.is_model(row["rater"])
         return "One rater" if is_person else SOURCES[text]
     if column == "dimension" and not text:
         return "All"
@@ -170,11 +168,6 @@ def _footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[l
     return list(numbers), marks
 
 
-def is_model(analysis: Analysis, name: str) -> bool:
-    everyone = *analysis.raters, *analysis.uncounted
-    return any(rater.name == name and rater.kind == Kind.LLM for rater in everyone)
-
-
 def _signatures(rows: Sequence[Row]) -> list[str]:
     named = (f"{row['metric']}: {row['signature']}" for row in rows if row.get("signature"))
     return list(dict.fromkeys(named))
@@ -221,19 +214,13 @@ def shown(row: Row, column: str) -> str:
     return f"{value:z.{5 if column.startswith('slope') else 2}f}"
 
 
-def digits_for(row: Row, figure: float) -> str:
-    """Return the format of an estimate and its interval. A slope or a field may be very small."""
-    small = 1 if row["group"] == PER_UNIT else 0.1 if row["source"] == FIELD else 0
-    return "z.3g" if 0 < abs(figure) < small else "z.2f"
-
-
 def _is_numeric(column: str, rows: Sequence[Row]) -> bool:
     return not any(isinstance(row[column], str | bool | list) for row in rows)
 
 
 def statement(analysis: Analysis) -> str:
     """Return the sentences that say which ratings, gold and weights a table rests on."""
-    facts, partial = analysis.provenance, analysis.partial_gold_items
+    facts, partial = analysis.provenance, analysis.gold.partial_count
     demo = f" (made up and {analysis.study.demo_ratings})" if analysis.study.is_demo else ""
     conversations = counted(analysis.conversation_count, "conversation")
     raters = raters_listed(analysis.active_raters, 7)
@@ -241,13 +228,13 @@ def statement(analysis: Analysis) -> str:
     sentences = [
         f"{analysis.study.slug}{demo}: "
         + (f"{conversations}, rated by {raters}." if raters else "no ratings count yet."),
-        f"Left out: {facts['left_out']}." if facts["left_out"] else "",
-        f"Gold: {analysis.gold_caption}{rests}.",
-        analysis.versions_note,
-        analysis.members_needed_note,
+        f"Left out: {facts.left_out}." if facts.left_out else "",
+        f"Gold: {analysis.gold.caption}{rests}.",
+        analysis.provenance.versions_note,
+        analysis.gold.members_needed_note,
         analysis.gold_overlap_warnings,
-        f"Quadratic weights, {facts['spacing']} spacing.",
-        f"Attune {facts['version']}, ratings checksum {facts['checksum']}.",
+        f"Quadratic weights, {facts.spacing} spacing.",
+        f"Attune {facts.version}, ratings checksum {facts.checksum}.",
     ]
     return " ".join(filter(None, sentences))
 

@@ -4,24 +4,22 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from frameworks.reports.table import printed
-from frameworks.reports.tables import Table
 from frameworks.web import spreadsheets
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
+    from frameworks.reports.table import Table
 
 FORMATS = ("text", "csv", "json", "xlsx", "latex")
 
 
-def render(table: Table, analyses: Sequence["Analysis"], format: str) -> Iterator[bytes]:
-    from frameworks.reports.output import (
-        display,
-        latex,  # These load NumPy.
-    )
+def render(table: "Table", analyses: Sequence["Analysis"], format: str) -> Iterator[bytes]:
+    # These load NumPy, and the site imports this module for `FORMATS` when it starts.
+    from frameworks.reports.output import display, latex
+    from frameworks.reports.table import printed
 
-    if analyses:
-        table = table.with_options(analyses[0])
+    if analyses and table.adjust:
+        table = table.adjust(table, analyses[0])
     rows = map(printed, table.rows(analyses))
     if format in spreadsheets.WRITERS:
         values = ([row[column] for column in table.header] for row in rows)

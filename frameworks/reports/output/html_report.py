@@ -14,7 +14,6 @@ from frameworks.refusal import Refusal
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.verdicts import verdict_sentences
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import all_rows
 from frameworks.reports.output import charts
 from frameworks.reports.output.display import display, statement
 from frameworks.reports.output.methods import methods
@@ -53,7 +52,7 @@ def _chapter(whole: Analysis) -> dict[str, Any]:
                 continue
             own = compared if table.name in ESTIMATED else analysis
             is_charted = table.name in charts.CHARTS
-            if rows := list(all_rows(table.name, own) if is_charted else table.rows([own])):
+            if rows := list(table.all_rows(own) if is_charted else table.rows([own])):
                 computed[table.name] = rows
                 found = display(table, [] if table.name in _CHART_ONLY else rows, [own])
                 has_chart = is_charted and table.name not in ESTIMATED

@@ -10,7 +10,7 @@ from operator import itemgetter
 from frameworks.reports.agreement.heatmap import without_hidden
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.display import Display, Entry, display, statement
-from frameworks.reports.tables import Table
+from frameworks.reports.table import Table
 
 # In points, at the table's font size: a character's width, and the width of an article's text.
 _CHARACTER = 4.2
@@ -39,8 +39,7 @@ _BEYOND_PDFLATEX = re.compile("[^\0-žȘșȚț—‘’“”†‡•…€™�
 
 def latex_lines(table: Table, analyses: Sequence[Analysis]) -> list[str]:
     """Return a `longtable`, in landscape if it is wide. It hides the raters that pages hide."""
-    # The rows of `disagreement` are conversations, so leaving raters out would change its figures.
-    shown = analyses if table.name == "disagreement" else map(without_hidden, analyses)
+    shown = map(without_hidden, analyses) if table.hides_raters_in_latex else analyses
     found = display(table, list(table.rows(shown)), analyses)
     caption = _escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
     lines: list[str] = []

@@ -26,13 +26,14 @@ from frameworks.reports.agreement.verdicts import epsilon_of
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.participants import participants_in
-from frameworks.reports.data.revision_cache import all_rows
 from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE, raters_listed
 from frameworks.reports.results import outcomes
+from frameworks.reports.results.estimates import estimates
 from frameworks.reports.results.grouping import grouping_by, units_for
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
-from frameworks.reports.tables import Row
+from frameworks.reports.table import Row
 from frameworks.studies import samples
 from frameworks.wording import counted, listed, quoted
 
@@ -42,7 +43,11 @@ def methods(
 ) -> str:
     """Return the paragraph. `computed` has the tables' rows, and `compared` gave `estimates`."""
     single = analysis.single_raters
-    sentences = [_who_rated_what(analysis), analysis.versions_note, *_examples_and_rounds(analysis)]
+    sentences = [
+        _who_rated_what(analysis),
+        analysis.provenance.versions_note,
+        *_examples_and_rounds(analysis),
+    ]
     sentences += _chats(analysis) if analysis.study.has_chats else []
     sentences += _replies_and_metrics(analysis) if analysis.study.pk else []
     if pooled := listed(rater.name for rater in analysis.active_raters if rater.pooled):
@@ -64,19 +69,19 @@ def methods(
         sentences.append(
             f"Gold was the {gold.rule} of {raters_listed(analysis.members)}, "
             f"for items that at least {needed} of them rated "
-            f"({counted(analysis.gold_items, 'value')}, "
-            f"{analysis.partial_gold_items:,} of them rated by only some members). "
+            f"({counted(analysis.gold.count, 'value')}, "
+            f"{analysis.gold.partial_count:,} of them rated by only some members). "
             "Members of the panel "
             "were scored against the gold of the other members."
         )
     if analysis.adjudicated:
         sentences.append(
-            f"Of gold, {counted(analysis.adjudicated_items, 'value')} came instead from "
+            f"Of gold, {counted(analysis.gold.adjudicated_count, 'value')} came instead from "
             "adjudication with all ratings in view. They entered the descriptions of gold and the "
             "comparisons of other raters with it, but not the members' scores, the verdicts or the "
-            f"alternative annotator test. The gold is identified as: {analysis.gold_caption}."
+            f"alternative annotator test. The gold is identified as: {analysis.gold.caption}."
         )
-    sentences += [analysis.members_needed_note, analysis.gold_overlap_warnings]
+    sentences += [analysis.gold.members_needed_note, analysis.gold_overlap_warnings]
     sentences += [_judge(analysis.judges[r.pk]) for r in single if r.pk in analysis.judges]
     distance = (
         "distance on the scale"
@@ -134,8 +139,9 @@ def methods(
         "metric_validity.spearman": "Metrics were held against the ratings by Spearman's rho over "
         "all systems' replies, with Holm's correction over the metrics and dimensions.",
     }
+    unit = units_of(analysis).name
     sentences.append(
-        f"Intervals are 95% t intervals from a jackknife that left out one {analysis.units.name} "
+        f"Intervals are 95% t intervals from a jackknife that left out one {unit} "
         "at a time, on the scale of Fisher's z for coefficients, and with four pseudo-units of "
         "weight ¼ each in the spirit of Agresti and Coull (1998)."
     )
@@ -212,7 +218,7 @@ def _left_out(analysis: Analysis) -> str:
         return ""
     excluded = [rater for rater in analysis.left_out if rater.excluded_at]
     reasons = dict.fromkeys(quoted(r.exclusion_reason) for r in excluded if r.exclusion_reason)
-    sentences = [f"The ratings of {analysis.left_out_description} were left out."]
+    sentences = [f"The ratings of {analysis.provenance.left_out} were left out."]
     if reasons:
         sentences.append(f"Exclusions were for {listed(reasons, 5)}.")
     if asked := sum(rater.forbids_use for rater in excluded):
@@ -302,7 +308,7 @@ def _assistant(assistant: Assistant) -> str:
 
 def _estimates(analysis: Analysis) -> str:
     grouping = grouping_by(analysis, analysis.field)
-    rows = [row for row in all_rows("estimates", analysis) if row["mean"] is not None]
+    rows = [row for row in estimates.all_rows(analysis) if row["mean"] is not None]
     sources = {row["source"] for row in rows}
     judges = listed(dict.fromkeys(row["rater"] for row in rows if row["source"] == CORRECTED))
     is_slope = grouping.x is not None

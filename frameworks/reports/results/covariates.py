@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import kruskal
 
 from frameworks.models import Dimension, Kind
 from frameworks.refusal import Refusal
@@ -15,15 +14,28 @@ from frameworks.reliability.redundancy import pearson
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.participants import Series
+from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import MEAN_OF_ALL
 from frameworks.reports.results.grouping import Grouping, in_groups, units_for
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import Row, table, with_interval
 from frameworks.studies.fields import MOST_GROUPS, Fields, named_field
 from frameworks.wording import quoted
 
 _UNCORRECTED = "Uncorrected: this rests on a judge. The table contrasts corrects a judge with gold"
 
 
+@table(
+    title="Ratings against length",
+    reading="The slope is the change in rating for each further word from the supporter. Longer "
+    "replies may truly be better, so compare a rater's slope with gold's. The adjusted p allows "
+    "for testing every dimension.",
+    columns="rater dimension n slope r p p_adjusted note",
+    intervals="slope",
+    empty="This needs ratings of conversations with text, or with response_length in their "
+    "metadata.",
+    needs_study=True,
+    uses_set_aside=True,
+)
 def length_bias(analysis: Analysis) -> Iterator[Row]:
     words = fields.supporter_words(analysis)
     for rater in analysis.series if words else ():
@@ -32,12 +44,22 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
             x, y, conversations = _facts_and_ratings(words, analysis.answers(rater, dimension))
             row: Row = {"p": None, "note": ["Undefined: too few conversations, or no variation"]}
             if (r := pearson(x, y)) is not None:
-                slope = estimate_of(y, analysis.units.of(conversations), dimension.scale, x)
+                slope = estimate_of(y, units_of(analysis).of(conversations), dimension.scale, x)
                 row = with_interval("slope", slope) | {"r": r, "p": slope.p, "note": [*slope.notes]}
             rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | row)
         yield from _with_adjusted_p(rows)
 
 
+@table(
+    title="Differences by metadata",
+    reading="The Kruskal-Wallis test asks whether ratings differ among the groups that a field "
+    "forms. There is a p only where the conversations are independent. The adjusted p allows for "
+    "testing every dimension.",
+    columns="field rater dimension n groups h p p_adjusted means note",
+    empty="This needs metadata that sorts the conversations into groups, such as a topic column.",
+    needs_study=True,
+    uses_set_aside=True,
+)
 def differences(analysis: Analysis) -> Iterator[Row]:
     every = [Series(MEAN_OF_ALL, analysis, [None, *analysis.regular_raters])]  # as published
     every += [Series(name_of(rater), analysis, [rater]) for rater in analysis.series]
@@ -49,6 +71,8 @@ def differences(analysis: Analysis) -> Iterator[Row]:
 
 
 def _test_of_groups(series: Series, grouping: Grouping, dimension: Dimension) -> Row:
+    from scipy.stats import kruskal  # Slow to load, and `length_bias` has no use for it.
+
     analysis, raters = series.analysis, series.raters
     groups = Answers(grouping.conversations, grouping.groups.astype(float))
     x, y, conversations = _facts_and_ratings(groups, series.answers(dimension))

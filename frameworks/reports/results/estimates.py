@@ -15,13 +15,28 @@ from frameworks.reports.labels import CORRECTED, JUDGE_ERROR, PER_UNIT
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.grouping import CONVERSATION, grouping_by, unit_note, units_for
 from frameworks.reports.results.sources import Source, sources_on
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
 
 _ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
 _Test = tuple[Source, tuple[int, ...]]  # a source's pair of groups, or its slope
 
 
+@table(
+    title="Each group's mean",
+    reading="The corrected mean uses a judge's ratings of all conversations, and removes its bias "
+    "with the gold of a random sample. Gold alone would need the number of conversations under "
+    "“Worth” to be as precise. To tell whether two groups differ, look at their difference, not "
+    "at whether these intervals overlap.",
+    columns="dimension level field group source rater n n_gold mean effective_n note unit sample",
+    intervals="mean",
+    only_in_files="level unit sample",
+    last_in_files="unit sample",
+    empty=NO_RATINGS,
+    needs_study=True,
+    uses_set_aside=True,
+    notes_failed_replies=True,
+)
 def estimates(analysis: Analysis) -> Iterator[Row]:
     labels = grouping_by(analysis, analysis.field).labels
     for source, shared in _sources(analysis, as_slope=False):
@@ -29,6 +44,22 @@ def estimates(analysis: Analysis) -> Iterator[Row]:
             yield shared | {"group": label} | _figures("mean", source, shared, group)
 
 
+@table(
+    title="Differences between groups",
+    reading="The difference is the first group's mean minus the second's. For a numeric field, it "
+    "is the change in rating for each unit of the field. Report the corrected figure, or gold's, "
+    "and never the judge's alone. “Judge minus gold” shows whether the judge favours a group. The "
+    "adjusted p is Holm's, over all pairs of groups on all dimensions.",
+    columns="dimension level field group versus source rater n n_gold difference p p_adjusted "
+    "note effective_n unit sample",
+    intervals="difference",
+    only_in_files="level effective_n unit sample",
+    last_in_files="effective_n unit sample",
+    empty="This needs ratings, and a field with several values, such as a system or topic column.",
+    needs_study=True,
+    uses_set_aside=True,
+    notes_failed_replies=True,
+)
 def contrasts(analysis: Analysis) -> Iterator[Row]:
     grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
     labels, is_slope = grouping.labels, grouping.x is not None

@@ -20,14 +20,21 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import numbers_in
 from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import AtLevel
-from frameworks.reports.data.revision_cache import all_rows
 from frameworks.reports.data.sample_weights import sample_of
-from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE, PER_UNIT
-from frameworks.reports.output.display import digits_for, is_model
+from frameworks.reports.labels import (
+    CORRECTED,
+    FIELD,
+    JUDGE,
+    JUDGE_ERROR,
+    PEOPLE,
+    PER_UNIT,
+    digits_for,
+)
 from frameworks.reports.results import outcomes
+from frameworks.reports.results.estimates import contrasts, estimates
 from frameworks.reports.results.grouping import ALL, CONVERSATION, Grouping, grouping_by, unit_note
 from frameworks.reports.results.sources import judges_in, people_in
-from frameworks.reports.tables import Row
+from frameworks.reports.table import Row, Table
 from frameworks.wording import counted, listed, quoted
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
@@ -90,15 +97,15 @@ class Finding:
         rate = self.progress(of_errors).error_rate
         return [
             row | {"is_clear": row["p_adjusted"] is not None and row["p_adjusted"] < rate}
-            for row in self.rows("contrasts", JUDGE_ERROR if of_errors else self.source)
+            for row in self.rows(contrasts, JUDGE_ERROR if of_errors else self.source)
         ]
 
-    def rows(self, table: str, source: str) -> list[Row]:
+    def rows(self, table: Table, source: str) -> list[Row]:
         """Return one source's rows that have a figure."""
-        figure = "mean" if table == "estimates" else "difference"
+        figure = "mean" if table is estimates else "difference"
         return [
             row
-            for row in all_rows(table, self.analysis)
+            for row in table.all_rows(self.analysis)
             if row["source"] == source and row[figure] is not None
             if _is_on(row, self.dimension) and is_shown(row, self.judge)
         ]
@@ -123,7 +130,7 @@ def finding_of(analysis: Analysis) -> Finding | None:
 
 def findings_in(analysis: Analysis) -> list[Finding]:
     """Return the best source on each dimension that has any."""
-    grouping, rows = grouping_by(analysis, analysis.field), all_rows("estimates", analysis)
+    grouping, rows = grouping_by(analysis, analysis.field), estimates.all_rows(analysis)
     found, order = [], _best_first(analysis)
     for dimension in outcomes.chosen(analysis):
         own = [row for row in rows if _is_on(row, dimension)]
@@ -238,7 +245,7 @@ def sentences_on(finding: Finding) -> Sentences | None:
     cautions = [f"{note.removesuffix('.')}." for note in notes]
     cautions += _cautions_on_groups(finding)
     headline = _headline(finding, lead, len(figures))
-    if finding.source == JUDGE and is_model(finding.analysis, finding.judge):
+    if finding.source == JUDGE and finding.analysis.is_model(finding.judge):
         headline += ", by the judge's uncorrected ratings"
         cautions.append("Do not report it until your panel has rated a random sample.")
     headline = _opened(f"{headline}.", finding.progress())
@@ -253,7 +260,7 @@ def _figures(finding: Finding, of_errors: bool = False) -> list[_Figure]:
     if finding.compares:
         return list(map(_Figure.of, finding.tested(of_errors)))
     source = JUDGE_ERROR if of_errors else finding.source
-    return list(map(_Figure.of, finding.rows("estimates", source)))
+    return list(map(_Figure.of, finding.rows(estimates, source)))
 
 
 def _headline(finding: Finding, lead: _Figure, pairs: int) -> str:
@@ -295,12 +302,12 @@ def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
 
 
 def _role(finding: Finding) -> str:
-    return "judge" if is_model(finding.analysis, finding.judge) else "rater"
+    return "judge" if finding.analysis.is_model(finding.judge) else "rater"
 
 
 def _cautions_on_groups(finding: Finding) -> Iterator[str]:
     labels, field = finding.grouping.labels, quoted(finding.grouping.field)
-    shown = {row["group"] for row in finding.rows("estimates", finding.source)}
+    shown = {row["group"] for row in finding.rows(estimates, finding.source)}
     if absent := [quoted(label) for label in labels if label not in shown]:
         lacking = {GOLD: "gold", CORRECTED: "gold", FIELD: "values"}.get(finding.source, "ratings")
         yield f"This leaves out {listed(absent)}, for lack of {lacking}."
@@ -315,7 +322,7 @@ def _basis(finding: Finding, row: Row, pairs: int) -> str:
     count = row["n"]
     if finding.source == CORRECTED:  # Its n also has the conversations that only gold has.
         groups = row["group"], row.get("versus"), *([ALL] if row["group"] == PER_UNIT else [])
-        count = sum(one["n"] for one in finding.rows("estimates", JUDGE) if one["group"] in groups)
+        count = sum(one["n"] for one in finding.rows(estimates, JUDGE) if one["group"] in groups)
     conversations = counted(count, "conversation")
     if pairs > 1:
         conversations += " of these two groups"

@@ -10,7 +10,7 @@ from frameworks.refusal import Refusal
 from frameworks.reliability.answers import CONVERSATIONS, Floats, Ints, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.units import CONTEXT, contexts_in
+from frameworks.reports.data.units import CONTEXT, contexts_in, units_of
 from frameworks.studies.fields import (
     CONTEXT_NAMES,
     MOST_GROUPS,
@@ -106,7 +106,7 @@ def _in_natural_order(label: str) -> list[str]:
 
 def units_for(analysis: Analysis, grouping: Grouping) -> Units:
     """Return the study's unit, unless the groups are those very units, such as the participants."""
-    units = analysis.units
+    units = units_of(analysis)
     usual = CONTEXT_NAMES if units.name == CONTEXT else ""
     names = {units.name, *dict(with_usual_names(fields.descriptions_of(analysis), usual))}
     return CONVERSATIONS if grouping.field in names and grouping.x is None else units

@@ -4,7 +4,7 @@ Builds the tables of automatic metrics, alone and beside ratings, and their page
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations, product
@@ -21,8 +21,7 @@ from frameworks.reliability.pseudo_units import Scale
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
-from frameworks.reports.data.revision_cache import all_rows
-from frameworks.reports.data.units import contexts_in
+from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import JUDGE, PEOPLE
 from frameworks.reports.results.estimates import contrasts, estimates
 from frameworks.reports.results.grouping import (
@@ -33,7 +32,7 @@ from frameworks.reports.results.grouping import (
     unit_note,
 )
 from frameworks.reports.results.sources import judges_in, people_in, sources_on
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.fields import as_groups, field_for_systems
 from frameworks.studies.replies import REFERENCE
 from frameworks.wording import listed
@@ -41,6 +40,9 @@ from frameworks.wording import listed
 _UNEQUAL = "The systems were measured on different contexts. Their differences use the shared ones"
 _UNPAIRED = "No context has a measured reply from both"
 _UNMEASURED = Score(None, "Not measured")
+_FEWEST_RANKED = 3
+_OF_CONTRASTS = "dimension rater difference difference_low difference_high p note"
+_NO_METRICS = "Nothing is measured yet. Measure the replies, or import measurements."
 
 
 def system_grouping(analysis: Analysis) -> Grouping:
@@ -58,7 +60,7 @@ def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
     return [
         # No rating changes these, so they are kept from one revision to the next.
         analysis.snapshot.remember(
-            ("measured", metric.pk, grouping, analysis.units),
+            ("measured", metric.pk, grouping, units_of(analysis)),
             partial(MeasuredSystems, analysis, metric, grouping),
         )
         for metric in scores
@@ -70,7 +72,10 @@ class MeasuredSystems:
 
     def __init__(self, analysis: Analysis, metric: Metric, grouping: Grouping) -> None:
         self.metric, self.grouping = metric, grouping
-        self.unit, self.units = analysis.units.name, analysis.units.of(grouping.conversations)
+        self.unit, self.units = (
+            units_of(analysis).name,
+            units_of(analysis).of(grouping.conversations),
+        )
         stored = fields.scores_of(analysis)[metric]
         self._scores = [stored.get(pk, _UNMEASURED) for pk in grouping.conversations.tolist()]
         self.values: Floats = np.array([one.value for one in self._scores], float)
@@ -147,10 +152,16 @@ class MeasuredSystems:
         return [f"{note} ({count:,} of {len(replies):,})" for note, count in counts.items() if note]
 
 
-_FEWEST_RANKED = 3
-_OF_CONTRASTS = "dimension rater difference difference_low difference_high p note"
-
-
+@table(
+    title="Each system's metrics",
+    reading="Each figure rests on n replies. Report a metric with its signature, and compare only "
+    "figures that have the same one.",
+    columns="system metric n value signature note",
+    intervals="value",
+    empty=_NO_METRICS,
+    needs_study=True,
+    notes_failed_replies=True,
+)
 def metrics(analysis: Analysis) -> Iterator[Row]:
     if not (every := measured_systems(analysis)):
         return
@@ -162,15 +173,45 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     yield from (one.figure(system) | {"system": system} for system, one in cells)
 
 
+@table(
+    title="Ratings and metrics of each system",
+    reading="Ratings are each system's mean, as under Compare groups. Attune's own BLEU, chrF, "
+    "distinct and perplexity are corpus figures. Other metrics, and all imported ones, are means. "
+    "To tell whether two systems differ, look at their difference, not at whether these intervals "
+    "overlap.",
+    columns="system dimension metric rater n value note signature",
+    intervals="value",
+    only_in_files="signature",
+    empty=_NO_METRICS,
+    needs_study=True,
+    uses_set_aside=True,
+    notes_failed_replies=True,
+    across="value",
+)
 def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     for row in _of_ratings(analysis, estimates) if measured_systems(analysis) else ():
         yield {name: row[name] for name in ("dimension", "rater", "n", "note")} | {
             "system": row["group"],
             **{f"value{end}": row[f"mean{end}"] for end in ("", "_low", "_high")},
         }
-    yield from metrics(analysis)
+    yield from metrics.compute(analysis)
 
 
+@table(
+    title="Paired differences in ratings and metrics",
+    reading="Each figure is the first system's minus the second's. Metrics use the n contexts "
+    "where both have a value, and ratings are as under Compare groups. A star marks a difference "
+    "that holds after Holm's correction over the whole table.",
+    columns="system versus dimension metric rater n difference note signature p p_adjusted holds",
+    intervals="difference",
+    only_in_files="signature p p_adjusted holds",
+    last_in_files="p p_adjusted holds",
+    empty="This needs measured replies from two or more systems.",
+    needs_study=True,
+    uses_set_aside=True,
+    notes_failed_replies=True,
+    across="difference",
+)
 def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     if not (every := _of_replies(analysis)):
         return
@@ -186,6 +227,20 @@ def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     yield from _marked(analysis, rows)
 
 
+@table(
+    title="Each metric against the ratings",
+    reading="Can a metric stand in for people? Spearman's rho is 1 if it puts the replies in the "
+    "same order as the ratings do, −1 for the opposite order, and 0 if there is no relation. It "
+    "takes all systems' replies together.",
+    columns="metric dimension n spearman note rater p holds closest",
+    intervals="spearman",
+    only_in_files="p holds closest",
+    last_in_files="p holds closest",
+    empty="This needs measured replies that have gold, or that people have rated.",
+    needs_study=True,
+    uses_set_aside=True,
+    across="spearman",
+)
 def metric_validity(analysis: Analysis) -> Iterator[Row]:
     if not (every := _of_replies(analysis)) or not (means := _of_ratings(analysis, estimates)):
         return
@@ -269,13 +324,13 @@ def _by_system(analysis: Analysis) -> Analysis:
     return replace(analysis, field=field, outcome="", shared_contexts=False, only_dimension="")
 
 
-def _of_ratings(analysis: Analysis, table: Callable[[Analysis], Iterator[Row]]) -> list[Row]:
+def _of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
     """Return the rows of the raters that the reader named, or else gold's, or else people's.
 
     In a study with chats the participants come before gold.
     """
     order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
-    rated = [row for row in table(_by_system(analysis)) if row["n"]]
+    rated = [row for row in means_or_contrasts.compute(_by_system(analysis)) if row["n"]]
     for source in (JUDGE,) if analysis.are_named else order:
         if own := [row for row in rated if row["source"] == source]:
             return own
@@ -284,7 +339,7 @@ def _of_ratings(analysis: Analysis, table: Callable[[Analysis], Iterator[Row]]) 
 
 def closest_metric(analysis: Analysis) -> str:
     """Name the metrics that follow the primary dimension, or else the first that any follows."""
-    rows = [row for row in all_rows("metric_validity", analysis) if row["holds"] is not None]
+    rows = [row for row in metric_validity.all_rows(analysis) if row["holds"] is not None]
     if not rows:
         return ""
     on = defaultdict(list)

@@ -18,8 +18,9 @@ from frameworks.reliability.pseudo_units import steps_from_commonest
 from frameworks.reports.data import participants
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.units import units_of
 from frameworks.reports.results.turns import mean_over
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import counted, listed
 
 BASELINE = "baseline"
@@ -28,6 +29,16 @@ _FEW_UNITS = f"No interval: under {MIN_UNITS} {{}}s"
 _NO_VARIATION = "Undefined: one side always gave the same answer"
 
 
+@table(
+    title="Seekers' own ratings against observers'",
+    reading="Kendall's tau-b is 1 if an observer orders the conversations just as the seekers "
+    "themselves did, and 0 if there is no relation. The rows for “participants” take them all "
+    "together. There is a p only where the items are independent.",
+    columns="dimension rater_a rater_b n kendall kendall_low kendall_high p note",
+    last_in_files="kendall_low kendall_high",
+    empty="This needs conversations that were rated both by their seeker, a rater of kind self, "
+    "and by an observer, such as an expert or a judge.",
+)
 def self_ratings(analysis: Analysis) -> Iterator[Row]:
     together = participants.participants_in(analysis)
     for dimension in analysis.dimensions if together else ():
@@ -48,6 +59,20 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
             yield row | {"rater_a": seeker.name, "rater_b": name_of(observer)}
 
 
+@table(
+    title="Predicting the seeker's own score",
+    reading="A conversation's score is the mean over the dimensions in each turn, and then over "
+    "the turns; or else the mean of the ratings of the whole. The baseline always gives the "
+    "commonest answer, so a rater is of use only if they beat it: the gain is their accuracy less "
+    "the baseline's, on the same conversations. Macro F1 has no interval.",
+    columns="rater n accuracy f1_macro within_one mae spearman accuracy_gain note unit",
+    intervals="accuracy f1_macro within_one mae spearman accuracy_gain",
+    only_in_files="unit",
+    last_in_files="accuracy_gain unit",
+    empty="This needs seekers' own ratings, by raters of kind self.",
+    needs_study=True,
+    uses_set_aside=True,
+)
 def prediction(analysis: Analysis) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):
         return
@@ -57,7 +82,7 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
     if len({dimension.scale for dimension in analysis.dimensions}) > 1:
         yield {"rater": BASELINE, "n": 0, "note": ["Undefined: the dimensions' scales differ"]}
         return
-    unit, units = analysis.units.name, analysis.units.of(truth.items)
+    unit, units = units_of(analysis).name, units_of(analysis).of(truth.items)
     scale = analysis.dimensions[0].scale
     baseline = float(steps_from_commonest(truth.values.round(10), scale)[0, 0])
 
@@ -81,18 +106,18 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
 
 
 def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row | None:
-    if not (paired := Paired.of(a, b, analysis.units)).n:
+    if not (paired := Paired.of(a, b, units_of(analysis))).n:
         return None
     if (tau := kendall(paired)).value is None:
         return {"dimension": dimension, "n": paired.n, "note": [_NO_VARIATION]}
     a = a[~np.isnan(b.at(a.items))]
-    units = analysis.units.of(a.conversations)
+    units = units_of(analysis).of(a.conversations)
     found = kendall_interval(tau.value, a.values, b.at(a.items), units, dimension.scale)
     return with_interval("kendall", found) | {
         "dimension": dimension,
         "n": paired.n,
         "p": tau.p if paired.units == paired.n else None,  # It takes the items as independent.
-        "note": [_FEW_UNITS.format(analysis.units.name)] if found.low is None else [],
+        "note": [_FEW_UNITS.format(units_of(analysis).name)] if found.low is None else [],
     }
 
 

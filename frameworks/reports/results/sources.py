@@ -15,8 +15,8 @@ from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, participants_in
-from frameworks.reports.data.revision_cache import once_a_revision
 from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
+from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.grouping import Grouping, grouping_by, units_for
@@ -63,7 +63,7 @@ def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator
     """Yield each source that has values. `as_slope` is for a numeric field."""
     grouping = grouping_by(analysis, analysis.field)
     key = "sources", outcome.key, outcome.place, grouping, analysis.sample, as_slope
-    sources = once_a_revision(analysis, key, lambda: _Sources(analysis, outcome, as_slope))
+    sources = analysis.once_a_revision(key, lambda: _Sources(analysis, outcome, as_slope))
     if not sources.parts:
         yield sources.of_field
         return
@@ -125,7 +125,7 @@ class _Sources:
         name = self._outcome.key
         values = fields.numbers_of(self._analysis, name).at(self._conversations)
         without = {f"with no {name}": self._by_group(np.isnan(values))}
-        units, rows = replace(self._analysis, unit="").units, np.flatnonzero(~np.isnan(values))
+        units, rows = units_of(replace(self._analysis, unit="")), np.flatnonzero(~np.isnan(values))
         owners, notes = units.of(self._conversations[rows]), []
         if len(np.unique(owners + 1j * values[rows])) == len(np.unique(owners)) < len(rows):
             places = self._grouping.groups if self._x is None else self._x
@@ -139,10 +139,10 @@ class _Sources:
         analysis = self._analysis
         if not self._covers([None]):
             return None
-        panel = analysis.panel(self.parts[0])
+        panel = analysis.gold.panel(self.parts[0])
         if len(self.parts) > 1 and (rules := analysis.gold_set):
             members = [self._joined(partial(analysis.answers, one)) for one in analysis.members]
-            adjudicated = self._joined(lambda part: analysis.panel(part).adjudicated)
+            adjudicated = self._joined(lambda part: analysis.gold.panel(part).adjudicated)
             panel = Panel(members, rules.rule, rules.min_members, adjudicated)
         values = conversation_means(panel.gold).at(self._conversations)
         weights, notes, left_out = None, [NO_SAMPLE], {}

@@ -14,11 +14,12 @@ from frameworks.reliability.group_estimates import estimate_of
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.means import TwoGroups, cohens_d, d_within_raters, means_by
 from frameworks.reliability.pseudo_units import Scale
-from frameworks.reports.agreement.scales import higher_is_better
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import as_answers, fields_of
+from frameworks.reports.data.levels import higher_is_better
 from frameworks.reports.data.participants import PARTICIPANTS, Series, series_of
-from frameworks.reports.table import Row, with_interval
+from frameworks.reports.data.units import units_of
+from frameworks.reports.table import Row, table, with_interval
 from frameworks.studies.questionnaires.content import Content
 
 ALL_DIMENSIONS = "Mean of the dimensions"
@@ -27,11 +28,21 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those with a poor turn
 
 
+@table(
+    title="Ratings over the turns",
+    reading="The mean rating of the supporter's first turn, their second, and so on. Only the "
+    "longer conversations reach the later turns, so check n before reading a trend.",
+    columns="rater dimension supporter_turn n mean note",
+    intervals="mean",
+    empty="This needs ratings of single turns, in conversations with text.",
+    needs_study=True,
+    uses_set_aside=True,
+)
 def course(analysis: Analysis) -> Iterator[Row]:
     dimensions = [dimension for dimension in analysis.dimensions if dimension.is_of_turns]
     if not dimensions:
         return
-    units = analysis.units
+    units = units_of(analysis)
     ordinals = analysis.snapshot.from_texts(
         "supporter turns", analysis.study, _supporter_turn_numbers
     )
@@ -52,6 +63,20 @@ def course(analysis: Analysis) -> Iterator[Row]:
                 }
 
 
+@table(
+    title="The effect of a poor turn",
+    reading="A conversation has a poor turn if any rating of any turn is in the worst quarter of "
+    "its scale: 2 or less from 1 to 5. The effect is how much lower such conversations are rated "
+    "as a whole, in standard deviations. Go by d within raters, which compares each rater's own "
+    "conversations. Cohen's d also grows when some raters are harsh throughout. Both show a link, "
+    "not a cause. For participants, each scale that they answer after a chat, such as engagement, "
+    "is an outcome too.",
+    columns="rater dimension n with_poor_turn mean_with mean_without d_within d note",
+    intervals="d_within d",
+    last_in_files="d_within",
+    empty="This needs ratings both of single turns and of the same conversations as a whole.",
+    uses_set_aside=True,
+)
 def poor_turn(analysis: Analysis) -> Iterator[Row]:
     wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]
     for series in series_of(analysis) if len(wholes) < len(analysis.dimensions) else ():
@@ -74,7 +99,9 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
         if series.name == PARTICIPANTS:
             outcomes += [(name, [own] * len(each), None) for name, own in _asked_after(analysis)]
         for name, answers, scale in outcomes:
-            yield of_whole | {"dimension": name} | _effect(answers, turns, analysis.units, scale)
+            yield (
+                of_whole | {"dimension": name} | _effect(answers, turns, units_of(analysis), scale)
+            )
 
 
 def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:

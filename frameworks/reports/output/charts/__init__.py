@@ -4,34 +4,43 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from frameworks.refusal import Refusal
-from frameworks.reports.tables import TABLES
-
-if TYPE_CHECKING:
-    from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.charts import estimates, grids, intervals, lines, spreads
+from frameworks.reports.output.charts.style import NothingToDraw, Palette, config
 
 FORMATS = ("svg", "png", "pdf")
-# Each chart has its table's name, and is drawn by the function of that name in its module.
-_BY_MODULE = {
-    "intervals": ("verdicts", "dimension_verdicts", "groups", "length_bias", "poor_turn", "rounds"),
-    "lines": ("over_time", "course", "plan"),
-    "grids": ("gold", "correlations"),
-    "spreads": ("ranking", "spread", "distributions", "profiles"),
-    "estimates": ("estimates", "contrasts"),
+CHARTS = {
+    chart.table.name: chart
+    for chart in (
+        intervals.verdicts_chart,
+        intervals.dimension_verdicts_chart,
+        intervals.groups_chart,
+        intervals.length_bias_chart,
+        intervals.poor_turn_chart,
+        intervals.rounds_chart,
+        lines.over_time_chart,
+        lines.course_chart,
+        lines.plan_chart,
+        grids.gold_chart,
+        grids.correlations_chart,
+        spreads.ranking_chart,
+        spreads.spread_chart,
+        spreads.distributions_chart,
+        spreads.profiles_chart,
+        estimates.estimates_chart,
+        estimates.contrasts_chart,
+    )
 }
-CHARTS = {name: module for module, names in _BY_MODULE.items() for name in names}
-# These put several studies on one axis, as the paper does. The others show one study.
-ACROSS_STUDIES = ("ranking", "spread")
+ACROSS_STUDIES = [name for name, chart in CHARTS.items() if chart.across_studies]
 
 
-def draw(name: str, analyses: Sequence["Analysis"], format: str, dark: bool = False) -> bytes:
+def draw(name: str, analyses: Sequence[Analysis], format: str, dark: bool = False) -> bytes:
     return _converted(_spec(name, analyses, dark), format)
 
 
-def version(name: str, analyses: Sequence["Analysis"]) -> str:
+def version(name: str, analyses: Sequence[Analysis]) -> str:
     """Return a digest of what the chart shows, so that a page redraws it only when that changes."""
     try:
         return hashlib.sha256(_spec(name, analyses, dark=False).encode()).hexdigest()[:16]
@@ -39,20 +48,18 @@ def version(name: str, analyses: Sequence["Analysis"]) -> str:
         return "empty"
 
 
-def _spec(name: str, analyses: Sequence["Analysis"], dark: bool) -> str:
-    from frameworks.reports.output.charts.style import NothingToDraw, Palette, config
-
-    if len(analyses) > 1 and name not in ACROSS_STUDIES:
+def _spec(name: str, analyses: Sequence[Analysis], dark: bool) -> str:
+    """Return the chart's Vega-Lite specification, as JSON."""
+    chart, palette = CHARTS[name], Palette(dark)
+    if len(analyses) > 1 and not chart.across_studies:
         raise Refusal(f"The {name} chart shows one study at a time, so choose one.")
-    function = getattr(import_module(f"{__name__}.{CHARTS[name]}"), name)
-    palette = Palette(dark)
     try:
         if not analyses:
             raise NothingToDraw
-        chart = function(analyses if name in ACROSS_STUDIES else analyses[0], palette)
+        spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
     except NothingToDraw:
-        raise Refusal(f"There is nothing to draw. {TABLES[name].empty}") from None
-    return json.dumps(chart | {"config": config(palette)})
+        raise Refusal(f"There is nothing to draw. {chart.table.empty}") from None
+    return json.dumps(spec | {"config": config(palette)})
 
 
 @lru_cache(maxsize=32)

@@ -3,7 +3,7 @@
 from frameworks.models import GOLD
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE, SOURCES
-from frameworks.reports.output.charts import grids
+from frameworks.reports.output.charts.grids import differences_grid
 from frameworks.reports.output.charts.intervals import dots_with_bars
 from frameworks.reports.output.charts.style import (
     NothingToDraw,
@@ -11,6 +11,7 @@ from frameworks.reports.output.charts.style import (
     Spec,
     by_series,
     category,
+    chart,
     distinct,
     for_each,
     line_at,
@@ -18,7 +19,7 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.output.display import is_model
+from frameworks.reports.results.estimates import contrasts, estimates
 from frameworks.reports.results.finding import (
     Finding,
     finding_of,
@@ -27,22 +28,24 @@ from frameworks.reports.results.finding import (
     leading_judge,
 )
 from frameworks.reports.results.sources import people_in
-from frameworks.reports.tables import Row
+from frameworks.reports.table import Row, Table
 
 
-def estimates(analysis: Analysis, palette: Palette) -> Spec:
-    rows = _rows("estimates", "mean", analysis)
+@chart(estimates)
+def estimates_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows = _rows(estimates, "mean", analysis)
     title = "Mean" if rows[0]["source"] == FIELD else "Mean rating"
     x = number("mean", f"{title} (95% interval)", scale={"zero": False, "padding": 12})
     return _by_dimension(rows, _side_by_side(rows, x, "group", palette))
 
 
-def contrasts(analysis: Analysis, palette: Palette) -> Spec:
+@chart(contrasts)
+def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
     if not (finding := finding_of(analysis)):
         raise NothingToDraw
     if finding.has_grid:
         return _grid(findings_in(analysis), palette)
-    rows = _rows("contrasts", "difference", analysis)
+    rows = _rows(contrasts, "difference", analysis)
     for row in rows:
         slope = f"Change for each unit of {row['field']}"
         row["pair"] = minus(row["group"], row["versus"]) if row["versus"] else slope
@@ -50,7 +53,7 @@ def contrasts(analysis: Analysis, palette: Palette) -> Spec:
         x = number("difference", "Difference (95% interval)")
         return _by_dimension(rows, _side_by_side(rows, x, "pair", palette, line_at(0, palette)))
     # The finding names the higher group first, so the chart must not point the other way.
-    is_negative = any(row["difference"] < 0 for row in finding.rows("contrasts", finding.source))
+    is_negative = any(row["difference"] < 0 for row in finding.rows(contrasts, finding.source))
     if (first := rows[0])["versus"] and is_negative:
         rows, pairs = list(map(_turned, rows)), [minus(first["versus"], first["group"])]
     unit = "" if finding.source == FIELD else ", in points"
@@ -59,7 +62,7 @@ def contrasts(analysis: Analysis, palette: Palette) -> Spec:
     return {"data": {"values": rows}, **plot}
 
 
-def _rows(table: str, figure: str, analysis: Analysis) -> list[Row]:
+def _rows(table: Table, figure: str, analysis: Analysis) -> list[Row]:
     """Keep one judge's rows, and people's only if they are more than the panel."""
     rows = rows_of(table, analysis, figure)
     judge, has_gold = leading_judge(rows), any(row["source"] == GOLD for row in rows)
@@ -84,13 +87,13 @@ def _grid(findings: list[Finding], palette: Palette) -> Spec:
     title = ["Row minus column. A star: they differ, after Holm's correction."]
     if any(one.progress().so_far for one in findings):
         title.append("These are the ratings so far, so a star needs 99.7%.")
-    return grids.differences(rows, findings[0].grouping.labels, title, palette)
+    return differences_grid(rows, findings[0].grouping.labels, title, palette)
 
 
 def _series(row: Row, analysis: Analysis) -> str:
     if row["source"] != JUDGE:
         return SOURCES[row["source"]]
-    return f"{row['rater']} alone" + (", uncorrected" if is_model(analysis, row["rater"]) else "")
+    return f"{row['rater']} alone" + (", uncorrected" if analysis.is_model(row["rater"]) else "")
 
 
 def _turned(row: Row) -> Row:

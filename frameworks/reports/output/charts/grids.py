@@ -1,37 +1,44 @@
 """Draws the heat maps: raters against gold, correlations, and differences among many groups."""
 
+from frameworks.reports.agreement.pairs import gold
+from frameworks.reports.agreement.scales import correlations
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import MEASURES
 from frameworks.reports.output.charts.style import (
     Palette,
     Spec,
     category,
+    chart,
     for_each,
     mark,
     number,
     rows_of,
 )
-from frameworks.reports.tables import Row
+from frameworks.reports.table import Row
 from frameworks.wording import quoted
 
 
-def gold(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of("gold", analysis, analysis.measure)
+@chart(gold)
+def gold_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of(gold, analysis, analysis.measure)
     scale = {"scheme": "blues", "domain": [0, 1], "clamp": True}
     title = [MEASURES[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
     return _grid(rows, "dimension", "rater_b", analysis.measure, title, scale)
 
 
-def correlations(analysis: Analysis, palette: Palette) -> Spec:
+@chart(correlations)
+def correlations_chart(analysis: Analysis, palette: Palette) -> Spec:
     """Draw the correlations in gold, or in the ratings of the one chosen rater."""
-    rows = rows_of("correlations", analysis, "pearson")
+    rows = rows_of(correlations, analysis, "pearson")
     whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
     own = [row for row in rows if row["rater"] == whose]
     scale = {"scheme": "blueorange", "domain": [-1, 1], "reverse": True}
     return _grid(own, "dimension_a", "dimension_b", "pearson", [f"Pearson's r, {whose}"], scale)
 
 
-def differences(rows: list[Row], groups: list[str], title: list[str], palette: Palette) -> Spec:
+def differences_grid(
+    rows: list[Row], groups: list[str], title: list[str], palette: Palette
+) -> Spec:
     """Draw each row's `difference`, with a star if it `is_clear`.
 
     Sixteen systems make 120 pairs, which are too many to tell apart as dots with intervals.

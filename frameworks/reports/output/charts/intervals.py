@@ -1,6 +1,9 @@
 """Draws figures as dots, with their intervals as bars."""
 
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
+from frameworks.reports.agreement.groups import groups
+from frameworks.reports.agreement.rounds import rounds
+from frameworks.reports.agreement.verdicts import dimension_verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import VERDICTS
 from frameworks.reports.output.charts.style import (
@@ -8,6 +11,7 @@ from frameworks.reports.output.charts.style import (
     Spec,
     by_series,
     category,
+    chart,
     distinct,
     dots,
     for_each,
@@ -16,26 +20,32 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.tables import Row
+from frameworks.reports.results.covariates import length_bias
+from frameworks.reports.results.turns import poor_turn
+from frameworks.reports.table import Row, Table
 
 
-def verdicts(analysis: Analysis, palette: Palette) -> Spec:
-    rows, layers = _gaps("verdicts", "rater", analysis, palette)
+@chart(verdicts)
+def verdicts_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows, layers = _gaps(verdicts, "rater", analysis, palette)
     return {"data": {"values": rows}, "layer": layers, "width": 560}
 
 
-def dimension_verdicts(analysis: Analysis, palette: Palette) -> Spec:
-    return _for_each_rater(*_gaps("dimension_verdicts", "dimension", analysis, palette))
+@chart(dimension_verdicts)
+def dimension_verdicts_chart(analysis: Analysis, palette: Palette) -> Spec:
+    return _for_each_rater(*_gaps(dimension_verdicts, "dimension", analysis, palette))
 
 
-def groups(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of("groups", analysis, "alpha_interval")
+@chart(groups)
+def groups_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of(groups, analysis, "alpha_interval")
     x = number("alpha_interval", "Krippendorff's alpha, interval (95% interval)")
     return _by_dimension(rows, x, "group", palette)
 
 
-def rounds(analysis: Analysis, palette: Palette) -> Spec:
-    found = sorted(rows_of("rounds", analysis, "alpha"), key=lambda row: row["round"])
+@chart(rounds)
+def rounds_chart(analysis: Analysis, palette: Palette) -> Spec:
+    found = sorted(rows_of(rounds, analysis, "alpha"), key=lambda row: row["round"])
     rows = [row | {"round": f"Round {row['round']}"} for row in found]
     x = number("alpha", "The panel's alpha, interval (95% interval)")
     return _by_dimension(rows, x, "round", palette)
@@ -50,19 +60,23 @@ def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spe
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": height}
 
 
-def length_bias(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of("length_bias", analysis, "slope")
+@chart(length_bias)
+def length_bias_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of(length_bias, analysis, "slope")
     # Labels with so many decimals would run into each other at the usual number of ticks.
     x = number("slope", "Points per word (95% interval)", axis={"tickCount": 3})
     return _against_zero(rows, x, palette)
 
 
-def poor_turn(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of("poor_turn", analysis, "d_within")
+@chart(poor_turn)
+def poor_turn_chart(analysis: Analysis, palette: Palette) -> Spec:
+    rows = rows_of(poor_turn, analysis, "d_within")
     return _against_zero(rows, number("d_within", "d within raters (95% interval)"), palette)
 
 
-def _gaps(table: str, y: str, analysis: Analysis, palette: Palette) -> tuple[list[Row], list[Spec]]:
+def _gaps(
+    table: Table, y: str, analysis: Analysis, palette: Palette
+) -> tuple[list[Row], list[Spec]]:
     """Return a table's verdicts in words, and the layers that draw their gaps."""
     found = rows_of(table, analysis, "gap_low")
     rows = [row | {"verdict": VERDICTS[row["verdict"]]} for row in found]

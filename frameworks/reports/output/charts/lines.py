@@ -1,11 +1,14 @@
 """Draws figures along an axis: a rater's time, a conversation's turns, or a study's size."""
 
 from frameworks.reliability.intervals import MIN_UNITS
+from frameworks.reports.agreement.planning import plan
+from frameworks.reports.agreement.profiles import over_time
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.charts.style import (
     Palette,
     Spec,
     by_series,
+    chart,
     distinct,
     dots,
     for_each,
@@ -13,6 +16,7 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
+from frameworks.reports.results.turns import course
 from frameworks.wording import counted
 
 _PLANNED = {
@@ -22,10 +26,11 @@ _PLANNED = {
 }
 
 
-def course(analysis: Analysis, palette: Palette) -> Spec:
+@chart(course)
+def course_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = [
         row | {"dimension": row["dimension"].removesuffix(", by turn")}
-        for row in rows_of("course", analysis, "mean")
+        for row in rows_of(course, analysis, "mean")
     ]
     # A lone long conversation would otherwise draw the end of every line.
     enough = [row for row in rows if row["n"] >= MIN_UNITS]
@@ -62,10 +67,11 @@ def course(analysis: Analysis, palette: Palette) -> Spec:
     return for_each("dimension", rows, plot, across=4) | {"title": title}
 
 
-def over_time(analysis: Analysis, palette: Palette) -> Spec:
+@chart(over_time)
+def over_time_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = [
         row | {"span": f"{row['first']}–{row['last']}"}
-        for row in rows_of("over_time", analysis, "kappa_mean")
+        for row in rows_of(over_time, analysis, "kappa_mean")
     ]
     x = {
         "field": "span",
@@ -85,9 +91,10 @@ def over_time(analysis: Analysis, palette: Palette) -> Spec:
     }
 
 
-def plan(analysis: Analysis, palette: Palette) -> Spec:
+@chart(plan)
+def plan_chart(analysis: Analysis, palette: Palette) -> Spec:
     """Draw the chosen goal and dimension, or else the first of each."""
-    found = rows_of("plan", analysis, "half_width")
+    found = rows_of(plan, analysis, "half_width")
     goal, dimension = found[0]["goal"], found[0]["dimension"]
     rows = [row for row in found if (row["goal"], row["dimension"]) == (goal, dimension)]
     for row in rows:

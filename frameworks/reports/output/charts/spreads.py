@@ -5,15 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from frameworks.reports.agreement.scales import point_totals
-from frameworks.reports.agreement.spread import WITHIN_PANEL, five_numbers, kappas
+from frameworks.reports.agreement.profiles import profiles
+from frameworks.reports.agreement.scales import distributions, point_totals
+from frameworks.reports.agreement.spread import WITHIN_PANEL, five_numbers, kappas, ranking, spread
 from frameworks.reports.data.analysis import Analysis, name_of
+from frameworks.reports.data.comparison import compare
 from frameworks.reports.output.charts.style import (
     NothingToDraw,
     Palette,
     Spec,
     by_series,
     category,
+    chart,
     distinct,
     dots,
     for_each,
@@ -22,14 +25,15 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.tables import Row
+from frameworks.reports.table import Row
 
 _KAPPA = "Quadratic kappa. The dashed line is the median within the panel"
 _MOST_DOTS = 2000
 _LEADING = ("panel", "member")  # These kinds of pair come first, whichever study has them.
 
 
-def spread(analyses: Sequence[Analysis], palette: Palette) -> Spec:
+@chart(spread, across_studies=True)
+def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     by_kind = defaultdict(list)
     for found in (one for a in analyses for one in kappas(a, a.regular_raters)):
         by_kind[found.kind].append(found.kappa)
@@ -62,12 +66,13 @@ def spread(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}
 
 
-def ranking(analyses: Sequence[Analysis], palette: Palette) -> Spec:
+@chart(ranking, across_studies=True)
+def ranking_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     rows: list[Row] = []
     for analysis in analyses:
         study = f" ({analysis.study.name})" if len(analyses) > 1 else ""
         with suppress(NothingToDraw):  # Another study may have figures.
-            own = rows_of("ranking", analysis, "kappa_median")
+            own = rows_of(ranking, analysis, "kappa_median")
             rows += [row | {"dimension": row["dimension"] + study} for row in own]
     if not rows:
         raise NothingToDraw
@@ -83,10 +88,11 @@ def ranking(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 24}}
 
 
-def distributions(analysis: Analysis, palette: Palette) -> Spec:
+@chart(distributions)
+def distributions_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = [
         row | {"dimension": f"{row['dimension']} (reversed)"} if row["reversed"] else row
-        for row in rows_of("distributions", analysis, "share")
+        for row in rows_of(distributions, analysis, "share")
     ]
     encoding = {
         "x": number("share", None, axis={"format": "%", "tickCount": 3}, scale={"domain": [0, 1]}),
@@ -103,12 +109,13 @@ def distributions(analysis: Analysis, palette: Palette) -> Spec:
     return for_each("dimension", rows, bars | {"width": 290}, across=3)
 
 
-def profiles(analysis: Analysis, palette: Palette) -> Spec:
+@chart(profiles)
+def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
     """Draw the first chosen rater's use of each scale beside gold's, on the items they share."""
     rows = []
     for rater in analysis.chosen(analysis.active_raters)[:1]:
         for dimension in analysis.dimensions:
-            paired = analysis.compare(None, rater, dimension).paired
+            paired = compare(analysis, None, rater, dimension).paired
             for who, values in zip((None, rater), paired.expanded(), strict=True):
                 row = {"dimension": dimension.title, "who": name_of(who)}
                 totals = enumerate(point_totals(values, dimension), dimension.scale_min)

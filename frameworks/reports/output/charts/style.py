@@ -4,16 +4,15 @@ The colours are Okabe and Ito's. For colour-blind readers, a shape or a label al
 as the colour.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import all_rows
 from frameworks.reports.output.display import title_of
 from frameworks.reports.output.latex import has_right_to_left
-from frameworks.reports.table import DIMENSION_COLUMNS
-from frameworks.reports.tables import TABLES, Row
+from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 
 # A Vega-Lite specification, or a part of one: https://vega.github.io/vega-lite/docs/
 Spec = dict[str, Any]
@@ -44,6 +43,21 @@ class Palette:
         self.series = [self.blue, self.orange, "#009e73", "#cc79a7", self.grey, self.ink]
 
 
+@dataclass(frozen=True)
+class Chart:
+    table: Table  # The chart has this table's name, and shows its figures.
+    # Takes an analysis, or a sequence of them if the chart is `across_studies`.
+    specify: Callable[[Any, Palette], Spec]
+    across_studies: bool  # whether it puts several studies on one axis, as the published paper does
+
+
+def chart(
+    table: Table, across_studies: bool = False
+) -> Callable[[Callable[[Any, Palette], Spec]], Chart]:
+    """Turn a function that returns a specification into the table's `Chart`. Add it to `CHARTS`."""
+    return lambda specify: Chart(table, specify, across_studies)
+
+
 def config(palette: Palette) -> Spec:
     text = {
         "labelColor": palette.ink,
@@ -64,16 +78,16 @@ def config(palette: Palette) -> Spec:
     }
 
 
-def rows_of(table: str, analysis: Analysis, needed: str) -> list[Row]:
+def rows_of(table: Table, analysis: Analysis, needed: str) -> list[Row]:
     """Return a table's rows that have the `needed` figure, with titles in place of keys.
 
     If there are none, raise `NothingToDraw`.
     """
-    columns = [*TABLES[table].brief, needed]
+    columns = [*table.brief, needed]
     rows = [
         {column: row[column] for column in columns}
         | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
-        for row in all_rows(table, analysis)
+        for row in table.all_rows(analysis)
         if row[needed] is not None
     ]
     if not rows:
@@ -125,10 +139,10 @@ def by_series(names: list[str], column: str, colours: list[str]) -> Spec:
 def for_each(column: str, rows: list[Row], plot: Spec, across: int) -> Spec:
     """Draw the plot once for each value of the column, with `across` of them side by side."""
     facet = category(rows, column)
-    chart = {"data": {"values": rows}, "facet": facet, "spec": plot, "columns": across}
+    faceted = {"data": {"values": rows}, "facet": facet, "spec": plot, "columns": across}
     plots = len(facet["sort"])
     if plots <= across or plots % across == 0:
-        return chart
+        return faceted
     # Shared axes would stand under the last row, far from the plots that have none below them.
     # So each plot has its own, and their title is written once, under them all.
     plot = deepcopy(plot)
@@ -136,7 +150,7 @@ def for_each(column: str, rows: list[Row], plot: Spec, across: int) -> Spec:
     for x in xs:
         x["axis"] = x.get("axis", {}) | {"title": None}
     header = {"titleOrient": "bottom", "titleFontWeight": "normal", "titlePadding": 6}
-    return chart | {
+    return faceted | {
         "facet": facet | {"title": xs[0]["title"], "header": header},
         "spec": plot,
         "resolve": {"axis": {"x": "independent"}},
