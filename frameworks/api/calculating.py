@@ -1,18 +1,18 @@
-"""Sending a request for a table or an export to a report process."""
+"""Having a report process make a table or an export for the API."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from pydantic import BaseModel, Field
 
+from frameworks.api.access import caller
 from frameworks.api.errors import Error, error_response
 from frameworks.api.parameters import Parameters, Text
+from frameworks.hosting.report_processes import calls
 from frameworks.hosting.report_processes.queues import NoResult
-from frameworks.hosting.report_processes.responses import TICKET, Unfinished, calculated
 
-_BEFORE_PROGRESS = 2  # seconds
+_SECONDS_BEFORE_PROGRESS = 2
 
 
 class Calculated(Parameters):
@@ -34,27 +34,28 @@ RESPONSES: dict[int, Any] = {202: Progress, 503: Error}
 def respond(
     request: HttpRequest, make_file: Callable[[], HttpResponseBase], revision: Hashable
 ) -> HttpResponseBase:
-    """Return the response of `make_file`, which runs in a report process."""
-    if not settings.ATTUNE_REPORT_PROCESSES:
+    """Return the response that `make_file` makes in a report process.
+
+    Callers share a file for as long as `revision` stays the same, unless it is None. A caller who
+    prefers not to wait (RFC 7240) is told how far the work is, and where to ask again.
+    """
+    if calls.runs_here():
         return make_file()
-    return from_report_process(request, revision)
-
-
-def from_report_process(request: HttpRequest, revision: Hashable) -> HttpResponseBase:
-    """Wait for the file, unless the client prefers to come back for it (RFC 7240)."""
-    comes_back = "respond-async" in request.headers.get("Prefer", "") or TICKET in request.GET
+    comes_back = "respond-async" in request.headers.get("Prefer", "") or calls.TICKET in request.GET
     try:
-        found = calculated(
+        found: HttpResponseBase | calls.Unfinished = calls.for_request(
             request,
+            make_file,
+            user=caller(request),
             revision=revision,
             is_file=True,
-            patience=_BEFORE_PROGRESS if comes_back else None,
+            patience=_SECONDS_BEFORE_PROGRESS if comes_back else None,
         )
     except NoResult as error:
         response = error_response(503, error.reason)
         response["Retry-After"] = 5
         return response
-    if not isinstance(found, Unfinished):
+    if not isinstance(found, calls.Unfinished):
         return found
     progress = Progress(**found.progress._asdict(), ahead=found.ahead, location=found.address)
     headers = {"Location": found.address, "Retry-After": "1"}

@@ -1,7 +1,7 @@
 """Passing a value, such as a new link, from a form to the page that shows it once.
 
-A cookie points to the value, and showing it removes only the cookie. So if a second click cuts the
-page off, the repeated reply brings the cookie again, and the value is still there.
+A cookie points to the stored value, and showing the value removes only the cookie. So if a double
+click interrupts the page, the repeated redirect sets the cookie again and the value is still shown.
 """
 
 import secrets
@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 
 from frameworks.web import short_lived
 
-_COOKIE = "attune_next_page"
+COOKIE = "attune_next_page"
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -21,12 +21,12 @@ View = Callable[[HttpRequest], HttpResponse]
 def give(request: HttpRequest, response: HttpResponse, value: Any, secret: str = "") -> None:
     """Keep a value for this browser's next visit to this path.
 
-    It replaces any earlier value with the same `secret`.
+    The value replaces any earlier one with the same `secret`.
     """
     secret = secret or secrets.token_urlsafe(24)
     short_lived.put(secret, value)
     response.set_cookie(
-        _COOKIE,
+        COOKIE,
         secret,
         max_age=short_lived.LIFETIME,
         path=request.path,
@@ -37,17 +37,23 @@ def give(request: HttpRequest, response: HttpResponse, value: Any, secret: str =
 
 
 def take(request: HttpRequest) -> Any:
-    if not (secret := request.COOKIES.get(_COOKIE)):
+    """Return the value that was kept for this page, or None. A reload will not get it again."""
+    if not (secret := request.COOKIES.get(COOKIE)):
         return None
-    request.META[_COOKIE] = "taken"
+    request.META[COOKIE] = "taken"
     return short_lived.get(secret)
+
+
+def remove_if_taken(request: HttpRequest, response: HttpResponse) -> None:
+    """Delete the cookie if the view took its value, unless the view has given a new value."""
+    if COOKIE in request.META and COOKIE not in response.cookies:
+        response.delete_cookie(COOKIE, path=request.path, samesite="Lax")
 
 
 def middleware(get_response: View) -> View:
     def remove_cookie(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if _COOKIE in request.META and _COOKIE not in response.cookies:
-            response.delete_cookie(_COOKIE, path=request.path, samesite="Lax")
+        remove_if_taken(request, response)
         return response
 
     return remove_cookie

@@ -1,3 +1,5 @@
+"""Steps that the tests of faults share: saving under load, and watching processes."""
+
 import asyncio
 import sqlite3
 import time
@@ -50,7 +52,7 @@ async def submit_one(rater):
 
 
 def children_now(process):
-    """The live ones, except that in which multiprocessing keeps track of shared resources."""
+    """List a process's live children, without multiprocessing's resource tracker."""
     found = []
     for child in psutil.Process(process.pid).children():
         with suppress(psutil.NoSuchProcess):
@@ -64,7 +66,7 @@ async def children_of(process):
 
 
 def have_ended(processes):
-    """An orphan stays a zombie where the first process of a container reaps none."""
+    """Count a zombie as ended, since in a container nothing may ever reap an orphan."""
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             if process.status() != psutil.STATUS_ZOMBIE:

@@ -47,7 +47,7 @@ def test_fifty_kills_during_saves_lose_and_double_nothing(on_sqlite):
     assert len(site.submitted()) > 20
     assert (site.counted_twice(), site.query("PRAGMA integrity_check")) == (0, [("ok",)])
 
-    with closing(site.connect()) as tampering, tampering:  # The check itself can fail.
+    with closing(site.connect()) as tampering, tampering:  # Show that `lost` can notice a loss.
         tampering.execute("UPDATE frameworks_rating SET value = 0 WHERE run_id IS NULL")
     assert lost(site, raters) == len(site.submitted())
 
@@ -70,10 +70,10 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
             await rater.open()
         children = await children_of(server)
         with closing(site.connect()) as lock:
-            lock.execute("BEGIN IMMEDIATE")  # as an import would, so that the saves are under way
+            lock.execute("BEGIN IMMEDIATE")  # Like an import, this keeps the saves waiting.
             saves = asyncio.gather(*(rater.save() for rater in raters))
             await until(lambda: all(rater.connection.is_waiting for rater in raters))
-            # The server reads its sockets in order, so once this is answered it has the saves too.
+            # The server reads its sockets in order, so it has the saves once it answers this.
             await asyncio.to_thread(health, site)
             server.send_signal(stop)
             await until(lambda: not site.is_listening())
@@ -88,7 +88,7 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
     assert "Traceback" not in site.log.read_text()
 
 
-def test_the_processes_for_saves_and_reports_are_replaced_and_stopped(on_sqlite):
+def test_a_killed_report_process_costs_no_save_and_is_replaced_and_stopped(on_sqlite):
     site, manager = on_sqlite, Manager(on_sqlite)
     raters = [Rater(site, name) for name in site.sessions]
 
@@ -107,18 +107,15 @@ def test_the_processes_for_saves_and_reports_are_replaced_and_stopped(on_sqlite)
         with pytest.raises(Unanswered, match="403"):
             await outsider.ask(heat_map, "HX-Request: true")
         async with saving(raters) as outcomes:
-            [saver] = await until(lambda: set(children_now(server)) - {worker, reporter})
             heat_map = await asyncio.wait_for(refreshed(heat_map), 90)
-            assert "failed" not in outcomes
-            saver.kill()
             reporter.kill()
-            await until(lambda: have_ended([saver, reporter]))
+            await until(lambda: have_ended([reporter]))
             await asyncio.wait_for(refreshed(heat_map), 90)
-            await until(lambda: len(set(children_now(server)) - {saver, reporter}) == 3)
-        assert outcomes.count("failed") <= 1  # the save that was in the killed process
+            await until(lambda: len(set(children_now(server)) - {reporter}) == 2)
+        assert set(outcomes) == {"saved"}
         assert lost(site, raters) == 0
         return await children_of(server)
 
     with site.running() as server:
         children = asyncio.run(go(server))
-    assert (len(children), have_ended(children), server.returncode) == (3, True, 0)
+    assert (len(children), have_ended(children), server.returncode) == (2, True, 0)

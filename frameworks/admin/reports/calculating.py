@@ -1,81 +1,166 @@
-"""Sending the admin's reports to a report process, and what the browser gets in the meantime."""
+"""Having a report process run a view of the admin, and what the browser gets in the meantime."""
 
 import re
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
-from uuid import UUID
+from collections.abc import Callable, Hashable
+from functools import partial, wraps
+from typing import Any, cast
 
-from django.conf import settings
+from django.contrib.auth.models import User
+from django.contrib.messages import Message, get_messages
+from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.middleware.csrf import get_token
+from django.shortcuts import get_object_or_404, render
+from django.urls import resolve
 
 from frameworks.admin.reports.choices import StudyChoice
+from frameworks.hosting.report_processes import calls
 from frameworks.hosting.report_processes.queues import NoResult
-from frameworks.hosting.report_processes.responses import Unfinished, calculated
+from frameworks.models import Study
+from frameworks.web import next_page
 
 View = Callable[..., HttpResponseBase]
 
-_BEFORE_PROGRESS = 4  # seconds, which is enough for a report process to start
+_SECONDS_BEFORE_PROGRESS = 4  # This is long enough for a report process to start.
+_PROGRESS_SECONDS = 1
 _POLL_SECONDS = 2
 
 
 def in_report_process(view: View, *, is_live: bool = False) -> View:
-    """Answer GET requests in a report process, and polls too if the page `is_live`."""
+    """Have a report process run the view for GET requests, and for polls if the page `is_live`.
+
+    The view is pickled, so it must be a module's own function, or a `partial` of one. Its request
+    holds only what `_RequestData` copies.
+    """
 
     @wraps(view)
-    def sent_on(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        is_progress = "Attune-Progress" in request.headers
-        is_poll = "HX-Request" in request.headers and not is_progress
-        is_sent_on = request.method in ("GET", "HEAD") and (is_live or not is_poll)
-        if not (is_sent_on and settings.ATTUNE_REPORT_PROCESSES):
+    def send_to_report_process(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        is_sent = request.method in ("GET", "HEAD") and (is_live or not _is_poll(request))
+        if calls.runs_here() or not is_sent:
             return view(request, **arguments)
         study = arguments.get("study")
         revision = str(study.report_revision) if study else StudyChoice.of(request).revision
-        subject = study.uid if study else None  # A new study may take over a deleted one's slug.
+        if _is_poll(request) and request.GET.get("seen") == revision:
+            return HttpResponse(status=204)
+        # A whole page shows its user's name and messages, so only files and polls are shared.
+        is_shared = _is_poll(request) or not request.path.endswith("/")
+        # The study's uid counts too, because a new study may take over a deleted study's slug.
+        shared_revision = (study and study.uid, revision) if is_shared else None
         try:
-            return (_poll if is_poll else _page_or_file)(request, subject, revision)
+            return _respond(request, view, arguments, shared_revision)
         except NoResult as error:
-            context = {"reason": error.reason}
-            response = render(request, "refused.html", context, status=503)
+            response = render(request, "refused.html", {"reason": error.reason}, status=503)
             response["Retry-After"] = 5
             return response
 
-    return sent_on
+    return send_to_report_process
 
 
-def _poll(request: HttpRequest, subject: UUID | None, revision: str) -> HttpResponseBase:
-    if (seen := request.GET.get("seen", "")) == revision:
-        return HttpResponse(status=204)
-    found = calculated(
-        request, revision=(subject, revision), is_file=False, patience=_POLL_SECONDS, ticket=seen
-    )
-    if isinstance(found, Unfinished):  # The next poll has the same `seen`, and collects it.
-        return HttpResponse(status=204, headers={"Attune-Updating": "true"})
-    return found
+def _is_poll(request: HttpRequest) -> bool:
+    """Tell whether a live page is asking for new figures. A progress page's requests are not."""
+    return "HX-Request" in request.headers and "Attune-Progress" not in request.headers
 
 
-def _page_or_file(request: HttpRequest, subject: UUID | None, revision: str) -> HttpResponseBase:
-    is_page, is_progress = request.path.endswith("/"), "Attune-Progress" in request.headers
-    is_file = not is_page and "theme" not in request.GET  # With a theme, it is a page's chart.
-    if is_progress:
-        patience: float | None = 1
-    else:
-        patience = _BEFORE_PROGRESS if "text/html" in request.headers.get("Accept", "") else None
-    found = calculated(
-        request,
-        revision=None if is_page else (subject, revision),
-        is_file=is_file,
-        patience=patience,
-        progress_only=is_progress,
-    )
-    if not isinstance(found, Unfinished):
+def _respond(
+    request: HttpRequest, view: View, arguments: dict[str, Any], revision: Hashable
+) -> HttpResponseBase:
+    """Return the view's response, or else how far it is. With no `revision`, it is not shared."""
+    is_poll, wants_progress = _is_poll(request), "Attune-Progress" in request.headers
+    # An address with a `theme` is a chart inside a page, and not a download.
+    is_file = not request.path.endswith("/") and "theme" not in request.GET
+    patience: float | None = None  # A script or an <img> cannot follow a progress page.
+    if is_poll or wants_progress:
+        patience = _POLL_SECONDS if is_poll else _PROGRESS_SECONDS
+    elif "text/html" in request.headers.get("Accept", ""):
+        patience = _SECONDS_BEFORE_PROGRESS
+    data = _RequestData(request, is_shared=revision is not None)
+    try:
+        found: HttpResponseBase | calls.Unfinished = calls.for_request(
+            request,
+            partial(_run_view, view, data, arguments),
+            user=data.user,
+            revision=revision,
+            is_file=is_file,
+            patience=patience,
+            # A page's next poll has the same `seen`, and so collects a slow result.
+            ticket=request.GET.get("seen", "") if is_poll else "",
+            progress_only=wants_progress,
+        )
+    except _CannotBeShared:
+        return _respond(request, view, arguments, revision=None)
+    if not isinstance(found, calls.Unfinished):
         return found
+    if is_poll:
+        return HttpResponse(status=204, headers={"Attune-Updating": "true"})
     context = {
         "calculation": found,
         "is_file": is_file,
         "file_name": request.path.rpartition("/")[2],
         "back": re.sub(r"(tables/|charts/)?[^/]*$", "", request.path, count=1),
     }
-    template = "admin/calculating_live.html" if is_progress else "admin/calculating.html"
+    template = "admin/calculating_live.html" if wants_progress else "admin/calculating.html"
     return render(request, template, context, status=202)
+
+
+class _RequestData(HttpRequest):
+    """The parts of a GET request that a report's view and templates read, in a form that pickles.
+
+    If the response is to be shared, the copy has no CSRF secret, messages or cookies to give away.
+    """
+
+    user: User
+
+    def __init__(self, request: HttpRequest, *, is_shared: bool) -> None:
+        super().__init__()
+        self.method, self.path, self.path_info = "GET", request.path, request.path_info
+        self.user, self.is_shared = cast(User, request.user), is_shared
+        self._scheme, self._host = request.scheme, request.get_host()
+        self.GET = request.GET.copy()  # type: ignore[assignment]
+        self.GET.pop(calls.TICKET, None)
+        self.META["QUERY_STRING"] = self.GET.urlencode()
+        if _is_poll(request):
+            self.META["HTTP_HX_REQUEST"] = "true"
+        self.unread_messages: list[Message] = []
+        if not is_shared:
+            get_token(request)  # This makes sure that the browser has, or gets, the CSRF cookie.
+            self.META["CSRF_COOKIE"] = request.META["CSRF_COOKIE"]
+            self.COOKIES[next_page.COOKIE] = request.COOKIES.get(next_page.COOKIE, "")
+            messages: Any = get_messages(request)
+            self.unread_messages = list(messages)
+            messages.used = False  # They stay unread until a page has really shown them.
+
+    @property
+    def scheme(self) -> str | None:
+        return self._scheme
+
+    def get_host(self) -> str:
+        return self._host
+
+
+class _Messages(CookieStorage):
+    """Django's messages in a report process: the web process has already read the unread ones."""
+
+    def _get(self, *args: Any, **kwargs: Any) -> tuple[list[Message], bool]:
+        return cast(_RequestData, self.request).unread_messages, True
+
+
+class _CannotBeShared(Exception):
+    """A view answered with an error or a whole page, which each user must get a copy of."""
+
+
+def _run_view(view: View, request: _RequestData, arguments: dict[str, Any]) -> HttpResponseBase:
+    """Call the view. This runs in the report process."""
+    request.resolver_match = resolve(request.path_info)
+    request._messages = messages = _Messages(request)  # type: ignore[attr-defined]
+    if study := arguments.get("study"):  # The study may have changed while this was in the queue.
+        studies = Study.objects.select_related("framework")
+        arguments["study"] = get_object_or_404(studies, pk=study.pk)
+    response: Any = view(request, **arguments)
+    messages.update(response)
+    next_page.remove_if_taken(request, response)
+    # Every whole page has a form, for which Django puts a new CSRF secret into a request with none.
+    is_personal = "CSRF_COOKIE" in request.META or response.cookies
+    is_usual = response.status_code == 200 and "HX-Refresh" not in response
+    if request.is_shared and (is_personal or not is_usual):
+        raise _CannotBeShared
+    return cast(HttpResponseBase, response)

@@ -1,7 +1,8 @@
-"""Report work, done in processes of low priority, so that it never slows the raters' process.
+"""Reports are made in separate processes of low priority, so that they never slow the raters.
 
-`responses.py` has a page or a file made there, and `calls.py` runs a single function there. Both
-put a calculation in a queue (`queues.py`), whose process (`process.py`) does one at a time.
+Start with `calls.py`, which sends a function to a report process and waits for its result. The
+function becomes a *calculation* in a queue (`queues.py`), and that queue's process (`process.py`)
+does one calculation at a time.
 
 Unlike a job, a calculation stores nothing and needs no worker. It lasts only while somebody waits.
 """

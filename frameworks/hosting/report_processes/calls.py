@@ -1,32 +1,63 @@
-"""Running one function in a report process, for a form that needs a figure."""
+"""Sending a function to a report process, and waiting for its result.
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, TypeVar
+A form that needs a figure calls `calculate`. A page, a download or the API calls `for_request`,
+which adds what a client needs: progress, sharing, and giving up when the client has left.
+
+The function, its arguments and its result are pickled. It sees only committed data.
+"""
+
+import math
+import secrets
+import threading
+import time
+from collections.abc import Callable, Hashable
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
+from django.contrib.auth.models import User
+from django.http import HttpRequest
 
-from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, queue_for
-from frameworks.hosting.report_processes.waiting import wait
+from frameworks.hosting.report_processes.process import Progress, is_report_process
+from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, Queue, queue_for
 from frameworks.refusal import Refusal
 
 T = TypeVar("T")
 
-_MOST_SECONDS = 60
+TICKET = "ticket"  # The query parameter with which a client comes back for its result.
+# Under this key of the WSGI environment, `attune start` gives a function that tells whether the
+# client has closed its connection. Other servers cannot tell.
+HAS_LEFT = "attune.has_left"
+
+_MOST_SECONDS_FOR_A_FORM = 60
+_MOST_SECONDS_WHEN_CROWDED = 1
+
+
+class Unfinished(NamedTuple):
+    """How far a calculation is, for a client that will come back for its result."""
+
+    address: str  # The request's own address, with a ticket added.
+    progress: Progress
+    ahead: int  # How many calculations come before this one in the queue.
+    is_done: bool
+
+
+def runs_here() -> bool:
+    """Tell whether this process makes reports itself, and so has nowhere to send them."""
+    return is_report_process() or not settings.ATTUNE_REPORT_PROCESSES
 
 
 def calculate(function: Callable[..., T], *arguments: Any, is_file: bool = False) -> T:
-    """Return `function(*arguments)`, or raise what it raises.
+    """Call `function(*arguments)` in a report process, and return or raise what the function does.
 
-    The function sees only what is committed. It, its arguments and its result are pickled.
     Raise `Refusal` if the report process is too busy, or dies.
     """
-    if not settings.ATTUNE_REPORT_PROCESSES:
+    if runs_here():
         return function(*arguments)
     try:
         queue = queue_for(is_file)
-        calculation = queue.add(Calculation(partial(_call, function, arguments)))
-        if not wait(queue, calculation, seconds=_MOST_SECONDS):
+        calculation = queue.add(Calculation(partial(function, *arguments)))
+        if not _wait(queue, calculation, _MOST_SECONDS_FOR_A_FORM):
             raise Busy
         result: T = calculation.result()
     except NoResult as error:
@@ -34,5 +65,76 @@ def calculate(function: Callable[..., T], *arguments: Any, is_file: bool = False
     return result
 
 
-def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
-    yield function(*arguments)
+def for_request(
+    request: HttpRequest,
+    work: Callable[[], Any],
+    *,
+    user: User,
+    revision: Hashable,
+    is_file: bool,
+    patience: float | None,
+    ticket: str = "",
+    progress_only: bool = False,
+) -> Any:
+    """Return the response that `work` makes in a report process, or else `Unfinished`.
+
+    Users who may see the same things share one result for the same address and `revision`. With no
+    `revision`, the result is for this user alone.
+
+    After `patience` seconds the client gets a ticket to come back with. With no `patience`, the
+    request waits until the result is ready. Raise `Busy` if it cannot wait, or `ProcessDied`.
+    """
+    query = request.GET.copy()
+    ticket = query.pop(TICKET, [ticket])[-1] or secrets.token_urlsafe(12)
+    # `seen` and `at` only say when the asking page was made, so they do not change the result.
+    lasting = tuple((name, *values) for name, values in query.lists() if name not in ("seen", "at"))
+    audience = ("user", user.pk) if revision is None else ("rights", _rights(user))
+    queue = queue_for(is_file)
+    calculation = queue.add(Calculation(work, (request.path, lasting, audience), revision), ticket)
+    has_left = request.META.get(HAS_LEFT, lambda: False)
+    is_done = _wait(queue, calculation, patience or math.inf, has_left, can_return=bool(patience))
+    if is_done and not progress_only:
+        calculation.forget(ticket)
+        return calculation.result()
+    if patience is None or has_left():
+        raise Busy
+    calculation.expect_return(ticket)
+    query[TICKET] = ticket
+    address, ahead = f"{request.path}?{query.urlencode()}", queue.ahead_of(calculation)
+    return Unfinished(address, calculation.progress, ahead, calculation.done.is_set())
+
+
+def _rights(user: User) -> Hashable:
+    """Return a value that is equal for two users only if they may see the same things."""
+    return user.is_staff, user.is_superuser
+
+
+def _wait(
+    queue: Queue,
+    calculation: Calculation,
+    seconds: float,
+    has_left: Callable[[], bool] = lambda: False,
+    *,
+    can_return: bool = False,
+) -> bool:
+    """Wait up to `seconds`, or until the client has left, and tell whether the calculation is done.
+
+    A waiting request holds one of the server's threads, which raters need too. So when too many
+    requests wait already, a client that `can_return` does not wait, and any other waits briefly.
+    """
+    now = time.monotonic()
+    if may_wait := _waiting_requests().acquire(blocking=False):
+        deadline = now + seconds
+    else:
+        deadline = now if can_return else max(now, queue.ready_at) + _MOST_SECONDS_WHEN_CROWDED
+    try:
+        return calculation.wait(lambda: time.monotonic() < deadline and not has_left())
+    finally:
+        if may_wait:
+            _waiting_requests().release()
+
+
+@cache
+def _waiting_requests() -> threading.Semaphore:
+    """Made on first use, because `attune start` raises the setting after this module is loaded."""
+    return threading.Semaphore(settings.ATTUNE_WAITING_REQUESTS)

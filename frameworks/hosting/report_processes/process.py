@@ -1,4 +1,8 @@
-"""A process that works for a web process. It lives as long, and so keeps ratings in memory."""
+"""A report process, and the web process's handle on it.
+
+A report process lives as long as its web process, so that it can keep ratings in memory. It imports
+this module before Django is set up, so the module must import no models.
+"""
 
 import atexit
 import multiprocessing
@@ -6,19 +10,20 @@ import signal
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.cookies import SimpleCookie
 from typing import Any, NamedTuple
 
 import django
-from django.conf import settings
 from django.db import close_old_connections
+from django.http import HttpResponseBase
 
 from frameworks import progress
 from frameworks.hosting.child_process import follow_parent
 
-# It yields its result, and then any bytes that belong to it, such as a response's body.
-Work = Callable[[], Iterator[Any]]
-
+CHUNK_BYTES = 1 << 16
+_NAME = "attune-reports"
+_NICENESS = 10
 _PROGRESS_SECONDS = 0.25
 
 
@@ -32,17 +37,29 @@ class Finished(NamedTuple):
     error: Exception | None = None
 
 
-class ChildProcess:
-    """The web process's handle on such a process, which starts with its first work."""
+class ResponseHead(NamedTuple):
+    """An HTTP response without its body, which is sent in chunks so that it takes little memory."""
 
-    def __init__(self, niceness: int) -> None:
-        self._niceness = niceness
+    status: int
+    headers: dict[str, str]
+    cookies: SimpleCookie
+
+
+def is_report_process() -> bool:
+    return multiprocessing.current_process().name == _NAME
+
+
+class ReportProcess:
+    """The web process's handle on a report process, which starts when it first gets work."""
+
+    def __init__(self) -> None:
         self._process: Any = None
         self._pipe: Any = None
 
-    def do(self, work: Work) -> Iterator[bytes | Progress | Finished | None]:
-        """Yield the process's messages up to `Finished`, and None whenever it has been quiet.
+    def do(self, work: Callable[[], Any]) -> Iterator[bytes | Progress | Finished | None]:
+        """Have the process call `work`, and yield its messages up to `Finished`.
 
+        While the process is quiet, yield None now and then, so that the caller can give up.
         Raise EOFError or OSError if the process dies.
         """
         if not (self._process and self._process.is_alive()):
@@ -62,20 +79,21 @@ class ChildProcess:
     def _start(self) -> None:
         self.stop()
         context = multiprocessing.get_context("spawn")
-        self._pipe, its_end = context.Pipe()
-        process = context.Process(target=_serve, args=[its_end, self._niceness], daemon=True)
+        self._pipe, childs_end = context.Pipe()
+        process = context.Process(target=_serve, args=[childs_end], name=_NAME, daemon=True)
         process.start()
         self._process = process
-        its_end.close()
+        childs_end.close()
         atexit.unregister(self.stop)
         atexit.register(self.stop)  # multiprocessing's own hook would wait for the work to end.
 
 
-def _serve(pipe: Any, niceness: int) -> None:
-    follow_parent(niceness)
+def _serve(pipe: Any) -> None:
+    """Do the work that arrives through the pipe. This is the report process's main function."""
+    follow_parent(_NICENESS)
     django.setup()
-    settings.ATTUNE_REPORT_PROCESSES = 0  # This process does the work itself.
-    # A service manager may signal every process, while the web process finishes its requests.
+    # A service manager may send SIGTERM to every process at once. The web process then finishes its
+    # requests, so this process must first finish the work that one of those waits for.
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     with suppress(EOFError, ConnectionError):  # The web process has ended.
@@ -84,7 +102,7 @@ def _serve(pipe: Any, niceness: int) -> None:
                 pipe.send(_do(pipe.recv(), pipe.send))
 
 
-def _do(work: Work, send: Callable[[Any], None]) -> Finished:
+def _do(work: Callable[[], Any], send: Callable[[Any], None]) -> Finished:
     sent_at = 0.0
 
     def send_progress(stage: str, share: float) -> None:
@@ -96,11 +114,23 @@ def _do(work: Work, send: Callable[[Any], None]) -> Finished:
     close_old_connections()
     try:
         with progress.reported_to(send_progress):
-            parts = work()
-            result = next(parts)
-            for chunk in parts:
-                send(chunk)
+            result = work()
+            if isinstance(result, HttpResponseBase):
+                result = _send_body(result, send)
         return Finished(result)
     except Exception as error:
-        error.add_note(f"In the child process:\n{traceback.format_exc()}")
+        error.add_note(f"In the report process:\n{traceback.format_exc()}")
         return Finished(error=error)
+
+
+def _send_body(response: Any, send: Callable[[bytes], None]) -> ResponseHead:
+    """Send a response's body in chunks, and return the rest of the response."""
+    with closing(response):
+        chunk = bytearray()
+        for part in response:
+            chunk += part
+            if len(chunk) >= CHUNK_BYTES:
+                send(bytes(chunk))
+                chunk.clear()
+        send(bytes(chunk))
+    return ResponseHead(response.status_code, dict(response.items()), response.cookies)

@@ -12,19 +12,29 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from django.conf import settings
+from django.http import StreamingHttpResponse
 
-from frameworks.hosting.report_processes.process import ChildProcess, Finished, Progress, Work
+from frameworks.hosting.report_processes.process import (
+    CHUNK_BYTES,
+    Finished,
+    Progress,
+    ReportProcess,
+    ResponseHead,
+)
 
 MOST_UNFINISHED = 100
-_NICENESS = 10
-_START_SECONDS = 4
-# A page that shows progress asks twice a second, and a live page every one or two.
-_WAIT_FOR_RETURN = 10
-_WAIT_FOR_TICKET = 0.2  # between the end of a wait and `expect_return`
-# Stopping a process loses the ratings in its memory, so work may go on this long unwanted.
+_IN_MEMORY = 1 << 18  # A response with more bytes is kept in a temporary file.
+_START_SECONDS = 4  # How long a report process takes to start and load its libraries.
+# How long a client with a ticket has to come back. A progress page asks twice a second, and a live
+# page every second or two.
+_RETURN_SECONDS = 10
+# After a request stops waiting, its calculation is kept this long, so that it can get a ticket.
+_TICKET_SECONDS = 0.2
+# Work that nobody waits for may go on this long, because stopping it ends the report process, which
+# loses the ratings in its memory.
 _UNWANTED_SECONDS = 2
+# The limits on the finished results that are kept for sharing.
 _KEPT_SECONDS, _MOST_KEPT, _MOST_KEPT_BYTES = 600, 200, 500 * 10**6
-_CHUNK = 1 << 16
 
 
 class NoResult(Exception):
@@ -47,27 +57,30 @@ class ProcessDied(NoResult):
 
 @dataclass(eq=False)
 class Calculation:
-    """One piece of work. Requests with the same `key` and `revision` share it."""
+    """One call of `work`, which all requests with the same `key` and `revision` share."""
 
-    work: Work
+    work: Callable[[], Any]
     key: Hashable = None
-    revision: Hashable = None  # None if it may not be shared
-    tickets: set[str] = field(default_factory=set)  # of those who will ask for it again
+    revision: Hashable = None  # None if the result may not be shared.
+    tickets: set[str] = field(default_factory=set)  # Held by clients who will come back.
     has_started: bool = False
     progress: Progress = field(default_factory=Progress)
     done: threading.Event = field(default_factory=threading.Event)
-    size: int = 0
+    size: int = 0  # The length of the response's body, in bytes.
     _outcome: Finished = field(default_factory=Finished)
-    _output: IO[bytes] = field(default_factory=partial(tempfile.SpooledTemporaryFile, _CHUNK * 4))
+    _body: IO[bytes] = field(default_factory=partial(tempfile.SpooledTemporaryFile, _IN_MEMORY))
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _waiting: int = 0
     _wanted_until: float = 0
 
     def __del__(self) -> None:
-        self._output.close()
+        self._body.close()
 
     def wait(self, goes_on: Callable[[], bool]) -> bool:
-        """Wait while `goes_on()`, and say whether it is done. Call it once for each `Queue.add`."""
+        """Wait while `goes_on()` is true, and tell whether the calculation is done.
+
+        Call this once for each `Queue.add`, which counted the caller as waiting.
+        """
         try:
             while goes_on() and not self.done.wait(0.1):
                 pass
@@ -75,28 +88,37 @@ class Calculation:
         finally:
             with self._lock:
                 self._waiting -= 1
-                self._wanted_until = max(self._wanted_until, time.monotonic() + _WAIT_FOR_TICKET)
+                self._wanted_until = max(self._wanted_until, time.monotonic() + _TICKET_SECONDS)
 
     def expect_return(self, ticket: str) -> None:
-        """Keep it for a client that will come back with this ticket, though ratings may arrive."""
+        """Keep the calculation for the client with this ticket, even if the revision moves on."""
         with self._lock:
             self.tickets.add(ticket)
-            self._wanted_until = time.monotonic() + _WAIT_FOR_RETURN
+            self._wanted_until = time.monotonic() + _RETURN_SECONDS
 
     def forget(self, ticket: str) -> None:
         with self._lock:
             self.tickets.discard(ticket)
 
     def result(self) -> Any:
-        if self._outcome.error:
-            raise self._outcome.error
-        return self._outcome.result
+        """Return or raise what the work did. Each caller gets its own copy of an HTTP response."""
+        result, error = self._outcome
+        if error:
+            raise error
+        if not isinstance(result, ResponseHead):
+            return result
+        response = StreamingHttpResponse(
+            self._chunks(), status=result.status, headers=result.headers
+        )
+        response["Content-Length"] = self.size
+        response.cookies.update(result.cookies)
+        return response
 
-    def output(self) -> Iterator[bytes]:
-        for start in range(0, self.size, _CHUNK):
-            with self._lock:  # Several requests may read it at once.
-                self._output.seek(start)
-                chunk = self._output.read(_CHUNK)
+    def _chunks(self) -> Iterator[bytes]:
+        for start in range(0, self.size, CHUNK_BYTES):
+            with self._lock:  # Several requests may be reading the body at once.
+                self._body.seek(start)
+                chunk = self._body.read(CHUNK_BYTES)
             yield chunk
 
     @property
@@ -108,17 +130,17 @@ class Queue:
     """Calculations, done in order by one process."""
 
     def __init__(self) -> None:
-        self._calculations: list[Calculation] = []  # oldest first, with the finished ones
+        self._calculations: list[Calculation] = []  # Oldest first, finished ones included.
         self._unstarted: SimpleQueue[Calculation] = SimpleQueue()
         self._lock = threading.Lock()
-        self._process = ChildProcess(_NICENESS)
+        self._process = ReportProcess()
         self._thread: threading.Thread | None = None
-        self.ready_at = 0.0  # when the process will have started and loaded its libraries
+        self.ready_at = 0.0  # When the process will have started and loaded its libraries.
 
     def add(self, new: Calculation, ticket: str = "") -> Calculation:
-        """Return a calculation that serves as well as `new`, or else queue `new`.
+        """Return the calculation that has this ticket or that `new` can share, or else queue `new`.
 
-        The caller must then `wait` for it.
+        The caller must then call `wait` on the calculation that is returned.
         """
         with self._lock:
             if not (found := self._find(new, ticket)):
@@ -134,10 +156,6 @@ class Queue:
                 self._thread.start()
             return found
 
-    def stop_sharing(self, calculation: Calculation) -> None:
-        with self._lock:
-            calculation.revision = None
-
     def ahead_of(self, calculation: Calculation) -> int:
         with self._lock:
             unfinished = [one for one in self._calculations if not one.done.is_set()]
@@ -149,7 +167,7 @@ class Queue:
             if ticket in one.tickets:
                 return one
         for one in alike if new.revision is not None else ():
-            if not one.has_started:  # It will read the latest ratings when it starts.
+            if not one.has_started:  # Its work will read the newest ratings anyway.
                 one.revision = new.revision
             if one.revision == new.revision:
                 return one
@@ -158,18 +176,18 @@ class Queue:
     def _run_forever(self) -> None:
         while True:
             with suppress(Empty):
-                self._run_if_wanted(self._unstarted.get(timeout=_WAIT_FOR_RETURN))
+                self._run_if_wanted(self._unstarted.get(timeout=_RETURN_SECONDS))
             self._forget_old_results()
 
     def _run_if_wanted(self, calculation: Calculation) -> None:
         with self._lock:
-            calculation.has_started = True  # From here on, it serves only its own revision.
+            calculation.has_started = True  # Requests for a later revision can no longer share it.
         if self._drop_if_unwanted(calculation, 0):
             return
         try:
             for message in self._process.do(calculation.work):
                 if isinstance(message, bytes):
-                    calculation.size += calculation._output.write(message)
+                    calculation.size += calculation._body.write(message)
                 elif isinstance(message, Progress):
                     calculation.progress = message
                 elif isinstance(message, Finished):
@@ -184,7 +202,8 @@ class Queue:
             has_died = isinstance(error, EOFError | ConnectionError)
             calculation._outcome = Finished(error=ProcessDied() if has_died else error)
         if calculation._outcome.error:
-            self.stop_sharing(calculation)  # The next request tries again.
+            with self._lock:
+                calculation.revision = None  # An error is not kept: the next request tries again.
         calculation.done.set()
 
     def _drop_if_unwanted(self, calculation: Calculation, seconds: float) -> bool:
@@ -194,7 +213,7 @@ class Queue:
             return is_unwanted
 
     def _forget_old_results(self) -> None:
-        """Keep the results that are still awaited, and the newest of those that can be shared."""
+        """Drop finished results, except the awaited ones and the newest that can be shared."""
         with self._lock:
             keys: set[Hashable] = set()
             size = 0

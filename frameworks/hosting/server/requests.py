@@ -6,15 +6,14 @@ import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
-from typing import Any
+from contextlib import aclosing, closing, suppress
+from typing import IO, Any, NamedTuple
 
 from a2wsgi.wsgi import build_environ
+from django.core.wsgi import get_wsgi_application
 
-from frameworks.hosting.report_processes.responses import HAS_LEFT
-from frameworks.hosting.server.following import Follower
-from frameworks.hosting.server.replies import Reply, reply_to, site
-from frameworks.hosting.server.saves import Saves
+from frameworks.hosting.report_processes.calls import HAS_LEFT
+from frameworks.hosting.server.chat_replies import Follower
 from frameworks.rating.chats.events import CAN_FOLLOW, FOLLOW
 from frameworks.web import request_size
 
@@ -22,30 +21,42 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
-WAITING_REQUESTS = 24  # Of the threads below, so many may wait for a report process.
-_THREADS = WAITING_REQUESTS + 8
+WAITING_REQUESTS = 24  # How many of the general threads may be waiting for a report process.
+_GENERAL_THREADS = WAITING_REQUESTS + 8
 _CHAT = re.compile(r"/rate/[^/]+/chats/\d+/(\d+/events)?$")
-# Deleting a chat waits for every import, since one may be storing a copy of it.
+# These forms may delete a chat, which waits for every import, since an import may be copying that
+# chat. They stay out of the saves' thread so that no save waits behind them.
 _WITHDRAWAL = re.compile(r"/rate/[^/]+/(chats/\d+/review|withdraw)/$")
-_IN_MEMORY = 1 << 19  # A longer body goes to a temporary file.
+_IN_MEMORY = 1 << 19  # A body with more bytes goes to a temporary file.
 _CHUNK = 1 << 16
-_SILENT_SECONDS = 120
+_SILENT_SECONDS = 120  # A client that neither sends nor reads for this long is dropped.
 _REFUSALS = {408: b"This request is incomplete.", 503: b"Attune is stopping."}
 
 
-class Requests:
-    """An ASGI application. Only its event loop waits for clients, so a slow one holds no thread."""
+class Reply(NamedTuple):
+    """Django's response, written out whole, so that a slow client holds no thread."""
 
-    def __init__(self, is_stopping: Callable[[], bool] = lambda: False) -> None:
-        site()
+    status: int
+    headers: list[tuple[str, str]]
+    body: IO[bytes]
+
+
+class Requests:
+    """The ASGI application. Only its event loop waits for clients, and Django runs in threads."""
+
+    def __init__(self, is_stopping: Callable[[], bool]) -> None:
+        self._django = get_wsgi_application()
         self._follower = Follower(is_stopping)
-        self._saves = Saves()
-        self._threads = ThreadPoolExecutor(_THREADS)
-        # With more threads, a burst of messages would crowd the saves' one thread out.
-        self._for_chats = ThreadPoolExecutor(1)
+        self._general_threads = ThreadPoolExecutor(_GENERAL_THREADS)
+        # Raters' saves have a thread to themselves, so that they never wait for an admin's page.
+        # One thread makes them a fair queue. Several would compete for SQLite's one write lock,
+        # which goes to whichever happens to retry first, and some saves would wait for seconds.
+        self._saves_thread = ThreadPoolExecutor(1)
+        # With more than one thread, a burst of chat messages would slow the saves' thread down.
+        self._chats_thread = ThreadPoolExecutor(1)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        # In WSGI, X_Forwarded_For would pass for X-Forwarded-For.
+        # Headers with underscores are dropped: in WSGI, X_Forwarded_For passes for X-Forwarded-For.
         scope["headers"] = [header for header in scope["headers"] if b"_" not in header[0]]
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as body:
             try:
@@ -60,13 +71,16 @@ class Requests:
                 await _send(send, reply)
 
     async def _receive_body(self, scope: Message, receive: Receive, body: Any) -> Reply | None:
-        """Write the request's body to a file. Return a refusal if it may not or does not arrive."""
+        """Write the request's body to `body`. Return a refusal if it is too large or incomplete."""
         announced = int(dict(scope["headers"]).get(b"content-length", 0))
         most, has_more = request_size.most_from_anyone(), True
         while True:
             if (length := max(announced, body.tell())) > most:
-                if (answer := await self._ask_about(scope, length)).status != request_size.GO_ON:
+                if (
+                    answer := await self._ask_if_allowed(scope, length)
+                ).status != request_size.GO_ON:
                     return answer
+                answer.body.close()
                 most = request_size.most_from_a_manager(scope["path"])
             if not has_more:
                 return None
@@ -80,17 +94,17 @@ class Requests:
             body.write(message["body"])
             has_more = message["more_body"]
 
-    async def _ask_about(self, scope: Any, length: int) -> Reply:
+    async def _ask_if_allowed(self, scope: Any, length: int) -> Reply:
         """Ask Django whether a request with these headers may have so long a body."""
         no_body: Any = io.BytesIO()
         environ = {**build_environ(scope, no_body), "CONTENT_LENGTH": str(length)}
         environ[request_size.ONLY_ASKING] = True
-        return await asyncio.wrap_future(self._threads.submit(reply_to, environ, io.BytesIO()))
+        return await asyncio.wrap_future(self._general_threads.submit(self._call_django, environ))
 
     async def _follow(
         self, send: Send, reply: Reply, pk: int, has_left: Callable[[], bool]
     ) -> None:
-        """Send Django's first event, and then the others until the assistant's reply ends."""
+        """Send the first event of a chat's reply, which Django made, and then stream the rest."""
         headers = [one for one in reply.headers if one[0] not in (FOLLOW, "Content-Length")]
         await _send(send, reply._replace(headers=headers), stays_open=True)
         async with aclosing(self._follower.events(pk, has_left)) as events:
@@ -101,18 +115,30 @@ class Requests:
     async def _reply(self, scope: Any, receive: Receive, body: Any) -> Reply:
         environ = {**build_environ(scope, body), "CONTENT_LENGTH": str(body.tell())}
         body.seek(0)
-        is_chat = _CHAT.match(scope["path"])
-        is_save = scope["method"] == "POST" and scope["path"].startswith("/rate/")
-        if is_save and not (is_chat or _WITHDRAWAL.match(scope["path"])):
-            return await self._saves.answer(environ)
-        if scope["path"].startswith("/admin/") and "HTTP_HX_REQUEST" in environ:
-            await self._saves.give_way()  # It is a live page's poll.
-        # The only message still to come is a disconnection.
+        # The whole body has arrived, so the only message still to come is a disconnection.
         environ[HAS_LEFT] = scope[HAS_LEFT] = asyncio.ensure_future(receive()).done
         environ[CAN_FOLLOW] = True
-        output = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed once it is sent)
-        threads = self._for_chats if is_chat else self._threads
-        return await asyncio.wrap_future(threads.submit(reply_to, environ, output))
+        threads = self._threads_for(scope["method"], scope["path"])
+        return await asyncio.wrap_future(threads.submit(self._call_django, environ))
+
+    def _threads_for(self, method: str, path: str) -> ThreadPoolExecutor:
+        if _CHAT.match(path):
+            return self._chats_thread
+        if method == "POST" and path.startswith("/rate/") and not _WITHDRAWAL.match(path):
+            return self._saves_thread
+        return self._general_threads
+
+    def _call_django(self, environ: dict[str, Any]) -> Reply:
+        body = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed once it is sent)
+        headers: list[tuple[str, str]] = []
+
+        def start_response(status: str, given: list[tuple[str, str]]) -> None:
+            headers.extend(given)
+
+        with closing(self._django(environ, start_response)) as response:  # type: ignore[arg-type]
+            for chunk in response:  # `writelines` would hold the whole body in memory first.
+                body.write(chunk)
+        return Reply(response.status_code, headers, body)
 
 
 def _refusal(status: int) -> Reply:

@@ -5,7 +5,9 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -18,10 +20,18 @@ from benchmarks.served import Served
 from frameworks.reports.output.sections import TABS
 from tests.faults.steps import children_now
 
+pytestmark = pytest.mark.slow
+
 STUDY = "/admin/studies/busy/"
 CSRF = "a" * 32
 HTML = {"Accept": "text/html"}
 POLL = {"HX-Request": "true"}
+COLLEAGUES = """
+from benchmarks.served import signed_in
+for name, manages in (("colleague", True), ("analyst", False)):
+    user = User.objects.create_user(name, is_staff=True, is_superuser=manages)
+    print(f"session of {name}: {signed_in(user)}")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +40,8 @@ def site(tmp_path_factory):
     with site.running() as site.server:
         site.python("manage.py", "token", "create", "manager").wait()
         site.token = re.findall(r"attune_\S+", site.log.read_text())[-1]
+        site.python("manage.py", "shell", "-c", COLLEAGUES).wait()
+        site.sessions |= dict(re.findall(r"session of (\w+): (\w+)", site.log.read_text()))
         yield site
     assert "Traceback" not in site.log.read_text()
 
@@ -60,7 +72,7 @@ def report_processes(site):
 
 @contextmanager
 def paused(site):
-    """Make every calculation a long one."""
+    """Suspend both report processes, so that every calculation is a long one."""
     for path in ("", "tables/gold.csv"):
         ask(site, STUDY + path)
     processes = report_processes(site)
@@ -135,6 +147,67 @@ def test_a_refusal_is_never_shared(site):
     tokens = [re.search(r'name="form_id" value="(.*?)"', one.text)[1] for one in refused]
     assert tokens[0] != tokens[1]
     assert ask(site, "/api/v1/reports/gold?rater=nobody").status == 422
+
+
+def test_users_share_a_result_only_if_they_have_the_same_rights(site):
+    address = STUDY + "tables/pairs.csv?measure=kappa"
+    first = ask(site, address)
+    with paused(site):
+        assert ask(site, address, HTML, session=site.sessions["colleague"]).text == first.text
+        assert ask(site, address, HTML, session=site.sessions["analyst"]).status == 202
+
+
+def test_a_page_in_place_of_a_file_is_made_for_each_user(site):
+    sessions = {"manager": site.manager, "colleague": site.sessions["colleague"]}
+
+    def page_for(name):
+        return ask(site, STUDY + "tables/gold.csv?gold=unknown", session=sessions[name])
+
+    with ThreadPoolExecutor() as threads:
+        pages = dict(zip(sessions, threads.map(page_for, sessions), strict=True))
+    for name, page in pages.items():
+        assert (page.status, "There is no gold set" in page.text) == (404, True)
+        assert [one for one in sessions if f"<bdi>{one}</bdi>" in page.text] == [name]
+
+
+def test_a_ticket_does_not_bring_another_users_page(site):
+    with paused(site):
+        waiting = ask(site, STUDY + "raters/", {"Attune-Progress": "true"} | POLL)
+    address = re.search(r'hx-get="(.*?)"', waiting.text)[1]
+    assert "<bdi>manager</bdi>" not in ask(site, address, session=site.sessions["colleague"]).text
+    assert "<bdi>manager</bdi>" in ask(site, address).text
+
+
+def test_a_page_has_a_working_form_and_shows_a_message_or_a_new_link_once(site):
+    """The browser begins with no CSRF cookie, so the page must bring one that fits its form."""
+    cookies = SimpleCookie({"attune_session": site.manager})
+
+    def visit(path, **form):
+        """Send one request, and keep its cookies. A redirect is not followed."""
+        headers = {
+            "Cookie": "; ".join(f"{name}={one.value}" for name, one in cookies.items()),
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
+        with closing(HTTPConnection("127.0.0.1", site.port)) as connection:
+            connection.request("POST" if form else "GET", STUDY + path, urlencode(form), headers)
+            response = connection.getresponse()
+            assert response.status == (302 if form else 200)
+            for cookie in response.headers.get_all("Set-Cookie", []):
+                cookies.load(cookie)
+            return response.read().decode()
+
+    token = re.search(r'name="csrfmiddlewaretoken" value="(.*?)"', visit("raters/"))[1]
+    visit("raters/", csrfmiddlewaretoken=token, name="ana", kind="expert")
+    assert [f"127.0.0.1:{site.port}/join/" in visit("raters/") for _ in range(2)] == [True, False]
+    visit("raters/", csrfmiddlewaretoken=token, revoke="ana")
+    visit("tables/gold.csv")  # A download leaves the message for the next page.
+    assert ["ana no longer works" in visit("raters/") for _ in range(2)] == [True, False]
+    [(gold,)] = site.query(
+        "SELECT g.id FROM frameworks_goldset g JOIN frameworks_study s ON s.id = g.study_id "
+        "WHERE s.slug = 'busy'"
+    )
+    assert "is now called" in visit(f"?gold=former&gold_id={gold}")  # The view adds this message.
+    assert "is now called" not in visit("")
 
 
 def test_a_slow_poll_is_collected_by_the_next_one(site):

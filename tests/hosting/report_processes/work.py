@@ -3,26 +3,28 @@
 import os
 import time
 
+from django.http import HttpResponse
+
 from frameworks import progress
 from frameworks.refusal import Refusal
 
 
 def noted(log, text):
+    """Add the text to the log, which so shows what was calculated, and answer at length."""
     with log.open("a") as file:
         file.write(text)
-    yield text
-    yield text.encode() * 100_000
+    return HttpResponse(text * 100_000, headers={"Text": text})
 
 
 def held(gate):
-    """Goes on until the file `gate` exists."""
+    """Report progress until the file `gate` exists."""
     while not gate.exists():
         progress.report("Waiting", 1, 4)
         time.sleep(0.01)
-    yield os.getpid()
+    return os.getpid()
 
 
-def place():
+def pid_and_niceness():
     return os.getpid(), os.nice(0)
 
 

@@ -1,4 +1,4 @@
-"""Sending replies to participants as they are written, with no thread for each of them."""
+"""Streaming assistants' replies to chat participants, without a thread for each participant."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from django.db import Error, connection
 from frameworks.rating.chats.events import Progress, event, progress_of
 
 _READ_SECONDS = 0.1
-_QUIET_SECONDS = 5  # The page takes a longer silence for a lost connection.
+_QUIET_SECONDS = 5  # After a longer silence, the page would assume that the connection is lost.
 
 
 class Follower:
@@ -24,7 +24,7 @@ class Follower:
         self._reading: asyncio.Task[dict[int, Progress] | None] | None = None
 
     async def events(self, pk: int, has_left: Callable[[], bool]) -> AsyncGenerator[bytes, None]:
-        """Yield the reply's events until it ends. If they stop early, the browser asks again."""
+        """Yield events until the reply is complete. The page reopens a stream that ends early."""
         shown, sent_at = None, 0.0
         self._followed[pk] += 1
         try:
@@ -46,6 +46,7 @@ class Follower:
 
 
 def _read(pks: list[int]) -> dict[int, Progress] | None:
+    """Return how far these replies are, or None if the database does not answer."""
     try:
         return progress_of(pks)
     except Error:
