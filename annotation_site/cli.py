@@ -7,7 +7,8 @@ import sys
 
 from frameworks import __version__
 
-# These leave the data alone, or must work on a database that Attune would refuse.
+# Django's commands that do not first upgrade the database. They either use no data, or must work on
+# a database that Attune would refuse.
 _WITHOUT_DATA = {
     "check",
     "collectstatic",
@@ -28,7 +29,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     arguments = sys.argv[1:]
-    for argument in arguments:
+    for argument in arguments:  # Python turns bytes that are not UTF-8 into lone surrogates.
         if re.search("[\ud800-\udfff]", argument) and not os.path.exists(argument):  # noqa: PTH110
             sys.exit(f"{argument!a} is not UTF-8, and names no file.")
     if arguments in (["--version"], ["version"]):
@@ -43,7 +44,7 @@ def main() -> None:
 
 
 def _open_for_django(command: str) -> None:
-    """Django's own commands, such as `migrate`, get the same care for the data as Attune's."""
+    """Before one of Django's own commands, open the database as Attune's commands do."""
     import django
     from django.core.management import get_commands
 
@@ -55,7 +56,7 @@ def _open_for_django(command: str) -> None:
 
 
 def _overview() -> str:
-    """Attune's own commands, without the thirty that Django adds."""
+    """List Attune's own commands for `--help`, without the thirty that Django adds."""
     import django
     from django.core.management import get_commands, load_command_class
 

@@ -15,10 +15,10 @@ def _sqlite(home: Path) -> dict[str, Any]:
         "ENGINE": "annotation_site.sqlite",
         "NAME": home / "attune.sqlite3",
         "CONN_MAX_AGE": 600,
-        # IMMEDIATE makes a writer queue for the lock; by default it fails when it meets another.
+        # IMMEDIATE makes a writer queue for the lock; by default it fails if another is writing.
         # FULL keeps an acknowledged write through a power cut, which WAL's usual NORMAL does not.
-        # On macOS that also takes fullfsync, since a plain fsync leaves it in the drive's cache.
-        # Only some builds overwrite deleted rows by default.
+        # macOS needs fullfsync for that too, since its plain fsync stops at the drive's cache.
+        # secure_delete overwrites deleted rows, which only some builds of SQLite do by default.
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 300,
@@ -33,7 +33,8 @@ def _postgresql(url: str) -> dict[str, Any]:
 
     try:
         parts = urlsplit(url)
-        # An unescaped / ? or # in a password would move the rest of it into what errors show.
+        # With an unescaped / ? or # in the password, part of the password would be read as the
+        # host or the database's name, which error messages show. Counting the @s detects that.
         if parts.scheme in ("postgres", "postgresql") and url.count("@") == parts.netloc.count("@"):
             found = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
             if 0 < len(found["NAME"]) < 64:

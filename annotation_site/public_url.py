@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-FILE = "public_url"  # in the data folder
+FILE = "public_url"  # The file in the data folder that remembers the address.
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Public DNS does not answer for these: RFC 6762, RFC 8375, and ICANN's reserved .internal.
@@ -39,7 +39,7 @@ def _remembered(path: Path) -> str:
 def clean(typed: str) -> str:
     """Return the address as a browser writes it in `Origin`, or raise a ValueError that says why.
 
-    Django compares the two letter by letter, so a capital or a `:443` would matter.
+    Django compares `Origin` with the address letter by letter, so a capital or `:443` would matter.
     """
     typed = typed.strip()
     has_scheme = "://" in typed
@@ -100,7 +100,7 @@ def django_settings(url: str, hsts_days: int) -> dict[str, Any]:
     """Return every setting that depends on the address, so that `start` can replace them all."""
     parts = urlsplit(url)
     hosts = [_host(parts.hostname)] if parts.hostname else []
-    # Attune itself speaks only HTTP, so an HTTPS address means that a proxy stands in front of it.
+    # Attune itself speaks only HTTP, so an HTTPS address means that a proxy is in front of it.
     is_https = parts.scheme == "https"
     return {
         "ATTUNE_PUBLIC_URL": url,

@@ -44,7 +44,8 @@ ATTUNE_MAX_TURNS = _number("ATTUNE_MAX_TURNS", 2000)
 ATTUNE_MAX_SCALE_POINTS = _number("ATTUNE_MAX_SCALE_POINTS", 101)
 ATTUNE_MAX_COMMENT_LENGTH = _number("ATTUNE_MAX_COMMENT_LENGTH", 10_000)
 ATTUNE_REPORT_PROCESSES = _number("ATTUNE_REPORT_PROCESSES", 2)
-# Half of the four threads that WSGI servers often have. `attune start` has more, and raises it.
+# How many requests may wait for a report at once. This is half of the four threads that WSGI
+# servers often have. `attune start` has more threads, and raises the number.
 ATTUNE_WAITING_REQUESTS = _number("ATTUNE_WAITING_REQUESTS", 2)
 ATTUNE_PUBLISHED_URL = os.environ.get(
     "ATTUNE_PUBLISHED_URL",
@@ -58,17 +59,18 @@ SECRET_KEY = os.environ.get("ATTUNE_SECRET_KEY") or lazy(secret_key.read_or_crea
     ATTUNE_HOME
 )
 
-# Under a year, which browsers' preload list demands: nobody can enrol the domain unasked.
+# Browsers' HSTS preload list demands a year, so with less nobody can enrol the domain unasked.
 ATTUNE_HSTS_DAYS = _number("ATTUNE_HSTS_DAYS", 30)
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
 
-# The public address decides these two, the allowed hosts, and whether HTTPS is required.
+# The public address decides the next two settings, the allowed hosts, and whether to use HTTPS.
 ATTUNE_PUBLIC_URL: str
 ATTUNE_BEHIND_PROXY: bool
 globals().update(public_url.django_settings(public_url.configured(ATTUNE_HOME), ATTUNE_HSTS_DAYS))
 
-# A path can hold a token. With no-referrer, forms would lack the origin that Django checks.
+# Other sites are told only the origin, because a path can hold a token. `no-referrer` would go too
+# far: browsers would then leave out the origin that Django's CSRF check needs.
 SECURE_REFERRER_POLICY = "strict-origin"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -171,9 +173,11 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AUTHENTICATION_BACKENDS = [
     "frameworks.accounts.sign_in.LockOut",
+    # Every stored session names this path, so changing it would sign everybody out.
     "frameworks.accounts.sessions.Backend",
 ]
-# The two together: by either alone, one person could lock out a lab, or a rater from afar.
+# A lock-out is for one username at one address. By address alone, one person could lock out a whole
+# lab, and by username alone, a stranger could lock out a rater.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -206,12 +210,12 @@ LOGGING = {
 }
 
 # NumPy and scikit-learn would start a thread for each core. Those wait for one another by spinning,
-# so one busy core makes a report many times slower. The libraries read these when they are loaded.
+# so one busy core makes a report many times slower. They read these variables on import.
 os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 # sacreBLEU installs lxml. With it, openpyxl would no longer read workbooks through defusedxml.
 os.environ["OPENPYXL_LXML"] = "False"
 
-# A report makes millions of objects that live long. By default, Python looks for garbage among them
-# after every 700, which takes a tenth of the report's time.
+# A report makes millions of objects that live long. By default, Python looks for garbage after
+# every 700 new objects, which takes a tenth of the report's time.
 gc.set_threshold(20_000)

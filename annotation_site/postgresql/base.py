@@ -1,4 +1,4 @@
-"""Django's PostgreSQL backend, made to keep and give back what SQLite does."""
+"""Django's PostgreSQL backend, adjusted to store and return the same values as SQLite."""
 
 import json
 from typing import Any
@@ -9,9 +9,9 @@ from psycopg.types.string import StrDumperUnknown
 
 
 class _Text(StrDumperUnknown):
-    """Sends text without NUL, which PostgreSQL refuses.
+    """Replaces NUL in the text of a query, since PostgreSQL would answer with an error.
 
-    Files and forms refuse a NUL too, so a search for one must simply find nothing.
+    Files and forms refuse a NUL, so no stored text has one, and a search for it finds nothing.
     """
 
     def dump(self, obj: str) -> Any:
@@ -24,9 +24,10 @@ class _Operations(operations.DatabaseOperations):
 
 
 def _json_column(field: dict[str, Any]) -> str:
-    """jsonb would sort the keys, whose order is that of a file's columns.
+    """Store Attune's own JSON fields as text, and other apps' as jsonb.
 
-    So Attune's own JSON is text, in which no query can look up a key.
+    jsonb would sort the keys, whose order is that of an imported file's columns. The price is that
+    no query can look up a key in Attune's JSON.
     """
     return (
         "text" if "model" in field and field["model"]._meta.app_label == "frameworks" else "jsonb"
@@ -49,7 +50,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 f"DATABASE_URL names a database in {encoding}. Make one with ENCODING 'UTF8'."
             )
         connection.adapters.register_dumper(str, _Text)
-        # At the default cost, made for spinning disks, each batch of an export reads all rows.
+        # The default cost suits spinning disks, and makes each batch of an export scan all rows.
         connection.execute("SET random_page_cost = 1.1")
         connection.commit()
         return connection

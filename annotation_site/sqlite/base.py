@@ -16,7 +16,7 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
-_LONGEST_LOG = 4 * 2**20  # bytes, about SQLite's own default
+_LONGEST_LOG = 4 * 2**20  # In bytes. SQLite's own checkpoints begin at about this size.
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -32,21 +32,22 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def commit(self) -> None:
         super().commit()
-        # The commit is safe in the log even if this fails, as on a full disk.
+        # The commit is safe in the log even if the checkpoint fails, as on a full disk.
         with suppress(sqlite3.Error):
             if self._log_size() > _LONGEST_LOG:
                 self._checkpoint("PASSIVE")
 
     def empty_log(self) -> bool:
-        """Move all of the log into the database, and tell whether others' work allowed that.
+        """Move all of the log into the database, and tell whether that succeeded.
 
-        It waits for nobody, since every writer would wait behind it.
+        It gives up at once if another connection is busy, since waiting would block every writer.
         """
         with self.cursor() as cursor, self.wrap_database_errors:
             (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
             cursor.execute("PRAGMA busy_timeout=0")
             try:
-                # Our own read lets the log be emptied only if all of it was copied before.
+                # The read that `_checkpoint` holds open lets TRUNCATE succeed only if the whole log
+                # was already copied, so PASSIVE copies it first.
                 self._checkpoint("PASSIVE")
                 return self._checkpoint("TRUNCATE")
             finally:

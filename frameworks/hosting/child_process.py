@@ -1,4 +1,7 @@
-"""What a process that Attune starts beside its server does first, on every system."""
+"""The first step of the worker and of each report process: tying itself to the server's process.
+
+They import this module before Django is set up, so it must import no models.
+"""
 
 import multiprocessing
 import os
@@ -6,13 +9,14 @@ import signal
 import sys
 from threading import Thread
 
-_LOWEST_CLASS_FROM = 15  # Windows has just two priority classes below the normal one.
+# Windows has just two priority classes below the normal one. From this niceness, use the lower.
+_LOWEST_CLASS_FROM = 15
 
 
 def follow_parent(niceness: int) -> None:
     """Leave Ctrl+C to the parent, run at a lower priority, and end when the parent does.
 
-    Call it in a process of multiprocessing's spawn context, before any thread starts: on Linux,
+    Call this in a process that multiprocessing has spawned, before any thread starts: on Linux,
     each thread has a priority of its own. `niceness` is from 0, for no change, to 19.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 
 from frameworks.models import Framework
 
-_ROOM = 256 * 1024  # bytes: more than a submit writes
+_TRIAL_BYTES = 256 * 1024  # This is more than storing one submission writes.
 
 
 @never_cache
@@ -23,14 +23,14 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def disk_trouble() -> str:
     """Say why the disk cannot be written, or return an empty text.
 
-    It writes a trial file. That also notices a quota or a read-only disk, and needs no database
-    lock.
+    Writing a trial file also notices a quota or a read-only disk, which asking for the free space
+    would not, and it needs no database lock.
     """
     if connection.vendor != "sqlite":
         return ""
     try:
         with tempfile.TemporaryFile(dir=settings.ATTUNE_HOME) as file:
-            file.write(bytes(_ROOM))
+            file.write(bytes(_TRIAL_BYTES))
     except OSError as error:
         return f"The server’s disk is full or cannot be written ({error.strerror})."
     return ""

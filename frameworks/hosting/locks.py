@@ -53,7 +53,7 @@ def alone() -> Iterator[None]:
 
 
 def _require_no_other_client() -> None:
-    """Refuse if the database has another connection, the only sign of other machines."""
+    """Refuse if PostgreSQL has another client, since lock files cannot show other machines."""
     with connection.cursor() as cursor:
         for _ in range(5):  # A connection is listed for a moment after it is closed.
             cursor.execute(
@@ -67,13 +67,14 @@ def _require_no_other_client() -> None:
     raise Refusal(f"Something else is connected to the database. {_STOP_FIRST}")
 
 
-def _wait_for(name: str, how: str) -> sqlite3.Connection:
-    while (lock := _take(name, how)) is None:  # Ctrl+C cannot end a wait, so each is short.
+def _wait_for(name: str, sql: str) -> sqlite3.Connection:
+    # Ctrl+C cannot interrupt SQLite's wait for a lock, so this makes many short waits.
+    while (lock := _take(name, sql)) is None:
         pass
     return lock
 
 
-def _take(name: str, how: str) -> sqlite3.Connection | None:
+def _take(name: str, sql: str) -> sqlite3.Connection | None:
     """Try to lock a file, and return None if it is busy.
 
     An empty SQLite file gives shared and exclusive locks on every system, unlike `fcntl`.
@@ -82,7 +83,7 @@ def _take(name: str, how: str) -> sqlite3.Connection | None:
     lock = None
     try:
         lock = sqlite3.connect(path, timeout=0.5, isolation_level=None, check_same_thread=False)
-        lock.executescript(how)
+        lock.executescript(sql)
     except sqlite3.Error as error:
         if lock:
             lock.close()

@@ -44,7 +44,7 @@ def restart_abandoned_jobs() -> None:
 
 
 def prune_tasks() -> None:
-    """Delete old tasks, since each job holds its own outcome.
+    """Delete old rows of the task queue. Nothing is lost, since each job records its own outcome.
 
     A killed worker's task never finishes, so it is deleted a day after it started.
     """
@@ -57,7 +57,8 @@ def prune_tasks() -> None:
 
 
 def clear_expired() -> None:
-    """Delete expired rows. It looks first, since even an empty delete takes SQLite's write lock."""
+    """Delete expired sessions, short-lived values, jobs and safety copies."""
+    # Look first, since even a delete that finds no rows takes SQLite's write lock.
     if (expired := Session.objects.filter(expire_date__lte=timezone.now())).exists():
         expired.delete()
     short_lived.discard_expired()

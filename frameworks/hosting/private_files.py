@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-SCRATCH = ".attune-partial-"  # how a scratch folder's name begins
+SCRATCH = ".attune-partial-"  # Every scratch folder's name begins with this.
 
 
 @contextmanager
 def scratch(within: Path) -> Iterator[Path]:
+    """Yield a new private folder, which is deleted with its contents after the block."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=within) as folder:
         yield Path(folder)
 
@@ -41,7 +42,7 @@ def _flush(path: Path, mode: int) -> None:
         if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
             import fcntl
 
-            with suppress(OSError):  # Network drives lack this.
+            with suppress(OSError):  # Network drives do not support F_FULLFSYNC.
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

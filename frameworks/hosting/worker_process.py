@@ -1,4 +1,7 @@
-"""The worker that `start` keeps beside the server, so that long work does not slow the raters."""
+"""The worker that `start` keeps beside the server, so that long work does not slow the raters.
+
+The worker imports this module before Django is set up, so it must import no models.
+"""
 
 import multiprocessing
 import sys
@@ -10,8 +13,10 @@ from threading import Event, Thread
 from annotation_site import cli
 from frameworks.hosting.child_process import follow_parent
 
-_GRACE = 5  # seconds to finish a task, which is otherwise restarted at the next start
-_NICENESS = 5  # Raters come first. A still lower priority would prolong the hold on the write lock.
+_GRACE_SECONDS = 5  # A task that takes longer to finish is restarted at the next start.
+# The worker gives way to raters. At a still lower priority it would hold SQLite's write lock for
+# longer, and raters wait for that lock.
+_NICENESS = 5
 
 
 @contextmanager
@@ -33,8 +38,8 @@ def worker_process() -> Iterator[None]:
     finally:
         stopping.set()
         watcher.join()
-        worker.terminate()  # Windows has no SIGTERM, so there this ends it at once.
-        worker.join(_GRACE)
+        worker.terminate()  # Windows has no SIGTERM, so there the worker ends at once.
+        worker.join(_GRACE_SECONDS)
         worker.kill()
         worker.join()
 

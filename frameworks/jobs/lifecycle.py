@@ -22,7 +22,7 @@ State = BaseJob.State
 JobTask = Task[[int, int], None]  # Its arguments are a job's primary key and attempt number.
 AnyJob = TypeVar("AnyJob", bound=BaseJob)
 
-running_here: set[BaseJob] = set()  # the jobs for which this process sends heartbeats
+running_here: set[BaseJob] = set()  # This process sends heartbeats for these jobs.
 
 
 class Superseded(Exception):
@@ -43,7 +43,7 @@ def queue(job: BaseJob, task: JobTask, **fields: Any) -> None:
 
 
 def run(model: type[AnyJob], pk: int, attempt: int, do: Callable[[AnyJob], None]) -> None:
-    """Claim a waiting attempt and call `do(job)`. The job is done when that returns.
+    """Claim a waiting attempt and call `do(job)`. The job is done when `do` returns.
 
     `do` may instead end the attempt itself, with `finish`, `fail` or `queue_rest`.
     """
@@ -58,7 +58,10 @@ def run(model: type[AnyJob], pk: int, attempt: int, do: Callable[[AnyJob], None]
 
 
 def claim(model: type[AnyJob], pk: int, attempt: int) -> AnyJob | None:
-    """Mark a waiting attempt as running. Whoever calls this, and not `run`, sends heartbeats."""
+    """Mark a waiting attempt as running, and return its job, or None if it is no longer waiting.
+
+    `run` has heartbeats sent for the job. A caller that uses `claim` alone must send them itself.
+    """
     waiting = model._default_manager.filter(pk=pk, attempt=attempt, state=State.WAITING)
     job = waiting.first()
     if job is None or not waiting.update(state=State.RUNNING, updated_at=timezone.now()):
@@ -95,7 +98,7 @@ def cancel(jobs: QuerySet[Any], message: str = "") -> None:
 
 @transaction.atomic
 def queue_rest(job: BaseJob, task: JobTask) -> None:
-    """End this attempt and send the job to the back of its queue, so that others get to run."""
+    """End this attempt and send the job to the back of its queue, so that other jobs get a turn."""
     update(job)
     queue(job, task, stage=job.stage, share=job.share)
 
@@ -115,7 +118,7 @@ def _run_claimed(job: AnyJob, do: Callable[[AnyJob], None]) -> None:
         cancel(_row(job), "It was interrupted.")
         raise
     except Exception as error:
-        # The database may soon be back, and a worker then restarts the job.
+        # A background job that lost the database is not failed: a worker restarts it later.
         if not (job.in_background and isinstance(error, OperationalError | InterfaceError)):
             kind = type(error).__name__
             with suppress(Superseded):
@@ -124,12 +127,12 @@ def _run_claimed(job: AnyJob, do: Callable[[AnyJob], None]) -> None:
 
 
 def _progress_saver(job: BaseJob) -> progress.Listener:
-    """Make a listener that saves each new stage at once, and otherwise once a second."""
+    """Make a listener that saves the job's progress: at each new stage, and else once a second."""
     saved_at = 0.0
 
     def save(stage: str, share: float) -> None:
         nonlocal saved_at
-        if connection.in_atomic_block:  # Nobody else could see it yet.
+        if connection.in_atomic_block:  # No page could see progress that is not committed.
             return
         if stage[:200] != job.stage or time.monotonic() > saved_at + 1:
             update(job, stage=stage[:200], share=share)

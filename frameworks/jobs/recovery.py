@@ -28,7 +28,7 @@ def send_heartbeats() -> None:
 
 
 def restart_abandoned(model: type[BaseJob], task: lifecycle.JobTask) -> None:
-    """Restart each job whose worker has died, and fail each whose command or request has.
+    """Restart the jobs whose worker has died, and fail those whose command or request has died.
 
     A job that is storing its results holds a lock on its own row, and is left alone.
     """

@@ -14,7 +14,7 @@ from django_tasks_db.management.commands.db_worker import Worker
 from django_tasks_db.models import DBTaskResult
 
 _POLL_SECONDS = 0.5
-_QUICK_POLL_SECONDS = {"chats": 0.15}  # by queue: someone is waiting for its tasks
+_QUICK_POLL_SECONDS = {"chats": 0.15}  # A participant is waiting for each task in this queue.
 _RECONNECT_SECONDS = 2
 
 
@@ -76,7 +76,10 @@ def _worker_for(queue: str) -> Worker:
 
 
 def _poll(worker: Worker, stopping: Event) -> None:
-    """Look for tasks here, because the library's own polling takes SQLite's write lock."""
+    """Run the worker whenever its queue has a task, until `stopping` is set.
+
+    django-tasks-db can poll by itself, but it would take SQLite's write lock each time.
+    """
     while not stopping.is_set():
         try:
             if DBTaskResult.objects.ready().filter(queue_name__in=worker.queue_names).exists():

@@ -14,6 +14,6 @@ class Middleware(MiddlewareMixin):
         route = request.resolver_match.kwargs if request.resolver_match else {}
         if not (slug := route.get("slug") or route.get("study")):
             return
-        is_orphan = isinstance(error, IntegrityError) and not Study.objects.filter(slug=slug)
-        if is_orphan or isinstance(error, _GONE):
+        study_is_gone = isinstance(error, IntegrityError) and not Study.objects.filter(slug=slug)
+        if study_is_gone or isinstance(error, _GONE):
             raise Http404 from error

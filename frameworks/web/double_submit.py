@@ -1,7 +1,8 @@
 """A form that is sent twice is acted on once, and both requests get the same reply.
 
-A browser shows only the reply to its last request, so that one must also sign the user in, or
-bring their new link. `{% form_guard %}` gives each page's forms a random `form_id`.
+A browser shows only the reply to its last request, so the repeated reply must carry the first
+reply's cookies too, which may sign the user in. Two requests count as the same form if they have
+the same values and `form_id`, which `{% form_guard %}` draws at random for each page.
 
 Only redirects are repeated, so a view that stores something must end in one. Any other reply, such
 as a preview, a download or a form with errors, is simply made again.
@@ -22,8 +23,9 @@ from django.utils import translation
 
 from frameworks.web import short_lived
 
-LONGEST_WAIT = 60  # seconds, for the first request to finish
-MESSAGE_SECONDS = 10  # After this, a message such as “The study is closed” may no longer be true.
+LONGEST_WAIT = 60  # How many seconds a repeat waits for the first request to finish.
+# A later repeat shows no message, since one such as “The study is closed” may no longer be true.
+MESSAGE_SECONDS = 10
 _LONGEST_ADDRESS = 2000
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -44,7 +46,9 @@ def middleware(get_response: View) -> View:
                     return _still_working(request)
                 time.sleep(0.1)
             if reply := short_lived.get(secret):
-                return _repeated(reply) if _is_own(request, reply) else get_response(request)
+                return (
+                    _repeated(reply) if _is_same_browser(request, reply) else get_response(request)
+                )
             short_lived.discard_expired()
 
         response = get_response(request)
@@ -66,19 +70,21 @@ def _form_and_content(request: HttpRequest) -> str:
 def _is_first(secret: str) -> bool:
     try:
         return short_lived.reserve(secret)
-    except OperationalError:  # With a full disk nothing can be doubled, and an export must work.
+    except OperationalError:
+        # On a full disk no form can store anything twice, and the export form must still work.
         return True
 
 
 def _remember(secret: str, request: HttpRequest, response: HttpResponse) -> None:
+    """Keep a redirect and its cookies for a repeat. After any other reply, forget the form."""
     address = response.get("Location", "")
-    # Whoever is still not signed in has stored nothing, and must not be able to fill the table.
+    # A visitor who is not signed in has stored nothing, and must not be able to fill the database.
     is_signed_in = hasattr(request, "user") and request.user.is_authenticated
     with suppress(OperationalError):
         if not (is_signed_in and 0 < len(address) <= _LONGEST_ADDRESS):
             short_lived.discard(secret)
             return
-        new_csrf = response.cookies.get(settings.CSRF_COOKIE_NAME)  # Signing in changes it.
+        new_csrf = response.cookies.get(settings.CSRF_COOKIE_NAME)  # Signing in sets a new one.
         reply = {
             "address": address,
             "time": time.time(),
@@ -88,8 +94,8 @@ def _remember(secret: str, request: HttpRequest, response: HttpResponse) -> None
         short_lived.put(secret, reply)
 
 
-def _is_own(request: HttpRequest, reply: dict[str, Any]) -> bool:
-    """Whether the repeat comes from the browser that sent the first request.
+def _is_same_browser(request: HttpRequest, reply: dict[str, Any]) -> bool:
+    """Tell whether the repeat comes from the browser that sent the first request.
 
     Without this check, another site could sign a visitor in by making them repeat its own form.
     """

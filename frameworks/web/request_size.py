@@ -1,4 +1,4 @@
-"""How large a request may be, and who may send a large one. Its headers alone decide."""
+"""How large a request may be, and who may send a large one. Only headers are read to decide."""
 
 import re
 from collections.abc import Callable
@@ -23,24 +23,29 @@ _TAKES_FILES = re.compile(
 
 
 def most_from_anyone() -> int:
+    """Return the most bytes that a request may have without coming from a manager."""
     return 2 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
 
 def most_from_a_manager(path: str) -> int:
-    """Twice what is allowed, so that a file that is a little too large gets its page's advice."""
+    """Return the most bytes that a manager may send to this path.
+
+    It is twice the limit on files, so that a file that is a little too large still reaches the
+    import page, which says what to do about it.
+    """
     for_files = settings.ATTUNE_MAX_FILE_MB * 10**6 if _TAKES_FILES.fullmatch(path) else 0
     return most_from_anyone() + 2 * for_files
 
 
 def needs_a_manager(request: HttpRequest) -> bool:
-    """Whether this is an upload that is, or may turn out to be, more than anyone may send."""
+    """Tell whether this is an upload that is, or may turn out to be, more than anyone may send."""
     length = _length(request)
     may_be_large = length is None or length > most_from_anyone()
     return may_be_large and bool(_TAKES_FILES.fullmatch(request.path_info))
 
 
 def fault(request: HttpRequest) -> tuple[int, str] | None:
-    """Return the status and reason with which even a manager's request is refused."""
+    """Return a status and a reason if even a manager may not send this request, or else None."""
     if (length := _length(request)) is None:
         return 411, "This server needs the header Content-Length."
     if length > most_from_a_manager(request.path_info):
@@ -49,7 +54,10 @@ def fault(request: HttpRequest) -> tuple[int, str] | None:
 
 
 def middleware(get_response: View) -> View:
-    """List this before anything that reads a form. Django copies every file in it to the disk."""
+    """Refuse a request that is too large, before its body is read.
+
+    List this before any middleware that reads a form, since reading copies its files to the disk.
+    """
     sessions = SessionMiddleware(get_response)
 
     def limit(request: HttpRequest) -> HttpResponse:
@@ -66,16 +74,16 @@ def middleware(get_response: View) -> View:
 
 
 def _length(request: HttpRequest) -> int | None:
-    """Return None for a body in chunks whose length the server does not give.
+    """Return the body's length, or None if it comes in chunks and the server gives no length.
 
-    Django would take it for an empty one.
+    Django would take such a body for an empty one.
     """
     try:
-        return int(request.META.get("CONTENT_LENGTH", ""))  # as Django reads it
+        return int(request.META.get("CONTENT_LENGTH", ""))
     except ValueError:
         return None if "Transfer-Encoding" in request.headers else 0
 
 
 def _refusal(status: int, reason: str) -> HttpResponse:
-    """Django's own error pages will not do, since they look for a CSRF token in the body."""
+    """Render a refusal. Django's own error pages would read the body, to find a CSRF token."""
     return HttpResponse(render_to_string("not_read.html", {"reason": reason}), status=status)

@@ -1,7 +1,7 @@
 """Values that are kept for an hour, for the browser that knows their secret.
 
-They hold links, tokens and names. Each is encrypted with its secret, which is not stored, so the
-database alone reveals none of them.
+The values hold links, tokens and names. Each is encrypted with its secret, which is not stored, so
+the database alone reveals none of them.
 """
 
 import json
@@ -21,7 +21,7 @@ LIFETIME = timedelta(hours=1)
 
 
 def reserve(secret: str) -> bool:
-    """Whether this caller is the first to use the secret. It must then `put` or `discard`."""
+    """Claim the secret if it is unused, and tell whether it was. Then call `put` or `discard`."""
     try:
         with transaction.atomic():
             ShortLived.objects.create(key=_key(secret), expires_at=timezone.now() + LIFETIME)

@@ -15,7 +15,7 @@ from frameworks.refusal import Refusal
 
 Rows = Iterable[Sequence[Any]]
 
-# Apostrophes are part of the pattern so that guarding can always be undone exactly.
+# Text such as '=1 gets a further apostrophe too, so that `unguard` can always remove exactly one.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _XLSX_ROWS = 1_048_576
 _XLSX_CELL = 32_767
@@ -34,7 +34,8 @@ def unguard(text: str) -> str:
 
 def as_file(chunks: Iterator[bytes], format: str) -> Iterator[bytes]:
     """Add a byte-order mark to CSV, without which Excel does not read it as UTF-8."""
-    first = next(chunks, b"")  # Raises any refusal before a file or a response is begun.
+    # Making the first chunk now raises any refusal before the caller begins a file or a response.
+    first = next(chunks, b"")
     return chain([codecs.BOM_UTF8 + first if format == "csv" else first], chunks)
 
 

@@ -1,9 +1,4 @@
-"""The tag that every POST form includes.
-
-Showing a study's guidelines and consent text, which are Markdown.
-
-Putting a turn's text on a page unchanged.
-"""
+"""Template tags for every page: a form's hidden fields, Markdown, and the text of turns."""
 
 import secrets
 from functools import cache
@@ -22,12 +17,15 @@ if TYPE_CHECKING:
 
 register = template.Library()
 
+# Each of these Markdown blocks takes its direction from its own text, which may be Arabic.
+_BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "table_open"}
+
 
 @register.simple_tag(takes_context=True)
 def form_guard(context: Context) -> SafeString:
-    """The hidden fields of every POST form: against forgery, a double click and an old tab.
+    """Render the hidden fields that guard a form against forgery, a double click and an old tab.
 
-    `forms.repeats` reads `form_id`, and `admin.forms.Form` reads `shown_values`.
+    `web.double_submit` reads `form_id`, and `admin.forms.Form` reads `shown_values`.
     """
     fields = {
         "csrfmiddlewaretoken": context.get("csrf_token"),
@@ -36,9 +34,6 @@ def form_guard(context: Context) -> SafeString:
     }
     given = ((name, value) for name, value in fields.items() if value)
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', given)
-
-
-_BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "table_open"}
 
 
 @register.filter
@@ -61,10 +56,10 @@ def _parser() -> "MarkdownIt":
 
     class Parser(MarkdownIt):
         def validateLink(self, url: str) -> bool:
-            """markdown-it allows `data:` addresses for the sake of images."""
+            """Refuse `data:` addresses too, which markdown-it allows for the sake of images."""
             return super().validateLink(url) and not url.strip().lower().startswith("data:")
 
-    # An image would tell another site who is reading.
+    # Images are off, because loading one would tell another site who is reading.
     return Parser("js-default", {"html": False, "breaks": True}).disable("image")
 
 

@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
+
+pytestmark = pytest.mark.slow
 
 PARENT = """
 import multiprocessing, os, sys, time
-from frameworks.child_process import follow_parent
+from frameworks.hosting.child_process import follow_parent
 
 def answer(pipe):
     follow_parent(3)

@@ -1,3 +1,5 @@
+"""Starting Attune as a user does, and what a process loads as it starts."""
+
 import subprocess
 import sys
 import zipfile
@@ -7,6 +9,13 @@ from urllib.request import urlopen
 import pytest
 
 from tests.sites import ROOT, Site
+
+pytestmark = pytest.mark.slow
+
+THREADS = """
+import scipy.linalg, sklearn.linear_model, threadpoolctl
+print(sorted({(one["user_api"], one["num_threads"]) for one in threadpoolctl.threadpool_info()}))
+"""
 
 
 def fetch(url):
@@ -62,3 +71,9 @@ def test_serving_and_rating_load_no_heavy_library():
         ).stdout.strip()
         == b""
     )
+
+
+def test_blas_and_openmp_have_one_thread_whatever_the_environment_says(tmp_path):
+    site = Site(tmp_path / "home", env={"OPENBLAS_NUM_THREADS": "4", "OMP_NUM_THREADS": "4"})
+    said = site.run("shell", "--no-imports", "-c", THREADS).stdout
+    assert said.strip() == "[('blas', 1), ('openmp', 1)]"

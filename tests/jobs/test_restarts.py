@@ -25,7 +25,7 @@ def ago(**span):
 
 
 def after_check(job, **fields):
-    """Age the job's heartbeat, look for abandoned jobs, and give its state and attempt."""
+    """Age the job's heartbeat, restart abandoned jobs, and return the job's state and attempt."""
     type(job).objects.update(**{"updated_at": ago(minutes=3)} | fields)
     restart_abandoned_jobs()
     job.refresh_from_db()

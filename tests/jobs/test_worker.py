@@ -23,6 +23,8 @@ from tests.faults.steps import have_ended
 from tests.judges.endpoint import answer, serving
 from tests.sites import Site
 
+pytestmark = pytest.mark.slow
+
 NEW_RATING = b"id,rater,advice_giving\n007,latecomer,2"
 
 

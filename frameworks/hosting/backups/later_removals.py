@@ -1,23 +1,82 @@
-"""Withdrawing, erasing and revoking in a backup whatever the site has since that backup."""
+"""Keeping a restore from bringing back what was withdrawn, erased or revoked after the backup.
 
+The site records each such act as a `Removal`. A restore repeats those in the backup's database.
+"""
+
+import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
 from frameworks.accounts import erasure, invitations, roles
 from frameworks.accounts.hashing import hashed
-from frameworks.models import ApiToken, Chat, CrowdLink, Invitation, Rater, Removal
+from frameworks.hosting.backups import transfer
+from frameworks.models import ApiToken, Chat, CrowdLink, Invitation, Rater, Removal, Study
 from frameworks.models.removal import ERASURES, account_id
 from frameworks.studies import chat_deletion, rater_status
+from frameworks.wording import listed
 
 Kind = Removal.Kind
 
 
-class SiteRemovals:
-    """Make this while the default database is the site, and apply it while it is the backup."""
+def repeat_in(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
+    """Repeat the site's removals in the backup's database, and return the messages for the user."""
+    removals, own = _SiteRemovals(), _accounts_and_studies()
+    with transfer.as_default(staged), _keyed_by(os.environ.get("ATTUNE_SECRET_KEY") or secret_key):
+        is_same_site = bool(own & _accounts_and_studies())
+        had_managers = roles.managers().exists()
+        if is_same_site:
+            removals.mark_erasures_new_to_site()
+        later = removals.apply()
+        has_lost_managers = had_managers and not roles.managers().exists()
+    notes = []
+    if not is_same_site:
+        notes.append(
+            "This site cannot know what happened after the backup was made. Any chat that was "
+            "withdrawn, rater that was erased, or role, password, token or link that was taken "
+            "away since then is back. Remove each of them again."
+        )
+    elif later:
+        notes.append("What was withdrawn, erased or revoked since the backup stays so.")
+    if names := removals.without_password:
+        notes.append(
+            f"The password of {listed(names)} changed after the backup, and this site lacks the "
+            "new one. Make them a new link, under Raters or with `attune user NAME`."
+        )
+    if has_lost_managers:
+        notes.append("No manager is left. `attune user NAME --role manager` makes one.")
+    return notes
+
+
+def _accounts_and_studies() -> set[str]:
+    """Return the ids of all accounts and studies. A backup that shares any is of the same site."""
+    studies = Study.objects.values_list("uid", flat=True)
+    return {*map(account_id, User.objects.all()), *map(str, studies)}
+
+
+@contextmanager
+def _keyed_by(secret_key: str) -> Iterator[None]:
+    """Make keyed hashes with the key that the site will have after the restore."""
+    present, settings.SECRET_KEY = settings.SECRET_KEY, secret_key
+    try:
+        yield
+    finally:
+        settings.SECRET_KEY = present
+
+
+class _SiteRemovals:
+    """The site's removals.
+
+    Create this while Django's default database is the site, and call its methods while the default
+    database is the backup.
+    """
 
     def __init__(self) -> None:
         self._removals = list(Removal.objects.all())
@@ -33,9 +92,9 @@ class SiteRemovals:
             r for r in self._removals if _identity(r) not in known or known[_identity(r)] < r.at
         ]
         accounts = {account_id(user): user.pk for user in User.objects.all()}
-        # The record comes first, since copies of a chat are recognised by it.
+        # The removals are stored first, since the copies of a withdrawn chat are found by them.
         _store(later)
-        self._retire({one.subject for one in later if one.kind == Kind.TOKEN})
+        self._revoke_tokens({one.subject for one in later if one.kind == Kind.TOKEN})
         for one in later:
             if one.kind == Kind.CHAT:
                 _withdraw_chat(one)
@@ -45,18 +104,21 @@ class SiteRemovals:
             elif one.kind != Kind.TOKEN:
                 for rater in Rater.objects.filter(uid=one.subject):
                     _change_rater(rater, one)
-        _store(later)  # Repeating a removal records it afresh, with the present time.
+        _store(later)  # Repeating a removal gave it the present time. This restores its own.
         return later
 
-    def note_what_is_learnt(self) -> None:
-        """Mark the backup's erasures that the site lacked, as its safety copies hold the words."""
+    def mark_erasures_new_to_site(self) -> None:
+        """Note the present time on each erasure that the backup has and the site lacks.
+
+        The site held the erased text until now, and so do the safety copies that it has made.
+        """
         own = set(map(_identity, self._removals))
         for one in Removal.objects.filter(kind__in=ERASURES):
             if _identity(one) not in own:
                 one.details["learnt"] = timezone.now().isoformat()
                 one.save(update_fields=["details"])
 
-    def _retire(self, hashes: set[str]) -> None:
+    def _revoke_tokens(self, hashes: set[str]) -> None:
         now = timezone.now()
         ApiToken.objects.filter(token_hash__in=hashes, revoked_at=None).update(revoked_at=now)
         Invitation.objects.live().filter(token_hash__in=hashes).update(revoked_at=now)

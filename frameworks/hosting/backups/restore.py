@@ -1,10 +1,11 @@
-"""Restoring a backup. It is prepared in a scratch folder, then replaces the site in one step."""
+"""Restoring a backup.
+
+The backup is checked and upgraded in a scratch folder, and then replaces the site in one step.
+"""
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from django.apps import apps
@@ -14,29 +15,26 @@ from django.db import DatabaseError, connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from frameworks.accounts import roles
-from frameworks.hosting import locks, private_files, upgrade, versions
-from frameworks.hosting.backups import archive, safety_copies, transfer
-from frameworks.hosting.backups.backup import back_up
-from frameworks.hosting.backups.later_removals import SiteRemovals
+from frameworks.hosting import locks, private_files, upgrade
+from frameworks.hosting.backups import later_removals, safety_copies, transfer
+from frameworks.hosting.backups.backup import back_up, unpack
 from frameworks.models import BaseJob, Framework, Kind, Rater, Revision, SharedKey, Study
-from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 from frameworks.studies import wiping
 from frameworks.studies.frameworks.files import BUILT_IN, load_built_in
-from frameworks.wording import counted, listed
+from frameworks.wording import counted
 
 
 def restore(path: Path, replace: bool) -> list[str]:
     """Replace the site's data with a backup, and return the messages for the user."""
     try:
         with private_files.scratch(settings.ATTUNE_HOME) as folder:
-            manifest, secret_key = archive.unpack(path, folder / "database")
+            manifest, secret_key = unpack(path, folder / "database")
             with transfer.connected(folder / "database") as staged, locks.alone():
                 with transfer.as_default(staged):
                     _prepare_backup(path)
                 notes = _back_up_present_data(replace)
-                notes[:0] = _keep_later_removals(staged, secret_key)
+                notes[:0] = later_removals.repeat_in(staged, secret_key)
                 contents = transfer.contents(staged)
                 put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
                 notes += put(staged, secret_key)
@@ -65,61 +63,16 @@ def _prepare_backup(path: Path) -> None:
         is_sound = cursor.execute("PRAGMA quick_check").fetchall() == [("ok",)]
         if not is_sound or cursor.execute("PRAGMA foreign_key_check").fetchone():
             raise Refusal(f"The database in {path} is damaged. Nothing was changed.")
-    if versions.shipped() - versions.applied():
-        versions.migrate()
+    if upgrade.shipped_migrations() - upgrade.applied_migrations():
+        upgrade.migrate()
     load_built_in()
-    # A worker would resume these unasked, and send conversations to an endpoint that bills.
+    # A worker would resume busy jobs unasked, and send conversations to an endpoint that bills.
     for model in apps.get_models():
         if issubclass(model, BaseJob):
             model._default_manager.filter(state__in=BaseJob.BUSY).update(
                 state=model.STATE_AFTER_FAILURE, message="The site was restored from a backup."
             )
     _outdate_reports()
-
-
-def _keep_later_removals(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
-    """Repeat in the backup what the site has withdrawn, erased or revoked, and say so."""
-    removals, own = SiteRemovals(), _history()
-    with transfer.as_default(staged), _keyed_by(os.environ.get("ATTUNE_SECRET_KEY") or secret_key):
-        is_same_site = bool(own & _history())
-        had_managers = roles.managers().exists()
-        if is_same_site:
-            removals.note_what_is_learnt()
-        later = removals.apply()
-        has_lost_managers = had_managers and not roles.managers().exists()
-    notes = []
-    if not is_same_site:
-        notes.append(
-            "This site cannot know what happened after the backup was made. Any chat that was "
-            "withdrawn, rater that was erased, or role, password, token or link that was taken "
-            "away since then is back. Remove each of them again."
-        )
-    elif later:
-        notes.append("What was withdrawn, erased or revoked since the backup stays so.")
-    if names := removals.without_password:
-        notes.append(
-            f"The password of {listed(names)} changed after the backup, and this site lacks the "
-            "new one. Make them a new link, under Raters or with `attune user NAME`."
-        )
-    if has_lost_managers:
-        notes.append("No manager is left. `attune user NAME --role manager` makes one.")
-    return notes
-
-
-def _history() -> set[str]:
-    """Identify the accounts and studies, by which a site knows a backup of itself."""
-    studies = Study.objects.values_list("uid", flat=True)
-    return {*map(account_id, User.objects.all()), *map(str, studies)}
-
-
-@contextmanager
-def _keyed_by(secret_key: str) -> Iterator[None]:
-    """Make keyed hashes with the key that the site will have after the restore."""
-    present, settings.SECRET_KEY = settings.SECRET_KEY, secret_key
-    try:
-        yield
-    finally:
-        settings.SECRET_KEY = present
 
 
 def _outdate_reports() -> None:
@@ -169,7 +122,8 @@ def _has_data() -> bool:
 def _into_sqlite(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
     with private_files.written_whole(settings.ATTUNE_HOME / "secret_key") as partial:
         partial.write_text(secret_key)
-        # One transaction in the site's own file, so nothing can be left holding a replaced one.
+        # SQLite's backup API writes into the site's own file in one transaction. Swapping the files
+        # instead could leave another program writing to the old file.
         connection.ensure_connection()
         staged.connection.backup(connection.connection)
     return []

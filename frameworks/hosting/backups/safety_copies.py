@@ -20,7 +20,7 @@ LIFETIME = timedelta(days=30)
 class SafetyCopy(NamedTuple):
     path: Path
     made_at: datetime
-    expires_at: datetime | None  # The newest copy stays.
+    expires_at: datetime | None  # None for the newest copy, which never expires.
 
 
 def new_path(what: str) -> Path:
@@ -30,7 +30,7 @@ def new_path(what: str) -> Path:
 
 
 def listed() -> list[SafetyCopy]:
-    """List the copies from the oldest, without the files that a person has put beside them."""
+    """List the safety copies, oldest first. Files that a person put in the folder are left out."""
     names = ("before-restore-*-*-*.zip", "before-*-[0-9][0-9][0-9][0-9]_*.sqlite3")
     found = _by_age(*(f"backups/{name}" for name in names))
     return [
@@ -40,7 +40,7 @@ def listed() -> list[SafetyCopy]:
 
 
 def holding(removals: Iterable[Removal]) -> list[SafetyCopy]:
-    """List the copies that were made while any of these erased things was still stored."""
+    """List the safety copies that still hold text which one of these removals erased."""
     if not (copies := listed()):
         return []
     spans = [_stored_between(one) for one in removals if one.kind in ERASURES]
@@ -52,7 +52,7 @@ def delete_expired() -> None:
     now = timezone.now()
     for one in listed():
         if one.expires_at and one.expires_at < now:
-            with suppress(OSError):  # Windows refuses while a program has it open.
+            with suppress(OSError):  # Windows refuses while a program has the file open.
                 one.path.unlink()
     for made, folder in _by_age(f"{private_files.SCRATCH}*", f"backups/{private_files.SCRATCH}*"):
         if made < now - timedelta(days=1):
@@ -60,7 +60,10 @@ def delete_expired() -> None:
 
 
 def _stored_between(removal: Removal) -> tuple[datetime, ...]:
-    """A site that learnt of an erasure from a backup had the words until that restore."""
+    """Return from when until when the site stored the text that this removal erased.
+
+    A site that only learnt of the erasure from a backup stored the text until that restore.
+    """
     usual = {"since": "0001-01-01T00:00Z", "learnt": removal.at.isoformat()}
     return tuple(datetime.fromisoformat(removal.details.get(name, usual[name])) for name in usual)
 

@@ -1,8 +1,6 @@
-"""Working on a backup's SQLite file while it is being filled or upgraded.
+"""Using a backup's SQLite file through Django, and copying its rows to and from PostgreSQL.
 
-Copying every table between SQLite and PostgreSQL, a few rows at a time.
-
-The tables come from the migrations, so one that is added later is copied with no change here.
+The list of tables comes from the migrations, so a new table is copied with no change here.
 """
 
 from collections import Counter
@@ -22,17 +20,22 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import ConnectionHandler
 
 from frameworks import progress
-from frameworks.hosting import versions
+from frameworks.hosting import upgrade
 from frameworks.models import Rating, Study
 from frameworks.storable import storable
 from frameworks.wording import counted
 
-# The file is thrown away after any failure, so it need not survive one. Deleted rows are wiped.
+Table = type[models.Model]
+
+_NUMBERS = (models.IntegerField, models.FloatField, models.BooleanField)
+# A staged file is thrown away after any failure, so it needs no journal on disk. `secure_delete`
+# overwrites deleted rows, which would otherwise stay readable in the backup.
 _PRAGMAS = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF; PRAGMA secure_delete=ON"
 
 
 @contextmanager
 def connected(path: Path) -> Iterator[BaseDatabaseWrapper]:
+    """Open a SQLite file as a Django connection that is apart from the site's own."""
     options = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": path,
@@ -62,22 +65,18 @@ def as_default(staged: BaseDatabaseWrapper) -> Iterator[None]:
 
 
 def contents(staged: BaseDatabaseWrapper) -> str:
+    """Say how many studies and ratings the staged database holds."""
     with as_default(staged):
         studies, ratings = Study.objects.count(), Rating.objects.count()
     return f"{studies:,} {'study' if studies == 1 else 'studies'} and {counted(ratings, 'rating')}"
 
 
-Table = type[models.Model]
-
-_NUMBERS = (models.IntegerField, models.FloatField, models.BooleanField)
-
-
 def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> None:
-    """Fill an empty SQLite file with the site as it is at one moment, even if it is outdated."""
+    """Fill an empty SQLite file with a snapshot of the site, at the site's present migrations."""
     site = transaction.get_connection()
     with transaction.atomic(), site.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        made = _make_tables(staged, versions.applied())
+        made = _make_tables(staged, upgrade.applied_migrations())
         tables = [table for table in made if table._meta.db_table not in left_out]
         with staged.constraint_checks_disabled(), staged.cursor() as writer:
             writer.execute("BEGIN")
@@ -98,7 +97,8 @@ def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
     names = [table._meta.db_table for table in tables]
     replaced: Counter[str] = Counter()
     with site.cursor() as cursor:
-        # Checked once at the end, foreign keys cost one join each. Otherwise, one query a row.
+        # The foreign keys are dropped now and added again at the end. Each is then checked with one
+        # join, and not with one query for each row.
         cursor.execute(
             "SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) "
             "FROM pg_constraint WHERE contype = 'f' AND conrelid = ANY(%s::regclass[])",
@@ -107,7 +107,7 @@ def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
         keys = cursor.fetchall()
         for name, key, _ in keys:
             cursor.execute(f"ALTER TABLE {name} DROP CONSTRAINT {key}")
-        # Restarting the sequences here lets a rollback undo `setval` too, which it otherwise keeps.
+        # A rollback does not undo `setval`, unless the same transaction restarted the sequence.
         site.ops.execute_sql_flush(site.ops.sql_flush(no_style(), names, reset_sequences=True))
         for done, table in enumerate(tables):
             progress.report("Copying", done, len(tables))
@@ -128,7 +128,8 @@ def tables_of(registry: Any) -> list[Table]:
     return [*own, MigrationRecorder.Migration]
 
 
-def _make_tables(staged: BaseDatabaseWrapper, applied: versions.Migrations) -> list[Table]:
+def _make_tables(staged: BaseDatabaseWrapper, applied: upgrade.Migrations) -> list[Table]:
+    """Run exactly these migrations on the staged database, and return its tables."""
     with as_default(staged):
         executor = MigrationExecutor(staged)
         graph = executor.loader.graph
@@ -154,24 +155,25 @@ def _rows(
 ) -> Iterator[Any]:
     """Yield a table's rows, converted for the target database.
 
-    Each field converts its own value. Numbers, which are nearly all the values, need no conversion.
+    Given `replaced`, characters that PostgreSQL cannot hold are replaced, and counted there.
+    Numbers, which are nearly all the values, need no conversion.
     """
     fields = _fields(table)
-    others = [
-        (place, field, f"{table._meta.db_table}.{field.column}")
-        for place, field in enumerate(fields)
+    to_convert = [
+        (index, field, f"{table._meta.db_table}.{field.column}")
+        for index, field in enumerate(fields)
         if not isinstance(field.target_field if field.is_relation else field, _NUMBERS)
     ]
     query = table._base_manager.order_by("pk").values_list(*(f.attname for f in fields)).query
     compiler = query.get_compiler(connection=source)
-    for row in compiler.results_iter(chunked_fetch=True, chunk_size=100 if others else 5000):
-        if others:
+    for row in compiler.results_iter(chunked_fetch=True, chunk_size=100 if to_convert else 5000):
+        if to_convert:
             row = list(row)
-        for place, field, name in others:
-            if (value := row[place]) is not None:
+        for index, field, name in to_convert:
+            if (value := row[index]) is not None:
                 if replaced is not None:
                     value = storable(value, partial(_count_replaced, replaced, name))
-                row[place] = field.get_db_prep_save(value, target)
+                row[index] = field.get_db_prep_save(value, target)
         yield row
 
 

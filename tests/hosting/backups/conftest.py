@@ -17,7 +17,7 @@ from tests.hosting.backups import looking
 
 @pytest.fixture
 def site(settings, tmp_path, django_db_blocker, monkeypatch, request):
-    """Moves this process to a site of its own, as if it had been started there. Gives its home."""
+    """Give a function that moves this process to a new site, and returns its data folder."""
     monkeypatch.delenv("ATTUNE_SECRET_KEY", raising=False)
 
     def key():

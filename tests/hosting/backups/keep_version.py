@@ -33,7 +33,7 @@ from tests.hosting.backups import looking
 from tests.judges.endpoint import completion, serving, streamed
 from tests.rating.chats import steps as chats
 
-# Only PostgreSQL uses the first, and the settings turn the others off.
+# Only PostgreSQL stores the shared key, and the settings turn off these tables of django-axes.
 NEVER_FILLED = {
     "frameworks_sharedkey",
     "axes_accesslog",

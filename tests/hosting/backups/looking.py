@@ -46,7 +46,7 @@ def checksums():
 
 
 def rows():
-    """Every table that a backup holds, but for the revisions, which a restore moves on."""
+    """Return the rows of every table in a backup, except revisions, which a restore raises."""
     return {
         table._meta.db_table: [
             {name: value for name, value in row.items() if name != "revision"}
@@ -57,14 +57,17 @@ def rows():
     }
 
 
-def _lasts(column):
-    """Releases up to 0.2.0 had other intervals, and other notes and advice about them."""
+def _is_comparable(column):
+    """Leave out intervals and the notes about them, which releases up to 0.2.0 made otherwise."""
     following = ("se", "note", "dimensions_below", "more_conversations")
     return not column.endswith(("_low", "_high")) and column not in following
 
 
 def assert_whole(version):
-    """A later version may add columns and kinds of entry, and differ in a figure's last digits."""
+    """Check that the site gives the figures that this version recorded, and still works.
+
+    A later version may add columns and kinds of entry, and differ in a figure's last digits.
+    """
     expected = json.loads(kept(version, "expected.json"))
     assert checksums() == expected["checksums"]
     for command, before in expected["outputs"].items():
@@ -72,7 +75,7 @@ def assert_whole(version):
         if version == "0.1.0" and command.endswith("codebook"):
             rows = [row for row in rows if row["entry"] not in ("guidelines", "note")]
         if command.startswith("report"):
-            before = [{name: row[name] for name in row if _lasts(name)} for row in before]
+            before = [{name: row[name] for name in row if _is_comparable(name)} for row in before]
         now = [{name: row[name] for name in before[0]} for row in rows]
         if "version" in before[0]:
             before = [row | {"version": __version__} for row in before]

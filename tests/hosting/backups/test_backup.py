@@ -5,6 +5,7 @@ import zipfile
 from contextlib import closing
 from threading import Event, Thread
 
+import pytest
 from django.apps import apps
 from django.db import connection, connections
 
@@ -13,6 +14,8 @@ from frameworks.hosting.backups.backup import LEFT_OUT
 from frameworks.models import Study
 from tests import make
 from tests.hosting.backups.looking import KEPT, VERSIONS, studies_in
+
+pytestmark = pytest.mark.slow
 
 
 def held(backup, query):

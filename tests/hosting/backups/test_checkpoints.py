@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 from django.db import connection, transaction
 
+pytestmark = pytest.mark.slow
+
 
 def write(cursor):
     cursor.execute("INSERT INTO filler VALUES (randomblob(300000))")
@@ -28,7 +30,7 @@ def test_the_log_stays_short_without_sqlites_own_checkpoints(log):
 
 @pytest.mark.parametrize("was_copied", [True, False])
 def test_no_checkpoint_copies_from_a_log_that_restarted_as_it_began(log, was_copied):
-    """That is the race in which SQLite, up to 3.51.2, loses a commit."""
+    """This is the race in which SQLite, up to 3.51.2, loses a commit."""
     assert connection.empty_log()
     write(connection.cursor())
     if was_copied:  # Only then can the next writer restart the log.

@@ -39,6 +39,8 @@ from tests.judges.endpoint import serving, streamed
 from tests.rating.chats.steps import Person, chat_study
 from tests.rating.chats.test_withdrawing import tables_with
 
+pytestmark = pytest.mark.slow
+
 WORDS = "quetzalcoatl"
 DAY = 24 * 3600
 

@@ -14,6 +14,8 @@ from frameworks.studies.setup import create_study
 from tests import make
 from tests.hosting.backups import looking
 
+pytestmark = pytest.mark.slow
+
 LATEST = looking.VERSIONS[-1]
 BACKUP = looking.KEPT / LATEST / "backup.zip"
 

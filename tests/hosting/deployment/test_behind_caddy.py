@@ -22,7 +22,10 @@ from tests.hosting.deployment import caddy
 from tests.hosting.deployment.nginx import free_ports
 from tests.sites import Site
 
-pytestmark = pytest.mark.skipif(not caddy.PROGRAM, reason="Caddy is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not caddy.PROGRAM, reason="Caddy is not installed"),
+]
 STUDY = "demo_lend_an_ear"
 
 
@@ -117,7 +120,7 @@ def test_coming_from_loopback_earns_a_visitor_nothing(server):
             assert [wrong_password(one, claim) for claim in claims] == [200, 200, 200, 200, 429]
             assert wrong_password(other) == 200
 
-        # With nobody behind it, Caddy has errors to tell of.
+        # With Attune stopped, Caddy writes errors to its log.
         assert one.get(f"{first}?PROLIFIC_PID=tulip").status_code == 502
     log = server.log.read_text()
     assert '"status":502' in log

@@ -22,12 +22,15 @@ from tests.browser.steps import (
 from tests.hosting.deployment import nginx
 from tests.sites import Site
 
-pytestmark = pytest.mark.skipif(not nginx.PROGRAM, reason="nginx is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not nginx.PROGRAM, reason="nginx is not installed"),
+]
 STUDY = "demo_lend_an_ear"
 
 
 def import_and_export(admin, file):
-    """Both are long enough to go through a worker."""
+    """The import and the export are both long enough to go through a worker."""
     admin.get_by_role("link", name="Data").click()
     admin.get_by_label("Files").set_input_files(file)
     press(admin, "Preview")
@@ -89,7 +92,7 @@ def test_two_machines_serve_one_site(new_page, tmp_path, write, database_url):  
             key_in(rater, "123451")
             at_conversation(rater, 5)
 
-        # With nobody behind it, nginx has errors to tell of.
+        # With Attune stopped, nginx writes errors to its log.
         links += [
             f"{public}/crowd/{token}/?PROLIFIC_PID=tulip" for token in ("tulip", "return-1-tulip")
         ]

@@ -5,6 +5,8 @@ import pytest
 from tests import postgres
 from tests.sites import Site
 
+pytestmark = pytest.mark.slow
+
 
 def refusal(tmp_path, url):
     site = Site(tmp_path / "home", env={"DATABASE_URL": url})

@@ -1,4 +1,4 @@
-"""Who asks comes before what they send, under `attune start` and under another WSGI server.
+"""A large request's sender is checked before its body is read, under any WSGI server.
 
 A test sends only the start of a large body, so a server that waited for the rest would not answer.
 """
@@ -16,6 +16,8 @@ import pytest
 
 from tests.hosting.deployment import nginx
 from tests.sites import ROOT, Site
+
+pytestmark = pytest.mark.slow
 
 PAGES = [
     "/admin/studies/pilot/data/",

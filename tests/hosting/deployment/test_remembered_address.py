@@ -5,9 +5,12 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 
 from tests.hosting.deployment.nginx import free_ports
 from tests.sites import ROOT, Site
+
+pytestmark = pytest.mark.slow
 
 PUBLIC, OTHER = "https://attune.example.org", "https://other.example.org"
 

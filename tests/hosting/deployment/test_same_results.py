@@ -2,9 +2,13 @@ import re
 import sys
 from dataclasses import replace
 
+import pytest
+
 from tests.sites import ROOT, Site
 
-# Writes each table again in an order of no meaning, as years of updates would.
+pytestmark = pytest.mark.slow
+
+# This stores each table's rows again in an arbitrary order, as years of updates would.
 SHUFFLE = """
 CREATE INDEX shuffled ON frameworks_{0} (md5(id::text));
 CLUSTER frameworks_{0} USING shuffled;
