@@ -17,6 +17,11 @@ _CONTENT_TYPES = {
     "jsonl": "application/jsonl; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_SUFFIXES = {"latex": "tex", "text": "txt"}  # Every other format's name is also its suffix.
+
+
+def file_name(stem: str, format: str) -> str:
+    return f"{stem}.{_SUFFIXES.get(format, format)}"
 
 
 def download(chunks: Iterator[bytes], name: str) -> StreamingHttpResponse:

@@ -98,7 +98,11 @@ def _respond(
         "file_name": request.path.rpartition("/")[2],
         "back": re.sub(r"(tables/|charts/)?[^/]*$", "", request.path, count=1),
     }
-    template = "admin/calculating_live.html" if wants_progress else "admin/calculating.html"
+    template = (
+        "admin/reports/calculating_live.html"
+        if wants_progress
+        else "admin/reports/calculating.html"
+    )
     return render(request, template, context, status=202)
 
 
