@@ -1,6 +1,5 @@
 """Every route against every kind of visitor. A route that is not listed here fails the suite."""
 
-import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -17,7 +16,7 @@ from tests import make
 EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
 SIGNED_IN = EVERYONE - {"visitor"}
 OWN_RATER = {"rater"}
-OTHER_PARTICIPANT = {"other rater"}  # They are in the study with chats too, but have had none.
+OTHER_PARTICIPANT = {"other rater"}  # This rater is in the study with chats too, but has no chat.
 STAFF = {"analyst", "manager"}
 MANAGER = {"manager"}
 
@@ -91,7 +90,7 @@ ROUTES = {
     "admin:import_table": ("study roster", MANAGER, MANAGER),
     "admin:export_table": ("study roster csv", STAFF, MANAGER),
     "admin:undo_import": ("study import", MANAGER, MANAGER),
-    "admin:long_export": ("export", {"analyst"}, {"analyst"}),  # only whoever asked for it
+    "admin:long_export": ("export", {"analyst"}, {"analyst"}),  # The analyst asked for it.
     "admin:settings": ("study", STAFF, MANAGER),
     "admin:delete_study": ("study", MANAGER, MANAGER),
     "admin:new_gold": ("study", MANAGER, MANAGER),
@@ -132,7 +131,11 @@ ROUTES = {
 }
 
 
-CELL = {"b": "r3", "dimension": "advice_giving"}
+QUERIES = {
+    "admin:cell": {"b": "r3", "dimension": "advice_giving"},
+    # A whole report takes a second to make. With a gold set that no study has, it is empty.
+    "admin:overview_report_file": {"gold": "none"},
+}
 
 
 def route_names(patterns, prefix=""):
@@ -156,7 +159,7 @@ def is_let_in(response):
 
 
 def chats_of(first, second):
-    """A study with these two accounts as participants, of whom the first has sent a message."""
+    """Make a study in which both accounts are participants, and the first has sent a message."""
     make.command("create_study", "talk", "--framework", "sense7", "--chats")
     talk = Study.objects.get(slug="talk")
     assistant = talk.assistants.create(name="cedar", endpoint="local")
@@ -167,18 +170,18 @@ def chats_of(first, second):
     return talk
 
 
-@pytest.mark.parametrize("who", sorted(EVERYONE))
-def test_access(who, rated, manager, subtests):
+def test_access(rated, manager):
     own, analyst = make.rater(rated), Client()
     analyst.force_login(reader := User.objects.create_user("analyst", is_staff=True))
     other = make.rater(make.study("other"), "outsider")
-    client = {
+    clients = {
         "visitor": Client(),
         "rater": own,
         "other rater": other,
         "analyst": analyst,
         "manager": manager,
-    }[who]
+    }
+    assert clients.keys() == EVERYONE
     file = SimpleUploadedFile("r9.csv", b"id,advice_giving\n007,1")
     manager.post("/admin/studies/pilot/data/", {"what": "ratings", "file": file})
     talk = chats_of("newcomer", "outsider")
@@ -216,16 +219,22 @@ def test_access(who, rated, manager, subtests):
     unseen = rated.conversations.unseen_by(member).first()
     parts["discussed"] = member.submissions.create(conversation=unseen, status="submitted").pk
     discussion.open_discussion(unseen)
+    wrong = []
     for name, (needs, may_get, may_post) in ROUTES.items():
         if name == "sign_out":
             continue
-        url = reverse(name, args=[parts[part] for part in needs.split()], query=CELL)
-        with subtests.test(name), transaction.atomic():
-            assert is_let_in(client.get(url)) == (who in may_get)
-            assert is_let_in(client.post(url, data)) == (who in may_post)
-            transaction.set_rollback(True)
-    client.post(reverse("sign_out"))
-    assert not is_let_in(client.get("/"))
+        url = reverse(name, args=[parts[part] for part in needs.split()], query=QUERIES.get(name))
+        for who, client in clients.items():
+            with transaction.atomic():
+                if is_let_in(client.get(url)) != (who in may_get):
+                    wrong.append((name, who, "GET"))
+                if is_let_in(client.post(url, data)) != (who in may_post):
+                    wrong.append((name, who, "POST"))
+                transaction.set_rollback(True)
+    assert wrong == []
+    for client in clients.values():
+        client.post(reverse("sign_out"))
+        assert not is_let_in(client.get("/"))
 
 
 def test_a_rater_reaches_only_what_they_were_assigned(study):

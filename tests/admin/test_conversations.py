@@ -1,3 +1,5 @@
+"""Searching a study's conversations, and the page of one conversation."""
+
 import json
 
 import pytest
@@ -48,3 +50,25 @@ def test_a_search_matches_ids_and_texts_as_they_are_read(found):
     }.items():
         assert found(words) == [key], words
     assert found(" \0") == list(TEXTS)
+
+
+def test_a_conversation_shows_ratings_comments_and_changes(rated, manager):
+    rater = make.rater(rated)
+    make.send(rater, "/rate/pilot/1/", "123451")
+    make.send(rater, "/rate/pilot/1/", "523451", comment="<i>Second thoughts</i>")
+    conversation = rated.raters.get(name="newcomer").submissions.get(number=1).conversation
+    page = manager.get(f"/admin/studies/pilot/conversations/{conversation.pk}/")
+    assert [s.submission.rater.name for s in page.context["review"].submissions] == [
+        "r1",
+        "r2",
+        "r3",
+        "newcomer",
+    ]
+    assert "&lt;i&gt;Second thoughts" in page.text
+    assert [(c.old_value, c.new_value) for c in page.context["changes"]] == [(1, 5)]
+
+
+def test_conversations_are_searched_in_any_script(study, manager):
+    for words, found in (("RESTRUCTURE", "7"), ("الترقية", "ar-1"), ("café", "café-2")):
+        rows = manager.get("/admin/studies/pilot/conversations/", {"q": words}).context["rows"]
+        assert [row.key for row in rows] == [found]

@@ -14,7 +14,8 @@ from django.urls import resolve
 
 from frameworks.management.demo import load_demo_once
 
-# Parameters with a value for each rater, dimension or page. Of any other, every value is tried.
+# These parameters have a value for each rater, dimension or page, so one value of each is tried.
+# Every value of any other parameter is tried.
 WITH_MANY_VALUES = {
     *("a", "b", "rater", "dimension", "row", "column", "page", "back"),
     *("study", "gold", "gold_id", "seen", "at"),
@@ -85,10 +86,11 @@ class Page(HTMLParser):
 
 
 def traits(link, source):
-    """Yield what sets a link apart, given the name of the page that it is on.
+    """Yield the traits by which a link can differ from others. `source` names the link's page.
 
-    In each study: its page or file, each wording of a cell on each page, such as “no overlap”, and
-    a square of a matrix. Once for all studies: each value of a parameter, and each format.
+    Each study has its own traits for every page and file, for every wording of a heat map's cell,
+    such as “no overlap”, and for a square of a confusion matrix. The values of parameters and the
+    formats of files are traits that all studies share.
     """
     parts = urlsplit(link.address)
     route = resolve(parts.path)

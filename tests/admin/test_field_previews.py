@@ -1,4 +1,4 @@
-"""Files in the shapes of real exports, each taken through the preview to its right result."""
+"""Files shaped like other tools' exports are imported correctly through the preview."""
 
 import re
 
@@ -32,7 +32,7 @@ def answered(manager, what, name, *answers):
 def store(manager, *arguments):
     page = answered(manager, *arguments)
     assert page.context["found"]["problems"] == []
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
 
 
 def roles(study):

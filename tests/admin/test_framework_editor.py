@@ -1,3 +1,5 @@
+"""Editing and copying a framework in the browser."""
+
 import re
 from html.parser import HTMLParser
 
@@ -12,7 +14,7 @@ EDIT = "/admin/frameworks/lend_an_ear/edit/"
 
 
 class Sent(HTMLParser):
-    """What a browser would send for a page's fields."""
+    """Collects in `data` what a browser would send for a page's fields."""
 
     def __init__(self, page):
         super().__init__()

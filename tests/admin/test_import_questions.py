@@ -1,4 +1,4 @@
-"""What the preview asks about a real file, and what it takes to store it."""
+"""The preview asks about each unclear file, and then stores what the command would."""
 
 import pytest
 
@@ -7,7 +7,8 @@ from tests import make
 from tests.admin.test_importing import press, upload
 from tests.exchange.test_field_files import FIELD, RATINGS, in_short, study_for
 
-ANSWERS = {  # by the start of the command's options: the same answer on the page
+# For the start of a command's options, the same answer as it is given on the preview.
+ANSWERS = {
     "--column 'Coded": {"Read “Q2” as": "ignore", "Read “Q3” as": "ignore"},
     "--decimal-mark": {"Decimal mark": "comma"},
     "--shift": {"Add to every number": -1},
@@ -25,7 +26,8 @@ ANSWERS = {  # by the start of the command's options: the same answer on the pag
     "--closing-number": {"Take the number that ends each text": True},
     "--repeats mean": {"Where rows disagree": "mean"},
 }
-FIRST = {  # the options that the command has from the start
+# For a file, the choices that the command's test also makes before any question is asked.
+FIRST = {
     "unused_columns.csv": {"Read “Coded by” as": "rater"},
     "langfuse_end_user.csv": {"Read “traceId” as": "conversation_id", "name": "dimension"},
     "prodigy_ignored.jsonl": {"Read “accept” as": "empathy", "accept": "empathy"},
@@ -51,14 +53,16 @@ def test_the_page_asks_and_then_stores_what_the_command_does(
     frameworks, manager, name, choices, expected
 ):
     study = study_for(name)
-    page = press(manager, preview(manager, name), "update", **FIRST.get(name, {}))
+    page = preview(manager, name)
+    if name in FIRST:
+        page = press(manager, page, "update", **FIRST[name])
     if choices:
         on_top = {key for f in page.context["form"].top_fields for key in (f.label, f.name)}
         assert on_top >= choices.keys()
         page = press(manager, page, "confirm")
         assert make.stored(study) == {}
         page = press(manager, page, "update", **choices)
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert in_short(study) == expected
 
 
@@ -72,12 +76,12 @@ def test_columns_that_look_like_ratings_are_asked_about_and_remembered(framework
     page = press(
         manager, page, "update", **{"Read “Q2” as": "relevance", "Read “Q3” as": "fluency"}
     )
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert len(make.stored(study)) == 12
 
     page = upload(manager, "ratings", "Conversation,Coded by,Empathy,Q2,Q3\na,r3,1,2,3", slug="s")
     assert "so its mapping was filled in" in page.text
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert in_short(study)["r3"] == "aem1 afl3 are2"
 
 
@@ -86,7 +90,7 @@ def test_a_third_speaker_is_asked_about(frameworks, manager):
     page = press(manager, preview(manager, "third_speaker.csv", "conversations"), "confirm")
     assert make.texts(study) == {}
     page = press(manager, page, "update", **{"“Duty doctor” means": "supporter"})
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert make.texts(study)["t1"][2] == {"role": "supporter", "text": "What is wrong?"}
 
 

@@ -23,13 +23,13 @@ def upload(manager, what, *contents, slug="pilot", name="file.csv"):
     return manager.post(f"/admin/studies/{slug}/data/", {"what": what, "file": sent}, follow=True)
 
 
-def press(manager, page, button, **choices):
-    """Send the preview's form as it stands, with some fields changed by their label or name."""
+def press(manager, page, button, follow=True, **choices):
+    """Press a button on the preview, after changing the fields with these labels or names."""
     data = {button: "", "attempt": page.context["job"].attempt}
     for field in page.context["form"]:
         value = choices.get(field.label, choices.get(field.name, field.value()))
         data |= {field.name: value} if value is not None and value is not False else {}
-    return manager.post(page.request["PATH_INFO"], data, follow=True)
+    return manager.post(page.request["PATH_INFO"], data, follow=follow)
 
 
 @files("ratings")
@@ -39,7 +39,7 @@ def test_each_sample_is_previewed_and_then_stored(study, manager, file):
         page = press(manager, page, "update", encoding="cp1252")
     assert "144 new" in page.text
     assert ("1 rejected row" in page.text, make.stored(study)) == (file.name == "mturk.csv", {})
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     run = study.imports.first()
     assert (make.stored(study), run.user.username, run.file_name, JobFile.objects.count()) == (
         CLEAN,
@@ -54,7 +54,7 @@ def test_each_conversations_sample_is_previewed_and_then_stored(study, manager, 
     other = create_study("other", "epitome")
     page = upload(manager, "conversations", file.read_bytes(), slug="other")
     assert "That must sting" in page.text
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert make.texts(other) == make.texts(study)
 
 
@@ -63,7 +63,7 @@ def test_each_refused_sample_shows_its_problem_and_cannot_be_confirmed(study, ma
     page = upload(manager, "ratings", file.read_bytes())
     assert [words for words in REFUSED[file.name] if words.lower() not in page.text.lower()] == []
     assert "Confirm import" not in page.text
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert make.stored(study) == {}
 
 
@@ -81,7 +81,7 @@ def test_columns_and_labels_are_mapped_on_the_preview(study, manager):
     page = press(manager, page, "update", Q7="advice_giving", rater="a", kind="expert")
     assert "“a bit” is not a rating." in page.text
     page = press(manager, page, "update", **{"“a bit” means": "2"})
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert make.stored(study) == {("007", "a", "advice_giving"): 2, ("7", "a", "advice_giving"): 4}
     assert study.raters.get().kind == "expert"
 
@@ -89,7 +89,7 @@ def test_columns_and_labels_are_mapped_on_the_preview(study, manager):
 def test_speakers_are_mapped_on_the_preview(study, manager):
     page = upload(manager, "conversations", "id,speaker,text\nc,A,Hi\nc,B,Oh")
     page = press(manager, page, "update", **{"“A” means": "seeker", "“B” means": "supporter"})
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert [turn["role"] for turn in make.texts(study)["c"]] == ["seeker", "supporter"]
 
 
@@ -104,7 +104,7 @@ def test_only_what_was_previewed_is_stored(rated, manager, write):
     page = press(manager, page, "confirm")
     assert "The study changed after the last preview" in page.text
     assert make.stored(rated)["007", "new", "advice_giving"] == 4
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert make.stored(rated)["007", "new", "advice_giving"] == 1
 
 
@@ -123,7 +123,7 @@ def test_the_templates_import_once_filled_in(study, manager):
 def test_an_attempt_that_was_superseded_or_cancelled_stores_nothing(study, manager):
     page = upload(manager, "ratings", "id,advice_giving\n007,1")
     Job.objects.update(in_background=True)
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     stale = Job.objects.get()
     jobs.start(Job.objects.get(), Job.Step.IMPORT)
     with pytest.raises(lifecycle.Superseded):
@@ -137,7 +137,7 @@ def test_confirming_after_a_change_says_that_nothing_is_stored_yet(study, manage
     page = upload(manager, "ratings", "id,rater,advice_giving\n007,ana,2")
     page = press(manager, page, "confirm", kind="expert")
     assert ("Nothing is stored yet" in page.text, make.stored(study)) == (True, {})
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     assert study.raters.get().kind == "expert"
 
 
@@ -150,7 +150,7 @@ def test_a_preview_that_was_cancelled_in_another_tab_says_so(study, manager):
 def test_an_old_preview_cannot_cancel_its_import_and_says_that_it_is_done(study, manager):
     page = upload(manager, "ratings", "id,rater,advice_giving\n007,ana,2")
     Job.objects.update(in_background=True)
-    press(manager, page, "confirm")
+    press(manager, page, "confirm", follow=False)
     press(manager, page, "cancel")
     job = Job.objects.get()
     jobs.work.call(job.pk, job.attempt)

@@ -1,3 +1,5 @@
+"""The guided form that makes a study."""
+
 import re
 
 import pytest

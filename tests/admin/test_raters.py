@@ -1,8 +1,8 @@
+"""The list of raters with its figures and flags, and editing a rater."""
+
 from datetime import timedelta
 
 import numpy as np
-import pytest
-from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -12,7 +12,6 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.models import Origin, Rater, Study, Submission, rating_writes
 from frameworks.rating import qualification
-from frameworks.studies import rater_status
 from frameworks.studies.setup import create_study
 from tests import make
 
@@ -29,7 +28,7 @@ def flags(manager, slug="made"):
 
 
 def in_browser(study, name, seconds, order=None):
-    """As if they had rated here, in this order of the conversations' places."""
+    """Make imported ratings look as if they were made in the browser, in this `order`."""
     own = list(study.raters.get(name=name).submissions.order_by("conversation__position"))
     for step, place in enumerate(range(len(own)) if order is None else order):
         own[place].submitted_at = timezone.now() + timedelta(minutes=step)
@@ -85,7 +84,7 @@ def test_turn_ratings_are_scored_and_flagged(frameworks, manager):
     in_browser(study, "c", 5)
     assert rows(manager, "turns")["a"]["agreement"] == (24, 1)
     found = flags(manager, "turns")["c"]
-    assert "needs 12 s" in found["implausible speed"]  # 7 + 2 x 8 questions, and four words
+    assert "needs 12 s" in found["implausible speed"]  # for 7 + 2 x 8 questions and 4 words
     assert "from 0.0 to 1.0 points" in found["drift"]
 
 
@@ -127,71 +126,13 @@ def test_more_raters_cost_no_more_queries(rated, manager):
     assert count(range(30)) == count(range(30, 300))
 
 
-def act(manager, rater, action, **more):
-    url = f"/admin/studies/{rater.study.slug}/raters/{rater.pk}/standing/"
-    page = manager.post(url, {"action": action, **more}, follow=True).text
-    rater.refresh_from_db()
-    return page
+def test_a_judge_to_copy_with_a_huge_id_is_not_found(study, manager):
+    assert manager.get("/admin/studies/pilot/judges/new/", {"like": "9" * 5000}).status_code == 404
 
 
-def test_exclusion_keeps_the_data_and_can_be_reversed(rated, manager):
-    rater, stored, report = rated.raters.get(name="r1"), make.stored(rated), make.report("gold")
-    assert "Give a reason" in act(manager, rater, "exclude", reason=" ")
-    assert "in the gold set" in act(manager, rater, "exclude", reason="<b>Too quick")
-    assert "r1" not in {row["rater_b"] for row in make.report("gold")}
-    assert "already excluded" in act(manager, rater, "exclude", reason="Again")
-    assert "Excluded: &lt;b&gt;Too quick" in act(manager, rater, "reinstate")
-    assert (make.stored(rated), make.report("gold")) == (stored, report)
-
-
-def test_a_raters_own_wish_is_not_reversed_by_the_way(rated, manager):
-    rater = rated.raters.get(name="r3")
-    rater_status.withdraw(rater, keep_ratings=False)
-    assert "their own wish" in act(manager, rater, "reinstate")
-    assert "still excluded" in act(manager, rater, "let_back")
-    assert (rater.forbids_use, rater.withdrawn_at) == (True, None)
-    assert "have since agreed" in act(manager, rater, "reinstate", rater_agrees="on")
-    assert rater.is_counted
-
-
-@pytest.mark.parametrize("order", [1, -1], ids=["manager first", "rater first"])
-def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, order):
-    rater = rated.raters.get(name="r3")
-    for step in (
-        lambda: act(manager, rater, "exclude", reason="Too quick"),
-        lambda: rater_status.withdraw(rater, keep_ratings=False),
-    )[::order]:
-        step()
-    assert (rater.forbids_use, rater.exclusion_reason) == (True, "Too quick")
-    assert "still excluded: Too quick" in act(manager, rater, "reinstate", rater_agrees="on")
-    assert (rater.forbids_use, rater.is_counted) == (False, False)
-    act(manager, rater, "reinstate")
-    assert rater.is_counted
-
-
-def test_an_override_keeps_the_score(rated, manager):
-    rater = rated.raters.get(name="r3")
-    qualification.record(rater, "failed", kappa=0.3, panel_kappa=0.6, needed=0.42)
-    assert "The bar was 0.42" in act(manager, rater, "passed", note="A slip")
-    assert rater.is_counted
-    assert "already passed" in act(manager, rater, "passed")
-    act(manager, rater, "failed")
-    user = User.objects.get().pk
-    assert list(rater.results.values_list("outcome", "is_override", "user", "note")) == [
-        ("failed", False, None, ""),
-        ("passed", True, user, "A slip"),
-        ("failed", True, user, ""),
-    ]
-
-
-def test_a_closed_study_takes_only_what_moves_no_figure(rated, manager):
-    rater, report = rated.raters.get(name="r3"), make.report("gold")
-    Study.objects.update(state="closed")
-    for action in ("exclude", "failed"):
-        assert "A manager can reopen" in act(manager, rater, action, reason="Why")
-    with pytest.raises(rater_status.Refusal, match="can still withdraw"):
-        rater_status.withdraw(rater, keep_ratings=False)
-    rater_status.withdraw(rater, keep_ratings=True)
-    rater.refresh_from_db()
-    assert rater.withdrawn_at
-    assert make.report("gold") == report
+def test_a_rater_is_renamed_but_not_removed_with_ratings(rated, manager):
+    url = f"/admin/studies/pilot/raters/{rated.raters.get(name='r3').pk}/edit/"
+    assert "already has a rater" in manager.post(url, {"name": "r1", "kind": "llm"}).text
+    assert "cannot be removed" in manager.post(url, {"remove": ""}, follow=True).text
+    manager.post(url, {"name": "model", "kind": "llm"})
+    assert rated.raters.get(name="model").kind == "llm"

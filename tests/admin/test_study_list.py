@@ -1,3 +1,5 @@
+"""The cards on the list of studies."""
+
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from django.conf import settings
@@ -14,6 +15,7 @@ from frameworks.accounts import roles, tokens
 from frameworks.models import ApiToken
 from tests import make
 from tests.api.calling import Api, failure
+from tests.shared_rows import build_once
 from tests.sites import ROOT
 from tests.test_access import route_names
 
@@ -85,8 +87,9 @@ def caller(who, study):
 
 
 @pytest.mark.parametrize("who", CALLERS)
-def test_access(who, rated, write, subtests):
-    make.command("import_ratings", write("id,advice_giving\n007,1", "r8.csv"), "--study", "pilot")
+def test_access(who, rated, write):
+    file = write("id,advice_giving\n007,1", "r8.csv")
+    build_once("an import to undo", partial(make.command, "import_ratings", file, "--study=pilot"))
     api = caller(who, rated)
     parts = {
         "study": "pilot",
@@ -97,12 +100,13 @@ def test_access(who, rated, write, subtests):
     }
     for name, (method, needs, may, body) in ROUTES.items():
         path = address(name, *(parts[part] for part in needs.split())).removeprefix("/api/v1/")
-        with subtests.test(name), transaction.atomic():
+        with transaction.atomic():
             response = api.get(path) if method == "GET" else api.post(path, body)
             if who in may:
-                assert response.status_code in (200, 201)
+                assert response.status_code in (200, 201), name
             else:
-                failure(response, 403 if who in STAFF else 401)
+                assert response.status_code == (403 if who in STAFF else 401), name
+                failure(response, response.status_code)
                 assert who in STAFF or response["WWW-Authenticate"] == "Bearer"
             assert "no-store" in response["Cache-Control"]
             transaction.set_rollback(True)
@@ -127,6 +131,7 @@ def test_a_token_works_only_in_its_header_and_only_on_the_api(db):
     assert Api(token).get("studies").json() == []
 
 
+@pytest.mark.slow
 def test_the_api_is_loaded_by_its_first_request():
     script = (
         "import sys, annotation_site.wsgi, frameworks.management.commands.start;"

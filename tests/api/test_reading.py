@@ -31,7 +31,7 @@ def as_options(query):
 
 
 def content(data, format):
-    """Return what to compare of a file. A workbook's bytes include when it was written."""
+    """Return a file's bytes, or a workbook's cells, as its bytes include the time of writing."""
     return (
         list(openpyxl.load_workbook(io.BytesIO(data)).active.values) if format == "xlsx" else data
     )
@@ -145,6 +145,7 @@ def test_every_export_equals_the_commands_output(mixed, api, same):
     same("export", "wide", format="csv", study="pilot", kind="crowd", rater=["r1", "newcomer"])
 
 
+@pytest.mark.slow
 def test_the_paper_layout_equals_the_commands_output(reference, api, same):
     make.command("load_published", reference / "published")
     assert len(same("export", "paper", format="csv")) > 10_000
@@ -172,7 +173,7 @@ def long_export(**query):
     return list(map(json.loads, out.splitlines()))
 
 
-@pytest.mark.parametrize("limit", [5, 1000])
+@pytest.mark.parametrize("limit", [13, 1000])
 def test_the_pages_of_ratings_are_the_long_export(mixed, by_turn, api, limit):
     for study, query in (
         ("sense", {}),

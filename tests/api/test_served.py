@@ -58,7 +58,7 @@ def test_the_other_examples_run(site):
     assert "'rater': 'my_model'" in printed
 
 
-# Random names would only ever meet a 404, so most requests get some real parts.
+# A generated name always gets a 404, so most requests have some parts replaced by real ones.
 REAL_PARTS = ["path query body", "path query", "path body", "path", ""]
 REAL_PATH = {"slug": "demo_epitome", "key": "sense7"}
 REAL_BODIES = {

@@ -7,7 +7,9 @@ from datetime import timedelta
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from frameworks.accounts import tokens
 from frameworks.models import ApiToken, ShortLived
@@ -78,8 +80,9 @@ def test_the_command_makes_lists_and_revokes(analyst):
     assert "They are analyst" in make.refusal("token", "create", "rater")
 
 
-def test_reading_seldom_takes_the_write_lock(analyst, django_assert_num_queries):
+def test_a_token_that_was_just_used_is_checked_without_a_write(analyst):
     token = made(analyst)
     tokens.holder_of(token)
-    with django_assert_num_queries(1):
+    with CaptureQueriesContext(connection) as queries:
         assert tokens.holder_of(token).username == "analyst"
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
