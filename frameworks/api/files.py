@@ -6,16 +6,15 @@ from typing import Any
 
 from django.http import HttpResponseBase
 
-from frameworks.web.downloads import download
+from frameworks.web.downloads import download, file_name
 
 NOTES = "Attune-Notes"
 # nginx by default gives up on a response whose headers pass 4 kB.
 _MOST_NOTE_BYTES = 3000
-_SUFFIXES = {"latex": "tex", "text": "txt"}
 
 
 def send(chunks: Iterator[bytes], stem: str, format: str, notes: Sequence[str]) -> HttpResponseBase:
-    response = download(chunks, _name(stem, format))
+    response = download(chunks, file_name(f"attune-{stem}", format))
     kept = list(notes)
     while len(json.dumps(kept)) > _MOST_NOTE_BYTES:
         kept = [*notes[: len(kept) - 2], "There are more notes. Ask for fewer studies."]
@@ -28,14 +27,10 @@ def response_schema(formats: Sequence[str]) -> dict[str, Any]:
     """Describe the response of `send` for the OpenAPI schema."""
     rows = {"type": "array", "items": {"type": "object"}}
     content = {
-        download(iter([]), _name("", format))["Content-Type"].partition(";")[0]: (
+        download(iter([]), file_name("", format))["Content-Type"].partition(";")[0]: (
             {"schema": rows} if format == "json" else {}
         )
         for format in formats
     }
     notes = {"description": "What was left out, as a JSON list.", "schema": {"type": "string"}}
     return {"responses": {200: {"content": content, "headers": {NOTES: notes}}}}
-
-
-def _name(stem: str, format: str) -> str:
-    return f"attune-{stem}.{_SUFFIXES.get(format, format)}"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from frameworks.api import calculating, files
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Text, one_of, path_choice
+from frameworks.hosting.report_processes.calls import calculate
 from frameworks.models import Study
 from frameworks.reports.data import requested_analyses
 from frameworks.reports.output import formats
@@ -82,6 +83,11 @@ class HowToReport(calculating.Calculated):
 
 @router.get("/reports", response=responses(list[Table]))
 def list_tables(request: HttpRequest) -> list[Table]:
+    return calculate(_describe_tables)
+
+
+def _describe_tables() -> list[Table]:
+    """This runs in a report process, because looking up a table loads NumPy."""
     return [
         Table.model_validate(vars(one) | {"name": name, "columns": one.header})
         for name, one in TABLES.items()

@@ -11,7 +11,8 @@ from frameworks.admin.reports.page import Context, report_page, table_sections
 from frameworks.models import Status
 from frameworks.reports.agreement.disagreements import largest_misses
 from frameworks.reports.agreement.verdicts import verdict_sentences
-from frameworks.reports.data.analysis import Analysis, why_uncounted
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.provenance import why_uncounted
 from frameworks.reports.output.display import statement
 
 

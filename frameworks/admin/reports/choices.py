@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.http import HttpRequest
 
 from frameworks.models import Study
-from frameworks.reports.data.requested_analyses import with_choices
+from frameworks.reports.data.options import AMONG, ORDERS
 from frameworks.reports.labels import GOALS, MEASURES
-from frameworks.reports.table import AMONG, ORDERS
 from frameworks.studies import gold_sets, raters
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class Choices:
         return self.applied_to(Analysis.of(study, gold_sets.chosen(study, self.gold), self.spacing))
 
     def applied_to(self, analysis: "Analysis") -> "Analysis":
-        return with_choices(analysis, vars(self))
+        return analysis.with_choices(vars(self))
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
         """Limit the tables' rows to the chosen rater, or else to the raters in the heat map."""

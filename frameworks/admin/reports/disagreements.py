@@ -12,6 +12,7 @@ from frameworks.models import GOLD, Conversation, Study
 from frameworks.reports.agreement.disagreements import conversations_in, ranking, squares
 from frameworks.reports.agreement.pairs import pair_row
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.conversation_ratings import review
 from frameworks.reports.output.display import statement
 from frameworks.reports.tables import TABLES
@@ -29,7 +30,7 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     dimension = analysis.dimension(request.GET.get("dimension", ""), request.GET.get("level", ""))
     if dimension is None:
         raise Http404
-    comparison = analysis.compare(first, second, dimension)
+    comparison = compare(analysis, first, second, dimension)
     points = {str(point): point for point, _ in dimension.points}
     row, column = (points.get(request.GET.get(name, "")) for name in ("row", "column"))
     square = None if row is None or column is None else (row, column)

@@ -10,10 +10,9 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts, formats
 from frameworks.reports.output.html_report import document
 from frameworks.reports.tables import TABLES
-from frameworks.web.downloads import download
+from frameworks.web.downloads import download, file_name
 from frameworks.wording import quoted
 
-_SUFFIXES = {"latex": "tex", "text": "txt"}
 _NO_CHART = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 
 
@@ -63,4 +62,4 @@ def _analyses(request: HttpRequest, study: Study | None) -> list[Analysis]:
 
 
 def _file_name(study: Study | None, name: str, format: str) -> str:
-    return f"{study.slug if study else 'attune'}-{name}.{_SUFFIXES.get(format, format)}"
+    return file_name(f"{study.slug if study else 'attune'}-{name}", format)

@@ -11,10 +11,10 @@ from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import View, uses_gold_set
 from frameworks.models import Study
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import ROWS_ON_A_PAGE, first_rows
 from frameworks.reports.output import charts
 from frameworks.reports.output.display import display
 from frameworks.reports.output.sections import ESTIMATED
+from frameworks.reports.table import ROWS_ON_A_PAGE
 from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
@@ -67,7 +67,7 @@ def table_sections(analysis: Analysis, tables: Iterable[str]) -> list[Context]:
     sections = []
     for name in tables:
         has_chart = name in charts.CHARTS and name not in ESTIMATED
-        rows = first_rows(name, analysis)
+        rows = TABLES[name].first_rows(analysis)
         sections.append(
             {
                 "table": TABLES[name],

@@ -9,7 +9,6 @@ from frameworks.admin.reports.page import Context, report_page, table_sections
 from frameworks.refusal import Refusal
 from frameworks.reports.agreement.planning import basis_of, recommendation
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.revision_cache import all_rows
 from frameworks.reports.labels import GOALS
 from frameworks.reports.tables import TABLES
 
@@ -29,7 +28,7 @@ def plan(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     options = {"goal": goal, "dimension": name, **typed}
     context = {"goals": GOALS, "basis": basis, "dimensions": dimensions, "options": options}
     try:
-        rows = all_rows("plan", analysis)
+        rows = TABLES["plan"].all_rows(analysis)
     except Refusal as refusal:
         return context | {"sentence": str(refusal)}
     objection = basis.objection(None if goal == "verdict" else dimensions.get(name))
