@@ -102,6 +102,8 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class ReportCommand(AttuneCommand):
+    """A command that analyses ratings, and prints a table or the whole report."""
+
     def analyses(self, name: str, options: dict[str, Any]) -> list["Analysis"]:
         return requested_analyses.analyses(name, options, self.say)
 

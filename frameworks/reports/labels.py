@@ -7,7 +7,7 @@ from typing import Any
 from frameworks.models import Rater
 from frameworks.wording import counted, listed
 
-# As crowd platforms give them: a long run of letters and digits, or a UUID.
+# The ids that crowd platforms give workers: a long run of letters and digits, or a UUID.
 _LONG_ID = re.compile(r"(?=.*\d)[0-9A-Z]{13,}|(?i:(?=.*\d)[0-9a-z]{20,}|[0-9a-f-]{32,})")
 
 VERDICTS = {
@@ -16,8 +16,9 @@ VERDICTS = {
     "undecided": "Undecided",
 }
 
+# The values of the `source` column, which says whose ratings an estimate rests on.
 PEOPLE, JUDGE, CORRECTED, JUDGE_ERROR = "people", "judge", "corrected", "judge_error"
-FIELD = "field"  # the source of an outcome that is a field
+FIELD = "field"  # the source where a field is compared in place of ratings
 SOURCES = {
     "gold": "Gold alone",
     PEOPLE: "People",
@@ -26,7 +27,7 @@ SOURCES = {
     JUDGE_ERROR: "Judge minus gold",
     FIELD: "As recorded",
 }
-PER_UNIT = "per unit"  # the `group` of a slope
+PER_UNIT = "per unit"  # what the `group` column says in the row of a slope
 MEAN_OF_ALL = "mean of all"
 
 GOALS = {
@@ -114,6 +115,9 @@ def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:
 
 
 def digits_for(row: Mapping[str, Any], figure: float) -> str:
-    """Return the format of an estimate and its interval. A slope or a field may be very small."""
+    """Return the number format for an estimate in this row, and for its interval.
+
+    A slope or a field's mean may be very small, and then gets three significant digits.
+    """
     small = 1 if row["group"] == PER_UNIT else 0.1 if row["source"] == FIELD else 0
     return "z.3g" if 0 < abs(figure) < small else "z.2f"

@@ -1,7 +1,4 @@
-"""The conversations that wait for adjudication, with those furthest apart first.
-
-Builds the `adjudications` table: each adjudicated value beside the members' own ratings.
-"""
+"""Adjudication: the queue of conversations on which the panel differs, and the values set."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,7 +16,11 @@ from frameworks.reports.table import Row, table
 
 
 class AdjudicationQueue:
-    """A conversation is open while the panel differs on an item that is not adjudicated."""
+    """Ranks the open conversations, with the largest disagreement first.
+
+    A conversation is open while the panel differs on an item that is not adjudicated. A `number`
+    here is a conversation's primary key.
+    """
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
@@ -50,13 +51,14 @@ class AdjudicationQueue:
         return int((self._items.index == number).sum())
 
     def figures(self, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
+        """Return what the queue's page shows about each of these conversations."""
         rows = self._ranked[self._ranked.index.isin(numbers)].itertuples()
         found = {row.Index: {"disagreement": row.disagreement, "n": row.n} for row in rows}
         for number, items in self._items[self._items.index.isin(numbers)].groupby(level=0):
             widest = items.iloc[items["sd"].argmax()]
             found.setdefault(number, {}).update(
                 open_items=len(items),
-                furthest_apart=self._analysis.dimensions[int(widest["place"])],
+                furthest_apart=self._analysis.dimensions[int(widest["dimension"])],
                 is_about_applying=widest["sd"] == 0,
             )
         return found
@@ -65,8 +67,8 @@ class AdjudicationQueue:
 def _open_items(analysis: Analysis) -> pd.DataFrame:
     """List the items on which the panel differs and that are not adjudicated, by conversation.
 
-    A row has the members' `sd`, and the `place` of the item's dimension. An `sd` of 0 means that
-    one member rated what another found not applicable.
+    A row has the standard deviation `sd` of the members' answers, and the index of the item's
+    `dimension`. An `sd` of 0 means that one member rated what another found not applicable.
     """
     not_applicable = defaultdict(list)
     if any(dimension.allows_not_applicable for dimension in analysis.dimensions):
@@ -76,12 +78,12 @@ def _open_items(analysis: Analysis) -> pd.DataFrame:
         ):
             not_applicable[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
     frames = []
-    for place, dimension in enumerate(analysis.dimensions):
+    for index, dimension in enumerate(analysis.dimensions):
         panel = analysis.gold.panel(dimension)
         sd = standard_deviations(panel)
         differs = (sd > 0) | np.isin(panel.items, not_applicable[dimension.place])
         is_open = differs & ~np.isin(panel.items, panel.adjudicated.items)
-        frames.append(pd.DataFrame({"sd": sd, "place": place}, panel.conversations)[is_open])
+        frames.append(pd.DataFrame({"sd": sd, "dimension": index}, panel.conversations)[is_open])
     return pd.concat(frames)
 
 
@@ -108,7 +110,7 @@ def adjudications(analysis: Analysis) -> Iterator[Row]:
     )
     for number, key, turn, pk, value, reason, who, when in rows:
         if (dimension := dimensions.get((pk, turn != WHOLE))) is None:
-            continue  # It was set after this analysis began.
+            continue  # This value was adjudicated after the analysis read its dimensions.
         item = np.array([number * ITEM_BASE + turn])
         own = {m.name: analysis.answers(m, dimension).at(item)[0] for m in analysis.members}
         derived = float(analysis.gold.panel(dimension).derived.at(item)[0])

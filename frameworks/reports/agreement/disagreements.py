@@ -1,7 +1,4 @@
-"""Builds the `disagreement` table, which ranks conversations by how much their raters differ.
-
-Where two raters differ: their confusion matrix, and the ratings that are furthest apart.
-"""
+"""Where raters disagree: the conversations ranked, a rater's misses, and a confusion matrix."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +16,7 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_OVERLAP, Row, Table, table
 
-_MOST = 10
+_MOST_MISSES = 10  # misses on a rater's page
 
 
 def _ranking_described(analysis: Analysis) -> str:
@@ -77,12 +74,6 @@ def ranking(analysis: Analysis) -> pd.DataFrame:
     return ranked[::-1] if analysis.order == "lowest" else ranked
 
 
-def standard_deviations(group: Group) -> Floats:
-    """Return the standard deviation of the raters' answers to each item."""
-    pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
-    return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
-
-
 def by_disagreement(
     analysis: Analysis, raters: list[Rater], dimensions: list[AtLevel]
 ) -> pd.DataFrame:
@@ -104,7 +95,15 @@ def by_disagreement(
     return ranked.round(12).sort_values(["disagreement", "id"], ascending=[False, True])
 
 
+def standard_deviations(group: Group) -> Floats:
+    """Return the standard deviation of the raters' answers to each item."""
+    pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
+    return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
+
+
 class Miss(NamedTuple):
+    """An item on which a rater's answer differs from gold."""
+
     conversation: Conversation
     turn: int
     dimension: Dimension
@@ -113,21 +112,24 @@ class Miss(NamedTuple):
 
 
 def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
+    """Return the rater's answers that are furthest from gold, as a share of their scale."""
     found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
         gold_values, span = gold.at(own.items), dimension.scale_max - dimension.scale_min
         distance = np.nan_to_num(np.abs(gold_values - own.values)) / span
-        for at in np.argsort(-distance, kind="stable")[:_MOST]:
+        for at in np.argsort(-distance, kind="stable")[:_MOST_MISSES]:
             if distance[at]:
                 pk, turn = divmod(int(own.items[at]), ITEM_BASE)
                 found.append((distance[at], pk, turn, dimension, gold_values[at], own.values[at]))
-    found = sorted(found, key=lambda miss: -miss[0])[:_MOST]
+    found = sorted(found, key=lambda miss: -miss[0])[:_MOST_MISSES]
     conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
     return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]
 
 
 class Square(NamedTuple):
+    """A cell of a confusion matrix. `shade` is its count as a share of the largest count."""
+
     row: int
     column: int
     total: int
@@ -135,6 +137,7 @@ class Square(NamedTuple):
 
 
 def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
+    """Return the confusion matrix of two raters, with a row for each answer of the first."""
     from sklearn.metrics import confusion_matrix
 
     size, low = len(dimension.points), dimension.scale_min
@@ -148,7 +151,10 @@ def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
 
 
 def conversations_in(a: Answers, b: Answers, square: tuple[int, int] | None) -> list[int]:
-    """List one square's conversations, or else all that both rated, the furthest apart first."""
+    """List the conversations in one square of the confusion matrix, the furthest apart first.
+
+    Without a square, list all the conversations that both raters rated.
+    """
     first, second = a.at(b.items), b.values
     wanted = ~np.isnan(first)
     if square:

@@ -66,9 +66,11 @@ def framework(analysis: Analysis) -> Iterator[Row]:
 
 
 def _groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
+    """List the panel and each kind of rater, with their raters, if they have at least two."""
     single = analysis.single_raters
     kinds = {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}
-    others = kinds if analysis.study.pk else {"all": single}  # Under `attune score`, no kinds.
+    # A file under `attune score` names no kinds of rater.
+    others = kinds if analysis.study.pk else {"all": single}
     found = {"panel": analysis.members} | others
     return [(name, raters) for name, raters in found.items() if len(raters) > 1]
 

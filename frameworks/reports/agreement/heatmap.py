@@ -51,6 +51,7 @@ class Line:
 
     @property
     def median(self) -> float | None:
+        """The median over the dimensions. Cells that are too early count only if all are."""
         return median(cell for cell in self.cells if self.early or not cell.early)
 
 
@@ -140,7 +141,7 @@ class StudyRows(NamedTuple):
 
 @dataclass
 class Overview:
-    """The heat map of several studies. A column holds the raters of one name in each study."""
+    """The heat map of several studies. Raters of the same name share a column across studies."""
 
     panel_columns: list[str]
     gold_columns: list[str]
@@ -162,8 +163,8 @@ def overview(analyses: Sequence[Analysis]) -> Overview:
         found = (own[key] for key in keys for own in lines if key in own)
         return median(cell for one in found for cell in one.cells if not cell.early)
 
-    def across(own: dict[tuple[bool, str], Line], place: int) -> list[tuple[Line, Cell] | None]:
-        return [(own[key], own[key].cells[place]) if key in own else None for key in columns]
+    def across(own: dict[tuple[bool, str], Line], index: int) -> list[tuple[Line, Cell] | None]:
+        return [(own[key], own[key].cells[index]) if key in own else None for key in columns]
 
     return Overview(
         panel_columns=[label for with_gold, label in columns if not with_gold],

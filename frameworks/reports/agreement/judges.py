@@ -1,4 +1,4 @@
-"""Builds the tables about LLM judges: `judges`, `variants` and `repeats`."""
+"""Builds the tables about LLM judges: `judges`, `variants`, `set_aside` and `repeats`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from frameworks.reliability.group_agreement import agreement_within
 from frameworks.reliability.kappa_difference import differences
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.verdicts import Verdicts, verdicts
-from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.data.units import units_of
 from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import counted, listed
@@ -86,7 +86,8 @@ def _unanswered_note(failed: list[JudgeReply]) -> str:
 def variants(analysis: Analysis) -> Iterator[Row]:
     """Compare the chosen models in pairs. If only one is chosen, compare it with every other.
 
-    Bonferroni's correction counts the rows of all models, so choosing the best two gains nothing.
+    Bonferroni's correction counts the pairs of all models, chosen or not, so that picking the best
+    two afterwards does not make a difference easier to claim.
     """
     models = analysis.models
     chosen = [rater for rater in analysis.chosen(models) if rater in models]
@@ -113,8 +114,8 @@ def variants(analysis: Analysis) -> Iterator[Row]:
                 notes.append("No overlap")
             elif found.difference.value is None:
                 notes.append("Kappa is undefined")
-            elif found.n < ENOUGH_CONVERSATIONS:
-                notes.append("Too early to tell")
+            else:
+                notes += too_early(found.n)
             notes += progress.notes + notes_on(a, dimension) + notes_on(b, dimension)
             better, p = None, found.difference.p if found.n >= ENOUGH_CONVERSATIONS else None
             if p is not None:

@@ -11,7 +11,8 @@ from frameworks.reports.data.analysis import Analysis, Pair, name_of, too_early
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
 from frameworks.reports.table import NO_OVERLAP, NO_RATINGS, Row, Table, table, with_interval
 
-_FIRST_BATCH_SIZE = 320  # A page reads only about 300 rows.
+# A page shows 300 rows, so the first batch is only just large enough for a page.
+_FIRST_BATCH_SIZE = 320
 _BATCH_SIZE = 2000
 _COLUMNS = (
     "dimension rater_a rater_b n kappa se p spearman kendall f1_weighted f1_macro f1_binary_mean "
@@ -89,6 +90,7 @@ def _all_pairs(analysis: Analysis) -> list[Pair]:
 def _compared(
     analysis: Analysis, pairs: list[Pair], *statistics: str
 ) -> Iterator[tuple[Dimension, Pair, Comparison]]:
+    """Yield each pair's comparison on each dimension, computing these statistics in batches."""
     entries, size, done = product(analysis.dimensions, pairs), _FIRST_BATCH_SIZE, 0
     while batch := list(islice(entries, size)):
         found = []

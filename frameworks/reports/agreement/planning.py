@@ -1,6 +1,7 @@
-"""Chooses the ratings that a plan rests on: the study's own, or else the published study's.
+"""Plans a study: what each size would give and cost, and which size to recommend.
 
-Builds `plan`: what studies of several sizes would give, and what they would cost.
+A plan rests on a pilot, which is the study's own ratings, an earlier round's or the published
+study's.
 """
 
 import math
@@ -26,23 +27,27 @@ from frameworks.reports.table import Row, table
 from frameworks.studies import gold_sets
 from frameworks.wording import counted
 
-SMALL = 30  # conversations
-_FEW_UNITS = 10
-_WEAK = 0.2  # alpha
+# A pilot below any of these limits gives no recommendation.
+_LEAST_CONVERSATIONS = 30
+_LEAST_UNITS = 10
+_LEAST_ALPHA = 0.2
+# The sizes that a plan tries: numbers of conversations, and of raters for each conversation.
 CONVERSATIONS = (25, 50, 100, 150, 200, 300, 400)
 _PANELS = (2, 3, 4, 5)
-_ALPHA_WIDTH = 0.1
+_GOOD_HALF_WIDTH = 0.1  # A recommended size gives alpha within this distance.
 _NO_HOURS = "There are no hours, because no rating was timed: give the minutes a conversation"
-_ROUGH_BELOW = "This size has too few independent units for an interval"
+_NO_INTERVAL = "This size has too few independent units for an interval"
 _MANY_JUDGED = "This takes the judge to rate far more conversations than the people do"
 
 
 @dataclass
 class Basis:
+    """The pilot's ratings and pace, from which a plan is worked out."""
+
     analysis: Analysis  # of the study whose ratings are used
     pilots: dict[AtLevel, Pilot]
-    seconds: float | None  # that a rater takes for a conversation
-    is_own: bool  # whether that is the study that is being planned
+    seconds: float | None  # the time that a rater takes for a conversation
+    is_own: bool  # whether the pilot is the study that is being planned
 
     @property
     def size(self) -> int:
@@ -76,26 +81,31 @@ class Basis:
         return text
 
     def pilots_for(self, dimension: AtLevel | None) -> list[Pilot]:
-        """Return one dimension's pilot, or else those of all that have been rated enough."""
+        """Return this dimension's pilot. For None, return those of all dimensions rated enough."""
         if dimension:
             return [self.pilots[dimension]]
-        return [pilot for pilot in self.pilots.values() if pilot.n >= min(SMALL, self.size)]
+        return [
+            pilot
+            for pilot in self.pilots.values()
+            if pilot.n >= min(_LEAST_CONVERSATIONS, self.size)
+        ]
 
     def is_weak(self, dimension: AtLevel | None) -> bool:
-        return self._alpha(dimension) < _WEAK
+        return self._alpha(dimension) < _LEAST_ALPHA
 
     def _alpha(self, dimension: AtLevel | None) -> float:
         return fmean(pilot.alpha for pilot in self.pilots_for(dimension))
 
     def objection(self, dimension: AtLevel | None) -> str:
-        """Say why no size can be recommended, if so."""
+        """Say why no size can be recommended from this pilot, or nothing if one can."""
         pilots = self.pilots_for(dimension)
-        if max(pilot.n for pilot in pilots) < SMALL:
-            return f"The pilot is too small to plan from: rate at least {SMALL} conversations"
-        if max(pilot.units for pilot in pilots) < _FEW_UNITS:
+        if max(pilot.n for pilot in pilots) < _LEAST_CONVERSATIONS:
+            least = counted(_LEAST_CONVERSATIONS, "conversation")
+            return f"The pilot is too small to plan from: rate at least {least}"
+        if max(pilot.units for pilot in pilots) < _LEAST_UNITS:
             return (
-                f"The pilot is too small to plan from: rate conversations of at least {_FEW_UNITS} "
-                f"units by {units_of(self.analysis).name}"
+                "The pilot is too small to plan from: rate conversations of at least "
+                f"{_LEAST_UNITS} units by {units_of(self.analysis).name}"
             )
         if self.is_weak(dimension):
             return (
@@ -106,6 +116,7 @@ class Basis:
 
 
 def basis_of(analysis: Analysis) -> Basis | None:
+    """Find a pilot: this study, else its latest earlier round, else the published study."""
     study = analysis.study
     for source in (study, *study.rounds[-2::-1], *study.published_alike):
         own = analysis if source == study else Analysis.of(source, gold_sets.chosen(source))
@@ -126,6 +137,7 @@ def _pilots(analysis: Analysis) -> dict[AtLevel, Pilot]:
 
 
 def _seconds(study: Study) -> float | None:
+    """Return the mean time that the study's raters took for a conversation in the browser."""
     timed = Submission.objects.filter(
         rater__in=study.raters.counted(),
         origin=Origin.BROWSER,
@@ -165,7 +177,7 @@ def plan(analysis: Analysis) -> Iterator[Row]:
         for row in goals[goal](analysis, basis):
             hours = basis.seconds and _ratings(row) * basis.seconds / 3600
             notes = [basis.objection(row.get("dimension")), *row.get("note", [])]
-            notes += [] if row["half_width"] is not None else [_ROUGH_BELOW]
+            notes += [] if row["half_width"] is not None else [_NO_INTERVAL]
             notes += [] if basis.seconds else [_NO_HOURS]
             yield row | {
                 "goal": goal,
@@ -196,7 +208,8 @@ def _alpha(analysis: Analysis, basis: Basis) -> Iterator[Row]:
 def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
     source, judge, is_paired = basis.analysis, basis.judge, basis.is_paired
     rule = (analysis.gold_set or source.gold_set or GoldSet()).rule
-    # A judge helps by rating conversations that people do not, so a small study is taken to grow.
+    # A judge helps only by rating conversations that people do not. So where the study has few
+    # conversations, assume that it will get many more.
     total = analysis.study.with_text
     judged = total if total > CONVERSATIONS[-1] else math.inf
     primary = source.dimension(analysis.study.primary_dimension)
@@ -225,7 +238,7 @@ def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
 
 
 def _planned(designs: list[Contrast], difference: float | None, **columns: object) -> Iterator[Row]:
-    """Yield each design at the usual sizes, and at the size that it needs."""
+    """Yield a row for each design at the usual sizes, and at the size that detects `difference`."""
     for design in designs:
         needed = design.conversations_needed(difference) if difference else None
         for size in sorted({*CONVERSATIONS, needed or CONVERSATIONS[0]}):
@@ -257,6 +270,7 @@ def _ratings(row: Row) -> int:
 
 
 def _design(row: Row) -> str:
+    """Describe a row's size and cost, as in “100 conversations, each by 2 raters (5.0 hours)”."""
     text = f"{row['conversations']:,} conversations, each by {counted(row['raters_each'], 'rater')}"
     costs = [f"{row['hours']:,.1f} hours"] if row["hours"] is not None else []
     costs += [f"costing {row['cost']:,.0f}"] if row["cost"] is not None else []
@@ -282,7 +296,7 @@ def _for_alpha(rows: list[Row]) -> str:
         if needed
         else "no practical number of raters gives a dependable mean"
     )
-    narrow = [row for row in rows if row["half_width"] <= _ALPHA_WIDTH]
+    narrow = [row for row in rows if row["half_width"] <= _GOOD_HALF_WIDTH]
     best = min(narrow, key=_ratings) if narrow else min(rows, key=lambda row: row["half_width"])
     return f"Rate {_design(best)}, to know alpha within ±{best['half_width']:.2f}; {mean}."
 

@@ -63,16 +63,16 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
         done = list(work.order_by("submitted_at", "pk").values_list("conversation", "seconds"))
         if not (blocks := min(len(done) // ENOUGH_CONVERSATIONS, _MOST_BLOCKS)):
             continue
-        for number, places in enumerate(np.array_split(np.arange(len(done)), blocks), 1):
-            block = done[places[0] : places[-1] + 1]
+        for number, indexes in enumerate(np.array_split(np.arange(len(done)), blocks), 1):
+            block = done[indexes[0] : indexes[-1] + 1]
             seconds = [spent for _, spent in block if spent]
             n, kappa = mean_kappa(analysis, rater, np.array([pk for pk, _ in block]))
             notes = ["Undefined: too little gold, or no variation"] if kappa.value is None else []
             yield with_interval("kappa_mean", kappa) | {
                 "rater": rater.name,
                 "block": number,
-                "first": int(places[0]) + 1,
-                "last": int(places[-1]) + 1,
+                "first": int(indexes[0]) + 1,
+                "last": int(indexes[-1]) + 1,
                 "n": n,
                 "median_seconds": statistics.median(seconds) if seconds else None,
                 "note": notes + analysis.notes_on(rater, analysis.dimensions),
@@ -80,6 +80,10 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
 
 
 def mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[int, Estimate]:
+    """Return the rater's kappa with gold on these conversations, averaged over the dimensions.
+
+    The number of those conversations that have both the rater's answer and gold comes first.
+    """
     kappas, rated = [], []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)

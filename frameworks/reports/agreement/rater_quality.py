@@ -7,7 +7,9 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
+from frameworks.metrics.texts import SPACED, script_of
 from frameworks.models import Conversation, Kind, Origin, Rater, Status, Submission
 from frameworks.models.conversation import supporter_numbers
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Floats, Ints, conversations_in
@@ -18,10 +20,15 @@ from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
 
-_PEERS = 25
+_PEERS = 25  # the most raters that a rater's sameness of answers is compared with
+# Rough lengths of a word in text without spaces. Longer words make a flag for speed less likely.
+_HAN_A_WORD, _LETTERS_A_WORD = 2, 5
+_HAN = regex.compile(r"\p{Han}")
 
 
 class Flag(NamedTuple):
+    """A sign of careless work, and in `seen` a sentence with the evidence."""
+
     name: str
     seen: str
 
@@ -99,7 +106,7 @@ class RaterQuality:
         errors, spans = self._errors(rater), np.array([np.ptp(d.scale) for d in dimensions])
         order = order[np.isin(order, conversations_in(errors))]
         signed, sizes = (
-            _table([conversation_means(one) for one in own], order) / spans
+            _as_matrix([conversation_means(one) for one in own], order) / spans
             for own in (errors, [Answers(one.items, abs(one.values)) for one in errors])
         )
         directions = np.array([-1.0 if d.higher_is_worse else 1.0 for d in dimensions])
@@ -135,13 +142,17 @@ class RaterQuality:
 
         def compute() -> Sameness:
             items = np.unique(np.concatenate([NO_ANSWERS.items, *(own.items for own in columns)]))
-            return sameness(_table(columns, items), len(analysis.conversations_of(rater)))
+            return sameness(_as_matrix(columns, items), len(analysis.conversations_of(rater)))
 
         return analysis.snapshot.remember(("sameness", *columns), compute)
 
     @cached_property
     def _peers(self) -> dict[int, Sameness]:
-        """How often others repeat answers: a panel of several, or else the earliest regulars."""
+        """How often other raters repeat their answers, by their primary keys.
+
+        The others are the panel's members. If fewer than two of them have rated enough, the others
+        are the first people who have.
+        """
         analysis = self._analysis
 
         def regulars(raters: Sequence[Rater]) -> list[Rater]:
@@ -165,7 +176,7 @@ class RaterQuality:
         return found
 
     @cached_property
-    def _lengths(self) -> dict[int, tuple[int, int]]:
+    def _lengths(self) -> dict[int, tuple[float, int]]:
         """The number of words to read and of questions to answer in each conversation."""
         dimensions = self._analysis.study.dimensions
         of_whole = sum(dimension.is_of_whole for dimension in dimensions)
@@ -173,16 +184,25 @@ class RaterQuality:
         rated = Conversation.objects.filter(pk__in=self._work.values("conversation"))
         return {
             pk: (
-                sum(len(turn["text"].split()) for turn in turns),
+                sum(words_to_read(turn["text"]) for turn in turns),
                 of_whole + of_turn * len(supporter_numbers(turns)),
             )
             for pk, turns in rated.values_list("pk", "turns").iterator()
         }
 
 
+def words_to_read(text: str) -> float:
+    """Count the words of a text. In a script without spaces, estimate them from its letters."""
+    if script_of(text) == SPACED:
+        return len(text.split())
+    han, letters = len(_HAN.findall(text)), sum(map(str.isalpha, text))
+    return han / _HAN_A_WORD + (letters - han) / _LETTERS_A_WORD
+
+
 def _is_person(rater: Rater) -> bool:
     return not rater.pooled and rater.kind != Kind.LLM
 
 
-def _table(columns: Sequence[Answers], items: Ints) -> Floats:
+def _as_matrix(columns: Sequence[Answers], items: Ints) -> Floats:
+    """Return the values with a row for each item and a column for each set of answers."""
     return np.array([column.at(items) for column in columns]).T

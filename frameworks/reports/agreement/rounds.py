@@ -59,7 +59,10 @@ class TwoRounds:
 
     @cached_property
     def left_out(self) -> list[set[str]]:
-        """Each round's conversations that were talked about in a round before it."""
+        """For each of the two rounds, the ids of its conversations that are not compared.
+
+        They are those that were discussed or made examples in any round before that one.
+        """
         studies = [] if self.keeps_discussed else self.after.study.rounds[:-1]
         talked = [talked_about(study) for study in studies]
         earlier = set().union(*talked[:-1]), set().union(*talked)
@@ -69,15 +72,19 @@ class TwoRounds:
 
     @property
     def lacks_discussed(self) -> bool:
+        """Whether the later round leaves out conversations that the earlier round still has."""
         return bool(self.left_out[1] - self.left_out[0])
 
     @cached_property
     def units(self) -> Units:
-        """Conversations are one unit if either round takes them as one."""
+        """The independent units of both rounds together.
+
+        Two conversations are in the same unit if either round puts them in the same unit.
+        """
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        links, size = [], len(self._shared)
+        links, size = [], len(self._number_by_id)
         for one, ids in zip((self.before, self.after), self._ids, strict=True):
             numbers = self._numbered(ids, set())
             firsts, unit = np.unique(units_of(one).of(numbers.items), return_inverse=True)
@@ -97,7 +104,7 @@ class TwoRounds:
         return Progress(f"all are in, or the earlier round {self.before.study.slug} is closed")
 
     def raters(self, earlier: list[Rater], later: list[Rater]) -> list[tuple[Rater, Rater]]:
-        """Pair each later rater with the same one among the earlier."""
+        """Pair each rater of the later round with the same person in the earlier round."""
         by_pk, by_name = {one.pk: one for one in earlier}, {one.name: one for one in earlier}
         pairs = (
             (by_pk.get(r.earlier_id) if r.earlier_id else by_name.get(r.name), r) for r in later
@@ -105,7 +112,7 @@ class TwoRounds:
         return [(first, second) for first, second in pairs if first]
 
     def answers(self, pair: tuple[Rater, Rater], dimension: AtLevel) -> tuple[Answers, Answers]:
-        """Return a rater's answers in both rounds, with each conversation under one number."""
+        """Return a rater's answers in both rounds, renumbered so that conversations match."""
         then = self.before.dimension(dimension.key, dimension.asked_of)
         is_alike = then is not None and then.scale == dimension.scale
         first = self.before.answers(pair[0], then) if then and is_alike else NO_ANSWERS
@@ -117,13 +124,16 @@ class TwoRounds:
         return [one.snapshot.conversations.by_number for one in (self.before, self.after)]
 
     @cached_property
-    def _shared(self) -> dict[str, int]:
+    def _number_by_id(self) -> dict[str, int]:
+        """A number for each conversation id, which is the same in both rounds."""
         keys = sorted({key for ids in self._ids for key in ids.values()})
         return {key: at for at, key in enumerate(keys)}
 
     def _numbered(self, ids: dict[int, str], left_out: set[str]) -> Answers:
-        """Give each of a round's conversations the number that it has in both."""
-        return as_answers({pk: self._shared[key] for pk, key in ids.items() if key not in left_out})
+        """Map a round's primary keys to the numbers that both rounds share, except `left_out`."""
+        return as_answers(
+            {pk: self._number_by_id[key] for pk, key in ids.items() if key not in left_out}
+        )
 
     @cached_property
     def _numbers(self) -> list[Answers]:
@@ -168,12 +178,14 @@ def rounds(analysis: Analysis) -> Iterator[Row]:
 
 
 def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[str]]:
+    """Return the change in the panel's alpha on one dimension, and notes on who was left out."""
     members = step.after.members
     is_alone = step.before is step.after
     pairs = [(m, m) for m in members] if is_alone else step.raters(step.before.members, members)
     given = {pair[1]: step.answers(pair, dimension) for pair in pairs}
     both = {member: own for member, own in given.items() if all(map(len, own))}
-    # Until two members have rated in the later round, the earlier one has its whole panel.
+    # Until two members have rated in both rounds, use every member, so that the earlier round still
+    # has its alpha.
     used = both if len(both) > 1 else given
     found = alpha_change(list(used.values()), dimension.scale, step.units, step.lacks_discussed)
     notes: list[str] = []
@@ -221,7 +233,8 @@ def _later_row(
 def retest(analysis: Analysis) -> Iterator[Row]:
     if analysis.study.previous_round is None:
         return
-    # The discussed conversations had the largest errors, so kappa would be too high without them.
+    # Keep the discussed conversations. They had the largest errors, so kappa would be too high
+    # without them.
     step = TwoRounds(analyses_up_to(analysis)[-2], analysis, keeps_discussed=True)
     for pair in step.raters(step.before.single_raters, analysis.chosen(analysis.single_raters)):
         for dimension in analysis.dimensions:
@@ -229,7 +242,7 @@ def retest(analysis: Analysis) -> Iterator[Row]:
             paired = Paired.of(first, second, step.units)
             [kappa] = weighted_kappas([paired], dimension.scale, analysis.spacing)
             if kappa.n:
-                # This table has no test, so it needs no reason for the lack of one.
+                # This table has no p, so drop the note that explains why p is missing.
                 notes = [note for note in kappa.notes if not note.startswith("No test")]
                 yield with_interval("kappa", kappa) | {
                     "rater": pair[1].name,
@@ -241,7 +254,10 @@ def retest(analysis: Analysis) -> Iterator[Row]:
 
 
 def change_sentence(analysis: Analysis) -> str:
-    """Name the dimensions whose change is clear, or speak of the primary dimension alone."""
+    """Say on which dimensions the panel's alpha clearly changed since the round before.
+
+    If the study has a primary dimension, speak of that dimension alone.
+    """
     number = len(analysis.study.rounds)
     if number == 1:
         return "This is the first round. Open a later one to see whether agreement rose."

@@ -24,6 +24,7 @@ _ONE_DIMENSION = "This needs ratings on two or more dimensions."
 
 
 def point_totals(values: Floats, dimension: Dimension) -> list[int]:
+    """Count the values at each point of the scale, from the lowest point."""
     return np.bincount(points_of(values, dimension.scale), minlength=len(dimension.points)).tolist()
 
 
@@ -43,7 +44,8 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
             values = np.concatenate([analysis.answers(rater, dimension).values for rater in raters])
             if not len(values):
                 continue
-            # Rounded before reversing, so that a half lands where it does in other tables.
+            # Round first and then reverse, so that a value such as 2.5 goes to the same point as in
+            # other tables.
             counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
             row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
             row |= {"n": len(values), "mean": float(higher_is_better(values, dimension).mean())}

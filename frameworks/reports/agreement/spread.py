@@ -28,7 +28,11 @@ class PairKappa(NamedTuple):
 def kappas(
     analysis: Analysis, raters: list[Rater], least: int = ENOUGH_CONVERSATIONS
 ) -> list[PairKappa]:
-    """List the kappas among members, of members and gold with outsiders, and among outsiders."""
+    """List each pair's kappa on each dimension, where the pair shares `least` conversations.
+
+    Pairs of members come first, then members and gold with the other raters, then those raters with
+    each other.
+    """
     name = "kappas", least, *raters
     return analysis.once_a_revision(name, lambda: list(_kappas(analysis, raters, least)))
 
@@ -46,7 +50,7 @@ def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[Pai
     for a, b in overlapping:
         if not analysis.is_member(a):
             kinds[a, b] = " – ".join(sorted([kind_of(a), kind_of(b)]))
-    # A summary could not warn of a pair that has the same ratings on both sides.
+    # Leave out pairs with the same ratings on both sides, since a summary cannot mark them.
     pairs = [pair for pair in kinds if SHARED not in analysis.notes_between(*pair)]
     compared = [compare_each(analysis, pairs, d, "kappa_value") for d in analysis.dimensions]
     for pair, *comparisons in zip(pairs, *compared, strict=True):

@@ -1,16 +1,11 @@
-"""How much of the gold that a rater was shown they answered.
+"""Verdicts: does a rater agree with gold as well as the panel's own members do?
 
-"Not applicable", a skip and a judge's failed reply all leave a gap. Gaps tend to be the hard items,
-so a rater with gaps can look better than they are.
+The statistics are in `reliability.verdict`. This module checks each pass for two things that can
+flatter a rater. They may have left the hard items unanswered, or a careless member may make the
+panel easy to match. A pass counts only if it still holds with those items filled in, and without
+that member.
 
-Verdicts as reports give them, checked for two things that can flatter a rater.
-
-The rater may have left the hard items unanswered, or a careless member may lower the panel's level.
-A pass stands only if it holds with those items filled in, and without that member.
-
-Builds `verdicts`, `dimension_verdicts` and `alt_test`, which compare a rater with the panel.
-
-Puts each rater's verdict into words that a researcher can quote.
+The tables come first, then the sentences, then `Verdicts` with its checks.
 """
 
 from collections import defaultdict
@@ -58,223 +53,14 @@ FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the ra
 _RATINGS_A_BATCH = 5000
 
 
-class Coverage(NamedTuple):
-    """Counts of the gold items in the conversations that a rater submitted, skipped or failed."""
-
-    answered: int = 0
-    asked: int = 0
-
-    @classmethod
-    def total(cls, parts: Sequence["Coverage"]) -> "Coverage":
-        return cls(*map(sum, zip(*parts, strict=True)))
-
-    @property
-    def share(self) -> float | None:
-        return self.answered / self.asked if self.asked else None
-
-    @property
-    def has_gaps(self) -> bool:
-        return self.answered < self.asked
-
-    @property
-    def notes(self) -> list[str]:
-        note = "The rater did not answer all the gold items that they were given"
-        return [f"{note} ({self.answered:,} of {self.asked:,})"] if self.has_gaps else []
-
-
-def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple[Answers, ...]]:
-    """Return each dimension's coverage, and the answers with each gap filled by their median."""
-    given = analysis.conversations_of(rater)
-    if analysis.study.pk is not None:
-        begun = analysis.once_a_revision("begun", lambda: _conversations_begun(analysis.study))
-        given = np.union1d(given, np.array(begun.get(rater.pk, ()), np.int64))
-    given = given[analysis.is_in_part(rater, given)]
-    parts, filled = [], []
-    for dimension in analysis.dimensions:
-        own = analysis.answers(rater, dimension)
-        gold = analysis.gold.panel(dimension, without=rater).gold
-        asked = gold.in_conversations(given if len(own) else given[:0]).items
-        if rater.pk in analysis.judges:  # A run may cover only some dimensions, or stop part-way.
-            blank = analysis.once_a_revision("blank", lambda: _blank_replies(analysis.study))
-            is_blank = np.isin(asked, blank.get((rater.pk, dimension.pk), []))
-            asked = asked[is_blank | np.isin(asked, own.items)]
-        gaps = asked[np.isnan(own.at(asked))]
-        if len(gaps):
-            places = own.items.searchsorted(gaps)
-            values = np.insert(own.values, places, np.median(own.values))
-            own = Answers(np.insert(own.items, places, gaps), values)
-        parts.append(Coverage(len(asked) - len(gaps), len(asked)))
-        filled.append(own)
-    return parts, tuple(filled)
-
-
-def _blank_replies(study: Study) -> dict[tuple[int, int], list[int]]:
-    """List, by judge's rater and dimension, the items with a failure or “not applicable”."""
-    blank = JudgeReply.objects.filter(judge__rater__study=study, value=None).order_by()
-    found = defaultdict(list)
-    for rater, dimension, conversation, turn in blank.values_list(
-        "judge__rater", "dimension", "conversation", "turn"
-    ):
-        found[rater, dimension].append(conversation * ITEM_BASE + turn)
-    return dict(found)
-
-
-def _conversations_begun(study: Study) -> dict[int, list[int]]:
-    """List each rater's conversations with a submission, a skip or a failed reply."""
-    done = Submission.objects.filter(
-        rater__study=study, status__in=[Status.SUBMITTED, Status.SKIPPED]
-    ).exclude(phase=Phase.PRACTICE)
-    for number, keys in study.example_keys.items():
-        done = done.exclude(codebook=number, conversation__match_key__in=keys)
-    failed = JudgeReply.objects.filter(judge__rater__study=study).exclude(failure="").order_by()
-    found = defaultdict(list)
-    for rater, conversation in (
-        *done.values_list("rater", "conversation"),
-        *failed.values_list("judge__rater", "conversation"),
-    ):
-        found[rater].append(conversation)
-    return dict(found)
-
-
 @dataclass(frozen=True)
 class CheckedVerdict(Verdict):
+    """A verdict after the checks for unanswered items and for careless members."""
+
     coverage: float | None = None
-    gap_without: Estimate = field(default_factory=Estimate)  # the members who are below the panel
+    # The gap once the members who are themselves below the panel are left out.
+    gap_without: Estimate = field(default_factory=Estimate)
     progress: Progress = COMPLETE
-
-
-class Verdicts:
-    """Decides raters' verdicts, allowing for ratings still to come and for other variants tried."""
-
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self._progress: dict[int, Progress] = {}
-
-    def of(self, raters: Sequence[Rater]) -> Iterator[CheckedVerdict]:
-        """Yield each rater's verdict. Those in its `by_dimension` are checked too."""
-        analysis = self._analysis
-        outsiders = [rater for rater in raters if not analysis.is_member(rater)]
-        judged = zip(analysis.members, self._unchecked(analysis.members), strict=True)
-        weak = [member for member, own in judged if own.verdict == BELOW] if outsiders else []
-        rest = replace(analysis, members=[one for one in analysis.members if one not in weak])
-        stricter = Verdicts(rest)._unchecked(outsiders) if weak else repeat(None)
-        for rater, verdict in zip(raters, self._unchecked(raters), strict=True):
-            parts, answers = coverage_of(analysis, rater)
-            coverage, filled, each = Coverage.total(parts), verdict, verdict.by_dimension
-            if coverage.has_gaps and any(v.verdict == AT_LEVEL for v in (verdict, *each.values())):
-                [filled] = self._if_given([(rater, answers)])
-            without = None if analysis.is_member(rater) else next(stricter)
-            check = partial(_checked, weak, self.progress(rater))
-            by_dimension: dict[str, Verdict] = {
-                key: check(
-                    own, part, filled.by_dimension[key], without and without.by_dimension[key]
-                )
-                for (key, own), part in zip(each.items(), parts, strict=True)
-            }
-            whole = check(verdict, coverage, filled, without)
-            if whole.verdict == AT_LEVEL and (tried := self.rule(rater).variants) > 1:
-                note = f"The pass allows for the {tried} variants tried on this gold"
-                whole = replace(whole, notes=(*whole.notes, note))
-            yield replace(whole, by_dimension=by_dimension)
-
-    def rule(self, rater: Rater) -> Rule:
-        variants = max(self.variants, 1) if rater.pk in self._analysis.judges else 1
-        primary = self._analysis.primary
-        return Rule(self.progress(rater).so_far, variants, primary.name if primary else "")
-
-    def progress(self, rater: Rater) -> Progress:
-        """Tell whether the rater and the panel will come to share more ratings."""
-        if rater.pk not in self._progress:
-            analysis = self._analysis
-            found = progress_of(analysis, [rater])
-            if found.so_far and not self._of_panel.so_far:
-                found = progress_of(analysis, [rater], self._rated_by_panel)
-            elif self._of_panel.so_far and not found.so_far:
-                found = progress_of(analysis, analysis.members, analysis.conversations_of(rater))
-            self._progress[rater.pk] = found
-        return self._progress[rater.pk]
-
-    @cached_property
-    def variants(self) -> int:
-        """Count the judges that have been compared with this part of gold, excluded ones too."""
-        analysis = self._analysis
-        if analysis.judged_part == "set aside":
-            # A next round on the same conversations keeps the part.
-            part = analysis.study.conversations.filter(is_set_aside=True).values("match_key")
-            same = Conversation.objects.filter(
-                study__in=analysis.study.rounds, is_set_aside=True, match_key__in=part
-            )
-            tested = Judge.objects.filter(is_tested=True, rater__study__in=same.values("study"))
-            return tested.count()
-        judges = analysis.judges.values()
-        return sum(len(analysis.conversations_of(judge.rater)) > 0 for judge in judges)
-
-    @cached_property
-    def _of_panel(self) -> Progress:
-        return progress_of(self._analysis, self._analysis.members)
-
-    @cached_property
-    def _rated_by_panel(self) -> Ints:
-        return self._analysis.conversations_of_any(self._analysis.members)
-
-    def _unchecked(self, raters: Iterable[Rater]) -> Iterator[Verdict]:
-        """Raters with few ratings are judged many at a time."""
-        batch, ratings = [], 0
-        for rater in raters:
-            answers = tuple(self._analysis.answers(rater, d) for d in self._analysis.dimensions)
-            batch.append((rater, answers))
-            ratings += sum(map(len, answers))
-            if ratings >= _RATINGS_A_BATCH:
-                yield from self._if_given(batch)
-                batch, ratings = [], 0
-        yield from self._if_given(batch)
-
-    def _if_given(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
-        """Return the verdict that each rater gets with these answers on the dimensions."""
-        analysis, snapshot = self._analysis, self._analysis.snapshot
-        panels = {one.name: (analysis.gold.panel(one), one.scale) for one in analysis.dimensions}
-        settings = analysis.study.margin, analysis.spacing, units_of(analysis)
-        shared = "verdict", *panels.items(), *settings
-        indexes = analysis.gold.member_indexes
-        keys = [(indexes.get(r.pk), self.rule(r), own, shared) for r, own in batch]
-        found: dict[object, Verdict] = {}
-        if new := [key for key in dict.fromkeys(keys) if not snapshot.knows(key)]:
-            places, rules, answers, _ = zip(*new, strict=True)
-            given = {n: ([own[at] for own in answers], *panels[n]) for at, n in enumerate(panels)}
-            found.update(zip(new, verdicts_on(given, places, *settings, rules), strict=True))
-        return [snapshot.remember(key, partial(found.__getitem__, key)) for key in keys]
-
-
-def _checked(
-    weak: list[Rater],
-    progress: Progress,
-    verdict: Verdict,
-    coverage: Coverage,
-    filled: Verdict,
-    without: Verdict | None,
-) -> CheckedVerdict:
-    notes, outcome = [*verdict.notes, *coverage.notes], verdict.verdict
-    if outcome == AT_LEVEL and filled.verdict != AT_LEVEL:
-        outcome = UNDECIDED
-        notes.append(FAILS_WHEN_FILLED)
-    if without and verdict.n:
-        if outcome == AT_LEVEL and without.verdict != AT_LEVEL:
-            outcome = UNDECIDED
-        notes.append(_weak_members_note(weak, without.gap))
-    return CheckedVerdict(
-        **vars(replace(verdict, verdict=outcome, notes=tuple(notes))),
-        coverage=coverage.share,
-        progress=progress,
-        gap_without=without.gap if without else Estimate(),
-    )
-
-
-def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
-    result = "that gap cannot be calculated"
-    if gap.low is not None:
-        result = f"that gap is {gap.value:z.2f}, from {gap.low:z.2f} to {gap.high:z.2f}"
-    who = f"{raters_listed(weak)}, who {'agree' if len(weak) > 1 else 'agrees'}"
-    return f"A pass must also hold without {who} less than the other members ({result})"
 
 
 @table(
@@ -291,7 +77,7 @@ def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
     needs_gold=True,
 )
 def verdicts(analysis: Analysis) -> Iterator[Row]:
-    for rater, verdict in _verdicts(analysis):
+    for rater, verdict in _chosen_with_verdicts(analysis):
         yield _row(analysis, rater, verdict) | {"dimensions_below": verdict.dimensions_below}
 
 
@@ -309,7 +95,7 @@ def verdicts(analysis: Analysis) -> Iterator[Row]:
     needs_gold=True,
 )
 def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
-    for rater, verdict in _verdicts(analysis):
+    for rater, verdict in _chosen_with_verdicts(analysis):
         for dimension in analysis.dimensions:
             own = cast(CheckedVerdict, verdict.by_dimension[dimension.name])
             yield _row(analysis, rater, own) | {"dimension": dimension}
@@ -355,14 +141,14 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
 def epsilon_of(analysis: Analysis) -> float:
     """Return the chosen epsilon, or else the value that the alt-test's authors suggest.
 
-    They allow the candidate more against experts, who cost more, than against a crowd.
+    They suggest a larger allowance against experts than against a crowd, as experts cost more.
     """
     if analysis.epsilon is not None:
         return analysis.epsilon
     return 0.1 if any(member.kind == Kind.CROWD for member in analysis.members) else 0.2
 
 
-def _verdicts(analysis: Analysis) -> Iterator[tuple[Rater, CheckedVerdict]]:
+def _chosen_with_verdicts(analysis: Analysis) -> Iterator[tuple[Rater, CheckedVerdict]]:
     raters = analysis.chosen(analysis.raters)
     for done, judged in enumerate(zip(raters, Verdicts(analysis).of(raters), strict=True), 1):
         yield judged
@@ -388,14 +174,16 @@ def _row(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> Row:
 
 @dataclass
 class VerdictSentence:
+    """A rater's verdict in words that a researcher can quote."""
+
     rater: Rater
     is_member: bool
     verdict: Verdict
     headline: str
     tone: str
-    shortfall: str  # the dimensions that are below the panel, if the rater passes all the same
+    shortfall: str  # for a rater who passes on average, the dimensions on which they fall short
     detail: str
-    waiting: str  # what "so far" in the headline means, and how it ends
+    waiting: str  # what “so far” in the headline means, and when it stops applying
 
 
 def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
@@ -431,6 +219,7 @@ def _on_primary(analysis: Analysis, verdict: Verdict) -> str:
 
 
 def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
+    """Name the dimensions on which the rater is clearly below the panel, or say that none is."""
     if verdict.n < ENOUGH_CONVERSATIONS or verdict.gap.low is None:
         return ""
     by_name = {dimension.name: dimension for dimension in analysis.dimensions}
@@ -463,3 +252,235 @@ def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) ->
     with_gold = max(len(analysis.gold.panel(d, rater).gold) for d in analysis.dimensions)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
     return f"An estimated {more:,} more conversations{also} would probably decide it."
+
+
+class Coverage(NamedTuple):
+    """How many gold items a rater was asked, and how many of them they answered.
+
+    “Not applicable”, a skip and a judge's failed reply all leave a gap. Gaps tend to be the hard
+    items, so a rater with gaps can look better than they are.
+    """
+
+    answered: int = 0
+    asked: int = 0
+
+    @classmethod
+    def total(cls, parts: Sequence["Coverage"]) -> "Coverage":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def share(self) -> float | None:
+        return self.answered / self.asked if self.asked else None
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.answered < self.asked
+
+    @property
+    def notes(self) -> list[str]:
+        note = "The rater did not answer all the gold items that they were given"
+        return [f"{note} ({self.answered:,} of {self.asked:,})"] if self.has_gaps else []
+
+
+class Verdicts:
+    """Decides raters' verdicts.
+
+    A pass must be surer while ratings are still arriving, or if several judges were tried on this
+    gold.
+    """
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._progress: dict[int, Progress] = {}
+
+    def of(self, raters: Sequence[Rater]) -> Iterator[CheckedVerdict]:
+        """Yield each rater's checked verdict. The verdicts in its `by_dimension` are checked too."""
+        analysis = self._analysis
+        outsiders = [rater for rater in raters if not analysis.is_member(rater)]
+        judged = zip(analysis.members, self._unchecked(analysis.members), strict=True)
+        weak = [member for member, own in judged if own.verdict == BELOW] if outsiders else []
+        rest = replace(analysis, members=[one for one in analysis.members if one not in weak])
+        stricter = Verdicts(rest)._unchecked(outsiders) if weak else repeat(None)
+        for rater, verdict in zip(raters, self._unchecked(raters), strict=True):
+            parts, answers = coverage_of(analysis, rater)
+            coverage, filled, each = Coverage.total(parts), verdict, verdict.by_dimension
+            if coverage.has_gaps and any(v.verdict == AT_LEVEL for v in (verdict, *each.values())):
+                [filled] = self._with_answers([(rater, answers)])
+            without = None if analysis.is_member(rater) else next(stricter)
+            check = partial(_checked, weak, self.progress(rater))
+            by_dimension: dict[str, Verdict] = {
+                key: check(
+                    own, part, filled.by_dimension[key], without and without.by_dimension[key]
+                )
+                for (key, own), part in zip(each.items(), parts, strict=True)
+            }
+            whole = check(verdict, coverage, filled, without)
+            if whole.verdict == AT_LEVEL and (tried := self.rule(rater).variants) > 1:
+                note = f"The pass allows for the {tried} variants tried on this gold"
+                whole = replace(whole, notes=(*whole.notes, note))
+            yield replace(whole, by_dimension=by_dimension)
+
+    def rule(self, rater: Rater) -> Rule:
+        """Return what the rater's verdict must allow for, which sets its error rate."""
+        variants = max(self.variants, 1) if rater.pk in self._analysis.judges else 1
+        primary = self._analysis.primary
+        return Rule(self.progress(rater).so_far, variants, primary.name if primary else "")
+
+    def progress(self, rater: Rater) -> Progress:
+        """Tell whether the rater and the panel will come to share more ratings."""
+        if rater.pk not in self._progress:
+            analysis = self._analysis
+            found = progress_of(analysis, [rater])
+            if found.so_far and not self._panel_progress.so_far:
+                found = progress_of(analysis, [rater], self._rated_by_panel)
+            elif self._panel_progress.so_far and not found.so_far:
+                found = progress_of(analysis, analysis.members, analysis.conversations_of(rater))
+            self._progress[rater.pk] = found
+        return self._progress[rater.pk]
+
+    @cached_property
+    def variants(self) -> int:
+        """The number of judges that were compared with this part of gold, excluded ones too."""
+        analysis = self._analysis
+        if analysis.judged_part == "set aside":
+            # A later round on the same conversations keeps them set aside, so count the judges
+            # tested in every such round.
+            part = analysis.study.conversations.filter(is_set_aside=True).values("match_key")
+            same = Conversation.objects.filter(
+                study__in=analysis.study.rounds, is_set_aside=True, match_key__in=part
+            )
+            tested = Judge.objects.filter(is_tested=True, rater__study__in=same.values("study"))
+            return tested.count()
+        judges = analysis.judges.values()
+        return sum(len(analysis.conversations_of(judge.rater)) > 0 for judge in judges)
+
+    @cached_property
+    def _panel_progress(self) -> Progress:
+        return progress_of(self._analysis, self._analysis.members)
+
+    @cached_property
+    def _rated_by_panel(self) -> Ints:
+        return self._analysis.conversations_of_any(self._analysis.members)
+
+    def _unchecked(self, raters: Iterable[Rater]) -> Iterator[Verdict]:
+        """Yield each rater's verdict before the checks, computing many at a time for speed."""
+        batch, ratings = [], 0
+        for rater in raters:
+            answers = tuple(self._analysis.answers(rater, d) for d in self._analysis.dimensions)
+            batch.append((rater, answers))
+            ratings += sum(map(len, answers))
+            if ratings >= _RATINGS_A_BATCH:
+                yield from self._with_answers(batch)
+                batch, ratings = [], 0
+        yield from self._with_answers(batch)
+
+    def _with_answers(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
+        """Return the verdict that each rater would get with these answers, one set a dimension."""
+        analysis, snapshot = self._analysis, self._analysis.snapshot
+        panels = {one.name: (analysis.gold.panel(one), one.scale) for one in analysis.dimensions}
+        settings = analysis.study.margin, analysis.spacing, units_of(analysis)
+        shared = "verdict", *panels.items(), *settings
+        indexes = analysis.gold.member_indexes
+        keys = [(indexes.get(r.pk), self.rule(r), own, shared) for r, own in batch]
+        found: dict[object, Verdict] = {}
+        if new := [key for key in dict.fromkeys(keys) if not snapshot.knows(key)]:
+            members, rules, answers, _ = zip(*new, strict=True)
+            given = {n: ([own[at] for own in answers], *panels[n]) for at, n in enumerate(panels)}
+            found.update(zip(new, verdicts_on(given, members, *settings, rules), strict=True))
+        return [snapshot.remember(key, partial(found.__getitem__, key)) for key in keys]
+
+
+def _checked(
+    weak: list[Rater],
+    progress: Progress,
+    verdict: Verdict,
+    coverage: Coverage,
+    filled: Verdict,
+    without: Verdict | None,
+) -> CheckedVerdict:
+    """Add the checks' notes to a verdict, and make a pass undecided if it fails a check.
+
+    `filled` is the verdict with the rater's gaps filled in. `without` is the verdict without the
+    `weak` members, or None if there is no such check.
+    """
+    notes, outcome = [*verdict.notes, *coverage.notes], verdict.verdict
+    if outcome == AT_LEVEL and filled.verdict != AT_LEVEL:
+        outcome = UNDECIDED
+        notes.append(FAILS_WHEN_FILLED)
+    if without and verdict.n:
+        if outcome == AT_LEVEL and without.verdict != AT_LEVEL:
+            outcome = UNDECIDED
+        notes.append(_weak_members_note(weak, without.gap))
+    return CheckedVerdict(
+        **vars(replace(verdict, verdict=outcome, notes=tuple(notes))),
+        coverage=coverage.share,
+        progress=progress,
+        gap_without=without.gap if without else Estimate(),
+    )
+
+
+def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
+    result = "that gap cannot be calculated"
+    if gap.low is not None:
+        result = f"that gap is {gap.value:z.2f}, from {gap.low:z.2f} to {gap.high:z.2f}"
+    who = f"{raters_listed(weak)}, who {'agree' if len(weak) > 1 else 'agrees'}"
+    return f"A pass must also hold without {who} less than the other members ({result})"
+
+
+def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple[Answers, ...]]:
+    """Return the rater's coverage on each dimension, and their answers with the gaps filled.
+
+    Each gap gets the rater's own median on that dimension.
+    """
+    given = analysis.conversations_of(rater)
+    if analysis.study.pk is not None:
+        begun = analysis.once_a_revision("begun", lambda: _conversations_begun(analysis.study))
+        given = np.union1d(given, np.array(begun.get(rater.pk, ()), np.int64))
+    given = given[analysis.is_in_part(rater, given)]
+    parts, filled = [], []
+    for dimension in analysis.dimensions:
+        own = analysis.answers(rater, dimension)
+        gold = analysis.gold.panel(dimension, without=rater).gold
+        asked = gold.in_conversations(given if len(own) else given[:0]).items
+        # A judge's run may cover only some dimensions, or stop part-way. So count only the items
+        # that the judge was sent.
+        if rater.pk in analysis.judges:
+            blank = analysis.once_a_revision("blank", lambda: _blank_replies(analysis.study))
+            is_blank = np.isin(asked, blank.get((rater.pk, dimension.pk), []))
+            asked = asked[is_blank | np.isin(asked, own.items)]
+        gaps = asked[np.isnan(own.at(asked))]
+        if len(gaps):
+            indexes = own.items.searchsorted(gaps)
+            values = np.insert(own.values, indexes, np.median(own.values))
+            own = Answers(np.insert(own.items, indexes, gaps), values)
+        parts.append(Coverage(len(asked) - len(gaps), len(asked)))
+        filled.append(own)
+    return parts, tuple(filled)
+
+
+def _blank_replies(study: Study) -> dict[tuple[int, int], list[int]]:
+    """List, by judge's rater and dimension, the items with a failure or “not applicable”."""
+    blank = JudgeReply.objects.filter(judge__rater__study=study, value=None).order_by()
+    found = defaultdict(list)
+    for rater, dimension, conversation, turn in blank.values_list(
+        "judge__rater", "dimension", "conversation", "turn"
+    ):
+        found[rater, dimension].append(conversation * ITEM_BASE + turn)
+    return dict(found)
+
+
+def _conversations_begun(study: Study) -> dict[int, list[int]]:
+    """List each rater's conversations with a submission, a skip or a failed reply."""
+    done = Submission.objects.filter(
+        rater__study=study, status__in=[Status.SUBMITTED, Status.SKIPPED]
+    ).exclude(phase=Phase.PRACTICE)
+    for number, keys in study.example_keys.items():
+        done = done.exclude(codebook=number, conversation__match_key__in=keys)
+    failed = JudgeReply.objects.filter(judge__rater__study=study).exclude(failure="").order_by()
+    found = defaultdict(list)
+    for rater, conversation in (
+        *done.values_list("rater", "conversation"),
+        *failed.values_list("judge__rater", "conversation"),
+    ):
+        found[rater].append(conversation)
+    return dict(found)

@@ -1,4 +1,4 @@
-"""Holds everything that a report is computed from: ratings, raters, dimensions and gold."""
+"""Holds what a report is computed from: a study's raters, dimensions, answers and gold."""
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -52,7 +52,8 @@ def too_early(conversations: int) -> list[str]:
 class Analysis(Options):
     """One study's ratings under one gold set, with the options that the reader chose.
 
-    Under `attune score` the model instances are unsaved, and nothing here reads the database.
+    To change an option, make a copy with `dataclasses.replace`. Under `attune score` the model
+    instances are unsaved, and nothing here reads the database.
     """
 
     study: Study
@@ -63,11 +64,14 @@ class Analysis(Options):
     members: list[Rater]
     # Where gold is set aside for testing judges, this says which of the judges' answers are used.
     judged_part: Literal["rest", "set aside", "all"] = "rest"
-    uncounted: Sequence[Rater] = ()  # in no one else's figure; they get rows only through `only`
+    # Excluded and unqualified raters. They enter nobody else's figures, and get rows only if `only`
+    # lists them.
+    uncounted: Sequence[Rater] = ()
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
+        """Analyse a stored study as it is now."""
         snapshot, everyone = snapshots.current(study), list(study.raters.all())
         raters = {rater.pk: rater for rater in everyone if rater.is_counted}
         rated = {c[1:] for c, own in snapshot.answers.items() if c[0] in raters and len(own)}
@@ -109,7 +113,7 @@ class Analysis(Options):
 
     @cached_property
     def _dimensions_by_key(self) -> dict[tuple[str, str], AtLevel]:
-        """Without a level, a key stands for the first dimension that has it."""
+        """The dimensions by key and level. An empty level finds the first one with that key."""
         return {(d.key, level): d for d in self.dimensions[::-1] for level in ("", d.asked_of)}
 
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
@@ -127,7 +131,7 @@ class Analysis(Options):
         )
 
     def is_in_part(self, rater: Rater, conversations: Ints) -> np.ndarray:
-        """Tell for each conversation whether the rater's answers on it are used."""
+        """Tell for each conversation whether the rater's answers are used, under `judged_part`."""
         if rater.id not in self._judges_held_back:
             return np.ones(len(conversations), bool)
         return np.isin(conversations, self.set_aside, invert=self.judged_part == "rest")
@@ -142,6 +146,10 @@ class Analysis(Options):
 
     @cached_property
     def _judges_held_back(self) -> set[int]:
+        """The raters whose answers `judged_part` narrows: judges, and pools with a judge in them.
+
+        A member of the panel is never narrowed, because gold must stay the same.
+        """
         if self.judged_part == "all" or not len(self.set_aside):
             return set()
         pools = Pool.objects.filter(rater__study=self.study).select_related("rater")
@@ -206,6 +214,7 @@ class Analysis(Options):
         return GoldOverlap(self.gold_set, self.members, [*self.raters, *self.uncounted])
 
     def conversations_of(self, rater: Rater) -> Ints:
+        """Return the primary keys of the conversations that the rater has rated, in order."""
         return self._conversations[rater.pk]
 
     def conversations_of_any(self, raters: Sequence[Rater]) -> Ints:
@@ -263,9 +272,9 @@ class Analysis(Options):
 
     @cached_property
     def regular_raters(self) -> list[Rater]:
-        """The raters with enough conversations to judge; if nobody has, those with the most.
+        """The raters with enough conversations for a verdict, or else those with the most.
 
-        A participant who chats is not one of them, unless the reader names them.
+        Participants who chat are left out, unless the reader named raters.
         """
         raters = [r for r in self.active_raters if self.are_named or not r.is_chat_participant]
         counts = [len(self.conversations_of(rater)) for rater in raters]
@@ -273,7 +282,7 @@ class Analysis(Options):
         return [r for r, count in zip(raters, counts, strict=True) if count >= enough]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
-        """Narrow these raters to those in `only`, and add any uncounted rater that it names."""
+        """Narrow these raters to those in `only`, and add any uncounted rater that `only` lists."""
         if self.only is None:
             return list(raters)
         only = set(self.only)

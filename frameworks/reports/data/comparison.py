@@ -1,4 +1,4 @@
-"""Holds the statistics of two raters on one dimension, and computes each on first use."""
+"""Compares two raters on one dimension. Each statistic is computed when it is first read."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 
 class _Statistic(Generic[T]):
-    """Like `cached_property`, but its function takes many pairings, with the scale and spacing."""
+    """A statistic of `Comparison` that is computed on first use, like a `cached_property`.
+
+    Its function takes a list of pairings, so that `compute_together` can fill in many at once.
+    """
 
     def __init__(
         self, compute: Callable[[list[Paired], tuple[int, int], str], Sequence[T]]
@@ -36,6 +39,8 @@ class _Statistic(Generic[T]):
 
 @dataclass(eq=False)
 class Comparison:
+    """The answers that two raters gave to the same items, and the statistics of those answers."""
+
     paired: Paired
     scale: tuple[int, int]
     spacing: str
@@ -64,12 +69,14 @@ def compare_each(
     units = units_of(analysis)
 
     def comparison_of(paired: Paired) -> Comparison:
-        # Thousands of crowd workers share a few hundred patterns of answers.
+        # Pairs with the same pattern of answers share one `Comparison`. Thousands of crowd workers
+        # have only a few hundred patterns.
         key = "pattern", paired.signature, scale, spacing
         return remember(key, partial(Comparison, paired, scale, spacing))
 
     def of_large_pair(first: Answers, second: Answers) -> Comparison:
-        # Small pairs are many and cheap to match, so only these are cached by rater.
+        # Matching the items of two raters with many answers is slow, so the match is cached. Small
+        # pairs are too many to cache, and quick to match.
         key = "comparison", first, second, spacing, units
         return remember(key, lambda: comparison_of(Paired.of(first, second, units)))
 

@@ -64,15 +64,20 @@ class Grid(NamedTuple):
 class MarkedTurn(NamedTuple):
     number: int
     role: str
-    runs: list[tuple[str, str]]  # the text in pieces, each with who quoted it and on what
+    # The text in pieces, each with the names of the raters who quoted it and their dimensions.
+    runs: list[tuple[str, str]]
 
 
 @dataclass
 class Review:
+    """One conversation with all that raters and adjudicators said about it, ready for a page."""
+
     conversation: Conversation
     gold_set: GoldSet | None
-    dimension: Dimension | None  # the one that is highlighted
-    exchanges: list[tuple[list[MarkedTurn], Grid | None]]  # some turns, and the ratings of the last
+    dimension: Dimension | None  # the dimension that the page highlights
+    # The turns in stretches. Each stretch ends with a rated turn and the grid of that turn's
+    # ratings, except that the last stretch may have no grid.
+    exchanges: list[tuple[list[MarkedTurn], Grid | None]]
     whole: Grid
     submissions: list[Rated]
     quotes: list[Quote]
@@ -129,9 +134,9 @@ def review(
         ]
         panel = [given for rated, given in rows if rated.is_member and not rated.uncounted]
         columns = []
-        for place, entry in enumerate(asked):
+        for index, entry in enumerate(asked):
             item = entry.pk, turn
-            values = {rating.value for given in panel if (rating := given[place])}
+            values = {rating.value for given in panel if (rating := given[index])}
             columns.append(Item(entry, turn, gold.get(item), item in adjudicated, len(values) > 1))
         return Grid(turn, columns, [row for row in rows if any(row[1])])
 
@@ -179,7 +184,8 @@ def _submissions(
     done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
     if raters is not None:
         done = done.filter(rater__in=raters)
-    if conversation.is_set_aside:  # A prompt must not be tuned on these.
+    # Hide judges' answers on a conversation that is set aside, so that nobody tunes a prompt on it.
+    if conversation.is_set_aside:
         done = done.filter(Q(rater__judge=None) | Q(rater__in=members))
     found = []
     for one in done.select_related("rater").order_by("rater"):
@@ -205,6 +211,8 @@ def _quotes(
 
 
 def _runs(text: str, quotes: list[Quote], labels: dict[int, str]) -> list[tuple[str, str]]:
+    """Cut a turn's text into pieces, each with a line for every rater who quoted that piece."""
+
     def source(quote: Quote) -> str:
         return f"{quote.rating.submission.rater.name}: {labels[quote.rating.dimension_id]}"
 

@@ -1,4 +1,7 @@
-"""The study's fields as the reports use them, read once until the conversations change."""
+"""The fields that describe each conversation: metadata, answers, measurements and length.
+
+They are read once, and again only when the conversations change.
+"""
 
 import math
 import re
@@ -30,7 +33,8 @@ from frameworks.studies.fields import (
 
 T = TypeVar("T")
 
-# Without case or punctuation, the surest first.
+# The usual names of a field that identifies the participant, without case or punctuation. The first
+# name that a study has is used.
 PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
 _FEW_NUMBERS = 10  # A numeric field with more distinct values is a measure, and not groups.
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
@@ -39,12 +43,13 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def _remembered(find: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
+    """Cache a function's result in the snapshot. The result must depend on no option."""
     return lambda analysis: analysis.snapshot.remember(find.__name__, partial(find, analysis))
 
 
 @_remembered
 def fields_of(analysis: Analysis) -> Fields:
-    """Return every field: the descriptions, and as text the measurements and the length."""
+    """Return every field's values as text: metadata, answers, metrics and the supporter's words."""
     measured = measured_fields(analysis).items()
     as_text = {name: {pk: f"{x:.15g}" for pk, x in own.items()} for name, own in measured}
     words = supporter_words(analysis)
@@ -54,9 +59,10 @@ def fields_of(analysis: Analysis) -> Fields:
 
 
 def supporter_words(analysis: Analysis) -> Answers:
-    """Count the supporter's words, by conversation, where spaces tell them apart.
+    """Count the supporter's words in each conversation.
 
-    A conversation without text has its `response_length`.
+    Text in a script without spaces gets no count. A conversation without text gets the
+    `response_length` in its metadata.
     """
     if analysis.study.pk is None:
         return NO_ANSWERS
@@ -82,7 +88,10 @@ def as_answers(values: Mapping[int, float]) -> Answers:
 
 
 def measured_fields(analysis: Analysis) -> dict[str, dict[int, float]]:
-    """Return each metric's values. It gets a prefix only if other fields have its name."""
+    """Return each metric's values, by conversation.
+
+    A metric is called `measured.NAME` if another field already has its name.
+    """
     taken = {name.casefold() for name in descriptions_of(analysis)}
     found = {}
     for metric, scores in scores_of(analysis).items():
@@ -109,13 +118,19 @@ def descriptions_of(analysis: Analysis) -> Fields:
 
 
 def _merged(known: Fields, changed: list[int], fresh: Fields) -> Fields:
-    """Add the changed conversations' fields. A field is never taken from just one conversation."""
+    """Add the changed conversations' fields to the known ones.
+
+    Nothing is removed, because a change to a single conversation never removes a field.
+    """
     return known | {name: known.get(name, {}) | values for name, values in fresh.items()}
 
 
 @_remembered
 def systems_of(analysis: Analysis) -> tuple[str, Values]:
-    """Return the field that names the systems, and each conversation's. Both may be empty."""
+    """Return the name of the field that holds the system, and each conversation's system.
+
+    Both are empty if the study has no such field.
+    """
     return systems_in(descriptions_of(analysis))
 
 
@@ -158,7 +173,10 @@ def numbers_of(analysis: Analysis, name: str) -> Answers:
 
 
 def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
-    """If these are more than a `few` numbers, return the number of each that is not missing."""
+    """Return the number that each text stands for, leaving out marks of a missing value.
+
+    Return nothing unless all the other texts are numbers, and there are more than `few` of them.
+    """
     given = [text for text in texts if text.strip().casefold() not in _MISSING]
     if len(given) <= few:
         return {}
@@ -178,4 +196,5 @@ def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
 
 @_remembered
 def _sizes(analysis: Analysis) -> dict[str, Counter[str]]:
+    """Count, for each field, the conversations that have each of its values."""
     return {name: Counter(values.values()) for name, values in fields_of(analysis).items()}

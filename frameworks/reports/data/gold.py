@@ -22,7 +22,7 @@ class Gold:
     snapshot: Snapshot
 
     def __post_init__(self) -> None:
-        # The snapshot caches panels too, but its key takes a look at every member's answers.
+        # The snapshot caches panels too, but a look-up there reads every member's answers.
         self._panels: dict[tuple[int, bool, Rater | None, str], Panel] = {}
         self.member_indexes = {member.pk: index for index, member in enumerate(self.members)}
 
@@ -82,7 +82,10 @@ class Gold:
 
     @cached_property
     def _adjudicated_checksum(self) -> str:
-        """This is kept out of the ratings' checksum, which must be the same for every gold set."""
+        """A checksum of the adjudicated values.
+
+        The ratings' checksum leaves them out, so that it is the same under every gold set.
+        """
         digests = self.snapshot.conversations.digests(self.adjudicated)
         owners = {column[0]: GOLD for column in digests}
         return checksum(digests, owners, {d.pk: d.key for d in self.dimensions})

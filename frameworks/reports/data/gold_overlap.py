@@ -14,7 +14,8 @@ from django.db.models import Count, F, Q
 from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
 from frameworks.reports.labels import raters_listed
 
-Tally = Counter[tuple[int, int, bool]]  # gold values by rater, dimension and whether of turns
+# Counts of gold values, by rater, dimension, and whether they are of turns.
+Tally = Counter[tuple[int, int, bool]]
 
 SHARED = "Not independent: through a pooled rater, the same ratings are on both sides"
 _PERHAPS_SHARED = "Perhaps not independent: an imported mean may put the same ratings on both sides"
@@ -82,6 +83,8 @@ class GoldOverlap:
             yield f"Through an imported mean, gold may share ratings with {raters_listed(may, 7)}."
 
     def _describe_count(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
+        """Say how many of the tally's values concern this rater, or nothing if none do."""
+
         def total(pk: int) -> int:
             return sum(tally[pk, d.pk, not d.is_of_whole] for d in dimensions)
 
@@ -95,6 +98,10 @@ class GoldOverlap:
         return {rater.pk, *self._pools.get(rater.pk, ())}
 
     def _shares_surely(self, rater: Rater) -> bool:
+        """Tell whether a pool carries this rater's ratings into the gold that scores them.
+
+        A member's own route to gold does not count, since a member is scored against the others.
+        """
         return any(
             self._routes_to_gold[pk] > (rater in self._members)
             for pk in self._with_pool_sources(rater)
@@ -122,8 +129,10 @@ class GoldOverlap:
 
     @cached_property
     def _pools(self) -> dict[int, set[int]]:
+        """The raters in each pool, by the primary key of the pooled rater."""
         pooled = [pk for pk, rater in self._raters.items() if rater.pooled]
-        if not pooled or self._raters[pooled[0]]._state.adding:  # under `attune score`
+        # Under `attune score` the raters are unsaved, and have no pools.
+        if not pooled or self._raters[pooled[0]]._state.adding:
             return {}
         pools = Pool.objects.filter(rater__in=pooled).select_related("rater")
         return {pool.rater_id: set(pool.sources().values_list("pk", flat=True)) for pool in pools}
@@ -132,9 +141,9 @@ class GoldOverlap:
     def _adjudicated(self) -> tuple[Tally, Tally, Tally]:
         """Three counts of the adjudicated values on items that each rater also rated.
 
-        The first counts those that the rater set. The second counts those whose adjudicator could
-        see the rater's answer. The third counts those that an erased rater may have set: a record
-        of whether they did would identify them.
+        The first counts the values that the rater set. The second counts those whose adjudicator
+        could see the rater's answer. The third counts those that an erased rater may have set. That
+        cannot be known, because a record of it would identify the rater.
         """
         own, seen, unknown = Tally(), Tally(), Tally()
         if not (self._gold_set and self._gold_set.pk):

@@ -1,7 +1,8 @@
 """Whether the ratings that a claim rests on are still arriving, and how sure the claim must be.
 
-Whoever watches a live page can stop at the first pass or difference, which at 95% is false in
-about a fifth of studies. So until the ratings are complete, a claim must hold at 99.7%.
+Someone who watches a live page can stop the study as soon as it shows a pass or a difference. With
+95% intervals, about a fifth of studies would then make a false claim. So until the ratings are
+complete, a claim must hold at 99.7%.
 """
 
 from collections import Counter, defaultdict
@@ -9,18 +10,18 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from frameworks.models import BaseJob, JudgeRun, Origin, Phase, Rater, Sample, Status, Submission
-from frameworks.rating import assignment
 from frameworks.reliability.answers import Ints
 from frameworks.reliability.verdict import Rule
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.sample_weights import sample_of
+from frameworks.studies import places
 
 _CLOSE = "all are in, or the study is closed under Settings"
-_NEXT_CHAT = 0  # It stands for a conversation that does not exist yet.
+_NEXT_CHAT = 0  # a made-up primary key, for the chat that a participant may still have
 
 
 class Progress(NamedTuple):
-    until: str = ""  # what ends the wait, or nothing if the ratings are complete
+    until: str = ""  # how the sentence “... until” ends; empty if the ratings are complete
 
     @property
     def so_far(self) -> bool:
@@ -28,7 +29,7 @@ class Progress(NamedTuple):
 
     @property
     def error_rate(self) -> float:
-        """Claim a difference if its two-sided p, adjusted for their number, is under this."""
+        """The limit under which an adjusted two-sided p allows a difference to be claimed."""
         return Rule(self.so_far).error_rate
 
     @property
@@ -41,7 +42,7 @@ COMPLETE, RATING, RUNNING = Progress(), Progress(_CLOSE), Progress("the judge's 
 
 
 class _Work(NamedTuple):
-    """A rater's conversations."""
+    """The conversations that a rater is offered, has finished, and has begun."""
 
     offered: Set[int]
     done: Set[int] = frozenset()
@@ -49,6 +50,7 @@ class _Work(NamedTuple):
     gets_checks: bool = False  # whether gold conversations are mixed into the rest
 
     def has_ahead(self, among: Set[int] | None) -> bool:
+        """Tell whether the rater has a conversation left to rate: any, or one `among` these."""
         if among is None:
             return bool(self.drafts) or not self.offered <= self.done
         if self.gets_checks and not self.offered <= self.done:
@@ -61,7 +63,8 @@ def progress_of(
 ) -> Progress:
     """Tell whether these raters have more to rate: at all, or `among` these conversations.
 
-    None stands for gold, which waits for its members and for a sample that is partly rated.
+    None stands for gold. Gold is incomplete while a member has more to rate, or while a sample is
+    only partly rated.
     """
     if analysis.study.pk is None or not analysis.study.is_open:
         return COMPLETE
@@ -70,7 +73,7 @@ def progress_of(
     if None in raters and _is_sample_partly_rated(analysis, work):
         return RATING
     found = COMPLETE
-    for rater in (one for named in raters for one in _behind(analysis, named)):
+    for rater in (one for named in raters for one in _raters_behind(analysis, named)):
         if rater.pk in work and work[rater.pk].has_ahead(wanted):
             if rater.pk not in analysis.judges:
                 return RATING
@@ -78,10 +81,10 @@ def progress_of(
     return found
 
 
-def _behind(analysis: Analysis, rater: Rater | None) -> list[Rater]:
-    """List the raters who make these values: gold's members, a pool's, or just the rater."""
+def _raters_behind(analysis: Analysis, rater: Rater | None) -> list[Rater]:
+    """List whose ratings give this rater's values: gold's members, a pool's, or the rater's own."""
     if rater is None:
-        return [one for member in analysis.members for one in _behind(analysis, member)]
+        return [one for member in analysis.members for one in _raters_behind(analysis, member)]
     if not rater.pooled:
         return [rater]
     return analysis.once_a_revision(
@@ -124,15 +127,17 @@ def _work_in(analysis: Analysis) -> dict[int, _Work]:
     offers: dict[tuple[int, ...], set[int]] = {}
     for rater in (one for one in analysis.raters if one.pk in counts and not one.withdrawn_at):
         pk, is_apart = rater.pk, study.panel_apart and rater.pk in panel
-        if rater.is_chat_participant:  # More can join for as long as the study is open.
+        # More participants can join for as long as the study is open.
+        if rater.is_chat_participant:
             work[pk] = _Work({_NEXT_CHAT})
             continue
         if study.rater_cap is not None and not is_apart and counts[pk] >= study.rater_cap:
             work[pk] = _Work(set(), done[pk])
             continue
-        # Raters with the same samples are offered the same, so a crowd takes one query.
+        # Raters with the same samples are offered the same conversations, so a whole crowd takes
+        # one query.
         if (alike := (is_apart, *given[pk])) not in offers:
-            offered = assignment.offered_to(rater).filter(is_example=False)
+            offered = places.offered_to(rater).filter(is_example=False)
             offers[alike] = set(offered.values_list("pk", flat=True))
         checks = bool(study.gold_percent) and pk not in panel
         work[pk] = _Work(offers[alike], done[pk], drafts[pk], checks)

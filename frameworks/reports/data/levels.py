@@ -14,7 +14,8 @@ LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 class AtLevel(Dimension):
     """A dimension narrowed to one level, which `asked_of` names. Never save it."""
 
-    # The key, with `:turn` where the framework also asks it of the whole conversation.
+    # The dimension's key. The turn level has `:turn` after it, if the framework also asks the
+    # question of the whole conversation.
     name: str
 
     class Meta:
@@ -72,6 +73,7 @@ def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]
 
 
 def by_level(entries: Sequence[AtLevel]) -> list[list[AtLevel]]:
+    """Split the dimensions into those of whole conversations and those of turns, if any."""
     groups = ([entry for entry in entries if entry.asked_of == level] for level in LEVELS)
     return [group for group in groups if group]
 

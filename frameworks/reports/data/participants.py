@@ -1,4 +1,4 @@
-"""The raters whose ratings are taken together: the participants, or else a mean of raters.
+"""Groups raters whose ratings a table takes together: the participants, or a mean of raters.
 
 A participant is a rater of kind self, who has rated only conversations of their own.
 """
@@ -21,7 +21,11 @@ def seekers_in(analysis: Analysis) -> list[Rater]:
 
 
 def participants_in(analysis: Analysis) -> list[Rater]:
-    """Return the seekers of a study with chats, or else if several each rated their own."""
+    """Return the raters of kind self, if they are participants, and otherwise nobody.
+
+    They are participants in a study with chats, or if there are several and no two of them rated
+    the same conversation.
+    """
     seekers = seekers_in(analysis)
     if analysis.study.has_chats:
         return seekers
@@ -36,6 +40,7 @@ def observers_in(analysis: Analysis) -> list[Rater | None]:
 
 
 def answers_of(analysis: Analysis, seekers: list[Rater], dimension: Dimension) -> Answers:
+    """Return these seekers' answers together, as if they were one rater's."""
     return Series(PARTICIPANTS, analysis, [*seekers]).answers(dimension)
 
 
@@ -58,13 +63,13 @@ class Series:
 def series_of(analysis: Analysis) -> Iterator[Series]:
     """Yield gold, or without gold the mean of the raters; and then each regular rater.
 
-    In a study with chats the participants come first, as one, and are in no other series.
+    In a study with chats the participants come first, as one series, and are in no other series.
     """
     single, own = analysis.single_raters, participants_in(analysis)
     together = Series(PARTICIPANTS, analysis, [*own])
     apart = own if analysis.study.has_chats else []
     single = [rater for rater in single if rater not in apart]
-    # Trying a model out must not move what people found.
+    # Leave LLMs out of the mean, so that trying a judge does not change the people's result.
     averaged = [rater for rater in single if rater.kind != Kind.LLM] or single
     has_mean = not analysis.members and len(averaged) > 1
     if apart:

@@ -22,16 +22,18 @@ NO_SAMPLE = (
 class SampleWeights:
     sample: Sample
     weights: Answers  # by conversation
-    with_gold: int  # how many of them have gold, on any dimension
-    without_gold: set[int]  # the others
+    with_gold: int  # the number of the sample's conversations that have gold, on any dimension
+    without_gold: set[int]  # the sample's other conversations
     notes: list[str]
-    # For every conversation, a number that it shares with those that had the same chance.
+    # Each conversation's stratum, as a number. Conversations in one stratum had the same chance of
+    # being drawn.
     strata: Answers
 
     def weights_for(self, rated: Ints) -> Answers:
-        """Weight the conversations that someone rated, who need not have kept to the sample.
+        """Return weights for the conversations that a rater rated, in the sample or outside it.
 
-        If they favoured it, those of each stratum together stand for the whole stratum.
+        If the rater rated no more of the sample than chance would give, every weight is 1.
+        Otherwise the rated conversations of each stratum are weighted up to that stratum's size.
         """
         drawn = self.weights
         if np.isin(drawn.items, rated).sum() * len(self.strata) <= len(rated) * len(drawn):
@@ -43,6 +45,7 @@ class SampleWeights:
 
 
 def weights_in(sample: Sample) -> Answers:
+    """Return each drawn conversation's weight, which is one over its chance of being drawn."""
     chances = sample.drawn.values_list("conversation", "chance")
     return fields.as_answers({pk: 1 / chance for pk, chance in chances})
 
@@ -73,7 +76,11 @@ def _sample_of(analysis: Analysis) -> SampleWeights | None:
 
 
 def _strata(analysis: Analysis, field: str, lasts: list[int]) -> Answers:
-    """Number the field's values, and apart from them those that came after each draw's last."""
+    """Give each conversation the number of its stratum.
+
+    A stratum has one value of the field, and holds conversations that the same draws could reach.
+    `lasts` has the primary key of the newest conversation at each draw.
+    """
     known = fields.descriptions_of(analysis)
     values = as_groups(named_field(analysis.study, known, field)[1]) if field in known else {}
     pks = sorted(analysis.snapshot.conversations.by_number)

@@ -1,10 +1,6 @@
-"""Computes a short checksum of a set of ratings, to show which data a published figure used.
+"""Keeps a study's ratings in memory as arrays, and updates them when the study changes.
 
-The checksum is a sum of 64-bit hashes, one for each (conversation id, turn, rater, dimension,
-value), so it is the same on any machine and in any order of rating. It detects accidents, not
-forgery.
-
-Keeps a study's ratings in memory as arrays, and updates them when the study changes.
+Start at `current`. The module also reads ratings into such arrays, and computes their checksum.
 """
 
 import gc
@@ -27,7 +23,22 @@ from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, Gold
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, run_starts
 from frameworks.reliability.panel import Panel
 
-Column = tuple[int, int, bool]  # rater, dimension, whether of turns
+# The key of a set of answers: the rater, the dimension, and whether the answers are on turns.
+Column = tuple[int, int, bool]
+T = TypeVar("T")
+Read = Callable[[QuerySet[Conversation]], T]
+# Takes the cached result, the primary keys of the changed conversations, and what was read from
+# those conversations. Returns the updated result.
+Merge = Callable[[T, list[int], T], T]
+# The oldest snapshot is dropped only when both limits are passed, because the Overview page reads
+# every study, and small studies cost little.
+_STUDIES_KEPT = 12
+_RATINGS_KEPT = 1_000_000
+_LARGE_STUDY = 50_000  # ratings
+_MOST_PATCHED = 500  # With this many changed conversations, all the ratings are read again.
+_COLUMN_BASE = 1 << 24  # packs a rater's and a dimension's primary keys into one number
+_latest: dict[UUID, "Snapshot"] = {}
+_lock = threading.Lock()
 
 
 class ConversationIds:
@@ -40,75 +51,44 @@ class ConversationIds:
         self._hashes = np.array([_hash(by_number[n]) for n in sorted(by_number)], np.uint64)
 
     def digests(self, answers: Mapping[Column, Answers]) -> dict[Column, int]:
-        """Return each column's part of the checksum, without its rater and dimension."""
+        """Return a hash of each column's answers. `checksum` adds the rater and dimension to it."""
         filled = {column: own for column, own in answers.items() if len(own)}
         if not filled:
             return dict.fromkeys(answers, 0)
         numbers, turns = np.divmod(np.concatenate([a.items for a in filled.values()]), ITEM_BASE)
-        values = np.concatenate([own.values for own in filled.values()]) + 0.0  # -0.0 becomes 0.0
+        # Adding 0.0 turns -0.0 into 0.0, which has other bits.
+        values = np.concatenate([own.values for own in filled.values()]) + 0.0
         hashes = self._hashes.take(self._numbers.searchsorted(numbers), mode="clip")
         mixed = _mixed(_mixed(hashes + turns.astype(np.uint64)) ^ values.view(np.uint64))
         sums = np.add.reduceat(mixed, np.cumsum([0, *map(len, filled.values())])[:-1])
         return dict.fromkeys(answers, 0) | dict(zip(filled, sums.tolist(), strict=True))
 
 
-def checksum(
-    digests: Mapping[Column, int], raters: Mapping[int, str], dimensions: Mapping[int, str]
-) -> str:
-    by_rater = {pk: _hash(f"rater {name}") | 1 for pk, name in raters.items()}
-    by_dimension = {pk: _hash(f"dimension {key}") | 1 for pk, key in dimensions.items()}
-    total = sum(
-        digest * by_rater.get(r, 0) * by_dimension.get(d, 0)
-        for (r, d, _), digest in digests.items()
-    )
-    return f"{total % 2**64:016x}"
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
-
-
-def _mixed(x: np.ndarray) -> np.ndarray:
-    """Scramble the bits with the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> 31)
-
-
-T = TypeVar("T")
-Read = Callable[[QuerySet[Conversation]], T]
-# Given what was known, the changed conversations' primary keys and what they now have.
-Merge = Callable[[T, list[int], T], T]
-
-# More studies than this are kept only while they are small, as the Overview page reads them all.
-_STUDIES_KEPT = 12
-_RATINGS_KEPT = 1_000_000
-_LARGE_STUDY = 50_000  # ratings
-_MOST_PATCHED = 500
-_COLUMN_BASE = 1 << 24
-_latest: dict[UUID, "Snapshot"] = {}
-_lock = threading.Lock()
-
-
 class Facts:
-    """What is read from the conversations themselves, and read again only where they change."""
+    """Caches what is read from conversations, such as their fields or lengths.
+
+    After a change, only the changed conversations are read again.
+    """
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[Any, frozenset[int]]] = {}  # with those that changed since
+        # Each cached result, with the conversations that have changed since it was read.
+        self._known: dict[str, tuple[Any, frozenset[int]]] = {}
 
     def after_change_to(self, conversations: Collection[int]) -> "Facts":
+        """Return a copy of the cache, in which these conversations are marked as changed."""
         later = Facts()
         for name, (known, stale) in self._known.copy().items():
             later._known[name] = known, stale.union(conversations)
         return later
 
     def once(self, name: str, read: Callable[[], T]) -> T:
-        """Read what changes only with a revision of everything, such as the measurements."""
+        """Return what `read` gives, cached until the whole study is read again."""
         if name not in self._known:
             self._known[name] = read(), frozenset()
         return self._known[name][0]
 
     def get(self, name: str, every: QuerySet[Conversation], read: Read[T], merge: Merge[T]) -> T:
+        """Return what `read` gives for `every` conversation, rereading only those that changed."""
         self.once(name, lambda: read(every))
         known, stale = self._known[name]
         if stale:
@@ -163,7 +143,10 @@ class Snapshot:
         return recent[key]
 
     def conversations_in(self, study: Study) -> QuerySet[Conversation]:
-        """Leave out any chat that has ended since, which the ratings here know nothing of."""
+        """Return the study's conversations, without those newer than this snapshot.
+
+        A chat that has just ended is such a conversation, and its ratings are not here yet.
+        """
         return study.conversations.filter(pk__lte=self.conversations.last)
 
     def from_texts(self, name: str, study: Study, read: Read[Answers]) -> Answers:
@@ -179,8 +162,8 @@ def current(study: Study) -> Snapshot:
             snapshot = old
         else:
             if old and old.is_large:
-                # Finished requests hold earlier snapshots in reference cycles. Python counts
-                # objects and not bytes, so it would let dozens of them pile up.
+                # Finished requests hold earlier snapshots in reference cycles. Python collects by
+                # the number of objects and not by their size, so dozens would pile up.
                 gc.collect(1)
             snapshot = (old and _patched(old, study)) or _read_all(study)
         _latest[study.uid] = snapshot
@@ -189,6 +172,79 @@ def current(study: Study) -> Snapshot:
         ):
             del _latest[next(iter(_latest))]
         return snapshot
+
+
+def _read_all(study: Study) -> Snapshot:
+    answers = _read(study, submission__rater__study=study)
+    ids = ConversationIds(dict(study.conversations.values_list("pk", "match_key")))
+    return Snapshot(answers, ids, study.revision)
+
+
+def _patched(old: Snapshot, study: Study) -> Snapshot | None:
+    """Return the old snapshot with the changed conversations read again.
+
+    Return None if too many changed, so that the caller reads everything.
+    """
+    revisions = study.revisions.filter(number__gt=old.revision)
+    changes = list(
+        revisions.values_list("conversation_pk", "is_of_fields").distinct()[:_MOST_PATCHED]
+    )
+    changed = {pk for pk, _ in changes}
+    described = [pk for pk, is_of_fields in changes if is_of_fields and pk]
+    ids = old.conversations
+    if described:
+        keys = study.conversations.filter(pk__in=described).values_list("pk", "match_key")
+        ids = ConversationIds(ids.by_number | dict(keys))
+    numbers = sorted(pk for pk in changed if pk is not None and pk in ids.by_number)
+    if len(changes) == _MOST_PATCHED or len(numbers) < len(changed):
+        return None
+
+    answers = dict(old.answers)
+    if numbers:
+        fresh = _read(study, submission__conversation__in=numbers)
+        for column in answers.keys() | fresh.keys():
+            before = answers.get(column, NO_ANSWERS)
+            answers[column] = _spliced(before, numbers, fresh.get(column, NO_ANSWERS))
+    digests = {c: digest for c, digest in old.digests.items() if answers[c] is old.answers[c]}
+    # Fields changed, and any result of `remember` may rest on them, so those results are dropped.
+    if described:
+        facts = old.facts.after_change_to(described)
+        return Snapshot(answers, ids, study.revision, digests, facts=facts)
+    # Keep the results of several revisions. Each open page asks at only some revisions, and would
+    # otherwise find its results gone.
+    known = ChainMap({}, *old._known.maps[: 2 if old.is_large else 10])
+    return Snapshot(answers, ids, study.revision, digests, known, old.facts)
+
+
+def _read(study: Study, **which: Any) -> dict[Column, Answers]:
+    """Read the matching ratings, also those of raters who are not counted.
+
+    Such a rater can then still be scored, or be counted again, without another read.
+    """
+    ratings = Rating.objects.for_agreement(study).filter(**which)
+    return split_by_level(read_answers(ratings))
+
+
+def _spliced(answers: Answers, conversations: list[int], fresh: Answers) -> Answers:
+    """Return `answers` with the items of these conversations replaced by `fresh`.
+
+    `conversations` must be sorted. If nothing differs, the same object comes back, so that results
+    cached under it stay valid.
+    """
+    if not (len(answers) or len(fresh)):
+        return answers
+    edges = np.array(conversations)[:, None] * ITEM_BASE + [0, ITEM_BASE]
+    spans = answers.items.searchsorted(edges).tolist()
+    stale = [place for start, end in spans for place in range(start, end)]
+    if len(stale) == len(fresh) and (not stale or _are_equal(answers[np.array(stale)], fresh)):
+        return answers
+    items, values = np.delete(answers.items, stale), np.delete(answers.values, stale)
+    places = items.searchsorted(fresh.items)
+    return Answers(np.insert(items, places, fresh.items), np.insert(values, places, fresh.values))
+
+
+def _are_equal(a: Answers, b: Answers) -> bool:
+    return np.array_equal(a.items, b.items) and np.array_equal(a.values, b.values)
 
 
 def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
@@ -212,7 +268,9 @@ def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, i
 
 
 def _columns(query: QuerySet[Any, Any]) -> dict[tuple[int, int], Answers]:
-    with connection.chunked_cursor() as cursor:  # PostgreSQL would otherwise send all at once.
+    """Run a query for (column, item, value), and return the answers of each column."""
+    # With a plain cursor, PostgreSQL would send all the rows at once.
+    with connection.chunked_cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())
         read = chain.from_iterable(iter(partial(cursor.fetchmany, 10_000), []))
         rows = np.fromiter(read, [("column", "i8"), ("item", "i8"), ("value", "f8")])
@@ -226,6 +284,7 @@ def _columns(query: QuerySet[Any, Any]) -> dict[tuple[int, int], Answers]:
 
 
 def split_by_level(answers: Mapping[tuple[int, int], Answers]) -> dict[Column, Answers]:
+    """Separate the answers on turns from the answers on whole conversations."""
     columns = {}
     for (rater, dimension), own in answers.items():
         of_turns = own.items % ITEM_BASE != WHOLE
@@ -279,68 +338,29 @@ def adjudicated_in(gold_set: GoldSet, snapshot: Snapshot) -> dict[Column, Answer
     }
 
 
-def _read(study: Study, **which: Any) -> dict[Column, Answers]:
-    """Read the matching ratings, also those of raters who are not counted.
+def checksum(
+    digests: Mapping[Column, int], raters: Mapping[int, str], dimensions: Mapping[int, str]
+) -> str:
+    """Return a short checksum of these raters' ratings, to show which data a figure used.
 
-    Such a rater can then still be scored, or be counted again, without another read.
+    It is a sum of 64-bit hashes, one for each (conversation id, turn, rater, dimension, value), so
+    it is the same on any machine and in any order of rating. It detects accidents, not forgery.
     """
-    ratings = Rating.objects.for_agreement(study).filter(**which)
-    return split_by_level(read_answers(ratings))
-
-
-def _read_all(study: Study) -> Snapshot:
-    answers = _read(study, submission__rater__study=study)
-    ids = ConversationIds(dict(study.conversations.values_list("pk", "match_key")))
-    return Snapshot(answers, ids, study.revision)
-
-
-def _patched(old: Snapshot, study: Study) -> Snapshot | None:
-    """Return the old snapshot with the changed conversations read again.
-
-    Return None if too many changed, so that the caller reads everything.
-    """
-    revisions = study.revisions.filter(number__gt=old.revision)
-    changes = list(
-        revisions.values_list("conversation_pk", "is_of_fields").distinct()[:_MOST_PATCHED]
+    by_rater = {pk: _hash(f"rater {name}") | 1 for pk, name in raters.items()}
+    by_dimension = {pk: _hash(f"dimension {key}") | 1 for pk, key in dimensions.items()}
+    total = sum(
+        digest * by_rater.get(r, 0) * by_dimension.get(d, 0)
+        for (r, d, _), digest in digests.items()
     )
-    changed = {pk for pk, _ in changes}
-    described = [pk for pk, is_of_fields in changes if is_of_fields and pk]
-    ids = old.conversations
-    if described:
-        keys = study.conversations.filter(pk__in=described).values_list("pk", "match_key")
-        ids = ConversationIds(ids.by_number | dict(keys))
-    numbers = sorted(pk for pk in changed if pk is not None and pk in ids.by_number)
-    if len(changes) == _MOST_PATCHED or len(numbers) < len(changed):
-        return None
-
-    answers = dict(old.answers)
-    if numbers:
-        fresh = _read(study, submission__conversation__in=numbers)
-        for column in answers.keys() | fresh.keys():
-            before = answers.get(column, NO_ANSWERS)
-            answers[column] = _spliced(before, numbers, fresh.get(column, NO_ANSWERS))
-    digests = {c: digest for c, digest in old.digests.items() if answers[c] is old.answers[c]}
-    if described:  # A cached result may rest on the fields.
-        facts = old.facts.after_change_to(described)
-        return Snapshot(answers, ids, study.revision, digests, facts=facts)
-    # Open pages poll at different moments, so each sees only some of the revisions.
-    known = ChainMap({}, *old._known.maps[: 2 if old.is_large else 10])
-    return Snapshot(answers, ids, study.revision, digests, known, old.facts)
+    return f"{total % 2**64:016x}"
 
 
-def _spliced(answers: Answers, conversations: list[int], fresh: Answers) -> Answers:
-    """Return `answers` with the items of these conversations, in order, replaced by `fresh`."""
-    if not (len(answers) or len(fresh)):
-        return answers
-    edges = np.array(conversations)[:, None] * ITEM_BASE + [0, ITEM_BASE]
-    spans = answers.items.searchsorted(edges).tolist()
-    stale = [place for start, end in spans for place in range(start, end)]
-    if len(stale) == len(fresh) and (not stale or _are_equal(answers[np.array(stale)], fresh)):
-        return answers
-    items, values = np.delete(answers.items, stale), np.delete(answers.values, stale)
-    places = items.searchsorted(fresh.items)
-    return Answers(np.insert(items, places, fresh.items), np.insert(values, places, fresh.values))
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
-def _are_equal(a: Answers, b: Answers) -> bool:
-    return np.array_equal(a.items, b.items) and np.array_equal(a.values, b.values)
+def _mixed(x: np.ndarray) -> np.ndarray:
+    """Scramble the bits with the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+    x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> 31)

@@ -13,7 +13,8 @@ from frameworks.reports.data.participants import participants_in
 from frameworks.studies.fields import Values, contexts_of, named_field, with_usual_names
 
 CONTEXT = "context"
-_FEW_CONTEXTS = 5  # With fewer, they are the study's fixed scenarios, and not a sample.
+# Fewer contexts than this are taken as the study's fixed scenarios, and not as a random sample.
+_FEW_CONTEXTS = 5
 _found: WeakKeyDictionary[Analysis, Units] = WeakKeyDictionary()
 
 
@@ -50,6 +51,7 @@ def contexts_in(analysis: Analysis) -> Units:
 
 
 def _chosen(analysis: Analysis) -> Units:
+    """Return the units that the reader named: a field, the context or the conversation."""
     own = fields.fields_of(analysis)
     if analysis.unit not in own:
         if analysis.unit in (CONVERSATIONS.name, "conversation_id"):
@@ -60,6 +62,7 @@ def _chosen(analysis: Analysis) -> Units:
 
 
 def _participants(analysis: Analysis) -> Units | None:
+    """Take the participant from a field with a usual name, if some have several conversations."""
     own = fields.descriptions_of(analysis)
     if analysis.study.has_chats and PARTICIPANT in own:
         return _numbered(PARTICIPANT, own[PARTICIPANT])
@@ -80,6 +83,7 @@ def _seekers(analysis: Analysis) -> Units | None:
 
 
 def _shared_contexts(analysis: Analysis) -> Units | None:
+    """Take the contexts as the units, if there are enough and some have several conversations."""
     if analysis.study.pk is None:  # a file under `attune score`
         return None
     contexts = contexts_in(analysis)
@@ -88,6 +92,7 @@ def _shared_contexts(analysis: Analysis) -> Units | None:
 
 
 def _numbered(name: str, values: Values) -> Units:
+    """Make a unit of each distinct value, numbered by the first conversation that has it."""
     firsts: dict[str, int] = {}
     conversations = sorted(pk for pk, value in values.items() if value)
     numbers = [firsts.setdefault(values[pk], pk) for pk in conversations]

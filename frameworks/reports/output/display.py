@@ -39,12 +39,14 @@ class Display:
     """A table with rounded figures, each beside its interval, and with numbered footnotes."""
 
     table: Table
-    headings: list[tuple[str, bool]]
+    headings: list[tuple[str, bool]]  # each column's label, and whether it holds numbers
     lines: list[tuple[Row, list[Entry], list[str]]]  # each row, its cells and its footnote marks
     notes: list[str]
     signatures: list[str]
     legend: str = ""
-    labels: int = 0  # If the other columns may be split over several tables, how many to repeat.
+    # The number of leading columns that LaTeX repeats when it splits a wide table into parts. With
+    # 0, the table is never split.
+    labels: int = 0
 
 
 def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> Display:
@@ -53,7 +55,7 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> 
 
 
 def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
-    # The mean of all mixes judges with people, so it must not be what a reader sees first.
+    # Put the rows of “mean of all” last. They mix judges with people, so must not be read first.
     rows = sorted(rows, key=lambda row: row.get("rater") == MEAN_OF_ALL)
     columns = [
         c
@@ -104,7 +106,8 @@ def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis
     names: list[str] = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
     if len(by_slug) > 1:
         names.insert(0, "study")
-    measures: dict[tuple[bool, str], None] = {}  # whether each is a metric, and its title
+    # The columns in order, each as whether it is a metric and its title.
+    measures: dict[tuple[bool, str], None] = {}
     grid: dict[tuple[str, ...], dict[tuple[bool, str], Row]] = defaultdict(dict)
     raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
     for row in rows:
@@ -132,6 +135,7 @@ def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis
 
 
 def _starred(row: Row, column: str) -> Entry:
+    """Return a cell's figure and interval, with a star if the figure is shown to differ from 0."""
     if row.get(column) is None:
         return Entry("", "", True)
     return Entry(
@@ -140,7 +144,7 @@ def _starred(row: Row, column: str) -> Entry:
 
 
 def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
-    """List a line's notes. One that is not about every cell names its measures."""
+    """List the notes of one line's cells. A note on only some cells starts with their titles."""
     about, most = defaultdict(list), max(row["n"] for row in cells.values())
     for (_, title), row in cells.items():
         for note in [*([f"n is {row['n']:,}"] if 0 < row["n"] < most else []), *row["note"]]:
@@ -240,6 +244,7 @@ def statement(analysis: Analysis) -> str:
 
 
 def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> list[str]:
+    """Return the table as aligned plain text, under its title and `statement`."""
     rows, hidden = _without_hidden_raters(rows, analyses)
     columns = _with_level(list(table.brief), rows)
     if len(analyses) > 1:

@@ -21,7 +21,7 @@ from frameworks.reports.output.sections import ESTIMATED, TABS
 from frameworks.reports.results.finding import finding_of, sentences_on, with_usual_field
 from frameworks.reports.tables import TABLES
 
-# The file has only the charts of these long tables. The tables can be downloaded.
+# These tables are long, so the HTML report has only their charts. They can be downloaded.
 _CHART_ONLY = ("distributions", "correlations", "gold", "course")
 
 
@@ -38,6 +38,7 @@ def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
 
 
 def _chapter(whole: Analysis) -> dict[str, Any]:
+    """Return the template's context for one study."""
     shown, hidden = heatmap.shown_and_hidden(whole)
     analysis = replace(whole, only=shown, are_named=False)
     has_study = analysis.study.pk is not None
@@ -73,6 +74,7 @@ def _chapter(whole: Analysis) -> dict[str, Any]:
 
 
 def _chart(name: str, analysis: Analysis) -> str:
+    """Return the chart as SVG in base 64, or an empty string if there is nothing to draw."""
     try:
         return base64.b64encode(charts.draw(name, [analysis], "svg")).decode()
     except Refusal:

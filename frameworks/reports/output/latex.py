@@ -15,7 +15,7 @@ from frameworks.reports.table import Table
 # In points, at the table's font size: a character's width, and the width of an article's text.
 _CHARACTER = 4.2
 _PAGE = 345
-_MOST_MEASURES = 7  # in one table, if its columns may be split
+_MOST_MEASURES = 7  # columns of figures in each part of a table that is split
 
 _NAMED = {
     "\\": "backslash",
@@ -33,7 +33,8 @@ _ESCAPES = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
     | dict.fromkeys([*map(chr, (*range(32), *range(127, 160))), *"\u2028\u2029\u202f"], " ")
 )
-# pdfLaTeX sets most Latin letters without a package, but not those listed last.
+# Matches characters that pdfLaTeX cannot set without a package: any outside the first set, and the
+# Latin letters and marks in the second set.
 _BEYOND_PDFLATEX = re.compile("[^\0-žȘșȚț—‘’“”†‡•…€™←→]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
 
 
@@ -73,7 +74,7 @@ def _parts(found: Display) -> Iterator[Display]:
 
 
 def _longtable(found: Display, caption: str) -> tuple[list[str], float]:
-    """Return its lines, and its width in points."""
+    """Return the lines of one `longtable`, and its width in points."""
     headings, body = list(found.headings), [entries for _, entries, _ in found.lines]
     if found.notes:
         headings.append(("Notes", False))
@@ -94,7 +95,7 @@ def _longtable(found: Display, caption: str) -> tuple[list[str], float]:
         *(_line(map(_cell, entries)) for entries in body),
         r"\bottomrule",
         r"\end{longtable}",
-        # Every longtable takes a number, but a further part must not.
+        # LaTeX numbers every longtable, but the later parts of a split table must not count.
         *([] if caption else [r"\addtocounter{table}{-1}"]),
     ]
     return lines, sum(width + 5 for width in widths)
@@ -128,7 +129,8 @@ def _line(cells: Iterable[str]) -> str:
 
 def _escaped(text: str) -> str:
     text = unicodedata.normalize("NFC", text).translate(_ESCAPES)
-    # Within right-to-left text a sign must be mirrored, which a formula is not.
+    # Signs such as ≥ become formulas, except in right-to-left text. There a sign must be mirrored,
+    # and a formula would not be.
     return text if has_right_to_left(text) else text.translate(_SIGNS)
 
 

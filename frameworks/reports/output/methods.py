@@ -41,7 +41,11 @@ from frameworks.wording import counted, listed, quoted
 def methods(
     analysis: Analysis, computed: Mapping[str, list[Row]], compared: Analysis | None = None
 ) -> str:
-    """Return the paragraph. `computed` has the tables' rows, and `compared` gave `estimates`."""
+    """Return the methods paragraph.
+
+    `computed` has the rows of each table in the report, by name. `compared` is the analysis that
+    gave the `estimates` table, if the report compares groups.
+    """
     single = analysis.single_raters
     sentences = [
         _who_rated_what(analysis),
@@ -89,7 +93,7 @@ def methods(
         else "position among the distinct values that each pair used, "
         "after rounding to two decimals"
     )
-    # A sentence is written only if its table has a figure in this column.
+    # Each key is “table.column”. Its sentence is written only if that column has a figure.
     by_figure = {
         "pairs.kappa": f"Agreement between two raters was Cohen's kappa with "
         f"quadratic weights on {distance}, "
@@ -307,6 +311,7 @@ def _assistant(assistant: Assistant) -> str:
 
 
 def _estimates(analysis: Analysis) -> str:
+    """Describe how the groups were compared, from the sources that had figures."""
     grouping = grouping_by(analysis, analysis.field)
     rows = [row for row in estimates.all_rows(analysis) if row["mean"] is not None]
     sources = {row["source"] for row in rows}
@@ -378,6 +383,7 @@ def _claims(analysis: Analysis) -> str:
 
 
 def _gold(analysis: Analysis) -> str:
+    """Describe the sample that the estimates' gold came from."""
     if (drawn := sample_of(analysis)) is None:
         return (
             "No random sample was recorded, so all gold was used with equal weights, which assumes "

@@ -11,7 +11,7 @@ Parent = Literal["agreement", "results"]
 
 
 class Tab(NamedTuple):
-    parent: Parent  # the study's tab that it is under
+    parent: Parent  # the study's tab that this page is under
     title: str
     reading: str  # how to read its tables
     tables: tuple[str, ...]
@@ -19,7 +19,11 @@ class Tab(NamedTuple):
 
 
 def _has_metrics(analysis: Analysis) -> bool:
-    """AEConvs is made to compare systems, so its page always shows, to say what is missing."""
+    """Tell whether the study gets the Metrics page.
+
+    A study that compares systems gets it before anything is measured, so that the page can say what
+    is missing. Every AEConvs study counts as one.
+    """
     study = analysis.study
     compares_systems = study.framework.key == "aeconvs" or bool(fields.systems_of(analysis)[0])
     is_expected = compares_systems and not study.has_chats
@@ -30,7 +34,7 @@ def _has_rater(analysis: Analysis, kind: Kind) -> bool:
     return any(rater.kind == kind for rater in (*analysis.raters, *analysis.uncounted))
 
 
-# The charts of these tables stand beside the finding.
+# The charts of these tables are shown beside the finding, and not above each table.
 ESTIMATED = ("contrasts", "estimates")
 # A key is part of its page's address, so it stays the same when the title changes.
 TABS = {

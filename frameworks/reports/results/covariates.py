@@ -61,7 +61,8 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
 )
 def differences(analysis: Analysis) -> Iterator[Row]:
-    every = [Series(MEAN_OF_ALL, analysis, [None, *analysis.regular_raters])]  # as published
+    # The published study tests the mean of gold and all raters together.
+    every = [Series(MEAN_OF_ALL, analysis, [None, *analysis.regular_raters])]
     every += [Series(name_of(rater), analysis, [rater]) for rater in analysis.series]
     for field, values in _fields_to_compare(analysis).items():
         grouping = in_groups(field, sorted(set(values.values())), values)
@@ -71,12 +72,16 @@ def differences(analysis: Analysis) -> Iterator[Row]:
 
 
 def _test_of_groups(series: Series, grouping: Grouping, dimension: Dimension) -> Row:
-    from scipy.stats import kruskal  # Slow to load, and `length_bias` has no use for it.
+    """Test by Kruskal-Wallis whether the ratings differ among the groups.
+
+    There is no p if conversations are not independent, or if the groups had different raters.
+    """
+    from scipy.stats import kruskal  # This is slow to load, and the charts import this module.
 
     analysis, raters = series.analysis, series.raters
     groups = Answers(grouping.conversations, grouping.groups.astype(float))
     x, y, conversations = _facts_and_ratings(groups, series.answers(dimension))
-    by_group = {grouping.labels[int(place)]: y[x == place] for place in np.unique(x)}
+    by_group = {grouping.labels[int(group)]: y[x == group] for group in np.unique(x)}
     h = p = None
     if len(by_group) > 1 and np.ptp(y):
         h, p = map(float, kruskal(*by_group.values()))
@@ -111,7 +116,10 @@ def _with_adjusted_p(rows: list[Row]) -> Iterator[Row]:
 
 
 def _facts_and_ratings(facts: Answers, answers: Answers) -> tuple[Floats, Floats, Ints]:
-    """Return the facts, the ratings or means of turns' ratings, and the conversations with both."""
+    """Return a fact, the rating and the primary key of each conversation that has both.
+
+    A fact is a number such as the length. Ratings of turns are averaged for each conversation.
+    """
     means = conversation_means(answers)
     means = means[~np.isnan(facts.at(means.items))]
     return facts.at(means.items), means.values, means.items

@@ -19,7 +19,8 @@ from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
 
 _ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
-_Test = tuple[Source, tuple[int, ...]]  # a source's pair of groups, or its slope
+# One test: a source, and the indexes of its two groups, or of the single group of a slope.
+_Test = tuple[Source, tuple[int, ...]]
 
 
 @table(
@@ -63,7 +64,7 @@ def estimates(analysis: Analysis) -> Iterator[Row]:
 def contrasts(analysis: Analysis) -> Iterator[Row]:
     grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
     labels, is_slope = grouping.labels, grouping.x is not None
-    # Choosing to see one dimension does not lessen the number of tests.
+    # Adjust p over all dimensions, even if the reader chose to see only one.
     sources = list(_sources(replace(analysis, only_dimension=""), is_slope))
     adjusted = _adjusted(sources)
     for source, shared in (one for one in sources if one[1]["dimension"] in shown):
@@ -76,10 +77,10 @@ def contrasts(analysis: Analysis) -> Iterator[Row]:
 
 
 def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
-    """Adjust p by Holm's method, over the pairs of one source on all dimensions.
+    """Adjust p by Holm's method, over one source's pairs of groups on all dimensions.
 
-    A test that only another source has counts too, since the dimensions may lead with different
-    sources. The judges' errors are a question of their own.
+    Tests that only another source has are counted too, because the page may lead with a different
+    source on each dimension. The tests of judges' errors are counted apart from the rest.
     """
     families: dict[tuple[str, str | None], dict[_Test, float]] = defaultdict(dict)
     tests, adjusted = defaultdict(set), dict[_Test, float | None]()
@@ -117,6 +118,7 @@ def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]
 
 
 def _notes_on_mean(parts: list[AtLevel]) -> list[str]:
+    """Explain how the mean of these dimensions is formed. One dimension needs no note."""
     if len(parts) < 2:
         return []
     note = f"This is the mean of those of the {len(parts)} dimensions that a conversation has"

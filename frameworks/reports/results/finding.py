@@ -1,8 +1,6 @@
-"""Chooses the one figure that Compare groups leads with, and tests its claims.
+"""The finding that Compare groups leads with: which figure it is, and how it is put into words.
 
-The choice follows what was rated and by whom, and never the size of a difference.
-
-Puts the finding of Compare groups into words.
+The choice of figure follows what was rated and by whom, and never the size of a difference.
 """
 
 import re
@@ -43,14 +41,17 @@ _MOST_AS_DOTS = 6  # The differences among more groups are drawn as a grid.
 
 @dataclass
 class Finding:
+    """The comparison of groups on one dimension, from the best source that the dimension has."""
+
     analysis: Analysis
     grouping: Grouping
-    dimension: AtLevel  # or the outcome that stands in for one
+    dimension: AtLevel  # or the outcome that is compared in place of a dimension
     source: str
     judge: str  # the judge that has rated most, or empty
 
     @property
     def compares(self) -> bool:
+        """Whether there is a slope or several groups, and not just one mean."""
         return self.grouping.x is not None or len(self.grouping.labels) > 1
 
     @property
@@ -65,7 +66,7 @@ class Finding:
 
     @property
     def charted(self) -> Analysis:
-        """What the charts show: a single contrast on every dimension, or else this dimension."""
+        """The analysis to draw. A single contrast is drawn for every dimension, several for one."""
         if self.has_one_contrast:
             return self.analysis
         return replace(self.analysis, only_dimension=self.dimension.name)
@@ -93,7 +94,10 @@ class Finding:
         return of_gold if of_gold.so_far else found
 
     def tested(self, of_errors: bool = False) -> list[Row]:
-        """Return the differences, or the judge's errors in them, and whether each `is_clear`."""
+        """Return the rows of the differences, or of the judge's errors in them.
+
+        Each row gains `is_clear`, which says whether its adjusted p allows a claim.
+        """
         rate = self.progress(of_errors).error_rate
         return [
             row | {"is_clear": row["p_adjusted"] is not None and row["p_adjusted"] < rate}
@@ -122,14 +126,14 @@ def with_usual_field(analysis: Analysis) -> Analysis:
 
 
 def finding_of(analysis: Analysis) -> Finding | None:
-    """Lead with the primary dimension, or else with the first that has the best source."""
+    """Return the finding on the primary dimension, or else the first with the best source."""
     order = _best_first(analysis)
     found = findings_in(analysis)
     return min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
 
 
 def findings_in(analysis: Analysis) -> list[Finding]:
-    """Return the best source on each dimension that has any."""
+    """Return a finding for each dimension that has a usable source."""
     grouping, rows = grouping_by(analysis, analysis.field), estimates.all_rows(analysis)
     found, order = [], _best_first(analysis)
     for dimension in outcomes.chosen(analysis):
@@ -142,6 +146,7 @@ def findings_in(analysis: Analysis) -> list[Finding]:
 
 
 def _best_first(analysis: Analysis) -> tuple[str, ...]:
+    """Return the sources in the order of preference for this study and reader."""
     if analysis.are_named and not any(rater.kind == Kind.LLM for rater in analysis.only or ()):
         return CORRECTED, JUDGE, *BEST_FIRST  # The reader asked for this person's ratings.
     # Only a participant can say how their own chat felt.
@@ -149,7 +154,7 @@ def _best_first(analysis: Analysis) -> tuple[str, ...]:
 
 
 def leading_judge(rows: list[Row]) -> str:
-    """Name the judge that has rated the most, or of several the first."""
+    """Name the judge that has rated the most. In a tie, name the first."""
     counts: dict[str, int] = defaultdict(int)
     for row in rows:
         if row["source"] == JUDGE:
@@ -162,11 +167,12 @@ def _is_on(row: Row, dimension: AtLevel) -> bool:
 
 
 def is_shown(row: Row, judge: str) -> bool:
-    """Of the rows that are about one rater, only the leading judge's are."""
+    """Tell whether a row is shown. Of the rows about one judge, only those of `judge` are."""
     return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
 
 
 def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str]:
+    """List the sources that have a mean for enough groups to compare."""
     own = defaultdict(list)
     for row in rows:
         if row["mean"] is not None and is_shown(row, judge):
@@ -176,9 +182,11 @@ def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str
 
 
 def _adds_to_gold(corrected: list[Row], gold: list[Row]) -> bool:
-    """A correction changes nothing where gold is complete, or where the judge rated little.
+    """Tell whether the corrected means are worth showing in place of gold's.
 
-    That of a patched judge uses only the gold set aside, and may be worth less than all of it.
+    They equal gold's where gold is complete, or where the judge rated little. And a judge whose
+    prompt was edited is corrected only with the gold set aside, which may be worth less than all of
+    gold.
     """
     means = {row["group"]: row["mean"] for row in gold}
     if all(np.isclose(row["mean"], means.get(row["group"], np.nan)) for row in corrected):
@@ -218,7 +226,7 @@ class _Figure(NamedTuple):
 
     @property
     def points(self) -> str:
-        """A field has units of its own, which are not known."""
+        """The value with the word “points”, except for a field, whose unit is not known."""
         return self.number(self.value) + ("" if self.row["source"] == FIELD else " points")
 
     @property
@@ -233,12 +241,15 @@ class _Figure(NamedTuple):
 
 
 def sentences_on(finding: Finding) -> Sentences | None:
+    """Put the finding into words, or return None if it has no figure."""
     if not (figures := _figures(finding)):
         return None
     lead = max(figures, key=lambda one: one.value)
     details = [_basis(finding, lead.row, len(figures)), _allowance(finding, figures)]
     if errors := _figures(finding, of_errors=True):
-        details.append(_opened(_judge_error(finding, errors), finding.progress(of_errors=True)))
+        details.append(
+            _with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
+        )
     if finding.source == CORRECTED:
         details.append(_worth(finding, lead.row))
     notes = [note for note in lead.row["note"] if note != unit_note(lead.row["unit"])]
@@ -248,11 +259,12 @@ def sentences_on(finding: Finding) -> Sentences | None:
     if finding.source == JUDGE and finding.analysis.is_model(finding.judge):
         headline += ", by the judge's uncorrected ratings"
         cautions.append("Do not report it until your panel has rated a random sample.")
-    headline = _opened(f"{headline}.", finding.progress())
+    headline = _with_so_far(f"{headline}.", finding.progress())
     return Sentences(headline, list(filter(None, details)), cautions)
 
 
-def _opened(sentence: str, progress: Progress) -> str:
+def _with_so_far(sentence: str, progress: Progress) -> str:
+    """Start the sentence with “So far” if ratings are still arriving, or else with a capital."""
     return f"So far, {sentence}" if progress.so_far else capfirst(sentence)
 
 
@@ -306,6 +318,7 @@ def _role(finding: Finding) -> str:
 
 
 def _cautions_on_groups(finding: Finding) -> Iterator[str]:
+    """Warn of groups that have no figure, and of values that may not be meant as groups."""
     labels, field = finding.grouping.labels, quoted(finding.grouping.field)
     shown = {row["group"] for row in finding.rows(estimates, finding.source)}
     if absent := [quoted(label) for label in labels if label not in shown]:
@@ -319,8 +332,11 @@ def _cautions_on_groups(finding: Finding) -> Iterator[str]:
 
 
 def _basis(finding: Finding, row: Row, pairs: int) -> str:
+    """Say whose ratings, of how many conversations, the row's figure rests on."""
     count = row["n"]
-    if finding.source == CORRECTED:  # Its n also has the conversations that only gold has.
+    # A corrected row's n includes conversations with gold alone, so count those that the judge
+    # rated.
+    if finding.source == CORRECTED:
         groups = row["group"], row.get("versus"), *([ALL] if row["group"] == PER_UNIT else [])
         count = sum(one["n"] for one in finding.rows(estimates, JUDGE) if one["group"] in groups)
     conversations = counted(count, "conversation")
@@ -362,6 +378,7 @@ def _allowance(finding: Finding, figures: list[_Figure]) -> str:
 
 
 def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
+    """Say whether the judge's error against gold differs between the groups."""
     error = max(errors, key=lambda one: (one.is_clear, one.value))
     size = error.points if len(errors) > 1 else f"{error.points} {error.interval}"
     judge = f"the {_role(finding)}"
@@ -382,6 +399,7 @@ def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
 
 
 def _worth(finding: Finding, row: Row) -> str:
+    """Say how many gold ratings would be as precise as the corrected estimate."""
     if (worth := row["effective_n"]) is None:
         return ""
     if worth <= row["n_gold"]:

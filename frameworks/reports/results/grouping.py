@@ -33,7 +33,8 @@ class Grouping:
     labels: list[str]
     conversations: Ints
     groups: Ints
-    x: Floats | None = None  # The values of a numeric field. It has just one group.
+    # For a numeric field, each conversation's value. All the conversations are then in one group.
+    x: Floats | None = None
     unshared: int = 0  # how many conversations were left out because a group lacks their context
 
 
@@ -54,12 +55,17 @@ def grouping_by(analysis: Analysis, field: str) -> Grouping:
 
 
 def has_unshared_contexts(analysis: Analysis) -> bool:
-    """Whether all groups share some contexts but not all, so that keeping to those is a choice."""
+    """Tell whether some contexts, but not all, have a conversation in every group.
+
+    Only then does the option to keep just the shared contexts make a difference.
+    """
     whole = grouping_by(replace(analysis, shared_contexts=False), analysis.field)
     return 0 < _is_in_shared_context(analysis, whole).sum() < len(whole.conversations)
 
 
 def _is_in_shared_context(analysis: Analysis, grouping: Grouping) -> np.ndarray:
+    """Tell for each conversation whether its context has a conversation in every group."""
+
     def find() -> np.ndarray:
         contexts, size = contexts_in(analysis).of(grouping.conversations), len(grouping.labels)
         present = np.unique(contexts * size + grouping.groups) // size
@@ -94,18 +100,22 @@ def _grouping(analysis: Analysis, name: str) -> Grouping:
 
 
 def in_groups(name: str, labels: list[str], values: Values) -> Grouping:
-    places, pks = {label: place for place, label in enumerate(labels)}, sorted(values)
-    groups = np.array([places[values[pk]] for pk in pks], np.int64)
+    indexes, pks = {label: index for index, label in enumerate(labels)}, sorted(values)
+    groups = np.array([indexes[values[pk]] for pk in pks], np.int64)
     return Grouping(name, labels or [ALL], np.array(pks, np.int64), groups)
 
 
 def _in_natural_order(label: str) -> list[str]:
-    """Put v2 before v10."""
+    """Return a sort key that puts v2 before v10."""
     return [part.rjust(20, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", label)]
 
 
 def units_for(analysis: Analysis, grouping: Grouping) -> Units:
-    """Return the study's unit, unless the groups are those very units, such as the participants."""
+    """Return the independent units for comparing these groups.
+
+    They are the study's units, unless the groups are those units themselves, as when participants
+    are compared. Then they are the conversations.
+    """
     units = units_of(analysis)
     usual = CONTEXT_NAMES if units.name == CONTEXT else ""
     names = {units.name, *dict(with_usual_names(fields.descriptions_of(analysis), usual))}

@@ -1,7 +1,4 @@
-"""Each system's figure on each metric, and the differences between systems.
-
-Builds the tables of automatic metrics, alone and beside ratings, and their page's lead.
-"""
+"""Automatic metrics: each system's figures, their differences, and how they follow the ratings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +38,7 @@ _UNEQUAL = "The systems were measured on different contexts. Their differences u
 _UNPAIRED = "No context has a measured reply from both"
 _UNMEASURED = Score(None, "Not measured")
 _FEWEST_RANKED = 3
-_OF_CONTRASTS = "dimension rater difference difference_low difference_high p note"
+_TAKEN_FROM_CONTRASTS = "dimension rater difference difference_low difference_high p note"
 _NO_METRICS = "Nothing is measured yet. Measure the replies, or import measurements."
 
 
@@ -58,7 +55,7 @@ def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
         return []
     grouping = system_grouping(analysis)
     return [
-        # No rating changes these, so they are kept from one revision to the next.
+        # Ratings do not affect metrics, so this stays cached from one revision to the next.
         analysis.snapshot.remember(
             ("measured", metric.pk, grouping, units_of(analysis)),
             partial(MeasuredSystems, analysis, metric, grouping),
@@ -68,7 +65,10 @@ def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
 
 
 class MeasuredSystems:
-    """One metric's scores. A reply is a place in the grouping's conversations."""
+    """One metric's figure for each system, and its difference between two systems.
+
+    A reply is identified here by its index in `grouping.conversations`.
+    """
 
     def __init__(self, analysis: Analysis, metric: Metric, grouping: Grouping) -> None:
         self.metric, self.grouping = metric, grouping
@@ -88,12 +88,13 @@ class MeasuredSystems:
 
     @property
     def is_of_reference(self) -> bool:
-        """Whether it describes each context's reference, and so is the same for every system."""
+        """Whether the metric describes each context's reference, and not a system's reply."""
         return self.metric.kind == OF_REFERENCE
 
     def _figure(self, system: str) -> Row:
         replies = self._replies.get(system, np.empty(0, int))
-        if self.is_of_reference:  # A measured reply comes before one that is not.
+        # Take one reply from each context, and prefer a reply that was measured.
+        if self.is_of_reference:
             replies = self._one_a_context(np.argsort(np.isnan(self.values), kind="stable"))
         row = self._row("value", [self._measured(replies)])
         unequal = [_UNEQUAL] if row["n"] and self._has_unequal_contexts() else []
@@ -104,9 +105,10 @@ class MeasuredSystems:
         shared = np.intersect1d(self._contexts_of(first), self._contexts_of(second))
         each = (self._measured(self._replies[system]) for system in (first, second))
         sides = [own[np.isin(self._contexts[own], shared)] for own in each]
-        # However many replies a system has in a context, the context counts once.
-        if self.metric.kind.startswith("distinct"):  # It falls as a system writes more.
+        # Distinct-n falls as a system writes more text.
+        if self.metric.kind.startswith("distinct"):
             sides = [*map(self._one_a_context, sides)]
+        # However many replies a system has in a context, the context counts once.
         weights = [1 / np.bincount(self._contexts[own])[self._contexts[own]] for own in sides]
         row = self._row("difference", sides, weights)
         notes = [*self._notes_on(np.concatenate(sides)), *row["note"]]
@@ -120,13 +122,14 @@ class MeasuredSystems:
         return ["No interval: no variation"]
 
     def _has_unequal_contexts(self) -> bool:
-        """Whether systems that share some contexts do not share all."""
+        """Tell whether the systems were measured on contexts that overlap but are not the same."""
         each = [own for own in map(set, map(self._contexts_of, self._replies)) if own]
         every = set().union(*each)
         is_shared = sum(map(len, each)) > len(every)
         return is_shared and not self.is_of_reference and any(own != every for own in each)
 
     def _row(self, name: str, sides: Sequence[Ints], weights: Sequence[Floats] = ()) -> Row:
+        """Return the figure of one set of replies, or the difference between two sets."""
         metric, n = self.metric, len(sides[0])
         row: Row = {"metric": metric.name, "signature": metric.signature, "n": n, "note": []}
         if not n:
@@ -189,7 +192,7 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     across="value",
 )
 def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
-    for row in _of_ratings(analysis, estimates) if measured_systems(analysis) else ():
+    for row in _rows_of_ratings(analysis, estimates) if measured_systems(analysis) else ():
         yield {name: row[name] for name in ("dimension", "rater", "n", "note")} | {
             "system": row["group"],
             **{f"value{end}": row[f"mean{end}"] for end in ("", "_low", "_high")},
@@ -213,18 +216,18 @@ def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     across="difference",
 )
 def metric_pairs(analysis: Analysis) -> Iterator[Row]:
-    if not (every := _of_replies(analysis)):
+    if not (every := _metrics_of_replies(analysis)):
         return
-    means, rated, rows = _of_ratings(analysis, estimates), defaultdict(list), []
+    means, rated, rows = _rows_of_ratings(analysis, estimates), defaultdict(list), []
     sizes = {(row["dimension"], row["rater"], row["group"]): row["n"] for row in means}
-    for row in _of_ratings(analysis, contrasts):
+    for row in _rows_of_ratings(analysis, contrasts):
         pair = row["group"], row["versus"]
         n = min(sizes.get((row["dimension"], row["rater"], name), 0) for name in pair)
-        rated[pair].append({name: row[name] for name in _OF_CONTRASTS.split()} | {"n": n})
+        rated[pair].append({name: row[name] for name in _TAKEN_FROM_CONTRASTS.split()} | {"n": n})
     for a, b in combinations(every[0].grouping.labels, 2):
         own = [*rated[a, b], *(measured.difference(a, b) for measured in every)]
         rows += [row | {"system": a, "versus": b} for row in own]
-    yield from _marked(analysis, rows)
+    yield from _with_claims(analysis, rows)
 
 
 @table(
@@ -242,7 +245,9 @@ def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     across="spearman",
 )
 def metric_validity(analysis: Analysis) -> Iterator[Row]:
-    if not (every := _of_replies(analysis)) or not (means := _of_ratings(analysis, estimates)):
+    if not (every := _metrics_of_replies(analysis)) or not (
+        means := _rows_of_ratings(analysis, estimates)
+    ):
         return
     rated = [
         (dimension, source.rater, source.estimates.observed)
@@ -265,22 +270,23 @@ def metric_validity(analysis: Analysis) -> Iterator[Row]:
         (best, z), *others = sorted(own, key=lambda one: -abs(one[0]["spearman"]))
         p = max((_p_of_lead(z, other) for _, other in others), default=1)
         best["closest"] = p < error_rate
-    for row in _marked(analysis, rows):
+    for row in _with_claims(analysis, rows):
         yield row | {"closest": row["holds"] and row.get("closest", False)}
 
 
 def _progress_of_ratings(analysis: Analysis) -> Progress:
     """Tell whether the ratings in these tables are still arriving."""
-    source = next((row["source"] for row in _of_ratings(analysis, estimates)), None)
+    source = next((row["source"] for row in _rows_of_ratings(analysis, estimates)), None)
     if source == GOLD:
         return progress_of(analysis, [None])
     return progress_of(analysis, people_in(analysis) if source == PEOPLE else judges_in(analysis))
 
 
-def _marked(analysis: Analysis, rows: list[Row]) -> list[Row]:
-    """Say whether each figure is shown to differ from 0, with Holm's correction over the table.
+def _with_claims(analysis: Analysis, rows: list[Row]) -> list[Row]:
+    """Add `p_adjusted` to each row, and `holds`: whether its figure is shown to differ from 0.
 
-    The study's primary dimension is corrected by itself.
+    Holm's correction is over the whole table, except that the primary dimension's rows are
+    corrected by themselves.
     """
     primary, families = analysis.primary, defaultdict(list)
     for row in rows:
@@ -303,6 +309,7 @@ def _p_of_lead(first: Figures, second: Figures) -> float:
 def _spearman(
     measured: MeasuredSystems, ratings: Floats, weights: Floats, scale: Scale
 ) -> tuple[Row, Figures | None]:
+    """Return the row for a metric's Spearman's rho with the ratings, and rho as Fisher's z."""
     replies = np.flatnonzero(~np.isnan(measured.values + ratings + weights))
     row: Row = {"metric": measured.metric.name, "n": len(replies)}
     if len(replies) < _FEWEST_RANKED:
@@ -315,7 +322,7 @@ def _spearman(
     return row | with_interval("spearman", rho) | {"p": z.estimate().p, "note": notes}, z
 
 
-def _of_replies(analysis: Analysis) -> list[MeasuredSystems]:
+def _metrics_of_replies(analysis: Analysis) -> list[MeasuredSystems]:
     return [one for one in measured_systems(analysis) if not one.is_of_reference]
 
 
@@ -324,8 +331,8 @@ def _by_system(analysis: Analysis) -> Analysis:
     return replace(analysis, field=field, outcome="", shared_contexts=False, only_dimension="")
 
 
-def _of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
-    """Return the rows of the raters that the reader named, or else gold's, or else people's.
+def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
+    """Return that table's rows by system: the named raters', or else gold's, or else people's.
 
     In a study with chats the participants come before gold.
     """
@@ -338,7 +345,11 @@ def _of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
 
 
 def closest_metric(analysis: Analysis) -> str:
-    """Name the metrics that follow the primary dimension, or else the first that any follows."""
+    """Say in a sentence which metrics follow the ratings.
+
+    The sentence is about the primary dimension, or else about the first dimension that any metric
+    follows.
+    """
     rows = [row for row in metric_validity.all_rows(analysis) if row["holds"] is not None]
     if not rows:
         return ""
@@ -372,7 +383,10 @@ def closest_metric(analysis: Analysis) -> str:
 
 
 def unmeasured(analysis: Analysis) -> int:
-    """Count the conversations that some computed metric has not read, or read before a change."""
+    """Count the conversations that lack a current measurement, on the metric that lacks most.
+
+    Imported metrics are not counted.
+    """
     counts = (len(own) for metric, own in fields.scores_of(analysis).items() if metric.kind)
     total = analysis.study.with_text
     return total - min(counts, default=total)

@@ -1,6 +1,6 @@
-"""What `estimates` and `contrasts` compare: each dimension, the mean over them, or a numeric field.
+"""What `estimates` and `contrasts` compare: each dimension, their mean, or a numeric field.
 
-The last two stand in a table as a dimension that is not stored.
+The mean and a field are represented by an unsaved dimension, so that tables treat all three alike.
 """
 
 from collections.abc import Sequence
@@ -55,9 +55,10 @@ def parts_of(analysis: Analysis, outcome: AtLevel) -> list[AtLevel]:
 
 
 def joined(parts: Sequence[AtLevel], each: Sequence[Answers]) -> Answers:
-    """Make the answers on these dimensions into the items of one, on the first one's scale.
+    """Combine the answers on several dimensions, as if they were items of the first dimension.
 
-    Of several, a dimension on which higher is worse is reversed.
+    Values are stretched to the first dimension's scale, and reversed where higher is worse. The
+    answers on a single dimension are returned unchanged.
     """
     if len(parts) == 1:
         return each[0]
@@ -71,9 +72,10 @@ def joined(parts: Sequence[AtLevel], each: Sequence[Answers]) -> Answers:
 
 
 def _averaged(analysis: Analysis) -> list[list[AtLevel]]:
-    """Return the rated dimensions of each level that has several.
+    """Return the dimensions that the outcome “mean” averages, for each level that has several.
 
-    Where people rated, they decide, so that trying a judge on more dimensions changes nothing.
+    They are those that people rated, if any did, so that trying a judge on more dimensions does not
+    change the mean.
     """
     people = [rater for rater in analysis.active_raters if rater.kind != Kind.LLM]
     rated = [
@@ -85,7 +87,7 @@ def _averaged(analysis: Analysis) -> list[list[AtLevel]]:
 
 
 def _scale_of(analysis: Analysis, name: str) -> tuple[int, int]:
-    """Return the scale of a questionnaire's item. Any other field has none, which is (0, 0)."""
+    """Return the scale of a questionnaire's item, or (0, 0) for a field that has no scale."""
     for document in analysis.study.questionnaires.values_list("document", flat=True):
         if (item := Content(document).items.get(name)) and item.scale:
             return item.scale["min"], item.scale["max"]

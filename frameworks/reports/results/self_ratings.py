@@ -1,4 +1,4 @@
-"""Builds `self_ratings` and `prediction`, which hold observers against seekers' own ratings."""
+"""Builds `self_ratings` and `prediction`, which compare observers with seekers' own ratings."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -48,7 +48,8 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
                 yield row | {"rater_a": participants.PARTICIPANTS, "rater_b": name_of(observer)}
     seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
     observers = [rater for rater in analysis.series if rater not in seekers]
-    if analysis.study.has_chats:  # One participant's few chats say little.
+    # A single participant has too few chats for a row, unless the reader names them.
+    if analysis.study.has_chats:
         seekers = analysis.chosen(seekers) if analysis.are_named else []
     for dimension, seeker, observer in product(analysis.dimensions, seekers, observers):
         if row := _tau(analysis, *analysis.sides(observer, seeker, dimension), dimension):
@@ -106,6 +107,7 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
 
 
 def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row | None:
+    """Return the cells for Kendall's tau between two sets of answers, or None without overlap."""
     if not (paired := Paired.of(a, b, units_of(analysis))).n:
         return None
     if (tau := kendall(paired)).value is None:
@@ -116,7 +118,8 @@ def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row 
     return with_interval("kendall", found) | {
         "dimension": dimension,
         "n": paired.n,
-        "p": tau.p if paired.units == paired.n else None,  # It takes the items as independent.
+        # Kendall's p assumes independent items, so it needs each item to be its own unit.
+        "p": tau.p if paired.units == paired.n else None,
         "note": [_FEW_UNITS.format(units_of(analysis).name)] if found.low is None else [],
     }
 
@@ -126,8 +129,8 @@ def _scores(
 ) -> tuple[Answers, str]:
     """Return a score for each conversation, and a description of what the scores come from.
 
-    It is the mean over dimensions in each turn, and then over turns. Without ratings of turns, it
-    is the mean of the ratings of the whole.
+    A score is the mean over dimensions in each turn, and then over turns. Without ratings of turns,
+    it is the mean of the ratings of the whole conversation.
     """
     turns = [one for one in analysis.dimensions if one.is_of_turns]
     ways = {

@@ -1,4 +1,8 @@
-"""The sources of an estimate: gold, people, one rater, a judge corrected and its error, a field."""
+"""The sources of an estimate, which are the ways to estimate each group's mean.
+
+They are gold, the mean of people, one rater alone, a judge corrected with gold, that judge's error
+against gold, and a field's recorded values.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -53,14 +57,17 @@ def judges_in(analysis: Analysis) -> list[Rater]:
 
 
 def people_in(analysis: Analysis) -> list[Rater]:
-    """In a study with chats these are the participants, since observers would dilute their word."""
+    """Return the raters whose mean is the source “people”.
+
+    In a study with chats they are only the participants, who alone know how their chats felt.
+    """
     if analysis.study.has_chats:
         return participants_in(analysis)
     return [rater for rater in analysis.single_raters if rater.kind != Kind.LLM]
 
 
 def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator[Source]:
-    """Yield each source that has values. `as_slope` is for a numeric field."""
+    """Yield each source that has values. `as_slope` fits a slope on a numeric field's values."""
     grouping = grouping_by(analysis, analysis.field)
     key = "sources", outcome.key, outcome.place, grouping, analysis.sample, as_slope
     sources = analysis.once_a_revision(key, lambda: _Sources(analysis, outcome, as_slope))
@@ -73,9 +80,10 @@ def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator
 
 
 def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> Removals | None:
-    """Leave out each member in turn, unless they all rated every group.
+    """Return gold with each member left out in turn, so that intervals allow for who rated.
 
-    Their harshness is then the same in each group, and part of what gold means.
+    Return None if every member rated every group. A member's harshness then affects all groups
+    alike, and is part of what gold means.
     """
     removals = panel.removals(grouping.conversations)
     _, members, _ = removals = removals.where(is_rated[removals.rows])
@@ -85,16 +93,17 @@ def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> R
 
 
 def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | None:
-    """Return the conversations that may correct a judge whose prompt may be tuned on the others.
+    """Return the conversations whose gold may correct this judge, or None if all gold may.
 
-    That is a prompt that first ran after another one had rated some of `with_gold`. It may have
-    been patched for just those, and would then seem better than it is. Any other rater gives None.
+    Gold is restricted if the judge's prompt first ran after an earlier judge had rated some of
+    `with_gold`. The prompt may have been tuned on those conversations, and would seem better on
+    them than it is.
     """
     if not (judge := analysis.judges.get(rater.pk)):
         return None
     prompt, every = (judge.template, judge.codebook), analysis.judges.values()
     same = [one.pk for one in every if (one.template, one.codebook) == prompt]
-    # A next round keeps the conversations, and rewords the prompt.
+    # Judges of earlier rounds count too, since a later round may have the same conversations.
     others = Judge.objects.filter(rater__study__in=analysis.study.rounds, pk__lt=min(same))
     if not (earlier := list(others.values_list("pk", flat=True))):
         return None
@@ -104,12 +113,15 @@ def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | No
     rated = set(replies.values_list("conversation__match_key", flat=True).distinct())
     if rated.isdisjoint(map(analysis.snapshot.conversations.by_number.get, with_gold.tolist())):
         return None
-    # A judge's answers on that part are hidden until it is tested, unless they were there before.
+    # The conversations set aside are unseen only if no earlier judge was tested on them, because a
+    # test shows that judge's answers.
     is_seen = replies.filter(judge__is_tested=True, conversation__is_set_aside=True).exists()
     return NO_ANSWERS.items if is_seen else analysis.set_aside
 
 
 class _Sources:
+    """Computes the sources of one outcome, each on first use."""
+
     def __init__(self, analysis: Analysis, outcome: AtLevel, as_slope: bool) -> None:
         self._analysis, self._outcome = analysis, outcome
         self.parts = outcomes.parts_of(analysis, outcome)
@@ -121,15 +133,19 @@ class _Sources:
 
     @cached_property
     def of_field(self) -> Source:
-        """A value that never varies within a unit, such as a person's, counts once in a group."""
+        """The source for an outcome that is a field.
+
+        A value that never varies within a unit, such as a person's age, counts once in each group.
+        """
         name = self._outcome.key
         values = fields.numbers_of(self._analysis, name).at(self._conversations)
         without = {f"with no {name}": self._by_group(np.isnan(values))}
         units, rows = units_of(replace(self._analysis, unit="")), np.flatnonzero(~np.isnan(values))
         owners, notes = units.of(self._conversations[rows]), []
         if len(np.unique(owners + 1j * values[rows])) == len(np.unique(owners)) < len(rows):
-            places = self._grouping.groups if self._x is None else self._x
-            once = rows[np.unique(owners + 1j * places[rows], return_index=True)[1]]
+            # A complex number holds two values, so that `np.unique` finds the distinct pairs.
+            groups = self._grouping.groups if self._x is None else self._x
+            once = rows[np.unique(owners + 1j * groups[rows], return_index=True)[1]]
             values = np.where(np.isin(np.arange(len(values)), once), values, np.nan)
             notes.append(f"Each {units.name} has one {name}, and counts once in a group")
         return Source(FIELD, None, self._estimates(self._observed(values)), notes, without)
@@ -176,6 +192,7 @@ class _Sources:
         return Source(PEOPLE, name, self._estimates(observed), [])
 
     def _of_rater(self, rater: Rater) -> Iterator[Source]:
+        """Yield the rater alone and, if gold can correct them, the correction and their error."""
         if not self._covers([rater]):
             return
         alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
@@ -199,14 +216,17 @@ class _Sources:
         yield Source(JUDGE_ERROR, name, error, notes, unrated | left_out, why_empty=why_empty)
 
     def _covers(self, raters: Sequence[Rater | None]) -> bool:
-        """Whether these raters have among them some rating on each of the outcome's dimensions."""
+        """Tell whether each of the outcome's dimensions was rated by any of these raters."""
         return all(any(len(self._analysis.answers(r, part)) for r in raters) for part in self.parts)
 
     def _joined(self, answers_on: Callable[[AtLevel], Answers]) -> Answers:
         return outcomes.joined(self.parts, [answers_on(part) for part in self.parts])
 
     def _weighted(self, answers: Answers, raters: list[Rater]) -> Observed:
-        """Weight what these raters rated. No sample decides which chats are a seeker's own."""
+        """Return each conversation's mean answer, weighted if these raters favoured the sample.
+
+        Seekers get no weights, because no sample decides which chats are their own.
+        """
         means, weights = conversation_means(answers), None
         if self._sample and any(rater.kind != Kind.SELF for rater in raters):
             weights = self._sample.weights_for(means.items).at(self._conversations)
@@ -220,4 +240,5 @@ class _Sources:
         return GroupEstimates(observed, len(self._grouping.labels))
 
     def _by_group(self, which: np.ndarray) -> Ints:
+        """Count, in each group, the conversations that `which` marks."""
         return np.bincount(self._grouping.groups[which], minlength=len(self._grouping.labels))

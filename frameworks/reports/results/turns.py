@@ -49,16 +49,18 @@ def course(analysis: Analysis) -> Iterator[Row]:
     for series in series_of(analysis):
         for dimension in dimensions:
             answers = series.answers(dimension)
-            places = ordinals.at(answers.items)
-            unplaced = ["Conversations without text are left out"] if np.isnan(places).any() else []
-            for place in np.unique(places[~np.isnan(places)]):
-                own = answers[places == place]
+            numbers = ordinals.at(answers.items)
+            unplaced = (
+                ["Conversations without text are left out"] if np.isnan(numbers).any() else []
+            )
+            for number in np.unique(numbers[~np.isnan(numbers)]):
+                own = answers[numbers == number]
                 mean = estimate_of(own.values, units.of(own.conversations), dimension.scale)
                 yield with_interval("mean", mean) | {
                     "n": len(own),
                     "rater": series.name,
                     "dimension": dimension,
-                    "supporter_turn": int(place),
+                    "supporter_turn": int(number),
                     "note": [*mean.notes, *unplaced],
                 }
 
@@ -121,15 +123,18 @@ def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
 
 def _supporter_turn_numbers(conversations: QuerySet[Conversation]) -> Answers:
     """Number each conversation's supporter turns from 1, not counting the seeker's turns."""
-    places = {}
+    ordinals = {}
     for pk, turns in conversations.values_list("pk", "turns").iterator():
-        for place, number in enumerate(supporter_numbers(turns), 1):
-            places[pk * ITEM_BASE + number] = place
-    return as_answers(places)
+        for ordinal, number in enumerate(supporter_numbers(turns), 1):
+            ordinals[pk * ITEM_BASE + number] = ordinal
+    return as_answers(ordinals)
 
 
 def _rated_and_poor(series: Series) -> _Turns:
-    """A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less."""
+    """Return the conversations with a rated turn, and those with a poor turn.
+
+    A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less.
+    """
     rated, poor = [NO_ANSWERS.items], [NO_ANSWERS.items]
     for dimension in (d for d in series.analysis.dimensions if d.is_of_turns):
         low, high = dimension.scale
@@ -141,7 +146,10 @@ def _rated_and_poor(series: Series) -> _Turns:
 
 
 def _split(outcomes: list[Answers], turns: list[_Turns], units: Units) -> tuple[TwoGroups, Ints]:
-    """Return the outcomes without a poor turn and with one, and the series that each is from."""
+    """Split the outcomes into conversations without a poor turn and those with one.
+
+    Also return, for each value, the index of the entry in `outcomes` that it came from.
+    """
     values, is_fine, of_units = [], [], []
     for outcome, (rated, poor) in zip(outcomes, turns, strict=True):
         own = outcome.in_conversations(rated)
@@ -153,7 +161,11 @@ def _split(outcomes: list[Answers], turns: list[_Turns], units: Units) -> tuple[
 
 
 def _effect(outcomes: list[Answers], turns: list[_Turns], units: Units, scale: Scale | None) -> Row:
-    """The lists have an entry for the series, and then one for each of its several raters."""
+    """Return the cells that compare conversations with and without a poor turn.
+
+    In `outcomes` and `turns`, the first entry is for the series as a whole. If the series is a mean
+    of raters, an entry for each rater follows.
+    """
     groups, _ = _split(outcomes[:1], turns[:1], units)
     without, with_one = groups.values[groups.is_first], groups.values[~groups.is_first]
     d = within = cohens_d(groups, scale)  # One rater's d is already within that rater.

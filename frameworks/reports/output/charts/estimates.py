@@ -63,7 +63,11 @@ def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 
 def _rows(table: Table, figure: str, analysis: Analysis) -> list[Row]:
-    """Keep one judge's rows, and people's only if they are more than the panel."""
+    """Return the rows to draw, each with the name of its `series`.
+
+    Only the leading judge is drawn. The mean of people is left out if they are all in the panel,
+    since gold already shows their ratings.
+    """
     rows = rows_of(table, analysis, figure)
     judge, has_gold = leading_judge(rows), any(row["source"] == GOLD for row in rows)
     hidden = [JUDGE_ERROR]
@@ -75,7 +79,7 @@ def _rows(table: Table, figure: str, analysis: Analysis) -> list[Row]:
 
 
 def _grid(findings: list[Finding], palette: Palette) -> Spec:
-    """Draw only the source that each dimension leads with."""
+    """Draw each dimension's differences as a grid, from the source that its finding uses."""
     rows = [
         {column: row[column] for column in ("group", "versus", "difference", "is_clear")}
         | {"dimension": f"{one.dimension.title} ({_series(row, one.analysis)})"}
@@ -97,6 +101,7 @@ def _series(row: Row, analysis: Analysis) -> str:
 
 
 def _turned(row: Row) -> Row:
+    """Return the row with its difference taken the other way round."""
     low, high = row["difference_low"], row["difference_high"]
     ends = {} if low is None else {"difference_low": -high, "difference_high": -low}
     return row | {"difference": -row["difference"]} | ends

@@ -51,7 +51,8 @@ def differences_grid(
     }
     is_dark = f"abs(datum.difference) > {0.7 * widest}"
     ink = {"condition": {"test": is_dark, "value": "white"}, "value": "black"}
-    digits = ".2f" if 0.1 <= widest < 100 else ".3~r"  # A field has units of its own.
+    # A field's values may be far smaller or larger than ratings.
+    digits = ".2f" if 0.1 <= widest < 100 else ".3~r"
     label = f"format(datum.difference, '{digits}') + (datum.is_clear ? '*' : '')"
     shade = number("difference", title, scale=scale, legend={"titleLimit": 0})
     layers = [

@@ -32,7 +32,8 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
         row | {"dimension": row["dimension"].removesuffix(", by turn")}
         for row in rows_of(course, analysis, "mean")
     ]
-    # A lone long conversation would otherwise draw the end of every line.
+    # Leave out means of few conversations, or one long conversation would decide how every line
+    # ends.
     enough = [row for row in rows if row["n"] >= MIN_UNITS]
     caption = ""
     if 0 < len(enough) < len(rows):

@@ -40,7 +40,8 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     if not by_kind:
         raise NothingToDraw
     has_dots = sum(map(len, by_kind.values())) < _MOST_DOTS
-    # The box plot of a list's five numbers is that of the whole list.
+    # With too many kappas to draw as dots, send only their five-number summary, which gives the
+    # same box.
     rows: list[Row] = [
         {"kind": kind, "kappa": kappa}
         for kind, own in sorted(

@@ -1,4 +1,4 @@
-"""The colours, axes and data that the charts share.
+"""What the charts share: how one is declared, and their colours, axes and data.
 
 The colours are Okabe and Ito's. For colour-blind readers, a shape or a label always says the same
 as the colour.
@@ -66,7 +66,8 @@ def config(palette: Palette) -> Spec:
         "titleFontSize": 12,
     }
     lines = dict.fromkeys(("gridColor", "domainColor", "tickColor"), palette.grid)
-    # Measuring text is most of the cost of drawing, and a limit in pixels triples the measuring.
+    # Shorten labels by characters and not by pixels. Measuring text is most of the cost of drawing,
+    # and a limit in pixels triples the measuring.
     shortened = {"labelLimit": 0, "labelExpr": "truncate(datum.label, 46)"}
     return {
         "background": palette.paper,
@@ -96,9 +97,9 @@ def rows_of(table: Table, analysis: Analysis, needed: str) -> list[Row]:
 
 
 def minus(first: str, second: str) -> str:
-    """Write a subtraction of two names that reads from the left.
+    """Write a subtraction of two names, so that it reads from the left in any script.
 
-    Two right-to-left names would swap places, so those stand between Unicode's isolates.
+    Two right-to-left names would swap places, so each is wrapped in Unicode's isolate marks.
     """
     names = (f"\u2068{one}\u2069" if has_right_to_left(one) else one for one in (first, second))
     return " − ".join(names)
@@ -143,8 +144,8 @@ def for_each(column: str, rows: list[Row], plot: Spec, across: int) -> Spec:
     plots = len(facet["sort"])
     if plots <= across or plots % across == 0:
         return faceted
-    # Shared axes would stand under the last row, far from the plots that have none below them.
-    # So each plot has its own, and their title is written once, under them all.
+    # The last row is not full, so shared x axes would be far below some of the plots. Give each
+    # plot its own axis, and write the axis title once, under them all.
     plot = deepcopy(plot)
     xs = [layer["encoding"]["x"] for layer in plot.get("layer", [plot])]
     for x in xs:
