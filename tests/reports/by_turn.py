@@ -18,7 +18,7 @@ def sense7_study(size):
 
 
 def rate(study, ratings):
-    """Each is (conversation number, rater, turn, dimension, value)."""
+    """Import ratings, each as (conversation number, rater, turn, dimension, value)."""
     rows = "".join(f"c{','.join(map(str, rating))}\n" for rating in ratings)
     file = File("r.csv", f"id,rater,turn,dimension,value\n{rows}".encode())
     RatingsPlan(study, [file], Options()).apply()

@@ -1,3 +1,5 @@
+"""Adjudicating in the browser: the queue, the form, and what it changes in reports."""
+
 import html
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -10,43 +12,21 @@ from django.db import connection
 from django.test import Client
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.accounts import erasure, invitations
 from frameworks.models import Adjudication, Rating
 from frameworks.refusal import Refusal
 from frameworks.reports.data.snapshot import read_gold
-from frameworks.studies import adjudication, pools
+from frameworks.studies import adjudication
 from tests import make
+from tests.reports.adjudicating import ANSWERS, URL, address, adjudicate, filled
 from tests.reports.by_turn import rate, sense7_study
+from tests.reports.studies import shared_study
 
 pytestmark = pytest.mark.usefixtures("frameworks")
-
-URL = "/admin/studies/made/"
-ANSWERS = {
-    "a": [1, 2, 3, 1, 5, 1, 2, 3, 4, 5, 2, 4],
-    "b": [1, 2, 3, 5, 5, 3, 2, 3, 4, 5, 2, None],
-    "model": [2, 2, 4, 4, 5, 3, 1, 5, 5, 5, 3, 4],
-}
 
 
 @pytest.fixture
 def made():
-    return make.study_of(ANSWERS, gold="ab", kinds={"model": "llm"})
-
-
-def address(study, key):
-    return f"/admin/studies/{study.slug}/adjudication/{study.conversations.get(key=key).pk}/"
-
-
-def filled(client, url, value, reason="It names the feeling", item=-6):
-    """The page's form with one item chosen: by default, Lend an Ear's first question."""
-    page = client.get(url).text
-    hidden = dict(re.findall(r'name="(gold_set|version)" value="(\d+)"', page))
-    return hidden | {re.findall(r'name="(gold-[\d-]+)"', page)[item]: value, "reason": reason}
-
-
-def adjudicate(client, study, key, value, query="", **more):
-    url = address(study, key) + query
-    return client.post(url, filled(client, url, value, **more))
+    return shared_study(ANSWERS, gold="ab", kinds={"model": "llm"})
 
 
 def path(redirect):
@@ -55,11 +35,6 @@ def path(redirect):
 
 def queue(client, **query):
     return [row[0].key for row in client.get(URL + "adjudication/", query).context["rows"]]
-
-
-def notes(table="gold"):
-    rows = [row for row in make.report(table) if row.get("dimension") in (None, make.KEYS[0])]
-    return {row.get("rater") or row["rater_b"]: row["note"] for row in rows}
 
 
 def test_the_queue_leads_from_the_widest_disagreement_to_the_next(made, manager):
@@ -90,7 +65,7 @@ def test_adjudicating_moves_outsiders_figures_but_not_members_or_verdicts(made, 
 
     before = figures()
     adjudicate(manager, made, "c3", 4)
-    adjudicate(manager, made, "c11", 5)  # Only one member rated it.
+    adjudicate(manager, made, "c11", 5)  # Only one member rated c11.
     gold = [1, 2, 3, 4, 5, 2, 2, 3, 4, 5, 2, 5]
     kappa = cohen_kappa_score(gold, ANSWERS["model"], weights="quadratic")
     assert make.report("gold")[2]["kappa"] == pytest.approx(kappa)
@@ -157,6 +132,7 @@ def test_a_stale_form_is_refused_and_keeps_what_was_typed(made, manager):
     assert Adjudication.objects.current().get().value == 2
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_of_adjudicators_who_save_at_once_only_one_is_stored(made):
     users = [User.objects.create_superuser(f"judge{n}") for n in range(4)]
@@ -189,51 +165,6 @@ def test_analysts_only_look_and_a_closed_study_refuses(made, manager):
     assert not Adjudication.objects.exists()
 
 
-def test_notes_say_whose_ratings_the_adjudicator_saw(made, manager, write):
-    adjudicate(manager, made, "c3", 4)
-    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
-    found = notes()
-    assert (
-        found["model"]
-        == "Not independent: the adjudicator saw this rater's answers for some gold values (1)"
-    )
-    assert not any("independent" in found[name] for name in ("a", "b", "late"))
-    assert "independent" in notes("profiles")["model"]
-    assert "independent" not in notes("verdicts")["model"]
-    page = manager.get(URL).text
-    assert "The adjudicator saw the ratings of model," in page
-    assert page.count("may not be independent of gold") == 1
-
-
-@pytest.mark.parametrize("name", ["Manager", "linked"])
-def test_notes_say_who_set_their_own_gold(made, manager, write, name):
-    adjudicate(manager, made, "c3", 4)
-    file = write(f"id,{make.KEYS[0]}\nc3,4", f"{name}.csv")
-    make.command("import_ratings", file, "--study", "made")
-    made.raters.filter(name="linked").update(user=User.objects.get(username="manager"))
-    assert "this rater adjudicated some gold values (1)" in notes()[name]
-    page = manager.get(f"{URL}raters/{made.raters.last().pk}/").text
-    assert "this rater adjudicated some gold values (1)" in page
-
-
-@pytest.mark.parametrize(
-    ("gold", "dependent"),
-    [("a,b", {"mean"}), ("b,mean", {"a", "model"}), ("a,mean", {"a", "model", "mean"})],
-)
-def test_notes_say_who_fed_gold_through_a_pool(made, gold, dependent):
-    pools.save_pool(made, name="mean", members=list(made.raters.exclude(name="b")))
-    make.command("set_gold", "--study", "made", "--raters", gold)
-    for table in ("gold", "verdicts"):
-        assert {name for name, note in notes(table).items() if "pooled rater" in note} == dependent
-
-
-def test_an_imported_mean_may_hold_any_rater_of_its_kind(made):
-    made.raters.filter(name="model").update(pooled=True)
-    assert "imported mean" not in notes()["model"]
-    made.raters.filter(name="model").update(kind="expert")
-    assert "imported mean" in notes()["model"]
-
-
 def test_an_undo_waits_until_the_adjudications_on_it_are_taken_back(made, manager, write):
     make.command("import_conversations", write("id,post,reply\nnew,Hi,Hello"), "--study", "made")
     make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "x.csv"), "--study", "made")
@@ -253,35 +184,6 @@ def test_deleting_a_gold_set_asks_before_losing_adjudications(made, manager):
     assert "2 adjudicated values" in manager.post(url, {"delete": "", "adjudications": 1}).text
     manager.post(url, {"delete": "", "adjudications": 2})
     assert not made.gold_sets.exists()
-
-
-def test_who_set_their_own_gold_is_still_noted_after_losing_their_account(made, manager, write):
-    adjudicate(manager, made, "c3", 4)
-    make.command("import_ratings", write(f"id,{make.KEYS[0]}\nc3,4", "late.csv"), "--study", "made")
-    boss = User.objects.get(username="manager")
-    made.raters.filter(name="late").update(user=boss)
-    late = made.raters.get(name="late")
-    invitations.withdraw_access(late)
-    assert "this rater adjudicated some gold values (1)" in notes()["late"]
-    erasure.erase_identity(late, boss)
-    assert "since erased may have set some gold values (1)" in notes()[late.name]
-    assert f"may have been set by {late.name}" in manager.get(URL).text
-    assert "erased" not in notes()["model"]
-
-
-def test_a_pool_beside_its_own_member_is_noted_and_kept_out_of_summaries(made):
-    def marked(table, *columns):
-        rows = make.report(table)
-        return {tuple(r[c] for c in columns) for r in rows if "pooled rater" in (r["note"] or "")}
-
-    made.gold_sets.all().delete()
-    pools.save_pool(made, name="mean", members=list(made.raters.exclude(name="model")))
-    for table in ("pairs", "f1"):
-        assert marked(table, "rater_a", "rater_b") == {("a", "mean"), ("b", "mean")}
-    kinds = {row["pair_kind"] for row in make.report("spread")}
-    assert kinds == {"expert – expert", "expert – llm", "llm – pooled expert"}
-    make.command("set_gold", "--study", "made", "--raters", "a,mean")
-    assert marked("groups", "group") == {("panel",)}
 
 
 def test_not_applicable_against_a_number_is_a_disagreement_too(manager):
@@ -304,7 +206,7 @@ def test_not_applicable_against_a_number_is_a_disagreement_too(manager):
 
 def test_a_conversation_stays_open_until_each_item_that_differs_is_adjudicated(manager):
     study = make.study_of(ANSWERS, gold="ab", keys=make.KEYS[:2])
-    adjudicate(manager, study, "c3", 4, item=-1)  # The panel does not differ on this one.
+    adjudicate(manager, study, "c3", 4, item=-1)  # The panel does not differ on this item.
     saved = adjudicate(manager, study, "c3", 4)
     assert "with 1 item open" in manager.get(saved.url).text
     page = manager.get(URL + "adjudication/")

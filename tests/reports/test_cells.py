@@ -3,7 +3,7 @@
 import pytest
 
 from tests import make
-from tests.reports.test_adjudication import ANSWERS, adjudicate
+from tests.reports.adjudicating import ANSWERS, adjudicate
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 

@@ -12,6 +12,7 @@ from openpyxl import load_workbook
 from frameworks.reports.labels import MEASURES
 from frameworks.reports.table import printed
 from tests import make
+from tests.reports.studies import shared_study
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -23,13 +24,13 @@ ANSWERS = {
     "b": [1, 2, 3, 5, 5, 3, 2, 3, 4, 5, 2, 4],
     "c": [1, 2, 3, 4, 5, 2, 2, 3, 4, 5, None, None],
     "model": [2, 2, 4, 4, 5, 3, 1, 5, 5, 5, 3, 4],
-    WORKER: [5, 5],  # Too few for a row of their own.
+    WORKER: [5, 5],  # This worker has too few ratings for a row.
 }
 
 
 @pytest.fixture
 def made():
-    return make.study_of(ANSWERS, gold="abc", kinds={"model": "llm", WORKER: "crowd"})
+    return shared_study(ANSWERS, gold="abc", kinds={"model": "llm", WORKER: "crowd"})
 
 
 def download(client, page, name):

@@ -1,3 +1,5 @@
+"""Every page keeps to the gold set that the reader chose, even if the set changes."""
+
 import html
 import re
 from urllib.parse import parse_qs, urlsplit
@@ -7,14 +9,15 @@ import pytest
 from frameworks.models import Adjudication
 from frameworks.studies import gold_sets
 from tests import make
-from tests.reports.test_adjudication import ANSWERS, URL, address, filled
+from tests.reports.adjudicating import ANSWERS, URL, address, filled
+from tests.reports.studies import shared_study
 
 POLL = {"HX-Request": "true"}
 
 
 @pytest.fixture
 def made(frameworks):
-    study = make.study_of(ANSWERS, gold="ab")
+    study = shared_study(ANSWERS, gold="ab")
     make.command("set_gold", "--study", "made", "--raters", "a,model", "--name", "mixed & more")
     return study
 

@@ -1,3 +1,5 @@
+"""The report's pages, their navigation, and the conversations that they list."""
+
 import re
 from xml.etree import ElementTree
 
@@ -9,6 +11,7 @@ from frameworks.reports.output.sections import TABS
 from frameworks.reports.table import printed
 from frameworks.reports.tables import TABLES
 from tests import make
+from tests.reports.studies import shared_study
 
 URL = "/admin/studies/made/"
 NASTY = "<script>x</script>&'\""
@@ -21,7 +24,7 @@ def made(frameworks):
         "b": [1, 2, 3, 5, 5, 1, 2, 3, 4, 4, 2, 4],
         NASTY: [2, 2, 4, 4, 5, 5, 1, 3, 5, 5, 3, 4],
     }
-    return make.study_of(answers, gold="ab", keys=make.KEYS[:2])
+    return shared_study(answers, gold="ab", keys=make.KEYS[:2])
 
 
 def listed(response):
@@ -40,6 +43,7 @@ def navigation(response):
 
 def test_every_table_is_on_some_page():
     on_tabs = {name for tab in TABS.values() for name in tab.tables}
+    # The other tables have pages of their own, or are only for download.
     assert set(TABLES) - on_tabs == {
         "plan",
         "profiles",
@@ -48,7 +52,7 @@ def test_every_table_is_on_some_page():
         "adjudications",
         "differences",
         "length_bias",
-    }  # These have pages of their own, or are for download only.
+    }
 
 
 def test_a_tab_shows_the_commands_rows(made, manager):
@@ -58,7 +62,8 @@ def test_a_tab_shows_the_commands_rows(made, manager):
         field = page.context.get("comparing", {}).get("field", "")
         for section in page.context["sections"]:
             rows = make.report(section["table"].name, "--field", field)
-            rows.sort(key=lambda row: row.get("rater") == "mean of all")  # A page has it last.
+            # A page puts the rows of “mean of all” last.
+            rows.sort(key=lambda row: row.get("rater") == "mean of all")
             assert [printed(row) for row, _, _ in section["display"].lines] == rows
 
 
@@ -101,21 +106,6 @@ def test_charts_keep_names_as_text(made, manager):
     assert manager.get(f"{URL}charts/gold.png").getvalue().startswith(b"\x89PNG")
     assert manager.get(f"{URL}charts/gold.pdf").getvalue().startswith(b"%PDF")
     assert "nothing to draw" in make.refusal("chart", "over_time")
-
-
-def test_the_html_report_stands_alone_and_names_only_the_methods_it_used(made):
-    html = make.command("report", "html", "--spacing", "rank").out
-    assert not re.search(r'(src|href)="(?!data:)|<script', html)
-    assert "Trouble" not in html
-    methods = re.search(r"<h2>Methods</h2><p>(.*?)</p>", html)[1]
-    for words in (
-        "12 conversations",
-        "median of a and b",
-        "position among the distinct values",
-    ):
-        assert words in methods
-    assert "Calderon" not in methods
-    assert "Kendall" not in methods
 
 
 def test_a_members_square_shows_the_gold_that_they_were_scored_against(made, manager):

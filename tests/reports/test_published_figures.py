@@ -9,7 +9,8 @@ import pytest
 from frameworks.exchange.datasets import published_names
 from tests import make
 
-# pytest-django runs tests without the database last, which would compute `pairs` a second time.
+# Every test asks for the database, so that they run together and share `pairs`. pytest-django runs
+# tests without the database last, and would compute `pairs` again for them.
 pytestmark = pytest.mark.usefixtures("published")
 
 DATASETS = {

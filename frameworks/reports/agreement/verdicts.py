@@ -294,7 +294,7 @@ class Verdicts:
         self._progress: dict[int, Progress] = {}
 
     def of(self, raters: Sequence[Rater]) -> Iterator[CheckedVerdict]:
-        """Yield each rater's checked verdict. The verdicts in its `by_dimension` are checked too."""
+        """Yield each rater's checked verdict. Its verdicts by dimension are checked too."""
         analysis = self._analysis
         outsiders = [rater for rater in raters if not analysis.is_member(rater)]
         judged = zip(analysis.members, self._unchecked(analysis.members), strict=True)
@@ -375,7 +375,7 @@ class Verdicts:
         yield from self._with_answers(batch)
 
     def _with_answers(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
-        """Return the verdict that each rater would get with these answers, one set a dimension."""
+        """Return the verdict that each rater would get with these answers on the dimensions."""
         analysis, snapshot = self._analysis, self._analysis.snapshot
         panels = {one.name: (analysis.gold.panel(one), one.scale) for one in analysis.dimensions}
         settings = analysis.study.margin, analysis.spacing, units_of(analysis)

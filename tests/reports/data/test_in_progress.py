@@ -1,3 +1,5 @@
+"""Whose ratings a claim still waits for."""
+
 import numpy as np
 import pytest
 
@@ -9,11 +11,12 @@ from frameworks.reports.data.in_progress import COMPLETE, RATING, RUNNING, progr
 from frameworks.studies import gold_sets, samples
 from frameworks.studies.setup import update_study
 from tests import make
+from tests.reports.studies import shared_study
 
 
 @pytest.fixture
 def made(frameworks):
-    return make.study_of({"a": [1, 5, 3, None], "b": [2, 5, 3, None]}, gold=["a", "b"])
+    return shared_study({"a": [1, 5, 3, None], "b": [2, 5, 3, None]}, gold=["a", "b"])
 
 
 def progress(name, among=None):

@@ -1,16 +1,18 @@
-"""Tests that ratings of turns and of whole conversations are reported apart."""
+"""Ratings of turns and of whole conversations are reported apart."""
 
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.models import Quote, Rating
+from frameworks.models import Quote, Rating, Study
 from frameworks.reports.data import snapshot
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.snapshot import checksum
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.reports.by_turn import TURNS, rate, sense7_study
+from tests.reports.studies import every_table
+from tests.shared_rows import build_once
 
 URL = "/admin/studies/sense/"
 
@@ -26,20 +28,22 @@ def given():
 
 @pytest.fixture
 def sense(frameworks, given):
-    study = sense7_study(14)
-    rate(
-        study,
-        [
-            (n, rater, turn, key, value)
-            for rater, table in given.items()
-            for n, values in enumerate(table)
-            for turn, value in zip(TURNS, values, strict=True)
-            for key in ("interest", "prosocial_expression")
-        ],
-    )
-    make.command("set_gold", "--study", "sense", "--raters", "a,b")
-    study.refresh_from_db()
-    return study
+    def build():
+        study = sense7_study(14)
+        rate(
+            study,
+            [
+                (n, rater, turn, key, value)
+                for rater, table in given.items()
+                for n, values in enumerate(table)
+                for turn, value in zip(TURNS, values, strict=True)
+                for key in ("interest", "prosocial_expression")
+            ],
+        )
+        make.command("set_gold", "--study", "sense", "--raters", "a,b")
+
+    build_once("both levels", build)
+    return Study.objects.get()
 
 
 def test_each_level_has_its_own_kappa(sense, given):
@@ -53,9 +57,9 @@ def test_each_level_has_its_own_kappa(sense, given):
 
 def test_every_row_of_a_dimension_says_its_level(sense):
     tables = {
-        name: make.report(name)
-        for name, table in TABLES.items()
-        if {"dimension", "dimension_a"} & set(table.header)
+        name: rows
+        for name, rows in every_table("sense").items()
+        if {"dimension", "dimension_a"} & set(TABLES[name].header)
     }
     for name, rows in tables.items():
         assert {row["level"] for row in rows if row.get("goal") != "verdict"} <= {

@@ -11,6 +11,8 @@ from django.utils import timezone
 from frameworks.models import Rater, Study
 from frameworks.studies.setup import create_study, update_study
 from tests import make
+from tests.reports.studies import only_row
+from tests.shared_rows import build_once
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 URL = "/admin/studies/s/"
@@ -19,9 +21,12 @@ URL = "/admin/studies/s/"
 @pytest.fixture
 def load(write):
     def load(conversations, ratings, framework="aeconvs"):
-        create_study("s", framework)
-        make.command("import_conversations", write(conversations), "--study", "s")
-        make.command("import_ratings", write(ratings), "--study", "s")
+        def build():
+            create_study("s", framework)
+            make.command("import_conversations", write(conversations), "--study", "s")
+            make.command("import_ratings", write(ratings), "--study", "s")
+
+        build_once(conversations + ratings, build)
         return Study.objects.get()
 
     return load
@@ -37,9 +42,19 @@ def said(manager):
     return said
 
 
-def row(table, **where):
-    (found,) = (one for one in make.report(table) if where.items() <= one.items())
-    return found
+@pytest.fixture
+def modest(load):
+    """On the second of six dimensions, B is higher with a p of about 0.02. The rest are equal."""
+    texts = "".join(f"c{n},{'AB'[n // 50]},Post {n},Reply,{n % 5 + n // 50}\n" for n in range(100))
+    lines = []
+    for n in range(100):
+        values = [n % 4 + 1 if n % 50 < 48 else 3] * 6
+        values[1] += n >= 71
+        lines.append(f"c{n},e,expert,{','.join(map(str, values))}\n")
+    header = f"id,rater,kind,{','.join(make.KEYS)}\n"
+    study = load(f"id,system,post,reply,again\n{texts}", header + "".join(lines), "lend_an_ear")
+    assert 0.012 < only_row("contrasts", dimension=make.KEYS[1])["p"] < 0.035
+    return study
 
 
 def test_systems_are_compared_by_dimension():
@@ -52,9 +67,9 @@ def test_systems_are_compared_by_dimension():
     make.command("set_gold", "--study", "s", "--raters", "model_a,model_b,model_c")
     gold = pd.concat(map(pd.read_csv, files)).groupby("conversation_id").empathy.median()
     cedar, palm = (gold[gold.index.str.endswith(name)].to_numpy() for name in ("cedar", "palm"))
-    mean = row("estimates", source="gold", dimension="empathy", group="palm")
+    mean = only_row("estimates", source="gold", dimension="empathy", group="palm")
     assert (mean["n"], mean["mean"]) == (10, pytest.approx(palm.mean()))
-    pair = row("contrasts", source="gold", dimension="empathy", group="cedar", versus="palm")
+    pair = only_row("contrasts", source="gold", dimension="empathy", group="cedar", versus="palm")
     assert pair["difference"] == pytest.approx((cedar - palm).mean())
 
 
@@ -68,7 +83,7 @@ def test_a_system_is_the_same_however_it_was_typed(load):
 def test_a_model_does_not_move_the_mean_of_people(load):
     texts = "id,system,post,reply\n1,a,x,y\n2,b,x,y\n"
     load(texts, "id,rater,kind,empathy\n1,p,crowd,1\n1,q,crowd,2\n1,m,llm,5\n")
-    assert row("estimates", source="people", group="a")["mean"] == 1.5
+    assert only_row("estimates", source="people", group="a")["mean"] == 1.5
 
 
 def test_the_differences_of_many_systems_are_drawn_as_a_grid(load, manager):
@@ -90,21 +105,6 @@ def test_the_differences_of_many_systems_are_drawn_as_a_grid(load, manager):
     Rater.objects.filter(name="p").update(excluded_at=timezone.now())
     study.bump_revision()
     assert cells("?rater=p") == {"3.50*": 6, "0.00": 15}
-
-
-@pytest.fixture
-def modest(load):
-    """On the second of six dimensions, B is higher with a p of about 0.02. The rest are equal."""
-    texts = "".join(f"c{n},{'AB'[n // 50]},Post {n},Reply,{n % 5 + n // 50}\n" for n in range(100))
-    lines = []
-    for n in range(100):
-        values = [n % 4 + 1 if n % 50 < 48 else 3] * 6
-        values[1] += n >= 71
-        lines.append(f"c{n},e,expert,{','.join(map(str, values))}\n")
-    header = f"id,rater,kind,{','.join(make.KEYS)}\n"
-    study = load(f"id,system,post,reply,again\n{texts}", header + "".join(lines), "lend_an_ear")
-    assert 0.012 < row("contrasts", dimension=make.KEYS[1])["p"] < 0.035
-    return study
 
 
 def test_a_claim_allows_for_every_dimension_unless_it_is_the_primary_one(modest, said):

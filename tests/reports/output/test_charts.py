@@ -1,3 +1,5 @@
+"""What the charts draw."""
+
 import re
 from xml.etree import ElementTree
 

@@ -11,7 +11,7 @@ from tests.reliability.test_verdict import study as simulated
 
 
 def with_margin_at(p, dimensions):
-    """The options under which the pass of these ratings has this one-sided p."""
+    """Return the margin at which the test for a pass of these ratings has this one-sided p."""
     from scipy.special import stdtrit
 
     centre, error, freedom = panel_verdict(dimensions).gap.t

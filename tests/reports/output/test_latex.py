@@ -1,9 +1,9 @@
-"""Tests which characters the LaTeX tables escape, and which need another engine."""
+"""Which characters the LaTeX tables escape, and which need another engine."""
 
 import pytest
 
 from tests import make
-from tests.reports.test_adjudication import ANSWERS, adjudicate
+from tests.reports.adjudicating import ANSWERS, adjudicate
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -41,3 +41,12 @@ def test_right_to_left_text_stops_a_document_that_would_set_it_backwards():
     make.study_of({"a": [1, 2, 3], "سلمى": [1, 2, 2]})
     for needed in ("directlua", "babelprovide"):
         assert rf"\ifdefined\{needed}\else\PackageError" in latex("pairs")
+
+
+def test_names_stay_text_in_latex_and_csv():
+    make.study_of({r"\input{x}&_": [1, 2, 3], "=1+1": [1, 2, 2]})
+    assert (
+        r"\textbackslash{}input\{x\}\&\_"
+        in make.command("report", "pairs", "--format", "latex").out
+    )
+    assert ",'=1+1," in make.command("report", "pairs", "--format", "csv").out

@@ -10,11 +10,12 @@ from django.utils.html import strip_tags
 
 from benchmarks.simulated import Design, rated
 from frameworks import reliability
-from frameworks.models import Conversation, Judge, JudgeRun, Study
+from frameworks.models import Conversation, Judge, JudgeRun, Sample, Study
 from frameworks.reliability.intervals import holm
 from frameworks.reports.results.finding import findings_in
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.shared_rows import build_once
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 KEY, URL = make.KEYS[0], "/admin/studies/s/report/systems/"
@@ -22,6 +23,7 @@ compare_groups = partial(reliability.compare_groups, scale=(1, 5))
 
 
 def chats(size=240):
+    """Conversations of the systems A and B, with their true rating and a judge's rating."""
     generator, n = np.random.default_rng(2), np.arange(size)
     is_b = n % 3 == 0
     quality = generator.normal(2.2 + 0.8 * is_b, 0.9)
@@ -38,19 +40,29 @@ def chats(size=240):
 
 @pytest.fixture
 def load(write):
-    def load(data, with_sample=True):
+    def build(data, with_sample):
         create_study("s", "lend_an_ear")
         texts = write(data.drop(columns=["truth", "judge"]).to_csv(index=False))
         make.command("import_conversations", texts, "--study", "s")
-        is_drawn = data.index < 60
         if with_sample:
-            options = "--study=s", "--name=main", "--size=60", "--by=system", "--seed=1"
-            is_drawn = data.id.isin(make.command("sample", *options).out.split())
+            make.command(
+                "sample", "--study=s", "--name=main", "--size=60", "--by=system", "--seed=1"
+            )
         rate(write, "j", "llm", data.id, data.judge)
-        rate(write, "e", "expert", data.id[is_drawn], data.truth[is_drawn])
+        with_gold = data[has_gold(data)]
+        rate(write, "e", "expert", with_gold.id, with_gold.truth)
         make.command("set_gold", "--study", "s", "--raters", "e")
+
+    def has_gold(data):
+        """The expert rates the sample, or without a sample the first 60 conversations."""
+        if sample := Sample.objects.first():
+            return data.id.isin(sample.drawn.values_list("conversation__key", flat=True))
+        return data.index < 60
+
+    def load(data, with_sample=True):
+        build_once(f"{with_sample} {data.to_csv()}", partial(build, data, with_sample))
         weights = data.groupby("system").id.transform("size") / 30
-        return data.assign(gold=data.truth.where(is_drawn), weight=weights)
+        return data.assign(gold=data.truth.where(has_gold(data)), weight=weights)
 
     return load
 
@@ -68,6 +80,22 @@ def by_source(table="contrasts", *options, **wanted):
 def assert_same(row, result, name="difference"):
     found = [row[f"{name}{end}"] for end in ("", "_low", "_high")]
     assert found == pytest.approx([result.value, result.low, result.high])
+
+
+def as_judge(name, template, conversations=()):
+    """Make the rater a judge, which has now replied on these conversations."""
+    study = Study.objects.get()
+    judge = Judge.objects.create(rater=study.raters.get(name=name), template=template, parts={})
+    replied(judge, conversations)
+    return judge
+
+
+def replied(judge, keys):
+    study = judge.rater.study
+    run = JudgeRun.objects.create(judge=judge, conversations=[], requests=0)
+    for one in study.conversations.filter(key__in=list(keys)):
+        judge.replies.create(run=run, conversation=one, dimension=study.dimensions[0], value=3)
+    study.bump_revision()
 
 
 def test_each_source_is_its_estimator(load):
@@ -220,7 +248,7 @@ def test_people_and_a_member_are_weighted_by_the_samples_chances(load, write):
         assert_same(row, expected)
     assert "Uncorrected" not in rows["judge"]["note"]
 
-    # Once the rest of one system is rated too, each of its conversations stands for itself.
+    # Once all of system A is rated, each of its conversations has a weight of 1.
     rest = data[data.gold.isna() & (data.system == "A")]
     rate(write, "w", "crowd", rest.id, rest.truth)
     is_a = data.system == "A"
@@ -243,22 +271,6 @@ def test_shared_contexts_are_those_that_every_group_has(load):
 def test_shared_contexts_are_refused_where_there_are_none(load):
     load(chats())
     assert "none is shared" in make.refusal("report", "contrasts", "--shared-contexts")
-
-
-def as_judge(name, template, conversations=()):
-    """Make the rater a judge, which has now replied on these conversations."""
-    study = Study.objects.get()
-    judge = Judge.objects.create(rater=study.raters.get(name=name), template=template, parts={})
-    replied(judge, conversations)
-    return judge
-
-
-def replied(judge, keys):
-    study = judge.rater.study
-    run = JudgeRun.objects.create(judge=judge, conversations=[], requests=0)
-    for one in study.conversations.filter(key__in=list(keys)):
-        judge.replies.create(run=run, conversation=one, dimension=study.dimensions[0], value=3)
-    study.bump_revision()
 
 
 def test_a_prompt_edited_after_the_sample_was_judged_needs_unseen_gold(load, write, manager):

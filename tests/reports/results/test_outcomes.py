@@ -14,7 +14,8 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.results import outcomes
 from frameworks.studies.setup import create_study
 from tests import make
-from tests.reports.test_estimates import assert_same, by_source
+from tests.reports.results.test_estimates import assert_same, by_source
+from tests.shared_rows import build_once
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -35,8 +36,12 @@ def data(write):
             "reply": [" ".join(["word"] * count) for count in generator.integers(1, 6, size)],
         }
     )
-    create_study("s", "lend_an_ear")
-    make.command("import_conversations", write(data.to_csv(index=False)), "--study", "s")
+
+    def build():
+        create_study("s", "lend_an_ear")
+        make.command("import_conversations", write(data.to_csv(index=False)), "--study", "s")
+
+    build_once("participants with ages", build)
     return data
 
 
@@ -83,7 +88,8 @@ def test_the_mean_is_over_each_dimensions_gold_and_reverses_the_bad_ones(data, w
     assert is_worse.any()
     gold = np.where(is_worse, 6 - np.median(tables, axis=0), np.median(tables, axis=0)).mean(axis=1)
     rows = by_source("contrasts", "--outcome=mean")
-    assert list(rows) == ["gold", "people"]  # The judge's mean would be of other dimensions.
+    # The judge rated only two of the dimensions, so it has no comparable mean.
+    assert list(rows) == ["gold", "people"]
     expected = compare_groups(gold, data.system, units=data.participant, scale=(1, 5))
     assert_same(rows["gold"], expected.differences["A", "B"])
     assert outcomes.available(analysis) == ["mean", "age", "again", "supporter_words"]

@@ -1,12 +1,14 @@
-"""One independent unit for a study, in the tables of agreement too."""
+"""Every table of agreement uses the study's independent unit."""
 
 import numpy as np
 import pytest
 
 from frameworks.models import Conversation
+from frameworks.reports.output.methods import methods
 from tests import make
+from tests.reports.studies import analysis_of, shared_study
 
-TABLES = {
+FIGURES = {
     "gold": "kappa",
     "groups": "alpha_interval",
     "framework": "alpha_mean",
@@ -17,14 +19,14 @@ TABLES = {
 
 @pytest.fixture
 def copies(frameworks):
-    """Ten conversations that were each rated alike five times over, so only ten are independent."""
+    """Fifty conversations, in ten sets of five with the same ratings. The sets are independent."""
     generator = np.random.default_rng(0)
     levels = generator.normal(3, 1, 10)
     answers = {
         name: generator.normal(levels, 0.8).round().clip(1, 5).repeat(5).tolist()
         for name in ("m1", "m2", "a", "b", "c")
     }
-    return make.study_of(answers, gold=("a", "b", "c"), kinds={"m1": "llm", "m2": "llm"})
+    return shared_study(answers, gold=("a", "b", "c"), kinds={"m1": "llm", "m2": "llm"})
 
 
 def describe(study, change):
@@ -35,9 +37,9 @@ def describe(study, change):
 
 
 def widths(*options):
-    rows = {table: make.report(table, *options)[0] for table in TABLES}
+    rows = {table: make.report(table, *options)[0] for table in FIGURES}
     return np.array(
-        [rows[t][f"{name}_high"] - rows[t][f"{name}_low"] for t, name in TABLES.items()]
+        [rows[t][f"{name}_high"] - rows[t][f"{name}_low"] for t, name in FIGURES.items()]
     )
 
 
@@ -58,7 +60,7 @@ def test_every_table_of_agreement_allows_for_the_unit(copies, unit, change):
     assert (row["kappa"], row["spearman"]) == (independent["kappa"], independent["spearman"])
     for column in ("se", "z", "p", "spearman_p"):
         assert (row[column], independent[column] is None) == (None, False)
-    assert f"left out one {unit} at a time" in make.command("report", "html").out
+    assert f"left out one {unit} at a time" in methods(analysis_of("made"), {})
 
 
 def test_a_few_contexts_are_the_studys_fixed_scenarios(copies):

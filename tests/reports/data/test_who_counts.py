@@ -1,15 +1,16 @@
-"""Tests that excluded and unqualified raters change no figure, and that reports say so."""
+"""Excluded and unqualified raters change no figure, and reports say so."""
 
 import pytest
 from django.utils import timezone
 
 from frameworks.models import Phase, Rating, Status, Submission
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.snapshot import read_gold
 from frameworks.reports.output.methods import methods
-from frameworks.reports.tables import TABLES
 from frameworks.studies import rater_status
 from tests import make
+from tests.reports.studies import every_table, shared_study
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -24,7 +25,7 @@ BAD = {"lazy": [5] * 11 + [1], "failed": [5, 1] * 6}
 
 @pytest.fixture
 def made():
-    study = make.study_of(GOOD | BAD, gold=["a", "b", "lazy"])
+    study = shared_study(GOOD | BAD, gold=["a", "b", "lazy"])
     study.raters.filter(name="lazy").update(excluded_at=timezone.now(), exclusion_reason="All 5s")
     study.raters.filter(name="failed").update(qualification="failed")
     return study
@@ -33,9 +34,9 @@ def made():
 def test_uncounted_raters_move_no_figure_gold_or_checksum(made):
     make.study_of(GOOD, slug="clean", gold="ab")
     blank = {"study": "", "left_out": ""}
-    for name in TABLES:
-        with_them, without = (make.report(name, "--study", slug) for slug in ("made", "clean"))
-        assert [row | blank for row in with_them] == [row | blank for row in without], name
+    clean = every_table("clean")
+    for name, with_them in every_table("made").items():
+        assert [row | blank for row in with_them] == [row | blank for row in clean[name]], name
     dimensions = made.framework.dimensions.all()
     gold = next(read_gold(made.gold_sets.get(), Rating.objects.all(), dimensions))
     assert gold.values.tolist() == [(a + b) / 2 for a, b in zip(GOOD["a"], GOOD["b"], strict=True)]
@@ -57,7 +58,7 @@ def test_the_methods_give_managers_reasons_and_count_raters_own_wishes(made):
 def test_an_uncounted_rater_is_still_scored_on_their_own_page(made, manager):
     lazy = made.raters.get(name="lazy")
     analysis = Analysis.of(made, made.gold_sets.get())
-    assert analysis.compare(None, lazy, analysis.dimensions[0]).paired.n == 12
+    assert compare(analysis, None, lazy, analysis.dimensions[0]).paired.n == 12
     page = manager.get(f"{URL}raters/{lazy.pk}/")
     assert "Not counted (excluded)" in page.text
     assert page.context["verdicts"][0].verdict.n == 12

@@ -7,25 +7,26 @@ from django.conf import settings
 from frameworks.models import Dimension
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.reports.studies import only_row
+from tests.shared_rows import build_once
 
 DEMO = settings.ASSETS_DIR / "fixtures/demo"
 
 
 def demo(key, gold=True):
     """Import the demo's files as the study “s”, and return its ratings as a data frame."""
-    create_study("s", key)
-    make.command("import_conversations", DEMO / key / "conversations.csv", "--study", "s")
     files = sorted((DEMO / key).glob("model_*.csv"))
-    for file in files:
-        make.command("import_ratings", file, "--study", "s")
+
+    def build():
+        create_study("s", key)
+        make.command("import_conversations", DEMO / key / "conversations.csv", "--study", "s")
+        for file in files:
+            make.command("import_ratings", file, "--study", "s")
+
+    build_once(f"{key} from its files", build)
     if gold:
         make.command("set_gold", "--study", "s", "--raters", "model_a,model_b,model_c")
     return pd.concat(pd.read_csv(file).assign(rater=file.stem) for file in files)
-
-
-def row(table, **where):
-    (found,) = (one for one in make.report(table) if where.items() <= one.items())
-    return found
 
 
 def study_of(write, conversations, ratings, framework="aeconvs"):
@@ -75,7 +76,7 @@ def test_poor_follows_the_direction_and_needs_a_rated_turn(frameworks, write):
     Dimension.objects.filter(key="overall").update(higher_is_worse=True)
     ratings = "id,turn,interest,overall\na,2,,4\nb,2,,1\nc,2,,N/A\na,,1,\nb,,5,\nc,,3,\n"
     study_of(write, "id,post,reply\na,x,y\nb,x,y\nc,x,y\n", ratings, "sense7")
-    found = row("poor_turn")
+    found = only_row("poor_turn")
     assert [found[c] for c in ("n", "mean_with", "mean_without", "d")] == [2, 1, 5, None]
     assert found["note"].startswith("Undefined")
 
@@ -95,7 +96,7 @@ def test_a_harsh_participant_is_not_an_effect_of_poor_turns(frameworks, write):
     texts = "".join(f"{chat},x,y\n" for _, chat, _, _ in chats)
     ratings = "".join(f"{c},{who},2,{turn}\n{c},{who},,{whole}\n" for who, c, turn, whole in chats)
     study_of(write, f"id,post,reply\n{texts}", f"id,rater,turn,interest\n{ratings}", "sense7")
-    found = row("poor_turn", rater="mean of raters")
+    found = only_row("poor_turn", rater="mean of raters")
     assert found["d"] > 0.9
     assert found["d_within"] == pytest.approx(0)
     assert list(found)[-3:] == ["d_within", "d_within_low", "d_within_high"]

@@ -1,4 +1,4 @@
-"""Tests the tables that compare two raters."""
+"""The tables that compare two raters."""
 
 import pytest
 
@@ -56,20 +56,3 @@ def test_another_gold_set_can_be_chosen(rated):
 
 def test_without_gold_the_command_says_what_to_do(study):
     assert "set_gold" in make.refusal("report", "gold")
-
-
-def test_the_checksum_follows_the_ratings_and_not_their_order():
-    make.study_of({"a": [1, 2], "b": [2, 1]}, "one")
-    make.study_of({"b": [2, 1], "a": [1, 2]}, "reordered")
-    make.study_of({"a": [2, 1], "b": [1, 2]}, "swapped")
-    sums = {r["study"]: r["checksum"] for r in make.report("pairs")}
-    assert sums["one"] == sums["reordered"] != sums["swapped"]
-
-
-def test_names_stay_text_in_latex_and_csv():
-    make.study_of({r"\input{x}&_": [1, 2, 3], "=1+1": [1, 2, 2]})
-    assert (
-        r"\textbackslash{}input\{x\}\&\_"
-        in make.command("report", "pairs", "--format", "latex").out
-    )
-    assert ",'=1+1," in make.command("report", "pairs", "--format", "csv").out
