@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from frameworks.exchange.imports.undo import overwrite
-from frameworks.generation.planning import require_without_chats
+from frameworks.generation.runs import require_without_chats
 from frameworks.models import Chat, Context, Conversation, ImportRun, Study, Turn, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
@@ -43,7 +43,10 @@ class Candidate:
 
 
 def candidates(study: Study, size: int | None = None) -> list[Candidate]:
-    """List the contexts that the conversations give, or `size` of them, always the same ones."""
+    """List the contexts that holding back would make.
+
+    With `size`, that many are chosen by a hash of their ids, so a dry run shows the same choice.
+    """
     require_without_chats(study)
     by_key = defaultdict(list)
     for one in study.conversations.with_text().order_by("position"):
@@ -71,9 +74,10 @@ def candidates(study: Study, size: int | None = None) -> list[Candidate]:
 
 @transaction.atomic
 def hold_back(study: Study, size: int | None = None, user: User | None = None) -> ImportRun:
-    """Store the contexts, and give their conversations a system and the shape of its replies.
+    """Store the contexts, and label each of their conversations with its context and system.
 
-    It can be undone as an import.
+    Those conversations are also made to end on a single reply, as a generated one does, so that
+    raters cannot tell them apart. All of this is recorded as an import, which can be undone.
     """
     locks.lock_all_writes(study)
     if study.contexts.exists():
@@ -104,6 +108,7 @@ def hold_back(study: Study, size: int | None = None, user: User | None = None) -
 
 
 def _shaped(conversation: Conversation) -> list[Turn]:
+    """Return the turns without the seeker's closing words, and with the last reply as one turn."""
     return with_reply(*split(up_to_last_reply(conversation.turns)))
 
 
@@ -112,12 +117,13 @@ def _reshaped(found: list[Candidate]) -> list[Conversation]:
 
 
 def _system(conversation: Conversation) -> str:
-    """A reply is taken as a person's unless its metadata names a system."""
+    """Name the system that replied. If the metadata names none, the reply is a reference."""
     named = system_of(conversation.metadata)
     return REFERENCE if group_key(named) in ("", REFERENCE) else named
 
 
 def _context(study: Study, key: str, conversations: list[Conversation]) -> Context:
+    """Make the context that these conversations share, with the metadata that they agree on."""
     parts = [split(up_to_last_reply(one.turns)) for one in conversations]
     if len(key) > 255 or any(turns != parts[0][0] for turns, _ in parts):
         raise Refusal(

@@ -1,4 +1,4 @@
-"""Making conversations of a system's replies, and discarding an assistant's."""
+"""Storing a system's replies as conversations, and discarding an assistant's replies."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
@@ -34,7 +34,10 @@ from frameworks.wording import counted
 
 
 class Replies:
-    """Stores one system's replies. Hold `locks.lock_study`, and then bump the revision."""
+    """Stores one system's replies as conversations.
+
+    The caller of `add` must hold `locks.lock_study`, and bump the study's revision afterwards.
+    """
 
     def __init__(self, study: Study, system: str) -> None:
         self._study, self._system = study, system
@@ -61,7 +64,7 @@ class Replies:
         return stored.bulk_create(made, batch_size=1000)
 
     def _ids(self, contexts: Iterable[Context]) -> Iterator[tuple[Context, str]]:
-        """Join each context's id and the system's name, and add a number if that is taken."""
+        """Give each context's reply the id CONTEXT_SYSTEM, with a number if that id is taken."""
         usual = {one: f"{one.key[:160]}_{self._system}" for one in contexts}
         stored = self._study.conversations.values_list("match_key", flat=True)
         taken = set(stored.filter(match_key__in=[*map(match_key, usual.values())]))
@@ -74,7 +77,7 @@ class Replies:
             yield context, key
 
     def _metadata(self, context: Context) -> dict[str, str]:
-        # A context's column such as `model` must not pass for the system that replied.
+        # A context's field such as `model` is renamed, or it would be read as the reply's system.
         inherited = {
             f"{name} (context)" if usual_value({name: value}, SYSTEM_NAMES) else name: value
             for name, value in context.metadata.items()
@@ -92,7 +95,7 @@ def unrated_references(study: Study) -> list[Context]:
 
 @transaction.atomic
 def add_references(study: Study, user: User | None = None) -> ImportRun:
-    """Make the references one more system. It is recorded as an import, so it can be undone."""
+    """Store the references as the replies of one more system, in an import that can be undone."""
     locks.lock_study(study)
     if not (contexts := unrated_references(study)):
         raise Refusal("No context has a reference that is still to be added.")
@@ -106,7 +109,7 @@ def add_references(study: Study, user: User | None = None) -> ImportRun:
 
 @transaction.atomic
 def discard(assistant: Assistant) -> None:
-    """Delete an assistant's replies and failures, unless some work rests on them."""
+    """Delete an assistant's replies and failures, unless ratings or other work depend on them."""
     study = assistant.study
     locks.lock_all_writes(study)
     if assistant.runs.filter(state__in=BaseJob.BUSY).exists():

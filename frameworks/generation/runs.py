@@ -1,46 +1,169 @@
-"""Beginning an assistant's run, and the task with which a worker does one."""
+"""An assistant's runs: which contexts to send, and how a reply becomes a conversation.
 
-from django.contrib.auth.models import User
+`llm/runs.py` has what these runs share with a judge's.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
 from django.db import transaction
+from django.db.models import Q
 from django_tasks import task
 
-from frameworks.generation.planning import Plan
+from frameworks.exchange.reading import limits
+from frameworks.generation.replies import Replies
 from frameworks.jobs import lifecycle
-from frameworks.judges.runs import ATTEMPT_SECONDS, take_over
-from frameworks.models import Assistant, GenerationRun
+from frameworks.llm.assistants import endpoint_of, messages_for
+from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
+from frameworks.llm.runs import Plan, Runner
+from frameworks.models import Assistant, Context, GenerationRun, Study
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
+from frameworks.studies.fields import group_key, system_of
+from frameworks.studies.replies import REFERENCE, with_reply
+
+if TYPE_CHECKING:
+    from frameworks.llm.assistant_client import AssistantClient
+
+_TOKENS_A_REPLY = 200
+_MOST_ERRORS_IN_A_ROW = 5
 
 
-@transaction.atomic
-def begin(plan: Plan, user: User | None = None) -> GenerationRun:
-    """Make a run of the plan. With a user it is queued for a worker, and a command gives none."""
-    assistant = plan.assistant
-    assistant.study.require_open()
-    locks.lock_study(assistant.study)
-    if not Assistant.objects.filter(pk=assistant.pk).exists():
-        raise Refusal(f"The assistant {assistant} was deleted.")
-    take_over(assistant.runs.all(), assistant.name, user)
-    run = assistant.runs.create(
-        user=user,
-        base_url=plan.endpoint.base_url,
-        contexts=[one.pk for one in plan.contexts],
-        requests=len(plan.contexts),
-        in_background=user is not None,
+@dataclass
+class GenerationPlan(Plan[Assistant, GenerationRun]):
+    contexts: Sequence[Context] = ()  # the contexts with no reply yet, in the order of asking
+
+    def first_request(self) -> str:
+        messages = messages_for(self.respondent, self.contexts[0].turns)
+        return json.dumps(messages, ensure_ascii=False, indent=1)
+
+    @property
+    def _task(self) -> lifecycle.JobTask:
+        return work
+
+    def _lock(self) -> None:
+        assistant = self.respondent
+        assistant.study.require_open()
+        locks.lock_study(assistant.study)
+        if not Assistant.objects.filter(pk=assistant.pk).exists():
+            raise Refusal(f"The assistant {assistant} was deleted.")
+
+    def _run_fields(self) -> dict[str, Any]:
+        return {"contexts": [one.pk for one in self.contexts]}
+
+
+def plan(
+    assistant: Assistant, contexts: Sequence[Context], limit: int | None = None
+) -> GenerationPlan:
+    """Plan a run on the first `limit` contexts, so that one limit gives all assistants the same."""
+    require_without_chats(assistant.study)
+    _require_own_name(assistant)
+    scope, failures = contexts[:limit], dict(assistant.generated.values_list("context", "failure"))
+    left = [one for one in scope if failures.get(one.pk) != ""]
+    # Contexts that have failed go last, since repeated errors stop a run.
+    left.sort(key=lambda one: one.pk in failures)
+    texts = sum(len(turn["text"].encode()) for one in left for turn in one.turns)
+    return GenerationPlan(
+        assistant,
+        endpoint_of(assistant),
+        in_scope=len(scope),
+        requests=len(left),
+        tokens_in=(texts + len(left) * len(assistant.prompt.encode())) // BYTES_A_TOKEN,
+        tokens_out=len(left) * min(assistant.max_tokens, _TOKENS_A_REPLY),
+        contexts=left,
     )
-    lifecycle.queue(run, work)
-    return run
 
 
-# Queued tasks name this function by its path, so it must stay here.
+def require_without_chats(study: Study) -> None:
+    if study.has_chats:
+        raise Refusal(
+            f"In {study.slug} the assistants chat with participants, and generated replies would "
+            "mix with those chats. Make another study."
+        )
+
+
+def _require_own_name(assistant: Assistant) -> None:
+    """Refuse if imported replies or the references have the assistant's name as their system."""
+    others = assistant.study.conversations.filter(generated=None)
+    systems = set(map(system_of, others.values_list("metadata", flat=True).iterator()))
+    if group_key(assistant.name) in {REFERENCE, *map(group_key, systems)}:
+        raise Refusal(
+            f"Other replies go by the name {assistant}, and its own would mix with them. "
+            "Give the assistant another name."
+        )
+
+
 @task(queue_name="judges")
 def work(pk: int, attempt: int) -> None:
-    lifecycle.run(GenerationRun, pk, attempt, _ask_for_a_while)
+    lifecycle.run(GenerationRun, pk, attempt, lambda run: GenerationRunner(run).attempt(work))
 
 
-def _ask_for_a_while(run: GenerationRun) -> None:
-    from frameworks.generation.runner import ask_assistant  # The `openai` client is slow to import.
+class GenerationRunner(Runner[Context]):
+    run: GenerationRun
+    client: "AssistantClient"
+    items_field = "contexts"
 
-    ask_assistant(run, seconds=ATTEMPT_SECONDS)
-    if run.contexts:
-        lifecycle.queue_rest(run, work)
+    def __init__(self, run: GenerationRun) -> None:
+        from frameworks.llm.assistant_client import AssistantClient
+
+        self._replies = Replies(run.assistant.study, run.assistant.name)
+        super().__init__(run, AssistantClient(run.assistant), run.assistant.name)
+
+    def _unanswered(self) -> Iterator[Context]:
+        settled = self.run.assistant.generated.filter(Q(failure="") | Q(run=self.run))
+        for pk in self.run.contexts:
+            if not settled.filter(context=pk).exists():
+                yield from Context.objects.filter(pk=pk)
+
+    def _item_of(self, request: Context) -> int:
+        return request.pk
+
+    def _prepare(self, request: Context) -> Callable[[], Outcome | None]:
+        return partial(self.client.reply_to, messages_for(self.run.assistant, request.turns))
+
+    def _require_allowed(self) -> None:
+        Study.objects.get(pk=self.run.assistant.study_id).require_open()
+
+    def _keeps_failing(self) -> bool:
+        return self.run.errors_in_a_row >= _MOST_ERRORS_IN_A_ROW
+
+    @transaction.atomic
+    def _store(self, request: Context, outcome: Outcome) -> None:
+        """Store a reply as a new conversation, or else record why there is no reply."""
+        run, assistant, study = self.run, self.run.assistant, self.run.assistant.study
+        locks.lock_study(study)
+        errors = run.errors_in_a_row + 1 if outcome.failure == Failure.ERROR else 0
+        if not GenerationRun.objects.filter(pk=run.pk).update(errors_in_a_row=errors):
+            raise Refusal("The assistant was changed or deleted.")
+        run.errors_in_a_row = errors
+        self.client.store_what_it_learned()
+        context = Context.objects.filter(pk=request.pk).first()
+        if context is None or context.turns != request.turns:
+            return  # An import or an undo has changed the context since the request was sent.
+        reply, is_new = assistant.generated.get_or_create(context=context)
+        if not (is_new or reply.failure):
+            return  # Another run has already stored a reply to this context.
+        if not outcome.failure and (
+            fault := limits.broken_by(with_reply(context.turns, outcome.text), {})
+        ):
+            outcome.failure, outcome.reason = Failure.ERROR, f"The conversation {fault}."
+        reply.failure, reply.reason = outcome.failure, outcome.reason
+        reply.run, reply.model = run, outcome.model
+        if outcome.failure:
+            reply.failed_tries += 1
+        else:
+            [reply.conversation] = self._replies.add({context: outcome.text})
+        reply.save()
+        self._count(outcome)
+        if reply.conversation:
+            study.bump_revision_of_fields([reply.conversation.pk])
+            study.count_texts()
+        else:
+            study.bump_revision()
+
+
+def begin(plan: GenerationPlan, user: Any = None) -> GenerationRun:
+    return plan.begin(user)

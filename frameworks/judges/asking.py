@@ -1,6 +1,6 @@
-"""Reading a judge's rating. Whatever is not plainly one answer on the scale is a failure.
+"""Asking a judge one question, and reading the rating from its reply.
 
-Asking a judge one question, and checking that its model read the whole prompt.
+This loads `openai`, so import it on use.
 """
 
 import json
@@ -9,16 +9,53 @@ from functools import partial
 from typing import Any
 
 from frameworks.judges import prompts
+from frameworks.llm import endpoints
 from frameworks.llm.client import ModelClient, Unanswered, usual_parameters
 from frameworks.llm.completions import Failure, Outcome
 from frameworks.llm.cut_prompts import TOKENS_IN_A_CHECK, TruncationCheck, mark_truncated
-from frameworks.llm.endpoints import Endpoint
 from frameworks.models import Dimension, Judge
 
-_MOST_STARTS = 50
+_MOST_STARTS = 50  # opening braces from which to try reading JSON in one reply
 
 
-def with_rating(outcome: Outcome, dimension: Dimension) -> Outcome:
+class JudgeClient(ModelClient):
+    """Sends a judge's prompts. A run's threads share one client."""
+
+    def __init__(self, judge: Judge) -> None:
+        super().__init__(endpoints.named(judge.endpoint), judge.refused)
+        self._judge, self._truncation = judge, TruncationCheck()
+
+    def ask(self, prompt: str, dimension: Dimension) -> Outcome | None:
+        """Send a prompt and return its outcome, or None if the run stopped first.
+
+        A fault that every request would meet, such as a bad key, raises a Refusal.
+        """
+        messages = [{"role": "user", "content": prompt}]
+        parameters = partial(self._parameters, dimension, self._judge.max_tokens)
+        in_a_check = partial(self._parameters, dimension, TOKENS_IN_A_CHECK)
+        try:
+            outcome, refused = self.send(messages, parameters)
+            outcome = _with_rating(outcome, dimension)
+            self.refused |= refused
+            if self._truncation.is_truncated(self, messages, outcome, in_a_check):
+                mark_truncated(outcome, "Or make a variant with fewer examples.")
+        except Unanswered as unanswered:
+            return unanswered.outcome
+        return outcome
+
+    def _parameters(
+        self, dimension: Dimension, room: int, refused: frozenset[str]
+    ) -> dict[str, Any]:
+        sent = usual_parameters(self._judge.model, self._judge.temperature, room, refused)
+        if "json_schema" not in refused:
+            schema = {"name": "rating", "strict": True, "schema": prompts.schema(dimension)}
+            sent["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif "json_object" not in refused:
+            sent["response_format"] = {"type": "json_object"}
+        return sent
+
+
+def _with_rating(outcome: Outcome, dimension: Dimension) -> Outcome:
     if outcome.failure:
         return outcome
     found = _answer(outcome.text, dimension)
@@ -26,6 +63,7 @@ def with_rating(outcome: Outcome, dimension: Dimension) -> Outcome:
 
 
 def _answer(content: str, dimension: Dimension) -> Outcome:
+    """Read the rating and its reason. Anything but one answer on the scale is a failure."""
     entries = _entries(content)
     ratings = [value for name, value in entries if name == "rating"]
     reason = next((str(value) for name, value in entries if name == "reason"), "")
@@ -54,40 +92,3 @@ def _entries(content: str) -> list[tuple[str, Any]]:
         except (ValueError, RecursionError):
             place = start + 1
     return []
-
-
-class JudgeClient(ModelClient):
-    """Sends a judge's prompts. A run's threads share it."""
-
-    def __init__(self, judge: Judge, endpoint: Endpoint) -> None:
-        super().__init__(endpoint, judge.refused)
-        self._judge, self._truncation = judge, TruncationCheck()
-
-    def ask(self, prompt: str, dimension: Dimension) -> Outcome | None:
-        """Send a prompt and return its outcome, or None if the run stopped first.
-
-        It raises a Refusal when no other request could succeed either.
-        """
-        messages = [{"role": "user", "content": prompt}]
-        parameters = partial(self._parameters, dimension, self._judge.max_tokens)
-        in_a_check = partial(self._parameters, dimension, TOKENS_IN_A_CHECK)
-        try:
-            outcome, refused = self.send(messages, parameters)
-            outcome = with_rating(outcome, dimension)
-            self.refused |= refused
-            if self._truncation.is_truncated(self, messages, outcome, in_a_check):
-                mark_truncated(outcome, "Or make a variant with fewer examples.")
-        except Unanswered as unanswered:
-            return unanswered.outcome
-        return outcome
-
-    def _parameters(
-        self, dimension: Dimension, room: int, refused: frozenset[str]
-    ) -> dict[str, Any]:
-        sent = usual_parameters(self._judge.model, self._judge.temperature, room, refused)
-        if "json_schema" not in refused:
-            schema = {"name": "rating", "strict": True, "schema": prompts.schema(dimension)}
-            sent["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif "json_object" not in refused:
-            sent["response_format"] = {"type": "json_object"}
-        return sent

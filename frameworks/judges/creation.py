@@ -80,7 +80,7 @@ def store(judge: Judge) -> None:
 
 
 def require_same(judge: Judge, recipe: Recipe) -> None:
-    """Refuse any change but to `max_tokens`, since any other would make it another rater."""
+    """Refuse a recipe that differs in more than `max_tokens`, as it describes another rater."""
     recipe.check()
     stored = vars(Recipe.of(judge))
     changed = [name for name, value in vars(recipe).items() if value != stored[name]]

@@ -12,8 +12,9 @@ from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
 _MOST_CANDIDATES = 500
-_FRACTION_COST = 0.05  # A model may copy a gold of 3.5, which is not on the scale.
-_LENGTH_COST = 0.01  # Of equally good examples, the shorter are cheaper.
+# Penalties in choosing. A model may copy a gold such as 3.5, which is not a point of the scale,
+# and a long example makes every request dearer.
+_FRACTION_COST, _LENGTH_COST = 0.05, 0.01
 
 
 def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list[Example]]]:
@@ -35,7 +36,8 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
     golds = {d: gold[np.isin(gold.conversations, list(places))] for d, gold in golds.items()}
     targets = {d: np.linspace(*d.scale, count) if count > 1 else [sum(d.scale) / 2] for d in golds}
 
-    # How far each candidate stays from each target, as a share of the scale.
+    # By candidate, dimension and target point: the distance from the candidate's nearest gold value
+    # to the target, as a share of the scale. It stays 2 where the candidate has no gold.
     distances = np.full((len(candidates), len(golds), count), 2.0)
     for column, (d, gold) in enumerate(golds.items()):
         rows = np.array([places[pk] for pk in gold.conversations.tolist()], int)
@@ -55,7 +57,10 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
 
 
 def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
-    """Pick greedily, then twice more replace each pick by the best given the others."""
+    """Choose `count` rows, so that each column has a small distance in some chosen row.
+
+    Rows are chosen greedily. In two more passes, each is replaced by the best row given the others.
+    """
     picked: list[int] = []
     for _ in range(3 * count):
         picked = picked[1:] if len(picked) == count else picked
@@ -67,7 +72,7 @@ def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
 
 
 def _shown(gold: Answers, picked: list[Conversation], targets: list[float]) -> list[Example]:
-    """Pick one rated item of each conversation, matching the ends of the scale first."""
+    """Pick one item of each conversation, with gold near a target: the scale's ends first."""
     left = {conversation.pk: conversation for conversation in picked}
     shown = []
     for target in [targets[0], *targets[:0:-1]]:

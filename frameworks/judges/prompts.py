@@ -37,6 +37,7 @@ Example = tuple[list[Turn], int, float]  # a conversation, the turn that was rat
 
 
 def checked(template: str, with_examples: bool) -> str:
+    """Return the tidied template, or refuse it if a placeholder is unknown or missing."""
     template = template.replace("\r\n", "\n").strip()
     used = set(_PLACE.findall(template))
     if len(template) > _LONGEST or "\0" in template:
@@ -52,11 +53,12 @@ def checked(template: str, with_examples: bool) -> str:
 
 
 def part_name(dimension: Dimension, by_turn: bool) -> str:
+    """Return the key in `Judge.parts` of the texts for this dimension at this level."""
     return f"{dimension.key}:turn" if by_turn else dimension.key
 
 
 def asked_in(study: Study) -> dict[str, Dimension]:
-    """Map each part's name to its dimension. A dimension asked at both levels has two parts."""
+    """Map each `part_name` to its dimension. One asked of turns and of the whole has two names."""
     return {
         part_name(dimension, by_turn): dimension
         for dimension in study.dimensions

@@ -11,11 +11,11 @@ from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
-SMALLEST_PART = 10  # A verdict needs so many.
+SMALLEST_PART = 10  # the fewest conversations on which a verdict is given
 
 
 def candidates(study: Study) -> ConversationQuerySet:
-    """Return the conversations that two members rated, and that no prompt has as an example."""
+    """Return the conversations that two of the panel rated, and no prompt has as an example."""
     prompts = Judge.objects.filter(rater__study=study).values_list("examples", flat=True)
     shown = set().union(*prompts, *study.example_keys.values())
     return gold_conversations(study, compared=True).exclude(match_key__in=shown)
@@ -23,7 +23,10 @@ def candidates(study: Study) -> ConversationQuerySet:
 
 @transaction.atomic
 def set_aside(study: Study, size: int) -> None:
-    """Draw the part. It is drawn once, since a second draw could be chosen for its result."""
+    """Set `size` random gold conversations aside.
+
+    A study can do this only once, or a researcher could draw again until a judge passes.
+    """
     locks.lock_study(study)
     if study.conversations.filter(is_set_aside=True).exists():
         raise Refusal("Part of this study's gold is already set aside.")
@@ -36,14 +39,14 @@ def set_aside(study: Study, size: int) -> None:
         )
     chosen = study.conversations.filter(pk__in=random.SystemRandom().sample(pks, size))
     chosen.update(is_set_aside=True)
-    # The verdicts of these judges have been seen with those conversations in them.
+    # A judge that has already rated the chosen conversations had its verdict shown with them.
     Judge.objects.filter(rater__submissions__conversation__in=chosen).update(is_tested=True)
     study.bump_revision()
 
 
 @transaction.atomic
 def count_as_tested(judge: Judge) -> None:
-    """Count the judge as tried on the part, which lets its verdict there be shown."""
+    """Count the judge as a variant tried on the set-aside gold, which reveals its verdict there."""
     if not judge.rater.submissions.filter(conversation__is_set_aside=True).exists():
         raise Refusal("It has not rated the conversations that are set aside. Do step 1 first.")
     Judge.objects.filter(pk=judge.pk).update(is_tested=True)

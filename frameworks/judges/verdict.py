@@ -1,19 +1,21 @@
-"""Compares a judge with the panel, to show whether it should rate the remaining conversations.
+"""What a judge's page shows of its quality: its figures, its misses and warnings before a run.
 
-This module loads NumPy, so import it inside the function that uses it.
+The verdicts themselves come from `reports/agreement/`. `attune judge` prints the same warnings.
+This loads NumPy, so import it on use.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from frameworks.models import WHOLE, Judge
-from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
+from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED, Verdict
 from frameworks.reports.agreement import verdicts
 from frameworks.reports.agreement.disagreements import Miss, largest_misses
 from frameworks.reports.agreement.verdicts import Verdicts, VerdictSentence, verdict_sentences
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.levels import AtLevel, at_each_level
 from frameworks.reports.labels import VERDICTS
 from frameworks.studies import gold_sets
@@ -33,7 +35,10 @@ class JudgeVerdict:
 
 
 def verdict_of(judge: Judge, keys: Sequence[str] = (), whole_only: bool = False) -> JudgeVerdict:
-    """The warnings are about a run on the dimensions with these `keys`, or with none on all."""
+    """Compare the judge with the panel, overall and on each dimension that it was asked.
+
+    The warnings are about a run on the dimensions that `keys` names, or on all if `keys` is empty.
+    """
     rater, study = judge.rater, judge.rater.study
     scope = [
         one
@@ -48,15 +53,23 @@ def verdict_of(judge: Judge, keys: Sequence[str] = (), whole_only: bool = False)
         return found
 
     found.verdicts = sentences
-    tests = {row["dimension"]: row for row in verdicts.alt_test(analysis)}
+    found.rows = _rows(judge, analysis, verdict)
+    found.warnings += _verdict_warnings(verdict, found.rows, scope)
+    return found
+
+
+def _rows(judge: Judge, analysis: Analysis, verdict: Verdict) -> list[dict[str, Any]]:
+    """Make a row for each dimension that the judge was asked, with the primary dimension first."""
+    rater, rows = judge.rater, []
+    tests = {row["dimension"]: row for row in verdicts.alt_test.compute(analysis)}
     replies = judge.replies.order_by().values_list("dimension", "turn").distinct()
     asked = {(pk, turn != WHOLE) for pk, turn in replies}
     for dimension in (one for one in analysis.dimensions if one.place in asked or not asked):
         own = verdict.by_dimension[dimension.name]
-        found.rows.append(
+        rows.append(
             {
                 "dimension": dimension,
-                "kappa": analysis.compare(None, rater, dimension).kappa,
+                "kappa": compare(analysis, None, rater, dimension).kappa,
                 "verdict": own,
                 "headline": VERDICTS[own.verdict],
                 "note": "; ".join(own.notes) if own.verdict == UNDECIDED else "",
@@ -65,15 +78,21 @@ def verdict_of(judge: Judge, keys: Sequence[str] = (), whole_only: bool = False)
                 "why_untested": next(iter(tests.get(dimension, _NO_TEST_FOR_MEMBER)["note"]), ""),
             }
         )
-    found.rows.sort(key=lambda row: row["dimension"].key != study.primary_dimension)
-    rows = [row for row in found.rows if row["dimension"] in scope]
-    if verdict.verdict != AT_LEVEL and len(rows) == len(found.rows):
+    return sorted(rows, key=lambda row: row["dimension"].key != rater.study.primary_dimension)
+
+
+def _verdict_warnings(
+    verdict: Verdict, every_row: list[dict[str, Any]], scope: list[AtLevel]
+) -> Iterator[str]:
+    """Name the dimensions in `scope` on which the judge is not shown to be at the panel's level."""
+    rows = [row for row in every_row if row["dimension"] in scope]
+    if verdict.verdict != AT_LEVEL and len(rows) == len(every_row):
         state = (
             "below the panel"
             if verdict.verdict == BELOW
             else "not yet shown to be at the panel's level"
         )
-        found.warnings.append(f"Overall, it is {state}.")
+        yield f"Overall, it is {state}."
     groups = {
         "It falls short of the panel on {}.": lambda row: row["verdict"].verdict == BELOW,
         "It fails the alternative annotator test on {}.": lambda row: (
@@ -86,10 +105,9 @@ def verdict_of(judge: Judge, keys: Sequence[str] = (), whole_only: bool = False)
     }
     for sentence, applies in groups.items():
         if titles := [row["dimension"].title for row in rows if applies(row)]:
-            found.warnings.append(sentence.format(listed(titles, 20)))
+            yield sentence.format(listed(titles, 20))
     if untested := [one.title for one in scope if one not in [row["dimension"] for row in rows]]:
-        found.warnings.append(f"It has not been tested on {listed(untested, 20)}.")
-    return found
+        yield f"It has not been tested on {listed(untested, 20)}."
 
 
 def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:
@@ -105,7 +123,7 @@ def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:
 
 
 def tested_verdict(judge: Judge, analysis: Analysis) -> dict[str, Any]:
-    """Return the verdict on the gold that is set aside, and how many variants were tried on it."""
+    """Return the verdict on the set-aside gold, and how many judges were tried on that gold."""
     part = replace(analysis, judged_part="set aside")
     sentences = verdict_sentences(part, [judge.rater]) if judge.is_tested else []
     return {"size": len(part.set_aside), "verdicts": sentences, "variants": Verdicts(part).variants}

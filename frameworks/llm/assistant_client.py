@@ -1,20 +1,17 @@
 """Asking an assistant for its next turn. This loads `openai`, so import it on use."""
 
 import time
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from frameworks.llm.assistants import endpoint_of
+from frameworks.llm.assistants import endpoint_of, messages_for  # noqa: F401
 from frameworks.llm.client import ModelClient, OnText, Unanswered, usual_parameters
 from frameworks.llm.completions import BYTES_A_TOKEN, OPENING_TAG, THINKING_TAG, Failure, Outcome
 from frameworks.llm.cut_prompts import TOKENS_IN_A_CHECK, TruncationCheck, mark_truncated
-from frameworks.models import Assistant, Turn
+from frameworks.models import Assistant
 from frameworks.normalising import normalised
 from frameworks.storable import storable
-from frameworks.studies.replies import Messages, as_messages
-
-_EARLIER = "The person's first {} messages are from earlier chats. The present chat follows them."
+from frameworks.studies.replies import Messages
 
 
 class AssistantClient(ModelClient):
@@ -24,17 +21,24 @@ class AssistantClient(ModelClient):
         is_awaited: bool = False,
         truncation: TruncationCheck | None = None,
     ) -> None:
-        """If a person is waiting, the endpoint's `timeout` limits their whole wait, from now."""
+        """Make a client for the assistant's endpoint.
+
+        `is_awaited` means that a person is waiting for the reply. The endpoint's `timeout` then
+        limits their whole wait, with all tries and pauses, counted from now.
+        """
         super().__init__(endpoint_of(assistant), assistant.refused)
         self._assistant, self._thinks_unmarked = assistant, assistant.thinks_unmarked
         self._truncation = truncation or TruncationCheck()
-        self.tokens_counted = 0  # by the endpoint, also in the tests for a cut
+        self.tokens_counted = 0  # as the endpoint reports them, with checks for a cut prompt
         if is_awaited:
             self.most_retries, self.most_waits = 1, 2
             self.deadline = time.monotonic() + self.endpoint.timeout
 
     def reply_to(self, messages: Messages, on_text: OnText | None = None) -> Outcome | None:
-        """Return the outcome, or None if it was stopped first."""
+        """Ask for the next turn. Return the outcome, or None if the client was stopped first.
+
+        With `on_text` the reply is streamed, and `on_text` is called with the text so far.
+        """
         assistant = self._assistant
 
         def parameters(refused: frozenset[str]) -> dict[str, Any]:
@@ -44,7 +48,8 @@ class AssistantClient(ModelClient):
                 sent["stream_options"] = {"include_usage": True}
             return sent
 
-        if on_text and self._may_think_unmarked:  # Only its end tells its thinking from its reply.
+        # Thinking without an opening tag looks like the reply until it ends, so show nothing early.
+        if on_text and self._may_think_unmarked:
             on_text = lambda text: None  # noqa: E731
         in_a_check = partial(usual_parameters, assistant.model, None, TOKENS_IN_A_CHECK)
         try:
@@ -55,7 +60,8 @@ class AssistantClient(ModelClient):
                 mark_truncated(outcome)
         except Unanswered as unanswered:
             return unanswered.outcome
-        if not (outcome.failure or normalised(outcome.text)):  # Direction marks are no reply.
+        # A reply of only invisible characters, such as direction marks, also counts as empty.
+        if not (outcome.failure or normalised(outcome.text)):
             outcome.failure, outcome.reason = Failure.ERROR, "The reply is empty."
         outcome.text, outcome.reason, outcome.model = storable(
             [outcome.text, outcome.reason, outcome.model]
@@ -63,6 +69,7 @@ class AssistantClient(ModelClient):
         return outcome
 
     def store_what_it_learned(self) -> None:
+        """Save which parameters the endpoint refuses, and how the model marks its thinking."""
         own, refused = Assistant.objects.filter(pk=self._assistant.pk), sorted(self.refused)
         if refused != self._assistant.refused:
             own.update(refused=refused)
@@ -74,7 +81,10 @@ class AssistantClient(ModelClient):
         return self._thinks_unmarked is not False
 
     def _settle_thinking(self, messages: Messages, outcome: Outcome) -> None:
-        """Learn whether the model marks only the end of its thinking, or just quotes that tag."""
+        """Decide if the text before a lone `</think>` is thinking, or a reply that quotes the tag.
+
+        This corrects `outcome.text`, and learns whether the model omits the opening tag.
+        """
         thinking = outcome.unmarked_thinking
         was_asked_of_tags = any(
             THINKING_TAG.search(one["content"]) for one in messages if one["role"] != "system"
@@ -84,7 +94,8 @@ class AssistantClient(ModelClient):
         elif thinking and not self._thinks_unmarked and OPENING_TAG.search(thinking):
             outcome.text = (thinking + outcome.text).strip()
         elif thinking and was_asked_of_tags:
-            if self._thinks_unmarked is False:  # Until that is known, it may well be thinking.
+            # The text stays hidden unless the model is known never to omit the opening tag.
+            if self._thinks_unmarked is False:
                 outcome.text = (thinking + outcome.text).strip()
         elif thinking:
             self._thinks_unmarked = True
@@ -97,20 +108,8 @@ class AssistantClient(ModelClient):
         return outcome
 
 
-def messages_for(
-    assistant: Assistant, turns: Sequence[Turn], earlier: Sequence[Turn] = ()
-) -> Messages:
-    """Write the prompt and the turns as messages."""
-    before, present = as_messages(earlier), as_messages(turns)
-    before = before[: len(before) // 2 * 2]  # without a last message that got no reply
-    prompt = "\n\n".join(
-        filter(None, [assistant.prompt, _EARLIER.format(len(before) // 2) if before else ""])
-    )
-    return [*([{"role": "system", "content": prompt}] if prompt else []), *before, *present]
-
-
 def tokens_of(messages: Messages, outcome: Outcome) -> int:
-    """Count the tokens in and out, by an estimate where the endpoint did not."""
+    """Count the tokens sent and received. Estimate any count that the endpoint did not give."""
     if not (outcome.text or outcome.tokens_read):
         return 0
     sent = sum(len(one["content"].encode()) for one in messages) // BYTES_A_TOKEN

@@ -1,28 +1,36 @@
-"""Making and changing an assistant. Once it is used, its model and prompt never change."""
+"""Making and changing an assistant, and writing the messages that it is sent.
 
+Once an assistant has been used, its model and prompt never change.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from django.conf import settings
 from django.db import transaction
 
 from frameworks.llm import endpoints
-from frameworks.models import Assistant, Study, match_key
+from frameworks.models import Assistant, Study, Turn, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.storable import is_storable
 from frameworks.studies.fields import MOST_GROUPS, group_key
+from frameworks.studies.replies import Messages, as_messages
 from frameworks.wording import listed, quoted
 
 _LONGEST_PROMPT = 50_000
+_EARLIER = "The person's first {} messages are from earlier chats. The present chat follows them."
 
 
 def shipped_prompt(name: str) -> str:
-    """Return the prompt `plain` or `empathic`."""
+    """Return the text of a prompt that comes with Attune: `plain` or `empathic`."""
     return (settings.ASSETS_DIR / "fixtures" / "prompts" / f"{name}.txt").read_text("utf-8").strip()
 
 
 @dataclass
 class Recipe:
+    """The settings from which an assistant is made."""
+
     endpoint: str
     model: str
     prompt: str
@@ -56,6 +64,7 @@ def named(study: Study, name: str) -> Assistant:
 
 
 def endpoint_of(assistant: Assistant) -> endpoints.Endpoint:
+    """Return the assistant's endpoint, unless its host is not the one participants were told."""
     endpoint = endpoints.named(assistant.endpoint)
     if endpoint.host != assistant.host:
         raise Refusal(
@@ -76,7 +85,8 @@ def clean_name(name: str) -> str:
 def save(study: Study, name: str, recipe: Recipe, stored: Assistant | None = None) -> Assistant:
     """Make an assistant, or change the `stored` one.
 
-    One that is in use can only get more or fewer tokens, and follow its endpoint to a new host.
+    If the assistant is in use, only `max_tokens` can change. Saving also records the endpoint's
+    present host, which is how a manager accepts that the endpoint has moved.
     """
     locks.lock_study(study)
     recipe.check()
@@ -96,7 +106,7 @@ def save(study: Study, name: str, recipe: Recipe, stored: Assistant | None = Non
             )
         assistant.refused, assistant.thinks_unmarked = [], None
         assistant.runs.all().delete()
-        assistant.generated.all().delete()  # These failures were another model's or prompt's.
+        assistant.generated.all().delete()  # Only failures are left, made with the old settings.
     vars(assistant).update(given, host=endpoints.named(recipe.endpoint).host)
     assistant.save()
     study.bump_revision()
@@ -110,3 +120,15 @@ def delete(assistant: Assistant) -> None:
         raise Refusal(f"The assistant {assistant} is in use, so it stays.")
     assistant.delete()
     assistant.study.bump_revision()
+
+
+def messages_for(
+    assistant: Assistant, turns: Sequence[Turn], earlier: Sequence[Turn] = ()
+) -> Messages:
+    """Write the assistant's prompt, the turns of any `earlier` chats and `turns` as messages."""
+    before, present = as_messages(earlier), as_messages(turns)
+    before = before[: len(before) // 2 * 2]  # Drop a last message that got no reply.
+    prompt = "\n\n".join(
+        filter(None, [assistant.prompt, _EARLIER.format(len(before) // 2) if before else ""])
+    )
+    return [*([{"role": "system", "content": prompt}] if prompt else []), *before, *present]

@@ -20,20 +20,26 @@ from frameworks.llm.endpoints import Endpoint
 from frameworks.llm.errors import EndpointError, error_in, filtered_for
 from frameworks.refusal import Refusal
 
-Parameters = Callable[[frozenset[str]], dict[str, Any]]  # given those that the endpoint refuses
+# Takes the names of the parameters that the endpoint refuses, and returns the parameters to send.
+Parameters = Callable[[frozenset[str]], dict[str, Any]]
 OnText = Callable[[str], None]
 
 BACKOFF = (1, 2, 4)  # seconds before each further try, after a time-out or a server's error
-_TIMED_OUT, _UNREACHED = 1000, 1001  # in place of a status, and like a 5xx tried again
-_LONGEST_RAW = 200_000
+# Made-up statuses for a request that got no response. Like a 5xx, they lead to another try.
+_TIMED_OUT, _UNREACHED = 1000, 1001
+_LONGEST_RAW = 200_000  # characters of a response's body that are kept
 _LONGEST_PAUSE = 300  # seconds
-# The client would also send OpenAI's account headers, from the environment, to any endpoint.
+# Only these headers and the key are sent. The openai library would also send the details of an
+# OpenAI account, from the environment, to any endpoint.
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
-_ssl_context = cache(httpx2.create_ssl_context)  # Making one takes 25 ms.
+_ssl_context = cache(httpx2.create_ssl_context)  # Making a context takes 25 ms.
 
 
 class Unanswered(Exception):
-    """The request timed out, or had a server's error, on every try. Or else the run stopped."""
+    """Every try ended in a time-out or a server's error, or the client was stopped.
+
+    `outcome` is the last failure, or None if the client was stopped.
+    """
 
     def __init__(self, outcome: Outcome | None) -> None:
         self.outcome = outcome
@@ -42,6 +48,7 @@ class Unanswered(Exception):
 def usual_parameters(
     model: str, temperature: float | None, room: int, refused: frozenset[str]
 ) -> dict[str, Any]:
+    """Return the parameters of a request for up to `room` tokens, without the `refused` ones."""
     sent: dict[str, Any] = {"model": model}
     if temperature is not None and "temperature" not in refused:
         sent["temperature"] = temperature
@@ -77,21 +84,23 @@ class _TimeLimit:
             self._timer.cancel()
 
     def _hang_up(self, connection: socket.socket) -> None:
-        with suppress(OSError):  # An SSLSocket's own method would take TLS away from its reader.
+        # `SSLSocket.shutdown` would also switch TLS off while another thread is still reading.
+        with suppress(OSError):
             socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
 
 class ModelClient:
-    """Sends requests to one endpoint. Threads may share it, and it touches no database."""
+    """Sends requests to one endpoint. Threads may share a client, which uses no database."""
 
-    # How long it goes on trying
+    # How often one request is tried again after an error, and after a 429 (too many requests).
     most_retries, most_waits = len(BACKOFF), 8
 
     def __init__(self, endpoint: Endpoint, refused: Iterable[str] = ()) -> None:
         self.refused = frozenset(refused)
         self.stopping = Event()
-        self.resume_at = 0.0  # by the monotonic clock: one 429 holds back every thread
-        self.deadline = math.inf  # by that clock, for all of its requests, tries and pauses
+        # Both are times on the monotonic clock. After a 429, every thread waits until `resume_at`.
+        # No request, further try or pause may go on past `deadline`.
+        self.resume_at, self.deadline = 0.0, math.inf
         self.endpoint, self._key = endpoint, endpoint.key()
         self._key_headers, self._this_thread = endpoint.key_headers(), local()
         as_in_json = (rf"(\\?{re.escape(c)}|\\u{ord(c):04x})" for c in self._key)
@@ -116,8 +125,8 @@ class ModelClient:
     ) -> tuple[Outcome, frozenset[str]]:
         """Return the outcome, and the parameters that had to be left out to get a completion.
 
-        With `on_text` the reply is streamed, and that is called with all of its text so far. This
-        raises a Refusal when no other request could succeed either.
+        With `on_text` the reply is streamed, and `on_text` is called with the text so far. A fault
+        that every request would meet, such as a bad key, raises a Refusal.
         """
         refused, errors, waits = self.refused, 0, 0
         while self._wait():
@@ -152,14 +161,15 @@ class ModelClient:
     def _post(
         self, messages: Any, sent: dict[str, Any], on_text: OnText | None
     ) -> tuple[int, str, Any]:
-        """Return the status, body and headers. With no answer, the status is one of our own."""
+        """Return the status, body and headers. No response gives `_TIMED_OUT` or `_UNREACHED`."""
         limit = self._this_thread.limit = _TimeLimit(min(self.endpoint.timeout, self._seconds_left))
         try:
             with closing(limit):
                 response, text = self._request(messages, sent, on_text)
         except openai.APIStatusError as error:
             response, text = error.response, error.response.text
-        except (openai.APIError, httpx2.HTTPError) as error:  # The second is from an error's body.
+        # The openai library does not wrap an HTTPError that comes while it reads an error's body.
+        except (openai.APIError, httpx2.HTTPError) as error:
             is_late = limit.is_over or isinstance(error, openai.APITimeoutError)
             return _TIMED_OUT if is_late else _UNREACHED, "", {}
         if limit.is_over:
@@ -182,7 +192,7 @@ class ModelClient:
         return read(raw)
 
     def _until_broken(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """End quietly if the stream breaks. Its missing last event then shows that it did."""
+        """Yield chunks until the stream breaks. `assembled` notices the missing last event."""
         with suppress(httpx2.HTTPError):
             for chunk in chunks:
                 if self.stopping.is_set():
@@ -190,11 +200,13 @@ class ModelClient:
                 yield chunk
 
     def _wait(self) -> bool:
+        """Wait out any pause that the endpoint asked for. Return False if the client is stopped."""
         while not self.stopping.is_set() and (left := self.resume_at - time.monotonic()) > 0:
             self.stopping.wait(left)
         return not self.stopping.is_set()
 
     def _pause_requests(self, error: EndpointError, headers: Any, waits: int) -> None:
+        """Hold back all requests after a 429, or refuse if waiting would not help soon."""
         name = self.endpoint.name
         if error.is_out_of_quota:
             raise Refusal(f"The quota at {name} is used up, and it says: {error.message}")
@@ -205,6 +217,7 @@ class ModelClient:
         self.resume_at = max(self.resume_at, time.monotonic() + seconds)
 
     def _failure(self, error: EndpointError) -> Outcome:
+        """Describe one request's failure, or refuse if every request would fail in this way."""
         name, url, status = self.endpoint.name, self.endpoint.base_url, error.status
         if status == _TIMED_OUT:
             return Outcome(Failure.ERROR, f"No answer within {self.endpoint.timeout:g} seconds.")
@@ -217,7 +230,8 @@ class ModelClient:
         if error.is_bad_key:
             variable = self.endpoint.api_key_env
             hint = f"Check the key in {variable}." if variable else "It may need an api_key_env."
-            # A 403 has many causes, such as a firewall. The others can quote a part of the key.
+            # A 403 has many causes, such as a firewall, so its message helps. The message of a 400
+            # or 401 is left out, because it can quote a part of the key.
             said = f" It says: {error.message}" if status == 403 else ""
             raise Refusal(f"{name} refused access ({status}). {hint}{said}")
         if status < 400:
@@ -230,21 +244,24 @@ class ModelClient:
         return Outcome(Failure.ERROR, f"The endpoint answered {status}: {error.message}")
 
     def _without_key(self, text: str) -> str:
-        """Mask the API key, unless it is a short placeholder, which could match a rating."""
+        """Mask the API key in `text`. A short placeholder key is left, as it could be a rating."""
         return self._key_pattern.sub("[key]", text) if len(self._key) >= 8 else text
 
     def _prepare(self, request: Any) -> None:
+        """Give an outgoing request only the allowed headers, the key and the time that is left."""
         for name in set(request.headers) - _HEADERS - {"x-stainless-raw-response"}:
             del request.headers[name]
         request.headers.update(self._key_headers)
         request.extensions["timeout"] = httpx2.Timeout(self._this_thread.limit.left).as_dict()
 
     def _watch(self, response: Any) -> None:
+        """Have the response's connection closed if its body is still arriving at the time limit."""
         connection = response.extensions["network_stream"].get_extra_info("socket")
         self._this_thread.limit.watch(connection)
 
 
 def _retry_after(headers: Any) -> float | None:
+    """Return the seconds to wait by the Retry-After header, which holds a number or a date."""
     given = headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", given):
         return float(given)

@@ -17,13 +17,15 @@ _NAME = "(?i:think|thinking|thought)"
 _CLOSING = f"</{_NAME}>"
 OPENING_TAG, THINKING_TAG = re.compile(f"<{_NAME}>"), re.compile(f"</?{_NAME}>")
 _STILL_THINKING = re.compile(rf"\s*<{_NAME}>")
-# A closing tag is only quoted if it stands in quotation marks, in a block of code or in a sentence.
+# Matches a closing tag such as </think>. The group `end` is set if the tag ends the thinking, and
+# not if the tag is merely mentioned: in quotation marks, in a block of code or inside a sentence.
 _QUOTED_OR_END = re.compile(
     rf"""[`'"“‘(]{_CLOSING}[`'"”’).,]|```\w*\n{_CLOSING}\n```"""
     rf"""|[\w,:] {_CLOSING}( (?![A-Z\s])|[.,;:?!"”)]|\Z)|(?P<end>{_CLOSING})"""
 )
 _UNFINISHED_TAG = re.compile(r"\s*<\w{0,8}")
-# Gemini adds its reason, as in "content_filter: OTHER", and a proxy may pass on that reason alone.
+# The values of `finish_reason` that mean a filter. Gemini adds a detail, as in
+# "content_filter: SAFETY", and a proxy may pass on the detail alone.
 _FILTERED = re.compile("content_filter|refusal|safety|prohibited_content|blocklist|spii|recitation")
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _LONGEST_STREAMED = 100_000  # characters, for an endpoint that takes no limit on tokens
@@ -31,7 +33,7 @@ _LONGEST_STREAMED = 100_000  # characters, for an endpoint that takes no limit o
 
 @dataclass
 class Outcome:
-    """What came from the endpoint. The fields that a `JudgeReply` also has are stored."""
+    """The result of one request. A judge's run stores the fields that `JudgeReply` also has."""
 
     failure: str = ""
     reason: str = ""
@@ -41,15 +43,16 @@ class Outcome:
     sent: dict[str, Any] = field(default_factory=dict)
     model: str = ""
     prompt_tokens: int | None = None
-    completion_tokens: int | None = None  # with the model's thinking
+    completion_tokens: int | None = None  # including the model's thinking
     cached_tokens: int | None = None
     is_from_ollama: bool = False
-    # What came before `text`, up to a closing tag whose opening tag was in the model's template
+    # What came before `text`, up to a closing tag with no opening tag. Some models' chat templates
+    # put the opening tag in the prompt, so that the reply lacks it.
     unmarked_thinking: str = ""
 
     @property
     def tokens_read(self) -> int | None:
-        """Most endpoints include the cached tokens in `prompt_tokens`, and some leave them out."""
+        """The prompt's tokens with the cached ones, which some endpoints count separately."""
         counted, cached = self.prompt_tokens or 0, self.cached_tokens or 0
         return (counted + cached if cached > counted else counted) or None
 
@@ -96,7 +99,7 @@ def read(raw: str) -> Outcome:
 def assembled(chunks: Iterable[bytes], on_text: Callable[[str], None]) -> str:
     """Join a stream's events into the body of one completion, passing on the text as it grows.
 
-    An error is returned as it came, and so is the answer of an endpoint that does not stream.
+    An error event is returned unchanged, and so is the body from an endpoint that does not stream.
     """
     body: dict[str, Any] = {}
     ending: dict[str, Any] = {"finish_reason": "abort"}  # unless the endpoint gives a reason
@@ -129,7 +132,7 @@ def assembled(chunks: Iterable[bytes], on_text: Callable[[str], None]) -> str:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Split at line feeds alone. The HTTP client would also split at U+2028, inside a text."""
+    """Split a stream at line feeds only. The HTTP client also splits at U+2028, inside a reply."""
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
@@ -161,17 +164,18 @@ def _after_marked_thinking(text: str) -> str:
 
 
 def _end_of_thinking(text: str) -> int:
-    """Return the place after the first closing tag that is not quoted, or else 0."""
+    """Return the index after the first closing tag that is not quoted, or else 0."""
     return next((found.end() for found in _QUOTED_OR_END.finditer(text) if found["end"]), 0)
 
 
 def _visible(unfinished: str) -> str:
-    """Hide a model's thinking, which may quote its prompt."""
+    """Return what may be shown of an unfinished reply: no thinking, which may quote the prompt."""
     is_hidden = _STILL_THINKING.match(unfinished) or _UNFINISHED_TAG.fullmatch(unfinished)
     return "" if is_hidden else unfinished.lstrip()
 
 
 def _count(found: Any, *path: str) -> int | None:
+    """Return the count at this path of keys, or None if it is missing or cannot be stored."""
     for name in path:
         found = found.get(name) if isinstance(found, dict) else None
     return found if type(found) is int and 0 <= found < 2**31 else None

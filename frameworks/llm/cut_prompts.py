@@ -1,8 +1,8 @@
 """Noticing that an endpoint read only a part of a prompt, as Ollama does without saying so.
 
-Ollama drops the oldest turns until the rest fit (its server/prompt.go), and cuts a last turn that
-is still too long to a fixed length. The only sign is the count of the prompt's tokens, so a
-doubtful count is tested: does it grow when the first turn is made longer?
+Ollama drops the oldest turns until the rest fit (see its server/prompt.go). If the last turn is
+still too long, Ollama cuts it to a fixed length. The only sign is the count of the prompt's tokens,
+so a doubtful count is tested: does the count grow when the first turn is made longer?
 """
 
 from collections.abc import Callable
@@ -11,9 +11,9 @@ from frameworks.llm.client import ModelClient, Parameters
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.studies.replies import Messages
 
-TOKENS_IN_A_CHECK = 16  # Its reply is not read.
+TOKENS_IN_A_CHECK = 16  # the room for the reply to a test request, which nobody reads
 
-_DEFAULT_CONTEXT = 4000
+_DEFAULT_CONTEXT = 4000  # tokens, roughly what Ollama reads unless it is configured otherwise
 _SMALLEST_CUT = 1000  # half of the smallest context in common use
 _PADDING = " something"  # one token
 _LEAST_PADDING = 16
@@ -23,14 +23,14 @@ class TruncationCheck:
     """Tells whether a prompt was cut short. A run's threads share one check."""
 
     def __init__(self) -> None:
-        # A count below this share of the estimate is doubtful. It falls when such a count proves
-        # whole, so that a language with long tokens does not have every prompt tested.
+        # A count of tokens below this share of our estimate is tested. The share is lowered when a
+        # tested prompt proves uncut, so a language with long tokens is not tested every time.
         self._lowest_share = 0.75
 
     def is_truncated(
         self, client: ModelClient, messages: Messages, reply: Outcome, parameters: Parameters
     ) -> bool:
-        """Tell whether `reply` rests on only a part of `messages`.
+        """Tell whether the model wrote `reply` after reading only a part of `messages`.
 
         This may send up to two more requests, with `parameters`, and raises what `send` raises.
         """
@@ -38,12 +38,12 @@ class TruncationCheck:
         if not count or reply.failure in (Failure.REFUSAL, Failure.ERROR):
             return False
         estimate = _estimate(messages)
-        # In characters, since a token of Hindi or Thai can hold three times as many bytes.
+        # This counts characters, because a character of Hindi or Thai takes three bytes.
         is_under_half = count < sum(len(one["content"]) for one in messages) / BYTES_A_TOKEN / 2
         if estimate > _DEFAULT_CONTEXT and is_under_half and not reply.cached_tokens:
             return True
         first = next(at for at, one in enumerate(messages) if one["role"] != "system")
-        # The count says nothing of dropped turns, so allow for every turn but the last.
+        # The count omits dropped turns, so the whole prompt may be longer by all but the last turn.
         most = count + _estimate(messages[first:-1])
         written = reply.completion_tokens or 0
         is_doubtful = most >= _SMALLEST_CUT and (
@@ -80,12 +80,18 @@ def _estimate(messages: Messages) -> float:
 
 
 def _is_at_a_context_size(count: int) -> bool:
-    """Ollama keeps the whole context, or half of it and two or three tokens more."""
+    """Tell whether a count is near a round context size, as that of a cut prompt would be.
+
+    Ollama cuts a prompt to the whole context, or to half of the context plus two or three tokens.
+    """
     return any((count + 1) % step <= 4 for step in (500, 1024))
 
 
 def _stops_growing(count: int, padding: int, count_with: Callable[[int], int | None]) -> bool:
-    """Only two equal counts prove a cut, since a cache or a router can also lower a count."""
+    """Tell whether the prompt's count of tokens stays the same when padding is added.
+
+    Only two equal counts prove a cut, since a cache or a router can also lower a count.
+    """
     longer = count_with(padding)
     if longer is None or longer >= count + padding:
         return False

@@ -43,7 +43,7 @@ class Endpoint:
         return urlsplit(self.base_url).hostname or ""
 
     def estimate(self, model: str, tokens_in: int, tokens_out: int) -> str:
-        """Describe a cost. It is rounded, because every model counts tokens in its own way."""
+        """Describe the tokens and their price, rounded because each model counts differently."""
         sent, back = (int(float(f"{n:.2g}")) for n in (tokens_in, tokens_out))
         tokens = f"about {sent:,} tokens in and {back:,} out, and more if the model reasons first."
         if (each := self.prices.get(model)) is None:
@@ -53,7 +53,7 @@ class Endpoint:
         return f"{tokens} That costs {amount} {self.currency}."
 
     def key(self) -> str:
-        """Read the API key from the environment. It is empty for an endpoint that needs none."""
+        """Read the API key from the environment. Return "" if the endpoint needs no key."""
         if not self.api_key_env:
             return ""
         key = os.environ.get(self.api_key_env, "").strip()
@@ -66,7 +66,7 @@ class Endpoint:
         return key
 
     def key_headers(self) -> dict[str, str]:
-        """By default the key goes both where OpenAI and where Azure's gateways look for it."""
+        """Return the headers with the key: by default both OpenAI's and Azure's `api-key`."""
         key = self.key()
         bearer = {"Authorization": f"Bearer {key or 'none'}"}
         if not key or self.api_key_header.lower() == "authorization":
@@ -107,7 +107,7 @@ def check_model_name(name: str) -> None:
 
 
 def _endpoint(name: str, table: Any) -> Endpoint:
-    """Check one table. No message repeats a value, which might be a misplaced key."""
+    """Read one table of the file. A refusal never quotes a value, which might be an API key."""
 
     def refusal(fault: str) -> Refusal:
         return Refusal(f"In {path()}, {quoted(name)} {fault}.")

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-# Azure's codes, OpenAI's, then what OpenRouter says itself or passes on from a provider.
+# Signs that a content filter stopped a request: Azure's codes, OpenAI's, and then what OpenRouter
+# says itself or passes on from a provider.
 _FILTER = re.compile(
     r"content_filter\b|ResponsibleAIPolicyViolation|invalid_prompt|content_policy_violation"
     r"|flagged_input|input was flagged|requires moderation|PROHIBITED_CONTENT"
@@ -14,9 +15,10 @@ _FILTER = re.compile(
 )
 # Azure API Management answers 403 when a quota of tokens or of calls is spent.
 _SPENT_QUOTA = re.compile("quota is exceeded|out of [a-z ]+ quota", re.IGNORECASE)
-# llama.cpp answers 500 for a text that is too long for it, and no further try can mend that.
+# llama.cpp answers 500 for a text that is too long, so this 500 is not worth another try.
 _TOO_LONG = re.compile("too large to process|larger than the max context size")
-# These errors name a parameter, but are about its value or this one request.
+# An error with these words may name a parameter without refusing it: the fault is in the
+# parameter's value, or in this one request.
 _NO_REFUSAL = re.compile(
     r"context.(length|size|window)|too (long|large)|(less|greater) than|range|between|exceed"
     r"|at most|validate.failed|does not match|failed to generate",
@@ -66,6 +68,7 @@ class EndpointError:
         return (self.status >= 500 or self.status in (408, 409)) and not is_lasting
 
     def refused_parameter(self, sent: dict[str, Any]) -> str | None:
+        """Name the parameter in `sent` that this error says the endpoint does not support."""
         if self.status not in (400, 422, 501) or self.is_filter or _NO_REFUSAL.search(self.raw):
             return None
         in_use = {*sent, sent.get("response_format", {}).get("type")}
@@ -108,6 +111,6 @@ def filtered_for(fields: dict[str, Any]) -> str:
 
 
 def _first(value: Any) -> dict[str, Any]:
-    """Return the object, or the first of a list of objects, or else an empty one."""
+    """Return `value` if it is a dict, or its first item if that is a dict, or else {}."""
     value = value[0] if isinstance(value, list) and value else value
     return value if isinstance(value, dict) else {}

@@ -8,7 +8,10 @@ from frameworks.wording import listed
 
 
 def model_that_answered(asked_for: str, replies: QuerySet[Any]) -> str:
-    """Name each version in these replies, to stand before words such as “at temperature 0”."""
+    """Name each version of the model that gave these replies, with counts if there are several.
+
+    The phrase fits a sentence such as “The judge was … at temperature 0”.
+    """
     named = replies.filter(failure="").exclude(model="").values_list("model")
     counts = {
         name: count for name, count, _ in named.annotate(Count("pk"), at=Min("pk")).order_by("at")

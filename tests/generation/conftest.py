@@ -20,7 +20,7 @@ def contexts(study, write):
 
 @pytest.fixture
 def generate(study, endpoint):  # noqa: F811
-    """Makes an assistant, whose model has its name and repeats the seeker, and runs it."""
+    """A function that makes an assistant and runs it. It replies with its name and the context."""
     endpoint.behave = lambda request: completion(f"{request.body['model']}: {request.prompt}")
 
     def generate(name, *more, run=make.command):

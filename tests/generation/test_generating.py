@@ -148,7 +148,7 @@ def test_the_browser_queues_one_run_which_a_worker_does_in_parts(
     manager.post(PAGE, form)
     assert "already running" in manager.post(PAGE, form, follow=True).text
     run = GenerationRun.objects.get()
-    monkeypatch.setattr(runs, "ATTEMPT_SECONDS", 0.02)
+    monkeypatch.setattr("frameworks.llm.runs.ATTEMPT_SECONDS", 0.02)
     while run.is_busy:
         assert "of 8 requests" in manager.get(PAGE, {"run": run.pk}, HTTP_HX_REQUEST="true").text
         runs.work.call(run.pk, run.attempt)

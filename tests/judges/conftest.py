@@ -1,10 +1,12 @@
 import pytest
 
 from frameworks.llm import client
+from frameworks.models import Study
 from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.judges.endpoint import serving
+from tests.shared_rows import build_once
 
 ONE_QUESTION = b"""key = "one"
 name = "One"
@@ -24,8 +26,13 @@ def endpoint(settings, monkeypatch):
 @pytest.fixture
 def study(frameworks, write):
     """One question on 22 conversations. Conversation n of the first 18 has the gold n % 5 + 1."""
+    build_once("one question", lambda: _make_study(write))
+    return Study.objects.get(slug="s")
+
+
+def _make_study(write):
     load_framework("one.toml", ONE_QUESTION)
-    study = create_study("s", "one")
+    create_study("s", "one")
     texts = "".join(f"c{n},Trouble {n},Reply {n}\n" for n in range(22))
     make.command("import_conversations", write(f"id,post,reply\n{texts}"), "--study", "s")
     rows = "".join(
@@ -35,7 +42,6 @@ def study(frameworks, write):
     )
     make.command("import_ratings", write(f"id,rater,kind,warmth\n{rows}"), "--study", "s")
     make.command("set_gold", "--study", "s", "--raters", "e1,e2,e3")
-    return study
 
 
 @pytest.fixture

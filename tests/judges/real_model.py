@@ -1,4 +1,4 @@
-"""A judge against a model that you serve. pytest runs this only when it is named: see the docs."""
+"""A judge against a model that you serve. pytest runs this file only if you name it."""
 
 import os
 from collections import Counter

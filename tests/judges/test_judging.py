@@ -1,8 +1,8 @@
+"""Making a judge, its prompt, and its ratings in reports."""
+
 import json
 import re
-import time
 from itertools import cycle
-from types import SimpleNamespace
 
 import krippendorff
 import numpy as np
@@ -10,17 +10,15 @@ import pytest
 from django.utils import timezone
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.judges import creation, planning, runs
-from frameworks.management import demo
+from frameworks.judges import runs
+from frameworks.management.demo import load_demo_once
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
 from tests import make
 from tests.judges.conftest import ONE_QUESTION
 from tests.judges.endpoint import answer, completion, error, rated_number
-
-
-def truthful(request):
-    return answer(rated_number(request) % 5 + 1)
+from tests.judges.steps import stored_unrun, truthful
+from tests.shared_rows import build_once
 
 
 def rows_of(table, **matching):
@@ -122,7 +120,7 @@ def test_every_built_in_framework_can_be_judged_by_turn_too(judge, endpoint):
         rating = request.body["response_format"]["json_schema"]["schema"]["properties"]["rating"]
         return answer(rating["enum"][-1] if "enum" in rating else None)
 
-    demo.load_demo_once()
+    build_once("demo", load_demo_once)
     endpoint.behave = highest_or_none
     for study in Study.objects.filter(source="demo").exclude(slug=Study.RESULTS_DEMO):
         judge("--limit", 1, slug=study.slug)
@@ -138,13 +136,6 @@ def test_examples_need_gold_and_none_need_none(judge):
     make.command("create_study", "t", "--framework", "one", "--conversations-from", "s")
     assert "ask for fewer examples, or 0." in judge(slug="t", run=make.refusal)
     assert "22 of 22" in judge("--examples", 0, slug="t").said
-
-
-def test_no_more_are_asked_at_once_than_the_endpoint_allows(judge, endpoint):
-    endpoint.configure(concurrency=3)
-    endpoint.behave = lambda _: time.sleep(0.05) or answer(1)
-    judge()
-    assert 1 < endpoint.busiest <= 3
 
 
 def test_a_closed_study_sends_nothing_and_a_judged_one_can_be_deleted(judge, study, endpoint):
@@ -184,12 +175,6 @@ def test_the_admins_path_warns_of_a_judge_that_fell_short(judge, endpoint, manag
     assert "rated all 4 conversations without gold" in manager.get(url).text
 
 
-def stored_unrun(study, **recipe):
-    made = creation.draft(study, "j", creation.Recipe("local", "m", **recipe))
-    creation.store(made)
-    return made
-
-
 def test_a_judge_does_not_outlive_its_scale(judge, endpoint, write):
     make.command("load_framework", write(ONE_QUESTION.replace(b'"one"', b'"two"'), "f.toml"))
     make.command("create_study", "t", "--framework", "two", "--conversations-from", "s")
@@ -221,18 +206,3 @@ def test_the_command_keeps_a_judge_that_it_did_not_make_and_runs_no_excluded_one
 def test_the_command_warns_before_the_rest(judge):
     judge("--only-gold")
     assert "Warning: It falls short of the panel on Warmth" in judge("--dry-run").said
-
-
-@pytest.mark.parametrize("is_alive", [True, False])
-def test_a_live_run_is_left_alone_and_a_killed_one_taken_over(judge, study, monkeypatch, is_alive):
-    def meanwhile(seconds):
-        if is_alive:
-            JudgeRun.objects.update(updated_at=timezone.now())
-
-    runs.begin(planning.plan(stored_unrun(study)))
-    assert "j is running" in make.refusal("undo_import", study.imports.first().pk, "--study", "s")
-    monkeypatch.setattr(runs, "time", SimpleNamespace(sleep=meanwhile))
-    if is_alive:
-        assert "already running" in judge(run=make.refusal)
-    else:
-        assert "19 of 19" in judge().said

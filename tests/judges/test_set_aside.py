@@ -1,3 +1,5 @@
+"""Gold that is set aside to test a judge, and the examples that a judge may be shown."""
+
 import re
 
 import pytest
@@ -9,6 +11,7 @@ from frameworks.studies import examples, pools
 from frameworks.studies.next_round import start_next_round
 from tests import make
 from tests.judges.endpoint import answer, rated_number
+from tests.shared_rows import build_once
 from tests.tabs import Tab
 
 JUDGES = "/admin/studies/s/judges/"
@@ -18,10 +21,14 @@ JUDGES = "/admin/studies/s/judges/"
 def aside(study, write, manager):
     """The ids of 10 conversations that are set aside, out of 30 with gold."""
     texts = "".join(f"c{n},Trouble {n},Reply {n}\n" for n in range(22, 30))
-    make.command("import_conversations", write(f"id,post,reply\n{texts}"), "--study", "s")
     rows = "".join(f"c{n},e{e},{n % 5 + 1}\n" for n in range(18, 30) for e in (1, 2, 3))
-    make.command("import_ratings", write(f"id,rater,warmth\n{rows}"), "--study", "s")
-    manager.post(JUDGES, {"set_aside": "10"})
+
+    def build():
+        make.command("import_conversations", write(f"id,post,reply\n{texts}"), "--study", "s")
+        make.command("import_ratings", write(f"id,rater,warmth\n{rows}"), "--study", "s")
+        manager.post(JUDGES, {"set_aside": "10"})
+
+    build_once("set aside", build)
     return set(study.conversations.filter(is_set_aside=True).values_list("key", flat=True))
 
 

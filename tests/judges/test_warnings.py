@@ -5,14 +5,14 @@ import pytest
 from frameworks.models import Judge
 from tests import make
 from tests.judges.endpoint import answer, error, rated_number
-from tests.judges.test_judging import truthful
+from tests.judges.steps import truthful
 
 FILTERED = error(400, "Flagged.", code="content_filter")
 
 
 @pytest.fixture
 def warnings(judge, endpoint, manager):
-    """Those of the command. The page must give the same, and then ask for a tick."""
+    """A function that returns the command's warnings, and checks that the page shows the same."""
 
     def warnings():
         said = judge("--dry-run").said.splitlines()

@@ -1,22 +1,19 @@
-"""`attune generate`, which has an assistant reply to a study's contexts."""
+"""`attune generate` has an assistant reply to a study's contexts."""
 
-import json
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from typing import Any
 
-from frameworks.generation import holding_back, planning, replies, runs
-from frameworks.jobs import lifecycle
-from frameworks.judges.runs import require_idle
+from frameworks.generation import holding_back, replies, runs
 from frameworks.llm import assistants
-from frameworks.management.base import AttuneCommand
+from frameworks.llm.runs import require_idle
+from frameworks.management.run_command import DRY_RUN, RunCommand
 from frameworks.models import Context, GenerationRun, Study
 from frameworks.refusal import Refusal
-from frameworks.wording import counted, listed
-
-_DRY = "Nothing was sent or stored."
+from frameworks.wording import counted
 
 
-class Command(AttuneCommand):
+class Command(RunCommand):
     help = "Have an assistant write a reply to each context. Run it again to resume."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -37,8 +34,7 @@ class Command(AttuneCommand):
     def handle(
         self, *, limit: int | None, hold_back: int | None, dry_run: bool, **options: Any
     ) -> None:
-        if limit is not None and not 0 < limit < 2**31:
-            raise Refusal("--limit must be a number of contexts, from 1.")
+        self.check_limit(limit, "contexts")
         study = Study.objects.named(options["study"])
         study.require_open()
         if options["reference"]:
@@ -47,34 +43,26 @@ class Command(AttuneCommand):
             self._add_references(study, dry_run)
             return
         assistant = assistants.named(study, options["assistant"])
-        planning.plan(assistant, []).endpoint.key()  # Refuses before any context is stored.
+        # What would stop the run is refused here, before any held-back context is stored.
+        runs.plan(assistant, []).endpoint.key()
         if not dry_run:
-            require_idle(assistant.runs.all(), assistant.name)
-        plan = planning.plan(assistant, self._contexts(study, hold_back, dry_run), limit)
-        if not plan.contexts:
+            require_idle(assistant)
+        plan = runs.plan(assistant, self._contexts(study, hold_back, dry_run), limit)
+        if not plan.requests:
             self.say(f"{assistant} has already replied to {counted(plan.in_scope, 'context')}.")
             return
-        self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({assistant.endpoint}).")
-
-        # The `openai` client is slow to import.
-        from frameworks.generation.runner import ask_assistant
-        from frameworks.llm.assistant_client import messages_for
-
+        self.announce(plan)
         if dry_run:
-            messages = messages_for(assistant, plan.contexts[0].turns)
-            self.stdout.write(json.dumps(messages, ensure_ascii=False, indent=1))
-            self.say(f"That is the first request. {_DRY}")
+            self.show_first_request(plan)
             return
-        run = runs.begin(plan)
-        lifecycle.run(GenerationRun, run.pk, run.attempt, ask_assistant)
-        if (ended := GenerationRun.objects.filter(pk=run.pk).first()) is None:
-            raise Refusal("The assistant was changed or deleted meanwhile.")
-        self._sum_up(ended)
+        run = plan.run_here()
+        self.say(f"{assistant} replied to {run.answered:,} of {counted(run.requests, 'context')}.")
+        self.conclude(run, run.assistant.refused, _failures(run))
 
     def _add_references(self, study: Study, dry_run: bool) -> None:
         if dry_run:
             left = counted(len(replies.unrated_references(study)), "reference")
-            self.say(f"{left} would be added. {_DRY}")
+            self.say(f"{left} would be added. {DRY_RUN}")
         else:
             run = replies.add_references(study)
             self.say(f"{run.summary} Stored as import {run.pk}.")
@@ -91,16 +79,10 @@ class Command(AttuneCommand):
         self.say(f"{run.summary} Stored as import {run.pk}.")
         return list(study.contexts.all())
 
-    def _sum_up(self, run: GenerationRun) -> None:
-        assistant = run.assistant
-        self.say(f"{assistant} replied to {run.answered:,} of {counted(run.requests, 'context')}.")
-        if refused := assistant.refused:
-            self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
-        if run.failed or run.state != GenerationRun.State.DONE:
-            failed = run.replies.exclude(failure="").select_related("context")
-            lines = [
-                *(f"{one.context}: {one.reason}" for one in failed[:5]),
-                *(f"{text}." for text in assistant.generated.failures_in(assistant.study).values()),
-                f"{run.message} Run this again to ask for the rest.".strip(),
-            ]
-            raise Refusal("\n".join(lines))
+
+def _failures(run: GenerationRun) -> Iterator[str]:
+    """Give the reasons of the run's first failures, and then the assistant's totals."""
+    for reply in run.replies.exclude(failure="").select_related("context")[:5]:
+        yield f"{reply.context}: {reply.reason}"
+    for total in run.assistant.generated.failures_in(run.assistant.study).values():
+        yield f"{total}."

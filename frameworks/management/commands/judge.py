@@ -1,20 +1,21 @@
-"""`attune judge`, which has a language model rate a study's conversations."""
+"""`attune judge` has a language model rate a study's conversations."""
 
 from argparse import ArgumentParser
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from frameworks.jobs import lifecycle
-from frameworks.judges import creation, planning, prompts, runs
-from frameworks.management.base import AttuneCommand, names, text_in
-from frameworks.models import Judge, JudgeReply, JudgeRun, Study, match_key
+from frameworks.judges import creation, runs
+from frameworks.llm.runs import require_idle
+from frameworks.management.base import names, text_in
+from frameworks.management.run_command import RunCommand, is_complete
+from frameworks.models import Judge, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
 from frameworks.wording import counted, listed
 
 
-class Command(AttuneCommand):
+class Command(RunCommand):
     help = "Have a language model rate a study's conversations. Run it again to resume."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -36,71 +37,53 @@ class Command(AttuneCommand):
         add("--dry-run", action="store_true", help="show the cost and a prompt, and send nothing")
 
     def handle(self, *, limit: int | None, only_gold: bool, dry_run: bool, **options: Any) -> None:
-        if limit is not None and not 0 < limit < 2**31:
-            raise Refusal("--limit must be a number of conversations, from 1.")
+        self.check_limit(limit, "conversations")
         study = Study.objects.named(options["study"])
         sample = None if options["sample"] is None else samples.named(study, options["sample"])
         judge = _judge(study, options)
         if not (is_new := judge.pk is None) and not dry_run:
-            runs.require_idle(judge.runs.all(), str(judge))
+            require_idle(judge)
         scope = options["dimensions"], sample, options["whole_only"]
-        plan = planning.plan(judge, only_gold or None, limit, *scope)
+        plan = runs.plan(judge, only_gold or None, limit, *scope)
         if not plan.in_scope:
             which = "text and gold" if only_gold else "text"
             raise Refusal(f"There is no conversation with {which} to rate, besides any examples.")
         if judge.examples:
             self.say(f"Its examples, which it does not rate: {listed(judge.examples)}.")
-        if plan.first is None:
+        if not plan.requests:
             self.say(f"{judge} has already rated {counted(plan.in_scope, 'conversation')}.")
             return
-        self.say(plan.cost, f"They go to {plan.endpoint.base_url} ({judge.endpoint}).")
+        self.announce(plan)
         if plan.consent_warning:
             self.say(f"Warning: {plan.consent_warning}")
         if not (is_new or only_gold):
             self._warn(judge, plan)
         if dry_run:
-            conversation, dimension, turn, _ = plan.first
-            self.stdout.write(prompts.prompt(judge, dimension, turn, conversation.turns))
-            self.say("That is the first prompt. Nothing was sent or stored.")
+            self.show_first_request(plan)
             return
 
-        from frameworks.judges.runner import ask_model  # The `openai` client is slow to import.
-
-        plan.endpoint.key()
+        plan.endpoint.key()  # A missing key is refused before a new judge is stored.
         if is_new:
             creation.store(judge)
-        run = runs.begin(plan)
-        lifecycle.run(JudgeRun, run.pk, run.attempt, ask_model)
-        if (ended := JudgeRun.objects.filter(pk=run.pk).first()) is None:
-            raise Refusal("The judge was removed meanwhile.")
-        if is_new and ended.answered and not only_gold:  # There was nothing to warn of before.
-            self._warn(ended.judge, plan)
-        self._sum_up(ended, is_new)
+        run = plan.run_here()
+        if is_new and run.answered and not only_gold:
+            self._warn(run.judge, plan)  # Before its run, a new judge had no ratings to assess.
+        self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
+        if is_new and not (is_complete(run) or run.judge.replies.exists()):
+            run.judge.rater.delete()  # A mistyped model should not use up the judge's name.
+            run.judge.rater.study.bump_revision()
+            self.say("Nothing was answered, so the judge was not kept.")
+        self.conclude(run, run.judge.refused, run.failures_by_kind())
 
-    def _warn(self, judge: Judge, plan: planning.Plan) -> None:
+    def _warn(self, judge: Judge, plan: runs.JudgePlan) -> None:
         from frameworks.judges.verdict import verdict_of
 
         warnings = verdict_of(judge, plan.dimensions, plan.whole_only).warnings
         self.say(*(f"Warning: {warning}" for warning in warnings))
 
-    def _sum_up(self, run: JudgeRun, is_new: bool) -> None:
-        self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
-        if refused := run.judge.refused:
-            self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
-        if run.failed or run.state != JudgeRun.State.DONE:
-            if is_new and not run.judge.replies.exists():
-                run.judge.rater.delete()  # A mistyped model should not use up the name.
-                run.judge.rater.study.bump_revision()
-                self.say("Nothing was answered, so the judge was not kept.")
-            left = counted(run.requests - run.answered, "request")
-            ending = f"{run.message} {left} to go. Run this again to resume.".strip()
-            if run.replies.filter(failure=JudgeReply.Failure.REFUSAL).exists():
-                ending += " Those that were filtered or refused will probably be so again."
-            raise Refusal("\n".join([*run.failures_by_kind(), ending]))
-
 
 def _judge(study: Study, options: dict[str, Any]) -> Judge:
-    """Find or draft the judge. An option that is left out keeps what an existing judge has."""
+    """Find or draft the judge. An existing judge keeps each setting that is not given."""
     settings = ("endpoint", "model", "examples", "repeats", "temperature", "max_tokens")
     given = {name: options[name] for name in settings if options[name] is not None}
     if path := options["prompt"]:

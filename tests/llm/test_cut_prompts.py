@@ -1,9 +1,12 @@
+"""Noticing that an endpoint read only a part of a prompt."""
+
 import pytest
 
-from frameworks.models import JudgeReply
+from frameworks.models import Conversation, JudgeReply
 from tests import make
 from tests.judges.endpoint import answer, error
-from tests.judges.test_endpoint_faults import ratings
+from tests.judges.steps import ratings
+from tests.shared_rows import build_once
 
 OLLAMA = {"system_fingerprint": "fp_ollama"}
 ENGLISH, ARABIC, THAI = "sad", "حزين", "เสียใจ"
@@ -17,18 +20,19 @@ def counted(count, cached=None, written=40, **more):
 
 @pytest.fixture
 def rate(judge, endpoint, write):
-    """Rate conversations whose prompts have `tokens` words, to an endpoint that counts words."""
+    """A function that has prompts of `tokens` words rated, at an endpoint that counts words."""
+
+    def load(conversations):
+        file = write("id,post,reply\n" + "".join(f"c{n},Hi,Oh\n" for n in range(conversations)))
+        make.command("create_study", "t", "--framework", "one")
+        make.command("import_conversations", file, "--study", "t")
 
     def rate(tokens, reply, word=ENGLISH, conversations=1, run=make.command):
-        def load(words, *more):
-            rows = "".join(f"c{n},Hi,{' '.join([word] * words)}\n" for n in range(conversations))
-            file = write(f"id,post,reply\n{rows}")
-            make.command("import_conversations", file, "--study", "t", *more)
-
-        make.command("create_study", "t", "--framework", "one")
-        load(1)
-        frame = len(judge("--examples", 0, "--dry-run", slug="t").out.split()) - 1
-        load(tokens - frame, "--replace")
+        build_once(f"{conversations} short conversations", lambda: load(conversations))
+        other_words = len(judge("--examples", 0, "--dry-run", slug="t").out.split()) - 1
+        long = " ".join([word] * (tokens - other_words))
+        turns = [{"role": "seeker", "text": "Hi"}, {"role": "supporter", "text": long}]
+        Conversation.objects.filter(study__slug="t").update(turns=turns)
         endpoint.behave = lambda request: reply(len(request.prompt.split()))
         return judge("--examples", 0, slug="t", run=run)
 
@@ -64,7 +68,7 @@ def refusing_more(tokens):
     return counted(tokens) if tokens <= 4096 else error(400, "Over the context length.")
 
 
-WHOLE = {  # with the number of requests that it takes
+WHOLE = {  # Each case ends with the number of requests that the endpoint should get.
     "long": (6100, counted, ENGLISH, 1),
     "no_count": (6100, lambda _: counted(None), ENGLISH, 1),
     "a_count_of_0": (6100, lambda _: counted(0), ENGLISH, 1),

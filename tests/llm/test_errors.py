@@ -2,12 +2,14 @@
 
 import pytest
 
-from frameworks.models import Judge, JudgeReply, Study
+from frameworks.models import Judge, JudgeReply
 from tests import make
-from tests.judges.endpoint import answer, completion, error, rated_number
-from tests.judges.test_endpoint_faults import ONE, ratings
+from tests.judges.endpoint import answer, azure_filter, completion, error, rated_number
+from tests.judges.steps import ONE, ratings
 
 MODERATION = {"reasons": ["self-harm"], "flagged_input": "my temperature, my API key"}
+
+
 FILTERS = {
     "openrouter": error(403, "Flagged.", code=403, metadata=MODERATION),
     "openrouter_in_200": error(200, "Flagged.", code=403, metadata=MODERATION),
@@ -25,6 +27,17 @@ def in_a_list(status, message):
     return status, [{"error": {"code": status, "message": message}}], {}
 
 
+def gateway(status, message):
+    return status, {"statusCode": status, "message": message}, {}
+
+
+def filtered_reply():
+    status, body, headers = completion(None, "content_filter")
+    found = {"self_harm": {"filtered": True, "severity": "medium"}, "hate": {"filtered": False}}
+    body["choices"][0]["content_filter_results"] = found
+    return status, body, headers
+
+
 @pytest.mark.parametrize("service", FILTERS)
 def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint, service):
     endpoint.behave = lambda request: FILTERS[service] if request.count <= 4 else answer(2)
@@ -39,15 +52,19 @@ def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint, serv
     assert "got no answer (4 on 4 conversations; filtered or refused: 4)" in row["note"]
 
 
-def test_an_open_report_hears_of_a_failure_and_forgets_one_that_was_answered(judge, endpoint):
-    endpoint.behave = lambda _: FILTERS["azure"]
+@pytest.mark.parametrize(
+    ("reply", "named"),
+    [
+        (azure_filter(), "(self harm, medium)"),
+        (filtered_reply(), "(self harm, medium)"),
+        (error(403, metadata={"reasons": ["self-harm"], "flagged_input": "x"}), "(self-harm)"),
+        (error(400, code="content_filter", innererror={"content_filter_result": [1]}), "it: No."),
+    ],
+)
+def test_a_filters_category_is_kept(judge, endpoint, reply, named):
+    endpoint.behave = lambda _: reply
     judge(*ONE, run=make.refusal)
-    before = Study.objects.get(slug="s").revision
-    judge(*ONE, run=make.refusal)
-    assert Study.objects.get(slug="s").revision > before
-    endpoint.behave = lambda _: answer(2)
-    judge(*ONE)
-    assert make.report("judges", "--study", "s")[0]["note"] == ""
+    assert named in JudgeReply.objects.get().reason
 
 
 @pytest.mark.parametrize(
@@ -68,6 +85,26 @@ def test_an_error_that_every_request_would_meet_stops_the_run(judge, endpoint, r
     endpoint.behave = lambda _: reply
     assert said in judge(run=make.refusal)
     assert (len(endpoint.requests), Judge.objects.count()) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Token quota is exceeded. Try again in 21 minutes and 33 seconds.",
+        "Out of call volume quota. Quota will be replenished in 00:38:05.",
+    ],
+)
+def test_a_spent_quota_is_not_taken_for_a_bad_key(judge, endpoint, message):
+    endpoint.behave = lambda request: gateway(403, message) if request.count == 2 else answer(2)
+    said = judge("--limit", 3, run=make.refusal)
+    assert "quota at local is used up" in said
+    assert message in said
+    assert (len(ratings()), len(endpoint.requests)) == (1, 2)
+
+
+def test_another_403_gives_the_services_reason(judge, endpoint):
+    endpoint.behave = lambda _: error(403, "Public access is disabled.")
+    assert "Public access is disabled" in judge(run=make.refusal)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A judge on some dimensions or one sample, and what its run will cost."""
+"""A judge's run on only some dimensions, or on one sample."""
 
 import pytest
 
@@ -12,11 +12,6 @@ JUDGED = Rating.objects.filter(submission__rater__name="j")
 @pytest.fixture
 def six(frameworks):
     return make.study_of({"e": [1, 2, 3, 4]})
-
-
-def with_prices(settings, line):
-    with (settings.ATTUNE_HOME / "endpoints.toml").open("a") as file:
-        file.write(f'\ncurrency = "EUR"\n[local.prices]\n{line}')
 
 
 def test_it_rates_chosen_dimensions_and_later_only_the_rest(six, judge, endpoint):
@@ -49,17 +44,3 @@ def test_the_page_starts_what_it_has_priced(six, judge, manager):
     page.press("Rate the rest", anyway="on")
     run = JudgeRun.objects.latest("pk")
     assert (run.dimensions, run.requests) == ([make.KEYS[4]], 2)
-
-
-def test_the_estimate_is_in_money_with_a_price(judge, settings):
-    with_prices(settings, '"m" = { input = 0, output = 1000 }')
-    planned = judge("--examples=0", "--dry-run")
-    assert "That costs about 1.30 EUR" in planned.out + planned.said  # 22 replies of 60 tokens
-
-
-@pytest.mark.parametrize(
-    "line", ["m = 2", "m = { input = 1 }", "gpt-4.1 = { input = 1, output = 2 }"]
-)
-def test_a_bad_price_is_refused(judge, settings, line):
-    with_prices(settings, line)
-    assert "needs each price as" in judge("--dry-run", run=make.refusal)
