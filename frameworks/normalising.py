@@ -6,7 +6,7 @@ Without this, an Arabic reply with diacritics gets a BLEU of 0 against the same 
 import re
 import unicodedata
 
-# Change this with any change here, so that stored measurements are computed again.
+# Change the signature whenever `normalised` changes, so that stored measurements are redone.
 SIGNATURE = "norm:nfkc,arabic-diacritics,tatweel,invisible,punctuation"
 
 _DROPPED = re.compile(
@@ -25,6 +25,6 @@ _REPLACEABLE = re.compile("|".join(_REPLACED))
 
 
 def normalised(text: str) -> str:
-    # Composing comes first, so that a hamza that is typed apart stays a part of its letter.
+    # NFKC comes first: it joins a separately typed hamza to its letter, before marks are dropped.
     text = _DROPPED.sub("", unicodedata.normalize("NFKC", text))
     return " ".join(_REPLACEABLE.sub(lambda found: _REPLACED[found[0]], text).split())

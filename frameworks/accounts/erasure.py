@@ -47,11 +47,13 @@ def has_other_use(account: User, rater: Rater) -> bool:
 
 
 def mentions_of(rater: Rater) -> list[mentions.Mention]:
+    """List where the rater is named in comments and labels, in every round of the study."""
     found = (one for own in _in_every_round(rater) for one in mentions.find(own, _names_of(own)))
     return list({one.id: one for one in found}.values())
 
 
 def _in_every_round(rater: Rater) -> list[Rater]:
+    """List this rater and the same person's raters in earlier and later rounds."""
     found = [rater]
     for one in found:
         linked = Rater.objects.filter(Q(earlier=one) | Q(later=one)).distinct()
@@ -74,11 +76,11 @@ def erase_identity(
     labels get the pseudonym too, except those whose ids are in `spare`. With `chats`, their chats
     and their answers to questionnaires are deleted too, which does change figures.
     """
-    locks.lock_site()  # It locks several studies, as a withdrawal does.
+    locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
     if chats:
         chat_deletion.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
-    # Their name in another round would say whose these ratings are.
+    # The rater's name in another round would reveal whose ratings these are.
     for own in _in_every_round(rater):
         _erase_in_study(own, comments, spare)
         rater_status.note(own, user, f"Erased their identity{' and comments' if comments else ''}.")
@@ -91,7 +93,7 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     if rater.is_live_pool:
         raise Refusal(f"{rater.name} is a pool, not a person. You can rename or delete it.")
     study, accounts, names = rater.study, accounts_of(rater), _names_of(rater)
-    # Reports match raters by name, so no two studies may have the same one.
+    # Reports match raters by name, so a pseudonym must differ between studies.
     pseudonym = rater.name if rater.erased_at else f"erased-{rater.uid.hex[:10]}"
     _record(rater, names, comments, spare)
 
@@ -106,7 +108,7 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     if comments:
         _erase_comments(rater)
     mentions.replace(rater, names, pseudonym, spare)
-    # An upload may be a workbook or an archive, in which a name cannot be searched for.
+    # Jobs keep uploaded files, and a name cannot be searched for in a workbook or an archive.
     study.jobs.all().delete()
     rater_status.discard_exports(study)
 
@@ -118,7 +120,10 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
 
 
 def _record(rater: Rater, names: list[str], comments: bool, spare: Collection[str]) -> None:
-    """Record the erasure. Their comments can be erased later, which adds to the first record."""
+    """Record the erasure, so that restoring a backup repeats it.
+
+    If the rater's comments are erased later, that is added to the first record.
+    """
     first = Removal.objects.filter(kind=Removal.Kind.IDENTITY, subject=rater.uid).first()
     hashes = [keyed_hash(name.casefold()) for name in names if not rater.erased_at]
     details = first.details if first else {"names": hashes, "spared": sorted(spare)}

@@ -6,6 +6,6 @@ import hashlib
 def hashed(text: str) -> str:
     """Return the SHA-256 of a text.
 
-    It is quick and unsalted, so that a row can be looked up by it. Never use it for a password.
+    The hash is unsalted, so that a row can be looked up by it. Never use this for a password.
     """
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()

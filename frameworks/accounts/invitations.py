@@ -21,14 +21,14 @@ from frameworks.wording import quoted
 
 
 class NeedsPromotion(Refusal):
-    """The name belongs to a rater's account. The command adds the flag that promotes it."""
+    """The username belongs to a rater's account, which gets a role only if that is confirmed."""
 
 
 @transaction.atomic
 def invite_rater(study: Study, name: str, kind: str | None = None, is_first: bool = False) -> str:
-    """Add the rater if they are new, and return the token of a link that replaces any other.
+    """Add the rater if new, and return the token of a link that replaces their others.
 
-    With `is_first`, a name that was invited before is refused: it may be another person's.
+    With `is_first`, a name that was invited before is refused, since two people may share a name.
     """
     rater, created = study.raters.get_or_create(
         name=clean_name(name), defaults={"kind": kind or Kind.EXPERT}
@@ -99,7 +99,7 @@ def invite_staff(username: str, role: str, promote: bool = False) -> str:
 
 @transaction.atomic
 def recover_staff(user: User) -> str:
-    """Return the token of a link that sets a manager's or analyst's password, and no role."""
+    """Return the token of a link that sets an admin's password and leaves their role alone."""
     return _issue(rater=None, username=user.username, role=str(roles.role_of(user)))
 
 
@@ -158,13 +158,13 @@ def accept(invitation: Invitation, user: User) -> None:
     else:
         if not user.is_staff:
             roles.set_role(user, invitation.role)
-        tokens.revoke_all(user)  # Whoever had the old password may have made some.
+        tokens.revoke_all(user)  # Whoever had the old password may have made API tokens.
         if user.is_superuser:
             revoke(rater=None, username="")  # The site has its first admin now.
 
 
 def note_new_password(user: User) -> None:
-    """Keep a restore from bringing back the old password, which someone else may know."""
+    """Record the change, so that restoring a backup does not bring the old password back."""
     Removal.objects.record(Removal.Kind.PASSWORD, account_id(user))
 
 
@@ -175,6 +175,7 @@ def _give_access(rater: Rater, user: User | None) -> None:
 
 
 def _issue(role: str = "", **whose: Any) -> str:
+    """Revoke the links of the rater or username in `whose`, and return a new link's token."""
     revoke(**whose)
     token = secrets.token_urlsafe(32)
     Invitation.objects.create(

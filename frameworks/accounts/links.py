@@ -1,10 +1,4 @@
-"""Building the full addresses of links that are sent to people.
-
-Telling an admin who can open the site's links, and what to do about it.
-
-Attune cannot look at itself from outside, so this rests only on the address and on how it was
-started.
-"""
+"""The full addresses of links that are sent to people, and who is able to open them."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -14,6 +8,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from annotation_site import public_url
+
+_MANUAL = "“Sharing the site” in `docs/operating.md`"
 
 
 def link(token: str, request: HttpRequest | None = None) -> str:
@@ -29,7 +25,7 @@ def absolute(path: str, request: HttpRequest | None = None) -> str:
 
 
 def site_address(request: HttpRequest | None = None) -> str:
-    """Return what links begin with."""
+    """Return the scheme and host with which links begin."""
     return settings.ATTUNE_PUBLIC_URL or (address_of(request) if request else _direct_address())
 
 
@@ -38,7 +34,7 @@ def address_of(request: HttpRequest) -> str:
 
 
 def local_address() -> str:
-    """Return the address to open on this computer. The public one may be a tunnel that is off."""
+    """Return the address for this computer. The public address may be a closed tunnel."""
     direct = _direct_address()
     return direct if listening_address() and is_loopback(direct) else site_address()
 
@@ -63,14 +59,13 @@ def note_address(address: str) -> None:
     (settings.ATTUNE_HOME / "address").write_text(address)
 
 
-_MANUAL = "“Sharing the site” in `docs/operating.md`"
-
-
 @dataclass(frozen=True)
 class Reach:
+    """Who can open the site's links, and what an admin can do about that."""
+
     summary: str
     advice: str  # Markdown
-    is_public: bool = False  # The address is one for the internet, which is no proof that it works.
+    is_public: bool = False  # The address is an internet address, though it may not work.
     is_encrypted: bool = False
 
     def __str__(self) -> str:
@@ -78,6 +73,11 @@ class Reach:
 
 
 def of_links(request: HttpRequest | None = None) -> Reach:
+    """Say who can open the site's links.
+
+    Attune cannot look at itself from outside, so this goes by the address and by how the server
+    was started.
+    """
     address = site_address(request)
     parts = urlsplit(address)
     is_encrypted = parts.scheme == "https"
@@ -118,7 +118,10 @@ def of_links(request: HttpRequest | None = None) -> Reach:
 
 
 def _why_not_listening(port: int) -> str:
-    """Say how `start` differs from an HTTP address, which usually has no proxy in front of it."""
+    """Say why other computers cannot reach the server on `port`, or return "" if they may.
+
+    This is for plain HTTP addresses, which usually lead straight to the server, with no proxy.
+    """
     listening = urlsplit(listening_address())
     if not listening.hostname:
         return ""

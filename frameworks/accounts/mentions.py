@@ -1,6 +1,6 @@
 """Finding a rater's name in a study's comments, reasons and labels, and replacing it there.
 
-Conversations, quotes and the study's own texts are what was rated and agreed to, so they stay.
+Conversations, quotes and the study's own texts are left alone: people rated or agreed to them.
 """
 
 import re
@@ -28,13 +28,14 @@ from frameworks.studies.questionnaires.content import Content
 
 Comments = dict[str, str]  # by the submission's primary key
 
-_AROUND = 60  # characters shown on either side
+_AROUND = 60  # characters shown on either side of a mention
 _LABELS = ("Name of a file", "Name of a gold set", "Name of a pool")
 
 
 @dataclass(frozen=True)
 class Mention:
-    id: str  # the same for the same place in the same words, so a copy shares its decision
+    # A hash of the text and the position in it, so one decision covers every copy of the text.
+    id: str
     where: str
     before: str
     name: str
@@ -42,7 +43,7 @@ class Mention:
 
     @property
     def may_be_a_word(self) -> bool:
-        """Such as Will, Hope or 12 in a sentence. Only a person can tell."""
+        """Whether the name might be an ordinary word here, as Will, Hope or 12 can be."""
         return self.where not in _LABELS and (self.name.isalpha() or self.name.isdigit())
 
 
@@ -70,7 +71,7 @@ def rewrite_draft_comments(submissions: QuerySet[Submission], change: Callable[[
 
 
 def rewrite_replaced_comments(study: Study, change: Callable[[Comments], Comments]) -> None:
-    """Those that an import keeps, so that it can be undone."""
+    """Apply `change` to the old comments that imports keep in order to be undone."""
 
     def changed(kept: dict[str, Any]) -> dict[str, Any]:
         return kept | {"comments": change(kept["comments"])} if "comments" in kept else kept
@@ -90,12 +91,13 @@ def _in_mapping(change: Callable[[str], str], mapping: dict[str, Any]) -> dict[s
 def _in_texts(
     questionnaire: Questionnaire, change: Callable[[str], str], answers: dict[str, Any]
 ) -> dict[str, Any]:
+    """Apply `change` to the free-text answers in one response to a questionnaire."""
     items = Content(questionnaire.document).items
     return {key: change(one) if items[key].type == "text" else one for key, one in answers.items()}
 
 
 def _substitute(rater: Rater, names: Iterable[str], new: Callable[[Mention], str]) -> None:
-    """Put what `new` returns in the place of each mention."""
+    """Replace each mention of `names` in the rater's study with what `new` returns for it."""
     study = rater.study
     others = study.raters.exclude(pk=rater.pk).filter(pool=None).values_list("name", flat=True)
     pattern = _pattern(names, sparing=others)
@@ -149,10 +151,10 @@ def _mention(where: str, match: re.Match[str]) -> Mention:
 
 
 def _pattern(names: Iterable[str], sparing: Iterable[str]) -> re.Pattern[str]:
-    """Matches whole names in any case, also as a file spells them: `ana_lopez_ratings.csv`.
+    """Match whole names in any case, also as a file's name spells them: `ana_lopez_ratings.csv`.
 
-    A single character would match ordinary words and numbers, so it is left. Group 1 holds a
-    longer name to spare, since erasing Ana must leave Ana Maria her name.
+    A name of one character is ignored, as it would match ordinary words and numbers. Group 1
+    matches a longer name from `sparing`, since erasing Ana must leave Ana Maria her name.
     """
 
     def spellings(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Reading the headers of an HTTPS proxy in front of Attune. Without one, they are ignored."""
+"""Reading the headers of an HTTPS proxy in front of Attune. With no proxy they are ignored."""
 
 import ipaddress
 import re
@@ -18,9 +18,9 @@ _IS_LOCAL = "attune.is_local"
 
 
 def assume_https(get_response: View) -> View:
-    """Take a request for HTTPS unless the proxy says otherwise. Goes before SecurityMiddleware.
+    """Treat a request as HTTPS unless the proxy says otherwise. This precedes SecurityMiddleware.
 
-    Behind a proxy that does not say, a redirect to HTTPS would come back here for ever.
+    Behind a proxy that sends no X-Forwarded-Proto, Django would redirect to HTTPS for ever.
     """
     if not settings.ATTUNE_BEHIND_PROXY:
         raise MiddlewareNotUsed
@@ -36,7 +36,8 @@ def assume_https(get_response: View) -> View:
 def allow_local_http(get_response: View) -> View:
     """Keep http://127.0.0.1 working while the proxy or tunnel is off.
 
-    It goes after SecurityMiddleware, which by then has not redirected, and later adds no HSTS.
+    This follows SecurityMiddleware, which therefore sees a local request as HTTPS on the way in,
+    and does not redirect it, and as HTTP on the way out, and adds no HSTS header.
     """
     if not settings.ATTUNE_BEHIND_PROXY:
         raise MiddlewareNotUsed

@@ -37,6 +37,7 @@ def set_role(user: User, role: str | None) -> None:
 
 
 def give(user: User, role: str | None) -> None:
+    """Apply a role without the check and the record of `set_role`, as a restore does."""
     user.is_staff = role is not None
     user.is_superuser = role == Invitation.Role.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])

@@ -1,6 +1,6 @@
 """Django's session store and sign-in backend, with their reads in plain SQL.
 
-Every request reads a session and an account. Through the ORM, that took a third of a save's time.
+Every request reads a session and an account. Through the ORM, those took a third of a save's time.
 """
 
 from typing import Any
@@ -27,7 +27,7 @@ class Backend(backends.ModelBackend):
     def authenticate(
         self, request: Any, username: str | None = None, password: str | None = None, **more: Any
     ) -> User | None:
-        """A username matches in any case, since a phone capitalises its first letter."""
+        """Match the username in any case, since phones capitalise the first letter typed."""
         alike = User.objects.filter(username__iexact=username).values_list("username", flat=True)
         stored = alike[0] if len(alike) == 1 else username
         return super().authenticate(request, stored, password, **more)

@@ -22,12 +22,13 @@ def forget_failures(user: User) -> None:
 
 
 def tried_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Return the hashed username under which django-axes counts wrong passwords."""
     return _key((credentials or {}).get("username") or "")
 
 
 class LockOut(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
-        """Check for a lock-out. A script has no request, and django-axes would raise an error."""
+        """Check for a lock-out, except in a script: django-axes fails without a request."""
         if request is not None:
             super().authenticate(request, **credentials)
 
@@ -35,7 +36,7 @@ class LockOut(AxesStandaloneBackend):
 class Failures(AxesDatabaseHandler):
     """Records a wrong password without the form and the query string.
 
-    axes would store both, and `next` in them can hold an invitation's token.
+    django-axes would store both, and their parameter `next` can hold an invitation's token.
     """
 
     def user_login_failed(

@@ -11,12 +11,12 @@ from frameworks.models import Attempt, Milestone
 
 @transaction.atomic
 def allow(what: str, most: int, within: timedelta) -> bool:
-    """Count an attempt at `what`, unless there have been `most` of them lately.
+    """Count an attempt at `what`, or return False if `most` were made `within` this time.
 
-    Call it before checking a secret, or a burst of guesses would all be checked. If the caller's
+    Call this before checking a secret, or a burst of guesses would all be checked. If the caller's
     transaction rolls back, the attempt is not counted.
     """
-    # A first attempt has no row of its own to lock, so all attempts queue on this one.
+    # A first attempt has no row of its own to lock, so all attempts lock one shared row.
     Milestone.objects.select_for_update().get_or_create(name="throttle")
     now = timezone.now()
     Attempt.objects.filter(expires_at__lte=now).delete()

@@ -1,4 +1,4 @@
-"""Making, revoking and recognising API tokens. Only a hash of each is stored."""
+"""Making, revoking and recognising API tokens. Only a hash of each token is stored."""
 
 import secrets
 from datetime import timedelta
@@ -16,7 +16,7 @@ USUAL_DAYS = 90
 MOST_DAYS = 365
 # The prefix lets a person or a secret scanner recognise a leaked token as Attune's.
 _PREFIX = "attune_"
-# Recording every use would make each read queue for SQLite's write lock.
+# A token's last use is recorded only this often, or every read would wait for SQLite's write lock.
 _NOTED_EVERY = timedelta(hours=1)
 
 

@@ -1,7 +1,4 @@
-"""The forms for creating an account and for setting a password.
-
-The pages for accepting an invitation and for changing a password.
-"""
+"""The pages and forms for accepting an invitation and for changing a password."""
 
 import re
 from typing import Any
@@ -53,7 +50,7 @@ class ChangePasswordForm(NewPasswordForm, PasswordChangeForm):
 
 @never_cache
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Show an invitation. Only a POST accepts it, because mail scanners open links."""
+    """Show an invitation. Only a POST accepts the invitation, because mail scanners open links."""
     invitation = invitations.find(token)
     if invitation is None or invitation.state != "live":
         context = {"state": invitation.state if invitation else "unknown"}
@@ -64,7 +61,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     account = invitations.account_of(invitation)
     signed_in = request.user if isinstance(request.user, User) else None
     if signed_in and Participant.objects.filter(rater__user=signed_in).exists():
-        signed_in = None  # A crowd account belongs to its one study.
+        signed_in = None  # A crowd worker's account may not join a second study.
     may_join_as = signed_in if invitation.rater and account in (None, signed_in) else None
     joining = may_join_as if "as_current" in request.POST else None
     form = _form(invitation, account, request if request.method == "POST" and not joining else None)

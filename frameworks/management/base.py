@@ -1,7 +1,4 @@
-"""The progress bar of a command. It shows only on a terminal, and only after a second.
-
-What every `attune` command shares: a ready database, plain refusals, and where output goes.
-"""
+"""What every `attune` command shares: a ready database, plain refusals, and where output goes."""
 
 import argparse
 import io
@@ -21,28 +18,6 @@ from frameworks.refusal import Refusal
 from frameworks.studies.documents import decoded
 from frameworks.web import spreadsheets
 from frameworks.wording import listed
-
-
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    from tqdm import tqdm
-
-    with tqdm(
-        total=1, delay=1, leave=False, miniters=0, bar_format="{l_bar}{bar}| {elapsed}"
-    ) as bar:
-
-        def show(stage: str, share: float) -> None:
-            bar.set_description(stage, refresh=False)
-            bar.update(share - bar.n)
-            if share == 1:
-                bar.clear()
-
-        with progress.reported_to(show):
-            yield
-
 
 _KNOWN_SUFFIXES = {
     "csv",
@@ -77,7 +52,7 @@ class AttuneCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with upgrade.opened() if self.uses_database else nullcontext(), progress_bar():
+            with upgrade.opened() if self.uses_database else nullcontext(), _progress_bar():
                 return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from refusal
@@ -94,11 +69,12 @@ class AttuneCommand(BaseCommand):
             sys.exit("Interrupted.")
 
     def say(self, *messages: object) -> None:
-        """Messages go to standard error, so that standard output holds data alone."""
+        """Print messages to standard error, so that standard output holds only data."""
         for message in messages:
             self.stderr.write(str(message), style_func=str)
 
     def deliver(self, chunks: Iterator[bytes], format: str, output: Path | None) -> None:
+        """Write a command's data to the file `output`, or else to standard output."""
         if output:
             _write_whole(spreadsheets.as_file(chunks, format), output)
             self.say(f"Wrote {output}.")
@@ -120,6 +96,7 @@ def add_output_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ..
 
 
 def chosen_format(options: dict[str, Any], formats: tuple[str, ...]) -> str:
+    """Return `--format`, or else the format that `--output` ends in, or else the first format."""
     suffix = options["output"].suffix.lower().lstrip(".") if options["output"] else ""
     suffix = {"tex": "latex"}.get(suffix, suffix)
     if not options["format"] and suffix in _KNOWN_SUFFIXES - set(formats):
@@ -128,7 +105,7 @@ def chosen_format(options: dict[str, Any], formats: tuple[str, ...]) -> str:
 
 
 def names(text: str) -> list[str]:
-    """The type of an option such as `--raters A,B,C`."""
+    """Split the value of an option such as `--raters A,B,C`."""
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
@@ -137,6 +114,28 @@ def text_in(path: Path) -> str:
         return decoded(path.read_bytes()).replace("\r\n", "\n")
     except (OSError, Refusal) as error:
         raise Refusal(f"{path} cannot be read: {error}") from error
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    """Show the progress of long work, but only on a terminal, and only after a second."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from tqdm import tqdm
+
+    with tqdm(
+        total=1, delay=1, leave=False, miniters=0, bar_format="{l_bar}{bar}| {elapsed}"
+    ) as bar:
+
+        def show(stage: str, share: float) -> None:
+            bar.set_description(stage, refresh=False)
+            bar.update(share - bar.n)
+            if share == 1:
+                bar.clear()
+
+        with progress.reported_to(show):
+            yield
 
 
 def _write_whole(chunks: Iterator[bytes], output: Path) -> None:

@@ -1,11 +1,4 @@
-"""The demo of a corrected result: two made-up bots, with simulated ratings.
-
-A reply is put together from stock sentences. Each simulated rater gives the level of its first
-sentence, plus noise. The simulated judge also gives more to a longer reply, and version B writes
-longer ones, so the judge favours B.
-
-Loading and removing the demo.
-"""
+"""Loading and removing the demo: studies from the files under fixtures/, and one simulated."""
 
 import csv
 import io
@@ -40,8 +33,75 @@ from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
 from frameworks.studies.gold_sets import save_gold
-from frameworks.studies.setup import create_study
+from frameworks.studies.setup import create_study, removing_crowd_accounts
 
+# Each part of the demo: the milestone that records its loading, its folder under fixtures/, and
+# the frameworks under which its conversations are rated.
+_PARTS = (
+    ("demo", "demo", ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")),
+    ("demo_sense7", "demo/sense7", ("sense7",)),
+    ("demo_aeconvs", "demo/aeconvs", ("aeconvs",)),
+)
+
+
+@transaction.atomic
+def load_demo_once() -> None:
+    """Load each part of the demo that is new to this site, unless the site removed the demo."""
+    locks.lock_site()
+    has_started = Milestone.objects.filter(name="demo").exists()
+    is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
+    for milestone, folder, keys in _PARTS:
+        if not Milestone.objects.get_or_create(name=milestone)[1] or is_removed:
+            continue
+        for framework in Framework.objects.filter(key__in=keys):
+            try:
+                _load_study(framework, settings.ASSETS_DIR / "fixtures" / folder)
+            except Refusal:
+                continue  # The lab already uses the study's name, or has changed the framework.
+    if Milestone.objects.get_or_create(name=Study.RESULTS_DEMO)[1] and not is_removed:
+        with suppress(Refusal):
+            _load_corrected_result()
+    if Milestone.objects.get_or_create(name="demo_metrics")[1]:
+        for study in Study.objects.filter(slug="demo_aeconvs", source=Study.Source.DEMO):
+            with suppress(Refusal):  # The study may be closed.
+                _add_metrics(study)
+
+
+@transaction.atomic
+def _load_study(framework: Framework, folder: Path) -> None:
+    study = create_study(
+        f"demo_{framework.key}",
+        framework.key,
+        name=f"Demo: {framework.name}",
+        source=Study.Source.DEMO,
+    )
+    ConversationsPlan(study, [File.at(folder / "conversations.csv")], Options()).apply()
+    ratings = [File.at(path) for path in sorted(folder.glob("model_*.csv"))]
+    RatingsPlan(study, ratings, Options(kind=Kind.LLM)).apply()
+    save_gold(GoldSet(study=study), list(study.raters.all()), name="model-labelled")
+
+
+@transaction.atomic
+def _add_metrics(study: Study) -> None:
+    file = File.at(settings.ASSETS_DIR / "fixtures" / "demo" / "aeconvs" / "contexts.csv")
+    ContextsPlan(study, [file], Options()).apply()
+    list(measure(study, LEXICAL))
+
+
+def demo_submission_count() -> int:
+    """Count the submissions that people have made in the demo."""
+    done = Submission.objects.filter(origin=Origin.BROWSER, status=Status.SUBMITTED)
+    return done.filter(rater__study__source=Study.Source.DEMO).count()
+
+
+def remove_demo() -> None:
+    studies = Study.objects.filter(source=Study.Source.DEMO)
+    with removing_crowd_accounts(studies):
+        for study in studies:
+            rating_writes.erase_study(study)
+
+
+# The rest of this file makes the demo of a corrected result.
 _SEED, _SAMPLE_SIZE = 1, 100
 _PANEL, _JUDGE = ("panel_a", "panel_b", "panel_c"), "simulated_judge"
 _OPENINGS = (
@@ -88,7 +148,7 @@ _TROUBLES = (
     "My mother says that I've let her down.",
     "I still know nobody in this town.",
 )
-# From no validation of the seeker's feelings to much.
+# One sentence for each level from 1 to 5 of validating the seeker's feelings.
 _FIRST_SENTENCES = (
     "These things happen.",
     "Sorry to hear that.",
@@ -111,7 +171,13 @@ class _Chat(NamedTuple):
 
 
 @transaction.atomic
-def load() -> None:
+def _load_corrected_result() -> None:
+    """Make a study of two made-up bots, A and B, with simulated ratings and a biased judge.
+
+    A reply is put together from stock sentences. Each simulated rater gives the level of the
+    reply's first sentence, plus noise. The simulated judge also gives more to a longer reply, and
+    B writes longer replies, so the judge favours B.
+    """
     study = create_study(
         Study.RESULTS_DEMO, "lend_an_ear", name="Demo: a corrected result", source=Study.Source.DEMO
     )
@@ -151,67 +217,3 @@ def _file(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) ->
     text = io.StringIO()
     csv.writer(text).writerows([header, *rows])
     return File(name, text.getvalue().encode())
-
-
-# Each part has a milestone, a folder under fixtures/ and the frameworks that it is rated under.
-_PARTS = (
-    ("demo", "demo", ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")),
-    ("demo_sense7", "demo/sense7", ("sense7",)),
-    ("demo_aeconvs", "demo/aeconvs", ("aeconvs",)),
-)
-
-
-@transaction.atomic
-def load_demo_once() -> None:
-    """Load each part once, and none on a site that has removed the demo."""
-    locks.lock_site()
-    has_started = Milestone.objects.filter(name="demo").exists()
-    is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
-    for milestone, folder, keys in _PARTS:
-        if not Milestone.objects.get_or_create(name=milestone)[1] or is_removed:
-            continue
-        for framework in Framework.objects.filter(key__in=keys):
-            try:
-                _load(framework, settings.ASSETS_DIR / "fixtures" / folder)
-            except Refusal:
-                continue  # A lab took the study's name or changed the framework before starting.
-    if Milestone.objects.get_or_create(name=Study.RESULTS_DEMO)[1] and not is_removed:
-        with suppress(Refusal):
-            load()
-    if Milestone.objects.get_or_create(name="demo_metrics")[1]:
-        for study in Study.objects.filter(slug="demo_aeconvs", source=Study.Source.DEMO):
-            with suppress(Refusal):  # It is closed.
-                _add_metrics(study)
-
-
-@transaction.atomic
-def _load(framework: Framework, folder: Path) -> None:
-    study = create_study(
-        f"demo_{framework.key}",
-        framework.key,
-        name=f"Demo: {framework.name}",
-        source=Study.Source.DEMO,
-    )
-    ConversationsPlan(study, [File.at(folder / "conversations.csv")], Options()).apply()
-    ratings = [File.at(path) for path in sorted(folder.glob("model_*.csv"))]
-    RatingsPlan(study, ratings, Options(kind=Kind.LLM)).apply()
-    save_gold(GoldSet(study=study), list(study.raters.all()), name="model-labelled")
-
-
-@transaction.atomic
-def _add_metrics(study: Study) -> None:
-    file = File.at(settings.ASSETS_DIR / "fixtures" / "demo" / "aeconvs" / "contexts.csv")
-    ContextsPlan(study, [file], Options()).apply()
-    list(measure(study, LEXICAL))
-
-
-def demo_submission_count() -> int:
-    """Count the submissions that people have made in the demo."""
-    done = Submission.objects.filter(origin=Origin.BROWSER, status=Status.SUBMITTED)
-    return done.filter(rater__study__source=Study.Source.DEMO).count()
-
-
-@transaction.atomic
-def remove_demo() -> None:
-    for study in Study.objects.filter(source=Study.Source.DEMO):
-        rating_writes.erase_study(study)

@@ -14,8 +14,9 @@ from frameworks.metrics.listed_models import ListedModel
 from frameworks.metrics.texts import Texts
 from frameworks.refusal import Refusal
 
-# Some endpoints cut a long text and do not say so. It was cut if it has the same embedding without
-# its last characters. A shorter text fits the smallest models in use, of 128 tokens.
+# Some endpoints cut a long text and do not say so. A text was cut if dropping its `_LAST`
+# characters leaves its embedding the same. A text of up to `_SURELY_FITS` bytes is not tested,
+# because it fits even the smallest models in use, of 128 tokens.
 _SURELY_FITS, _LAST = 250, 20
 _SAME = 1 - 1e-6
 
@@ -35,7 +36,7 @@ class EndpointSimilarity(ModelClient):
         if fault and len(batch) > 1:
             return [score for one in batch for score in self.score([one])]
         if fault:
-            # Is it this text that is refused, or the request?
+            # If a trivial text fails too, the fault is the endpoint's and not this text's.
             if not self._has_answered and self._embed(["Hello"])[1]:
                 raise Refusal(f"{self.endpoint.name} gives no embeddings. {fault}")
             return [Score(None, REFUSED)]

@@ -1,4 +1,4 @@
-"""The kinds of metric that Attune computes, and what a scorer of one looks like."""
+"""The kinds of metric that Attune computes, and the interface of a metric's scorer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +16,17 @@ _SPLIT = (SPACED, CHINESE)  # Chinese is compared by its characters, as is usual
 class MetricKind:
     description: str
     reads: tuple[str, ...]  # attributes of `Texts`
-    default_model: str = ""  # its name on the Hugging Face Hub
+    default_model: str = ""  # a name on the Hugging Face Hub; empty if the metric needs no model
     decimals: int = 3
-    scripts: tuple[str, ...] = ()  # those that it can split into words, if it needs words
+    # The scripts that the metric can split into words. Empty if the metric does not use words.
+    scripts: tuple[str, ...] = ()
 
     def script(self, texts: Texts) -> str:
-        """A reply is split as its reference is, so one in the wrong language still scores low."""
+        """Return the script by which the metric splits these texts into words.
+
+        A comparison uses the reference's script, so that a reply in the wrong language gets a low
+        score instead of none.
+        """
         return texts.scripts.get(self.reads[-1], SPACED) if self.scripts else SPACED
 
     def digest(self, texts: Texts) -> str:
@@ -79,7 +84,8 @@ LEXICAL = [name for name, kind in KINDS.items() if not kind.default_model]
 class Score(NamedTuple):
     value: float | None
     note: str = ""
-    terms: Sequence[Any] = ()  # what it adds to a system's figure, if that is not a mean
+    # The counts or words from which a system's figure is pooled. Empty if that figure is a mean.
+    terms: Sequence[Any] = ()
 
 
 class Scorer(Protocol):

@@ -63,7 +63,7 @@ class Sacre(Lexical):
     def _score(self, texts: Texts) -> Score:
         pair = [texts.plain_reply], [[texts.plain_reference]]
         [counts] = self._corpus._extract_corpus_statistics(*pair)
-        # It would change the list that it is given.
+        # The counts are copied, because sacreBLEU can change the list that it is given.
         return Score(self._sentence._compute_score_from_stats(list(counts)).score, terms=counts)
 
 

@@ -27,7 +27,7 @@ class ListedModel:
     name: str = ""  # on the Hugging Face Hub, or at the endpoint
     folder: str = ""
     endpoint: str = ""
-    layer: int | None = None  # whose vectors `bertscore` compares
+    layer: int | None = None  # the model's layer whose vectors `bertscore` compares
 
     @property
     def is_usable(self) -> bool:
@@ -35,7 +35,7 @@ class ListedModel:
 
     @property
     def source(self) -> str:
-        """What a library is to load. A relative folder is inside the data folder."""
+        """The name or folder to load the model from. A relative folder is in ATTUNE_HOME."""
         if not self.folder:
             return self.name
         if not (folder := settings.ATTUNE_HOME / Path(self.folder).expanduser()).is_dir():
@@ -52,14 +52,14 @@ def path() -> Path:
 
 
 def listed_models() -> list[ListedModel]:
-    """List the operator's models and then the defaults. A metric's first one is its usual one."""
+    """List the models of models.toml, and then Attune's defaults."""
     own = [_model(label, table) for label, table in tables_in(path()).items()]
     defaults = [ListedModel(n.rpartition("/")[2], metric, n) for metric, n in _DEFAULTS.items()]
     return own + [one for one in defaults if one.label not in {model.label for model in own}]
 
 
 def chosen(metrics: Sequence[str], labels: Sequence[str]) -> list[ListedModel]:
-    """Return the named models, and the usual one for each other metric that needs one."""
+    """Return the models with these labels, and the first listed model of each other metric."""
     known = (
         {one.label: one for one in listed_models()} if labels or _DEFAULTS.keys() & metrics else {}
     )

@@ -28,9 +28,10 @@ from frameworks.studies.replies import as_messages
 _MOST_TOKENS = 4096  # Memory grows with the length, whatever a model allows.
 _WEIGHTS: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
 _WEIGHTS_HASHED = 4096  # from each tensor, evenly spaced
-# Without publishers, which the Hub has added to many of these names.
+# The layer that BERTScore's authors chose for each model. The names are matched without their
+# publisher, which the Hugging Face Hub has since added to many of them.
 _LAYERS = {name.rpartition("/")[2].lower(): layer for name, layer in model2layers.items()}
-_REPLY = "ATTUNE_REPLY"  # stands for the reply in a chat template
+_REPLY = "ATTUNE_REPLY"  # a placeholder for the reply, to find where a chat template puts it
 
 
 def load(model: ListedModel) -> Scorer:
@@ -86,10 +87,10 @@ class BertScore:
         if self._model.config.is_encoder_decoder:
             raise ValueError("it has a decoder, and bertscore needs an encoder such as BERT.")
         layers = self._model.config.num_hidden_layers
-        # Its authors chose a layer for each of many models. Most are about three quarters up.
+        # For an unlisted model, go three quarters up: most layers in BERTScore's list are there.
         usual = _LAYERS.get(Path(model.source).name.lower(), math.ceil(layers * 3 / 4))
         self._layer = usual if model.layer is None else model.layer
-        # They also put a space first where a token holds the space before its word.
+        # These tokenizers join a word to the space before it, so bert-score adds a leading space.
         spaced = transformers.RobertaTokenizer, transformers.GPT2Tokenizer
         self._start = " " if isinstance(self._tokenizer, spaced) else ""
         if not 0 < self._layer <= layers:
@@ -115,7 +116,7 @@ class BertScore:
         return Score(min(2 * precision * recall / (precision + recall), 1.0), note)
 
     def _vectors(self, text: str) -> tuple[Any, Any]:
-        """Return a unit vector for each token, and which tokens are the text's own."""
+        """Return a unit vector for each token, and a mask that leaves out the special tokens."""
         given = self._tokenizer(
             self._start + text,
             truncation=True,
@@ -129,7 +130,7 @@ class BertScore:
 
 
 class Perplexity:
-    """Of the reply's tokens, given the context. A chat model gets it through its template."""
+    """The perplexity of a reply given its context, which a chat model reads in its template."""
 
     batch_size = 4
 
@@ -142,7 +143,8 @@ class Perplexity:
         self.signature = (
             f"level:corpus|{_identity(model, self._model)}|prompt:{prompt}|tokens:{self._most}"
         )
-        self._of = lru_cache(maxsize=20_000)(self._given)  # Systems share each reference.
+        # The same reference is scored for each system's reply to a context.
+        self._cached_perplexity = lru_cache(maxsize=20_000)(self._perplexity)
 
     def score(self, batch: Sequence[Texts]) -> list[Score]:
         return [self._score(one) for one in batch]
@@ -151,10 +153,12 @@ class Perplexity:
         if not self._tokenizer.chat_template:
             runs = groupby(texts.context, lambda turn: turn["role"])
             lines = (normalised(" ".join(turn["text"] for turn in own)) for _, own in runs)
-            return self._of("".join(f"{line}\n" for line in lines), texts.plain_reply)
+            return self._cached_perplexity(
+                "".join(f"{line}\n" for line in lines), texts.plain_reply
+            )
         messages = [m | {"content": normalised(m["content"])} for m in as_messages(texts.context)]
-        # What a template writes before a finished reply. After its prompt for a new one, a model
-        # such as Qwen3 expects to think first.
+        # The prompt is what the template writes before a finished reply. After the template's
+        # usual prompt for a new reply, a model such as Qwen3 would expect thinking first.
         messages.append({"role": "assistant", "content": _REPLY})
         try:
             whole = self._tokenizer.apply_chat_template(
@@ -164,11 +168,11 @@ class Perplexity:
             whole = ""
         if not (prompt := whole.rpartition(_REPLY)[0]):
             return Score(None, "The model's chat template refuses this context")
-        return self._of(prompt.rstrip(" "), texts.plain_reply)
+        return self._cached_perplexity(prompt.rstrip(" "), texts.plain_reply)
 
     @torch.inference_mode()
-    def _given(self, prompt: str, reply: str) -> Score:
-        """If both do not fit, the context loses its start, and then the reply its end."""
+    def _perplexity(self, prompt: str, reply: str) -> Score:
+        """Score a reply. To fit the model, cut the prompt's start, and then the reply's end."""
         is_plain = not self._tokenizer.chat_template
         whole_prompt = self._tokenizer(prompt, add_special_tokens=is_plain).input_ids
         whole_reply = self._tokenizer(reply, add_special_tokens=False).input_ids
@@ -186,7 +190,7 @@ class Perplexity:
 
 
 def _pretrained(kind: Any, model: ListedModel) -> tuple[Any, Any, int]:
-    """Return the tokenizer, the model and the most tokens that it reads."""
+    """Return the tokenizer, the model and the most tokens that the model can read."""
     loaded = kind.from_pretrained(model.source, trust_remote_code=False, **_WEIGHTS).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(model.source, trust_remote_code=False)
     positions = getattr(loaded.config, "max_position_embeddings", _MOST_TOKENS)
@@ -197,7 +201,7 @@ def _identity(model: ListedModel, loaded: Any) -> str:
     """Name the model, with a digest that tells if a name or a folder now has other weights."""
     digest = hashlib.blake2b(digest_size=4)
     for name, tensor in sorted(loaded.state_dict().items()):
-        if "pooler" not in name:  # It is unused, and random if the file lacks it.
+        if "pooler" not in name:  # The pooler is unused, and random if the file lacks it.
             step = max(tensor.numel() // _WEIGHTS_HASHED, 1)
             digest.update(tensor.flatten()[::step].numpy().tobytes())
     return f"model:{model.name or model.label}|weights:{digest.hexdigest()}"

@@ -1,6 +1,6 @@
-"""Measuring the conversations that a metric has no current measurement of.
+"""Computing and storing metrics, in a command (`measure`) or as a worker's job (`begin`).
 
-Measuring as a job for the worker.
+Only the conversations without a current measurement are measured.
 """
 
 import json
@@ -31,13 +31,13 @@ from frameworks.models.database import bulk, locks
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed, quoted
 
-# What is scored is stored after this long, or this many. On SQLite, raters' saves wait for that.
+# Scores are stored every few seconds, in small batches: on SQLite, raters' saves wait meanwhile.
 _STORING_SECONDS, _MOST_UNSTORED = 5, 2000
 _COLUMNS = ("metric", "conversation", "value", "note", "terms", "digest")
 
 
 def checked(study: Study, names: Sequence[str], labels: Sequence[str]) -> list[ListedModel]:
-    """Refuse what cannot be measured, or else return the models that it needs."""
+    """Refuse if the metrics `names` cannot be measured, or else return the models they need."""
     study.require_open()
     if unknown := [name for name in names if name not in CHOICES]:
         raise Refusal(f"There is no metric {quoted(unknown[0])}. There are {listed(CHOICES)}.")
@@ -49,7 +49,7 @@ def checked(study: Study, names: Sequence[str], labels: Sequence[str]) -> list[L
 
 
 def measure(study: Study, names: Sequence[str], labels: Sequence[str] = ()) -> Iterator[str]:
-    """Compute these kinds of metric, and yield a sentence on each as it is done."""
+    """Compute these kinds of metric, and yield a summary of each metric when it is done."""
     models = checked(study, names, labels)
     progress.report("Reading the texts", 0, 1)
     texts = texts_in(study)
@@ -78,6 +78,8 @@ def _with_model(study: Study, texts: dict[int, Texts], model: ListedModel) -> It
 
 
 class _Measurer:
+    """Computes and stores one metric for a study."""
+
     def __init__(
         self, study: Study, texts: dict[int, Texts], name: str, model: str, scorer: Scorer
     ) -> None:
@@ -87,11 +89,12 @@ class _Measurer:
         self._metrics = study.metrics.filter(kind=name, model=model)
 
     def run(self) -> str:
+        """Measure the conversations that are new or changed, and return a summary."""
         was_other = self._metrics.exclude(signature=self._signature).exists()
         stored = Measurement.objects.filter(
             metric__in=self._metrics.filter(signature=self._signature)
         )
-        # The endpoint may have been given more room since.
+        # A text that the endpoint refused is tried again, as its limit may have been raised since.
         had = dict(stored.exclude(note=REFUSED).values_list("conversation", "digest"))
         left = [pk for pk in self._texts if had.get(pk) != self._digest(pk)]
         unstored: dict[int, Score] = {}
@@ -137,7 +140,7 @@ class _Measurer:
         }
         with transaction.atomic():
             locks.lock_study(self._study)
-            # One may have been withdrawn or undone meanwhile.
+            # A conversation may have been deleted since it was read, by a withdrawal or an undo.
             kept = list(self._study.conversations.filter(pk__in=rows).values_list("pk", flat=True))
             if not kept:
                 return
@@ -149,7 +152,7 @@ class _Measurer:
             self._study.bump_revision(everything=True)
 
     def _metric(self) -> Metric:
-        """Return the stored metric, without any measurement that had another signature."""
+        """Find or make the stored metric. If its signature has changed, delete its measurements."""
         if (metric := self._metrics.first()) is None:
             taken = {name.casefold() for name in self._study.metrics.values_list("name", flat=True)}
             name = self._name
@@ -165,6 +168,7 @@ class _Measurer:
 
 @transaction.atomic
 def begin(study: Study, names: Sequence[str], labels: Sequence[str]) -> None:
+    """Queue a job that computes the metrics `names`, with the listed models `labels`."""
     checked(study, names, labels)
     locks.lock_study(study)
     if study.measuring_runs.filter(state__in=MeasuringRun.BUSY).exists():
@@ -174,7 +178,6 @@ def begin(study: Study, names: Sequence[str], labels: Sequence[str]) -> None:
     lifecycle.queue(study.measuring_runs.create(order=order, in_background=True), work)
 
 
-# Queued tasks name this function by its path, so it must stay here.
 @task(queue_name="metrics")
 def work(pk: int, attempt: int) -> None:
     lifecycle.run(MeasuringRun, pk, attempt, _measure)

@@ -13,18 +13,20 @@ from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.intervals import Estimate, Figures, Statistic, ratio
 from frameworks.reliability.means import with_tail
 
-Side = tuple[Sequence[Score], Ints]  # one system's scores, and the unit of each
+# One system's scores, and for each score its independent unit, such as its context.
+Side = tuple[Sequence[Score], Ints]
 
 _HIGHEST = {"bleu": 100.0, "chrf": 100.0, "rouge_l": 1.0, "distinct_1": 1.0, "distinct_2": 1.0}
-# BLEU's pseudo-units. It hangs on runs of four matching words, which a small sample may lack. The
-# counts are the two lengths, and then the matching and all n-grams, for n from 1 to 4.
+# Made-up replies that match four words of their reference, to widen BLEU's interval. BLEU depends
+# on such matches, which a small sample may lack by chance. Each row has sacreBLEU's counts: the two
+# lengths, the matching n-grams for n from 1 to 4, and all n-grams for n from 1 to 4.
 _MATCHING_PHRASES = np.array([[4.0, 4, 4, 3, 2, 1, 4, 3, 2, 1]] * 4)
 
 
 def pooled(kind: str, sides: Sequence[Side], weights: Sequence[Floats] = ()) -> Estimate:
     """Return the figure of one side, or that of the first minus that of the second.
 
-    `weights` has one for each score of each side. Distinct cannot use them.
+    `weights` has a weight for each score of each side. The distinct-n metrics ignore the weights.
     """
     parts = []
     for at, (scores, units) in enumerate(sides):
@@ -48,7 +50,7 @@ def pooled(kind: str, sides: Sequence[Side], weights: Sequence[Floats] = ()) -> 
 
 
 def _on_log_scale(figure: Figures, highest: float) -> Estimate:
-    """A figure that stays positive usually has a long upper tail, so it takes the log scale."""
+    """Compute the interval on the log scale, since a positive figure has a long upper tail."""
     found, left_out = figure.estimate(), figure.centres + figure.shift
     if found.value is None or found.low is None or min(found.value, left_out.min()) <= 0:
         return found
@@ -63,16 +65,20 @@ def _on_log_scale(figure: Figures, highest: float) -> Estimate:
 
 
 def _formula(kind: str) -> Statistic:
+    """Return the function that computes a system's figure from the sums of its scores' terms."""
     if kind in ("bleu", "chrf"):
         of_corpus = lexical.Sacre(kind).of_corpus
         return lambda sums: np.array([*map(of_corpus, sums.round(6).tolist())])
-    if kind in (PERPLEXITY, OF_REFERENCE):  # Its terms are the summed loss, and the tokens.
+    if kind in (PERPLEXITY, OF_REFERENCE):  # The terms are the loss and the number of tokens.
         return lambda sums: np.exp(ratio(*sums.T))
     return lambda sums: ratio(*sums.T)
 
 
 def _distinct(n: int, scores: Sequence[Score], units: Ints) -> Figures:
-    """A unit's terms are the number of n-grams that no other unit has, and that of all its own."""
+    """Pool the share of n-grams that are distinct, in a form that can leave out one unit at a time.
+
+    A unit has two terms: how many n-grams occur in that unit alone, and how many it has in all.
+    """
     every, places = np.unique(units, return_inverse=True)
     of_units: list[list[tuple[str, ...]]] = [[] for _ in every]
     for score, place in zip(scores, places.tolist(), strict=True):

@@ -6,10 +6,10 @@ from frameworks.models import Metric, Study
 
 
 def current_scores(study: Study) -> dict[Metric, dict[int, Score]]:
-    """Return each metric's scores by conversation: Attune's own first, and then imported ones.
+    """Return each metric's scores by conversation, with Attune's metrics before imported ones.
 
-    A measurement is left out if a text that it read, or the way to split that text, has changed
-    since. So no import or undo needs to know about measurements.
+    A measurement is left out if its texts, or the way to split them into words, have changed since
+    it was made. So no import or undo needs to know about measurements.
     """
     order = [*KINDS, ""]
     metrics = sorted(study.metrics.all(), key=lambda one: order.index(one.kind))
@@ -26,7 +26,10 @@ def current_scores(study: Study) -> dict[Metric, dict[int, Score]]:
 
 
 def digest_for(kind: str, texts: Texts | None) -> str:
-    """An imported metric has no kind, and describes the reply. Without text, there is no digest."""
+    """Return the digest that a current measurement of these texts has, or "" without texts.
+
+    An imported metric has an empty `kind`, and is taken to describe the reply alone.
+    """
     if not texts:
         return ""
     return KINDS[kind].digest(texts) if kind else texts.digest(("reply",))

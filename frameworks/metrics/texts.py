@@ -1,6 +1,6 @@
-"""Telling whether a text's script sets its words apart, which any figure from words needs.
+"""The texts that metrics read in each conversation: its context, its reply and the reference.
 
-The texts that metrics read in each conversation: its context, its reply and the reference.
+Each text's script is found too, because a metric of words needs a script that sets words apart.
 """
 
 import hashlib
@@ -18,14 +18,19 @@ from frameworks.studies.replies import REFERENCE, reference_in, split, up_to_las
 
 SPACED, CHINESE, UNSPACED = "", "Chinese", "unspaced"
 
+# The scripts without spaces, other than Chinese. Complex_Context covers Thai, Lao and the like.
 _OTHERS = r"\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}\p{Tibetan}\p{Javanese}\p{Yi}"
 _HAN, _LETTER = regex.compile(r"\p{Han}"), regex.compile(r"\p{L}")
-_OTHER = regex.compile(rf"(?V1)[[{_OTHERS}]&&\p{{L}}]")  # Complex_Context is Thai and its like.
+_OTHER = regex.compile(rf"(?V1)[[{_OTHERS}]&&\p{{L}}]")
 _ANY = regex.compile(rf"[\p{{Han}}{_OTHERS}]")
 
 
 def script_of(text: str) -> str:
-    """A quoted word or an emoticon such as (ツ) does not decide it. Japanese has much kana."""
+    """Classify a text as SPACED, CHINESE or UNSPACED.
+
+    A few characters, as in a quoted word or the emoticon (ツ), leave a text SPACED. Japanese is
+    told from Chinese by its share of kana.
+    """
     if text.isascii() or not _ANY.search(text):
         return SPACED
     han, other, letters = (len(one.findall(text)) for one in (_HAN, _OTHER, _LETTER))
@@ -35,10 +40,10 @@ def script_of(text: str) -> str:
 
 
 def scripts_of(texts: Sequence[str]) -> list[str]:
-    """Read each text in the light of the others.
+    """Classify each text's script, using the other texts to settle doubtful cases.
 
-    A short Japanese text may have no kana. And where most texts have no spaces, the rest, such as
-    “OK”, must not give a system's figure by themselves.
+    A short Japanese text may have no kana, and so look Chinese. And where most texts have no
+    spaces, the few others, such as “OK”, must not make up a system's figure by themselves.
     """
     own = list(map(script_of, texts))
     if own.count(UNSPACED) > own.count(CHINESE):
@@ -55,7 +60,7 @@ class Texts:
     context: list[Turn]
     reply: str
     reference: str = ""
-    is_reference: bool = False  # Whether its system is that of the references.
+    is_reference: bool = False  # The reply is itself a reference, rated as a system.
     scripts: dict[str, str] = field(default_factory=dict)  # of the reply and the reference
     _digests: dict[tuple[str, ...], str] = field(default_factory=dict)
 
@@ -68,7 +73,7 @@ class Texts:
         return normalised(self.reference)
 
     def digest(self, names: tuple[str, ...], script: str = "") -> str:
-        """Identify these texts. A measurement with another digest is out of date."""
+        """Hash the texts with these `names`. A measurement with another digest is outdated."""
         if (key := (*names, script)) not in self._digests:
             parts = [
                 f"{turn['role']}:{turn['text']}" for turn in self.context if "context" in names
@@ -84,7 +89,7 @@ class Texts:
 
 
 def texts_in(study: Study) -> dict[int, Texts]:
-    """Read each conversation that has text, by its primary key."""
+    """Return the texts of each conversation that has any, by the conversation's primary key."""
     stored = study.conversations.with_text().order_by("position")
     rows = list(stored.values_list("pk", "turns", "metadata"))
     references = _References()
@@ -101,8 +106,8 @@ def texts_in(study: Study) -> dict[int, Texts]:
         key, given = usual_value(metadata, CONTEXT_NAMES), reference_in(metadata)
         context, reply = split(turns)
         reference = references.find(key, context)
-        # If these last words of the seeker's have a reference, a reply to them is missing.
-        # Otherwise they only close the conversation.
+        # When the seeker speaks last and those words have a reference, the reply is missing.
+        # Without a reference they are closing words, and the reply before them is measured.
         if not reply and (pk in of_people or not (reference or (given and systems[pk]))):
             context, reply = split(up_to_last_reply(turns))
             reference = references.find(key, context)
@@ -115,7 +120,7 @@ def texts_in(study: Study) -> dict[int, Texts]:
 
 
 class _References:
-    """Finds a reference by the context's id and words, or by words that only one context has."""
+    """Finds a context's reference by its id and the seeker's words, or by unambiguous words."""
 
     def __init__(self) -> None:
         self._by_words: dict[str, dict[str, str]] = defaultdict(dict)

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("frameworks")
 
 
 def sentence(design, *correlations):
-    """The metrics have these correlations with the second of six dimensions, and with no other."""
+    """Return the page's claim, for metrics with these correlations with the second dimension."""
     digits = np.arange(250) // np.array([[1], [5], [25]]) % 5 + 1.0
     ratings = digits[[1, 0, 1, 1, 1, 1]].T
     noise = digits[2] + np.random.default_rng(0).uniform(-0.5, 0.5, 250)

@@ -21,7 +21,7 @@ def listed(frameworks, settings):
 
 
 def vector(text):
-    """It reads only 300 characters, and does not say so."""
+    """Embed a text as a model would that silently reads only the first 300 characters."""
     counts = Counter(ord(character) % 40 for character in text[:300])
     return [counts[place] for place in range(40)]
 

@@ -13,6 +13,7 @@ from frameworks.metrics.pooling import pooled
 from frameworks.metrics.texts import Texts
 from tests import make
 from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, study_of
+from tests.shared_rows import build_once
 
 PAGE = "/admin/studies/s/report/metrics/"
 
@@ -23,8 +24,7 @@ def rated(frameworks, write):
     random = np.random.default_rng(0)
     lengths = random.integers(3, 15, (40, 1)) + random.integers(0, 4, (40, 2)) + [4, 0]
     texts = [[" ".join(random.choice(list("abcdefgh"), n)) for n in (9, *own)] for own in lengths]
-    study_of(texts)
-    measure()
+    build_once("measured", lambda: (study_of(texts), measure()))
     liked = np.clip((lengths / 4 + random.normal(0, 0.5, (40, 2))).round(), 1, 5)
     rows = [
         f"c{n}_{system},{rater},{kind},{value:g}"
@@ -32,9 +32,8 @@ def rated(frameworks, write):
         for system, own in zip("ab", liked[n], strict=True)
         for rater, kind, value in (("p1", "expert", own), ("p2", "crowd", 3), ("j", "llm", 6 - own))
     ]
-    make.command(
-        "import_ratings", write("\n".join(["id,rater,kind,empathy", *rows])), "--study", "s"
-    )
+    file = write("\n".join(["id,rater,kind,empathy", *rows]))
+    build_once("measured and rated", lambda: make.command("import_ratings", file, "--study", "s"))
     return texts, lengths, liked
 
 
@@ -95,7 +94,7 @@ def test_the_papers_table_has_a_line_for_each_system(rated, manager):
 
 
 def test_a_wide_table_is_split_for_latex(frameworks):
-    load_demo_once()
+    build_once("demo", load_demo_once)
     options = "--study", "demo_aeconvs"
     latex = make.command("report", "metric_pairs", *options, "--format", "latex").out
     assert (latex.count(r"\begin{longtable}"), latex.count(r"\caption")) == (2, 1)
@@ -135,9 +134,10 @@ def test_the_page_leads_from_nothing_to_figures_without_any_rating(frameworks, m
     assert f"{figures()['a', 'chrf']['value']:.2f}" in page.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bleu", "rouge_l", "distinct_2"])
 def test_the_interval_of_two_equal_systems_difference_usually_holds_0(kind):
-    """`benchmarks/coverage/results.py` does this at length, and for single systems too."""
+    """`benchmarks/coverage/results.py` simulates more studies, and single systems too."""
     random, scorer, held = np.random.default_rng(1), lexical.scorer(kind), 0
     for _ in range(40):
         sides = [[], []]

@@ -31,7 +31,7 @@ class Command(AttuneCommand):
 
     @transaction.atomic
     def handle(self, *, name: str, prompt: Path | None, empathic: bool, **options: Any) -> None:
-        """An option that is left out keeps what an existing assistant has."""
+        """Save the assistant. An existing one keeps each setting that is not given."""
         study = Study.objects.named(options["study"])
         stored = study.assistants.filter(name=assistants.clean_name(name)).first()
         usual = assistants.Recipe("", "", assistants.shipped_prompt("plain"))

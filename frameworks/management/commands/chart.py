@@ -6,13 +6,15 @@ from typing import Any
 from frameworks.management.base import add_output_arguments, chosen_format
 from frameworks.management.report_command import ReportCommand, add_study_arguments
 from frameworks.reports.labels import MEASURES
-from frameworks.reports.output.charts import CHARTS, FORMATS, draw
 
 
 class Command(ReportCommand):
     help = "Draw a chart of the reliability report."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        # The charts load NumPy, and `attune --help` imports every command.
+        from frameworks.reports.output.charts import CHARTS, FORMATS
+
         parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))
         add_study_arguments(parser)
         parser.add_argument(
@@ -22,6 +24,7 @@ class Command(ReportCommand):
 
     def handle(self, *, chart: str, **options: Any) -> None:
         from frameworks.reports.agreement.heatmap import without_hidden
+        from frameworks.reports.output.charts import FORMATS, draw
 
         analyses = list(map(without_hidden, self.analyses(chart, options)))
         format = chosen_format(options, FORMATS)

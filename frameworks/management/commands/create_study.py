@@ -1,3 +1,5 @@
+"""`attune create_study` makes a study under a framework."""
+
 from argparse import ArgumentParser
 from typing import Any
 

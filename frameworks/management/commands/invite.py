@@ -1,3 +1,5 @@
+"""`attune invite` prints a one-time link for a rater."""
+
 from argparse import ArgumentParser
 from typing import Any
 

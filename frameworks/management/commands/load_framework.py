@@ -1,3 +1,5 @@
+"""`attune load_framework` adds a framework from a TOML file, or changes its wording."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any

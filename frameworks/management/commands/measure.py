@@ -1,4 +1,4 @@
-"""`attune measure`, which computes automatic metrics of a study's replies."""
+"""`attune measure` computes automatic metrics of a study's replies."""
 
 from argparse import ArgumentParser
 from typing import Any

@@ -10,8 +10,8 @@ from frameworks.management.report_command import (
     ReportCommand,
     add_study_arguments,
 )
+from frameworks.reports.data.options import AMONG, ORDERS
 from frameworks.reports.output.formats import FORMATS
-from frameworks.reports.table import AMONG, ORDERS
 from frameworks.reports.tables import TABLES
 
 

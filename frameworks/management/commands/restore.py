@@ -10,7 +10,7 @@ from frameworks.management.base import AttuneCommand
 
 class Command(AttuneCommand):
     help = "Check a backup, and replace this site's data with it. Stop Attune first."
-    uses_database = False  # It opens the database itself, once the file has passed its checks.
+    uses_database = False  # `restore` opens the database, once the backup has passed its checks.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="what `attune backup` wrote")

@@ -1,3 +1,5 @@
+"""`attune set_gold` says whose ratings make up a study's gold."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""`attune start` serves the site, and runs a worker beside it."""
+
 import logging
 import webbrowser
 from argparse import ArgumentParser
@@ -37,7 +39,8 @@ class Command(AttuneCommand):
         new_url = _new_url(options["public_url"], options["no_public_url"])
         if new_url is not None:
             _use(new_url)
-        str(settings.SECRET_KEY)  # Made now, so that the first requests cannot race to make it.
+        # The secret key is made on first use. Use it now, so that requests cannot race to make it.
+        str(settings.SECRET_KEY)
         host = "127.0.0.1" if host == "localhost" else host
         server = _listen(host, port)
         in_url = f"[{host}]" if ":" in host else host
@@ -48,7 +51,9 @@ class Command(AttuneCommand):
         token = None if roles.managers().exists() else invitations.invite_first_admin()
         connection.close()
         if new_url is not None:
-            _remember(new_url)  # After all that can fail, and before other processes read it.
+            # The address is saved only now that starting cannot fail, and before the worker and
+            # the report processes read it.
+            _remember(new_url)
 
         self._describe(host)
         if token:
@@ -113,7 +118,10 @@ def _new_url(typed: str | None, forget: bool) -> str | None:
 
 
 def _use(url: str) -> None:
-    """Replace the settings, which were read before the options. No middleware is loaded yet."""
+    """Apply a new public address to the settings, which were loaded before the options were read.
+
+    This is safe only because no middleware has read the settings yet.
+    """
     for name, value in public_url.django_settings(url, settings.ATTUNE_HSTS_DAYS).items():
         setattr(settings, name, value)
 

@@ -1,3 +1,5 @@
+"""`attune token` makes, lists or revokes tokens for the API."""
+
 from argparse import ArgumentParser
 from typing import Any
 

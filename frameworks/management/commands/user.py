@@ -1,3 +1,5 @@
+"""`attune user` adds a manager or an analyst, changes their role, or recovers their password."""
+
 from argparse import ArgumentParser
 from typing import Any
 

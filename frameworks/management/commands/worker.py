@@ -1,4 +1,4 @@
-"""`attune worker`, which runs the jobs that the site queues."""
+"""`attune worker` runs the jobs that the site queues."""
 
 import logging
 from typing import Any
