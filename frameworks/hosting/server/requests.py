@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 
 from a2wsgi.wsgi import build_environ
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 from frameworks.hosting.report_processes.calls import HAS_LEFT
 from frameworks.hosting.server.chat_replies import Follower
@@ -25,7 +26,7 @@ WAITING_REQUESTS = 24  # How many of the general threads may be waiting for a re
 _GENERAL_THREADS = WAITING_REQUESTS + 8
 _CHAT = re.compile(r"/rate/[^/]+/chats/\d+/(\d+/events)?$")
 # These forms may delete a chat, which waits for every import, since an import may be copying that
-# chat. They stay out of the saves' thread so that no save waits behind them.
+# chat. They stay out of the saves' threads so that no save waits behind them.
 _WITHDRAWAL = re.compile(r"/rate/[^/]+/(chats/\d+/review|withdraw)/$")
 _IN_MEMORY = 1 << 19  # A body with more bytes goes to a temporary file.
 _CHUNK = 1 << 16
@@ -48,11 +49,12 @@ class Requests:
         self._django = get_wsgi_application()
         self._follower = Follower(is_stopping)
         self._general_threads = ThreadPoolExecutor(_GENERAL_THREADS)
-        # Raters' saves have a thread to themselves, so that they never wait for an admin's page.
-        # One thread makes them a fair queue. Several would compete for SQLite's one write lock,
-        # which goes to whichever happens to retry first, and some saves would wait for seconds.
-        self._saves_thread = ThreadPoolExecutor(1)
-        # With more than one thread, a burst of chat messages would slow the saves' thread down.
+        # Raters' saves have threads of their own, so that they never wait for an admin's page.
+        # On SQLite, one thread makes a fair queue: several would compete for the one write lock,
+        # which goes to whichever retries first, and some saves would wait for seconds. PostgreSQL
+        # can store other saves while one waits for a lock.
+        self._save_threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4)
+        # With more than one thread, a burst of chat messages would slow the saves down.
         self._chats_thread = ThreadPoolExecutor(1)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -125,7 +127,7 @@ class Requests:
         if _CHAT.match(path):
             return self._chats_thread
         if method == "POST" and path.startswith("/rate/") and not _WITHDRAWAL.match(path):
-            return self._saves_thread
+            return self._save_threads
         return self._general_threads
 
     def _call_django(self, environ: dict[str, Any]) -> Reply:
