@@ -6,7 +6,8 @@ from functools import partial, wraps
 from typing import Any, cast
 
 from django.contrib.auth.models import User
-from django.contrib.messages import Message, get_messages
+from django.contrib.messages import get_messages
+from django.contrib.messages.storage.base import Message
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import get_token
@@ -119,9 +120,9 @@ class _RequestData(HttpRequest):
         self.method, self.path, self.path_info = "GET", request.path, request.path_info
         self.user, self.is_shared = cast(User, request.user), is_shared
         self._scheme, self._host = request.scheme, request.get_host()
-        self.GET = request.GET.copy()  # type: ignore[assignment]
-        self.GET.pop(calls.TICKET, None)
-        self.META["QUERY_STRING"] = self.GET.urlencode()
+        query: Any = request.GET.copy()
+        query.pop(calls.TICKET, None)
+        self.GET, self.META["QUERY_STRING"] = query, query.urlencode()
         if _is_poll(request):
             self.META["HTTP_HX_REQUEST"] = "true"
         self.unread_messages: list[Message] = []

@@ -70,7 +70,7 @@ class Calculation:
     _outcome: Finished = field(default_factory=Finished)
     _body: IO[bytes] = field(default_factory=partial(tempfile.SpooledTemporaryFile, _IN_MEMORY))
     _lock: threading.Lock = field(default_factory=threading.Lock)
-    _waiting: int = 0
+    _waiting: int = 0  # How many requests are waiting for this calculation now.
     _wanted_until: float = 0
 
     def __del__(self) -> None:
@@ -97,6 +97,7 @@ class Calculation:
             self._wanted_until = time.monotonic() + _RETURN_SECONDS
 
     def forget(self, ticket: str) -> None:
+        """Let a ticket serve only once, so that a reload gets the newest figures."""
         with self._lock:
             self.tickets.discard(ticket)
 

@@ -248,7 +248,7 @@ def test_withdrawn_words_are_in_no_file_but_the_backups_that_the_pages_name(talk
         assert copy in talk.manager.get(f"/admin/studies/talk/{page}").text
     assert copy in told
 
-    restore(backup("later.zip"))  # Its copy is the newest, and was made after the withdrawal.
+    restore(backup("later.zip"))  # This makes a newer safety copy, after the withdrawal.
     age(home / copy, 31)
     clear_expired()
     assert files_with(WORDS, home) == set()

@@ -53,7 +53,7 @@ def serving(folder, https, http, first, second):
     (folder / "nginx.conf").write_text(_configuration(folder, https, http, first, second))
     process = subprocess.Popen([PROGRAM, "-e", folder / "error.log", "-c", folder / "nginx.conf"])
     try:
-        while not (folder / "pid").exists():  # It is written once the ports are open.
+        while not (folder / "pid").exists():  # nginx writes it once the ports are open.
             assert process.poll() is None, (folder / "error.log").read_text()
             time.sleep(0.05)
         yield

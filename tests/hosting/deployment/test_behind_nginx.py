@@ -56,7 +56,7 @@ def test_two_machines_serve_one_site(new_page, tmp_path, write, database_url):  
 
     with nginx.serving(tmp_path / "nginx", https, http, *ports):
         with ExitStack() as first, ExitStack() as second:
-            with ThreadPoolExecutor() as pool:  # at once, on an empty database
+            with ThreadPoolExecutor() as pool:  # Both start at once, on an empty database.
                 servers = one.serving(ports[0]), two.serving(ports[1])
                 list(pool.map(ExitStack.enter_context, (first, second), servers))
             links = [
