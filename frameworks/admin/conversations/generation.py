@@ -16,7 +16,7 @@ from frameworks.admin.forms import (
     id_from,
 )
 from frameworks.admin.raters import assistants
-from frameworks.generation import holding_back, planning, replies, runs
+from frameworks.generation import holding_back, replies, runs
 from frameworks.jobs import lifecycle
 from frameworks.models import Assistant, Context, GenerationRun, Study
 from frameworks.refusal import Refusal
@@ -27,7 +27,7 @@ class ContextsForm(Form):
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
-    planning.require_without_chats(study)
+    runs.require_without_chats(study)
     if request.method == "POST" and "upload" not in request.POST:
         _handle_button(request, study)
         return redirect(request.path)
@@ -81,7 +81,7 @@ def _card(assistant: Assistant, contexts: list[Context]) -> dict[str, Any]:
         "failed": assistant.generated.exclude(failure="").count(),
     }
     try:
-        return card | {"plan": planning.plan(assistant, contexts)}
+        return card | {"plan": runs.plan(assistant, contexts)}
     except Refusal as refusal:
         return card | {"fault": refusal}
 
@@ -100,12 +100,12 @@ def _handle_button(request: HttpRequest, study: Study) -> None:
     elif "cancel" in given:
         lifecycle.cancel(assistant.runs.all())
     else:
-        plan = planning.plan(
+        plan = runs.plan(
             assistant, list(study.contexts.all()), _optional_number(given.get("limit", ""))
         )
         require_shown_address(request, plan.endpoint)
         if plan.contexts:
-            runs.begin(plan, user)
+            plan.begin(user)
         else:
             messages.info(request, f"{assistant} has already replied to those contexts.")
 

@@ -105,7 +105,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
 
 
 def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    from frameworks.llm.assistant_client import AssistantClient, messages_for
+    from frameworks.llm.assistant_client import AssistantClient
 
     assistant, form = _assistant(study, pk), TrialForm(request)
     is_valid = form.is_valid()
@@ -113,7 +113,9 @@ def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if is_valid:
         asked = [*turns, Turn(role=Role.SEEKER.value, text=form.cleaned_data["message"])]
         with form.showing_refusal(), closing(AssistantClient(assistant, is_awaited=True)) as client:
-            outcome = client.reply_to(messages_for(assistant, asked), on_text=lambda text: None)
+            outcome = client.reply_to(
+                assistants.messages_for(assistant, asked), on_text=lambda text: None
+            )
             assert outcome
             client.store_what_it_learned()
             if outcome.failure:

@@ -17,7 +17,8 @@ from frameworks.admin.forms import (
     id_from,
 )
 from frameworks.hosting.report_processes.calls import calculate
-from frameworks.judges import creation, planning, prompts, runs, set_aside
+from frameworks.jobs import lifecycle
+from frameworks.judges import creation, prompts, runs, set_aside
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.rating.questions import questions_on
@@ -110,8 +111,8 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     try:
         scope = _scope(request.GET, judge)
         context |= {
-            "gold": planning.plan(judge, True, **scope),
-            "rest": planning.plan(judge, False, **scope),
+            "gold": runs.plan(judge, True, **scope),
+            "rest": runs.plan(judge, False, **scope),
             "chosen": scope,
         }
         context["prompts"] = _prompts(judge)
@@ -137,7 +138,7 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
     if "cancel" in request.POST:
-        runs.cancel(judge)
+        lifecycle.cancel(judge.runs.all())
     elif "test" in request.POST:
         set_aside.count_as_tested(judge)
     elif (part := request.POST.get("rate")) in ("gold", "rest"):
@@ -150,10 +151,10 @@ def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
                 judge, replace(creation.Recipe.of(judge), max_tokens=int(max_tokens[:9]))
             )
             judge.max_tokens = int(max_tokens[:9])
-        plan = planning.plan(judge, part == "gold", **scope)
+        plan = runs.plan(judge, part == "gold", **scope)
         require_shown_address(request, plan.endpoint)
         if plan.requests:
-            runs.begin(plan, cast(User, request.user))
+            plan.begin(cast(User, request.user))
         else:
             messages.info(request, "Nothing is left to rate there.")
 

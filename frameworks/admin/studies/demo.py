@@ -5,8 +5,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frameworks.management import demo
-from frameworks.models import Study
-from frameworks.studies import setup
 from frameworks.wording import counted
 
 
@@ -19,7 +17,6 @@ def remove(request: HttpRequest) -> HttpResponse:
             "admin/studies/remove_demo.html",
             {"work": rated and counted(rated, "conversation")},
         )
-    with setup.removing_crowd_accounts(Study.objects.filter(source=Study.Source.DEMO)):
-        demo.remove_demo()
+    demo.remove_demo()
     messages.success(request, "The demo is removed.")
     return redirect("admin:index")
