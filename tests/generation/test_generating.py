@@ -52,7 +52,9 @@ def test_failures_are_counted_by_system_wherever_it_has_a_figure(
     }
     endpoint.behave = lambda request: failures.get(request.prompt, completion("Fine"))
     told = "olive failed on 3 of 8 contexts (1 cut off, 1 empty or in error and 1 filtered"
-    assert told in generate("olive", run=make.refusal)
+    said = generate("olive", run=make.refusal)
+    assert told in said
+    assert "3 requests to go. Run this again to resume." in said
     assert study.conversations.count() == 13
 
     make.command("measure", "--study", "s")

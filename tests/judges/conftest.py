@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 
+from frameworks.judges.asking import JudgeClient
 from frameworks.llm import client
-from frameworks.models import Study
+from frameworks.models import Dimension, Judge, Study
 from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
@@ -21,6 +24,17 @@ def endpoint(settings, monkeypatch):
     monkeypatch.setattr(client, "BACKOFF", (0.01, 0.01))
     with serving(settings.ATTUNE_HOME, concurrency=1) as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def ask(endpoint):
+    """A function that asks for one rating from 1 to 5, with no database, and gives the outcome."""
+
+    def ask(prompt="How warm is it?"):
+        with closing(JudgeClient(Judge(endpoint="local", model="m"))) as own:
+            return own.ask(prompt, Dimension(scale_min=1, scale_max=5))
+
+    return ask
 
 
 @pytest.fixture

@@ -27,9 +27,23 @@ from tests.judges.steps import ONE, ratings
         (error(500), "error"),
     ],
 )
-def test_anything_but_one_answer_on_the_scale_is_a_failure_that_can_be_retried(
-    judge, endpoint, reply, failure
-):
+def test_anything_but_one_answer_on_the_scale_is_a_failure(ask, endpoint, reply, failure):
+    endpoint.behave = lambda _: reply
+    outcome = ask()
+    assert (outcome.value, outcome.failure) == (None, failure)
+
+
+@pytest.mark.parametrize(
+    ("reply", "failure"),
+    [
+        (completion('{"rating": 3}', "length"), "cut_off"),
+        (completion(None, refusal="I cannot."), "refusal"),
+        (answer(6), "off_scale"),
+        (completion("I would say 4."), "unreadable"),
+        (error(500), "error"),
+    ],
+)
+def test_each_kind_of_failure_is_stored_and_can_be_retried(judge, endpoint, reply, failure):
     endpoint.behave = lambda _: reply
     assert "Run this again" in judge(*ONE, run=make.refusal)
     assert (ratings(), JudgeReply.objects.get().failure) == ([], failure)

@@ -6,6 +6,7 @@ from frameworks.models import Judge
 from tests import make
 from tests.judges.endpoint import answer, error, rated_number
 from tests.judges.steps import truthful
+from tests.shared_rows import build_once
 
 FILTERED = error(400, "Flagged.", code="content_filter")
 
@@ -54,7 +55,13 @@ def test_a_new_judge_that_rates_everything_is_warned_of_afterwards(judge):
 
 @pytest.fixture
 def tested_on_one(frameworks, judge, endpoint, write):
-    """The judge agrees with gold on the first of six dimensions, and was asked nothing else."""
+    """The page of a judge that agrees with gold on the first of six dimensions, its only one."""
+    endpoint.behave = truthful
+    build_once("tested on one", lambda: judge_one_of_six(judge, write))
+    return f"/admin/studies/six/judges/{Judge.objects.get().pk}/"
+
+
+def judge_one_of_six(judge, write):
     make.command("create_study", "six", "--framework", "lend_an_ear")
     texts = "".join(f"c{n},Trouble {n},Reply {n}\n" for n in range(22))
     make.command("import_conversations", write(f"id,post,reply\n{texts}"), "--study", "six")
@@ -66,9 +73,7 @@ def tested_on_one(frameworks, judge, endpoint, write):
     ratings = write(f"id,rater,kind,{','.join(make.KEYS)}\n{rows}")
     make.command("import_ratings", ratings, "--study", "six")
     make.command("set_gold", "--study", "six", "--raters", "1,2,3")
-    endpoint.behave = truthful
     judge("--only-gold", "--dimensions", make.KEYS[0], slug="six")
-    return f"/admin/studies/six/judges/{Judge.objects.get().pk}/"
 
 
 def test_the_warning_covers_what_the_run_would_ask(tested_on_one, judge, endpoint, manager):

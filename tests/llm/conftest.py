@@ -1,3 +1,3 @@
-"""These tests send their requests through a judge, whose stored replies show every outcome."""
+"""These tests send requests as a judge does: directly with `ask`, or in a run with `judge`."""
 
-from tests.judges.conftest import endpoint, judge, study  # noqa: F401
+from tests.judges.conftest import ask, endpoint, judge, study  # noqa: F401

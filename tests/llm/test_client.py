@@ -38,8 +38,13 @@ def test_refused_parameters_are_adapted_once_and_what_was_sent_is_recorded(judge
         "Generated JSON does not match the expected schema.",
     ],
 )
-def test_an_error_about_a_value_is_a_failure_and_gives_up_no_parameter(judge, endpoint, said):
+def test_an_error_about_a_value_is_a_failure_and_is_not_sent_again(ask, endpoint, said):
     endpoint.behave = lambda _: error(400, said)
+    assert (ask().failure, len(endpoint.requests)) == ("error", 1)
+
+
+def test_an_error_about_a_value_gives_up_no_parameter(judge, endpoint):
+    endpoint.behave = lambda _: error(400, "temperature: range: 0..1")
     assert "1 request to go" in judge(*ONE, run=make.refusal)
     assert (len(endpoint.requests), Judge.objects.get().refused) == (1, [])
 

@@ -15,10 +15,9 @@ def test_thinking_is_passed_over_and_odd_characters_are_stored(judge, endpoint, 
     assert (ratings(), JudgeReply.objects.get().reason) == ([5], "a\ufffd\ufffd")
 
 
-def test_a_judge_may_quote_a_closing_tag(judge, endpoint):
+def test_a_judge_may_quote_a_closing_tag(ask, endpoint):
     endpoint.behave = lambda _: completion('{"rating": 2, "reason": "It has </think> in it."}')
-    judge(*ONE)
-    assert ratings() == [2]
+    assert ask().value == 2
 
 
 @pytest.mark.parametrize(
@@ -30,10 +29,9 @@ def test_a_judge_may_quote_a_closing_tag(judge, endpoint):
         ({"total_tokens": 1218, "cache_read_input_tokens": 1000}, 18),
     ],
 )
-def test_thinking_that_only_the_total_includes_is_counted(judge, endpoint, usage, written):
+def test_thinking_that_only_the_total_includes_is_counted(ask, endpoint, usage, written):
     status, body, headers = answer(2)
     body["usage"] = {"prompt_tokens": 200, "completion_tokens": 18} | usage
     endpoint.configure(check_truncation=False)
     endpoint.behave = lambda _: (status, body, headers)
-    judge(*ONE)
-    assert JudgeReply.objects.get().completion_tokens == written
+    assert ask().completion_tokens == written

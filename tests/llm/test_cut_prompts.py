@@ -19,8 +19,19 @@ def counted(count, cached=None, written=40, **more):
 
 
 @pytest.fixture
+def ask_about(ask, endpoint):
+    """A function that sends one prompt of `tokens` words to an endpoint that counts words."""
+
+    def ask_about(tokens, reply, word=ENGLISH):
+        endpoint.behave = lambda request: reply(len(request.prompt.split()))
+        return ask(" ".join([word] * tokens))
+
+    return ask_about
+
+
+@pytest.fixture
 def rate(judge, endpoint, write):
-    """A function that has prompts of `tokens` words rated, at an endpoint that counts words."""
+    """Like `ask_about`, but the function does a whole run of a judge."""
 
     def load(conversations):
         file = write("id,post,reply\n" + "".join(f"c{n},Hi,Oh\n" for n in range(conversations)))
@@ -58,8 +69,14 @@ CUT = {
 
 
 @pytest.mark.parametrize("case", CUT)
-def test_a_truncated_prompt_is_a_failure_and_no_rating(rate, case):
-    assert "OLLAMA_CONTEXT_LENGTH" in rate(*CUT[case], run=make.refusal)
+def test_a_truncated_prompt_is_noticed(ask_about, case):
+    outcome = ask_about(*CUT[case])
+    assert (outcome.failure, outcome.value) == ("truncated", None)
+    assert "OLLAMA_CONTEXT_LENGTH" in outcome.reason
+
+
+def test_a_truncated_prompt_is_stored_as_a_failure_and_no_rating(rate):
+    assert "OLLAMA_CONTEXT_LENGTH" in rate(*CUT["by_a_few_tokens"], run=make.refusal)
     reply = JudgeReply.objects.get()
     assert (ratings(), reply.failure, reply.value) == ([], "truncated", None)
 
@@ -90,15 +107,16 @@ WHOLE = {  # Each case ends with the number of requests that the endpoint should
 
 
 @pytest.mark.parametrize("case", WHOLE)
-def test_a_whole_prompt_is_rated(rate, endpoint, case):
+def test_a_whole_prompt_is_rated(ask_about, endpoint, case):
     *given, requests = WHOLE[case]
-    rate(*given)
-    assert (ratings(), JudgeReply.objects.count(), len(endpoint.requests)) == ([2], 1, requests)
+    outcome = ask_about(*given)
+    assert (outcome.value, outcome.failure, len(endpoint.requests)) == (2, "", requests)
 
 
 def test_a_language_with_long_tokens_is_tested_only_once(rate, endpoint):
     rate(4200, counted, THAI, conversations=4)
     assert (len(ratings()), len(endpoint.requests)) == (4, 5)
+    assert JudgeReply.objects.count() == 4
 
 
 def test_a_doubtful_reply_is_no_rating_while_its_test_fails(rate):

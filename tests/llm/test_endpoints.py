@@ -4,18 +4,20 @@ import json
 
 import pytest
 
+from frameworks.llm import endpoints
 from frameworks.models import JudgeReply
+from frameworks.refusal import Refusal
 from tests import make
 from tests.judges.steps import ONE
 
 KEY = "sk-secret/0123456789"
 
 
-def test_without_api_key_env_nothing_of_openais_is_sent(judge, endpoint, monkeypatch):
+def test_without_api_key_env_nothing_of_openais_is_sent(ask, endpoint, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Own: {KEY}\nAuthorization: Bearer {KEY}")
-    judge(*ONE)
+    ask()
     headers = endpoint.requests[0].headers
     assert (headers["Authorization"], KEY in str(headers)) == ("Bearer none", False)
 
@@ -42,12 +44,10 @@ def test_a_key_is_sent_and_never_stored_or_shown(judge, endpoint, monkeypatch, c
         ({"api_key_header": "authorization"}, {"Authorization": f"Bearer {KEY}"}),
     ],
 )
-def test_the_key_goes_in_the_header_that_a_gateway_wants(
-    judge, endpoint, monkeypatch, options, sent
-):
+def test_the_key_goes_in_the_header_that_a_gateway_wants(ask, endpoint, monkeypatch, options, sent):
     monkeypatch.setenv("LAB_KEY", KEY)
     endpoint.configure(api_key_env="LAB_KEY", **options)
-    judge(*ONE)
+    ask()
     headers = endpoint.requests[0].headers
     assert {name: headers[name] for name in sent} == sent
     assert str(headers).count(KEY) == len(sent)
@@ -73,11 +73,11 @@ def test_a_header_that_is_no_name_is_refused(judge, endpoint):
         {"check_truncation": "no"},
     ],
 )
-def test_a_faulty_endpoints_file_is_refused_without_repeating_it(judge, endpoint, given):
+def test_a_faulty_endpoints_file_is_refused_without_repeating_it(endpoint, given):
     endpoint.configure(**given)
-    said = judge("--dry-run", run=make.refusal)
-    assert "endpoints.toml" in said
-    assert KEY not in said
+    with pytest.raises(Refusal, match=r"endpoints\.toml") as refused:
+        endpoints.named("local")
+    assert KEY not in str(refused.value)
 
 
 def with_prices(settings, line):
@@ -94,6 +94,7 @@ def test_the_estimate_is_in_money_with_a_price(judge, settings):
 @pytest.mark.parametrize(
     "line", ["m = 2", "m = { input = 1 }", "gpt-4.1 = { input = 1, output = 2 }"]
 )
-def test_a_bad_price_is_refused(judge, settings, line):
+def test_a_bad_price_is_refused(endpoint, settings, line):
     with_prices(settings, line)
-    assert "needs each price as" in judge("--dry-run", run=make.refusal)
+    with pytest.raises(Refusal, match="needs each price as"):
+        endpoints.named("local")

@@ -2,10 +2,11 @@
 
 import pytest
 
-from frameworks.models import Judge, JudgeReply
+from frameworks.models import Judge
+from frameworks.refusal import Refusal
 from tests import make
 from tests.judges.endpoint import answer, azure_filter, completion, error, rated_number
-from tests.judges.steps import ONE, ratings
+from tests.judges.steps import ratings
 
 MODERATION = {"reasons": ["self-harm"], "flagged_input": "my temperature, my API key"}
 
@@ -39,13 +40,19 @@ def filtered_reply():
 
 
 @pytest.mark.parametrize("service", FILTERS)
-def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint, service):
-    endpoint.behave = lambda request: FILTERS[service] if request.count <= 4 else answer(2)
+def test_each_services_filter_is_recognised(ask, endpoint, service):
+    endpoint.behave = lambda _: FILTERS[service]
+    outcome = ask()
+    assert (outcome.failure, outcome.value, len(endpoint.requests)) == ("refusal", None, 1)
+
+
+def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint):
+    endpoint.behave = lambda request: FILTERS["openrouter"] if request.count <= 4 else answer(2)
     assert "4 failed (filtered or refused)" in judge("--limit", 6, run=make.refusal)
     assert (len(ratings()), len(endpoint.requests)) == (2, 6)
 
     flagged = set(map(rated_number, endpoint.requests[:4]))
-    endpoint.behave = lambda r: FILTERS[service] if rated_number(r) in flagged else answer(2)
+    endpoint.behave = lambda r: FILTERS["openrouter"] if rated_number(r) in flagged else answer(2)
     judge("--limit", 8, run=make.refusal)
     row = make.report("judges", "--study", "s")[0]
     assert (row["n"], row["failures"], row["unanswered"], row["refusals"]) == (4, 8, 4, 4)
@@ -61,10 +68,9 @@ def test_a_filter_is_a_counted_failure_and_holds_up_no_run(judge, endpoint, serv
         (error(400, code="content_filter", innererror={"content_filter_result": [1]}), "it: No."),
     ],
 )
-def test_a_filters_category_is_kept(judge, endpoint, reply, named):
+def test_a_filters_category_is_kept(ask, endpoint, reply, named):
     endpoint.behave = lambda _: reply
-    judge(*ONE, run=make.refusal)
-    assert named in JudgeReply.objects.get().reason
+    assert named in ask().reason
 
 
 @pytest.mark.parametrize(
@@ -81,9 +87,17 @@ def test_a_filters_category_is_kept(judge, endpoint, reply, named):
         (in_a_list(404, "No such model."), "answered 404: No such model. Check"),
     ],
 )
-def test_an_error_that_every_request_would_meet_stops_the_run(judge, endpoint, reply, said):
+def test_an_error_that_every_request_would_meet_is_a_refusal(ask, endpoint, reply, said):
     endpoint.behave = lambda _: reply
-    assert said in judge(run=make.refusal)
+    with pytest.raises(Refusal) as refused:
+        ask()
+    assert said in str(refused.value)
+    assert len(endpoint.requests) == 1
+
+
+def test_a_403_stops_the_run_with_the_services_reason(judge, endpoint):
+    endpoint.behave = lambda _: error(403, "Public access is disabled.")
+    assert "Public access is disabled" in judge(run=make.refusal)
     assert (len(endpoint.requests), Judge.objects.count()) == (1, 0)
 
 
@@ -102,11 +116,6 @@ def test_a_spent_quota_is_not_taken_for_a_bad_key(judge, endpoint, message):
     assert (len(ratings()), len(endpoint.requests)) == (1, 2)
 
 
-def test_another_403_gives_the_services_reason(judge, endpoint):
-    endpoint.behave = lambda _: error(403, "Public access is disabled.")
-    assert "Public access is disabled" in judge(run=make.refusal)
-
-
 @pytest.mark.parametrize(
     "first",
     [
@@ -117,14 +126,13 @@ def test_another_403_gives_the_services_reason(judge, endpoint):
         (200, {"choices": [{"finish_reason": "error", "error": {"code": 502}}]}, {}),
     ],
 )
-def test_an_error_inside_a_200_is_treated_by_its_code(judge, endpoint, first):
+def test_an_error_inside_a_200_is_treated_by_its_code(ask, endpoint, first):
     endpoint.behave = lambda request: first if request.count == 1 else answer(2)
-    judge(*ONE)
-    assert (ratings(), JudgeReply.objects.count(), len(endpoint.requests)) == ([2], 1, 2)
+    outcome = ask()
+    assert (outcome.value, outcome.failure, len(endpoint.requests)) == (2, "", 2)
 
 
 @pytest.mark.parametrize("reply", [in_a_list(400, "Too long."), error(200, "Too long.", code=400)])
-def test_a_failure_gives_the_endpoints_own_message(judge, endpoint, reply):
+def test_a_failure_gives_the_endpoints_own_message(ask, endpoint, reply):
     endpoint.behave = lambda _: reply
-    judge(*ONE, run=make.refusal)
-    assert JudgeReply.objects.get().reason == "The endpoint answered 400: Too long."
+    assert ask().reason == "The endpoint answered 400: Too long."
