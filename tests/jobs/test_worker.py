@@ -17,7 +17,7 @@ from django_tasks_db.models import DBTaskResult
 from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
 from frameworks.exchange.reading.file import File
-from frameworks.judges import planning, runs
+from frameworks.judges import runs
 from frameworks.models import Job, Judge, JudgeRun, Rating, Study
 from tests.faults.steps import have_ended
 from tests.judges.endpoint import answer, serving
@@ -60,7 +60,7 @@ def test_a_hanging_endpoint_holds_up_no_import_or_export(site, monkeypatch, comm
     monkeypatch.setattr(jobs, "QUICK_BYTES", 0)
     with serving(home) as endpoint, running(home, *command.split()) as process:
         endpoint.behave = lambda _: may_answer.wait(120) and answer(2)
-        run = runs.begin(planning.plan(Judge.objects.get(), limit=3), user)
+        run = runs.plan(Judge.objects.get(), limit=3).begin(user)
         wait_for(lambda: endpoint.requests)
 
         upload = jobs.begin_import(study, "ratings", [File("a.csv", NEW_RATING)], user)
