@@ -1,4 +1,5 @@
-"""Imports and exports.
+"""Bringing files into a study, and writing a study out. Start at `imports/plan.py`.
 
-Every import reads a file, recognises its columns, checks it and stores it.
+`reading` makes any file a table, `imports` gives the columns meanings and stores the rows, and
+`exports` writes files. `resources` has the small tables, and `datasets` the public data sets.
 """

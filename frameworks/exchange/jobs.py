@@ -1,6 +1,6 @@
-"""Imports and exports from the browser. Small ones are done at once, and long ones by a worker.
+"""Imports and exports from the browser. A small job is done at once, and a long job by a worker.
 
-A step can always be run again: an import is all or nothing, and repeating it changes nothing.
+A step can always be run again, since an import stores all or nothing and never stores twice.
 """
 
 from collections.abc import Iterator, Sequence
@@ -69,7 +69,6 @@ def exported_pieces(job: Job) -> Iterator[bytes]:
         yield bytes(JobFile.objects.get(pk=pk).content)
 
 
-# Queued tasks name this function by its path, so it must stay here.
 @task()
 def work(pk: int, attempt: int) -> None:
     lifecycle.run(Job, pk, attempt, _do_step)
@@ -101,21 +100,21 @@ def _import(job: Job) -> None:
     lifecycle.update(job, stage="Storing", share=1)
     plan.prepare()
     with transaction.atomic():
-        lifecycle.update(job)  # Locks the job's row, so that a long write is never restarted.
+        lifecycle.update(job)  # Locks the job's row, so that no other worker restarts a long write.
         plan.apply(job.user)
         lifecycle.finish(job, result={"summary": plan.summary})
         job.files.all().delete()
 
 
 def _as_remembered(plan: Plan, order: dict[str, Any]) -> Plan:
-    """Fill in the mapping of the last import with these headers, once they can be read."""
+    """Plan again with the mapping and encoding of the study's last import with these headers."""
     study, files, tables = plan.study, plan.files, plan.tables
     is_undecoded = any(one.asks and one.asks[0] == "encoding" for one in plan.problems.kept)
     if encoding := is_undecoded and not plan.options.encoding and remembered.last_encoding(study):
         tables = type(plan)(study, files, replace(plan.options, encoding=encoding)).tables
     plan = as_contexts_if_meant(plan)
     number, mapping = remembered.latest(study, plan.what, tables)
-    # A file that needs no shift or encoding would be misread with one, and nothing would show it.
+    # Reusing a shift or an encoding that this file does not need would misread it without a sign.
     mapping.pop("shift", None)
     if not is_undecoded:
         mapping.pop("encoding", None)
@@ -132,19 +131,19 @@ def _export(job: Job) -> None:
     selection = Selection(**order["selection"] | {"studies": studies})
     job.files.all().delete()
 
-    def store(piece: bytearray) -> None:
+    chunks = export(selection, order["layout"], order["format"])
+    while piece := _next_piece(chunks):
         with transaction.atomic():
-            lifecycle.update(job)  # A superseded attempt must not add pieces.
-            job.files.create(content=bytes(piece))
-        piece.clear()
-
-    piece = bytearray()
-    for chunk in export(selection, order["layout"], order["format"]):
-        piece += chunk
-        if len(piece) > _PIECE_BYTES:
-            store(piece)
-    store(piece)
+            lifecycle.update(job)  # Raises if the job was restarted, so no piece is added twice.
+            job.files.create(content=piece)
     lifecycle.finish(job, result={"notes": selection.notes})
+
+
+def _next_piece(chunks: Iterator[bytes]) -> bytes:
+    piece = bytearray()
+    while len(piece) <= _PIECE_BYTES and (chunk := next(chunks, None)) is not None:
+        piece += chunk
+    return bytes(piece)
 
 
 def delete_old() -> None:
@@ -154,5 +153,5 @@ def delete_old() -> None:
 
 
 def _create_job(**fields: Any) -> Job:
-    delete_old()  # The site may have no worker, which otherwise does this.
+    delete_old()  # A worker does this regularly, but a site may have no worker.
     return Job.objects.create(**fields)

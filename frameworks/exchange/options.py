@@ -29,11 +29,11 @@ _ALL = _IMPORTS | _SCORE
 
 @dataclass(frozen=True)
 class Option:
-    takers: set[str]  # the kinds of import that have it, and `score`
-    label: str  # of its control in the preview
+    takers: set[str]  # the kinds of import that accept the option, and perhaps `score`
+    label: str  # the name of the option's control in the preview
     help: str = ""
-    form: str = ""  # how its value is written, such as HEADER=MEANING
-    choices: Mapping[str, str] = field(default_factory=dict)  # each with its words in the preview
+    form: str = ""  # how the value is written, such as HEADER=MEANING
+    choices: Mapping[str, str] = field(default_factory=dict)  # each value's label in the preview
     bounds: tuple[int, int] | tuple[None, None] = (None, None)
 
 
@@ -116,7 +116,7 @@ class Options:
 
 OPTIONS: dict[str, Option] = {one.name: one.metadata["option"] for one in fields(Options)}
 UNSET = vars(Options())
-# An option that maps names is given once for each, so its flag and its parameter are singular.
+# An option that holds a dict is typed once for each entry, so `columns` is given as `--column`.
 PARAMETERS = {name: name[:-1] if unset == {} else name for name, unset in UNSET.items()}
 FLAGS = {name: f"--{parameter.replace('_', '-')}" for name, parameter in PARAMETERS.items()}
 
@@ -126,7 +126,7 @@ def options_of(what: str) -> dict[str, Option]:
 
 
 def options_from(arguments: Mapping[str, Any]) -> Options:
-    """Gather a command's arguments or a request's parameters."""
+    """Make the options from a command's arguments or from a request's parameters."""
     given = {
         name: arguments[own] for name, own in PARAMETERS.items() if arguments.get(own) is not None
     }

@@ -20,8 +20,8 @@ _MOST_PLACES = 4
 class Problem:
     """One thing that is wrong with a file, and where it is.
 
-    `asks` names the option that would remove the problem, and what the option must be given for,
-    such as ("labels", "maybe").
+    `asks` names the option that would remove the problem, and the value that the option is needed
+    for. For example, ("labels", "maybe") asks which number the answer “maybe” means.
     """
 
     message: str
@@ -41,10 +41,10 @@ def _cause(problem: Problem) -> Hashable:
     if option in ("speakers", "labels", "dimension_names"):
         return option, frozenset(subject.split("\n"))
     message = problem.message
-    # A column that is read wrongly fails on each row, with other values.
+    # A wrongly read column fails on every row, and the messages differ only in the quoted values.
     if option in ("columns", "first_speaker", "match_zeros"):
         message = re.sub(r"“.*?”|\d+", "", message)
-    elif option == "skip_unknown":  # Unknown ids stay apart only if each has its own hint.
+    elif option == "skip_unknown":  # Unknown ids are grouped, unless their hints differ.
         message = re.sub(r"“.*?”", "", message, count=1)
     return problem.file, problem.column, message
 
@@ -61,10 +61,9 @@ def _as_one(group: list[Problem]) -> Problem:
 
 
 class Problems:
-    """The problems of an import. The API lists them one by one, and people see them by cause.
+    """The problems of an import, which the API lists one by one, and pages group by cause.
 
-    All are counted, but only the first are kept, so that a file that is wrong throughout cannot
-    fill the memory.
+    All problems are counted, but only the first are kept, so that they cannot fill the memory.
     """
 
     def __init__(self, problems: Iterable[Problem] = ()) -> None:
@@ -109,7 +108,7 @@ class BadCell(Exception):
     def __init__(self, message: str, asks: tuple[str, str] | None = None, about: str = "") -> None:
         super().__init__(message)
         self.asks = asks
-        self.about = about  # the meaning of its column, where the row alone does not tell
+        self.about = about  # the meaning of the cell's column, if the catching code cannot tell
 
     @staticmethod
     @contextmanager

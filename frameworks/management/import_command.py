@@ -54,7 +54,7 @@ def files_at(paths: Iterable[Path]) -> list[File]:
 
 
 def _in_folder(folder: Path) -> Iterator[File]:
-    """Read a folder's files in the order of their names. Together they have one file's limit."""
+    """Read a folder's files by name. Their total size must be within the limit for one file."""
     paths = sorted(path for path in folder.glob("*") if not path.name.startswith(_CLUTTER))
     if not paths:
         raise BadFile(Problem("it has no files that can be read.", str(folder)))
@@ -89,9 +89,9 @@ class ImportCommand(AttuneCommand):
 
 
 def _with_earlier_mapping(plan: Plan) -> Plan:
-    """Try the mapping of the last import with these headers, if the files cannot be read without.
+    """If the files raise questions, try the mapping of the last import with the same headers.
 
-    Files that can be read are left alone, so that no earlier import changes their result.
+    Files that raise none are left alone, so that no earlier import changes their result.
     """
     options = plan.options
     given = remembered.mapping_in(options).keys() - {"encoding"}

@@ -12,7 +12,10 @@ from tests.sites import ROOT
 
 SECTIONS = dict(
     part.split("\n", 1)
-    for part in (ROOT / "docs/data-sets.md").read_text("utf-8").split("\n## ")[1:]
+    for part in (ROOT / "docs/files.md")
+    .read_text("utf-8")
+    .split("## Public data")[1]
+    .split("\n### ")[1:]
 )
 ESCONV = json.loads((FIELD / "ratings_without_ids.json").read_text("utf-8"))
 for record in ESCONV:

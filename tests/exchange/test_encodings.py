@@ -35,6 +35,11 @@ def test_another_encoding_is_asked_for_and_then_shown(study, write, encoding, te
     assert make.texts(study)["c"][0]["text"] == text
 
 
+def test_an_encoding_may_have_its_name_on_the_web(study, write):
+    run(write, "id,post,reply\nc,วันนี้,Oh".encode("cp874"), "--encoding", "windows-874")
+    assert make.texts(study)["c"][0]["text"] == "วันนี้"
+
+
 def test_json_takes_an_encoding_too(study, write):
     content = '[{"id": "c", "post": "Bugün işimi kaybettim.", "reply": "Oh"}]'
     run(write, content.encode("cp1254"), "--encoding", "cp1254")
@@ -59,6 +64,7 @@ def test_utf_8_is_recognised_when_its_first_accent_comes_late(study, write):
         (TURKISH.encode("cp1254"), ["--encoding", "utf-8"], "line 2: this is not utf-8 text"),
         (TURKISH.encode(), ["--encoding", "turkic"], "there is no encoding called turkic"),
         (TURKISH.encode(), ["--encoding", "hex"], "there is no encoding called hex"),
+        (TURKISH.encode(), ["--encoding", "x-user-defined"], "there is no encoding called x-user"),
         (TURKISH.encode("utf-16-le"), ["--encoding", "utf-32"], "line 1: this is not utf-32"),
         (TURKISH.encode("utf-16")[:-1], [], "line 2: this is not utf-16le text"),
         (TURKISH.replace("\n", "\r").encode("cp1254"), [], "line 2: this is not utf-8"),

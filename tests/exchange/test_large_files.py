@@ -12,13 +12,15 @@ from hypothesis import strategies as st
 
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile, Problems
-from frameworks.exchange.reading import json_text, limits, table
+from frameworks.exchange.reading import json_records, limits, table
 from frameworks.exchange.reading.file import PIECE, File
 from tests import make
 from tests.admin.test_importing import upload
 from tests.api.calling import Api, failure
 from tests.exchange.resources import steps
 from tests.exchange.test_limits import rezipped
+
+pytestmark = pytest.mark.slow
 
 BYTES, TURNS = "ATTUNE_MAX_CONVERSATION_BYTES", "ATTUNE_MAX_TURNS"
 LONG = "so tired " * 10**6
@@ -158,7 +160,7 @@ def test_json_that_is_longer_than_a_row_is_read_whole(monkeypatch, layout):
 def test_where_the_text_is_cut_makes_no_difference(items, room, indent):
     longest = max(len(json.dumps([item], indent=indent)) for item in items) + room
     file = File("f", json.dumps(items, indent=indent).encode())
-    assert [item for _, item in json_text.json_values(file, longest, in_list=True)] == items
+    assert [item for _, item in json_records.json_values(file, longest, in_list=True)] == items
 
 
 @pytest.mark.parametrize(("joint", "indent"), [("", None), ("\r", None), (" \n\n", 2)])

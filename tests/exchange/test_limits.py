@@ -74,6 +74,7 @@ def damaged_inside(draw):
     return rezipped({name: draw(damaged(st.just(archive.read(name))))})
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(
     st.binary(max_size=200)

@@ -27,7 +27,7 @@ def folder(reference, tmp_path):
 @pytest.fixture
 def served(tmp_path, settings):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    Thread(target=server.serve_forever, daemon=True).start()
+    Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     settings.ATTUNE_PUBLISHED_URL = f"http://127.0.0.1:{server.server_port}/study.zip"
     yield tmp_path
     server.shutdown()
@@ -38,6 +38,7 @@ def zipped(folder):
     return Path(shutil.make_archive(folder.parents[1] / "study", "zip", folder.parent))
 
 
+@pytest.mark.slow
 def test_the_admins_button_downloads_the_zip(folder, served, manager):
     zipped(folder)
     assert "8,812 ratings" in manager.post("/admin/published/", {"download": ""}, follow=True).text

@@ -84,6 +84,7 @@ def contents(study):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
 @settings(max_examples=25)
 @given(studies(), st.sampled_from(["long", "wide"]))

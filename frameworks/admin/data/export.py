@@ -156,7 +156,8 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
                 name = f"attune-{layout}-{timezone.now():%Y-%m-%d}.{format}"
                 ratings = Rating.objects.filter(submission__rater__study__in=selection.studies)
                 is_large = layout != "codebook" and ratings[jobs.QUICK_RATINGS :].exists()
-                if is_large or layout == "chat":  # A job's page says what was left out.
+                # Only a job's page can show the notes on what the chat layout left out.
+                if is_large or layout == "chat":
                     job = jobs.begin_export(
                         selection, layout, format, name, cast(User, request.user)
                     )
@@ -167,4 +168,4 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
                 form.add_error(None, str(refusal))
         studies = list(Study.objects.all())
         omissions = Selection(studies).omissions() if studies else []
-        return render(request, "admin/export.html", {"form": form, "omissions": omissions})
+        return render(request, "admin/data/export.html", {"form": form, "omissions": omissions})

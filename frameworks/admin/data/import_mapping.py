@@ -17,7 +17,7 @@ from frameworks.exchange.options import IGNORE, UNSET, Option, options_of
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.models import Job
 
-Control = tuple[str, str]  # an option, and its subject, such as a column's header
+Control = tuple[str, str]  # an option, and the value it is about, such as a column's header
 
 _MOST_ASKED = 40
 _MEANINGS = {
@@ -38,7 +38,7 @@ _HINTS = {
 
 @dataclass
 class Question:
-    """The problems that the same controls settle, with those that no question above shows."""
+    """Problems that the same fields settle. `fields` omits any that an earlier question shows."""
 
     problems: list[dict[str, Any]] = field(default_factory=list)
     fields: list[forms.BoundField] = field(default_factory=list)
@@ -57,7 +57,7 @@ def _same(values: Iterable[str]) -> dict[str, str]:
 def _controls(problem: dict[str, Any]) -> list[Control]:
     if "controls" in problem:
         return list(map(tuple, problem["controls"]))
-    # A preview that 0.2.0 stored.
+    # A preview that version 0.2.0 stored has only `asks`.
     option, subjects = problem["asks"] or ("", "")
     return [(option, subject) for subject in subjects.split("\n") if option]
 
@@ -69,8 +69,8 @@ class MappingForm(Form):
         self._options: dict[str, Any] = job.order["options"]
         self._found: dict[str, Any] = job.result
         self._asked = [one for problem in self._found["problems"] for one in _controls(problem)]
-        self._entries: dict[Control, str] = {}  # the fields of the options that map names
-        self._examples: dict[str, str] = {}  # by the field of each column
+        self._entries: dict[Control, str] = {}  # a field's name for each column, label or speaker
+        self._examples: dict[str, str] = {}  # a few of a column's values, by its field's name
         super().__init__(request, suggested=self._options)
         assert job.study
         what = job.order["what"]
@@ -118,7 +118,7 @@ class MappingForm(Form):
     def _add_columns(self, meanings: dict[str, str]) -> None:
         mapped = self._options.get("columns", {})
         found = {name: rest for file in self._found["files"] for name, *rest in file["columns"]}
-        # A column that was made flat has left the table, but its answer must stay.
+        # A column of records is replaced by its fields, but the user's mapping of it must stay.
         gone = {name: ["", ""] for name in mapped if name not in found}
         for name, (meaning, example) in (found | gone).items():
             unset = "Let Attune tell" if name in mapped else meaning or "not used"
@@ -202,7 +202,7 @@ class MappingForm(Form):
         return [problem for problem in self._found["problems"] if not self._fields_for(problem)]
 
     def _fields_for(self, problem: dict[str, Any]) -> tuple[str, ...]:
-        """Name the fields that settle a problem. `columns` stands for the table of them all."""
+        """Name the fields that settle a problem. `columns` means the whole table of columns."""
         found = [self._entries.get(control, control[0]) for control in _controls(problem)]
         if "leave_out" in found and "leave_out" not in self.fields:
             found.append("leave_out_more")
@@ -236,7 +236,7 @@ class MappingForm(Form):
 
     @property
     def others(self) -> list[forms.BoundField]:
-        """The fields under "More options", which are all the rest but the columns."""
+        """The fields under "More options": all that are not questions, answers or columns."""
         shown = {*self._examples, *(one.name for one in self.top_fields)}
         return [self[name] for name in self.fields if name not in shown]
 

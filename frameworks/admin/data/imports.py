@@ -71,7 +71,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             request.GET.get("page")
         ),
     }
-    return render(request, "admin/data.html", context)
+    return render(request, "admin/data/data.html", context)
 
 
 def upload(
@@ -97,7 +97,7 @@ def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
 
 
 def _outcome(job: Job, is_sent_again: bool) -> str:
-    """Say what was imported. A double click asks twice, and only its second reply is seen."""
+    """Say what was imported. After a double click the user sees only the second reply."""
     first_said = job.result.setdefault("said_at", time.time())
     Job.objects.filter(pk=job.pk).update(result=job.result)
     if is_sent_again or time.time() - first_said > MESSAGE_SECONDS:
@@ -146,7 +146,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         return redirect(request.path)
     return render(
         request,
-        "admin/import_preview.html",
+        "admin/data/import_preview.html",
         {"study": study, "job": job, "found": job.result, "form": form},
     )
 
@@ -154,7 +154,7 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 def undo_import(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     run = get_object_or_404(study.imports, pk=pk)
     if request.method != "POST":
-        return render(request, "admin/undo.html", {"study": study, "run": run})
+        return render(request, "admin/data/undo.html", {"study": study, "run": run})
     undo(run, cast(User, request.user))
     messages.success(request, f"Import {run.pk} is undone.")
     return redirect("admin:data", study.slug)

@@ -20,8 +20,8 @@ def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse
     if request.method == "POST":
         return redirect(request.path)
     if not request.headers.get("HX-Request"):
-        return render(request, "admin/job.html", {"job": job})
-    return polled(request, "admin/job_live.html", job, job=job)
+        return render(request, "admin/data/job.html", {"job": job})
+    return polled(request, "admin/parts/job_progress.html", job, job=job)
 
 
 def polled(

@@ -74,7 +74,7 @@ class ConfirmForm(ConfirmImportForm):
 class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
     """Serves one request for one study's table."""
 
-    import_template_name = "admin/resource_import.html"
+    import_template_name = "admin/data/resource_import.html"
     import_form_class = UploadForm
     confirm_form_class = ConfirmForm
     tmp_storage_class = DatabaseStorage

@@ -1,4 +1,4 @@
-"""Getting the files of Kumar et al. (2025), checking them, and importing them as any others."""
+"""Getting the files of Kumar et al. (2025), checking them, and importing them as ordinary files."""
 
 import hashlib
 import http.client
@@ -75,7 +75,7 @@ _CONTENT_NOTES = {
 def from_path(path: Path) -> Files:
     if not path.is_dir():
         return from_zip(File.at(path))
-    # Unpacking the zip gives one folder around the replication's own.
+    # Unpacking the zip puts the study's folder inside another folder.
     root = next((f.parent for f in (*path.glob("annotations"), *path.glob("*/annotations"))), path)
     return _checked(lambda name: File.at(root / name).content if (root / name).is_file() else None)
 
@@ -99,7 +99,7 @@ def from_zip(file: File) -> Files:
 
 def download() -> Files:
     url = settings.ATTUNE_PUBLISHED_URL
-    # The system's root certificates, since python.org's Python for macOS comes with none.
+    # Use the system's root certificates, since python.org's Python for macOS comes with none.
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         with urllib.request.urlopen(url, timeout=60, context=context) as response:
@@ -191,7 +191,7 @@ def _load(slug: str, files: Files, user: User | None) -> Study:
     for name, kind in published_names.KINDS.items():
         file = files[f"annotations/{slug}/{name}_ratings.csv"]
         add(file, rater=name, kind=kind, pooled=name == published_names.POOLED)
-    if slug == "epitome":  # the crowd's ratings again, this time with their quotes
+    if slug == "epitome":  # This file repeats the crowd's ratings, and adds their quotes.
         add(files[path], rater=published_names.POOLED)
     elif slug == "lend_an_ear":
         add(files["original_data/sample_lend_an_ear_annotations.csv"], kind=Kind.CROWD)

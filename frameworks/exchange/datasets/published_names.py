@@ -19,6 +19,6 @@ KINDS = {
     "claude": Kind.LLM,
 }
 POOLED = "crowd"
-# It has a band of rows for each rater, in this order.
+# The file has a band of rows for each rater, in this order.
 BANDS = ("expert1", "expert2", "expert3", "gemini", "gpt", "claude", "crowd", GOLD)
 METHODS = {"gemini": "llm", GOLD: "experts"}

@@ -47,9 +47,9 @@ Chats = list[tuple[Task, Chat]]
 
 
 def load_sense7(file: File, slug: str) -> list[str]:
-    """Store all of it or nothing. Returns what to tell the user, with the summary last.
+    """Make a study of the whole workbook, or store nothing. Return notes, with the summary last.
 
-    All that can be done first is, since on SQLite every rater's save waits for the transaction.
+    As much as possible is done before the transaction, since on SQLite raters' saves wait for it.
     """
     workbook = Workbook(file, list(Framework.objects.get(key="sense7").dimensions.all()))
     workbook.check()
@@ -96,7 +96,7 @@ class _Import(ConversationsPlan):
 
     def _read(self, file: File) -> None:
         tasks, table = self._workbook.tasks, self._workbook.task_sheet.table
-        # The import knows a withdrawn chat by its words. One without any is known by its id.
+        # The import recognises a withdrawn chat by its words. A chat without words needs its id.
         withdrawn = Removal.objects.filter(kind=Removal.Kind.CHAT).values_list("subject", flat=True)
         if gone := {key for key in withdrawn if key in tasks and not tasks[key].turns}:
             self.notes.append(f"Left out, as withdrawn: {listed(sorted(gone), 6)}.")
@@ -107,11 +107,11 @@ class _Import(ConversationsPlan):
         }
 
     def _review(self) -> None:
-        """The workbook has its own checks and notes."""
+        """Skip the usual notes, because `Workbook` makes its own."""
 
 
 def _leave_out_other_words(workbook: Workbook) -> Iterator[str]:
-    """Leave out each scale that is answered in words other than its own, and say so."""
+    """Drop each scale question whose answers are in unknown words, and yield a warning for it."""
     documents = map(changes.shipped, (When.BEFORE_CHAT, When.AFTER_CHAT))
     for item in (one for document in documents for one in Content(document).items.values()):
         tasks = [task for task in workbook.tasks.values() if item.key in task.cells]
@@ -129,7 +129,7 @@ def _leave_out_other_words(workbook: Workbook) -> Iterator[str]:
 
 
 def _read_answers(workbook: Workbook, when: str) -> Fields:
-    """Fill in the tasks' answers, and return Attune's own questions that they stand under."""
+    """Fill in the tasks' answers, and return the shipped questionnaire that they answer."""
     document = changes.shipped(when)
     document["items"] = [one for one in document["items"] if one["key"] in ITEMS.values()]
     tasks = workbook.tasks.values()
@@ -144,7 +144,7 @@ def _read_answers(workbook: Workbook, when: str) -> Fields:
 
 
 def _with_options(document: Fields, answers: list[Fields]) -> Fields:
-    """Add the topics that were given, but that Attune's own question lacks."""
+    """Add to each choice question the answers that were given but are not among its options."""
     items = []
     for item in document["items"]:
         own = item.get("options", ())
@@ -210,7 +210,9 @@ def _store_ratings(
 ) -> int:
     tasks = {(chat.rater_id, chat.conversation_id or 0): task for task, chat in chats}
     difference = rating_writes.Difference({k: t.ratings for k, t in tasks.items() if t.ratings})
-    if len(difference.new) == len(prepared.new):  # No chat with ratings was left out.
+    if len(difference.new) == len(
+        prepared.new
+    ):  # No rated chat was withdrawn, so the staging fits.
         difference.staged = prepared.staged
     rating_writes.store(study, difference, origin=Origin.IMPORT, run=run)
     Submission.objects.bulk_create(

@@ -15,10 +15,9 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.problems import MOST_PROBLEMS, BadCell, BadFile, Problems
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.column_values import GAPS
-from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.formats import grids_in
+from frameworks.exchange.reading.file import File, Line
 from frameworks.exchange.reading.numbers import number_in
-from frameworks.exchange.reading.table import plain, read_table
+from frameworks.exchange.reading.table import grids_in, plain, read_table
 from frameworks.llm import assistants
 from frameworks.models import WHOLE, Allocation, Dimension, Role, Turn, match_key, rating_writes
 from frameworks.models.chat import PARTICIPANT
@@ -41,8 +40,8 @@ ITEMS = {
 _ROLES = {"user": Role.SEEKER.value, "assistant": Role.SUPPORTER.value}
 _NO_ANSWER = {*GAPS, "n/a", "unknown"}
 _OF_THE_WHOLE = "posttaskempathy"
-_MOST_CELLS = 5_000_000  # in a sheet, all of which is held in memory
-# The authors' README gives each scale's ends. Between them stand the usual words of surveys.
+_MOST_CELLS = 5_000_000  # A whole sheet is held in memory, so its size is limited.
+# The authors' README gives the words for each scale's ends. The middle words are the usual ones.
 _SCALES_IN_WORDS = (
     "strongly disagree, disagree, neutral/neither agree nor disagree, agree, strongly agree",
     "strongly disagree, somewhat disagree, neutral/neither agree nor disagree, somewhat agree, "
@@ -59,8 +58,8 @@ class Task:
     participant: str
     assistant: str
     row: int
-    arrival: int  # the participant's place among the participants, from 1
-    cells: dict[str, tuple[str, int]]  # by item: its cell, and that cell's column
+    arrival: int  # participants are numbered from 1, in the order in which they first appear
+    cells: dict[str, tuple[str, int]]  # by questionnaire item: the answer's text and its column
     ratings: rating_writes.Answers
     answers: dict[str, dict[str, Any]] = field(default_factory=dict)  # by when they are asked
     turns: list[Turn] = field(default_factory=list)
@@ -94,23 +93,12 @@ class Sheet:
             raise file.fault(f"the sheet {name} has more than {_MOST_CELLS:,} cells.")
 
     def use(self, name: str) -> int | None:
+        """Return the position of an optional column, and leave it out of the unused columns."""
         self._used.add(name)
         return self.columns.get(name)
 
-    def rated_columns(self, prefix: str, dimensions: list[Dimension]) -> dict[int, Dimension]:
-        """Find each dimension by its first word, as in Affective or PostTaskEmpathy_Affective."""
-        found = {}
-        for dimension in dimensions:
-            word = dimension.key.partition("_")[0]
-            starts = (prefix + word, f"{prefix}empathy{word}")
-            names = [n for n in self.columns if n.startswith(starts)]
-            if len(names) == 1 or prefix + word in names:
-                self._used.add(name := min(names, key=len))
-                found[self.columns[name]] = dimension
-        return found
-
     def put_numbers_for_words(self, column: int) -> None:
-        """Use the one scale that knows the most of a column's words. Two would not fit together."""
+        """Replace a column's words with numbers, by the one scale that has most of those words."""
         words = {plain(cells[column]) for _, cells in self.rows}
         scales = map(_points_by_word, _SCALES_IN_WORDS)
         points = max(scales, key=lambda one: len(words & one.keys()))
@@ -119,11 +107,11 @@ class Sheet:
 
     @contextmanager
     def at(self, row: int, column: int) -> Iterator[None]:
-        """Record a fault in this cell, and go on."""
+        """Record any fault that is raised inside as a problem of this cell, and carry on."""
         try:
             yield
         except (BadCell, Refusal) as fault:
-            # Its advice would name an option of `import_ratings`.
+            # Cut off the advice, which names an option that only `import_ratings` has.
             message = str(fault).partition(" If it ")[0]
             problem = self.table.problem(message, row, column)
             self.problems.add(
@@ -234,7 +222,7 @@ class Workbook:
         answered = {item: at for name, item in ITEMS.items() if (at := sheet.use(name)) is not None}
         for column in (*rated, *(at for item, at in answered.items() if item != "topic")):
             sheet.put_numbers_for_words(column)
-        people: dict[str, tuple[str, int]] = {}  # each one's first spelling, and their arrival
+        people: dict[str, tuple[str, int]] = {}  # each participant's first spelling and number
         models: dict[str, str] = {}
         for row, cells in sheet.rows:
             key = sheet.filled(row, cells, "taskid")
@@ -256,7 +244,7 @@ class Workbook:
     def _read_messages(self, sheet: Sheet, dimensions: list[Dimension]) -> None:
         rated, comment = self._rated_columns(sheet, "", dimensions), sheet.use("comment")
         failed, empty, ratings_of_empty, unknown = 0, 0, 0, []
-        for row, cells in self._in_order(sheet):
+        for row, cells in _in_order(sheet):
             key, role = sheet.filled(row, cells, "taskid"), plain(cells[sheet.columns["role"]])
             if (task := self.tasks.get(match_key(key))) is None:
                 unknown.append(key)
@@ -297,23 +285,32 @@ class Workbook:
                 f"({listed(dict.fromkeys(unknown), 5)})."
             )
 
-    def _in_order(self, sheet: Sheet) -> list[tuple[int, list[str]]]:
-        """Sort the messages by MessageId, since the sheet may have been sorted by anything."""
-        at, found = sheet.columns["messageid"], dict[tuple[str, float], tuple[int, list[str]]]()
-        for row, cells in sheet.rows:
-            with sheet.at(row, at):
-                if (number := number_in(cells[at])) is None:
-                    raise BadCell(f"{quoted(cells[at])} is not a number, so it gives no order.")
-                if (place := (cells[sheet.columns["taskid"]].strip(), number)) in found:
-                    raise BadCell(f"this message of its task is also on row {found[place][0]}.")
-                found[place] = row, cells
-        return [found[place] for place in sorted(found)]
-
     def _rated_columns(
         self, sheet: Sheet, prefix: str, dimensions: list[Dimension]
     ) -> dict[int, Dimension]:
-        found = sheet.rated_columns(prefix, dimensions)
+        """Find each dimension's column by its first word, as in PostTaskEmpathy_Affective."""
+        found = {}
+        for dimension in dimensions:
+            word = dimension.key.partition("_")[0]
+            starts = (prefix + word, f"{prefix}empathy{word}")
+            names = [name for name in sheet.columns if name.startswith(starts)]
+            if len(names) == 1 or prefix + word in names:
+                sheet.use(name := min(names, key=len))
+                found[sheet.columns[name]] = dimension
         if missing := [one.key for one in dimensions if one not in found.values()]:
             name = sheet.table.grid.sheet
             self.notes.append(f"Warning: no column of {name} was found for {listed(missing)}.")
         return found
+
+
+def _in_order(messages: Sheet) -> list[Line]:
+    """Sort the messages by MessageId, since the sheet may have been sorted by anything."""
+    at, found = messages.columns["messageid"], dict[tuple[str, float], Line]()
+    for row, cells in messages.rows:
+        with messages.at(row, at):
+            if (number := number_in(cells[at])) is None:
+                raise BadCell(f"{quoted(cells[at])} is not a number, so it gives no order.")
+            if (place := (cells[messages.columns["taskid"]].strip(), number)) in found:
+                raise BadCell(f"this message of its task is also on row {found[place][0]}.")
+            found[place] = row, cells
+    return [found[place] for place in sorted(found)]

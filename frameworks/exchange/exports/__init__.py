@@ -1,6 +1,7 @@
-"""Exports. Each layout yields its header and then its rows, and `spreadsheets` writes them.
+"""Exports. Start at `export`, which finds a layout in `LAYOUTS` and hands its rows to a writer.
 
-A layout refuses and makes its notes before its header, since the rows are read while they are sent.
+A layout yields its header and then its rows. It must raise any refusal and add its notes before
+the header, because the rows are read only while the file is being sent.
 """
 
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ LAYOUTS = {
     "chat": chat.chat_layout,
     "messages": records.messages_layout,
 }
-FOR_MANAGERS = ("messages",)  # It holds what only they can see under Participants.
+FOR_MANAGERS = ("messages",)  # Only managers may read all that participants wrote.
 _WITHOUT_RATINGS = ("conversations", "measurements", "chat", "messages")
 
 __all__ = ["FOR_MANAGERS", "LAYOUTS", "Selection", "export", "formats_of"]

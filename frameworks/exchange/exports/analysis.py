@@ -20,7 +20,7 @@ def analysis_layout(selection: Selection) -> Rows:
     studies = [_Columns(study, selection) for study in selection.studies]
     fields = list(dict.fromkeys(name for one in studies for name in one.fields))
     numbers = list(dict.fromkeys(name for one in studies for name in one.numbers))
-    # A field gets a prefix only if it would pass for one of the other columns.
+    # A metadata field gets a prefix only if another column has its name.
     taken = {*_WHICH, _SAMPLE, *numbers}
     names = [f"metadata.{name}" if name in taken else name for name in fields]
     if selection.include_uncounted:
@@ -35,7 +35,7 @@ def _name(who: str, dimension: Dimension, selection: Selection) -> str:
 
 
 class _Columns:
-    """One study's columns. It imports on use, since they load NumPy."""
+    """One study's columns, by name. The imports are local because those modules load NumPy."""
 
     def __init__(self, study: Study, selection: Selection) -> None:
         from frameworks.reliability.answers import NO_ANSWERS

@@ -41,7 +41,7 @@ def chat_layout(selection: Selection) -> Rows:
 
 
 class _UnderTest:
-    """The contexts of every study, and those that systems replied to in the exported ones."""
+    """The contexts to keep out of training: all stored ones, and those that systems replied to."""
 
     def __init__(self, studies: list[Study]) -> None:
         self.by_opening: dict[Words, set[Words]] = defaultdict(set)
@@ -57,7 +57,7 @@ class _UnderTest:
                     self._add(words)
 
     def is_in(self, turns: Sequence[Turn]) -> bool:
-        """Whether a context's words begin at one of the seeker's turns.
+        """Tell whether a context under test starts at any of the seeker's turns.
 
         A short context, such as a greeting, must be the whole of the seeker's first turns.
         """
@@ -81,7 +81,7 @@ def _conversations(studies: list[Study]) -> Iterator[tuple[list[Turn], dict[str,
 
 
 def _said(turns: Sequence[Turn]) -> tuple[Words, list[int]]:
-    """Return the seeker's words, in a form that copies share, and the bounds of their turns."""
+    """Return the seeker's normalised words, and the positions in them at which turns begin."""
     texts = (normalised(t["text"]).casefold() for t in turns if t["role"] == Role.SEEKER)
     each = [re.findall(r"\w+", re.sub(r"\d", lambda d: str(int(d[0])), text)) for text in texts]
     return tuple(chain.from_iterable(each)), [0, *accumulate(map(len, each))]

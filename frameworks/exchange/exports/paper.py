@@ -61,7 +61,7 @@ def paper_layout(selection: Selection) -> Rows:
 
 
 def _is_usual(rater: Rater) -> bool:
-    """Tell whether the layout includes this rater without being asked to."""
+    """Tell whether the layout includes this rater by default."""
     return rater.pooled or rater.kind in (Kind.EXPERT, Kind.LLM)
 
 

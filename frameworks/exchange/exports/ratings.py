@@ -22,7 +22,7 @@ WHO = ("study", "conversation_id", "turn", "rater", "kind")
 
 _LONG = (*WHO, "dimension", "value", "origin", "time", "pooled")
 _CONVERSATIONS_AT_ONCE = 300
-_GOLD_RATER = 2**63  # sorts after every real one
+_GOLD_RATER = 2**63  # a made-up primary key, so that gold sorts after every real rater
 
 
 def long_layout(selection: Selection) -> Rows:
@@ -37,7 +37,8 @@ def wide_layout(selection: Selection) -> Rows:
     dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
     columns = list(dict.fromkeys(map(selection.column_of, dimensions)))
     has_pools = any(r.pooled for study in selection.studies for r in selection.raters(study))
-    kept = _LONG.index("pooled") if has_pools else len(_LONG)  # the first of long's last columns
+    # The long layout's columns from this position on are copied to the end of each wide row.
+    kept = _LONG.index("pooled") if has_pools else len(_LONG)
     yield *WHO, *columns, *_LONG[kept:], *_added_columns(selection)
     for study in selection.studies:
         own_keys = {selection.column_of(d): d.key for d in study.framework.dimensions.all()}
@@ -122,7 +123,7 @@ def number(value: float | None) -> float | int | str:
 
 
 def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:
-    """Fetch ratings with their times as text. Making a datetime for each would double the cost."""
+    """Fetch ratings with their times as text. Parsing every time would double the cost."""
     query = ratings.values_list(
         "submission__conversation",
         "submission__rater",

@@ -1,7 +1,7 @@
 """The layouts that list what a study has stored beside its ratings, with a row for each record."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,6 @@ from frameworks.models import (
     Rating,
     RatingChange,
     Status,
-    Study,
     Submission,
 )
 from frameworks.studies.questionnaires.content import Answer, Content, written
@@ -32,7 +31,7 @@ def conversations_layout(selection: Selection) -> Rows:
         stored = study.conversations.order_by("position").values_list("metadata", flat=True)
         for metadata in stored.iterator():
             fields |= metadata
-    # The prefix keeps a field called `text` or `id` from passing for one of the other columns.
+    # The prefix keeps a metadata field called `text` apart from the column of that name.
     yield "study", "conversation_id", "turn", "role", "text", *(f"metadata.{n}" for n in fields)
     for study in selection.studies:
         for ids in conversation_batches(study):
@@ -54,16 +53,11 @@ def measurements_layout(selection: Selection) -> Rows:
 
 
 def quotes_layout(selection: Selection) -> Rows:
-    columns = "dimension", "value", "quote", "quote_turn", "quote_start", "quote_end"
-    yield *WHO, *columns, *selection.added_columns
-    for study, raters, ids in _batches(selection):
-        quotes = Quote.objects.filter(rating__in=_ratings(study, ids))
-        for one in quotes.select_related("rating__submission", "rating__dimension"):
-            rating, submission = one.rating, one.rating.submission
-            if rater := raters.get(submission.rater_id):
-                quote = one.text, one.turn, one.start, one.end
-                cells = rating.dimension.key, number(rating.value), *quote
-                yield _row(selection, rater, ids[submission.conversation_id], rating.turn, *cells)
+    def cells(one: Quote) -> Sequence[Any]:
+        return number(one.rating.value), one.text, one.turn, one.start, one.end
+
+    columns = "value", "quote", "quote_turn", "quote_start", "quote_end"
+    return _about_ratings(selection, Quote.objects.all(), columns, cells)
 
 
 def comments_layout(selection: Selection) -> Rows:
@@ -71,26 +65,24 @@ def comments_layout(selection: Selection) -> Rows:
     yield *WHO, "status", "comment", "skip_reason", "seconds", *selection.added_columns
     worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
     sent = Submission.objects.exclude(status__in=(Status.DRAFT, Status.LAPSED))
-    for _, raters, ids in _batches(selection):
-        for one in sent.filter(worth, conversation__in=list(ids)).order_by("pk"):
-            if rater := raters.get(one.rater_id):
-                texts = map(selection.without_names, (one.comment, one.skip_reason))
-                cells = one.status, *texts, one.seconds
-                yield _row(selection, rater, ids[one.conversation_id], WHOLE, *cells)
+    for study in selection.studies:
+        raters = selection.raters_by_pk(study)
+        for ids in conversation_batches(study):
+            for one in sent.filter(worth, conversation__in=list(ids)).order_by("pk"):
+                if rater := raters.get(one.rater_id):
+                    texts = map(selection.without_names, (one.comment, one.skip_reason))
+                    cells = one.status, *texts, one.seconds
+                    yield _row(selection, rater, ids[one.conversation_id], WHOLE, *cells)
 
 
 def history_layout(selection: Selection) -> Rows:
-    columns = "dimension", "old_value", "new_value", "changed_at", "changed_by", "cause"
-    yield *WHO, *columns, *selection.added_columns
-    for study, raters, ids in _batches(selection):
-        changes = RatingChange.objects.filter(rating__in=_ratings(study, ids))
-        for one in changes.select_related("rating__submission", "rating__dimension", "user"):
-            rating, submission = one.rating, one.rating.submission
-            if rater := raters.get(submission.rater_id):
-                values = number(one.old_value), number(one.new_value)
-                who = one.user.username if one.user and not selection.pseudonyms else None
-                cells = rating.dimension.key, *values, stamp(str(one.changed_at)), who, one.cause
-                yield _row(selection, rater, ids[submission.conversation_id], rating.turn, *cells)
+    def cells(one: RatingChange) -> Sequence[Any]:
+        values = number(one.old_value), number(one.new_value)
+        user = one.user.username if one.user and not selection.pseudonyms else None
+        return *values, stamp(str(one.changed_at)), user, one.cause
+
+    columns = "old_value", "new_value", "changed_at", "changed_by", "cause"
+    return _about_ratings(selection, RatingChange.objects.select_related("user"), columns, cells)
 
 
 def replies_layout(selection: Selection) -> Rows:
@@ -99,7 +91,7 @@ def replies_layout(selection: Selection) -> Rows:
     columns = "dimension", "repeat", "answer", *as_stored, "sent", "received_at"
     yield *WHO, *columns, *selection.added_columns
     for study in selection.studies:
-        raters = {rater.pk: rater for rater in selection.raters(study)}
+        raters = selection.raters_by_pk(study)
         replies = JudgeReply.objects.filter(judge__rater__study=study).values(
             "judge__rater", "conversation__key", "turn", "dimension__key", "repeat", "value",
             "sent", "created_at", *as_stored,
@@ -117,7 +109,7 @@ def answers_layout(selection: Selection) -> Rows:
     columns = "rater", "conversation_id", "questionnaire", "item", "value", "study"
     yield *columns, *selection.added_columns
     for study in selection.studies:
-        raters = {rater.pk: rater for rater in selection.raters(study)}
+        raters = selection.raters_by_pk(study)
         for questionnaire in study.questionnaires.all():
             content = Content(questionnaire.document)
             for one in questionnaire.responses.select_related("chat"):
@@ -137,7 +129,7 @@ def answer_cell(answer: Answer) -> float | str:
 def messages_layout(selection: Selection) -> Rows:
     """Write all that participants wrote, with a row for each try at a reply.
 
-    Participants who do not count are always in it, since these are no ratings.
+    Participants who do not count are always included, since messages are not ratings.
     """
     yield (
         *("study", "conversation_id", "rater", "counted", "system", "chat_state", "position"),
@@ -157,17 +149,21 @@ def messages_layout(selection: Selection) -> Rows:
                 )
 
 
-def _batches(selection: Selection) -> Iterator[tuple[Study, dict[int, Rater], dict[int, str]]]:
-    """Yield each batch of conversations' ids, after its study and that study's chosen raters."""
+def _about_ratings(
+    selection: Selection, records: QuerySet[Any], columns: Sequence[str], cells: Callable[..., Any]
+) -> Rows:
+    """Write a row for each record of a chosen rating. `cells` gives the record's own `columns`."""
+    yield *WHO, "dimension", *columns, *selection.added_columns
+    records = records.select_related("rating__submission", "rating__dimension")
     for study in selection.studies:
-        raters = {rater.pk: rater for rater in selection.raters(study)}
+        raters, counted = selection.raters_by_pk(study), Rating.objects.for_agreement(study)
         for ids in conversation_batches(study):
-            yield study, raters, ids
-
-
-def _ratings(study: Study, ids: dict[int, str]) -> QuerySet[Rating]:
-    own = Submission.objects.filter(conversation__in=list(ids))
-    return Rating.objects.for_agreement(study).filter(submission__in=own)
+            own = Submission.objects.filter(conversation__in=list(ids))
+            for one in records.filter(rating__in=counted.filter(submission__in=own)):
+                rating, submission = one.rating, one.rating.submission
+                if rater := raters.get(submission.rater_id):
+                    item = ids[submission.conversation_id], rating.turn, rating.dimension.key
+                    yield _row(selection, rater, *item, *cells(one))
 
 
 def _row(selection: Selection, rater: Rater, key: str, turn: int, *cells: Any) -> tuple[Any, ...]:

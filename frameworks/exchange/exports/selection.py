@@ -52,7 +52,7 @@ class Selection:
 
     @cached_property
     def _people(self) -> dict[str, str]:
-        """Pseudonyms by name. A name such as Will or 12 may be a word, so it is left out."""
+        """Pseudonyms by name. Names such as Will or 12 are skipped, as they are also words."""
         people = Rater.objects.filter(study__in=self.studies, pooled=False).exclude(kind=Kind.LLM)
         names = {_plain(name): name for name in people.values_list("name", flat=True)}
         return {
@@ -68,7 +68,7 @@ class Selection:
         return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
 
     def column_of(self, dimension: Dimension) -> str:
-        """Name a dimension's column. A key on several scales has a column for each framework."""
+        """Name a dimension's column. If studies give its key other scales, add the framework."""
         return dimension.key + (
             f".{dimension.framework.key}" if len(self._scales[dimension.key]) > 1 else ""
         )
@@ -94,6 +94,9 @@ class Selection:
             if rater.is_counted or (self.include_uncounted and not rater.forbids_use)
         ]
 
+    def raters_by_pk(self, study: Study) -> dict[int, Rater]:
+        return {rater.pk: rater for rater in self.raters(study)}
+
     def left_out(self, study: Study) -> Iterator[str]:
         """Describe the ratings by the chosen raters that the export leaves out."""
         ratings = Rating.objects.filter(submission__rater__study=study)
@@ -106,7 +109,7 @@ class Selection:
             if raters:
                 theirs = counted(ratings.filter(submission__rater__in=raters).count(), "rating")
                 yield f"{theirs} by {counted(len(raters), 'rater')} {why}"
-        kept = {rater.pk for rater in self.raters(study)}
+        kept = self.raters_by_pk(study)
         late = [
             Q(submission__codebook=number, submission__conversation__match_key__in=keys)
             for number, keys in study.example_keys.items()
@@ -142,5 +145,5 @@ def _pseudonym(name: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """Spell `Ana Lopez` and `ana_lopez` alike."""
+    """Give `Ana Lopez` and `ana_lopez` the same spelling."""
     return " ".join(re.findall(r"[^\W_]+", name)).lower()

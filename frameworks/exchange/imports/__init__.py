@@ -1,0 +1,1 @@
+"""The imports. Each is a subclass of `plan.Plan`, which reads and checks before it stores."""

@@ -11,7 +11,7 @@ _MOST_CONVERSATIONS = 5000
 
 
 def ratings_template(study: Study) -> HeaderAndRows:
-    """Make a row for each supporter's turn and each whole conversation that the framework rates."""
+    """Make an empty row for each conversation, and for each supporter's turn if turns are rated."""
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     blank = [None] * (len(keys) + 1)

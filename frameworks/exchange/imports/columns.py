@@ -25,7 +25,7 @@ ROUNDED_ID = (
 
 
 def named_by_user(table: Table, options: Options) -> set[int]:
-    """Return the columns that the user has given a meaning, whichever it is."""
+    """Return the positions of the columns that the user mapped with --column."""
     return {at for name in options.columns for at in table.named(name)}
 
 
@@ -64,9 +64,9 @@ def unmatched_mappings(tables: Sequence[Table], options: Options) -> Problems:
 def by_usual_name(
     table: Table, names: Sequence[Collection[str]], usual: Mapping[str, str], taken: dict[int, str]
 ) -> None:
-    """Find a column for each meaning that has none yet, and add it to `taken`.
+    """Find a column for each meaning that has none yet, and add the column to `taken`.
 
-    `usual` gives the names that each meaning goes by, the most certain first.
+    `names` has each column's names. `usual` has each meaning's names, the most certain first.
     """
     for meaning, aliases in usual.items():
         if meaning in taken.values():
@@ -81,17 +81,22 @@ def by_usual_name(
 def only_column(table: Table, columns: Sequence[int], meaning: str) -> int:
     """Return the one column in `columns`, or refuse the file if there are several."""
     if len(columns) > 1:
-        places = listed(f"{at + 1} ({quoted(table.header[at])})" for at in columns)
+        named = listed(f"{at + 1} ({quoted(table.header[at])})" for at in columns)
         message = (
-            f"{meaning} stands twice in the header, in columns {places}. Remove or rename one, "
+            f"{meaning} stands twice in the header, in columns {named}. Remove or rename one, "
             f'or give --column "HEADER={IGNORE}".'
         )
         raise BadFile(table.problem(message, table.header_end, asks=ASK_COLUMNS))
     return columns[0]
 
 
+def places(meanings: Mapping[int, str], *wanted: str) -> list[int]:
+    """List the columns that have any of the wanted meanings, in the order they were given them."""
+    return [at for at, meaning in meanings.items() if meaning in wanted]
+
+
 def place_of(taken: Mapping[int, str], meaning: str, table: Table) -> int | None:
-    found = [at for at, own in taken.items() if own == meaning]
+    found = places(taken, meaning)
     return only_column(table, found, meaning) if found else None
 
 
@@ -131,7 +136,7 @@ def clean_id(table: Table, parts: Sequence[str]) -> str:
 
 
 def keep_one_study(table: Table, at: int | None, slug: str, options: Options) -> list[str]:
-    """Keep one study's rows of a file such as a combined export. Return a note on the others."""
+    """Skip the rows of other studies, which column `at` names. Return a note on what is skipped."""
     rows = () if at is None else (cells[at].strip() for _, cells in table.rows(Problems()))
     if at is None or not (found := dict.fromkeys(rows)):
         return ["it names no study, so --from-study was not used."] if options.from_study else []

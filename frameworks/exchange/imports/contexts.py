@@ -1,4 +1,4 @@
-"""Importing contexts. A file is read as one of conversations is, and each is then divided."""
+"""Importing contexts: each is read as a conversation, and its last reply becomes its reference."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -44,7 +44,7 @@ _REFERENCE_NAMES = f"{REFERENCE_NAMES} ref groundtruth"
 _CONTEXTS = layout.Kind(
     meanings=MEANINGS,
     shapes=(*SHAPES, {POST_OR_TRANSCRIPT: _NAMES}, {"post": ""}),
-    # The one reply in a file of contexts is their reference.
+    # In a file of contexts, a column of replies holds the references.
     others={ID: CONTEXT_NAMES, REFERENCE: f"{_REFERENCE_NAMES} {names.REPLY_NAMES}"},
     text="the context",
     advice=f'Name it with --column "HEADER={POST_OR_TRANSCRIPT}".',
@@ -52,7 +52,7 @@ _CONTEXTS = layout.Kind(
 
 
 class ContextsPlan(ConversationsPlan):
-    """Until it is stored, a context is a conversation whose metadata holds its reference."""
+    """Treats each context as a conversation with the reference in its metadata, until storing."""
 
     what = "contexts"
     _completion = "a reference or metadata"
@@ -61,8 +61,8 @@ class ContextsPlan(ConversationsPlan):
         table, taken = reading.table, reading.meanings
         layout.recognise(reading, self.options, _CONTEXTS)
         mapped = columns.mapped_by_user(table, self.options, MEANINGS)
-        replies = [at for at, meaning in taken.items() if meaning == "reply"]
-        if {SYSTEM, CONTEXT} & set(taken.values()) or replies[1:]:
+        replies = columns.places(taken, "reply")
+        if columns.places(taken, SYSTEM, CONTEXT) or replies[1:]:
             message = (
                 "it holds the replies of systems. Import it as conversations, and any column named "
                 "reference is used."
@@ -103,7 +103,10 @@ class ContextsPlan(ConversationsPlan):
         self.notes.append("Raters are not given these. Generate replies under Conversations.")
 
     def _drop_closing_words(self) -> None:
-        """If some end on the supporter, the others are whole conversations too."""
+        """Drop the seeker's words after the last reply, if the file holds whole conversations.
+
+        A file is taken to hold whole conversations if some of them end on the supporter.
+        """
         found = [one for one in self.conversations if up_to_last_reply(one.turns)]
         closed = [one for one in found if one.turns[-1]["role"] == Role.SEEKER]
         if not closed or any(REFERENCE in one.meanings.values() for one in self.understood):
@@ -147,7 +150,7 @@ class ContextsPlan(ConversationsPlan):
             self.problems.add(Problem(message))
 
     def _reference_conversations(self) -> Iterator[tuple[Conversation, list[Turn]]]:
-        """Yield those of the system `reference` whose context changes, with their new turns."""
+        """Yield the conversations that show a changed context's reference, with their new turns."""
         changes = {}
         for old in (old for _, old in self._pairs if old.pk in self._changed):
             new = _as_stored(**self._changed[old.pk])
@@ -204,7 +207,7 @@ def _as_stored(turns: list[Turn], metadata: dict[str, str]) -> dict[str, Any]:
 
 
 def as_contexts_if_meant(plan: Plan) -> Plan:
-    """Read the files again as contexts, if that is why they could not be read as conversations."""
+    """Plan an import of contexts instead, if the files were refused for holding only contexts."""
     is_refused = type(plan) is ConversationsPlan and plan.problems and plan.understood
     if is_refused and not plan.options.columns and _are_contexts(plan.understood[0]):
         return ContextsPlan(plan.study, plan.files, plan.options)

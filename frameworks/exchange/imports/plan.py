@@ -19,7 +19,7 @@ from frameworks.models import ImportRun, Study
 from frameworks.models.database import locks, table_statistics
 from frameworks.wording import listed, quoted
 
-Locate = Callable[[str, tuple[str, str]], Problem]  # gives a message and what it asks their place
+Locate = Callable[[str, tuple[str, str]], Problem]  # makes a problem at a known line of a file
 
 _MOST_SHOWN = 20
 
@@ -31,9 +31,9 @@ class FileReading:
     table: Table
     meanings: dict[int, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    questions: list[Problem] = field(default_factory=list)  # that need not stop the reading
-    width: int = sys.maxsize  # Columns after so many are computed, and cannot be mapped.
-    holds_taken_back: bool = False  # Then the preview shows none of its cells.
+    questions: list[Problem] = field(default_factory=list)  # The rows are read despite these.
+    width: int = sys.maxsize  # Columns from this position on are computed, and cannot be mapped.
+    holds_taken_back: bool = False  # If a file has withdrawn data, the preview shows no cells.
 
     @property
     def columns(self) -> list[tuple[str, str, str]]:
@@ -68,7 +68,7 @@ class Plan(ABC):
     """What an import would do. Making a plan reads and checks every file, but writes nothing."""
 
     what: str
-    _completion = ""  # what an import can add to something that the study holds
+    _completion = ""  # the summary's words for what is added to a stored row, such as its text
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         self.study, self.files, self.options = study, files, options
@@ -100,12 +100,12 @@ class Plan(ABC):
 
     def _begin_comparing(self) -> None:
         self.new = self.completed = self.same = self.different = 0
-        self.differences: list[str] = []  # the first few, in words
+        self.differences: list[str] = []  # a sentence for each of the first few differences
         self._changed: dict[int, dict[str, Any]] = {}  # by primary key: a stored row's new values
         self._earlier_runs: set[int | None] = set()  # the imports that this one relies on
 
     def _differs(self, difference: str, locate: Locate) -> None:
-        """Count something that the study has otherwise, and ask which to take."""
+        """Count a difference between the study and the file, and ask which version to keep."""
         self.different += 1
         if len(self.differences) < _MOST_SHOWN:
             self.differences.append(difference)
@@ -148,8 +148,8 @@ class Plan(ABC):
     def _write(self, run: ImportRun) -> None:
         """Store the import.
 
-        This runs under the study's lock, so it must allow for changes since the plan was made.
-        On SQLite, every rater's save waits for it.
+        This runs under the study's lock, and must allow for changes since the plan was made.
+        Keep it short: on SQLite, every rater's save waits until it ends.
         """
 
     def prepare(self) -> None:
@@ -179,6 +179,11 @@ class Plan(ABC):
                 mapping=remembered.mapping_in(self.options),
             )
             self._write(run)
+            if not self.changes_something:
+                # Another import of this file has just stored it all. A record of this import
+                # would prevent undoing that one.
+                transaction.set_rollback(True)
+                return None
             run.relies_on.add(*filter(None, self._earlier_runs))
             run.save(update_fields=["before"])
             if self.new >= table_statistics.MANY_ROWS:

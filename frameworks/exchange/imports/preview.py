@@ -10,7 +10,7 @@ from frameworks.exchange.problems import MOST_LISTED, Problem
 from frameworks.storable import storable
 
 _NAMES = {flag: name for name, flag in FLAGS.items()}
-# A flag with its value. Text in curly quotation marks is the user's own, and is passed over.
+# Matches a flag and its value. Quoted text is matched first, so that no flag is found inside it.
 _FLAG = re.compile(r'“.*?”|(?<![\w-])(--[a-z][a-z-]*)(?:[ =]"([^"]*)"|=-?\d+| [A-Z][A-Z,]*\b)?')
 
 
@@ -52,7 +52,7 @@ def for_page(message: str) -> str:
 
 
 def _controls(problem: Problem) -> list[tuple[str, str]]:
-    """List what a problem asks for, and each other option that it names, with their subjects."""
+    """List the options that a problem asks for or mentions, each with the value it is about."""
     option, subjects = problem.asks or ("", "")
     found = [(option, subject) for subject in subjects.split("\n") if option]
     for flag, value in _FLAG.findall(problem.message):

@@ -10,7 +10,7 @@ from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Study
 
-# These describe a format. The other options, such as the rater's name, describe one file.
+# These options describe a format. The others, such as the rater's name, describe only one file.
 _KEPT = (
     *("columns", "leave_out", "generate_ids", "speakers", "first_speaker", "rater_names", "labels"),
     *("dimension_names", "rows_are_raters", "shift", "decimal_mark", "closing_number", "repeats"),

@@ -2,9 +2,9 @@
 
 `ImportRun.before` holds, by primary key:
 
-- `raters`: the kind and pooling of each rater that it changed, or None for one that it made;
-- `comments`: the comment that it gave each submission;
-- `conversations`, `contexts` and `measurements`: the earlier values of each that it changed.
+- `raters`: the earlier kind and pooling of each changed rater, or None for a rater who was added;
+- `comments`: the comment that the import gave each submission;
+- `conversations`, `contexts` and `measurements`: the earlier values of each changed row.
 """
 
 from collections.abc import Iterator, Mapping
@@ -39,7 +39,7 @@ from frameworks.wording import counted, listed
 
 Contents = Mapping[int, dict[str, Any]]  # by primary key: the values of the same few fields
 
-# The part of `ImportRun.before` that has each model's earlier values.
+# The key in `ImportRun.before` under which each model's earlier values are kept.
 _PARTS = {Conversation: "conversations", Context: "contexts", Measurement: "measurements"}
 
 
@@ -93,12 +93,13 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     for model, contents in _replaced(run).items():
         _rewrite(model, contents)
     bulk.erase(Submission.objects.filter(conversation__run=run))
-    bulk.erase(JudgeReply.objects.filter(conversation__run=run))  # Only failures can be left.
+    # A judge's or an assistant's successful reply is an obstacle, so only failures are erased here.
+    bulk.erase(JudgeReply.objects.filter(conversation__run=run))
+    bulk.erase(GeneratedReply.objects.filter(context__run=run))
     bulk.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
     measurements = Measurement.objects.filter(metric__study=study)
     bulk.erase(measurements.filter(Q(run=run) | Q(conversation__run=run)))
     study.metrics.filter(~Exists(measurements.filter(metric=OuterRef("pk")))).delete()
-    bulk.erase(GeneratedReply.objects.filter(context__run=run))  # Only failures can be left.
     bulk.erase(study.contexts.filter(run=run))
     bulk.erase(study.conversations.filter(run=run))
     run.undone_at = timezone.now()

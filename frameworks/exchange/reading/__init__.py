@@ -1,1 +1,1 @@
-"""Reading a file of any supported format into a table of text with a header."""
+"""Reading a file of any supported format as a table of text. Start at `table.read_table`."""

@@ -9,19 +9,19 @@ _NUMBER = r"[\s*_\"'(\[]{0,6}(?P<number>[-−]?\d{1,5}(?:[.,]\d+)?)(?![\d.,]*\d)
 _OUT_OF = r"\**\s?(?:/|out of)\s?"
 _END = re.compile(r"(?:</\w+>|[\s*_\])}\"'.。$])*")
 _RATING = "score|rating|grade|التقييم|الدرجة|评分"
-# What a judge's prompt prescribes. This counts whatever numbers the reasoning has.
+# Forms that judges' prompts ask for. A number in one of these wins over all others in the text.
 _MARKER = rf"\[\[|\[result\]:?|\\boxed\{{|<(?:{_RATING})>|\bfinal (?:{_RATING}|answer)\**(?::| is)"
 _I_GIVE = (
     r"\bi(?:['’]d|['’]ll| would| will)? (?:give|rate|score|assign)"
     rf"(?: (?:it|this|the|response|reply|supporter|an?|as|at|of|overall|{_RATING}))*"
 )
-_ALONE = r"\n(?=[ *]{0,4}[\d.,]{1,9}[ *\r\n]*$)"  # on the last line
-_FRACTION = rf"(?:^|[.!?]\s|\n|\):)(?=[\s*]{{0,6}}[\d.,]{{1,9}}{_OUT_OF}\d)"  # as a whole sentence
+_ALONE = r"\n(?=[ *]{0,4}[\d.,]{1,9}[ *\r\n]*$)"  # a number that is alone on the last line
+_FRACTION = rf"(?:^|[.!?]\s|\n|\):)(?=[\s*]{{0,6}}[\d.,]{{1,9}}{_OUT_OF}\d)"  # `4/5` as a sentence
 
 
 def closing_number(text: str, dimension: Dimension) -> float | None:
     """Read `Score: 4`, `I give it 3/5` or `[[4]]`, but not `retry 3` or `Fluency score: 4`."""
-    if re.search(r"""\{\s*["']""", text):  # The last field of a record may be about anything.
+    if re.search(r"""\{\s*["']""", text):  # In JSON, the last number may rate something else.
         return None
     text = text[-5000:].casefold()
     labels = (own.get("label") for own in (vars(dimension), *dimension.translations.values()))

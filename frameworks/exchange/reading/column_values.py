@@ -37,7 +37,7 @@ class ColumnValues:
 
     @property
     def has_groups(self) -> bool:
-        """Whether it has several values, and some rows share one."""
+        """Whether the column has several values, and some rows share a value."""
         return 1 < len(self.counts) < self.filled
 
     @cached_property
@@ -54,7 +54,7 @@ class ColumnValues:
 
     @cached_property
     def run(self) -> range:
-        """Its distinct values if they count up from 0 or 1 with no gap, and else nothing."""
+        """The range of the values, if they count up from 0 or 1 with no gap. Else it is empty."""
         numbers = sorted({n for n in map(whole_number_in, self.counts) if n is not None and n >= 0})
         if not len(numbers) == len(self.counts) > 2:
             return range(0)
@@ -63,17 +63,17 @@ class ColumnValues:
 
     @property
     def counts_rows(self) -> bool:
-        """Whether it only numbers the rows, from the top down."""
+        """Whether the column only numbers the rows, from the top down."""
         return any(self.cells == [str(n + at) for at in range(len(self.cells))] for n in (0, 1))
 
 
 def cleaned(cell: str) -> str:
-    """Empty a cell that marks a missing measurement."""
+    """Strip a cell, and return "" if it marks a missing value, as `NA` does."""
     return "" if (text := cell.strip()).casefold() in {*GAPS, "n/a"} else text
 
 
 def is_prose(text: str) -> bool:
-    """Tell a sentence from a name or a code. Some scripts have no spaces."""
+    """Tell a sentence from a name or a code. In scripts without spaces, the length decides."""
     words = len(text[:200].split())
     is_long = words > 3 or (len(text) > 30 and not text.isascii())
     return is_long or (words > 1 and text[-1] in ".?!؟。" and not text[-3:-2].isspace())

@@ -12,13 +12,13 @@ from frameworks.exchange.reading.file import File, Grid, Line
 COMMA = "_comma_"  # how EmpatheticDialogues, and data made from it, write a comma in a text
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
-_MOST_CELLS = 2_000_000  # A line with more would fill the memory before it could be refused.
+_MOST_CELLS = 2_000_000  # Splitting a line into more cells would fill the memory.
 
 csv.field_size_limit(2**31 - 1)  # `_lines` limits the length of a whole row.
 
 
 def delimited_grids(file: File, head: str) -> list[Grid]:
-    """Make a grid for each separator at the start of the file. The caller picks one."""
+    """Make a grid for each separator that occurs in `head`. `read_table` picks the best grid."""
     grids, length = [], file.content.count(b"\n")
     for separator in [one for one in _SEPARATORS if one in head] or [","]:
         are_quotes_text = separator == "," and COMMA in head and _are_quotes_text(file)
@@ -29,7 +29,7 @@ def delimited_grids(file: File, head: str) -> list[Grid]:
 
 
 def _is_padded(head: str, separator: str) -> bool:
-    """Tell whether a space follows each separator, as in typed files. Otherwise spaces are data."""
+    """Tell whether a space follows each separator, as in typed files, and so is not data."""
     first = next(line for line in [*head.splitlines(), separator] if separator in line)
     return not re.search(re.escape(separator) + "(?! |$)", first) or separator == " "
 

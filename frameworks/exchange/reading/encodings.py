@@ -32,19 +32,22 @@ ENCODING_CHOICES = {
     "utf-16-le": "UTF-16 without a byte-order mark",
 }
 _ASK = ("encoding", "")
-_UNREADABLE = "\udfff"  # No text holds half of a surrogate pair.
+_UNREADABLE = "\udfff"  # Replaces bytes that cannot be decoded. No real text has this character.
 codecs.register_error("mark", lambda error: (_UNREADABLE, error.end))
 
 
 def in_utf_8(file: File, given: str) -> tuple[File, str]:
-    """Return the file in UTF-8, and a note on what the given encoding did to it.
+    """Return the file in UTF-8, and a note that shows how the given encoding reads one line.
 
-    A file that is Unicode is read as that whatever is given, so that an encoding meant for another
-    file cannot garble it.
+    A Unicode file is read as Unicode whatever encoding is given, so that an encoding which was
+    meant for another file cannot garble the text.
     """
     try:
-        "".encode(given or "utf-8")  # This also refuses a codec that is not for text, as `hex` is.
+        "".encode(given or "utf-8")  # This also refuses a codec that is not for text, such as hex.
     except (LookupError, ValueError) as error:
+        # The web has more names than Python, such as windows-874 for cp874.
+        if (known := webencodings.lookup(given)) and known.codec_info.name != given:
+            return in_utf_8(file, known.codec_info.name)
         raise file.fault(f"there is no encoding called {given}.", asks=_ASK) from error
     name, unread = _first_fault(file, "utf-8")
     may_be_other = unread or file.content.isascii()  # ISO-2022-JP is written in ASCII.
@@ -77,7 +80,7 @@ def in_utf_8(file: File, given: str) -> tuple[File, str]:
 def _decoded(file: File, encoding: str) -> tuple[Iterator[str], str]:
     """Decode a piece at a time. A byte-order mark overrules the encoding, and is removed."""
     pieces = iter(partial(io.BytesIO(file.content).read, PIECE), b"")
-    # The web's standard has neither UTF-32, whose mark begins as UTF-16's does, nor Python's names.
+    # webencodings does not know UTF-32, and would take its byte-order mark for UTF-16's.
     if file.content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return codecs.iterdecode(pieces, "utf-32", "mark"), "utf-32"
     fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
@@ -86,12 +89,12 @@ def _decoded(file: File, encoding: str) -> tuple[Iterator[str], str]:
 
 
 def _first_fault(file: File, encoding: str) -> tuple[str, int]:
-    """Return the encoding that applies, and the first line that is not in it, or else 0."""
+    """Return the encoding that applies, and the first line that it cannot decode, or else 0."""
     feeds = returns = 0
     try:
         texts, name = _decoded(file, encoding)
         for text in texts:
-            # UTF-16 without its mark may pass for UTF-8, with a zero beside each letter.
+            # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL beside each letter.
             if not feeds + returns and "\0" in text[:2]:
                 return name, 1
             good, mark, _ = text.partition(_UNREADABLE)

@@ -14,8 +14,8 @@ from django.core.files.uploadedfile import UploadedFile
 from frameworks.exchange.problems import BadFile, Problem
 from frameworks.exchange.reading import limits
 
-Line = tuple[int, list[str]]  # its number in the file, and its cells
-PIECE = 1 << 20  # How much is decoded at once. A whole text can take four times the file's size.
+Line = tuple[int, list[str]]  # a line's number in the file, and its cells
+PIECE = 1 << 20  # Bytes decoded at a time. Decoding a whole file can take four times its size.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class File:
         except OSError as error:
             raise BadFile(Problem(f"it cannot be read ({error.strerror}).", str(path))) from error
         check_size(path.name, len(content))
-        name = os.fsencode(path.name).decode(errors="replace")  # It may not be UTF-8.
+        name = os.fsencode(path.name).decode(errors="replace")  # A file's name may not be UTF-8.
         return cls(name, content)
 
     @classmethod
@@ -45,7 +45,7 @@ class File:
         return hashlib.sha256(self.content).hexdigest()
 
     def text(self, newline: str | None = "") -> io.TextIOWrapper:
-        """Read a file that `in_utf_8` has returned."""
+        """Open the content as text. The file must have passed through `in_utf_8`."""
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig", newline=newline)
 
     def fault(self, message: str, place: str = "", asks: tuple[str, str] | None = None) -> BadFile:
@@ -77,7 +77,7 @@ def check_size(name: str, size: int) -> None:
 class Grid:
     """One way to read a file as rows: a worksheet, or text split at one separator."""
 
-    lines: Callable[[], Iterator[Line]]  # starts afresh at each call, so no copy is held
+    lines: Callable[[], Iterator[Line]]  # Each call reads the file again, so no copy is held.
     description: str
     length: int  # about how many lines, for showing progress
     sheet: str = ""

@@ -3,7 +3,7 @@
 from frameworks.exchange.reading.file import Line
 from frameworks.exchange.reading.numbers import LIKE_A_NUMBER
 
-Score = tuple[int, bool]  # familiar names, and whether there is more than one column
+Score = tuple[int, bool]  # how many familiar names a row has, and whether it has several cells
 
 
 def header_place(head: list[Line], scores: list[Score]) -> int:
@@ -23,7 +23,7 @@ def header_place(head: list[Line], scores: list[Score]) -> int:
 def _is_data(rows: list[list[str]], at: int) -> bool:
     """Tell whether a row with familiar words, such as `client` and `question`, is only data.
 
-    It is if a row above could be its header, and it has a number or a cell that comes again below.
+    A row is data if a row above could be its header, and it has a number or a cell that recurs.
     """
     row = rows[at]
     if not any(len(above) - len(row) in (0, -1) and _could_be_header(above) for above in rows[:at]):
@@ -34,7 +34,7 @@ def _is_data(rows: list[list[str]], at: int) -> bool:
 
 
 def _could_be_header(row: list[str]) -> bool:
-    """A column of row numbers has no name, nor has one that a closing separator makes."""
+    """Tell whether a row's cells are distinct words. Only the first and the last may be empty."""
     names = list(filter(None, row))
     is_full = all(row[1:-1]) and len(names) > max(1, len(row) - len(names))
     return is_full and len(set(names)) == len(names) and not any(map(_is_number, names))
@@ -42,6 +42,14 @@ def _could_be_header(row: list[str]) -> bool:
 
 def _is_number(cell: str) -> bool:
     return bool(LIKE_A_NUMBER.fullmatch(cell.strip()))
+
+
+def has_row_names(header: list[str], below: list[Line]) -> bool:
+    """Tell whether the rows are numbered in a column that the header lacks, as R writes them."""
+    rows = [cells for _, cells in below]
+    is_numbered = all(len(cells) == len(header) + 1 and cells[0].isdigit() for cells in rows)
+    starts_at_one = [cells[0] for cells in rows[:2]] == ["1", "2"][: len(rows)]
+    return is_numbered and starts_at_one and any(cells[-1] for cells in rows)
 
 
 def has_unnamed_last_column(header: list[str], below: list[Line]) -> bool:

@@ -1,24 +1,31 @@
-"""Reading JSON and JSON Lines as a grid with a row for each record."""
+"""Reading JSON and JSON Lines as a grid with a row for each record.
+
+Large files are parsed a record at a time, to save memory. The libraries for that refuse the NaN
+that Python writes, and do not tell a record's line.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 
-from frameworks.exchange.problems import BadFile
+from frameworks.exchange.problems import BadCell, BadFile
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.file import File, Grid, Line
-from frameworks.exchange.reading.json_text import json_values, too_deep
 from frameworks.exchange.reading.label_studio import annotation_records, is_label_studio
+from frameworks.wording import quoted
 
 Record = dict[str, Any]
-Values = Callable[[bool], Iterator[tuple[int, Any]]]  # numbered; the argument is `is_strict`
+Values = Callable[[bool], Iterator[tuple[int, Any]]]  # given `is_strict`, yields numbered records
 
-_MOST_VALUES = 10_000_000  # Each costs some 60 bytes once parsed, however short it is in the file.
-# Within one document a comma would stand between these brackets, and no text holds a line break.
+_MOST_VALUES = 10_000_000  # A parsed value takes some 60 bytes, however short it is in the file.
+_SPACE = re.compile(r"\s*+")
+_OPENING, _COMMA, _CLOSING = (re.compile(rf"\s*+\{sign}\s*+") for sign in "[,]")
+# Only JSON Lines has a line break and no comma between a closing and an opening bracket.
 _NEXT_DOCUMENT = re.compile(rb"[\]}] *+[\r\n]\s*+[\[{]")
 _LIST_OF_RECORDS = re.compile(r'\s*\[[\s\[]*\{\s*"')
 _MESSAGE_KEYS = {"role", "speaker", "from", "author", "sender"}
@@ -29,10 +36,36 @@ _TREE = (
 )
 
 
+class FieldNames(dict[str, None]):
+    """The names of many records' fields, in the order in which they first appear.
+
+    `score` and `Score` are one field under the first spelling, unless some record has both.
+    """
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._first_spellings: dict[str, str] = {}
+        self._respelled: dict[str, str] = {}
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        for name in () if record.keys() <= self.keys() else record:
+            if (first := self._first_spellings.setdefault(name.casefold(), name)) in record:
+                self[name] = None
+                self._respelled.pop(name, "")
+            elif name not in self:
+                self._respelled[name] = first
+
+    def cells(self, record: dict[str, str]) -> list[str]:
+        if self._respelled:
+            record = {self._respelled.get(name, name): value for name, value in record.items()}
+        return [record.get(name, "") for name in self]
+
+
 def json_grid(file: File) -> Grid:
-    """Any record may bring a new column, so this reads them all."""
+    """Make a grid of a JSON file. All records are read first, since any may bring a new column."""
     values, unit = _numbered_values(file)
-    # A record of one document lies a level below that document.
+    # In a single document, the list around the records has already used one level of nesting.
     deepest, longest = settings.ATTUNE_MAX_JSON_DEPTH - (unit == "record"), limits.longest_row()
 
     def flat(number: int, value: Any) -> list[dict[str, str]]:
@@ -42,7 +75,7 @@ def json_grid(file: File) -> Grid:
         if set(map(type, record.values())) == {str}:
             rows = [record]
         elif deeper_than(value, deepest):
-            raise too_deep(file, f"{unit} {number}")
+            raise _too_deep(file, f"{unit} {number}")
         elif _is_tree(record.get("mapping")):
             raise file.fault(_TREE, f"{unit} {number}")
         else:
@@ -53,15 +86,15 @@ def json_grid(file: File) -> Grid:
                 raise file.too_long(f"{unit} {number}")
         return rows
 
-    header: dict[str, None] = {}
+    header = FieldNames()
     number, names = 0, header.keys()
-    with suppress(BadFile):  # Reading the rows reports it, after any earlier fault.
+    with suppress(BadFile):  # The fault is reported when the rows are read, after earlier ones.
         for number, value in values(False):
             is_flat = type(value) is dict and dict not in map(type, value.values())
             if is_flat and value.keys() <= names:
                 continue  # Most records bring no new name, and this is the quick way to tell.
             for record in flat(number, value):
-                header |= dict.fromkeys(record)
+                header.add(record)
             if len(header) > settings.ATTUNE_MAX_COLUMNS:
                 break  # `read_table` refuses a header this wide.
 
@@ -69,13 +102,13 @@ def json_grid(file: File) -> Grid:
         yield 0, list(header)
         for number, value in values(True):
             for record in flat(number, value):
-                yield number, [record.get(name, "") for name in header]
+                yield number, header.cells(record)
 
     return Grid(lines, "JSON" if unit == "record" else "JSON Lines", number, unit=unit)
 
 
 def _numbered_values(file: File) -> tuple[Values, str]:
-    """Return what reads the file's records, and whether it numbers them by line or by record."""
+    """Return a function that yields the records, and what their numbers count: lines or records."""
     size, longest = len(file.content), limits.longest_row()
 
     def items(is_strict: bool) -> Iterator[tuple[int, Any]]:
@@ -97,7 +130,7 @@ def _numbered_values(file: File) -> tuple[Values, str]:
         message = "this JSON object is too large for the memory. Use JSON Lines or CSV."
         raise file.fault(message) from None
     if deeper_than(documents[0], settings.ATTUNE_MAX_JSON_DEPTH):
-        raise too_deep(file, "line 1")
+        raise _too_deep(file, "line 1")
     records = _records(documents[0]) if len(documents) == 1 else documents
     return lambda is_strict: enumerate(records, 1), "record"
 
@@ -169,3 +202,60 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def json_values(
+    file: File, longest: int, in_list: bool = False, is_strict: bool = True
+) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level value with its line, or with `in_list` each item of the file's list.
+
+    Numbers stay text, so that long ids keep every digit. With `is_strict`, an object that has a
+    field twice is refused. That check doubles the time.
+    """
+    hook = _without_repeats if is_strict else None
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=hook
+    )
+    before, between, end = (_OPENING, _COMMA, _CLOSING) if in_list else (_SPACE, _SPACE, _SPACE)
+    stream, text, at, line, has_more = file.text(newline=None), "", 0, 1, True
+    while True:
+        # With more than `longest` characters at hand, only a value that is too long is cut off.
+        while has_more and len(text) - at < longest * 1.1:
+            text, at = text[at:], 0
+            more = stream.read(longest * 3 // 2 - len(text))
+            text, has_more = text + more, bool(more)
+        if not has_more and end.fullmatch(text, at):
+            return
+        try:
+            if not (gap := before.match(text, at)):
+                raise json.JSONDecodeError("Expecting ',' delimiter", text, at)
+            line, at = line + gap[0].count("\n"), gap.end()
+            value, after = decoder.raw_decode(text, at)
+        except BadCell as fault:
+            raise file.fault(str(fault), f"line {line}") from fault
+        except RecursionError as error:
+            raise _too_deep(file, f"line {line}") from error
+        except json.JSONDecodeError as error:
+            reached = len(text) if "Unterminated" in error.msg else error.pos
+            if has_more and reached > len(text) - len("-Infinity"):
+                raise file.too_long(f"line {line}") from error
+            line += text.count("\n", at, error.pos)
+            message = f"this is not valid JSON ({error.msg}). The file may be cut short."
+            raise file.fault(message, f"line {line}") from error
+        yield line, value
+        line, at, before = line + text.count("\n", at, after), after, between
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise BadCell(f"the field {quoted(name)} stands twice in one object.")
+    return record
+
+
+def _too_deep(file: File, place: str) -> BadFile:
+    most = settings.ATTUNE_MAX_JSON_DEPTH
+    return file.fault(
+        f"the JSON is nested more than {most} levels deep (ATTUNE_MAX_JSON_DEPTH).", place
+    )

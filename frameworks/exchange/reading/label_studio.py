@@ -22,14 +22,14 @@ def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who,
             "was_cancelled": annotation.get("was_cancelled"),
         }
-        if data is not task["data"]:  # Beside this name, `id` is known to be Label Studio's own.
+        if data is not task["data"]:  # This column tells the importer that `id` is the task's.
             record["annotation_id"] = annotation.get("id")
         given: dict[str, list[Any]] = {}
         for result in _objects(annotation.get("result")):
             own = given.setdefault(str(result.get("from_name")), [])
             if (value := answer(result.get("value"))) not in own:
                 own.append(value)
-        # Regions that disagree stay a list, which is no rating and so is refused.
+        # If an annotation gives one question several answers, they stay a list and are refused.
         yield record | {name: answer(own) for name, own in given.items()}
 
 

@@ -13,7 +13,7 @@ _MARGIN = 8
 
 
 def longest_row() -> int:
-    """The most characters in a row or record of any file. Parsing takes many times its size."""
+    """Return the most characters that a row may have. Parsing a row takes many times its size."""
     return _MARGIN * max(settings.ATTUNE_MAX_CONVERSATION_BYTES, 10**6)
 
 

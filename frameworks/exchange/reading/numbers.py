@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from frameworks.exchange.problems import BadCell
 from frameworks.wording import quoted
 
-# This is loose, so that a column of percentages is refused, and not passed over.
+# This also matches `50%`, so that a column of percentages is refused and not silently ignored.
 LIKE_A_NUMBER = re.compile(r"'?[-−+]?[.,]?\d[\d.,٫\s]*([eE][-+]?\d+)?%?")
 
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
 _SIGNS = {"comma": ",", "point": "."}
-# A number whose mark may separate thousands, by the name of that mark.
+# Patterns for numbers in which a comma, or a point, may separate thousands.
 _GROUPED = {
     "comma": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
     "point": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
@@ -45,13 +45,13 @@ def marks_in(text: str) -> set[str]:
 
 
 def decimal_marks(numbers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Given each metric's numbers, name its mark. That is empty if the numbers do not tell.
+    """Return each metric's decimal mark, or "" if unclear. `numbers` pairs metrics with cells.
 
     Metrics may come from different tools, so only a metric's own numbers can show that one of its
     marks separates thousands.
     """
     used: dict[str, set[str]] = defaultdict(set)
-    decimal: dict[str, set[str]] = defaultdict(set)  # those that cannot separate thousands
+    decimal: dict[str, set[str]] = defaultdict(set)  # the marks that cannot separate thousands
     for metric, text in numbers:
         used[metric] |= (own := marks_in(text))
         decimal[metric] |= {name for name in own if not may_have_thousands(text, name)}
@@ -61,7 +61,7 @@ def decimal_marks(numbers: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def read_number(text: str, mark: str) -> float:
-    """Read a number of any size, in which the other mark may separate thousands."""
+    """Read a number whose decimal mark is `mark`. The other mark may separate thousands."""
     grouping = [name for name in _SIGNS if name != mark and may_have_thousands(text, name)]
     if grouping and not mark:
         raise BadCell(

@@ -1,6 +1,6 @@
 """Making a table flat: records become columns, and lists and repeated groups of columns rows.
 
-A file can hold several lists, such as its turns and its ratings, so each importer says which.
+A file can hold several lists, such as its turns and its ratings, so the importer chooses the list.
 Rows are reshaped as they are read. A DataFrame would hold a whole file, and lose each row's line.
 """
 
@@ -18,11 +18,11 @@ from django.conf import settings
 
 from frameworks.exchange.problems import BadCell, Problems
 from frameworks.exchange.reading.column_values import cleaned
-from frameworks.exchange.reading.json_records import as_text, deeper_than, flattened
+from frameworks.exchange.reading.json_records import FieldNames, as_text, deeper_than, flattened
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.wording import listed, quoted
 
-Groups = dict[str, dict[str, int]]  # by a group's label, and then by field: the column
+Groups = dict[str, dict[str, int]]  # a column's position, by its group's label and then its field
 
 PLACE = "place in the list"
 # Numbers stay text, so that a long id keeps every digit.
@@ -41,16 +41,24 @@ def nested(cell: str) -> dict[str, Any] | list[Any] | None:
         text = text.strip("`").removeprefix("json").strip()
     if not text.startswith(("{", "[")):
         return None
-    if _WITHOUT_COMMAS.fullmatch(text):
+    try:
+        value = _DECODE(text)
+    except _NOT_PARSED:
+        value = _as_python_prints(text)
+    most = settings.ATTUNE_MAX_JSON_DEPTH
+    is_deep = text.count("[") + text.count("{") > most and deeper_than(value or [], most)
+    return value if isinstance(value, dict | list) and not is_deep else None
+
+
+def _as_python_prints(text: str) -> Any:
+    if _WITHOUT_COMMAS.fullmatch(text):  # NumPy puts no commas between items or records.
         text = f"[{','.join(re.findall(_ITEM, text))}]"
-    text = re.sub(r"\}\r?\n \{", "}, {", text)  # NumPy puts no commas between records either.
+    text = re.sub(r"\}\r?\n \{", "}, {", text)
     if _NUMBERS.fullmatch(text):
         text = text.replace("nan", "null").replace("None", "null")
     for parse in (_DECODE, ast.literal_eval):
         with suppress(*_NOT_PARSED), warnings.catch_warnings(action="ignore"):
-            value = parse(text)
-            is_deep = deeper_than(value, settings.ATTUNE_MAX_JSON_DEPTH)
-            return value if isinstance(value, dict | list) and not is_deep else None
+            return parse(text)
     return None
 
 
@@ -61,21 +69,22 @@ def holds(table: Table, at: int, kind: type) -> bool:
 
 
 def fields_in(cell: str) -> dict[str, str]:
-    """Return the fields of a record. In a list of records, each field is a list."""
+    """Return the fields of a cell's record. For a list of records, each field becomes a list."""
     value = nested(cell)
     if not isinstance(value, list):
         return dict(flattened(value or {}))
     records = [dict(flattened(one)) if isinstance(one, dict) else {} for one in value]
-    names = dict.fromkeys(name for record in records for name in record)
-    return {name: as_text([record.get(name, "") for record in records]) for name in names}
+    names = FieldNames(records)
+    lists = zip(*map(names.cells, records), strict=True)
+    return dict(zip(names, map(as_text, lists), strict=True))
 
 
 def spread_records(table: Table, places: Iterable[int]) -> None:
     """Give each field of these columns' records a column of its own, named like `outer.inner`."""
-    names: dict[int, dict[str, None]] = {at: {} for at in places}
-    for _, cells in table.rows(Problems()) if names else ():
+    names = {at: FieldNames() for at in places}
+    for _, cells in table.rows(Problems()) if names else ():  # Any row may bring a new field.
         for at, own in names.items():
-            own |= dict.fromkeys(fields_in(cells[at]))
+            own.add(fields_in(cells[at]))
             if len(own) > settings.ATTUNE_MAX_COLUMNS:
                 raise table.file.too_wide()
     names = {at: own for at, own in names.items() if own}
@@ -86,14 +95,14 @@ def spread_records(table: Table, places: Iterable[int]) -> None:
         for at, own in names.items():
             fields = fields_in(cell := cells[at])
             is_other = not fields and cleaned(cell) and nested(cell) is None
-            if is_other and len(own) > 1:  # It may be any of the fields.
+            if is_other and len(own) > 1:  # The plain text could belong to any of the fields.
                 pair = f"{headers[at]}={cell.strip()}"
                 raise BadCell(
                     f"{quoted(cell)} is no record, unlike the rest of {quoted(headers[at])}. "
                     f'Correct it, or give --leave-out "{pair[:200]}".',
                     ("leave_out", pair[:200]),
                 )
-            new += [cell if is_other else fields.get(name, "") for name in own]
+            new += [cell] if is_other else own.cells(fields)
         yield new
 
     if names:
@@ -105,7 +114,7 @@ def spread_records(table: Table, places: Iterable[int]) -> None:
 def unpack_lists(table: Table, places: Sequence[int], are_of_one_length: bool = True) -> None:
     """Make a row of the lists' first items, another of their second, and so on.
 
-    The columns keep their names, and one more gives the items' place, from 1.
+    The columns keep their names, and an added column numbers the new rows from 1.
     """
     headers, blank = [table.header[at] for at in places], [""] * len(places)
 
@@ -139,7 +148,7 @@ def two_parts(header: str) -> list[tuple[str, str]]:
 def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str], Any]) -> Groups:
     """Find columns like `reply_cedar`, `score_cedar`, `reply_olive` and `score_olive`.
 
-    The labels are those that stand beside a field which passes `is_key`, here `reply`.
+    A label, such as `cedar`, is the rest of a header whose field passes `is_key`, as `reply` does.
     """
     readings = {at: two_parts(table.header[at]) for at in places}
     by_key: defaultdict[str, dict[str, str]] = defaultdict(dict)
@@ -159,17 +168,19 @@ def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str],
     return dict(groups) if len(groups) > 1 or all(map(str.isdigit, groups)) else {}
 
 
-def stack(table: Table, groups: Groups, name: str, keep: bool = False) -> None:
-    """Make a row of each group that is not empty, with its label in a last column of this name.
+def stack(
+    table: Table, groups: Groups, name: str, keep: bool = False, with_empty: bool = False
+) -> None:
+    """Make a row of each group of columns, with the group's label in a last column called `name`.
 
-    With `keep`, the groups' own columns stay too.
+    With `keep`, the groups' own columns stay too. With `with_empty`, an empty group gets a row.
     """
     fields = list(dict.fromkeys(field for group in groups.values() for field in group))
 
     def rows(number: int, cells: list[str]) -> Iterator[list[str]]:
         for label, group in groups.items():
             own = [cells[group[field]] if field in group else "" for field in fields]
-            if any(map(str.strip, own)):
+            if with_empty or any(map(str.strip, own)):
                 yield [*own, label]
 
     stacked = [at for group in groups.values() for at in group.values()]
@@ -177,6 +188,6 @@ def stack(table: Table, groups: Groups, name: str, keep: bool = False) -> None:
 
 
 def is_named_within(table: Table, at: int, names: Iterable[str]) -> bool:
-    """Tell whether one of the user's names for columns is a field of this column's records."""
+    """Tell whether the user named a field of this column, as `dialog.who` is one of `dialog`."""
     start = f"{table.header[at].strip()}."
     return any(name.startswith(start) and not table.named(name) for name in names)

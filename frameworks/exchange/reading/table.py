@@ -1,4 +1,4 @@
-"""Finding the table in a file: the right sheet or separator, and the header under any titles."""
+"""Finding the table in a file: its format, sheet or separator, and the header under any titles."""
 
 import re
 import unicodedata
@@ -17,17 +17,24 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.problems import MOST_PROBLEMS, BadCell, BadFile, Problem, Problems
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.column_values import ColumnValues
+from frameworks.exchange.reading.delimited import delimited_grids
+from frameworks.exchange.reading.encodings import in_utf_8
 from frameworks.exchange.reading.file import File, Grid, Line
-from frameworks.exchange.reading.formats import grids_in
-from frameworks.exchange.reading.headers import Score, has_unnamed_last_column, header_place
+from frameworks.exchange.reading.headers import (
+    Score,
+    has_row_names,
+    has_unnamed_last_column,
+    header_place,
+)
+from frameworks.exchange.reading.json_records import json_grid
 from frameworks.storable import is_storable
 from frameworks.web.spreadsheets import unguard
 from frameworks.wording import counted, listed, quoted
 
-Computed = Callable[[int, list[str]], str]  # makes a cell from its row's number and other cells
-NewCells = Callable[[int, list[str]], Iterable[list[str]]]  # the same, for each row that it becomes
+Computed = Callable[[int, list[str]], str]  # makes a new cell from a row's number and cells
+NewCells = Callable[[int, list[str]], Iterable[list[str]]]  # makes the new cells of each new row
 
-FILE_NAME = "file name"  # a column that every table has, once an option names it
+FILE_NAME = "file name"  # a column with the file's name, which is added if an option names it
 
 _HEAD_ROWS = 40
 _HEAD_LINES = 10_000  # counting empty ones
@@ -35,6 +42,16 @@ _SAMPLE_ROWS = 2000
 _SAMPLE_CHARACTERS = 5_000_000
 # What pandas, R and readr call a column of row numbers.
 _INDEX = re.compile(r"(unnamed\d*|x|index|level0|\d*)")
+_JSON_UNDER_TEXT = re.compile(r'(?:[^"]{0,300}\n)?(?:```|#|//).{0,300}\n[\s\[]*+\{\s*+"')
+_SAVE = "Save it as CSV, XLSX or JSON."
+_NOT_READ = {
+    (b"$FL2", b"$FL3"): "an SPSS file. In SPSS, choose File, Save As, and the type CSV.",
+    (b"<stata_dta>",): "a Stata file. In Stata, save it as CSV with `export delimited`.",
+    (b"PAR1",): "a Parquet file. Save it as CSV, for example with pandas's `to_csv`.",
+    (b"\x1f\x8b",): "compressed with gzip, or is R data. Unpack it, or save it as CSV from R.",
+    (b"\xd0\xcf\x11\xe0",): f"an old Office file such as XLS, or it has a password. {_SAVE}",
+    (b"%PDF", b"\x89PNG"): "a PDF or a picture, not CSV, XLSX or JSON. Export the data as a table.",
+}
 
 
 def plain(text: str) -> str:
@@ -50,12 +67,11 @@ class Table:
     grid: Grid
     header: list[str]
     captions: list[str]  # Qualtrics gives each column its question in a second header row
-    header_end: int
-    has_row_names: bool = False
+    header_end: int  # the number of the header's last line
     short_lines: list[int] = field(default_factory=list)
     is_sample_whole: bool = False
     leave_out: Sequence[str] = ()  # the rows to skip, each as HEADER=VALUE
-    _steps: list[tuple[list[int], NewCells]] = field(default_factory=list)  # with the kept columns
+    _steps: list[tuple[list[int], NewCells]] = field(default_factory=list)  # see `reshape`
     _left_out: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -65,7 +81,7 @@ class Table:
     def sample(self) -> list[Line]:
         """The first rows, which are enough to tell what each column holds."""
         found, room = [], _SAMPLE_CHARACTERS
-        with suppress(BadFile):  # Reading the rows in earnest reports it, after any earlier fault.
+        with suppress(BadFile):  # The fault is reported when all rows are read, after earlier ones.
             for line in islice(self.rows(Problems()), _SAMPLE_ROWS):
                 found.append(line)
                 if (room := room - sum(map(len, line[1])) - len(line[1])) < 0:
@@ -103,7 +119,7 @@ class Table:
         return bool(_INDEX.fullmatch(plain(name)) and not name.isdigit())
 
     def named(self, name: str, header: Sequence[str] = ()) -> list[int]:
-        """Find the columns that the user means by this name, by default in the present header."""
+        """Find the columns with this name. Failing an exact match, ignore case and punctuation."""
         names = list(enumerate(header or self.header))
         exact = [at for at, own in names if own.strip() == name.strip()]
         return exact or [at for at, own in names if plain(own) == plain(name)]
@@ -148,8 +164,6 @@ class Table:
                 return
             if number <= self.header_end or not any(cells):
                 continue
-            if self.has_row_names:
-                cells = cells[1:]
             if len(cells) != width:
                 if len(cells) == 1 < width and (not cells[0].strip() or cells[0][0] == "#"):
                     continue
@@ -241,13 +255,38 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
     if len(table.header) > settings.ATTUNE_MAX_COLUMNS:
         raise file.too_wide()
     if not table.header:
-        list(table.grid.lines())  # Not even one line could be read: this raises the reason.
+        list(table.grid.lines())  # Not one line could be read. Reading again raises the cause.
     if not is_storable("".join(table.header)):
         raise file.fault("its header is not text. Save the file as CSV, XLSX or JSON.")
     table.leave_out, table.grid = options.leave_out, replace(table.grid, encoding_note=note)
     if plain(FILE_NAME) in mapped and not table.named(FILE_NAME):
         table.add_file_name()
     return table
+
+
+def grids_in(file: File, options: Options) -> tuple[list[Grid], str]:
+    """Return each way to read the file as rows, and a note on the effect of --encoding."""
+    if file.content.startswith(b"PK\x03\x04"):
+        from frameworks.exchange.reading.workbooks import workbook_grids  # openpyxl loads slowly.
+
+        grids = workbook_grids(file)
+        chosen = [grid for grid in grids if options.sheet in ("", grid.sheet)]
+        if grids and not chosen:
+            names = [grid.sheet for grid in grids]
+            message = f"it has no sheet {quoted(options.sheet)}, only {listed(names)}."
+            raise file.fault(message, asks=("sheet", "\n".join(names)))
+        return chosen, "It is a workbook, and needs no --encoding." if options.encoding else ""
+    for signatures, what in _NOT_READ.items():
+        if file.content.startswith(signatures):
+            raise file.fault(f"it is {what}")
+    file, note = in_utf_8(file, options.encoding)
+    if options.sheet:
+        note = f"It is no workbook, so --sheet does not apply. {note}".strip()
+    head = file.content[:200_000].decode("utf-8-sig", "ignore")
+    if _JSON_UNDER_TEXT.match(head):
+        raise file.fault("a comment or Markdown's ``` stands above its JSON. Keep only the JSON.")
+    is_json = re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', head)
+    return [json_grid(file)] if is_json else delimited_grids(file, head), note
 
 
 def _head(grid: Grid) -> list[Line]:
@@ -280,17 +319,11 @@ def _table(file: File, grid: Grid, head: list[Line], at: int) -> Table:
         (end, captions), *below = below
         if below and "ImportId" in below[0][1][0]:
             (end, _), *below = below
-    # R's write.table leaves the column of row names out of the header.
-    has_row_names = (
-        grid.is_delimited
-        and bool(below)
-        and all(len(cells) == len(header) + 1 and cells[0].isdigit() for _, cells in below)
-        and [cells[0] for _, cells in below[:2]] == ["1", "2"][: len(below)]
-        and any(cells[-1] for _, cells in below)
-    )
-    if grid.is_delimited and not has_row_names and has_unnamed_last_column(header, below):
+    if grid.is_delimited and has_row_names(header, below):
+        header, captions = ["", *header], ["", *captions]
+    elif grid.is_delimited and has_unnamed_last_column(header, below):
         header, captions = [*header, ""], [*captions, ""]
-    return Table(file, grid, header, (captions + header)[: len(header)], end, has_row_names)
+    return Table(file, grid, header, (captions + header)[: len(header)], end)
 
 
 def _is_qualtrics(lines: list[Line]) -> bool:

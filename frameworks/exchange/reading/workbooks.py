@@ -29,7 +29,7 @@ from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.archives import DAMAGE, check_unpacked, open_zip
 from frameworks.exchange.reading.file import PIECE, File, Grid, Line
 
-Merged = dict[int, dict[int, int]]  # by a merged cell's first row and its column: its last row
+Merged = dict[int, dict[int, int]]  # a merged cell's last row, by its first row and its column
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
 _LAST_ROW = 1_048_576
@@ -52,7 +52,7 @@ class _Worksheet(ReadOnlyWorksheet):
     declared_rows = 0
 
     def _get_size(self) -> None:
-        """Use the declared size only for progress. A wrong one would cut rows off."""
+        """Use the sheet's declared size only to show progress. A wrong size would cut rows off."""
         with self._get_source() as source:
             if size := re.search(rb'dimension ref="\w+:[A-Z]+(\d{1,7})"', source.read(4000)):
                 self.declared_rows = int(size[1])
@@ -172,7 +172,7 @@ def _cells(file: File, row: list[Any], most: int) -> list[str]:
     texts = {cell.column: _text(cell) for cell in row if cell.column <= most}
     if len(texts) < len(row):
         for cell in row:
-            if cell.column > most and cell.value is not None:  # Formatting alone may reach so far.
+            if cell.column > most and cell.value is not None:  # Empty formatted cells are harmless.
                 raise file.too_wide(f"cell {cell.coordinate}")
     return [texts.get(column, "") for column in range(1, max(texts, default=0) + 1)]
 
@@ -188,7 +188,7 @@ def _text(cell: Any) -> str:
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    if abs(value) >= 1e15:  # Excel keeps 15 digits. In this form, a rounded id is refused later.
+    if abs(value) >= 1e15:  # Excel keeps only 15 digits. `clean_id` refuses an id in this form.
         return f"{value:.14E}"
     if value != int(value):
         return repr(value)

@@ -68,7 +68,7 @@ class AdjudicationResource(StudyResource):
         self._gold_sets = {match_key(one.name): one for one in self.study.gold_sets.all()}
         self._stored = {_item(one): one for one in self._current()}
         self._conversations: dict[int, Conversation] = {}
-        # Ids such as 007, by what a spreadsheet makes of them.
+        # A spreadsheet turns the id 007 into 7. This maps 7 back to 007, for a warning.
         self._padded_ids = {
             key.lstrip("0"): key for key in self._lookup.numbers if re.fullmatch(r"0\d+", key)
         }
@@ -132,7 +132,7 @@ class AdjudicationResource(StudyResource):
         adjudication.adjudicate_many(self.study, instances, replaced, user)
 
     def _check_turn(self, one: Adjudication) -> None:
-        """Say why a turn is wrong. The adjudication rules refuse it too, but give no cause."""
+        """Refuse a wrong turn with its cause, which `adjudication.check_one` does not give."""
         if one.turn == WHOLE:
             if not one.dimension.is_of_whole:
                 raise Refusal(f"{one.dimension.label} is rated for each turn. Give the turn.")

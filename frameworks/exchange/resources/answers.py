@@ -26,7 +26,7 @@ from frameworks.wording import listed, quoted
 
 
 class AnswerResource(StudyResource):
-    """Each row is an unsaved response, with one answer in the added `item` and `value`."""
+    """Reads each row as an unsaved `Response`, with the added attributes `item` and `value`."""
 
     rater = Field("rater")
     chat = Field("chat", "conversation_id")
@@ -35,7 +35,7 @@ class AnswerResource(StudyResource):
     value = Field("value")
 
     other_headers = {"conversation": "conversation_id", "participant": "rater", "answer": "value"}
-    most_rows = 20_000  # A row needs no query, and a trait scale has dozens for each person.
+    most_rows = 20_000  # Rows are cheap here, and a questionnaire has dozens for each person.
 
     class Meta:
         model = Response
@@ -52,7 +52,7 @@ class AnswerResource(StudyResource):
     def before_import(self, dataset: Any, **kwargs: Any) -> None:
         super().before_import(dataset, **kwargs)
         study = self.study
-        locks.lock_raters(study.raters.all())  # One of them may be answering just now.
+        locks.lock_raters(study.raters.all())  # A rater may be answering at this moment.
         self._raters = list(study.raters.all())
         removals = Removal.objects.in_study(study).filter(kind=Removal.Kind.ANSWERS)
         uids = {one.subject for one in removals}

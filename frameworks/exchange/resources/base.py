@@ -8,22 +8,29 @@ from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Model
+from import_export.formats.base_formats import Format
 from import_export.resources import ModelResource
 from import_export.results import Result, RowResult
 from import_export.widgets import Widget
+from tablib import Dataset
 
 from frameworks.accounts.hashing import hashed
 from frameworks.exchange.exports.records import answer_cell
+from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
-from frameworks.exchange.problems import BadCell, Problem, Problems
-from frameworks.exchange.reading.table import plain
-from frameworks.exchange.resources.files import PLACE, FileRows, reading_format
+from frameworks.exchange.options import Options
+from frameworks.exchange.problems import BadCell, BadFile, Problem, Problems
+from frameworks.exchange.reading.file import File
+from frameworks.exchange.reading.table import Table, plain, read_table
 from frameworks.models import Study, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
+from frameworks.storable import is_storable
+from frameworks.wording import listed, quoted
 
 Row = Mapping[str, str]
 
+PLACE = "place"  # An added column that says where a row is in the file, such as “line 7”.
 REPLACED, NEW, UNCHANGED, LEFT_OUT = "replaced", "new", "unchanged", "left out"
 _PREVIEW_ORDER = (REPLACED, NEW, LEFT_OUT, UNCHANGED)
 
@@ -66,12 +73,12 @@ class Outcome:
 
     @property
     def checksum(self) -> str:
-        """Differs between a preview and its import if a row's effect has changed meanwhile."""
+        """A hash of the rows' effects, which shows whether the study changed since the preview."""
         return hashed(json.dumps(self.rows))
 
 
 class _Cell(Widget):
-    """Reads a cell with a function of ours. The library's IntegerWidget would read 3.7 as 3."""
+    """Reads a cell with a `read_` method. The library's IntegerWidget would read 3.7 as 3."""
 
     def __init__(self, read: Callable[[str], Any]) -> None:
         super().__init__()
@@ -92,7 +99,7 @@ class _Cell(Widget):
 class StudyResource(ModelResource):
     """A subclass defines `effect_of`, and `read_<field>` for each field that is more than text."""
 
-    other_headers: Mapping[str, str] = {}  # from a header that is also accepted, to its column
+    other_headers: Mapping[str, str] = {}  # from another accepted header to the column's name
     most_rows = 5_000  # On SQLite, raters' saves wait while the library goes through the rows.
 
     class Meta:
@@ -130,12 +137,64 @@ class StudyResource(ModelResource):
     def optional_columns(self) -> list[str]:
         return []
 
-    def import_format(self, encoding: str = "") -> type:
-        """Make the format that reads this resource's columns. The library wants a class."""
+    def import_format(self, encoding: str = "") -> type[Format]:
+        """Make the library a format that reads any file as the other imports do.
+
+        The library's own CSV format assumes commas and UTF-8, and does not keep line numbers.
+        """
         names = {one.column_name: one.column_name for one in self.fields.values()}
         accepted = {plain(name): column for name, column in {**names, **self.other_headers}.items()}
+        options, read_rows = Options(encoding=encoding), self._read_rows
+
+        class AnyTable(Format):
+            def __init__(self, encoding: str | None = None) -> None:
+                """Ignore the encoding that the library passes, which is the same for every file."""
+
+            def can_import(self) -> bool:
+                return True
+
+            def create_dataset(self, in_stream: bytes) -> Dataset:
+                table = read_table(File("", in_stream), options, lambda h: plain(h) in accepted)
+                found = {at: accepted.get(plain(h), "") for at, h in enumerate(table.header)}
+                return read_rows(table, found)
+
+        return AnyTable
+
+    def _read_rows(self, table: Table, meanings: dict[int, str]) -> Dataset:
+        """Return the used columns as text, with the attribute `warnings` on how they were read."""
+        used = {name: at for at, name in meanings.items() if name}
+        for at, name in meanings.items():
+            if used.get(name, at) != at:
+                both = f"{quoted(table.header[at])} and {quoted(table.header[used[name]])}"
+                message = f"the columns {both} both stand for {name}. Remove or rename one."
+                raise BadFile(table.problem(message, table.header_end))
         required = [name for name in self.get_diff_headers() if name not in self.optional_columns()]
-        return reading_format(accepted, required, self.most_rows, encoding)
+        if missing := [name for name in required if name not in used]:
+            found = listed(quoted(header) for header in table.header if header)
+            message = f"the header lacks {listed(missing)}. It has {found or 'nothing'}."
+            raise BadFile(table.problem(message, table.header_end))
+
+        rows, problems = Dataset(headers=[*used, PLACE]), Problems()
+        for number, cells in (row for row in table.rows(problems) if any(map(str.strip, row[1]))):
+            if len(rows) == self.most_rows:
+                raise table.file.fault(f"the file has more than {len(rows):,} rows. Split it.")
+            texts = {name: table.text(cells[at].strip()).strip() for name, at in used.items()}
+            for name, at in used.items():
+                try:
+                    if name == columns.ID and (texts[name] or name in required):
+                        texts[name] = columns.clean_id(table, [cells[at]])
+                    elif not is_storable(texts[name]):
+                        raise BadCell("it holds a character that is not text.")
+                except BadCell as error:
+                    problems.add(table.problem(str(error), number, at))
+            rows.append([*texts.values(), table.place(number)])
+        if problems or not rows:
+            raise BadFile(problems or table.problem("the file has a header, but no rows."))
+        notes = filter(None, [*table.notes, table.grid.encoding_note])
+        rows.warnings = [note.replace("--encoding", "Encoding") for note in notes]
+        if unused := [quoted(h) for at, h in enumerate(table.header) if h and not meanings[at]]:
+            rows.warnings.append(f"These columns are not imported: {listed(unused)}.")
+        return rows
 
     def refuse_repeat(self, key: Hashable, row: Row, what: str) -> None:
         if key in self._first_places:
@@ -145,7 +204,7 @@ class StudyResource(ModelResource):
     def get_import_fields(self) -> list[Any]:
         return list(self._imported.values())
 
-    def import_data(self, dataset: FileRows, dry_run: bool = False, **kwargs: Any) -> Result:
+    def import_data(self, dataset: Dataset, dry_run: bool = False, **kwargs: Any) -> Result:
         """Import every row or none, and attach the `Outcome` to the library's result."""
         # By default the library commits the good rows beside an invalid one.
         result = super().import_data(dataset, dry_run, rollback_on_validation_errors=True, **kwargs)
@@ -155,7 +214,7 @@ class StudyResource(ModelResource):
         result.outcome = self.outcome
         return result
 
-    def before_import(self, dataset: FileRows, **kwargs: Any) -> None:
+    def before_import(self, dataset: Dataset, **kwargs: Any) -> None:
         """Lock the study. A subclass then reads what the study has, to compare the rows with."""
         self.study.require_open()
         locks.lock_study(self.study)
@@ -192,7 +251,7 @@ class StudyResource(ModelResource):
     def do_instance_save(self, instance: Any, is_create: bool) -> None:
         self._to_store.append(instance)
 
-    def after_import(self, dataset: FileRows, result: Result, **kwargs: Any) -> None:
-        """Do not reset PostgreSQL's id sequence, as the library would: others are using it."""
+    def after_import(self, dataset: Dataset, result: Result, **kwargs: Any) -> None:
+        """Store the rows. The library would reset PostgreSQL's id sequence, which is in use."""
         if self._to_store and not self.outcome.problems and not kwargs["dry_run"]:
             self.store(self._to_store, kwargs["user"])

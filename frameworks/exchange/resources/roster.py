@@ -105,7 +105,7 @@ class RosterResource(StudyResource):
         return Effect(NEW, "Gets an invitation link.")
 
     def do_instance_save(self, instance: Rater, is_create: bool) -> None:
-        """Invite the rater. A dry run does so too, to check the rules, and is then rolled back."""
+        """Invite the rater. A dry run also invites, to check the rules, and is then rolled back."""
         tokens = self.outcome.tokens
         if len(tokens) == MOST_INVITATIONS:
             raise Refusal(

@@ -51,7 +51,7 @@ def test_an_analyst_exports_but_cannot_import(rated, manager, table, rf):
     request = rf.get("/")
     request.user = user
     with pytest.raises(PermissionDenied):  # even without the route's own check
-        site.import_table(request, rated, table)
+        resources.ResourceAdmin(site, rated, table).import_page(request)
     assert stored() == 0
 
 

@@ -1,28 +1,23 @@
-"""Giving the columns of a conversations file their meanings, by the user's word or their names."""
+"""Giving each column of a conversations file a meaning, and asking where a meaning is unclear."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID, METADATA
-from frameworks.exchange.imports.conversations import names, order, shape, systems, turns
-from frameworks.exchange.imports.conversations.names import (
-    REPLY_NAMES,
-    SAID,
-    WHOLE,
-    Usual,
-    last_name,
-)
+from frameworks.exchange.imports.conversations import names, order, shape, turns
+from frameworks.exchange.imports.conversations.names import REPLY_NAMES, SAID, WHOLE, Usual
 from frameworks.exchange.imports.plan import FileReading
 from frameworks.exchange.options import Options
-from frameworks.exchange.problems import BadFile, Problem
-from frameworks.exchange.reading import structure
+from frameworks.exchange.problems import BadFile, Problem, Problems
+from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.column_values import is_prose
+from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import FILE_NAME, Table, plain
 from frameworks.models import Role
-from frameworks.studies.fields import CONTEXT, SYSTEM
+from frameworks.studies.fields import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES
 from frameworks.studies.replies import REFERENCE, REFERENCE_NAMES
 from frameworks.wording import listed, quoted
 
@@ -31,11 +26,11 @@ MEANINGS = (ID, "transcript", *SAID, "turn", order.ORDER, SYSTEM, CONTEXT, METAD
 
 @dataclass(frozen=True)
 class Kind:
-    """What differs between a file of conversations and one of contexts."""
+    """The columns to look for. The defaults suit conversations, and contexts have other values."""
 
     meanings: Sequence[str] = MEANINGS
     shapes: Sequence[Usual] = names.SHAPES
-    others: Usual = field(default_factory=dict)
+    others: Usual = field(default_factory=dict)  # usual names of columns that hold no turns
     text: str = "the conversation's text"
     advice: str = (
         "Attune reads a row or a column for each turn, a transcript or a list of messages in one "
@@ -45,139 +40,24 @@ class Kind:
     )
 
 
-_CONVERSATIONS = Kind()
-
-
 def knows(header: str) -> bool:
     """Tell whether a header is a usual name for a column of a conversations file."""
     return plain(header).rstrip("0123456789") in names.FAMILIAR
 
 
-def recognise(reading: FileReading, options: Options, kind: Kind = _CONVERSATIONS) -> None:
-    """Make the table flat, and give each column its meaning."""
-    table, taken = reading.table, reading.meanings
-    find_mapped = partial(columns.mapped_by_user, table, options, kind.meanings)
-    parts, stacked = shape.flatten(table, options, find_mapped, kind.shapes)
-    mapped = find_mapped() | dict.fromkeys(stacked, "part of the conversation")
-    taken |= names.with_text(table, mapped, kind.shapes, parts)
-    if parts:
-        taken |= {at: order.ORDER for at in parts if taken.get(at) == "turn"} | {parts.stop: "turn"}
-    for at in _places(taken, "post")[:1] or _places(taken, *WHOLE)[:1]:
-        if at not in mapped:
-            taken[at] = _meaning_by_cells(table, options, taken, at, parts)
-    _check_text(table, taken, parts, kind)
-    _find_id(table, options, taken, parts, kind)
-    reading.questions += _ask_about_unused(table, taken, mapped)
-    if parts:
-        reading.questions += _ask_who_begins(table, options, taken)
-    elif options.turn_separator != turns.NO_SEPARATOR:
-        posts = [at for at in _places(taken, "post") if at not in mapped]
-        for at in _places(taken, *WHOLE) + posts:
-            reading.questions += _ask_about_mark(table, options, at, taken[at])
+def recognise(reading: FileReading, options: Options, kind: Kind | None = None) -> None:
+    """Make the table flat, and fill in the reading's meanings and questions."""
+    layout = _Layout(reading, options, kind or Kind())
+    layout.find_text()
+    layout.find_id()
+    reading.questions += layout.ask_about_unused()
+    reading.questions += layout.ask_who_begins() if layout.unpacked else layout.ask_for_separator()
+    table = reading.table
     for at, header in enumerate(table.header):
-        if at not in taken and at not in parts and not table.is_index(at):
+        if at not in reading.meanings and at not in layout.unpacked and not table.is_index(at):
             same = [other for other, name in enumerate(table.header) if name == header]
-            taken[columns.only_column(table, same, "A name")] = METADATA
+            reading.meanings[columns.only_column(table, same, "A name")] = METADATA
     reading.width = len(table.header)
-
-
-def _places(taken: dict[int, str], *meanings: str) -> list[int]:
-    return sorted(at for at, meaning in taken.items() if meaning in meanings)
-
-
-def _meaning_by_cells(
-    table: Table, options: Options, taken: dict[int, str], at: int, parts: range
-) -> str:
-    """A post may prove to hold several turns, and a column called `text` just one."""
-    cells = list(table.values(at).counts)[:200]
-    has_separator = options.turn_separator not in ("", turns.NO_SEPARATOR)
-    if taken[at] == "post":
-        replies = [one for own in _places(taken, "reply")[:1] for one in table.values(own).counts]
-        has_turns = has_separator or turns.are_transcripts(cells, replies[:200])
-        return "transcript" if has_turns and not (parts or _places(taken, *WHOLE)) else "post"
-    has_turns = has_separator or any(one[0] in "[{" or turns.LABEL.match(one) for one in cells)
-    if has_turns or not cells or not _is_called(table, at, names.TEXT):
-        return taken[at]
-    if not parts and names.take(table, {"reply": REPLY_NAMES}, taken):
-        return "post"
-    has_lines = any("\n" in one or turns.END_OF_TURN in one for one in cells)
-    return "text" if parts or (options.first_speaker and not has_lines) else taken[at]
-
-
-def _is_called(table: Table, at: int, usual: str) -> bool:
-    return last_name(table.header[at]) in usual.split()
-
-
-def _check_text(table: Table, taken: dict[int, str], parts: range, kind: Kind) -> None:
-    """Refuse a file that lacks its text, or in which some of it would be passed over."""
-    if not names.has_text(taken.values(), names.SHAPES if parts else kind.shapes):
-        has_sentence = any(map(is_prose, table.own_header))
-        hint = "If the file has no header, add a first row of names. " if has_sentence else ""
-        raise columns.missing_column(table, kind.text, hint + kind.advice)
-    said = _places(taken, *SAID, *WHOLE)
-    meanings = {taken[at] for at in said}
-    fits = any(meanings <= own for own in ({"speaker", "text"}, {*WHOLE, "post", "reply"}))
-    if not fits or (parts and not set(said) <= set(parts)):
-        given = listed(f"{quoted(table.header[at])} as {taken[at]}" for at in said)
-        message = (
-            f"Attune cannot read {given} together. Keep a transcript, or speaker and text, or post "
-            "and reply."
-        )
-        raise BadFile(table.problem(message, asks=columns.ASK_COLUMNS))
-
-
-def _find_id(
-    table: Table, options: Options, taken: dict[int, str], parts: range, kind: Kind
-) -> None:
-    """Find what tells the conversations apart, and with it the turn, the system and the context."""
-    by_turn = "text" in taken.values() and not parts
-    # With a row for each turn, a column called `id` may identify the turn, so it is tried last.
-    ids = columns.ID_NAMES.removesuffix("id") + (
-        "conversation dialogue id" if by_turn else "id conversation"
-    )
-    makes_ids = options.generate_ids and not by_turn
-    usual = {**kind.others, ID: "" if makes_ids else f"{kind.others.get(ID, '')} {ids}"}
-    usual |= {} if _places(taken, *WHOLE) else {"turn": names.TURN}
-    if parts:
-        usual.pop(REFERENCE, "")
-    names.find(table, usual, taken)
-    # They may also stand in one record with the text.
-    record = table.header[_places(taken, "text", "post", *WHOLE)[0]].rpartition(".")[0]
-    if record and not parts:
-        beside = [at for at, name in enumerate(table.header) if name.startswith(record)]
-        names.find(table, usual, taken, beside)
-    for at in table.named("utterance id"):  # It could be any id, unless it counts the turns.
-        if by_turn and all(map(order.counts, _by_conversation(table, taken, at))):
-            names.find(table, {"turn": "utteranceid"}, taken)
-    if table.header[:2] == ["study", ID]:  # Attune's own export
-        taken.setdefault(0, "study")
-    systems.recognise(table, taken, _places(taken, "reply"))
-    if makes_ids or _places(taken, ID, CONTEXT):
-        return
-    hint = "" if by_turn else ", or make ids with --generate-ids"
-    advice = (
-        f'Name it with --column "HEADER={ID}"{hint}. If each file is one conversation, give '
-        f'--column "{FILE_NAME}={ID}".'
-    )
-    asks = columns.ASK_COLUMNS if by_turn else ("generate_ids", "")
-    refusal = columns.missing_column(table, "an id", advice, asks)
-    # A list of messages with nothing that could group them is one chat.
-    free = (table.values(at) for at in range(len(table.header)) if at not in taken)
-    is_one = by_turn and table.grid.unit == "record" and all(own.never_repeats for own in free)
-    if not table.named(FILE_NAME):
-        at = table.add_file_name()  # The preview offers it, too.
-        if is_one:
-            taken[at] = ID
-            return
-    raise refusal
-
-
-def _by_conversation(table: Table, taken: dict[int, str], at: int) -> list[list[str]]:
-    """List a column's cells for each conversation, where each row is a turn."""
-    ids, found = _places(taken, ID, CONTEXT), defaultdict(list)
-    for number, cells in table.sample:
-        found[tuple(cells[at] for at in ids) or number].append(cells[at])
-    return list(found.values())
 
 
 def may_be(table: Table, at: int, meaning: str) -> Problem:
@@ -186,74 +66,228 @@ def may_be(table: Table, at: int, meaning: str) -> Problem:
     return columns.about_column(table, at, message)
 
 
-def _ask_about_unused(
-    table: Table, taken: dict[int, str], mapped: Collection[int]
-) -> Iterator[Problem]:
-    """Ask about each unused column that may hold a part of the conversation."""
-    meanings = set(taken.values())
-    has_transcript, has_reply = meanings & set(WHOLE), meanings & {"reply", REFERENCE}
-    has_turns = has_transcript or structure.PLACE in table.header
-    posts = [at for at in _places(taken, "post") if at not in mapped]
-    doubtful = {}  # by name: the meaning that such a column may have
-    if any(_is_called(table, at, names.VAGUE_POST) for at in posts):
-        doubtful = dict.fromkeys([*names.TEXT.split(), "instruction"], "post")
-    elif has_transcript and has_reply and "post" not in meanings:
-        doubtful = dict.fromkeys(set(names.VAGUE_POST.split()) - {"context"}, "post")
-    if "post" in meanings and not has_turns:
-        doubtful |= dict.fromkeys(names.EARLIER.split(), "transcript")
-    if has_turns and not has_reply:
-        doubtful |= dict.fromkeys(REPLY_NAMES.split(), "reply")
-    has_systems = any(names.is_named_reply(table.header[at]) for at in _places(taken, "reply"))
-    may_be_turns = meanings.isdisjoint({"reply", "transcript"})
-    may_be_turns |= any(_is_called(table, at, names.TEXT) for at in posts)
-    for at, header in enumerate(table.header):
-        if at in taken or _is_called(table, at, REFERENCE_NAMES):
-            continue
-        values, name, record = table.values(at), last_name(header), plain(header.split(".")[0])
-        is_said = values.is_prose or any(map(turns.is_list, list(values.counts)[:9]))
-        is_in_reply = is_said and doubtful.get(record) == "reply"  # as in `response.choices`
-        is_of_system = has_systems and names.is_named_reply(header) and not values.is_numeric
-        if name in doubtful and (is_said or name in names.TEXT.split()):
-            yield may_be(table, at, doubtful[name])
-        elif is_in_reply or is_of_system:
-            yield may_be(table, at, "reply")
-        elif may_be_turns and "speaker" not in meanings and _may_name_speakers(table, taken, at):
-            yield may_be(table, at, "speaker")
+class _Layout:
+    """One flattened table, and the meanings that its columns have been given so far."""
 
+    def __init__(self, reading: FileReading, options: Options, kind: Kind) -> None:
+        self.table, self.taken = reading.table, reading.meanings
+        self.options, self.kind = options, kind
+        self.unpacked, numbered = shape.flatten(self.table, options, kind.meanings, kind.shapes)
+        self.mapped = columns.mapped_by_user(self.table, options, kind.meanings)
+        self.mapped |= dict.fromkeys(numbered, "part of the conversation")
+        self.places = partial(columns.places, self.taken)
 
-def _may_name_speakers(table: Table, taken: dict[int, str], at: int) -> bool:
-    """Tell whether a column names both roles, or has two values in most conversations."""
-    values = table.values(at)
-    if {turns.ROLES.get(plain(cell)) for cell in list(values.counts)[:200]} >= set(Role.values):
-        return True
-    counts = [len(set(own)) for own in _by_conversation(table, taken, at) if own[1:]]
-    has_two = max(counts, default=0) == 2 and 2 * counts.count(2) > len(counts)
-    return has_two and not values.is_unique
+    def is_called(self, at: int, usual: str) -> bool:
+        return names.last_name(self.table.header[at]) in usual.split()
 
-
-def _ask_about_mark(table: Table, options: Options, at: int, meaning: str) -> Iterator[Problem]:
-    """Ask whether a mark such as `|||` stands between the turns in this column's cells."""
-    cells = [cell for cell in table.values(at).counts if not turns.is_list(cell)]
-    marks = [m[0] for cell in cells if "\n" not in cell and (m := turns.SEPARATOR.search(cell))]
-    given = options.turn_separator.replace("\\t", "\t")
-    is_known = meaning in WHOLE and set(marks) == {turns.END_OF_TURN}
-    if 10 * len(marks) > len(cells) and not (is_known or (given and given in "".join(cells))):
-        mark = max(set(marks), key=marks.count).replace("\t", "\\t")
-        first = "" if turns.LABEL.match(cells[0]) else " --first-speaker seeker (or supporter)"
-        message = (
-            f"{quoted(mark)} may stand between its turns. If so, give --turn-separator "
-            f'"{mark}"{first}, and if not, --turn-separator {turns.NO_SEPARATOR}.'
-        )
-        yield table.problem(message, column=at, asks=("turn_separator", ""))
-
-
-def _ask_who_begins(table: Table, options: Options, taken: dict[int, str]) -> Iterator[Problem]:
-    for at in _places(taken, "post", "reply")[:1]:
-        # A record's fields have no order, and an answer cannot begin.
-        is_answer = "." in table.header[at] and _is_called(table, at, f"{REPLY_NAMES} {names.BOT}")
-        if taken[at] == "reply" and not (is_answer or options.first_speaker):
+    def find_text(self) -> None:
+        """Find the columns that hold the turns. Refuse a file with too few or too many of them."""
+        table, taken, unpacked, kind = self.table, self.taken, self.unpacked, self.kind
+        taken |= names.with_text(table, self.mapped, kind.shapes, unpacked)
+        if unpacked:
+            taken |= {at: order.ORDER for at in unpacked if taken.get(at) == "turn"}
+            taken[unpacked.stop] = "turn"
+        for at in set(sorted(self.places("post") or self.places(*WHOLE))[:1]) - set(self.mapped):
+            taken[at] = self._meaning_by_cells(at)
+        if not names.has_text(taken.values(), names.SHAPES if unpacked else kind.shapes):
+            has_sentence = any(map(is_prose, table.own_header))
+            hint = "If the file has no header, add a first row of names. " if has_sentence else ""
+            raise columns.missing_column(table, kind.text, hint + kind.advice)
+        said = sorted(self.places(*SAID, *WHOLE))
+        is_mixed = self.places("speaker", "text") and self.places(*WHOLE, "post", "reply")
+        if is_mixed or (unpacked and not set(said) <= set(unpacked)):
+            given = listed(f"{quoted(table.header[at])} as {taken[at]}" for at in said)
             message = (
-                "it stands before the seeker's words, so either may begin. Say who with "
-                "--first-speaker seeker, or supporter."
+                f"Attune cannot read {given} together. Keep a transcript, or speaker and text, or "
+                "post and reply."
             )
-            yield table.problem(message, column=at, asks=("first_speaker", ""))
+            raise BadFile(table.problem(message, asks=columns.ASK_COLUMNS))
+
+    def _meaning_by_cells(self, at: int) -> str:
+        """Correct a meaning that came from the header alone.
+
+        A column called `post` may hold whole transcripts, and one called `text` single turns.
+        """
+        table, taken, unpacked = self.table, self.taken, self.unpacked
+        cells = list(table.values(at).counts)[:200]
+        has_separator = self.options.turn_separator not in ("", turns.NO_SEPARATOR)
+        if taken[at] == "post":
+            replies = [one for own in self.places("reply")[:1] for one in table.values(own).counts]
+            has_turns = has_separator or turns.are_transcripts(cells, replies[:200])
+            return "transcript" if has_turns and not (unpacked or self.places(*WHOLE)) else "post"
+        has_turns = has_separator or any(one[0] in "[{" or turns.LABEL.match(one) for one in cells)
+        if has_turns or not cells or not self.is_called(at, names.TEXT):
+            return taken[at]
+        if not unpacked and names.take(table, {"reply": REPLY_NAMES}, taken):
+            return "post"
+        has_lines = any("\n" in one or turns.END_OF_TURN in one for one in cells)
+        return "text" if unpacked or (self.options.first_speaker and not has_lines) else taken[at]
+
+    def find_id(self) -> None:
+        """Find the columns of the id, the turn's number, the system and the context."""
+        table, taken, others = self.table, self.taken, self.kind.others
+        by_turn = "text" in taken.values() and not self.unpacked
+        # With a row for each turn, a column called `id` may identify the turn, so it is tried last.
+        last = "conversation dialogue id" if by_turn else "id conversation"
+        ids = f"{others.get(ID, '')} {columns.ID_NAMES.removesuffix('id')}{last}"
+        makes_ids = self.options.generate_ids and not by_turn
+        usual = {**others, ID: "" if makes_ids else ids}
+        usual["turn"] = "" if self.places(*WHOLE) else names.TURN
+        if self.unpacked:
+            usual.pop(REFERENCE, "")
+        names.find(table, usual, taken)
+        # If the text is a field of a record, as in `data.text`, the id may be `data.id`.
+        record = table.header[min(self.places("text", "post", *WHOLE))].rpartition(".")[0]
+        if record and not self.unpacked:
+            beside = [at for at, name in enumerate(table.header) if name.startswith(record)]
+            names.find(table, usual, taken, beside)
+        for at in table.named("utterance id"):  # This is the turn's number only if it has no gaps.
+            if by_turn and all(map(order.counts, self._by_conversation(at))):
+                names.find(table, {"turn": "utteranceid"}, taken)
+        if table.header[:2] == ["study", ID]:  # Attune's own export begins with these columns.
+            taken.setdefault(0, "study")
+        self._find_system()
+        if not (makes_ids or self.places(ID, CONTEXT)):
+            self._use_file_name_or_ask(by_turn)
+
+    def _use_file_name_or_ask(self, by_turn: bool) -> None:
+        """Take the file's name as the id if the file is one chat's messages, and else refuse it."""
+        table = self.table
+        hint = "" if by_turn else ", or make ids with --generate-ids"
+        advice = (
+            f'Name it with --column "HEADER={ID}"{hint}. If each file is one conversation, give '
+            f'--column "{FILE_NAME}={ID}".'
+        )
+        asks = columns.ASK_COLUMNS if by_turn else ("generate_ids", "")
+        refusal = columns.missing_column(table, "an id", advice, asks)
+        if table.named(FILE_NAME):
+            raise refusal
+        free = (table.values(at) for at in range(len(table.header)) if at not in self.taken)
+        is_one = by_turn and table.grid.unit == "record" and all(own.never_repeats for own in free)
+        at = table.add_file_name()  # After a refusal, the preview offers this column as the id.
+        if not is_one:
+            raise refusal
+        self.taken[at] = ID
+
+    def _find_system(self) -> None:
+        """Find the system's and the context's columns, if a reply's id must be made of both."""
+        table, trial, replies = self.table, dict(self.taken), self.places("reply")
+        if replies[1:]:
+            systems = {at: names.system_named(table.header[at]) for at in sorted(replies)}
+            for name in systems.values():
+                columns.only_column(
+                    table, columns.places(systems, name), f"The reply of {quoted(name)}"
+                )
+            if self.places(SYSTEM):
+                message = "a column names the system, so only one column can hold the reply."
+                raise BadFile(table.problem(message, table.header_end, asks=columns.ASK_COLUMNS))
+        elif not names.take(table, {SYSTEM: SYSTEM_NAMES}, trial):
+            return
+        if is_shared := replies[1:] or _do_systems_share_an_id(table, trial):
+            # The shared id is the context's, unless the user has named another column as that.
+            meaning = METADATA if self.places(CONTEXT) else CONTEXT
+            trial |= dict.fromkeys(self.places(ID), meaning)
+        has_context = names.take(table, {CONTEXT: CONTEXT_NAMES}, trial)
+        if is_shared or (has_context and not self.places(ID)) or self.places(SYSTEM):
+            if self.places("transcript"):
+                names.find(table, {"reply": REPLY_NAMES}, trial)
+            self.taken |= trial
+
+    def _by_conversation(self, at: int) -> list[list[str]]:
+        """List a column's cells for each conversation, in a table with a row for each turn."""
+        ids, found = self.places(ID, CONTEXT), defaultdict(list)
+        for number, cells in self.table.sample:
+            found[tuple(cells[at] for at in ids) or number].append(cells[at])
+        return list(found.values())
+
+    def ask_about_unused(self) -> Iterator[Problem]:
+        """Ask about each unused column that may hold a part of the conversation."""
+        table, places = self.table, self.places
+        has_reply, has_turns = places("reply", REFERENCE), places(*WHOLE) or PLACE in table.header
+        posts = [at for at in places("post") if at not in self.mapped]
+        doubtful = {}  # from a column's name to the meaning that the column may have
+        if any(self.is_called(at, names.VAGUE_POST) for at in posts):
+            doubtful = dict.fromkeys([*names.TEXT.split(), "instruction"], "post")
+        elif places(*WHOLE) and has_reply and not places("post"):
+            doubtful = dict.fromkeys(set(names.VAGUE_POST.split()) - {"context"}, "post")
+        if places("post") and not has_turns:
+            doubtful |= dict.fromkeys(names.EARLIER.split(), "transcript")
+        if has_turns and not has_reply:
+            doubtful |= dict.fromkeys(REPLY_NAMES.split(), "reply")
+        has_systems = any(names.is_named_reply(table.header[at]) for at in places("reply"))
+        may_be_turns = not places("reply", "transcript")
+        may_be_turns |= any(self.is_called(at, names.TEXT) for at in posts)
+        for at, header in enumerate(table.header):
+            if at in self.taken or self.is_called(at, REFERENCE_NAMES):
+                continue
+            values, name = table.values(at), names.last_name(header)
+            is_said = values.is_prose or any(map(turns.is_list, list(values.counts)[:9]))
+            # A field of an unused reply, such as `response.choices`, may be the reply.
+            is_in_reply = is_said and doubtful.get(plain(header.split(".")[0])) == "reply"
+            is_of_system = has_systems and names.is_named_reply(header) and not values.is_numeric
+            if name in doubtful and (is_said or name in names.TEXT.split()):
+                yield may_be(table, at, doubtful[name])
+            elif is_in_reply or is_of_system:
+                yield may_be(table, at, "reply")
+            elif may_be_turns and not places("speaker") and self._may_name_speakers(at):
+                yield may_be(table, at, "speaker")
+
+    def _may_name_speakers(self, at: int) -> bool:
+        """Tell whether a column names both roles, or has two values in most conversations."""
+        values = self.table.values(at)
+        if {turns.ROLES.get(plain(cell)) for cell in list(values.counts)[:200]} >= set(Role.values):
+            return True
+        counts = [len(set(own)) for own in self._by_conversation(at) if own[1:]]
+        has_two = max(counts, default=0) == 2 and 2 * counts.count(2) > len(counts)
+        return has_two and not values.is_unique
+
+    def ask_for_separator(self) -> Iterator[Problem]:
+        """Ask whether a mark that many cells have, such as `|||`, separates their turns."""
+        given, whole = self.options.turn_separator, self.places(*WHOLE)
+        posts = [at for at in self.places("post") if at not in self.mapped]
+        for at in whole + posts if given != turns.NO_SEPARATOR else ():
+            cells = [cell for cell in self.table.values(at).counts if not turns.is_list(cell)]
+            may_have_turns = at in whole or self.is_called(at, names.VAGUE_POST)
+            marks = Counter(mark for cell in cells if (mark := turns.mark_in(cell, may_have_turns)))
+            is_known = at in whole and set(marks) == {turns.END_OF_TURN}
+            is_answered = given and any(map(turns.separator_pattern(given).search, cells))
+            if 10 * marks.total() > len(cells) and not (is_known or is_answered):
+                [(mark, _)] = marks.most_common(1)
+                has_names = turns.LABEL.match(cells[0])
+                first = "" if has_names else " --first-speaker seeker (or supporter)"
+                message = (
+                    f"{quoted(mark)} may stand between its turns. If so, give --turn-separator "
+                    f'"{mark}"{first}, and if not, --turn-separator {turns.NO_SEPARATOR}.'
+                )
+                yield self.table.problem(message, column=at, asks=("turn_separator", ""))
+
+    def ask_who_begins(self) -> Iterator[Problem]:
+        """Ask who speaks first, if each exchange has the supporter's field before the seeker's."""
+        for at in sorted(self.places("post", "reply"))[:1]:
+            # Programs may sort a record's fields, and a field called `answer` cannot begin.
+            is_answer = "." in self.table.header[at] and self.is_called(at, names.ANSWER)
+            if self.taken[at] == "reply" and not (is_answer or self.options.first_speaker):
+                message = (
+                    "it stands before the seeker's words, so either may begin. Say who with "
+                    "--first-speaker seeker, or supporter."
+                )
+                yield self.table.problem(message, column=at, asks=("first_speaker", ""))
+
+
+def _do_systems_share_an_id(table: Table, meanings: dict[int, str]) -> bool:
+    """Tell whether rows that would otherwise be one conversation name different systems."""
+    places = partial(columns.places, meanings)
+    if places("speaker") and not (places("turn") and places(ID)):
+        return False  # The system may simply change from turn to turn.
+    same = places(ID, "turn", "study") if places(ID) else places("transcript", "post", "reply")
+    system_at, ids = places(SYSTEM)[0], places(ID) and places(ID, "study")
+    first: dict[tuple[str, ...], str] = {}
+    rows: Counter[tuple[str, ...]] = Counter()
+    for _, cells in table.rows(Problems()):
+        rows[key := tuple(cells[at] for at in ids)] += 1
+        if ids and rows[key] > limits.most_rows_of_a_conversation():
+            return False  # That conversation is refused in any case.
+        system = cells[system_at].strip()
+        if system and first.setdefault(tuple(cells[at].strip() for at in same), system) != system:
+            return True
+    return False

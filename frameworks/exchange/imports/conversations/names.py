@@ -1,4 +1,4 @@
-"""Knowing the columns of a conversations file by their usual names, which come surest first."""
+"""The usual names of the columns of a conversations file. Each list has the surest name first."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -8,17 +8,17 @@ from frameworks.exchange.imports.columns import ID_NAMES
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.studies.fields import CONTEXT_NAMES
 
-Usual = Mapping[str, str]  # by meaning: the names that its column goes by
+Usual = Mapping[str, str]  # from a meaning to the usual names of its column
 
-POST_OR_TRANSCRIPT = "context"  # which of the two is decided cell by cell
-WHOLE = ("transcript", POST_OR_TRANSCRIPT)
-SAID = ("speaker", "text", "post", "reply")
+POST_OR_TRANSCRIPT = "context"  # The meaning of a column in which each cell may be either.
+WHOLE = ("transcript", POST_OR_TRANSCRIPT)  # the meanings whose cell can hold several turns
+SAID = ("speaker", "text", "post", "reply")  # the meanings whose cell is about one turn
 WORKER_NUMBER = "speakeridx"  # In EmpatheticDialogues it numbers the person, and not the role.
 TEXT = "text utterance content message utterancetext messagetext"
 _WHOLE = "fullconversation transcript messages turns conversations dialogue dialog chat"
 VAGUE_POST = "user question input context prompt instruction"
 EARLIER = "history context previousturns chathistory"
-BOT = "bot chatbot ai gpt"
+ANSWER = "reply response answer output completion"
 TURN = (
     "turn turnnumber turnindex turnidx turnid utteranceidx utteranceindex messageindex "
     "messagenumber messageorder sequence seq position order"
@@ -27,7 +27,7 @@ _SPEAKER = f"speaker role author sender from interlocutor who {WORKER_NUMBER}"
 REPLY_NAMES = (
     "responsepost reply response supporter supportertext assistant answer output completion"
 )
-_WORD = r"(?:reply|response|answer|output|completion)"
+_WORD = f"(?:{ANSWER.replace(' ', '|')})"
 _AFFIX = re.compile(rf"^{_WORD}[\W_]+|[\W_]+{_WORD}$", re.IGNORECASE)
 POST = "seekerpost post seeker seekertext prompt usermessage user question input context"
 _SEEKER, _SUPPORTER = (
@@ -42,7 +42,7 @@ _SEEKER, _SUPPORTER = (
     )
 )
 
-# The first shape whose columns are all there is taken.
+# The sets of columns that can hold a conversation. The first set that a file has in full is used.
 SHAPES = (
     {"speaker": _SPEAKER, "text": TEXT},
     {"transcript": _WHOLE},
@@ -50,7 +50,7 @@ SHAPES = (
     {"post": _SEEKER, "reply": _SUPPORTER},
     {"transcript": f"conversation {TEXT}"},
 )
-# Among the fields of a list, or of numbered columns, more names will do.
+# The same for the fields of a list, or for numbered columns, where more names are safe.
 PARTS = (
     {
         "speaker": f"speakers roles authors senders {_SPEAKER}",
@@ -58,7 +58,7 @@ PARTS = (
     },
     {
         "post": f"{POST} {_SEEKER} usr human customer caller query",
-        "reply": f"{REPLY_NAMES} {_SUPPORTER} agent coach doctor sys {BOT}",
+        "reply": f"{REPLY_NAMES} {_SUPPORTER} agent coach doctor sys bot chatbot ai gpt",
     },
 )
 FAMILIAR = {
@@ -69,7 +69,7 @@ FAMILIAR = {
 
 
 def last_name(header: str) -> str:
-    """Return a column's plain name, without the records that it lies in."""
+    """Return a nested column's own name, such as `text` for `dialog.Text`."""
     return plain(header if header.startswith("metadata.") else header.rpartition(".")[2])
 
 
@@ -88,7 +88,10 @@ def has_text(meanings: Collection[str], shapes: Sequence[Usual] = SHAPES) -> boo
 
 
 def find(table: Table, usual: Usual, taken: dict[int, str], among: Collection[int] = ()) -> None:
-    """Take each of these meanings' columns that is there. Those `among` go by their last names."""
+    """Add each meaning's column to `taken`, if the table has a column with a usual name for it.
+
+    With `among`, only those columns are searched, and `dialog.text` counts as `text`.
+    """
     own = [{plain(header)} for header in table.header]
     if among:
         own = [{last_name(one)} if at in among else set() for at, one in enumerate(table.header)]
@@ -96,7 +99,7 @@ def find(table: Table, usual: Usual, taken: dict[int, str], among: Collection[in
 
 
 def take(table: Table, usual: Usual, taken: dict[int, str], among: Collection[int] = ()) -> bool:
-    """Take these meanings' columns only if all are there."""
+    """Do as `find` does if every meaning has a column, and return whether that was so."""
     find(table, usual, trial := dict(taken), among)
     if "post" in usual and "reply" not in trial.values() and not among:
         named = (at for at, one in enumerate(table.header) if is_named_reply(one))
@@ -108,15 +111,18 @@ def take(table: Table, usual: Usual, taken: dict[int, str], among: Collection[in
 
 
 def _has_sentence(table: Table, at: int) -> bool:
-    """Tell sentences from lengths, times or ids. Some scripts have no spaces."""
+    """Tell whether a column has a sentence, and not only lengths, times or ids."""
     cells = (row[at].strip() for row in table.first_rows if sum(map(str.isalpha, row[at])) > 8)
-    return any(" " in cell or not cell.isascii() for cell in cells)
+    return any(" " in cell or not cell.isascii() for cell in cells)  # Some scripts have no spaces.
 
 
 def with_text(
     table: Table, mapped: dict[int, str], shapes: Sequence[Usual], parts: Collection[int] = ()
 ) -> dict[int, str]:
-    """Add the columns whose names say that they hold the conversation: any, or only `parts`."""
+    """Return the user's meanings, plus those of the columns whose names say that they hold turns.
+
+    If a list was unpacked into the columns `parts`, only those are searched.
+    """
     taken = dict(mapped)
     shapes = (*PARTS, {"transcript": TEXT}) if parts else shapes
     said = set(mapped.values()) - {"reply"}  # A reply may follow a post or a transcript.

@@ -15,7 +15,7 @@ from frameworks.models import Turn
 from frameworks.wording import quoted
 
 ORDER = "order"
-Cells = Sequence[Sequence[str]]  # one column's, for each conversation
+Cells = Sequence[Sequence[str]]  # the cells of one column, grouped by conversation
 
 _NAMED = re.compile(
     r"((?<![a-z])(time_?stamp|created?|sent|order|sequence|position|index|idx|turn|step|start)"
@@ -27,15 +27,15 @@ _DATE = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 
 
 class Part(NamedTuple):
-    """A turn, or a post with its reply."""
+    """The turns that one row adds to its conversation."""
 
     line: int
     turns: list[Turn]
-    cells: Sequence[str]  # in the columns that give the order, or may
+    cells: Sequence[str]  # the row's cells in the columns that give the order, or might
 
 
 def _value(cell: str, is_day_first: bool) -> float | None:
-    """Read a number or a time. `01/02/2026` and `1,000` each have two readings."""
+    """Read a number or a time. `is_day_first` also says that the comma in `1,000` is decimal."""
     cell = cell.strip().strip("[]()")
     if cell[4:5] == "-":
         with suppress(ValueError):
@@ -44,7 +44,7 @@ def _value(cell: str, is_day_first: bool) -> float | None:
     if not is_day_first and may_have_thousands(cell, "comma"):
         cell = cell.replace(",", "")
     if cell.isdecimal() and len(cell) < 30:
-        return int(cell)  # A float would round a long one.
+        return int(cell)  # A float would round a long number.
     if (number := number_in(cell)) is not None:
         return number
     if _CLOCK.fullmatch(cell):
@@ -57,7 +57,7 @@ def _value(cell: str, is_day_first: bool) -> float | None:
         if int(month) > 12:
             return None
         cell = cell.replace(date[0], f"{('20' + date[4])[-4:]}-{month}-{day}")
-    import pandas as pd  # It is slow to load, and few files need it.
+    import pandas as pd  # pandas is slow to load, and few files need it.
 
     with suppress(ValueError, OverflowError):
         return float(pd.Timestamp(cell).timestamp())
@@ -65,7 +65,7 @@ def _value(cell: str, is_day_first: bool) -> float | None:
 
 
 def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]:
-    """Rank the cells, once for each reading that fits them all."""
+    """Rank the cells once for each reading, day first or month first, that fits them all."""
     found = []
     for is_day_first in readings:
         values = [value for cell in cells if (value := _value(cell, is_day_first)) is not None]
@@ -76,7 +76,7 @@ def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]
 
 
 def readings(conversations: Cells) -> list[bool]:
-    """List the readings, day first or not, under which a column's cells are times or numbers."""
+    """List the values of `is_day_first` with which all of a column's cells are times or numbers."""
     cells = list(islice(filter(cleaned, chain(*conversations)), 2000))
     has_two = any(_DATE.search(cell) or "," in cell for cell in cells)
     return [one for one in [True, False][: 1 + has_two] if cells and _rankings(cells, [one])]
@@ -98,7 +98,7 @@ def _ranks(header: str, cells: Sequence[str], possible: Sequence[bool]) -> list[
 
 
 def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) -> list[Part]:
-    """Sort one conversation's parts by these columns. Those that tie keep their order."""
+    """Sort one conversation's parts by the columns `headers`. Ties keep the order of their rows."""
     by_column = zip(*(part.cells for part in parts), strict=True)
     keys = list(zip(*map(_ranks, headers, by_column, possible), strict=True))
     if 1 < len(set(keys)) < len(keys) and keys == sorted(keys, reverse=True):
@@ -110,10 +110,10 @@ def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) 
 
 
 def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> int:
-    """Find a conversation whose turns a column would put in another order, or else give -1.
+    """Return the index of the first conversation that a column would reorder, or else -1.
 
-    Unlike a length or a score, an order has such a name, holds times, counts the turns, or lets the
-    speakers take turns.
+    A length or a score must not count as an order. So the column must be named like an order, hold
+    times, number the turns without gaps, or make the speakers alternate.
     """
     if not (possible := readings(conversations)):
         return -1

@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID, METADATA
-from frameworks.exchange.imports.conversations import names, order, systems
+from frameworks.exchange.imports.conversations import names, order
 from frameworks.exchange.imports.conversations.names import POST_OR_TRANSCRIPT, SAID, WHOLE
 from frameworks.exchange.imports.conversations.order import ORDER, Part
 from frameworks.exchange.imports.conversations.turns import Speakers, is_messages, only_reply
@@ -18,7 +19,7 @@ from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.delimited import COMMA
 from frameworks.exchange.reading.file import Line
 from frameworks.exchange.reading.numbers import whole_number_in
-from frameworks.exchange.reading.structure import PLACE
+from frameworks.exchange.reading.structure import PLACE, stack, two_parts
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Role, Turn, match_key
 from frameworks.storable import is_storable
@@ -38,18 +39,19 @@ class Incoming:
     turns: list[Turn] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     varying: set[str] = field(default_factory=set)  # columns that differ among its rows
-    parts: dict[int, Part] = field(default_factory=dict)  # by the turn's number, or the row's
+    parts: dict[int, Part] = field(default_factory=dict)  # by the turn's number, or by the line
     turns_read: int = 0
     characters_read: int = 0
 
-    def count(self, turns: list[Turn]) -> None:
-        """Count turns that were just added, and stop reading if they are far beyond a limit."""
-        self.turns_read += len(turns)
-        self.characters_read += sum(len(turn["text"]) for turn in turns)
+    def add(self, place: int, part: Part) -> None:
+        """Add a row's turns, and stop reading the file if the conversation is far too large."""
+        self.parts[place] = part
+        self.turns_read += len(part.turns)
+        self.characters_read += sum(len(turn["text"]) for turn in part.turns)
         is_long = self.characters_read > limits.longest_row()
         if is_long or self.turns_read > limits.most_rows_of_a_conversation():
-            in_parts = [turn for part in self.parts.values() for turn in part.turns]
-            if problem := _refusal(self, self.turns + in_parts):
+            turns = [turn for part in self.parts.values() for turn in part.turns]
+            if problem := _refusal(self, turns):
                 raise BadFile(problem)
 
     def problem(self, message: str, asks: tuple[str, str] | None = None) -> Problem:
@@ -57,16 +59,17 @@ class Incoming:
 
 
 class Parser:
-    ids_by_line: dict[int, str] | None = None  # is filled if a caller sets it
+    """Reads the rows of one table whose columns have their meanings."""
 
     def __init__(self, table: Table, meanings: dict[int, str], speakers: Speakers) -> None:
-        self._table, self._speakers, self._meanings = table, speakers, meanings
+        self._table, self._speakers = table, speakers
         self.notes: list[str] = []
+        self.ids_by_line: dict[int, str] = {}
         self._above: list[str] | None = None  # the id in the row above
         self._width, self._unanswered = len(table.header), 0
-        self._has_systems = len(self._places("reply")) > 1
-        if self._has_systems:
-            self._meanings = systems.stack(table, meanings, self._places("reply"))
+        self._has_systems = len(columns.places(meanings, "reply")) > 1
+        self._meanings = _stack_systems(table, meanings) if self._has_systems else meanings
+        self._places = partial(columns.places, self._meanings)
         self._ids, self._contexts = self._places(ID), self._places(CONTEXT)
         single = (*SAID, *WHOLE, "turn", "study", SYSTEM, REFERENCE)
         self._at = {meaning: columns.place_of(self._meanings, meaning, table) for meaning in single}
@@ -82,10 +85,8 @@ class Parser:
         self._metadata |= {at: f"{n} (column)" for at, n in self._metadata.items() if n in own}
         self._metadata |= dict.fromkeys(self._places(REFERENCE), REFERENCE)
 
-    def _places(self, *meanings: str) -> list[int]:
-        return [at for at, own in self._meanings.items() if own in meanings]
-
     def _may_give_order(self, options: Options) -> list[int]:
+        """List the unused columns that might give the order of the turns."""
         table = self._table
         mapped = columns.named_by_user(table, options)
         rest = [at for at in range(self._width) if at not in mapped and table.header[at]]
@@ -130,12 +131,13 @@ class Parser:
         return table.problem(message, number, at, fault.asks)
 
     def _numbers_people(self) -> bool:
+        """Tell whether the speakers are crowd workers' numbers, as in EmpatheticDialogues."""
         if (at := self._at["speaker"]) not in self._table.named(names.WORKER_NUMBER):
             return False
         return bool(self._table.values(at).counts.keys() - {"0", "1", "2"})
 
     def _put_in_order(self, found: list[Incoming], problems: Problems) -> None:
-        """Sort the parts by the columns read as `order`. With none, ask about any that may be."""
+        """Sort each conversation's turns by the `order` columns, or ask if a column is one."""
         table, headers = self._table, [self._table.header[at] for at in self._order]
         parts = [[part for _, part in sorted(one.parts.items())] for one in found]
         cells = [[[part.cells[n] for part in own] for own in parts] for n in range(len(headers))]
@@ -168,8 +170,7 @@ class Parser:
                     system = one.metadata[SYSTEM] if self._places(SYSTEM) else ""
                     one.key, one.context = self._identify([], one.turns, system)
                     one.metadata = {CONTEXT: one.context} | one.metadata
-                    if self.ids_by_line is not None:
-                        self.ids_by_line[one.line] = one.key
+                    self.ids_by_line[one.line] = one.key
             except BadCell as fault:
                 problems.add(one.problem(str(fault), fault.asks))
             one.metadata = {k: v for k, v in one.metadata.items() if v and k not in one.varying}
@@ -177,7 +178,7 @@ class Parser:
                 problems.add(problem)
 
     def _rows(self, problems: Problems) -> Iterator[Line]:
-        """Yield the rows. If only each first turn has an id, give it to the turns below."""
+        """Yield the rows. If only each conversation's first row has the id, copy the id down."""
         has_turns = self._ids and self._places("text")
         ids = [cells[self._ids[0]].strip() for _, cells in self._table.sample] if has_turns else []
         given = list(filter(None, ids))
@@ -208,8 +209,7 @@ class Parser:
 
     def _add(self, found: dict[str | int, Incoming], number: int, cells: list[str]) -> None:
         system = self._cell(cells, SYSTEM).strip()
-        with BadCell.in_column("reply"):
-            reply = only_reply(self._cell(cells, "reply"))
+        reply = only_reply(self._cell(cells, "reply"))
         if self._at[SYSTEM] is not None and not system:
             raise BadCell("the system's name is empty.", about=SYSTEM)
         if self._has_systems and not reply.strip():
@@ -218,10 +218,10 @@ class Parser:
         with BadCell.in_column(self._whole or "speaker"):
             turns = self._turns(cells, reply)
         key = context = ""
-        if self._ids or self._contexts or not self._is_unpacked:  # A hash needs all the turns.
+        # An id that is made from an unpacked list's texts must wait until all its turns are read.
+        if self._ids or self._contexts or not self._is_unpacked:
             key, context = self._identify(cells, turns, system)
-        if self.ids_by_line is not None:
-            self.ids_by_line[number] = key
+        self.ids_by_line[number] = key
         is_empty = not any(turn["text"].strip() for turn in turns)
         if is_empty and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
             raise BadCell(f"{quoted(key)} has no text, and does not look like an id. Remove it.")
@@ -232,31 +232,24 @@ class Parser:
             if value and one.metadata.setdefault(name, value) != value:
                 one.varying.add(name)
 
-        if not self._is_in_parts:
-            if one.turns and turns and one.turns != turns:
-                raise BadCell(
-                    f"{quoted(key)} has another text on {self._table.place(one.line)}. If the id "
-                    f'has a second part, map each part with --column "HEADER={ID}". If each row '
-                    f"is a part of the conversation, map their times or numbers to {ORDER}.",
-                    columns.ASK_COLUMNS,
-                )
-            if not one.turns:
-                one.turns = turns
-                one.count(turns)
-        elif turns:
-            is_numbered = self._at["turn"] is not None
-            place = _turn_number(self._cell(cells, "turn")) if is_numbered else number
-            part = Part(number, turns, [cells[at] for at in self._order])
-            line, earlier, _ = one.parts.setdefault(place, part)
-            if earlier != turns:
-                raise BadCell(
-                    f"turn {place} of {quoted(key)} is also on {self._table.place(line)}. To take "
-                    "turns with one number in the order of their rows, "
-                    f'give --column "HEADER={ORDER}" for the turn.',
-                    columns.ASK_COLUMNS,
-                )
-            if line == number:
-                one.count(turns)
+        if not turns:
+            return
+        place = number if self._is_in_parts else 0
+        if self._at["turn"] is not None:
+            place = _turn_number(self._cell(cells, "turn"))
+        if (earlier := one.parts.get(place)) is None:
+            one.add(place, Part(number, turns, [cells[at] for at in self._order]))
+        elif earlier.turns != turns:
+            where = self._table.place(earlier.line)
+            raise BadCell(
+                f"turn {place} of {quoted(key)} is also on {where}. To take turns with one number "
+                f'in the order of their rows, give --column "HEADER={ORDER}" for the turn.'
+                if self._is_in_parts
+                else f"{quoted(key)} has another text on {where}. If the id has a second part, map "
+                f'each part with --column "HEADER={ID}". If each row is a part of the '
+                f"conversation, map their times or numbers to {ORDER}.",
+                columns.ASK_COLUMNS,
+            )
 
     def _turns(self, cells: list[str], reply: str) -> list[Turn]:
         speakers = self._speakers
@@ -282,6 +275,24 @@ class Parser:
         return [*turns, speakers.reply(reply)] if reply.strip() else turns
 
 
+def _stack_systems(table: Table, meanings: dict[int, str]) -> dict[int, str]:
+    """Make a row of each system's reply and its own columns, such as `score_cedar`.
+
+    Return the meanings in the reshaped table. The file's columns stay, for the preview to show.
+    """
+    replies = columns.places(meanings, "reply")
+    groups = {names.system_named(table.text(table.header[at])): {"reply": at} for at in replies}
+    by_label = {plain(name): group for name, group in groups.items()}
+    for at in columns.places(meanings, METADATA):
+        readings = reversed(two_parts(table.header[at]))
+        for name, label in [one for one in readings if plain(one[1]) in by_label][:1]:
+            by_label[plain(label)].setdefault(f"{METADATA}.{name}", at)
+    start, used = len(table.header), {at for own in groups.values() for at in own.values()}
+    stack(table, groups, SYSTEM, keep=True, with_empty=True)
+    made = {at: table.header[at].split(".")[0] for at in range(start, len(table.header))}
+    return {at: meaning for at, meaning in meanings.items() if at not in used} | made
+
+
 def _restore_commas(one: Incoming) -> bool:
     texts = [*(turn["text"] for turn in one.turns), *one.metadata.values()]
     if found := any(COMMA in text for text in texts):
@@ -303,7 +314,7 @@ def _turn_number(cell: str) -> int:
 
 
 def _refusal(one: Incoming, turns: list[Turn]) -> Problem | None:
-    """Say why a conversation with these turns cannot be stored, if it cannot."""
+    """Return the problem that keeps a conversation with these turns from being stored, if any."""
     fault = limits.broken_by(turns, one.metadata)
     if not is_storable("".join([*(turn["text"] for turn in turns), *one.metadata.values()])):
         fault = "holds a NUL or half a character, so the file is damaged or not text"

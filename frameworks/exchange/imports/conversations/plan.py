@@ -1,8 +1,10 @@
 """The plan of a conversations import: the files, compared with what the study already holds."""
 
+import hashlib
+import itertools
 import json
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db.models import Max
@@ -10,15 +12,14 @@ from django.db.models import Max
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.conversations import layout, parsing
 from frameworks.exchange.imports.conversations.parsing import Incoming
-from frameworks.exchange.imports.conversations.sampling import sample
 from frameworks.exchange.imports.conversations.turns import SPEAKER_MEANINGS, Speakers
 from frameworks.exchange.imports.plan import FileReading, Plan
 from frameworks.exchange.imports.undo import overwrite
 from frameworks.exchange.options import Options
-from frameworks.exchange.problems import BadFile, Problem
+from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.table import read_table
+from frameworks.exchange.reading.table import plain, read_table
 from frameworks.models import Conversation, ImportRun, Rating, Role, Study, Turn, match_key
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
@@ -28,7 +29,7 @@ from frameworks.studies.fields import SYSTEM
 from frameworks.studies.replies import reference_in, worked_on
 from frameworks.wording import counted, listed, quoted
 
-_AROUND = 20  # characters that are quoted before a difference
+_AROUND = 20  # how many characters before a difference are quoted
 
 
 class ConversationsPlan(Plan):
@@ -37,7 +38,7 @@ class ConversationsPlan(Plan):
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         super().__init__(study, files, options)
-        self._found: dict[str, Incoming] = {}  # by the id's match key
+        self._found: dict[str, Incoming] = {}  # by the `match_key` of the conversation's id
         self._encoded: dict[str, tuple[int, str, str]] = {}
         self._speakers = Speakers(options)
         if wrong := set(options.speakers.values()) - set(SPEAKER_MEANINGS):
@@ -49,11 +50,7 @@ class ConversationsPlan(Plan):
         self._leave_out_withdrawn()
         self.problems.add(*self._speakers.questions)
         if (options.sample is not None or options.balance) and not self.problems:
-            try:
-                self.conversations, note = sample(self.conversations, options)
-                self.notes.append(note)
-            except BadFile as bad:
-                self.problems.absorb(bad.problems)
+            self._draw_sample()
         elif options.seed:
             self.notes.append("The seed is not used, since no sample is drawn.")
         self.notes += self._speakers.notes
@@ -90,7 +87,7 @@ class ConversationsPlan(Plan):
         own = parser.parse(self.study.slug, self.options, self.problems)
         if not own and not self.problems:
             self.problems.add(table.problem(f"it holds no {self.what}."))
-        withdrawn = WithdrawnChats()  # Their words must not be quoted.
+        withdrawn = WithdrawnChats()  # A message must not quote the words of a withdrawn chat.
         for one in own:
             first = self._found.setdefault(match_key(one.key), one)
             said = first is not one and _first_difference(
@@ -108,8 +105,45 @@ class ConversationsPlan(Plan):
             f"{file.name}: {note}" for note in [*reading.notes, *table.notes, *parser.notes]
         ]
 
+    def _draw_sample(self) -> None:
+        """Keep a random sample of the conversations, in the file's order.
+
+        The draw hashes the seed with each id, so it depends on neither the order of the rows nor
+        Python's version. Where systems are compared, contexts are drawn with all their replies.
+        """
+        found, options = self.conversations, self.options
+        units = {one.context or one.key: one for one in found}
+        fields = {plain(name): name for one in found for name in one.metadata}
+        field = fields.get(plain(options.balance), "") if options.balance else ""
+        if options.sample is None or not 0 < options.sample <= len(units):
+            self.problems.add(
+                Problem(f"--sample must be from 1 to the {len(units):,} in the file.")
+            )
+        elif options.balance and not field:
+            known = listed(fields.values()) or "none"
+            message = f"--balance names {quoted(options.balance)}; the metadata has {known}."
+            self.problems.add(Problem(message))
+        if self.problems:
+            return
+
+        def random_rank(key: str) -> bytes:
+            return hashlib.sha256(f"{options.seed}:{match_key(key)}".encode()).digest()
+
+        # Each round draws one from every group, so larger groups make up for one that runs out.
+        counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        shuffled = sorted(units, key=random_rank)
+        rounds = {key: next(counters[units[key].metadata.get(field, "")]) for key in shuffled}
+        chosen = set(sorted(rounds, key=rounds.__getitem__)[: options.sample])
+        self.conversations = [one for one in found if (one.context or one.key) in chosen]
+
+        noun = "context" if any(one.context for one in found) else "conversation"
+        note = f"A sample of {len(chosen):,} from {counted(len(units), noun)}, seed {options.seed}"
+        sizes = Counter(one.metadata.get(field, "(empty)") for one in self.conversations)
+        balance = listed(f"{group} {size}" for group, size in sorted(sizes.items()))
+        self.notes.append(f"{note}, balanced by {field}: {balance}." if field else f"{note}.")
+
     def _review(self) -> None:
-        """Add what must be said about everything that was read."""
+        """Add the notes and questions that are about all the files together."""
         found = self.conversations
         self.notes += [*_notes_on_gaps(found), *_notes_on_systems(found)]
         are_bare = all(one.turns and one.turns[-1]["role"] == Role.SEEKER for one in found)
@@ -142,7 +176,7 @@ class ConversationsPlan(Plan):
         """Sort what was read into new, unchanged, completed and different."""
         self._begin_comparing()
         self._leave_out_withdrawn()
-        # A row with a problem was left out, so its conversation would only seem to differ.
+        # A row with a problem was skipped, so its conversation would wrongly seem to differ.
         given = {} if self.problems else {match_key(one.key): one for one in self.conversations}
         stored = self._stored(list(given))
         self._new = [one for key, one in given.items() if key not in stored]
@@ -160,7 +194,8 @@ class ConversationsPlan(Plan):
             for name, was in old.metadata.items()
             if (shown := _other_words(was, one.metadata.get(name, was)))
         }
-        metadata = old.metadata | one.metadata | old.metadata  # only adds, and keeps the order
+        # Add the file's new fields after the study's, and keep the study's values.
+        metadata = old.metadata | one.metadata | old.metadata
         turns = old.turns or one.turns
         if not self.options.keep_existing:
             metadata |= {name: one.metadata[name] for name in differing}
@@ -182,7 +217,7 @@ class ConversationsPlan(Plan):
 
     @property
     def _rewritten(self) -> dict[Any, Incoming]:
-        """The stored ones whose text the user has chosen to overwrite."""
+        """The stored conversations whose text --replace overwrites, each with its new version."""
         pairs = self._pairs if self.options.replace else []
         return {
             old: one
@@ -191,7 +226,7 @@ class ConversationsPlan(Plan):
         }
 
     def _check_changes(self) -> None:
-        """Keep ratings from passing for ratings of other words, unless the user says they hold."""
+        """Refuse to change a text that was rated, unless the user says that the ratings hold."""
         for old in worked_on(rewritten := self._rewritten):
             one, ratings = rewritten[old], Rating.objects.filter(submission__conversation=old)
             if _roles_in(one.turns) != _roles_in(old.turns) and ratings.filter(turn__gt=0).exists():
@@ -229,7 +264,7 @@ class ConversationsPlan(Plan):
     def _write(self, run: ImportRun) -> None:
         self._compare()
         self.check()
-        self.prepare()  # An undo may have made more of them new.
+        self.prepare()  # If another import was just undone, more conversations are new.
         last = self.study.conversations.aggregate(last=Max("position"))["last"]
         fixed = self.study.pk, run.pk
         bulk.insert(
@@ -276,7 +311,7 @@ def _first_difference(
     old: list[Turn], new: list[Turn], first: str = "the study", second: str = "the file"
 ) -> str:
     """Say in a sentence where the texts first differ, or nothing if they have the same words."""
-    for number, (was, now) in enumerate(zip_longest(old, new), 1):
+    for number, (was, now) in enumerate(itertools.zip_longest(old, new), 1):
         if was is None or now is None:
             side, turn = (first, was) if was else (second, now)
             return f"Only {side} has turn {number}: {quoted(turn['text'])}."
@@ -288,12 +323,12 @@ def _first_difference(
 
 
 def _other_words(was: str, now: str) -> list[str]:
-    """Quote each text from just before they differ, or neither if they have the same words."""
+    """Quote both texts from just before their first difference. Return [] for the same words."""
     if was != now:  # Saving a file again can change its spacing and Unicode form.
         was, now = (" ".join(match_key(text).split()) for text in (was, now))
     if was == now:
         return []
-    at = next(n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b)
+    at = next(n for n, (a, b) in enumerate(itertools.zip_longest(was, now)) if a != b)
     start = max(at - _AROUND, 0)
     start = was.find(" ", start, at) + 1 or start if start else 0
     return [quoted("…" * bool(start) + text[start:]) for text in (was, now)]

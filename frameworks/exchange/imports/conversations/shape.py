@@ -1,9 +1,11 @@
-"""Making a row of each turn, where a row has them in lists or in numbered columns."""
+"""Making a row of each turn, where a file's row holds many turns in lists or numbered columns."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
+from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.conversations import names, order
 from frameworks.exchange.imports.conversations.names import REPLY_NAMES, SAID, WHOLE, Usual
 from frameworks.exchange.imports.conversations.turns import SPEAKER_FIELDS, TEXT_FIELDS
@@ -11,17 +13,16 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.reading import structure
 from frameworks.exchange.reading.table import Table, plain
 
-Mapped = Callable[[], dict[int, str]]  # the user's meanings, where their columns stand by now
-
 
 def flatten(
-    table: Table, options: Options, mapped: Mapped, shapes: Sequence[Usual]
+    table: Table, options: Options, meanings: Sequence[str], shapes: Sequence[Usual]
 ) -> tuple[range, list[int]]:
-    """Return the new columns that hold a turn or an exchange, and the numbered ones behind them.
+    """Give each turn or exchange a row. Return the new columns, and the numbered ones they copy.
 
-    The turn's place follows the new columns. A chat's messages stay in their cell, where their
-    typed parts can be read.
+    One more column, after the new ones, numbers the turns. An ordinary list of chat messages stays
+    in its cell, because `turns` reads such a list faster, and knows messages that have parts.
     """
+    mapped = partial(columns.mapped_by_user, table, options, meanings)  # Reshaping moves columns.
 
     def is_named(at: int) -> bool:
         return structure.is_named_within(table, at, options.columns)
@@ -50,7 +51,7 @@ def flatten(
 
 
 def _needs_columns(table: Table, at: int) -> bool:
-    """Whether a column lists records that are no plain messages, or may be out of order."""
+    """Tell whether a column's lists of records are no ordinary messages, or may be out of order."""
     rows = [structure.fields_in(cells[at]) for _, cells in table.sample]
     fields = {plain(name): name for row in rows for name in row}
     speaker = next((fields[one] for one in SPEAKER_FIELDS.split() if one in fields), "")
@@ -67,7 +68,7 @@ def _needs_columns(table: Table, at: int) -> bool:
 
 
 def _lists_of_one_length(table: Table, mapped: dict[int, str]) -> list[int]:
-    """Find lists of speakers and texts, or of posts and replies, with the lists beside them."""
+    """Find the lists of speakers and texts, or of posts and replies, and others of that length."""
     firsts = table.first_rows
     lists = [at for at in range(len(table.header)) if structure.holds(table, at, list)]
     lists = [at for at in lists if not any(structure.fields_in(row[at]) for row in firsts)]
@@ -91,7 +92,8 @@ def _numbered_columns(
             name, number = found[2] or found[3], int(found[1] or found[4] or -1)
             if mapped.get(at, "text") in SAID:
                 by_name["text" if name == "turn" and number >= 0 else name][number] = at
-    for name, own in list(by_name.items()):  # What the user says of one holds for all of its name.
+    # If the user maps `Frage 1`, the meaning also holds for `Frage 2`.
+    for name, own in list(by_name.items()):
         if meaning := next((mapped[at] for at in own.values() if at in mapped), ""):
             own = by_name.pop(name)
             count = len(by_name[meaning])

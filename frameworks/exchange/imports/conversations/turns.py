@@ -23,7 +23,7 @@ _USUAL = {
 ROLES = {name: role for role, names in _USUAL.items() for name in names.split()}
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0eff"  # accents and vowel signs, which are not `\w`
 # `Name:`, `**Name:**` or `[Name]:`, perhaps after a time, or with an aside as in `Name (sighs):`.
-# A link's `https://` is not one.
+# A link's `https://` does not match.
 LABEL = re.compile(
     r"\s{0,20}(?:(?:\[\d[^\]]{0,30}\]|[\[(]?\d[\d:.]{0,11}[\])]?)\s?[-–]?\s?)?"
     rf"[*\[]{{0,2}}([^\W\d][\w{_MARKS} .'-]{{0,29}}?)"
@@ -33,10 +33,10 @@ LABEL = re.compile(
 HEADINGS = re.compile(
     r"(notes?|nb|ps|edit|update|tldr|tips?|step|example|option|summary|important|warning|remember)\d*"
 )
-SEPARATOR = re.compile(
-    r"\|{2,}|(?<=[.?!؟。 ])\||\t(?=[^\t]*+\t)|#{3,}|(?<= )EOS(?= )|</s>|<\|\w+\|>"
-    r"|(?i:(?:[<\[]|__)(?:sep|eo[stu]|turn)(?:[>\]]|__))"
-)
+# The special tokens of language models. A chat template has several, such as Llama's `[INST]`.
+_TOKEN = re.compile(r"</?s>|\[/?INST\]|<\|\w+\|>|(?i:(?:[<\[]|__)(?:sep|eo[stu]|turn)(?:[>\]]|__))")
+_SEPARATOR = re.compile(r"\|{2,}|(?<=[.?!؟。 ])\||\t(?=[^\t]*+\t)|#{3,}|(?<= )EOS(?= )")
+_TYPED_BREAK = r"\\n|<br ?/?>"
 END_OF_TURN = "__eou__"  # in DailyDialog
 SPEAKER_FIELDS = "role speaker from author sender name"
 TEXT_FIELDS = "content text value message utterance body parts"
@@ -46,8 +46,8 @@ NO_SEPARATOR = "none"
 
 Spoken = list[tuple[str, str]]  # each speaker's name and words
 
-_OTHERS = "all others"  # stands in --speaker for every name that would be asked about
-_UNSETTLED = "?"  # Until `settle`, a turn's role can be this mark and its speaker's name.
+_OTHERS = "all others"  # In --speaker, this means every name that Attune would ask about.
+_UNSETTLED = "?"  # Until `settle` runs, a turn's role can be this mark plus its speaker's name.
 _SYSTEM = "system"
 _SEEKER, _SUPPORTER = Role.SEEKER.value, Role.SUPPORTER.value
 _OTHER_ROLE = {_SEEKER: _SUPPORTER, _SUPPORTER: _SEEKER}
@@ -60,13 +60,14 @@ class Speakers:
     def __init__(self, options: Options) -> None:
         self._mapped = {plain(name): meaning for name, meaning in options.speakers.items()}
         self.first = options.first_speaker  # the role of whoever begins, where names do not tell
-        self.separator = "" if options.turn_separator == NO_SEPARATOR else options.turn_separator
+        is_split = options.turn_separator not in ("", NO_SEPARATOR)
+        self._separator = separator_pattern(options.turn_separator) if is_split else None
         self._unused = {plain(name): f"--speaker {quoted(name)}" for name in options.speakers}
         self._unused |= {"--first-speaker": "--first-speaker"} if self.first else {}
-        self._unused |= {"--turn-separator": "--turn-separator"} if self.separator else {}
+        self._unused |= {"--turn-separator": "--turn-separator"} if is_split else {}
         self._left_out = self._empty = 0
         self._has_supporter = self._does_system_answer = False
-        self._last_supporter = ""  # their name, if `settle` gave them the role
+        self._last_supporter = ""  # the name that `settle` last took for the supporter
         self._taken_as_text: dict[str, None] = {}
 
     @property
@@ -101,7 +102,7 @@ class Speakers:
         return _SYSTEM if name == _SYSTEM else ROLES.get(name, "")
 
     def turn(self, name: str, text: str, follows_others: bool) -> list[Turn]:
-        """Return a list of the one turn, or an empty list if the turn is left out."""
+        """Return the turn in a list, which is empty if the turn is left out."""
         role = self.role(name)
         if role in (IGNORE, _SYSTEM):
             self._left_out += 1
@@ -124,7 +125,7 @@ class Speakers:
         return [Turn(role=role, text=text) for role, text in pair if text.strip()]
 
     def reply(self, text: str) -> Turn:
-        """Make the supporter's last turn, without a name such as the transcript's turns have."""
+        """Make a turn of a reply, and remove a label such as `Supporter:` from its start."""
         if is_messages(text):
             text = "\n".join(said for _, said in self.in_cell(text))
         if label := LABEL.match(text):
@@ -137,7 +138,11 @@ class Speakers:
     def settle(
         self, turns: list[Turn], lacks_first: bool = False, is_answered: bool = False
     ) -> list[Turn]:
-        """Give a role to each turn that has none yet. What is answered ends on the seeker."""
+        """Give each turn that has no role yet the role that follows from --first-speaker.
+
+        `lacks_first` says that the opening turn is missing. `is_answered` says that a reply
+        follows, so that the last of these turns is the seeker's.
+        """
         speakers = list(dict.fromkeys(turn["role"] for turn in turns)) if self.first else []
         if not (unsettled := [one for one in speakers if one.startswith(_UNSETTLED)]):
             return turns
@@ -159,7 +164,7 @@ class Speakers:
         return [own for role, turn in pairs for own in self._as(role, turn["text"])]
 
     def has_turns(self, cell: str) -> bool:
-        """Tell a transcript or a list of messages from a post."""
+        """Tell whether a cell is a transcript or a list of messages, and not a single post."""
         label = LABEL.match(cell)
         is_split = self.first or len(self._pieces(cell)) > 1
         return bool(is_split or (label and self.role(label[1])) or are_transcripts([cell]))
@@ -167,7 +172,7 @@ class Speakers:
     def in_cell(self, cell: str) -> Spoken:
         """Read a whole conversation from a list of messages or a transcript."""
         if not is_list(cell):
-            return self._in_texts(self._pieces(cell)) if self.separator else self._transcript(cell)
+            return self._in_texts(self._pieces(cell)) if self._separator else self._transcript(cell)
         if not isinstance(messages := nested(cell), list):
             raise BadCell(f"{quoted(cell)} is not a valid list of messages.")
         if all(isinstance(one, str) for one in messages):
@@ -181,15 +186,13 @@ class Speakers:
         return list(map(_speaker_and_text, messages))
 
     def _in_texts(self, texts: list[str]) -> Spoken:
-        """Read turns that each begin with a speaker's name, or else are taken in turn."""
+        """Read a list of turns. If some have no speaker's name, the speakers will alternate."""
         if self.first and not all(map(LABEL.match, texts)):
             return [("", one.strip()) for one in texts]
         return self._transcript("\n".join(texts))
 
     def _pieces(self, cell: str) -> list[str]:
-        # A line break or a tab is hard to type as an option.
-        forms = {self.separator, self.separator.replace("\\n", "\n").replace("\\t", "\t")}
-        pieces = re.split("|".join(map(re.escape, forms)), cell) if self.separator else [cell]
+        pieces = self._separator.split(cell) if self._separator else [cell]
         if len(pieces) > 1:
             self._unused.pop("--turn-separator", "")
         return [one.strip() for one in pieces if one.strip()]
@@ -229,7 +232,7 @@ class Speakers:
         return [(name, "\n".join(own).strip()) for name, own in spoken]
 
     def _third_speaker(self, name: str, line: str) -> str:
-        """Return who speaks in a line that begins with a further name, or nothing if it is text."""
+        """Return who speaks in a line with a third name, or "" if the line continues a turn."""
         is_in_list = re.match(r"\s*\d\d?[.)] ", line)
         if is_in_list or len(name.split()) > 3 or HEADINGS.fullmatch(plain(name)):
             return ""
@@ -237,6 +240,26 @@ class Speakers:
             return _OTHERS
         self._taken_as_text[name] = None
         return ""
+
+
+def mark_in(cell: str, may_have_turns: bool) -> str:
+    """Return what may separate a cell's turns, written as --turn-separator takes it, or else ""."""
+    is_one_line = "\n" not in cell
+    if (is_one_line or not LABEL.match(cell)) and (tokens := _TOKEN.findall(cell)):
+        return " ".join(dict.fromkeys(tokens))
+    found = _SEPARATOR.search(cell)
+    if may_have_turns and not found and len(_lines_in(cell)) == 1:
+        found = re.search(_TYPED_BREAK, cell)
+    return found[0].replace("\t", "\\t") if found and is_one_line else ""
+
+
+def separator_pattern(given: str) -> re.Pattern[str]:
+    """Make the pattern for --turn-separator, which may list the tokens of a chat template."""
+    # A line break or a tab is hard to type as an option.
+    forms = [given, given.replace("\\n", "\n").replace("\\t", "\t")]
+    if given.split() and all(map(_TOKEN.fullmatch, given.split())):
+        forms = given.split()
+    return re.compile("|".join(map(re.escape, forms)))
 
 
 def _unknown_speakers(*names: str, has_order: bool = False) -> BadCell:
@@ -267,12 +290,12 @@ def are_transcripts(cells: Sequence[str], replies: Sequence[str] = ()) -> bool:
 
 
 def _lines_in(text: str, names: Sequence[str] = ()) -> list[str]:
-    """Split a transcript at its line breaks, or at its speakers if a program flattened those."""
+    """Split a transcript into lines. If it is all on one line, split it before each speaker."""
     lines = re.split(r"\r\n|\r|\n", text.strip()) if text.strip() else []
     if len(lines) != 1 or lines[0].count(": ") < 2:
         return lines
     known = "|".join(map(re.escape, [*ROLES, *names]))
-    return re.split(rf"(?:\\n|<br ?/?>|\s)\s{{0,9}}(?=[A-Z])(?=(?i:{known}): )", lines[0])
+    return re.split(rf"(?:{_TYPED_BREAK}|\s)\s{{0,9}}(?=[A-Z])(?=(?i:{known}): )", lines[0])
 
 
 def _names_in(cell: str) -> set[str]:
@@ -295,7 +318,7 @@ def is_list(cell: str) -> bool:
 
 
 def is_messages(cell: str) -> bool:
-    """Tell whether a reply is given as a chat's messages, as trainers' files have it."""
+    """Tell whether a reply is a list of chat messages, as in files for training a model."""
     has_records = re.match(r"""\s*\[\s*\{\s*["']\w+["']""", cell)
     return bool(has_records and re.search(r"""["']role["']:""", cell))
 
@@ -306,7 +329,8 @@ def only_reply(cell: str) -> str:
     if not isinstance(texts, list) or not all(isinstance(one, str) for one in texts):
         return cell
     if texts[1:]:
-        raise BadCell(f"it lists {len(texts)} replies. Keep one, or give each its own column.")
+        message = f"it lists {len(texts)} replies. Keep one, or give each its own column."
+        raise BadCell(message, about="reply")
     return "".join(texts)
 
 

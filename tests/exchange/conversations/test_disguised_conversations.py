@@ -98,6 +98,7 @@ def as_file(chance, records):
     return content.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_the_turns_are_the_same_or_there_is_a_question_that_can_be_answered(frameworks, seed):
     chance, study = Random(seed), create_study("s", "epitome")
