@@ -16,6 +16,7 @@ from frameworks.studies import discussion
 @login_required
 @never_cache
 def index(request: HttpRequest, slug: str) -> HttpResponse:
+    """List the conversations that are open for this panel member to discuss."""
     rater = navigation.rater_of(request, slug)
     own = discussion.open_to(rater).select_related("conversation")
     listed = own.annotate(notes=Count("conversation__notes")).order_by(
@@ -27,6 +28,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    """Show one conversation with each member's answers and notes, and take a new note."""
     rater = navigation.rater_of(request, slug)
     conversation = get_object_or_404(discussion.open_to(rater), pk=pk).conversation
     context: dict[str, object] = {"study": rater.study, "typed": request.POST.get("note", "")}

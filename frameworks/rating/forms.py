@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from frameworks.models import Conversation, Study
-from frameworks.rating import quotes, request_order
+from frameworks.rating import quotes, saving
 from frameworks.rating.questions import Question, scale_of
 from frameworks.rating.saving import Work, questions_changed
 
-# Stored in English, and shown in the rater's language.
+# A reason for skipping is stored in English, and shown in the rater's language.
 OTHER_REASON = gettext_noop("Another reason, given in my comment")
 SKIP_REASONS = (
     gettext_noop("It is too upsetting"),
@@ -24,12 +24,17 @@ SKIP_REASONS = (
     OTHER_REASON,
 )
 NOT_APPLICABLE = "na"
-# Without JavaScript nothing shows whether the rater is still there, so one visit counts this much.
+# Without JavaScript, the server cannot tell whether a rater is still at the page. So one visit adds
+# at most this many seconds to the time that they took.
 _LONGEST_VISIT = 600
 
 
 class RatingForm(forms.Form):
-    """`action` decides what is required: all answers to submit, and a reason to skip."""
+    """One rater's answers to one conversation.
+
+    The `action` decides what is required: every answer to submit, a reason to skip, and nothing for
+    a draft.
+    """
 
     action = forms.ChoiceField(choices=[(a, a) for a in ("submit", "skip", "draft", "discard")])
     version = forms.IntegerField(min_value=0)
@@ -38,7 +43,7 @@ class RatingForm(forms.Form):
     opened = forms.FloatField(required=False)
     skip_reason = forms.ChoiceField(choices=[(r, r) for r in SKIP_REASONS], required=False)
     comment = forms.CharField(required=False)
-    sent = forms.RegexField(request_order.PATTERN, required=False)
+    sent = forms.RegexField(saving.SENT_PATTERN, required=False)
 
     def __init__(
         self, study: Study, conversation: Conversation, questions: Sequence[Question], data: Any
@@ -61,6 +66,8 @@ class RatingForm(forms.Form):
         return comment
 
     def clean(self) -> None:
+        # The page names the scales that it showed. An answer on a scale that has changed since then
+        # is dropped, because its number may now mean something else.
         shown = set(self.data.get("scales", "").split()) or self._scales
         if shown != self._scales:
             self.add_error(None, questions_changed())
@@ -80,7 +87,7 @@ class RatingForm(forms.Form):
                 answer = self._answers.get(question.key)
                 is_present = answer is not None and answer > question.dimension.scale_min
                 if is_present and question.key not in supported:
-                    self._fault(_("%(question)s needs a quote."), question)
+                    self._refuse(_("%(question)s needs a quote."), question)
 
     @property
     def work(self) -> Work:
@@ -110,15 +117,14 @@ class RatingForm(forms.Form):
         elif given in map(str, range(dimension.scale_min, dimension.scale_max + 1)):
             self._answers[question.key] = float(given)
         elif given:
-            self._fault(_("%(question)s needs an answer on its scale."), question)
+            self._refuse(_("%(question)s needs an answer on its scale."), question)
         elif self._is_submit:
-            self._fault(_("%(question)s needs an answer."), question)
+            self._refuse(_("%(question)s needs an answer."), question)
 
     def _read_quotes(self) -> None:
-        """Read the quotes.
+        """Read the quotes, which the page's script sends as JSON.
 
-        The page's script sends them as JSON. Without the script, the rater types words, and ticks
-        quotes to remove them.
+        Without the script, a rater adds a quote by typing its words, and removes one by ticking it.
         """
         keys = {question.key for question in self.questions}
         try:
@@ -126,14 +132,14 @@ class RatingForm(forms.Form):
         except ValueError:
             sent = []
             self.add_error(None, _("Your quotes do not fit this text. Select them again."))
-        self._quotes = [q for place, q in enumerate(sent) if f"unquote-{place}" not in self.data]
+        self._quotes = [q for at, q in enumerate(sent) if f"unquote-{at}" not in self.data]
         for question in self.questions:
             if words := self.data.get(f"words-{question.key}", "").strip():
                 if quote := quotes.found(question.key, words, self._turns, question.turn):
                     self._quotes.append(quote)
                 else:
                     self._unfound[question.key] = words
-                    self._fault(_("The quote for %(question)s is not in the text."), question)
+                    self._refuse(_("The quote for %(question)s is not in the text."), question)
 
-    def _fault(self, message: str, question: Question) -> None:
+    def _refuse(self, message: str, question: Question) -> None:
         self.add_error(None, message % {"question": question.title})

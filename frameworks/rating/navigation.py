@@ -5,12 +5,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from frameworks.accounts.hashing import hashed
 from frameworks.models import Chat, Rater, Submission, When
-from frameworks.rating import participants, queries
+from frameworks.rating import queries
+from frameworks.rating.chats import participants
+from frameworks.rating.consent import needs_consent
 from frameworks.rating.next_conversation import may_rate, next_submission
+from frameworks.studies.questionnaires.responses import Due, unanswered
 
-Step = Submission | Chat | participants.Due | str
+Step = Submission | Chat | Due | str
 
 
 def rater_of(request: HttpRequest, slug: str) -> Rater:
@@ -18,29 +20,9 @@ def rater_of(request: HttpRequest, slug: str) -> Rater:
     return get_object_or_404(raters, study__slug=slug, user=request.user.pk)
 
 
-def hosts_for(rater: Rater) -> list[str]:
-    """List where a participant's words may go. It names every assistant's, to keep them blind."""
-    return rater.study.assistants.hosts() if rater.is_chat_participant else []
-
-
-def needs_consent(rater: Rater) -> bool:
-    text = rater.study.consent
-    if not rater.is_chat_participant:
-        return bool(text.strip()) and not rater.consents.filter(text=text).exists()
-    given = rater.consents.filter(text=text) if text.strip() else rater.consents.all()
-    return not any(map(set(hosts_for(rater)).issubset, given.values_list("hosts", flat=True)))
-
-
 def has_unread_changes(rater: Rater) -> bool:
+    """Whether the codebook has changed since the rater last read the guidelines."""
     return rater.started_at is not None and rater.codebook_read < rater.study.codebook_number
-
-
-def consent_mark(text: str, hosts: list[str]) -> str:
-    """Return a digest of what is agreed to.
-
-    The form sends it back, so that nobody agrees to a text that changed while they read it.
-    """
-    return hashed("\n".join([text, *hosts]))
 
 
 def redirect_to_next(rater: Rater) -> HttpResponse:
@@ -48,12 +30,15 @@ def redirect_to_next(rater: Rater) -> HttpResponse:
 
 
 def next_step(rater: Rater) -> Step:
-    """Return what the rater should do next, or else the name of the page to show them."""
-    participant = queries.is_participant(rater) and rater.participant
-    if rater.study.is_open and may_rate(rater) and not (participant and participant.has_finished):
+    """Return the rater's next submission, chat or questionnaire, or else the name of a page.
+
+    This assigns a conversation if the rater is ready for one and has none open.
+    """
+    crowd_worker = queries.is_from_crowd_link(rater) and rater.participant
+    if rater.study.is_open and may_rate(rater) and not (crowd_worker and crowd_worker.has_finished):
         if needs_consent(rater):
             return "consent"
-        if _has_intake(rater) and (due := participants.unanswered(rater, When.INTAKE)):
+        if _has_intake(rater) and (due := unanswered(rater, When.INTAKE)):
             return due
         if rater.started_at is None:
             return "guidelines"
@@ -62,23 +47,27 @@ def next_step(rater: Rater) -> Step:
         if rater.is_chat_participant:
             step = participants.next_step(rater)
             return step or (
-                "finish" if participant and participants.has_finished(rater) else "chats"
+                "finish" if crowd_worker and participants.has_finished(rater) else "chats"
             )
         if submission := next_submission(rater):
             return submission
-    return "finish" if participant else "progress"
+    return "finish" if crowd_worker else "progress"
 
 
 def _has_intake(rater: Rater) -> bool:
-    """In a study with chats the intake is about the participants, so observers do not get it."""
+    """Whether the rater must answer the study's intake questionnaire.
+
+    In a study with chats the intake describes the participants, so observers are not asked.
+    """
     return rater.study.has_intake and (rater.is_chat_participant or not rater.study.has_chats)
 
 
-def address(rater: Rater, of: Step) -> str:
-    if isinstance(of, Submission | Chat):
-        route = "rate" if isinstance(of, Submission) else "chat"
-        return reverse(route, args=[rater.study.slug, of.number])
-    return reverse(of if isinstance(of, str) else "questions", args=[rater.study.slug])
+def address(rater: Rater, step: Step) -> str:
+    """Return the address of the page for a step that `next_step` has returned."""
+    if isinstance(step, Submission | Chat):
+        route = "rate" if isinstance(step, Submission) else "chat"
+        return reverse(route, args=[rater.study.slug, step.number])
+    return reverse(step if isinstance(step, str) else "questions", args=[rater.study.slug])
 
 
 def owner_mark(rater: Rater) -> str:

@@ -7,24 +7,18 @@ from django.utils import timezone
 
 from frameworks.models import Phase, Qualification, Rater, Status, Study, Submission
 from frameworks.models.database import sql
-from frameworks.rating import (
-    assignment,
-    participants,
-    practice,
-    qualification,
-    queries,
-    training,
-)
+from frameworks.rating import assignment, practice, qualification, queries, training
+from frameworks.rating.chats import participants
 from frameworks.studies import places
 
 
 @dataclass
 class Progress:
-    """How far a rater is. The qualification's conversations count, and practice does not."""
+    """How many conversations a rater has done. The qualification counts, and practice does not."""
 
     submitted: int
     skipped: int
-    total: int | None  # None when the rater takes from a pool for as long as it lasts
+    total: int | None  # None if it depends on how many places other raters take
 
     @property
     def done(self) -> int:
@@ -32,6 +26,7 @@ class Progress:
 
 
 def progress_of(rater: Rater) -> Progress:
+    """Count what the rater has done, and their total if that can be known in advance."""
     study, tally = rater.study, queries.tally(rater)
     submitted, skipped, drafts = (
         tally.of(status, without=Phase.PRACTICE)
@@ -64,12 +59,13 @@ def progress_of(rater: Rater) -> Progress:
 
 
 def may_rate(rater: Rater) -> bool:
+    """Whether the rater is neither excluded, nor withdrawn, nor stopped by the qualification."""
     stopped = (Qualification.FAILED, Qualification.UNDECIDED)
     return not (rater.excluded_at or rater.withdrawn_at or rater.qualification in stopped)
 
 
 def has_work(rater: Rater) -> bool:
-    """Whether there is a conversation for them, now or once the study goes on."""
+    """Whether the rater has a conversation or chat to come, even if the study is now paused."""
     if rater.is_chat_participant:
         return not participants.has_finished(rater)
     if rater.submissions.filter(status=Status.DRAFT).exists() or qualification.is_required(rater):
@@ -112,7 +108,11 @@ def next_submission(rater: Rater) -> Submission | None:
 
 @transaction.atomic
 def renew_reservation(submission: Submission) -> bool:
-    """Renew a draft's reservation, or take back an untouched one whose place others have filled."""
+    """Extend a draft's reservation, and return whether the rater still has the conversation.
+
+    The draft lapses instead if its reservation ran out before the rater gave any answer, and other
+    raters have filled the conversation's places since.
+    """
     rater, until = submission.rater, submission.reserved_until
     draft = Submission.objects.filter(pk=submission.pk, status=Status.DRAFT)
     has_run_out = submission.phase == Phase.MAIN and until and until <= timezone.now()
@@ -130,12 +130,15 @@ def renew_reservation(submission: Submission) -> bool:
 
 
 def lock(rater: Rater) -> None:
-    """Lock the rater, so that two tabs are not assigned two conversations."""
+    """Lock the rater and reread their status, so that two tabs are not given two conversations."""
     sql.reload(rater, ["qualification", "excluded_at", "withdrawn_at"])
 
 
 def _is_beyond_cap(submission: Submission) -> bool:
-    """Whether an untouched draft is one too many, as after the rater has rated a skipped one."""
+    """Whether finishing this draft, which has no answers yet, would take the rater over their cap.
+
+    That happens when a rater goes back and rates a conversation that they had skipped.
+    """
     is_work = submission.phase in (Phase.MAIN, Phase.CHECK)
     if submission.draft or not is_work or submission.rater.is_chat_participant:
         return False
@@ -156,7 +159,7 @@ def _lock_places(rater: Rater) -> None:
 
 
 def _assign(rater: Rater, number: int) -> Submission | None:
-    """Choose a new conversation: for practice, then for the qualification, then the main work."""
+    """Start a draft of a new conversation: for practice, the qualification or the main work."""
     if qualification.waits_for_gold(rater):
         return None
     _lock_places(rater)
@@ -166,4 +169,5 @@ def _assign(rater: Rater, number: int) -> Submission | None:
     if chosen is None:
         return None
     reserved_until = assignment.reservation_end(rater.study)
+    # No draft is started if an import has just rated the conversation in this rater's name.
     return queries.start_draft(rater, *chosen, number, reserved_until) or _assign(rater, number)

@@ -1,15 +1,22 @@
-"""Choosing the practice conversations, after each of which a new rater is shown gold."""
+"""Practice: conversations with gold that a new rater does first, seeing the gold after each."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
 
-from frameworks.models import Rater, Study, match_key
+from frameworks.models import WHOLE, Quote, Rater, Rating, Study, Submission, match_key
+from frameworks.models.rating import quoted_runs
+from frameworks.rating.questions import MOST_BUTTONS, Question, questions_on
 from frameworks.refusal import Refusal
+from frameworks.studies import gold_sets
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
 
 
 def remaining(rater: Rater) -> list[int]:
-    """The primary keys of the conversations that the rater has still to practise on, in order."""
+    """List the primary keys of the rater's coming practice conversations, in order."""
     keys = rater.study.practice
     if not keys or not rater.needs_training:
         return []
@@ -21,7 +28,8 @@ def remaining(rater: Rater) -> list[int]:
 def choose_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
     """Return the match keys of `size` practice conversations, starting with those named in `ids`.
 
-    The rest are the ones that the qualification would use last.
+    The rest are taken from the end of the gold conversations, since the qualification takes its
+    conversations from the start.
     """
     keys = list(dict.fromkeys(map(match_key, ids)))
     gold = gold_conversations(study)
@@ -33,3 +41,82 @@ def choose_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
     if len(keys) < size:
         raise Refusal(f"Only {counted(len(keys), 'conversation')} with text and gold can be used.")
     return keys[:size]
+
+
+# The page that follows a practice conversation
+
+
+@dataclass
+class Lesson:
+    """One question, with the rater's answer, gold, and the panel's answers and quotes."""
+
+    question: Question
+    answer: float | None
+    gold: float | None = None
+    panel: list[float | None] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+    reason: str = ""  # what the adjudicator wrote
+
+    @property
+    def distance(self) -> float | None:
+        return None if self.answer is None or self.gold is None else abs(self.answer - self.gold)
+
+    @property
+    def points(self) -> list[tuple[int | None, str, int]]:
+        """Each point of the scale, with its label and the number of members who chose it.
+
+        The point None is "not applicable". Of a long scale, only the ends and the points that the
+        rater or a member chose are listed.
+        """
+        dimension = self.question.dimension
+        chosen = Counter(value if value is None else round(value) for value in self.panel)
+        points: list[tuple[int | None, str]] = [*dimension.points]
+        if len(points) > MOST_BUTTONS:
+            shown = {*dimension.scale, *chosen, self.answer}
+            points = [(point, label) for point, label in points if point in shown]
+        if dimension.allows_not_applicable:
+            points.append((None, ""))
+        return [(point, label, chosen[point]) for point, label in points]
+
+
+def feedback(submission: Submission, answers: dict[str, float | None]) -> dict[str, Any]:
+    """Build the context of the page that shows a rater's `answers` beside gold and the panel's.
+
+    The page names no panel member, and shows no ratings from outside the panel.
+    """
+    # These modules load NumPy, which rating does not otherwise need.
+    from frameworks.reliability.answers import ITEM_BASE
+    from frameworks.reports.data.snapshot import read_gold
+
+    conversation, study = submission.conversation, submission.rater.study
+    dimensions = study.dimensions
+    lessons = {
+        (q.dimension.pk, q.turn): Lesson(q, answers.get(q.key))
+        for q in questions_on(conversation, dimensions)
+    }
+    if gold_set := gold_sets.chosen(study):
+        ratings = Rating.objects.blind().filter(submission__conversation=conversation)
+        golds = read_gold(gold_set, ratings, dimensions, conversations=[conversation.pk])
+        for dimension, gold in zip(dimensions, golds, strict=True):
+            for item, value in zip(gold.items.tolist(), gold.values.tolist(), strict=True):
+                if lesson := lessons.get((dimension.pk, item % ITEM_BASE)):
+                    lesson.gold = value
+        for decision in gold_set.adjudications.current().filter(conversation=conversation):
+            if lesson := lessons.get((decision.dimension_id, decision.turn)):
+                lesson.reason = decision.reason
+        own = ratings.filter(submission__rater__in=gold_set.members.counted())
+        for rating in own.prefetch_related("quotes"):
+            if lesson := lessons.get((rating.dimension_id, rating.turn)):
+                lesson.panel.append(rating.value)
+                lesson.quotes += rating.quotes.all()
+
+    quotes = [quote for lesson in lessons.values() for quote in lesson.quotes]
+    by_turn = groupby(lessons.values(), lambda lesson: lesson.question.turn)
+    return {
+        "turns": [
+            turn | {"runs": quoted_runs(turn["text"], [q for q in quotes if q.turn == number])}
+            for number, turn in enumerate(conversation.turns, 1)
+        ],
+        "steps": [(turn, list(own)) for turn, own in by_turn],
+        "by_turn": any(turn != WHOLE for _, turn in lessons),
+    }

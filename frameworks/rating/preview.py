@@ -8,27 +8,30 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Status, Study, Submission
-from frameworks.rating import page_context
+from frameworks.rating.consent import chat_hosts
 from frameworks.rating.forms import RatingForm
-from frameworks.rating.page_context import respond, script_words
 from frameworks.rating.questions import questions_on
+from frameworks.rating.rating_page import page_context, respond, script_words
 from frameworks.rating.response_header import is_fetch, with_header
 from frameworks.rating.saving import Work
 
 
 def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the preview to a manager, with all of the study's conversations."""
     return show(request, study, study.with_text, reverse("admin:settings", args=[study.slug]))
 
 
 def show(
     request: HttpRequest, study: Study, total: int, leave_url: str, *, is_crowd: bool = False
 ) -> HttpResponse:
-    """Show the page that the address's `page` names: consent, guidelines or a number."""
+    """Show the page that the query's `page` names: consent, guidelines or a conversation's number.
+
+    Only the first `total` conversations can be shown.
+    """
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
     context = {"study": study, "is_preview": True, "total": total, "leave_url": leave_url}
-    if study.has_chats:
-        context |= {"chats": True, "hosts": study.assistants.hosts()}
+    context |= {"chats": study.has_chats, "hosts": chat_hosts(study)}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
         return with_header(_rate(request, study, int(page), context))
     if request.method == "POST":
@@ -42,6 +45,7 @@ def show(
 
 
 def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> HttpResponse:
+    """Show a conversation, and check its form as the rating page would, but store nothing."""
     conversation = study.conversations.with_text().order_by("position")[number - 1]
     questions = questions_on(conversation, study.dimensions)
     work, errors = Work({}), []
@@ -52,7 +56,7 @@ def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> Htt
             return redirect(_address(request, number % context["total"] + 1))
         if not errors and is_fetch(request):
             return HttpResponse(status=204)
-    context |= page_context.build(study, conversation, questions, work, errors) | {
+    context |= page_context(study, conversation, questions, work, errors) | {
         "submission": Submission(
             number=number, status=Status.DRAFT, version=0, phase="main", requests=""
         ),

@@ -1,4 +1,4 @@
-"""All of the rating page's queries in plain SQL, which is quicker to run than the ORM's."""
+"""The queries that run in every save, in plain SQL because the ORM is slow to build them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,11 +24,13 @@ from frameworks.models.database import sql
 class Tally:
     """Counts of one rater's submissions."""
 
-    counts: Counter[tuple[str, str]]  # by status and phase, of conversations that have text
-    last_number: int
-    open_number: int | None  # of the first conversation that is still a draft
+    # by status and phase; only conversations with text are counted
+    counts: Counter[tuple[str, str]]
+    last_number: int  # the highest number in the rater's own list of conversations
+    open_number: int | None  # the lowest number whose submission is still a draft
 
     def of(self, *statuses: Status, without: Phase | None = None) -> int:
+        """Count the submissions with one of these statuses, leaving out the phase `without`."""
         own = self.counts.items()
         return sum(n for (status, phase), n in own if status in statuses and phase != without)
 
@@ -88,7 +90,7 @@ def numbered(rater: Rater, number: int) -> Submission:
 def neighbours(submission: Submission) -> tuple[int | None, int | None]:
     """Return the numbers of the rater's previous and next conversations.
 
-    One whose reservation lapsed before any answer is passed over.
+    A conversation is passed over if its reservation lapsed before the rater gave any answer.
     """
     kept = "FROM {submission} WHERE rater_id = %s AND NOT (status = 'lapsed' AND draft IS NULL)"
     own = submission.rater_id, submission.number
@@ -106,19 +108,25 @@ def dimensions_of(study: Study) -> list[Dimension]:
     return study.worded(one for (one,) in sql.load((Dimension,), source, study.framework_id))
 
 
-def is_participant(rater: Rater) -> bool:
+def is_from_crowd_link(rater: Rater) -> bool:
     """Whether the rater joined by the crowd link."""
     return bool(sql.rows("SELECT 1 FROM {participant} WHERE rater_id = %s", rater.pk))
 
 
 def position_count(study: Study) -> int:
-    """One more than the highest position of a conversation. An undone import can leave gaps."""
+    """Return one more than the highest position of a conversation in the study.
+
+    The study may have fewer conversations than that, since an undone import leaves gaps.
+    """
     [(last,)] = sql.rows("SELECT MAX(position) FROM {conversation} WHERE study_id = %s", study.pk)
     return (last or 0) + 1
 
 
 def unseen_by_position(rater: Rater, positions: Sequence[int] = ()) -> dict[int, int]:
-    """Map positions to the conversations that the rater has not had: of these positions, or all."""
+    """Return the primary keys, by position, of the conversations that are new to the rater.
+
+    If `positions` are given, only those are looked at.
+    """
     unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
         AND NOT is_example AND NOT EXISTS (SELECT 1 FROM {submission}
             WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
@@ -130,9 +138,10 @@ def unseen_by_position(rater: Rater, positions: Sequence[int] = ()) -> dict[int,
 def start_draft(
     rater: Rater, conversation_pk: int, phase: Phase, number: int, reserved_until: datetime
 ) -> Submission | None:
-    """Give the rater an empty draft. Returns None if an import has just rated it for them.
+    """Give the rater an empty draft of a conversation.
 
-    A submission whose reservation had lapsed is used again, with its number and its answers.
+    If the rater has a lapsed submission of the conversation, that is reopened, with its number and
+    its answers. Returns None if an import has just rated the conversation in the rater's name.
     """
     sql.rows(
         """INSERT INTO {submission}

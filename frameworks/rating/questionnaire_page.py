@@ -11,24 +11,22 @@ from django.views.decorators.cache import never_cache
 
 from frameworks.accounts.hashing import hashed
 from frameworks.rating import navigation
-from frameworks.rating.participants import Due
 from frameworks.refusal import Refusal
 from frameworks.studies.questionnaires.content import Content
-from frameworks.studies.questionnaires.forms import AnswerForm
-from frameworks.studies.questionnaires.responses import respond
+from frameworks.studies.questionnaires.responses import AnswerForm, Due, respond
 
 
 @login_required
 @never_cache
 def questions(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show the questionnaire that is due, or store its answers and go on."""
     rater = navigation.rater_of(request, slug)
     due, is_sent = navigation.next_step(rater), request.method == "POST"
-    subject = (
-        isinstance(due, Due) and f"{rater.pk}:{due.questionnaire.pk}:{due.chat and due.chat.pk}"
-    )
-    if not isinstance(due, Due) or (
-        is_sent and request.POST.get("subject") != hashed(str(subject))
-    ):
+    # The form says whom and what it was for, so that an old tab cannot answer a later step.
+    subject = ""
+    if isinstance(due, Due):
+        subject = hashed(f"{rater.pk}:{due.questionnaire.pk}:{due.chat and due.chat.pk}")
+    if not isinstance(due, Due) or (is_sent and request.POST.get("subject") != subject):
         if is_sent:
             messages.info(
                 request, _("Those answers were not stored, as that step is not open now.")
@@ -42,7 +40,7 @@ def questions(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         try:
             respond(due.questionnaire, rater, due.chat, form.answers)
-        except Refusal:  # The study has just been closed, as the next page says.
+        except Refusal:  # The study has just been closed. The next page tells the rater so.
             return redirect("resume", slug)
         return navigation.redirect_to_next(rater)
     context = {
@@ -50,7 +48,7 @@ def questions(request: HttpRequest, slug: str) -> HttpResponse:
         "chats": rater.is_chat_participant,
         "chat": due.chat,
         "form": form,
-        "subject": hashed(str(subject)),
+        "subject": subject,
         "wording": wording,
     }
     return render(request, "rating/questionnaire.html", context, status=422 if is_sent else 200)

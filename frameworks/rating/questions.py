@@ -11,7 +11,7 @@ MOST_BUTTONS = 11  # 0 to 10 fits across a phone. A longer scale is a slider.
 
 
 def question_key(dimension_key: str, turn: int) -> str:
-    """Name a question in the form. A dimension's key has no hyphen, so names are unique."""
+    """Return a question's name in the form. It is unique, as a dimension's key has no hyphen."""
     return dimension_key if turn == WHOLE else f"{dimension_key}-{turn}"
 
 
@@ -33,13 +33,19 @@ class Question:
 
 
 def scale_of(dimension: Dimension) -> str:
-    """Name all that an answer's meaning rests on, so that a form can say which scale it showed."""
+    """Describe a dimension's scale in one word, which changes whenever an answer's meaning would.
+
+    A form sends these words back, to say which scales it showed.
+    """
     own = dimension.key, *dimension.scale, dimension.asked_of, dimension.allows_not_applicable
     return ":".join(map(str, own))
 
 
 def questions_on(conversation: Conversation, dimensions: Iterable[Dimension]) -> list[Question]:
-    """List a conversation's questions in the page's language: by turn, then on the whole."""
+    """List the questions on each of the supporter's turns, and then on the whole conversation.
+
+    Their texts are in the page's language.
+    """
     shown = [dimension.translated for dimension in dimensions]
     return [
         *(

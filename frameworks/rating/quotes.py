@@ -13,6 +13,8 @@ MOST_A_QUESTION = 20
 
 
 class Picked(TypedDict):
+    """A quote as a form or a draft holds it. `question` is the key of the question it supports."""
+
     question: str
     turn: int
     start: int
@@ -32,8 +34,9 @@ def read(sent: str, turns: list[Turn], questions: Collection[str]) -> list[Picke
 
 
 def found(question: str, text: str, turns: list[Turn], prefer: int = 0) -> Picked | None:
-    """The first place of these words: in the turn `prefer`, else a supporter's, else any.
+    """Find these words in the conversation, and return them as a quote, or None if they are absent.
 
+    The turn numbered `prefer` is searched first, then the supporter's turns, and then the rest.
     Typed words may differ in case, spacing and apostrophes. `quotes.js` searches in the same way.
     """
     numbered = sorted(enumerate(turns, 1), key=lambda t: (t[0] != prefer, t[1]["role"] == "seeker"))
@@ -45,11 +48,13 @@ def found(question: str, text: str, turns: list[Turn], prefer: int = 0) -> Picke
 
 
 def in_order(quotes: Iterable[Picked]) -> list[Picked]:
+    """Sort quotes and drop repeats, so that two lists of the same quotes are equal."""
     distinct = {(q["question"], q["turn"], q["start"], q["end"]): q for q in quotes}
-    return [distinct[place] for place in sorted(distinct)]
+    return [distinct[key] for key in sorted(distinct)]
 
 
 def stored(submission: Submission) -> list[Picked]:
+    """Return the quotes that the rater has submitted in the browser."""
     own = Quote.objects.filter(rating__submission=submission, run=None).exclude(turn=None)
     return in_order(
         _picked(question_key(quote.rating.dimension.key, quote.rating.turn), quote)
@@ -58,7 +63,7 @@ def stored(submission: Submission) -> list[Picked]:
 
 
 def store(submission: Submission, quotes: list[Picked]) -> None:
-    """Replace the rater's own quotes. Imported ones stay."""
+    """Replace the quotes that the rater submitted in the browser. Imported quotes stay."""
     if quotes == stored(submission):
         return
     rows = submission.ratings.values_list("dimension__key", "turn", "pk")
@@ -77,12 +82,13 @@ def store(submission: Submission, quotes: list[Picked]) -> None:
 
 
 def _checked(one: dict[str, Any], turns: list[Turn]) -> Picked:
+    """Return a quote from a form with its true offsets, or raise ValueError if it is not valid."""
     question, turn, start, text = one["question"], one["turn"], one["start"], one["text"]
     if not (type(turn) is type(start) is int and isinstance(text, str) and text.strip()):
         raise ValueError("not a quote")
     if 0 < turn <= len(turns) and start >= 0 and turns[turn - 1]["text"].startswith(text, start):
         return Picked(question=question, turn=turn, start=start, end=start + len(text), text=text)
-    if moved := found(question, text, turns, turn):  # An import has changed the text since.
+    if moved := found(question, text, turns, turn):  # An import may have changed the turn's text.
         return moved
     raise ValueError("not in the conversation")
 

@@ -1,6 +1,6 @@
-"""The X-Attune header, which tells the rating page's script that a reply is Attune's own.
+"""The X-Attune header, which tells a page's script that a response is Attune's own.
 
-A proxy or a Wi-Fi sign-in page can also answer 200, and the script must not call that saved.
+A proxy or a Wi-Fi sign-in page can also answer 200, and the script must not then say "saved".
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def is_fetch(request: HttpRequest) -> bool:
+    """Whether one of Attune's scripts sent the request, and not the browser's own navigation."""
     return request.headers.get("X-Requested-With") == "fetch"
 
 
@@ -20,7 +21,7 @@ def with_header(response: HttpResponse) -> HttpResponse:
 
 
 def middleware(get_response: View) -> View:
-    """Add the header to every reply to the script, since a submit can lead to any page."""
+    """Add the header to the responses of any view, since a submit can redirect to any page."""
 
     def mark(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

@@ -1,4 +1,7 @@
-"""Storing a rater's drafts, submits and skips, and discarding a change."""
+"""Storing a rater's drafts, submits and skips, and discarding a change.
+
+A request may arrive twice or late, or come from an old tab. It must then not undo newer answers.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -10,14 +13,18 @@ from django.utils.translation import gettext as _
 
 from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, rating_writes
 from frameworks.models.database import sql
-from frameworks.rating import queries, request_order
+from frameworks.rating import queries
 from frameworks.rating import quotes as quoting
 from frameworks.rating.assignment import reservation_end
 from frameworks.rating.next_conversation import may_rate
 from frameworks.rating.questions import Question, question_key, scale_of
 from frameworks.refusal import Refusal
 
-_OWN = [f.name for f in Submission._meta.concrete_fields if not (f.is_relation or f.primary_key)]
+SENT_PATTERN = r"^([0-9a-z]{1,20}:[0-9]{1,9}( |\Z)){1,20}\Z"
+_MOST_PAGES = 20
+_STORED_FIELDS = [
+    f.name for f in Submission._meta.concrete_fields if not (f.is_relation or f.primary_key)
+]
 
 
 class Outdated(Refusal):
@@ -32,15 +39,17 @@ class Work:
     comment: str = ""
     quotes: list[quoting.Picked] = field(default_factory=list)
     unfound: dict[str, str] = field(default_factory=dict)  # typed words that are in no turn
-    version: int = 0
-    codebook: int = 0  # the version that its page showed
-    scales: Collection[str] = ()  # those that the answers were checked against: see `scale_of`
+    version: int = 0  # the submission's version when the page was opened
+    codebook: int = 0  # the version of the codebook that the page showed
+    scales: Collection[str] = ()  # the scales that the answers were checked against, by `scale_of`
     seconds: float = 0
-    sent: str = ""  # see `request_order`
-    touched: Collection[str] | None = None  # the fields that its page has changed, if it can tell
+    sent: str = ""  # the request's number: see "The order of a page's requests" below
+    # the fields changed on the page; None without its script
+    touched: Collection[str] | None = None
 
     @property
     def content(self) -> dict[str, Any]:
+        """The part of the work that `Submission.draft` stores."""
         return {"answers": self.answers, "comment": self.comment, "quotes": self.quotes}
 
 
@@ -54,11 +63,16 @@ def submitted_work(submission: Submission) -> Work:
 
 
 def current_work(submission: Submission) -> Work:
+    """Return the rater's latest work: their draft, or else what they submitted."""
     return Work(**submission.draft) if submission.draft else submitted_work(submission)
 
 
 def merged(submission: Submission, work: Work) -> Work:
-    """Combine the stored work with this page's changes, so that an old tab undoes no others."""
+    """Combine the stored work with one page's changes.
+
+    Only fields that were changed on that page are replaced, so that an old tab does not undo what
+    was done in another.
+    """
     kept = current_work(submission)
 
     def is_newer(name: str) -> bool:
@@ -76,7 +90,7 @@ def questions_changed() -> str:
     return _("The questions have changed. Please answer the empty ones again.")
 
 
-def why_read_only(rater: Rater) -> str:
+def _why_read_only(rater: Rater) -> str:
     """Tell a rater why they cannot change answers, or return an empty text if they can."""
     if not rater.study.is_open:
         return _("This study is closed, so your answers can no longer be changed.")
@@ -84,7 +98,10 @@ def why_read_only(rater: Rater) -> str:
 
 
 def is_rated_again(submission: Submission) -> bool:
-    """Whether an open later round asks the rater about this conversation without their answers."""
+    """Whether an open later round asks the same person about the same conversation.
+
+    Their earlier answers must then be hidden, so that they rate it afresh.
+    """
     if submission.status != Status.SUBMITTED:
         return False
     later = [study for study in submission.rater.study.later_rounds if study.is_open]
@@ -97,7 +114,7 @@ def is_rated_again(submission: Submission) -> bool:
 
 def why_fixed(submission: Submission) -> str:
     """Tell a rater why they cannot change this submission, or return an empty text."""
-    if (why := why_read_only(submission.rater)) or submission.status != Status.SUBMITTED:
+    if (why := _why_read_only(submission.rater)) or submission.status != Status.SUBMITTED:
         return why
     conversation = submission.conversation
     if is_rated_again(submission):
@@ -113,10 +130,13 @@ def why_fixed(submission: Submission) -> str:
 
 @transaction.atomic
 def save_draft(submission: Submission, work: Work) -> Work:
-    """Store a draft, and return it with other tabs' changes. A new answer takes back a skip."""
+    """Store a draft, and return it merged with what other tabs have changed.
+
+    Giving a new answer to a skipped conversation takes the skip back.
+    """
     _lock(submission, work)
     _require_writable(submission)
-    if request_order.is_late(work.sent, submission.requests):
+    if _arrived_late(work.sent, submission.requests):
         return current_work(submission)
     if _is_outdated(submission, work) or submission.status == Status.PRACTISED:
         raise Outdated(_("This conversation has since been submitted or skipped in another tab."))
@@ -135,9 +155,9 @@ def save_draft(submission: Submission, work: Work) -> Work:
 
 @transaction.atomic
 def discard_changes(submission: Submission, work: Work) -> None:
-    """Go back to the submitted answers."""
+    """Drop the draft of a correction, so that the submitted answers are shown again."""
     _lock(submission, work)
-    is_late = request_order.is_late(work.sent, submission.requests)
+    is_late = _arrived_late(work.sent, submission.requests)
     if submission.status == Status.SUBMITTED and not is_late:
         submission.draft = None
         _store(submission, work)
@@ -148,17 +168,18 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
     """Store the answers as ratings. Repeating a submit changes nothing, so browsers can retry."""
     _lock(submission, work)
     is_correction = submission.status == Status.SUBMITTED
-    is_late = request_order.is_late(work.sent, submission.requests)
+    is_late = _arrived_late(work.sent, submission.requests)
     is_outdated = is_late or _is_outdated(submission, work)
     cannot_write = is_outdated or why_fixed(submission)
-    if is_correction and cannot_write and _is_submitted(submission, work):
+    if is_correction and cannot_write and _equals_submitted(submission, work):
         return
     _require_writable(submission)
-    is_own = not is_late and request_order.follows_own(work.sent, submission.requests)
-    if submission.status == Status.PRACTISED and not is_own:  # They have seen gold by now.
+    wrote_last = not is_late and _follows_own_write(work.sent, submission.requests)
+    if submission.status == Status.PRACTISED and not wrote_last:  # The rater has seen gold by now.
         return
-    is_retry = is_own and is_correction and work.version != submission.version
-    if is_retry and _is_submitted(submission, work):  # Only its reply was lost.
+    is_retry = wrote_last and is_correction and work.version != submission.version
+    # The submit was stored, but its response was lost.
+    if is_retry and _equals_submitted(submission, work):
         submission.draft = None
         _store(submission, work)
         return
@@ -180,17 +201,17 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
     else:
         submission.status, submission.draft = Status.SUBMITTED, None
         _store(submission, work)
-        _write(submission, work, questions, is_correction)
+        _write_ratings(submission, work, questions, is_correction)
 
 
 @transaction.atomic
 def skip(submission: Submission, work: Work, reason: str) -> None:
-    """Mark the conversation as skipped. Any answers stay as a draft, in case they return."""
+    """Mark the conversation as skipped. Any answers stay as a draft, in case the rater returns."""
     _lock(submission, work)
     _require_writable(submission)
     if submission.status in (Status.SUBMITTED, Status.PRACTISED):
         raise Outdated(_("You have submitted this conversation, so it cannot be skipped."))
-    if request_order.is_late(work.sent, submission.requests):
+    if _arrived_late(work.sent, submission.requests):
         return
     submission.status, submission.skip_reason = Status.SKIPPED, reason
     submission.comment = work.comment
@@ -200,7 +221,7 @@ def skip(submission: Submission, work: Work, reason: str) -> None:
     submission.rater.study.bump_revision()
 
 
-def _write(
+def _write_ratings(
     submission: Submission, work: Work, questions: Sequence[Question], is_correction: bool
 ) -> None:
     rater, study = submission.rater, submission.rater.study
@@ -211,11 +232,9 @@ def _write(
     }
     submission_key = rater.pk, submission.conversation_id
     if is_correction:
-        difference, user = (
-            rating_writes.compare(study, {submission_key: answers}, own=True),
-            rater.user,
-        )
-    else:  # Only a submitted one has ratings.
+        difference = rating_writes.compare(study, {submission_key: answers}, own=True)
+        user = rater.user
+    else:  # A first submit has no stored ratings to compare with.
         difference, user = rating_writes.Difference({submission_key: answers}), None
     rating_writes.write(
         study,
@@ -229,14 +248,19 @@ def _write(
 
 
 def _lock(submission: Submission, work: Work) -> None:
-    sql.reload(submission, _OWN)
+    """Lock the submission and read it again, and add the time that the rater has spent."""
+    sql.reload(submission, _STORED_FIELDS)
     _require_same_scales(submission, work)
     # The form sends a running total, so a repeated request adds no time.
     submission.seconds = max(submission.seconds or 0, work.seconds)
 
 
 def _require_same_scales(submission: Submission, work: Work) -> None:
-    """Scales can change until the first answer is stored, even while that waits for its lock."""
+    """Refuse a first answer if a manager has changed its scale since the form was checked.
+
+    Scales can be changed until the first answer is stored, and so even while this save was waiting
+    for its lock.
+    """
     is_first = submission.status != Status.SUBMITTED and not (submission.draft or {}).get("answers")
     if is_first and work.answers:
         present = set(map(scale_of, queries.dimensions_of(submission.rater.study)))
@@ -250,25 +274,59 @@ def _require_writable(submission: Submission) -> None:
 
 
 def _is_outdated(submission: Submission, work: Work) -> bool:
-    """Whether another page has submitted or skipped since this one was opened."""
-    is_own = request_order.follows_own(work.sent, submission.requests)
-    return work.version != submission.version and not is_own
+    """Whether another tab has submitted or skipped since the sending page was opened."""
+    wrote_last = _follows_own_write(work.sent, submission.requests)
+    return work.version != submission.version and not wrote_last
 
 
 def _keep_as_draft(submission: Submission, work: Work) -> Work:
+    """Merge the work into the draft. A draft that equals the submitted answers is dropped."""
     kept = merged(submission, work)
-    submission.draft = None if _is_submitted(submission, kept) else kept.content
+    submission.draft = None if _equals_submitted(submission, kept) else kept.content
     return kept
 
 
 def _store(submission: Submission, work: Work) -> None:
-    submission.requests = request_order.added(work.sent, submission.requests)
-    sql.update(submission, _OWN)
+    submission.requests = _with_request(work.sent, submission.requests)
+    sql.update(submission, _STORED_FIELDS)
 
 
-def _is_submitted(submission: Submission, work: Work) -> bool:
+def _equals_submitted(submission: Submission, work: Work) -> bool:
     return submitted_work(submission).content == work.content
 
 
 def _takes_quotes(submission: Submission) -> bool:
     return submission.rater.study.quotes != Study.Quotes.OFF
+
+
+# The order of a page's requests
+#
+# A request that has timed out can still arrive, after later ones. So each page that a browser opens
+# has a random name and counts its requests. A request's `sent` field ends with its own
+# `name:count`, after the counts of any earlier pages whose unsent answers it has taken over.
+# `Submission.requests` stores the highest count of each page, with the page that wrote last at the
+# end.
+
+
+def _arrived_late(request: str, stored: str) -> bool:
+    """Whether this request, or a later request from the same page, has already been stored."""
+    own = _request_counts(request.rpartition(" ")[2])
+    return any(count <= _request_counts(stored).get(page, -1) for page, count in own.items())
+
+
+def _follows_own_write(request: str, stored: str) -> bool:
+    """Whether the last stored write came from this page, which may never have got the response."""
+    last = _request_counts(stored.rpartition(" ")[2])
+    return any(count <= _request_counts(request).get(page, -1) for page, count in last.items())
+
+
+def _with_request(request: str, stored: str) -> str:
+    """Return the stored counts with this request's counts added."""
+    counts = _request_counts(stored)
+    for page, count in _request_counts(request or "unnamed:0").items():
+        counts[page] = max(count, counts.pop(page, 0))
+    return " ".join(f"{page}:{count}" for page, count in list(counts.items())[-_MOST_PAGES:])
+
+
+def _request_counts(text: str) -> dict[str, int]:
+    return {page: int(count) for page, count in (one.split(":") for one in text.split())}

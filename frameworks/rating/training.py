@@ -8,12 +8,11 @@ from frameworks.models import Phase, Qualification, Rater, Status, Study, Submis
 from frameworks.models.database import locks
 from frameworks.rating import practice, qualification, queries
 from frameworks.rating.assignment import Assignment
-from frameworks.rating.qualification import settings as qualification_settings
 from frameworks.studies.setup import update_study
 
 
 def choose(rater: Rater, number: int) -> Assignment | None:
-    """Choose the rater's next conversation of either step. Returns None once both are done."""
+    """Choose the rater's next conversation for practice or the qualification, if any is left."""
     if rater.qualification == Qualification.NOT_ASKED and qualification.is_required(rater):
         rater.qualification = Qualification.PENDING
         rater.save(update_fields=["qualification"])
@@ -39,9 +38,10 @@ def step_of(submission: Submission) -> tuple[int, int] | None:
 
 
 def has_just_passed(rater: Rater) -> bool:
-    """Whether they passed the qualification and have finished nothing since.
+    """Whether the rater has passed the qualification, and finished no conversation since.
 
-    Pages say so for all that time, because a message that is shown once is lost with its reply.
+    Pages announce the pass for all of that time. A message that was shown only once would be lost
+    if the connection dropped.
     """
     if rater.qualification != Qualification.PASSED:
         return False
@@ -62,9 +62,9 @@ def set_training(
     locks.lock_all_writes(study)
     study.require_open()
     if size:
-        qualification_settings.require_possible(study, practice, size)
+        qualification.require_possible(study, practice, size)
     else:
-        qualification_settings.switch_off(study)
+        qualification.switch_off(study)
     update_study(
         study,
         practice=practice,

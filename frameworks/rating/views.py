@@ -1,4 +1,4 @@
-"""The rater's pages around the rating page: their studies, consent, guidelines and progress."""
+"""The pages around the rating page: a rater's studies, consent, guidelines, progress, leaving."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.defaults import page_not_found
 
-from frameworks.models import Phase, Rater, Status, Study
+from frameworks.models import Participant, Phase, Rater, Status, Study
 from frameworks.rating import (
     navigation,
     next_conversation,
@@ -23,7 +23,9 @@ from frameworks.rating import (
     saving,
     training,
 )
-from frameworks.rating.page_context import script_words
+from frameworks.rating.consent import chat_hosts, consent_digest, needs_consent
+from frameworks.rating.crowd import completion
+from frameworks.rating.rating_page import script_words
 from frameworks.refusal import Refusal
 from frameworks.studies import chat_deletion, discussion, rater_status
 from frameworks.studies.codebook import changes_between
@@ -32,6 +34,7 @@ from frameworks.studies.codebook import changes_between
 @login_required
 @never_cache
 def home(request: HttpRequest) -> HttpResponse:
+    """List the studies in which the signed-in user is a rater."""
     raters = Rater.objects.filter(user=request.user.pk).select_related("study__framework")
     if request.user.is_staff and not raters:
         return redirect("admin:index")
@@ -51,19 +54,18 @@ def home(request: HttpRequest) -> HttpResponse:
 @login_required
 @never_cache
 def resume(request: HttpRequest, slug: str) -> HttpResponse:
+    """Send the rater to their next step in a study."""
     return navigation.redirect_to_next(navigation.rater_of(request, slug))
 
 
 @login_required
 @never_cache
 def consent(request: HttpRequest, slug: str) -> HttpResponse:
+    """Ask for consent, or show a rater who has given it what they agreed to."""
     rater = navigation.rater_of(request, slug)
-    study, is_needed = (
-        rater.study,
-        navigation.needs_consent(rater) and next_conversation.may_rate(rater),
-    )
-    hosts = navigation.hosts_for(rater)
-    mark = navigation.consent_mark(study.consent, hosts)[:16]
+    study, is_needed = rater.study, needs_consent(rater) and next_conversation.may_rate(rater)
+    hosts = chat_hosts(study) if rater.is_chat_participant else []
+    mark = consent_digest(study.consent, hosts)[:16]
     if request.method == "POST" and is_needed:
         if request.POST.get("text") != mark:
             messages.warning(request, _("The text changed while you were reading. Here it is now."))
@@ -86,6 +88,7 @@ def consent(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show the guidelines, with what has changed since the rater's earlier round, if any."""
     rater = navigation.rater_of(request, slug)
     if request.method == "POST":
         if rater.started_at is None:
@@ -100,7 +103,7 @@ def guidelines(request: HttpRequest, slug: str) -> HttpResponse:
         "qualifies": qualification.is_required(rater),
         "chats": rater.is_chat_participant,
         "is_member": rater.gold_sets.exists(),
-        "is_crowd": queries.is_participant(rater),
+        "is_crowd": queries.is_from_crowd_link(rater),
     }
     if (earlier := rater.earlier) and earlier.started_at and not rater.started_at:
         read = earlier.study.codebooks.get(number=earlier.codebook_read)
@@ -122,6 +125,7 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "rating/changes.html", context)
     rater.codebook_read = max(rater.codebook_read, _version_shown(request, rater))
     rater.save(update_fields=["codebook_read"])
+    # A conversation that the rater has open may have become an example, whose gold they have read.
     begun = rater.submissions.filter(status=Status.DRAFT, phase=Phase.MAIN)
     if begun.filter(conversation__is_example=True).update(status=Status.LAPSED):
         return navigation.redirect_to_next(rater)
@@ -129,89 +133,57 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _version_shown(request: HttpRequest, rater: Rater) -> int:
+    """Return the version of the codebook that the form's page showed, or else the present one."""
     sent, present = request.POST.get("codebook", ""), rater.study.codebook_number
     return min(max(int(sent[:9]), 1), present) if sent.isdecimal() else present
 
 
 def _back_to_rating(request: HttpRequest, rater: Rater) -> HttpResponse:
+    """Return to the conversation whose number is in the query's `from`, or go to the next step."""
     if (number := request.GET.get("from", "")).isdecimal():
         return redirect("rate", rater.study.slug, int(number[:9]))
     return navigation.redirect_to_next(rater)
 
 
-def progress_context(rater: Rater, page: str | None) -> dict[str, Any]:
-    """Build the context of `rating/progress.html`, the rater's list of answers."""
+@login_required
+@never_cache
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    """List a rater's answers, with the completion code if they are a crowd worker who has one."""
+    rater = navigation.rater_of(request, slug)
+    if rater.is_chat_participant:
+        return redirect("chats", slug)
+    participant = Participant.objects.filter(rater=rater).first()
+    ending = participant and completion.conclude(participant)
     served = rater.submissions.exclude(Q(number=None) | Q(status=Status.LAPSED, draft__isnull=True))
     served = (
         served.select_related("conversation")
         if next_conversation.may_rate(rater)
         else served.none()
     )
-    return {
+    context = {
         "study": rater.study,
         "rater": rater,
+        "ending": ending,
         "situation": _situation(rater),
         "has_answered": _has_answered(rater),
         "has_just_passed": training.has_just_passed(rater),
         "progress": next_conversation.progress_of(rater),
         "discussions": discussion.open_to(rater).count(),
         **unfinished_changes(rater),
-        "page": Paginator(served.order_by("-number"), 100).get_page(page),
+        "page": Paginator(served.order_by("-number"), 100).get_page(request.GET.get("page")),
     }
-
-
-@login_required
-@never_cache
-def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    rater = navigation.rater_of(request, slug)
-    has_answered, ratings = _has_answered(rater), request.POST.get("ratings")
-    if ratings in ("keep", "drop") or (request.method == "POST" and not has_answered):
-        try:
-            if ratings == "drop" and rater.is_chat_participant:
-                chat_deletion.leave_with_everything(rater)
-            else:
-                rater_status.withdraw(rater, keep_ratings=ratings != "drop")
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-        else:
-            return redirect("progress", slug)
-    context = {"study": rater.study, "rater": rater, "has_answered": has_answered}
-    return render(request, "rating/withdraw.html", context)
-
-
-def _has_answered(rater: Rater) -> bool:
-    """Whether the study holds anything of theirs that it could use."""
-    given = rater.submissions.exclude(status__in=[Status.DRAFT, Status.LAPSED])
-    return given.exists() or rater.chats.exists() or rater.responses.exists()
-
-
-def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Answer 404, unless the address has a former short name of one of the rater's studies.
-
-    The redirect keeps a form's method and answers, so that open pages go on saving.
-    """
-    route = request.resolver_match
-    if route and route.route.startswith("rate/") and request.user.is_authenticated:
-        slug, own = route.kwargs["slug"], Study.objects.filter(raters__user=request.user.pk)
-        if not own.filter(slug=slug).exists():
-            for present, former in own.values_list("slug", "former_slugs").reverse():
-                if slug in former:
-                    moved = request.get_full_path().replace(
-                        f"/rate/{slug}/", f"/rate/{present}/", 1
-                    )
-                    return redirect(moved, preserve_request=True)
-    return page_not_found(request, exception)
+    return render(request, "rating/progress.html", context)
 
 
 def unfinished_changes(rater: Rater) -> dict[str, Any]:
     """Build the context of `rating/unfinished.html`, which lists unsubmitted changes."""
-    if not next_conversation.may_rate(rater):  # They can open none of them.
+    if not next_conversation.may_rate(rater):  # This rater can no longer open any conversation.
         return {}
     corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
     return {
         "owner": navigation.owner_mark(rater),
         "words": script_words(),
-        # In an open study the page asks them to submit these, so that must be possible.
+        # In an open study the page asks the rater to submit these, so list only those that can be.
         "unsubmitted": [
             one
             for one in corrected.exclude(number=None)
@@ -235,3 +207,47 @@ def _situation(rater: Rater) -> str:
     if next_conversation.has_work(rater):
         return "working"
     return "done" if rater.submissions.exists() else "empty"
+
+
+@login_required
+@never_cache
+def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
+    """Let a rater leave the study, and choose whether what they have given may still be used."""
+    rater = navigation.rater_of(request, slug)
+    has_answered, ratings = _has_answered(rater), request.POST.get("ratings")
+    if ratings in ("keep", "drop") or (request.method == "POST" and not has_answered):
+        try:
+            if ratings == "drop" and rater.is_chat_participant:
+                chat_deletion.leave_with_everything(rater)
+            else:
+                rater_status.withdraw(rater, keep_ratings=ratings != "drop")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        else:
+            return redirect("progress", slug)
+    context = {"study": rater.study, "rater": rater, "has_answered": has_answered}
+    return render(request, "rating/withdraw.html", context)
+
+
+def _has_answered(rater: Rater) -> bool:
+    """Whether the rater has given anything that the study could use: ratings, chats or answers."""
+    given = rater.submissions.exclude(status__in=[Status.DRAFT, Status.LAPSED])
+    return given.exists() or rater.chats.exists() or rater.responses.exists()
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Answer 404, unless the address has a former short name of one of the rater's studies.
+
+    The redirect keeps a form's method and answers, so that open pages go on saving.
+    """
+    route = request.resolver_match
+    if route and route.route.startswith("rate/") and request.user.is_authenticated:
+        slug, own = route.kwargs["slug"], Study.objects.filter(raters__user=request.user.pk)
+        if not own.filter(slug=slug).exists():
+            for present, former in own.values_list("slug", "former_slugs").reverse():
+                if slug in former:
+                    moved = request.get_full_path().replace(
+                        f"/rate/{slug}/", f"/rate/{present}/", 1
+                    )
+                    return redirect(moved, preserve_request=True)
+    return page_not_found(request, exception)

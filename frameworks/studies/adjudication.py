@@ -13,18 +13,21 @@ from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 
-Item = tuple[int, int]  # dimension, turn
-_Place = tuple[str, str, int]  # of an example: its conversation, dimension and turn
+Item = tuple[int, int]  # a dimension's primary key, and a turn
+_ExampleKey = tuple[str, str, int]  # a conversation's match key, a dimension's key, and a turn
 
 
 def version_of(gold_set: GoldSet, conversation: Conversation) -> int:
-    """Return a number that rises whenever a value is set, replaced or taken back."""
+    """Return a number that rises whenever this conversation's gold is set or taken back."""
     history = gold_set.adjudications.filter(conversation=conversation)
     return sum(history.aggregate(made=Count("pk"), ended=Count("ended_at")).values())
 
 
 def replies_in(conversation: Conversation) -> set[int]:
-    """Return the numbers of the supporter's turns, or without text those that have ratings."""
+    """Return the numbers of the supporter's turns.
+
+    For a conversation that has no text, return the turns that have ratings.
+    """
     if not conversation.turns:
         rated = conversation.submissions.filter(ratings__turn__gt=WHOLE)
         return set(rated.values_list("ratings__turn", flat=True))
@@ -41,7 +44,11 @@ def adjudicate(
     user: User,
     version: int,
 ) -> None:
-    """Set these items' gold, or with None take it back. `version` is what the adjudicator saw."""
+    """Set the gold of these items. A value of None takes an earlier decision back.
+
+    `version` is the `version_of` the conversation when the adjudicator opened it. If that is out of
+    date, nothing is saved.
+    """
     study = gold_set.study
     study.require_open()
     locks.lock_study(study)
@@ -69,7 +76,7 @@ def adjudicate(
             "save again if you stand by them."
         )
     taken_back = [current[item] for item, value in changes.items() if value is None]
-    if _by_place(taken_back).keys() & _examples(study).keys():
+    if _by_example_key(taken_back).keys() & _examples(study).keys():
         raise Refusal(
             "Raters read this gold as an example, so it cannot be taken back. Choose a value for "
             "it, or first remove the example under Settings and then Codebook."
@@ -110,24 +117,27 @@ def adjudicate_many(study: Study, new: list[Adjudication], replaced: list[int], 
 def _update_examples(study: Study, new: list[Adjudication]) -> None:
     """Give each example whose gold has changed the new value and reason."""
     examples = _examples(study)
-    decided = _by_place(new) if examples else {}
+    decided = _by_example_key(new) if examples else {}
     changed = False
-    for place, example in examples.items():
-        if (one := decided.get(place)) and one.value != example["value"]:
+    for key, example in examples.items():
+        if (one := decided.get(key)) and one.value != example["value"]:
             example["value"], example["reason"], changed = int(one.value), one.reason, True
     if changed:
         locks.lock_all_writes(study)
         codebook.record(study, list(examples.values()))
 
 
-def _examples(study: Study) -> dict[_Place, Example]:
-    """Read the examples afresh, since `study` may be older than the lock on it."""
+def _examples(study: Study) -> dict[_ExampleKey, Example]:
+    """Read the codebook's examples afresh, since `study` was loaded before it was locked."""
     every = study.codebooks.latest("number").examples
     return {(one["conversation"], one["dimension"], one["turn"]): one for one in every}
 
 
-def _by_place(decisions: Iterable[Adjudication]) -> dict[_Place, Adjudication]:
-    """Keep the default gold set's decisions, which are the ones that examples follow."""
+def _by_example_key(decisions: Iterable[Adjudication]) -> dict[_ExampleKey, Adjudication]:
+    """Key the decisions as examples are keyed, keeping only those of the default gold set.
+
+    Examples follow that gold set alone.
+    """
     return {
         (one.conversation.match_key, one.dimension.key, one.turn): one
         for one in decisions
@@ -142,6 +152,7 @@ def check_one(one: Adjudication) -> None:
 def check_values(
     conversation: Conversation, values: Mapping[Item, int | None], reason: str
 ) -> None:
+    """Refuse gold that has no reason, is off its scale, or is for a question that is not asked."""
     if not values:
         raise Refusal("Choose gold for at least one item. To confirm a value, choose it again.")
     given = {item: value for item, value in values.items() if value is not None}

@@ -29,18 +29,19 @@ from frameworks.studies.fields import CONTEXT_NAMES, usual_value
 
 
 class WithdrawnChats:
-    """Recognises withdrawn chats, by the record of removals."""
+    """Recognises withdrawn chats in imports and copies, from the record of removals."""
 
     def __init__(self) -> None:
-        self._studies: dict[str, set[str]] = defaultdict(set)  # that had each id
-        self._ids: dict[str, set[str]] = defaultdict(set)  # by the keyed hash of the text
+        # by a chat's id, the studies that held it
+        self._studies: dict[str, set[str]] = defaultdict(set)
+        self._ids: dict[str, set[str]] = defaultdict(set)  # chats' ids, by the hash of their text
         for one in Removal.objects.filter(kind=Removal.Kind.CHAT):
             self._studies[one.subject].add(one.study_uid)
             if text := one.details.get("text"):
                 self._ids[text].add(one.subject)
 
     def has_id(self, key: str, study: Study) -> bool:
-        """Whether this id, which the study lacks, was that of a withdrawn chat."""
+        """Whether an id that the study does not have belonged to a withdrawn chat."""
         studies = self._studies.get(match_key(key), ())
         return bool(studies) and (_is_unique(key) or str(study.uid) in studies)
 
@@ -53,13 +54,14 @@ class WithdrawnChats:
 
 
 def is_from_a_chat(conversation: Conversation) -> bool:
-    """Whether it is a participant's chat, or a copy of one in another study."""
+    """Whether the conversation is a participant's chat, or a copy of such a chat."""
     chats = Chat.objects.filter(key=conversation.key).exclude(conversation=None)
     return conversation.turns in chats.values_list("conversation__turns", flat=True)
 
 
 @transaction.atomic
 def leave_with_everything(participant: Rater) -> None:
+    """Withdraw a participant from the study, and delete all their chats and answers."""
     withdraw_everything(participant)
     with rater_status.even_if_closed(participant.study):
         rater_status.withdraw(participant, keep_ratings=False)
@@ -77,10 +79,10 @@ def withdraw_everything(rater: Rater) -> None:
 def withdraw_chats(rater: Rater, chats: Iterable[Chat]) -> None:
     """Delete these chats' messages, answers and ratings. Only a record of each withdrawal stays.
 
-    A closed study is no exception, since the consent step promises this.
+    This works even in a closed study, because the consent page promises it to participants.
     """
     locks.lock_site()
-    for study in Study.objects.all():  # An import into any of them may be storing a copy.
+    for study in Study.objects.all():  # An import into any study may be storing a copy of the chat.
         locks.lock_study(study)
     locks.lock_all_writes(rater.study)
     for chat in rater.chats.filter(pk__in=[one.pk for one in chats], withdrawn_at=None):
@@ -89,9 +91,10 @@ def withdraw_chats(rater: Rater, chats: Iterable[Chat]) -> None:
         if chat.conversation or chat.messages.exists():
             _empty(chat)
             erase_copies(chat.key, chat.started_at, turns, chat.conversation)
-            # An upload may be a workbook or an archive, in which the chat cannot be searched for.
+            # Delete every upload that may hold the chat, since a workbook or an archive cannot be
+            # searched.
             Job.objects.filter(pk__in=_uploads_that_may_hold_a_chat(rater.study)).delete()
-        else:  # Nothing was said, so it does not count as one of their chats.
+        else:  # Nothing was said, so the chat must not count towards the participant's limit.
             chat.delete()
     rater_status.discard_exports(rater.study)
     wiping.wipe_after_commit()
@@ -106,7 +109,7 @@ def erase_copies(
     contexts = [c for c in Context.objects.filter(alike) if withdrawn.has(c.key, c.turns)]
     conversations = Conversation.objects.filter(study__in=every)
     copies = {one for one in conversations.filter(alike) if withdrawn.has(one.key, one.turns)}
-    copies |= {original} if original else set()  # One without words cannot be recognised.
+    copies |= {original} if original else set()  # A chat with no text has no hash to match.
     for context in contexts:
         own = conversations.filter(study__in=[context.study, *context.study.later_rounds])
         copies |= {one for one in own if usual_value(one.metadata, CONTEXT_NAMES) == context.key}
@@ -128,7 +131,10 @@ def erase_copies(
 
 
 def _is_unique(key: str) -> bool:
-    """Whether Attune drew this id for a chat. Any other, such as 12, can recur in another file."""
+    """Whether the id is a random one that Attune made for a chat.
+
+    Any other id, such as 12, can also name an unrelated conversation in another file.
+    """
     return bool(re.fullmatch(r"chat-[0-9a-f]{12}", key))
 
 
@@ -155,7 +161,8 @@ def _empty(chat: Chat) -> None:
 
 def _erase(conversation: Conversation) -> None:
     for judge in Judge.objects.filter(rater__study=conversation.study):
-        if conversation.match_key in judge.examples:  # Without its example, it can run no more.
+        # The judge's prompt quotes the chat, so it is cleared.
+        if conversation.match_key in judge.examples:
             judge.parts = {name: part | {"examples": ""} for name, part in judge.parts.items()}
             judge.save(update_fields=["parts"])
     for chat in Chat.objects.filter(conversation=conversation):
@@ -164,7 +171,7 @@ def _erase(conversation: Conversation) -> None:
 
 
 def _forget_in_imports(one: Context | Conversation) -> None:
-    """Delete what imports keep of it so that they can be undone: see exchange/undo.py."""
+    """Delete the earlier versions of a conversation or context that imports keep for an undo."""
     if isinstance(one, Context):
         gone = {"contexts": [one.pk]}
     else:

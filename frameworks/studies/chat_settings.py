@@ -14,7 +14,7 @@ SWITCHED_ON = "This is now a study with chats: its raters of kind self chat, and
 
 @transaction.atomic
 def switch_on(study: Study, with_usual_questions: bool = True) -> None:
-    """From now on, the study's raters of kind self are participants."""
+    """Make the study one with chats. Its raters of kind self are then participants."""
     locks.lock_all_writes(study)
     given = Submission.objects.filter(rater__study=study, origin=Origin.BROWSER)
     if study.has_examples or given.filter(rater__kind=Kind.SELF).exists():
@@ -31,7 +31,10 @@ def switch_on(study: Study, with_usual_questions: bool = True) -> None:
 
 
 def switch_on_if_meant(study: Study) -> bool:
-    """Switch chats on once a study has both an assistant and an invited rater of kind self."""
+    """Switch chats on if the study has both an assistant and an invited rater of kind self.
+
+    Returns whether chats were switched on by this call.
+    """
     invited = study.raters.filter(kind=Kind.SELF, invitations__isnull=False)
     could = not (study.has_chats or study.contexts.exists())
     if is_meant := could and invited.exists() and study.assistants.exists():

@@ -1,7 +1,4 @@
-"""Recording the versions of a study's codebook, and its examples.
-
-What differs between two versions of a codebook, in the page's language.
-"""
+"""The versions of a study's codebook: its framework's wording, its guidelines and its examples."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,13 +12,17 @@ from django.utils.translation import gettext as _
 from frameworks.models import Codebook, Example, Framework, Judge, Origin, Status, Study, Submission
 from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
 
+# a text in pieces, each with whether it differs from the other version
+Runs = list[tuple[str, bool]]
+_MOST_WORDS = 3000  # Longer texts are shown unmarked, since comparing takes quadratic time.
 _CONTENT = ("framework", "dimensions", "guidelines", "examples")
 
 
 def record(study: Study, examples: list[Example] | None = None) -> None:
-    """Make an open study's codebook match its framework and guidelines as they are stored.
+    """Store a new version of an open study's codebook, if its texts or examples have changed.
 
-    The caller holds the study's locks. A version that nobody can have read is overwritten.
+    If nobody can have read the latest version, that version is overwritten instead. `examples` of
+    None keeps the present examples. The caller holds the study's locks.
     """
     stored = Study.objects.select_related("framework").get(pk=study.pk)
     last = stored.codebooks.last()
@@ -50,7 +51,7 @@ def record(study: Study, examples: list[Example] | None = None) -> None:
 def mark_examples(study: Study) -> bool:
     """Mark the conversations that are examples in any version, and return whether there are any.
 
-    A removed example stays marked, and so is given to nobody, because raters have read its gold.
+    A removed example stays marked, and so is given to no rater, because raters have read its gold.
     """
     versions = study.codebooks.values_list("examples", flat=True)
     keys = {one["conversation"] for examples in versions for one in examples}
@@ -66,13 +67,14 @@ def record_all(framework: Framework) -> None:
 
 
 def ratings_by_version(study: Study, **which: Any) -> dict[int, int]:
-    """Count the submissions under each version that has any."""
+    """Count the submissions that match the filter `which`, by their version of the codebook."""
     rated = Submission.objects.filter(rater__study=study, status=Status.SUBMITTED, **which)
     counts = rated.exclude(origin=Origin.POOL).values_list("codebook").annotate(Count("pk"))
     return dict(counts.order_by("codebook"))
 
 
 def _is_used(codebook: Codebook) -> bool:
+    """Whether a rater or a judge may have read this version of the codebook."""
     study, number = codebook.study, codebook.number
     rated = Submission.objects.filter(rater__study=study, codebook=number, status=Status.SUBMITTED)
     return (
@@ -86,8 +88,7 @@ def _texts(source: Model, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names}
 
 
-Runs = list[tuple[str, bool]]  # a text in pieces, each with whether it differs
-_MOST_WORDS = 3000  # Comparing takes quadratic time.
+# What differs between two versions
 
 
 class Change(NamedTuple):
@@ -106,6 +107,7 @@ class Changes(NamedTuple):
 
 
 def changes_between(old: Codebook, new: Codebook, language: str = "") -> Changes:
+    """Compare two versions' texts and examples, by default in the page's language."""
     language = language or get_language()
     before, after = (dict(_compared_texts(one, language)) for one in (old, new))
     texts = [
@@ -117,6 +119,7 @@ def changes_between(old: Codebook, new: Codebook, language: str = "") -> Changes
 
 
 def _only_in(one: Codebook, other: Codebook, language: str) -> list[tuple[str, Example]]:
+    """List the examples that are in `one` and not in `other`, each with its dimension's label."""
     return [
         (_translated(one.dimensions[example["dimension"]], language)["label"], example)
         for example in one.examples
@@ -131,7 +134,7 @@ def _translated(texts: dict[str, Any], language: str) -> dict[str, Any]:
 def _compared_texts(
     codebook: Codebook, language: str
 ) -> Iterator[tuple[tuple[str, str], tuple[str, str]]]:
-    """Yield where each text stands, with its title and its words."""
+    """Yield each text of the codebook as (key, (title, text)). Keys match across versions."""
     yield ("", "guidelines"), (_("From the study’s team"), codebook.guidelines)
     yield (
         ("", "guidance"),
@@ -154,6 +157,7 @@ def _compared_texts(
 
 
 def _marked(before: str, after: str) -> tuple[Runs, Runs]:
+    """Split both texts into pieces, and mark the words that are only in one of the two."""
     old, new = (re.findall(r"\S+\s*|\s+", text) for text in (before, after))
     if max(len(old), len(new)) > _MOST_WORDS:
         return [(before, False)], [(after, False)]

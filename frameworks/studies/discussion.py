@@ -15,7 +15,10 @@ from frameworks.storable import storable
 
 @transaction.atomic
 def open_discussion(conversation: Conversation) -> None:
-    """Let the members who have rated it see each other's ratings. Those are then fixed."""
+    """Let the panel members who have rated a conversation see each other's ratings of it.
+
+    From then on, they cannot change those ratings.
+    """
     study = conversation.study
     locks.lock_all_writes(study)
     study.conversations.filter(pk=conversation.pk, discussed_at=None).update(
@@ -26,7 +29,7 @@ def open_discussion(conversation: Conversation) -> None:
 
 
 def drop_corrections(submissions: QuerySet[Submission]) -> None:
-    """Discard changes that were begun on submitted ratings, which are now fixed."""
+    """Discard the drafts of corrections to these submissions, which can no longer be changed."""
     submissions.filter(status=Status.SUBMITTED).update(draft=None)
 
 

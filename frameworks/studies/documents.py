@@ -1,4 +1,8 @@
-"""Reading TOML, and checking the tables of a framework or a questionnaire from it or an editor."""
+"""Reading and checking the TOML documents that describe frameworks and questionnaires.
+
+The admin's editors build the same tables, so a file and an editor get the same checks. In these
+functions, `where` names the table for a refusal, such as "dimension 3".
+"""
 
 import json
 import re
@@ -35,6 +39,7 @@ _TYPE_NAMES = {
 
 
 def parsed_file(name: str, content: bytes, parse: Callable[[Fields], T]) -> T:
+    """Read a TOML file and pass its tables to `parse`. Any refusal names the file."""
     try:
         return parse(_tables_in(content))
     except tomllib.TOMLDecodeError as error:
@@ -53,7 +58,7 @@ def decoded(content: bytes) -> str:
 
 
 def _tables_in(content: bytes) -> Fields:
-    """Read TOML within limits, of which tomllib has none."""
+    """Read TOML, refusing a file that is too large or too deeply nested. tomllib has no limits."""
     if len(content) > MOST_BYTES:
         raise Refusal(f"it is larger than {MOST_BYTES // 1000} kB.")
     if _LONG_KEY.search(text := decoded(content)):
@@ -81,9 +86,9 @@ def _check_values(value: Any, depth: int) -> None:
 
 
 def within_size(head: Fields, parts: Iterable[Fields]) -> list[Fields]:
-    """List the questions, or refuse them once they are more than a file may hold.
+    """Collect the questions in `parts`, and refuse them once they and `head` exceed `MOST_BYTES`.
 
-    A small file can exceed that too, since each question gets a copy of the scale that they share.
+    Even a small file can exceed that, because each question gets its own copy of a shared scale.
     """
     found, size = [], 0
     for part in chain([head], parts):
@@ -102,7 +107,10 @@ def translation_of(where: str, code: str) -> str:
 def translations_in(
     table: Fields, texts: tuple[str, ...], where: str, **others: type
 ) -> dict[str, Fields]:
-    """Without empty entries, for which the original is shown."""
+    """Check a table of translations, and return it by language code.
+
+    Blank entries are dropped, so that the original text is shown in their place.
+    """
     types = {**dict.fromkeys(texts, str), "labels": dict, **others}
     found = {}
     for code, entries in table.items():
@@ -118,6 +126,7 @@ def translations_in(
 
 
 def scale_in(table: Any, where: str) -> Fields:
+    """Check a scale's table, and return its ends and labels under the model's field names."""
     scale = checked(table or {}, {"min": int, "max": int, "labels": dict}, ("min", "max"), where)
     low, high, most = scale["min"], scale["max"], settings.ATTUNE_MAX_SCALE_POINTS
     if not (low < high < low + most and max(-low, high) <= 10_000):
@@ -127,6 +136,7 @@ def scale_in(table: Any, where: str) -> Fields:
 
 
 def labels_in(labels: Fields, scale: Fields, where: str) -> dict[str, str]:
+    """Check that each label is a text for a point of the scale, and drop the empty labels."""
     points = {str(point) for point in range(scale["scale_min"], scale["scale_max"] + 1)}
     for point, label in labels.items():
         if point not in points:
@@ -141,7 +151,7 @@ def labels_in(labels: Fields, scale: Fields, where: str) -> dict[str, str]:
 
 
 def checked(table: Any, types: dict[str, Any], required: tuple[str, ...], where: str) -> Fields:
-    """The table with its omitted entries filled in, or a refusal that names the fault."""
+    """Check a table's entries against `types`, and fill in each omitted one with an empty value."""
     if not isinstance(table, dict):
         raise Refusal(f"{where} must be a table.")
     for name, value in table.items():

@@ -16,7 +16,7 @@ def add_example(
     conversation: Conversation, dimension: Dimension, turn: int, value: int, reason: str
 ) -> None:
     study, reason = conversation.study, reason.replace("\r\n", "\n").strip()
-    others = _others(study, conversation.match_key, dimension.key, turn)
+    others = _other_examples(study, conversation.match_key, dimension.key, turn)
     conversation.refresh_from_db()
     adjudication.check_values(conversation, {(dimension.pk, turn): value}, reason)
     if not conversation.turns:
@@ -48,13 +48,16 @@ def add_example(
 
 @transaction.atomic
 def remove_example(study: Study, conversation_key: str, dimension_key: str, turn: int) -> None:
-    codebook.record(study, _others(study, conversation_key, dimension_key, turn))
+    codebook.record(study, _other_examples(study, conversation_key, dimension_key, turn))
 
 
-def _others(study: Study, *place: object) -> list[Example]:
-    """Lock the study, and return its examples but for the one at this place."""
+def _other_examples(study: Study, *key: object) -> list[Example]:
+    """Lock the study, and list its examples except the one that `key` names.
+
+    `key` is a conversation's match key, a dimension's key and a turn.
+    """
     locks.lock_all_writes(study)
     study.refresh_from_db()
     study.require_open()
     every = study.codebook.examples
-    return [one for one in every if (one["conversation"], one["dimension"], one["turn"]) != place]
+    return [one for one in every if (one["conversation"], one["dimension"], one["turn"]) != key]

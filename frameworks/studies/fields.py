@@ -1,8 +1,7 @@
-"""Fields: what conversations can be grouped or compared by. They are metadata or answers.
+"""Fields: the values by which a study's conversations can be grouped or compared.
 
-Which system wrote a conversation's reply, and which context it answers.
-
-Finding the field that a user names.
+A field comes from the conversations' metadata, or from participants' answers to a questionnaire.
+Two fields have a meaning of their own: the system that wrote a reply, and the context it answers.
 """
 
 import re
@@ -22,6 +21,12 @@ Values = dict[int, str]  # by the conversation's primary key
 Fields = dict[str, Values]
 
 MOST_GROUPS = 50
+SYSTEM, CONTEXT, WORDS = "system", "context_id", "supporter_words"
+# The usual names of the fields for the system and the context, without case or punctuation. If a
+# study has several of these fields, the earliest name in the list is used.
+SYSTEM_NAMES = "systemname systemid system model modelname modelid generator llm bot chatbot"
+CONTEXT_NAMES = "contextid promptid questionid situationid inputid"
+_LONGEST_NAME = 80  # A longer value in a field called `system` is a system prompt, and not a name.
 
 
 def read_fields(study: Study, conversations: QuerySet[Conversation] | None = None) -> Fields:
@@ -36,7 +41,7 @@ def read_fields(study: Study, conversations: QuerySet[Conversation] | None = Non
 
 
 def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]:
-    """Yield the name and values of each field that has one of these names, in their order.
+    """Yield the name and values of each field that is named in `usual`, in that list's order.
 
     Case and punctuation are ignored, so columns that two files spelled differently are one field.
     """
@@ -46,7 +51,7 @@ def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]
 
 
 def usual_value(metadata: Mapping[str, str], usual: str) -> str:
-    """Return one conversation's value under the first of these names that it has, if any."""
+    """Return the value of the first name in `usual` that the metadata has, or an empty text."""
     by_name = {_bare(name): value for name, value in metadata.items() if value}
     return next((by_name[name] for name in usual.split() if name in by_name), "")
 
@@ -57,26 +62,25 @@ def _bare(name: str) -> str:
 
 
 def group_key(value: str) -> str:
-    """`Jais` and `jais ` are one group, but `gpt-4.1` and `gpt-41` are two."""
+    """Return a key that all spellings of a group share.
+
+    `Jais` and `jais ` are one group, but `gpt-4.1` and `gpt-41` are two.
+    """
     return unicodedata.normalize("NFKC", value).casefold().strip().rstrip(" .")
 
 
 def as_groups(values: Values) -> Values:
-    """Spell each group one way."""
+    """Replace the spellings of each group, as `group_key` matches them, by a single spelling."""
     folded = {value: group_key(value) for value in sorted(set(values.values()))}
     spellings = {key: value.strip() for value, key in folded.items()}
     return {pk: spellings[folded[value]] for pk, value in values.items()}
 
 
-SYSTEM, CONTEXT = "system", "context_id"
-# Without case or punctuation, the surest first.
-SYSTEM_NAMES = "systemname systemid system model modelname modelid generator llm bot chatbot"
-CONTEXT_NAMES = "contextid promptid questionid situationid inputid"
-_LONGEST_NAME = 80  # A longer `system` is a system prompt.
-
-
 def systems_in(fields: Fields) -> tuple[str, Values]:
-    """Return the field that names several systems, and each conversation's. Both may be empty."""
+    """Return the name of the field that tells the systems apart, and each conversation's system.
+
+    Both are empty if no field names between two and `MOST_GROUPS` systems.
+    """
     for name, values in with_usual_names(fields, SYSTEM_NAMES):
         systems = as_groups(values)
         names = set(systems.values())
@@ -86,7 +90,7 @@ def systems_in(fields: Fields) -> tuple[str, Values]:
 
 
 def field_for_systems(fields: Fields) -> str:
-    """Return the field in which further systems are to be named, so that all are compared."""
+    """Return the field in which to name a new system, so that it is compared with the others."""
     usual = dict(with_usual_names(fields, SYSTEM_NAMES))
     short = (
         n for n, own in usual.items() if max(map(len, own.values()), default=0) <= _LONGEST_NAME
@@ -101,29 +105,31 @@ def system_of(metadata: Mapping[str, str]) -> str:
 
 
 def contexts_of(study: Study, fields: Fields, conversations: Iterable[int]) -> Values:
-    """Return the context of at least these conversations. It is empty if nothing tells."""
+    """Return the context of each conversation, covering at least the given `conversations`.
+
+    If a conversation has no context id, the seeker's words serve as its context. A conversation
+    with neither gets an empty text.
+    """
     _, contexts = next(with_usual_names(fields, CONTEXT_NAMES), ("", {}))
     if all(pk in contexts for pk in conversations):
         return contexts
     texts = study.conversations.order_by("position").values_list("pk", "turns").iterator()
     said = {pk: seeker_text(turns) for pk, turns in texts}
-    # A reply that came without a context id joins those with the same words that have one.
+    # A conversation without a context id takes the id of another that has the same seeker's words.
     known = {said[pk]: context for pk, context in contexts.items() if said.get(pk)}
     return {pk: known.get(text, text) for pk, text in said.items()} | contexts
 
 
 def seeker_text(turns: Iterable[Turn]) -> str:
+    """Return the seeker's words, normalised so that copies of one context are equal."""
     seeker = Role.SEEKER.value
     return "\n".join([" ".join(match_key(t["text"]).split()) for t in turns if t["role"] == seeker])
 
 
-WORDS = "supporter_words"
-
-
 def named_field(study: Study, fields: Fields, name: str) -> tuple[str, Values]:
-    """Return the field's own name and its values. Capitals do not matter.
+    """Find the field that a user has named, in any case. Return its stored name and its values.
 
-    `system` also names the field that holds the systems, whatever its column was called.
+    The name `system` also finds the field that holds the systems, whatever its column was called.
     """
     wanted = match_key(name.strip()).casefold()
     alike = [one for one in fields if match_key(one).casefold() == wanted]

@@ -1,7 +1,4 @@
-"""Editing a study's gold sets.
-
-Finding the conversations that have gold, without reading their ratings.
-"""
+"""A study's gold sets: finding, saving and deleting them, and which conversations have gold."""
 
 from collections.abc import Sequence
 
@@ -16,7 +13,7 @@ from frameworks.wording import counted, listed, quoted
 
 
 def chosen(study: Study, name: str | None = None) -> GoldSet | None:
-    """The gold set of that name, or without a name the study's default, if it has one."""
+    """Return the gold set of this name. Without a name, return the study's default, if any."""
     if not name:
         return study.gold_sets.filter(is_default=True).first()
     known = {gold.name: gold for gold in study.gold_sets.all()}
@@ -75,10 +72,10 @@ def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
 
 
 def gold_conversations(study: Study, compared: bool = False) -> ConversationQuerySet:
-    """Return the conversations with text and with gold in the default set.
+    """Return the conversations that have text, and gold in the default set.
 
-    With `compared`, at least two members must have rated them. The order is shuffled, so that the
-    first few are a fair sample, but it is the same for every rater.
+    With `compared`, at least two members must have rated each conversation. The order is shuffled,
+    so that the first few are a fair sample, but it is the same for every rater.
     """
     gold = chosen(study)
     members = list(gold.members.counted()) if gold else []
@@ -91,5 +88,6 @@ def gold_conversations(study: Study, compared: bool = False) -> ConversationQuer
     if not compared:
         settled = Adjudication.objects.filter(gold_set=gold, ended_at=None)
         has_gold |= Q(pk__in=settled.values("conversation"))
+    # Multiplying modulo a prime shuffles the positions in SQL, alike on every database.
     scattered = (F("position") % 1009 * 383 + study.uid.int % 1009) % 1009
     return study.conversations.with_text().filter(has_gold).order_by(scattered, "position")

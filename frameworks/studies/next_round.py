@@ -22,19 +22,21 @@ from frameworks.refusal import Refusal
 from frameworks.studies import codebook, setup
 from frameworks.wording import counted
 
+# The fields of a study that a new round does not inherit. It inherits every other field.
 _NOT_SETTINGS = {
     *("id", "slug", "uid", "name", "framework", "source", "state", "revision", "with_text"),
     *("created_at", "codebook_number", "has_examples", "previous_round", "has_chats", "has_intake"),
     "former_slugs",
 }
-_OF_A_RATER = ("name", "kind", "pooled", "user_id")
+_COPIED_RATER_FIELDS = ("name", "kind", "pooled", "user_id")
 
 
 @transaction.atomic
 def start_next_round(previous: Study, slug: str, name: str = "", fresh: int | None = None) -> Study:
-    """Make the round on the same conversations, or on `fresh` that no person has rated.
+    """Make a new round with the same conversations, or with a number of `fresh` ones.
 
-    With a `fresh` of 0 it starts empty, for conversations that are then imported into it.
+    Fresh conversations are drawn from those that no person has rated. With `fresh=0` the round
+    starts empty, so that conversations can be imported into it.
     """
     locks.lock_site()
     locks.lock_study(previous)
@@ -112,10 +114,11 @@ def _copy_fresh(previous: Study, study: Study, size: int) -> None:
 
 
 def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
-    """Copy those who still take part, by their earlier primary key.
+    """Copy the raters who still take part. Return each copy by the original's primary key.
 
-    A judge's prompt has the old wording, and a crowd's workers come by its link, so neither stays.
-    Nor do those who chatted, since the round would give them everyone's chats.
+    Judges are left behind, because their prompts have the old wording. So are crowd workers, who
+    join by a study's own link, unless they are in a gold set. So are participants in chats, because
+    the new round would give them other participants' chats.
     """
     staying = previous.raters.filter(
         excluded_at=None, withdrawn_at=None, erased_at=None, judge=None, pool=None
@@ -128,7 +131,7 @@ def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
         raters[old.pk] = new = study.raters.create(
             earlier=old,
             qualification=old.qualification if is_decided else Qualification.NOT_ASKED,
-            **{name: getattr(old, name) for name in _OF_A_RATER},
+            **{name: getattr(old, name) for name in _COPIED_RATER_FIELDS},
         )
         if new.qualification:
             new.results.create(outcome=new.qualification, note=f"As in {previous.slug}.")
@@ -136,7 +139,11 @@ def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
 
 
 def _copy_what_was_seen(previous: Study, study: Study, raters: dict[int, Rater]) -> None:
-    """Keep who has seen which gold in practice, and which gold judges are not to be tuned on."""
+    """Record in the new round which gold each rater saw in practice, and which gold is set aside.
+
+    A rater then never rates a conversation whose gold they know, and a judge is never tuned on gold
+    that is kept for testing it.
+    """
     practised = Submission.objects.filter(rater__in=raters, status=Status.PRACTISED)
     for rater, key in practised.values_list("rater", "conversation__match_key"):
         raters[rater].submissions.create(
@@ -160,6 +167,7 @@ def _copy_samples(previous: Study, study: Study, raters: dict[int, Rater]) -> No
     for sample in samples:
         drawn, given = list(sample.drawn.all()), list(sample.raters.all())
         sample.pk, sample.study = None, study
+        # A draw records the last conversation that existed then, so point it at the copy.
         for draw in sample.draws:
             draw["last"] = max((copies[pk] for pk in copies if pk <= draw["last"]), default=0)
         sample.save()

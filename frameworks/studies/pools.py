@@ -1,4 +1,7 @@
-"""Creating and deleting pools. `models.rating_writes` keeps their ratings up to date."""
+"""Pools: raters whose values are the mean of other raters' values.
+
+This module creates and deletes pools. `models.rating_writes` keeps their ratings up to date.
+"""
 
 from collections.abc import Sequence
 from statistics import mode
@@ -21,7 +24,10 @@ def save_pool(
     members: Sequence[Rater] = (),
     kind: str = "",
 ) -> Pool:
-    """Create or change a pool. Its kind is the one that it covers, or its members' commonest."""
+    """Create or change a pool of these `members`, and of every rater of this `kind`.
+
+    If no `kind` is given, the pool is listed under the most common kind among its members.
+    """
     if not (members or kind):
         raise Refusal("Choose a kind of rater, or at least one rater.")
     if means := [member.name for member in members if member.pooled]:

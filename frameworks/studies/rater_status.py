@@ -18,7 +18,10 @@ from frameworks.refusal import Refusal
 
 @transaction.atomic
 def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
-    """Record a rater's own choice to leave. A closed study allows it if no figure changes."""
+    """Record a rater's own choice to leave the study.
+
+    In a closed study, a counted rater can leave only if their ratings stay, so no figure changes.
+    """
     lock(rater)
     if rater.is_counted and not (keep_ratings or rater.study.is_open):
         raise Refusal(
@@ -35,7 +38,10 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
 def set_consent(
     rater: Rater, *, withdrawn: bool, forbid_use: bool, at: datetime | None = None
 ) -> None:
-    """Store a locked rater's own wishes. Forbidding the use of their ratings excludes them."""
+    """Store whether a rater has withdrawn, and whether they forbid the use of their ratings.
+
+    Forbidding the use also excludes the rater. The caller has locked the rater.
+    """
     at = at or timezone.now()
     is_excluded = forbid_use or rater.exclusion_reason
     change(
@@ -62,7 +68,11 @@ def exclude(rater: Rater, reason: str, user: User) -> None:
 
 @transaction.atomic
 def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
-    """Reverse the rater's own exclusion, which needs their agreement, or else a manager's."""
+    """Reverse an exclusion.
+
+    If the rater forbade the use of their ratings, only that is reversed, and only if
+    `rater_agrees`. An exclusion by a manager then remains, until this is called again.
+    """
     lock(rater)
     rater.study.require_open()
     if not rater.excluded_at:
@@ -85,7 +95,7 @@ def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
 
 @transaction.atomic
 def let_back(rater: Rater, user: User) -> None:
-    """Undo a withdrawal. An exclusion that came with it stays."""
+    """Undo a rater's withdrawal. If they forbade the use of their ratings, they stay excluded."""
     lock(rater)
     if not rater.withdrawn_at:
         raise Refusal(f"{rater.name} has not withdrawn.")
@@ -94,7 +104,10 @@ def let_back(rater: Rater, user: User) -> None:
 
 
 def note(rater: Rater, user: User | None, text: str) -> None:
-    """Add a manager's action to the history on the rater's Status page. A restore has no user."""
+    """Add a manager's action to the history on the rater's Status page.
+
+    Nothing is added without a `user`, as when a restored backup repeats the action.
+    """
     if user:
         rater.log.create(user=user, action_flag=CHANGE, change_message=text)
 
@@ -107,7 +120,10 @@ def refresh_reports(study: Study) -> None:
 
 @contextmanager
 def even_if_closed(study: Study) -> Iterator[None]:
-    """Reopen a locked study within this transaction, which nobody else can see."""
+    """Treat a closed study as open within the block.
+
+    The caller holds the study's lock in a transaction, so nobody else ever sees the study as open.
+    """
     own = Study.objects.filter(pk=study.pk)
     was_closed = own.filter(state=Study.State.CLOSED).update(state=Study.State.OPEN)
     yield
@@ -116,7 +132,11 @@ def even_if_closed(study: Study) -> Iterator[None]:
 
 
 def discard_exports(study: Study) -> None:
-    """Delete the stored exports that may include this study, also under an earlier slug."""
+    """Delete the stored exports that may include this study.
+
+    An export that names a slug which no other study has is deleted too, since that may be an
+    earlier slug of this study.
+    """
     others = set(Study.objects.exclude(pk=study.pk).values_list("slug", flat=True))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
         if not others.issuperset(job.order["selection"]["studies"]):
@@ -126,7 +146,7 @@ def discard_exports(study: Study) -> None:
 def lock(rater: Rater) -> None:
     """Lock the rater's row, and read their status again."""
     fields = ["qualification", "excluded_at", "exclusion_reason", "forbids_use", "withdrawn_at"]
-    # A stronger lock would hold up every row that only refers to the rater.
+    # Without `no_key`, PostgreSQL would also block inserts of rows that refer to the rater.
     rater.refresh_from_db(fields=fields, from_queryset=Rater.objects.select_for_update(no_key=True))
     rater.study.refresh_from_db(fields=["state"])
 

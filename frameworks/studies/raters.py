@@ -12,6 +12,7 @@ from frameworks.wording import listed, nearest, quoted
 
 
 def clean_name(name: str) -> str:
+    """Return a rater's name as it is stored, or refuse a name that no rater can have."""
     name = match_key(name.strip())
     if not 0 < len(name) <= 150 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise Refusal(f"{quoted(name)} cannot name a rater: use one line of 1 to 150 characters.")
@@ -21,6 +22,7 @@ def clean_name(name: str) -> str:
 
 
 def free_name(rater: Rater, name: str) -> str:
+    """Return the cleaned name, or refuse it if another rater of the study has it."""
     name = clean_name(name)
     if rater.study.raters.filter(name=name).exclude(pk=rater.pk).exists():
         raise Refusal(f"This study already has a rater called {name}.")
@@ -32,6 +34,7 @@ def named(study: Study, names: Iterable[str]) -> list[Rater]:
 
 
 def among(raters: Iterable[Rater], names: Iterable[str], where: str) -> list[Rater]:
+    """Return the raters with these names. `where` names their study or file, for a refusal."""
     known = {rater.name: rater for rater in raters}
     wanted = list(dict.fromkeys(match_key(name.strip()) for name in names))
     for name in wanted:
@@ -49,11 +52,8 @@ def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
         raise Refusal(f"{rater.name} has chatted, and so stays a single rater of kind self.")
     if kind == Kind.SELF != rater.kind and rater.study.has_chats and rater.submissions.exists():
         raise Refusal(f"{rater.name} was given others' chats, and so cannot become a participant.")
-    rater.name, rater.kind, rater.pooled = (
-        free_name(rater, name),
-        kind,
-        pooled or rater.is_live_pool,
-    )
+    rater.name = free_name(rater, name)
+    rater.kind, rater.pooled = kind, pooled or rater.is_live_pool
     rater.save(update_fields=["name", "kind", "pooled"])
     rating_writes.refresh_pools(rater.study, [rater.pk])
 

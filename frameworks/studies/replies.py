@@ -17,36 +17,32 @@ from frameworks.studies.fields import usual_value
 
 Messages = list[dict[str, str]]
 
-REFERENCE = "reference"  # the system whose replies are the people's own
-# Without case or punctuation, the surest first.
+REFERENCE = "reference"  # the name of the "system" whose replies were written by people
+# The usual names of a column of reference replies, without case or punctuation. If a file has
+# several of these columns, the earliest name in the list is used.
 REFERENCE_NAMES = (
     "reference referencereply referenceresponse referencetext humanreference goldreply"
 )
-_SILENCE = "..."  # in no language, and not empty, which some endpoints refuse
-_MISSING = {
-    "na",
-    "n/a",
-    "nan",
-    "null",
-    "none",
-    "<na>",
-    "#n/a",
-    "-",
-}  # as R, pandas or Excel write it
+# The user's first message if the supporter spoke first. It suggests no language, and it is not
+# empty, because some endpoints refuse an empty message.
+_SILENCE = "..."
+# how R, pandas and Excel write a missing value
+_MISSING = {"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "-"}
 
 
 def unless_missing(text: str) -> str:
+    """Return the text, or an empty text if it is a marker for a missing value, such as NA."""
     return "" if text.strip().casefold() in _MISSING else text
 
 
 def reference_in(metadata: Mapping[str, str]) -> str:
-    """Return the reference in a conversation's metadata, if there is just one."""
+    """Return the reference reply in a conversation's metadata, if it holds exactly one."""
     found = references_in(usual_value(metadata, REFERENCE_NAMES))
     return found[0] if len(found) == 1 else ""
 
 
 def references_in(cell: str) -> list[str]:
-    """Read a cell that holds a reference, or a list of them as JSON or pandas writes it."""
+    """Read a cell that holds one reference reply, or a list of them as JSON or pandas writes it."""
     texts = [cell]
     if re.match(r"""\s*\[\s*(["']|\])""", cell):
         with suppress(ValueError, SyntaxError, TypeError), warnings.catch_warnings(action="ignore"):
@@ -55,23 +51,27 @@ def references_in(cell: str) -> list[str]:
 
 
 def split(turns: Sequence[Turn]) -> tuple[list[Turn], str]:
-    """Return the turns up to the seeker's last, and the supporter's reply. It may be empty."""
+    """Return the turns up to the seeker's last, and the text of the reply, which may be empty."""
     end = _after_last(turns, Role.SEEKER.value)
     return list(turns[:end]), "\n".join(turn["text"] for turn in turns[end:])
 
 
 def up_to_last_reply(turns: Sequence[Turn]) -> Sequence[Turn]:
-    """Drop the seeker's closing words. Without any reply, nothing is left."""
+    """Drop the turns after the supporter's last. If the supporter never spoke, no turn is left."""
     return turns[: _after_last(turns, Role.SUPPORTER.value)]
 
 
 def with_reply(context: Sequence[Turn], reply: str) -> list[Turn]:
-    """Every system's conversation has this shape, so that its shape cannot tell the system."""
+    """Return a conversation made of the context and one turn of reply.
+
+    All systems' conversations are made in this way, so that a rater cannot tell them by their
+    shape.
+    """
     return [*context, Turn(role=Role.SUPPORTER.value, text=reply)]
 
 
 def worked_on(conversations: Iterable[Conversation]) -> list[Conversation]:
-    """List those whose text must stay, because a rater was given it or gold rests on it."""
+    """List the conversations whose text must not change: they have a submission or gold."""
     used = Q(submissions__isnull=False) | Q(adjudications__isnull=False) | Q(is_example=True)
     return list(Conversation.objects.filter(used, pk__in=[c.pk for c in conversations]).distinct())
 

@@ -1,10 +1,8 @@
-"""Drawing, extending and deleting samples.
+"""Samples of a study's conversations: drawing them, and giving them to raters.
 
-The seed and a conversation's id give it a random number, and a sample takes the lowest numbers in
-each stratum. So the same seed gives the same sample on any computer and in any order of import, and
-an extension adds just what a larger first draw would have held.
-
-Giving a sample to raters, and what a manager should know about it then.
+A hash of the seed and a conversation's id gives each conversation a random number, and a sample
+takes the lowest numbers in each stratum. So a seed gives the same sample on any computer and in any
+order of import, and extending a sample adds just what a larger first draw would have held.
 """
 
 import hashlib
@@ -49,10 +47,10 @@ def named(study: Study, name: str) -> Sample:
 def draw(
     study: Study, name: str, size: int, field: str | None = None, seed: int | None = None
 ) -> Sample:
-    """Draw a sample, or bring the one with this name to this size.
+    """Draw a sample, or change the sample that has this name.
 
-    A `field` or `seed` of None keeps what the sample has. A larger size extends it, and any other
-    change draws it again.
+    A `field` or `seed` of None keeps the sample's present one. A larger size extends the sample,
+    and any other change draws it again.
     """
     locks.lock_all_writes(study)
     name = match_key(name.strip())
@@ -85,9 +83,10 @@ def delete(sample: Sample) -> None:
 
 
 def is_rated(sample: Sample) -> bool:
-    """Whether it has ratings that could be its gold, which a second draw could pick among.
+    """Whether the sample has ratings that could serve as its gold.
 
-    A judge's do not count, nor do the ratings that a crowd gave before the draw.
+    Such a sample may not be drawn again, or a researcher could redraw until the result suits them.
+    A judge's ratings do not count, and nor do ratings that a crowd gave before the first draw.
     """
     could_be_gold = (
         Q(rater__samples=sample)
@@ -110,6 +109,7 @@ def _require_unrated(sample: Sample, action: str) -> None:
 
 
 def _extend(sample: Sample, size: int, values: Values) -> None:
+    """Add conversations until the sample has this size, evenly across the strata in `values`."""
     study = sample.study
     # A study with no texts at all is rated elsewhere, and its ratings are imported.
     among = study.conversations.with_text() if study.with_text else study.conversations.all()
@@ -160,9 +160,10 @@ def _check_extension(sample: Sample, size: int, strata: Values, before: Values) 
 
 
 def _chances(chosen: list[int], strata: Values, lasts: list[int]) -> dict[int, float]:
-    """Return the share that was drawn of each one's stratum.
+    """Return each chosen conversation's chance of being drawn: the share drawn of its stratum.
 
-    Conversations that arrived between two draws missed the first, so they are counted apart.
+    `lasts` holds the highest primary key at each draw. Conversations that were imported between two
+    draws missed the earlier draw, so their share is counted separately.
     """
     lasts = sorted(lasts)
     parts = {pk: (stratum, bisect_left(lasts, pk)) for pk, stratum in strata.items()}
@@ -170,11 +171,17 @@ def _chances(chosen: list[int], strata: Values, lasts: list[int]) -> dict[int, f
     return {pk: drawn[parts[pk]] / sizes[parts[pk]] for pk in chosen}
 
 
+# Giving a sample to raters, and what a manager should know about it
+
+
 @transaction.atomic
 def give(
     sample: Sample, raters: Sequence[Rater], each: int | None = None, is_mixed_in: bool = False
 ) -> None:
-    """Make these the sample's raters. `each` of them rate a conversation, or by default all."""
+    """Give the sample to these raters. `each` of them rate each conversation, or by default all.
+
+    Unless the sample `is_mixed_in` with their other work, the raters get nothing else.
+    """
     locks.lock_all_writes(sample.study)
     if not_people := [r.name for r in raters if r.kind == Kind.LLM or r.pooled]:
         raise Refusal(
@@ -195,7 +202,7 @@ def give(
 
 
 def _take_back_other_work(raters: Sequence[Rater]) -> None:
-    """Take back any other conversation that a rater has open, unless they have begun to answer."""
+    """Take back each open conversation from outside a rater's samples that has no answer yet."""
     for rater in raters:
         untouched = rater.submissions.filter(
             status=Status.DRAFT, phase__in=[Phase.MAIN, Phase.CHECK], draft__isnull=True
@@ -216,18 +223,18 @@ def description(sample: Sample) -> str:
 
 
 def thin_coverage(sample: Sample) -> Iterator[str]:
-    """Say so if conversations that came after the first draw have too small a part in it."""
+    """Yield a warning if the sample has too few of the conversations added after its first draw."""
     last_draw, weights = sample.draws[-1], defaultdict(list)
     for stratum, chance in sample.drawn.values_list("stratum", "chance"):
         weights[stratum].append(1 / chance)
     added = sample.study.conversations.filter(pk__gt=last_draw["last"]).count()
-    # The weights add up to the number of conversations that the sample stands for.
+    # The weights add up to the number of conversations that the sample represents.
     if added := added + last_draw["population"] - round(sum(map(sum, weights.values()))):
         yield (
             f"The sample does not cover {counted(added, 'conversation')} added since it was "
             "first drawn, so extend it"
         )
-    # Kish's effective size is under half of the real one.
+    # Warn if, in any stratum, Kish's effective sample size is under half of the number drawn.
     if any(2 * sum(own) ** 2 < len(own) * sum(w * w for w in own) for own in weights.values()):
         yield (
             "The sample has few of the conversations added since it was first drawn. They weigh "
@@ -236,7 +243,7 @@ def thin_coverage(sample: Sample) -> Iterator[str]:
 
 
 def warnings(sample: Sample) -> Iterator[str]:
-    """Yield each reason why the sample would not give gold that stands for the whole study."""
+    """Yield each reason why the sample would not give gold that represents the whole study."""
     study, raters = sample.study, list(sample.raters.counted())
     yield from (f"{caution}." for caution in thin_coverage(sample))
     if not raters:

@@ -1,4 +1,4 @@
-"""Making, closing and deleting studies."""
+"""Making, changing, closing and deleting studies."""
 
 import re
 from collections.abc import Iterator
@@ -30,14 +30,7 @@ from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 from frameworks.wording import listed, quoted
 
-_NAMES_AND_TEXTS = {
-    "name",
-    "slug",
-    "description",
-    "content_note",
-    "consent",
-    "contact",
-}
+_NAMES_AND_TEXTS = {"name", "slug", "description", "content_note", "consent", "contact"}
 
 
 @transaction.atomic
@@ -60,7 +53,7 @@ def create_study(
 
 
 def suggest_slug(name: str) -> str:
-    """A short name that is free, made from a study's name."""
+    """Make a short name from a study's name, with a number added if another study has it."""
     stem = slugify(name).replace("-", "_")[:60].strip("_") or "study"
     taken = {slug.lower() for slug in Study.objects.values_list("slug", flat=True)}
     candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
@@ -69,7 +62,7 @@ def suggest_slug(name: str) -> str:
 
 @transaction.atomic
 def copy_conversations(source: Study, study: Study) -> None:
-    """Copy conversations into an empty study, with the content note unless it has its own."""
+    """Copy conversations into an empty study, which also gets the content note by default."""
     locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
@@ -79,7 +72,9 @@ def copy_conversations(source: Study, study: Study) -> None:
         (Conversation(study=study, **row) for row in rows), batch_size=1000
     )
     copy_contexts(source, study)
-    if not (study.previous_round_id or study.has_chats):  # A round reads the earlier rounds' own.
+    # A later round needs no copy of how replies were generated: it reads the earlier round's
+    # record.
+    if not (study.previous_round_id or study.has_chats):
         GeneratedReply.objects.copy(source, study)
     if study.content_note == Study.USUAL_NOTE:
         study.content_note = source.content_note
@@ -88,7 +83,7 @@ def copy_conversations(source: Study, study: Study) -> None:
 
 
 def copy_contexts(source: Study, study: Study) -> None:
-    """Copy the contexts that the study lacks, since they hold the references."""
+    """Copy the contexts that the study lacks, since contexts hold the reference replies."""
     rows = source.contexts.values("key", "match_key", "turns", "reference", "metadata")
     copies = (Context(study=study, **row) for row in rows)
     Context.objects.bulk_create(copies, batch_size=1000, ignore_conflicts=True)
@@ -117,14 +112,14 @@ def change_framework(study: Study, framework: Framework) -> None:
 
 @transaction.atomic
 def update_study(study: Study, **fields: Any) -> None:
-    """Change a study's own settings. A closed study takes only those that no figure rests on."""
+    """Change a study's own settings. In a closed study, only names and texts can change."""
     if fields.get("slug", study.slug) != study.slug:
         if study.source != Study.Source.OWN:
             raise Refusal("The published study and the demo keep their short names.")
         locks.lock_site()
         locks.lock_study(study)
     if {"guidelines", "state"} & fields.keys():
-        locks.lock_site()  # The codebook may get a version, as it may from the framework's editor.
+        locks.lock_site()  # The framework's editor also adds codebook versions, under this lock.
     _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
     if "reservation_minutes" in fields:
         _move_reservations(study, fields["reservation_minutes"])
@@ -137,7 +132,8 @@ def update_study(study: Study, **fields: Any) -> None:
         )
     if "slug" in changed:
         fields["former_slugs"] = sorted({*stored.former_slugs, stored.slug} - {fields["slug"]})
-    # The codebook is recorded while the study is open: before it closes, or after it reopens.
+    # Only an open study's codebook can be recorded. So a study is closed after that step, and
+    # reopened before it.
     closes = {"state": fields.pop("state")} if fields.get("state") == Study.State.CLOSED else {}
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     if {"guidelines", "state"} & changed:

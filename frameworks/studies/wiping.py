@@ -1,7 +1,8 @@
-"""Ridding SQLite's files of erased words.
+"""Removing the last traces of erased text from SQLite's files.
 
-`secure_delete` zeroes a deleted row. Its earlier versions stay in the write-ahead log, and now and
-then in the unused part of a page from which SQLite moved it. Only rewriting the file clears those.
+`secure_delete` zeroes a deleted row. But earlier versions of the row stay in the write-ahead log,
+and sometimes in the unused part of a page from which SQLite moved the row. Only emptying the log
+and rewriting the file clears those.
 """
 
 import shutil
@@ -12,7 +13,8 @@ from django.db import transaction
 
 from frameworks.models import Removal
 
-# Raters' saves wait while the file is rewritten, so a larger one waits until nobody is at work.
+# Raters' saves wait while the file is rewritten. So a file larger than `_SMALL_BYTES` is rewritten
+# only once it has not changed for `_QUIET_SECONDS`.
 _SMALL_BYTES = 30_000_000
 _QUIET_SECONDS = 120
 
@@ -24,12 +26,15 @@ def wipe_after_commit() -> None:
 def empty_log() -> bool:
     """Empty SQLite's write-ahead log, and tell whether that could be done now."""
     database: Any = transaction.get_connection()
-    # PostgreSQL has no such log, and nor has a backup that is being prepared.
+    # The method is missing on PostgreSQL, and on the connection to a backup that is being prepared.
     return hasattr(database, "empty_log") and database.empty_log()
 
 
 def wipe_if_due() -> None:
-    """Wipe what was erased, as far as others' work allows. The worker calls this until it is."""
+    """Rewrite the database if a removal is not yet wiped, unless that would hold up raters.
+
+    The worker calls this regularly, so a wipe that is put off is done later.
+    """
     due = list(Removal.objects.filter(is_wiped=False).values_list("pk", "at"))
     if not due or not empty_log():
         return

@@ -52,7 +52,7 @@ function keepGoldSet() {
 }
 keepGoldSet();
 
-// Replacing controls that have not changed would close a list that the reader has open.
+// Keep controls that a poll has not changed, since replacing them would close a list that the reader has open.
 document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
   for (const menu of detail.fragment.querySelectorAll(".menu")) menu.open = document.getElementById(menu.id)?.open;
   detail.shouldSwap = detail.fragment.firstElementChild.innerHTML !== detail.target.innerHTML;
@@ -73,7 +73,7 @@ document.addEventListener("click", async ({ target }) => {
 document.addEventListener("submit", ({ target, submitter }) => {
   if (!target.dataset.busy || !submitter) return;
   const label = submitter.textContent;
-  // If it shrank, the second half of a double click could land on the next button.
+  // If the button shrank, the second half of a double click could land on the next button.
   submitter.style.minWidth = `${submitter.offsetWidth}px`;
   submitter.textContent = target.dataset.busy;
   addEventListener("pageshow", () => (submitter.textContent = label), { once: true });

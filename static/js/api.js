@@ -5,7 +5,7 @@ const withoutInnerLinks = ({ React }) => ({
   components: { DeepLink: ({ text }) => React.createElement("span", null, text) },
 });
 
-// It also leaves its menus without names.
+// Swagger UI gives its menus no names for a screen reader, so name each after its parameter.
 new MutationObserver(() => {
   for (const menu of reference.querySelectorAll("[data-param-name] select:not([aria-label])")) {
     menu.ariaLabel = menu.closest("[data-param-name]").dataset.paramName;

@@ -3,7 +3,7 @@ import { csrfToken, element, say, withStorage } from "./page.js";
 
 const RETRY_MS = 1500;
 const TIMEOUT_MS = 15_000; // The server sends an event at least every five seconds.
-const SLOW_MS = 10_000; // without a new word
+const SLOW_MS = 10_000; // After this long without a new word, the page says that the reply is slow.
 
 const byId = (id) => document.getElementById(id);
 const form = byId("composer");
@@ -13,7 +13,7 @@ let unsent = null; // the message that the server has not yet confirmed: its pos
 let again = null; // the failed reply for which the server has not yet confirmed another try
 let events, timer, grewAt;
 
-/** Only this tab keeps what was typed, since the next person at this computer must not read it. */
+/** Keep the typed text and update its count. Only this tab keeps it, so that the computer's next user cannot read it. */
 function keep() {
   withStorage((storage) => storage.setItem(storageKey, JSON.stringify({ typed: box.value, unsent })), "sessionStorage");
   const [count, most] = [[...box.value.trim()].length, Number(form.dataset.most)];
@@ -21,7 +21,7 @@ function keep() {
   byId("count").classList.toggle("over", count > most);
 }
 
-/** The same text is left alone, or a screen reader would repeat it. */
+/** Show the sentence with this name. Setting the same text again would make a screen reader repeat it. */
 function setStatus(name) {
   const text = name ? say(name) : "";
   if (byId("status").textContent !== text) byId("status").textContent = text;
@@ -40,13 +40,13 @@ function later(action, milliseconds) {
   timer = setTimeout(action, milliseconds);
 }
 
-/** Send any unsent message or wish to try again, and show the chat as the server has it. */
+/** Send any unsent message or request for a retry, and show the chat as the server has it. */
 async function sync() {
   clearTimeout(timer);
   events?.close();
   const [sent, tried] = [unsent, again];
   const reply = await ask(sent ? { key: form.elements.key.value, position: sent.position, message: sent.text } : tried);
-  if (sent !== unsent || tried !== again) return; // A later call has something to send.
+  if (sent !== unsent || tried !== again) return; // A later call of sync has taken over, with something newer to send.
   if (reply.trouble) {
     setStatus(reply.trouble === "offline" && sent ? "unsent" : reply.trouble);
     return later(sync, RETRY_MS);
@@ -66,7 +66,7 @@ async function sync() {
   follow();
 }
 
-/** The chat was withdrawn in another tab, or someone else has signed in. */
+/** Clear the page, because the chat was withdrawn in another tab or someone else has signed in. */
 function showGone() {
   for (const id of ["thread", "announced"]) byId(id).replaceChildren();
   for (const button of document.querySelectorAll("main button")) button.disabled = true;
@@ -82,7 +82,7 @@ async function ask(fields) {
     });
     if ([401, 403].includes(response.status)) return { trouble: "signedOut" };
     if (response.status === 404) return { isGone: true };
-    // Only Attune's own answer counts: a hotel's Wi-Fi portal also says 200.
+    // Only a response with Attune's header counts, since a Wi-Fi sign-in page also answers 200.
     if (!response.headers.has("X-Attune")) return { trouble: "offline" };
     return { isAccepted: response.ok, url: response.url, html: await response.text() };
   } catch {
@@ -90,12 +90,13 @@ async function ask(fields) {
   }
 }
 
-/** A screen reader hears the reply once, when it is whole. */
+/** Have a screen reader read the finished reply. It is not read while it grows. */
 function announce() {
   const parts = document.querySelectorAll("#said > :last-child > :is(.speaker, p, .notice), #limit");
   byId("announced").textContent = [...parts].map((part) => part.textContent).join(" \n");
 }
 
+/** Show the reply that is being written, if any, as the server's events bring its words. */
 function follow() {
   const address = byId("thread").dataset.events;
   grewAt = address && (grewAt ?? Date.now());
@@ -148,7 +149,8 @@ form.addEventListener("submit", (event) => {
   send({ position: Number(byId("thread").dataset.position), text });
 });
 
-// Sent as a plain form with no connection, these would lead to the browser's own error page.
+// Without a connection, sending "Try again" or "End" as a plain form would show the browser's error page.
+// So a retry goes through sync, and the chat is ended only once the server is known to answer.
 let mayEnd = false;
 byId("actions").addEventListener("submit", async (event) => {
   if (mayEnd) return (mayEnd = false);
@@ -160,7 +162,7 @@ byId("actions").addEventListener("submit", async (event) => {
     return sync();
   }
   const { trouble } = await ask();
-  if (!byId("ending").matches(":popover-open")) return; // They chose to keep chatting meanwhile.
+  if (!byId("ending").matches(":popover-open")) return; // The participant chose to keep chatting meanwhile.
   mayEnd = !trouble;
   if (mayEnd) return target.requestSubmit(submitter);
   byId("ending").hidePopover();
@@ -176,7 +178,7 @@ box.addEventListener("keydown", (event) => {
 });
 
 const kept = withStorage((storage) => JSON.parse(storage.getItem(storageKey)), "sessionStorage") || {};
-box.required = false; // A second click on Send finds it empty.
+box.required = false; // A double click on Send would otherwise complain that the box is empty.
 box.value ||= kept.typed ?? "";
 atEnd(() => {}, true);
 if (matchMedia("(hover: hover)").matches) box.focus();

@@ -21,7 +21,7 @@ function patch(shown, fresh) {
   }
   const parts = [...shown.childNodes];
   const freshParts = [...fresh.childNodes];
-  // A notice may come or go at the top, so a part with an id is matched by that.
+  // A notice may appear or vanish at the top and shift the rest, so a child with an id is matched by its id.
   let at = 0;
   for (const freshPart of freshParts) {
     const same = freshPart.id ? parts.findIndex((part, index) => index >= at && part.id === freshPart.id) : parts[at]?.id ? -1 : at;
@@ -36,7 +36,7 @@ function patch(shown, fresh) {
   for (const part of parts.slice(at)) part.remove();
 }
 
-// A chart's address changes with its figures. One that is being drawn is finished first, or a busy
+// A chart's address changes with its figures. An image that is still loading is not replaced, or a busy
 // study's chart would never appear. The browser shows the old image until the new one has arrived.
 const nextPictures = new WeakMap();
 const MOST_RETRIES = 5;
@@ -84,7 +84,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   live.classList.toggle("lost", state === "lost");
 });
 
-// A calculation's ticket serves once, so it does not belong in an address that may be shared.
+// A calculation's ticket works only once, so remove it from the address, which the reader may share.
 const here = new URL(location);
 if (here.searchParams.has("ticket") && !document.querySelector("[hx-headers*=Attune-Progress]")) {
   here.searchParams.delete("ticket");

@@ -1,9 +1,9 @@
-// Gets one form's answers to the server, retrying for as long as it takes.
+// Sends the rating form's answers to the server, retrying for as long as it takes.
 //
-// It keeps three things apart: the answers on the screen, the one request under way, and the
-// answers that the server has confirmed. A reply counts only if its request held what is on the
-// screen now. Otherwise the screen is sent again. Until a reply counts, a copy of the answers
-// stays in this browser's storage.
+// An outbox keeps three things apart: the answers on the screen, the one request under way, and the
+// answers that the server has confirmed. The answers count as saved only when the server confirms a
+// request that held what is on the screen now. Otherwise the screen's answers are sent again. Until
+// they are saved, a copy of them stays in this browser's storage.
 import { csrfToken, element, say, withStorage } from "./page.js";
 
 const RETRY_MS = 2000;
@@ -19,20 +19,21 @@ export class Outbox {
   #form;
   #key;
   #tell;
-  #action = "draft"; // After Submit or Skip it stays so, and later changes are sent in the same way.
-  #request = null; // the one under way
+  #action = "draft"; // After Submit or Skip, later changes are sent with that same action.
+  #request = null; // the request that is under way
   #confirmed; // the answers as the server last had them
-  #isDue = false; // whether the screen has still to be sent
-  #touched; // the fields changed here since then, which alone may replace another tab's
-  #isKept = false; // whether this browser's storage has the screen
+  #isDue = false; // whether the answers on the screen have yet to be sent
+  #touched; // the fields with unconfirmed changes. Only these may replace another tab's answers.
+  #isKept = false; // whether this browser's storage has the answers on the screen
   #timer;
-  // How many requests each page has sent, this one last: see request_order.py.
+  // This page's random name, and how many requests it and any earlier pages have sent. The server
+  // uses the counts to ignore a request that arrives late: see frameworks/rating/saving.py.
   #page = `p${Math.random().toString(36).slice(2, 12)}`;
   #counts = { [this.#page]: 0 };
 
   /**
-   * `tell(state, details)` hears "saving"; then "saved" for a draft, or "answered" with the page
-   * to show; or the trouble that it will keep trying through: offline, failed, signed-out, gone.
+   * `tell(state, details)` is called with "saving", and then with "saved" for a draft or "answered"
+   * with a page to show. While retrying, the state is "offline", "failed", "signed-out" or "gone".
    * `replaced` is the outbox whose refused answers this form shows again.
    */
   constructor(form, tell, replaced = null) {
@@ -60,7 +61,7 @@ export class Outbox {
     return all.find(({ action }) => action !== "draft") ?? all[0];
   }
 
-  /** Call this after every change on the screen. With `isTyping`, it waits for a pause. */
+  /** Call this after every change on the screen. With `isTyping`, sending waits for a pause. */
   changed({ isTyping = false } = {}) {
     differing(this.#screen(), this.#confirmed).forEach((name) => this.#touched.add(name));
     this.#isDue = true;
@@ -70,7 +71,7 @@ export class Outbox {
     else this.send();
   }
 
-  /** Send with this action from now on. It need not wait, since the server puts requests in order. */
+  /** Send with this action from now on. A request under way is dropped, since the server puts requests in order. */
   finish(action) {
     if (this.#request?.action !== action) this.#start(action);
   }
@@ -83,8 +84,8 @@ export class Outbox {
   }
 
   /**
-   * Send what an earlier visit could not. If the server has had other answers since, nothing is
-   * sent, and two functions are returned for the rater to choose from: `use` and `discard`.
+   * Send the answers that an earlier visit left unsent. If the server has had other answers since,
+   * nothing is sent, and two functions are returned for the rater to choose from: `use` and `discard`.
    */
   restore() {
     const { kept } = this;
@@ -95,7 +96,7 @@ export class Outbox {
       discard();
       const earlier = Object.entries(counts).slice(1 - MOST_PAGES);
       this.#counts = { ...Object.fromEntries(earlier), ...this.#counts };
-      // With the scales that they were given on, so that the server asks again where one has changed.
+      // Send the scales that the answers were given on, so that the server asks again if a scale has changed.
       this.#fill({ ...kept.answers, scales: kept.scales ?? "" });
       Object.keys(kept.answers).forEach((name) => this.#touched.add(name));
       this.#start(action);
@@ -153,13 +154,13 @@ export class Outbox {
       const response = await fetch(this.#form.getAttribute("action"), {
         method: "POST",
         body: this.#body(action),
-        // From the cookie, because signing in again in another tab changes the token.
+        // The token comes from the cookie, because signing in again in another tab changes it.
         headers: { "X-Requested-With": "fetch", "X-CSRFToken": csrfToken() },
         signal: controller.signal,
       });
       if ([401, 403].includes(response.status)) return { trouble: "signed-out" };
       if (response.status === 404) return { trouble: "gone" };
-      // Only Attune's own answer counts: a hotel's Wi-Fi portal also says 200.
+      // Only a response with Attune's header counts, since a Wi-Fi sign-in page also answers 200.
       if (!response.headers.has("X-Attune")) return { trouble: "failed" };
       if (response.status === 204) return { isAccepted: true };
       if (response.ok && action === "draft") return { isAccepted: true, fromOtherTabs: await response.json() };
@@ -220,7 +221,7 @@ function pointToUnsent() {
   }
 }
 
-/** The copies in this browser's storage for one rater, or for one of their conversations. */
+/** The unsent answers in this browser's storage under a rater's mark, or under one form's name. */
 function keptUnder(name) {
   const keys = withStorage((store) => Object.keys(store).filter((key) => key.startsWith(`attune:${name}`)));
   return (keys ?? []).map((key) => ({ ...JSON.parse(localStorage.getItem(key)), key }));

@@ -9,7 +9,7 @@ from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.models import Rater, Status, Submission
-from frameworks.rating import assignment, assignment_settings, next_conversation
+from frameworks.rating import assignment, next_conversation
 from frameworks.studies.rater_status import withdraw
 from frameworks.studies.setup import update_study
 from tests import make
@@ -158,7 +158,7 @@ def test_a_panel_that_works_apart_builds_gold_at_once_and_takes_no_place(framewo
     make.command("set_gold", "--study", "made", "--raters", "a,b,c")
     rated = [{s.conversation_id for s in take(member, 3)} for member in panel]
     assert rated[0] == rated[1] == rated[2]
-    assert assignment_settings.coverage(study)["wanted"] == 60
+    assert assignment.coverage(study)["wanted"] == 60
 
 
 def test_a_later_import_that_leaves_no_room_is_pointed_out(frameworks, manager, write):
@@ -197,8 +197,8 @@ def test_settings_that_cannot_work_are_refused(study, manager, given, said):
 @pytest.fixture
 def nearly_full(frameworks, monkeypatch):
     """Two imported raters have filled c0 to c9 of eleven, and the process has noted that."""
-    monkeypatch.setattr(assignment, "_READ_WHOLE", 5)
-    monkeypatch.setattr(assignment, "_SAMPLE", 1)
+    monkeypatch.setattr(assignment, "_MOST_READ_WHOLE", 5)
+    monkeypatch.setattr(assignment, "_TRIED_FIRST", 1)
     study = make.study_of({"a": [1] * 10 + [None], "other": [None] * 9 + [1]})
     update_study(study, raters_each=1, imports_take_places=True)
     assert [s.conversation.key for s in take(join(study, "first"))] == ["c10"]

@@ -22,7 +22,7 @@ def pass_rates(slug, draws):
         asked = np.sort(generator.choice(every, 15, replace=False))
         takers = [[], [], [], []]
         for dimension in analysis.dimensions:
-            members = [one.in_conversations(asked) for one in analysis.panel(dimension).members]
+            members = [one.in_conversations(asked) for one in analysis.gold.panel(dimension).members]
             for at, expert in enumerate(members):
                 takers[at].append((Panel(members[:at] + members[at + 1 :]), expert))
             panel = Panel(members)

@@ -1,8 +1,6 @@
-"""The task with which a worker asks for a reply.
+"""What a participant can do: start and end a chat, send a message, retry or report a reply.
 
-What a participant can do: start a chat, send a message, try a reply again, and end it.
-
-Each of these can be sent twice, and has its effect once.
+A request for any of these can arrive twice, and then has its effect once.
 """
 
 from collections.abc import Iterator
@@ -31,24 +29,23 @@ from frameworks.models import (
 )
 from frameworks.models.chat import PARTICIPANT
 from frameworks.models.database import locks, sql
-from frameworks.rating import navigation, next_conversation, participants
-from frameworks.rating.chats.allocation import allocate
+from frameworks.rating import next_conversation
+from frameworks.rating.chats import participants
+from frameworks.rating.consent import needs_consent
 from frameworks.refusal import Refusal
 from frameworks.storable import storable
 
+# A message whose reply failed does not count towards a chat's limit of messages, up to this many.
+_MOST_UNANSWERED = 10
 
-# Queued tasks name this function by its path, so it must stay here.
+
 @task(queue_name="chats")
 def work(pk: int, attempt: int) -> None:
-    """Start the reply and return, since fifty participants may be waiting at once."""
-    from frameworks.rating.chats.writing import (
-        in_this_process,  # The `openai` client is slow to import.
-    )
+    """Start receiving a reply in the worker, and return at once, since other replies may be due."""
+    # This module loads the `openai` client, which is slow to import.
+    from frameworks.rating.chats.writing import in_this_process
 
     in_this_process().start(pk, attempt)
-
-
-_MOST_UNANSWERED = 10  # So many messages whose reply failed do not count towards a chat's limit.
 
 
 def why_no_new_chat(rater: Rater) -> str:
@@ -68,13 +65,16 @@ def why_no_new_chat(rater: Rater) -> str:
 
 
 def counted_chats(rater: Rater) -> set[int]:
-    """Return the conversation of each chat that counts towards the fewest, by being rated."""
+    """Return the conversations that the participant has rated.
+
+    Only those chats count towards the number that the study asks of a participant.
+    """
     rated = rater.submissions.filter(status=Status.SUBMITTED)
     return set(rated.values_list("conversation", flat=True))
 
 
 def may_stop(rater: Rater) -> bool:
-    """Whether they have chatted enough to go on to the exit questions, or can chat no more."""
+    """Whether the participant may go to the exit questions: they have chatted enough, or cannot."""
     allocation, limits = participants.allocation_of(rater), rater.study.chat_settings
     if not allocation or allocation.stopped_at or _why_stopped(rater):
         return False
@@ -99,22 +99,24 @@ def why_no_message(chat: Chat, said: list[Message]) -> str:
 
 @transaction.atomic
 def start(rater: Rater) -> Chat:
+    """Start a chat, or return the chat that the participant has not yet finished."""
     locks.lock_study(rater.study)
     next_conversation.lock(rater)
     if chat := participants.current_chat(rater):
         return chat
     if why := why_no_new_chat(rater):
         raise Refusal(why)
-    allocation = participants.allocation_of(rater) or allocate(rater)
+    allocation = participants.allocation_of(rater) or participants.allocate(rater)
     assert allocation
     last = rater.chats.last()
     return rater.chats.create(assistant=allocation.assistant, number=last.number + 1 if last else 1)
 
 
 def send(chat: Chat, position: int, text: str) -> None:
-    """Store the message at this position, and ask for its reply.
+    """Store a message at this position in the chat, and ask for its reply.
 
-    The checks come before the transaction, since on SQLite every rater's save waits for that.
+    The checks come before the transaction, because on SQLite every rater's save waits for a
+    transaction to end.
     """
     text, said = storable(text).replace("\r\n", "\n").strip(), chat.said()
     if any((one.position, one.text) == (position, text) for one in said):
@@ -139,7 +141,7 @@ def send(chat: Chat, position: int, text: str) -> None:
 
 
 def try_again(chat: Chat, reply_pk: int) -> None:
-    """Ask again for the last message's reply, if this try at it is still the latest."""
+    """Ask again for the last message's reply, if `reply_pk` is its latest try and has failed."""
 
     def failed() -> Message | None:
         last = chat.messages.last()
@@ -159,7 +161,10 @@ def _moved_on() -> Refusal:
 
 @transaction.atomic
 def end(chat: Chat) -> None:
-    """Make the chat a conversation, and give that to its participant to rate."""
+    """End the chat, store it as a conversation, and give that to its participant to rate.
+
+    A chat without any reply leaves nothing to rate. It can end only if no reply is possible.
+    """
     rater, study = chat.rater, chat.rater.study
     locks.lock_study(study)
     _lock(chat)
@@ -201,14 +206,14 @@ def _new_conversation(chat: Chat, turns: list[Turn]) -> Conversation:
 
 @transaction.atomic
 def stop(rater: Rater) -> None:
-    """Record that the participant wants no more chats, which leads to the exit questions."""
+    """Record that the participant wants no more chats. The exit questions then come next."""
     next_conversation.lock(rater)
     if may_stop(rater):
         Allocation.objects.filter(rater=rater).update(stopped_at=timezone.now())
 
 
 def report(reply: ChatReply, text: str) -> None:
-    """Bring a reply to the managers' attention. A further report is added to the first."""
+    """Bring a reply to the managers' attention. A second report's text is added to the first."""
     text = storable(text).replace("\r\n", "\n").strip()
     if reply.reported_at is None or text not in reply.report:
         whole = f"{reply.report}\n\n{text}".strip()
@@ -220,15 +225,15 @@ def _lock(chat: Chat) -> None:
     next_conversation.lock(chat.rater)
     try:
         sql.reload(chat, ["conversation_id", "withdrawn_at", "finished_at"])
-    except Chat.DoesNotExist:  # It was withdrawn before anything was said.
+    except Chat.DoesNotExist:  # A chat that is withdrawn before any message is deleted outright.
         chat.withdrawn_at = timezone.now()
 
 
 @contextmanager
 def _asking(chat: Chat) -> Iterator[None]:
-    """Check that a reply may be asked for now, and keep the chat open meanwhile."""
+    """Check that a reply may be asked for, and lock the chat so that it cannot end meanwhile."""
     rater = chat.rater
-    if navigation.needs_consent(rater):
+    if needs_consent(rater):
         raise Refusal(_("The consent text has changed. Reload this page to read it."))
     lately = ChatReply.objects.filter(
         to__chat__rater=rater, created_at__gt=timezone.now() - timedelta(minutes=1)

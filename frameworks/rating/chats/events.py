@@ -1,7 +1,8 @@
-"""The server-sent events by which a page follows a reply.
+"""The server-sent events by which a page follows a reply while it is being written.
 
-A view sends one event and ends, and the browser soon asks again. That works under any web server.
-`attune start` instead keeps the response open, and sends the further events itself.
+The view sends one event and ends its response, and the browser soon asks again. That works under
+any web server. The server of `attune start` instead keeps the response open, and sends the further
+events itself.
 """
 
 import json
@@ -10,12 +11,13 @@ from typing import NamedTuple
 
 from frameworks.models import ChatReply
 
-CAN_FOLLOW = "attune.can_follow"  # in the WSGI environment, if the server can
-FOLLOW = "Attune-Follow"  # the header that then names the reply
+# set in the WSGI environment by a server that can send further events
+CAN_FOLLOW = "attune.can_follow"
+FOLLOW = "Attune-Follow"  # the response header that tells such a server which reply to follow
 
 
 class Progress(NamedTuple):
-    """By default, that of a reply which has ended or is gone."""
+    """A reply's text so far. The default values describe a reply that has ended or was deleted."""
 
     is_busy: bool = False
     text: str = ""
@@ -28,7 +30,7 @@ def progress_of(pks: Collection[int]) -> dict[int, Progress]:
 
 
 def event(now: Progress, before: Progress | None = None) -> bytes:
-    """Send only the words to `add`, if the page has those before them."""
+    """Write an event with the reply's `text`, or only what to `add` to the text sent `before`."""
     grows = before and now.text.startswith(before.text)
     words = {"add": now.text[len(before.text) :]} if before and grows else {"text": now.text}
     data = {"isBusy": now.is_busy, **words}

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from frameworks.models import Chat, ChatReply, Participant, Rater
-from frameworks.rating import navigation, next_conversation, participants
-from frameworks.rating.chats import chatting, events
+from frameworks.rating import navigation, next_conversation
+from frameworks.rating.chats import chatting, events, participants
 from frameworks.rating.crowd import links
 from frameworks.rating.response_header import is_fetch
 from frameworks.rating.views import unfinished_changes
@@ -26,7 +26,10 @@ LONGEST_REPORT = 2000
 
 
 def _for_participant(view: View) -> View:
-    """Find the participant, and the chat of theirs that the route numbers. Show any refusal."""
+    """Give a view the signed-in participant, or their chat if the route has a chat's number.
+
+    A refusal that the view raises is shown as a message on the same page.
+    """
 
     @never_cache
     @wraps(view)
@@ -52,6 +55,7 @@ def _for_participant(view: View) -> View:
 
 @_for_participant
 def index(request: HttpRequest, rater: Rater) -> HttpResponse:
+    """List the participant's chats, and let them start another or finish the study."""
     step = navigation.next_step(rater)
     if request.method == "POST":
         if step == "chats" and "start" in request.POST:
@@ -76,15 +80,17 @@ def index(request: HttpRequest, rater: Rater) -> HttpResponse:
         "return_link": token and links.address(token, request),
         **unfinished_changes(rater),
     }
-    return render(request, "chats/index.html", context)
+    return render(request, "rating/chats/index.html", context)
 
 
 @_for_participant
 def chat(request: HttpRequest, chat: Chat) -> HttpResponse:
+    """Show an open chat, or take a message, a retry or the end of the chat."""
     rater = chat.rater
     if "message" in request.POST:
         return _send(request, chat)
-    # The page's script asks often, and needs only to be told when the chat has ended.
+    # The page's script asks often, so while the chat is open its requests skip the slower
+    # `next_step`.
     if not (is_fetch(request) and chat.is_open) and (step := navigation.next_step(rater)) != chat:
         return redirect(navigation.address(rater, step))
     if request.method != "POST":
@@ -98,6 +104,7 @@ def chat(request: HttpRequest, chat: Chat) -> HttpResponse:
 
 @_for_participant
 def reply_events(request: HttpRequest, chat: Chat, position: int) -> HttpResponse:
+    """Send the progress of the reply to the message at this position, as `events` describes."""
     pk = get_object_or_404(chat.messages, position=position).reply.pk
     progress = events.progress_of([pk])[pk]
     response = HttpResponse(events.event(progress), "text/event-stream")
@@ -109,6 +116,7 @@ def reply_events(request: HttpRequest, chat: Chat, position: int) -> HttpRespons
 
 @_for_participant
 def report(request: HttpRequest, chat: Chat, position: int) -> HttpResponse:
+    """Let the participant report a reply to the study's managers."""
     message = get_object_or_404(chat.messages, position=position)
     tries: list[ChatReply] = list(message.replies.all())
     reply = next((one for one in tries if one.pk == _number(request, "reply")), tries[-1])
@@ -116,8 +124,8 @@ def report(request: HttpRequest, chat: Chat, position: int) -> HttpResponse:
         chatting.report(reply, request.POST.get("text", "")[: 2 * LONGEST_REPORT])
         messages.success(request, _("Thank you. The researchers will see your report."))
         return redirect("resume", chat.rater.study.slug)
-    context = _about(chat) | {"reply": reply, "longest": LONGEST_REPORT}
-    return render(request, "chats/report.html", context)
+    context = _chat_context(chat) | {"reply": reply, "longest": LONGEST_REPORT}
+    return render(request, "rating/chats/report.html", context)
 
 
 @_for_participant
@@ -130,17 +138,17 @@ def review(request: HttpRequest, chat: Chat) -> HttpResponse:
         return redirect("chats", slug)
     if chat.withdrawn_at or request.method == "POST":
         return redirect("chats", slug)
-    return render(request, "chats/review.html", _about(chat) | {"said": chat.said()})
+    return render(request, "rating/chats/review.html", _chat_context(chat) | {"said": chat.said()})
 
 
 def _send(request: HttpRequest, chat: Chat) -> HttpResponse:
     text = request.POST["message"]
-    if request.POST.get("key") != chat.key:  # It was withdrawn, or someone else has signed in.
+    if request.POST.get("key") != chat.key:  # The form's chat was withdrawn, or is another user's.
         raise Http404
     try:
         position = _number(request, "position")
         if position == 1 and (step := navigation.next_step(chat.rater)) != chat and chat.is_open:
-            return redirect(navigation.address(chat.rater, step))  # It has questions to come first.
+            return redirect(navigation.address(chat.rater, step))  # A questionnaire is due first.
         chatting.send(chat, position, text)
     except Refusal as refusal:
         return _page(request, chat, status=422, error=str(refusal), typed=text)
@@ -149,18 +157,18 @@ def _send(request: HttpRequest, chat: Chat) -> HttpResponse:
 
 def _page(request: HttpRequest, chat: Chat, status: int = 200, **more: str) -> HttpResponse:
     said = chat.said()
-    context = _about(chat) | {
+    context = _chat_context(chat) | {
         "said": said,
         "last": said[-1] if said else None,
         "why_no_message": chatting.why_no_message(chat, said),
         "is_live": True,
         "words": _script_words,
     }
-    template = "chats/thread.html" if is_fetch(request) else "chats/chat.html"
+    template = "rating/chats/thread.html" if is_fetch(request) else "rating/chats/chat.html"
     return render(request, template, context | more, status=status)
 
 
-def _about(chat: Chat) -> dict[str, Any]:
+def _chat_context(chat: Chat) -> dict[str, Any]:
     return {"study": chat.rater.study, "chats": True, "chat": chat}
 
 

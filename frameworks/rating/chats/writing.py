@@ -1,7 +1,7 @@
-"""The replies that a worker is receiving, and storing their text as it grows.
+"""Receiving assistants' replies in the worker, and storing their text as it grows.
 
-Each reply waits for its endpoint in a thread that touches no database. One more thread stores all
-of their text together, so that many replies need one connection and few commits.
+Each reply waits for its endpoint in a thread that does not use the database. One more thread stores
+the text of all replies together, so that many replies need one connection and few commits.
 """
 
 import logging
@@ -28,7 +28,7 @@ from frameworks.storable import storable
 
 _STORE_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 2
-_MOST_REMEMBERED = 24_000  # characters of earlier chats
+_MOST_REMEMBERED = 24_000  # the most characters of earlier chats that an assistant is sent
 _FAILURES: dict[str, str] = {
     "": "",
     Failure.REFUSAL: ChatReply.Failure.FILTERED,
@@ -38,6 +38,8 @@ _FAILURES: dict[str, str] = {
 
 
 class _Stream:
+    """One reply that is being received. Its `outcome` is None until the reply has ended."""
+
     def __init__(self, reply: ChatReply) -> None:
         chat = reply.to.chat
         self.reply, self.assistant = reply, chat.assistant
@@ -67,12 +69,15 @@ class _Stream:
 
 
 class Writer:
+    """The replies that one worker is receiving."""
+
     def __init__(self) -> None:
         self.streams: set[_Stream] = set()
         self._heartbeat_at = 0.0
         self._truncation: dict[int, TruncationCheck] = defaultdict(TruncationCheck)  # by assistant
 
     def start(self, pk: int, attempt: int) -> None:
+        """Begin to receive a reply, unless it was cancelled or another worker has claimed it."""
         if reply := lifecycle.claim(ChatReply, pk, attempt):
             stream = _Stream(reply)
             self.streams.add(stream)
@@ -100,15 +105,17 @@ class Writer:
                 self.store()
             except Error as error:
                 wait_for_database(error)
-            except Exception:  # Without heartbeats, these replies are started again.
+            # The dropped replies get no more heartbeats, so they will be restarted.
+            except Exception:
                 logging.getLogger(__name__).exception("The replies could not be stored.")
                 self.streams.clear()
 
 
 @cache
 def in_this_process() -> Writer:
-    # A thread that holds SQLite's lock gives up the interpreter at each query, and must not wait
-    # 5 ms behind each reply's thread to get it back.
+    """Return this process's one writer, and on first use start its storing thread."""
+    # The storing thread gives up Python's interpreter lock at each query, while it holds SQLite's
+    # write lock. By default it could then wait 5 ms behind each reply's thread, and raters with it.
     sys.setswitchinterval(0.0005)
     writer = Writer()
     Thread(target=writer.store_forever, daemon=True).start()
@@ -116,7 +123,7 @@ def in_this_process() -> Writer:
 
 
 def _earlier_turns(chat: Chat) -> list[Turn]:
-    """Return the turns of the participant's latest whole chats that fit, the oldest first."""
+    """Return the turns of as many of the participant's latest chats as fit, the oldest first."""
     turns: list[Turn] = []
     earlier = chat.rater.chats.filter(number__lt=chat.number, conversation__isnull=False)
     for own in earlier.reverse().values_list("conversation__turns", flat=True):
@@ -127,7 +134,7 @@ def _earlier_turns(chat: Chat) -> list[Turn]:
 
 
 def _stop_unwanted(streams: list[_Stream]) -> None:
-    """Stop the replies whose chat has ended or was withdrawn, or that were started again."""
+    """Stop receiving each reply whose chat has ended or was withdrawn, or that was restarted."""
     if not streams:
         return
     running = ChatReply.objects.filter(state=ChatReply.State.RUNNING).order_by()
@@ -138,7 +145,7 @@ def _stop_unwanted(streams: list[_Stream]) -> None:
 
 
 def _store_texts(texts: dict[_Stream, str]) -> None:
-    """Use plain SQL, since on SQLite every rater's save waits for this."""
+    """Store each reply's text so far. Plain SQL is quicker, and on SQLite raters wait for this."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with transaction.atomic():
         bulk.execute_many(
@@ -152,6 +159,7 @@ def _store_texts(texts: dict[_Stream, str]) -> None:
 
 @transaction.atomic
 def _finish(stream: _Stream, outcome: Outcome) -> None:
+    """Store a reply's outcome, and add its tokens to those that the study has used."""
     assistant, counted = stream.assistant, stream.client.tokens_counted if stream.client else 0
     tokens = min(max(counted, tokens_of(stream.messages, outcome)), 2**31 - 1)
     with suppress(lifecycle.Superseded):

@@ -11,6 +11,8 @@ from frameworks.rating.qualification import waits_for_gold
 
 @dataclass
 class Ending:
+    """A participant's situation, with the completion code and URL if they have earned them."""
+
     state: str
     code: str = ""
     url: str = ""
@@ -39,10 +41,11 @@ def conclude(participant: Participant) -> Ending:
 
 
 def _state(participant: Participant) -> str:
+    """Name the participant's situation. The page `finish.html` has a message for each name."""
     rater, study, state = participant.rater, participant.rater.study, participant.state
     if state in ("withdrew", "excluded"):
         return state
-    if state == "undecided" and study.is_open:  # Once closed, nobody can decide.
+    if state == "undecided" and study.is_open:  # In a closed study, no manager can decide.
         return "undecided"
     has_worked = rater.submissions.filter(status=Status.SUBMITTED).exists()
     has_worked = has_worked or rater.chats.exclude(messages=None, withdrawn_at=None).exists()

@@ -17,21 +17,21 @@ from django.utils.translation import gettext as _
 from frameworks.accounts import invitations, throttle
 from frameworks.accounts.hashing import hashed
 from frameworks.models import CrowdLink, Kind, Participant, Rater, Study
-from frameworks.rating import assignment_settings, next_conversation
+from frameworks.rating import assignment, next_conversation
 from frameworks.rating.crowd import links
 from frameworks.refusal import Refusal
 
-WRONG_RETURNS = 5
+WRONG_RETURNS = 5  # the failed tries at returning that one id is allowed within the time below
 _WRONG_RETURNS_WITHIN = timedelta(minutes=15)
 _SHORTEST_SECRET = 16
 
 
 class TooFast(Refusal):
-    """A refusal by a rate limit, after which a later try can succeed."""
+    """A refusal by a rate limit. A later try can succeed."""
 
 
 class _NoNewcomer(Refusal):
-    """A refusal that does not apply to someone who proves that they have already joined."""
+    """A refusal to join. A visitor who proves that they have already joined still gets in."""
 
 
 def is_id(text: str) -> bool:
@@ -39,7 +39,10 @@ def is_id(text: str) -> bool:
 
 
 def is_secret(text: str, *public: str) -> bool:
-    """Whether a SESSION_ID can prove who someone is, given the values that others may know."""
+    """Whether a text, such as a SESSION_ID, is fit to prove later who a participant is.
+
+    It must be long enough, and differ from the `public` values, which other people may know.
+    """
     return (
         len(text) >= _SHORTEST_SECRET
         and text.isprintable()
@@ -70,7 +73,7 @@ def why_no_newcomers(link: CrowdLink) -> str | None:
             return "the study's tokens are used up"
         has_assistant = link.study.assistants.filter(takes_new=True).exists()
         return None if has_assistant else "no assistant takes new participants"
-    if assignment_settings.no_room(link.study):
+    if assignment.no_room(link.study):
         return "the common share uses up each rater's cap (see Assignment)"
     if not next_conversation.has_open_places(link.study):
         return "no conversation needs another rater"
@@ -78,6 +81,7 @@ def why_no_newcomers(link: CrowdLink) -> str | None:
 
 
 def no_room() -> str:
+    """Tell a visitor that the study takes no new participants, without saying why."""
     return _(
         "This study is not taking new participants. If you have not started, please return it "
         "on the site that sent you here. If you have, use the same browser as before or your "
@@ -88,10 +92,10 @@ def no_room() -> str:
 def enter(
     link: CrowdLink, platform_id: str, secret: str, consent: str, hosts: Sequence[str] = ()
 ) -> Participant:
-    """Make a newcomer a participant, or recognise by their secret one who is back.
+    """Make a newcomer a participant, or recognise a returning participant by their secret.
 
-    `consent` is the text that they have just agreed to, and `hosts` where it said that their chats
-    go. `secret` may be empty.
+    `consent` is the text that the visitor has just agreed to, and `hosts` are the hosts that the
+    page said their chats go to. `secret` may be empty.
     """
     agreed = {"text": consent, "hosts": list(hosts)}
     try:
@@ -126,7 +130,8 @@ def give_return_token(participant: Participant) -> str:
         rater.save(update_fields=["user"])
         Participant.objects.filter(pk=participant.pk).update(secret_hash="")
     elif links.is_crowd_account(rater.user) and links.has_lapsed(rater.user):
-        rater.user.set_unusable_password()  # A new random one, which keeps the old link dead.
+        # Tokens derive from this random value, so the old link dies.
+        rater.user.set_unusable_password()
         rater.user.last_login = timezone.now()
         rater.user.save(update_fields=["password", "last_login"])
         Participant.objects.filter(pk=participant.pk).update(secret_hash="")
@@ -141,10 +146,11 @@ def give_return_token(participant: Participant) -> str:
 
 @transaction.atomic
 def _join(link: CrowdLink, platform_id: str, secret: str, agreed: dict[str, Any]) -> Participant:
-    # Read again under a lock, so that two newcomers cannot take the last place, or one id.
+    # Lock the link, so that two newcomers cannot both take the last place, or the same id.
     link = CrowdLink.objects.select_for_update(no_key=True).get(pk=link.pk)
     study = link.study
-    # This comes first, so that a full study does not tell which ids took part.
+    # Check for room before checking the id, so that a full study does not reveal which ids took
+    # part.
     if why_no_newcomers(link):
         raise _NoNewcomer(no_room())
     if link.participants.filter(platform_id__iexact=platform_id).exists():
@@ -169,14 +175,19 @@ def _join(link: CrowdLink, platform_id: str, secret: str, agreed: dict[str, Any]
 
 
 def _recognise(link: CrowdLink, platform_id: str, secret: str) -> Participant | None:
+    """Return the participant who joined with this id and secret, if a link may sign them in."""
     holders = link.participants.filter(secret_hash=_hash(link.study, secret))
-    # A value that several came with was fixed in the link, and so is no secret.
+    # If several participants came with the same secret, it was a fixed part of the address that all
+    # of them were given, and so proves nothing.
     found = holders.filter(platform_id__iexact=platform_id).first()
     return found if found and holders.count() == 1 and links.account_of(found) else None
 
 
 def _pseudonym(study: Study) -> str:
-    """Make up a random name, because reports across studies take one name for one person."""
+    """Make up a random name. Numbered names would recur in other studies.
+
+    Reports across studies treat raters with the same name as one person.
+    """
     while True:
         name = f"crowd-{secrets.token_hex(4)}"
         if not (User.objects.filter(username=name) or study.raters.filter(name=name)):
@@ -188,5 +199,8 @@ def _hash(study: Study, secret: str) -> str:
 
 
 def _is_placeholder(text: str) -> bool:
-    """Such as {{%PROLIFIC_PID%}}, ${e://Field/id} or [ID], or what is left of one."""
+    """Whether a text looks like a placeholder that the crowd platform has not filled in.
+
+    Examples are {{%PROLIFIC_PID%}}, ${e://Field/id} and [ID], or a part of one of those.
+    """
     return bool(re.search(r"[{}%\[\]<>\s]|PROLIFIC_PID|SESSION_ID", text, re.IGNORECASE))

@@ -18,7 +18,8 @@ from frameworks.models import CrowdLink, Participant, Removal, Study
 
 # Prolific fills these in: https://docs.prolific.com/api-reference/studies/the-study-object
 PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
-# Twice as long as a session, so that nobody who is still at work meets it.
+# A participant's links stop working this long after their last sign-in. That is twice as long as a
+# session lasts, so a participant who is still working has always signed in more recently.
 _LAPSES_AFTER = timedelta(days=60)
 
 
@@ -42,6 +43,7 @@ def address(token: str, request: HttpRequest) -> str:
 
 
 def is_crowd_account(user: User) -> bool:
+    """Whether the account is of the kind that a crowd link makes: no password, and no admin."""
     return not (user.is_staff or user.has_usable_password())
 
 
@@ -52,7 +54,8 @@ def has_lapsed(user: User) -> bool:
 def account_of(participant: Participant) -> User | None:
     """Return the participant's account, if a link may sign it in.
 
-    It may not once it has lapsed, or if it opens more than their work in this study.
+    A link may not sign in an account that has lapsed, or that gives access to anything other than
+    the participant's work in this study.
     """
     user = participant.rater.user
     if user and user.is_active and is_crowd_account(user) and user.raters.count() == 1:
@@ -61,14 +64,14 @@ def account_of(participant: Participant) -> User | None:
 
 
 def return_token(participant: Participant) -> str | None:
-    """Return the token of a participant's return link.
+    """Return the token of a participant's return link, or None if they can have no link.
 
-    It is derived from their account, so withdrawing their access or erasing them cancels it.
+    The token is derived from their account, so withdrawing their access or erasing them cancels it.
     """
     user = account_of(participant)
     if user is None or participant.platform_id is None:
         return None
-    # An unusable password is a random string, which makes this unique to the account.
+    # An unusable password is a random string, which makes the proof unique to the account.
     proof = salted_hmac("crowd return", f"{participant.pk}:{user.password}", algorithm="sha256")
     return f"return-{participant.pk}-{proof.hexdigest()[:32]}"
 

@@ -1,4 +1,4 @@
-"""Prolific's own list of a study's submissions, set beside those who joined here."""
+"""Comparing Prolific's list of a study's submissions with the participants who joined here."""
 
 from dataclasses import dataclass
 
@@ -18,13 +18,15 @@ REASONS = {
     "screenedout": "Screened out on Prolific",
     "unknown": "Not in Prolific’s list",
 }
-_RESERVED = "reserved"  # They hold a place on Prolific, and have not opened the study yet.
+_RESERVED = "reserved"  # the status of a worker who has a place on Prolific but has not begun
 _COLUMNS = {"participantid": "Participant id", "status": "Status"}
 _MOST_ROWS = 50_000
 
 
 @dataclass
 class Finding:
+    """A participant, with the status that Prolific's list gives them."""
+
     participant: Participant
     status: str  # a key of REASONS
 
@@ -36,9 +38,9 @@ class Finding:
     def exclude_by_default(self) -> bool:
         """Whether the page ticks this participant for exclusion before the manager chooses.
 
-        It does not tick one who timed out but finished, since Prolific often approves those later,
-        nor one who is missing from the list, since the list may be old. Nor does it tick one who
-        was screened out, since they were paid and a manager may have passed them since.
+        Three kinds are left unticked. Prolific often later approves a participant who timed out but
+        finished. A participant may be missing only because the list is old. And a participant who
+        was screened out was paid, and a manager may have passed them since.
         """
         if self.status == "timedout":
             return not self.participant.has_finished
@@ -46,7 +48,10 @@ class Finding:
 
     @property
     def needs_a_look(self) -> bool:
-        """Being screened out needs none if it is what Attune told the participant."""
+        """Whether the status may be a reason to exclude the participant.
+
+        "Screened out" is no news if Attune itself sent the participant away with that code.
+        """
         is_expected = self.participant.state in ("screened out", "no work left")
         return self.status in REASONS and not (self.status == "screenedout" and is_expected)
 
@@ -63,18 +68,21 @@ def compare(file: File, participants: list[Participant]) -> Comparison:
     joined = {one.platform_id.casefold(): one for one in participants if one.platform_id}
     found = [Finding(one, plain(statuses.get(id, "unknown"))) for id, one in joined.items()]
     findings = [finding for finding in found if finding.needs_a_look]
-    absent = [(id, s) for id, s in statuses.items() if id not in joined and _standing(s) > 1]
+    absent = [(id, s) for id, s in statuses.items() if id not in joined and _rank(s) > 1]
     findings.sort(key=lambda finding: list(REASONS).index(finding.status))
     return Comparison(findings, len(found) - len(findings), absent)
 
 
-def _standing(status: str) -> int:
-    """0 if a submission ended early, 1 if it has not begun, and 2 if it is under way or done."""
+def _rank(status: str) -> int:
+    """Rank a status: 0 if the submission ended early, 1 if not begun, 2 if under way or done."""
     return 0 if plain(status) in REASONS else 1 if plain(status) == _RESERVED else 2
 
 
 def _statuses(file: File) -> dict[str, str]:
-    """By id, in small letters. If someone has several rows, the one in best standing counts."""
+    """Read each participant's status, by their id in lower case.
+
+    If a participant has several rows, the status with the highest `_rank` counts.
+    """
     # Ids and statuses are in ASCII, so any encoding will do for a list that Excel has saved.
     table = read_table(file, Options(encoding="latin-1"), lambda name: plain(name) in _COLUMNS)
     header = list(map(plain, table.header))
@@ -91,7 +99,7 @@ def _statuses(file: File) -> dict[str, str]:
         id, status = (cells[header.index(key)].strip().casefold() for key in _COLUMNS)
         if not (id and status):
             problems.add(table.problem("it lacks a participant id or a status.", number))
-        elif _standing(status) >= _standing(statuses.get(id, "unknown")):
+        elif _rank(status) >= _rank(statuses.get(id, "unknown")):
             statuses[id] = status
     if problems:
         raise BadFile(problems)

@@ -18,25 +18,30 @@ from django.views.decorators.cache import never_cache
 from frameworks.accounts import sign_in
 from frameworks.models import CrowdLink, Participant, Rater
 from frameworks.rating import preview
+from frameworks.rating.consent import chat_hosts, consent_digest
 from frameworks.rating.crowd import completion, joining, links
-from frameworks.rating.navigation import consent_mark, rater_of
-from frameworks.rating.views import progress_context, unfinished_changes
+from frameworks.rating.navigation import rater_of
+from frameworks.rating.views import progress as progress
+from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
 
 # The session key under which each study's return token is kept. A participant has a separate
 # account in each study, so one browser may hold several tokens.
 _RETURN_TOKENS_KEY = "crowd"
-_WAS_PARTICIPANT = "attune_participant"  # a cookie that outlasts the session, and opens nothing
-_PREVIEWED = 3  # conversations
+# A cookie that outlasts the session. It gives no access, and only tells the sign-in page not to ask
+# for a password.
+_WAS_PARTICIPANT = "attune_participant"
+_PREVIEWED = 3  # how many conversations a preview shows
 
 
 @never_cache
 def enter(request: HttpRequest, token: str) -> HttpResponse:
+    """Answer a crowd or return link: ask a newcomer for consent, or sign a participant in."""
     if participant := links.returning(token):
         return _welcome_back(request, participant)
     link = CrowdLink.objects.select_related("study").filter(token=token).first()
     if link is None:
-        return render(request, "crowd/dead_link.html", status=404)
+        return render(request, "rating/crowd/dead_link.html", status=404)
     ids = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
     if "preview" in request.GET or joining.is_prolific_preview(*ids):
         return _preview(request, link)
@@ -45,17 +50,17 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     if participant := _in_this_browser(request, link, platform_id):
         return _welcome_back(request, participant)
     if "decline" in request.POST:
-        return render(request, "crowd/declined.html", {"study": link.study})
+        return render(request, "rating/crowd/declined.html", {"study": link.study})
     if "agree" not in request.POST:
         return _front_page(request, link, platform_id)
 
     try:
         if not platform_id:
             raise Refusal(_("Please enter your participant id, with no spaces or brackets."))
-        hosts = _hosts(link)
-        if request.POST.get("shown") != consent_mark(_consent(link), hosts):
+        hosts = chat_hosts(link.study)
+        if request.POST.get("shown") != consent_digest(_consent(link), hosts):
             raise Refusal(_("The consent text has just changed. Please read it again."))
-        _require_leave_to_switch(request)
+        _require_agreement_to_sign_out(request)
         secret = _secret(request, link, platform_id)
         participant = joining.enter(link, platform_id, secret, _consent(link), hosts)
     except Refusal as refusal:
@@ -72,6 +77,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
 @login_required
 @never_cache
 def finish(request: HttpRequest, slug: str) -> HttpResponse:
+    """Tell a participant who has nothing to rate why, with their code if they have earned one."""
     rater = rater_of(request, slug)
     participant = Participant.objects.filter(rater=rater).first()
     if participant is None:
@@ -84,30 +90,17 @@ def finish(request: HttpRequest, slug: str) -> HttpResponse:
         "return_link": token and ending.may_go_on and links.address(token, request),
         **unfinished_changes(rater),
     }
-    return render(request, "crowd/finish.html", context)
-
-
-@login_required
-@never_cache
-def progress(request: HttpRequest, slug: str) -> HttpResponse:
-    """Show any rater their list of answers, with the code if they are a participant who has one."""
-    rater = rater_of(request, slug)
-    if rater.is_chat_participant:
-        return redirect("chats", slug)
-    participant = Participant.objects.filter(rater=rater).first()
-    ending = participant and completion.conclude(participant)
-    context = progress_context(rater, request.GET.get("page")) | {"ending": ending}
-    return render(request, "rating/progress.html", context)
+    return render(request, "rating/crowd/finish.html", context)
 
 
 class SignIn(LoginView):
-    """The sign-in page. A participant has no password, so it tells them how to return."""
+    """The sign-in page. A crowd participant has no password, and is told how to return."""
 
     template_name = "accounts/sign_in.html"
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if "password" not in request.GET and _is_participant(request, self.get_redirect_url()):
-            return render(request, "crowd/signed_out.html")
+            return render(request, "rating/crowd/signed_out.html")
         return super().get(request, *args, **kwargs)
 
     def form_valid(self, form: Any) -> HttpResponse:
@@ -117,9 +110,10 @@ class SignIn(LoginView):
 
 
 def _is_participant(request: HttpRequest, wanted: str) -> bool:
-    """Whether a signed-out visitor is probably a crowd participant.
+    """Whether a signed-out visitor, who asked for the address `wanted`, is probably a participant.
 
-    A cookie says so, or else the study that they want has only participants.
+    They are if their browser has the cookie that joining sets, or if every rater of that study
+    joined by its crowd link.
     """
     if not (found := re.fullmatch(r"/|/rate/([-\w]+)/.*", wanted)):
         return False
@@ -131,14 +125,16 @@ def _is_participant(request: HttpRequest, wanted: str) -> bool:
 def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
     """Show the study without storing anything or giving a code.
 
-    Visitors see it only while they could also join.
+    A visitor who is not staff sees the preview only while the study takes new participants.
     """
     if joining.why_no_newcomers(link) and not request.user.is_staff:
-        return render(request, "crowd/preview.html", {"study": link.study, "is_closed": True})
+        return render(
+            request, "rating/crowd/preview.html", {"study": link.study, "is_closed": True}
+        )
     if "page" not in request.GET:
         context = {"study": link.study, "first": "consent" if link.study.consent else "guidelines"}
-        return render(request, "crowd/preview.html", context)
-    # In a study with chats, the conversations are other participants' words.
+        return render(request, "rating/crowd/preview.html", context)
+    # A study with chats previews no conversations, since those are participants' private words.
     total = 0 if link.study.has_chats else min(link.study.with_text, _PREVIEWED)
     return preview.show(request, link.study, total, f"{request.path}?preview", is_crowd=True)
 
@@ -146,33 +142,36 @@ def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
 def _front_page(
     request: HttpRequest, link: CrowdLink, platform_id: str, error: str = "", status: int = 200
 ) -> HttpResponse:
-    """It is the same whether or not this id has joined."""
+    """Show the consent form. It looks the same for any id, so as not to reveal who has joined."""
     no_room = joining.why_no_newcomers(link) and joining.no_room()
     context = {
         "study": link.study,
         "consent": _consent(link),
         "chats": link.study.has_chats,
-        "hosts": _hosts(link),
-        "shown": consent_mark(_consent(link), _hosts(link)),
+        "hosts": chat_hosts(link.study),
+        "shown": consent_digest(_consent(link), chat_hosts(link.study)),
         "platform_id": platform_id or request.POST.get("PROLIFIC_PID", ""),
         "asks_id": not joining.is_id(request.GET.get("PROLIFIC_PID", "").strip()),
         "visit": request.POST.get("visit") or secrets.token_urlsafe(24),
         "no_room": no_room,
     }
-    return _page(request, "crowd/enter.html", context, error, status)
+    return _page(request, "rating/crowd/enter.html", context, error, status)
 
 
 def _welcome_back(request: HttpRequest, participant: Participant) -> HttpResponse:
+    """Offer a recognised participant a button that signs them in, and act on that button."""
     study, error = participant.rater.study, ""
     if request.user == participant.rater.user:
         return redirect("resume", study.slug)
     if request.method == "POST":
         try:
-            _require_leave_to_switch(request)
+            _require_agreement_to_sign_out(request)
             return _sign_in(request, participant)
         except Refusal as refusal:
             error = str(refusal)
-    return _page(request, "crowd/return.html", {"study": study}, error, 422 if error else 200)
+    return _page(
+        request, "rating/crowd/return.html", {"study": study}, error, 422 if error else 200
+    )
 
 
 def _page(
@@ -217,16 +216,17 @@ def _has_own_account(request: HttpRequest) -> bool:
     return isinstance(request.user, User) and not links.is_crowd_account(request.user)
 
 
-def _require_leave_to_switch(request: HttpRequest) -> None:
+def _require_agreement_to_sign_out(request: HttpRequest) -> None:
+    """Refuse to replace a user's own account with a participant's, unless they ticked the box."""
     if _has_own_account(request) and "switch" not in request.POST:
         raise Refusal(_("Tick the box to sign out, or open this link in a private window."))
 
 
 def _secret(request: HttpRequest, link: CrowdLink, platform_id: str) -> str:
-    """Return what will prove who the participant is when they return.
+    """Return the value that will prove who the participant is when they return.
 
-    That is their SESSION_ID, or else a random value from the form, so that the same form can be
-    sent again.
+    That is their SESSION_ID. Failing that, it is a random value that the form carries, so that
+    sending the same form twice still gets the participant in.
     """
     public = (platform_id, _given(request, "STUDY_ID"), link.token)
     offered = (_given(request, "SESSION_ID"), request.POST.get("visit", ""))
@@ -239,7 +239,3 @@ def _given(request: HttpRequest, name: str) -> str:
 
 def _consent(link: CrowdLink) -> str:
     return link.study.consent or _("I agree to take part in this study. I can stop at any time.")
-
-
-def _hosts(link: CrowdLink) -> list[str]:
-    return link.study.assistants.hosts() if link.study.has_chats else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study
-from frameworks.rating.qualification.conversations import candidates
+from frameworks.rating.qualification import candidates
 from frameworks.reliability.answers import NO_ANSWERS, Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import kappa_with_gold, qualification_score
@@ -18,7 +18,7 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
     done = rater.submissions.filter(phase=Phase.QUALIFICATION, status=Status.SUBMITTED)
     conversations = list(done.values_list("conversation", flat=True))
     share = study.qualification_percent / 100
-    dimensions = _dimensions(study, rater, conversations)
+    dimensions = _panel_and_answers(study, rater, conversations)
     scored = qualification_score(dimensions.values())
     result: dict[str, Any] = {"conversations": len(conversations), **scored._asdict()}
     if len(conversations) < study.qualification_size:
@@ -48,13 +48,17 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
 def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
     """Return the panel's own mean kappa on the conversations that the qualification uses."""
     conversations = list(candidates(study, practice).values_list("pk", flat=True)[:size])
-    return qualification_score(_dimensions(study, None, conversations).values()).panel_kappa
+    return qualification_score(_panel_and_answers(study, None, conversations).values()).panel_kappa
 
 
-def _dimensions(
+def _panel_and_answers(
     study: Study, rater: Rater | None, conversations: list[int]
 ) -> dict[tuple[int, bool], tuple[Panel, Answers]]:
-    """Read only these conversations, so that scoring is quick in a study of any size."""
+    """Return the panel and the rater's answers, by dimension and by whether they are of turns.
+
+    Without a rater, the panel's gold takes the key of the rater's answers. Only these
+    conversations are read, so that scoring is quick in a study of any size.
+    """
     gold_set = gold_sets.chosen(study)
     members = list(gold_set.members.counted().values_list("pk", flat=True)) if gold_set else []
     if not (gold_set and members and conversations):
@@ -67,10 +71,10 @@ def _dimensions(
     adjudications = gold_set.adjudications.filter(conversation__in=conversations)
     adjudicated = split_by_level(read_adjudicated(adjudications))
     dimensions = {}
-    for place in {column[1:] for column in answers}:
-        own = [answers.get((member, *place), NO_ANSWERS) for member in members]
-        decided = adjudicated.get((gold_set.pk, *place), NO_ANSWERS)
+    for key in {column[1:] for column in answers}:
+        own = [answers.get((member, *key), NO_ANSWERS) for member in members]
+        decided = adjudicated.get((gold_set.pk, *key), NO_ANSWERS)
         panel = Panel(own, gold_set.rule, gold_set.min_members, decided)
-        scored = answers.get((rater.pk, *place), NO_ANSWERS) if rater else panel.gold
-        dimensions[place] = panel, scored
+        scored = answers.get((rater.pk, *key), NO_ANSWERS) if rater else panel.gold
+        dimensions[key] = panel, scored
     return dimensions

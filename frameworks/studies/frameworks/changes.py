@@ -14,11 +14,12 @@ from frameworks.studies import codebook
 from frameworks.studies.documents import Fields
 from frameworks.wording import listed
 
+# the fields of a dimension that give an answer its meaning, and so cannot change once it has any
 _FIXED = ("key", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
 
 
 def has_answers(framework: Framework) -> bool:
-    """Whether anyone has answered under it: in ratings, gold, a draft or practice."""
+    """Whether anyone has answered under the framework: in ratings, gold, a draft or practice."""
     dimensions = list(framework.dimensions.values_list("pk", flat=True))
     own = Submission.objects.filter(rater__study__framework=framework)
     drafts = own.filter(draft__isnull=False).values_list("draft", flat=True)
@@ -30,7 +31,7 @@ def has_answers(framework: Framework) -> bool:
 
 
 def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
-    """Why the framework cannot be given these dimensions, if it cannot."""
+    """Say why the framework cannot be given these dimensions, or return an empty text."""
     stored = list(framework.dimensions.values())
     if sorted(_columns(stored, _FIXED)) != sorted(_columns(dimensions, _FIXED)):
         if has_answers(framework):
@@ -64,9 +65,10 @@ def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
 def save_framework(
     fields: Fields, dimensions: list[Fields], *, reuse_copy: bool = False
 ) -> tuple[Framework, str]:
-    """Create or update a framework, or else make a copy. Returns it, and why it is a copy.
+    """Create or update a framework. If it cannot take these dimensions, save a copy instead.
 
-    With `reuse_copy`, an earlier copy with these very dimensions is updated in place of a new one.
+    Returns the framework, and the reason for the copy or an empty text. With `reuse_copy`, an
+    earlier copy that has the same dimensions is updated, and no further copy is made.
     """
     fields = dict(fields)
     key = fields.pop("key")
@@ -94,6 +96,7 @@ def _locked(key: str) -> Framework | None:
 
 
 def _earlier_copy(wanted: str, dimensions: list[Fields]) -> str:
+    """Return the key of a copy that already has these dimensions, or else the first free key."""
     shape = (*_FIXED, "higher_is_worse")
 
     def fits(copy: Framework | None) -> bool:

@@ -1,4 +1,8 @@
-"""Finding the texts that an edit of a framework may have left behind."""
+"""Finding the texts that a manager may have forgotten to update while editing a framework.
+
+In these functions, `new` is a dimension after the edit, and `olds` are the dimensions that it may
+have been before.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import get_language_info
 
 from frameworks.studies.documents import Fields
-from frameworks.studies.frameworks.format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS
 from frameworks.wording import listed, quoted
 
 _NAMES = {
@@ -18,7 +22,7 @@ _NAMES = {
 
 
 class Outdated(NamedTuple):
-    dimension: int  # its number in the edited framework, or 0 for the framework's own texts
+    dimension: int  # the dimension's number after the edit, or 0 for the framework's own texts
     is_translation: bool
     message: str
 
@@ -26,7 +30,7 @@ class Outdated(NamedTuple):
 def outdated_texts(
     before: tuple[Fields, list[Fields]], after: tuple[Fields, list[Fields]]
 ) -> list[Outdated]:
-    """Compare two frameworks, as `parse` returns them."""
+    """List the texts that an edit left behind. Both frameworks come from `files.parse`."""
     found = [
         Outdated(0, True, capfirst(message))
         for message in _translations([before[0]], after[0], FRAMEWORK_TEXTS)
@@ -47,6 +51,7 @@ def outdated_texts(
 
 
 def _translations(olds: list[Fields], new: Fields, names: tuple[str, ...]) -> Iterator[str]:
+    """Warn of each text that has changed while its translation has not."""
     for code, texts in new["translations"].items():
         for name in (name for name in names if name in texts):
             same = [o for o in olds if o["translations"].get(code, {}).get(name) == texts[name]]
@@ -56,6 +61,7 @@ def _translations(olds: list[Fields], new: Fields, names: tuple[str, ...]) -> It
 
 
 def _translated_labels(olds: list[Fields], new: Fields) -> Iterator[str]:
+    """Warn of each label of a point that has changed while its translation has not."""
     for code, texts in new["translations"].items():
         originals = {
             (translation, _words(old["point_labels"].get(point, "")))
@@ -73,7 +79,7 @@ def _translated_labels(olds: list[Fields], new: Fields) -> Iterator[str]:
 
 
 def _ends(olds: list[Fields], new: Fields) -> Iterator[str]:
-    """Find a label that was written for an end of the scale, and now stands inside it."""
+    """Warn of a label that was written for an end of the scale, and is now on an inner point."""
     for end, word in (("scale_min", "lowest"), ("scale_max", "highest")):
         for old in [] if any(one[end] == new[end] for one in olds) else olds:
             label = old["point_labels"].get(point := str(old[end]))
@@ -86,14 +92,14 @@ def _ends(olds: list[Fields], new: Fields) -> Iterator[str]:
 
 
 def _numbers(olds: list[Fields], new: Fields) -> Iterator[str]:
-    """Find an unchanged text that explains the points of the old scale."""
+    """Warn of a question or guidance that still names points of the scale from before the edit."""
     for name in ("question", "guidance") if _is_rescaled(olds, new) else ():
         if points := next(filter(None, (_points_named(o, new, [o], name) for o in olds)), ""):
             yield f"the {name} still names {points}, though the scale is now {_range(new)}."
 
 
 def _points_named(old: Fields, new: Fields, scales: list[Fields], name: str = "guidance") -> str:
-    """List the points of these scales that stand in a text, unless the text has changed."""
+    """List the points of these scales that a text mentions, unless the text was edited too."""
     if _words(old[name]) != _words(new[name]):
         return ""
     numbers = re.findall(r"(?<!\w)-?\d{1,6}\b", new[name].replace("−", "-"))

@@ -1,4 +1,4 @@
-"""Adding, changing and deleting a study's questionnaires. No change may void an answer."""
+"""Adding, changing and deleting a study's questionnaires. No change may make an answer invalid."""
 
 from django.conf import settings
 from django.db import transaction
@@ -16,7 +16,7 @@ _RESERVED = ("system", PARTICIPANT)  # Every chat has these fields.
 
 
 def shipped(when: str) -> Fields:
-    """Return Attune's own questions for this moment of a study with chats."""
+    """Return the questionnaire that Attune provides for this moment of a study with chats."""
     path = settings.ASSETS_DIR / "fixtures" / "questionnaires" / f"{when}.toml"
     return parsed_file(path.name, path.read_bytes(), parse)
 
@@ -42,7 +42,7 @@ def save(study: Study, when: str, document: Fields) -> Questionnaire:
 
 @transaction.atomic
 def delete(questionnaire: Questionnaire) -> None:
-    """Delete it with its answers."""
+    """Delete a questionnaire, with all answers to it."""
     locks.lock_all_writes(questionnaire.study)
     questionnaire.delete()
     _record_change(questionnaire.study)

@@ -1,4 +1,4 @@
-"""A stored questionnaire's items and scores: which answers fit, and what is made of them."""
+"""A stored questionnaire's items and scores: which answers are valid, and the fields they give."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from django.utils.translation import get_language
 from frameworks.studies.documents import Fields
 from frameworks.studies.questionnaires.format import RANK_SEPARATOR
 
-Answer = str | float | list[str]  # A ranking lists its options, the first at the top.
+# The answer to a ranking is its options in order, the highest first.
+Answer = str | float | list[str]
 Answers = dict[str, Answer]
 
 LONGEST_TEXT = 10_000
@@ -29,7 +30,7 @@ class Item:
 
     @property
     def translated(self) -> Fields:
-        """Its `question`, `options` and `labels` in the page's language, where it has them."""
+        """The item's `question`, `options` and `labels`, in the page's language if possible."""
         own = {"question": self.question, "options": self.options}
         labels = {"labels": self.scale.get("labels", {})}
         return own | labels | self.translations.get(get_language(), {})
@@ -44,7 +45,7 @@ class Item:
 
     @property
     def takes(self) -> str:
-        """Describe the answers that fit."""
+        """A description of the answers that the item accepts, for use in a refusal."""
         if self.type == "scale":
             return "a whole number from {min} to {max}".format(**self.scale)
         if self.type == "number":
@@ -64,20 +65,21 @@ class Item:
             return isinstance(answer, list) and sorted(answer) == sorted(self.options)
         if self.type == "scale":
             return answer in self.points
-        low, high = (
-            -math.inf if self.min is None else self.min,
-            math.inf if self.max is None else self.max,
-        )
+        low = -math.inf if self.min is None else self.min
+        high = math.inf if self.max is None else self.max
         return isinstance(answer, int | float) and math.isfinite(answer) and low <= answer <= high
 
 
 class Content:
+    """A questionnaire's stored document, read into its items and scores."""
+
     def __init__(self, document: Fields) -> None:
         self._document = document
         self.items = {one["key"]: Item(**one) for one in document["items"]}
         self.scores = {one["key"]: one for one in document.get("scores", ())}
         in_scores = {key for score in self.scores.values() for key in score["items"]}
-        # A text forms no groups, and a score stands for its items.
+        # Free-text answers cannot be used to compare groups. Items that are part of a score are
+        # compared through that score, and not one by one.
         self.compared_items = [
             item
             for item in self.items.values()
@@ -86,7 +88,7 @@ class Content:
 
     @property
     def translated(self) -> Fields:
-        """The `title` and `introduction` in the page's language, where it has them."""
+        """The document, with its `title` and `introduction` in the page's language if possible."""
         return self._document | self._document.get("translations", {}).get(get_language(), {})
 
     @property
@@ -106,7 +108,10 @@ class Content:
         return found
 
     def fields(self, answers: Fields) -> dict[str, str]:
-        """Return what conversations can be compared by. A ranking gives each option's rank."""
+        """Turn answers into fields that conversations can be compared by.
+
+        A ranking gives one field for each option, whose value is that option's rank.
+        """
         found: dict[str, str] = {}
         for item in (one for one in self.compared_items if one.key in answers):
             if item.type == "ranking":
@@ -118,6 +123,7 @@ class Content:
 
 
 def written(answer: Answer) -> str:
+    """Write an answer as text, as exports and fields hold it."""
     if isinstance(answer, list):
         return f" {RANK_SEPARATOR} ".join(answer)
     return answer if isinstance(answer, str) else f"{answer:.15g}"

@@ -1,4 +1,4 @@
-"""A questionnaire as a document of plain tables, in the format of docs/questionnaires.md."""
+"""Checking a questionnaire's document, in the format that docs/chats.md describes."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ _SCORE = {"key": str, "items": list, "reversed": list, "rule": str}
 
 
 def parse(document: Fields) -> Fields:
-    """Check a document, and return it with each item's own scale and without empty entries."""
+    """Check a document. Return it without empty entries, and with each item's own scale."""
     own = checked(document, _QUESTIONNAIRE, ("key", "title"), "the questionnaire")
     if not 0 < len(own["items"]) <= MOST_ITEMS:
         raise Refusal(f"a questionnaire needs from 1 to {MOST_ITEMS} questions, each in [[items]].")
@@ -55,10 +55,13 @@ def parse(document: Fields) -> Fields:
     scores = [_score(one, by_key, f"score {n}") for n, one in enumerate(own["scores"], 1)]
     if repeated := _repeated([one["key"] for one in (*items, *scores)]):
         raise Refusal(f"the key {repeated} is used twice.")
-    return _filled(own | {"items": items, "scores": scores, "translations": _filled(languages)})
+    return _without_empty(
+        own | {"items": items, "scores": scores, "translations": _without_empty(languages)}
+    )
 
 
 def _item(table: Any, shared_scale: Fields, shared_labels: Fields, where: str) -> Fields:
+    """Check one question. A scale item without a scale of its own gets the questionnaire's."""
     kind = table.get("type", "scale") if isinstance(table, dict) else "scale"
     if kind not in TYPES:
         raise Refusal(f"the type of {where} must be one of {listed(TYPES)}.")
@@ -70,7 +73,7 @@ def _item(table: Any, shared_scale: Fields, shared_labels: Fields, where: str) -
         for code, labels in ({} if item["scale"] else shared_labels).items():
             languages.setdefault(code, {}).setdefault("labels", labels)
         ends = {"min": scale["scale_min"], "max": scale["scale_max"]}
-        item["scale"] = ends | _filled({"labels": scale["point_labels"]})
+        item["scale"] = ends | _without_empty({"labels": scale["point_labels"]})
     elif kind == "number":
         item |= {end: table.get(end) for end in ("min", "max")}
         if None not in (item["min"], item["max"]) and item["min"] >= item["max"]:
@@ -89,14 +92,12 @@ def _item(table: Any, shared_scale: Fields, shared_labels: Fields, where: str) -
             item.get("options", ())
         ):
             raise Refusal(f"{inside} needs as many options as the question, in the same order.")
-    return _filled(item | {"translations": languages})
+    return _without_empty(item | {"translations": languages})
 
 
 def _translations(table: Fields, texts: tuple[str, ...], where: str, **others: type) -> Fields:
-    found, shown = (
-        translations_in(table["translations"], texts, where, **others),
-        dict(settings.LANGUAGES),
-    )
+    found = translations_in(table["translations"], texts, where, **others)
+    shown = dict(settings.LANGUAGES)
     if unused := [code for code in found if code not in shown]:
         raise Refusal(f"{where} is translated into {unused[0]}, but pages are in {listed(shown)}.")
     return found
@@ -129,12 +130,13 @@ def _score(table: Any, items: dict[str, Fields], where: str) -> Fields:
     for key in score["reversed"]:
         if key not in score["items"] or items[key]["type"] != "scale":
             raise Refusal(f"{where} reverses {quoted(str(key))}, which is not one of its scales.")
-    return _filled(score | {"rule": rule})
+    return _without_empty(score | {"rule": rule})
 
 
 def _repeated(names: list[str]) -> str:
     return next((name for at, name in enumerate(names) if name in names[:at]), "")
 
 
-def _filled(table: Fields) -> Fields:
+def _without_empty(table: Fields) -> Fields:
+    """Drop a table's empty entries. The number 0 is not empty."""
     return {name: value for name, value in table.items() if value or type(value) is int}

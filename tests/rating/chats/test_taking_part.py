@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from frameworks.models import Allocation, ChatSettings, Rating, Study
-from frameworks.rating.chats.allocation import allocate
+from frameworks.rating.chats.participants import allocate
 from frameworks.rating.crowd.links import save_link
 from frameworks.rating.training import set_training
 from frameworks.studies.setup import update_study

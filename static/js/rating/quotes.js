@@ -1,19 +1,20 @@
 // Quotes: words selected in a turn, or typed, as evidence for a question.
 // The form's `quotes` field holds them. Offsets are in code points, as the server counts.
-import { answerOf, element, pointsOf, say, withStorage } from "./page.js";
+import { element, say, withStorage } from "../page.js";
+import { answerOf, byId, pointsOf } from "./questions.js";
 
-const byId = (id) => document.getElementById(id);
 const field = () => byId("sheet").elements.quotes;
 const all = () => JSON.parse(field()?.value || "[]");
 const length = (text) => [...text].length;
 const quotesOf = (question) => all().filter((quote) => quote.question === question.dataset.key);
 
+/** Whether the study requires a quote that this question lacks. An answer at the lowest point needs none. */
 export function lacksQuote(question) {
   const isPresent = pointsOf(question).indexOf(answerOf(question)) > 0;
   return byId("sheet").dataset.quotes === "required" && isPresent && !quotesOf(question).length;
 }
 
-/** Quote the selected words for this question, or else ask for some. Returns any objection. */
+/** Quote the selected words for this question, or else open its box for typing. Returns a message if that fails. */
 export function quoteFor(question) {
   const words = selected();
   question.focus({ preventScroll: true });
@@ -23,7 +24,7 @@ export function quoteFor(question) {
   input.focus();
 }
 
-/** Returns any objection. */
+/** Find the typed words in the conversation and quote them. Returns a message if that fails. */
 export function quoteTyped(input) {
   const text = input.value.trim();
   const question = input.closest(".question");
@@ -43,7 +44,7 @@ export function quoteTyped(input) {
   keepTyped(input);
 }
 
-// Typed words are in no draft until they are a quote, so this tab keeps them meanwhile.
+// Typed words are saved in the draft only once they are a quote. Until then, this tab's storage keeps them.
 const typedKey = (input) => `attune-words:${input.form.elements.sheet.value}:${input.closest(".question").dataset.key}`;
 
 export function keepTyped(input) {
@@ -64,7 +65,7 @@ export function drawQuotes() {
     const list = question.querySelector(".picked");
     list.replaceChildren(...quotes.filter((quote) => quote.question === question.dataset.key).map(chip));
     list.hidden = !list.children.length;
-    // Typed words are found here, so half-typed ones must not travel with a draft.
+    // Without a name the box is not sent. The server would otherwise take half-typed words for a quote.
     question.querySelector(".words").removeAttribute("name");
   }
   for (const turn of document.querySelectorAll(".turn")) {
@@ -73,6 +74,7 @@ export function drawQuotes() {
   }
 }
 
+/** The selected words and their offsets, or null if no words of a turn are selected. */
 function selected() {
   const selection = getSelection();
   if (!selection.rangeCount || selection.isCollapsed) return null;
@@ -105,7 +107,7 @@ function add(question, words) {
   store([...all().filter((other) => !isSame(other, quote)), quote]);
 }
 
-/** In the server's order, so that a draft that comes back reads as the same one. */
+/** Put the quotes into the form. They are sorted as the server sorts them, so that its copy compares as equal. */
 function store(quotes) {
   const order = (a, b) => (a.question > b.question) - (a.question < b.question) || a.turn - b.turn || a.start - b.start || a.end - b.end;
   field().value = JSON.stringify(quotes.sort(order));
