@@ -13,7 +13,7 @@ from frameworks.rating import assignment, next_conversation
 from frameworks.studies.rater_status import withdraw
 from frameworks.studies.setup import update_study
 from tests import make
-from tests.rating.test_saving import at_once
+from tests.rating.steps import at_once
 
 ONE_MORE = File("more.csv", b"id,post,reply\nmore,Hi,Oh\n")
 
@@ -196,7 +196,7 @@ def test_settings_that_cannot_work_are_refused(study, manager, given, said):
 
 @pytest.fixture
 def nearly_full(frameworks, monkeypatch):
-    """Two imported raters have filled c0 to c9 of eleven, and the process has noted that."""
+    """A study whose eleven conversations are all full, and which the process remembers as full."""
     monkeypatch.setattr(assignment, "_MOST_READ_WHOLE", 5)
     monkeypatch.setattr(assignment, "_TRIED_FIRST", 1)
     study = make.study_of({"a": [1] * 10 + [None], "other": [None] * 9 + [1]})

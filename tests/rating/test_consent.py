@@ -44,16 +44,6 @@ def test_a_rater_withdraws_and_says_what_becomes_of_their_ratings(study):
     assert (Rater.objects.get().is_counted, len(make.stored(study))) == (False, 6)
 
 
-def test_an_admins_preview_walks_the_pages_and_stores_nothing(study, manager):
-    update_study(study, consent="Agree?")
-    url = "/admin/studies/pilot/as-rater/"
-    assert "Agree?" in manager.get(url).text
-    first = manager.post(manager.post(url).url).url
-    assert make.send(manager, first, "12").status_code == 422
-    assert make.send(manager, first, "123451").url == f"{url}?page=2"
-    assert (Rater.objects.count(), Submission.objects.count()) == (0, 0)
-
-
 def test_one_who_declines_is_asked_about_no_ratings(study):
     update_study(study, consent="Agree?")
     client = make.rater(study)

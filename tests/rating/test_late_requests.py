@@ -7,7 +7,7 @@ from frameworks.models import Submission, rating_writes
 from frameworks.rating import next_conversation, saving
 from frameworks.studies.setup import update_study
 from tests import make
-from tests.rating.test_saving import FIRST, shown, values
+from tests.rating.steps import FIRST, shown, values
 
 FETCH = {"X-Requested-With": "fetch"}
 
@@ -19,7 +19,7 @@ def rater(study):
 
 @pytest.fixture
 def send(rater):
-    """From a page that was opened before anything was stored."""
+    """Send the form of a page that was opened before anything was stored."""
     opened = make.form(rater, FIRST)
 
     def send(sent, answers, action="submit", **more):

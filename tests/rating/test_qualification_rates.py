@@ -14,7 +14,7 @@ STUDIES = ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")
 
 
 def pass_rates(slug, draws):
-    """The share of passes on random sets of 15: each expert's against the rest, and a guesser's."""
+    """Return how often each expert, and a guesser, passes on random sets of 15 conversations."""
     study = Study.objects.get(slug=slug)
     analysis, generator = Analysis.of(study, study.gold_sets.get()), np.random.default_rng(0)
     every, passes = analysis.conversations_of(analysis.members[0]), []
@@ -22,7 +22,9 @@ def pass_rates(slug, draws):
         asked = np.sort(generator.choice(every, 15, replace=False))
         takers = [[], [], [], []]
         for dimension in analysis.dimensions:
-            members = [one.in_conversations(asked) for one in analysis.gold.panel(dimension).members]
+            members = [
+                one.in_conversations(asked) for one in analysis.gold.panel(dimension).members
+            ]
             for at, expert in enumerate(members):
                 takers[at].append((Panel(members[:at] + members[at + 1 :]), expert))
             panel = Panel(members)
@@ -33,6 +35,7 @@ def pass_rates(slug, draws):
     return experts, guesser
 
 
+@pytest.mark.slow
 def test_experts_pass_and_guessers_do_not(published):
     rates = [pass_rates(slug, 50) for slug in STUDIES]
     assert min(min(experts) for experts, _ in rates) >= 0.5

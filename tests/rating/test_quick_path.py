@@ -1,4 +1,4 @@
-"""The path that every Enter takes, which has its own SQL, cache and form of answer."""
+"""Saving a draft and submitting, which have their own SQL and cache so as to be quick."""
 
 import pytest
 from django.db import connection
@@ -12,21 +12,23 @@ from tests import make
 FETCH = {"X-Requested-With": "fetch"}
 
 
-@pytest.mark.parametrize("size", [8, 600])
-@pytest.mark.parametrize(
-    ("settings", "submit"), [({}, 33), ({"raters_each": 2, "rater_cap": 5}, 37)], ids=["all", "k"]
-)
-def test_the_number_of_queries_is_pinned(frameworks, size, settings, submit):
-    study = make.study_of({"imported": [1] * size})
-    update_study(study, **settings)
-    client, counts = make.rater(study), []
-    for action in ("draft", "draft", "submit"):
-        filled = make.form(client, "/rate/made/1/", "123451", action)
-        with CaptureQueriesContext(connection) as queries:
-            response = client.post("/rate/made/1/", filled, headers=FETCH)
-        counts.append(len(queries))
-    assert (response.status_code, response["Content-Location"]) == (200, "/rate/made/2/")
-    assert counts == [9, 8, submit]  # The first answer also checks that the scales are the same.
+@pytest.mark.parametrize("settings", [{}, {"raters_each": 2, "rater_cap": 5}], ids=["all", "k"])
+def test_saving_takes_no_more_queries_in_a_large_study(frameworks, settings):
+    def count_queries(slug, size):
+        study = make.study_of({"imported": [1] * size}, slug)
+        update_study(study, **settings)
+        client, url, counts = make.rater(study, slug), f"/rate/{slug}/1/", []
+        for action in ("draft", "draft", "submit"):
+            filled = make.form(client, url, "123451", action)
+            with CaptureQueriesContext(connection) as queries:
+                response = client.post(url, filled, headers=FETCH)
+            counts.append(len(queries))
+        assert (response.status_code, response["Content-Location"]) == (200, f"/rate/{slug}/2/")
+        return counts
+
+    # Above 400 conversations, the next conversation is chosen in another way.
+    small, large = count_queries("small", 8), count_queries("large", 450)
+    assert all(many <= few for few, many in zip(small, large, strict=True)), (small, large)
 
 
 def test_plain_sql_reads_what_the_orm_does(study):

@@ -1,42 +1,15 @@
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
-
 import pytest
-from django.db import connection
 from django.test import Client
 
 from frameworks.models import Rating, RatingChange, Submission
 from frameworks.studies.setup import update_study
 from tests import make
-
-FIRST = "/rate/pilot/1/"
+from tests.rating.steps import FIRST, at_once, shown, values
 
 
 @pytest.fixture
 def rater(study):
     return make.rater(study)
-
-
-def values():
-    return "".join(f"{r.value:g}" for r in Rating.objects.order_by("dimension__position"))
-
-
-def shown(client, url=FIRST):
-    return "".join(f"{q.answer:g}" for q in client.get(url).context["questions"] if q.answer)
-
-
-def at_once(*calls):
-    barrier = Barrier(len(calls))
-
-    def run(call):
-        barrier.wait()
-        try:
-            return call()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(calls)) as pool:
-        return list(pool.map(run, calls))
 
 
 def test_submitting_stores_the_answers_and_serves_the_next(rater):
@@ -160,6 +133,7 @@ def test_the_same_submit_arriving_twice_at_once_is_one_submission(rater):
     assert (values(), Submission.objects.count(), RatingChange.objects.count()) == ("123451", 2, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_eight_raters_save_during_an_import(study, write):
     raters = [make.rater(study, f"rater{n}") for n in range(8)]

@@ -8,6 +8,7 @@ from frameworks.models import Quote, Rater, Rating
 from frameworks.studies.adjudication import adjudicate
 from frameworks.studies.setup import update_study
 from tests import make
+from tests.rating.steps import rate_assigned, shared_study_of
 
 TRUTH = [1, 2, 3, 4, 5] * 5
 SETTINGS = "/admin/studies/made/settings/training/"
@@ -28,7 +29,7 @@ def study(frameworks):
         name: [min(max(value + noise.choice([-1, 0, 0, 1]), 1), 5) for value in TRUTH]
         for name in ("panel-a", "panel-b", "panel-c")
     }
-    return make.study_of(panel, gold=panel, keys=make.KEYS)
+    return shared_study_of("training", panel, gold=panel, keys=make.KEYS)
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def test_a_conversation_whose_gold_was_seen_never_counts(study, train, write):
     assert newcomer().submissions.get(number=1).draft["answers"]["advice_giving"] == 1
 
     update_study(study, practice=[])
-    assert "c4" not in [s.conversation.key for s in make.keep_rating(client, "made", truth)]
+    assert "c4" not in [s.conversation.key for s in rate_assigned(client, "made", truth)]
     file = write("id,rater,advice_giving\nc4,newcomer,5")
     make.command("import_ratings", file, "--study", "made")
     rows = make.report("gold", "--study", "made")
@@ -80,7 +81,7 @@ def test_a_conversation_whose_gold_was_seen_never_counts(study, train, write):
 def test_a_close_newcomer_passes_blind_and_goes_on(study, train):
     train(practice_size=2, qualifies="on")
     client = make.rater(study)
-    assert [s.phase for s in make.keep_rating(client, "made", truth, 16)] == [
+    assert [s.phase for s in rate_assigned(client, "made", truth, 16)] == [
         *["practice"] * 2,
         *["qualification"] * 14,
     ]
@@ -100,7 +101,7 @@ def test_a_close_newcomer_passes_blind_and_goes_on(study, train):
 def test_a_far_newcomer_fails_and_can_change_nothing(study, train):
     train(qualifies="on", size=5)
     client = make.rater(study)
-    make.keep_rating(client, "made", backwards, 4)
+    rate_assigned(client, "made", backwards, 4)
     correction = make.form(client, "/rate/made/1/", "123451")  # Unlike any answer of `backwards`.
     assert len(make.keep_rating(client, "made", backwards)) == 1
     assert newcomer().qualification == "failed"
@@ -113,7 +114,7 @@ def test_a_skip_is_replaced_until_gold_runs_out_and_a_manager_decides(study, tra
     client = make.rater(study)
     for number in (1, 2):
         make.send(client, f"/rate/made/{number}/", "", "skip", skip_reason="It is too upsetting")
-    assert len(make.keep_rating(client, "made", truth)) == 23
+    assert len(rate_assigned(client, "made", truth)) == 23
     assert newcomer().qualification == "undecided"
     assert "23 of 24" in newcomer().results.get().note
 
@@ -122,18 +123,18 @@ def test_one_who_joins_the_panel_meanwhile_need_not_qualify(study, train):
     train(qualifies="on")
     client = make.rater(study)
     make.command("set_gold", "--study", "made", "--raters", "panel-a,panel-b,newcomer")
-    assert make.keep_rating(client, "made", backwards, 2)[-1].phase == "main"
+    assert rate_assigned(client, "made", backwards, 2)[-1].phase == "main"
     assert newcomer().is_counted
 
 
 def test_those_who_have_begun_are_not_trained_and_switching_off_frees_the_rest(study, train):
     early = make.rater(study, "early")
     train(practice_size=1, qualifies="on")
-    assert {s.phase for s in make.keep_rating(early, "made", truth, 3)} == {"main"}
+    assert {s.phase for s in rate_assigned(early, "made", truth, 3)} == {"main"}
     late = make.rater(study)
     train()
     assert newcomer().is_counted
-    assert [s.phase for s in make.keep_rating(late, "made", truth, 2)] == ["practice", "main"]
+    assert [s.phase for s in rate_assigned(late, "made", truth, 2)] == ["practice", "main"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +172,7 @@ def test_practice_and_qualification_count_their_own_steps(study, train):
 def test_a_failed_rater_is_offered_no_answers_but_someone_to_ask(study, train):
     train(qualifies="on", size=5)
     client = make.rater(study)
-    make.keep_rating(client, "made", backwards)
+    rate_assigned(client, "made", backwards)
     assert "See your answers" not in client.get("/").text
     assert 'id="unsent"' not in client.get("/rate/made/progress/").text
     assert "ask whoever sent you the link" in client.get("/rate/made/progress/").text
@@ -182,7 +183,7 @@ def test_a_failed_rater_is_offered_no_answers_but_someone_to_ask(study, train):
 @pytest.mark.parametrize(("least", "outcome"), [("", "passed"), (0.4, "failed")])
 def test_a_dimensions_minimum_stops_one_who_passes_on_average(study, train, least, outcome):
     train(qualifies="on", **{"least-validating_emotions": least})
-    make.keep_rating(make.rater(study), "made", lambda c: "3" + truth(c)[1:], 15)
+    rate_assigned(make.rater(study), "made", lambda c: "3" + truth(c)[1:], 15)
     result = newcomer().results.get()
     assert (result.outcome, result.kappa > result.needed) == (outcome, True)
     assert ("under its minimum of 0.4" in result.note) == bool(least)
@@ -190,7 +191,7 @@ def test_a_dimensions_minimum_stops_one_who_passes_on_average(study, train, leas
 
 def test_a_minimum_is_held_against_the_whole_panels_gold(study, train):
     train(qualifies="on", **{"least-validating_emotions": 1})
-    make.keep_rating(make.rater(study), "made", truth, 15)
+    rate_assigned(make.rater(study), "made", truth, 15)
     note = newcomer().results.get().note
     row = make.report("gold", "--study", "made", "--rater", "newcomer")[0]
     assert f"kappa {row['kappa']:.2f} with gold, under its minimum" in note
@@ -209,10 +210,10 @@ def test_practice_gives_the_reason_for_adjudicated_gold(study, train):
 def test_the_pass_is_told_although_the_last_reply_was_lost(study, train):
     train(qualifies="on", size=5, percent=10)
     client = make.rater(study)
-    make.keep_rating(client, "made", truth, most=4)
+    rate_assigned(client, "made", truth, most=4)
     last = truth(newcomer().submissions.get(number=5).conversation)
     filled = make.form(client, "/rate/made/5/", last)
     client.post("/rate/made/5/", filled, follow=True)
     assert "You have passed" in client.post("/rate/made/5/", filled, follow=True).text
-    make.keep_rating(client, "made", truth, most=1)
+    rate_assigned(client, "made", truth, most=1)
     assert "You have passed" not in client.get("/rate/made/", follow=True).text

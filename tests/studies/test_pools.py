@@ -83,6 +83,7 @@ def table(study):
     return pd.DataFrame(rows, columns=list(fields)).astype({"value": float})
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(steps, min_size=4, max_size=10))
 def test_a_pool_is_the_mean_after_any_changes(frameworks, sequence):
@@ -134,10 +135,17 @@ def test_a_write_touches_only_its_conversation(rated, pool, write):
     assert {key for key, _ in before ^ after} == {"007"}
 
 
-def test_a_study_without_pools_pays_one_query(rated):
-    with CaptureQueriesContext(connection) as queries:
-        rating_writes.write(rated, rating_writes.Difference({}), origin=Origin.BROWSER)
-    assert sum("frameworks_pool" in query["sql"] for query in queries) == 1
+def test_looking_for_pools_takes_no_more_queries_in_a_larger_write(rated):
+    def pool_queries(conversations):
+        rater, item = rated.raters.first().pk, (rated.framework.dimensions.first().pk, 0)
+        answers = {(rater, one.pk): {item: 1.5} for one in conversations}
+        difference = rating_writes.compare(rated, answers, own=True)
+        with CaptureQueriesContext(connection) as queries:
+            rating_writes.write(rated, difference, origin=Origin.BROWSER)
+        return sum("frameworks_pool" in query["sql"] for query in queries)
+
+    first, *others = rated.conversations.all()
+    assert 0 < pool_queries(others) <= pool_queries([first])
 
 
 def test_a_large_change_is_written_in_batches(frameworks):

@@ -154,9 +154,7 @@ def test_no_change_may_void_an_answer(answered, load, old, new, told):
 
 
 def test_the_manuals_example_loads(load):
-    example = re.search(
-        r"```toml\n(.*?)```", (ROOT / "docs/chats.md").read_text("utf-8"), re.S
-    )[1]
+    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/chats.md").read_text("utf-8"), re.S)[1]
     assert "Loaded" in load(example).said
 
 

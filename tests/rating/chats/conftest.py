@@ -1,8 +1,10 @@
 import pytest
 
 from frameworks.llm import client
+from frameworks.models import Study
 from tests.judges.endpoint import serving, streamed
 from tests.rating.chats import steps
+from tests.shared_rows import build_once
 
 
 @pytest.fixture
@@ -16,7 +18,8 @@ def endpoint(settings, monkeypatch):
 @pytest.fixture
 def study(frameworks, endpoint):
     """A study with chats under Lend an Ear, with two assistants and Attune's questionnaires."""
-    return steps.chat_study()
+    build_once("chat study", steps.chat_study)
+    return Study.objects.get(slug="talk")
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from frameworks.studies.setup import create_study
 from tests import make
 from tests.admin.test_importing import press, upload
 from tests.exchange.resources import steps as resources
-from tests.rating.chats.steps import Person
-from tests.rating.chats.test_withdrawing import tables_with
+from tests.rating.chats.steps import Person, tables_with
 
 
 def exported(layout):

@@ -1,4 +1,4 @@
-"""A participant always has the lab's help at hand, and knows where they stand."""
+"""A participant can always reach the lab's help, and sees how many of their chats count."""
 
 import pytest
 from django.test import Client

@@ -104,7 +104,7 @@ def test_a_failed_reply_is_shown_as_such_can_be_retried_and_is_no_turn(
         assert "no reply to rate yet" in person.end().text
 
     endpoint.behave = lambda _: streamed("Whole")
-    for _ in range(2):  # a double click, after which the tab is old
+    for _ in range(2):  # The second press comes from a tab that is out of date.
         page.press("Try again", form_id="")
         write_replies()
     assert [reply.state for reply in ChatReply.objects.all()] == ["failed", "done"]

@@ -19,7 +19,7 @@ SENSE7 = ("--study", "sense7")
 
 @pytest.fixture
 def ratings(frameworks, write):
-    """The shaped workbook, with an expert on the whole and a model on turns, as a long table."""
+    """SENSE-7's sample workbook as a long table, with an expert's and a model's ratings added."""
     make.command("load_sense7", make.INPUTS / "sense7_shaped.xlsx")
     own = pd.DataFrame(make.records(make.command("export").out))
     own["value"] = pd.to_numeric(own.value, errors="coerce")

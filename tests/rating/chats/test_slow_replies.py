@@ -16,6 +16,7 @@ def hang():
     over.set()
 
 
+@pytest.mark.slow
 def test_a_hanging_endpoint_is_not_asked_again_after_the_limit(person, endpoint, hang):
     endpoint.configure(timeout=0.5)
     endpoint.behave = lambda _: hang() and streamed("Late")
@@ -24,10 +25,11 @@ def test_a_hanging_endpoint_is_not_asked_again_after_the_limit(person, endpoint,
     assert len(endpoint.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_stream_that_stalls_ends_at_the_limit_and_keeps_its_words(
     person, endpoint, hang, monkeypatch
 ):
-    """The HTTP client's own limit restarts with every byte, so here it is out of reach."""
+    """The HTTP client's own timeout is set high here, so that only Attune's can end the wait."""
     monkeypatch.setattr(model_client.httpx2.Timeout, "as_dict", lambda _: {"read": 60})
     endpoint.configure(timeout=2)
     endpoint.behave = lambda _: streamed("Half", hang)

@@ -11,12 +11,14 @@ from frameworks.rating.crowd.links import save_link
 from frameworks.rating.training import set_training
 from frameworks.studies.setup import update_study
 from tests import make
-from tests.rating.chats.steps import Person, chat_study, limit
+from tests.rating.chats.steps import Person, PersonOnPages, chat_study, limit
 from tests.rating.crowd import steps as crowd
 from tests.tabs import Tab
 
 
-def test_an_invited_participant_chats_twice_and_gets_a_code(person, study):
+def test_an_invited_participant_chats_twice_and_gets_a_code(study):
+    person = PersonOnPages(study, "ana")
+    person.start()
     limit(least_chats=2, most_chats=2)
     first = person.chat("I lost my job.", "Yesterday.")
     assert "Finish the study" not in person.page().text
@@ -42,13 +44,14 @@ def test_a_crowd_participant_is_told_where_words_go_and_gets_the_links_code(stud
     link, client = Study.objects.get().crowd_link, Client()
     assert "own server (<bdi>127.0.0.1" in client.get(crowd.address(link)).text
     crowd.agree(link, client=client)
-    person = Person(study, client=client)
+    person = PersonOnPages(study, client=client)
     assert (person.rater.kind, person.rater.consents.get().hosts) == ("self", ["127.0.0.1"])
     person.start()
     person.chat("Hello")
     assert "DONE42" not in person.page("finish/").text
     assert "/crowd/return-" in person.page().text
-    # They may be away for weeks, and keep their place.
+    # A participant in chats may be away for weeks, and must keep their place in the crowd link's
+    # cap.
     link.participants.update(joined_at="2020-01-01T00:00Z")
     person.rater.submissions.update(reserved_until="2020-01-01T00:00Z")
     assert link.places_taken == 1

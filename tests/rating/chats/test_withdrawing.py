@@ -1,7 +1,6 @@
 """Reporting a reply, withdrawing a chat, and erasing a participant."""
 
 import pytest
-from django.apps import apps
 
 from frameworks.models import Chat, Conversation, Rating, Response, Study
 from frameworks.refusal import Refusal
@@ -9,15 +8,11 @@ from frameworks.studies.examples import add_example
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.judges.endpoint import answer, streamed
-from tests.rating.chats.steps import Person
+from tests.rating.chats.steps import Person, tables_with
+from tests.rating.steps import rate_assigned
 from tests.tabs import Tab
 
 JUDGE = "--study talk --endpoint local --model m --rater j"
-
-
-def tables_with(words):
-    found = (t for t in apps.get_models() if words in repr(list(t._base_manager.values())))
-    return [table.__name__ for table in found]
 
 
 def test_a_report_reaches_the_managers_once(person, manager):
@@ -39,7 +34,7 @@ def test_withdrawing_deletes_a_chat_wherever_it_has_gone(person, study, endpoint
     kept = person.chat("An ordinary chat")
     person.start()
     chat = person.chat("Hush")
-    make.keep_rating(make.rater(study, "expert"), "talk", lambda _: "333333")
+    rate_assigned(make.rater(study, "expert"), "talk", lambda _: "333333")
     make.command("set_gold", "--study", "talk", "--raters", "expert")
     make.command("sample", "--study", "talk", "--name", "all", "--size", 2)
     make.command("create_study", "copy", "--framework", "epitome", "--conversations-from", "talk")

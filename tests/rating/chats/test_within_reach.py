@@ -1,4 +1,4 @@
-"""Everything that a participant wrote is within a manager's reach."""
+"""A manager can read and export everything that a participant wrote."""
 
 import pytest
 from django.contrib.auth.models import User

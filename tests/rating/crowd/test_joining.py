@@ -14,7 +14,7 @@ from frameworks.rating.crowd.links import replace_token, save_link
 from frameworks.studies.setup import create_study, update_study
 from tests import make
 from tests.rating.crowd.steps import RESUME, SECRET, address, agree, agreement, is_in, rater
-from tests.rating.test_saving import at_once
+from tests.rating.steps import at_once
 
 
 def return_link(response):

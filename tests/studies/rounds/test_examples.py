@@ -1,16 +1,21 @@
-"""What becomes of an example when its gold changes, and when it is removed."""
+"""Examples in the codebook: who is given them, and what happens when their gold changes."""
 
 import pytest
+from django.contrib.auth.models import User
 
+from frameworks.accounts import erasure
+from frameworks.models import Rater
+from frameworks.studies import pools
 from tests import make
+from tests.rating.steps import rate_assigned
 from tests.reports.test_adjudication import address, adjudicate, filled
-from tests.studies.rounds.steps import KEY, make_example, page_of
+from tests.studies.rounds.steps import KEY, make_example, next_round, page_of, rows_of
 from tests.tabs import Tab
 
 
 @pytest.fixture
 def example(first, manager):
-    """c0 is an example of 2, which a rater has read."""
+    """The conversation c0, made an example of the value 2 after a rater has begun."""
     make.rater(first)
     make_example(manager, conversation := first.conversations.get(key="c0"), 2, "Cold")
     return conversation
@@ -71,14 +76,14 @@ def test_nobody_rates_a_removed_example_whose_gold_raters_have_read(study, manag
     make_example(manager, shown := study.conversations.first())
     Tab(manager, "/admin/studies/pilot/settings/codebook/").press("Remove")
     rater.post("/rate/pilot/changes/")
-    given = [one.conversation for one in make.keep_rating(rater, "pilot", lambda _: "111111")]
+    given = [one.conversation for one in rate_assigned(rater, "pilot", lambda _: "111111")]
     assert (len(given), shown in given) == (7, False)
 
 
 def test_an_example_that_nobody_can_have_read_leaves_no_trace(study, manager):
     make_example(manager, study.conversations.first())
     Tab(manager, "/admin/studies/pilot/settings/codebook/").press("Remove")
-    assert len(make.keep_rating(make.rater(study), "pilot", lambda _: "111111")) == 8
+    assert len(rate_assigned(make.rater(study), "pilot", lambda _: "111111")) == 8
 
 
 def test_an_export_leaves_out_a_late_rating_of_an_example_as_reports_do(example, write):
@@ -88,3 +93,57 @@ def test_an_export_leaves_out_a_late_rating_of_an_example_as_reports_do(example,
     exported = make.command("export", "--rater", "late")
     assert [row["conversation_id"] for row in make.records(exported.out)] == ["c1"]
     assert "1 rating on conversations that were already examples" in exported.said
+
+
+def test_an_example_is_shown_with_its_gold_and_is_given_to_nobody(study, disputed, manager):
+    assert "It is now an example" in make_example(manager, disputed).text
+    assert study.gold_sets.get().adjudications.get().value == 2
+    newcomer = make.rater(study)
+    assert "It names &lt;b&gt;no&lt;/b&gt; feeling" in newcomer.get("/rate/pilot/1/").text
+    given = [one.conversation for one in rate_assigned(newcomer, "pilot", lambda _: "111111")]
+    assert (len(given), disputed in given) == (7, False)
+
+    Tab(manager, "/admin/studies/pilot/settings/codebook/").press("Remove")
+    assert "No longer an example" in Tab(newcomer, "/rate/pilot/").text
+    assert [len(one.examples) for one in study.codebooks.all()] == [0, 1, 0]
+
+
+def test_only_ratings_from_before_it_was_an_example_count(first, manager, write):
+    make_example(manager, first.conversations.get(key="c0"))
+    rows = "".join(f"c{n},late,{n % 5 + 1}\n" for n in range(40))
+    make.command("import_ratings", write(f"id,rater,{KEY}\n{rows}"), "--study", "made")
+    counts = {row["rater_b"]: row["n"] for row in rows_of("gold", "made")}
+    assert (counts["p1"], counts["late"]) == (40, 39)
+
+
+@pytest.mark.parametrize(("value", "reason"), [(9, "Too high"), (2, " ")])
+def test_an_example_needs_a_point_of_the_scale_and_a_reason(disputed, manager, value, reason):
+    assert "It is now an example" not in make_example(manager, disputed, value, reason).text
+    assert not disputed.study.codebooks.last().examples
+
+
+def test_an_examples_reason_is_erased_in_a_round_that_the_rater_left(study, disputed, manager):
+    make_example(manager, disputed, reason="As bo said")
+    study.raters.filter(name="bo").update(withdrawn_at=study.created_at)
+    second = next_round(after="pilot")
+    erasure.erase_identity(Rater.objects.get(name="bo"), User.objects.get(username="manager"))
+    assert second.codebook.examples[0]["reason"].startswith("As erased-")
+
+
+def test_a_rater_who_had_the_example_open_gets_another(study, manager):
+    rater = make.rater(study)
+    rater.get("/rate/pilot/1/")
+    make_example(manager, study.raters.get().submissions.get().conversation)
+    assert Tab(rater, "/rate/pilot/1/").press("Continue").request["PATH_INFO"] == "/rate/pilot/2/"
+
+
+def test_a_late_rating_of_an_example_moves_neither_gold_nor_a_pool(frameworks, manager, write):
+    made = make.study_of({"p1": [1, 1], "p2": [5, 1], "p3": [None, 1]}, gold=("p1", "p2", "p3"))
+    example = made.conversations.get(key="c0")
+    make_example(manager, example, 3)
+    make.command("import_ratings", write(f"id,rater,{KEY}\nc0,p3,5"), "--study", "made")
+    shown = manager.get(page_of(example, "discussion")).context["review"]
+    assert shown.whole.columns[0].gold == 3
+    made.refresh_from_db()
+    pools.save_pool(made, None, name="all", kind="expert", members=[])
+    assert make.stored(made)["c0", "all", KEY] == 3

@@ -8,6 +8,7 @@ from frameworks.rating.training import set_training
 from frameworks.studies import discussion
 from frameworks.studies.setup import delete_study, update_study
 from tests import make
+from tests.rating.steps import rate_assigned
 from tests.studies.rounds.steps import PANEL, make_example, next_round, noisy, rate, reword, rows_of
 from tests.tabs import Tab
 
@@ -59,10 +60,10 @@ def test_after_a_fully_rated_round_fresh_conversations_go_into_the_new_one(
     started = page.press("Start the round", slug="second", fresh=0)
     assert started.request["PATH_INFO"] == "/admin/studies/second/data/"
     members[0].post("/rate/second/guidelines/")
-    assert make.keep_rating(members[0], "second", lambda _: "111111") == []
+    assert rate_assigned(members[0], "second", lambda _: "111111") == []
 
     make.command("import_conversations", write("id,post,reply\nnew,Sad,Oh"), "--study", "second")
-    [rated] = make.keep_rating(members[0], "second", lambda _: "111111")
+    [rated] = rate_assigned(members[0], "second", lambda _: "111111")
     assert rated.conversation.key == "new"
     assert manager.get("/admin/studies/second/report/rounds/").status_code == 200
 
@@ -158,16 +159,16 @@ def test_an_old_tab_cannot_change_the_earlier_round(study, members):
 def test_a_newcomer_waits_for_gold_and_nobody_rates_what_they_practised_on(first):
     set_training(first, ["c0", "c1"], 10, 70)
     passed = make.rater(first, "passed")
-    make.keep_rating(passed, "made", lambda c: str(BEFORE["p1"][c.position]) * 6, 13)
+    rate_assigned(passed, "made", lambda c: str(BEFORE["p1"][c.position]) * 6, 13)
     second = next_round()
     newcomer = make.rater(second)
     assert "Nothing to rate yet" in Tab(newcomer, "/rate/second/").text
     assert not second.raters.get(name="newcomer").results.exists()
 
     rate(second, AFTER)
-    given = make.keep_rating(newcomer, "second", lambda _: "111111", 3)
+    given = rate_assigned(newcomer, "second", lambda _: "111111", 3)
     assert [one.phase for one in given] == ["practice", "practice", "qualification"]
     passed.post("/rate/second/guidelines/")
-    keys = {one.conversation.key for one in make.keep_rating(passed, "second", lambda _: "111111")}
+    keys = {one.conversation.key for one in rate_assigned(passed, "second", lambda _: "111111")}
     assert keys == {f"c{n}" for n in range(2, 40)}
     assert "38 of 38" in passed.get("/rate/second/progress/").text

@@ -16,6 +16,7 @@ def plan(goal, *more, slug="made"):
     return {(row["conversations"], row["raters_each"], row["judge"]): row for row in rows}
 
 
+@pytest.mark.slow
 def test_plans_from_pilots_come_true(frameworks):
     setting = simulated.Setting(200, 2, unit="context_id", each=2, difference=1)
     planned, real = simulated.planned(setting, 12), simulated.real(setting, 12)

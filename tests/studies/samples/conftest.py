@@ -1,17 +1,23 @@
 import pytest
 
+from frameworks.models import Study
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.shared_rows import build_once
 
 
 @pytest.fixture
 def bots(frameworks, write):
     """Conversations c0 to c39. Every fourth is from the system B, and the rest are from A."""
-    study = create_study("s", "lend_an_ear")
     texts = "".join(f"c{n},{'A' if n % 4 else 'B'},Trouble {n},Sorry\n" for n in range(40))
-    make.command("import_conversations", write(f"id,system,post,reply\n{texts}"), "--study", "s")
-    study.refresh_from_db()
-    return study
+
+    def build():
+        create_study("s", "lend_an_ear")
+        file = write(f"id,system,post,reply\n{texts}")
+        make.command("import_conversations", file, "--study", "s")
+
+    build_once("bots", build)
+    return Study.objects.get(slug="s")
 
 
 @pytest.fixture

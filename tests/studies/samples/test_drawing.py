@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from frameworks.models import Sample
+from frameworks.studies import samples
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.tabs import Tab
@@ -32,10 +33,14 @@ def test_a_small_group_is_taken_whole_and_the_others_make_up_the_size(draw):
     assert chances() == {("A", 20 / 30): 20, ("B", 1): 10}
 
 
-def test_every_conversation_is_as_likely_to_be_drawn(draw):
-    counts = Counter(key for seed in range(100) for key in draw(20, "--seed", seed).out.split())
+def test_every_conversation_is_as_likely_to_be_drawn(bots):
+    counts = Counter()
+    for seed in range(100):
+        sample = samples.draw(bots, "main", 20, seed=seed)
+        counts.update(sample.drawn.values_list("conversation", flat=True))
     assert (len(counts), counts.total()) == (40, 2000)
-    assert 33 < min(counts.values()) <= max(counts.values()) < 67  # 50, with a deviation of 5
+    # Each count has a mean of 50 and a standard deviation of 5.
+    assert 33 < min(counts.values()) <= max(counts.values()) < 67
 
 
 def test_a_seed_gives_the_same_sample_in_any_order_of_import(draw, write):

@@ -6,6 +6,7 @@ import pytest
 
 from frameworks.studies.setup import update_study
 from tests import make
+from tests.rating.steps import rate_assigned
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def clients(bots):
 
 
 def work(client, most=1000):
-    done = make.keep_rating(client, "s", lambda _: "123451", most)
+    done = rate_assigned(client, "s", lambda _: "123451", most)
     return [submission.conversation.key for submission in done]
 
 
@@ -42,7 +43,8 @@ def test_each_conversation_gets_k_of_them(draw, clients):
 
 def test_it_is_rated_although_others_have_filled_the_studys_places(bots, draw, clients):
     update_study(bots, raters_each=1)
-    # Each rater was given one before there was a limit, so by chance two may have the same.
+    # Each rater was given a conversation before there was a limit, so two may by chance have the
+    # same.
     opened = dict(bots.raters.values_list("name", "submissions__conversation__key"))
     taken = {opened["a"], opened["b"]} - {opened["c"]}
     assert set(work(clients["c"])) == {f"c{n}" for n in range(40)} - taken
