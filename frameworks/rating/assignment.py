@@ -47,9 +47,6 @@ def open_to(rater: Rater) -> ConversationQuerySet:
     return places.offered_to(rater).unseen_by(rater)
 
 
-offered_to = places.offered_to
-
-
 def allowance(rater: Rater) -> int | None:
     """Return how many more conversations the rater may rate, or None if they have no cap.
 

@@ -18,7 +18,8 @@ from django.utils import timezone
 
 from frameworks.jobs import lifecycle
 from frameworks.jobs.worker import wait_for_database
-from frameworks.llm.assistant_client import AssistantClient, messages_for, tokens_of
+from frameworks.llm.assistant_client import AssistantClient, tokens_of
+from frameworks.llm.assistants import messages_for
 from frameworks.llm.completions import Failure, Outcome
 from frameworks.llm.cut_prompts import TruncationCheck
 from frameworks.models import Chat, ChatReply, ChatSettings, Turn

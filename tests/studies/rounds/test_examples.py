@@ -8,7 +8,7 @@ from frameworks.models import Rater
 from frameworks.studies import pools
 from tests import make
 from tests.rating.steps import rate_assigned
-from tests.reports.test_adjudication import address, adjudicate, filled
+from tests.reports.adjudicating import address, adjudicate, filled
 from tests.studies.rounds.steps import KEY, make_example, next_round, page_of, rows_of
 from tests.tabs import Tab
 
