@@ -5,8 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.db import transaction
 from django.http import HttpRequest
 from ninja import Query, Router
 from ninja.errors import HttpError
@@ -191,7 +189,7 @@ def _body_as_file(request: HttpRequest) -> File:
 
 def _run_import(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
     plan.check()
-    run = _store(plan, caller(request)) if plan.changes_something and not dry_run else None
+    run = None if dry_run else plan.apply(caller(request))
     return Outcome(
         number=run.pk if run else None,
         dry_run=dry_run,
@@ -201,19 +199,6 @@ def _run_import(request: HttpRequest, plan: Plan, dry_run: bool) -> Outcome:
         different=plan.different,
         notes=[as_parameters(note.removeprefix(f"{_BODY_NAME}: ")) for note in plan.remarks],
     )
-
-
-def _store(plan: Plan, user: User) -> ImportRun | None:
-    plan.prepare()
-    with transaction.atomic():
-        run = plan.apply(user)
-        # `apply` compared the body with the study again, under the lock. If a client's retry
-        # overlapped its first request, everything is already stored. The retry then leaves no
-        # record, because a later import would prevent undoing the first.
-        if not plan.changes_something:
-            transaction.set_rollback(True)
-            return None
-    return run
 
 
 def _describe_import(run: ImportRun) -> Import:

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from frameworks.api import imports
+from frameworks.exchange.imports.plan import Plan
 from frameworks.models import ImportRun, RatingChange, Study
 from frameworks.studies.setup import update_study
 from tests import make
@@ -104,14 +104,14 @@ def test_replacing_needs_a_parameter_is_recorded_and_can_be_undone(study, api):
     ("path", "record"), [(RATINGS, rating(2)), (CONVERSATIONS, {"id": "x", "turns": []})]
 )
 def test_a_retry_that_overlaps_its_original_is_stored_once(study, api, monkeypatch, path, record):
-    store = imports._store
+    apply = Plan.apply
 
     def after_the_original(*arguments):
         monkeypatch.undo()
         assert counts(api.post(path, [record])) == (1, 0, 0)
-        return store(*arguments)
+        return apply(*arguments)
 
-    monkeypatch.setattr(imports, "_store", after_the_original)
+    monkeypatch.setattr(Plan, "apply", after_the_original)
     retry = api.post(path, [record])
     assert (counts(retry), retry.json()["number"]) == ((0, 1, 0), None)
     assert study.imports.count() == 2
