@@ -4,17 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from frameworks.models import Dimension, GeneratedReply
-
-if TYPE_CHECKING:
-    from frameworks.reports.data.analysis import Analysis
-
-AMONG, ORDERS = ("panel", "all"), ("highest", "lowest")  # SHIM
+from frameworks.reports.data.analysis import Analysis
 
 Row = dict[str, Any]
-Compute = Callable[["Analysis"], Iterator[Row]]
+Compute = Callable[[Analysis], Iterator[Row]]
 
 ROWS_ON_A_PAGE = 300
 
@@ -57,9 +53,9 @@ class Table:
     is_by_level: bool = False  # Files have a `level` column, although no column names a dimension.
     hides_raters_in_latex: bool = True  # LaTeX has rows only for the raters in the heat map.
     # Fits the title and columns to the reader's options, so that a download says what it holds.
-    adjust: Callable[["Table", "Analysis"], "Table"] | None = None
+    adjust: Callable[["Table", Analysis], "Table"] | None = None
     # Returns what the rows depend on outside the study. A change in it ends the caching of rows.
-    also_depends_on: Callable[["Analysis"], Hashable] | None = None
+    also_depends_on: Callable[[Analysis], Hashable] | None = None
 
     @property
     def name(self) -> str:
@@ -86,7 +82,7 @@ class Table:
             for end in (("", "_low", "_high") if name in self.intervals.split() else ("",))
         )
 
-    def rows(self, analyses: Iterable["Analysis"]) -> Iterator[Row]:
+    def rows(self, analyses: Iterable[Analysis]) -> Iterator[Row]:
         """Compute each study's rows. Every row has all the columns of `header`."""
         for analysis in analyses:
             if self.needs_gold and not analysis.members:
@@ -105,16 +101,16 @@ class Table:
                     row = row | {"note": [*own, *row.get("note", ())]}
                 yield _with_key_and_level(blank | row, analysis)
 
-    def first_rows(self, analysis: "Analysis") -> list[Row]:
+    def first_rows(self, analysis: Analysis) -> list[Row]:
         """Return the rows that fit on a page, and one more if there are more. They are cached."""
         return self._cached_rows(analysis, ROWS_ON_A_PAGE + 1)
 
-    def all_rows(self, analysis: "Analysis") -> list[Row]:
+    def all_rows(self, analysis: Analysis) -> list[Row]:
         """Return every row. They are cached, so that a page and its charts compute them once."""
         first = self.first_rows(analysis)
         return first if len(first) <= ROWS_ON_A_PAGE else self._cached_rows(analysis, None)
 
-    def _cached_rows(self, analysis: "Analysis", most: int | None) -> list[Row]:
+    def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         outside = self.also_depends_on and self.also_depends_on(analysis)
         key = self.name, most, outside, analysis.options_key
         return analysis.once_a_revision(key, lambda: list(islice(self.rows([analysis]), most)))
@@ -137,7 +133,7 @@ def printed(row: Row) -> Row:
     return row | {c: "; ".join(row[c]) for c in _LIST_COLUMNS if isinstance(row.get(c), list)}
 
 
-def _with_key_and_level(row: Row, analysis: "Analysis") -> Row:
+def _with_key_and_level(row: Row, analysis: Analysis) -> Row:
     """Replace each `Dimension` in the row by its key, and fill in the row's `level`."""
     for column in DIMENSION_COLUMNS:
         given = row.get(column)

@@ -20,7 +20,6 @@ from frameworks.models import (
 )
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
-from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
 from frameworks.reports.data.gold import Gold
@@ -162,9 +161,6 @@ class Analysis(Options):
 
     def is_member(self, rater: Rater) -> bool:
         return rater.id in self.gold.member_indexes
-
-    def panel(self, dimension: Dimension) -> Panel:  # SHIM
-        return self.gold.panel(dimension)
 
     def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
         """Return the two sets of answers that are compared for this pair of raters.
@@ -323,17 +319,3 @@ class Analysis(Options):
         gold = self.gold_set and self.gold_set.pk, *self.members
         key = name, revisions, gold, self.spacing, self.unit, self.judged_part
         return self.snapshot.remember(key, compute)
-
-    # SHIM from here
-    gold_caption = property(lambda self: self.gold.caption)
-    gold_items = property(lambda self: self.gold.count)
-    partial_gold_items = property(lambda self: self.gold.partial_count)
-    adjudicated_items = property(lambda self: self.gold.adjudicated_count)
-    members_needed_note = property(lambda self: self.gold.members_needed_note)
-    versions_note = property(lambda self: self.provenance.versions_note)
-    left_out_description = property(lambda self: self.provenance.left_out)
-
-    def compare(self, a, b, dimension):  # type: ignore[no-untyped-def]
-        from frameworks.reports.data.comparison import compare
-
-        return compare(self, a, b, dimension)

@@ -40,7 +40,3 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
     names = {rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")}
     only = [rater for rater in everyone if rater.name in names] if names else None
     return [one.with_choices(options, only=only, are_named=bool(names)) for one in found]
-
-
-def with_choices(analysis: "Analysis", options: Mapping[str, Any]) -> "Analysis":  # SHIM
-    return analysis.with_choices(options)

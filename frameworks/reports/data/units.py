@@ -15,6 +15,7 @@ from frameworks.studies.fields import Values, contexts_of, named_field, with_usu
 CONTEXT = "context"
 # Fewer contexts than this are taken as the study's fixed scenarios, and not as a random sample.
 _FEW_CONTEXTS = 5
+# Each analysis's units are found once, and forgotten together with the analysis.
 _found: WeakKeyDictionary[Analysis, Units] = WeakKeyDictionary()
 
 
