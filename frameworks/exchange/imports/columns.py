@@ -125,13 +125,12 @@ def clean_id(table: Table, parts: Sequence[str]) -> str:
     cells = [re.sub(r'^="([^"]*)"$', r"\1", table.text(part.strip())).strip() for part in parts]
     key = "_".join(cells)
     if not all(cells):
-        raise BadCell("the conversation's id is empty.")
+        raise BadCell("the conversation's id is empty.", about=ID)
     if any(map(_ROUNDED.fullmatch, cells)):
-        raise BadCell(ROUNDED_ID.format(quoted(key)))
+        raise BadCell(ROUNDED_ID.format(quoted(key)), about=ID)
     if len(key) > 255 or not is_storable(key):
-        raise BadCell(
-            f"{quoted(ascii(key)[1:-1])} cannot be an id: use up to 255 characters of text."
-        )
+        message = f"{quoted(ascii(key)[1:-1])} cannot be an id: use up to 255 characters of text."
+        raise BadCell(message, about=ID)
     return key
 
 

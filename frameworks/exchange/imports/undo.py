@@ -52,6 +52,7 @@ def overwrite(run: ImportRun, model: Any, contents: Contents) -> None:
 
 
 def _rewrite(model: Any, contents: Contents) -> None:
+    """Update rows in bulk. A conversation's quotes are located again in its new text."""
     if model is Conversation:
         contents = {pk: new | {"turn_count": len(new["turns"])} for pk, new in contents.items()}
         quotes = Quote.objects.filter(rating__submission__conversation__in=list(contents))

@@ -194,6 +194,7 @@ class Table:
     def _wanted(
         self, rows: Iterator[Line], header: list[str], pairs: Sequence[str]
     ) -> Iterator[Line]:
+        """Skip the rows that match any of the HEADER=VALUE pairs, and count them for the notes."""
         marks = [
             (pair, at, pair.partition("=")[2].strip().casefold())
             for pair in pairs
@@ -311,6 +312,7 @@ def _head(grid: Grid) -> list[Line]:
 
 
 def _table(file: File, grid: Grid, head: list[Line], at: int) -> Table:
+    """Make a table whose header is `head[at]`, allowing for the ways of Qualtrics and R."""
     if at and _is_qualtrics(head[at - 1 : at + 1]):
         at -= 1
     end, header = head[at]

@@ -123,6 +123,7 @@ class Parser:
         return found
 
     def _in_its_column(self, fault: BadCell, number: int) -> Problem:
+        """Make a row's fault a problem, with the column that the fault is about."""
         places = self._places(fault.about) or (self._contexts if fault.about == ID else [])
         table, at, message = self._table, next(iter(places), None), str(fault)
         if fault.about in WHOLE and plain(table.header[places[0]]) in names.POST.split():
@@ -197,17 +198,17 @@ class Parser:
 
     def _identify(self, cells: list[str], turns: list[Turn], system: str) -> tuple[str, str]:
         """Return the conversation's id, and the id of its context if it has one."""
-        with BadCell.in_column(ID):
-            key, context = (
-                columns.clean_id(self._table, [cells[at] for at in places]) if places else ""
-                for places in (self._ids, self._contexts)
-            )
-            if not key:
-                key = context or _id_from(turns)
-                key = columns.clean_id(self._table, [key, system]) if system else key
+        key, context = (
+            columns.clean_id(self._table, [cells[at] for at in places]) if places else ""
+            for places in (self._ids, self._contexts)
+        )
+        if not key:
+            key = context or _id_from(turns)
+            key = columns.clean_id(self._table, [key, system]) if system else key
         return key, context or (_id_from(seeker_text(turns)) if system else "")
 
     def _add(self, found: dict[str | int, Incoming], number: int, cells: list[str]) -> None:
+        """Add one row's turns and metadata to its conversation in `found`."""
         system = self._cell(cells, SYSTEM).strip()
         reply = only_reply(self._cell(cells, "reply"))
         if self._at[SYSTEM] is not None and not system:
@@ -252,6 +253,7 @@ class Parser:
             )
 
     def _turns(self, cells: list[str], reply: str) -> list[Turn]:
+        """Return one row's turns, whichever of the shapes the table has."""
         speakers = self._speakers
         if self._at["text"] is not None:
             above, self._above = self._above, [cells[at] for at in self._ids + self._contexts]

@@ -96,6 +96,7 @@ class Speakers:
             yield Problem(str(fault), asks=fault.asks)
 
     def role(self, name: str) -> str:
+        """Return what a speaker's name means: a role, `ignore`, `text`, `system`, or else ""."""
         if (name := plain(name)) in self._mapped:
             self._unused.pop(name, "")
             return self._mapped[name]
@@ -113,11 +114,13 @@ class Speakers:
         return self._as(role, text) if role else [Turn(role=_UNSETTLED + name.strip(), text=text)]
 
     def _as(self, role: str, text: str) -> list[Turn]:
+        """Return a list of one turn with this role, or an empty list if the text is empty."""
         self._has_supporter |= role == Role.SUPPORTER
         self._empty += not text.strip()
         return [Turn(role=role, text=text)] if text.strip() else []
 
     def exchange(self, post: str, reply: str, is_repeated: bool) -> list[Turn]:
+        """Make turns of a post and its reply. In a repeated exchange, the supporter may begin."""
         pair = [(_SEEKER, post), (_SUPPORTER, reply)]
         if is_repeated and self.first and post and reply:
             self._unused.pop("--first-speaker", "")
