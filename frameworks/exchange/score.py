@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import PurePath
 
 import numpy as np
 
+from frameworks.exchange.imports.columns import clean_id
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import DimensionsOnOneScale
 from frameworks.exchange.imports.ratings.merging import Collection
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile
+from frameworks.exchange.reading.column_values import is_prose
 from frameworks.exchange.reading.file import File
-from frameworks.exchange.reading.table import read_table
+from frameworks.exchange.reading.table import Table, read_table
 from frameworks.models import Framework, GoldSet, Rater, Study, match_key
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.data.analysis import Analysis
@@ -28,6 +31,12 @@ class AnyConversation(ConversationLookup):
         super().__init__(Study())
         self.numbers = {}
 
+    def id_in(self, table: Table, cells: Sequence[str]) -> str:
+        """Join the cells. A text of any length and spacing serves as an id through its digest."""
+        if is_prose(words := " ".join(match_key(cells[0]).split())) or len(words) > 255:
+            cells = ["t-" + sha256(words.encode(errors="replace")).hexdigest()[:12], *cells[1:]]
+        return clean_id(table, cells)
+
     def find(self, key: str) -> int:
         return self.numbers.setdefault(match_key(key), len(self.numbers))
 
@@ -42,12 +51,12 @@ def analysis_of(
     gold: Sequence[str],
     rule: str,
 ) -> tuple[list[str], Analysis]:
-    """Return what there is to say about how the files were read, and their analysis."""
+    """Return remarks on how the files were read, and an analysis of their ratings."""
     tables = [read_table(file, options, dimensions.knows) for file in files]
     collection = Collection(dimensions, lookup := AnyConversation(), options)
     for table in tables:
         others = [other for other in tables if other is not table]
-        collection.add(table, options.from_study, "", others)
+        collection.add(table, options.from_study, others)
     collection.finish()
     if (parsed := collection.parsed).problems:
         raise BadFile(parsed.problems)

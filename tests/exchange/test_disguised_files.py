@@ -16,7 +16,10 @@ from frameworks.exchange.reading.file import File
 from frameworks.studies.setup import create_study
 from tests import make
 
-SEEDS = range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.slow] if seed else [])
+    for seed in range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
+]
 NAMES = {
     "conversation_id": [
         "conversation_id",
@@ -60,7 +63,7 @@ def ratings(chance):
 
 
 def shapes(data):
-    """Each shape's tables, and the dimensions that it holds."""
+    """Return, for each shape of file, its tables and how many dimensions they hold."""
     one = data.pivot(index="conversation_id", columns="rater", values="empathy")
     long = data.melt(["conversation_id", "rater"], var_name="dimension")
     return {
@@ -83,7 +86,7 @@ def shapes(data):
 
 
 def by_conversation(data, arrange):
-    """A row for each conversation, in which its raters come in any order."""
+    """Make a row for each conversation, with the raters in any order."""
     own = data.sample(frac=1, random_state=0).groupby("conversation_id")[["rater", *ASKED]]
     return [
         pd.DataFrame({"conversation_id": key} | arrange(g.to_dict("records")) for key, g in own)
@@ -104,7 +107,7 @@ def renamed(value, names):
 
 
 def saved(chance, table):
-    """As CSV, whose lists are then Python's, or as JSON that may be nested, in some encoding."""
+    """Save a table in some encoding, as JSON or as CSV, where lists look as Python prints them."""
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     text = chance.choice(
         [
@@ -158,7 +161,7 @@ def test_score_gives_the_same_figures_or_asks(write, seed):
             else:
                 assert found == alphas([write(clean)]), (shape, texts[0])
                 same += 1
-    assert same  # Asking every time would pass otherwise.
+    assert same  # Without this, asking about every file would pass.
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -168,7 +171,7 @@ def test_an_import_stores_the_same_ratings_or_asks(frameworks, write, seed):
     study = create_study("s", "empatheticdialogues")
     texts = data[["conversation_id"]].drop_duplicates().assign(post="Hi", reply="Oh")
     make.command("import_conversations", write(texts.to_csv(index=False)), "--study=s")
-    # With one rater a conversation, no rows clash to show that a rater's column was missed.
+    # If each conversation has one rater, no clash of rows reveals a missed column of raters.
     for some in (data, data.groupby("conversation_id").sample(random_state=seed)):
         for shape, (tables, dimensions) in [*shapes(some).items()] * 3:
             files = [File(f"{n}.csv", text) for n, text in enumerate(disguised(chance, tables))]

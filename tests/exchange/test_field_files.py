@@ -33,7 +33,7 @@ def study_for(line):
 
 
 def in_short(study):
-    """Each rater's ratings, as `conversation, the dimension's first two letters, value`."""
+    """Write each rater's ratings like `aem4`: conversation `a`, dimension `em`pathy, value 4."""
     found = {}
     for (key, rater, dimension), value in sorted(make.stored(study).items()):
         own = f"{key}{dimension.removeprefix('level_')[:2]}{value:g}"

@@ -1,7 +1,5 @@
 """The options that map a file of ratings, on files other than the samples."""
 
-import json
-
 import pytest
 
 from frameworks.accounts import mentions
@@ -29,13 +27,6 @@ def refused(s, write):
     return lambda content, *options: make.refusal(
         "import_ratings", write(content), "--study=s", *options
     )
-
-
-def pairs(*arguments):
-    done = make.command("score", *arguments, "--scale=1-5", "--format=json")
-    return [
-        (row["dimension"], row["n"], round(row["kappa"], 2)) for row in json.loads(done.out)
-    ], done.said
 
 
 @pytest.mark.parametrize(
@@ -100,120 +91,6 @@ def test_two_ticks_in_point_columns_are_refused(refused):
     assert "“2 and 4” is not a rating" in refused("id,empathy:::2,empathy:::4\na,true,true")
 
 
-def test_a_rater_who_starts_late_in_a_long_file_is_kept(write):
-    rows = "".join(f"k{n},{n % 5 + 1},{n % 5 + 1 if n > 2500 else 'NA'}\n" for n in range(2600))
-    assert pairs(write(f"id,ana,ben\n{rows}"))[0] == [("rating", 99, 1)]
-
-
-def test_files_can_be_paired_by_their_texts(write):
-    one = write("text,warmth\nI lost my job.,1\nI won a prize.,5", "a.csv")
-    other = write("text,warmth\nI won a prize.,5\nI lost my job.,1", "b.csv")
-    assert '"text=conversation_id"' in make.refusal("score", one, other, "--scale=1-5")
-    assert pairs(one, other, "--column=text=conversation_id")[0] == [("warmth", 2, 1)]
-
-
-def test_pairing_by_position_is_asked_for_and_survives_a_title(write):
-    files = (
-        write("warmth,tact\n1,1\n5,4", "a.csv"),
-        write("Round 2\nwarmth,tact\n1,1\n5,4", "b.csv"),
-    )
-    assert "--by-position" in make.refusal("score", *files, "--scale=1-5")
-    assert pairs(*files, "--by-position")[0] == [("warmth", 2, 1), ("tact", 2, 1)]
-
-
-def test_row_numbers_that_contradict_an_id_are_asked_about(write):
-    one = write("id,code,warmth\n1,x,1\n2,y,5", "a.csv")
-    other = write("id,code,warmth\n1,y,5\n2,x,1", "b.csv")
-    assert "pair the rows differently" in make.refusal("score", one, other, "--scale=1-5")
-
-
-@pytest.mark.parametrize("numbers", ["1.0 2.0 3.0 4.0", "3 1 4 2", "1 2 NA 4 5"])
-def test_numbered_conversations_never_pass_for_a_rater(write, numbers):
-    file = write(
-        "Nr,r1,r2\n" + "".join(f"{n},{at % 3 + 1},2\n" for at, n in enumerate(numbers.split()))
-    )
-    if "NA" in numbers:
-        assert "=conversation_id" in make.refusal("score", file, "--scale=1-5")
-    else:
-        assert "“Nr” as conversation_id" in make.command("score", file, "--scale=1-5").said
-
-
-def test_a_rater_may_be_called_judge(write):
-    assert pairs(write("id,human,judge\na,1,1\nb,5,5"))[0] == [("rating", 2, 1)]
-
-
-def test_a_last_row_of_means_is_recognised_in_any_language(write):
-    file = write("id,r1,r2\na,1,2\nb,2,2\nc,5,4\nMittel,2.67,2.67")
-    assert "this row is a total or a mean" in make.refusal("score", file, "--scale=1-5")
-    assert pairs(file, "--leave-out=id=Mittel")[0][0][1] == 3
-
-
-QUALTRICS = """StartDate,ResponseId,{}
-Start Date,Response ID,{}
-2026-01-05 10:00,R_1,{}
-2026-01-05 11:00,R_2,{}"""
-MATRIX = ",".join(f"How {what} is it? - Reply {n}" for what in ("warm", "apt") for n in "ABC")
-WARM = ",".join(f"How warm is reply {n}?" for n in ("one", "two", "three"))
-FORMS = "ID,Start time,Completion time,Email,Warmth,Warmth2,Warmth3\n" + "".join(
-    f"{n},1/5/26 10:00,1/5/26 10:05,anonymous,1,3,5\n" for n in (1, 2)
-)
-
-
-@pytest.mark.parametrize(
-    ("contents", "expected"),
-    [
-        (["response_id,ana,ben\nx,1,1\ny,3,3\nz,5,5"], [("rating", 3, 1)]),
-        (["response_id,warmth\nx,1\ny,5", "response_id,warmth\ny,5\nx,1"], [("warmth", 2, 1)]),
-        (
-            ["rater,c1 - Warmth,c2 - Warmth\nana,1,5", "rater,c2 - Warmth,c1 - Warmth\nben,5,1"],
-            [("rating", 2, 1)],
-        ),
-        (["Item No,Ana,Ben\n11,1,1\n12,5,5"], [("rating", 2, 1)]),
-        (["id,Max,Ana\nx,1,1\ny,5,5"], [("rating", 2, 1)]),
-    ],
-)
-def test_score_reads_other_files_of_the_same_kinds(write, contents, expected):
-    assert pairs(*(write(one, f"{at}.csv") for at, one in enumerate(contents)))[0] == expected
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("id,a,b,Mittel\nx,1,2,1.5\ny,4,5,4.5", "column Mittel: it may be one more rater"),
-        ("id,r1,r2,r3,difficulty\nx,1,2,1,4\ny,4,5,4,2", '"difficulty=value"'),
-        (FORMS, "--rows-are-raters"),
-        ("Fall,ana,ben,cai\n1,1,2,2\n2,4,4,5", "are each a rater, give --dimension NAME"),
-        ("id,Rating,Rating\nx,1,2\ny,3,3", "stands twice"),
-        ("ID,Item 1,Item 2\n1,1,2\n2,3,3\n3,3,3", "--rows-are-raters"),
-        ("id,r1,r2\na,1,2\nb,5,4\nMean,3,3\nSD,2,1", "line 4: this row is a total"),
-        ("id,Wer,Wert\na,1,2\na,2,2\nb,1,5\nb,2,4", '--column "Wer=rater"'),
-        ("id,r1,r2\na,1,2\nb,3,4\nc,5,6", "If a rater or a question was coded otherwise"),
-    ],
-)
-def test_score_asks_about_other_files_of_the_same_kinds(write, content, words):
-    assert words in make.refusal("score", write(content), "--scale=1-5")
-
-
-def test_score_asks_which_part_of_a_surveys_headers_is_the_dimension(write):
-    file = write(QUALTRICS.format("a,b,c,d,e,f", MATRIX, *["1,3,5,2,2,4"] * 2))
-    assert "--dimensions A,B" in make.refusal("score", file, "--scale=1-5")
-    found, _ = pairs(file, "--dimensions=How warm is it?,How apt is it?")
-    assert found == [("how_warm_is_it", 3, 1), ("how_apt_is_it", 3, 1)]
-
-
-def test_a_question_about_the_respondent_is_no_conversation(write):
-    file = write(QUALTRICS.format("a,b,c,d", f"{WARM},Your gender?", "1,3,5,1", "1,3,5,2"))
-    said = make.refusal("score", file, "--scale=1-5", "--dimension=warmth")
-    assert "column d: it is worded unlike" in said
-    assert pairs(file, "--column=d=ignore")[0] == [("rating", 3, 1)]
-
-
-def test_the_answer_to_who_the_raters_are_settles_it(write):
-    assert pairs(write(FORMS), "--rows-are-raters")[0] == [("rating", 3, 1)]
-    file = write("id,gpt4,gpt5\nx,1,1\ny,5,5")
-    assert pairs(file, "--dimension=warmth")[0] == [("warmth", 2, 1)]
-
-
 def test_the_order_that_is_given_cannot_contradict_the_headers(s, run, refused):
     content = "rater,Chat b [Empathy],Chat a [Empathy]\nr1,4,2"
     assert "names the conversation “b”" in refused(content, "--conversations=a,b")
@@ -225,3 +102,42 @@ def test_erasing_a_rater_takes_their_name_out_of_the_mapping(s, run):
     run("id,rater,empathy\na,Ana B,1\nb,Odile,2", "--rater-name=Ana B=Odile")
     mentions.replace(s.raters.get(), ["Odile"], "erased", ())
     assert s.imports.first().mapping == {"rater_names": {"Ana B": "erased"}}
+
+
+def test_a_judges_list_of_runs_is_settled_like_repeated_rows(s, run, refused):
+    content = 'id,rater,empathy\na,j,"[4, 5, 3]"\nb,j,"[1, 2]"'
+    assert "give --repeats with mean, first or last" in refused(content)
+    run(content, "--repeats=mean")
+    assert in_short(s) == {"j": "aem4 bem1.5"}
+
+
+def test_a_judges_runs_in_one_record_are_not_offered_as_raters(refused):
+    runs = '"judge": "j", "runs": [{"empathy": 4}, {"empathy": 5}]'
+    said = refused(f'{{"id": "a", {runs}}}\n{{"id": "b", {runs}}}')
+    assert " 1: they disagree" in said
+    assert "--repeats raters" not in said
+
+
+def test_a_row_without_a_dimension_can_be_left_out(s, run, refused):
+    content = "id,rater,dimension,value\na,r,empathy,4\nb,r,,2"
+    assert "line 3, column dimension: no dimension is named" in (said := refused(content))
+    assert '--leave-out "dimension="' in said
+    run(content, "--leave-out=dimension=")
+    assert in_short(s) == {"r": "aem4"}
+
+
+def test_a_raters_column_in_unknown_words_is_asked_about(refused):
+    said = refused("id,r1,r2,r3\na,1,2,low\nb,5,4,high", "--dimension=empathy")
+    assert "column r3: it may be one more rater" in said
+
+
+def test_a_reply_with_an_id_of_its_own_is_found_by_context_and_system(s, run, write):
+    replies = "id,context_id,system,post,reply\n71,c9,x,Hm,So\nc9_x,c8,y,Ha,Oh"
+    make.command("import_conversations", write(replies), "--study=s")
+    run("context_id,system,rater,empathy\nc9,x,r,4")
+    assert in_short(s) == {"r": "71em4"}
+
+
+def test_a_list_beside_the_ratings_gives_no_row_more_weight(s, run):
+    run('id,rater,empathy,marked\na,j,5,"[1, 2, 3]"\na,j,1,"[2, 4]"', "--repeats=mean")
+    assert in_short(s) == {"j": "aem3"}

@@ -1,4 +1,4 @@
-"""`import_measurements`."""
+"""Importing scores that were computed elsewhere, with `import_measurements`."""
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -56,7 +56,7 @@ def test_each_shape_gives_the_same_measurements(load, content):
         ("id,comet,comet\nc0_a,1,2", "stands twice"),
         ('id,comet\nc0_a,"1,234"', "--decimal-mark"),
         ("id;comet;ppl\nc0_a;0,71;12.345", "--decimal-mark"),
-        ("context_id,system,comet\nc0,z,1", "no conversation “c0 by z”"),
+        ("context_id,system,comet\nc0,z,1", "no conversation “c0_z”"),
         ("id,metric,value\nc0_a,,1", "cannot name a metric"),
         ("id,metric\nc0_a,comet", "no column holds the value"),
         ("id,note\nc0_a,Fine", "no column holds numbers"),
@@ -140,3 +140,16 @@ def test_a_reply_with_an_id_of_its_own_is_found_by_context_and_system(load, writ
     make.command("import_conversations", own, "--study", "s")
     load("context_id,system,comet\nc9,A,1")
     assert measurements() == {("71", "comet"): (1, "")}
+
+
+def test_a_context_that_lost_its_zeros_is_matched_on_request(load, write):
+    replies = "id,context_id,system,post,reply\nx,007,a,Hm,So\ny,007,b,Hm,Oh"
+    make.command("import_conversations", write(replies), "--study", "s")
+    content = "context_id,system,comet\n7,a,1\n7,b,2"
+    assert "no conversation “7_a”" in load(content, run=make.refusal)
+    load(content, "--match-zeros")
+    assert measurements() == {("x", "comet"): (1, ""), ("y", "comet"): (2, "")}
+
+    another = "id,context_id,system,post,reply\nz,07,a,Ha,No"
+    make.command("import_conversations", write(another), "--study", "s")
+    assert "several replies to “7”: x and z" in load(content, "--match-zeros", run=make.refusal)

@@ -80,6 +80,7 @@ def test_mistakes_are_explained(arguments, reason):
     assert reason in make.refusal("score", CLEAN, *arguments.split())
 
 
+@pytest.mark.slow
 def test_nothing_is_stored(tmp_path):
     site = Site(tmp_path / "home")
     assert "demonstrating_understanding" in site.run("score", CLEAN, "--scale", "1-5").stdout

@@ -14,7 +14,7 @@ from frameworks.wording import quoted
 
 
 def read_answer(cell: str, item: Item) -> Answer | None:
-    """Return None for no answer. Options and labels match in any case, and in any translation."""
+    """Return the cell's answer, or None. Options and labels match in any case or translation."""
     text = cell.replace("\r\n", "\n").strip()
     answer = _read(text, item)
     if text and item.fits(answer):

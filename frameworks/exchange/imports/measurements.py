@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from frameworks.exchange.imports import columns
@@ -25,15 +24,7 @@ from frameworks.metrics.stored import digest_for
 from frameworks.metrics.texts import texts_in
 from frameworks.models import ImportRun, Measurement, Metric, Study, match_key
 from frameworks.models.database import bulk
-from frameworks.studies.fields import (
-    CONTEXT,
-    CONTEXT_NAMES,
-    SYSTEM,
-    SYSTEM_NAMES,
-    group_key,
-    system_of,
-    usual_value,
-)
+from frameworks.studies.fields import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES, group_key
 from frameworks.wording import counted, listed, quoted
 
 METRIC, VALUE, MEASUREMENT = "metric", "value", "measurement"
@@ -42,7 +33,7 @@ MEANINGS = (ID, CONTEXT, SYSTEM, METRIC, VALUE, MEASUREMENT)
 _LONG = {METRIC: "metric metricname measure variable", VALUE: "value score"}
 _NO_METRICS = set(f"{columns.ID_NAMES} {CONTEXT_NAMES} {SYSTEM_NAMES} study turn".split())
 _KNOWN = _NO_METRICS.union(*map(str.split, _LONG.values()))
-_MOST_METRICS = 300  # that a study imports
+_MOST_METRICS = 300  # A study may import so many.
 
 
 class _Cell(NamedTuple):
@@ -62,10 +53,10 @@ class MeasurementsPlan(Plan):
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         super().__init__(study, files, options)
-        self._lookup = ReplyLookup(study, options.match_zeros)
+        self._lookup = ConversationLookup(study, options.match_zeros)
         self._given: dict[tuple[str, int], tuple[float, _Cell]] = {}  # by metric and conversation
         self._spellings = {group_key(one.name): one.name for one in study.metrics.all()}
-        self._left_out: defaultdict[str, set[str]] = defaultdict(set)  # ids, by what they are
+        self._left_out: defaultdict[str, set[str]] = defaultdict(set)  # ids, by the reason
         self._digests = {pk: digest_for("", own) for pk, own in texts_in(study).items()}
         self._read_files()
         for what, ids in self._left_out.items():
@@ -113,17 +104,16 @@ class MeasurementsPlan(Plan):
         self.notes += [f"{file.name}: {note}" for note in (*notes, *table.notes)]
 
     def _cells_in(self, table: Table, meanings: dict[int, str]) -> Iterator[_Cell]:
-        ids = [at for at, meaning in meanings.items() if meaning == ID]
-        system = None if ids else columns.place_of(meanings, SYSTEM, table)
-        ids = ids or [at for at, meaning in meanings.items() if meaning == CONTEXT]
+        ids = columns.places(meanings, ID) or [
+            *columns.places(meanings, CONTEXT),
+            *columns.places(meanings, SYSTEM),
+        ]
         metric, value = (columns.place_of(meanings, one, table) for one in (METRIC, VALUE))
-        scores = [at for at, meaning in meanings.items() if meaning in (VALUE, MEASUREMENT)]
+        scores = columns.places(meanings, VALUE, MEASUREMENT)
         for line, row in table.rows(self.problems):
             try:
                 for at in (at for at in scores if cleaned(row[at])):
-                    key = columns.clean_id(table, [row[place] for place in ids])
-                    if system is not None:
-                        key = self._lookup.id_of_reply(key, table.text(row[system]))
+                    key = self._lookup.id_in(table, [row[place] for place in ids])
                     name = row[metric] if at == value and metric is not None else table.header[at]
                     name = _clean_name(table.text(name))
                     yield _Cell(table, line, at, key, name, cleaned(table.text(row[at])))
@@ -162,7 +152,7 @@ class MeasurementsPlan(Plan):
             digest = self._digests.get(conversation, "")
             self._earlier_runs.add(run)
             if not is_computed and old_digest not in ("", digest):
-                # It was of another reply, so it no longer shows.
+                # The stored value measured an earlier text of the reply, so this one is new.
                 self._changed[pk] = {"value": value, "digest": digest}
                 self.new += 1
             elif old is not None and math.isclose(old, value, rel_tol=1e-14):
@@ -201,38 +191,8 @@ class MeasurementsPlan(Plan):
         self.study.bump_revision(everything=True)
 
 
-class ReplyLookup(ConversationLookup):
-    """Also finds a reply by its context and its system."""
-
-    def replies(self, context: str, system: str) -> list[str]:
-        """List the ids of the system's replies to the context."""
-        return self._replies.get((self._context_key(context), group_key(system)), [])
-
-    def id_of_reply(self, context: str, system: str) -> str:
-        """Return the reply's id, or if there is none, words that no conversation has as its id."""
-        found = self.replies(context, system)
-        if len(found) > 1:
-            raise BadCell(
-                f"{quoted(system)} has several replies to {quoted(context)}: {listed(found, 3)}. "
-                "Name each by its conversation's id."
-            )
-        return found[0] if found else f"{context} by {system.strip()}"
-
-    def _context_key(self, context: str) -> str:
-        key = match_key(context.strip())
-        return key.lstrip("0") if self.match_zeros and key.isdigit() else key
-
-    @cached_property
-    def _replies(self) -> dict[tuple[str, str], list[str]]:
-        found = defaultdict(list)
-        in_order = self.study.conversations.order_by("position")
-        for key, own in in_order.values_list("key", "metadata"):
-            if context := usual_value(own, CONTEXT_NAMES):
-                found[self._context_key(context), group_key(system_of(own))].append(key)
-        return found
-
-
-def _recognise(reading: FileReading, options: Options, lookup: ReplyLookup) -> None:
+def _recognise(reading: FileReading, options: Options, lookup: ConversationLookup) -> None:
+    """Give the columns their meanings. Unless one names the metric, each of numbers is a metric."""
     table, taken = reading.table, reading.meanings
     unpacked = _flatten(table, options)
     taken |= columns.mapped_by_user(table, options, MEANINGS)
@@ -240,7 +200,9 @@ def _recognise(reading: FileReading, options: Options, lookup: ReplyLookup) -> N
         {plain(name.rpartition(".")[2] if name in unpacked else name)} for name in table.header
     ]
     if ID not in taken.values():
-        _find_id(reading, names, lookup)
+        columns.by_usual_name(table, names, {ID: columns.ID_NAMES}, taken)
+        if not (lookup.take_context_and_system(table, names, taken) or ID in taken.values()):
+            raise columns.missing_column(table, "an id", f'Name it with --column "HEADER={ID}".')
     columns.by_usual_name(table, names, {"study": "study", METRIC: _LONG[METRIC]}, taken)
     if unpacked or METRIC in taken.values() or VALUE in taken.values():
         columns.by_usual_name(table, names, _LONG, taken)
@@ -261,7 +223,7 @@ def _recognise(reading: FileReading, options: Options, lookup: ReplyLookup) -> N
 
 
 def _flatten(table: Table, options: Options) -> list[str]:
-    """Make columns of records, and rows of a list of scores. Return that list's columns."""
+    """Turn records into columns and a list of scores into rows. Return that list's headers."""
 
     def holding(kind: type) -> list[int]:
         mapped = columns.named_by_user(table, options)
@@ -280,24 +242,6 @@ def _flatten(table: Table, options: Options) -> list[str]:
             structure.unpack_lists(table, range(width, len(table.header)))
             return table.header[width:-1]
     return []
-
-
-def _find_id(reading: FileReading, names: list[set[str]], lookup: ReplyLookup) -> None:
-    """A reply is named by its conversation's id, or by its context's id and its system."""
-    table, found = reading.table, dict(reading.meanings)
-    usual = {ID: columns.ID_NAMES, CONTEXT: CONTEXT_NAMES, SYSTEM: SYSTEM_NAMES}
-    columns.by_usual_name(table, names, usual, found)
-    at = {meaning: place for place, meaning in found.items()}
-    rows = [row for _, row in table.sample]
-    known = sum(lookup.has(row[at[ID]].strip()) for row in rows) if ID in at else -1
-    if SYSTEM in at and (context := at.get(CONTEXT, at.get(ID))) is not None:
-        paired = sum(bool(lookup.replies(row[context], row[at[SYSTEM]])) for row in rows)
-        if paired > known:
-            reading.meanings |= {context: CONTEXT, at[SYSTEM]: SYSTEM}
-            return
-    if ID not in at:
-        raise columns.missing_column(table, "an id", f'Name it with --column "HEADER={ID}".')
-    reading.meanings[at[ID]] = ID
 
 
 def _clean_name(name: str) -> str:

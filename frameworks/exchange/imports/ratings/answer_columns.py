@@ -2,200 +2,151 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import compress
 
 from frameworks.exchange.imports import columns
-from frameworks.exchange.imports.columns import ID
 from frameworks.exchange.imports.ratings import names
-from frameworks.exchange.imports.ratings.evidence import Evidence
-from frameworks.exchange.options import IGNORE
-from frameworks.exchange.reading.numbers import number_in
-from frameworks.exchange.reading.structure import PLACE, two_parts
+from frameworks.exchange.imports.ratings.ratings_file import AnswerColumn, RatingsFile
+from frameworks.exchange.problems import BadFile
+from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
 from frameworks.wording import listed, quoted
 
 
-@dataclass(eq=False)
-class AnswerColumn:
-    """A column of answers. What its header does not say, each row does."""
-
-    at: int
-    dimension: Dimension | None = None
-    rater: str | None = None
-    quotes_at: int | None = None
-    conversation: str | None = None
-
-
-def take_named(file: Evidence) -> None:
+def take_dimensions(file: RatingsFile) -> None:
     """Give each column that is named after a dimension the dimension's key as its meaning."""
-    dimensions = file.dimensions
-    has_raters = file.places("rater", PLACE) or any(file.is_named(at, "rater") for at in file.free)
-    for dimension in [] if dimensions.is_open else dimensions.all:
-        exact = [at for at in file.free if dimensions.named(file.header(at)) is dimension]
-        inner = [at for at in file.free if dimension in map(dimensions.named, file.names[at])]
+    named = file.dimensions.named
+    has_raters = file.places("rater", PLACE) or file.named(names.USUAL["rater"])
+    for dimension in [] if file.dimensions.is_open else file.dimensions.all:
+        exact = [at for at in file.free if named(file.header(at)) is dimension]
+        inner = [at for at in file.free if dimension in map(named, file.names[at])]
         if has_raters and not inner:
             fields = {at: file.header(at).rpartition(".")[2] for at in file.likely_answers}
-            inner = [at for at, name in fields.items() if dimensions.named(name) is dimension]
-        is_by_rater = not exact and len(inner) > 1 and not has_raters
+            inner = [at for at, name in fields.items() if named(name) is dimension]
+        is_by_rater = not exact and len(inner) > 1 and not has_raters  # as in `Ana - Empathy`
         if not file.places(dimension.key) and not is_by_rater:
             file.taken |= dict.fromkeys(exact or inner, dimension.key)
 
 
-def is_wide(file: Evidence) -> bool:
-    """Whether the file has a column for each dimension."""
-    keys = [dimension.key for dimension in file.dimensions.all]
-    return not file.dimensions.is_open and bool(file.places(*keys))
+def find(file: RatingsFile) -> list[AnswerColumn]:
+    """Try a column for each dimension, for each rater and dimension, and then the other shapes."""
+    known = [] if file.dimensions.is_open else file.dimensions.all
+    wide = {one: places for one in known if (places := file.places(one.key))}
+    found = _by_dimension(file, wide or _adopt_dimensions(file))
+    return found or _by_rater_and_dimension(file) or _by_rating_or_rater(file)
 
 
-def answer_columns(file: Evidence) -> list[AnswerColumn]:
-    if is_wide(file):
-        named = {d: own for d in file.dimensions.all if (own := file.places(d.key))}
-    else:
-        named = _own_dimensions(file)
-    return list(_by_dimension(file, named)) if named else _other_columns(file)
-
-
-def single_dimension(file: Evidence) -> Dimension | None:
-    """Return the dimension of ratings for which the file names none."""
+def single_dimension(file: RatingsFile) -> Dimension | None:
+    """Return the dimension for ratings of which the file names none, if that is clear."""
     dimensions, given = file.dimensions, file.options.dimension
-    if given:
-        if found := dimensions.adopt(given):
-            return found
-        keys = listed(d.key for d in dimensions.all)
-        raise file.refusal(f"--dimension is {quoted(given)}, not one of {keys}.")
-    if len(dimensions.all) == 1:
+    if given and not dimensions.adopt(given):
+        raise file.refusal(f"--dimension is {quoted(given)}, not one of {listed(dimensions.keys)}.")
+    if not given and len(dimensions.all) == 1:
         return dimensions.all[0]
-    return dimensions.adopt("Rating") if dimensions.is_open else None
+    return dimensions.adopt(given or "Rating") if given or dimensions.is_open else None
 
 
-def _by_values(file: Evidence) -> list[int]:
-    """Choose the columns of answers by their values, where their headers cannot tell."""
+def _likeliest_answers(file: RatingsFile) -> list[int]:
+    """List the free columns of answers, or if there are none, the likeliest other columns.
+
+    Reading those then fails, with a message that says how to map their words or numbers.
+    """
     if file.likely_answers or file.places("value"):
         return file.likely_answers
-    # Reading these fails, with a message that says how to map their words or numbers.
     others = [at for at in file.unexplained if not names.names_no_answer(file.header(at))]
     others = [at for at in others if not file.may_hold_raters(at)]
     numbers = [at for at in others if file.values(at).is_numeric]
     return numbers or [at for at in others if not file.values(at).is_prose] or others
 
 
-def _own_dimensions(file: Evidence) -> dict[Dimension, list[int]]:
-    """With no study, once the rater is known, each column on the scale is a dimension."""
-    has_rater = file.places("rater") or file.others
-    if not (file.dimensions.is_open and has_rater) or file.places("dimension"):
+def _adopt_dimensions(file: RatingsFile) -> dict[Dimension, list[int]]:
+    """With no study, once the rater is known, make each column on the scale a dimension."""
+    raters = file.places("rater")
+    if not (file.dimensions.is_open and (raters or file.others)) or file.places("dimension"):
         return {}
-    places = sorted([*_by_values(file), *file.places("value")])
+    places = sorted([*_likeliest_answers(file), *file.places("value")])
     if len(places) == 1 and (file.places("value") or file.options.dimension):
         return {}
-    own = {at: names.inner_name(file.table.captions[at]) for at in places}
-    if len({name.rpartition(".")[0] for name in own.values()}) == 1:  # the fields of one record
-        own = {at: name.rpartition(".")[2] for at, name in own.items()}
-    named, raters = defaultdict(list), file.keys(file.places("rater"))
-    for at, name in own.items():
-        if set(compress(raters, file.values(at).cells)) == {("",)}:
-            raise file.question(
-                at,
+    labels = {at: names.inner_name(file.table.captions[at]) for at in places}
+    if len({label.rpartition(".")[0] for label in labels.values()}) == 1:  # one record's fields
+        labels = {at: label.rpartition(".")[2] for at, label in labels.items()}
+    named = defaultdict(list)
+    for at, label in labels.items():
+        if set(compress(file.keys(*raters), file.values(at).cells)) == {("",)}:
+            message = (
                 "its numbers are on the scale, but only in rows with no rater. Name the columns of "
-                "ratings with --dimensions A,B.",
+                "ratings with --dimensions A,B."
             )
-        if dimension := file.dimensions.adopt(name):
+            raise BadFile(columns.about_column(file.table, at, message))
+        if dimension := file.dimensions.adopt(label):
             named[dimension].append(at)
             file.taken[at] = dimension.key
     return named
 
 
-def _by_dimension(file: Evidence, named: dict[Dimension, list[int]]) -> Iterator[AnswerColumn]:
+def _by_dimension(file: RatingsFile, named: dict[Dimension, list[int]]) -> list[AnswerColumn]:
+    """Pair each dimension's column with its column of quotes, such as `empathy_quote`."""
     quotes = {}
     for at in file.free:
-        header = file.header(at)
-        stem = re.sub(r"(?i)^rationales?[_ ]|[_ ](example|quote|rationale)s?$", "", header)
-        if stem != header and (dimension := file.dimensions.named(stem)):
+        stem = re.sub(r"(?i)^rationales?[_ ]|[_ ](example|quote|rationale)s?$", "", file.header(at))
+        if stem != file.header(at) and (dimension := file.dimensions.named(stem)) in named:
             quotes[dimension] = at
-    if len(named) == 1 and (mapped := file.mapped.intersection(file.places("quote"))):
+    if len(named) == 1 and (mapped := file.certain.intersection(file.places("quote"))):
         quotes = dict.fromkeys(named, mapped.pop())
-    for dimension, places in named.items():
-        at = columns.only_column(file.table, places, dimension.key)
-        yield AnswerColumn(at, dimension, quotes_at=quotes.get(dimension))
-        if dimension in quotes:
-            file.taken[quotes[dimension]] = f"quotes for {dimension.key}"
+    file.taken |= {quotes[one]: f"quotes for {one.key}" for one in named if one in quotes}
+    return [
+        AnswerColumn(columns.only_column(file.table, own, one.key), one, quotes_at=quotes.get(one))
+        for one, own in named.items()
+    ]
 
 
-def _other_columns(file: Evidence) -> list[AnswerColumn]:
-    """Read a row for each rating, a column for each rater, or one for each rater and dimension."""
+def _by_rater_and_dimension(file: RatingsFile) -> list[AnswerColumn]:
+    """Read headers like `ana_empathy` or `empathy_ana`."""
+    found = []
+    for at in [] if file.places("rater") or file.dimensions.is_open else file.free:
+        for dimension, rater in file.dimensions.named_in(file.header(at)):
+            if not (names.is_descriptive(rater) or names.is_bookkeeping(rater)):
+                file.taken[at] = f"{dimension.key}, {rater}"
+                found.append(AnswerColumn(at, dimension, rater))
+                break
+    return found
+
+
+def _by_rating_or_rater(file: RatingsFile) -> list[AnswerColumn]:
+    """Read a file with a row for each rating, or with a column for each rater."""
     table, has_raters, is_long = file.table, file.places("rater"), file.places("dimension")
-    fixed = None if is_long else single_dimension(file)
-    if not (has_raters or file.dimensions.is_open) and (found := list(_two_part_columns(file))):
-        return found
-    if not (fixed or is_long):
+    if not ((dimension := None if is_long else single_dimension(file)) or is_long):
         if has_raters and file.places("comment") and "skipreason" in map(plain, table.header):
-            return []  # Attune's own export of comments
+            return []  # Attune's own export of comments has no ratings.
         raise columns.missing_column(
             table,
-            f"a dimension of this framework ({listed(d.key for d in file.dimensions.all)})",
+            f"a dimension of this framework ({listed(file.dimensions.keys)})",
             'Map one with --column "HEADER=KEY". If each column is a rater, give --dimension KEY.',
             ("dimension", ""),
         )
-    values = file.places("value")
-    is_one_of_raters = file.mapped.intersection(values) or not (is_long or file.has_study)
-    if values and is_one_of_raters and file.likely_answers and not (has_raters or file.others):
-        values = sorted([*values, *_rater_columns(file)])
-    if len(values) == 1 or (values and has_raters):
-        at = columns.only_column(table, values, "value")
-        return [AnswerColumn(at, fixed, quotes_at=columns.place_of(file.taken, "quote", table))]
-    if has_raters or not (raters := values or _rater_columns(file)):
+    places = file.places("value")
+    # Beside other answers, a column such as `Score` may be one rater among several.
+    may_be_rater = file.certain.intersection(places) or not (is_long or file.has_study)
+    if not has_raters and (
+        not places or (may_be_rater and file.likely_answers and not file.others)
+    ):
+        places = sorted([*places, *_raters_columns(file)])
+    if not places:
         raise columns.missing_column(table, "the ratings", 'Name it with --column "HEADER=value".')
-    for at in raters:
-        same = [other for other in raters if file.header(other) == file.header(at)]
+    if has_raters or (len(places) == 1 and places == file.places("value")):
+        at = columns.only_column(table, places, "value")
+        return [AnswerColumn(at, dimension, quotes_at=columns.place_of(file.taken, "quote", table))]
+    for at in places:
+        same = [other for other in places if file.header(other) == file.header(at)]
         columns.only_column(table, same, "A rater's name")
         file.taken[at] = f"ratings by {file.header(at)}"
-    return [AnswerColumn(at, fixed, table.header[at]) for at in raters]
+    return [AnswerColumn(at, dimension, file.header(at)) for at in places]
 
 
-def _rater_columns(file: Evidence) -> list[int]:
-    """Choose the columns that are each a rater, and ask about any that is unlike the rest."""
-    named = [
-        at for at in file.free if file.header(at) and not names.is_descriptive(file.header(at))
-    ]
-    found = [at for at in _by_values(file) if at in named]
-    stems = {names.stem(file.header(at)) for at in found} - {""}
-    for at in named:
-        # A column with only words such as “None” seems empty, and may yet be a rater's.
-        is_empty = not file.values(at).filled and not names.names_no_answer(file.header(at))
-        if at not in found and (is_empty or names.stem(file.header(at)) in stems):
-            found.append(at)
-    filled = [at for at in found if file.values(at).filled]
-    no_codes = [at for at in filled if not names.is_rater_code(file.header(at))]
-    fractions = [at for at in filled if file.values(at).share(lambda n: (number_in(n) or 0) % 1)]
-    numbers = [at for at in file.codes if file.values(at).is_numeric and not file.names_an_id(at)]
-    conversations = file.distinct(*(ids := file.places(ID)))
-    has_many_rows = 2 < conversations <= len(file.table.sample) / 2
-    odd = [
-        *(no_codes if 2 * len(no_codes) < len(filled) and not file.has_study else ()),
-        *(fractions if len(fractions) == 1 and len(filled) > 2 else ()),
-        *(at for at in filled if names.may_be_summary(file.header(at)) and len(filled) > 2),
-        # A rater's number, for example, is the same on all of a conversation's rows.
-        *(at for at in no_codes if has_many_rows and file.distinct(*ids, at) == conversations),
-        *(at for at in numbers if at not in found and file.values(at).has_groups),
-    ]
-    for at in dict.fromkeys(odd):
-        if file.header(at) not in file.lookup.raters and not file.is_metadata(at):
-            file.ask(
-                at,
-                "it may be one more rater, or something else such as the others' mean. Give "
-                f"{file.mapping(at, 'value')} if it is a rater, or else ={IGNORE} or ={ID}.",
-            )
-    return sorted(found)
-
-
-def _two_part_columns(file: Evidence) -> Iterator[AnswerColumn]:
-    """Read `ana_empathy` or `empathy_ana`."""
-    for at in file.free:
-        for name, rater in two_parts(file.header(at)):
-            dimension = file.dimensions.named(name) or file.dimensions.named(names.inner_name(name))
-            if dimension and not (names.is_descriptive(rater) or names.is_bookkeeping(rater)):
-                file.taken[at] = f"{dimension.key}, {rater}"
-                yield AnswerColumn(at, dimension, rater)
-                break
+def _raters_columns(file: RatingsFile) -> list[int]:
+    """List the columns that may each be a rater's. Empty ones count, as “None” seems empty."""
+    empty = [at for at in file.free if not file.values(at).filled]
+    empty = [at for at in empty if not names.names_no_answer(file.header(at))]
+    named = filter(file.header, (*_likeliest_answers(file), *empty))
+    return [at for at in named if not names.is_descriptive(file.header(at))]

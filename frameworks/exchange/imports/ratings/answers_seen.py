@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from frameworks.exchange.imports.ratings.layout import Layout
+from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.imports.ratings.values import OffScale
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import Problem, Problems
@@ -20,10 +20,10 @@ _TOTAL = re.compile(r"(grand|column)?(totals?|sum|mean|average|avg|median)")
 
 
 class AnswersSeen:
-    """The distinct answers of one file."""
+    """Collects the distinct answers of one file while it is read, to check them at the end."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._table, self._options = layout, layout.file.table, layout.file.options
+    def __init__(self, file: RatingsFile) -> None:
+        self._file, self._table, self._options = file, file.table, file.options
         self._cells: dict[str, Dimension] = {}
         self.values: defaultdict[Dimension, set[float]] = defaultdict(set)
         self._first_off_scale: Problem | None = None
@@ -38,22 +38,22 @@ class AnswersSeen:
         self._first_off_scale = self._first_off_scale or self._table.problem(fault.cause, line, at)
 
     def check(self, problems: Problems, last: Sequence[Line]) -> Problems:
-        """Add to a file's problems, or put their cause in their place."""
+        """Return the file's problems. `last` holds its last few rows, where a total would be."""
         causes = [*map(self._about_total, last), self._about_shift()]
         if cause := next(filter(None, causes), None):
-            return Problems([cause])  # The other messages would point the wrong way.
+            return Problems([cause])  # The messages about single cells would hide this cause.
         problems.add(*filter(None, (self._about_none(), self._about_commas())))
         return problems
 
     def _about_total(self, row: Line) -> Problem | None:
         """Recognise a row of sums or means by its name, or a row of means by its numbers."""
-        table, layout, (number, cells) = self._table, self._layout, row
-        if layout.file.lookup.has("_".join(cells[at].strip() for at in layout.ids)):
+        table, file, (number, cells) = self._table, self._file, row
+        if file.lookup.has("_".join(cells[at].strip() for at in file.full_id)):
             return None
-        places = [at for at in (*layout.ids, layout.at["rater"]) if at is not None]
+        places = [*file.ids, *file.places("rater")]
         named = [at for at in (*places, 0) if _TOTAL.fullmatch(plain(cells[at]))]
         above = [own for line, own in table.sample if line < number]
-        if not (named or _are_means(cells, above, [one.at for one in layout.answers])):
+        if not (named or _are_means(cells, above, [one.at for one in file.answers])):
             return None
         at = (named or places or [0])[0]
         message = "this row is a total or a mean of the rows above. Remove it from the file."
@@ -117,14 +117,14 @@ class AnswersSeen:
 
     def _place_of(self, cell: str) -> tuple[int, int | None]:
         for number, cells in self._table.rows(Problems()):
-            for column in self._layout.answers:
+            for column in self._file.answers:
                 if cells[column.at].strip() == cell:
                     return number, column.at
         return 0, None
 
 
 def _are_means(cells: list[str], above: list[list[str]], places: list[int]) -> bool:
-    """Whether a row has fractions where the others have none, and holds each column's mean."""
+    """Tell whether a row has fractions, unlike the rows above, and holds each column's mean."""
     given = {at: own for at in places if (own := number_in(cells[at])) is not None}
     columns = {at: [v for row in above if (v := number_in(row[at])) is not None] for at in given}
     return any(own % 1 for own in given.values()) and all(

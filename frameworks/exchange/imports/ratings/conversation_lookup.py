@@ -1,16 +1,28 @@
-"""Looking up the conversations that a ratings file names."""
+"""Looking up the conversations that a file of ratings or measurements names."""
 
 import re
 from collections import defaultdict
-from functools import cached_property
-from itertools import chain
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import chain, product
 
-from frameworks.exchange.imports.columns import ROUNDED_ID
+from frameworks.exchange.imports import columns
+from frameworks.exchange.imports.columns import ID, ROUNDED_ID, clean_id
+from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell
-from frameworks.exchange.reading.table import plain
+from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Dimension, Pool, Removal, Role, Study, match_key
 from frameworks.models.removal import keyed_hash
 from frameworks.studies.chat_deletion import WithdrawnChats
+from frameworks.studies.fields import (
+    CONTEXT,
+    CONTEXT_NAMES,
+    SYSTEM,
+    SYSTEM_NAMES,
+    group_key,
+    system_of,
+    usual_value,
+)
 from frameworks.wording import listed, nearest, quoted
 
 _MOST_HINTS = 20  # Finding the nearest id reads all of them.
@@ -21,11 +33,11 @@ class UnknownConversation(BadCell):
 
 
 class WithdrawnChat(UnknownConversation):
-    """Every import leaves these out unasked."""
+    """A chat that its participant took back. Every import leaves its rows out without asking."""
 
 
 class ConversationLookup:
-    """Finds a study's conversations by id.
+    """Finds a study's conversations by their id, or by their context and system.
 
     It also knows the study's raters, its metadata's names, and its pools, which take no ratings.
     """
@@ -33,11 +45,12 @@ class ConversationLookup:
     def __init__(self, study: Study, match_zeros: bool = False) -> None:
         self.study, self.match_zeros = study, match_zeros
         self._nearest: dict[str, str | None] = {}
-        self._erased_names: dict[str, set[str]] = {}
+        self._erased_names = cache(self._read_erased_names)
         self._roles: dict[int, list[str]] = {}
 
     @cached_property
     def numbers(self) -> dict[str, int]:
+        """The conversations' primary keys, by their ids."""
         return dict(self.study.conversations.values_list("match_key", "pk"))
 
     @cached_property
@@ -54,13 +67,11 @@ class ConversationLookup:
         return set(self.study.raters.values_list("name", flat=True)) if self.study.pk else set()
 
     def is_erased(self, name: str, source: str = "") -> bool:
-        """Whether a name was erased, and has not been given to anyone here since.
+        """Tell whether a rater's name was erased, and has not been given to anyone here since.
 
-        That may have been in any round of this study, or of `source`, the study that a file names.
+        The erasure counts in any round of this study, or of `source`, the study that a file names.
         """
-        if source not in self._erased_names:
-            self._erased_names[source] = self._read_erased_names(source)
-        erased = self._erased_names[source]
+        erased = self._erased_names(source)
         return bool(erased) and name not in self.raters and keyed_hash(name.casefold()) in erased
 
     def _read_erased_names(self, source: str) -> set[str]:
@@ -92,6 +103,55 @@ class ConversationLookup:
             return False
         return match_key(key) in self.numbers or (self.match_zeros and len(self._fitting(key)) == 1)
 
+    def id_in(self, table: Table, cells: Sequence[str]) -> str:
+        """Return the id that these cells give. Two cells may name a context and a system."""
+        found = self._replies_to(*map(table.text, cells)) if len(cells) == 2 else []
+        if len(found) > 1:
+            raise BadCell(
+                f"{quoted(cells[1])} has several replies to {quoted(cells[0])}: "
+                f"{listed(found, 3)}. Name each by its conversation's id."
+            )
+        return found[0] if found else clean_id(table, cells)
+
+    def take_context_and_system(
+        self, table: Table, names: Sequence[set[str]], taken: dict[int, str]
+    ) -> bool:
+        """Take two columns in place of the id's if they name more conversations. Say if they do."""
+
+        def places(meaning: str, usual: str) -> list[int]:
+            named = (at for at, own in enumerate(names) if not own.isdisjoint(usual.split()))
+            return columns.places(taken, meaning) or [at for at in named if at not in taken]
+
+        ids, rows = places(ID, ""), [row for _, row in table.sample]
+        contexts, systems = [*places(CONTEXT, CONTEXT_NAMES), *ids], places(SYSTEM, SYSTEM_NAMES)
+        for context, system in product(contexts, systems):
+            alone = max(sum(self.has(row[at].strip()) for row in rows) for at in (*ids, context))
+            paired = sum(bool(self._replies_to(row[context], row[system])) for row in rows)
+            if paired > alone or not (ids or alone):
+                taken |= dict.fromkeys(ids, IGNORE) | {context: CONTEXT, system: SYSTEM}
+                return True
+        return False
+
+    def _replies_to(self, context: str, system: str) -> list[str]:
+        """List the ids of a system's replies, by their metadata or else by an id like `7_cedar`."""
+        joined = f"{context.strip()}_{system.strip()}"
+        found = self._replies.get((self._context_key(context), group_key(system)))
+        return found or ([joined] if self.has(joined) else [])
+
+    def _context_key(self, context: str) -> str:
+        key = match_key(context.strip())
+        return key.lstrip("0") if self.match_zeros and key.isdigit() else key
+
+    @cached_property
+    def _replies(self) -> dict[tuple[str, str], list[str]]:
+        found = defaultdict(list)
+        for key, own in self.study.conversations.order_by("position").values_list(
+            "key", "metadata"
+        ):
+            if context := usual_value(own, CONTEXT_NAMES):
+                found[self._context_key(context), group_key(system_of(own))].append(key)
+        return found
+
     def find(self, key: str) -> int:
         """Return the primary key of the conversation with this id."""
         if (number := self.numbers.get(match_key(key))) is not None:
@@ -117,6 +177,7 @@ class ConversationLookup:
         )
 
     def check_turn(self, number: int, turn: int) -> None:
+        """Refuse a turn that the conversation lacks, or that is not the supporter's."""
         if number not in self._roles:
             turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
             self._roles[number] = [one["role"] for one in turns]
@@ -127,7 +188,7 @@ class ConversationLookup:
             raise BadCell(f"turn {turn} is the seeker's. Turns of both roles count, from 1.")
 
     def _fitting(self, key: str) -> list[str]:
-        """List the ids that are the same number. pandas writes 7 as 7.0 in a column with a gap."""
+        """List the ids that are the same number as `key`, which pandas may have written as 7.0."""
         whole = re.fullmatch(r"(\d+)|(\d{1,15})[.,]0+", key)
         return self._by_number.get((whole[1] or whole[2]).lstrip("0"), []) if whole else []
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from frameworks.exchange.imports.ratings import names
 from frameworks.exchange.imports.ratings.values import unambiguous
+from frameworks.exchange.reading.structure import two_parts
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
 
@@ -16,7 +17,7 @@ class Dimensions:
 
     def __init__(self, dimensions: Sequence[Dimension]) -> None:
         self.all = list(dimensions)
-        self.scales = list(dimensions)  # what a column of unknown meaning is tried on
+        self.scales = list(dimensions)  # A column of unknown meaning is tried on these scales.
         self._by_name: dict[str, Dimension] = {}
         for name in ("question", "label"):
             self._by_name |= unambiguous(
@@ -28,14 +29,28 @@ class Dimensions:
         self._by_name |= {plain(f"{d.key}.{d.framework.key}"): d for d in dimensions}
         self._by_name |= {plain(d.key): d for d in dimensions if plain(d.key)}
 
+    @property
+    def keys(self) -> list[str]:
+        """The keys that a column can be mapped to."""
+        return [] if self.is_open else [dimension.key for dimension in self.all]
+
+    def named_in(self, header: str) -> list[tuple[Dimension, str]]:
+        """List each way to read a header as a dimension and a label, as in `empathy_ana`."""
+        return [
+            (dimension, label)
+            for name, label in two_parts(header)
+            if (dimension := self.named(name) or self.named(names.inner_name(name)))
+        ]
+
     def named(self, name: str) -> Dimension | None:
         return self._by_name.get(plain(name))
 
     def adopt(self, name: str) -> Dimension | None:
-        """Return the dimension for a name that is known to be a dimension's."""
+        """Return the dimension of this name. If the dimensions are open, add it where it is new."""
         return self.named(name)
 
     def knows(self, header: str) -> bool:
+        """Tell whether a header is familiar, which helps to find the row of headers."""
         return bool(names.names_of(header) & (names.FAMILIAR | self._by_name.keys()))
 
 

@@ -1,156 +1,203 @@
-"""Working out which columns of a ratings file hold what, for an import or for `attune score`.
+"""Giving a ratings file's columns their meanings, for an import or for `attune score`.
 
-Known headers map by themselves. Any other column that could change a result is a question.
+1. A column that the user has mapped, or that has a known header, has that meaning.
+2. Once the id and the rater are known, the columns of answers follow (`answer_columns.py`).
+3. Any other column that could change a result is a question (`questions.py`).
 """
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 
 from frameworks.exchange.datasets import published_names
-from frameworks.exchange.imports import columns
+from frameworks.exchange.imports import columns, remembered
 from frameworks.exchange.imports.columns import ID
-from frameworks.exchange.imports.ratings import (
-    answer_columns,
-    id_columns,
-    names,
-    rater_columns,
-    respondents,
-    shape,
-)
-from frameworks.exchange.imports.ratings.answer_columns import AnswerColumn
-from frameworks.exchange.imports.ratings.evidence import Evidence
-from frameworks.exchange.options import IGNORE
-from frameworks.exchange.reading.structure import two_parts
-from frameworks.exchange.reading.table import Table, plain
-from frameworks.wording import quoted
+from frameworks.exchange.imports.conversations import layout
+from frameworks.exchange.imports.conversations.parsing import Parser
+from frameworks.exchange.imports.conversations.turns import Speakers
+from frameworks.exchange.imports.plan import FileReading
+from frameworks.exchange.imports.ratings import answer_columns, names, questions, shape, surveys
+from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
+from frameworks.exchange.options import IGNORE, RATERS
+from frameworks.exchange.problems import BadFile, Problems
+from frameworks.exchange.reading.structure import PLACE
+from frameworks.exchange.reading.table import plain, read_table
 
-# Qualtrics's numbers for previews, tests and spam, in an export of numeric values.
-_QUALTRICS_STATUS = {"1", "2", "8", "9", "12", "17"}
-_NOT_TO_COUNT = {"ignore", "ignored", "reject", "rejected", "skip", "skipped", "excluded", "spam"}
-_OF_LONG_FILES = ("dimension", "value", "quote", "quote_turn", "quote_start")
+_ID_FROM_TEXT = "id from the text"
 
 
-@dataclass
-class Layout:
-    file: Evidence
-    ids: list[int]
-    answers: list[AnswerColumn]
-    at: dict[str, int | None]  # the column of each other meaning
-    left_out: list[tuple[int, set[str], str]]  # a column, its values that mark a row, and why
-    numbers_raters: bool  # They are named like `ratings 1` and `ratings 2`.
-    is_paper: bool
+def recognise(file: RatingsFile, framework: str) -> None:
+    """Fill in the file's meanings and columns of answers, or raise a question about them."""
+    study = next(iter(file.named("study")), None)
+    of_studies = columns.keep_one_study(file.table, study, file.lookup.study.slug, file.options)
+    if file.options.generate_ids and not file.ids:
+        _add_ids_from_texts(file)
+    shape.flatten(file)
+    _keep_block_of_paper(file, framework)
+    file.reading.notes += [] if file.is_paper else of_studies
 
-
-def recognise(file: Evidence, framework: str, slug: str) -> Layout:
-    """Work out the layout of a ratings file.
-
-    Each column's meaning goes into `file.reading` as it is found, so that a preview can show the
-    meanings even if the file is then refused.
-    """
-    table, reading, options = file.table, file.reading, file.options
-    study = [at for at in file.free if file.is_named(at, "study")]
-    of_studies = columns.keep_one_study(table, next(iter(study), None), slug, options)
-    made: dict[str, str] = {}  # the meanings that reshaping gives, by header
-    if options.generate_ids and not file.places(ID):
-        made |= id_columns.add_ids_from_texts(table, file.lookup.study, options)
-    made |= shape.flatten(file.afresh())
-    points = shape.join_points(table, options)
-    file = file.afresh()
-    taken = file.taken
-    taken |= points | {at: made[table.header[at]] for at in file.free if table.header[at] in made}
-    file.mapped.update(at for at in file.places(ID) if file.header(at) != shape.SYSTEM)
-    is_paper = _keep_own_block(table, framework, taken)
-    reading.notes += [] if is_paper else of_studies
-
-    answer_columns.take_named(file)
-    _by_usual_name(file, "kind", "pooled", "study", "turn", "dimension")
-    rater_columns.by_name(file)
-    id_columns.by_name(file)
-    if respondents.are_the_rows(file):
-        answers = respondents.answer_columns_of(file)
+    answer_columns.take_dimensions(file)
+    _take_usual(file, "kind", "pooled", "study", "turn", "dimension")
+    _take_rater(file)
+    _take_id(file)
+    if surveys.is_survey(file):
+        file.answers = surveys.answer_columns(file)
+        _name_respondents(file)
     else:
-        for place in file.free if file.dimensions.is_open and file.likely_answers else ():
-            # Beside numbers, an `answer` in words is no rating. `empathy.score` names a dimension.
-            is_field = "." in file.header(place) and not file.places("dimension")
-            if is_field or not file.holds_answers(place):
-                file.names[place] -= set(names.USUAL["value"].split())
-        _by_usual_name(file, "value", "quote", "quote_turn", "quote_start", "comment")
-        id_columns.settle(file)
-        rater_columns.settle(file)
-        answers = answer_columns.answer_columns(file)
-        rater_columns.check_unused(file, answers)
-
-    at = {m: columns.place_of(taken, m, table) for m in names.USUAL if m not in (ID, "value")}
-    left_out = _marks_of_tools(file)
-    _ask_about_marked_rows(file, {place for place, _, _ in left_out})
-    _ask_about_unused_answers(file)
-    return Layout(
-        file=file,
-        ids=sorted(file.places(ID), key=lambda place: file.header(place) == shape.SYSTEM),
-        answers=answers,
-        at=at,
-        left_out=left_out,
-        numbers_raters=(at["rater"] or 0) >= reading.width,
-        is_paper=is_paper,
-    )
+        _take_usual(file, "value", "quote", "quote_turn", "quote_start", "comment")
+        _settle_id(file)
+        _settle_rater(file)
+        file.answers = answer_columns.find(file)
+        questions.check_raters(file)
+    file.marks = names.marks_in(file.table, file.names, file.free)
+    questions.check_unused(file)
 
 
-def _ask_about_unused_answers(file: Evidence) -> None:
-    """Ask, unless it is known whose ratings these are and each dimension has its column."""
-    dimensions, is_named = file.dimensions, file.places("rater") or file.options.rater
-    has_all = not dimensions.is_open and all(file.places(one.key) for one in dimensions.all)
-    is_chosen = not (file.has_study or dimensions.is_open)  # with --dimensions
-    for at in [] if is_chosen else file.likely_answers:
-        header = file.header(at)
-        rests = [rest for name, rest in two_parts(header) if dimensions.named(name)]
-        is_described = any(map(names.is_descriptive, [header, *rests])) or file.is_metadata(at)
-        if not (is_described or (has_all and is_named and not rests)):
-            file.ask(
-                at,
-                "its values look like ratings, but Attune does not know of what. Name their "
-                f"dimension with {file.mapping(at, 'KEY')}, or give ={IGNORE}, or =rater.",
-            )
-
-
-def _by_usual_name(file: Evidence, *meanings: str) -> None:
-    skipped = _OF_LONG_FILES if answer_columns.is_wide(file) else ()
+def _take_usual(file: RatingsFile, *meanings: str) -> None:
+    """Give these meanings to the columns that have their usual names."""
+    # With a column for each dimension, a `question` or a `score` is something else.
+    skipped = names.OF_LONG_FILES if file.places(*file.dimensions.keys) else ()
     usual = {meaning: names.USUAL[meaning] for meaning in meanings if meaning not in skipped}
-    columns.by_usual_name(file.table, file.names, usual, file.taken)
+    own = list(file.names)
+    if "value" in usual and file.dimensions.is_open and file.likely_answers:
+        # Beside numbers, an `answer` in words is no rating. `empathy.score` names a dimension.
+        for at in file.named(usual["value"]):
+            is_field = "." in file.header(at) and not file.places("dimension")
+            own[at] = set() if is_field or not file.holds_answers(at) else own[at]
+    columns.by_usual_name(file.table, own, usual, file.taken)
 
 
-def _marks_of_tools(file: Evidence) -> list[tuple[int, set[str], str]]:
-    headers = {at: plain(file.header(at).rpartition(".")[2]) for at in file.free}
-    found = [(at, *names.LEFT_OUT[name]) for at, name in headers.items() if name in names.LEFT_OUT]
-    if any("responseid" in own for own in file.names):
-        statuses = [at for at, name in headers.items() if name == "status"]
-        found += [(at, _QUALTRICS_STATUS, "preview or spam") for at in statuses]
-    return found
+def _take_rater(file: RatingsFile) -> None:
+    """Take the rater's column by its usual name, and prefer one that is filled in."""
+    named = file.named(names.USUAL["rater"])
+    filled = [at for at in named if set(map(plain, file.values(at).counts)) - {"anonymous"}]
+    # A survey has a column for email addresses even when it is anonymous.
+    usable = filled or [at for at in named if "mail" not in plain(file.header(at))]
+    own = [found if at in usable else set() for at, found in enumerate(file.names)]
+    columns.by_usual_name(file.table, own, {"rater": names.USUAL["rater"]}, file.taken)
 
 
-def _ask_about_marked_rows(file: Evidence, known: set[int]) -> None:
-    for at in file.free:
-        cells = [] if at in known else {row[at].strip()[:20] for _, row in file.table.sample}
-        for mark in sorted(cell for cell in cells if cell.casefold() in _NOT_TO_COUNT):
-            pair = f"{file.header(at)}={mark}"
-            message = (
-                f"some rows say {quoted(mark)}, and may not be meant to count. To leave them "
-                f'out, give --leave-out "{pair}", and to count them, {file.mapping(at, IGNORE)}.'
-            )
-            problem = file.table.problem(message, column=at, asks=("leave_out", pair))
-            file.reading.questions.append(problem)
+def _take_id(file: RatingsFile) -> None:
+    """Take the id's column by its usual name, and prefer one whose values can be ids."""
+    aliases = names.USUAL[ID].split()
+    if file.has_study and file.named("annotationid"):
+        aliases.remove("id")  # Label Studio's `id` numbers its own tasks.
+    named = [] if file.ids else list(filter(None, map(file.named, aliases)))
+    if named := [own for own in named if file.can_be_id(own[0])] or named:
+        file.taken[columns.only_column(file.table, named[0], ID)] = ID
 
 
-def _keep_own_block(table: Table, framework: str, taken: dict[int, str]) -> bool:
-    """Ignore the other three studies' columns in the published combined file.
+def _settle_id(file: RatingsFile) -> None:
+    """Check an id that only its name suggested. Where there is none, make one or ask."""
+    if file.certain.intersection(file.ids):
+        return
+    if not file.has_study:
+        _find_id_without_study(file)
+    elif file.lookup.take_context_and_system(file.table, file.names, file.taken):
+        return
+    questions.check_id(file)
 
-    Return whether the table is that file.
-    """
-    starts = [
-        at for at, name in enumerate(table.header) if name in published_names.ID_COLUMNS.values()
-    ]
-    own = [at for at in starts if table.header[at] == published_names.ID_COLUMNS.get(framework)]
-    if not own or "annotation_method" not in table.header:
-        return False
-    end = min((at for at in starts if at > own[0]), default=len(table.header))
-    taken.update({at: IGNORE for at in range(len(table.header)) if not own[0] <= at < end})
-    taken[own[0]] = ID
-    return True
+
+def _find_id_without_study(file: RatingsFile) -> None:
+    """Take a column like `sample_id`, or else one that names each row, or else number the rows."""
+    for at in file.ids:
+        if file.names[at] & names.VAGUE_IDS and not file.can_be_id(at) and file.codes:
+            del file.taken[at]
+    if file.ids:
+        return
+    has_raters, answers = file.places("rater") or file.others, file.likely_answers
+    found = [at for at in file.unexplained if file.names_an_id(at) and file.can_be_id(at)]
+    if not (found or has_raters):
+        # Beside `r1` and `r2`, a column that counts 1, 2, 3 numbers the conversations.
+        odd = [at for at in answers if not names.is_rater_code(file.header(at))]
+        counters = [at for at in odd if len(odd) == 1 < len(answers) and file.values(at).run]
+        found = [at for at in (*file.codes, *counters) if file.values(at).is_unique][:1]
+    if len(found) == 1:
+        file.taken[found[0]] = ID
+    elif file.options.by_position or not has_raters:
+        # An empty row counts too, so that it does not shift the rows of one file against another.
+        below = (line for line, _ in file.table.grid.lines() if line > file.table.header_end)
+        positions = {line: f"row {at}" for at, line in enumerate(below, 1)}
+        file.add_column(ID, lambda line, cells: positions[line])
+
+
+def _settle_rater(file: RatingsFile) -> None:
+    """Check a rater's column that only its name suggested, or number raters who have no names."""
+    if named := file.places("rater"):
+        at = named[0]
+        is_one_each = file.distinct(*file.full_id, at) == file.distinct(*file.full_id)
+        if at in file.certain or len(file.values(at).counts) < 2 or not is_one_each:
+            return
+        if not (file.has_study or file.others) and file.holds_answers(at):
+            del file.taken[at]  # It holds the ratings of a rater who is called `judge`, say.
+        elif file.names[at] & names.ANY_USER:
+            doubt = "a conversation has one such user, who may be the one who chatted."
+            more = "Or name the rater with --rater NAME."
+            questions.ask(file, [] if file.options.rater else [at], doubt, "rater", more=more)
+            file.taken[at] = IGNORE
+    elif (in_list := file.places(PLACE)) and file.repeats(*file.subject):
+        questions.check_list(file, place := in_list[-1])
+        _number_raters(file, lambda line, cells: cells[place], "by their place in the row")
+    elif file.options.repeats == RATERS:
+        seen, numbers, subject = Counter[tuple[str, ...]](), {}, file.subject
+        for line, cells in file.table.rows(Problems()):
+            seen[key := tuple(cells[at].strip() for at in subject)] += 1
+            numbers[line] = seen[key]
+        _number_raters(file, lambda line, cells: numbers[line], "by the order of their rows")
+
+
+def _name_respondents(file: RatingsFile) -> None:
+    """Where no column names a survey's raters, take one that names each row, or number the rows."""
+    if file.places("rater"):
+        return
+    codes = [at for at in file.codes if not file.values(at).is_numeric]
+    for at in (*file.named(names.PERHAPS_RATER), *file.response_ids, *codes):
+        if at in file.free and file.values(at).is_unique and not file.options.rater:
+            file.taken[at] = "rater"
+            return
+    lines = dict.fromkeys(line for line, _ in file.table.rows(Problems()))
+    if len(numbers := {line: at for at, line in enumerate(lines, 1)}) > 1:
+        _number_raters(file, lambda line, cells: numbers[line], "by their row")
+
+
+def _number_raters(file: RatingsFile, number: Callable[[int, list[str]], object], how: str) -> None:
+    name, file.numbers_raters = file.options.rater or file.name_by_file, True
+    file.add_column("rater", lambda line, cells: f"{name} {number(line, cells)}")
+    file.reading.notes.append(f"no column names the raters, so they are numbered {how}.")
+
+
+def _keep_block_of_paper(file: RatingsFile, framework: str) -> None:
+    """In the published study's combined file, ignore the other three frameworks' columns."""
+    header, id_names = file.table.header, published_names.ID_COLUMNS
+    if id_names.get(framework) in header and "annotation_method" in header:
+        start = header.index(id_names[framework])
+        later = (at for at, name in enumerate(header) if at > start and name in id_names.values())
+        block = range(start, next(later, len(header)))
+        file.taken |= {at: IGNORE for at in range(len(header)) if at not in block} | {start: ID}
+        file.is_paper = True
+
+
+def _add_ids_from_texts(file: RatingsFile) -> None:
+    """Add the ids that `--generate-ids` made when the file was imported as conversations."""
+    study, given = file.lookup.study, file.options
+    _, earlier = remembered.latest(study, "conversations", [file.table])
+    options = replace(
+        given,
+        columns=earlier.get("columns", {}),
+        speakers=earlier.get("speakers", {}) | given.speakers,
+        turn_separator=given.turn_separator or earlier.get("turn_separator", ""),
+        first_speaker=given.first_speaker or earlier.get("first_speaker", ""),
+    )
+    table = read_table(file.table.file, options, layout.knows)
+    layout.recognise(reading := FileReading(table), options)
+    parser = Parser(table, reading.meanings, Speakers(options))
+    parser.parse(study.slug, options, problems := Problems())
+    if problems:
+        raise BadFile(problems)
+    if list(reading.meanings.values()).count("reply") > 1:
+        raise file.refusal("a row has several replies, so its texts give no single id.")
+    file.table.add_column(_ID_FROM_TEXT, lambda line, cells: parser.ids_by_line.get(line, ""))
+    texts = [at for at, own in reading.meanings.items() if own not in (columns.METADATA, IGNORE)]
+    file.made |= {table.header[at]: "the text that gives the id" for at in texts}
+    file.made[_ID_FROM_TEXT] = ID
+    file.refresh()

@@ -11,16 +11,18 @@ from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.plan import FileReading
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
-from frameworks.exchange.imports.ratings.evidence import Evidence
 from frameworks.exchange.imports.ratings.layout import recognise
 from frameworks.exchange.imports.ratings.parsing import Key, Parsed, Parser, Quoted
+from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.options import IGNORE, RATERS, REPEATS, Options
-from frameworks.exchange.problems import MOST_LISTED, BadFile, Problem, Problems
+from frameworks.exchange.problems import MOST_LISTED, Problem
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.wording import counted, listed, quoted
 
 
-class _Given(NamedTuple):
+class _Repeat(NamedTuple):
+    """A rating that an earlier row has given already."""
+
     value: float | None
     quotes: list[Quoted]
     table: Table
@@ -38,14 +40,14 @@ class Collection:
         self.notes: list[str] = []
         self._dimensions, self._lookup, self._options = dimensions, lookup, options
         self._parsers: list[Parser] = []
-        self._repeated: defaultdict[Key, list[_Given]] = defaultdict(list)  # the later rows
+        self._repeated: defaultdict[Key, list[_Repeat]] = defaultdict(list)
 
-    def add(self, table: Table, framework: str, slug: str, others: Sequence[Table] = ()) -> None:
+    def add(self, table: Table, framework: str, others: Sequence[Table] = ()) -> None:
+        """Read a file's ratings. `framework` chooses a block of the published combined file."""
         self.understood.append(reading := FileReading(table))
-        file = Evidence(reading, self._dimensions, self._lookup, self._options, others)
-        parser = Parser(recognise(file, framework, slug))
-        if reading.questions:
-            raise BadFile(Problems(reading.questions))
+        file = RatingsFile(reading, self._dimensions, self._lookup, self._options, others)
+        recognise(file, framework)
+        parser = Parser(file)
         parsed, has_ratings = self.parsed, False
         before = len(parsed.problems), len(parsed.comments)
         for number, row in parser.answers(parsed):
@@ -53,7 +55,7 @@ class Collection:
                 answers, has_ratings = parsed.submissions[submission], True
                 if question in answers:
                     self._add_again(
-                        (submission, question), _Given(value, quotes or [], table, number)
+                        (submission, question), _Repeat(value, quotes or [], table, number)
                     )
                     continue
                 answers[question] = value
@@ -69,7 +71,7 @@ class Collection:
         self.notes += [f"{table.file.name}: {note}" for note in notes]
         self._parsers.append(parser)
 
-    def _add_again(self, key: Key, given: _Given) -> None:
+    def _add_again(self, key: Key, given: _Repeat) -> None:
         first = self.parsed.submissions[key[0]][key[1]]
         if given.value != first or self._options.repeats == "mean" or key in self._repeated:
             self._repeated[key].append(given)
@@ -90,23 +92,26 @@ class Collection:
 
     def _ask_about_repeats(self) -> None:
         first = self.places(set(islice(self._repeated, MOST_LISTED)))
+        are_named = all(parser.file.places("rater") for parser in self._parsers)
+        unnamed = "" if are_named else f" If each row is another rater's, give --repeats {RATERS}."
         for key, (table, number) in first.items():
             other = self._repeated[key][0]
             values = f"{shown(self.parsed.submissions[key[0]][key[1]])} and {shown(other.value)}"
             place = f"{table.grid.unit}s {number} and {other.line}"
-            if other.table is not table:
+            if other.table is table and other.line == number:  # two items of a list
+                place = table.place(number)
+            elif other.table is not table:
                 there = f"{other.table.place(other.line)} of {other.table.file.name}"
                 place = f"{table.place(number)}, and {there}"
             message = (
                 f"they disagree about {self.describe(key)}: {values}. Remove one, or give "
-                f"--repeats with first, last, mean or {IGNORE}. If each row is another rater's, "
-                f"give --repeats {RATERS}."
+                f"--repeats with first, last, mean or {IGNORE}.{unnamed}"
             )
             self.parsed.problems.add(Problem(message, table.file.name, place, asks=("repeats", "")))
         self.parsed.problems.count += len(self._repeated) - len(first)
 
     def _settle(self, key: Key) -> bool:
-        """Keep what the user chose of one rating's rows, and return whether they disagreed."""
+        """Apply --repeats to the rows that give one rating, and return whether they disagreed."""
         (submission, question), later, rule = key, self._repeated[key], self._options.repeats
         answers, quotes = self.parsed.submissions[submission], self.parsed.quotes
         values = [answers[question], *(one.value for one in later)]
@@ -161,19 +166,19 @@ class Collection:
 
     def _refuse_merged_raters(self, parser: Parser) -> None:
         """Refuse if --rater or a shared file name would merge several raters into one."""
-        layout, names = parser.layout, parser.names_in_file
-        if self._options.rater and len(names) > 1 and not layout.numbers_raters:
+        file, names = parser.file, parser.names_in_file
+        if self._options.rater and len(names) > 1 and not file.numbers_raters:
             message = (
                 f"--rater gives one name, but the file has its own: {listed(names)}. "
                 "Leave the option out, or read the column as ignore if it names no raters."
             )
-            self._repeated.clear()  # Its rows would only seem to disagree.
-            raise BadFile(parser.table.problem(message))
-        name = layout.file.name_by_file
-        is_by_file = not self._options.rater and layout.at["rater"] is None and name in names
-        if is_by_file and any(name == one.layout.file.name_by_file for one in self._parsers):
+            self._repeated.clear()  # The merged raters' rows would only seem to disagree.
+            raise file.refusal(message)
+        name = file.name_by_file
+        is_by_file = not (self._options.rater or file.places("rater")) and name in names
+        if is_by_file and any(name == one.file.name_by_file for one in self._parsers):
             message = f"two files would both be the rater {name}. Rename one, or give --rater."
-            raise BadFile(parser.table.problem(message, asks=("rater", "")))
+            raise file.refusal(message, "rater")
 
 
 def shown(value: float | None) -> str:

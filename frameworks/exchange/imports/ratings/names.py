@@ -1,4 +1,4 @@
-"""The headers that ratings files usually have."""
+"""The headers that ratings files usually have, and what else a header can tell."""
 
 import re
 
@@ -24,9 +24,14 @@ USUAL = {
     "comment": "comment comments",
 }
 MEANINGS = (ID, "rater", "kind", "turn", "dimension", "value", "quote", "comment")
+OF_LONG_FILES = ("dimension", "value", "quote", "quote_turn", "quote_start")
+VAGUE_IDS = {"id", "sessionid"}  # Tools also give these names to a row, or to a rater's visit.
+ANY_USER = {"userid", "username"}  # A chat's log has these too, for the person who chatted.
+# These may name the rater, or just as well what was rated.
+PERHAPS_RATER = "name fullname model participant participantid respondent user expert"
 
-# Columns by which survey and labelling tools mark a row that should not count.
-LEFT_OUT = {
+Marks = tuple[set[str], str]  # the values that mark a row which should not count, and the reason
+_MARKS: dict[str, Marks] = {
     "assignmentstatus": ({"rejected"}, "rejected"),
     "finished": ({"false", "0"}, "unfinished"),
     "status": ({"surveypreview", "surveytest", "spam", "discarded", "draft"}, "draft or spam"),
@@ -34,15 +39,10 @@ LEFT_OUT = {
     "wascancelled": ({"true"}, "cancelled"),
     "counted": ({"false"}, "uncounted rater's"),  # Attune's own, under --include-uncounted
 }
-FAMILIAR = {name for names in USUAL.values() for name in names.split()} | LEFT_OUT.keys()
-RATER_NAMES = set(USUAL["rater"].split())
-# These may name the rater, or as well what was rated.
-PERHAPS_RATER = {
-    *("name", "fullname", "model", "participant", "participantid", "respondent", "user", "expert")
-}
-IF_ROWS_ARE_RATERS = (
-    "If each row is a rater and each column a conversation, give --rows-are-raters."
-)
+# An export of numeric values has Qualtrics's numbers for previews, tests and spam.
+_QUALTRICS_STATUS = {"1", "2", "8", "9", "12", "17"} | _MARKS["status"][0]
+FAMILIAR = {name for names in USUAL.values() for name in names.split()} | _MARKS.keys()
+_RATER_NAMES = set(USUAL["rater"].split())
 
 # What survey and labelling tools record beside the answers, Qualtrics's standard columns included.
 _BOOKKEEPING = re.compile(
@@ -59,6 +59,31 @@ _DESCRIPTIVE = re.compile(
 )
 _SUMMARY_WORDS = {"mean", "average", "avg", "median", "min", "max", "total", "sum", "majority"}
 _RATER_WORDS = "rater annotator coder judge worker expert labeller reviewer evaluator observer"
+# Words for what is rated: those of the built-in frameworks, other usual ones, and any long word
+# with an ending that English gives to qualities.
+_QUALITY = re.compile(
+    r"empath.*|emotion.*|fluency|advice|oriented|underst.*|validat.*|affirmed|seen|accepted|care.*"
+    r"|practical|interest|overall|التعاطف|الطلاقة|الالتزام|quality|warmth|tact|clarity|safety|tone"
+    r"|grammar|accuracy|support.*|trust|engaging|.{5,}(ness|ity|[ae]nc[ey]|[st]ions?|ment)|.{4,}ful"
+)
+
+
+def marks_in(table: Table, names: list[set[str]], places: list[int]) -> dict[int, Marks]:
+    """Find those of these columns by which a tool marks rows that do not count."""
+    is_qualtrics = any("responseid" in own for own in names)
+    known = _MARKS | ({"status": (_QUALTRICS_STATUS, "preview or spam")} if is_qualtrics else {})
+    fields = {at: plain(table.header[at].rpartition(".")[2]) for at in places}
+    return {at: known[name] for at, name in fields.items() if name in known}
+
+
+def is_quality(header: str) -> bool:
+    """Tell whether a header names something that is rated, such as `fluency`, and so no rater."""
+    return any(map(_QUALITY.fullmatch, words_of(header).split()))
+
+
+def may_name_rater(header: str) -> bool:
+    """Tell whether a header is like `Name` or `Coded by`."""
+    return plain(header) in PERHAPS_RATER.split() or bool(re.search(r"(?i)ed[ _]?by$", header))
 
 
 def is_bookkeeping(header: str) -> bool:
@@ -75,7 +100,7 @@ def may_be_summary(header: str) -> bool:
 
 
 def is_raters_field(name: str) -> bool:
-    return plain(name.rpartition(".")[2]) in RATER_NAMES
+    return plain(name.rpartition(".")[2]) in _RATER_NAMES
 
 
 def names_no_answer(header: str) -> bool:
@@ -93,12 +118,6 @@ def is_rater_code(text: str) -> bool:
     )
 
 
-def stem(header: str) -> str:
-    """Return `rater` for `Rater 2`. It is empty if the header does not end in a number."""
-    match = re.fullmatch(r"(.*?\D)\d+", plain(header))
-    return match[1] if match else ""
-
-
 def inner_name(header: str) -> str:
     """Take the name from `Rate it [name]`, `Rate it - name`, `Q1. name` or `Answer.name`."""
     header = header.strip()[:500]
@@ -110,6 +129,7 @@ def inner_name(header: str) -> str:
 
 
 def names_of(*headers: str) -> set[str]:
+    """Return each header's plain forms: whole, its inner name, and without a closing `(…)`."""
     forms = ((h, inner_name(h), re.sub(r"\s?\(.*\)$", "", h.strip()[:500])) for h in headers)
     return {plain(name) for own in forms for name in own} - {""}
 
@@ -120,13 +140,13 @@ def names_in(table: Table) -> list[set[str]]:
     has_one_record = len({header.rpartition(".")[0] for header in given}) == 1
     names = [names_of(*pair) for pair in zip(table.header, table.captions, strict=True)]
     for own, header in zip(names, table.header, strict=True):
-        # A record's field goes by its own name. In a header of the file, as in `ana.empathy`,
-        # what stands before it may be a rater.
+        # A record's field goes by its last name. That is unsafe for a header that the file itself
+        # has, because the first part of `ana.empathy` may be a rater.
         paths = (name[:500].split(".") for name in (header, inner_name(header)))
         fields = {plain("".join(path[-parts:])) for path in paths for parts in (1, 2)}
         fields |= {"users"} if header.endswith(".user") else set()
         is_field = header not in given or (has_one_record and "." in header)
-        own |= fields - {"id", "name", ""} if is_field else fields & RATER_NAMES
+        own |= fields - {"id", "name", ""} if is_field else fields & _RATER_NAMES
     return names
 
 

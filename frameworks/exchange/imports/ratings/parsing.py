@@ -10,13 +10,13 @@ from django.conf import settings
 from frameworks.exchange.datasets import published_names
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID
-from frameworks.exchange.imports.ratings.answer_columns import AnswerColumn
+from frameworks.exchange.imports.ratings import names
 from frameworks.exchange.imports.ratings.answers_seen import AnswersSeen
 from frameworks.exchange.imports.ratings.conversation_lookup import (
     UnknownConversation,
     WithdrawnChat,
 )
-from frameworks.exchange.imports.ratings.layout import Layout
+from frameworks.exchange.imports.ratings.ratings_file import AnswerColumn, RatingsFile
 from frameworks.exchange.imports.ratings.values import GAP, OffScale, read_value
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell, Problems
@@ -57,7 +57,7 @@ class Parsed:
         self.problems = Problems()
 
     def add_comment(self, submission: SubmissionKey, text: str) -> None:
-        """Add a comment unless it is a repeat. A long file may have one on each dimension's row."""
+        """Add a comment, but only once, since a long file may repeat it on each dimension's row."""
         earlier = self.comments.setdefault(submission, text)
         if text != earlier and text not in earlier.split("\n"):
             self.comments[submission] = _within_limit(f"{earlier}\n{text}")
@@ -72,23 +72,26 @@ class Parser:
     It caches what each distinct cell means, so that a million rows cost little more than look-ups.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        file, options = layout.file, layout.file.options
-        self.table, self.layout, self._options = file.table, layout, options
+    def __init__(self, file: RatingsFile) -> None:
+        self.file, self.table, self._options = file, file.table, (options := file.options)
         self._dimensions, self._lookup = file.dimensions, file.lookup
-        self._seen, self.left_out = AnswersSeen(layout), Counter[str]()
+        self._seen, self.left_out = AnswersSeen(file), Counter[str]()
         self._problems = Problems()
-        self._given_name = "" if layout.numbers_raters else options.rater
+        self._given_name = "" if file.numbers_raters else options.rater
         self._rater_names = {old.strip(): new for old, new in options.rater_names.items()}
         self._dimension_names = {plain(old): new for old, new in options.dimension_names.items()}
         self.names_in_file: dict[str, None] = {}
-        has_own_columns = None not in (layout.at["study"], layout.at["rater"], layout.at["kind"])
-        self._is_export = (has_own_columns or layout.is_paper) and not options.rater
-        self._source = _picker([layout.at["study"]])
-        self._ids = _picker(layout.ids)
-        self._who = _picker([layout.at[meaning] for meaning in ("rater", "kind", "pooled")])
-        self._what = _picker([layout.at[meaning] for meaning in ("dimension", "turn")])
-        self._place = _picker([layout.at["quote_turn"], layout.at["quote_start"]])
+        single = (meaning for meaning in names.USUAL if meaning not in (ID, "value"))
+        self._at = at = {one: columns.place_of(file.taken, one, self.table) for one in single}
+        at[ID] = next(iter(file.ids), None)
+        has_own_columns = None not in (at["study"], at["rater"], at["kind"])
+        self._is_export = (has_own_columns or file.is_paper) and not options.rater
+        self._marks = list(file.marks.items())
+        self._source = _picker([at["study"]])
+        self._ids = _picker(file.full_id)
+        self._who = _picker([at["rater"], at["kind"], at["pooled"]])
+        self._what = _picker([at["dimension"], at["turn"]])
+        self._place = _picker([at["quote_turn"], at["quote_start"]])
         self._rater = cache(self._read_rater)
         self._conversation = cache(self._read_conversation)
         self._is_erased = cache(file.lookup.is_erased)
@@ -96,10 +99,11 @@ class Parser:
 
     @property
     def holds_taken_back(self) -> bool:
+        """Whether the file has data of an erased rater or a withdrawn chat, which is not shown."""
         return _ERASED in self.left_out or _WITHDRAWN in self.left_out
 
     def answers(self, parsed: Parsed) -> Iterator[tuple[int, list[Answer]]]:
-        """Yield each row's line and ratings. Its comments, kinds and problems go into `parsed`."""
+        """Yield each row's line and ratings, and add comments, kinds and problems to `parsed`."""
         self._problems, last = Problems(), deque[Line](maxlen=4)
         for number, cells in self.table.rows(self._problems):
             last.append((number, cells))
@@ -108,14 +112,14 @@ class Parser:
 
     def _row(self, number: int, cells: list[str], parsed: Parsed) -> list[Answer]:
         """Return the row's ratings, and add its comment and problems to `parsed`."""
-        for at, marks, reason in self.layout.left_out:
+        for at, (marks, reason) in self._marks:
             if plain(cells[at]) in marks:
                 self.left_out[f"{reason} row"] += 1
                 return []
         found: list[Answer] = []
         submission, what = None, self._what(cells)
         try:
-            for column in self.layout.answers:
+            for column in self.file.answers:
                 if not (cell := cells[column.at]):
                     continue
                 try:
@@ -136,8 +140,8 @@ class Parser:
                     self._lookup.check_turn(submission[1], question[1])
                 quotes = None if column.quotes_at is None else self._quotes(cells, column.quotes_at)
                 found.append((submission, question, value, quotes))
-            if (at_comment := self.layout.at["comment"]) is not None and cells[at_comment].strip():
-                if submission is None and not self.layout.answers:
+            if (at_comment := self._at["comment"]) is not None and cells[at_comment].strip():
+                if submission is None and not self.file.answers:
                     submission = self._submission_key(cells, AnswerColumn(at_comment), parsed)
                 if submission is None:
                     self.left_out["unrated row's comment"] += 1
@@ -147,18 +151,17 @@ class Parser:
             if isinstance(fault, UnknownConversation) and self._options.skip_unknown:
                 self.left_out["unknown conversation's row"] += 1
             else:
-                at_fault = {ID: next(iter(self.layout.ids), None)} | self.layout.at
-                self._report(fault, number, at_fault.get(fault.about))
+                self._report(fault, number)
         return found
 
-    def _report(self, fault: BadCell, number: int, at: int | None) -> None:
-        at = self.layout.at["dimension"] if fault.about == "dimension" else at
+    def _report(self, fault: BadCell, number: int, at: int | None = None) -> None:
+        at = self._at.get(fault.about, at)
         self._problems.add(self.table.problem(str(fault), number, at, fault.asks))
 
     def _submission_key(
         self, cells: list[str], column: AnswerColumn, parsed: Parsed
     ) -> SubmissionKey | str:
-        """Return whose rating of which conversation this is, or why it is left out."""
+        """Return the rating's rater and conversation, or the reason why it is left out."""
         name, kind, pooled = self._rater(column.rater, self._who(cells))
         if name == GOLD:
             return "gold value"
@@ -183,11 +186,12 @@ class Parser:
             raise
 
     def _read_rater(self, heading: str | None, cells: tuple[str, ...]) -> tuple[str, str, bool]:
+        """Return the rater's name, kind and pooling. `heading` is a name that a header gives."""
         name, kind, pooled = (self.table.text(cell.strip()) for cell in cells)
-        if heading or self.layout.at["rater"] is None:
-            name = heading or self._given_name or self.layout.file.name_by_file
+        if heading or self._at["rater"] is None:
+            name = heading or self._given_name or self.file.name_by_file
         name = self._rater_names.get(name.strip(), name)
-        if self.layout.is_paper:
+        if self.file.is_paper:
             name = _FROM_PAPER.get(name, name)
             kind, pooled = published_names.KINDS.get(name, ""), str(name == published_names.POOLED)
         if GOLD in (name.strip().casefold(), kind.casefold()):
@@ -209,16 +213,24 @@ class Parser:
         return name, _KINDS.get(plain(kind), ""), plain(pooled) in _TRUE
 
     def _read_conversation(self, cells: tuple[str, ...]) -> int:
-        with BadCell.in_column(ID):
-            return self._lookup.find(columns.clean_id(self.table, cells))
+        try:
+            return self._lookup.find(self._lookup.id_in(self.table, cells))
+        except BadCell as fault:
+            fault.about = ID
+            raise
 
     def _read_answer(
         self, column: AnswerColumn, what: tuple[str, ...], cell: str
     ) -> tuple[Question, float | None]:
+        """Read a cell. `what` holds the row's cells that name the dimension and the turn."""
         name = self._dimension_names.get(plain(what[0]), what[0])
         if column.dimension is None and name == IGNORE:
             return (0, WHOLE), GAP
         if (dimension := column.dimension or self._dimensions.adopt(name)) is None:
+            if not name.strip():
+                pair = f"{self.file.header(self._at['dimension'] or 0)}="
+                advice = f'Fill it in, or leave such rows out with --leave-out "{pair}".'
+                raise BadCell(f"no dimension is named. {advice}", ("leave_out", pair), "dimension")
             raise BadCell(
                 f"the dimension {quoted(name)} is not one of "
                 f"{listed(d.key for d in self._dimensions.all)}. Say which it is with "

@@ -84,7 +84,7 @@ class RatingsPlan(Plan):
 
     def _read(self, file: File) -> None:
         table = read_table(file, self.options, self._dimensions.knows)
-        self._collection.add(table, self.study.framework.key, self.study.slug)
+        self._collection.add(table, self.study.framework.key)
 
     def _finish_reading(self) -> None:
         self._collection.finish()
@@ -143,7 +143,8 @@ class RatingsPlan(Plan):
             )
 
     def _check_changed_raters(self, changed: set[int]) -> None:
-        # A judge's ratings come only from its recorded replies, and never cover its examples.
+        """Refuse ratings under a judge's name, and warn of those under an invited rater's."""
+        # A judge's ratings may come only from its recorded replies.
         for judge in self.study.raters.filter(judge__isnull=False):
             if judge.pk in changed:
                 said = f"{judge.name} is a judge here. Give these ratings another name."
@@ -178,6 +179,7 @@ class RatingsPlan(Plan):
             )
 
     def _compare(self, pks: dict[str, int]) -> rating_writes.Difference:
+        """Compare the files with the stored ratings. `pks` has the raters' primary keys by name."""
         submissions = {
             (pks[name], conv): answers for (name, conv), answers in self._parsed.submissions.items()
         }
@@ -199,7 +201,7 @@ class RatingsPlan(Plan):
         self.different = len(difference.different)
         self.problems.count += is_asked * (self.different - len(first))
         if self.options.keep_existing:
-            for key in (*first, *keyed):  # Its quotes are the reasons for another rating.
+            for key in (*first, *keyed):  # These quotes explain a rating that is not stored.
                 self._parsed.quotes.pop(key, None)
             difference.different = []
         return difference
@@ -236,9 +238,9 @@ class RatingsPlan(Plan):
         return self.study.raters.filter(name__in=[rater.name for rater in self.raters])
 
     def _stored_fingerprint(self, own_import: int = 0) -> list[Any]:
-        """Return a value that stays the same for as long as the comparison of the files holds."""
+        """Return a value that changes whenever the files must be compared with the study again."""
         raters = self._stored_raters()
-        # An import that came and was undone during the comparison shows only in the list of them.
+        # An import that was made and undone meanwhile shows only in the number of imports.
         imports = self.study.imports.exclude(pk=own_import).count()
         return [imports, dict(raters.values_list("name", "pk")), rating_writes.fingerprint(raters)]
 
@@ -275,7 +277,7 @@ class RatingsPlan(Plan):
             rating_writes.refresh_pools(self.study, changed)
 
     def _write_raters(self, run: ImportRun) -> dict[str, int]:
-        """Make or change the files' raters, and return the keys of all the study's by name."""
+        """Make or change the files' raters, and return every rater's primary key by name."""
         stored = {rater.name: rater for rater in self._stored_raters().select_related("pool")}
         before: dict[int, Any] = run.before.setdefault("raters", {})
         new = []

@@ -51,7 +51,7 @@ def write_quotes(run: ImportRun, parsed: Parsed) -> None:
 
 
 def write_comments(run: ImportRun, parsed: Parsed) -> None:
-    """Give each submission its comment, unless it has one. The ratings must be stored first."""
+    """Store the comments of submissions that have none. The ratings must be stored first."""
     raters = run.study.raters.filter(name__in={name for name, _ in parsed.comments})
     own = Submission.objects.filter(rater__in=raters)
     without = own.filter(comment="").values_list("rater__name", "conversation", "pk")

@@ -19,7 +19,7 @@ from frameworks.wording import listed, quoted
 
 T = TypeVar("T")
 
-GAP = float("nan")  # no answer; compare with `is`
+GAP = float("nan")  # No answer. Compare with `is`, since NaN equals nothing.
 
 _NOT_APPLICABLE = re.compile(r"(n/a|n\.a\.|not applicable|لا ينطبق)( ?\(.*| [-–] .*|: .*)?")
 _WORDS = r"[^\W\d][^\d]*?"
@@ -79,7 +79,19 @@ def read_value(cell: str, dimension: Dimension, options: Options) -> float | Non
     return round(float(value), 12) if shift else float(value)
 
 
+def is_answer(cell: str, dimension: Dimension, options: Options) -> bool:
+    """Tell whether a cell is on the scale, or one point beyond it as in a file that is shifted."""
+    try:
+        read_value(cell, dimension, options)
+    except OffScale as fault:
+        return fault.value in (dimension.scale_min - 1, dimension.scale_max + 1)
+    except BadCell:
+        return False
+    return True
+
+
 def _not_a_rating(text: str, dimension: Dimension) -> BadCell:
+    """Make the error for a cell that holds no rating, with the option that would read it."""
     if fields := fields_in(text):
         return BadCell(
             f"it holds a record with the fields {listed(map(quoted, fields))}. Name the one that "
@@ -91,15 +103,17 @@ def _not_a_rating(text: str, dimension: Dimension) -> BadCell:
             "it holds a text that ends with its rating. To take that, give --closing-number.",
             ("closing_number", ""),
         )
+    runs = " If it lists repeated runs, give --repeats with mean, first or last."
     return BadCell(
         f"{quoted(text)} is not a rating. If it stands for one, give "
-        f'--label="{" ".join(text[:500].split())}=NUMBER", or ={IGNORE} for no answer.',
+        f'--label="{" ".join(text[:500].split())}=NUMBER", or ={IGNORE} for no answer.'
+        + (runs if text.startswith("[") and text.endswith("]") else ""),
         ("labels", text),
     )
 
 
 def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """Index things by plain name, leaving out a name that fits two, as “Good” and “Good+” do."""
+    """Index things by their plain names, without those that share one, as “Good” and “Good+” do."""
     pairs = [(plain(name), thing) for name, thing in named]
     found = dict(pairs)
     doubtful = {"", *(name for name, thing in pairs if found[name] != thing)}
