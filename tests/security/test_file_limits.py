@@ -33,7 +33,7 @@ print(json.dumps([page(path) for path in {paths!r}]))
 READ = """
 import json, shutil
 from django.conf import settings
-from frameworks.judges.endpoints import endpoints
+from frameworks.llm.endpoints import endpoints
 from frameworks.measuring.listed_models import listed_models
 from frameworks.refusal import Refusal
 def refusal(path):
