@@ -40,7 +40,7 @@ def has_other_use(account: User, rater: Rater) -> bool:
     return (
         account.is_staff
         or account.raters.exclude(pk=rater.pk).exists()
-        # A former manager's decisions keep their author.
+        # A former manager's account stays, as the author of their logged decisions.
         or LogEntry.objects.filter(user=account).exclude(action_flag=DELETION).exists()
         or Adjudication.objects.filter(user=account).exists()
     )

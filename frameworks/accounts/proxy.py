@@ -85,5 +85,6 @@ def _address(text: str) -> str | None:
         return None
     if isinstance(address, ipaddress.IPv4Address):
         return str(address)
-    # One subscriber has a whole /64, and could take a new address from it for each guess.
+    # An IPv6 subscriber has a whole /64 network, and could use a new address for each guess at a
+    # password, so only the network counts.
     return str(address.ipv4_mapped or ipaddress.IPv6Address(int(address) >> 64 << 64))

@@ -163,7 +163,3 @@ class GenerationRunner(Runner[Context]):
             study.count_texts()
         else:
             study.bump_revision()
-
-
-def begin(plan: GenerationPlan, user: Any = None) -> GenerationRun:
-    return plan.begin(user)

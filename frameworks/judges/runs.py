@@ -291,11 +291,3 @@ def _median(values: list[float | None]) -> float | None:
     """Return the median of the repeats, or None ("not applicable") if most of them are None."""
     numbers = [value for value in values if value is not None]
     return statistics.median(numbers) if 2 * len(numbers) >= len(values) else None
-
-
-def begin(plan: JudgePlan, user: Any = None) -> JudgeRun:
-    return plan.begin(user)
-
-
-def cancel(judge: Judge) -> None:
-    lifecycle.cancel(judge.runs.all())

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
-from frameworks.llm.assistants import endpoint_of, messages_for  # noqa: F401
+from frameworks.llm.assistants import endpoint_of
 from frameworks.llm.client import ModelClient, OnText, Unanswered, usual_parameters
 from frameworks.llm.completions import BYTES_A_TOKEN, OPENING_TAG, THINKING_TAG, Failure, Outcome
 from frameworks.llm.cut_prompts import TOKENS_IN_A_CHECK, TruncationCheck, mark_truncated

@@ -11,7 +11,7 @@ from frameworks.models import JudgeReply
 
 Failure = JudgeReply.Failure
 
-BYTES_A_TOKEN = 4  # for estimates, since each model counts in its own way
+BYTES_A_TOKEN = 4  # an average, for estimating tokens without the model's tokenizer
 
 _NAME = "(?i:think|thinking|thought)"
 _CLOSING = f"</{_NAME}>"
@@ -102,7 +102,8 @@ def assembled(chunks: Iterable[bytes], on_text: Callable[[str], None]) -> str:
     An error event is returned unchanged, and so is the body from an endpoint that does not stream.
     """
     body: dict[str, Any] = {}
-    ending: dict[str, Any] = {"finish_reason": "abort"}  # unless the endpoint gives a reason
+    # A stream that ends without a `finish_reason` was broken off.
+    ending: dict[str, Any] = {"finish_reason": "abort"}
     message, others = {"content": "", "refusal": ""}, []
     for line in _lines(chunks):
         if not line.startswith("data:"):

@@ -14,8 +14,8 @@ from frameworks.studies.replies import Messages
 TOKENS_IN_A_CHECK = 16  # the room for the reply to a test request, which nobody reads
 
 _DEFAULT_CONTEXT = 4000  # tokens, roughly what Ollama reads unless it is configured otherwise
-_SMALLEST_CUT = 1000  # half of the smallest context in common use
-_PADDING = " something"  # one token
+_SMALLEST_CUT = 1000  # tokens; a cut prompt keeps at least half of the smallest usual context
+_PADDING = " something"  # Each repetition adds one token to a prompt.
 _LEAST_PADDING = 16
 
 

@@ -105,7 +105,8 @@ def filtered_for(fields: dict[str, Any]) -> str:
         for name, result in results.items()
         if isinstance(result, dict) and result.get("filtered")
     ]
-    if isinstance(reasons := _first(fields.get("metadata")).get("reasons"), list):  # OpenRouter's
+    # OpenRouter lists the categories under `metadata`.
+    if isinstance(reasons := _first(fields.get("metadata")).get("reasons"), list):
         found += map(str, reasons)
     return "; ".join(found)[:200]
 

@@ -15,7 +15,7 @@ _SPLIT = (SPACED, CHINESE)  # Chinese is compared by its characters, as is usual
 @dataclass(frozen=True)
 class MetricKind:
     description: str
-    reads: tuple[str, ...]  # attributes of `Texts`
+    reads: tuple[str, ...]  # the attributes of `Texts` that the metric reads
     default_model: str = ""  # a name on the Hugging Face Hub; empty if the metric needs no model
     decimals: int = 3
     # The scripts that the metric can split into words. Empty if the metric does not use words.
@@ -76,7 +76,7 @@ KINDS = {
     ),
     OF_REFERENCE: MetricKind("", ("context", "reference"), _CAUSAL, decimals=2),
 }
-# Asking for `perplexity` gives that of the reference too.
+# Asking for `perplexity` gives the reference's perplexity too, so that is no separate choice.
 CHOICES = [name for name in KINDS if name != OF_REFERENCE]
 LEXICAL = [name for name, kind in KINDS.items() if not kind.default_model]
 

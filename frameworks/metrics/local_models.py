@@ -25,9 +25,9 @@ from frameworks.normalising import normalised
 from frameworks.refusal import Refusal
 from frameworks.studies.replies import as_messages
 
-_MOST_TOKENS = 4096  # Memory grows with the length, whatever a model allows.
+_MOST_TOKENS = 4096  # Longer texts take too much memory, even if a model allows them.
 _WEIGHTS: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
-_WEIGHTS_HASHED = 4096  # from each tensor, evenly spaced
+_WEIGHTS_HASHED = 4096  # how many weights of each tensor go into the digest of a model
 # The layer that BERTScore's authors chose for each model. The names are matched without their
 # publisher, which the Hugging Face Hub has since added to many of them.
 _LAYERS = {name.rpartition("/")[2].lower(): layer for name, layer in model2layers.items()}

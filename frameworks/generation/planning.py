@@ -1,1 +1,0 @@
-from frameworks.generation.runs import plan, require_without_chats  # noqa: F401

@@ -1,1 +1,0 @@
-from frameworks.judges.runs import plan  # noqa: F401
