@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -109,13 +108,3 @@ class BadCell(Exception):
         super().__init__(message)
         self.asks = asks
         self.about = about  # the meaning of the cell's column, if the catching code cannot tell
-
-    @staticmethod
-    @contextmanager
-    def in_column(meaning: str) -> Iterator[None]:
-        """Mark any `BadCell` raised inside as being about the column with this meaning."""
-        try:
-            yield
-        except BadCell as fault:
-            fault.about = meaning
-            raise

@@ -34,7 +34,7 @@ READ = """
 import json, shutil
 from django.conf import settings
 from frameworks.llm.endpoints import endpoints
-from frameworks.measuring.listed_models import listed_models
+from frameworks.metrics.listed_models import listed_models
 from frameworks.refusal import Refusal
 def refusal(path):
     shutil.copy(path, settings.ATTUNE_HOME / {name!r})

@@ -165,7 +165,8 @@ class Table:
             if number <= self.header_end or not any(cells):
                 continue
             if len(cells) != width:
-                if len(cells) == 1 < width and (not cells[0].strip() or cells[0][0] == "#"):
+                # Skip a blank line, a comment, or the fence that closes a block of Markdown.
+                if len(cells) == 1 < width and re.match(r"\s*$|#|```", cells[0]):
                     continue
                 if any(cell.strip() for cell in cells[width:]):
                     message = (

@@ -194,6 +194,10 @@ def test_keys_that_differ_in_case_stay_apart_if_a_record_has_both(load):
     assert dict(load.study.conversations.values_list("key", "metadata")) == extras
 
 
+def test_a_table_in_a_block_of_markdown_is_read(load):
+    assert load("```csv\nid,post,reply\nc,Hi,Oh\n```\n") == {"c": "s:Hi|S:Oh"}
+
+
 @pytest.mark.parametrize("above", ["```jsonl", "Here is the file:\n\n```", "// made on Monday"])
 def test_json_under_other_text_is_refused_for_that(load, write, above):
     file = write(above + '\n{"id": "c", "post": "Hi", "reply": "Oh"}\n')

@@ -216,8 +216,11 @@ class Parser:
         if self._has_systems and not reply.strip():
             self._unanswered += 1
             return
-        with BadCell.in_column(self._whole or "speaker"):
+        try:
             turns = self._turns(cells, reply)
+        except BadCell as fault:
+            fault.about = self._whole or "speaker"
+            raise
         key = context = ""
         # An id that is made from an unpacked list's texts must wait until all its turns are read.
         if self._ids or self._contexts or not self._is_unpacked:
