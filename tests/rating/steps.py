@@ -42,6 +42,13 @@ def rate_assigned(client, slug, answer, most=1000):
     return assigned
 
 
+def answer_all(client, value="3", action="submit", **more):
+    """Give every question the same answer, in the study that the fixture `begin` has made."""
+    url = "/rate/s/1/"
+    answers = {f"q-{asked.key}": value for asked in client.get(url).context["questions"]}
+    return client.post(url, make.form(client, url, "", action) | answers | more)
+
+
 def values():
     """Return all stored ratings, as one digit each."""
     return "".join(f"{r.value:g}" for r in Rating.objects.order_by("dimension__position"))
