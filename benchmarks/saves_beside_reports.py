@@ -9,7 +9,7 @@ from benchmarks.measuring import show, show_ratio, sized
 from benchmarks.served import Served
 from benchmarks.trial import CONVERSATIONS, Trial
 
-TABS = ("stand-ins", "pairs", "reliability", "scales", "models", "systems")
+TABS = ("alt-test", "pairs", "reliability", "scales", "judges", "compare-groups")
 DOWNLOADS = ("tables/pairs.csv", "tables/verdicts.xlsx", "report.html")
 
 

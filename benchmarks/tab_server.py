@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 _OF_A_STUDY = {
     "Summary": "",
     "Disagreements": "disagreements/",
-    "Alt-test": "report/stand-ins/",
+    "Alt-test": "report/alt-test/",
     "Pairs": "report/pairs/",
     "Reliability": "report/reliability/",
     "Scales": "report/scales/",
-    "Judges compared": "report/models/",
-    "Compare groups": "report/systems/",
+    "Judges compared": "report/judges/",
+    "Compare groups": "report/compare-groups/",
     "Raters": "raters/",
     "Conversations": "conversations/",
 }

@@ -100,7 +100,7 @@ def _downloads(name_prefix: str) -> list[URLPattern]:
 _STUDY_ROUTES = [
     # Agreement and Results
     path("", _live("reports.summary.agreement"), name="agreement"),
-    path("folded/", _report("reports.summary.hidden_raters"), name="hidden_raters"),
+    path("hidden-raters/", _report("reports.summary.hidden_raters"), name="hidden_raters"),
     path("verdicts/", _live("reports.summary.verdicts"), name="verdicts"),
     path("cell/", _report("reports.disagreements.cell"), name="cell"),
     path("disagreements/", _report("reports.disagreements.disagreements"), name="disagreements"),
@@ -129,7 +129,7 @@ _STUDY_ROUTES = [
     path("raters/", _report(rater_list.index), name="raters"),
     path("raters/<int:pk>/", _live("raters.figures.rater"), name="rater"),
     path("raters/<int:pk>/edit/", managers_only(rater_list.edit), name="edit_rater"),
-    path("raters/<int:pk>/standing/", managers_only(status.edit), name="rater_status"),
+    path("raters/<int:pk>/status/", managers_only(status.edit), name="rater_status"),
     path("raters/<int:pk>/erase/", managers_only(erasure.erase), name="erase_rater"),
     path("pool/", managers_only(pools.edit), name="new_pool"),
     path("pool/<int:pk>/", managers_only(pools.edit), name="edit_pool"),
@@ -158,7 +158,7 @@ _STUDY_ROUTES = [
     # Settings
     path("settings/", staff_read(general.settings), name="settings"),
     path("settings/training/", staff_read(training.edit), name="training"),
-    path("settings/sharing/", staff_read(assignment.edit), name="assignment"),
+    path("settings/assignment/", staff_read(assignment.edit), name="assignment"),
     path("settings/chats/", staff_read(chats.edit), name="chat_settings"),
     path("settings/codebook/", staff_read(codebook.history), name="codebook"),
     path("questionnaires/", staff_read(questionnaires.index), name="questionnaires"),

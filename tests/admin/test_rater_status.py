@@ -10,7 +10,7 @@ from tests import make
 
 
 def act(manager, rater, action, **more):
-    url = f"/admin/studies/{rater.study.slug}/raters/{rater.pk}/standing/"
+    url = f"/admin/studies/{rater.study.slug}/raters/{rater.pk}/status/"
     page = manager.post(url, {"action": action, **more}, follow=True).text
     rater.refresh_from_db()
     return page

@@ -89,7 +89,7 @@ def test_the_gold_set_follows_the_reader_and_back_shows_what_the_figures_are(sit
     page.go_forward()
 
     follow(page, "Raters")
-    page.locator("a[href*='/standing/']").first.click()
+    page.locator("a[href*='/status/']").first.click()
     for link in ("LLM judges", "Settings", "Assignment", "Results", "Conversations"):
         follow(page, link)
     page.get_by_label("Search ids and texts").fill("café")

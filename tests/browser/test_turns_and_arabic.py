@@ -155,7 +155,7 @@ STUDY = "/admin/studies/demo_sense7"
 ADMIN_PAGES = (
     *("/admin/", "/admin/overview/", "/admin/export/", "/admin/people/", "/admin/published/"),
     *("/admin/new-study/", "/admin/frameworks/", "/admin/frameworks/aeconvs/"),
-    *("/admin/frameworks/epitome/edit/", "/admin/studies/demo_aeconvs/report/systems/"),
+    *("/admin/frameworks/epitome/edit/", "/admin/studies/demo_aeconvs/report/compare-groups/"),
     *(
         f"{STUDY}/{page}"
         for page in ("", "verdicts/", "disagreements/", "report/turns/", "raters/")

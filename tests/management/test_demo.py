@@ -32,7 +32,7 @@ def test_the_results_demo_shows_a_correction_with_no_endpoint(demo, manager):
     gold, judge, corrected = rows["gold"], rows["judge"], rows["corrected"]
     assert judge["difference_high"] < corrected["difference"] < corrected["difference_high"] < 0
     assert corrected["effective_n"] > gold["n_gold"] == 100
-    page = manager.get("/admin/studies/demo_results/report/systems/").text
+    page = manager.get("/admin/studies/demo_results/report/compare-groups/").text
     assert "judge favours “B”" in page
     assert "its ratings are simulated" in page
 

@@ -110,9 +110,9 @@ def test_measurements_are_fields(rated, manager, write):
     )
     assert (
         "rouge_l"
-        in manager.get("/admin/studies/s/report/systems/").context["comparing"]["alternatives"][
-            "field"
-        ]
+        in manager.get("/admin/studies/s/report/compare-groups/").context["comparing"][
+            "alternatives"
+        ]["field"]
     )
 
     make.command("import_conversations", write("id,transcript,words\nc0_a,,many"), "--study", "s")

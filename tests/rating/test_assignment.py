@@ -165,7 +165,7 @@ def test_a_later_import_that_leaves_no_room_is_pointed_out(frameworks, manager, 
     shared(10, raters_each=2, common_percent=20, rater_cap=3)
     more = "".join(f"n{n},a,b\n" for n in range(20))
     make.command("import_conversations", write(f"id,post,reply\n{more}"), "--study", "made")
-    assert "leaves no room" in manager.get("/admin/studies/made/settings/sharing/").text
+    assert "leaves no room" in manager.get("/admin/studies/made/settings/assignment/").text
 
 
 def test_a_paused_study_takes_what_is_open_and_assigns_nothing(study):
@@ -189,7 +189,7 @@ def test_a_paused_study_takes_what_is_open_and_assigns_nothing(study):
 )
 def test_settings_that_cannot_work_are_refused(study, manager, given, said):
     usual = {"common_percent": 0, "gold_percent": 0, "reservation_minutes": 5}
-    assert said in manager.post("/admin/studies/pilot/settings/sharing/", usual | given).text
+    assert said in manager.post("/admin/studies/pilot/settings/assignment/", usual | given).text
     study.refresh_from_db()
     assert study.reservation_minutes == 60
 

@@ -41,7 +41,7 @@ def test_the_queue_leads_from_the_widest_disagreement_to_the_next(made, manager)
     before = make.stored(made)
     assert queue(manager) == ["c3", "c5"]
     assert path(adjudicate(manager, made, "c3", 4)) == address(made, "c5")
-    assert (queue(manager), queue(manager, show="settled")) == (["c5"], ["c3"])
+    assert (queue(manager), queue(manager, show="adjudicated")) == (["c5"], ["c3"])
     assert path(adjudicate(manager, made, "c5", 2)) == URL + "adjudication/"
     assert make.stored(made) == before
     row = make.report("adjudications")[0]
@@ -216,7 +216,7 @@ def test_a_conversation_stays_open_until_each_item_that_differs_is_adjudicated(m
         ("c3", 1, make.KEYS[1]),
         ("c5", 2, make.KEYS[0]),
     ]
-    assert "partly adjudicated" in manager.get(URL + "adjudication/?show=settled").text
+    assert "partly adjudicated" in manager.get(URL + "adjudication/?show=adjudicated").text
     adjudicate(manager, study, "c3", 4, item=-5)
     assert queue(manager) == ["c5"]
 

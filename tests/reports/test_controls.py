@@ -87,9 +87,9 @@ def test_without_options_disagreement_is_among_all_raters_in_every_format(made):
     assert "has no dimension “x”" in make.refusal("report", "disagreement", "--dimension", "x")
 
 
-@pytest.mark.parametrize("tab", ["stand-ins", "pairs", "systems"])
+@pytest.mark.parametrize("tab", ["alt-test", "pairs", "compare-groups"])
 def test_a_tabs_files_and_charts_take_its_rater_field_and_spacing(made, manager, tab):
-    field = "topic" if tab == "systems" else ""
+    field = "topic" if tab == "compare-groups" else ""
     page = manager.get(f"{URL}report/{tab}/", {"rater": "model", "field": field, "spacing": "rank"})
     sections = [section for section in page.context["sections"] if section["display"].lines]
     assert sections
@@ -114,7 +114,7 @@ def test_the_rater_control_shows_whose_figures_these_are(made, manager):
 def test_every_field_that_is_offered_can_be_chosen(made, manager, write):
     rows = "".join(f"n{n},Trouble,Sorry,seeker {n}\n" for n in range(51))
     make.command("import_conversations", write(f"id,post,reply,who\n{rows}"), "--study", "made")
-    url = URL + "report/systems/"
+    url = URL + "report/compare-groups/"
     offered = manager.get(url).context["comparing"]["alternatives"]["field"]
     assert offered == ["topic", "supporter_words"]
     from_an_old_tab = manager.get(url, {"field": "who"})

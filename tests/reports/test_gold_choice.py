@@ -27,8 +27,8 @@ def pages(made):
     """The pages that show gold."""
     conversation = made.conversations.get(key="c3").pk
     return [
-        *("", "folded/", "verdicts/", "report/pairs/", "disagreements/", "adjudication/"),
-        "report/systems/",
+        *("", "hidden-raters/", "verdicts/", "report/pairs/", "disagreements/", "adjudication/"),
+        "report/compare-groups/",
         *(f"adjudication/{conversation}/", f"conversations/{conversation}/"),
         *(f"conversations/{conversation}/{part}/" for part in ("discussion", "example")),
         *(f"raters/{made.raters.last().pk}/", f"cell/?b=b&dimension={make.KEYS[0]}"),

@@ -97,7 +97,7 @@ def test_a_raters_page_leads_with_their_largest_miss(made, manager):
 
 def test_charts_keep_names_as_text(made, manager):
     texts = {}
-    for name in set(CHARTS) - {"over_time", *TABS["turns"].tables, *TABS["systems"].tables}:
+    for name in set(CHARTS) - {"over_time", *TABS["turns"].tables, *TABS["compare-groups"].tables}:
         svg = ElementTree.fromstring(manager.get(f"{URL}charts/{name}.svg").getvalue())
         assert not svg.findall(".//{*}script")
         texts[name] = list(svg.itertext())
@@ -118,16 +118,16 @@ def test_every_address_of_the_first_release_opens_in_its_place(made, manager):
     made.raters.filter(name=NASTY).update(kind="llm")
     places = {
         "": "Agreement > Summary",
-        "folded/": "Agreement > Summary",
+        "hidden-raters/": "Agreement > Summary",
         "verdicts/": "Agreement > Summary",
         "disagreements/": "Agreement > Disagreements > Ranking",
-        "adjudication/?show=settled": "Agreement > Disagreements > Adjudication",
-        "report/stand-ins/": "Agreement > More statistics > Alt-test",
+        "adjudication/?show=adjudicated": "Agreement > Disagreements > Adjudication",
+        "report/alt-test/": "Agreement > More statistics > Alt-test",
         "report/pairs/": "Agreement > More statistics > Pairs",
         "report/reliability/": "Agreement > More statistics > Reliability",
         "report/scales/": "Agreement > More statistics > Scales",
-        "report/models/": "Agreement > More statistics > Judges compared",
-        "report/systems/": "Results > Compare groups",
+        "report/judges/": "Agreement > More statistics > Judges compared",
+        "report/compare-groups/": "Results > Compare groups",
         "report/turns/": "Results",  # This framework rates no turns.
         "conversations/": "Conversations > All",
         "samples/": "Conversations > Samples",
@@ -137,7 +137,7 @@ def test_every_address_of_the_first_release_opens_in_its_place(made, manager):
         "data/": "Data",
         "settings/": "Settings > General",
         "settings/training/": "Settings > Practice and qualification",
-        "settings/sharing/": "Settings > Assignment",
+        "settings/assignment/": "Settings > Assignment",
     }
     for address, place in places.items():
         rows = navigation(manager.get(URL + address, follow=True))

@@ -108,7 +108,7 @@ def test_the_heat_map_hides_the_single_workers_and_agrees_with_the_command(pairs
                 "lend_an_ear", cell.dimension.key, str(line.a or "gold"), line.b.name
             ]
             assert (cell.value, cell.low, cell.n) == (row["kappa"], row["kappa_low"], row["n"])
-    [grid] = manager.get("/admin/studies/lend_an_ear/folded/?page=4").context["grids"]
+    [grid] = manager.get("/admin/studies/lend_an_ear/hidden-raters/?page=4").context["grids"]
     assert len(grid.lines) == 26
 
 

@@ -49,7 +49,7 @@ def test_no_table_or_page_breaks_on_degenerate_ratings(answers, manager):
     for path in (
         "",
         "report/pairs/",
-        "report/systems/",
+        "report/compare-groups/",
         "disagreements/",
         f"raters/{study.raters.last().pk}/",
     ):

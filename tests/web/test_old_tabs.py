@@ -39,7 +39,7 @@ def test_a_field_that_both_changed_takes_a_second_save(study, manager):
 
 def test_the_guided_set_up_and_the_sharing_keep_newer_values(study, manager):
     texts, sharing = (
-        Tab(manager, f"{STUDY}/{p}/") for p in ("set-up/guidelines", "settings/sharing")
+        Tab(manager, f"{STUDY}/{p}/") for p in ("set-up/guidelines", "settings/assignment")
     )
     update_study(study, consent="I agree", panel_apart=True, rater_cap=5)
     texts.press("Save and continue", guidelines="Be fair")
@@ -75,7 +75,7 @@ def test_pausing_in_an_old_tab_does_not_reopen_a_closed_study(study, manager):
 
 @pytest.mark.parametrize(
     ("page", "typed"),
-    [("", {"margin": 0.5}), ("", {"quotes": "required"}), ("sharing/", {"raters_each": 2})],
+    [("", {"margin": 0.5}), ("", {"quotes": "required"}), ("assignment/", {"raters_each": 2})],
 )
 def test_a_closed_study_takes_no_setting_that_its_figures_rest_on(rated, manager, page, typed):
     tab, before, verdicts = Tab(manager, SETTINGS + page), stored(*typed), make.report("verdicts")

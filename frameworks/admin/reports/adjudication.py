@@ -37,7 +37,7 @@ def queue(request: HttpRequest, study: Study) -> HttpResponse:
     context: dict[str, Any] = {"study": study, "analysis": analysis}
     if gold_set := analysis.gold_set:
         waiting = AdjudicationQueue(analysis)
-        shows_adjudicated = request.GET.get("show") == "settled"
+        shows_adjudicated = request.GET.get("show") == "adjudicated"
         context |= {"waiting": waiting, "shows_adjudicated": shows_adjudicated}
         context |= _page_of_queue(gold_set, waiting, shows_adjudicated, request.GET.get("page"))
     return render(request, "admin/reports/adjudication.html", context)

@@ -34,7 +34,9 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
     if name not in TABS:
         raise Http404
     # A chosen field, sample or dimension may have been renamed or removed since the page opened.
-    notices = compare_groups.drop_unknown_choices(choices, analysis) if name == "systems" else []
+    notices = (
+        compare_groups.drop_unknown_choices(choices, analysis) if name == "compare-groups" else []
+    )
     analysis = choices.applied_to(analysis)
     tables = [one for one in TABS[name].tables if one != "set_aside" or len(analysis.set_aside)]
     shown = usual = replace(choices, rater="").narrowed(analysis)
@@ -45,7 +47,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
             notices.append(f"There is no rater {quoted(choices.rater)}. This shows all raters.")
         choices.rater = shown.only[0].name if shown.are_named and shown.only else ""
     has_ratings = bool(analysis.active_raters or choices.rater or name == "metrics")
-    if name in ("systems", "metrics"):
+    if name in ("compare-groups", "metrics"):
         failures = GeneratedReply.objects.failures_in(analysis.study)
         notices += [f"{text}." for text in failures.values()]
     context = {
@@ -65,7 +67,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         context["closest"] = closest_metric(shown)
         context["without_system"] = without_system(shown)
         context["unmeasured"] = unmeasured(shown)
-    elif name == "systems":
+    elif name == "compare-groups":
         shown = finding.with_usual_field(shown)
         tables = tables if shown.field else ["estimates"]
         context["comparing"] = compare_groups.context_of(choices, shown)

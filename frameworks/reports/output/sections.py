@@ -36,9 +36,9 @@ def _has_rater(analysis: Analysis, kind: Kind) -> bool:
 
 # The charts of these tables are shown beside the finding, and not above each table.
 ESTIMATED = ("contrasts", "estimates")
-# A key is part of its page's address, so it stays the same when the title changes.
+# Each key is part of its page's address.
 TABS = {
-    "stand-ins": Tab(
+    "alt-test": Tab(
         "agreement",
         "Alt-test",
         "Could a rater take the place of a member of the panel? Look for dimensions on which "
@@ -65,7 +65,7 @@ TABS = {
         "How do raters use the scales, and do the dimensions measure different things?",
         ("distributions", "correlations", "redundancy"),
     ),
-    "models": Tab(
+    "judges": Tab(
         "agreement",
         "Judges compared",
         "Which LLM judge agrees best with gold, and does each give the same answer twice?",
@@ -79,7 +79,7 @@ TABS = {
         ("rounds", "retest"),
         lambda analysis: bool(analysis.study.previous_round_id),
     ),
-    "systems": Tab(
+    "compare-groups": Tab(
         "results",
         "Compare groups",
         "Do the ratings differ between groups of conversations, such as their topics or the "

@@ -244,7 +244,7 @@ def test_withdrawn_words_are_in_no_file_but_the_backups_that_the_pages_name(talk
     told = withdraw(talk).text
     (copy,) = files_with(WORDS, home)
     assert copy.startswith("backups/before-restore-")
-    for page in ("participants/", f"raters/{talk.rater.pk}/standing/"):
+    for page in ("participants/", f"raters/{talk.rater.pk}/status/"):
         assert copy in talk.manager.get(f"/admin/studies/talk/{page}").text
     assert copy in told
 

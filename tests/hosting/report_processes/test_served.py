@@ -98,7 +98,15 @@ def test_the_web_process_loads_no_statistics_for_any_page_or_file(site):
         "SELECT id FROM frameworks_rater WHERE name = 'e0' ORDER BY -id LIMIT 1"
     )
     [(conversation,)] = site.query("SELECT max(id) FROM frameworks_conversation WHERE key = 'c1'")
-    pages = ["", "folded/", "verdicts/", "results/", "disagreements/", "adjudication/", "raters/"]
+    pages = [
+        "",
+        "hidden-raters/",
+        "verdicts/",
+        "results/",
+        "disagreements/",
+        "adjudication/",
+        "raters/",
+    ]
     pages += [f"raters/{rater}/", f"conversations/{conversation}/", f"adjudication/{conversation}/"]
     pages += ["cell/?b=e0&dimension=advice_giving", *(f"report/{name}/" for name in TABS)]
     pages += ["tables/pairs.xlsx", "charts/gold.svg?theme=dark", "charts/gold.png", "report.html"]

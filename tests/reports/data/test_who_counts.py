@@ -100,5 +100,5 @@ def test_a_report_says_why_an_exclusion_left_no_gold(made, manager):
     row = make.report("gold")[2]
     assert (row["rater_b"], row["n"]) == ("c", 0)
     assert row["gold"].endswith("at least 3 rated (fewer now count, so they give no gold)")
-    page = manager.get(f"{URL}raters/{made.raters.get(name='a').pk}/standing/").text
+    page = manager.get(f"{URL}raters/{made.raters.get(name='a').pk}/status/").text
     assert "needs 3 of them" in page

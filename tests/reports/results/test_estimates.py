@@ -18,7 +18,7 @@ from tests import make
 from tests.shared_rows import build_once
 
 pytestmark = pytest.mark.usefixtures("frameworks")
-KEY, URL = make.KEYS[0], "/admin/studies/s/report/systems/"
+KEY, URL = make.KEYS[0], "/admin/studies/s/report/compare-groups/"
 compare_groups = partial(reliability.compare_groups, scale=(1, 5))
 
 

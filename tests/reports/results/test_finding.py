@@ -35,7 +35,7 @@ def load(write):
 @pytest.fixture
 def said(manager):
     def said(**choices):
-        page = manager.get(f"{URL}report/systems/", choices)
+        page = manager.get(f"{URL}report/compare-groups/", choices)
         headline, details, cautions = page.context["comparing"]["sentences"]
         return " ".join([headline, *details, *cautions])
 
@@ -98,7 +98,7 @@ def test_the_differences_of_many_systems_are_drawn_as_a_grid(load, manager):
         svg = manager.get(f"{URL}charts/contrasts.svg{query}").getvalue().decode()
         return Counter(re.findall(r">(−?\d\.\d\d\*?)</text>", svg))
 
-    assert "charts/contrasts.svg" in manager.get(f"{URL}report/systems/").text
+    assert "charts/contrasts.svg" in manager.get(f"{URL}report/compare-groups/").text
     # The mean of p and q has no star, since only one of the two raters sees a difference.
     assert cells() == {"1.75": 6, "0.00": 15}
     assert cells("?rater=p") == {"3.50*": 6, "0.00": 15}
@@ -119,7 +119,7 @@ def test_a_claim_allows_for_every_dimension_unless_it_is_the_primary_one(modest,
 
 
 def test_the_published_tests_are_among_the_downloads(modest, manager):
-    page = manager.get(f"{URL}report/systems/").text
+    page = manager.get(f"{URL}report/compare-groups/").text
     for name in ("differences", "length_bias"):
         assert f"section-{name}" not in page
         link = re.search(rf'href="([^"]*/{name}\.csv[^"]*)"', page)[1].replace("&amp;", "&")
@@ -139,7 +139,7 @@ def test_while_an_expert_is_rating_a_claim_needs_more(modest, said):
 def test_a_field_or_the_mean_can_be_the_outcome(modest, said, manager):
     assert said(outcome="again").startswith("The mean of “again” is 1.00 higher for “B” than for")
     assert said(outcome="mean").startswith("On the mean of the dimensions, “B” is rated 0.")
-    page = manager.get(f"{URL}report/systems/", {"outcome": "again"}).text
+    page = manager.get(f"{URL}report/compare-groups/", {"outcome": "again"}).text
     links = re.findall(r'"(/admin[^"]*/(?:contrasts|estimates)\.[^"]*)"', page)
     assert links
     assert all("outcome=again" in link for link in links)
@@ -147,7 +147,7 @@ def test_a_field_or_the_mean_can_be_the_outcome(modest, said, manager):
         svg = manager.get(f"{URL}charts/{chart}.svg?outcome=again").getvalue().decode()
         assert "again" in svg
         assert "points" not in svg
-    assert "no outcome “gone”" in manager.get(f"{URL}report/systems/?outcome=gone").text
+    assert "no outcome “gone”" in manager.get(f"{URL}report/compare-groups/?outcome=gone").text
 
 
 def test_shared_contexts_are_offered_only_where_they_matter(load, said, manager):
@@ -158,11 +158,11 @@ def test_shared_contexts_are_offered_only_where_they_matter(load, said, manager)
     load(f"id,system,post,reply,topic\n{texts}", f"id,empathy\n{ratings}")
     assert "0.25 points higher" in said()
     assert "1.00 points higher" in said(shared_contexts="true")
-    page = manager.get(f"{URL}report/systems/?shared_contexts=true").text
+    page = manager.get(f"{URL}report/compare-groups/?shared_contexts=true").text
     assert 'id="shared_contexts"' in page
     link = re.search(r'href="([^"]*/contrasts\.csv[^"]*)"', page)[1].replace("&amp;", "&")
     assert float(make.records(manager.get(link).getvalue().decode())[0]["difference"]) == -1
-    by_topic = manager.get(f"{URL}report/systems/?shared_contexts=true&field=topic")
+    by_topic = manager.get(f"{URL}report/compare-groups/?shared_contexts=true&field=topic")
     assert by_topic.context["comparing"]["sentences"]
     assert 'id="shared_contexts"' not in by_topic.text
 

@@ -83,7 +83,7 @@ def test_poor_follows_the_direction_and_needs_a_rated_turn(frameworks, write):
 
 def test_the_page_of_turns_has_its_charts(frameworks, manager):
     demo("sense7")
-    assert "report/turns/" in manager.get("/admin/studies/s/report/systems/").text
+    assert "report/turns/" in manager.get("/admin/studies/s/report/compare-groups/").text
     for name in ("course", "poor_turn"):
         assert b"model_a" in manager.get(f"/admin/studies/s/charts/{name}.svg").getvalue()
 

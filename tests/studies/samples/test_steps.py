@@ -13,7 +13,7 @@ def test_the_steps_do_not_wait_for_an_example(bots, draw, manager, write, has_go
         make.command("import_ratings", write(f"id,rater,kind,{KEY}\n{rows}"), "--study", "s")
 
     def done():
-        steps = manager.get("/admin/studies/s/report/systems/").context["comparing"]["steps"]
+        steps = manager.get("/admin/studies/s/report/compare-groups/").context["comparing"]["steps"]
         return steps["is_rated"], steps["is_judged"]
 
     draw(12)
