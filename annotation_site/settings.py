@@ -116,7 +116,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "frameworks.rating.response_header.middleware",
+    "frameworks.web.response_header.middleware",
     "frameworks.web.deleted_during_request.Middleware",
     "axes.middleware.AxesMiddleware",
 ]

@@ -21,10 +21,10 @@ from frameworks.models import (
     Removal,
     Status,
 )
-from frameworks.models.database import locks
+from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
-from frameworks.studies import chat_deletion, rater_status, wiping
+from frameworks.studies import chat_deletion, rater_status
 
 
 def accounts_of(rater: Rater) -> list[User]:

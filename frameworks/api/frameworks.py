@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from frameworks import models
 from frameworks.api.errors import responses
-from frameworks.studies.frameworks.format import document_of
+from frameworks.studies.frameworks.files import document_of
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Frameworks"])

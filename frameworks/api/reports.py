@@ -13,7 +13,7 @@ from frameworks.api.errors import responses
 from frameworks.api.parameters import Text, one_of, path_choice
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.models import Study
-from frameworks.reports.data import requested_analyses
+from frameworks.reports import requested_analyses
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted

@@ -19,8 +19,8 @@ from frameworks.jobs.worker import wait_for_database
 from frameworks.judges import runs
 from frameworks.metrics import measure as measuring_runs
 from frameworks.models import BaseJob, ChatReply, GenerationRun, Job, JudgeRun, MeasuringRun
+from frameworks.models.database import wiping
 from frameworks.rating.chats import chatting
-from frameworks.studies import wiping
 from frameworks.web import short_lived
 
 TASKS: dict[type[BaseJob], JobTask] = {

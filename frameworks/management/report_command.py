@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from frameworks.management.base import AttuneCommand, chosen_format
-from frameworks.reports.data import requested_analyses
+from frameworks.reports import requested_analyses
 from frameworks.reports.labels import GOALS
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES

@@ -12,8 +12,8 @@ from frameworks.rating.consent import chat_hosts
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import questions_on
 from frameworks.rating.rating_page import page_context, respond, script_words
-from frameworks.rating.response_header import is_fetch, with_header
 from frameworks.rating.saving import Work
+from frameworks.web.response_header import is_fetch, with_header
 
 
 def as_rater(request: HttpRequest, study: Study) -> HttpResponse:

@@ -37,10 +37,10 @@ from frameworks.rating.consent import needs_consent
 from frameworks.rating.forms import NOT_APPLICABLE, OTHER_REASON, SKIP_REASONS, RatingForm
 from frameworks.rating.questions import MOST_BUTTONS, Question, questions_on, scale_of
 from frameworks.rating.quotes import MOST_A_QUESTION, Picked
-from frameworks.rating.response_header import is_fetch
 from frameworks.rating.saving import Work
 from frameworks.refusal import Refusal
 from frameworks.web import next_page
+from frameworks.web.response_header import is_fetch
 
 _MOST_ERRORS = 5
 _MOST_LABELLED_BUTTONS = 5

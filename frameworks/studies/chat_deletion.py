@@ -22,9 +22,9 @@ from frameworks.models import (
     match_key,
     rating_writes,
 )
-from frameworks.models.database import locks
+from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
-from frameworks.studies import rater_status, wiping
+from frameworks.studies import rater_status
 from frameworks.studies.fields import CONTEXT_NAMES, usual_value
 
 

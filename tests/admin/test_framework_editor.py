@@ -6,8 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from frameworks.models import Dimension, Framework, Study
-from frameworks.studies.frameworks.files import BUILT_IN
-from frameworks.studies.frameworks.format import document_of
+from frameworks.studies.frameworks.files import BUILT_IN, document_of
 from tests import make
 
 EDIT = "/admin/frameworks/lend_an_ear/edit/"

@@ -17,7 +17,7 @@ from frameworks.models import Framework, Phase, Status
 from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
 from frameworks.studies import rater_status
-from frameworks.studies.frameworks.format import document_of, parse
+from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.api.calling import failure

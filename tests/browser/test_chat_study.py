@@ -15,7 +15,7 @@ from tests.browser.network import intercept
 from tests.browser.steps import check, create_account, key_in, press
 from tests.browser.test_judge_run import wait_for
 from tests.faults.steps import children_now
-from tests.judges import endpoint as fake
+from tests.llm import endpoint as fake
 from tests.sites import ROOT, Site
 
 PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from benchmarks.served import free_port
 from tests.browser.steps import check, create_account, press
-from tests.judges import endpoint as fake
+from tests.llm import endpoint as fake
 from tests.sites import Site
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}

@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.steps import at_conversation, check, create_account, key_in, press, start_rating
-from tests.judges import endpoint as fake
 from tests.judges.conftest import ONE_QUESTION
+from tests.llm import endpoint as fake
 from tests.sites import Site
 
 SIZE, SAMPLE, PLANTED = 240, 40, 1

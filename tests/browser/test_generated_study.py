@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests import make
 from tests.browser.steps import check, create_account, key_in, press, start_rating
 from tests.faults.steps import children_now
-from tests.judges import endpoint as fake
+from tests.llm import endpoint as fake
 from tests.metrics.steps import ARABIC
 from tests.sites import Site
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import check, create_account, press
 from tests.faults.steps import children_now
-from tests.judges import endpoint as fake
+from tests.llm import endpoint as fake
 from tests.sites import Site
 
 

@@ -3,7 +3,7 @@ import pytest
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.judges.conftest import endpoint  # noqa: F401
-from tests.judges.endpoint import completion
+from tests.llm.endpoint import completion
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from frameworks.generation import runs
 from frameworks.models import GenerationRun, Study
 from tests import make
-from tests.judges.endpoint import completion, error
+from tests.llm.endpoint import completion, error
 
 PAGE = "/admin/studies/s/generate/"
 

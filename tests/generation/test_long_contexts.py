@@ -3,7 +3,7 @@
 import pytest
 
 from tests import make
-from tests.judges.endpoint import completion
+from tests.llm.endpoint import completion
 
 
 def ollama(context, fingerprint="fp_ollama"):

@@ -20,7 +20,7 @@ from frameworks.exchange.reading.file import File
 from frameworks.judges import runs
 from frameworks.models import Job, Judge, JudgeRun, Rating, Study
 from tests.faults.steps import have_ended
-from tests.judges.endpoint import answer, serving
+from tests.llm.endpoint import answer, serving
 from tests.sites import Site
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ from frameworks.models import Dimension, Judge, Study
 from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
-from tests.judges.endpoint import serving
+from tests.llm.endpoint import serving
 from tests.shared_rows import build_once
 
 ONE_QUESTION = b"""key = "one"

@@ -2,7 +2,7 @@
 
 from frameworks.judges import creation
 from frameworks.models import Rating
-from tests.judges.endpoint import answer, rated_number
+from tests.llm.endpoint import answer, rated_number
 
 # The options for a run of one request. `--only-gold` spares the verdict that would follow the run.
 ONE = ("--examples", 0, "--limit", 1, "--only-gold")

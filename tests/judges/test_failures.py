@@ -4,8 +4,8 @@ import pytest
 
 from frameworks.models import JudgeReply, Study
 from tests import make
-from tests.judges.endpoint import answer, azure_filter, completion, error
 from tests.judges.steps import ONE, ratings
+from tests.llm.endpoint import answer, azure_filter, completion, error
 
 
 @pytest.mark.parametrize(

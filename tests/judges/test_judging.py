@@ -16,8 +16,8 @@ from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
 from tests import make
 from tests.judges.conftest import ONE_QUESTION
-from tests.judges.endpoint import answer, completion, error, rated_number
 from tests.judges.steps import stored_unrun, truthful
+from tests.llm.endpoint import answer, completion, error, rated_number
 from tests.shared_rows import build_once
 
 

@@ -10,7 +10,7 @@ from frameworks.refusal import Refusal
 from frameworks.studies import examples, pools
 from frameworks.studies.next_round import start_next_round
 from tests import make
-from tests.judges.endpoint import answer, rated_number
+from tests.llm.endpoint import answer, rated_number
 from tests.shared_rows import build_once
 from tests.tabs import Tab
 

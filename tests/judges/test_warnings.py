@@ -4,8 +4,8 @@ import pytest
 
 from frameworks.models import Judge
 from tests import make
-from tests.judges.endpoint import answer, error, rated_number
 from tests.judges.steps import truthful
+from tests.llm.endpoint import answer, error, rated_number
 from tests.shared_rows import build_once
 
 FILTERED = error(400, "Flagged.", code="content_filter")

@@ -7,8 +7,8 @@ import pytest
 
 from frameworks.models import Judge, JudgeReply
 from tests import make
-from tests.judges.endpoint import answer, completion, error
 from tests.judges.steps import ONE, ratings
+from tests.llm.endpoint import answer, completion, error
 
 
 def test_refused_parameters_are_adapted_once_and_what_was_sent_is_recorded(judge, endpoint):

@@ -3,8 +3,8 @@
 import pytest
 
 from frameworks.models import JudgeReply
-from tests.judges.endpoint import answer, completion
 from tests.judges.steps import ONE, ratings
+from tests.llm.endpoint import answer, completion
 
 
 @pytest.mark.parametrize("tag", ["think", "thought"])

@@ -4,8 +4,8 @@ import pytest
 
 from frameworks.models import Conversation, JudgeReply
 from tests import make
-from tests.judges.endpoint import answer, error
 from tests.judges.steps import ratings
+from tests.llm.endpoint import answer, error
 from tests.shared_rows import build_once
 
 OLLAMA = {"system_fingerprint": "fp_ollama"}

@@ -5,8 +5,8 @@ import pytest
 from frameworks.models import Judge
 from frameworks.refusal import Refusal
 from tests import make
-from tests.judges.endpoint import answer, azure_filter, completion, error, rated_number
 from tests.judges.steps import ratings
+from tests.llm.endpoint import answer, azure_filter, completion, error, rated_number
 
 MODERATION = {"reasons": ["self-harm"], "flagged_input": "my temperature, my API key"}
 

@@ -2,7 +2,7 @@
 
 from frameworks.models import Judge
 from tests import make
-from tests.judges.endpoint import answer
+from tests.llm.endpoint import answer
 
 
 def methods():

@@ -15,8 +15,8 @@ from frameworks.judges import creation, runs
 from frameworks.llm import client
 from frameworks.models import JudgeRun
 from tests import make
-from tests.judges.endpoint import answer, error, rated_number
 from tests.judges.steps import ratings, stored_unrun
+from tests.llm.endpoint import answer, error, rated_number
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from frameworks.metrics import listed_models
 from tests import make
 from tests.judges.conftest import endpoint  # noqa: F401
-from tests.judges.endpoint import error
+from tests.llm.endpoint import error
 from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, study_of
 
 LISTED = '[remote]\nmetric = "similarity"\nendpoint = "local"\nname = "e"\n'

@@ -17,7 +17,7 @@ from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, raters
 from frameworks.studies.frameworks.changes import save_framework
-from frameworks.studies.frameworks.format import document_of, parse
+from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.setup import create_study
 from tests import make
 

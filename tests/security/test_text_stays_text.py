@@ -22,12 +22,11 @@ from frameworks.models import WHOLE, CrowdLink
 from frameworks.rating.crowd.links import save_link
 from frameworks.reports.tables import TABLES
 from frameworks.studies import adjudication, gold_sets, pools, rater_status, raters
-from frameworks.studies.frameworks.files import load_framework
-from frameworks.studies.frameworks.format import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS, load_framework
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.api.calling import Api
-from tests.judges.endpoint import completion, serving
+from tests.llm.endpoint import completion, serving
 from tests.rating.crowd.steps import address, agree
 
 # A formula, a way out of an attribute, an element, a TeX command and two template languages.

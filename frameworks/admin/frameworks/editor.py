@@ -12,11 +12,11 @@ from django.utils import translation
 from frameworks.accounts.hashing import hashed
 from frameworks.admin.frameworks.editor_forms import Draft
 from frameworks.models import Dimension, Framework, Study
-from frameworks.rating.page_context import Asked
+from frameworks.rating.rating_page import Asked
 from frameworks.refusal import Refusal
 from frameworks.studies.documents import Fields
 from frameworks.studies.frameworks import changes
-from frameworks.studies.frameworks.format import document_of, parse
+from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.frameworks.outdated_texts import outdated_texts
 
 # Only these buttons show errors. After Add, for example, the new dimension is rightly still empty.

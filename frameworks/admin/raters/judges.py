@@ -104,7 +104,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if request.headers.get("HX-Request"):
         return polled(request, "admin/parts/run_progress.html", run, run=run)
 
-    from frameworks.judges.verdict import misses_of, tested_verdict, verdict_of
+    from frameworks.judges.judge_page import misses_of, tested_verdict, verdict_of
 
     context["model"] = model_that_answered(judge.model, judge.replies.all())
     scope: dict[str, Any] = {}
@@ -177,7 +177,7 @@ def _scope(given: QueryDict, judge: Judge) -> dict[str, Any]:
 
 
 def _has_warnings(judge: Judge, keys: list[str], whole_only: bool) -> bool:
-    from frameworks.judges.verdict import verdict_of
+    from frameworks.judges.judge_page import verdict_of
 
     return bool(verdict_of(judge, keys, whole_only).warnings)
 

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 
 from frameworks.admin.forms import ModelForm, short_number
 from frameworks.models import Study
-from frameworks.rating import assignment_settings
+from frameworks.rating import assignment
 
 
 class AssignmentForm(ModelForm):
@@ -66,12 +66,12 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     form = AssignmentForm(request, study)
     if form.is_valid():
         with form.showing_refusal():
-            assignment_settings.set_assignment(study, **form.cleaned_data)
+            assignment.set_assignment(study, **form.cleaned_data)
             messages.success(request, "The assignment is saved.")
             return redirect(request.path)
         study.refresh_from_db()
-    context = {"study": study, "form": form, "coverage": assignment_settings.coverage(study)}
-    context["no_room"] = assignment_settings.no_room(study)
+    context = {"study": study, "form": form, "coverage": assignment.coverage(study)}
+    context["no_room"] = assignment.no_room(study)
     context["has_invited_panel"] = study.raters.filter(
         gold_sets__is_default=True, invitations__isnull=False
     ).exists()

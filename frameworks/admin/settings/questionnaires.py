@@ -19,7 +19,7 @@ from frameworks.studies.documents import MOST_BYTES, parsed_file
 from frameworks.studies.questionnaires import changes
 from frameworks.studies.questionnaires.content import Content
 from frameworks.studies.questionnaires.format import parse
-from frameworks.studies.questionnaires.forms import AnswerForm
+from frameworks.studies.questionnaires.responses import AnswerForm
 from frameworks.web.downloads import download
 
 

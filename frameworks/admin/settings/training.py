@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from frameworks.admin.forms import Form, short_number, text_area
 from frameworks.models import Study
 from frameworks.rating import practice, training
-from frameworks.rating.qualification.conversations import SMALLEST_SIZE
+from frameworks.rating.qualification import SMALLEST_SIZE
 from frameworks.studies.gold_sets import gold_conversations
 
 

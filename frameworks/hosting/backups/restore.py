@@ -19,8 +19,8 @@ from frameworks.hosting import locks, private_files, upgrade
 from frameworks.hosting.backups import later_removals, safety_copies, transfer
 from frameworks.hosting.backups.backup import back_up, unpack
 from frameworks.models import BaseJob, Framework, Kind, Rater, Revision, SharedKey, Study
+from frameworks.models.database import wiping
 from frameworks.refusal import Refusal
-from frameworks.studies import wiping
 from frameworks.studies.frameworks.files import BUILT_IN, load_built_in
 from frameworks.wording import counted
 

@@ -76,7 +76,7 @@ class Command(RunCommand):
         self.conclude(run, run.judge.refused, run.failures_by_kind())
 
     def _warn(self, judge: Judge, plan: runs.JudgePlan) -> None:
-        from frameworks.judges.verdict import verdict_of
+        from frameworks.judges.judge_page import verdict_of
 
         warnings = verdict_of(judge, plan.dimensions, plan.whole_only).warnings
         self.say(*(f"Warning: {warning}" for warning in warnings))

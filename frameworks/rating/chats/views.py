@@ -15,10 +15,10 @@ from frameworks.models import Chat, ChatReply, Participant, Rater
 from frameworks.rating import navigation, next_conversation
 from frameworks.rating.chats import chatting, events, participants
 from frameworks.rating.crowd import links
-from frameworks.rating.response_header import is_fetch
 from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
 from frameworks.studies import chat_deletion
+from frameworks.web.response_header import is_fetch
 
 View = Callable[..., HttpResponse]
 

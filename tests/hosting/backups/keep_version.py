@@ -30,7 +30,7 @@ from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import create_study, update_study
 from tests import make
 from tests.hosting.backups import looking
-from tests.judges.endpoint import completion, serving, streamed
+from tests.llm.endpoint import completion, serving, streamed
 from tests.rating.chats import steps as chats
 
 # Only PostgreSQL stores the shared key, and the settings turn off these tables of django-axes.

@@ -28,14 +28,15 @@ from frameworks.models import (
     Study,
     rating_writes,
 )
+from frameworks.models.database import wiping
 from frameworks.rating.crowd import links
-from frameworks.studies import rater_status, raters, wiping
+from frameworks.studies import rater_status, raters
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.admin.test_importing import upload
 from tests.api.calling import Api
 from tests.hosting.backups import looking
-from tests.judges.endpoint import serving, streamed
+from tests.llm.endpoint import serving, streamed
 from tests.rating.chats.steps import Person, chat_study
 from tests.rating.chats.test_withdrawing import tables_with
 

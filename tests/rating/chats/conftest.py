@@ -2,7 +2,7 @@ import pytest
 
 from frameworks.llm import client
 from frameworks.models import Study
-from tests.judges.endpoint import serving, streamed
+from tests.llm.endpoint import serving, streamed
 from tests.rating.chats import steps
 from tests.shared_rows import build_once
 

@@ -5,7 +5,7 @@ from django.apps import apps
 from frameworks.llm.assistants import shipped_prompt
 from frameworks.models import Assistant, Study
 from tests import make
-from tests.judges.endpoint import error
+from tests.llm.endpoint import error
 from tests.tabs import Tab
 
 CEDAR = ("assistant", "cedar", "--study", "talk", "--endpoint", "local")

@@ -6,7 +6,7 @@ from django.test import Client
 from frameworks.models import Study
 from frameworks.rating.crowd.links import save_link
 from tests import make
-from tests.judges.endpoint import azure_filter
+from tests.llm.endpoint import azure_filter
 from tests.rating.chats.steps import Person, limit
 from tests.rating.crowd import steps as crowd
 

@@ -10,7 +10,7 @@ from frameworks.hosting.maintenance import restart_abandoned_jobs
 from frameworks.models import Assistant, ChatReply, ChatSettings, Message
 from frameworks.rating.chats.writing import Writer
 from tests import make
-from tests.judges.endpoint import completion, error, streamed
+from tests.llm.endpoint import completion, error, streamed
 from tests.rating.chats.steps import Person, limit, write_replies
 
 FETCH = {"X-Requested-With": "fetch"}

@@ -11,7 +11,7 @@ from sklearn import metrics
 from frameworks.models import Conversation, Study
 from frameworks.reports.data import snapshot
 from tests import make
-from tests.judges.endpoint import answer
+from tests.llm.endpoint import answer
 from tests.rating.chats.steps import Person
 
 SENSE7 = ("--study", "sense7")

@@ -6,7 +6,7 @@ import pytest
 
 from frameworks.llm import client as model_client
 from frameworks.models import ChatReply
-from tests.judges.endpoint import error, streamed
+from tests.llm.endpoint import error, streamed
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from frameworks.llm.assistant_client import AssistantClient
 from frameworks.models import Assistant, ChatReply
-from tests.judges.endpoint import streamed
+from tests.llm.endpoint import streamed
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from frameworks.refusal import Refusal
 from frameworks.studies.examples import add_example
 from frameworks.studies.setup import update_study
 from tests import make
-from tests.judges.endpoint import answer, streamed
+from tests.llm.endpoint import answer, streamed
 from tests.rating.chats.steps import Person, tables_with
 from tests.rating.steps import rate_assigned
 from tests.tabs import Tab

@@ -8,7 +8,7 @@ from frameworks.models import ChatSettings
 from tests import make
 from tests.api.calling import Api
 from tests.generation.test_long_contexts import ollama
-from tests.judges.endpoint import azure_filter, error, streamed
+from tests.llm.endpoint import azure_filter, error, streamed
 from tests.rating.chats.steps import write_replies
 from tests.tabs import Tab
 

@@ -1,1 +1,0 @@
-from frameworks.rating.rating_page import Asked as Asked

@@ -1,1 +1,0 @@
-from frameworks.rating.qualification import SMALLEST_SIZE as SMALLEST_SIZE

@@ -1,1 +1,0 @@
-from frameworks.studies.questionnaires.responses import AnswerForm as AnswerForm
