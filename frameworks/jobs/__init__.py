@@ -12,5 +12,6 @@ A new kind of job needs three things:
    `compute(job)` may call `progress.report` and raise a `Refusal`. It must be safe to repeat.
 3. An entry in `TASKS`, in `hosting/maintenance.py`.
 
-`lifecycle.queue(job, work)` then hands a job to a worker.
+`lifecycle.queue(job, work)` then hands a job to a worker. The queue stores the task's Python path,
+so moving a task needs a migration such as `0020_task_paths`.
 """

@@ -52,7 +52,7 @@ class Submission(models.Model):
     requests = models.TextField(
         blank=True,
         db_default="",
-        help_text="The last one stored of each page: see `request_order`.",
+        help_text="The latest request of each open page, by which late ones are known.",
     )
     comment = models.TextField(blank=True, db_default="")
     skip_reason = models.TextField(blank=True, db_default="")

@@ -17,6 +17,7 @@ from django_tasks_db.models import DBTaskResult
 from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
 from frameworks.exchange.reading.file import File
+from frameworks.hosting import maintenance, upgrade
 from frameworks.judges import runs
 from frameworks.models import Job, Judge, JudgeRun, Rating, Study
 from tests.faults.steps import have_ended
@@ -97,7 +98,7 @@ def test_the_servers_worker_has_low_priority_leaves_ctrl_c_alone_and_ends_with_i
     wait_for(lambda: have_ended([worker]))
 
 
-def queue_as_0_1_0_did(cursor, path, pk, attempt):
+def queue_as_released(cursor, path, pk, attempt):
     cursor.execute(
         f"INSERT INTO {DBTaskResult._meta.db_table} (id, status, enqueued_at, args_kwargs, "
         "priority, task_path, worker_ids, queue_name, backend_name, run_after, "
@@ -119,13 +120,13 @@ def test_the_jobs_that_0_1_0_left_queued_are_finished(site):
                 [json.dumps({"revivals": 2, "summary": summary})],
             )
             cursor.execute("UPDATE frameworks_jobfile SET content = %s", [NEW_RATING])
-            queue_as_0_1_0_did(cursor, "frameworks.exchange.jobs.work", 1, 1)
+            queue_as_released(cursor, "frameworks.exchange.jobs.work", 1, 1)
             cursor.execute(
                 "UPDATE frameworks_judgerun SET state = 'waiting', in_background = 1, "
                 "base_url = %s, conversations = '[1]', requests = 18",
                 [endpoint.url],
             )
-            queue_as_0_1_0_did(cursor, "frameworks.judges.runs.work", 1, 0)
+            queue_as_released(cursor, "frameworks.judges.runs.work", 1, 0)
         with running(home, "worker"):
             wait_for(lambda: endpoint.requests)  # By now the database has been upgraded.
             wait_for(lambda: all_done(Job) and all_done(JudgeRun))
@@ -133,3 +134,17 @@ def test_the_jobs_that_0_1_0_left_queued_are_finished(site):
     assert (upload.attempt, upload.restarts, has_new_rating()) == (1, 2, True)
     assert (run.attempt, run.answered) == (0, 18)
     assert DBTaskResult.objects.get(task_path__contains="judges").queue_name == "judges"
+
+
+def test_every_kind_of_task_that_0_2_0_queued_still_finds_its_function(site):
+    site("a", kept="0.2.0", ready=False)
+    modules = ("exchange.jobs", "judges.runs", "chats.replies", "generation.runs", "measuring.runs")
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {DBTaskResult._meta.db_table}")
+        for module in modules:
+            queue_as_released(cursor, f"frameworks.{module}.work", 1, 0)
+
+    upgrade.prepare()
+
+    queued = {one.task.func for one in DBTaskResult.objects.all()}
+    assert queued == {task.func for task in maintenance.TASKS.values()}
