@@ -21,7 +21,6 @@ from frameworks.rating import preview
 from frameworks.rating.consent import chat_hosts, consent_digest
 from frameworks.rating.crowd import completion, joining, links
 from frameworks.rating.navigation import rater_of
-from frameworks.rating.views import progress as progress
 from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
 

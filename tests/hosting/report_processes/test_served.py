@@ -125,7 +125,7 @@ def test_the_web_process_loads_no_statistics_for_any_page_or_file(site):
 
 
 def test_scoring_a_qualification_or_practice_loads_no_scipy(site):
-    modules = "frameworks.rating.qualification.scoring, frameworks.rating.practice_feedback"
+    modules = "frameworks.rating.qualification.scoring, frameworks.reports.data.snapshot"
     check = f"import django, sys; django.setup(); import {modules}; exit('scipy' in sys.modules)"
     assert site.python("-c", check).wait() == 0
 
