@@ -15,7 +15,7 @@ def is_storable(text: str) -> bool:
 
 
 def storable(value: Any, on_replace: Callable[[int], None] | None = None) -> Any:
-    """Replace each such character with U+FFFD, in a text or anywhere inside lists and dicts.
+    """Replace each NUL or lone surrogate with U+FFFD, in a text or inside lists and dicts.
 
     `on_replace` is called with the number of characters replaced in each text that had some.
     """

@@ -26,7 +26,7 @@ class NeedsPromotion(Refusal):
 
 @transaction.atomic
 def invite_rater(study: Study, name: str, kind: str | None = None, is_first: bool = False) -> str:
-    """Add the rater if new, and return the token of a link that replaces their others.
+    """Add the rater if new, revoke their earlier links, and return a new link's token.
 
     With `is_first`, a name that was invited before is refused, since two people may share a name.
     """

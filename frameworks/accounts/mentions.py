@@ -80,7 +80,7 @@ def rewrite_replaced_comments(study: Study, change: Callable[[Comments], Comment
 
 
 def _in_mapping(change: Callable[[str], str], mapping: dict[str, Any]) -> dict[str, Any]:
-    """Change the texts of an import's remembered mapping that can name a rater."""
+    """Apply `change` wherever an import's remembered mapping can hold a rater's name."""
     names = {change(old): change(new) for old, new in mapping.get("rater_names", {}).items()}
     headers = {change(old): meaning for old, meaning in mapping.get("columns", {}).items()}
     rows = list(map(change, mapping.get("leave_out", [])))

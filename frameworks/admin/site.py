@@ -47,7 +47,7 @@ from frameworks.rating import preview
 
 
 def _report(view: View | str, is_live: bool = False) -> View:
-    """Have a report process make the page, as any page needs that analyses ratings.
+    """Have a report process make the page. Every page that analyses ratings needs this.
 
     A view whose module imports NumPy is given by its dotted path within this package. Only the
     report process then imports the module, and the process that serves raters stays small.

@@ -87,7 +87,7 @@ def list_tables(request: HttpRequest) -> list[Table]:
 
 
 def _describe_tables() -> list[Table]:
-    """This runs in a report process, because looking up a table loads NumPy."""
+    """Describe every table. This runs in a report process, since looking one up loads NumPy."""
     return [
         Table.model_validate(vars(one) | {"name": name, "columns": one.header})
         for name, one in TABLES.items()

@@ -58,7 +58,11 @@ class GenerationPlan(Plan[Assistant, GenerationRun]):
 def plan(
     assistant: Assistant, contexts: Sequence[Context], limit: int | None = None
 ) -> GenerationPlan:
-    """Plan a run on the first `limit` contexts, so that one limit gives all assistants the same."""
+    """Plan a run on the first `limit` contexts.
+
+    Contexts that have a reply count towards the limit, so the same limit gives every assistant the
+    same contexts.
+    """
     require_without_chats(assistant.study)
     _require_own_name(assistant)
     scope, failures = contexts[:limit], dict(assistant.generated.values_list("context", "failure"))

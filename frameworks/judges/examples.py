@@ -57,9 +57,11 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
 
 
 def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
-    """Choose `count` rows, so that each column has a small distance in some chosen row.
+    """Choose `count` conversations whose gold together comes nearest to all the target points.
 
-    Rows are chosen greedily. In two more passes, each is replaced by the best row given the others.
+    `distances` has a row for each candidate conversation and a column for each target. `cost` is
+    each candidate's penalty. Rows are chosen greedily. In two more passes, each chosen row is
+    replaced by the best row given the others.
     """
     picked: list[int] = []
     for _ in range(3 * count):
@@ -72,7 +74,10 @@ def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
 
 
 def _shown(gold: Answers, picked: list[Conversation], targets: list[float]) -> list[Example]:
-    """Pick one item of each conversation, with gold near a target: the scale's ends first."""
+    """Pick one rated item from each conversation, so that its gold is near one of the `targets`.
+
+    The targets at the two ends of the scale get the first pick.
+    """
     left = {conversation.pk: conversation for conversation in picked}
     shown = []
     for target in [targets[0], *targets[:0:-1]]:

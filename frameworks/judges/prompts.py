@@ -58,7 +58,10 @@ def part_name(dimension: Dimension, by_turn: bool) -> str:
 
 
 def asked_in(study: Study) -> dict[str, Dimension]:
-    """Map each `part_name` to its dimension. One asked of turns and of the whole has two names."""
+    """Map each `part_name` to its dimension.
+
+    A dimension that is asked both of turns and of the whole conversation has two names.
+    """
     return {
         part_name(dimension, by_turn): dimension
         for dimension in study.dimensions

@@ -39,7 +39,8 @@ def set_aside(study: Study, size: int) -> None:
         )
     chosen = study.conversations.filter(pk__in=random.SystemRandom().sample(pks, size))
     chosen.update(is_set_aside=True)
-    # A judge that has already rated the chosen conversations had its verdict shown with them.
+    # A judge that has already rated these conversations counts as tested on them, because the
+    # verdict that was shown for it included them.
     Judge.objects.filter(rater__submissions__conversation__in=chosen).update(is_tested=True)
     study.bump_revision()
 

@@ -100,7 +100,8 @@ def _with_earlier_mapping(plan: Plan) -> Plan:
     number, mapping = remembered.latest(plan.study, plan.what, plan.tables)
     mapping.pop("encoding", None)
     earlier = f"import {number}, which had the same headers: {' '.join(_as_flags(mapping))}"
-    if mapping and "shift" not in mapping:  # After a shift, the next file is always asked about.
+    # A mapping with --shift is only suggested, since a wrong shift would change every rating.
+    if mapping and "shift" not in mapping:
         mapped = type(plan)(plan.study, plan.files, replace(options, **mapping))
         if not mapped.problems:
             mapped.notes.append(f"Used the mapping of {earlier}")

@@ -87,7 +87,8 @@ class BertScore:
         if self._model.config.is_encoder_decoder:
             raise ValueError("it has a decoder, and bertscore needs an encoder such as BERT.")
         layers = self._model.config.num_hidden_layers
-        # For an unlisted model, go three quarters up: most layers in BERTScore's list are there.
+        # For a model that BERTScore's authors do not list, use the layer three quarters of the way
+        # up. Most of the layers that they chose are about there.
         usual = _LAYERS.get(Path(model.source).name.lower(), math.ceil(layers * 3 / 4))
         self._layer = usual if model.layer is None else model.layer
         # These tokenizers join a word to the space before it, so bert-score adds a leading space.

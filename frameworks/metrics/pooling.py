@@ -24,7 +24,7 @@ _MATCHING_PHRASES = np.array([[4.0, 4, 4, 3, 2, 1, 4, 3, 2, 1]] * 4)
 
 
 def pooled(kind: str, sides: Sequence[Side], weights: Sequence[Floats] = ()) -> Estimate:
-    """Return the figure of one side, or that of the first minus that of the second.
+    """Return one system's figure, or with two `sides` the first system's minus the second's.
 
     `weights` has a weight for each score of each side. The distinct-n metrics ignore the weights.
     """

@@ -120,7 +120,10 @@ def texts_in(study: Study) -> dict[int, Texts]:
 
 
 class _References:
-    """Finds a context's reference by its id and the seeker's words, or by unambiguous words."""
+    """Finds a context's reference reply by the context's id together with the seeker's words.
+
+    The words alone are enough if only one reference goes with them.
+    """
 
     def __init__(self) -> None:
         self._by_words: dict[str, dict[str, str]] = defaultdict(dict)

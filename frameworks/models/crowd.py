@@ -68,7 +68,7 @@ class Participant(models.Model):
 
     @property
     def has_finished(self) -> bool:
-        """Whether they were shown their code, and no qualification result has come since."""
+        """Whether the participant saw their completion code, with no qualification result since."""
         finished = self.finished_at
         return bool(finished and all(r.created_at <= finished for r in self.rater.results.all()))
 

@@ -28,9 +28,11 @@ from frameworks.models.submission import Origin, Phase, Status, Submission
 Question = tuple[int, int]  # dimension, turn
 Answers = dict[Question, float | None]
 SubmissionKey = tuple[int, int]  # rater, conversation
-Change = tuple[int, float | None, float | None, int | None, int | None]  # rating; values; runs
+# A rating's primary key, its old and new values, and the imports that gave those two values.
+Change = tuple[int, float | None, float | None, int | None, int | None]
 
-# Up to this many submissions are looked up by key; beyond it, all of their raters' are read.
+# With more rows than this, the ways that suit large writes are used. For example, all of the
+# raters' submissions are read, instead of looking up each submission by its key.
 _FEW = 400
 _RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
 
@@ -82,8 +84,8 @@ def fingerprint(raters: QuerySet[Rater]) -> list[Any]:
 def compare(study: Study, given: Mapping[SubmissionKey, Answers], own: bool = False) -> Difference:
     """Compare answers with the stored ratings, and write nothing.
 
-    With `own`, they are the rater's own, and replace even equal imported ones. Undoing that import
-    then cannot remove them.
+    `own` means that the rater gave the answers themselves. These then replace imported ratings even
+    where the values are equal, so that undoing the import cannot remove them.
     """
     difference = Difference(new=dict(given))
     stored = Rating.objects.filter(submission__in=_submissions(study, given)).values_list(

@@ -22,7 +22,8 @@ from frameworks.reliability.pseudo_units import (
 
 # With up to this many distinct pairs of values, our own tau is quicker than SciPy's.
 _MOST_COMPARED = 50
-_LEVELS = 240  # For the interval, values that are closer than this share of the scale are tied.
+# For the interval, values are rounded to this many steps along the scale, so near values tie.
+_LEVELS = 240
 
 
 @dataclass(frozen=True)

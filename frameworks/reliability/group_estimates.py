@@ -248,7 +248,7 @@ class GroupEstimates:
         return results
 
     def _fewer(self, counts: np.ndarray, first: Ints, second: Ints) -> np.ndarray:
-        """Return the smaller of each two groups' counts, ignoring the extra, empty group."""
+        """Return the smaller count of each pair of groups, ignoring the extra, empty group."""
         return np.minimum(counts[first], counts[np.where(second == self._count, first, second)])
 
     def _of_raters(self, first: Ints, second: Ints) -> tuple[Floats, Floats, np.ndarray]:
@@ -277,7 +277,8 @@ class GroupEstimates:
         rows, raters, ratings = observed.removals.where(self._is_rated[observed.removals.rows])
         units, any_unit = observed.units[rows], np.zeros(raters.max(initial=0) + 1, np.int64)
         any_unit[raters] = units
-        if (any_unit[raters] == units).all():  # Each rater rated one unit, so units cover it.
+        # If each rater rated only one unit, leaving out units already allows for the raters.
+        if (any_unit[raters] == units).all():
             return None
         groups = observed.groups[rows]
         parts = self._terms_of(rows, observed.ratings[rows]) - self._terms_of(rows, ratings)

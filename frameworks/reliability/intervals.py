@@ -116,7 +116,9 @@ class Figures:
         return cls(*map(np.concatenate, zip(*(vars(one).values() for one in moved), strict=True)))
 
     def combined(self, weights: ArrayLike, into: Ints | None = None, size: int = 1) -> "Figures":
-        """Return the weighted sum of the figures, or several sums, if `into` gives each its sum.
+        """Return the weighted sum of the figures.
+
+        For `size` separate sums, give in `into` the index of the sum that each figure goes into.
 
         The weights 1 and -1 give a difference, which is paired wherever units are shared. A figure
         of weight 0 is left out. Every `count` must be 1.

@@ -24,7 +24,8 @@ from frameworks.reliability.panel import Comparisons
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
 
 _ITEMS_AT_ONCE = 100_000
-_AS_COMMONEST = [0, 2, 0, 0]  # Gold's steps on the pseudo-units, which favour neither rater.
+# How many steps gold is from the commonest point on each pseudo-unit. These favour neither rater.
+_AS_COMMONEST = [0, 2, 0, 0]
 
 
 class Difference(NamedTuple):
@@ -104,7 +105,7 @@ def mean_differences(
 def _compared(
     own: Comparisons, scale: Scale | None, gold_steps: list[int], spacing: str, units: Units
 ) -> tuple[Figures, Floats]:
-    """Return each comparison's difference, and its kappa of a."""
+    """Return, for each comparison, rater b's kappa minus rater a's, and rater a's kappa."""
     figure, size = own.comparison, len(own.owners)
     sides, steps = [], None
     for values, own_steps in ((own.a, SECOND_HALF), (own.b, FIRST_HALF)):

@@ -77,10 +77,10 @@ def cohens_d(groups: TwoGroups, scale: Scale | None) -> Estimate:
 def d_within_raters(
     groups: TwoGroups, apart: TwoGroups, raters: Ints, scale: Scale | None
 ) -> Estimate:
-    """Return the effect within raters, over the standard deviation that `groups` has.
+    """Return Cohen's d within raters, using the pooled standard deviation of `groups`.
 
     `apart` has each rater's own ratings. The effect is the slope of a regression with a term for
-    each rater, so a harsh rater's low ratings do not count as one.
+    each rater, so a harsh rater's low ratings are not mistaken for an effect.
     """
     raters = np.unique(raters, return_inverse=True)[1]
     cells, places = np.unique(np.stack([raters, apart.units]), axis=1, return_inverse=True)

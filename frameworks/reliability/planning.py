@@ -177,7 +177,10 @@ def _critical(freedom: float, tests: int = 1) -> float:
 
 
 def _chance(room: float, error: float, freedom: float) -> float:
-    """Return the chance that an interval excludes a bound that is on average `room` beyond it."""
+    """Return the chance that an interval excludes a bound.
+
+    `room` is how far the interval's nearer end is expected to clear the bound.
+    """
     return float(stdtr(freedom, room / error)) if error else float(room > 0)
 
 

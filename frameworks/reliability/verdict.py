@@ -28,8 +28,9 @@ ENOUGH_CONVERSATIONS = 10
 # A panel whose own kappa is below this is so near chance that a rater who reads nothing would come
 # close to its level.
 _WEAK_PANEL = 0.2
-# The chance of staying undecided that the estimate of more conversations allows. It is far below
-# the aim of 2 in 10, because the true gap may be harder to decide than the one observed.
+# `_more_conversations_needed` finds a size at which a verdict stays undecided with this chance. The
+# real aim is 2 in 10. This is far lower, because the true gap may be harder to decide than the
+# observed gap.
 _STILL_UNDECIDED = 0.05
 _MOST_CONVERSATIONS = 10**6
 
@@ -37,8 +38,10 @@ _MOST_CONVERSATIONS = 10**6
 class Rule(NamedTuple):
     """What a claim about a rater must allow for."""
 
-    so_far: bool = False  # Ratings are still arriving, so one could stop at the first pass.
-    variants: int = 1  # the judges tried on this gold, of which one could report the best
+    # Ratings are still arriving, so a researcher could stop the study at the first pass.
+    so_far: bool = False
+    # How many judges were tried on this gold. A researcher could report only the best.
+    variants: int = 1
     primary: str = ""  # the dimension that stands alone, outside Holm's correction
 
     @property
@@ -89,7 +92,8 @@ def verdicts_on(
     left_out = [
         (panel.each_left_out(raters, places), scale) for raters, panel, scale in dimensions.values()
     ]
-    # On the pseudo-units, the rater gives one half's answers and all members the other half's.
+    # On the pseudo-units, the rater answers as `FIRST_HALF`, and gold and the members as
+    # `SECOND_HALF`: see `pseudo_units`.
     gaps = mean_differences(
         left_out, len(places), SECOND_HALF, spacing, units, ENOUGH_CONVERSATIONS
     )

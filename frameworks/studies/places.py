@@ -154,7 +154,7 @@ def has_free_place_in(samples: list[Sample]) -> Q:
 
 @dataclass(frozen=True)
 class _Unfilled:
-    """The conversations that were not full at a revision, with the rules and raters of then."""
+    """The conversations that were not full at a revision, with that revision's rules and raters."""
 
     conversations: list[int]
     revision: int

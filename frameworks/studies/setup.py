@@ -62,7 +62,10 @@ def suggest_slug(name: str) -> str:
 
 @transaction.atomic
 def copy_conversations(source: Study, study: Study) -> None:
-    """Copy conversations into an empty study, which also gets the content note by default."""
+    """Copy the conversations of `source` into an empty study.
+
+    The content note is copied too, unless the study's own note has been edited.
+    """
     locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")

@@ -71,7 +71,8 @@ def _is_first(secret: str) -> bool:
     try:
         return short_lived.reserve(secret)
     except OperationalError:
-        # On a full disk no form can store anything twice, and the export form must still work.
+        # The disk may be full. Let the form through: it cannot store anything twice then, and the
+        # export form must still work.
         return True
 
 

@@ -57,7 +57,7 @@ def _same(values: Iterable[str]) -> dict[str, str]:
 def _controls(problem: dict[str, Any]) -> list[Control]:
     if "controls" in problem:
         return list(map(tuple, problem["controls"]))
-    # A preview that version 0.2.0 stored has only `asks`.
+    # A preview that an older version of Attune stored may have `asks` and no `controls`.
     option, subjects = problem["asks"] or ("", "")
     return [(option, subject) for subject in subjects.split("\n") if option]
 
@@ -118,7 +118,8 @@ class MappingForm(Form):
     def _add_columns(self, meanings: dict[str, str]) -> None:
         mapped = self._options.get("columns", {})
         found = {name: rest for file in self._found["files"] for name, *rest in file["columns"]}
-        # A column of records is replaced by its fields, but the user's mapping of it must stay.
+        # A column of JSON records is split into a column for each field, and so is not in `found`.
+        # It is listed all the same, so that the form keeps the meaning that the user gave it.
         gone = {name: ["", ""] for name in mapped if name not in found}
         for name, (meaning, example) in (found | gone).items():
             unset = "Let Attune tell" if name in mapped else meaning or "not used"

@@ -27,7 +27,7 @@ def progress_page(request: HttpRequest, job: Job, after_cancelling: HttpResponse
 def polled(
     request: HttpRequest, template: str, followed: BaseJob | None, **context: Any
 ) -> HttpResponse:
-    """Answer a page's poll with the progress of a job, or reload the page once that has ended."""
+    """Answer a page's poll with a job's progress, or reload the page once the job has ended."""
     if followed and followed.is_busy:
         return render(request, template, context)
     return HttpResponseClientRefresh()

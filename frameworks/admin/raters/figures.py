@@ -36,7 +36,7 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},
         "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
         "conversations": len(analysis.conversations_of(who)),
-        # The first note on an uncounted rater says why, which "uncounted" already shows.
+        # For a rater who is not counted, skip the first note, which repeats "uncounted".
         "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
         "statement": statement(analysis),
     }

@@ -56,7 +56,7 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_agrees: bool) -> str:
-    """Do what the manager chose, and return the message about it, less the rater's name."""
+    """Do what the manager chose, and return a message that is to follow the rater's name."""
     if action == "exclude":
         rater_status.exclude(rater, reason, user)
         return "is excluded. Their ratings are kept, and count for nothing."

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 _PAGE_SIZE = 50
 _TAKE_BACK = "back"
-# The rest of an address after a study's own. Its path may have no dots, so `..` cannot leave it.
+# Matches the part of an address that follows the study's own address. The path may have no dots, so
+# that `..` cannot lead out of the study.
 _WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 

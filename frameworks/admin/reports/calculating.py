@@ -65,7 +65,10 @@ def _is_poll(request: HttpRequest) -> bool:
 def _respond(
     request: HttpRequest, view: View, arguments: dict[str, Any], revision: Hashable
 ) -> HttpResponseBase:
-    """Return the view's response, or else how far it is. With no `revision`, it is not shared."""
+    """Have a report process run the view, and return its response, or its progress if it is slow.
+
+    Without a `revision`, the response is not shared with other users.
+    """
     is_poll, wants_progress = _is_poll(request), "Attune-Progress" in request.headers
     # An address with a `theme` is a chart inside a page, and not a download.
     is_file = not request.path.endswith("/") and "theme" not in request.GET
@@ -150,7 +153,7 @@ class _Messages(CookieStorage):
 
 
 class _CannotBeShared(Exception):
-    """A view answered with an error or a whole page, which each user must get a copy of."""
+    """A view's response is an error or a whole page, so it must be made anew for each user."""
 
 
 def _run_view(view: View, request: _RequestData, arguments: dict[str, Any]) -> HttpResponseBase:

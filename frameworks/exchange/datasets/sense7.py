@@ -210,9 +210,8 @@ def _store_ratings(
 ) -> int:
     tasks = {(chat.rater_id, chat.conversation_id or 0): task for task, chat in chats}
     difference = rating_writes.Difference({k: t.ratings for k, t in tasks.items() if t.ratings})
-    if len(difference.new) == len(
-        prepared.new
-    ):  # No rated chat was withdrawn, so the staging fits.
+    # The ratings that were staged in advance can be used only if no rated chat was withdrawn.
+    if len(difference.new) == len(prepared.new):
         difference.staged = prepared.staged
     rating_writes.store(study, difference, origin=Origin.IMPORT, run=run)
     Submission.objects.bulk_create(

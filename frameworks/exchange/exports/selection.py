@@ -68,7 +68,10 @@ class Selection:
         return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
 
     def column_of(self, dimension: Dimension) -> str:
-        """Name a dimension's column. If studies give its key other scales, add the framework."""
+        """Name a dimension's column by the dimension's key.
+
+        If the exported studies use that key with different scales, the framework's key is added.
+        """
         return dimension.key + (
             f".{dimension.framework.key}" if len(self._scales[dimension.key]) > 1 else ""
         )

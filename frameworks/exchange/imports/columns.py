@@ -91,7 +91,7 @@ def only_column(table: Table, columns: Sequence[int], meaning: str) -> int:
 
 
 def places(meanings: Mapping[int, str], *wanted: str) -> list[int]:
-    """List the columns that have any of the wanted meanings, in the order they were given them."""
+    """List the positions of the columns with any of the wanted meanings, in `meanings`' order."""
     return [at for at, meaning in meanings.items() if meaning in wanted]
 
 

@@ -33,7 +33,7 @@ MEANINGS = (ID, CONTEXT, SYSTEM, METRIC, VALUE, MEASUREMENT)
 _LONG = {METRIC: "metric metricname measure variable", VALUE: "value score"}
 _NO_METRICS = set(f"{columns.ID_NAMES} {CONTEXT_NAMES} {SYSTEM_NAMES} study turn".split())
 _KNOWN = _NO_METRICS.union(*map(str.split, _LONG.values()))
-_MOST_METRICS = 300  # A study may import so many.
+_MOST_METRICS = 300  # the most imported metrics that a study may have
 
 
 class _Cell(NamedTuple):
@@ -192,7 +192,11 @@ class MeasurementsPlan(Plan):
 
 
 def _recognise(reading: FileReading, options: Options, lookup: ConversationLookup) -> None:
-    """Give the columns their meanings. Unless one names the metric, each of numbers is a metric."""
+    """Give the columns their meanings.
+
+    A file either has a row for each score, with columns for the metric's name and the value, or
+    else each of its columns of numbers is a metric.
+    """
     table, taken = reading.table, reading.meanings
     unpacked = _flatten(table, options)
     taken |= columns.mapped_by_user(table, options, MEANINGS)

@@ -31,7 +31,8 @@ class FileReading:
     table: Table
     meanings: dict[int, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    questions: list[Problem] = field(default_factory=list)  # The rows are read despite these.
+    # Questions for the user that do not stop the rows from being read.
+    questions: list[Problem] = field(default_factory=list)
     width: int = sys.maxsize  # Columns from this position on are computed, and cannot be mapped.
     holds_taken_back: bool = False  # If a file has withdrawn data, the preview shows no cells.
 

@@ -94,7 +94,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     for model, contents in _replaced(run).items():
         _rewrite(model, contents)
     bulk.erase(Submission.objects.filter(conversation__run=run))
-    # A judge's or an assistant's successful reply is an obstacle, so only failures are erased here.
+    # Only failed replies are left to erase: `_obstacles` prevents the undo if a judge or an
+    # assistant has replied successfully.
     bulk.erase(JudgeReply.objects.filter(conversation__run=run))
     bulk.erase(GeneratedReply.objects.filter(context__run=run))
     bulk.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
@@ -110,7 +111,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 def _replaced(run: ImportRun) -> dict[Any, dict[int, dict[str, Any]]]:
     """Return what the import replaced, by model and primary key."""
-    listed_in = ("value", "run", "digest")  # 0.2.0 stored a measurement as a list.
+    # The order of the fields, where an older version of Attune stored a measurement as a list.
+    listed_in = ("value", "run", "digest")
     return {
         model: {
             int(pk): was if isinstance(was, dict) else dict(zip(listed_in, was, strict=True))

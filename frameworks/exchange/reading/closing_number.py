@@ -1,4 +1,4 @@
-"""Reading the rating with which a text ends, where the text announces it as one."""
+"""Reading the rating at the end of a text, such as a judge's reply that ends in “Score: 4”."""
 
 import re
 

@@ -235,7 +235,8 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
     grids, note = grids_in(file, options)
     found: list[tuple[Score, bool, Table]] = []
     for grid in grids:
-        # Any prose splits into familiar words, so spaces are the separator only if no other is.
+        # Try the space as a separator only if no other separator fits. Prose that is split at
+        # spaces would always seem to hold some familiar headers.
         if grid.separator == " " and any(own[1] and (own[0] or even) for own, even, _ in found):
             break
         if head := _head(grid):

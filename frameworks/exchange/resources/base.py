@@ -138,7 +138,7 @@ class StudyResource(ModelResource):
         return []
 
     def import_format(self, encoding: str = "") -> type[Format]:
-        """Make the library a format that reads any file as the other imports do.
+        """Return a django-import-export format that reads any file as the other imports do.
 
         The library's own CSV format assumes commas and UTF-8, and does not keep line numbers.
         """

@@ -136,5 +136,8 @@ def _wait(
 
 @cache
 def _waiting_requests() -> threading.Semaphore:
-    """Made on first use, because `attune start` raises the setting after this module is loaded."""
+    """Return the semaphore that limits how many requests may wait for a report.
+
+    It is made on first use, because `attune start` raises the limit after this module is loaded.
+    """
     return threading.Semaphore(settings.ATTUNE_WAITING_REQUESTS)

@@ -28,7 +28,8 @@ _START_SECONDS = 4  # How long a report process takes to start and load its libr
 # How long a client with a ticket has to come back. A progress page asks twice a second, and a live
 # page every second or two.
 _RETURN_SECONDS = 10
-# After a request stops waiting, its calculation is kept this long, so that it can get a ticket.
+# After a request stops waiting, its calculation is kept this long, so that the request has time to
+# give its client a ticket for the result.
 _TICKET_SECONDS = 0.2
 # Work that nobody waits for may go on this long, because stopping it ends the report process, which
 # loses the ratings in its memory.
@@ -97,7 +98,7 @@ class Calculation:
             self._wanted_until = time.monotonic() + _RETURN_SECONDS
 
     def forget(self, ticket: str) -> None:
-        """Let a ticket serve only once, so that a reload gets the newest figures."""
+        """Discard a used ticket, so that reloading the page gets the newest figures."""
         with self._lock:
             self.tickets.discard(ticket)
 
@@ -139,7 +140,10 @@ class Queue:
         self.ready_at = 0.0  # When the process will have started and loaded its libraries.
 
     def add(self, new: Calculation, ticket: str = "") -> Calculation:
-        """Return the calculation that has this ticket or that `new` can share, or else queue `new`.
+        """Queue the calculation `new` and return it, unless an existing one will serve.
+
+        An existing calculation is returned instead if it has the client's `ticket`, or if its
+        result can be shared with `new`.
 
         The caller must then call `wait` on the calculation that is returned.
         """

@@ -66,7 +66,7 @@ def framework(analysis: Analysis) -> Iterator[Row]:
 
 
 def _groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
-    """List the panel and each kind of rater, with their raters, if they have at least two."""
+    """List the groups of two or more raters, by name: the panel, and each kind of rater."""
     single = analysis.single_raters
     kinds = {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}
     # A file under `attune score` names no kinds of rater.

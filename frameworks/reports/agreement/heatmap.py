@@ -51,7 +51,10 @@ class Line:
 
     @property
     def median(self) -> float | None:
-        """The median over the dimensions. Cells that are too early count only if all are."""
+        """The median over the dimensions.
+
+        Cells with too few conversations are left out, unless every cell has too few.
+        """
         return median(cell for cell in self.cells if self.early or not cell.early)
 
 

@@ -50,7 +50,8 @@ def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[Pai
     for a, b in overlapping:
         if not analysis.is_member(a):
             kinds[a, b] = " – ".join(sorted([kind_of(a), kind_of(b)]))
-    # Leave out pairs with the same ratings on both sides, since a summary cannot mark them.
+    # Leave out pairs that share ratings through a pool. Their kappa is inflated, and a summary has
+    # no place for a warning about one pair.
     pairs = [pair for pair in kinds if SHARED not in analysis.notes_between(*pair)]
     compared = [compare_each(analysis, pairs, d, "kappa_value") for d in analysis.dimensions]
     for pair, *comparisons in zip(pairs, *compared, strict=True):

@@ -32,7 +32,7 @@ _OF_ADJUDICATION = {
 
 
 class GoldOverlap:
-    """Words the warnings about such raters, for one gold set.
+    """Writes the warnings about raters who influenced the gold set that they are scored against.
 
     Adjudication never affects a member of the panel, who is scored against the other members' own
     ratings.
@@ -100,7 +100,7 @@ class GoldOverlap:
     def _shares_surely(self, rater: Rater) -> bool:
         """Tell whether a pool carries this rater's ratings into the gold that scores them.
 
-        A member's own route to gold does not count, since a member is scored against the others.
+        Being a member of the panel does not count, since a member is scored against the others.
         """
         return any(
             self._routes_to_gold[pk] > (rater in self._members)

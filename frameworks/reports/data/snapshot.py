@@ -210,8 +210,8 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
     if described:
         facts = old.facts.after_change_to(described)
         return Snapshot(answers, ids, study.revision, digests, facts=facts)
-    # Keep the results of several revisions. Each open page asks at only some revisions, and would
-    # otherwise find its results gone.
+    # Keep the cached results of several revisions. An open page does not poll at every revision, so
+    # the results that it needs may be several revisions old.
     known = ChainMap({}, *old._known.maps[: 2 if old.is_large else 10])
     return Snapshot(answers, ids, study.revision, digests, known, old.facts)
 

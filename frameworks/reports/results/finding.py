@@ -66,7 +66,7 @@ class Finding:
 
     @property
     def charted(self) -> Analysis:
-        """The analysis to draw. A single contrast is drawn for every dimension, several for one."""
+        """The analysis to draw: all dimensions if there is one contrast, or else only this one."""
         if self.has_one_contrast:
             return self.analysis
         return replace(self.analysis, only_dimension=self.dimension.name)

@@ -332,9 +332,10 @@ def _by_system(analysis: Analysis) -> Analysis:
 
 
 def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
-    """Return that table's rows by system: the named raters', or else gold's, or else people's.
+    """Return the rows of `means_or_contrasts` that compare the systems by their ratings.
 
-    In a study with chats the participants come before gold.
+    They use the raters that the reader named, or else gold, or else the mean of people. In a study
+    with chats the participants come before gold.
     """
     order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
     rated = [row for row in means_or_contrasts.compute(_by_system(analysis)) if row["n"]]

@@ -50,7 +50,8 @@ SHAPES = (
     {"post": _SEEKER, "reply": _SUPPORTER},
     {"transcript": f"conversation {TEXT}"},
 )
-# The same for the fields of a list, or for numbered columns, where more names are safe.
+# Like `SHAPES`, but for the fields of a list or for numbered columns. More names can safely be
+# taken to mean turns there.
 PARTS = (
     {
         "speaker": f"speakers roles authors senders {_SPEAKER}",
@@ -99,7 +100,10 @@ def find(table: Table, usual: Usual, taken: dict[int, str], among: Collection[in
 
 
 def take(table: Table, usual: Usual, taken: dict[int, str], among: Collection[int] = ()) -> bool:
-    """Do as `find` does if every meaning has a column, and return whether that was so."""
+    """Add a column for every meaning in `usual` to `taken`, and return True.
+
+    If any of the meanings has no column, add none and return False.
+    """
     find(table, usual, trial := dict(taken), among)
     if "post" in usual and "reply" not in trial.values() and not among:
         named = (at for at, one in enumerate(table.header) if is_named_reply(one))

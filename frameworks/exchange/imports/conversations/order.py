@@ -117,7 +117,7 @@ def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> in
     """
     if not (possible := readings(conversations)):
         return -1
-    # Ten digits are the seconds since 1970.
+    # A number that begins with 1 and has ten digits or more is taken for a Unix timestamp.
     some = islice(chain(*conversations), 2000)
     is_time = any(re.search(r"\d[:/-]\d|^1\d{9}|\d\.\d+\.\d", cell) for cell in some)
     is_likely, first = is_time or _NAMED.search(header.strip()), -1

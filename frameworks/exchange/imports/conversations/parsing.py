@@ -138,7 +138,10 @@ class Parser:
         return bool(self._table.values(at).counts.keys() - {"0", "1", "2"})
 
     def _put_in_order(self, found: list[Incoming], problems: Problems) -> None:
-        """Sort each conversation's turns by the `order` columns, or ask if a column is one."""
+        """Sort each conversation's turns by the columns that mean `order`.
+
+        If there is no such column, ask about any unused column that may give another order.
+        """
         table, headers = self._table, [self._table.header[at] for at in self._order]
         parts = [[part for _, part in sorted(one.parts.items())] for one in found]
         cells = [[[part.cells[n] for part in own] for own in parts] for n in range(len(headers))]

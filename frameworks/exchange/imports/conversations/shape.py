@@ -17,7 +17,10 @@ from frameworks.exchange.reading.table import Table, plain
 def flatten(
     table: Table, options: Options, meanings: Sequence[str], shapes: Sequence[Usual]
 ) -> tuple[range, list[int]]:
-    """Give each turn or exchange a row. Return the new columns, and the numbered ones they copy.
+    """Give each turn or exchange a row of its own.
+
+    Returns the new columns' positions, and those of any numbered columns, such as `turn_1`, that
+    they were copied from.
 
     One more column, after the new ones, numbers the turns. An ordinary list of chat messages stays
     in its cell, because `turns` reads such a list faster, and knows messages that have parts.
@@ -51,7 +54,11 @@ def flatten(
 
 
 def _needs_columns(table: Table, at: int) -> bool:
-    """Tell whether a column's lists of records are no ordinary messages, or may be out of order."""
+    """Tell whether a column's lists of records must be unpacked into a column for each field.
+
+    They must if the records are not ordinary chat messages, or if one of their fields may give them
+    another order.
+    """
     rows = [structure.fields_in(cells[at]) for _, cells in table.sample]
     fields = {plain(name): name for row in rows for name in row}
     speaker = next((fields[one] for one in SPEAKER_FIELDS.split() if one in fields), "")

@@ -40,7 +40,8 @@ _TYPED_BREAK = r"\\n|<br ?/?>"
 END_OF_TURN = "__eou__"  # in DailyDialog
 SPEAKER_FIELDS = "role speaker from author sender name"
 TEXT_FIELDS = "content text value message utterance body parts"
-TEXT = "text"  # a word before a colon that is no speaker at all
+# The meaning of a word that stands before a colon but is part of a turn, and not a speaker.
+TEXT = "text"
 SPEAKER_MEANINGS = (*Role.values, TEXT, IGNORE)
 NO_SEPARATOR = "none"
 
@@ -205,7 +206,8 @@ class Speakers:
             return [("", line) for line in bare]
         lines = _lines_in(text, list(self._mapped))
         labels = [LABEL.match(line) for line in lines]
-        # Each role keeps the first name that it has here, so "Doctor: rest" may be part of a turn.
+        # Only the first name found for each role is sure to be a speaker. A later line such as
+        # "Doctor: rest" may be part of a turn.
         name_by_role: dict[str, str] = {}
         for name in (label[1] for label in labels if label):
             name_by_role.setdefault(self.role(name), plain(name))

@@ -30,7 +30,11 @@ def take_dimensions(file: RatingsFile) -> None:
 
 
 def find(file: RatingsFile) -> list[AnswerColumn]:
-    """Try a column for each dimension, for each rater and dimension, and then the other shapes."""
+    """Find the file's columns of answers, by trying each layout in turn.
+
+    The layouts are: a column for each dimension, a column for each rater and dimension, and last a
+    row for each rating or a column for each rater.
+    """
     known = [] if file.dimensions.is_open else file.dimensions.all
     wide = {one: places for one in known if (places := file.places(one.key))}
     found = _by_dimension(file, wide or _adopt_dimensions(file))
@@ -38,7 +42,7 @@ def find(file: RatingsFile) -> list[AnswerColumn]:
 
 
 def single_dimension(file: RatingsFile) -> Dimension | None:
-    """Return the dimension for ratings of which the file names none, if that is clear."""
+    """Return the dimension to use where the file names none, or None if that is unclear."""
     dimensions, given = file.dimensions, file.options.dimension
     if given and not dimensions.adopt(given):
         raise file.refusal(f"--dimension is {quoted(given)}, not one of {listed(dimensions.keys)}.")
@@ -145,7 +149,10 @@ def _by_rating_or_rater(file: RatingsFile) -> list[AnswerColumn]:
 
 
 def _raters_columns(file: RatingsFile) -> list[int]:
-    """List the columns that may each be a rater's. Empty ones count, as “None” seems empty."""
+    """List the columns that may each hold one rater's answers.
+
+    Columns that seem empty are included, since the answer “None” looks like a missing value.
+    """
     empty = [at for at in file.free if not file.values(at).filled]
     empty = [at for at in empty if not names.names_no_answer(file.header(at))]
     named = filter(file.header, (*_likeliest_answers(file), *empty))

@@ -77,7 +77,10 @@ class AnswersSeen:
         return self._table.problem(message, asks=("labels", "None"))
 
     def _about_shift(self) -> Problem | None:
-        """Ask how the file is coded if it misses one end of the scale, and passes the other."""
+        """Ask whether the file's numbers are shifted by one, as when 1 to 5 is coded 0 to 4.
+
+        The sign is that one end of the scale is never used, and some answers lie beyond the other.
+        """
         if self._options.shift is not None or not self.values:
             return None
         below = min(min(own) - one.scale_min for one, own in self.values.items())

@@ -25,7 +25,8 @@ from frameworks.studies.fields import (
 )
 from frameworks.wording import listed, nearest, quoted
 
-_MOST_HINTS = 20  # Finding the nearest id reads all of them.
+# Only this many unknown ids get a hint, since finding the nearest known id reads every id.
+_MOST_HINTS = 20
 
 
 class UnknownConversation(BadCell):
@@ -116,7 +117,11 @@ class ConversationLookup:
     def take_context_and_system(
         self, table: Table, names: Sequence[set[str]], taken: dict[int, str]
     ) -> bool:
-        """Take two columns in place of the id's if they name more conversations. Say if they do."""
+        """Identify conversations by their context and system, if that works better than the id.
+
+        It does if the two columns match more of the study's conversations. Returns whether `taken`
+        was changed to use them.
+        """
 
         def places(meaning: str, usual: str) -> list[int]:
             named = (at for at, own in enumerate(names) if not own.isdisjoint(usual.split()))

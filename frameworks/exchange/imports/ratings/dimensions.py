@@ -13,7 +13,7 @@ from frameworks.models import Dimension
 class Dimensions:
     """A framework's dimensions, found by key, label or question, in any of its languages."""
 
-    is_open = False  # whether a file's own names become dimensions
+    is_open = False  # whether an unknown name in a file can become a new dimension
 
     def __init__(self, dimensions: Sequence[Dimension]) -> None:
         self.all = list(dimensions)
@@ -46,7 +46,7 @@ class Dimensions:
         return self._by_name.get(plain(name))
 
     def adopt(self, name: str) -> Dimension | None:
-        """Return the dimension of this name. If the dimensions are open, add it where it is new."""
+        """Return the dimension of this name. A subclass that `is_open` adds one if it is new."""
         return self.named(name)
 
     def knows(self, header: str) -> bool:

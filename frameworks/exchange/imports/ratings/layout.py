@@ -68,7 +68,7 @@ def _take_usual(file: RatingsFile, *meanings: str) -> None:
 
 
 def _take_rater(file: RatingsFile) -> None:
-    """Take the rater's column by its usual name, and prefer one that is filled in."""
+    """Find the column that names the rater by its header, preferring one that is filled in."""
     named = file.named(names.USUAL["rater"])
     filled = [at for at in named if set(map(plain, file.values(at).counts)) - {"anonymous"}]
     # A survey has a column for email addresses even when it is anonymous.
@@ -78,7 +78,7 @@ def _take_rater(file: RatingsFile) -> None:
 
 
 def _take_id(file: RatingsFile) -> None:
-    """Take the id's column by its usual name, and prefer one whose values can be ids."""
+    """Find the column of conversation ids by its header, preferring one whose values can be ids."""
     aliases = names.USUAL[ID].split()
     if file.has_study and file.named("annotationid"):
         aliases.remove("id")  # Label Studio's `id` numbers its own tasks.
@@ -88,7 +88,7 @@ def _take_id(file: RatingsFile) -> None:
 
 
 def _settle_id(file: RatingsFile) -> None:
-    """Check an id that only its name suggested. Where there is none, make one or ask."""
+    """Check the id column if it was guessed from its header. If there is none, make one or ask."""
     if file.certain.intersection(file.ids):
         return
     if not file.has_study:
@@ -99,7 +99,11 @@ def _settle_id(file: RatingsFile) -> None:
 
 
 def _find_id_without_study(file: RatingsFile) -> None:
-    """Take a column like `sample_id`, or else one that names each row, or else number the rows."""
+    """Find the id column for `attune score`, which has no study's ids to compare with.
+
+    Use a column with a header like `sample_id`, or else one with a different value in every row, or
+    else number the rows.
+    """
     for at in file.ids:
         if file.names[at] & names.VAGUE_IDS and not file.can_be_id(at) and file.codes:
             del file.taken[at]
@@ -122,7 +126,7 @@ def _find_id_without_study(file: RatingsFile) -> None:
 
 
 def _settle_rater(file: RatingsFile) -> None:
-    """Check a rater's column that only its name suggested, or number raters who have no names."""
+    """Check the rater column if it was guessed from its header, or number unnamed raters."""
     if named := file.places("rater"):
         at = named[0]
         is_one_each = file.distinct(*file.full_id, at) == file.distinct(*file.full_id)
@@ -147,7 +151,10 @@ def _settle_rater(file: RatingsFile) -> None:
 
 
 def _name_respondents(file: RatingsFile) -> None:
-    """Where no column names a survey's raters, take one that names each row, or number the rows."""
+    """Name a survey's raters, if no column is known to name them.
+
+    Use a column with a different value in every row, or else number the rows.
+    """
     if file.places("rater"):
         return
     codes = [at for at in file.codes if not file.values(at).is_numeric]

@@ -131,7 +131,7 @@ class Collection:
         """Offer to join names that differ only in case, spacing or punctuation."""
         own, spellings = {name: None for name, _ in self.parsed.submissions}, defaultdict(list)
         for name in dict.fromkeys([*sorted(self._lookup.raters), *own]):
-            # The point tells gpt-4.1 from gpt-41.
+            # Punctuation between digits still counts, so that gpt-4.1 and gpt-41 are not alike.
             spellings[tuple(map(plain, re.split(r"(?<=\d)\W(?=\d)", name)))].append(name)
         for first, *others in spellings.values():
             asked = [n for n in others if n in own and n not in self._lookup.raters and plain(n)]

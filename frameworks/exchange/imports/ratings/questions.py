@@ -15,7 +15,8 @@ from frameworks.exchange.reading.numbers import number_in
 from frameworks.wording import listed, quoted
 
 _NOT_TO_COUNT = {"ignore", "ignored", "reject", "rejected", "skip", "skipped", "excluded", "spam"}
-_MOST_PAIRED = 12  # Each pair of so many columns is tried as an id and a rater.
+# Among at most this many columns, each pair is tested for holding an id and a rater.
+_MOST_PAIRED = 12
 _IF_SURVEY = "If each row is a rater and each column a conversation, give --rows-are-raters."
 
 
@@ -35,7 +36,7 @@ def ask(
 
 
 def check_id(file: RatingsFile) -> None:
-    """Ask if no column names the conversation, or if a second column may as well."""
+    """Ask the user if no column holds the conversation's id, or if two columns could hold it."""
     words = [at for at in file.unexplained if not file.holds_answers(at)]
     if not file.ids:
         raise _missing_id(file, words)
@@ -63,7 +64,8 @@ def _is_rival(file: RatingsFile, at: int, chosen: int) -> bool:
     if file.has_study:
         share = file.known_share(at)
         return 0.5 < share >= file.known_share(chosen) and file.keys(at) != file.keys(chosen)
-    # Ids that only number the rows are suspect if a row's code has another number in another file.
+    # If the chosen id only numbers the rows, and another file gives this column's values other
+    # numbers, then this column may be the real id.
     ids = {key[0]: key[1] for key in file.keys(at, chosen)}
     for other in file.others if file.values(chosen).counts_rows and not file.repeats(at) else ():
         places = [*other.named(file.header(at))[:1], *other.named(file.header(chosen))[:1]]
@@ -80,7 +82,8 @@ def check_list(file: RatingsFile, place: int) -> None:
     if set(telling) & set(file.named("reply response text utterance content message")):
         doubt = "each item of the list has a text of its own, so they may be turns and not raters."
         ask(file, [place], doubt, "turn", "rater")
-    answers = file.likely_answers  # One of several may count the raters, from 0 or 1.
+    # One of several columns that look like answers may really number the raters, from 0 or 1.
+    answers = file.likely_answers
     counters = [at for at in answers if answers[1:] and file.values(at).counts.keys() & {"0", "1"}]
     _ask_if_rater(file, [*_like_raters(file), *(at for at in counters if at in telling)])
 
@@ -125,7 +128,7 @@ def _check_repeated_rows(file: RatingsFile, answers: list[int], is_named: bool) 
         return
     answered = ({row for row in file.keys(*key, at) if row[-1]} for at in answers)
     needs_raters = not is_named and any(len({r[:-1] for r in own}) < len(own) for own in answered)
-    # The fewer its values, the likelier a column names raters and not rows.
+    # Try the columns with few distinct values first, as those are likelier to name raters.
     codes = [at for at in sorted(file.codes, key=file.distinct) if file.values(at).has_groups]
     others = [*file.likely_answers, *file.response_ids, *file.codes] if needs_raters else []
     telling = [at for at in (*codes, *others) if file.repeats(*key, at) <= repeats / 5]
@@ -153,7 +156,7 @@ def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
         *(at for at in filled if names.may_be_summary(file.header(at)) and len(filled) > 2),
         # A rater's number, for example, is the same on all of a conversation's rows.
         *(at for at in no_codes if has_many_rows and file.distinct(*ids, at) == conversations),
-        # These two kinds were not taken for raters, as their answers are not on the scale.
+        # These last two kinds of column may be raters' too, though their values are off the scale.
         *(at for at in numbers if file.values(at).has_groups),
         *(at for at in file.unexplained if names.is_rater_code(file.header(at))),
     ]
@@ -163,7 +166,10 @@ def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
 
 
 def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
-    """With no study, take the columns of answers for raters unasked only if they are names."""
+    """Refuse to guess that each column of answers is a rater, unless the headers look like names.
+
+    This is for `attune score`, where no study says who the raters are.
+    """
     id_at, headers = file.ids[0], list(map(file.header, places))
     # Names have no word in common, unlike `Item 1` and `Item 2`, or `ana_tact` and `ben_tact`.
     words = [set(re.findall(r"[^\W\d_]+", names.words_of(header))) for header in headers]
@@ -185,7 +191,10 @@ def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
 
 
 def check_unused(file: RatingsFile) -> None:
-    """Ask about the free columns that mark rows, and then about those that look like ratings."""
+    """Ask about the unused columns that could change a result.
+
+    First come those that mark rows as not to be counted, and then those that look like ratings.
+    """
     if marked := Problems(_marked_rows(file)):
         raise BadFile(marked)
     dimensions = file.dimensions

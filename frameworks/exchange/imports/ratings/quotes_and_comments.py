@@ -24,7 +24,10 @@ def new_quotes(study: Study, parsed: Parsed) -> dict[_QuoteKey, tuple[int, int]]
 
 
 def new_comments(study: Study, parsed: Parsed) -> tuple[set[SubmissionKey], int]:
-    """Return the submissions that can take their comment, and how many comments are left out."""
+    """Return the submissions whose comment can be stored, and the number of comments left out.
+
+    A comment is left out if its submission does not exist, or already has another comment.
+    """
     raters = study.raters.filter(name__in={name for name, _ in parsed.comments})
     rows = Submission.objects.filter(rater__in=raters)
     stored = {key: "" for key in parsed.comments if key in parsed.submissions}

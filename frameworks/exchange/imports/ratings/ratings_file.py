@@ -26,7 +26,10 @@ _MOST_TRIED = 100  # of a column's distinct values, to tell whether they are ans
 
 @dataclass(eq=False)
 class AnswerColumn:
-    """A column of answers, with what its header says of them. Each row says the rest."""
+    """A column of answers, with the dimension, rater or conversation that its header names.
+
+    Whatever the header does not name is read from each row.
+    """
 
     at: int
     dimension: Dimension | None = None
@@ -36,7 +39,11 @@ class AnswerColumn:
 
 
 class RatingsFile:
-    """Columns go by their position. Those with a meaning are `taken`, and the others `free`."""
+    """A ratings file, and the meanings that its columns have been given so far.
+
+    A column is identified by its position. Columns with a meaning are `taken`, and the others are
+    `free`.
+    """
 
     def __init__(
         self,
@@ -53,12 +60,13 @@ class RatingsFile:
         self.made: dict[str, str] = {}  # by header: the meanings that reshaping has settled
         self.answers: list[AnswerColumn] = []
         self.marks: dict[int, names.Marks] = {}  # by column
-        self.numbers_raters = False  # whether they are named like `ratings 1` and `ratings 2`
+        # Whether Attune numbered the file's unnamed raters, as `ratings 1` and `ratings 2`.
+        self.numbers_raters = False
         self.is_paper = False  # whether this is the published study's combined file
         self.refresh()
 
     def refresh(self) -> None:
-        """Forget all that goes by a column's position, because the table has been reshaped."""
+        """Reset everything that is stored by column position. Call this after reshaping."""
         header = self.table.header
         self.taken = {at: self.made[name] for at, name in enumerate(header) if name in self.made}
         meanings = (*self.dimensions.keys, *names.MEANINGS)

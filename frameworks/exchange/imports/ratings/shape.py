@@ -81,9 +81,10 @@ def _stack_groups(file: RatingsFile) -> bool:
 
 
 def _meaning_of_labels(file: RatingsFile, groups: structure.Groups) -> str:
-    """Say what tells the groups apart, or nothing if they need not become rows.
+    """Return the meaning of the labels of repeated groups of columns, such as the system.
 
-    They need not if their headers alone name the raters or conversations, as `empathy_ana` does.
+    Return "" if the groups need not become rows. That is so if the headers alone name the raters or
+    conversations, as `empathy_ana` does.
     """
     fields = {at: name for group in groups.values() for name, at in group.items()}
     # With no answers beside them, `rater_1` and `rater_2` hold answers, and not names.
@@ -116,13 +117,17 @@ def _are_known_systems(file: RatingsFile, groups: structure.Groups) -> bool:
 
 
 def _unpack_lists(file: RatingsFile) -> bool:
-    """Make rows of the lists of answers and those that go with them. Say if there were any."""
+    """Make a row of each item in the lists of answers, and return whether there were such lists.
+
+    Lists of raters, and other lists of the same length, are unpacked with them.
+    """
     table, raters = file.table, {*file.places("rater"), *file.named(names.USUAL["rater"])}
     kept = [at for at in range(len(table.header)) if file.taken.get(at) != IGNORE]
     lists = [at for at in kept if structure.holds(table, at, list)]
     answers = [at for at in lists if _lists_answers(file, at)]
     has_ids = any(_is_id(file.header(at).removesuffix("s")) for at in lists)
-    # A named rater's plain list counts only as repeated runs, where nothing else holds answers.
+    # If a row names one rater, a list of bare answers can only be that rater's repeated runs. It is
+    # read so only with --repeats, and only if no other column holds answers.
     are_runs = file.options.repeats and not any(
         map(file.holds_answers, {*kept} - {*lists, *raters})
     )
@@ -138,7 +143,9 @@ def _unpack_lists(file: RatingsFile) -> bool:
         return 2 * sum(same) > len(same)
 
     places = [at for at in lists if at in raters or any(is_as_long(at, one) for one in answers)]
-    if raters.issubset(places):  # Then a number beside the lists is no single rater's answer.
+    # Unless a column names one rater for the whole row, a number beside the lists belongs to no
+    # single rater.
+    if raters.issubset(places):
         keys = file.named(f"{names.USUAL[ID]} {names.USUAL['turn']}")
         beside = [at for at in file.likely_answers if at not in (*places, *keys)]
         file.made |= dict.fromkeys((table.header[at] for at in beside), "common to all raters")
@@ -157,7 +164,10 @@ def _lists_answers(file: RatingsFile, at: int) -> bool:
 
 
 def _join_points(file: RatingsFile) -> None:
-    """Make one answer of a column for each point of a scale, as Potato and MTurk write it."""
+    """Join the tick-box columns of one question into a single column of answers.
+
+    Potato and MTurk write a column for each point of the scale.
+    """
     table, by_question = file.table, defaultdict[str, dict[int, str]](dict)
     for at in file.free:
         if match := _POINT.fullmatch(file.header(at)[:200]):

@@ -68,7 +68,7 @@ def answer_columns(file: RatingsFile) -> list[AnswerColumn]:
 
 
 def _repeated(wordings: list[str]) -> set[str]:
-    """Return the plain wordings that come several times, if most of them do."""
+    """Return the wordings that recur, in `plain` form, or none unless most wordings recur."""
     again = {text: count for text, count in Counter(map(plain, wordings)).items() if count > 1}
     return set(again) if 2 * sum(again.values()) > len(wordings) else set()
 
@@ -111,7 +111,8 @@ def _on_one_dimension(file: RatingsFile) -> Asked:
     others = others if file.options.conversations or not known else []
     if not (places := {*file.places("value"), *known, *others}):
         raise file.refusal("no column holds answers on the scale.", "columns")
-    # Headers that differ in one word, as `u1` and `u2` do, have no room for a second dimension.
+    # If the headers differ in just one word, as `u1` and `u2` do, that word is the conversation.
+    # All the columns are then about the same dimension.
     words = [set(re.findall(r"\d+|[^\W\d_]+", file.table.captions[at])) for at in places]
     common = set.intersection(*words)
     is_clear = file.options.dimension or (common and all(len(own - common) < 2 for own in words))

@@ -113,7 +113,10 @@ def _not_a_rating(text: str, dimension: Dimension) -> BadCell:
 
 
 def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """Index things by their plain names, without those that share one, as “Good” and “Good+” do."""
+    """Index things by the `plain` form of their names.
+
+    A form that different things share is left out, such as that of “Good” and “Good+”.
+    """
     pairs = [(plain(name), thing) for name, thing in named]
     found = dict(pairs)
     doubtful = {"", *(name for name, thing in pairs if found[name] != thing)}
