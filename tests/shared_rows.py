@@ -12,24 +12,34 @@ _BUILT = {}
 
 def build_once(name, build):
     """Call `build`. If it has run before on the same rows, copy in its result instead."""
-    before = _rows()
-    counts = tuple((table, len(rows)) for table, rows in before.items())
-    key = name, counts, tuple(Study.objects.values_list("pk", "slug", "revision"))
+    key = name, _counts(), tuple(Study.objects.values_list("pk", "slug", "revision"))
     if key in _BUILT:
         _restore(_BUILT[key])
     else:
+        before = _rows()
         build()
         # Keep only the tables that changed. Others may hold a test's own rows, such as a token.
         _BUILT[key] = {table: rows for table, rows in _rows().items() if rows != before.get(table)}
 
 
+def _tables():
+    models = apps.get_app_config("frameworks").get_models(include_auto_created=True)
+    return [model._meta.db_table for model in models]
+
+
+def _counts():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT " + ", ".join(f"(SELECT count(*) FROM {one})" for one in _tables()))
+        return cursor.fetchone()
+
+
 def _rows():
     found = {}
     with connection.cursor() as cursor:
-        for model in apps.get_app_config("frameworks").get_models(include_auto_created=True):
-            cursor.execute(f"SELECT * FROM {model._meta.db_table}")
+        for table in _tables():
+            cursor.execute(f"SELECT * FROM {table}")
             if rows := cursor.fetchall():
-                found[model._meta.db_table] = rows
+                found[table] = rows
     return found
 
 

@@ -1,5 +1,6 @@
 """Every route against every kind of visitor. A route that is not listed here fails the suite."""
 
+import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -170,6 +171,7 @@ def chats_of(first, second):
     return talk
 
 
+@pytest.mark.slow
 def test_access(rated, manager):
     own, analyst = make.rater(rated), Client()
     analyst.force_login(reader := User.objects.create_user("analyst", is_staff=True))

@@ -24,7 +24,7 @@ from frameworks.models import (
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
-from frameworks.studies import chat_deletion, rater_status
+from frameworks.studies import rater_status, withdrawal
 
 
 def accounts_of(rater: Rater) -> list[User]:
@@ -78,7 +78,7 @@ def erase_identity(
     """
     locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
     if chats:
-        chat_deletion.withdraw_everything(rater)
+        withdrawal.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
     # The rater's name in another round would reveal whose ratings these are.
     for own in _in_every_round(rater):

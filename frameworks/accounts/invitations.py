@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks.accounts import roles, sign_in, tokens
+from frameworks.accounts import api_tokens, roles, sign_in
 from frameworks.accounts.hashing import hashed
 from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Removal, Study
 from frameworks.models.removal import account_id
@@ -158,7 +158,7 @@ def accept(invitation: Invitation, user: User) -> None:
     else:
         if not user.is_staff:
             roles.set_role(user, invitation.role)
-        tokens.revoke_all(user)  # Whoever had the old password may have made API tokens.
+        api_tokens.revoke_all(user)  # Whoever had the old password may have made API tokens.
         if user.is_superuser:
             revoke(rater=None, username="")  # The site has its first admin now.
 

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 from frameworks.models import Invitation, Removal
 from frameworks.models.database import locks
 from frameworks.models.removal import account_id
@@ -42,6 +42,6 @@ def give(user: User, role: str | None) -> None:
     user.is_superuser = role == Invitation.Role.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])
     if role is None:
-        tokens.revoke_all(user)
+        api_tokens.revoke_all(user)
     # A link made for the old role must not set the password of an account with the new one.
     Invitation.objects.filter(Q(username=user.username) | Q(rater__user=user)).revoke()

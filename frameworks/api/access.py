@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 from frameworks.api.errors import NO_TOKEN, error_response
 from frameworks.web import request_size
 
@@ -16,7 +16,7 @@ class Token(HttpBearer):
     openapi_description = "Make one on the admin's API page, or with `attune token create USER`."
 
     def authenticate(self, request: HttpRequest, token: str) -> User:
-        if (user := tokens.holder_of(token.strip())) is None:
+        if (user := api_tokens.holder_of(token.strip())) is None:
             raise HttpError(
                 401, "This token is unknown, revoked or expired, or its user has no role now."
             )

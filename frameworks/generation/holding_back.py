@@ -12,17 +12,7 @@ from frameworks.generation.runs import require_without_chats
 from frameworks.models import Chat, Context, Conversation, ImportRun, Study, Turn, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.chat_deletion import is_from_a_chat
-from frameworks.studies.fields import (
-    CONTEXT,
-    CONTEXT_NAMES,
-    SYSTEM_NAMES,
-    field_for_systems,
-    group_key,
-    read_fields,
-    system_of,
-    usual_value,
-)
+from frameworks.studies.fields import group_key, read_fields, usual_value
 from frameworks.studies.replies import (
     REFERENCE,
     reference_in,
@@ -31,6 +21,14 @@ from frameworks.studies.replies import (
     with_reply,
     worked_on,
 )
+from frameworks.studies.systems import (
+    CONTEXT,
+    CONTEXT_NAMES,
+    SYSTEM_NAMES,
+    field_for_systems,
+    system_of,
+)
+from frameworks.studies.withdrawal import is_from_a_chat
 from frameworks.wording import counted, quoted
 
 

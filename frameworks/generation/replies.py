@@ -19,17 +19,15 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import (
+from frameworks.studies.fields import group_key, read_fields, usual_value
+from frameworks.studies.replies import REFERENCE, with_reply
+from frameworks.studies.systems import (
     CONTEXT,
     CONTEXT_NAMES,
     SYSTEM_NAMES,
     field_for_systems,
-    group_key,
-    read_fields,
     system_of,
-    usual_value,
 )
-from frameworks.studies.replies import REFERENCE, with_reply
 from frameworks.wording import counted
 
 

@@ -22,8 +22,9 @@ from frameworks.llm.runs import Plan, Runner
 from frameworks.models import Assistant, Context, GenerationRun, Study
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import group_key, system_of
+from frameworks.studies.fields import group_key
 from frameworks.studies.replies import REFERENCE, with_reply
+from frameworks.studies.systems import system_of
 
 if TYPE_CHECKING:
     from frameworks.llm.assistant_client import AssistantClient

@@ -7,6 +7,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -122,6 +123,7 @@ def applied_migrations() -> Migrations:
         return set(cursor.fetchall())
 
 
+@cache
 def shipped_migrations() -> Migrations:
     """List the migrations in this version of Attune, by their file names.
 

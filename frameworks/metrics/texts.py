@@ -13,8 +13,9 @@ import regex
 
 from frameworks.models import Study, Turn, match_key
 from frameworks.normalising import normalised
-from frameworks.studies.fields import CONTEXT_NAMES, group_key, seeker_text, system_of, usual_value
+from frameworks.studies.fields import group_key, usual_value
 from frameworks.studies.replies import REFERENCE, reference_in, split, up_to_last_reply
+from frameworks.studies.systems import CONTEXT_NAMES, seeker_text, system_of
 
 SPACED, CHINESE, UNSPACED = "", "Chinese", "unspaced"
 

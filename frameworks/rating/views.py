@@ -27,7 +27,7 @@ from frameworks.rating.consent import chat_hosts, consent_digest, needs_consent
 from frameworks.rating.crowd import completion
 from frameworks.rating.rating_page import script_words
 from frameworks.refusal import Refusal
-from frameworks.studies import chat_deletion, discussion, rater_status
+from frameworks.studies import discussion, withdrawal
 from frameworks.studies.codebook import changes_between
 
 
@@ -218,9 +218,9 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
     if ratings in ("keep", "drop") or (request.method == "POST" and not has_answered):
         try:
             if ratings == "drop" and rater.is_chat_participant:
-                chat_deletion.leave_with_everything(rater)
+                withdrawal.leave_with_everything(rater)
             else:
-                rater_status.withdraw(rater, keep_ratings=ratings != "drop")
+                withdrawal.withdraw(rater, keep_ratings=ratings != "drop")
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:

@@ -15,7 +15,7 @@ SciPy is imported where it is used. The raters' process scores qualifications wi
 should not wait for SciPy to load.
 """
 
-from frameworks.reliability.notebook import (
+from frameworks.reliability.python_api import (
     alternative_annotator_test,
     compare_groups,
     f1_against,

@@ -12,7 +12,7 @@ import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.intervals import ratio
-from frameworks.reliability.paired import Paired, Stack
+from frameworks.reliability.rater_pairs import Paired, Stack
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints, ranges
 from frameworks.reliability.intervals import PSEUDO_WEIGHT, Estimate, Figures, or_none, ratio
-from frameworks.reliability.paired import Paired, Stack
 from frameworks.reliability.pseudo_units import (
     FIRST_HALF,
     SECOND_HALF,
@@ -19,6 +18,7 @@ from frameworks.reliability.pseudo_units import (
     smoothed_ranks,
     steps_from_commonest,
 )
+from frameworks.reliability.rater_pairs import Paired, Stack
 
 # With up to this many distinct pairs of values, our own tau is quicker than SciPy's.
 _MOST_COMPARED = 50

@@ -13,8 +13,8 @@ import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.intervals import MIN_UNITS, Estimate, Figures, or_none, ratio, sums_by
-from frameworks.reliability.paired import Paired, Stack
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
+from frameworks.reliability.rater_pairs import Paired, Stack
 
 SPACINGS = ("scale", "rank")
 _ZERO = 1e-11

@@ -8,8 +8,8 @@ import numpy as np
 
 from frameworks.reliability.answers import Answers
 from frameworks.reliability.kappa import kappa_value
-from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
+from frameworks.reliability.rater_pairs import Paired
 
 
 class QualificationScore(NamedTuple):

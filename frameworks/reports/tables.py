@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MODULES_AND_TABLES = (
     ("agreement.verdicts", "verdicts", "dimension_verdicts", "alt_test"),
     ("agreement.pairs", "gold", "pairs", "f1"),
-    ("agreement.groups", "groups", "framework"),
+    ("agreement.group_agreement", "groups", "framework"),
     ("agreement.spread", "ranking", "spread"),
     ("agreement.scales", "distributions"),
     ("agreement.profiles", "profiles", "over_time"),

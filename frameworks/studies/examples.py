@@ -6,7 +6,7 @@ from frameworks.models import Conversation, Dimension, Example, Study
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import adjudication, codebook, discussion
-from frameworks.studies.chat_deletion import is_from_a_chat
+from frameworks.studies.withdrawal import is_from_a_chat
 
 MOST_A_DIMENSION = 10
 

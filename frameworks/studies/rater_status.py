@@ -1,4 +1,4 @@
-"""Changing a rater's status: excluding and reinstating them, and their own withdrawal."""
+"""Changing a rater's status: excluding and reinstating them, and storing their consent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,29 +10,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
-from django.utils.translation import gettext
 
 from frameworks.models import Job, Rater, Removal, Study, rating_writes
 from frameworks.refusal import Refusal
-
-
-@transaction.atomic
-def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
-    """Record a rater's own choice to leave the study.
-
-    In a closed study, a counted rater can leave only if their ratings stay, so no figure changes.
-    """
-    lock(rater)
-    if rater.is_counted and not (keep_ratings or rater.study.is_open):
-        raise Refusal(
-            gettext(
-                "This study is closed, so your ratings cannot be taken out here. "
-                "You can still withdraw, and ask the research team to leave them out."
-            )
-        )
-    set_consent(rater, withdrawn=True, forbid_use=rater.forbids_use or not keep_ratings)
-    if not keep_ratings:
-        discard_exports(rater.study)
 
 
 def set_consent(

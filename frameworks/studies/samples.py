@@ -29,7 +29,8 @@ from frameworks.models import (
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets
-from frameworks.studies.fields import Values, as_groups, named_field, read_fields
+from frameworks.studies.fields import Values, as_groups, read_fields
+from frameworks.studies.systems import named_field
 from frameworks.wording import counted, listed, quoted
 
 LARGEST_SEED = 2**63 - 1

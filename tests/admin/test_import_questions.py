@@ -48,6 +48,7 @@ def preview(manager, name, what="ratings"):
     return upload(manager, what, (FIELD / name).read_bytes(), slug="s", name=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "choices", "expected"), CASES)
 def test_the_page_asks_and_then_stores_what_the_command_does(
     frameworks, manager, name, choices, expected

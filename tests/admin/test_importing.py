@@ -32,6 +32,7 @@ def press(manager, page, button, follow=True, **choices):
     return manager.post(page.request["PATH_INFO"], data, follow=follow)
 
 
+@pytest.mark.slow
 @files("ratings")
 def test_each_sample_is_previewed_and_then_stored(study, manager, file):
     page = upload(manager, "ratings", file.read_bytes(), name=file.name)

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 
 from frameworks.models import Study
 from frameworks.rating import qualification
-from frameworks.studies import rater_status
+from frameworks.studies import rater_status, withdrawal
 from tests import make
 
 
@@ -28,7 +28,7 @@ def test_exclusion_keeps_the_data_and_can_be_reversed(rated, manager):
 
 def test_a_raters_own_wish_is_not_reversed_by_the_way(rated, manager):
     rater = rated.raters.get(name="r3")
-    rater_status.withdraw(rater, keep_ratings=False)
+    withdrawal.withdraw(rater, keep_ratings=False)
     assert "their own wish" in act(manager, rater, "reinstate")
     assert "still excluded" in act(manager, rater, "let_back")
     assert (rater.forbids_use, rater.withdrawn_at) == (True, None)
@@ -41,7 +41,7 @@ def test_a_raters_wish_and_a_managers_reason_are_kept_apart(rated, manager, orde
     rater = rated.raters.get(name="r3")
     for step in (
         lambda: act(manager, rater, "exclude", reason="Too quick"),
-        lambda: rater_status.withdraw(rater, keep_ratings=False),
+        lambda: withdrawal.withdraw(rater, keep_ratings=False),
     )[::order]:
         step()
     assert (rater.forbids_use, rater.exclusion_reason) == (True, "Too quick")
@@ -72,8 +72,8 @@ def test_a_closed_study_takes_only_what_moves_no_figure(rated, manager):
     for action in ("exclude", "failed"):
         assert "A manager can reopen" in act(manager, rater, action, reason="Why")
     with pytest.raises(rater_status.Refusal, match="can still withdraw"):
-        rater_status.withdraw(rater, keep_ratings=False)
-    rater_status.withdraw(rater, keep_ratings=True)
+        withdrawal.withdraw(rater, keep_ratings=False)
+    withdrawal.withdraw(rater, keep_ratings=True)
     rater.refresh_from_db()
     assert rater.withdrawn_at
     assert make.report("gold") == report

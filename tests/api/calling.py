@@ -4,7 +4,7 @@ import json
 
 from django.test import Client
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 
 
 class Api:
@@ -14,7 +14,7 @@ class Api:
 
     @classmethod
     def of(cls, user):
-        return cls(tokens.issue(user, "tests"))
+        return cls(api_tokens.issue(user, "tests"))
 
     def get(self, path, **query):
         return self.client.get(f"/api/v1/{path}", query_params=query)

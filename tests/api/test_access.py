@@ -11,7 +11,7 @@ from django.db import transaction
 from django.urls import get_resolver, reverse
 from django.utils import timezone
 
-from frameworks.accounts import roles, tokens
+from frameworks.accounts import api_tokens, roles
 from frameworks.models import ApiToken
 from tests import make
 from tests.api.calling import Api, failure
@@ -79,13 +79,14 @@ def caller(who, study):
     if who in ("rater", "signed-in manager"):
         api.client.force_login(user)
     if who == "revoked":
-        tokens.revoke(ApiToken.objects.get())
+        api_tokens.revoke(ApiToken.objects.get())
     if who == "expired":
         ApiToken.objects.update(expires_at=timezone.now())
     User.objects.filter(pk=user.pk).update(is_active=who != "deactivated")
     return api
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("who", CALLERS)
 def test_access(who, rated, write):
     file = write("id,advice_giving\n007,1", "r8.csv")
@@ -124,7 +125,7 @@ def test_a_token_follows_its_users_role(frameworks):
 
 
 def test_a_token_works_only_in_its_header_and_only_on_the_api(db):
-    token = tokens.issue(User.objects.create_superuser("manager"), "tests")
+    token = api_tokens.issue(User.objects.create_superuser("manager"), "tests")
     failure(Api().get("studies", token=token, access_token=token), 401)
     failure(Api().client.get("/api/v1/studies", headers={"Authorization": token}), 401)
     assert Api(token).client.get("/admin/").url.startswith("/sign-in/")

@@ -16,7 +16,7 @@ from frameworks.management.commands import export, import_conversations, import_
 from frameworks.models import Framework, Phase, Status
 from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
-from frameworks.studies import rater_status
+from frameworks.studies import rater_status, withdrawal
 from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.setup import create_study
 from tests import make
@@ -65,7 +65,7 @@ def mixed(rated, api, write):
         phase=Phase.PRACTICE, status=Status.PRACTISED
     )
     rater_status.exclude(raters["out"], "Too quick", User.objects.first())
-    rater_status.withdraw(raters["no"], keep_ratings=False)
+    withdrawal.withdraw(raters["no"], keep_ratings=False)
     return rated
 
 
@@ -85,6 +85,7 @@ def by_turn(frameworks):
     return study
 
 
+@pytest.mark.slow
 def test_every_table_equals_the_commands_output(mixed, by_turn, api, same):
     listed = api.get("reports").json()
     assert [table["name"] for table in listed] == list(TABLES)
@@ -101,6 +102,7 @@ def test_every_table_equals_the_commands_output(mixed, by_turn, api, same):
         same("report", "gold", format=format)
 
 
+@pytest.mark.slow
 def test_each_option_of_a_report_takes_effect(frameworks, same):
     answers = {r: [(1, 2, 5)[n // k % 3] for n in range(32)] for k, r in enumerate("abcd", 1)}
     make.study_of(answers, gold=["a", "b", "c"])
@@ -135,6 +137,7 @@ def test_the_api_has_every_option_of_the_command(api, command, path, method):
     assert names - {"table", "ticket"} == options - {"help", "output"}
 
 
+@pytest.mark.slow
 def test_every_export_equals_the_commands_output(mixed, api, same):
     for layout in LAYOUTS.keys() - {"paper"}:
         for format in formats_of(layout):

@@ -11,7 +11,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 from frameworks.models import ApiToken, ShortLived
 from tests import make
 from tests.api.calling import Api
@@ -82,7 +82,7 @@ def test_the_command_makes_lists_and_revokes(analyst):
 
 def test_a_token_that_was_just_used_is_checked_without_a_write(analyst):
     token = made(analyst)
-    tokens.holder_of(token)
+    api_tokens.holder_of(token)
     with CaptureQueriesContext(connection) as queries:
-        assert tokens.holder_of(token).username == "analyst"
+        assert api_tokens.holder_of(token).username == "analyst"
     assert {query["sql"].split()[0] for query in queries} == {"SELECT"}

@@ -200,6 +200,7 @@ HARD_VALUES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", HARD_VALUES, ids=lambda value: value[:12] + str(len(value)))
 def test_an_extreme_value_in_any_field_causes_no_server_error(rated, api, value):
     turns = [{"role": "seeker", "text": "?"}]

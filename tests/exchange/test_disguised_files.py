@@ -147,6 +147,7 @@ def alphas(files):
     return sorted(round(row["alpha_interval"] or 0, 9) for row in json.loads(done.out))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_score_gives_the_same_figures_or_asks(write, seed):
     chance, same = random.Random(seed), 0
@@ -164,6 +165,7 @@ def test_score_gives_the_same_figures_or_asks(write, seed):
     assert same  # Without this, asking about every file would pass.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_import_stores_the_same_ratings_or_asks(frameworks, write, seed):
     chance, same = random.Random(seed), 0

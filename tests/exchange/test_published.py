@@ -14,6 +14,7 @@ pytestmark = pytest.mark.usefixtures("published")
 COMBINED = "published/annotations/combined_annotations_across_methods_and_datasets.csv"
 
 
+@pytest.mark.slow
 def test_the_study_has_200_conversations_8812_ratings_and_their_quotes():
     assert Conversation.objects.exclude(study__slug="perceived_empathy_open").count() == 200
     assert Rating.objects.count() == 8812

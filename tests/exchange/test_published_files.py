@@ -63,6 +63,7 @@ def test_missing_and_damaged_files_are_named_and_nothing_is_stored(folder):
     assert not Study.objects.exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_survey_undoes_the_studies_before_it(folder):
     survey = folder / "original_data/perceived_empathy_self_ratings.csv"
     survey.write_bytes(survey.read_bytes()[:9000])

@@ -10,7 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from frameworks.models import Conversation, Questionnaire, Rater, Rating, Study
-from frameworks.studies.chat_deletion import withdraw_everything
+from frameworks.studies.withdrawal import withdraw_everything
 from tests import make
 from tests.tabs import Tab
 
@@ -199,6 +199,7 @@ def test_the_limits_of_any_import_hold(changed, settings, setting, value):
     assert not Study.objects.exists()
 
 
+@pytest.mark.slow
 def test_more_chats_take_no_more_queries_under_the_lock(changed):
     def queries(file, slug):
         with CaptureQueriesContext(connection) as made:

@@ -7,7 +7,7 @@ from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
 from frameworks.models import Job, Phase, Quote, Rating, Status, Submission
 from frameworks.rating import qualification
-from frameworks.studies import rater_status
+from frameworks.studies import rater_status, withdrawal
 from tests import make
 
 BY_RATER = ["long", "wide", "quotes", "comments", "history"]
@@ -34,8 +34,8 @@ def mixed(frameworks, manager, write):
     rater_status.exclude(raters["excluded"], "Too quick", User.objects.get())
     qualification.record(raters["failed"], "failed")
     qualification.record(raters["pending"], "pending")
-    rater_status.withdraw(raters["left"], keep_ratings=True)
-    rater_status.withdraw(raters["refused"], keep_ratings=False)
+    withdrawal.withdraw(raters["left"], keep_ratings=True)
+    withdrawal.withdraw(raters["refused"], keep_ratings=False)
     return study
 
 
@@ -111,7 +111,7 @@ def test_a_kept_file_goes_when_a_rater_forbids_use(rated, manager):
     user = User.objects.get()
     jobs.begin_export(Selection([rated]), "long", "csv", "a.csv", user)
     other = jobs.begin_export(Selection([make.study("other")]), "long", "csv", "b.csv", user)
-    rater_status.withdraw(rated.raters.first(), keep_ratings=False)
+    withdrawal.withdraw(rated.raters.first(), keep_ratings=False)
     assert list(Job.objects.all()) == [other]
 
 

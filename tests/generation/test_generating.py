@@ -41,6 +41,7 @@ def test_a_run_resumes_and_repeats_nothing(study, contexts, generate, endpoint):
     assert "is in use" in make.refusal("assistant", "cedar", *options)
 
 
+@pytest.mark.slow
 def test_failures_are_counted_by_system_wherever_it_has_a_figure(
     study, contexts, generate, endpoint, manager, write
 ):

@@ -115,6 +115,7 @@ def test_repeats_give_the_median_and_the_judges_agreement_with_itself(judge, stu
     assert rows_of("repeats")[0]["alpha_interval"] == pytest.approx(alpha)
 
 
+@pytest.mark.slow
 def test_every_built_in_framework_can_be_judged_by_turn_too(judge, endpoint):
     def highest_or_none(request):
         rating = request.body["response_format"]["json_schema"]["schema"]["properties"]["rating"]
@@ -148,6 +149,7 @@ def test_a_closed_study_sends_nothing_and_a_judged_one_can_be_deleted(judge, stu
     assert not JudgeReply.objects.exists()
 
 
+@pytest.mark.slow
 def test_the_admins_path_warns_of_a_judge_that_fell_short(judge, endpoint, manager):
     def start(scope, **more):
         page = manager.post(url, {"rate": scope, "base_url": endpoint.url} | more, follow=True)

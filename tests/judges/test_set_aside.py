@@ -50,6 +50,7 @@ def test_a_second_draw_is_refused(study, aside):
         set_aside.set_aside(study, 10)
 
 
+@pytest.mark.slow
 def test_the_part_is_hidden_until_asked_for_and_each_variant_is_counted(
     aside, judge, endpoint, manager
 ):
@@ -78,6 +79,7 @@ def test_examples_never_come_from_the_part(study, aside, judge):
         examples.add_example(conversation, study.dimensions[0], 0, 3, "Why not")
 
 
+@pytest.mark.slow
 def test_without_a_part_a_verdict_counts_the_variants_and_misses_have_reasons(
     judge, endpoint, manager
 ):
@@ -101,6 +103,7 @@ def test_a_new_judge_gets_the_codebooks_examples_and_an_old_one_does_not(study, 
     assert not Judge.objects.get(rater__name="k").replies.filter(conversation=conversation)
 
 
+@pytest.mark.slow
 def test_a_pool_repeats_and_the_next_round_keep_the_part_aside(study, aside, judge, endpoint):
     endpoint.behave = lambda request: answer(rated_number(request) % 5 + 1)
     judge("--examples", 0, "--repeats", 2)
@@ -110,6 +113,7 @@ def test_a_pool_repeats_and_the_next_round_keep_the_part_aside(study, aside, jud
     assert {one.key for one in second.conversations.filter(is_set_aside=True)} == aside
 
 
+@pytest.mark.slow
 def test_the_next_round_counts_the_variants_already_tried_on_the_part(study, aside, judge, manager):
     judge("--examples", 0)
     page(manager, "j").press("Show this verdict")

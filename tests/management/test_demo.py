@@ -14,6 +14,7 @@ def demo(frameworks):
     build_once("demo", load_demo_once)
 
 
+@pytest.mark.slow
 def test_each_framework_gets_a_demo_with_model_labelled_gold(demo, manager):
     assert Study.objects.count() == 7
     assert set(Rater.objects.values_list("kind", flat=True)) == {"llm"}

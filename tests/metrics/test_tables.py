@@ -93,6 +93,7 @@ def test_the_papers_table_has_a_line_for_each_system(rated, manager):
     assert "tok:intl" in latex
 
 
+@pytest.mark.slow
 def test_a_wide_table_is_split_for_latex(frameworks):
     build_once("demo", load_demo_once)
     options = "--study", "demo_aeconvs"

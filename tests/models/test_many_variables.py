@@ -40,6 +40,7 @@ def many(db):
         connection.connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, MOST_VARIABLES)
 
 
+@pytest.mark.slow
 def test_quotes_and_undo_on_so_many_conversations(frameworks, write, many):
     study = create_study("big", "lend_an_ear")
 

@@ -10,8 +10,8 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
 from frameworks.models import Rater, Status, Submission
 from frameworks.rating import assignment, next_conversation
-from frameworks.studies.rater_status import withdraw
 from frameworks.studies.setup import update_study
+from frameworks.studies.withdrawal import withdraw
 from tests import make
 from tests.rating.steps import at_once
 

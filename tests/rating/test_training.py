@@ -155,6 +155,7 @@ def test_a_panel_that_agrees_by_chance_sets_no_bar(frameworks, manager):
     assert "sets no bar" in manager.post(SETTINGS, given).text
 
 
+@pytest.mark.slow
 def test_practice_and_qualification_count_their_own_steps(study, train):
     train(practice_size=2, qualifies="on", size=5)
     client, counted = make.rater(study), []

@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.stats import kendalltau, spearmanr
 
 from frameworks.reliability.correlation import kendall_taus, spearmans
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from tests.reliability.samples import complete, matrices
 
 

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from sklearn.metrics import f1_score
 
 from frameworks.reliability.confusion import f1_scores
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from tests.reliability.samples import complete, matrices
 
 

@@ -110,6 +110,7 @@ def test_speeding_is_flagged_and_honest_reading_is_not():
     assert share_flagged("clicks through half, 50", (trial(50, 0.5) for _ in range(1000))) >= 0.85
 
 
+@pytest.mark.slow
 def test_published_experts_are_rarely_flagged_and_cheats_among_them_are(published):
     """The order of rating is not published, so each trial draws one, in which nobody drifts."""
     generator = np.random.default_rng(3)

@@ -121,6 +121,7 @@ def test_a_paired_difference_is_nearly_the_paired_t_test():
     assert (found.low, found.high) == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mean", [gold_mean, corrected_mean])
 @pytest.mark.parametrize("design", ["unpaired", "nested", "crossed"])
 def test_a_difference_has_the_brute_force_jackknifes_interval(mean, design):

@@ -9,7 +9,7 @@ from frameworks.reliability import compare_groups, group_reliability, panel_verd
 from frameworks.reliability.answers import Units
 from frameworks.reliability.intervals import Figures, holm
 from frameworks.reliability.kappa import weighted_kappas
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 
 SCALE = (1, 5)
 
@@ -78,6 +78,7 @@ def test_perfect_agreement_on_few_conversations_is_not_certainty():
     assert kappa.low < 0.6
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_on_skewed_ratings():
     def figures(ratings):
         within = group_reliability(ratings[:, 0, :3], scale=SCALE)

@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from frameworks.reliability.kappa import weighted_kappas
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from tests.reliability.samples import complete, matrices
 
 

@@ -72,6 +72,7 @@ def test_a_tenth_of_20_answers_at_the_scales_far_end_is_covered():
     assert held >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_mean_of_20_numbers_with_a_long_tail_is_covered(sign):
     """Student's interval covers 87%. Chance moves a rate over 1,000 studies by about a point."""

@@ -10,7 +10,7 @@ from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
 from frameworks.reliability.confusion import closenesses, f1_scores
 from frameworks.reliability.correlation import kendall_taus, spearmans
 from frameworks.reliability.kappa import kappa_values, weighted_kappas
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 
 
 def crowd(turns):

@@ -63,6 +63,7 @@ def test_the_interval_narrows_with_the_root_of_n():
     assert widths[0] / widths[1] == pytest.approx(2, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spacing", ["scale", "rank"])
 @given(matrices(raters=(3, 5), items=(4, 25)))
 def test_the_gap_is_the_definition_written_out(spacing, matrix):

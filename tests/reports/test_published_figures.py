@@ -46,6 +46,7 @@ def published_rows(pairs, path):
         yield row, pairs["rank"].get((*where, a, b)) or pairs["rank"][*where, b, a]
 
 
+@pytest.mark.slow
 def test_rank_spacing_gives_all_126_published_kappas(pairs, reference):
     rows = list(published_rows(pairs, reference / "published/annotations/table_kappa.csv"))
     assert len(rows) == 126

@@ -32,6 +32,7 @@ def made():
     return three_raters()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers", DEGENERATE.values(), ids=DEGENERATE)
 def test_no_table_or_page_breaks_on_degenerate_ratings(answers, manager):
     study = make.study_of(answers, gold=list(answers)[:2], keys=make.KEYS[:2], kinds={"c": "self"})

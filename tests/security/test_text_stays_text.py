@@ -16,7 +16,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import resolve
 
-from frameworks.accounts import invitations, tokens
+from frameworks.accounts import api_tokens, invitations
 from frameworks.exchange.exports import LAYOUTS
 from frameworks.models import WHOLE, CrowdLink
 from frameworks.rating.crowd.links import save_link
@@ -112,7 +112,7 @@ def study(manager, settings, write):
         scores = [{"id": odd(n), odd("metric"): n} for n in range(12)]
         make.command("import_measurements", write(json.dumps(scores)), "--study", "s")
         save_link(study, cap=5, completion_code=ODD, completion_url='https://example.org/"><odd>')
-        tokens.issue(user, ODD)
+        api_tokens.issue(user, ODD)
         yield study
 
 

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from frameworks.accounts import invitations, roles, tokens
+from frameworks.accounts import api_tokens, invitations, roles
 from frameworks.models import CrowdLink, Participant
 from frameworks.rating.crowd import joining, links
 from tests import make
@@ -66,7 +66,7 @@ def test_an_error_is_logged_without_its_token(link, analyst, monkeypatch, tmp_pa
         link.token: "crowd",
         links.return_token(Participant.objects.get()): "crowd",
     }
-    key = tokens.issue(analyst, "script")
+    key = api_tokens.issue(analyst, "script")
 
     def fail(request, *arguments, **more):
         raise OSError(f"No room for {request.path} or {key}")

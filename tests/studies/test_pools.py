@@ -25,7 +25,7 @@ from frameworks.models import (
 from frameworks.rating import qualification
 from frameworks.refusal import Refusal
 from frameworks.reports.data import snapshot
-from frameworks.studies import pools, rater_status, raters
+from frameworks.studies import pools, rater_status, raters, withdrawal
 from tests import make
 
 NAMES = "abcd"
@@ -62,7 +62,7 @@ def take(study, manager, step):
         case "reinstate", name:
             rater_status.reinstate(named(name), manager, rater_agrees=True)
         case "withdraw", name:
-            rater_status.withdraw(named(name), keep_ratings=False)
+            withdrawal.withdraw(named(name), keep_ratings=False)
         case "qualify", name, outcome:
             qualification.record(named(name), outcome)
         case "kind", name, kind, pooled:

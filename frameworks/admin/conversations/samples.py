@@ -12,7 +12,8 @@ from frameworks.admin.forms import Form, RatersField, short_number
 from frameworks.models import Kind, Sample, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, samples
-from frameworks.studies.fields import MOST_GROUPS, Fields, read_fields, systems_in
+from frameworks.studies.fields import MOST_GROUPS, Fields, read_fields
+from frameworks.studies.systems import systems_in
 from frameworks.web import spreadsheets
 from frameworks.web.downloads import download
 

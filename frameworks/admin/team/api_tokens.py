@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 from frameworks.admin.forms import (
     Form,
     id_from,
@@ -24,8 +24,8 @@ class TokenForm(Form):
     days = forms.IntegerField(
         label="Days it lasts",
         min_value=1,
-        max_value=tokens.MOST_DAYS,
-        initial=tokens.USUAL_DAYS,
+        max_value=api_tokens.MOST_DAYS,
+        initial=api_tokens.USUAL_DAYS,
         widget=forms.NumberInput({"class": "short"}),
     )
 
@@ -33,13 +33,15 @@ class TokenForm(Form):
 def index(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     if number := request.POST.get("revoke"):
-        tokens.revoke(token := get_object_or_404(tokens.visible_to(user), pk=id_from(number)))
+        api_tokens.revoke(
+            token := get_object_or_404(api_tokens.visible_to(user), pk=id_from(number))
+        )
         messages.success(request, f"The token “{token.name}” is revoked.")
         return redirect(request.path)
     form = TokenForm(request)
     if form.is_valid():
         with form.showing_refusal():
-            return show_once(request, new_token=tokens.issue(user, **form.cleaned_data))
-    shown = sorted(tokens.visible_to(user), key=lambda one: one.state != ApiToken.State.ACTIVE)
+            return show_once(request, new_token=api_tokens.issue(user, **form.cleaned_data))
+    shown = sorted(api_tokens.visible_to(user), key=lambda one: one.state != ApiToken.State.ACTIVE)
     context = {"form": form, "tokens": shown, **shown_once(request)}
     return render(request, "admin/team/api_tokens.html", context)

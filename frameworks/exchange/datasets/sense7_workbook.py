@@ -24,7 +24,8 @@ from frameworks.models.chat import PARTICIPANT
 from frameworks.refusal import Refusal
 from frameworks.storable import storable
 from frameworks.studies import raters
-from frameworks.studies.fields import SYSTEM, group_key
+from frameworks.studies.fields import group_key
+from frameworks.studies.systems import SYSTEM
 from frameworks.wording import counted, listed, quoted
 
 # The columns of answers, without case or punctuation, and the shipped items that they answer.

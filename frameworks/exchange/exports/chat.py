@@ -9,8 +9,9 @@ from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import Context, Conversation, Role, Study, Turn
 from frameworks.normalising import normalised
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import CONTEXT_NAMES, system_of, usual_value
+from frameworks.studies.fields import usual_value
 from frameworks.studies.replies import Messages, as_messages, split, up_to_last_reply
+from frameworks.studies.systems import CONTEXT_NAMES, system_of
 from frameworks.wording import counted
 
 Words = tuple[str, ...]

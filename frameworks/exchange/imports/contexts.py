@@ -17,14 +17,7 @@ from frameworks.exchange.problems import BadCell, BadFile, Problem
 from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Context, Conversation, ImportRun, Role, Turn, match_key
-from frameworks.studies.fields import (
-    CONTEXT,
-    CONTEXT_NAMES,
-    SYSTEM,
-    group_key,
-    system_of,
-    usual_value,
-)
+from frameworks.studies.fields import group_key, usual_value
 from frameworks.studies.replies import (
     REFERENCE,
     REFERENCE_NAMES,
@@ -35,6 +28,7 @@ from frameworks.studies.replies import (
     with_reply,
     worked_on,
 )
+from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, system_of
 from frameworks.wording import listed, quoted
 
 MEANINGS = (ID, POST_OR_TRANSCRIPT, REFERENCE, "transcript", *SAID, "turn", ORDER, METADATA)

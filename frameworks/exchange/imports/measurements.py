@@ -24,7 +24,8 @@ from frameworks.metrics.stored import digest_for
 from frameworks.metrics.texts import texts_in
 from frameworks.models import ImportRun, Measurement, Metric, Study, match_key
 from frameworks.models.database import bulk
-from frameworks.studies.fields import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES, group_key
+from frameworks.studies.fields import group_key
+from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES
 from frameworks.wording import counted, listed, quoted
 
 METRIC, VALUE, MEASUREMENT = "metric", "value", "measurement"

@@ -20,7 +20,7 @@ from frameworks.accounts.hashing import hashed
 from frameworks.hosting.backups import transfer
 from frameworks.models import ApiToken, Chat, CrowdLink, Invitation, Rater, Removal, Study
 from frameworks.models.removal import ERASURES, account_id
-from frameworks.studies import chat_deletion, rater_status
+from frameworks.studies import rater_status, withdrawal
 from frameworks.wording import listed
 
 Kind = Removal.Kind
@@ -155,14 +155,14 @@ def _store(removals: list[Removal]) -> None:
 def _withdraw_chat(removal: Removal) -> None:
     key, details = removal.subject, removal.details
     for chat in Chat.objects.filter(rater__study__uid=removal.study_uid, key=key):
-        chat_deletion.withdraw_chats(chat.rater, [chat])
-    chat_deletion.erase_copies(key, datetime.fromisoformat(details["since"]))
+        withdrawal.withdraw_chats(chat.rater, [chat])
+    withdrawal.erase_copies(key, datetime.fromisoformat(details["since"]))
 
 
 def _change_rater(rater: Rater, removal: Removal) -> None:
     details = removal.details
     if removal.kind == Kind.ANSWERS:
-        chat_deletion.withdraw_everything(rater)
+        withdrawal.withdraw_everything(rater)
     elif removal.kind == Kind.IDENTITY:
         erasure.erase_identity(rater, None, comments=details["comments"], spare=details["spared"])
     elif removal.kind == Kind.CONSENT:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 from frameworks.management.base import AttuneCommand
 from frameworks.models import ApiToken
 from frameworks.refusal import Refusal
@@ -21,7 +21,10 @@ class Command(AttuneCommand):
         create.add_argument("user", metavar="USER", help="a manager or an analyst")
         create.add_argument("--name", default="made by command", help="what it is for")
         create.add_argument(
-            "--days", type=int, default=tokens.USUAL_DAYS, help=f"default: {tokens.USUAL_DAYS}"
+            "--days",
+            type=int,
+            default=api_tokens.USUAL_DAYS,
+            help=f"default: {api_tokens.USUAL_DAYS}",
         )
         actions.add_parser("list", help="list everyone's tokens")
         revoke = actions.add_parser("revoke", help="stop a token from working")
@@ -40,13 +43,13 @@ class Command(AttuneCommand):
         if (user := staff.get(User.normalize_username(username))) is None:
             hint = f"They are {listed(staff)}." if staff else "Make one with `attune user`."
             raise Refusal(f"There is no manager or analyst {quoted(username)}. {hint}")
-        self.stdout.write(tokens.issue(user, name, days))
+        self.stdout.write(api_tokens.issue(user, name, days))
         self.say(f"It is shown only now, and works for {counted(days, 'day')}.")
 
     def _revoke(self, number: int) -> None:
         if (token := ApiToken.objects.filter(pk=number).first()) is None:
             raise Refusal(f"There is no token {number}. `attune token list` lists them.")
-        tokens.revoke(token)
+        api_tokens.revoke(token)
         self.say(f"{token.user.username}'s token {quoted(token.name)} is revoked.")
 
     def _list(self) -> None:

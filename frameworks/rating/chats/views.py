@@ -17,7 +17,7 @@ from frameworks.rating.chats import chatting, events, participants
 from frameworks.rating.crowd import links
 from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
-from frameworks.studies import chat_deletion
+from frameworks.studies import withdrawal
 from frameworks.web.response_header import is_fetch
 
 View = Callable[..., HttpResponse]
@@ -133,7 +133,7 @@ def review(request: HttpRequest, chat: Chat) -> HttpResponse:
     """Show a chat, with the ways to report one of its replies or to withdraw it."""
     slug = chat.rater.study.slug
     if "withdraw" in request.POST and request.POST.get("key") == chat.key:
-        chat_deletion.withdraw_chats(chat.rater, [chat])
+        withdrawal.withdraw_chats(chat.rater, [chat])
         messages.success(request, _("That chat is withdrawn, and what you wrote is deleted."))
         return redirect("chats", slug)
     if chat.withdrawn_at or request.method == "POST":

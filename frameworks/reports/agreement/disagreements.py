@@ -11,7 +11,7 @@ from frameworks.models import Conversation, Dimension, Rater
 from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
 from frameworks.reliability.confusion import points_of
 from frameworks.reliability.group import Group
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_OVERLAP, Row, Table, table

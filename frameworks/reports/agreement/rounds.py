@@ -12,7 +12,7 @@ from frameworks.reliability.alpha_change import AlphaChange, RoundAlpha, alpha_c
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Units
 from frameworks.reliability.intervals import holm
 from frameworks.reliability.kappa import weighted_kappas
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import as_answers

@@ -11,7 +11,7 @@ from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.answers import Answers, Floats
 from frameworks.reliability.confusion import points_of
 from frameworks.reliability.correlation import spearmans
-from frameworks.reliability.paired import Paired
+from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
 from frameworks.reports.agreement.spread import kind_of
 from frameworks.reports.data.analysis import Analysis, name_of

@@ -11,7 +11,7 @@ from frameworks.reliability.answers import Answers
 from frameworks.reliability.confusion import closenesses, f1_scores
 from frameworks.reliability.correlation import kendall_taus, spearmans
 from frameworks.reliability.kappa import kappa_values, weighted_kappas
-from frameworks.reliability.paired import Paired, are_large
+from frameworks.reliability.rater_pairs import Paired, are_large
 from frameworks.reports.data.analysis import Analysis, Pair
 from frameworks.reports.data.units import units_of
 

@@ -21,15 +21,14 @@ from frameworks.models.chat import PARTICIPANT
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
 from frameworks.reports.data.analysis import Analysis
 from frameworks.studies.fields import (
-    CONTEXT_NAMES,
     MOST_GROUPS,
     WORDS,
     Fields,
     Values,
     read_fields,
-    systems_in,
     with_usual_names,
 )
+from frameworks.studies.systems import CONTEXT_NAMES, systems_in
 
 T = TypeVar("T")
 

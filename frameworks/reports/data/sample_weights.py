@@ -10,7 +10,8 @@ from frameworks.reliability.answers import Answers, Ints, conversations_in
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.studies import samples
-from frameworks.studies.fields import as_groups, named_field
+from frameworks.studies.fields import as_groups
+from frameworks.studies.systems import named_field
 from frameworks.wording import quoted
 
 NO_SAMPLE = (

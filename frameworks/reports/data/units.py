@@ -10,7 +10,8 @@ from frameworks.reliability.answers import CONVERSATIONS, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.participants import participants_in
-from frameworks.studies.fields import Values, contexts_of, named_field, with_usual_names
+from frameworks.studies.fields import Values, with_usual_names
+from frameworks.studies.systems import contexts_of, named_field
 
 CONTEXT = "context"
 # Fewer contexts than this are taken as the study's fixed scenarios, and not as a random sample.

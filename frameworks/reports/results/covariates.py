@@ -18,7 +18,8 @@ from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import MEAN_OF_ALL
 from frameworks.reports.results.grouping import Grouping, in_groups, units_for
 from frameworks.reports.table import Row, table, with_interval
-from frameworks.studies.fields import MOST_GROUPS, Fields, named_field
+from frameworks.studies.fields import MOST_GROUPS, Fields
+from frameworks.studies.systems import named_field
 from frameworks.wording import quoted
 
 _UNCORRECTED = "Uncorrected: this rests on a judge. The table contrasts corrects a judge with gold"

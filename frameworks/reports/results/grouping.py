@@ -11,14 +11,8 @@ from frameworks.reliability.answers import CONVERSATIONS, Floats, Ints, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.units import CONTEXT, contexts_in, units_of
-from frameworks.studies.fields import (
-    CONTEXT_NAMES,
-    MOST_GROUPS,
-    Values,
-    as_groups,
-    named_field,
-    with_usual_names,
-)
+from frameworks.studies.fields import MOST_GROUPS, Values, as_groups, with_usual_names
+from frameworks.studies.systems import CONTEXT_NAMES, named_field
 from frameworks.wording import quoted
 
 ALL = "all"

@@ -30,8 +30,9 @@ from frameworks.reports.results.grouping import (
 )
 from frameworks.reports.results.sources import judges_in, people_in, sources_on
 from frameworks.reports.table import Row, Table, table, with_interval
-from frameworks.studies.fields import as_groups, field_for_systems
+from frameworks.studies.fields import as_groups
 from frameworks.studies.replies import REFERENCE
+from frameworks.studies.systems import field_for_systems
 from frameworks.wording import listed
 
 _UNEQUAL = "The systems were measured on different contexts. Their differences use the shared ones"

@@ -13,8 +13,8 @@ from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import LEVELS, AtLevel, by_level
-from frameworks.studies.fields import named_field
 from frameworks.studies.questionnaires.content import Content
+from frameworks.studies.systems import named_field
 from frameworks.wording import listed, quoted
 
 MEAN = "mean"

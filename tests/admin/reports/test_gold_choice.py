@@ -54,6 +54,7 @@ def rename(gold_set, name):
     gold_sets.save_gold(gold_set, list(gold_set.members.all()), name=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "name"), [("", "panel"), ("gold=mixed+%26+more", "mixed & more")]
 )
@@ -89,6 +90,7 @@ def test_an_open_page_stays_on_its_set_when_the_default_changes(made, manager):
     assert following.context["review"].gold_set.name == "panel"
 
 
+@pytest.mark.slow
 def test_a_renamed_set_is_followed_and_the_page_says_so(made, pages, manager):
     panel = made.gold_sets.get(name="panel")
     query = query_for(panel)

@@ -114,7 +114,7 @@ def test_a_members_square_shows_the_gold_that_they_were_scored_against(made, man
     assert shown == [("c3", 5)]
 
 
-def test_every_address_of_the_first_release_opens_in_its_place(made, manager):
+def test_every_page_opens_under_its_tab(made, manager):
     made.raters.filter(name=NASTY).update(kind="llm")
     places = {
         "": "Agreement > Summary",

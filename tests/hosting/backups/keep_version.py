@@ -16,7 +16,7 @@ from django.db import connection
 from django.test import Client
 
 from frameworks import __version__
-from frameworks.accounts import invitations, tokens
+from frameworks.accounts import api_tokens, invitations
 from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
 from frameworks.exchange.reading.file import File
@@ -61,7 +61,7 @@ def test_keep_this_version(site, settings, write, tmp_path):
     expected = {
         "studies": Study.objects.count(),
         "return_link": _crowd(pilot),
-        "token": tokens.issue(manager, "tests"),
+        "token": api_tokens.issue(manager, "tests"),
         "invitation": invitations.invite_rater(pilot, "invited"),
         "checksums": looking.checksums(),
         "outputs": {command: looking.output(command) for command in looking.COMMANDS},

@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.backends.sqlite3.base import Database
 from django.test import Client
 
-from frameworks.accounts import erasure, invitations, roles, tokens
+from frameworks.accounts import api_tokens, erasure, invitations, roles
 from frameworks.admin.tags import copies_holding
 from frameworks.hosting import upgrade
 from frameworks.hosting.maintenance import clear_expired
@@ -30,7 +30,7 @@ from frameworks.models import (
 )
 from frameworks.models.database import wiping
 from frameworks.rating.crowd import links
-from frameworks.studies import rater_status, raters
+from frameworks.studies import rater_status, raters, withdrawal
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.admin.test_importing import upload
@@ -110,20 +110,20 @@ def test_a_restore_keeps_later_withdrawals_erasures_and_revocations(talk, backup
     unused, removed = (invitations.invite_rater(study, name) for name in ("unused", "removed"))
     links.save_link(study, cap=5)
     leaked = CrowdLink.objects.get().token
-    kept, revoked = (Api(tokens.issue(boss, name)) for name in ("kept", "revoked"))
+    kept, revoked = (Api(api_tokens.issue(boss, name)) for name in ("kept", "revoked"))
     gone, demoted = (User.objects.create_superuser(name) for name in ("gone", "demoted"))
     monday = backup()
 
     withdraw(talk)
     erasure.erase_identity(study.raters.get(name="zebedee"), boss)
     pseudonym = Rater.objects.exclude(erased_at=None).get().name
-    rater_status.withdraw(study.raters.get(name="eve"), keep_ratings=False)
+    withdrawal.withdraw(study.raters.get(name="eve"), keep_ratings=False)
     invitations.withdraw_access(study.raters.get(name="cut"))
     invitations.revoke(rater=study.raters.get(name="unused"))
     raters.remove_rater(study.raters.get(name="removed"))
     links.replace_token(CrowdLink.objects.get())
     replacement = CrowdLink.objects.get().token
-    tokens.revoke(ApiToken.objects.get(name="revoked"))
+    api_tokens.revoke(ApiToken.objects.get(name="revoked"))
     roles.set_role(gone, None)
     roles.set_role(demoted, "analyst")
     new = dict.fromkeys(["new_password1", "new_password2"], "another-tulip-7")
@@ -165,7 +165,7 @@ def test_what_was_given_back_is_not_taken_away_again(talk, backup):
     monday = backup()
     roles.set_role(ben, None)
     roles.set_role(ben, "manager")
-    rater_status.withdraw(talk.rater, keep_ratings=False)
+    withdrawal.withdraw(talk.rater, keep_ratings=False)
     rater_status.let_back(talk.rater, boss)
     rater_status.reinstate(talk.rater, boss, rater_agrees=True)
     restore(monday)

@@ -91,6 +91,7 @@ FAILURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("behave", "told"), FAILURES.values(), ids=FAILURES)
 def test_a_failed_reply_is_shown_as_such_can_be_retried_and_is_no_turn(
     person, endpoint, behave, told

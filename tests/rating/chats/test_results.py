@@ -92,6 +92,7 @@ def test_seekers_imported_into_any_study_are_taken_together(frameworks, manager)
     )
 
 
+@pytest.mark.slow
 def test_observers_do_not_move_what_the_participants_found(ratings):
     make.command("set_gold", *SENSE7, "--raters", "expert")
     own = ratings.query("kind == 'self' and dimension == 'interest'")
@@ -118,6 +119,7 @@ def test_engagement_is_an_outcome_of_a_poor_turn(ratings):
     assert (row["mean_with"], row["mean_without"]) == pytest.approx((means[True], means[False]))
 
 
+@pytest.mark.slow
 def test_a_judge_can_rate_just_the_whole(frameworks, endpoint):
     make.command("load_sense7", make.INPUTS / "sense7_shaped.xlsx")
     endpoint.behave = lambda _: answer(3)
@@ -128,6 +130,7 @@ def test_a_judge_can_rate_just_the_whole(frameworks, endpoint):
     assert "asked of the whole" in make.refusal(*judge.split(), "--dimensions", "overall")
 
 
+@pytest.mark.slow
 def test_finishing_a_chat_makes_reports_read_only_that_chat(person, study):
     def reports():
         by = (

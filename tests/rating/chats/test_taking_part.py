@@ -16,6 +16,7 @@ from tests.rating.crowd import steps as crowd
 from tests.tabs import Tab
 
 
+@pytest.mark.slow
 def test_an_invited_participant_chats_twice_and_gets_a_code(study):
     person = PersonOnPages(study, "ana")
     person.start()
@@ -39,6 +40,7 @@ def test_an_invited_participant_chats_twice_and_gets_a_code(study):
     assert person.rater.responses.last().answers["priority"][0] == "Recalls what I said before"
 
 
+@pytest.mark.slow
 def test_a_crowd_participant_is_told_where_words_go_and_gets_the_links_code(study):
     save_link(study, cap=1, completion_code="DONE42")
     link, client = Study.objects.get().crowd_link, Client()

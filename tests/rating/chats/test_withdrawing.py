@@ -30,6 +30,7 @@ def test_a_report_reaches_the_managers_once(person, manager):
     assert "Reported replies" not in manager.get("/admin/").text
 
 
+@pytest.mark.slow
 def test_withdrawing_deletes_a_chat_wherever_it_has_gone(person, study, endpoint):
     kept = person.chat("An ordinary chat")
     person.start()

@@ -23,6 +23,7 @@ def figures(client):
 pytestmark = pytest.mark.usefixtures("frameworks")
 
 
+@pytest.mark.slow
 def test_catching_up_gives_what_a_fresh_read_gives(rated, manager, write):
     rater = make.rater(rated)
     changes = [

@@ -8,7 +8,7 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.snapshot import read_gold
 from frameworks.reports.output.methods import methods
-from frameworks.studies import rater_status
+from frameworks.studies import withdrawal
 from tests import make
 from tests.reports.studies import every_table, shared_study
 
@@ -50,7 +50,7 @@ def test_reports_say_who_was_left_out_and_why(made, manager):
 
 
 def test_the_methods_give_managers_reasons_and_count_raters_own_wishes(made):
-    rater_status.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
+    withdrawal.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
     paragraph = methods(Analysis.of(made, made.gold_sets.get()), {})
     assert "Exclusions were for “All 5s”. Of those left out, 1 had asked" in paragraph
 

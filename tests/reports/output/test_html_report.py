@@ -20,6 +20,7 @@ def made(frameworks):
     return shared_study(answers, gold="ab", keys=make.KEYS[:2])
 
 
+@pytest.mark.slow
 def test_the_html_report_stands_alone_and_names_only_the_methods_it_used(made):
     html = make.command("report", "html", "--spacing", "rank").out
     assert not re.search(r'(src|href)="(?!data:)|<script', html)

@@ -81,6 +81,7 @@ def test_poor_follows_the_direction_and_needs_a_rated_turn(frameworks, write):
     assert found["note"].startswith("Undefined")
 
 
+@pytest.mark.slow
 def test_the_page_of_turns_has_its_charts(frameworks, manager):
     demo("sense7")
     assert "report/turns/" in manager.get("/admin/studies/s/report/compare-groups/").text

@@ -53,6 +53,7 @@ def test_a_change_made_while_the_notice_is_open_is_shown_too(study, manager):
     assert "Mind the tone." in notice.press("Continue").text
 
 
+@pytest.mark.slow
 def test_a_closed_study_keeps_its_wording_in_pages_and_export(rated, manager):
     other = make.study("other")
     example = rated.conversations.first()

@@ -46,6 +46,7 @@ def test_an_example_follows_imported_gold(first, example, manager, write):
     assert versions(first)[-1] == [(4, "Warm")]
 
 
+@pytest.mark.slow
 def test_an_example_stays_if_its_own_gold_does(first, example, manager):
     adjudicate(manager, first, "c0", 2, reason="Confirmed")
     adjudicate(manager, first, "c0", 5, item=-5)

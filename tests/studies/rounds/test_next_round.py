@@ -156,6 +156,7 @@ def test_an_old_tab_cannot_change_the_earlier_round(study, members):
     assert make.stored(study) == before
 
 
+@pytest.mark.slow
 def test_a_newcomer_waits_for_gold_and_nobody_rates_what_they_practised_on(first):
     set_training(first, ["c0", "c1"], 10, 70)
     passed = make.rater(first, "passed")

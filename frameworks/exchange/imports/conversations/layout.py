@@ -17,8 +17,8 @@ from frameworks.exchange.reading.column_values import is_prose
 from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import FILE_NAME, Table, plain
 from frameworks.models import Role
-from frameworks.studies.fields import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES
 from frameworks.studies.replies import REFERENCE, REFERENCE_NAMES
+from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES
 from frameworks.wording import listed, quoted
 
 MEANINGS = (ID, "transcript", *SAID, "turn", order.ORDER, SYSTEM, CONTEXT, METADATA)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID_NAMES
 from frameworks.exchange.reading.table import Table, plain
-from frameworks.studies.fields import CONTEXT_NAMES
+from frameworks.studies.systems import CONTEXT_NAMES
 
 Usual = Mapping[str, str]  # from a meaning to the usual names of its column
 

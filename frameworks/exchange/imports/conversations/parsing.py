@@ -23,8 +23,8 @@ from frameworks.exchange.reading.structure import PLACE, stack, two_parts
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Role, Turn, match_key
 from frameworks.storable import is_storable
-from frameworks.studies.fields import CONTEXT, SYSTEM, seeker_text
 from frameworks.studies.replies import REFERENCE
+from frameworks.studies.systems import CONTEXT, SYSTEM, seeker_text
 from frameworks.wording import counted, quoted
 
 

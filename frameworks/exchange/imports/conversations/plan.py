@@ -24,9 +24,9 @@ from frameworks.models import Conversation, ImportRun, Rating, Role, Study, Turn
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
 from frameworks.studies import codebook
-from frameworks.studies.chat_deletion import WithdrawnChats
-from frameworks.studies.fields import SYSTEM
 from frameworks.studies.replies import reference_in, worked_on
+from frameworks.studies.systems import SYSTEM
+from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import counted, listed, quoted
 
 _AROUND = 20  # how many characters before a difference are quoted

@@ -13,16 +13,9 @@ from frameworks.exchange.problems import BadCell
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Dimension, Pool, Removal, Role, Study, match_key
 from frameworks.models.removal import keyed_hash
-from frameworks.studies.chat_deletion import WithdrawnChats
-from frameworks.studies.fields import (
-    CONTEXT,
-    CONTEXT_NAMES,
-    SYSTEM,
-    SYSTEM_NAMES,
-    group_key,
-    system_of,
-    usual_value,
-)
+from frameworks.studies.fields import group_key, usual_value
+from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES, system_of
+from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import listed, nearest, quoted
 
 # Only this many unknown ids get a hint, since finding the nearest known id reads every id.

@@ -19,7 +19,7 @@ from frameworks.exchange.problems import BadFile, Problems
 from frameworks.exchange.reading.column_values import ColumnValues
 from frameworks.exchange.reading.table import Computed, Table, plain
 from frameworks.models import Dimension
-from frameworks.studies.fields import CONTEXT, SYSTEM
+from frameworks.studies.systems import CONTEXT, SYSTEM
 
 _MOST_TRIED = 100  # of a column's distinct values, to tell whether they are answers
 

@@ -14,7 +14,7 @@ from frameworks.exchange.reading import structure
 from frameworks.exchange.reading.json_records import as_text
 from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import Table, plain
-from frameworks.studies.fields import SYSTEM
+from frameworks.studies.systems import SYSTEM
 from frameworks.wording import listed, quoted
 
 _MOST_LEVELS = 3  # of lists within lists

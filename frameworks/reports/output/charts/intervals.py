@@ -1,7 +1,7 @@
 """Draws figures as dots, with their intervals as bars."""
 
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
-from frameworks.reports.agreement.groups import groups
+from frameworks.reports.agreement.group_agreement import groups
 from frameworks.reports.agreement.rounds import rounds
 from frameworks.reports.agreement.verdicts import dimension_verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis

@@ -12,6 +12,7 @@ from frameworks import reliability
 from tests.sites import ROOT
 
 
+@pytest.mark.slow
 def test_the_documented_example_runs_without_django():
     example = re.search(
         r"```python\n(.*?)```", (ROOT / "docs/statistics.md").read_text("utf-8"), re.S

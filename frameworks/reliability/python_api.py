@@ -13,8 +13,8 @@ from frameworks.reliability.confusion import F1, f1_scores
 from frameworks.reliability.group_agreement import GroupAgreement, agreement_within
 from frameworks.reliability.group_estimates import GroupEstimates, Observed, Result
 from frameworks.reliability.kappa import Kappa, weighted_kappas
-from frameworks.reliability.paired import Paired
 from frameworks.reliability.panel import Panel
+from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.verdict import Rule, Verdict, verdicts_on
 
 

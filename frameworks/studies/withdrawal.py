@@ -1,4 +1,7 @@
-"""Deleting what a participant said, with every copy that Attune has made of it."""
+"""A rater leaving a study, and a participant taking back what they said.
+
+A chat that is taken back is deleted with every copy that Attune has made of it.
+"""
 
 import re
 from collections import defaultdict
@@ -8,6 +11,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from frameworks.models import (
     Chat,
@@ -24,8 +28,10 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
-from frameworks.studies import rater_status
-from frameworks.studies.fields import CONTEXT_NAMES, usual_value
+from frameworks.refusal import Refusal
+from frameworks.studies import rater_status, withdrawal
+from frameworks.studies.fields import usual_value
+from frameworks.studies.systems import CONTEXT_NAMES
 
 
 class WithdrawnChats:
@@ -53,6 +59,27 @@ class WithdrawnChats:
         return bool(ids) and (match_key(key) in ids or not Chat.objects.filter(key=key).exists())
 
 
+@transaction.atomic
+def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
+    """Record a rater's own choice to leave the study.
+
+    In a closed study, a counted rater can leave only if their ratings stay, so no figure changes.
+    """
+    rater_status.lock(rater)
+    if rater.is_counted and not (keep_ratings or rater.study.is_open):
+        raise Refusal(
+            gettext(
+                "This study is closed, so your ratings cannot be taken out here. "
+                "You can still withdraw, and ask the research team to leave them out."
+            )
+        )
+    rater_status.set_consent(
+        rater, withdrawn=True, forbid_use=rater.forbids_use or not keep_ratings
+    )
+    if not keep_ratings:
+        rater_status.discard_exports(rater.study)
+
+
 def is_from_a_chat(conversation: Conversation) -> bool:
     """Whether the conversation is a participant's chat, or a copy of such a chat."""
     chats = Chat.objects.filter(key=conversation.key).exclude(conversation=None)
@@ -64,7 +91,7 @@ def leave_with_everything(participant: Rater) -> None:
     """Withdraw a participant from the study, and delete all their chats and answers."""
     withdraw_everything(participant)
     with rater_status.even_if_closed(participant.study):
-        rater_status.withdraw(participant, keep_ratings=False)
+        withdrawal.withdraw(participant, keep_ratings=False)
 
 
 @transaction.atomic
