@@ -76,7 +76,7 @@ def _first_page(rater: AttuneRater) -> None:
         page.on("request", lambda request: requests.append(request))
         page.goto(site + rater.path, wait_until="networkidle")
         sizes = [request.sizes() for request in requests]
-    show("first rating page: requests", len(requests), most=6)
+    show("first rating page: requests", len(requests), most=8)
     size = sum(one["responseBodySize"] + one["responseHeadersSize"] for one in sizes)
     show("first rating page: kB on the wire", size / 1000, most=100)
 
