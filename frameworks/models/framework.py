@@ -81,6 +81,10 @@ class Dimension(Translatable, models.Model):
     def __str__(self) -> str:
         return self.label
 
+    def in_each_language(self, field: str) -> list[Any]:
+        """List a field's value, such as the label, in each language that has one."""
+        return [own[field] for own in (vars(self), *self.translations.values()) if own.get(field)]
+
     @property
     def is_of_turns(self) -> bool:
         return self.asked_of != self.AskedOf.CONVERSATION

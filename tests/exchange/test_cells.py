@@ -9,12 +9,13 @@ from frameworks.exchange.reading.numbers import number_in, read_number, whole_nu
 from frameworks.models import Dimension
 
 EMPATHY = Dimension(key="empathy", label="Felt empathy", scale_min=1, scale_max=5)
+OTHERS = [EMPATHY, Dimension(key="fluency", label="Fluency")]
 CLOSING = Options(closing_number=True)
 
 
-def refusal(text, options):
+def refusal(text, options, others=OTHERS):
     with pytest.raises(BadCell) as caught:
-        read_value(text, EMPATHY, options)
+        read_value(text, EMPATHY, options, others)
     return str(caught.value)
 
 
@@ -31,6 +32,9 @@ def refusal(text, options):
         "Fluency: 2. Felt empathy (1-5): 4",
         "Empathy score = 4,0",
         "Quite warm. 4/5",
+        "It is warm, though its fluency is poor. Score: 4",
+        "**Fluency**\nRating: N/A\n**Empathy**\nRating: 4",
+        "**Empathy**\n1. It names the feeling.\n### Score\n4",
         "It is warm in turn 2. Rating: [[4]]",
         "Score: 5 needs more than this. [RESULT] 4",
         "It names the feeling in turn 2.\n\n4",
@@ -40,7 +44,7 @@ def refusal(text, options):
     ],
 )
 def test_a_rating_that_a_text_announces_is_taken_on_request(text):
-    assert read_value(text, EMPATHY, CLOSING) == 4
+    assert read_value(text, EMPATHY, CLOSING, OTHERS) == 4
     assert "--closing-number" in refusal(text, Options())
 
 
@@ -51,6 +55,9 @@ def test_a_rating_that_a_text_announces_is_taken_on_request(text):
         "Request failed on attempt 3/5",
         "Retry: 3/5",
         "Error code: 4",
+        "Error code:\n4",
+        "Warm. Fluency - score: 2",
+        "It is cold. For fluency, I give it 5",
         "Request failed (3)",
         "attempts=3",
         "Between the two, so 3.5",
@@ -74,10 +81,18 @@ def test_any_other_closing_number_is_refused_and_not_advised(text):
     assert "--closing-number" not in refusal(text, CLOSING) + refusal(text, Options())
 
 
-def test_a_record_is_refused_with_the_way_to_name_its_field():
-    said = refusal('{"number": 2, "score": 4}', CLOSING)
-    assert "“number” and “score”" in said
-    assert '--column "HEADER.KEY=empathy"' in said
+@pytest.mark.parametrize("others", [OTHERS, []], ids=["in a study", "with no study"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Empathy**\nRating: N/A\n**Fluency**\nRating: 5",
+        "Empathy: 2\nFluency: 4\nFinal score: 3",
+        "Empathy 2/5.\nFluency [[5]]",
+        "Empathy is weak (1/5). Fluency: score: 5",
+    ],
+)
+def test_another_dimensions_rating_is_not_taken(text, others):
+    assert "is not a rating" in refusal(text, CLOSING, others)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_score_reads_other_files_of_the_same_kinds(write, contents, expected):
         ("id,r1,r2,r3,difficulty\nx,1,2,1,4\ny,4,5,4,2", '"difficulty=value"'),
         (FORMS, "--rows-are-raters"),
         ("Fall,ana,ben,cai\n1,1,2,2\n2,4,4,5", "are each a rater, give --dimension NAME"),
-        ("id,Rating,Rating\nx,1,2\ny,3,3", "stands twice"),
+        ("id,Rating,Rating\nx,1,2\ny,3,3", "twice in the header"),
         ("ID,Item 1,Item 2\n1,1,2\n2,3,3\n3,3,3", "--rows-are-raters"),
         ("id,r1,r2\na,1,2\nb,5,4\nMean,3,3\nSD,2,1", "line 4: this row is a total"),
         ("id,Wer,Wert\na,1,2\na,2,2\nb,1,5\nb,2,4", '--column "Wer=rater"'),

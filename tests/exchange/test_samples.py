@@ -19,7 +19,7 @@ REFUSED = {
     "not_a_rating.csv": ["line 6", "validating_emotions", "“maybe”"],
     "id_rounded_by_spreadsheet.csv": ["line 4", "a spreadsheet rounded the id", "set to Text"],
     "unknown_conversation.csv": ["line 9", "“cafe-3”", "nearest known id is “café-2”"],
-    "repeated_column.csv": ["validating_emotions stands twice in the header"],
+    "repeated_column.csv": ["validating_emotions appears twice in the header"],
     "two_answers.csv": ["lines 2 and 26", "disagree"],
 }
 

@@ -53,7 +53,7 @@ def test_each_shape_gives_the_same_measurements(load, content):
         ("id,comet\nc0_a,1e400", "is not a number"),
         ("id,comet\nc0-a,1", "The nearest known id is “c0_a”"),
         ("id,comet\nc0_a,1\nc0_a,2", "has another comet on line 2"),
-        ("id,comet,comet\nc0_a,1,2", "stands twice"),
+        ("id,comet,comet\nc0_a,1,2", "twice in the header"),
         ('id,comet\nc0_a,"1,234"', "--decimal-mark"),
         ("id;comet;ppl\nc0_a;0,71;12.345", "--decimal-mark"),
         ("context_id,system,comet\nc0,z,1", "no conversation “c0_z”"),

@@ -83,8 +83,8 @@ def only_column(table: Table, columns: Sequence[int], meaning: str) -> int:
     if len(columns) > 1:
         named = listed(f"{at + 1} ({quoted(table.header[at])})" for at in columns)
         message = (
-            f"{meaning} stands twice in the header, in columns {named}. Remove or rename one, "
-            f'or give --column "HEADER={IGNORE}".'
+            f"{meaning} appears twice in the header: the columns {named} are read as the same "
+            f'thing. Remove or rename one, or give --column "HEADER={IGNORE}".'
         )
         raise BadFile(table.problem(message, table.header_end, asks=ASK_COLUMNS))
     return columns[0]

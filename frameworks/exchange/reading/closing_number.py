@@ -1,6 +1,7 @@
 """Reading the rating at the end of a text, such as a judge's reply that ends in “Score: 4”."""
 
 import re
+from collections.abc import Sequence
 
 from frameworks.exchange.reading.numbers import number_in
 from frameworks.models import Dimension
@@ -15,24 +16,37 @@ _I_GIVE = (
     r"\bi(?:['’]d|['’]ll| would| will)? (?:give|rate|score|assign)"
     rf"(?: (?:it|this|the|response|reply|supporter|an?|as|at|of|overall|{_RATING}))*"
 )
-_ALONE = r"\n(?=[ *]{0,4}[\d.,]{1,9}[ *\r\n]*$)"  # a number that is alone on the last line
+# A number that is alone on the last line, under a finished sentence or a heading like `Score`.
+_ALONE = rf"(?:[.!?。؟]|{_RATING})[\s*\"”)]{{0,6}}\n(?=[ *]{{0,4}}[\d.,]{{1,9}}[ *\r\n]*$)"
 _FRACTION = rf"(?:^|[.!?]\s|\n|\):)(?=[\s*]{{0,6}}[\d.,]{{1,9}}{_OUT_OF}\d)"  # `4/5` as a sentence
 
 
-def closing_number(text: str, dimension: Dimension) -> float | None:
-    """Read `Score: 4`, `I give it 3/5` or `[[4]]`, but not `retry 3` or `Fluency score: 4`."""
+def closing_number(text: str, dimension: Dimension, others: Sequence[Dimension]) -> float | None:
+    """Read `Score: 4`, `I give it 3/5` or `[[4]]`, but not `retry 3` or a rating of `others`."""
     if re.search(r"""\{\s*["']""", text):  # In JSON, the last number may rate something else.
         return None
-    text = text[-5000:].casefold()
-    labels = (own.get("label") for own in (vars(dimension), *dimension.translations.values()))
-    names = "|".join(re.escape(name.casefold()) for name in (dimension.key, *labels) if name)
+    text, names = text[-5000:].casefold(), _names(dimension)
+    # A text turns to a dimension by naming it at the start of a sentence, or in its last sentence.
+    topic = rf"({_names(dimension, *others)})\b"
+    topics = re.findall(rf"(?:^|[.!?\n])[\W\d]{{0,9}}{topic}(?!,)|\b{topic}(?=[^.\n]*+\W*$)", text)
+    if topics and not re.fullmatch(names, "".join(topics[-1])):
+        return None
+    # What the text says of this dimension earlier, as in `Empathy is weak (1/5)`, must agree.
+    verdict = rf"(?:[*:=\s]|{_RATING}){{1,9}}(?=n/a|\d++(?![-–]|\.[ \d]))|[^.\n\d]{{0,30}}(?=\d+/)"
+    earlier = re.findall(rf"\b(?:{names})(?:{verdict})(n/a|\d+(?:,\d+)?)", text)
     name = rf"(?:{_RATING}|{names})\**(?: \([^)]{{1,20}}\))?(?:\s?[:=：]| [-–]| is:?)"
     named = rf"(?:^|[^\w ]|\b(?:the|my|so|overall|{names}))[ *_#]{{0,6}}{name}"
     for announcement in (_MARKER, rf"{named}|{_I_GIVE}|{_FRACTION}|{_ALONE}"):
         pattern = rf"(?:{announcement}){_NUMBER}(?:{_OUT_OF}(?P<top>\d{{1,5}}))?"
         if found := list(re.finditer(pattern, text)):
-            numbers = {number_in(one["number"]) for one in found}
+            numbers = set(map(number_in, [*earlier, *(one["number"] for one in found)]))
             is_on_scale = int(found[-1]["top"] or dimension.scale_max) == dimension.scale_max
             is_clear = len(numbers) == 1 and is_on_scale and _END.fullmatch(text, found[-1].end())
             return numbers.pop() if is_clear else None
     return None
+
+
+def _names(*dimensions: Dimension) -> str:
+    """Make a pattern for the dimensions' keys and labels, which tries the longest first."""
+    found = [name for one in dimensions for name in (one.key, *one.in_each_language("label"))]
+    return "|".join(re.escape(name.casefold()) for name in sorted(found, key=len, reverse=True))

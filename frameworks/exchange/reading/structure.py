@@ -149,6 +149,7 @@ def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str],
     """Find columns like `reply_cedar`, `score_cedar`, `reply_olive` and `score_olive`.
 
     A label, such as `cedar`, is the rest of a header whose field passes `is_key`, as `reply` does.
+    Beside `rater2` and `score2`, the columns `rater` and `score` are the first group.
     """
     readings = {at: two_parts(table.header[at]) for at in places}
     by_key: defaultdict[str, dict[str, str]] = defaultdict(dict)
@@ -165,7 +166,11 @@ def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str],
                 if groups[labels[plain(label)]].setdefault(field, at) != at:
                     return {}  # Two columns have one name, which the importer refuses.
                 break
-    return dict(groups) if len(groups) > 1 or all(map(str.isdigit, groups)) else {}
+    if not (groups and all(map(str.isdecimal, groups))):
+        return dict(groups) if len(groups) > 1 else {}
+    bare, lowest = {plain(table.header[at]): at for at in readings}, min(groups, key=int)
+    first = {field: bare[plain(field)] for field in groups[lowest] if plain(field) in bare}
+    return ({str(int(lowest) - 1): first} if len(first) == len(groups[lowest]) > 1 else {}) | groups
 
 
 def stack(

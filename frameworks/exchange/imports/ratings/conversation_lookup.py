@@ -40,7 +40,7 @@ class ConversationLookup:
         self.study, self.match_zeros = study, match_zeros
         self._nearest: dict[str, str | None] = {}
         self._erased_names = cache(self._read_erased_names)
-        self._roles: dict[int, list[str]] = {}
+        self.roles = cache(self._read_roles)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -174,12 +174,13 @@ class ConversationLookup:
             ("skip_unknown", ""),
         )
 
+    def _read_roles(self, number: int) -> list[str]:
+        turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
+        return [one["role"] for one in turns]
+
     def check_turn(self, number: int, turn: int) -> None:
         """Refuse a turn that the conversation lacks, or that is not the supporter's."""
-        if number not in self._roles:
-            turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
-            self._roles[number] = [one["role"] for one in turns]
-        roles = self._roles[number]
+        roles = self.roles(number)
         if roles and turn > len(roles):
             raise BadCell(f"there is no turn {turn}: the conversation has {len(roles)}.")
         if roles and roles[turn - 1] != Role.SUPPORTER:

@@ -20,11 +20,8 @@ class Dimensions:
         self.scales = list(dimensions)  # A column of unknown meaning is tried on these scales.
         self._by_name: dict[str, Dimension] = {}
         for name in ("question", "label"):
-            self._by_name |= unambiguous(
-                (texts.get(name, ""), dimension)
-                for dimension in dimensions
-                for texts in (vars(dimension), *dimension.translations.values())
-            )
+            texts = ((text, one) for one in dimensions for text in one.in_each_language(name))
+            self._by_name |= unambiguous(texts)
         # Attune's wide export adds the framework to a key that is on several scales.
         self._by_name |= {plain(f"{d.key}.{d.framework.key}"): d for d in dimensions}
         self._by_name |= {plain(d.key): d for d in dimensions if plain(d.key)}

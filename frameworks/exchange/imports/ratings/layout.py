@@ -127,6 +127,9 @@ def _find_id_without_study(file: RatingsFile) -> None:
 
 def _settle_rater(file: RatingsFile) -> None:
     """Check the rater column if it was guessed from its header, or number unnamed raters."""
+    # If the user says that a list's items are raters, they are numbered like any unnamed raters.
+    said = [at for at in file.places("rater") if file.header(at) == PLACE]
+    file.taken |= dict.fromkeys(said, PLACE)
     if named := file.places("rater"):
         at = named[0]
         is_one_each = file.distinct(*file.full_id, at) == file.distinct(*file.full_id)
@@ -140,8 +143,9 @@ def _settle_rater(file: RatingsFile) -> None:
             questions.ask(file, [] if file.options.rater else [at], doubt, "rater", more=more)
             file.taken[at] = IGNORE
     elif (in_list := file.places(PLACE)) and file.repeats(*file.subject):
-        questions.check_list(file, place := in_list[-1])
-        _number_raters(file, lambda line, cells: cells[place], "by their place in the row")
+        if not said:
+            questions.check_list(file, in_list[-1])
+        _number_raters(file, lambda line, cells: cells[in_list[-1]], "by their place in the row")
     elif file.options.repeats == RATERS:
         seen, numbers, subject = Counter[tuple[str, ...]](), {}, file.subject
         for line, cells in file.table.rows(Problems()):

@@ -105,7 +105,9 @@ def is_raters_field(name: str) -> bool:
 
 def names_no_answer(header: str) -> bool:
     """Tell whether a header says that its numbers are no ratings, as `HITId` does."""
-    return bool(re.fullmatch(r"(.* )?id|input .*", words_of(header))) or is_bookkeeping(header)
+    return bool(re.fullmatch(r"(.* )?id|input .*|index", words_of(header))) or is_bookkeeping(
+        header
+    )
 
 
 def is_rater_code(text: str) -> bool:

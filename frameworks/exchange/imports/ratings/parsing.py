@@ -23,6 +23,7 @@ from frameworks.exchange.problems import BadCell, Problems
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.file import Line
 from frameworks.exchange.reading.numbers import number_in, whole_number_in
+from frameworks.exchange.reading.structure import fields_in
 from frameworks.exchange.reading.table import plain
 from frameworks.models import GOLD, WHOLE, Dimension, Kind
 from frameworks.models.rating_writes import Answers, Question
@@ -238,7 +239,14 @@ class Parser:
                 ("dimension_names", what[0].strip()),
                 about="dimension",
             )
-        value = read_value(cell, dimension, self._options)
+        if (fields := fields_in(cell)) and not self.file.is_answer(cell):
+            key = dimension.key if column.dimension and self._dimensions.keys else "value"
+            raise BadCell(
+                f"it holds a record with the fields {listed(map(quoted, fields))}. Name the one "
+                f'that is the rating with --column "{self.file.header(column.at)}.FIELD={key}".',
+                columns.ASK_COLUMNS,
+            )
+        value = read_value(cell, dimension, self._options, self._dimensions.all)
         if value is GAP:
             # Ignoring the point above the scale would hide that the whole file is shifted.
             if number_in(cell) == dimension.scale_max + 1:

@@ -1,6 +1,7 @@
 """Asking about the columns whose meaning is in doubt, where it could change a result."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
 
@@ -12,6 +13,8 @@ from frameworks.exchange.options import IGNORE, RATERS
 from frameworks.exchange.problems import BadFile, Problem, Problems
 from frameworks.exchange.reading.column_values import is_prose
 from frameworks.exchange.reading.numbers import number_in
+from frameworks.exchange.reading.structure import PLACE, items_in
+from frameworks.models import Role
 from frameworks.wording import listed, quoted
 
 _NOT_TO_COUNT = {"ignore", "ignored", "reject", "rejected", "skip", "skipped", "excluded", "spam"}
@@ -79,13 +82,33 @@ def check_list(file: RatingsFile, place: int) -> None:
     """Ask before a list's items are taken as unnamed raters. `place` numbers the items."""
     telling = [at for at in file.free if not file.repeats(*file.subject, at)]
     _ask_if_rater(file, list(filter(file.may_hold_raters, file.unexplained)))
-    if set(telling) & set(file.named("reply response text utterance content message")):
-        doubt = "each item of the list has a text of its own, so they may be turns and not raters."
-        ask(file, [place], doubt, "turn", "rater")
+    texts = file.named("reply response text content message messages dialog dialogue")
+    if set(telling) & set(texts) or _may_list_turns(file):
+        more = (
+            "Turns count both speakers from 1, so if only the supporter's are listed, add their "
+            "numbers to the file as “turn”. For the turns' mean, give =ignore and --repeats mean."
+        )
+        doubt = "the list's items may be turns and not raters."
+        ask(file, [place], doubt, "turn", "rater", more=more)
     # One of several columns that look like answers may really number the raters, from 0 or 1.
     answers = file.likely_answers
     counters = [at for at in answers if answers[1:] and file.values(at).counts.keys() & {"0", "1"}]
     _ask_if_rater(file, [*_like_raters(file), *(at for at in counters if at in telling)])
+
+
+def _may_list_turns(file: RatingsFile) -> bool:
+    """Tell whether the list is named for turns, or has an item for each supporter's turn."""
+    sizes, lookup = Counter(file.keys(*file.subject)), file.lookup
+    for at, header in enumerate(file.table.header):
+        rows, words = set(file.keys(*file.subject, at)), names.words_of(header)
+        is_named = len(rows) > len(sizes) and re.search(r"\b(turn|utterance)s?\b", words)
+        is_twice_as_long = (abs(len(items_in(row[-1])) - 2 * sizes[row[:-1]]) < 2 for row in rows)
+        if is_named or (file.values(at).is_prose and all(is_twice_as_long)):
+            return True
+    return all(
+        lookup.has(key) and lookup.roles(lookup.find(key)).count(Role.SUPPORTER) == size
+        for (key, *_), size in list(sizes.items())[:20]
+    )
 
 
 def check_raters(file: RatingsFile) -> None:
@@ -112,12 +135,16 @@ def _like_raters(file: RatingsFile) -> list[int]:
 
 def _ask_if_rater(file: RatingsFile, candidates: list[int], likely: str = "rater") -> None:
     """Ask whether the first of these columns says who rated, or what was rated."""
+    if file.ids[0] >= file.reading.width:  # Attune numbered the rows, for want of an id.
+        most_varied = sorted(candidates, key=file.distinct)[-1:]
+        ask(file, most_varied, "it may be the conversation's id.", ID, "rater", IGNORE)
     for at in candidates[:1]:
         meanings = dict.fromkeys([likely, "rater", "dimension", "value", IGNORE])
         both = " ".join(columns.mapping(file.table, one, ID) for one in (*file.ids, at))
         more = f"If it is part of the id, as a system's name is, give {both}."
         if file.repeats(*file.subject, *file.places("rater")):
-            more += " If the rows are repeated runs, give --repeats mean."
+            runs = (columns.mapping(file.table, one, IGNORE) for one in (at, *file.places(PLACE)))
+            more += f" If the rows are repeated runs, give {' '.join(runs)} --repeats mean."
         ask(file, [at], f"it may name the {likely}.", *meanings, more=more)
 
 
@@ -175,6 +202,8 @@ def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
     words = [set(re.findall(r"[^\W\d_]+", names.words_of(header))) for header in headers]
     are_names = all(words) and sum(map(len, words)) == len(set().union(*words))
     are_names = are_names and not any(is_prose(one) or names.is_quality(one) for one in headers)
+    # JSON's keys get the header `id`, but `{rater: {item: score}}` is as usual as the reverse.
+    are_names &= file.table.grid.unit != "record" or len(places) < file.distinct(id_at)
     has_id_name = file.names[id_at] & set(names.USUAL[ID].split()) or file.names_an_id(id_at)
     has_id = id_at in file.certain or (id_at < file.reading.width and has_id_name)
     # Without an id, two columns that tell the rows apart may number conversations and raters.

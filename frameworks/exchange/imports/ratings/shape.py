@@ -7,7 +7,7 @@ from functools import partial
 from frameworks.exchange.imports.columns import ID, ID_NAMES
 from frameworks.exchange.imports.conversations.names import REPLY_NAMES
 from frameworks.exchange.imports.conversations.turns import ROLES
-from frameworks.exchange.imports.ratings import names
+from frameworks.exchange.imports.ratings import names, questions
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.reading import structure
@@ -73,9 +73,14 @@ def _stack_groups(file: RatingsFile) -> bool:
             if meaning == "dimension":
                 groups = {label.rpartition(".")[2]: own for label, own in groups.items()}
             name = "system in the header" if meaning == SYSTEM else "group of columns"
+            # Argilla has lists for each question. Other labels may just be `first` and `second`.
+            has_lists = any(_lists_answers(file, at) for at in next(iter(groups.values())).values())
+            is_clear = has_lists or all(map(names.is_quality, groups)) or meaning != "dimension"
             structure.stack(file.table, groups, name)
-            file.made[name] = meaning
+            file.made |= {name: meaning} if is_clear or not file.dimensions.is_open else {}
             file.refresh()
+            doubt = f"{listed(map(quoted, groups))} may be dimensions, or only tell raters apart."
+            questions.ask(file, file.named(plain(name)), doubt, "dimension", IGNORE)
             return True
     return False
 

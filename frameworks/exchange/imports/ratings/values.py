@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from frameworks.exchange.options import IGNORE, Options
@@ -12,10 +12,9 @@ from frameworks.exchange.reading import label_studio
 from frameworks.exchange.reading.closing_number import closing_number
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.numbers import number_in
-from frameworks.exchange.reading.structure import fields_in
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
-from frameworks.wording import listed, quoted
+from frameworks.wording import quoted
 
 T = TypeVar("T")
 
@@ -44,7 +43,9 @@ class OffScale(BadCell):
         super().__init__(f"{self.cause} {advice}", ("labels", text))
 
 
-def read_value(cell: str, dimension: Dimension, options: Options) -> float | None:
+def read_value(
+    cell: str, dimension: Dimension, options: Options, others: Sequence[Dimension] = ()
+) -> float | None:
     """Return a number on the scale, None for "not applicable", or GAP for no answer."""
     text = _unwrapped(cell.strip())
     spellings = _folded(cell), _folded(text)
@@ -53,11 +54,8 @@ def read_value(cell: str, dimension: Dimension, options: Options) -> float | Non
         return GAP
     text, shift = (text, options.shift) if mapped is None else (mapped, None)
     folded = _folded(text)
-    points = unambiguous(
-        (label, int(point))
-        for texts in (vars(dimension), *dimension.translations.values())
-        for point, label in texts.get("point_labels", {}).items()
-    )
+    labels = dimension.in_each_language("point_labels")
+    points = unambiguous((label, int(point)) for own in labels for point, label in own.items())
     if _NOT_APPLICABLE.fullmatch(folded):
         return None if dimension.allows_not_applicable else GAP
 
@@ -70,10 +68,19 @@ def read_value(cell: str, dimension: Dimension, options: Options) -> float | Non
         return GAP
     elif (beside := _number_beside_words(text, folded, points, shift or 0)) is not None:
         value = beside
-    elif options.closing_number and (closing := closing_number(text, dimension)) is not None:
+    elif (closing := closing_number(text, dimension, others)) is None:
+        runs = " If it lists repeated runs, give --repeats with mean, first or last."
+        raise BadCell(
+            f"{quoted(text)} is not a rating. If it stands for one, give "
+            f'--label="{" ".join(text[:500].split())}=NUMBER", or ={IGNORE} for no answer.'
+            + (runs if text.startswith("[") and text.endswith("]") else ""),
+            ("labels", text),
+        )
+    elif options.closing_number:
         value = closing + (shift or 0)
     else:
-        raise _not_a_rating(text, dimension)
+        message = "it holds a text that ends with its rating. To take that, give --closing-number."
+        raise BadCell(message, ("closing_number", ""))
     if not dimension.scale_min <= value <= dimension.scale_max:
         raise OffScale(text, value, dimension, shift)
     return round(float(value), 12) if shift else float(value)
@@ -88,28 +95,6 @@ def is_answer(cell: str, dimension: Dimension, options: Options) -> bool:
     except BadCell:
         return False
     return True
-
-
-def _not_a_rating(text: str, dimension: Dimension) -> BadCell:
-    """Make the error for a cell that holds no rating, with the option that would read it."""
-    if fields := fields_in(text):
-        return BadCell(
-            f"it holds a record with the fields {listed(map(quoted, fields))}. Name the one that "
-            f'is the rating with --column "HEADER.KEY={dimension.key}".',
-            ("columns", ""),
-        )
-    if closing_number(text, dimension) is not None:
-        return BadCell(
-            "it holds a text that ends with its rating. To take that, give --closing-number.",
-            ("closing_number", ""),
-        )
-    runs = " If it lists repeated runs, give --repeats with mean, first or last."
-    return BadCell(
-        f"{quoted(text)} is not a rating. If it stands for one, give "
-        f'--label="{" ".join(text[:500].split())}=NUMBER", or ={IGNORE} for no answer.'
-        + (runs if text.startswith("[") and text.endswith("]") else ""),
-        ("labels", text),
-    )
 
 
 def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
