@@ -203,7 +203,7 @@ def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
     are_names = all(words) and sum(map(len, words)) == len(set().union(*words))
     are_names = are_names and not any(is_prose(one) or names.is_quality(one) for one in headers)
     # JSON's keys get the header `id`, but `{rater: {item: score}}` is as usual as the reverse.
-    are_names &= file.table.grid.unit != "record" or len(places) < file.distinct(id_at)
+    are_names &= file.table.grid.unit != "record" or len(places) < max(2, file.distinct(id_at))
     has_id_name = file.names[id_at] & set(names.USUAL[ID].split()) or file.names_an_id(id_at)
     has_id = id_at in file.certain or (id_at < file.reading.width and has_id_name)
     # Without an id, two columns that tell the rows apart may number conversations and raters.
