@@ -96,7 +96,7 @@ def test_other_columns_about_the_reply_are_metadata(empty, write):
     ("text", "reason"),
     [
         (f"id,context,jais,acegpt\n{COLUMNS}", "map each of them to reply"),
-        (f"id,context,reply_jais,jais_reply\n{COLUMNS}", "stands twice"),
+        (f"id,context,reply_jais,jais_reply\n{COLUMNS}", "twice in the header"),
         (f"context_id,system,post,reply\n{ROWS}3,,Hi,Hello\n", "system's name is empty"),
         (f"context_id,system,post,reply\n{ROWS}2,jais,I passed!,Other\n", "another text"),
     ],

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import chain, islice, pairwise
-from typing import NamedTuple
+from decimal import Decimal
+from itertools import chain, islice, pairwise, repeat, takewhile
+from typing import Any, NamedTuple
 
 from frameworks.exchange.imports import columns
 from frameworks.exchange.problems import BadCell
-from frameworks.exchange.reading.column_values import cleaned
 from frameworks.exchange.reading.numbers import may_have_thousands, number_in
-from frameworks.models import Turn
+from frameworks.models import Role, Turn
 from frameworks.wording import quoted
 
 ORDER = "order"
@@ -22,6 +22,9 @@ _NAMED = re.compile(
     r"|(^|\.)(time|date|ts|seq))s?([\W_]?(at|on|time|utc|ms|no|number))?$",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+# A time of day, a date, or a Unix timestamp, which begins with 1 and has ten digits or more.
+_TIME = re.compile(r"\d[:h时時]\d|\d[/.-]\d+[/.-]\d|^1\d{9}")
 _CLOCK = re.compile(r"\d{1,3}(:\d\d){1,2}([.,]\d{1,9})?")
 _DATE = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 
@@ -64,22 +67,43 @@ def _value(cell: str, is_day_first: bool) -> float | None:
     return None
 
 
+def _wording(cell: str) -> str:
+    """Return a cell without its numbers. A date stays, since its day may stand before its month."""
+    return _NUMBER.sub("0", cell.strip()) + str(_DATE.findall(cell))
+
+
 def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]:
-    """Rank the cells once for each reading, day first or month first, that fits them all."""
-    found = []
-    for is_day_first in readings:
-        values = [value for cell in cells if (value := _value(cell, is_day_first)) is not None]
-        if len(values) == len(cells):
-            rank = {value: at for at, value in enumerate(sorted(set(values)))}
-            found.append([rank[value] for value in values])
-    return found
+    """Rank the cells once for each reading, day first or month first, that fits them all.
+
+    If none fits, cells that differ only in their numbers, as `10h02` and `10h15` or `m9` and `m10`
+    do, are ranked by those. That fails from 12:59 to 1:00, on a clock of twelve hours.
+    """
+    tries = (map(_value, cells, repeat(one)) for one in readings)  # Failing is slow, so stop early.
+    read = (list(takewhile(lambda value: value is not None, values)) for values in tries)
+    found: list[list[Any]] = [values for values in read if len(values) == len(cells)]
+    if not found and len(set(map(_wording, cells))) == 1 and _NUMBER.search(cells[0]):
+        hours = set(re.findall(r"(?<![\d:])0?(\d+):\d", " ".join(cells)))
+        numbers = [tuple(map(Decimal, _NUMBER.findall(cell))) for cell in cells]
+        found = [] if hours >= {"12", "1"} else [numbers]
+    ranks = ({value: at for at, value in enumerate(sorted(set(own)))} for own in found)
+    return [[rank[value] for value in own] for rank, own in zip(ranks, found, strict=True)]
 
 
 def readings(conversations: Cells) -> list[bool]:
-    """List the values of `is_day_first` with which all of a column's cells are times or numbers."""
-    cells = list(islice(filter(cleaned, chain(*conversations)), 2000))
+    """List the values of `is_day_first` that read the most cells, if a column may be an order.
+
+    It may if most of its cells with digits are times or numbers, or share their wording.
+    """
+    cells = list(islice(filter(_has_number, chain(*conversations)), 2000))
     has_two = any(_DATE.search(cell) or "," in cell for cell in cells)
-    return [one for one in [True, False][: 1 + has_two] if cells and _rankings(cells, [one])]
+    both = [True, False][: 1 + has_two]
+    read = {one: sum(_value(cell, one) is not None for cell in cells) for one in both}
+    most = max(*read.values(), len(cells) - len(set(map(_wording, cells))))
+    return [one for one in read if read[one] == max(read.values()) and 2 * most >= len(cells) > 0]
+
+
+def _has_number(cell: str) -> bool:
+    return len(cell) < 100 and bool(_NUMBER.search(cell))
 
 
 def _ranks(header: str, cells: Sequence[str], possible: Sequence[bool]) -> list[int]:
@@ -99,6 +123,8 @@ def _ranks(header: str, cells: Sequence[str], possible: Sequence[bool]) -> list[
 
 def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) -> list[Part]:
     """Sort one conversation's parts by the columns `headers`. Ties keep the order of their rows."""
+    if len(parts) < 2:
+        return parts
     by_column = zip(*(part.cells for part in parts), strict=True)
     keys = list(zip(*map(_ranks, headers, by_column, possible), strict=True))
     if 1 < len(set(keys)) < len(keys) and keys == sorted(keys, reverse=True):
@@ -106,7 +132,7 @@ def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) 
             "its turns run backwards, and some have the same time. Put the oldest first, or "
             f'settle those with a second --column "HEADER={ORDER}".'
         )
-    return [parts[at] for at in sorted(range(len(keys)), key=keys.__getitem__)] or parts
+    return [parts[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> int:
@@ -117,19 +143,20 @@ def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> in
     """
     if not (possible := readings(conversations)):
         return -1
-    # A number that begins with 1 and has ten digits or more is taken for a Unix timestamp.
-    some = islice(chain(*conversations), 2000)
-    is_time = any(re.search(r"\d[:/-]\d|^1\d{9}|\d\.\d+\.\d", cell) for cell in some)
-    is_likely, first = is_time or _NAMED.search(header.strip()), -1
+    is_time = any(map(_TIME.search, islice(chain(*conversations), 2000)))
+    is_likely, first, all_count = is_time or _NAMED.search(header.strip()), -1, True
     for at, (cells, who) in enumerate(zip(conversations, speakers, strict=True)):
-        filled = list(filter(cleaned, cells))
+        filled = list(filter(_has_number, cells))
         for own in _rankings(filled, possible):
             by_rank = [speaker for _, speaker in sorted(zip(own, who, strict=False))]
             takes_turns = len(who) == len(own) and all(a != b for a, b in pairwise(by_rank))
-            if not (is_likely or (len(set(own)) == len(own) and (takes_turns or counts(filled)))):
+            all_count &= (is_count := counts([_NUMBER.findall(cell)[-1] for cell in filled]))
+            if not (is_likely or (len(set(own)) == len(own) and (takes_turns or is_count))):
                 return -1
             first = at if first < 0 and own != sorted(own) else first
-    return first if is_likely or any(cells[2:] for cells in conversations) else -1
+    # Two turns alternate in either order, so they need another sign.
+    is_odd = all_count or Role.SUPPORTER in speakers[first][:1]
+    return first if is_likely or is_odd or any(cells[2:] for cells in conversations) else -1
 
 
 def counts(cells: Sequence[str]) -> bool:
