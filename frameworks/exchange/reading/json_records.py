@@ -22,6 +22,7 @@ from frameworks.wording import quoted
 Record = dict[str, Any]
 Values = Callable[[bool], Iterator[tuple[int, Any]]]  # given `is_strict`, yields numbered records
 
+TEXT_FIELDS = "content text value message utterance body parts"  # of a chat's message
 _MOST_VALUES = 10_000_000  # A parsed value takes some 60 bytes, however short it is in the file.
 _SPACE = re.compile(r"\s*+")
 _OPENING, _COMMA, _CLOSING = (re.compile(rf"\s*+\{sign}\s*+") for sign in "[,]")
@@ -29,6 +30,7 @@ _OPENING, _COMMA, _CLOSING = (re.compile(rf"\s*+\{sign}\s*+") for sign in "[,]")
 _NEXT_DOCUMENT = re.compile(rb"[\]}] *+[\r\n]\s*+[\[{]")
 _LIST_OF_RECORDS = re.compile(r'\s*\[[\s\[]*\{\s*"')
 _MESSAGE_KEYS = {"role", "speaker", "from", "author", "sender"}
+_ID = re.compile(r"(?i)(\b|_)id$")
 _TREE = (
     "it holds a tree of messages, as ChatGPT exports them, in which a chat can branch. Write one "
     "branch of each chat in a shape that Attune reads: a list of messages, a row for each turn, "
@@ -153,16 +155,17 @@ def _records(document: Any) -> list[Any]:
         return []
     values = list(document.values())
     if _is_list_of(document.get("columns"), str) and _is_list_of(document.get("data"), list):
-        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-    if (
-        _is_list_of(values, dict)
-        and "0" in values[0]
-        and not _is_list_of(list(values[0].values()), dict)
-    ):
-        rows = dict.fromkeys(row for column in values for row in column)
-        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+        rows = [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+        index = document.get("index", [])
+        return _indexed(index, rows) if _is_list_of(index, str) and rows else rows
     if _is_list_of(values, dict):
-        return [{"id": key} | record for key, record in document.items()]
+        is_by_column = "0" in values[0] or any(map(_ID.search, document))
+        if is_by_column and not _is_list_of(list(values[0].values()), dict):
+            keys = dict.fromkeys(key for column in values for key in column)
+            return [{name: column.get(key) for name, column in document.items()} for key in keys]
+        is_numbered = list(document) == list(map(str, range(len(document))))
+        keyed = [({"id": key}, record) for key, record in document.items()]
+        return values if is_numbered and "id" in values[0] else _joined(keyed)
 
     tables = [value for value in values if _is_list_of(value, dict)]
     if len(tables) == len(values) > 1:
@@ -170,10 +173,30 @@ def _records(document: Any) -> list[Any]:
         return [dict(zip(names, pair, strict=True)) for pair in document.items()]
     if len(tables) == 1 and not _is_chat(tables[0]) and not is_label_studio(document):
         shared = {k: v for k, v in document.items() if not isinstance(v, dict | list)}
-        return [shared | record for record in tables[0]] if shared else tables[0]
+        return _joined([(shared, record) for record in tables[0]]) if shared else tables[0]
     if not tables and _is_list_of(values, list) and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _indexed(index: list[str], rows: list[Record]) -> list[Record]:
+    """Add pandas's index to its rows. Words are ids, but numbers may only be those of rows."""
+    name = "index" if all(map(str.isdigit, index)) else "id"
+    is_spare = index == list(map(str, range(len(index)))) or any(map(_ID.search, rows[0]))
+    pairs = [({name: key}, row) for key, row in zip(index, rows, strict=False)]
+    return rows if len(index) != len(rows) or (is_spare and name == "index") else _joined(pairs)
+
+
+def _joined(pairs: list[tuple[Record, Record]]) -> list[Record]:
+    """Join each outer and inner record. If their ids differ, rename both, so the importer asks."""
+    ids = {name for name in pairs[0][0] if name.casefold() == "id"}
+    if all(inner.get(name, outer[name]) == outer[name] for outer, inner in pairs for name in ids):
+        return [outer | inner for outer, inner in pairs]
+    sides = (zip(("outer", "inner"), pair, strict=True) for pair in pairs)
+    return [
+        {f"{side} {name}" if name in ids else name: one[name] for side, one in own for name in one}
+        for own in sides
+    ]
 
 
 def _is_list_of(values: Any, kind: type) -> bool:
@@ -186,7 +209,8 @@ def _is_tree(nodes: Any) -> bool:
 
 
 def _is_chat(records: list[Record]) -> bool:
-    return bool(_MESSAGE_KEYS & records[0].keys()) and "conversation_id" not in records[0]
+    has_text = any(name.casefold() in TEXT_FIELDS.split() for name in records[0])
+    return has_text and bool(_MESSAGE_KEYS & {*records[0]}) and "conversation_id" not in records[0]
 
 
 def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, str]]:

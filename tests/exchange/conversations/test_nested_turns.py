@@ -169,3 +169,41 @@ def test_a_typed_line_break_in_a_context_is_asked_about(load, mark):
 
 def test_a_typed_line_break_in_a_post_is_text(load):
     assert load("id,post,reply\nc,Low.<br>Work.,Ah.") == {"c": "s:Low.<br>Work.|S:Ah."}
+
+
+@pytest.mark.parametrize(
+    ("header", "odd", "roles"),
+    [
+        ("Client 1,Therapist 1,Client 2,Response", "Response=reply", "sSsS"),
+        ("user_1,bot_1,user_2,bot_reply_2", "bot_reply_2=reply", "sSsS"),
+        ("opening,Client 1,Therapist 1,Client 2", "opening=reply", "SsSs"),
+        ("Prompt 1,Response 1,Prompt 2,Response", "", "sSsS"),
+    ],
+)
+def test_a_text_beside_numbered_turns_may_be_one_more(load, header, odd, roles):
+    texts = [f"This is turn {n}." for n in range(4)]
+    found = load(f"id,{header}\nc,{','.join(texts)}", odd, odd and f"--column {odd}")
+    assert found == {"c": "|".join(map(":".join, zip(roles, texts, strict=True)))}
+
+
+REPLIES = [{"model": "cedar", "text": "Why?"}, {"model": "olive", "text": "Ah."}]
+
+
+@pytest.mark.parametrize(
+    "more", ["", "--column responses.text=reply --column responses.model=system"]
+)
+def test_a_list_beside_a_post_may_hold_several_systems_replies(load, write, more):
+    content = [{"id": "c", "post": "I am low.", "responses": REPLIES}]
+    file = write(json.dumps(content))
+    assert '"post=post"' in make.refusal("import_conversations", file, "--study=t", *FIRST.split())
+    assert load(content, "", f"--column post=post {more}") == {
+        "c_cedar": "s:I am low.|S:Why?",
+        "c_olive": "s:I am low.|S:Ah.",
+    }
+
+
+def test_the_texts_of_a_record_with_several_replies_give_its_rating_no_id(load, write):
+    content = [{"post": "I am low.", "responses": REPLIES, "level_explorations": 1}]
+    assert len(load(content, "", "--column post=post --generate-ids")) == 2
+    said = make.refusal("import_ratings", write(json.dumps(content)), "--study=t", "--generate-ids")
+    assert "id is empty" in said

@@ -10,11 +10,10 @@ from frameworks.exchange.imports.columns import ID, METADATA
 from frameworks.exchange.imports.conversations import names, order, shape, turns
 from frameworks.exchange.imports.conversations.names import REPLY_NAMES, SAID, WHOLE, Usual
 from frameworks.exchange.imports.plan import FileReading
-from frameworks.exchange.options import Options
+from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problem, Problems
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.column_values import is_prose
-from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import FILE_NAME, Table, plain
 from frameworks.models import Role
 from frameworks.studies.replies import REFERENCE, REFERENCE_NAMES
@@ -60,9 +59,9 @@ def recognise(reading: FileReading, options: Options, kind: Kind | None = None) 
     reading.width = len(table.header)
 
 
-def may_be(table: Table, at: int, meaning: str) -> Problem:
-    option = columns.mapping(table, at, meaning)
-    message = f"it may be the {meaning}. Say which with {option}, or ={METADATA}."
+def may_be(table: Table, at: int, *meanings: str) -> Problem:
+    options = ", or =".join([columns.mapping(table, at, meanings[0]), *meanings[1:], METADATA])
+    message = f"it may be the {' or the '.join(meanings)}. Say which with {options}."
     return columns.about_column(table, at, message)
 
 
@@ -71,11 +70,22 @@ class _Layout:
 
     def __init__(self, reading: FileReading, options: Options, kind: Kind) -> None:
         self.table, self.taken = reading.table, reading.meanings
-        self.options, self.kind = options, kind
-        self.unpacked, numbered = shape.flatten(self.table, options, kind.meanings, kind.shapes)
-        self.mapped = columns.mapped_by_user(self.table, options, kind.meanings)
-        self.mapped |= dict.fromkeys(numbered, "part of the conversation")
+        self.options, self.kind, table = options, kind, reading.table
+        self.unpacked, self.numbered = shape.flatten(table, options, kind.meanings, kind.shapes)
+        self.mapped = columns.mapped_by_user(table, options, kind.meanings)
+        self.mapped |= dict.fromkeys(self.numbered, "part of the conversation")
         self.places = partial(columns.places, self.taken)
+        if self.unpacked and set(columns.places(self.mapped, "post", *WHOLE)) - {*self.unpacked}:
+            self._read_list_as_replies()
+
+    def _read_list_as_replies(self) -> None:
+        """Take a list beside a post as several replies to the post, unless the list is a chat."""
+        inside = {at: meaning for at, meaning in self.mapped.items() if at in self.unpacked}
+        if not any(names.take(self.table, one, inside, self.unpacked) for one in names.PARTS):
+            usual = {"reply": f"{REPLY_NAMES} {names.TEXT}", SYSTEM: SYSTEM_NAMES}
+            names.find(self.table, usual, self.mapped, self.unpacked)
+            self.mapped.setdefault(self.unpacked.stop, IGNORE)
+            self.unpacked = range(0)
 
     def is_called(self, at: int, usual: str) -> bool:
         return names.last_name(self.table.header[at]) in usual.split()
@@ -203,7 +213,7 @@ class _Layout:
     def ask_about_unused(self) -> Iterator[Problem]:
         """Ask about each unused column that may hold a part of the conversation."""
         table, places = self.table, self.places
-        has_reply, has_turns = places("reply", REFERENCE), places(*WHOLE) or PLACE in table.header
+        has_reply, has_turns = places("reply", REFERENCE), places(*WHOLE) or self.unpacked
         posts = [at for at in places("post") if at not in self.mapped]
         doubtful = {}  # from a column's name to the meaning that the column may have
         if any(self.is_called(at, names.VAGUE_POST) for at in posts):
@@ -214,6 +224,8 @@ class _Layout:
             doubtful |= dict.fromkeys(names.EARLIER.split(), "transcript")
         if has_turns and not has_reply:
             doubtful |= dict.fromkeys(REPLY_NAMES.split(), "reply")
+        if self.unpacked and not places("speaker", "post"):
+            doubtful |= dict.fromkeys(names.POST.split(), "post")
         has_systems = any(names.is_named_reply(table.header[at]) for at in places("reply"))
         may_be_turns = not places("reply", "transcript")
         may_be_turns |= any(self.is_called(at, names.TEXT) for at in posts)
@@ -225,7 +237,10 @@ class _Layout:
             # A field of an unused reply, such as `response.choices`, may be the reply.
             is_in_reply = is_said and doubtful.get(plain(header.split(".")[0])) == "reply"
             is_of_system = has_systems and names.is_named_reply(header) and not values.is_numeric
-            if name in doubtful and (is_said or name in names.TEXT.split()):
+            may_be_turn = at not in self.unpacked and (is_said or name in REPLY_NAMES.split())
+            if self.numbered and may_be_turn:
+                yield may_be(table, at, *(("reply", "post") if places("post") else ("text",)))
+            elif name in doubtful and (is_said or name in names.TEXT.split()):
                 yield may_be(table, at, doubtful[name])
             elif is_in_reply or is_of_system:
                 yield may_be(table, at, "reply")

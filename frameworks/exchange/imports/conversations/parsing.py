@@ -74,7 +74,7 @@ class Parser:
         single = (*SAID, *WHOLE, "turn", "study", SYSTEM, REFERENCE)
         self._at = {meaning: columns.place_of(self._meanings, meaning, table) for meaning in single}
         self._whole = next((one for one in WHOLE if self._at[one] is not None), "")
-        self._is_unpacked = PLACE in table.header[: self._width] and PLACE not in table.own_header
+        self._is_unpacked = [table.header[at] for at in self._places("turn")] == [PLACE]
         self._is_in_parts = bool(self._places("text", "turn", ORDER))
         self._metadata = {
             at: table.text(table.header[at].strip()).removeprefix("metadata.")
@@ -87,13 +87,10 @@ class Parser:
 
     def _may_give_order(self, options: Options) -> list[int]:
         """List the unused columns that might give the order of the turns."""
-        table = self._table
-        mapped = columns.named_by_user(table, options)
-        rest = [at for at in range(self._width) if at not in mapped and table.header[at]]
-        if self._is_unpacked:
-            return [at for at in rest if at not in self._meanings]
-        if self._places("turn") or not self._places("text"):
+        if not self._is_unpacked and (self._places("turn") or not self._places("text")):
             return []
+        table, mapped = self._table, columns.named_by_user(self._table, options)
+        rest = [at for at in range(self._width) if at not in mapped and table.header[at]]
         unused = (at for at in rest if self._meanings.get(at, METADATA) == METADATA)
         return [at for at in unused if order.readings([[row[at] for _, row in table.sample]])]
 
@@ -228,7 +225,8 @@ class Parser:
         # An id that is made from an unpacked list's texts must wait until all its turns are read.
         if self._ids or self._contexts or not self._is_unpacked:
             key, context = self._identify(cells, turns, system)
-        self.ids_by_line[number] = key
+        # A line that lists several replies has no single id.
+        self.ids_by_line[number] = key if self.ids_by_line.get(number, key) == key else ""
         is_empty = not any(turn["text"].strip() for turn in turns)
         if is_empty and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
             raise BadCell(f"{quoted(key)} has no text, and does not look like an id. Remove it.")

@@ -8,9 +8,10 @@ from functools import partial
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.conversations import names, order
 from frameworks.exchange.imports.conversations.names import REPLY_NAMES, SAID, WHOLE, Usual
-from frameworks.exchange.imports.conversations.turns import SPEAKER_FIELDS, TEXT_FIELDS
+from frameworks.exchange.imports.conversations.turns import SPEAKER_FIELDS
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading import structure
+from frameworks.exchange.reading.json_records import TEXT_FIELDS
 from frameworks.exchange.reading.table import Table, plain
 
 
@@ -99,14 +100,25 @@ def _numbered_columns(
             name, number = found[2] or found[3], int(found[1] or found[4] or -1)
             if mapped.get(at, "text") in SAID:
                 by_name["text" if name == "turn" and number >= 0 else name][number] = at
-    # If the user maps `Frage 1`, the meaning also holds for `Frage 2`.
-    for name, own in list(by_name.items()):
+    usual = names.PARTS[0] | names.PARTS[1]
+
+    def has_turns(name: str, meaning: str) -> bool:
+        own = [at for n, at in by_name.get(name, {}).items() if n >= 0]
+        is_free = all(mapped.get(at, meaning) == meaning for at in own)
+        return is_free and any(table.values(at).is_prose for at in own)
+
+    for name in list(by_name):
+        own = by_name[name]
+        # If the user maps `Frage 1` as the post, `Frage 2` is one too, and both join `Client 3`.
         if meaning := next((mapped[at] for at in own.values() if at in mapped), ""):
-            own = by_name.pop(name)
-            count = len(by_name[meaning])
-            by_name[meaning] |= own if max(own) >= 0 else {count: own[-1]}
-    usual = " ".join(own for shape in names.PARTS for own in shape.values()).split()
-    said = {name: own for name, own in by_name.items() if name in usual and max(own) >= 0}
+            del by_name[name]
+            name = next((one for one in usual[meaning].split() if has_turns(one, meaning)), meaning)
+            by_name[name] = own = by_name[name] | own
+        if -1 in own and (meaning or len(own) > 1):  # A column with no number goes by its position.
+            at = own.pop(-1)
+            own[max((n + 1 for n in own if own[n] < at), default=min(own, default=1) - 1)] = at
+    known = " ".join(usual.values()).split()
+    said = {name: own for name, own in by_name.items() if name in known and max(own) >= 0}
     # Numbered replies to one post are those of several systems.
     if not any(len(own) > 1 and name not in REPLY_NAMES.split() for name, own in said.items()):
         return {}
@@ -117,8 +129,10 @@ def _numbered_columns(
         return {}
     numbers = sorted({n for own in said.values() for n in own})
     fields = said | {name: own for name, own in by_name.items() if sorted(own) == numbers}
-    in_order = sorted(fields, key=lambda name: min(fields[name].items()))
-    return {
-        str(place): {name: fields[name][n] for name in in_order if n in fields[name]}
-        for place, n in enumerate(numbers, 1)
-    }
+    # Only a whole exchange shows who begins, so such groups come first, and order the new columns.
+    whole = set(numbers).intersection(*said.values())
+    cells = sorted((n not in whole, n, at, f) for f, own in fields.items() for n, at in own.items())
+    groups: structure.Groups = {}
+    for _, number, at, name in cells:
+        groups.setdefault(str(numbers.index(number) + 1), {})[name] = at
+    return groups

@@ -8,6 +8,7 @@ from typing import Any
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadCell, Problem
 from frameworks.exchange.reading.column_values import is_prose
+from frameworks.exchange.reading.json_records import TEXT_FIELDS
 from frameworks.exchange.reading.structure import nested
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Role, Turn
@@ -39,7 +40,6 @@ _SEPARATOR = re.compile(r"\|{2,}|(?<=[.?!؟。 ])\||\t(?=[^\t]*+\t)|#{3,}|(?<= )
 _TYPED_BREAK = r"\\n|<br ?/?>"
 END_OF_TURN = "__eou__"  # in DailyDialog
 SPEAKER_FIELDS = "role speaker from author sender name"
-TEXT_FIELDS = "content text value message utterance body parts"
 # The meaning of a word that stands before a colon but is part of a turn, and not a speaker.
 TEXT = "text"
 SPEAKER_MEANINGS = (*Role.values, TEXT, IGNORE)
