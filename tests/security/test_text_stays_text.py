@@ -235,7 +235,7 @@ def test_text_stays_text(study, manager, subtests):
                 "erase_rater",
                 "preview",
             ),
-            *("judge", "judge_replies", "crowd", "participants", "adjudicate", "edit_pool"),
+            *("judge", "judge_replies", "crowd", "crowd_file", "adjudicate", "edit_pool"),
             *("edit_framework", "conversation", "undo_import", "tokens", "report_file", "svg"),
         }
 

@@ -32,7 +32,7 @@ PEOPLE = """
 import json
 from django.contrib.auth.models import User
 from django.test import Client
-from frameworks.accounts import tokens
+from frameworks.accounts import api_tokens
 found = {}
 for name in ("manager", "analyst", "rater"):
     user = User.objects.create(
@@ -41,7 +41,7 @@ for name in ("manager", "analyst", "rater"):
     (client := Client()).force_login(user)
     found[name] = {"Cookie": "attune_session=" + client.session.session_key}
     if user.is_staff:
-        found[name + "'s token"] = {"Authorization": "Bearer " + tokens.issue(user, "test")}
+        found[name + "'s token"] = {"Authorization": "Bearer " + api_tokens.issue(user, "test")}
 print(json.dumps(found))
 """
 WSGIREF = f"""
