@@ -88,7 +88,7 @@ def test_a_signal_lets_saves_finish_and_leaves_no_process(on_sqlite, stop):
     assert "Traceback" not in site.log.read_text()
 
 
-def test_a_killed_report_process_costs_no_save_and_is_replaced_and_stopped(on_sqlite):
+def test_the_processes_for_saves_and_reports_are_replaced_and_stopped(on_sqlite):
     site, manager = on_sqlite, Manager(on_sqlite)
     raters = [Rater(site, name) for name in site.sessions]
 
@@ -107,15 +107,18 @@ def test_a_killed_report_process_costs_no_save_and_is_replaced_and_stopped(on_sq
         with pytest.raises(Unanswered, match="403"):
             await outsider.ask(heat_map, "HX-Request: true")
         async with saving(raters) as outcomes:
+            [saver] = await until(lambda: set(children_now(server)) - {worker, reporter})
             heat_map = await asyncio.wait_for(refreshed(heat_map), 90)
+            assert "failed" not in outcomes
+            saver.kill()
             reporter.kill()
-            await until(lambda: have_ended([reporter]))
+            await until(lambda: have_ended([saver, reporter]))
             await asyncio.wait_for(refreshed(heat_map), 90)
-            await until(lambda: len(set(children_now(server)) - {reporter}) == 2)
-        assert set(outcomes) == {"saved"}
+            await until(lambda: len(set(children_now(server)) - {saver, reporter}) == 3)
+        assert outcomes.count("failed") <= 1  # the save that was in the killed process
         assert lost(site, raters) == 0
         return await children_of(server)
 
     with site.running() as server:
         children = asyncio.run(go(server))
-    assert (len(children), have_ended(children), server.returncode) == (2, True, 0)
+    assert (len(children), have_ended(children), server.returncode) == (3, True, 0)

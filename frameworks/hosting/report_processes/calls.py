@@ -18,7 +18,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from frameworks.hosting.report_processes.process import Progress, is_report_process
+from frameworks.hosting.report_processes.process import Progress, is_child_process
 from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, Queue, queue_for
 from frameworks.refusal import Refusal
 
@@ -44,7 +44,7 @@ class Unfinished(NamedTuple):
 
 def runs_here() -> bool:
     """Tell whether this process makes reports itself, and so has nowhere to send them."""
-    return is_report_process() or not settings.ATTUNE_REPORT_PROCESSES
+    return is_child_process() or not settings.ATTUNE_REPORT_PROCESSES
 
 
 def calculate(function: Callable[..., T], *arguments: Any, is_file: bool = False) -> T:

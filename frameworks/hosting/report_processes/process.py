@@ -1,7 +1,8 @@
-"""A report process, and the web process's handle on it.
+"""A process that works for the web process, and the web process's handle on it.
 
-A report process lives as long as its web process, so that it can keep ratings in memory. It imports
-this module before Django is set up, so the module must import no models.
+Each report process is one, and so is the second process for saves. It lives as long as its web
+process, so that it can keep ratings in memory. It imports this module before Django is set up, so
+the module must import no models.
 """
 
 import atexit
@@ -22,8 +23,7 @@ from frameworks import progress
 from frameworks.hosting.child_process import follow_parent
 
 CHUNK_BYTES = 1 << 16
-_NAME = "attune-reports"
-_NICENESS = 10
+_NAME = "attune-child"
 _PROGRESS_SECONDS = 0.25
 
 
@@ -45,14 +45,15 @@ class ResponseHead(NamedTuple):
     cookies: SimpleCookie
 
 
-def is_report_process() -> bool:
+def is_child_process() -> bool:
     return multiprocessing.current_process().name == _NAME
 
 
-class ReportProcess:
-    """The web process's handle on a report process, which starts when it first gets work."""
+class ChildProcess:
+    """The web process's handle on such a process, which starts when it first gets work."""
 
-    def __init__(self) -> None:
+    def __init__(self, niceness: int) -> None:
+        self._niceness = niceness
         self._process: Any = None
         self._pipe: Any = None
 
@@ -80,7 +81,9 @@ class ReportProcess:
         self.stop()
         context = multiprocessing.get_context("spawn")
         self._pipe, childs_end = context.Pipe()
-        process = context.Process(target=_serve, args=[childs_end], name=_NAME, daemon=True)
+        process = context.Process(
+            target=_serve, args=[childs_end, self._niceness], name=_NAME, daemon=True
+        )
         process.start()
         self._process = process
         childs_end.close()
@@ -88,9 +91,9 @@ class ReportProcess:
         atexit.register(self.stop)  # multiprocessing's own hook would wait for the work to end.
 
 
-def _serve(pipe: Any) -> None:
-    """Do the work that arrives through the pipe. This is the report process's main function."""
-    follow_parent(_NICENESS)
+def _serve(pipe: Any, niceness: int) -> None:
+    """Do the work that arrives through the pipe. This is the child process's main function."""
+    follow_parent(niceness)
     django.setup()
     # A service manager may send SIGTERM to every process at once. The web process then finishes its
     # requests, so this process must first finish the work that one of those waits for.
@@ -119,7 +122,7 @@ def _do(work: Callable[[], Any], send: Callable[[Any], None]) -> Finished:
                 result = _send_body(result, send)
         return Finished(result)
     except Exception as error:
-        error.add_note(f"In the report process:\n{traceback.format_exc()}")
+        error.add_note(f"In the child process:\n{traceback.format_exc()}")
         return Finished(error=error)
 
 

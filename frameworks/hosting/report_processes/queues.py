@@ -16,9 +16,9 @@ from django.http import StreamingHttpResponse
 
 from frameworks.hosting.report_processes.process import (
     CHUNK_BYTES,
+    ChildProcess,
     Finished,
     Progress,
-    ReportProcess,
     ResponseHead,
 )
 
@@ -135,7 +135,7 @@ class Queue:
         self._calculations: list[Calculation] = []  # Oldest first, finished ones included.
         self._unstarted: SimpleQueue[Calculation] = SimpleQueue()
         self._lock = threading.Lock()
-        self._process = ReportProcess()
+        self._process = ChildProcess(niceness=10)
         self._thread: threading.Thread | None = None
         self.ready_at = 0.0  # When the process will have started and loaded its libraries.
 

@@ -1,7 +1,7 @@
 """The web server that `attune start` runs: uvicorn, through its documented options alone.
 
-This module listens and stops. `requests.py` hands each request to Django in the right thread, and
-`chat_replies.py` streams an assistant's reply to a participant.
+This module listens and stops. `requests.py` hands each request to Django in the right thread,
+`saves.py` keeps raters' saves quick, and `chat_replies.py` streams an assistant's reply.
 """
 
 import signal

@@ -6,15 +6,15 @@ import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing, suppress
-from typing import IO, Any, NamedTuple
+from contextlib import aclosing, suppress
+from typing import Any
 
 from a2wsgi.wsgi import build_environ
-from django.core.wsgi import get_wsgi_application
-from django.db import connection
 
 from frameworks.hosting.report_processes.calls import HAS_LEFT
 from frameworks.hosting.server.chat_replies import Follower
+from frameworks.hosting.server.replies import Environ, Reply, django_application, reply_to
+from frameworks.hosting.server.saves import Saves
 from frameworks.rating.chats.events import CAN_FOLLOW, FOLLOW
 from frameworks.web import request_size
 
@@ -34,26 +34,14 @@ _SILENT_SECONDS = 120  # A client that neither sends nor reads for this long is 
 _REFUSALS = {408: b"This request is incomplete.", 503: b"Attune is stopping."}
 
 
-class Reply(NamedTuple):
-    """Django's response, written out whole, so that a slow client holds no thread."""
-
-    status: int
-    headers: list[tuple[str, str]]
-    body: IO[bytes]
-
-
 class Requests:
     """The ASGI application. Only its event loop waits for clients, and Django runs in threads."""
 
     def __init__(self, is_stopping: Callable[[], bool]) -> None:
-        self._django = get_wsgi_application()
+        django_application()  # Loaded now, so that the first request does not wait for it.
         self._follower = Follower(is_stopping)
         self._general_threads = ThreadPoolExecutor(_GENERAL_THREADS)
-        # Raters' saves have threads of their own, so that they never wait for an admin's page.
-        # On SQLite, one thread makes a fair queue: several would compete for the one write lock,
-        # which goes to whichever retries first, and some saves would wait for seconds. PostgreSQL
-        # can store other saves while one waits for a lock.
-        self._save_threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4)
+        self._saves = Saves()
         # With more than one thread, a burst of chat messages would slow the saves down.
         self._chats_thread = ThreadPoolExecutor(1)
 
@@ -101,7 +89,7 @@ class Requests:
         no_body: Any = io.BytesIO()
         environ = {**build_environ(scope, no_body), "CONTENT_LENGTH": str(length)}
         environ[request_size.ONLY_ASKING] = True
-        return await asyncio.wrap_future(self._general_threads.submit(self._call_django, environ))
+        return await asyncio.wrap_future(self._general_threads.submit(_call_django, environ))
 
     async def _follow(
         self, send: Send, reply: Reply, pk: int, has_left: Callable[[], bool]
@@ -117,30 +105,21 @@ class Requests:
     async def _reply(self, scope: Any, receive: Receive, body: Any) -> Reply:
         environ = {**build_environ(scope, body), "CONTENT_LENGTH": str(body.tell())}
         body.seek(0)
+        path, is_chat = scope["path"], _CHAT.match(scope["path"])
+        is_raters_form = scope["method"] == "POST" and path.startswith("/rate/")
+        if is_raters_form and not (is_chat or _WITHDRAWAL.match(path)):
+            return await self._saves.answer(environ)
+        if path.startswith("/admin/") and "HTTP_HX_REQUEST" in environ:  # a live page's poll
+            await self._saves.give_way()
         # The whole body has arrived, so the only message still to come is a disconnection.
         environ[HAS_LEFT] = scope[HAS_LEFT] = asyncio.ensure_future(receive()).done
         environ[CAN_FOLLOW] = True
-        threads = self._threads_for(scope["method"], scope["path"])
-        return await asyncio.wrap_future(threads.submit(self._call_django, environ))
+        threads = self._chats_thread if is_chat else self._general_threads
+        return await asyncio.wrap_future(threads.submit(_call_django, environ))
 
-    def _threads_for(self, method: str, path: str) -> ThreadPoolExecutor:
-        if _CHAT.match(path):
-            return self._chats_thread
-        if method == "POST" and path.startswith("/rate/") and not _WITHDRAWAL.match(path):
-            return self._save_threads
-        return self._general_threads
 
-    def _call_django(self, environ: dict[str, Any]) -> Reply:
-        body = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed once it is sent)
-        headers: list[tuple[str, str]] = []
-
-        def start_response(status: str, given: list[tuple[str, str]]) -> None:
-            headers.extend(given)
-
-        with closing(self._django(environ, start_response)) as response:  # type: ignore[arg-type]
-            for chunk in response:  # `writelines` would hold the whole body in memory first.
-                body.write(chunk)
-        return Reply(response.status_code, headers, body)
+def _call_django(environ: Environ) -> Reply:
+    return reply_to(environ, tempfile.SpooledTemporaryFile(_IN_MEMORY))
 
 
 def _refusal(status: int) -> Reply:

@@ -1,0 +1,105 @@
+"""Raters' saves, which have threads of their own, so that they wait only for other saves.
+
+One Python process handles about a hundred saves a second, so a busy site starts a second process.
+Without that process, 200 raters waited for seconds during an import: see docs/measurements.md.
+"""
+
+import asyncio
+import io
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from django.conf import settings
+from django.db import connection
+
+from frameworks.hosting.report_processes.process import ChildProcess, Finished
+from frameworks.hosting.server.replies import Environ, Reply, reply_to
+
+_BUSY_SAVES, _BUSY_SECONDS = 100, 10  # A site is busy with so many saves in so many seconds.
+_BEHIND = 3  # With more queued saves than this, polls wait.
+_MOST_DELAY = 5  # seconds
+
+
+class _Thread:
+    def __init__(self, answer: Callable[[Environ], Reply]) -> None:
+        self._executor, self._answer = ThreadPoolExecutor(1), answer
+        self.unanswered = 0
+
+    async def answer(self, environ: Environ) -> Reply:
+        self.unanswered += 1
+        try:
+            return await asyncio.wrap_future(self._executor.submit(self._answer, environ))
+        finally:
+            self.unanswered -= 1
+
+
+class Saves:
+    def __init__(self) -> None:
+        # SQLite allows one writer, and waiting writers retry in no order. A single thread
+        # makes a fair queue, and leaves other threads free to read while an import holds the lock.
+        self._in_this_process = _Thread(_answer)
+        # On PostgreSQL an import makes only submissions wait, so drafts must not queue behind them.
+        self._for_submissions = _Thread(_answer) if connection.vendor == "postgresql" else None
+        self._in_second_process = _Thread(self._answer_in_second_process)
+        self._second_process = ChildProcess(niceness=0)
+        self._is_second_running = False
+        self._saved_at = deque([-math.inf], _BUSY_SAVES)
+
+    async def answer(self, environ: Environ) -> Reply:
+        self._saved_at.append(time.monotonic())
+        if self._for_submissions and not _is_draft(environ):
+            return await self._for_submissions.answer(environ)
+        is_busy = self._saved_at[0] > time.monotonic() - _BUSY_SECONDS
+        # The second process may die, and only the page's script would then send a save again.
+        would_be_resent = environ.get("HTTP_X_REQUESTED_WITH") == "fetch"
+        first, second = self._in_this_process, self._in_second_process
+        # Only one save waits for the second process to start.
+        has_room = second.unanswered < (first.unanswered if self._is_second_running else 1)
+        if is_busy and would_be_resent and has_room:
+            return await second.answer(environ)
+        return await first.answer(environ)
+
+    async def give_way(self) -> None:
+        """Wait until few saves are queued, or for a few seconds at most.
+
+        A live page's poll calls this. Its report process has a low priority, but the database's
+        work for that process does not.
+        """
+        deadline = time.monotonic() + _MOST_DELAY
+        queues = self._in_this_process, self._in_second_process
+        while sum(one.unanswered for one in queues) > _BEHIND and time.monotonic() < deadline:
+            await asyncio.sleep(0.25)
+
+    def _answer_in_second_process(self, environ: Environ) -> Reply:
+        plain: Environ = {name: value for name, value in environ.items() if isinstance(value, str)}
+        plain["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
+        try:
+            *_, finished = self._second_process.do(partial(_work, plain, settings.ALLOWED_HOSTS))
+        except (EOFError, OSError) as error:
+            self._second_process.stop()
+            finished = Finished(error=error)
+        assert isinstance(finished, Finished)
+        self._is_second_running = not finished.error
+        if finished.error:
+            logging.getLogger(__name__).error("A save failed.", exc_info=finished.error)
+        return finished.result or Reply(503, [], io.BytesIO())
+
+
+def _is_draft(environ: Environ) -> bool:
+    fields = environ["wsgi.input"].read().split(b"&")
+    environ["wsgi.input"].seek(0)
+    return b"action=draft" in fields
+
+
+def _answer(environ: Environ) -> Reply:
+    return reply_to(environ, io.BytesIO())
+
+
+def _work(environ: Environ, hosts: list[str]) -> Reply:
+    settings.ALLOWED_HOSTS = hosts  # `start` adds the host that it listens on.
+    return _answer(environ)
