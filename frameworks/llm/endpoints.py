@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import MOST_BYTES, parsed_file
+from frameworks.studies.toml_files import MOST_BYTES, parsed_file
 from frameworks.wording import listed, quoted
 
 _TYPES = {

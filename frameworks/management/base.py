@@ -15,7 +15,7 @@ from django.db import DatabaseError
 from frameworks import progress
 from frameworks.hosting import upgrade
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import decoded
+from frameworks.studies.toml_files import decoded
 from frameworks.web import spreadsheets
 from frameworks.wording import listed
 

@@ -22,7 +22,7 @@ _MODULES_AND_TABLES = (
     ("results.covariates", "length_bias", "differences"),
     ("results.self_ratings", "self_ratings", "prediction"),
     ("results.turns", "course", "poor_turn"),
-    ("results.estimates", "contrasts", "estimates"),
+    ("results.estimates_and_contrasts", "contrasts", "estimates"),
     ("results.metrics", "metrics_and_ratings", "metric_pairs", "metric_validity", "metrics"),
     ("agreement.disagreements", "disagreement"),
     ("agreement.adjudication", "adjudications"),

@@ -29,7 +29,7 @@ from frameworks.models import (
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
-from frameworks.studies import rater_status, withdrawal
+from frameworks.studies import rater_status
 from frameworks.studies.fields import usual_value
 from frameworks.studies.systems import CONTEXT_NAMES
 
@@ -91,7 +91,7 @@ def leave_with_everything(participant: Rater) -> None:
     """Withdraw a participant from the study, and delete all their chats and answers."""
     withdraw_everything(participant)
     with rater_status.even_if_closed(participant.study):
-        withdrawal.withdraw(participant, keep_ratings=False)
+        withdraw(participant, keep_ratings=False)
 
 
 @transaction.atomic

@@ -14,10 +14,10 @@ from frameworks.admin.frameworks.editor_forms import Draft
 from frameworks.models import Dimension, Framework, Study
 from frameworks.rating.rating_page import Asked
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import Fields
 from frameworks.studies.frameworks import changes
 from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.frameworks.outdated_texts import outdated_texts
+from frameworks.studies.toml_files import Fields
 
 # Only these buttons show errors. After Add, for example, the new dimension is rightly still empty.
 _CHECKING_ACTIONS = ("save", "preview")

@@ -25,8 +25,8 @@ from frameworks.admin.forms import (
 )
 from frameworks.models import Dimension
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import Fields
 from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.toml_files import Fields
 
 # Each field's value by its name. A translation's name begins with its language: `ar-label`.
 Typed = dict[str, Any]

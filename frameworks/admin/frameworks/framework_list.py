@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from frameworks.admin.forms import Form
 from frameworks.exchange.reading.file import File
 from frameworks.models import Framework
-from frameworks.studies.documents import MOST_BYTES
 from frameworks.studies.frameworks.files import framework_file, load_framework
+from frameworks.studies.toml_files import MOST_BYTES
 from frameworks.web.downloads import download
 
 

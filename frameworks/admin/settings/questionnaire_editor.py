@@ -18,8 +18,8 @@ from frameworks.admin.forms import (
     text_line,
 )
 from frameworks.models import When
-from frameworks.studies.documents import Fields
 from frameworks.studies.questionnaires.format import MOST_ITEMS, RULES, TYPES
+from frameworks.studies.toml_files import Fields
 
 
 class _Part(forms.Form):

@@ -15,11 +15,11 @@ from frameworks.admin.forms import Form
 from frameworks.admin.settings.questionnaire_editor import Editor
 from frameworks.models import Questionnaire, Study, When
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import MOST_BYTES, parsed_file
 from frameworks.studies.questionnaires import changes
 from frameworks.studies.questionnaires.content import Content
 from frameworks.studies.questionnaires.format import parse
 from frameworks.studies.questionnaires.responses import AnswerForm
+from frameworks.studies.toml_files import MOST_BYTES, parsed_file
 from frameworks.web.downloads import download
 
 

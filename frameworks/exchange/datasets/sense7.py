@@ -36,11 +36,11 @@ from frameworks.models import (
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
 from frameworks.studies import chat_settings
-from frameworks.studies.documents import Fields
 from frameworks.studies.questionnaires import changes
 from frameworks.studies.questionnaires.content import Content
 from frameworks.studies.questionnaires.format import RANK_SEPARATOR, parse
 from frameworks.studies.setup import create_study
+from frameworks.studies.toml_files import Fields
 from frameworks.wording import counted, listed
 
 Chats = list[tuple[Task, Chat]]

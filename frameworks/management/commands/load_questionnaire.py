@@ -10,9 +10,9 @@ from frameworks.exchange.reading.file import File
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study, When
 from frameworks.studies import chat_settings
-from frameworks.studies.documents import parsed_file
 from frameworks.studies.questionnaires import changes
 from frameworks.studies.questionnaires.format import parse
+from frameworks.studies.toml_files import parsed_file
 from frameworks.wording import counted
 
 

@@ -30,7 +30,7 @@ from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE, raters_listed
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.estimates import estimates
+from frameworks.reports.results.estimates_and_contrasts import estimates
 from frameworks.reports.results.grouping import grouping_by, units_for
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
 from frameworks.reports.table import Row

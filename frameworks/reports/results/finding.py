@@ -29,7 +29,7 @@ from frameworks.reports.labels import (
     digits_for,
 )
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.estimates import contrasts, estimates
+from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.grouping import ALL, CONVERSATION, Grouping, grouping_by, unit_note
 from frameworks.reports.results.sources import judges_in, people_in
 from frameworks.reports.table import Row, Table

@@ -20,7 +20,7 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
 from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import JUDGE, PEOPLE
-from frameworks.reports.results.estimates import contrasts, estimates
+from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.grouping import (
     CONTEXT,
     CONVERSATION,

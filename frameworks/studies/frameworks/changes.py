@@ -11,7 +11,7 @@ from frameworks.models import Adjudication, Framework, Rating, Study, Submission
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
-from frameworks.studies.documents import Fields
+from frameworks.studies.toml_files import Fields
 from frameworks.wording import listed
 
 # the fields of a dimension that give an answer its meaning, and so cannot change once it has any

@@ -10,7 +10,8 @@ from django.conf import settings
 
 from frameworks.models import Dimension, Framework
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import (
+from frameworks.studies.frameworks.changes import save_framework
+from frameworks.studies.toml_files import (
     Fields,
     checked,
     labels_in,
@@ -20,7 +21,6 @@ from frameworks.studies.documents import (
     translations_in,
     within_size,
 )
-from frameworks.studies.frameworks.changes import save_framework
 from frameworks.wording import counted, listed
 
 FRAMEWORK_TEXTS = ("name", "summary", "source", "wording", "guidance")

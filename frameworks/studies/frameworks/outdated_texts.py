@@ -11,8 +11,8 @@ from typing import NamedTuple
 from django.utils.text import capfirst
 from django.utils.translation import get_language_info
 
-from frameworks.studies.documents import Fields
 from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.toml_files import Fields
 from frameworks.wording import listed, quoted
 
 _NAMES = {

@@ -7,9 +7,9 @@ from frameworks.models import Questionnaire, Study, When
 from frameworks.models.chat import PARTICIPANT
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import Fields, parsed_file
 from frameworks.studies.questionnaires.content import Content, written
 from frameworks.studies.questionnaires.format import parse
+from frameworks.studies.toml_files import Fields, parsed_file
 from frameworks.wording import quoted
 
 _RESERVED = ("system", PARTICIPANT)  # Every chat has these fields.

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import get_language
 
-from frameworks.studies.documents import Fields
 from frameworks.studies.questionnaires.format import RANK_SEPARATOR
+from frameworks.studies.toml_files import Fields
 
 # The answer to a ranking is its options in order, the highest first.
 Answer = str | float | list[str]

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from frameworks.refusal import Refusal
-from frameworks.studies.documents import (
+from frameworks.studies.toml_files import (
     Fields,
     checked,
     labels_in,

@@ -19,7 +19,7 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.results.estimates import contrasts, estimates
+from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.finding import (
     Finding,
     finding_of,
