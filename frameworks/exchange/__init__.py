@@ -1,5 +1,6 @@
-"""Bringing files into a study, and writing a study out. Start at `imports/plan.py`.
+"""Importing files into a study, and exporting a study to files. Start at `imports/plan.py`.
 
-`reading` makes any file a table, `imports` gives the columns meanings and stores the rows, and
-`exports` writes files. `resources` has the small tables, and `datasets` the public data sets.
+`reading` turns any file into a table. `imports` works out what each column holds and stores the
+rows. `exports` writes files. `resources` has the small tables, and `datasets` has the public data
+sets.
 """

@@ -1,6 +1,7 @@
-"""Imports and exports from the browser. A small job is done at once, and a long job by a worker.
+"""Running the imports and exports that users start in the browser.
 
-A step can always be run again, since an import stores all or nothing and never stores twice.
+A small job is done at once, and a long job by a background worker. Any step is safe to run again,
+because an import stores all or nothing and never stores the same data twice.
 """
 
 from collections.abc import Iterator, Sequence
@@ -85,7 +86,11 @@ def _do_step(job: Job) -> None:
 
 
 def _import(job: Job) -> None:
-    """Preview the files, or store them if the preview that was confirmed still holds."""
+    """Run one step of an import job: either preview the files or store them.
+
+    Before storing, the files are checked again. If they now have problems, or their summary differs
+    from the one that the user confirmed, the job goes back to the preview.
+    """
     assert job.study
     files = [File(file.name, bytes(file.content)) for file in job.files.all()]
     order = job.order
@@ -107,14 +112,19 @@ def _import(job: Job) -> None:
 
 
 def _as_remembered(plan: Plan, order: dict[str, Any]) -> Plan:
-    """Plan again with the mapping and encoding of the study's last import with these headers."""
+    """Plan the import again, with the options of the study's last import with the same headers.
+
+    This saves the user from mapping the same columns twice. The reused options are added to
+    `order`, which holds the job's settings.
+    """
     study, files, tables = plan.study, plan.files, plan.tables
     is_undecoded = any(one.asks and one.asks[0] == "encoding" for one in plan.problems.kept)
     if encoding := is_undecoded and not plan.options.encoding and remembered.last_encoding(study):
         tables = type(plan)(study, files, replace(plan.options, encoding=encoding)).tables
     plan = as_contexts_if_meant(plan)
     number, mapping = remembered.latest(study, plan.what, tables)
-    # Reusing a shift or an encoding that this file does not need would misread it without a sign.
+    # Never reuse `shift`, a number added to every rating. Reuse the encoding only if the file could
+    # not be decoded. Either option could silently misread a file that does not need it.
     mapping.pop("shift", None)
     if not is_undecoded:
         mapping.pop("encoding", None)

@@ -1,4 +1,8 @@
-"""The options of an import. The commands, the API and the preview's form are made from these."""
+"""The options of an import.
+
+The command-line flags, the API's parameters and the preview page's form are all generated from the
+definitions here.
+"""
 
 # ruff: noqa: RUF009 (`_option` returns a `field`, so no default is shared)
 
@@ -29,7 +33,7 @@ _ALL = _IMPORTS | _SCORE
 
 @dataclass(frozen=True)
 class Option:
-    takers: set[str]  # the kinds of import that accept the option, and perhaps `score`
+    takers: set[str]  # the kinds of import that accept the option; "score" is `attune score`
     label: str  # the name of the option's control in the preview
     help: str = ""
     form: str = ""  # how the value is written, such as HEADER=MEANING
@@ -44,7 +48,7 @@ def _option(unset: Any, *about: Any, **more: Any) -> Any:
 
 @dataclass
 class Options:
-    """What the user says about a file where a guess would be unsafe."""
+    """The user's instructions for reading a file, for the cases where a guess would be unsafe."""
 
     columns: dict[str, str] = _option(
         {}, _ALL, "Read as", "Say what a column holds, or ignore.", "HEADER=MEANING"
@@ -116,7 +120,8 @@ class Options:
 
 OPTIONS: dict[str, Option] = {one.name: one.metadata["option"] for one in fields(Options)}
 UNSET = vars(Options())
-# An option that holds a dict is typed once for each entry, so `columns` is given as `--column`.
+# Each option's name as a parameter. A dict option is given once for each entry, so its name is made
+# singular: `columns` becomes `--column`.
 PARAMETERS = {name: name[:-1] if unset == {} else name for name, unset in UNSET.items()}
 FLAGS = {name: f"--{parameter.replace('_', '-')}" for name, parameter in PARAMETERS.items()}
 

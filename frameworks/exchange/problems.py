@@ -9,7 +9,7 @@ from itertools import islice
 from frameworks.refusal import Refusal
 from frameworks.wording import counted, listed
 
-MOST_PROBLEMS = 20_000  # in one file, after which reading stops
+MOST_PROBLEMS = 20_000  # Reading a file stops after this many problems.
 MOST_LISTED = 1000
 _MOST_PRINTED = 30
 _MOST_PLACES = 4
@@ -43,13 +43,14 @@ def _cause(problem: Problem) -> Hashable:
     # A wrongly read column fails on every row, and the messages differ only in the quoted values.
     if option in ("columns", "first_speaker", "match_zeros"):
         message = re.sub(r"“.*?”|\d+", "", message)
-    elif option == "skip_unknown":  # Unknown ids are grouped, unless their hints differ.
+    # Ignore the quoted id, so that unknown ids with the same hint form one group.
+    elif option == "skip_unknown":
         message = re.sub(r"“.*?”", "", message, count=1)
     return problem.file, problem.column, message
 
 
 def _as_one(group: list[Problem]) -> Problem:
-    """Return the first of several problems with one cause, with the first few of their places."""
+    """Merge problems that have the same cause into one, which lists where the first few occur."""
     first = group[0]
     places = list(dict.fromkeys((one.file, one.place) for one in group if one.place))
     shown = [at if file == first.file else f"{at} of {file}" for file, at in places[:_MOST_PLACES]]
@@ -60,9 +61,9 @@ def _as_one(group: list[Problem]) -> Problem:
 
 
 class Problems:
-    """The problems of an import, which the API lists one by one, and pages group by cause.
+    """The problems found in an import. The API lists each one, and web pages group them by cause.
 
-    All problems are counted, but only the first are kept, so that they cannot fill the memory.
+    Every problem is counted, but only a limited number are kept, to save memory.
     """
 
     def __init__(self, problems: Iterable[Problem] = ()) -> None:
@@ -79,7 +80,11 @@ class Problems:
         self.count += other.count - len(other.kept)
 
     def grouped(self, most: int) -> tuple[list[Problem], int]:
-        """Return one problem for each of the first causes, and how many more there are."""
+        """Group the problems by cause, and return one problem for each of the first `most` groups.
+
+        Also return how many more there are: the remaining groups, plus the problems that were
+        counted but not kept.
+        """
         groups = defaultdict(list)
         for problem in self.kept:
             groups[_cause(problem)].append(problem)
@@ -102,9 +107,11 @@ class BadFile(Refusal):
 
 
 class BadCell(Exception):
-    """An error in one cell. The code that loops over the rows catches it and adds the line."""
+    """An error in one cell. The loop over the rows catches it and adds the line number."""
 
     def __init__(self, message: str, asks: tuple[str, str] | None = None, about: str = "") -> None:
         super().__init__(message)
         self.asks = asks
-        self.about = about  # the meaning of the cell's column, if the catching code cannot tell
+        # What the cell's column holds, such as "rater". It lets the code that catches the error
+        # name the column.
+        self.about = about

@@ -1,4 +1,7 @@
-"""Reading ratings files for `attune score`, where no study says what the dimensions and ids are."""
+"""Reading ratings files for the `attune score` command.
+
+That command runs without a study, so the dimensions and ids are not known in advance.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,14 +28,18 @@ from frameworks.studies.raters import among
 
 
 class AnyConversation(ConversationLookup):
-    """A lookup that accepts every id, and numbers the ids in the order that they come."""
+    """A conversation lookup that accepts any id, and numbers the ids in order of appearance."""
 
     def __init__(self) -> None:
         super().__init__(Study())
         self.numbers = {}
 
     def id_in(self, table: Table, cells: Sequence[str]) -> str:
-        """Join the cells. A text of any length and spacing serves as an id through its digest."""
+        """Join a row's id cells into one conversation id.
+
+        If the first cell is prose or very long, a hash of its words is used in its place. A
+        conversation's text can thus serve as its id, whatever its length or spacing.
+        """
         if is_prose(words := " ".join(match_key(cells[0]).split())) or len(words) > 255:
             cells = ["t-" + sha256(words.encode(errors="replace")).hexdigest()[:12], *cells[1:]]
         return clean_id(table, cells)
@@ -41,7 +48,7 @@ class AnyConversation(ConversationLookup):
         return self.numbers.setdefault(match_key(key), len(self.numbers))
 
     def check_turn(self, number: int, turn: int) -> None:
-        """Accept any turn, since without the text it could be the supporter's."""
+        """Accept any turn number. There is no conversation text to check it against."""
 
 
 def analysis_of(

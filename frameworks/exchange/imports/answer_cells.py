@@ -14,7 +14,10 @@ from frameworks.wording import quoted
 
 
 def read_answer(cell: str, item: Item) -> Answer | None:
-    """Return the cell's answer, or None. Options and labels match in any case or translation."""
+    """Return the cell's answer to a questionnaire item, or None if the answer is missing.
+
+    Choices and scale labels are matched in any letter case, and in any of the item's languages.
+    """
     text = cell.replace("\r\n", "\n").strip()
     answer = _read(text, item)
     if text and item.fits(answer):
@@ -45,5 +48,6 @@ def _option(text: str, item: Item) -> str:
         return text
     spellings = (item.options, *(one.get("options", ()) for one in item.translations.values()))
     pairs = (pair for own in spellings for pair in zip(own, item.options, strict=False))
-    # Punctuation tells “<18” from “>18”, and so it counts in an option with digits.
+    # Match loosely only if the text has no digits. Loose matching ignores punctuation, and would
+    # confuse “<18” with “>18”.
     return text if re.search(r"\d", text) else unambiguous(pairs).get(plain(text), text)

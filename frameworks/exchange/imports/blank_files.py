@@ -11,7 +11,10 @@ _MOST_CONVERSATIONS = 5000
 
 
 def ratings_template(study: Study) -> HeaderAndRows:
-    """Make an empty row for each conversation, and for each supporter's turn if turns are rated."""
+    """Make a blank ratings table, with a row for each conversation.
+
+    If single turns are rated, there is a row for each of the supporter's turns.
+    """
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     blank = [None] * (len(keys) + 1)

@@ -1,4 +1,4 @@
-"""Matching a file's columns to their meanings, by their usual names or by the user's mapping."""
+"""Working out what each column of a file holds, from its header or from the --column option."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -64,9 +64,11 @@ def unmatched_mappings(tables: Sequence[Table], options: Options) -> Problems:
 def by_usual_name(
     table: Table, names: Sequence[Collection[str]], usual: Mapping[str, str], taken: dict[int, str]
 ) -> None:
-    """Find a column for each meaning that has none yet, and add the column to `taken`.
+    """Recognise columns by their headers, and record them in `taken` (position to meaning).
 
-    `names` has each column's names. `usual` has each meaning's names, the most certain first.
+    A meaning is what a column holds, such as "rater". Meanings already in `taken` are skipped.
+    `usual` gives each meaning's usual headers, separated by spaces, the most reliable first.
+    `names` gives the names that each column of the table goes by.
     """
     for meaning, aliases in usual.items():
         if meaning in taken.values():
@@ -91,7 +93,10 @@ def only_column(table: Table, columns: Sequence[int], meaning: str) -> int:
 
 
 def places(meanings: Mapping[int, str], *wanted: str) -> list[int]:
-    """List the positions of the columns with any of the wanted meanings, in `meanings`' order."""
+    """List the positions of the columns that have any of the `wanted` meanings, such as "rater".
+
+    They come in the same order as in `meanings`.
+    """
     return [at for at, meaning in meanings.items() if meaning in wanted]
 
 
@@ -115,7 +120,7 @@ def about_column(table: Table, at: int, message: str) -> Problem:
 
 
 def mapping(table: Table, at: int, meaning: str) -> str:
-    """Write the option that gives a column this meaning."""
+    """Return the command-line option that gives a column this meaning, to quote in a message."""
     return f'--column "{table.header[at].strip()}={meaning}"'
 
 
@@ -135,7 +140,11 @@ def clean_id(table: Table, parts: Sequence[str]) -> str:
 
 
 def keep_one_study(table: Table, at: int | None, slug: str, options: Options) -> list[str]:
-    """Skip the rows of other studies, which column `at` names. Return a note on what is skipped."""
+    """Keep only one study's rows, in a file whose column `at` names each row's study.
+
+    The study is the one given with --from-study. Without that option, it is the file's only study,
+    or `slug` if the file has several. Return notes for the user on what was left out.
+    """
     rows = () if at is None else (cells[at].strip() for _, cells in table.rows(Problems()))
     if at is None or not (found := dict.fromkeys(rows)):
         return ["it names no study, so --from-study was not used."] if options.from_study else []

@@ -1,4 +1,8 @@
-"""Importing contexts: each is read as a conversation, and its last reply becomes its reference."""
+"""Importing contexts: the openings of conversations, which AI assistants will reply to.
+
+Each context is read like a conversation. If it ends with a reply, that reply is stored separately
+as the context's reference reply.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -38,7 +42,7 @@ _REFERENCE_NAMES = f"{REFERENCE_NAMES} ref groundtruth"
 _CONTEXTS = layout.Kind(
     meanings=MEANINGS,
     shapes=(*SHAPES, {POST_OR_TRANSCRIPT: _NAMES}, {"post": ""}),
-    # In a file of contexts, a column of replies holds the references.
+    # In a file of contexts, a column of replies is read as the reference replies.
     others={ID: CONTEXT_NAMES, REFERENCE: f"{_REFERENCE_NAMES} {names.REPLY_NAMES}"},
     text="the context",
     advice=f'Name it with --column "HEADER={POST_OR_TRANSCRIPT}".',
@@ -46,7 +50,11 @@ _CONTEXTS = layout.Kind(
 
 
 class ContextsPlan(ConversationsPlan):
-    """Treats each context as a conversation with the reference in its metadata, until storing."""
+    """The plan for importing contexts: the openings of conversations, for assistants to reply to.
+
+    Until it is stored, each context is handled as a conversation, with its reference reply kept in
+    the metadata.
+    """
 
     what = "contexts"
     _completion = "a reference or metadata"
@@ -97,9 +105,9 @@ class ContextsPlan(ConversationsPlan):
         self.notes.append("Raters are not given these. Generate replies under Conversations.")
 
     def _drop_closing_words(self) -> None:
-        """Drop the seeker's words after the last reply, if the file holds whole conversations.
+        """If the file holds whole conversations, drop what the seeker says after the last reply.
 
-        A file is taken to hold whole conversations if some of them end on the supporter.
+        The file is assumed to hold whole conversations if some of them end with a supporter's turn.
         """
         found = [one for one in self.conversations if up_to_last_reply(one.turns)]
         closed = [one for one in found if one.turns[-1]["role"] == Role.SEEKER]
@@ -144,7 +152,11 @@ class ContextsPlan(ConversationsPlan):
             self.problems.add(Problem(message))
 
     def _reference_conversations(self) -> Iterator[tuple[Conversation, list[Turn]]]:
-        """Yield the conversations that show a changed context's reference, with their new turns."""
+        """Yield each stored conversation that must change with its context, and its new turns.
+
+        These are the conversations that consist of a changed context followed by its reference
+        reply.
+        """
         changes = {}
         for old in (old for _, old in self._pairs if old.pk in self._changed):
             new = _as_stored(**self._changed[old.pk])
@@ -201,7 +213,11 @@ def _as_stored(turns: list[Turn], metadata: dict[str, str]) -> dict[str, Any]:
 
 
 def as_contexts_if_meant(plan: Plan) -> Plan:
-    """Plan an import of contexts instead, if the files were refused for holding only contexts."""
+    """Switch to an import of contexts, if an import of conversations failed on a file of contexts.
+
+    A context is the opening of a conversation, for an assistant to reply to. In any other case,
+    return `plan` unchanged.
+    """
     is_refused = type(plan) is ConversationsPlan and plan.problems and plan.understood
     if is_refused and not plan.options.columns and _are_contexts(plan.understood[0]):
         return ContextsPlan(plan.study, plan.files, plan.options)

@@ -153,7 +153,8 @@ class MeasurementsPlan(Plan):
             digest = self._digests.get(conversation, "")
             self._earlier_runs.add(run)
             if not is_computed and old_digest not in ("", digest):
-                # The stored value measured an earlier text of the reply, so this one is new.
+                # The reply's text has changed since the stored value was measured. So replace that
+                # value, and count the file's value as new and not as a conflict.
                 self._changed[pk] = {"value": value, "digest": digest}
                 self.new += 1
             elif old is not None and math.isclose(old, value, rel_tol=1e-14):
@@ -193,10 +194,10 @@ class MeasurementsPlan(Plan):
 
 
 def _recognise(reading: FileReading, options: Options, lookup: ConversationLookup) -> None:
-    """Give the columns their meanings.
+    """Work out what each column of a file of scores holds.
 
-    A file either has a row for each score, with columns for the metric's name and the value, or
-    else each of its columns of numbers is a metric.
+    Two layouts are accepted. In one, each row is a score, with columns for the metric's name and
+    the value. In the other, each column of numbers is a metric.
     """
     table, taken = reading.table, reading.meanings
     unpacked = _flatten(table, options)
@@ -228,7 +229,10 @@ def _recognise(reading: FileReading, options: Options, lookup: ConversationLooku
 
 
 def _flatten(table: Table, options: Options) -> list[str]:
-    """Turn records into columns and a list of scores into rows. Return that list's headers."""
+    """Flatten nested cells: a dict becomes several columns, and a list of scores several rows.
+
+    Return the headers of the columns that were made from the list, or [] if there is no list.
+    """
 
     def holding(kind: type) -> list[int]:
         mapped = columns.named_by_user(table, options)

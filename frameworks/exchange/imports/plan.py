@@ -33,8 +33,11 @@ class FileReading:
     notes: list[str] = field(default_factory=list)
     # Questions for the user that do not stop the rows from being read.
     questions: list[Problem] = field(default_factory=list)
-    width: int = sys.maxsize  # Columns from this position on are computed, and cannot be mapped.
-    holds_taken_back: bool = False  # If a file has withdrawn data, the preview shows no cells.
+    # Columns from this position on were added by Attune, so the user cannot map them.
+    width: int = sys.maxsize
+    # Whether the file has data of a withdrawn chat or an erased rater. If so, the preview shows
+    # none of its cells.
+    holds_taken_back: bool = False
 
     @property
     def columns(self) -> list[tuple[str, str, str]]:
@@ -69,7 +72,8 @@ class Plan(ABC):
     """What an import would do. Making a plan reads and checks every file, but writes nothing."""
 
     what: str
-    _completion = ""  # the summary's words for what is added to a stored row, such as its text
+    # How the summary names what the import adds to rows that already exist, such as "their text".
+    _completion = ""
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         self.study, self.files, self.options = study, files, options
@@ -102,7 +106,7 @@ class Plan(ABC):
     def _begin_comparing(self) -> None:
         self.new = self.completed = self.same = self.different = 0
         self.differences: list[str] = []  # a sentence for each of the first few differences
-        self._changed: dict[int, dict[str, Any]] = {}  # by primary key: a stored row's new values
+        self._changed: dict[int, dict[str, Any]] = {}  # new values for stored rows, by primary key
         self._earlier_runs: set[int | None] = set()  # the imports that this one relies on
 
     def _differs(self, difference: str, locate: Locate) -> None:
@@ -134,7 +138,7 @@ class Plan(ABC):
 
     @property
     def remarks(self) -> list[str]:
-        """All that a command or the API says about the files, before the summary."""
+        """The messages about the files that a command or the API shows before the summary."""
         return [*map(str, self.understood), *self.notes, *self.warnings]
 
     @property
@@ -143,7 +147,7 @@ class Plan(ABC):
 
     @abstractmethod
     def preview_sample(self) -> dict[str, Any]:
-        """Return the first few things that were read, as plain data for the preview."""
+        """Return a few examples of what the files hold, as plain data for the preview page."""
 
     @abstractmethod
     def _write(self, run: ImportRun) -> None:
@@ -154,7 +158,10 @@ class Plan(ABC):
         """
 
     def prepare(self) -> None:
-        """Do the work that needs no lock. Call this before any transaction around `apply`."""
+        """Do the part of storing that needs no database lock.
+
+        If you call `apply` inside a transaction, call this before that transaction begins.
+        """
         self._checksums = "\n".join(file.checksum for file in self.files)
 
     def check(self) -> None:
@@ -181,8 +188,8 @@ class Plan(ABC):
             )
             self._write(run)
             if not self.changes_something:
-                # Another import of this file has just stored it all. A record of this import
-                # would prevent undoing that one.
+                # A concurrent import has just stored the same data. Roll back, because a record of
+                # this import would prevent the other import from being undone.
                 transaction.set_rollback(True)
                 return None
             run.relies_on.add(*filter(None, self._earlier_runs))

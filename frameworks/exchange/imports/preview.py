@@ -1,4 +1,4 @@
-"""Turning a plan into plain data, which a worker can store and any server can show."""
+"""Turning an import's plan into plain data, which is saved and then shown on the preview page."""
 
 import re
 from dataclasses import asdict
@@ -44,7 +44,7 @@ def preview_of(plan: Plan) -> dict[str, Any]:
 
 
 def for_page(message: str) -> str:
-    """Replace the command's flags in a message with the names of the page's controls."""
+    """Reword a message for the web page: replace each command-line flag with its field's label."""
     return _FLAG.sub(
         lambda match: f"“{OPTIONS[_NAMES[match[1]]].label}”" if match[1] in _NAMES else match[0],
         message,
@@ -52,7 +52,11 @@ def for_page(message: str) -> str:
 
 
 def _controls(problem: Problem) -> list[tuple[str, str]]:
-    """List the options that a problem asks for or mentions, each with the value it is about."""
+    """List the form controls that the preview page shows beside a problem.
+
+    There is a control for each option that the problem asks for or mentions. Each is a pair of the
+    option's name and the value that it is about, such as `("labels", "maybe")`.
+    """
     option, subjects = problem.asks or ("", "")
     found = [(option, subject) for subject in subjects.split("\n") if option]
     for flag, value in _FLAG.findall(problem.message):
@@ -64,7 +68,10 @@ def _controls(problem: Problem) -> list[tuple[str, str]]:
 
 
 def _without_advice(problem: Problem) -> str:
-    """Drop a message's closing advice about flags, because the page shows their controls."""
+    """Remove the advice about command-line flags from the end of a problem's message.
+
+    The web page shows form controls for those options instead.
+    """
     own_words = re.sub(r'“.*?”|".*?"', lambda quoted: "x" * len(quoted[0]), problem.message)
     advice = re.search(r"(?<=[.?]) [^.?]*--[a-z]", own_words) if problem.asks else None
     return problem.message[: advice.start()] if advice else problem.message

@@ -1,4 +1,4 @@
-"""Remembering how a file was mapped, for the study's next file with the same headers."""
+"""Remembering an import's options, to reuse for the study's next file with the same headers."""
 
 import hashlib
 import json
@@ -10,7 +10,8 @@ from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Study
 
-# These options describe a format. The others, such as the rater's name, describe only one file.
+# The options that are remembered, because they describe a file format. Other options, such as the
+# rater's name, apply to only one file.
 _KEPT = (
     *("columns", "leave_out", "generate_ids", "speakers", "first_speaker", "rater_names", "labels"),
     *("dimension_names", "rows_are_raters", "shift", "decimal_mark", "closing_number", "repeats"),
@@ -28,7 +29,10 @@ def mapping_in(options: Options) -> dict[str, Any]:
 
 
 def latest(study: Study, what: str, tables: Sequence[Table]) -> tuple[int, dict[str, Any]]:
-    """Return the number and mapping of the last import with these headers that is not undone."""
+    """Return the primary key and saved options of the last import that had the same headers.
+
+    Undone imports are skipped. Return `(0, {})` if there is no such import.
+    """
     runs = study.imports.filter(headers=digest(what, tables), undone_at=None)
     return runs.values_list("pk", "mapping").first() or (0, {})
 

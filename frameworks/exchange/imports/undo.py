@@ -52,7 +52,10 @@ def overwrite(run: ImportRun, model: Any, contents: Contents) -> None:
 
 
 def _rewrite(model: Any, contents: Contents) -> None:
-    """Update rows in bulk. A conversation's quotes are located again in its new text."""
+    """Update rows in bulk.
+
+    When a conversation's text changes, the positions of the raters' quotes in it are recomputed.
+    """
     if model is Conversation:
         contents = {pk: new | {"turn_count": len(new["turns"])} for pk, new in contents.items()}
         quotes = Quote.objects.filter(rating__submission__conversation__in=list(contents))
@@ -87,7 +90,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     )
     rating_writes.revert_import(run, user)
     made = [pk for pk, was in run.before.get("raters", {}).items() if not was]
-    # A rater who was chosen for a pool stays in it, ready for the corrected file.
+    # Delete the raters that the import added, if nothing else uses them. A member of a pool (a
+    # group whose ratings are averaged) is kept, so the pool is ready for the corrected file.
     study.raters.filter(pk__in=made, submissions=None, invitations=None, pools=None).delete()
     without_text = [pk for pk, was in _replaced(run)[Conversation].items() if not was["turns"]]
     Submission.objects.filter(conversation__in=without_text, status=Status.DRAFT).delete()
@@ -110,8 +114,8 @@ def undo(run: ImportRun, user: User | None = None) -> None:
 
 
 def _replaced(run: ImportRun) -> dict[Any, dict[int, dict[str, Any]]]:
-    """Return what the import replaced, by model and primary key."""
-    # The order of the fields, where an older version of Attune stored a measurement as a list.
+    """Return the earlier values of the rows that the import overwrote, by model and primary key."""
+    # Some stored imports hold a measurement as a list, not a dict. This is the order of its fields.
     listed_in = ("value", "run", "digest")
     return {
         model: {
@@ -123,7 +127,7 @@ def _replaced(run: ImportRun) -> dict[Any, dict[int, dict[str, Any]]]:
 
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
-    """Yield a reason for each piece of later work that depends on this import."""
+    """Yield each reason why the import cannot be undone, such as later work that depends on it."""
     replaced = _replaced(run)
     conversations = run.study.conversations.filter(run=run)
     contexts = run.study.contexts.filter(run=run)

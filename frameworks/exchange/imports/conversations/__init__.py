@@ -1,5 +1,6 @@
-"""Importing conversations. Start at `plan`, which compares the files with the study.
+"""Importing conversations. Start at `plan.py`, which compares the files with the study.
 
-`layout` gives each column a meaning, after `shape` has made a row of each turn. `parsing` then
-gathers the rows into conversations, with `turns` for the speakers and `order` for the sequence.
+`shape.py` gives each turn its own row, and `layout.py` works out what each column holds.
+`parsing.py` then groups the rows into conversations. It uses `turns.py` to identify the speakers
+and `order.py` to sort the turns.
 """

@@ -1,4 +1,4 @@
-"""Giving each column of a conversations file a meaning, and asking where a meaning is unclear."""
+"""Working out what each column of a conversations file holds, and asking the user when unsure."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,10 @@ MEANINGS = (ID, "transcript", *SAID, "turn", order.ORDER, SYSTEM, CONTEXT, METAD
 
 @dataclass(frozen=True)
 class Kind:
-    """The columns to look for. The defaults suit conversations, and contexts have other values."""
+    """The columns to look for in one kind of import.
+
+    The defaults are for conversations. The import of contexts passes its own values.
+    """
 
     meanings: Sequence[str] = MEANINGS
     shapes: Sequence[Usual] = names.SHAPES
@@ -45,7 +48,11 @@ def knows(header: str) -> bool:
 
 
 def recognise(reading: FileReading, options: Options, kind: Kind | None = None) -> None:
-    """Make the table flat, and fill in the reading's meanings and questions."""
+    """Flatten the table's nested cells, and work out what each column holds.
+
+    The result goes into `reading.meanings`, and any questions for the user into
+    `reading.questions`.
+    """
     layout = _Layout(reading, options, kind or Kind())
     layout.find_text()
     layout.find_id()
@@ -79,7 +86,10 @@ class _Layout:
             self._read_list_as_replies()
 
     def _read_list_as_replies(self) -> None:
-        """Take a list beside a post as several replies to the post, unless the list is a chat."""
+        """Read a list in the same row as a post as alternative replies to that post.
+
+        Do nothing if the list is itself a chat, with speakers and texts or with posts and replies.
+        """
         inside = {at: meaning for at, meaning in self.mapped.items() if at in self.unpacked}
         if not any(names.take(self.table, one, inside, self.unpacked) for one in names.PARTS):
             usual = {"reply": f"{REPLY_NAMES} {names.TEXT}", SYSTEM: SYSTEM_NAMES}
@@ -114,9 +124,10 @@ class _Layout:
             raise BadFile(table.problem(message, asks=columns.ASK_COLUMNS))
 
     def _meaning_by_cells(self, at: int) -> str:
-        """Correct a meaning that came from the header alone.
+        """Return what a column really holds, judging by its cells and not only by its header.
 
-        A column called `post` may hold whole transcripts, and one called `text` single turns.
+        A column called `post` may hold whole transcripts, and a column called `text` may hold
+        single turns.
         """
         table, taken, unpacked = self.table, self.taken, self.unpacked
         cells = list(table.values(at).counts)[:200]
@@ -151,7 +162,8 @@ class _Layout:
         if record and not self.unpacked:
             beside = [at for at, name in enumerate(table.header) if name.startswith(record)]
             names.find(table, usual, taken, beside)
-        for at in table.named("utterance id"):  # This is the turn's number only if it has no gaps.
+        # Use this column as the turn number only if it counts without gaps in each conversation.
+        for at in table.named("utterance id"):
             if by_turn and all(map(order.counts, self._by_conversation(at))):
                 names.find(table, {"turn": "utteranceid"}, taken)
         if table.header[:2] == ["study", ID]:  # Attune's own export begins with these columns.
@@ -161,7 +173,10 @@ class _Layout:
             self._use_file_name_or_ask(by_turn)
 
     def _use_file_name_or_ask(self, by_turn: bool) -> None:
-        """Take the file's name as the id if the file is one chat's messages, and else refuse it."""
+        """Use the file's name as the conversation's id, if the file holds a single chat's messages.
+
+        Otherwise refuse the file, and ask the user which column holds the id.
+        """
         table = self.table
         hint = "" if by_turn else ", or make ids with --generate-ids"
         advice = (
@@ -174,13 +189,18 @@ class _Layout:
             raise refusal
         free = (table.values(at) for at in range(len(table.header)) if at not in self.taken)
         is_one = by_turn and table.grid.unit == "record" and all(own.never_repeats for own in free)
-        at = table.add_file_name()  # After a refusal, the preview offers this column as the id.
+        # Add the column even if the file is refused, so that the preview can offer it as the id.
+        at = table.add_file_name()
         if not is_one:
             raise refusal
         self.taken[at] = ID
 
     def _find_system(self) -> None:
-        """Find the system's and the context's columns, if a reply's id must be made of both."""
+        """Find the columns that name the replying AI system and the context that it replied to.
+
+        They are needed when several systems reply to the same context, because each reply's id is
+        then made from both.
+        """
         table, trial, replies = self.table, dict(self.taken), self.places("reply")
         if replies[1:]:
             systems = {at: names.system_named(table.header[at]) for at in sorted(replies)}
@@ -194,7 +214,8 @@ class _Layout:
         elif not names.take(table, {SYSTEM: SYSTEM_NAMES}, trial):
             return
         if is_shared := replies[1:] or _do_systems_share_an_id(table, trial):
-            # The shared id is the context's, unless the user has named another column as that.
+            # An id that several systems share identifies the context that they replied to. If the
+            # user has mapped another column as the context, keep the id only as metadata.
             meaning = METADATA if self.places(CONTEXT) else CONTEXT
             trial |= dict.fromkeys(self.places(ID), meaning)
         has_context = names.take(table, {CONTEXT: CONTEXT_NAMES}, trial)
@@ -248,7 +269,11 @@ class _Layout:
                 yield may_be(table, at, "speaker")
 
     def _may_name_speakers(self, at: int) -> bool:
-        """Tell whether a column names both roles, or has two values in most conversations."""
+        """Tell whether a column may say who speaks.
+
+        It may if its values include both roles, or if it has exactly two values in most
+        conversations.
+        """
         values = self.table.values(at)
         if {turns.ROLES.get(plain(cell)) for cell in list(values.counts)[:200]} >= set(Role.values):
             return True
@@ -257,7 +282,7 @@ class _Layout:
         return has_two and not values.is_unique
 
     def ask_for_separator(self) -> Iterator[Problem]:
-        """Ask whether a mark that many cells have, such as `|||`, separates their turns."""
+        """Ask the user whether a marker found in many cells, such as `|||`, separates the turns."""
         given, whole = self.options.turn_separator, self.places(*WHOLE)
         posts = [at for at in self.places("post") if at not in self.mapped]
         for at in whole + posts if given != turns.NO_SEPARATOR else ():
@@ -279,7 +304,8 @@ class _Layout:
     def ask_who_begins(self) -> Iterator[Problem]:
         """Ask who speaks first, if each exchange has the supporter's field before the seeker's."""
         for at in sorted(self.places("post", "reply"))[:1]:
-            # Programs may sort a record's fields, and a field called `answer` cannot begin.
+            # Do not ask about a nested field with a name like `answer`. An answer cannot open a
+            # conversation, and may come first only because a program sorted the fields.
             is_answer = "." in self.table.header[at] and self.is_called(at, names.ANSWER)
             if self.taken[at] == "reply" and not (is_answer or self.options.first_speaker):
                 message = (
@@ -290,7 +316,10 @@ class _Layout:
 
 
 def _do_systems_share_an_id(table: Table, meanings: dict[int, str]) -> bool:
-    """Tell whether rows that would otherwise be one conversation name different systems."""
+    """Tell whether rows with the same id (or the same text, if there are no ids) differ in system.
+
+    Such rows are replies by different AI systems, and must not be merged into one conversation.
+    """
     places = partial(columns.places, meanings)
     if places("speaker") and not (places("turn") and places(ID)):
         return False  # The system may simply change from turn to turn.
@@ -301,7 +330,7 @@ def _do_systems_share_an_id(table: Table, meanings: dict[int, str]) -> bool:
     for _, cells in table.rows(Problems()):
         rows[key := tuple(cells[at] for at in ids)] += 1
         if ids and rows[key] > limits.most_rows_of_a_conversation():
-            return False  # That conversation is refused in any case.
+            return False  # Stop early: this conversation has too many rows and will be refused.
         system = cells[system_at].strip()
         if system and first.setdefault(tuple(cells[at].strip() for at in same), system) != system:
             return True

@@ -1,4 +1,4 @@
-"""The usual names of the columns of a conversations file. Each list has the surest name first."""
+"""The usual headers of a conversations file. Each list has the most reliable header first."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -10,10 +10,12 @@ from frameworks.studies.systems import CONTEXT_NAMES
 
 Usual = Mapping[str, str]  # from a meaning to the usual names of its column
 
-POST_OR_TRANSCRIPT = "context"  # The meaning of a column in which each cell may be either.
-WHOLE = ("transcript", POST_OR_TRANSCRIPT)  # the meanings whose cell can hold several turns
-SAID = ("speaker", "text", "post", "reply")  # the meanings whose cell is about one turn
-WORKER_NUMBER = "speakeridx"  # In EmpatheticDialogues it numbers the person, and not the role.
+# Marks a column whose cells may each be a single post or a whole transcript.
+POST_OR_TRANSCRIPT = "context"
+WHOLE = ("transcript", POST_OR_TRANSCRIPT)  # kinds of column with several turns in a cell
+SAID = ("speaker", "text", "post", "reply")  # kinds of column with one turn in a cell
+# In the EmpatheticDialogues data set, this column identifies the person and not the role.
+WORKER_NUMBER = "speakeridx"
 TEXT = "text utterance content message utterancetext messagetext"
 _WHOLE = "fullconversation transcript messages turns conversations dialogue dialog chat"
 VAGUE_POST = "user question input context prompt instruction"
@@ -50,8 +52,8 @@ SHAPES = (
     {"post": _SEEKER, "reply": _SUPPORTER},
     {"transcript": f"conversation {TEXT}"},
 )
-# Like `SHAPES`, but for the fields of a list or for numbered columns. More names can safely be
-# taken to mean turns there.
+# Like `SHAPES`, but for the fields of a list or for numbered columns such as `agent_1`. These are
+# likely to hold turns anyway, so it is safe to accept more names.
 PARTS = (
     {
         "speaker": f"speakers roles authors senders {_SPEAKER}",
@@ -75,7 +77,10 @@ def last_name(header: str) -> str:
 
 
 def system_named(header: str) -> str:
-    """Take the system's name from `reply_jais`, `jais response` or `Reply (jais)`."""
+    """Extract an AI system's name from a header, such as `jais` from `reply_jais`.
+
+    `jais response` and `Reply (jais)` give the same name.
+    """
     name = _AFFIX.sub("", header.strip(), count=1)
     return (name if "(" in name else name.removesuffix(")")) or header.strip()
 
@@ -89,9 +94,10 @@ def has_text(meanings: Collection[str], shapes: Sequence[Usual] = SHAPES) -> boo
 
 
 def find(table: Table, usual: Usual, taken: dict[int, str], among: Collection[int] = ()) -> None:
-    """Add each meaning's column to `taken`, if the table has a column with a usual name for it.
+    """Recognise columns by their headers, and record them in `taken` (position to meaning).
 
-    With `among`, only those columns are searched, and `dialog.text` counts as `text`.
+    `usual` gives the usual headers for each meaning, such as "speaker". With `among`, only those
+    columns are searched, and a nested header such as `dialog.text` counts as `text`.
     """
     own = [{plain(header)} for header in table.header]
     if among:
@@ -100,9 +106,10 @@ def find(table: Table, usual: Usual, taken: dict[int, str], among: Collection[in
 
 
 def take(table: Table, usual: Usual, taken: dict[int, str], among: Collection[int] = ()) -> bool:
-    """Add a column for every meaning in `usual` to `taken`, and return True.
+    """Find a column for every meaning in `usual`, such as "speaker" and "text", by its header.
 
-    If any of the meanings has no column, add none and return False.
+    If all are found, record them in `taken` (position to meaning) and return True. Otherwise leave
+    `taken` unchanged and return False.
     """
     find(table, usual, trial := dict(taken), among)
     if "post" in usual and "reply" not in trial.values() and not among:
@@ -123,9 +130,10 @@ def _has_sentence(table: Table, at: int) -> bool:
 def with_text(
     table: Table, mapped: dict[int, str], shapes: Sequence[Usual], parts: Collection[int] = ()
 ) -> dict[int, str]:
-    """Return the user's meanings, plus those of the columns whose names say that they hold turns.
+    """Return the user's column mapping, extended with the columns that hold the conversation.
 
-    If a list was unpacked into the columns `parts`, only those are searched.
+    Those columns are recognised by their headers. If a list was unpacked into the columns `parts`,
+    only `parts` is searched.
     """
     taken = dict(mapped)
     shapes = (*PARTS, {"transcript": TEXT}) if parts else shapes

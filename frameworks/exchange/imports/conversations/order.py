@@ -1,4 +1,4 @@
-"""Putting turns in the order of a column of times or numbers, and asking if a column may be one."""
+"""Sorting turns by a column of times or numbers, and detecting columns that may give the order."""
 
 import re
 from collections.abc import Sequence
@@ -34,11 +34,11 @@ class Part(NamedTuple):
 
     line: int
     turns: list[Turn]
-    cells: Sequence[str]  # the row's cells in the columns that give the order, or might
+    cells: Sequence[str]  # the row's cells in the columns that may be used for sorting
 
 
 def _value(cell: str, is_day_first: bool) -> float | None:
-    """Read a number or a time. `is_day_first` also says that the comma in `1,000` is decimal."""
+    """Read a number or a time. With `is_day_first`, dates are day/month and `1,000` means 1.0."""
     cell = cell.strip().strip("[]()")
     if cell[4:5] == "-":
         with suppress(ValueError):
@@ -68,17 +68,25 @@ def _value(cell: str, is_day_first: bool) -> float | None:
 
 
 def _wording(cell: str) -> str:
-    """Return a cell without its numbers. A date stays, since its day may stand before its month."""
+    """Return a cell's pattern, with every number replaced by 0: `m9` and `m10` both give `m0`.
+
+    Any date in the cell is appended, so that different dates never share a pattern. Dates cannot be
+    sorted by their numbers alone, because the day may come before the month.
+    """
     return _NUMBER.sub("0", cell.strip()) + str(_DATE.findall(cell))
 
 
 def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]:
-    """Rank the cells once for each reading, day first or month first, that fits them all.
+    """Rank the cells as times or numbers, once for each date format that can parse them all.
 
-    If none fits, cells that differ only in their numbers, as `10h02` and `10h15` or `m9` and `m10`
-    do, are ranked by those. That fails from 12:59 to 1:00, on a clock of twelve hours.
+    `readings` lists the formats to try: True for day first, and False for month first.
+
+    If no format works but the cells differ only in their numbers, like `m9` and `m10`, rank them by
+    those numbers. This is not done if the hours 12 and 1 both occur, since a twelve-hour clock
+    would be sorted wrongly.
     """
-    tries = (map(_value, cells, repeat(one)) for one in readings)  # Failing is slow, so stop early.
+    # Parse lazily and stop at the first cell that fails, because a failed parse is slow.
+    tries = (map(_value, cells, repeat(one)) for one in readings)
     read = (list(takewhile(lambda value: value is not None, values)) for values in tries)
     found: list[list[Any]] = [values for values in read if len(values) == len(cells)]
     if not found and len(set(map(_wording, cells))) == 1 and _NUMBER.search(cells[0]):
@@ -90,9 +98,10 @@ def _rankings(cells: Sequence[str], readings: Sequence[bool]) -> list[list[int]]
 
 
 def readings(conversations: Cells) -> list[bool]:
-    """List the values of `is_day_first` that read the most cells, if a column may be an order.
+    """List the date formats that parse the most cells: True for day first, False for month first.
 
-    It may if most of its cells with digits are times or numbers, or share their wording.
+    Return [] if the column cannot be used to sort turns. It can be used if at least half of its
+    cells with digits are times or numbers, or share a pattern, as `m9` and `m10` do.
     """
     cells = list(islice(filter(_has_number, chain(*conversations)), 2000))
     has_two = any(_DATE.search(cell) or "," in cell for cell in cells)
@@ -122,7 +131,7 @@ def _ranks(header: str, cells: Sequence[str], possible: Sequence[bool]) -> list[
 
 
 def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) -> list[Part]:
-    """Sort one conversation's parts by the columns `headers`. Ties keep the order of their rows."""
+    """Sort one conversation's rows by the columns named in `headers`. Ties keep their order."""
     if len(parts) < 2:
         return parts
     by_column = zip(*(part.cells for part in parts), strict=True)
@@ -136,10 +145,11 @@ def arranged(parts: list[Part], headers: list[str], possible: list[list[bool]]) 
 
 
 def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> int:
-    """Return the index of the first conversation that a column would reorder, or else -1.
+    """Return the index of the first conversation whose turns this column would reorder, or -1.
 
-    A length or a score must not count as an order. So the column must be named like an order, hold
-    times, number the turns without gaps, or make the speakers alternate.
+    A column of lengths or scores must not be mistaken for an order. So a column counts only if it
+    has a header like `timestamp`, holds times, numbers the turns without gaps, or makes the
+    speakers alternate when sorted.
     """
     if not (possible := readings(conversations)):
         return -1
@@ -154,7 +164,8 @@ def first_out_of_order(header: str, conversations: Cells, speakers: Cells) -> in
             if not (is_likely or (len(set(own)) == len(own) and (takes_turns or is_count))):
                 return -1
             first = at if first < 0 and own != sorted(own) else first
-    # Two turns alternate in either order, so they need another sign.
+    # With only two turns, the speakers alternate in either order. So require more evidence: the
+    # numbers have no gaps, or the supporter speaks first in the file.
     is_odd = all_count or Role.SUPPORTER in speakers[first][:1]
     return first if is_likely or is_odd or any(cells[2:] for cells in conversations) else -1
 

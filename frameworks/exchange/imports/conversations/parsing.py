@@ -38,8 +38,9 @@ class Incoming:
     context: str = ""  # the id of the context that several systems reply to
     turns: list[Turn] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
-    varying: set[str] = field(default_factory=set)  # columns that differ among its rows
-    parts: dict[int, Part] = field(default_factory=dict)  # by the turn's number, or by the line
+    varying: set[str] = field(default_factory=set)  # metadata that differs between its rows
+    # Each row's turns, keyed by turn number, or by line number if the turns are not numbered.
+    parts: dict[int, Part] = field(default_factory=dict)
     turns_read: int = 0
     characters_read: int = 0
 
@@ -59,7 +60,7 @@ class Incoming:
 
 
 class Parser:
-    """Reads the rows of one table whose columns have their meanings."""
+    """Reads one table's rows into conversations, once it is known what each column holds."""
 
     def __init__(self, table: Table, meanings: dict[int, str], speakers: Speakers) -> None:
         self._table, self._speakers = table, speakers
@@ -120,7 +121,7 @@ class Parser:
         return found
 
     def _in_its_column(self, fault: BadCell, number: int) -> Problem:
-        """Make a row's fault a problem, with the column that the fault is about."""
+        """Turn an error in a row into a `Problem` that names the line and the column at fault."""
         places = self._places(fault.about) or (self._contexts if fault.about == ID else [])
         table, at, message = self._table, next(iter(places), None), str(fault)
         if fault.about in WHOLE and plain(table.header[places[0]]) in names.POST.split():
@@ -129,15 +130,19 @@ class Parser:
         return table.problem(message, number, at, fault.asks)
 
     def _numbers_people(self) -> bool:
-        """Tell whether the speakers are crowd workers' numbers, as in EmpatheticDialogues."""
+        """Tell whether the speaker column holds ids of people, and not codes for roles.
+
+        The EmpatheticDialogues data set has such ids: they number its crowd workers.
+        """
         if (at := self._at["speaker"]) not in self._table.named(names.WORKER_NUMBER):
             return False
         return bool(self._table.values(at).counts.keys() - {"0", "1", "2"})
 
     def _put_in_order(self, found: list[Incoming], problems: Problems) -> None:
-        """Sort each conversation's turns by the columns that mean `order`.
+        """Sort each conversation's turns by the columns that are mapped as `order`.
 
-        If there is no such column, ask about any unused column that may give another order.
+        If there are none, keep the order. But ask the user about any unused column, such as a
+        timestamp, that would sort the turns differently.
         """
         table, headers = self._table, [self._table.header[at] for at in self._order]
         parts = [[part for _, part in sorted(one.parts.items())] for one in found]
@@ -161,7 +166,7 @@ class Parser:
                 problems.add(one.problem(str(fault), fault.asks))
 
     def _finish(self, found: list[Incoming], problems: Problems) -> None:
-        """Settle each conversation's roles, id and metadata, now that all its rows are known."""
+        """Work out each conversation's roles, id and metadata, now that all its rows are read."""
         starts = [min(one.parts, default=0) for one in found]
         second = min(starts, default=0) + 1 if self._at["turn"] is not None else None
         for one, start in zip(found, starts, strict=True):
@@ -222,10 +227,11 @@ class Parser:
             fault.about = self._whole or "speaker"
             raise
         key = context = ""
-        # An id that is made from an unpacked list's texts must wait until all its turns are read.
+        # Identify the conversation now, unless its id must be a hash of turns that are spread over
+        # several rows. `_finish` makes such an id once all the rows are read.
         if self._ids or self._contexts or not self._is_unpacked:
             key, context = self._identify(cells, turns, system)
-        # A line that lists several replies has no single id.
+        # Record the line's id. If one line of the file yields several conversations, record "".
         self.ids_by_line[number] = key if self.ids_by_line.get(number, key) == key else ""
         is_empty = not any(turn["text"].strip() for turn in turns)
         if is_empty and re.fullmatch(r"(grand )?totals?|sum|mean|average|\W+", key, re.IGNORECASE):
@@ -257,7 +263,7 @@ class Parser:
             )
 
     def _turns(self, cells: list[str], reply: str) -> list[Turn]:
-        """Return one row's turns, whichever of the shapes the table has."""
+        """Return one row's turns. A row holds one turn, a post and its reply, or a transcript."""
         speakers = self._speakers
         if self._at["text"] is not None:
             above, self._above = self._above, [cells[at] for at in self._ids + self._contexts]
@@ -282,9 +288,11 @@ class Parser:
 
 
 def _stack_systems(table: Table, meanings: dict[int, str]) -> dict[int, str]:
-    """Make a row of each system's reply and its own columns, such as `score_cedar`.
+    """Reshape a table with a reply column for each AI system into a row for each system's reply.
 
-    Return the meanings in the reshaped table. The file's columns stay, for the preview to show.
+    A column that belongs to one system, such as `score_cedar` for the system `cedar`, goes into
+    that system's row. The original columns are kept for the preview to show. Return the meaning of
+    each column in the reshaped table.
     """
     replies = columns.places(meanings, "reply")
     groups = {names.system_named(table.text(table.header[at])): {"reply": at} for at in replies}

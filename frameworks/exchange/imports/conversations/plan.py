@@ -87,7 +87,8 @@ class ConversationsPlan(Plan):
         own = parser.parse(self.study.slug, self.options, self.problems)
         if not own and not self.problems:
             self.problems.add(table.problem(f"it holds no {self.what}."))
-        withdrawn = WithdrawnChats()  # A message must not quote the words of a withdrawn chat.
+        # Used to keep the text of a chat that its participant withdrew out of error messages.
+        withdrawn = WithdrawnChats()
         for one in own:
             first = self._found.setdefault(match_key(one.key), one)
             said = first is not one and _first_difference(
@@ -109,7 +110,8 @@ class ConversationsPlan(Plan):
         """Keep a random sample of the conversations, in the file's order.
 
         The draw hashes the seed with each id, so it depends on neither the order of the rows nor
-        Python's version. Where systems are compared, contexts are drawn with all their replies.
+        Python's version. If several AI systems reply to the same prompt (a context), their replies
+        are drawn together.
         """
         found, options = self.conversations, self.options
         units = {one.context or one.key: one for one in found}
@@ -129,7 +131,8 @@ class ConversationsPlan(Plan):
         def random_rank(key: str) -> bytes:
             return hashlib.sha256(f"{options.seed}:{match_key(key)}".encode()).digest()
 
-        # Each round draws one from every group, so larger groups make up for one that runs out.
+        # Balance the sample by drawing in rounds, one from every group in each round. When a small
+        # group runs out, the larger groups fill the rest of the sample.
         counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
         shuffled = sorted(units, key=random_rank)
         rounds = {key: next(counters[units[key].metadata.get(field, "")]) for key in shuffled}
@@ -173,10 +176,14 @@ class ConversationsPlan(Plan):
         return {one.match_key: one for one in self.study.conversations.filter(match_key__in=keys)}
 
     def _compare(self) -> None:
-        """Sort what was read into new, unchanged, completed and different."""
+        """Classify each conversation in the files as new, unchanged, completed or different.
+
+        "Completed" means that the file only adds text or metadata that the stored one lacks.
+        """
         self._begin_comparing()
         self._leave_out_withdrawn()
-        # A row with a problem was skipped, so its conversation would wrongly seem to differ.
+        # Compare nothing if there are problems. Rows with problems were skipped, so their
+        # conversations would wrongly seem to differ from the stored ones.
         given = {} if self.problems else {match_key(one.key): one for one in self.conversations}
         stored = self._stored(list(given))
         self._new = [one for key, one in given.items() if key not in stored]
@@ -226,7 +233,7 @@ class ConversationsPlan(Plan):
         }
 
     def _check_changes(self) -> None:
-        """Refuse to change a text that was rated, unless the user says that the ratings hold."""
+        """Refuse to change the text of a rated conversation, unless --keep-ratings is given."""
         for old in worked_on(rewritten := self._rewritten):
             one, ratings = rewritten[old], Rating.objects.filter(submission__conversation=old)
             if _roles_in(one.turns) != _roles_in(old.turns) and ratings.filter(turn__gt=0).exists():
@@ -243,7 +250,10 @@ class ConversationsPlan(Plan):
         self._check_ids_of_earlier_rounds()
 
     def _check_ids_of_earlier_rounds(self) -> None:
-        """Refuse an id that an earlier round has for another text, since rounds match by id."""
+        """Refuse an id that an earlier round of the study uses for a different conversation.
+
+        Conversations are matched across rounds by id, so an id must always mean the same text.
+        """
         for earlier in self.study.rounds[:-1]:
             new = {match_key(one.key): one for one in self._new if one.turns}
             for old in earlier.conversations.with_text().filter(match_key__in=list(new)):
@@ -264,7 +274,9 @@ class ConversationsPlan(Plan):
     def _write(self, run: ImportRun) -> None:
         self._compare()
         self.check()
-        self.prepare()  # If another import was just undone, more conversations are new.
+        # Prepare again: if another import was just undone, more of the conversations may now be
+        # new.
+        self.prepare()
         last = self.study.conversations.aggregate(last=Max("position"))["last"]
         fixed = self.study.pk, run.pk
         bulk.insert(
@@ -310,7 +322,7 @@ def _roles_in(turns: list[Turn]) -> list[str]:
 def _first_difference(
     old: list[Turn], new: list[Turn], first: str = "the study", second: str = "the file"
 ) -> str:
-    """Say in a sentence where the texts first differ, or nothing if they have the same words."""
+    """Describe the first difference between two conversations. Return "" if they are the same."""
     for number, (was, now) in enumerate(itertools.zip_longest(old, new), 1):
         if was is None or now is None:
             side, turn = (first, was) if was else (second, now)
@@ -324,7 +336,8 @@ def _first_difference(
 
 def _other_words(was: str, now: str) -> list[str]:
     """Quote both texts from just before their first difference. Return [] for the same words."""
-    if was != now:  # Saving a file again can change its spacing and Unicode form.
+    # Ignore differences in spacing and Unicode form, which merely saving a file can cause.
+    if was != now:
         was, now = (" ".join(match_key(text).split()) for text in (was, now))
     if was == now:
         return []

@@ -1,4 +1,4 @@
-"""Making a row of each turn, where a file's row holds many turns in lists or numbered columns."""
+"""Splitting a row that holds many turns, in lists or numbered columns, into a row for each turn."""
 
 import re
 from collections import defaultdict
@@ -18,15 +18,16 @@ from frameworks.exchange.reading.table import Table, plain
 def flatten(
     table: Table, options: Options, meanings: Sequence[str], shapes: Sequence[Usual]
 ) -> tuple[range, list[int]]:
-    """Give each turn or exchange a row of its own.
+    """Reshape the table so that each turn, or each pair of post and reply, has its own row.
 
-    Returns the new columns' positions, and those of any numbered columns, such as `turn_1`, that
-    they were copied from.
+    Return the positions of the new columns, and the positions of any numbered columns (such as
+    `turn_1`) that they were copied from. One more column, after the new ones, numbers the turns.
 
-    One more column, after the new ones, numbers the turns. An ordinary list of chat messages stays
-    in its cell, because `turns` reads such a list faster, and knows messages that have parts.
+    An ordinary list of chat messages stays in its cell. The `turns` module reads such a list
+    faster, and can handle messages that have several parts.
     """
-    mapped = partial(columns.mapped_by_user, table, options, meanings)  # Reshaping moves columns.
+    # This is a function and not a value, because reshaping changes the columns' positions.
+    mapped = partial(columns.mapped_by_user, table, options, meanings)
 
     def is_named(at: int) -> bool:
         return structure.is_named_within(table, at, options.columns)
@@ -57,8 +58,8 @@ def flatten(
 def _needs_columns(table: Table, at: int) -> bool:
     """Tell whether a column's lists of records must be unpacked into a column for each field.
 
-    They must if the records are not ordinary chat messages, or if one of their fields may give them
-    another order.
+    That is needed if the records are not ordinary chat messages. It is also needed if a field, such
+    as a timestamp, suggests that the messages are listed out of order.
     """
     rows = [structure.fields_in(cells[at]) for _, cells in table.sample]
     fields = {plain(name): name for row in rows for name in row}
@@ -76,7 +77,11 @@ def _needs_columns(table: Table, at: int) -> bool:
 
 
 def _lists_of_one_length(table: Table, mapped: dict[int, str]) -> list[int]:
-    """Find the lists of speakers and texts, or of posts and replies, and others of that length."""
+    """Find the columns that hold a conversation as parallel lists, such as speakers and texts.
+
+    Lists of posts and replies count too. Any other column whose lists have the same lengths is
+    included.
+    """
     firsts = table.first_rows
     lists = [at for at in range(len(table.header)) if structure.holds(table, at, list)]
     lists = [at for at in lists if not any(structure.fields_in(row[at]) for row in firsts)]
@@ -85,7 +90,7 @@ def _lists_of_one_length(table: Table, mapped: dict[int, str]) -> list[int]:
         return []
     text = next(at for at in taken if taken[at] in ("text", "reply"))
     if not any(re.match(r"""\s*\[\s*["']""", row[text]) for row in firsts):
-        return []  # A text may just happen to be a list of numbers.
+        return []  # A list without strings, such as `[1, 2]`, is not a list of turns.
     lengths = {at: [len(structure.items_in(row[at])) for row in firsts] for at in lists}
     return [at for at in lists if at in taken or lengths[at] == lengths[text]]
 
@@ -109,17 +114,20 @@ def _numbered_columns(
 
     for name in list(by_name):
         own = by_name[name]
-        # If the user maps `Frage 1` as the post, `Frage 2` is one too, and both join `Client 3`.
+        # A column that the user maps gives its meaning to its whole numbered series. If `Frage 1`
+        # is mapped as the post, so is `Frage 2`. The series is then merged with any series that has
+        # a usual name for a post, such as `Client 3`.
         if meaning := next((mapped[at] for at in own.values() if at in mapped), ""):
             del by_name[name]
             name = next((one for one in usual[meaning].split() if has_turns(one, meaning)), meaning)
             by_name[name] = own = by_name[name] | own
-        if -1 in own and (meaning or len(own) > 1):  # A column with no number goes by its position.
+        # A column without a number (key -1) gets one from its position among the numbered columns.
+        if -1 in own and (meaning or len(own) > 1):
             at = own.pop(-1)
             own[max((n + 1 for n in own if own[n] < at), default=min(own, default=1) - 1)] = at
     known = " ".join(usual.values()).split()
     said = {name: own for name, own in by_name.items() if name in known and max(own) >= 0}
-    # Numbered replies to one post are those of several systems.
+    # If only the replies are numbered, they are different systems' replies to one post, not turns.
     if not any(len(own) > 1 and name not in REPLY_NAMES.split() for name, own in said.items()):
         return {}
     taken = names.with_text(table, mapped, shapes)
@@ -129,7 +137,8 @@ def _numbered_columns(
         return {}
     numbers = sorted({n for own in said.values() for n in own})
     fields = said | {name: own for name, own in by_name.items() if sorted(own) == numbers}
-    # Only a whole exchange shows who begins, so such groups come first, and order the new columns.
+    # Put first the numbers that have all their columns, such as both post and reply. The first
+    # group sets the order of the new columns, and only a complete group shows who speaks first.
     whole = set(numbers).intersection(*said.values())
     cells = sorted((n not in whole, n, at, f) for f, own in fields.items() for n, at in own.items())
     groups: structure.Groups = {}

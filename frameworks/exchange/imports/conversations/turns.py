@@ -23,14 +23,14 @@ _USUAL = {
 }
 ROLES = {name: role for role, names in _USUAL.items() for name in names.split()}
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0eff"  # accents and vowel signs, which are not `\w`
-# `Name:`, `**Name:**` or `[Name]:`, perhaps after a time, or with an aside as in `Name (sighs):`.
-# A link's `https://` does not match.
+# Matches a speaker's label: `Name:`, `**Name:**` or `[Name]:`. It may follow a time, or include an
+# aside as in `Name (sighs):`. A link's `https://` does not match.
 LABEL = re.compile(
     r"\s{0,20}(?:(?:\[\d[^\]]{0,30}\]|[\[(]?\d[\d:.]{0,11}[\])]?)\s?[-–]?\s?)?"
     rf"[*\[]{{0,2}}([^\W\d][\w{_MARKS} .'-]{{0,29}}?)"
     r"[*\]]{0,2} ?(\([^()]{1,40}\))?[:：](?!//)\*{0,2}"
 )
-# Words that begin a line with a colon, and are nobody's name.
+# Words that often begin a line, as in `Note:`, but are not a speaker's name.
 HEADINGS = re.compile(
     r"(notes?|nb|ps|edit|update|tldr|tips?|step|example|option|summary|important|warning|remember)\d*"
 )
@@ -38,17 +38,20 @@ HEADINGS = re.compile(
 _TOKEN = re.compile(r"</?s>|\[/?INST\]|<\|\w+\|>|(?i:(?:[<\[]|__)(?:sep|eo[stu]|turn)(?:[>\]]|__))")
 _SEPARATOR = re.compile(r"\|{2,}|(?<=[.?!؟。 ])\||\t(?=[^\t]*+\t)|#{3,}|(?<= )EOS(?= )")
 _TYPED_BREAK = r"\\n|<br ?/?>"
-END_OF_TURN = "__eou__"  # in DailyDialog
+END_OF_TURN = "__eou__"  # ends each turn in the DailyDialog data set
 SPEAKER_FIELDS = "role speaker from author sender name"
-# The meaning of a word that stands before a colon but is part of a turn, and not a speaker.
+# `--speaker WORD=text` says that a line beginning with `WORD:` is ordinary text, not a new turn.
 TEXT = "text"
 SPEAKER_MEANINGS = (*Role.values, TEXT, IGNORE)
 NO_SEPARATOR = "none"
 
 Spoken = list[tuple[str, str]]  # each speaker's name and words
 
-_OTHERS = "all others"  # In --speaker, this means every name that Attune would ask about.
-_UNSETTLED = "?"  # Until `settle` runs, a turn's role can be this mark plus its speaker's name.
+# A wildcard for --speaker: it stands for every name that Attune would otherwise ask about.
+_OTHERS = "all others"
+# Marks a turn whose role is not known yet. Its role is stored as this prefix plus the speaker's
+# name, such as `?Ana`, until `Speakers.settle` works out the real role.
+_UNSETTLED = "?"
 _SYSTEM = "system"
 _SEEKER, _SUPPORTER = Role.SEEKER.value, Role.SUPPORTER.value
 _OTHER_ROLE = {_SEEKER: _SUPPORTER, _SUPPORTER: _SEEKER}
@@ -60,7 +63,7 @@ class Speakers:
 
     def __init__(self, options: Options) -> None:
         self._mapped = {plain(name): meaning for name, meaning in options.speakers.items()}
-        self.first = options.first_speaker  # the role of whoever begins, where names do not tell
+        self.first = options.first_speaker  # the first speaker's role, if the names do not show it
         is_split = options.turn_separator not in ("", NO_SEPARATOR)
         self._separator = separator_pattern(options.turn_separator) if is_split else None
         self._unused = {plain(name): f"--speaker {quoted(name)}" for name in options.speakers}
@@ -68,7 +71,7 @@ class Speakers:
         self._unused |= {"--turn-separator": "--turn-separator"} if is_split else {}
         self._left_out = self._empty = 0
         self._has_supporter = self._does_system_answer = False
-        self._last_supporter = ""  # the name that `settle` last took for the supporter
+        self._last_supporter = ""  # the speaker most recently inferred to be the supporter
         self._taken_as_text: dict[str, None] = {}
 
     @property
@@ -91,20 +94,26 @@ class Speakers:
                 f'--speaker "{_OTHERS}={TEXT}".'
             )
             yield Problem(message, asks=("speakers", "\n".join([*names[:10], _OTHERS])))
-        # `System` gives the instructions in a chat, but is the supporter in many data sets.
+        # A speaker called `System` usually gives a chatbot its instructions, but in many data sets
+        # it is the supporter. Ask the user if `System` speaks after others and no supporter was
+        # found.
         if self._does_system_answer and not self._has_supporter:
             fault = _unknown_speakers("System")
             yield Problem(str(fault), asks=fault.asks)
 
     def role(self, name: str) -> str:
-        """Return what a speaker's name means: a role, `ignore`, `text`, `system`, or else ""."""
+        """Return what a speaker's name means, or "" if the name is unknown.
+
+        The meaning is a role (`seeker` or `supporter`), `ignore`, `system`, or `text` for a word
+        that is not a speaker at all.
+        """
         if (name := plain(name)) in self._mapped:
             self._unused.pop(name, "")
             return self._mapped[name]
         return _SYSTEM if name == _SYSTEM else ROLES.get(name, "")
 
     def turn(self, name: str, text: str, follows_others: bool) -> list[Turn]:
-        """Return the turn in a list, which is empty if the turn is left out."""
+        """Return a list of one turn, or an empty list if the turn is left out."""
         role = self.role(name)
         if role in (IGNORE, _SYSTEM):
             self._left_out += 1
@@ -121,7 +130,11 @@ class Speakers:
         return [Turn(role=role, text=text)] if text.strip() else []
 
     def exchange(self, post: str, reply: str, is_repeated: bool) -> list[Turn]:
-        """Make turns of a post and its reply. In a repeated exchange, the supporter may begin."""
+        """Make the seeker's turn from a post, and the supporter's turn from its reply.
+
+        `is_repeated` says that the conversation has several such pairs. Only then can
+        --first-speaker put the reply first.
+        """
         pair = [(_SEEKER, post), (_SUPPORTER, reply)]
         if is_repeated and self.first and post and reply:
             self._unused.pop("--first-speaker", "")
@@ -142,10 +155,10 @@ class Speakers:
     def settle(
         self, turns: list[Turn], lacks_first: bool = False, is_answered: bool = False
     ) -> list[Turn]:
-        """Give each turn that has no role yet the role that follows from --first-speaker.
+        """Give a role to each turn that lacks one, using --first-speaker to tell who is who.
 
-        `lacks_first` says that the opening turn is missing. `is_answered` says that a reply
-        follows, so that the last of these turns is the seeker's.
+        `lacks_first` means that the conversation's opening turn is missing. `is_answered` means
+        that a reply follows these turns, so the last of them is the seeker's.
         """
         speakers = list(dict.fromkeys(turn["role"] for turn in turns)) if self.first else []
         if not (unsettled := [one for one in speakers if one.startswith(_UNSETTLED)]):
@@ -184,13 +197,18 @@ class Speakers:
         if all(isinstance(one, list | tuple) and len(one) == 2 for one in messages):
             firsts = [str(one[0] or "") for one in messages]
             has_sentence = any(is_prose(one) or "?" in one for one in firsts)
-            if has_sentence and not any(map(self.role, firsts)):  # posts and replies, as in Gradio
+            # The pairs are (post, reply), as Gradio saves a chat, and not (speaker, text).
+            if has_sentence and not any(map(self.role, firsts)):
                 texts = (str(text or "") for pair in messages for text in pair)
                 return list(zip(cycle([_SEEKER, _SUPPORTER]), texts))
         return list(map(_speaker_and_text, messages))
 
     def _in_texts(self, texts: list[str]) -> Spoken:
-        """Read a list of turns. If some have no speaker's name, the speakers will alternate."""
+        """Split each text in a list of turns into its speaker's name and words.
+
+        If --first-speaker is given and some texts have no name, leave all the names empty. The
+        roles are then assigned alternately later.
+        """
         if self.first and not all(map(LABEL.match, texts)):
             return [("", one.strip()) for one in texts]
         return self._transcript("\n".join(texts))
@@ -237,7 +255,12 @@ class Speakers:
         return [(name, "\n".join(own).strip()) for name, own in spoken]
 
     def _third_speaker(self, name: str, line: str) -> str:
-        """Return who speaks in a line with a third name, or "" if the line continues a turn."""
+        """Decide whether a line like `Name: …` starts a new turn, when `Name` is not known.
+
+        Return "" if the line continues the previous turn. Return `_OTHERS` if the user has said
+        with --speaker how to treat all unknown names. Doubtful names are saved, to ask the user
+        about.
+        """
         is_in_list = re.match(r"\s*\d\d?[.)] ", line)
         if is_in_list or len(name.split()) > 3 or HEADINGS.fullmatch(plain(name)):
             return ""
@@ -248,7 +271,10 @@ class Speakers:
 
 
 def mark_in(cell: str, may_have_turns: bool) -> str:
-    """Return what may separate a cell's turns, written as --turn-separator takes it, or else ""."""
+    """Return a marker in the cell that may separate turns, such as `|||`, or "" if there is none.
+
+    The marker is written as the user would give it to --turn-separator.
+    """
     is_one_line = "\n" not in cell
     if (is_one_line or not LABEL.match(cell)) and (tokens := _TOKEN.findall(cell)):
         return " ".join(dict.fromkeys(tokens))
@@ -259,8 +285,11 @@ def mark_in(cell: str, may_have_turns: bool) -> str:
 
 
 def separator_pattern(given: str) -> re.Pattern[str]:
-    """Make the pattern for --turn-separator, which may list the tokens of a chat template."""
-    # A line break or a tab is hard to type as an option.
+    """Make the regular expression for the value of --turn-separator.
+
+    The value is one separator, or several tokens of a chat template, such as `[INST] [/INST]`.
+    """
+    # Accept a typed `\n` or `\t`, since a real line break or tab is hard to give as an option.
     forms = [given, given.replace("\\n", "\n").replace("\\t", "\t")]
     if given.split() and all(map(_TOKEN.fullmatch, given.split())):
         forms = given.split()
@@ -282,7 +311,7 @@ def _unknown_speakers(*names: str, has_order: bool = False) -> BadCell:
 
 
 def are_transcripts(cells: Sequence[str], replies: Sequence[str] = ()) -> bool:
-    """Tell whether these texts hold turns, where a post would be one person's words."""
+    """Tell whether these cells are transcripts with several turns, and not single posts."""
     if 2 * sum(map(is_list, cells)) > len(cells):
         return True
     roles = ({ROLES.get(name) for name in _names_in(cell)} for cell in cells)
@@ -309,7 +338,7 @@ def _names_in(cell: str) -> set[str]:
 
 
 def _without_names(text: str) -> list[str]:
-    """Split a text into turns, unless its lines seem to name their speakers."""
+    """Split a text that has no speakers' names into turns. Return [] if it seems to have names."""
     if END_OF_TURN in text:
         return [one.strip() for one in text.split(END_OF_TURN) if one.strip()]
     lines = [line.strip() for line in text.splitlines() if line.strip()]
@@ -329,7 +358,7 @@ def is_messages(cell: str) -> bool:
 
 
 def only_reply(cell: str) -> str:
-    """Take a reply out of a list of texts, which is how many generating scripts save it."""
+    """Unwrap a reply that was saved as a one-item list, as many text generation scripts do."""
     texts = nested(cell) if is_list(cell) else None
     if not isinstance(texts, list) or not all(isinstance(one, str) for one in texts):
         return cell

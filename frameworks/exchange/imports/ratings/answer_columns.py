@@ -15,7 +15,7 @@ from frameworks.wording import listed, quoted
 
 
 def take_dimensions(file: RatingsFile) -> None:
-    """Give each column that is named after a dimension the dimension's key as its meaning."""
+    """Find the columns that are named after a dimension, and map each to that dimension's key."""
     named = file.dimensions.named
     has_raters = file.places("rater", PLACE) or file.named(names.USUAL["rater"])
     for dimension in [] if file.dimensions.is_open else file.dimensions.all:
@@ -24,7 +24,8 @@ def take_dimensions(file: RatingsFile) -> None:
         if has_raters and not inner:
             fields = {at: file.header(at).rpartition(".")[2] for at in file.likely_answers}
             inner = [at for at, name in fields.items() if named(name) is dimension]
-        is_by_rater = not exact and len(inner) > 1 and not has_raters  # as in `Ana - Empathy`
+        # The file may have a column for each rater and dimension, as in `Ana - Empathy`.
+        is_by_rater = not exact and len(inner) > 1 and not has_raters
         if not file.places(dimension.key) and not is_by_rater:
             file.taken |= dict.fromkeys(exact or inner, dimension.key)
 
@@ -52,9 +53,10 @@ def single_dimension(file: RatingsFile) -> Dimension | None:
 
 
 def _likeliest_answers(file: RatingsFile) -> list[int]:
-    """List the free columns of answers, or if there are none, the likeliest other columns.
+    """List the unassigned columns that hold ratings. If there are none, list the best candidates.
 
-    Reading those then fails, with a message that says how to map their words or numbers.
+    Reading such a candidate will fail, but with a useful message that tells the user how to map its
+    words or numbers to the scale.
     """
     if file.likely_answers or file.places("value"):
         return file.likely_answers
@@ -65,7 +67,11 @@ def _likeliest_answers(file: RatingsFile) -> list[int]:
 
 
 def _adopt_dimensions(file: RatingsFile) -> dict[Dimension, list[int]]:
-    """With no study, once the rater is known, make each column on the scale a dimension."""
+    """Create a dimension for each column of ratings, if no study or option names the dimensions.
+
+    This needs the rater to be known, from a column or because each rater has a separate file.
+    Otherwise the columns could just as well be raters.
+    """
     raters = file.places("rater")
     if not (file.dimensions.is_open and (raters or file.others)) or file.places("dimension"):
         return {}
@@ -73,7 +79,8 @@ def _adopt_dimensions(file: RatingsFile) -> dict[Dimension, list[int]]:
     if len(places) == 1 and (file.places("value") or file.options.dimension):
         return {}
     labels = {at: names.inner_name(file.table.captions[at]) for at in places}
-    if len({label.rpartition(".")[0] for label in labels.values()}) == 1:  # one record's fields
+    # Drop a prefix that all the labels share, such as `eval.` in `eval.warmth`.
+    if len({label.rpartition(".")[0] for label in labels.values()}) == 1:
         labels = {at: label.rpartition(".")[2] for at, label in labels.items()}
     named = defaultdict(list)
     for at, label in labels.items():
@@ -106,7 +113,7 @@ def _by_dimension(file: RatingsFile, named: dict[Dimension, list[int]]) -> list[
 
 
 def _by_rater_and_dimension(file: RatingsFile) -> list[AnswerColumn]:
-    """Read headers like `ana_empathy` or `empathy_ana`."""
+    """Find the columns whose header names both a rater and a dimension, such as `ana_empathy`."""
     found = []
     for at in [] if file.places("rater") or file.dimensions.is_open else file.free:
         for dimension, rater in file.dimensions.named_in(file.header(at)):
@@ -118,7 +125,7 @@ def _by_rater_and_dimension(file: RatingsFile) -> list[AnswerColumn]:
 
 
 def _by_rating_or_rater(file: RatingsFile) -> list[AnswerColumn]:
-    """Read a file with a row for each rating, or with a column for each rater."""
+    """Find the columns of answers, where each row is a rating or each column is a rater."""
     table, has_raters, is_long = file.table, file.places("rater"), file.places("dimension")
     if not ((dimension := None if is_long else single_dimension(file)) or is_long):
         if has_raters and file.places("comment") and "skipreason" in map(plain, table.header):
@@ -130,7 +137,7 @@ def _by_rating_or_rater(file: RatingsFile) -> list[AnswerColumn]:
             ("dimension", ""),
         )
     places = file.places("value")
-    # Beside other answers, a column such as `Score` may be one rater among several.
+    # If other columns also hold ratings, a column such as `Score` may be just one of the raters.
     may_be_rater = file.certain.intersection(places) or not (is_long or file.has_study)
     if not has_raters and (
         not places or (may_be_rater and file.likely_answers and not file.others)

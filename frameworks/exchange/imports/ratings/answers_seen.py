@@ -1,4 +1,4 @@
-"""Checks that need all of a file: its decimal mark, a shift of its numbers, a row of totals."""
+"""Checks that need the whole ratings file: its decimal mark, a shifted scale, a row of totals."""
 
 import re
 from collections import defaultdict
@@ -41,12 +41,15 @@ class AnswersSeen:
         """Return the file's problems. `last` holds its last few rows, where a total would be."""
         causes = [*map(self._about_total, last), self._about_shift()]
         if cause := next(filter(None, causes), None):
-            return Problems([cause])  # The messages about single cells would hide this cause.
+            return Problems([cause])  # Report only this, or the many cell errors would bury it.
         problems.add(*filter(None, (self._about_none(), self._about_commas())))
         return problems
 
     def _about_total(self, row: Line) -> Problem | None:
-        """Recognise a row of sums or means by its name, or a row of means by its numbers."""
+        """Return a problem if this row is a total or a mean of the rows above it.
+
+        Such a row is recognised by a label like `Total`, or by holding each column's mean.
+        """
         table, file, (number, cells) = self._table, self._file, row
         if file.lookup.has("_".join(cells[at].strip() for at in file.full_id)):
             return None
@@ -65,7 +68,7 @@ class AnswersSeen:
         )
 
     def _about_none(self) -> Problem | None:
-        """Ask about `None` among numbers: it may be a point's label, or Python's missing value."""
+        """Ask what `None` means among numbers: a label on the scale, or Python's missing value."""
         answers = set(map(plain, self._cells))
         words = {answer for answer in answers if not answer.isdigit()}
         if words != {"none"} or words == answers or "none" in map(plain, self._options.labels):
@@ -100,14 +103,18 @@ class AnswersSeen:
         return replace(first, message=message.strip(), asks=("shift", ""))
 
     def _about_commas(self) -> Problem | None:
-        """Ask about `2,4` if nothing else in the file shows that its decimal mark is a comma."""
+        """Ask the user whether a cell like `2,4` is a decimal number or two answers.
+
+        Do not ask if the rest of the file shows that its decimal mark is a comma.
+        """
         mapped = {label.strip() for label in self._options.labels}
         numbers = {
             c: d for c, d in self._cells.items() if c not in mapped and number_in(c) is not None
         }
         doubtful = [cell for cell in numbers if _could_be_two_answers(cell, numbers[cell])]
         shown = set().union(*map(marks_in, numbers.keys() - doubtful))
-        # Spreadsheets that write decimal commas separate cells with something else.
+        # Semicolons or tabs between cells suggest a spreadsheet that writes decimal commas. Trust
+        # that if every doubtful value is a half, such as `2,5`.
         if self._table.grid.separator in (";", "\t") and all(c.endswith(",5") for c in doubtful):
             shown.add("comma")
         if self._options.decimal_mark or not doubtful or shown == {"comma"}:

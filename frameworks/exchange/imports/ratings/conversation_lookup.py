@@ -27,13 +27,15 @@ class UnknownConversation(BadCell):
 
 
 class WithdrawnChat(UnknownConversation):
-    """A chat that its participant took back. Every import leaves its rows out without asking."""
+    """Raised for a chat that its participant withdrew. Imports skip its rows without asking."""
 
 
 class ConversationLookup:
-    """Finds a study's conversations by their id, or by their context and system.
+    """Finds a study's conversations by id, or by their context and the AI system that replied.
 
-    It also knows the study's raters, its metadata's names, and its pools, which take no ratings.
+    It also caches other facts that an import needs: the names of the study's raters, metadata
+    fields and pools. A pool is a rater computed as the mean of others, so it accepts no imported
+    ratings.
     """
 
     def __init__(self, study: Study, match_zeros: bool = False) -> None:
@@ -61,9 +63,10 @@ class ConversationLookup:
         return set(self.study.raters.values_list("name", flat=True)) if self.study.pk else set()
 
     def is_erased(self, name: str, source: str = "") -> bool:
-        """Tell whether a rater's name was erased, and has not been given to anyone here since.
+        """Tell whether this name belongs to a rater whose identity was erased.
 
-        The erasure counts in any round of this study, or of `source`, the study that a file names.
+        It does not if the study now has a rater with that name. Erasures are looked up in every
+        round of this study, and of `source`, the slug of the study that the file says it came from.
         """
         erased = self._erased_names(source)
         return bool(erased) and name not in self.raters and keyed_hash(name.casefold()) in erased
@@ -85,7 +88,7 @@ class ConversationLookup:
 
     @cached_property
     def fields(self) -> set[str]:
-        """The plain names of the study's metadata, and of other frameworks' dimensions."""
+        """The normalised names of the study's metadata fields and other frameworks' dimensions."""
         if not self.study.pk:
             return set()
         found = self.study.conversations.values_list("metadata", flat=True)[:20]
@@ -98,7 +101,11 @@ class ConversationLookup:
         return match_key(key) in self.numbers or (self.match_zeros and len(self._fitting(key)) == 1)
 
     def id_in(self, table: Table, cells: Sequence[str]) -> str:
-        """Return the id that these cells give. Two cells may name a context and a system."""
+        """Return the conversation's id, given a row's id cells.
+
+        Two cells may name a context and the AI system that replied to it. The id is then that
+        reply's.
+        """
         found = self._replies_to(*map(table.text, cells)) if len(cells) == 2 else []
         if len(found) > 1:
             raise BadCell(
@@ -110,10 +117,10 @@ class ConversationLookup:
     def take_context_and_system(
         self, table: Table, names: Sequence[set[str]], taken: dict[int, str]
     ) -> bool:
-        """Identify conversations by their context and system, if that works better than the id.
+        """Identify conversations by their context and AI system, if that works better than ids.
 
-        It does if the two columns match more of the study's conversations. Returns whether `taken`
-        was changed to use them.
+        It works better if those two columns match more of the study's conversations than the id
+        alone. If so, record the two columns in `taken` (position to meaning) and return True.
         """
 
         def places(meaning: str, usual: str) -> list[int]:
@@ -131,7 +138,11 @@ class ConversationLookup:
         return False
 
     def _replies_to(self, context: str, system: str) -> list[str]:
-        """List the ids of a system's replies, by their metadata or else by an id like `7_cedar`."""
+        """List the ids of the conversations in which this AI system replies to this context.
+
+        Search the conversations' metadata first. If that finds nothing, try the id
+        `<context>_<system>`.
+        """
         joined = f"{context.strip()}_{system.strip()}"
         found = self._replies.get((self._context_key(context), group_key(system)))
         return found or ([joined] if self.has(joined) else [])
@@ -187,7 +198,10 @@ class ConversationLookup:
             raise BadCell(f"turn {turn} is the seeker's. Turns of both roles count, from 1.")
 
     def _fitting(self, key: str) -> list[str]:
-        """List the ids that are the same number as `key`, which pandas may have written as 7.0."""
+        """List the study's ids that equal `key` as a number.
+
+        For example, `007` is found for `7`, and also for `7.0`, which is how pandas may write it.
+        """
         whole = re.fullmatch(r"(\d+)|(\d{1,15})[.,]0+", key)
         return self._by_number.get((whole[1] or whole[2]).lstrip("0"), []) if whole else []
 

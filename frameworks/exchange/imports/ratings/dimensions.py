@@ -22,7 +22,8 @@ class Dimensions:
         for name in ("question", "label"):
             texts = ((text, one) for one in dimensions for text in one.in_each_language(name))
             self._by_name |= unambiguous(texts)
-        # Attune's wide export adds the framework to a key that is on several scales.
+        # Also accept `key.framework`. Attune's wide export writes that header when frameworks share
+        # a key but not its scale.
         self._by_name |= {plain(f"{d.key}.{d.framework.key}"): d for d in dimensions}
         self._by_name |= {plain(d.key): d for d in dimensions if plain(d.key)}
 
@@ -32,7 +33,10 @@ class Dimensions:
         return [] if self.is_open else [dimension.key for dimension in self.all]
 
     def named_in(self, header: str) -> list[tuple[Dimension, str]]:
-        """List each way to read a header as a dimension and a label, as in `empathy_ana`."""
+        """List each way to split a header into a dimension and the remaining text.
+
+        For example, `empathy_ana` gives the dimension `empathy` and the text `ana`.
+        """
         return [
             (dimension, label)
             for name, label in two_parts(header)
@@ -43,7 +47,7 @@ class Dimensions:
         return self._by_name.get(plain(name))
 
     def adopt(self, name: str) -> Dimension | None:
-        """Return the dimension of this name. A subclass that `is_open` adds one if it is new."""
+        """Return the dimension with this name, or None. A subclass may create a missing one."""
         return self.named(name)
 
     def knows(self, header: str) -> bool:
@@ -52,7 +56,10 @@ class Dimensions:
 
 
 class DimensionsOnOneScale(Dimensions):
-    """The dimensions of `attune score`: those that the user names, or else those of the files."""
+    """The dimensions for the `attune score` command, which all share one scale.
+
+    The user may name them. If not, they are created from the names found in the files.
+    """
 
     def __init__(self, scale: tuple[int, int], given: Sequence[str]) -> None:
         super().__init__([])

@@ -27,7 +27,10 @@ _ID_FROM_TEXT = "id from the text"
 
 
 def recognise(file: RatingsFile, framework: str) -> None:
-    """Fill in the file's meanings and columns of answers, or raise a question about them."""
+    """Work out what each column of a ratings file holds, and record it in `file`.
+
+    Raise `BadFile` with a question for the user if a column is in doubt.
+    """
     study = next(iter(file.named("study")), None)
     of_studies = columns.keep_one_study(file.table, study, file.lookup.study.slug, file.options)
     if file.options.generate_ids and not file.ids:
@@ -54,13 +57,16 @@ def recognise(file: RatingsFile, framework: str) -> None:
 
 
 def _take_usual(file: RatingsFile, *meanings: str) -> None:
-    """Give these meanings to the columns that have their usual names."""
-    # With a column for each dimension, a `question` or a `score` is something else.
+    """Find the column for each of these meanings, such as "turn", by its usual headers."""
+    # If each dimension has its own column, then a column called `question` or `score` does not hold
+    # the dimension or the rating. Skip those meanings.
     skipped = names.OF_LONG_FILES if file.places(*file.dimensions.keys) else ()
     usual = {meaning: names.USUAL[meaning] for meaning in meanings if meaning not in skipped}
     own = list(file.names)
     if "value" in usual and file.dimensions.is_open and file.likely_answers:
-        # Beside numbers, an `answer` in words is no rating. `empathy.score` names a dimension.
+        # Rule out two kinds of column as the rating's value. One holds words, such as a free-text
+        # `answer`, while other columns hold ratings. The other has a header like `empathy.score`,
+        # which names a dimension.
         for at in file.named(usual["value"]):
             is_field = "." in file.header(at) and not file.places("dimension")
             own[at] = set() if is_field or not file.holds_answers(at) else own[at]
@@ -71,7 +77,7 @@ def _take_rater(file: RatingsFile) -> None:
     """Find the column that names the rater by its header, preferring one that is filled in."""
     named = file.named(names.USUAL["rater"])
     filled = [at for at in named if set(map(plain, file.values(at).counts)) - {"anonymous"}]
-    # A survey has a column for email addresses even when it is anonymous.
+    # Skip an empty email column: survey tools export one even for an anonymous survey.
     usable = filled or [at for at in named if "mail" not in plain(file.header(at))]
     own = [found if at in usable else set() for at, found in enumerate(file.names)]
     columns.by_usual_name(file.table, own, {"rater": names.USUAL["rater"]}, file.taken)
@@ -81,14 +87,18 @@ def _take_id(file: RatingsFile) -> None:
     """Find the column of conversation ids by its header, preferring one whose values can be ids."""
     aliases = names.USUAL[ID].split()
     if file.has_study and file.named("annotationid"):
-        aliases.remove("id")  # Label Studio's `id` numbers its own tasks.
+        aliases.remove("id")  # In a Label Studio export, `id` is the task, not the conversation.
     named = [] if file.ids else list(filter(None, map(file.named, aliases)))
     if named := [own for own in named if file.can_be_id(own[0])] or named:
         file.taken[columns.only_column(file.table, named[0], ID)] = ID
 
 
 def _settle_id(file: RatingsFile) -> None:
-    """Check the id column if it was guessed from its header. If there is none, make one or ask."""
+    """Check the column of conversation ids, unless it is already certain.
+
+    If there is no such column, try to identify the conversations another way, and then ask the
+    user.
+    """
     if file.certain.intersection(file.ids):
         return
     if not file.has_study:
@@ -99,10 +109,10 @@ def _settle_id(file: RatingsFile) -> None:
 
 
 def _find_id_without_study(file: RatingsFile) -> None:
-    """Find the id column for `attune score`, which has no study's ids to compare with.
+    """Find the id column for `attune score`, which has no study whose ids it could look for.
 
-    Use a column with a header like `sample_id`, or else one with a different value in every row, or
-    else number the rows.
+    Prefer a column with a header like `sample_id`. Next, try a column with a different value in
+    every row. As a last resort, use row numbers as ids.
     """
     for at in file.ids:
         if file.names[at] & names.VAGUE_IDS and not file.can_be_id(at) and file.codes:
@@ -112,21 +122,25 @@ def _find_id_without_study(file: RatingsFile) -> None:
     has_raters, answers = file.places("rater") or file.others, file.likely_answers
     found = [at for at in file.unexplained if file.names_an_id(at) and file.can_be_id(at)]
     if not (found or has_raters):
-        # Beside `r1` and `r2`, a column that counts 1, 2, 3 numbers the conversations.
+        # Next to raters' columns like `r1` and `r2`, a single column that counts 1, 2, 3 holds the
+        # conversations' numbers, not ratings.
         odd = [at for at in answers if not names.is_rater_code(file.header(at))]
         counters = [at for at in odd if len(odd) == 1 < len(answers) and file.values(at).run]
         found = [at for at in (*file.codes, *counters) if file.values(at).is_unique][:1]
     if len(found) == 1:
         file.taken[found[0]] = ID
     elif file.options.by_position or not has_raters:
-        # An empty row counts too, so that it does not shift the rows of one file against another.
+        # Number the empty rows too, so that the rows of different files stay aligned.
         below = (line for line, _ in file.table.grid.lines() if line > file.table.header_end)
         positions = {line: f"row {at}" for at, line in enumerate(below, 1)}
         file.add_column(ID, lambda line, cells: positions[line])
 
 
 def _settle_rater(file: RatingsFile) -> None:
-    """Check the rater column if it was guessed from its header, or number unnamed raters."""
+    """Check the column of raters' names, if it was guessed from its header.
+
+    If there is no such column but each list item or row is a different rater's, number the raters.
+    """
     # If the user says that a list's items are raters, they are numbered like any unnamed raters.
     said = [at for at in file.places("rater") if file.header(at) == PLACE]
     file.taken |= dict.fromkeys(said, PLACE)
@@ -136,7 +150,8 @@ def _settle_rater(file: RatingsFile) -> None:
         if at in file.certain or len(file.values(at).counts) < 2 or not is_one_each:
             return
         if not (file.has_study or file.others) and file.holds_answers(at):
-            del file.taken[at]  # It holds the ratings of a rater who is called `judge`, say.
+            # Despite a header like `judge`, the column holds ratings, not names.
+            del file.taken[at]
         elif file.names[at] & names.ANY_USER:
             doubt = "a conversation has one such user, who may be the one who chatted."
             more = "Or name the rater with --rater NAME."
@@ -157,7 +172,7 @@ def _settle_rater(file: RatingsFile) -> None:
 def _name_respondents(file: RatingsFile) -> None:
     """Name a survey's raters, if no column is known to name them.
 
-    Use a column with a different value in every row, or else number the rows.
+    Use a column with a different value in every row. If there is none, number the raters by row.
     """
     if file.places("rater"):
         return
@@ -178,7 +193,10 @@ def _number_raters(file: RatingsFile, number: Callable[[int, list[str]], object]
 
 
 def _keep_block_of_paper(file: RatingsFile, framework: str) -> None:
-    """In the published study's combined file, ignore the other three frameworks' columns."""
+    """If this is the published study's combined file, keep only one framework's columns.
+
+    That file has a block of columns for each of four rating frameworks, side by side.
+    """
     header, id_names = file.table.header, published_names.ID_COLUMNS
     if id_names.get(framework) in header and "annotation_method" in header:
         start = header.index(id_names[framework])
@@ -189,7 +207,10 @@ def _keep_block_of_paper(file: RatingsFile, framework: str) -> None:
 
 
 def _add_ids_from_texts(file: RatingsFile) -> None:
-    """Add the ids that `--generate-ids` made when the file was imported as conversations."""
+    """Add an id column, by hashing each row's text as `--generate-ids` does for conversations.
+
+    The ids then match those that were made when the same file was imported as conversations.
+    """
     study, given = file.lookup.study, file.options
     _, earlier = remembered.latest(study, "conversations", [file.table])
     options = replace(

@@ -21,7 +21,7 @@ from frameworks.wording import counted, listed, quoted
 
 
 class _Repeat(NamedTuple):
-    """A rating that an earlier row has given already."""
+    """A repeated rating: an earlier row has the same rater, conversation, dimension and turn."""
 
     value: float | None
     quotes: list[Quoted]
@@ -43,7 +43,11 @@ class Collection:
         self._repeated: defaultdict[Key, list[_Repeat]] = defaultdict(list)
 
     def add(self, table: Table, framework: str, others: Sequence[Table] = ()) -> None:
-        """Read a file's ratings. `framework` chooses a block of the published combined file."""
+        """Read one file's ratings into the collection.
+
+        `framework` matters only for the published study's combined file, which has columns for
+        several rating frameworks. It says which framework's columns to read.
+        """
         self.understood.append(reading := FileReading(table))
         file = RatingsFile(reading, self._dimensions, self._lookup, self._options, others)
         recognise(file, framework)
@@ -98,7 +102,8 @@ class Collection:
             other = self._repeated[key][0]
             values = f"{shown(self.parsed.submissions[key[0]][key[1]])} and {shown(other.value)}"
             place = f"{table.grid.unit}s {number} and {other.line}"
-            if other.table is table and other.line == number:  # two items of a list
+            # Both values come from a list in one row.
+            if other.table is table and other.line == number:
                 place = table.place(number)
             elif other.table is not table:
                 there = f"{other.table.place(other.line)} of {other.table.file.name}"
@@ -111,7 +116,10 @@ class Collection:
         self.parsed.problems.count += len(self._repeated) - len(first)
 
     def _settle(self, key: Key) -> bool:
-        """Apply --repeats to the rows that give one rating, and return whether they disagreed."""
+        """Resolve a rating that several rows give, by the rule that the user chose with --repeats.
+
+        Return whether the rows had different values.
+        """
         (submission, question), later, rule = key, self._repeated[key], self._options.repeats
         answers, quotes = self.parsed.submissions[submission], self.parsed.quotes
         values = [answers[question], *(one.value for one in later)]
@@ -128,7 +136,7 @@ class Collection:
         return len(set(values)) > 1
 
     def _alike_raters(self) -> Iterable[Problem]:
-        """Offer to join names that differ only in case, spacing or punctuation."""
+        """Ask whether names that differ only in case, spacing or punctuation are one rater."""
         own, spellings = {name: None for name, _ in self.parsed.submissions}, defaultdict(list)
         for name in dict.fromkeys([*sorted(self._lookup.raters), *own]):
             # Punctuation between digits still counts, so that gpt-4.1 and gpt-41 are not alike.
@@ -172,7 +180,8 @@ class Collection:
                 f"--rater gives one name, but the file has its own: {listed(names)}. "
                 "Leave the option out, or read the column as ignore if it names no raters."
             )
-            self._repeated.clear()  # The merged raters' rows would only seem to disagree.
+            # Drop the repeated ratings. They are different raters' ratings, not real conflicts.
+            self._repeated.clear()
             raise file.refusal(message)
         name = file.name_by_file
         is_by_file = not (self._options.rater or file.places("rater")) and name in names

@@ -1,4 +1,4 @@
-"""The headers that ratings files usually have, and what else a header can tell."""
+"""The usual headers of ratings files, and functions that guess what a header refers to."""
 
 import re
 
@@ -25,9 +25,11 @@ USUAL = {
 }
 MEANINGS = (ID, "rater", "kind", "turn", "dimension", "value", "quote", "comment")
 OF_LONG_FILES = ("dimension", "value", "quote", "quote_turn", "quote_start")
-VAGUE_IDS = {"id", "sessionid"}  # Tools also give these names to a row, or to a rater's visit.
-ANY_USER = {"userid", "username"}  # A chat's log has these too, for the person who chatted.
-# These may name the rater, or just as well what was rated.
+# These headers may identify a row or a rater's session, and not a conversation.
+VAGUE_IDS = {"id", "sessionid"}
+# In a chat log, these headers name the person who chatted, and not a rater.
+ANY_USER = {"userid", "username"}
+# Ambiguous headers: each may name either the rater or whoever was rated.
 PERHAPS_RATER = "name fullname model participant participantid respondent user expert"
 
 Marks = tuple[set[str], str]  # the values that mark a row which should not count, and the reason
@@ -37,9 +39,11 @@ _MARKS: dict[str, Marks] = {
     "status": ({"surveypreview", "surveytest", "spam", "discarded", "draft"}, "draft or spam"),
     "distributionchannel": ({"preview", "test"}, "preview or spam"),
     "wascancelled": ({"true"}, "cancelled"),
-    "counted": ({"false"}, "uncounted rater's"),  # Attune's own, under --include-uncounted
+    # Attune's export adds this column with --include-uncounted.
+    "counted": ({"false"}, "uncounted rater's"),
 }
-# An export of numeric values has Qualtrics's numbers for previews, tests and spam.
+# The `Status` values by which Qualtrics marks previews, tests and spam. They are numbers if the
+# survey was exported with numeric values.
 _QUALTRICS_STATUS = {"1", "2", "8", "9", "12", "17"} | _MARKS["status"][0]
 FAMILIAR = {name for names in USUAL.values() for name in names.split()} | _MARKS.keys()
 _RATER_NAMES = set(USUAL["rater"].split())
@@ -59,8 +63,8 @@ _DESCRIPTIVE = re.compile(
 )
 _SUMMARY_WORDS = {"mean", "average", "avg", "median", "min", "max", "total", "sum", "majority"}
 _RATER_WORDS = "rater annotator coder judge worker expert labeller reviewer evaluator observer"
-# Words for what is rated: those of the built-in frameworks, other usual ones, and any long word
-# with an ending that English gives to qualities.
+# Matches words for a rated quality: the built-in frameworks' dimensions, other common ones, and any
+# long word with an ending such as -ness or -ity.
 _QUALITY = re.compile(
     r"empath.*|emotion.*|fluency|advice|oriented|underst.*|validat.*|affirmed|seen|accepted|care.*"
     r"|practical|interest|overall|التعاطف|الطلاقة|الالتزام|quality|warmth|tact|clarity|safety|tone"
@@ -69,7 +73,10 @@ _QUALITY = re.compile(
 
 
 def marks_in(table: Table, names: list[set[str]], places: list[int]) -> dict[int, Marks]:
-    """Find those of these columns by which a tool marks rows that do not count."""
+    """Find the status columns among `places`, which mark rows to leave out, such as rejected work.
+
+    For each such column, return the values that mark a row and the reason to tell the user.
+    """
     is_qualtrics = any("responseid" in own for own in names)
     known = _MARKS | ({"status": (_QUALTRICS_STATUS, "preview or spam")} if is_qualtrics else {})
     fields = {at: plain(table.header[at].rpartition(".")[2]) for at in places}
@@ -77,7 +84,7 @@ def marks_in(table: Table, names: list[set[str]], places: list[int]) -> dict[int
 
 
 def is_quality(header: str) -> bool:
-    """Tell whether a header names something that is rated, such as `fluency`, and so no rater."""
+    """Tell whether a header names a rated quality, such as `fluency`, and so is not a rater."""
     return any(map(_QUALITY.fullmatch, words_of(header).split()))
 
 
@@ -91,7 +98,7 @@ def is_bookkeeping(header: str) -> bool:
 
 
 def is_descriptive(header: str) -> bool:
-    """Tell whether a header names a text, a group or a summary of ratings, and so no rater."""
+    """Tell whether a header is a word like `text`, `batch` or `mean`, and so is not a rater."""
     return bool(_DESCRIPTIVE.fullmatch(plain(header)))
 
 
@@ -104,7 +111,7 @@ def is_raters_field(name: str) -> bool:
 
 
 def names_no_answer(header: str) -> bool:
-    """Tell whether a header says that its numbers are no ratings, as `HITId` does."""
+    """Tell whether a header shows that its column holds no ratings, as an id like `HITId` does."""
     return bool(re.fullmatch(r"(.* )?id|input .*|index", words_of(header))) or is_bookkeeping(
         header
     )
@@ -131,7 +138,11 @@ def inner_name(header: str) -> str:
 
 
 def names_of(*headers: str) -> set[str]:
-    """Return each header's plain forms: whole, its inner name, and without a closing `(…)`."""
+    """Return the normalised names that these headers can stand for.
+
+    Each header gives up to three: the whole header, the name inside it (`tact` in `Rate it
+    [tact]`), and the header without a final part in parentheses.
+    """
     forms = ((h, inner_name(h), re.sub(r"\s?\(.*\)$", "", h.strip()[:500])) for h in headers)
     return {plain(name) for own in forms for name in own} - {""}
 
@@ -142,8 +153,9 @@ def names_in(table: Table) -> list[set[str]]:
     has_one_record = len({header.rpartition(".")[0] for header in given}) == 1
     names = [names_of(*pair) for pair in zip(table.header, table.captions, strict=True)]
     for own, header in zip(names, table.header, strict=True):
-        # A record's field goes by its last name. That is unsafe for a header that the file itself
-        # has, because the first part of `ana.empathy` may be a rater.
+        # A column unpacked from a record is also known by the end of its path, so `scores.empathy`
+        # counts as `empathy`. That is unsafe for a header written in the file itself, because in
+        # `ana.empathy` the first part may be a rater.
         paths = (name[:500].split(".") for name in (header, inner_name(header)))
         fields = {plain("".join(path[-parts:])) for path in paths for parts in (1, 2)}
         fields |= {"users"} if header.endswith(".user") else set()

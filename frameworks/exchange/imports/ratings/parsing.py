@@ -34,7 +34,8 @@ from frameworks.wording import listed, quoted
 
 SubmissionKey = tuple[str, int]  # the rater's name, and the conversation
 Key = tuple[SubmissionKey, Question]
-Quoted = tuple[str, tuple[int, int] | None]  # the words, and the turn and start that the file gives
+# A quote's text, and its turn and start offset if the file gives them.
+Quoted = tuple[str, tuple[int, int] | None]
 
 _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
 _TRUE = {"true", "1", "yes"}
@@ -58,7 +59,7 @@ class Parsed:
         self.problems = Problems()
 
     def add_comment(self, submission: SubmissionKey, text: str) -> None:
-        """Add a comment, but only once, since a long file may repeat it on each dimension's row."""
+        """Add a comment unless it is already there, since a file may repeat it on several rows."""
         earlier = self.comments.setdefault(submission, text)
         if text != earlier and text not in earlier.split("\n"):
             self.comments[submission] = _within_limit(f"{earlier}\n{text}")
@@ -187,7 +188,11 @@ class Parser:
             raise
 
     def _read_rater(self, heading: str | None, cells: tuple[str, ...]) -> tuple[str, str, bool]:
-        """Return the rater's name, kind and pooling. `heading` is a name that a header gives."""
+        """Return the rater's name and kind, and whether the values are means of several people.
+
+        `heading` is the rater's name from the column's header, in a file with a column for each
+        rater.
+        """
         name, kind, pooled = (self.table.text(cell.strip()) for cell in cells)
         if heading or self._at["rater"] is None:
             name = heading or self._given_name or self.file.name_by_file
@@ -223,7 +228,10 @@ class Parser:
     def _read_answer(
         self, column: AnswerColumn, what: tuple[str, ...], cell: str
     ) -> tuple[Question, float | None]:
-        """Read a cell. `what` holds the row's cells that name the dimension and the turn."""
+        """Return the (dimension, turn) that a cell rates, and the rating.
+
+        `what` holds the row's cells that name the dimension and the turn.
+        """
         name = self._dimension_names.get(plain(what[0]), what[0])
         if column.dimension is None and name == IGNORE:
             return (0, WHOLE), GAP
@@ -248,7 +256,8 @@ class Parser:
             )
         value = read_value(cell, dimension, self._options, self._dimensions.all)
         if value is GAP:
-            # Ignoring the point above the scale would hide that the whole file is shifted.
+            # Record a value one above the scale even if the user chose to ignore it. The check for
+            # a shifted scale needs it, to notice a file that is coded one too high.
             if number_in(cell) == dimension.scale_max + 1:
                 self._seen.values[dimension].add(dimension.scale_max + 1)
             return (dimension.pk, WHOLE), GAP
@@ -258,7 +267,7 @@ class Parser:
     def _quotes(self, cells: list[str], at: int) -> list[Quoted]:
         if not cells[at].strip():
             return []
-        # EPITOME joins several rationales with a vertical bar.
+        # The EPITOME data set calls its quotes rationales, and joins several with a vertical bar.
         is_joined = self.table.header[at].casefold().startswith("rationales")
         parts = cells[at].split("|") if is_joined else [cells[at]]
         turn, start = map(whole_number_in, self._place(cells))

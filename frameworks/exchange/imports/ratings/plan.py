@@ -72,7 +72,7 @@ class RatingsPlan(Plan):
         self.problems.add(*remembered.questions_on_shift(study, self.tables, options))
 
         self.raters = self._plan_raters()
-        # A rater who is not stored yet gets a number that no stored rating can have.
+        # Give each new rater a temporary negative key, which no stored rating can match.
         self._pks = {rater.name: -at for at, rater in enumerate(self.raters, 1)}
         self._pks |= dict(study.raters.values_list("name", "pk"))
         self._fingerprint = self._stored_fingerprint()
@@ -143,7 +143,11 @@ class RatingsPlan(Plan):
             )
 
     def _check_changed_raters(self, changed: set[int]) -> None:
-        """Refuse ratings under a judge's name, and warn of those under an invited rater's."""
+        """Check the raters whose ratings this import would add or change.
+
+        Refuse if one is an LLM judge. Warn if one is a person who was invited to rate in the
+        browser.
+        """
         # A judge's ratings may come only from its recorded replies.
         for judge in self.study.raters.filter(judge__isnull=False):
             if judge.pk in changed:
@@ -158,7 +162,10 @@ class RatingsPlan(Plan):
             )
 
     def _warn_of_erased_raters(self) -> None:
-        """Warn of new raters whose answers all equal those of one erased rater."""
+        """Warn if a new rater's ratings all match those of a rater whose identity was erased.
+
+        They are probably the same person, and the import would count their ratings twice.
+        """
         new = {r.name for r in self.raters if r.stored is None and r.ratings >= _BEYOND_CHANCE}
         erased = self.study.raters.exclude(erased_at=None)
         if not (new and erased.exists()):
@@ -201,7 +208,8 @@ class RatingsPlan(Plan):
         self.different = len(difference.different)
         self.problems.count += is_asked * (self.different - len(first))
         if self.options.keep_existing:
-            for key in (*first, *keyed):  # These quotes explain a rating that is not stored.
+            # The file's differing ratings will not be stored, so drop the quotes that go with them.
+            for key in (*first, *keyed):
                 self._parsed.quotes.pop(key, None)
             difference.different = []
         return difference
@@ -240,7 +248,7 @@ class RatingsPlan(Plan):
     def _stored_fingerprint(self, own_import: int = 0) -> list[Any]:
         """Return a value that changes whenever the files must be compared with the study again."""
         raters = self._stored_raters()
-        # An import that was made and undone meanwhile shows only in the number of imports.
+        # Count the imports too: one that was made and then undone leaves no other trace.
         imports = self.study.imports.exclude(pk=own_import).count()
         return [imports, dict(raters.values_list("name", "pk")), rating_writes.fingerprint(raters)]
 

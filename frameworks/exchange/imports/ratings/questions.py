@@ -1,4 +1,4 @@
-"""Asking about the columns whose meaning is in doubt, where it could change a result."""
+"""Asking the user what a column holds, where a wrong guess could change a result."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ from frameworks.models import Role
 from frameworks.wording import listed, quoted
 
 _NOT_TO_COUNT = {"ignore", "ignored", "reject", "rejected", "skip", "skipped", "excluded", "spam"}
-# Among at most this many columns, each pair is tested for holding an id and a rater.
+# Limits how many columns are tested in pairs for holding a conversation's id and a rater.
 _MOST_PAIRED = 12
 _IF_SURVEY = "If each row is a rater and each column a conversation, give --rows-are-raters."
 
@@ -26,9 +26,10 @@ _IF_SURVEY = "If each row is a rater and each column a conversation, give --rows
 def ask(
     file: RatingsFile, places: Iterable[int], doubt: str, *meanings: str, more: str = ""
 ) -> None:
-    """Stop and ask what each of these columns holds, if there are any.
+    """Raise `BadFile` to ask the user what each column in `places` holds, if there are any.
 
-    `meanings` are the likely answers, the likeliest first. `more` names another way to answer.
+    `doubt` says why it is unclear. `meanings` are the answers to suggest, the likeliest first.
+    `more` is further advice for the end of the message.
     """
     problems, others = Problems(), "".join(f", or ={meaning}" for meaning in meanings[1:])
     for at in dict.fromkeys(places):
@@ -63,12 +64,12 @@ def _missing_id(file: RatingsFile, words: list[int]) -> BadFile:
 
 
 def _is_rival(file: RatingsFile, at: int, chosen: int) -> bool:
-    """Tell whether a column may be the id in place of the chosen one, with another result."""
+    """Tell whether column `at` could be the id instead of `chosen`, and would change the result."""
     if file.has_study:
         share = file.known_share(at)
         return 0.5 < share >= file.known_share(chosen) and file.keys(at) != file.keys(chosen)
-    # If the chosen id only numbers the rows, and another file gives this column's values other
-    # numbers, then this column may be the real id.
+    # The chosen id column may be just row numbers. If another file pairs the values of column `at`
+    # with different numbers, then `at` may be the real id.
     ids = {key[0]: key[1] for key in file.keys(at, chosen)}
     for other in file.others if file.values(chosen).counts_rows and not file.repeats(at) else ():
         places = [*other.named(file.header(at))[:1], *other.named(file.header(chosen))[:1]]
@@ -79,7 +80,11 @@ def _is_rival(file: RatingsFile, at: int, chosen: int) -> bool:
 
 
 def check_list(file: RatingsFile, place: int) -> None:
-    """Ask before a list's items are taken as unnamed raters. `place` numbers the items."""
+    """Before each item of a list is read as a different rater's rating, ask the user if in doubt.
+
+    The items could be ratings of turns, or another column could name the raters. `place` is the
+    column that holds each item's position in its list.
+    """
     telling = [at for at in file.free if not file.repeats(*file.subject, at)]
     _ask_if_rater(file, list(filter(file.may_hold_raters, file.unexplained)))
     texts = file.named("reply response text content message messages dialog dialogue")
@@ -97,7 +102,10 @@ def check_list(file: RatingsFile, place: int) -> None:
 
 
 def _may_list_turns(file: RatingsFile) -> bool:
-    """Tell whether the list is named for turns, or has an item for each supporter's turn."""
+    """Tell whether a list of ratings may have an item for each turn, and not for each rater.
+
+    It may if a header mentions turns, or if the list has an item for each of the supporter's turns.
+    """
     sizes, lookup = Counter(file.keys(*file.subject)), file.lookup
     for at, header in enumerate(file.table.header):
         rows, words = set(file.keys(*file.subject, at)), names.words_of(header)
@@ -112,7 +120,7 @@ def _may_list_turns(file: RatingsFile) -> bool:
 
 
 def check_raters(file: RatingsFile) -> None:
-    """Ask wherever it is in doubt whose ratings the columns of answers hold."""
+    """Ask the user if it is unclear which rater gave the ratings in any column."""
     is_named = bool(file.places("rater") or file.options.rater)
     places, raters = [one.at for one in file.answers], [one.rater or "" for one in file.answers]
     if not file.options.repeats:
@@ -128,14 +136,15 @@ def check_raters(file: RatingsFile) -> None:
 
 
 def _like_raters(file: RatingsFile) -> list[int]:
-    """List the free columns that look like raters' names, or that put the rows into groups."""
+    """List the unassigned columns that look like raters' names, or that divide rows into groups."""
     groups = [at for at in file.codes if file.values(at).has_groups and not file.is_metadata(at)]
     return [at for at in file.unexplained if at in groups or file.may_hold_raters(at)]
 
 
 def _ask_if_rater(file: RatingsFile, candidates: list[int], likely: str = "rater") -> None:
     """Ask whether the first of these columns says who rated, or what was rated."""
-    if file.ids[0] >= file.reading.width:  # Attune numbered the rows, for want of an id.
+    # The file has no id column, so Attune has used row numbers as ids.
+    if file.ids[0] >= file.reading.width:
         most_varied = sorted(candidates, key=file.distinct)[-1:]
         ask(file, most_varied, "it may be the conversation's id.", ID, "rater", IGNORE)
     for at in candidates[:1]:
@@ -170,7 +179,7 @@ def _check_repeated_rows(file: RatingsFile, answers: list[int], is_named: bool) 
 
 
 def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
-    """Where each column is a rater, ask about any that is unlike the rest."""
+    """In a file with a column for each rater, ask the user about any column unlike the others."""
     filled = [at for at in raters if file.values(at).filled]
     no_codes = [at for at in filled if not names.is_rater_code(file.header(at))]
     fractions = [at for at in filled if file.values(at).share(lambda n: (number_in(n) or 0) % 1)]
@@ -181,9 +190,11 @@ def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
         *(no_codes if 2 * len(no_codes) < len(filled) and not file.has_study else ()),
         *(fractions if len(fractions) == 1 and len(filled) > 2 else ()),
         *(at for at in filled if names.may_be_summary(file.header(at)) and len(filled) > 2),
-        # A rater's number, for example, is the same on all of a conversation's rows.
+        # A column with the same value on all of a conversation's rows may hold something other than
+        # ratings, such as a rater's number.
         *(at for at in no_codes if has_many_rows and file.distinct(*ids, at) == conversations),
-        # These last two kinds of column may be raters' too, though their values are off the scale.
+        # The last two kinds were not read as ratings, because their values are off the scale. They
+        # may still be raters' columns.
         *(at for at in numbers if file.values(at).has_groups),
         *(at for at in file.unexplained if names.is_rater_code(file.header(at))),
     ]
@@ -198,15 +209,18 @@ def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
     This is for `attune score`, where no study says who the raters are.
     """
     id_at, headers = file.ids[0], list(map(file.header, places))
-    # Names have no word in common, unlike `Item 1` and `Item 2`, or `ana_tact` and `ben_tact`.
+    # The headers count as people's names only if they have no word in common. That rules out `Item
+    # 1` and `Item 2`, or `ana_tact` and `ben_tact`.
     words = [set(re.findall(r"[^\W\d_]+", names.words_of(header))) for header in headers]
     are_names = all(words) and sum(map(len, words)) == len(set().union(*words))
     are_names = are_names and not any(is_prose(one) or names.is_quality(one) for one in headers)
-    # JSON's keys get the header `id`, but `{rater: {item: score}}` is as usual as the reverse.
+    # In JSON, the outer keys are read as ids, but `{rater: {item: score}}` is as common as `{item:
+    # {rater: score}}`. So accept the columns as raters only if the ids outnumber them.
     are_names &= file.table.grid.unit != "record" or len(places) < max(2, file.distinct(id_at))
     has_id_name = file.names[id_at] & set(names.USUAL[ID].split()) or file.names_an_id(id_at)
     has_id = id_at in file.certain or (id_at < file.reading.width and has_id_name)
-    # Without an id, two columns that tell the rows apart may number conversations and raters.
+    # In a file with no id column, two of these columns may really be a conversation's number and a
+    # rater's number. The sign is that together they identify every row.
     pairs = combinations(places[:_MOST_PAIRED] if places[2:] else (), 2)
     is_bare = not any(file.values(at).has_groups for at in file.codes)
     if not (are_names and (has_id or (is_bare and all(file.repeats(*pair) for pair in pairs)))):
@@ -220,9 +234,10 @@ def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:
 
 
 def check_unused(file: RatingsFile) -> None:
-    """Ask about the unused columns that could change a result.
+    """Ask the user about unused columns that could change a result.
 
-    First come those that mark rows as not to be counted, and then those that look like ratings.
+    First ask about columns that mark rows to leave out, with a word such as "rejected". Then ask
+    about columns that look like ratings.
     """
     if marked := Problems(_marked_rows(file)):
         raise BadFile(marked)

@@ -10,7 +10,10 @@ _QuoteKey = tuple[str, int, int, int, str]  # the fields of `_RATING`, and the w
 
 
 def new_quotes(study: Study, parsed: Parsed) -> dict[_QuoteKey, tuple[int, int]]:
-    """Return the quotes that the study lacks, with the turn and start at which to look first."""
+    """Return the files' quotes that are not stored yet.
+
+    Each maps to the turn and offset at which to start searching the conversation for its text.
+    """
     quotes = {
         (*submission, dimension, turn, text): place or (turn, 0)
         for (submission, (dimension, turn)), own in parsed.quotes.items()
@@ -72,7 +75,8 @@ def write_comments(run: ImportRun, parsed: Parsed) -> None:
 def _place(text: str, turns: list[Turn], near: tuple[int, int]) -> Place:
     """Find a quote's turn, start and end in the conversation.
 
-    The same words can occur twice, so look first where the file says, or else in the rated turn.
+    The same words can occur twice, so search first from `near`, a turn and an offset. That is the
+    position that the file gives, or the start of the rated turn if the file gives none.
     """
     turn, earliest = near
     start = turns[turn - 1]["text"].find(text, earliest) if 0 < turn <= len(turns) else -1

@@ -1,4 +1,4 @@
-"""A ratings file whose columns are being given their meanings, and what each column holds."""
+"""A ratings file, with the helpers that work out what each of its columns holds."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ from frameworks.exchange.reading.table import Computed, Table, plain
 from frameworks.models import Dimension
 from frameworks.studies.systems import CONTEXT, SYSTEM
 
-_MOST_TRIED = 100  # of a column's distinct values, to tell whether they are answers
+_MOST_TRIED = 100  # how many of a column's values are tested to see whether it holds ratings
 
 
 @dataclass(eq=False)
@@ -57,9 +57,10 @@ class RatingsFile:
         self.dimensions, self.lookup, self.options = dimensions, lookup, options
         self.others = others  # for `attune score`: the other files, whose rows pair with these
         self.has_study = lookup.study.pk is not None
-        self.made: dict[str, str] = {}  # by header: the meanings that reshaping has settled
+        self.made: dict[str, str] = {}  # column meanings decided while reshaping, by header
         self.answers: list[AnswerColumn] = []
-        self.marks: dict[int, names.Marks] = {}  # by column
+        # By column: the values that mark a row to leave out, such as "rejected".
+        self.marks: dict[int, names.Marks] = {}
         # Whether Attune numbered the file's unnamed raters, as `ratings 1` and `ratings 2`.
         self.numbers_raters = False
         self.is_paper = False  # whether this is the published study's combined file
@@ -71,7 +72,7 @@ class RatingsFile:
         self.taken = {at: self.made[name] for at, name in enumerate(header) if name in self.made}
         meanings = (*self.dimensions.keys, *names.MEANINGS)
         self.taken |= columns.mapped_by_user(self.table, self.options, meanings)
-        self.certain = set(self.taken)  # No question is asked about these columns.
+        self.certain = set(self.taken)  # The user is never asked to confirm these columns.
         self.reading.meanings, self.reading.width = self.taken, len(header)
         self.names = names.names_in(self.table)
         # Qualtrics gives each row a `ResponseId`. In other files, that is the id of a reply.
@@ -83,7 +84,11 @@ class RatingsFile:
 
     @property
     def name_by_file(self) -> str:
-        """The rater's name for a file that names none. Each chosen worksheet is another rater."""
+        """The rater's name to use if the file gives none. It is made from the file's name.
+
+        If the user chose a worksheet, its name is added, so that each worksheet is a separate
+        rater.
+        """
         stem, sheet = PurePath(self.table.file.name).stem, self.table.grid.sheet
         name = re.sub(r"(?i)[_ -]ratings?$|^ratings?[_ -]", "", stem) or stem
         return f"{name} {sheet}" if self.options.sheet and sheet else name
@@ -96,12 +101,16 @@ class RatingsFile:
         return columns.places(self.taken, *meanings)
 
     def named(self, usual: str) -> list[int]:
-        """List the free columns that go by any of these names, which spaces separate."""
+        """List the unassigned columns that have any of the space-separated names in `usual`."""
         return [at for at in self.free if not self.names[at].isdisjoint(usual.split())]
 
     @property
     def ids(self) -> list[int]:
-        """The columns that name the conversation, or the context if another names the system."""
+        """The columns that hold the conversation's id.
+
+        If conversations are identified by a context and the AI system that replied to it, this has
+        the context's column. `full_id` adds the system's column.
+        """
         return self.places(ID, CONTEXT)
 
     @property
@@ -119,7 +128,10 @@ class RatingsFile:
 
     @property
     def unexplained(self) -> list[int]:
-        """The free columns, except those of times, row numbers, a tool's own records or nothing."""
+        """The columns that have no meaning assigned yet, and that might matter.
+
+        This leaves out empty columns, times, row numbers, and a survey tool's bookkeeping.
+        """
         return [
             at
             for at in self.free
@@ -134,7 +146,7 @@ class RatingsFile:
 
     @property
     def codes(self) -> list[int]:
-        """The unexplained columns that hold neither answers nor texts, and so ids or names."""
+        """The unassigned columns that hold neither ratings nor prose, so probably ids or names."""
         return [
             at
             for at in self.unexplained
@@ -144,13 +156,16 @@ class RatingsFile:
         ]
 
     def may_hold_raters(self, at: int) -> bool:
-        """Tell whether a column has known raters or codes like `r2`, or a header like `Name`."""
+        """Tell whether a column may name the raters.
+
+        It may if most cells are known raters or codes like `r2`, or if its header is like `Name`.
+        """
         known = self.lookup.raters
         share = self.values(at).share(lambda cell: names.is_rater_code(cell) or cell in known)
         return share > 0.5 or names.may_name_rater(self.header(at))
 
     def names_an_id(self, at: int) -> bool:
-        """Tell whether a header is like `sample_id`, and the ids are not people's."""
+        """Tell whether a column has a header like `sample_id`, and does not seem to name raters."""
         return names.words_of(self.header(at)).endswith(" id") and not self.may_hold_raters(at)
 
     def is_metadata(self, at: int) -> bool:
@@ -161,7 +176,11 @@ class RatingsFile:
         return self.values(at).share(lambda cell: self.lookup.has(cell[:300]))
 
     def can_be_id(self, at: int) -> bool:
-        """Tell whether a column has the study's ids, or with no study, values that raters share."""
+        """Tell whether a column could hold the conversations' ids.
+
+        With a study, it must contain some of the study's ids. Without a study, if there are several
+        raters, they must have some of its values in common.
+        """
         if self.has_study:
             return self.known_share(at) > 0
         raters = self.places("rater")
@@ -184,7 +203,7 @@ class RatingsFile:
         self.names.append(set())
 
     def refusal(self, message: str, option: str = "") -> BadFile:
-        """Make an error about the whole file, which the preview shows with the option's control."""
+        """Make an error about the whole file. The preview shows `option`'s form field with it."""
         return BadFile(self.table.problem(message, asks=(option, "") if option else None))
 
     def _values(self, at: int) -> ColumnValues:
@@ -204,7 +223,10 @@ class RatingsFile:
         return found
 
     def _holds_answers(self, at: int) -> bool:
-        """Tell whether most of a column's values are on a scale, and are no counter or flag."""
+        """Tell whether a column holds ratings: most of its values must fit a rating scale.
+
+        Columns of row numbers or of 0/1 flags do not count.
+        """
         values, scales = self.values(at), self.dimensions.scales
         is_counter = values.run and (
             (self.table.is_index(at) and values.is_unique)

@@ -1,4 +1,4 @@
-"""Making a ratings file flat, by choosing the records, lists and groups that hold its ratings."""
+"""Flattening a ratings file's nested records, lists and repeated columns into plain rows."""
 
 import re
 from collections import defaultdict
@@ -17,8 +17,9 @@ from frameworks.exchange.reading.table import Table, plain
 from frameworks.studies.systems import SYSTEM
 from frameworks.wording import listed, quoted
 
-_MOST_LEVELS = 3  # of lists within lists
-_POINT = re.compile(r"(.+?):::(?i:scale.)?(.+)|(.+?)[._ ](\d{1,3})")  # a question, and a point
+_MOST_LEVELS = 3  # how deeply lists may be nested
+# Matches a header that names a question and one point of its scale, such as `empathy_3`.
+_POINT = re.compile(r"(.+?):::(?i:scale.)?(.+)|(.+?)[._ ](\d{1,3})")
 _TICKED, _UNTICKED = {"true", "yes", "on", "x", "1"}, {"false", "no", "off", ""}
 _SPEAKER_FIELDS = {"role", "speaker", "from", "sender", "author"}
 
@@ -60,20 +61,26 @@ def _lists_records_of_answers(file: RatingsFile, at: int) -> bool:
 
 def _has_answer(file: RatingsFile, cell: str) -> bool:
     if (value := structure.nested(cell)) is None:
-        return file.is_answer(cell) or cell == "true"  # MTurk ticks a field for each point.
+        # Mechanical Turk writes "true" in the field of the scale point that was chosen.
+        return file.is_answer(cell) or cell == "true"
     inside = list(value.values()) if isinstance(value, dict) else value[:5]
     return any(_has_answer(file, as_text(one)) for one in inside)
 
 
 def _stack_groups(file: RatingsFile) -> bool:
-    """Make a row of each repeated group of columns, such as a system's. Say if there were any."""
+    """Turn each repeated group of columns into its own row, and return whether there were any.
+
+    For example, a file may repeat the columns `reply` and `score` for each AI system.
+    """
     for is_key in (names.is_raters_field, _is_reply, _is_id, file.dimensions.named):
         groups = structure.repeated_groups(file.table, file.free, is_key)
         if meaning := groups and _meaning_of_labels(file, groups):
             if meaning == "dimension":
                 groups = {label.rpartition(".")[2]: own for label, own in groups.items()}
             name = "system in the header" if meaning == SYSTEM else "group of columns"
-            # Argilla has lists for each question. Other labels may just be `first` and `second`.
+            # The groups' labels are surely dimensions if they are words like `empathy`, or if the
+            # groups hold lists, as the Argilla tool writes for each question. Other labels, such as
+            # `first` and `second`, may only tell raters apart.
             has_lists = any(_lists_answers(file, at) for at in next(iter(groups.values())).values())
             is_clear = has_lists or all(map(names.is_quality, groups)) or meaning != "dimension"
             structure.stack(file.table, groups, name)
@@ -86,13 +93,14 @@ def _stack_groups(file: RatingsFile) -> bool:
 
 
 def _meaning_of_labels(file: RatingsFile, groups: structure.Groups) -> str:
-    """Return the meaning of the labels of repeated groups of columns, such as the system.
+    """Return what distinguishes repeated groups of columns: the system, dimension or position.
 
-    Return "" if the groups need not become rows. That is so if the headers alone name the raters or
-    conversations, as `empathy_ana` does.
+    Return "" if the groups need not become rows. That is the case when the headers alone name the
+    raters or conversations, as `empathy_ana` does.
     """
     fields = {at: name for group in groups.values() for name, at in group.items()}
-    # With no answers beside them, `rater_1` and `rater_2` hold answers, and not names.
+    # Columns like `rater_1` and `rater_2` name raters only if their groups also have columns of
+    # answers. Otherwise they hold the answers themselves, and the groups are left alone.
     raters = {at for at, name in fields.items() if names.is_raters_field(name)}
     answers = {at for at in fields if file.holds_answers(at) or _lists_answers(file, at)} - raters
     if 2 * sum(not answers.isdisjoint(own.values()) for own in groups.values()) <= len(groups):
@@ -115,7 +123,11 @@ def _is_reply(name: str) -> bool:
 
 
 def _are_known_systems(file: RatingsFile, groups: structure.Groups) -> bool:
-    """Tell whether some cell is an id of the study's only once a group's label is added to it."""
+    """Tell whether the groups' labels are the names of AI systems in the study.
+
+    They are if a cell and a label together make a conversation's id, and the cell alone does not.
+    For example, the cell `7` and the label `cedar` make `7_cedar`.
+    """
     cells = {cell.strip()[:300] for row in file.table.first_rows for cell in row}
     unknown, labels = [cell for cell in cells if not file.lookup.has(cell)], list(groups)[:20]
     return any(file.lookup.has(f"{cell}_{label}") for cell in unknown for label in labels)
@@ -148,8 +160,8 @@ def _unpack_lists(file: RatingsFile) -> bool:
         return 2 * sum(same) > len(same)
 
     places = [at for at in lists if at in raters or any(is_as_long(at, one) for one in answers)]
-    # Unless a column names one rater for the whole row, a number beside the lists belongs to no
-    # single rater.
+    # Unless one rater is named for the whole row, a lone number beside the lists belongs to no
+    # particular rater. Mark its column so that it is not read as ratings.
     if raters.issubset(places):
         keys = file.named(f"{names.USUAL[ID]} {names.USUAL['turn']}")
         beside = [at for at in file.likely_answers if at not in (*places, *keys)]
@@ -161,7 +173,10 @@ def _unpack_lists(file: RatingsFile) -> bool:
 
 
 def _lists_answers(file: RatingsFile, at: int) -> bool:
-    """Tell whether a column has lists of answers, or lists made from records that hold answers."""
+    """Tell whether a column holds lists of ratings.
+
+    Any column of lists that was made by unpacking records of ratings counts too.
+    """
     cells = list(file.values(at).counts)[:50]
     items = [item for cell in cells if cell[0] == "[" for item in structure.items_in(cell)[:5]]
     is_made = file.table.header[at] not in file.table.own_header
@@ -171,7 +186,7 @@ def _lists_answers(file: RatingsFile, at: int) -> bool:
 def _join_points(file: RatingsFile) -> None:
     """Join the tick-box columns of one question into a single column of answers.
 
-    Potato and MTurk write a column for each point of the scale.
+    The annotation tools Potato and Mechanical Turk write a column for each point of the scale.
     """
     table, by_question = file.table, defaultdict[str, dict[int, str]](dict)
     for at in file.free:
@@ -185,7 +200,11 @@ def _join_points(file: RatingsFile) -> None:
 
 
 def _are_ticks(table: Table, points: dict[int, str]) -> bool:
-    """Tell columns with one tick in a row from columns of ratings, such as `run_1` and `run_2`."""
+    """Tell whether these columns are tick boxes for the points of one scale.
+
+    Tick boxes have one tick in a row. Columns like `run_1` and `run_2` have similar headers, but
+    each holds a rating.
+    """
     if ":::" in table.header[next(iter(points))]:
         return True
     rows = [{point: plain(row[at]) for at, point in points.items()} for _, row in table.sample]
@@ -196,6 +215,9 @@ def _are_ticks(table: Table, points: dict[int, str]) -> bool:
 
 
 def _ticked(points: dict[int, str], line: int, cells: list[str]) -> str:
-    """Return the point that is ticked. Several ticks give a text that is refused as no rating."""
+    """Return the scale point that is ticked in this row.
+
+    Several ticks give a text like "2 and 3", which is later refused as an invalid rating.
+    """
     given = {at: cells[at].strip() for at in points if plain(cells[at]) not in _UNTICKED}
     return " and ".join(points[at] if plain(given[at]) in _TICKED else given[at] for at in given)

@@ -13,15 +13,17 @@ from frameworks.wording import counted, listed, quoted
 
 Asked = dict[int, Dimension]  # by column: the dimension that its question asks about
 
-_LOOP_AND_MERGE = re.compile(r"A?\d+_(.+)")  # Qualtrics numbers each round, as in `1_Q1`.
+# Qualtrics's Loop & Merge puts the repetition's number before each header, as in `1_Q1`.
+_LOOP_AND_MERGE = re.compile(r"A?\d+_(.+)")
 
 
 def is_survey(file: RatingsFile) -> bool:
-    """Tell whether the columns, and not the rows, say which conversation is rated."""
+    """Tell whether the file is a survey: each row is a rater, and the columns are conversations."""
     if file.options.rows_are_raters or file.options.conversations:
         return True
     ids, raters, answers = file.ids, file.places("rater"), file.likely_answers
-    # A survey tool's own id names a visit, and the tool records when that was.
+    # A column called `id` may be the survey tool's id for a response, and not a conversation's id.
+    # Assume so if its values are unique and the file also has a column of times.
     is_visit = ids and file.names[ids[0]] & names.VAGUE_IDS and file.values(ids[0]).is_unique
     is_visit = is_visit and any(file.values(at).is_time for at in file.free)
     if file.places("dimension", "turn") or file.certain.intersection(ids) or (ids and not is_visit):
@@ -43,7 +45,10 @@ def is_survey(file: RatingsFile) -> bool:
 
 
 def answer_columns(file: RatingsFile) -> list[AnswerColumn]:
-    """Find each question's dimension, and its conversation by its header or by its order."""
+    """Return a survey's columns of answers, each with the dimension and conversation that it rates.
+
+    The conversation is found from the column's header, or failing that from the columns' order.
+    """
     for at in file.ids:
         del file.taken[at]
     asked = _by_dimensions_name(file) or _by_repeated_wording(file) or _on_one_dimension(file)
@@ -68,7 +73,10 @@ def answer_columns(file: RatingsFile) -> list[AnswerColumn]:
 
 
 def _repeated(wordings: list[str]) -> set[str]:
-    """Return the wordings that recur, in `plain` form, or none unless most wordings recur."""
+    """Return the question texts that occur more than once, normalised by `plain`.
+
+    Return an empty set unless such repeats make up more than half of `wordings`.
+    """
     again = {text: count for text, count in Counter(map(plain, wordings)).items() if count > 1}
     return set(again) if 2 * sum(again.values()) > len(wordings) else set()
 
@@ -92,7 +100,10 @@ def _by_dimensions_name(file: RatingsFile) -> Asked:
 
 
 def _by_repeated_wording(file: RatingsFile) -> Asked:
-    """With no study, take each question that comes again word for word as a dimension."""
+    """Make a dimension of each question that is repeated word for word in several columns.
+
+    This applies only when neither a study nor the user has named the dimensions.
+    """
     if not file.dimensions.is_open or file.options.dimension:
         return {}
     wordings = {at: file.table.captions[at][:500] for at in file.free}
@@ -105,7 +116,7 @@ def _by_repeated_wording(file: RatingsFile) -> Asked:
 
 
 def _on_one_dimension(file: RatingsFile) -> Asked:
-    """Take each column of answers as a conversation, and all as being on one dimension."""
+    """Read a survey in which each column of answers rates a conversation on the same dimension."""
     known = [at for at in file.free if _id_in_header(file, at) and not file.values(at).is_prose]
     others = [at for at in file.likely_answers if not names.is_descriptive(file.header(at))]
     others = others if file.options.conversations or not known else []
@@ -129,14 +140,16 @@ def _on_one_dimension(file: RatingsFile) -> Asked:
     odd = [at for at in others if counts[starts[at]] <= len(others) / 2 < max(counts.values())]
     doubt = "it is worded unlike the other questions, so it may be about no conversation."
     questions.ask(file, (at for at in odd if at not in known), doubt, "value", IGNORE)
-    if file.options.conversations:  # A conversation that nobody rated keeps its place in the order.
+    # Include the empty columns between the others. Otherwise a conversation that nobody rated would
+    # shift the ids that --conversations assigns by position.
+    if file.options.conversations:
         between = range(min(places), max(places))
         places |= {at for at in file.free if at in between and not file.values(at).filled}
     return dict.fromkeys(sorted(places), dimension)
 
 
 def _id_in_header(file: RatingsFile, at: int) -> str:
-    """Return the id of a study's conversation that is the caption or header, or a part of it."""
+    """Look for a conversation's id in a column's question or header. Return "" if none is there."""
     for text in (file.table.captions[at].strip()[:500], file.header(at)[:500]):
         pieces = re.split(r"\s[-–]\s|[\[\]():]", text)
         labels = [label for _, label in file.dimensions.named_in(text)]
@@ -148,9 +161,10 @@ def _id_in_header(file: RatingsFile, at: int) -> str:
 
 
 def _ids_in_headers(file: RatingsFile, asked: Asked) -> dict[int, str]:
-    """Return each column's conversation if all the headers name theirs, and else nothing.
+    """Return the id of the conversation that each column's header names, or {} if any is unclear.
 
-    With no study, the id is whatever a header says besides its dimension.
+    Without a study to look the ids up in, the id is what remains of the header once the dimension's
+    name is removed.
     """
     ids = {}
     for at, dimension in asked.items():
@@ -165,7 +179,11 @@ def _ids_in_headers(file: RatingsFile, asked: Asked) -> dict[int, str]:
 
 
 def _ids_in_order(file: RatingsFile, asked: Asked) -> dict[int, str]:
-    """Take the first column of each dimension as the first conversation, and so on."""
+    """Assign a conversation's id to each column by its position.
+
+    Each dimension's first column rates the first conversation, its second column the second
+    conversation, and so on.
+    """
     by_dimension = defaultdict(list)
     for at, dimension in asked.items():
         by_dimension[dimension].append(at)

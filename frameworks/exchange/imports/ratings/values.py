@@ -98,9 +98,9 @@ def is_answer(cell: str, dimension: Dimension, options: Options) -> bool:
 
 
 def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """Index things by the `plain` form of their names.
+    """Index things by their names, ignoring case, spacing and punctuation.
 
-    A form that different things share is left out, such as that of “Good” and “Good+”.
+    If different things would get the same key, as “Good” and “Good+” would, leave that key out.
     """
     pairs = [(plain(name), thing) for name, thing in named]
     found = dict(pairs)
@@ -127,9 +127,10 @@ def _number_beside_words(
 
 
 def _is_caption(match: re.Match[str]) -> bool:
-    """Tell whether the words only label the number, as in `4 - Often` or `Often (4)`.
+    """Tell whether the words beside a number are just its label, as in `4 - Often` or `Often (4)`.
 
-    `4. Mai` and `3-Apr` do not: they are what Excel makes of 4.5 and 3.4. Nor does `Code: 4`.
+    `Code: 4` does not count. Nor do `4. Mai` and `3-Apr`, which are the dates that Excel makes of
+    4.5 and 3.4.
     """
     joint = r" ?\(" if match.start("number") else r" [-–—] | ?= ?|: | ?\("
     doubt = r"\b(or|maybe|perhaps|unsure|error|failed|retry)\b|\?|\. "
@@ -143,7 +144,7 @@ def _unwrapped(text: str) -> str:
             value = json.loads(text)
         except ValueError:
             return text
-        # Which of several fields is the rating is for the user to say.
+        # Do not unwrap a record with several fields: the user must say which field is the rating.
         inside = value if isinstance(value, dict) and len(value) > 1 else label_studio.answer(value)
         return str(inside) if type(inside) in (str, int, float) else text
     return re.sub(r'^="(.*)"$|^\'(.+)$', r"\1\2", text)
