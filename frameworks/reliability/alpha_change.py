@@ -33,17 +33,19 @@ class AlphaChange(NamedTuple):
 def alpha_change(
     pairs: Sequence[Pair], scale: Scale, units: Units, lacks_discussed: bool
 ) -> AlphaChange:
-    """Compare alpha in two rounds. A conversation in both must have the same number in both.
+    """Compare Krippendorff's alpha between two rounds of rating by the same panel.
 
-    If at least half of the later round's conversations were in the earlier one, only the answers
-    that a member gave in both are used. Otherwise a member is left out whose share of the ratings
-    differs much between the rounds. Either way, a poor rater who has rated less in one round cannot
-    make that round look better.
+    A conversation that is in both rounds must have the same number in both.
 
-    `lacks_discussed` says that the conversations which the panel discussed are missing from the
-    later round. They were the earlier round's worst. If that was bad luck, dropping them from the
-    earlier round would show a false fall. If they were truly hard, keeping them would show a false
-    rise. So alpha keeps them, and the change's interval and p must hold both with and without them.
+    A poor rater must not make a round look better by rating less in it. So if at least half of the
+    later round's conversations were in the earlier one, only items that a member rated in both
+    rounds are used. Otherwise, members whose share of the ratings differs much between the rounds
+    are left out.
+
+    `lacks_discussed` means that the later round omits the conversations that the panel discussed,
+    which had the worst agreement. Dropping them from the earlier round shows a false fall if they
+    were only unlucky. Keeping them shows a false rise if they were truly hard. So the earlier alpha
+    keeps them, and the change's interval and p cover both choices.
     """
     earlier_ids, later_ids = (_shared(Group([pair[side] for pair in pairs])) for side in (0, 1))
     is_paired = 2 * len(np.intersect1d(earlier_ids, later_ids)) >= len(later_ids) > 0

@@ -57,7 +57,10 @@ def alt_test_on(
     from scipy.stats import false_discovery_control
 
     def leads(values: Floats | float) -> Floats:
-        """Score each item: 1 if the member is nearer to the others, -1 if `values` are, else 0."""
+        """Score each item by which is nearer to the other members' mean.
+
+        The score is 1 for the left-out member, -1 for `values`, and 0 for a tie.
+        """
         lead = np.abs(values - gold) - np.abs(of_members - gold)
         return np.sign(lead) * (np.abs(lead) >= _TIE)
 

@@ -1,4 +1,4 @@
-"""What every statistic takes: one rater's answers on one dimension, and the independent units."""
+"""The inputs of every statistic: a rater's answers on one dimension, and the independent units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,9 +50,10 @@ NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0))
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What a study's intervals take as independent, such as participants or contexts.
+    """Groups conversations into independent units, such as participants, for confidence intervals.
 
-    A unit is numbered by its first conversation. An unlisted conversation is a unit by itself.
+    A unit has the number of its first conversation. A conversation that is not in `conversations`
+    is a unit by itself.
     """
 
     name: str
@@ -79,7 +80,7 @@ def run_starts(ordered: Ints) -> Ints:
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
-    """Return the ranges with these starts and sizes, joined into one array."""
+    """Concatenate ranges. For example, starts [0, 10] and sizes [2, 3] give [0, 1, 10, 11, 12]."""
     return np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
 
 

@@ -27,7 +27,8 @@ class Closeness:
 class F1:
     weighted: float
     macro: float
-    binary: dict[int, float]  # the weighted F1 of "at least t", by t
+    # For each threshold t, the weighted F1 of the yes/no question "is the rating at least t?"
+    binary: dict[int, float]
     binary_mean: float
 
 
@@ -40,7 +41,10 @@ def points_of(values: Floats, scale: tuple[int, int]) -> Ints:
 
 
 def closenesses(pairings: Sequence[Paired]) -> list[Closeness | None]:
-    """Return the closeness of each pair of raters, or None for a pair that shares no item."""
+    """Return each pair of raters' exact agreement, agreement within one point, and bias.
+
+    A pair that shares no item gets None.
+    """
     stack = Stack([paired for paired in pairings if paired.n])
     distance = np.abs(stack.a.round() - stack.b.round())
     measures = distance == 0, distance <= 1, stack.b - stack.a, stack.a != stack.a.round()

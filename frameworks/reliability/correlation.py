@@ -37,7 +37,8 @@ class Correlation:
 def spearmans(pairings: Sequence[Paired], scale: Scale | None = None) -> list[Correlation]:
     """Return Spearman's rho on mid-ranks, with its interval if the scale is given.
 
-    The two-sided p takes the items as independent, so it is None where they share units.
+    The two-sided p assumes independent items. It is None if several items belong to one unit, such
+    as one participant.
     """
     from scipy.special import betainc
 
@@ -45,10 +46,11 @@ def spearmans(pairings: Sequence[Paired], scale: Scale | None = None) -> list[Co
     a, b, n = _ranks_by_pair(stack, stack.a), _ranks_by_pair(stack, stack.b), stack.n
     rho = ratio(stack.mean(a * b), np.sqrt(stack.mean(a * a) * stack.mean(b * b))).clip(-1, 1)
     freedom = np.where((n > 2) & (n == [one.units for one in pairings]), n - 2, np.nan)
-    p = or_none(betainc(freedom / 2, 0.5, 1 - rho**2))  # the t-test, written in rho
+    p = or_none(betainc(freedom / 2, 0.5, 1 - rho**2))  # the usual t-test, in terms of rho
     if not scale:
         return [Correlation(value, p=test) for value, test in zip(or_none(rho), p, strict=True)]
-    # The jackknife does not rank again, so rho is Pearson's correlation of the ranks.
+    # For the interval, treat rho as Pearson's correlation of fixed ranks. The jackknife does not
+    # rank the items again after leaving some out.
     steps, cells = stack.steps(stack.a, stack.b, scale), (stack.pair, stack.size, stack.counts)
     a, pseudo_a = smoothed_ranks(stack.a, steps[:, FIRST_HALF], scale, *cells)
     b, pseudo_b = smoothed_ranks(stack.b, steps[:, SECOND_HALF], scale, *cells)
@@ -62,13 +64,15 @@ def spearman_with(x: Floats, y: Floats, weights: Floats, units: Ints, scale: Sca
     weights = weights / weights.mean()
     a, b = (centred_ranks(own, weights) / len(own) for own in (x, y))
     rho = _pearson(weights @ _pearson_terms(a, b))
-    # The pseudo-units pair two ratings (the commonest, and one two steps from it) with two ranks of
-    # x (the mean of its low ranks, and of its high). Those cover x's rare values if it has any.
+    # Add four made-up items (pseudo-units), which widen the interval when a sample lacks rare
+    # values. They cross two ratings (the commonest, and one two steps from it) with two ranks of x
+    # (the mean of its low ranks, and of its high ranks). Those ranks cover any rare values of x.
     sides = [own.sum() / max(len(own), 1) for own in (a[a < 0], a[a > 0])]
     steps, ends = steps_from_commonest(y, scale)[:, [0, 0, 2, 2]], np.tile(sides, 2)
     b, [added] = smoothed_ranks(y, steps, scale, np.zeros(len(y), np.int64), 1, weights)
     terms, pseudo = _pearson_terms(a, b) * weights[:, None], _pearson_terms(ends, added)
-    # In simulations, a weight between that of one item and one whole unit covered best.
+    # Weight the made-up items between one item and one whole unit. In simulations, that gave the
+    # intervals the best coverage.
     pseudo *= np.sqrt(_items_a_unit(units))
     found = Figures.of(_pearson, terms, units, pseudo=pseudo)
     return replace(found, values=np.array([rho]))
@@ -85,7 +89,10 @@ def _pearson(sums: Floats) -> Floats:
 
 
 def _ranks_by_pair(stack: Stack, values: Floats) -> Floats:
-    """Return each pairing's centred mid-ranks. One sort ranks all pairings, one after another."""
+    """Rank the values within each pair of raters, as mid-ranks minus their mean.
+
+    A single sort serves all the pairs.
+    """
     levels = np.unique(values)
     ranks = centred_ranks(stack.pair * len(levels) + levels.searchsorted(values), stack.counts)
     return ranks - stack.mean(ranks)[stack.pair]
@@ -94,7 +101,7 @@ def _ranks_by_pair(stack: Stack, values: Floats) -> Floats:
 def centred_ranks(values: np.ndarray, counts: np.ndarray) -> Floats:
     """Return the mid-ranks minus their mean, where value i occurs `counts[i]` times.
 
-    SciPy would need every item written out, which is slow in a large study.
+    SciPy's ranking takes no counts, and repeating each value for it is slow in a large study.
     """
     place = np.unique(values).searchsorted(values)
     ties = np.bincount(place, counts)
@@ -137,7 +144,7 @@ def kendall_interval(tau: float, a: Floats, b: Floats, units: Ints, scale: Scale
         )[1]
         for own, half in ((a, FIRST_HALF), (b, SECOND_HALF))
     )
-    size = _items_a_unit(units)  # A pseudo-unit is as large as a real one.
+    size = _items_a_unit(units)  # Each made-up unit gets as many items as an average real unit.
     table = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(table, (rows, columns), np.append(np.ones(len(a)), [PSEUDO_WEIGHT * size] * 4))
     lead = _below_less_above(_below_less_above(table).T).T[rows, columns]

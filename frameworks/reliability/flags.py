@@ -75,9 +75,9 @@ def sameness(values: Floats, conversations: int) -> Sameness:
 def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining | None:
     """Return the evidence of straight-lining, or None.
 
-    A binomial test compares the rater with one who varies half as often as the others do, since an
-    honest rater may vary that little. Without other raters, only answers that never vary are
-    flagged.
+    Straight-lining is giving the same answers again and again. An honest rater may vary their
+    answers only half as often as the others do, so a binomial test asks whether this rater varies
+    even less. With no other raters to compare with, only answers that never vary are flagged.
     """
     if own.conversations < ENOUGH_CONVERSATIONS:
         return None
@@ -89,7 +89,8 @@ def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining
                 return StraightLining(is_flat, share, None)
             continue
         usual = median(other.flat if is_flat else other.repeated for other in others)
-        times = round(share * own.conversations)  # Turns of one conversation are not independent.
+        # Count conversations and not turns, since turns of one conversation are not independent.
+        times = round(share * own.conversations)
         if bdtrc(times - 1, own.conversations, (1 + usual) / 2) < _SAMENESS_P:
             return StraightLining(is_flat, share, usual)
     return None
@@ -103,7 +104,9 @@ class Drift(NamedTuple):
 
 
 def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None:
-    """Return the clearest change between the halves, or None if none is large and significant.
+    """Detect whether a rater's errors changed between the first and second half of their work.
+
+    Return the most significant change, or None if no change is both large and significant.
 
     Both tables have a row for each conversation, in the order of rating, and a column for each
     dimension. `errors` are the rater's values minus gold, and `distances` their absolute sizes.

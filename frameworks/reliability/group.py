@@ -37,7 +37,10 @@ class Group:
         return int(np.median(shared)) if len(shared) else 2
 
     def pseudo_units(self, scale: Scale, raters: int | None = None) -> "Group":
-        """Return the four made-up items, each with as many answers as a real item has."""
+        """Return four made-up items, each with as many answers as a typical real item.
+
+        They widen an interval when the sample lacks rare answers: see the module `pseudo_units`.
+        """
         raters = raters or self.raters_an_item
         (steps,), items = steps_from_commonest(self.values, scale), np.arange(4)
         first, second = Answers(items, steps[FIRST_HALF]), Answers(items, steps[SECOND_HALF])

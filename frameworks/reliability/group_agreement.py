@@ -104,7 +104,10 @@ def interval_alpha(group: Group, scale: Scale, units: Units) -> Figures:
 
 
 def _ordinal_alpha(group: Group, scale: Scale, units: Units) -> Estimate:
-    """Return ordinal alpha, which is interval alpha on mid-ranks. The jackknife keeps the ranks."""
+    """Return Krippendorff's ordinal alpha, which is his interval alpha computed on mid-ranks.
+
+    The jackknife does not rank the answers again after leaving some out.
+    """
     counts = (group.sizes > 1).repeat(group.sizes).astype(float)
     exact = alpha_terms(group, centred_ranks(group.values, counts) / len(counts))
     made_up, one = group.pseudo_units(scale), np.zeros(len(counts), np.int64)
@@ -138,13 +141,15 @@ def iccs(group: Group, scale: Scale, units: Units) -> tuple[int, Estimate, Estim
     items = group.items[complete]
     terms = _icc_terms(np.column_stack([member.at(items) for member in group.members]))
     pseudo = _icc_terms(group.pseudo_units(scale, k).values.reshape(4, k))
-    # Average over the members, so that their order does not decide who gets which made-up answer.
+    # Give every member the mean of the made-up answers, so that the result does not depend on the
+    # members' order.
     pseudo[:, 3:] = pseudo[:, 3:].mean(axis=1, keepdims=True)
     unit = units.of(group.conversations[complete])
     single = Figures.of(_icc_from_sums, terms, unit, pseudo=pseudo).estimate(k)
     if single.value is None or 1 + (k - 1) * single.value < 1e-9:
         return n, single, Estimate()
-    # ICC(2,k) is ICC(2,1) stepped up by Spearman and Brown's formula, which has no lower limit.
+    # Derive ICC(2,k) from ICC(2,1) by the Spearman-Brown formula. The formula has no lower limit,
+    # so the bounds are clipped.
     given = np.array([single.value, single.low, single.high], float)
     stepped = k * given / (1 + (k - 1) * given).clip(min=1e-9)
     average, low, high = or_none(stepped.clip(min=min(stepped[0], -1)))

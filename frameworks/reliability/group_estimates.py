@@ -30,8 +30,8 @@ from frameworks.reliability.pseudo_units import Scale
 
 _NEARLY_ALL = 0.8
 _NOISE = 100  # This makes `ratio` treat a denominator below 1e-9 as zero.
-# Whether each of the four pseudo-units (the columns) lies below or above the mean: in its rating,
-# in the judge's value, and in the numeric field (the rows).
+# Whether each of four made-up units lies below (-1) or above (1) the mean. The columns are the
+# units. The rows are the rating, the judge's value and the numeric field.
 _SIDES = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1], [1, -1, -1, 1]])
 
 _NO_ESTIMATE = "Undefined: too few ratings"
@@ -50,9 +50,13 @@ class Observed:
     groups: Ints  # numbered from 0
     units: Ints
     weights: Floats | None = None
-    judge: Floats | None = None  # a judge's values, which make the estimates corrected ones
-    x: Floats | None = None  # a numeric field: the figure is then a slope on it, not a mean
-    removals: Removals | None = None  # given if the raters count as a random sample too
+    # An LLM judge's values. If given, they are used to correct the estimates.
+    judge: Floats | None = None
+    # A numeric field. If given, the slope of the ratings on it is estimated in place of their mean.
+    x: Floats | None = None
+    # Each conversation's value without each of its raters. If given, the intervals treat the raters
+    # as a random sample too.
+    removals: Removals | None = None
     scale: Scale | None = None  # by default, from the lowest value to the highest
 
     def as_judge_error(self, judge: Floats) -> "Observed":
@@ -66,17 +70,18 @@ class Observed:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Estimate):
-    """A figure with its interval, its tests, and what it rests on."""
+    """An estimate with its interval, its tests, and the number of conversations behind it."""
 
     n: int  # conversations
     n_gold: int  # conversations with a rating, not counting a judge's
     notes: tuple[str, ...]
-    p_adjusted: float | None = None  # Holm's, over the differences of one comparison
+    p_adjusted: float | None = None  # p after Holm's correction for testing all pairs of groups
 
 
 class GroupEstimates:
     def __init__(self, observed: Observed, group_count: int) -> None:
-        # An extra, empty group has the figure 0. A mean is then computed as a difference from it.
+        # Add an empty group whose estimate is 0. A group's mean is its difference from that group,
+        # so means and differences share one calculation.
         self.observed, self._count, self._size = observed, group_count, group_count + 1
         self._is_rated = is_used = ~np.isnan(observed.ratings)
         self._n = self._n_rated = self._by_group(self._is_rated)
@@ -95,7 +100,8 @@ class GroupEstimates:
             self._x_scale = float(observed.x[rows].std()) or 1.0
             self._x = (observed.x - observed.x[rows].mean()) / self._x_scale
 
-        # The weight of each unit in each group. Unequal ones leave fewer degrees of freedom (Kish).
+        # Find each group's effective number of units by Kish's formula. Unequal weights lower it,
+        # and so leave fewer degrees of freedom.
         keys = (observed.units * self._size + observed.groups)[self._is_rated]
         cells, cell_of = np.unique(keys, return_inverse=True)
         of_units = np.bincount(cell_of, self._weights[self._is_rated])
@@ -133,7 +139,7 @@ class GroupEstimates:
 
     @property
     def contrasts(self) -> dict[tuple[int, ...], Result]:
-        """The differences, or for a numeric field the slope of its one group."""
+        """The differences between groups. If `x` is given, the slope on `x` instead."""
         if self.observed.x is None:
             return self.differences
         return {(0,): replace(self.means[0], p_adjusted=self.means[0].p)}
@@ -142,11 +148,13 @@ class GroupEstimates:
         return np.bincount(self.observed.groups, values, self._size).astype(float)
 
     def _fill_gaps(self, judge: Floats) -> None:
-        """Where the judge has no value, use its mean in that group, so that gold there counts.
+        """Fill the judge's missing values with its mean in the same group.
 
-        If the judge lacks many of a group's values, use the mean for the whole group, which turns
-        the correction off. The judge may have rated the sample first, and the correction would
-        mistake that for a sample that is unlike the rest.
+        The human ratings (gold) of those conversations can then still be used.
+
+        If many of a group's values are missing, replace all of them with the mean, which turns the
+        judge's correction off for that group. The judge may have rated the human-rated sample
+        first, and the correction would then wrongly treat that sample as unlike the rest.
         """
         groups, is_given = self.observed.groups, ~np.isnan(judge)
         given = self._by_group(is_given)
@@ -168,7 +176,8 @@ class GroupEstimates:
         if self.observed.judge is None:
             return _mean(sums) if is_mean else _slope(sums) / self._x_scale
         if is_mean:
-            # Move gold's mean by how far the judge's mean on all is from its mean on the sample.
+            # Correct the human (gold) mean by the judge's mean on all conversations minus its mean
+            # on the human-rated sample. `trust` scales the correction.
             trust = np.nan_to_num(_slope(sums[:, :5])).clip(0, 1)  # gold's slope on the judge
             return _mean(sums) + trust * (_mean(sums[:, 5:]) - _mean(sums[:, [0, 2]]))
         return (_slope(sums[:, :5]) + _slope(sums[:, 5:])) / self._x_scale
@@ -180,7 +189,7 @@ class GroupEstimates:
         return np.array(terms).T
 
     def _pseudo_units(self, total_weight: Floats) -> Floats:
-        """Return the terms of four made-up units for each group, each weighing as a typical unit.
+        """Return the terms of four made-up units for each group, each with a typical unit's weight.
 
         They represent the rare answers that a small sample may lack. They lie on either side of the
         group's mean, moved to fit the scale. Their distance from it is the largest of a quarter of
@@ -252,10 +261,10 @@ class GroupEstimates:
         return np.minimum(counts[first], counts[np.where(second == self._count, first, second)])
 
     def _of_raters(self, first: Ints, second: Ints) -> tuple[Floats, Floats, np.ndarray]:
-        """Return the variance that sampling raters adds, its degrees of freedom, and notes.
+        """Return the extra variance from sampling raters, its degrees of freedom, and notes.
 
-        Leaving out raters also measures the noise of single ratings, which leaving out units has
-        counted already. So that noise is subtracted.
+        The jackknife over raters includes the noise of single ratings. The jackknife over units has
+        already counted that noise, so it is subtracted here.
         """
         if self._by_rater is None:
             return np.zeros(len(first)), np.ones(len(first)), np.full(len(first), "")
@@ -302,7 +311,10 @@ def estimate_of(values: Floats, units: Ints, scale: Scale, x: Floats | None = No
 
 
 def effective_n(corrected: Result, gold: Result) -> int | None:
-    """Return how many conversations gold alone would need for the corrected interval's width."""
+    """Return how many conversations people would have to rate to match the `corrected` precision.
+
+    `gold` is the estimate from human ratings alone, and `corrected` also uses an LLM judge's.
+    """
     if corrected.low is None or corrected.high is None or gold.low is None or gold.high is None:
         return None
     return round(gold.n_gold * ((gold.high - gold.low) / (corrected.high - corrected.low)) ** 2)

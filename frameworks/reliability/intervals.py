@@ -54,10 +54,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Figures:
-    """Any number of figures, and how far each one moves when each unit is left out.
+    """Several statistics (figures), and how far each moves when the jackknife leaves out a unit.
 
-    `values` and `centres` have an entry for each figure, and the other arrays one for each unit of
-    each figure. Pseudo-units have negative numbers.
+    `values` and `centres` have an entry for each figure. The other arrays have an entry for each
+    unit of each figure. Made-up units (pseudo-units) have negative numbers in `unit`.
     """
 
     values: Floats
@@ -79,11 +79,13 @@ class Figures:
         count: Floats | None = None,
         pseudo: Floats | None = None,
     ) -> "Figures":
-        """Compute figures from `terms`, given a row of terms and a `unit` for each item.
+        """Apply `statistic` to the sums of `terms`, and again with each unit left out in turn.
 
-        For several figures, give their number as `size`, and each item's `figure`. `count` lets one
-        row represent several identical units of one item each. `pseudo` has the terms of the four
-        pseudo-units, either once for all figures or for each.
+        `terms` has a row for each item, and `unit` has the independent unit that each item is in.
+
+        To compute several figures at once, give their number as `size`, and each item's figure as
+        `figure`. `count` lets one row represent several identical units of one item each. `pseudo`
+        has the terms of four made-up units, either shared by all figures or for each figure.
         """
         figure = np.zeros(len(unit), np.int64) if figure is None else figure
         first, terms = _summed(figure, unit, terms)
@@ -106,7 +108,7 @@ class Figures:
 
     @classmethod
     def joined(cls, parts: Sequence["Figures"]) -> "Figures":
-        """List the parts' figures one after another. Each part keeps its own pseudo-units."""
+        """Concatenate several `Figures`. Each part's made-up units are renumbered to stay apart."""
         starts = np.cumsum([0, *(len(part.values) for part in parts)])
         lowest = np.cumsum([0, *(part.unit.min(initial=0) for part in parts)])
         moved = [
@@ -135,7 +137,10 @@ class Figures:
         return Figures(values, centres, figure[first], unit[first], shift, np.ones(len(first)))
 
     def mean(self, into: Ints | None = None, size: int = 1) -> "Figures":
-        """Return the mean of the defined figures, or several means, if `into` groups them."""
+        """Return the mean of the figures that are not NaN.
+
+        For `size` separate means, give in `into` the index of the mean that each figure goes into.
+        """
         into = np.zeros(len(self.values), np.int64) if into is None else into
         is_defined = ~np.isnan(self.values)
         weights = is_defined / np.bincount(into, is_defined, size).clip(min=1)[into]
@@ -176,7 +181,10 @@ class Figures:
 def t_intervals(
     values: Floats, centres: Floats, errors: Floats, freedom: Floats, raters: float | None = None
 ) -> list[Estimate]:
-    """Return Student's intervals, widened to include `values`. An error of NaN gives none."""
+    """Return 95% t intervals around `centres`, widened if needed to include `values`.
+
+    There is no interval where the standard error is NaN.
+    """
     from scipy.special import stdtrit
 
     half = stdtrit(freedom.clip(min=1), 0.975) * errors
@@ -229,7 +237,10 @@ def or_none(figures: Floats) -> list[float | None]:
 
 
 def _summed(figure: Ints, unit: Ints, rows: Floats) -> tuple[Ints, Floats]:
-    """Add up the rows of each unit of each figure. Return each sum's first row, and the sums."""
+    """Add up the rows that have the same figure and unit.
+
+    Return the index of the first row in each sum, and the sums.
+    """
     lowest = unit.min(initial=0)
     keys = figure * (unit.max(initial=0) - lowest + 1) + (unit - lowest)
     if (keys[1:] > keys[:-1]).all():

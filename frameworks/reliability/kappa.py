@@ -96,7 +96,7 @@ def kappa_terms(
     steps: Floats,
     halves: tuple[list[int], list[int]] = (FIRST_HALF, SECOND_HALF),
 ) -> tuple[Floats, Floats]:
-    """Return the terms of the items, and those of each pair's pseudo-units.
+    """Return the rows that `kappa_from_sums` needs summed, for real items and for made-up items.
 
     The values are centred first. That leaves kappa unchanged, and reduces rounding error.
     """
@@ -124,7 +124,7 @@ def _values(stack: Stack, a: Floats, b: Floats) -> Floats:
 
 
 def _kappa(paired: Paired, found: Estimate, se: float, is_constant: bool) -> Kappa:
-    """Put one pair's figures together, with a note on each that is missing."""
+    """Build one pair of raters' `Kappa`, with a note that explains any missing figure."""
     if paired.n < 2:
         return Kappa(paired.n, note="One shared rating is too few" if paired.n else "No overlap")
     if found.value is None:

@@ -24,7 +24,8 @@ from frameworks.reliability.panel import Comparisons
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
 
 _ITEMS_AT_ONCE = 100_000
-# How many steps gold is from the commonest point on each pseudo-unit. These favour neither rater.
+# Gold's answer on each of the four made-up items (pseudo-units), in steps from the commonest point.
+# These answers favour neither rater.
 _AS_COMMONEST = [0, 2, 0, 0]
 
 
@@ -47,10 +48,11 @@ def differences(
     spacing: str = "scale",
     units: Units = CONVERSATIONS,
 ) -> Iterator[tuple[Difference, ...]]:
-    """For each pair of raters, yield the mean difference and then that on each dimension.
+    """For each pair of raters, yield the difference between their kappas with gold.
 
-    For each dimension, give gold, every rater's answers and the scale. `pairs` holds the raters'
-    places.
+    Each result has the mean over the dimensions, followed by the difference on each dimension. An
+    entry of `dimensions` is gold, every rater's answers and the scale. `pairs` holds indexes into
+    the raters.
     """
     tables = [np.array([one.at(gold.items) for one in raters]) for gold, raters, _ in dimensions]
     at_once = max(_ITEMS_AT_ONCE // max(sum(len(gold) for gold, *_ in dimensions), 1), 1)
@@ -72,11 +74,13 @@ def mean_differences(
     units: Units,
     least: int = 0,
 ) -> Iterator[tuple[Difference, ...]]:
-    """Average the comparisons of each of `size` raters: overall, and then by dimension.
+    """For each of `size` raters, average the differences in kappa over that rater's comparisons.
 
-    `gold_steps` gives gold's answers on the four pseudo-units. Each comparison weighs the same, so
-    a member who has only just begun could swing the mean. Comparisons with under `least`
-    conversations are therefore dropped, unless all of that rater's are that small.
+    Each result has the mean over all dimensions, followed by the mean on each dimension.
+
+    `gold_steps` gives gold's answers on the four made-up items (pseudo-units). Comparisons with
+    under `least` conversations are dropped, unless the rater has no larger one. All comparisons
+    weigh the same, so one with a member who has only just begun could otherwise swing the mean.
     """
     sizes = [count_distinct(c.comparison, c.conversations, len(c.owners)) for c, _ in dimensions]
     largest = np.zeros((len(dimensions), size), np.int64)

@@ -1,4 +1,4 @@
-"""Means by unit, the tail of a mean, and Cohen's d. `units` has the unit of each value."""
+"""Means by unit, intervals for skewed means, and Cohen's d. `units` has each value's unit."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ def means_by(units: Ints, values: Floats) -> Answers:
 
 
 def conversation_means(answers: Answers) -> Answers:
-    """Return each conversation's rating, or the mean of its turns', by conversation."""
+    """Return one value for each conversation: its rating, or the mean of its turns' ratings."""
     starts = run_starts(conversations := answers.conversations)
     if len(starts) == len(answers):
         return Answers(conversations, answers.values)
@@ -57,7 +57,7 @@ class TwoGroups:
         return np.hstack([powers * self.is_first[:, None], powers * ~self.is_first[:, None]])
 
     def pseudo(self, scale: Scale | None) -> "TwoGroups":
-        """Return four pseudo-units for each group."""
+        """Return four made-up ratings for each group, which widen an interval in a small sample."""
         steps = steps_from_commonest(self.values, scale, 1 * ~self.is_first, 2)
         return TwoGroups(steps[:, FIRST_HALF].ravel(), np.arange(8) < 4, np.arange(8))
 
@@ -87,7 +87,8 @@ def d_within_raters(
     x, y = apart.is_first.astype(float), apart.values
     of_cells = sums_by(places, np.column_stack([np.ones(len(x)), x, y, x * y]), cells.shape[1])
     of_raters = sums_by(cells[0], of_cells, raters.max() + 1)
-    # Leaving out a unit also moves its raters' means, so its terms are the whole change in sums.
+    # `lost` is how much the centred sums change when one rater's ratings of one unit are left out.
+    # That includes the effect of the change in that rater's means.
     each = _about_the_means(of_raters)
     lost = each[cells[0]] - _about_the_means(of_raters[cells[0]] - of_cells)
     rest = each.sum(axis=0) - lost.sum(axis=0)

@@ -14,7 +14,7 @@ RULES = ("median", "mean")
 
 
 class Comparisons(NamedTuple):
-    """Each *comparison* sets two raters, a and b, beside gold on one dimension.
+    """The data for many comparisons, each of two raters (a and b) with gold on one dimension.
 
     They are computed all at once, because a crowd has many raters with few ratings each.
     """
@@ -94,10 +94,11 @@ class Panel(Group):
         return int((~np.isin(items, self.adjudicated.items)).sum())
 
     def each_left_out(self, raters: Sequence[Answers], places: Sequence[int | None]) -> Comparisons:
-        """Compare each member (a) with each rater (b) on the gold of the other members.
+        """Line up each rater (b) with each panel member (a), and with the other members' gold.
 
-        `places` has each rater's index in the panel, or None for an outsider. A member is compared
-        with the rest of the panel. The cost depends on the raters' items, not on the panel's size.
+        `places` has each rater's index in the panel, or None for a rater outside it. A rater who is
+        a member is compared with the rest of the panel only. The cost depends on the raters' items,
+        not on the panel's size.
         """
         items = np.concatenate([rater.items for rater in raters])
         given = np.concatenate([rater.values for rater in raters])
@@ -122,9 +123,10 @@ class Panel(Group):
         return Comparisons(rater_of[ratings[is_first]], is_first.cumsum() - 1, *columns)
 
     def removals(self, conversations: Ints) -> Removals:
-        """Leave each member out of gold, in these conversations, which must be sorted.
+        """Return what each conversation's gold would be without each of its raters in turn.
 
-        A conversation's value is the mean over its items. An adjudicated value has no raters.
+        `conversations` must be sorted. A conversation's gold is the mean over its items. Leaving
+        out a rater does not change a value that was set by hand (adjudicated).
         """
         gold, size = self.gold, len(self.members)
         members, items = self._member_of_place, self.items.repeat(self.sizes)

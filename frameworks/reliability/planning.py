@@ -1,8 +1,8 @@
 """Predicts, from a pilot, what a study of another size would show.
 
 The pilot's jackknife says how far each independent unit moves a figure. In a study with twice as
-many units, each moves it half as far. A pilot cannot show what more raters would do, so their
-effect comes from the variances that the figure has under normal theory.
+many units, each moves it half as far. A pilot cannot show the effect of adding raters, so that is
+computed from formulas that assume normally distributed ratings.
 """
 
 import math
@@ -31,7 +31,7 @@ _ROUNDING = 1 / 12  # The variance that comes from answering in whole points.
 
 
 class Pilot:
-    """What a panel's answers on one dimension say about its ratings."""
+    """Estimates of agreement and variance from a pilot study's ratings on one dimension."""
 
     def __init__(self, group: Group, scale: Scale, units: Units, jackknife: Figures) -> None:
         is_shared, expected = group.sizes > 1, 2 * group.values.var()
@@ -48,7 +48,8 @@ class Pilot:
         is_complete = group.sizes.min() == len(group.members)
         icc = iccs(group, scale, units)[1].value if is_complete else None
         self.single = self.alpha if icc is None else icc  # the dependability of one rater
-        self.step = max((scale[1] - scale[0]) / 4, 1)  # from a group's mean to its pseudo-units
+        # The distance from a group's mean to the made-up units that widen its interval.
+        self.step = max((scale[1] - scale[0]) / 4, 1)
 
         each = Group([conversation_means(member) for member in group.members])
         self.means = Answers(each.items, each.sums(each.values) / each.sizes)
@@ -119,7 +120,8 @@ class Contrast:
 
     def _error(self, conversations: int) -> float:
         pilot = self.pilot
-        # What a unit's conversations share cancels within the unit, and adds up between units.
+        # Conversations in one unit, such as one participant's, have a covariance, `shared`. It
+        # lowers the variance in a paired design, and raises it in an unpaired one.
         true = max(pilot.between + pilot.shared * (-1 if self.is_paired else pilot.others), 0)
         of_judge = true * min(self.explained / pilot.between, 1) if pilot.between else 0
         of_raters = pilot.within / self.raters
@@ -130,7 +132,7 @@ class Contrast:
 
 
 def dependability(single: float, raters: int) -> float:
-    """Brennan's Φ for the mean of several raters, given that of one."""
+    """The dependability (Brennan's Φ) of the mean of several raters, given a single rater's."""
     return raters * single / (1 + (raters - 1) * single) if single > 0 else 0.0
 
 
@@ -148,8 +150,9 @@ def chance_of_passing(
 ) -> tuple[float | None, float | None]:
     """Return the chance that a rater as good as the members passes, and the gap's half-width.
 
-    What the rater and a member have in common cancels in the gap, which leaves their errors. So the
-    gap varies in step with the pilot's disagreement, and two members are enough to show that.
+    The gap is the rater's kappa minus the panel members'. Whatever the rater and a member have in
+    common cancels in the gap, and only their errors remain. So the gap's variance is scaled from
+    that of the disagreement in the pilot, which needs only two members.
     """
     of_gap = fmean(_gap_variance(pilot.alpha, members) for pilot in pilots)
     in_pilot = fmean(2 * max(1 - one.alpha, 0.001) ** 2 / (one.raters - 1) for one in pilots)
@@ -190,9 +193,10 @@ def _alpha_variance(alpha: float, raters: float) -> float:
 
 
 def _gap_variance(alpha: float, members: float) -> float:
-    """The variance that one conversation adds to the gap of a rater who is like the members.
+    """The variance, per conversation, of a rater's kappa minus the panel members' kappa.
 
-    It is the delta method's, for ratings that are a true value with variance alpha, plus an error.
+    It comes from the delta method. It assumes that the rater is as good as the members, and that
+    each rating is a true value with variance `alpha` plus an error.
     """
     true = min(max(alpha, 0), 0.999)
     error, k = 1 - true, members

@@ -1,4 +1,4 @@
-"""How well a rater's one score for a conversation predicts the participant's own.
+"""How well a rater's score for a conversation predicts the score that its participant gave.
 
 The measures are those of Suh et al. (2025). The mean absolute error and Spearman's rho use the
 scores as they are. The others round them first, with halves going to the even number.
@@ -16,10 +16,10 @@ from frameworks.reliability.pseudo_units import Scale
 def predicted(
     truth: Floats, given: Floats, units: Ints, baseline: float, scale: Scale
 ) -> dict[str, Estimate]:
-    """Return each measure by its name, with its interval.
+    """Measure how well `given` predicts `truth`. Return each measure, with its interval, by name.
 
     `accuracy_gain` is the accuracy minus that of always answering `baseline`. Macro F1 has no
-    interval: a rare score weighs as much as any other, and a sample may lack it.
+    interval, because it gives a rare score full weight and a sample may lack that score.
     """
     from sklearn.metrics import f1_score
 

@@ -30,9 +30,12 @@ def steps_from_commonest(
 ) -> Floats:
     """Return a row for each figure: its commonest point, and those one and two steps from it.
 
-    `figure`, `size` and `count` are as in `Figures.of`. Without a scale, a figure's lowest and
-    highest values serve as its ends. A step is one point, or a sixth of a long scale. If the values
-    `are_ranks`, a step may pass the last rank, since ranks cover only the points that were used.
+    A figure is one of `size` statistics that are computed together. `figure` says which one each
+    value belongs to, and `count` how often the value occurs.
+
+    A step is one point, or a sixth of a long scale. Without a scale, a figure's lowest and highest
+    values serve as the ends. With `are_ranks`, a step may go past the last rank, since ranks cover
+    only the points that were used.
     """
     figure = np.zeros(len(values), np.int64) if figure is None else figure
     points = np.unique(np.append(rounded := values.round(), scale or (0,)))

@@ -126,13 +126,16 @@ def compare_groups(
 ) -> GroupComparison:
     """Return each group's mean and each difference between two, with jackknife intervals.
 
-    Every argument has an entry for each conversation. `ratings` is gold, missing outside the
-    sample, and `weights` is one over each one's chance of being drawn. With `judge`, a judge's
-    values on all conversations, the estimates are corrected: then give only gold that its prompt
-    was not tuned on. `units` names what is independent, such as the participant or the context. If
-    `ratings` is a table with a column for each rater, their mean is used, and the raters count as
-    a sample too. Give the lowest and highest point as `scale` to get just the intervals that
-    reports show.
+    Every array has an entry for each conversation. `ratings` holds the trusted human ratings
+    (gold), which are missing outside the rated sample. If it is a table with a column for each
+    rater, their mean is used, and the raters count as a random sample too. `weights` is one over
+    each conversation's chance of being sampled.
+
+    `judge` holds an LLM judge's values for all conversations, and is used to correct the estimates.
+    With it, give only ratings that the judge's prompt was not tuned on.
+
+    `units` names what is independent, such as the participant or the context. Give the lowest and
+    highest point as `scale` to get the same intervals as the reports.
     """
     observed = _observed(ratings, judge, weights, units, groups)
     labels, numbers = _numbered(groups)

@@ -31,8 +31,8 @@ class QualificationScore(NamedTuple):
 def qualification_score(dimensions: Iterable[tuple[Panel, Answers]]) -> QualificationScore:
     """Score the new rater and each member in turn against the gold of the other members.
 
-    The whole panel's gold has less error, so it would be easier to agree with. If either kappa is
-    undefined, both are dropped.
+    The new rater is not scored against the whole panel's gold, which has less error and so is
+    easier to agree with. If the rater's or the member's kappa is undefined, both are dropped.
     """
     means = []
     for panel, answers in dimensions:

@@ -1,7 +1,7 @@
 """Two raters' values for the items that both rated, for one pair of raters or for many at once.
 
-A call to NumPy takes about as long for ten numbers as for a thousand, and a crowd has many
-thousands of pairs with a few numbers each.
+Pairs are handled in bulk for speed. A call to NumPy takes about as long for ten numbers as for a
+thousand, and a crowd has many thousands of pairs with a few numbers each.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from frameworks.reliability.pseudo_units import Scale, steps_from_commonest
 
 @dataclass(eq=False, slots=True)
 class Paired:
-    """The distinct pairs of values (`a`, `b`), sorted, with how often each occurs (`counts`).
+    """Two raters' shared ratings, as sorted distinct pairs of values (`a`, `b`) and their `counts`.
 
     There are a few dozen such pairs however many items were rated, so a statistic that starts from
     them costs the same at any n.
@@ -39,7 +39,8 @@ class Paired:
     n: int
     conversations: int
     units: int
-    # Where a unit has several items: each item's unit, and the index of its pair of values.
+    # Set only if some independent unit has several items. It holds each item's unit, and each
+    # item's index into `a` and `b`.
     nesting: tuple[Ints, Ints] | None = None
 
     @classmethod
@@ -93,9 +94,10 @@ class Paired:
 
 
 class Stack:
-    """Many pairings in one set of arrays, with a *cell* for each distinct pair of values of each.
+    """Many `Paired` objects (*pairings*) concatenated, so that NumPy can process them at once.
 
-    A *pairing* is one `Paired`. Each is summed by itself, so the others cannot change its figures.
+    A *cell* is one distinct pair of values in one pairing. Each pairing is summed separately, so
+    its results do not depend on the others.
     """
 
     def __init__(self, pairings: Sequence[Paired]) -> None:
@@ -103,17 +105,18 @@ class Stack:
         self.a: Floats = np.concatenate([[], *(one.a for one in pairings)])
         self.b: Floats = np.concatenate([[], *(one.b for one in pairings)])
         self.counts: Floats = np.concatenate([[], *(one.counts for one in pairings)])
-        self.n: Floats = np.array([one.n or np.nan for one in pairings], float)  # NaN, not 0
+        # A pairing with no items gets NaN, so that its means are NaN and do not divide by zero.
+        self.n: Floats = np.array([one.n or np.nan for one in pairings], float)
         widths = np.array([len(one.a) for one in pairings], np.int64)
         self.starts: Ints = widths.cumsum() - widths
-        self.pair: Ints = np.arange(self.size).repeat(widths)  # of each cell
+        self.pair: Ints = np.arange(self.size).repeat(widths)  # the index of each cell's pairing
 
     def mean(self, values: np.ndarray) -> Floats:
         """Given a number for each cell, return each pairing's mean over its items, or NaN."""
         return np.bincount(self.pair, self.counts * values, self.size) / self.n
 
     def steps(self, a: Floats, b: Floats, scale: Scale | None, are_ranks: bool = False) -> Floats:
-        """Return each pairing's commonest point, and the points that its pseudo-units use."""
+        """Return each pair of raters' commonest point, and the points one and two steps from it."""
         pair, counts = np.tile(self.pair, 2), np.tile(self.counts, 2)
         return steps_from_commonest(np.append(a, b), scale, pair, self.size, counts, are_ranks)
 
@@ -134,7 +137,7 @@ class Stack:
 
 
 def are_large(a: Answers, b: Answers) -> bool:
-    """Say whether two raters have so many items that they are best matched by themselves."""
+    """Say whether two raters have so many items that matching them in a batch would not help."""
     return len(a.items) >= 1000 and len(b.items) >= 1000
 
 
@@ -168,7 +171,10 @@ def _shared_items(sides: Sequence[tuple[Answers, Answers]]) -> tuple[Ints, Ints,
 def _tallied(
     owners: Ints, conversations: Ints, a: Floats, b: Floats, size: int, units: Units
 ) -> list[Paired]:
-    """Count the pairs of values of `size` pairings. `owners` has each item's pairing, sorted."""
+    """Build a `Paired` for each of `size` pairs of raters, by counting their pairs of values.
+
+    `owners` has the index of the pair of raters that each item belongs to, and must be sorted.
+    """
     (a_levels, a_codes), (b_levels, b_codes) = _coded(a), _coded(b)
     codes = (owners * len(a_levels) + a_codes) * len(b_levels) + b_codes
     if codes.max(initial=0) < len(codes):  # Counting is then quicker than sorting.
@@ -193,7 +199,8 @@ def _tallied(
 def _coded(values: Floats) -> tuple[Floats, Ints]:
     """Return sorted levels that include all these values, and each value's index among them."""
     if len(values) > 1000 and np.abs(values).max() < 1000:
-        # Ratings and their medians are whole or half points, which need no sorting or searching.
+        # Ratings and their medians are whole or half points. For such values, the index can be
+        # computed directly, without sorting or searching.
         halves = (values * 2).astype(np.int64)
         if (halves == values * 2).all():
             return np.arange(halves.min(), halves.max() + 1) / 2, halves - halves.min()

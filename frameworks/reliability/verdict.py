@@ -28,21 +28,21 @@ ENOUGH_CONVERSATIONS = 10
 # A panel whose own kappa is below this is so near chance that a rater who reads nothing would come
 # close to its level.
 _WEAK_PANEL = 0.2
-# `_more_conversations_needed` finds a size at which a verdict stays undecided with this chance. The
-# real aim is 2 in 10. This is far lower, because the true gap may be harder to decide than the
-# observed gap.
+# `_more_conversations_needed` looks for a sample size that leaves this chance of an undecided
+# verdict. The real aim is a chance of 0.2. The constant is far lower, because the true gap in kappa
+# may be harder to decide than the observed gap.
 _STILL_UNDECIDED = 0.05
 _MOST_CONVERSATIONS = 10**6
 
 
 class Rule(NamedTuple):
-    """What a claim about a rater must allow for."""
+    """The circumstances that make a verdict on a rater need more certainty than the usual 95%."""
 
     # Ratings are still arriving, so a researcher could stop the study at the first pass.
     so_far: bool = False
     # How many judges were tried on this gold. A researcher could report only the best.
     variants: int = 1
-    primary: str = ""  # the dimension that stands alone, outside Holm's correction
+    primary: str = ""  # the main dimension, which is exempt from Holm's correction
 
     @property
     def error_rate(self) -> float:
@@ -92,8 +92,8 @@ def verdicts_on(
     left_out = [
         (panel.each_left_out(raters, places), scale) for raters, panel, scale in dimensions.values()
     ]
-    # On the pseudo-units, the rater answers as `FIRST_HALF`, and gold and the members as
-    # `SECOND_HALF`: see `pseudo_units`.
+    # `SECOND_HALF` is how gold and the members answer the made-up items that widen the interval.
+    # The rater answers them as `FIRST_HALF`. See the module `pseudo_units`.
     gaps = mean_differences(
         left_out, len(places), SECOND_HALF, spacing, units, ENOUGH_CONVERSATIONS
     )
@@ -144,7 +144,8 @@ def _verdict_from(
     if gaps.n < ENOUGH_CONVERSATIONS:
         more = ENOUGH_CONVERSATIONS - gaps.n
     elif p_above is not None and p_below is not None:
-        # Choosing the best variant makes a pass likelier, but not a shortfall.
+        # Only the threshold for passing is divided by the number of variants tried. Picking the
+        # best variant makes a false pass likelier, but not a false failure.
         to_fail, to_pass = rule.error_rate / 2, rule.error_rate / 2 / rule.variants
         is_clear = gap.low is not None and gap.low > -margin
         if p_below < to_fail and not is_clear:
@@ -188,9 +189,10 @@ def _more_conversations_needed(
 ) -> int | None:
     """Estimate how many more conversations would probably decide the verdict at these error rates.
 
-    A verdict is undecided while the gap lies in a range, which shrinks with √n. The gap will itself
-    move as conversations are added, by about its own standard error. So this finds a size at which
-    the gap is unlikely to fall in that range, and rounds up as it is rough.
+    The gap is the rater's kappa minus the panel's. A verdict is undecided while the gap lies in a
+    range that shrinks with √n. New conversations will also move the gap, by about its standard
+    error. So this finds a size at which the gap is unlikely to be in that range. The result is
+    rounded up, because it is only rough.
     """
     from scipy.special import stdtrit
 

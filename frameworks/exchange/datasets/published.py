@@ -32,8 +32,8 @@ from frameworks.wording import counted
 Record = dict[str, str]
 Files = dict[str, File]
 
-# The survey has no checksum, so that a lab may blank its private answers. Only the ratings that
-# are taken from it are checked.
+# The survey file has no checksum, so that a lab may blank the private answers in it. Only the
+# ratings that are read from it are checked.
 _SURVEY = "original_data/perceived_empathy_self_ratings.csv"
 OPEN_COPY = "perceived_empathy_open"
 _CREDIT = (
@@ -46,7 +46,7 @@ _SCENARIOS = {
     "passed over": "passed over for promotion",
     "detached": "feeling detached",
 }
-# Each study's file of conversations, and the columns that are taken from it, by their new names.
+# For each study: its file of conversations, and the columns to import as {new name: header}.
 _CONVERSATIONS = {
     "empatheticdialogues": (
         "original_data/sample_empatheticdialogues.csv",
@@ -116,7 +116,7 @@ def download() -> Files:
 def _checked(read: Callable[[str], bytes | None]) -> Files:
     """Read every file that is needed, and refuse any that differs from the published one.
 
-    The checksums are those of the pinned commit, and ignore line endings.
+    The checksums come from a fixed commit of the authors' repository, and ignore line endings.
     """
     listing = (settings.ASSETS_DIR / "fixtures" / "published.sha256").read_text()
     checksums = {name: checksum for checksum, name in map(str.split, listing.splitlines())}

@@ -1,4 +1,7 @@
-"""The names in the published study's combined file, which the `paper` layout reads and writes."""
+"""The column and rater names in the combined ratings file of Kumar et al. (2025).
+
+The `paper` layout of imports and exports uses the same names.
+"""
 
 from frameworks.models import GOLD, Kind
 

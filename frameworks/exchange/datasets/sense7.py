@@ -47,9 +47,10 @@ Chats = list[tuple[Task, Chat]]
 
 
 def load_sense7(file: File, slug: str) -> list[str]:
-    """Make a study of the whole workbook, or store nothing. Return notes, with the summary last.
+    """Create a study from the SENSE-7 workbook. Return notes for the user, with a summary last.
 
-    As much as possible is done before the transaction, since on SQLite raters' saves wait for it.
+    Either everything is stored or nothing is. Most of the work is done before the transaction,
+    because on SQLite a transaction blocks raters from saving.
     """
     workbook = Workbook(file, list(Framework.objects.get(key="sense7").dimensions.all()))
     workbook.check()
@@ -96,7 +97,8 @@ class _Import(ConversationsPlan):
 
     def _read(self, file: File) -> None:
         tasks, table = self._workbook.tasks, self._workbook.task_sheet.table
-        # The import recognises a withdrawn chat by its words. A chat without words needs its id.
+        # The ordinary import recognises a withdrawn chat by its text. A chat with no messages has
+        # no text, so it is recognised here by its id.
         withdrawn = Removal.objects.filter(kind=Removal.Kind.CHAT).values_list("subject", flat=True)
         if gone := {key for key in withdrawn if key in tasks and not tasks[key].turns}:
             self.notes.append(f"Left out, as withdrawn: {listed(sorted(gone), 6)}.")
@@ -107,11 +109,11 @@ class _Import(ConversationsPlan):
         }
 
     def _review(self) -> None:
-        """Skip the usual notes, because `Workbook` makes its own."""
+        """Do nothing. `Workbook` writes the notes on the import, in place of the base class."""
 
 
 def _leave_out_other_words(workbook: Workbook) -> Iterator[str]:
-    """Drop each scale question whose answers are in unknown words, and yield a warning for it."""
+    """Drop each scale question that has an unrecognised word as an answer, and yield a warning."""
     documents = map(changes.shipped, (When.BEFORE_CHAT, When.AFTER_CHAT))
     for item in (one for document in documents for one in Content(document).items.values()):
         tasks = [task for task in workbook.tasks.values() if item.key in task.cells]
@@ -129,7 +131,10 @@ def _leave_out_other_words(workbook: Workbook) -> Iterator[str]:
 
 
 def _read_answers(workbook: Workbook, when: str) -> Fields:
-    """Fill in the tasks' answers, and return the shipped questionnaire that they answer."""
+    """Parse each task's answers to the built-in questionnaire for before or after a chat (`when`).
+
+    The answers go into `task.answers`. Return the questionnaire's definition.
+    """
     document = changes.shipped(when)
     document["items"] = [one for one in document["items"] if one["key"] in ITEMS.values()]
     tasks = workbook.tasks.values()
@@ -210,7 +215,8 @@ def _store_ratings(
 ) -> int:
     tasks = {(chat.rater_id, chat.conversation_id or 0): task for task, chat in chats}
     difference = rating_writes.Difference({k: t.ratings for k, t in tasks.items() if t.ratings})
-    # The ratings that were staged in advance can be used only if no rated chat was withdrawn.
+    # `prepared` was staged before the transaction, with the ratings of every chat. Reuse it unless
+    # a rated chat has since been left out as withdrawn.
     if len(difference.new) == len(prepared.new):
         difference.staged = prepared.staged
     rating_writes.store(study, difference, origin=Origin.IMPORT, run=run)

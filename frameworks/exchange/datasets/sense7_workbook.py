@@ -28,7 +28,8 @@ from frameworks.studies.fields import group_key
 from frameworks.studies.systems import SYSTEM
 from frameworks.wording import counted, listed, quoted
 
-# The columns of answers, without case or punctuation, and the shipped items that they answer.
+# Maps a column's header, without case or punctuation, to the key of the built-in questionnaire item
+# that the column answers.
 ITEMS = {
     "pretaskchoice": "topic",
     "pretaskimportance": "importance",
@@ -62,7 +63,8 @@ class Task:
     arrival: int  # participants are numbered from 1, in the order in which they first appear
     cells: dict[str, tuple[str, int]]  # by questionnaire item: the answer's text and its column
     ratings: rating_writes.Answers
-    answers: dict[str, dict[str, Any]] = field(default_factory=dict)  # by when they are asked
+    # Keyed by when the questionnaire is asked (before or after the chat), and then by item.
+    answers: dict[str, dict[str, Any]] = field(default_factory=dict)
     turns: list[Turn] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
@@ -94,12 +96,15 @@ class Sheet:
             raise file.fault(f"the sheet {name} has more than {_MOST_CELLS:,} cells.")
 
     def use(self, name: str) -> int | None:
-        """Return the position of an optional column, and leave it out of the unused columns."""
+        """Return the index of an optional column, or None. Mark the column as used."""
         self._used.add(name)
         return self.columns.get(name)
 
     def put_numbers_for_words(self, column: int) -> None:
-        """Replace a column's words with numbers, by the one scale that has most of those words."""
+        """Replace a column's words, such as “agree”, with their numbers on a scale.
+
+        Of the known scales, use the one that contains most of the column's words.
+        """
         words = {plain(cells[column]) for _, cells in self.rows}
         scales = map(_points_by_word, _SCALES_IN_WORDS)
         points = max(scales, key=lambda one: len(words & one.keys()))
@@ -112,7 +117,8 @@ class Sheet:
         try:
             yield
         except (BadCell, Refusal) as fault:
-            # Cut off the advice, which names an option that only `import_ratings` has.
+            # Drop the message's closing advice (“If it ...”). It suggests an option that only the
+            # `import_ratings` command has.
             message = str(fault).partition(" If it ")[0]
             problem = self.table.problem(message, row, column)
             self.problems.add(

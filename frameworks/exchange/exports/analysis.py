@@ -35,7 +35,10 @@ def _name(who: str, dimension: Dimension, selection: Selection) -> str:
 
 
 class _Columns:
-    """One study's columns, by name. The imports are local because those modules load NumPy."""
+    """The values that one study adds to the `analysis` export, by column name.
+
+    The methods import what they need, so that importing this module does not load NumPy.
+    """
 
     def __init__(self, study: Study, selection: Selection) -> None:
         from frameworks.reliability.answers import NO_ANSWERS

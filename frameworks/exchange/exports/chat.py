@@ -1,4 +1,7 @@
-"""The `chat` layout: conversations to fine-tune a model on, without the contexts under test."""
+"""The `chat` layout: conversations for fine-tuning a model.
+
+It leaves out any conversation whose context is used to test models.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -42,7 +45,11 @@ def chat_layout(selection: Selection) -> Rows:
 
 
 class _UnderTest:
-    """The contexts to keep out of training: all stored ones, and those that systems replied to."""
+    """The contexts (openings of conversations) that models are tested on, and must not train on.
+
+    These are all stored contexts outside the demo. A system's conversation adds its context too, if
+    its metadata names a context or if another system replied to the same words.
+    """
 
     def __init__(self, studies: list[Study]) -> None:
         self.by_opening: dict[Words, set[Words]] = defaultdict(set)
@@ -58,9 +65,9 @@ class _UnderTest:
                     self._add(words)
 
     def is_in(self, turns: Sequence[Turn]) -> bool:
-        """Tell whether a context under test starts at any of the seeker's turns.
+        """Tell whether the seeker's words contain a test context, starting at the start of a turn.
 
-        A short context, such as a greeting, must be the whole of the seeker's first turns.
+        A short context, such as a greeting, counts only if it equals the seeker's opening turns.
         """
         words, bounds = _said(turns)
         if any(end < _SHORT and words[:end] in self.by_opening for end in bounds[1:]):

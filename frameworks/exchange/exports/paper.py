@@ -1,7 +1,8 @@
-"""The `paper` layout, which copies the published combined file for its authors' notebook to read.
+"""The `paper` layout, which has the format of the combined file of Kumar et al. (2025).
 
-Each study has a block of columns, and each rater a band of rows. The notebook pairs rows by
-position, so every band is full, is sorted by id, and has the same rows in each block.
+Each study has a block of columns, and each rater a band of rows. The authors' notebook pairs rows
+by position. So every band has a row for every conversation, sorted by id, and the bands line up
+across the blocks.
 """
 
 from dataclasses import replace

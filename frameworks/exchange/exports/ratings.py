@@ -103,7 +103,7 @@ def _versions(conversations: dict[int, str]) -> dict[tuple[int, int], int]:
 
 
 def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
-    """Yield the conversations' ids by primary key, a batch at a time.
+    """Yield the study's conversations in batches, each a dict from primary key to visible id.
 
     Each batch is its own query, so a slow download holds no cursor open.
     """

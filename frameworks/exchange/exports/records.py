@@ -1,4 +1,4 @@
-"""The layouts that list what a study has stored beside its ratings, with a row for each record."""
+"""The export layouts for a study's other records, such as quotes, comments and messages."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -127,9 +127,9 @@ def answer_cell(answer: Answer) -> float | str:
 
 
 def messages_layout(selection: Selection) -> Rows:
-    """Write all that participants wrote, with a row for each try at a reply.
+    """Write the participants' chat messages, with a row for each attempt to reply to one.
 
-    Participants who do not count are always included, since messages are not ratings.
+    Participants whose ratings are not counted are included too, since messages are not ratings.
     """
     yield (
         *("study", "conversation_id", "rater", "counted", "system", "chat_state", "position"),
@@ -152,7 +152,10 @@ def messages_layout(selection: Selection) -> Rows:
 def _about_ratings(
     selection: Selection, records: QuerySet[Any], columns: Sequence[str], cells: Callable[..., Any]
 ) -> Rows:
-    """Write a row for each record of a chosen rating. `cells` gives the record's own `columns`."""
+    """Write a row for each record, such as a quote, that belongs to an exported rating.
+
+    `cells` takes a record and returns its values for `columns`.
+    """
     yield *WHO, "dimension", *columns, *selection.added_columns
     records = records.select_related("rating__submission", "rating__dimension")
     for study in selection.studies:
@@ -167,6 +170,6 @@ def _about_ratings(
 
 
 def _row(selection: Selection, rater: Rater, key: str, turn: int, *cells: Any) -> tuple[Any, ...]:
-    """Put the cells of `WHO` before a record's own, and those of the added columns after."""
+    """Build a row: the study, conversation, turn and rater, then `cells`, then optional columns."""
     who = rater.study.slug, key, turn or None, selection.name_of(rater), rater.kind
     return *who, *cells, *selection.added_cells(rater.is_counted)

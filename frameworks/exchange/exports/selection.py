@@ -45,14 +45,18 @@ class Selection:
         return _pseudonym(rater.name) if self.pseudonyms and rater.kind != Kind.LLM else rater.name
 
     def without_names(self, text: str) -> str:
-        """Put pseudonyms in place of the raters' names in a text, if those were asked for."""
+        """Replace raters' names in a text with pseudonyms, if the export uses pseudonyms."""
         if not (self.pseudonyms and text and self._people):
             return text
         return self._names.sub(lambda found: self._people.get(_plain(found[0]), "rater"), text)
 
     @cached_property
     def _people(self) -> dict[str, str]:
-        """Pseudonyms by name. Names such as Will or 12 are skipped, as they are also words."""
+        """Each human rater's pseudonym, by normalised name, for replacing names in free text.
+
+        A name that is a single word or number, such as Will or 12, is skipped. It could be ordinary
+        text.
+        """
         people = Rater.objects.filter(study__in=self.studies, pooled=False).exclude(kind=Kind.LLM)
         names = {_plain(name): name for name in people.values_list("name", flat=True)}
         return {
@@ -148,5 +152,5 @@ def _pseudonym(name: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """Give `Ana Lopez` and `ana_lopez` the same spelling."""
+    """Normalise a name, so that `Ana Lopez` and `ana_lopez` both become `ana lopez`."""
     return " ".join(re.findall(r"[^\W_]+", name)).lower()

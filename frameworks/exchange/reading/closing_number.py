@@ -10,7 +10,8 @@ _NUMBER = r"[\s*_\"'(\[]{0,6}(?P<number>[-−]?\d{1,5}(?:[.,]\d+)?)(?![\d.,]*\d)
 _OUT_OF = r"\**\s?(?:/|out of)\s?"
 _END = re.compile(r"(?:</\w+>|[\s*_\])}\"'.。$])*")
 _RATING = "score|rating|grade|التقييم|الدرجة|评分"
-# Forms that judges' prompts ask for. A number in one of these wins over all others in the text.
+# Markers that prompts ask an LLM judge to put before its rating, such as `[[` or `Final score:`.
+# They are tried before any other way of announcing a rating.
 _MARKER = rf"\[\[|\[result\]:?|\\boxed\{{|<(?:{_RATING})>|\bfinal (?:{_RATING}|answer)\**(?::| is)"
 _I_GIVE = (
     r"\bi(?:['’]d|['’]ll| would| will)? (?:give|rate|score|assign)"
@@ -22,16 +23,22 @@ _FRACTION = rf"(?:^|[.!?]\s|\n|\):)(?=[\s*]{{0,6}}[\d.,]{{1,9}}{_OUT_OF}\d)"  # 
 
 
 def closing_number(text: str, dimension: Dimension, others: Sequence[Dimension]) -> float | None:
-    """Read `Score: 4`, `I give it 3/5` or `[[4]]`, but not `retry 3` or a rating of `others`."""
+    """Return the rating of `dimension` that ends the text, or None if there is no clear one.
+
+    `Score: 4`, `I give it 3/5` and `[[4]]` are ratings, but `retry 3` is not. A rating of one of
+    the `others` dimensions is ignored.
+    """
     if re.search(r"""\{\s*["']""", text):  # In JSON, the last number may rate something else.
         return None
     text, names = text[-5000:].casefold(), _names(dimension)
-    # A text turns to a dimension by naming it at the start of a sentence, or in its last sentence.
+    # Give up if the text's last topic is another dimension. A dimension is a topic if it is named
+    # at the start of a sentence, or anywhere in the last sentence.
     topic = rf"({_names(dimension, *others)})\b"
     topics = re.findall(rf"(?:^|[.!?\n])[\W\d]{{0,9}}{topic}(?!,)|\b{topic}(?=[^.\n]*+\W*$)", text)
     if topics and not re.fullmatch(names, "".join(topics[-1])):
         return None
-    # What the text says of this dimension earlier, as in `Empathy is weak (1/5)`, must agree.
+    # Collect earlier ratings of this dimension, as in `Empathy is weak (1/5)`. They must equal the
+    # closing number.
     verdict = rf"(?:[*:=\s]|{_RATING}){{1,9}}(?=n/a|\d++(?![-–]|\.[ \d]))|[^.\n\d]{{0,30}}(?=\d+/)"
     earlier = re.findall(rf"\b(?:{names})(?:{verdict})(n/a|\d+(?:,\d+)?)", text)
     name = rf"(?:{_RATING}|{names})\**(?: \([^)]{{1,20}}\))?(?:\s?[:=：]| [-–]| is:?)"

@@ -28,7 +28,7 @@ class ColumnValues:
 
     @property
     def is_unique(self) -> bool:
-        """Whether every row has a value of its own."""
+        """Whether every cell is filled, and no two are the same."""
         return len(self.counts) == len(self.cells) > 0
 
     @property
@@ -54,7 +54,10 @@ class ColumnValues:
 
     @cached_property
     def run(self) -> range:
-        """The range of the values, if they count up from 0 or 1 with no gap. Else it is empty."""
+        """The range of the values if they are 0, 1, 2, ... or 1, 2, 3, ... with none missing.
+
+        For any other column, the range is empty.
+        """
         numbers = sorted({n for n in map(whole_number_in, self.counts) if n is not None and n >= 0})
         if not len(numbers) == len(self.counts) > 2:
             return range(0)
@@ -73,7 +76,10 @@ def cleaned(cell: str) -> str:
 
 
 def is_prose(text: str) -> bool:
-    """Tell a sentence from a name or a code. In scripts without spaces, the length decides."""
+    """Tell whether a text looks like a sentence, and not like a name or a code.
+
+    Long non-ASCII text counts as a sentence, since some scripts put no spaces between words.
+    """
     words = len(text[:200].split())
     is_long = words > 3 or (len(text) > 30 and not text.isascii())
     return is_long or (words > 1 and text[-1] in ".?!؟。" and not text[-3:-2].isspace())

@@ -14,7 +14,8 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 
 _MOST_CELLS = 2_000_000  # Splitting a line into more cells would fill the memory.
 
-csv.field_size_limit(2**31 - 1)  # `_lines` limits the length of a whole row.
+# Lift the csv module's limit on a cell's length. `_lines` limits the length of a whole row instead.
+csv.field_size_limit(2**31 - 1)
 
 
 def delimited_grids(file: File, head: str) -> list[Grid]:
@@ -29,15 +30,16 @@ def delimited_grids(file: File, head: str) -> list[Grid]:
 
 
 def _is_padded(head: str, separator: str) -> bool:
-    """Tell whether a space follows each separator, as in typed files, and so is not data."""
+    """Tell whether the file pads its separators with a space, as in the hand-typed `a, b, c`."""
     first = next(line for line in [*head.splitlines(), separator] if separator in line)
     return not re.search(re.escape(separator) + "(?! |$)", first) or separator == " "
 
 
 def _are_quotes_text(file: File) -> bool:
-    """Tell whether a file with `_comma_` never quotes a cell, so that a quotation mark is text.
+    """Tell whether quotation marks in this CSV file are ordinary text, and do not enclose cells.
 
-    That is so if every line is a whole row, and reading quotes as usual would fail or join lines.
+    A file that writes its commas as `_comma_` may never quote a cell. Assume so if every line is a
+    whole row, and normal CSV quoting would fail or would join lines.
     """
     if b'"' not in file.content:
         return False

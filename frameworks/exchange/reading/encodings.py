@@ -1,4 +1,4 @@
-"""Turning a file's bytes into text: UTF-8, what a byte-order mark says, or what the user says."""
+"""Decoding a file as UTF-8, by its byte-order mark, or in an encoding that the user names."""
 
 import codecs
 import io
@@ -12,7 +12,7 @@ import webencodings
 from frameworks.exchange.reading.file import PIECE, File
 from frameworks.wording import quoted
 
-# The encodings that spreadsheet programs save in, with their names on the page.
+# The encodings that spreadsheet programs save in, each with its label in the upload form.
 ENCODING_CHOICES = {
     "": "Unicode, such as UTF-8",
     "cp1252": "Western European, Windows",
@@ -45,7 +45,7 @@ def in_utf_8(file: File, given: str) -> tuple[File, str]:
     try:
         "".encode(given or "utf-8")  # This also refuses a codec that is not for text, such as hex.
     except (LookupError, ValueError) as error:
-        # The web has more names than Python, such as windows-874 for cp874.
+        # Try the names that browsers know and Python does not, such as windows-874 for cp874.
         if (known := webencodings.lookup(given)) and known.codec_info.name != given:
             return in_utf_8(file, known.codec_info.name)
         raise file.fault(f"there is no encoding called {given}.", asks=_ASK) from error
@@ -89,7 +89,10 @@ def _decoded(file: File, encoding: str) -> tuple[Iterator[str], str]:
 
 
 def _first_fault(file: File, encoding: str) -> tuple[str, int]:
-    """Return the encoding that applies, and the first line that it cannot decode, or else 0."""
+    """Return the name of the encoding used, and the number of the first line it cannot decode.
+
+    The number is 0 if the whole file can be decoded.
+    """
     feeds = returns = 0
     try:
         texts, name = _decoded(file, encoding)

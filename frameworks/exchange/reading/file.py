@@ -83,7 +83,7 @@ class Grid:
     sheet: str = ""
     unit: str = "line"
     separator: str = ""
-    encoding_note: str = ""  # what a given encoding or sheet did to the file
+    encoding_note: str = ""  # Tells the user what effect their choice of encoding or sheet had.
 
     @property
     def is_delimited(self) -> bool:

@@ -12,7 +12,9 @@ def header_place(head: list[Line], scores: list[Score]) -> int:
     scores = [(0, False) if _is_data(rows, at) else score for at, score in enumerate(scores)]
     if max(scores)[0] > 1:
         return scores.index(max(scores))
-    # One familiar word proves little: it may as well be a title, or a cell of the data.
+    # No row has more than one known column name, and that could be a title or data. So use the
+    # first row with several filled cells. If the next row is fuller and has the known name, use
+    # that: the first row then only labels groups of columns.
     filled = [sum(map(bool, cells)) for cells in rows]
     first = next((at for at, count in enumerate(filled) if count > 1), 0)
     best = scores.index(max(scores))
@@ -21,9 +23,10 @@ def header_place(head: list[Line], scores: list[Score]) -> int:
 
 
 def _is_data(rows: list[list[str]], at: int) -> bool:
-    """Tell whether a row with familiar words, such as `client` and `question`, is only data.
+    """Tell whether row `at` is data, even if its cells (`client`, `question`) look like headers.
 
-    A row is data if a row above could be its header, and it has a number or a cell that recurs.
+    It is data if an earlier row could be its header, and it holds either a number or a value that
+    appears again lower in the same column.
     """
     row = rows[at]
     if not any(len(above) - len(row) in (0, -1) and _could_be_header(above) for above in rows[:at]):
@@ -53,10 +56,11 @@ def has_row_names(header: list[str], below: list[Line]) -> bool:
 
 
 def has_unnamed_last_column(header: list[str], below: list[Line]) -> bool:
-    """Tell whether many rows have one more cell than the header, and not by mistake.
+    """Tell whether the rows have a real last column that the header does not name.
 
-    A separator inside a cell would push a value into the header's last column, so that column must
-    be empty in nearly every row.
+    Many rows must have one more cell than the header. A stray separator inside a cell also causes
+    that, but it pushes a value into the header's last column. So that column must be empty in
+    nearly every row.
     """
     width = len(header)
     longer = sum(len(cells) == width + 1 and bool(cells[-1].strip()) for _, cells in below)

@@ -1,7 +1,7 @@
 """Reading JSON and JSON Lines as a grid with a row for each record.
 
-Large files are parsed a record at a time, to save memory. The libraries for that refuse the NaN
-that Python writes, and do not tell a record's line.
+Large files are parsed a record at a time, to save memory. No streaming JSON library is used,
+because they refuse the NaN that Python writes and do not report a record's line number.
 """
 
 import json
@@ -90,7 +90,9 @@ def json_grid(file: File) -> Grid:
 
     header = FieldNames()
     number, names = 0, header.keys()
-    with suppress(BadFile):  # The fault is reported when the rows are read, after earlier ones.
+    # Ignore a bad record for now. `lines` raises the error later, so that errors are reported in
+    # file order.
+    with suppress(BadFile):
         for number, value in values(False):
             is_flat = type(value) is dict and dict not in map(type, value.values())
             if is_flat and value.keys() <= names:
@@ -110,7 +112,10 @@ def json_grid(file: File) -> Grid:
 
 
 def _numbered_values(file: File) -> tuple[Values, str]:
-    """Return a function that yields the records, and what their numbers count: lines or records."""
+    """Return a function that yields (number, record) pairs, and the numbers' unit.
+
+    The unit is "line" for JSON Lines, and "record" for a single JSON document.
+    """
     size, longest = len(file.content), limits.longest_row()
 
     def items(is_strict: bool) -> Iterator[tuple[int, Any]]:
@@ -180,7 +185,11 @@ def _records(document: Any) -> list[Any]:
 
 
 def _indexed(index: list[str], rows: list[Record]) -> list[Record]:
-    """Add pandas's index to its rows. Words are ids, but numbers may only be those of rows."""
+    """Add a pandas index to the rows as a column.
+
+    An index of words is named `id`. An index of digits may be mere row numbers, so it is named
+    `index`. It is dropped if it counts up from 0, or if the rows already have an id.
+    """
     name = "index" if all(map(str.isdigit, index)) else "id"
     is_spare = index == list(map(str, range(len(index)))) or any(map(_ID.search, rows[0]))
     pairs = [({name: key}, row) for key, row in zip(index, rows, strict=False)]
@@ -188,7 +197,11 @@ def _indexed(index: list[str], rows: list[Record]) -> list[Record]:
 
 
 def _joined(pairs: list[tuple[Record, Record]]) -> list[Record]:
-    """Join each outer and inner record. If their ids differ, rename both, so the importer asks."""
+    """Merge each (outer, inner) pair of records into one record.
+
+    If the two have different ids, keep both, as `outer id` and `inner id`. The importer then asks
+    the user which to use.
+    """
     ids = {name for name in pairs[0][0] if name.casefold() == "id"}
     if all(inner.get(name, outer[name]) == outer[name] for outer, inner in pairs for name in ids):
         return [outer | inner for outer, inner in pairs]
@@ -243,7 +256,8 @@ def json_values(
     before, between, end = (_OPENING, _COMMA, _CLOSING) if in_list else (_SPACE, _SPACE, _SPACE)
     stream, text, at, line, has_more = file.text(newline=None), "", 0, 1, True
     while True:
-        # With more than `longest` characters at hand, only a value that is too long is cut off.
+        # Keep more than `longest` characters in the buffer. A value that runs past its end is then
+        # known to be too long.
         while has_more and len(text) - at < longest * 1.1:
             text, at = text[at:], 0
             more = stream.read(longest * 3 // 2 - len(text))

@@ -22,14 +22,16 @@ def annotation_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who,
             "was_cancelled": annotation.get("was_cancelled"),
         }
-        if data is not task["data"]:  # This column tells the importer that `id` is the task's.
+        # The `id` above came from the task, not from its data. The importer can tell that from the
+        # presence of an `annotation_id` column.
+        if data is not task["data"]:
             record["annotation_id"] = annotation.get("id")
         given: dict[str, list[Any]] = {}
         for result in _objects(annotation.get("result")):
             own = given.setdefault(str(result.get("from_name")), [])
             if (value := answer(result.get("value"))) not in own:
                 own.append(value)
-        # If an annotation gives one question several answers, they stay a list and are refused.
+        # Several different answers to one question stay a list, which the importer refuses.
         yield record | {name: answer(own) for name, own in given.items()}
 
 

@@ -7,8 +7,9 @@ from django.conf import settings
 from frameworks.models import Turn
 from frameworks.wording import quoted
 
-# Reading goes on to this many times a limit, so that one refusal can list every conversation that
-# is a little too large. It also leaves a row room for JSON's escapes and several systems' replies.
+# Reading stops only at this multiple of a size limit, so that one error message can list every
+# conversation that is slightly too large. The margin also leaves room in a row for JSON's escapes
+# and for several systems' replies.
 _MARGIN = 8
 
 

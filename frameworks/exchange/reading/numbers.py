@@ -45,10 +45,10 @@ def marks_in(text: str) -> set[str]:
 
 
 def decimal_marks(numbers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Return each metric's decimal mark, or "" if unclear. `numbers` pairs metrics with cells.
+    """Work out each metric's decimal mark: "comma", "point", or "" if that is unclear.
 
-    Metrics may come from different tools, so only a metric's own numbers can show that one of its
-    marks separates thousands.
+    `numbers` has (metric, cell) pairs. Metrics may come from different tools. So a mark is taken to
+    separate thousands only if the same metric's numbers show that.
     """
     used: dict[str, set[str]] = defaultdict(set)
     decimal: dict[str, set[str]] = defaultdict(set)  # the marks that cannot separate thousands
@@ -76,7 +76,7 @@ def read_number(text: str, mark: str) -> float:
 
 
 def _numeral(text: str) -> str:
-    """Give a number the usual signs, and remove spaces and the marks of right-to-left text."""
+    """Convert a number's signs and separators to ASCII, and remove spaces and invisible marks."""
     if len(text := text.strip()) > _LONGEST:
         return ""
     text = text if text.isascii() else text.translate(_USUAL_SIGNS).strip()

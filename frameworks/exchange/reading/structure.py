@@ -1,7 +1,8 @@
-"""Making a table flat: records become columns, and lists and repeated groups of columns rows.
+"""Flattening a table. Records become columns. Lists and repeated column groups become rows.
 
-A file can hold several lists, such as its turns and its ratings, so the importer chooses the list.
-Rows are reshaped as they are read. A DataFrame would hold a whole file, and lose each row's line.
+A file can hold several lists, such as turns and ratings, so the importer chooses which to unpack.
+Rows are reshaped as they are read. pandas is not used, because a DataFrame holds the whole file in
+memory and loses each row's line number.
 """
 
 import ast
@@ -35,7 +36,7 @@ _JOINT = re.compile(r"[\s_.:/-]+|(?<=[^\W\d_])(?=\d+$)")
 
 
 def nested(cell: str) -> dict[str, Any] | list[Any] | None:
-    """Return a cell's record or list, written as JSON or as Python or NumPy prints it."""
+    """Parse a cell as a dict or list in JSON, Python or NumPy notation. Return None on failure."""
     text = cell.strip()
     if text.startswith("```"):  # Models often write it as a block of Markdown.
         text = text.strip("`").removeprefix("json").strip()
@@ -80,7 +81,7 @@ def fields_in(cell: str) -> dict[str, str]:
 
 
 def spread_records(table: Table, places: Iterable[int]) -> None:
-    """Give each field of these columns' records a column of its own, named like `outer.inner`."""
+    """Replace each column of records at `places` with a column per field, named `column.field`."""
     names = {at: FieldNames() for at in places}
     for _, cells in table.rows(Problems()) if names else ():  # Any row may bring a new field.
         for at, own in names.items():
@@ -137,7 +138,10 @@ def items_in(cell: str) -> list[str]:
 
 
 def two_parts(header: str) -> list[tuple[str, str]]:
-    """List each way to read a header as a field and a label, the longest field first."""
+    """List each way to split a header into (field, label), with the longest field first.
+
+    For example, `score_cedar` gives ("score", "cedar") and ("cedar", "score").
+    """
     header = header.strip()[:200]
     splits = [(header[: j.start()], header[j.end() :]) for j in _JOINT.finditer(header)]
     readings = [*((after, before) for before, after in splits), *splits]
@@ -146,10 +150,11 @@ def two_parts(header: str) -> list[tuple[str, str]]:
 
 
 def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str], Any]) -> Groups:
-    """Find columns like `reply_cedar`, `score_cedar`, `reply_olive` and `score_olive`.
+    """Find repeated groups of columns, and return their indexes as {label: {field: index}}.
 
-    A label, such as `cedar`, is the rest of a header whose field passes `is_key`, as `reply` does.
-    Beside `rater2` and `score2`, the columns `rater` and `score` are the first group.
+    For example, `reply_cedar`, `score_cedar`, `reply_olive` and `score_olive` are two groups,
+    labelled `cedar` and `olive`. The labels come from the headers whose field passes `is_key`, here
+    `reply`. If there are `rater2` and `score2`, then plain `rater` and `score` are group 1.
     """
     readings = {at: two_parts(table.header[at]) for at in places}
     by_key: defaultdict[str, dict[str, str]] = defaultdict(dict)
@@ -160,7 +165,8 @@ def repeated_groups(table: Table, places: Iterable[int], is_key: Callable[[str],
     groups: Groups = defaultdict(dict)
     spellings: dict[str, str] = {}
     for at, own in readings.items():
-        for field, label in reversed(own):  # The longest label tells `gpt_4` from `4`.
+        # Try the longest label first, so that `score_gpt_4` gets the label `gpt_4` and not `4`.
+        for field, label in reversed(own):
             if plain(label) in labels:
                 field = spellings.setdefault(plain(field), field)
                 if groups[labels[plain(label)]].setdefault(field, at) != at:
@@ -193,6 +199,6 @@ def stack(
 
 
 def is_named_within(table: Table, at: int, names: Iterable[str]) -> bool:
-    """Tell whether the user named a field of this column, as `dialog.who` is one of `dialog`."""
+    """Tell whether `names` has a field nested in column `at`, such as `dialog.who` in `dialog`."""
     start = f"{table.header[at].strip()}."
     return any(name.startswith(start) and not table.named(name) for name in names)

@@ -34,7 +34,9 @@ from frameworks.wording import counted, listed, quoted
 Computed = Callable[[int, list[str]], str]  # makes a new cell from a row's number and cells
 NewCells = Callable[[int, list[str]], Iterable[list[str]]]  # makes the new cells of each new row
 
-FILE_NAME = "file name"  # a column with the file's name, which is added if an option names it
+# The header of an extra column that holds the file's name. It is added only if an import option
+# refers to it.
+FILE_NAME = "file name"
 
 _HEAD_ROWS = 40
 _HEAD_LINES = 10_000  # counting empty ones
@@ -81,7 +83,9 @@ class Table:
     def sample(self) -> list[Line]:
         """The first rows, which are enough to tell what each column holds."""
         found, room = [], _SAMPLE_CHARACTERS
-        with suppress(BadFile):  # The fault is reported when all rows are read, after earlier ones.
+        # Ignore a bad row for now. The error is raised again when the whole file is read, so that
+        # errors are reported in file order.
+        with suppress(BadFile):
             for line in islice(self.rows(Problems()), _SAMPLE_ROWS):
                 found.append(line)
                 if (room := room - sum(map(len, line[1])) - len(line[1])) < 0:
@@ -241,7 +245,8 @@ def read_table(file: File, options: Options, knows: Callable[[str], bool]) -> Ta
             break
         if head := _head(grid):
             at = header_place(head, [score(cells) for _, cells in head])
-            # Where no name is familiar, the right separator gives every row the header's width.
+            # If no column name is recognised, prefer a separator that gives every row the same
+            # number of cells.
             widths = {len(cells) for _, cells in head}
             is_even = grid.separator not in ("", " ") and not at and len(widths) == 1
             found.append((score(head[at][1]), is_even, _table(file, grid, head, at)))
@@ -314,7 +319,10 @@ def _head(grid: Grid) -> list[Line]:
 
 
 def _table(file: File, grid: Grid, head: list[Line], at: int) -> Table:
-    """Make a table whose header is `head[at]`, allowing for the ways of Qualtrics and R."""
+    """Make a table whose header is `head[at]`.
+
+    Handle the extra header rows that Qualtrics writes, and the unnamed row numbers that R writes.
+    """
     if at and _is_qualtrics(head[at - 1 : at + 1]):
         at -= 1
     end, header = head[at]

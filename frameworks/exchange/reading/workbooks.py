@@ -1,8 +1,8 @@
 """Reading XLSX workbooks, with a grid for each worksheet.
 
-Even in its read-only mode, openpyxl's `load_workbook` first parses every shared text, and all of
-each sheet that does not declare its size. For a million rows, that is most of a minute before any
-refusal. So this uses openpyxl's parts, and parses nothing before a row needs it.
+This uses openpyxl's internal classes, to parse nothing until a row needs it. Even in read-only
+mode, `load_workbook` first parses every shared text, and all of each sheet that does not declare
+its size. With a million rows, it takes most of a minute before a bad file can be refused.
 """
 
 import io
@@ -33,7 +33,8 @@ Merged = dict[int, dict[int, int]]  # a merged cell's last row, by its first row
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
 _LAST_ROW = 1_048_576
-# openpyxl reads these parts, and frees their XML only at the end of a row or of a shared text.
+# The files in the zip that openpyxl parses. It holds their XML in memory until the end of a row or
+# of a shared text.
 _READ_PART = re.compile(r"(?i)worksheets/|strings|styles|workbook|content_types")
 _MOST_TAGS_HELD = 500_000
 _ESCAPED = re.compile(r"_x(00[015][0-9A-F]|FFF[EF])_")
@@ -114,7 +115,8 @@ def _reading(file: File) -> Iterator[None]:
 def _scan_part(file: File, archive: zipfile.ZipFile, name: str) -> Merged:
     """Find the cells that are merged down a column, which a sheet lists after its last row.
 
-    Refuse an uncalculated formula, and a text or markup with which openpyxl would fill the memory.
+    Also refuse the file if it has an uncalculated formula, or so much text or markup in one place
+    that openpyxl would run out of memory.
     """
     merged: Merged = {}
     is_sheet, tail, since_tag = name.startswith("xl/worksheets/"), b"", 0
@@ -163,7 +165,8 @@ def _lines(file: File, sheet: _Worksheet, merged: Merged) -> Iterator[Line]:
             characters += (length := sum(map(len, cells)))
             if length > longest:
                 raise file.too_long(f"row {number}")
-            # Cells can share a stored text, so a sheet can hold far more than the file unpacks to.
+            # Limit the total text too. Many cells can refer to one stored text, so the total can be
+            # far larger than the unpacked file.
             check_unpacked(file, characters)
             yield number, cells
 

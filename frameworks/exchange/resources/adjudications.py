@@ -93,7 +93,7 @@ class AdjudicationResource(StudyResource):
         return self._conversations[pk]
 
     def read_dimension(self, text: str) -> Dimension:
-        """Find a dimension by its key, or else by its key or label in any case and spacing."""
+        """Find a dimension by its key or label, ignoring case and spacing. An exact key wins."""
         dimension = self._dimensions.get(text) or self._dimensions_by_name.get(plain(text))
         if dimension is None:
             known = listed(self._dimensions)
@@ -132,7 +132,10 @@ class AdjudicationResource(StudyResource):
         adjudication.adjudicate_many(self.study, instances, replaced, user)
 
     def _check_turn(self, one: Adjudication) -> None:
-        """Refuse a wrong turn with its cause, which `adjudication.check_one` does not give."""
+        """Refuse a turn that does not fit the dimension or the conversation, and say why.
+
+        `adjudication.check_one` refuses it too, but does not give the reason.
+        """
         if one.turn == WHOLE:
             if not one.dimension.is_of_whole:
                 raise Refusal(f"{one.dimension.label} is rated for each turn. Give the turn.")

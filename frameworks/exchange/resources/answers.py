@@ -35,7 +35,8 @@ class AnswerResource(StudyResource):
     value = Field("value")
 
     other_headers = {"conversation": "conversation_id", "participant": "rater", "answer": "value"}
-    most_rows = 20_000  # Rows are cheap here, and a questionnaire has dozens for each person.
+    # Higher than the default, because these rows are quick to import and each person has dozens.
+    most_rows = 20_000
 
     class Meta:
         model = Response
@@ -52,7 +53,8 @@ class AnswerResource(StudyResource):
     def before_import(self, dataset: Any, **kwargs: Any) -> None:
         super().before_import(dataset, **kwargs)
         study = self.study
-        locks.lock_raters(study.raters.all())  # A rater may be answering at this moment.
+        # Lock the raters, since one of them may be submitting answers right now.
+        locks.lock_raters(study.raters.all())
         self._raters = list(study.raters.all())
         removals = Removal.objects.in_study(study).filter(kind=Removal.Kind.ANSWERS)
         uids = {one.subject for one in removals}

@@ -1,4 +1,4 @@
-"""What the resources share: they belong to one study, and store all of a file or none of it."""
+"""The base class for importing and exporting a study's tables. An import is all or nothing."""
 
 import json
 from collections import Counter
@@ -78,7 +78,10 @@ class Outcome:
 
 
 class _Cell(Widget):
-    """Reads a cell with a `read_` method. The library's IntegerWidget would read 3.7 as 3."""
+    """A widget that parses a cell with the given `read` function.
+
+    django-import-export's own widgets are too lenient: its IntegerWidget reads 3.7 as 3.
+    """
 
     def __init__(self, read: Callable[[str], Any]) -> None:
         super().__init__()
@@ -97,10 +100,15 @@ class _Cell(Widget):
 
 
 class StudyResource(ModelResource):
-    """A subclass defines `effect_of`, and `read_<field>` for each field that is more than text."""
+    """Imports and exports one kind of table for one study.
+
+    A subclass defines `effect_of`. It also defines `read_<field>` for each field that needs
+    parsing.
+    """
 
     other_headers: Mapping[str, str] = {}  # from another accepted header to the column's name
-    most_rows = 5_000  # On SQLite, raters' saves wait while the library goes through the rows.
+    # The limit is low because, on SQLite, an import blocks raters from saving until it ends.
+    most_rows = 5_000
 
     class Meta:
         use_transactions = True
@@ -123,11 +131,11 @@ class StudyResource(ModelResource):
         raise NotImplementedError
 
     def store(self, instances: list[Any], user: User) -> None:
-        """Store the new and replaced rows. One write for all of them keeps raters waiting least."""
+        """Store the new and replaced rows in one write, to block raters' saves only briefly."""
         raise NotImplementedError
 
     def why_taken_back(self, row: Row) -> str:
-        """Say why a row is left out unread, if it holds what someone withdrew or had erased."""
+        """Return why the row must be skipped (a withdrawn chat or an erased rater), or ""."""
         if self._lookup.is_withdrawn(row.get("conversation_id", "")):
             return "This chat was withdrawn."
         if self._lookup.is_erased(match_key(row.get("rater") or row.get("name", ""))):
@@ -161,7 +169,10 @@ class StudyResource(ModelResource):
         return AnyTable
 
     def _read_rows(self, table: Table, meanings: dict[int, str]) -> Dataset:
-        """Return the used columns as text, with the attribute `warnings` on how they were read."""
+        """Read the recognised columns into a Dataset of text. `meanings` names them by index.
+
+        The Dataset gets an extra attribute, `warnings`, with notes for the user.
+        """
         used = {name: at for at, name in meanings.items() if name}
         for at, name in meanings.items():
             if used.get(name, at) != at:
@@ -208,14 +219,16 @@ class StudyResource(ModelResource):
         """Import every row or none, and attach the `Outcome` to the library's result."""
         # By default the library commits the good rows beside an invalid one.
         result = super().import_data(dataset, dry_run, rollback_on_validation_errors=True, **kwargs)
-        if result.base_errors:  # The library catches every exception, and still reports success.
+        # django-import-export swallows exceptions and reports success, so raise the first one
+        # again.
+        if result.base_errors:
             raise result.base_errors[0].error
         self.outcome.warnings[:0] = dataset.warnings
         result.outcome = self.outcome
         return result
 
     def before_import(self, dataset: Dataset, **kwargs: Any) -> None:
-        """Lock the study. A subclass then reads what the study has, to compare the rows with."""
+        """Lock the study. A subclass then loads the stored data that rows are compared with."""
         self.study.require_open()
         locks.lock_study(self.study)
 
@@ -252,6 +265,10 @@ class StudyResource(ModelResource):
         self._to_store.append(instance)
 
     def after_import(self, dataset: Dataset, result: Result, **kwargs: Any) -> None:
-        """Store the rows. The library would reset PostgreSQL's id sequence, which is in use."""
+        """Store the collected rows, unless there were problems or this is a dry run.
+
+        The base method is not called. It resets PostgreSQL's id sequence, which other requests may
+        be using.
+        """
         if self._to_store and not self.outcome.problems and not kwargs["dry_run"]:
             self.store(self._to_store, kwargs["user"])

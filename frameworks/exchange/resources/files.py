@@ -1,6 +1,7 @@
-"""How django-import-export keeps an upload, and writes an export with Attune's own writers.
+"""Storage for uploads and formats for exports, to plug into django-import-export.
 
-The library's protection against formulas deletes a cell's leading “=”. Ours can be undone exactly.
+Exports use Attune's own writers, whose escaping of spreadsheet formulas can be undone exactly. The
+library's escaping deletes a cell's leading “=”.
 """
 
 import base64

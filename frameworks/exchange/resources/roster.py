@@ -12,7 +12,8 @@ from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import quoted
 
-# All the links are shown on one page, and raters' saves wait while they are made.
+# The most invitations that one file may create. All their links are shown on one page, and creating
+# them blocks raters from saving.
 MOST_INVITATIONS = 200
 
 # The values of the `access` column for raters who are not invited, with the reason for each.
