@@ -18,7 +18,7 @@ VERDICTS = {
 
 # The values of the `source` column, which says whose ratings an estimate rests on.
 PEOPLE, JUDGE, CORRECTED, JUDGE_ERROR = "people", "judge", "corrected", "judge_error"
-FIELD = "field"  # the source where a field is compared in place of ratings
+FIELD = "field"  # A metadata field or other recorded value is compared, and not ratings.
 SOURCES = {
     "gold": "Gold alone",
     PEOPLE: "People",
@@ -106,7 +106,10 @@ def column_label(column: str) -> str:
 
 
 def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:
-    """List the raters as "a, b and 3 more". Raters whose name is a long id are only counted."""
+    """List the raters' names as "a, b and 3 more".
+
+    A name that is a long id, such as a crowd worker's, is never shown. It adds to the "3 more".
+    """
     everyone = [rater.name for rater in raters]
     names = [name for name in everyone if not _LONG_ID.fullmatch(name)][:most]
     if rest := len(everyone) - len(names):
@@ -117,7 +120,8 @@ def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:
 def digits_for(row: Mapping[str, Any], figure: float) -> str:
     """Return the number format for an estimate in this row, and for its interval.
 
-    A slope or a field's mean may be very small, and then gets three significant digits.
+    The usual format has two decimals. A slope, or the mean of a field, may be too small for that,
+    and then gets three significant digits.
     """
     small = 1 if row["group"] == PER_UNIT else 0.1 if row["source"] == FIELD else 0
     return "z.3g" if 0 < abs(figure) < small else "z.2f"

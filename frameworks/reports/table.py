@@ -19,7 +19,8 @@ NO_RATINGS = "There are no ratings yet. Invite raters, or import ratings."
 NO_OVERLAP = "No two raters share a conversation yet."
 NO_PANEL = "This needs a gold set whose members share conversations."
 
-# A table's function puts a `Dimension` in these columns. `Table.rows` writes its key and `level`.
+# A table's function puts a `Dimension` object in these columns. `Table.rows` replaces the object by
+# its key, and fills in the row's `level` (conversation or turn).
 DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
 # A cell of these columns holds a list, until `printed` joins the list into one string.
 _LIST_COLUMNS = ("note", "dimensions_below")
@@ -40,21 +41,25 @@ class Table:
     columns: str
     intervals: str = ""  # Each of these columns is followed by NAME_low and NAME_high.
     only_in_files: str = ""  # Pages, text and LaTeX leave these columns out.
-    # Files have these columns at their end, so that scripts find the older columns in place.
+    # Files put these columns last, so that the other columns stay where users' scripts expect them.
     last_in_files: str = ""
-    # Pages and LaTeX show just this figure, with a column for each dimension and metric.
+    # Names a column. If set, pages and LaTeX pivot the table: they show only that column's values,
+    # under a heading for each dimension and metric.
     across: str = ""
     needs_gold: bool = False
-    needs_study: bool = False  # A ratings file alone has no texts, metadata or times.
-    # A table that describes conversations, and not agreement, may use the judges' ratings of the
-    # conversations that are set aside for testing judges.
+    # True if the table needs a stored study. A bare ratings file has no texts, metadata or times.
+    needs_study: bool = False
+    # True if the table may use the judges' ratings of the conversations that are set aside for
+    # testing judges. That is allowed if it describes conversations and does not measure agreement.
     uses_set_aside: bool = False
-    notes_failed_replies: bool = False  # A system's row says if it failed on some contexts.
+    # If true, a system's row gets a note when that system failed to reply to some contexts.
+    notes_failed_replies: bool = False
     is_by_level: bool = False  # Files have a `level` column, although no column names a dimension.
     hides_raters_in_latex: bool = True  # LaTeX has rows only for the raters in the heat map.
     # Fits the title and columns to the reader's options, so that a download says what it holds.
     adjust: Callable[["Table", Analysis], "Table"] | None = None
-    # Returns what the rows depend on outside the study. A change in it ends the caching of rows.
+    # Returns any data from outside the study that the rows depend on. It is part of the cache key,
+    # so the rows are computed again when it changes.
     also_depends_on: Callable[[Analysis], Hashable] | None = None
 
     @property
@@ -102,7 +107,7 @@ class Table:
                 yield _with_key_and_level(blank | row, analysis)
 
     def first_rows(self, analysis: Analysis) -> list[Row]:
-        """Return the rows that fit on a page, and one more if there are more. They are cached."""
+        """Return the first page of rows, cached. One extra row signals that there are more."""
         return self._cached_rows(analysis, ROWS_ON_A_PAGE + 1)
 
     def all_rows(self, analysis: Analysis) -> list[Row]:

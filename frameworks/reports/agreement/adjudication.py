@@ -1,4 +1,7 @@
-"""Adjudication: the queue of conversations on which the panel differs, and the values set."""
+"""Adjudication, in which a person decides the gold value where the panel's members disagree.
+
+This module has the queue of conversations that await a decision, and the table of decisions.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -34,7 +37,8 @@ class AdjudicationQueue:
         self._items = _open_items(analysis)
         widest = self._items["sd"].groupby(level=0).max()
         numbers = self._ranked.index.append(widest.index.difference(self._ranked.index))
-        # A conversation comes last if the panel differs only on whether a question applies.
+        # Put a conversation last if the members' only disagreement is that some answered “not
+        # applicable”. Its standard deviation is then 0.
         is_last = numbers.isin(widest.index[widest == 0])
         self._numbers = numbers.to_numpy(np.int64)[np.argsort(is_last, kind="stable")]
         self._is_open = np.isin(self._numbers, widest.index)
@@ -42,7 +46,7 @@ class AdjudicationQueue:
         self.adjudicated_count = len(conversations_in(list(analysis.adjudicated.values())))
 
     def after(self, number: int) -> int | None:
-        """Find the next open conversation in the ranking. After the last comes the first."""
+        """Return the next open conversation after `number`. The ranking wraps round at its end."""
         here = next(iter(np.flatnonzero(self._numbers == number)), 0)
         onward = np.roll(self._numbers, -here)[np.roll(self._is_open, -here)]
         return next((int(one) for one in onward if one != number), None)
@@ -65,10 +69,11 @@ class AdjudicationQueue:
 
 
 def _open_items(analysis: Analysis) -> pd.DataFrame:
-    """List the items on which the panel differs and that are not adjudicated, by conversation.
+    """List the items on which the panel's members disagree and that nobody has adjudicated yet.
 
-    A row has the standard deviation `sd` of the members' answers, and the index of the item's
-    `dimension`. An `sd` of 0 means that one member rated what another found not applicable.
+    The frame is indexed by conversation. A row has the standard deviation `sd` of the members'
+    answers, and the index of the item's `dimension`. An `sd` of 0 means that one member gave a
+    rating where another answered “not applicable”.
     """
     not_applicable = defaultdict(list)
     if any(dimension.allows_not_applicable for dimension in analysis.dimensions):

@@ -16,11 +16,11 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_OVERLAP, Row, Table, table
 
-_MOST_MISSES = 10  # misses on a rater's page
+_MOST_MISSES = 10  # how many of a rater's largest differences from gold their page lists
 
 
 def _ranking_described(analysis: Analysis) -> str:
-    """Say how the conversations are ranked, or nothing if the reader chose no option."""
+    """Describe the ranking options that the reader chose. Return "" if they chose none."""
     if not (analysis.among or analysis.only_dimension or analysis.order):
         return ""
     who = "the panel" if analysis.among == "panel" else "all raters"
@@ -30,7 +30,7 @@ def _ranking_described(analysis: Analysis) -> str:
 
 
 def _with_chosen_ranking(usual: Table, analysis: Analysis) -> Table:
-    """State the reader's options in the title, and in a last column of the files."""
+    """Add the reader's ranking options to the table's title, and as a last column in downloads."""
     if not (how := _ranking_described(analysis)):
         return usual
     return replace(
@@ -65,7 +65,10 @@ def disagreement(analysis: Analysis) -> Iterator[Row]:
 
 
 def ranking(analysis: Analysis) -> pd.DataFrame:
-    """Rank the conversations by the analysis's options. The page and every file use this."""
+    """Rank the conversations by disagreement, with the raters and order that the reader chose.
+
+    The web page and the downloads both use this ranking.
+    """
     if analysis.among == "panel":
         raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
     else:
@@ -77,7 +80,10 @@ def ranking(analysis: Analysis) -> pd.DataFrame:
 def by_disagreement(
     analysis: Analysis, raters: list[Rater], dimensions: list[AtLevel]
 ) -> pd.DataFrame:
-    """Rank the conversations that two of these raters rated, the largest disagreement first."""
+    """Rank conversations by how much these raters disagree, the largest disagreement first.
+
+    An item counts only if at least two of the raters answered it.
+    """
     frames = []
     for dimension in dimensions:
         group = Group([analysis.answers(rater, dimension) for rater in raters])
@@ -112,7 +118,10 @@ class Miss(NamedTuple):
 
 
 def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
-    """Return the rater's answers that are furthest from gold, as a share of their scale."""
+    """Return the rater's answers that are furthest from gold.
+
+    Distance is measured as a share of the scale's range, so that different scales are comparable.
+    """
     found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
@@ -151,9 +160,10 @@ def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
 
 
 def conversations_in(a: Answers, b: Answers, square: tuple[int, int] | None) -> list[int]:
-    """List the conversations in one square of the confusion matrix, the furthest apart first.
+    """List the conversations in one cell of two raters' confusion matrix.
 
-    Without a square, list all the conversations that both raters rated.
+    `square` is that cell, as (a's answer, b's answer). If it is None, list every conversation that
+    both rated. Conversations with the largest difference between the answers come first.
     """
     first, second = a.at(b.items), b.values
     wanted = ~np.isnan(first)

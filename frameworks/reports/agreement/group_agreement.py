@@ -69,14 +69,15 @@ def _groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
     """List the groups of two or more raters, by name: the panel, and each kind of rater."""
     single = analysis.single_raters
     kinds = {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}
-    # A file under `attune score` names no kinds of rater.
+    # An unsaved study comes from a ratings file (`attune score`), which does not give the raters'
+    # kinds. So all its raters form one group.
     others = kinds if analysis.study.pk else {"all": single}
     found = {"panel": analysis.members} | others
     return [(name, raters) for name, raters in found.items() if len(raters) > 1]
 
 
 def _overlap_notes(analysis: Analysis, raters: list[Rater]) -> list[str]:
-    """Warn if the group holds both a pooled rater and one of the raters in that pool."""
+    """Warn if the group has both a pooled rater (a mean of raters) and a rater in that mean."""
     pairs = product([rater for rater in raters if rater.pooled], raters)
     return sorted({note for a, b in pairs if a != b for note in analysis.notes_between(a, b)})
 

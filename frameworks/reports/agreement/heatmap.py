@@ -83,7 +83,7 @@ def _cell(measure: str, dimension: AtLevel, comparison: Comparison) -> Cell:
 
 
 def panel_pairs(analysis: Analysis) -> list[Pair]:
-    """Return the first few pairs of the panel's members who overlap."""
+    """Return the first few pairs of panel members who rated a conversation in common."""
     return list(islice(analysis.overlapping(analysis.members), MOST_PANEL_PAIRS))
 
 
@@ -115,7 +115,8 @@ def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     candidates = [r for r in counts if r.pk in invited or analysis.is_member(r)]
     others = set(analysis.regular_raters) - set(candidates)
     candidates += sorted(others, key=lambda r: (-counts[r], r.pk))
-    if analysis.study.has_chats:  # A hundred participants must not crowd out a judge.
+    # Put the chat participants last, so that they cannot fill every row and hide an LLM judge.
+    if analysis.study.has_chats:
         candidates.sort(key=lambda rater: rater.kind == Kind.SELF)
     shown = set(candidates[:MOST_ROWS])
     return (
@@ -125,7 +126,10 @@ def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
 
 
 def without_hidden(analysis: Analysis) -> Analysis:
-    """Give rows only to the raters whom the heat map shows, unless some were already chosen."""
+    """Return a copy of the analysis that is limited to the raters whom the heat map shows.
+
+    If `analysis.only` already lists raters, that list is kept.
+    """
     return replace(analysis, only=analysis.only or shown_and_hidden(analysis)[0])
 
 

@@ -86,8 +86,9 @@ def _unanswered_note(failed: list[JudgeReply]) -> str:
 def variants(analysis: Analysis) -> Iterator[Row]:
     """Compare the chosen models in pairs. If only one is chosen, compare it with every other.
 
-    Bonferroni's correction counts the pairs of all models, chosen or not, so that picking the best
-    two afterwards does not make a difference easier to claim.
+    Each p is multiplied by the number of pairs among all models, chosen or not (Bonferroni's
+    correction). Otherwise a reader could make a difference easier to claim by choosing the best two
+    models after seeing the results.
     """
     models = analysis.models
     chosen = [rater for rater in analysis.chosen(models) if rater in models]

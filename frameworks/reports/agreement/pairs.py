@@ -11,7 +11,7 @@ from frameworks.reports.data.analysis import Analysis, Pair, name_of, too_early
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
 from frameworks.reports.table import NO_OVERLAP, NO_RATINGS, Row, Table, table, with_interval
 
-# A page shows 300 rows, so the first batch is only just large enough for a page.
+# Rows are computed in batches. The first batch is small, because a page needs only 300 rows.
 _FIRST_BATCH_SIZE = 320
 _BATCH_SIZE = 2000
 _COLUMNS = (
@@ -21,7 +21,10 @@ _COLUMNS = (
 
 
 def _with_chosen_measure(gold: Table, analysis: Analysis) -> Table:
-    """Show the heat map's measure too. Text and LaTeX otherwise have room for only one F1."""
+    """Make the table show the column of the measure that the reader chose for the heat map.
+
+    By default, text and LaTeX have room for only one of the F1 columns.
+    """
     hidden = [name for name in gold.only_in_files.split() if name != analysis.measure]
     return replace(gold, only_in_files=" ".join(hidden))
 
@@ -77,7 +80,10 @@ def f1(analysis: Analysis) -> Iterator[Row]:
 
 
 def _all_pairs(analysis: Analysis) -> list[Pair]:
-    """Pair the chosen raters with each other. If only one is chosen, pair them with everyone."""
+    """List the pairs to compare: gold with each chosen rater, then those raters with each other.
+
+    If only one rater is chosen, pair that rater with everyone who rated a conversation in common.
+    """
     raters = analysis.chosen(analysis.active_raters)
     with_gold = [(None, rater) for rater in raters if analysis.members]
     if len(raters) != 1:

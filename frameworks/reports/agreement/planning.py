@@ -1,7 +1,7 @@
-"""Plans a study: what each size would give and cost, and which size to recommend.
+"""Plans a study: the precision and cost of each possible size, and which size to recommend.
 
-A plan rests on a pilot, which is the study's own ratings, an earlier round's or the published
-study's.
+A plan is estimated from existing ratings, called the pilot. They come from the study itself, from
+an earlier round of it, or from the published study.
 """
 
 import math
@@ -34,7 +34,7 @@ _LEAST_ALPHA = 0.2
 # The sizes that a plan tries: numbers of conversations, and of raters for each conversation.
 CONVERSATIONS = (25, 50, 100, 150, 200, 300, 400)
 _PANELS = (2, 3, 4, 5)
-_GOOD_HALF_WIDTH = 0.1  # A recommended size gives alpha within this distance.
+_GOOD_HALF_WIDTH = 0.1  # To be recommended, a size should estimate alpha to within ± this much.
 _NO_HOURS = "There are no hours, because no rating was timed: give the minutes a conversation"
 _NO_INTERVAL = "This size has too few independent units for an interval"
 _MANY_JUDGED = "This takes the judge to rate far more conversations than the people do"
@@ -55,13 +55,17 @@ class Basis:
 
     @property
     def judge(self) -> Rater | None:
-        """The model outside the panel that has rated the most."""
+        """The LLM rater that has rated the most conversations, not counting the panel's members."""
         rated = self.analysis.conversations_of
         return max(self.analysis.models, key=lambda rater: len(rated(rater)), default=None)
 
     @property
     def is_paired(self) -> bool:
-        """Whether most units have several systems, as when all systems reply to each context."""
+        """Whether the systems are compared in a paired design.
+
+        That is so if most independent units (such as contexts) have conversations from several
+        systems.
+        """
         _, systems = fields.systems_of(self.analysis)
         units = units_of(self.analysis).of(np.array(list(systems), np.int64))
         seen = defaultdict(set)
@@ -81,7 +85,11 @@ class Basis:
         return text
 
     def pilots_for(self, dimension: AtLevel | None) -> list[Pilot]:
-        """Return this dimension's pilot. For None, return those of all dimensions rated enough."""
+        """Return a list with just this dimension's pilot data.
+
+        If `dimension` is None, list the pilot data of every dimension with enough rated
+        conversations.
+        """
         if dimension:
             return [self.pilots[dimension]]
         return [
@@ -97,7 +105,7 @@ class Basis:
         return fmean(pilot.alpha for pilot in self.pilots_for(dimension))
 
     def objection(self, dimension: AtLevel | None) -> str:
-        """Say why no size can be recommended from this pilot, or nothing if one can."""
+        """Say why no study size can be recommended from this pilot. Return "" if one can be."""
         pilots = self.pilots_for(dimension)
         if max(pilot.n for pilot in pilots) < _LEAST_CONVERSATIONS:
             least = counted(_LEAST_CONVERSATIONS, "conversation")
@@ -116,7 +124,10 @@ class Basis:
 
 
 def basis_of(analysis: Analysis) -> Basis | None:
-    """Find a pilot: this study, else its latest earlier round, else the published study."""
+    """Find existing ratings to plan from, or return None if there are none.
+
+    Try this study first, then its earlier rounds from the latest back, then the published study.
+    """
     study = analysis.study
     for source in (study, *study.rounds[-2::-1], *study.published_alike):
         own = analysis if source == study else Analysis.of(source, gold_sets.chosen(source))
@@ -148,7 +159,7 @@ def _seconds(study: Study) -> float | None:
 
 
 def _published_revisions(analysis: Analysis) -> Hashable:
-    """Identify the state of the published studies, which a plan may rest on."""
+    """Return a cache key that changes with the published studies, whose data a plan may use."""
     return tuple(analysis.study.published_alike.values_list("uid", "revision"))
 
 
@@ -191,7 +202,8 @@ def _verdict(analysis: Analysis, basis: Basis) -> Iterator[Row]:
     pilots, margin = basis.pilots_for(None), analysis.study.margin
     for raters, size in product(_PANELS, CONVERSATIONS):
         chance, half_width = planning.chance_of_passing(pilots, size, raters, margin)
-        # Nobody passes against a panel that hardly agrees.
+        # Give no chance of passing if the panel hardly agrees, because no rater can pass against
+        # such a panel.
         yield _row(size, raters, half_width, chance=None if basis.is_weak(None) else chance)
 
 
@@ -208,8 +220,9 @@ def _alpha(analysis: Analysis, basis: Basis) -> Iterator[Row]:
 def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
     source, judge, is_paired = basis.analysis, basis.judge, basis.is_paired
     rule = (analysis.gold_set or source.gold_set or GoldSet()).rule
-    # A judge helps only by rating conversations that people do not. So where the study has few
-    # conversations, assume that it will get many more.
+    # `judged` is how many conversations an LLM judge would rate. A judge adds precision only by
+    # rating conversations that people do not. So if the study has few conversations now, assume
+    # that it will get many more.
     total = analysis.study.with_text
     judged = total if total > CONVERSATIONS[-1] else math.inf
     primary = source.dimension(analysis.study.primary_dimension)
@@ -238,7 +251,10 @@ def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
 
 
 def _planned(designs: list[Contrast], difference: float | None, **columns: object) -> Iterator[Row]:
-    """Yield a row for each design at the usual sizes, and at the size that detects `difference`."""
+    """Yield a row for each design at each standard number of conversations.
+
+    If `difference` is given, also include the number of conversations needed to detect it.
+    """
     for design in designs:
         needed = design.conversations_needed(difference) if difference else None
         for size in sorted({*CONVERSATIONS, needed or CONVERSATIONS[0]}):

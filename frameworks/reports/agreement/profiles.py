@@ -80,9 +80,10 @@ def over_time(analysis: Analysis) -> Iterator[Row]:
 
 
 def mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[int, Estimate]:
-    """Return the rater's kappa with gold on these conversations, averaged over the dimensions.
+    """Return a count, and the rater's kappa with gold on these conversations.
 
-    The number of those conversations that have both the rater's answer and gold comes first.
+    The count is of the conversations that have both the rater's answer and gold. The kappa is
+    averaged over the dimensions.
     """
     kappas, rated = [], []
     for dimension in analysis.dimensions:

@@ -20,14 +20,16 @@ from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
 
-_PEERS = 25  # the most raters that a rater's sameness of answers is compared with
-# Rough lengths of a word in text without spaces. Longer words make a flag for speed less likely.
+_PEERS = 25  # A rater who keeps repeating answers is compared with at most this many other raters.
+# Rough characters per word in scripts without spaces: for Chinese characters, and for other
+# letters. Larger values give fewer words to read, so a rater is less likely to be flagged as too
+# fast.
 _HAN_A_WORD, _LETTERS_A_WORD = 2, 5
 _HAN = regex.compile(r"\p{Han}")
 
 
 class Flag(NamedTuple):
-    """A sign of careless work, and in `seen` a sentence with the evidence."""
+    """A sign of careless work. `seen` is a sentence that gives the evidence."""
 
     name: str
     seen: str
@@ -54,7 +56,10 @@ class RaterQuality:
         )
 
     def pace(self, rater: Rater) -> float | None:
-        """Return the median seconds for a conversation. Without JavaScript no time is recorded."""
+        """Return the rater's median seconds per conversation, or None if no time was recorded.
+
+        A browser without JavaScript records no time.
+        """
         times = [seconds for _, seconds in self._in_order[rater.pk] if seconds]
         return median(times) if times else None
 
@@ -148,10 +153,11 @@ class RaterQuality:
 
     @cached_property
     def _peers(self) -> dict[int, Sameness]:
-        """How often other raters repeat their answers, by their primary keys.
+        """How often typical raters repeat their answers, as a baseline. The keys are primary keys.
 
-        The others are the panel's members. If fewer than two of them have rated enough, the others
-        are the first people who have.
+        The baseline is the panel's members who have rated enough conversations. If there are fewer
+        than two, it is widened to all human raters who have rated enough. At most `_PEERS` are
+        used.
         """
         analysis = self._analysis
 

@@ -30,7 +30,11 @@ _BOTH_WAYS = "The change's interval and p hold with and without the discussed co
 
 
 def analyses_up_to(analysis: Analysis) -> list[Analysis]:
-    """Analyse each round, under the gold set of the same name or else the round's default."""
+    """Return an analysis of each round of the study, from the first round to this one.
+
+    An earlier round uses its gold set with the same name as this analysis's. If it has no such set,
+    it uses its default gold set.
+    """
     name = analysis.gold_set and analysis.gold_set.name
     earlier = [
         Analysis.of(
@@ -44,7 +48,7 @@ def analyses_up_to(analysis: Analysis) -> list[Analysis]:
 
 
 def talked_about(study: Study) -> set[str]:
-    """Return the ids of a round's conversations that were discussed or made examples."""
+    """Return the ids of the conversations that raters discussed or saw as codebook examples."""
     discussed = study.conversations.exclude(discussed_at=None).values_list("match_key", flat=True)
     return set(discussed).union(*study.example_keys.values())
 
@@ -61,7 +65,8 @@ class TwoRounds:
     def left_out(self) -> list[set[str]]:
         """For each of the two rounds, the ids of its conversations that are not compared.
 
-        They are those that were discussed or made examples in any round before that one.
+        A conversation is left out of a round if it was discussed, or made a codebook example, in
+        any earlier round.
         """
         studies = [] if self.keeps_discussed else self.after.study.rounds[:-1]
         talked = [talked_about(study) for study in studies]
@@ -130,7 +135,10 @@ class TwoRounds:
         return {key: at for at, key in enumerate(keys)}
 
     def _numbered(self, ids: dict[int, str], left_out: set[str]) -> Answers:
-        """Map a round's primary keys to the numbers that both rounds share, except `left_out`."""
+        """Map each conversation's primary key to the number that it has in both rounds.
+
+        Conversations whose id is in `left_out` are skipped.
+        """
         return as_answers(
             {pk: self._number_by_id[key] for pk, key in ids.items() if key not in left_out}
         )
@@ -184,8 +192,8 @@ def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[st
     pairs = [(m, m) for m in members] if is_alone else step.raters(step.before.members, members)
     given = {pair[1]: step.answers(pair, dimension) for pair in pairs}
     both = {member: own for member, own in given.items() if all(map(len, own))}
-    # Until two members have rated in both rounds, use every member, so that the earlier round still
-    # has its alpha.
+    # Use only the members who rated in both rounds. If there are fewer than two, use every member,
+    # so that the earlier round's alpha can still be shown.
     used = both if len(both) > 1 else given
     found = alpha_change(list(used.values()), dimension.scale, step.units, step.lacks_discussed)
     notes: list[str] = []

@@ -113,7 +113,10 @@ def correlations(analysis: Analysis) -> Iterator[Row]:
 def _answers_by_dimension(
     analysis: Analysis,
 ) -> Iterator[tuple[Rater | None, dict[AtLevel, Answers]]]:
-    """Yield each rater's answers, one level at a time, reversed where higher is worse."""
+    """Yield each rater with their answers by dimension, reversed where higher is worse.
+
+    Dimensions of whole conversations and dimensions of turns are yielded separately.
+    """
     for rater, dimensions in product(analysis.series, by_level(analysis.dimensions)):
         given = {d: own for d in dimensions if len(own := analysis.answers(rater, d))}
         yield rater, {d: Answers(a.items, higher_is_better(a.values, d)) for d, a in given.items()}

@@ -28,10 +28,10 @@ class PairKappa(NamedTuple):
 def kappas(
     analysis: Analysis, raters: list[Rater], least: int = ENOUGH_CONVERSATIONS
 ) -> list[PairKappa]:
-    """List each pair's kappa on each dimension, where the pair shares `least` conversations.
+    """List the kappa of each pair of raters on each dimension.
 
-    Pairs of members come first, then members and gold with the other raters, then those raters with
-    each other.
+    A pair must share at least `least` conversations. Pairs within the panel come first. Next come
+    pairs of a member, or of gold, with an outside rater. Pairs of two outside raters come last.
     """
     name = "kappas", least, *raters
     return analysis.once_a_revision(name, lambda: list(_kappas(analysis, raters, least)))
@@ -50,8 +50,8 @@ def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[Pai
     for a, b in overlapping:
         if not analysis.is_member(a):
             kinds[a, b] = " – ".join(sorted([kind_of(a), kind_of(b)]))
-    # Leave out pairs that share ratings through a pool. Their kappa is inflated, and a summary has
-    # no place for a warning about one pair.
+    # Leave out pairs with the same ratings on both sides, such as a rater and a mean that includes
+    # that rater. Their kappa is inflated, and a summary cannot warn about a single pair.
     pairs = [pair for pair in kinds if SHARED not in analysis.notes_between(*pair)]
     compared = [compare_each(analysis, pairs, d, "kappa_value") for d in analysis.dimensions]
     for pair, *comparisons in zip(pairs, *compared, strict=True):

@@ -58,7 +58,8 @@ class CheckedVerdict(Verdict):
     """A verdict after the checks for unanswered items and for careless members."""
 
     coverage: float | None = None
-    # The gap once the members who are themselves below the panel are left out.
+    # The rater's gap to the panel, computed without any member whose own verdict is “below the
+    # panel”.
     gap_without: Estimate = field(default_factory=Estimate)
     progress: Progress = COMPLETE
 
@@ -139,9 +140,10 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
 
 
 def epsilon_of(analysis: Analysis) -> float:
-    """Return the chosen epsilon, or else the value that the alt-test's authors suggest.
+    """Return epsilon, the head start that the alt-test gives a rater for being cheaper.
 
-    They suggest a larger allowance against experts than against a crowd, as experts cost more.
+    Unless the reader chose a value, use what the test's authors suggest: 0.1 against a crowd, and
+    0.2 against experts, who cost more.
     """
     if analysis.epsilon is not None:
         return analysis.epsilon
@@ -183,7 +185,7 @@ class VerdictSentence:
     tone: str
     shortfall: str  # for a rater who passes on average, the dimensions on which they fall short
     detail: str
-    waiting: str  # what “so far” in the headline means, and when it stops applying
+    waiting: str  # While ratings are still arriving, a note that explains “so far” in the headline.
 
 
 def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
@@ -235,7 +237,10 @@ def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
 
 
 def _dimensions_listed(analysis: Analysis, below: list[AtLevel]) -> str:
-    """List several dimensions of one level, and name the level where that is needed."""
+    """Name these dimensions in a phrase. They are all of turns, or all of whole conversations.
+
+    The phrase says which, unless the study has only dimensions of whole conversations.
+    """
     by_turn = below[0].is_of_turns
     asked = [d for d in analysis.dimensions if d.is_of_turns == by_turn]
     names = "every dimension" if len(below) == len(asked) > 1 else listed(d.label for d in below)
@@ -283,10 +288,10 @@ class Coverage(NamedTuple):
 
 
 class Verdicts:
-    """Decides raters' verdicts.
+    """Decides whether each rater agrees with gold as well as the panel's members do.
 
-    A pass must be surer while ratings are still arriving, or if several judges were tried on this
-    gold.
+    A pass needs stronger evidence while ratings are still arriving, or if several LLM judges were
+    tried on the same gold.
     """
 
     def __init__(self, analysis: Analysis) -> None:
@@ -294,7 +299,11 @@ class Verdicts:
         self._progress: dict[int, Progress] = {}
 
     def of(self, raters: Sequence[Rater]) -> Iterator[CheckedVerdict]:
-        """Yield each rater's checked verdict. Its verdicts by dimension are checked too."""
+        """Yield each rater's verdict, overall and by dimension, after two checks on any pass.
+
+        A pass must still hold when the items that the rater left unanswered are filled in. For a
+        rater outside the panel, it must also hold without the members who are below the panel.
+        """
         analysis = self._analysis
         outsiders = [rater for rater in raters if not analysis.is_member(rater)]
         judged = zip(analysis.members, self._unchecked(analysis.members), strict=True)
@@ -321,13 +330,21 @@ class Verdicts:
             yield replace(whole, by_dimension=by_dimension)
 
     def rule(self, rater: Rater) -> Rule:
-        """Return what the rater's verdict must allow for, which sets its error rate."""
+        """Return the facts that decide how strict the rater's test is.
+
+        They are whether ratings are still arriving, how many judges were tried (if the rater is a
+        judge), and which dimension is primary.
+        """
         variants = max(self.variants, 1) if rater.pk in self._analysis.judges else 1
         primary = self._analysis.primary
         return Rule(self.progress(rater).so_far, variants, primary.name if primary else "")
 
     def progress(self, rater: Rater) -> Progress:
-        """Tell whether the rater and the panel will come to share more ratings."""
+        """Tell whether ratings that could change this rater's verdict are still to come.
+
+        If only one side, the rater or the panel, has work left, that work counts only on
+        conversations that the other side has rated.
+        """
         if rater.pk not in self._progress:
             analysis = self._analysis
             found = progress_of(analysis, [rater])
@@ -340,7 +357,10 @@ class Verdicts:
 
     @cached_property
     def variants(self) -> int:
-        """The number of judges that were compared with this part of gold, excluded ones too."""
+        """The number of LLM judges that were tried on the gold in use, including excluded judges.
+
+        The gold in use is either the part set aside for testing judges, or the rest.
+        """
         analysis = self._analysis
         if analysis.judged_part == "set aside":
             # A later round on the same conversations keeps them set aside, so count the judges
@@ -398,10 +418,10 @@ def _checked(
     filled: Verdict,
     without: Verdict | None,
 ) -> CheckedVerdict:
-    """Add the checks' notes to a verdict, and make a pass undecided if it fails a check.
+    """Downgrade a pass to undecided if it fails either of two checks, and add notes that say so.
 
-    `filled` is the verdict with the rater's gaps filled in. `without` is the verdict without the
-    `weak` members, or None if there is no such check.
+    `filled` is the verdict with the rater's unanswered items filled in. `without` is the verdict
+    against the panel without its `weak` members, or None if that check does not apply.
     """
     notes, outcome = [*verdict.notes, *coverage.notes], verdict.verdict
     if outcome == AT_LEVEL and filled.verdict != AT_LEVEL:
@@ -428,9 +448,10 @@ def _weak_members_note(weak: list[Rater], gap: Estimate) -> str:
 
 
 def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple[Answers, ...]]:
-    """Return the rater's coverage on each dimension, and their answers with the gaps filled.
+    """Count how many gold items the rater answered on each dimension, and fill in the rest.
 
-    Each gap gets the rater's own median on that dimension.
+    Return the counts and the filled-in answers. An item that the rater was given but did not answer
+    gets the rater's own median on that dimension.
     """
     given = analysis.conversations_of(rater)
     if analysis.study.pk is not None:
@@ -459,7 +480,10 @@ def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple
 
 
 def _blank_replies(study: Study) -> dict[tuple[int, int], list[int]]:
-    """List, by judge's rater and dimension, the items with a failure or “not applicable”."""
+    """List the items on which a judge's request failed, or it answered “not applicable”.
+
+    The keys are (the judge's rater id, the dimension's id).
+    """
     blank = JudgeReply.objects.filter(judge__rater__study=study, value=None).order_by()
     found = defaultdict(list)
     for rater, dimension, conversation, turn in blank.values_list(

@@ -61,10 +61,11 @@ class Analysis(Options):
     snapshot: snapshots.Snapshot
     gold_set: GoldSet | None
     members: list[Rater]
-    # Where gold is set aside for testing judges, this says which of the judges' answers are used.
+    # Some gold conversations may be set aside for testing LLM judges. This says whether the judges'
+    # answers are used on those conversations, on the rest, or on all.
     judged_part: Literal["rest", "set aside", "all"] = "rest"
-    # Excluded and unqualified raters. They enter nobody else's figures, and get rows only if `only`
-    # lists them.
+    # Raters who were excluded or have not qualified. Their ratings affect no other rater's figures.
+    # They get rows of their own only if `only` lists them.
     uncounted: Sequence[Rater] = ()
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
 
@@ -100,7 +101,7 @@ class Analysis(Options):
 
     @property
     def chosen_dimensions(self) -> list[AtLevel]:
-        """The dimension that `only_dimension` names, or else all of them."""
+        """The dimensions to report on: all of them, unless `only_dimension` names one."""
         if not self.only_dimension:
             return self.dimensions
         if dimension := self.dimension(self.only_dimension):
@@ -116,10 +117,14 @@ class Analysis(Options):
         return {(d.key, level): d for d in self.dimensions[::-1] for level in ("", d.asked_of)}
 
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
-        """Return the answers of gold or of any rater, counted or not, at the dimension's level."""
+        """Return a rater's answers on the dimension, or the gold values if `rater` is None.
+
+        This also works for a rater whose ratings are not counted.
+        """
         if rater is None:
             return self.gold.panel(dimension).gold
-        # This runs for every pair of a crowd, and `id` is far quicker to read than `pk`.
+        # Use `id`, which is far quicker to read than `pk`. This line runs for every pair of raters,
+        # and a study may have thousands of raters.
         column = rater.id, dimension.id, dimension.asked_of == _TURN
         found = self.snapshot.answers.get(column, NO_ANSWERS)
         if rater.id not in self._judges_held_back:
@@ -130,7 +135,11 @@ class Analysis(Options):
         )
 
     def is_in_part(self, rater: Rater, conversations: Ints) -> np.ndarray:
-        """Tell for each conversation whether the rater's answers are used, under `judged_part`."""
+        """Return a mask of the conversations on which this rater's answers are used.
+
+        For most raters that is all of them. For an LLM judge, `judged_part` selects either the
+        conversations set aside for testing judges, or the rest.
+        """
         if rater.id not in self._judges_held_back:
             return np.ones(len(conversations), bool)
         return np.isin(conversations, self.set_aside, invert=self.judged_part == "rest")
@@ -145,9 +154,10 @@ class Analysis(Options):
 
     @cached_property
     def _judges_held_back(self) -> set[int]:
-        """The raters whose answers `judged_part` narrows: judges, and pools with a judge in them.
+        """The ids of the raters whose answers are filtered by `judged_part`.
 
-        A member of the panel is never narrowed, because gold must stay the same.
+        They are the LLM judges, and the pooled raters whose mean includes a judge. Members of the
+        panel are never filtered, because that would change gold.
         """
         if self.judged_part == "all" or not len(self.set_aside):
             return set()
@@ -174,9 +184,10 @@ class Analysis(Options):
         return first, self.answers(b, dimension)
 
     def notes_on(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> list[str]:
-        """Return what a reader must know about this rater's figure against gold.
+        """Return the caveats to show beside this rater's agreement with gold.
 
-        Give the `dimensions` whose adjudicated values enter that figure.
+        Pass the `dimensions` that the figure covers, to get caveats about their adjudicated values
+        too.
         """
         notes = [] if rater.is_counted else [f"Not counted ({why_uncounted(rater)})"]
         notes += self._gold_overlap.notes(rater, dimensions)
@@ -188,7 +199,10 @@ class Analysis(Options):
         return notes
 
     def notes_between(self, a: Rater | None, b: Rater) -> list[str]:
-        """Return a note if a pooled rater puts, or may put, the same ratings on both sides."""
+        """Return a warning if `a` and `b` contain, or may contain, some of the same ratings.
+
+        That happens through a pooled rater, who is a mean of other raters. None stands for gold.
+        """
         return self._gold_overlap.between(a, b)
 
     @cached_property
@@ -268,9 +282,10 @@ class Analysis(Options):
 
     @cached_property
     def regular_raters(self) -> list[Rater]:
-        """The raters with enough conversations for a verdict, or else those with the most.
+        """The raters who have rated enough conversations for a verdict.
 
-        Participants who chat are left out, unless the reader named raters.
+        If nobody has, they are the raters who have rated the most. Chat participants are left out,
+        unless the reader asked for raters by name.
         """
         raters = [r for r in self.active_raters if self.are_named or not r.is_chat_participant]
         counts = [len(self.conversations_of(rater)) for rater in raters]
@@ -278,7 +293,10 @@ class Analysis(Options):
         return [r for r, count in zip(raters, counts, strict=True) if count >= enough]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
-        """Narrow these raters to those in `only`, and add any uncounted rater that `only` lists."""
+        """Keep the raters that the reader chose in `only`, or all of them if `only` is None.
+
+        An excluded or unqualified rater is added if `only` lists them.
+        """
         if self.only is None:
             return list(raters)
         only = set(self.only)
@@ -286,7 +304,10 @@ class Analysis(Options):
 
     @property
     def series(self) -> list[Rater | None]:
-        """Gold and each regular rater, for the tables that describe one rater at a time."""
+        """Whose ratings to describe, in tables that take one rater at a time.
+
+        Gold comes first, as None, if there is a panel. The chosen `regular_raters` follow.
+        """
         return [*([None] if self.members else []), *self.chosen(self.regular_raters)]
 
     @cached_property
@@ -312,8 +333,8 @@ class Analysis(Options):
     def once_a_revision(self, name: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, cached until the study changes. Do not change the result.
 
-        The cache is kept apart by gold set, spacing, unit and `judged_part`. Put any other option
-        that the result depends on into `name`.
+        The cache key already includes the gold set, spacing, unit and `judged_part`. Put any other
+        option that the result depends on into `name`.
         """
         revisions = self.study.report_revision, self.snapshot.revision
         gold = self.gold_set and self.gold_set.pk, *self.members

@@ -30,7 +30,7 @@ from frameworks.studies.adjudication import replies_in
 
 
 class Rated(NamedTuple):
-    """One rater's submission, and how that rater counts."""
+    """One rater's submission, with whether the rater is on the panel and whether it counts."""
 
     submission: Submission
     is_member: bool
@@ -46,7 +46,8 @@ class Item:
     gold: float | None
     is_adjudicated: bool
     panel_differs: bool
-    typed: str = ""  # what an adjudicator chose in a form that was refused
+    # The value that the adjudicator entered, to show again after the form was rejected.
+    typed: str = ""
 
     @property
     def field(self) -> str:
@@ -64,7 +65,8 @@ class Grid(NamedTuple):
 class MarkedTurn(NamedTuple):
     number: int
     role: str
-    # The text in pieces, each with the names of the raters who quoted it and their dimensions.
+    # The text, cut into (piece, label) pairs. The label names each rater who quoted that piece, and
+    # the dimension that they quoted it for.
     runs: list[tuple[str, str]]
 
 
@@ -75,8 +77,8 @@ class Review:
     conversation: Conversation
     gold_set: GoldSet | None
     dimension: Dimension | None  # the dimension that the page highlights
-    # The turns in stretches. Each stretch ends with a rated turn and the grid of that turn's
-    # ratings, except that the last stretch may have no grid.
+    # The turns, split after each rated turn. Each run of turns is paired with the grid of ratings
+    # of its last turn. The final run may have no grid.
     exchanges: list[tuple[list[MarkedTurn], Grid | None]]
     whole: Grid
     submissions: list[Rated]
@@ -103,11 +105,11 @@ def review(
     gold_without: Rater | None = None,
     every_reply: bool = False,
 ) -> Review:
-    """Collect a conversation's ratings, quotes and gold. By default they are everyone's.
+    """Collect a conversation's ratings, quotes and gold, by default from every rater.
 
-    `about` and `quoted_by` keep only the quotes on that dimension and by those raters, and
-    `rated_by` only those raters' submissions. `gold_without` gives the gold that this member is
-    scored against. `every_reply` gives a grid even to the supporter's turns that nobody rated.
+    `rated_by` keeps only those raters' submissions. `quoted_by` keeps only those raters' quotes,
+    and `about` only the quotes on that dimension. `gold_without` computes gold without that member
+    of the panel. `every_reply` adds a grid for each supporter turn, even if nobody rated it.
     """
     dimensions = conversation.study.dimensions
     entries = at_each_level(dimensions)
@@ -179,7 +181,7 @@ def review(
 def _submissions(
     conversation: Conversation, gold_set: GoldSet | None, raters: Sequence[Rater] | None
 ) -> list[Rated]:
-    """List the finished submissions, with the panel's first and those that do not count last."""
+    """List the submitted and skipped submissions: the panel's first, and uncounted ones last."""
     members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
     done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
     if raters is not None:
@@ -211,7 +213,10 @@ def _quotes(
 
 
 def _runs(text: str, quotes: list[Quote], labels: dict[int, str]) -> list[tuple[str, str]]:
-    """Cut a turn's text into pieces, each with a line for every rater who quoted that piece."""
+    """Cut a turn's text into (piece, label) pairs, at the edges of the quotes.
+
+    The label has a line “rater: dimension” for each rater who quoted that piece.
+    """
 
     def source(quote: Quote) -> str:
         return f"{quote.rating.submission.rater.name}: {labels[quote.rating.dimension_id]}"

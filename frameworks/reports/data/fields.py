@@ -35,7 +35,8 @@ T = TypeVar("T")
 # The usual names of a field that identifies the participant, without case or punctuation. The first
 # name that a study has is used.
 PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
-_FEW_NUMBERS = 10  # A numeric field with more distinct values is a measure, and not groups.
+# A numeric field with more distinct values than this is treated as a quantity, not as categories.
+_FEW_NUMBERS = 10
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -48,7 +49,10 @@ def _remembered(find: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
 
 @_remembered
 def fields_of(analysis: Analysis) -> Fields:
-    """Return every field's values as text: metadata, answers, metrics and the supporter's words."""
+    """Return every field's values as text, by conversation.
+
+    The fields are metadata, questionnaire answers, metrics and the supporter's word count.
+    """
     measured = measured_fields(analysis).items()
     as_text = {name: {pk: f"{x:.15g}" for pk, x in own.items()} for name, own in measured}
     words = supporter_words(analysis)
@@ -107,7 +111,10 @@ def scores_of(analysis: Analysis) -> dict[Metric, dict[int, Score]]:
 
 
 def descriptions_of(analysis: Analysis) -> Fields:
-    """Return the fields that are metadata or answers. Only these can name a system or a unit."""
+    """Return the fields that come from metadata or questionnaire answers, without the metrics.
+
+    Only these fields can identify a conversation's system or its independent unit.
+    """
     if analysis.study.pk is None:
         return {}
     study, snapshot = analysis.study, analysis.snapshot
@@ -139,7 +146,10 @@ def with_few_values(analysis: Analysis) -> list[str]:
 
 
 def with_groups(analysis: Analysis) -> list[str]:
-    """List the fields that look meant as groups: neither a constant, an id nor a measure."""
+    """List the fields that look like categories, such as a topic.
+
+    A field is left out if it is constant, looks like an id, or is a numeric quantity.
+    """
     return [
         name
         for name, sizes in _sizes(analysis).items()
@@ -151,14 +161,17 @@ def with_groups(analysis: Analysis) -> list[str]:
 
 @_remembered
 def comparable(analysis: Analysis) -> list[str]:
-    """List the fields that give either groups or a slope."""
+    """List the fields that ratings can be compared by.
+
+    A field with few values forms groups. A numeric field with many values gives a slope.
+    """
     sizes = _sizes(analysis).items()
     return [name for name, own in sizes if len(own) <= MOST_GROUPS or numbers_in(set(own))]
 
 
 @_remembered
 def numeric(analysis: Analysis) -> list[str]:
-    """List the fields that hold numbers, however few, and are not ids."""
+    """List the numeric fields, even those with few distinct values. Id fields are left out."""
     ids = dict(with_usual_names(descriptions_of(analysis), f"{PARTICIPANT_NAMES} {CONTEXT_NAMES}"))
     sizes = _sizes(analysis).items()
     return [name for name, own in sizes if name not in ids and numbers_in(set(own), 0)]
@@ -172,15 +185,17 @@ def numbers_of(analysis: Analysis, name: str) -> Answers:
 
 
 def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
-    """Return the number that each text stands for, leaving out marks of a missing value.
+    """Parse each text as a number, skipping marks of a missing value such as "NA".
 
-    Return nothing unless all the other texts are numbers, and there are more than `few` of them.
+    Return an empty dict if any other text is not a number, or if there are only `few` numbers or
+    fewer.
     """
     given = [text for text in texts if text.strip().casefold() not in _MISSING]
     if len(given) <= few:
         return {}
     with_comma = [text.strip() for text in given if "," in text]
-    # A comma is a decimal mark only if it cannot be separating thousands.
+    # Read "1,5" as 1.5, unless the commas could all be thousands separators, as in "1,500", or some
+    # text has a decimal point.
     is_decimal_mark = all(map(_DECIMAL_COMMA.fullmatch, with_comma)) and not (
         all(map(_THOUSANDS.fullmatch, with_comma)) or any("." in text for text in given)
     )

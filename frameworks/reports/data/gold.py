@@ -22,7 +22,8 @@ class Gold:
     snapshot: Snapshot
 
     def __post_init__(self) -> None:
-        # The snapshot caches panels too, but a look-up there reads every member's answers.
+        # A quick cache in front of the snapshot's cache of panels. A look-up in the snapshot is
+        # slower, because its key is built from every member's answers.
         self._panels: dict[tuple[int, bool, Rater | None, str], Panel] = {}
         self.member_indexes = {member.pk: index for index, member in enumerate(self.members)}
 
@@ -63,7 +64,7 @@ class Gold:
 
     @property
     def caption(self) -> str:
-        """The description for people to read, which counts members whose name is a long id."""
+        """The gold set's description for display. Members named by a long id are only counted."""
         return self._describe(raters_listed(self.members))
 
     def _describe(self, members: str) -> str:
@@ -92,7 +93,11 @@ class Gold:
 
     @cached_property
     def members_needed_note(self) -> str:
-        """A sentence on why n differs between figures, if "Members needed" makes it differ."""
+        """A sentence that explains why n differs between figures, or "" if it does not.
+
+        The cause is the gold set's "Members needed" setting: how many members must rate an item
+        before it has gold.
+        """
         needed = self.gold_set.min_members if self.gold_set else None
         if needed in (None, 2) or len(self.members) < 2:
             return ""

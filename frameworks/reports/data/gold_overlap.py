@@ -19,8 +19,8 @@ Tally = Counter[tuple[int, int, bool]]
 
 SHARED = "Not independent: through a pooled rater, the same ratings are on both sides"
 _PERHAPS_SHARED = "Perhaps not independent: an imported mean may put the same ratings on both sides"
-# For each tally of `GoldOverlap._adjudicated`: the start of a note on one rater, and a
-# sentence about several raters.
+# The warnings for the three counts in `GoldOverlap._adjudicated`, in the same order. A key starts
+# the note about one rater. Its value is the sentence about several raters.
 _OF_ADJUDICATION = {
     "Not independent: this rater adjudicated": "Some gold was set by {}, who is also scored "
     "against it.",
@@ -83,7 +83,11 @@ class GoldOverlap:
             yield f"Through an imported mean, gold may share ratings with {raters_listed(may, 7)}."
 
     def _describe_count(self, tally: Tally, rater: Rater, dimensions: Sequence[Dimension]) -> str:
-        """Say how many of the tally's values concern this rater, or nothing if none do."""
+        """Return, as text for a warning, how many gold values `tally` counts for this rater.
+
+        For a pooled rater, return a phrase if the tally counts any for a rater in the pool. Return
+        "" if there are none, or if the rater is a member of the panel.
+        """
 
         def total(pk: int) -> int:
             return sum(tally[pk, d.pk, not d.is_of_whole] for d in dimensions)
@@ -98,9 +102,10 @@ class GoldOverlap:
         return {rater.pk, *self._pools.get(rater.pk, ())}
 
     def _shares_surely(self, rater: Rater) -> bool:
-        """Tell whether a pool carries this rater's ratings into the gold that scores them.
+        """Tell whether this rater's own ratings are inside the gold that they are scored against.
 
-        Being a member of the panel does not count, since a member is scored against the others.
+        That happens through a pooled rater, who is a mean of other raters. Simply being on the
+        panel does not count, since a member is scored against the other members.
         """
         return any(
             self._routes_to_gold[pk] > (rater in self._members)
@@ -108,9 +113,10 @@ class GoldOverlap:
         )
 
     def _may_share(self, rater: Rater) -> bool:
-        """Say whether an imported mean may link the rater to gold.
+        """Tell whether this rater may share ratings with gold through an imported mean of raters.
 
-        A file does not say who is in such a mean, so any rater of the same kind may be.
+        An imported file does not say whose ratings were averaged. So any rater of the same kind,
+        such as expert or crowd, might be among them.
         """
         others = self._members if self._is_unknown_mean(rater) else self._unknown_means
         return any(member.kind == rater.kind and member != rater for member in others)
@@ -124,14 +130,14 @@ class GoldOverlap:
 
     @cached_property
     def _routes_to_gold(self) -> Counter[int]:
-        """For each rater, the number of members through whom that rater's ratings reach gold."""
+        """For each rater, how many panel members are that rater or a mean that includes them."""
         return Counter(pk for member in self._members for pk in self._with_pool_sources(member))
 
     @cached_property
     def _pools(self) -> dict[int, set[int]]:
         """The raters in each pool, by the primary key of the pooled rater."""
         pooled = [pk for pk, rater in self._raters.items() if rater.pooled]
-        # Under `attune score` the raters are unsaved, and have no pools.
+        # Unsaved raters come from a ratings file (`attune score`), and have no pools to look up.
         if not pooled or self._raters[pooled[0]]._state.adding:
             return {}
         pools = Pool.objects.filter(rater__in=pooled).select_related("rater")
@@ -139,11 +145,12 @@ class GoldOverlap:
 
     @cached_property
     def _adjudicated(self) -> tuple[Tally, Tally, Tally]:
-        """Three counts of the adjudicated values on items that each rater also rated.
+        """Three counts of the adjudicated gold values, on items that each rater also rated.
 
-        The first counts the values that the rater set. The second counts those whose adjudicator
-        could see the rater's answer. The third counts those that an erased rater may have set. That
-        cannot be known, because a record of it would identify the rater.
+        The first counts the values that the rater set as adjudicator. The second counts the values
+        whose adjudicator could see the rater's answer. The third counts the values that a rater may
+        have set before their identity was erased. No record says whether they did, because such a
+        record would identify them.
         """
         own, seen, unknown = Tally(), Tally(), Tally()
         if not (self._gold_set and self._gold_set.pk):

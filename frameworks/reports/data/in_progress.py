@@ -21,7 +21,9 @@ _NEXT_CHAT = 0  # a made-up primary key, for the chat that a participant may sti
 
 
 class Progress(NamedTuple):
-    until: str = ""  # how the sentence “... until” ends; empty if the ratings are complete
+    # Completes the note “a claim must hold at 99.7% until ...”. It is empty once all ratings are
+    # in.
+    until: str = ""
 
     @property
     def so_far(self) -> bool:
@@ -29,7 +31,7 @@ class Progress(NamedTuple):
 
     @property
     def error_rate(self) -> float:
-        """The limit under which an adjusted two-sided p allows a difference to be claimed."""
+        """The significance level. A claim needs an adjusted two-sided p below this value."""
         return Rule(self.so_far).error_rate
 
     @property
@@ -47,10 +49,13 @@ class _Work(NamedTuple):
     offered: Set[int]
     done: Set[int] = frozenset()
     drafts: Set[int] = frozenset()
-    gets_checks: bool = False  # whether gold conversations are mixed into the rest
+    gets_checks: bool = False  # whether the rater also gets gold conversations, as quality checks
 
     def has_ahead(self, among: Set[int] | None) -> bool:
-        """Tell whether the rater has a conversation left to rate: any, or one `among` these."""
+        """Tell whether the rater has a conversation left to rate.
+
+        If `among` is given, only those conversations count.
+        """
         if among is None:
             return bool(self.drafts) or not self.offered <= self.done
         if self.gets_checks and not self.offered <= self.done:
@@ -61,10 +66,10 @@ class _Work(NamedTuple):
 def progress_of(
     analysis: Analysis, raters: Iterable[Rater | None], among: Ints | None = None
 ) -> Progress:
-    """Tell whether these raters have more to rate: at all, or `among` these conversations.
+    """Tell whether these raters still have conversations to rate.
 
-    None stands for gold. Gold is incomplete while a member has more to rate, or while a sample is
-    only partly rated.
+    If `among` is given, only those conversations count. None in `raters` stands for gold. Gold is
+    incomplete while a member of the panel has more to rate, or while a sample is only partly rated.
     """
     if analysis.study.pk is None or not analysis.study.is_open:
         return COMPLETE
@@ -82,7 +87,10 @@ def progress_of(
 
 
 def _raters_behind(analysis: Analysis, rater: Rater | None) -> list[Rater]:
-    """List whose ratings give this rater's values: gold's members, a pool's, or the rater's own."""
+    """List the individual raters whose ratings make up this rater's values.
+
+    Gold (None) expands to the panel's members, and a pooled rater to the raters in the pool.
+    """
     if rater is None:
         return [one for member in analysis.members for one in _raters_behind(analysis, member)]
     if not rater.pooled:
@@ -96,7 +104,8 @@ def _raters_behind(analysis: Analysis, rater: Rater | None) -> list[Rater]:
 def _is_sample_partly_rated(analysis: Analysis, work: dict[int, _Work]) -> bool:
     if not (sample := sample_of(analysis)) or not sample.with_gold:
         return False
-    # A conversation that a member skipped may never get gold.
+    # Do not wait for a conversation that a member has finished or skipped. A skipped conversation
+    # may never get gold.
     done = (work[member.pk].done for member in analysis.members if member.pk in work)
     return bool(sample.without_gold.difference(*done))
 
@@ -127,15 +136,16 @@ def _work_in(analysis: Analysis) -> dict[int, _Work]:
     offers: dict[tuple[int, ...], set[int]] = {}
     for rater in (one for one in analysis.raters if one.pk in counts and not one.withdrawn_at):
         pk, is_apart = rater.pk, study.panel_apart and rater.pk in panel
-        # More participants can join for as long as the study is open.
+        # A chat participant always counts as having work left, because more participants can join
+        # for as long as the study is open.
         if rater.is_chat_participant:
             work[pk] = _Work({_NEXT_CHAT})
             continue
         if study.rater_cap is not None and not is_apart and counts[pk] >= study.rater_cap:
             work[pk] = _Work(set(), done[pk])
             continue
-        # Raters with the same samples are offered the same conversations, so a whole crowd takes
-        # one query.
+        # Reuse the query's result for raters who have the same samples, since they are offered the
+        # same conversations. A large crowd then needs only one query.
         if (alike := (is_apart, *given[pk])) not in offers:
             offered = places.offered_to(rater).filter(is_example=False)
             offers[alike] = set(offered.values_list("pk", flat=True))

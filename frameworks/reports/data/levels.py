@@ -14,8 +14,8 @@ LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 class AtLevel(Dimension):
     """A dimension narrowed to one level, which `asked_of` names. Never save it."""
 
-    # The dimension's key. The turn level has `:turn` after it, if the framework also asks the
-    # question of the whole conversation.
+    # The dimension's key, such as "interest". If the question is asked at both levels, the turn
+    # level is named "interest:turn".
     name: str
 
     class Meta:
@@ -58,9 +58,10 @@ def at_each_level(dimensions: Sequence[Dimension]) -> list[AtLevel]:
 
 
 def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]]) -> list[AtLevel]:
-    """Return the dimensions that a report shows, given the `place` of each that has ratings.
+    """Return the dimensions that a report shows, each at the levels where it has ratings.
 
-    A dimension that nobody rated is still shown once, at a level where other dimensions are rated.
+    `rated` holds a (dimension's primary key, is of turns) pair for everything that has ratings. A
+    dimension that nobody rated is still shown once, at a level where other dimensions are rated.
     """
     in_use = {by_turn for _, by_turn in rated} or {False, True}
     seen = {pk for pk, _ in rated}
@@ -73,7 +74,10 @@ def reported(dimensions: Sequence[Dimension], rated: Collection[tuple[int, bool]
 
 
 def by_level(entries: Sequence[AtLevel]) -> list[list[AtLevel]]:
-    """Split the dimensions into those of whole conversations and those of turns, if any."""
+    """Split the dimensions into two lists: of whole conversations, and of turns.
+
+    An empty list is left out.
+    """
     groups = ([entry for entry in entries if entry.asked_of == level] for level in LEVELS)
     return [group for group in groups if group]
 

@@ -14,12 +14,15 @@ class Options:
     """The part of an `Analysis` that the reader chose."""
 
     spacing: str = "scale"  # how kappa measures distance: in points of the scale, or by "rank"
-    unit: str = ""  # the field whose values are independent of each other; see `units_of`
+    # The field that identifies independent units, such as a participant id. See `units_of`.
+    unit: str = ""
     only: list[Rater] | None = None  # the raters who get rows; by default all
     are_named: bool = False  # whether the reader named the raters in `only`
     only_dimension: str = ""  # for `estimates`, `contrasts`, `disagreement` and `plan`
     measure: str = "kappa"  # the figure that the heat map shows
-    epsilon: float | None = None  # of the alt-test; by default it follows the panel's kind
+    # The alt-test's allowance for a cheaper rater. The default depends on the panel's kind of
+    # rater.
+    epsilon: float | None = None
 
     # For comparing groups. Without a `field`, `estimates` and `contrasts` compare the systems, and
     # `differences` takes every field that forms groups.
@@ -39,7 +42,7 @@ class Options:
     minutes: float | None = None  # the time that a rater takes for a conversation
 
     def with_choices(self, choices: Mapping[str, Any], **more: Any) -> Self:
-        """Return a copy with the choices that are named like an option, ignoring the others."""
+        """Return a copy with options set from `choices`. Keys that name no option are ignored."""
         given = {one.name: choices[one.name] for one in fields(Options) if one.name in choices}
         return replace(self, only_dimension=choices.get("dimension", ""), **given, **more)
 

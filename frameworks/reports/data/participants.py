@@ -1,6 +1,6 @@
-"""Groups raters whose ratings a table takes together: the participants, or a mean of raters.
+"""Combines several raters into one series for a table: all participants, or a mean of raters.
 
-A participant is a rater of kind self, who has rated only conversations of their own.
+A participant is a rater of kind "self", who has rated only conversations that they took part in.
 """
 
 from collections.abc import Iterator
@@ -21,10 +21,10 @@ def seekers_in(analysis: Analysis) -> list[Rater]:
 
 
 def participants_in(analysis: Analysis) -> list[Rater]:
-    """Return the raters of kind self, if they are participants, and otherwise nobody.
+    """Return the participants: the raters of kind "self" who each rated their own conversations.
 
-    They are participants in a study with chats, or if there are several and no two of them rated
-    the same conversation.
+    In a study with chats, every rater of that kind is a participant. In other studies there must be
+    several such raters, and no two may have rated the same conversation. If not, the list is empty.
     """
     seekers = seekers_in(analysis)
     if analysis.study.has_chats:
@@ -34,7 +34,10 @@ def participants_in(analysis: Analysis) -> list[Rater]:
 
 
 def observers_in(analysis: Analysis) -> list[Rater | None]:
-    """Return gold and each chosen rater who is no seeker, however few conversations they rated."""
+    """Return the observers: gold (as None) and each chosen rater who is not of kind "self".
+
+    A rater is included however few conversations they rated.
+    """
     others = [rater for rater in analysis.chosen(analysis.active_raters) if rater.kind != Kind.SELF]
     return [*([None] if analysis.members else []), *others]
 
@@ -61,9 +64,11 @@ class Series:
 
 
 def series_of(analysis: Analysis) -> Iterator[Series]:
-    """Yield gold, or without gold the mean of the raters; and then each regular rater.
+    """Yield each set of ratings that a table describes separately.
 
-    In a study with chats the participants come first, as one series, and are in no other series.
+    Gold comes first. If there is no gold, the mean of the raters replaces it. Each regular rater
+    follows. In a study with chats, the participants come before all of these as one combined
+    series, and are left out of the other series.
     """
     single, own = analysis.single_raters, participants_in(analysis)
     together = Series(PARTICIPANTS, analysis, [*own])

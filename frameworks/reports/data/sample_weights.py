@@ -33,8 +33,9 @@ class SampleWeights:
     def weights_for(self, rated: Ints) -> Answers:
         """Return weights for the conversations that a rater rated, in the sample or outside it.
 
-        If the rater rated no more of the sample than chance would give, every weight is 1.
-        Otherwise the rated conversations of each stratum are weighted up to that stratum's size.
+        Weights correct for a rater who concentrated on the sample. If the rater rated no more of
+        the sample than chance would give, every weight is 1. Otherwise each weight is the size of
+        the conversation's stratum, divided by how many in that stratum the rater rated.
         """
         drawn = self.weights
         if np.isin(drawn.items, rated).sum() * len(self.strata) <= len(rated) * len(drawn):
@@ -79,8 +80,9 @@ def _sample_of(analysis: Analysis) -> SampleWeights | None:
 def _strata(analysis: Analysis, field: str, lasts: list[int]) -> Answers:
     """Give each conversation the number of its stratum.
 
-    A stratum has one value of the field, and holds conversations that the same draws could reach.
-    `lasts` has the primary key of the newest conversation at each draw.
+    Two conversations share a stratum if they have the same value of `field`, and already existed at
+    the same draws of the sample. `lasts` has the primary key of the newest conversation at each
+    draw.
     """
     known = fields.descriptions_of(analysis)
     values = as_groups(named_field(analysis.study, known, field)[1]) if field in known else {}

@@ -30,8 +30,8 @@ Read = Callable[[QuerySet[Conversation]], T]
 # Takes the cached result, the primary keys of the changed conversations, and what was read from
 # those conversations. Returns the updated result.
 Merge = Callable[[T, list[int], T], T]
-# The oldest snapshot is dropped only when both limits are passed, because the Overview page reads
-# every study, and small studies cost little.
+# Limits on the cache of snapshots. The oldest is dropped only when both limits are exceeded. So
+# many small studies can stay cached: they cost little, and the Overview page reads every study.
 _STUDIES_KEPT = 12
 _RATINGS_KEPT = 1_000_000
 _LARGE_STUDY = 50_000  # ratings
@@ -42,7 +42,7 @@ _lock = threading.Lock()
 
 
 class ConversationIds:
-    """Maps the conversation numbers inside items to the conversations' own ids."""
+    """Maps each conversation's number (its primary key) to the id that users know it by."""
 
     def __init__(self, by_number: dict[int, str]) -> None:
         self.by_number = by_number
@@ -51,12 +51,12 @@ class ConversationIds:
         self._hashes = np.array([_hash(by_number[n]) for n in sorted(by_number)], np.uint64)
 
     def digests(self, answers: Mapping[Column, Answers]) -> dict[Column, int]:
-        """Return a hash of each column's answers. `checksum` adds the rater and dimension to it."""
+        """Return a hash of each set of answers, which `checksum` later combines into one."""
         filled = {column: own for column, own in answers.items() if len(own)}
         if not filled:
             return dict.fromkeys(answers, 0)
         numbers, turns = np.divmod(np.concatenate([a.items for a in filled.values()]), ITEM_BASE)
-        # Adding 0.0 turns -0.0 into 0.0, which has other bits.
+        # Adding 0.0 turns -0.0 into 0.0. Their bits differ, so they would hash differently.
         values = np.concatenate([own.values for own in filled.values()]) + 0.0
         hashes = self._hashes.take(self._numbers.searchsorted(numbers), mode="clip")
         mixed = _mixed(_mixed(hashes + turns.astype(np.uint64)) ^ values.view(np.uint64))
@@ -101,8 +101,8 @@ class Facts:
 class Snapshot:
     """A study's ratings at one revision.
 
-    An array is replaced, never changed in place. So an array that an update left alone is still the
-    same object, and results cached under it stay valid.
+    Arrays are never changed in place. An update replaces the arrays that changed and keeps the
+    other objects, so a cached result whose key holds an unchanged array stays valid.
     """
 
     answers: dict[Column, Answers]
@@ -145,12 +145,16 @@ class Snapshot:
     def conversations_in(self, study: Study) -> QuerySet[Conversation]:
         """Return the study's conversations, without those newer than this snapshot.
 
-        A chat that has just ended is such a conversation, and its ratings are not here yet.
+        A chat that has just ended may be newer. It is left out because the snapshot does not have
+        its ratings yet.
         """
         return study.conversations.filter(pk__lte=self.conversations.last)
 
     def from_texts(self, name: str, study: Study, read: Read[Answers]) -> Answers:
-        """Return what `read` finds for each conversation or turn, such as its length."""
+        """Return the values, such as lengths, that `read` computes from the conversations' texts.
+
+        They are cached under `name`, and computed again only for conversations that changed.
+        """
         return self.facts.get(name, self.conversations_in(study), read, _spliced)
 
 
@@ -162,8 +166,9 @@ def current(study: Study) -> Snapshot:
             snapshot = old
         else:
             if old and old.is_large:
-                # Finished requests hold earlier snapshots in reference cycles. Python collects by
-                # the number of objects and not by their size, so dozens would pile up.
+                # Collect garbage now, to free old snapshots that finished requests still hold in
+                # reference cycles. Python starts a collection by the number of objects and not by
+                # their size, so dozens of large snapshots could otherwise pile up.
                 gc.collect(1)
             snapshot = (old and _patched(old, study)) or _read_all(study)
         _latest[study.uid] = snapshot
@@ -206,7 +211,8 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
             before = answers.get(column, NO_ANSWERS)
             answers[column] = _spliced(before, numbers, fresh.get(column, NO_ANSWERS))
     digests = {c: digest for c, digest in old.digests.items() if answers[c] is old.answers[c]}
-    # Fields changed, and any result of `remember` may rest on them, so those results are dropped.
+    # Some conversations' fields changed. Start with an empty `remember` cache, because any cached
+    # result may depend on those fields.
     if described:
         facts = old.facts.after_change_to(described)
         return Snapshot(answers, ids, study.revision, digests, facts=facts)
@@ -217,9 +223,9 @@ def _patched(old: Snapshot, study: Study) -> Snapshot | None:
 
 
 def _read(study: Study, **which: Any) -> dict[Column, Answers]:
-    """Read the matching ratings, also those of raters who are not counted.
+    """Read the ratings that match the filter, including those of excluded or unqualified raters.
 
-    Such a rater can then still be scored, or be counted again, without another read.
+    Those raters can then be scored, or be included again, without another database read.
     """
     ratings = Rating.objects.for_agreement(study).filter(**which)
     return split_by_level(read_answers(ratings))
@@ -306,8 +312,8 @@ def read_gold(
 ) -> Iterator[Answers]:
     """Yield gold on each dimension, for just the conversations that these ratings cover.
 
-    `without` is a rater's primary key. If that rater is a member, the result is the other members'
-    gold, which the rater is scored against. Give `conversations` as well, to include the
+    If `without` is the primary key of a panel member, yield the gold of the other members. That is
+    the gold that this member is scored against. Pass `conversations` as well, to include the
     adjudicated values of conversations that have no rating.
     """
     members = list(gold_set.members.counted().values_list("pk", flat=True))

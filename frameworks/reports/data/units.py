@@ -1,4 +1,7 @@
-"""Finds what a study's intervals take as independent: participants, contexts or conversations."""
+"""Finds a study's independent units, which its confidence intervals and tests are based on.
+
+A unit is a participant, a context or a single conversation.
+"""
 
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -14,21 +17,29 @@ from frameworks.studies.fields import Values, with_usual_names
 from frameworks.studies.systems import contexts_of, named_field
 
 CONTEXT = "context"
-# Fewer contexts than this are taken as the study's fixed scenarios, and not as a random sample.
+# With fewer contexts than this, contexts are not used as the independent units. So few are treated
+# as the study's fixed scenarios, and not as a random sample.
 _FEW_CONTEXTS = 5
-# Each analysis's units are found once, and forgotten together with the analysis.
+# Caches each analysis's units. The keys are weak, so an entry is dropped with its analysis.
 _found: WeakKeyDictionary[Analysis, Units] = WeakKeyDictionary()
 
 
 def units_of(analysis: Analysis) -> Units:
-    """Return what every interval and test of this analysis takes as independent."""
+    """Return the independent units, such as participants, for this analysis's intervals and tests.
+
+    Conversations in the same unit are not treated as independent of each other.
+    """
     if analysis not in _found:
         _found[analysis] = _find_units(analysis)
     return _found[analysis]
 
 
 def _find_units(analysis: Analysis) -> Units:
-    """Use the reader's unit, else the participant, else shared contexts, else the conversation."""
+    """Decide what the independent units are.
+
+    The reader's choice comes first. Without one, use the first of these that the study has:
+    participants, contexts shared by several conversations, or single conversations.
+    """
     remember = analysis.snapshot.remember
     if analysis.unit:
         return remember(("unit", analysis.unit), partial(_chosen, analysis))
@@ -64,7 +75,11 @@ def _chosen(analysis: Analysis) -> Units:
 
 
 def _participants(analysis: Analysis) -> Units | None:
-    """Take the participant from a field with a usual name, if some have several conversations."""
+    """Group the conversations by a participant field in their metadata, such as `user_id`.
+
+    A study with chats uses its own participant field. Elsewhere a field is used only if it has
+    several participants, and some have several conversations. Return None if no field fits.
+    """
     own = fields.descriptions_of(analysis)
     if analysis.study.has_chats and PARTICIPANT in own:
         return _numbered(PARTICIPANT, own[PARTICIPANT])
@@ -75,7 +90,10 @@ def _participants(analysis: Analysis) -> Units | None:
 
 
 def _seekers(analysis: Analysis) -> Units | None:
-    """Take raters of kind self as the participants, if each rated conversations of their own."""
+    """Group the conversations by the participant who rated them (a rater of kind "self").
+
+    Return None unless there are several participants, and some have several conversations.
+    """
     rated = [analysis.conversations_of(rater) for rater in participants_in(analysis)]
     if not 1 < len(rated) < sum(map(len, rated)):
         return None
@@ -85,8 +103,11 @@ def _seekers(analysis: Analysis) -> Units | None:
 
 
 def _shared_contexts(analysis: Analysis) -> Units | None:
-    """Take the contexts as the units, if there are enough and some have several conversations."""
-    if analysis.study.pk is None:  # a file under `attune score`
+    """Group the conversations by the context that they reply to.
+
+    Return None if there are too few contexts, or if no context has more than one conversation.
+    """
+    if analysis.study.pk is None:  # An unsaved study, read from a ratings file, has no contexts.
         return None
     contexts = contexts_in(analysis)
     count = len(np.unique(contexts.numbers))

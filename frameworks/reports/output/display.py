@@ -55,7 +55,8 @@ def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> 
 
 
 def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
-    # Put the rows of “mean of all” last. They mix judges with people, so must not be read first.
+    # Put the rows of “mean of all” last. That mean mixes LLM judges with people, so it should not
+    # be the first figure that a reader sees.
     rows = sorted(rows, key=lambda row: row.get("rater") == MEAN_OF_ALL)
     columns = [
         c
@@ -106,7 +107,7 @@ def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis
     names: list[str] = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
     if len(by_slug) > 1:
         names.insert(0, "study")
-    # The columns in order, each as whether it is a metric and its title.
+    # The table's columns, as an ordered set of (is a metric, title).
     measures: dict[tuple[bool, str], None] = {}
     grid: dict[tuple[str, ...], dict[tuple[bool, str], Row]] = defaultdict(dict)
     raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
@@ -144,7 +145,10 @@ def _starred(row: Row, column: str) -> Entry:
 
 
 def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
-    """List the notes of one line's cells. A note on only some cells starts with their titles."""
+    """List the notes for one line of the table, each once.
+
+    A note that applies to only some of the line's cells starts with those cells' column titles.
+    """
     about, most = defaultdict(list), max(row["n"] for row in cells.values())
     for (_, title), row in cells.items():
         for note in [*([f"n is {row['n']:,}"] if 0 < row["n"] < most else []), *row["note"]]:
@@ -156,9 +160,11 @@ def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
 
 
 def _footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
-    """Return each footnote once, and for each row the marks that refer to them, like "2 (54%)".
+    """Return the distinct footnotes, and each row's marks that refer to them.
 
-    Notes that differ only in their last brackets share a footnote, or a crowd would get hundreds.
+    Notes that differ only in a closing detail in brackets share one footnote, and the detail moves
+    into the mark, as in "2 (54%)". Otherwise a study with many raters would have hundreds of
+    footnotes.
     """
     stems = {note: _DETAIL.sub("", note) for note in set(chain.from_iterable(notes_by_row))}
     wordings, numbers = Counter(stems.values()), dict[str, int]()
@@ -265,7 +271,7 @@ def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> l
 
 
 def _without_hidden_raters(rows: list[Row], analyses: Sequence[Analysis]) -> tuple[list[Row], int]:
-    """Drop the rows of the raters whom the pages hide, and count the raters who lost a row.
+    """Drop the rows about raters whom the web pages hide. Also return how many raters that is.
 
     Nobody is hidden if the reader chose raters, or if no row would be left.
     """

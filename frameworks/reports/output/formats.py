@@ -14,7 +14,8 @@ FORMATS = ("text", "csv", "json", "xlsx", "latex")
 
 
 def render(table: "Table", analyses: Sequence["Analysis"], format: str) -> Iterator[bytes]:
-    # These load NumPy, and the site imports this module for `FORMATS` when it starts.
+    # Imported here because these modules load NumPy. The site imports this module at start-up, only
+    # for `FORMATS`.
     from frameworks.reports.output import display, latex
     from frameworks.reports.table import printed
 

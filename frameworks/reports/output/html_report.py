@@ -21,7 +21,8 @@ from frameworks.reports.output.sections import ESTIMATED, TABS
 from frameworks.reports.results.finding import finding_of, sentences_on, with_usual_field
 from frameworks.reports.tables import TABLES
 
-# These tables are long, so the HTML report has only their charts. They can be downloaded.
+# These tables are too long for the HTML report, which shows only their charts. The tables
+# themselves can be downloaded separately.
 _CHART_ONLY = ("distributions", "correlations", "gold", "course")
 
 

@@ -33,13 +33,16 @@ _ESCAPES = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}", "–": "--"}
     | dict.fromkeys([*map(chr, (*range(32), *range(127, 160))), *"\u2028\u2029\u202f"], " ")
 )
-# Matches characters that pdfLaTeX cannot set without a package: any outside the first set, and the
-# Latin letters and marks in the second set.
+# Matches the characters that pdfLaTeX cannot typeset without a package. The first set matches
+# anything outside the range that it supports. The second lists the exceptions inside that range.
 _BEYOND_PDFLATEX = re.compile("[^\0-žȘșȚț—‘’“”†‡•…€™←→]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
 
 
 def latex_lines(table: Table, analyses: Sequence[Analysis]) -> list[str]:
-    """Return a `longtable`, in landscape if it is wide. It hides the raters that pages hide."""
+    """Return the table as the lines of a LaTeX `longtable`, in landscape if it is wide.
+
+    Raters who are hidden on the web pages are left out here too, if the table asks for that.
+    """
     shown = map(without_hidden, analyses) if table.hides_raters_in_latex else analyses
     found = display(table, list(table.rows(shown)), analyses)
     caption = _escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
@@ -61,7 +64,10 @@ def latex_lines(table: Table, analyses: Sequence[Analysis]) -> list[str]:
 
 
 def _parts(found: Display) -> Iterator[Display]:
-    """Split a table with a column for each measure into equal parts that fit the page."""
+    """Split a table that is too wide for the page into parts with about equally many columns.
+
+    Each part repeats the leading label columns. A table with no `labels` is never split.
+    """
     labels, width = found.labels, len(found.headings)
     if not labels or width - labels <= _MOST_MEASURES:
         yield found
@@ -129,8 +135,8 @@ def _line(cells: Iterable[str]) -> str:
 
 def _escaped(text: str) -> str:
     text = unicodedata.normalize("NFC", text).translate(_ESCAPES)
-    # Signs such as ≥ become formulas, except in right-to-left text. There a sign must be mirrored,
-    # and a formula would not be.
+    # Write signs such as ≥ in math mode, except in right-to-left text. There a sign must be
+    # mirrored, and math mode would not mirror it.
     return text if has_right_to_left(text) else text.translate(_SIGNS)
 
 

@@ -192,7 +192,8 @@ def _who_rated_what(analysis: Analysis) -> str:
     ] or analysis.dimensions
     dimensions = counted(len({d.key for d in rated}), "dimension")
     scales = listed(dict.fromkeys(f"{d.scale_min} to {d.scale_max}" for d in rated))
-    if analysis.study.pk is not None:  # A file under `attune score` names no kinds or framework.
+    # An unsaved study comes from a ratings file, which names no kinds of rater and no framework.
+    if analysis.study.pk is not None:
         kinds = Counter(rater.kind for rater in analysis.single_raters)
         raters += f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})"
         dimensions += f" of the {analysis.study.worded_framework.name} framework"
@@ -250,7 +251,7 @@ def _qualification(analysis: Analysis) -> str:
 
 
 def _unanswered(analysis: Analysis) -> str:
-    """Count the answers of “not applicable”, the skips and the judges' failures."""
+    """Return a sentence that counts the “not applicable” answers, skips and judges' failures."""
     if analysis.study.pk is None:
         return "Answers of “not applicable” were treated as missing."
     raters = analysis.study.raters.counted()
@@ -311,7 +312,10 @@ def _assistant(assistant: Assistant) -> str:
 
 
 def _estimates(analysis: Analysis) -> str:
-    """Describe how the groups were compared, from the sources that had figures."""
+    """Return the methods sentences on how the groups' means were estimated and compared.
+
+    Only the sources of ratings (gold, people, judges) that gave a figure are described.
+    """
     grouping = grouping_by(analysis, analysis.field)
     rows = [row for row in estimates.all_rows(analysis) if row["mean"] is not None]
     sources = {row["source"] for row in rows}

@@ -21,8 +21,8 @@ class Tab(NamedTuple):
 def _has_metrics(analysis: Analysis) -> bool:
     """Tell whether the study gets the Metrics page.
 
-    A study that compares systems gets it before anything is measured, so that the page can say what
-    is missing. Every AEConvs study counts as one.
+    A study that compares systems gets the page even before anything is measured, so that the page
+    can say what is missing. A study that uses the AEConvs framework is assumed to compare systems.
     """
     study = analysis.study
     compares_systems = study.framework.key == "aeconvs" or bool(fields.systems_of(analysis)[0])
@@ -34,7 +34,7 @@ def _has_rater(analysis: Analysis, kind: Kind) -> bool:
     return any(rater.kind == kind for rater in (*analysis.raters, *analysis.uncounted))
 
 
-# The charts of these tables are shown beside the finding, and not above each table.
+# These tables' charts are shown beside the headline result, and not above each table.
 ESTIMATED = ("contrasts", "estimates")
 # Each key is part of its page's address.
 TABS = {

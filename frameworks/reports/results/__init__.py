@@ -1,6 +1,6 @@
-"""What do the ratings show? Start at `estimates.py`, which compares groups of conversations.
+"""What do the ratings show? Start at `estimates_and_contrasts.py`, which compares groups.
 
-It takes its groups from `grouping.py`, what is compared from `outcomes.py`, and whose ratings are
-used from `sources.py`. `finding.py` puts the result into words. The other modules are topics of
-their own.
+That module gets the groups of conversations from `grouping.py`, what is compared from
+`outcomes.py`, and whose ratings are used from `sources.py`. `finding.py` puts the result into
+words. The other modules each cover a separate topic.
 """

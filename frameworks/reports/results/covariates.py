@@ -62,7 +62,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
 )
 def differences(analysis: Analysis) -> Iterator[Row]:
-    # The published study tests the mean of gold and all raters together.
+    # Also test the mean of gold and all raters together, because the published study does so.
     every = [Series(MEAN_OF_ALL, analysis, [None, *analysis.regular_raters])]
     every += [Series(name_of(rater), analysis, [rater]) for rater in analysis.series]
     for field, values in _fields_to_compare(analysis).items():
@@ -77,7 +77,8 @@ def _test_of_groups(series: Series, grouping: Grouping, dimension: Dimension) ->
 
     There is no p if conversations are not independent, or if the groups had different raters.
     """
-    from scipy.stats import kruskal  # This is slow to load, and the charts import this module.
+    # Imported here because it is slow to load, and the charts import this module.
+    from scipy.stats import kruskal
 
     analysis, raters = series.analysis, series.raters
     groups = Answers(grouping.conversations, grouping.groups.astype(float))
@@ -110,16 +111,20 @@ def _test_of_groups(series: Series, grouping: Grouping, dimension: Dimension) ->
 
 
 def _with_adjusted_p(rows: list[Row]) -> Iterator[Row]:
-    """Adjust p over one rater's dimensions only, so that a new rater changes nobody's figures."""
+    """Add `p_adjusted` (by false discovery rate) to one rater's rows, and drop rows with no data.
+
+    Each rater is adjusted separately, so that adding a rater changes nobody else's figures.
+    """
     for row, p in zip(rows, false_discovery_adjusted([row["p"] for row in rows]), strict=True):
         if row["n"]:
             yield row | {"p_adjusted": p}
 
 
 def _facts_and_ratings(facts: Answers, answers: Answers) -> tuple[Floats, Floats, Ints]:
-    """Return a fact, the rating and the primary key of each conversation that has both.
+    """Return three aligned arrays: each conversation's fact, its rating and its primary key.
 
-    A fact is a number such as the length. Ratings of turns are averaged for each conversation.
+    A fact is a number such as the length. Only conversations with both a fact and a rating are
+    included. Ratings of turns are averaged for each conversation.
     """
     means = conversation_means(answers)
     means = means[~np.isnan(facts.at(means.items))]
@@ -127,7 +132,7 @@ def _facts_and_ratings(facts: Answers, answers: Answers) -> tuple[Floats, Floats
 
 
 def _fields_to_compare(analysis: Analysis) -> Fields:
-    """Return the field that the reader asked for, or else each field that forms groups."""
+    """Return the field that the reader asked for. By default, return every categorical field."""
     own = fields.fields_of(analysis)
     if not analysis.field:
         return {name: own[name] for name in fields.with_groups(analysis)}

@@ -19,7 +19,8 @@ from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
 
 _ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
-# One test: a source, and the indexes of its two groups, or of the single group of a slope.
+# Identifies one significance test: the source of ratings, and the indexes of the two groups
+# compared. A test of a slope has a single index.
 _Test = tuple[Source, tuple[int, ...]]
 
 
@@ -77,10 +78,12 @@ def contrasts(analysis: Analysis) -> Iterator[Row]:
 
 
 def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
-    """Adjust p by Holm's method, over one source's pairs of groups on all dimensions.
+    """Adjust each source's p values by Holm's method, over all pairs of groups and dimensions.
 
-    Tests that only another source has are counted too, because the page may lead with a different
-    source on each dimension. The tests of judges' errors are counted apart from the rest.
+    A source is whose ratings are used, such as gold or a judge. If only another source has a
+    certain test, that test is still counted here, with p = 1. The reason is that the page may lead
+    with a different source on each dimension. Tests of a judge's error against gold are counted
+    separately.
     """
     families: dict[tuple[str, str | None], dict[_Test, float]] = defaultdict(dict)
     tests, adjusted = defaultdict(set), dict[_Test, float | None]()
@@ -96,7 +99,7 @@ def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
 
 
 def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]:
-    """Yield each source on each dimension, with the cells that its rows share."""
+    """Yield each source of ratings on each dimension, with the cells common to all its rows."""
     grouping, sample = grouping_by(analysis, analysis.field), sample_of(analysis)
     unit, notes = units_for(analysis, grouping).name, list[str]()
     if unit != CONVERSATION:

@@ -1,6 +1,6 @@
-"""The finding that Compare groups leads with: which figure it is, and how it is put into words.
+"""Chooses the headline result (the finding) of the Compare groups page, and puts it into words.
 
-The choice of figure follows what was rated and by whom, and never the size of a difference.
+The choice depends on what was rated and by whom, and never on the size of a difference.
 """
 
 import re
@@ -36,12 +36,12 @@ from frameworks.reports.table import Row, Table
 from frameworks.wording import counted, listed, quoted
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
-_MOST_AS_DOTS = 6  # The differences among more groups are drawn as a grid.
+_MOST_AS_DOTS = 6  # With more groups than this, their differences are drawn as a grid.
 
 
 @dataclass
 class Finding:
-    """The comparison of groups on one dimension, from the best source that the dimension has."""
+    """The comparison of groups on one dimension, using its most trustworthy source of ratings."""
 
     analysis: Analysis
     grouping: Grouping
@@ -66,7 +66,11 @@ class Finding:
 
     @property
     def charted(self) -> Analysis:
-        """The analysis to draw: all dimensions if there is one contrast, or else only this one."""
+        """The analysis that the charts are drawn from.
+
+        With a single contrast (two groups, or a slope), it keeps all dimensions. Otherwise it is
+        limited to this finding's dimension.
+        """
         if self.has_one_contrast:
             return self.analysis
         return replace(self.analysis, only_dimension=self.dimension.name)
@@ -80,9 +84,14 @@ class Finding:
         return self.dimension == self.analysis.primary
 
     def progress(self, of_errors: bool = False) -> Progress:
-        """Tell whether the ratings behind the differences, or the judge's errors, are all in."""
+        """Tell whether the ratings that this finding rests on are still arriving.
+
+        With `of_errors`, ask about the ratings behind the judge's error against gold instead.
+        """
         analysis, source = self.analysis, JUDGE_ERROR if of_errors else self.source
-        if source == FIELD:  # Only participants add to a field while the study runs.
+        # A field's values come from no rater. New values arrive only while participants are
+        # chatting.
+        if source == FIELD:
             return progress_of(analysis, people_in(analysis) if analysis.study.has_chats else [])
         raters = [] if source == GOLD else [r for r in judges_in(analysis) if r.name == self.judge]
         found = progress_of(analysis, people_in(analysis) if source == PEOPLE else raters)
@@ -94,9 +103,10 @@ class Finding:
         return of_gold if of_gold.so_far else found
 
     def tested(self, of_errors: bool = False) -> list[Row]:
-        """Return the rows of the differences, or of the judge's errors in them.
+        """Return the rows of the differences between groups, each with `is_clear` added.
 
-        Each row gains `is_clear`, which says whether its adjusted p allows a claim.
+        `is_clear` says whether the adjusted p is small enough to claim a difference. With
+        `of_errors`, return the rows of the judge's error against gold instead.
         """
         rate = self.progress(of_errors).error_rate
         return [
@@ -116,7 +126,11 @@ class Finding:
 
 
 def with_usual_field(analysis: Analysis) -> Analysis:
-    """If no field is chosen, take the system, the sample's field, or the first that has groups."""
+    """Return the analysis with a default field to group by, if the reader chose none.
+
+    The first choice is the field that names the system. Next is the field that the sample was
+    stratified by, and then the first categorical field.
+    """
     if analysis.field:
         return analysis
     drawn, known = sample_of(analysis), fields.comparable(analysis)
@@ -126,7 +140,10 @@ def with_usual_field(analysis: Analysis) -> Analysis:
 
 
 def finding_of(analysis: Analysis) -> Finding | None:
-    """Return the finding on the primary dimension, or else the first with the best source."""
+    """Return the one finding to lead with.
+
+    Prefer the primary dimension, then the most trustworthy source of ratings.
+    """
     order = _best_first(analysis)
     found = findings_in(analysis)
     return min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
@@ -148,8 +165,10 @@ def findings_in(analysis: Analysis) -> list[Finding]:
 def _best_first(analysis: Analysis) -> tuple[str, ...]:
     """Return the sources in the order of preference for this study and reader."""
     if analysis.are_named and not any(rater.kind == Kind.LLM for rater in analysis.only or ()):
-        return CORRECTED, JUDGE, *BEST_FIRST  # The reader asked for this person's ratings.
-    # Only a participant can say how their own chat felt.
+        # The reader named only human raters, so prefer their ratings. The source `JUDGE` holds any
+        # single rater's ratings, and not only an LLM's.
+        return CORRECTED, JUDGE, *BEST_FIRST
+    # In a study with chats, prefer the participants' ratings: only they know how their chats felt.
     return (PEOPLE, *BEST_FIRST) if analysis.study.has_chats else BEST_FIRST
 
 
@@ -167,7 +186,7 @@ def _is_on(row: Row, dimension: AtLevel) -> bool:
 
 
 def is_shown(row: Row, judge: str) -> bool:
-    """Tell whether a row is shown. Of the rows about one judge, only those of `judge` are."""
+    """Tell whether to show a row. Rows about any single rater other than `judge` are hidden."""
     return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
 
 
@@ -182,11 +201,11 @@ def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str
 
 
 def _adds_to_gold(corrected: list[Row], gold: list[Row]) -> bool:
-    """Tell whether the corrected means are worth showing in place of gold's.
+    """Tell whether the judge's corrected means are worth showing in place of gold's own means.
 
-    They equal gold's where gold is complete, or where the judge rated little. And a judge whose
-    prompt was edited is corrected only with the gold set aside, which may be worth less than all of
-    gold.
+    They are not if they equal gold's, as when gold is complete or the judge rated little. Nor are
+    they if they carry less information than all of gold. That can happen to a judge whose prompt
+    was edited, because only the gold that was set aside is used to correct it.
     """
     means = {row["group"]: row["mean"] for row in gold}
     if all(np.isclose(row["mean"], means.get(row["group"], np.nan)) for row in corrected):
@@ -202,7 +221,7 @@ class Sentences(NamedTuple):
 
 
 class _Figure(NamedTuple):
-    """A row's figure. A difference between two groups is turned so that it is positive."""
+    """A row's estimate and interval. A negative difference is made positive by swapping groups."""
 
     value: float
     low: float | None
@@ -264,7 +283,7 @@ def sentences_on(finding: Finding) -> Sentences | None:
 
 
 def _with_so_far(sentence: str, progress: Progress) -> str:
-    """Start the sentence with “So far” if ratings are still arriving, or else with a capital."""
+    """Capitalise the sentence, or start it with “So far,” if ratings are still arriving."""
     return f"So far, {sentence}" if progress.so_far else capfirst(sentence)
 
 
@@ -277,7 +296,8 @@ def _figures(finding: Finding, of_errors: bool = False) -> list[_Figure]:
 
 def _headline(finding: Finding, lead: _Figure, pairs: int) -> str:
     claim = (_on_field if finding.source == FIELD else _on_ratings)(finding, lead, pairs)
-    # A pair that is picked for being the furthest apart has no valid interval of its own.
+    # Give the interval only if there is a single pair of groups. With more, the lead pair was
+    # picked for being furthest apart, so its interval would not be valid.
     sentence = claim if pairs > 1 else f"{claim} {lead.interval}"
     if finding.compares and not lead.is_clear:
         sentence += ", which may be chance"
@@ -334,8 +354,8 @@ def _cautions_on_groups(finding: Finding) -> Iterator[str]:
 def _basis(finding: Finding, row: Row, pairs: int) -> str:
     """Say whose ratings, of how many conversations, the row's figure rests on."""
     count = row["n"]
-    # A corrected row's n includes conversations with gold alone, so count those that the judge
-    # rated.
+    # Count only the conversations that the judge rated. A corrected row's n is no use for that,
+    # because it includes conversations that have only gold.
     if finding.source == CORRECTED:
         groups = row["group"], row.get("versus"), *([ALL] if row["group"] == PER_UNIT else [])
         count = sum(one["n"] for one in finding.rows(estimates, JUDGE) if one["group"] in groups)
@@ -359,7 +379,7 @@ def _basis(finding: Finding, row: Row, pairs: int) -> str:
 
 
 def _allowance(finding: Finding, figures: list[_Figure]) -> str:
-    """Say how many tests the claim allows for."""
+    """Return sentences on how the claim was corrected for multiple comparisons."""
     if not finding.compares:
         return ""
     sentences = []

@@ -33,7 +33,11 @@ class Grouping:
 
 
 def grouping_by(analysis: Analysis, field: str) -> Grouping:
-    """Group by the field. Without one, group by the system, or else make one group of all."""
+    """Sort the conversations into groups by their value of `field`.
+
+    If `field` is empty, group them by the system that replied. If the study names no systems, put
+    them all in one group.
+    """
     remember = analysis.snapshot.remember
     whole = remember(("grouping", field), partial(_grouping, analysis, field))
     if not analysis.shared_contexts or len(whole.labels) == 1:
@@ -107,8 +111,8 @@ def _in_natural_order(label: str) -> list[str]:
 def units_for(analysis: Analysis, grouping: Grouping) -> Units:
     """Return the independent units for comparing these groups.
 
-    They are the study's units, unless the groups are those units themselves, as when participants
-    are compared. Then they are the conversations.
+    Usually they are the study's own units, such as participants. But if the groups are those same
+    units, as when participants are compared with each other, each conversation is a unit.
     """
     units = units_of(analysis)
     usual = CONTEXT_NAMES if units.name == CONTEXT else ""

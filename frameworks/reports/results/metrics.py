@@ -44,7 +44,7 @@ _NO_METRICS = "Nothing is measured yet. Measure the replies, or import measureme
 
 
 def system_grouping(analysis: Analysis) -> Grouping:
-    """Group by the system, even if there is only one so far."""
+    """Group the conversations by the system that replied, even if there is only one so far."""
     known = fields.descriptions_of(analysis)
     field = field_for_systems(known)
     has_one = len(set(as_groups(known.get(field, {})).values())) == 1
@@ -89,12 +89,13 @@ class MeasuredSystems:
 
     @property
     def is_of_reference(self) -> bool:
-        """Whether the metric describes each context's reference, and not a system's reply."""
+        """Whether the metric is measured on each context's reference reply, not a system's."""
         return self.metric.kind == OF_REFERENCE
 
     def _figure(self, system: str) -> Row:
         replies = self._replies.get(system, np.empty(0, int))
-        # Take one reply from each context, and prefer a reply that was measured.
+        # A metric of the reference reply is the same for all replies in a context. So keep one
+        # reply from each context, preferring a reply that was measured.
         if self.is_of_reference:
             replies = self._one_a_context(np.argsort(np.isnan(self.values), kind="stable"))
         row = self._row("value", [self._measured(replies)])
@@ -106,10 +107,11 @@ class MeasuredSystems:
         shared = np.intersect1d(self._contexts_of(first), self._contexts_of(second))
         each = (self._measured(self._replies[system]) for system in (first, second))
         sides = [own[np.isin(self._contexts[own], shared)] for own in each]
-        # Distinct-n falls as a system writes more text.
+        # Keep one reply per context, so that both systems have equally many. Distinct-n (the share
+        # of n-grams that are unique) falls as a system writes more text.
         if self.metric.kind.startswith("distinct"):
             sides = [*map(self._one_a_context, sides)]
-        # However many replies a system has in a context, the context counts once.
+        # Weight the replies so that each context counts once, however many replies it has.
         weights = [1 / np.bincount(self._contexts[own])[self._contexts[own]] for own in sides]
         row = self._row("difference", sides, weights)
         notes = [*self._notes_on(np.concatenate(sides)), *row["note"]]
@@ -151,7 +153,7 @@ class MeasuredSystems:
         return self._contexts[self._measured(self._replies[system])]
 
     def _notes_on(self, replies: Ints) -> list[str]:
-        """Count the replies that have no value, or were cut, by the reason."""
+        """Return a note for each reason why replies were unmeasured or cut short, with a count."""
         counts = Counter(self._scores[at].note for at in replies.tolist())
         return [f"{note} ({count:,} of {len(replies):,})" for note, count in counts.items() if note]
 
@@ -169,7 +171,8 @@ class MeasuredSystems:
 def metrics(analysis: Analysis) -> Iterator[Row]:
     if not (every := measured_systems(analysis)):
         return
-    # An assistant that has only failed has no conversation, but must still be seen.
+    # Also list assistants whose every request failed. They have no conversations, so the grouping
+    # does not include them.
     failing = GeneratedReply.objects.failures_in(analysis.study)
     systems = dict.fromkeys([*every[0].grouping.labels, *sorted(failing)])
     cells = [(system, one) for system in systems for one in every if not one.is_of_reference]
@@ -335,8 +338,8 @@ def _by_system(analysis: Analysis) -> Analysis:
 def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:
     """Return the rows of `means_or_contrasts` that compare the systems by their ratings.
 
-    They use the raters that the reader named, or else gold, or else the mean of people. In a study
-    with chats the participants come before gold.
+    If the reader named raters, use their ratings. Otherwise prefer gold to the mean of the human
+    raters. In a study with chats, prefer the participants' ratings to gold.
     """
     order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
     rated = [row for row in means_or_contrasts.compute(_by_system(analysis)) if row["n"]]
@@ -347,10 +350,10 @@ def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]
 
 
 def closest_metric(analysis: Analysis) -> str:
-    """Say in a sentence which metrics follow the ratings.
+    """Say in a sentence which automatic metrics correlate with the ratings.
 
-    The sentence is about the primary dimension, or else about the first dimension that any metric
-    follows.
+    The sentence is about the primary dimension, if that was tested. Otherwise it is about the first
+    dimension with which any metric clearly correlates.
     """
     rows = [row for row in metric_validity.all_rows(analysis) if row["holds"] is not None]
     if not rows:
@@ -385,7 +388,7 @@ def closest_metric(analysis: Analysis) -> str:
 
 
 def unmeasured(analysis: Analysis) -> int:
-    """Count the conversations that lack a current measurement, on the metric that lacks most.
+    """Count the conversations that still need measuring, for the metric that is furthest behind.
 
     Imported metrics are not counted.
     """
@@ -395,6 +398,6 @@ def unmeasured(analysis: Analysis) -> int:
 
 
 def without_system(analysis: Analysis) -> int:
-    """Count the measured conversations that are in no system's figures."""
+    """Count the conversations that were measured but belong to no system."""
     measured = set().union(*fields.scores_of(analysis).values())
     return len(measured.difference(system_grouping(analysis).conversations.tolist()))

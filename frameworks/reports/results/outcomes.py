@@ -26,7 +26,11 @@ def available(analysis: Analysis) -> list[str]:
 
 
 def chosen(analysis: Analysis) -> list[AtLevel]:
-    """Return the outcome that the reader named, or else the chosen dimensions."""
+    """Return what is compared between groups, as a list of dimensions.
+
+    By default these are the chosen dimensions. If the reader named an outcome (the mean, or a
+    numeric field), unsaved dimensions represent it.
+    """
     if not analysis.outcome:
         return analysis.chosen_dimensions
     if analysis.outcome == MEAN and (levels := _averaged(analysis)):
@@ -72,9 +76,10 @@ def joined(parts: Sequence[AtLevel], each: Sequence[Answers]) -> Answers:
 
 
 def _averaged(analysis: Analysis) -> list[list[AtLevel]]:
-    """Return the dimensions that the outcome “mean” averages, for each level that has several.
+    """Return the dimensions that the outcome “mean” averages, as one list for each level.
 
-    They are those that people rated, if any did, so that trying a judge on more dimensions does not
+    A level (conversation or turn) needs at least two dimensions. If people have rated anything,
+    only the dimensions that they rated are used. So trying an LLM judge on more dimensions does not
     change the mean.
     """
     people = [rater for rater in analysis.active_raters if rater.kind != Kind.LLM]

@@ -24,7 +24,7 @@ from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import counted, listed
 
 BASELINE = "baseline"
-_OVERALL = "overall"  # SENSE-7's score leaves this question out.
+_OVERALL = "overall"  # The SENSE-7 framework leaves this question out of a conversation's score.
 _FEW_UNITS = f"No interval: under {MIN_UNITS} {{}}s"
 _NO_VARIATION = "Undefined: one side always gave the same answer"
 
@@ -48,7 +48,8 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
                 yield row | {"rater_a": participants.PARTICIPANTS, "rater_b": name_of(observer)}
     seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
     observers = [rater for rater in analysis.series if rater not in seekers]
-    # A single participant has too few chats for a row, unless the reader names them.
+    # In a study with chats, give a participant their own rows only if the reader named them. One
+    # participant usually has too few chats.
     if analysis.study.has_chats:
         seekers = analysis.chosen(seekers) if analysis.are_named else []
     for dimension, seeker, observer in product(analysis.dimensions, seekers, observers):
@@ -156,7 +157,7 @@ def _scores(
 
 
 def _overlap(analysis: Analysis, observer: Rater | None, seekers: list[Rater]) -> list[str]:
-    """Warn if the seekers' own ratings are also on the observer's side."""
+    """Warn if the observer's ratings include the seekers' own, through gold or a pooled rater."""
     if observer is None:
         are_in_gold = any(map(analysis.is_member, seekers))
         return ["Gold includes seekers' own ratings"] if are_in_gold else []

@@ -52,7 +52,11 @@ class Source:
 
 
 def judges_in(analysis: Analysis) -> list[Rater]:
-    """Return the raters that the reader named, or else every LLM outside the panel."""
+    """Return the raters who each get an estimate of their own.
+
+    By default they are the LLMs outside the panel. If the reader named raters, they are those
+    raters.
+    """
     return analysis.chosen(analysis.raters if analysis.are_named else analysis.models)
 
 
@@ -67,7 +71,10 @@ def people_in(analysis: Analysis) -> list[Rater]:
 
 
 def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator[Source]:
-    """Yield each source that has values. `as_slope` fits a slope on a numeric field's values."""
+    """Yield each way to estimate this outcome that has data, such as gold or a judge.
+
+    With `as_slope`, estimate a slope against the numeric grouping field, and not group means.
+    """
     grouping = grouping_by(analysis, analysis.field)
     key = "sources", outcome.key, outcome.place, grouping, analysis.sample, as_slope
     sources = analysis.once_a_revision(key, lambda: _Sources(analysis, outcome, as_slope))
@@ -80,10 +87,11 @@ def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator
 
 
 def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> Removals | None:
-    """Return gold with each member left out in turn, so that intervals allow for who rated.
+    """Return gold recomputed without each member in turn, for a jackknife over the raters.
 
-    Return None if every member rated every group. A member's harshness then affects all groups
-    alike, and is part of what gold means.
+    The intervals then allow for some members being harsher than others. Return None if every member
+    rated every group. A member's harshness then affects all groups alike, and is part of what gold
+    means.
     """
     removals = panel.removals(grouping.conversations)
     _, members, _ = removals = removals.where(is_rated[removals.rows])
@@ -95,9 +103,9 @@ def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> R
 def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | None:
     """Return the conversations whose gold may correct this judge, or None if all gold may.
 
-    Gold is restricted if the judge's prompt first ran after an earlier judge had rated some of
-    `with_gold`. The prompt may have been tuned on those conversations, and would seem better on
-    them than it is.
+    A prompt may have been tuned on conversations that an earlier judge had rated, and would seem
+    better on them than it is. So if an earlier judge rated any of `with_gold` before this judge's
+    prompt first ran, only the conversations set aside for testing may be used.
     """
     if not (judge := analysis.judges.get(rater.pk)):
         return None
@@ -113,8 +121,8 @@ def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | No
     rated = set(replies.values_list("conversation__match_key", flat=True).distinct())
     if rated.isdisjoint(map(analysis.snapshot.conversations.by_number.get, with_gold.tolist())):
         return None
-    # The conversations set aside are unseen only if no earlier judge was tested on them, because a
-    # test shows that judge's answers.
+    # If an earlier judge was tested on the conversations set aside, no gold is usable. That test
+    # revealed the earlier judge's answers, so the prompt may be tuned on those conversations too.
     is_seen = replies.filter(judge__is_tested=True, conversation__is_set_aside=True).exists()
     return NO_ANSWERS.items if is_seen else analysis.set_aside
 
@@ -133,9 +141,10 @@ class _Sources:
 
     @cached_property
     def of_field(self) -> Source:
-        """The source for an outcome that is a field.
+        """The estimates for an outcome that is a numeric field, and not a rating.
 
-        A value that never varies within a unit, such as a person's age, counts once in each group.
+        If the value never varies within an independent unit, as with a participant's age, each unit
+        counts once in each group.
         """
         name = self._outcome.key
         values = fields.numbers_of(self._analysis, name).at(self._conversations)
@@ -192,7 +201,11 @@ class _Sources:
         return Source(PEOPLE, name, self._estimates(observed), [])
 
     def _of_rater(self, rater: Rater) -> Iterator[Source]:
-        """Yield the rater alone and, if gold can correct them, the correction and their error."""
+        """Yield up to three estimates from this rater's ratings.
+
+        The first uses the ratings as they are. If there is gold and the rater is outside the panel,
+        two more follow: the ratings corrected with gold, and the rater's error against gold.
+        """
         if not self._covers([rater]):
             return
         alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
@@ -223,9 +236,10 @@ class _Sources:
         return outcomes.joined(self.parts, [answers_on(part) for part in self.parts])
 
     def _weighted(self, answers: Answers, raters: list[Rater]) -> Observed:
-        """Return each conversation's mean answer, weighted if these raters favoured the sample.
+        """Return each conversation's mean answer, with sampling weights if the study has a sample.
 
-        Seekers get no weights, because no sample decides which chats are their own.
+        The weights correct for raters who concentrated on the sample. Raters of kind "self" get no
+        weights, because they rate their own chats, which no sample selects.
         """
         means, weights = conversation_means(answers), None
         if self._sample and any(rater.kind != Kind.SELF for rater in raters):

@@ -107,7 +107,7 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
 
 
 def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
-    """Yield each scale, number and score that is asked after a chat, by conversation."""
+    """Yield the name and values of each numeric item or score in the after-chat questionnaires."""
     if not analysis.study.has_chats:
         return
     fields = fields_of(analysis)
@@ -115,7 +115,8 @@ def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
         content = Content(questionnaire.document)
         numeric = [item.key for item in content.compared_items if item.type in ("scale", "number")]
         for name in (*numeric, *content.scores):
-            # Imported metadata of the same name may hold anything.
+            # Skip values that are not numbers. Imported metadata may use the same name for any
+            # text.
             given = fields.get(name, {}).items()
             if own := {pk * ITEM_BASE: float(x) for pk, x in given if _NUMBER.fullmatch(x)}:
                 yield name, as_answers(own)
@@ -168,7 +169,8 @@ def _effect(outcomes: list[Answers], turns: list[_Turns], units: Units, scale: S
     """
     groups, _ = _split(outcomes[:1], turns[:1], units)
     without, with_one = groups.values[groups.is_first], groups.values[~groups.is_first]
-    d = within = cohens_d(groups, scale)  # One rater's d is already within that rater.
+    # For a single rater, the within-rater d is the ordinary d.
+    d = within = cohens_d(groups, scale)
     if d.value is not None and turns[1:]:
         # Each rater's own ratings decide which turns are poor.
         within = d_within_raters(groups, *_split(outcomes[1:], turns[1:], units), scale)

@@ -1,4 +1,7 @@
-"""Draws gold alone, the judge alone and the corrected estimate side by side."""
+"""Draws the groups' means and differences, with the estimate from each source side by side.
+
+The main sources are gold alone, an LLM judge alone, and that judge corrected with gold.
+"""
 
 from frameworks.models import GOLD
 from frameworks.reports.data.analysis import Analysis
@@ -52,7 +55,8 @@ def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
     if len(pairs := distinct(rows, "pair")) > 1:
         x = number("difference", "Difference (95% interval)")
         return _by_dimension(rows, _side_by_side(rows, x, "pair", palette, line_at(0, palette)))
-    # The finding names the higher group first, so the chart must not point the other way.
+    # If the difference is negative, swap the two groups. The headline sentence names the higher
+    # group first, and the chart must match it.
     is_negative = any(row["difference"] < 0 for row in finding.rows(contrasts, finding.source))
     if (first := rows[0])["versus"] and is_negative:
         rows, pairs = list(map(_turned, rows)), [minus(first["versus"], first["group"])]
@@ -65,8 +69,8 @@ def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
 def _rows(table: Table, figure: str, analysis: Analysis) -> list[Row]:
     """Return the rows to draw, each with the name of its `series`.
 
-    Only the leading judge is drawn. The mean of people is left out if they are all in the panel,
-    since gold already shows their ratings.
+    Of the judges, only the one that has rated the most is drawn. The mean of the human raters is
+    left out if they are all in the panel, since gold already shows their ratings.
     """
     rows = rows_of(table, analysis, figure)
     judge, has_gold = leading_judge(rows), any(row["source"] == GOLD for row in rows)
@@ -79,7 +83,7 @@ def _rows(table: Table, figure: str, analysis: Analysis) -> list[Row]:
 
 
 def _grid(findings: list[Finding], palette: Palette) -> Spec:
-    """Draw each dimension's differences as a grid, from the source that its finding uses."""
+    """Draw a grid of the differences between groups, for the dimension of each finding."""
     rows = [
         {column: row[column] for column in ("group", "versus", "difference", "is_clear")}
         | {"dimension": f"{one.dimension.title} ({_series(row, one.analysis)})"}

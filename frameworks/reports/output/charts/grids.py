@@ -39,9 +39,10 @@ def correlations_chart(analysis: Analysis, palette: Palette) -> Spec:
 def differences_grid(
     rows: list[Row], groups: list[str], title: list[str], palette: Palette
 ) -> Spec:
-    """Draw each row's `difference`, with a star if it `is_clear`.
+    """Draw a heat map of the `difference` between each two groups, starred where `is_clear`.
 
-    Sixteen systems make 120 pairs, which are too many to tell apart as dots with intervals.
+    This is for many groups. Sixteen systems make 120 pairs, which are too many to tell apart as
+    dots with intervals.
     """
     widest = max(abs(row["difference"]) for row in rows) or 1
     scale = {"scheme": "blueorange", "domain": [-widest, widest], "reverse": True}
@@ -51,7 +52,8 @@ def differences_grid(
     }
     is_dark = f"abs(datum.difference) > {0.7 * widest}"
     ink = {"condition": {"test": is_dark, "value": "white"}, "value": "black"}
-    # A field's values may be far smaller or larger than ratings.
+    # Use two decimals, or three significant digits if the differences are tiny or huge. They can be
+    # when a metadata field is compared in place of ratings.
     digits = ".2f" if 0.1 <= widest < 100 else ".3~r"
     label = f"format(datum.difference, '{digits}') + (datum.is_clear ? '*' : '')"
     shade = number("difference", title, scale=scale, legend={"titleLimit": 0})

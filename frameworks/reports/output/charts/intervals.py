@@ -63,7 +63,7 @@ def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spe
 @chart(length_bias)
 def length_bias_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = rows_of(length_bias, analysis, "slope")
-    # Labels with so many decimals would run into each other at the usual number of ticks.
+    # Use few ticks. Slopes have many decimals, so more labels would overlap.
     x = number("slope", "Points per word (95% interval)", axis={"tickCount": 3})
     return _against_zero(rows, x, palette)
 
@@ -77,7 +77,10 @@ def poor_turn_chart(analysis: Analysis, palette: Palette) -> Spec:
 def _gaps(
     table: Table, y: str, analysis: Analysis, palette: Palette
 ) -> tuple[list[Row], list[Spec]]:
-    """Return a table's verdicts in words, and the layers that draw their gaps."""
+    """Return a verdict table's rows, and the chart layers that draw each gap to the panel.
+
+    In the rows, each verdict's code is replaced by its label.
+    """
     found = rows_of(table, analysis, "gap_low")
     rows = [row | {"verdict": VERDICTS[row["verdict"]]} for row in found]
     names = [VERDICTS[verdict] for verdict in (AT_LEVEL, UNDECIDED, BELOW)]
@@ -91,7 +94,10 @@ def _gaps(
 
 
 def dots_with_bars(x: Spec, y: Spec, series: Spec, **more: Spec) -> list[Spec]:
-    """Return the layers for the figure that `x` encodes, and for its `_low` and `_high`."""
+    """Return two chart layers: a bar for each interval, and a dot for each estimate.
+
+    If `x` encodes the column NAME, the bar runs from NAME_low to NAME_high.
+    """
     ends = {"x": x | {"field": f"{x['field']}_low"}, "x2": {"field": f"{x['field']}_high"}}
     return [
         mark("rule", ends | {"y": y, "color": series["color"]} | more, strokeWidth=1.5),

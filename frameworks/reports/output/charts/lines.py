@@ -1,4 +1,4 @@
-"""Draws figures along an axis: a rater's time, a conversation's turns, or a study's size."""
+"""Draws the line charts: agreement over time, ratings by turn, and plans by study size."""
 
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reports.agreement.planning import plan
@@ -32,8 +32,8 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
         row | {"dimension": row["dimension"].removesuffix(", by turn")}
         for row in rows_of(course, analysis, "mean")
     ]
-    # Leave out means of few conversations, or one long conversation would decide how every line
-    # ends.
+    # Leave out means that rest on few conversations. Otherwise a single long conversation would
+    # decide how every line ends.
     enough = [row for row in rows if row["n"] >= MIN_UNITS]
     caption = ""
     if 0 < len(enough) < len(rows):
@@ -94,7 +94,10 @@ def over_time_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 @chart(plan)
 def plan_chart(analysis: Analysis, palette: Palette) -> Spec:
-    """Draw the chosen goal and dimension, or else the first of each."""
+    """Draw the chance of success, or the precision, against the number of conversations.
+
+    The chart shows one goal and one dimension: the reader's choice, or by default the first.
+    """
     found = rows_of(plan, analysis, "half_width")
     goal, dimension = found[0]["goal"], found[0]["dimension"]
     rows = [row for row in found if (row["goal"], row["dimension"]) == (goal, dimension)]

@@ -29,7 +29,8 @@ from frameworks.reports.table import Row
 
 _KAPPA = "Quadratic kappa. The dashed line is the median within the panel"
 _MOST_DOTS = 2000
-_LEADING = ("panel", "member")  # These kinds of pair come first, whichever study has them.
+# Pairs of raters whose label starts with one of these words are drawn first.
+_LEADING = ("panel", "member")
 
 
 @chart(spread, across_studies=True)
@@ -112,7 +113,10 @@ def distributions_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 @chart(profiles)
 def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
-    """Draw the first chosen rater's use of each scale beside gold's, on the items they share."""
+    """Draw how often one rater and gold give each score, on the items that both have.
+
+    The rater is the first of those that the reader chose.
+    """
     rows = []
     for rater in analysis.chosen(analysis.active_raters)[:1]:
         for dimension in analysis.dimensions:

@@ -1,7 +1,7 @@
 """What the charts share: how one is declared, and their colours, axes and data.
 
-The colours are Okabe and Ito's. For colour-blind readers, a shape or a label always says the same
-as the colour.
+The colours come from Okabe and Ito's palette. For colour-blind readers, whatever a colour shows is
+also shown by a shape or a label.
 """
 
 from collections.abc import Callable, Iterable
@@ -54,7 +54,10 @@ class Chart:
 def chart(
     table: Table, across_studies: bool = False
 ) -> Callable[[Callable[[Any, Palette], Spec]], Chart]:
-    """Turn a function that returns a specification into the table's `Chart`. Add it to `CHARTS`."""
+    """Decorate a function that returns a Vega-Lite specification, to make it the table's `Chart`.
+
+    Remember to add the new chart to `CHARTS`.
+    """
     return lambda specify: Chart(table, specify, across_studies)
 
 
@@ -159,7 +162,11 @@ def for_each(column: str, rows: list[Row], plot: Spec, across: int) -> Spec:
 
 
 def line_at(x: float, palette: Palette, dashed: bool = False) -> Spec:
-    """Return a vertical line. It uses the data of the chart under it, as faceting requires."""
+    """Return a layer that draws a vertical line at `x`.
+
+    A layer in a faceted chart must use that chart's data. So the data is aggregated to one row, and
+    the line is drawn once.
+    """
     dash = [5, 4] if dashed else [1, 0]
     line = mark("rule", {"x": {"datum": x}}, color=palette.grey, strokeDash=dash)
     return line | {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}
