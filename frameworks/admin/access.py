@@ -1,4 +1,4 @@
-"""Who may use a page of the admin. `site` wraps every view in one of these three rules."""
+"""Who may use a page of the admin. `admin.site` wraps each view in one of these three checks."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -35,7 +35,11 @@ def managers_only(view: View) -> View:
 
 
 def _guarded(view: View, is_allowed: Callable[[HttpRequest], bool]) -> View:
-    """Check the user's role, replace the address's slug with its study, and show any refusal."""
+    """Wrap a view so that only signed-in staff who pass `is_allowed` can use it.
+
+    The wrapper also replaces the `study` argument, a slug from the URL, with that Study. If the
+    view raises a Refusal, the user is shown its message.
+    """
 
     @never_cache
     @wraps(view)

@@ -1,4 +1,4 @@
-"""What the pages of judges and of assistants both need from the site's model endpoints."""
+"""Helpers for the pages that choose an LLM endpoint, either for a judge or for an assistant."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from frameworks.refusal import Refusal
 
 
 def endpoints_context() -> dict[str, Any]:
-    """Give a template the `path` of the endpoints' file, and its `endpoints` or its `fault`."""
+    """Return template variables for the configured LLM endpoints and the path of their file.
+
+    If the file cannot be used, `fault` holds the error and there is no `endpoints`.
+    """
     try:
         return {"path": endpoints.path(), "endpoints": endpoints.endpoints()}
     except Refusal as refusal:
@@ -21,6 +24,9 @@ def endpoint_choices() -> list[tuple[str, str]]:
 
 
 def require_shown_address(request: HttpRequest, endpoint: endpoints.Endpoint) -> None:
-    """Refuse to start a run if its texts would go to another address than the page showed."""
+    """Refuse to start a run if the endpoint's URL has changed since the page showed it.
+
+    This keeps conversations from being sent to a server that the user has not seen.
+    """
     if request.POST.get("base_url") != endpoint.base_url:
         raise Refusal("The endpoint's address has changed. Check it, and start again.")

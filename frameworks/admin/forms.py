@@ -1,4 +1,4 @@
-"""Base classes and fields for the admin's forms, and reading what a page sends.
+"""Base classes and fields for the admin's forms, and helpers that parse submitted text.
 
 A form only collects input. The rules are in the function that receives its `cleaned_data`.
 """
@@ -21,11 +21,11 @@ from frameworks.wording import quoted
 
 
 class _AdminForm(forms.BaseForm):
-    """A form that takes its data from the request, and never undoes a newer change unasked.
+    """A form that reads its data from the request, and guards against overwriting others' edits.
 
     `initial` holds the stored values that the form edits, and `suggested` holds defaults for
-    something new. A page that was left open saves only the fields that were changed on that page.
-    If someone else changed such a field meanwhile, the form says so, and the next Save goes ahead.
+    something new. Saving changes only the fields that the user edited. If someone else has changed
+    the same field since the page was opened, the form shows an error. A second Save goes ahead.
     """
 
     def __init__(
@@ -42,7 +42,10 @@ class _AdminForm(forms.BaseForm):
 
     @property
     def shown_values(self) -> str:
-        """A digest of each stored value. `{% form_guard %}` has the browser send these back."""
+        """A hash of each field's stored value, which `{% form_guard %}` puts in a hidden input.
+
+        When the form comes back, the hashes reveal which values were changed elsewhere meanwhile.
+        """
         return " ".join(f"{name}:{_digest(now)}" for name, now in self._stored_texts().items())
 
     def full_clean(self) -> None:
@@ -104,14 +107,18 @@ class ModelForm(_AdminForm, forms.ModelForm):
     """A form for a model's fields. Pass its `cleaned_data` to the function that holds the rules."""
 
     def __init__(self, request: HttpRequest, instance: Model | None = None, **more: Any) -> None:
-        # Validation writes to the instance, so it gets a copy: the page must show what is stored.
+        # Django's validation writes the submitted values to the instance. Give it a copy, so that
+        # the rest of the page still shows the stored values.
         super().__init__(request, instance=copy.copy(instance), **more)
         if instance:
             self._stored = dict(self.initial)
 
 
 def _as_sent(value: Any) -> list[str]:
-    """Write a field's value as a browser would, ignoring order, line ends and outer spaces."""
+    """Normalise a field's value, so that a stored value and a submitted one can be compared.
+
+    The result is a sorted list of non-empty strings, with LF line ends and no outer spaces.
+    """
     values = value if isinstance(value, list) else [value]
     texts = (str(one) for one in values if one is not None and one is not False)
     return sorted(filter(None, ("\n".join(text.strip().splitlines()) for text in texts)))
@@ -123,7 +130,10 @@ def _digest(texts: list[str]) -> str:
 
 class _Text(forms.CharField):
     def to_python(self, value: Any) -> str:
-        """Turn the browser's CRLF into LF, or an untouched consent text would count as changed."""
+        """Turn the browser's CRLF line ends into LF.
+
+        Otherwise a text that nobody edited, such as the consent text, would count as changed.
+        """
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
@@ -164,7 +174,10 @@ def labels_as_text(labels: dict[str, str]) -> str:
 
 
 def labels_from_text(text: str, where: str) -> dict[str, str]:
-    """Read lines like “1 = Not at all”. `where` names the scale's owner, such as "dimension 2"."""
+    """Parse lines like “1 = Not at all” into a label for each point of a scale.
+
+    `where` begins any error message, and says which scale it is, such as "dimension 2".
+    """
     labels: dict[str, str] = {}
     for line in filter(str.strip, text.splitlines()):
         match = re.fullmatch(r"([+-]?\d{1,9})\s*[=:]\s*(.*)", line.strip())
@@ -176,5 +189,5 @@ def labels_from_text(text: str, where: str) -> dict[str, str]:
 
 
 def id_from(text: str) -> int:
-    """Read a row's id from an address or a button. Any other text gives 0, which no row has."""
+    """Parse a database id from a request. Invalid text gives 0, which matches no row."""
     return int(text) if text.isdecimal() and len(text) < 19 else 0

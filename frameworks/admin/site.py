@@ -47,10 +47,10 @@ from frameworks.rating import preview
 
 
 def _report(view: View | str, is_live: bool = False) -> View:
-    """Have a report process make the page. Every page that analyses ratings needs this.
+    """Wrap a view to run in a separate report process, as every view that analyses ratings must.
 
-    A view whose module imports NumPy is given by its dotted path within this package. Only the
-    report process then imports the module, and the process that serves raters stays small.
+    If the view's module imports NumPy, pass the view as a dotted path within this package. Only the
+    report process then imports the module, and the web process stays small.
     """
     if isinstance(view, str):
         view = partial(_import_and_call, f"frameworks.admin.{view}")
@@ -66,7 +66,8 @@ def _import_and_call(dotted_path: str, request: HttpRequest, /, **arguments: Any
     return import_string(dotted_path)(request, **arguments)
 
 
-# These three views import django-import-export on use, because it loads openpyxl and NumPy.
+# The next three views import django-import-export only when called, because it loads openpyxl and
+# NumPy.
 
 
 def _export(request: HttpRequest) -> HttpResponseBase:
@@ -88,7 +89,10 @@ def _export_table(request: HttpRequest, study: Study, table: str, format: str) -
 
 
 def _downloads(name_prefix: str) -> list[URLPattern]:
-    """List the routes of the report's files. A study has them, and so has the Overview."""
+    """List the routes that download a table, a chart or the whole report.
+
+    They are used twice: under each study, and under the Overview page of all studies.
+    """
     table, chart, report = (_report(f"reports.downloads.{n}") for n in ("table", "chart", "report"))
     return [
         path("tables/<slug:name>.<slug:format>", table, name=f"{name_prefix}table_file"),
@@ -172,7 +176,7 @@ _STUDY_ROUTES = [
     path("plan/", _report("settings.plan.plan"), name="plan"),
     path("next-round/", managers_only(next_round.start), name="next_round"),
     path("delete/", managers_only(general.delete), name="delete_study"),
-    # Under no tab
+    # Pages that belong to no tab
     path("set-up/<slug:step>/", managers_only(new_study.step), name="set_up"),
     path("as-rater/", staff_post(preview.as_rater), name="as_rater"),
 ]

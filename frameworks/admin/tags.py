@@ -1,4 +1,4 @@
-"""Template tags for facts about the site: a full disk, safety copies, and who can open links."""
+"""Template tags for notices about the site: a full disk, backups, and who can open its links."""
 
 from django.template import Library
 
@@ -16,7 +16,7 @@ register.filter(public_url.is_loopback)
 
 @register.simple_tag
 def copies_holding(whose: Study | Rater) -> list[safety_copies.SafetyCopy]:
-    """List the safety copies that still hold the erased data of this study or this rater."""
+    """List the automatic backups that still hold data erased from this study or this rater."""
     if isinstance(whose, Study):
         return safety_copies.holding(Removal.objects.in_study(whose))
     chats = whose.chats.exclude(withdrawn_at=None).values("key")

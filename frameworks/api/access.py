@@ -27,9 +27,10 @@ class Token(HttpBearer):
 
 
 def refusal_before_reading(request: HttpRequest) -> HttpResponse | None:
-    """Return an error if the headers announce a larger body than this caller may send.
+    """Return an error response if the headers announce a larger body than this caller may send.
 
-    This runs before the body is read. A caller without the right token is told so first.
+    This runs before the body is read. If the request needs a manager's token and lacks one, that
+    error is returned in place of the error about size.
     """
     try:
         if request_size.needs_a_manager(request) and not Token()(request):

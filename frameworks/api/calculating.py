@@ -1,4 +1,4 @@
-"""Having a report process make a table or an export for the API."""
+"""Making the API's tables and exports in a report process, separate from the web process."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -34,10 +34,11 @@ RESPONSES: dict[int, Any] = {202: Progress, 503: Error}
 def respond(
     request: HttpRequest, make_file: Callable[[], HttpResponseBase], revision: Hashable
 ) -> HttpResponseBase:
-    """Return the response that `make_file` makes in a report process.
+    """Run `make_file` in a separate report process, and return its response.
 
-    Callers share a file for as long as `revision` stays the same, unless it is None. A caller who
-    prefers not to wait (RFC 7240) is told how far the work is, and where to ask again.
+    Callers share one result while `revision`, the version of the data, stays the same. With None,
+    nothing is shared. If the work is slow, a caller who sent `Prefer: respond-async` (RFC 7240)
+    gets a 202 response with the progress and a URL to poll.
     """
     if calls.runs_here():
         return make_file()

@@ -19,8 +19,8 @@ from frameworks.wording import counted
 
 NO_TOKEN = "Send a token in the header “Authorization: Bearer TOKEN”."
 
-# Matches a command's option, such as --replace. It also matches a whole text in curly quotes,
-# which is the user's own, so that no option is found and rewritten inside such a text.
+# Matches a command-line option in a message, such as --replace. The first alternative consumes any
+# text in curly quotes. That text is the user's own, so options in it must not be rewritten.
 _OPTION = re.compile(r'“.*?”|(?<![^ ])--([a-z]+(?:-[a-z]+)*)(?:[ =](?=("|KEY)))?')
 
 
@@ -47,7 +47,7 @@ def responses(success: Any, *failures: int, status: int = 200) -> dict[int, Any]
 
 @contextmanager
 def refusing_with(status: int) -> Iterator[None]:
-    """Give a Refusal in this block this HTTP status, in place of the usual 422."""
+    """Turn a Refusal raised in this block into an HTTP error with this status, instead of 422."""
     try:
         yield
     except Refusal as refusal:
@@ -67,7 +67,10 @@ def error_response(
 
 
 def as_parameters(message: str) -> str:
-    """Rewrite the command options in a message as parameters: `--replace` as `replace=true`."""
+    """Rewrite a message's command-line options as query parameters.
+
+    For example, `--replace` becomes `replace=true`.
+    """
 
     def as_parameter(found: re.Match[str]) -> str:
         name = (found[1] or "").replace("-", "_")
@@ -95,7 +98,8 @@ def add_handlers(api: NinjaAPI) -> None:
 
     @api.exception_handler(ValidationError)
     def invalid_request(request: HttpRequest, error: ValidationError) -> HttpResponse:
-        # `loc` holds the part of the request, then the view's argument, then the field in it.
+        # `loc` is the path to the bad value: the part of the request (such as "query"), then the
+        # view's argument, then the field within that argument.
         problems = [
             Problem(
                 message=storable(one["msg"]),

@@ -51,7 +51,8 @@ def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) 
     if layout in FOR_MANAGERS and not caller(request).is_superuser:
         raise HttpError(403, f"Only a manager's token can get the layout {layout}.")
     format = what.format if "format" in request.GET else formats_of(layout)[0]
-    # Two requests never share one export, because a new comment does not change the revision.
+    # Pass no revision, so that each request gets a fresh export. A shared one could be stale,
+    # because a rater's new comment does not change the study's revision number.
     return calculating.respond(request, partial(_export_file, layout, format, what), revision=None)
 
 

@@ -1,4 +1,4 @@
-"""Sending a file. The notes that the matching command would print go in a response header."""
+"""Sending a file from the API. Notes about it, such as what was left out, go in a header."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from django.http import HttpResponseBase
 from frameworks.web.downloads import download, file_name
 
 NOTES = "Attune-Notes"
-# nginx by default gives up on a response whose headers pass 4 kB.
+# The limit for the notes' header. By default, nginx rejects a response with over 4 kB of headers.
 _MOST_NOTE_BYTES = 3000
 
 

@@ -25,7 +25,8 @@ from frameworks.exchange.reading.file import File
 from frameworks.models import ImportRun, Study
 
 router = Router(tags=["Imports"])
-# Django sends each address to one view, so a GET and a POST for one address must share a router.
+# Registers a POST route on the `listings` router, which has the GET routes for the same URLs.
+# Django sends each URL to one view, so both methods must be on the same router.
 _post_rows = partial(listings.router.post, tags=["Imports"])
 
 _BODY_NAME = "API request"  # shown in place of a file's name in the list of imports
@@ -39,7 +40,10 @@ class HowToRead(Parameters):
 
 
 def _how_to_read(what: str) -> Any:
-    """Make the model of an import's query string from the options that its command has."""
+    """Build the pydantic model for an import's query string.
+
+    It has a parameter for each option of the matching command, such as `attune import_ratings`.
+    """
     parameters: dict[str, Any] = {}
     for name, option in options_of(what).items():
         unset, description = UNSET[name], option.help or f"{option.label}."
@@ -86,7 +90,10 @@ class Import(BaseModel):
 
 
 def _body_schema(example: dict[str, Any], **fields: Any) -> dict[str, Any]:
-    """Describe the usual body for the schema. The importer accepts more, and does the checking."""
+    """Describe an import's typical request body for the OpenAPI schema.
+
+    This is only documentation. The importer accepts other layouts too, and validates the body.
+    """
     record = {"type": "object", "properties": {"conversation_id": {"type": "string"}, **fields}}
     content = {
         "application/json": {"schema": {"type": "array", "items": record}, "example": [example]},
@@ -142,7 +149,8 @@ def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]
     changes nothing.
     """
     plan = RatingsPlan(_open_study(slug), [_body_as_file(request)], how.options())
-    # Where no rater is named, the importer takes the file's name, which a body does not have.
+    # If nothing names the rater, the importer uses the file's name. A request body has only a
+    # placeholder name, so report a problem instead.
     if not plan.options.rater and any(rater.name.startswith(_BODY_NAME) for rater in plan.raters):
         message = "nothing names the rater. Give each row a `rater`, or give the parameter."
         plan.problems.add(Problem(message, asks=("rater", "")))
@@ -178,7 +186,10 @@ def _open_study(slug: str) -> Study:
 
 
 def _body_as_file(request: HttpRequest) -> File:
-    """Read the body as a stream, since `request.body` is limited to the size of a form."""
+    """Read the request's body as a file to import.
+
+    This avoids `request.body`, to which Django applies the smaller size limit meant for forms.
+    """
     if (request.content_type or "").startswith("multipart/"):
         raise HttpError(415, "Send the file itself as the body, not as a field of a form.")
     most = settings.ATTUNE_MAX_FILE_MB

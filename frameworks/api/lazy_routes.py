@@ -20,7 +20,8 @@ def middleware(get_response: View) -> View:
         from frameworks.api import access, errors
 
         request.urlconf = settings.API_URLCONF  # type: ignore[attr-defined]
-        if request.encoding:  # Django would decode the query, too, in the body's charset.
+        # Keep the query string in UTF-8. Django would otherwise decode it in the body's charset.
+        if request.encoding:
             request.encoding = "utf-8"
         response = access.refusal_before_reading(request) or get_response(request)
         if response.status_code == 405:

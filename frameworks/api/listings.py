@@ -1,7 +1,8 @@
 """The routes that list conversations and ratings, a page at a time.
 
-A page begins after a key, not at an offset. So the last page is as fast as the first, and rows
-that are added between requests cannot make another row repeat or go missing.
+A page starts after the sort key of the previous page's last row, not at an offset. So the last page
+is as fast as the first, and rows added between requests cannot make another row repeat or go
+missing.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ _AFTER = "The `next` value of the previous page."
 _REPEAT = "Repeat it for several."
 # A page ends early at this size, because 1,000 of the longest conversations would be a gigabyte.
 _PAGE_CHARACTERS = 5_000_000
-# Ratings are listed in the same order as in the long export.
+# The order of the ratings, which matches that of `attune export --layout long`.
 _ORDER = (
     "submission__conversation__position",
     "submission__rater_id",
@@ -171,7 +172,8 @@ def _ratings(study: models.Study, which: WhichRatings) -> QuerySet[models.Rating
             raise Refusal(f"There is no dimension {listed(unknown)}. There are {listed(known)}.")
         ratings = ratings.filter(dimension__in={known[key] for key in which.dimension})
     if which.after:
-        # Keep the rows that sort after the key. The extra `gte` lets the database use its index.
+        # Keep the rows that sort after the previous page's last row. The `gte` filter is redundant,
+        # but lets the database use its index.
         key = list(zip(_ORDER, map(int, which.after.split("-")), strict=True))
         later = Q()
         for at, (name, value) in enumerate(key):

@@ -24,12 +24,18 @@ Text = Annotated[str, AfterValidator(_storable)]
 
 
 def one_of(*choices: str) -> Any:
-    """Make a Literal type at run time, so that a new table or format appears in the schema."""
+    """Make a Literal type from choices known only at run time, such as the list of file formats.
+
+    A new choice then appears in the OpenAPI schema automatically.
+    """
     return Literal[choices]
 
 
 def path_choice(*choices: str) -> Any:
-    """Make a type whose choices the schema lists but does not check, so the view can send 404."""
+    """Make a string type whose choices are listed in the OpenAPI schema but are not validated.
+
+    The view checks the value itself, so that an unknown one gets 404 instead of 422.
+    """
     return Annotated[str, WithJsonSchema({"type": "string", "enum": list(choices)})]
 
 
@@ -48,7 +54,10 @@ class Body(BaseModel):
 
 
 def refuse_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuse an unknown or repeated parameter, so that a mistyped `dry_run` stores nothing."""
+    """Wrap a view so that it refuses an unknown or wrongly repeated query parameter.
+
+    Otherwise a mistyped `dry_run` would be ignored, and the data would be stored.
+    """
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> Any:

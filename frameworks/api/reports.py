@@ -87,7 +87,10 @@ def list_tables(request: HttpRequest) -> list[Table]:
 
 
 def _describe_tables() -> list[Table]:
-    """Describe every table. This runs in a report process, since looking one up loads NumPy."""
+    """Describe every table of the report.
+
+    This runs in a separate report process, because reading `TABLES` loads NumPy.
+    """
     return [
         Table.model_validate(vars(one) | {"name": name, "columns": one.header})
         for name, one in TABLES.items()
@@ -117,6 +120,7 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
 def _table_file(table: str, how: HowToReport) -> HttpResponseBase:
     notes: list[str] = []
     analyses = requested_analyses.analyses(table, how.model_dump(), notes.append)
-    # Render everything before sending anything, since a later study may still be refused.
+    # Render the whole table before sending any of it. A later study may still raise a Refusal,
+    # which could not be reported once the response had begun.
     chunks = list(formats.render(TABLES[table], analyses, how.format))
     return files.send(iter(chunks), table, how.format, notes)

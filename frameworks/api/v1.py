@@ -18,7 +18,7 @@ from frameworks.api.parameters import refuse_unknown_parameters
 
 
 class Reference(DocsBase):
-    """The API's reference page. django-ninja's own would load its scripts from a CDN."""
+    """The API's reference page. It replaces django-ninja's, which loads its scripts from a CDN."""
 
     def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
         return render(request, "api/reference.html", {"schema": self.get_openapi_url(api, kwargs)})
@@ -26,7 +26,7 @@ class Reference(DocsBase):
 
 class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
-        """Use the view's name without its module, since generated clients name methods by it."""
+        """Use the bare view name as the operation's id. Generated clients name methods after it."""
         return operation.view_func.__name__
 
 

@@ -1,4 +1,7 @@
-"""What every `attune` command shares: a ready database, plain refusals, and where output goes."""
+"""The base class and helpers of the `attune` commands.
+
+They prepare the database, print errors without a traceback, and write a command's output.
+"""
 
 import argparse
 import io
@@ -58,7 +61,7 @@ class AttuneCommand(BaseCommand):
             raise CommandError(str(refusal)) from refusal
         except DatabaseError as error:
             raise CommandError(upgrade.failure(error)) from error
-        except BrokenPipeError:  # as after `attune export | head`
+        except BrokenPipeError:  # The reader closed the pipe early, as in `attune export | head`.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
 
@@ -74,7 +77,7 @@ class AttuneCommand(BaseCommand):
             self.stderr.write(str(message), style_func=str)
 
     def deliver(self, chunks: Iterator[bytes], format: str, output: Path | None) -> None:
-        """Write a command's data to the file `output`, or else to standard output."""
+        """Write a command's data to the file `output`, or to standard output if that is None."""
         if output:
             _write_whole(spreadsheets.as_file(chunks, format), output)
             self.say(f"Wrote {output}.")
@@ -96,7 +99,10 @@ def add_output_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ..
 
 
 def chosen_format(options: dict[str, Any], formats: tuple[str, ...]) -> str:
-    """Return `--format`, or else the format that `--output` ends in, or else the first format."""
+    """Return the output format. `--format` wins, then the file extension of `--output`.
+
+    The default is the first of `formats`.
+    """
     suffix = options["output"].suffix.lower().lstrip(".") if options["output"] else ""
     suffix = {"tex": "latex"}.get(suffix, suffix)
     if not options["format"] and suffix in _KNOWN_SUFFIXES - set(formats):
@@ -139,7 +145,10 @@ def _progress_bar() -> Iterator[None]:
 
 
 def _write_whole(chunks: Iterator[bytes], output: Path) -> None:
-    """Write a file so that a failure leaves neither half a file nor a ruined older one."""
+    """Write to a temporary file and rename it, so that a failure leaves `output` as it was.
+
+    A device or a pipe, such as /dev/stdout, is written to directly.
+    """
     is_device = output.exists() and not output.is_file()
     partial = output if is_device else output.with_name(f".{output.name}.partial")
     try:

@@ -1,4 +1,4 @@
-"""Loading and removing the demo: studies from the files under fixtures/, and one simulated."""
+"""Loading and removing the demo studies. One is simulated, and the rest come from fixtures/."""
 
 import csv
 import io
@@ -35,8 +35,8 @@ from frameworks.studies import samples
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import create_study, removing_crowd_accounts
 
-# Each part of the demo: the milestone that records its loading, its folder under fixtures/, and
-# the frameworks under which its conversations are rated.
+# Each part of the demo has three entries: the name of the Milestone row that marks it as loaded,
+# its folder under fixtures/, and the keys of the frameworks that each get a demo study.
 _PARTS = (
     ("demo", "demo", ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")),
     ("demo_sense7", "demo/sense7", ("sense7",)),
@@ -46,7 +46,7 @@ _PARTS = (
 
 @transaction.atomic
 def load_demo_once() -> None:
-    """Load each part of the demo that is new to this site, unless the site removed the demo."""
+    """Load the demo studies that this site has never loaded. Add none if the demo was removed."""
     locks.lock_site()
     has_started = Milestone.objects.filter(name="demo").exists()
     is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
@@ -57,13 +57,14 @@ def load_demo_once() -> None:
             try:
                 _load_study(framework, settings.ASSETS_DIR / "fixtures" / folder)
             except Refusal:
-                continue  # The lab already uses the study's name, or has changed the framework.
+                # Skip this demo study: its slug is already in use, or the framework was edited.
+                continue
     if Milestone.objects.get_or_create(name=Study.RESULTS_DEMO)[1] and not is_removed:
         with suppress(Refusal):
             _load_corrected_result()
     if Milestone.objects.get_or_create(name="demo_metrics")[1]:
         for study in Study.objects.filter(slug="demo_aeconvs", source=Study.Source.DEMO):
-            with suppress(Refusal):  # The study may be closed.
+            with suppress(Refusal):  # A closed study refuses the change, and is left as it is.
                 _add_metrics(study)
 
 
@@ -101,7 +102,7 @@ def remove_demo() -> None:
             rating_writes.erase_study(study)
 
 
-# The rest of this file makes the demo of a corrected result.
+# The rest of this file simulates a study that shows how gold ratings correct a biased LLM judge.
 _SEED, _SAMPLE_SIZE = 1, 100
 _PANEL, _JUDGE = ("panel_a", "panel_b", "panel_c"), "simulated_judge"
 _OPENINGS = (
@@ -148,7 +149,8 @@ _TROUBLES = (
     "My mother says that I've let her down.",
     "I still know nobody in this town.",
 )
-# One sentence for each level from 1 to 5 of validating the seeker's feelings.
+# The first sentence of a simulated reply, for each level from 1 to 5 of how well it validates the
+# other person's feelings.
 _FIRST_SENTENCES = (
     "These things happen.",
     "Sorry to hear that.",

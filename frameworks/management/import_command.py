@@ -17,12 +17,15 @@ from frameworks.exchange.reading.file import File, check_size
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study
 
-# What operating systems and Office leave in a folder.
+# Names that start like this are skipped in a folder: operating systems and Office leave such files.
 _CLUTTER = (".", "~$", "Thumbs.db", "desktop.ini", "__MACOSX")
 
 
 def add_file_arguments(parser: argparse.ArgumentParser, what: str) -> None:
-    """Add the files, and the options of this kind of import or of `score`."""
+    """Add the FILE arguments, and the options that say how to read the files.
+
+    `what` is the kind of import, such as "ratings", or is "score" for `attune score`.
+    """
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="CSV, XLSX or JSON, or a folder of them"
     )
@@ -54,7 +57,7 @@ def files_at(paths: Iterable[Path]) -> list[File]:
 
 
 def _in_folder(folder: Path) -> Iterator[File]:
-    """Read a folder's files by name. Their total size must be within the limit for one file."""
+    """Read a folder's files in order of name. Their total size has the same limit as one file."""
     paths = sorted(path for path in folder.glob("*") if not path.name.startswith(_CLUTTER))
     if not paths:
         raise BadFile(Problem("it has no files that can be read.", str(folder)))
@@ -89,9 +92,11 @@ class ImportCommand(AttuneCommand):
 
 
 def _with_earlier_mapping(plan: Plan) -> Plan:
-    """If the files raise questions, try the mapping of the last import with the same headers.
+    """If the files cannot be read unaided, retry with the mapping of an earlier import.
 
-    Files that raise none are left alone, so that no earlier import changes their result.
+    A mapping is the options that say what the files' columns and labels mean. It comes from the
+    last import with the same headers. Files that have no problems are left alone, so that no
+    earlier import changes their result.
     """
     options = plan.options
     given = remembered.mapping_in(options).keys() - {"encoding"}

@@ -28,7 +28,10 @@ class RunCommand(AttuneCommand):
     def conclude(
         self, run: JudgeRun | GenerationRun, refused: Sequence[str], failures: Iterable[str]
     ) -> None:
-        """Name the parameters that the endpoint `refused`, and fail if the run is incomplete."""
+        """Report the end of a run, and raise a Refusal that lists `failures` if it is incomplete.
+
+        `refused` names the request parameters, such as temperature, that the endpoint rejected.
+        """
         if refused:
             self.say(f"The endpoint refused {listed(refused)}, so the requests went without.")
         if is_complete(run):

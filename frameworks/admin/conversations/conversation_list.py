@@ -27,10 +27,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _matching(conversations: QuerySet[Conversation], search: str) -> list[int]:
-    """Find the conversations that have these words in their id or in one turn.
+    """Return the ids of the conversations that have the search text in their key or in a turn.
 
-    Case, spacing and the kind of apostrophe are ignored. The database cannot do this search,
-    because it sees the turns as JSON, with its keys and escapes.
+    Case, spacing and the kind of apostrophe are ignored. The search runs in Python, because the
+    database sees the turns as raw JSON and would also match its field names and escapes.
     """
     words = re.compile(loose_pattern(match_key(search).casefold()))
     return [

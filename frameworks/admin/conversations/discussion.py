@@ -1,4 +1,4 @@
-"""The pages on which a manager discusses a conversation, or makes it an example."""
+"""The pages on which a manager discusses a conversation, or makes it an example for raters."""
 
 from typing import Any, cast
 
@@ -29,7 +29,10 @@ class ExampleForm(Form):
 
 @uses_gold_set
 def discuss(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    """Show a conversation with its notes. A POST adds a note, or lets the panel join in."""
+    """Show a conversation with the notes that people have written about it.
+
+    A POST adds a note. The Open button also opens the discussion to the panel of raters.
+    """
     conversation = get_object_or_404(study.conversations, pk=pk)
     context: dict[str, Any] = {"study": study, "typed": request.POST.get("note", "")}
     if request.method == "POST":
@@ -59,9 +62,11 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.reports.data.conversation_ratings import review
 
     conversation = get_object_or_404(study.conversations, pk=pk)
-    gold_set = gold_sets.chosen(study)  # An example's value is gold in the default set.
+    # Use the default gold set, because the example's value is also saved as gold in that set.
+    gold_set = gold_sets.chosen(study)
     found = review(conversation, gold_set, every_reply=True)
-    # Adjudicated items are offered first, and then the items on which the panel differs.
+    # List first the questions whose gold value a manager has decided, and then the questions on
+    # which the panel's raters disagree.
     ordered = sorted(
         found.items, key=lambda item: (not item.is_adjudicated, not item.panel_differs)
     )

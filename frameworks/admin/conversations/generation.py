@@ -1,4 +1,7 @@
-"""The page on which assistants write replies to a study's contexts, and the list of failures."""
+"""The page that has AI assistants reply to a study's contexts, and the list of failed replies.
+
+A context is the start of a conversation, up to the point where a reply is due.
+"""
 
 from typing import Any, cast
 
@@ -54,7 +57,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def failures(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    """List an assistant's failures, and offer to discard its replies."""
+    """List the replies that an assistant failed to write. A POST discards its replies."""
     assistant = get_object_or_404(study.assistants, pk=pk)
     written = assistant.generated.filter(failure="").count()
     if request.method == "POST":

@@ -1,4 +1,4 @@
-"""The page on which a manager chooses metrics to measure, and follows the progress."""
+"""The page on which a manager starts computing automatic metrics, and follows the progress."""
 
 from typing import Any
 
@@ -45,7 +45,10 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _begin(request: HttpRequest, study: Study) -> None:
-    """Start measuring the ticked metrics. The tick box of a model has the value METRIC:LABEL."""
+    """Start computing the metrics that are ticked in the form.
+
+    If a metric needs a model, its tick box is named `model` and has the value METRIC:MODEL_LABEL.
+    """
     models = [one.partition(":") for one in request.POST.getlist("model")]
     names = [name for name in request.POST.getlist("metric") if name in LEXICAL]
     measure.begin(study, [*names, *(one[0] for one in models)], [one[2] for one in models])

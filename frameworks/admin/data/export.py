@@ -24,9 +24,9 @@ from frameworks.wording import listed
 
 
 def _layout_resource(key: str, name: str) -> type[ModelResource]:
-    """Make a resource that only names a layout, for the library's form.
+    """Make an empty django-import-export resource, so that the library's form offers this layout.
 
-    No rating passes through it, because the library's export holds every row in memory.
+    The resource never exports anything, because the library would hold every row in memory.
     """
     meta = type("Meta", (), {"model": Rating, "fields": (), "name": name})
     return type(key, (ModelResource,), {"layout": key, "Meta": meta})
@@ -156,7 +156,8 @@ class ExportAdmin(ExportMixin, admin.ModelAdmin):
                 name = f"attune-{layout}-{timezone.now():%Y-%m-%d}.{format}"
                 ratings = Rating.objects.filter(submission__rater__study__in=selection.studies)
                 is_large = layout != "codebook" and ratings[jobs.QUICK_RATINGS :].exists()
-                # Only a job's page can show the notes on what the chat layout left out.
+                # A large export runs as a background job. So does the `chat` layout, because only a
+                # job's page can list what that layout left out.
                 if is_large or layout == "chat":
                     job = jobs.begin_export(
                         selection, layout, format, name, cast(User, request.user)

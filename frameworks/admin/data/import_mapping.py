@@ -1,4 +1,7 @@
-"""The form on an import's preview, where the admin answers what Attune cannot safely guess."""
+"""The form on an import's preview page. It asks the user what Attune cannot safely guess.
+
+For example, it asks what a column holds, or which speaker is the one seeking help.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -17,7 +20,8 @@ from frameworks.exchange.options import IGNORE, UNSET, Option, options_of
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.models import Job
 
-Control = tuple[str, str]  # an option, and the value it is about, such as a column's header
+# The name of an import option and what it applies to, such as ("columns", "Score 1").
+Control = tuple[str, str]
 
 _MOST_ASKED = 40
 _MEANINGS = {
@@ -38,7 +42,10 @@ _HINTS = {
 
 @dataclass
 class Question:
-    """Problems that the same fields settle. `fields` omits any that an earlier question shows."""
+    """A question to the user: some problems in the files, and the form fields that resolve them.
+
+    `fields` leaves out any field that an earlier question already shows.
+    """
 
     problems: list[dict[str, Any]] = field(default_factory=list)
     fields: list[forms.BoundField] = field(default_factory=list)
@@ -63,14 +70,20 @@ def _controls(problem: dict[str, Any]) -> list[Control]:
 
 
 class MappingForm(Form):
-    """A field for each option of the import, and for each column, label, speaker and name."""
+    """The form in which the user says how to read the uploaded files.
+
+    It has a field for each import option. It also has fields that say what the files' columns,
+    answer labels, speakers and raters' names mean.
+    """
 
     def __init__(self, request: HttpRequest, job: Job) -> None:
         self._options: dict[str, Any] = job.order["options"]
         self._found: dict[str, Any] = job.result
         self._asked = [one for problem in self._found["problems"] for one in _controls(problem)]
-        self._entries: dict[Control, str] = {}  # a field's name for each column, label or speaker
-        self._examples: dict[str, str] = {}  # a few of a column's values, by its field's name
+        # The name of the form field that asks about each column, label or speaker in the files.
+        self._entries: dict[Control, str] = {}
+        # A few sample values from each column, keyed by the name of the column's form field.
+        self._examples: dict[str, str] = {}
         super().__init__(request, suggested=self._options)
         assert job.study
         what = job.order["what"]
@@ -103,7 +116,8 @@ class MappingForm(Form):
     def _add_option(self, name: str, option: Option, choices: dict[str, str]) -> None:
         own: forms.Field
         if choices:
-            # A mapping that was remembered from a command can have a value that is never offered.
+            # Add the current value to the choices if it is missing from them. It may have been
+            # remembered from a command-line import, which accepts more values than this form.
             own = _select("", choices | _same({self._options.get(name, "")} - {"", *choices}))
         elif UNSET[name] is False:
             own = forms.BooleanField()
@@ -118,8 +132,9 @@ class MappingForm(Form):
     def _add_columns(self, meanings: dict[str, str]) -> None:
         mapped = self._options.get("columns", {})
         found = {name: rest for file in self._found["files"] for name, *rest in file["columns"]}
-        # A column of JSON records is split into a column for each field, and so is not in `found`.
-        # It is listed all the same, so that the form keeps the meaning that the user gave it.
+        # Also list the columns that the user has mapped but that are not in `found`, so that the
+        # form keeps their mapping. This happens to a column of JSON records, which the import
+        # splits into one column for each JSON field.
         gone = {name: ["", ""] for name in mapped if name not in found}
         for name, (meaning, example) in (found | gone).items():
             unset = "Let Attune tell" if name in mapped else meaning or "not used"
@@ -164,7 +179,10 @@ class MappingForm(Form):
         return name
 
     def _subjects(self, option: str) -> list[str]:
-        """List the values, such as speakers' names, that an option was given or is needed for."""
+        """List the values in the files that this option applies to, such as the speakers' names.
+
+        Values that the user has already answered for come first, then those still asked about.
+        """
         answered = self._options.get(option) or []
         answered = [answered] if isinstance(answered, str) else list(answered)
         asked = dict.fromkeys(subject for own, subject in self._asked if own == option and subject)
@@ -199,11 +217,14 @@ class MappingForm(Form):
 
     @property
     def faults(self) -> list[dict[str, Any]]:
-        """The problems that no control settles."""
+        """The problems in the files that no field of this form can resolve."""
         return [problem for problem in self._found["problems"] if not self._fields_for(problem)]
 
     def _fields_for(self, problem: dict[str, Any]) -> tuple[str, ...]:
-        """Name the fields that settle a problem. `columns` means the whole table of columns."""
+        """Return the names of the form fields with which the user can resolve this problem.
+
+        The name "columns" is not a field. It stands for the page's whole table of columns.
+        """
         found = [self._entries.get(control, control[0]) for control in _controls(problem)]
         if "leave_out" in found and "leave_out" not in self.fields:
             found.append("leave_out_more")
@@ -221,7 +242,10 @@ class MappingForm(Form):
 
     @cached_property
     def answers(self) -> list[forms.BoundField]:
-        """The fields under the questions: the choices made so far, and the kind of rater."""
+        """The fields shown below the open questions.
+
+        They are the options that already have a value, and always the `kind` of rater.
+        """
         given = {name for name, value in self._options.items() if value is not False} | {"kind"}
         given |= {
             name

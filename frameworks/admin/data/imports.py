@@ -88,7 +88,10 @@ def upload(
 
 
 def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
-    """Redirect to the page that comes next, or back to the guided set-up if it began there."""
+    """Redirect away from an import that has ended.
+
+    An import that began in the guided set-up of a new study returns to `set_up_step` there.
+    """
     if job.order.get("in_set_up"):
         return redirect("admin:set_up", study.slug, set_up_step)
     return redirect(
@@ -97,7 +100,12 @@ def _leave(study: Study, job: Job, set_up_step: str) -> HttpResponse:
 
 
 def _outcome(job: Job, is_sent_again: bool) -> str:
-    """Say what was imported. After a double click the user sees only the second reply."""
+    """Return the message that says what was imported.
+
+    It says "already imported" if the form is sent again, or if the message was first made more than
+    `MESSAGE_SECONDS` ago. The delay allows for a double click, after which the user sees only the
+    second response.
+    """
     first_said = job.result.setdefault("said_at", time.time())
     Job.objects.filter(pk=job.pk).update(result=job.result)
     if is_sent_again or time.time() - first_said > MESSAGE_SECONDS:
@@ -106,7 +114,10 @@ def _outcome(job: Job, is_sent_again: bool) -> str:
 
 
 def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
-    """Show an import's progress or its preview, and take changed choices or a confirmation."""
+    """Show an import's progress or its preview.
+
+    A POST with changed options makes a new preview. A POST that confirms it starts the import.
+    """
     if (job := study.jobs.filter(pk=pk).first()) is None:
         messages.warning(
             request,
@@ -125,14 +136,15 @@ def preview(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         messages.success(request, _outcome(job, is_sent_again=request.method == "POST"))
         return _leave(study, job, "guidelines")
     if job.step == Job.Step.IMPORT and "attempt" in request.POST:
-        return redirect(request.path)  # Once it is confirmed, the preview's buttons do nothing.
+        # The import is already confirmed, so ignore any button pressed on its old preview.
+        return redirect(request.path)
     if job.state != Job.State.DONE or "cancel" in request.POST or request.headers.get("HX-Request"):
         return progress_page(request, job, _leave(study, job, "conversations"))
 
     if request.method == "POST" and request.POST.get("attempt") != str(job.attempt):
         raise Refusal("This preview was changed in another tab. Check it again.")
     form = MappingForm(request, job)
-    # A confirmation counts only for the choices that the preview was made with.
+    # Ignore Confirm if the user also changed an option, since the preview did not show its effect.
     is_confirmed = "confirm" in request.POST and form.is_valid() and not form.has_changed()
     if form.is_valid():
         if "confirm" in request.POST and not is_confirmed:

@@ -1,6 +1,7 @@
-"""Importing and exporting the roster, adjudicated gold and answers, by django-import-export.
+"""Importing and exporting a study's raters, adjudicated gold values and questionnaire answers.
 
-An import has three steps, all at one address: choose a file, preview it, and confirm.
+These pages are built on django-import-export. An import has three steps, all at one address: choose
+a file, preview it, and confirm.
 """
 
 import re
@@ -33,9 +34,11 @@ RESOURCES = {
     "adjudications": AdjudicationResource,
     "answers": AnswerResource,
 }
-MOST_MB = 4  # A little less than `frameworks.web.request_size` lets through to this page.
+# The largest upload. It is a little below the request limit in `frameworks.web.request_size`.
+MOST_MB = 4
 
-# The file readers advise a command's options, which this page does not have.
+# Error messages about a file may suggest a command-line option, such as --sheet. This page has no
+# such options, so it gives this advice instead.
 _ADVICE_FOR_OPTION = {
     "sheet": "Keep only one of them.",
     "encoding": "If it has another encoding, choose that below.",
@@ -72,13 +75,13 @@ class ConfirmForm(ConfirmImportForm):
 
 
 class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
-    """Serves one request for one study's table."""
+    """Imports or exports one of a study's tables. A new instance is made for each request."""
 
     import_template_name = "admin/data/resource_import.html"
     import_form_class = UploadForm
     confirm_form_class = ConfirmForm
     tmp_storage_class = DatabaseStorage
-    skip_export_form = True  # The link that was followed names the format.
+    skip_export_form = True  # Do not ask for a format, because the download link already names one.
 
     def __init__(self, site: admin.AdminSite, study: Study, table: str) -> None:
         if table not in RESOURCES:
@@ -92,11 +95,14 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
 
     def import_page(self, request: HttpRequest) -> HttpResponse:
         self.study.require_open()
-        self._encoding = request.POST.get("encoding", "")  # Both forms validate it before use.
+        # This raw value is safe to keep: the upload form or the confirm form validates it first.
+        self._encoding = request.POST.get("encoding", "")
         if "confirm" in request.POST:
             if not self.create_confirm_form(request).is_valid():
                 raise Refusal(EXPIRED)
-            with transaction.atomic():  # Invitations are kept only if their links can be shown.
+            # Use one transaction, so that new invitations are rolled back if showing their links
+            # fails.
+            with transaction.atomic():
                 return self.process_import(request)
 
         response = self.import_action(request)
@@ -124,7 +130,7 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         self._export_format = EXPORT_FORMATS[format]
         return self.export_action(request)
 
-    # The methods below override the library's.
+    # The methods below override those of django-import-export.
 
     def has_import_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff and request.user.is_superuser

@@ -19,7 +19,8 @@ from frameworks.studies.frameworks.files import document_of, parse
 from frameworks.studies.frameworks.outdated_texts import outdated_texts
 from frameworks.studies.toml_files import Fields
 
-# Only these buttons show errors. After Add, for example, the new dimension is rightly still empty.
+# Only these buttons show validation errors. After Add, for example, an error about the new, empty
+# dimension would be premature.
 _CHECKING_ACTIONS = ("save", "preview")
 
 
@@ -73,8 +74,9 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         why = context["why_a_copy"] = (
             "" if is_copy else changes.why_unchangeable(framework, dimensions)
         )
-        # The first Save only warns if a text is outdated, if someone else changed the framework, or
-        # if saving would make a copy that the page did not announce. The next Save goes ahead.
+        # Show a warning instead of saving in three cases: the edit leaves a related text (such as a
+        # translation) outdated, someone else has changed the framework, or saving would make a copy
+        # that the user was not told about. Pressing Save again goes ahead.
         needs_warning = context["changed_since_opened"] or (why and "as_copy" not in request.POST)
         if action == "save" and not (needs_warning or is_unseen):
             return _save(request, fields, dimensions, is_copy)
@@ -117,7 +119,8 @@ def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[st
         "language": translation.get_language_info(language),
         "is_translated": any(language in one["translations"] for one in (fields, *dimensions)),
         "guidance": guidance,
-        "study": Study(),  # The question's template reads a study's settings.
+        # A blank study, because the template that shows a question reads a study's settings.
+        "study": Study(),
         "steps": [
             (title, [Asked(one, f"{language}{at}{one.key}", None, None, [], "") for one in own])
             for at, (title, own) in enumerate(steps.items(), 1)

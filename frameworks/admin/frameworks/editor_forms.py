@@ -28,7 +28,8 @@ from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS
 from frameworks.studies.toml_files import Fields
 
-# Each field's value by its name. A translation's name begins with its language: `ar-label`.
+# What the user typed, by field name. The name of a translated field begins with its language code,
+# as in `ar-label`.
 Typed = dict[str, Any]
 
 
@@ -122,7 +123,11 @@ class Draft:
         return [DimensionPart(d, self.languages, f"d{n}") for n, d in enumerate(self.dimensions, 1)]
 
     def rearrange(self, action: str) -> int:
-        """Do what a button such as `up-3` asks. Returns the number of a dimension to open, or 0."""
+        """Add, remove or move a dimension, or copy its scale to all the others.
+
+        `action` is the pressed button's value, such as `up-3` to move the third dimension up.
+        Returns the number of the dimension that the page should show expanded, or 0 for none.
+        """
         verb, _, which = action.partition("-")
         dimensions = self.dimensions
         scale = ["min", "max", "labels", *(f"{code}-labels" for code in self.languages)]
@@ -176,7 +181,7 @@ class Draft:
 
 
 def _typed(table: Fields) -> Typed:
-    """Turn a table of a framework file, with its translations, into each form field's value."""
+    """Flatten a TOML table of a framework file, with its translations, into form field values."""
     typed = table | table.get("scale", {})
     for code, entries in table.get("translations", {}).items():
         typed |= {f"{code}-{name}": value for name, value in entries.items()}
@@ -191,5 +196,5 @@ def _texts(typed: Typed, names: Sequence[str], language: str = "") -> Fields:
 
 
 def _number_or_text(text: str) -> int | str:
-    """Return the whole number in the text, or else the text, which `format.parse` then refuses."""
+    """Parse a whole number. Other text is returned unchanged, for validation to reject later."""
     return int(text) if re.fullmatch(r"\s*[+-]?\d{1,9}\s*", text) else text

@@ -1,4 +1,4 @@
-"""The pages that list a study's assistants, make or change one, and try one out."""
+"""The pages that list a study's AI assistants, add or edit one, and hold a trial chat with one."""
 
 import json
 from contextlib import closing

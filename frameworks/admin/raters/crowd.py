@@ -1,4 +1,7 @@
-"""The pages of a study's crowd link: its settings, its participants, and Prolific's list."""
+"""The pages for a study's crowd link, through which workers join from a site such as Prolific.
+
+They edit the link's settings, list its participants, and compare them with Prolific's records.
+"""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -149,7 +152,10 @@ def participants_file(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 
 def check_prolific_list(request: HttpRequest, study: Study) -> HttpResponse:
-    """Compare Prolific's list with the participants, and exclude those whom the manager ticks."""
+    """Compare a file of submissions from Prolific, a crowd platform, with the study's participants.
+
+    The manager can then tick participants to exclude.
+    """
     if "exclude" in request.POST:
         excluded = counted(_exclude_ticked(request, study), "participant")
         messages.success(request, f"Excluded {excluded}. You can reverse that under Raters.")

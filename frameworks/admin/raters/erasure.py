@@ -38,8 +38,9 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     form, user = EraseForm(request), cast(User, request.user)
     if not (rater.chats.exists() or rater.responses.exists()):
         del form.fields["chats"]
-    # A mention that appeared after the page was shown is replaced too. But if the name may be an
-    # ordinary word there, the manager must look at that mention first.
+    # A mention is a place where the rater's name appears in a text. Mentions that are new since the
+    # page was shown are replaced without asking. The exception is a name that may be an ordinary
+    # word there: then the form is shown again, for the manager to check.
     mentions = [] if rater.erased_at else erasure.mentions_of(rater)
     shown = set(request.POST.get("shown_mentions", "").split())
     unseen = [one for one in mentions if one.id not in shown]
@@ -57,7 +58,8 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         messages.success(request, f"The identity is erased. {rest}.")
         try:
             after = calculate(_checksum, rater.study)
-        except Refusal:  # No report process is free, but the erasure must still be logged.
+        except Refusal:
+            # No process is free to compute the checksum. Go on, so that the change is still logged.
             after = "the one that reports now show"
         if after != before:
             change = f"With the name, the reports' checksum changed from {before} to {after}."

@@ -1,4 +1,4 @@
-"""One rater's page: their verdict, their agreement with gold, and their largest misses."""
+"""One rater's page: how well they agree with the gold ratings, and where they differ most."""
 
 import statistics
 from dataclasses import replace
@@ -36,7 +36,8 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},
         "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
         "conversations": len(analysis.conversations_of(who)),
-        # For a rater who is not counted, skip the first note, which repeats "uncounted".
+        # If the rater's ratings are not counted, the first note says so. Drop that note, because
+        # "uncounted" above already shows the reason.
         "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
         "statement": statement(analysis),
     }

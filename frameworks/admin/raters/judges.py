@@ -1,4 +1,4 @@
-"""The pages that list a study's judges, make one, run it and show its replies."""
+"""The pages that list a study's LLM judges, add one, run it and show its replies."""
 
 from dataclasses import replace
 from typing import Any, cast
@@ -160,9 +160,9 @@ def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
 
 
 def _scope(given: QueryDict, judge: Judge) -> dict[str, Any]:
-    """Read which dimensions, sample and turns the judge is to rate.
+    """Read from the request which dimensions, sample and turns the judge should rate.
 
-    Until the page's form for this is sent, the dimensions and turns are those of the last run.
+    If the user has not submitted these choices, reuse the last run's dimensions and `whole_only`.
     """
     study, name, keys = judge.rater.study, given.get("sample"), given.getlist("dimension")
     whole_only = "whole_only" in given
@@ -200,7 +200,7 @@ def _prompts(judge: Judge) -> dict[str, str]:
     )
     if (conversation := ratable.order_by("position").first()) is None:
         return {}
-    # A dimension that is asked of every turn shows only its first turn's prompt.
+    # Some dimensions are rated on every turn. Keep only the first turn's question for each.
     asked = reversed(questions_on(conversation, study.dimensions))
     first = {(question.dimension.pk, question.turn == WHOLE): question for question in asked}
     return {

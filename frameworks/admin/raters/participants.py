@@ -1,4 +1,7 @@
-"""The Participants page of a study with chats: who has chatted, and the replies to look at."""
+"""The Participants page of a study with chats.
+
+It lists who has chatted, and the replies that were reported, were filtered or failed.
+"""
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
@@ -19,7 +22,8 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         pk, _, shown_length = request.POST.get("handled", "").partition(" ")
         for reply in replies.filter(pk=id_from(pk)):
-            # A report stays unhandled if the participant added to it after the page was shown.
+            # Mark the participant's complaint about this reply as handled, unless they have added
+            # text to it since the page was shown.
             if shown_length == str(len(reply.report)):
                 replies.filter(pk=reply.pk).update(handled_at=timezone.now())
         return redirect(request.get_full_path())
@@ -58,7 +62,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _chats_of(request: HttpRequest, study: Study) -> HttpResponse:
-    """Show all of one participant's messages, with every attempt that was made at a reply."""
+    """Show one participant's chats, with each of the assistant's attempts to reply."""
     rater = get_object_or_404(study.raters, pk=id_from(request.GET["rater"]), kind=Kind.SELF)
     replies = list(ChatReply.objects.by(rater))
     chats = [

@@ -1,4 +1,7 @@
-"""The page that makes, changes or deletes a pool: a rater whose ratings are its members' mean."""
+"""The page that makes, changes or deletes a pool.
+
+A pool is a virtual rater whose ratings are the mean of several real raters' ratings.
+"""
 
 from django import forms
 from django.contrib import messages

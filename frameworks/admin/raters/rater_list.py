@@ -56,7 +56,9 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             return show_invitation(request, form.cleaned_data["name"], token)
 
     context = {"study": study, "form": form, **shown_once(request)}
-    if request.method != "POST":  # Only a GET runs in a report process, which the list needs.
+    # Leave out the list of raters after a POST. Its statistics must be calculated in the separate
+    # process for reports, and only GET requests are sent there.
+    if request.method != "POST":
         context |= _list_context(study, request.GET)
     return render(request, "admin/raters/rater_list.html", context)
 
@@ -86,13 +88,16 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _list_context(study: Study, query: QueryDict) -> dict[str, Any]:
-    """Choose the raters for one page of the list, and calculate the figures of only those."""
+    """Return the template context for one page of the list of raters.
+
+    The raters are filtered by `query`. Statistics are shown only for the raters on that page.
+    """
     everyone = study.raters.annotate(
         is_invited=Exists(Invitation.objects.filter(rater=OuterRef("pk")))
     ).order_by("-is_invited", "pk")
     if not everyone.exists():
         return {}
-    # These load NumPy, which the process that serves raters must not import.
+    # Imported here because they load NumPy, which the main web process must not import.
     from frameworks.reports.agreement.rater_quality import RaterQuality
     from frameworks.reports.data.analysis import Analysis
 
@@ -150,7 +155,8 @@ def _row(rater: Rater, quality: "RaterQuality", panel: set[Rater]) -> dict[str, 
         "rater": rater,
         "link": link,
         "rates_here": rates_here,
-        # Where raters share the conversations, counting what is left for each would take seconds.
+        # Skip the progress if the conversations are divided among the raters. Counting what is left
+        # for each rater would then take seconds.
         "progress": next_conversation.progress_of(rater) if can_go_on and not is_shared else None,
         "allowance": assignment.allowance(rater) if can_go_on and is_shared else None,
         "pace": quality.pace(rater),

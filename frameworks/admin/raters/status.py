@@ -1,4 +1,7 @@
-"""A rater's Status page, which shows their history, and excludes, reinstates or passes them."""
+"""A rater's Status page, which shows their history.
+
+There a manager can exclude or reinstate the rater, or decide their qualification test.
+"""
 
 from datetime import datetime
 from typing import NamedTuple, cast
@@ -56,7 +59,10 @@ def edit(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 
 def _act(rater: Rater, user: User, action: str, reason: str, note: str, rater_agrees: bool) -> str:
-    """Do what the manager chose, and return a message that is to follow the rater's name."""
+    """Apply the manager's action to the rater, and return the end of a confirmation message.
+
+    The caller puts the rater's name in front, as in "Ann is no longer excluded."
+    """
     if action == "exclude":
         rater_status.exclude(rater, reason, user)
         return "is excluded. Their ratings are kept, and count for nothing."

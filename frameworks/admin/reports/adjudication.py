@@ -1,4 +1,7 @@
-"""The Adjudication pages: the queue of conversations, and the form that sets their gold."""
+"""The Adjudication pages, where a manager decides the gold values of disputed conversations.
+
+One page lists the conversations that wait for a decision, and the other has the form.
+"""
 
 import re
 from contextlib import suppress
@@ -25,8 +28,8 @@ if TYPE_CHECKING:
 
 _PAGE_SIZE = 50
 _TAKE_BACK = "back"
-# Matches the part of an address that follows the study's own address. The path may have no dots, so
-# that `..` cannot lead out of the study.
+# Matches the rest of a URL after a study's base path. Dots are not allowed in the path, so that
+# `..` cannot lead out of the study.
 _WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 
 
@@ -97,7 +100,8 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         else:
             study.refresh_from_db()
             said = f"The gold of {conversation.key} is saved in the set {quoted(gold_set.name)}."
-            with suppress(Refusal):  # The gold is saved even if no report process is free.
+            # The gold is already saved. If the server is too busy to count what is left, omit that.
+            with suppress(Refusal):
                 if left := calculate(_place_in_queue, study, choices, pk).open_items:
                     said += f" It stays in the list, with {counted(left, 'item')} open."
             messages.success(request, said)
@@ -105,8 +109,9 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
                 return redirect(_address(request, study, pk))
             return redirect(back or _address(request, study, following))
 
-    # Read the version before the gold. If someone else decides in between, the next Save is then
-    # refused, and cannot replace a decision that this page never showed.
+    # Read the version number before the gold values. If someone else saves between the two reads,
+    # the version is stale and this user's Save is refused. In the other order, that Save could
+    # overwrite a decision that this page never showed.
     context["version"] = adjudication.version_of(gold_set, conversation)
     deciding = request.user.is_superuser and study.is_open
     found = review(conversation, gold_set, every_reply=deciding)
@@ -133,7 +138,7 @@ class _Place(NamedTuple):
     """Where one conversation is in the queue, and how much is left to adjudicate."""
 
     following: int | None  # the next conversation's id
-    open_items: int  # in this conversation
+    open_items: int  # the number of this conversation's items that still need a decision
     open_conversations: int
 
 
@@ -145,9 +150,10 @@ def _place_in_queue(study: Study, choices: Choices, pk: int) -> _Place:
 
 
 def _chosen_values(posted: QueryDict) -> dict[adjudication.Item, int | None]:
-    """Return the gold value chosen for each item, or None where a decision is taken back.
+    """Return the gold value that the form gives for each (dimension id, turn).
 
-    Blank items are left out, so an old page cannot erase a decision made since it was opened.
+    None means that an earlier decision is to be undone. Blank fields are left out, so that a stale
+    page cannot erase a decision made since it was opened.
     """
     values = {}
     for name, text in posted.dict().items():
@@ -164,7 +170,10 @@ def _whole_number(text: str) -> int:
 
 
 def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
-    """Return the address in `?back=`, scrolled to this conversation, if it is in this study."""
+    """Return the URL in `?back=`, with an anchor that scrolls to this conversation.
+
+    Return "" if the URL leads outside this study's pages.
+    """
     back = request.GET.get("back", "")
     is_local = re.fullmatch(
         re.escape(reverse("admin:agreement", args=[study.slug])) + _WITHIN_STUDY, back

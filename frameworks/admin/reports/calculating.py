@@ -1,4 +1,7 @@
-"""Having a report process run a view of the admin, and what the browser gets in the meantime."""
+"""Running the admin's slow views in a report process, and showing progress in the meantime.
+
+A report process is a separate process that does calculations for the web process.
+"""
 
 import re
 from collections.abc import Callable, Hashable
@@ -28,10 +31,10 @@ _POLL_SECONDS = 2
 
 
 def in_report_process(view: View, *, is_live: bool = False) -> View:
-    """Have a report process run the view for GET requests, and for polls if the page `is_live`.
+    """Wrap a view so that its GET requests run in a report process, apart from the web process.
 
-    The view is pickled, so it must be a module's own function, or a `partial` of one. Its request
-    holds only what `_RequestData` copies.
+    A page's polls for updates run there only if `is_live`. The view is pickled, so it must be a
+    module-level function or a `partial` of one. It gets a reduced request: see `_RequestData`.
     """
 
     @wraps(view)
@@ -43,9 +46,10 @@ def in_report_process(view: View, *, is_live: bool = False) -> View:
         revision = str(study.report_revision) if study else StudyChoice.of(request).revision
         if _is_poll(request) and request.GET.get("seen") == revision:
             return HttpResponse(status=204)
-        # A whole page shows its user's name and messages, so only files and polls are shared.
+        # Users can share the response to a poll or a download. They cannot share a whole page (its
+        # path ends in "/"), because it shows the user's name and messages.
         is_shared = _is_poll(request) or not request.path.endswith("/")
-        # The study's uid counts too, because a new study may take over a deleted study's slug.
+        # Include the study's uid in the key, because a new study may reuse a deleted study's slug.
         shared_revision = (study and study.uid, revision) if is_shared else None
         try:
             return _respond(request, view, arguments, shared_revision)
@@ -58,21 +62,27 @@ def in_report_process(view: View, *, is_live: bool = False) -> View:
 
 
 def _is_poll(request: HttpRequest) -> bool:
-    """Tell whether a live page is asking for new figures. A progress page's requests are not."""
+    """Tell whether this is an htmx request by which an open page checks for newer figures.
+
+    A progress page also sends htmx requests, but marks them with the header Attune-Progress.
+    """
     return "HX-Request" in request.headers and "Attune-Progress" not in request.headers
 
 
 def _respond(
     request: HttpRequest, view: View, arguments: dict[str, Any], revision: Hashable
 ) -> HttpResponseBase:
-    """Have a report process run the view, and return its response, or its progress if it is slow.
+    """Run the view in a report process and return its response, or a progress page if it is slow.
 
-    Without a `revision`, the response is not shared with other users.
+    `revision` identifies the state of the data, so that users can share one response. If it is
+    None, the response is for this user only.
     """
     is_poll, wants_progress = _is_poll(request), "Attune-Progress" in request.headers
-    # An address with a `theme` is a chart inside a page, and not a download.
+    # A chart's URL has a `theme` when the chart is shown in a page. That is not a download.
     is_file = not request.path.endswith("/") and "theme" not in request.GET
-    patience: float | None = None  # A script or an <img> cannot follow a progress page.
+    # The seconds to wait before answering that the work is unfinished. None waits to the end, which
+    # suits a script or an <img>, since neither can use a progress page.
+    patience: float | None = None
     if is_poll or wants_progress:
         patience = _POLL_SECONDS if is_poll else _PROGRESS_SECONDS
     elif "text/html" in request.headers.get("Accept", ""):
@@ -86,7 +96,8 @@ def _respond(
             revision=revision,
             is_file=is_file,
             patience=patience,
-            # A page's next poll has the same `seen`, and so collects a slow result.
+            # Use `seen` as a poll's ticket. The page's next poll sends the same value, so it picks
+            # up a result that was too slow for this one.
             ticket=request.GET.get("seen", "") if is_poll else "",
             progress_only=wants_progress,
         )
@@ -111,9 +122,10 @@ def _respond(
 
 
 class _RequestData(HttpRequest):
-    """The parts of a GET request that a report's view and templates read, in a form that pickles.
+    """A picklable copy of a GET request, with only what a report's view and templates read.
 
-    If the response is to be shared, the copy has no CSRF secret, messages or cookies to give away.
+    If several users will share the response, the copy omits the CSRF secret, messages and cookies,
+    so that they cannot leak to another user.
     """
 
     user: User
@@ -135,7 +147,9 @@ class _RequestData(HttpRequest):
             self.COOKIES[next_page.COOKIE] = request.COOKIES.get(next_page.COOKIE, "")
             messages: Any = get_messages(request)
             self.unread_messages = list(messages)
-            messages.used = False  # They stay unread until a page has really shown them.
+            # Reading the messages marked them as shown. Undo that, since no page has shown them
+            # yet.
+            messages.used = False
 
     @property
     def scheme(self) -> str | None:
@@ -146,7 +160,7 @@ class _RequestData(HttpRequest):
 
 
 class _Messages(CookieStorage):
-    """Django's messages in a report process: the web process has already read the unread ones."""
+    """Message storage for a report process. It serves the messages copied into the request."""
 
     def _get(self, *args: Any, **kwargs: Any) -> tuple[list[Message], bool]:
         return cast(_RequestData, self.request).unread_messages, True
@@ -160,13 +174,15 @@ def _run_view(view: View, request: _RequestData, arguments: dict[str, Any]) -> H
     """Call the view. This runs in the report process."""
     request.resolver_match = resolve(request.path_info)
     request._messages = messages = _Messages(request)  # type: ignore[attr-defined]
-    if study := arguments.get("study"):  # The study may have changed while this was in the queue.
+    # Reload the study, because it may have changed while this request was queued.
+    if study := arguments.get("study"):
         studies = Study.objects.select_related("framework")
         arguments["study"] = get_object_or_404(studies, pk=study.pk)
     response: Any = view(request, **arguments)
     messages.update(response)
     next_page.remove_if_taken(request, response)
-    # Every whole page has a form, for which Django puts a new CSRF secret into a request with none.
+    # Detect a response that is specific to one user. Any whole page has a form, and rendering a
+    # form makes Django add CSRF_COOKIE to the request.
     is_personal = "CSRF_COOKIE" in request.META or response.cookies
     is_usual = response.status_code == 200 and "HX-Refresh" not in response
     if request.is_shared and (is_personal or not is_usual):

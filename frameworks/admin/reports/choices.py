@@ -46,7 +46,7 @@ class Choices:
 
     @classmethod
     def of(cls, request: HttpRequest) -> "Choices":
-        """Read the address. A value that is not allowed counts as not given."""
+        """Read the choices from the URL's query string. An invalid value is ignored."""
         given = {name: request.GET.get(name, "") for name in request.GET}
         return cls(
             hourly_rate=_number(request, "hourly_rate"),
@@ -70,7 +70,10 @@ class Choices:
         return analysis.with_choices(vars(self))
 
     def narrowed(self, analysis: "Analysis") -> "Analysis":
-        """Limit the tables' rows to the chosen rater, or else to the raters in the heat map."""
+        """Return the analysis with its tables limited to the chosen rater.
+
+        If no rater is chosen, limit them to the raters that the summary's heat map shows.
+        """
         from frameworks.reports.agreement.heatmap import without_hidden
 
         if self.rater:
@@ -90,7 +93,7 @@ class StudyChoice(NamedTuple):
 
     offered: list[Study]
     shown: list[Study]
-    missing: list[str]  # slugs in the address that no offered study has
+    missing: list[str]  # slugs in the URL that match none of the offered studies
 
     @classmethod
     def of(cls, request: HttpRequest) -> "StudyChoice":
@@ -107,7 +110,7 @@ class StudyChoice(NamedTuple):
 
     @property
     def revision(self) -> str:
-        """A text that changes when a shown study changes, or when other studies are offered."""
+        """A version string, which changes when a shown study's data or the list of studies does."""
         return "_".join(
             f"{study.pk}.{study.revision}" if study in self.shown else str(study.pk)
             for study in self.offered

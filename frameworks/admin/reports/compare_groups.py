@@ -1,4 +1,7 @@
-"""The top of the page Compare groups: its finding, and the steps to a result corrected by gold."""
+"""The top of the Compare groups page: its main finding, and a checklist of steps.
+
+The steps lead to a result in which an LLM judge's bias is corrected with gold ratings.
+"""
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context
@@ -14,12 +17,15 @@ from frameworks.reports.results.sources import judges_in
 from frameworks.reports.tables import TABLES
 from frameworks.wording import quoted
 
-# The choices that the addresses of the page's charts and downloads repeat.
+# The reader's choices that are passed on in the URLs of the page's charts and downloads.
 _CARRIED = ("rater", "unit", "sample", "dimension", "outcome")
 
 
 def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
-    """Clear each choice that the study does not have, and return a notice for it."""
+    """Clear each choice that names something the study lacks, such as a deleted sample.
+
+    Returns a notice for the reader about each cleared choice.
+    """
     notices = []
     for name, known in _alternatives(analysis).items():
         if (chosen := getattr(choices, name)) and chosen not in known:
@@ -31,7 +37,8 @@ def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
             setattr(choices, name, "")
     if choices.outcome:
         choices.dimension = ""
-    # The address keeps `shared_contexts` when the reader picks a field to which it does not apply.
+    # Turn `shared_contexts` off where it does not apply. It stays in the URL when the reader
+    # switches to comparing by another field.
     if choices.shared_contexts:
         choices.shared_contexts = has_unshared_contexts(
             with_usual_field(choices.applied_to(analysis))
@@ -46,7 +53,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
         "field": analysis.field,
     }
     finding = finding_of(analysis)
-    # The published study's tables are for download only.
+    # These tables repeat the published paper's analyses. The page only links to their downloads.
     has_groups = analysis.field in fields.with_few_values(analysis)
     published = ["differences", "length_bias"] if has_groups else ["length_bias"]
     comparing: Context = {
@@ -80,9 +87,10 @@ def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
 
 
 def _steps(analysis: Analysis) -> Context:
-    """Say how far the study is with drawing a sample, rating the sample, and running a judge.
+    """Return the study's progress in drawing a sample, rating it, and running an LLM judge.
 
-    The codebook's examples do not count as missing, because nobody is given them to rate.
+    Conversations that serve as examples in the raters' guidelines are never rated, so a step can be
+    complete without them.
     """
     study, drawn = analysis.study, sample_of(analysis)
     judge = max(judges_in(analysis), key=lambda r: len(analysis.conversations_of(r)), default=None)

@@ -1,4 +1,7 @@
-"""The pages that show the conversations behind a figure: a heat map's cell, and Disagreements."""
+"""Two pages that list the conversations behind an agreement figure.
+
+One opens from a cell of the heat map. The other ranks conversations by disagreement.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,7 +60,10 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
 
 @report_page("reports/disagreements")
 def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
-    """Rank the conversations by how far apart the panel, or all raters, are."""
+    """Rank the conversations by how much their raters disagree.
+
+    The reader chooses whether to compare only the gold set's members (the panel) or all raters.
+    """
     dimension = whole.dimension(choices.dimension)
     analysis = replace(
         whole,
@@ -70,7 +76,8 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     rows = []
     for conversation in conversations:
         figures = ranked.loc[conversation.pk].to_dict()
-        # Quotes are shown for one dimension, because all of them would mark nearly every sentence.
+        # Highlight the words that raters quoted as evidence for one dimension only. The quotes for
+        # all dimensions together would cover nearly every sentence.
         about = dimension or analysis.dimension(figures["most_disputed"])
         found = review(conversation, analysis.gold_set, about, rated_by=panel, quoted_by=panel)
         rows.append((found, figures))

@@ -27,7 +27,7 @@ def table(request: HttpRequest, study: Study | None, name: str, format: str) -> 
 
 @uses_gold_set
 def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> HttpResponseBase:
-    """Draw a chart: for a page if the address has a `theme`, and otherwise as a download."""
+    """Draw a chart as a download. With `?theme=`, return an SVG to show inside a page instead."""
     if name not in charts.CHARTS or format not in charts.FORMATS:
         raise Http404
     analyses = [Choices.of(request).narrowed(analysis) for analysis in _analyses(request, study)]
@@ -37,7 +37,8 @@ def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> 
         )
     try:
         svg = charts.draw(name, analyses, "svg", dark=request.GET["theme"] == "dark")
-    except Refusal:  # The table under the chart says why there is nothing to draw.
+    except Refusal:
+        # There is nothing to draw, so send a blank image. The table below it on the page says why.
         svg = _NO_CHART.encode()
     return HttpResponse(
         svg, "image/svg+xml", headers={"Content-Security-Policy": "default-src 'none'"}

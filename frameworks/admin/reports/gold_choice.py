@@ -22,7 +22,10 @@ View = Callable[..., HttpResponseBase]
 
 
 def lasting_choices(request: HttpRequest) -> dict[str, str]:
-    """Return the gold set and spacing in the address, which every link in the study repeats."""
+    """Return the query parameters that every link between a study's pages must pass on.
+
+    They name the chosen gold set, and say whether kappa measures distances by rank (`spacing`).
+    """
     found = {name: request.GET.get(name, "") for name in ("gold", "gold_id")}
     if request.GET.get("spacing") == "rank":
         found["spacing"] = "rank"
@@ -30,7 +33,10 @@ def lasting_choices(request: HttpRequest) -> dict[str, str]:
 
 
 def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
-    """Return the gold set named by the posted form, or by the address, or else the default set."""
+    """Return the gold set that the request names, or the study's default set if it names none.
+
+    A posted form takes precedence over the URL.
+    """
     name, posted = request.GET.get("gold", ""), request.POST.get("gold_set", "")
     gold_id = posted or request.GET.get("gold_id", "")
     sets = list(study.gold_sets.all())
@@ -50,17 +56,18 @@ def chosen_gold_set(request: HttpRequest, study: Study) -> GoldSet | None:
 
 
 def uses_gold_set(view: View) -> View:
-    """Put the chosen gold set into `request.GET`, so that all the page's links name that set.
+    """Wrap a view so that `request.GET` always names the chosen gold set, for the page's links.
 
-    If the set is gone or ambiguous, ask the reader to choose. A poll cannot ask, so it reloads
-    the page.
+    If that set is deleted or ambiguous, show a page that asks the reader to choose one. A
+    background htmx request cannot show that page, so it makes the browser reload instead.
     """
 
     @wraps(view)
     def with_gold_set(
         request: HttpRequest, study: Study | None = None, **more: Any
     ) -> HttpResponseBase:
-        if study is None:  # The overview's files cover several studies.
+        if study is None:
+            # Downloads from the Overview page cover several studies, so there is no one gold set.
             return view(request, None, **more)
         is_poll = "HX-Request" in request.headers
         is_file = not request.path.endswith("/")
@@ -87,13 +94,17 @@ def uses_gold_set(view: View) -> View:
 
 
 def keep_in_redirect(request: HttpRequest, study: Study, response: HttpResponseBase) -> None:
-    """Add the reader's gold set and spacing to a redirect to another page of the study."""
+    """If the response redirects within the study, keep the reader's choices in the new URL.
+
+    The choices are the query parameters `gold`, `gold_id` and `spacing`.
+    """
     to = urlsplit(response.get("Location", ""))
     if not to.path.startswith(reverse("admin:agreement", args=[study.slug])):
         return
     try:
         chosen_gold_set(request, study)
-    except Refusal:  # For example, the reader has just deleted the set.
+    except Refusal:
+        # The chosen set is no longer valid, perhaps just deleted, so do not pass it on.
         return
     given = dict(parse_qsl(to.query, keep_blank_values=True))
     if (choices := lasting_choices(request)) and not given.keys() & {"gold", "gold_id"}:

@@ -19,7 +19,7 @@ from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
 
-# These tables start folded, because they would distract from their page's main table.
+# These tables start collapsed, because they would distract from their page's main table.
 _SECONDARY = ("estimates", "metrics")
 
 
@@ -51,9 +51,10 @@ def report_page(name: str, *, is_live: bool = False) -> Callable[[Callable[..., 
 def respond_live(
     request: HttpRequest, name: str, revision: str, context: Callable[[], Context]
 ) -> HttpResponse:
-    """Render `admin/NAME.html`, or for a poll only the controls and `admin/NAME_live.html`.
+    """Render a page that keeps itself up to date, or answer its htmx poll for updates.
 
-    A page polls with the revision that it shows, and gets new content only if that has changed.
+    The page is `admin/NAME.html`. A poll gets only the controls and `admin/NAME_live.html`. It
+    sends the revision of the data that it has as `?seen=`, and gets 204 if that is still current.
     """
     if request.GET.get("seen") == revision:
         return HttpResponse(status=204)

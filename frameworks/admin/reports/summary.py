@@ -1,4 +1,7 @@
-"""The pages with a heat map: a study's Summary, the raters that it hides, and the Overview."""
+"""The pages with a heat map of agreement.
+
+They are a study's Summary, a page for the raters left off it, and the Overview of all studies.
+"""
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -26,7 +29,8 @@ def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
         "has_more_pairs": len(pairs) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,
         "hidden": len(hidden),
     }
-    # In a large study the page fetches its verdicts later, so that the heat map need not wait.
+    # Include the verdicts on the raters only if the study is small. In a large study the page
+    # fetches them separately, so that they do not delay the heat map.
     if not request.headers.get("HX-Request") and not analysis.snapshot.is_large:
         context |= _verdicts(request, choices, analysis)
     return context
@@ -58,7 +62,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         return {
             "choices": choices,
             "studies": studies,
-            # Downloads name their studies, so that a study made later cannot slip into them.
+            # The download links list these slugs, so that a study made later is not included.
             "slugs": [study.slug for study in studies.shown],
             "overview": heatmap.overview(analyses),
             "chart_versions": {

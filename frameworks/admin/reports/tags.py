@@ -47,13 +47,16 @@ def duration(seconds: float | None) -> str:
 
 @register.filter
 def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
-    """List a dict's items. In a template, `.items` would find a user's field named "items"."""
+    """List a dict's items.
+
+    A template cannot safely use `.items`, which returns the value of any key named "items".
+    """
     return list(mapping.items())
 
 
 @register.filter
 def cells(entries: list[tuple[str, str, bool]]) -> str:
-    """Write the cells of a table's row as HTML. A loop in the template takes ten times as long."""
+    """Write a table row's cells as HTML. This is ten times faster than a loop in the template."""
     written = []
     for text, interval, is_number in entries:
         beside = f" <small>{escape(interval)}</small>" if interval else ""
@@ -71,7 +74,7 @@ def label_in(dimension: Dimension, study: Study) -> str:
 
 @register.simple_tag(takes_context=True)
 def report_url(context: template.Context, name: str, *arguments: Any, **query: Any) -> str:
-    """Build the address of another page of the admin, with the same gold set and spacing."""
+    """Build the URL of an admin page, keeping this page's `gold`, `gold_id` and `spacing`."""
     given = {key: value for key, value in query.items() if value not in ("", None)}
     encoded = urlencode(lasting_choices(context["request"]) | given, doseq=True)
     return "?".join(filter(None, [_path(name, arguments), encoded]))
@@ -79,14 +82,14 @@ def report_url(context: template.Context, name: str, *arguments: Any, **query: A
 
 @register.simple_tag(takes_context=True)
 def file_url(context: template.Context, kind: str, name: str, format: str, **query: Any) -> str:
-    """Build the address of a study's table or chart, with the `options` that the page shows."""
+    """Build the URL that downloads a table or chart, with the same `options` as this page."""
     options = (context.get("options") or {}) | query
     return report_url(context, f"{kind}_file", context["study"].slug, name, format, **options)
 
 
 @register.simple_tag(takes_context=True)
 def kept_inputs(context: template.Context, *names: str) -> str:
-    """Write the named choices as hidden fields, for a form that has no control for them."""
+    """Write the named query parameters as hidden inputs, so that submitting a form keeps them."""
     fields = [item for item in lasting_choices(context["request"]).items() if item[0] in names]
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
 
@@ -99,7 +102,10 @@ def _path(name: str, arguments: tuple[Any, ...]) -> str:
 
 @register.filter
 def gap_position(gap: float) -> str:
-    """Return the x of a verdict's gap on a bar of 180 pixels, which runs from -0.6 to 0.3."""
+    """Convert a gap in kappa between a rater and the panel to an x position in an SVG bar.
+
+    The bar is 180 pixels wide and spans gaps from -0.6 to 0.3. Larger gaps are drawn at its ends.
+    """
     return f"{min(max((gap + 0.6) * 200, 2), 178):.1f}"
 
 

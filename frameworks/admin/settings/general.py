@@ -1,4 +1,4 @@
-"""A study's General settings, with pausing and closing it, and the page that deletes it."""
+"""A study's General settings page, which also pauses or closes it, and the page that deletes it."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from frameworks.studies import setup
 
 
 class TextsForm(ModelForm):
-    """The texts that raters read. The guided form for a new study uses this by itself."""
+    """The texts that raters read. This is also a step in the guided set-up of a new study."""
 
     guidelines = text_area(
         8,
@@ -42,7 +42,8 @@ class TextsForm(ModelForm):
 class SettingsForm(TextsForm):
     field_order = ["name", "slug"]
 
-    # The slug is left out of `Meta.fields`, because `update_study` refuses a bad one more clearly.
+    # The slug is left out of `Meta.fields` so that the model does not validate it. `update_study`
+    # validates it instead, with a clearer error message.
     slug = forms.CharField(
         label="Short name",
         max_length=80,
@@ -77,7 +78,8 @@ class SettingsForm(TextsForm):
     def __init__(self, request: HttpRequest, study: Study) -> None:
         super().__init__(request, study, initial={"slug": study.slug})
         choices = {"": "None"} | {one.key: one.label for one in study.dimensions}
-        # A dimension that has left the framework stays on offer, so that other settings still save.
+        # Keep the stored primary dimension among the choices, even if the framework no longer has
+        # it. Otherwise the form would be invalid, and no other setting could be saved.
         key = study.primary_dimension
         choices.setdefault(key, f"{key} (not in the framework, so it is ignored)")
         self.set_choices("primary_dimension", choices.items())
@@ -101,7 +103,8 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
     """Show and save the settings. The buttons Pause, Close and Reopen save what was typed too."""
     state = request.POST.get("state", "")
     change = {"state": state} if state in Study.State.values else {}
-    if change and "name" not in request.POST:  # A script may send the state alone.
+    # A script may post only `state`, without the rest of the form.
+    if change and "name" not in request.POST:
         return _save_settings(request, study, change, was_edited=False)
     form = SettingsForm(request, study)
     if form.is_valid() and "preview" not in request.POST:

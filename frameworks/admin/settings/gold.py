@@ -51,7 +51,8 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
         with form.showing_refusal():
             gold_sets.save_gold(gold, **form.cleaned_data)
             messages.success(request, f"The gold set {gold.name} is saved.")
-            # The address may still name another gold set, so the redirect names the new default.
+            # If this set has just become the default, name it in the redirect. Otherwise the next
+            # page could go on showing the set that the current URL names.
             is_chosen = form.cleaned_data.get("make_default")
             query = {"gold": gold.name, "gold_id": str(gold.pk)} if is_chosen else None
             page = "admin:agreement" if is_first else "admin:settings"
@@ -60,7 +61,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
 
 
 def _likely_panel(study: Study) -> list[Rater]:
-    """Return the experts who have rated, or every expert if none has.
+    """Suggest the members of a first gold set: the experts who have rated, or all if none has.
 
     Once some experts have rated, an expert who is only invited is probably a newcomer.
     """
@@ -72,7 +73,10 @@ def _likely_panel(study: Study) -> list[Rater]:
 
 
 def _delete(request: HttpRequest, study: Study, gold: GoldSet) -> HttpResponse:
-    """Delete the gold set, once the manager has seen how many adjudications go with it."""
+    """Delete the gold set, after the manager confirms how many adjudications will be lost.
+
+    The confirmation page is shown again if that number has changed.
+    """
     total = gold.adjudications.count()
     if request.POST.get("adjudications") != str(total):
         current = gold.adjudications.current().count()

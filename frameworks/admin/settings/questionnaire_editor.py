@@ -23,7 +23,10 @@ from frameworks.studies.toml_files import Fields
 
 
 class _Part(forms.Form):
-    """The fields of one part of the editor. None is required, as `format.parse` checks them."""
+    """The base of the editor's forms: for the heading, for one question, or for one score.
+
+    No field is required here, because `format.parse` validates the whole questionnaire later.
+    """
 
     translated: tuple[str, ...] = ()
 
@@ -110,7 +113,11 @@ class Editor:
         )
 
     def arrange(self, action: str) -> str:
-        """Do what a button such as “up item 3” says. Returns the id of the part to show."""
+        """Add, remove or move up a question or a score.
+
+        `action` is the pressed button's value, such as “up item 3”. Returns the HTML id of the part
+        that the page should show next.
+        """
         if not (found := re.fullmatch(r"(add|up|remove) (item|score) ?([0-9]{1,3})?", action)):
             return ""
         verb, name, at = found[1], found[2], int(found[3] or 0)
@@ -152,7 +159,7 @@ class Editor:
 
 
 def _flat(table: Fields) -> Fields:
-    """Turn a table of the document, with its translations, into the text of each form field."""
+    """Flatten a TOML table of a questionnaire, with its translations, into form field values."""
     flat = dict(table)
     if "options" in table:
         flat["options"] = "\n".join(table["options"])
@@ -164,7 +171,7 @@ def _flat(table: Fields) -> Fields:
 
 
 def _nested(values: Fields, names: tuple[str, ...], where: str = "") -> Fields:
-    """Turn the named fields back into a table with its translations. This reverses `_flat`."""
+    """Turn the named form fields into a TOML table with its translations. This reverses `_flat`."""
 
     def entries(prefix: str) -> Fields:
         return {name: _entry(name, values[prefix + name], where) for name in names}
@@ -182,7 +189,7 @@ def _entry(name: str, text: str, where: str) -> Any:
 
 
 def _item(values: Fields, where: str) -> Fields:
-    """Turn a question's fields into its table, without the fields that its type does not use."""
+    """Turn a question's form fields into a TOML table, omitting those its type does not use."""
     kind = values["type"]
     own = {"scale": ("labels",), "choice": ("options",), "ranking": ("options",)}.get(kind, ())
     item = _nested(values, ("question", *own), where)

@@ -104,7 +104,10 @@ def _require_no_conflict(
 
 
 def _moments(study: Study) -> list[tuple[str, str]]:
-    """List when this study can ask a questionnaire. Without chats, that is only at intake."""
+    """List the moments at which this study can show a questionnaire, as choices for a form.
+
+    A study without chats has only one such moment: intake, when a person joins.
+    """
     return [
         (str(when.value), when.label) for when in When if study.has_chats or when == When.INTAKE
     ]

@@ -1,4 +1,4 @@
-"""The settings page for practice and the qualification."""
+"""The settings page for new raters' practice conversations and their qualification test."""
 
 from django import forms
 from django.contrib import messages
@@ -62,7 +62,8 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             given = form.cleaned_data
             ids = [line.strip() for line in given["practice"].splitlines() if line.strip()]
-            # If only the list of ids was edited, its length overrides the number of conversations.
+            # The form has both a list of practice conversations and their number. If the user
+            # edited the list but not the number, use the list's length as the number.
             is_listed = ids != study.practice and "practice_size" not in form.changed_data
             keys = practice.choose_keys(
                 study, ids, len(ids) if is_listed else given["practice_size"]

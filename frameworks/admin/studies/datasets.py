@@ -1,4 +1,4 @@
-"""The pages that load a public data set as studies: the published study, and SENSE-7."""
+"""The pages that load a public data set: the study by Kumar et al. (2025), or SENSE-7."""
 
 from pathlib import Path
 from typing import cast
@@ -70,7 +70,8 @@ def sense7(request: HttpRequest) -> HttpResponse:
             *notes, summary = load_sense7(File.uploaded(form.cleaned_data["file"]), slug)
             messages.success(request, summary)
             if notes:
-                # Django keeps messages in a cookie, which has room for only a short text.
+                # Shorten the notes, because Django keeps messages in a cookie, which has little
+                # room.
                 start = truncatechars("\n".join(notes), 1200)
                 messages.info(
                     request, f"{start}\nThe study’s description, under Settings, keeps this."

@@ -1,4 +1,4 @@
-"""The guided form that makes a study. Leaving a step by any of its buttons saves it."""
+"""The step-by-step form that sets up a new study. Each step is saved when the user leaves it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -131,7 +131,7 @@ def _conversations(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _chats(request: HttpRequest, study: Study) -> HttpResponse:
-    """Show the assistants and the limits, which are the second step of a study with chats."""
+    """Show the second set-up step of a study with chats: its AI assistants and its chat limits."""
     form = LimitsForm(request, study.chat_settings)
     if form.is_valid():
         with form.showing_refusal():
@@ -152,10 +152,10 @@ def _guidelines(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _raters(request: HttpRequest, study: Study) -> HttpResponse:
-    """Show the step that invites raters.
+    """Show the set-up step that makes an invitation link for each typed name.
 
-    A link is shown only once. So if the manager leaves for another step, no links are made, and
-    the typed names are kept in the session.
+    If the manager jumps to another step, no links are made, because they can be shown only once and
+    would be missed. The typed names are kept in the session instead.
     """
     session_key = _names_key(study)
     form = RatersForm(request, suggested={"names": request.session.get(session_key)})
@@ -206,7 +206,7 @@ def _names_key(study: Study) -> str:
 
 
 def _onward(request: HttpRequest, study: Study, usual: str) -> HttpResponse:
-    """Go to the step whose button was pressed, or else to the `usual` next step."""
+    """Redirect to the step whose button was pressed. The default is `usual`, the next step."""
     asked = request.POST.get("go")
     return redirect("admin:set_up", study.slug, asked if asked in STEPS else usual)
 

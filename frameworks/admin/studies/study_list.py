@@ -1,4 +1,4 @@
-"""The list of studies, where each card says how far a study is and what needs attention."""
+"""The list of studies. Each has a card that shows its progress and what needs attention."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class Card:
 
     @property
     def route(self) -> str:
-        """The page that the card opens: the study's next step, or its figures once it has any."""
+        """The route that the card opens: the next set-up task, or a report if there are ratings."""
         if self.study.has_chats:
             if self.active_raters:
                 return "admin:results"
@@ -119,7 +119,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def _cards(is_manager: bool) -> list[Card]:
-    """Make every study's card, with one query for each count however many studies there are."""
+    """Make a card for every study. Each count takes one query, which covers all the studies."""
     has_rated = Exists(Submission.objects.filter(rater=OuterRef("pk"), status=Status.SUBMITTED))
     is_rated = Exists(
         Rater.objects.counted().filter(
@@ -128,7 +128,7 @@ def _cards(is_manager: bool) -> list[Card]:
     )
     is_invited = Exists(Invitation.objects.filter(rater=OuterRef("pk"), revoked_at=None))
     taking_part = Rater.objects.filter(excluded_at=None, withdrawn_at=None, erased_at=None)
-    # An import waits for a manager to confirm its preview, or to retry it after a failure.
+    # The unfinished imports: previews that nobody has confirmed, and imports that failed.
     imports = Job.objects.filter(
         Q(step=Job.Step.PREVIEW, state=Job.State.DONE)
         | Q(step__in=[Job.Step.PREVIEW, Job.Step.IMPORT], state=Job.State.FAILED)

@@ -15,7 +15,10 @@ from frameworks.web.spreadsheets import guard
 
 
 def show_once(request: HttpRequest, **context: Any) -> HttpResponse:
-    """Redirect to the same page, whose view then gets this context from `shown_once`."""
+    """Redirect to the current page, and pass `context` to that one request.
+
+    The page's view reads it by calling `shown_once`.
+    """
     response = redirect(request.get_full_path())
     next_page.give(request, response, {"user": request.user.pk, "context": context})
     return response
@@ -38,7 +41,7 @@ def show_invitation(request: HttpRequest, name: str, token: str) -> HttpResponse
 
 
 def show_invitations(request: HttpRequest, tokens: dict[str, str]) -> HttpResponse:
-    """Show several links, given their tokens by name.
+    """Show several new invitation links once. `tokens` maps each person's name to their token.
 
     The list may be pasted into a spreadsheet, so `cell` holds each name in a form that cannot run
     as a formula.

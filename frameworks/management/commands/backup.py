@@ -12,7 +12,8 @@ from frameworks.management.base import AttuneCommand
 
 class Command(AttuneCommand):
     help = "Write the whole site to one file. People can go on rating."
-    uses_database = False  # Opening the database would upgrade it before it is backed up.
+    # Do not open the database as other commands do. That would migrate it before the backup.
+    uses_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="such as attune-backup.zip")

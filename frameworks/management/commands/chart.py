@@ -12,7 +12,7 @@ class Command(ReportCommand):
     help = "Draw a chart of the reliability report."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        # The charts load NumPy, and `attune --help` imports every command.
+        # Imported here because the charts load NumPy, and `attune --help` imports every command.
         from frameworks.reports.output.charts import CHARTS, FORMATS
 
         parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))

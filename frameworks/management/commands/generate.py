@@ -1,4 +1,7 @@
-"""`attune generate` has an assistant reply to a study's contexts."""
+"""`attune generate` has an AI assistant write the next reply in each of a study's contexts.
+
+A context is the start of a conversation, up to the point where a reply is due.
+"""
 
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -43,7 +46,8 @@ class Command(RunCommand):
             self._add_references(study, dry_run)
             return
         assistant = assistants.named(study, options["assistant"])
-        # What would stop the run is refused here, before any held-back context is stored.
+        # Check the endpoint, its API key and that no other run is active. This comes first because
+        # `_contexts` may store new contexts, which should not happen if the run cannot start.
         runs.plan(assistant, []).endpoint.key()
         if not dry_run:
             require_idle(assistant)
@@ -81,7 +85,7 @@ class Command(RunCommand):
 
 
 def _failures(run: GenerationRun) -> Iterator[str]:
-    """Give the reasons of the run's first failures, and then the assistant's totals."""
+    """Yield the reasons for the run's first five failures, then each assistant's failure total."""
     for reply in run.replies.exclude(failure="").select_related("context")[:5]:
         yield f"{reply.context}: {reply.reason}"
     for total in run.assistant.generated.failures_in(run.assistant.study).values():

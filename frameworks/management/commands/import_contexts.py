@@ -1,4 +1,4 @@
-"""`attune import_contexts` adds the contexts that assistants are to reply to."""
+"""`attune import_contexts` adds contexts: unfinished conversations for AI assistants to answer."""
 
 from frameworks.exchange.imports.contexts import ContextsPlan
 from frameworks.management.import_command import ImportCommand

@@ -62,15 +62,17 @@ class Command(RunCommand):
             self.show_first_request(plan)
             return
 
-        plan.endpoint.key()  # A missing key is refused before a new judge is stored.
+        plan.endpoint.key()  # Fail now if the API key is missing, before a new judge is stored.
         if is_new:
             creation.store(judge)
         run = plan.run_here()
         if is_new and run.answered and not only_gold:
-            self._warn(run.judge, plan)  # Before its run, a new judge had no ratings to assess.
+            # A new judge gets its warnings only now, because they are based on its ratings.
+            self._warn(run.judge, plan)
         self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
         if is_new and not (is_complete(run) or run.judge.replies.exists()):
-            run.judge.rater.delete()  # A mistyped model should not use up the judge's name.
+            # Delete the judge, so that its name can be reused. The model may have been mistyped.
+            run.judge.rater.delete()
             run.judge.rater.study.bump_revision()
             self.say("Nothing was answered, so the judge was not kept.")
         self.conclude(run, run.judge.refused, run.failures_by_kind())
@@ -83,7 +85,10 @@ class Command(RunCommand):
 
 
 def _judge(study: Study, options: dict[str, Any]) -> Judge:
-    """Find or draft the judge. An existing judge keeps each setting that is not given."""
+    """Return the judge that `--rater` names, or a new, unsaved one if there is none.
+
+    An existing judge keeps each setting that is not given.
+    """
     settings = ("endpoint", "model", "examples", "repeats", "temperature", "max_tokens")
     given = {name: options[name] for name in settings if options[name] is not None}
     if path := options["prompt"]:

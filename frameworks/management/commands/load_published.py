@@ -1,4 +1,4 @@
-"""`attune load_published` loads the published study."""
+"""`attune load_published` loads the data of the published study by Kumar et al. (2025)."""
 
 from argparse import ArgumentParser
 from pathlib import Path

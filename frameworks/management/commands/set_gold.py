@@ -1,4 +1,4 @@
-"""`attune set_gold` says whose ratings make up a study's gold."""
+"""`attune set_gold` chooses the raters whose ratings are combined into a study's gold standard."""
 
 from argparse import ArgumentParser
 from typing import Any

@@ -51,8 +51,8 @@ class Command(AttuneCommand):
         token = None if roles.managers().exists() else invitations.invite_first_admin()
         connection.close()
         if new_url is not None:
-            # The address is saved only now that starting cannot fail, and before the worker and
-            # the report processes read it.
+            # Save the new public URL at this point: late enough that a failed start does not change
+            # it, and before the worker and the report processes start and read it.
             _remember(new_url)
 
         self._describe(host)
@@ -102,7 +102,10 @@ class Command(AttuneCommand):
 
 
 def _new_url(typed: str | None, forget: bool) -> str | None:
-    """Return the address that the options ask for: empty to forget it, and None for no change."""
+    """Return the public URL given on the command line.
+
+    Return "" if the saved URL is to be forgotten, and None if it is to stay as it is.
+    """
     if typed is None and not forget:
         return None
     try:
@@ -139,7 +142,10 @@ def _remember(url: str) -> None:
 
 
 def _explain_unknown_host(record: logging.LogRecord) -> bool:
-    """Replace Django's traceback, and its advice to edit a setting that users cannot reach."""
+    """A logging filter that rewrites Django's DisallowedHost error as advice to use --public-url.
+
+    Django's own message has a traceback, and says to edit ALLOWED_HOSTS, which users cannot do.
+    """
     record.msg = "A request for %r was refused. If that is this site, give it as --public-url."
     record.args = (vars(record)["request"].META.get("HTTP_HOST", "")[:200],)
     record.exc_info = None
