@@ -16,7 +16,8 @@ USUAL_DAYS = 90
 MOST_DAYS = 365
 # The prefix lets a person or a secret scanner recognise a leaked token as Attune's.
 _PREFIX = "attune_"
-# A token's last use is recorded only this often, or every read would wait for SQLite's write lock.
+# A token's time of last use is updated at most this often. Otherwise every API read would also
+# write, and so wait for SQLite's write lock.
 _NOTED_EVERY = timedelta(hours=1)
 
 

@@ -36,7 +36,10 @@ def accounts_of(rater: Rater) -> list[User]:
 
 
 def has_other_use(account: User, rater: Rater) -> bool:
-    """Whether the account must stay because it is an admin's, or rates elsewhere."""
+    """Whether the account must be kept when this rater is erased.
+
+    It is kept if it belongs to a present or former admin, or if it rates in another study.
+    """
     return (
         account.is_staff
         or account.raters.exclude(pk=rater.pk).exists()
@@ -53,7 +56,7 @@ def mentions_of(rater: Rater) -> list[mentions.Mention]:
 
 
 def _in_every_round(rater: Rater) -> list[Rater]:
-    """List this rater and the same person's raters in earlier and later rounds."""
+    """List the `Rater` rows of this person: this one, and those in the study's other rounds."""
     found = [rater]
     for one in found:
         linked = Rater.objects.filter(Q(earlier=one) | Q(later=one)).distinct()
@@ -72,15 +75,18 @@ def erase_identity(
 ) -> None:
     """Replace the rater's name with a pseudonym, and delete their account and links.
 
-    A closed study allows this, because no figure changes. Mentions of the name in comments and
-    labels get the pseudonym too, except those whose ids are in `spare`. With `chats`, their chats
-    and their answers to questionnaires are deleted too, which does change figures.
+    This works even in a closed study, because no statistic changes. The name is also replaced where
+    comments and labels mention it, except in the mentions whose ids are in `spare`.
+
+    With `comments`, the rater's own comments are deleted too. With `chats`, so are their chats and
+    their answers to questionnaires, which does change statistics.
     """
     locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
     if chats:
         withdrawal.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
-    # The rater's name in another round would reveal whose ratings these are.
+    # Erase the person in every round of the study. Their name in another round would reveal whose
+    # ratings these are.
     for own in _in_every_round(rater):
         _erase_in_study(own, comments, spare)
         rater_status.note(own, user, f"Erased their identity{' and comments' if comments else ''}.")
@@ -93,7 +99,8 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     if rater.is_live_pool:
         raise Refusal(f"{rater.name} is a pool, not a person. You can rename or delete it.")
     study, accounts, names = rater.study, accounts_of(rater), _names_of(rater)
-    # Reports match raters by name, so a pseudonym must differ between studies.
+    # The pseudonym differs in each study, because reports treat raters with the same name as one
+    # person.
     pseudonym = rater.name if rater.erased_at else f"erased-{rater.uid.hex[:10]}"
     _record(rater, names, comments, spare)
 
@@ -108,7 +115,8 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     if comments:
         _erase_comments(rater)
     mentions.replace(rater, names, pseudonym, spare)
-    # Jobs keep uploaded files, and a name cannot be searched for in a workbook or an archive.
+    # Delete all of the study's jobs, since their uploaded files may contain the name. A workbook or
+    # an archive cannot be searched to find out.
     study.jobs.all().delete()
     rater_status.discard_exports(study)
 
@@ -122,7 +130,8 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
 def _record(rater: Rater, names: list[str], comments: bool, spare: Collection[str]) -> None:
     """Record the erasure, so that restoring a backup repeats it.
 
-    If the rater's comments are erased later, that is added to the first record.
+    A second erasure of the same rater updates the first record, adding only whether their comments
+    were erased.
     """
     first = Removal.objects.filter(kind=Removal.Kind.IDENTITY, subject=rater.uid).first()
     hashes = [keyed_hash(name.casefold()) for name in names if not rater.erased_at]

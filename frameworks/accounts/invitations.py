@@ -21,14 +21,15 @@ from frameworks.wording import quoted
 
 
 class NeedsPromotion(Refusal):
-    """The username belongs to a rater's account, which gets a role only if that is confirmed."""
+    """The username belongs to a rater. Making their account an admin's needs confirmation."""
 
 
 @transaction.atomic
 def invite_rater(study: Study, name: str, kind: str | None = None, is_first: bool = False) -> str:
     """Add the rater if new, revoke their earlier links, and return a new link's token.
 
-    With `is_first`, a name that was invited before is refused, since two people may share a name.
+    `is_first` means that the caller expects a new person. A name that was invited before is then
+    refused, since two people may share a name.
     """
     rater, created = study.raters.get_or_create(
         name=clean_name(name), defaults={"kind": kind or Kind.EXPERT}
@@ -142,7 +143,10 @@ def account_recovered_by(token: str) -> User | None:
 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
-    """Use up the link for this account, and save the account with any new password."""
+    """Mark the invitation as used, and give `user` the access that it grants.
+
+    `user` is saved here, with any new password that the caller has set on it.
+    """
     if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Refusal("This link can no longer be used.")
     Removal.objects.retire([invitation.token_hash])
@@ -160,11 +164,12 @@ def accept(invitation: Invitation, user: User) -> None:
             roles.set_role(user, invitation.role)
         api_tokens.revoke_all(user)  # Whoever had the old password may have made API tokens.
         if user.is_superuser:
-            revoke(rater=None, username="")  # The site has its first admin now.
+            # The site now has an admin, so revoke any link that was made to create the first admin.
+            revoke(rater=None, username="")
 
 
 def note_new_password(user: User) -> None:
-    """Record the change, so that restoring a backup does not bring the old password back."""
+    """Record a password change, so that restoring a backup does not bring the old one back."""
     Removal.objects.record(Removal.Kind.PASSWORD, account_id(user))
 
 
@@ -175,7 +180,10 @@ def _give_access(rater: Rater, user: User | None) -> None:
 
 
 def _issue(role: str = "", **whose: Any) -> str:
-    """Revoke the links of the rater or username in `whose`, and return a new link's token."""
+    """Create an invitation and return its token, after revoking the same person's earlier ones.
+
+    `whose` holds the `Invitation` fields that identify the person: `rater` or `username`.
+    """
     revoke(**whose)
     token = secrets.token_urlsafe(32)
     Invitation.objects.create(

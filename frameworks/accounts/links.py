@@ -34,7 +34,10 @@ def address_of(request: HttpRequest) -> str:
 
 
 def local_address() -> str:
-    """Return the address for this computer. The public address may be a closed tunnel."""
+    """Return the site's address for a browser on the server's own computer.
+
+    The loopback address is preferred, because the public address may be a tunnel that is off.
+    """
     direct = _direct_address()
     return direct if listening_address() and is_loopback(direct) else site_address()
 
@@ -49,7 +52,7 @@ def _direct_address() -> str:
 
 
 def listening_address() -> str:
-    """Return where `start` last listened, or an empty text if it never has."""
+    """Return the address at which `attune start` last listened, or "" if it has never run."""
     noted = settings.ATTUNE_HOME / "address"
     return noted.read_text().strip() if noted.exists() else ""
 
@@ -75,14 +78,15 @@ class Reach:
 def of_links(request: HttpRequest | None = None) -> Reach:
     """Say who can open the site's links.
 
-    Attune cannot look at itself from outside, so this goes by the address and by how the server
-    was started.
+    Attune cannot test whether it is reachable from outside. The answer is inferred from the site's
+    address and from the options that the server was started with.
     """
     address = site_address(request)
     parts = urlsplit(address)
     is_encrypted = parts.scheme == "https"
     is_public = not public_url.is_private(parts.hostname or "")
-    # Without a public address, a request's host counts only if Attune was started on that host.
+    # Test the configured address as well as the request's. If no public URL is set and the server
+    # listens on loopback, links count as local whatever host the request names.
     if is_loopback(address) or is_loopback(site_address()):
         return Reach(
             "Links work only on this computer.",

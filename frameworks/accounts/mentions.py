@@ -34,7 +34,8 @@ _LABELS = ("Name of a file", "Name of a gold set", "Name of a pool")
 
 @dataclass(frozen=True)
 class Mention:
-    # A hash of the text and the position in it, so one decision covers every copy of the text.
+    # A hash of the whole text and of the name's position in it. Copies of a text get the same id,
+    # so a manager's choice to keep or replace the mention applies to all of them.
     id: str
     where: str
     before: str
@@ -71,7 +72,7 @@ def rewrite_draft_comments(submissions: QuerySet[Submission], change: Callable[[
 
 
 def rewrite_replaced_comments(study: Study, change: Callable[[Comments], Comments]) -> None:
-    """Apply `change` to the old comments that imports keep in order to be undone."""
+    """Apply `change` to the comments that imports overwrote, which are kept for an undo."""
 
     def changed(kept: dict[str, Any]) -> dict[str, Any]:
         return kept | {"comments": change(kept["comments"])} if "comments" in kept else kept
@@ -80,7 +81,7 @@ def rewrite_replaced_comments(study: Study, change: Callable[[Comments], Comment
 
 
 def _in_mapping(change: Callable[[str], str], mapping: dict[str, Any]) -> dict[str, Any]:
-    """Apply `change` wherever an import's remembered mapping can hold a rater's name."""
+    """Apply `change` to each part of an import's saved settings that can hold a rater's name."""
     names = {change(old): change(new) for old, new in mapping.get("rater_names", {}).items()}
     headers = {change(old): meaning for old, meaning in mapping.get("columns", {}).items()}
     rows = list(map(change, mapping.get("leave_out", [])))
@@ -151,10 +152,13 @@ def _mention(where: str, match: re.Match[str]) -> Mention:
 
 
 def _pattern(names: Iterable[str], sparing: Iterable[str]) -> re.Pattern[str]:
-    """Match whole names in any case, also as a file's name spells them: `ana_lopez_ratings.csv`.
+    """Build a regex that matches any of `names` as whole words, ignoring case.
+
+    The separators may differ, so "Ana Lopez" also matches in `ana_lopez_ratings.csv`.
 
     A name of one character is ignored, as it would match ordinary words and numbers. Group 1
-    matches a longer name from `sparing`, since erasing Ana must leave Ana Maria her name.
+    matches any name in `sparing` that contains one of `names`, so that the caller can leave it
+    unchanged. For example, erasing "Ana" must not alter "Ana Maria".
     """
 
     def spellings(name: str) -> str:

@@ -18,9 +18,10 @@ _IS_LOCAL = "attune.is_local"
 
 
 def assume_https(get_response: View) -> View:
-    """Treat a request as HTTPS unless the proxy says otherwise. This precedes SecurityMiddleware.
+    """Middleware that treats a request as HTTPS unless the proxy says otherwise.
 
-    Behind a proxy that sends no X-Forwarded-Proto, Django would redirect to HTTPS for ever.
+    This must run before SecurityMiddleware, which would otherwise redirect to HTTPS for ever behind
+    a proxy that sends no X-Forwarded-Proto.
     """
     if not settings.ATTUNE_BEHIND_PROXY:
         raise MiddlewareNotUsed
@@ -36,8 +37,9 @@ def assume_https(get_response: View) -> View:
 def allow_local_http(get_response: View) -> View:
     """Keep http://127.0.0.1 working while the proxy or tunnel is off.
 
-    This follows SecurityMiddleware, which therefore sees a local request as HTTPS on the way in,
-    and does not redirect it, and as HTTP on the way out, and adds no HSTS header.
+    This must run after SecurityMiddleware. On the way in, SecurityMiddleware still sees a local
+    request as HTTPS, and does not redirect it. On the way out, it sees the request as HTTP, and
+    adds no HSTS header.
     """
     if not settings.ATTUNE_BEHIND_PROXY:
         raise MiddlewareNotUsed
@@ -55,10 +57,11 @@ def allow_local_http(get_response: View) -> View:
 
 
 def _is_local(request: HttpRequest) -> bool:
-    """Tell whether a request names this computer and shows no sign of a proxy.
+    """Whether the request's Host is a loopback address, and nothing suggests a proxy.
 
-    A visitor can forge this, so it may decide only how their own cookies are sent, never what they
-    are allowed to do. The sender's address is no help: a proxy connects from loopback too.
+    A visitor can forge these headers. So use the result only to decide how their own cookies are
+    sent, and never to grant access. The sender's IP address is not checked, because a proxy
+    connects from loopback too.
     """
     host = request.META.get("HTTP_HOST", "")
     return (
@@ -71,7 +74,8 @@ def _is_local(request: HttpRequest) -> bool:
 def client_address(request: HttpRequest) -> str | None:
     """Return the visitor's IP address.
 
-    The proxy adds the last entry of X-Forwarded-For. The visitor could have made up earlier ones.
+    Behind a proxy, this is the last entry of X-Forwarded-For, which the proxy adds. Earlier entries
+    are ignored, because the visitor could have made them up.
     """
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "") if settings.ATTUNE_BEHIND_PROXY else ""
     return _address(forwarded.rpartition(",")[2]) or _address(request.META.get("REMOTE_ADDR", ""))
@@ -85,6 +89,6 @@ def _address(text: str) -> str | None:
         return None
     if isinstance(address, ipaddress.IPv4Address):
         return str(address)
-    # An IPv6 subscriber has a whole /64 network, and could use a new address for each guess at a
-    # password, so only the network counts.
+    # Reduce an IPv6 address to its /64 network. One subscriber has the whole network, and could
+    # otherwise use a new address for each guess at a password.
     return str(address.ipv4_mapped or ipaddress.IPv6Address(int(address) >> 64 << 64))

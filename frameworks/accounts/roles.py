@@ -28,8 +28,9 @@ def role_of(user: User) -> str | None:
 
 @transaction.atomic
 def set_role(user: User, role: str | None) -> None:
-    """Give an account a staff role at once, or with None take its role away."""
-    locks.lock_site()  # Two managers may be demoting each other.
+    """Make an account a manager or an analyst. A `role` of None removes its staff access."""
+    # Without this lock, two managers could demote each other at once, and leave no manager.
+    locks.lock_site()
     if role != Invitation.Role.MANAGER:
         require_another_manager(user)
     give(user, role)
@@ -37,11 +38,15 @@ def set_role(user: User, role: str | None) -> None:
 
 
 def give(user: User, role: str | None) -> None:
-    """Apply a role without the check and the record of `set_role`, as a restore does."""
+    """Set an account's role directly. Restoring a backup uses this.
+
+    Unlike `set_role`, this does not check that a manager remains, and does not record the change.
+    """
     user.is_staff = role is not None
     user.is_superuser = role == Invitation.Role.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])
     if role is None:
         api_tokens.revoke_all(user)
-    # A link made for the old role must not set the password of an account with the new one.
+    # Revoke the account's unused invitation links. They were made for its old role, and must not be
+    # able to set its password now.
     Invitation.objects.filter(Q(username=user.username) | Q(rater__user=user)).revoke()

@@ -1,6 +1,7 @@
 """Django's session store and sign-in backend, with their reads in plain SQL.
 
-Every request reads a session and an account. Through the ORM, those took a third of a save's time.
+Every request reads a session and an account. Through the ORM, those two reads took a third of the
+time needed to save a rating.
 """
 
 from typing import Any

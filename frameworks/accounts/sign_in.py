@@ -28,13 +28,16 @@ def tried_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
 
 class LockOut(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
-        """Check for a lock-out, except in a script: django-axes fails without a request."""
+        """Refuse a visitor who is locked out after too many wrong passwords.
+
+        The check is skipped if there is no request, as in a script, because django-axes needs one.
+        """
         if request is not None:
             super().authenticate(request, **credentials)
 
 
 class Failures(AxesDatabaseHandler):
-    """Records a wrong password without the form and the query string.
+    """Records a failed sign-in, leaving out the request's POST data and query string.
 
     django-axes would store both, and their parameter `next` can hold an invitation's token.
     """

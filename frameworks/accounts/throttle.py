@@ -11,12 +11,14 @@ from frameworks.models import Attempt, Milestone
 
 @transaction.atomic
 def allow(what: str, most: int, within: timedelta) -> bool:
-    """Count an attempt at `what`, or return False if `most` were made `within` this time.
+    """Record an attempt at the action `what` and return True, unless it is over its rate limit.
 
-    Call this before checking a secret, or a burst of guesses would all be checked. If the caller's
+    The limit is `most` attempts in any period of length `within`. Call this before checking a
+    secret, so that a burst of simultaneous guesses cannot all be checked. If the caller's
     transaction rolls back, the attempt is not counted.
     """
-    # A first attempt has no row of its own to lock, so all attempts lock one shared row.
+    # Lock one shared row, so that simultaneous attempts are counted one at a time. The `Attempt`
+    # rows cannot serve as the lock, because before the first attempt there are none.
     Milestone.objects.select_for_update().get_or_create(name="throttle")
     now = timezone.now()
     Attempt.objects.filter(expires_at__lte=now).delete()

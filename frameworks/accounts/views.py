@@ -50,7 +50,10 @@ class ChangePasswordForm(NewPasswordForm, PasswordChangeForm):
 
 @never_cache
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Show an invitation. Only a POST accepts the invitation, because mail scanners open links."""
+    """Show an invitation, and accept it on a POST.
+
+    A GET must not use up the link, because mail scanners open the links in an email.
+    """
     invitation = invitations.find(token)
     if invitation is None or invitation.state != "live":
         context = {"state": invitation.state if invitation else "unknown"}

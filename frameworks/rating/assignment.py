@@ -1,7 +1,8 @@
 """Choosing a rater's next conversation in their main work, and the settings for that choice.
 
 `studies.places` says which conversations are offered to a rater. Among those, the conversations
-with the fewest raters come first. Samples, the common share and gold checks are mixed in.
+with the fewest raters come first. Three other kinds are mixed in: samples given to the rater,
+conversations that everyone rates, and checks against known ("gold") answers.
 """
 
 import random
@@ -32,8 +33,9 @@ from frameworks.wording import counted
 
 Assignment = tuple[int, Phase]  # a conversation's primary key, and the phase that it is assigned in
 
-# In a study with more than `_MOST_READ_WHOLE` conversations, `_TRIED_FIRST` random positions are
-# tried before all conversations are read, so that choosing takes no longer as the study grows.
+# In a study with more than `_MOST_READ_WHOLE` conversations, the next conversation is first looked
+# for at `_TRIED_FIRST` random positions. All conversations are read only if that fails. This keeps
+# the choice quick however large the study is.
 _MOST_READ_WHOLE = 400
 _TRIED_FIRST = 32
 
@@ -60,8 +62,8 @@ def allowance(rater: Rater) -> int | None:
 def choose(rater: Rater, number: int) -> Assignment | None:
     """Choose the rater's next conversation, or return None if there is none for them.
 
-    The choice is seeded with the conversation's `number` in the rater's own list, so that a rater
-    always gets the same order.
+    `number` is the position that the conversation will have in the rater's own list. It seeds the
+    random choice, so that the rater's order is reproducible.
     """
     study, allowed = rater.study, allowance(rater)
     if allowed == 0:
@@ -73,8 +75,9 @@ def choose(rater: Rater, number: int) -> Assignment | None:
     if places.is_limited_to(samples):
         return (sampled, Phase.MAIN) if sampled else None
 
-    # The rater must get their samples and the common share. These required conversations are mixed
-    # into the other work, often enough that all of them fit under the rater's cap.
+    # Some conversations are required: the rater's samples, and those that everyone rates. They are
+    # mixed into the other work often enough that the rater gets all of them before reaching the
+    # most conversations allowed (the cap).
     required, is_owed = sampled, places.has_free_place_in(samples)
     if places.works_apart(rater):
         chosen = _begun_by_panel(rater, generator) or _one_of(open_to(rater), study, generator)
@@ -100,9 +103,10 @@ def choose(rater: Rater, number: int) -> Assignment | None:
 def _first_in_line(rater: Rater, samples: list[Sample], has_cap: bool) -> list[int]:
     """List the best conversations to give the rater next from their oldest unfinished sample.
 
-    Conversations that other raters have begun come first, so that there is gold from the start. If
-    raters have a cap, that order could leave places that nobody may fill, so the conversations with
-    the fewest raters come first instead.
+    Normally these are the conversations with the most raters so far, so that some get a full set of
+    ratings early. If each rater's work is capped (`has_cap`) and the sample sets `raters_each`,
+    they are those with the fewest raters instead. Otherwise, the last conversations could need more
+    raters than are still under their cap.
     """
     for sample in samples:
         free = cast(ConversationQuerySet, places.with_free_place(sample))
@@ -114,9 +118,10 @@ def _first_in_line(rater: Rater, samples: list[Sample], has_cap: bool) -> list[i
 
 
 def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
-    """Choose a conversation that another panel member has begun.
+    """Choose a conversation that another member of the expert panel has begun or rated.
 
-    The study then has gold from the start, however few conversations each member rates.
+    Gold (the reference answer) needs several members to rate the same conversation. This choice
+    gives the study some gold early, however few conversations each member rates.
     """
     panel = rater.study.raters.counted().filter(gold_sets__is_default=True)
     begun = Submission.objects.filter(rater__in=panel, status__in=[Status.SUBMITTED, Status.DRAFT])
@@ -132,7 +137,7 @@ def _counting_towards_cap(rater: Rater) -> QuerySet[Submission]:
 
 
 def _is_check_due(rater: Rater, generator: random.Random) -> bool:
-    """Whether the rater's next conversation should be one with gold, as a check on their work.
+    """Whether the rater's next conversation should be a check against known ("gold") answers.
 
     Checks stay close to the study's `gold_percent`, but come at moments that a rater cannot
     foresee.
@@ -156,7 +161,7 @@ def _one_of(
 
 
 def _with_fewest_raters(rater: Rater, generator: random.Random) -> int | None:
-    """Choose at random among the conversations with a free place that have the fewest raters."""
+    """Choose a conversation that still needs raters, at random among those with the fewest."""
     study, tried = rater.study, _positions_to_try(rater.study, generator)
     free = places.with_places_taken(study).filter(taken__lt=study.raters_each)
     rest: QuerySet = cast(ConversationQuerySet, free.exclude(places.is_common(study))).unseen_by(
@@ -174,7 +179,10 @@ def _with_fewest_raters(rater: Rater, generator: random.Random) -> int | None:
 
 
 def _positions_to_try(study: Study, generator: random.Random) -> list[int]:
-    """Draw the positions to try first in a large study. In a small study, return none."""
+    """Draw a few random positions at which to look for a conversation before reading them all.
+
+    The list is empty for a small study, where reading every conversation is quick.
+    """
     size = queries.position_count(study)
     return generator.sample(range(size), _TRIED_FIRST) if size > _MOST_READ_WHOLE else []
 
@@ -192,7 +200,7 @@ def _any_unseen(rater: Rater, generator: random.Random) -> int | None:
     return generator.choice(few_left)[1] if few_left else None
 
 
-# The settings under Assignment, and how far they are met
+# The admin's Assignment page: its settings, and how many ratings are still needed
 
 
 @transaction.atomic
@@ -208,9 +216,12 @@ def set_assignment(study: Study, **fields: Any) -> None:
 
 
 def no_room(study: Study) -> str:
-    """Return a warning if the common share alone uses up each rater's cap, or else an empty text.
+    """Return a warning if raters would reach their cap on the common conversations alone.
 
-    Importing more conversations can cause this after the settings were accepted.
+    Common conversations are those that everyone rates. The result is "" if they leave room for
+    others.
+
+    Settings that were valid when saved can get this fault when more conversations are imported.
     """
     if not (study.rater_cap and 0 < study.common_percent < 100):
         return ""
@@ -224,10 +235,11 @@ def no_room(study: Study) -> str:
 
 
 def coverage(study: Study) -> dict[str, int]:
-    """Count the study's conversations and places, for the admin's page of assignment settings.
+    """Count how far the study's rating has come, for the admin's page of assignment settings.
 
-    `common` conversations are rated by everyone. `all` counts the others, of which `full` have
-    enough ratings. `wanted` ratings are still missing, and `reserved` drafts are under way.
+    `common` counts the conversations that everyone rates, and `all` the other conversations. `full`
+    counts those of `all` that have enough ratings. `wanted` counts the ratings still missing, and
+    `reserved` the drafts under way.
     """
     k = study.raters_each or 0
     rest = places.with_places_taken(study, reserved=False).exclude(places.is_common(study))

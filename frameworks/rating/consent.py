@@ -24,7 +24,8 @@ def needs_consent(rater: Rater) -> bool:
 def chat_hosts(study: Study) -> list[str]:
     """List the hosts that a participant's messages may be sent to.
 
-    The hosts of all assistants are listed, so that a participant cannot tell which one they got.
+    The hosts of all assistants are listed, so that a participant cannot tell which assistant they
+    were given.
     """
     return study.assistants.hosts() if study.has_chats else []
 

@@ -28,7 +28,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
 @login_required
 @never_cache
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    """Show one conversation with each member's answers and notes, and take a new note."""
+    """Show one conversation with each panel member's answers and notes. A POST adds a note."""
     rater = navigation.rater_of(request, slug)
     conversation = get_object_or_404(discussion.open_to(rater), pk=pk).conversation
     context: dict[str, object] = {"study": rater.study, "typed": request.POST.get("note", "")}

@@ -66,8 +66,8 @@ class RatingForm(forms.Form):
         return comment
 
     def clean(self) -> None:
-        # The page names the scales that it showed. An answer on a scale that has changed since then
-        # is dropped, because its number may now mean something else.
+        # The form's `scales` field lists the scales that the page showed. An answer on a scale that
+        # has changed since then is dropped, because its number may now mean something else.
         shown = set(self.data.get("scales", "").split()) or self._scales
         if shown != self._scales:
             self.add_error(None, questions_changed())

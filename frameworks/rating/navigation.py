@@ -30,7 +30,9 @@ def redirect_to_next(rater: Rater) -> HttpResponse:
 
 
 def next_step(rater: Rater) -> Step:
-    """Return the rater's next submission, chat or questionnaire, or else the name of a page.
+    """Return what the rater should do next.
+
+    That is a submission to rate, a chat, a questionnaire, or the URL name of another page.
 
     This assigns a conversation if the rater is ready for one and has none open.
     """
@@ -71,5 +73,5 @@ def address(rater: Rater, step: Step) -> str:
 
 
 def owner_mark(rater: Rater) -> str:
-    """Return the name under which the browser keeps this rater's unsent answers."""
+    """Return an opaque key for this rater, under which their browser stores unsent answers."""
     return salted_hmac("owner", f"{rater.study.uid}:{rater.pk}").hexdigest()[:16]

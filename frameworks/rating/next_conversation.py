@@ -14,11 +14,11 @@ from frameworks.studies import places
 
 @dataclass
 class Progress:
-    """How many conversations a rater has done. The qualification counts, and practice does not."""
+    """How many conversations a rater has done, counting the qualification test but not practice."""
 
     submitted: int
     skipped: int
-    total: int | None  # None if it depends on how many places other raters take
+    total: int | None  # None if it is not known in advance, as when it depends on other raters
 
     @property
     def done(self) -> int:
@@ -108,10 +108,11 @@ def next_submission(rater: Rater) -> Submission | None:
 
 @transaction.atomic
 def renew_reservation(submission: Submission) -> bool:
-    """Extend a draft's reservation, and return whether the rater still has the conversation.
+    """Extend the time for which a conversation is reserved for the rater who is drafting it.
 
-    The draft lapses instead if its reservation ran out before the rater gave any answer, and other
-    raters have filled the conversation's places since.
+    Return True, unless the rater has lost the conversation. That happens if the reservation ran out
+    before they gave any answer, and the conversation has since got enough other raters. The draft
+    is then marked as lapsed.
     """
     rater, until = submission.rater, submission.reserved_until
     draft = Submission.objects.filter(pk=submission.pk, status=Status.DRAFT)
@@ -146,14 +147,14 @@ def _is_beyond_cap(submission: Submission) -> bool:
 
 
 def _has_places(rater: Rater) -> bool:
-    """Whether the rater shares a limited number of places on each conversation with others."""
+    """Whether the rater's study, or one of their samples, limits the raters per conversation."""
     if rater.is_chat_participant:
         return False
     return bool(rater.study.raters_each) or any(s.raters_each for s in places.samples_of(rater))
 
 
 def _lock_places(rater: Rater) -> None:
-    """Lock the study, so that two raters cannot both get a conversation's last place."""
+    """Lock the study, so that two raters do not both get a conversation that needs only one."""
     if _has_places(rater):
         sql.reload(rater.study, [])
 
@@ -169,5 +170,6 @@ def _assign(rater: Rater, number: int) -> Submission | None:
     if chosen is None:
         return None
     reserved_until = assignment.reservation_end(rater.study)
-    # No draft is started if an import has just rated the conversation in this rater's name.
+    # `start_draft` returns None if an import has just stored this rater's ratings of the
+    # conversation. In that case, choose again.
     return queries.start_draft(rater, *chosen, number, reserved_until) or _assign(rater, number)

@@ -1,4 +1,4 @@
-"""Practice: conversations with gold that a new rater does first, seeing the gold after each."""
+"""Practice: a new rater's first conversations, each followed by its reference ("gold") answers."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,10 +26,10 @@ def remaining(rater: Rater) -> list[int]:
 
 
 def choose_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
-    """Return the match keys of `size` practice conversations, starting with those named in `ids`.
+    """Choose `size` practice conversations, and return their `match_key`s (normalised ids).
 
-    The rest are taken from the end of the gold conversations, since the qualification takes its
-    conversations from the start.
+    The conversations named in `ids` come first. The rest come from the end of the list of
+    conversations with gold, because the qualification test uses the start of that list.
     """
     keys = list(dict.fromkeys(map(match_key, ids)))
     gold = gold_conversations(study)
@@ -65,8 +65,8 @@ class Lesson:
     def points(self) -> list[tuple[int | None, str, int]]:
         """Each point of the scale, with its label and the number of members who chose it.
 
-        The point None is "not applicable". Of a long scale, only the ends and the points that the
-        rater or a member chose are listed.
+        The point None is "not applicable". For a long scale, the list has only the two ends and the
+        points that the rater or a panel member chose.
         """
         dimension = self.question.dimension
         chosen = Counter(value if value is None else round(value) for value in self.panel)
@@ -80,7 +80,10 @@ class Lesson:
 
 
 def feedback(submission: Submission, answers: dict[str, float | None]) -> dict[str, Any]:
-    """Build the context of the page that shows a rater's `answers` beside gold and the panel's.
+    """Build the template context for the feedback after a practice conversation.
+
+    The page shows the rater's `answers` beside the reference ("gold") answers and those of the
+    expert panel.
 
     The page names no panel member, and shows no ratings from outside the panel.
     """

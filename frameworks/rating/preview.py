@@ -24,9 +24,9 @@ def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
 def show(
     request: HttpRequest, study: Study, total: int, leave_url: str, *, is_crowd: bool = False
 ) -> HttpResponse:
-    """Show the page that the query's `page` names: consent, guidelines or a conversation's number.
+    """Show one page of the preview, chosen by the query parameter `page`.
 
-    Only the first `total` conversations can be shown.
+    `page` is "consent", "guidelines" or a conversation's number, from 1 to `total`.
     """
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")

@@ -1,4 +1,4 @@
-"""The queries that run in every save, in plain SQL because the ORM is slow to build them."""
+"""The queries that run whenever a rater saves, in plain SQL as the ORM is slow to build them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -140,8 +140,9 @@ def start_draft(
 ) -> Submission | None:
     """Give the rater an empty draft of a conversation.
 
-    If the rater has a lapsed submission of the conversation, that is reopened, with its number and
-    its answers. Returns None if an import has just rated the conversation in the rater's name.
+    If an earlier draft of theirs for this conversation has lapsed, it is reopened instead, and
+    keeps its number and answers. Returns None if an import has just stored this rater's ratings of
+    the conversation.
     """
     sql.rows(
         """INSERT INTO {submission}

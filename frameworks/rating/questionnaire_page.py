@@ -22,7 +22,8 @@ def questions(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the questionnaire that is due, or store its answers and go on."""
     rater = navigation.rater_of(request, slug)
     due, is_sent = navigation.next_step(rater), request.method == "POST"
-    # The form says whom and what it was for, so that an old tab cannot answer a later step.
+    # `subject` identifies the rater, questionnaire and chat. The form sends it back, so that a form
+    # in an old tab cannot be stored as the answer to a later questionnaire.
     subject = ""
     if isinstance(due, Due):
         subject = hashed(f"{rater.pk}:{due.questionnaire.pk}:{due.chat and due.chat.pk}")

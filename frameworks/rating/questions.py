@@ -33,9 +33,10 @@ class Question:
 
 
 def scale_of(dimension: Dimension) -> str:
-    """Describe a dimension's scale in one word, which changes whenever an answer's meaning would.
+    """Return a signature of a dimension's scale, such as `warmth:1:5:turn:False`.
 
-    A form sends these words back, to say which scales it showed.
+    The signature changes whenever the meaning of an answer would. A form sends back the signatures
+    of the scales that it showed, so that an outdated form can be detected.
     """
     own = dimension.key, *dimension.scale, dimension.asked_of, dimension.allows_not_applicable
     return ":".join(map(str, own))

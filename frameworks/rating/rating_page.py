@@ -1,4 +1,4 @@
-"""The rating page: showing a rater one conversation, and taking their answers.
+"""The rating page: showing a rater one conversation, and saving their answers.
 
 The page's address holds the rater's own number for the conversation, and never the conversation's
 id, which could give away the system that wrote it.
@@ -53,7 +53,7 @@ _MOST_UNSENT_BYTES = 250_000
 
 @never_cache
 def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    """Show a conversation, or store the draft, submit or skip that its form sends."""
+    """Show a conversation to rate. A POST saves a draft, submits, skips or discards changes."""
     if not request.user.is_authenticated:
         return _sign_in_first(request, slug, number)
     if (submission := queries.of_user(request.user.pk, slug, number)) is None:
@@ -91,7 +91,10 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 
 def _show(request: HttpRequest, submission: Submission, questions: list[Question]) -> HttpResponse:
-    """Answer a GET with the conversation, its practice feedback, or a page that comes first."""
+    """Answer a GET with the conversation, or with its feedback if it was done as practice.
+
+    The rater is redirected if they may not see it, or must first read another page such as consent.
+    """
     rater = submission.rater
     if not next_conversation.may_rate(rater) or (rater.study.is_open and needs_consent(rater)):
         return navigation.redirect_to_next(rater)
@@ -118,7 +121,7 @@ def _show(request: HttpRequest, submission: Submission, questions: list[Question
 def _save(
     request: HttpRequest, submission: Submission, form: RatingForm, dimensions: list[Dimension]
 ) -> HttpResponse:
-    """Store a valid form. After a submit or a skip, answer with the rater's next step.
+    """Store a valid form. After a submit or a skip, respond with the rater's next page.
 
     After a draft, the page's script is told of any fields that another tab has changed.
     """
@@ -133,8 +136,9 @@ def _save(
             name: text for name, text in _form_fields(stored).items() if sent.get(name) != text
         }
         return JsonResponse(changed) if changed else HttpResponse(status=204)
-    # Saving this conversation and assigning the next share one commit, which is quicker. During the
-    # qualification they do not, because the locks would be held while it is scored.
+    # Save this conversation and assign the next in one transaction, which is quicker. The
+    # qualification test is an exception: `next_step` may score it, and the locks must not be held
+    # for that long.
     was_pending = rater.qualification == Qualification.PENDING
     with nullcontext() if was_pending else transaction.atomic():
         if not was_pending:
@@ -160,7 +164,7 @@ def _page(
     errors: list[str] | None = None,
     status: int = 200,
 ) -> HttpResponse:
-    """Render the conversation with the answers just `sent`, or else with the stored answers.
+    """Render the rating page with the answers in `sent`, if given, or with the stored answers.
 
     If the submission can no longer be changed, the stored answers are always shown.
     """
@@ -170,7 +174,8 @@ def _page(
     submitted = saving.submitted_work(submission) if submission.draft else stored
     if takes_answers := not why_fixed:
         work = sent or stored
-    else:  # A correction that was never submitted must not pass for the answers that count.
+    # The page is read-only. Show what was submitted, and not a later draft that does not count.
+    else:
         work = stored = submitted if submission.status == Status.SUBMITTED else stored
     context = page_context(
         rater.study, submission.conversation, questions, work, errors, submitted
@@ -203,9 +208,9 @@ def _top_bar(submission: Submission) -> dict[str, Any]:
 def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     """Send a signed-out rater to sign in, without losing their answers.
 
-    The page's script keeps its own copy of the answers. Without the script, the server keeps a
-    copy. So that visitors cannot fill the disk, it keeps only the latest copy of each form, and
-    only of a form that Attune gave out.
+    With JavaScript, the browser keeps its own copy of the answers. Without it, the server keeps a
+    copy until the rater is back. So that visitors cannot fill the disk, the server keeps only the
+    latest copy of each form, and ignores forms that it did not issue.
     """
     if is_fetch(request):
         return HttpResponse(status=401)
@@ -237,7 +242,7 @@ class Asked(NamedTuple):
     dimension: Dimension
     key: str
     answer: float | str | None
-    submitted: float | str | None  # the submitted answer, which counts until a change is submitted
+    submitted: float | str | None  # the answer last submitted; `answer` may be a later edit
     quotes: list[tuple[int, str]]  # each quote's index in the form's list of quotes, and its words
     unfound: str  # words that were typed as a quote, but are not in the conversation
 
@@ -338,7 +343,7 @@ def _as_json(quotes: list[Picked]) -> str:
 
 
 def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpResponse:
-    """Render the whole page, or for the page's script only the part that it replaces."""
+    """Render the rating page. A JavaScript fetch gets only the fragment that it will swap in."""
     template = "rating/conversation.html" if is_fetch(request) else "rating/rate.html"
     response = render(request, template, context, status=status)
     response["Content-Location"] = context["here"]

@@ -33,18 +33,21 @@ class Outdated(Refusal):
 
 @dataclass
 class Work:
-    """The answers, comment and quotes in a rater's form, and which request brought them."""
+    """The answers, comment and quotes in a rater's form, with details of the request."""
 
     answers: dict[str, float | None]  # by question key; None is "not applicable"
     comment: str = ""
     quotes: list[quoting.Picked] = field(default_factory=list)
-    unfound: dict[str, str] = field(default_factory=dict)  # typed words that are in no turn
+    # by question key, words that were typed as a quote but are not in the conversation
+    unfound: dict[str, str] = field(default_factory=dict)
     version: int = 0  # the submission's version when the page was opened
     codebook: int = 0  # the version of the codebook that the page showed
-    scales: Collection[str] = ()  # the scales that the answers were checked against, by `scale_of`
+    # the `scale_of` each dimension at the time when the answers were validated
+    scales: Collection[str] = ()
     seconds: float = 0
-    sent: str = ""  # the request's number: see "The order of a page's requests" below
-    # the fields changed on the page; None without its script
+    # the sending page's name and its count of requests, as `name:count`, to detect late requests
+    sent: str = ""
+    # the names of the fields that the rater changed on the page; None without JavaScript
     touched: Collection[str] | None = None
 
     @property
@@ -63,15 +66,15 @@ def submitted_work(submission: Submission) -> Work:
 
 
 def current_work(submission: Submission) -> Work:
-    """Return the rater's latest work: their draft, or else what they submitted."""
+    """Return the rater's draft if they have one, and otherwise what they submitted."""
     return Work(**submission.draft) if submission.draft else submitted_work(submission)
 
 
 def merged(submission: Submission, work: Work) -> Work:
-    """Combine the stored work with one page's changes.
+    """Combine the stored answers, comment and quotes with the changes from one browser tab.
 
-    Only fields that were changed on that page are replaced, so that an old tab does not undo what
-    was done in another.
+    Only fields that were changed in that tab are replaced, so that an old tab does not undo what
+    was done in another tab.
     """
     kept = current_work(submission)
 
@@ -132,7 +135,7 @@ def why_fixed(submission: Submission) -> str:
 def save_draft(submission: Submission, work: Work) -> Work:
     """Store a draft, and return it merged with what other tabs have changed.
 
-    Giving a new answer to a skipped conversation takes the skip back.
+    If the conversation was skipped, a new answer cancels the skip.
     """
     _lock(submission, work)
     _require_writable(submission)
@@ -155,7 +158,7 @@ def save_draft(submission: Submission, work: Work) -> Work:
 
 @transaction.atomic
 def discard_changes(submission: Submission, work: Work) -> None:
-    """Drop the draft of a correction, so that the submitted answers are shown again."""
+    """Discard the rater's unsubmitted edits, so that their submitted answers are shown again."""
     _lock(submission, work)
     is_late = _arrived_late(work.sent, submission.requests)
     if submission.status == Status.SUBMITTED and not is_late:
@@ -175,10 +178,11 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
         return
     _require_writable(submission)
     wrote_last = not is_late and _follows_own_write(work.sent, submission.requests)
-    if submission.status == Status.PRACTISED and not wrote_last:  # The rater has seen gold by now.
+    # Practice answers cannot be changed once the rater has seen the correct ("gold") answers.
+    if submission.status == Status.PRACTISED and not wrote_last:
         return
     is_retry = wrote_last and is_correction and work.version != submission.version
-    # The submit was stored, but its response was lost.
+    # The browser is retrying a submit that was stored, but whose response was lost.
     if is_retry and _equals_submitted(submission, work):
         submission.draft = None
         _store(submission, work)
@@ -256,10 +260,10 @@ def _lock(submission: Submission, work: Work) -> None:
 
 
 def _require_same_scales(submission: Submission, work: Work) -> None:
-    """Refuse a first answer if a manager has changed its scale since the form was checked.
+    """Refuse a submission's first answers if a scale has changed since the form was validated.
 
-    Scales can be changed until the first answer is stored, and so even while this save was waiting
-    for its lock.
+    A manager can change a scale until the first answer is stored. That can even happen while this
+    request waits for its lock.
     """
     is_first = submission.status != Status.SUBMITTED and not (submission.draft or {}).get("answers")
     if is_first and work.answers:
@@ -301,27 +305,38 @@ def _takes_quotes(submission: Submission) -> bool:
 
 # The order of a page's requests
 #
-# A request that has timed out can still arrive, after later ones. So each page that a browser opens
-# has a random name and counts its requests. A request's `sent` field ends with its own
-# `name:count`, after the counts of any earlier pages whose unsent answers it has taken over.
-# `Submission.requests` stores the highest count of each page, with the page that wrote last at the
-# end.
+# A request that has timed out can still arrive, after later ones. To detect that, each page that a
+# browser opens gets a random name and numbers its requests. A request's `sent` field ends with
+# `name:count`, such as `k3f:7`. If the page has recovered unsent answers from earlier pages, their
+# `name:count` pairs come first. `Submission.requests` stores the highest count from each page, and
+# the page that wrote most recently comes last.
 
 
 def _arrived_late(request: str, stored: str) -> bool:
-    """Whether this request, or a later request from the same page, has already been stored."""
+    """Whether this request, or a later request from the same page, has already been stored.
+
+    Both arguments are lists of `page:count`, such as "k3f:7 x9a:2". The last pair in `request` is
+    the request's own.
+    """
     own = _request_counts(request.rpartition(" ")[2])
     return any(count <= _request_counts(stored).get(page, -1) for page, count in own.items())
 
 
 def _follows_own_write(request: str, stored: str) -> bool:
-    """Whether the last stored write came from this page, which may never have got the response."""
+    """Whether the last stored write came from the same browser page as this request.
+
+    That page may never have got the response, and so may still send an old version number. Both
+    arguments are lists of `page:count`, such as "k3f:7 x9a:2".
+    """
     last = _request_counts(stored.rpartition(" ")[2])
     return any(count <= _request_counts(request).get(page, -1) for page, count in last.items())
 
 
 def _with_request(request: str, stored: str) -> str:
-    """Return the stored counts with this request's counts added."""
+    """Merge two lists of `page:count`, such as "k3f:7 x9a:2", keeping each page's highest count.
+
+    The request's pages move to the end, and only the last `_MOST_PAGES` pages are kept.
+    """
     counts = _request_counts(stored)
     for page, count in _request_counts(request or "unnamed:0").items():
         counts[page] = max(count, counts.pop(page, 0))

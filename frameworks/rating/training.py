@@ -25,7 +25,10 @@ def choose(rater: Rater, number: int) -> Assignment | None:
 
 
 def step_of(submission: Submission) -> tuple[int, int] | None:
-    """Return (2, 5) for the second of five conversations of practice or of the qualification."""
+    """Return how far into practice or the qualification test this submission is.
+
+    For example, (2, 5) is the second of five conversations. In other phases, return None.
+    """
     rater = submission.rater
     if submission.phase == Phase.PRACTICE:
         had, left = rater.submissions.filter(phase=Phase.PRACTICE), practice.remaining(rater)
@@ -40,8 +43,8 @@ def step_of(submission: Submission) -> tuple[int, int] | None:
 def has_just_passed(rater: Rater) -> bool:
     """Whether the rater has passed the qualification, and finished no conversation since.
 
-    Pages announce the pass for all of that time. A message that was shown only once would be lost
-    if the connection dropped.
+    Pages show a "you passed" notice for as long as this is true. A notice that was shown only once
+    would be lost if the connection dropped.
     """
     if rater.qualification != Qualification.PASSED:
         return False

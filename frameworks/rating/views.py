@@ -125,7 +125,8 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "rating/changes.html", context)
     rater.codebook_read = max(rater.codebook_read, _version_shown(request, rater))
     rater.save(update_fields=["codebook_read"])
-    # A conversation that the rater has open may have become an example, whose gold they have read.
+    # Cancel the rater's draft of any conversation that has become an example in the codebook,
+    # because they have now read its correct answer.
     begun = rater.submissions.filter(status=Status.DRAFT, phase=Phase.MAIN)
     if begun.filter(conversation__is_example=True).update(status=Status.LAPSED):
         return navigation.redirect_to_next(rater)
@@ -133,13 +134,13 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _version_shown(request: HttpRequest, rater: Rater) -> int:
-    """Return the version of the codebook that the form's page showed, or else the present one."""
+    """Return the codebook version that the posted form showed, by default the current version."""
     sent, present = request.POST.get("codebook", ""), rater.study.codebook_number
     return min(max(int(sent[:9]), 1), present) if sent.isdecimal() else present
 
 
 def _back_to_rating(request: HttpRequest, rater: Rater) -> HttpResponse:
-    """Return to the conversation whose number is in the query's `from`, or go to the next step."""
+    """Redirect to the conversation numbered in `?from=`, by default to the rater's next step."""
     if (number := request.GET.get("from", "")).isdecimal():
         return redirect("rate", rater.study.slug, int(number[:9]))
     return navigation.redirect_to_next(rater)
@@ -183,7 +184,8 @@ def unfinished_changes(rater: Rater) -> dict[str, Any]:
     return {
         "owner": navigation.owner_mark(rater),
         "words": script_words(),
-        # In an open study the page asks the rater to submit these, so list only those that can be.
+        # In an open study, the page asks the rater to submit these edits. So leave out any that can
+        # no longer be submitted.
         "unsubmitted": [
             one
             for one in corrected.exclude(number=None)
@@ -212,7 +214,7 @@ def _situation(rater: Rater) -> str:
 @login_required
 @never_cache
 def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
-    """Let a rater leave the study, and choose whether what they have given may still be used."""
+    """Let a rater leave the study, and choose whether their data may still be used."""
     rater = navigation.rater_of(request, slug)
     has_answered, ratings = _has_answered(rater), request.POST.get("ratings")
     if ratings in ("keep", "drop") or (request.method == "POST" and not has_answered):
@@ -236,9 +238,10 @@ def _has_answered(rater: Rater) -> bool:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Answer 404, unless the address has a former short name of one of the rater's studies.
+    """Answer 404, or redirect if the URL has an old slug of one of the user's studies.
 
-    The redirect keeps a form's method and answers, so that open pages go on saving.
+    The redirect preserves the method and POST data, so that a page opened before the study was
+    renamed can still save.
     """
     route = request.resolver_match
     if route and route.route.startswith("rate/") and request.user.is_authenticated:

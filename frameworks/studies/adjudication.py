@@ -1,4 +1,7 @@
-"""Setting gold by hand, and taking it back. The raters' own values are never touched."""
+"""Adjudication: setting a reference ("gold") answer by hand, and undoing that.
+
+The raters' own values are never changed.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -18,7 +21,7 @@ _ExampleKey = tuple[str, str, int]  # a conversation's match key, a dimension's 
 
 
 def version_of(gold_set: GoldSet, conversation: Conversation) -> int:
-    """Return a number that rises whenever this conversation's gold is set or taken back."""
+    """Return a number that rises whenever this conversation's adjudications change."""
     history = gold_set.adjudications.filter(conversation=conversation)
     return sum(history.aggregate(made=Count("pk"), ended=Count("ended_at")).values())
 
@@ -44,10 +47,10 @@ def adjudicate(
     user: User,
     version: int,
 ) -> None:
-    """Set the gold of these items. A value of None takes an earlier decision back.
+    """Set reference ("gold") answers by hand. A value of None cancels an earlier decision.
 
-    `version` is the `version_of` the conversation when the adjudicator opened it. If that is out of
-    date, nothing is saved.
+    `version` is what `version_of` returned when the adjudicator opened the page. If the gold has
+    changed since then, the save is refused.
     """
     study = gold_set.study
     study.require_open()
@@ -102,9 +105,10 @@ def adjudicate(
 
 @transaction.atomic
 def adjudicate_many(study: Study, new: list[Adjudication], replaced: list[int], user: User) -> None:
-    """Store imported gold that has passed `check_one`, and end the adjudications it replaces.
+    """Store imported adjudications, and end the earlier ones whose primary keys are `replaced`.
 
-    The caller must have held the study's lock since it looked up `replaced`.
+    Each of `new` must have passed `check_one`. The caller must have held the study's lock since it
+    looked up `replaced`.
     """
     Adjudication.objects.filter(pk__in=replaced).update(ended_at=timezone.now(), ended_by=user)
     for one in new:
@@ -115,7 +119,7 @@ def adjudicate_many(study: Study, new: list[Adjudication], replaced: list[int], 
 
 
 def _update_examples(study: Study, new: list[Adjudication]) -> None:
-    """Give each example whose gold has changed the new value and reason."""
+    """Update each example in the codebook to which a `new` adjudication gives another value."""
     examples = _examples(study)
     decided = _by_example_key(new) if examples else {}
     changed = False
@@ -134,9 +138,10 @@ def _examples(study: Study) -> dict[_ExampleKey, Example]:
 
 
 def _by_example_key(decisions: Iterable[Adjudication]) -> dict[_ExampleKey, Adjudication]:
-    """Key the decisions as examples are keyed, keeping only those of the default gold set.
+    """Index adjudications by (conversation, dimension, turn), to match them to codebook examples.
 
-    Examples follow that gold set alone.
+    Only adjudications in the default gold set are included, because examples take their values from
+    that set alone.
     """
     return {
         (one.conversation.match_key, one.dimension.key, one.turn): one

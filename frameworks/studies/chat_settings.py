@@ -1,4 +1,4 @@
-"""Making a study one with chats, and changing its limits."""
+"""Turning on participants' chats with an assistant in a study, and changing the chats' limits."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ SWITCHED_ON = "This is now a study with chats: its raters of kind self chat, and
 
 @transaction.atomic
 def switch_on(study: Study, with_usual_questions: bool = True) -> None:
-    """Make the study one with chats. Its raters of kind self are then participants."""
+    """Turn on chats in the study. Its raters of kind `SELF` then chat, and rate their own chats."""
     locks.lock_all_writes(study)
     given = Submission.objects.filter(rater__study=study, origin=Origin.BROWSER)
     if study.has_examples or given.filter(rater__kind=Kind.SELF).exists():
@@ -31,7 +31,7 @@ def switch_on(study: Study, with_usual_questions: bool = True) -> None:
 
 
 def switch_on_if_meant(study: Study) -> bool:
-    """Switch chats on if the study has both an assistant and an invited rater of kind self.
+    """Turn on chats if the study has both an assistant and an invited rater of kind `SELF`.
 
     Returns whether chats were switched on by this call.
     """

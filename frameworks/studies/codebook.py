@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from frameworks.models import Codebook, Example, Framework, Judge, Origin, Status, Study, Submission
 from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
 
-# a text in pieces, each with whether it differs from the other version
+# A text split into pieces for a diff. Each piece is paired with whether it has changed.
 Runs = list[tuple[str, bool]]
 _MOST_WORDS = 3000  # Longer texts are shown unmarked, since comparing takes quadratic time.
 _CONTENT = ("framework", "dimensions", "guidelines", "examples")
@@ -21,8 +21,9 @@ _CONTENT = ("framework", "dimensions", "guidelines", "examples")
 def record(study: Study, examples: list[Example] | None = None) -> None:
     """Store a new version of an open study's codebook, if its texts or examples have changed.
 
-    If nobody can have read the latest version, that version is overwritten instead. `examples` of
-    None keeps the present examples. The caller holds the study's locks.
+    If no rater or LLM judge can have read the latest version yet, that version is overwritten
+    instead. If `examples` is None, the present examples are kept. The caller must hold the study's
+    locks.
     """
     stored = Study.objects.select_related("framework").get(pk=study.pk)
     last = stored.codebooks.last()
@@ -51,7 +52,8 @@ def record(study: Study, examples: list[Example] | None = None) -> None:
 def mark_examples(study: Study) -> bool:
     """Mark the conversations that are examples in any version, and return whether there are any.
 
-    A removed example stays marked, and so is given to no rater, because raters have read its gold.
+    A marked conversation is not assigned to raters. It stays marked after it is removed from the
+    examples, because raters have already read its correct answer.
     """
     versions = study.codebooks.values_list("examples", flat=True)
     keys = {one["conversation"] for examples in versions for one in examples}

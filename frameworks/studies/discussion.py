@@ -29,12 +29,12 @@ def open_discussion(conversation: Conversation) -> None:
 
 
 def drop_corrections(submissions: QuerySet[Submission]) -> None:
-    """Discard the drafts of corrections to these submissions, which can no longer be changed."""
+    """Discard any unsubmitted edits to these submissions. Call this when they become read-only."""
     submissions.filter(status=Status.SUBMITTED).update(draft=None)
 
 
 def open_to(rater: Rater) -> QuerySet[Submission]:
-    """Return a member's submissions whose conversations they may discuss."""
+    """Return the rater's submissions that are open for discussion, if the rater is on a panel."""
     if not (rater.is_counted and rater.gold_sets.exists()) or rater.withdrawn_at:
         return Submission.objects.none()
     own = rater.submissions.filter(status=Status.SUBMITTED).exclude(phase=Phase.PRACTICE)

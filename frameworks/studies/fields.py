@@ -34,9 +34,10 @@ def read_fields(study: Study, conversations: QuerySet[Conversation] | None = Non
 
 
 def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]:
-    """Yield the name and values of each field that is named in `usual`, in that list's order.
+    """Yield the name and values of each field named in `usual`, in the order of those names.
 
-    Case and punctuation are ignored, so columns that two files spelled differently are one field.
+    `usual` is a space-separated list, such as "contextid promptid". Case and punctuation are
+    ignored, so the columns `Context ID` and `context_id` are merged into one field.
     """
     for wanted in usual.split():
         if names := sorted(name for name in fields if _bare(name) == wanted):
@@ -44,7 +45,10 @@ def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]
 
 
 def usual_value(metadata: Mapping[str, str], usual: str) -> str:
-    """Return the value of the first name in `usual` that the metadata has, or an empty text."""
+    """Look up each name in `usual` in the metadata, and return the first value found, or "".
+
+    `usual` is a space-separated list. The case and punctuation of the metadata's keys are ignored.
+    """
     by_name = {_bare(name): value for name, value in metadata.items() if value}
     return next((by_name[name] for name in usual.split() if name in by_name), "")
 
@@ -55,7 +59,7 @@ def _bare(name: str) -> str:
 
 
 def group_key(value: str) -> str:
-    """Return a key that all spellings of a group share.
+    """Normalise a value, so that different spellings of it fall into the same group.
 
     `Jais` and `jais ` are one group, but `gpt-4.1` and `gpt-41` are two.
     """
@@ -63,7 +67,7 @@ def group_key(value: str) -> str:
 
 
 def as_groups(values: Values) -> Values:
-    """Replace the spellings of each group, as `group_key` matches them, by a single spelling."""
+    """Give one spelling to values that have the same `group_key`, such as `Jais` and `jais `."""
     folded = {value: group_key(value) for value in sorted(set(values.values()))}
     spellings = {key: value.strip() for value, key in folded.items()}
     return {pk: spellings[folded[value]] for pk, value in values.items()}

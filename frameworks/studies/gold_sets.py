@@ -60,7 +60,10 @@ def save_gold(
 
 @transaction.atomic
 def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
-    """Delete a gold set, unless it has more `adjudications` than the user agreed to lose."""
+    """Delete a gold set with its adjudications.
+
+    `adjudications` is how many of them the user agreed to lose. If there are more, this refuses.
+    """
     study = gold.study
     locks.lock_study(study)
     if (count := gold.adjudications.count()) > adjudications:
@@ -72,7 +75,7 @@ def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
 
 
 def gold_conversations(study: Study, compared: bool = False) -> ConversationQuerySet:
-    """Return the conversations that have text, and gold in the default set.
+    """Return the conversations that have text and reference answers in the default gold set.
 
     With `compared`, at least two members must have rated each conversation. The order is shuffled,
     so that the first few are a fair sample, but it is the same for every rater.

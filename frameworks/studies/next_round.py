@@ -33,10 +33,10 @@ _COPIED_RATER_FIELDS = ("name", "kind", "pooled", "user_id")
 
 @transaction.atomic
 def start_next_round(previous: Study, slug: str, name: str = "", fresh: int | None = None) -> Study:
-    """Make a new round with the same conversations, or with a number of `fresh` ones.
+    """Create the study's next round. By default it has the same conversations as `previous`.
 
-    Fresh conversations are drawn from those that no person has rated. With `fresh=0` the round
-    starts empty, so that conversations can be imported into it.
+    If `fresh` is a number, the round instead gets that many conversations, drawn from those that no
+    person has rated. With `fresh=0` it starts empty, so that conversations can be imported into it.
     """
     locks.lock_site()
     locks.lock_study(previous)
@@ -116,9 +116,10 @@ def _copy_fresh(previous: Study, study: Study, size: int) -> None:
 def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
     """Copy the raters who still take part. Return each copy by the original's primary key.
 
-    Judges are left behind, because their prompts have the old wording. So are crowd workers, who
-    join by a study's own link, unless they are in a gold set. So are participants in chats, because
-    the new round would give them other participants' chats.
+    Three kinds of rater are not copied. LLM judges are not, because their prompts have the old
+    wording. Crowd workers are not, unless they are in a gold set, because they join each study by
+    its own link. Chat participants are not, because the new round would give them other
+    participants' chats.
     """
     staying = previous.raters.filter(
         excluded_at=None, withdrawn_at=None, erased_at=None, judge=None, pool=None
@@ -139,10 +140,10 @@ def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
 
 
 def _copy_what_was_seen(previous: Study, study: Study, raters: dict[int, Rater]) -> None:
-    """Record in the new round which gold each rater saw in practice, and which gold is set aside.
+    """Copy two records to the new round: each rater's practice, and the set-aside conversations.
 
-    A rater then never rates a conversation whose gold they know, and a judge is never tuned on gold
-    that is kept for testing it.
+    A rater is then never given a conversation whose correct answers they saw in practice. An LLM
+    judge is never tuned on a conversation that is set aside for testing it.
     """
     practised = Submission.objects.filter(rater__in=raters, status=Status.PRACTISED)
     for rater, key in practised.values_list("rater", "conversation__match_key"):
@@ -167,7 +168,8 @@ def _copy_samples(previous: Study, study: Study, raters: dict[int, Rater]) -> No
     for sample in samples:
         drawn, given = list(sample.drawn.all()), list(sample.raters.all())
         sample.pk, sample.study = None, study
-        # A draw records the last conversation that existed then, so point it at the copy.
+        # `last` is the highest primary key among the conversations at the time of the draw. Convert
+        # it to the primary key of the matching copy in the new round.
         for draw in sample.draws:
             draw["last"] = max((copies[pk] for pk in copies if pk <= draw["last"]), default=0)
         sample.save()

@@ -23,7 +23,7 @@ from frameworks.models.database import sql
 
 
 def offered_to(rater: Rater) -> ConversationQuerySet:
-    """Return the conversations that have room for the rater, including any already rated."""
+    """Return the conversations that are open to the rater, including any already rated."""
     study, samples = rater.study, samples_of(rater)
     usual = study.conversations.with_text() if works_apart(rater) else needing_raters(study)
     if not samples:
@@ -35,11 +35,15 @@ def offered_to(rater: Rater) -> ConversationQuerySet:
 
 
 def works_apart(rater: Rater) -> bool:
-    """Whether the rater is a panel member whom the study exempts from places and from its cap."""
+    """Whether the rater is on the default panel, in a study that assigns its panel separately.
+
+    The study's limits on raters per conversation and on conversations per rater then do not apply
+    to this rater.
+    """
     return rater.study.panel_apart and rater.gold_sets.filter(is_default=True).exists()
 
 
-# The study's places
+# A study's places: each conversation has one for every rater that it needs
 
 
 def needing_raters(study: Study) -> ConversationQuerySet:
@@ -68,9 +72,10 @@ def is_common(study: Study) -> Q:
 
 
 def with_places_taken(study: Study, reserved: bool = True) -> QuerySet:
-    """Annotate each conversation with how many places are `taken`, leaving out practice ones.
+    """Annotate the conversations with `taken`: how many raters have rated or reserved each.
 
-    If `reserved` is false, only submitted ratings count, and drafts do not.
+    Practice conversations are left out. If `reserved` is false, only submitted ratings count, and
+    drafts do not.
     """
     is_holder = Exists(_holders(study).filter(pk=OuterRef("rater")))
     takes_place = Q(status=Status.SUBMITTED) | (is_reserved() if reserved else Q())
@@ -83,24 +88,25 @@ def with_places_taken(study: Study, reserved: bool = True) -> QuerySet:
 def has_free_place(study: Study) -> Q:
     """Return a filter on `with_places_taken` for the conversations that need another rater.
 
-    In a nearly full study, the filter spares the database from counting those known to be full.
+    If few conversations still need raters, the filter also names them by primary key. The database
+    can then skip counting the raters of all the others.
     """
     known = _still_valid(study) if is_nearly_full(study) else None
     return (Q(pk__in=known.conversations) if known else Q()) & Q(taken__lt=study.raters_each)
 
 
 def is_reserved() -> Q:
-    """Return a filter for the drafts whose reservation still holds a place."""
+    """Return a filter for the drafts that still reserve their conversation for the rater."""
     return Q(status=Status.DRAFT, reserved_until__gt=timezone.now(), rater__withdrawn_at=None)
 
 
 def _with_places(study: Study) -> QuerySet:
-    """Return the conversations that have places: all with text, apart from practice ones."""
+    """Return the conversations that need a quota of raters: all with text, except for practice."""
     return study.conversations.with_text().exclude(match_key__in=study.practice)
 
 
 def _holders(study: Study) -> QuerySet[Rater]:
-    """Return the raters whose work takes places."""
+    """Return the raters who count towards the number of raters that a conversation needs."""
     holders = study.raters.counted().filter(pooled=False).exclude(kind__in=[Kind.LLM, Kind.SELF])
     return holders.exclude(gold_sets__is_default=True) if study.panel_apart else holders
 
@@ -112,7 +118,7 @@ def _counting(conversations: QuerySet, submissions: QuerySet[Submission]) -> Que
     return conversations.annotate(taken=Coalesce(Subquery(count), 0))
 
 
-# A sample's places
+# A sample's places: each of its conversations has one for every rater that it needs
 
 
 def samples_of(rater: Rater) -> list[Sample]:
@@ -131,7 +137,10 @@ def is_limited_to(samples: list[Sample]) -> bool:
 
 
 def with_free_place(sample: Sample) -> QuerySet:
-    """Return the sample's conversations that need another rater, with their places `taken`."""
+    """Return the sample's conversations that need another rater.
+
+    Each is annotated with `taken`: how many of the sample's raters have rated or reserved it.
+    """
     held = Submission.objects.filter(
         Q(status=Status.SUBMITTED) | is_reserved(), rater__in=sample.raters.counted()
     )
@@ -140,21 +149,25 @@ def with_free_place(sample: Sample) -> QuerySet:
 
 
 def has_free_place_in(samples: list[Sample]) -> Q:
-    """Return a filter for the conversations that have a free place in one of these samples."""
+    """Return a filter for the conversations that need another rater in one of these samples."""
     return Q(*(Q(pk__in=with_free_place(one).values("pk")) for one in samples), _connector=Q.OR)
 
 
 # Remembering which conversations are not full
 #
-# Counting the places of a whole study takes longer the larger the study is. So each process
-# remembers the conversations that submitted work has not yet filled, and counts only those. A full
-# conversation stays full until a rater stops holding places, a setting changes, or an import is
-# made or undone. The whole study is then counted again.
+# Counting the raters of every conversation is slow in a large study. So each process caches the
+# conversations that still lack submitted ratings, and recounts only those. The cache is dropped
+# when a full conversation may need raters again: a rater's work stops counting, a setting changes,
+# or an import is made or undone.
 
 
 @dataclass(frozen=True)
 class _Unfilled:
-    """The conversations that were not full at a revision, with that revision's rules and raters."""
+    """A cached list of the conversations that still needed raters at one revision of a study.
+
+    `rules` and `holders` are the settings and the counted raters at that time. They show whether
+    the list is still valid.
+    """
 
     conversations: list[int]
     revision: int
@@ -162,18 +175,20 @@ class _Unfilled:
     holders: frozenset[int]
 
 
-_FEW = 300  # A study with no more unfilled conversations than this counts as nearly full.
+_FEW = 300  # A study is "nearly full" when at most this many conversations still need raters.
 _remembered: dict[UUID, _Unfilled] = {}  # by the study's uid
 
 
 def unfilled(study: Study) -> list[int]:
-    """List every conversation that may have a free place. Some of those may be full by now.
+    """List the primary keys of the conversations that may still need raters.
 
-    Call this under the lock on the study's row, which keeps raters and imports from changing.
+    The list is cached, so some of them may have enough raters by now. Call this while holding the
+    lock on the study's row, which keeps raters and imports from changing.
     """
     known = _still_valid(study)
-    # A submit raises the revision by one and fills at most one conversation. So the remembered
-    # list is reused for as long as three quarters of its conversations must still be unfilled.
+    # Reuse the cached list while at least three quarters of it must still need raters. Each submit
+    # raises the revision by one and completes at most one conversation, so the rise in the revision
+    # is an upper bound on the number completed.
     if known and study.revision - known.revision <= len(known.conversations) // 4:
         return known.conversations
     rules, holders = _rules(study), _holder_keys(study)
@@ -186,13 +201,16 @@ def unfilled(study: Study) -> list[int]:
 
 
 def is_nearly_full(study: Study) -> bool:
-    """Whether `unfilled` last found so few conversations that reading all of them is quick."""
+    """Whether so few conversations needed raters at the last count that reading them is quick."""
     known = _remembered.get(study.uid)
     return known is not None and len(known.conversations) <= _FEW
 
 
 def _still_valid(study: Study) -> _Unfilled | None:
-    """Return what `unfilled` remembered, unless a full conversation may since have a free place."""
+    """Return the cached list of conversations that need raters, or None if it may be incomplete.
+
+    It may be incomplete if settings or imports have changed, or if a rater has stopped counting.
+    """
     known = _remembered.get(study.uid)
     if known and known.rules == _rules(study) and known.holders <= _holder_keys(study):
         return known
@@ -200,7 +218,10 @@ def _still_valid(study: Study) -> _Unfilled | None:
 
 
 def _rules(study: Study) -> tuple[Any, ...]:
-    """Return the settings that decide which places are taken, and the counts of imports."""
+    """Return the values whose change invalidates the cache of conversations that need raters.
+
+    These are three of the study's settings, and the numbers of imports made and undone.
+    """
     counts = "SELECT COUNT(*), COUNT(undone_at) FROM {importrun} WHERE study_id = %s"
     [(made, undone)] = sql.rows(counts, study.pk)
     return study.raters_each, study.imports_take_places, tuple(study.practice), made, undone

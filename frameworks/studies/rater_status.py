@@ -50,8 +50,9 @@ def exclude(rater: Rater, reason: str, user: User) -> None:
 def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
     """Reverse an exclusion.
 
-    If the rater forbade the use of their ratings, only that is reversed, and only if
-    `rater_agrees`. An exclusion by a manager then remains, until this is called again.
+    A rater can be excluded by a manager, at their own request, or both. Their own request is
+    reversed only with `rater_agrees`. If both apply, the first call reverses their request, and a
+    second call the manager's exclusion.
     """
     lock(rater)
     rater.study.require_open()
@@ -93,7 +94,10 @@ def note(rater: Rater, user: User | None, text: str) -> None:
 
 
 def refresh_reports(study: Study) -> None:
-    """Make open reports reload after a change that moves no figure, even in a closed study."""
+    """Increase the study's revision, so that report pages reload.
+
+    This works even in a closed study, so use it only for changes that affect no statistic.
+    """
     Study.objects.filter(pk=study.pk).update(revision=F("revision") + 1)
     study.refresh_from_db(fields=["revision", "state"])
 
@@ -114,8 +118,8 @@ def even_if_closed(study: Study) -> Iterator[None]:
 def discard_exports(study: Study) -> None:
     """Delete the stored exports that may include this study.
 
-    An export that names a slug which no other study has is deleted too, since that may be an
-    earlier slug of this study.
+    An export is kept only if every slug in it belongs to another study. An unknown slug may be one
+    that this study had before it was renamed.
     """
     others = set(Study.objects.exclude(pk=study.pk).values_list("slug", flat=True))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
@@ -132,7 +136,10 @@ def lock(rater: Rater) -> None:
 
 
 def change(rater: Rater, **fields: Any) -> None:
-    """Set fields of a locked rater, and update pools and open reports."""
+    """Set fields of a rater whom the caller has locked, and make report pages reload.
+
+    If this changes whether the rater's ratings count, the pools' mean ratings are recalculated.
+    """
     was_counted = rater.is_counted
     Rater.objects.filter(pk=rater.pk).update(**fields)
     vars(rater).update(fields)

@@ -23,8 +23,8 @@ REFERENCE = "reference"  # the name of the "system" whose replies were written b
 REFERENCE_NAMES = (
     "reference referencereply referenceresponse referencetext humanreference goldreply"
 )
-# The user's first message if the supporter spoke first. It suggests no language, and it is not
-# empty, because some endpoints refuse an empty message.
+# A filler for the user's first message, when a conversation starts with the supporter. It suggests
+# no language, and it is not empty, because some endpoints refuse an empty message.
 _SILENCE = "..."
 # how R, pandas and Excel write a missing value
 _MISSING = {"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "-"}
@@ -51,7 +51,10 @@ def references_in(cell: str) -> list[str]:
 
 
 def split(turns: Sequence[Turn]) -> tuple[list[Turn], str]:
-    """Return the turns up to the seeker's last, and the text of the reply, which may be empty."""
+    """Split a conversation after the seeker's last turn.
+
+    Return the turns up to that point, and the text of the reply that follows, which may be empty.
+    """
     end = _after_last(turns, Role.SEEKER.value)
     return list(turns[:end]), "\n".join(turn["text"] for turn in turns[end:])
 
@@ -64,8 +67,8 @@ def up_to_last_reply(turns: Sequence[Turn]) -> Sequence[Turn]:
 def with_reply(context: Sequence[Turn], reply: str) -> list[Turn]:
     """Return a conversation made of the context and one turn of reply.
 
-    All systems' conversations are made in this way, so that a rater cannot tell them by their
-    shape.
+    Every system's reply is attached in this same way, so that the layout of the turns does not tell
+    a rater which system wrote it.
     """
     return [*context, Turn(role=Role.SUPPORTER.value, text=reply)]
 
@@ -77,7 +80,10 @@ def worked_on(conversations: Iterable[Conversation]) -> list[Conversation]:
 
 
 def as_messages(turns: Sequence[Turn]) -> Messages:
-    """Write messages that alternate and begin with the user's, as many chat templates insist."""
+    """Convert turns to chat messages that alternate in role and begin with the user's.
+
+    Many models' chat templates require that order.
+    """
     if turns and turns[0]["role"] != Role.SEEKER:
         turns = [Turn(role=Role.SEEKER.value, text=_SILENCE), *turns]
     return [

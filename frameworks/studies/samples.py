@@ -2,7 +2,7 @@
 
 A hash of the seed and a conversation's id gives each conversation a random number, and a sample
 takes the lowest numbers in each stratum. So a seed gives the same sample on any computer and in any
-order of import, and extending a sample adds just what a larger first draw would have held.
+order of import. Extending a sample gives the same result as drawing the larger sample at the start.
 """
 
 import hashlib
@@ -84,10 +84,11 @@ def delete(sample: Sample) -> None:
 
 
 def is_rated(sample: Sample) -> bool:
-    """Whether the sample has ratings that could serve as its gold.
+    """Whether the sample has ratings that could serve as its reference ("gold") answers.
 
-    Such a sample may not be drawn again, or a researcher could redraw until the result suits them.
-    A judge's ratings do not count, and nor do ratings that a crowd gave before the first draw.
+    Such a sample may not be drawn again, so that a researcher cannot redraw until the result suits
+    them. An LLM judge's ratings do not count, and nor do ratings that a crowd gave before the first
+    draw.
     """
     could_be_gold = (
         Q(rater__samples=sample)
@@ -112,7 +113,8 @@ def _require_unrated(sample: Sample, action: str) -> None:
 def _extend(sample: Sample, size: int, values: Values) -> None:
     """Add conversations until the sample has this size, evenly across the strata in `values`."""
     study = sample.study
-    # A study with no texts at all is rated elsewhere, and its ratings are imported.
+    # Draw only conversations that have text, unless none has. Such a study was rated elsewhere, and
+    # only its ratings were imported.
     among = study.conversations.with_text() if study.with_text else study.conversations.all()
     keys = dict(among.values_list("pk", "match_key"))
     strata = {pk: values.get(pk, "") for pk in keys}
@@ -124,7 +126,7 @@ def _extend(sample: Sample, size: int, values: Values) -> None:
     for pk in sorted(keys.keys() - before.keys(), key=numbers.__getitem__):
         counts[strata[pk]] += 1
         ranks[pk] = counts[strata[pk]]
-    # Every stratum gives its first conversation, then every one its second, and so on.
+    # Take one conversation from each stratum, then a second from each, and so on.
     chosen = [*before, *sorted(ranks, key=ranks.__getitem__)][:size]
 
     now = timezone.now().isoformat()
@@ -161,7 +163,7 @@ def _check_extension(sample: Sample, size: int, strata: Values, before: Values) 
 
 
 def _chances(chosen: list[int], strata: Values, lasts: list[int]) -> dict[int, float]:
-    """Return each chosen conversation's chance of being drawn: the share drawn of its stratum.
+    """Return each chosen conversation's chance of being drawn: number drawn / stratum size.
 
     `lasts` holds the highest primary key at each draw. Conversations that were imported between two
     draws missed the earlier draw, so their share is counted separately.
@@ -179,9 +181,11 @@ def _chances(chosen: list[int], strata: Values, lasts: list[int]) -> dict[int, f
 def give(
     sample: Sample, raters: Sequence[Rater], each: int | None = None, is_mixed_in: bool = False
 ) -> None:
-    """Give the sample to these raters. `each` of them rate each conversation, or by default all.
+    """Assign the sample to these raters.
 
-    Unless the sample `is_mixed_in` with their other work, the raters get nothing else.
+    `each` is how many of them rate each conversation, by default all of them. With `is_mixed_in`,
+    the sample is mixed into their other work. Without it, they get no conversations from outside
+    their samples.
     """
     locks.lock_all_writes(sample.study)
     if not_people := [r.name for r in raters if r.kind == Kind.LLM or r.pooled]:
@@ -203,7 +207,7 @@ def give(
 
 
 def _take_back_other_work(raters: Sequence[Rater]) -> None:
-    """Take back each open conversation from outside a rater's samples that has no answer yet."""
+    """Cancel the raters' empty drafts of conversations that are not in one of their samples."""
     for rater in raters:
         untouched = rater.submissions.filter(
             status=Status.DRAFT, phase__in=[Phase.MAIN, Phase.CHECK], draft__isnull=True

@@ -64,7 +64,7 @@ def suggest_slug(name: str) -> str:
 def copy_conversations(source: Study, study: Study) -> None:
     """Copy the conversations of `source` into an empty study.
 
-    The content note is copied too, unless the study's own note has been edited.
+    The content warning (`content_note`) is copied too, unless the study's own has been edited.
     """
     locks.lock_study(study)
     if study.conversations.exists():
@@ -75,8 +75,8 @@ def copy_conversations(source: Study, study: Study) -> None:
         (Conversation(study=study, **row) for row in rows), batch_size=1000
     )
     copy_contexts(source, study)
-    # A later round needs no copy of how replies were generated: it reads the earlier round's
-    # record.
+    # Copy the records of how replies were generated. A later round does not need them, because it
+    # reads the earlier round's records.
     if not (study.previous_round_id or study.has_chats):
         GeneratedReply.objects.copy(source, study)
     if study.content_note == Study.USUAL_NOTE:
@@ -86,7 +86,10 @@ def copy_conversations(source: Study, study: Study) -> None:
 
 
 def copy_contexts(source: Study, study: Study) -> None:
-    """Copy the contexts that the study lacks, since contexts hold the reference replies."""
+    """Copy the contexts (conversation openings for a model to reply to) that `study` lacks.
+
+    They are needed because they hold the reference replies.
+    """
     rows = source.contexts.values("key", "match_key", "turns", "reference", "metadata")
     copies = (Context(study=study, **row) for row in rows)
     Context.objects.bulk_create(copies, batch_size=1000, ignore_conflicts=True)
@@ -135,8 +138,8 @@ def update_study(study: Study, **fields: Any) -> None:
         )
     if "slug" in changed:
         fields["former_slugs"] = sorted({*stored.former_slugs, stored.slug} - {fields["slug"]})
-    # Only an open study's codebook can be recorded. So a study is closed after that step, and
-    # reopened before it.
+    # `codebook.record` works only on an open study. So closing the study is delayed until after
+    # that call, while reopening it happens before.
     closes = {"state": fields.pop("state")} if fields.get("state") == Study.State.CLOSED else {}
     Study.objects.filter(pk=study.pk).update(**fields, revision=F("revision") + 1)
     if {"guidelines", "state"} & changed:
@@ -147,7 +150,10 @@ def update_study(study: Study, **fields: Any) -> None:
 
 
 def _move_reservations(study: Study, minutes: int) -> None:
-    """Move the ends of reservations, so that a new length also applies to idle raters."""
+    """Shift the end of each existing reservation to match a new length of `minutes`.
+
+    The new length then also applies to idle raters, who would not renew their reservations.
+    """
     locks.lock_all_writes(study)
     if longer := minutes - Study.objects.get(pk=study.pk).reservation_minutes:
         reserved = Submission.objects.filter(rater__study=study).exclude(reserved_until=None)

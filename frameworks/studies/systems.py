@@ -1,6 +1,7 @@
 """Which system wrote each reply, and which context the reply answers.
 
-The field that names the systems can have many names, so looking a field up by name is here too.
+This module also looks up metadata fields by name, since the field that holds the system's name can
+be called many things.
 """
 
 from collections.abc import Iterable, Mapping
@@ -40,7 +41,10 @@ def systems_in(fields: Fields) -> tuple[str, Values]:
 
 
 def field_for_systems(fields: Fields) -> str:
-    """Return the field in which to name a new system, so that it is compared with the others."""
+    """Return the name of the metadata field in which to store a new system's name.
+
+    A field that already names systems is preferred, so that the new system is compared with them.
+    """
     usual = dict(with_usual_names(fields, SYSTEM_NAMES))
     short = (
         n for n, own in usual.items() if max(map(len, own.values()), default=0) <= _LONGEST_NAME
@@ -55,10 +59,10 @@ def system_of(metadata: Mapping[str, str]) -> str:
 
 
 def contexts_of(study: Study, fields: Fields, conversations: Iterable[int]) -> Values:
-    """Return the context of each conversation, covering at least the given `conversations`.
+    """Return a key for each conversation's context: the prompt that its reply answers.
 
-    If a conversation has no context id, the seeker's words serve as its context. A conversation
-    with neither gets an empty text.
+    The key is the context id in the metadata. Without an id it is the seeker's words, and without
+    those it is "". The result covers the given `conversations`, and may cover others too.
     """
     _, contexts = next(with_usual_names(fields, CONTEXT_NAMES), ("", {}))
     if all(pk in contexts for pk in conversations):

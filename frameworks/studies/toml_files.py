@@ -26,7 +26,8 @@ MOST_BYTES = 500_000
 _DEEPEST, _MOST_DIGITS = 16, 18
 _TOO_DEEP = f"its keys, tables or lists are nested more than {_DEEPEST} deep."
 _TOO_MANY_DIGITS = f"it has a number of more than {_MOST_DIGITS} digits."
-# The memory that tomllib needs for a key such as a.b.c grows with the square of its length.
+# These patterns find a dotted key with too many parts before the file is parsed. The memory that
+# tomllib needs for a key such as a.b.c grows with the square of its length.
 _KEY_PART = r"""(?:[A-Za-z0-9_-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{_DEEPEST}}}")
 _TYPE_NAMES = {
@@ -86,9 +87,10 @@ def _check_values(value: Any, depth: int) -> None:
 
 
 def within_size(head: Fields, parts: Iterable[Fields]) -> list[Fields]:
-    """Collect the questions in `parts`, and refuse them once they and `head` exceed `MOST_BYTES`.
+    """Return `parts` as a list, or refuse if they and `head` exceed `MOST_BYTES` as JSON.
 
-    Even a small file can exceed that, because each question gets its own copy of a shared scale.
+    `parts` are a document's questions, and `head` is the rest of it. Even a small file can exceed
+    the limit, because each question gets its own copy of a shared scale.
     """
     found, size = [], 0
     for part in chain([head], parts):

@@ -1,6 +1,6 @@
-"""A rater leaving a study, and a participant taking back what they said.
+"""Withdrawal: a rater leaving a study, and a participant having their chats deleted.
 
-A chat that is taken back is deleted with every copy that Attune has made of it.
+A withdrawn chat is deleted with every copy that Attune has made of it.
 """
 
 import re
@@ -47,7 +47,7 @@ class WithdrawnChats:
                 self._ids[text].add(one.subject)
 
     def has_id(self, key: str, study: Study) -> bool:
-        """Whether an id that the study does not have belonged to a withdrawn chat."""
+        """Whether `key` was the id of a withdrawn chat. It is meant for ids that `study` lacks."""
         studies = self._studies.get(match_key(key), ())
         return bool(studies) and (_is_unique(key) or str(study.uid) in studies)
 
@@ -63,7 +63,8 @@ class WithdrawnChats:
 def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
     """Record a rater's own choice to leave the study.
 
-    In a closed study, a counted rater can leave only if their ratings stay, so no figure changes.
+    A closed study's statistics must not change. So if the rater's ratings count in such a study,
+    they can leave only with `keep_ratings`.
     """
     rater_status.lock(rater)
     if rater.is_counted and not (keep_ratings or rater.study.is_open):
@@ -136,7 +137,8 @@ def erase_copies(
     contexts = [c for c in Context.objects.filter(alike) if withdrawn.has(c.key, c.turns)]
     conversations = Conversation.objects.filter(study__in=every)
     copies = {one for one in conversations.filter(alike) if withdrawn.has(one.key, one.turns)}
-    copies |= {original} if original else set()  # A chat with no text has no hash to match.
+    # Add the original explicitly, since the search above can miss a chat that has no text.
+    copies |= {original} if original else set()
     for context in contexts:
         own = conversations.filter(study__in=[context.study, *context.study.later_rounds])
         copies |= {one for one in own if usual_value(one.metadata, CONTEXT_NAMES) == context.key}
@@ -188,7 +190,7 @@ def _empty(chat: Chat) -> None:
 
 def _erase(conversation: Conversation) -> None:
     for judge in Judge.objects.filter(rater__study=conversation.study):
-        # The judge's prompt quotes the chat, so it is cleared.
+        # If an LLM judge's prompt uses this conversation as an example, clear all its examples.
         if conversation.match_key in judge.examples:
             judge.parts = {name: part | {"examples": ""} for name, part in judge.parts.items()}
             judge.save(update_fields=["parts"])

@@ -1,6 +1,6 @@
 """What a participant can do: start and end a chat, send a message, retry or report a reply.
 
-A request for any of these can arrive twice, and then has its effect once.
+Each action is safe to repeat, because the same request can arrive twice.
 """
 
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ from frameworks.rating.consent import needs_consent
 from frameworks.refusal import Refusal
 from frameworks.storable import storable
 
-# A message whose reply failed does not count towards a chat's limit of messages, up to this many.
+# Up to this many messages whose reply failed do not count towards a chat's limit of messages.
 _MOST_UNANSWERED = 10
 
 
@@ -74,7 +74,11 @@ def counted_chats(rater: Rater) -> set[int]:
 
 
 def may_stop(rater: Rater) -> bool:
-    """Whether the participant may go to the exit questions: they have chatted enough, or cannot."""
+    """Whether the participant may stop chatting and go to the exit questions.
+
+    They must have no chat under way. They must also have rated enough chats, or be unable to start
+    another.
+    """
     allocation, limits = participants.allocation_of(rater), rater.study.chat_settings
     if not allocation or allocation.stopped_at or _why_stopped(rater):
         return False
@@ -115,8 +119,8 @@ def start(rater: Rater) -> Chat:
 def send(chat: Chat, position: int, text: str) -> None:
     """Store a message at this position in the chat, and ask for its reply.
 
-    The checks come before the transaction, because on SQLite every rater's save waits for a
-    transaction to end.
+    The checks run before the transaction starts, to keep it short. On SQLite, an open transaction
+    blocks every other rater's save.
     """
     text, said = storable(text).replace("\r\n", "\n").strip(), chat.said()
     if any((one.position, one.text) == (position, text) for one in said):
@@ -141,7 +145,10 @@ def send(chat: Chat, position: int, text: str) -> None:
 
 
 def try_again(chat: Chat, reply_pk: int) -> None:
-    """Ask again for the last message's reply, if `reply_pk` is its latest try and has failed."""
+    """Ask the assistant again for a reply to the chat's last message.
+
+    Nothing happens unless `reply_pk` is the latest attempt at that reply, and it has failed.
+    """
 
     def failed() -> Message | None:
         last = chat.messages.last()
@@ -163,7 +170,8 @@ def _moved_on() -> Refusal:
 def end(chat: Chat) -> None:
     """End the chat, store it as a conversation, and give that to its participant to rate.
 
-    A chat without any reply leaves nothing to rate. It can end only if no reply is possible.
+    A chat without any reply leaves nothing to rate. Ending such a chat is refused, unless the
+    participant cannot get a reply in it.
     """
     rater, study = chat.rater, chat.rater.study
     locks.lock_study(study)
@@ -189,7 +197,10 @@ def end(chat: Chat) -> None:
 
 
 def _new_conversation(chat: Chat, turns: list[Turn]) -> Conversation:
-    """Store the chat's conversation. The caller locks the study, and bumps its revision."""
+    """Store the chat's turns as a new `Conversation`.
+
+    The caller must lock the study first, and increase the study's revision afterwards.
+    """
     conversations = chat.rater.study.conversations
     last = conversations.aggregate(last=Max("position"))["last"]
     chat.conversation = conversations.create(

@@ -30,7 +30,11 @@ def progress_of(pks: Collection[int]) -> dict[int, Progress]:
 
 
 def event(now: Progress, before: Progress | None = None) -> bytes:
-    """Write an event with the reply's `text`, or only what to `add` to the text sent `before`."""
+    """Encode a reply's progress as a server-sent event.
+
+    If the text continues what was sent `before`, the event holds only the new part, under `add`.
+    Otherwise it holds the whole `text`.
+    """
     grows = before and now.text.startswith(before.text)
     words = {"add": now.text[len(before.text) :]} if before and grows else {"text": now.text}
     data = {"isBusy": now.is_busy, **words}

@@ -53,7 +53,7 @@ def allocation_of(rater: Rater) -> Allocation | None:
 
 
 def current_chat(rater: Rater) -> Chat | None:
-    """Return the chat that is still open, or still has ratings or questions to come."""
+    """Return the participant's unfinished chat: still open, or awaiting ratings or answers."""
     return rater.chats.filter(finished_at=None, withdrawn_at=None).last()
 
 
@@ -64,8 +64,8 @@ def has_finished(rater: Rater) -> bool:
 def next_step(rater: Rater) -> Due | Chat | Submission | None:
     """Return the questionnaire, chat or rating that the participant is in the middle of, if any.
 
-    A chat whose steps are all done is marked as finished here, and so is a participant who has
-    answered the exit questions.
+    As a side effect, this marks a chat as finished once all its steps are done. It also marks the
+    participant as finished once they have answered the exit questions.
     """
     if chat := current_chat(rater):
         if chat.is_open:

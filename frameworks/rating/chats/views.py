@@ -26,7 +26,9 @@ LONGEST_REPORT = 2000
 
 
 def _for_participant(view: View) -> View:
-    """Give a view the signed-in participant, or their chat if the route has a chat's number.
+    """Decorate a view so that it receives the signed-in participant as its second argument.
+
+    If the URL has a chat's number, the view receives that chat instead.
 
     A refusal that the view raises is shown as a message on the same page.
     """
@@ -85,12 +87,12 @@ def index(request: HttpRequest, rater: Rater) -> HttpResponse:
 
 @_for_participant
 def chat(request: HttpRequest, chat: Chat) -> HttpResponse:
-    """Show an open chat, or take a message, a retry or the end of the chat."""
+    """Show an open chat. A POST sends a message, retries a failed reply or ends the chat."""
     rater = chat.rater
     if "message" in request.POST:
         return _send(request, chat)
-    # The page's script asks often, so while the chat is open its requests skip the slower
-    # `next_step`.
+    # Redirect if this chat is not the participant's current step. The check is slow, so it is
+    # skipped for the frequent requests that the page's script makes while the chat is open.
     if not (is_fetch(request) and chat.is_open) and (step := navigation.next_step(rater)) != chat:
         return redirect(navigation.address(rater, step))
     if request.method != "POST":
@@ -104,7 +106,7 @@ def chat(request: HttpRequest, chat: Chat) -> HttpResponse:
 
 @_for_participant
 def reply_events(request: HttpRequest, chat: Chat, position: int) -> HttpResponse:
-    """Send the progress of the reply to the message at this position, as `events` describes."""
+    """Send a server-sent event with the reply so far to the message at `position`."""
     pk = get_object_or_404(chat.messages, position=position).reply.pk
     progress = events.progress_of([pk])[pk]
     response = HttpResponse(events.event(progress), "text/event-stream")

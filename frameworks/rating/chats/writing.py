@@ -61,7 +61,8 @@ class _Stream:
         finally:
             unknown = "It stopped unexpectedly. The server's output says why."
             outcome = outcome or Outcome(Failure.ERROR, unknown)
-            if outcome.failure and not outcome.text:  # Keep the words that the participant saw.
+            # Keep the partial reply that the participant saw before the failure.
+            if outcome.failure and not outcome.text:
                 outcome.text = storable(self.text)
             self.outcome = outcome
 
@@ -106,7 +107,8 @@ class Writer:
                 self.store()
             except Error as error:
                 wait_for_database(error)
-            # The dropped replies get no more heartbeats, so they will be restarted.
+            # After an unexpected error, drop all the replies. They then get no more heartbeats, so
+            # they will be seen as stalled and restarted.
             except Exception:
                 logging.getLogger(__name__).exception("The replies could not be stored.")
                 self.streams.clear()
@@ -115,8 +117,9 @@ class Writer:
 @cache
 def in_this_process() -> Writer:
     """Return this process's one writer, and on first use start its storing thread."""
-    # The storing thread gives up Python's interpreter lock at each query, while it holds SQLite's
-    # write lock. By default it could then wait 5 ms behind each reply's thread, and raters with it.
+    # Make Python switch threads sooner than its default of 5 ms. The storing thread releases the
+    # GIL at each query, while it holds SQLite's write lock. It could otherwise wait 5 ms behind
+    # each reply's thread to get the GIL back, and raters' saves would be blocked for all that time.
     sys.setswitchinterval(0.0005)
     writer = Writer()
     Thread(target=writer.store_forever, daemon=True).start()
@@ -124,7 +127,10 @@ def in_this_process() -> Writer:
 
 
 def _earlier_turns(chat: Chat) -> list[Turn]:
-    """Return the turns of as many of the participant's latest chats as fit, the oldest first."""
+    """Return the turns of the participant's earlier chats, oldest first.
+
+    Only the most recent chats that together fit in `_MOST_REMEMBERED` characters are included.
+    """
     turns: list[Turn] = []
     earlier = chat.rater.chats.filter(number__lt=chat.number, conversation__isnull=False)
     for own in earlier.reverse().values_list("conversation__turns", flat=True):
@@ -146,7 +152,10 @@ def _stop_unwanted(streams: list[_Stream]) -> None:
 
 
 def _store_texts(texts: dict[_Stream, str]) -> None:
-    """Store each reply's text so far. Plain SQL is quicker, and on SQLite raters wait for this."""
+    """Store each reply's text so far.
+
+    This uses plain SQL for speed, because on SQLite the write blocks raters' saves.
+    """
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with transaction.atomic():
         bulk.execute_many(

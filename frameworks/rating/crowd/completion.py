@@ -27,14 +27,18 @@ class Ending:
 
 
 def conclude(participant: Participant) -> Ending:
-    """Work out what to tell the participant. If their part has ended, record the time."""
+    """Return the participant's situation, with their completion code if they have earned one.
+
+    The first time that they get a code, their `finished_at` is recorded.
+    """
     link, state = participant.link, _state(participant)
     if not (ending := Ending(state)).earns_code:
         return ending
     if not participant.has_finished:
         participant.finished_at = timezone.now()
         participant.save(update_fields=["finished_at"])
-    # A code and a URL must come from the same pair, because a completion URL contains its code.
+    # Use the screened-out code and URL together, or the completion code and URL together. Never mix
+    # the pairs, because each URL contains its code.
     if state != "finished" and (link.screened_out_code or link.screened_out_url):
         return Ending(state, link.screened_out_code, link.screened_out_url)
     return Ending(state, link.completion_code, link.completion_url)

@@ -21,7 +21,7 @@ from frameworks.rating import assignment, next_conversation
 from frameworks.rating.crowd import links
 from frameworks.refusal import Refusal
 
-WRONG_RETURNS = 5  # the failed tries at returning that one id is allowed within the time below
+WRONG_RETURNS = 5  # how often one participant id may fail to sign back in within the time below
 _WRONG_RETURNS_WITHIN = timedelta(minutes=15)
 _SHORTEST_SECRET = 16
 
@@ -31,7 +31,7 @@ class TooFast(Refusal):
 
 
 class _NoNewcomer(Refusal):
-    """A refusal to join. A visitor who proves that they have already joined still gets in."""
+    """A refusal to add a new participant. The visitor may still sign in as a returning one."""
 
 
 def is_id(text: str) -> bool:
@@ -117,9 +117,10 @@ def enter(
 
 @transaction.atomic
 def give_return_token(participant: Participant) -> str:
-    """Return the token of a return link, for a manager to send.
+    """Return the token of a link that signs this participant back in, for a manager to send.
 
-    If the participant's access was withdrawn or has lapsed, only this new link restores it.
+    If the participant's access was withdrawn or has expired, it is restored. Their old link and old
+    secret stay invalid.
     """
     rater = Rater.objects.select_for_update(no_key=True).get(pk=participant.rater_id)
     if participant.platform_id is None or rater.erased_at:
@@ -130,7 +131,8 @@ def give_return_token(participant: Participant) -> str:
         rater.save(update_fields=["user"])
         Participant.objects.filter(pk=participant.pk).update(secret_hash="")
     elif links.is_crowd_account(rater.user) and links.has_lapsed(rater.user):
-        # Tokens derive from this random value, so the old link dies.
+        # This stores a new random value as the password. Return tokens are derived from that value,
+        # so the old link stops working.
         rater.user.set_unusable_password()
         rater.user.last_login = timezone.now()
         rater.user.save(update_fields=["password", "last_login"])
@@ -146,7 +148,7 @@ def give_return_token(participant: Participant) -> str:
 
 @transaction.atomic
 def _join(link: CrowdLink, platform_id: str, secret: str, agreed: dict[str, Any]) -> Participant:
-    # Lock the link, so that two newcomers cannot both take the last place, or the same id.
+    # Lock the link, so that two simultaneous newcomers cannot exceed its cap or share an id.
     link = CrowdLink.objects.select_for_update(no_key=True).get(pk=link.pk)
     study = link.study
     # Check for room before checking the id, so that a full study does not reveal which ids took
@@ -177,16 +179,17 @@ def _join(link: CrowdLink, platform_id: str, secret: str, agreed: dict[str, Any]
 def _recognise(link: CrowdLink, platform_id: str, secret: str) -> Participant | None:
     """Return the participant who joined with this id and secret, if a link may sign them in."""
     holders = link.participants.filter(secret_hash=_hash(link.study, secret))
-    # If several participants came with the same secret, it was a fixed part of the address that all
-    # of them were given, and so proves nothing.
+    # Accept the secret only if exactly one participant has it. A secret that several have was a
+    # fixed part of the URL that they were all given, and so proves nothing.
     found = holders.filter(platform_id__iexact=platform_id).first()
     return found if found and holders.count() == 1 and links.account_of(found) else None
 
 
 def _pseudonym(study: Study) -> str:
-    """Make up a random name. Numbered names would recur in other studies.
+    """Make up a random, unused name for a crowd worker, such as `crowd-3fa9c01b`.
 
-    Reports across studies treat raters with the same name as one person.
+    Sequential names would recur in other studies, and reports across studies treat raters with the
+    same name as one person.
     """
     while True:
         name = f"crowd-{secrets.token_hex(4)}"

@@ -43,7 +43,7 @@ def address(token: str, request: HttpRequest) -> str:
 
 
 def is_crowd_account(user: User) -> bool:
-    """Whether the account is of the kind that a crowd link makes: no password, and no admin."""
+    """Whether this is a crowd worker's kind of account: it has no password, and is not staff."""
     return not (user.is_staff or user.has_usable_password())
 
 
@@ -71,7 +71,8 @@ def return_token(participant: Participant) -> str | None:
     user = account_of(participant)
     if user is None or participant.platform_id is None:
         return None
-    # An unusable password is a random string, which makes the proof unique to the account.
+    # For an account without a password, Django stores a random string in `password`. Including it
+    # makes the token unique to this account.
     proof = salted_hmac("crowd return", f"{participant.pk}:{user.password}", algorithm="sha256")
     return f"return-{participant.pk}-{proof.hexdigest()[:32]}"
 

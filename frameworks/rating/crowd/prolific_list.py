@@ -36,11 +36,11 @@ class Finding:
 
     @property
     def exclude_by_default(self) -> bool:
-        """Whether the page ticks this participant for exclusion before the manager chooses.
+        """Whether the participant's "exclude" checkbox starts out ticked for the manager.
 
-        Three kinds are left unticked. Prolific often later approves a participant who timed out but
-        finished. A participant may be missing only because the list is old. And a participant who
-        was screened out was paid, and a manager may have passed them since.
+        It starts unticked in three cases. The participant timed out but finished, which Prolific
+        often approves later. Or they are missing from Prolific's list, which may just be old. Or
+        they were screened out: they were paid, and a manager may have passed them since.
         """
         if self.status == "timedout":
             return not self.participant.has_finished
@@ -50,7 +50,8 @@ class Finding:
     def needs_a_look(self) -> bool:
         """Whether the status may be a reason to exclude the participant.
 
-        "Screened out" is no news if Attune itself sent the participant away with that code.
+        Prolific's status "screened out" is not flagged if Attune itself gave the participant the
+        screened-out code.
         """
         is_expected = self.participant.state in ("screened out", "no work left")
         return self.status in REASONS and not (self.status == "screenedout" and is_expected)

@@ -27,15 +27,18 @@ from frameworks.refusal import Refusal
 # The session key under which each study's return token is kept. A participant has a separate
 # account in each study, so one browser may hold several tokens.
 _RETURN_TOKENS_KEY = "crowd"
-# A cookie that outlasts the session. It gives no access, and only tells the sign-in page not to ask
-# for a password.
+# The name of a cookie that marks a browser as a crowd participant's, and outlasts the session. It
+# gives no access, and only tells the sign-in page not to ask for a password.
 _WAS_PARTICIPANT = "attune_participant"
 _PREVIEWED = 3  # how many conversations a preview shows
 
 
 @never_cache
 def enter(request: HttpRequest, token: str) -> HttpResponse:
-    """Answer a crowd or return link: ask a newcomer for consent, or sign a participant in."""
+    """Handle a visit to a study's public link for crowd workers, or to a worker's return link.
+
+    A newcomer is asked for consent and then joins. A known participant is signed back in.
+    """
     if participant := links.returning(token):
         return _welcome_back(request, participant)
     link = CrowdLink.objects.select_related("study").filter(token=token).first()
@@ -76,7 +79,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
 @login_required
 @never_cache
 def finish(request: HttpRequest, slug: str) -> HttpResponse:
-    """Tell a participant who has nothing to rate why, with their code if they have earned one."""
+    """Tell a participant why they have nothing to rate, and show any completion code."""
     rater = rater_of(request, slug)
     participant = Participant.objects.filter(rater=rater).first()
     if participant is None:
@@ -158,7 +161,7 @@ def _front_page(
 
 
 def _welcome_back(request: HttpRequest, participant: Participant) -> HttpResponse:
-    """Offer a recognised participant a button that signs them in, and act on that button."""
+    """Show a returning participant a button to sign in, and sign them in when they press it."""
     study, error = participant.rater.study, ""
     if request.user == participant.rater.user:
         return redirect("resume", study.slug)
@@ -181,7 +184,10 @@ def _page(
 
 
 def _in_this_browser(request: HttpRequest, link: CrowdLink, platform_id: str) -> Participant | None:
-    """Return the participant who joined in this browser, unless the address has another id."""
+    """Return the participant who has already joined the study in this browser, if any.
+
+    If `platform_id` is given and is not that participant's id, the result is None.
+    """
     found = links.returning(
         request.session.get(_RETURN_TOKENS_KEY, {}).get(str(link.study.uid), "")
     )
@@ -216,7 +222,10 @@ def _has_own_account(request: HttpRequest) -> bool:
 
 
 def _require_agreement_to_sign_out(request: HttpRequest) -> None:
-    """Refuse to replace a user's own account with a participant's, unless they ticked the box."""
+    """Refuse to sign a user out of a regular account, unless they ticked the box that agrees.
+
+    Signing in as a crowd participant would end their present session.
+    """
     if _has_own_account(request) and "switch" not in request.POST:
         raise Refusal(_("Tick the box to sign out, or open this link in a private window."))
 
@@ -224,8 +233,9 @@ def _require_agreement_to_sign_out(request: HttpRequest) -> None:
 def _secret(request: HttpRequest, link: CrowdLink, platform_id: str) -> str:
     """Return the value that will prove who the participant is when they return.
 
-    That is their SESSION_ID. Failing that, it is a random value that the form carries, so that
-    sending the same form twice still gets the participant in.
+    That is the SESSION_ID from the crowd platform, if it is usable. Otherwise it is the random
+    value in the form's `visit` field, so that a form which is sent twice still signs the
+    participant in.
     """
     public = (platform_id, _given(request, "STUDY_ID"), link.token)
     offered = (_given(request, "SESSION_ID"), request.POST.get("visit", ""))

@@ -26,7 +26,10 @@ def is_required(rater: Rater) -> bool:
 
 
 def waits_for_gold(rater: Rater) -> bool:
-    """Whether the rater must wait to qualify, because a later round has too little gold yet."""
+    """Whether the rater's qualification test cannot start yet, for lack of reference answers.
+
+    This happens only in a study's later rounds, until the panel has rated enough conversations.
+    """
     study = rater.study
     if study.previous_round_id is None or not is_required(rater) or rater.gold_sets.exists():
         return False
@@ -93,7 +96,7 @@ def score_if_complete(rater: Rater) -> None:
 
 
 def require_possible(study: Study, practice: Sequence[str], size: int) -> None:
-    """Refuse a qualification that has too few conversations, or on which the panel disagrees.
+    """Refuse a qualification test if too few conversations suit it, or the panel disagrees.
 
     The pass mark is a share of the panel's own kappa, so that kappa must be above zero.
     """

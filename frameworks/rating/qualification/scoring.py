@@ -54,10 +54,11 @@ def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | Non
 def _panel_and_answers(
     study: Study, rater: Rater | None, conversations: list[int]
 ) -> dict[tuple[int, bool], tuple[Panel, Answers]]:
-    """Return the panel and the rater's answers, by dimension and by whether they are of turns.
+    """Return a pair (the panel, the rater's answers) for each dimension that has ratings.
 
-    Without a rater, the panel's gold takes the key of the rater's answers. Only these
-    conversations are read, so that scoring is quick in a study of any size.
+    The key is (the dimension's primary key, whether the ratings are of single turns). If `rater` is
+    None, the panel's gold answers are used instead of a rater's. Only the given `conversations` are
+    read, so that scoring is quick in a study of any size.
     """
     gold_set = gold_sets.chosen(study)
     members = list(gold_set.members.counted().values_list("pk", flat=True)) if gold_set else []

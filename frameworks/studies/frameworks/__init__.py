@@ -1,5 +1,5 @@
 """Frameworks: the dimensions that a study's raters are asked about.
 
 `files.py` reads and writes a framework as TOML, and `changes.py` stores it without spoiling
-existing ratings. `outdated_texts.py` warns the editor of texts that an edit has left behind.
+existing ratings. `outdated_texts.py` finds texts that may need updating after an edit.
 """

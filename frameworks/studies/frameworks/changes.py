@@ -14,7 +14,8 @@ from frameworks.studies import codebook
 from frameworks.studies.toml_files import Fields
 from frameworks.wording import listed
 
-# the fields of a dimension that give an answer its meaning, and so cannot change once it has any
+# These fields of a dimension give its answers their meaning. They cannot change once there are
+# answers.
 _FIXED = ("key", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
 
 
@@ -65,7 +66,7 @@ def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
 def save_framework(
     fields: Fields, dimensions: list[Fields], *, reuse_copy: bool = False
 ) -> tuple[Framework, str]:
-    """Create or update a framework. If it cannot take these dimensions, save a copy instead.
+    """Create or update a framework, or save a copy if the change would invalidate existing data.
 
     Returns the framework, and the reason for the copy or an empty text. With `reuse_copy`, an
     earlier copy that has the same dimensions is updated, and no further copy is made.
@@ -96,7 +97,11 @@ def _locked(key: str) -> Framework | None:
 
 
 def _earlier_copy(wanted: str, dimensions: list[Fields]) -> str:
-    """Return the key of a copy that already has these dimensions, or else the first free key."""
+    """Return the key under which to save a copy of the framework `wanted`.
+
+    The keys `<wanted>_2`, `<wanted>_3` and so on are tried in turn. The first is returned that is
+    unused, or whose framework already has these dimensions.
+    """
     shape = (*_FIXED, "higher_is_worse")
 
     def fits(copy: Framework | None) -> bool:

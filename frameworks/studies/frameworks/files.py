@@ -27,7 +27,8 @@ FRAMEWORK_TEXTS = ("name", "summary", "source", "wording", "guidance")
 DIMENSION_TEXTS = ("label", "question", "guidance", "example_low", "example_high")
 
 _MOST_DIMENSIONS, _MOST_LANGUAGES = 200, 5
-# The exports have columns of these names beside a column for each dimension.
+# A dimension cannot have one of these keys. Exports name a column after each dimension's key, and
+# already have columns with these names.
 _RESERVED = {"study", "conversation_id", "turn", "rater", "kind", "dimension", "value"}
 _FRAMEWORK = {**dict.fromkeys(("key", *FRAMEWORK_TEXTS), str), "translations": dict}
 _DIMENSION = {
@@ -46,7 +47,7 @@ BUILT_IN = (
 
 
 def load_built_in() -> None:
-    """Add the built-in frameworks that are missing. Any that are present keep a lab's edits."""
+    """Add any built-in frameworks that are missing. Existing ones are left alone, to keep edits."""
     present = set(Framework.objects.values_list("key", flat=True))
     for key in BUILT_IN:
         if key not in present:
@@ -122,8 +123,8 @@ def _entries(stored: Framework | Dimension, types: Fields) -> Fields:
 def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fields:
     """Check one dimension's table, and return its model fields.
 
-    A dimension without a scale of its own gets the framework's `scale`, and `scale_labels`, which
-    are the translations of that scale's labels.
+    A dimension without a scale of its own uses the framework's `scale`. It then also uses
+    `scale_labels`, the translations of that scale's labels.
     """
     if isinstance(table, dict) and "scale" in table:
         table = dict(table)
@@ -140,8 +141,8 @@ def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fiel
         if labels := one.pop("labels", scale_labels.get(code)):
             inside = translation_of(where, code)
             one["point_labels"] = labels_in(labels, dimension, inside)
-            # Translated labels replace all of the original labels, so a point left out would have
-            # none.
+            # Require a translation of every label. Translated labels replace the whole set of
+            # original labels, so an untranslated point would have no label.
             if bare := [p for p in dimension["point_labels"] if not labels.get(p)]:
                 raise Refusal(f"{inside} has no label for {listed(bare)}: translate all, or none.")
     return dimension | {"translations": languages}

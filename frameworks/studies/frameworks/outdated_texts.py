@@ -1,7 +1,7 @@
 """Finding the texts that a manager may have forgotten to update while editing a framework.
 
-In these functions, `new` is a dimension after the edit, and `olds` are the dimensions that it may
-have been before.
+In these functions, `new` is a dimension after the edit. `olds` holds the same dimension before the
+edit. If its key is new, `olds` holds all the earlier dimensions, since any may have been renamed.
 """
 
 import re
@@ -30,13 +30,17 @@ class Outdated(NamedTuple):
 def outdated_texts(
     before: tuple[Fields, list[Fields]], after: tuple[Fields, list[Fields]]
 ) -> list[Outdated]:
-    """List the texts that an edit left behind. Both frameworks come from `files.parse`."""
+    """List the texts that were not updated in an edit to a framework, but probably should be.
+
+    `before` and `after` are the framework's two versions, as `files.parse` returns them.
+    """
     found = [
         Outdated(0, True, capfirst(message))
         for message in _translations([before[0]], after[0], FRAMEWORK_TEXTS)
     ]
     for number, new in enumerate(after[1], 1):
-        # A dimension with a new key may be any of the old ones.
+        # Find the dimension's earlier version. If its key is new, it may be any old dimension
+        # renamed, so compare it with all of them.
         olds = [old for old in before[1] if old["key"] == new["key"]] or before[1]
         if _is_rescaled(olds, new) and (points := _points_named(before[0], after[0], olds)):
             message = f"The guidance still names {points}, though a scale is now {_range(new)}."
@@ -99,7 +103,10 @@ def _numbers(olds: list[Fields], new: Fields) -> Iterator[str]:
 
 
 def _points_named(old: Fields, new: Fields, scales: list[Fields], name: str = "guidance") -> str:
-    """List the points of these scales that a text mentions, unless the text was edited too."""
+    """List the numbers in the text `new[name]` that are points on one of `scales`.
+
+    Return "" if the text differs from `old[name]`, since the editor has then already revised it.
+    """
     if _words(old[name]) != _words(new[name]):
         return ""
     numbers = re.findall(r"(?<!\w)-?\d{1,6}\b", new[name].replace("−", "-"))

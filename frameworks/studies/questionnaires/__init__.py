@@ -1,4 +1,4 @@
-"""Questionnaires, which raters answer at intake, and participants around their chats.
+"""Questionnaires, which raters answer on joining, and participants before and after chats.
 
 `format.py` checks a questionnaire's document, and `content.py` reads its items and scores.
 `changes.py` stores a questionnaire, and `responses.py` asks for and stores the answers.

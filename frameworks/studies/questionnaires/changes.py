@@ -16,7 +16,7 @@ _RESERVED = ("system", PARTICIPANT)  # Every chat has these fields.
 
 
 def shipped(when: str) -> Fields:
-    """Return the questionnaire that Attune provides for this moment of a study with chats."""
+    """Return the built-in questionnaire for the moment `when`, such as intake or exit."""
     path = settings.ASSETS_DIR / "fixtures" / "questionnaires" / f"{when}.toml"
     return parsed_file(path.name, path.read_bytes(), parse)
 

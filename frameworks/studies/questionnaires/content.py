@@ -1,4 +1,4 @@
-"""A stored questionnaire's items and scores: which answers are valid, and the fields they give."""
+"""A stored questionnaire's items and scores: validating answers, scoring and writing them."""
 
 import math
 from dataclasses import dataclass, field
@@ -108,7 +108,7 @@ class Content:
         return found
 
     def fields(self, answers: Fields) -> dict[str, str]:
-        """Turn answers into fields that conversations can be compared by.
+        """Turn answers into named text values ("fields"), by which reports can group conversations.
 
         A ranking gives one field for each option, whose value is that option's rank.
         """
@@ -123,7 +123,7 @@ class Content:
 
 
 def written(answer: Answer) -> str:
-    """Write an answer as text, as exports and fields hold it."""
+    """Format an answer as text, for exports and for grouping conversations in reports."""
     if isinstance(answer, list):
         return f" {RANK_SEPARATOR} ".join(answer)
     return answer if isinstance(answer, str) else f"{answer:.15g}"

@@ -38,7 +38,10 @@ _SCORE = {"key": str, "items": list, "reversed": list, "rule": str}
 
 
 def parse(document: Fields) -> Fields:
-    """Check a document. Return it without empty entries, and with each item's own scale."""
+    """Validate a questionnaire's parsed TOML, and return it in normal form.
+
+    Empty entries are dropped, and the shared scale is copied into each item that uses it.
+    """
     own = checked(document, _QUESTIONNAIRE, ("key", "title"), "the questionnaire")
     if not 0 < len(own["items"]) <= MOST_ITEMS:
         raise Refusal(f"a questionnaire needs from 1 to {MOST_ITEMS} questions, each in [[items]].")

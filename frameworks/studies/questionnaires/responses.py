@@ -1,4 +1,4 @@
-"""Answers to questionnaires: which are due, their form, storing them, and the fields they give."""
+"""Responses to questionnaires: finding which are due, and collecting and reading the answers."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -127,7 +127,7 @@ def respond(
 def answer_fields(
     study: Study, conversations: QuerySet[Conversation]
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield a conversation's primary key with the fields from one response, for each such pair.
+    """Yield (a conversation's primary key, answers by name) for each response that describes it.
 
     A response about a chat describes that chat's conversation. A response at intake or exit
     describes all of the participant's conversations.
