@@ -1,4 +1,4 @@
-"""Removing the differences between two texts that no reader would count, before they are measured.
+"""Normalising texts before a metric compares them, so that trivial differences do not count.
 
 Without this, an Arabic reply with diacritics gets a BLEU of 0 against the same words without.
 """

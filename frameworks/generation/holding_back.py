@@ -1,4 +1,4 @@
-"""Taking contexts from a study's own conversations, by holding back each one's last reply."""
+"""Making contexts for models to reply to, by cutting the last reply off existing conversations."""
 
 import hashlib
 from collections import defaultdict
@@ -41,7 +41,7 @@ class Candidate:
 
 
 def candidates(study: Study, size: int | None = None) -> list[Candidate]:
-    """List the contexts that holding back would make.
+    """List the contexts that cutting the last reply off the study's conversations would give.
 
     With `size`, that many are chosen by a hash of their ids, so a dry run shows the same choice.
     """

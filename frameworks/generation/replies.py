@@ -75,7 +75,8 @@ class Replies:
             yield context, key
 
     def _metadata(self, context: Context) -> dict[str, str]:
-        # A context's field such as `model` is renamed, or it would be read as the reply's system.
+        # Rename a context's field such as `model` to `model (context)`. Otherwise it would be read
+        # as the name of the system that wrote the reply.
         inherited = {
             f"{name} (context)" if usual_value({name: value}, SYSTEM_NAMES) else name: value
             for name, value in context.metadata.items()
@@ -84,7 +85,7 @@ class Replies:
 
 
 def unrated_references(study: Study) -> list[Context]:
-    """List the contexts whose reference is not yet a conversation."""
+    """List the contexts whose reference reply has not yet been stored as a conversation to rate."""
     every = study.conversations.values_list("metadata", flat=True).iterator()
     rated = (own for own in every if group_key(system_of(own)) == REFERENCE)
     keys = {match_key(usual_value(own, CONTEXT_NAMES)) for own in rated}
@@ -93,7 +94,10 @@ def unrated_references(study: Study) -> list[Context]:
 
 @transaction.atomic
 def add_references(study: Study, user: User | None = None) -> ImportRun:
-    """Store the references as the replies of one more system, in an import that can be undone."""
+    """Store the contexts' reference replies as conversations, so that they can be rated too.
+
+    They are labelled as one more system. The change is recorded as an import, which can be undone.
+    """
     locks.lock_study(study)
     if not (contexts := unrated_references(study)):
         raise Refusal("No context has a reference that is still to be added.")

@@ -1,6 +1,6 @@
 """An assistant's runs: which contexts to send, and how a reply becomes a conversation.
 
-`llm/runs.py` has what these runs share with a judge's.
+The base classes, which a judge's runs also use, are in `llm/runs.py`.
 """
 
 import json
@@ -91,7 +91,7 @@ def require_without_chats(study: Study) -> None:
 
 
 def _require_own_name(assistant: Assistant) -> None:
-    """Refuse if imported replies or the references have the assistant's name as their system."""
+    """Refuse if the assistant's name already labels other replies: imported ones or references."""
     others = assistant.study.conversations.filter(generated=None)
     systems = set(map(system_of, others.values_list("metadata", flat=True).iterator()))
     if group_key(assistant.name) in {REFERENCE, *map(group_key, systems)}:
@@ -137,7 +137,7 @@ class GenerationRunner(Runner[Context]):
 
     @transaction.atomic
     def _store(self, request: Context, outcome: Outcome) -> None:
-        """Store a reply as a new conversation, or else record why there is no reply."""
+        """Store a reply as a new conversation. For a failed request, record the reason instead."""
         run, assistant, study = self.run, self.run.assistant, self.run.assistant.study
         locks.lock_study(study)
         errors = run.errors_in_a_row + 1 if outcome.failure == Failure.ERROR else 0

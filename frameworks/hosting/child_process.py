@@ -1,6 +1,6 @@
-"""The first step of the worker and of each report process: tying itself to the server's process.
+"""Setting up a child process of the server, such as the worker or a report process.
 
-They import this module before Django is set up, so it must import no models.
+A child process imports this module before Django is set up, so it must import no models.
 """
 
 import multiprocessing
@@ -9,7 +9,7 @@ import signal
 import sys
 from threading import Thread
 
-# Windows has just two priority classes below the normal one. From this niceness, use the lower.
+# Windows has just two priority classes below normal. A niceness of this or more gets the lowest.
 _LOWEST_CLASS_FROM = 15
 
 
@@ -26,8 +26,8 @@ def follow_parent(niceness: int) -> None:
     assert parent, "This process was not started by multiprocessing."
 
     def exit_with_parent() -> None:
-        # Waiting for the end of standard input would block NumPy's import on Windows:
-        # https://github.com/numpy/numpy/issues/24290
+        # Wait for the parent to exit. Detecting that by reading standard input would block NumPy's
+        # import on Windows: https://github.com/numpy/numpy/issues/24290
         parent.join()
         os._exit(0)  # The database undoes any unfinished write.
 

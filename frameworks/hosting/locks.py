@@ -53,7 +53,10 @@ def alone() -> Iterator[None]:
 
 
 def _require_no_other_client() -> None:
-    """Refuse if PostgreSQL has another client, since lock files cannot show other machines."""
+    """Refuse if another client is connected to the PostgreSQL database.
+
+    The lock files only reveal processes on this machine.
+    """
     with connection.cursor() as cursor:
         for _ in range(5):  # A connection is listed for a moment after it is closed.
             cursor.execute(

@@ -1,4 +1,4 @@
-"""The worker that `start` keeps beside the server, so that long work does not slow the raters.
+"""The worker process that `attune start` runs, so that long jobs do not slow the web server.
 
 The worker imports this module before Django is set up, so it must import no models.
 """
@@ -14,8 +14,8 @@ from annotation_site import cli
 from frameworks.hosting.child_process import follow_parent
 
 _GRACE_SECONDS = 5  # A task that takes longer to finish is restarted at the next start.
-# The worker gives way to raters. At a still lower priority it would hold SQLite's write lock for
-# longer, and raters wait for that lock.
+# The worker runs at a slightly lower priority than the web server. If it were lower still, it would
+# hold SQLite's write lock for longer, and raters' saves wait for that lock.
 _NICENESS = 5
 
 

@@ -127,7 +127,7 @@ def _run_claimed(job: AnyJob, do: Callable[[AnyJob], None]) -> None:
 
 
 def _progress_saver(job: BaseJob) -> progress.Listener:
-    """Make a listener that saves the job's progress: at each new stage, and else once a second."""
+    """Make a listener that saves the job's progress once a second, and when a new stage begins."""
     saved_at = 0.0
 
     def save(stage: str, share: float) -> None:

@@ -19,7 +19,7 @@ MOST_RESTARTS = 3  # The job itself may be what kills its worker, by taking all 
 
 @transaction.atomic
 def send_heartbeats() -> None:
-    """Send a heartbeat for each job in this process, since a stage may be quiet for minutes."""
+    """Mark each job that runs in this process as alive, even if it has reported no progress."""
     for job in lifecycle.running_here.copy():
         running = type(job)._default_manager.filter(state=BaseJob.State.RUNNING)
         row = running.filter(pk=job.pk, attempt=job.attempt)
@@ -38,7 +38,8 @@ def restart_abandoned(model: type[BaseJob], task: lifecycle.JobTask) -> None:
         | Q(in_background=False, updated_at__lt=now - model.FOREGROUND_TIMEOUT),
         state__in=BaseJob.BUSY,
     )
-    if not overdue.exists():  # Even an empty transaction takes SQLite's write lock.
+    # Check first, because even an empty transaction takes SQLite's write lock.
+    if not overdue.exists():
         return
     with transaction.atomic():
         ready = DBTaskResult.objects.ready().filter(task_path=task.module_path)

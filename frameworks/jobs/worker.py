@@ -44,7 +44,7 @@ def run_queues(names: Iterable[str]) -> None:
 
     for name in ("SIGINT", "SIGTERM", "SIGQUIT"):
         number = getattr(signal, name, None)
-        # The worker that `attune start` keeps ignores Ctrl+C, which is for the server.
+        # Leave an ignored signal ignored. Under `attune start`, Ctrl+C is for the server alone.
         if number and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, on_signal)
     threads = [Thread(target=serve, args=[worker], daemon=True) for worker in workers]

@@ -80,7 +80,10 @@ def store(judge: Judge) -> None:
 
 
 def require_same(judge: Judge, recipe: Recipe) -> None:
-    """Refuse a recipe that differs in more than `max_tokens`, as it describes another rater."""
+    """Refuse if the recipe differs from the judge's settings in anything but `max_tokens`.
+
+    With other settings it would be a different rater, whose ratings must not mix with this one's.
+    """
     recipe.check()
     stored = vars(Recipe.of(judge))
     changed = [name for name, value in vars(recipe).items() if value != stored[name]]

@@ -1,4 +1,4 @@
-"""Choosing a judge's examples from gold. This loads NumPy, so it is imported on use."""
+"""Choosing the rated examples for an LLM judge's prompt. This loads NumPy, so import it on use."""
 
 import numpy as np
 
@@ -12,16 +12,18 @@ from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
 _MOST_CANDIDATES = 500
-# Penalties in choosing. A model may copy a gold such as 3.5, which is not a point of the scale,
-# and a long example makes every request dearer.
+# Penalties that make a conversation less likely to be chosen as an example. The first is for a
+# fractional gold rating such as 3.5, which a model may copy although it is not on the scale. The
+# second is for length, since a long example makes every request cost more.
 _FRACTION_COST, _LENGTH_COST = 0.05, 0.01
 
 
 def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list[Example]]]:
     """Choose `count` example conversations, and what to show of them for each dimension.
 
-    The same few conversations serve every dimension, so that little gold is used up.
-    They are those whose gold comes nearest to points spread evenly over each dimension's scale.
+    The same few conversations serve every dimension, so that most gold-rated conversations remain
+    for testing the judge. They are chosen so that their gold ratings spread evenly over each
+    dimension's scale.
     """
     usable = gold_conversations(study).filter(is_set_aside=False, is_example=False)
     candidates = list(usable.order_by("position")[:_MOST_CANDIDATES])

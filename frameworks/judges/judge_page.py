@@ -1,7 +1,7 @@
 """What a judge's page shows of its quality: its figures, its misses and warnings before a run.
 
-The verdicts themselves come from `reports/agreement/`. `attune judge` prints the same warnings.
-This loads NumPy, so import it on use.
+The verdicts are calculated in `reports/agreement/`. `attune judge` prints the same warnings. This
+loads NumPy, so import it on use.
 """
 
 from collections import Counter
@@ -111,7 +111,7 @@ def _verdict_warnings(
 
 
 def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:
-    """List the judge's largest misses, each with the reason that it gave."""
+    """List the judge's largest disagreements with gold, each with the judge's stated reason."""
     found = []
     for miss in largest_misses(analysis, judge.rater) if analysis.members else ():
         replies = judge.replies.filter(
@@ -123,7 +123,7 @@ def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:
 
 
 def tested_verdict(judge: Judge, analysis: Analysis) -> dict[str, Any]:
-    """Return the verdict on the set-aside gold, and how many judges were tried on that gold."""
+    """Return the judge's verdict on the held-out test set, and how many judges were tried on it."""
     part = replace(analysis, judged_part="set aside")
     sentences = verdict_sentences(part, [judge.rater]) if judge.is_tested else []
     return {"size": len(part.set_aside), "verdicts": sentences, "variants": Verdicts(part).variants}

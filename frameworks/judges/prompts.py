@@ -53,7 +53,7 @@ def checked(template: str, with_examples: bool) -> str:
 
 
 def part_name(dimension: Dimension, by_turn: bool) -> str:
-    """Return the key in `Judge.parts` of the texts for this dimension at this level."""
+    """Return a dimension's key in `Judge.parts`: `warmth`, say, or `warmth:turn` if `by_turn`."""
     return f"{dimension.key}:turn" if by_turn else dimension.key
 
 

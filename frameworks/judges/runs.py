@@ -1,6 +1,6 @@
 """A judge's runs: which questions to ask, and how a reply becomes a rating.
 
-`llm/runs.py` has what these runs share with an assistant's.
+The base classes, which an assistant's runs also use, are in `llm/runs.py`.
 """
 
 import statistics
@@ -114,7 +114,7 @@ def plan(
     sample: Sample | None = None,
     whole_only: bool = False,
 ) -> JudgePlan:
-    """Plan a run on the first `limit` conversations, apart from examples.
+    """Plan a run on the first `limit` conversations, leaving out those used as examples.
 
     `with_gold` chooses the conversations with gold (True), those without (False), or both (None).
     """
@@ -164,7 +164,9 @@ def _requests(
     whole_only: bool,
     run: JudgeRun | None = None,
 ) -> Iterator[Request]:
-    """Yield the requests on the conversations `pks` that have no answer, and no failure in `run`.
+    """Yield the requests still to be sent for the conversations `pks`.
+
+    A request is skipped if it has an answer, or if it has already failed in `run`.
 
     `keys` names the dimensions to ask about. If it is empty, all are asked.
     """

@@ -1,4 +1,7 @@
-"""Setting part of gold aside, so that a judge's prompt is tested on what it was not tuned on."""
+"""Setting some gold-rated conversations aside as a test set for LLM judges.
+
+A judge's prompt can then be tested on conversations that it was not tuned on.
+"""
 
 import random
 
@@ -15,7 +18,10 @@ SMALLEST_PART = 10  # the fewest conversations on which a verdict is given
 
 
 def candidates(study: Study) -> ConversationQuerySet:
-    """Return the conversations that two of the panel rated, and no prompt has as an example."""
+    """Return the conversations that may be set aside as a test set.
+
+    Each was rated by at least two panel members, and is not an example in a prompt or the codebook.
+    """
     prompts = Judge.objects.filter(rater__study=study).values_list("examples", flat=True)
     shown = set().union(*prompts, *study.example_keys.values())
     return gold_conversations(study, compared=True).exclude(match_key__in=shown)
@@ -25,7 +31,7 @@ def candidates(study: Study) -> ConversationQuerySet:
 def set_aside(study: Study, size: int) -> None:
     """Set `size` random gold conversations aside.
 
-    A study can do this only once, or a researcher could draw again until a judge passes.
+    A study can do this only once. Otherwise a researcher could keep drawing until a judge passes.
     """
     locks.lock_study(study)
     if study.conversations.filter(is_set_aside=True).exists():
@@ -47,7 +53,10 @@ def set_aside(study: Study, size: int) -> None:
 
 @transaction.atomic
 def count_as_tested(judge: Judge) -> None:
-    """Count the judge as a variant tried on the set-aside gold, which reveals its verdict there."""
+    """Mark the judge as tested on the set-aside conversations, which reveals its result on them.
+
+    It then counts among the judges that were tried on this test set.
+    """
     if not judge.rater.submissions.filter(conversation__is_set_aside=True).exists():
         raise Refusal("It has not rated the conversations that are set aside. Do step 1 first.")
     Judge.objects.filter(pk=judge.pk).update(is_tested=True)

@@ -29,7 +29,8 @@ class AssistantClient(ModelClient):
         super().__init__(endpoint_of(assistant), assistant.refused)
         self._assistant, self._thinks_unmarked = assistant, assistant.thinks_unmarked
         self._truncation = truncation or TruncationCheck()
-        self.tokens_counted = 0  # as the endpoint reports them, with checks for a cut prompt
+        # The tokens used so far, as the endpoint reports them. This includes truncation checks.
+        self.tokens_counted = 0
         if is_awaited:
             self.most_retries, self.most_waits = 1, 2
             self.deadline = time.monotonic() + self.endpoint.timeout
@@ -48,7 +49,8 @@ class AssistantClient(ModelClient):
                 sent["stream_options"] = {"include_usage": True}
             return sent
 
-        # Thinking without an opening tag looks like the reply until it ends, so show nothing early.
+        # Do not pass on partial text if the model may omit the opening `<think>` tag. Its thinking
+        # would look like the reply until the closing tag arrives.
         if on_text and self._may_think_unmarked:
             on_text = lambda text: None  # noqa: E731
         in_a_check = partial(usual_parameters, assistant.model, None, TOKENS_IN_A_CHECK)

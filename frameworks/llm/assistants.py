@@ -64,7 +64,10 @@ def named(study: Study, name: str) -> Assistant:
 
 
 def endpoint_of(assistant: Assistant) -> endpoints.Endpoint:
-    """Return the assistant's endpoint, unless its host is not the one participants were told."""
+    """Return the assistant's endpoint, or refuse if its host has changed since it was saved.
+
+    Participants were told which host gets their messages.
+    """
     endpoint = endpoints.named(assistant.endpoint)
     if endpoint.host != assistant.host:
         raise Refusal(

@@ -60,7 +60,10 @@ def usual_parameters(
 
 
 class _TimeLimit:
-    """Ends a request when its time is up. The HTTP client's own limit restarts with every byte."""
+    """Ends a request when its total time is up.
+
+    The HTTP client's own timeout cannot do this, because it restarts with every byte received.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -84,7 +87,8 @@ class _TimeLimit:
             self._timer.cancel()
 
     def _hang_up(self, connection: socket.socket) -> None:
-        # `SSLSocket.shutdown` would also switch TLS off while another thread is still reading.
+        # Call the plain socket's method. `SSLSocket.shutdown` would also switch TLS off while
+        # another thread is still reading.
         with suppress(OSError):
             socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
@@ -161,7 +165,10 @@ class ModelClient:
     def _post(
         self, messages: Any, sent: dict[str, Any], on_text: OnText | None
     ) -> tuple[int, str, Any]:
-        """Return the status, body and headers. No response gives `_TIMED_OUT` or `_UNREACHED`."""
+        """Send one request, and return the response's status, body and headers.
+
+        If no response comes, the status is `_TIMED_OUT` or `_UNREACHED`.
+        """
         limit = self._this_thread.limit = _TimeLimit(min(self.endpoint.timeout, self._seconds_left))
         try:
             with closing(limit):
@@ -244,7 +251,11 @@ class ModelClient:
         return Outcome(Failure.ERROR, f"The endpoint answered {status}: {error.message}")
 
     def _without_key(self, text: str) -> str:
-        """Mask the API key in `text`. A short placeholder key is left, as it could be a rating."""
+        """Mask the API key in `text`.
+
+        A very short key, such as the placeholder “1”, is not masked: the same text could be a
+        rating.
+        """
         return self._key_pattern.sub("[key]", text) if len(self._key) >= 8 else text
 
     def _prepare(self, request: Any) -> None:

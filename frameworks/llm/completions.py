@@ -46,8 +46,8 @@ class Outcome:
     completion_tokens: int | None = None  # including the model's thinking
     cached_tokens: int | None = None
     is_from_ollama: bool = False
-    # What came before `text`, up to a closing tag with no opening tag. Some models' chat templates
-    # put the opening tag in the prompt, so that the reply lacks it.
+    # The model's thinking, if it ended in `</think>` but had no opening tag. Some models' chat
+    # templates put the opening tag in the prompt, so the reply lacks it.
     unmarked_thinking: str = ""
 
     @property
@@ -133,7 +133,10 @@ def assembled(chunks: Iterable[bytes], on_text: Callable[[str], None]) -> str:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Split a stream at line feeds only. The HTTP client also splits at U+2028, inside a reply."""
+    """Split a stream into lines, at line feeds only.
+
+    The HTTP client's own method also splits at U+2028, which can occur inside a reply.
+    """
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
@@ -147,7 +150,10 @@ def _content(message: dict[str, Any]) -> str:
 
 
 def _split_off_thinking(whole: str) -> tuple[str, str]:
-    """Return any thinking that has no opening tag, and the reply without any thinking."""
+    """Separate a model's thinking from its reply, and return both.
+
+    The thinking is returned only if it lacks an opening `<think>` tag. Otherwise it is dropped.
+    """
     if not _STILL_THINKING.match(whole):
         end = _end_of_thinking(whole)
         reply = whole[end:].lstrip()
@@ -165,12 +171,15 @@ def _after_marked_thinking(text: str) -> str:
 
 
 def _end_of_thinking(text: str) -> int:
-    """Return the index after the first closing tag that is not quoted, or else 0."""
+    """Return the index just after the first `</think>` tag that is not quoted, or 0 if none."""
     return next((found.end() for found in _QUOTED_OR_END.finditer(text) if found["end"]), 0)
 
 
 def _visible(unfinished: str) -> str:
-    """Return what may be shown of an unfinished reply: no thinking, which may quote the prompt."""
+    """Return the text of an unfinished reply, or "" while the model is still thinking.
+
+    Thinking is hidden because it may quote the prompt.
+    """
     is_hidden = _STILL_THINKING.match(unfinished) or _UNFINISHED_TAG.fullmatch(unfinished)
     return "" if is_hidden else unfinished.lstrip()
 

@@ -11,7 +11,8 @@ from frameworks.llm.client import ModelClient, Parameters
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.studies.replies import Messages
 
-TOKENS_IN_A_CHECK = 16  # the room for the reply to a test request, which nobody reads
+# The token limit for the reply to a truncation check. The reply is not used.
+TOKENS_IN_A_CHECK = 16
 
 _DEFAULT_CONTEXT = 4000  # tokens, roughly what Ollama reads unless it is configured otherwise
 _SMALLEST_CUT = 1000  # tokens; a cut prompt keeps at least half of the smallest usual context
@@ -23,8 +24,9 @@ class TruncationCheck:
     """Tells whether a prompt was cut short. A run's threads share one check."""
 
     def __init__(self) -> None:
-        # A count of tokens below this share of our estimate is tested. The share is lowered when a
-        # tested prompt proves uncut, so a language with long tokens is not tested every time.
+        # A prompt is checked if the endpoint's token count is below this share of our estimate. The
+        # share is lowered whenever a checked prompt proves whole, so that a language with long
+        # tokens is not checked every time.
         self._lowest_share = 0.75
 
     def is_truncated(
@@ -38,12 +40,14 @@ class TruncationCheck:
         if not count or reply.failure in (Failure.REFUSAL, Failure.ERROR):
             return False
         estimate = _estimate(messages)
-        # This counts characters, because a character of Hindi or Thai takes three bytes.
+        # Estimate from characters here, not bytes. A character of Hindi or Thai takes three bytes,
+        # which would inflate the estimate.
         is_under_half = count < sum(len(one["content"]) for one in messages) / BYTES_A_TOKEN / 2
         if estimate > _DEFAULT_CONTEXT and is_under_half and not reply.cached_tokens:
             return True
         first = next(at for at, one in enumerate(messages) if one["role"] != "system")
-        # The count omits dropped turns, so the whole prompt may be longer by all but the last turn.
+        # The most tokens that the whole prompt could have. The endpoint's count omits any turns
+        # that it dropped, and it may have dropped all but the last.
         most = count + _estimate(messages[first:-1])
         written = reply.completion_tokens or 0
         is_doubtful = most >= _SMALLEST_CUT and (
@@ -59,7 +63,8 @@ class TruncationCheck:
             longer[first]["content"] += _PADDING * padding
             return client.send(longer, parameters)[0].tokens_read
 
-        # Ollama also drops a part of the prompt if the reply then fills the context.
+        # Pad by about the reply's length, because Ollama also drops a part of the prompt if the
+        # prompt and the reply together fill the context.
         if _stops_growing(count, min(max(written, _LEAST_PADDING), count), count_with):
             return True
         self._lowest_share = min(self._lowest_share, 0.9 * count / estimate)

@@ -1,4 +1,4 @@
-"""The endpoints of ATTUNE_HOME/endpoints.toml, which are all that Attune can send text to."""
+"""Reading the model endpoints from ATTUNE_HOME/endpoints.toml. Attune sends text to no others."""
 
 import os
 import re
@@ -66,7 +66,10 @@ class Endpoint:
         return key
 
     def key_headers(self) -> dict[str, str]:
-        """Return the headers with the key: by default both OpenAI's and Azure's `api-key`."""
+        """Return the headers that carry the API key.
+
+        By default these are both OpenAI's `Authorization` and Azure's `api-key`.
+        """
         key = self.key()
         bearer = {"Authorization": f"Bearer {key or 'none'}"}
         if not key or self.api_key_header.lower() == "authorization":

@@ -17,8 +17,8 @@ _FILTER = re.compile(
 _SPENT_QUOTA = re.compile("quota is exceeded|out of [a-z ]+ quota", re.IGNORECASE)
 # llama.cpp answers 500 for a text that is too long, so this 500 is not worth another try.
 _TOO_LONG = re.compile("too large to process|larger than the max context size")
-# An error with these words may name a parameter without refusing it: the fault is in the
-# parameter's value, or in this one request.
+# An error with these words is about a parameter's value or about this one request. Even if it names
+# a parameter, it does not mean that the endpoint lacks support for that parameter.
 _NO_REFUSAL = re.compile(
     r"context.(length|size|window)|too (long|large)|(less|greater) than|range|between|exceed"
     r"|at most|validate.failed|does not match|failed to generate",
@@ -80,7 +80,8 @@ class EndpointError:
 def error_in(status: int, raw: str) -> EndpointError | None:
     """Return the error in a response, if it has one.
 
-    OpenRouter answers 200 before the model has run, so the error's own code is then its status.
+    OpenRouter sends status 200 before the model has run. For an error in such a response, the code
+    in the body is used as the status.
     """
     try:
         body = _first(json.loads(raw))  # Gemini puts its error in a list.
@@ -112,6 +113,6 @@ def filtered_for(fields: dict[str, Any]) -> str:
 
 
 def _first(value: Any) -> dict[str, Any]:
-    """Return `value` if it is a dict, or its first item if that is a dict, or else {}."""
+    """Return a dict as it is, or the dict at the start of a list. Anything else gives {}."""
     value = value[0] if isinstance(value, list) and value else value
     return value if isinstance(value, dict) else {}

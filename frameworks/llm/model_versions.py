@@ -1,4 +1,4 @@
-"""Naming the model that answered. An endpoint takes an alias, and names a dated version of it."""
+"""Naming the exact model version that answered, which may differ from the alias asked for."""
 
 from typing import Any
 

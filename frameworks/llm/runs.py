@@ -61,7 +61,7 @@ class Plan(ABC, Generic[Respondent, Run]):
 
     @abstractmethod
     def _lock(self) -> None:
-        """Refuse if the run may not begin, and keep any other run from beginning meanwhile."""
+        """Check that the run may begin, and take a lock so that no other run begins meanwhile."""
 
     @abstractmethod
     def _run_fields(self) -> dict[str, Any]:
@@ -80,8 +80,8 @@ class Plan(ABC, Generic[Respondent, Run]):
     def begin(self, user: User | None = None) -> Run:
         """Store a run of this plan. A user's run is queued for a worker.
 
-        A command has no user. Its run takes over from any unfinished one, so a command calls
-        `require_idle` first.
+        Without a `user`, the run is from the command line, and it cancels any unfinished run. So a
+        command should call `require_idle` first.
         """
         self._lock()
         runs: Any = self.respondent.runs
@@ -164,7 +164,10 @@ class Runner(ABC, Generic[Request]):
         """Refuse if the run may no longer go on, for example because its study was closed."""
 
     def attempt(self, task: lifecycle.JobTask) -> None:
-        """Send the run's requests. A worker stops after a while, and queues `task` for the rest."""
+        """Send the run's requests.
+
+        A background run stops after `ATTEMPT_SECONDS`, and queues `task` to send the rest.
+        """
         run, endpoint = self.run, self.client.endpoint
         with closing(self.client):
             if endpoint.base_url != run.base_url:
@@ -227,7 +230,8 @@ class Runner(ABC, Generic[Request]):
         """Add the outcome to the run's count of answered or of failed requests."""
         run, counter = self.run, "failed" if outcome.failure else "answered"
         row = type(run)._default_manager.filter(pk=run.pk)
-        # The limit on restarts is for a run that kills its worker without making any progress.
+        # Progress resets `restarts`. The limit on restarts is only meant to stop a run that keeps
+        # killing its worker without getting anywhere.
         row.update(restarts=0, **{counter: F(counter) + 1})
         setattr(run, counter, getattr(run, counter) + 1)
 
@@ -239,7 +243,7 @@ class Runner(ABC, Generic[Request]):
             lifecycle.update(self.run, message=message)
             self._report_progress()
             self._require_allowed()
-        except lifecycle.Superseded:  # The replies on their way are paid for, so wait for them.
+        except lifecycle.Superseded:  # Send no more, but wait for replies already paid for.
             self.client.stopping.set()
         except Refusal as refusal:
             self._stop(str(refusal))

@@ -50,7 +50,7 @@ class EndpointSimilarity(ModelClient):
         ]
 
     def _embed(self, texts: list[str]) -> tuple[dict[str, Any], str]:
-        """Return each text's unit vector, or else why the request was refused."""
+        """Return each text's embedding as a unit vector, and an error message ("" on success)."""
         try:
             outcome, _ = self.send(texts, lambda _: {"model": self._name})
         except Unanswered as unanswered:

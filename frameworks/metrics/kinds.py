@@ -22,7 +22,7 @@ class MetricKind:
     scripts: tuple[str, ...] = ()
 
     def script(self, texts: Texts) -> str:
-        """Return the script by which the metric splits these texts into words.
+        """Return the writing system that decides how the metric splits these texts into words.
 
         A comparison uses the reference's script, so that a reply in the wrong language gets a low
         score instead of none.
@@ -76,7 +76,7 @@ KINDS = {
     ),
     OF_REFERENCE: MetricKind("", ("context", "reference"), _CAUSAL, decimals=2),
 }
-# Asking for `perplexity` gives the reference's perplexity too, so that is no separate choice.
+# The metrics that a user can choose. The reference's perplexity comes with `perplexity`.
 CHOICES = [name for name in KINDS if name != OF_REFERENCE]
 LEXICAL = [name for name, kind in KINDS.items() if not kind.default_model]
 

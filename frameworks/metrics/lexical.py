@@ -50,7 +50,8 @@ class Sacre(Lexical):
     """
 
     def __init__(self, name: str, has_chinese: bool = False) -> None:
-        # The usual tokenizer, 13a, leaves other scripts' punctuation on the word.
+        # Avoid sacreBLEU's default tokenizer, 13a, which leaves non-Latin punctuation attached to
+        # words.
         bleu = partial(BLEU, tokenize="zh" if has_chinese else "intl", force=True)
         self._corpus = bleu() if name == "bleu" else CHRF()
         self._sentence = bleu(effective_order=True) if name == "bleu" else self._corpus
@@ -68,7 +69,10 @@ class Sacre(Lexical):
 
 
 class RougeL(Lexical):
-    """The F1 of the longest common subsequence. rouge-score finds the same, far more slowly."""
+    """ROUGE-L: the F1 of the longest common subsequence of words.
+
+    The rouge-score package gives the same values, but is far slower.
+    """
 
     def __init__(self, has_chinese: bool = False) -> None:
         self.signature = f"rouge-l:f1|{_words_signature(has_chinese)}|stem:no"
@@ -81,7 +85,10 @@ class RougeL(Lexical):
 
 
 class Distinct(Lexical):
-    """The share of n-grams that are distinct. The words are kept for a system's figure."""
+    """The share of a reply's n-grams that are distinct.
+
+    Each score keeps the reply's words, so that the share can also be computed over all replies.
+    """
 
     def __init__(self, n: int, has_chinese: bool) -> None:
         self.n, self.signature = n, f"distinct:{n}|level:corpus|{_words_signature(has_chinese)}"

@@ -59,7 +59,11 @@ def listed_models() -> list[ListedModel]:
 
 
 def chosen(metrics: Sequence[str], labels: Sequence[str]) -> list[ListedModel]:
-    """Return the models with these labels, and the first listed model of each other metric."""
+    """Choose the models with which to compute `metrics`.
+
+    The models named in `labels` are used. Any other metric that needs a model gets the first one
+    listed for it.
+    """
     known = (
         {one.label: one for one in listed_models()} if labels or _DEFAULTS.keys() & metrics else {}
     )

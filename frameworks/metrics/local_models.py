@@ -35,7 +35,8 @@ _REPLY = "ATTUNE_REPLY"  # a placeholder for the reply, to find where a chat tem
 
 
 def load(model: ListedModel) -> Scorer:
-    # Attune's settings allow one thread, which suits reports but not a model's large matrices.
+    # Use every core. Attune's settings limit numeric libraries to one thread, which suits reports
+    # but is slow for a model.
     torch.set_num_threads(joblib.cpu_count(only_physical_cores=True))
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -158,8 +159,8 @@ class Perplexity:
                 "".join(f"{line}\n" for line in lines), texts.plain_reply
             )
         messages = [m | {"content": normalised(m["content"])} for m in as_messages(texts.context)]
-        # The prompt is what the template writes before a finished reply. After the template's
-        # usual prompt for a new reply, a model such as Qwen3 would expect thinking first.
+        # To get the prompt, render a placeholder reply and keep the text before it. The template's
+        # usual generation prompt is avoided, since after it a model such as Qwen3 expects thinking.
         messages.append({"role": "assistant", "content": _REPLY})
         try:
             whole = self._tokenizer.apply_chat_template(
@@ -199,7 +200,7 @@ def _pretrained(kind: Any, model: ListedModel) -> tuple[Any, Any, int]:
 
 
 def _identity(model: ListedModel, loaded: Any) -> str:
-    """Name the model, with a digest that tells if a name or a folder now has other weights."""
+    """Return the model's name and a hash of its weights, which shows if the model was replaced."""
     digest = hashlib.blake2b(digest_size=4)
     for name, tensor in sorted(loaded.state_dict().items()):
         if "pooler" not in name:  # The pooler is unused, and random if the file lacks it.

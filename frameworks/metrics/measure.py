@@ -37,7 +37,7 @@ _COLUMNS = ("metric", "conversation", "value", "note", "terms", "digest")
 
 
 def checked(study: Study, names: Sequence[str], labels: Sequence[str]) -> list[ListedModel]:
-    """Refuse if the metrics `names` cannot be measured, or else return the models they need."""
+    """Check that the metrics `names` can be computed, and return the models that they need."""
     study.require_open()
     if unknown := [name for name in names if name not in CHOICES]:
         raise Refusal(f"There is no metric {quoted(unknown[0])}. There are {listed(CHOICES)}.")

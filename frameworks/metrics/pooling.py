@@ -1,4 +1,4 @@
-"""A system's figure from its replies' scores, or the difference of two, with a 95% interval."""
+"""Combining replies' scores into a system's score, or a difference of two, with a 95% interval."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.intervals import Estimate, Figures, Statistic, ratio
 from frameworks.reliability.means import with_tail
 
-# One system's scores, and for each score its independent unit, such as its context.
+# One system's scores, and the group of each score, such as the context that it replies to. The
+# interval treats the groups as independent.
 Side = tuple[Sequence[Score], Ints]
 
 _HIGHEST = {"bleu": 100.0, "chrf": 100.0, "rouge_l": 1.0, "distinct_1": 1.0, "distinct_2": 1.0}
@@ -75,9 +76,10 @@ def _formula(kind: str) -> Statistic:
 
 
 def _distinct(n: int, scores: Sequence[Score], units: Ints) -> Figures:
-    """Pool the share of n-grams that are distinct, in a form that can leave out one unit at a time.
+    """Compute distinct-n, the share of n-grams that are distinct, over all of a system's replies.
 
-    A unit has two terms: how many n-grams occur in that unit alone, and how many it has in all.
+    The interval leaves out one unit (a group of replies) at a time. So two counts are kept for each
+    unit: the n-grams that occur in no other unit, and all of its n-grams.
     """
     every, places = np.unique(units, return_inverse=True)
     of_units: list[list[tuple[str, ...]]] = [[] for _ in every]

@@ -1,4 +1,4 @@
-"""Reading the measurements that still describe their conversations."""
+"""Reading stored metric scores, leaving out those whose conversation has since changed."""
 
 from frameworks.metrics.kinds import KINDS, Score
 from frameworks.metrics.texts import Texts, texts_in

@@ -1,6 +1,7 @@
 """The texts that metrics read in each conversation: its context, its reply and the reference.
 
-Each text's script is found too, because a metric of words needs a script that sets words apart.
+It also detects each text's writing system, since word-based metrics must know whether spaces
+separate the words.
 """
 
 import hashlib
@@ -43,8 +44,11 @@ def script_of(text: str) -> str:
 def scripts_of(texts: Sequence[str]) -> list[str]:
     """Classify each text's script, using the other texts to settle doubtful cases.
 
-    A short Japanese text may have no kana, and so look Chinese. And where most texts have no
-    spaces, the few others, such as “OK”, must not make up a system's figure by themselves.
+    A short Japanese text may have no kana and so look Chinese. It counts as UNSPACED if more texts
+    are UNSPACED than CHINESE.
+
+    If most texts are in one script without spaces, the SPACED ones, such as “OK”, get that script
+    too. Otherwise a word-based metric could score a system on those few texts alone.
     """
     own = list(map(script_of, texts))
     if own.count(UNSPACED) > own.count(CHINESE):
@@ -62,7 +66,8 @@ class Texts:
     reply: str
     reference: str = ""
     is_reference: bool = False  # The reply is itself a reference, rated as a system.
-    scripts: dict[str, str] = field(default_factory=dict)  # of the reply and the reference
+    # The writing system of each text, under the keys "reply" and "reference".
+    scripts: dict[str, str] = field(default_factory=dict)
     _digests: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @cached_property
@@ -107,8 +112,9 @@ def texts_in(study: Study) -> dict[int, Texts]:
         key, given = usual_value(metadata, CONTEXT_NAMES), reference_in(metadata)
         context, reply = split(turns)
         reference = references.find(key, context)
-        # When the seeker speaks last and those words have a reference, the reply is missing.
-        # Without a reference they are closing words, and the reply before them is measured.
+        # A conversation may end with the seeker's words. If a reference answers those words, the
+        # system's reply is missing. If not, they are just closing words, so measure the reply
+        # before them.
         if not reply and (pk in of_people or not (reference or (given and systems[pk]))):
             context, reply = split(up_to_last_reply(turns))
             reference = references.find(key, context)

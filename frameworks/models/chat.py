@@ -70,12 +70,15 @@ class Allocation(models.Model):
         ordering = ["number"]
 
     def __str__(self) -> str:
-        """Name the participant without their rater's name, which may be changed or erased."""
+        """Return a label such as `participant-007`. The rater's name may be changed or erased."""
         return f"{PARTICIPANT}-{self.number:03}"
 
 
 class Chat(models.Model):
-    """One chat. When it ends, its messages and whole replies become a conversation."""
+    """A participant's chat with an assistant.
+
+    When it ends, its messages and the completed replies are stored as a conversation.
+    """
 
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="chats", db_index=False)
     assistant = models.ForeignKey(Assistant, models.RESTRICT, related_name="chats")
@@ -163,7 +166,10 @@ class ChatReplyQuerySet(models.QuerySet["ChatReply"]):
 
 
 class ChatReply(BaseJob):
-    """One try at a reply. Its `text` grows as it is written, and `message` says why it failed."""
+    """One attempt at the assistant's reply to a chat message.
+
+    `text` grows as the model writes. If the attempt fails, `message` says why.
+    """
 
     class Failure(models.TextChoices):
         FILTERED = "filtered"

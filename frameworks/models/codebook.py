@@ -17,7 +17,7 @@ DIMENSION_WORDING = (
 class Example(TypedDict):
     """A rated conversation that raters and judges are shown under a dimension."""
 
-    conversation: str  # its match key
+    conversation: str  # the conversation's normalised id (`match_key`)
     turns: list[Any]  # a copy, since a later round may not have the conversation
     dimension: str
     turn: int

@@ -38,7 +38,10 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return self.filter(turn_count__gt=0)
 
     def unseen_by(self, rater: Any) -> "ConversationQuerySet":
-        """Leave out examples, and the conversations that this rater has done or has open."""
+        """Keep the conversations that this rater has neither done nor opened.
+
+        The codebook's examples are left out too.
+        """
         had = rater.submissions.filter(conversation=models.OuterRef("pk")).exclude(status="lapsed")
         return self.filter(~models.Exists(had), is_example=False)
 

@@ -68,7 +68,10 @@ class Participant(models.Model):
 
     @property
     def has_finished(self) -> bool:
-        """Whether the participant saw their completion code, with no qualification result since."""
+        """Whether the participant has been shown their completion code.
+
+        A later qualification result, such as a manager's decision, makes them unfinished again.
+        """
         finished = self.finished_at
         return bool(finished and all(r.created_at <= finished for r in self.rater.results.all()))
 

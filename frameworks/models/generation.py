@@ -17,7 +17,7 @@ _FAILURES = dict(JudgeReply.Failure.choices) | {JudgeReply.Failure.ERROR: "empty
 
 
 class Context(models.Model):
-    """The turns that systems reply to. Raters never see a context without a reply."""
+    """The start of a conversation, which models reply to. Raters only see it with a reply."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="contexts", db_index=False)
     key = models.CharField("id", max_length=255)
@@ -55,7 +55,10 @@ class GenerationRun(ModelRun):
 
 class GeneratedReplyQuerySet(models.QuerySet["GeneratedReply"]):
     def failures_in(self, study: Study) -> dict[str, str]:
-        """Describe each assistant's failures, if it has any here or in an earlier round."""
+        """Map each assistant's name to a sentence about its failed requests, if it has any.
+
+        Earlier rounds of the study are included.
+        """
         found: dict[str, Counter[str]] = defaultdict(Counter)
         replies = self.filter(assistant__study__in=study.rounds)
         counts = replies.values_list("assistant__name", "failure").annotate(models.Count("pk"))

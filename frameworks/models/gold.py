@@ -14,7 +14,10 @@ GOLD = "gold"
 
 
 class GoldSet(models.Model):
-    """Who makes up gold, and by what rule. Its values are derived when read, never stored."""
+    """A panel of raters, and the rule that combines their ratings into gold (reference) values.
+
+    The values are calculated when they are read, and never stored.
+    """
 
     class Rule(models.TextChoices):
         MEDIAN = "median"
@@ -82,7 +85,7 @@ class Adjudication(models.Model):
 
 
 class Note(models.Model):
-    """A remark by a member of the panel, or if there is no `rater`, by a manager."""
+    """A comment on a conversation by a panel member. If `rater` is empty, a manager wrote it."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="notes")
     rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="notes")

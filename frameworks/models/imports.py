@@ -24,7 +24,8 @@ class ImportRun(models.Model):
     )
     # What the import replaced, apart from ratings: see exchange/imports/undo.py.
     before = models.JSONField(default=dict)
-    # The study's next file with the same headers is offered the same mapping.
+    # These remember how the file's columns were mapped, so that the same mapping can be offered for
+    # the study's next file with the same headers.
     headers = models.CharField(max_length=64, default="", help_text="A digest of the headers.")
     mapping = models.JSONField(default=dict)
 

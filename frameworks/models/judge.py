@@ -67,7 +67,7 @@ class JudgeRun(ModelRun):
 
     @classmethod
     def tell_reports(cls, pks: list[int]) -> None:
-        """Make open reports reload, since they say "so far" while one of these runs lasts.
+        """Make open reports reload, since they mark a judge's results "so far" while it is running.
 
         This avoids `bump_revision`, which refuses if the study has been closed meanwhile.
         """

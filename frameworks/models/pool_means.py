@@ -1,4 +1,4 @@
-"""Working out a pool's ratings, each the mean of its members'. `rating_writes` stores them."""
+"""Calculating a pool's ratings: the means of a group of raters. `rating_writes` stores them."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -20,7 +20,7 @@ class Means:
     """A pool's ratings of one conversation. They are empty if no member's rating is left."""
 
     values: dict[tuple[int, int], float | None] = field(default_factory=dict)  # by dimension, turn
-    time: datetime | None = None  # of the members' latest submission
+    time: datetime | None = None  # when a member last submitted a rating of it
 
 
 def pools_of(study: Study) -> list[Pool]:
@@ -35,7 +35,10 @@ def pools_of(study: Study) -> list[Pool]:
 
 
 def changed(pool: Pool, conversations: Collection[int] | None) -> dict[int, Means]:
-    """Return the pool's means that differ from the stored ones, on these conversations or all."""
+    """Recalculate the pool's means, and return those that differ from the stored ones.
+
+    With `conversations` as None, all conversations are recalculated.
+    """
     given = Rating.objects.for_agreement(pool.rater.study).exclude(value=None)
     given = given.filter(submission__rater__in=pool.sources())
     own = pool.rater.submissions.all()

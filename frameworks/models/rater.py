@@ -85,7 +85,10 @@ class Rater(models.Model):
 
     @property
     def is_live_pool(self) -> bool:
-        """Whether Attune keeps this rater's means up to date, unlike an imported mean."""
+        """Whether this rater is a mean of other raters that Attune keeps up to date.
+
+        A mean that was imported from a file is not kept up to date.
+        """
         return self.pooled and hasattr(self, "pool")
 
     @property
@@ -150,7 +153,7 @@ class QualificationResult(models.Model):
 
 
 class Pool(models.Model):
-    """The raters whose mean Attune keeps as the ratings of a pooled rater."""
+    """A group of raters whose mean ratings are stored under one extra rater, `rater`."""
 
     rater = models.OneToOneField(Rater, models.CASCADE, related_name="pool")
     members = models.ManyToManyField(Rater, related_name="pools")

@@ -12,10 +12,12 @@ from frameworks.models.imports import ImportRun
 from frameworks.models.study import Study
 from frameworks.models.submission import Phase, Submission
 
-# The `turn` of a rating of the whole conversation. NULL would escape the unique constraint.
+# The `turn` of a rating of the whole conversation. It is not NULL, because a unique constraint
+# allows duplicate NULLs.
 WHOLE = 0
 
-Place = tuple[int, int, int] | tuple[None, None, None]  # of a quote: its turn, start and end
+# A quote's position: its turn, start and end.
+Place = tuple[int, int, int] | tuple[None, None, None]
 
 
 class RatingQuerySet(models.QuerySet["Rating"]):
@@ -84,7 +86,10 @@ class RatingChange(models.Model):
 
 
 class Quote(models.Model):
-    """Words given as evidence for a rating. Their position is empty if no turn has them exactly."""
+    """Words that a rater quoted as evidence for a rating.
+
+    `turn`, `start` and `end` are empty if no turn contains exactly these words.
+    """
 
     rating = models.ForeignKey(Rating, models.CASCADE, related_name="quotes")
     text = models.TextField()

@@ -31,8 +31,8 @@ SubmissionKey = tuple[int, int]  # rater, conversation
 # A rating's primary key, its old and new values, and the imports that gave those two values.
 Change = tuple[int, float | None, float | None, int | None, int | None]
 
-# With more rows than this, the ways that suit large writes are used. For example, all of the
-# raters' submissions are read, instead of looking up each submission by its key.
+# Above this many rows, a write switches to bulk methods. For example, it reads all of the raters'
+# submissions, instead of looking up each submission by its key.
 _FEW = 400
 _RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
 
@@ -66,15 +66,16 @@ class Difference:
             self.staged = StagedRatings(self.new.values())
 
     def with_raters(self, pks: Mapping[int, int]) -> "Difference":
-        """Return a copy whose new answers have their raters' keys replaced, as `pks` maps them."""
+        """Return a copy with the rater ids in `new` replaced. `pks` maps old ids to new ids."""
         return replace(self, new={(pks[key[0]], key[1]): own for key, own in self.new.items()})
 
 
 def fingerprint(raters: QuerySet[Rater]) -> list[Any]:
-    """Return a value that differs once a rating by these raters is added, replaced or removed.
+    """Return a value that changes when a rating by these raters is added, replaced or removed.
 
-    While it stays the same, what `compare` found still holds. Keys are never used again, so the
-    highest one tells a new row from a removed one.
+    While it stays the same, an earlier result of `compare` is still valid. The count alone would
+    miss one row removed and another added. The highest primary key catches that, because keys are
+    never reused.
     """
     ratings = Rating.objects.filter(submission__rater__in=raters)
     changes = RatingChange.objects.filter(rating__submission__rater__in=raters)
@@ -134,10 +135,10 @@ def store(
     submissions: Mapping[SubmissionKey, int] | None = None,
     codebook: int | None = None,
 ) -> None:
-    """Store what `compare` found, keeping each value that is replaced. `finish` must follow.
+    """Store what `compare` found, and log each replaced value. Call `finish` afterwards.
 
-    Give the `submissions` if they are already stored as submitted, and the `codebook` version if
-    they were not rated under the present one.
+    Pass `submissions` (their primary keys) if they are already stored as submitted. Pass `codebook`
+    if the ratings were made under an earlier version of the codebook.
     """
     run_pk = run.pk if run else None
     submissions = submissions or _submit(
@@ -177,8 +178,8 @@ def finish(study: Study, difference: Difference) -> None:
 def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
     """Recompute the pools, and make open reports reload.
 
-    Call this after the kind or status of these raters has changed, or without `raters` after a
-    pool's members have.
+    After some raters' kind or status has changed, pass their primary keys as `raters`. After a
+    pool's membership has changed, leave `raters` out, and every conversation is recomputed.
     """
     study.bump_revision()
     if pools := pool_means.pools_of(study):
@@ -189,7 +190,10 @@ def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
 
 
 def revert_import(run: ImportRun, user: User | None) -> None:
-    """Restore the values and kinds that an import replaced, and remove what it added."""
+    """Undo an import's ratings: restore the values that it replaced, and remove those it added.
+
+    Raters whose kind it changed get their old kind back.
+    """
     bulk.erase(run.quotes.all())
     replaced = run.changes.filter(is_undo=False)
     backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
@@ -242,7 +246,9 @@ def erase_study(study: Study) -> None:
 
 
 def _update_pool(pool: Pool, conversations: Collection[int] | None) -> set[int]:
-    """Store a pool's means on these conversations, or on all. Return those whose mean changed.
+    """Update a pool's stored means, and return the conversations whose means changed.
+
+    With `conversations` as None, all conversations are updated.
 
     A mean is derived from other ratings, so a replaced mean is not kept in the history.
     """
@@ -298,9 +304,9 @@ def _are_equal(a: float | None, b: float | None) -> bool:
 def _submit(
     study: Study, given: Mapping[SubmissionKey, Answers], origin: Origin, codebook: int
 ) -> dict[SubmissionKey, int]:
-    """Create or mark as submitted the submissions for these answers, and return their keys.
+    """Make sure that each rater and conversation in `given` has a submitted `Submission`.
 
-    A practice submission keeps its status.
+    Return the submissions' primary keys. A practice submission keeps its status.
     """
     now = _now()
     found = _submissions(study, given).values_list("rater", "conversation", "pk")
@@ -330,7 +336,10 @@ def _submit(
 
 
 def _submissions(study: Study, given: Mapping[SubmissionKey, Answers]) -> QuerySet[Submission]:
-    """Return the submissions of these raters and conversations, and perhaps others."""
+    """Return the submissions for the (rater, conversation) pairs in `given`.
+
+    To keep the query simple, the result may include other submissions by the same raters.
+    """
     raters = {rater for rater, _ in given}
     if len(given) > _FEW:
         return Submission.objects.filter(rater__in=study.raters.filter(pk__in=raters))

@@ -13,7 +13,10 @@ from frameworks.models.study import Study
 
 
 def keyed_hash(*texts: str) -> str:
-    """Hash words so that only this site can recognise them, however they are spaced."""
+    """Hash texts with the site's secret key, ignoring whitespace.
+
+    Without the key, nobody can test a guess against the hash.
+    """
     words = "".join(match_key("".join(texts)).split())
     return salted_hmac("removal", words.encode(errors="replace"), algorithm="sha256").hexdigest()
 
@@ -54,17 +57,22 @@ class Removal(models.Model):
     """
 
     class Kind(models.TextChoices):
-        # The subject is a conversation's id.
-        CHAT = "chat"  # Details: the keyed hash of its `text`, and `since` when it was stored.
-        # The subject is a rater's `uid`.
-        ANSWERS = "answers"  # All their chats and answers to questionnaires.
-        IDENTITY = "identity"  # Details: keyed hashes of their `names`, and the manager's choices.
-        CONSENT = "consent"  # Details: whether they have `withdrawn`, and `forbid_use`.
-        ACCESS = "access"  # Details: the one `account` that may rate as them, if any.
-        # The subject is an `account_id`.
-        ROLE = "role"  # Details: the `role` that it has now, if any.
+        # A withdrawn chat. `subject` is its conversation's id. `details` has a keyed hash of its
+        # `text`, and `since`, the time when it was first stored.
+        CHAT = "chat"
+        # For the next four kinds, `subject` is a rater's `uid`.
+        ANSWERS = "answers"  # The rater withdrew all their chats and questionnaire answers.
+        # The rater's identity was erased. `details` has keyed hashes of their `names`, and the
+        # options that the manager chose.
+        IDENTITY = "identity"
+        # The rater's consent changed. `details` has the flags `withdrawn` and `forbid_use`.
+        CONSENT = "consent"
+        # Access was revoked. `details` has the one `account`, if any, that may rate as this rater.
+        ACCESS = "access"
+        # For these kinds, `subject` is an `account_id`.
+        ROLE = "role"  # `details` has the account's new `role`, if any.
         PASSWORD = "password"
-        # The subject is the SHA-256 of an API token, an invitation or a crowd link.
+        # For this kind, `subject` is the SHA-256 of an API token, an invitation or a crowd link.
         TOKEN = "token"
 
     kind = models.CharField(max_length=10, choices=Kind)

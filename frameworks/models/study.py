@@ -22,7 +22,7 @@ class StudyQuerySet(models.QuerySet["Study"]):
         return study
 
     def combined(self, slugs: Iterable[str] = ()) -> list["Study"]:
-        """The studies of a combined report or export: those named, or else all but the demo."""
+        """Return the studies for a combined report or export. The default is all but the demo."""
         named = [self.named(slug) for slug in dict.fromkeys(slugs)]
         return named or list(self.exclude(source=Study.Source.DEMO).select_related("framework"))
 
@@ -82,7 +82,8 @@ class Study(models.Model):
         "self", models.SET_NULL, null=True, editable=False, related_name="next_rounds"
     )
 
-    # Every rating page needs these two, so they are stored here to save it two queries.
+    # Whether the study has chats, and an intake questionnaire. These are stored here to save two
+    # queries on every rating page.
     has_chats = models.BooleanField(db_default=False, default=False, editable=False)
     has_intake = models.BooleanField(db_default=False, default=False, editable=False)
 
@@ -157,7 +158,10 @@ class Study(models.Model):
         return self.worded(self.framework.dimensions.all())
 
     def worded(self, dimensions: Iterable[Dimension]) -> list[Dimension]:
-        """Add this study's examples to the dimensions, and a closed study's own wording."""
+        """Return the dimensions with this study's codebook examples attached.
+
+        For a closed study, they also have the wording that they had when it was closed.
+        """
         if self.is_open and not self.has_examples:
             return list(dimensions)
         return list(map(self.codebook.worded_dimension, dimensions))
@@ -179,7 +183,10 @@ class Study(models.Model):
 
     @property
     def report_revision(self) -> int:
-        """A number that also rises when an earlier round changes, since reports compare them."""
+        """The sum of the revisions of this study and its earlier rounds.
+
+        Reports compare the rounds, so a change to any of them must make a report reload.
+        """
         return sum(one.revision for one in self.rounds)
 
     def require_open(self) -> None:
@@ -193,7 +200,10 @@ class Study(models.Model):
         sql.update(self, ["with_text"])
 
     def bump_revision_of_fields(self, conversations: Iterable[int]) -> None:
-        """Record that these few conversations are new, or that their fields have changed."""
+        """Tell open reports that these conversations are new, or that their metadata has changed.
+
+        Each conversation gets its own revision, so use this only for a few.
+        """
         for pk in conversations:
             self.bump_revision()
             self.revisions.create(number=self.revision, conversation_pk=pk, is_of_fields=True)

@@ -11,7 +11,7 @@ class Status(models.TextChoices):
     SUBMITTED = "submitted"
     SKIPPED = "skipped"
     PRACTISED = "practised"  # The answers stay in `draft`, and never become ratings.
-    LAPSED = "lapsed"  # Taken back before the rater began, since others had rated it.
+    LAPSED = "lapsed"  # Unassigned before the rater began, because others had rated it.
 
 
 class Phase(models.TextChoices):

@@ -24,7 +24,8 @@ from django.utils import translation
 from frameworks.web import short_lived
 
 LONGEST_WAIT = 60  # How many seconds a repeat waits for the first request to finish.
-# A later repeat shows no message, since one such as “The study is closed” may no longer be true.
+# A form that is sent again after this many seconds does not repeat the first reply's message. A
+# message such as “The study is closed” may no longer be true.
 MESSAGE_SECONDS = 10
 _LONGEST_ADDRESS = 2000
 
@@ -77,7 +78,10 @@ def _is_first(secret: str) -> bool:
 
 
 def _remember(secret: str, request: HttpRequest, response: HttpResponse) -> None:
-    """Keep a redirect and its cookies for a repeat. After any other reply, forget the form."""
+    """Store a redirect and its cookies, to replay them if the same form is sent again.
+
+    Any other response is not stored, so sending the form again runs the view again.
+    """
     address = response.get("Location", "")
     # A visitor who is not signed in has stored nothing, and must not be able to fill the database.
     is_signed_in = hasattr(request, "user") and request.user.is_authenticated

@@ -45,7 +45,7 @@ def take(request: HttpRequest) -> Any:
 
 
 def remove_if_taken(request: HttpRequest, response: HttpResponse) -> None:
-    """Delete the cookie if the view took its value, unless the view has given a new value."""
+    """Delete the cookie if the view called `take`, unless it also set a new cookie with `give`."""
     if COOKIE in request.META and COOKIE not in response.cookies:
         response.delete_cookie(COOKIE, path=request.path, samesite="Lax")
 

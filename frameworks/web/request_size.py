@@ -38,14 +38,17 @@ def most_from_a_manager(path: str) -> int:
 
 
 def needs_a_manager(request: HttpRequest) -> bool:
-    """Tell whether this is an upload that is, or may turn out to be, more than anyone may send."""
+    """Tell whether only a manager may send this upload, as it is large or of unknown size."""
     length = _length(request)
     may_be_large = length is None or length > most_from_anyone()
     return may_be_large and bool(_TAKES_FILES.fullmatch(request.path_info))
 
 
 def fault(request: HttpRequest) -> tuple[int, str] | None:
-    """Return a status and a reason if even a manager may not send this request, or else None."""
+    """Return an HTTP status and a reason if the body is too large even for a manager.
+
+    A body of unknown length is refused too. Return None if the size is acceptable.
+    """
     if (length := _length(request)) is None:
         return 411, "This server needs the header Content-Length."
     if length > most_from_a_manager(request.path_info):
@@ -85,5 +88,8 @@ def _length(request: HttpRequest) -> int | None:
 
 
 def _refusal(status: int, reason: str) -> HttpResponse:
-    """Render a refusal. Django's own error pages would read the body, to find a CSRF token."""
+    """Render an error page without reading the request's body.
+
+    Django's own error pages would read the body, to find a CSRF token.
+    """
     return HttpResponse(render_to_string("not_read.html", {"reason": reason}), status=status)

@@ -21,7 +21,10 @@ LIFETIME = timedelta(hours=1)
 
 
 def reserve(secret: str) -> bool:
-    """Claim the secret if it is unused, and tell whether it was. Then call `put` or `discard`."""
+    """Reserve the secret, and return False if it is already in use.
+
+    After a successful reservation, the caller must call `put` or `discard`.
+    """
     try:
         with transaction.atomic():
             ShortLived.objects.create(key=_key(secret), expires_at=timezone.now() + LIFETIME)
@@ -31,7 +34,7 @@ def reserve(secret: str) -> bool:
 
 
 def seconds_reserved(secret: str) -> float | None:
-    """Return how long the secret has been reserved without a value, or else None."""
+    """Return how many seconds ago the secret was reserved, or None unless it awaits its value."""
     row = _row(secret).filter(content="").first()
     return (timezone.now() - row.expires_at + LIFETIME).total_seconds() if row else None
 

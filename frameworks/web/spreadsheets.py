@@ -15,7 +15,8 @@ from frameworks.refusal import Refusal
 
 Rows = Iterable[Sequence[Any]]
 
-# Text such as '=1 gets a further apostrophe too, so that `unguard` can always remove exactly one.
+# Matches text that a spreadsheet would run as a formula. It also matches text that already has
+# apostrophes in front, such as '=1, so that `unguard` can always remove exactly one.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _XLSX_ROWS = 1_048_576
 _XLSX_CELL = 32_767

@@ -22,8 +22,9 @@ from frameworks.hosting import private_files, upgrade
 from frameworks.hosting.backups import transfer
 from frameworks.refusal import Refusal
 
-# The tables that a backup leaves empty: sign-ins, unfinished jobs, and the secret key, which is a
-# file of its own in the zip. They are emptied in this order, so each comes before any it refers to.
+# The tables that a backup leaves empty: sign-ins, unfinished jobs, and the secret key (which the
+# zip holds as a separate file). They are emptied in this order, so a table must be listed before
+# any table that its foreign keys point to.
 LEFT_OUT = (
     "django_session",
     "django_tasks_database_dbtaskresult",
@@ -135,7 +136,10 @@ def unpack(path: Path, database: Path) -> tuple[Manifest, str]:
 
 
 def _is_readable(entry: zipfile.ZipInfo) -> bool:
-    """Check an entry's offset and method, since damage there raises OSError like a bad disk."""
+    """Tell whether a zip entry has a valid offset and compression method.
+
+    Reading an entry with damage there raises OSError, which would be mistaken for a disk fault.
+    """
     methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     return entry.header_offset >= 0 and entry.compress_type in methods
 

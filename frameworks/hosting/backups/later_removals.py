@@ -1,6 +1,7 @@
 """Keeping a restore from bringing back what was withdrawn, erased or revoked after the backup.
 
-The site records each such act as a `Removal`. A restore repeats those in the backup's database.
+The site records each withdrawal, erasure or revocation as a `Removal`. A restore applies these
+removals again to the backup's database.
 """
 
 import os
@@ -63,7 +64,7 @@ def _accounts_and_studies() -> set[str]:
 
 @contextmanager
 def _keyed_by(secret_key: str) -> Iterator[None]:
-    """Make keyed hashes with the key that the site will have after the restore."""
+    """Set SECRET_KEY for the block, so that hashes use the key that the restored site will have."""
     present, settings.SECRET_KEY = settings.SECRET_KEY, secret_key
     try:
         yield
@@ -72,7 +73,7 @@ def _keyed_by(secret_key: str) -> Iterator[None]:
 
 
 class _SiteRemovals:
-    """The site's removals.
+    """The live site's withdrawals, erasures and revocations, to be applied to a backup.
 
     Create this while Django's default database is the site, and call its methods while the default
     database is the backup.
@@ -86,13 +87,13 @@ class _SiteRemovals:
 
     @transaction.atomic
     def apply(self) -> list[Removal]:
-        """Repeat the removals that the backup lacks, add them to its record, and return them."""
+        """Apply and record the removals that the backup does not have yet, and return them."""
         known = {_identity(one): one.at for one in Removal.objects.all()}
         later = [
             r for r in self._removals if _identity(r) not in known or known[_identity(r)] < r.at
         ]
         accounts = {account_id(user): user.pk for user in User.objects.all()}
-        # The removals are stored first, since the copies of a withdrawn chat are found by them.
+        # Record the removals first: withdrawing a chat uses these records to find its copies.
         _store(later)
         self._revoke_tokens({one.subject for one in later if one.kind == Kind.TOKEN})
         for one in later:
@@ -104,13 +105,15 @@ class _SiteRemovals:
             elif one.kind != Kind.TOKEN:
                 for rater in Rater.objects.filter(uid=one.subject):
                     _change_rater(rater, one)
-        _store(later)  # Repeating a removal gave it the present time. This restores its own.
+        # Applying a removal set its time to now. Store them again to restore the original times.
+        _store(later)
         return later
 
     def mark_erasures_new_to_site(self) -> None:
-        """Note the present time on each erasure that the backup has and the site lacks.
+        """Set `learnt` to now on each erasure that the backup records but the live site does not.
 
-        The site held the erased text until now, and so do the safety copies that it has made.
+        The live site held the erased text until now. The time shows which of its safety copies
+        still contain that text.
         """
         own = set(map(_identity, self._removals))
         for one in Removal.objects.filter(kind__in=ERASURES):

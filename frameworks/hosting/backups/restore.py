@@ -66,7 +66,8 @@ def _prepare_backup(path: Path) -> None:
     if upgrade.shipped_migrations() - upgrade.applied_migrations():
         upgrade.migrate()
     load_built_in()
-    # A worker would resume busy jobs unasked, and send conversations to an endpoint that bills.
+    # Mark unfinished jobs as failed or stopped. Otherwise a worker would resume them unasked, and
+    # might send conversations to a paid model endpoint.
     for model in apps.get_models():
         if issubclass(model, BaseJob):
             model._default_manager.filter(state__in=BaseJob.BUSY).update(
@@ -78,9 +79,10 @@ def _prepare_backup(path: Path) -> None:
 def _outdate_reports() -> None:
     """Raise each study's revision, so that no cached report is shown again.
 
-    Open pages, and any server that `locks.alone` could not see, cache reports by revision. The time
-    in milliseconds is higher than any revision that a study reached after its backup, even a study
-    that has since been deleted.
+    Open pages cache reports by revision, and so does any server still running on another machine.
+    So the new revision must be a number that was never used. The time in milliseconds is higher
+    than any revision that a study reached after the backup, even a study that has since been
+    deleted.
     """
     for study in Study.objects.all():
         study.revision = max(study.revision + 1, time.time_ns() // 10**6)
@@ -110,7 +112,7 @@ def _back_up_present_data(replace: bool) -> list[str]:
 
 
 def _has_data() -> bool:
-    """Tell whether the site holds more than its first start created."""
+    """Tell whether the site has any data besides the demo and the built-in frameworks."""
     return (
         User.objects.exists()
         or Study.objects.exclude(source=Study.Source.DEMO).exists()

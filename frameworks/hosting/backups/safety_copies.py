@@ -60,7 +60,10 @@ def delete_expired() -> None:
 
 
 def _stored_between(removal: Removal) -> tuple[datetime, ...]:
-    """Return from when until when the site stored the text that this removal erased.
+    """Return the start and end of the period in which the site held the text that was erased.
+
+    The period usually ends at the removal. If the site only learnt of the removal by restoring a
+    backup, the period ends at that restore.
 
     A site that only learnt of the erasure from a backup stored the text until that restore.
     """

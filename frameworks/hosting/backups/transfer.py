@@ -28,8 +28,8 @@ from frameworks.wording import counted
 Table = type[models.Model]
 
 _NUMBERS = (models.IntegerField, models.FloatField, models.BooleanField)
-# A staged file is thrown away after any failure, so it needs no journal on disk. `secure_delete`
-# overwrites deleted rows, which would otherwise stay readable in the backup.
+# The backup's working copy is thrown away after any failure, so it needs no journal on disk.
+# `secure_delete` overwrites deleted rows, which would otherwise stay readable in the backup.
 _PRAGMAS = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF; PRAGMA secure_delete=ON"
 
 
@@ -52,7 +52,8 @@ def connected(path: Path) -> Iterator[BaseDatabaseWrapper]:
 def as_default(staged: BaseDatabaseWrapper) -> Iterator[None]:
     """Make the staged file Django's default database for the block.
 
-    Under a second alias, a migration that forgot `using` would write to the site itself.
+    Adding it as a second database would be unsafe: a migration that forgot `using` would write to
+    the live database.
     """
     site = connections[DEFAULT_DB_ALIAS]
     connections[DEFAULT_DB_ALIAS] = staged
@@ -92,7 +93,10 @@ def from_postgresql(staged: BaseDatabaseWrapper, left_out: Collection[str]) -> N
 
 @transaction.atomic
 def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
-    """Replace the site's rows, and count by column the characters that had to be replaced."""
+    """Replace all rows of the PostgreSQL database with those of the backup.
+
+    Characters that PostgreSQL cannot hold are replaced. Return how many there were in each column.
+    """
     site, tables = transaction.get_connection(), tables_of(apps)
     names = [table._meta.db_table for table in tables]
     replaced: Counter[str] = Counter()
@@ -107,7 +111,8 @@ def to_postgresql(staged: BaseDatabaseWrapper) -> Counter[str]:
         keys = cursor.fetchall()
         for name, key, _ in keys:
             cursor.execute(f"ALTER TABLE {name} DROP CONSTRAINT {key}")
-        # A rollback does not undo `setval`, unless the same transaction restarted the sequence.
+        # Empty the tables and restart their sequences. The restart lets a rollback also undo the
+        # `setval` calls at the end, which PostgreSQL would otherwise keep.
         site.ops.execute_sql_flush(site.ops.sql_flush(no_style(), names, reset_sequences=True))
         for done, table in enumerate(tables):
             progress.report("Copying", done, len(tables))

@@ -43,7 +43,7 @@ class Unfinished(NamedTuple):
 
 
 def runs_here() -> bool:
-    """Tell whether this process makes reports itself, and so has nowhere to send them."""
+    """Tell whether reports are calculated in this process, instead of being sent to another."""
     return is_child_process() or not settings.ATTUNE_REPORT_PROCESSES
 
 
@@ -76,7 +76,7 @@ def for_request(
     ticket: str = "",
     progress_only: bool = False,
 ) -> Any:
-    """Return the response that `work` makes in a report process, or else `Unfinished`.
+    """Run `work` in a report process and return its response, or `Unfinished` if it is not ready.
 
     Users who may see the same things share one result for the same address and `revision`. With no
     `revision`, the result is for this user alone.
@@ -86,7 +86,8 @@ def for_request(
     """
     query = request.GET.copy()
     ticket = query.pop(TICKET, [ticket])[-1] or secrets.token_urlsafe(12)
-    # `seen` and `at` only say when the asking page was made, so they do not change the result.
+    # Leave `seen` and `at` out of the key for sharing results. They only say when the requesting
+    # page was rendered, and do not change the result.
     lasting = tuple((name, *values) for name, values in query.lists() if name not in ("seen", "at"))
     audience = ("user", user.pk) if revision is None else ("rights", _rights(user))
     queue = queue_for(is_file)

@@ -1,8 +1,8 @@
-"""A process that works for the web process, and the web process's handle on it.
+"""A child process that runs functions for the web process, and the class that controls it.
 
-Each report process is one, and so is the second process for saves. It lives as long as its web
-process, so that it can keep ratings in memory. It imports this module before Django is set up, so
-the module must import no models.
+Such processes make reports, and handle raters' saves on a busy site. A child lives as long as the
+web process, so that it can keep ratings in memory. It imports this module before Django is set up,
+so the module must import no models.
 """
 
 import atexit
@@ -50,7 +50,7 @@ def is_child_process() -> bool:
 
 
 class ChildProcess:
-    """The web process's handle on such a process, which starts when it first gets work."""
+    """Runs functions in a child process, which is started on first use."""
 
     def __init__(self, niceness: int) -> None:
         self._niceness = niceness
@@ -88,15 +88,16 @@ class ChildProcess:
         self._process = process
         childs_end.close()
         atexit.unregister(self.stop)
-        atexit.register(self.stop)  # multiprocessing's own hook would wait for the work to end.
+        # Kill the child at exit. multiprocessing's own exit hook would wait for its work to end.
+        atexit.register(self.stop)
 
 
 def _serve(pipe: Any, niceness: int) -> None:
     """Do the work that arrives through the pipe. This is the child process's main function."""
     follow_parent(niceness)
     django.setup()
-    # A service manager may send SIGTERM to every process at once. The web process then finishes its
-    # requests, so this process must first finish the work that one of those waits for.
+    # On SIGTERM, finish the current work before exiting. A service manager may signal every process
+    # at once, and the web process may still need this result to finish a request.
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     with suppress(EOFError, ConnectionError):  # The web process has ended.

@@ -31,8 +31,8 @@ _RETURN_SECONDS = 10
 # After a request stops waiting, its calculation is kept this long, so that the request has time to
 # give its client a ticket for the result.
 _TICKET_SECONDS = 0.2
-# Work that nobody waits for may go on this long, because stopping it ends the report process, which
-# loses the ratings in its memory.
+# A calculation that nobody waits for any more may run on for this long. Stopping it means killing
+# the report process, which then loses the ratings that it has cached.
 _UNWANTED_SECONDS = 2
 # The limits on the finished results that are kept for sharing.
 _KEPT_SECONDS, _MOST_KEPT, _MOST_KEPT_BYTES = 600, 200, 500 * 10**6
@@ -63,7 +63,8 @@ class Calculation:
     work: Callable[[], Any]
     key: Hashable = None
     revision: Hashable = None  # None if the result may not be shared.
-    tickets: set[str] = field(default_factory=set)  # Held by clients who will come back.
+    # One for each client that will come back for the result.
+    tickets: set[str] = field(default_factory=set)
     has_started: bool = False
     progress: Progress = field(default_factory=Progress)
     done: threading.Event = field(default_factory=threading.Event)
@@ -92,7 +93,10 @@ class Calculation:
                 self._wanted_until = max(self._wanted_until, time.monotonic() + _TICKET_SECONDS)
 
     def expect_return(self, ticket: str) -> None:
-        """Keep the calculation for the client with this ticket, even if the revision moves on."""
+        """Keep the calculation for a client that will come back with this ticket for the result.
+
+        The ticket finds this calculation even if the study's data has changed meanwhile.
+        """
         with self._lock:
             self.tickets.add(ticket)
             self._wanted_until = time.monotonic() + _RETURN_SECONDS
@@ -103,7 +107,10 @@ class Calculation:
             self.tickets.discard(ticket)
 
     def result(self) -> Any:
-        """Return or raise what the work did. Each caller gets its own copy of an HTTP response."""
+        """Return the work's result, or raise its error.
+
+        If the result is an HTTP response, each caller gets its own copy.
+        """
         result, error = self._outcome
         if error:
             raise error
@@ -218,7 +225,11 @@ class Queue:
             return is_unwanted
 
     def _forget_old_results(self) -> None:
-        """Drop finished results, except the awaited ones and the newest that can be shared."""
+        """Drop the finished results that are no longer needed.
+
+        A result is kept while a client waits for it. The newest shareable result for each key is
+        also kept, within limits on age, number and size.
+        """
         with self._lock:
             keys: set[Hashable] = set()
             size = 0

@@ -30,10 +30,10 @@ class Server:
             # Windows' default loop stops accepting for good after one reset connection:
             # https://github.com/python/cpython/issues/93821
             loop="asyncio:SelectorEventLoop",
-            http="h11",  # httptools would take headers of any length.
+            http="h11",  # The other parser, httptools, has no limit on header length.
             ws="none",
             lifespan="off",
-            proxy_headers=False,  # `accounts/proxy.py` decides whether to believe them.
+            proxy_headers=False,  # `accounts/proxy.py` decides whether to trust these headers.
             server_header=False,
             access_log=False,
             log_config=None,
@@ -48,13 +48,14 @@ class Server:
             signal.signal(number, self._server.handle_exit)
 
     def run(self) -> None:
-        # A save's thread releases the GIL at each query, and by default waits 5 ms to get it back.
+        # Switch threads every 1 ms, to speed up raters' saves. A thread releases the GIL at each
+        # query, and by default may wait 5 ms to get it back.
         sys.setswitchinterval(0.001)
         self._server.run([self._listener])
 
 
 class _Listener(socket.socket):
-    """A socket that refuses a port in use, and more connections than the process can handle."""
+    """A listening socket that never shares its port, and limits the number of open connections."""
 
     def __init__(self, host: str, port: int) -> None:
         family, kind, protocol, _, address = socket.getaddrinfo(

@@ -15,7 +15,7 @@ _QUIET_SECONDS = 5  # After a longer silence, the page would assume that the con
 
 
 class Follower:
-    """Reads all the replies that are being followed in one query, ten times a second."""
+    """Streams the chat replies that are being written. One query reads them all, every 0.1 s."""
 
     def __init__(self, is_stopping: Callable[[], bool]) -> None:
         self._is_stopping = is_stopping
@@ -46,7 +46,7 @@ class Follower:
 
 
 def _read(pks: list[int]) -> dict[int, Progress] | None:
-    """Return how far these replies are, or None if the database does not answer."""
+    """Return the progress of these chat replies, or None if the database does not answer."""
     try:
         return progress_of(pks)
     except Error:

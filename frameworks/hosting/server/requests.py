@@ -25,8 +25,9 @@ Send = Callable[[Message], Awaitable[None]]
 WAITING_REQUESTS = 24  # How many of the general threads may be waiting for a report process.
 _GENERAL_THREADS = WAITING_REQUESTS + 8
 _CHAT = re.compile(r"/rate/[^/]+/chats/\d+/(\d+/events)?$")
-# These forms may delete a chat, which waits for every import, since an import may be copying that
-# chat. They stay out of the saves' threads so that no save waits behind them.
+# The forms that may delete a chat. Deleting waits for all running imports, since one may be copying
+# that chat. So these forms are not handled in the threads for raters' saves, where they would hold
+# the saves up.
 _WITHDRAWAL = re.compile(r"/rate/[^/]+/(chats/\d+/review|withdraw)/$")
 _IN_MEMORY = 1 << 19  # A body with more bytes goes to a temporary file.
 _CHUNK = 1 << 16
@@ -85,7 +86,7 @@ class Requests:
             has_more = message["more_body"]
 
     async def _ask_if_allowed(self, scope: Any, length: int) -> Reply:
-        """Ask Django whether a request with these headers may have so long a body."""
+        """Ask Django whether a request with these headers may send a body of `length` bytes."""
         no_body: Any = io.BytesIO()
         environ = {**build_environ(scope, no_body), "CONTENT_LENGTH": str(length)}
         environ[request_size.ONLY_ASKING] = True

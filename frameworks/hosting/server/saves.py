@@ -1,4 +1,4 @@
-"""Raters' saves, which have threads of their own, so that they wait only for other saves.
+"""Handling the requests that save raters' answers, in threads that no other request uses.
 
 One Python process handles about a hundred saves a second, so a busy site starts a second process.
 Without that process, 200 raters waited for seconds during an import: see docs/measurements.md.
@@ -20,8 +20,9 @@ from django.db import connection
 from frameworks.hosting.report_processes.process import ChildProcess, Finished
 from frameworks.hosting.server.replies import Environ, Reply, reply_to
 
-_BUSY_SAVES, _BUSY_SECONDS = 100, 10  # A site is busy with so many saves in so many seconds.
-_BEHIND = 3  # With more queued saves than this, polls wait.
+# The site counts as busy when it gets 100 saves within 10 seconds.
+_BUSY_SAVES, _BUSY_SECONDS = 100, 10
+_BEHIND = 3  # With more queued saves than this, live admin pages wait to refresh.
 _MOST_DELAY = 5  # seconds
 
 
@@ -43,7 +44,8 @@ class Saves:
         # SQLite allows one writer, and waiting writers retry in no order. A single thread
         # makes a fair queue, and leaves other threads free to read while an import holds the lock.
         self._in_this_process = _Thread(_answer)
-        # On PostgreSQL an import makes only submissions wait, so drafts must not queue behind them.
+        # On PostgreSQL, an import blocks submitted ratings but not drafts. Submissions get a
+        # separate thread there, so that drafts do not queue behind them.
         self._for_submissions = _Thread(_answer) if connection.vendor == "postgresql" else None
         self._in_second_process = _Thread(self._answer_in_second_process)
         self._second_process = ChildProcess(niceness=0)
@@ -55,10 +57,12 @@ class Saves:
         if self._for_submissions and not _is_draft(environ):
             return await self._for_submissions.answer(environ)
         is_busy = self._saved_at[0] > time.monotonic() - _BUSY_SECONDS
-        # The second process may die, and only the page's script would then send a save again.
+        # The second process may die and lose a save. So it only gets saves sent by the page's
+        # script, which retries a failed save.
         would_be_resent = environ.get("HTTP_X_REQUESTED_WITH") == "fetch"
         first, second = self._in_this_process, self._in_second_process
-        # Only one save waits for the second process to start.
+        # Use the second process if its queue is shorter. Until it has started, give it only one
+        # save.
         has_room = second.unanswered < (first.unanswered if self._is_second_running else 1)
         if is_busy and would_be_resent and has_room:
             return await second.answer(environ)
@@ -67,8 +71,8 @@ class Saves:
     async def give_way(self) -> None:
         """Wait until few saves are queued, or for a few seconds at most.
 
-        A live page's poll calls this. Its report process has a low priority, but the database's
-        work for that process does not.
+        This is called before a live admin page refreshes, so that saves go first. The page's report
+        is made in a low-priority process, but its database queries would still slow the saves.
         """
         deadline = time.monotonic() + _MOST_DELAY
         queues = self._in_this_process, self._in_second_process
@@ -101,5 +105,5 @@ def _answer(environ: Environ) -> Reply:
 
 
 def _work(environ: Environ, hosts: list[str]) -> Reply:
-    settings.ALLOWED_HOSTS = hosts  # `start` adds the host that it listens on.
+    settings.ALLOWED_HOSTS = hosts  # `attune start` has added its own host to this list.
     return _answer(environ)

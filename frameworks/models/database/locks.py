@@ -23,12 +23,12 @@ _LOCK_SPACE = 0x41545455  # Keeps Attune's advisory locks apart from other progr
 
 
 def lock_site() -> None:
-    """Wait for whoever is making a study or changing a framework."""
+    """Take the site-wide lock, which is held while creating a study or changing a framework."""
     _execute(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, 0)")
 
 
 def lock_study(study: Study) -> None:
-    """Wait for any import into this study, or other change by a manager."""
+    """Take the study's lock, which is held during an import or any other change by a manager."""
     _execute(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {study.pk:d})")
 
 
@@ -52,10 +52,12 @@ def lock_all_writes(*studies: Study) -> None:
 def lock_for_import(study: Study) -> Iterator[None]:
     """Lock the study for an import, and check foreign keys as its rows arrive.
 
-    Otherwise they are all checked at the commit, while the study's row keeps every rater waiting.
+    By default, foreign keys are checked at the commit. By then the import has locked the study's
+    row, so every rater's save would wait for the checks.
     """
     lock_study(study)
-    # A cached plan from when a table was small would scan the whole table for each new row.
+    # Discard cached query plans. A plan made when a table was small would scan the whole table for
+    # each new row.
     _execute("DISCARD PLANS; SET CONSTRAINTS ALL IMMEDIATE")
     yield
     _execute("SET CONSTRAINTS ALL DEFERRED")
@@ -63,7 +65,8 @@ def lock_for_import(study: Study) -> Iterator[None]:
 
 def _lock(rows: QuerySet[Any]) -> None:
     if connection.vendor == "postgresql":
-        # FOR UPDATE would also block inserting any row with a foreign key to these rows.
+        # Use FOR NO KEY UPDATE. Plain FOR UPDATE would also block inserting any row with a foreign
+        # key to these rows.
         list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk").values_list("pk"))
 
 

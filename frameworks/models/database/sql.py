@@ -21,7 +21,7 @@ def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
 
 def load(models: tuple[type[Model], ...], source: str, *parameters: Any) -> list[list[Any]]:
     """Run a SELECT, and return an instance of each model for each row. `source` follows FROM."""
-    database = connections[DEFAULT_DB_ALIAS]  # `connection` would look it up at every use.
+    database = connections[DEFAULT_DB_ALIAS]  # Faster than `connection`, which is a proxy.
     columns, readers = _selection(models, database.vendor)
     found = []
     for row in rows(f"SELECT {columns} FROM {source}", *parameters):

@@ -39,7 +39,8 @@ class _IExact(_AnyCase, lookups.IExact):
 
 
 MOST_VARIABLES = 32_766  # https://sqlite.org/limits.html#max_variable_number
-# Below 500, because a cascading delete can put many lists of 500 values into one statement.
+# A longer list is sent as JSON. The limit is below 500 because Django's cascading delete can put
+# many lists of 500 values into one statement.
 _LONGEST_PLAIN_LIST = 400
 
 

@@ -16,7 +16,10 @@ class StagedRatings:
     """Ratings in a temporary table, which only this connection can see."""
 
     def __init__(self, answers: Iterable[Mapping[tuple[int, int], float | None]]) -> None:
-        """Take each submission's answers, by dimension and turn."""
+        """Write the answers to a temporary table.
+
+        `answers` has one mapping for each submission, from (dimension, turn) to the value.
+        """
         name = f"temp.staged_{uuid.uuid4().hex}"
         self._ratings, self._submissions = f"{name}_ratings", f"{name}_submissions"
         bulk.execute(f"CREATE TABLE {self._ratings} (place, dimension, turn, value)")

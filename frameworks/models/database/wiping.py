@@ -31,7 +31,7 @@ def empty_log() -> bool:
 
 
 def wipe_if_due() -> None:
-    """Rewrite the database if a removal is not yet wiped, unless that would hold up raters.
+    """Rewrite the SQLite file if it may still hold erased text, unless that would hold up raters.
 
     The worker calls this regularly, so a wipe that is put off is done later.
     """
