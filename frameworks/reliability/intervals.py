@@ -123,7 +123,7 @@ class Figures:
         For `size` separate sums, give in `into` the index of the sum that each figure goes into.
 
         The weights 1 and -1 give a difference, which is paired wherever units are shared. A figure
-        of weight 0 is left out. Every `count` must be 1.
+        of weight 0 is left out. Each entry must be a single unit: `self.count` must be all ones.
         """
         weights = np.asarray(weights, float)
         into = np.zeros(len(weights), np.int64) if into is None else into

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from frameworks.reliability.correlation import kendall_interval, spearman_with
 from frameworks.reliability.intervals import Estimate
-from frameworks.reliability.prediction import predicted
+from frameworks.reliability.self_rating_prediction import predicted
 
 SCALE, UNITS = (1, 5), np.arange(200)
 _draw = np.random.default_rng(0).normal

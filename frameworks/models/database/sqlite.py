@@ -39,8 +39,8 @@ class _IExact(_AnyCase, lookups.IExact):
 
 
 MOST_VARIABLES = 32_766  # https://sqlite.org/limits.html#max_variable_number
-# A longer list is sent as JSON. The limit is below 500 because Django's cascading delete can put
-# many lists of 500 values into one statement.
+# An `IN (...)` list with more values than this is sent as one JSON array. Keep it below 500, since
+# Django's cascading delete can put enough lists of 500 into a statement to pass `MOST_VARIABLES`.
 _LONGEST_PLAIN_LIST = 400
 
 

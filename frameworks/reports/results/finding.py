@@ -245,7 +245,10 @@ class _Figure(NamedTuple):
 
     @property
     def points(self) -> str:
-        """The value with the word “points”, except for a field, whose unit is not known."""
+        """The value followed by the word “points”.
+
+        An outcome that is not a rating, such as a number in the metadata, has no known unit.
+        """
         return self.number(self.value) + ("" if self.row["source"] == FIELD else " points")
 
     @property

@@ -12,9 +12,9 @@ from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints
 from frameworks.reliability.correlation import kendall, kendall_interval
 from frameworks.reliability.intervals import MIN_UNITS, Estimate
 from frameworks.reliability.means import conversation_means, means_by
-from frameworks.reliability.prediction import predicted
 from frameworks.reliability.pseudo_units import steps_from_commonest
 from frameworks.reliability.rater_pairs import Paired
+from frameworks.reliability.self_rating_prediction import predicted
 from frameworks.reports.data import participants
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.levels import AtLevel

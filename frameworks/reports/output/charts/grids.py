@@ -1,7 +1,7 @@
 """Draws the heat maps: raters against gold, correlations, and differences among many groups."""
 
 from frameworks.reports.agreement.pairs import gold
-from frameworks.reports.agreement.scales import correlations
+from frameworks.reports.agreement.scale_use import correlations
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import MEASURES
 from frameworks.reports.output.charts.style import (

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from frameworks.reports.agreement.profiles import profiles
-from frameworks.reports.agreement.scales import distributions, point_totals
+from frameworks.reports.agreement.scale_use import distributions, point_totals
 from frameworks.reports.agreement.spread import WITHIN_PANEL, five_numbers, kappas, ranking, spread
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.comparison import compare
