@@ -99,7 +99,7 @@ def test_two_systems_are_generated_measured_rated_and_compared(new_page, tmp_pat
             is_cedars = shown in [row[1] for row in ARABIC]
             key_in(rater, f"{(4 if is_cedars else 1) + len(shown) % 2}43")
         expect(table.get_by_role("columnheader", name="Empathy")).to_be_visible()
-        expect(admin.locator("#finding")).to_contain_text("follow the ratings of Empathy")
+        expect(admin.locator("#finding")).to_contain_text("rouge_l follows the ratings of Empathy")
         validity = admin.get_by_role("region", name="Each metric against the ratings")
         expect(validity.get_by_role("row", name="chrf 11 ")).to_be_visible()
         check(admin, "metrics")
