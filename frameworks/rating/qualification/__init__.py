@@ -1,6 +1,6 @@
 """The qualification: a test on gold conversations that a new rater must pass to be counted.
 
-This module says who takes the test and on which conversations, and records the outcome.
+This module says who takes the test, and records the outcome.
 `scoring.py` calculates the score. It loads NumPy, so it is imported only on use.
 """
 
@@ -10,10 +10,9 @@ from typing import Any
 from django.db import transaction
 
 from frameworks.models import Phase, Qualification, Rater, Status, Study
-from frameworks.models.conversation import ConversationQuerySet
+from frameworks.rating.qualification.conversations import candidates
 from frameworks.refusal import Refusal
 from frameworks.studies import rater_status
-from frameworks.studies.gold_sets import gold_conversations
 
 SMALLEST_SIZE = 5
 
@@ -35,15 +34,6 @@ def waits_for_gold(rater: Rater) -> bool:
         return False
     has_begun = rater.submissions.filter(phase=Phase.QUALIFICATION).exists()
     return not has_begun and candidates(study, study.practice).count() < study.qualification_size
-
-
-def candidates(study: Study, practice: Sequence[str]) -> ConversationQuerySet:
-    """Return the conversations that the qualification can use, in the order that it uses them."""
-    return (
-        gold_conversations(study, compared=True)
-        .filter(is_example=False)
-        .exclude(match_key__in=practice)
-    )
 
 
 def remaining(rater: Rater) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study
-from frameworks.rating.qualification import candidates
+from frameworks.rating.qualification.conversations import candidates
 from frameworks.reliability.answers import NO_ANSWERS, Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import kappa_with_gold, qualification_score
