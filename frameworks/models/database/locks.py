@@ -60,7 +60,8 @@ def lock_for_import(study: Study) -> Iterator[None]:
     # each new row.
     _execute("DISCARD PLANS; SET CONSTRAINTS ALL IMMEDIATE")
     yield
-    _execute("SET CONSTRAINTS ALL DEFERRED")
+    if not connection.needs_rollback:  # A rollback restores this setting by itself.
+        _execute("SET CONSTRAINTS ALL DEFERRED")
 
 
 def _lock(rows: QuerySet[Any]) -> None:
