@@ -1,6 +1,7 @@
 import gc
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import User
@@ -10,9 +11,10 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from frameworks.models import Study
+from frameworks.studies import samples
 from frameworks.studies.frameworks.files import load_built_in
 from tests import make, postgres
-from tests.shared_rows import build_once
+from tests.shared_rows import CHANCE, build_once, new_uid
 
 settings.register_profile(
     "seeded",
@@ -26,6 +28,10 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of whichever of our modules are loaded, and has no setting
 # against that. Its examples would then depend on which tests ran before, whatever the seed.
 pytest.MonkeyPatch().setattr(providers, "is_local_module_file", lambda path: False)
+# A study's uid seeds its raters' orders, and a sample has a random seed. Both come from a seeded
+# generator here, so that a test does not pass by luck in one run and fail in the next.
+Study._meta.get_field("uid")._get_default = new_uid
+samples.secrets = SimpleNamespace(randbelow=CHANCE.randrange)
 # With pandas and SciPy loaded, each full collection walks millions of objects.
 gc.set_threshold(100_000, 20, 100)
 
@@ -52,6 +58,11 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_itemcollected(item):
     if any(item.path.is_relative_to(path) for path in SLOW):
         item.add_marker("slow")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    CHANCE.seed(item.nodeid)
 
 
 def pytest_collection_finish():

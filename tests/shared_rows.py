@@ -1,5 +1,6 @@
 """Building a fixture's rows once, and putting them back for later tests, which is far quicker."""
 
+import random
 import uuid
 
 from django.apps import apps
@@ -7,7 +8,12 @@ from django.db import connection, transaction
 
 from frameworks.models import Study
 
+CHANCE = random.Random()  # Seeded with each test's name.
 _BUILT = {}
+
+
+def new_uid():
+    return uuid.UUID(int=CHANCE.getrandbits(128), version=4)
 
 
 def build_once(name, build):
@@ -51,4 +57,4 @@ def _restore(tables):
             marks = ", ".join(["%s"] * len(rows[0]))
             cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
     for study in Study.objects.all():  # Reports cache a study's ratings by its uid.
-        Study.objects.filter(pk=study.pk).update(uid=uuid.uuid4())
+        Study.objects.filter(pk=study.pk).update(uid=new_uid())

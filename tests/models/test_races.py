@@ -12,7 +12,7 @@ from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
-from frameworks.models import GoldSet, Rating, RatingChange, Study
+from frameworks.models import GoldSet, Rating, RatingChange, Study, Submission
 from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, raters
@@ -164,6 +164,7 @@ def test_two_studies_do_not_get_one_name(frameworks):
 
 def test_two_raters_do_not_share_a_samples_last_place(study):
     clients = [make.rater(study, name) for name in "ab"]
+    Submission.objects.all().delete()  # Reading the guidelines has opened one for each of them.
     make.command("sample", "--study=pilot", "--name=one", "--size=1", "--for=a,b", "--each=1")
     first, second = (partial(client.get, "/rate/pilot/") for client in clients)
     race(first, second)
