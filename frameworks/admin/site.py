@@ -110,8 +110,10 @@ _STUDY_ROUTES = [
     path("disagreements/", _report("reports.disagreements.disagreements"), name="disagreements"),
     path("adjudication/", _report(adjudication.queue), name="adjudication"),
     path("adjudication/<int:pk>/", _report(adjudication.adjudicate), name="adjudicate"),
-    path("results/", _report("reports.table_pages.results"), name="results"),
-    path("report/<slug:name>/", _live("reports.table_pages.tab"), name="tab"),
+    path("details/", _live("reports.table_pages.tab"), {"name": "pairs"}, name="details"),
+    path("rounds/", _live("reports.table_pages.tab"), {"name": "rounds"}, name="rounds"),
+    path("results/", _report("reports.results.results"), name="results"),
+    path("report/<slug:name>/", _live("reports.results.tab"), name="tab"),
     *_downloads(""),
     # Conversations
     path("conversations/", staff_read(conversation_list.index), name="conversations"),
