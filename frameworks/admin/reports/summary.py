@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from frameworks.admin.reports.choices import Choices, StudyChoice
 from frameworks.admin.reports.page import Context, report_page, respond_live
-from frameworks.reports.agreement import heatmap
+from frameworks.reports.agreement import grids as heatmap
 from frameworks.reports.agreement.verdicts import verdict_sentences
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts

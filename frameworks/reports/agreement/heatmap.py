@@ -1,107 +1,254 @@
-"""The heat maps: raters by dimensions for one study, and dimensions by raters across studies."""
+"""The figures of a study's heat map, which Summary, Overview and the table `summary` all show.
+
+Start at `heat_map`. It decides which raters are compared, and gives a `Line` for each comparison.
+"""
 
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from frameworks.models import Invitation, Kind, Rater
+import numpy as np
+
+from frameworks.models import GOLD, Invitation, Kind, Rater
+from frameworks.reliability.answers import Answers, Units
+from frameworks.reliability.group import Group
+from frameworks.reliability.group_agreement import interval_alpha
+from frameworks.reliability.intervals import Estimate, Figures
+from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, Pair, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
-from frameworks.reports.data.levels import AtLevel, by_level
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.units import units_of
 
 MOST_ROWS = 30
-MOST_PANEL_PAIRS = 10
+MOST_PAIRS = 15  # every pair of six raters
+ALPHA, PAIR = "alpha", "pair"  # With `GOLD`, these are the kinds of `Line`.
+
+# The kinds of rater that get an alpha, with the most trusted first.
+_PLURALS = {Kind.EXPERT: "experts", Kind.CROWD: "crowd workers", Kind.LLM: "models"}
 
 
 @dataclass
 class Cell:
     dimension: AtLevel
-    n: int
-    early: bool  # whether there are too few conversations to tell
+    n: int  # the items compared: conversations, or turns
+    conversations: int
     value: float | None
     low: float | None = None
     high: float | None = None
     note: str = ""
 
+    @property
+    def early(self) -> bool:
+        """Whether there are too few conversations to tell."""
+        return self.conversations < ENOUGH_CONVERSATIONS
+
 
 @dataclass
 class Line:
-    """A row of a heat map: two raters compared on each dimension. `a` is None for gold."""
+    """One comparison, with a cell for each dimension.
 
-    a: Rater | None
-    b: Rater
-    is_member: bool
+    It is the alpha of a group of raters, the kappa of a pair, or one rater's kappa with gold.
+    """
+
+    kind: str
+    label: str  # such as "3 experts", "ana – ben", or "gemini" for a kappa with gold
+    raters: list[Rater]
     cells: list[Cell]
-    caution: str
+    caution: str = ""
 
     @property
-    def label(self) -> str:
-        return f"{self.a.name} – {self.b.name}" if self.a else self.b.name
+    def pair(self) -> Pair:
+        return None if self.kind == GOLD else self.raters[0], self.raters[-1]
 
     @property
-    def a_name(self) -> str:
-        return name_of(self.a)
+    def names(self) -> list[str]:
+        """The names of the two sides of a kappa."""
+        return [name_of(rater) for rater in self.pair]
 
     @property
     def early(self) -> bool:
         return all(cell.early for cell in self.cells)
 
     @property
-    def median(self) -> float | None:
-        """The median over the dimensions.
+    def averaged(self) -> list[Cell]:
+        """The cells that the mean covers. Early cells are left out, unless every cell is early."""
+        is_early = self.early
+        return [c for c in self.cells if c.value is not None and (is_early or not c.early)]
 
-        Cells with too few conversations are left out, unless every cell has too few.
-        """
-        return median(cell for cell in self.cells if self.early or not cell.early)
+    @property
+    def mean(self) -> float | None:
+        """The mean over the dimensions. Call `on` first, because no figure mixes the levels."""
+        values = [cell.value or 0 for cell in self.averaged]
+        return statistics.fmean(values) if values else None
+
+    def on(self, dimensions: Sequence[AtLevel]) -> "Line":
+        return replace(self, cells=[cell for cell in self.cells if cell.dimension in dimensions])
 
 
-def median(cells: Iterable[Cell]) -> float | None:
-    values = [cell.value for cell in cells if cell.value is not None]
-    return statistics.median(values) if values else None
+@dataclass
+class HeatMap:
+    """A study's lines. Each has a cell for every dimension of the analysis, in the same order."""
+
+    analysis: Analysis
+    alphas: list[Line]  # The first is the alpha of the study's main group of raters.
+    pairs: list[Line]
+    with_gold: list[Line]  # only of raters outside the panel
+
+    @property
+    def among(self) -> list[Line]:
+        """The lines that compare raters with each other. Two raters get their kappa alone."""
+        lines = [next((p for p in self.pairs if p.raters == a.raters), a) for a in self.alphas]
+        return lines + [line for line in self.pairs if not any(line is one for one in lines)]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [*self.among, *self.with_gold]
+
+    @property
+    def hidden(self) -> list[Rater]:
+        """The raters outside the panel who get no line against gold."""
+        analysis = self.analysis
+        hidden = shown_and_hidden(analysis)[1] if analysis.members else []
+        return [rater for rater in hidden if not analysis.is_member(rater)]
 
 
-def _lines(analysis: Analysis, pairs: Sequence[Pair], dimensions: list[AtLevel]) -> list[Line]:
+def heat_map(analysis: Analysis) -> HeatMap:
+    """Compare the study's raters with each other, and those outside the panel with gold.
+
+    If `analysis.only` lists raters, only they are compared with gold.
+    """
+    groups = _groups(analysis)
+    shown = shown_and_hidden(analysis)[0] if analysis.only is None else analysis.only
+    outsiders = [r for r in shown if analysis.members and not analysis.is_member(r)]
+    return HeatMap(
+        analysis,
+        [_alpha_line(analysis, raters) for raters in groups],
+        kappa_lines(analysis, _pairs(analysis, groups)),
+        kappa_lines(analysis, [(None, rater) for rater in outsiders]),
+    )
+
+
+def _groups(analysis: Analysis) -> list[list[Rater]]:
+    """List the groups of raters whose alpha is meaningful.
+
+    That is the panel, once two members have rated. Otherwise it is each kind of rater by itself,
+    since an alpha that mixed experts, workers and models would describe none of them. A mean of
+    raters is never grouped with the raters that it may include.
+    """
+    members = [rater for rater in analysis.active_raters if analysis.is_member(rater)]
+    panel = [
+        one
+        for one in members
+        if not (one.pooled and any(analysis.notes_between(one, r) for r in members if r != one))
+    ]
+    if len(panel) > 1:
+        return [panel]
+    kinds = ([rater for rater in analysis.single_raters if rater.kind == k] for k in _PLURALS)
+    return [raters for raters in kinds if len(raters) > 1]
+
+
+def _pairs(analysis: Analysis, groups: list[list[Rater]]) -> list[Pair]:
+    """List the pairs of raters to show: all of a set of raters, or none if they are too many.
+
+    With gold, pairs are within a group. Without gold, they also cross groups, but leave out the
+    raters of a large group such as a crowd, whose alpha stands for them.
+    """
+    small = [group for group in groups if len(group) * (len(group) - 1) <= 2 * MOST_PAIRS]
+    choices = small[:1] if small[:1] == groups[:1] else []
+    if not analysis.members:
+        in_large = {rater for group in groups if group not in small for rater in group}
+        others = (r for r in analysis.active_raters if not r.is_chat_participant)
+        choices.insert(0, [rater for rater in others if rater not in in_large])
+    for raters in choices:
+        apart = (p for p in analysis.overlapping(raters) if not analysis.notes_between(*p))
+        if len(pairs := list(islice(apart, MOST_PAIRS + 1))) <= MOST_PAIRS:
+            return list(pairs)
+    return []
+
+
+def plural_of(raters: Sequence[Rater]) -> str:
+    """Return a noun for these raters, such as "experts". For mixed kinds it is "raters"."""
+    kinds = {None if rater.pooled else rater.kind for rater in raters}
+    return next((noun for kind, noun in _PLURALS.items() if kinds == {kind}), "raters")
+
+
+class Alpha(NamedTuple):
+    """A group's alpha on one dimension, with what is needed to average it with others."""
+
+    n: int = 0
+    conversations: int = 0
+    estimate: Estimate = Estimate()
+    figures: Figures | None = None
+    raters_an_item: int = 2
+
+
+def alpha_of(analysis: Analysis, raters: Sequence[Rater], dimension: AtLevel) -> Alpha:
+    answers = tuple(analysis.answers(rater, dimension) for rater in raters)
+    given = answers, dimension.scale, units_of(analysis)
+    return analysis.snapshot.remember(("alpha", *given), partial(_alpha, *given))
+
+
+def _alpha(answers: Sequence[Answers], scale: Scale, units: Units) -> Alpha:
+    group = Group([own for own in answers if len(own)])
+    shared = group.conversations[group.sizes > 1]
+    if len(shared) < 2:
+        return Alpha(len(shared), len(shared))
+    figures, size = interval_alpha(group, scale, units), group.raters_an_item
+    return Alpha(len(shared), len(np.unique(shared)), figures.estimate(size), figures, size)
+
+
+def _alpha_line(analysis: Analysis, raters: list[Rater]) -> Line:
+    cells = []
+    for dimension in analysis.dimensions:
+        n, conversations, found, *_ = alpha_of(analysis, raters, dimension)
+        is_constant = n > 1 and found.value is None
+        note = "Alpha is undefined: every answer is the same" if is_constant else ""
+        cells.append(Cell(dimension, n, conversations, found.value, found.low, found.high, note))
+    return Line(ALPHA, f"{len(raters):,} {plural_of(raters)}", raters, cells)
+
+
+def kappa_lines(analysis: Analysis, pairs: Sequence[Pair]) -> list[Line]:
+    """Return a line for each pair, of kappa or of the F1 that `analysis.measure` names."""
+    dimensions = analysis.dimensions
     columns = [compare_each(analysis, pairs, dimension) for dimension in dimensions]
     compute_together(chain.from_iterable(columns), "kappa" if analysis.measure == "kappa" else "f1")
     lines = []
     for (a, b), *row in zip(pairs, *columns, strict=True):
         cells = [_cell(analysis.measure, *one) for one in zip(dimensions, row, strict=True)]
-        caution = "" if a else "; ".join(analysis.notes_on(b, dimensions))
-        lines.append(Line(a, b, analysis.is_member(b), cells, caution))
+        if a:
+            lines.append(Line(PAIR, f"{a.name} – {b.name}", [a, b], cells))
+        else:
+            lines.append(
+                Line(GOLD, b.name, [b], cells, "; ".join(analysis.notes_on(b, dimensions)))
+            )
     return lines
 
 
 def _cell(measure: str, dimension: AtLevel, comparison: Comparison) -> Cell:
-    size = dimension, comparison.paired.n, comparison.paired.conversations < ENOUGH_CONVERSATIONS
+    size = dimension, comparison.paired.n, comparison.paired.conversations
     if measure == "kappa" or (f1 := comparison.f1) is None:
         kappa = comparison.kappa
         return Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note)
     return Cell(*size, getattr(f1, measure.removeprefix("f1_")))
 
 
-def panel_pairs(analysis: Analysis) -> list[Pair]:
-    """Return the first few pairs of panel members who rated a conversation in common."""
-    return list(islice(analysis.overlapping(analysis.members), MOST_PANEL_PAIRS))
+def median(cells: Iterable[Cell]) -> float | None:
+    """Return the median of these cells, without those that have too few conversations."""
+    values = [cell.value for cell in cells if cell.value is not None and not cell.early]
+    return statistics.median(values) if values else None
 
 
-@dataclass
-class Grid:
-    """The heat map of one level: whole conversations, or turns."""
-
-    dimensions: list[AtLevel]
-    lines: list[Line]
-    panel_lines: list[Line]
-
-
-def grids(analysis: Analysis, raters: Iterable[Rater], panel: Sequence[Pair] = ()) -> list[Grid]:
-    with_gold = [(None, rater) for rater in raters]
-    return [
-        Grid(level, _lines(analysis, with_gold, level), _lines(analysis, panel, level))
-        for level in by_level(analysis.dimensions)
-    ]
+def usual_n(cells: Iterable[Cell]) -> int | None:
+    """Return the n that most of these cells have, so that it can be given once for them all."""
+    sizes = [cell.n for cell in cells if cell.n]
+    if sizes and 2 * sizes.count(usual := statistics.mode(sizes)) > len(sizes):
+        return usual
+    return None
 
 
 def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
@@ -133,53 +280,33 @@ def without_hidden(analysis: Analysis) -> Analysis:
     return replace(analysis, only=analysis.only or shown_and_hidden(analysis)[0])
 
 
-class StudyRows(NamedTuple):
-    """One study's part of the overview: a row for each dimension, with a cell for each column."""
+class Column(NamedTuple):
+    """One comparison across studies. Raters are matched across studies by name."""
 
-    analysis: Analysis
-    rows: list[tuple[AtLevel, list[tuple[Line, Cell] | None]]]
+    kind: str
+    label: str
+    lines: list[Line | None]  # one for each study, or None where the study has no such comparison
 
     @property
-    def n(self) -> int | None:
-        """The number of ratings behind every figure, if it is the same for all of them."""
-        sizes = {entry[1].n for _, entries in self.rows for entry in entries if entry} - {0}
-        return sizes.pop() if len(sizes) == 1 else None
+    def median(self) -> float | None:
+        return median(cell for line in self.lines if line for cell in line.cells)
 
 
-@dataclass
-class Overview:
-    """The heat map of several studies. Raters of the same name share a column across studies."""
+def columns_of(maps: Sequence[HeatMap]) -> list[Column]:
+    """Line up the studies' comparisons: the alphas first, then the pairs, then those with gold.
 
-    panel_columns: list[str]
-    gold_columns: list[str]
-    blocks: list[StudyRows]
-    medians: list[float | None]
-    panel_median: float | None
-
-
-def overview(analyses: Sequence[Analysis]) -> Overview:
-    lines: list[dict[tuple[bool, str], Line]] = []
-    for analysis in analyses:
-        outsiders = [r for r in shown_and_hidden(analysis)[0] if not analysis.is_member(r)]
-        pairs = [*panel_pairs(analysis), *((None, rater) for rater in outsiders)]
-        own = _lines(analysis, pairs, analysis.dimensions)
-        lines.append({(one.a is None, one.label): one for one in own})
-    columns = sorted(dict.fromkeys(key for own in lines for key in own), key=lambda key: key[0])
-
-    def median_of(keys: Iterable[tuple[bool, str]]) -> float | None:
-        found = (own[key] for key in keys for own in lines if key in own)
-        return median(cell for one in found for cell in one.cells if not cell.early)
-
-    def across(own: dict[tuple[bool, str], Line], index: int) -> list[tuple[Line, Cell] | None]:
-        return [(own[key], own[key].cells[index]) if key in own else None for key in columns]
-
-    return Overview(
-        panel_columns=[label for with_gold, label in columns if not with_gold],
-        gold_columns=[label for with_gold, label in columns if with_gold],
-        blocks=[
-            StudyRows(analysis, [(d, across(own, at)) for at, d in enumerate(analysis.dimensions)])
-            for analysis, own in zip(analyses, lines, strict=True)
-        ],
-        medians=[median_of([key]) for key in columns],
-        panel_median=median_of(key for key in columns if not key[0]),
-    )
+    The alpha of each study's main group is in the column "Alpha". It is left out if every study's
+    main group is two raters, whose kappa says the same.
+    """
+    columns: dict[tuple[str, ...], Column] = {}
+    has_alpha = any(line.kind == ALPHA for one in maps for line in one.among)
+    for at, one in enumerate(maps):
+        for line in (*(one.alphas if has_alpha else ()), *one.pairs, *one.with_gold):
+            label = line.label
+            if line.kind == ALPHA:
+                label = "Alpha" if line is one.alphas[0] else f"Alpha, {plural_of(line.raters)}"
+            # Kappa is the same whichever rater comes first, but F1 takes the first as the truth.
+            is_symmetric = line.kind == PAIR and one.analysis.measure == "kappa"
+            key = line.kind, *(sorted(line.names) if is_symmetric else [label])
+            columns.setdefault(key, Column(line.kind, label, [None] * len(maps))).lines[at] = line
+    return sorted(columns.values(), key=lambda column: (ALPHA, PAIR, GOLD).index(column.kind))
