@@ -3,43 +3,28 @@
 The choices are kept in the address so that a shared link shows the same figures.
 """
 
-import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.http import HttpRequest
 
 from frameworks.models import Study
-from frameworks.reports.data.options import AMONG, ORDERS
-from frameworks.reports.labels import GOALS, MEASURES
+from frameworks.reports.data.options import OPTIONS, PlainOptions
+from frameworks.reports.labels import MEASURES
 from frameworks.studies import gold_sets, raters
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
 
 SPACINGS = {"scale": "Scale", "rank": "Rank, as published"}
-_FREE_TEXT = ("gold", "rater", "field", "dimension", "unit", "sample", "outcome")
-_ONE_OF = {"measure": MEASURES, "spacing": SPACINGS, "among": AMONG, "order": ORDERS, "goal": GOALS}
 
 
 @dataclass
-class Choices:
-    hourly_rate: float | None
-    difference: float | None
-    minutes: float | None
-    shared_contexts: bool
-    measure: str = "kappa"
-    spacing: str = "scale"
+class Choices(PlainOptions):
     gold: str = ""
     rater: str = ""
-    field: str = ""
-    among: str = ""
     dimension: str = ""
-    order: str = ""
-    unit: str = ""
-    sample: str = ""
-    goal: str = ""
-    outcome: str = ""
 
     measures = MEASURES
     spacings = SPACINGS
@@ -47,14 +32,12 @@ class Choices:
     @classmethod
     def of(cls, request: HttpRequest) -> "Choices":
         """Read the choices from the URL's query string. An invalid value is ignored."""
-        given = {name: request.GET.get(name, "") for name in request.GET}
-        return cls(
-            hourly_rate=_number(request, "hourly_rate"),
-            difference=_number(request, "difference") or None,
-            minutes=_number(request, "minutes") or None,
-            shared_contexts=given.get("shared_contexts") == "true",
-            **{n: v for n, v in given.items() if n in _FREE_TEXT or v in _ONE_OF.get(n, ())},
-        )
+        choices = cls(rater=request.GET.get("rater", ""))
+        # No page shows epsilon or passes it on to its downloads, so an address cannot set it.
+        for name in OPTIONS.keys() & request.GET.keys() - {"epsilon"}:
+            with suppress(ValueError):
+                setattr(choices, name, OPTIONS[name].parse(request.GET.get(name, "")))
+        return choices
 
     @property
     def measure_label(self) -> str:
@@ -81,11 +64,6 @@ class Choices:
             only = raters.among(everyone, [self.rater], "The study")
             return replace(analysis, only=only, are_named=True)
         return without_hidden(analysis)
-
-
-def _number(request: HttpRequest, name: str) -> float | None:
-    text = request.GET.get(name, "")
-    return float(text) if re.fullmatch(r"[0-9]{1,9}|[0-9]{0,9}\.[0-9]{1,9}", text) else None
 
 
 class StudyChoice(NamedTuple):
