@@ -56,7 +56,7 @@ def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spe
     names = distinct(rows, field)
     series = by_series(names, field, palette.series)
     layers = dots_with_bars(x, category(rows, "dimension"), series, yOffset=category(rows, field))
-    height = len(distinct(rows, "dimension")) * (14 + 9 * len(names))
+    height = len(distinct(rows, "dimension")) * (20 + 11 * len(names))
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": height}
 
 
@@ -84,7 +84,7 @@ def _gaps(
     found = rows_of(table, analysis, "gap_low")
     rows = [row | {"verdict": VERDICTS[row["verdict"]]} for row in found]
     names = [VERDICTS[verdict] for verdict in (AT_LEVEL, UNDECIDED, BELOW)]
-    series = by_series(names, "verdict", [palette.blue, palette.grey, palette.orange])
+    series = by_series(names, "verdict", [palette.accent, palette.grey, palette.warm])
     x = number("gap", "Gap to the panel, in kappa (95% interval)")
     return rows, [
         *dots_with_bars(x, category(rows, y), series),
@@ -100,14 +100,14 @@ def dots_with_bars(x: Spec, y: Spec, series: Spec, **more: Spec) -> list[Spec]:
     """
     ends = {"x": x | {"field": f"{x['field']}_low"}, "x2": {"field": f"{x['field']}_high"}}
     return [
-        mark("rule", ends | {"y": y, "color": series["color"]} | more, strokeWidth=1.5),
+        mark("rule", ends | {"y": y, "color": series["color"]} | more, strokeWidth=2),
         dots({"x": x, "y": y} | series | more),
     ]
 
 
 def _against_zero(rows: list[Row], x: Spec, palette: Palette) -> Spec:
     """Draw each rater's figure on each dimension, beside a line at 0."""
-    layers = dots_with_bars(x, category(rows, "dimension"), {"color": {"value": palette.blue}})
+    layers = dots_with_bars(x, category(rows, "dimension"), {"color": {"value": palette.accent}})
     return _for_each_rater(rows, [*layers, line_at(0, palette)])
 
 

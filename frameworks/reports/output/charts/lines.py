@@ -53,17 +53,11 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
     is_first = {"field": "rater", "equal": first}
     ends = {"x": x, "y": y | {"field": "mean_low"}, "y2": {"field": "mean_high"}}
     band = mark("area", ends, color=palette.series[0], opacity=0.18)
-    width = {"condition": {"test": is_first, "value": 4}, "value": 1.25}
+    width = {"condition": {"test": is_first, "value": 3}, "value": 1}
     lines = mark("line", {"x": x, "y": y, "color": series["color"], "strokeWidth": width})
     means = dots({"x": x, "y": y} | series, size=45 if last < 15 else 15)
     layers = [band | {"transform": [{"filter": is_first}]}, lines, means]
-    title = {
-        "text": f"The band is the 95% interval for {first}.{caption}",
-        "orient": "bottom",
-        "color": palette.ink,
-        "fontSize": 12,
-        "fontWeight": "normal",
-    }
+    title = {"text": f"The band is the 95% interval for {first}.{caption}", "orient": "bottom"}
     plot = {"layer": layers, "width": 225, "height": 150}
     return for_each("dimension", rows, plot, across=4) | {"title": title}
 
@@ -81,15 +75,12 @@ def over_time_chart(analysis: Analysis, palette: Palette) -> Spec:
         "title": "Conversations, in the order rated",
         "axis": {"labelAngle": 0},
     }
-    title, shared = "Mean kappa with gold", {"x": x, "color": {"value": palette.blue}}
+    title, shared = "Mean kappa with gold", {"x": x, "color": {"value": palette.accent}}
     ends = {"y": number("kappa_mean_low", title), "y2": {"field": "kappa_mean_high"}}
-    line = mark("line", shared | {"y": number("kappa_mean", title)}, point=True)
-    return {
-        "data": {"values": rows},
-        "facet": {"row": {"field": "rater", "type": "nominal", "title": None}},
-        "spec": {"layer": [mark("rule", shared | ends), line], "width": 560, "height": 180},
-        "resolve": {"scale": {"x": "independent"}},
-    }
+    means = shared | {"y": number("kappa_mean", title)}
+    layers = [mark("rule", shared | ends), mark("line", means), dots(means, size=55)]
+    plot = {"layer": layers, "width": 560, "height": 180}
+    return for_each("rater", rows, plot, across=1) | {"resolve": {"scale": {"x": "independent"}}}
 
 
 @chart(plan)

@@ -1,11 +1,10 @@
 """What the charts share: how one is declared, and their colours, axes and data.
 
-The colours come from Okabe and Ito's palette. For colour-blind readers, whatever a colour shows is
-also shown by a shape or a label.
+The colours are the product's, from static/css/attune.css. For colour-blind readers and for grey
+print, whatever a colour shows is also shown by a shape, a label or its lightness.
 """
 
 from collections.abc import Callable, Iterable
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 # A Vega-Lite specification, or a part of one: https://vega.github.io/vega-lite/docs/
 Spec = dict[str, Any]
 
+LONGEST_LABEL = 46  # in characters
 SHAPES = [
     "circle",
     "square",
@@ -35,12 +35,28 @@ class NothingToDraw(Exception):
 
 class Palette:
     def __init__(self, dark: bool) -> None:
-        self.paper = "#1b2226" if dark else "#ffffff"
-        self.ink = "#e6ecec" if dark else "#1b2628"
-        self.grid = "#303b41" if dark else "#e6eae9"
-        self.grey = "#93a1a5" if dark else "#6b7879"
-        self.blue, self.orange = ("#56b4e9", "#e69f00") if dark else ("#0072b2", "#d55e00")
-        self.series = [self.blue, self.orange, "#009e73", "#cc79a7", self.grey, self.ink]
+        def either(light: str, in_dark: str) -> str:
+            return in_dark if dark else light
+
+        self.paper, self.ink = either("#ffffff", "#1b2226"), either("#1b2628", "#e6ecec")
+        self.grid, self.quiet = either("#e6eae9", "#303b41"), either("#536264", "#a5b3b6")
+        self.accent, self.warm = either("#0f6e73", "#6fcfcb"), either("#b8730a", "#f0c274")
+        self.grey = either("#83908f", "#8796a0")
+        others = either("#7a5ca8", "#b9a3e3"), either("#a8261c", "#ffa399")
+        self.series = [self.accent, self.warm, self.grey, *others, self.ink]
+        # Two ranges for shading cells: from little to much, and from negative to positive. Write a
+        # cell's figure in `paper` beyond about 0.7 of the range, and otherwise in `ink`.
+        self.shades = [
+            *(either("#f4f8f8", "#1f282c"), either("#c2e3e2", "#1a464b")),
+            *(either("#5fb0b4", "#167075"), either("#1f7c86", "#3fa6a8")),
+            either("#0a4955", "#97dcd8"),
+        ]
+        self.opposed = [
+            *(either("#5c3800", "#f0c274"), either("#9a6208", "#c4923c")),
+            *(either("#dcae5c", "#7a5a1e"), either("#f6e2b8", "#4a3a18")),
+            *self.shades,
+        ]
+        self.blue, self.orange = self.accent, self.warm
 
 
 @dataclass(frozen=True)
@@ -61,24 +77,28 @@ def chart(
     return lambda specify: Chart(table, specify, across_studies)
 
 
-def config(palette: Palette) -> Spec:
+def config(palette: Palette, font_size: int = 12) -> Spec:
     text = {
         "labelColor": palette.ink,
-        "titleColor": palette.ink,
-        "labelFontSize": 12,
-        "titleFontSize": 12,
+        "titleColor": palette.quiet,
+        "labelFontSize": font_size,
+        "titleFontSize": font_size,
+        "titleFontWeight": "normal",
     }
     lines = dict.fromkeys(("gridColor", "domainColor", "tickColor"), palette.grid)
     # Shorten labels by characters and not by pixels. Measuring text is most of the cost of drawing,
     # and a limit in pixels triples the measuring.
-    shortened = {"labelLimit": 0, "labelExpr": "truncate(datum.label, 46)"}
+    shortened = {"labelLimit": 0, "labelExpr": f"truncate(datum.label, {LONGEST_LABEL})"}
     return {
         "background": palette.paper,
         "font": "Helvetica, Arial, sans-serif",
-        "view": {"stroke": None},
-        "axis": text | lines | shortened | {"titleFontWeight": "normal"},
-        "legend": text | {"orient": "top", "labelLimit": 260},
+        "view": {"stroke": None, "step": 2 * font_size + 4},
+        "axis": text | lines | shortened | {"ticks": False, "labelPadding": 8, "titlePadding": 10},
+        "axisQuantitative": {"labelColor": palette.quiet, "tickCount": 5, "domain": False},
+        "legend": text | {"orient": "top", "labelLimit": 260, "columnPadding": 16},
         "header": text | {"labelFontWeight": "bold", "labelLimit": 290},
+        "text": {"fontSize": font_size, "color": palette.ink},
+        "title": {"fontSize": font_size, "fontWeight": "normal", "color": palette.quiet},
     }
 
 
@@ -117,7 +137,7 @@ def mark(shape: str, encoding: Spec, **style: Any) -> Spec:
     return {"mark": {"type": shape, **style}, "encoding": encoding}
 
 
-def dots(encoding: Spec, size: int = 70) -> Spec:
+def dots(encoding: Spec, size: int = 90) -> Spec:
     return mark("point", encoding, filled=True, size=size, opacity=1)
 
 
@@ -143,22 +163,7 @@ def by_series(names: list[str], column: str, colours: list[str]) -> Spec:
 def for_each(column: str, rows: list[Row], plot: Spec, across: int) -> Spec:
     """Draw the plot once for each value of the column, with `across` of them side by side."""
     facet = category(rows, column)
-    faceted = {"data": {"values": rows}, "facet": facet, "spec": plot, "columns": across}
-    plots = len(facet["sort"])
-    if plots <= across or plots % across == 0:
-        return faceted
-    # The last row is not full, so shared x axes would be far below some of the plots. Give each
-    # plot its own axis, and write the axis title once, under them all.
-    plot = deepcopy(plot)
-    xs = [layer["encoding"]["x"] for layer in plot.get("layer", [plot])]
-    for x in xs:
-        x["axis"] = x.get("axis", {}) | {"title": None}
-    header = {"titleOrient": "bottom", "titleFontWeight": "normal", "titlePadding": 6}
-    return faceted | {
-        "facet": facet | {"title": xs[0]["title"], "header": header},
-        "spec": plot,
-        "resolve": {"axis": {"x": "independent"}},
-    }
+    return {"data": {"values": rows}, "facet": facet, "spec": plot, "columns": across}
 
 
 def line_at(x: float, palette: Palette, dashed: bool = False) -> Spec:
