@@ -36,7 +36,8 @@ def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> 
             iter([charts.draw(name, analyses, format)]), _file_name(study, name, format)
         )
     try:
-        svg = charts.draw(name, analyses, "svg", dark=request.GET["theme"] == "dark")
+        is_dark, screen = request.GET["theme"] == "dark", request.GET.get("screen", "")
+        svg = charts.draw(name, analyses, "svg", is_dark, screen)
     except Refusal:
         # There is nothing to draw, so send a blank image. The table below it on the page says why.
         svg = _NO_CHART.encode()

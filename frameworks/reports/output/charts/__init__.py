@@ -8,7 +8,8 @@ from functools import lru_cache
 from frameworks.refusal import Refusal
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.charts import estimates, grids, intervals, lines, spreads
-from frameworks.reports.output.charts.style import NothingToDraw, Palette, config
+from frameworks.reports.output.charts.layout import laid_out
+from frameworks.reports.output.charts.style import NothingToDraw, Palette
 
 FORMATS = ("svg", "png", "pdf")
 CHARTS = {
@@ -36,8 +37,11 @@ CHARTS = {
 ACROSS_STUDIES = [name for name, chart in CHARTS.items() if chart.across_studies]
 
 
-def draw(name: str, analyses: Sequence[Analysis], format: str, dark: bool = False) -> bytes:
-    return _converted(_spec(name, analyses, dark), format)
+def draw(
+    name: str, analyses: Sequence[Analysis], format: str, dark: bool = False, screen: str = ""
+) -> bytes:
+    """Draw a chart for print, or to fill a card on one of `layout.SCREENS`."""
+    return _converted(_spec(name, analyses, dark, screen), format)
 
 
 def version(name: str, analyses: Sequence[Analysis]) -> str:
@@ -48,7 +52,7 @@ def version(name: str, analyses: Sequence[Analysis]) -> str:
         return "empty"
 
 
-def _spec(name: str, analyses: Sequence[Analysis], dark: bool) -> str:
+def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "") -> str:
     """Return the chart's Vega-Lite specification, as JSON."""
     chart, palette = CHARTS[name], Palette(dark)
     if len(analyses) > 1 and not chart.across_studies:
@@ -59,7 +63,7 @@ def _spec(name: str, analyses: Sequence[Analysis], dark: bool) -> str:
         spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
     except NothingToDraw:
         raise Refusal(f"There is nothing to draw. {chart.table.empty}") from None
-    return json.dumps(spec | {"config": config(palette)})
+    return json.dumps(laid_out(spec, palette, screen))
 
 
 @lru_cache(maxsize=32)
