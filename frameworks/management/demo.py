@@ -1,25 +1,21 @@
-"""Loading and removing the demo studies. One is simulated, and the rest come from fixtures/."""
+"""Loading and removing the demo studies. One comes from fixtures/, and one is simulated."""
 
 import csv
 import io
 import random
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
 from django.db import transaction
 
-from frameworks.exchange.imports.contexts import ContextsPlan
 from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
-from frameworks.metrics.kinds import LEXICAL
-from frameworks.metrics.measure import measure
 from frameworks.models import (
-    Framework,
+    Conversation,
     GoldSet,
     Kind,
     Milestone,
@@ -29,19 +25,14 @@ from frameworks.models import (
     Submission,
     rating_writes,
 )
+from frameworks.models.conversation import Turn
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import create_study, removing_crowd_accounts
 
-# Each part of the demo has three entries: the name of the Milestone row that marks it as loaded,
-# its folder under fixtures/, and the keys of the frameworks that each get a demo study.
-_PARTS = (
-    ("demo", "demo", ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")),
-    ("demo_sense7", "demo/sense7", ("sense7",)),
-    ("demo_aeconvs", "demo/aeconvs", ("aeconvs",)),
-)
+_CONVERSATIONS = settings.ASSETS_DIR / "fixtures" / "demo" / "conversations.csv"
 
 
 @transaction.atomic
@@ -50,43 +41,36 @@ def load_demo_once() -> None:
     locks.lock_site()
     has_started = Milestone.objects.filter(name="demo").exists()
     is_removed = has_started and not Study.objects.filter(source=Study.Source.DEMO).exists()
-    for milestone, folder, keys in _PARTS:
-        if not Milestone.objects.get_or_create(name=milestone)[1] or is_removed:
-            continue
-        for framework in Framework.objects.filter(key__in=keys):
-            try:
-                _load_study(framework, settings.ASSETS_DIR / "fixtures" / folder)
-            except Refusal:
-                # Skip this demo study: its slug is already in use, or the framework was edited.
-                continue
-    if Milestone.objects.get_or_create(name=Study.RESULTS_DEMO)[1] and not is_removed:
-        with suppress(Refusal):
-            _load_corrected_result()
-    if Milestone.objects.get_or_create(name="demo_metrics")[1]:
-        for study in Study.objects.filter(slug="demo_aeconvs", source=Study.Source.DEMO):
-            with suppress(Refusal):  # A closed study refuses the change, and is left as it is.
-                _add_metrics(study)
+    loaders = {"demo": _load_agreement, Study.RESULTS_DEMO: _load_corrected_result}
+    for milestone, load in loaders.items():
+        if Milestone.objects.get_or_create(name=milestone)[1] and not is_removed:
+            # A demo is refused if its slug is already in use, or its framework was edited.
+            with suppress(Refusal):
+                load()
 
 
 @transaction.atomic
-def _load_study(framework: Framework, folder: Path) -> None:
+def _load_agreement() -> None:
+    """Make a study of made-up conversations, with three sets of model-labelled ratings as gold."""
     study = create_study(
-        f"demo_{framework.key}",
-        framework.key,
-        name=f"Demo: {framework.name}",
-        source=Study.Source.DEMO,
+        "demo_lend_an_ear", "lend_an_ear", name="Demo: agreement", source=Study.Source.DEMO
     )
-    ConversationsPlan(study, [File.at(folder / "conversations.csv")], Options()).apply()
-    ratings = [File.at(path) for path in sorted(folder.glob("model_*.csv"))]
+    ConversationsPlan(study, [File.at(_CONVERSATIONS)], Options()).apply()
+    ratings = [File.at(path) for path in sorted(_CONVERSATIONS.parent.glob("model_*.csv"))]
     RatingsPlan(study, ratings, Options(kind=Kind.LLM)).apply()
     save_gold(GoldSet(study=study), list(study.raters.all()), name="model-labelled")
 
 
-@transaction.atomic
-def _add_metrics(study: Study) -> None:
-    file = File.at(settings.ASSETS_DIR / "fixtures" / "demo" / "aeconvs" / "contexts.csv")
-    ContextsPlan(study, [file], Options()).apply()
-    list(measure(study, LEXICAL))
+def made_up_conversations() -> list[Conversation]:
+    """Return the demo's conversations without storing them, for trying out any framework."""
+    with _CONVERSATIONS.open(encoding="utf-8", newline="") as file:
+        transcripts = [row["transcript"] for row in csv.DictReader(file)]
+    return [Conversation(turns=list(map(_turn, text.splitlines()))) for text in transcripts]
+
+
+def _turn(line: str) -> Turn:
+    speaker, _, text = line.partition(": ")
+    return Turn(role=speaker.lower(), text=text)
 
 
 def demo_submission_count() -> int:

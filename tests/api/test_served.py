@@ -45,8 +45,10 @@ def test_five_lines_of_pandas_give_the_commands_figures(site):
     assert len(EXAMPLES[0].splitlines()) == 5
     printed = run(f"{EXAMPLES[0]}print(gold.to_csv(index=False))", site)
     found = records(printed[printed.index("study,") :])
-    said = records(site.run("report", "gold", "--study", "demo_epitome", "--format", "csv").stdout)
-    assert len(found) == len(said) == 9
+    said = records(
+        site.run("report", "gold", "--study", "demo_lend_an_ear", "--format", "csv").stdout
+    )
+    assert len(found) == len(said) == 18
     for ours, theirs in zip(found, said, strict=True):
         assert float(ours["kappa"]) == pytest.approx(float(theirs["kappa"]), abs=1e-15)
         assert ours["checksum"] == theirs["checksum"]
@@ -60,12 +62,12 @@ def test_the_other_examples_run(site):
 
 # A generated name always gets a 404, so most requests have some parts replaced by real ones.
 REAL_PARTS = ["path query body", "path query", "path body", "path", ""]
-REAL_PATH = {"slug": "demo_epitome", "key": "sense7"}
+REAL_PATH = {"slug": "demo_lend_an_ear", "key": "sense7"}
 REAL_BODIES = {
     "create_study": {"slug": "made", "framework": "sense7"},
     "set_gold": {"members": ["model_a", "model_b"]},
     "import_conversations": [{"id": "x", "post": "Oh.", "reply": "Why?"}],
-    "import_ratings": [{"id": "x", "rater": "a", "level_explorations": 1}],
+    "import_ratings": [{"id": "x", "rater": "a", "advice_giving": 1}],
 }
 CHECKS = [
     not_a_server_error,

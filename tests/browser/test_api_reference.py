@@ -30,7 +30,7 @@ def test_a_token_is_made_tried_and_revoked(new_page, tmp_path):
         press(page, "Try it out")
         press(page, "Execute")
         answer = page.locator(".live-responses-table")
-        expect(answer).to_contain_text("demo_epitome")
+        expect(answer).to_contain_text("demo_lend_an_ear")
 
         other = page.context.new_page()
         other.goto(f"{site.url}/admin/tokens/")

@@ -7,7 +7,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests import make
+from tests import make, model_labelled
 from tests.browser.network import Network, close_offline, intercept, stored_work
 from tests.browser.steps import at_conversation, check, chosen, key_in, press, start_rating
 from tests.sites import Site
@@ -15,13 +15,14 @@ from tests.sites import Site
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 SEEDS = range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
 # Studies, and more signed-in raters than the tests take, all made by one process.
-PREPARE = f"""
+PREPARE = f"""{model_labelled.script("sense7")}
 from django.contrib.auth.models import User
 from django.test import Client
 from frameworks.models import Study
 from frameworks.studies.setup import create_study
 source = Study.objects.get(slug="demo_lend_an_ear")
 create_study("quoted", "lend_an_ear", conversations_from=source, quotes="optional")
+create_study("epitome", "epitome", conversations_from=source)
 create_study("closing", "lend_an_ear", conversations_from=source)
 create_study("single", "lend_an_ear", conversations_from=source, rater_cap=1)
 for n in range({len(SEEDS) + 20}):
@@ -263,7 +264,7 @@ def test_a_submit_whose_reply_was_lost_is_not_blamed_on_another_tab(page, counte
 
 
 def test_a_double_tap_on_a_turns_last_answer_answers_nothing_else(visit):
-    page = visit("demo_sense7")
+    page = visit("sense7")
     page.keyboard.type("1" * 7)
     page.locator(".question.current [value='4']").dblclick(delay=40)
     assert chosen(page) == "11111114"
@@ -319,7 +320,7 @@ def test_on_a_phone_the_warning_covers_no_control(visit):
 
 @pytest.mark.parametrize("size", [(1440, 900), (1366, 680)])
 def test_the_guidance_is_shown_whole(visit, size):
-    page = visit("demo_epitome", viewport=dict(zip(("width", "height"), size, strict=True)))
+    page = visit("epitome", viewport=dict(zip(("width", "height"), size, strict=True)))
     for _ in range(3):
         assert page.locator("#guide").evaluate("box => box.scrollHeight <= box.clientHeight")
         page.keyboard.type("1")

@@ -96,7 +96,7 @@ def admin(browser, tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("forms") / "home")
     with site.serving(), browser.new_context() as context:
         create_account(page := context.new_page(), site.first_link, "admin")
-        page.study = f"{site.url}/admin/studies/demo_epitome"
+        page.study = f"{site.url}/admin/studies/demo_lend_an_ear"
         yield page
 
 

@@ -16,7 +16,7 @@ def test_a_long_import_and_export_go_through_the_worker(new_page, tmp_path, writ
     page = new_page()
     with Site(tmp_path / "home").serving() as site:
         create_account(page, site.first_link, "admin")
-        page.get_by_role("link", name="Demo: Lend an Ear").click()
+        page.get_by_role("link", name="Demo: agreement").click()
         page.get_by_role("link", name="Data").click()
         page.get_by_label("Files").set_input_files(file)
         page.get_by_role("button", name="Preview").click()

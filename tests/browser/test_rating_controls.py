@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests import model_labelled
 from tests.browser.network import Network, close_offline, stored_work
 from tests.browser.steps import at_conversation, check, chosen, key_in, press
 from tests.sites import Site
@@ -80,7 +81,8 @@ def site(browser, tmp_path_factory):
     (folder / "scales.toml").write_text(SCALES)
     (folder / "changing.toml").write_text(CHANGING)
     with Site(folder / "home").serving() as site:
-        lines = site.run("shell", "-v0", "-c", PREPARE).stdout.splitlines()
+        script = model_labelled.script("sense7") + PREPARE
+        lines = site.run("shell", "-v0", "-c", script).stdout.splitlines()
         site.sessions = enumerate(line.split()[1] for line in lines if line.startswith("session"))
         yield site
 
@@ -105,7 +107,7 @@ def says(page, words):
 
 
 def test_a_reload_brings_the_current_question_into_view(visit):
-    page = visit("demo_sense7", **LAPTOP)
+    page = visit("sense7", **LAPTOP)
     page.keyboard.type("123451")
     says(page, "Draft saved")
     page.reload()
@@ -116,7 +118,7 @@ def test_a_reload_brings_the_current_question_into_view(visit):
 
 @pytest.mark.parametrize("size", [(1280, 600), (600, 400)])
 def test_a_key_shows_a_question_that_is_out_of_view_and_does_not_answer_it(visit, size):
-    page = visit("demo_sense7", viewport=dict(zip(("width", "height"), size, strict=True)))
+    page = visit("sense7", viewport=dict(zip(("width", "height"), size, strict=True)))
     page.evaluate("document.querySelector('.questions').scrollTop = 9999; scrollTo(0, 0)")
     page.keyboard.type("3")
     assert chosen(page) == ""

@@ -222,7 +222,9 @@ def test_it_works_by_touch_on_a_phone(joined, stored):
 def test_two_digit_points_are_typed_as_they_read(site, joined, tmp_path):
     (tmp_path / "ten.toml").write_text(TEN_POINTS)
     site.run("load_framework", tmp_path / "ten.toml")
-    site.run("create_study", "ten", "--framework", "ten", "--conversations-from", "demo_epitome")
+    site.run(
+        "create_study", "ten", "--framework", "ten", "--conversations-from", "demo_lend_an_ear"
+    )
     page = joined(site.run("invite", "--study", "ten", "--rater", "ten").stdout)
     start_rating(page)
     page.keyboard.type("107")

@@ -33,7 +33,7 @@ def test_no_referrer_holds_a_link_and_the_saved_report_shows(site, new_page, tmp
 
     page.get_by_role("link", name="Remove the demo").click()
     check(page, "remove-demo")
-    report = page.request.get(f"{site.url}/admin/studies/demo_epitome/report.html", timeout=0)
+    report = page.request.get(f"{site.url}/admin/studies/demo_lend_an_ear/report.html", timeout=0)
     (tmp_path / "report.html").write_bytes(report.body())
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".card").first).to_have_css("border-top-style", "solid")

@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests import make
+from tests import make, model_labelled
 from tests.browser.steps import at_conversation, check, chosen, create_account, press, start_rating
 from tests.sites import Site
 
@@ -15,7 +15,7 @@ for slug, framework, quotes in (("long", "sense7", "off"), ("arabic", "aeconvs",
     create_study(slug, framework, quotes=quotes)
     call_command("import_conversations", f"{slug}.jsonl", study=slug)
     call_command("invite", study=slug, rater=slug)
-call_command("invite", study="demo_sense7", rater="touch")
+call_command("invite", study="sense7", rater="touch")
 """
 
 
@@ -30,7 +30,8 @@ def site(browser, tmp_path_factory):
         messages = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(own)]
         (folder / f"{slug}.jsonl").write_text(json.dumps({"id": slug, "messages": messages}))
     with Site(folder / "home").serving() as site:
-        links = site.run("shell", "-v0", "-c", PREPARE).stdout.split()
+        script = model_labelled.script("sense7", "aeconvs") + PREPARE
+        links = site.run("shell", "-v0", "-c", script).stdout.split()
         site.links = dict(zip(("long", "arabic", "touch"), links, strict=True))
         yield site
 
@@ -151,11 +152,11 @@ def test_arabic_is_mirrored_and_a_quote_follows_an_emoji(site, new_page, admin_s
     check(admin, "arabic-review")
 
 
-STUDY = "/admin/studies/demo_sense7"
+STUDY = "/admin/studies/sense7"
 ADMIN_PAGES = (
     *("/admin/", "/admin/overview/", "/admin/export/", "/admin/people/", "/admin/published/"),
     *("/admin/new-study/", "/admin/frameworks/", "/admin/frameworks/aeconvs/"),
-    *("/admin/frameworks/epitome/edit/", "/admin/studies/demo_aeconvs/report/compare-groups/"),
+    *("/admin/frameworks/epitome/edit/", "/admin/studies/aeconvs/report/compare-groups/"),
     *(
         f"{STUDY}/{page}"
         for page in ("", "verdicts/", "disagreements/", "report/turns/", "raters/")

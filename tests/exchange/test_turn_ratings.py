@@ -1,7 +1,6 @@
 """Ratings of single turns, and "not applicable", in and out of files."""
 
 import pytest
-from django.conf import settings
 
 from frameworks.exchange.imports.blank_files import ratings_template
 from frameworks.exchange.imports.preview import preview_of
@@ -12,13 +11,13 @@ from frameworks.models import Rating
 from frameworks.studies.setup import create_study
 from tests import make
 
-DEMO = settings.ASSETS_DIR / "fixtures/demo/sense7"
+FILES = make.INPUTS / "model_labelled/sense7"
 
 
 @pytest.fixture
 def chats(frameworks):
     study = create_study("chats", "sense7")
-    make.command("import_conversations", DEMO / "conversations.csv", "--study", "chats")
+    make.command("import_conversations", FILES / "conversations.csv", "--study", "chats")
     return study
 
 
@@ -30,7 +29,7 @@ def stored(study):
 @pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
 @pytest.mark.parametrize("layout", ["long", "wide"])
 def test_turn_ratings_come_back_from_an_export(chats, tmp_path, layout, format):
-    make.command("import_ratings", DEMO / "model_a.csv", "--study", "chats")
+    make.command("import_ratings", FILES / "model_a.csv", "--study", "chats")
     file = tmp_path / f"out.{format}"
     make.command("export", "--study", "chats", "--layout", layout, "--output", file)
     again = create_study("again", "sense7", conversations_from=chats)
@@ -38,7 +37,7 @@ def test_turn_ratings_come_back_from_an_export(chats, tmp_path, layout, format):
     assert stored(again) == stored(chats)
     assert len(stored(again)) == 37 * 8 + 12 * 7
     assert sum(row[3] is None for row in stored(again)) == (
-        (DEMO / "model_a.csv").read_text().count("N/A")
+        (FILES / "model_a.csv").read_text().count("N/A")
     )
 
 

@@ -39,7 +39,7 @@ def test_the_wheel_starts_outside_the_checkout(tmp_path):
         with pytest.raises(HTTPError) as missing:
             fetch(f"{site.url}/nowhere")
         assert "DEBUG" not in missing.value.read().decode()
-        assert site.run("invite", "--study", "demo_epitome", "--rater", "a").stdout.startswith(
+        assert site.run("invite", "--study", "demo_lend_an_ear", "--rater", "a").stdout.startswith(
             site.url
         )
         busy = site.run("start", "--port", site.url.rpartition(":")[2], "--no-browser", check=False)

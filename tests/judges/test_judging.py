@@ -11,14 +11,12 @@ from django.utils import timezone
 from sklearn.metrics import cohen_kappa_score
 
 from frameworks.judges import runs
-from frameworks.management.demo import load_demo_once
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rater, Study
 from frameworks.studies.setup import delete_study, update_study
-from tests import make
+from tests import make, model_labelled
 from tests.judges.conftest import ONE_QUESTION
 from tests.judges.steps import stored_unrun, truthful
 from tests.llm.endpoint import answer, completion, error, rated_number
-from tests.shared_rows import build_once
 
 
 def rows_of(table, **matching):
@@ -116,16 +114,17 @@ def test_repeats_give_the_median_and_the_judges_agreement_with_itself(judge, stu
 
 
 @pytest.mark.slow
-def test_every_built_in_framework_can_be_judged_by_turn_too(judge, endpoint):
+def test_a_judge_is_asked_what_the_panel_was_by_turn_too(judge, endpoint):
     def highest_or_none(request):
         rating = request.body["response_format"]["json_schema"]["schema"]["properties"]["rating"]
         return answer(rating["enum"][-1] if "enum" in rating else None)
 
-    build_once("demo", load_demo_once)
     endpoint.behave = highest_or_none
-    for study in Study.objects.filter(source="demo").exclude(slug=Study.RESULTS_DEMO):
-        judge("--limit", 1, slug=study.slug)
-        own = Rater.objects.get(study=study, name="j").submissions.get()
+    for slug in ("sense7", "aeconvs"):
+        for command in model_labelled.commands(slug):
+            make.command(*command)
+        judge("--limit", 1, slug=slug)
+        own = Rater.objects.get(study__slug=slug, name="j").submissions.get()
         panel = own.conversation.submissions.get(rater__name="model_a")
         asked = [set(one.ratings.values_list("dimension", "turn")) for one in (own, panel)]
         assert asked[0] == asked[1]

@@ -14,9 +14,13 @@ from frameworks.metrics.texts import texts_in
 from frameworks.models import Study
 from tests import make
 from tests.metrics.steps import measure, measurements
+from tests.sites import ROOT
 
 BRIEF = "Reply to the person with empathy, in their language, in one or two short sentences."
-FILES = {"Arabic": "aeconvs/contexts.csv", "English": "conversations.csv"}
+FILES = {
+    "Arabic": make.INPUTS / "model_labelled/aeconvs/contexts.csv",
+    "English": ROOT / "fixtures/demo/conversations.csv",
+}
 
 
 @pytest.mark.parametrize("language", FILES)
@@ -25,8 +29,7 @@ def test_two_prompts_of_a_real_model_are_compared(frameworks, settings, write, l
     (home / "endpoints.toml").write_text(f'[real]\nbase_url = "{os.environ["ATTUNE_REAL_URL"]}"')
     (home / "models.toml").write_text(f'[real]\nmetric = "perplexity"\nname = "{model}"')
     make.command("create_study", "s", "--framework", "aeconvs")
-    contexts = settings.ASSETS_DIR / "fixtures" / "demo" / FILES[language]
-    make.command("import_contexts", contexts, "--study", "s")
+    make.command("import_contexts", FILES[language], "--study", "s")
     options = f"--study s --endpoint real --model {model} --temperature 0 --max-tokens 200".split()
     for name, prompt in (("plain", ()), ("brief", ("--prompt", write(BRIEF)))):
         make.command("assistant", name, *options, *prompt)

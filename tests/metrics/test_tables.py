@@ -5,13 +5,12 @@ import pytest
 import sacrebleu
 from scipy.stats import spearmanr
 
-from frameworks.management.demo import load_demo_once
 from frameworks.metrics import lexical
 from frameworks.metrics import measure as runs
 from frameworks.metrics.kinds import Score
 from frameworks.metrics.pooling import pooled
 from frameworks.metrics.texts import Texts
-from tests import make
+from tests import make, model_labelled
 from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, study_of
 from tests.shared_rows import build_once
 
@@ -95,8 +94,11 @@ def test_the_papers_table_has_a_line_for_each_system(rated, manager):
 
 @pytest.mark.slow
 def test_a_wide_table_is_split_for_latex(frameworks):
-    build_once("demo", load_demo_once)
-    options = "--study", "demo_aeconvs"
+    for command in model_labelled.commands("aeconvs"):
+        make.command(*command)
+    options = "--study", "aeconvs"
+    make.command("import_contexts", model_labelled.FOLDER / "aeconvs/contexts.csv", *options)
+    make.command("measure", *options)
     latex = make.command("report", "metric_pairs", *options, "--format", "latex").out
     assert (latex.count(r"\begin{longtable}"), latex.count(r"\caption")) == (2, 1)
     rows = make.report("metrics", *options)

@@ -65,7 +65,9 @@ class Card:
             return "admin:generate" if self.contexts else "admin:data"
         if not self.active_raters:
             return "admin:raters"
-        if self.active_raters == 1 and not self.gold_sets:
+        if self.study.slug == Study.RESULTS_DEMO or (
+            self.active_raters == 1 and not self.gold_sets
+        ):
             return "admin:results"
         return "admin:agreement"
 

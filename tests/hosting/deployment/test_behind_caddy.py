@@ -77,7 +77,7 @@ def test_a_rater_is_invited_over_https_and_the_admin_can_do_without_it(server, n
     with server.serving():
         assert site.first_link.startswith(f"{server.public}/join/")
         create_account(admin, site.first_link, "admin")
-        expect(admin.get_by_role("link", name="Demo: ")).to_have_count(7)
+        expect(admin.get_by_role("link", name="Demo: ")).to_have_count(2)
 
         link = site.run("invite", "--study", STUDY, "--rater", "ana").stdout.strip()
         assert link.startswith(f"{server.public}/join/")

@@ -68,8 +68,8 @@ def test_two_machines_serve_one_site(new_page, tmp_path, write, database_url):  
             admin.get_by_label("assword").first.fill(make.PASSWORD)
             admin.get_by_label("again").fill(make.PASSWORD)
             admin.keyboard.press("Enter")
-            expect(admin.get_by_role("link", name="Demo: ")).to_have_count(7)
-            admin.get_by_role("link", name="Demo: Lend an Ear").click()
+            expect(admin.get_by_role("link", name="Demo: ")).to_have_count(2)
+            admin.get_by_role("link", name="Demo: agreement").click()
 
             create_account(rater, links[1], "ana")
             press(rater, "Sign out")

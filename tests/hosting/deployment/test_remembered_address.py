@@ -16,7 +16,7 @@ PUBLIC, OTHER = "https://attune.example.org", "https://other.example.org"
 
 
 def invited_at(site):
-    link = site.run("invite", "--study", "demo_epitome", "--rater", "ana").stdout
+    link = site.run("invite", "--study", "demo_lend_an_ear", "--rater", "ana").stdout
     return link.partition("/join/")[0]
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from django.conf import settings
 from django.utils import timezone
 
 from frameworks.models import Rater, Study
@@ -58,7 +57,7 @@ def modest(load):
 
 
 def test_systems_are_compared_by_dimension():
-    folder = settings.ASSETS_DIR / "fixtures/demo/aeconvs"
+    folder = make.INPUTS / "model_labelled/aeconvs"
     files = sorted(folder.glob("model_*.csv"))
     create_study("s", "aeconvs")
     make.command("import_conversations", folder / "conversations.csv", "--study", "s")

@@ -2,7 +2,6 @@
 
 import pandas as pd
 import pytest
-from django.conf import settings
 
 from frameworks.models import Dimension
 from frameworks.studies.setup import create_study
@@ -10,16 +9,16 @@ from tests import make
 from tests.reports.studies import only_row
 from tests.shared_rows import build_once
 
-DEMO = settings.ASSETS_DIR / "fixtures/demo"
+FILES = make.INPUTS / "model_labelled"
 
 
-def demo(key, gold=True):
-    """Import the demo's files as the study “s”, and return its ratings as a data frame."""
-    files = sorted((DEMO / key).glob("model_*.csv"))
+def labelled(key, gold=True):
+    """Import the model-labelled files as the study “s”, and return its ratings as a data frame."""
+    files = sorted((FILES / key).glob("model_*.csv"))
 
     def build():
         create_study("s", key)
-        make.command("import_conversations", DEMO / key / "conversations.csv", "--study", "s")
+        make.command("import_conversations", FILES / key / "conversations.csv", "--study", "s")
         for file in files:
             make.command("import_ratings", file, "--study", "s")
 
@@ -36,7 +35,7 @@ def study_of(write, conversations, ratings, framework="aeconvs"):
 
 
 def test_the_course_is_the_mean_at_each_supporter_turn(frameworks):
-    frame = demo("sense7").dropna(subset="turn").query("rater == 'model_b'")
+    frame = labelled("sense7").dropna(subset="turn").query("rater == 'model_b'")
     long = frame.drop(columns=["rater", "conversation_id"]).melt("turn").dropna()
     expected = long.groupby(["variable", "turn"])["value"].agg(["count", "mean"])
     rows = [one for one in make.report("course") if one["rater"] == "model_b"]
@@ -54,7 +53,7 @@ def test_turns_are_counted_among_the_supporters(frameworks, write):
 
 @pytest.mark.parametrize("rater", ["model_b", "gold", "mean of raters"])
 def test_the_poor_turn_effect(frameworks, rater):
-    frame = demo("sense7", gold=rater == "gold").fillna({"turn": 0})
+    frame = labelled("sense7", gold=rater == "gold").fillna({"turn": 0})
     frame = frame[frame.rater == rater] if rater == "model_b" else frame
     frame = frame.drop(columns="rater").set_index(["conversation_id", "turn"])
     items = frame.groupby(level=[0, 1])
@@ -83,7 +82,7 @@ def test_poor_follows_the_direction_and_needs_a_rated_turn(frameworks, write):
 
 @pytest.mark.slow
 def test_the_page_of_turns_has_its_charts(frameworks, manager):
-    demo("sense7")
+    labelled("sense7")
     assert "report/turns/" in manager.get("/admin/studies/s/report/compare-groups/").text
     for name in ("course", "poor_turn"):
         assert b"model_a" in manager.get(f"/admin/studies/s/charts/{name}.svg").getvalue()
