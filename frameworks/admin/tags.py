@@ -1,4 +1,4 @@
-"""Template tags for notices about the site: a full disk, backups, and who can open its links."""
+"""Template tags for what a study uses, and for notices about the disk, backups and links."""
 
 from django.template import Library
 
@@ -7,10 +7,12 @@ from frameworks.accounts import links
 from frameworks.hosting.backups import safety_copies
 from frameworks.hosting.health import disk_trouble
 from frameworks.models import Rater, Removal, Study
+from frameworks.studies import features
 
 register = Library()
 register.simple_tag(disk_trouble)
 register.simple_tag(links.of_links, name="reach_of_links")
+register.simple_tag(features.used_by, name="features_used_by")
 register.filter(public_url.is_loopback)
 
 
