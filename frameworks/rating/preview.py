@@ -1,13 +1,14 @@
 """Previewing a study as a rater would see it. Nothing is stored."""
 
 import secrets
+from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import translation
 
-from frameworks.models import Status, Study, Submission
+from frameworks.models import Conversation, Status, Study, Submission
 from frameworks.rating.consent import chat_hosts
 from frameworks.rating.forms import RatingForm
 from frameworks.rating.questions import questions_on
@@ -22,18 +23,26 @@ def as_rater(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def show(
-    request: HttpRequest, study: Study, total: int, leave_url: str, *, is_crowd: bool = False
+    request: HttpRequest,
+    study: Study,
+    total: int,
+    leave_url: str,
+    *,
+    is_crowd: bool = False,
+    conversations: Sequence[Conversation] = (),
 ) -> HttpResponse:
     """Show one page of the preview, chosen by the query parameter `page`.
 
-    `page` is "consent", "guidelines" or a conversation's number, from 1 to `total`.
+    `page` is "consent", "guidelines" or a conversation's number, from 1 to `total`. Give
+    `conversations` for a study that is not stored, and so has none of its own.
     """
     translation.activate(translation.get_language_from_request(request))
     page = request.GET.get("page") or ("consent" if study.consent.strip() else "guidelines")
     context = {"study": study, "is_preview": True, "total": total, "leave_url": leave_url}
     context |= {"chats": study.has_chats, "hosts": chat_hosts(study)}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
-        return with_header(_rate(request, study, int(page), context))
+        shown = conversations or study.conversations.with_text().order_by("position")
+        return with_header(_rate(request, study, shown[int(page) - 1], int(page), context))
     if request.method == "POST":
         number = request.GET.get("from", "1")
         return redirect(_address(request, "guidelines" if page == "consent" else number))
@@ -44,9 +53,10 @@ def show(
     return render(request, "rating/guidelines.html", context)
 
 
-def _rate(request: HttpRequest, study: Study, number: int, context: dict) -> HttpResponse:
+def _rate(
+    request: HttpRequest, study: Study, conversation: Conversation, number: int, context: dict
+) -> HttpResponse:
     """Show a conversation, and check its form as the rating page would, but store nothing."""
-    conversation = study.conversations.with_text().order_by("position")[number - 1]
     questions = questions_on(conversation, study.dimensions)
     work, errors = Work({}), []
     if request.method == "POST":

@@ -1,4 +1,4 @@
-"""Editing and copying a framework. Every button sends the whole form, and only Save stores it."""
+"""Making, copying and editing a framework. Every button sends the form; only Save stores it."""
 
 import json
 import re
@@ -24,41 +24,69 @@ from frameworks.studies.toml_files import Fields
 _CHECKING_ACTIONS = ("save", "preview")
 
 
-def edit(request: HttpRequest, key: str) -> HttpResponse:
-    return _editor(request, get_object_or_404(Framework, key=key), is_copy=False)
+def new(request: HttpRequest) -> HttpResponse:
+    return _editor(request, None, is_new=True)
 
 
 def copy(request: HttpRequest, key: str) -> HttpResponse:
-    return _editor(request, get_object_or_404(Framework, key=key), is_copy=True)
+    return _editor(request, _opened(request, key), is_new=True)
 
 
-def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpResponse:
-    stored = document_of(framework)
-    version = _digest(stored)
-    draft = Draft.of(stored)
+def edit(request: HttpRequest, key: str) -> HttpResponse:
+    if framework := _opened(request, key):
+        return _editor(request, framework, is_new=False)
+    return _editor(request, None, is_new=True, deleted_key=key)
+
+
+def _opened(request: HttpRequest, key: str) -> Framework | None:
+    """Return the framework that the editor was opened on, or None if it was deleted since then.
+
+    A form that is sent after the deletion does not get a 404, which would lose what was typed.
+    """
+    if request.method == "POST":
+        return Framework.objects.filter(key=key).first()
+    return get_object_or_404(Framework, key=key)
+
+
+def _editor(
+    request: HttpRequest, framework: Framework | None, is_new: bool, deleted_key: str = ""
+) -> HttpResponse:
+    """Show the editor, starting from `framework` or from nothing.
+
+    With `is_new`, Save adds a framework. Otherwise it changes `framework`.
+    """
+    stored = document_of(framework) if framework else None
+    edited = None if is_new else framework
+    draft = Draft.of(stored) if stored else Draft.blank()
     if request.method == "POST":
         draft.read(request.POST)
-    elif is_copy:
+    elif framework and is_new:
         name = f"{framework.name[:190]} (copy)"
         draft.framework |= {"key": changes.free_key(framework.key), "name": name}
-    if not is_copy:
-        draft.framework["key"] = framework.key
-    action = request.POST.get("action", "")
+    if edited:
+        draft.framework["key"] = edited.key
+    # The form for editing has no field for the key. So it lacks one only until the user has been
+    # told of the deletion, and shown the form for a new framework.
+    if just_deleted := bool(deleted_key) and "f-key" not in request.POST:
+        draft.framework["key"] = deleted_key
+    action, current = request.POST.get("action", ""), version_of(stored)
+    studies = list(edited.studies.all()) if edited else []
     context: dict[str, Any] = {
         "framework": framework,
-        "is_copy": is_copy,
+        "is_new": is_new,
         "draft": draft,
-        "version": version,
-        "opened": [draft.rearrange(action)],
-        "changed_since_opened": not is_copy and request.POST.get("version", version) != version,
-        "has_answers": not is_copy and changes.has_answers(framework),
-        "studies": [] if is_copy else [one for one in framework.studies.all() if one.is_open],
-        "closed": not is_copy and framework.studies.filter(state=Study.State.CLOSED).exists(),
+        "version": current,
+        "opened": [draft.rearrange(action) if action or framework else 1],
+        "just_deleted": just_deleted,
+        "changed_since_opened": edited and request.POST.get("version", current) != current,
+        "has_answers": edited and changes.has_answers(edited),
+        "studies": [one for one in studies if one.is_open],
+        "closed": not all(one.is_open for one in studies),
     }
     try:
         fields, dimensions = parse(draft.document())
         context["previews"] = [_preview(fields, dimensions, c) for c in ("en", *draft.languages)]
-        before = parse(stored)
+        before = parse(stored) if stored else (fields, dimensions)
         if action == "preview":
             context["opened"] = [n for n, one in enumerate(dimensions, 1) if one not in before[1]]
         outdated = (
@@ -66,20 +94,18 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
         )
         context |= {
             "outdated": outdated,
-            "outdated_digest": _digest(outdated),
+            "outdated_digest": version_of(outdated),
             "opened": [*context["opened"], *(one.dimension for one in outdated)],
             "opened_translations": [one.dimension for one in outdated if one.is_translation],
         }
-        is_unseen = outdated and request.POST.get("outdated") != _digest(outdated)
-        why = context["why_a_copy"] = (
-            "" if is_copy else changes.why_unchangeable(framework, dimensions)
-        )
+        is_unseen = outdated and request.POST.get("outdated") != version_of(outdated)
+        why = context["why_a_copy"] = changes.why_unchangeable(edited, dimensions) if edited else ""
         # Show a warning instead of saving in three cases: the edit leaves a related text (such as a
-        # translation) outdated, someone else has changed the framework, or saving would make a copy
-        # that the user was not told about. Pressing Save again goes ahead.
+        # translation) outdated, someone else has changed or deleted the framework, or saving would
+        # make a copy that the user was not told about. Pressing Save again goes ahead.
         needs_warning = context["changed_since_opened"] or (why and "as_copy" not in request.POST)
-        if action == "save" and not (needs_warning or is_unseen):
-            return _save(request, fields, dimensions, is_copy)
+        if action == "save" and not (needs_warning or is_unseen or just_deleted):
+            return _save(request, fields, dimensions, is_new)
     except Refusal as refusal:
         if action in _CHECKING_ACTIONS:
             context["error"] = str(refusal)
@@ -90,14 +116,15 @@ def _editor(request: HttpRequest, framework: Framework, is_copy: bool) -> HttpRe
     return render(request, "admin/frameworks/editor.html", context)
 
 
-def _digest(value: Any) -> str:
+def version_of(value: Any) -> str:
+    """Hash what a page shows, so that its form can tell later whether that has changed."""
     return hashed(json.dumps(value, sort_keys=True))[:16]
 
 
 def _save(
-    request: HttpRequest, fields: Fields, dimensions: list[Fields], is_copy: bool
+    request: HttpRequest, fields: Fields, dimensions: list[Fields], is_new: bool
 ) -> HttpResponse:
-    if is_copy:
+    if is_new:
         saved, why = changes.add_framework(fields, dimensions), ""
     else:
         saved, why = changes.save_framework(fields, dimensions)

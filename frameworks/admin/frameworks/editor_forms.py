@@ -12,6 +12,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from django import forms
+from django.conf.locale import LANG_INFO
 from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 from django.utils.text import slugify
@@ -62,7 +63,10 @@ class _Part(forms.Form):
 class FrameworkPart(_Part):
     translated = FRAMEWORK_TEXTS
 
-    key = text_line(help_text="Small letters, digits and underscores. It cannot be changed later.")
+    key = text_line(
+        help_text="Its name in commands: small letters, digits and underscores. Empty makes one "
+        "from the name. It cannot be changed later."
+    )
     name = text_line()
     summary = text_area(2, label="Summary")
     guidance = text_area(6, label="Guidance for raters")
@@ -109,7 +113,15 @@ class Draft:
         framework, *dimensions = map(_typed, tables)
         return cls(framework, dimensions, languages)
 
+    @classmethod
+    def blank(cls) -> "Draft":
+        draft = cls.of({"dimensions": []})
+        draft.rearrange("add")
+        return draft
+
     def read(self, data: QueryDict) -> None:
+        sent_languages = (code for code in LANG_INFO if f"f-{code}-name" in data)
+        self.languages = sorted({*self.languages, *sent_languages})
         self.framework = FrameworkPart({}, self.languages, "f").posted(data)
         prefixes = takewhile(lambda prefix: f"{prefix}-label" in data, (f"d{n}" for n in count(1)))
         self.dimensions = [DimensionPart({}, self.languages, p).posted(data) for p in prefixes]
@@ -156,14 +168,18 @@ class Draft:
         ]
         if not dimensions:
             raise Refusal("a framework needs at least one dimension.")
-        return _texts(self.framework, ("key", *FRAMEWORK_TEXTS)) | {
+        texts = _texts(self.framework, ("key", *FRAMEWORK_TEXTS))
+        if not texts["name"]:
+            raise Refusal("the framework has no name.")
+        return texts | {
+            "key": texts["key"] or _key_from(texts["name"]),
             "translations": {c: _texts(self.framework, FRAMEWORK_TEXTS, c) for c in self.languages},
             "dimensions": dimensions,
         }
 
     def _dimension(self, typed: Typed, where: str) -> Fields:
         table = _texts(typed, ("key", "asked_of", *DIMENSION_TEXTS))
-        table["key"] = table["key"] or slugify(table["label"]).replace("-", "_")[:80]
+        table["key"] = table["key"] or _key_from(table["label"])
         if not table["label"]:
             raise Refusal(f"{where} has no label.")
         ends = {end: _number_or_text(str(typed.get(end, ""))) for end in ("min", "max")}
@@ -188,6 +204,10 @@ def _typed(table: Fields) -> Typed:
     for name in [name for name in typed if name.endswith("labels")]:
         typed[name] = labels_as_text(typed[name])
     return typed
+
+
+def _key_from(name: str) -> str:
+    return slugify(name).replace("-", "_")[:80]
 
 
 def _texts(typed: Typed, names: Sequence[str], language: str = "") -> Fields:

@@ -1,14 +1,27 @@
-"""The pages that list the frameworks, show one, and load or download its TOML file."""
+"""The pages that list the frameworks, and show, try, load, download or delete one."""
+
+from contextlib import suppress
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from frameworks.admin.forms import Form
+from frameworks.admin.frameworks.editor import version_of
 from frameworks.exchange.reading.file import File
-from frameworks.models import Framework
-from frameworks.studies.frameworks.files import framework_file, load_framework
+from frameworks.management.demo import made_up_conversations
+from frameworks.models import Framework, Study
+from frameworks.rating import preview
+from frameworks.refusal import Refusal
+from frameworks.studies.frameworks.deleting import delete_framework, why_undeletable
+from frameworks.studies.frameworks.files import (
+    BUILT_IN,
+    document_of,
+    framework_file,
+    load_framework,
+)
 from frameworks.studies.toml_files import MOST_BYTES
 from frameworks.web.downloads import download
 
@@ -16,6 +29,7 @@ from frameworks.web.downloads import download
 class FrameworkFileForm(Form):
     file = forms.FileField(
         label="A framework's TOML file",
+        help_text="A file with an existing key changes that framework.",
         widget=forms.FileInput({"accept": ".toml", "data-most-mb": MOST_BYTES / 10**6}),
     )
 
@@ -33,11 +47,45 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, key: str) -> HttpResponse:
-    return render(
-        request,
-        "admin/frameworks/framework.html",
-        {"framework": get_object_or_404(Framework, key=key)},
-    )
+    context = {"framework": get_object_or_404(Framework, key=key), "is_built_in": key in BUILT_IN}
+    return render(request, "admin/frameworks/framework.html", context)
+
+
+def try_rating(request: HttpRequest, key: str) -> HttpResponse:
+    """Show the rating page for this framework on made-up conversations. Nothing is stored."""
+    framework = get_object_or_404(Framework, key=key)
+    study = Study(name=framework.name, framework=framework, source=Study.Source.DEMO)
+    own_page = reverse("admin:framework", args=[key])
+    leave_url = reverse("admin:index") if request.GET.get("back") == "studies" else own_page
+    made_up = made_up_conversations()
+    return preview.show(request, study, len(made_up), leave_url, conversations=made_up)
+
+
+def delete(request: HttpRequest, key: str) -> HttpResponse:
+    framework = Framework.objects.filter(key=key).first()
+    if framework is None:
+        if request.method != "POST":
+            raise Http404
+        messages.info(request, f"The framework {key} is already deleted.")
+        return redirect("admin:frameworks")
+    version = version_of(document_of(framework))
+    if request.method != "POST":
+        context = {
+            "framework": framework,
+            "why_not": why_undeletable(framework),
+            "version": version,
+        }
+        return render(request, "admin/frameworks/delete.html", context)
+    if request.POST.get("version") != version:
+        raise Refusal(
+            "Nothing is deleted, because the framework changed after you opened this page."
+        )
+    # If a study has begun to use the framework, this page is shown again, and names the study.
+    with suppress(Refusal):
+        delete_framework(framework)
+        messages.success(request, f"{framework.name} is deleted.")
+        return redirect("admin:frameworks")
+    return redirect(request.path)
 
 
 def file(request: HttpRequest, key: str) -> StreamingHttpResponse:

@@ -44,7 +44,10 @@ class FrameworkForm(Form):
         Framework.objects.all(),
         to_field_name="key",
         widget=forms.RadioSelect,
-        error_messages={"required": "Choose a framework."},
+        error_messages={
+            "required": "Choose a framework.",
+            "invalid_choice": "That framework has been deleted. Choose another.",
+        },
     )
 
 

@@ -1,0 +1,34 @@
+"""Deleting a framework that no study uses.
+
+A deletion is not recorded as a `Removal`. A restore must bring the framework back, because the
+backup's studies may use it.
+"""
+
+from django.db import transaction
+
+from frameworks.models import Framework
+from frameworks.models.database import locks
+from frameworks.refusal import Refusal
+from frameworks.studies.frameworks.files import BUILT_IN
+from frameworks.wording import listed, quoted
+
+
+def why_undeletable(framework: Framework) -> str:
+    """Say why the framework cannot be deleted, or return an empty text.
+
+    The built-in frameworks stay, because the published study, SENSE-7's data and the demo are
+    loaded under them.
+    """
+    if framework.key in BUILT_IN:
+        return f"{quoted(framework.name)} comes with Attune, and cannot be deleted."
+    if studies := [f"{quoted(one.name)} ({one.slug})" for one in framework.studies.all()]:
+        return f"{quoted(framework.name)} cannot be deleted while it is used by {listed(studies)}."
+    return ""
+
+
+@transaction.atomic
+def delete_framework(framework: Framework) -> None:
+    locks.lock_site()  # A study is made, or given another framework, only under this lock.
+    if why := why_undeletable(framework):
+        raise Refusal(why)
+    framework.delete()
