@@ -1,0 +1,157 @@
+"""The methods' paragraph on the framework, the conversations, and where those came from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from django.db.models import QuerySet
+
+from frameworks.llm.model_versions import model_that_answered
+from frameworks.models import Allocation, Assistant, Chat, ChatReply, GeneratedReply, Judge, Study
+from frameworks.reports.data import fields
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.participants import participants_in
+from frameworks.reports.data.sample_weights import sample_of
+from frameworks.studies import samples
+from frameworks.wording import counted, listed, quoted
+
+_EVERY_NAME = 1000  # A paper must name every system and metric, so these lists are never cut short.
+
+
+def what_was_rated(analysis: Analysis) -> Iterator[str]:
+    study = analysis.study
+    if study.is_demo:
+        yield (
+            "This is a demo: its conversations are made up, and the ratings that came with it are "
+            f"{study.demo_ratings}."
+        )
+    yield _conversations_and_framework(analysis)
+    if study.pk is None:  # A ratings file holds nothing more.
+        return
+    if study.source == Study.Source.PUBLISHED:
+        yield "The study was loaded from the published data of Kumar et al. (2025)."
+    yield from _chats(analysis) if study.has_chats else ()
+    yield from _generated_replies(study)
+    yield from _metrics(analysis)
+    yield from _sample(analysis)
+    yield from _codebook(analysis)
+
+
+def _conversations_and_framework(analysis: Analysis) -> str:
+    study, everyone = analysis.study, analysis.active_raters
+    rated = [d for d in analysis.dimensions if any(len(analysis.answers(r, d)) for r in everyone)]
+    framework = ""
+    if study.pk is not None:
+        worded = study.worded_framework
+        source = worded.source.strip().removesuffix(".")
+        framework = f"the {worded.name} framework{source and f' ({source})'}"
+    if not rated:
+        return f"No ratings count yet. {framework and f'The study uses {framework}.'}"
+    dimensions = counted(len({one.key for one in rated}), "dimension")
+    scales = list(dict.fromkeys("{} to {}".format(*one.scale) for one in rated))
+    levels = {
+        frozenset([True]): " turn by turn",
+        frozenset([True, False]): " turn by turn and as a whole",
+    }.get(frozenset(one.is_of_turns for one in rated), "")
+    return (
+        f"{_conversations(analysis)} rated{levels} on {dimensions}"
+        f"{framework and f' of {framework}'}, on {'scales' if len(scales) > 1 else 'a scale'} of "
+        f"{listed(scales)}."
+    )
+
+
+def _conversations(analysis: Analysis) -> str:
+    """Return the start of a sentence, such as “In all, 50 conversations (median 4 turns) were”."""
+    count, length = analysis.conversation_count, ""
+    conversations = counted(count, "conversation")
+    if analysis.study.pk is not None:
+        turns = dict(analysis.study.conversations.values_list("pk", "turn_count"))
+        rated = analysis.conversations_of_any(analysis.active_raters).tolist()
+        if len(turns) > count:
+            conversations = f"{count:,} of {len(turns):,} conversations"
+        # A conversation whose text was never imported has no known length.
+        if all(lengths := [turns.get(pk, 0) for pk in rated]):
+            length = f" (median length {median(lengths):g} turns)"
+            if len(set(lengths)) == 1:
+                length = f" of {counted(lengths[0], 'turn')}"
+    return f"In all, {conversations}{length} {'was' if count == 1 else 'were'}"
+
+
+def _chats(analysis: Analysis) -> Iterator[str]:
+    study = analysis.study
+    allocated = Allocation.objects.filter(rater__study=study)
+    analysed = allocated.filter(rater__in=participants_in(analysis))
+    if not allocated.exists():
+        return
+    given, kept = (Counter(own.values_list("assistant", flat=True)) for own in (allocated, analysed))
+    assistants = study.assistants.filter(pk__in=given)
+    arms = (f"{one} ({given[one.pk]:,} allocated, {kept[one.pk]:,} analysed)" for one in assistants)
+    yield f"Each participant was given one assistant to chat with: {listed(arms, _EVERY_NAME)}."
+    if in_blocks := allocated.exclude(block=None).count():
+        some = "" if in_blocks == given.total() else f" of {counted(in_blocks, 'participant')}"
+        yield (
+            f"Allocation{some} was blind, in random blocks that held each assistant once "
+            f"(seed {study.chat_settings.seed})."
+        )
+    replies = ChatReply.objects.filter(to__chat__rater__study=study)
+    for one in assistants.exclude(model=""):
+        model = model_and_temperature(one, replies.filter(to__chat__assistant=one))
+        yield f"The assistant {one} was {model}."
+    if failed := replies.filter(state=ChatReply.State.FAILED).count():
+        yield f"Of {replies.count():,} tries at a reply, {failed:,} failed."
+    if withdrawn := Chat.objects.filter(rater__study=study).exclude(withdrawn_at=None).count():
+        yield f"Participants withdrew {counted(withdrawn, 'chat')}."
+
+
+def _generated_replies(study: Study) -> Iterator[str]:
+    assistants = Assistant.objects.filter(study__in=study.rounds, generated__failure="")
+    for assistant in assistants.distinct():
+        answered = assistant.generated.filter(failure="")
+        retried = answered.filter(failed_tries__gt=0).count()
+        yield (
+            f"The system {assistant} was {model_and_temperature(assistant, answered)}, and replied "
+            f"once to each of {counted(answered.count(), 'context')}"
+            + (f", to {retried:,} of them only after a failure." if retried else ".")
+        )
+    yield from (f"{text}." for text in GeneratedReply.objects.failures_in(study).values())
+
+
+def model_and_temperature(asked: Judge | Assistant, replies: QuerySet[Any]) -> str:
+    is_default = asked.temperature is None or "temperature" in asked.refused
+    at = "its default temperature" if is_default else f"temperature {asked.temperature:g}"
+    return f"{model_that_answered(asked.model, replies)} at {at}"
+
+
+def _metrics(analysis: Analysis) -> Iterator[str]:
+    metrics = fields.scores_of(analysis)
+    if computed := [f"{one} ({one.signature})" for one in metrics if one.kind]:
+        yield f"Each conversation's last reply was measured by {listed(computed, _EVERY_NAME)}."
+    if imported := [one.name for one in metrics if not one.kind]:
+        yield f"Measurements of {listed(imported, _EVERY_NAME)} were computed elsewhere."
+
+
+def _sample(analysis: Analysis) -> Iterator[str]:
+    if not (drawn := sample_of(analysis)):
+        return
+    sample = drawn.sample
+    yield f"The sample {quoted(sample.name)} was {samples.description(sample)}"
+    if len(sample.draws) > 1:
+        sizes = listed((f"{one['size']:,}" for one in sample.draws), _EVERY_NAME)
+        yield f"It was drawn in steps, to {sizes}."
+    if analysis.members and drawn.without_gold:
+        yield f"Of that sample, {drawn.with_gold:,} had gold."
+
+
+def _codebook(analysis: Analysis) -> Iterator[str]:
+    study = analysis.study
+    if study.previous_round:
+        yield f"This was round {len(study.rounds)} of rating."
+    yield analysis.provenance.versions_note
+    if examples := set().union(*study.example_keys.values()):
+        yield (
+            f"The codebook had {counted(len(examples), 'rated example conversation')}; ratings of "
+            "an example counted only if they were made before it became one."
+        )
+    if discussed := study.conversations.exclude(discussed_at=None).count():
+        yield f"The panel was asked to discuss {counted(discussed, 'conversation')}."

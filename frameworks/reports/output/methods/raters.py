@@ -1,0 +1,250 @@
+"""The methods' paragraphs on who rated: people and their training, LLM judges, and gold."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from django.db.models import Count, Q
+
+from frameworks.models import (
+    Consent,
+    Judge,
+    Kind,
+    Origin,
+    Participant,
+    Phase,
+    Qualification,
+    QualificationResult,
+    Rater,
+    Rating,
+    Status,
+    Submission,
+)
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import raters_listed
+from frameworks.reports.output.methods.material import model_and_temperature
+from frameworks.wording import counted, listed
+
+_NOUNS: dict[str, str] = {
+    Kind.EXPERT: "expert",
+    Kind.CROWD: "crowd worker",
+    Kind.LLM: "LLM",
+    Kind.SELF: "participant",
+}
+_UNQUALIFIED: dict[str, str] = {
+    Qualification.FAILED: "failed the qualification",
+    Qualification.PENDING: "had not finished the qualification",
+    Qualification.UNDECIDED: "had an undecided qualification",
+}
+
+
+def who_rated(analysis: Analysis) -> Iterator[str]:
+    if single := analysis.single_raters:
+        kinds = _by_noun(analysis, single).items()
+        groups = (counted(len(own), noun) + _workload(analysis, own) for noun, own in kinds)
+        yield f"The ratings came from {listed(groups)}."
+    if pooled := [rater for rater in analysis.active_raters if rater.pooled]:
+        yield f"A mean of several raters was analysed as one rater ({raters_listed(pooled)})."
+    if analysis.study.pk is None:
+        yield "The ratings were read from a file."
+        return
+    yield from _origins(analysis)
+    yield from _recruitment(analysis)
+    yield from _practice(analysis)
+    yield from _qualification(analysis)
+    yield from _left_out(analysis)
+    yield from _unanswered(analysis)
+
+
+def _by_noun(analysis: Analysis, raters: Iterable[Rater]) -> dict[str, list[Rater]]:
+    """Group the raters by what a paper would call one of them, such as “crowd worker”."""
+    found = defaultdict(list)
+    for rater in raters:
+        # A demo's raters have kinds only to show the product. None of them is a real expert.
+        noun = "rater" if analysis.study.is_demo else _NOUNS.get(rater.kind, "rater")
+        found["pooled rater" if rater.pooled else noun].append(rater)
+    return found
+
+
+def _counted_by_kind(analysis: Analysis, raters: Iterable[Rater]) -> str:
+    return listed(counted(len(own), noun) for noun, own in _by_noun(analysis, raters).items())
+
+
+def _workload(analysis: Analysis, raters: Sequence[Rater]) -> str:
+    """Return, in brackets, how many conversations each of these raters rated."""
+    size = _span([len(analysis.conversations_of(rater)) for rater in raters], "conversation")
+    return f" ({size}{' each' if len(raters) > 1 else ''})"
+
+
+def _span(numbers: Collection[int], noun: str) -> str:
+    """Return a count such as “3 conversations”, or “2 to 3 conversations” if the numbers vary."""
+    least, most = min(numbers), counted(max(numbers), noun)
+    return most if least == max(numbers) else f"{least:,} to {most}"
+
+
+def _origins(analysis: Analysis) -> Iterator[str]:
+    """Say whose ratings were imported, and whose words the questions shown in Attune were in."""
+    study, everyone = analysis.study, analysis.active_raters
+    is_imported = Q(submission__origin=Origin.IMPORT) | Q(run__isnull=False)
+    ratings = Rating.objects.blind().filter(submission__rater__study=study)
+    ratings = ratings.exclude(submission__origin=Origin.POOL)
+    from_files, from_attune = (
+        set(ratings.filter(which).values_list("submission__rater", flat=True).distinct())
+        for which in (is_imported, ~is_imported)
+    )
+    imported = [rater for rater in everyone if rater.pk in from_files]
+    seen = [rater for rater in everyone if rater.pk in from_attune]
+    wording = study.worded_framework.wording.strip()
+    if imported and seen:
+        part = "Ratings by" if set(imported) & set(seen) else "The ratings of"
+        who = _counted_by_kind(analysis, imported)
+        yield f"{part} {who} were imported from files, and the rest were collected in Attune."
+        yield wording and f"For the latter, {re.sub('^The ', 'the ', wording)}"
+    elif imported:
+        yield "All ratings were imported from files."
+    elif seen:
+        yield f"All ratings were collected in Attune. {wording}"
+
+
+def _recruitment(analysis: Analysis) -> Iterator[str]:
+    study = analysis.study
+    if joined := Participant.objects.filter(link__study=study).count():
+        yield f"Through the study's link, {joined:,} {'person' if joined == 1 else 'people'} joined."
+    agreed = set(Consent.objects.filter(rater__study=study).values_list("rater", flat=True))
+    if count := sum(rater.pk in agreed for rater in analysis.single_raters):
+        yield f"Consent was recorded for {counted(count, 'analysed rater')}."
+
+
+def _practice(analysis: Analysis) -> Iterator[str]:
+    done = Submission.objects.filter(rater__study=analysis.study, status=Status.PRACTISED)
+    if sizes := dict(done.values_list("rater").annotate(Count("pk")).order_by()):
+        yield (
+            f"First, {counted(len(sizes), 'rater')} practised on "
+            f"{_span(sizes.values(), 'conversation')} with feedback; those answers were not "
+            "analysed."
+        )
+
+
+def _qualification(analysis: Analysis) -> Iterator[str]:
+    """Describe the qualification from its stored results, since its settings may have changed."""
+    study = analysis.study
+    results = list(QualificationResult.objects.filter(rater__study=study))
+    scored = {one.rater_id: one for one in results if one.conversations and not one.is_override}
+    if scored:
+        marked = [one for one in scored.values() if one.needed is not None]
+        percents = {round(100 * (one.needed or 0) / (one.panel_kappa or 1)) for one in marked}
+        sizes = [one.conversations for one in marked or scored.values()]
+        sentence = f"A qualification on {_span(sizes, 'gold conversation')}"
+        if percents:
+            shares = " or ".join(f"{percent}%" for percent in sorted(percents))
+            sentence += f", which required {shares} of the panel's own mean kappa"
+            minimums = study.qualification_minimums
+            if least := listed(
+                f"{minimums[one.key]:g} on {one.label}"
+                for one in study.dimensions
+                if one.key in minimums
+            ):
+                sentence += f" and, as last set, a kappa of {least}"
+            sentence += ","
+        passed = sum(one.outcome == Qualification.PASSED for one in scored.values())
+        also = ", whose answers in it were analysed too" if passed else ""
+        yield f"{sentence} was taken by {counted(len(scored), 'rater')}; {passed:,} passed{also}."
+    latest = {one.rater_id: one for one in results}
+    admitted = earlier = 0
+    for rater in analysis.single_raters:
+        if rater.qualification == Qualification.PASSED and (last := latest.get(rater.pk)):
+            has_passed = rater.pk in scored and scored[rater.pk].outcome == Qualification.PASSED
+            admitted += last.is_override and not has_passed
+            earlier += not (last.is_override or has_passed)
+    if admitted:
+        yield f"The research team admitted {counted(admitted, 'rater')} who had not passed."
+    if earlier:
+        yield f"In an earlier round, {counted(earlier, 'rater')} had qualified or been admitted."
+
+
+def _left_out(analysis: Analysis) -> Iterator[str]:
+    """Say whose ratings do not count and why, and who withdrew."""
+    if analysis.left_out:
+        counts = Counter(map(_why_left_out, analysis.left_out))
+        reasons = listed((f"{count:,} {why}" for why, count in counts.items()), len(counts))
+        others = "other " if analysis.active_raters else ""
+        raters = counted(len(analysis.left_out), f"{others}rater")
+        yield f"The ratings of {raters} were left out: {reasons}."
+    if kept := sum(bool(rater.withdrawn_at) for rater in analysis.single_raters):
+        yield f"Of the analysed raters, {kept:,} withdrew but let their ratings be used."
+    with_ratings = {*analysis.active_raters, *analysis.left_out}
+    everyone = *analysis.raters, *analysis.uncounted
+    if gone := sum(bool(rater.withdrawn_at) for rater in everyone if rater not in with_ratings):
+        yield f"Another {gone:,} withdrew, and left no ratings."
+
+
+def _why_left_out(rater: Rater) -> str:
+    """Return the words that follow a count of raters, such as “failed the qualification”."""
+    asked = "asked that their ratings not be used"
+    if rater.exclusion_reason:
+        also = f" who also {asked}" if rater.forbids_use else ""
+        return f"excluded for “{rater.exclusion_reason.removesuffix('.')}”{also}"
+    if rater.forbids_use:
+        return f"who {asked}"
+    return "excluded" if rater.excluded_at else f"who {_UNQUALIFIED[rater.qualification]}"
+
+
+def _unanswered(analysis: Analysis) -> Iterator[str]:
+    raters = analysis.study.raters.counted().filter(pooled=False)
+    blank = Rating.objects.for_agreement(analysis.study).filter(value=None)
+    skips = Submission.objects.filter(rater__in=raters, status=Status.SKIPPED)
+    counts = {
+        "“not applicable” answer": blank.filter(submission__rater__in=raters).count(),
+        "skipped conversation": skips.exclude(phase=Phase.PRACTICE).count(),
+        "failed model request": sum(len(one.unresolved_failures()) for one in _judges(analysis)),
+    }
+    if missing := listed(counted(count, name) for name, count in counts.items() if count):
+        yield f"The analysis treated {missing} as missing."
+
+
+def judges_and_gold(analysis: Analysis) -> Iterator[str]:
+    yield from _gold(analysis)
+    if judges := _judges(analysis):
+        yield from map(_judge, judges)
+        yield f"{'Each' if len(judges) > 1 else 'The'} judge was asked one question at a time."
+        if any(judge.examples for judge in judges):
+            yield "A judge's examples were left out of its agreement."
+    if count := len(analysis.set_aside):
+        yield (
+            f"For testing judges, {counted(count, 'gold conversation')} were set aside at random, "
+            "and left out of the judges' other agreement figures."
+        )
+
+
+def _judges(analysis: Analysis) -> list[Judge]:
+    return [analysis.judges[r.pk] for r in analysis.single_raters if r.pk in analysis.judges]
+
+
+def _judge(judge: Judge) -> str:
+    examples = counted(len(judge.examples), "gold example") if judge.examples else "no gold example"
+    median = f"; its rating was the median of {judge.repeats} answers" if judge.repeats > 1 else ""
+    model = model_and_temperature(judge, judge.replies.all())
+    return f"The judge {judge} was {model}, with {examples} in its prompt{median}."
+
+
+def _gold(analysis: Analysis) -> Iterator[str]:
+    members, gold, gold_set = analysis.members, analysis.gold, analysis.gold_set
+    if not (gold_set and gold.count):
+        return
+    who = _counted_by_kind(analysis, members)
+    if len(members) == 1:
+        yield f"The reference (“gold”) was the ratings of {who}."
+    elif members:
+        needed = gold_set.members_needed(len(members))
+        where = ""
+        if gold.partial_count or len({len(analysis.conversations_of(m)) for m in members}) > 1:
+            where = f", on items that at least {needed} of them rated"
+        if gold.partial_count:
+            where += f" ({gold.partial_count:,} of {gold.count:,} values rested on only some)"
+        yield f"The reference (“gold”) was the {gold_set.rule} of a panel of {who}{where}."
+    if count := gold.adjudicated_count:
+        yield (
+            f"Adjudication set {count:,} of {counted(gold.count, 'gold value')}, and entered "
+            "neither the panel's own figures nor the verdicts."
+        )
+    yield analysis.gold_overlap_warnings

@@ -1,0 +1,164 @@
+"""The methods' paragraphs on the statistics that the HTML report shows."""
+
+from collections.abc import Iterator
+
+from frameworks import __version__
+from frameworks.models import GOLD
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.agreement import heatmap
+from frameworks.reports.agreement.verdicts import Verdicts
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.in_progress import progress_of
+from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.data.units import units_of
+from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
+from frameworks.reports.results import outcomes
+from frameworks.reports.results.estimates_and_contrasts import estimates
+from frameworks.reports.results.finding import Finding, finding_of, findings_in, with_usual_field
+from frameworks.reports.results.grouping import units_for
+from frameworks.reports.results.sources import SET_ASIDE_ONLY
+from frameworks.reports.tables import TABLES
+from frameworks.wording import listed
+
+# Each key is a table and one of its columns. The sentence is written if that column has a figure.
+_OF_OTHER_RESULTS = {
+    ("course", "mean"): "Ratings of turns were averaged by their place in the conversation.",
+    ("poor_turn", "d"): "Conversations with and without a turn in the worst quarter of its scale "
+    "were compared by Cohen's d.",
+    ("metric_validity", "spearman"): "Metrics were compared with the ratings by Spearman's rho, "
+    "with Holm's correction over metrics and dimensions.",
+    ("prediction", "mae"): "Observers' scores were compared with the seekers' own as in Suh et al. "
+    "(2025), against always giving the commonest answer.",
+}
+
+
+def of_agreement(analysis: Analysis) -> Iterator[str]:
+    analysis = heatmap.without_hidden(analysis)
+    if next(analysis.overlapping(analysis.active_raters), None):
+        yield _coefficients(analysis)
+    yield from _verdicts(analysis)
+    if analysis.study.previous_round and _has_figure(analysis, "rounds", "change"):
+        yield (
+            "Rounds were compared by the change in alpha among the members who rated in both, "
+            f"with Holm's correction over dimensions{_but_primary(analysis)}. Conversations that "
+            "had been discussed or made examples were left out of later rounds."
+        )
+
+
+def _coefficients(analysis: Analysis) -> str:
+    return "Agreement was measured by Cohen's (1968) kappa with quadratic weights."
+
+
+def _verdicts(analysis: Analysis) -> Iterator[str]:
+    rules, raters = Verdicts(analysis), analysis.chosen(analysis.active_raters)
+    every = zip(raters, rules.of(raters), strict=True) if len(analysis.members) > 1 else ()
+    given = {r: one for r, one in every if one.n >= ENOUGH_CONVERSATIONS and one.gap.low is not None}
+    if not given:
+        return
+    yield (
+        "Leaving out each panel member in turn, a rater's kappa with the remaining gold was "
+        "compared with that member's. A rater was at the panel's level if the interval of the mean "
+        f"difference lay above −{analysis.study.margin:g}, and otherwise below the panel if it lay "
+        "below 0."
+    )
+    if len(analysis.dimensions) > 1:
+        yield f"Verdicts on single dimensions had Holm's (1979) correction{_but_primary(analysis)}."
+    checks = []
+    if any(one.gap_without.value is not None for one in given.values()):
+        checks.append("without members who were below the panel")
+    if any(one.coverage is not None and one.coverage < 1 for one in given.values()):
+        checks.append("with unanswered items set to the rater's own median")
+    if checks:
+        yield f"A pass also had to hold {listed(checks)}."
+    if any((one.panel_kappa or 0) < 0.2 for one in given.values()):
+        yield "No pass was given where the panel's own kappa was under 0.2."
+    if (variants := max(rules.rule(rater).variants for rater in given)) > 1:
+        yield f"The error rate of a judge's pass was divided among the {variants} judges tried."
+    if analysis.gold.members_needed_note:
+        yield "Verdicts used every item that at least 2 members rated."
+
+
+def reported_finding(analysis: Analysis) -> Finding | None:
+    """Return the finding of Compare groups, unless it is only the ratings' plain mean."""
+    if analysis.study.pk is None:
+        return None
+    finding = finding_of(with_usual_field(heatmap.without_hidden(analysis)))
+    return finding if finding and (finding.compares or finding.source == CORRECTED) else None
+
+
+def of_results(analysis: Analysis) -> Iterator[str]:
+    if finding := reported_finding(analysis):
+        yield from _comparison(finding)
+    if analysis.study.pk is not None:
+        shown = heatmap.without_hidden(analysis)
+        yield from (text for key, text in _OF_OTHER_RESULTS.items() if _has_figure(shown, *key))
+
+
+def _comparison(finding: Finding) -> Iterator[str]:
+    """Describe how groups were compared, for the sources of ratings that the findings rest on."""
+    analysis, grouping = finding.analysis, finding.grouping
+    sources = {one.source for one in findings_in(analysis)}
+    what = f"Values of {finding.dimension.title}" if FIELD in sources else "Ratings"
+    if analysis.outcome == outcomes.MEAN:
+        what = "Means over the dimensions, reversed where higher is worse,"
+    if grouping.x is not None:
+        how = f"regressed on {grouping.field}"
+    else:
+        how = f"compared by {grouping.field}" if finding.compares else "averaged"
+    if grouping.unshared:
+        how += " in the contexts that every group had"
+    whose = {
+        CORRECTED: f"the ratings of {finding.judge}, corrected with gold by prediction-powered "
+        "inference (Angelopoulos et al. 2023)",
+        GOLD: "gold",
+        PEOPLE: "the participants' own" if analysis.study.has_chats else "the mean of the raters",
+        JUDGE: f"the uncorrected ratings of {finding.judge}",
+    }
+    using = ", or else ".join(text for source, text in whose.items() if source in sources)
+    yield f"{what} were {how}{using and f', using {using}'}."
+    if finding.compares:
+        over = "groups" if analysis.outcome else f"groups and dimensions{_but_primary(analysis)}"
+        yield f"Tests had Holm's correction over {over}."
+    rows = [row for row in estimates.all_rows(analysis) if row["source"] in sources]
+    if any(SET_ASIDE_ONLY in row["note"] for row in rows):
+        yield "A judge whose prompt had been edited was corrected only with the gold set aside."
+    if sources & {GOLD, CORRECTED}:
+        if sample_of(analysis):
+            yield "Only the sample's gold was used, weighted by its chance of being drawn."
+        elif any(row["n_gold"] for row in rows) and _has_gold_in_part(finding):
+            yield "No sample was recorded, so conversations with gold were taken as a random one."
+    if PEOPLE in sources and not analysis.study.has_chats:
+        yield "The intervals also allowed for variation between raters."
+    if (unit := units_for(analysis, grouping).name) != units_of(analysis).name:
+        yield f"In this comparison, each {unit} was taken as independent."
+
+
+def _has_gold_in_part(finding: Finding) -> bool:
+    """Tell whether some of the conversations that are compared have no gold."""
+    gold = finding.analysis.answers(None, finding.dimension).conversations
+    return not set(finding.grouping.conversations.tolist()) <= set(gold.tolist())
+
+
+def software(analysis: Analysis) -> str:
+    """Return the closing sentences, on intervals and the version of Attune."""
+    sentences = []
+    if analysis.conversation_count:
+        sentences.append(
+            f"Intervals (95%) came from a jackknife that left out one {units_of(analysis).name} at "
+            "a time, with four pseudo-units added in the spirit of Agresti and Coull (1998)."
+        )
+        if progress_of(analysis, analysis.active_raters).so_far:
+            sentences.append("Claims on ratings that were still arriving had to hold at 99.7%.")
+    sentences.append(
+        f"The analysis used Attune {__version__} (ratings checksum {analysis.checksum})."
+    )
+    return " ".join(sentences)
+
+
+def _but_primary(analysis: Analysis) -> str:
+    primary = analysis.primary
+    return f", apart from the primary dimension, {primary.title}" if primary else ""
+
+
+def _has_figure(analysis: Analysis, table: str, column: str) -> bool:
+    return any(row[column] is not None for row in TABLES[table].all_rows(analysis))
