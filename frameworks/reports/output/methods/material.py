@@ -84,7 +84,9 @@ def _chats(analysis: Analysis) -> Iterator[str]:
     analysed = allocated.filter(rater__in=participants_in(analysis))
     if not allocated.exists():
         return
-    given, kept = (Counter(own.values_list("assistant", flat=True)) for own in (allocated, analysed))
+    given, kept = (
+        Counter(own.values_list("assistant", flat=True)) for own in (allocated, analysed)
+    )
     assistants = study.assistants.filter(pk__in=given)
     arms = (f"{one} ({given[one.pk]:,} allocated, {kept[one.pk]:,} analysed)" for one in assistants)
     yield f"Each participant was given one assistant to chat with: {listed(arms, _EVERY_NAME)}."

@@ -1,6 +1,7 @@
 """The methods' paragraphs on the statistics that the HTML report shows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from frameworks import __version__
 from frameworks.models import GOLD
@@ -34,8 +35,7 @@ _OF_OTHER_RESULTS = {
 
 def of_agreement(analysis: Analysis) -> Iterator[str]:
     analysis = heatmap.without_hidden(analysis)
-    if next(analysis.overlapping(analysis.active_raters), None):
-        yield _coefficients(analysis)
+    yield from _coefficients(analysis)
     yield from _verdicts(analysis)
     if analysis.study.previous_round and _has_figure(analysis, "rounds", "change"):
         yield (
@@ -45,14 +45,33 @@ def of_agreement(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _coefficients(analysis: Analysis) -> str:
-    return "Agreement was measured by Cohen's (1968) kappa with quadratic weights."
+def _coefficients(analysis: Analysis) -> Iterator[str]:
+    """Name the coefficients in the main table, and whom each of them compares."""
+    lines = heatmap.heat_map(replace(analysis, measure="kappa")).lines
+    kinds = {line.kind for line in lines if line.averaged}
+    measures = []
+    if heatmap.ALPHA in kinds:
+        groups = (line.label for line in lines if line.kind == heatmap.ALPHA)
+        among = "the panel" if analysis.is_member(lines[0].raters[0]) else listed(groups)
+        measures.append(f"Krippendorff's (2011) interval alpha among {among}")
+    sides = {heatmap.PAIR: "between raters", GOLD: "with gold"}
+    if compared := listed(words for kind, words in sides.items() if kind in kinds):
+        measures.append(f"Cohen's (1968) quadratically weighted kappa {compared}")
+    if measures:
+        yield f"Agreement on each dimension was measured by {', and by '.join(measures)}."
+    if compared and analysis.spacing == "rank":
+        yield (
+            "Kappa's weights used a rating's position among the distinct values that the pair "
+            "gave, rounded to two decimals."
+        )
 
 
 def _verdicts(analysis: Analysis) -> Iterator[str]:
     rules, raters = Verdicts(analysis), analysis.chosen(analysis.active_raters)
     every = zip(raters, rules.of(raters), strict=True) if len(analysis.members) > 1 else ()
-    given = {r: one for r, one in every if one.n >= ENOUGH_CONVERSATIONS and one.gap.low is not None}
+    given = {
+        r: one for r, one in every if one.n >= ENOUGH_CONVERSATIONS and one.gap.low is not None
+    }
     if not given:
         return
     yield (
