@@ -61,6 +61,8 @@ ROUTES = {
     "admin:agreement": ("study", STAFF, MANAGER),
     "admin:hidden_raters": ("study", STAFF, MANAGER),
     "admin:verdicts": ("study", STAFF, MANAGER),
+    "admin:details": ("study", STAFF, MANAGER),
+    "admin:rounds": ("study", STAFF, MANAGER),
     "admin:tab": ("study tab", STAFF, MANAGER),
     "admin:results": ("study", STAFF, MANAGER),
     "admin:cell": ("study", STAFF, MANAGER),
@@ -71,6 +73,8 @@ ROUTES = {
     "admin:overview_table_file": ("table csv", STAFF, MANAGER),
     "admin:overview_chart_file": ("chart svg", STAFF, MANAGER),
     "admin:overview_report_file": ("", STAFF, MANAGER),
+    "admin:methods_file": ("unrated", STAFF, MANAGER),
+    "admin:overview_methods_file": ("", STAFF, MANAGER),
     "admin:table_file": ("study table csv", STAFF, MANAGER),
     "admin:raters": ("study", STAFF, MANAGER),
     "admin:edit_rater": ("study rater", MANAGER, MANAGER),
@@ -129,6 +133,9 @@ ROUTES = {
     "admin:as_rater": ("study", STAFF, STAFF),
     "admin:edit_framework": ("framework", MANAGER, MANAGER),
     "admin:copy_framework": ("framework", MANAGER, MANAGER),
+    "admin:new_framework": ("", MANAGER, MANAGER),
+    "admin:delete_framework": ("framework", MANAGER, MANAGER),
+    "admin:try_framework": ("framework", STAFF, STAFF),
 }
 
 
@@ -200,7 +207,7 @@ def test_access(rated, manager):
         "csv": "csv",
         "svg": "svg",
         "chart": "ranking",
-        "tab": "pairs",
+        "tab": "compare-groups",
         "sample": samples.draw(rated, "some", 4).pk,
         "rater": rated.raters.first().pk,
         "conversation": rated.conversations.first().pk,

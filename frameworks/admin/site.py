@@ -89,15 +89,17 @@ def _export_table(request: HttpRequest, study: Study, table: str, format: str) -
 
 
 def _downloads(name_prefix: str) -> list[URLPattern]:
-    """List the routes that download a table, a chart or the whole report.
+    """List the routes that download a table, a chart, the report or the methods text.
 
     They are used twice: under each study, and under the Overview page of all studies.
     """
-    table, chart, report = (_report(f"reports.downloads.{n}") for n in ("table", "chart", "report"))
+    views = ("table", "chart", "report", "methods")
+    table, chart, report, methods = (_report(f"reports.downloads.{name}") for name in views)
     return [
         path("tables/<slug:name>.<slug:format>", table, name=f"{name_prefix}table_file"),
         path("charts/<slug:name>.<slug:format>", chart, name=f"{name_prefix}chart_file"),
         path("report.html", report, name=f"{name_prefix}report_file"),
+        path("methods.txt", methods, name=f"{name_prefix}methods_file"),
     ]
 
 
@@ -199,9 +201,16 @@ _SITE_ROUTES: list[URLPattern | URLResolver] = [
     path("export/<int:pk>/", staff_post(jobs.long_export), name="long_export"),
     # Frameworks
     path("frameworks/", staff_read(framework_list.index), name="frameworks"),
+    path("new-framework/", managers_only(editor.new), name="new_framework"),
     path("frameworks/<slug:key>/", staff_read(framework_list.detail), name="framework"),
     path("frameworks/<slug:key>/edit/", managers_only(editor.edit), name="edit_framework"),
     path("frameworks/<slug:key>/copy/", managers_only(editor.copy), name="copy_framework"),
+    path("frameworks/<slug:key>/try/", staff_post(framework_list.try_rating), name="try_framework"),
+    path(
+        "frameworks/<slug:key>/delete/",
+        managers_only(framework_list.delete),
+        name="delete_framework",
+    ),
     path("frameworks/<slug:key>.toml", staff_read(framework_list.file), name="framework_file"),
     # Team and API
     path("people/", managers_only(people.index), name="people"),

@@ -46,7 +46,8 @@ function updateChart(chart, picture) {
   nextPictures.set(chart, picture);
   const address = picture.querySelector("img").getAttribute("src");
   if (!image.complete || image.getAttribute("src") === address) return;
-  chart.querySelector("source").srcset = picture.querySelector("source").srcset;
+  const sources = picture.querySelectorAll("source");
+  chart.querySelectorAll("source").forEach((source, at) => (source.srcset = sources[at].srcset));
   image.setAttribute("src", address);
   chart.dataset.state = chart.dataset.state === "drawn" ? "redrawing" : "drawing";
 }

@@ -1,6 +1,7 @@
 """What the report's pages share: their analysis, their live updates and their tables."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -12,15 +13,11 @@ from frameworks.admin.reports.gold_choice import View, uses_gold_set
 from frameworks.models import Study
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts
-from frameworks.reports.output.display import display
-from frameworks.reports.output.sections import ESTIMATED
+from frameworks.reports.output.shapes import Shape, shaped
 from frameworks.reports.table import ROWS_ON_A_PAGE
 from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
-
-# These tables start collapsed, because they would distract from their page's main table.
-_SECONDARY = ("estimates", "metrics")
 
 
 def report_page(name: str, *, is_live: bool = False) -> Callable[[Callable[..., Context]], View]:
@@ -63,21 +60,28 @@ def respond_live(
     return render(request, f"admin/{template}.html", context() | more)
 
 
-def table_sections(analysis: Analysis, tables: Iterable[str]) -> list[Context]:
-    """Return each table's first rows and chart, as admin/reports/sections.html shows them."""
-    sections = []
-    for name in tables:
-        has_chart = name in charts.CHARTS and name not in ESTIMATED
-        rows = TABLES[name].first_rows(analysis)
-        sections.append(
-            {
-                "table": TABLES[name],
-                "display": display(TABLES[name], rows[:ROWS_ON_A_PAGE], [analysis]),
-                "is_cut": len(rows) > ROWS_ON_A_PAGE,
-                "is_open": not has_chart and name not in _SECONDARY,
-                "has_chart": has_chart,
-                "chart_version": charts.version(name, [analysis]) if has_chart else "",
-                "has_matrix": name in ("gold", "pairs", "f1"),
-            }
-        )
-    return sections
+def section(
+    analysis: Analysis, name: str, shape: Shape | None = None, *, has_chart: bool = False
+) -> Context:
+    """Return a table, and perhaps its chart, as admin/reports/section.html shows them."""
+    table = TABLES[name]
+    # A matrix needs every row. A plain list can stop at the end of its page.
+    rows = table.all_rows(analysis) if shape else table.first_rows(analysis)
+    found = shaped(table, rows, analysis, shape)
+    return {
+        "table": table,
+        "display": replace(found, lines=found.lines[:ROWS_ON_A_PAGE]),
+        "is_cut": len(found.lines if shape else rows) > ROWS_ON_A_PAGE,
+        "chart_version": charts.version(name, [analysis]) if has_chart and rows else "",
+    }
+
+
+def table_sections(
+    analysis: Analysis, tables: Iterable[str] | Mapping[str, Shape | None]
+) -> list[Context]:
+    """Return a `section` for each table, with its chart if it has one. A dict gives the shapes."""
+    shapes = tables if isinstance(tables, Mapping) else dict.fromkeys(tables)
+    return [
+        section(analysis, name, shape, has_chart=name in charts.CHARTS)
+        for name, shape in shapes.items()
+    ]

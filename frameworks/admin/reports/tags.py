@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from django import template
@@ -12,6 +12,9 @@ from django.utils.safestring import mark_safe
 
 from frameworks.admin.reports.gold_choice import lasting_choices
 from frameworks.models import Dimension, Study
+
+if TYPE_CHECKING:
+    from frameworks.reports.output.display import Entry
 
 register = template.Library()
 
@@ -55,15 +58,25 @@ def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
 
 
 @register.filter
-def cells(entries: list[tuple[str, str, bool]]) -> str:
-    """Write a table row's cells as HTML. This is ten times faster than a loop in the template."""
-    written = []
-    for text, interval, is_number in entries:
-        beside = f" <small>{escape(interval)}</small>" if interval else ""
-        written.append(
-            f'<td class="{"number" if is_number else "text"}">{escape(text)}{beside}</td>'
-        )
+def cells(entries: "list[Entry]", marks: list[str]) -> str:
+    """Write a table row's cells as HTML. This is ten times faster than a loop in the template.
+
+    The first cell names the row, and carries the footnote `marks` of the whole row.
+    """
+    name, *rest = entries
+    written = [f'<th scope="row" class="text">{escape(name.text)}{_sup(", ".join(marks))}</th>']
+    for one in rest:
+        text = escape(one.text)
+        if one.link:
+            text = f'<a href="{escape(one.link)}">{text}</a>'
+        below = "".join(f" <small>{escape(s)}</small>" for s in (one.words, one.interval) if s)
+        classes = f"{'number' if one.is_number else 'text'} {one.tone}".strip()
+        written.append(f'<td class="{classes}">{text}{_sup(one.marks)}{below}</td>')
     return mark_safe("".join(written))
+
+
+def _sup(marks: str) -> str:
+    return marks and f'<sup><span class="visually-hidden"> note </span>{escape(marks)}</sup>'
 
 
 @register.filter

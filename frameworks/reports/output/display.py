@@ -32,6 +32,11 @@ class Entry(NamedTuple):
     text: str
     interval: str
     is_number: bool
+    # Only a cell of a matrix on a page has the rest. See `shapes.Shape`.
+    tone: str = ""
+    link: str = ""
+    words: str = ""
+    marks: str = ""
 
 
 @dataclass
@@ -47,6 +52,7 @@ class Display:
     # The number of leading columns that LaTeX repeats when it splits a wide table into parts. With
     # 0, the table is never split.
     labels: int = 0
+    is_matrix: bool = False
 
 
 def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> Display:
@@ -66,21 +72,21 @@ def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis])
     if len(by_slug) > 1:
         columns.insert(0, "study")
     if not set(columns) & {*DIMENSION_COLUMNS}:  # A dimension's title already names its level.
-        columns = _with_level(columns, rows)
-    numeric = {column: _is_numeric(column, rows) for column in columns}
-    notes, marks = _footnotes([row.get("note", []) for row in rows])
+        columns = with_level(columns, rows)
+    numeric = {column: is_numeric(column, rows) for column in columns}
+    notes, marks = footnotes([row.get("note", []) for row in rows])
     lines = []
     for row, own in zip(rows, marks, strict=True):
         analysis = by_slug[row["study"]]
-        entries = [Entry(_worded(analysis, row, c), _interval(row, c), numeric[c]) for c in columns]
+        entries = [Entry(worded(analysis, row, c), _interval(row, c), numeric[c]) for c in columns]
         lines.append((row, entries, own))
     is_outcome = "source" in columns and any(one.outcome for one in by_slug.values())
     names = {"dimension": "outcome"} if is_outcome else {}
     headings = [(column_label(names.get(c, c)), numeric[c]) for c in columns]
-    return Display(table, headings, lines, notes, _signatures(rows))
+    return Display(table, headings, lines, notes, signatures(rows))
 
 
-def _worded(analysis: Analysis, row: Row, column: str) -> str:
+def worded(analysis: Analysis, row: Row, column: str) -> str:
     """Return a cell's text, with words in place of codes and keys."""
     text = shown(row, column)
     if column == "verdict":
@@ -120,7 +126,7 @@ def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis
         measures[is_metric, title] = None
         grid[tuple(row[name] for name in names)][is_metric, title] = row
 
-    notes, marks = _footnotes([_notes_across(own) for own in grid.values()])
+    notes, marks = footnotes([_notes_across(own) for own in grid.values()])
     lines = []
     for (labels, own), own_marks in zip(grid.items(), marks, strict=True):
         n = f"{max(row['n'] for row in own.values()):,}"
@@ -132,7 +138,7 @@ def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis
     legend = f"Ratings: {listed(raters)}." if raters else ""
     if any(row.get("holds") for row in rows):
         legend += " A star marks a figure that differs from 0 after Holm's correction."
-    return Display(table, headings, lines, notes, _signatures(rows), legend.strip(), len(names) + 1)
+    return Display(table, headings, lines, notes, signatures(rows), legend.strip(), len(names) + 1)
 
 
 def _starred(row: Row, column: str) -> Entry:
@@ -159,7 +165,7 @@ def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
     ]
 
 
-def _footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
+def footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
     """Return the distinct footnotes, and each row's marks that refer to them.
 
     Notes that differ only in a closing detail in brackets share one footnote, and the detail moves
@@ -178,7 +184,7 @@ def _footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[l
     return list(numbers), marks
 
 
-def _signatures(rows: Sequence[Row]) -> list[str]:
+def signatures(rows: Sequence[Row]) -> list[str]:
     named = (f"{row['metric']}: {row['signature']}" for row in rows if row.get("signature"))
     return list(dict.fromkeys(named))
 
@@ -196,7 +202,7 @@ def title_of(analysis: Analysis, name: str, row: Row) -> str:
     return f"{other.label}, by turn" if level == "turn" else other.label
 
 
-def _with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
+def with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
     """Add the `level` column, but only if some row is about ratings of turns."""
     if "level" in columns or not any(row.get("level") == "turn" for row in rows):
         return columns
@@ -224,7 +230,7 @@ def shown(row: Row, column: str) -> str:
     return f"{value:z.{5 if column.startswith('slope') else 2}f}"
 
 
-def _is_numeric(column: str, rows: Sequence[Row]) -> bool:
+def is_numeric(column: str, rows: Sequence[Row]) -> bool:
     return not any(isinstance(row[column], str | bool | list) for row in rows)
 
 
@@ -252,13 +258,13 @@ def statement(analysis: Analysis) -> str:
 def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> list[str]:
     """Return the table as aligned plain text, under its title and `statement`."""
     rows, hidden = _without_hidden_raters(rows, analyses)
-    columns = _with_level(list(table.brief), rows)
+    columns = with_level(list(table.brief), rows)
     if len(analyses) > 1:
         columns.insert(0, "study")
     padded = []
     for column in sorted(columns, key="note".__eq__):
         cells = [column, *(" ".join(shown(row, column).split()) for row in rows)]
-        width, pad = max(map(len, cells)), str.rjust if _is_numeric(column, rows) else str.ljust
+        width, pad = max(map(len, cells)), str.rjust if is_numeric(column, rows) else str.ljust
         padded.append([pad(cell, width) for cell in cells])
     body = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
     lines = [table.title, *map(statement, analyses), "", *(body if rows else [table.empty])]
