@@ -9,7 +9,7 @@ from frameworks.reliability.answers import CONVERSATIONS, ITEM_BASE, Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import Rule
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.methods import methods
+from frameworks.reports.output.methods import methods_text
 from tests import make
 
 TRUTH = [1 + n % 5 for n in range(100)]
@@ -57,8 +57,8 @@ def test_a_pass_that_rests_on_not_applicable_answers_is_undecided(frameworks):
     study.bump_revision()
     skipper = row("verdicts", "unasked")
     assert (skipper["verdict"], skipper["coverage"]) == ("undecided", 0.7)
-    paragraph = methods(Analysis.of(study, study.gold_sets.get()), {})
-    assert "missing: 31 “not applicable” answers and 30 skipped conversations." in paragraph
+    paragraph = methods_text([Analysis.of(study, study.gold_sets.get())])
+    assert "31 “not applicable” answers and 30 skipped conversations as missing." in paragraph
 
 
 def test_a_pass_must_hold_without_a_careless_member(frameworks):

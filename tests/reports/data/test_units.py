@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from frameworks.models import Conversation
-from frameworks.reports.output.methods import methods
+from frameworks.reports.output.methods import methods_text
 from tests import make
 from tests.reports.studies import analysis_of, shared_study
 
@@ -60,7 +60,7 @@ def test_every_table_of_agreement_allows_for_the_unit(copies, unit, change):
     assert (row["kappa"], row["spearman"]) == (independent["kappa"], independent["spearman"])
     for column in ("se", "z", "p", "spearman_p"):
         assert (row[column], independent[column] is None) == (None, False)
-    assert f"left out one {unit} at a time" in methods(analysis_of("made"), {})
+    assert f"left out one {unit} at a time" in methods_text([analysis_of("made")])
 
 
 def test_a_few_contexts_are_the_studys_fixed_scenarios(copies):

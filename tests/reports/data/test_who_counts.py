@@ -7,7 +7,7 @@ from frameworks.models import Phase, Rating, Status, Submission
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.snapshot import read_gold
-from frameworks.reports.output.methods import methods
+from frameworks.reports.output.methods import methods_text
 from frameworks.studies import withdrawal
 from tests import make
 from tests.reports.studies import every_table, shared_study
@@ -51,8 +51,8 @@ def test_reports_say_who_was_left_out_and_why(made, manager):
 
 def test_the_methods_give_managers_reasons_and_count_raters_own_wishes(made):
     withdrawal.withdraw(made.raters.get(name="lazy"), keep_ratings=False)
-    paragraph = methods(Analysis.of(made, made.gold_sets.get()), {})
-    assert "Exclusions were for “All 5s”. Of those left out, 1 had asked" in paragraph
+    paragraph = methods_text([Analysis.of(made, made.gold_sets.get())])
+    assert "1 excluded for “All 5s” who also asked that their ratings not be used" in paragraph
 
 
 def test_an_uncounted_rater_is_still_scored_on_their_own_page(made, manager):
