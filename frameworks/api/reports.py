@@ -1,12 +1,12 @@
-"""The routes that return the report's tables, using the same code as `attune report`."""
+"""The routes for the report's tables and methods text, using the same code as `attune report`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query, Router
 from ninja.errors import HttpError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from frameworks.api import calculating, files
 from frameworks.api.errors import responses
@@ -14,71 +14,55 @@ from frameworks.api.parameters import Text, one_of, path_choice
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.models import Study
 from frameworks.reports import requested_analyses
+from frameworks.reports.data.options import OPTIONS, Option
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Reports"])
 
+
+def _parameter(option: Option) -> tuple[Any, Any]:
+    """Return the type and the field of the query parameter for one of the report's options."""
+    kind: Any = bool if option.default is False else Text
+    limits: dict[str, Any] = {}
+    if option.choices:
+        kind = one_of(*option.choices, option.default)
+    elif option.most is not None:
+        kind, limits = float | None, {"ge" if option.allows_zero else "gt": 0, "le": option.most}
+    return kind, Field(option.default, description=option.help, **limits)
+
+
 if TYPE_CHECKING:
     Format = str
     TableName = str
+    WithOptions = calculating.Calculated
 else:
     Format = one_of(*formats.FORMATS)
     TableName = path_choice(*TABLES)
+    WithOptions = create_model(
+        "WithOptions",
+        __base__=calculating.Calculated,
+        **{name: _parameter(option) for name, option in OPTIONS.items()},
+    )
 
 
 class Table(BaseModel):
     name: str
     title: str
     reading: str = Field(description="How to read its figures.")
-    columns: list[str]
+    columns: list[str] = Field(description="`summary` also has one for each pair of raters.")
     needs_gold: bool
 
 
-class HowToReport(calculating.Calculated):
-    study: list[Text] = Field([], description="Repeat it for several. By default all but the demo.")
-    gold: Text = Field("", description="A gold set other than the default.")
-    rater: list[Text] = Field([], description="Report on these raters only.")
-    field: Text = Field(
-        "", description="The metadata that `estimates`, `contrasts` and `differences` compare by."
-    )
-    unit: Text = Field("", description="The field whose values are independent, in every table.")
-    outcome: Text = Field(
-        "",
-        description="A numeric field or answer that `estimates` and `contrasts` compare in place "
-        "of the ratings; or `mean`, the mean over the dimensions.",
-    )
-    shared_contexts: bool = Field(
-        False, description="Whether they keep only the contexts that all groups have."
-    )
-    sample: Text = Field(
-        "", description="The sample whose gold they use. By default the one with the most gold."
-    )
-    among: Literal["panel", "all", ""] = Field(
-        "", description="Whose ratings `disagreement` compares. By default all."
-    )
-    dimension: Text = Field(
-        "", description="Use only this dimension in `estimates`, `contrasts` and `disagreement`."
-    )
-    order: Literal["highest", "lowest", ""] = Field(
-        "", description="The order of `disagreement`. By default the highest first."
-    )
-    goal: Literal["verdict", "alpha", "contrast", ""] = Field("", description="For `plan`.")
-    hourly_rate: float | None = Field(
-        None, ge=0, le=1e9, description="What a rater's hour costs, for `plan`."
-    )
-    difference: float | None = Field(
-        None, gt=0, le=1000, description="The difference between two groups to detect, for `plan`."
-    )
-    minutes: float | None = Field(
-        None, gt=0, le=1000, description="How long a conversation takes to rate, for `plan`."
-    )
-    spacing: Literal["scale", "rank"] = "scale"
-    epsilon: float | None = Field(
-        None, ge=0, le=1, description="The alt-test's epsilon. By default 0.2, or 0.1 for a crowd."
-    )
+class HowToReport(WithOptions):
+    study: list[Text] = Field([], description=requested_analyses.STUDY_HELP)
+    rater: list[Text] = Field([], description=requested_analyses.RATER_HELP)
     format: Format = "json"
+
+
+class HowToDescribe(HowToReport):
+    format: Literal["text"] = "text"
 
 
 @router.get("/reports", response=responses(list[Table]))
@@ -98,6 +82,18 @@ def _describe_tables() -> list[Table]:
 
 
 @router.get(
+    "/reports/methods",
+    response=responses(None) | calculating.RESPONSES,
+    openapi_extra=files.response_schema(["text"]),
+)
+def get_methods(request: HttpRequest, how: Query[HowToDescribe]) -> HttpResponseBase:
+    """Download the methods text: a few paragraphs for a paper, on what each study did."""
+    # The text is never shared between callers, because it also describes settings and practice,
+    # which can change while the study's revision does not.
+    return calculating.respond(request, partial(_file, "methods", how), None)
+
+
+@router.get(
     "/reports/{slug:table}",
     response=responses(None, 404) | calculating.RESPONSES,
     openapi_extra=files.response_schema(formats.FORMATS),
@@ -114,13 +110,19 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
         (study.uid, study.report_revision, *study.published_alike.values_list("revision"))
         for study in Study.objects.combined(how.study)
     )
-    return calculating.respond(request, partial(_table_file, table, how), revisions)
+    return calculating.respond(request, partial(_file, table, how), revisions)
 
 
-def _table_file(table: str, how: HowToReport) -> HttpResponseBase:
+def _file(name: str, how: HowToReport) -> HttpResponseBase:
+    """Write a table or the methods text. This runs in a separate report process."""
+    from frameworks.reports.output.methods import methods_text
+
     notes: list[str] = []
-    analyses = requested_analyses.analyses(table, how.model_dump(), notes.append)
-    # Render the whole table before sending any of it. A later study may still raise a Refusal,
-    # which could not be reported once the response had begun.
-    chunks = list(formats.render(TABLES[table], analyses, how.format))
-    return files.send(iter(chunks), table, how.format, notes)
+    analyses = requested_analyses.analyses(name, how.model_dump(), notes.append)
+    if name == "methods":
+        chunks = [methods_text(analyses).encode()]
+    else:
+        # Render the whole table before sending any of it. A later study may still raise a Refusal,
+        # which could not be reported once the response had begun.
+        chunks = list(formats.render(TABLES[name], analyses, how.format))
+    return files.send(iter(chunks), name, how.format, notes)

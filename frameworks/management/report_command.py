@@ -1,108 +1,56 @@
 """The options and the base class that `report`, `chart` and `score` share."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from frameworks.management.base import AttuneCommand, chosen_format
+from frameworks.refusal import Refusal
 from frameworks.reports import requested_analyses
-from frameworks.reports.labels import GOALS
+from frameworks.reports.data.options import OPTIONS, Option
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
 
-WHOLE_REPORT = "html"
-TABLE_HELP = f"{', '.join(TABLES)}; or {WHOLE_REPORT}, for the whole report in one file"
+# What `attune report` writes besides tables, and the one format of each.
+DOCUMENTS = {"methods": "text", "html": "html"}
+DOCUMENTS_HELP = "`methods` is the methods text, and `html` the whole report in one file"
 
 
-def _share(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise argparse.ArgumentTypeError("it must be from 0 to 1")
-    return float(text)
+def _number(option: Option, text: str) -> float:
+    try:
+        return option.parse(text)
+    except ValueError:
+        least = "from 0 to" if option.allows_zero else "above 0, and at most"
+        raise argparse.ArgumentTypeError(f"it must be a number {least} {option.most:,}") from None
 
 
-def _amount(text: str) -> float:
-    if not 0 <= float(text) <= 1e9:
-        raise argparse.ArgumentTypeError("it must be an amount from 0")
-    return float(text)
-
-
-def _above_0(text: str) -> float:
-    if not 0 < float(text) <= 1000:
-        raise argparse.ArgumentTypeError("it must be above 0, and at most 1000")
-    return float(text)
-
-
-def add_method_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--spacing",
-        choices=("scale", "rank"),
-        default="scale",
-        help="how kappa measures distance: in points (default), or by rank as published",
-    )
-    parser.add_argument(
-        "--epsilon",
-        type=_share,
-        metavar="E",
-        help="the alt-test's allowance for a cheaper rater; default: 0.2, or 0.1 for a crowd",
-    )
+def add_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """Add these of the report's `OPTIONS` to a command."""
+    for name in names:
+        option = OPTIONS[name]
+        more: dict[str, Any] = {"metavar": option.metavar, "choices": option.choices or None}
+        if option.default is False:
+            more = {"action": "store_true"}
+        elif option.most is not None:
+            more["type"] = partial(_number, option)
+        flag = f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, default=option.default, help=option.help, **more)
 
 
 def add_study_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--study", action="append", default=[], metavar="SLUG", help="default: all but the demo"
-    )
-    parser.add_argument("--gold", metavar="NAME", help="a gold set other than the default")
-    parser.add_argument(
-        "--rater",
-        action="append",
-        metavar="NAME",
-        help="show only this rater, even one who is hidden; repeat it for several",
-    )
-    parser.add_argument(
-        "--unit",
-        default="",
-        metavar="FIELD",
-        help="what is independent; default: the participant, a shared context, or the conversation",
-    )
-    groups = parser.add_argument_group("how `estimates` and `contrasts` compare groups")
-    groups.add_argument(
-        "--field", default="", help="what to compare by, also in `differences`; default: the system"
-    )
-    groups.add_argument(
-        "--outcome",
-        default="",
-        metavar="FIELD",
-        help="compare a numeric field or answer in place of the ratings; "
-        "or `mean`, the mean over the dimensions",
-    )
-    groups.add_argument(
-        "--shared-contexts", action="store_true", help="keep only the contexts that all groups have"
-    )
-    groups.add_argument(
-        "--sample", default="", metavar="NAME", help="default: the one with the most gold"
-    )
-    groups.add_argument(
-        "--dimension", default="", metavar="KEY", help="only this one, also in `disagreement`"
-    )
-    planning = parser.add_argument_group("for `plan`")
-    planning.add_argument("--goal", choices=GOALS, default="", help="default: all three")
-    planning.add_argument(
-        "--hourly-rate", type=_amount, metavar="AMOUNT", help="what a rater's hour costs"
-    )
-    planning.add_argument(
-        "--difference", type=_above_0, metavar="POINTS", help="to detect between two groups"
-    )
-    planning.add_argument(
-        "--minutes", type=_above_0, metavar="N", help="a conversation; default: as in the pilot"
-    )
-    add_method_arguments(parser)
+    for flag, metavar, help in (
+        ("--study", "SLUG", requested_analyses.STUDY_HELP),
+        ("--rater", "NAME", requested_analyses.RATER_HELP),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
 
 
 class ReportCommand(AttuneCommand):
-    """A command that analyses ratings, and prints a table or the whole report."""
+    """A command that analyses ratings, and prints a table or one of the `DOCUMENTS`."""
 
     def analyses(self, name: str, options: dict[str, Any]) -> list["Analysis"]:
         return requested_analyses.analyses(name, options, self.say)
@@ -110,10 +58,18 @@ class ReportCommand(AttuneCommand):
     def print_table(
         self, name: str, analyses: Sequence["Analysis"], options: dict[str, Any]
     ) -> None:
-        if name == WHOLE_REPORT:
+        allowed = (DOCUMENTS[name],) if name in DOCUMENTS else formats.FORMATS
+        format = chosen_format(options, allowed)
+        if format not in allowed:
+            raise Refusal(f"`{name}` is written only as {allowed[0]}. Leave out --format.")
+        if name == "html":
             from frameworks.reports.output.html_report import document
 
-            self.deliver(document(analyses), "html", options["output"])
+            chunks = document(analyses)
+        elif name == "methods":
+            from frameworks.reports.output.methods import methods_text
+
+            chunks = iter([methods_text(analyses).encode()])
         else:
-            format = chosen_format(options, formats.FORMATS)
-            self.deliver(formats.render(TABLES[name], analyses, format), format, options["output"])
+            chunks = formats.render(TABLES[name], analyses, format)
+        self.deliver(chunks, format, options["output"])

@@ -1,6 +1,6 @@
 """Builds the analyses that a command or an API request asks for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from frameworks.models import Study
@@ -11,6 +11,9 @@ from frameworks.wording import listed
 
 if TYPE_CHECKING:
     from frameworks.reports.data.analysis import Analysis
+
+STUDY_HELP = "Repeat it for several. By default every study but the demo."
+RATER_HELP = "Report only on this rater, even one who is hidden. Repeat it for several."
 
 
 def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) -> list["Analysis"]:
@@ -37,6 +40,15 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
     for analysis in (one for one in found if one.provenance.versions_note):
         say(f"{analysis.study.slug}: {analysis.provenance.versions_note}")
     everyone = [rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)]
-    names = {rater.name for rater in raters.among(everyone, options["rater"] or (), "The report")}
+    names = {rater.name for rater in raters.among(everyone, options["rater"], "The report")}
     only = [rater for rater in everyone if rater.name in names] if names else None
-    return [one.with_choices(options, only=only, are_named=bool(names)) for one in found]
+    found = [one.with_choices(options, only=only, are_named=bool(names)) for one in found]
+    check_highlight(found)
+    return found
+
+
+def check_highlight(analyses: Sequence["Analysis"]) -> None:
+    """Refuse to pick out a rater who is in none of the studies."""
+    if analyses and analyses[0].highlight:
+        everyone = (rater for one in analyses for rater in (*one.raters, *one.uncounted))
+        raters.among(everyone, [analyses[0].highlight], "The report")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from frameworks.reports.table import Table
 
 _MODULES_AND_TABLES = (
+    ("agreement.main_table", "summary"),
     ("agreement.verdicts", "verdicts", "dimension_verdicts", "alt_test"),
     ("agreement.pairs", "gold", "pairs", "f1"),
     ("agreement.group_agreement", "groups", "framework"),

@@ -1,4 +1,4 @@
-"""Downloads of tables, charts and the whole report, for one study or for the Overview page."""
+"""Downloads of tables, charts, the methods text and the whole report, for a study or Overview."""
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 
@@ -9,6 +9,8 @@ from frameworks.refusal import Refusal
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts, formats
 from frameworks.reports.output.html_report import document
+from frameworks.reports.output.methods import methods_text
+from frameworks.reports.requested_analyses import check_highlight
 from frameworks.reports.tables import TABLES
 from frameworks.web.downloads import download, file_name
 from frameworks.wording import quoted
@@ -47,20 +49,25 @@ def chart(request: HttpRequest, study: Study | None, name: str, format: str) -> 
 
 
 @uses_gold_set
+def methods(request: HttpRequest, study: Study | None) -> HttpResponseBase:
+    text = methods_text(_analyses(request, study))
+    return download(iter([text.encode()]), _file_name(study, "methods", "text"))
+
+
+@uses_gold_set
 def report(request: HttpRequest, study: Study | None) -> HttpResponseBase:
     return download(document(_analyses(request, study)), _file_name(study, "report", "html"))
 
 
 def _analyses(request: HttpRequest, study: Study | None) -> list[Analysis]:
-    choices = Choices.of(request)
-    if study:
-        return [choices.analysis(study)]
-    studies = StudyChoice.of(request)
+    studies = StudyChoice([], [study], []) if study else StudyChoice.of(request)
     if studies.missing:
         raise Refusal(
             f"The overview has no study {quoted(studies.missing[0])}. Choose the studies again."
         )
-    return list(map(choices.analysis, studies.shown))
+    analyses = list(map(Choices.of(request).analysis, studies.shown))
+    check_highlight(analyses)
+    return analyses
 
 
 def _file_name(study: Study | None, name: str, format: str) -> str:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.management.base import add_output_arguments, chosen_format
-from frameworks.management.report_command import ReportCommand, add_study_arguments
-from frameworks.reports.labels import MEASURES
+from frameworks.management.report_command import ReportCommand, add_options, add_study_arguments
+from frameworks.reports.data.options import OPTIONS
 
 
 class Command(ReportCommand):
@@ -17,9 +17,7 @@ class Command(ReportCommand):
 
         parser.add_argument("chart", choices=CHARTS, metavar="CHART", help=", ".join(CHARTS))
         add_study_arguments(parser)
-        parser.add_argument(
-            "--measure", choices=MEASURES, default="kappa", help="what the `gold` chart shows"
-        )
+        add_options(parser, (name for name in OPTIONS if name not in ("among", "order")))
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, chart: str, **options: Any) -> None:

@@ -12,11 +12,14 @@ from frameworks.exchange.imports.ratings.dimensions import DimensionsOnOneScale
 from frameworks.exchange.options import options_from
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import add_file_arguments, files_at
-from frameworks.management.report_command import WHOLE_REPORT, ReportCommand, add_method_arguments
+from frameworks.management.report_command import DOCUMENTS, ReportCommand, add_options
 from frameworks.models import GoldSet
 from frameworks.refusal import Refusal
 from frameworks.reports.output.formats import FORMATS
+from frameworks.reports.requested_analyses import check_highlight
 from frameworks.reports.tables import TABLES
+
+_OPTIONS = ("spacing", "epsilon", "highlight")
 
 
 class Command(ReportCommand):
@@ -24,7 +27,7 @@ class Command(ReportCommand):
     uses_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        tables = [*(name for name, table in TABLES.items() if not table.needs_study), WHOLE_REPORT]
+        tables = [*(name for name, table in TABLES.items() if not table.needs_study), *DOCUMENTS]
         add_file_arguments(parser, "score")
         parser.add_argument(
             "--scale", required=True, metavar="1-5", help="its lowest and highest point"
@@ -46,7 +49,7 @@ class Command(ReportCommand):
             metavar="TABLE",
             help=f"{', '.join(tables)}; default: gold, or without --gold pairs",
         )
-        add_method_arguments(parser)
+        add_options(parser, _OPTIONS)
         add_output_arguments(parser, FORMATS)
 
     def handle(
@@ -64,11 +67,9 @@ class Command(ReportCommand):
             files_at(files), dimensions, options_from(options), gold, options["rule"]
         )
         self.say(*remarks)
-        self.print_table(
-            table,
-            [replace(analysis, spacing=options["spacing"], epsilon=options["epsilon"])],
-            options,
-        )
+        analyses = [replace(analysis, **{name: options[name] for name in _OPTIONS})]
+        check_highlight(analyses)
+        self.print_table(table, analyses, options)
 
 
 def _scale(text: str) -> tuple[int, int]:

@@ -45,19 +45,19 @@ def latex_lines(table: Table, analyses: Sequence[Analysis]) -> list[str]:
     """
     shown = map(without_hidden, analyses) if table.hides_raters_in_latex else analyses
     found = display(table, list(table.rows(shown)), analyses)
-    caption = _escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
+    caption = escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
     lines: list[str] = []
     widest = 0.0
     for part in _parts(found):
         own, width = _longtable(part, "" if lines else caption)
         lines, widest = [*lines, *own], max(widest, width)
-    lines += [rf"\noindent {n}. {_escaped(note)}.\par" for n, note in enumerate(found.notes, 1)]
+    lines += [rf"\noindent {n}. {escaped(note)}.\par" for n, note in enumerate(found.notes, 1)]
     lines += [
-        rf"{{\raggedright\noindent {_escaped(one)}\par}}"
+        rf"{{\raggedright\noindent {escaped(one)}\par}}"
         for one in (found.legend, *found.signatures)
         if one
     ]
-    lines = [r"{\scriptsize\setlength{\tabcolsep}{2.5pt}", *_engine_check(lines), *lines, "}"]
+    lines = [r"{\scriptsize\setlength{\tabcolsep}{2.5pt}", *engine_check(lines), *lines, "}"]
     if widest > _PAGE:
         lines = [r"\begin{landscape}", *lines, r"\end{landscape}"]
     return [r"% Needs \usepackage{array,booktabs,longtable,pdflscape}", *lines]
@@ -116,12 +116,12 @@ def _width(heading: str, entries: list[Entry]) -> float:
 
 
 def _heading(text: str, is_number: bool) -> str:
-    words = _escaped(text).replace(" ", r"\\")
+    words = escaped(text).replace(" ", r"\\")
     return rf"\shortstack[{'r' if is_number else 'l'}]{{{words}}}"
 
 
 def _cell(entry: Entry) -> str:
-    text = _escaped(entry.text)
+    text = escaped(entry.text)
     if entry.interval:
         text = (
             rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{{\tiny {entry.interval}}}\end{{tabular}}"
@@ -133,7 +133,7 @@ def _line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     text = unicodedata.normalize("NFC", text).translate(_ESCAPES)
     # Write signs such as ≥ in math mode, except in right-to-left text. There a sign must be
     # mirrored, and math mode would not mirror it.
@@ -144,7 +144,7 @@ def has_right_to_left(characters: Iterable[str]) -> bool:
     return any(unicodedata.bidirectional(one) in ("R", "AL") for one in set(characters))
 
 
-def _engine_check(lines: list[str]) -> list[str]:
+def engine_check(lines: list[str]) -> list[str]:
     """Return LaTeX that stops with advice, if the engine cannot typeset these lines."""
     if not (found := _BEYOND_PDFLATEX.findall("".join(lines))):
         return []

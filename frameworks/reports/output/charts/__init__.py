@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from frameworks.refusal import Refusal
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.charts import estimates, grids, intervals, lines, spreads
+from frameworks.reports.output.charts import estimates, grids, intervals, lines, main_table, spreads
 from frameworks.reports.output.charts.layout import laid_out
 from frameworks.reports.output.charts.style import NothingToDraw, Palette
 
@@ -15,6 +15,7 @@ FORMATS = ("svg", "png", "pdf")
 CHARTS = {
     chart.table.name: chart
     for chart in (
+        main_table.summary_chart,
         intervals.verdicts_chart,
         intervals.dimension_verdicts_chart,
         intervals.groups_chart,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from frameworks.reports.agreement.main_table import highlighted
 from frameworks.reports.agreement.profiles import profiles
 from frameworks.reports.agreement.scale_use import distributions, point_totals
 from frameworks.reports.agreement.spread import WITHIN_PANEL, five_numbers, kappas, ranking, spread
@@ -26,8 +27,10 @@ from frameworks.reports.output.charts.style import (
     rows_of,
 )
 from frameworks.reports.table import Row
+from frameworks.wording import quoted
 
-_KAPPA = "Quadratic kappa. The dashed line is the median within the panel"
+_KAPPA = "Quadratic kappa"
+_WITH_LINE = f"{_KAPPA}. The dashed line is the median within the panel"
 _MOST_DOTS = 2000
 # Pairs of raters whose label starts with one of these words are drawn first.
 _LEADING = ("panel", "member")
@@ -35,37 +38,47 @@ _LEADING = ("panel", "member")
 
 @chart(spread, across_studies=True)
 def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
-    by_kind = defaultdict(list)
-    for found in (one for a in analyses for one in kappas(a, a.regular_raters)):
-        by_kind[found.kind].append(found.kappa)
-    if not by_kind:
+    """Draw a box for each kind of pair, and below it the highlighted rater's pairs of that kind."""
+    # The kappas of each box, by the kind of pair and the highlighted rater's name or "".
+    boxes: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    for analysis in analyses:
+        for found in kappas(analysis, analysis.regular_raters):
+            boxes[found.kind, ""].append(found.kappa)
+        if picked := highlighted(analysis):
+            for found in kappas(analysis, list(dict.fromkeys([*analysis.regular_raters, picked]))):
+                if picked in found.pair:
+                    boxes[found.kind, picked.name].append(found.kappa)
+    if not boxes:
         raise NothingToDraw
-    has_dots = sum(map(len, by_kind.values())) < _MOST_DOTS
+    kinds = sorted(dict.fromkeys(k for k, _ in boxes), key=lambda k: k.split()[0] not in _LEADING)
+    has_dots = sum(map(len, boxes.values())) < _MOST_DOTS
     # With too many kappas to draw as dots, send only their five-number summary, which gives the
     # same box.
     rows: list[Row] = [
-        {"kind": kind, "kappa": kappa}
-        for kind, own in sorted(
-            by_kind.items(), key=lambda item: item[0].split()[0] not in _LEADING
-        )
+        {"kind": f"{kind}: {name}" if name else kind, "kappa": kappa}
+        | {"colour": palette.warm if name else palette.accent}
+        for (kind, name), own in sorted(boxes.items(), key=lambda b: (kinds.index(b[0][0]), b[0]))
         for kappa in (own if has_dots else five_numbers(own))
     ]
-    place = {"x": number("kappa", _KAPPA), "y": category(rows, "kind")}
-    box = mark(
-        "boxplot",
-        place,
-        extent="min-max",
-        size=20,
-        box={"color": palette.blue, "opacity": 0.3},
-        median={"color": palette.ink},
-        rule={"color": palette.grey},
-    )
-    layers = [box]
+    panel = boxes.get((WITHIN_PANEL, ""))
+    place = {
+        "x": number("kappa", _WITH_LINE if panel else _KAPPA),
+        "y": category(rows, "kind"),
+        "color": {"field": "colour", "type": "nominal", "scale": None},
+    }
+    style = {"box": {"opacity": 0.3}, "median": {"color": palette.ink}}
+    layers = [
+        mark("boxplot", place, extent="min-max", size=20, rule={"color": palette.grey}, **style)
+    ]
     if has_dots:
-        layers.append(mark("circle", place, color=palette.blue, size=22))
-    if panel := by_kind.get(WITHIN_PANEL):
+        layers.append(mark("circle", place, size=22))
+    if panel:
         layers.append(line_at(statistics.median(panel), palette, dashed=True))
-    return {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}
+    spec = {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}
+    if analyses[0].highlight and not any(name for _, name in boxes):
+        reason = "has no kappa on ten conversations yet, and so is not picked out."
+        return spec | {"title": {"text": f"{quoted(analyses[0].highlight)} {reason}"}}
+    return spec
 
 
 @chart(ranking, across_studies=True)
@@ -80,11 +93,11 @@ def ranking_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         raise NothingToDraw
     rows.sort(key=lambda row: -row["kappa_median"])
     line = statistics.median(f.kappa for a in analyses for f in kappas(a, a.members, least=2))
-    shared = {"y": category(rows, "dimension"), "color": {"value": palette.blue}}
-    ends = {"x": number("kappa_min", _KAPPA), "x2": {"field": "kappa_max"}}
+    shared = {"y": category(rows, "dimension"), "color": {"value": palette.accent}}
+    ends = {"x": number("kappa_min", _WITH_LINE), "x2": {"field": "kappa_max"}}
     layers = [
         mark("rule", shared | ends, strokeWidth=1.5),
-        dots(shared | {"x": number("kappa_median", _KAPPA)}),
+        dots(shared | {"x": number("kappa_median", _WITH_LINE)}),
         line_at(line, palette, dashed=True),
     ]
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 24}}
@@ -101,9 +114,10 @@ def distributions_chart(analysis: Analysis, palette: Palette) -> Spec:
         "y": category(rows, "kind"),
         "color": {
             "field": "score",
-            "type": "ordinal",
+            "type": "quantitative",
             "title": "Score; higher is better",
-            "scale": {"scheme": "viridis"},
+            "legend": {"type": "symbol", "values": sorted(distinct(rows, "score")), "format": "d"},
+            "scale": {"range": palette.shades[1:]},
         },
         "order": {"field": "score", "type": "quantitative"},
     }
@@ -131,11 +145,12 @@ def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
                 ]
     if not rows:
         raise NothingToDraw
+    colours = [palette.shades[1], palette.accent]
     encoding = {
         "x": {"field": "point", "type": "ordinal", "title": None, "axis": {"labelAngle": 0}},
         "xOffset": category(rows, "who"),
         "y": number("share", None, axis={"format": "%", "tickCount": 4}),
-        "color": by_series(distinct(rows, "who"), "who", palette.series)["color"],
+        "color": by_series(distinct(rows, "who"), "who", colours)["color"],
     }
     bars = mark("bar", encoding) | {"width": 300, "height": 100}
     return for_each("dimension", rows, bars, across=3)

@@ -1,0 +1,124 @@
+"""Words the main table's caption, and the notes that apply to its figures."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
+from frameworks.reports.agreement.heatmap import HeatMap
+from frameworks.reports.agreement.main_table import highlighted, lacks_pairs, n_of, summary
+from frameworks.reports.labels import MEASURES, raters_listed
+from frameworks.wording import counted, listed
+
+EARLY, UNDEFINED = "†", "–"
+_MOST_STUDIES_IN_CAPTION = 4  # With more, their provenance goes under the table.
+
+
+def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tuple[str, list[str]]:
+    """Describe the table of `maps`, which are those of `every` study's maps that have figures."""
+    where = f" in {every[0].analysis.study.name}" if len(every) == 1 else ""
+    title = f"{summary.title}{where}."
+    if not maps:
+        return title, [summary.empty]
+    caption, notes = [title, *_what_figures_are(maps)], []
+    (caption if len(maps) <= _MOST_STUDIES_IN_CAPTION else notes).append(_provenance(maps))
+    cells = [c for one in maps for line in (*one.alphas, *one.lines) for c in line.cells if c.n]
+    if any(cell.early and cell.value is not None for cell in cells):
+        notes.append(f"{EARLY} Too early to tell: under {ENOUGH_CONVERSATIONS} conversations.")
+    if any(cell.value is None for cell in cells):
+        notes.append(f"{UNDEFINED} Undefined: the ratings are too few, or do not vary.")
+    for note, studies in _with_studies(maps, _notes_on).items():
+        notes.append(f"{studies}: {note}" if studies else note)
+    if empty := [one.analysis.study.name for one in every if not any(one is m for m in maps)]:
+        notes.append(f"Left out, since no two raters share a conversation: {listed(empty)}.")
+    return " ".join(caption), notes
+
+
+def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
+    analysis = maps[0].analysis
+    if any(one.pairs or one.with_gold for one in maps):
+        if analysis.measure == "kappa":
+            yield f"Figures are quadratically weighted kappas, with {analysis.spacing} spacing."
+        else:
+            yield f"Figures are {MEASURES[analysis.measure]}."
+    if among := _joined(maps, lambda one: [line.label for line in one.alphas[:1]]):
+        yield f"Alpha is Krippendorff’s interval alpha among {among}."
+    levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
+    items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
+    yield f"n counts the {items} compared."
+    picked = (rater.name for one in maps if (rater := highlighted(one.analysis)) and _shows(one))
+    if name := next(picked, None):
+        yield f"Picked out: {name}."
+
+
+def _provenance(maps: Sequence[HeatMap]) -> str:
+    gold = _joined(maps, lambda one: [one.analysis.gold.caption] if one.analysis.members else [])
+    sums = ", ".join(one.analysis.checksum for one in maps)
+    if len(maps) > 1:
+        sums = ", ".join(f"{one.analysis.checksum} ({one.analysis.study.name})" for one in maps)
+    version, plural = maps[0].analysis.provenance.version, "s" if len(maps) > 1 else ""
+    return (f"Gold: {gold}. " if gold else "") + (
+        f"Attune {version}, ratings checksum{plural} {sums}."
+    )
+
+
+def _notes_on(found: HeatMap) -> Iterator[str]:
+    """Yield the notes about one study."""
+    analysis, lines = found.analysis, [*found.alphas, *found.pairs, *found.with_gold]
+    if analysis.study.is_demo:
+        yield f"The conversations are made up, and their gold is {analysis.study.demo_ratings}."
+    sizes = [n_of(found, at) for at in range(len(analysis.dimensions))]
+    other_n = []
+    for line in lines:
+        if any(cell.n not in (0, n) for cell, n in zip(line.cells, sizes, strict=True)):
+            other_n.append((line.label, [cell.n for cell in line.cells if cell.n]))
+    if len(other_n) > 4:
+        other_n = [(counted(len(other_n), "column"), [n for _, own in other_n for n in own])]
+    if other_n:
+        yield f"n is {listed(f'{_range(own)} for {label}' for label, own in other_n)}."
+    cautioned = defaultdict(list)
+    for line in found.with_gold:
+        # Drop each caution's details in brackets, so that many raters can share one note.
+        for caution in filter(None, re.sub(r" \(.*?\)(?=; |$)", "", line.caution).split("; ")):
+            cautioned[caution] += line.raters
+    for caution, raters in cautioned.items():
+        yield f"{caution} ({raters_listed(raters, 5)})."
+    if lacks_pairs(found):
+        yield "The raters are too many to show each pair."
+    if (rater := highlighted(analysis)) and not _shows(found):
+        yield f"{rater.name} has no column to pick out."
+    if not analysis.are_named:
+        shown = {rater for line in found.with_gold for rater in line.raters}
+        if hidden := set(found.hidden) - shown:
+            yield f"Not shown: {counted(len(hidden), 'rater')} with fewer conversations."
+    if analysis.provenance.left_out:
+        yield f"Left out: {analysis.provenance.left_out}."
+    if analysis.provenance.versions_note:
+        yield analysis.provenance.versions_note
+
+
+def _shows(found: HeatMap) -> bool:
+    """Tell whether the highlighted rater has a column of kappas in this study."""
+    picked = highlighted(found.analysis)
+    return any(picked in line.raters for line in (*found.pairs, *found.with_gold))
+
+
+def _range(sizes: list[int]) -> str:
+    return " to ".join(f"{n:,}" for n in sorted({min(sizes), max(sizes)}))
+
+
+def _with_studies(
+    maps: Sequence[HeatMap], texts_of: Callable[[HeatMap], Iterable[str]]
+) -> dict[str, str]:
+    """Map each distinct text to the names of the studies that give it, or to "" if all do."""
+    studies = defaultdict(list)
+    for one in maps:
+        for text in texts_of(one):
+            studies[text].append(one.analysis.study.name)
+    return {text: listed(own) if len(own) < len(maps) else "" for text, own in studies.items()}
+
+
+def _joined(maps: Sequence[HeatMap], texts_of: Callable[[HeatMap], Iterable[str]]) -> str:
+    """Join the studies' texts, as in "3 experts (Pilot and Main); 2 experts (Turns)"."""
+    found = _with_studies(maps, texts_of).items()
+    return "; ".join(f"{text} ({studies})" if studies else text for text, studies in found)
