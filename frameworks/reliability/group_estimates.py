@@ -39,7 +39,7 @@ _FEW_UNITS = f"No interval: it rests on a mean of under {MIN_UNITS} independent 
 _CONSTANT = "No interval: no variation"
 _RATER_OR_GROUP = "No interval: a group has a single rater of its own, whose harshness is unknown"
 _ONE_RATER = "A group has a single rater, so the interval holds for that rater only"
-_GOLD_ALONE = f"A group of which the judge has rated under {_NEARLY_ALL:.0%} rests on gold alone"
+_GOLD_ALONE = f"A group of which this rater has rated under {_NEARLY_ALL:.0%} rests on gold alone"
 
 
 @dataclass(frozen=True)

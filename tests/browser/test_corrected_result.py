@@ -90,7 +90,7 @@ def test_the_corrected_interval_holds_what_the_judge_alone_misses(new_page, tmp_
         check(admin, "compare-groups")
         low, high = ends_in(finding.get_by_role("heading").inner_text())
         assert 0 < low < PLANTED < high
-        alone = admin.locator("#section-contrasts tr", has_text="Judge alone").inner_text()
-        assert ends_in(alone)[1] < -PLANTED  # The table has A minus B.
+        alone = finding.locator("tr", has_text="lenient, uncorrected").inner_text()
+        assert ends_in(alone)[0] > PLANTED
         admin.set_viewport_size({"width": 375, "height": 700})
         check(admin, "compare-groups-phone")

@@ -76,7 +76,7 @@ def test_differences_are_paired_over_the_contexts_that_both_have(rated, write):
 def test_the_papers_table_has_a_line_for_each_system(rated, manager):
     page = manager.get(PAGE)
     assert "and words follow the ratings of Empathy" in page.text
-    shown = page.context["sections"][0]["display"]
+    shown = page.context["cards"][1].table
     assert [heading for heading, _ in shown.headings][:5] == [
         "System",
         "n",
@@ -84,9 +84,10 @@ def test_the_papers_table_has_a_line_for_each_system(rated, manager):
         "bleu",
         "chrf",
     ]
+    assert "The systems differ on" in page.text
     row = figures()["b", "rouge_l"]
     cell = f"{row['value']:.3f}", f"{row['value_low']:.3f} to {row['value_high']:.3f}", True
-    assert shown.lines[1][1][5] == cell
+    assert shown.lines[1][1][5][:3] == cell
     latex = make.command("report", "metrics_and_ratings", "--study", "s", "--format", "latex").out
     assert cell[1] in latex
     assert "tok:intl" in latex

@@ -1,24 +1,24 @@
-"""The top of the Compare groups page: its main finding, and a checklist of steps.
+"""The Compare groups page: its finding, its choices, and a checklist of steps.
 
 The steps lead to a result in which an LLM judge's bias is corrected with gold ratings.
 """
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context
+from frameworks.admin.reports.result_cards import Card, chart_of
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.sample_weights import sample_of
-from frameworks.reports.labels import FIELD
-from frameworks.reports.output import charts
+from frameworks.reports.labels import CORRECTED, FIELD
+from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.finding import finding_of, sentences_on, with_usual_field
+from frameworks.reports.results.finding import Finding, finding_of, sentences_on, with_usual_field
 from frameworks.reports.results.grouping import CONTEXT, CONVERSATION, has_unshared_contexts
-from frameworks.reports.results.sources import judges_in
-from frameworks.reports.tables import TABLES
+from frameworks.reports.results.sources import examples_in, is_judge, judges_in
 from frameworks.wording import quoted
 
 # The reader's choices that are passed on in the URLs of the page's charts and downloads.
-_CARRIED = ("rater", "unit", "sample", "dimension", "outcome")
+_CARRIED = ("rater", "unit", "sample", "outcome")
 
 
 def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
@@ -47,32 +47,60 @@ def drop_unknown_choices(choices: Choices, analysis: Analysis) -> list[str]:
 
 
 def context_of(choices: Choices, analysis: Analysis) -> Context:
+    analysis = with_usual_field(analysis)
     options = {name: getattr(choices, name) for name in _CARRIED}
-    options |= {
-        "shared_contexts": "true" if choices.shared_contexts else "",
-        "field": analysis.field,
-    }
-    finding = finding_of(analysis)
-    # These tables repeat the published paper's analyses. The page only links to their downloads.
-    has_groups = analysis.field in fields.with_few_values(analysis)
-    published = ["differences", "length_bias"] if has_groups else ["length_bias"]
-    comparing: Context = {
+    options["shared_contexts"] = "true" if choices.shared_contexts else ""
+    finding, steps = finding_of(analysis), _steps(analysis)
+    card = finding and _card(finding)
+    comparing = {
         "field": analysis.field,
         "alternatives": _alternatives(analysis),
-        "options": options,
         "has_unshared_contexts": has_unshared_contexts(analysis),
-        "steps": None if finding and finding.source == FIELD else _steps(analysis),
-        "published_options": {name: options[name] for name in ("rater", "unit", "field")},
-        "published": [TABLES[name] for name in published],
+        "is_of_ratings": not finding or finding.source != FIELD,
+        "has_groups": not finding or finding.compares,
+        "steps": steps,
+        "needs_steps": not analysis.study.has_chats and _needs_steps(finding, steps),
     }
-    if finding and (sentences := sentences_on(finding)):
-        shown = finding.charted
-        comparing |= {
-            "sentences": sentences,
-            "chart_options": options | {"dimension": shown.only_dimension},
-            "charts": {name: charts.version(name, [shown]) for name in finding.charts},
-        }
-    return comparing
+    options["field"] = analysis.field
+    return {"comparing": comparing, "cards": [card] if card else [], "options": options}
+
+
+def _card(finding: Finding) -> Card | None:
+    if not (sentences := sentences_on(finding)):
+        return None
+    analysis, more = finding.analysis, {"length_bias": "Ratings against length"}
+    if analysis.field in fields.with_few_values(analysis):
+        more["differences"] = "Kruskal-Wallis tests"
+    downloads, reading = {"estimates": "Means"}, ["Brackets and bars hold 95% intervals."]
+    if finding.compares:
+        downloads = {"contrasts": "Differences"} | downloads
+        reading.append(
+            "Go by what is called clear, and not by whether intervals overlap or exclude 0."
+        )
+    if finding.source == CORRECTED:
+        reading.append(
+            "The corrected figure estimates what the panel would have found, had it rated "
+            "everything. Report that or gold's, and never an uncorrected one."
+        )
+    has_grid = finding.has_many_groups
+    return Card(
+        "contrasts",
+        sentences._replace(method=[*reading, *sentences.method]),
+        downloads,
+        chart=chart_of(finding.chart, finding.charted),
+        figures=finding_table(finding),
+        more_downloads=more,
+        more_chart=chart_of("contrasts", finding.charted, is_shown=False) if has_grid else None,
+    )
+
+
+def _needs_steps(finding: Finding | None, steps: Context) -> bool:
+    """Tell whether a sample, more gold or a judge could still improve the finding."""
+    if finding is None:
+        return True
+    if finding.source == CORRECTED:
+        return not (steps["is_rated"] and steps["is_judged"])
+    return finding.source != FIELD and not finding.is_of_everything
 
 
 def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
@@ -93,15 +121,15 @@ def _steps(analysis: Analysis) -> Context:
     complete without them.
     """
     study, drawn = analysis.study, sample_of(analysis)
-    judge = max(judges_in(analysis), key=lambda r: len(analysis.conversations_of(r)), default=None)
+    judges = [rater for rater in judges_in(analysis) if is_judge(analysis, rater.name)]
+    judge = max(judges, key=lambda r: len(analysis.conversations_of(r)), default=None)
     judged = analysis.conversations_of(judge).tolist() if judge else []
     in_prompt = analysis.judges[judge.pk].examples if judge and judge.pk in analysis.judges else []
-    examples = study.conversations.filter(is_example=True).values_list("pk", flat=True)
     to_judge = study.conversations.with_text().filter(is_example=False)
     to_judge = to_judge.exclude(match_key__in=in_prompt)
     return {
         "drawn": drawn,
-        "is_rated": drawn and drawn.without_gold <= set(examples),
+        "is_rated": drawn and drawn.without_gold <= set(examples_in(analysis)),
         "judge": judge,
         "judged": len(judged),
         "is_judged": bool(judged) and set(to_judge.values_list("pk", flat=True)) <= set(judged),

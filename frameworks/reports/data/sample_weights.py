@@ -25,7 +25,8 @@ class SampleWeights:
     weights: Answers  # by conversation
     with_gold: int  # the number of the sample's conversations that have gold, on any dimension
     without_gold: set[int]  # the sample's other conversations
-    notes: list[str]
+    notes: list[str]  # cautions about how well it covers the study
+    why_chosen: str  # empty, unless it was chosen among several
     # Each conversation's stratum, as a number. Conversations in one stratum had the same chance of
     # being drawn.
     strata: Answers
@@ -58,7 +59,7 @@ def sample_of(analysis: Analysis) -> SampleWeights | None:
 
 
 def _sample_of(analysis: Analysis) -> SampleWeights | None:
-    study, notes = analysis.study, []
+    study, why_chosen = analysis.study, ""
     drawn = [samples.named(study, analysis.sample)] if analysis.sample else study.samples.all()
     if not (weights := {sample: weights_in(sample) for sample in drawn}):
         return None
@@ -66,15 +67,17 @@ def _sample_of(analysis: Analysis) -> SampleWeights | None:
     with_gold = {sample: int(np.isin(own.items, gold).sum()) for sample, own in weights.items()}
     sample = max(reversed(weights), key=with_gold.__getitem__)
     if len(weights) > 1:
-        notes.append(
+        why_chosen = (
             f"Of the study's {len(weights)} samples this uses {quoted(sample.name)}, which has "
             "the most gold"
         )
-    notes += samples.thin_coverage(sample)
+    notes = list(samples.thin_coverage(sample))
     without_gold = set(np.setdiff1d(weights[sample].items, gold).tolist())
     key = "strata", sample.field, *(lasts := sorted(one["last"] for one in sample.draws))
     strata = analysis.snapshot.remember(key, lambda: _strata(analysis, sample.field, lasts))
-    return SampleWeights(sample, weights[sample], with_gold[sample], without_gold, notes, strata)
+    return SampleWeights(
+        sample, weights[sample], with_gold[sample], without_gold, notes, why_chosen, strata
+    )
 
 
 def _strata(analysis: Analysis, field: str, lasts: list[int]) -> Answers:

@@ -22,7 +22,7 @@ from frameworks.studies.fields import MOST_GROUPS, Fields
 from frameworks.studies.systems import named_field
 from frameworks.wording import quoted
 
-_UNCORRECTED = "Uncorrected: this rests on a judge. The table contrasts corrects a judge with gold"
+_UNCORRECTED = "Uncorrected: this rests on a model. The table contrasts corrects a model with gold"
 
 
 @table(

@@ -13,7 +13,13 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.labels import CORRECTED, JUDGE_ERROR, PER_UNIT
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.grouping import CONVERSATION, grouping_by, unit_note, units_for
+from frameworks.reports.results.grouping import (
+    CONVERSATION,
+    Remark,
+    grouping_by,
+    unit_note,
+    units_for,
+)
 from frameworks.reports.results.sources import Source, sources_on
 from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
@@ -106,7 +112,7 @@ def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]
         notes.append(unit_note(unit))
     if grouping.unshared:
         unshared = counted(grouping.unshared, "conversation")
-        notes.append(f"Left out: {unshared} whose context is not in every group")
+        notes.append(Remark(f"Left out: {unshared} whose context is not in every group"))
     with_field = len(grouping.conversations) + grouping.unshared
     if count := len(analysis.snapshot.conversations.by_number) - with_field:
         is_metric = grouping.field not in fields.descriptions_of(analysis)
@@ -129,7 +135,7 @@ def _notes_on_mean(parts: list[AtLevel]) -> list[str]:
         note += ", each stretched to run from {} to {}".format(*parts[0].scale)
     if worse := [part.label for part in parts if part.higher_is_worse]:
         note += f", with {listed(worse)} reversed"
-    return [note]
+    return [Remark(note)]
 
 
 def _figures(name: str, source: Source, shared: Row, *groups: int) -> Row:

@@ -3,10 +3,12 @@
 The choice depends on what was rated and by whom, and never on the size of a difference.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,17 +28,17 @@ from frameworks.reports.labels import (
     JUDGE_ERROR,
     PEOPLE,
     PER_UNIT,
-    digits_for,
+    SOURCES,
 )
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
-from frameworks.reports.results.grouping import ALL, CONVERSATION, Grouping, grouping_by, unit_note
-from frameworks.reports.results.sources import judges_in, people_in
+from frameworks.reports.results.grouping import Grouping, Remark, grouping_by
+from frameworks.reports.results.sources import examples_in, is_judge, judges_in, people_in
 from frameworks.reports.table import Row, Table
 from frameworks.wording import counted, listed, quoted
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
-_MOST_AS_DOTS = 6  # With more groups than this, their differences are drawn as a grid.
+_FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or a chart.
 
 
 @dataclass
@@ -59,25 +61,82 @@ class Finding:
         return self.grouping.x is not None or len(self.grouping.labels) == 2
 
     @property
+    def has_many_groups(self) -> bool:
+        return len(self.grouping.labels) > _FEW_GROUPS
+
+    @property
+    def chart(self) -> str:
+        """The name of the chart to show. A lone difference is shown as its two groups' means."""
+        is_lone = len(findings_in(self.analysis)) == len(self.sources) == 1
+        is_slope = self.grouping.x is not None
+        return "contrasts" if is_slope or (self.has_one_contrast and not is_lone) else "estimates"
+
+    @property
     def charts(self) -> list[str]:
-        if self.has_one_contrast:
-            return ["contrasts"]
-        return ["estimates", "contrasts"] if self.has_grid else ["estimates"]
+        return [self.chart]
 
     @property
     def charted(self) -> Analysis:
-        """The analysis that the charts are drawn from.
+        """The analysis that the chart is drawn from.
 
-        With a single contrast (two groups, or a slope), it keeps all dimensions. Otherwise it is
-        limited to this finding's dimension.
+        It keeps all dimensions if each has just one figure, such as the difference between two
+        groups. Otherwise it is limited to this finding's dimension.
         """
-        if self.has_one_contrast:
+        if self.has_one_contrast or not self.compares:
             return self.analysis
         return replace(self.analysis, only_dimension=self.dimension.name)
 
+    @cached_property
+    def on_each_dimension(self) -> list["Finding"]:
+        """The findings on all dimensions, even if the reader chose one."""
+        return findings_in(replace(self.analysis, only_dimension=""))
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The sources to show: the finding's own, and then those to compare it with.
+
+        A corrected figure is compared with its two ingredients, and a chosen rater with gold.
+        """
+        others = (GOLD, JUDGE) if self.source == CORRECTED or self.analysis.are_named else ()
+        return [self.source, *(s for s in others if s != self.source and self.rows(estimates, s))]
+
+    def label_of(self, source: str) -> str:
+        """Say in a few words whose ratings a source's figures rest on."""
+        if source == JUDGE:
+            is_model = self.analysis.is_model(self.judge)
+            return f"{self.judge}, uncorrected" if is_model else f"{self.judge} alone"
+        if source == PEOPLE:
+            return "Participants" if self.analysis.study.has_chats else "Mean of the raters"
+        return "Gold" if source == GOLD and self.source != CORRECTED else SOURCES[source]
+
+    @cached_property
+    def ranked_groups(self) -> list[str]:
+        """The groups, from the highest mean to the lowest. Those without a mean come last."""
+        means = {row["group"]: round(row["mean"], 10) for row in self.rows(estimates, self.source)}
+        return sorted(self.grouping.labels, key=lambda label: -means.get(label, -np.inf))
+
+    def oriented(self, row: Row) -> Row:
+        """Return a difference as the higher of this finding's groups minus the lower.
+
+        The sentence, the chart and the table then have the same sign.
+        """
+        place = self.ranked_groups.index
+        return _turned(row) if row["versus"] and place(row["group"]) > place(row["versus"]) else row
+
+    def count(self, source: str, column: str = "n") -> int:
+        """Count the conversations behind a source's means, over all groups."""
+        return sum(row[column] or 0 for row in self.rows(estimates, source))
+
     @property
-    def has_grid(self) -> bool:
-        return len(self.grouping.labels) > _MOST_AS_DOTS
+    def is_of_everything(self) -> bool:
+        """Whether people's ratings, or gold, cover every conversation that is compared."""
+        to_rate = np.isin(self.grouping.conversations, examples_in(self.analysis), invert=True)
+        return self.source in (GOLD, PEOPLE) and self.count(self.source) >= to_rate.sum()
+
+    @property
+    def is_reportable(self) -> bool:
+        """Whether the figures rest on more than a model's uncorrected ratings."""
+        return self.source != JUDGE or not self.analysis.is_model(self.judge)
 
     @property
     def is_primary(self) -> bool:
@@ -121,8 +180,28 @@ class Finding:
             row
             for row in table.all_rows(self.analysis)
             if row["source"] == source and row[figure] is not None
-            if _is_on(row, self.dimension) and is_shown(row, self.judge)
+            if _is_on(row, self.dimension) and _is_shown(row, self.judge)
         ]
+
+
+def _turned(row: Row) -> Row:
+    """Return the row with its difference taken the other way round."""
+    low, high = row["difference_low"], row["difference_high"]
+    ends = {} if low is None else {"difference_low": -high, "difference_high": -low}
+    names = {"group": row["versus"], "versus": row["group"]}
+    return row | names | {"difference": -row["difference"]} | ends
+
+
+def written(row: Row, column: str) -> str:
+    """Round a mean, a difference or an end of its interval, for a sentence, chart or table.
+
+    It gets two decimals. A slope, or a field's figure, gets more if it needs them to show two
+    significant digits.
+    """
+    figure, decimals = abs(row[column.partition("_")[0]]), 2
+    if 0 < figure < 0.1 and (row["group"] == PER_UNIT or row["source"] == FIELD):
+        decimals = 1 - math.floor(math.log10(figure))
+    return f"{row[column]:z,.{decimals}f}".replace("-", "−")
 
 
 def with_usual_field(analysis: Analysis) -> Analysis:
@@ -155,7 +234,7 @@ def findings_in(analysis: Analysis) -> list[Finding]:
     found, order = [], _best_first(analysis)
     for dimension in outcomes.chosen(analysis):
         own = [row for row in rows if _is_on(row, dimension)]
-        judge = leading_judge(own)
+        judge = _leading_judge(own)
         if usable := _usable_sources(own, judge, grouping):
             source = min(usable, key=order.index)
             found.append(Finding(analysis, grouping, dimension, source, judge))
@@ -172,7 +251,7 @@ def _best_first(analysis: Analysis) -> tuple[str, ...]:
     return (PEOPLE, *BEST_FIRST) if analysis.study.has_chats else BEST_FIRST
 
 
-def leading_judge(rows: list[Row]) -> str:
+def _leading_judge(rows: list[Row]) -> str:
     """Name the judge that has rated the most. In a tie, name the first."""
     counts: dict[str, int] = defaultdict(int)
     for row in rows:
@@ -185,7 +264,7 @@ def _is_on(row: Row, dimension: AtLevel) -> bool:
     return (row["dimension"], row["level"]) == (dimension.key, dimension.asked_of)
 
 
-def is_shown(row: Row, judge: str) -> bool:
+def _is_shown(row: Row, judge: str) -> bool:
     """Tell whether to show a row. Rows about any single rater other than `judge` are hidden."""
     return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
 
@@ -194,7 +273,7 @@ def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str
     """List the sources that have a mean for enough groups to compare."""
     own = defaultdict(list)
     for row in rows:
-        if row["mean"] is not None and is_shown(row, judge):
+        if row["mean"] is not None and _is_shown(row, judge):
             own[row["source"]].append(row)
     usable = [source for source in BEST_FIRST if len(own[source]) >= min(2, len(grouping.labels))]
     return [one for one in usable if one != CORRECTED or _adds_to_gold(own[CORRECTED], own[GOLD])]
@@ -216,16 +295,16 @@ def _adds_to_gold(corrected: list[Row], gold: list[Row]) -> bool:
 
 class Sentences(NamedTuple):
     headline: str
-    details: list[str]
+    details: list[str]  # at most two
     cautions: list[str]
+    method: list[str]  # what a page folds away
 
 
 class _Figure(NamedTuple):
     """A row's estimate and interval. A negative difference is made positive by swapping groups."""
 
     value: float
-    low: float | None
-    high: float | None
+    name: str  # the row's column that holds the value
     higher: str
     lower: str
     row: Row
@@ -233,15 +312,9 @@ class _Figure(NamedTuple):
     @classmethod
     def of(cls, row: Row) -> "_Figure":
         name = "difference" if "difference" in row else "mean"
-        value, low, high = (row[f"{name}{end}"] for end in ("", "_low", "_high"))
-        group, versus = quoted(row["group"]), quoted(row.get("versus") or "")
-        if value >= 0 or not row.get("versus"):
-            return cls(value, low, high, group, versus, row)
-        low, high = (None, None) if low is None else (-high, -low)
-        return cls(-value, low, high, versus, group, row)
-
-    def number(self, value: float) -> str:
-        return format(value, digits_for(self.row, self.value)).replace("-", "−")
+        if row.get("versus") and row[name] < 0:
+            row = _turned(row)
+        return cls(row[name], name, quoted(row["group"]), quoted(row.get("versus") or ""), row)
 
     @property
     def points(self) -> str:
@@ -249,13 +322,16 @@ class _Figure(NamedTuple):
 
         An outcome that is not a rating, such as a number in the metadata, has no known unit.
         """
-        return self.number(self.value) + ("" if self.row["source"] == FIELD else " points")
+        return written(self.row, self.name) + ("" if self.row["source"] == FIELD else " points")
+
+    @property
+    def has_interval(self) -> bool:
+        return self.row[f"{self.name}_low"] is not None
 
     @property
     def interval(self) -> str:
-        if self.low is None or self.high is None:
-            return "(no interval)"
-        return f"({self.number(self.low)} to {self.number(self.high)})"
+        ends = (written(self.row, f"{self.name}_{end}") for end in ("low", "high"))
+        return f"({' to '.join(ends)})" if self.has_interval else "(no interval)"
 
     @property
     def is_clear(self) -> bool:
@@ -267,22 +343,26 @@ def sentences_on(finding: Finding) -> Sentences | None:
     if not (figures := _figures(finding)):
         return None
     lead = max(figures, key=lambda one: one.value)
-    details = [_basis(finding, lead.row, len(figures)), _allowance(finding, figures)]
-    if errors := _figures(finding, of_errors=True):
-        details.append(
-            _with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
-        )
-    if finding.source == CORRECTED:
-        details.append(_worth(finding, lead.row))
-    notes = [note for note in lead.row["note"] if note != unit_note(lead.row["unit"])]
-    cautions = [f"{note.removesuffix('.')}." for note in notes]
-    cautions += _cautions_on_groups(finding)
     headline = _headline(finding, lead, len(figures))
-    if finding.source == JUDGE and finding.analysis.is_model(finding.judge):
-        headline += ", by the judge's uncorrected ratings"
+    cautions = [f"{note}." for note in lead.row["note"] if not isinstance(note, Remark)]
+    cautions += _cautions_on_groups(finding)
+    if not finding.is_reportable:
+        headline += f", by the {_role(finding)}'s uncorrected ratings"
         cautions.append("Do not report it until your panel has rated a random sample.")
-    headline = _with_so_far(f"{headline}.", finding.progress())
-    return Sentences(headline, list(filter(None, details)), cautions)
+    method = [f"{note}." for note in lead.row["note"] if isinstance(note, Remark)]
+    method += _allowance(finding)
+    if finding.source == CORRECTED:
+        method += _worth(finding, lead.row)
+    second = _what_differs(finding, figures)
+    if errors := _figures(finding, of_errors=True):
+        bias = _with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
+        # A judge's error is worth the reader's minute if it is clear, or if the judge is shown.
+        if JUDGE in finding.sources or any(one.is_clear for one in errors):
+            second = bias
+        else:
+            method.append(bias)
+    details = list(filter(None, [_basis(finding, lead.row), second]))
+    return Sentences(_with_so_far(f"{headline}.", finding.progress()), details, cautions, method)
 
 
 def _with_so_far(sentence: str, progress: Progress) -> str:
@@ -314,7 +394,7 @@ def _on_ratings(finding: Finding, lead: _Figure, pairs: int) -> str:
     if finding.dimension.higher_is_worse:
         title += ", where higher is worse"
     if not finding.compares:
-        claim = f"the mean rating is {lead.number(lead.value)}"
+        claim = f"the mean rating is {written(lead.row, 'mean')}"
     elif finding.grouping.x is not None:
         claim = f"ratings change by {lead.points} for each unit of {finding.grouping.field}"
     elif pairs == 1:
@@ -337,7 +417,7 @@ def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
 
 
 def _role(finding: Finding) -> str:
-    return "judge" if finding.analysis.is_model(finding.judge) else "rater"
+    return "judge" if is_judge(finding.analysis, finding.judge) else "rater"
 
 
 def _cautions_on_groups(finding: Finding) -> Iterator[str]:
@@ -354,50 +434,59 @@ def _cautions_on_groups(finding: Finding) -> Iterator[str]:
         yield f"{listed(gaps)} is taken as a group. It may be a missing value of {field}."
 
 
-def _basis(finding: Finding, row: Row, pairs: int) -> str:
-    """Say whose ratings, of how many conversations, the row's figure rests on."""
-    count = row["n"]
-    # Count only the conversations that the judge rated. A corrected row's n is no use for that,
-    # because it includes conversations that have only gold.
-    if finding.source == CORRECTED:
-        groups = row["group"], row.get("versus"), *([ALL] if row["group"] == PER_UNIT else [])
-        count = sum(one["n"] for one in finding.rows(estimates, JUDGE) if one["group"] in groups)
-    conversations = counted(count, "conversation")
-    if pairs > 1:
-        conversations += " of these two groups"
+def _basis(finding: Finding, row: Row) -> str:
+    """Say whose ratings, of how many conversations, the finding rests on."""
+    source = finding.source
+    # A corrected row's n includes conversations that have only gold, so count the judge's own.
+    conversations = counted(finding.count(JUDGE if source == CORRECTED else source), "conversation")
     sample = f" from the sample {quoted(row['sample'])}" if row["sample"] else ""
     judged = f"The {_role(finding)} {quoted(finding.judge)} rated {conversations}"
-    basis = {
-        CORRECTED: f"{judged}, and the gold of {row['n_gold'] or 0:,}{sample} corrects its errors",
-        GOLD: f"This is gold alone, on {conversations}{sample}",
-        PEOPLE: f"These are the participants' own ratings of {conversations}"
+    if source == CORRECTED:
+        with_gold = finding.count(CORRECTED, "n_gold")
+        return f"{judged}, and the gold of {with_gold:,}{sample} corrects its errors."
+    if source == GOLD and finding.is_of_everything:
+        return f"This is the gold of all {conversations}."
+    return {
+        GOLD: f"This is gold alone, on {conversations}{sample}.",
+        PEOPLE: f"These are the participants' own ratings of {conversations}."
         if finding.analysis.study.has_chats
-        else f"This is the mean of the people who rated {conversations}",
-        JUDGE: judged,
-        FIELD: f"These are the recorded values of {conversations}",
-    }[finding.source]
-    unit = "" if row["unit"] == CONVERSATION else f", taking each {row['unit']} as independent"
-    has_brackets = pairs == 1 and row.get("mean_low", row.get("difference_low")) is not None
-    return f"{basis}{'. The brackets hold the 95% interval' * has_brackets}{unit}."
+        else f"This is the mean of the people who rated {conversations}.",
+        JUDGE: f"{judged}.",
+        FIELD: f"These are the recorded values of {conversations}.",
+    }[source]
 
 
-def _allowance(finding: Finding, figures: list[_Figure]) -> str:
-    """Return sentences on how the claim was corrected for multiple comparisons."""
-    if not finding.compares:
-        return ""
-    sentences = []
-    if len(figures) > 1:
-        clear = sum(one.is_clear for one in figures)
-        sentences.append(
-            f"Of the {len(figures):,} pairs of groups, {clear:,} "
-            f"{'differs' if clear == 1 else 'differ'} after Holm's correction."
-        )
+def _what_differs(finding: Finding, figures: list[_Figure]) -> str:
+    """Count the pairs of groups that differ. If none do, name the dimensions where some do."""
+    if clear := sum(one.is_clear for one in figures):
+        differ = f"{clear:,} clearly {'differs' if clear == 1 else 'differ'}"
+        return f"Of the {len(figures):,} pairs of groups, {differ}." if len(figures) > 1 else ""
+    others = [
+        one.dimension.title
+        for one in finding.on_each_dimension
+        if one.is_reportable and any(row["is_clear"] for row in one.tested())
+    ]
+    if not others:
+        return "No two groups clearly differ." if len(figures) > 1 else ""
+    # A primary dimension stands alone, so no other may make up for it.
     if finding.is_primary:
-        sentences.append("This is the primary dimension, so it is tested by itself.")
-    elif (count := len(findings_in(replace(finding.analysis, only_dimension="")))) > 1:
-        tested = "both levels" if finding.analysis.outcome else f"{count} dimensions"
-        sentences.append(f"The test allows for {tested}.")
-    return " ".join([*sentences, *(f"{note}." for note in finding.progress().notes)])
+        return ""
+    what = "difference" if finding.grouping.x is None else "slope"
+    return f"There is a clear {what} on {listed(others, 3)}."
+
+
+def _allowance(finding: Finding) -> Iterator[str]:
+    """Yield sentences on how the claim allows for luck."""
+    if not finding.compares:
+        return
+    tested = [] if finding.has_one_contrast else ["every pair of groups"]
+    if finding.is_primary:
+        yield "This is the primary dimension, so it is tested by itself."
+    elif (count := len(finding.on_each_dimension)) > 1:
+        tested.append("both levels" if finding.analysis.outcome else f"{count} dimensions")
+    if tested:
+        yield f"The test allows for {listed(tested)}, by Holm's correction."
+    yield from (f"{note}." for note in finding.progress().notes)
 
 
 def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
@@ -409,24 +498,31 @@ def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
         judge += f" {quoted(finding.judge)}"
     if not finding.compares:
         return f"on average, {judge} minus gold is {size}."
-    if error.low is None:
+    if not error.has_interval:
         return f"there is too little gold to tell whether {judge} favours a group."
     if finding.grouping.x is not None:
         link = "follow" if error.is_clear else "are not shown to follow"
         return f"the errors of {judge} {link} {finding.grouping.field}: their slope is {size}."
-    against_gold = f"against gold, it rates {error.higher} higher than {error.lower} by {size}"
     if not error.is_clear:
-        return f"there is no clear sign that {judge} favours a group."
+        return f"{judge} shows no clear bias between the groups."
     favoured = error.lower if finding.dimension.higher_is_worse else error.higher
-    return f"{judge} favours {favoured}: {against_gold}."
+    how = f"against gold, it rates {error.higher} higher than {error.lower} by {size}"
+    alone = finding.rows(contrasts, JUDGE)
+    if finding.source == CORRECTED and finding.has_one_contrast and alone:
+        difference = written(finding.oriented(alone[0]), "difference")
+        how = f"uncorrected, it puts the difference at {difference}"
+    return f"{judge} favours {favoured}: {how}."
 
 
-def _worth(finding: Finding, row: Row) -> str:
+def _worth(finding: Finding, row: Row) -> list[str]:
     """Say how many gold ratings would be as precise as the corrected estimate."""
     if (worth := row["effective_n"]) is None:
-        return ""
+        return []
     if worth <= row["n_gold"]:
-        return f"The {_role(finding)} adds no precision here, so gold alone serves as well."
+        return [f"The {_role(finding)} adds no precision here, so gold alone serves as well."]
     are_experts = all(member.kind == Kind.EXPERT for member in finding.analysis.members)
     ratings = f"{'expert' if are_experts else 'gold'} ratings"
-    return f"With the {_role(finding)}, the {row['n_gold']:,} are worth {worth:,} {ratings}."
+    gold = f"{row['n_gold']:,} conversations with gold"
+    if len(finding.grouping.labels) > 2:
+        gold += " in these two groups"
+    return [f"With the {_role(finding)}, the {gold} are worth {worth:,} {ratings}."]

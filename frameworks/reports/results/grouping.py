@@ -19,6 +19,12 @@ ALL = "all"
 CONVERSATION = CONVERSATIONS.name
 
 
+class Remark(str):
+    """A note that explains how a figure is made. A page shows any other note as a caution."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Grouping:
     """The conversations that have a value of the field, by primary key, and each one's group."""
@@ -120,5 +126,5 @@ def units_for(analysis: Analysis, grouping: Grouping) -> Units:
     return CONVERSATIONS if grouping.field in names and grouping.x is None else units
 
 
-def unit_note(name: str) -> str:
-    return f"The interval takes each {name}, not each conversation, as independent"
+def unit_note(name: str) -> Remark:
+    return Remark(f"The interval takes each {name}, not each conversation, as independent")

@@ -387,6 +387,15 @@ def closest_metric(analysis: Analysis) -> str:
     return f"No metric is shown to follow the ratings{which}{so_far}."
 
 
+def differing_metrics(analysis: Analysis) -> str:
+    """Say in a sentence on which automatic metrics any two systems clearly differ."""
+    rows = [r for r in metric_pairs.all_rows(analysis) if r["metric"] and r["holds"] is not None]
+    if names := dict.fromkeys(row["metric"] for row in rows if row["holds"]):
+        which = "The" if len(system_grouping(analysis).labels) == 2 else "Some of the"
+        return f"{which} systems differ on {listed(names, 6)}."
+    return "The systems are not shown to differ on any metric." if rows else ""
+
+
 def unmeasured(analysis: Analysis) -> int:
     """Count the conversations that still need measuring, for the metric that is furthest behind.
 

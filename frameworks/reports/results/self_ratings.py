@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from frameworks.models import Kind, Rater
+from frameworks.models import GOLD, Kind, Rater
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints
 from frameworks.reliability.correlation import kendall, kendall_interval
 from frameworks.reliability.intervals import MIN_UNITS, Estimate
@@ -17,11 +17,12 @@ from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.self_rating_prediction import predicted
 from frameworks.reports.data import participants
 from frameworks.reports.data.analysis import Analysis, name_of
+from frameworks.reports.data.in_progress import progress_of
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.units import units_of
-from frameworks.reports.results.turns import mean_over
+from frameworks.reports.results.turns import doubt, mean_over
 from frameworks.reports.table import Row, table, with_interval
-from frameworks.wording import counted, listed
+from frameworks.wording import counted, listed, quoted
 
 BASELINE = "baseline"
 _OVERALL = "overall"  # The SENSE-7 framework leaves this question out of a conversation's score.
@@ -99,12 +100,38 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
         cells = {k: v for key, one in figures.items() for k, v in with_interval(key, one).items()}
         return cells | {"rater": name, "n": int(has.sum()), "unit": unit, "note": notes}
 
-    yield row(BASELINE, np.full(len(truth), baseline), [f"It always answers {baseline:g}"])
+    yield row(
+        BASELINE, np.full(len(truth), baseline), [f"It always answers {round(baseline, 2):g}"]
+    )
     for observer in participants.observers_in(analysis):
         scores, sources = _scores(analysis, partial(analysis.answers, observer), truth.items)
         if len(scores):
             notes = [f"Its scores come from {sources}", *_overlap(analysis, observer, seekers)]
             yield row(name_of(observer), scores.at(truth.items), notes)
+
+
+def prediction_sentence(analysis: Analysis) -> str:
+    """Say how often one observer matches the seekers' own scores, against the baseline.
+
+    The observer is never chosen by how well they did. It is the reader's choice, or gold, or
+    whoever rated the most.
+    """
+    rows = [r for r in prediction.all_rows(analysis) if r["rater"] != BASELINE and r["n"]]
+    if not (rows := [row for row in rows if row["accuracy_gain"] is not None]):
+        return ""
+    row = max(rows, key=lambda row: ((row["rater"] == GOLD) != analysis.are_named, row["n"]))
+    [observer] = [
+        one for one in participants.observers_in(analysis) if name_of(one) == row["rater"]
+    ]
+    progress = progress_of(analysis, [observer, *participants.seekers_in(analysis)])
+    who = quoted(observer.name) if observer else "gold" if progress.so_far else "Gold"
+    gain = f"{row['accuracy_gain']:z.2f}".replace("-", "−")
+    hedge = doubt(row["accuracy_gain_low"], row["accuracy_gain_high"], progress)
+    return (
+        f"{'So far, ' * progress.so_far}{who} matches the seeker's own score in "
+        f"{row['accuracy']:.0%} of {counted(row['n'], 'conversation')}: a gain of {gain} over a "
+        f"constant answer{hedge}."
+    )
 
 
 def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row | None:

@@ -23,9 +23,9 @@ from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, JUDGE_ERROR, PEOPLE
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.grouping import Grouping, grouping_by, units_for
+from frameworks.reports.results.grouping import Grouping, Remark, grouping_by, units_for
 
-_UNCORRECTED = "Uncorrected: this rests on the judge's ratings alone"
+_UNCORRECTED = Remark("Uncorrected: this rests on model ratings alone")
 _PARTLY_RATED = "This takes the part of the sample that has gold as chosen at random"
 _EDITED = "The judge's prompt was edited after an earlier judge had rated the sample"
 SET_ASIDE_ONLY = f"{_EDITED}, so this uses only the gold that is set aside"
@@ -44,11 +44,26 @@ class Source:
     left_out: dict[str, Ints] = field(default_factory=dict)
     gold_alone: GroupEstimates | None = None  # what a corrected estimate is compared with
     why_empty: str = ""
+    # For each assumption about missing gold, how many conversations of each group it concerns.
+    assumed: dict[str, Ints] = field(default_factory=dict)
 
     def notes_on(self, *groups: int) -> list[str]:
         lost = {reason: counts[[*groups]].sum() for reason, counts in self.left_out.items()}
         notes = [f"Left out: conversations {reason} ({n:,})" for reason, n in lost.items() if n]
-        return self.notes + notes
+        assumed = [note for note, counts in self.assumed.items() if counts[[*groups]].any()]
+        return assumed + self.notes + notes
+
+
+def is_judge(analysis: Analysis, name: str) -> bool:
+    """Tell whether the rater of this name is one model, and not a person or a pool."""
+    everyone = *analysis.raters, *analysis.uncounted
+    return any(one.name == name and one.kind == Kind.LLM and not one.pooled for one in everyone)
+
+
+def examples_in(analysis: Analysis) -> list[int]:
+    """Return the conversations that are examples in the guidelines, and so are never rated."""
+    examples = analysis.study.conversations.filter(is_example=True).values_list("pk", flat=True)
+    return analysis.once_a_revision("examples", lambda: list(examples))
 
 
 def judges_in(analysis: Analysis) -> list[Rater]:
@@ -150,13 +165,13 @@ class _Sources:
         values = fields.numbers_of(self._analysis, name).at(self._conversations)
         without = {f"with no {name}": self._by_group(np.isnan(values))}
         units, rows = units_of(replace(self._analysis, unit="")), np.flatnonzero(~np.isnan(values))
-        owners, notes = units.of(self._conversations[rows]), []
+        owners, notes = units.of(self._conversations[rows]), list[str]()
         if len(np.unique(owners + 1j * values[rows])) == len(np.unique(owners)) < len(rows):
             # A complex number holds two values, so that `np.unique` finds the distinct pairs.
             groups = self._grouping.groups if self._x is None else self._x
             once = rows[np.unique(owners + 1j * groups[rows], return_index=True)[1]]
             values = np.where(np.isin(np.arange(len(values)), once), values, np.nan)
-            notes.append(f"Each {units.name} has one {name}, and counts once in a group")
+            notes.append(Remark(f"Each {units.name} has one {name}, and counts once in a group"))
         return Source(FIELD, None, self._estimates(self._observed(values)), notes, without)
 
     @cached_property
@@ -170,16 +185,19 @@ class _Sources:
             adjudicated = self._joined(lambda part: analysis.gold.panel(part).adjudicated)
             panel = Panel(members, rules.rule, rules.min_members, adjudicated)
         values = conversation_means(panel.gold).at(self._conversations)
-        weights, notes, left_out = None, [NO_SAMPLE], {}
-        if self._sample:
-            weights = self._sample.weights.at(self._conversations)
-            is_missing = np.isnan(values) & ~np.isnan(weights)
+        weights, notes, left_out = None, [], {}
+        if sample := self._sample:
+            weights = sample.weights.at(self._conversations)
+            missing = self._by_group(np.isnan(values) & ~np.isnan(weights))
             values = np.where(np.isnan(weights), np.nan, values)
-            notes = [*([_PARTLY_RATED] if is_missing.any() else []), *self._sample.notes]
-            left_out = {"of the sample without gold": self._by_group(is_missing)}
+            notes = [*([Remark(sample.why_chosen)] if sample.why_chosen else []), *sample.notes]
+            assumed, left_out = {_PARTLY_RATED: missing}, {"of the sample without gold": missing}
+        else:
+            is_missing = np.isnan(values) & ~np.isin(self._conversations, examples_in(analysis))
+            assumed = {NO_SAMPLE: self._by_group(is_missing)}
         removals = _panel_removals(panel, self._grouping, ~np.isnan(values))
         observed = replace(self._observed(values), weights=weights, removals=removals)
-        return Source(GOLD, GOLD, self._estimates(observed), notes, left_out)
+        return Source(GOLD, GOLD, self._estimates(observed), notes, left_out, assumed=assumed)
 
     @cached_property
     def people(self) -> Source | None:
@@ -210,7 +228,7 @@ class _Sources:
             return
         alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
         judge, name, reason = alone.ratings, rater.name, f"that {rater.name} has not rated"
-        notes = [_UNCORRECTED] if rater.kind == Kind.LLM else []
+        notes: list[str] = [_UNCORRECTED] if rater.kind == Kind.LLM else []
         unrated = {reason: self._by_group(np.isnan(judge))}
         yield Source(JUDGE, name, self._estimates(alone), notes, unrated)
         if self.gold is None or self._analysis.is_member(rater):
@@ -223,10 +241,11 @@ class _Sources:
             gold = replace(gold, ratings=np.where(is_kept, gold.ratings, np.nan))
             notes, why_empty = [SET_ASIDE_ONLY, *notes], "" if len(unseen) else _NONE_SET_ASIDE
         corrected = self._estimates(replace(gold, judge=judge))
-        yield Source(CORRECTED, name, corrected, notes, left_out, self.gold.estimates, why_empty)
+        on_gold = partial(Source, why_empty=why_empty, assumed=self.gold.assumed)
+        yield on_gold(CORRECTED, name, corrected, notes, left_out, self.gold.estimates)
         unrated = {reason: self._by_group(np.isnan(judge) & ~np.isnan(gold.ratings))}
         error = self._estimates(gold.as_judge_error(judge))
-        yield Source(JUDGE_ERROR, name, error, notes, unrated | left_out, why_empty=why_empty)
+        yield on_gold(JUDGE_ERROR, name, error, notes, unrated | left_out)
 
     def _covers(self, raters: Sequence[Rater | None]) -> bool:
         """Tell whether each of the outcome's dimensions was rated by any of these raters."""

@@ -1,4 +1,4 @@
-"""Builds `course` and `poor_turn`, the tables about the ratings of single turns."""
+"""Builds `course` and `poor_turn`, the tables about single turns, and puts them into words."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from django.db.models import QuerySet
 
-from frameworks.models import Conversation, Dimension, When
+from frameworks.models import GOLD, Conversation, Dimension, When
 from frameworks.models.conversation import supporter_numbers
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, Units
 from frameworks.reliability.group_estimates import estimate_of
@@ -16,11 +16,13 @@ from frameworks.reliability.means import TwoGroups, cohens_d, d_within_raters, m
 from frameworks.reliability.pseudo_units import Scale
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import as_answers, fields_of
+from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import higher_is_better
-from frameworks.reports.data.participants import PARTICIPANTS, Series, series_of
+from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, Series, series_of
 from frameworks.reports.data.units import units_of
-from frameworks.reports.table import Row, table, with_interval
+from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.questionnaires.content import Content
+from frameworks.wording import quoted
 
 ALL_DIMENSIONS = "Mean of the dimensions"
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -31,7 +33,7 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
 @table(
     title="Ratings over the turns",
     reading="The mean rating of the supporter's first turn, their second, and so on. Only the "
-    "longer conversations reach the later turns, so check n before reading a trend.",
+    "longer conversations reach the later turns, so a trend may come from which are left.",
     columns="rater dimension supporter_turn n mean note",
     intervals="mean",
     empty="This needs ratings of single turns, in conversations with text.",
@@ -201,3 +203,86 @@ def mean_over(dimensions: Sequence[Dimension], each: Sequence[Answers]) -> Answe
     items = np.concatenate([NO_ANSWERS.items, *(own.items for own in each)])
     values = map(higher_is_better, (own.values for own in each), dimensions)
     return means_by(items, np.concatenate([NO_ANSWERS.values, *values]))
+
+
+def leading_rows(of: Table, analysis: Analysis) -> list[Row]:
+    """Return the rows of the rater that the reader chose, or by default of the first series."""
+    rows = of.all_rows(analysis)
+    named = [rater.name for rater in analysis.only or () if analysis.are_named]
+    names = [row["rater"] for row in rows]
+    name = next((one for one in (*named, *names) if one in names), "")
+    return [row for row in rows if row["rater"] == name]
+
+
+def steady(rows: list[Row]) -> list[Row]:
+    """Drop the rows of `course` that rest on few conversations, unless all of them do.
+
+    Otherwise a single long conversation would decide how the ratings end.
+    """
+    return [row for row in rows if row["n"] >= MIN_UNITS] or rows
+
+
+def whose_ratings(name: str) -> str:
+    """Say in a sentence whose ratings the series of this name holds."""
+    return {
+        GOLD: "These are the gold ratings.",
+        PARTICIPANTS: "These are the participants' own ratings.",
+        ALL_RATERS: "This is the mean of the raters.",
+    }.get(name, f"These are the ratings of {quoted(name)}.")
+
+
+def course_sentence(analysis: Analysis) -> str:
+    """Give the first and last turns' means on one dimension. It claims no trend."""
+    if not (rows := steady(leading_rows(course, analysis))):
+        return ""
+    key = _leading_row(rows, analysis)["dimension"]
+    own = [row for row in rows if row["dimension"] == key]
+    first, last = own[0], own[-1]
+    means = f"{first['mean']:z.2f} at the supporter's turn {first['supporter_turn']}"
+    if last is not first:
+        means += f", and {last['mean']:z.2f} at turn {last['supporter_turn']}"
+    start = "So far, on" if _progress(analysis, first).so_far else "On"
+    return f"{start} {_label(analysis, key)}, the mean rating is {means}."
+
+
+def poor_turn_sentence(analysis: Analysis) -> str:
+    """Say how conversations with a poor turn are rated, on an outcome chosen beforehand."""
+    if not (rows := [r for r in leading_rows(poor_turn, analysis) if r["d_within"] is not None]):
+        return ""
+    row = _leading_row(rows, analysis)
+    d, low, high = (row[f"d_within{end}"] for end in ("", "_low", "_high"))
+    name = "the mean of the dimensions"
+    if row["dimension"] != ALL_DIMENSIONS:
+        name = _label(analysis, row["dimension"])
+    way = "alike" if not round(d, 2) else "lower" if d > 0 else "higher"
+    interval = "no interval" if low is None else f"{low:z.2f} to {high:z.2f}"
+    figures = f"{d:z.2f} ({interval})".replace("-", "−")
+    claim = f"{name}, conversations with a poor turn are rated {way}: d is {figures}"
+    progress = _progress(analysis, row)
+    return f"{'So far, on' if progress.so_far else 'On'} {claim}{doubt(low, high, progress)}."
+
+
+def doubt(low: float | None, high: float | None, progress: Progress) -> str:
+    """Return the clause that ends a claim whose 95% interval is not enough to declare it.
+
+    While ratings are arriving, no 95% interval is enough, since a reader could stop on a lucky day.
+    """
+    if low is None or high is None or low <= 0 <= high:
+        return ", which may be chance"
+    return ", but ratings are still arriving" if progress.so_far else ""
+
+
+def _leading_row(rows: list[Row], analysis: Analysis) -> Row:
+    """Return the first row on the primary dimension. Without any, return the first of all."""
+    key = analysis.primary and analysis.primary.key
+    return next((row for row in rows if row["dimension"] == key), rows[0])
+
+
+def _label(analysis: Analysis, key: str) -> str:
+    """Return a dimension's label. A questionnaire's item has only its name."""
+    return found.label if (found := analysis.dimension(key)) else quoted(key)
+
+
+def _progress(analysis: Analysis, row: Row) -> Progress:
+    series = next(one for one in series_of(analysis) if one.name == row["rater"])
+    return progress_of(analysis, series.raters)

@@ -8,6 +8,7 @@ import pytest
 from django.utils import timezone
 
 from frameworks.models import Rater, Study
+from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import create_study, update_study
 from tests import make
 from tests.reports.studies import only_row
@@ -35,8 +36,9 @@ def load(write):
 def said(manager):
     def said(**choices):
         page = manager.get(f"{URL}report/compare-groups/", choices)
-        headline, details, cautions = page.context["comparing"]["sentences"]
-        return " ".join([headline, *details, *cautions])
+        headline, details, cautions, method = page.context["cards"][0].sentences
+        assert len(details) <= 2
+        return " ".join([headline, *details, *cautions, *method])
 
     return said
 
@@ -120,7 +122,6 @@ def test_a_claim_allows_for_every_dimension_unless_it_is_the_primary_one(modest,
 def test_the_published_tests_are_among_the_downloads(modest, manager):
     page = manager.get(f"{URL}report/compare-groups/").text
     for name in ("differences", "length_bias"):
-        assert f"section-{name}" not in page
         link = re.search(rf'href="([^"]*/{name}\.csv[^"]*)"', page)[1].replace("&amp;", "&")
         assert make.records(manager.get(link).getvalue().decode())
 
@@ -162,7 +163,7 @@ def test_shared_contexts_are_offered_only_where_they_matter(load, said, manager)
     link = re.search(r'href="([^"]*/contrasts\.csv[^"]*)"', page)[1].replace("&amp;", "&")
     assert float(make.records(manager.get(link).getvalue().decode())[0]["difference"]) == -1
     by_topic = manager.get(f"{URL}report/compare-groups/?shared_contexts=true&field=topic")
-    assert by_topic.context["comparing"]["sentences"]
+    assert by_topic.context["cards"]
     assert 'id="shared_contexts"' not in by_topic.text
 
 
@@ -170,3 +171,82 @@ def test_the_two_groups_furthest_apart_get_no_interval_in_the_headline(modest, s
     headline = said(field="again", dimension=make.KEYS[1]).partition(". ")[0]
     assert "points apart" in headline
     assert "(" not in headline
+
+
+def glance(manager, **choices):
+    """Return the page's table as a line of texts for each heading."""
+    table = manager.get(f"{URL}report/compare-groups/", choices).context["cards"][0].figures
+    return {
+        line[0].text: [cell.text for cell in line[1:]] for line in (table.headings, *table.lines)
+    }
+
+
+def test_the_sentence_the_chart_and_the_table_have_the_same_sign(modest, said, manager):
+    update_study(modest, primary_dimension=make.KEYS[1])
+    assert only_row("contrasts", dimension=make.KEYS[1])["difference"] == pytest.approx(-0.58)
+    assert "“B” is rated 0.58 points higher than “A”" in said()
+    table = glance(manager)
+    assert table["Dimension"][:3] == ["B", "A", "B − A"]
+    assert table["Encouraging elaboration"][2] == "0.58*"
+    assert len(table) == 7
+    svg = manager.get(f"{URL}charts/contrasts.svg").getvalue().decode()
+    assert "B − A, in points" in svg
+    assert ">0.58<" in svg
+
+
+def test_a_chosen_dimension_leads_and_the_others_stay_in_sight(modest, said, manager):
+    page = manager.get(f"{URL}report/compare-groups/").text
+    assert f'href="?dimension={make.KEYS[1]}"' in page
+    assert said(dimension=make.KEYS[1]).startswith("On Encouraging elaboration")
+    assert len(glance(manager, dimension=make.KEYS[1])) == 7
+
+
+@pytest.fixture
+def wholly_gold(load):
+    """An expert and a model rated all 30. Only the second dimension differs, with C the highest."""
+    texts = "".join(f"c{n},{'ABC'[n % 3]},Post {n},Reply {'so ' * n}\n" for n in range(30))
+    ratings = "".join(
+        f"c{n},{rater},{n // 3 % 3 + 1 + more},{n // 3 % 2 + 1 + 3 * (n % 3 == 2)}\n"
+        for n in range(30)
+        for rater, more in (("e,expert", 0), ("m,llm", n // 3 % 2), ("p,crowd", 2 * (n % 3 == 1)))
+    )
+    load(f"id,system,post,reply\n{texts}", f"id,rater,kind,empathy,fluency\n{ratings}")
+    make.command("set_gold", "--study", "s", "--raters", "e")
+
+
+def test_where_gold_covers_everything_nothing_is_corrected_or_assumed(wholly_gold, said, manager):
+    assert "the gold of all 30 conversations. There is a clear difference on Fluency." in said()
+    assert glance(manager)["Fluency"][-2:] == ["3.00", "C above A\nC above B"]
+    page = manager.get(f"{URL}report/compare-groups/").text
+    svg = manager.get(f"{URL}charts/estimates.svg").getvalue().decode()
+    for words in ("No sample", "orrected"):
+        assert words not in page + svg
+    for table in ("contrasts", "estimates"):
+        assert not any("sample" in row["note"] for row in make.report(table))
+
+
+def test_a_person_is_not_called_a_judge(wholly_gold, said, manager):
+    assert "The rater “p” favours “B”" in said(rater="p")
+    svg = manager.get(f"{URL}charts/estimates.svg?rater=p").getvalue().decode()
+    notes = "".join(row["note"] for row in make.report("contrasts", "--rater", "p"))
+    assert "judge" not in (said(rater="p") + svg + notes).lower()
+
+
+def test_a_pool_of_models_is_not_called_a_judge(wholly_gold, said):
+    study = Study.objects.get()
+    save_pool(study, name="models", kind="llm")
+    assert "The rater “models”" in said(rater="models")
+    assert "The judge “m”" in said(rater="m")
+
+
+def test_a_small_slope_and_its_interval_are_rounded_alike(wholly_gold, said):
+    headline = said(field="supporter_words", dimension="fluency")
+    assert re.search(r"by 0\.0\d\d points .* \(−0\.\d{3} to 0\.\d{3}\)", headline)
+
+
+def test_without_groups_the_page_says_what_would_give_some(load, manager):
+    load("id,post,reply\n1,x,y\n2,z,y\n", "id,empathy\n1,1\n2,4\n")
+    page = manager.get(f"{URL}report/compare-groups/").text
+    assert "the mean rating is 2.50" in page
+    assert "There are no groups to compare yet" in page
+    assert 'aria-label="Report"' not in page  # No other page under Results applies.

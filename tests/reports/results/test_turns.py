@@ -88,6 +88,17 @@ def test_the_page_of_turns_has_its_charts(frameworks, manager):
         assert b"model_a" in manager.get(f"/admin/studies/s/charts/{name}.svg").getvalue()
 
 
+def test_the_page_of_turns_leads_with_the_chosen_raters_figures(frameworks, manager):
+    labelled("sense7")
+    for rater, choices in (("gold", {}), ("model_b", {"rater": "model_b"})):
+        course, poor = manager.get("/admin/studies/s/report/turns/", choices).context["cards"]
+        first = next(row for row in make.report("course") if row["rater"] == rater)
+        assert f"is {first['mean']:.2f} at the supporter's turn 1" in course.sentences.headline
+        row = only_row("poor_turn", rater=rater, dimension="Mean of the dimensions")
+        assert f"rated lower: d is {row['d_within']:.2f}" in poor.sentences.headline
+        assert ("may be chance" in poor.sentences.headline) == (row["d_within_low"] <= 0)
+
+
 def test_a_harsh_participant_is_not_an_effect_of_poor_turns(frameworks, write):
     """Each person gives every chat the same rating, and the harsher ones see more poor turns."""
     chats = [

@@ -16,7 +16,7 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.results.turns import course
+from frameworks.reports.results.turns import course, leading_rows, steady
 from frameworks.wording import counted
 
 _PLANNED = {
@@ -32,14 +32,13 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
         row | {"dimension": row["dimension"].removesuffix(", by turn")}
         for row in rows_of(course, analysis, "mean")
     ]
-    # Leave out means that rest on few conversations. Otherwise a single long conversation would
-    # decide how every line ends.
-    enough = [row for row in rows if row["n"] >= MIN_UNITS]
-    caption = ""
-    if 0 < len(enough) < len(rows):
+    first, caption = leading_rows(course, analysis)[0]["rater"], ""
+    kept = steady([row for row in rows if row["rater"] == first])
+    kept += [row for row in steady(rows) if row["rater"] != first]
+    if len(kept) < len(rows):
         caption = f" Means of under {MIN_UNITS} conversations are left out."
-    rows = enough or rows
-    last, first = max(row["supporter_turn"] for row in rows), rows[0]["rater"]
+    rows = kept
+    last = max(row["supporter_turn"] for row in rows)
     x = number(
         "supporter_turn",
         "Supporter's turn",
@@ -57,8 +56,10 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
     lines = mark("line", {"x": x, "y": y, "color": series["color"], "strokeWidth": width})
     means = dots({"x": x, "y": y} | series, size=45 if last < 15 else 15)
     layers = [band | {"transform": [{"filter": is_first}]}, lines, means]
-    title = {"text": f"The band is the 95% interval for {first}.{caption}", "orient": "bottom"}
-    plot = {"layer": layers, "width": 225, "height": 150}
+    if any(row["mean_low"] is not None for row in rows if row["rater"] == first):
+        caption = f"The band is the 95% interval for {first}.{caption}"
+    title = {"text": caption.strip(), "orient": "bottom", "offset": 12}
+    plot = {"layer": layers, "width": 225, "height": 130}
     return for_each("dimension", rows, plot, across=4) | {"title": title}
 
 

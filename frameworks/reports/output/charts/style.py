@@ -85,7 +85,7 @@ def config(palette: Palette, font_size: int = 12) -> Spec:
         "titleFontSize": font_size,
         "titleFontWeight": "normal",
     }
-    lines = dict.fromkeys(("gridColor", "domainColor", "tickColor"), palette.grid)
+    lines = {"gridColor": palette.grid, "domain": False, "ticks": False}
     # Shorten labels by characters and not by pixels. Measuring text is most of the cost of drawing,
     # and a limit in pixels triples the measuring.
     shortened = {"labelLimit": 0, "labelExpr": f"truncate(datum.label, {LONGEST_LABEL})"}
@@ -93,8 +93,8 @@ def config(palette: Palette, font_size: int = 12) -> Spec:
         "background": palette.paper,
         "font": "Helvetica, Arial, sans-serif",
         "view": {"stroke": None, "step": 2 * font_size + 4},
-        "axis": text | lines | shortened | {"ticks": False, "labelPadding": 8, "titlePadding": 10},
-        "axisQuantitative": {"labelColor": palette.quiet, "tickCount": 5, "domain": False},
+        "axis": text | lines | shortened | {"labelPadding": 8, "titlePadding": 10},
+        "axisQuantitative": {"labelColor": palette.quiet, "tickCount": 5},
         "legend": text | {"orient": "top", "labelLimit": 260, "columnPadding": 16},
         "header": text | {"labelFontWeight": "bold", "labelLimit": 290},
         "text": {"fontSize": font_size, "color": palette.ink},
@@ -173,5 +173,7 @@ def line_at(x: float, palette: Palette, dashed: bool = False) -> Spec:
     the line is drawn once.
     """
     dash = [5, 4] if dashed else [1, 0]
-    line = mark("rule", {"x": {"datum": x}}, color=palette.grey, strokeDash=dash)
+    line = mark(
+        "rule", {"x": {"datum": x, "type": "quantitative"}}, color=palette.grey, strokeDash=dash
+    )
     return line | {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}
