@@ -6,7 +6,7 @@ from annotation_site import public_url
 from frameworks.accounts import links
 from frameworks.hosting.backups import safety_copies
 from frameworks.hosting.health import disk_trouble
-from frameworks.models import Rater, Removal, Study
+from frameworks.models import Framework, Rater, Removal, Study
 from frameworks.studies import features
 
 register = Library()
@@ -14,6 +14,13 @@ register.simple_tag(disk_trouble)
 register.simple_tag(links.of_links, name="reach_of_links")
 register.simple_tag(features.used_by, name="features_used_by")
 register.filter(public_url.is_loopback)
+
+
+@register.simple_tag
+def frameworks_to_try() -> list[Framework]:
+    """List the published study's four frameworks, under which the demo offers to try rating."""
+    keys = ("empatheticdialogues", "epitome", "perceived_empathy", "lend_an_ear")
+    return list(Framework.objects.filter(key__in=keys))
 
 
 @register.simple_tag

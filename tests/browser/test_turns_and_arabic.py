@@ -155,6 +155,7 @@ def test_arabic_is_mirrored_and_a_quote_follows_an_emoji(site, new_page, admin_s
 STUDY = "/admin/studies/sense7"
 ADMIN_PAGES = (
     *("/admin/", "/admin/overview/", "/admin/export/", "/admin/people/", "/admin/published/"),
+    *("/admin/new-framework/", "/admin/frameworks/epitome/delete/"),
     *("/admin/new-study/", "/admin/frameworks/", "/admin/frameworks/aeconvs/"),
     *("/admin/frameworks/epitome/edit/", "/admin/studies/aeconvs/report/compare-groups/"),
     *(

@@ -163,14 +163,14 @@ class Draft:
         return 0
 
     def document(self) -> Fields:
+        texts = _texts(self.framework, ("key", *FRAMEWORK_TEXTS))
+        if not texts["name"]:
+            raise Refusal("the framework has no name.")
         dimensions = [
             self._dimension(d, f"dimension {n}") for n, d in enumerate(self.dimensions, 1)
         ]
         if not dimensions:
             raise Refusal("a framework needs at least one dimension.")
-        texts = _texts(self.framework, ("key", *FRAMEWORK_TEXTS))
-        if not texts["name"]:
-            raise Refusal("the framework has no name.")
         return texts | {
             "key": texts["key"] or _key_from(texts["name"]),
             "translations": {c: _texts(self.framework, FRAMEWORK_TEXTS, c) for c in self.languages},
