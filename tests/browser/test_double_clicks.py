@@ -66,7 +66,7 @@ def test_the_whole_job_with_a_delay_and_every_button_clicked_twice(new_page, ref
         twice(admin.get_by_role("link", name="Agreement"))
         press_twice(rater, "Start rating")
 
-        given, line = {}, admin.locator("#heat-map tr", has_text="newcomer")
+        given, line = {}, admin.locator("#later-map tr", has_text="newcomer")
         for number, digits in enumerate(("123451", "543215", "224411"), 1):
             at_conversation(rater, number)
             given["".join(rater.locator(".turn p").all_text_contents())] = digits

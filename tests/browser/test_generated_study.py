@@ -45,7 +45,7 @@ def test_two_systems_are_generated_measured_rated_and_compared(new_page, tmp_pat
         create_account(admin, site.first_link, "admin")
         site.run("create_study", "ar", "--framework", "aeconvs")
         admin.goto(f"{site.url}/admin/studies/ar/conversations/")
-        go(admin, "Generate replies")
+        go(admin, "Settings", "Generate replies")
         check(admin, "generate-empty")
         rows = (f"c{n},{text},{ARABIC[n][0]}\n" for n, text in enumerate(CONTEXTS))
         upload(admin, "Files", "contexts.csv", "id,context,reference\n" + "".join(rows))

@@ -39,7 +39,8 @@ def test_a_long_import_and_export_go_through_the_worker(new_page, tmp_path, writ
         expect(page.get_by_text("173 more raters")).to_be_visible()
         listed = site.run("imports", "--study", "demo_lend_an_ear").stdout.splitlines()
         site.run("undo_import", listed[-2].split()[0], "--study", "demo_lend_an_ear")
-        expect(page.locator("#heat-map .heat")).to_have_count(36)
+        expect(page.locator("#later-map .heat")).to_have_count(0)
+        expect(page.locator("#heat-map .heat")).to_have_count(24)
         rows = json.loads(
             site.run("report", "verdicts", "--study", "demo_lend_an_ear", "--format", "json").stdout
         )

@@ -83,7 +83,7 @@ def test_agreement_rises_from_one_round_to_the_next(new_page, tmp_path):
         expect(page.get_by_label("Dimension")).to_be_visible()
         check(page, "rounds-plan-contrast")
         page.goto(f"{study}/settings/")
-        follow(page, "start the next round")
+        follow(page, "Start the next round")
         check(page, "rounds-next")
         page.get_by_role("button", name="Start the round").dblclick()
         expect(page.get_by_text("round 2 is open")).to_be_visible()

@@ -22,7 +22,15 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
         comments=Count("submissions", filter=Q(submissions__comment__gt="")),
     )
-    context = {"study": study, "page": page, "rows": counted.order_by("position"), "search": search}
+    rows = list(counted.order_by("position"))
+    context = {
+        "study": study,
+        "page": page,
+        "rows": rows,
+        "search": search,
+        "has_skips": any(one.skipped for one in rows),
+        "has_comments": any(one.comments for one in rows),
+    }
     return render(request, "admin/conversations/conversation_list.html", context)
 
 

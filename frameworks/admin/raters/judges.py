@@ -129,10 +129,10 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     judge = _judge(study, pk)
     listed = judge.replies.select_related("conversation", "dimension").order_by("-pk")
     listed = listed.exclude(conversation__is_set_aside=True, failure="")
-    if only_failed := "failed" in request.GET:
-        listed = listed.exclude(failure="")
-    page = Paginator(listed, 50).get_page(request.GET.get("page"))
+    failed, only_failed = listed.exclude(failure=""), "failed" in request.GET
+    page = Paginator(failed if only_failed else listed, 50).get_page(request.GET.get("page"))
     context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
+    context["has_failures"] = failed.exists()
     return render(request, "admin/raters/judge_replies.html", context)
 
 

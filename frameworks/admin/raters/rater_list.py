@@ -48,8 +48,6 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, f"The link for {name} no longer works.")
         return redirect(request.path)
     form = InviteForm(request, suggested={"kind": Kind.SELF} if study.has_chats else None)
-    if study.has_chats:
-        form.fields["kind"].help_text = "Kind self chats. The others rate finished chats."
     if form.is_valid():
         with form.showing_refusal():
             token = invitations.invite_rater(study, **form.cleaned_data, is_first=True)
@@ -107,10 +105,12 @@ def _list_context(study: Study, query: QueryDict) -> dict[str, Any]:
     view, name = query.get("show", ""), query.get("name", "").replace("\0", "").strip()
     view = view if view in _FILTERS else ""
     waiting = everyone.filter(_WAITING, excluded_at=None, withdrawn_at=None, erased_at=None)
-    listed: QuerySet[Rater] = {
+    narrowed: dict[str, QuerySet[Rater]] = {
         "waiting": waiting.order_by("-qualification", "pk"),  # Undecided sorts before pending.
         "uncounted": everyone.exclude(pk__in=study.raters.counted()),
-    }.get(view, everyone)
+    }
+    empty = {key for key, own in narrowed.items() if key != view and not own.exists()}
+    listed = narrowed.get(view, everyone)
     chosen = list(listed.filter(name__icontains=name, pk__lte=last_analysed_pk))
     if view == "flagged":
         quality = RaterQuality(analysis, chosen)
@@ -130,14 +130,17 @@ def _list_context(study: Study, query: QueryDict) -> dict[str, Any]:
     )
     shown = sorted(detailed, key=lambda rater: position[rater.pk])
     quality, panel = RaterQuality(analysis, shown), set(analysis.members)
+    rows = [_row(rater, quality, panel) for rater in shown]
     return {
         "page": page,
-        "rows": [_row(rater, quality, panel) for rater in shown],
-        "views": _FILTERS.items(),
+        "rows": rows,
+        "views": [(key, label) for key, label in _FILTERS.items() if key not in empty],
         "view": view,
         "name": name,
         "undecided": waiting.filter(qualification=Qualification.UNDECIDED).count(),
         "cautions": replace(analysis, only=shown).gold_overlap_warnings,
+        "has_pace": any(row["pace"] is not None or row["rater"].seconds for row in rows),
+        "has_flags": any(row["flags"] for row in rows),
         "has_gold": bool(panel),
         "gold_set": analysis.gold_set,
         "has_consent": study.consent or any(rater.consents.all() for rater in shown),

@@ -37,7 +37,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             changes.save(study, when, changes.shipped(when))
         return redirect(request.path)
     form = FileForm(request)
-    form.set_choices("when", _moments(study))
+    _offer_moments(form.fields["when"], study)
     if form.is_valid():
         with form.showing_refusal():
             upload = form.cleaned_data["file"]
@@ -77,7 +77,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
             if isinstance(refusal, _ChangedElsewhere):
                 context["version"] = version
     parts = editor.parts
-    parts["head"].fields["when"].choices = _moments(study)
+    _offer_moments(parts["head"].fields["when"], study)
     parts["head"].fields["key"].widget.attrs["readonly"] = bool(stored)
     return render(request, "admin/settings/questionnaire_editor.html", context | parts)
 
@@ -113,8 +113,15 @@ def _moments(study: Study) -> list[tuple[str, str]]:
     ]
 
 
+def _offer_moments(field: Any, study: Study) -> None:
+    """Give the field the study's moments as its choices, and hide it if there is only one."""
+    field.choices = _moments(study)
+    if not study.has_chats:
+        field.widget, field.initial = forms.HiddenInput(), When.INTAKE.value
+
+
 def _new_editor(request: HttpRequest) -> Editor:
-    editor = Editor({"when": request.GET.get("when")}, [], [])
+    editor = Editor({"when": request.GET.get("when", When.INTAKE.value)}, [], [])
     editor.arrange("add item")
     return editor
 

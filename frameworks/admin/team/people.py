@@ -42,6 +42,7 @@ def index(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "staff": [(person, links.pop(person.username, None)) for person in staff],
+        "has_other_managers": roles.managers().count() > 1,
         "pending": links.values(),
         **shown_once(request),
     }
