@@ -1,4 +1,4 @@
-"""One rater's page: how well they agree with the gold ratings, and where they differ most."""
+"""One rater's page: how well they agree with gold or with other raters, and where they differ most."""
 
 import statistics
 from dataclasses import replace
@@ -9,29 +9,35 @@ from django.shortcuts import get_object_or_404
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, table_sections
 from frameworks.models import Status
+from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.disagreements import largest_misses
+from frameworks.reports.agreement.headline import headline
 from frameworks.reports.agreement.verdicts import verdict_sentences
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.provenance import why_uncounted
-from frameworks.reports.output.display import statement
 
 
 @report_page("raters/figures", is_live=True)
 def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> Context:
     who = get_object_or_404(whole.study.raters, pk=pk)
-    analysis = replace(whole, only=[who])
-    tables = ["dimension_verdicts", "profiles", "over_time"]
-    if who not in analysis.members:
-        tables.append("alt_test")
+    analysis = replace(whole, only=[who], measure="kappa")
+    found, verdicts = heatmap.heat_map_of(analysis, who), verdict_sentences(analysis, [who])
+    verdicts = [one for one in verdicts if one.verdict.n]
+    lines = [line for line in found.lines if any(cell.n for cell in line.cells)]
+    tables = ["profiles", "over_time"] if analysis.members and lines else []
+    if verdicts:
+        tables = ["dimension_verdicts", *tables, *([] if verdicts[0].is_member else ["alt_test"])]
     timed = who.submissions.filter(status=Status.SUBMITTED, seconds__gt=0)
     seconds = [spent for spent in timed.values_list("seconds", flat=True) if spent]
     return {
-        "controls": {"form": analysis.gold_set},
+        "controls": {"form": True, "spacing": bool(lines)},
         "options": {"rater": who.name},
         "rater": who,
         "uncounted": why_uncounted(who),
-        "verdicts": verdict_sentences(analysis, [who]),
-        "sections": table_sections(analysis, tables if analysis.members else ()),
+        "headline": lines and headline(found),
+        "grids": heatmap.grids(analysis, lines),
+        "verdicts": verdicts,
+        "sections": table_sections(analysis, tables),
         "misses": largest_misses(analysis, who),
         "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},
         "skipped": who.submissions.filter(status=Status.SKIPPED).count(),
@@ -39,5 +45,4 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         # If the rater's ratings are not counted, the first note says so. Drop that note, because
         # "uncounted" above already shows the reason.
         "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
-        "statement": statement(analysis),
     }

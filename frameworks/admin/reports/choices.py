@@ -3,6 +3,7 @@
 The choices are kept in the address so that a shared link shows the same figures.
 """
 
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -77,11 +78,12 @@ class StudyChoice(NamedTuple):
     def of(cls, request: HttpRequest) -> "StudyChoice":
         """Read `?study=a&study=b`. Without it, every study that is offered is shown.
 
-        A study is offered if it has a gold set. With `?gold=`, the set must have that name.
+        Every study but the demo is offered. With `?gold=`, it must have a gold set of that name.
         """
-        offered = Study.objects.with_gold()
+        studies = Study.objects.all()
         if gold := request.GET.get("gold"):
-            offered = [study for study in offered if study.gold_sets.filter(name=gold).exists()]
+            studies = studies.filter(gold_sets__name=gold)
+        offered = list(studies.exclude(source=Study.Source.DEMO).select_related("framework"))
         slugs = set(request.GET.getlist("study")) - {""}
         shown = [study for study in offered if study.slug in slugs or not slugs]
         return cls(offered, shown, sorted(slugs - {study.slug for study in shown}))
@@ -89,7 +91,6 @@ class StudyChoice(NamedTuple):
     @property
     def revision(self) -> str:
         """A version string, which changes when a shown study's data or the list of studies does."""
-        return "_".join(
-            f"{study.pk}.{study.revision}" if study in self.shown else str(study.pk)
-            for study in self.offered
-        )
+        shown = set(self.shown)
+        versions = [(study.pk, study in shown and study.revision + 1) for study in self.offered]
+        return hashlib.sha256(str(versions).encode()).hexdigest()[:16]

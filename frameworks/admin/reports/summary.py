@@ -1,33 +1,47 @@
-"""The pages with a heat map of agreement.
+"""The pages that say how well raters agree.
 
-They are a study's Summary, a page for the raters left off it, and the Overview of all studies.
+They are a study's Summary, a page for the raters left off it, the Overview of all studies, and a
+few words on each study's card.
 """
+
+import time
+from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from frameworks.admin.reports.choices import Choices, StudyChoice
 from frameworks.admin.reports.page import Context, report_page, respond_live
-from frameworks.reports.agreement import grids as heatmap
-from frameworks.reports.agreement.verdicts import verdict_sentences
+from frameworks.models import GOLD, Study
+from frameworks.reports.agreement import heatmap
+from frameworks.reports.agreement.headline import headline, leading
+from frameworks.reports.agreement.overview import tables_of
+from frameworks.reports.agreement.verdicts import given_verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts
+
+_STUDIES_A_PAGE = 20
+_SECONDS_FOR_CARDS = 0.5
+# The words on each study's card, with the revision that they are about.
+_standings: dict[UUID, tuple[int, str]] = {}
 
 
 @report_page("reports/summary", is_live=True)
 def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
+    found = heatmap.heat_map(analysis)
+    among = [line for line in found.among if any(cell.n for cell in line.cells)]
+    with_gold = [] if found.gold_repeats_pairs else found.with_gold
+    # The first card shows the figures that its sentence is about, and a later card the others.
+    is_about_gold = bool(with_gold) and any(line.kind == GOLD for line in leading(found))
+    first, later = (with_gold, among) if is_about_gold else (among, with_gold)
     context: Context = {
-        "controls": {"nav": analysis.active_raters, "form": analysis.gold_set, "measure": True}
-    }
-    if not analysis.members:
-        return context
-    shown, hidden = heatmap.shown_and_hidden(analysis)
-    pairs = heatmap.panel_pairs(analysis)
-    context |= {
-        "options": {"measure": choices.measure},
-        "grids": heatmap.grids(analysis, shown, pairs),
-        "has_more_pairs": len(pairs) == heatmap.MOST_PANEL_PAIRS and len(analysis.members) > 5,
-        "hidden": len(hidden),
+        "controls": _controls(found.names) | {"nav": analysis.active_raters, "form": True},
+        "options": {"measure": choices.measure, "highlight": choices.highlight},
+        "heat_map": found,
+        "headline": headline(found),
+        "grids": heatmap.grids(analysis, first),
+        "later_grids": heatmap.grids(analysis, later),
     }
     # Include the verdicts on the raters only if the study is small. In a large study the page
     # fetches them separately, so that they do not delay the heat map.
@@ -36,8 +50,18 @@ def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
     return context
 
 
+def _controls(names: list[str]) -> Context:
+    """Return the controls of a heat map that has kappas of the raters with these names."""
+    return {
+        "measure": bool(names),
+        "spacing": bool(names),
+        "fields": "admin/reports/heat_map_pick.html",
+        "names": names if len(names) > 2 else [],
+    }
+
+
 def _verdicts(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
-    found = verdict_sentences(analysis, heatmap.shown_and_hidden(analysis)[0])
+    found = given_verdicts(analysis, heatmap.shown_and_hidden(analysis)[0])
     return {"verdicts": found, "has_verdicts": True}
 
 
@@ -46,10 +70,11 @@ verdicts = report_page("reports/verdicts", is_live=True)(_verdicts)
 
 @report_page("reports/hidden_raters")
 def hidden_raters(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
-    """Show the heat map of the raters who have too few conversations for the Summary page."""
-    hidden = heatmap.shown_and_hidden(analysis)[1]
-    page = Paginator(hidden, heatmap.MOST_ROWS).get_page(request.GET.get("page"))
-    return {"page": page, "grids": heatmap.grids(analysis, page)}
+    """Compare with gold the raters who have no row on the Summary page."""
+    page = Paginator(heatmap.hidden_outsiders(analysis), heatmap.MOST_ROWS)
+    shown = page.get_page(request.GET.get("page"))
+    lines = heatmap.kappa_lines(analysis, [(None, rater) for rater in shown])
+    return {"page": shown, "grids": heatmap.grids(analysis, lines)}
 
 
 def overview(request: HttpRequest) -> HttpResponse:
@@ -57,18 +82,46 @@ def overview(request: HttpRequest) -> HttpResponse:
     choices, studies = Choices.of(request), StudyChoice.of(request)
 
     def context() -> Context:
-        analyses = [choices.analysis(study) for study in studies.shown]
-        charted = list(map(choices.narrowed, analyses))
+        # The published studies come first, so that they are never split between two pages.
+        ordered = sorted(studies.shown, key=lambda study: study.source != Study.Source.PUBLISHED)
+        page = Paginator(ordered, _STUDIES_A_PAGE).get_page(request.GET.get("page"))
+        maps = [heatmap.heat_map(choices.analysis(study)) for study in page]
+        tables, without_figures = tables_of(maps)
+        charted = [choices.narrowed(one.analysis) for one in maps if one.analysis.members]
+        names = list(dict.fromkeys(name for one in maps for name in one.names))
         return {
             "choices": choices,
             "studies": studies,
-            # The download links list these slugs, so that a study made later is not included.
-            "slugs": [study.slug for study in studies.shown],
-            "overview": heatmap.overview(analyses),
-            "chart_versions": {
-                name: charts.version(name, charted) for name in charts.ACROSS_STUDIES
-            },
-            "controls": {"form": studies.offered, "measure": True},
+            "page": page,
+            "tables": tables,
+            "without_figures": without_figures,
+            # The download links list slugs, so that a study made later is not included.
+            "slugs": [analysis.study.slug for analysis in charted],
+            "chart_versions": {n: charts.version(n, charted) for n in ("ranking", "spread")},
+            "controls": _controls(names) | {"form": studies.offered},
         }
 
     return respond_live(request, "reports/overview", studies.revision, context)
+
+
+def standings(request: HttpRequest) -> HttpResponse:
+    """Say in a few words where each study's agreement stands, for the list of studies.
+
+    A request soon stops calculating, so that it cannot hold up a report that someone has opened.
+    The list then asks again for the rest.
+    """
+    of_demos, deadline = "demos" in request.GET, time.monotonic() + _SECONDS_FOR_CARDS
+    found, is_waiting = {}, False
+    for study in Study.objects.select_related("framework"):
+        if study.is_demo != of_demos or study.has_chats:
+            continue
+        revision, words = _standings.get(study.uid, (None, ""))
+        if revision != study.revision:
+            if is_waiting := bool(found) and time.monotonic() > deadline:
+                break
+            words = headline(heatmap.heat_map(Choices().analysis(study))).brief
+            _standings[study.uid] = study.revision, words
+        if words:
+            found[study.pk] = words
+    context = {"standings": found, "is_waiting": is_waiting, "of_demos": of_demos}
+    return render(request, "admin/reports/standings.html", context)

@@ -31,7 +31,12 @@ from frameworks.reports.labels import raters_listed
 from frameworks.wording import counted
 
 # Cicchetti (1994, Psychological Assessment 6, 284-290) gives these words for kappa and the ICC.
-_WORDS = ("poor", "fair", "good", "excellent")
+_BANDS = {
+    "poor": "under 0.40",
+    "fair": "0.40 to 0.59",
+    "good": "0.60 to 0.74",
+    "excellent": "0.75 or more",
+}
 _LIMITS = (0.40, 0.60, 0.75)
 
 
@@ -55,7 +60,7 @@ def headline(found: HeatMap) -> Headline:
     analysis = found.analysis
     if analysis.measure != "kappa":
         return headline(heat_map(replace(analysis, measure="kappa")))
-    lines = [line for line in _leading(found) if any(cell.n for cell in line.cells)]
+    lines = [line for line in leading(found) if any(cell.n for cell in line.cells)]
     if not lines:
         return _nothing_compared(found)
     # No figure mixes whole conversations with turns, so lead with one level.
@@ -70,14 +75,14 @@ def headline(found: HeatMap) -> Headline:
     if most >= ENOUGH_CONVERSATIONS:
         why = "Kappa and alpha need ratings that vary, and every answer is the same."
         return Headline("Agreement cannot be measured", [why], "Every answer is the same")
-    shared = f"The raters have {counted(most, 'conversation')} in common"
-    note = f"{shared}, and a figure needs at least {ENOUGH_CONVERSATIONS}."
+    shared = f"They have {counted(most, 'conversation')} in common"
+    note = f"{shared}, and it takes at least {ENOUGH_CONVERSATIONS}."
     return Headline(
         "It is too early to tell how well the raters agree", [note], "Too early to tell"
     )
 
 
-def _leading(found: HeatMap) -> list[Line]:
+def leading(found: HeatMap) -> list[Line]:
     """Return the lines that the sentence is about: the main group's if it has one, or else all.
 
     Models outside the panel are no main group if they can be compared with people.
@@ -88,19 +93,21 @@ def _leading(found: HeatMap) -> list[Line]:
             return found.among[:1]
     with_people = [p for p in found.pairs if any(rater.kind != Kind.LLM for rater in p.raters)]
     overlapping = [line for line in found.among if any(cell.n for cell in line.cells)]
-    return found.with_gold or with_people or overlapping[:1]
+    with_gold = [line for line in found.with_gold if any(cell.n for cell in line.cells)]
+    return with_gold or with_people or overlapping[:1]
 
 
 def _nothing_compared(found: HeatMap) -> Headline:
     analysis = found.analysis
     raters = [rater for rater in analysis.single_raters if not rater.is_chat_participant]
+    if not analysis.active_raters:
+        return Headline("No ratings yet")
     if analysis.study.has_chats and len(raters) < 2:
         note = "Agreement needs two raters of the same chats. Participants’ ratings are in Results."
         return Headline("Each participant rates only their own chats", [note])
     if len(raters) < 2:
         note = "Agreement needs a second rater on the same conversations."
-        who = "Only one rater has" if analysis.active_raters else "Nobody has"
-        return Headline(f"{who} rated so far", [note], "One rater so far" if raters else "")
+        return Headline("Only one rater has rated so far", [note], "One rater so far")
     if next(analysis.overlapping(raters), None):
         note = "Details has the kappa of every pair that has conversations in common."
         return Headline("No two raters of one kind have rated the same items", [note])
@@ -119,10 +126,10 @@ def _of_one(analysis: Analysis, line: Line) -> Headline:
     notes = [_on_dimensions(cells, mean, progress)]
     if words:
         sentence = f"{subject} is {words}: {figure}"
-        notes.append("The rating in words follows Cicchetti (1994).")
+        notes.append(_meaning_of(words))
     else:
-        sentence = f"{subject} is still uncertain: {figure}"
-        notes.append("More conversations would narrow it down.")
+        sentence = f"{subject} is uncertain: {figure}"
+        notes.append(f"It takes more {units_of(analysis).name}s to call it poor, fair or good.")
     brief = f"{statistic} {_figure(mean.estimate.value)}{' so far' if progress.so_far else ''}"
     brief = f"{words.capitalize()} agreement, {brief}" if words else f"Agreement uncertain, {brief}"
     return Headline(sentence, list(filter(None, notes)), brief)
@@ -196,10 +203,14 @@ def _words_for(mean: _Mean, progress: Progress) -> str:
     centre, error, freedom = np.array(test)[:, None]
     error = error * stdtrit(freedom, 1 - progress.error_rate / 2) / stdtrit(freedom, 0.975)
     [wide] = t_intervals(np.array([mean.estimate.value]), centre, error, freedom, mean.raters)
-    assert wide.low is not None and wide.high is not None
     # Round the upper end as the page does, so that "fair" never stands beside "to 0.60".
-    first, last = bisect(_LIMITS, wide.low), bisect(_LIMITS, round(wide.high, 2))
-    return " to ".join(_WORDS[first : last + 1]) if last - first < 2 else ""
+    first, last = bisect(_LIMITS, wide.low or 0), bisect(_LIMITS, round(wide.high or 0, 2))
+    return " to ".join(list(_BANDS)[first : last + 1]) if last - first < 2 else ""
+
+
+def _meaning_of(words: str) -> str:
+    meanings = (f"“{word}” is {_BANDS[word]}" for word in words.split(" to "))
+    return f"By Cicchetti’s (1994) convention, {' and '.join(meanings)}."
 
 
 def _on_dimensions(cells: list[Cell], mean: _Mean, progress: Progress) -> str:

@@ -21,11 +21,12 @@ from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, Pair, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
-from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.data.levels import AtLevel, by_level
 from frameworks.reports.data.units import units_of
 
 MOST_ROWS = 30
 MOST_PAIRS = 15  # every pair of six raters
+_MOST_PARTNERS = 5
 ALPHA, PAIR = "alpha", "pair"  # With `GOLD`, these are the kinds of `Line`.
 
 # The kinds of rater that get an alpha, with the most trusted first.
@@ -56,7 +57,7 @@ class Line:
     """
 
     kind: str
-    label: str  # such as "3 experts", "ana – ben", or "gemini" for a kappa with gold
+    label: str  # the group ("3 experts"), both raters' names, or the name of the one rater
     raters: list[Rater]
     cells: list[Cell]
     caution: str = ""
@@ -69,6 +70,11 @@ class Line:
     def names(self) -> list[str]:
         """The names of the two sides of a kappa."""
         return [name_of(rater) for rater in self.pair]
+
+    @property
+    def is_dependent(self) -> bool:
+        """Whether the rater may have influenced the gold that they are compared with."""
+        return "independent" in self.caution
 
     @property
     def early(self) -> bool:
@@ -86,8 +92,29 @@ class Line:
         values = [cell.value or 0 for cell in self.averaged]
         return statistics.fmean(values) if values else None
 
+    def has(self, name: str) -> bool:
+        """Tell whether this is a kappa of the rater with this name."""
+        return self.kind != ALPHA and any(rater.name == name for rater in self.raters)
+
     def on(self, dimensions: Sequence[AtLevel]) -> "Line":
         return replace(self, cells=[cell for cell in self.cells if cell.dimension in dimensions])
+
+
+class Grid(NamedTuple):
+    """Some lines as a page shows them, on one level: whole conversations, or turns."""
+
+    dimensions: list[AtLevel]
+    lines: list[Line]
+    n: int | None  # see `usual_n`
+
+
+def grids(analysis: Analysis, lines: Sequence[Line]) -> list[Grid]:
+    """Split these lines by level. There is no grid without a line."""
+    found = []
+    for level in by_level(analysis.dimensions) if lines else ():
+        own = [line.on(level) for line in lines]
+        found.append(Grid(level, own, usual_n(cell for line in own for cell in line.cells)))
+    return found
 
 
 @dataclass
@@ -110,11 +137,21 @@ class HeatMap:
         return [*self.among, *self.with_gold]
 
     @property
+    def gold_repeats_pairs(self) -> bool:
+        """Whether gold is one rater's own ratings, and each kappa with it is among the pairs."""
+        members, shown = self.analysis.members, [set(line.raters) for line in self.pairs]
+        is_one_rater = len(members) == 1 and not self.analysis.adjudicated
+        return is_one_rater and all({*members, *line.raters} in shown for line in self.with_gold)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the raters who have a kappa here, any of whom a reader can pick out."""
+        lines = *self.with_gold, *self.pairs
+        return list(dict.fromkeys(rater.name for line in lines for rater in line.raters))
+
+    @property
     def hidden(self) -> list[Rater]:
-        """The raters outside the panel who get no line against gold."""
-        analysis = self.analysis
-        hidden = shown_and_hidden(analysis)[1] if analysis.members else []
-        return [rater for rater in hidden if not analysis.is_member(rater)]
+        return hidden_outsiders(self.analysis)
 
 
 def heat_map(analysis: Analysis) -> HeatMap:
@@ -131,6 +168,22 @@ def heat_map(analysis: Analysis) -> HeatMap:
         kappa_lines(analysis, _pairs(analysis, groups)),
         kappa_lines(analysis, [(None, rater) for rater in outsiders]),
     )
+
+
+def heat_map_of(analysis: Analysis, rater: Rater) -> HeatMap:
+    """Compare one rater with gold. Without gold, take the raters who share most with them."""
+    # A member is compared with the other members' gold, so a panel of two is just a pair.
+    if len(analysis.members) >= (3 if analysis.is_member(rater) else 1):
+        return HeatMap(analysis, [], [], kappa_lines(analysis, [(None, rater)]))
+    own = analysis.conversations_of(rater)
+    shared = {
+        other: int(np.isin(analysis.conversations_of(other), own).sum())
+        for other in analysis.active_raters
+        if other != rater and not analysis.notes_between(other, rater)
+    }
+    closest = sorted(filter(shared.get, shared), key=lambda other: -shared[other])[:_MOST_PARTNERS]
+    pairs = [(one, rater) if one.pk < rater.pk else (rater, one) for one in closest]
+    return HeatMap(analysis, [], kappa_lines(analysis, pairs), [])
 
 
 def _groups(analysis: Analysis) -> list[list[Rater]]:
@@ -254,7 +307,8 @@ def usual_n(cells: Iterable[Cell]) -> int | None:
 def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     """Split the raters into those who get a row in the heat map and those who are hidden.
 
-    Rows go first to the panel and to invited raters, then to others with enough conversations.
+    Rows go first to the panel and to invited raters, then to others with enough conversations. A
+    rater whom the reader picked out always has one.
     """
     invitations = Invitation.objects.filter(rater__study=analysis.study.pk)
     invited = set(invitations.values_list("rater", flat=True)) if analysis.study.pk else set()
@@ -265,11 +319,17 @@ def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     # Put the chat participants last, so that they cannot fill every row and hide an LLM judge.
     if analysis.study.has_chats:
         candidates.sort(key=lambda rater: rater.kind == Kind.SELF)
-    shown = set(candidates[:MOST_ROWS])
+    shown = {*candidates[:MOST_ROWS], *(r for r in counts if r.name == analysis.highlight)}
     return (
         [rater for rater in counts if rater in shown],
         [rater for rater in counts if rater not in shown],
     )
+
+
+def hidden_outsiders(analysis: Analysis) -> list[Rater]:
+    """Return the raters outside the panel who get no line against gold."""
+    hidden = shown_and_hidden(analysis)[1] if analysis.members else []
+    return [rater for rater in hidden if not analysis.is_member(rater)]
 
 
 def without_hidden(analysis: Analysis) -> Analysis:
@@ -286,6 +346,7 @@ class Column(NamedTuple):
     kind: str
     label: str
     lines: list[Line | None]  # one for each study, or None where the study has no such comparison
+    is_picked: bool = False  # whether it is a kappa of the rater whom the reader picked out
 
     @property
     def median(self) -> float | None:
@@ -308,5 +369,6 @@ def columns_of(maps: Sequence[HeatMap]) -> list[Column]:
             # Kappa is the same whichever rater comes first, but F1 takes the first as the truth.
             is_symmetric = line.kind == PAIR and one.analysis.measure == "kappa"
             key = line.kind, *(sorted(line.names) if is_symmetric else [label])
-            columns.setdefault(key, Column(line.kind, label, [None] * len(maps))).lines[at] = line
+            new = Column(line.kind, label, [None] * len(maps), line.has(one.analysis.highlight))
+            columns.setdefault(key, new).lines[at] = line
     return sorted(columns.values(), key=lambda column: (ALPHA, PAIR, GOLD).index(column.kind))

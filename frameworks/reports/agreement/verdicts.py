@@ -183,8 +183,9 @@ class VerdictSentence:
     verdict: Verdict
     headline: str
     tone: str
-    shortfall: str  # for a rater who passes on average, the dimensions on which they fall short
-    detail: str
+    shortfall: str  # the dimensions on which the rater is clearly below the panel
+    detail: str  # the rest of the verdict's short line
+    notes: list[str]  # what the verdict rests on, and why a pass was withheld
     waiting: str  # While ratings are still arriving, a note that explains “so far” in the headline.
 
 
@@ -194,22 +195,29 @@ def verdict_sentences(analysis: Analysis, raters: Iterable[Rater]) -> list[Verdi
     return list(map(partial(_sentence_for, analysis), ordered, Verdicts(analysis).of(ordered)))
 
 
+def given_verdicts(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictSentence]:
+    """Return the verdicts of only those raters who share enough conversations with the panel."""
+    enough = (r for r in raters if len(analysis.conversations_of(r)) >= ENOUGH_CONVERSATIONS)
+    found = verdict_sentences(analysis, enough)
+    return [one for one in found if one.verdict.n >= ENOUGH_CONVERSATIONS]
+
+
 def _sentence_for(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> VerdictSentence:
     [headline] = too_early(verdict.n) or [VERDICTS[verdict.verdict] if verdict.n else "No verdict"]
-    tone = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, "")
-    shortfall, is_pass, waiting = _shortfall(analysis, verdict), verdict.verdict == AT_LEVEL, ""
-    is_marked = is_pass and verdict.dimensions_below
-    sentences = [_on_primary(analysis, verdict), "" if is_marked else shortfall]
-    sentences.append(_what_is_still_needed(analysis, rater, verdict))
-    notes = [*verdict.notes, *analysis.notes_on(rater)]
-    sentences += [f"{note}." for note in notes if note != headline]
-    if is_pass and len(analysis.dimensions) > 1:
+    notes = [note for note in (*verdict.notes, *analysis.notes_on(rater)) if note != headline]
+    tone, waiting = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, ""), ""
+    shortfall = _shortfall(analysis, verdict)
+    sentences = [_on_primary(analysis, verdict), _what_is_still_needed(analysis, rater, verdict)]
+    if verdict.verdict == BELOW and not shortfall:
+        sentences.append("No single dimension is clearly below the panel.")
+    if verdict.verdict == AT_LEVEL and len(analysis.dimensions) > 1:
         headline += ", on average"
     if verdict.progress.so_far and verdict.n >= ENOUGH_CONVERSATIONS:
         headline, waiting = f"{headline}, so far", verdict.progress.notes[0]
-    detail = " ".join(filter(None, sentences))
-    is_member, shortfall = analysis.is_member(rater), shortfall if is_marked else ""
-    return VerdictSentence(rater, is_member, verdict, headline, tone, shortfall, detail, waiting)
+    detail, is_member = " ".join(filter(None, sentences)), analysis.is_member(rater)
+    return VerdictSentence(
+        rater, is_member, verdict, headline, tone, shortfall, detail, notes, waiting
+    )
 
 
 def _on_primary(analysis: Analysis, verdict: Verdict) -> str:
@@ -221,14 +229,11 @@ def _on_primary(analysis: Analysis, verdict: Verdict) -> str:
 
 
 def _shortfall(analysis: Analysis, verdict: Verdict) -> str:
-    """Name the dimensions on which the rater is clearly below the panel, or say that none is."""
-    if verdict.n < ENOUGH_CONVERSATIONS or verdict.gap.low is None:
+    """Name the dimensions on which the rater is clearly below the panel, if there are any."""
+    if verdict.n < ENOUGH_CONVERSATIONS or not verdict.dimensions_below:
         return ""
     by_name = {dimension.name: dimension for dimension in analysis.dimensions}
     below = [by_name[name] for name in verdict.dimensions_below]
-    if not below:
-        allowing = f", allowing for luck among {len(by_name)}" if len(by_name) > 1 else ""
-        return f"No single dimension is clearly below the panel{allowing}."
     if len(below) > 3:
         levels = (_dimensions_listed(analysis, own) for own in by_level(below))
         return f"Falls short on {'; and on '.join(levels)}."
@@ -256,7 +261,7 @@ def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) ->
         return f"A verdict needs at least {counted(more, 'more conversation')}."
     with_gold = max(len(analysis.gold.panel(d, rater).gold) for d in analysis.dimensions)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
-    return f"An estimated {more:,} more conversations{also} would probably decide it."
+    return f"About {more:,} more conversations{also} would probably decide it."
 
 
 class Coverage(NamedTuple):

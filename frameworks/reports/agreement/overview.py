@@ -1,0 +1,116 @@
+"""The Overview's tables, in which studies with much the same raters stand together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from frameworks.models import GOLD
+from frameworks.reports.agreement.headline import Headline, headline
+from frameworks.reports.agreement.heatmap import (
+    PAIR,
+    Cell,
+    Column,
+    HeatMap,
+    Line,
+    columns_of,
+    median,
+    usual_n,
+)
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+
+# Studies share a table only if each has a figure in at least this share of its columns.
+_FILLED = 0.7
+
+
+class StudyRows(NamedTuple):
+    """One study's part of a table: a row for each dimension, with an entry for each column."""
+
+    analysis: Analysis
+    headline: Headline
+    rows: list[tuple[AtLevel, list[tuple[Column, Line | None, Cell | None]]]]
+    n: int | None  # see `usual_n`
+
+
+@dataclass
+class SharedTable:
+    maps: list[HeatMap]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return columns_of(self.maps)
+
+    @property
+    def slugs(self) -> list[str]:
+        return [one.analysis.study.slug for one in self.maps]
+
+    @property
+    def sides(self) -> list[tuple[bool, int]]:
+        """Whether each run of columns is against gold, and how many columns it has."""
+        runs = groupby(column.kind == GOLD for column in self.columns)
+        return [(is_with_gold, len(list(run))) for is_with_gold, run in runs]
+
+    @cached_property
+    def first_with_gold(self) -> Column | None:
+        """The column before which the table has a gutter, if it has both kinds of column."""
+        if self.columns[0].kind == GOLD:
+            return None
+        return next((column for column in self.columns if column.kind == GOLD), None)
+
+    @property
+    def width(self) -> int:
+        """The number of columns, with the gutter and the dimensions' names."""
+        return len(self.columns) + len(self.sides)
+
+    @property
+    def pair_median(self) -> float | None:
+        """The median over every pair of raters, dimension and study."""
+        lines = (line for column in self.columns if column.kind == PAIR for line in column.lines)
+        return median(cell for line in lines if line for cell in line.cells)
+
+    @property
+    def has_panels(self) -> bool:
+        """Whether every pair in the table is of two members of a panel."""
+        return all(
+            one.analysis.is_member(rater)
+            for one in self.maps
+            for line in one.pairs
+            for rater in line.raters
+        )
+
+    @cached_property
+    def parts(self) -> list[StudyRows]:
+        found = []
+        for at, one in enumerate(self.maps):
+            own = [(column, column.lines[at]) for column in self.columns]
+            rows = [
+                (dimension, [(c, line, line.cells[row] if line else None) for c, line in own])
+                for row, dimension in enumerate(one.analysis.dimensions)
+            ]
+            n = usual_n(cell for _, line in own if line for cell in line.cells)
+            found.append(StudyRows(one.analysis, headline(one), rows, n))
+        return found
+
+    @property
+    def is_filled(self) -> bool:
+        by_study = zip(*(column.lines for column in self.columns), strict=True)
+        return all(sum(map(bool, lines)) >= _FILLED * len(lines) for lines in by_study)
+
+
+def tables_of(maps: Sequence[HeatMap]) -> tuple[list[SharedTable], list[Analysis]]:
+    """Put each study in the first table that it fits. Also return those that have no figure."""
+    tables: list[SharedTable] = []
+    without_figures = []
+    for one in maps:
+        if not any(cell.n for line in one.lines for cell in line.cells):
+            without_figures.append(one.analysis)
+            continue
+        for at, table in enumerate(tables):
+            if (wider := SharedTable([*table.maps, one])).is_filled:
+                tables[at] = wider
+                break
+        else:
+            tables.append(SharedTable([one]))
+    return tables, without_figures
