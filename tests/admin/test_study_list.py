@@ -33,7 +33,7 @@ def test_a_card_leads_to_the_next_step_until_there_are_figures(frameworks, manag
         make.command(
             "import_ratings", write("id,advice_giving\nc1,1", f"{name}.csv"), "--study", "s"
         )
-        assert state(manager) == (route, ["No gold set"])
+        assert state(manager) == (route, [])
     make.command("set_gold", "--study", "s", "--raters", "a,b")
     assert state(manager) == ("agreement", [])
     found = card(manager)

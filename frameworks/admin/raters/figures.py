@@ -1,4 +1,4 @@
-"""One rater's page: how well they agree with gold or with other raters, and where they differ most."""
+"""One rater's page: how well they agree with gold or other raters, and where they differ."""
 
 import statistics
 from dataclasses import replace
@@ -15,6 +15,7 @@ from frameworks.reports.agreement.headline import headline
 from frameworks.reports.agreement.verdicts import verdict_sentences
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.provenance import why_uncounted
+from frameworks.reports.output.display import statement
 
 
 @report_page("raters/figures", is_live=True)
@@ -37,6 +38,7 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         "headline": lines and headline(found),
         "grids": heatmap.grids(analysis, lines),
         "verdicts": verdicts,
+        "statement": statement(analysis),
         "sections": table_sections(analysis, tables),
         "misses": largest_misses(analysis, who),
         "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},

@@ -110,14 +110,14 @@ def standings(request: HttpRequest) -> HttpResponse:
     A request soon stops calculating, so that it cannot hold up a report that someone has opened.
     The list then asks again for the rest.
     """
-    of_demos, deadline = "demos" in request.GET, time.monotonic() + _SECONDS_FOR_CARDS
-    found, is_waiting = {}, False
-    for study in Study.objects.select_related("framework"):
+    of_demos, studies = "demos" in request.GET, list(Study.objects.select_related("framework"))
+    found, is_waiting, deadline = {}, False, time.monotonic() + _SECONDS_FOR_CARDS
+    for study in studies:
         if study.is_demo != of_demos or study.has_chats:
             continue
         revision, words = _standings.get(study.uid, (None, ""))
         if revision != study.revision:
-            if is_waiting := bool(found) and time.monotonic() > deadline:
+            if is_waiting := time.monotonic() > deadline:
                 break
             words = headline(heatmap.heat_map(Choices().analysis(study))).brief
             _standings[study.uid] = study.revision, words

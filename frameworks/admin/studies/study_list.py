@@ -95,10 +95,7 @@ class Card:
             tasks.append(Task("No conversations yet", "admin:data"))
         if not (self.raters or self.crowd_links):
             tasks.append(Task("Nobody is invited", "admin:raters"))
-        needs_gold = self.study.qualification_size or (
-            self.active_raters and not self.study.has_chats
-        )
-        if needs_gold and not self.gold_sets:
+        if self.study.qualification_size and not self.gold_sets:
             tasks.append(Task("No gold set", "admin:settings"))
         if self.undecided:
             text = f"{counted(self.undecided, 'qualification')} to decide"
