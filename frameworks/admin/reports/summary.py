@@ -87,16 +87,15 @@ def overview(request: HttpRequest) -> HttpResponse:
         page = Paginator(ordered, _STUDIES_A_PAGE).get_page(request.GET.get("page"))
         maps = [heatmap.heat_map(choices.analysis(study)) for study in page]
         tables, without_figures = tables_of(maps)
-        charted = [choices.narrowed(one.analysis) for one in maps if one.analysis.members]
-        names = list(dict.fromkeys(name for one in maps for name in one.names))
+        # The charts are of the first table's studies. Each other table links to its own charts.
+        charted = [choices.narrowed(one.analysis) for table in tables[:1] for one in table.maps]
+        names = list(dict.fromkeys(name for t in tables for one in t.maps for name in one.names))
         return {
             "choices": choices,
             "studies": studies,
             "page": page,
             "tables": tables,
             "without_figures": without_figures,
-            # The download links list slugs, so that a study made later is not included.
-            "slugs": [analysis.study.slug for analysis in charted],
             "chart_versions": {n: charts.version(n, charted) for n in ("ranking", "spread")},
             "controls": _controls(names) | {"form": studies.offered},
         }

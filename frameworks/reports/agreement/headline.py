@@ -236,7 +236,7 @@ def _on_dimensions(cells: list[Cell], mean: _Mean, progress: Progress) -> str:
 def _with_interval(found: Estimate) -> str:
     if found.low is None:
         return _figure(found.value)
-    return f"{_figure(found.value)} (95% interval {_figure(found.low)} to {_figure(found.high)})"
+    return f"{_figure(found.value)} (95% CI {_figure(found.low)} to {_figure(found.high)})"
 
 
 def _figure(value: float | None) -> str:

@@ -100,11 +100,11 @@ class SharedTable:
 
 
 def tables_of(maps: Sequence[HeatMap]) -> tuple[list[SharedTable], list[Analysis]]:
-    """Put each study in the first table that it fits. Also return those that have no figure."""
+    """Put each study in the first table that it fits. Also return those with no figure yet."""
     tables: list[SharedTable] = []
     without_figures = []
     for one in maps:
-        if not any(cell.n for line in one.lines for cell in line.cells):
+        if median(cell for line in one.lines for cell in line.cells) is None:
             without_figures.append(one.analysis)
             continue
         for at, table in enumerate(tables):
