@@ -26,9 +26,6 @@ class StudyQuerySet(models.QuerySet["Study"]):
         named = [self.named(slug) for slug in dict.fromkeys(slugs)]
         return named or list(self.exclude(source=Study.Source.DEMO).select_related("framework"))
 
-    def with_gold(self) -> list["Study"]:
-        return [study for study in self.combined() if study.gold_sets.exists()]
-
 
 class Study(models.Model):
     class Source(models.TextChoices):

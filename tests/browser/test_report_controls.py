@@ -97,7 +97,7 @@ def test_the_gold_set_follows_the_reader_and_back_shows_what_the_figures_are(sit
     follow(page, "Agreement")
     shows(page, "mixed")
 
-    page.locator("#heat-map tr", has_text="r2").get_by_role("link").nth(1).click()
+    page.locator("#later-map tr", has_text="r2").get_by_role("link").nth(1).click()
     page.get_by_role("link", name="Adjudicate this conversation").last.click()
     page.get_by_label("Gold for Validating emotions").select_option("3")
     page.get_by_label("Reason").fill("It names the feeling")

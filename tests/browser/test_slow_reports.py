@@ -32,7 +32,7 @@ def page(site, new_page):
     page = new_page()
     page.goto(f"{site.url}/admin/studies/s/")
     sign_in(page, "admin")
-    expect(page.get_by_role("heading", name="Agreement with gold")).to_be_visible()
+    expect(page.locator("#finding #heat-map")).to_be_visible()
     return page
 
 
@@ -58,7 +58,7 @@ def test_a_slow_page_shows_its_progress_and_then_itself(site, page):
     expect(page.locator("#section-pairs")).to_be_visible()
     expect(page).not_to_have_url(re.compile("ticket"))
     page.go_back()
-    expect(page.get_by_role("heading", name="Agreement with gold")).to_be_visible()
+    expect(page.locator("#finding #heat-map")).to_be_visible()
 
 
 def test_a_slow_download_shows_its_progress_and_arrives_once(site, page):
@@ -66,7 +66,7 @@ def test_a_slow_download_shows_its_progress_and_arrives_once(site, page):
     downloads = []
     page.on("download", lambda download: downloads.append(download))
     with paused(site):
-        page.get_by_role("link", name="CSV").dblclick(no_wait_after=True)
+        page.locator("#later").get_by_role("link", name="CSV").dblclick(no_wait_after=True)
         expect(page.get_by_role("heading", name="Making the file")).to_be_visible()
         check(page, "calculating-file")
     if not downloads:
@@ -77,7 +77,7 @@ def test_a_slow_download_shows_its_progress_and_arrives_once(site, page):
     printed = site.run("report", "gold", "--study", "s", "--format", "csv").stdout
     assert download.path().read_text("utf-8-sig").splitlines() == printed.splitlines()
     page.get_by_role("link", name="Back to the report").click()
-    expect(page.get_by_role("heading", name="Agreement with gold")).to_be_visible()
+    expect(page.locator("#finding #heat-map")).to_be_visible()
 
 
 def test_a_chart_says_that_it_is_coming_and_is_asked_for_again_after_an_error(site, page):

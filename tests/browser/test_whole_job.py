@@ -61,7 +61,7 @@ def test_from_an_empty_home_to_the_combined_csv(new_page, reference, tmp_path):
         create_account(rater, invite(admin, site, "lend_an_ear"), "newcomer")
         start_rating(rater)
         admin.get_by_role("link", name="Agreement").click()
-        line = admin.locator("#heat-map tr", has_text="newcomer")
+        line = admin.locator("#later-map tr", has_text="newcomer")
         expect(admin.locator("#heat-map")).to_be_visible()
         admin.evaluate("window.neverReloaded = true")
 
@@ -74,11 +74,10 @@ def test_from_an_empty_home_to_the_combined_csv(new_page, reference, tmp_path):
             typed += [(key, *answer) for answer in zip(make.KEYS, digits, strict=True)]
             if number == 1:
                 expect(line.get_by_text("n = 1", exact=True)).to_have_count(6)
-                expect(admin.locator("#verdicts li", has_text="newcomer")).to_contain_text(
-                    "Too early"
-                )
+                expect(line).to_contain_text("too early to tell")
         expect(rater.get_by_text("All done")).to_be_visible()
-        expect(line.get_by_text("n = 50")).to_have_count(6)
+        expect(line).not_to_contain_text("n = ")  # The table gives its usual n only once.
+        expect(admin.locator("#verdicts li", has_text="newcomer")).to_be_visible()
         assert admin.evaluate("window.neverReloaded")
 
         for slug, digits in OTHER_STUDIES.items():

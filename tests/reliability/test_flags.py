@@ -115,7 +115,7 @@ def test_published_experts_are_rarely_flagged_and_cheats_among_them_are(publishe
     """The order of rating is not published, so each trial draws one, in which nobody drifts."""
     generator = np.random.default_rng(3)
     found = {}
-    for study in Study.objects.with_gold():
+    for study in Study.objects.filter(gold_sets__is_default=True):
         analysis = Analysis.of(study, study.gold_sets.get())
         experts = np.array(
             [[analysis.answers(m, d).values for d in analysis.dimensions] for m in analysis.members]
@@ -145,7 +145,7 @@ def test_published_experts_are_rarely_flagged_and_cheats_among_them_are(publishe
 
 
 def test_the_page_flags_no_published_rater_and_gives_the_reports_kappa(published, manager):
-    for study in Study.objects.with_gold():
+    for study in Study.objects.filter(gold_sets__is_default=True):
         url = f"/admin/studies/{study.slug}/raters/"
         assert manager.get(url, {"show": "flagged"}).context["rows"] == []
     page = manager.get("/admin/studies/lend_an_ear/raters/")

@@ -88,12 +88,10 @@ def test_the_gold_table_is_the_gold_rows_of_the_pairs_table(pairs):
 
 
 def test_the_overview_shows_21_dimensions_and_the_papers_medians(manager):
-    overview = manager.get("/admin/overview/?spacing=rank").context["overview"]
-    medians = dict(
-        zip(overview.panel_columns + overview.gold_columns, overview.medians, strict=True)
-    )
-    assert sum(len(rows) for _, rows in overview.blocks) == 21
-    assert [round(m, 2) for m in (overview.panel_median, medians["gemini"], medians["crowd"])] == [
+    [table] = manager.get("/admin/overview/?spacing=rank").context["tables"]
+    medians = {column.label: column.median for column in table.columns}
+    assert sum(len(part.rows) for part in table.parts) == 21
+    assert [round(m, 2) for m in (table.pair_median, medians["gemini"], medians["crowd"])] == [
         0.58,
         0.60,
         0.33,
@@ -101,13 +99,11 @@ def test_the_overview_shows_21_dimensions_and_the_papers_medians(manager):
 
 
 def test_the_heat_map_hides_the_single_workers_and_agrees_with_the_command(pairs, manager):
-    context = manager.get("/admin/studies/lend_an_ear/").context
-    assert (len(context["grids"][0].lines), context["hidden"]) == (7, 116)
-    for line in context["grids"][0].lines + context["grids"][0].panel_lines:
+    found = manager.get("/admin/studies/lend_an_ear/").context["heat_map"]
+    assert (len(found.pairs), len(found.with_gold), len(found.hidden)) == (3, 4, 116)
+    for line in found.pairs + found.with_gold:
         for cell in line.cells:
-            row = pairs["scale"][
-                "lend_an_ear", cell.dimension.key, str(line.a or "gold"), line.b.name
-            ]
+            row = pairs["scale"]["lend_an_ear", cell.dimension.key, *line.names]
             assert (cell.value, cell.low, cell.n) == (row["kappa"], row["kappa_low"], row["n"])
     [grid] = manager.get("/admin/studies/lend_an_ear/hidden-raters/?page=4").context["grids"]
     assert len(grid.lines) == 26
@@ -185,7 +181,7 @@ def test_the_page_says_where_the_crowd_falls_short(manager):
     verdicts = manager.get("/admin/studies/lend_an_ear/").context["verdicts"]
     (crowd,) = (one for one in verdicts if one.rater.name == "crowd")
     assert crowd.headline == "Below the panel"
-    assert crowd.detail.startswith("Falls short on Validating emotions")
+    assert crowd.shortfall.startswith("Falls short on Validating emotions")
 
 
 def test_the_alt_test_gives_no_pass_on_the_published_dimensions_where_a_constant_passes(manager):

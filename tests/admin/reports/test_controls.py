@@ -45,7 +45,9 @@ def csv_rows(client, page, table):
 @pytest.mark.parametrize("measure", ["f1_macro", "f1_binary_mean"])
 def test_the_heat_maps_chart_and_latex_follow_the_measure(made, manager, measure):
     page = manager.get(URL, {"measure": measure})
-    shown = [f"{line.cells[0].value:.2f}" for line in page.context["grids"][0].lines]
+    [model] = page.context["later_grids"][0].lines
+    shown = [f"{row[measure]:.2f}" for row in make.report("gold") if row["n"] > 2]
+    assert shown[-1] == f"{model.cells[0].value:.2f}"
     svg = download(manager, page, "gold.svg")
     texts = list(ElementTree.fromstring(svg).itertext())
     assert [text for text in texts if re.fullmatch(r"\d\.\d\d", text)] == shown
@@ -126,9 +128,9 @@ def test_members_needed_is_explained_where_it_makes_n_differ(made, manager):
     assert "Members needed" not in manager.get(URL).text
     make.command("set_gold", "--study", "made", "--raters", "a,b,c", "--min-members", 3)
     page = manager.get(URL)
-    assert page.context["grids"][0].lines[3].cells[0].n == 10
+    assert page.context["later_grids"][0].lines[0].cells[0].n == 10
     assert page.context["verdicts"][0].verdict.n == 12
-    assert page.text.count("“Members needed” is 3") == 2
+    assert page.text.count("“Members needed” is 3") == 3
     assert "“Members needed” is 3" in download(manager, page, "gold.latex").decode()
     make.command("set_gold", "--study", "made", "--raters", "a,b", "--min-members", 1)
     assert "Members needed" not in manager.get(URL).text  # Both rated everything.
@@ -161,11 +163,10 @@ def test_the_options_button_names_each_choice_that_is_not_the_default(made, mana
 def test_the_overview_and_its_downloads_hold_only_the_chosen_studies(made, manager):
     make.study_of({"a": ANSWERS["a"], "b": ANSWERS["a"][::-1]}, "pilot", gold="ab")
     everything, page = manager.get(OVERVIEW), manager.get(OVERVIEW, {"study": "made"})
-    assert {row["study"] for row in csv_rows(manager, everything, "pairs")} == {"made", "pilot"}
+    assert [table.slugs for table in everything.context["tables"]] == [["made"], ["pilot"]]
     assert {row["study"] for row in csv_rows(manager, page, "pairs")} == {"made"}
-    median = page.context["overview"].panel_median
+    median = page.context["tables"][0].pair_median
     assert median == pytest.approx(make.report("ranking", "--study", "made")[0]["kappa_median"])
-    assert median != everything.context["overview"].panel_median
     addresses = re.findall(r'"(/admin/overview/[^"]+|\?[^"]*seen=[^"]*)"', page.text)
     assert {tuple(re.findall(r"study=(\w+)", one)) for one in addresses} == {("made",)}
 
@@ -177,5 +178,5 @@ def test_the_overview_and_its_downloads_hold_only_the_chosen_studies(made, manag
 def test_the_overview_says_when_a_chosen_study_is_gone(made, manager):
     page = manager.get(OVERVIEW, {"study": "gone"})
     assert "“<bdi>gone</bdi>” is left out" in page.text
-    assert page.context["overview"].blocks == []
+    assert page.context["tables"] == []
     assert manager.get(OVERVIEW + "tables/pairs.csv?study=made&study=gone").status_code == 400

@@ -138,7 +138,7 @@ def test_the_overview_leads_to_the_set_that_it_shows(made, manager):
     make.study_of(ANSWERS, "other", gold="ab")
     assert sets_named(manager.get("/admin/overview/").text.replace('hx-get="?', "")) == {"panel"}
     page = manager.get("/admin/overview/", {"gold": "mixed & more"})
-    assert [analysis.study.slug for analysis, _ in page.context["overview"].blocks] == ["made"]
+    assert [table.slugs for table in page.context["tables"]] == [["made"]]
     assert "only the studies that have" in page.text
 
 

@@ -20,7 +20,7 @@ def test_a_poll_reads_no_ratings_until_something_changes(rated, manager, page):
 
 
 def test_the_heat_map_switches_to_f1(rated, manager):
-    line = manager.get(URL, {"measure": "f1_macro"}).context["grids"][0].lines[2]
+    line = manager.get(URL, {"measure": "f1_macro"}).context["later_grids"][0].lines[0]
     rows = [row for row in make.report("gold") if row["rater_b"] == "r3"]
     assert [cell.value for cell in line.cells] == [row["f1_macro"] for row in rows]
 

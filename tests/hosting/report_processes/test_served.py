@@ -110,7 +110,7 @@ def test_the_web_process_loads_no_statistics_for_any_page_or_file(site):
     pages += [f"raters/{rater}/", f"conversations/{conversation}/", f"adjudication/{conversation}/"]
     pages += ["cell/?b=e0&dimension=advice_giving", *(f"report/{name}/" for name in TABS)]
     pages += ["tables/pairs.xlsx", "charts/gold.svg?theme=dark", "charts/gold.png", "report.html"]
-    paths = [*(STUDY + page for page in pages), "/admin/", "/admin/overview/"]
+    paths = [*(STUDY + page for page in pages), "/admin/", "/admin/overview/", "/admin/standings/"]
     paths += [
         "/admin/overview/tables/gold.csv",
         "/api/v1/reports/gold",
@@ -226,7 +226,7 @@ def test_a_slow_poll_is_collected_by_the_next_one(site):
         slow = ask(site, address, POLL)
     assert (unchanged.status, unchanged.headers["Attune-Updating"]) == (204, None)
     assert (slow.status, slow.headers["Attune-Updating"]) == (204, "true")
-    assert "Agreement with gold" in ask(site, address, POLL).text
+    assert "Agreement among" in ask(site, address, POLL).text
 
 
 def test_the_api_tells_a_client_that_prefers_it_how_far_it_is(site):

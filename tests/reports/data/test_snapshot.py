@@ -14,7 +14,7 @@ def figures(client):
     context = client.get(URL).context
     cells = {
         (line.label, c.dimension.key): (c.n, c.value, c.low)
-        for line in context["grids"][0].lines
+        for line in context["heat_map"].lines
         for c in line.cells
     }
     return cells, context["analysis"].checksum
