@@ -9,6 +9,7 @@ from benchmarks.simulated import Design, rated
 from frameworks.models import Study
 from frameworks.reports.agreement.headline import headline
 from frameworks.reports.agreement.heatmap import heat_map
+from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import update_study
 from tests import make
 from tests.reports.studies import analysis_of, only_row
@@ -52,8 +53,8 @@ def test_alpha_never_mixes_kinds_or_takes_a_pool_with_its_workers():
     workers = [f"w{n}" for n in range(8)]
     given = answers([*workers, "model"])
     given["model"].reverse()
-    make.study_of(given, kinds=dict.fromkeys(workers, "crowd") | {"model": "llm"})
-    make.command("pool", "--study", "made", "--name", "mean", "--kind", "crowd")
+    study = make.study_of(given, kinds=dict.fromkeys(workers, "crowd") | {"model": "llm"})
+    save_pool(study, name="mean", kind="crowd")
     alpha = krippendorff.alpha([given[name] for name in workers], level_of_measurement="interval")
     assert labels() == ["8 crowd workers", "model – mean"]
     assert heat_map(analysis_of("made")).alphas[0].cells[0].value == pytest.approx(alpha)
