@@ -140,12 +140,13 @@ def _of_several(analysis: Analysis, lines: list[Line]) -> Headline:
     lowest, *_, highest = sorted(lines, key=lambda line: line.mean or 0)
     span = f"{_figure(lowest.mean)} to {_figure(highest.mean)}"
     whose = "with gold" if lowest.kind == GOLD else "between two raters"
-    statistic = "Mean kappa" if len(lowest.cells) > 1 else "Kappa"
+    cells = list({cell.dimension: cell for line in lines for cell in line.averaged}.values())
+    statistic = "Mean kappa" if len(cells) > 1 else "Kappa"
     notes = [
         f"The {end} is {_with_interval(_mean_of(analysis, line).estimate)}, for {line.label}."
         for end, line in (("highest", highest), ("lowest", lowest))
     ]
-    sentence = f"{statistic} {whose}{_scope(analysis, lowest.cells)} runs from {span}"
+    sentence = f"{statistic} {whose}{_scope(analysis, cells)} runs from {span}"
     return Headline(sentence, notes, f"Kappa {span}")
 
 

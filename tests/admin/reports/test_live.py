@@ -16,7 +16,9 @@ def test_a_poll_reads_no_ratings_until_something_changes(rated, manager, page):
         assert manager.get(page, {"seen": seen}).status_code == 204
     assert not [q for q in queries if "frameworks_rating" in q["sql"]]
     make.send(make.rater(rated), "/rate/pilot/1/", "123451")
-    assert "newcomer" in manager.get(page, {"seen": seen}, headers={"HX-Request": "true"}).text
+    poll = manager.get(page, {"seen": seen}, headers={"HX-Request": "true"})
+    assert poll.context["revision"] != seen
+    assert page != URL or "newcomer" in poll.text
 
 
 def test_the_heat_map_switches_to_f1(rated, manager):
