@@ -160,7 +160,8 @@ def heat_map(analysis: Analysis) -> HeatMap:
     If `analysis.only` lists raters, only they are compared with gold.
     """
     groups = _groups(analysis)
-    shown = shown_and_hidden(analysis)[0] if analysis.only is None else analysis.only
+    is_chosen = analysis.only is not None
+    shown = analysis.chosen(analysis.raters) if is_chosen else shown_and_hidden(analysis)[0]
     outsiders = [r for r in shown if analysis.members and not analysis.is_member(r)]
     return HeatMap(
         analysis,
