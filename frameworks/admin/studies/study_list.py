@@ -112,7 +112,6 @@ def index(request: HttpRequest) -> HttpResponse:
     context = {
         "cards": [card for card in cards if not card.study.is_demo],
         "demos": [card for card in cards if card.study.is_demo],
-        "has_published": any(card.study.source == Study.Source.PUBLISHED for card in cards),
     }
     return render(request, "admin/studies/study_list.html", context)
 

@@ -6,14 +6,13 @@ Start at `heat_map`. It decides which raters are compared, and gives a `Line` fo
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from frameworks.models import GOLD, Invitation, Kind, Rater
-from frameworks.reliability.answers import Answers, Units
+from frameworks.reliability.answers import Units, run_starts
 from frameworks.reliability.group import Group
 from frameworks.reliability.group_agreement import interval_alpha
 from frameworks.reliability.intervals import Estimate, Figures
@@ -243,17 +242,22 @@ class Alpha(NamedTuple):
 
 def alpha_of(analysis: Analysis, raters: Sequence[Rater], dimension: AtLevel) -> Alpha:
     answers = tuple(analysis.answers(rater, dimension) for rater in raters)
-    given = answers, dimension.scale, units_of(analysis)
-    return analysis.snapshot.remember(("alpha", *given), partial(_alpha, *given))
+    given = dimension.scale, units_of(analysis)
+
+    def compute() -> Alpha:
+        # Sorting the answers into a group is the slow step, and gold has done that for the panel.
+        is_panel = raters == analysis.members
+        return _alpha(analysis.gold.panel(dimension) if is_panel else Group(answers), *given)
+
+    return analysis.snapshot.remember(("alpha", answers, *given), compute)
 
 
-def _alpha(answers: Sequence[Answers], scale: Scale, units: Units) -> Alpha:
-    group = Group([own for own in answers if len(own)])
+def _alpha(group: Group, scale: Scale, units: Units) -> Alpha:
     shared = group.conversations[group.sizes > 1]
     if len(shared) < 2:
         return Alpha(len(shared), len(shared))
     figures, size = interval_alpha(group, scale, units), group.raters_an_item
-    return Alpha(len(shared), len(np.unique(shared)), figures.estimate(size), figures, size)
+    return Alpha(len(shared), len(run_starts(shared)), figures.estimate(size), figures, size)
 
 
 def _alpha_line(analysis: Analysis, raters: list[Rater]) -> Line:
