@@ -125,7 +125,6 @@ ROUTES = {
     "admin:crowd": ("study", MANAGER, MANAGER),
     "admin:prolific_list": ("study", MANAGER, MANAGER),
     "admin:crowd_file": ("study", MANAGER, MANAGER),
-    "admin:adjudication": ("study", STAFF, MANAGER),
     "admin:adjudicate": ("study conversation", STAFF, MANAGER),
     "admin:training": ("study", STAFF, MANAGER),
     "admin:assignment": ("study", STAFF, MANAGER),

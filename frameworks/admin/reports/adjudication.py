@@ -1,16 +1,11 @@
-"""The Adjudication pages, where a manager decides the gold values of disputed conversations.
-
-One page lists the conversations that wait for a decision, and the other has the form.
-"""
+"""The form in which a manager decides the gold values of a disputed conversation."""
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.core.paginator import Paginator
-from django.db.models import Count, Max
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -18,56 +13,15 @@ from django.urls import reverse
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.hosting.report_processes.calls import calculate
-from frameworks.models import GoldSet, Study
+from frameworks.models import Study
 from frameworks.refusal import Refusal
 from frameworks.studies import adjudication
 from frameworks.wording import counted, quoted
 
-if TYPE_CHECKING:
-    from frameworks.reports.agreement.adjudication import AdjudicationQueue
-
-_PAGE_SIZE = 50
 _TAKE_BACK = "back"
 # Matches the rest of a URL after a study's base path. Dots are not allowed in the path, so that
 # `..` cannot lead out of the study.
 _WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
-
-
-@uses_gold_set
-def queue(request: HttpRequest, study: Study) -> HttpResponse:
-    from frameworks.reports.agreement.adjudication import AdjudicationQueue
-
-    analysis = Choices.of(request).analysis(study)
-    context: dict[str, Any] = {"study": study, "analysis": analysis}
-    if gold_set := analysis.gold_set:
-        waiting = AdjudicationQueue(analysis)
-        shows_adjudicated = request.GET.get("show") == "adjudicated"
-        context |= {"waiting": waiting, "shows_adjudicated": shows_adjudicated}
-        context |= _page_of_queue(gold_set, waiting, shows_adjudicated, request.GET.get("page"))
-    return render(request, "admin/reports/adjudication.html", context)
-
-
-def _page_of_queue(
-    gold_set: GoldSet, waiting: "AdjudicationQueue", shows_adjudicated: bool, number: str | None
-) -> dict[str, Any]:
-    current = gold_set.adjudications.current()
-    newest_first = (
-        current.values("conversation")
-        .annotate(last=Max("pk"))
-        .order_by("-last")
-        .values_list("conversation", flat=True)
-    )
-    page = Paginator(newest_first if shows_adjudicated else waiting.open, _PAGE_SIZE).get_page(
-        number
-    )
-    pks = list(page)
-    totals = current.filter(conversation__in=pks).values_list("conversation").order_by()
-    by_pk = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
-    latest = current.select_related("user").in_bulk([last for _, last in by_pk.values()])
-    decided = {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in by_pk.items()}
-    figures, found = waiting.figures(pks), gold_set.study.conversations.in_bulk(pks)
-    rows = [(found[pk], figures.get(pk), decided.get(pk)) for pk in pks if pk in found]
-    return {"page": page, "rows": rows}
 
 
 @uses_gold_set
@@ -78,7 +32,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     choices = Choices.of(request)
     gold_set = chosen_gold_set(request, study)
     if gold_set is None:
-        return redirect("admin:adjudication", study.slug)
+        return redirect("admin:disagreements", study.slug)
 
     back = _return_address(request, study, pk)
     context: dict[str, Any] = {"study": study, "back": back}
@@ -183,9 +137,9 @@ def _return_address(request: HttpRequest, study: Study, pk: int) -> str:
 
 def _address(request: HttpRequest, study: Study, pk: int | None) -> str:
     """Return the address of a conversation's form, or of the queue, with the same query string."""
-    path = (
-        reverse("admin:adjudication", args=[study.slug])
-        if pk is None
-        else reverse("admin:adjudicate", args=[study.slug, pk])
-    )
-    return "?".join(filter(None, [path, request.GET.urlencode()]))
+    query = request.GET.copy()
+    if pk is None:
+        query["show"] = "open"
+        return f"{reverse('admin:disagreements', args=[study.slug])}?{query.urlencode()}"
+    path = reverse("admin:adjudicate", args=[study.slug, pk])
+    return "?".join(filter(None, [path, query.urlencode()]))

@@ -1,104 +1,138 @@
-"""Two pages that list the conversations behind an agreement figure.
+"""The Disagreements page: the conversations on which raters differ most.
 
-One opens from a cell of the heat map. The other ranks conversations by disagreement.
+With a gold set, it also lists those that wait for adjudication, and those that have had it.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from django.core.paginator import Page, Paginator
-from django.http import Http404, HttpRequest
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpRequest
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page
-from frameworks.models import GOLD, Conversation, Study
-from frameworks.reports.agreement.disagreements import conversations_in, ranking, squares
-from frameworks.reports.agreement.pairs import pair_row
+from frameworks.models import GoldSet, Rater
+from frameworks.reports.agreement.adjudication import AdjudicationQueue
+from frameworks.reports.agreement.disagreements import (
+    disagreement,
+    furthest_answers,
+    ranked_raters,
+    ranking,
+)
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.comparison import compare
-from frameworks.reports.data.conversation_ratings import review
+from frameworks.reports.labels import raters_listed
 from frameworks.reports.output.display import statement
-from frameworks.reports.tables import TABLES
-from frameworks.studies import raters
+from frameworks.wording import counted
 
-_PAGE_SIZE = 5
-
-
-@report_page("reports/confusion_matrix")
-def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
-    """Show the confusion matrix of two raters, or of gold and a rater, on one dimension."""
-    study, first_name = analysis.study, request.GET.get("a", GOLD)
-    first = None if first_name == GOLD else raters.named(study, [first_name])[0]
-    second = raters.named(study, [request.GET.get("b", "")])[0]
-    dimension = analysis.dimension(request.GET.get("dimension", ""), request.GET.get("level", ""))
-    if dimension is None:
-        raise Http404
-    comparison = compare(analysis, first, second, dimension)
-    points = {str(point): point for point, _ in dimension.points}
-    row, column = (points.get(request.GET.get(name, "")) for name in ("row", "column"))
-    square = None if row is None or column is None else (row, column)
-    left_out = second if first is None and second in analysis.members else None
-    compared = [first, second] if first else [*analysis.members, second]
-    in_square = conversations_in(*analysis.sides(first, second, dimension), square)
-    page, conversations = _page_of(request, study, in_square)
-    return {
-        "left_out": left_out,
-        "is_against_gold": first is None and analysis.gold_set,
-        "dimension": dimension,
-        "figures": pair_row(analysis, dimension, (first, second), comparison),
-        "f1": comparison.f1,
-        "squares": squares(comparison.paired, dimension),
-        "square": square,
-        "statement": statement(analysis),
-        "page": page,
-        "reviews": [
-            review(one, analysis.gold_set, dimension, gold_without=left_out, quoted_by=compared)
-            for one in conversations
-        ],
-    }
+_PAGE_SIZE = 20
+_OPTIONS = "admin/reports/disagreements_options.html"
 
 
 @report_page("reports/disagreements")
 def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
-    """Rank the conversations by how much their raters disagree.
-
-    The reader chooses whether to compare only the gold set's members (the panel) or all raters.
-    """
-    dimension = whole.dimension(choices.dimension)
+    """List conversations. `?show=` is empty for the ranking, or is `open` or `adjudicated`."""
+    study, gold_set = whole.study, whole.gold_set
+    waiting = AdjudicationQueue(whole) if gold_set else None
+    show = request.GET.get("show", "")
+    show = show if waiting and show in ("open", "adjudicated") else ""
+    has_panel = len(whole.members) > 1
+    dimension = None if show else whole.dimension(choices.dimension)
     analysis = replace(
         whole,
-        among=(choices.among or "panel") if len(whole.members) > 1 else "all",
+        among="panel" if show or (has_panel and choices.among != "all") else "all",
         only_dimension=dimension.name if dimension else "",
     )
-    ranked = ranking(analysis)
-    page, conversations = _page_of(request, analysis.study, ranked.index.tolist())
-    panel = analysis.members if analysis.among == "panel" else None
-    rows = []
-    for conversation in conversations:
-        figures = ranked.loc[conversation.pk].to_dict()
-        # Highlight the words that raters quoted as evidence for one dimension only. The quotes for
-        # all dimensions together would cover nearly every sentence.
-        about = dimension or analysis.dimension(figures["most_disputed"])
-        found = review(conversation, analysis.gold_set, about, rated_by=panel, quoted_by=panel)
-        rows.append((found, figures))
-    return {
-        "table": TABLES["disagreement"],
+    raters, context = ranked_raters(analysis), Context()
+    if waiting and gold_set and show:
+        pks = waiting.open if show == "open" else _latest_adjudicated(gold_set)
+        what = "still to adjudicate" if show == "open" else "adjudicated"
+        count = counted(len(pks), "conversation") if pks else "No conversation"
+        context["lead"] = f"{count} {'are' if len(pks) > 1 else 'is'} {what}."
+    else:
+        ranked = ranking(analysis)
+        pks, differing = ranked.index.tolist(), ranked["most_disputed"][ranked["disagreement"] > 0]
+        context["lead"] = _sentence(analysis, raters, len(differing), len(pks))
+        if len(differing) and len(analysis.chosen_dimensions) > 1:
+            context["most_disputed"] = analysis.dimension(differing.mode().iloc[0])
+
+    page = Paginator(pks, _PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = list(page)
+    figures = waiting.figures(shown) if waiting else {}
+    if not show:
+        figures = {
+            row.Index: {
+                "disagreement": row.disagreement,
+                "n": row.n,
+                "furthest_apart": analysis.dimension(row.most_disputed),
+                "open_items": figures.get(row.Index, {}).get("open_items"),
+            }
+            for row in ranked.loc[shown].itertuples()
+        }
+    disputed = {
+        pk: d for pk, own in figures.items() if (d := dimension or own.get("furthest_apart"))
+    }
+    for pk, answers in furthest_answers(analysis, raters, disputed, are_open=bool(show)).items():
+        figures[pk]["answers"] = answers
+    decided, found = _decisions(gold_set, shown), study.conversations.in_bulk(shown)
+    is_ranked = not show and bool(pks or dimension or choices.among)
+    has_outsiders = has_panel and set(whole.single_raters) != set(whole.members)
+    tags = [
+        *(["All raters"] if has_outsiders and analysis.among == "all" else []),
+        *(["closest first"] if analysis.order == "lowest" else []),
+    ]
+    return context | {
+        "controls": {
+            "nav": True,
+            "form": True,
+            "fields": "admin/reports/disagreements_controls.html",
+            "options": (is_ranked or has_outsiders) and not show and _OPTIONS,
+            "options_tag": ", ".join(tags).capitalize(),
+        },
         "analysis": analysis,
+        "table": disagreement,
         "options": {
             "among": analysis.among,
             "dimension": analysis.only_dimension,
             "order": analysis.order,
         },
+        "show": show,
         "dimension": dimension,
+        "is_ranked": is_ranked,
+        "has_outsiders": has_outsiders,
+        "waiting": waiting,
+        "may_adjudicate": gold_set and request.user.is_superuser and study.is_open,
         "page": page,
-        "rows": rows,
+        "rows": [(found[pk], figures.get(pk), decided.get(pk)) for pk in shown if pk in found],
         "statement": statement(analysis),
     }
 
 
-def _page_of(
-    request: HttpRequest, study: Study, pks: Sequence[int]
-) -> tuple["Page[int]", list[Conversation]]:
-    page = Paginator(pks, _PAGE_SIZE).get_page(request.GET.get("page"))
-    found = study.conversations.in_bulk(list(page))
-    return page, [found[pk] for pk in page if pk in found]
+def _sentence(analysis: Analysis, raters: list[Rater], differing: int, shared: int) -> str:
+    is_panel = analysis.among == "panel"
+    if not shared:
+        who = "members of the panel" if is_panel else "raters"
+        return f"No two {who} have rated the same conversation yet."
+    who = "The panel’s members" if is_panel else "The raters"
+    who = raters_listed(raters) if len(raters) == 2 else who
+    on = f" on {analysis.chosen_dimensions[0].title}" if analysis.only_dimension else ""
+    of = counted(shared, "conversation")
+    if not differing:
+        return f"{who} give the same answers{on} in the {of} that they share."
+    return f"{who} differ{on} in {differing:,} of {of}."
+
+
+def _latest_adjudicated(gold_set: GoldSet) -> list[int]:
+    """List the primary keys of the conversations with adjudicated gold, the latest first."""
+    latest = gold_set.adjudications.current().values("conversation").annotate(last=Max("pk"))
+    return list(latest.order_by("-last").values_list("conversation", flat=True))
+
+
+def _decisions(gold_set: GoldSet | None, pks: list[int]) -> dict[int, Context]:
+    """For each of these conversations that has adjudicated values, give their count and latest."""
+    if gold_set is None:
+        return {}
+    current = gold_set.adjudications.current()
+    totals = current.filter(conversation__in=pks).values_list("conversation").order_by()
+    by_pk = {pk: rest for pk, *rest in totals.annotate(count=Count("pk"), last=Max("pk"))}
+    latest = current.select_related("user").in_bulk([last for _, last in by_pk.values()])
+    return {pk: {"count": n, "latest": latest.get(last)} for pk, (n, last) in by_pk.items()}

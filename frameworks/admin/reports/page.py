@@ -14,7 +14,7 @@ from frameworks.models import Study
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts
 from frameworks.reports.output.shapes import Shape, shaped
-from frameworks.reports.table import ROWS_ON_A_PAGE
+from frameworks.reports.table import ROWS_ON_A_PAGE, Row
 from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
@@ -61,18 +61,29 @@ def respond_live(
 
 
 def section(
-    analysis: Analysis, name: str, shape: Shape | None = None, *, has_chart: bool = False
+    analysis: Analysis,
+    name: str,
+    shape: Shape | None = None,
+    *,
+    has_chart: bool = False,
+    rows: list[Row] | None = None,
 ) -> Context:
-    """Return a table, and perhaps its chart, as admin/reports/section.html shows them."""
+    """Return a table, and perhaps its chart, as admin/reports/section.html shows them.
+
+    Pass `rows` if the page shows a part of the table that is quicker to calculate alone.
+    """
     table = TABLES[name]
-    # A matrix needs every row. A plain list can stop at the end of its page.
-    rows = table.all_rows(analysis) if shape else table.first_rows(analysis)
+    if rows is None:
+        # A matrix needs every row. A plain list can stop at the end of its page.
+        rows = table.all_rows(analysis) if shape else table.first_rows(analysis)
     found = shaped(table, rows, analysis, shape)
+    version = charts.version(name, [analysis]) if has_chart else "empty"
     return {
         "table": table,
         "display": replace(found, lines=found.lines[:ROWS_ON_A_PAGE]),
         "is_cut": len(found.lines if shape else rows) > ROWS_ON_A_PAGE,
-        "chart_version": charts.version(name, [analysis]) if has_chart and rows else "",
+        "chart_version": "" if version == "empty" else version,
+        "has_chart_files": version != "empty",
     }
 
 

@@ -25,6 +25,11 @@ def figure(value: float | None, digits: int = 2) -> str:
 
 
 @register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
 def rating(value: float | None) -> str:
     return "N/A" if value is None else f"{round(value, 2):g}"
 

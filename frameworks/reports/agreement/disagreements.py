@@ -1,7 +1,10 @@
 """Where raters disagree: the conversations ranked, a rater's misses, and a confusion matrix."""
 
-from collections.abc import Iterator
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,12 +72,37 @@ def ranking(analysis: Analysis) -> pd.DataFrame:
 
     The web page and the downloads both use this ranking.
     """
-    if analysis.among == "panel":
-        raters = [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
-    else:
-        raters = [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
-    ranked = by_disagreement(analysis, raters, analysis.chosen_dimensions)
+    ranked = by_disagreement(analysis, ranked_raters(analysis), analysis.chosen_dimensions)
     return ranked[::-1] if analysis.order == "lowest" else ranked
+
+
+def ranked_raters(analysis: Analysis) -> list[Rater]:
+    if analysis.among == "panel":
+        return [rater for rater in analysis.chosen(analysis.members) if rater in analysis.members]
+    return [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
+
+
+def furthest_answers(
+    analysis: Analysis, raters: list[Rater], dimensions: Mapping[int, AtLevel], *, are_open: bool
+) -> dict[int, list[tuple[str, float]]]:
+    """For each conversation, list the raters' answers to its most disputed item, lowest first.
+
+    `dimensions` gives the dimension to look at, by the conversation's primary key. With
+    `are_open`, items that are adjudicated are passed over.
+    """
+    by_item: defaultdict[int, list[tuple[str, float]]] = defaultdict(list)
+    for dimension in set(dimensions.values()):
+        wanted = np.array(sorted(pk for pk, own in dimensions.items() if own == dimension))
+        decided = set(analysis.gold.panel(dimension).adjudicated.items.tolist() if are_open else ())
+        for rater in raters:
+            own = analysis.answers(rater, dimension).in_conversations(wanted)
+            for item, value in zip(own.items.tolist(), own.values.tolist(), strict=True):
+                if item not in decided:
+                    by_item[item].append((rater.name, value))
+    disputed = [item for item, given in sorted(by_item.items(), reverse=True) if len(given) > 1]
+    disputed.sort(key=lambda item: statistics.variance(value for _, value in by_item[item]))
+    # A conversation's most disputed item comes last, and so replaces its others.
+    return {item // ITEM_BASE: sorted(by_item[item], key=itemgetter(1)) for item in disputed}
 
 
 def by_disagreement(

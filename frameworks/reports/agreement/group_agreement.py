@@ -28,7 +28,7 @@ _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
     empty=_NO_GROUP,
 )
 def groups(analysis: Analysis) -> Iterator[Row]:
-    for dimension, (name, raters) in product(analysis.dimensions, _groups_of(analysis)):
+    for dimension, (name, raters) in product(analysis.dimensions, groups_of(analysis)):
         answers = tuple(analysis.answers(rater, dimension) for rater in raters)
         given = answers, dimension.scale, units_of(analysis)
         found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
@@ -50,7 +50,7 @@ def groups(analysis: Analysis) -> Iterator[Row]:
     is_by_level=True,
 )
 def framework(analysis: Analysis) -> Iterator[Row]:
-    for level, (name, raters) in product(by_level(analysis.dimensions), _groups_of(analysis)):
+    for level, (name, raters) in product(by_level(analysis.dimensions), groups_of(analysis)):
         answers = [([analysis.answers(rater, d) for rater in raters], d.scale) for d in level]
         n, mean, pooled = alpha_across(answers, units_of(analysis))
         row = {"group": name, "n": n, "raters": _names(raters), "level": level[0].asked_of}
@@ -65,7 +65,7 @@ def framework(analysis: Analysis) -> Iterator[Row]:
         yield row | {"note": notes + _overlap_notes(analysis, raters)}
 
 
-def _groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
+def groups_of(analysis: Analysis) -> list[tuple[str, list[Rater]]]:
     """List the groups of two or more raters, by name: the panel, and each kind of rater."""
     single = analysis.single_raters
     kinds = {kind: [rater for rater in single if rater.kind == kind] for kind in Kind.values}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, islice, product, takewhile
 from operator import itemgetter
 
@@ -14,6 +15,7 @@ from frameworks.reports.table import NO_OVERLAP, NO_RATINGS, Row, Table, table, 
 # Rows are computed in batches. The first batch is small, because a page needs only 300 rows.
 _FIRST_BATCH_SIZE = 320
 _BATCH_SIZE = 2000
+_STATISTICS = ("kappa", "spearman", "kendall", "f1", "closeness")
 _COLUMNS = (
     "dimension rater_a rater_b n kappa se p spearman kendall f1_weighted f1_macro f1_binary_mean "
     "exact within_one bias note z spearman_low spearman_high spearman_p"
@@ -79,6 +81,17 @@ def f1(analysis: Analysis) -> Iterator[Row]:
                 yield row | {"threshold": threshold, "f1_binary": score}
 
 
+def pairs_on(analysis: Analysis, dimension: Dimension) -> list[Row]:
+    """Return the rows of `pairs` for one dimension, without calculating the others."""
+
+    def compute(analysis: Analysis) -> Iterator[Row]:
+        chosen = _all_pairs(analysis)
+        compared = compare_each(analysis, chosen, dimension, *_STATISTICS)
+        return map(partial(pair_row, analysis, dimension), chosen, compared)
+
+    return list(replace(pairs, compute=compute).rows([analysis]))
+
+
 def _all_pairs(analysis: Analysis) -> list[Pair]:
     """List the pairs to compare: gold with each chosen rater, then those raters with each other.
 
@@ -109,7 +122,7 @@ def _compared(
 
 
 def _rows(analysis: Analysis, pairs: list[Pair]) -> Iterator[Row]:
-    compared = _compared(analysis, pairs, "kappa", "spearman", "kendall", "f1", "closeness")
+    compared = _compared(analysis, pairs, *_STATISTICS)
     return (pair_row(analysis, *entry) for entry in compared)
 
 

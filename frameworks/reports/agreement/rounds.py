@@ -268,7 +268,9 @@ def change_sentence(analysis: Analysis) -> str:
     """
     number = len(analysis.study.rounds)
     if number == 1:
-        return "This is the first round. Open a later one to see whether agreement rose."
+        return "This is the first round, so there is no earlier one to compare it with."
+    if not analysis.members:
+        return "Rounds are compared by the panel's agreement, and this round has no gold set yet."
     primary = analysis.primary
     rows = [
         row
@@ -286,14 +288,13 @@ def change_sentence(analysis: Analysis) -> str:
 
     titles = {(one.key, one.asked_of): one.title for one in analysis.dimensions}
 
-    def described(row: Row) -> str:
-        sign = 1 if row["change"] > 0 else -1
-        low, high = sorted(sign * row[end] for end in ("change_low", "change_high"))
-        title = titles[row["dimension"], row["level"]]
-        return f"{title} by {abs(row['change']):.2f} ({low:z.2f} to {high:z.2f})"
-
     progress = TwoRounds(analyses_up_to(analysis)[-2], analysis).progress
     clear = [row for row in rows if row["p_adjusted"] < progress.error_rate]
+
+    def described(row: Row) -> str:
+        title = titles[row["dimension"], row["level"]]
+        return title if len(clear) > 2 else f"{title} by {abs(row['change']):.2f}"
+
     found = [
         f"{verb} on {listed(own)}"
         for verb, sign in (("rose", 1), ("fell", -1))
@@ -303,5 +304,4 @@ def change_sentence(analysis: Analysis) -> str:
     start += f" round {number - 1} to round {number}, the panel's alpha"
     if not found:
         return f"{start} shows no clear change{on_primary}."
-    rest = " The other dimensions show no clear change." if len(clear) < len(rows) else ""
-    return f"{start} {', and '.join(found)}.{rest}"
+    return f"{start} {', and '.join(found)}."

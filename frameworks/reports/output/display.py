@@ -72,7 +72,7 @@ def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis])
     if len(by_slug) > 1:
         columns.insert(0, "study")
     if not set(columns) & {*DIMENSION_COLUMNS}:  # A dimension's title already names its level.
-        columns = with_level(columns, rows)
+        columns = _with_level(columns, rows)
     numeric = {column: is_numeric(column, rows) for column in columns}
     notes, marks = footnotes([row.get("note", []) for row in rows])
     lines = []
@@ -202,7 +202,7 @@ def title_of(analysis: Analysis, name: str, row: Row) -> str:
     return f"{other.label}, by turn" if level == "turn" else other.label
 
 
-def with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
+def _with_level(columns: list[str], rows: Sequence[Row]) -> list[str]:
     """Add the `level` column, but only if some row is about ratings of turns."""
     if "level" in columns or not any(row.get("level") == "turn" for row in rows):
         return columns
@@ -258,7 +258,7 @@ def statement(analysis: Analysis) -> str:
 def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> list[str]:
     """Return the table as aligned plain text, under its title and `statement`."""
     rows, hidden = _without_hidden_raters(rows, analyses)
-    columns = with_level(list(table.brief), rows)
+    columns = _with_level(list(table.brief), rows)
     if len(analyses) > 1:
         columns.insert(0, "study")
     padded = []

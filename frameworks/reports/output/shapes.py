@@ -37,6 +37,8 @@ class Shape:
     where: Callable[[Row], Any] = lambda row: True  # which rows to show
     # Headings in place of the usual ones. For `across`, give a pattern such as "Round {}".
     labels: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)  # words for codes in the last of `rows`
+    says_n: bool = True  # whether to say below the table what its `n` is, if no column does
     # These three give a cell of the matrix its CSS class, its link, and words below its figure.
     tone: Callable[[Row], str] = lambda row: ""
     link: Callable[[Row], str] = lambda row: ""
@@ -68,8 +70,10 @@ def _with_minus(cell: Entry) -> Entry:
 
 def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape) -> Display:
     names = shape.rows.split()
-    if "dimension" not in (*names, shape.across) and not shape.across.startswith("dimension"):
-        names = display.with_level(names, rows)
+    # A dimension's title names its level. Without one, a column must tell the levels apart.
+    has_title = any(name.startswith("dimension") for name in (*names, shape.across))
+    if not has_title and len({row.get("level") for row in rows}) > 1:
+        names = ["level", *names]
     sizes = {row["n"] for row in rows if row.get("n") and row.get(shape.figure, 0) is not None}
     more = [
         column
@@ -84,7 +88,8 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
             return f"{row[column]:.0%}"
         if type(row[column]) is int:
             return f"{row[column]:,}"
-        return display.worded(analysis, row, column)
+        words = display.worded(analysis, row, column)
+        return shape.names.get(words, words) if column == names[-1] else words
 
     def entry(row: Row, column: str) -> Entry:
         is_number = numeric.get(column, column == shape.figure)
@@ -122,7 +127,7 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
     headings += [(shape.labels.get(shape.across, "{}").format(head[0]), True) for head in heads]
     headings += [(label(column), numeric[column]) for column in more]
     legend = [f"{note}." for note in notes.shared]
-    if sizes and "n" not in more:
+    if sizes and shape.says_n and "n" not in more:
         least, most = min(sizes), max(sizes)
         legend.insert(0, f"n = {least:,}." if least == most else f"n = {least:,} to {most:,}.")
     signatures = display.signatures(rows)

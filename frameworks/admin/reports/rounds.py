@@ -1,0 +1,38 @@
+"""The Rounds page: did the panel agree better after the codebook was improved?"""
+
+from django.http import HttpRequest
+
+from frameworks.admin.reports.choices import Choices
+from frameworks.admin.reports.page import Context, report_page, section
+from frameworks.admin.reports.tags import shade
+from frameworks.reports.agreement.heatmap import without_hidden
+from frameworks.reports.agreement.rounds import change_sentence
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.display import statement
+from frameworks.reports.output.shapes import Shape
+
+_ROUNDS = Shape(
+    "dimension",
+    "change p_adjusted",
+    across="round",
+    figure="alpha",
+    labels={"round": "Round {}", "change": "Latest change"},
+    tone=lambda row: shade(row["alpha"]),
+)
+_RETEST = Shape("rater", across="dimension", figure="kappa", tone=lambda row: shade(row["kappa"]))
+
+
+@report_page("reports/rounds", is_live=True)
+def rounds(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
+    analysis = without_hidden(whole)
+    context: Context = {"controls": {"nav": True}, "lead": change_sentence(analysis)}
+    if not analysis.study.previous_round_id:
+        return context
+    retest = section(analysis, "retest", _RETEST)
+    has_retest = bool(retest["display"].lines)
+    return context | {
+        "controls": {"nav": True, "form": True, "spacing": has_retest},
+        "section": analysis.members and section(analysis, "rounds", _ROUNDS, has_chart=True),
+        "retest": has_retest and retest,
+        "statement": statement(analysis),
+    }
