@@ -74,6 +74,7 @@ ROUTES = {
     "admin:overview_chart_file": ("chart svg", STAFF, MANAGER),
     "admin:overview_report_file": ("", STAFF, MANAGER),
     "admin:methods_file": ("unrated", STAFF, MANAGER),
+    "admin:standings": ("", STAFF, MANAGER),
     "admin:overview_methods_file": ("", STAFF, MANAGER),
     "admin:table_file": ("study table csv", STAFF, MANAGER),
     "admin:raters": ("study", STAFF, MANAGER),

@@ -192,6 +192,7 @@ _SITE_ROUTES: list[URLPattern | URLResolver] = [
     path("published/", managers_only(datasets.published), name="published"),
     path("sense7/", managers_only(datasets.sense7), name="load_sense7"),
     path("remove-demo/", managers_only(demo.remove), name="remove_demo"),
+    path("standings/", _live("reports.summary.standings"), name="standings"),
     # Overview
     path("overview/", _live("reports.summary.overview"), name="overview"),
     path("overview/", include(_downloads("overview_"))),

@@ -100,23 +100,21 @@ def review(
     gold_set: GoldSet | None,
     about: Dimension | None = None,
     *,
-    rated_by: Sequence[Rater] | None = None,
     quoted_by: Sequence[Rater] | None = None,
     gold_without: Rater | None = None,
     every_reply: bool = False,
 ) -> Review:
-    """Collect a conversation's ratings, quotes and gold, by default from every rater.
+    """Collect a conversation's ratings, quotes and gold.
 
-    `rated_by` keeps only those raters' submissions. `quoted_by` keeps only those raters' quotes,
-    and `about` only the quotes on that dimension. `gold_without` computes gold without that member
-    of the panel. `every_reply` adds a grid for each supporter turn, even if nobody rated it.
+    `quoted_by` keeps only those raters' quotes, and `about` only the quotes on that dimension.
+    `gold_without` computes gold without that member of the panel. `every_reply` adds a grid for
+    each supporter turn, even if nobody rated it.
     """
     dimensions = conversation.study.dimensions
     entries = at_each_level(dimensions)
-    submissions = _submissions(conversation, gold_set, rated_by)
+    submissions = _submissions(conversation, gold_set)
     ratings = Rating.objects.filter(submission__conversation=conversation)
-    shown = ratings if rated_by is None else ratings.filter(submission__rater__in=rated_by)
-    placed = {(r.submission_id, r.dimension_id, r.turn): r for r in shown}
+    placed = {(r.submission_id, r.dimension_id, r.turn): r for r in ratings}
     gold: dict[tuple[int, int], float] = {}
     current: list[Adjudication] = []
     if gold_set:
@@ -178,14 +176,10 @@ def review(
     )
 
 
-def _submissions(
-    conversation: Conversation, gold_set: GoldSet | None, raters: Sequence[Rater] | None
-) -> list[Rated]:
+def _submissions(conversation: Conversation, gold_set: GoldSet | None) -> list[Rated]:
     """List the submitted and skipped submissions: the panel's first, and uncounted ones last."""
     members = set(gold_set.members.values_list("pk", flat=True)) if gold_set else set()
     done = conversation.submissions.filter(status__in=(Status.SUBMITTED, Status.SKIPPED))
-    if raters is not None:
-        done = done.filter(rater__in=raters)
     # Hide judges' answers on a conversation that is set aside, so that nobody tunes a prompt on it.
     if conversation.is_set_aside:
         done = done.filter(Q(rater__judge=None) | Q(rater__in=members))

@@ -21,6 +21,7 @@ from frameworks.reports.labels import (
     raters_listed,
 )
 from frameworks.reports.results import outcomes
+from frameworks.reports.results.sources import is_judge
 from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 from frameworks.wording import counted, listed
 
@@ -92,8 +93,10 @@ def worded(analysis: Analysis, row: Row, column: str) -> str:
     if column == "verdict":
         return VERDICTS[text]
     if column == "source":
-        is_person = text == JUDGE and not analysis.is_model(row["rater"])
-        return "One rater" if is_person else SOURCES[text]
+        if text == JUDGE and not analysis.is_model(row["rater"]):
+            return "One rater"
+        label = SOURCES[text]
+        return label if is_judge(analysis, row["rater"]) else label.replace("Judge", "Rater")
     if column == "dimension" and not text:
         return "All"
     if column.startswith("dimension") or column == "most_disputed":

@@ -84,7 +84,7 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
     numeric = {column: display.is_numeric(column, rows) for column in more}
 
     def text(row: Row, column: str) -> str:
-        if column in _SHARES and row[column] is not None:
+        if column.removesuffix("_low").removesuffix("_high") in _SHARES and row[column] is not None:
             return f"{row[column]:.0%}"
         if type(row[column]) is int:
             return f"{row[column]:,}"
