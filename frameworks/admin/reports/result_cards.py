@@ -107,7 +107,9 @@ def _without_remarks(table: Table, rows: list[Row], analysis: Analysis, card: Ca
 
 def of_self_ratings(analysis: Analysis) -> list[Card]:
     cards = []
-    if len(rows := prediction.all_rows(analysis)) > 1:  # The first row is the baseline's.
+    rows = prediction.all_rows(analysis)
+    # The first row is the baseline's. Alone, it is shown only if it says why there are no scores.
+    if len(rows) > 1 or (rows and not rows[0]["n"]):
         card = _card(prediction, prediction_sentence(analysis))
         columns = "n accuracy accuracy_gain within_one spearman"
         shape = Shape("rater", columns, labels={"accuracy_gain": "Gain", "rater": "Observer"})

@@ -175,13 +175,18 @@ class Finding:
 
     def rows(self, table: Table, source: str) -> list[Row]:
         """Return one source's rows that have a figure."""
-        figure = "mean" if table is estimates else "difference"
-        return [
-            row
-            for row in table.all_rows(self.analysis)
-            if row["source"] == source and row[figure] is not None
-            if _is_on(row, self.dimension) and _is_shown(row, self.judge)
-        ]
+        analysis, figure = self.analysis, "mean" if table is estimates else "difference"
+
+        def by_source_and_dimension() -> dict[tuple[str, ...], list[Row]]:
+            found = defaultdict(list)
+            for row in (row for row in table.all_rows(analysis) if row[figure] is not None):
+                found[row["source"], row["dimension"], row["level"]].append(row)
+            return found
+
+        key = "by source", table.name, analysis.options_key
+        found = analysis.once_a_revision(key, by_source_and_dimension)
+        own = found.get((source, self.dimension.key, self.dimension.asked_of), [])
+        return [row for row in own if _is_shown(row, self.judge)]
 
 
 def _turned(row: Row) -> Row:
