@@ -49,6 +49,7 @@ def test_the_corrected_interval_holds_what_the_judge_alone_misses(new_page, tmp_
 
         admin.goto(f"{site.url}/admin/studies/bots/")
         admin.get_by_role("link", name="Results", exact=True).click()
+        admin.get_by_text("Steps to a corrected result").click()
         check(admin, "result-steps")
         admin.get_by_role("link", name="Draw a sample").click()
         expect(admin.get_by_label("Evenly across")).to_have_value("bot")

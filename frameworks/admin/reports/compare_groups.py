@@ -59,6 +59,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
         "is_of_ratings": not finding or finding.source != FIELD,
         "has_groups": not finding or finding.compares,
         "steps": steps,
+        "is_reportable": not finding or finding.is_reportable,
         "needs_steps": not analysis.study.has_chats and _needs_steps(finding, steps),
     }
     options["field"] = analysis.field

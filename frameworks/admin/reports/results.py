@@ -66,9 +66,11 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         except Refusal:
             notices.append(f"There is no rater {quoted(choices.rater)}. This shows all raters.")
         choices.rater = shown.only[0].name if shown.are_named and shown.only else ""
+    content = _content(name, choices, shown)
     if is_comparing or name == "metrics":
+        said = " ".join(card.cautions for card in content["cards"])
         failures = GeneratedReply.objects.failures_in(analysis.study)
-        notices += [f"{text}." for text in failures.values()]
+        notices += [f"{text}." for text in failures.values() if text not in said]
     has_ratings = bool(analysis.active_raters or choices.rater or name == "metrics")
     raters = list(dict.fromkeys([*(usual.only or ()), *(shown.only or ())]))
     tags = choices.unit and f"By {choices.unit}", choices.shared_contexts and "Shared contexts"
@@ -88,7 +90,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         "options": {"rater": choices.rater},
         "raters": raters if len(raters) > 1 or choices.rater else [],
         "statement": statement(shown),
-    } | _content(name, choices, shown)
+    } | content
 
 
 def _content(name: str, choices: Choices, analysis: Analysis) -> Context:

@@ -19,7 +19,7 @@ _COUNT = re.compile(r"( \([\d,]+\))?\.?$")
 class Cell(NamedTuple):
     text: str
     below: str = ""  # in small print, such as an interval
-    dimension: str = ""  # the name of the dimension that this heading stands for
+    dimension: str = ""  # the name of the dimension that this heading links to
     is_lead: bool = False  # whether the cell belongs to the figures that the sentence is about
 
 
@@ -30,7 +30,7 @@ class FindingTable(NamedTuple):
 
 
 def finding_table(lead: Finding) -> FindingTable:
-    """Give each dimension a line. If there is only one, give each of its sources a line.
+    """Give each dimension a line, and the lead finding's dimension a line for each of its sources.
 
     Many groups do not fit side by side, so then the table is turned, and each group has a line.
     """
@@ -38,7 +38,13 @@ def finding_table(lead: Finding) -> FindingTable:
     if len(each) == 1:
         parts = [(Cell(lead.label_of(source)), lead, source) for source in lead.sources]
     else:
-        parts = [(_heading_of(one, lead), one, one.source) for one in each]
+        parts = [
+            (_heading_of(one, source, lead), one, source)
+            for one in each
+            for source in (
+                one.sources if one.dimension.name == lead.dimension.name else [one.source]
+            )
+        ]
     grid = [[Cell("Ratings" if len(each) == 1 else "Dimension"), *headings]]
     for heading, one, source in parts:
         is_lead = len(parts) > 1 and one.dimension.name == lead.dimension.name
@@ -53,14 +59,13 @@ def finding_table(lead: Finding) -> FindingTable:
     return FindingTable(grid[0], grid[1:], notes)
 
 
-def _heading_of(one: Finding, lead: Finding) -> Cell:
-    """Name a dimension, and whose ratings it rests on if they are not the lead finding's."""
-    label = one.label_of(one.source)
+def _heading_of(one: Finding, source: str, lead: Finding) -> Cell:
+    """Name a dimension, and whose ratings the line rests on if they are not the lead finding's."""
     remarks = ["higher is worse"] if one.dimension.higher_is_worse else []
-    if label != lead.label_of(lead.source):
+    if (label := one.label_of(source)) != lead.label_of(lead.source):
         remarks.append(label)
-    name = "" if lead.analysis.outcome else one.dimension.name
-    return Cell(one.dimension.title, "; ".join(remarks), name)
+    is_choice = not lead.analysis.outcome and one.dimension.name != lead.dimension.name
+    return Cell(one.dimension.title, "; ".join(remarks), one.dimension.name if is_choice else "")
 
 
 def _headings(lead: Finding) -> list[Cell]:
@@ -89,7 +94,7 @@ def _figures(lead: Finding, one: Finding, source: str) -> list[Cell]:
     if not (rows := one.tested() if is_tested else one.rows(contrasts, source)):
         return [*cells, Cell("–"), Cell("")]
     if lead.has_one_contrast:
-        p = shown(rows[0], "p_adjusted") if is_tested else ""
+        p = (shown(rows[0], "p_adjusted") or "–") if is_tested else ""
         return [*cells, _with_interval(lead.oriented(rows[0]), "difference"), Cell(p)]
     widest = max(rows, key=lambda row: abs(row["difference"]))
     gap = written(widest | {"difference": abs(widest["difference"])}, "difference")

@@ -96,7 +96,7 @@ def _plots(rows: list[Row], x: Spec, y: str, lead: Finding, palette: Palette, *l
         figures = mark("text", {"x": x, "y": place, "text": {"field": "text"}}, dy=-14)
         layers = [*dots_with_bars(x, place, series), figures]
         height = count * (56 if count < 5 else 38)
-    plot = {"layer": [*lines, *layers], "width": 520, "height": height}
+    plot = {"layer": [*layers, *lines], "width": 520, "height": height}
     if y == "dimension":
         return {"data": {"values": rows}, **plot}
     if len(distinct(rows, "dimension")) > 1:

@@ -56,7 +56,6 @@ class Palette:
             *(either("#dcae5c", "#7a5a1e"), either("#f6e2b8", "#4a3a18")),
             *self.shades,
         ]
-        self.blue, self.orange = self.accent, self.warm
 
 
 @dataclass(frozen=True)
@@ -174,6 +173,6 @@ def line_at(x: float, palette: Palette, dashed: bool = False) -> Spec:
     """
     dash = [5, 4] if dashed else [1, 0]
     line = mark(
-        "rule", {"x": {"datum": x, "type": "quantitative"}}, color=palette.grey, strokeDash=dash
+        "rule", {"x": {"datum": x}}, color=palette.grey, strokeDash=dash
     )
     return line | {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}
