@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, table_sections
+from frameworks.admin.reports.topics import SHAPES
 from frameworks.models import Status
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.disagreements import largest_misses
@@ -28,10 +29,11 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
     tables = ["profiles", "over_time"] if analysis.members and lines else []
     if verdicts:
         tables = ["dimension_verdicts", *tables, *([] if verdicts[0].is_member else ["alt_test"])]
+    sections = table_sections(analysis, {name: SHAPES[name] for name in tables})
     timed = who.submissions.filter(status=Status.SUBMITTED, seconds__gt=0)
     seconds = [spent for spent in timed.values_list("seconds", flat=True) if spent]
     return {
-        "controls": {"form": True, "spacing": bool(lines)},
+        "controls": {"pages": "admin/raters/figures_head.html", "form": True, "spacing": lines},
         "options": {"rater": who.name},
         "rater": who,
         "uncounted": why_uncounted(who),
@@ -39,7 +41,7 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         "grids": heatmap.grids(analysis, lines),
         "verdicts": verdicts,
         "statement": statement(analysis),
-        "sections": table_sections(analysis, tables),
+        "sections": [section for section in sections if section["display"].lines],
         "misses": largest_misses(analysis, who),
         "time": seconds and {"total": sum(seconds), "median": statistics.median(seconds)},
         "skipped": who.submissions.filter(status=Status.SKIPPED).count(),

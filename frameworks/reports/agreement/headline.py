@@ -210,8 +210,8 @@ def _words_for(mean: _Mean, progress: Progress) -> str:
 
 
 def _meaning_of(words: str) -> str:
-    meanings = (f"“{word}” is {_BANDS[word]}" for word in words.split(" to "))
-    return f"By Cicchetti’s (1994) convention, {' and '.join(meanings)}."
+    meanings = (f"{_BANDS[word]} {word}" for word in words.split(" to "))
+    return f"Cicchetti (1994) calls {' and '.join(meanings)}."
 
 
 def _on_dimensions(cells: list[Cell], mean: _Mean, progress: Progress) -> str:

@@ -70,13 +70,13 @@ class SharedTable:
         lines = (line for column in self.columns if column.kind == PAIR for line in column.lines)
         return median(cell for line in lines if line for cell in line.cells)
 
-    @property
+    @cached_property
     def has_panels(self) -> bool:
-        """Whether every pair in the table is of two members of a panel."""
+        """Whether the raters who are compared with each other are all members of a panel."""
         return all(
             one.analysis.is_member(rater)
             for one in self.maps
-            for line in one.pairs
+            for line in one.among
             for rater in line.raters
         )
 

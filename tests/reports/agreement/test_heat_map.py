@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.simulated import Design, rated
-from frameworks.models import Study
+from frameworks.models import Origin, Study, Submission
 from frameworks.reports.agreement.headline import headline
 from frameworks.reports.agreement.heatmap import heat_map
 from frameworks.studies.pools import save_pool
@@ -107,13 +107,13 @@ def test_the_primary_dimension_stands_alone():
 
 
 def test_a_word_needs_more_certainty_while_ratings_arrive():
-    study = make.study_of(answers("ab", noise=0.25), gold="ab")
+    study = make.study_of(answers("ab", noise=0.3), gold="ab")
     make.command(
         "import_conversations", make.INPUTS / "conversations/chat.jsonl", "--study", "made"
     )
     assert " is excellent: " in said().sentence
-    client = make.rater(study, "a")
-    make.keep_rating(client, "made", lambda _: "333333", most=1)
+    Submission.objects.filter(rater__name="a").update(origin=Origin.BROWSER)
+    study.bump_revision()
     assert said().sentence.startswith("So far, agreement between a and b on Validating emotions")
     assert " is good to excellent: " in said().sentence
     update_study(Study.objects.get(), state="closed")
