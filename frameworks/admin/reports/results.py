@@ -73,7 +73,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         notices += [f"{text}." for text in failures.values() if text not in said]
     has_ratings = bool(analysis.active_raters or choices.rater or name == "metrics")
     raters = list(dict.fromkeys([*(usual.only or ()), *(shown.only or ())]))
-    tags = choices.unit and f"By {choices.unit}", choices.shared_contexts and "Shared contexts"
+    tags = choices.unit and f"By {choices.unit}", "Shared contexts" * choices.shared_contexts
     return {
         "controls": {
             "pages": "admin/reports/results_pages.html",

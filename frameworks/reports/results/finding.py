@@ -177,7 +177,7 @@ class Finding:
         """Return one source's rows that have a figure."""
         analysis, figure = self.analysis, "mean" if table is estimates else "difference"
 
-        def by_source_and_dimension() -> dict[tuple[str, ...], list[Row]]:
+        def by_source_and_dimension() -> dict[tuple[str, str, str], list[Row]]:
             found = defaultdict(list)
             for row in (row for row in table.all_rows(analysis) if row[figure] is not None):
                 found[row["source"], row["dimension"], row["level"]].append(row)

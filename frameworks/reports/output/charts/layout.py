@@ -54,6 +54,8 @@ def _fit(spec: Spec, screen: Screen) -> None:
         plots, most = len(spec["facet"]["sort"]), max(room // _NARROWEST_PLOT, 1)
         across = spec["columns"] = min(spec["columns"], plots, most)
         room = (room - _BETWEEN_PLOTS * (across - 1)) // across
+    if isinstance(height := plot.get("height"), dict):  # Make room for labels of two lines.
+        height["step"] = max(height["step"], spec["config"]["view"]["step"])
     xs = _encodings(plot, "x")
     if not isinstance(plot.get("width"), dict):
         plot["width"] = room
