@@ -1,6 +1,7 @@
 """The Conversations tab: the list with its search, and everyone's ratings of one conversation."""
 
 import re
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
@@ -22,7 +23,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         skipped=Count("submissions", filter=Q(submissions__status=Status.SKIPPED)),
         comments=Count("submissions", filter=Q(submissions__comment__gt="")),
     )
-    rows = list(counted.order_by("position"))
+    rows: list[Any] = list(counted.order_by("position"))
     context = {
         "study": study,
         "page": page,
