@@ -158,11 +158,8 @@ ADMIN_PAGES = (
     *("/admin/new-framework/", "/admin/frameworks/epitome/delete/"),
     *("/admin/new-study/", "/admin/frameworks/", "/admin/frameworks/aeconvs/"),
     *("/admin/frameworks/epitome/edit/", "/admin/studies/aeconvs/report/compare-groups/"),
-    *(
-        f"{STUDY}/{page}"
-        for page in ("", "verdicts/", "disagreements/", "report/turns/", "raters/")
-    ),
-    *(f"{STUDY}/{page}/" for page in ("pool", "conversations", "adjudication", "data", "settings")),
+    *(f"{STUDY}/{page}" for page in ("", "disagreements/", "report/turns/", "raters/")),
+    *(f"{STUDY}/{page}/" for page in ("pool", "conversations", "details", "data", "settings")),
 )
 
 
