@@ -73,7 +73,7 @@ def test_failures_are_counted_by_system_wherever_it_has_a_figure(
 
     endpoint.behave = lambda request: completion("Fine")
     assert "replied to 3 of 3" in generate("olive").said
-    report = make.command("report", "html", "--study", "s").out
+    report = make.command("report", "methods", "--study", "s").out
     assert "to 3 of them only after a failure" in report
     assert "failed on" not in report
 

@@ -1,17 +1,14 @@
 """The version of a model that answered, which may not be the name that was asked for."""
 
-import pytest
-
 from frameworks.models import Judge
 from tests import make
 from tests.llm.endpoint import answer
 
 
 def methods():
-    return make.command("report", "html", "--study", "s").out
+    return make.command("report", "methods", "--study", "s").out
 
 
-@pytest.mark.slow
 def test_the_methods_and_the_judges_page_name_the_version(judge, manager):
     judge("--only-gold")
     assert "The judge j was m-2026 (asked for as m) at temperature 0" in methods()

@@ -1,6 +1,7 @@
-"""Writes the report for a co-author: one HTML file that needs no network and quotes no conversation.
+"""Writes the report for a co-author, as one HTML file.
 
-It has the main table, the verdicts, each page's sentence and chart, and the methods.
+It has the main table, the verdicts, each page's sentence and figure, and the methods. It needs no
+network, and quotes no conversation.
 """
 
 import base64
@@ -15,45 +16,74 @@ from django.utils import timezone
 from frameworks import progress
 from frameworks.refusal import Refusal
 from frameworks.reports.agreement import heatmap
-from frameworks.reports.agreement.verdicts import verdict_sentences
+from frameworks.reports.agreement.headline import headline
+from frameworks.reports.agreement.verdicts import given_verdicts
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output import charts
+from frameworks.reports.output import charts, reported
+from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.output.methods import methods
-from frameworks.reports.output.methods.statistics import reported_finding
-from frameworks.reports.results.finding import sentences_on
+from frameworks.reports.output.shapes import shaped
+from frameworks.reports.results.finding import Finding, sentences_on
+from frameworks.reports.tables import TABLES
 
-_STYLES = ("attune", "admin", "reports", "heat_map", "results")
+Context = dict[str, Any]
+
+_STYLES = ("attune", "reports", "heat_map", "results", "document")
 
 
 def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
-    folder = settings.ASSETS_DIR / "static" / "css"
+    # The sentences and the methods speak of kappa, so the table shows it too.
+    analyses = [replace(analysis, measure="kappa") for analysis in analyses]
     chapters = []
     for analysis in analyses:
-        chapters.append(_chapter(replace(analysis, measure="kappa")))
+        chapters.append(_chapter(analysis))
         progress.report(analysis.study.slug, len(chapters), len(analyses))
+    folder = settings.ASSETS_DIR / "static" / "css"
     context = {
-        "studies": chapters,
+        "chapters": chapters,
+        "main_table": _chart("summary", analyses, screen=""),
         "css": "".join((folder / f"{name}.css").read_text("utf-8") for name in _STYLES),
         "now": timezone.now(),
     }
     yield render_to_string("reports/html_report.html", context).encode()
 
 
-def _chapter(whole: Analysis) -> dict[str, Any]:
+def _chapter(whole: Analysis) -> Context:
     """Return the template's context for one study."""
-    analysis, finding = heatmap.without_hidden(whole), reported_finding(whole)
+    analysis = heatmap.without_hidden(whole)
+    finding = reported.finding(analysis)
     return {
         "analysis": analysis,
+        "headline": headline(heatmap.heat_map(whole)),
+        "verdicts": given_verdicts(analysis, analysis.only or ()),
+        "finding": finding and _finding(finding),
+        "leads": [_lead(analysis, *lead) for lead in reported.leads(analysis).items()],
         "methods": methods(whole),
-        "sentences": finding and sentences_on(finding),
-        "charts": finding and [_chart(name, finding.charted) for name in finding.charts],
-        "verdicts": verdict_sentences(analysis, analysis.only or ()),
     }
 
 
-def _chart(name: str, analysis: Analysis) -> str:
+def _finding(finding: Finding) -> Context:
+    return {
+        "sentences": sentences_on(finding),
+        "chart": _chart(finding.chart, [finding.charted]),
+        "table": finding_table(finding),
+    }
+
+
+def _lead(analysis: Analysis, name: str, sentence: str) -> Context:
+    """Return a page's sentence with its chart, or with its table if that is a grid of metrics."""
+    table = TABLES[name]
+    return {
+        "sentence": sentence,
+        "title": table.title,
+        "chart": name in charts.CHARTS and _chart(name, [analysis]),
+        "display": table.across and shaped(table, table.all_rows(analysis), analysis),
+    }
+
+
+def _chart(name: str, analyses: Sequence[Analysis], screen: str = "tablet") -> str:
     """Return the chart as SVG in base 64, or an empty string if there is nothing to draw."""
     try:
-        return base64.b64encode(charts.draw(name, [analysis], "svg")).decode()
+        return base64.b64encode(charts.draw(name, analyses, "svg", screen=screen)).decode()
     except Refusal:
         return ""

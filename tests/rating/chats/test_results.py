@@ -184,7 +184,7 @@ def test_another_field_with_such_a_name_is_not_taken_for_the_participant(ratings
 def test_the_methods_count_who_was_allocated_and_who_was_analysed(person, study):
     person.chat("Hello")
     Person(study, "ben").start()
-    text = make.command("report", "html", "--study", "talk").out
-    assert "given an assistant numbered 2: cedar (1) and olive (1)" in text
-    assert "analysed numbered 1" in text
+    text = make.command("report", "methods", "--study", "talk").out
+    assert "(1 allocated, 1 analysed)" in text
+    assert "(1 allocated, 0 analysed)" in text
     assert "was m-2026 (asked for as" in text

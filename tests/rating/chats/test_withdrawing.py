@@ -55,7 +55,7 @@ def test_withdrawing_deletes_a_chat_wherever_it_has_gone(person, study, endpoint
     assert make.report("estimates", "--study", "talk")[0]["n"] == 1
     assert person.client.get("/rate/talk/2/").status_code == 404
     assert "example has changed" in make.refusal("judge", *JUDGE.split())
-    assert "withdrew 1 chat" in make.command("report", "html", "--study", "talk").out
+    assert "withdrew 1 chat" in make.command("report", "methods", "--study", "talk").out
 
 
 def test_a_chat_in_which_nothing_was_said_does_not_count(person):

@@ -16,15 +16,13 @@ def methods(analysis: Analysis) -> list[str]:
     paragraphs = (
         material.what_was_rated(analysis),
         raters.who_rated(analysis),
-        raters.judges_and_gold(analysis),
-        statistics.of_agreement(analysis),
-        statistics.of_results(analysis),
+        raters.training_and_exclusions(analysis),
+        raters.judges(analysis),
+        *statistics.paragraphs(analysis),
     )
     # Users' texts, such as a framework's source, may hold line breaks.
-    written = [" ".join(" ".join(sentences).split()) for sentences in paragraphs]
-    written = list(filter(None, written))
-    written[-1] += f" {statistics.software(analysis)}"
-    return written
+    written = (" ".join(" ".join(sentences).split()) for sentences in paragraphs)
+    return list(filter(None, written))
 
 
 def methods_text(analyses: Sequence[Analysis]) -> str:

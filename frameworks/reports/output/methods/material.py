@@ -127,8 +127,13 @@ def model_and_temperature(asked: Judge | Assistant, replies: QuerySet[Any]) -> s
 
 def _metrics(analysis: Analysis) -> Iterator[str]:
     metrics = fields.scores_of(analysis)
-    if computed := [f"{one} ({one.signature})" for one in metrics if one.kind]:
-        yield f"Each conversation's last reply was measured by {listed(computed, _EVERY_NAME)}."
+    if signatures := {one.name: one.signature.split() for one in metrics if one.kind}:
+        # A part that ends every signature, such as how the text was normalised, is given once.
+        endings = {tuple(parts[1:][-1:]) for parts in signatures.values()}
+        shared = endings.pop() if len(endings) == 1 < len(signatures) else ()
+        each = (f"{n} ({' '.join(s[: len(s) - len(shared)])})" for n, s in signatures.items())
+        ending = "".join(f", all with {part}" for part in shared)
+        yield f"Each conversation's last reply was measured by {listed(each, _EVERY_NAME)}{ending}."
     if imported := [one.name for one in metrics if not one.kind]:
         yield f"Measurements of {listed(imported, _EVERY_NAME)} were computed elsewhere."
 

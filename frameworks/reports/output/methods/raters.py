@@ -1,4 +1,4 @@
-"""The methods' paragraphs on who rated: people and their training, LLM judges, and gold."""
+"""The methods' paragraphs on who rated: the raters and gold, their training, and LLM judges."""
 
 import re
 from collections import Counter, defaultdict
@@ -39,21 +39,21 @@ _UNQUALIFIED: dict[str, str] = {
 
 
 def who_rated(analysis: Analysis) -> Iterator[str]:
-    if single := analysis.single_raters:
-        kinds = _by_noun(analysis, single).items()
-        groups = (counted(len(own), noun) + _workload(analysis, own) for noun, own in kinds)
+    if kinds := _by_noun(analysis, analysis.single_raters):
+        groups = (_named(own, noun) + _workload(analysis, own) for noun, own in kinds.items())
         yield f"The ratings came from {listed(groups)}."
     if pooled := [rater for rater in analysis.active_raters if rater.pooled]:
-        yield f"A mean of several raters was analysed as one rater ({raters_listed(pooled)})."
-    if analysis.study.pk is None:
-        yield "The ratings were read from a file."
-        return
-    yield from _origins(analysis)
-    yield from _recruitment(analysis)
-    yield from _practice(analysis)
-    yield from _qualification(analysis)
-    yield from _left_out(analysis)
-    yield from _unanswered(analysis)
+        means = "Means of several raters were" if pooled[1:] else "A mean of several raters was"
+        yield f"{means} analysed like a single rater ({raters_listed(pooled)})."
+    if analysis.study.pk is not None:
+        yield from _origins(analysis)
+    yield from _gold(analysis)
+
+
+def training_and_exclusions(analysis: Analysis) -> Iterator[str]:
+    if analysis.study.pk is not None:
+        for describe in (_recruitment, _practice, _qualification, _left_out, _unanswered):
+            yield from describe(analysis)
 
 
 def _by_noun(analysis: Analysis, raters: Iterable[Rater]) -> dict[str, list[Rater]]:
@@ -67,7 +67,14 @@ def _by_noun(analysis: Analysis, raters: Iterable[Rater]) -> dict[str, list[Rate
 
 
 def _counted_by_kind(analysis: Analysis, raters: Iterable[Rater]) -> str:
-    return listed(counted(len(own), noun) for noun, own in _by_noun(analysis, raters).items())
+    return listed(_named(own, noun) for noun, own in _by_noun(analysis, raters).items())
+
+
+def _named(raters: Sequence[Rater], noun: str) -> str:
+    # Outside a study with chats, one rater of kind "self" may hold many seekers' own ratings.
+    if noun == _NOUNS[Kind.SELF] and not raters[0].is_chat_participant:
+        return "the seekers themselves" if len(raters) == 1 else counted(len(raters), "seeker")
+    return counted(len(raters), noun)
 
 
 def _workload(analysis: Analysis, raters: Sequence[Rater]) -> str:
@@ -109,7 +116,8 @@ def _origins(analysis: Analysis) -> Iterator[str]:
 def _recruitment(analysis: Analysis) -> Iterator[str]:
     study = analysis.study
     if joined := Participant.objects.filter(link__study=study).count():
-        yield f"Through the study's link, {joined:,} {'person' if joined == 1 else 'people'} joined."
+        people = "person" if joined == 1 else "people"
+        yield f"In all, {joined:,} {people} joined through the study's link."
     agreed = set(Consent.objects.filter(rater__study=study).values_list("rater", flat=True))
     if count := sum(rater.pk in agreed for rater in analysis.single_raters):
         yield f"Consent was recorded for {counted(count, 'analysed rater')}."
@@ -155,7 +163,7 @@ def _qualification(analysis: Analysis) -> Iterator[str]:
         if rater.qualification == Qualification.PASSED and (last := latest.get(rater.pk)):
             has_passed = rater.pk in scored and scored[rater.pk].outcome == Qualification.PASSED
             admitted += last.is_override and not has_passed
-            earlier += not (last.is_override or has_passed)
+            earlier += bool(rater.earlier_id) and not (last.is_override or has_passed)
     if admitted:
         yield f"The research team admitted {counted(admitted, 'rater')} who had not passed."
     if earlier:
@@ -202,13 +210,12 @@ def _unanswered(analysis: Analysis) -> Iterator[str]:
         yield f"The analysis treated {missing} as missing."
 
 
-def judges_and_gold(analysis: Analysis) -> Iterator[str]:
-    yield from _gold(analysis)
-    if judges := _judges(analysis):
-        yield from map(_judge, judges)
-        yield f"{'Each' if len(judges) > 1 else 'The'} judge was asked one question at a time."
-        if any(judge.examples for judge in judges):
-            yield "A judge's examples were left out of its agreement."
+def judges(analysis: Analysis) -> Iterator[str]:
+    """Describe the LLMs that Attune itself asked. Of an imported LLM it knows only the ratings."""
+    if asked := _judges(analysis):
+        yield from map(_judge, asked)
+        examples = ", and examples were left out of a judge's agreement"
+        yield f"Each request asked one question{examples * any(one.examples for one in asked)}."
     if count := len(analysis.set_aside):
         yield (
             f"For testing judges, {counted(count, 'gold conversation')} were set aside at random, "
@@ -233,7 +240,7 @@ def _gold(analysis: Analysis) -> Iterator[str]:
         return
     who = _counted_by_kind(analysis, members)
     if len(members) == 1:
-        yield f"The reference (“gold”) was the ratings of {who}."
+        yield f"The ratings of {who} were the reference (“gold”)."
     elif members:
         needed = gold_set.members_needed(len(members))
         where = ""

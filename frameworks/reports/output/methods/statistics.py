@@ -10,39 +10,46 @@ from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.verdicts import Verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import progress_of
-from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
+from frameworks.reports.output import reported
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import estimates
-from frameworks.reports.results.finding import Finding, finding_of, findings_in, with_usual_field
+from frameworks.reports.results.finding import Finding, findings_in
 from frameworks.reports.results.grouping import units_for
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
-from frameworks.reports.tables import TABLES
 from frameworks.wording import listed
 
-# Each key is a table and one of its columns. The sentence is written if that column has a figure.
-_OF_OTHER_RESULTS = {
-    ("course", "mean"): "Ratings of turns were averaged by their place in the conversation.",
-    ("poor_turn", "d"): "Conversations with and without a turn in the worst quarter of its scale "
-    "were compared by Cohen's d.",
-    ("metric_validity", "spearman"): "Metrics were compared with the ratings by Spearman's rho, "
-    "with Holm's correction over metrics and dimensions.",
-    ("prediction", "mae"): "Observers' scores were compared with the seekers' own as in Suh et al. "
-    "(2025), against always giving the commonest answer.",
+# How each of `reported.leads` was found.
+_OF_LEADS = {
+    "rounds": "Rounds were compared by the change in alpha among the members who rated in both, "
+    "with Holm's correction over dimensions{but_primary}. Conversations that had been discussed or "
+    "made examples were left out of later rounds.",
+    "course": "Ratings of turns were averaged by their place in the conversation.",
+    "poor_turn": "Conversations with and without a turn in the worst quarter of its scale were "
+    "compared by Cohen's d.",
+    "metrics_and_ratings": "Systems' metrics were compared on shared contexts, with Holm's correction.",
+    "metric_validity": "Metrics were compared with the ratings by Spearman's rho, with Holm's "
+    "correction over metrics and dimensions.",
+    "prediction": "Observers' scores were compared with the seekers' own as in Suh et al. (2025), "
+    "against always giving the commonest answer.",
 }
 
 
-def of_agreement(analysis: Analysis) -> Iterator[str]:
-    analysis = heatmap.without_hidden(analysis)
-    yield from _coefficients(analysis)
-    yield from _verdicts(analysis)
-    if analysis.study.previous_round and _has_figure(analysis, "rounds", "change"):
-        yield (
-            "Rounds were compared by the change in alpha among the members who rated in both, "
-            f"with Holm's correction over dimensions{_but_primary(analysis)}. Conversations that "
-            "had been discussed or made examples were left out of later rounds."
-        )
+def paragraphs(analysis: Analysis) -> list[list[str]]:
+    """Return the sentences on agreement, and those on the results, as one paragraph or two."""
+    shown = heatmap.without_hidden(analysis)
+    agreement, finding = [*_coefficients(shown), *_verdicts(shown)], reported.finding(shown)
+    results = list(_comparison(finding)) if finding else []
+    but_primary = _but_primary(analysis)
+    results += [_OF_LEADS[name].format(but_primary=but_primary) for name in reported.leads(shown)]
+    closing = list(_intervals(analysis)) if agreement or results else []
+    checksum = f" (ratings checksum {analysis.checksum})" if analysis.active_raters else ""
+    closing.append(f"The analysis used Attune {__version__}{checksum}.")
+    if len(agreement) > 1 and results:
+        return [agreement, results + closing]
+    return [agreement + results + closing]
 
 
 def _coefficients(analysis: Analysis) -> Iterator[str]:
@@ -97,22 +104,6 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         yield "Verdicts used every item that at least 2 members rated."
 
 
-def reported_finding(analysis: Analysis) -> Finding | None:
-    """Return the finding of Compare groups, unless it is only the ratings' plain mean."""
-    if analysis.study.pk is None:
-        return None
-    finding = finding_of(with_usual_field(heatmap.without_hidden(analysis)))
-    return finding if finding and (finding.compares or finding.source == CORRECTED) else None
-
-
-def of_results(analysis: Analysis) -> Iterator[str]:
-    if finding := reported_finding(analysis):
-        yield from _comparison(finding)
-    if analysis.study.pk is not None:
-        shown = heatmap.without_hidden(analysis)
-        yield from (text for key, text in _OF_OTHER_RESULTS.items() if _has_figure(shown, *key))
-
-
 def _comparison(finding: Finding) -> Iterator[str]:
     """Describe how groups were compared, for the sources of ratings that the findings rest on."""
     analysis, grouping = finding.analysis, finding.grouping
@@ -135,49 +126,34 @@ def _comparison(finding: Finding) -> Iterator[str]:
     }
     using = ", or else ".join(text for source, text in whose.items() if source in sources)
     yield f"{what} were {how}{using and f', using {using}'}."
-    if finding.compares:
-        over = "groups" if analysis.outcome else f"groups and dimensions{_but_primary(analysis)}"
-        yield f"Tests had Holm's correction over {over}."
+    over = ["pairs of groups"] if len(grouping.labels) > 2 else []
+    if finding.compares and len(findings_in(replace(analysis, only_dimension=""))) > 1:
+        over.append(f"dimensions{'' if analysis.outcome else _but_primary(analysis)}")
+    if over:
+        yield f"Tests had Holm's correction over {listed(over)}."
     rows = [row for row in estimates.all_rows(analysis) if row["source"] in sources]
     if any(SET_ASIDE_ONLY in row["note"] for row in rows):
         yield "A judge whose prompt had been edited was corrected only with the gold set aside."
     if sources & {GOLD, CORRECTED}:
         if sample_of(analysis):
             yield "Only the sample's gold was used, weighted by its chance of being drawn."
-        elif any(row["n_gold"] for row in rows) and _has_gold_in_part(finding):
+        elif any(NO_SAMPLE in row["note"] for row in rows):
             yield "No sample was recorded, so conversations with gold were taken as a random one."
     if PEOPLE in sources and not analysis.study.has_chats:
-        yield "The intervals also allowed for variation between raters."
+        yield "Raters were treated as a random sample."
     if (unit := units_for(analysis, grouping).name) != units_of(analysis).name:
         yield f"In this comparison, each {unit} was taken as independent."
 
 
-def _has_gold_in_part(finding: Finding) -> bool:
-    """Tell whether some of the conversations that are compared have no gold."""
-    gold = finding.analysis.answers(None, finding.dimension).conversations
-    return not set(finding.grouping.conversations.tolist()) <= set(gold.tolist())
-
-
-def software(analysis: Analysis) -> str:
-    """Return the closing sentences, on intervals and the version of Attune."""
-    sentences = []
-    if analysis.conversation_count:
-        sentences.append(
-            f"Intervals (95%) came from a jackknife that left out one {units_of(analysis).name} at "
-            "a time, with four pseudo-units added in the spirit of Agresti and Coull (1998)."
-        )
-        if progress_of(analysis, analysis.active_raters).so_far:
-            sentences.append("Claims on ratings that were still arriving had to hold at 99.7%.")
-    sentences.append(
-        f"The analysis used Attune {__version__} (ratings checksum {analysis.checksum})."
+def _intervals(analysis: Analysis) -> Iterator[str]:
+    yield (
+        f"Intervals (95%) came from a jackknife that left out one {units_of(analysis).name} at a "
+        "time, with four pseudo-units added in the spirit of Agresti and Coull (1998)."
     )
-    return " ".join(sentences)
+    if progress_of(analysis, analysis.active_raters).so_far:
+        yield "Claims on ratings that were still arriving had to hold at 99.7%."
 
 
 def _but_primary(analysis: Analysis) -> str:
     primary = analysis.primary
     return f", apart from the primary dimension, {primary.title}" if primary else ""
-
-
-def _has_figure(analysis: Analysis, table: str, column: str) -> bool:
-    return any(row[column] is not None for row in TABLES[table].all_rows(analysis))
