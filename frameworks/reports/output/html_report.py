@@ -28,7 +28,7 @@ from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
 
-_STYLES = ("attune", "reports", "heat_map", "results", "document")
+_STYLES = ("attune", "admin", "reports", "heat_map", "results", "document")
 
 
 def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
@@ -51,10 +51,12 @@ def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
 def _chapter(whole: Analysis) -> Context:
     """Return the template's context for one study."""
     analysis = heatmap.without_hidden(whole)
-    finding = reported.finding(analysis)
+    found, finding = heatmap.heat_map(whole), reported.finding(analysis)
     return {
         "analysis": analysis,
-        "headline": headline(heatmap.heat_map(whole)),
+        "headline": headline(found),
+        "among": heatmap.grids(whole, found.among),
+        "with_gold": heatmap.grids(whole, found.with_gold),
         "verdicts": given_verdicts(analysis, analysis.only or ()),
         "finding": finding and _finding(finding),
         "leads": [_lead(analysis, *lead) for lead in reported.leads(analysis).items()],
