@@ -161,4 +161,4 @@ def _codebook(analysis: Analysis) -> Iterator[str]:
             "an example counted only if they were made before it became one."
         )
     if discussed := study.conversations.exclude(discussed_at=None).count():
-        yield f"The panel was asked to discuss {counted(discussed, 'conversation')}."
+        yield f"After rating them, the panel could discuss {counted(discussed, 'conversation')}."

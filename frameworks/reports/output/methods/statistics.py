@@ -29,7 +29,8 @@ _OF_LEADS = {
     "course": "Ratings of turns were averaged by their place in the conversation.",
     "poor_turn": "Conversations with and without a turn in the worst quarter of its scale were "
     "compared by Cohen's d.",
-    "metrics_and_ratings": "Systems' metrics were compared on shared contexts, with Holm's correction.",
+    "metrics_and_ratings": "Systems' metrics were compared on shared contexts, with Holm's "
+    "correction.",
     "metric_validity": "Metrics were compared with the ratings by Spearman's rho, with Holm's "
     "correction over metrics and dimensions.",
     "prediction": "Observers' scores were compared with the seekers' own as in Suh et al. (2025), "
