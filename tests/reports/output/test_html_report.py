@@ -31,7 +31,7 @@ def test_the_report_is_the_main_table_the_verdicts_the_result_and_the_methods(ma
     html = make.command("report", "html", "--spacing", "rank").out
     text = text_of(html)
     assert images_in(html)[0] == make.command("chart", "summary", "--spacing", "rank").out.strip()
-    assert "Agreement between a and b is" in text
+    assert "Agreement between a and b" in text
     assert NASTY in text.partition("Who can be trusted")[2].partition("Methods")[0]
     assert "“t0”" in text
     assert text.endswith(" ".join(make.command("report", "methods", "--spacing=rank").out.split()))

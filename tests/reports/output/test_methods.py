@@ -139,7 +139,7 @@ def test_recruitment_exclusions_and_withdrawals_are_counted(panel, admin_user):
 
 
 def test_a_sample_is_given_with_its_seed(panel):
-    make.command("sample", "--study", "made", "--size", 10, "--seed", 7)
+    make.command("sample", "--study", "made", "--name", "s", "--size", 10, "--seed", 7)
     assert "10 of 15 conversations, drawn at random, with the seed 7." in methods()
 
 

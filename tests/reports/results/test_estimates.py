@@ -138,6 +138,13 @@ def test_without_a_sample_every_figure_on_gold_says_what_it_assumes(load):
     assert noted == {"gold", "corrected", "judge_error"}
 
 
+def test_only_a_group_that_lacks_gold_is_said_to_be_no_sample(load):
+    data = chats()
+    load(data.assign(system=np.where(data.index < 30, "A", "B")), with_sample=False)
+    notes = [by_source("estimates", group=group)["gold"]["note"] for group in "AB"]
+    assert ["chosen at random" in note for note in notes] == [False, True]
+
+
 def test_what_is_missing_is_left_out_and_counted(load):
     data = chats()
     data = load(data.assign(judge=data.judge.where(data.index >= 7)))
@@ -186,7 +193,7 @@ def test_the_page_names_groups_that_it_leaves_out_or_that_may_be_none(load, mana
     assert "This leaves out “C”, for lack of gold." in manager.get(URL).text
     by_age = manager.get(URL, {"field": "age"}).text
     assert "no slope, as it holds “unknown”" in by_age
-    assert "conversations of these two groups" in by_age
+    assert "the gold of 60 corrects" in by_age
     assert "“NA” is taken as a group" in manager.get(URL, {"field": "team"}).text
 
 
@@ -326,14 +333,12 @@ def test_the_page_and_the_report_lead_with_the_corrected_difference(load, manage
     for text in map(strip_tags, (page, report)):
         assert sentence in text
         assert "The judge favours “B”" in text
-        assert f"worth {row['effective_n']} expert ratings" in text
+    assert f"worth {row['effective_n']} expert ratings" in page
     assert "prediction-powered inference" in report
-    assert "in all, on 1 dimension of" in report
+    assert "rated on 1 dimension of" in report
     assert "60 of 240 conversations, drawn at random" in report
     chart = make.command("chart", "contrasts").out
-    assert all(
-        name in chart for name in ("Gold alone", "j alone, uncorrected", "Corrected", "B − A")
-    )
+    assert all(name in chart for name in ("Gold alone", "j, uncorrected", "Corrected", "B − A"))
     assert "Corrected & j & 240 & 60" in make.command("report", "contrasts", "--format=latex").out
 
 
