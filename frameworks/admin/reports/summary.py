@@ -107,20 +107,24 @@ def standings(request: HttpRequest) -> HttpResponse:
     """Say in a few words where each study's agreement stands, for the list of studies.
 
     A request soon stops calculating, so that it cannot hold up a report that someone has opened.
-    The list then asks again for the rest.
+    The list then asks again, with the id of the next study as `?from=`.
     """
-    of_demos, studies = "demos" in request.GET, list(Study.objects.select_related("framework"))
-    found, is_waiting, deadline = {}, False, time.monotonic() + _SECONDS_FOR_CARDS
-    for study in studies:
-        if study.is_demo != of_demos or study.has_chats:
-            continue
+    of_demos, first = "demos" in request.GET, request.GET.get("from", "")
+    studies = Study.objects.select_related("framework").order_by("pk")
+    if first.isdecimal() and len(first) < 10:
+        studies = studies.filter(pk__gte=int(first))
+    wanted = [study for study in studies if study.is_demo == of_demos and not study.has_chats]
+    found: dict[int, str] = {}
+    deadline = time.monotonic() + _SECONDS_FOR_CARDS
+    context: Context = {"standings": found, "of_demos": of_demos}
+    for study in wanted:
         revision, words = _standings.get(study.uid, (None, ""))
         if revision != study.revision:
-            if is_waiting := time.monotonic() > deadline:
+            if time.monotonic() > deadline:
+                context |= {"is_waiting": True, "next_study": study.pk}
                 break
             words = headline(heatmap.heat_map(Choices().analysis(study))).brief
             _standings[study.uid] = study.revision, words
         if words:
             found[study.pk] = words
-    context = {"standings": found, "is_waiting": is_waiting, "of_demos": of_demos}
     return render(request, "admin/reports/standings.html", context)

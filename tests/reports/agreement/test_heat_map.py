@@ -111,13 +111,13 @@ def test_a_word_needs_more_certainty_while_ratings_arrive():
     make.command(
         "import_conversations", make.INPUTS / "conversations/chat.jsonl", "--study", "made"
     )
-    assert " is excellent: " in said().sentence
+    assert " is good to excellent: " in said().sentence
     Submission.objects.filter(rater__name="a").update(origin=Origin.BROWSER)
     study.bump_revision()
     assert said().sentence.startswith("So far, agreement between a and b on Validating emotions")
-    assert " is good to excellent: " in said().sentence
+    assert " is uncertain: " in said().sentence
     update_study(Study.objects.get(), state="closed")
-    assert " is excellent: " in said().sentence
+    assert " is good to excellent: " in said().sentence
 
 
 def test_a_best_and_a_worst_dimension_are_named_only_if_they_truly_differ():
