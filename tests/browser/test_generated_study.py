@@ -101,10 +101,14 @@ def test_two_systems_are_generated_measured_rated_and_compared(new_page, tmp_pat
         expect(table.get_by_role("columnheader", name="Empathy")).to_be_visible()
         expect(admin.locator("#finding")).to_contain_text("rouge_l follows the ratings of Empathy")
         validity = admin.get_by_role("region", name="Each metric against the ratings")
-        expect(validity.get_by_role("row", name="chrf 11 ")).to_be_visible()
+        expect(
+            validity.locator("tr", has_text="chrf").get_by_role("cell", name="11", exact=True)
+        ).to_be_visible()
         check(admin, "metrics")
         with admin.expect_download() as download:
-            admin.locator("#section-metrics_and_ratings").get_by_role("link", name="LaTeX").click()
+            admin.locator("#section-metrics_and_ratings").get_by_role(
+                "link", name="LaTeX"
+            ).first.click()
         assert f"{bleu:.2f}" in download.value.path().read_text("utf-8")
         admin.set_viewport_size({"width": 390, "height": 844})
         admin.emulate_media(color_scheme="dark")

@@ -37,12 +37,6 @@ class Card:
     more_downloads: dict[str, str] = field(default_factory=dict)
     more_chart: Chart | None = None
 
-    @property
-    def cautions(self) -> str:
-        """The cautions above the card's figure, and the notes below it."""
-        notes = (note for one in (self.figures, self.table) if one for note in one.notes)
-        return " ".join([*self.sentences.cautions, *notes])
-
 
 def chart_of(name: str, analysis: Analysis, is_shown: bool = True) -> Chart:
     version = charts.version(name, [analysis]) if is_shown else ""

@@ -68,9 +68,9 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         choices.rater = shown.only[0].name if shown.are_named and shown.only else ""
     content = _content(name, choices, shown)
     if is_comparing or name == "metrics":
-        said = " ".join(card.cautions for card in content["cards"])
+        said = [caution for card in content["cards"] for caution in card.sentences.cautions]
         failures = GeneratedReply.objects.failures_in(analysis.study)
-        notices += [f"{text}." for text in failures.values() if text not in said]
+        notices += [f"{text}." for text in failures.values() if f"{text}." not in said]
     has_ratings = bool(analysis.active_raters or choices.rater or name == "metrics")
     raters = list(dict.fromkeys([*(usual.only or ()), *(shown.only or ())]))
     tags = choices.unit and f"By {choices.unit}", "Shared contexts" * choices.shared_contexts

@@ -72,10 +72,6 @@ class Finding:
         return "contrasts" if is_slope or (self.has_one_contrast and not is_lone) else "estimates"
 
     @property
-    def charts(self) -> list[str]:
-        return [self.chart]
-
-    @property
     def charted(self) -> Analysis:
         """The analysis that the chart is drawn from.
 
