@@ -9,7 +9,8 @@ from benchmarks.measuring import show, show_ratio, sized
 from benchmarks.served import Served
 from benchmarks.trial import CONVERSATIONS, Trial
 
-TABS = ("alt-test", "pairs", "reliability", "scales", "judges", "compare-groups")
+TOPICS = ("alt_test", "pairs", "groups", "distributions", "variants")
+PAGES = ["", *(f"details/?open={name}" for name in TOPICS), "report/compare-groups/"]
 DOWNLOADS = ("tables/pairs.csv", "tables/verdicts.xlsx", "report.html")
 
 
@@ -26,7 +27,7 @@ def _trial(scratch: Path, raters: int, has_reports: bool) -> Trial:
     site = Served(scratch / f"{title}.home", raters, CONVERSATIONS)
     trial = Trial(site, seconds=sized(max(20, 400 / raters), tiny=4))  # at least 200 saves
     if has_reports:
-        trial.pages, trial.downloads = ["", *(f"report/{tab}/" for tab in TABS)], DOWNLOADS
+        trial.pages, trial.downloads = PAGES, DOWNLOADS
     with site.running():
         print(f"  {title}: {trial.run()}", flush=True)
     return trial

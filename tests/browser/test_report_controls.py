@@ -26,7 +26,8 @@ def open_new_study(site, page, slug):
 
 
 def shows(page, name):
-    expect(page.locator("#gold :checked")).to_have_text(name)
+    if page.locator("#gold").count():  # With one gold set, there is nothing to choose.
+        expect(page.locator("#gold :checked")).to_have_text(name)
     expect(page.locator("#report")).to_contain_text(f"Gold: {name},")
 
 
@@ -45,10 +46,10 @@ def test_an_open_report_gets_its_controls_and_keeps_its_gold_set(site, new_page)
     shows(page, "panel")
 
     page.get_by_text("Options").click()
-    page.evaluate("document.getElementById('gold').wasNotReplaced = true")
+    page.evaluate("document.getElementById('spacing').wasNotReplaced = true")
     site.run("set_gold", "--study", "live", "--raters", "r1,r2", "--rule", "mean")
     expect(page.locator("#report")).to_contain_text("the mean of r1 and r2")
-    assert page.evaluate("document.getElementById('gold').wasNotReplaced")
+    assert page.evaluate("document.getElementById('spacing').wasNotReplaced")
     expect(page.locator("#spacing")).to_be_visible()
     page.keyboard.press("Escape")
     expect(page.locator("#spacing")).to_be_hidden()
@@ -105,3 +106,38 @@ def test_the_gold_set_follows_the_reader_and_back_shows_what_the_figures_are(sit
     expect(page).to_have_url(re.compile(r"/cell/\?gold=mixed&.*b=r2.*#conversation-"))
     expect(page.get_by_text("It names the feeling")).to_be_in_viewport()
     check(page)
+
+
+def test_details_keeps_what_is_open_live_and_after_back(site, new_page):
+    page = new_page()
+    open_new_study(site, page, "folded")
+    site.run("import_ratings", RATINGS, "--study", "folded")
+    page.goto(f"{site.url}/admin/studies/folded/details/")
+    expect(page.locator("table")).to_have_count(0)
+    page.evaluate("window.neverReloaded = true")
+    page.get_by_text("How well does each pair").click()
+    pairs = page.locator("#pairs")
+    pairs.get_by_label("Figure").select_option("exact")
+    expect(pairs.locator("td a").first).to_contain_text("%")
+    pairs.get_by_text("How is this calculated?").click()
+
+    site.run("set_gold", "--study", "folded", "--raters", "r1,r2")
+    expect(pairs.get_by_role("columnheader", name="gold")).to_be_visible()
+    expect(pairs.get_by_text("Gold: panel,")).to_be_visible()
+    assert page.evaluate("window.neverReloaded")
+    check(page, "details")
+
+    pairs.locator("td a").first.click()
+    expect(page).to_have_url(re.compile("/cell/"))
+    page.go_back()
+    expect(pairs.locator("td a").first).to_contain_text("%")
+    page.get_by_text("Options").click()
+    page.get_by_label("Spacing").select_option("rank")
+    expect(page).to_have_url(re.compile("spacing=rank"))
+    expect(pairs.get_by_label("Figure")).to_have_value("exact")
+
+    page.get_by_text("How well does each pair").click()
+    expect(page).not_to_have_url(re.compile("open=pairs"))
+    page.goto(f"{site.url}/admin/studies/folded/details/#groups")
+    expect(page.locator("#groups table").first).to_be_in_viewport()
+    expect(pairs.locator("table")).to_have_count(0)

@@ -50,12 +50,12 @@ def paused(site):
 
 
 def test_a_slow_page_shows_its_progress_and_then_itself(site, page):
-    address = f"{site.url}/admin/studies/s/report/pairs/"
+    address = f"{site.url}/admin/studies/s/details/?open=pairs"
     with paused(site):
         page.goto(address)
         expect(page.get_by_role("progressbar")).to_be_visible()
         check(page, "calculating-page")
-    expect(page.locator("#section-pairs")).to_be_visible()
+    expect(page.locator("#answer-pairs")).to_be_visible()
     expect(page).not_to_have_url(re.compile("ticket"))
     page.go_back()
     expect(page.locator("#finding #heat-map")).to_be_visible()
@@ -83,7 +83,10 @@ def test_a_slow_download_shows_its_progress_and_arrives_once(site, page):
 def test_a_chart_says_that_it_is_coming_and_is_asked_for_again_after_an_error(site, page):
     held = []
     page.route("**/charts/*", lambda route: held.append(route))
-    page.goto(f"{site.url}/admin/studies/s/report/reliability/", wait_until="domcontentloaded")
+    page.goto(
+        f"{site.url}/admin/studies/s/details/?open=distributions&open=groups",
+        wait_until="domcontentloaded",
+    )
     expect(page.get_by_text("Drawing the chart…").first).to_be_visible()
     check(page, "chart-drawing")
     while held:
@@ -95,7 +98,7 @@ def test_a_chart_says_that_it_is_coming_and_is_asked_for_again_after_an_error(si
 
 
 def test_a_live_tab_redraws_only_what_changed(site, page, write):
-    page.goto(f"{site.url}/admin/studies/s/report/reliability/")
+    page.goto(f"{site.url}/admin/studies/s/details/?open=distributions&open=groups")
     expect(page.locator(".chart[data-state=drawn]").first).to_be_visible()
     expect(page.locator(".chart:not([data-state=drawn])")).to_have_count(0)
     page.get_by_text("The figures").first.click()

@@ -122,9 +122,9 @@ def test_a_study_from_set_up_to_export(new_page, tmp_path, site_database):
         admin.get_by_role("link", name="Raters", exact=True).click()
         expect(admin.locator("tr", has_text="contrary")).to_contain_text("failed")
         check(admin, "raters")
-        for link in ("Agreement", "Disagreements", "Adjudication"):
+        for link in ("Agreement", "Disagreements"):
             admin.get_by_role("link", name=link, exact=True).click()
-        admin.get_by_role("link", name="Start with the furthest apart").click()
+        admin.get_by_role("link", name="Start adjudicating").click()
         admin.get_by_label("Gold for Empathy").select_option("2")
         admin.get_by_label("Reason").fill("The reply is a stock phrase.")
         check(admin, "adjudicate")

@@ -2,6 +2,7 @@
 
 import json
 
+from frameworks.admin.reports.topics import TOPICS
 from frameworks.models import Study
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.formats import render
@@ -10,6 +11,8 @@ from frameworks.studies import gold_sets
 from tests import make
 from tests.shared_rows import build_once
 
+# The address of the Details page with every entry open, within a study's address.
+DETAILS = "details/?" + "&".join(f"open={name}" for name in (*TOPICS, "files"))
 # Two members of a panel who nearly agree, and a model that rates higher.
 THREE_RATERS = {
     "a": [1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 2, 4],

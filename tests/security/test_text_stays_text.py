@@ -229,6 +229,7 @@ def test_text_stays_text(study, manager, subtests):
                 "agreement",
                 "cell",
                 "tab",
+                "details",
                 "rater",
                 "raters",
                 "rater_status",

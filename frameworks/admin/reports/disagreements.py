@@ -5,6 +5,7 @@ With a gold set, it also lists those that wait for adjudication, and those that 
 
 from dataclasses import replace
 
+import pandas as pd
 from django.core.paginator import Paginator
 from django.db.models import Count, Max
 from django.http import HttpRequest
@@ -50,10 +51,8 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
         context["lead"] = f"{count} {'are' if len(pks) > 1 else 'is'} {what}."
     else:
         ranked = ranking(analysis)
-        pks, differing = ranked.index.tolist(), ranked["most_disputed"][ranked["disagreement"] > 0]
-        context["lead"] = _sentence(analysis, raters, len(differing), len(pks))
-        if len(differing) and len(analysis.chosen_dimensions) > 1:
-            context["most_disputed"] = analysis.dimension(differing.mode().iloc[0])
+        pks = ranked.index.tolist()
+        context["lead"], context["more"] = _sentences(analysis, raters, ranked)
 
     page = Paginator(pks, _PAGE_SIZE).get_page(request.GET.get("page"))
     shown = list(page)
@@ -107,18 +106,26 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     }
 
 
-def _sentence(analysis: Analysis, raters: list[Rater], differing: int, shared: int) -> str:
+def _sentences(analysis: Analysis, raters: list[Rater], ranked: pd.DataFrame) -> tuple[str, str]:
+    """Return the ranking's headline, and a second sentence that may be empty."""
     is_panel = analysis.among == "panel"
-    if not shared:
+    if ranked.empty:
         who = "members of the panel" if is_panel else "raters"
-        return f"No two {who} have rated the same conversation yet."
+        return f"No two {who} have rated the same conversation yet.", ""
     who = "The panel’s members" if is_panel else "The raters"
     who = raters_listed(raters) if len(raters) == 2 else who
     on = f" on {analysis.chosen_dimensions[0].title}" if analysis.only_dimension else ""
-    of = counted(shared, "conversation")
-    if not differing:
-        return f"{who} give the same answers{on} in the {of} that they share."
-    return f"{who} differ{on} in {differing:,} of {of}."
+    shared = counted(len(ranked), "conversation")
+    disputed = ranked["most_disputed"][ranked["disagreement"] > 0]
+    if disputed.empty:
+        return f"{who} give the same answers{on} in the {shared} that they share.", ""
+    count = f"in {len(disputed):,} of {shared}"
+    commonest = [analysis.dimension(name) for name in disputed.mode()]
+    is_one = analysis.only_dimension or len(analysis.rated_dimensions) == 1
+    if is_one or len(commonest) > 1 or not commonest[0]:
+        return f"{who} differ{on} {count}.", ""
+    lead = f"{who} are most often furthest apart on {commonest[0].title}."
+    return lead, f"They differ on something {count}."
 
 
 def _latest_adjudicated(gold_set: GoldSet) -> list[int]:

@@ -10,6 +10,7 @@ from frameworks.reports.agreement.rounds import change_sentence
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.display import statement
 from frameworks.reports.output.shapes import Shape
+from frameworks.reports.tables import TABLES
 
 _ROUNDS = Shape(
     "dimension",
@@ -28,11 +29,12 @@ def rounds(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     context: Context = {"controls": {"nav": True}, "lead": change_sentence(analysis)}
     if not analysis.study.previous_round_id:
         return context
+    has_alpha = any(row["alpha"] is not None for row in TABLES["rounds"].all_rows(analysis))
     retest = section(analysis, "retest", _RETEST)
     has_retest = bool(retest["display"].lines)
     return context | {
         "controls": {"nav": True, "form": True, "spacing": has_retest},
-        "section": analysis.members and section(analysis, "rounds", _ROUNDS, has_chart=True),
+        "section": has_alpha and section(analysis, "rounds", _ROUNDS, has_chart=True),
         "retest": has_retest and retest,
         "statement": statement(analysis),
     }

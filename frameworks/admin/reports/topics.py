@@ -35,6 +35,7 @@ _PAIR_FIGURES = {
     "bias": "How much higher the row’s rater rates",
     "f1_weighted": "F1, with the column as the truth",
 }
+_FEW_RATERS = 10
 _GROUP_FIGURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2", "exact")
 
 
@@ -108,7 +109,7 @@ SHAPES = {
     "over_time": Shape("block", "first last n kappa_mean median_seconds"),
     "spread": Shape("pair_kind", "pairs kappa_median kappa_min kappa_max", says_n=False),
     "ranking": Shape("dimension", "kappa_median kappa_min kappa_max n"),
-    "distributions": Shape("dimension kind", "mean n", "score", "share", names=_KINDS),
+    "distributions": Shape("dimension kind", "mean reversed n", "score", "share", names=_KINDS),
     "set_aside": Shape("rater", "n gap verdict dimensions_below variants"),
     "repeats": _heat_map("rater", "dimension", "alpha_interval"),
     "judges": Shape("rater", "model temperature repeats n failures tokens_in tokens_out"),
@@ -129,17 +130,30 @@ def _with_chart_files(found: Context, analysis: Analysis) -> Context:
     return found | {"has_chart_files": charts.version(found["table"].name, [analysis]) != "empty"}
 
 
+def _paired_raters(analysis: Analysis) -> list[Rater]:
+    """List the raters for the matrix of pairs: those who share conversations with another.
+
+    Among many raters, they must share enough for a kappa. A crowd's matrix would be nearly empty.
+    """
+    shown = analysis.chosen(analysis.active_raters)
+    least = 1 if len(shown) <= _FEW_RATERS else ENOUGH_CONVERSATIONS
+    paired = {rater for pair in analysis.overlapping(shown, least) for rater in pair}
+    return [rater for rater in shown if rater in paired]
+
+
 def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
-    if len(raters := analysis.only or ()) == 2:
+    raters = _paired_raters(analysis)
+    analysis = replace(analysis, only=raters)
+    if len(raters) == 2:
         shape = Shape(
             "dimension",
             "kappa spearman exact within_one bias n",
-            where=lambda row: row["rater_a"] != GOLD,
+            where=lambda row: row["n"] and row["rater_a"] != GOLD,
             labels=_PAIR_FIGURES | {"bias": f"How much higher {raters[1].name} rates"},
             without_notes=("No test",),
         )
         return [section(analysis, "pairs", shape)]
-    dimension = reader.choose_dimension(analysis.dimensions)
+    dimension = reader.choose_dimension(analysis.rated_dimensions)
     figure = reader.choose("figure", "Figure", _PAIR_FIGURES)
     shape = replace(
         _heat_map("rater_b", "rater_a", figure),
@@ -172,12 +186,12 @@ def _groups(analysis: Analysis, reader: Reader) -> list[Context]:
     names = [name for name, own in groups_of(analysis) if name == "panel" or set(own) != members]
     shape = replace(
         _heat_map("group", "dimension", figure),
-        where=lambda row: row["group"] in names,
+        where=lambda row: row["n"] and row["group"] in names,
         names=_KINDS,
         without_notes=() if figure.startswith("icc") else ("ICC",),
     )
     found = [_with_chart_files(section(analysis, "groups", shape), analysis)]
-    if len(analysis.dimensions) > 1:
+    if len(analysis.rated_dimensions) > 1:
         whole = Shape("group", "alpha_mean alpha_pooled n", where=shape.where, names=_KINDS)
         found.append(section(analysis, "framework", whole))
     return found
@@ -206,7 +220,7 @@ def _correlations(analysis: Analysis, reader: Reader) -> list[Context]:
 
 
 def _variants(analysis: Analysis, reader: Reader) -> list[Context]:
-    dimensions = analysis.dimensions if len(analysis.dimensions) > 1 else []
+    dimensions = rated if len(rated := analysis.rated_dimensions) > 1 else []
     options = {"": "The mean of all"} | {one.name: one.title for one in dimensions}
     chosen = analysis.dimension(reader.choose("dimension", "Dimension", options))
     place = (chosen.key, chosen.asked_of) if chosen else (None, None)
@@ -247,8 +261,8 @@ def _with_panel(analysis: Analysis, least: int, *, with_members: bool) -> bool:
 TOPICS = {
     "pairs": Topic(
         "How well does each pair of raters agree?",
-        "Kappa and other measures, for one dimension at a time.",
-        lambda a: _share(a, a.only or []),
+        "Kappa, Spearman, and how often they give the same answer.",
+        _paired_raters,
         _pairs,
         has_kappa=True,
     ),
@@ -281,7 +295,7 @@ TOPICS = {
     "ranking": Topic(
         "Which dimensions are hardest to agree on?",
         "Where even the panel disagrees, look at the question before the raters.",
-        lambda a: len(a.dimensions) > 1 and _share(a, a.members, 2),
+        lambda a: len(a.rated_dimensions) > 1 and _share(a, a.members, 2),
         _plain("ranking", has_chart=True),
         has_kappa=True,
     ),
@@ -299,8 +313,8 @@ TOPICS = {
     ),
     "correlations": Topic(
         "Do the dimensions measure different things?",
-        "Their correlations, and how much of each the others explain.",
-        lambda a: a.series and any(len(level) > 1 for level in by_level(a.dimensions)),
+        "Their correlations, with each turned so that higher is better, and their redundancy.",
+        lambda a: a.series and any(len(level) > 1 for level in by_level(a.rated_dimensions)),
         _correlations,
     ),
     "variants": Topic(

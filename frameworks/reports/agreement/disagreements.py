@@ -4,7 +4,6 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +84,7 @@ def ranked_raters(analysis: Analysis) -> list[Rater]:
 def furthest_answers(
     analysis: Analysis, raters: list[Rater], dimensions: Mapping[int, AtLevel], *, are_open: bool
 ) -> dict[int, list[tuple[str, float]]]:
-    """For each conversation, list the raters' answers to its most disputed item, lowest first.
+    """For each conversation, list the raters' answers to its most disputed item.
 
     `dimensions` gives the dimension to look at, by the conversation's primary key. With
     `are_open`, items that are adjudicated are passed over.
@@ -102,7 +101,7 @@ def furthest_answers(
     disputed = [item for item, given in sorted(by_item.items(), reverse=True) if len(given) > 1]
     disputed.sort(key=lambda item: statistics.variance(value for _, value in by_item[item]))
     # A conversation's most disputed item comes last, and so replaces its others.
-    return {item // ITEM_BASE: sorted(by_item[item], key=itemgetter(1)) for item in disputed}
+    return {item // ITEM_BASE: by_item[item] for item in disputed}
 
 
 def by_disagreement(

@@ -112,6 +112,12 @@ class Analysis(Options):
         )
 
     @cached_property
+    def rated_dimensions(self) -> list[AtLevel]:
+        """The dimensions that have counted ratings. A study may use only some of them."""
+        raters = self.active_raters
+        return [d for d in self.dimensions if any(len(self.answers(r, d)) for r in raters)]
+
+    @cached_property
     def _dimensions_by_key(self) -> dict[tuple[str, str], AtLevel]:
         """The dimensions by key and level. An empty level finds the first one with that key."""
         return {(d.key, level): d for d in self.dimensions[::-1] for level in ("", d.asked_of)}

@@ -158,7 +158,7 @@ class _Notes:
             [note for note in row.get("note") or () if not note.startswith(shape.without_notes)]
             for row in rows
         ]
-        self.shared = _in_all(own)
+        self.shared, self._is_matrix = _in_all(own), bool(shape.across)
         self.numbered, marks = display.footnotes(
             [[note for note in notes if note not in self.shared] for notes in own]
         )
@@ -167,7 +167,8 @@ class _Notes:
     def marks(self, cells: Mapping[Any, Row]) -> tuple[list[str], dict[Any, str]]:
         """Return the footnote marks that a whole line has, and each cell's other marks."""
         own = {head: self._marks[id(row)] for head, row in cells.items()}
-        line = _in_all(list(own.values()))
+        is_lone_cell = self._is_matrix and len(own) == 1
+        line = [] if is_lone_cell else _in_all(list(own.values()))
         return line, {
             head: ", ".join(mark for mark in marks if mark not in line)
             for head, marks in own.items()

@@ -34,7 +34,8 @@ def path(redirect):
 
 
 def queue(client, **query):
-    return [row[0].key for row in client.get(URL + "adjudication/", query).context["rows"]]
+    page = client.get(URL + "disagreements/", {"show": "open"} | query)
+    return [row[0].key for row in page.context["rows"]]
 
 
 def test_the_queue_leads_from_the_widest_disagreement_to_the_next(made, manager):
@@ -42,7 +43,8 @@ def test_the_queue_leads_from_the_widest_disagreement_to_the_next(made, manager)
     assert queue(manager) == ["c3", "c5"]
     assert path(adjudicate(manager, made, "c3", 4)) == address(made, "c5")
     assert (queue(manager), queue(manager, show="adjudicated")) == (["c5"], ["c3"])
-    assert path(adjudicate(manager, made, "c5", 2)) == URL + "adjudication/"
+    last = manager.get(adjudicate(manager, made, "c5", 2).url)
+    assert last.context["lead"] == "No conversation is still to adjudicate."
     assert make.stored(made) == before
     row = make.report("adjudications")[0]
     assert (row["conversation_id"], row["value"], row["panel_value"]) == ("c3", 4, 3)
@@ -197,7 +199,7 @@ def test_not_applicable_against_a_number_is_a_disagreement_too(manager):
     agreed = [(3, "a", 4, "interest", 3), (3, "b", 4, "interest", 3)]
     rate(study, [*ratings, *agreed, (4, "outsider", 2, "interest", "N/A")])
     make.command("set_gold", "--study", "sense", "--raters", "a,b")
-    page = manager.get("/admin/studies/sense/adjudication/")
+    page = manager.get("/admin/studies/sense/disagreements/?show=open")
     assert [row[0].key for row in page.context["rows"]] == ["c2", "c3", "c0"]
     assert page.text.count("Interest, by turn: whether it applies") == 2
     assert path(adjudicate(manager, study, "c3", 3)) == address(study, "c0")
@@ -209,14 +211,14 @@ def test_a_conversation_stays_open_until_each_item_that_differs_is_adjudicated(m
     adjudicate(manager, study, "c3", 4, item=-1)  # The panel does not differ on this item.
     saved = adjudicate(manager, study, "c3", 4)
     assert "with 1 item open" in manager.get(saved.url).text
-    page = manager.get(URL + "adjudication/")
+    page = manager.get(URL + "disagreements/?show=open")
     assert [
         (c.key, f["open_items"], f["furthest_apart"].key) for c, f, _ in page.context["rows"]
     ] == [
         ("c3", 1, make.KEYS[1]),
         ("c5", 2, make.KEYS[0]),
     ]
-    assert "partly adjudicated" in manager.get(URL + "adjudication/?show=adjudicated").text
+    assert "partly adjudicated" in manager.get(URL + "disagreements/?show=adjudicated").text
     adjudicate(manager, study, "c3", 4, item=-5)
     assert queue(manager) == ["c5"]
 
@@ -232,16 +234,17 @@ def test_a_conversation_goes_last_once_only_not_applicable_differs(manager):
     url, interest = address(study, "c0"), study.framework.dimensions.get(key="interest")
     saved = manager.post(url, filled(manager, url, "") | {f"gold-{interest.pk}-2": 3})
     assert path(saved) == address(study, "c1")
-    page = manager.get("/admin/studies/sense/adjudication/")
+    page = manager.get("/admin/studies/sense/disagreements/?show=open")
     assert [row[0].key for row in page.context["rows"]] == ["c1", "c2", "c0"]
 
 
 @pytest.mark.parametrize(
-    "page", [f"cell/?b=model&dimension={make.KEYS[0]}&page=2", "disagreements/?among=all&page=2"]
+    "page",
+    [f"cell/?b=model&dimension={make.KEYS[0]}&page=2", "disagreements/?among=all&order=lowest"],
 )
 def test_adjudicating_returns_to_the_page_that_led_to_it(made, manager, page):
     before = manager.get(URL + page)
-    url = html.unescape(re.search(r'href="([^"]*)">Adjudicate this', before.text)[1])
+    url = html.unescape(re.search(r'href="([^"]*)">Adjudicate(?:<| this)', before.text)[1])
     stayed = manager.post(url, filled(manager, url, 4) | {"stay": ""}).url
     back = manager.post(stayed, filled(manager, stayed, 2)).url
     assert back.startswith(f"{URL}{page}&gold=panel&")

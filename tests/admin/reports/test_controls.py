@@ -10,7 +10,6 @@ from django.utils.html import strip_tags
 from openpyxl import load_workbook
 
 from frameworks.reports.labels import MEASURES
-from frameworks.reports.table import printed
 from tests import make
 from tests.reports.studies import shared_study
 
@@ -68,13 +67,13 @@ def test_disagreements_have_one_ranking_in_every_format(made, manager, write, op
     for name, value in (("a", 1), ("b", 2)):
         file = write(f"id,{make.KEYS[1]}\nc7,{value}\nc8,{value * 2}", f"{name}.csv")
         make.command("import_ratings", file, "--study", "made")
-    pages = [manager.get(URL + "disagreements/", options | {"page": n}) for n in (1, 2, 3)]
-    shown = {r.conversation.key: row["disagreement"] for p in pages for r, row in p.context["rows"]}
-    rows = csv_rows(manager, pages[0], "disagreement")
+    page = manager.get(URL + "disagreements/", options)
+    shown = {one.key: figures["disagreement"] for one, figures, _ in page.context["rows"]}
+    rows = csv_rows(manager, page, "disagreement")
     assert [(r["conversation_id"], float(r["disagreement"])) for r in rows] == list(shown.items())
-    book = load_workbook(io.BytesIO(download(manager, pages[0], "disagreement.xlsx")))
+    book = load_workbook(io.BytesIO(download(manager, page, "disagreement.xlsx")))
     assert [row[2] for row in book.active.values][1:] == list(shown)
-    latex = download(manager, pages[0], "disagreement.latex").decode()
+    latex = download(manager, page, "disagreement.latex").decode()
     assert re.findall(r"(?m)^\d+ & (c\d+) &", latex) == list(shown)
     assert rows[0]["ranking"] in latex
     flags = [f"--{name}={value}" for name, value in ({"among": "panel"} | options).items()]
@@ -89,27 +88,27 @@ def test_without_options_disagreement_is_among_all_raters_in_every_format(made):
     assert "has no dimension “x”" in make.refusal("report", "disagreement", "--dimension", "x")
 
 
-@pytest.mark.parametrize("tab", ["alt-test", "pairs", "compare-groups"])
-def test_a_tabs_files_and_charts_take_its_rater_field_and_spacing(made, manager, tab):
-    field = "topic" if tab == "compare-groups" else ""
-    page = manager.get(f"{URL}report/{tab}/", {"rater": "model", "field": field, "spacing": "rank"})
-    sections = [section for section in page.context["sections"] if section["display"].lines]
-    assert sections
-    for section in sections:
-        shown = [
-            {column: "" if value is None else str(value) for column, value in row.items()}
-            for row in (printed(line[0]) for line in section["display"].lines)
-        ]
-        rows = csv_rows(manager, page, section["table"].name)
-        assert sorted(rows, key=lambda row: row.get("rater") == "mean of all") == shown
-    charts = re.findall(r'/charts/[^"]*', page.text)
-    assert all("rater=model" in one and "spacing=rank" in one for one in charts)
+@pytest.mark.parametrize(
+    ("address", "carried"),
+    [
+        ("details/?open=spread&spread-highlight=model", "highlight=model"),
+        ("details/?open=pairs", "gold=panel"),
+        ("report/compare-groups/?rater=model&field=topic", "rater=model"),
+    ],
+)
+def test_files_and_charts_take_their_pages_choices(made, manager, address, carried):
+    files = re.findall(
+        r'/(?:charts|tables)/[^"]*', manager.get(f"{URL}{address}&spacing=rank").text
+    )
+    assert files
+    assert [one for one in files if carried not in one or "spacing=rank" not in one] == []
 
 
 def test_the_rater_control_shows_whose_figures_these_are(made, manager):
-    assert f'"{WORKER}" selected' in manager.get(URL + "report/pairs/", {"rater": WORKER}).text
-    page = manager.get(URL + "report/pairs/", {"rater": "renamed"})
-    assert "This shows all raters" in page.text
+    url = URL + "report/compare-groups/"
+    assert f'"{WORKER}" selected' in manager.get(url, {"rater": WORKER}).text
+    page = manager.get(url, {"rater": "renamed"})
+    assert "no rater “renamed”" in page.text
     assert "rater=renamed" not in re.sub(r'hx-get="[^"]*"', "", page.text)
 
 

@@ -27,7 +27,8 @@ def pages(made):
     """The pages that show gold."""
     conversation = made.conversations.get(key="c3").pk
     return [
-        *("", "hidden-raters/", "verdicts/", "report/pairs/", "disagreements/", "adjudication/"),
+        *("", "hidden-raters/", "verdicts/", "details/?open=pairs", "disagreements/"),
+        "disagreements/?show=open",
         "report/compare-groups/",
         *(f"adjudication/{conversation}/", f"conversations/{conversation}/"),
         *(f"conversations/{conversation}/{part}/" for part in ("discussion", "example")),
@@ -143,7 +144,7 @@ def test_the_overview_leads_to_the_set_that_it_shows(made, manager):
 
 
 def test_a_poll_brings_the_controls_that_the_first_ratings_make_possible(study, manager):
-    pages = ["/admin/studies/pilot/", "/admin/studies/pilot/report/pairs/", "/admin/overview/"]
+    pages = ["/admin/studies/pilot/", "/admin/studies/pilot/details/", "/admin/overview/"]
     seen = [manager.get(page).context["revision"] for page in pages]
     make.command("import_ratings", make.INPUTS / "ratings/clean.csv", "--study", "pilot")
     make.command("set_gold", "--study", "pilot", "--raters", "r1,r2")
@@ -152,8 +153,8 @@ def test_a_poll_brings_the_controls_that_the_first_ratings_make_possible(study, 
         for page, revision in zip(pages, seen, strict=True)
     )
     assert ">Disagreements</a>" in summary
-    assert re.findall(r'<select id="(\w+)"', summary) == ["gold", "measure", "spacing"]
-    assert re.findall(r'<select id="(\w+)"', tab) == ["gold", "rater", "spacing"]
+    assert re.findall(r'<select id="(\w+)"', summary)[-2:] == ["measure", "spacing"]
+    assert re.findall(r'<select id="(\w+)"', tab) == ["spacing"]
     assert re.findall(r'<select id="(\w+)"', overview) == ["measure", "spacing"]
 
 

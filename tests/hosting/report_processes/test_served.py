@@ -17,8 +17,9 @@ import psutil
 import pytest
 
 from benchmarks.served import Served
-from frameworks.reports.output.sections import TABS
+from frameworks.admin.reports.results import PAGES
 from tests.faults.steps import children_now
+from tests.reports.studies import DETAILS
 
 pytestmark = pytest.mark.slow
 
@@ -104,11 +105,13 @@ def test_the_web_process_loads_no_statistics_for_any_page_or_file(site):
         "verdicts/",
         "results/",
         "disagreements/",
-        "adjudication/",
+        "disagreements/?show=open",
+        DETAILS,
+        "rounds/",
         "raters/",
     ]
     pages += [f"raters/{rater}/", f"conversations/{conversation}/", f"adjudication/{conversation}/"]
-    pages += ["cell/?b=e0&dimension=advice_giving", *(f"report/{name}/" for name in TABS)]
+    pages += ["cell/?b=e0&dimension=advice_giving", *(f"report/{name}/" for name in PAGES)]
     pages += ["tables/pairs.xlsx", "charts/gold.svg?theme=dark", "charts/gold.png", "report.html"]
     paths = [*(STUDY + page for page in pages), "/admin/", "/admin/overview/", "/admin/standings/"]
     paths += [

@@ -43,8 +43,7 @@ def test_notes_that_differ_in_a_number_share_one_footnote(manager):
         f"F1 rounded some of that gold to whole points ({s})"
         for s in shares
     ]
-    page = manager.get("/admin/studies/made/report/pairs/").text
-    page = page[page.index("table-made-gold") : page.index("table-made-spread")]
+    page = manager.get("/admin/studies/made/details/?open=pairs&pairs-figure=f1_weighted").text
     latex = make.command("report", "gold", "--format", "latex").out.replace(r"\%", "%")
     for text in (page, latex):
         assert text.count("F1 rounded some of that gold") == 1

@@ -15,7 +15,7 @@ WORST = np.argsort(-np.std(list(BEFORE.values()), axis=0))[:15]
 
 
 def sentence(manager):
-    return manager.get("/admin/studies/second/report/rounds/").context["lead"]
+    return manager.get("/admin/studies/second/rounds/").context["lead"]
 
 
 def discuss(study, places):

@@ -65,7 +65,7 @@ def test_after_a_fully_rated_round_fresh_conversations_go_into_the_new_one(
     make.command("import_conversations", write("id,post,reply\nnew,Sad,Oh"), "--study", "second")
     [rated] = rate_assigned(members[0], "second", lambda _: "111111")
     assert rated.conversation.key == "new"
-    assert manager.get("/admin/studies/second/report/rounds/").status_code == 200
+    assert manager.get("/admin/studies/second/rounds/").status_code == 200
 
 
 def test_rounds_gives_each_alpha_and_the_change_with_the_discussed_in_the_earlier_round_only(
@@ -80,7 +80,7 @@ def test_rounds_gives_each_alpha_and_the_change_with_the_discussed_in_the_earlie
     assert two["change"] == pytest.approx(two["alpha"] - one["alpha"])
     assert 0 < two["change_low"] < two["change"] < two["change_high"]
     assert "for discussion or as examples before this round (2)" in two["note"]
-    assert "alpha rose on" in manager.get("/admin/studies/second/report/rounds/").text
+    assert "alpha rose on" in manager.get("/admin/studies/second/rounds/").text
 
 
 def test_dropping_the_worst_member_is_no_rise(first):
@@ -95,7 +95,7 @@ def test_dropping_the_worst_member_is_no_rise(first):
 
 def test_a_change_to_an_earlier_round_reaches_the_later_report(first, manager):
     rate(next_round(), AFTER)
-    page = "/admin/studies/second/report/rounds/"
+    page = "/admin/studies/second/rounds/"
     assert "used for discussion" not in manager.get(page).text
     discussion.open_discussion(first.conversations.get(key="c0"))
     assert "used for discussion" in manager.get(page).text
@@ -107,7 +107,7 @@ def test_three_rounds_and_one_that_is_not_yet_rated(first, manager):
     rows = rows_of("rounds", "third")
     assert [(r["round"], r["n"]) for r in rows] == [(1, 40), (2, 40), (3, 0)]
     rate(Study.objects.get(slug="third"), {"p1": [1, 2]})
-    assert "too early" in manager.get("/admin/studies/third/report/rounds/").text
+    assert "too early" in manager.get("/admin/studies/third/rounds/").text
     assert [row["round"] for row in rows_of("rounds", "made")] == [1]
 
 
