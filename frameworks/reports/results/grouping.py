@@ -64,7 +64,7 @@ def has_unshared_contexts(analysis: Analysis) -> bool:
     Only then does the option to keep just the shared contexts make a difference.
     """
     whole = grouping_by(replace(analysis, shared_contexts=False), analysis.field)
-    return 0 < _is_in_shared_context(analysis, whole).sum() < len(whole.conversations)
+    return 0 < int(_is_in_shared_context(analysis, whole).sum()) < len(whole.conversations)
 
 
 def _is_in_shared_context(analysis: Analysis, grouping: Grouping) -> np.ndarray:

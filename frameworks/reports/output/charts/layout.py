@@ -26,7 +26,7 @@ class Screen(NamedTuple):
 # admin/reports/chart.html chooses among these. A tablet's width also suits half of a laptop's.
 SCREENS = {
     "phone": Screen(340, 13, 16),
-    "tablet": Screen(720, 14, 24),
+    "tablet": Screen(680, 14, 36),
     "laptop": Screen(1220, 14, LONGEST_LABEL),
 }
 _NARROWEST_PLOT, _WIDEST_CELL, _BETWEEN_PLOTS, _MARGINS = 210, 180, 20, 24
