@@ -71,6 +71,24 @@ def test_the_part_is_hidden_until_asked_for_and_each_variant_is_counted(
     assert (tested["n"], tested["gap"] < -1, tested["variants"]) == (10, True, 2)
 
 
+def test_the_report_shows_a_verdict_on_the_part_only_once_it_was_asked_for(aside, judge, manager):
+    def report():
+        return make.command("report", "html", "--study", "s").out
+
+    judge("--examples", 2)
+    judge("--examples", 0, rater="k")
+    heading = "The judges on the gold that was set aside"
+    assert heading not in report()
+    page(manager, "k").press("Show this verdict")
+    card = (html := report()).partition(heading)[2].partition("</section>")[0]
+    assert re.findall(r'class="who"><bdi>(\w+)', card) == ["k"]
+    assert 'title="n = 10"' in card
+    assert "10 gold conversations were set aside at random" in html
+    assert "with 2 gold examples in its prompt" in html
+    assert "for the 2 tried on gold." in html
+    assert "tried on the gold set aside" not in html
+
+
 def test_examples_never_come_from_the_part(study, aside, judge):
     judge("--examples", 10, "--limit", 1)
     assert not aside & set(Judge.objects.get().examples)

@@ -17,7 +17,6 @@ from frameworks import progress
 from frameworks.refusal import Refusal
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.headline import headline
-from frameworks.reports.agreement.verdicts import given_verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts, reported
 from frameworks.reports.output.finding_table import finding_table
@@ -41,6 +40,7 @@ def document(analyses: Sequence[Analysis]) -> Iterator[bytes]:
     folder = settings.ASSETS_DIR / "static" / "css"
     context = {
         "chapters": chapters,
+        "spread_table": TABLES["spread"],
         "main_table": _chart("summary", analyses, screen=""),
         "css": "".join((folder / f"{name}.css").read_text("utf-8") for name in _STYLES),
         "now": timezone.now(),
@@ -52,12 +52,15 @@ def _chapter(whole: Analysis) -> Context:
     """Return the template's context for one study."""
     analysis = heatmap.without_hidden(whole)
     found, finding = heatmap.heat_map(whole), reported.finding(analysis)
+    has_rivals = found.with_gold and len(analysis.members) > 1
     return {
         "analysis": analysis,
         "headline": headline(found),
         "among": heatmap.grids(whole, found.among),
         "with_gold": heatmap.grids(whole, found.with_gold),
-        "verdicts": given_verdicts(analysis, analysis.only or ()),
+        "verdicts": reported.verdicts(analysis),
+        "held_out": reported.verdicts(reported.on_gold_set_aside(analysis)),
+        "spread": has_rivals and _chart("spread", [analysis]),
         "finding": finding and _finding(finding),
         "leads": [_lead(analysis, *lead) for lead in reported.leads(analysis).items()],
         "methods": methods(whole),

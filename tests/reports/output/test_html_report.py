@@ -9,6 +9,7 @@ from django.utils.html import strip_tags
 
 from tests import make
 from tests.reports.studies import THREE_RATERS, shared_study
+from tests.studies.rounds.steps import PANEL, next_round, noisy, rate
 
 NASTY = "<script>x</script>&'\""
 
@@ -53,6 +54,20 @@ def test_several_studies_share_one_main_table(made):
     assert "second" in table
     assert html.count("<h2>Methods</h2>") == 3
     assert html.count("Who can be trusted") == 1
+
+
+def test_rounds_are_reported_once_they_can_be_compared(frameworks):
+    def report():
+        return text_of(make.command("report", "html", "--study", "second").out)
+
+    make.study_of(noisy(1, 1.2), gold=PANEL)
+    second = next_round()
+    assert "Rounds were compared" not in report()
+    rate(second, noisy(2, 0.3))
+    text = report()
+    assert "alpha rose" in text
+    assert "This was round 2 of rating." in text
+    assert "Rounds were compared" in text
 
 
 def test_a_ratings_file_gets_a_report_without_the_database(write):

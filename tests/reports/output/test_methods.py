@@ -77,6 +77,12 @@ def test_only_the_reported_statistics_are_named():
         assert unreported not in text
 
 
+def test_a_comparison_that_nobody_asked_for_is_left_out_if_it_cannot_be_tested():
+    shared_study({name: answers[:6] for name, answers in TWO.items()})
+    assert "topic" not in methods()
+    assert "compared by topic" in make.command("report", "methods", "--field", "topic").out
+
+
 def test_a_crowd_without_gold_has_only_alpha():
     crowd = {f"w{n}": [None] * n + TRUTH[n : n + 4] for n in range(12)}
     shared_study(crowd, kinds=dict.fromkeys(crowd, "crowd"))
@@ -129,7 +135,7 @@ def test_recruitment_exclusions_and_withdrawals_are_counted(panel, admin_user):
     text = methods()
     for words in (
         "2 crowd workers (1 conversation each)",
-        "5 people joined through the study's link",
+        "recruitment link, 5 people joined",
         "Consent was recorded for 2 analysed raters",
         "left out: 1 excluded for “Too quick” and 1 who asked that their ratings not be used",
         "1 withdrew but let their ratings be used",

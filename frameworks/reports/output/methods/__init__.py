@@ -13,10 +13,10 @@ from frameworks.reports.output.methods import material, raters, statistics
 
 def methods(analysis: Analysis) -> list[str]:
     """Return the paragraphs of one study's methods."""
+    who, training = [*raters.who_rated(analysis)], [*raters.training_and_exclusions(analysis)]
     paragraphs = (
         material.what_was_rated(analysis),
-        raters.who_rated(analysis),
-        raters.training_and_exclusions(analysis),
+        *([who, training] if len(training) > 2 else [who + training]),
         raters.judges(analysis),
         *statistics.paragraphs(analysis),
     )

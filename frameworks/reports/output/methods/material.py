@@ -11,6 +11,7 @@ from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import Allocation, Assistant, Chat, ChatReply, GeneratedReply, Judge, Study
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.participants import participants_in
 from frameworks.reports.data.sample_weights import sample_of
 from frameworks.studies import samples
@@ -38,9 +39,13 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
     yield from _codebook(analysis)
 
 
+def rated_dimensions(analysis: Analysis) -> list[AtLevel]:
+    everyone = analysis.active_raters
+    return [d for d in analysis.dimensions if any(len(analysis.answers(r, d)) for r in everyone)]
+
+
 def _conversations_and_framework(analysis: Analysis) -> str:
-    study, everyone = analysis.study, analysis.active_raters
-    rated = [d for d in analysis.dimensions if any(len(analysis.answers(r, d)) for r in everyone)]
+    study, rated = analysis.study, rated_dimensions(analysis)
     framework = ""
     if study.pk is not None:
         worded = study.worded_framework
@@ -88,9 +93,12 @@ def _chats(analysis: Analysis) -> Iterator[str]:
         Counter(own.values_list("assistant", flat=True)) for own in (allocated, analysed)
     )
     assistants = study.assistants.filter(pk__in=given)
-    arms = (f"{one} ({given[one.pk]:,} allocated, {kept[one.pk]:,} analysed)" for one in assistants)
-    yield f"Each participant was given one assistant to chat with: {listed(arms, _EVERY_NAME)}."
-    if in_blocks := allocated.exclude(block=None).count():
+    # Only an allocation that Attune made has a block. An imported data set may lack its drop-outs.
+    in_blocks = allocated.exclude(block=None).count()
+    sizes = "{0:,} allocated, {1:,} analysed" if in_blocks else "{1:,} analysed"
+    arms = (f"{one} ({sizes.format(given[one.pk], kept[one.pk])})" for one in assistants)
+    yield f"Each participant had one assistant to chat with: {listed(arms, _EVERY_NAME)}."
+    if in_blocks:
         some = "" if in_blocks == given.total() else f" of {counted(in_blocks, 'participant')}"
         yield (
             f"Allocation{some} was blind, in random blocks that held each assistant once "

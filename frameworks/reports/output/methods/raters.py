@@ -117,7 +117,7 @@ def _recruitment(analysis: Analysis) -> Iterator[str]:
     study = analysis.study
     if joined := Participant.objects.filter(link__study=study).count():
         people = "person" if joined == 1 else "people"
-        yield f"In all, {joined:,} {people} joined through the study's link."
+        yield f"Through a recruitment link, {joined:,} {people} joined."
     agreed = set(Consent.objects.filter(rater__study=study).values_list("rater", flat=True))
     if count := sum(rater.pk in agreed for rater in analysis.single_raters):
         yield f"Consent was recorded for {counted(count, 'analysed rater')}."

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 from frameworks import __version__
 from frameworks.models import GOLD
-from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement import heatmap
-from frameworks.reports.agreement.verdicts import Verdicts
+from frameworks.reports.agreement.verdicts import CheckedVerdict, Verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import progress_of
 from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
 from frameworks.reports.output import reported
+from frameworks.reports.output.methods.material import rated_dimensions
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import estimates
 from frameworks.reports.results.finding import Finding, findings_in
@@ -23,12 +24,12 @@ from frameworks.wording import listed
 
 # How each of `reported.leads` was found.
 _OF_LEADS = {
-    "rounds": "Rounds were compared by the change in alpha among the members who rated in both, "
-    "with Holm's correction over dimensions{but_primary}. Conversations that had been discussed or "
-    "made examples were left out of later rounds.",
+    "rounds": "Rounds were compared by the change in alpha among the members who rated in both"
+    "{with_holm}. Conversations that had been discussed or made examples were left out of later "
+    "rounds.",
     "course": "Ratings of turns were averaged by their place in the conversation.",
     "poor_turn": "Conversations with and without a turn in the worst quarter of its scale were "
-    "compared by Cohen's d.",
+    "compared by Cohen's d, within raters.",
     "metrics_and_ratings": "Systems' metrics were compared on shared contexts, with Holm's "
     "correction.",
     "metric_validity": "Metrics were compared with the ratings by Spearman's rho, with Holm's "
@@ -43,8 +44,9 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     shown = heatmap.without_hidden(analysis)
     agreement, finding = [*_coefficients(shown), *_verdicts(shown)], reported.finding(shown)
     results = list(_comparison(finding)) if finding else []
-    but_primary = _but_primary(analysis)
-    results += [_OF_LEADS[name].format(but_primary=but_primary) for name in reported.leads(shown)]
+    holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
+    holm = holm if len(rated_dimensions(analysis)) > 1 else ""
+    results += [_OF_LEADS[name].format(with_holm=holm) for name in reported.leads(shown)]
     closing = list(_intervals(analysis)) if agreement or results else []
     checksum = f" (ratings checksum {analysis.checksum})" if analysis.active_raters else ""
     closing.append(f"The analysis used Attune {__version__}{checksum}.")
@@ -75,11 +77,9 @@ def _coefficients(analysis: Analysis) -> Iterator[str]:
 
 
 def _verdicts(analysis: Analysis) -> Iterator[str]:
-    rules, raters = Verdicts(analysis), analysis.chosen(analysis.active_raters)
-    every = zip(raters, rules.of(raters), strict=True) if len(analysis.members) > 1 else ()
-    given = {
-        r: one for r, one in every if one.n >= ENOUGH_CONVERSATIONS and one.gap.low is not None
-    }
+    part = reported.on_gold_set_aside(analysis)
+    checked = [one.verdict for own in (analysis, part) for one in reported.verdicts(own)]
+    given = cast(list[CheckedVerdict], checked)
     if not given:
         return
     yield (
@@ -88,19 +88,21 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         f"difference lay above −{analysis.study.margin:g}, and otherwise below the panel if it lay "
         "below 0."
     )
-    if len(analysis.dimensions) > 1:
+    if len(rated_dimensions(analysis)) > 1:
         yield f"Verdicts on single dimensions had Holm's (1979) correction{_but_primary(analysis)}."
     checks = []
-    if any(one.gap_without.value is not None for one in given.values()):
+    if any(one.gap_without.value is not None for one in given):
         checks.append("without members who were below the panel")
-    if any(one.coverage is not None and one.coverage < 1 for one in given.values()):
+    if any(one.coverage is not None and one.coverage < 1 for one in given):
         checks.append("with unanswered items set to the rater's own median")
     if checks:
         yield f"A pass also had to hold {listed(checks)}."
-    if any((one.panel_kappa or 0) < 0.2 for one in given.values()):
+    if any((one.panel_kappa or 0) < 0.2 for one in given):
         yield "No pass was given where the panel's own kappa was under 0.2."
-    if (variants := max(rules.rule(rater).variants for rater in given)) > 1:
-        yield f"The error rate of a judge's pass was divided among the {variants} judges tried."
+    for own, where in ((analysis, "gold"), (part, "the gold set aside")):
+        has_judge = any(rater.pk in own.judges for rater in own.only or ())
+        if has_judge and (tried := Verdicts(own).variants) > 1:
+            yield f"A judge's pass had Bonferroni's correction for the {tried} tried on {where}."
     if analysis.gold.members_needed_note:
         yield "Verdicts used every item that at least 2 members rated."
 
@@ -122,7 +124,7 @@ def _comparison(finding: Finding) -> Iterator[str]:
         CORRECTED: f"the ratings of {finding.judge}, corrected with gold by prediction-powered "
         "inference (Angelopoulos et al. 2023)",
         GOLD: "gold",
-        PEOPLE: "the participants' own" if analysis.study.has_chats else "the mean of the raters",
+        PEOPLE: "the participants' ratings" if analysis.study.has_chats else "the mean of the raters",
         JUDGE: f"the uncorrected ratings of {finding.judge}",
     }
     using = ", or else ".join(text for source, text in whose.items() if source in sources)
@@ -130,14 +132,14 @@ def _comparison(finding: Finding) -> Iterator[str]:
     over = ["pairs of groups"] if len(grouping.labels) > 2 else []
     if finding.compares and len(findings_in(replace(analysis, only_dimension=""))) > 1:
         over.append(f"dimensions{'' if analysis.outcome else _but_primary(analysis)}")
-    if over:
+    if over and reported.is_tested(finding):
         yield f"Tests had Holm's correction over {listed(over)}."
     rows = [row for row in estimates.all_rows(analysis) if row["source"] in sources]
     if any(SET_ASIDE_ONLY in row["note"] for row in rows):
         yield "A judge whose prompt had been edited was corrected only with the gold set aside."
     if sources & {GOLD, CORRECTED}:
         if sample_of(analysis):
-            yield "Only the sample's gold was used, weighted by its chance of being drawn."
+            yield "This used only the sample's gold, weighted by one over its chance of being drawn."
         elif any(NO_SAMPLE in row["note"] for row in rows):
             yield "No sample was recorded, so conversations with gold were taken as a random one."
     if PEOPLE in sources and not analysis.study.has_chats:
