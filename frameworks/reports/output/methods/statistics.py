@@ -124,7 +124,9 @@ def _comparison(finding: Finding) -> Iterator[str]:
         CORRECTED: f"the ratings of {finding.judge}, corrected with gold by prediction-powered "
         "inference (Angelopoulos et al. 2023)",
         GOLD: "gold",
-        PEOPLE: "the participants' ratings" if analysis.study.has_chats else "the mean of the raters",
+        PEOPLE: "the participants' ratings"
+        if analysis.study.has_chats
+        else "the mean of the raters",
         JUDGE: f"the uncorrected ratings of {finding.judge}",
     }
     using = ", or else ".join(text for source, text in whose.items() if source in sources)
@@ -139,7 +141,7 @@ def _comparison(finding: Finding) -> Iterator[str]:
         yield "A judge whose prompt had been edited was corrected only with the gold set aside."
     if sources & {GOLD, CORRECTED}:
         if sample_of(analysis):
-            yield "This used only the sample's gold, weighted by one over its chance of being drawn."
+            yield "This used only the sample's gold, weighted inversely to its chance of selection."
         elif any(NO_SAMPLE in row["note"] for row in rows):
             yield "No sample was recorded, so conversations with gold were taken as a random one."
     if PEOPLE in sources and not analysis.study.has_chats:
