@@ -88,9 +88,7 @@ def _describe_tables() -> list[Table]:
 )
 def get_methods(request: HttpRequest, how: Query[HowToDescribe]) -> HttpResponseBase:
     """Download the methods text: a few paragraphs for a paper, on what each study did."""
-    # The text is never shared between callers, because it also describes settings and practice,
-    # which can change while the study's revision does not.
-    return calculating.respond(request, partial(_file, "methods", how), None)
+    return _respond(request, "methods", how)
 
 
 @router.get(
@@ -106,11 +104,15 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
     """
     if table not in TABLES:
         raise HttpError(404, f"There is no table {quoted(table)}. There are {listed(TABLES, 99)}.")
+    return _respond(request, table, how)
+
+
+def _respond(request: HttpRequest, name: str, how: HowToReport) -> HttpResponseBase:
     revisions = tuple(
         (study.uid, study.report_revision, *study.published_alike.values_list("revision"))
         for study in Study.objects.combined(how.study)
     )
-    return calculating.respond(request, partial(_file, table, how), revisions)
+    return calculating.respond(request, partial(_file, name, how), revisions)
 
 
 def _file(name: str, how: HowToReport) -> HttpResponseBase:

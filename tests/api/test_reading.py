@@ -100,6 +100,8 @@ def test_every_table_equals_the_commands_output(mixed, by_turn, api, same):
     assert filled >= 15
     for format in FORMATS:
         same("report", "gold", format=format)
+        same("report", "summary", format=format, highlight="r1")
+    assert b"Attune" in same("report", "methods", format="text", study="pilot")
 
 
 @pytest.mark.slow

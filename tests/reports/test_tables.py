@@ -38,7 +38,8 @@ def test_no_table_or_page_breaks_on_degenerate_ratings(answers, manager):
     study = make.study_of(answers, gold=list(answers)[:2], keys=make.KEYS[:2], kinds={"c": "self"})
     for name, found in every_table("made").items():  # Writing JSON would fail on a NaN.
         for row in found:
-            assert tuple(row) == TABLES[name].header
+            fixed = [column for column in row if name != "summary" or " – " not in column]
+            assert tuple(fixed) == TABLES[name].header
             assert (
                 None
                 not in (
@@ -49,7 +50,7 @@ def test_no_table_or_page_breaks_on_degenerate_ratings(answers, manager):
             )
     for path in (
         "",
-        "report/pairs/",
+        "details/?open=pairs",
         "report/compare-groups/",
         "disagreements/",
         f"raters/{study.raters.last().pk}/",

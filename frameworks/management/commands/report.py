@@ -11,6 +11,7 @@ from frameworks.management.report_command import (
     add_options,
     add_study_arguments,
 )
+from frameworks.refusal import Refusal
 from frameworks.reports.data.options import OPTIONS
 from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
@@ -27,4 +28,7 @@ class Command(ReportCommand):
         add_output_arguments(parser, FORMATS)
 
     def handle(self, *, table: str, **options: Any) -> None:
+        output = options["output"]
+        if table == "summary" and output and output.suffix.lower() in (".pdf", ".png", ".svg"):
+            raise Refusal("For the table as an image or a PDF, use `attune chart summary`.")
         self.print_table(table, self.analyses(table, options), options)

@@ -42,7 +42,7 @@ def figures_of(analysis: Analysis, most_raters: int | None = None) -> HeatMap:
         if most_raters is None or len(regular) <= most_raters:
             wanted = [*wanted, *regular]
     only = sorted({*wanted, *([picked] if picked else ())}, key=lambda rater: rater.pk)
-    found = heat_map(replace(analysis, only=only))
+    found = heat_map(replace(analysis, only=only, highlight=picked.name if picked else ""))
     if analysis.are_named and not analysis.members:
         return replace(found, pairs=[one for one in found.pairs if set(one.raters) & set(only)])
     if picked and analysis.is_member(picked) and not found.pairs and len(analysis.members) > 1:

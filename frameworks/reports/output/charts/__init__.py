@@ -35,7 +35,6 @@ CHARTS = {
         estimates.contrasts_chart,
     )
 }
-ACROSS_STUDIES = [name for name, chart in CHARTS.items() if chart.across_studies]
 
 
 def draw(

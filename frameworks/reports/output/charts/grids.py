@@ -21,7 +21,7 @@ from frameworks.wording import quoted
 @chart(gold)
 def gold_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = rows_of(gold, analysis, analysis.measure)
-    scale = {"range": palette.shades, "domain": [0, 1], "clamp": True}
+    scale = shading(palette, 0, 1)
     title = [MEASURES[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
     return _grid(rows, "dimension", "rater_b", analysis.measure, title, scale, palette)
 
@@ -32,7 +32,7 @@ def correlations_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = rows_of(correlations, analysis, "pearson")
     whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
     own = [row for row in rows if row["rater"] == whose]
-    scale = {"range": palette.opposed, "domain": [-1, 1]}
+    scale = shading(palette, -1, 1)
     title = [f"Pearson's r, {whose}"]
     return _grid(own, "dimension_a", "dimension_b", "pearson", title, scale, palette)
 
@@ -46,12 +46,11 @@ def differences_grid(
     dots with intervals.
     """
     widest = max(abs(row["difference"]) for row in rows) or 1
-    scale = {"range": palette.opposed, "domain": [-widest, widest]}
+    scale = shading(palette, -widest, widest)
     cell = {
         "x": category(rows, "versus", axis={"labelAngle": -30, "orient": "top"}, sort=groups),
         "y": category(rows, "group", sort=groups),
     }
-    ink = _ink(f"abs(datum.difference) > {0.7 * widest}", palette)
     # Use two decimals, or three significant digits if the differences are tiny or huge. They can be
     # when a metadata field is compared in place of ratings.
     digits = ".2f" if 0.1 <= widest < 100 else ".3~r"
@@ -59,16 +58,17 @@ def differences_grid(
     shade = number("difference", title, scale=scale, legend={"titleLimit": 0})
     layers = [
         mark("rect", cell | {"color": shade}, stroke=palette.paper),
-        mark("text", cell | {"text": {"field": "label"}, "color": ink})
+        mark("text", cell | {"text": {"field": "label"}})
         | {"transform": [{"calculate": label, "as": "label"}]},
     ]
     plot = {"layer": layers, "width": {"step": 48}, "height": {"step": 24}}
     return for_each("dimension", rows, plot, across=1) | {"resolve": {"axis": {"x": "independent"}}}
 
 
-def _ink(is_strong: str, palette: Palette) -> Spec:
-    """Colour a cell's figure to stand out from its shade. `is_strong` is a Vega expression."""
-    return {"condition": {"test": is_strong, "value": palette.paper}, "value": palette.ink}
+def shading(palette: Palette, low: float, high: float) -> Spec:
+    """Return a heat map's colour scale. Its shades are faint enough for any figure to be read."""
+    shades = palette.opposed[2:-2] if low < 0 else palette.shades[:-2]
+    return {"domain": [low, high], "range": shades, "interpolate": "rgb", "clamp": True}
 
 
 def _grid(
@@ -76,13 +76,10 @@ def _grid(
 ) -> Spec:
     cell = {"x": category(rows, x, axis={"labelAngle": -30}), "y": category(rows, y)}
     shade = number(figure, title, scale=scale, legend={"titleLimit": 260})
-    # A scale that starts at 0 gives every negative figure its faintest shade.
-    strength = f"abs(datum.{figure})" if scale["domain"][0] else f"datum.{figure}"
-    ink = _ink(f"{strength} > 0.7", palette)
     text = {"field": figure, "type": "quantitative", "format": ".2f"}
     layers = [
         mark("rect", cell | {"color": shade}, stroke=palette.paper, strokeWidth=2, cornerRadius=4),
-        mark("text", cell | {"text": text, "color": ink}),
+        mark("text", cell | {"text": text}),
     ]
     return {
         "data": {"values": rows},

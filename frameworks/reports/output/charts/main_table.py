@@ -7,6 +7,7 @@ from typing import Any
 
 from frameworks.reports.agreement.main_table import summary
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.output.charts.grids import shading
 from frameworks.reports.output.charts.style import NothingToDraw, Palette, Spec, chart, mark
 from frameworks.reports.output.main_table.layout import Part, Printed, lay_out, width_of
 from frameworks.reports.table import Row
@@ -99,7 +100,6 @@ class _Page:
                 if is_figure and entry.value is not None:
                     box = {"x": left + 1, "x2": right - 1, "y": self.y + 1, "y2": self.y + _ROW - 1}
                     self.cells.append(box | {"shade": entry.value})
-                    style |= {"ink": self.palette.paper} if entry.value > 0.7 else {}
                 if entry.text:
                     self.text(entry.text.replace("-", "−"), (left + right) / 2, middle, **style)
             self.y += _ROW
@@ -114,7 +114,7 @@ class _Page:
             ends = {c: {"field": c} for c in ("x2", "y2") if rows and c in rows[0]}
             return mark(shape, place | ends | encoding, **style) | {"data": {"values": rows}}
 
-        scale = {"domain": [0, 1], "range": self.palette.shades, "clamp": True}
+        scale = shading(self.palette, 0, 1)
         shade = {"field": "shade", "type": "quantitative", "scale": scale, "legend": None}
         own = {"align": "align", "fontWeight": "weight", "fill": "ink"}
         font = {name: {"expr": f"datum.{key}"} for name, key in own.items()}

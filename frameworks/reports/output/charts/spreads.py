@@ -5,10 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from frameworks.models import Rater
 from frameworks.reports.agreement.main_table import highlighted
 from frameworks.reports.agreement.profiles import profiles
 from frameworks.reports.agreement.scale_use import distributions, point_totals
-from frameworks.reports.agreement.spread import WITHIN_PANEL, five_numbers, kappas, ranking, spread
+from frameworks.reports.agreement.spread import (
+    WITHIN_PANEL,
+    five_numbers,
+    kappas,
+    kind_of,
+    ranking,
+    spread,
+)
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.comparison import compare
 from frameworks.reports.output.charts.style import (
@@ -39,7 +47,7 @@ _LEADING = ("panel", "member")
 @chart(spread, across_studies=True)
 def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     """Draw a box for each kind of pair, and below it the highlighted rater's pairs of that kind."""
-    # The kappas of each box, by the kind of pair and the highlighted rater's name or "".
+    # The kappas of each box, by the kind of pair and by the highlighted rater's label, or "".
     boxes: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for analysis in analyses:
         for found in kappas(analysis, analysis.regular_raters):
@@ -47,7 +55,8 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         if picked := highlighted(analysis):
             for found in kappas(analysis, list(dict.fromkeys([*analysis.regular_raters, picked]))):
                 if picked in found.pair:
-                    boxes[found.kind, picked.name].append(found.kappa)
+                    label = _with_name(found.kind, picked, analysis)
+                    boxes[found.kind, label].append(found.kappa)
     if not boxes:
         raise NothingToDraw
     kinds = sorted(dict.fromkeys(k for k, _ in boxes), key=lambda k: k.split()[0] not in _LEADING)
@@ -55,9 +64,9 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     # With too many kappas to draw as dots, send only their five-number summary, which gives the
     # same box.
     rows: list[Row] = [
-        {"kind": f"{kind}: {name}" if name else kind, "kappa": kappa}
-        | {"colour": palette.warm if name else palette.accent}
-        for (kind, name), own in sorted(boxes.items(), key=lambda b: (kinds.index(b[0][0]), b[0]))
+        {"kind": label or kind, "kappa": kappa}
+        | {"colour": palette.warm if label else palette.accent}
+        for (kind, label), own in sorted(boxes.items(), key=lambda b: (kinds.index(b[0][0]), b[0]))
         for kappa in (own if has_dots else five_numbers(own))
     ]
     panel = boxes.get((WITHIN_PANEL, ""))
@@ -75,10 +84,17 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     if panel:
         layers.append(line_at(statistics.median(panel), palette, dashed=True))
     spec = {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}
-    if analyses[0].highlight and not any(name for _, name in boxes):
+    if analyses[0].highlight and not any(label for _, label in boxes):
         reason = "has no kappa on ten conversations yet, and so is not picked out."
         return spec | {"title": {"text": f"{quoted(analyses[0].highlight)} {reason}"}}
     return spec
+
+
+def _with_name(kind: str, rater: Rater, analysis: Analysis) -> str:
+    """Put a rater's name in place of their own side in the name of a kind of pair."""
+    sides = kind.split(" – ")
+    sides[0 if analysis.is_member(rater) else sides.index(kind_of(rater))] = quoted(rater.name)
+    return " – ".join(sides)
 
 
 @chart(ranking, across_studies=True)
@@ -152,5 +168,8 @@ def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
         "y": number("share", None, axis={"format": "%", "tickCount": 4}),
         "color": by_series(distinct(rows, "who"), "who", colours)["color"],
     }
-    bars = mark("bar", encoding) | {"width": 300, "height": 100}
+    bars = mark("bar", encoding, stroke=palette.grey, strokeWidth=0.75) | {
+        "width": 300,
+        "height": 100,
+    }
     return for_each("dimension", rows, bars, across=3)

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from frameworks.models import Rater
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.heatmap import HeatMap
-from frameworks.reports.agreement.main_table import highlighted, lacks_pairs, n_of, summary
+from frameworks.reports.agreement.main_table import lacks_pairs, n_of, summary
 from frameworks.reports.labels import MEASURES, raters_listed
 from frameworks.wording import counted, listed
 
@@ -20,7 +21,7 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
     title = f"{summary.title}{where}."
     if not maps:
         return title, [summary.empty]
-    caption, notes = [title, *_what_figures_are(maps)], []
+    caption, notes = [title, *_what_figures_are(maps)], list[str]()
     (caption if len(maps) <= _MOST_STUDIES_IN_CAPTION else notes).append(_provenance(maps))
     cells = [c for one in maps for line in (*one.alphas, *one.lines) for c in line.cells if c.n]
     if any(cell.early and cell.value is not None for cell in cells):
@@ -28,7 +29,7 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
     if any(cell.value is None for cell in cells):
         notes.append(f"{UNDEFINED} Undefined: the ratings are too few, or do not vary.")
     for note, studies in _with_studies(maps, _notes_on).items():
-        notes.append(f"{studies}: {note}" if studies else note)
+        notes.append(f"{note.removesuffix('.')} ({studies})." if studies else note)
     if empty := [one.analysis.study.name for one in every if not any(one is m for m in maps)]:
         notes.append(f"Left out, since no two raters share a conversation: {listed(empty)}.")
     return " ".join(caption), notes
@@ -46,8 +47,7 @@ def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
     levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
     items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
     yield f"n counts the {items} compared."
-    picked = (rater.name for one in maps if (rater := highlighted(one.analysis)) and _shows(one))
-    if name := next(picked, None):
+    if name := next((one.analysis.highlight for one in maps if _shows(one)), None):
         yield f"Picked out: {name}."
 
 
@@ -76,7 +76,7 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
         other_n = [(counted(len(other_n), "column"), [n for _, own in other_n for n in own])]
     if other_n:
         yield f"n is {listed(f'{_range(own)} for {label}' for label, own in other_n)}."
-    cautioned = defaultdict(list)
+    cautioned: defaultdict[str, list[Rater]] = defaultdict(list)
     for line in found.with_gold:
         # Drop each caution's details in brackets, so that many raters can share one note.
         for caution in filter(None, re.sub(r" \(.*?\)(?=; |$)", "", line.caution).split("; ")):
@@ -85,8 +85,8 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
         yield f"{caution} ({raters_listed(raters, 5)})."
     if lacks_pairs(found):
         yield "The raters are too many to show each pair."
-    if (rater := highlighted(analysis)) and not _shows(found):
-        yield f"{rater.name} has no column to pick out."
+    if analysis.highlight and not _shows(found):
+        yield f"{analysis.highlight} has no column to pick out."
     if not analysis.are_named:
         shown = {rater for line in found.with_gold for rater in line.raters}
         if hidden := set(found.hidden) - shown:
@@ -99,8 +99,7 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
 
 def _shows(found: HeatMap) -> bool:
     """Tell whether the highlighted rater has a column of kappas in this study."""
-    picked = highlighted(found.analysis)
-    return any(picked in line.raters for line in (*found.pairs, *found.with_gold))
+    return any(line.has(found.analysis.highlight) for line in found.lines)
 
 
 def _range(sizes: list[int]) -> str:

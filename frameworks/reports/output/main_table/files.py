@@ -21,7 +21,7 @@ def as_text(table: Printed) -> bytes:
 
 
 def _text_lines(part: Part) -> Iterator[str]:
-    headings = [[*one.lines, *(["***"] if one.is_picked else [])] for one in part.headings]
+    headings = [[*one.lines, *(["=" * 5] if one.is_picked else [])] for one in part.headings]
     rows = list(zip_longest(["Dimension"], *(own[::-1] for own in headings), fillvalue=""))[::-1]
     rows += [(row.short_label, *(entry.text for entry in row.entries)) for row in part.rows]
     widths = [max(map(width_of, column)) for column in zip_longest(*rows, fillvalue="")]
@@ -116,7 +116,7 @@ def as_xlsx(table: Printed) -> bytes:
         sheet.set_column(0, 0, 36)
         sheet.set_column(1, last, 12)
 
-        def put(y: int, x: int, value: str | float, end: int = 0, **style: Any) -> None:
+        def put(y: int, x: int, value: str | float, end: int = 0, /, **style: Any) -> None:
             """Write a cell, merged with those up to the column `end`. Text is never a formula."""
             format = book.add_format({"text_wrap": True, **style})
             if end > x:
@@ -138,8 +138,8 @@ def as_xlsx(table: Printed) -> bytes:
         for part in table.parts:
             for title, first, end in part.groups:
                 put(y, first + 1, title, end + 1, align="center", bottom=1)
-            picked = {"bold": True, "bg_color": "#fdf0d5"}
-            styles = [{"align": "right"} | (picked if h.is_picked else {}) for h in part.headings]
+            picked: dict[str, Any] = {"bold": True, "bg_color": "#fdf0d5"}
+            styles = [(picked if h.is_picked else {}) | {"align": "right"} for h in part.headings]
             put(y := y + 1, 0, "Dimension", bottom=1)
             for x, (heading, style) in enumerate(zip(part.headings, styles, strict=True), 1):
                 put(y, x, heading.label, bottom=1, **style)

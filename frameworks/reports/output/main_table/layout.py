@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from frameworks.models import GOLD
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.heatmap import ALPHA, PAIR, Cell, Column, HeatMap, columns_of
-from frameworks.reports.agreement.main_table import figures_of, highlighted, n_of
+from frameworks.reports.agreement.main_table import figures_of, n_of
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import LEVELS
 from frameworks.reports.output.main_table.caption import EARLY, UNDEFINED, caption_and_notes
@@ -102,12 +102,12 @@ def _columns(maps: Sequence[HeatMap]) -> list[Column]:
 
 
 def _with_like_raters(maps: Sequence[HeatMap]) -> list[list[HeatMap]]:
-    """Group the studies that can share headings, because each fills most of the columns."""
+    """Group the studies that can share headings, because each fills two thirds of the columns."""
     groups: list[list[HeatMap]] = []
     for one in maps:
         for group in groups:
             filled = zip(*(map(bool, c.lines) for c in _columns([*group, one])), strict=True)
-            if all(2 * sum(own) > len(own) for own in filled):
+            if all(3 * sum(own) >= 2 * len(own) for own in filled):
                 group.append(one)
                 break
         else:
@@ -118,7 +118,7 @@ def _with_like_raters(maps: Sequence[HeatMap]) -> list[list[HeatMap]]:
 def _split(maps: list[HeatMap]) -> list[list[Column]]:
     """Split the columns into as few parts, set one below another, as keep the type readable."""
     columns = _columns(maps)
-    headings = (_heading(maps, column) for column in columns)
+    headings = map(_heading, columns)
     width = sum(max(_FIGURE_WIDTH, *map(width_of, one.lines)) + 1 for one in headings)
     height = _HEADING_HEIGHT + sum(len(one.analysis.dimensions) + 1 for one in maps)
 
@@ -130,17 +130,13 @@ def _split(maps: list[HeatMap]) -> list[list[Column]]:
     return [columns[start : start + size] for start in range(0, len(columns), size)]
 
 
-def _heading(maps: Sequence[HeatMap], column: Column) -> Heading:
-    own = [(one, line) for one, line in zip(maps, column.lines, strict=True) if line]
-    first, *more = own[0][1].names if column.kind == PAIR else [column.label]
+def _heading(column: Column) -> Heading:
+    first, *more = next(filter(None, column.lines)).names if column.kind == PAIR else [column.label]
     lines = textwrap.wrap(first, _HEADING_LINE) or [first]
     for second in more:
         lines[-1] += " –"
         lines += textwrap.wrap(second, _HEADING_LINE)
-    is_picked = column.kind != ALPHA and any(
-        highlighted(one.analysis) in line.raters for one, line in own
-    )
-    return Heading(column.label, lines, _GROUPS[column.kind], is_picked)
+    return Heading(column.label, lines, _GROUPS[column.kind], column.is_picked)
 
 
 def _part(maps: list[HeatMap], columns: list[Column], is_one_study: bool) -> Part:
@@ -153,7 +149,7 @@ def _part(maps: list[HeatMap], columns: list[Column], is_one_study: bool) -> Par
             entries = [_entry(line.cells[at]) if line else Entry() for line in lines]
             n = n_of(one, at)
             rows.append(PrintedRow("dimension", dimension.title, [Entry(f"{n:,}", n), *entries]))
-    headings = [Heading("n", ["n"]), *(_heading(maps, column) for column in columns)]
+    headings = [Heading("n", ["n"]), *map(_heading, columns)]
     return Part(headings, [*rows, *_averages(maps, columns, is_one_study)])
 
 
