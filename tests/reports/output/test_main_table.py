@@ -164,7 +164,7 @@ def test_a_highlighted_rater_stands_out_in_each_format(manager):
     three_raters()
     assert r"\textbf" not in written("latex")
     assert r"\textbf{model}" in written("latex", "--highlight", "model")
-    assert r"\textbf{b}" in written("latex", "--highlight", "a")
+    assert r"\textbf{a -- b}" in written("latex", "--highlight", "a")
     assert "Picked out: model." in words("--highlight", "model")
     cells = (cell for cells in sheet(manager, "?highlight=model").rows for cell in cells)
     assert {cell.column_letter for cell in cells if cell.font.b} == {"E"}

@@ -1,6 +1,7 @@
 """Writes the main table as text, as LaTeX and as a workbook."""
 
 import io
+import re
 import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -45,22 +46,28 @@ def _isolated(text: str) -> str:
 
 def as_latex(table: Printed) -> bytes:
     """Write a booktabs table in a float, which shrinks only if the page is too small for it."""
-    body = [rf"\caption{{{escaped(table.caption)}}}", r"\smallskip\footnotesize"]
-    body += [
+    body = [
+        rf"\caption{{{_latex_paragraph(table.caption)}}}",
+        r"\smallskip\footnotesize",
         r"\setlength{\tabcolsep}{3pt}",
         rf"\sbox0{{\begin{{tabular}}{{l{'r' * table.column_count}}}",
         *(line for part in table.parts for line in _latex_lines(part, table.column_count)),
         r"\end{tabular}}",
         r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
         r"\sbox0{\parbox[b]{\linewidth}{\centering\usebox0\par\smallskip\raggedright\scriptsize",
-        *(rf"{escaped(note)}\par" for note in table.notes),
+        *(rf"{_latex_paragraph(note)}\par" for note in table.notes),
         "}}",
         r"\ifdim\ht0>0.8\textheight\sbox0{\resizebox{!}{0.8\textheight}{\usebox0}}\fi",
         r"\usebox0",
     ]
     lines = [r"% Needs \usepackage{booktabs,graphicx}", *engine_check(body)]
-    lines += [r"\begin{table}[htbp]", r"\centering", *body, r"\end{table}"]
+    lines += [r"\begin{table}[htbp]", r"\centering\sloppy", *body, r"\end{table}"]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _latex_paragraph(text: str) -> str:
+    """Escape a caption or a note, and keep LaTeX from hyphenating the checksums in it."""
+    return re.sub(r"\b[0-9a-f]{16}\b", r"\\mbox{\g<0>}", escaped(text))
 
 
 def _latex_lines(part: Part, column_count: int) -> Iterator[str]:

@@ -131,7 +131,9 @@ def _split(maps: list[HeatMap]) -> list[list[Column]]:
 
 
 def _heading(column: Column) -> Heading:
-    first, *more = next(filter(None, column.lines)).names if column.kind == PAIR else [column.label]
+    # Give each of a pair's names its own lines, unless both fit on one.
+    is_broken = column.kind == PAIR and len(column.label) > _HEADING_LINE
+    first, *more = next(filter(None, column.lines)).names if is_broken else [column.label]
     lines = textwrap.wrap(first, _HEADING_LINE) or [first]
     for second in more:
         lines[-1] += " –"
