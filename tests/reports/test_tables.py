@@ -10,6 +10,7 @@ from frameworks.reports.table import Table
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.reports.studies import (
+    DETAILS,
     THREE_RATERS,
     every_table,
     rows,
@@ -50,7 +51,7 @@ def test_no_table_or_page_breaks_on_degenerate_ratings(answers, manager):
             )
     for path in (
         "",
-        "details/?open=pairs",
+        DETAILS,
         "report/compare-groups/",
         "disagreements/",
         f"raters/{study.raters.last().pk}/",
