@@ -10,7 +10,7 @@ from frameworks.reports.data.snapshot import read_gold
 from frameworks.reports.output.methods import methods_text
 from frameworks.studies import withdrawal
 from tests import make
-from tests.reports.studies import every_table, shared_study
+from tests.reports.studies import DETAILS, every_table, shared_study
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -90,7 +90,7 @@ def test_the_review_marks_the_uncounted_and_lists_only_finished_work(made, manag
 def test_pages_open_when_no_member_counts(made, manager, names):
     made.raters.filter(name__in=names).update(excluded_at=timezone.now())
     pk = made.conversations.first().pk
-    for path in ("", "report/pairs/", "disagreements/", "adjudication/", f"adjudication/{pk}/"):
+    for path in ("", DETAILS, "disagreements/", "disagreements/?show=open", f"adjudication/{pk}/"):
         assert manager.get(URL + path).status_code == 200
     assert make.report("gold") == []
 
