@@ -9,7 +9,8 @@ from benchmarks.measuring import show
 from benchmarks.simulated import STUDIES, Design, fewer, rated, show_false_claims
 from frameworks.models import Judge, JudgeReply, JudgeRun
 from frameworks.reliability.answers import Floats
-from frameworks.reports.results.finding import finding_of, sentences_on
+from frameworks.reports.results.finding import finding_of
+from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.studies.samples import draw
 
 # Given a generator and how much better the second group is, it returns each rater's ratings.

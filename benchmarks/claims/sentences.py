@@ -19,7 +19,7 @@ from frameworks.reliability.answers import Floats
 from frameworks.reports.data import in_progress
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.results import finding
-from frameworks.reports.results.finding import sentences_on
+from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.wording import counted
 
 _DIMENSIONS, _CONTEXTS = 6, 30

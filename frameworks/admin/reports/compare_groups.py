@@ -12,7 +12,8 @@ from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.labels import CORRECTED, FIELD
 from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.finding import Finding, finding_of, sentences_on, with_usual_field
+from frameworks.reports.results.finding import Finding, finding_of, with_usual_field
+from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.results.grouping import CONTEXT, CONVERSATION, has_unshared_contexts
 from frameworks.reports.results.sources import examples_in, is_judge, judges_in
 from frameworks.wording import quoted

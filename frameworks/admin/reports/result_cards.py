@@ -10,7 +10,7 @@ from frameworks.reports.output.display import Display
 from frameworks.reports.output.finding_table import FindingTable
 from frameworks.reports.output.shapes import Shape, shaped
 from frameworks.reports.results import metrics, turns
-from frameworks.reports.results.finding import Sentences
+from frameworks.reports.results.finding_sentences import Sentences
 from frameworks.reports.results.grouping import Remark
 from frameworks.reports.results.self_ratings import prediction, prediction_sentence, self_ratings
 from frameworks.reports.table import ROWS_ON_A_PAGE, Row, Table

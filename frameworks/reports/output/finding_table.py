@@ -7,7 +7,8 @@ from typing import NamedTuple
 from frameworks.reports.output.charts.style import minus
 from frameworks.reports.output.display import shown
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
-from frameworks.reports.results.finding import Finding, sentences_on, written
+from frameworks.reports.results.finding import Finding, written
+from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.results.grouping import Remark
 from frameworks.reports.table import Row
 from frameworks.wording import listed

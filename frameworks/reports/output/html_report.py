@@ -22,7 +22,8 @@ from frameworks.reports.output import charts, reported
 from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.output.methods import methods
 from frameworks.reports.output.shapes import shaped
-from frameworks.reports.results.finding import Finding, sentences_on
+from frameworks.reports.results.finding import Finding
+from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
