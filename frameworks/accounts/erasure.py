@@ -106,6 +106,7 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
 
     _changes(rater).filter(user__in=accounts).update(user=None)
     rater.log.filter(action_flag=DELETION).delete()
+    rater.adjudicated.update(adjudicator=None)
     rater.invitations.all().delete()
     Participant.objects.filter(rater=rater).update(platform_id=None, secret_hash="")
     for account in accounts:

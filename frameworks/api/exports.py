@@ -12,9 +12,15 @@ from frameworks.api import calculating, files
 from frameworks.api.access import caller
 from frameworks.api.errors import responses
 from frameworks.api.parameters import RaterKind, Text, one_of, path_choice
-from frameworks.exchange.exports import FOR_MANAGERS, LAYOUTS, Selection, export, formats_of
+from frameworks.exchange.exports import (
+    FOR_MANAGERS,
+    FORMATS,
+    LAYOUT_NAMES,
+    Selection,
+    export,
+    formats_of,
+)
 from frameworks.models import Study
-from frameworks.web.spreadsheets import WRITERS
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Exports"])
@@ -23,8 +29,8 @@ if TYPE_CHECKING:
     Format = str
     Layout = str
 else:
-    Format = one_of(*WRITERS)
-    Layout = path_choice(*LAYOUTS)
+    Format = one_of(*FORMATS)
+    Layout = path_choice(*LAYOUT_NAMES)
 
 
 class WhatToExport(calculating.Calculated):
@@ -32,22 +38,27 @@ class WhatToExport(calculating.Calculated):
     kind: list[RaterKind] = Field([], description="Only these kinds of rater.")
     rater: list[Text] = Field([], description="Only these raters.")
     gold: bool = Field(False, description="Add the default gold set's values.")
+    gold_set: Text = Field("", description="Use this gold set, and add its values.")
+    fields: Text | None = Field(None, description="The metadata to keep, as `A,B`. By default all.")
+    without_texts: bool = Field(False, description="Leave texts and comments out of `study`.")
     pseudonyms: bool = Field(False, description="Replace people's names with pseudonyms.")
     include_uncounted: bool = Field(
         False, description="Add raters who are excluded or have not qualified."
     )
-    format: Format = Field("csv", description="The layout `chat` is always `jsonl`.")
+    format: Format = Field("csv", description="`chat` is always `jsonl`, and `study` a `zip`.")
 
 
 @router.get(
     "/exports/{slug:layout}",
     response=responses(None, 403, 404) | calculating.RESPONSES,
-    openapi_extra=files.response_schema(list(WRITERS)),
+    openapi_extra=files.response_schema(FORMATS),
 )
 def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) -> HttpResponseBase:
     """Download the same file that `attune export` writes."""
-    if layout not in LAYOUTS:
-        raise HttpError(404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUTS)}.")
+    if layout not in LAYOUT_NAMES:
+        raise HttpError(
+            404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUT_NAMES, 20)}."
+        )
     if layout in FOR_MANAGERS and not caller(request).is_superuser:
         raise HttpError(403, f"Only a manager's token can get the layout {layout}.")
     format = what.format if "format" in request.GET else formats_of(layout)[0]
@@ -57,7 +68,9 @@ def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) 
 
 
 def _export_file(layout: str, format: str, what: WhatToExport) -> HttpResponseBase:
-    switches = what.model_dump(include={"gold", "pseudonyms", "include_uncounted"})
+    switches = what.model_dump(include=set(Selection.OPTIONS))
+    if what.fields is not None:
+        switches["fields"] = [name.strip() for name in what.fields.split(",") if name.strip()]
     selection = Selection(Study.objects.combined(what.study), what.kind, what.rater, **switches)
     chunks = export(selection, layout, format)
     return files.send(chunks, layout, format, selection.notes)

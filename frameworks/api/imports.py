@@ -1,4 +1,4 @@
-"""The routes that import conversations and ratings. A request's body is read like any file."""
+"""The routes that import conversations, ratings and packages. A body is read like any file."""
 
 from datetime import datetime
 from functools import partial
@@ -155,6 +155,38 @@ def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]
         message = "nothing names the rater. Give each row a `rater`, or give the parameter."
         plan.problems.add(Problem(message, asks=("rater", "")))
     return _run_import(request, plan, how.dry_run)
+
+
+class HowToLoad(Parameters):
+    study: Text = Field("", description="The new study's slug. By default the package's own.")
+    dry_run: bool = Field(False, description="Check the body, and store nothing.")
+
+
+class Loaded(BaseModel):
+    study: str
+    dry_run: bool
+    summary: str
+    notes: list[str]
+
+
+_ZIP = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.post(
+    "/packages",
+    response=responses(Loaded, 403, 409, 413, 415),
+    openapi_extra={"requestBody": {"required": True, "content": _ZIP}},
+)
+def load_study(request: HttpRequest, how: Query[HowToLoad]) -> Loaded:
+    """Make a study from the replication package in the body, as `attune load_study` does."""
+    from frameworks.exchange.package.loading import StudyPlan
+
+    plan = StudyPlan(_body_as_file(request))
+    with refusing_with(409):
+        *_, slug = plan.slugs(how.study)
+    if not how.dry_run:
+        plan.apply(how.study, caller(request))
+    return Loaded(study=slug, dry_run=how.dry_run, summary=plan.summary, notes=plan.notes)
 
 
 @router.get("/studies/{slug:slug}/imports", response=responses(list[Import], 404))

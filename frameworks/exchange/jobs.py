@@ -37,8 +37,10 @@ QUICK_RATINGS = 20_000
 _PIECE_BYTES = 1 << 20
 
 
-def begin_import(study: Study, what: str, files: Sequence[File], user: User) -> Job:
-    study.require_open()
+def begin_import(study: Study | None, what: str, files: Sequence[File], user: User) -> Job:
+    """Store an upload and preview it. A package makes its own study, and so is given none."""
+    if study:
+        study.require_open()
     name = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
     order = {"name": name, "what": what, "options": {}, "is_new": True}
     is_large = sum(map(unpacked_size, files)) > QUICK_BYTES
@@ -79,6 +81,8 @@ def _do_step(job: Job) -> None:
     try:
         if job.step == Job.Step.EXPORT:
             _export(job)
+        elif job.order["what"] == Job.PACKAGE:
+            _load_package(job)
         else:
             _import(job)
     except Refusal as refusal:
@@ -109,6 +113,25 @@ def _import(job: Job) -> None:
         plan.apply(job.user)
         lifecycle.finish(job, result={"summary": plan.summary})
         job.files.all().delete()
+
+
+def _load_package(job: Job) -> None:
+    from frameworks.exchange.package.loading import StudyPlan
+
+    upload = job.files.get()
+    plan = StudyPlan(File(upload.name, bytes(upload.content)))
+    found = {"name": plan.name, "slug": plan.slug, "summary": plan.summary, "notes": plan.notes}
+    if job.step == Job.Step.PREVIEW:
+        lifecycle.finish(job, result=found)
+        return
+    lifecycle.update(job, stage="Storing", share=1)
+    with transaction.atomic():
+        lifecycle.update(job)  # Locks the job's row, so that no other worker restarts a long write.
+        # Delete the upload first. Loading may repeat an erasure, which deletes every job that still
+        # has a package.
+        upload.delete()
+        study = plan.apply(job.order["slug"], job.user)
+        lifecycle.finish(job, result=found | {"slug": study.slug})
 
 
 def _as_remembered(plan: Plan, order: dict[str, Any]) -> Plan:

@@ -34,6 +34,7 @@ _KNOWN_SUFFIXES = {
     "pdf",
     "png",
     "svg",
+    "zip",
 }
 
 
@@ -82,7 +83,7 @@ class AttuneCommand(BaseCommand):
             _write_whole(spreadsheets.as_file(chunks, format), output)
             self.say(f"Wrote {output}.")
             return
-        if format in ("xlsx", "png", "pdf") and self.stdout.isatty():
+        if format in ("xlsx", "png", "pdf", "zip") and self.stdout.isatty():
             raise Refusal(f"{format.upper()} is not text. Give --output FILE.")
         stream: io.BufferedIOBase | None = getattr(self.stdout, "buffer", None)
         for chunk in chunks:

@@ -84,7 +84,9 @@ def _distinct(n: int, scores: Sequence[Score], units: Ints) -> Figures:
     every, places = np.unique(units, return_inverse=True)
     of_units: list[list[tuple[str, ...]]] = [[] for _ in every]
     for score, place in zip(scores, places.tolist(), strict=True):
-        of_units[place] += lexical.ngrams(score.terms, n)
+        # A package without texts has a number for each n-gram, in place of the words.
+        are_words = all(isinstance(term, str) for term in score.terms[:1])
+        of_units[place] += lexical.ngrams(score.terms, n if are_words else 1)
     distinct = [set(own) for own in of_units]
     seen = Counter(chain.from_iterable(distinct))
     once = {gram for gram, count in seen.items() if count == 1}

@@ -6,15 +6,15 @@ separate the words.
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import regex
 
-from frameworks.models import Study, Turn, match_key
+from frameworks.models import Role, Study, Turn, match_key
 from frameworks.normalising import normalised
-from frameworks.studies.fields import group_key, usual_value
+from frameworks.studies.fields import WORDS_OF_TEXT, group_key, usual_value
 from frameworks.studies.replies import REFERENCE, reference_in, split, up_to_last_reply
 from frameworks.studies.systems import CONTEXT_NAMES, seeker_text, system_of
 
@@ -39,6 +39,19 @@ def script_of(text: str) -> str:
     if han + other <= max(1, letters / 5):
         return SPACED
     return CHINESE if han > 4 * other else UNSPACED
+
+
+def supporter_word_count(turns: Sequence[Turn], metadata: Mapping[str, str]) -> int | None:
+    """Count the supporter's words. Return None for a script without spaces.
+
+    A conversation without text gets the length that its metadata gives, if any.
+    """
+    if any(turn["text"] for turn in turns):
+        supporter = Role.SUPPORTER.value
+        said = " ".join(turn["text"] for turn in turns if turn["role"] == supporter)
+        return len(said.split()) if script_of(said) == SPACED else None
+    length = metadata.get(WORDS_OF_TEXT, metadata.get("response_length", "")).removesuffix(".0")
+    return int(length[:9]) if length.isdecimal() else None
 
 
 def scripts_of(texts: Sequence[str]) -> list[str]:

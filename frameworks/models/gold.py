@@ -62,6 +62,13 @@ class Adjudication(models.Model):
     value = models.FloatField()
     reason = models.TextField()
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    adjudicator = models.ForeignKey(
+        Rater,
+        models.SET_NULL,
+        null=True,
+        related_name="adjudicated",
+        help_text="The rater who set it, if it came from a package and so has no `user`.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True, help_text="When it was replaced or taken back.")
     ended_by = models.ForeignKey(

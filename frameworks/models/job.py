@@ -83,6 +83,8 @@ class Job(BaseJob):
         IMPORT = "import"
         EXPORT = "export"
 
+    PACKAGE = "package"  # `order["what"]` when the upload is a replication package
+
     study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     step = models.CharField(max_length=10, choices=Step)

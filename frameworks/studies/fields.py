@@ -20,6 +20,12 @@ Fields = dict[str, Values]
 
 MOST_GROUPS = 50
 WORDS = "supporter_words"
+# The usual names of a field that identifies the participant, without case or punctuation. The first
+# name that a study has is used.
+PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
+# A replication package without texts puts what reports read from them into this metadata. It forms
+# no groups, because the original study had no such fields.
+CONTEXT_OF_TEXT, WORDS_OF_TEXT = STAND_INS = "text.context", "text.supporter_words"
 
 
 def read_fields(study: Study, conversations: QuerySet[Conversation] | None = None) -> Fields:
@@ -30,7 +36,7 @@ def read_fields(study: Study, conversations: QuerySet[Conversation] | None = Non
     for pk, own in chain(metadata, answer_fields(study, chosen) if study.has_chats else ()):
         for name, value in own.items():
             fields.setdefault(name, {})[pk] = value
-    return fields
+    return {name: values for name, values in fields.items() if name not in STAND_INS}
 
 
 def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]:

@@ -116,12 +116,14 @@ def even_if_closed(study: Study) -> Iterator[None]:
 
 
 def discard_exports(study: Study) -> None:
-    """Delete the stored exports that may include this study.
+    """Delete the stored exports and uploaded packages that may include this study.
 
     An export is kept only if every slug in it belongs to another study. An unknown slug may be one
-    that this study had before it was renamed.
+    that this study had before it was renamed. A later round's package holds this round too.
     """
-    others = set(Study.objects.exclude(pk=study.pk).values_list("slug", flat=True))
+    Job.objects.filter(order__what=Job.PACKAGE, files__isnull=False).delete()
+    holders = [one.pk for one in (study, *study.later_rounds)]
+    others = set(Study.objects.exclude(pk__in=holders).values_list("slug", flat=True))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
         if not others.issuperset(job.order["selection"]["studies"]):
             job.delete()

@@ -38,7 +38,7 @@ def create_study(
     slug: str, framework_key: str, *, conversations_from: Study | None = None, **fields: Any
 ) -> Study:
     locks.lock_site()
-    _check_slug(slug, Study.objects.all())
+    check_slug(slug, Study.objects.all())
     framework = Framework.objects.filter(key=framework_key).first()
     if framework is None:
         keys = listed(Framework.objects.values_list("key", flat=True))
@@ -126,7 +126,7 @@ def update_study(study: Study, **fields: Any) -> None:
         locks.lock_study(study)
     if {"guidelines", "state"} & fields.keys():
         locks.lock_site()  # The framework's editor also adds codebook versions, under this lock.
-    _check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
+    check_slug(fields.get("slug", study.slug), Study.objects.exclude(pk=study.pk))
     if "reservation_minutes" in fields:
         _move_reservations(study, fields["reservation_minutes"])
     stored = Study.objects.select_for_update(no_key=True).get(pk=study.pk)
@@ -187,7 +187,7 @@ def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
         User.objects.filter(pk__in=unused).delete()
 
 
-def _check_slug(slug: str, others: QuerySet[Study]) -> None:
+def check_slug(slug: str, others: QuerySet[Study]) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}", slug):
         raise Refusal(
             f"{quoted(slug)} cannot name a study: use up to 80 letters, digits, - and _, "

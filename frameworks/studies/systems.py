@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from frameworks.models import Role, Study, Turn, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies.fields import (
+    CONTEXT_OF_TEXT,
     MOST_GROUPS,
     WORDS,
     Fields,
@@ -67,8 +68,10 @@ def contexts_of(study: Study, fields: Fields, conversations: Iterable[int]) -> V
     _, contexts = next(with_usual_names(fields, CONTEXT_NAMES), ("", {}))
     if all(pk in contexts for pk in conversations):
         return contexts
-    texts = study.conversations.order_by("position").values_list("pk", "turns").iterator()
-    said = {pk: seeker_text(turns) for pk, turns in texts}
+    texts = study.conversations.order_by("position").values_list("pk", "turns", "metadata")
+    said = {
+        pk: own.get(CONTEXT_OF_TEXT) or seeker_text(turns) for pk, turns, own in texts.iterator()
+    }
     # A conversation without a context id takes the id of another that has the same seeker's words.
     known = {said[pk]: context for pk, context in contexts.items() if said.get(pk)}
     return {pk: known.get(text, text) for pk, text in said.items()} | contexts

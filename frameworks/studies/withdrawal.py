@@ -168,7 +168,9 @@ def _is_unique(key: str) -> bool:
 
 
 def _hash_of(turns: Sequence[Turn]) -> str:
-    return keyed_hash(*(turn["text"] for turn in turns)) if turns else ""
+    """Hash a chat's words. Blank turns, as a package without texts has, identify no chat."""
+    texts = [turn["text"] for turn in turns]
+    return keyed_hash(*texts) if any(texts) else ""
 
 
 def _record(study: Study, key: str, turns: Sequence[Turn], since: datetime) -> None:

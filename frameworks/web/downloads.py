@@ -16,6 +16,7 @@ _CONTENT_TYPES = {
     "json": "application/json",
     "jsonl": "application/jsonl; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "zip": "application/zip",
 }
 _SUFFIXES = {"latex": "tex", "text": "txt"}  # Every other format's name is also its suffix.
 

@@ -34,6 +34,7 @@ CALLERS = [
 ]
 PUBLIC = {"api_home": 302, "api:api-root": 302, "api:openapi-json": 200, "api:openapi-view": 200}
 
+PACKAGE = make.INPUTS / "packages/format_1.zip"
 RATING = {"conversation_id": "007", "rater": "r9", "dimension": "advice_giving", "value": 1}
 # The route, its method, what its address needs, who may call it, and a body that it takes.
 ROUTES = {
@@ -51,7 +52,9 @@ ROUTES = {
     "api:import_ratings": ("POST", "study", MANAGER, [RATING]),
     "api:list_imports": ("GET", "study", STAFF, None),
     "api:undo_import": ("POST", "study import", MANAGER, ""),
+    "api:load_study": ("POST", "", MANAGER, PACKAGE.read_bytes()),
     "api:list_tables": ("GET", "", STAFF, None),
+    "api:get_methods": ("GET", "", STAFF, None),
     "api:get_table": ("GET", "table", STAFF, None),
     "api:get_export": ("GET", "layout", STAFF, None),
 }

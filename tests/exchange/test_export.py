@@ -115,13 +115,14 @@ def test_filters_choose_raters_but_leave_gold_whole(rated):
 
 
 def test_the_admin_streams_what_the_command_prints(rated, manager):
-    form = {"studies": "pilot", "resource": 1, "format": 0, "names": "r1\r\nr2", "gold": "on"}
+    form = {"study": "pilot", "layout": "wide", "format": "csv", "names": "r1\r\nr2", "gold": "on"}
     response = manager.post("/admin/export/", form)
     assert response.streaming
     printed = make.command("export", "--layout", "wide", "--rater", "r1", "--rater", "r2", "--gold")
     assert response.getvalue().decode() == "\ufeff" + printed.out
     assert (
-        "covers only the published" in manager.post("/admin/export/", form | {"resource": 2}).text
+        "covers only the published"
+        in manager.post("/admin/export/", form | {"layout": "paper"}).text
     )
 
 

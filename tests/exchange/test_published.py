@@ -63,7 +63,7 @@ def test_the_paper_export_is_the_published_combined_file(reference):
     ours = list(zip(*csv.reader(io.StringIO(result.out)), strict=True))
     with (reference / COMBINED).open(newline="", encoding="utf-8") as file:
         columns = zip(*csv.reader(file), strict=True)
-        theirs = [c for c in columns if c[0] not in ("Unnamed: 0", "full_conversation", "rp_id")]
+        theirs = [c for c in columns if c[0] not in ("Unnamed: 0", "full_conversation")]
     assert [column[0] for column in ours] == [column[0] for column in theirs]
     for own, other in zip(ours, theirs, strict=True):
         if own[0].endswith(("_id", "_method")):

@@ -71,7 +71,7 @@ def test_the_command_the_page_and_the_codebook_say_how_many(mixed, manager):
     book = exported("--layout", "codebook")
     assert [row["description"] for row in book if row["entry"] == "left out"] == parts
     assert "The median of kept, left, where" in str(book)
-    form = {"studies": "made", "resource": 0, "format": 0, "include_uncounted": "on"}
+    form = {"study": "made", "layout": "long", "include_uncounted": "on"}
     sent = manager.post("/admin/export/", form).getvalue().decode()
     assert make.records(sent) == exported("--include-uncounted")
 

@@ -118,7 +118,10 @@ def test_a_new_default_gold_set_is_the_one_shown_and_exported(rated, manager):
     tab = Tab(manager, f"{STUDY}/gold/?gold=panel&gold_id={GoldSet.objects.get().pk}")
     saved = tab.press("Save", False, name="two", members=rated.raters.first().pk, make_default="on")
     assert "gold=two" in saved.url
-    assert "default gold set: two in pilot" in manager.get("/admin/export/").text
+    file = Tab(manager, "/admin/export/").press("Download", gold="on").getvalue().decode()
+    rows = [(row["rater"], row["value"]) for row in make.records(file)]
+    member = rated.raters.first().name
+    assert [v for who, v in rows if who == "gold"] == [v for who, v in rows if who == member]
 
 
 def test_deleting_a_pool_asks_first(rated, manager):

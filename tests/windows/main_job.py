@@ -99,7 +99,7 @@ def test_an_invited_rater_rates(site, admin):
 def test_report_pages_show_figures_and_charts(admin):
     assert EXPERTS[2] in admin.open(f"{STUDY}/").text
     assert EXPERTS[2] in admin.open(f"{STUDY}/verdicts/").text
-    page = admin.open(f"{STUDY}/report/pairs/")
+    page = admin.open(f"{STUDY}/details/?open=spread&open=distributions")
     charts = set(re.findall(r'"(/[^"]+/charts/\w+\.svg)', page.text))
     assert charts
     for chart in charts:
@@ -117,7 +117,7 @@ def test_a_kappa_equals_scikit_learns(site, admin):
 
 def test_the_worker_exports_a_workbook(admin):
     page = admin.open("/admin/export/?study=pilot")
-    done = admin.send(page, "studies", {"format": "1"})
+    done = admin.send(page, "layout", {"format": "xlsx"})
     content = admin.open(f"{done.url}?download").content
     header, *rows = openpyxl.load_workbook(io.BytesIO(content), read_only=True).active.values
     assert sum(row[header.index("rater")] in EXPERTS for row in rows) == len(IMPORTED)

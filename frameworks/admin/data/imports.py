@@ -22,9 +22,12 @@ from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.reading.file import File, check_size
 from frameworks.models import Job, Study
 from frameworks.refusal import Refusal
+from frameworks.studies import features
 from frameworks.web import spreadsheets
 from frameworks.web.double_submit import MESSAGE_SECONDS
 from frameworks.web.downloads import download
+
+_FEATURE_OF = {"contexts": "generating", "measurements": "measuring"}
 
 
 class SeveralFilesInput(forms.FileInput):
@@ -57,12 +60,15 @@ class UploadForm(Form):
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
-    form = UploadForm(
-        request, suggested={"what": "ratings" if study.conversations.exists() else "conversations"}
-    )
+    usual = "ratings" if study.conversations.exists() else "conversations"
+    form = UploadForm(request, suggested={"what": request.GET.get("what", usual)})
     if form.is_valid():
         with form.showing_refusal():
             return upload(request, study, form.cleaned_data["what"], form.cleaned_data["file"])
+    used = features.used_by(study)
+    unused = {name for name, feature in _FEATURE_OF.items() if feature not in used}
+    unused -= {form["what"].value()}  # Another page may have linked to it, with `?what=`.
+    form.set_choices("what", [(name, name.title()) for name in jobs.PLANS if name not in unused])
     context = {
         "study": study,
         "form": form,

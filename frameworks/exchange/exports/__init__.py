@@ -27,20 +27,39 @@ LAYOUTS = {
     "chat": chat.chat_layout,
     "messages": records.messages_layout,
 }
+PACKAGE = "study"  # This layout is a zip of many files, so it is not in `LAYOUTS`.
+LAYOUT_NAMES = (*LAYOUTS, PACKAGE)
+FORMATS = (*spreadsheets.WRITERS, "zip")
 FOR_MANAGERS = ("messages",)  # Only managers may read all that participants wrote.
 _WITHOUT_RATINGS = ("conversations", "measurements", "chat", "messages")
 
-__all__ = ["FOR_MANAGERS", "LAYOUTS", "Selection", "export", "formats_of"]
+__all__ = [
+    "FORMATS",
+    "FOR_MANAGERS",
+    "LAYOUTS",
+    "LAYOUT_NAMES",
+    "PACKAGE",
+    "Selection",
+    "export",
+    "formats_of",
+]
 
 
 def formats_of(layout: str) -> tuple[str, ...]:
     """List a layout's formats, the usual one first."""
-    return ("jsonl",) if layout == "chat" else tuple(spreadsheets.WRITERS)
+    return {"chat": ("jsonl",), PACKAGE: ("zip",)}.get(layout, tuple(spreadsheets.WRITERS))
 
 
 def export(selection: Selection, layout: str, format: str) -> Iterator[bytes]:
     if format not in formats_of(layout):
-        raise Refusal(f"The {layout} layout is written only as JSON Lines.")
+        names = [{"jsonl": "JSON Lines"}.get(one, one.upper()) for one in formats_of(layout)]
+        raise Refusal(f"The {layout} layout is written only as {' or '.join(names)}.")
+    if layout == PACKAGE:
+        from frameworks.exchange.exports.package import package_file
+
+        return iter([package_file(selection)])
+    if selection.without_texts:
+        raise Refusal(f"Only the layout {PACKAGE}, the replication package, can leave out texts.")
     rows = LAYOUTS[layout](selection)
     header = next(rows)
     if format == "jsonl" and len(set(header)) < len(header):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from frameworks.exchange.exports.ratings import conversation_batches, number
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Dimension, Study
-from frameworks.studies import gold_sets
 
 if TYPE_CHECKING:
     from frameworks.reliability.answers import Answers
@@ -47,13 +46,15 @@ class _Columns:
         from frameworks.reports.data.analysis import Analysis
         from frameworks.reports.data.sample_weights import sample_of, weights_in
 
-        analysis = Analysis.of(study, gold_sets.chosen(study))
+        analysis = Analysis.of(study, selection.gold_of(study))
         system_field, systems = fields.systems_of(analysis)
         self._study, self._drawn = study, sample_of(analysis)
         self.fields: dict[str, Mapping[int, Any]] = {
             **fields.descriptions_of(analysis),
             **({system_field: systems} if systems else {}),
         }
+        for name in selection.dropped_fields:
+            self.fields.pop(name, None)
         for name, values in fields.measured_fields(analysis).items():
             self.fields[name] = {pk: number(value) for pk, value in values.items()}
         self.numbers: dict[str, Answers] = {

@@ -85,7 +85,7 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
             rule += f", with {counted(adjudicated, 'value')} set by adjudication"
         yield {
             "entry": "gold set",
-            "name": selection.without_names(gold.name),
+            "name": selection.label(gold.name),
             "label": "default" if gold.is_default else None,
             "description": rule,
         }

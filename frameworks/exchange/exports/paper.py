@@ -53,7 +53,7 @@ def paper_layout(selection: Selection) -> Rows:
     height = max(study.conversations.count() for study in studies)
     header: list[str] = []
     for study in studies:
-        header += [ID_COLUMNS[study.slug], *_keys(study), "annotation_method"]
+        header += [ID_COLUMNS[study.slug], *_fields(study), *_keys(study), "annotation_method"]
     yield header
     with_gold = replace(selection, gold=True, names=(), pseudonyms=False)
     blocks = [_block(study, with_gold, methods, height) for study in studies]
@@ -70,6 +70,11 @@ def _has_rated(rater: Rater) -> bool:
     return Rating.objects.blind().filter(submission__rater=rater).exists()
 
 
+def _fields(study: Study) -> list[str]:
+    """List the metadata that the study's block has. The notebook needs EPITOME's id of a reply."""
+    return ["rp_id"] if study.slug == "epitome" else []
+
+
 def _keys(study: Study) -> list[str]:
     return [dimension.key for dimension in study.framework.dimensions.all()]
 
@@ -81,7 +86,9 @@ def _block(study: Study, selection: Selection, methods: dict[str, str], height: 
         if turn is None
     }
     keys = _keys(study)
-    ids = sorted(study.conversations.values_list("key", flat=True))
+    metadata = dict(study.conversations.values_list("key", "metadata"))
+    ids = sorted(metadata)
     for name, method in methods.items():
         for key in [*ids, *[None] * height][:height]:
-            yield [key, *(values.get((name, key, d)) for d in keys), method]
+            fields = map(metadata.get(key or "", {}).get, _fields(study))
+            yield [key, *fields, *(values.get((name, key, d)) for d in keys), method]

@@ -14,7 +14,6 @@ from django.db.models.functions import Cast
 from frameworks import progress
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study, Submission
-from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
 NOT_APPLICABLE = "N/A"
@@ -70,7 +69,7 @@ def long_rows(study: Study, selection: Selection) -> Rows:
         for r in selection.raters(study)
     }
     raters[_GOLD_RATER] = (GOLD, GOLD, (False, *selection.added_cells(True)))
-    gold_set = gold_sets.chosen(study) if selection.gold else None
+    gold_set = selection.gold_of(study) if selection.gold else None
     imported = {
         pk: (Origin.IMPORT.value, stamp(str(time)))
         for pk, time in study.imports.values_list("pk", "created_at")

@@ -31,6 +31,8 @@ def conversations_layout(selection: Selection) -> Rows:
         stored = study.conversations.order_by("position").values_list("metadata", flat=True)
         for metadata in stored.iterator():
             fields |= metadata
+    for name in selection.dropped_fields:
+        fields.pop(name, None)
     # The prefix keeps a metadata field called `text` apart from the column of that name.
     yield "study", "conversation_id", "turn", "role", "text", *(f"metadata.{n}" for n in fields)
     for study in selection.studies:

@@ -1,4 +1,4 @@
-"""Which studies and raters an export covers."""
+"""Which studies, raters and fields an export covers."""
 
 import re
 from collections import defaultdict
@@ -10,8 +10,10 @@ from typing import Any
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
-from frameworks.models import Dimension, Kind, Phase, Rater, Rating, Study, match_key
+from frameworks.models import Dimension, GoldSet, Kind, Phase, Rater, Rating, Study, match_key
 from frameworks.refusal import Refusal
+from frameworks.studies import gold_sets
+from frameworks.studies.fields import STAND_INS
 from frameworks.wording import counted, listed, quoted
 
 Rows = Iterator[Sequence[Any]]
@@ -19,12 +21,18 @@ Rows = Iterator[Sequence[Any]]
 
 @dataclass
 class Selection:
+    # The fields that the command and the API have options of the same name for.
+    OPTIONS = ("gold", "pseudonyms", "include_uncounted", "gold_set", "fields", "without_texts")
+
     studies: list[Study]
     kinds: Sequence[str] = ()
     names: Sequence[str] = ()
     gold: bool = False
     pseudonyms: bool = False
     include_uncounted: bool = False
+    gold_set: str = ""  # its name, if it is not the default
+    fields: Sequence[str] | None = None  # the metadata to keep, if not all
+    without_texts: bool = False
     notes: list[str] = field(default_factory=list)  # what the layout left out
 
     def __post_init__(self) -> None:
@@ -34,6 +42,26 @@ class Selection:
         known = set(Rater.objects.filter(study__in=self.studies).values_list("name", flat=True))
         if unknown := [name for name in self.names if name not in known]:
             raise Refusal(f"No chosen study has a rater called {listed(map(quoted, unknown))}.")
+        if self.gold_set:
+            self.gold = True
+            for study in self.studies:
+                self.gold_of(study)  # Refuse an unknown name before any file is begun.
+        if self.fields and (unknown := [name for name in self.fields if name not in self._fields]):
+            raise Refusal(
+                f"No chosen study has a field {listed(map(quoted, unknown))}. "
+                f"They have {listed(self._fields, 50) or 'none'}."
+            )
+
+    def gold_of(self, study: Study) -> GoldSet | None:
+        return gold_sets.chosen(study, self.gold_set)
+
+    @cached_property
+    def dropped_fields(self) -> set[str]:
+        return set() if self.fields is None else set(self._fields) - set(self.fields)
+
+    @cached_property
+    def _fields(self) -> list[str]:
+        return field_names(self.studies)
 
     def name_of(self, rater: Rater) -> str:
         """Return the rater's name, or a pseudonym if those were asked for.
@@ -41,35 +69,40 @@ class Selection:
         A pseudonym is the same in every export, and cannot be traced without the site's key.
         """
         if rater.pooled:
-            return self.without_names(rater.name)
+            return self.label(rater.name)
         return _pseudonym(rater.name) if self.pseudonyms and rater.kind != Kind.LLM else rater.name
 
     def without_names(self, text: str) -> str:
         """Replace raters' names in a text with pseudonyms, if the export uses pseudonyms."""
         if not (self.pseudonyms and text and self._people):
             return text
-        return self._names.sub(lambda found: self._people.get(_plain(found[0]), "rater"), text)
+        return self._replaced(self._names_in_texts, text)
+
+    def label(self, name: str) -> str:
+        """Like `without_names`, for the name of a pool, a gold set or a sample.
+
+        Here a rater's name of one word, such as Will, is replaced too.
+        """
+        return self._replaced(self._names_in_labels, name) if self.pseudonyms else name
+
+    def _replaced(self, names: re.Pattern[str], text: str) -> str:
+        return names.sub(lambda found: self._people.get(_plain(found[0]), "rater"), text)
 
     @cached_property
     def _people(self) -> dict[str, str]:
-        """Each human rater's pseudonym, by normalised name, for replacing names in free text.
-
-        A name that is a single word or number, such as Will or 12, is skipped. It could be ordinary
-        text.
-        """
+        """Each human rater's pseudonym, by normalised name."""
         people = Rater.objects.filter(study__in=self.studies, pooled=False).exclude(kind=Kind.LLM)
         names = {_plain(name): name for name in people.values_list("name", flat=True)}
-        return {
-            plain: _pseudonym(name)
-            for plain, name in names.items()
-            if plain and not (plain.isalpha() or plain.isdigit())
-        }
+        return {plain: _pseudonym(name) for plain, name in names.items() if plain}
 
     @cached_property
-    def _names(self) -> re.Pattern[str]:
-        longest_first = sorted(self._people, key=len, reverse=True)
-        names = "|".join(r"[\W_]{1,3}".join(name.split()) for name in longest_first)
-        return re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
+    def _names_in_texts(self) -> re.Pattern[str]:
+        """Skips a name of one word or number, such as Will or 12, which could be ordinary text."""
+        return _any_of([name for name in self._people if not (name.isalpha() or name.isdigit())])
+
+    @cached_property
+    def _names_in_labels(self) -> re.Pattern[str]:
+        return _any_of([name for name in self._people if not name.isdigit()])
 
     def column_of(self, dimension: Dimension) -> str:
         """Name a dimension's column by the dimension's key.
@@ -145,6 +178,23 @@ class Selection:
             if (not self.kinds or rater.kind in self.kinds)
             and (not self.names or rater.name in self.names)
         ]
+
+
+def field_names(studies: list[Study]) -> list[str]:
+    """List the names in these studies' metadata, in the order in which they first occur."""
+    found: dict[str, str] = {}
+    for study in studies:
+        for own in (study.conversations.order_by("position"), study.contexts.all()):
+            for metadata in own.values_list("metadata", flat=True).iterator():
+                found |= metadata
+    return [name for name in found if name not in STAND_INS]
+
+
+def _any_of(names: list[str]) -> re.Pattern[str]:
+    """Match any of these normalised names as whole words, with any separators and case."""
+    longest_first = sorted(names, key=len, reverse=True)
+    any_name = "|".join(r"[\W_]{1,3}".join(name.split()) for name in longest_first) or "(?!)"
+    return re.compile(rf"(?<![^\W_])(?:{any_name})(?![^\W_])", re.IGNORECASE)
 
 
 def _pseudonym(name: str) -> str:

@@ -5,6 +5,8 @@
 - `raters`: the earlier kind and pooling of each changed rater, or None for a rater who was added;
 - `comments`: the comment that the import gave each submission;
 - `conversations`, `contexts` and `measurements`: the earlier values of each changed row.
+
+It has the key `study` if the import made the whole study, from a replication package.
 """
 
 from collections.abc import Iterator, Mapping
@@ -128,6 +130,8 @@ def _replaced(run: ImportRun) -> dict[Any, dict[int, dict[str, Any]]]:
 
 def _obstacles(run: ImportRun) -> Iterator[str]:
     """Yield each reason why the import cannot be undone, such as later work that depends on it."""
+    if "study" in run.before:
+        yield "it made this study. To remove it, delete the study."
     replaced = _replaced(run)
     conversations = run.study.conversations.filter(run=run)
     contexts = run.study.contexts.filter(run=run)

@@ -15,13 +15,14 @@ from django.db.models import QuerySet
 
 from frameworks.metrics.kinds import Score
 from frameworks.metrics.stored import current_scores
-from frameworks.metrics.texts import SPACED, script_of
-from frameworks.models import Conversation, Metric, Role
+from frameworks.metrics.texts import supporter_word_count
+from frameworks.models import Conversation, Metric
 from frameworks.models.chat import PARTICIPANT
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
 from frameworks.reports.data.analysis import Analysis
 from frameworks.studies.fields import (
     MOST_GROUPS,
+    PARTICIPANT_NAMES,
     WORDS,
     Fields,
     Values,
@@ -32,9 +33,6 @@ from frameworks.studies.systems import CONTEXT_NAMES, systems_in
 
 T = TypeVar("T")
 
-# The usual names of a field that identifies the participant, without case or punctuation. The first
-# name that a study has is used.
-PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
 # A numeric field with more distinct values than this is treated as a quantity, not as categories.
 _FEW_NUMBERS = 10
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
@@ -62,11 +60,7 @@ def fields_of(analysis: Analysis) -> Fields:
 
 
 def supporter_words(analysis: Analysis) -> Answers:
-    """Count the supporter's words in each conversation.
-
-    Text in a script without spaces gets no count. A conversation without text gets the
-    `response_length` in its metadata.
-    """
+    """Count the supporter's words in each conversation where they can be counted."""
     if analysis.study.pk is None:
         return NO_ANSWERS
     words = analysis.snapshot.from_texts("words", analysis.study, _count_words)
@@ -74,14 +68,10 @@ def supporter_words(analysis: Analysis) -> Answers:
 
 
 def _count_words(conversations: QuerySet[Conversation]) -> Answers:
-    words, supporter = {}, Role.SUPPORTER.value
+    words = {}
     for pk, turns, metadata in conversations.values_list("pk", "turns", "metadata").iterator():
-        if turns:
-            said = " ".join(turn["text"] for turn in turns if turn["role"] == supporter)
-            if script_of(said) == SPACED:
-                words[pk * ITEM_BASE] = len(said.split())
-        elif (length := metadata.get("response_length", "").removesuffix(".0")).isdecimal():
-            words[pk * ITEM_BASE] = int(length[:9])
+        if (count := supporter_word_count(turns, metadata)) is not None:
+            words[pk * ITEM_BASE] = count
     return as_answers(words)
 
 

@@ -165,7 +165,7 @@ class GoldOverlap:
         before_erasure = Q(conversation__submissions__rater__erased_at__gte=F("created_at"))
         rows = list(
             rated.annotate(rater=F("conversation__submissions__rater"))
-            .values_list("rater", "dimension", "turn", "user", "user__username")
+            .values_list("rater", "dimension", "turn", "user", "user__username", "adjudicator")
             .annotate(total=Count("pk"), earlier=Count("pk", filter=earlier))
             .annotate(hidden=Count("pk", filter=before_erasure & ~earlier))
             .order_by()
@@ -173,9 +173,10 @@ class GoldOverlap:
         withdrawn = Rater.objects.filter(study=self._gold_set.study_id, log__action_flag=DELETION)
         accounts = {(pk, rater.user_id) for pk, rater in self._raters.items()}
         accounts.update(withdrawn.values_list("pk", "log__user") if rows else ())
-        for pk, dimension, turn, user, name, total, shown, hidden in rows:
+        for pk, dimension, turn, user, name, adjudicator, total, shown, hidden in rows:
             rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
-            if rater and user and ((pk, user) in accounts or _are_alike(name, rater.name)):
+            is_theirs = rater and user and ((pk, user) in accounts or _are_alike(name, rater.name))
+            if is_theirs or adjudicator == pk:
                 own[key] += total
             else:
                 seen[key] += shown

@@ -13,7 +13,7 @@ from frameworks.reliability.answers import CONVERSATIONS, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.participants import participants_in
-from frameworks.studies.fields import Values, with_usual_names
+from frameworks.studies.fields import PARTICIPANT_NAMES, Values, with_usual_names
 from frameworks.studies.systems import contexts_of, named_field
 
 CONTEXT = "context"
@@ -83,7 +83,7 @@ def _participants(analysis: Analysis) -> Units | None:
     own = fields.descriptions_of(analysis)
     if analysis.study.has_chats and PARTICIPANT in own:
         return _numbered(PARTICIPANT, own[PARTICIPANT])
-    for name, values in with_usual_names(own, fields.PARTICIPANT_NAMES):
+    for name, values in with_usual_names(own, PARTICIPANT_NAMES):
         if 1 < len(set(values.values())) < len(values):
             return _numbered(name, values)
     return None

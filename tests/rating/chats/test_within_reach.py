@@ -109,8 +109,8 @@ def test_an_analyst_gets_no_messages(person):
     client.force_login(analyst)
     assert Api.of(analyst).get("exports/messages").status_code == 403
     page = Tab(client, "/admin/export/?layout=messages")
-    assert "Messages:" not in page.text
-    assert TROUBLE.encode() not in page.press("Download", resource=13).getvalue()
+    assert "Messages" not in page.text
+    assert TROUBLE.encode() not in page.press("Download", layout="messages").getvalue()
 
 
 @pytest.mark.parametrize("rater", ["x", "0", "9" * 30])

@@ -1,0 +1,176 @@
+"""Loading a package as a new study: all or nothing, and without what this site has erased."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import DataError, IntegrityError, transaction
+
+from frameworks import progress
+from frameworks.accounts import erasure
+from frameworks.exchange.package import reading, storing
+from frameworks.exchange.package.format import LINEAGE_DIGITS, PARTS
+from frameworks.exchange.package.reading import Package
+from frameworks.exchange.reading import limits
+from frameworks.exchange.reading.file import File
+from frameworks.models import Removal, Study, match_key
+from frameworks.models.database import locks, table_statistics
+from frameworks.refusal import Refusal
+from frameworks.studies.setup import check_slug
+from frameworks.studies.withdrawal import WithdrawnChats
+from frameworks.wording import counted, listed, quoted
+
+Named = set[tuple[str, str]]  # pairs of a study's slug in the package, and a name or an id in it
+
+
+class StudyPlan:
+    """What loading a package would do. Making the plan reads the file, and writes nothing."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._package = package = reading.read(file)
+        self.slug, self.name = package.study.study, package.study.name
+        for row in (*package.rows["conversations"], *package.rows["contexts"]):
+            if problem := limits.broken_by(row.turns, row.fields):
+                raise file.fault(f"the conversation {quoted(row[1])} {problem}.")
+        self._left_out = _leave_out_removed(package)
+
+    @property
+    def summary(self) -> str:
+        conversations, raters, ratings = (
+            counted(sum(row.study == self.slug for row in self._package.rows[f"{noun}s"]), noun)
+            for noun in ("conversation", "rater", "rating")
+        )
+        rounds = len(self._package.rows["studies"]) - 1
+        earlier = f", and {counted(rounds, 'earlier round')}" if rounds else ""
+        return f"{conversations}, {raters} and {ratings}{earlier}."
+
+    @property
+    def notes(self) -> list[str]:
+        package, notes = self._package, list(self._left_out)
+        for key, framework in package.frameworks.items():
+            if (here := storing.framework_key(*framework)) != key:
+                notes.append(
+                    f"This site's framework {key} differs from the package's, and stays as it is. "
+                    f"The study gets its own, as {here}."
+                )
+        if not package.has_texts:
+            notes.append("The package has no texts, so its conversations cannot be read or rated.")
+        if _erased_identities(row.code for row in package.rows["raters"] if not row.erased_at):
+            notes.append("Raters whose identity was erased on this site stay erased.")
+        return notes
+
+    def slugs(self, slug: str = "") -> list[str]:
+        """Return a slug for each round, ending with the study's own. Refuse one that is taken."""
+        slug = slug or self.slug
+        earlier = [row.study for row in self._package.rows["studies"][:-1]]
+        if slug != self.slug or Study.objects.filter(slug__in=earlier).exists():
+            earlier = [f"{slug[:70]}_round_{number}" for number in range(1, len(earlier) + 1)]
+        for one in (slug, *earlier):
+            try:
+                check_slug(one, Study.objects.all())
+            except Refusal as refusal:
+                raise Refusal(f"{refusal} Choose another short name.") from refusal
+        return [*earlier, slug]
+
+    def apply(self, slug: str = "", user: User | None = None) -> Study:
+        progress.report("Storing", 0, 1)
+        try:
+            with transaction.atomic():
+                locks.lock_site()  # An erasure takes this lock too, so none is missed below.
+                self._left_out += _leave_out_removed(self._package)
+                record = {
+                    "file_name": " ".join(self._file.name.split()),
+                    "checksum": self._file.checksum,
+                    "summary": self.summary,
+                    "user": user,
+                }
+                studies = storing.store(self._package, self.slugs(slug), record)
+                for study in studies:
+                    _erase_identities_again(study)
+                transaction.on_commit(table_statistics.refresh_statistics, robust=True)
+        except (IntegrityError, DataError) as error:
+            raise self._file.fault(
+                "its rows contradict each other, as when an id is used twice. Nothing was stored."
+            ) from error
+        return studies[-1]
+
+
+def _lineage(uid: UUID | str) -> str:
+    return str(uid).replace("-", "")[-LINEAGE_DIGITS:]
+
+
+def _removals(kind: str) -> list[Removal]:
+    return list(Removal.objects.filter(kind=kind))
+
+
+def _erased_identities(uids: Iterable[UUID]) -> dict[UUID, Removal]:
+    erased = {_lineage(one.subject): one for one in _removals(Removal.Kind.IDENTITY)}
+    return {uid: erased[_lineage(uid)] for uid in uids if _lineage(uid) in erased}
+
+
+def _erase_identities_again(study: Study) -> None:
+    for uid, removal in _erased_identities(study.raters.values_list("uid", flat=True)).items():
+        rater, chosen = study.raters.get(uid=uid), removal.details
+        if chosen["comments"] or not rater.erased_at:
+            erasure.erase_identity(rater, None, comments=chosen["comments"], spare=chosen["spared"])
+
+
+def _leave_out_removed(package: Package) -> list[str]:
+    """Drop the rows of what was withdrawn on this site, and return sentences that say so."""
+    rows = package.rows
+
+    def raters_in(removals: Iterable[Removal]) -> Named:
+        codes = {_lineage(one.subject) for one in removals}
+        return {(row.study, row.rater) for row in rows["raters"] if _lineage(row.code) in codes}
+
+    forbade = raters_in(one for one in _removals(Removal.Kind.CONSENT) if one.details["forbid_use"])
+    took_back = raters_in(_removals(Removal.Kind.ANSWERS))
+    gone = _withdrawn_ids(package)
+    gone |= {(row.study, row.chat_id) for row in rows["chats"] if row[:2] in took_back}
+    # A chat that was withdrawn before the export is only an empty record, which reports count.
+    gone -= {(row.study, row.chat_id) for row in rows["chats"] if row.withdrawn_at}
+    if not (forbade or took_back or gone):
+        return []
+
+    before = {name: len(own) for name, own in rows.items()}
+    by_column = {"rater": forbade, "conversation_id": gone, "context_id": gone, "chat_id": gone}
+    for part in PARTS:
+        for name in by_column.keys() & set(part.Row._fields):
+            kept = (
+                r for r in rows[part.name] if (r.study, getattr(r, name)) not in by_column[name]
+            )
+            rows[part.name] = list(kept)
+    rows["answers"] = [row for row in rows["answers"] if (row.study, row.rater) not in took_back]
+    rows["adjudications"] = [
+        row._replace(adjudicator=None) if (row.study, row.adjudicator) in forbade else row
+        for row in rows["adjudications"]
+    ]
+    for judge in rows["judges"]:
+        if any((judge.study, key) in gone for key in judge.examples):
+            for own in judge.parts.values():
+                own["examples"] = ""
+    nouns = {"raters": "rater", "conversations": "conversation", "answers": "questionnaire answer"}
+    lost = [counted(n, noun) for of, noun in nouns.items() if (n := before[of] - len(rows[of]))]
+    if not lost:
+        return []
+    return [
+        f"Left out, because of withdrawals on this site: {listed(lost)}. "
+        "So the figures can differ from the package's."
+    ]
+
+
+def _withdrawn_ids(package: Package) -> Named:
+    """Find the withdrawn chats: by their text, or by their id in the study that they came from."""
+    withdrawn = WithdrawnChats()
+    recorded = {(_lineage(one.study_uid), one.subject) for one in _removals(Removal.Kind.CHAT)}
+    codes = {row.study: _lineage(row.code) for row in package.rows["studies"]}
+    rows = [
+        (*row[:2], row.turns) for row in package.rows["conversations"] + package.rows["contexts"]
+    ]
+    rows += [(row.study, row.chat_id, []) for row in package.rows["chats"]]
+    return {
+        (slug, key)
+        for slug, key, turns in rows
+        if (codes.get(slug), match_key(key)) in recorded or withdrawn.has(key, turns)
+    }
