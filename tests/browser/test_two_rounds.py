@@ -42,8 +42,9 @@ def test_agreement_rises_from_one_round_to_the_next(new_page, tmp_path):
         expect(bo).to_have_url(re.compile("progress"))
 
         page.goto(f"{study}/disagreements/")
-        expect(page.get_by_label("Among")).to_be_visible()
+        expect(page.locator("#finding h2")).to_contain_text("ann and bo")
         check(page, "rounds-disagreements")
+        page.locator("#finding tbody a").first.click()
         follow(page, "Discuss it, or make it an example")
         page.get_by_label("Your note").fill("Why are you so far apart?")
         page.get_by_role("button", name="Open it to the panel").dblclick()
