@@ -122,6 +122,8 @@ ROUTES = {
     "admin:new_questionnaire": ("talk", MANAGER, MANAGER),
     "admin:questionnaire": ("talk questionnaire", MANAGER, MANAGER),
     "admin:questionnaire_file": ("talk questionnaire", STAFF, MANAGER),
+    "admin:load_study": ("", MANAGER, MANAGER),
+    "admin:package_preview": ("upload", MANAGER, MANAGER),
     "admin:load_sense7": ("", MANAGER, MANAGER),
     "admin:crowd": ("study", MANAGER, MANAGER),
     "admin:prolific_list": ("study", MANAGER, MANAGER),

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, include, path
 from django.utils.module_loading import import_string
 
@@ -16,7 +16,7 @@ from frameworks.admin.conversations import (
     measuring,
     samples,
 )
-from frameworks.admin.data import imports, jobs
+from frameworks.admin.data import export, imports, jobs, packages
 from frameworks.admin.frameworks import editor, framework_list
 from frameworks.admin.raters import (
     assistants,
@@ -42,7 +42,7 @@ from frameworks.admin.settings import (
 )
 from frameworks.admin.studies import datasets, demo, new_study, study_list
 from frameworks.admin.team import api_tokens, people
-from frameworks.models import Rating, Study
+from frameworks.models import Study
 from frameworks.rating import preview
 
 
@@ -66,14 +66,8 @@ def _import_and_call(dotted_path: str, request: HttpRequest, /, **arguments: Any
     return import_string(dotted_path)(request, **arguments)
 
 
-# The next three views import django-import-export only when called, because it loads openpyxl and
+# The next two views import django-import-export only when called, because it loads openpyxl and
 # NumPy.
-
-
-def _export(request: HttpRequest) -> HttpResponseBase:
-    from frameworks.admin.data.export import ExportAdmin
-
-    return ExportAdmin(Rating, site).export_action(request)
 
 
 def _import_table(request: HttpRequest, study: Study, table: str) -> HttpResponse:
@@ -191,13 +185,15 @@ _SITE_ROUTES: list[URLPattern | URLResolver] = [
     path("new-study/", managers_only(new_study.begin), name="new_study"),
     path("published/", managers_only(datasets.published), name="published"),
     path("sense7/", managers_only(datasets.sense7), name="load_sense7"),
+    path("load-package/", managers_only(packages.upload), name="load_study"),
+    path("load-package/<int:pk>/", managers_only(packages.preview), name="package_preview"),
     path("remove-demo/", managers_only(demo.remove), name="remove_demo"),
     path("standings/", _live("reports.summary.standings"), name="standings"),
     # Overview
     path("overview/", _live("reports.summary.overview"), name="overview"),
     path("overview/", include(_downloads("overview_"))),
     # Export
-    path("export/", staff_post(_export), name="export"),
+    path("export/", staff_post(export.page), name="export"),
     path("export/<int:pk>/", staff_post(jobs.long_export), name="long_export"),
     # Frameworks
     path("frameworks/", staff_read(framework_list.index), name="frameworks"),
