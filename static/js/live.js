@@ -4,7 +4,10 @@
 htmx.defineExtension("patch", {
   handleSwap(style, target, fragment) {
     if (style !== "patch") return false;
+    // A fold is made anew if a part without an id appears before it, so open it again by its id.
+    const unfolded = [...target.querySelectorAll("details[id][open]")].map((fold) => fold.id);
     patch(target, fragment.firstElementChild);
+    for (const id of unfolded) document.getElementById(id)?.toggleAttribute("open", true);
     watchCharts();
     return [target];
   },

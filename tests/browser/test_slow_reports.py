@@ -117,7 +117,7 @@ def test_a_live_tab_redraws_only_what_changed(site, page, write):
     if not charts:
         page.wait_for_event("request", lambda request: "/charts/" in request.url)
     expect(page.locator(".chart:not([data-state=drawn])")).to_have_count(0)
-    expect(page.locator("#report details").first).to_have_attribute("open", "")
+    expect(page.locator("#figures-distributions")).to_have_attribute("open", "")
     patched = page.locator("#report").text_content()
     page.reload()
     assert page.locator("#report").text_content() == patched

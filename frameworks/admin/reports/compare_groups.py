@@ -9,6 +9,7 @@ from frameworks.admin.reports.result_cards import Card, chart_of
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import CORRECTED, FIELD
 from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.results import outcomes
@@ -56,6 +57,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
     comparing = {
         "field": analysis.field,
         "alternatives": _alternatives(analysis),
+        "units": _units_to_offer(analysis),
         "has_unshared_contexts": has_unshared_contexts(analysis),
         "is_of_ratings": not finding or finding.source != FIELD,
         "has_groups": not finding or finding.compares,
@@ -63,6 +65,10 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
         "is_reportable": not finding or finding.is_reportable,
         "needs_steps": not analysis.study.has_chats and _needs_steps(finding, steps),
     }
+    has_samples = len(analysis.study.samples.all()) > 1 and comparing["is_of_ratings"]
+    comparing["has_options"] = (
+        comparing["units"] or comparing["has_unshared_contexts"] or has_samples
+    )
     options["field"] = analysis.field
     return {"comparing": comparing, "cards": [card] if card else [], "options": options}
 
@@ -114,6 +120,16 @@ def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
         "sample": [sample.name for sample in analysis.study.samples.all()],
         "dimension": [dimension.name for dimension in analysis.dimensions],
     }
+
+
+def _units_to_offer(analysis: Analysis) -> list[str]:
+    """List the independent units, or none if only single conversations could be the unit."""
+    contexts = contexts_in(analysis).numbers.tolist()
+    others = [CONTEXT] if len(set(contexts)) < len(contexts) else []
+    others += [name for name in fields.descriptions_of(analysis) if name != analysis.field]
+    if not (others or analysis.unit or units_of(analysis).name != CONVERSATION):
+        return []
+    return list(dict.fromkeys([CONVERSATION, *others, analysis.unit or CONVERSATION]))
 
 
 def _steps(analysis: Analysis) -> Context:

@@ -79,7 +79,9 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
             "pages": "admin/reports/results_pages.html",
             "form": has_ratings,
             "fields": "admin/reports/results_controls.html",
-            "options": is_comparing and "admin/reports/results_options.html",
+            "options": is_comparing
+            and content["comparing"]["has_options"]
+            and "admin/reports/results_options.html",
             "options_tag": ", ".join(filter(None, tags)),
         },
         "has_ratings": has_ratings,
