@@ -155,7 +155,7 @@ def test_a_poll_brings_the_controls_that_the_first_ratings_make_possible(study, 
     assert ">Disagreements</a>" in summary
     assert re.findall(r'<select id="(\w+)"', summary)[-2:] == ["measure", "spacing"]
     assert re.findall(r'<select id="(\w+)"', tab) == ["spacing"]
-    assert re.findall(r'<select id="(\w+)"', overview) == ["measure", "spacing"]
+    assert 'name="study" value="pilot"' in overview
 
 
 def test_a_saved_form_keeps_the_choice_unless_it_deleted_the_set(made, manager):
