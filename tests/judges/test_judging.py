@@ -101,7 +101,9 @@ def test_variants_are_compared_on_the_conversations_that_both_rated(judge, endpo
     assert own["difference_low"] < kappa - 1 < own["difference_high"] < 0
 
 
-def test_repeats_give_the_median_and_the_judges_agreement_with_itself(judge, study, endpoint):
+def test_repeats_give_the_median_and_the_judges_agreement_with_itself(
+    judge, study, endpoint, manager
+):
     shifts = cycle([0, 0, 1, 0, 2, 1, 0])
     endpoint.behave = lambda request: answer(rated_number(request) % 3 + 1 + next(shifts))
     judge("--repeats", 3, "--examples", 0, "--temperature", 0.7)
@@ -111,6 +113,7 @@ def test_repeats_give_the_median_and_the_judges_agreement_with_itself(judge, stu
     assert [stored[f"c{n}", "j", "warmth"] for n in range(22)] == np.median(given, axis=1).tolist()
     alpha = krippendorff.alpha(given.T, level_of_measurement="interval")
     assert rows_of("repeats")[0]["alpha_interval"] == pytest.approx(alpha)
+    assert f">{alpha:.2f}" in manager.get("/admin/studies/s/details/?open=repeats").text
 
 
 @pytest.mark.slow

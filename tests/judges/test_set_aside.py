@@ -67,6 +67,8 @@ def test_the_part_is_hidden_until_asked_for_and_each_variant_is_counted(
 
     assert "1 variant has been tried" in page(manager, "j").press("Show this verdict").text
     page(manager, "k").press("Show this verdict")
+    details = manager.get("/admin/studies/s/details/?open=set_aside")
+    assert details.text.count("Below the panel<") == 2
     tested = verdict("set_aside", "j")
     assert (tested["n"], tested["gap"] < -1, tested["variants"]) == (10, True, 2)
 
@@ -80,6 +82,8 @@ def test_the_report_shows_a_verdict_on_the_part_only_once_it_was_asked_for(aside
     heading = "The judges on the gold that was set aside"
     assert heading not in report()
     page(manager, "k").press("Show this verdict")
+    details = manager.get("/admin/studies/s/details/?open=set_aside")
+    assert details.text.count("Below the panel<") == 2
     card = (html := report()).partition(heading)[2].partition("</section>")[0]
     assert re.findall(r'class="who"><bdi>(\w+)', card) == ["k"]
     assert 'title="n = 10"' in card
