@@ -34,7 +34,7 @@ CALLERS = [
 ]
 PUBLIC = {"api_home": 302, "api:api-root": 302, "api:openapi-json": 200, "api:openapi-view": 200}
 
-PACKAGE = make.INPUTS / "packages/format_1.zip"
+PACKAGE = make.INPUTS / "packages/format_1_chats.zip"
 RATING = {"conversation_id": "007", "rater": "r9", "dimension": "advice_giving", "value": 1}
 # The route, its method, what its address needs, who may call it, and a body that it takes.
 ROUTES = {

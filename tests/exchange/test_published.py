@@ -66,7 +66,10 @@ def test_the_paper_export_is_the_published_combined_file(reference):
         theirs = [c for c in columns if c[0] not in ("Unnamed: 0", "full_conversation")]
     assert [column[0] for column in ours] == [column[0] for column in theirs]
     for own, other in zip(ours, theirs, strict=True):
-        if own[0].endswith(("_id", "_method")):
+        if own[0] == "rp_id":  # Their file leaves it empty for some raters.
+            assert all(own)
+            assert all(given in (one, "") for one, given in zip(own, other, strict=True))
+        elif own[0].endswith(("_id", "_method")):
             assert own == other
         else:
             assert list(map(float, own[1:])) == pytest.approx(

@@ -97,7 +97,7 @@ class ExportForm(forms.Form):
     layout = forms.ChoiceField()
     study = forms.MultipleChoiceField(
         label="Studies",
-        widget=forms.CheckboxSelectMultiple({"class": "scrolling"}),
+        widget=forms.CheckboxSelectMultiple({"class": "studies"}),
         error_messages={"required": "Choose at least one study."},
     )
     format = forms.ChoiceField(required=False, widget=forms.RadioSelect({"class": "inline"}))
@@ -153,11 +153,10 @@ class ExportForm(forms.Form):
         super().__init__(data)
 
         self._offer("layout", [(name, name) for name in allowed])
-        self._offer("study", [(one.slug, one.name) for one in every])
         if layout == PACKAGE:
             self.fields["study"].label = "Study"
-            self.fields["study"].widget = _OneOfSeveral({"class": "scrolling"})
-            self._offer("study", [(one.slug, one.name) for one in every])
+            self.fields["study"].widget = _OneOfSeveral()
+        self._offer("study", [(one.slug, one.name) for one in every])
         self.others = {
             name: one
             for name, one in _OTHERS.items()
@@ -223,8 +222,8 @@ class ExportForm(forms.Form):
         return Selection(self.studies, names=names, fields=kept, **chosen)
 
 
-class _OneOfSeveral(forms.RadioSelect):
-    """Radio buttons for a field whose value is a list."""
+class _OneOfSeveral(forms.Select):
+    """A drop-down for a field whose value is a list."""
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
         return data.getlist(name)
@@ -272,8 +271,3 @@ def _file_or_job(request: HttpRequest, selection: Selection, form: ExportForm) -
         job = jobs.begin_export(selection, layout, format, name, cast(User, request.user))
         return redirect("admin:long_export", job.pk)
     return download(iter([calculate(_whole_file, selection, layout, format, is_file=True)]), name)
-
-
-class ExportAdmin:
-    def __init__(self, *arguments: Any) -> None:
-        self.export_action = page

@@ -68,8 +68,8 @@ class Contents:
         ]
         if forbade := m.Rater.objects.filter(study__in=self._rounds, forbids_use=True).count():
             notes.append(
-                f"It has nothing of {counted(forbade, 'rater')} who asked that their ratings not "
-                "be used. So its methods text does not count them, and its tables do not use their "
+                f"It leaves out {counted(forbade, 'rater')} who asked that their ratings not be "
+                "used. So its methods text does not count them, and its tables do not use their "
                 "answers to questionnaires."
             )
         if chosen.pseudonyms:

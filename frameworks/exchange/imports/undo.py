@@ -200,7 +200,7 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
         if keys := _distinct(adjudications, "conversation__key"):
             yield (
                 f"gold was adjudicated on its {what} since, for {listed(keys, 6)}. "
-                f"First take that back under Adjudication.{more}"
+                f"First take that back under Disagreements.{more}"
             )
 
 

@@ -8,6 +8,7 @@ from collections import namedtuple
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from types import GenericAlias
 from typing import Annotated, Any, Literal, NamedTuple
 
 from django.db.models import Field, Q
@@ -107,6 +108,11 @@ class _Draw(TypedDict):
     last: int
 
 
+def _texts(names: tuple[str, ...]) -> Any:
+    """Return the type of a table that has only these keys."""
+    return GenericAlias(dict, (Literal[names], Any))
+
+
 def _rater(through: str = "rater", meaning: str = "The rater's name") -> Column:
     return Column("rater", meaning, f"{through}__name", Holds.RATER)
 
@@ -185,10 +191,10 @@ PARTS = [
     ]),
     Part("codebooks", m.Codebook, "study", "Each version of the wording that raters saw", [
         Column("number", "The version's number"),
-        Column("framework", "The framework's texts", shape=dict[Literal[FRAMEWORK_WORDING], Any]),
+        Column("framework", "The framework's texts", shape=_texts(FRAMEWORK_WORDING)),
         Column(
             "dimensions", "Each dimension's texts",
-            shape=dict[str, dict[Literal[DIMENSION_WORDING], Any]],
+            shape=GenericAlias(dict, (str, _texts(DIMENSION_WORDING))),
         ),
         Column("guidelines", "The team's instructions", holds=Holds.WORDING),
         Column("examples", "Rated conversations that raters were shown", shape=list[_Example]),

@@ -60,9 +60,10 @@ def read(file: File) -> Package:
             f"it is not a replication package, because it has no {MANIFEST}. "
             "A package is the zip that Export makes under “Everything”."
         )
+    folder = manifests[0].removesuffix(MANIFEST)
 
     def content(name: str) -> bytes:
-        if (member := members.get(manifests[0].removesuffix(MANIFEST) + name)) is None:
+        if (member := members.get(folder + name)) is None:
             raise file.fault(f"it lacks {quoted(name)}. {_UNCHANGED}")
         try:
             return archive.read(member)
@@ -71,7 +72,10 @@ def read(file: File) -> Package:
 
     manifest = _manifest(file, content(MANIFEST))
     files = {name: content(name) for name in manifest["files"]}
-    if edited := [n for n, own in files.items() if checksum(own) != manifest["files"][n]]:
+    edited = [name for name, own in files.items() if checksum(own) != manifest["files"][name]]
+    if any(folder + part.path in members and part.path not in files for part in PARTS):
+        edited.append(MANIFEST)  # It no longer lists a data file, whose rows would be lost.
+    if edited:
         raise file.fault(f"{listed(edited)} changed after the export. {_UNCHANGED}")
     package = parsed(files)
     package.has_texts = not manifest.get("without_texts")

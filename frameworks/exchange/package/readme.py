@@ -27,7 +27,7 @@ This is the replication package of a study of empathy ratings, made with Attune 
 - `frameworks/` has the questions and their scales, as TOML.
 - `data/` is the whole record, from which Attune calculated everything in `tables/`.
 
-To get the same figures, choose **Load a package** in Attune's list of studies, or run
+To get the same figures, choose **Load** in Attune's list of studies, or run
 `attune load_study FILE.zip`. That refuses a changed file in `data/` or `frameworks/`, whose SHA-256
 checksums are in `{MANIFEST}`.
 

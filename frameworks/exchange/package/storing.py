@@ -133,7 +133,8 @@ class _Writer:
 
     def _getters(self, part: Part) -> dict[str, Getter]:
         getters: dict[str, Getter] = {}
-        references = defaultdict(dict)  # for each foreign key, its lookups by the column's place
+        # For each foreign key, the lookups that identify its row, by the column's place.
+        references: dict[str, dict[int, str]] = defaultdict(dict)
         for place, column in enumerate(part.columns[1:], 1):
             name, _, rest = column.lookup.partition("__")
             if rest:

@@ -43,6 +43,7 @@ def test_a_folder_that_was_zipped_again_loads(files, tmp_path):
         ("package.json", '"format": 1', '"format": 2', False, "newer Attune"),
         ("package.json", "{", "", False, "package.json is damaged"),
         ("package.json", "data/raters", "data/people", False, "it lacks “data/people.csv”"),
+        ("package.json", "data/pools", "data/ratings", False, "package.json changed after"),
         ("data/ratings.csv", "4.67", "4.68", False, "data/ratings.csv changed after the export"),
         ("data/ratings.csv", "4.67", "6", True, "has 6 for validating_emotions"),
         ("data/ratings.csv", "4.67", "nan", True, "the column value cannot hold “nan”"),
