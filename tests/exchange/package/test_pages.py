@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from frameworks.accounts.erasure import erase_identity
 from frameworks.exchange import jobs
-from frameworks.models import Job, Rater, Study
+from frameworks.models import Adjudication, Job, Judge, Rater, Study
 from tests import make
 from tests.exchange.package import steps
 from tests.tabs import Tab
@@ -115,3 +115,18 @@ def test_the_data_tab_offers_only_what_the_study_uses(study, manager):
     assert not any(word in page for word in ("Contexts", "Measurements", "Adjudicated"))
     asked = Tab(manager, "/admin/studies/pilot/data/?what=measurements")
     assert asked.form("Preview")[1]["what"] == ["measurements"]
+
+
+def test_a_loaded_study_has_working_pages_although_it_has_no_accounts(frameworks, manager):
+    for name in ("format_1", "format_1_chats"):
+        make.command("load_study", make.INPUTS / f"packages/{name}.zip")
+    judge, person = Judge.objects.get(), Rater.objects.get(study__slug="talk")
+    live, decided = Rater.objects.get(name="live"), Adjudication.objects.get().conversation
+    for path in (
+        *(f"pilot/{tab}/" for tab in ("raters", "samples", "data", "settings/codebook")),
+        *(f"pilot/judges/{judge.pk}/", f"pilot/judges/{judge.pk}/replies/"),
+        *(f"pilot/raters/{live.pk}/", f"pilot/conversations/{decided.pk}/"),
+        *("talk/assistants/", "talk/participants/", f"talk/participants/?rater={person.pk}"),
+    ):
+        assert manager.get(f"/admin/studies/{path}").status_code == 200, path
+    assert make.keep_rating(make.rater(live.study, "live"), "pilot", lambda _: "123451", most=1)
