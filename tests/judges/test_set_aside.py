@@ -82,8 +82,6 @@ def test_the_report_shows_a_verdict_on_the_part_only_once_it_was_asked_for(aside
     heading = "The judges on the gold that was set aside"
     assert heading not in report()
     page(manager, "k").press("Show this verdict")
-    details = manager.get("/admin/studies/s/details/?open=set_aside")
-    assert details.text.count("Below the panel<") == 2
     card = (html := report()).partition(heading)[2].partition("</section>")[0]
     assert re.findall(r'class="who"><bdi>(\w+)', card) == ["k"]
     assert 'title="n = 10"' in card

@@ -89,7 +89,7 @@ def test_the_gold_table_is_the_gold_rows_of_the_pairs_table(pairs):
 
 def test_the_overview_shows_21_dimensions_and_the_papers_medians(manager):
     [table] = manager.get("/admin/overview/?spacing=rank").context["tables"]
-    medians = {column.label: column.median for column in table.columns}
+    medians = {one.column.label: one.value for one in table.last_rows["Median"]}
     assert sum(len(part.rows) for part in table.parts) == 21
     assert [round(m, 2) for m in (table.pair_median, medians["gemini"], medians["crowd"])] == [
         0.58,

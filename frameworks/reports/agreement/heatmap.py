@@ -20,7 +20,7 @@ from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis, Pair, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
-from frameworks.reports.data.levels import AtLevel, by_level
+from frameworks.reports.data.levels import LEVELS, AtLevel, by_level
 from frameworks.reports.data.units import units_of
 
 MOST_ROWS = 30
@@ -353,10 +353,6 @@ class Column(NamedTuple):
     lines: list[Line | None]  # one for each study, or None where the study has no such comparison
     is_picked: bool = False  # whether it is a kappa of the rater whom the reader picked out
 
-    @property
-    def median(self) -> float | None:
-        return median(cell for line in self.lines if line for cell in line.cells)
-
 
 def columns_of(maps: Sequence[HeatMap]) -> list[Column]:
     """Line up the studies' comparisons: the alphas first, then the pairs, then those with gold.
@@ -377,3 +373,33 @@ def columns_of(maps: Sequence[HeatMap]) -> list[Column]:
             new = Column(line.kind, label, [None] * len(maps), line.has(one.analysis.highlight))
             columns.setdefault(key, new).lines[at] = line
     return sorted(columns.values(), key=lambda column: (ALPHA, PAIR, GOLD).index(column.kind))
+
+
+class Average(NamedTuple):
+    column: Column
+    value: float | None
+    early: bool = False
+
+
+def averages(
+    maps: Sequence[HeatMap], columns: Sequence[Column], is_one_study: bool
+) -> dict[str, list[Average]]:
+    """Return a table's last rows by label: each column's mean in one study, or median in several.
+
+    Ratings of whole conversations and ratings of turns each get their own row.
+    """
+    rows = {}
+    for level, suffix in zip(LEVELS, ("", ", by turn"), strict=True):
+        dimensions = [d for one in maps for d in one.analysis.dimensions if d.asked_of == level]
+        if len(dimensions) < 2:
+            continue
+        row = []
+        for column in columns:
+            lines = [line.on(dimensions) for line in column.lines if line]
+            if is_one_study:
+                row.append(Average(column, lines[0].mean, lines[0].early))
+            else:
+                row.append(Average(column, median(c for line in lines for c in line.cells)))
+        if any(average.value is not None for average in row):
+            rows[("Mean" if is_one_study else "Median") + suffix] = row
+    return rows

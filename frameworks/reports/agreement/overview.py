@@ -10,10 +10,12 @@ from frameworks.models import GOLD
 from frameworks.reports.agreement.headline import Headline, headline
 from frameworks.reports.agreement.heatmap import (
     PAIR,
+    Average,
     Cell,
     Column,
     HeatMap,
     Line,
+    averages,
     columns_of,
     median,
     usual_n,
@@ -65,10 +67,19 @@ class SharedTable:
         return len(self.columns) + len(self.sides)
 
     @property
+    def last_rows(self) -> dict[str, list[Average]]:
+        return averages(self.maps, self.columns, is_one_study=len(self.maps) == 1)
+
+    @cached_property
     def pair_median(self) -> float | None:
-        """The median over every pair of raters, dimension and study."""
+        """The median over every pair of raters, dimension and study.
+
+        It is of whole conversations, or of turns if only those were compared.
+        """
         lines = (line for column in self.columns if column.kind == PAIR for line in column.lines)
-        return median(cell for line in lines if line for cell in line.cells)
+        cells = [cell for line in lines if line for cell in line.cells]
+        of_whole = median(cell for cell in cells if not cell.dimension.is_of_turns)
+        return median(cells) if of_whole is None else of_whole
 
     @cached_property
     def has_panels(self) -> bool:

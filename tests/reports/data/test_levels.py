@@ -98,6 +98,20 @@ def test_a_level_that_nobody_rated_gets_no_columns(frameworks, turn, level, coun
     assert [d.asked_of for d in Analysis.of(study, None).dimensions] == [level] * count
 
 
+def test_the_overview_averages_each_level_by_itself(sense, given, manager):
+    [table] = manager.get("/admin/overview/").context["tables"]
+    kappas = {label: row[0].value for label, row in table.last_rows.items()}
+    a, b = given["a"], given["b"]
+    options = {"weights": "quadratic", "labels": range(1, 6)}
+    assert kappas == pytest.approx(
+        {
+            "Mean": cohen_kappa_score(a[:, 0], b[:, 0], **options),
+            "Mean, by turn": cohen_kappa_score(a[:, 1:].ravel(), b[:, 1:].ravel(), **options),
+        }
+    )
+    assert table.pair_median == pytest.approx(kappas["Mean"])
+
+
 def test_splitting_the_levels_leaves_the_checksum_alone(sense):
     analysis = Analysis.of(sense, None)
     unsplit = {(*c, False): own for c, own in snapshot.read_answers(Rating.objects.all()).items()}

@@ -67,7 +67,7 @@ def differences_grid(
 
 def shading(palette: Palette, low: float, high: float) -> Spec:
     """Return a heat map's colour scale. Its shades are faint enough for any figure to be read."""
-    shades = palette.opposed[2:-2] if low < 0 else palette.shades[:-2]
+    shades = (palette.negative_shades if low < 0 else []) + palette.shades[:3]
     return {"domain": [low, high], "range": shades, "interpolate": "rgb", "clamp": True}
 
 

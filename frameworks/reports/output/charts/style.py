@@ -44,18 +44,13 @@ class Palette:
         self.grey = either("#83908f", "#8796a0")
         others = either("#7a5ca8", "#b9a3e3"), either("#a8261c", "#ffa399")
         self.series = [self.accent, self.warm, self.grey, *others, self.ink]
-        # Two ranges for shading cells: from little to much, and from negative to positive. Write a
-        # cell's figure in `paper` beyond about 0.7 of the range, and otherwise in `ink`.
+        # From little to much. Text in `ink` can be read only on the first three.
         self.shades = [
             *(either("#f4f8f8", "#1f282c"), either("#c2e3e2", "#1a464b")),
             *(either("#5fb0b4", "#167075"), either("#1f7c86", "#3fa6a8")),
             either("#0a4955", "#97dcd8"),
         ]
-        self.opposed = [
-            *(either("#5c3800", "#f0c274"), either("#9a6208", "#c4923c")),
-            *(either("#dcae5c", "#7a5a1e"), either("#f6e2b8", "#4a3a18")),
-            *self.shades,
-        ]
+        self.negative_shades = [either("#dcae5c", "#7a5a1e"), either("#f6e2b8", "#4a3a18")]
 
 
 @dataclass(frozen=True)
@@ -172,7 +167,5 @@ def line_at(x: float, palette: Palette, dashed: bool = False) -> Spec:
     the line is drawn once.
     """
     dash = [5, 4] if dashed else [1, 0]
-    line = mark(
-        "rule", {"x": {"datum": x}}, color=palette.grey, strokeDash=dash
-    )
+    line = mark("rule", {"x": {"datum": x}}, color=palette.grey, strokeDash=dash)
     return line | {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}

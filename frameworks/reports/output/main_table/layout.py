@@ -3,7 +3,7 @@
 import math
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -13,7 +13,6 @@ from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.heatmap import ALPHA, PAIR, Cell, Column, HeatMap, columns_of
 from frameworks.reports.agreement.main_table import figures_of, n_of
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.levels import LEVELS
 from frameworks.reports.output.main_table.caption import EARLY, UNDEFINED, caption_and_notes
 
 _MOST_RATERS = 45  # with a column against gold. A larger crowd gets the heat map's choice.
@@ -152,29 +151,10 @@ def _part(maps: list[HeatMap], columns: list[Column], is_one_study: bool) -> Par
             n = n_of(one, at)
             rows.append(PrintedRow("dimension", dimension.title, [Entry(f"{n:,}", n), *entries]))
     headings = [Heading("n", ["n"]), *map(_heading, columns)]
-    return Part(headings, [*rows, *_averages(maps, columns, is_one_study)])
-
-
-def _averages(
-    maps: list[HeatMap], columns: list[Column], is_one_study: bool
-) -> Iterator[PrintedRow]:
-    """Yield the last rows: the mean for one study as on Summary, or the median as on Overview.
-
-    Ratings of whole conversations and ratings of turns each get their own row.
-    """
-    for level, suffix in zip(LEVELS, ("", ", by turn"), strict=True):
-        dimensions = [d for one in maps for d in one.analysis.dimensions if d.asked_of == level]
-        if len(dimensions) < 2:
-            continue
-        entries = [Entry()]
-        for column in columns:
-            lines = [line.on(dimensions) for line in column.lines if line]
-            if is_one_study:
-                entries.append(_figure(lines[0].mean, lines[0].early))
-            else:
-                entries.append(_figure(heatmap.median(c for line in lines for c in line.cells)))
-        if any(entry.text for entry in entries):
-            yield PrintedRow("average", ("Mean" if is_one_study else "Median") + suffix, entries)
+    for label, averages in heatmap.averages(maps, columns, is_one_study).items():
+        figures = (_figure(one.value, one.early) for one in averages)
+        rows.append(PrintedRow("average", label, [Entry(), *figures]))
+    return Part(headings, rows)
 
 
 def _entry(cell: Cell) -> Entry:
