@@ -31,3 +31,13 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def loose_pattern(typed: str) -> str:
     """A regular expression for these words, with any spacing and either apostrophe."""
     return r"\s+".join(re.sub("['’]", "['’]", re.escape(word)) for word in typed.split())
+
+
+def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
+    """Write a number for reading, such as `−0.33`. None is a dash, and `signed` shows a plus."""
+    return "–" if value is None else with_minus(f"{value:{'+' if signed else ''}z,.{digits}f}")
+
+
+def with_minus(numbers: str) -> str:
+    """Give a true minus sign to numbers that are already written out."""
+    return numbers.replace("-", "−")
