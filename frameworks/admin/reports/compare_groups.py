@@ -69,7 +69,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
     comparing["has_options"] = (
         comparing["units"] or comparing["has_unshared_contexts"] or has_samples
     )
-    options["field"] = analysis.field
+    options |= {"field": analysis.field, "lead": choices.dimension}
     return {"comparing": comparing, "cards": [card] if card else [], "options": options}
 
 

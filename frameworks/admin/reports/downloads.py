@@ -1,5 +1,7 @@
 """Downloads of tables, charts, the methods text and the whole report, for a study or Overview."""
 
+from dataclasses import replace
+
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 
 from frameworks.admin.reports.choices import Choices, StudyChoice
@@ -11,6 +13,7 @@ from frameworks.reports.output import charts, formats
 from frameworks.reports.output.html_report import document
 from frameworks.reports.output.methods import methods_text
 from frameworks.reports.requested_analyses import check_highlight
+from frameworks.reports.results.finding import finding_of
 from frameworks.reports.tables import TABLES
 from frameworks.web.downloads import download, file_name
 from frameworks.wording import quoted
@@ -24,7 +27,12 @@ def table(request: HttpRequest, study: Study | None, name: str, format: str) -> 
         raise Http404
     choices, analyses = Choices.of(request), _analyses(request, study)
     chosen = list(map(choices.narrowed, analyses)) if choices.rater else analyses
-    return download(formats.render(TABLES[name], chosen, format), _file_name(study, name, format))
+    found = TABLES[name]
+    if study and name == "contrasts":
+        # Take the signs of Compare groups, whose sentence is about the dimension `lead`.
+        shown = replace(choices.narrowed(analyses[0]), only_dimension=request.GET.get("lead", ""))
+        found = finding.differences if (finding := finding_of(shown)) else found
+    return download(formats.render(found, chosen, format), _file_name(study, name, format))
 
 
 @uses_gold_set

@@ -1,6 +1,5 @@
 """Template filters that format figures, and tags that link to the report's pages and files."""
 
-import re
 from functools import lru_cache
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -82,12 +81,8 @@ def cells(entries: "list[Entry]", marks: list[str]) -> str:
 
 
 def _sup(marks: str) -> str:
-    """Write footnote marks as a superscript. A detail, as in "2 (54%)", moves into the tooltip."""
-    if not marks:
-        return ""
-    numbers = escape(re.sub(r" \([^()]*\)", "", marks))
     label = '<span class="visually-hidden"> note </span>'
-    return f'<sup title="Note {escape(marks)}">{label}{numbers}</sup>'
+    return f"<sup>{label}{escape(marks)}</sup>" if marks else ""
 
 
 @register.filter

@@ -233,6 +233,7 @@ def _variants(analysis: Analysis, reader: Reader) -> list[Context]:
             "rater_b": "Second judge",
             "kappa_a": "First’s kappa",
             "kappa_b": "Second’s kappa",
+            "difference": "Second − first",
         },
         without_notes=("The mean over dimensions",),
     )

@@ -14,8 +14,17 @@ from frameworks.reports.labels import column_label
 from frameworks.reports.output import display
 from frameworks.reports.output.display import Display, Entry
 from frameworks.reports.table import Row, Table
+from frameworks.wording import with_minus
 
-_SHARES = ("share", "exact", "within_one", "winning_rate", "advantage_probability", "accuracy")
+_SHARES = (
+    "share",
+    "exact",
+    "within_one",
+    "winning_rate",
+    "advantage_probability",
+    "accuracy",
+    "accuracy_gain",
+)
 _MINUS_IN_A_NOTE = re.compile(r"(?<=[ (])-(?=\d+\.\d)")
 _MOST_COLUMNS_WITH_INTERVALS = 10
 
@@ -65,7 +74,7 @@ def shaped(
 def _with_minus(cell: Entry) -> Entry:
     if not cell.is_number:
         return cell
-    return cell._replace(text=cell.text.replace("-", "−"), interval=cell.interval.replace("-", "−"))
+    return cell._replace(text=with_minus(cell.text), interval=with_minus(cell.interval))
 
 
 def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape) -> Display:
@@ -85,7 +94,7 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
 
     def text(row: Row, column: str) -> str:
         if column.removesuffix("_low").removesuffix("_high") in _SHARES and row[column] is not None:
-            return f"{row[column]:.0%}"
+            return f"{row[column]:z.0%}"
         if type(row[column]) is int:
             return f"{row[column]:,}"
         words = display.worded(analysis, row, column)

@@ -5,11 +5,13 @@ The choice depends on what was rated and by whom, and never on the size of a dif
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from frameworks import wording
 from frameworks.models import GOLD, Kind
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
@@ -108,10 +110,19 @@ class Finding:
     def oriented(self, row: Row) -> Row:
         """Return a difference as the higher of this finding's groups minus the lower.
 
-        The sentence, the chart and the table then have the same sign.
+        The sentence, the chart, the table and the page's download then have the same sign.
         """
         place = self.ranked_groups.index
         return turned(row) if row["versus"] and place(row["group"]) > place(row["versus"]) else row
+
+    @property
+    def differences(self) -> Table:
+        """The table `contrasts`, with every row oriented."""
+
+        def oriented_contrasts(analysis: Analysis) -> Iterator[Row]:
+            return map(self.oriented, contrasts.compute(analysis))
+
+        return replace(contrasts, compute=oriented_contrasts)
 
     def count(self, source: str, column: str = "n") -> int:
         """Count the conversations behind a source's means, over all groups."""
@@ -181,10 +192,10 @@ class Finding:
 
 def turned(row: Row) -> Row:
     """Return the row with its difference taken the other way round."""
-    low, high = row["difference_low"], row["difference_high"]
-    ends = {} if low is None else {"difference_low": -high, "difference_high": -low}
-    names = {"group": row["versus"], "versus": row["group"]}
-    return row | names | {"difference": -row["difference"]} | ends
+    names = "difference", "difference_low", "difference_high"
+    value, high, low = (row[name] and -row[name] for name in names)
+    figures = dict(zip(names, (value, low, high), strict=True))
+    return row | figures | {"group": row["versus"], "versus": row["group"]}
 
 
 def written(row: Row, column: str) -> str:
@@ -193,10 +204,10 @@ def written(row: Row, column: str) -> str:
     It gets two decimals. A slope, or a field's figure, gets more if it needs them to show two
     significant digits.
     """
-    figure, decimals = abs(row[column.partition("_")[0]]), 2
-    if 0 < figure < 0.1 and (row["group"] == PER_UNIT or row["source"] == FIELD):
-        decimals = 1 - math.floor(math.log10(figure))
-    return f"{row[column]:z,.{decimals}f}".replace("-", "−")
+    size, decimals = round(abs(row[column.partition("_")[0]]), 12), 2
+    if 0 < size < 0.1 and (row["group"] == PER_UNIT or row["source"] == FIELD):
+        decimals = 1 - math.floor(math.log10(size))
+    return wording.figure(row[column], decimals)
 
 
 def with_usual_field(analysis: Analysis) -> Analysis:

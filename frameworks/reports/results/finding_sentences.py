@@ -56,6 +56,11 @@ class _Figure(NamedTuple):
         return written(self.row, self.name) + ("" if self.row["source"] == FIELD else " points")
 
     @property
+    def is_tie(self) -> bool:
+        """Whether this is a difference between groups that is written as zero."""
+        return bool(self.row.get("versus")) and not written(self.row, self.name).strip("0.")
+
+    @property
     def has_interval(self) -> bool:
         return self.row[f"{self.name}_low"] is not None
 
@@ -84,16 +89,13 @@ def sentences_on(finding: Finding) -> Sentences | None:
     method += _allowance(finding)
     if finding.source == CORRECTED:
         method += _worth(finding, lead.row)
-    second = _what_differs(finding, figures)
+    details = list(filter(None, [_basis(finding, lead.row), _what_differs(finding, figures)]))
     if errors := _figures(finding, of_errors=True):
         bias = _with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
-        # A judge's error is worth the reader's minute if it is clear, or if the judge is shown.
-        if JUDGE in finding.sources or any(one.is_clear for one in errors):
-            second = bias
-        else:
-            method.append(bias)
-    details = list(filter(None, [_basis(finding, lead.row), second]))
-    return Sentences(_with_so_far(f"{headline}.", finding.progress()), details, cautions, method)
+        (details if any(one.is_clear for one in errors) else method).append(bias)
+    headline = _with_so_far(f"{headline}.", finding.progress())
+    # There is room for two sentences. With three, the basis folds away, and never a difference.
+    return Sentences(headline, details[-2:], cautions, details[:-2] + method)
 
 
 def _with_so_far(sentence: str, progress: Progress) -> str:
@@ -113,7 +115,7 @@ def _headline(finding: Finding, lead: _Figure, pairs: int) -> str:
     # Give the interval only if there is a single pair of groups. With more, the lead pair was
     # picked for being furthest apart, so its interval would not be valid.
     sentence = claim if pairs > 1 else f"{claim} {lead.interval}"
-    if finding.compares and not lead.is_clear:
+    if finding.compares and not (lead.is_clear or lead.is_tie):
         sentence += ", which may be chance"
     return sentence
 
@@ -128,6 +130,8 @@ def _on_ratings(finding: Finding, lead: _Figure, pairs: int) -> str:
         claim = f"the mean rating is {written(lead.row, 'mean')}"
     elif finding.grouping.x is not None:
         claim = f"ratings change by {lead.points} for each unit of {finding.grouping.field}"
+    elif lead.is_tie:
+        claim = f"the groups have the same mean rating, {lead.points} apart"
     elif pairs == 1:
         claim = f"{lead.higher} is rated {lead.points} higher than {lead.lower}"
     else:
@@ -140,6 +144,8 @@ def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
         claim = f"is {lead.points}"
     elif finding.grouping.x is not None:
         claim = f"changes by {lead.points} for each unit of {finding.grouping.field}"
+    elif lead.is_tie:
+        claim = f"is the same for the groups, {lead.points} apart"
     elif pairs == 1:
         claim = f"is {lead.points} higher for {lead.higher} than for {lead.lower}"
     else:
@@ -199,11 +205,9 @@ def _what_differs(finding: Finding, figures: list[_Figure]) -> str:
     ]
     if not others:
         return "No two groups clearly differ." if len(figures) > 1 else ""
-    # A primary dimension stands alone, so no other may make up for it.
-    if finding.is_primary:
-        return ""
     what = "difference" if finding.grouping.x is None else "slope"
-    return f"There is a clear {what} on {listed(others, 3)}."
+    there = "As a secondary result, there" if finding.is_primary else "There"
+    return f"{there} is a clear {what} on {listed(others, 3)}."
 
 
 def _allowance(finding: Finding) -> Iterator[str]:

@@ -33,7 +33,7 @@ from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.fields import as_groups
 from frameworks.studies.replies import REFERENCE
 from frameworks.studies.systems import field_for_systems
-from frameworks.wording import listed
+from frameworks.wording import figure, listed
 
 _UNEQUAL = "The systems were measured on different contexts. Their differences use the shared ones"
 _UNPAIRED = "No context has a measured reply from both"
@@ -375,10 +375,7 @@ def closest_metric(analysis: Analysis) -> str:
                 f"The metrics {listed(names)} follow {ratings}{so_far}, and none is shown to be "
                 "the closest."
             )
-        rho, low, high = (
-            f"{row[name]:z.2f}".replace("-", "−")
-            for name in ("spearman", "spearman_low", "spearman_high")
-        )
+        rho, low, high = (figure(row[f"spearman{end}"]) for end in ("", "_low", "_high"))
         return (
             f"Of these metrics, {row['metric']} follows {ratings}{' most closely' * row['closest']}"
             f"{so_far}: rho is {rho} ({low} to {high}), over {row['n']:,} replies."

@@ -65,7 +65,8 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
 @table(
     title="Predicting the seeker's own score",
     reading="A conversation's score is the mean over the dimensions in each turn, and then over "
-    "the turns; or else the mean of the ratings of the whole. The baseline always gives the "
+    "the turns; or else the mean of the ratings of the whole. Only the dimensions that the seekers "
+    "rated count. The baseline always gives the "
     "commonest answer, so a rater is of use only if they beat it: the gain is their accuracy less "
     "the baseline's, on the same conversations. Macro F1 has no interval.",
     columns="rater n accuracy f1_macro within_one mae spearman accuracy_gain note unit",
@@ -79,14 +80,18 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
 def prediction(analysis: Analysis) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):
         return
-    truth, _ = _scores(analysis, partial(participants.answers_of, analysis, seekers))
+    own = partial(participants.answers_of, analysis, seekers)
+    # Match by key, so that an observer's ratings of the whole can predict the seekers' of turns.
+    rated = {one.key for one in analysis.dimensions if len(own(one))}
+    dimensions = [one for one in analysis.dimensions if one.key in rated]
+    truth, _ = _scores(dimensions, own)
     if not len(truth):
         return
-    if len({dimension.scale for dimension in analysis.dimensions}) > 1:
+    if len({dimension.scale for dimension in dimensions}) > 1:
         yield {"rater": BASELINE, "n": 0, "note": ["Undefined: the dimensions' scales differ"]}
         return
     unit, units = units_of(analysis).name, units_of(analysis).of(truth.items)
-    scale = analysis.dimensions[0].scale
+    scale = dimensions[0].scale
     baseline = float(steps_from_commonest(truth.values.round(10), scale)[0, 0])
 
     def row(name: str, scores: np.ndarray, notes: list[str]) -> Row:
@@ -104,7 +109,7 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
         BASELINE, np.full(len(truth), baseline), [f"It always answers {round(baseline, 2):g}"]
     )
     for observer in participants.observers_in(analysis):
-        scores, sources = _scores(analysis, partial(analysis.answers, observer), truth.items)
+        scores, sources = _scores(dimensions, partial(analysis.answers, observer), truth.items)
         if len(scores):
             notes = [f"Its scores come from {sources}", *_overlap(analysis, observer, seekers)]
             yield row(name_of(observer), scores.at(truth.items), notes)
@@ -125,12 +130,13 @@ def prediction_sentence(analysis: Analysis) -> str:
     ]
     progress = progress_of(analysis, [observer, *participants.seekers_in(analysis)])
     who = quoted(observer.name) if observer else "gold" if progress.so_far else "Gold"
-    gain = f"{row['accuracy_gain']:z.2f}".replace("-", "−")
+    gain = round(100 * row["accuracy_gain"])
+    how = f"{counted(abs(gain), 'percentage point')} {'better' if gain > 0 else 'worse'}"
     hedge = doubt(row["accuracy_gain_low"], row["accuracy_gain_high"], progress)
     return (
         f"{'So far, ' * progress.so_far}{who} matches the seeker's own score in "
-        f"{row['accuracy']:.0%} of {counted(row['n'], 'conversation')}: a gain of {gain} over a "
-        f"constant answer{hedge}."
+        f"{row['accuracy']:.0%} of {counted(row['n'], 'conversation')}: "
+        f"{how if gain else 'no better'} than always giving the commonest answer{hedge}."
     )
 
 
@@ -153,17 +159,17 @@ def _tau(analysis: Analysis, a: Answers, b: Answers, dimension: AtLevel) -> Row 
 
 
 def _scores(
-    analysis: Analysis, answers_on: Callable[[AtLevel], Answers], among: Ints | None = None
+    counting: list[AtLevel], answers_on: Callable[[AtLevel], Answers], among: Ints | None = None
 ) -> tuple[Answers, str]:
     """Return a score for each conversation, and a description of what the scores come from.
 
     A score is the mean over dimensions in each turn, and then over turns. Without ratings of turns,
     it is the mean of the ratings of the whole conversation.
     """
-    turns = [one for one in analysis.dimensions if one.is_of_turns]
+    turns = [one for one in counting if one.is_of_turns]
     ways = {
         "ratings of turns": [one for one in turns if one.key != _OVERALL],
-        "ratings of the whole": [one for one in analysis.dimensions if not one.is_of_turns],
+        "ratings of the whole": [one for one in counting if not one.is_of_turns],
         "the overall rating of turns": [one for one in turns if one.key == _OVERALL],
     }
     scores, counts = NO_ANSWERS, Counter[str]()

@@ -22,7 +22,7 @@ from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, Serie
 from frameworks.reports.data.units import units_of
 from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.questionnaires.content import Content
-from frameworks.wording import quoted
+from frameworks.wording import figure, quoted
 
 ALL_DIMENSIONS = "Mean of the dimensions"
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -255,9 +255,8 @@ def poor_turn_sentence(analysis: Analysis) -> str:
     if row["dimension"] != ALL_DIMENSIONS:
         name = _label(analysis, row["dimension"])
     way = "alike" if not round(d, 2) else "lower" if d > 0 else "higher"
-    interval = "no interval" if low is None else f"{low:z.2f} to {high:z.2f}"
-    figures = f"{d:z.2f} ({interval})".replace("-", "−")
-    claim = f"{name}, conversations with a poor turn are rated {way}: d is {figures}"
+    interval = "no interval" if low is None else f"{figure(low)} to {figure(high)}"
+    claim = f"{name}, conversations with a poor turn are rated {way}: d is {figure(d)} ({interval})"
     progress = _progress(analysis, row)
     return f"{'So far, on' if progress.so_far else 'On'} {claim}{doubt(low, high, progress)}."
 

@@ -161,7 +161,7 @@ def test_shared_contexts_are_offered_only_where_they_matter(load, said, manager)
     page = manager.get(f"{URL}report/compare-groups/?shared_contexts=true").text
     assert 'id="shared_contexts"' in page
     link = re.search(r'href="([^"]*/contrasts\.csv[^"]*)"', page)[1].replace("&amp;", "&")
-    assert float(make.records(manager.get(link).getvalue().decode())[0]["difference"]) == -1
+    assert float(make.records(manager.get(link).getvalue().decode())[0]["difference"]) == 1
     by_topic = manager.get(f"{URL}report/compare-groups/?shared_contexts=true&field=topic")
     assert by_topic.context["cards"]
     assert 'id="shared_contexts"' not in by_topic.text
@@ -250,3 +250,62 @@ def test_without_groups_the_page_says_what_would_give_some(load, manager):
     assert "the mean rating is 2.50" in page
     assert "There are no groups to compare yet" in page
     assert 'aria-label="Report"' not in page  # No other page under Results applies.
+
+
+def test_the_pages_download_has_the_pages_sign(load, manager):
+    """A is higher on Empathy, and B on Fluency."""
+    texts = "".join(f"c{n},{'AB'[n % 2]},Post {n},Reply\n" for n in range(24))
+    ratings = "".join(f"c{n},{2 + n % 3 - n % 2},{1 + n % 3 + 2 * (n % 2)}\n" for n in range(24))
+    load(f"id,system,post,reply\n{texts}", f"id,empathy,fluency\n{ratings}")
+    for lead, group, expected in (("", "A", [1, -2]), ("fluency", "B", [-1, 2])):
+        page = manager.get(f"{URL}report/compare-groups/", {"dimension": lead}).text
+        link = re.search(r'href="([^"]*/contrasts\.csv[^"]*)"', page)[1].replace("&amp;", "&")
+        rows = make.records(manager.get(link).getvalue().decode())
+        assert {row["group"] for row in rows} == {group}
+        for row, value in zip(rows, expected, strict=True):
+            assert float(row["difference"]) == pytest.approx(value)
+            assert float(row["difference_low"]) < value < float(row["difference_high"])
+        latex = manager.get(link.replace(".csv", ".latex")).getvalue().decode()
+        assert f"system & {group} &" in latex
+    assert only_row("contrasts", dimension="fluency")["difference"] == pytest.approx(-2)
+
+
+@pytest.mark.parametrize("rater", ["m", "p"])
+def test_a_raters_bias_never_hides_a_clear_difference(load, manager, rater):
+    """Only Fluency differs. On Empathy, p favours B and m does not."""
+    texts = "".join(f"c{n},{'AB'[n % 2]},Post {n},Reply\n" for n in range(60))
+    ratings = "".join(
+        f"c{n},{name},{n // 2 % 3 + 1 + more},{n // 2 % 2 + 1 + 3 * (n % 2)}\n"
+        for n in range(60)
+        for name, more in (("e,expert", 0), ("m,llm", n // 2 % 2), ("p,llm", 2 * (n % 2)))
+    )
+    load(f"id,system,post,reply\n{texts}", f"id,rater,kind,empathy,fluency\n{ratings}")
+    make.command("set_gold", "--study", "s", "--raters", "e")
+    page = manager.get(f"{URL}report/compare-groups/", {"rater": rater})
+    details = page.context["cards"][0].sentences.details
+    assert "There is a clear difference on Fluency." in details
+    assert any("The judge" in one for one in details) == (rater == "p")
+
+
+def test_a_dimension_with_a_star_is_named_as_secondary_to_the_primary_one(wholly_gold, said):
+    update_study(Study.objects.get(), primary_dimension="empathy")
+    assert "As a secondary result, there is a clear difference on Fluency." in said()
+
+
+def test_neither_of_two_equal_groups_is_called_higher(modest, said):
+    assert said().startswith("On Validating emotions, the groups have the same mean rating, 0.00")
+
+
+def test_observers_are_scored_on_the_dimensions_that_the_seekers_rated(load, manager):
+    texts = "".join(f"c{n},Post {n},Reply\n" for n in range(20))
+    own = [5] * 15 + [1] * 5
+    ratings = "".join(
+        f"c{n},s,self,{value},\nc{n},e,expert,{value if n % 2 else 3},{6 - value}\n"
+        for n, value in enumerate(own)
+    )
+    load(f"id,post,reply\n{texts}", f"id,rater,kind,empathy,fluency\n{ratings}")
+    row = only_row("prediction", rater="e")
+    assert (row["accuracy"], row["mae"]) == pytest.approx((0.5, 1))
+    page = manager.get(f"{URL}report/self/").text
+    assert "50% of 20 conversations: 25 percentage points worse than always giving" in page
+    assert "−25%" in page
