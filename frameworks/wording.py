@@ -34,7 +34,7 @@ def loose_pattern(typed: str) -> str:
 
 
 def figure(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
-    """Write a number for reading, such as `−0.33`. None is a dash, and `signed` shows a plus."""
+    """Write a number with a true minus sign. None is a dash, and `signed` shows a plus."""
     return "–" if value is None else with_minus(f"{value:{'+' if signed else ''}z,.{digits}f}")
 
 

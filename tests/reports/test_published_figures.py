@@ -182,6 +182,9 @@ def test_the_page_says_where_the_crowd_falls_short(manager):
     (crowd,) = (one for one in verdicts if one.rater.name == "crowd")
     assert crowd.headline == "Below the panel"
     assert crowd.shortfall.startswith("Falls short on Validating emotions")
+    assert "Weakest" not in crowd.detail
+    (gemini,) = (one for one in verdicts if one.rater.name == "gemini")
+    assert gemini.detail == "Weakest on Dismissing emotions (−0.33), which may be chance."
 
 
 def test_the_alt_test_gives_no_pass_on_the_published_dimensions_where_a_constant_passes(manager):

@@ -30,7 +30,7 @@ _standings: dict[UUID, tuple[int, str]] = {}
 @report_page("reports/summary", is_live=True)
 def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     found = heatmap.heat_map(analysis)
-    among = [line for line in found.among if any(cell.n for cell in line.cells)]
+    among = [line for line in found.among if line.has_overlap]
     with_gold = [] if found.gold_repeats_pairs else found.with_gold
     # The first card shows the figures that its sentence is about, and a later card the others.
     is_about_gold = bool(with_gold) and any(line.kind == GOLD for line in leading(found))

@@ -28,7 +28,7 @@ from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import by_level
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import raters_listed
-from frameworks.wording import counted
+from frameworks.wording import counted, figure
 
 # Cicchetti (1994, Psychological Assessment 6, 284-290) gives these words for kappa and the ICC.
 _BANDS = {
@@ -60,7 +60,7 @@ def headline(found: HeatMap) -> Headline:
     analysis = found.analysis
     if analysis.measure != "kappa":
         return headline(heat_map(replace(analysis, measure="kappa")))
-    lines = [line for line in leading(found) if any(cell.n for cell in line.cells)]
+    lines = leading(found)
     if not lines:
         return _nothing_compared(found)
     # No figure mixes whole conversations with turns, so lead with one level.
@@ -83,18 +83,16 @@ def headline(found: HeatMap) -> Headline:
 
 
 def leading(found: HeatMap) -> list[Line]:
-    """Return the lines that the sentence is about: the main group's if it has one, or else all.
+    """Return the lines that the sentence is about: the first choice with enough conversations.
 
-    Models outside the panel are no main group if they can be compared with people.
+    The choices are the main group, the raters against gold, the pairs that include a person, and
+    each other group. If it is too early for all, the first with any overlap is returned.
     """
-    if found.alphas and any(cell.n for cell in found.alphas[0].cells):
-        first = found.alphas[0].raters[0]
-        if first.kind != Kind.LLM or found.analysis.is_member(first):
-            return found.among[:1]
     with_people = [p for p in found.pairs if any(rater.kind != Kind.LLM for rater in p.raters)]
-    overlapping = [line for line in found.among if any(cell.n for cell in line.cells)]
-    with_gold = [line for line in found.with_gold if any(cell.n for cell in line.cells)]
-    return with_gold or with_people or overlapping[:1]
+    main = found.among[:1] if found.main else []
+    choices = main, found.with_gold, with_people, *([line] for line in found.among)
+    compared = filter(None, ([line for line in own if line.has_overlap] for own in choices))
+    return min(compared, key=lambda own: all(line.early for line in own), default=[])
 
 
 def _nothing_compared(found: HeatMap) -> Headline:
@@ -120,17 +118,17 @@ def _of_one(analysis: Analysis, line: Line) -> Headline:
     progress = progress_of(analysis, line.raters if line.kind == ALPHA else line.pair)
     words = _words_for(mean, progress)
     statistic = "alpha" if line.kind == ALPHA else "kappa"
-    figure = f"{'mean ' if len(cells) > 1 else ''}{statistic} {_with_interval(mean.estimate)}"
+    result = f"{'mean ' if len(cells) > 1 else ''}{statistic} {_with_interval(mean.estimate)}"
     subject = f"{'So far, agreement' if progress.so_far else 'Agreement'} {_between(line)}"
     subject += _scope(analysis, cells)
     notes = [_on_dimensions(cells, mean, progress)]
     if words:
-        sentence = f"{subject} is {words}: {figure}"
+        sentence = f"{subject} is {words}: {result}"
         notes.append(_meaning_of(words))
     else:
-        sentence = f"{subject} is uncertain: {figure}"
+        sentence = f"{subject} is uncertain: {result}"
         notes.append(f"It takes more {units_of(analysis).name}s to call it poor, fair or good.")
-    brief = f"{statistic} {_figure(mean.estimate.value)}{' so far' if progress.so_far else ''}"
+    brief = f"{statistic} {figure(mean.estimate.value)}{' so far' if progress.so_far else ''}"
     brief = f"{words.capitalize()} agreement, {brief}" if words else f"Agreement uncertain, {brief}"
     return Headline(sentence, list(filter(None, notes)), brief)
 
@@ -138,7 +136,7 @@ def _of_one(analysis: Analysis, line: Line) -> Headline:
 def _of_several(analysis: Analysis, lines: list[Line]) -> Headline:
     """Give the range of several lines' means, for a study that has no main group of raters."""
     lowest, *_, highest = sorted(lines, key=lambda line: line.mean or 0)
-    span = f"{_figure(lowest.mean)} to {_figure(highest.mean)}"
+    span = f"{figure(lowest.mean)} to {figure(highest.mean)}"
     whose = "with gold" if lowest.kind == GOLD else "between two raters"
     cells = list({cell.dimension: cell for line in lines for cell in line.averaged}.values())
     statistic = "Mean kappa" if len(cells) > 1 else "Kappa"
@@ -223,7 +221,7 @@ def _on_dimensions(cells: list[Cell], mean: _Mean, progress: Progress) -> str:
         return ""
     values = [cell.value or 0 for cell in cells]
     worst, best = int(np.argmin(values)), int(np.argmax(values))
-    if (low := _figure(values[worst])) == (high := _figure(values[best])):
+    if (low := figure(values[worst])) == (high := figure(values[best])):
         return ""
     weights = np.zeros(len(cells))
     weights[[best, worst]] = 1, -1
@@ -236,9 +234,5 @@ def _on_dimensions(cells: list[Cell], mean: _Mean, progress: Progress) -> str:
 
 def _with_interval(found: Estimate) -> str:
     if found.low is None:
-        return _figure(found.value)
-    return f"{_figure(found.value)} (95% CI {_figure(found.low)} to {_figure(found.high)})"
-
-
-def _figure(value: float | None) -> str:
-    return f"{value:z.2f}".replace("-", "−")
+        return figure(found.value)
+    return f"{figure(found.value)} (95% CI {figure(found.low)} to {figure(found.high)})"

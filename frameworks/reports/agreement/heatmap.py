@@ -4,9 +4,10 @@ Start at `heat_map`. It decides which raters are compared, and gives a `Line` fo
 """
 
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,13 @@ from frameworks.reports.data.analysis import Analysis, Pair, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
 from frameworks.reports.data.levels import LEVELS, AtLevel, by_level
 from frameworks.reports.data.units import units_of
+from frameworks.wording import counted
 
 MOST_ROWS = 30
 MOST_PAIRS = 15  # every pair of six raters
 _MOST_PARTNERS = 5
+_MOST_WORKERS = 6  # More crowd workers than this are a crowd, as are over `MOST_ROWS` of any kind.
+_FILLED = 0.7  # Studies share a table only if each has a figure in this share of its columns.
 ALPHA, PAIR = "alpha", "pair"  # With `GOLD`, these are the kinds of `Line`.
 
 # The kinds of rater that get an alpha, with the most trusted first.
@@ -91,6 +95,10 @@ class Line:
         values = [cell.value or 0 for cell in self.averaged]
         return statistics.fmean(values) if values else None
 
+    @property
+    def has_overlap(self) -> bool:
+        return any(cell.n for cell in self.cells)
+
     def has(self, name: str) -> bool:
         """Tell whether this is a kappa of the rater with this name."""
         return self.kind != ALPHA and any(rater.name == name for rater in self.raters)
@@ -121,9 +129,28 @@ class HeatMap:
     """A study's lines. Each has a cell for every dimension of the analysis, in the same order."""
 
     analysis: Analysis
-    alphas: list[Line]  # The first is the alpha of the study's main group of raters.
+    alphas: list[Line]  # people before models, and then those with enough conversations first
     pairs: list[Line]
     with_gold: list[Line]  # only of raters outside the panel
+    left_out: Sequence[Pair] = ()  # the pairs that a page has no room for
+
+    @property
+    def left_out_note(self) -> str:
+        if not self.left_out:
+            return ""
+        whose = plural_of([rater for pair in self.left_out for rater in pair if rater])
+        pairs = f"{counted(len(self.left_out), 'pair')} of {whose}"
+        return f"Left out for space: {pairs}. The main table’s CSV has them."
+
+    @property
+    def alpha_among(self) -> str:
+        """Whom the alphas are among, as in "2 experts, and among 5 models"."""
+        return ", and among ".join(line.label for line in self.alphas if line.has_overlap)
+
+    @property
+    def main(self) -> Line | None:
+        """The alpha of the main group of raters. Models outside the panel are never that group."""
+        return next((a for a in self.alphas if not _are_judges(self.analysis, a.raters)), None)
 
     @property
     def among(self) -> list[Line]:
@@ -153,7 +180,7 @@ class HeatMap:
         return hidden_outsiders(self.analysis)
 
 
-def heat_map(analysis: Analysis) -> HeatMap:
+def heat_map(analysis: Analysis, has_every_pair: bool = False) -> HeatMap:
     """Compare the study's raters with each other, and those outside the panel with gold.
 
     If `analysis.only` lists raters, only they are compared with gold.
@@ -162,11 +189,15 @@ def heat_map(analysis: Analysis) -> HeatMap:
     is_chosen = analysis.only is not None
     shown = analysis.chosen(analysis.raters) if is_chosen else shown_and_hidden(analysis)[0]
     outsiders = [r for r in shown if analysis.members and not analysis.is_member(r)]
+    alphas = [_alpha_line(analysis, raters) for raters in groups]
+    every = _pairs(analysis, groups)
+    pairs = every if has_every_pair else _fitting_a_page(analysis, every)
     return HeatMap(
         analysis,
-        [_alpha_line(analysis, raters) for raters in groups],
-        kappa_lines(analysis, _pairs(analysis, groups)),
+        sorted(alphas, key=lambda line: (_are_judges(analysis, line.raters), line.early)),
+        kappa_lines(analysis, pairs),
         kappa_lines(analysis, [(None, rater) for rater in outsiders]),
+        [] if pairs is every else [pair for pair in every if pair not in pairs],
     )
 
 
@@ -191,7 +222,8 @@ def _groups(analysis: Analysis) -> list[list[Rater]]:
 
     That is the panel, once two members have rated. Otherwise it is each kind of rater by itself,
     since an alpha that mixed experts, workers and models would describe none of them. A mean of
-    raters is never grouped with the raters that it may include.
+    raters is never grouped with the raters that it may include. With gold, models outside the panel
+    are compared only with gold.
     """
     members = [rater for rater in analysis.active_raters if analysis.is_member(rater)]
     panel = [
@@ -202,25 +234,45 @@ def _groups(analysis: Analysis) -> list[list[Rater]]:
     if len(panel) > 1:
         return [panel]
     kinds = ([rater for rater in analysis.single_raters if rater.kind == k] for k in _PLURALS)
-    return [raters for raters in kinds if len(raters) > 1]
+    return [own for own in kinds if len(own) > 1 and not (members and _are_judges(analysis, own))]
 
 
-def _pairs(analysis: Analysis, groups: list[list[Rater]]) -> list[Pair]:
-    """List the pairs of raters to show: all of a set of raters, or none if they are too many.
+def _are_judges(analysis: Analysis, raters: Sequence[Rater]) -> bool:
+    """Tell whether these raters are all models outside the panel."""
+    return all(rater.kind == Kind.LLM and not analysis.is_member(rater) for rater in raters)
 
-    With gold, pairs are within a group. Without gold, they also cross groups, but leave out the
-    raters of a large group such as a crowd, whose alpha stands for them.
+
+def _pairs(analysis: Analysis, groups: list[list[Rater]]) -> list[tuple[Rater, Rater]]:
+    """List the pairs of raters who share a conversation. A crowd has its alpha in their place.
+
+    With gold, only the first group has pairs. Without gold, pairs also cross the groups.
     """
-    small = [group for group in groups if len(group) * (len(group) - 1) <= 2 * MOST_PAIRS]
-    choices = small[:1] if small[:1] == groups[:1] else []
-    if not analysis.members:
-        in_large = {rater for group in groups if group not in small for rater in group}
-        others = (r for r in analysis.active_raters if not r.is_chat_participant)
-        choices.insert(0, [rater for rater in others if rater not in in_large])
-    for raters in choices:
-        apart = (p for p in analysis.overlapping(raters) if not analysis.notes_between(*p))
-        if len(pairs := list(islice(apart, MOST_PAIRS + 1))) <= MOST_PAIRS:
-            return list(pairs)
+    raters = [rater for rater in analysis.active_raters if not rater.is_chat_participant]
+    if analysis.members:
+        raters = groups[0] if groups else []
+    sizes = Counter(rater.kind for rater in raters if not rater.pooled)
+    crowds = {k for k, n in sizes.items() if n > (_MOST_WORKERS if k == Kind.CROWD else MOST_ROWS)}
+    if crowds and analysis.members:
+        return []
+    raters = [rater for rater in raters if rater.pooled or rater.kind not in crowds]
+    return [pair for pair in analysis.overlapping(raters) if not analysis.notes_between(*pair)]
+
+
+def _fitting_a_page(
+    analysis: Analysis, pairs: list[tuple[Rater, Rater]]
+) -> list[tuple[Rater, Rater]]:
+    """Choose the pairs to show. A large panel gets none, since its alpha stands for them.
+
+    Without gold, only pairs compare a model with a person, so those may take `MOST_ROWS` rows.
+    Pairs of two models are dropped first, and then pairs of two people.
+    """
+    if len(pairs) <= MOST_PAIRS:
+        return pairs
+    models = {pair: sum(rater.kind == Kind.LLM for rater in pair) for pair in pairs}
+    for wanted in () if analysis.members else ((0, 1), (1,), (0,)):
+        kept = [pair for pair in pairs if models[pair] in wanted]
+        if 0 < len(kept) <= (MOST_ROWS if any(map(models.get, kept)) else MOST_PAIRS):
+            return kept
     return []
 
 
@@ -366,13 +418,27 @@ def columns_of(maps: Sequence[HeatMap]) -> list[Column]:
         for line in (*(one.alphas if has_alpha else ()), *one.pairs, *one.with_gold):
             label = line.label
             if line.kind == ALPHA:
-                label = "Alpha" if line is one.alphas[0] else f"Alpha, {plural_of(line.raters)}"
+                label = "Alpha" if line is one.main else f"Alpha, {plural_of(line.raters)}"
             # Kappa is the same whichever rater comes first, but F1 takes the first as the truth.
             is_symmetric = line.kind == PAIR and one.analysis.measure == "kappa"
             key = line.kind, *(sorted(line.names) if is_symmetric else [label])
             new = Column(line.kind, label, [None] * len(maps), line.has(one.analysis.highlight))
             columns.setdefault(key, new).lines[at] = line
     return sorted(columns.values(), key=lambda column: (ALPHA, PAIR, GOLD).index(column.kind))
+
+
+def with_like_raters(maps: Iterable[HeatMap]) -> list[list[HeatMap]]:
+    """Group the studies that can share a table. Each joins the first group that it fits."""
+    groups: list[list[HeatMap]] = []
+    for one in maps:
+        for group in groups:
+            by_study = zip(*(column.lines for column in columns_of([*group, one])), strict=True)
+            if all(sum(map(bool, lines)) >= _FILLED * len(lines) for lines in by_study):
+                group.append(one)
+                break
+        else:
+            groups.append([one])
+    return groups
 
 
 class Average(NamedTuple):

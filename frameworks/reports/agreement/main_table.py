@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from frameworks.models import GOLD, Rater, match_key
 from frameworks.reports.agreement.heatmap import (
+    MOST_PAIRS,
     PAIR,
     HeatMap,
     Line,
@@ -20,6 +21,7 @@ from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.table import NO_OVERLAP, Row, table
 
 _DASH = "–"
+_MOST_RATERS = 45  # with a column against gold on a page. A larger crowd gets Summary's choice.
 
 
 def highlighted(analysis: Analysis) -> Rater | None:
@@ -28,25 +30,28 @@ def highlighted(analysis: Analysis) -> Rater | None:
     return next((r for r in (*analysis.raters, *analysis.uncounted) if r.name == name), None)
 
 
-def figures_of(analysis: Analysis, most_raters: int | None = None) -> HeatMap:
+def figures_of(analysis: Analysis, for_a_page: bool = True) -> HeatMap:
     """Return the study's heat map, with a line for the highlighted rater.
 
-    The regular raters whom the page has no room for are added, unless there are more than
-    `most_raters` regular raters.
+    The regular raters whom Summary has no room for are added. Without `for_a_page`, there is no
+    limit on their number, and no pair is left out for space.
     """
     picked = highlighted(analysis)
     if analysis.are_named:
         wanted = analysis.chosen(analysis.raters)
     else:
         wanted, regular = shown_and_hidden(analysis)[0], analysis.regular_raters
-        if most_raters is None or len(regular) <= most_raters:
+        if not for_a_page or len(regular) <= _MOST_RATERS:
             wanted = [*wanted, *regular]
     only = sorted({*wanted, *([picked] if picked else ())}, key=lambda rater: rater.pk)
-    found = heat_map(replace(analysis, only=only, highlight=picked.name if picked else ""))
-    if analysis.are_named and not analysis.members:
+    names_pairs = analysis.are_named and not analysis.members
+    chosen = replace(analysis, only=only, highlight=picked.name if picked else "")
+    found = heat_map(chosen, has_every_pair=names_pairs or not for_a_page)
+    if names_pairs:
         return replace(found, pairs=[one for one in found.pairs if set(one.raters) & set(only)])
-    if picked and analysis.is_member(picked) and not found.pairs and len(analysis.members) > 1:
-        # The panel is too large for its pairs to be shown, so this is the member's only figure.
+    is_large = len(analysis.members) > 1 and not 0 < len(found.pairs) <= MOST_PAIRS
+    if picked and analysis.is_member(picked) and is_large:
+        # The panel is too large for a page to show its pairs, so give the member this figure.
         [own] = kappa_lines(analysis, [(None, picked)])
         cautions = "Scored against the gold of the other members", own.caution
         own = replace(own, caution="; ".join(filter(None, cautions)))
@@ -62,7 +67,7 @@ def n_of(found: HeatMap, at: int) -> int:
 
 def lacks_pairs(found: HeatMap) -> bool:
     """Tell whether the raters of the main alpha are too many for each pair to have a column."""
-    if not found.alphas or not any(cell.n for cell in found.alphas[0].cells):
+    if not found.alphas or not found.alphas[0].has_overlap:
         return False
     group = set(found.alphas[0].raters)
     return not any(group.issuperset(line.raters) for line in found.pairs)
@@ -77,7 +82,7 @@ def lacks_pairs(found: HeatMap) -> bool:
     empty=NO_OVERLAP,
 )
 def summary(analysis: Analysis) -> Iterator[Row]:
-    found = figures_of(analysis)
+    found = figures_of(analysis, for_a_page=False)
     named = {_column_name(line, analysis): line for line in (*found.pairs, *found.with_gold)}
     named |= {f"alpha_{line.raters[0].kind}": line for line in found.alphas[1:]}
     alpha = {"alpha": found.alphas[0]} if found.alphas else {}

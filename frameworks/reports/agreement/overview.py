@@ -19,18 +19,18 @@ from frameworks.reports.agreement.heatmap import (
     columns_of,
     median,
     usual_n,
+    with_like_raters,
 )
+from frameworks.reports.agreement.main_table import highlighted
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
-
-# Studies share a table only if each has a figure in at least this share of its columns.
-_FILLED = 0.7
 
 
 class StudyRows(NamedTuple):
     """One study's part of a table: a row for each dimension, with an entry for each column."""
 
     analysis: Analysis
+    left_out_note: str
     headline: Headline
     rows: list[tuple[AtLevel, list[tuple[Column, Line | None, Cell | None]]]]
     n: int | None  # see `usual_n`
@@ -101,27 +101,21 @@ class SharedTable:
                 for row, dimension in enumerate(one.analysis.dimensions)
             ]
             n = usual_n(cell for _, line in own if line for cell in line.cells)
-            found.append(StudyRows(one.analysis, headline(one), rows, n))
+            found.append(StudyRows(one.analysis, one.left_out_note, headline(one), rows, n))
         return found
 
     @property
-    def is_filled(self) -> bool:
-        by_study = zip(*(column.lines for column in self.columns), strict=True)
-        return all(sum(map(bool, lines)) >= _FILLED * len(lines) for lines in by_study)
+    def highlight(self) -> str:
+        """The name of the rater whom the reader picked out, if one of these studies has them."""
+        return next((r.name for one in self.maps if (r := highlighted(one.analysis))), "")
 
 
 def tables_of(maps: Sequence[HeatMap]) -> tuple[list[SharedTable], list[Analysis]]:
-    """Put each study in the first table that it fits. Also return those with no figure yet."""
-    tables: list[SharedTable] = []
-    without_figures = []
+    """Return the tables, and the studies that have no figure yet."""
+    ready, without_figures = [], []
     for one in maps:
         if median(cell for line in one.lines for cell in line.cells) is None:
             without_figures.append(one.analysis)
-            continue
-        for at, table in enumerate(tables):
-            if (wider := SharedTable([*table.maps, one])).is_filled:
-                tables[at] = wider
-                break
         else:
-            tables.append(SharedTable([one]))
-    return tables, without_figures
+            ready.append(one)
+    return [SharedTable(group) for group in with_like_raters(ready)], without_figures

@@ -19,6 +19,7 @@ from frameworks.reliability.means import conversation_means
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
+from frameworks.wording import figure
 
 _PEERS = 25  # A rater who keeps repeating answers is compared with at most this many other raters.
 # Rough characters per word in scripts without spaces: for Chinese characters, and for other
@@ -120,12 +121,12 @@ class RaterQuality:
         points = spans.mean() if found.dimension is None else spans[found.dimension]
         earlier, later = found.earlier * points, found.later * points
         if not found.is_bias:
-            what, sign = "Their distance from gold", ""
+            what = "Their distance from gold"
         elif found.dimension is None:
-            what, sign = "Their leniency, against gold,", "+"
+            what = "Their leniency, against gold,"
         else:
-            what, sign = f"On {dimensions[found.dimension].label}, their bias against gold", "+"
-        change = f"{earlier:{sign}z.1f} to {later:{sign}z.1f}".replace("-", "−")
+            what = f"On {dimensions[found.dimension].label}, their bias against gold"
+        change = " to ".join(figure(one, 1, signed=found.is_bias) for one in (earlier, later))
         yield Flag(
             "drift",
             f"{what} went from {change} points between the first and second half "

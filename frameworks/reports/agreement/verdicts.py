@@ -47,7 +47,7 @@ from frameworks.reports.data.levels import AtLevel, by_level
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import VERDICTS, raters_listed
 from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
-from frameworks.wording import counted, listed
+from frameworks.wording import counted, figure, listed
 
 FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the rater's own median"
 _RATINGS_A_BATCH = 5000
@@ -210,6 +210,8 @@ def _sentence_for(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> 
     sentences = [_on_primary(analysis, verdict), _what_is_still_needed(analysis, rater, verdict)]
     if verdict.verdict == BELOW and not shortfall:
         sentences.append("No single dimension is clearly below the panel.")
+    if not shortfall:
+        sentences.insert(0, _weakest(analysis, verdict))
     if verdict.verdict == AT_LEVEL and len(analysis.dimensions) > 1:
         headline += ", on average"
     if verdict.progress.so_far and verdict.n >= ENOUGH_CONVERSATIONS:
@@ -226,6 +228,16 @@ def _on_primary(analysis: Analysis, verdict: Verdict) -> str:
         return ""
     found = VERDICTS[verdict.by_dimension[primary.name].verdict].lower()
     return f"On {primary.title}, the primary dimension: {found}."
+
+
+def _weakest(analysis: Analysis, verdict: Verdict) -> str:
+    """Name the dimension with the lowest gap, if it is beyond the margin. A mean can hide it."""
+    each = ((d.title, verdict.by_dimension[d.name]) for d in analysis.dimensions)
+    gaps = [(own.gap.value or 0, title) for title, own in each if own.n >= ENOUGH_CONVERSATIONS]
+    if len(gaps) < 2 or min(gaps)[0] >= -analysis.study.margin:
+        return ""
+    gap, title = min(gaps)
+    return f"Weakest on {title} ({figure(gap)}), which may be chance."
 
 
 def _shortfall(analysis: Analysis, verdict: Verdict) -> str:

@@ -65,13 +65,13 @@ class Gold:
     @property
     def caption(self) -> str:
         """The gold set's description for display. Members named by a long id are only counted."""
-        return self._describe(raters_listed(self.members))
+        return self._describe(raters_listed(self.members), "ratings" * (len(self.members) == 1))
 
-    def _describe(self, members: str) -> str:
+    def _describe(self, members: str, rule: str = "") -> str:
         if self.gold_set is None:
             return "none"
         needed = self.gold_set.min_members
-        text = f"{self.gold_set.name}, the {self.gold_set.rule} of {members or 'nobody'}"
+        text = f"{self.gold_set.name}, the {rule or self.gold_set.rule} of {members or 'nobody'}"
         if needed:
             text += f", where at least {needed} rated"
             if needed > len(self.members):

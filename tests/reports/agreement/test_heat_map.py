@@ -1,10 +1,14 @@
 """Which raters the heat map compares, and what its sentence says about them."""
 
+import re
+from html import unescape
+
 import krippendorff
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from benchmarks.claims.headline import false_claims
 from benchmarks.simulated import Design, rated
 from frameworks.models import Origin, Study, Submission
 from frameworks.reports.agreement.headline import headline
@@ -80,7 +84,70 @@ def test_models_with_a_gold_set_of_one_lead_with_gold(manager):
     assert page["headline"].sentence.startswith("Kappa with gold on Validating emotions runs from")
     assert [note.split()[-1] for note in page["headline"].notes] == ["near.", "far."]
     assert [line.label for line in page["grids"][0].lines] == ["near", "far"]
-    assert [line.label for line in page["later_grids"][0].lines] == ["near – far"]
+    text = " ".join(make.command("report", "summary", "--format", "text").out.split())
+    assert "Dimension n near far" in text
+    assert "the ratings of a." in text
+
+
+def kinds_of(experts, models):
+    return {f"e{n}": "expert" for n in range(experts)} | {f"m{n}": "llm" for n in range(models)}
+
+
+@pytest.mark.parametrize(
+    ("experts", "models", "gold", "among"),
+    [
+        (3, 1, ["e0"], "3 experts"),
+        (2, 5, [], "2 experts, and among 5 models"),
+        (1, 2, [], "2 models"),
+    ],
+)
+def test_the_methods_and_the_caption_name_the_same_alphas(experts, models, gold, among):
+    kinds = kinds_of(experts, models)
+    make.study_of(answers(kinds), gold=gold, kinds=kinds)
+    table = " ".join(make.command("report", "summary", "--format", "text").out.split())
+    assert f"alpha among {among}." in table
+    assert ("Alpha, " in table) == ("models" in among)
+    assert f"alpha among {among}, and by" in make.command("report", "methods").out
+
+
+@pytest.mark.parametrize(
+    ("experts", "models", "has_gold", "shown", "left_out"),
+    [
+        (2, 5, False, 11, "10 pairs of models"),
+        (3, 8, False, 27, "28 pairs of models"),
+        (8, 1, False, 8, "28 pairs of experts"),
+        (7, 0, True, 0, "21 pairs of experts"),
+    ],
+)
+def test_a_page_says_which_pairs_it_leaves_to_the_csv(
+    manager, experts, models, has_gold, shown, left_out
+):
+    kinds = kinds_of(experts, models)
+    make.study_of(answers(kinds, 12), gold=list(kinds) if has_gold else "", kinds=kinds)
+    page = manager.get(URL)
+    assert len(page.context["heat_map"].pairs) == shown
+    assert left_out in page.text
+    assert left_out in make.command("report", "summary", "--format", "text").out
+    columns = [name for name in make.report("summary")[0] if " – " in name]
+    assert len(columns) == len(kinds) * (len(kinds) - 1) / 2
+
+
+def test_a_full_crowd_leads_while_the_experts_have_only_begun():
+    workers = [f"w{n}" for n in range(8)]
+    make.study_of(answers(workers) | answers("ab", 4), kinds=dict.fromkeys(workers, "crowd"))
+    assert said().sentence.startswith("Agreement among the 8 crowd workers")
+    assert "alpha" in said().brief
+    assert make.report("summary")[0]["alpha_among"] == "8 crowd workers"
+
+
+def test_the_overviews_downloads_pick_out_a_rater_only_where_they_rated(manager):
+    make.study_of(answers("abc"), "one", gold="abc")
+    make.study_of(answers("xyz"), "two", gold="xyz")
+    for name in "ax":
+        page = manager.get("/admin/overview/", {"highlight": name}).text
+        links = re.findall(r'href="([^"]*(?:summary\.latex|spread\.svg)[^"]*)"', page)
+        assert [f"highlight={name}" in link for link in links] == [name == "a"] * 2 + [name == "x"]
+        assert {manager.get(unescape(link)).status_code for link in links} == {200}
 
 
 @pytest.mark.parametrize(
@@ -120,7 +187,7 @@ def test_a_word_needs_more_certainty_while_ratings_arrive():
     assert " is good to excellent: " in said().sentence
 
 
-def test_a_best_and_a_worst_dimension_are_named_only_if_they_truly_differ():
+def test_a_band_and_a_best_and_worst_dimension_are_seldom_named_falsely():
     design, generator = Design(40, TWO), np.random.default_rng(1)
 
     def claims(noise):
@@ -128,7 +195,7 @@ def test_a_best_and_a_worst_dimension_are_named_only_if_they_truly_differ():
         analysis = design.analysis({name: rated(generator, levels, noise) for name in TWO})
         return "clearly more" in headline(heat_map(analysis)).notes[0]
 
-    assert sum(claims(0.75) for _ in range(60)) <= 4
+    assert max(map(sum, false_claims("abc", 50, "even", 60))) <= 4
     assert sum(claims([0.3, 0.75, 0.75, 0.75, 0.75, 4]) for _ in range(10)) >= 7
 
 
@@ -146,7 +213,7 @@ def test_a_rater_who_is_picked_out_is_marked_even_with_few_conversations(manager
     assert [line.label for line in page.context["later_grids"][0].lines] == ["m", "brief"]
     assert [one.rater.name for one in page.context["verdicts"]] == ["m"]
     assert "summary.pdf?gold=panel" in page.text
-    assert "highlight=brief" in page.text
+    assert re.search(r'highlight=brief">Details', page.text)
 
 
 def test_the_overview_has_a_table_for_each_set_of_raters(manager):

@@ -47,9 +47,9 @@ def test_two_coders_get_a_short_text_on_what_they_did():
         "framework (Kumar et al. 2025"
     )
     assert "came from 2 experts (12 conversations each)" in text
-    assert "weighted kappa between raters." in text
-    assert len(text.split()) < 160
-    for unused in ("gold", "alpha", "panel", "judge", "Holm", "qualification", "missing", "99.7"):
+    assert "alpha among 2 experts, and by Cohen's (1968) quadratically weighted kappa" in text
+    assert len(text.split()) < 175
+    for unused in ("gold", "panel", "judge", "Holm", "qualification", "missing", "99.7"):
         assert unused not in text
 
 
@@ -70,7 +70,7 @@ def test_only_the_reported_statistics_are_named():
         "kappa between raters and with gold",
         "position among the distinct values",
         "lay above −0.1",
-        "compared by topic, using gold",
+        "In Attune's default comparison, ratings were compared by topic, using gold",
     ):
         assert words in text
     for unreported in ("Calderon", "ICC", "Cronbach", "F1", "No sample", "prediction-powered"):
@@ -80,7 +80,10 @@ def test_only_the_reported_statistics_are_named():
 def test_a_comparison_that_nobody_asked_for_is_left_out_if_it_cannot_be_tested():
     shared_study({name: answers[:6] for name, answers in TWO.items()})
     assert "topic" not in methods()
-    assert "compared by topic" in make.command("report", "methods", "--field", "topic").out
+    assert (
+        "Ratings were compared by topic"
+        in make.command("report", "methods", "--field", "topic").out
+    )
 
 
 def test_a_crowd_without_gold_has_only_alpha():

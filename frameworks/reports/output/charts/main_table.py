@@ -11,6 +11,7 @@ from frameworks.reports.output.charts.grids import shading
 from frameworks.reports.output.charts.style import NothingToDraw, Palette, Spec, chart, mark
 from frameworks.reports.output.main_table.layout import Part, Printed, lay_out, width_of
 from frameworks.reports.table import Row
+from frameworks.wording import with_minus
 
 # Sizes in pixels, for the font size below.
 _FONT, _CHARACTER, _ROW, _LINE, _NARROWEST = 12, 6.6, 22, 15, 440
@@ -101,7 +102,7 @@ class _Page:
                     box = {"x": left + 1, "x2": right - 1, "y": self.y + 1, "y2": self.y + _ROW - 1}
                     self.cells.append(box | {"shade": entry.value})
                 if entry.text:
-                    self.text(entry.text.replace("-", "−"), (left + right) / 2, middle, **style)
+                    self.text(with_minus(entry.text), (left + right) / 2, middle, **style)
             self.y += _ROW
         self.y += 2
         self.rule(0, self.edges[len(part.headings)])

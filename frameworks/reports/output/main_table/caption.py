@@ -42,7 +42,7 @@ def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
             yield f"Figures are quadratically weighted kappas, with {analysis.spacing} spacing."
         else:
             yield f"Figures are {MEASURES[analysis.measure]}."
-    if among := _joined(maps, lambda one: [line.label for line in one.alphas[:1]]):
+    if among := _joined(maps, lambda one: filter(None, [one.alpha_among])):
         yield f"Alpha is Krippendorff’s interval alpha among {among}."
     levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
     items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
@@ -83,7 +83,9 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
             cautioned[caution] += line.raters
     for caution, raters in cautioned.items():
         yield f"{caution} ({raters_listed(raters, 5)})."
-    if lacks_pairs(found):
+    if found.left_out:
+        yield found.left_out_note
+    elif lacks_pairs(found):
         yield "The raters are too many to show each pair."
     if analysis.highlight and not _shows(found):
         yield f"{analysis.highlight} has no column to pick out."

@@ -10,6 +10,7 @@ from typing import Any
 from frameworks.reports.output.latex import engine_check, escaped, has_right_to_left
 from frameworks.reports.output.main_table.caption import EARLY
 from frameworks.reports.output.main_table.layout import Entry, Part, Printed, width_of
+from frameworks.wording import with_minus
 
 _TEXT_LINE = 100
 
@@ -107,8 +108,7 @@ def _latex_lines(part: Part, column_count: int) -> Iterator[str]:
 
 def _latex_figure(entry: Entry) -> str:
     # The dagger takes no width, so that the decimal points stay in line.
-    text = escaped(entry.text.replace("-", "−"))
-    return text.replace(EARLY, r"\rlap{\textsuperscript{\dag}}")
+    return escaped(with_minus(entry.text)).replace(EARLY, r"\rlap{\textsuperscript{\dag}}")
 
 
 def as_xlsx(table: Printed) -> bytes:

@@ -15,7 +15,6 @@ from frameworks.reports.agreement.main_table import figures_of, n_of
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.main_table.caption import EARLY, UNDEFINED, caption_and_notes
 
-_MOST_RATERS = 45  # with a column against gold. A larger crowd gets the heat map's choice.
 _GROUPS = {ALPHA: "", PAIR: "Between raters", GOLD: "Against gold"}
 # Widths are in characters, and heights in rows.
 _PAGE_WIDTH, _PAGE_HEIGHT = 105, 55
@@ -77,11 +76,11 @@ class Printed:
 
 
 def lay_out(analyses: Sequence[Analysis]) -> Printed:
-    every = [figures_of(analysis, _MOST_RATERS) for analysis in analyses]
-    maps = [one for one in every if any(cell.n for line in one.lines for cell in line.cells)]
+    every = [figures_of(analysis) for analysis in analyses]
+    maps = [one for one in every if any(line.has_overlap for line in one.lines)]
     parts = [
         _part(alike, columns, is_one_study=len(every) == 1)
-        for alike in _with_like_raters(maps)
+        for alike in heatmap.with_like_raters(maps)
         for columns in _split(alike)
     ]
     caption, notes = caption_and_notes(every, maps)
@@ -98,20 +97,6 @@ def _columns(maps: Sequence[HeatMap]) -> list[Column]:
     # Line up the alphas by themselves, so that two raters keep their alpha beside their kappa.
     alphas = columns_of([replace(one, pairs=[], with_gold=[]) for one in maps])
     return alphas + columns_of([replace(one, alphas=[]) for one in maps])
-
-
-def _with_like_raters(maps: Sequence[HeatMap]) -> list[list[HeatMap]]:
-    """Group the studies that can share headings, because each fills two thirds of the columns."""
-    groups: list[list[HeatMap]] = []
-    for one in maps:
-        for group in groups:
-            filled = zip(*(map(bool, c.lines) for c in _columns([*group, one])), strict=True)
-            if all(3 * sum(own) >= 2 * len(own) for own in filled):
-                group.append(one)
-                break
-        else:
-            groups.append([one])
-    return groups
 
 
 def _split(maps: list[HeatMap]) -> list[list[Column]]:

@@ -7,6 +7,7 @@ from typing import cast
 from frameworks import __version__
 from frameworks.models import GOLD
 from frameworks.reports.agreement import heatmap
+from frameworks.reports.agreement.main_table import figures_of
 from frameworks.reports.agreement.verdicts import CheckedVerdict, Verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import progress_of
@@ -43,7 +44,7 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     """Return the sentences on agreement, and those on the results, as one paragraph or two."""
     shown = heatmap.without_hidden(analysis)
     agreement, finding = [*_coefficients(shown), *_verdicts(shown)], reported.finding(shown)
-    results = list(_comparison(finding)) if finding else []
+    results = list(_comparison(finding, is_chosen=bool(analysis.field))) if finding else []
     holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
     holm = holm if len(rated_dimensions(analysis)) > 1 else ""
     results += [_OF_LEADS[name].format(with_holm=holm) for name in reported.leads(shown)]
@@ -57,13 +58,11 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
 
 def _coefficients(analysis: Analysis) -> Iterator[str]:
     """Name the coefficients in the main table, and whom each of them compares."""
-    lines = heatmap.heat_map(replace(analysis, measure="kappa")).lines
-    kinds = {line.kind for line in lines if line.averaged}
+    found = figures_of(replace(analysis, measure="kappa"))
+    kinds = {line.kind for line in found.lines if line.has_overlap}
     measures = []
-    if heatmap.ALPHA in kinds:
-        groups = (line.label for line in lines if line.kind == heatmap.ALPHA)
-        among = "the panel" if analysis.is_member(lines[0].raters[0]) else listed(groups)
-        measures.append(f"Krippendorff's (2011) interval alpha among {among}")
+    if found.alpha_among:
+        measures.append(f"Krippendorff's (2011) interval alpha among {found.alpha_among}")
     sides = {heatmap.PAIR: "between raters", GOLD: "with gold"}
     if compared := listed(words for kind, words in sides.items() if kind in kinds):
         measures.append(f"Cohen's (1968) quadratically weighted kappa {compared}")
@@ -107,8 +106,11 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         yield "Verdicts used every item that at least 2 members rated."
 
 
-def _comparison(finding: Finding) -> Iterator[str]:
-    """Describe how groups were compared, for the sources of ratings that the findings rest on."""
+def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
+    """Describe how groups were compared, for the sources of ratings that the findings rest on.
+
+    `is_chosen` says whether the researcher named the field to compare by.
+    """
     analysis, grouping = finding.analysis, finding.grouping
     sources = {one.source for one in findings_in(analysis)}
     what = f"Values of {finding.dimension.title}" if FIELD in sources else "Ratings"
@@ -130,6 +132,8 @@ def _comparison(finding: Finding) -> Iterator[str]:
         JUDGE: f"the uncorrected ratings of {finding.judge}",
     }
     using = ", or else ".join(text for source, text in whose.items() if source in sources)
+    if finding.compares and not is_chosen:
+        what = f"In Attune's default comparison, {what[0].lower()}{what[1:]}"
     yield f"{what} were {how}{using and f', using {using}'}."
     over = ["pairs of groups"] if len(grouping.labels) > 2 else []
     if finding.compares and len(findings_in(replace(analysis, only_dimension=""))) > 1:
