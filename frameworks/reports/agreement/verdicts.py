@@ -211,7 +211,7 @@ def _sentence_for(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> 
     if verdict.verdict == BELOW and not shortfall:
         sentences.append("No single dimension is clearly below the panel.")
     if not shortfall:
-        sentences.insert(0, _weakest(analysis, verdict))
+        sentences.append(_weakest(analysis, verdict))
     if verdict.verdict == AT_LEVEL and len(analysis.dimensions) > 1:
         headline += ", on average"
     if verdict.progress.so_far and verdict.n >= ENOUGH_CONVERSATIONS:
