@@ -1,5 +1,7 @@
 """The tables of metrics, their intervals, and measurements as fields."""
 
+import re
+
 import numpy as np
 import pytest
 import sacrebleu
@@ -184,4 +186,5 @@ def test_the_table_tells_of_a_small_n(frameworks, write):
     rows = [f"c{n}_a,first,{1 + n % 2}" for n in range(8)] + ["c0_a,second,5", "c8_a,second,5"]
     make.command("import_ratings", write("\n".join(["id,rater,empathy", *rows])), "--study", "s")
     latex = make.command("report", "metrics_and_ratings", "--study", "s", "--format", "latex").out
-    assert "Empathy: n is 9" in latex
+    number = re.search(r"(\d+)\. n is 9\.", latex)[1]
+    assert re.search(rf"textsuperscript{{[\d, ]*{number}", latex)

@@ -12,16 +12,13 @@ from django.utils.safestring import mark_safe
 
 from frameworks.admin.reports.gold_choice import lasting_choices
 from frameworks.models import Dimension, Study
+from frameworks.wording import figure
 
 if TYPE_CHECKING:
     from frameworks.reports.output.display import Entry
 
 register = template.Library()
-
-
-@register.filter
-def figure(value: float | None, digits: int = 2) -> str:
-    return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
+register.filter(figure)
 
 
 @register.filter

@@ -50,7 +50,7 @@ class Reader:
 
     def choose(self, name: str, label: str, options: Mapping[str, str]) -> str:
         """Offer these options, by value, and return the chosen one. The default is the first."""
-        name = f"{self.topic}-{name}"
+        name = name if name == "highlight" else f"{self.topic}-{name}"  # Summary shares that one.
         chosen = self.request.GET.get(name, "")
         chosen = chosen if chosen in options else next(iter(options))
         if len(options) > 1:

@@ -1,7 +1,7 @@
 """Lays out a table for people to read, on a page, in the HTML report, in LaTeX and as text."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -23,7 +23,7 @@ from frameworks.reports.labels import (
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.sources import is_judge
 from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
-from frameworks.wording import counted, listed
+from frameworks.wording import counted
 
 _RATER_COLUMNS = ("rater", "rater_a", "rater_b")
 _DETAIL = re.compile(r" \([^()]*\)$")
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     text: str
     interval: str
     is_number: bool
-    # Only a cell of a matrix on a page has the rest. See `shapes.Shape`.
+    # Only a cell of a matrix has the rest. See `shapes.Shape`.
     tone: str = ""
     link: str = ""
     words: str = ""
@@ -56,12 +56,7 @@ class Display:
     is_matrix: bool = False
 
 
-def display(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> Display:
-    by_slug = {analysis.study.slug: analysis for analysis in analyses}
-    return (_side_by_side if table.across else _row_by_row)(table, rows, by_slug)
-
-
-def _row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
+def row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
     # Put the rows of “mean of all” last. That mean mixes LLM judges with people, so it should not
     # be the first figure that a reader sees.
     rows = sorted(rows, key=lambda row: row.get("rater") == MEAN_OF_ALL)
@@ -109,63 +104,6 @@ def worded(analysis: Analysis, row: Row, column: str) -> str:
 def _interval(row: Row, column: str) -> str:
     ends = [shown(row, f"{column}_{end}") for end in ("low", "high")]
     return " to ".join(ends) if all(ends) else ""
-
-
-def _side_by_side(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) -> Display:
-    """Lay out ratings and metrics as a paper does: with a column for each dimension or metric."""
-    names: list[str] = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
-    if len(by_slug) > 1:
-        names.insert(0, "study")
-    # The table's columns, as an ordered set of (is a metric, title).
-    measures: dict[tuple[bool, str], None] = {}
-    grid: dict[tuple[str, ...], dict[tuple[bool, str], Row]] = defaultdict(dict)
-    raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
-    for row in rows:
-        if is_metric := not row["dimension"]:
-            title = row["metric"]
-        else:
-            title = title_of(by_slug[row["study"]], row["dimension"], row)
-            title += f" ({row['rater']})" if len(raters) > 1 else ""
-        measures[is_metric, title] = None
-        grid[tuple(row[name] for name in names)][is_metric, title] = row
-
-    notes, marks = footnotes([_notes_across(own) for own in grid.values()])
-    lines = []
-    for (labels, own), own_marks in zip(grid.items(), marks, strict=True):
-        n = f"{max(row['n'] for row in own.values()):,}"
-        entries = [*(Entry(label, "", False) for label in labels), Entry(n, "", True)]
-        entries += [_starred(own.get(one, {}), table.across) for one in measures]
-        lines.append((next(iter(own.values())), entries, own_marks))
-    headings = [(column_label(name), False) for name in names]
-    headings += [("n", True), *((title, True) for _, title in measures)]
-    legend = f"Ratings: {listed(raters)}." if raters else ""
-    if any(row.get("holds") for row in rows):
-        legend += " A star marks a figure that differs from 0 after Holm's correction."
-    return Display(table, headings, lines, notes, signatures(rows), legend.strip(), len(names) + 1)
-
-
-def _starred(row: Row, column: str) -> Entry:
-    """Return a cell's figure and interval, with a star if the figure is shown to differ from 0."""
-    if row.get(column) is None:
-        return Entry("", "", True)
-    return Entry(
-        shown(row, column) + ("*" if row.get("holds") else ""), _interval(row, column), True
-    )
-
-
-def _notes_across(cells: dict[tuple[bool, str], Row]) -> list[str]:
-    """List the notes for one line of the table, each once.
-
-    A note that applies to only some of the line's cells starts with those cells' column titles.
-    """
-    about, most = defaultdict(list), max(row["n"] for row in cells.values())
-    for (_, title), row in cells.items():
-        for note in [*([f"n is {row['n']:,}"] if 0 < row["n"] < most else []), *row["note"]]:
-            about[note].append(title)
-    return [
-        note if len(titles) == len(cells) else f"{listed(titles)}: {note}"
-        for note, titles in about.items()
-    ]
 
 
 def footnotes(notes_by_row: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:

@@ -9,7 +9,8 @@ from operator import itemgetter
 
 from frameworks.reports.agreement.heatmap import without_hidden
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.display import Display, Entry, display, statement
+from frameworks.reports.output.display import Display, Entry, statement
+from frameworks.reports.output.shapes import laid_out
 from frameworks.reports.table import Table
 
 # In points, at the table's font size: a character's width, and the width of an article's text.
@@ -44,7 +45,7 @@ def latex_lines(table: Table, analyses: Sequence[Analysis]) -> list[str]:
     Raters who are hidden on the web pages are left out here too, if the table asks for that.
     """
     shown = map(without_hidden, analyses) if table.hides_raters_in_latex else analyses
-    found = display(table, list(table.rows(shown)), analyses)
+    found = laid_out(table, list(table.rows(shown)), analyses)
     caption = escaped(" ".join([f"{table.title}.", *map(statement, analyses)]))
     lines: list[str] = []
     widest = 0.0
@@ -82,7 +83,7 @@ def _parts(found: Display) -> Iterator[Display]:
 def _longtable(found: Display, caption: str) -> tuple[list[str], float]:
     """Return the lines of one `longtable`, and its width in points."""
     headings, body = list(found.headings), [entries for _, entries, _ in found.lines]
-    if found.notes:
+    if any(marks for *_, marks in found.lines):
         headings.append(("Notes", False))
         body = [[*entries, Entry(", ".join(marks), "", False)] for _, entries, marks in found.lines]
     widths = [_width(text, [line[at] for line in body]) for at, (text, _) in enumerate(headings)]
@@ -122,6 +123,7 @@ def _heading(text: str, is_number: bool) -> str:
 
 def _cell(entry: Entry) -> str:
     text = escaped(entry.text)
+    text += rf"\textsuperscript{{{escaped(entry.marks)}}}" if entry.marks else ""
     if entry.interval:
         text = (
             rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{{\tiny {entry.interval}}}\end{{tabular}}"

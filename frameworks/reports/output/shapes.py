@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 from frameworks.reports.data.analysis import Analysis
@@ -14,7 +15,7 @@ from frameworks.reports.labels import column_label
 from frameworks.reports.output import display
 from frameworks.reports.output.display import Display, Entry
 from frameworks.reports.table import Row, Table
-from frameworks.wording import with_minus
+from frameworks.wording import listed, with_minus
 
 _SHARES = (
     "share",
@@ -61,7 +62,7 @@ def shaped(
 ) -> Display:
     """Lay out the rows for reports/table.html. Without a shape, the columns are those of LaTeX."""
     if shape is None:
-        found = display.display(table, rows, [analysis])
+        found = laid_out(table, rows, [analysis])
     else:
         found = _with_shape(table, [row for row in rows if shape.where(row)], analysis, shape)
     return replace(
@@ -69,6 +70,33 @@ def shaped(
         lines=[(row, list(map(_with_minus, cells)), marks) for row, cells, marks in found.lines],
         notes=[_MINUS_IN_A_NOTE.sub("−", note) for note in found.notes],
     )
+
+
+def laid_out(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) -> Display:
+    """Lay out a table in its own columns, or as a matrix if it has `across`."""
+    by_slug = {analysis.study.slug: analysis for analysis in analyses}
+    if not (table.across and rows):
+        return display.row_by_row(table, rows, by_slug)
+    names = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
+    names = ["study", *names] if len(by_slug) > 1 else names
+    raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
+    line = itemgetter(*names)
+    most = {line(row): row["n"] for row in sorted(rows, key=itemgetter("n"))}
+
+    def cell(row: Row) -> Row:
+        title, n = row["metric"], most[line(row)]
+        if row["dimension"]:
+            title = display.title_of(by_slug[row["study"]], row["dimension"], row)
+            title += f" ({row['rater']})" if len(raters) > 1 else ""
+        notes = [*([f"n is {row['n']:,}"] if 0 < row["n"] < n else []), *row["note"]]
+        return row | {"title": title, "level": None, "n": n, "note": notes}
+
+    shape = Shape(" ".join([*names, "n"]), "", "title dimension", table.across, says_n=False)
+    found = _with_shape(table, list(map(cell, rows)), analyses[0], shape)
+    legend = [found.legend, f"Ratings: {listed(raters)}." if raters else ""]
+    if any(row.get("holds") for row in rows):
+        legend.append("A star marks a figure that differs from 0 after Holm's correction.")
+    return replace(found, legend=" ".join(filter(None, legend)), labels=len(names) + 1)
 
 
 def _with_minus(cell: Entry) -> Entry:
@@ -101,7 +129,7 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
         return shape.names.get(words, words) if column == names[-1] else words
 
     def entry(row: Row, column: str) -> Entry:
-        is_number = numeric.get(column, column == shape.figure)
+        is_number = numeric.get(column, column in (shape.figure, "n"))
         ends = [text(row, end) for end in (f"{column}_low", f"{column}_high") if end in row]
         return Entry(text(row, column), " to ".join(ends) if all(ends) else "", is_number)
 
@@ -124,7 +152,10 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
                 cells.append(Entry("", "", True))
                 continue
             figure, interval = entry(row, shape.figure)[:2]
-            interval = interval if len(heads) <= _MOST_COLUMNS_WITH_INTERVALS else ""
+            if table.across:
+                figure += "*" if row.get("holds") else ""
+            elif len(heads) > _MOST_COLUMNS_WITH_INTERVALS:
+                interval = ""
             look = shape.tone(row), shape.link(row), shape.words(row), cell_marks[head]
             cells.append(Entry(figure or "–", interval, True, *look))
         lines.append((last, [*cells, *(entry(last, column) for column in more)], line_marks))
@@ -132,7 +163,7 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
     def label(column: str) -> str:
         return shape.labels.get(column) or column_label(column)
 
-    headings = [(label(column), False) for column in names]
+    headings = [(label(column), column == "n") for column in names]
     headings += [(shape.labels.get(shape.across, "{}").format(head[0]), True) for head in heads]
     headings += [(label(column), numeric[column]) for column in more]
     legend = [f"{note}." for note in notes.shared]

@@ -91,7 +91,7 @@ def test_without_options_disagreement_is_among_all_raters_in_every_format(made):
 @pytest.mark.parametrize(
     ("address", "carried"),
     [
-        ("details/?open=spread&spread-highlight=model", "highlight=model"),
+        ("details/?open=spread&highlight=model", "highlight=model"),
         ("details/?open=pairs", "gold=panel"),
         ("report/compare-groups/?rater=model&field=topic", "rater=model"),
     ],

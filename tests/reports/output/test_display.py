@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.display import display
+from frameworks.reports.output.shapes import laid_out
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.reports.studies import (
@@ -53,7 +53,7 @@ def test_notes_that_differ_in_a_number_share_one_footnote(manager):
 def test_a_note_with_a_semicolon_is_one_footnote_and_a_lone_one_keeps_its_brackets(made):
     analysis = Analysis.of(made, made.gold_sets.get())
     row = next(TABLES["groups"].rows([analysis])) | {"note": ["No answer (4; refused: 3)"]}
-    assert display(TABLES["groups"], [row], [analysis]).notes == row["note"]
+    assert laid_out(TABLES["groups"], [row], [analysis]).notes == row["note"]
 
 
 def test_text_hides_raters_with_few_conversations_and_says_so(write):
