@@ -77,7 +77,7 @@ def laid_out(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) ->
     by_slug = {analysis.study.slug: analysis for analysis in analyses}
     if not (table.across and rows):
         return display.row_by_row(table, rows, by_slug)
-    names = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
+    names: list[str] = [name for name in ("system", "versus") if name in table.brief] or ["metric"]
     names = ["study", *names] if len(by_slug) > 1 else names
     raters = dict.fromkeys(row["rater"] for row in rows if row["rater"])
     line = itemgetter(*names)

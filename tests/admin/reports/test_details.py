@@ -7,6 +7,8 @@ import pytest
 from django.utils.html import strip_tags
 from sklearn.metrics import cohen_kappa_score
 
+from frameworks.admin.reports.tags import cells
+from frameworks.reports.output.display import Entry
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.reports.by_turn import rate, sense7_study
@@ -121,3 +123,8 @@ def test_every_table_of_agreement_can_be_downloaded(manager):
     elsewhere = {"adjudications", "plan", "rounds", "retest"}
     elsewhere |= {"judges", "variants", "set_aside", "repeats"}
     assert expected - offered == elsewhere
+
+
+def test_a_footnotes_detail_is_shown_without_a_mouse():
+    row = cells([Entry("w1", "", False)], ["2 (54%)"])
+    assert strip_tags(row).endswith("2 (54%)")
