@@ -13,7 +13,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.api.test_access import ROUTES
-from tests.make import records
+from tests.make import INPUTS, records
 from tests.sites import ROOT, Site
 
 MAKE_MANAGER = "from django.contrib.auth.models import User; User.objects.create_superuser('ana')"
@@ -69,6 +69,8 @@ REAL_BODIES = {
     "import_conversations": [{"id": "x", "post": "Oh.", "reply": "Why?"}],
     "import_ratings": [{"id": "x", "rater": "a", "advice_giving": 1}],
 }
+PACKAGE = INPUTS / "packages/format_1.zip"
+schemathesis.serializer.alias("application/zip", "application/octet-stream")
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -97,6 +99,8 @@ def statuses_of(operation, headers, path):
             case.query = case.query | {"study": path["slug"]}
         if "body" in real and name in REAL_BODIES:
             case.body, case.media_type = REAL_BODIES[name], "application/json"
+        if "body" in real and name == "load_study":
+            case.body, case.media_type = PACKAGE.read_bytes(), "application/zip"
         response = case.call(headers=headers)
         statuses.add(response.status_code)
         case.validate_response(response, checks=CHECKS)
