@@ -43,7 +43,7 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
     distances = np.full((len(candidates), len(golds), count), 2.0)
     for column, (d, gold) in enumerate(golds.items()):
         rows = np.array([places[pk] for pk in gold.conversations.tolist()], int)
-        own = np.abs(gold.values[:, None] - targets[d]) / (d.scale_max - d.scale_min)
+        own = np.abs(gold.values[:, None] - targets[d]) / (d.scale.high - d.scale.low)
         np.minimum.at(
             distances[:, column], rows, own + _FRACTION_COST * (gold.values % 1 > 0)[:, None]
         )

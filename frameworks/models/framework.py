@@ -1,11 +1,13 @@
 """A framework and its dimensions: the questions that raters answer."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from django.db import models
 from django.utils.translation import get_language
+
+from frameworks.models.question_types import TYPES, QuestionType
 
 
 class Translatable:
@@ -45,7 +47,19 @@ class Framework(Translatable, models.Model):
         return any(dimension.allows_not_applicable for dimension in self.dimensions.all())
 
 
+class Ends(NamedTuple):
+    """The lowest and the highest point of a scale."""
+
+    low: int
+    high: int
+
+
 class Dimension(Translatable, models.Model):
+    class Speaker(models.TextChoices):
+        SUPPORTER = "supporter"
+        SEEKER = "seeker"
+        BOTH = "both"
+
     class AskedOf(models.TextChoices):
         CONVERSATION = "conversation"
         TURN = "turn"
@@ -59,15 +73,27 @@ class Dimension(Translatable, models.Model):
     guidance = models.TextField(blank=True)
     example_low = models.TextField(blank=True)
     example_high = models.TextField(blank=True)
-    scale_min = models.SmallIntegerField()
-    scale_max = models.SmallIntegerField()
+    type = models.CharField(max_length=12, default="scale", help_text="See `question_types`.")
+    scale_min = models.SmallIntegerField(null=True)
+    scale_max = models.SmallIntegerField(null=True)
     point_labels = models.JSONField(default=dict, blank=True)
     higher_is_worse = models.BooleanField(default=False)
+    options = models.JSONField(
+        default=list, blank=True, help_text="Each option's key, label and guidance, as shown."
+    )
+    option_keys = models.JSONField(
+        default=list, blank=True, help_text="In the order of adding. Ratings store a place here."
+    )
+    speaker = models.CharField(max_length=12, choices=Speaker, default=Speaker.SUPPORTER)
+    only_if = models.JSONField(
+        default=dict, blank=True, help_text="The answers that it follows, by their dimension's key."
+    )
     asked_of = models.CharField(max_length=12, choices=AskedOf, default=AskedOf.CONVERSATION)
     allows_not_applicable = models.BooleanField(default=False)
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
     examples: Sequence[Any] = ()  # Not stored here: `Study.worded` adds each study's examples.
+    option_translations: Mapping[str, Any] = {}  # Set by `translated`, from `translations`.
 
     class Meta:
         ordering = ["framework_id", "position"]
@@ -94,11 +120,41 @@ class Dimension(Translatable, models.Model):
         return self.asked_of != self.AskedOf.TURN
 
     @property
-    def scale(self) -> tuple[int, int]:
-        return self.scale_min, self.scale_max
+    def answers(self) -> QuestionType:
+        """The dimension's type of question, which says what its stored values mean."""
+        return TYPES[self.type](self)
+
+    def is_asked_of(self, role: str) -> bool:
+        """Tell whether the question is asked of each turn of the seeker, or of the supporter."""
+        return self.is_of_turns and self.speaker in (role, self.Speaker.BOTH)
+
+    @property
+    def scale(self) -> Ends:
+        """The ends of the scale. A category has none, so code that would average it fails here."""
+        if self.scale_min is None or self.scale_max is None:
+            raise TypeError(f"{self.key} has no scale.")
+        return Ends(self.scale_min, self.scale_max)
 
     @property
     def points(self) -> list[tuple[int, str]]:
         """Each point of the scale with its label, which may be empty."""
-        values = range(self.scale_min, self.scale_max + 1)
+        values = range(self.scale.low, self.scale.high + 1)
         return [(value, self.point_labels.get(str(value), "")) for value in values]
+
+
+def asked_after(
+    dimensions: Iterable[Dimension], values: Mapping[str, float | None]
+) -> list[Dimension]:
+    """Keep the dimensions whose `only_if` is met by these answers, which are by dimension's key.
+
+    The answers are one rater's on one item: a turn, or the whole conversation. An answer to a
+    question that is itself not asked meets no condition.
+    """
+    picked: dict[str, set[str]] = {}
+    asked = []
+    for one in dimensions:
+        if all(picked.get(key, set()) & set(wanted) for key, wanted in one.only_if.items()):
+            asked.append(one)
+            if (value := values.get(one.key)) is not None:
+                picked[one.key] = set(one.answers.keys_of(value))
+    return asked

@@ -85,7 +85,7 @@ class RatingForm(forms.Form):
             supported = {quote["question"] for quote in self._quotes}
             for question in self.questions:
                 answer = self._answers.get(question.key)
-                is_present = answer is not None and answer > question.dimension.scale_min
+                is_present = answer is not None and answer > question.dimension.scale.low
                 if is_present and question.key not in supported:
                     self._refuse(_("%(question)s needs a quote."), question)
 
@@ -114,7 +114,7 @@ class RatingForm(forms.Form):
         given, dimension = self.data.get(f"q-{question.key}", ""), question.dimension
         if given == NOT_APPLICABLE and dimension.allows_not_applicable:
             self._answers[question.key] = None
-        elif given in map(str, range(dimension.scale_min, dimension.scale_max + 1)):
+        elif given in map(str, range(dimension.scale.low, dimension.scale.high + 1)):
             self._answers[question.key] = float(given)
         elif given:
             self._refuse(_("%(question)s needs an answer on its scale."), question)

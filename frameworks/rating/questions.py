@@ -43,17 +43,17 @@ def scale_of(dimension: Dimension) -> str:
 
 
 def questions_on(conversation: Conversation, dimensions: Iterable[Dimension]) -> list[Question]:
-    """List the questions on each of the supporter's turns, and then on the whole conversation.
+    """List the questions on each turn, and then those on the whole conversation.
 
-    Their texts are in the page's language.
+    Their texts are in the page's language. Those with `only_if` are included.
     """
     shown = [dimension.translated for dimension in dimensions]
     return [
         *(
             Question(d, turn)
-            for turn in conversation.supporter_turns
+            for turn, said in enumerate(conversation.turns, 1)
             for d in shown
-            if d.is_of_turns
+            if d.is_asked_of(said["role"])
         ),
         *(Question(d, WHOLE) for d in shown if d.is_of_whole),
     ]

@@ -169,9 +169,9 @@ def check_values(
             dimension.is_of_whole if turn == WHOLE else dimension.is_of_turns and turn in replies
         ):
             raise Refusal("One of these items is not asked of this conversation.")
-        if not dimension.scale_min <= value <= dimension.scale_max:
+        if not dimension.scale.low <= value <= dimension.scale.high:
             raise Refusal(
-                f"{dimension.label} runs from {dimension.scale_min} to {dimension.scale_max}."
+                f"{dimension.label} runs from {dimension.scale.low} to {dimension.scale.high}."
             )
     if given and not reason:
         raise Refusal("Give a reason for the gold that you set.")

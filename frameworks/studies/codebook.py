@@ -9,7 +9,17 @@ from django.db.models import Count, F, Model
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from frameworks.models import Codebook, Example, Framework, Judge, Origin, Status, Study, Submission
+from frameworks.models import (
+    Codebook,
+    Dimension,
+    Example,
+    Framework,
+    Judge,
+    Origin,
+    Status,
+    Study,
+    Submission,
+)
 from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
 
 # A text split into pieces for a diff. Each piece is paired with whether it has changed.
@@ -34,7 +44,7 @@ def record(study: Study, examples: list[Example] | None = None) -> None:
         study=stored,
         number=1,
         framework=_texts(stored.framework, FRAMEWORK_WORDING),
-        dimensions={one.key: _texts(one, DIMENSION_WORDING) for one in dimensions},
+        dimensions={one.key: _wording_of(one) for one in dimensions},
         guidelines=stored.guidelines,
     )
     examples = (last.examples if last else []) if examples is None else examples
@@ -84,6 +94,10 @@ def _is_used(codebook: Codebook) -> bool:
         or Judge.objects.filter(rater__study=study, codebook=number).exists()
         or rated.exists()
     )
+
+
+def _wording_of(dimension: Dimension) -> dict[str, Any]:
+    return _texts(dimension, [*DIMENSION_WORDING, *(["options"] if dimension.options else [])])
 
 
 def _texts(source: Model, names: Iterable[str]) -> dict[str, Any]:

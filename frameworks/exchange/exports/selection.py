@@ -117,7 +117,7 @@ class Selection:
     def _scales(self) -> dict[str, set[tuple[int, int, bool]]]:
         scales = defaultdict(set)
         for one in Dimension.objects.filter(framework__studies__in=self.studies):
-            scales[one.key].add((one.scale_min, one.scale_max, one.higher_is_worse))
+            scales[one.key].add((one.scale.low, one.scale.high, one.higher_is_worse))
         return scales
 
     @property

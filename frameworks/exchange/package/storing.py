@@ -260,8 +260,8 @@ def _impossible_answers(study: m.Study, given: dict[Any, rating_writes.Answers])
     dimensions = {one.pk: one for one in study.framework.dimensions.all()}
     for (pk, turn), value in {item for answers in given.values() for item in answers.items()}:
         one = dimensions[pk]
-        if value is not None and not one.scale_min <= value <= one.scale_max:
-            yield f"{value:g} for {one.key}, whose scale is {one.scale_min} to {one.scale_max}"
+        if value is not None and not one.answers.holds(value):
+            yield f"{value:g} for {one.key}, which takes {one.answers.takes}"
         if not (one.is_of_turns if turn else one.is_of_whole):
             yield f"an answer to {one.key} at turn {turn}, where that is not asked"
 

@@ -47,7 +47,7 @@ def closing_number(text: str, dimension: Dimension, others: Sequence[Dimension])
         pattern = rf"(?:{announcement}){_NUMBER}(?:{_OUT_OF}(?P<top>\d{{1,5}}))?"
         if found := list(re.finditer(pattern, text)):
             numbers = set(map(number_in, [*earlier, *(one["number"] for one in found)]))
-            is_on_scale = int(found[-1]["top"] or dimension.scale_max) == dimension.scale_max
+            is_on_scale = int(found[-1]["top"] or dimension.scale.high) == dimension.scale.high
             is_clear = len(numbers) == 1 and is_on_scale and _END.fullmatch(text, found[-1].end())
             return numbers.pop() if is_clear else None
     return None

@@ -152,7 +152,7 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
     found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
-        gold_values, span = gold.at(own.items), dimension.scale_max - dimension.scale_min
+        gold_values, span = gold.at(own.items), dimension.scale.high - dimension.scale.low
         distance = np.nan_to_num(np.abs(gold_values - own.values)) / span
         for at in np.argsort(-distance, kind="stable")[:_MOST_MISSES]:
             if distance[at]:
@@ -176,7 +176,7 @@ def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
     """Return the confusion matrix of two raters, with a row for each answer of the first."""
     from sklearn.metrics import confusion_matrix
 
-    size, low = len(dimension.points), dimension.scale_min
+    size, low = len(dimension.points), dimension.scale.low
     a, b = (points_of(side, dimension.scale) for side in paired.expanded())
     matrix = confusion_matrix(a, b, labels=range(size)) if paired.n else np.zeros((size, size), int)
     most = max(matrix.max(), 1)

@@ -227,7 +227,7 @@ def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
     judged = total if total > CONVERSATIONS[-1] else math.inf
     primary = source.dimension(analysis.study.primary_dimension)
     for dimension in _chosen(analysis, basis):
-        if (analysis.difference or 0) > (most := dimension.scale_max - dimension.scale_min):
+        if (analysis.difference or 0) > (most := dimension.scale.high - dimension.scale.low):
             raise Refusal(f"On {dimension.title}, two groups can differ by at most {most} points.")
         pilot, notes = basis.pilots[dimension], []
         tests = 1 if dimension == primary else len(source.dimensions)

@@ -49,7 +49,7 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
             counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
             row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
             row |= {"n": len(values), "mean": float(higher_is_better(values, dimension).mean())}
-            for score, count in enumerate(counts, dimension.scale_min):
+            for score, count in enumerate(counts, dimension.scale.low):
                 yield row | {"score": score, "count": count, "share": count / len(values)}
 
 

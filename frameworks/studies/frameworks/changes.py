@@ -16,7 +16,10 @@ from frameworks.wording import listed
 
 # These fields of a dimension give its answers their meaning. They cannot change once there are
 # answers.
-_FIXED = ("key", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
+_FIXED = (
+    *("key", "type", "scale_min", "scale_max"),
+    *("asked_of", "speaker", "only_if", "allows_not_applicable"),
+)
 
 
 def has_answers(framework: Framework) -> bool:
@@ -40,6 +43,11 @@ def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
                 f"{framework.key} has ratings or saved answers, so its keys, its scales, what each "
                 "question is asked of and whether it allows “not applicable” are fixed."
             )
+    elif (removed := _removed_options(stored, dimensions)) and has_answers(framework):
+        return (
+            f"{framework.key} has ratings or saved answers, so its options can be added to and "
+            f"reworded, but not removed. This would remove {listed(removed)}."
+        )
     elif _columns(stored, ("key", "higher_is_worse")) != _columns(
         dimensions, ("key", "higher_is_worse")
     ) and (closed := framework.studies.filter(state=Study.State.CLOSED)):
@@ -79,10 +87,13 @@ def save_framework(
         fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
     framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)
     framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
+    numbered = dict(framework.dimensions.values_list("key", "option_keys"))
     for position, dimension in enumerate(dimensions):
-        framework.dimensions.update_or_create(
-            key=dimension["key"], defaults={**dimension, "position": position}
-        )
+        # Ratings store an option's place in `option_keys`, so new options go at its end.
+        keys = _option_keys(dimension)
+        kept = [key for key in numbered.get(dimension["key"], ()) if key in keys]
+        places = {"position": position, "option_keys": list(dict.fromkeys([*kept, *keys]))}
+        framework.dimensions.update_or_create(key=dimension["key"], defaults=dimension | places)
     framework.studies.update(revision=F("revision") + 1)
     codebook.record_all(framework)
     return framework, why
@@ -106,7 +117,8 @@ def _earlier_copy(wanted: str, dimensions: list[Fields]) -> str:
 
     def fits(copy: Framework | None) -> bool:
         stored = list(copy.dimensions.values()) if copy else dimensions
-        return _columns(stored, shape) == _columns(dimensions, shape)
+        is_alike = _columns(stored, shape) == _columns(dimensions, shape)
+        return is_alike and not _removed_options(stored, dimensions)
 
     return next(key for key in _copy_keys(wanted) if fits(_locked(key)))
 
@@ -117,3 +129,12 @@ def _copy_keys(wanted: str) -> Iterator[str]:
 
 def _columns(dimensions: Sequence[Mapping[str, Any]], names: tuple[str, ...]) -> list[list[Any]]:
     return [[dimension[name] for name in names] for dimension in dimensions]
+
+
+def _option_keys(dimension: Mapping[str, Any]) -> list[str]:
+    return [option["key"] for option in dimension["options"]]
+
+
+def _removed_options(stored: Sequence[Mapping[str, Any]], dimensions: list[Fields]) -> list[str]:
+    kept = {(one["key"], key) for one in dimensions for key in _option_keys(one)}
+    return [key for one in stored for key in _option_keys(one) if (one["key"], key) not in kept]

@@ -11,6 +11,7 @@ from django.conf import settings
 from frameworks.models import Dimension, Framework
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.changes import save_framework
+from frameworks.studies.options import options_in, translations_of
 from frameworks.studies.toml_files import (
     Fields,
     checked,
@@ -21,7 +22,7 @@ from frameworks.studies.toml_files import (
     translations_in,
     within_size,
 )
-from frameworks.wording import counted, listed
+from frameworks.wording import counted, listed, quoted
 
 FRAMEWORK_TEXTS = ("name", "summary", "source", "wording", "guidance")
 DIMENSION_TEXTS = ("label", "question", "guidance", "example_low", "example_high")
@@ -32,9 +33,20 @@ _MOST_DIMENSIONS, _MOST_LANGUAGES = 200, 5
 _RESERVED = {"study", "conversation_id", "turn", "rater", "kind", "dimension", "value"}
 _FRAMEWORK = {**dict.fromkeys(("key", *FRAMEWORK_TEXTS), str), "translations": dict}
 _DIMENSION = {
-    **dict.fromkeys(("key", *DIMENSION_TEXTS, "asked_of"), str),
-    **dict.fromkeys(("higher_is_worse", "allows_not_applicable"), bool),
-    "translations": dict,
+    **dict.fromkeys(("key", "label", "question", "guidance", "type", "asked_of", "speaker"), str),
+    **{"allows_not_applicable": bool, "only_if": dict, "translations": dict},
+}
+# The further entries that each type of question takes.
+_BY_TYPE: dict[str, Fields] = {
+    "scale": {"example_low": str, "example_high": str, "higher_is_worse": bool, "scale": dict},
+    "choice": {"options": list},
+    "choices": {"options": list},
+}
+# A dimension's fields where its file says nothing.
+_DEFAULTS: Fields = {
+    **{"type": "scale", "speaker": "supporter", "only_if": {}, "options": []},
+    **{"scale_min": None, "scale_max": None, "point_labels": {}, "higher_is_worse": False},
+    **{"example_low": "", "example_high": "", "asked_of": "conversation"},
 }
 BUILT_IN = (
     "empatheticdialogues",
@@ -72,11 +84,7 @@ def framework_file(framework: Framework) -> str:
 
 def document_of(framework: Framework) -> Fields:
     """Write the framework as a document that `parse` reads back."""
-    dimensions = [
-        _entries(d, _DIMENSION)
-        | {"scale": {"min": d.scale_min, "max": d.scale_max, "labels": d.point_labels}}
-        for d in framework.dimensions.all()
-    ]
+    dimensions = list(map(_table_of, framework.dimensions.all()))
     return _entries(framework, _FRAMEWORK) | {"dimensions": dimensions}
 
 
@@ -105,6 +113,8 @@ def parse(document: Fields) -> tuple[Fields, list[Fields]]:
         if key in taken:
             raise Refusal(f"dimension {number} cannot have the key {key}, which is taken.")
         taken.add(key)
+    for at, one in enumerate(dimensions):
+        one["only_if"] = _conditions(one, dimensions[:at], f"only_if in dimension {at + 1}")
     codes = {code for one in (fields, *dimensions) for code in one["translations"]}
     if len(codes) > _MOST_LANGUAGES:
         raise Refusal(f"a framework has translations into at most {_MOST_LANGUAGES} languages.")
@@ -113,28 +123,52 @@ def parse(document: Fields) -> tuple[Fields, list[Fields]]:
 
 def _entries(stored: Framework | Dimension, types: Fields) -> Fields:
     entries = {name: getattr(stored, name) for name in types if name != "translations"}
-    translations = {
-        code: {name.removeprefix("point_"): value for name, value in one.items()}
-        for code, one in stored.translations.items()
-    }
+    translations = {code: _in_a_file(one, stored) for code, one in stored.translations.items()}
     return entries | ({"translations": translations} if translations else {})
+
+
+def _in_a_file(translation: Fields, stored: Any) -> Fields:
+    entries = {name.removeprefix("point_"): value for name, value in translation.items()}
+    if by_key := entries.pop("option_translations", None):
+        entries["options"] = [by_key[option["key"]] for option in stored.options]
+    return entries
+
+
+def _table_of(dimension: Dimension) -> Fields:
+    """Write a dimension as its table in a file, without the entries that most dimensions omit."""
+    table = _entries(dimension, _DIMENSION | _BY_TYPE[dimension.type])
+    if "scale" in table:
+        low, high = table["scale"]
+        table["scale"] = {"min": low, "max": high, "labels": dimension.point_labels}
+    usual = [name for name in ("type", "speaker", "only_if") if table[name] == _DEFAULTS[name]]
+    return {name: value for name, value in table.items() if name not in usual}
 
 
 def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fields:
     """Check one dimension's table, and return its model fields.
 
-    A dimension without a scale of its own uses the framework's `scale`. It then also uses
+    A scale question without a scale of its own uses the framework's `scale`. It then also uses
     `scale_labels`, the translations of that scale's labels.
     """
-    if isinstance(table, dict) and "scale" in table:
-        table = dict(table)
-        scale, scale_labels = table.pop("scale"), {}
-    dimension = checked(table, _DIMENSION, ("key", "label", "question"), where)
-    dimension |= scale_in(scale, f"the scale of {where}")
-    dimension["asked_of"] = dimension["asked_of"] or Dimension.AskedOf.CONVERSATION.value
+    kind = table.get("type", "scale") if isinstance(table, dict) else "scale"
+    if not isinstance(kind, str) or kind not in _BY_TYPE:
+        raise Refusal(f"the type of {where} must be one of {listed(_BY_TYPE)}.")
+    given = checked(table, _DIMENSION | _BY_TYPE[kind], ("key", "label", "question"), where)
+    given.pop("scale", None)
+    dimension = _DEFAULTS | given | {n: given[n] or _DEFAULTS[n] for n in given if n in _DEFAULTS}
     if dimension["asked_of"] not in Dimension.AskedOf.values:
         raise Refusal(f"asked_of in {where} must be conversation, turn or both.")
+    if dimension["speaker"] not in Dimension.Speaker.values:
+        raise Refusal(f"speaker in {where} must be supporter, seeker or both.")
+    if kind != "scale":
+        return _with_options(dimension, where)
+    if "scale" in table:
+        scale, scale_labels = table["scale"], {}
+    return _with_scale(dimension, scale, scale_labels, where)
 
+
+def _with_scale(dimension: Fields, scale: Any, scale_labels: Fields, where: str) -> Fields:
+    dimension |= scale_in(scale, f"the scale of {where}")
     languages = translations_in(dimension["translations"], DIMENSION_TEXTS, where)
     for code in [*languages, *scale_labels]:
         one = languages.setdefault(code, {})
@@ -146,3 +180,37 @@ def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fiel
             if bare := [p for p in dimension["point_labels"] if not labels.get(p)]:
                 raise Refusal(f"{inside} has no label for {listed(bare)}: translate all, or none.")
     return dimension | {"translations": languages}
+
+
+def _with_options(dimension: Fields, where: str) -> Fields:
+    options = options_in(dimension["options"], where, takes_several=dimension["type"] == "choices")
+    texts = "label", "question", "guidance"
+    languages = translations_in(dimension["translations"], texts, where, options=list)
+    for code, one in languages.items():
+        inside = translation_of(where, code)
+        if "labels" in one:
+            raise Refusal(f"{inside} has labels, which are for a scale. Give options instead.")
+        if "options" in one:
+            one["option_translations"] = translations_of(options, one.pop("options"), inside)
+    return dimension | {"options": options, "translations": languages}
+
+
+def _conditions(dimension: Fields, earlier: list[Fields], where: str) -> dict[str, list[str]]:
+    """Check `only_if`, and return the answers that it lists as texts, by their dimension's key."""
+    by_key, found = {one["key"]: Dimension(**one) for one in earlier}, {}
+    for key, answers in dimension["only_if"].items():
+        if (first := by_key.get(key)) is None:
+            raise Refusal(f"{where} names {quoted(key)}, which is not an earlier dimension's key.")
+        is_same_level = first.asked_of in (dimension["asked_of"], "both")
+        is_of_whole = dimension["asked_of"] == Dimension.AskedOf.CONVERSATION
+        if not (is_same_level and (is_of_whole or first.speaker in (dimension["speaker"], "both"))):
+            raise Refusal(
+                f"{where} names {key}, which is not asked everywhere that this question is. "
+                "Give both the same asked_of and speaker."
+            )
+        offered = [option.key for option in first.answers.options]
+        wanted = set(map(str, answers if isinstance(answers, list) else [answers]))
+        if not wanted or not wanted <= set(offered):
+            raise Refusal(f"{where} must list answers to {key}, which has {listed(offered)}.")
+        found[key] = sorted(wanted)
+    return found

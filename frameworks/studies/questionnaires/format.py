@@ -4,7 +4,9 @@ from typing import Any
 
 from django.conf import settings
 
+from frameworks.models.question_types import SEPARATOR
 from frameworks.refusal import Refusal
+from frameworks.studies.options import texts_in
 from frameworks.studies.toml_files import (
     Fields,
     checked,
@@ -18,8 +20,8 @@ from frameworks.wording import listed, quoted
 
 TYPES = ("choice", "scale", "number", "text", "ranking")
 RULES = ("mean", "sum")
-RANK_SEPARATOR = "|"
-MOST_ITEMS, _MOST_OPTIONS = 200, 50
+RANK_SEPARATOR = SEPARATOR
+MOST_ITEMS = 200
 
 _TEXTS = ("title", "introduction")
 _QUESTIONNAIRE = {
@@ -82,7 +84,7 @@ def _item(table: Any, shared_scale: Fields, shared_labels: Fields, where: str) -
         if None not in (item["min"], item["max"]) and item["min"] >= item["max"]:
             raise Refusal(f"the min of {where} must be below its max.")
     elif kind != "text":
-        item["options"] = _options(item["options"], where)
+        item["options"] = texts_in(item["options"], where)
     for code, one in languages.items():
         inside = translation_of(where, code)
         if unused := [
@@ -91,7 +93,7 @@ def _item(table: Any, shared_scale: Fields, shared_labels: Fields, where: str) -
             raise Refusal(f"{inside} has {unused[0]}, which a question of type {kind} does not.")
         if "labels" in one:
             one["labels"] = labels_in(one["labels"], scale, inside)
-        if "options" in one and len(_options(one["options"], inside)) != len(
+        if "options" in one and len(texts_in(one["options"], inside)) != len(
             item.get("options", ())
         ):
             raise Refusal(f"{inside} needs as many options as the question, in the same order.")
@@ -104,19 +106,6 @@ def _translations(table: Fields, texts: tuple[str, ...], where: str, **others: t
     if unused := [code for code in found if code not in shown]:
         raise Refusal(f"{where} is translated into {unused[0]}, but pages are in {listed(shown)}.")
     return found
-
-
-def _options(given: list[Any], where: str) -> list[str]:
-    if not all(isinstance(one, str) and one.strip() and "\0" not in one for one in given):
-        raise Refusal(f"each option of {where} must be text, in quotation marks.")
-    options = [" ".join(one.split()) for one in given]
-    if not 2 <= len(options) <= _MOST_OPTIONS or max(map(len, options)) > 200:
-        raise Refusal(f"{where} needs 2 to {_MOST_OPTIONS} options, of up to 200 characters.")
-    if repeated := _repeated([one.casefold() for one in options]):
-        raise Refusal(f"{where} has the option {quoted(repeated)} twice.")
-    if any(RANK_SEPARATOR in one for one in options):
-        raise Refusal(f"no option of {where} may hold {RANK_SEPARATOR}, which exports put between.")
-    return options
 
 
 def _score(table: Any, items: dict[str, Fields], where: str) -> Fields:

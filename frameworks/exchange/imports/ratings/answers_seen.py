@@ -86,8 +86,8 @@ class AnswersSeen:
         """
         if self._options.shift is not None or not self.values:
             return None
-        below = min(min(own) - one.scale_min for one, own in self.values.items())
-        above = max(max(own) - one.scale_max for one, own in self.values.items())
+        below = min(min(own) - one.scale.low for one, own in self.values.items())
+        above = max(max(own) - one.scale.high for one, own in self.values.items())
         if not (below >= above == 1 or above <= below == -1):
             return None
         low, high = next(iter(self.values)).scale
@@ -146,5 +146,5 @@ def _are_means(cells: list[str], above: list[list[str]], places: list[int]) -> b
 def _could_be_two_answers(cell: str, dimension: Dimension) -> bool:
     match = re.fullmatch(r"(\d),(\d|[1-9]\d)", cell)
     return bool(
-        match and dimension.scale_min <= int(match[1]) < int(match[2]) <= dimension.scale_max
+        match and dimension.scale.low <= int(match[1]) < int(match[2]) <= dimension.scale.high
     )

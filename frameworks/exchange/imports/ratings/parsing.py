@@ -258,8 +258,8 @@ class Parser:
         if value is GAP:
             # Record a value one above the scale even if the user chose to ignore it. The check for
             # a shifted scale needs it, to notice a file that is coded one too high.
-            if number_in(cell) == dimension.scale_max + 1:
-                self._seen.values[dimension].add(dimension.scale_max + 1)
+            if number_in(cell) == dimension.scale.high + 1:
+                self._seen.values[dimension].add(dimension.scale.high + 1)
             return (dimension.pk, WHOLE), GAP
         self._seen.add(cell, dimension, value)
         return (dimension.pk, _read_turn(what[1], dimension)), value

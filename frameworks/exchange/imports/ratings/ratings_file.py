@@ -230,9 +230,9 @@ class RatingsFile:
         values, scales = self.values(at), self.dimensions.scales
         is_counter = values.run and (
             (self.table.is_index(at) and values.is_unique)
-            or values.run[-1] > max(one.scale_max for one in scales) + (not values.is_unique)
+            or values.run[-1] > max(one.scale.high for one in scales) + (not values.is_unique)
         )
-        is_flag = values.counts.keys() == {"0", "1"} and min(one.scale_min for one in scales)
+        is_flag = values.counts.keys() == {"0", "1"} and min(one.scale.low for one in scales)
         if is_counter or is_flag or names.names_no_answer(self.header(at)):
             return False
         tried = dict(values.counts.most_common(_MOST_TRIED))

@@ -81,7 +81,7 @@ def read_value(
     else:
         message = "it holds a text that ends with its rating. To take that, give --closing-number."
         raise BadCell(message, ("closing_number", ""))
-    if not dimension.scale_min <= value <= dimension.scale_max:
+    if not dimension.scale.low <= value <= dimension.scale.high:
         raise OffScale(text, value, dimension, shift)
     return round(float(value), 12) if shift else float(value)
 
@@ -91,7 +91,7 @@ def is_answer(cell: str, dimension: Dimension, options: Options) -> bool:
     try:
         read_value(cell, dimension, options)
     except OffScale as fault:
-        return fault.value in (dimension.scale_min - 1, dimension.scale_max + 1)
+        return fault.value in (dimension.scale.low - 1, dimension.scale.high + 1)
     except BadCell:
         return False
     return True

@@ -153,7 +153,7 @@ def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
             paired = compare(analysis, None, rater, dimension).paired
             for who, values in zip((None, rater), paired.expanded(), strict=True):
                 row = {"dimension": dimension.title, "who": name_of(who)}
-                totals = enumerate(point_totals(values, dimension), dimension.scale_min)
+                totals = enumerate(point_totals(values, dimension), dimension.scale.low)
                 rows += [
                     row | {"point": point, "share": count / paired.n}
                     for point, count in totals

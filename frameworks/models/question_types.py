@@ -1,0 +1,189 @@
+"""The types of question: a scale, one option of several, or any number of options.
+
+A rating of any type is stored as one number. The type's class says what that number means, and
+turns it into text and back. Get a dimension's from `Dimension.answers`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from frameworks.models.framework import Dimension
+
+SEPARATOR = "|"  # between the keys of several options in a file
+NO_OPTION = "none"  # the answer in which none of the options applies
+
+
+class Option(NamedTuple):
+    """Something that a rater can pick: a point of a scale, or a category."""
+
+    key: str
+    label: str
+    guidance: str = ""
+
+
+class QuestionType(ABC):
+    has_mean = False  # whether the stored numbers are amounts, which can be averaged
+
+    def __init__(self, dimension: "Dimension") -> None:
+        self.dimension = dimension
+
+    @property
+    @abstractmethod
+    def options(self) -> list[Option]:
+        """What a rater can pick, in the order in which a page shows it."""
+
+    @property
+    @abstractmethod
+    def takes(self) -> str:
+        """The valid answers in words, for a message such as “depth takes a point from 1 to 3”."""
+
+    @property
+    @abstractmethod
+    def schema(self) -> dict[str, Any]:
+        """The JSON schema of an LLM judge's answer."""
+
+    @abstractmethod
+    def value_of(self, keys: Sequence[str]) -> float | None:
+        """Return the number to store for the picked options, or None for an invalid answer."""
+
+    @abstractmethod
+    def keys_of(self, value: float) -> list[str]:
+        """Return the keys of the options that a stored number stands for."""
+
+    @abstractmethod
+    def holds(self, value: float) -> bool:
+        """Tell whether this number can be a stored rating."""
+
+    @abstractmethod
+    def distance(self, a: float, b: float) -> float:
+        """Return how far apart two answers are, from 0 (the same) to 1."""
+
+    def in_files(self, value: float) -> float | str:
+        return SEPARATOR.join(self.keys_of(value))
+
+    def in_words(self, value: float) -> str:
+        """Return the answer as a page or a sentence shows it."""
+        labels = {option.key: option.label for option in self.options}
+        return ", ".join(labels.get(key, key) for key in self.keys_of(value))
+
+
+class Scale(QuestionType):
+    """A point on a scale. An imported rating or a pool's mean may lie between two points."""
+
+    has_mean = True
+
+    @cached_property
+    def options(self) -> list[Option]:
+        return [Option(str(point), label) for point, label in self.dimension.points]
+
+    @property
+    def takes(self) -> str:
+        return "a point from {} to {}".format(*self.dimension.scale)
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "integer", "enum": [point for point, _ in self.dimension.points]}
+
+    def value_of(self, keys: Sequence[str]) -> float | None:
+        is_valid = len(keys) == 1 and any(option.key == keys[0] for option in self.options)
+        return float(keys[0]) if is_valid else None
+
+    def keys_of(self, value: float) -> list[str]:
+        return [f"{value:g}"]
+
+    def holds(self, value: float) -> bool:
+        low, high = self.dimension.scale
+        return low <= value <= high
+
+    def distance(self, a: float, b: float) -> float:
+        low, high = self.dimension.scale
+        return abs(a - b) / (high - low)
+
+    def in_files(self, value: float) -> float:
+        return value
+
+    def in_words(self, value: float) -> str:
+        return f"{round(value, 2):g}"
+
+
+class Categories(QuestionType):
+    """What `Choice` and `Choices` share.
+
+    An option's number is its place in `Dimension.option_keys`. That list only grows once there are
+    answers, so reordering or rewording the options changes no stored rating.
+    """
+
+    @cached_property
+    def options(self) -> list[Option]:
+        translated = self.dimension.option_translations
+        return [Option(**one | translated.get(one["key"], {})) for one in self.dimension.options]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each option's number by its key, in the order of `options`."""
+        places = {key: place for place, key in enumerate(self.dimension.option_keys)}
+        return {option.key: places[option.key] for option in self.options}
+
+    @abstractmethod
+    def includes(self, values: Any, key: str) -> Any:
+        """Tell whether a stored number includes this option. It also takes a NumPy array."""
+
+    def keys_of(self, value: float) -> list[str]:
+        return [key for key in self.numbers if self.includes(value, key)]
+
+    def holds(self, value: float) -> bool:
+        return self.value_of(self.keys_of(value)) == value
+
+
+class Choice(Categories):
+    """One option, which is stored as its number."""
+
+    @property
+    def takes(self) -> str:
+        return f"one of {', '.join(self.numbers)}"
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self.numbers)}
+
+    def value_of(self, keys: Sequence[str]) -> float | None:
+        is_valid = len(keys) == 1 and keys[0] in self.numbers
+        return float(self.numbers[keys[0]]) if is_valid else None
+
+    def includes(self, values: Any, key: str) -> Any:
+        return values == self.numbers[key]
+
+    def distance(self, a: float, b: float) -> float:
+        return float(a != b)
+
+
+class Choices(Categories):
+    """Any number of options. The stored number has one bit for each, and is 0 for none."""
+
+    @property
+    def takes(self) -> str:
+        return f"any of {', '.join(self.numbers)}, joined by {SEPARATOR}, or {NO_OPTION}"
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"type": "string", "enum": list(self.numbers)}}
+
+    def value_of(self, keys: Sequence[str]) -> float | None:
+        picked = set() if list(keys) == [NO_OPTION] else set(keys)
+        is_valid = picked <= self.numbers.keys()
+        return float(sum(1 << self.numbers[key] for key in picked)) if is_valid else None
+
+    def includes(self, values: Any, key: str) -> Any:
+        return values // (1 << self.numbers[key]) % 2 == 1
+
+    def keys_of(self, value: float) -> list[str]:
+        return super().keys_of(value) or [NO_OPTION]
+
+    def distance(self, a: float, b: float) -> float:
+        return (int(a) ^ int(b)).bit_count() / len(self.options)
+
+
+TYPES: dict[str, type[QuestionType]] = {"scale": Scale, "choice": Choice, "choices": Choices}
