@@ -5,8 +5,10 @@ turns it into text and back. Get a dimension's from `Dimension.answers`.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -61,6 +63,10 @@ class QuestionType(ABC):
     def distance(self, a: float, b: float) -> float:
         """Return how far apart two answers are, from 0 (the same) to 1."""
 
+    @abstractmethod
+    def pooled(self, values: Sequence[float]) -> float | None:
+        """Return the one answer that several answers to an item give, or None for a tie."""
+
     def in_files(self, value: float) -> float | str:
         return SEPARATOR.join(self.keys_of(value))
 
@@ -101,6 +107,9 @@ class Scale(QuestionType):
     def distance(self, a: float, b: float) -> float:
         low, high = self.dimension.scale
         return abs(a - b) / (high - low)
+
+    def pooled(self, values: Sequence[float]) -> float:
+        return fmean(values)
 
     def in_files(self, value: float) -> float:
         return value
@@ -159,6 +168,11 @@ class Choice(Categories):
     def distance(self, a: float, b: float) -> float:
         return float(a != b)
 
+    def pooled(self, values: Sequence[float]) -> float | None:
+        """Return the option that was chosen most often, or None if several share that place."""
+        (value, votes), *second = Counter(values).most_common(2)
+        return None if second and second[0][1] == votes else value
+
 
 class Choices(Categories):
     """Any number of options. The stored number has one bit for each, and is 0 for none."""
@@ -184,6 +198,17 @@ class Choices(Categories):
 
     def distance(self, a: float, b: float) -> float:
         return (int(a) ^ int(b)).bit_count() / len(self.options)
+
+    def pooled(self, values: Sequence[float]) -> float | None:
+        """Return the options that most of the answers include, or None if any option is tied.
+
+        A stored answer cannot leave one option open, and counting a tie as “no” would make every
+        option seem rarer than it is.
+        """
+        votes = {key: sum(self.includes(one, key) for one in values) for key in self.numbers}
+        if len(values) / 2 in votes.values():
+            return None
+        return self.value_of([key for key, count in votes.items() if count > len(values) / 2])
 
 
 TYPES: dict[str, type[QuestionType]] = {"scale": Scale, "choice": Choice, "choices": Choices}
