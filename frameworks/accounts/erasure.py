@@ -50,17 +50,17 @@ def has_other_use(account: User, rater: Rater) -> bool:
 
 
 def mentions_of(rater: Rater) -> list[mentions.Mention]:
-    """List where the rater is named in comments and labels, in every round of the study."""
-    found = (one for own in _in_every_round(rater) for one in mentions.find(own, _names_of(own)))
+    """List where the rater is named in comments and labels, in every round and copy."""
+    found = (one for own in _everywhere(rater) for one in mentions.find(own, _names_of(own)))
     return list({one.id: one for one in found}.values())
 
 
-def _in_every_round(rater: Rater) -> list[Rater]:
-    """List the `Rater` rows of this person: this one, and those in the study's other rounds."""
+def _everywhere(rater: Rater) -> list[Rater]:
+    """List the `Rater` rows of this person: this one, and those in other rounds and copies."""
     found = [rater]
     for one in found:
         linked = Rater.objects.filter(Q(earlier=one) | Q(later=one)).distinct()
-        found += [other for other in linked if other not in found]
+        found += [other for other in {*linked, *one.copies} if other not in found]
     return found
 
 
@@ -85,9 +85,9 @@ def erase_identity(
     if chats:
         withdrawal.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
-    # Erase the person in every round of the study. Their name in another round would reveal whose
+    # Erase the person in every round and copy of the study. Their name there would reveal whose
     # ratings these are.
-    for own in _in_every_round(rater):
+    for own in _everywhere(rater):
         _erase_in_study(own, comments, spare)
         rater_status.note(own, user, f"Erased their identity{' and comments' if comments else ''}.")
     wiping.wipe_after_commit()

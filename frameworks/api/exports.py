@@ -39,9 +39,9 @@ class WhatToExport(calculating.Calculated):
     rater: list[Text] = Field([], description="Only these raters.")
     gold: bool = Field(False, description="Add the default gold set's values.")
     gold_set: Text = Field("", description="Use this gold set, and add its values.")
-    fields: Text | None = Field(None, description="The metadata to keep, as `A,B`. By default all.")
+    fields: Text | None = Field(None, description="The fields to keep, as `A,B`. By default all.")
     without_texts: bool = Field(False, description="Leave texts and comments out of `study`.")
-    pseudonyms: bool = Field(False, description="Replace people's names with pseudonyms.")
+    pseudonyms: bool = Field(False, description="Replace raters' names with pseudonyms.")
     include_uncounted: bool = Field(
         False, description="Add raters who are excluded or have not qualified."
     )
@@ -69,8 +69,6 @@ def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) 
 
 def _export_file(layout: str, format: str, what: WhatToExport) -> HttpResponseBase:
     switches = what.model_dump(include=set(Selection.OPTIONS))
-    if what.fields is not None:
-        switches["fields"] = [name.strip() for name in what.fields.split(",") if name.strip()]
     selection = Selection(Study.objects.combined(what.study), what.kind, what.rater, **switches)
     chunks = export(selection, layout, format)
     return files.send(chunks, layout, format, selection.notes)

@@ -33,6 +33,14 @@ class RaterQuerySet(models.QuerySet["Rater"]):
         return self.filter(excluded_at=None, qualification__in=_QUALIFIED)
 
 
+def lineage(uid: uuid.UUID | str) -> str:
+    """Return the last 16 digits of a rater's or study's `uid`.
+
+    A copy that is loaded from a replication package has the same digits, under any name.
+    """
+    return str(uid).replace("-", "")[-16:]
+
+
 class Rater(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="raters", db_index=False)
     # Identifies the rater across backups, where a name or a primary key may have changed.
@@ -73,6 +81,14 @@ class Rater(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def copies(self) -> "list[Rater]":
+        """The same person in the other studies that a replication package was made from or into."""
+        digits = lineage(self.uid)
+        # PostgreSQL compares a UUID with its hyphens.
+        same = Rater.objects.filter(uid__endswith=f"{digits[:4]}-{digits[4:]}")
+        return list(same.exclude(pk=self.pk))
 
     @property
     def is_counted(self) -> bool:

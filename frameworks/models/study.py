@@ -173,6 +173,14 @@ class Study(models.Model):
         return [own for one in self.next_rounds.all() for own in (one, *one.later_rounds)]
 
     @property
+    def origin(self) -> dict[str, int]:
+        """What a replication package said of the study that this one is a copy of, if anything.
+
+        `is_published` marks the published data. `joined` counts people who came through a link.
+        """
+        return self.imports.order_by("pk").values_list("before__origin", flat=True).first() or {}
+
+    @property
     def published_alike(self) -> "models.QuerySet[Study]":
         """The published studies that use the same framework, which can serve as a pilot."""
         found = Study.objects.filter(source=Study.Source.PUBLISHED, framework=self.framework_id)

@@ -4,6 +4,7 @@ A field comes from the conversations' metadata, or from participants' answers to
 `systems` has the two fields with a meaning of their own: a reply's system, and its context.
 """
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,12 @@ PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personi
 # A replication package without texts puts what reports read from them into this metadata. It forms
 # no groups, because the original study had no such fields.
 CONTEXT_OF_TEXT, WORDS_OF_TEXT = STAND_INS = "text.context", "text.supporter_words"
+LEFT_OUT = "(left out)"  # Such a package has this in place of a comment or a reason.
+# A numeric field with more distinct values than this is treated as a quantity, not as categories.
+_FEW_NUMBERS = 10
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def read_fields(study: Study, conversations: QuerySet[Conversation] | None = None) -> Fields:
@@ -70,6 +77,35 @@ def group_key(value: str) -> str:
     `Jais` and `jais ` are one group, but `gpt-4.1` and `gpt-41` are two.
     """
     return unicodedata.normalize("NFKC", value).casefold().strip().rstrip(" .")
+
+
+def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
+    """Parse each text as a number, skipping marks of a missing value such as "NA".
+
+    Return an empty dict if any other text is not a number, or if there are only `few` numbers or
+    fewer.
+    """
+    given = [text for text in texts if text.strip().casefold() not in _MISSING]
+    if len(given) <= few:
+        return {}
+    with_comma = [text.strip() for text in given if "," in text]
+    # Read "1,5" as 1.5, unless the commas could all be thousands separators, as in "1,500", or some
+    # text has a decimal point.
+    is_decimal_mark = all(map(_DECIMAL_COMMA.fullmatch, with_comma)) and not (
+        all(map(_THOUSANDS.fullmatch, with_comma)) or any("." in text for text in given)
+    )
+    if any("_" in text for text in given):  # Python would read the id 3_12 as 312.
+        return {}
+    try:
+        numbers = {t: float(t.replace(",", ".") if is_decimal_mark else t) for t in given}
+    except ValueError:
+        return {}
+    return numbers if all(map(math.isfinite, numbers.values())) else {}
+
+
+def in_natural_order(label: str) -> list[str]:
+    """Return the sort key by which reports order groups. It puts v2 before v10."""
+    return [part.rjust(20, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", label)]
 
 
 def as_groups(values: Values) -> Values:

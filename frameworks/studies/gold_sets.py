@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 
+from django.contrib.admin.models import DELETION
 from django.db import transaction
 from django.db.models import Count, F, Q
 
-from frameworks.models import Adjudication, GoldSet, Phase, Rater, Status, Study, Submission
+from frameworks.models import (
+    Adjudication,
+    GoldSet,
+    Phase,
+    Rater,
+    Status,
+    Study,
+    Submission,
+    match_key,
+)
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
@@ -94,3 +104,21 @@ def gold_conversations(study: Study, compared: bool = False) -> ConversationQuer
     # Multiplying modulo a prime shuffles the positions in SQL, alike on every database.
     scattered = (F("position") % 1009 * 383 + study.uid.int % 1009) % 1009
     return study.conversations.with_text().filter(has_gold).order_by(scattered, "position")
+
+
+def adjudicating_raters(study: int) -> list[tuple[int, Rater]]:
+    """Pair each account that adjudicated in a study with each rater who is the same person.
+
+    The rater has or once had that account, or has its name.
+    """
+    decided = Adjudication.objects.filter(gold_set__study=study).exclude(user=None)
+    raters, pairs = Rater.objects.filter(study=study), []
+    for user, username in decided.values_list("user", "user__username").order_by().distinct():
+        former = set(raters.filter(log__action_flag=DELETION, log__user=user))
+        name = match_key(username).casefold()
+        pairs += [
+            (user, one)
+            for one in raters
+            if one.user_id == user or one in former or match_key(one.name).casefold() == name
+        ]
+    return pairs

@@ -64,8 +64,13 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
     """Record a rater's own choice to leave the study.
 
     A closed study's statistics must not change. So if the rater's ratings count in such a study,
-    they can leave only with `keep_ratings`.
+    they can leave only with `keep_ratings`. The choice also holds in each copy of the study, even a
+    closed copy, where the rater has no way to ask.
     """
+    if copies := rater.copies:
+        locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
+    for copy in copies:
+        locks.lock_study(copy.study)
     rater_status.lock(rater)
     if rater.is_counted and not (keep_ratings or rater.study.is_open):
         raise Refusal(
@@ -74,9 +79,16 @@ def withdraw(rater: Rater, *, keep_ratings: bool) -> None:
                 "You can still withdraw, and ask the research team to leave them out."
             )
         )
-    rater_status.set_consent(
-        rater, withdrawn=True, forbid_use=rater.forbids_use or not keep_ratings
-    )
+    _leave(rater, keep_ratings)
+    for copy in copies:
+        rater_status.lock(copy)
+        with rater_status.even_if_closed(copy.study):
+            _leave(copy, keep_ratings)
+
+
+def _leave(rater: Rater, keep_ratings: bool) -> None:
+    forbid_use = rater.forbids_use or not keep_ratings
+    rater_status.set_consent(rater, withdrawn=True, forbid_use=forbid_use)
     if not keep_ratings:
         rater_status.discard_exports(rater.study)
 
@@ -97,10 +109,11 @@ def leave_with_everything(participant: Rater) -> None:
 
 @transaction.atomic
 def withdraw_everything(rater: Rater) -> None:
-    """Delete all of a rater's chats and answers to questionnaires."""
-    withdraw_chats(rater, rater.chats.all())
-    rater.responses.all().delete()
-    Removal.objects.record(Removal.Kind.ANSWERS, rater.uid, rater.study)
+    """Delete all of a rater's chats and answers to questionnaires, in copies of the study too."""
+    for own in (rater, *rater.copies):
+        withdraw_chats(own, own.chats.all())
+        own.responses.all().delete()
+        Removal.objects.record(Removal.Kind.ANSWERS, own.uid, own.study)
 
 
 @transaction.atomic
@@ -112,8 +125,17 @@ def withdraw_chats(rater: Rater, chats: Iterable[Chat]) -> None:
     locks.lock_site()
     for study in Study.objects.all():  # An import into any study may be storing a copy of the chat.
         locks.lock_study(study)
+    # In a copy of the study, a chat can have another id and no text.
+    chosen = {(one.number, one.started_at) for one in chats}
+    for own in (rater, *rater.copies):
+        _withdraw_chats_in_study(own, chosen)
+    wiping.wipe_after_commit()
+
+
+def _withdraw_chats_in_study(rater: Rater, chosen: set[tuple[int, datetime]]) -> None:
     locks.lock_all_writes(rater.study)
-    for chat in rater.chats.filter(pk__in=[one.pk for one in chats], withdrawn_at=None):
+    held = rater.chats.filter(withdrawn_at=None)
+    for chat in (one for one in held if (one.number, one.started_at) in chosen):
         turns = chat.conversation.turns if chat.conversation else chat.turns()
         _record(rater.study, chat.key, turns, chat.started_at)
         if chat.conversation or chat.messages.exists():
@@ -125,7 +147,6 @@ def withdraw_chats(rater: Rater, chats: Iterable[Chat]) -> None:
         else:  # Nothing was said, so the chat must not count towards the participant's limit.
             chat.delete()
     rater_status.discard_exports(rater.study)
-    wiping.wipe_after_commit()
 
 
 def erase_copies(

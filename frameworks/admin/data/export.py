@@ -105,7 +105,7 @@ class ExportForm(forms.Form):
     gold_set = forms.ChoiceField(required=False)
     pseudonyms = forms.BooleanField(
         required=False,
-        label="Replace people’s names with pseudonyms",
+        label="Replace raters’ names with pseudonyms",
         help_text="Names stay in conversations, and in comments if they are a word, like Will.",
     )
     without_texts = forms.BooleanField(

@@ -39,10 +39,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         with form.showing_refusal():
             file = File.uploaded(form.cleaned_data["file"])
             job = jobs.begin_import(None, Job.PACKAGE, [file], cast(User, request.user))
-            if job.state != Job.State.FAILED:
-                return redirect("admin:package_preview", job.pk)
-            form.add_error(None, job.message)
-            job.delete()
+            return redirect("admin:package_preview", job.pk)
     return render(request, "admin/data/load_package.html", {"form": form})
 
 
@@ -57,6 +54,10 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
             "That preview is gone. An upload is discarded after a day, or when someone takes back "
             "a chat or a name that it may hold. If the study is not in the list, upload it again.",
         )
+        return redirect("admin:load_study")
+    if job.step == Job.Step.PREVIEW and job.state == Job.State.FAILED:
+        messages.error(request, job.message)
+        job.delete()
         return redirect("admin:load_study")
     if job.step == Job.Step.IMPORT and job.state == Job.State.DONE:
         messages.success(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from frameworks.exchange.exports.ratings import conversation_batches, number
+from frameworks.exchange.exports.redaction import Codes, Redaction
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Dimension, Study
 
@@ -16,12 +17,13 @@ _SAMPLE, _WEIGHT = "sample", "weight"
 
 
 def analysis_layout(selection: Selection) -> Rows:
-    studies = [_Columns(study, selection) for study in selection.studies]
+    codes = Redaction(selection).field_codes if selection.pseudonyms else {}
+    studies = [_Columns(study, selection, codes) for study in selection.studies]
     fields = list(dict.fromkeys(name for one in studies for name in one.fields))
     numbers = list(dict.fromkeys(name for one in studies for name in one.numbers))
     # A metadata field gets a prefix only if another column has its name.
     taken = {*_WHICH, _SAMPLE, *numbers}
-    names = [f"metadata.{name}" if name in taken else name for name in fields]
+    names = [f"metadata.{n}" if n in taken else selection.without_names(n) for n in fields]
     if selection.include_uncounted:
         selection.notes.append("This layout has only the raters who count. Use long or wide.")
     yield *_WHICH, *names, _SAMPLE, *numbers
@@ -39,7 +41,7 @@ class _Columns:
     The methods import what they need, so that importing this module does not load NumPy.
     """
 
-    def __init__(self, study: Study, selection: Selection) -> None:
+    def __init__(self, study: Study, selection: Selection, codes_by_field: Codes) -> None:
         from frameworks.reliability.answers import NO_ANSWERS
         from frameworks.reliability.means import conversation_means
         from frameworks.reports.data import fields, participants
@@ -53,8 +55,13 @@ class _Columns:
             **fields.descriptions_of(analysis),
             **({system_field: systems} if systems else {}),
         }
-        for name in selection.dropped_fields:
-            self.fields.pop(name, None)
+        # A ranking has a field for each option, such as `ranking.option`.
+        for name in self.fields.keys() - set(selection.fields or ()):
+            if selection.dropped_fields & {name, name.partition(".")[0]}:
+                del self.fields[name]
+        for name, codes in codes_by_field.items():
+            if given := self.fields.get(name):
+                self.fields[name] = {pk: codes.get(value, value) for pk, value in given.items()}
         for name, values in fields.measured_fields(analysis).items():
             self.fields[name] = {pk: number(value) for pk, value in values.items()}
         self.numbers: dict[str, Answers] = {

@@ -15,7 +15,6 @@ from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
-from django.contrib.admin.models import DELETION
 from django.db.models import Case, F, Max, QuerySet, Value, When
 from django.utils import timezone
 
@@ -23,13 +22,14 @@ from frameworks import __version__, progress
 from frameworks import models as m
 from frameworks.exchange.exports import ratings, records
 from frameworks.exchange.exports.redaction import Redaction
-from frameworks.exchange.exports.selection import Selection
+from frameworks.exchange.exports.selection import Selection, answer_names
 from frameworks.exchange.package import reading, storing
-from frameworks.exchange.package.format import FORMAT, LINEAGE_DIGITS, MANIFEST, PARTS, Part
+from frameworks.exchange.package.format import FORMAT, MANIFEST, PARTS, Part
 from frameworks.exchange.package.glossary import meaning_of
 from frameworks.exchange.package.readme import Described, readme
 from frameworks.metrics.stored import current_scores
 from frameworks.models.database import scratch
+from frameworks.models.rater import lineage
 from frameworks.refusal import Refusal
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
@@ -48,7 +48,9 @@ class Contents:
         if selection.kinds or selection.names:
             raise Refusal("A replication package holds every rater, or its figures would differ.")
         [self.study] = selection.studies
-        self.selection = replace(selection, studies=self.study.rounds, gold_set="")
+        self.selection = replace(
+            selection, studies=self.study.rounds, gold_set="", hides_unwilling=True
+        )
         self._rounds, self._redaction = self.selection.studies, Redaction(self.selection)
         running = m.JudgeRun.objects.filter(judge__rater__study__in=self._rounds)
         if busy := running.filter(state__in=m.BaseJob.BUSY).first():
@@ -73,20 +75,48 @@ class Contents:
                 "answers to questionnaires."
             )
         if chosen.pseudonyms:
-            notes.append("People's names and Prolific ids are replaced by pseudonyms.")
+            notes.append(
+                "Raters' names and Prolific ids are replaced by pseudonyms. Names stay in "
+                "conversations, the framework, questionnaires' questions and unchanged fields. "
+                "In other texts, a first name or a name of one word stays."
+            )
         if chosen.without_texts:
             notes.append(
-                "It has no conversation's text, and no quote, comment, reason or written answer. "
-                "Guidelines and prompts stay, without the lines that quote a conversation."
+                "It has no conversation's text, and no quote, comment, reason, written answer, "
+                "guidelines or prompt. The framework with its examples, questionnaires' questions, "
+                "the consent text and the notices to raters stay as you wrote them."
             )
-        if dropped := sorted(chosen.dropped_fields - coded.keys()):
-            notes.append(f"These fields are left out, with their figures: {listed(dropped, 50)}.")
+        dropped = self._redaction.dropped_fields
+        if gone := sorted(dropped - coded.keys()):
+            notes.append(f"These fields are left out, with their figures: {listed(gone, 50)}.")
+        asked = m.Questionnaire.objects.filter(study__in=self._rounds)
+        answers = {name for one in asked for own in answer_names(one).values() for name in own}
+        if answers := answers - dropped:
+            but = ", unless they are written answers" if chosen.without_texts else ""
+            notes.append(f"Each person's answers stay{but}: {listed(sorted(answers), 50)}.")
         if coded:
             notes.append(
                 "In these fields, codes show only which conversations have the same value: "
                 f"{listed(coded, 50)}."
             )
-        return notes
+        return list(map(chosen.without_names, notes))
+
+    @property
+    def unchanged_fields(self) -> list[tuple[str, list[str]]]:
+        return list(self._redaction.unchanged_fields.items())
+
+    @property
+    def origins(self) -> dict[str, dict[str, int]]:
+        """What each round's methods text needs besides the data files. See `Study.origin`."""
+        joined = m.Participant.objects.filter(rater__forbids_use=False)
+        return {
+            one.slug: {
+                "is_published": one.origin.get("is_published", 0)
+                or int(one.source == one.Source.PUBLISHED),
+                "joined": one.origin.get("joined", 0) + joined.filter(link__study=one).count(),
+            }
+            for one in self._rounds
+        }
 
     def files(self) -> dict[str, bytes]:
         """Return the frameworks and the data files, by their paths."""
@@ -127,17 +157,10 @@ class Contents:
         adjudicator's account, which a package does not hold.
         """
         cases = [When(adjudicator__forbids_use=False, then=F("adjudicator__name"))]
-        decided = m.Adjudication.objects.filter(gold_set__study__in=self._rounds).exclude(user=None)
-        accounts = decided.values_list("gold_set__study", "user", "user__username")
-        for study, user, username in accounts.order_by().distinct():
-            raters = m.Rater.objects.filter(study=study, forbids_use=False)
-            name = m.match_key(username).casefold()
-            for rater in (
-                *raters.filter(user=user),
-                *raters.filter(log__action_flag=DELETION, log__user=user),
-                *(one for one in raters if one.name.casefold() == name),
-            ):
-                cases.append(When(gold_set__study=study, user=user, then=Value(rater.name)))
+        for study in self._rounds:
+            for user, rater in gold_sets.adjudicating_raters(study.pk):
+                if not rater.forbids_use:
+                    cases.append(When(gold_set__study=study, user=user, then=Value(rater.name)))
         return Case(*cases)
 
     def _with_positions(self, sample: Any) -> Any:
@@ -160,7 +183,11 @@ def package_file(selection: Selection) -> bytes:
         for study in selection.studies:
             study.refresh_from_db()
         contents = Contents(selection)
-        files, notes = contents.files(), contents.notes
+        files, notes, origins = contents.files(), contents.notes, contents.origins
+        if kept := [
+            contents.selection.without_names(name) for name, _ in contents.unchanged_fields
+        ]:
+            notes.append(f"These fields are unchanged: {listed(kept, 50)}.")
         gold = contents.selection.label(selection.gold_set)[:100]
     selection.notes += notes
     manifest = {
@@ -169,10 +196,11 @@ def package_file(selection: Selection) -> bytes:
         "made_at": timezone.now().isoformat(timespec="seconds"),
         "pseudonyms": selection.pseudonyms,
         "without_texts": selection.without_texts,
+        "origins": origins,
         "files": {path: reading.checksum(content) for path, content in files.items()},
     }
-    package = reading.parsed(files)
-    calculated, described = _calculated(package, gold, not selection.without_texts)
+    package = reading.parsed(files, manifest)
+    calculated, described = _calculated(package, gold)
     for part in (one for one in PARTS if one.path in files):
         described[part.path] = Described(
             f"{part.about}.", {c.name: c.meaning for c in part.columns}
@@ -188,7 +216,7 @@ def package_file(selection: Selection) -> bytes:
 
 
 def _calculated(
-    package: reading.Package, gold: str, has_texts: bool
+    package: reading.Package, gold: str
 ) -> tuple[dict[str, bytes], dict[str, Described]]:
     """Return the files that are calculated from the data files, and each table's description."""
     from frameworks.reports.data.analysis import Analysis
@@ -207,7 +235,7 @@ def _calculated(
                 partial(_layout, ratings.wide_layout, chosen),
             )
         }
-        if has_texts:
+        if package.has_texts:
             layout = partial(_layout, records.conversations_layout, chosen)
             makers["conversations.csv"] = "Each turn of each conversation.", layout
         for name, table in TABLES.items():
@@ -244,7 +272,7 @@ def _written(rows: Iterator[Any]) -> Iterator[list[Any]]:
     forms: dict[type, Callable[[Any], Any]] = {
         **dict.fromkeys((list, dict), partial(json.dumps, ensure_ascii=False)),
         datetime: lambda time: time.astimezone(UTC).isoformat(),
-        UUID: lambda uid: uid.hex[-LINEAGE_DIGITS:],
+        UUID: lineage,
     }
     for row in rows:
         yield [forms[type(cell)](cell) if type(cell) in forms else cell for cell in row]

@@ -5,26 +5,30 @@ replaced by a code instead of being dropped.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 from typing import Any
 
 from django.utils.crypto import salted_hmac
 
 from frameworks import models as m
-from frameworks.exchange.exports.selection import Selection
-from frameworks.exchange.package.format import LEFT_OUT, Holds, Part
+from frameworks.exchange.exports.selection import Selection, answer_names
+from frameworks.exchange.package.format import Holds, Part
 from frameworks.metrics.texts import SPACED, script_of, supporter_word_count
-from frameworks.models.chat import PARTICIPANT
 from frameworks.studies import fields
+from frameworks.studies.fields import LEFT_OUT
 from frameworks.studies.questionnaires.content import Content
 from frameworks.studies.replies import REFERENCE_NAMES
-from frameworks.studies.systems import CONTEXT_NAMES, seeker_text
+from frameworks.studies.systems import CONTEXT_NAMES, field_for_systems, seeker_text
+
+Codes = dict[str, dict[str, str]]  # by a field's name, the code of each of its values
 
 _PROLIFIC_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{24}(?![0-9a-f])", re.IGNORECASE)
 _HASH_OF_TEXT = re.compile(r"\bc-[0-9a-f]{12}\b")  # the id that an import makes from a text
-_PERSON_NAMES = f"{fields.PARTICIPANT_NAMES} prolificid workerid username email"
+_OF_A_PERSON = re.compile(r"(name|mail|address|worker|turk|prolific)[\W_]?(id)?$", re.IGNORECASE)
+# The folders at the start of a path, such as `/home/ana/`. A hub's `owner/model` is no path.
+_FOLDERS = re.compile(r"(?<![^\s:@|])(?:[A-Za-z]:|~\w*|\.\.?)?[\\/][^|]*[\\/](?=[^\\/|])")
 _PASSAGE = 6  # This many words in a row are a passage of text, and no longer a label.
 
 
@@ -38,51 +42,69 @@ class Redaction:
         """Yield a part's rows as the package may hold them."""
         if whole_row := getattr(self, f"_in_{part.name}", None):
             rows = map(whole_row, rows)
-        if not (self._pseudonyms or self._without_texts):
-            return rows
-        changes: dict[Holds | None, Callable[[Any], Any]] = {
+        changes: dict[Holds, Callable[[Any], Any]] = {
             Holds.RATER: lambda name: self._names.get(name, name),
+            Holds.MODEL: cache(lambda name: self._wording(self._without_folders(name))),
             Holds.LABEL: cache(lambda name: self._selection.label(name)[:100]),
             Holds.ID: lambda ids: [*map(self._id, ids)] if type(ids) is list else self._id(ids),
             Holds.COMMENT: self._comment,
             Holds.WORDING: self._wording,
-            None: lambda value: value,
+            Holds.INSTRUCTIONS: self._instructions,
         }
-        in_order = [changes[column.holds] for column in part.columns]
-        return ([f(cell) if cell else cell for f, cell in zip(in_order, row)] for row in rows)  # noqa: B905
+        held = [(place, changes[c.holds]) for place, c in enumerate(part.columns) if c.holds]
+        for row in map(list, rows):
+            for place, change in held:
+                row[place] = row[place] and change(row[place])
+            yield row
 
     @cached_property
-    def field_codes(self) -> dict[str, dict[str, str]]:
+    def dropped_fields(self) -> set[str]:
+        """The fields that were not chosen. The system stays if assistants' files name it anyway."""
+        has_assistants = m.Assistant.objects.filter(study__in=self._studies).exists()
+        return self._selection.dropped_fields - ({self._system_field} if has_assistants else set())
+
+    @cached_property
+    def field_codes(self) -> Codes:
         """For each field whose values the package must not show, the code of each value.
 
         A field that was not chosen is among them if intervals or sample weights depend on it.
         """
-        values = defaultdict(set)
-        for model in (m.Conversation, m.Context):
-            own = model.objects.filter(study__in=self._studies).values_list("metadata", flat=True)
-            for metadata in own.iterator():
-                for name, value in metadata.items():
-                    values[name].add(value)
-        strata = set(
-            m.Sample.objects.filter(study__in=self._studies).values_list("field", flat=True)
-        )
-        has_chats = any(study.has_chats for study in self._studies)
-        codes = {}
-        for name in (one for one in values if one not in fields.STAND_INS):
+        samples = m.Sample.objects.filter(study__in=self._studies)
+        strata, codes = set(samples.values_list("field", flat=True)), {}
+        for name, values in self._values.items():
             is_unit = _is_called(name, f"{fields.PARTICIPANT_NAMES} {CONTEXT_NAMES}")
-            if name in self._selection.dropped_fields:
-                is_coded = is_unit or name in strata
-            else:
-                is_person = _is_called(name, _PERSON_NAMES) and not (
-                    has_chats and name == PARTICIPANT
-                )
-                is_coded = (self._pseudonyms and is_person) or (
-                    self._without_texts
-                    and (_is_called(name, REFERENCE_NAMES) or any(map(_is_text, values[name])))
-                )
-            if is_coded:
-                codes[name] = _numbered(values[name], m.match_key if is_unit else fields.group_key)
+            is_needed = is_unit or name in strata
+            if is_needed if name in self.dropped_fields else self._may_reveal(name, values):
+                codes[name] = _numbered(values, m.match_key if is_unit else fields.group_key)
         return codes
+
+    @property
+    def unchanged_fields(self) -> dict[str, list[str]]:
+        """The commonest values of each field that goes out as it is."""
+        return {
+            name: [value for value, _ in values.most_common(3)]
+            for name, values in self._values.items()
+            if name not in self.field_codes and name not in self.dropped_fields
+        }
+
+    def _may_reveal(self, name: str, values: Counter[str]) -> bool:
+        """Tell whether a field may hold the names or texts that were to be left out.
+
+        A field that is not numbers, passages or a few labels could be anything, so it counts.
+        Systems never do, because a comparison is read by their names.
+        """
+        if name == self._system_field or not (self._pseudonyms or self._without_texts):
+            return False
+        is_reference = _is_called(name, REFERENCE_NAMES)
+        if self._without_texts and (is_reference or self._has_text(values)):
+            return True
+        is_person = _is_called(name, fields.PARTICIPANT_NAMES) or _OF_A_PERSON.search(name)
+        if self._pseudonyms and (is_person or any(map(self._names_someone, values))):
+            return True
+        are_labels = len(values) <= min(fields.MOST_GROUPS, max(values.total() / 1.5, 1))
+        are_texts = is_reference or sum(map(_is_text, values)) > len(values) / 2
+        is_known = are_labels or are_texts or _is_called(name, CONTEXT_NAMES)
+        return not (is_known or fields.numbers_in(set(values), 0))
 
     # Each of these methods takes a row of the part that its name ends with.
 
@@ -114,12 +136,15 @@ class Redaction:
 
     def _in_sample_conversations(self, row: Any) -> Any:
         codes = self._strata.get((row.study, row.sample), {})
-        return row._replace(stratum=codes.get(row.stratum) or self._value(row.stratum))
+        return row._replace(stratum=codes.get(row.stratum, row.stratum))
 
     def _in_judges(self, row: Any) -> Any:
-        blank = {"examples": ""} if self._without_texts else {}
+        """Without texts, keep only the scale: the other parts hold guidelines and examples."""
         parts = {
-            name: {place: self._wording(text) for place, text in own.items()} | blank
+            name: {
+                place: "" if self._without_texts and place != "scale" else self._wording(text)
+                for place, text in own.items()
+            }
             for name, own in row.parts.items()
         }
         return row._replace(parts=parts)
@@ -141,8 +166,9 @@ class Redaction:
         return row._replace(terms=sorted(numbers))
 
     def _in_answers(self, row: Any) -> Any:
-        texts = self._text_items[row.study, row.questionnaire] & row.answers.keys()
-        return row._replace(answers=row.answers | {k: self._comment(row.answers[k]) for k in texts})
+        kept = self._kept_items[row.study, row.questionnaire]
+        own = {k: self._comment(v) if kept[k] else v for k, v in row.answers.items() if k in kept}
+        return row._replace(answers=own)
 
     # These methods each take one value.
 
@@ -153,30 +179,38 @@ class Redaction:
         ]
 
     def _fields(self, metadata: dict[str, str]) -> dict[str, str]:
-        codes, dropped = self.field_codes, self._selection.dropped_fields
+        codes, dropped = self.field_codes, self.dropped_fields
         return {
-            name: codes[name][value] if name in codes else self._value(value)
+            self._field_names.get(name, name): codes[name][value] if name in codes else value
             for name, value in metadata.items()
             if name in codes or name not in dropped
         }
 
-    def _value(self, value: str) -> str:
+    def _names_someone(self, value: str) -> bool:
         if not self._pseudonyms or value.isdecimal():
-            return value
-        return self._names.get(value) or self._without_ids(self._selection.without_names(value))
+            return False
+        return value in self._names or self._wording(value) != value
+
+    def _has_text(self, values: Collection[str]) -> bool:
+        return any(_is_text(one) or fields.group_key(one) in self._short_turns for one in values)
 
     def _id(self, key: str) -> str:
         return self._id_codes.get(m.match_key(key), key)
 
     def _comment(self, text: str) -> str:
-        if self._without_texts:
-            return text and LEFT_OUT
-        return self._without_ids(self._selection.without_names(text))
+        return text and LEFT_OUT if self._without_texts else self._wording(text)
 
     def _wording(self, text: str) -> str:
-        if self._without_texts:
-            text = "\n".join(self._quoting_lines.get(line, line) for line in text.split("\n"))
         return self._without_ids(self._selection.without_names(text))
+
+    def _instructions(self, text: str) -> str:
+        """Without texts, give a code, since reports need to know whether two prompts differ."""
+        return f"{LEFT_OUT} {_code('text', text)}" if self._without_texts else self._wording(text)
+
+    def _without_folders(self, name: str) -> str:
+        if not (self._pseudonyms or self._without_texts):
+            return name
+        return _FOLDERS.sub(lambda found: f"{_code('folder', found[0], 4)}/", name)
 
     def _without_ids(self, text: str) -> str:
         """Replace each Prolific id with a code. It is as long, so that quotes keep their place."""
@@ -189,31 +223,61 @@ class Redaction:
     @cached_property
     def _names(self) -> dict[str, str]:
         raters = m.Rater.objects.filter(study__in=self._studies)
-        shown = ((rater.name, self._selection.name_of(rater)[:150]) for rater in raters)
+        shown = (
+            (rater.name, self._without_folders(self._selection.name_of(rater))[:150])
+            for rater in raters
+        )
         return {name: new for name, new in shown if new != name}
+
+    @cached_property
+    def _values(self) -> dict[str, Counter[str]]:
+        """How often each field has each of its values."""
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for metadata in self._stored("metadata"):
+            for name, value in metadata.items():
+                found[name][value] += 1
+        return {name: own for name, own in found.items() if name not in fields.STAND_INS}
+
+    @cached_property
+    def _system_field(self) -> str:
+        return field_for_systems({name: dict(enumerate(own)) for name, own in self._values.items()})
+
+    @cached_property
+    def _field_names(self) -> dict[str, str]:
+        return {name: self._wording(name) for name in self._values}
+
+    @cached_property
+    def _short_turns(self) -> set[str]:
+        """The turns that `_is_text` could take for labels. A number is not among them."""
+        said = (turn["text"] for turns in self._stored("turns") for turn in turns)
+        return {
+            fields.group_key(one) for one in said if len(one) <= 80 and any(map(str.isalpha, one))
+        }
+
+    def _stored(self, column: str) -> Iterator[Any]:
+        for model in (m.Conversation, m.Context):
+            own = model.objects.filter(study__in=self._studies)
+            yield from own.values_list(column, flat=True).iterator()
 
     @cached_property
     def _id_codes(self) -> dict[str, str]:
         """The code of each id that holds a person's name or id, or was made from a text."""
-        keys: set[str] = set()
-        for model in (m.Conversation, m.Context):
-            keys.update(model.objects.filter(study__in=self._studies).values_list("key", flat=True))
+        keys = set(self._stored("key"))
         # A later round can have an example from a round that no longer has the conversation.
         keys.update(
             key for one in self._studies for own in one.example_keys.values() for key in own
         )
-        are_texts = self._without_texts and any(map(_is_text, keys))
-        coded = (m.match_key(key) for key in keys if are_texts or self._value(key) != key)
+        are_texts = self._without_texts and self._has_text(keys)
+        coded = (m.match_key(key) for key in keys if are_texts or self._names_someone(key))
         return {key: _code("id", key) for key in coded}
 
     @cached_property
     def _strata(self) -> dict[tuple[str, str], dict[str, str]]:
         samples = m.Sample.objects.filter(study__in=self._studies).select_related("study")
         found = {}
-        for sample in (one for one in samples if one.field in self.field_codes):
-            codes = {
-                fields.group_key(v): code for v, code in self.field_codes[sample.field].items()
-            }
+        for sample in (s for s in samples if s.field in {*self.field_codes, *self.dropped_fields}):
+            own = self.field_codes.get(sample.field, {})
+            codes = {fields.group_key(value): code for value, code in own.items()}
             found[sample.study.slug, sample.name] = {
                 one: codes.get(fields.group_key(one)) or _code("code", one)
                 for one in set(sample.drawn.exclude(stratum="").values_list("stratum", flat=True))
@@ -225,39 +289,17 @@ class Redaction:
         return {(s.slug, one.name): one.kind for s in self._studies for one in s.metrics.all()}
 
     @cached_property
-    def _text_items(self) -> dict[tuple[str, str], set[str]]:
+    def _kept_items(self) -> dict[tuple[str, str], dict[str, bool]]:
+        """For each questionnaire, the questions whose answers stay, and whether each is a text."""
         return {
             (study.slug, one.key): {
-                key for key, item in Content(one.document).items.items() if item.type == "text"
+                key: item.type == "text"
+                for key, item in Content(one.document).items.items()
+                if answer_names(one)[key] - self.dropped_fields
             }
             for study in self._studies
             for one in study.questionnaires.all()
         }
-
-    @cached_property
-    def _quoting_lines(self) -> dict[str, str]:
-        """A stand-in for each line of the team's instructions that quotes a conversation.
-
-        The stand-ins are numbered, so that two different prompts still differ.
-        """
-        texts = [text for s in self._studies for text in (s.description, s.guidelines)]
-        for study in self._studies:
-            texts += study.codebooks.values_list("guidelines", flat=True)
-            texts += study.assistants.values_list("prompt", flat=True)
-            for judge in m.Judge.objects.filter(rater__study=study):
-                texts += [
-                    judge.template,
-                    *(t for own in judge.parts.values() for t in own.values()),
-                ]
-        lines = sorted({line for text in texts for line in text.split("\n")})
-        unquoted = {passage for line in lines for passage in _passages(line)}
-        for model in (m.Conversation, m.Context) if unquoted else ():
-            own = model.objects.filter(study__in=self._studies).values_list("turns", flat=True)
-            for turns in own.iterator():
-                for turn in turns:
-                    unquoted.difference_update(_passages(turn["text"]))
-        quoting = (line for line in lines if not unquoted.issuperset(_passages(line)))
-        return {line: f"(passage {number} is left out)" for number, line in enumerate(quoting, 1)}
 
 
 def _is_called(name: str, usual: str) -> bool:
@@ -275,23 +317,19 @@ def _is_text(value: str) -> bool:
     )
 
 
-def _passages(text: str) -> Iterator[tuple[str, ...]]:
-    """Yield each run of six words, or of six characters in a script without spaces."""
-    words = re.findall(r"\w+" if script_of(text) == SPACED else r"\w", text.casefold())
-    return zip(*(words[start:] for start in range(_PASSAGE)), strict=False)
-
-
 def _code(kind: str, text: str, digits: int = 12) -> str:
     """Make a code that is the same in every export, and cannot be traced without the site's key."""
     return f"{kind}-{salted_hmac(kind, text, algorithm='sha256').hexdigest()[:digits]}"
 
 
-def _numbered(values: set[str], alike: Callable[[str], str]) -> dict[str, str]:
-    """Number a field's values in their order. Values that `alike` makes equal share a number.
+def _numbered(values: Collection[str], alike: Callable[[str], str]) -> dict[str, str]:
+    """Number a field's values in the reports' order. Values that are `alike` share a number.
 
     Numbers stay numbers and blanks stay blank, because reports treat both differently from labels.
     """
-    keys = sorted({alike(value) for value in values})
+    spellings = fields.as_groups(dict(enumerate(values)))
+    in_order = sorted(enumerate(values), key=lambda v: fields.in_natural_order(spellings[v[0]]))
+    keys = list(dict.fromkeys(alike(value) for _, value in in_order))
     prefix = "" if all(key.isdecimal() for key in keys if key) else "code-"
     codes = {key: f"{prefix}{n:0{len(str(len(keys)))}}" for n, key in enumerate(keys, 1)}
     return {value: codes[alike(value)] if value.strip() else value for value in values}

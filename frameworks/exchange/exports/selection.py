@@ -10,10 +10,21 @@ from typing import Any
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
-from frameworks.models import Dimension, GoldSet, Kind, Phase, Rater, Rating, Study, match_key
+from frameworks.models import (
+    Dimension,
+    GoldSet,
+    Kind,
+    Phase,
+    Questionnaire,
+    Rater,
+    Rating,
+    Study,
+    match_key,
+)
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets
 from frameworks.studies.fields import STAND_INS
+from frameworks.studies.questionnaires.content import Content
 from frameworks.wording import counted, listed, quoted
 
 Rows = Iterator[Sequence[Any]]
@@ -31,8 +42,9 @@ class Selection:
     pseudonyms: bool = False
     include_uncounted: bool = False
     gold_set: str = ""  # its name, if it is not the default
-    fields: Sequence[str] | None = None  # the metadata to keep, if not all
+    fields: Sequence[str] | None = None  # the fields to keep, if not all: a list, or `A,B`
     without_texts: bool = False
+    hides_unwilling: bool = False  # whether texts lose the names of raters who forbid any use
     notes: list[str] = field(default_factory=list)  # what the layout left out
 
     def __post_init__(self) -> None:
@@ -46,6 +58,8 @@ class Selection:
             self.gold = True
             for study in self.studies:
                 self.gold_of(study)  # Refuse an unknown name before any file is begun.
+        if isinstance(self.fields, str):
+            self.fields = [name.strip() for name in self.fields.split(",") if name.strip()]
         if self.fields and (unknown := [name for name in self.fields if name not in self._fields]):
             raise Refusal(
                 f"No chosen study has a field {listed(map(quoted, unknown))}. "
@@ -68,30 +82,33 @@ class Selection:
 
         A pseudonym is the same in every export, and cannot be traced without the site's key.
         """
-        if rater.pooled:
+        if rater.pooled or rater.kind == Kind.LLM:
             return self.label(rater.name)
-        return _pseudonym(rater.name) if self.pseudonyms and rater.kind != Kind.LLM else rater.name
+        return _pseudonym(rater.name) if self.pseudonyms else rater.name
 
     def without_names(self, text: str) -> str:
         """Replace raters' names in a text with pseudonyms, if the export uses pseudonyms."""
-        if not (self.pseudonyms and text and self._people):
+        if not (text and self._people):
             return text
         return self._replaced(self._names_in_texts, text)
 
     def label(self, name: str) -> str:
-        """Like `without_names`, for the name of a pool, a gold set or a sample.
+        """Like `without_names`, for the name of a pool, a judge, a gold set or a sample.
 
-        Here a rater's name of one word, such as Will, is replaced too.
+        Here one word is replaced too, such as Will, or the Ana of Ana Lopez.
         """
-        return self._replaced(self._names_in_labels, name) if self.pseudonyms else name
+        return self._replaced(self._names_in_labels, name) if self._people else name
 
     def _replaced(self, names: re.Pattern[str], text: str) -> str:
-        return names.sub(lambda found: self._people.get(_plain(found[0]), "rater"), text)
+        return names.sub(lambda m: self._people.get(name := _plain(m[0])) or _pseudonym(name), text)
 
     @cached_property
     def _people(self) -> dict[str, str]:
-        """Each human rater's pseudonym, by normalised name."""
+        """The pseudonym of each human rater whose name is to be hidden, by normalised name."""
+        if not (self.pseudonyms or self.hides_unwilling):
+            return {}
         people = Rater.objects.filter(study__in=self.studies, pooled=False).exclude(kind=Kind.LLM)
+        people = people if self.pseudonyms else people.filter(forbids_use=True)
         names = {_plain(name): name for name in people.values_list("name", flat=True)}
         return {plain: _pseudonym(name) for plain, name in names.items() if plain}
 
@@ -102,7 +119,10 @@ class Selection:
 
     @cached_property
     def _names_in_labels(self) -> re.Pattern[str]:
-        return _any_of([name for name in self._people if not name.isdigit()])
+        # A name with a digit, such as `expert 1`, is no person's own, so its words can stay.
+        personal = (name for name in self._people if name.replace(" ", "").isalpha())
+        words = {word for name in personal for word in name.split() if len(word) > 1}
+        return _any_of([name for name in {*self._people, *words} if not name.isdigit()])
 
     def column_of(self, dimension: Dimension) -> str:
         """Name a dimension's column by the dimension's key.
@@ -181,13 +201,24 @@ class Selection:
 
 
 def field_names(studies: list[Study]) -> list[str]:
-    """List the names in these studies' metadata, in the order in which they first occur."""
+    """List the names in these studies' metadata, and then those of their questionnaires."""
     found: dict[str, str] = {}
     for study in studies:
         for own in (study.conversations.order_by("position"), study.contexts.all()):
             for metadata in own.values_list("metadata", flat=True).iterator():
                 found |= metadata
+        for one in study.questionnaires.all():
+            found |= {name: "" for own in answer_names(one).values() for name in sorted(own)}
     return [name for name in found if name not in STAND_INS]
+
+
+def answer_names(questionnaire: Questionnaire) -> dict[str, set[str]]:
+    """Map each question's key to the fields that need its answer: its scores, or else itself."""
+    content = Content(questionnaire.document)
+    return {
+        key: {name for name, score in content.scores.items() if key in score["items"]} or {key}
+        for key in content.items
+    }
 
 
 def _any_of(names: list[str]) -> re.Pattern[str]:

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from django.db.models import Field, Q
 from pydantic import Field as Limits
+from pydantic import PositiveInt
 from typing_extensions import TypedDict
 
 from frameworks import models as m
@@ -20,10 +21,6 @@ from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
 
 FORMAT = 1
 MANIFEST = "package.json"
-LEFT_OUT = "(left out)"
-# A loaded study or rater gets a `uid` that ends in the same digits as the original's. By those, a
-# site recognises the people whom it has erased, in any copy and under any name.
-LINEAGE_DIGITS = 16
 
 
 class Holds(Enum):
@@ -33,7 +30,9 @@ class Holds(Enum):
     LABEL = auto()  # a short name that may contain raters' names, such as a gold set's
     ID = auto()  # one or more ids of conversations, which may be made from their text
     COMMENT = auto()  # what a person or a model wrote about a conversation or a rater
-    WORDING = auto()  # the team's instructions, which may quote a conversation
+    WORDING = auto()  # the team's own words, such as the consent text
+    INSTRUCTIONS = auto()  # guidelines or a prompt, which may quote a conversation
+    MODEL = auto()  # the name of a model or metric, which may contain a path on the server
 
 
 class Column(NamedTuple):
@@ -103,8 +102,8 @@ class _Example(TypedDict):
 
 class _Draw(TypedDict):
     at: str
-    size: int
-    population: int
+    size: PositiveInt
+    population: PositiveInt
     last: int
 
 
@@ -133,6 +132,7 @@ def _chat(through: str) -> list[Column]:
     return [_rater(f"{through}__rater", "The participant's name"), chat]
 
 
+_SHARE, _PERCENT = Annotated[float, Limits(ge=0, le=1)], Annotated[int, Limits(le=100)]
 _CODE = Column("code", "A random code, by which a site recognises what it has erased", "uid")
 _TIME = Column("created_at", "When it was made")
 _TURNS = Column("turns", "Each turn's role and text, in order", shape=list[_Turn])
@@ -147,10 +147,10 @@ _GOLD_SET = Column("gold_set", "The gold set's name", "gold_set__name", Holds.LA
 _SAMPLE = Column("sample", "The sample's name", "sample__name", Holds.LABEL)
 _ASSISTANT = Column("assistant", "The assistant's name", "assistant__name")
 _FAILURE = Column("failure", "Why there is no usable reply, or empty")
-_ANSWERED_AS = Column("model", "The model, as its endpoint named it")
+_ANSWERED_AS = Column("model", "The model, as its endpoint named it", holds=Holds.MODEL)
 _MODEL = [
     Column("endpoint", "The site's own name for the service that was asked"),
-    Column("model", "The model that was asked for"),
+    Column("model", "The model that was asked for", holds=Holds.MODEL),
     Column("temperature", "The temperature that was asked for, if any"),
     Column("max_tokens", "The most tokens that a reply could have"),
     Column("refused", "Parameters that the endpoint refused, and so went without", shape=list[str]),
@@ -165,12 +165,12 @@ PARTS = [
         Column("framework", "The key of its file in `frameworks/`", "framework__key"),
         Column("source", "`demo` if its data are made up"),
         Column("state", "Open, paused or closed. Until it is closed, claims can need 99.7%"),
-        Column("description", "What it is about", holds=Holds.WORDING),
-        Column("guidelines", "The team's instructions to raters", holds=Holds.WORDING),
+        Column("description", "What it is about", holds=Holds.INSTRUCTIONS),
+        Column("guidelines", "The team's instructions to raters", holds=Holds.INSTRUCTIONS),
         Column("content_note", "The warning that raters read first", holds=Holds.WORDING),
         Column("consent", "What raters agreed to", holds=Holds.WORDING),
         Column("quotes", "Whether raters were asked to quote their evidence"),
-        Column("margin", "How far below the panel's kappa is still its level"),
+        Column("margin", "How far below the panel's kappa is still its level", shape=_SHARE),
         Column("primary_dimension", "The dimension that claims lead with, if any"),
         Column("codebook_number", "The present version of the codebook"),
         Column("has_examples", "Whether any version of the codebook has examples"),
@@ -181,8 +181,8 @@ PARTS = [
         Column("qualification_percent", "The share of the panel's kappa that passes it"),
         Column("qualification_minimums", "Its least kappa, by dimension", shape=dict[str, float]),
         Column("raters_each", "How many raters each conversation gets, or empty for all"),
-        Column("common_percent", "The share of conversations that everyone rates"),
-        Column("gold_percent", "The share of a rater's work that is a hidden check against gold"),
+        Column("common_percent", "The share of conversations that everyone rates", shape=_PERCENT),
+        Column("gold_percent", "The share of work that is a hidden check on gold", shape=_PERCENT),
         Column("rater_cap", "The most conversations that a rater gets"),
         Column("reservation_minutes", "How long an opened conversation is kept for its rater"),
         Column("imports_take_places", "Whether imported ratings count towards `raters_each`"),
@@ -196,7 +196,7 @@ PARTS = [
             "dimensions", "Each dimension's texts",
             shape=GenericAlias(dict, (str, _texts(DIMENSION_WORDING))),
         ),
-        Column("guidelines", "The team's instructions", holds=Holds.WORDING),
+        Column("guidelines", "The team's instructions", holds=Holds.INSTRUCTIONS),
         Column("examples", "Rated conversations that raters were shown", shape=list[_Example]),
         Column("is_from_upgrade", "Whether its ratings are older, and may have had other wording"),
         _TIME,
@@ -310,7 +310,7 @@ PARTS = [
     Part("samples", m.Sample, "study", "Each random sample of the conversations", [
         Column("sample", "Its name", "name", Holds.LABEL),
         Column("seed", "The seed of the draw"),
-        Column("field", "The field that it is spread evenly across, if any"),
+        Column("field", "The field that it is spread evenly across, if any", holds=Holds.WORDING),
         Column(
             "draws",
             "The first draw and each extension: its time `at`, the `size` that it reached, the "
@@ -326,7 +326,7 @@ PARTS = [
         Column("stratum", "Its value of the sample's field"),
         Column(
             "chance", "Its chance of being drawn. Its weight is one over this",
-            shape=Annotated[float, Limits(gt=0)],
+            shape=Annotated[float, Limits(gt=0, le=1)],
         ),
     ]),
     Part("sample_raters", m.Sample.raters.through, "rater__study", "Who is to rate each sample", [
@@ -336,7 +336,7 @@ PARTS = [
     Part("judges", m.Judge, "rater__study", "Each LLM judge, with its prompt", [
         _rater(meaning="The judge's name"),
         *_MODEL,
-        Column("template", "Its prompt, with places for the parts", holds=Holds.WORDING),
+        Column("template", "Its prompt, with places for the parts", holds=Holds.INSTRUCTIONS),
         Column("parts", "What fills those, for each dimension", shape=dict[str, dict[str, str]]),
         Column("examples", "The ids of the conversations in its prompt", "", Holds.ID, list[str]),
         Column("repeats", "How often it was asked each question"),
@@ -358,13 +358,13 @@ PARTS = [
         _TIME,
     ]),
     Part("metrics", m.Metric, "study", "Each automatic metric", [
-        Column("metric", "Its name", "name"),
+        Column("metric", "Its name", "name", Holds.MODEL),
         Column("kind", "What Attune calculated, or empty if it was imported"),
-        Column("model", "The model that it uses, if any"),
-        Column("signature", "All that its values depend on, besides the texts"),
+        Column("model", "The model that it uses, if any", holds=Holds.MODEL),
+        Column("signature", "All that its values depend on, besides the texts", holds=Holds.MODEL),
     ]),
     Part("measurements", m.Measurement, "metric__study", "Each metric of each conversation", [
-        Column("metric", "The metric's name", "metric__name"),
+        Column("metric", "The metric's name", "metric__name", Holds.MODEL),
         _conversation(),
         Column("value", "Its value"),
         Column("note", "Why it has none, or that the text was cut"),
@@ -378,7 +378,7 @@ PARTS = [
     Part("assistants", m.Assistant, "study", "Each model that wrote the supporter's turns", [
         Column("assistant", "Its name", "name"),
         *_MODEL,
-        Column("prompt", "Its system prompt", holds=Holds.WORDING),
+        Column("prompt", "Its system prompt", holds=Holds.INSTRUCTIONS),
         Column("remembers", "Whether it was given a participant's earlier chats"),
         Column("takes_new", "Whether new participants get it"),
     ]),

@@ -1,21 +1,19 @@
 """Loading a package as a new study: all or nothing, and without what this site has erased."""
 
-from collections.abc import Iterable
-from uuid import UUID
-
 from django.contrib.auth.models import User
 from django.db import DataError, IntegrityError, transaction
 
 from frameworks import progress
 from frameworks.accounts import erasure
-from frameworks.exchange.package import reading, storing
-from frameworks.exchange.package.format import LINEAGE_DIGITS, PARTS
+from frameworks.exchange.package import checking, reading, storing
+from frameworks.exchange.package.format import PARTS
 from frameworks.exchange.package.reading import Package
 from frameworks.exchange.reading import limits
 from frameworks.exchange.reading.file import File
 from frameworks.models import Removal, Study, match_key
 from frameworks.models.database import locks, table_statistics
-from frameworks.refusal import Refusal
+from frameworks.models.rater import lineage
+from frameworks.studies import rater_status
 from frameworks.studies.setup import check_slug
 from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import counted, listed, quoted
@@ -33,6 +31,7 @@ class StudyPlan:
         for row in (*package.rows["conversations"], *package.rows["contexts"]):
             if problem := limits.broken_by(row.turns, row.fields):
                 raise file.fault(f"the conversation {quoted(row[1])} {problem}.")
+        checking.check(package)
         self._left_out = _leave_out_removed(package)
 
     @property
@@ -56,8 +55,14 @@ class StudyPlan:
                 )
         if not package.has_texts:
             notes.append("The package has no texts, so its conversations cannot be read or rated.")
-        if _erased_identities(row.code for row in package.rows["raters"] if not row.erased_at):
+        raters, erased, left = package.rows["raters"], _latest(Removal.Kind.IDENTITY), _who_left()
+        if any(lineage(row.code) in erased for row in raters if not row.erased_at):
             notes.append("Raters whose identity was erased on this site stay erased.")
+        if any(lineage(row.code) in left for row in raters):
+            notes.append(
+                "Raters who withdrew on this site stay withdrawn. If they asked that their ratings "
+                "not be used, the figures can differ from the package's."
+            )
         return notes
 
     def slugs(self, slug: str = "") -> list[str]:
@@ -67,10 +72,7 @@ class StudyPlan:
         if slug != self.slug or Study.objects.filter(slug__in=earlier).exists():
             earlier = [f"{slug[:70]}_round_{number}" for number in range(1, len(earlier) + 1)]
         for one in (slug, *earlier):
-            try:
-                check_slug(one, Study.objects.all())
-            except Refusal as refusal:
-                raise Refusal(f"{refusal} Choose another short name.") from refusal
+            check_slug(one, Study.objects.all())
         return [*earlier, slug]
 
     def apply(self, slug: str = "", user: User | None = None) -> Study:
@@ -87,70 +89,64 @@ class StudyPlan:
                 }
                 studies = storing.store(self._package, self.slugs(slug), record)
                 for study in studies:
-                    _erase_identities_again(study)
+                    _repeat_removals(study)
                 transaction.on_commit(table_statistics.refresh_statistics, robust=True)
         except (IntegrityError, DataError) as error:
             raise self._file.fault(
-                "its rows contradict each other, as when an id is used twice. Nothing was stored."
+                "its rows contradict each other, as when an id is used twice."
             ) from error
         return studies[-1]
 
 
-def _lineage(uid: UUID | str) -> str:
-    return str(uid).replace("-", "")[-LINEAGE_DIGITS:]
+def _latest(kind: str) -> dict[str, Removal]:
+    """Return each rater's latest removal of this kind, by the `lineage` that their copies share."""
+    return {lineage(one.subject): one for one in Removal.objects.filter(kind=kind)}
 
 
-def _removals(kind: str) -> list[Removal]:
-    return list(Removal.objects.filter(kind=kind))
+def _who_left() -> dict[str, Removal]:
+    consents = _latest(Removal.Kind.CONSENT).items()
+    return {
+        code: one for code, one in consents if one.details["withdrawn"] or one.details["forbid_use"]
+    }
 
 
-def _erased_identities(uids: Iterable[UUID]) -> dict[UUID, Removal]:
-    erased = {_lineage(one.subject): one for one in _removals(Removal.Kind.IDENTITY)}
-    return {uid: erased[_lineage(uid)] for uid in uids if _lineage(uid) in erased}
-
-
-def _erase_identities_again(study: Study) -> None:
-    for uid, removal in _erased_identities(study.raters.values_list("uid", flat=True)).items():
-        rater, chosen = study.raters.get(uid=uid), removal.details
-        if chosen["comments"] or not rater.erased_at:
+def _repeat_removals(study: Study) -> None:
+    """Withdraw and erase those of a loaded study's raters who were so treated on this site."""
+    erased, left = _latest(Removal.Kind.IDENTITY), _who_left()
+    for rater in study.raters.all():
+        if one := left.get(lineage(rater.uid)):
+            with rater_status.even_if_closed(study):
+                rater_status.set_consent(rater, **one.details, at=one.at)
+        if (one := erased.get(lineage(rater.uid))) and (
+            one.details["comments"] or not rater.erased_at
+        ):
+            chosen = one.details
             erasure.erase_identity(rater, None, comments=chosen["comments"], spare=chosen["spared"])
 
 
 def _leave_out_removed(package: Package) -> list[str]:
     """Drop the rows of what was withdrawn on this site, and return sentences that say so."""
-    rows = package.rows
-
-    def raters_in(removals: Iterable[Removal]) -> Named:
-        codes = {_lineage(one.subject) for one in removals}
-        return {(row.study, row.rater) for row in rows["raters"] if _lineage(row.code) in codes}
-
-    forbade = raters_in(one for one in _removals(Removal.Kind.CONSENT) if one.details["forbid_use"])
-    took_back = raters_in(_removals(Removal.Kind.ANSWERS))
+    rows, codes = package.rows, _latest(Removal.Kind.ANSWERS)
+    took_back = {(row.study, row.rater) for row in rows["raters"] if lineage(row.code) in codes}
     gone = _withdrawn_ids(package)
     gone |= {(row.study, row.chat_id) for row in rows["chats"] if row[:2] in took_back}
     # A chat that was withdrawn before the export is only an empty record, which reports count.
     gone -= {(row.study, row.chat_id) for row in rows["chats"] if row.withdrawn_at}
-    if not (forbade or took_back or gone):
+    if not (took_back or gone):
         return []
 
     before = {name: len(own) for name, own in rows.items()}
-    by_column = {"rater": forbade, "conversation_id": gone, "context_id": gone, "chat_id": gone}
     for part in PARTS:
-        for name in by_column.keys() & set(part.Row._fields):
-            kept = (
-                r for r in rows[part.name] if (r.study, getattr(r, name)) not in by_column[name]
-            )
-            rows[part.name] = list(kept)
+        for name in {"conversation_id", "context_id", "chat_id"} & set(part.Row._fields):
+            rows[part.name] = [
+                r for r in rows[part.name] if (r.study, getattr(r, name)) not in gone
+            ]
     rows["answers"] = [row for row in rows["answers"] if (row.study, row.rater) not in took_back]
-    rows["adjudications"] = [
-        row._replace(adjudicator=None) if (row.study, row.adjudicator) in forbade else row
-        for row in rows["adjudications"]
-    ]
     for judge in rows["judges"]:
         if any((judge.study, key) in gone for key in judge.examples):
             for own in judge.parts.values():
                 own["examples"] = ""
-    nouns = {"raters": "rater", "conversations": "conversation", "answers": "questionnaire answer"}
+    nouns = {"conversations": "conversation", "answers": "questionnaire answer"}
     lost = [counted(n, noun) for of, noun in nouns.items() if (n := before[of] - len(rows[of]))]
     if not lost:
         return []
@@ -163,8 +159,9 @@ def _leave_out_removed(package: Package) -> list[str]:
 def _withdrawn_ids(package: Package) -> Named:
     """Find the withdrawn chats: by their text, or by their id in the study that they came from."""
     withdrawn = WithdrawnChats()
-    recorded = {(_lineage(one.study_uid), one.subject) for one in _removals(Removal.Kind.CHAT)}
-    codes = {row.study: _lineage(row.code) for row in package.rows["studies"]}
+    chats = Removal.objects.filter(kind=Removal.Kind.CHAT)
+    recorded = {(lineage(one.study_uid), one.subject) for one in chats}
+    codes = {row.study: lineage(row.code) for row in package.rows["studies"]}
     rows = [
         (*row[:2], row.turns) for row in package.rows["conversations"] + package.rows["contexts"]
     ]

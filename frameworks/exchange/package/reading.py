@@ -13,12 +13,11 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import models
-from pydantic import TypeAdapter
+from pydantic import NonNegativeInt, TypeAdapter
 
 from frameworks import __version__, progress
 from frameworks.exchange.package.format import (
     FORMAT,
-    LINEAGE_DIGITS,
     MANIFEST,
     PARTS,
     Column,
@@ -40,7 +39,8 @@ _UNCHANGED = "Load the package as it was exported. To change a study, load it an
 class Package:
     rows: dict[str, list[Any]]  # each part's `Row`s, by the part's name
     frameworks: dict[str, tuple[Fields, list[Fields]]]  # as `frameworks.files.parse` gives them
-    has_texts: bool = True
+    has_texts: bool
+    origins: dict[str, dict[str, int]]  # each round's `Study.origin`, by its slug
 
     @property
     def study(self) -> Any:
@@ -77,16 +77,14 @@ def read(file: File) -> Package:
         edited.append(MANIFEST)  # It no longer lists a data file, whose rows would be lost.
     if edited:
         raise file.fault(f"{listed(edited)} changed after the export. {_UNCHANGED}")
-    package = parsed(files)
-    package.has_texts = not manifest.get("without_texts")
-    return package
+    return parsed(files, manifest)
 
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def parsed(files: dict[str, bytes]) -> Package:
+def parsed(files: dict[str, bytes], manifest: dict[str, Any]) -> Package:
     """Parse and check the data files and frameworks, which are given by their paths."""
     known = {part.path for part in PARTS}
     frameworks = {}
@@ -105,7 +103,7 @@ def parsed(files: dict[str, bytes]) -> Package:
         raise studies.fault("it must have one row for each study.")
     if missing := {row.framework for row in rows["studies"]} - frameworks.keys():
         raise studies.fault(f"the package lacks its framework {listed(missing)}.")
-    return Package(rows, frameworks)
+    return Package(rows, frameworks, not manifest.get("without_texts"), manifest.get("origins", {}))
 
 
 def _manifest(file: File, content: bytes) -> dict[str, Any]:
@@ -114,6 +112,8 @@ def _manifest(file: File, content: bytes) -> dict[str, Any]:
         is_newer = manifest["format"] > FORMAT
         if not is_newer:
             TypeAdapter(dict[str, str]).validate_python(manifest["files"])
+            origins = TypeAdapter(dict[str, dict[str, NonNegativeInt]])
+            origins.validate_python(manifest.get("origins", {}), strict=True)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise file.fault(f"its {MANIFEST} is damaged, or is not Attune's. {_UNCHANGED}") from error
     if is_newer:
@@ -183,7 +183,7 @@ def _reader(part: Part, column: Column) -> Callable[[str], Any]:
 
 def _value(field: "models.Field[Any, Any]", text: str) -> Any:
     if isinstance(field, models.UUIDField):
-        return uuid.UUID(uuid.uuid4().hex[:-LINEAGE_DIGITS] + text)
+        return uuid.UUID(uuid.uuid4().hex[:16] + text)  # It keeps the original's `lineage`.
     if isinstance(field, models.JSONField):
         return storable(json.loads(text, parse_float=_finite, parse_constant=_finite))
     if isinstance(field, models.FloatField):

@@ -2,8 +2,8 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import count
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -12,7 +12,7 @@ from django.db import connections, models
 from django.utils import timezone
 
 from frameworks import models as m
-from frameworks.exchange.package.format import LEFT_OUT, PART_OF, PARTS, Part
+from frameworks.exchange.package.format import PART_OF, PARTS, Part
 from frameworks.exchange.package.reading import Package
 from frameworks.metrics.kinds import KINDS
 from frameworks.metrics.stored import digest_for
@@ -20,6 +20,7 @@ from frameworks.metrics.texts import texts_in
 from frameworks.models import rating_writes
 from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
+from frameworks.studies.fields import LEFT_OUT
 from frameworks.studies.frameworks import changes, files
 from frameworks.studies.questionnaires import format as questionnaires
 from frameworks.studies.setup import create_study
@@ -38,7 +39,8 @@ def store(package: Package, slugs: list[str], record: Fields) -> list[m.Study]:
     previous = None
     for row, slug in zip(package.rows["studies"], slugs, strict=True):
         studies[row.study] = previous = _new_study(package, row, slug, previous)
-        previous.imports.create(**record, before={"study": None})
+        origin = package.origins.get(row.study, {})
+        previous.imports.create(**record, before={"study": None, "origin": origin})
     writer = _Writer(studies)
     for part in PARTS[1:]:
         if rows := package.rows[part.name]:
@@ -118,13 +120,13 @@ class _Writer:
         for field in part.model._meta.concrete_fields:
             if field.name not in getters and (field.primary_key or field.has_db_default()):
                 continue
-            get = getters.get(field.name, partial(_default, field))
-            is_plain = not isinstance(
-                field, models.JSONField | models.DateTimeField | models.UUIDField
-            )
-            fields.append(
-                (field.name, get if is_plain else partial(_adapted, field, get, database))
-            )
+            get: Getter = getters.get(field.name, partial(_default, field))
+            adapt: Getter = partial(field.get_db_prep_save, connection=database)
+            if isinstance(field, models.DateTimeField):
+                adapt = cache(adapt)  # Many rows share a time, and the write lock is held.
+            if isinstance(field, models.JSONField | models.DateTimeField | models.UUIDField):
+                get = partial(_adapted, get, adapt)
+            fields.append((field.name, get))
         # Make the values first, since PostgreSQL can answer no query while it is copying rows in.
         values = [[get(row) for _, get in fields] for row in rows]
         bulk.insert(part.model, [name for name, _ in fields], values, many=True)
@@ -246,8 +248,6 @@ class _Writer:
             pks = {(r, c): pk for r, c, pk in work.values_list("rater", "conversation", "pk")}
             for is_imported, given in answers.items():
                 new = {key: given[pk] for key, pk in pks.items() if pk in given}
-                if problem := next(_impossible_answers(study, new), None):
-                    raise Refusal(f"{PART_OF[m.Rating].path} has {problem}.")
                 run = study.imports.get() if is_imported else None
                 difference = rating_writes.Difference(new)
                 rating_writes.store(
@@ -256,19 +256,9 @@ class _Writer:
             rating_writes.refresh_pools(study)
 
 
-def _impossible_answers(study: m.Study, given: dict[Any, rating_writes.Answers]) -> Iterator[str]:
-    dimensions = {one.pk: one for one in study.framework.dimensions.all()}
-    for (pk, turn), value in {item for answers in given.values() for item in answers.items()}:
-        one = dimensions[pk]
-        if value is not None and not one.scale_min <= value <= one.scale_max:
-            yield f"{value:g} for {one.key}, whose scale is {one.scale_min} to {one.scale_max}"
-        if not (one.is_of_turns if turn else one.is_of_whole):
-            yield f"an answer to {one.key} at turn {turn}, where that is not asked"
-
-
 def _default(field: "models.Field[Any, Any]", row: Any) -> Any:
     return field.get_default()
 
 
-def _adapted(field: "models.Field[Any, Any]", get: Getter, database: Any, row: Any) -> Any:
-    return field.get_db_prep_save(get(row), database)
+def _adapted(get: Getter, adapt: Getter, row: Any) -> Any:
+    return None if (value := get(row)) is None else adapt(value)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.exchange.exports import FORMATS, LAYOUT_NAMES, Selection, export, formats_of
-from frameworks.management.base import AttuneCommand, add_output_arguments, chosen_format, names
+from frameworks.management.base import AttuneCommand, add_output_arguments, chosen_format
 from frameworks.models import Kind, Study
 
 
@@ -21,13 +21,11 @@ class Command(AttuneCommand):
         parser.add_argument("--rater", **several, metavar="NAME", help="only this rater")
         parser.add_argument("--gold", action="store_true", help="add the default gold set's values")
         parser.add_argument("--gold-set", default="", metavar="NAME", help="use this gold set")
-        parser.add_argument(
-            "--fields", type=names, metavar="A,B", help="the metadata to keep; default: all"
-        )
+        parser.add_argument("--fields", metavar="A,B", help="the fields to keep; default: all")
         parser.add_argument(
             "--without-texts", action="store_true", help="leave texts and comments out of a package"
         )
-        parser.add_argument("--pseudonyms", action="store_true", help="replace people's names")
+        parser.add_argument("--pseudonyms", action="store_true", help="replace raters' names")
         parser.add_argument(
             "--include-uncounted",
             action="store_true",

@@ -27,7 +27,7 @@ class Command(AttuneCommand):
         try:
             *_, slug = plan.slugs(study)
         except Refusal as refusal:
-            raise Refusal(f"{refusal} Give it with --study SLUG.") from refusal
+            raise Refusal(f"{refusal} Give another short name with --study SLUG.") from refusal
         if not dry_run:
             plan.apply(study)
         self.say(*plan.notes, f"{'Would load' if dry_run else 'Loaded'} {slug}: {plan.summary}")

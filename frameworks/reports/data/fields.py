@@ -3,8 +3,6 @@
 They are read once, and again only when the conversations change.
 """
 
-import math
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -26,18 +24,13 @@ from frameworks.studies.fields import (
     WORDS,
     Fields,
     Values,
+    numbers_in,
     read_fields,
     with_usual_names,
 )
 from frameworks.studies.systems import CONTEXT_NAMES, systems_in
 
 T = TypeVar("T")
-
-# A numeric field with more distinct values than this is treated as a quantity, not as categories.
-_FEW_NUMBERS = 10
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def _remembered(find: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
@@ -172,30 +165,6 @@ def numbers_of(analysis: Analysis, name: str) -> Answers:
     values = fields_of(analysis)[name]
     numbers = numbers_in(set(values.values()), 0)
     return as_answers({pk: numbers[text] for pk, text in values.items() if text in numbers})
-
-
-def numbers_in(texts: set[str], few: int = _FEW_NUMBERS) -> dict[str, float]:
-    """Parse each text as a number, skipping marks of a missing value such as "NA".
-
-    Return an empty dict if any other text is not a number, or if there are only `few` numbers or
-    fewer.
-    """
-    given = [text for text in texts if text.strip().casefold() not in _MISSING]
-    if len(given) <= few:
-        return {}
-    with_comma = [text.strip() for text in given if "," in text]
-    # Read "1,5" as 1.5, unless the commas could all be thousands separators, as in "1,500", or some
-    # text has a decimal point.
-    is_decimal_mark = all(map(_DECIMAL_COMMA.fullmatch, with_comma)) and not (
-        all(map(_THOUSANDS.fullmatch, with_comma)) or any("." in text for text in given)
-    )
-    if any("_" in text for text in given):  # Python would read the id 3_12 as 312.
-        return {}
-    try:
-        numbers = {t: float(t.replace(",", ".") if is_decimal_mark else t) for t in given}
-    except ValueError:
-        return {}
-    return numbers if all(map(math.isfinite, numbers.values())) else {}
 
 
 @_remembered

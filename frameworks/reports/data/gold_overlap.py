@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from django.contrib.admin.models import DELETION
 from django.db.models import Count, F, Q
 
-from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater, match_key
+from frameworks.models import WHOLE, Dimension, GoldSet, Phase, Pool, Rater
 from frameworks.reports.labels import raters_listed
+from frameworks.studies.gold_sets import adjudicating_raters
 
 # Counts of gold values, by rater, dimension, and whether they are of turns.
 Tally = Counter[tuple[int, int, bool]]
@@ -165,24 +165,18 @@ class GoldOverlap:
         before_erasure = Q(conversation__submissions__rater__erased_at__gte=F("created_at"))
         rows = list(
             rated.annotate(rater=F("conversation__submissions__rater"))
-            .values_list("rater", "dimension", "turn", "user", "user__username", "adjudicator")
+            .values_list("rater", "dimension", "turn", "user", "adjudicator")
             .annotate(total=Count("pk"), earlier=Count("pk", filter=earlier))
             .annotate(hidden=Count("pk", filter=before_erasure & ~earlier))
             .order_by()
         )
-        withdrawn = Rater.objects.filter(study=self._gold_set.study_id, log__action_flag=DELETION)
-        accounts = {(pk, rater.user_id) for pk, rater in self._raters.items()}
-        accounts.update(withdrawn.values_list("pk", "log__user") if rows else ())
-        for pk, dimension, turn, user, name, adjudicator, total, shown, hidden in rows:
-            rater, key = self._raters.get(pk), (pk, dimension, turn != WHOLE)
-            is_theirs = rater and user and ((pk, user) in accounts or _are_alike(name, rater.name))
-            if is_theirs or adjudicator == pk:
+        pairs = adjudicating_raters(self._gold_set.study_id) if rows else []
+        accounts = {(user, rater.pk) for user, rater in pairs if rater.pk in self._raters}
+        for pk, dimension, turn, user, adjudicator, total, shown, hidden in rows:
+            key = pk, dimension, turn != WHOLE
+            if (user, pk) in accounts or adjudicator == pk:
                 own[key] += total
             else:
                 seen[key] += shown
                 unknown[key] += hidden
         return own, +seen, +unknown
-
-
-def _are_alike(name: str, other: str) -> bool:
-    return match_key(name).casefold() == match_key(other).casefold()

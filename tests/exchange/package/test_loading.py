@@ -49,6 +49,11 @@ def test_a_folder_that_was_zipped_again_loads(files, tmp_path):
         ("data/ratings.csv", "4.67", "nan", True, "the column value cannot hold “nan”"),
         ("data/ratings.csv", ",w1,", ",w9,", True, "which the package lacks"),
         ("data/ratings.csv", "value", "score", True, "no package has the column “score”"),
+        ("data/ratings.csv", ",0,2.0", ",999,2.0", True, "at turn 999"),
+        ("data/adjudications.csv", "3.0", "99", True, "has 99 for validating_emotions"),
+        ("data/sample_conversations.csv", "0.5", "7", True, "the column chance cannot hold"),
+        ("data/studies.csv", ",0.1,", ",-5,", True, "the column margin cannot hold"),
+        ("data/pool_members.csv", "w1", "pool", True, "which no pool can hold"),
         ("data/raters.csv", "crowd", "robot", True, "the column kind cannot hold"),
         ("data/raters.csv", ",w1,", ",w2,", True, "contradict each other"),
         ("data/conversations.csv", "seeker", "user", True, "the column turns cannot hold"),
@@ -83,18 +88,54 @@ def test_a_different_framework_of_the_same_key_is_left_alone(frameworks):
     assert framework_files.document_of(own) == before
 
 
-def test_an_erased_or_unwilling_rater_does_not_come_back(frameworks):
+@pytest.mark.parametrize("is_loaded_first", [True, False])
+def test_withdrawals_and_erasures_hold_in_a_copy(frameworks, tmp_path, is_loaded_first):
     make.command("load_study", PACKAGE)
-    erase_identity(Rater.objects.get(name="live"), None, comments=True)
-    withdrawal.withdraw(Rater.objects.get(name="w1"), keep_ratings=False)
-    delete_study(Study.objects.get())
+    pilot = Study.objects.get()
+    pilot.raters.filter(name="w1").update(name="Zelda Quux")
+    pilot.gold_sets.update(name="Zelda Quux panel")
+    pilot.raters.get(name="e1").submissions.update(comment="Zelda Quux disagrees")
+    path = steps.export(tmp_path, "pilot")
+    if is_loaded_first:
+        make.command("load_study", path, "--study=copy")
+    withdrawal.withdraw(zelda := pilot.raters.get(name="Zelda Quux"), keep_ratings=False)
+    assert "Zelda" not in str(steps.files_in(steps.export(tmp_path, "pilot")))
+    erase_identity(zelda, None)
+    erase_identity(pilot.raters.get(name="live"), None, comments=True)
+    withdrawal.withdraw(pilot.raters.get(name="w2"), keep_ratings=True)
+    delete_study(pilot)
+    if not is_loaded_first:
+        said = make.command("load_study", path, "--study=copy").said
+        assert ("stay withdrawn" in said, "stay erased" in said) == (True, True)
 
-    said = make.command("load_study", PACKAGE, "--study=again").said
-    assert "withdrawals on this site: 1 rater" in said
-    assert "stay erased" in said
-    names = sorted(name.split("-")[0] for name in Rater.objects.values_list("name", flat=True))
-    assert names == ["crowd", "e1", "e2", "erased", "invited", "judge", "pool", "w2"]
-    assert "second thoughts" not in make.command("export", "--layout=comments").out
+    left = Rater.objects.exclude(withdrawn_at=None)
+    assert [(one.name[:6], one.forbids_use) for one in left] == [("erased", True), ("w2", False)]
+    held = str(steps.files_in(steps.export(tmp_path, "copy")))
+    assert not any(word in held for word in ("Zelda", ",live,", "second thoughts"))
+
+
+def test_a_participant_who_leaves_with_everything_leaves_a_copy_too(frameworks, tmp_path):
+    make.command("load_study", CHATS)
+    make.command("load_study", steps.export(tmp_path, "talk", "--pseudonyms"), "--study=copy")
+    withdrawal.leave_with_everything(Rater.objects.get(study__slug="talk"))
+    copy = Rater.objects.get(study__slug="copy")
+    assert (copy.forbids_use, copy.responses.count(), copy.study.conversations.count()) == (
+        True,
+        0,
+        0,
+    )
+
+
+def test_answers_can_be_left_out_and_must_fit_their_questions(frameworks, tmp_path):
+    make.command("load_study", CHATS)
+    files = steps.files_in(steps.export(tmp_path, "talk", "--fields=mood"))
+    answers = [json.loads(row["answers"]) for row in make.records(files["data/answers.csv"])]
+    assert answers == [{}, {"mood": 3}, {}]
+    assert "These fields are unchanged: system." in files["README.md"]
+    for wrong in ('nope"": 3', 'mood"": 99'):
+        changed = {"data/answers.csv": files["data/answers.csv"].replace('mood"": 3', wrong)}
+        path = steps.zipped(tmp_path / "bad.zip", files | changed, with_checksums=True)
+        assert "its questionnaire cannot take" in make.refusal("load_study", path, "--study=bad")
 
 
 @pytest.mark.parametrize("options", [(), ("--pseudonyms", "--without-texts")])

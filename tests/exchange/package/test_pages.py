@@ -50,6 +50,8 @@ def test_the_page_lists_what_the_package_holds_and_sends_it(frameworks, manager,
     make.command("load_study", PACKAGE)
     page = Tab(manager, "/admin/export/?study=pilot&layout=study&without_fields=age")
     assert "left out, with their figures: age" in page.text
+    assert re.search("go out unchanged.*<bdi>topic</bdi></b>: “", page.text, re.DOTALL)
+    assert 'href="/admin/export/?study=pilot"' in manager.get("/admin/studies/pilot/raters/").text
     listed = re.findall(r"<li title=[^>]*>([\w ]+) <span>(\d+)", page.text)
     (path := tmp_path / "got.zip").write_bytes(page.press("Download").getvalue())
     files = steps.files_in(path)
@@ -85,7 +87,8 @@ def test_a_package_is_previewed_and_loaded_once(study, manager):
     for _ in range(2):
         assert "Loaded 12 conversations" in preview.press("Load this study").text
     assert list(Study.objects.values_list("slug", flat=True)) == ["pilot", "pilot_2"]
-    assert "is damaged" in upload(manager, b"no zip").text
+    refused = upload(manager, b"no zip").text
+    assert ("is damaged" in refused, "Try again" in refused) == (True, False)
 
 
 def test_a_long_package_is_left_to_the_worker(frameworks, manager, monkeypatch):

@@ -2,12 +2,13 @@
 
 import json
 import random
+import re
 
 import pytest
 from django.contrib.auth.models import User
 
 from frameworks.accounts import api_tokens
-from frameworks.models import Conversation, Judge, Quote, Rating, Study, Submission
+from frameworks.models import Conversation, CrowdLink, Judge, Quote, Rating, Study, Submission
 from frameworks.studies import withdrawal
 from frameworks.studies.adjudication import adjudicate
 from frameworks.studies.examples import add_example
@@ -71,7 +72,7 @@ def test_without_texts_no_word_remains_and_no_figure_changes(made, tmp_path):
     held = everything_in(path)
     assert "zebra" not in held
     assert not any(key in held for key in make.texts(made))
-    assert "be fair." in held
+    assert "be fair." not in held
     assert {"metrics", "length_bias", "estimates"} <= before.keys()
     assert before["estimates"][0]["unit"] == "context"
     assert steps.figures(steps.tables_in(path)) == steps.figures(before)
@@ -104,7 +105,7 @@ def test_pseudonyms_leave_no_name_or_prolific_id(made, tmp_path):
 def test_it_has_nothing_of_a_rater_who_forbade_the_use_of_their_ratings(made, tmp_path):
     withdrawal.withdraw(made.raters.get(name="cara"), keep_ratings=False)
     path = steps.export(tmp_path, "made")
-    assert "cara" not in everything_in(path).replace("ben+cara", "")
+    assert "cara" not in everything_in(path)
     assert steps.figures(steps.tables_in(path)) == steps.figures(steps.tables("made"))
 
 
@@ -126,6 +127,75 @@ def test_fields_keeps_the_chosen_ones_and_codes_those_that_intervals_need(made, 
         header = make.command("export", "--layout", layout, "--fields=topic").out.split("\n")[0]
         assert ("topic" in header, "situation" in header) == (True, False)
     assert "They have system, topic" in make.refusal("export", "--fields=topik")
+
+
+def describe(study, values):
+    """Add the fields that `values` returns for each conversation's position."""
+    for one in study.conversations.all():
+        one.metadata |= values(one.position)
+        one.save()
+    study.bump_revision(everything=True)
+
+
+def test_names_and_short_turns_leave_through_no_field_or_label(made, tmp_path):
+    describe(
+        made,
+        lambda n: {
+            "participant_name": f"Yak {n % 2}",
+            "IP": f"yak.0.0.{n}",
+            "opening": "Yak alone",
+            "by Ana Lopez": "x",
+            "age": f"{20 + n}",
+        },
+    )
+    turns = [{"role": "seeker", "text": "Yak alone"}]
+    made.contexts.create(key="one", match_key="one", turns=turns)
+    made.gold_sets.update(name="Ana's panel")
+    made.raters.filter(kind="llm").update(name="as Ana Lopez")
+    made.metrics.filter(kind="words").update(name="Ana Lopez", signature="model:/home/yak/m|x:1")
+    files = steps.files_in(steps.export(tmp_path, "made", "--pseudonyms", "--without-texts"))
+    assert not re.findall(r"(?i)\b(?:yak|ana|lopez)\b", str(files))
+    own = json.loads(make.records(files["data/conversations.csv"])[0]["fields"])
+    assert (own["topic"], own["age"]) == ("t0", "20")
+    assert "Yak 1" not in make.command("export", "--layout=analysis", "--pseudonyms").out
+
+
+def test_systems_keep_their_names_and_codes_their_order(made, tmp_path):
+    systems = "ben", "Llama 3 8B with empathy prompt"
+    describe(made, lambda n: {"system": systems[n % 2], "name": ("a", "B", "c")[n % 3]})
+    path = steps.export(tmp_path, "made", "--pseudonyms", "--without-texts")
+    assert steps.figures(steps.tables_in(path)) == steps.figures(steps.tables("made"))
+    assert {row["group"] for row in steps.tables_in(path)["estimates"]} >= set(systems)
+    make.command("load_study", path, "--study=copy")
+    before, after = (
+        [row["difference"] for row in make.report("contrasts", f"--study={slug}", "--field=name")]
+        for slug in ("made", "copy")
+    )
+    assert after == pytest.approx(before)
+
+
+def test_the_methods_keep_the_credit_and_the_recruitment(made, tmp_path):
+    Study.objects.update(source="published")
+    CrowdLink.objects.create(study=made, cap=9).participants.create(
+        rater=made.raters.get(name="ben")
+    )
+    made.raters.filter(name="cara").update(excluded_at=made.created_at, exclusion_reason="Late")
+    make.command(
+        "load_study", first := steps.export(tmp_path, "made", "--without-texts"), "--study=copy"
+    )
+    for path in (first, steps.export(tmp_path, "copy")):
+        methods = steps.files_in(path)["methods.txt"]
+        assert all(
+            words in methods for words in ("published data of", "1 person joined", "1 excluded.")
+        )
+
+
+def test_terms_that_a_metric_cannot_have_are_refused(made, tmp_path):
+    files = steps.files_in(steps.export(tmp_path, "made"))
+    files["data/measurements.csv"] = files["data/measurements.csv"].replace(",[]", ",[1]")
+    assert "has terms that" in make.refusal(
+        "load_study", steps.zipped(tmp_path / "bad.zip", files, with_checksums=True), "--study=copy"
+    )
 
 
 def test_exports_take_any_gold_set(made, tmp_path):

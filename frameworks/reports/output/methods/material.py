@@ -30,7 +30,7 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
     yield _conversations_and_framework(analysis)
     if study.pk is None:  # A ratings file holds nothing more.
         return
-    if study.source == Study.Source.PUBLISHED:
+    if study.source == Study.Source.PUBLISHED or study.origin.get("is_published"):
         yield "The study was loaded from the published data of Kumar et al. (2025)."
     yield from _chats(analysis) if study.has_chats else ()
     yield from _generated_replies(study)

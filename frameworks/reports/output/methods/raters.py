@@ -23,6 +23,7 @@ from frameworks.models import (
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import raters_listed
 from frameworks.reports.output.methods.material import model_and_temperature
+from frameworks.studies.fields import LEFT_OUT
 from frameworks.wording import counted, listed
 
 _NOUNS: dict[str, str] = {
@@ -115,7 +116,8 @@ def _origins(analysis: Analysis) -> Iterator[str]:
 
 def _recruitment(analysis: Analysis) -> Iterator[str]:
     study = analysis.study
-    if joined := Participant.objects.filter(link__study=study).count():
+    here = Participant.objects.filter(link__study=study).count()
+    if joined := here + study.origin.get("joined", 0):
         people = "person" if joined == 1 else "people"
         yield f"Through a recruitment link, {joined:,} {people} joined."
     agreed = set(Consent.objects.filter(rater__study=study).values_list("rater", flat=True))
@@ -189,7 +191,7 @@ def _left_out(analysis: Analysis) -> Iterator[str]:
 def _why_left_out(rater: Rater) -> str:
     """Return the words that follow a count of raters, such as “failed the qualification”."""
     asked = "asked that their ratings not be used"
-    if rater.exclusion_reason:
+    if rater.exclusion_reason not in ("", LEFT_OUT):
         also = f" who also {asked}" if rater.forbids_use else ""
         return f"excluded for “{rater.exclusion_reason.removesuffix('.')}”{also}"
     if rater.forbids_use:
