@@ -25,6 +25,9 @@ class Judge(models.Model):
     parts = models.JSONField(help_text="What fills the template, for each dimension and level.")
     examples = models.JSONField(default=list, help_text="Conversations' match keys.")
     repeats = models.PositiveSmallIntegerField(default=1)
+    window = models.PositiveSmallIntegerField(
+        null=True, help_text="The earlier turns shown with a turn. Empty shows the whole text."
+    )
     temperature = models.FloatField(default=0)
     max_tokens = models.PositiveIntegerField(default=2000)
     refused = models.JSONField(default=list, help_text="Parameters that its endpoint refuses.")
