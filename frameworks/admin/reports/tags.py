@@ -27,8 +27,11 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
-def rating(value: float | None) -> str:
-    return "N/A" if value is None else f"{round(value, 2):g}"
+def rating(value: float | None, dimension: Dimension | None = None) -> str:
+    """Put a stored answer into words. Only a point of a scale can go without its dimension."""
+    if value is None:
+        return "N/A"
+    return dimension.answers.in_words(value) if dimension else f"{round(value, 2):g}"
 
 
 @register.filter

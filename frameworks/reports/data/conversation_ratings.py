@@ -1,7 +1,7 @@
 """What a page shows of one conversation: its text, ratings, quotes, comments and gold."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,12 +21,14 @@ from frameworks.models import (
     Status,
     Submission,
 )
+from frameworks.models.framework import asked_after
 from frameworks.models.rating import quoted_runs
 from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.data.levels import AtLevel, at_each_level
 from frameworks.reports.data.provenance import why_uncounted
 from frameworks.reports.data.snapshot import read_gold
-from frameworks.studies.adjudication import replies_in
+
+TURNS_BEFORE = 2  # how many earlier turns an excerpt shows, as the context of a turn
 
 
 class Rated(NamedTuple):
@@ -46,6 +48,8 @@ class Item:
     gold: float | None
     is_adjudicated: bool
     panel_differs: bool
+    is_tied: bool = False  # The members' votes are tied, so `gold` is None.
+    gold_in_words: str = ""
     # The value that the adjudicator entered, to show again after the form was rejected.
     typed: str = ""
 
@@ -54,12 +58,22 @@ class Item:
         return f"gold-{self.dimension.pk}-{self.turn}"
 
 
+class Shown(NamedTuple):
+    """One rater's answer to one item, in words. The text is empty if the answer is missing."""
+
+    text: str
+    is_asked: bool = True
+
+
+_NOT_ASKED = Shown("not asked", is_asked=False)
+
+
 class Grid(NamedTuple):
     """A table of raters by dimensions, for one turn or the whole conversation."""
 
     turn: int
     columns: list[Item]
-    rows: list[tuple[Rated, list[Rating | None]]]
+    rows: list[tuple[Rated, list[Shown]]]
 
 
 class MarkedTurn(NamedTuple):
@@ -103,18 +117,21 @@ def review(
     quoted_by: Sequence[Rater] | None = None,
     gold_without: Rater | None = None,
     every_reply: bool = False,
+    only_turns: Collection[int] | None = None,
 ) -> Review:
     """Collect a conversation's ratings, quotes and gold.
 
     `quoted_by` keeps only those raters' quotes, and `about` only the quotes on that dimension.
     `gold_without` computes gold without that member of the panel. `every_reply` adds a grid for
-    each supporter turn, even if nobody rated it.
+    each turn that a question is asked of, even if nobody rated it. `only_turns` keeps just those
+    turns, each with the turns that lead up to it.
     """
     dimensions = conversation.study.dimensions
     entries = at_each_level(dimensions)
     submissions = _submissions(conversation, gold_set)
     ratings = Rating.objects.filter(submission__conversation=conversation)
-    placed = {(r.submission_id, r.dimension_id, r.turn): r for r in ratings}
+    stored = ratings.values_list("submission", "dimension", "turn", "value")
+    placed = {(submission, pk, turn): value for submission, pk, turn, value in stored}
     gold: dict[tuple[int, int], float] = {}
     current: list[Adjudication] = []
     if gold_set:
@@ -127,24 +144,53 @@ def review(
         current = list(own.select_related("dimension", "user"))
     adjudicated = set() if gold_without else {(one.dimension_id, one.turn) for one in current}
 
+    answered = {(pk, turn) for _, pk, turn in placed} | adjudicated
+    types = {entry.pk: entry.answers for entry in entries}
+    voters = {
+        rated.submission.pk
+        for rated in submissions
+        if rated.is_member and not rated.uncounted and rated.submission.rater != gold_without
+    }
+
+    def shown(rated: Rated, asked: list[AtLevel], turn: int) -> list[Shown]:
+        own = {
+            d.key: placed[at] for d in asked if (at := (rated.submission.pk, d.pk, turn)) in placed
+        }
+        due = asked_after(asked, own) if len(own) < len(asked) and own else asked
+        cells = []
+        for entry in asked:
+            if entry.key not in own:
+                cells.append(Shown("") if entry in due else _NOT_ASKED)
+            else:
+                value = own[entry.key]
+                cells.append(Shown("N/A" if value is None else types[entry.pk].in_words(value)))
+        return cells
+
+    def item_of(entry: AtLevel, turn: int) -> Item:
+        item, answers = (entry.pk, turn), types[entry.pk]
+        panel = [(r.submission.pk, *item) for r in submissions if r.is_member and not r.uncounted]
+        differs = len({placed[at] for at in panel if at in placed}) > 1
+        votes = [v for pk in voters if (v := placed.get((pk, *item))) is not None]
+        is_tied = (
+            differs and item not in adjudicated and bool(votes) and answers.pooled(votes) is None
+        )
+        value = None if is_tied else gold.get(item)
+        words = "" if value is None else answers.in_words(value)
+        return Item(entry, turn, value, item in adjudicated, differs, is_tied, words)
+
     def grid(turn: int) -> Grid:
-        asked = [entry for entry in entries if entry.is_of_turns == (turn != WHOLE)]
-        rows = [
-            (s, [placed.get((s.submission.pk, d.pk, turn)) for d in asked]) for s in submissions
-        ]
-        panel = [given for rated, given in rows if rated.is_member and not rated.uncounted]
-        columns = []
-        for index, entry in enumerate(asked):
-            item = entry.pk, turn
-            values = {rating.value for given in panel if (rating := given[index])}
-            columns.append(Item(entry, turn, gold.get(item), item in adjudicated, len(values) > 1))
-        return Grid(turn, columns, [row for row in rows if any(row[1])])
+        asked = _asked_of(conversation, turn, entries, answered)
+        rows = [(rated, shown(rated, asked, turn)) for rated in submissions]
+        rows = [row for row in rows if any(cell.text for cell in row[1])]
+        return Grid(turn, [item_of(entry, turn) for entry in asked], rows)
 
     finished = {rated.submission.pk for rated in submissions}
     turns = {turn for submission, _, turn in placed if submission in finished}
-    turns = (turns | {turn for _, turn in adjudicated}) - {WHOLE}
-    if every_reply and any(entry.is_of_turns for entry in entries):
-        turns |= replies_in(conversation)
+    turns |= {turn for _, turn in adjudicated}
+    if every_reply:
+        numbers = range(1, len(conversation.turns) + 1) or {turn for _, turn in answered}
+        turns |= {turn for turn in numbers if _asked_of(conversation, turn, entries, answered)}
+    turns = (turns if only_turns is None else turns.intersection(only_turns)) - {WHOLE}
     quotes = _quotes(conversation, about, quoted_by)
     labels = {dimension.pk: dimension.label for dimension in dimensions}
     marked = [
@@ -157,9 +203,10 @@ def review(
     ]
     edges = [0, *sorted(turns)]
     exchanges: list[tuple[list[MarkedTurn], Grid | None]] = [
-        (marked[start:end], grid(end)) for start, end in pairwise(edges)
+        (marked[start:end][0 if only_turns is None else -TURNS_BEFORE - 1 :], grid(end))
+        for start, end in pairwise(edges)
     ]
-    if marked[edges[-1] :] or not exchanges:
+    if not exchanges or (marked[edges[-1] :] and only_turns is None):
         exchanges.append((marked[edges[-1] :], None))
     decisions = defaultdict(list)
     for one in current:
@@ -174,6 +221,25 @@ def review(
         quotes,
         list(decisions.values()),
     )
+
+
+def _asked_of(
+    conversation: Conversation,
+    turn: int,
+    entries: list[AtLevel],
+    answered: Collection[tuple[int, int]],
+) -> list[AtLevel]:
+    """List the questions about this turn's speaker, or about the whole conversation.
+
+    `answered` has a (dimension's primary key, turn) pair for each item with an answer. In a
+    conversation without text, the questions that were answered show who spoke.
+    """
+    if turn == WHOLE:
+        return [entry for entry in entries if not entry.is_of_turns]
+    rated = [entry for entry in entries if entry.is_of_turns and (entry.pk, turn) in answered]
+    roles = [one["role"] for one in conversation.turns[turn - 1 : turn]]
+    roles = roles or [entry.speaker for entry in rated]
+    return [entry for entry in entries if entry in rated or any(map(entry.is_asked_of, roles))]
 
 
 def _submissions(conversation: Conversation, gold_set: GoldSet | None) -> list[Rated]:
