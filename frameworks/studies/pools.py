@@ -1,4 +1,4 @@
-"""Pools: raters whose values are the mean of other raters' values.
+"""Pools: raters whose values are the mean of other raters' values, or their commonest code.
 
 This module creates and deletes pools. `models.rating_writes` keeps their ratings up to date.
 """

@@ -1,6 +1,7 @@
 """The page that makes, changes or deletes a pool.
 
-A pool is a virtual rater whose ratings are the mean of several real raters' ratings.
+A pool is a virtual rater whose ratings are the mean of several real raters' ratings. For
+categories they are the raters' commonest answer.
 """
 
 from django import forms
@@ -55,4 +56,6 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
                     "which lifts its agreement with that gold.",
                 )
             return redirect("admin:raters", study.slug)
-    return render(request, "admin/raters/pool.html", {"study": study, "pool": pool, "form": form})
+    has_categories = not all(one.answers.has_mean for one in study.dimensions)
+    context = {"study": study, "pool": pool, "form": form, "has_categories": has_categories}
+    return render(request, "admin/raters/pool.html", context)
