@@ -1,4 +1,4 @@
-"""The change in a group's interval alpha from one round of rating to the next."""
+"""The change in a group's alpha from one round of rating to the next."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from frameworks.reliability.answers import Answers, Ints, Units
+from frameworks.reliability.categories import Space
 from frameworks.reliability.group import Group
-from frameworks.reliability.group_agreement import interval_alpha
+from frameworks.reliability.group_agreement import alpha_of
 from frameworks.reliability.intervals import Estimate, Figures
-from frameworks.reliability.pseudo_units import Scale
 
 Pair = tuple[Answers, Answers]  # a member's answers in the earlier round and in the later
 
@@ -31,7 +31,7 @@ class AlphaChange(NamedTuple):
 
 
 def alpha_change(
-    pairs: Sequence[Pair], scale: Scale, units: Units, lacks_discussed: bool
+    pairs: Sequence[Pair], space: Space, units: Units, lacks_discussed: bool
 ) -> AlphaChange:
     """Compare Krippendorff's alpha between two rounds of rating by the same panel.
 
@@ -53,18 +53,18 @@ def alpha_change(
     behind = [] if is_plain else _behind(pairs)
     kept = [pair for at, pair in enumerate(pairs) if at not in behind]
     in_both = [(a[np.isin(a.items, b.items)], b[np.isin(b.items, a.items)]) for a, b in kept]
-    first, second, change = _compared(in_both if is_plain else kept, scale, units)
+    first, second, change = _compared(in_both if is_plain else kept, space, units)
     p = change.p
     if is_paired and lacks_discussed:
-        change, p = _spanning(change, _compared(in_both, scale, units)[2])
+        change, p = _spanning(change, _compared(in_both, space, units)[2])
     return AlphaChange(first, second, change, p, is_paired, behind)
 
 
 def _compared(
-    pairs: Sequence[Pair], scale: Scale, units: Units
+    pairs: Sequence[Pair], space: Space, units: Units
 ) -> tuple[RoundAlpha, RoundAlpha, Estimate]:
     groups = [Group([pair[side] for pair in pairs]) for side in (0, 1)]
-    alphas = [interval_alpha(group, scale, units) for group in groups]
+    alphas = [alpha_of(group, space, units) for group in groups]
     first, second = map(_of_round, groups, alphas)
     if first.alpha.value is None or second.alpha.value is None:
         return first, second, Estimate()

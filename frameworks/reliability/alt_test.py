@@ -2,9 +2,9 @@
 
 Use it to ask whether a candidate, usually an LLM, could replace a member of the panel. Each member
 is left out in turn, and the candidate and that member are compared by their distance from the other
-members. This is the variant for numeric ratings: it scores by RMSE, and corrects the members'
-t-tests by Benjamini and Yekutieli's method at 0.05. Each t-test takes the means of the
-independent units, where the paper takes single items.
+members. A rating on a scale is scored by RMSE, and a category by the share of the other members who
+gave it. The members' t-tests are corrected by Benjamini and Yekutieli's method at 0.05. Each t-test
+takes the means of the independent units, where the paper takes single items.
 """
 
 from dataclasses import dataclass
@@ -12,12 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from frameworks.reliability.answers import Answers, Floats, Ints, Units, run_starts
+from frameworks.reliability.categories import Options, Space, typical_answer
 from frameworks.reliability.intervals import MIN_UNITS, Estimate
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.verdict import Rule
 
 MIN_CONVERSATIONS = 30
 _TIE = 1e-9
+_COMMON = (
+    0.05  # A set of options is tried as a constant answer if it has this share of the answers.
+)
 _PLAIN = Rule()
 
 
@@ -36,8 +40,8 @@ def alt_test_on(
 ) -> AltTest:
     """Run the alt-test. `epsilon` is the allowance that the candidate gets for being cheaper.
 
-    `panel` must use the rule "mean", because whoever is nearer to the other members' mean also has
-    the smaller RMSE to those members.
+    On a scale, `panel` must use the rule "mean", because whoever is nearer to the other members'
+    mean also has the smaller RMSE to those members.
     """
     n = int((Answers(panel.items, panel.sizes.astype(float)).at(candidate.items) > 1).sum())
     needs = f"It needs {MIN_CONVERSATIONS} conversations that the rater and two members rated"
@@ -56,12 +60,18 @@ def alt_test_on(
 
     from scipy.stats import false_discovery_control
 
-    def leads(values: Floats | float) -> Floats:
-        """Score each item by which is nearer to the other members' mean.
+    def from_gold(values: Floats) -> Floats:
+        space = panel.space
+        return space.distances(gold, values) if isinstance(space, Options) else abs(values - gold)
+
+    of_member = from_gold(of_members)
+
+    def leads(values: Floats) -> Floats:
+        """Score each item by which is nearer to the other members.
 
         The score is 1 for the left-out member, -1 for `values`, and 0 for a tie.
         """
-        lead = np.abs(values - gold) - np.abs(of_members - gold)
+        lead = from_gold(values) - of_member
         return np.sign(lead) * (np.abs(lead) >= _TIE)
 
     def p_values(lead: Floats) -> Floats:
@@ -70,8 +80,8 @@ def alt_test_on(
 
     own = leads(given)
     p = p_values(own)
-    constants = {*np.unique(of_members.round()), np.median(given)}
-    constant_passes = any(_passes(p_values(leads(one))) for one in constants)
+    constants = {*_constant_answers(of_members, panel.space), typical_answer(given, panel.space)}
+    constant_passes = any(_passes(p_values(leads(np.array([one])))) for one in constants)
     passed: bool | None = _passes(p)
     notes = []
     if passed and constant_passes:
@@ -86,6 +96,19 @@ def alt_test_on(
     advantage = float(np.mean([np.mean(own[rows] <= 0) for rows, _ in members]))
     rate = float(np.mean(p <= _PLAIN.error_rate))
     return AltTest(n, rate, advantage, passed, tuple(notes), constant_passes)
+
+
+def _constant_answers(of_members: Floats, space: Space | None) -> Floats:
+    """Return the answers with which a rater who reads nothing would have the best chance.
+
+    Several options have too many combinations to try. So the common ones are tried, and the one
+    with every option that most of the members' answers include.
+    """
+    answers, counts = np.unique(of_members.round(), return_counts=True)
+    if not (isinstance(space, Options) and space.are_several):
+        return answers
+    usual = space.plurality(space.shares(of_members).mean(axis=0, keepdims=True))
+    return np.append(answers[counts >= _COMMON * len(of_members)], usual)
 
 
 def _passes(p_values: Floats, error_rate: float = _PLAIN.error_rate) -> bool:

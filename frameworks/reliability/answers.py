@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,25 @@ class Answers:
     def conversations(self) -> Ints:
         return self.items // ITEM_BASE
 
+    @property
+    def in_full(self) -> Floats:
+        """What a statistic of agreement reads: the values, or for `Votes` the rows of shares."""
+        return self.values
+
+    @property
+    def decided(self) -> "Answers":
+        """The answers without those on which gold's votes are tied."""
+        return self
+
+    @property
+    def tied_items(self) -> Ints:
+        return self.items[:0]
+
+    def shared_with(self, other: "Answers") -> tuple["Answers", "Answers"]:
+        """Return both raters' answers to the items that both rated."""
+        _, here, there = np.intersect1d(self.items, other.items, True, return_indices=True)
+        return self[here], other[there]
+
     def in_conversations(self, conversations: Ints) -> "Answers":
         """Keep the items of these conversations, which must be sorted and distinct."""
         starts, ends = self.items.searchsorted((conversations + np.array([[0], [1]])) * ITEM_BASE)
@@ -46,6 +66,40 @@ class Answers:
 
 
 NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Votes(Answers):
+    """Gold on a question with categories: each option's share of the members' votes.
+
+    `values` has the plurality, and on a tie the answer that the earlier members favour. Statistics
+    use the shares, because dropping ties flatters agreement and a plurality shrinks rare options.
+    """
+
+    shares: Floats  # a row for each item, and a column for each option
+    is_tied: NDArray[np.bool_]
+
+    def __getitem__(self, which: NDArray[np.bool_] | Ints | slice) -> "Votes":
+        return Votes(self.items[which], self.values[which], self.shares[which], self.is_tied[which])
+
+    @property
+    def in_full(self) -> Floats:
+        return self.shares
+
+    @cached_property
+    def decided(self) -> "Votes":
+        return self[~self.is_tied]
+
+    @property
+    def tied_items(self) -> Ints:
+        return self.items[self.is_tied]
+
+    @cached_property
+    def patterns(self) -> tuple[Floats, Answers]:
+        """The distinct rows of shares, and each item's index among those rows."""
+        rows = np.ascontiguousarray(self.shares).view(f"V{8 * self.shares.shape[1]}").ravel()
+        _, first, places = np.unique(rows, return_index=True, return_inverse=True)
+        return self.shares[first], Answers(self.items, places.astype(float))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,35 +1,38 @@
-"""How often two raters give the same point: exact agreement and F1.
+"""How often two raters give the same answer: exact agreement, F1 and the confusion matrix.
 
 These are not corrected for chance, so report them beside kappa, not in place of it. Use F1 to
 compare with work that treats rating as classification: a miss by one point counts as much as a miss
-by four. Values are first rounded, half to even.
+by four. Values on a scale are first rounded, half to even. Against gold with categories, an item
+counts toward each option by that option's share of the votes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints
-from frameworks.reliability.intervals import ratio
+from frameworks.reliability.categories import TIE, Options, Space
+from frameworks.reliability.intervals import mean_of_defined, or_none, ratio
+from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.rater_pairs import Paired, Stack
 
 
 @dataclass(frozen=True)
 class Closeness:
     exact: float
-    within_one: float
-    bias: float  # the mean of b - a, unrounded
+    within_one: float | None
+    bias: float | None  # the mean of b - a, unrounded; for one option, the difference in its share
     rounded: float  # the share of a's values that were fractions
 
 
 @dataclass(frozen=True)
 class F1:
-    weighted: float
-    macro: float
+    weighted: float | None
+    macro: float | None
     # For each threshold t, the weighted F1 of the yes/no question "is the rating at least t?"
     binary: dict[int, float]
-    binary_mean: float
+    binary_mean: float | None
 
 
 def points_of(values: Floats, scale: tuple[int, int]) -> Ints:
@@ -40,28 +43,75 @@ def points_of(values: Floats, scale: tuple[int, int]) -> Ints:
     return values.round().astype(np.int64) - low
 
 
-def closenesses(pairings: Sequence[Paired]) -> list[Closeness | None]:
+def closenesses(pairings: Sequence[Paired], space: Space | None = None) -> list[Closeness | None]:
     """Return each pair of raters' exact agreement, agreement within one point, and bias.
 
     A pair that shares no item gets None.
     """
     stack = Stack([paired for paired in pairings if paired.n])
-    distance = np.abs(stack.a.round() - stack.b.round())
-    measures = distance == 0, distance <= 1, stack.b - stack.a, stack.a != stack.a.round()
-    found = map(Closeness, *(stack.mean(measure).tolist() for measure in measures))
+    if isinstance(space, Options):
+        (a, b), nothing = stack.shares(space), np.full(len(stack.a), np.nan)
+        bias = nothing if space.only is None else (b - a)[:, space.only]
+        measures = [1 - space.distances(a, b), nothing, bias, np.zeros(len(a))]
+    else:
+        distance = np.abs(stack.a.round() - stack.b.round())
+        measures = [distance == 0, distance <= 1, stack.b - stack.a, stack.a != stack.a.round()]
+    exact, within_one, biases, rounded = map(stack.mean, measures)
+    found = map(Closeness, exact.tolist(), or_none(within_one), or_none(biases), rounded.tolist())
     return [next(found) if paired.n else None for paired in pairings]
 
 
-def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | None]:
+def f1_scores(pairings: Sequence[Paired], space: Space) -> list[F1 | None]:
     """Return the F1 scores of each pair of raters, or None for a pair that shares no item.
 
-    Rater `a` is the truth. Weighted F1 weighs each point by how often it is the truth. Macro F1 is
-    the plain mean over the points that either rater used.
+    Rater `a` is the truth. Weighted F1 weighs each point or option by how often it is the truth.
+    Macro F1 is the plain mean over those that either rater used. For one option against the rest,
+    both are that option's own F1.
 
     The scores equal scikit-learn's. That library is not called here because it takes milliseconds a
     call, however small the input, and a crowd has thousands of pairs.
     """
     stack = Stack([paired for paired in pairings if paired.n])
+    found = (
+        _f1_of_options(stack, space) if isinstance(space, Options) else _f1_of_points(stack, space)
+    )
+    return [next(found) if paired.n else None for paired in pairings]
+
+
+def confusion_matrix(paired: Paired, options: Options) -> Floats:
+    """Count the items by the first rater's option (the row) and the second rater's (the column).
+
+    One option against the rest has the rows and columns "yes" and "no". Where raters pick several
+    options, the diagonal counts the items on which both picked the option. Any other cell counts
+    those on which only the first picked the row's option, and only the second the column's.
+    """
+    a, b = map(options.table, Stack([paired]).shares(options))
+    counts = paired.counts[:, None]
+    if not options.are_several or options.only is not None:
+        return (a * counts).T @ b
+    matrix = (a * (1 - b) * counts).T @ (b * (1 - a))
+    np.fill_diagonal(matrix, (a * b * counts).sum(axis=0))
+    return matrix
+
+
+def most_confused(matrix: Floats) -> list[tuple[int, int]]:
+    """Return the pair of options most often mixed up in either direction, or all that tie."""
+    mixed = np.triu(matrix + matrix.T, 1)
+    rows, columns = np.nonzero((mixed > TIE) & (mixed > mixed.max() - TIE))
+    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
+def _f1_of_options(stack: Stack, options: Options) -> Iterator[F1]:
+    a, b = map(options.shares, stack.shares(options))
+    truth = stack.sums(a)
+    scores, shares = _scored(stack.sums(a * b), truth, stack.sums(b))
+    macro = mean_of_defined(scores, axis=1)
+    # An option that is never the truth has no weight. If that holds of all, any guess was wrong.
+    weighted = np.where(truth.any(axis=1), ratio(shares.sum(axis=1), truth.sum(axis=1)), macro)
+    return (F1(*own, {}, None) for own in zip(or_none(weighted), or_none(macro), strict=True))
+
+
+def _f1_of_points(stack: Stack, scale: Scale) -> Iterator[F1]:
     a, b = points_of(stack.a, scale), points_of(stack.b, scale)
     size = scale[1] - scale[0] + 1
 
@@ -78,14 +128,13 @@ def f1_scores(pairings: Sequence[Paired], scale: tuple[int, int]) -> list[F1 | N
     _, no = _scored(below(np.maximum(a, b)), below(a), below(b))
     _, yes = _scored(n - below(np.minimum(a, b)), n - below(a), n - below(b))
     binary = (no + yes) / n
-    found = map(
+    return map(
         F1,
         (shares.sum(axis=1) / stack.n).tolist(),
         np.nanmean(scores, axis=1).tolist(),
         (dict(enumerate(own, scale[0] + 1)) for own in binary.tolist()),
         binary.mean(axis=1).tolist(),
     )
-    return [next(found) if paired.n else None for paired in pairings]
 
 
 def _scored(hits: Floats, truth: Floats, given: Floats) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints, ranges
+from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.intervals import PSEUDO_WEIGHT, Estimate, Figures, or_none, ratio
 from frameworks.reliability.pseudo_units import (
     FIRST_HALF,
@@ -34,12 +35,14 @@ class Correlation:
     p: float | None = None
 
 
-def spearmans(pairings: Sequence[Paired], scale: Scale | None = None) -> list[Correlation]:
+def spearmans(pairings: Sequence[Paired], scale: Space | None = None) -> list[Correlation]:
     """Return Spearman's rho on mid-ranks, with its interval if the scale is given.
 
     The two-sided p assumes independent items. It is None if several items belong to one unit, such
-    as one participant.
+    as one participant. Categories have no order, so their correlations are empty.
     """
+    if isinstance(scale, Options):
+        return [Correlation()] * len(pairings)
     from scipy.special import betainc
 
     stack = Stack(pairings)
@@ -118,8 +121,10 @@ def kendall(paired: Paired) -> Correlation:
     return Correlation(tau, p=p)
 
 
-def kendall_taus(pairings: Sequence[Paired]) -> list[float | None]:
+def kendall_taus(pairings: Sequence[Paired], space: Space | None = None) -> list[float | None]:
     """Return many pairs' tau-b at once, without p. SciPy takes a millisecond for each pair."""
+    if isinstance(space, Options):
+        return [None] * len(pairings)
     stack = Stack([one for one in pairings if len(one.a) <= _MOST_COMPARED])
     firsts = stack.starts[stack.pair]
     earlier = np.arange(len(firsts)) - firsts  # how many cells come before each in its pairing

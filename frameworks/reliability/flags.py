@@ -15,7 +15,7 @@ from scipy.special import bdtrc
 from scipy.stats import ttest_ind_from_stats
 
 from frameworks.reliability.answers import Floats
-from frameworks.reliability.intervals import ratio
+from frameworks.reliability.intervals import mean_of_defined
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 
 WORDS_A_MINUTE = 600  # skimming, at well over twice an ordinary pace
@@ -57,16 +57,20 @@ class StraightLining(NamedTuple):
     usual: float | None  # the other raters' median share
 
 
-def sameness(values: Floats, conversations: int) -> Sameness:
+def sameness(
+    values: Floats, conversations: int, has_mean: Sequence[bool] | None = None
+) -> Sameness:
     """Measure how often one rater's answers repeat.
 
     `values` has a row for each item and a column for each dimension, with NaN where a value is
-    missing.
+    missing. `has_mean` says which columns are scales. Only those can have one answer to all
+    questions, since the options of different questions have nothing in common.
     """
     if not len(values):
         return Sameness(0, 0, 0)
-    answered = (~np.isnan(values)).sum(1)
-    is_flat = (answered >= 3) & (np.fmin.reduce(values, 1) == np.fmax.reduce(values, 1))
+    points = values if has_mean is None else np.where(has_mean, values, np.nan)
+    answered = (~np.isnan(points)).sum(1)
+    is_flat = (answered >= 3) & (np.fmin.reduce(points, 1) == np.fmax.reduce(points, 1))
     rows = np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}")
     commonest = np.unique(rows, return_counts=True)[1].max()
     return Sameness(conversations, float(is_flat.mean()), commonest / len(values))
@@ -109,9 +113,8 @@ def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None
     Return the most significant change, or None if no change is both large and significant.
 
     Both tables have a row for each conversation, in the order of rating, and a column for each
-    dimension. `errors` are the rater's values minus gold, and `distances` their absolute sizes.
-    Both are shares of the scale, with NaN where a value is missing. `directions` is 1 for a
-    dimension where higher is better, and otherwise -1.
+    dimension. `errors` and `distances` come from `categories.errors_from`, with NaN where a value
+    is missing. `directions` is 1 for a dimension where higher is better, and otherwise -1.
 
     The halves are compared by Welch's t-test. Kappa would need far more conversations, and it also
     changes when the conversations of one half happen to be more alike.
@@ -119,10 +122,12 @@ def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None
     if len(errors) < 2 * ENOUGH_CONVERSATIONS:
         return None
     count = errors.shape[1]
-    series = np.column_stack([_mean(distances, 1), _mean(errors * directions, 1), errors])
+    series = np.column_stack(
+        [mean_of_defined(distances, 1), mean_of_defined(errors * directions, 1), errors]
+    )
     halves = series[: len(series) // 2], series[len(series) // 2 :]
     sizes = [(~np.isnan(half)).sum(0) for half in halves]
-    earlier, later = means = [_mean(half, 0) for half in halves]
+    earlier, later = means = [mean_of_defined(half, 0) for half in halves]
     change = later - earlier
     is_large = np.append(change[0] >= _LEAST_DISTANCE, np.abs(change[1:]) >= _LEAST_BIAS)
     tested = np.flatnonzero(is_large & (np.minimum(*sizes) >= ENOUGH_CONVERSATIONS))
@@ -138,8 +143,3 @@ def drift(errors: Floats, distances: Floats, directions: Floats) -> Drift | None
         return None
     at = int(tested[p.argmin()])
     return Drift(at > 0, at - 2 if at > 1 else None, float(earlier[at]), float(later[at]))
-
-
-def _mean(values: Floats, axis: int) -> Floats:
-    """Return `np.nanmean`, without its warning where there is no value."""
-    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))

@@ -1,4 +1,4 @@
-"""Agreement within a group of raters: Krippendorff's alpha, ICC, AC2 and exact agreement.
+"""Agreement within a group of raters: Krippendorff's alpha, and the measures beside it.
 
 Use alpha for raters who need not have rated the same items: a missing rating is left out, and never
 counted as a category. Choose its interval form if the points of the scale are equally far apart,
@@ -9,6 +9,8 @@ agreement. Use the first if a single rater's ratings will be used, and the secon
 
 Report Gwet's AC2, with quadratic weights on rounded values, when most answers are the same. Kappa
 and alpha are then low even though the raters mostly agree, and AC2 is not.
+
+Categories have nominal alpha, Fleiss's kappa and Gwet's AC1, which serves as AC2 does on a scale.
 """
 
 from collections.abc import Sequence
@@ -16,7 +18,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from frameworks.reliability import nominal
 from frameworks.reliability.answers import CONVERSATIONS, Answers, Floats, Units
+from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.confusion import points_of
 from frameworks.reliability.correlation import centred_ranks
 from frameworks.reliability.group import Group
@@ -38,20 +42,59 @@ class GroupAgreement:
     gwet_ac2: Estimate = Estimate()
     exact: float | None = None
     notes: tuple[str, ...] = ()
+    alpha_nominal: Estimate = Estimate()
+    fleiss_kappa: Estimate = Estimate()
+    gwet_ac1: Estimate = Estimate()
+
+    @property
+    def alpha(self) -> Estimate:
+        """The interval alpha of a scale, or the nominal alpha of categories."""
+        return self.alpha_interval if self.alpha_nominal.value is None else self.alpha_nominal
 
 
-def agreement_within(members: Sequence[Answers], scale: Scale, units: Units) -> GroupAgreement:
+def agreement_within(members: Sequence[Answers], space: Space, units: Units) -> GroupAgreement:
     group = Group([member for member in members if len(member)])
-    shared = group.sizes > 1
-    n = int(shared.sum())
+    n = int((group.sizes > 1).sum())
     if n < 2:
         return GroupAgreement(n, notes=("One shared item is too few" if n else "No overlap",))
+    if isinstance(space, Options):
+        return _on_categories(group, n, space, units)
+    return _on_a_scale(group, n, space, units)
 
+
+def _on_categories(group: Group, n: int, options: Options, units: Units) -> GroupAgreement:
+    shared, raters = group.sizes > 1, group.raters_an_item
+    alpha = nominal.alpha(group, options, units).estimate(raters)
+    gwet = nominal.gwet_ac1(group, options, units).estimate(raters=1)
+    answers = group.values[shared.repeat(group.sizes)]
+    commonest = np.mean([one.table(answers).mean(axis=0).max() for one in options.questions])
+
+    notes = []
+    if alpha.value is None:
+        why = "every answer is the same" if options.shares(answers).any() else "nobody chose this"
+        notes.append(f"Alpha and kappa are undefined: {why}")
+    elif commonest >= _SKEWED_SHARE and (gwet.value or 0) - alpha.value >= _SKEWED_GAP:
+        most = f"{commonest:.0%} are the same"
+        notes.append(f"Skewed answers lower kappa and alpha, so look at AC1 too ({most})")
+    if alpha.value is not None and alpha.low is None:
+        notes.append(f"Too few {units.name}s for an interval")
+    return GroupAgreement(
+        n,
+        exact=1 - float(options.disagreement(group)[shared].mean()),
+        notes=tuple(notes),
+        alpha_nominal=alpha,
+        fleiss_kappa=nominal.fleiss_kappa(group, options, units).estimate(raters),
+        gwet_ac1=gwet,
+    )
+
+
+def _on_a_scale(group: Group, n: int, scale: Scale, units: Units) -> GroupAgreement:
     alpha = interval_alpha(group, scale, units).estimate(group.raters_an_item)
     terms, pseudo = _ac2_terms(group, scale), _ac2_terms(group.pseudo_units(scale), scale)
     unit = units.of(group.conversations)
     gwet = Figures.of(_ac2_from_sums, terms, unit, pseudo=pseudo).estimate(raters=1)
     complete, single, average = iccs(group, scale, units)
+    shared = group.sizes > 1
     counts, sizes = _point_counts(group, scale)[shared], group.sizes[shared]
     exact = float(((counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))).mean())
     shares = counts.sum(axis=0) / counts.sum()
@@ -73,28 +116,39 @@ def agreement_within(members: Sequence[Answers], scale: Scale, units: Units) -> 
 
 
 def alpha_across(
-    dimensions: Sequence[tuple[Sequence[Answers], Scale]], units: Units = CONVERSATIONS
+    dimensions: Sequence[tuple[Sequence[Answers], Space]], units: Units = CONVERSATIONS
 ) -> tuple[int, Estimate, Estimate]:
-    """Return the number of conversations, the mean interval alpha, and the pooled alpha.
+    """Return the number of conversations, the mean alpha, and the pooled alpha.
 
     The mean is over the dimensions. Pooling instead treats each dimension of a conversation as one
     more item. The pooled alpha tends to be higher, because it also gives credit for telling the
-    dimensions apart.
+    dimensions apart. It is empty unless all the dimensions are scales.
     """
-    groups = [(Group(members), scale) for members, scale in dimensions]
-    groups = [(group, scale) for group, scale in groups if (group.sizes > 1).any()]
+    groups = [(Group(members), space) for members, space in dimensions]
+    groups = [(group, space) for group, space in groups if (group.sizes > 1).any()]
     if not groups:
         return 0, Estimate(), Estimate()
     raters = float(np.median([group.raters_an_item for group, _ in groups]))
-    mean = Figures.joined([interval_alpha(group, scale, units) for group, scale in groups]).mean()
+    mean = Figures.joined([alpha_of(group, space, units) for group, space in groups]).mean()
     conversations = np.concatenate([group.conversations[group.sizes > 1] for group, _ in groups])
+    n = len(np.unique(conversations))
+    scales = [(group, space) for group, space in groups if not isinstance(space, Options)]
+    if len(scales) < len(groups):
+        return n, mean.estimate(raters), Estimate()
     pooled = Figures.of(
         _alpha_from_sums,
         np.vstack([alpha_terms(group) for group, _ in groups]),
         units.of(conversations),
-        pseudo=np.vstack([alpha_terms(group.pseudo_units(scale)) for group, scale in groups]),
+        pseudo=np.vstack([alpha_terms(group.pseudo_units(scale)) for group, scale in scales]),
     )
-    return len(np.unique(conversations)), mean.estimate(raters), pooled.estimate(raters)
+    return n, mean.estimate(raters), pooled.estimate(raters)
+
+
+def alpha_of(group: Group, space: Space, units: Units) -> Figures:
+    """Return Krippendorff's alpha: interval on a scale, and nominal for categories."""
+    if isinstance(space, Options):
+        return nominal.alpha(group, space, units)
+    return interval_alpha(group, space, units)
 
 
 def interval_alpha(group: Group, scale: Scale, units: Units) -> Figures:

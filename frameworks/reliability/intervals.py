@@ -231,6 +231,12 @@ def ratio(top: Floats, bottom: Floats, noise: Floats | float = 0.0) -> Floats:
     return top / np.where(defined, bottom, np.nan)
 
 
+def mean_of_defined(figures: ArrayLike, axis: int = 0) -> Floats:
+    """Return `np.nanmean`, without its warning where every figure is NaN."""
+    figures = np.asarray(figures, float)
+    return ratio(np.nansum(figures, axis), (~np.isnan(figures)).sum(axis))
+
+
 def or_none(figures: Floats) -> list[float | None]:
     """Return the figures as Python's floats, with None for NaN."""
     return [None if figure != figure else figure for figure in figures.tolist()]

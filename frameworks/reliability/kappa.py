@@ -1,18 +1,27 @@
-"""Cohen's kappa with quadratic weights, for two raters on an ordered scale.
+"""Cohen's kappa for two raters: with quadratic weights on a scale, and unweighted for categories.
 
-Use it to ask whether two raters give the same answers more than chance would. A miss by two points
-costs four times as much as a miss by one. It takes fractions, such as a median of 2.5, without
-rounding them. For more than two raters, use Krippendorff's alpha.
+Use it to ask whether two raters give the same answers more than chance would. On a scale, a miss by
+two points costs four times as much as a miss by one, and fractions such as a median of 2.5 are not
+rounded. For more than two raters, use Krippendorff's alpha.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frameworks.reliability.answers import Floats, Ints
-from frameworks.reliability.intervals import MIN_UNITS, Estimate, Figures, or_none, ratio, sums_by
+from frameworks.reliability import nominal
+from frameworks.reliability.answers import Answers, Floats, Ints, Units
+from frameworks.reliability.categories import Options, Space
+from frameworks.reliability.intervals import (
+    MIN_UNITS,
+    Estimate,
+    Figures,
+    mean_of_defined,
+    or_none,
+    ratio,
+)
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
 from frameworks.reliability.rater_pairs import Paired, Stack
 
@@ -38,28 +47,45 @@ class Kappa:
 
 
 def weighted_kappas(
-    pairings: Sequence[Paired], scale: Scale | None, spacing: str = "scale"
+    pairings: Sequence[Paired], space: Space | None, spacing: str = "scale"
 ) -> list[Kappa]:
-    """Return kappa, its interval, and the test of Fleiss, Cohen and Everitt (1969)."""
+    """Return kappa and its interval. A scale also gets Fleiss, Cohen and Everitt's (1969) test."""
     stack = Stack(pairings)
+    if isinstance(space, Options):
+        return _of_categories(stack, space)
     a, b = spaced(stack.a, stack.b, stack.pair, spacing)
     values, first = _values(stack, a, b), stack.starts[stack.pair]
     is_constant = (stack.mean(a != a[first]) == 0) | (stack.mean(b != b[first]) == 0)
-    terms = kappa_terms(a, b, stack.pair, stack.steps(a, b, scale, spacing == "rank"))
+    terms = kappa_terms(a, b, stack.pair, stack.steps(a, b, space, spacing == "rank"))
     exact = np.where(is_constant & ~np.isnan(values), 0, values)
     found = stack.estimates(kappa_from_sums, *terms, exact)
     errors = _standard_errors(stack, a, b, values)
     return list(map(_kappa, pairings, found, errors.tolist(), is_constant.tolist()))
 
 
-def kappa_values(pairings: Sequence[Paired], spacing: str = "scale") -> list[float | None]:
+def kappa_values(
+    pairings: Sequence[Paired], spacing: str = "scale", space: Space | None = None
+) -> list[float | None]:
     """Return each pair's kappa without an interval or a test, which is much quicker."""
     stack = Stack(pairings)
+    if isinstance(space, Options):
+        a, b = stack.shares(space)
+        terms = (nominal.pair_terms(one.table(a), one.table(b)) for one in space.questions)
+        return or_none(mean_of_defined([nominal.kappa_from_sums(stack.sums(t)) for t in terms]))
     return or_none(_values(stack, *spaced(stack.a, stack.b, stack.pair, spacing)))
 
 
-def kappa_value(paired: Paired, spacing: str = "scale") -> float | None:
-    return kappa_values([paired], spacing)[0]
+def kappa_value(paired: Paired, spacing: str = "scale", space: Space | None = None) -> float | None:
+    return kappa_values([paired], spacing, space)[0]
+
+
+def kappa_between(a: Answers, b: Answers, units: Units, space: Space, spacing: str) -> Figures:
+    """Return two raters' kappa as `Figures`, so that it can be averaged with others."""
+    a, b = a.shared_with(b)
+    unit = units.of(a.conversations)
+    if isinstance(space, Options):
+        return nominal.kappas(a.in_full, b.in_full, np.zeros_like(unit), unit, 1, space)
+    return kappa_of(a.values, b.values, unit, space, spacing)
 
 
 def kappa_of(a: Floats, b: Floats, units: Ints, scale: Scale, spacing: str) -> Figures:
@@ -119,8 +145,34 @@ def _terms(a: Floats, b: Floats) -> Floats:
 
 def _values(stack: Stack, a: Floats, b: Floats) -> Floats:
     origin = a[stack.starts[stack.pair]]
-    terms = _terms(a - origin, b - origin) * stack.counts[:, None]
-    return kappa_from_sums(sums_by(stack.pair, terms, stack.size))
+    return kappa_from_sums(stack.sums(_terms(a - origin, b - origin)))
+
+
+def _of_categories(stack: Stack, options: Options) -> list[Kappa]:
+    (a, b), (unit, cells) = stack.shares(options), stack.items()
+    found = nominal.kappas(a[cells], b[cells], stack.pair[cells], unit, stack.size, options)
+    sides, first = (options.shares(a), options.shares(b)), stack.starts[stack.pair]
+    is_constant = np.any([stack.mean((own != own[first]).any(axis=1)) == 0 for own in sides], 0)
+    exact = np.where(is_constant & ~np.isnan(found.values), 0, found.values)
+    estimates = replace(found, values=exact).estimates(raters=2)
+    is_unused = stack.mean(np.hstack(sides).any(axis=1)) == 0
+    return list(map(_untested_kappa, stack.pairings, estimates, is_constant, is_unused))
+
+
+def _untested_kappa(paired: Paired, found: Estimate, is_constant: bool, is_unused: bool) -> Kappa:
+    """Build a `Kappa` that has no standard error or p, with a note on any other missing figure."""
+    if is_unused and paired.n > 1:
+        return Kappa(paired.n, note="Kappa is undefined: neither rater ever chose this")
+    if found.value is None:
+        return _kappa(paired, found, 0, is_constant)
+    notes = [f"Too few {_units_name(paired)} for an interval"] * (paired.units < MIN_UNITS)
+    if is_constant:
+        notes.append("One side always gave the same answer, which makes kappa 0")
+    return Kappa(paired.n, found.value, found.low, found.high, note="; ".join(notes))
+
+
+def _units_name(paired: Paired) -> str:
+    return "conversations" if paired.units == paired.conversations else "independent units"
 
 
 def _kappa(paired: Paired, found: Estimate, se: float, is_constant: bool) -> Kappa:
@@ -131,8 +183,7 @@ def _kappa(paired: Paired, found: Estimate, se: float, is_constant: bool) -> Kap
         return Kappa(paired.n, note="Kappa is undefined: both always gave the same single answer")
     notes = []
     if paired.units < MIN_UNITS:
-        what = "conversations" if paired.units == paired.conversations else "independent units"
-        notes.append(f"Too few {what} for an interval or a test")
+        notes.append(f"Too few {_units_name(paired)} for an interval or a test")
     elif paired.nesting:
         notes.append("No test: it would take these ratings as independent")
     elif not (se or is_constant):

@@ -1,4 +1,4 @@
-"""The difference between two raters' quadratic kappas with gold, with a paired interval.
+"""The difference between two raters' kappas with gold, with a paired interval.
 
 Use it to compare two models or prompts, or a rater with the panel's members. Whether their separate
 intervals overlap says less, because both were scored on the same conversations.
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from frameworks.reliability import nominal
 from frameworks.reliability.answers import (
     CONVERSATIONS,
     Answers,
@@ -18,7 +19,16 @@ from frameworks.reliability.answers import (
     Units,
     count_distinct,
 )
-from frameworks.reliability.intervals import Estimate, Figures, or_none, ratio, sums_by
+from frameworks.reliability.categories import Options, Space
+from frameworks.reliability.intervals import (
+    Estimate,
+    Figures,
+    Statistic,
+    mean_of_defined,
+    or_none,
+    ratio,
+    sums_by,
+)
 from frameworks.reliability.kappa import kappa_from_sums, kappa_terms, spaced
 from frameworks.reliability.panel import Comparisons
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
@@ -43,7 +53,7 @@ class Difference(NamedTuple):
 
 
 def differences(
-    dimensions: Sequence[tuple[Answers, Sequence[Answers], Scale]],
+    dimensions: Sequence[tuple[Answers, Sequence[Answers], Space]],
     pairs: Sequence[tuple[int, int]],
     spacing: str = "scale",
     units: Units = CONVERSATIONS,
@@ -51,23 +61,23 @@ def differences(
     """For each pair of raters, yield the difference between their kappas with gold.
 
     Each result has the mean over the dimensions, followed by the difference on each dimension. An
-    entry of `dimensions` is gold, every rater's answers and the scale. `pairs` holds indexes into
-    the raters.
+    entry of `dimensions` is gold, every rater's answers, and the scale or options. `pairs` holds
+    indexes into the raters.
     """
     tables = [np.array([one.at(gold.items) for one in raters]) for gold, raters, _ in dimensions]
     at_once = max(_ITEMS_AT_ONCE // max(sum(len(gold) for gold, *_ in dimensions), 1), 1)
     for start in range(0, len(pairs), at_once):
         batch, given = np.array(pairs[start : start + at_once]), []
-        for (gold, _, scale), table in zip(dimensions, tables, strict=True):
+        for (gold, _, space), table in zip(dimensions, tables, strict=True):
             a, b = table[batch.T]
             pair, item = np.nonzero(both := ~np.isnan(a + b))
-            columns = gold.conversations[item], gold.values[item], a[both], b[both]
-            given.append((Comparisons(np.arange(len(batch)), pair, *columns), scale))
+            columns = gold.conversations[item], gold.in_full[item], a[both], b[both]
+            given.append((Comparisons(np.arange(len(batch)), pair, *columns), space))
         yield from mean_differences(given, len(batch), _AS_COMMONEST, spacing, units)
 
 
 def mean_differences(
-    dimensions: Sequence[tuple[Comparisons, Scale | None]],
+    dimensions: Sequence[tuple[Comparisons, Space | None]],
     size: int,
     gold_steps: list[int],
     spacing: str,
@@ -89,8 +99,11 @@ def mean_differences(
     smallest = np.where(largest.max(axis=0) >= least, least, 0)
 
     means, tallies, rated = [], [], []
-    for (own, scale), conversations in zip(dimensions, sizes, strict=True):
-        found, kappa_a = _compared(own, scale, gold_steps, spacing, units)
+    for (own, space), conversations in zip(dimensions, sizes, strict=True):
+        if isinstance(space, Options):
+            found, kappa_a = _compared_by_option(own, space, gold_steps, units)
+        else:
+            found, kappa_a = _compared(own, space, gold_steps, spacing, units)
         is_kept = conversations >= smallest[own.owners]
         found = replace(found, values=np.where(is_kept, found.values, np.nan))
         is_used, rows = ~np.isnan(found.values), is_kept[own.comparison]
@@ -117,14 +130,46 @@ def _compared(
         if steps is None or spacing == "rank":
             steps = steps_from_commonest(gold, scale, figure, size, are_ranks=spacing == "rank")
         sides.append(kappa_terms(gold, values, figure, steps, (gold_steps, own_steps)))
+    return _difference(kappa_from_sums, sides, figure, units.of(own.conversations), size)
+
+
+def _compared_by_option(
+    own: Comparisons, options: Options, gold_steps: list[int], units: Units
+) -> tuple[Figures, Floats]:
+    """Do as `_compared` does, for categories. An option counts only if both kappas are defined."""
+    figure, unit, size = own.comparison, units.of(own.conversations), len(own.owners)
+    gaps, kappas, weights = [], [], nominal.pseudo_weights(figure, unit, size)
+    for question in options.questions:
+        gold = question.table(own.gold)
+        tally = sums_by(figure, gold, size, are_sorted=True)
+        sides = [
+            (
+                nominal.pair_terms(gold, question.table(values)),
+                nominal.pseudo_pair_terms(tally, weights, (gold_steps, own_steps)),
+            )
+            for values, own_steps in ((own.a, SECOND_HALF), (own.b, FIRST_HALF))
+        ]
+        gap, kappa_a = _difference(nominal.kappa_from_sums, sides, figure, unit, size)
+        gaps.append(gap)
+        kappas.append(np.where(np.isnan(gap.values), np.nan, kappa_a))
+    return nominal.mean_over(gaps), mean_of_defined(kappas)
+
+
+def _difference(
+    kappa: Statistic, sides: Sequence[tuple[Floats, Floats]], figure: Ints, unit: Ints, size: int
+) -> tuple[Figures, Floats]:
+    """Return the second rater's kappa minus the first's, and the first's.
+
+    `sides` has each rater's terms with gold, for the real items and for the made-up items.
+    """
     terms, pseudo = (np.concatenate(both, axis=-1) for both in zip(*sides, strict=True))
+    half = terms.shape[1] // 2
 
     def difference(sums: Floats) -> Floats:
-        return kappa_from_sums(sums[:, 5:]) - kappa_from_sums(sums[:, :5])
+        return kappa(sums[:, half:]) - kappa(sums[:, :half])
 
-    unit = units.of(own.conversations)
     found = Figures.of(difference, terms, unit, figure=figure, size=size, pseudo=pseudo)
-    return found, kappa_from_sums(sums_by(figure, terms[:, :5], size, are_sorted=True))
+    return found, kappa(sums_by(figure, terms[:, :half], size, are_sorted=True))
 
 
 def _listed(means: Figures, tally: Floats, rated: Ints, largest: Ints) -> Iterator[Difference]:

@@ -1,4 +1,7 @@
-"""Derives gold as the median or mean of the panel's answers, with or without any one member."""
+"""Derives gold from the panel's answers, with or without any one member.
+
+On a scale, gold is the median or the mean. For categories, it is each option's share of the votes.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Floats, Ints, ranges
+from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.group import Group
 from frameworks.reliability.intervals import ratio
 
 RULES = ("median", "mean")
+_LEAN = 1e-6  # The most extra weight that a member's vote gets, to break a tie.
 
 
 class Comparisons(NamedTuple):
@@ -23,7 +28,7 @@ class Comparisons(NamedTuple):
     # For each item of each comparison, sorted:
     comparison: Ints
     conversations: Ints
-    gold: Floats
+    gold: Floats  # for categories, a row of shares
     a: Floats
     b: Floats
 
@@ -51,12 +56,13 @@ class Panel(Group):
         rule: str = "median",
         min_members: int | None = None,
         adjudicated: Answers = NO_ANSWERS,
+        space: Space | None = None,
     ) -> None:
         if rule not in RULES:
             raise ValueError(f"rule must be one of {RULES}")
         super().__init__(members)
         self._rule = rule
-        self.adjudicated = adjudicated
+        self.adjudicated, self.space = adjudicated, space
         self._needed = min_members or min(2, len(members))
         self._lengths = np.array([len(member) for member in members], np.int64)
 
@@ -67,13 +73,23 @@ class Panel(Group):
             return self.derived
         both = np.append(self.adjudicated.items, self.derived.items)
         items, first = np.unique(both, return_index=True)
+        if isinstance(self.space, Options):
+            decided = self.space.shares(self.adjudicated.values)
+            shares = np.vstack([decided, self.derived.in_full])[first]
+            leaning = np.vstack([decided, self.space.shares(self.derived.values)])[first]
+            return self.space.votes(items, shares, leaning)
         return Answers(items, np.append(self.adjudicated.values, self.derived.values)[first])
 
     @cached_property
     def derived(self) -> Answers:
-        """The members' median or mean, for the items that enough members rated."""
+        """The members' median, mean or votes, for the items that enough members rated."""
         enough = self.sizes >= self._needed
         starts, sizes = self.starts[enough], self.sizes[enough]
+        if isinstance(self.space, Options):
+            picks, weights = self.space.shares(self.values), self._tie_breaking_weights
+            shares = self.sums(picks) / self.sizes[:, None]
+            leaning = self.sums(picks * weights) / self.sums(weights)
+            return self.space.votes(self.items, shares, leaning)[enough]
         if self._rule == "mean":
             means = self.sums(self.values)[enough] / sizes
             return Answers(self.items[enough], _without_rounding_error(means))
@@ -126,7 +142,7 @@ class Panel(Group):
         """Return what each conversation's gold would be without each of its raters in turn.
 
         `conversations` must be sorted. A conversation's gold is the mean over its items. Leaving
-        out a rater does not change a value that was set by hand (adjudicated).
+        out a rater does not change a value that was set by hand (adjudicated). This is for scales.
         """
         gold, size = self.gold, len(self.members)
         members, items = self._member_of_place, self.items.repeat(self.sizes)
@@ -151,6 +167,8 @@ class Panel(Group):
 
         The values are sorted within each item, and `sizes` has the number of values of each.
         """
+        if isinstance(self.space, Options):
+            return _shares_of_others(self.space.shares(values), np.ones((len(values), 1)), sizes)
         starts, others = sizes.cumsum() - sizes, sizes - 1
         if self._rule == "mean":
             totals = np.add.reduceat(values, starts).repeat(sizes)
@@ -168,14 +186,40 @@ class Panel(Group):
 
     @cached_property
     def _golds_without(self) -> list[Answers]:
+        if isinstance(self.space, Options):
+            return self._votes_without(self.space)
         others = np.empty(len(self.values))
         others[self.order] = self._without_each_answer()
         each = zip(self.members, np.split(others, np.cumsum(self._lengths[:-1])), strict=True)
         return [Answers(member.items, gold)[~np.isnan(gold)] for member, gold in each]
 
+    def _votes_without(self, options: Options) -> list[Answers]:
+        sizes, places = self.sizes[self.sizes > 1], (self.sizes > 1).repeat(self.sizes)
+        values, members = self.values[places], self._member_of_place[places]
+        weights = self._tie_breaking_weights[places]
+        leaning = _shares_of_others(options.shares(values), weights, sizes)
+        items = self.items.repeat(self.sizes)[places]
+        votes = options.votes(items, self._gold_of_others(values, sizes), leaning)
+        ends = np.bincount(members, minlength=len(self.members)).cumsum()[:-1]
+        return [votes[rows] for rows in np.split(members.argsort(kind="stable"), ends)]
+
+    @property
+    def _tie_breaking_weights(self) -> Floats:
+        """A column with each answer's weight, which is slightly higher for an earlier member."""
+        return 1 + _LEAN * np.exp(-self._member_of_place / len(self.members))[:, None]
+
     @cached_property
     def _member_of_place(self) -> Ints:
         return np.arange(len(self.members)).repeat(self._lengths)[self.order]
+
+
+def _shares_of_others(picks: Floats, weights: Floats, sizes: Ints) -> Floats:
+    """For each answer, return the options' weighted shares of the other answers to its item."""
+    votes, total = (
+        np.add.reduceat(own, sizes.cumsum() - sizes).repeat(sizes, axis=0) - own
+        for own in (picks * weights, weights)
+    )
+    return votes / total
 
 
 def _without_rounding_error(means: Floats) -> Floats:

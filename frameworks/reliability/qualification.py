@@ -37,7 +37,7 @@ def qualification_score(dimensions: Iterable[tuple[Panel, Answers]]) -> Qualific
     means = []
     for panel, answers in dimensions:
         kappas = [
-            (_kappa(gold, answers, panel), kappa_value(Paired.of(gold, member)))
+            (_kappa(gold, answers, panel), kappa_value(Paired.of(gold, member), space=panel.space))
             for at, member in enumerate(panel.members)
             for gold in [panel.gold_without(at)]
         ]
@@ -60,4 +60,4 @@ def _kappa(gold: Answers, answers: Answers, panel: Panel) -> float | None:
     """
     if np.isnan(answers.at(panel.gold.items)).sum() > len(panel.gold) / 2:
         return 0.0
-    return kappa_value(Paired.of(gold, answers))
+    return kappa_value(Paired.of(gold, answers), space=panel.space)

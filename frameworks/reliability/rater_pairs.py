@@ -14,14 +14,17 @@ from numpy.typing import ArrayLike
 from frameworks.reliability.answers import (
     CONVERSATIONS,
     ITEM_BASE,
+    NO_ANSWERS,
     Answers,
     Floats,
     Ints,
     Units,
+    Votes,
     count_distinct,
     ranges,
 )
-from frameworks.reliability.intervals import Estimate, Figures, Statistic
+from frameworks.reliability.categories import Options
+from frameworks.reliability.intervals import Estimate, Figures, Statistic, sums_by
 from frameworks.reliability.pseudo_units import Scale, steps_from_commonest
 
 
@@ -42,6 +45,9 @@ class Paired:
     # Set only if some independent unit has several items. It holds each item's unit, and each
     # item's index into `a` and `b`.
     nesting: tuple[Ints, Ints] | None = None
+    # Set only if the first rater is gold with categories. It has the votes' shares for each entry
+    # of `a`, which then only tells those rows apart.
+    shares: Floats | None = None
 
     @classmethod
     def of_values(
@@ -68,6 +74,8 @@ class Paired:
     @classmethod
     def of(cls, a: Answers, b: Answers, units: Units = CONVERSATIONS) -> "Paired":
         """Match two raters by item, never by position."""
+        if isinstance(a, Votes):
+            return cls.of(a.patterns[1], b, units)._with_shares_of(a)
         items = min(a, b, key=len).items
         return cls.of_values(a.at(items), b.at(items), items // ITEM_BASE, units)
 
@@ -77,16 +85,25 @@ class Paired:
     ) -> list["Paired"]:
         """Match many pairs of raters at once, with the same results as `of` gives for each."""
         small = [pair for pair in sides if not are_large(*pair)]
-        found = _tallied(*_shared_items(small), len(small), units) if len(small) > 1 else []
-        matched = dict(zip(small, found, strict=False))
+        plain = [(a.patterns[1] if isinstance(a, Votes) else a, b) for a, b in small]
+        found = _tallied(*_shared_items(plain), len(small), units) if len(small) > 1 else []
+        matched = {
+            pair: one._with_shares_of(pair[0]) for pair, one in zip(small, found, strict=False)
+        }
         return [matched.get(pair) or cls.of(*pair, units) for pair in sides]
+
+    def _with_shares_of(self, first: Answers) -> "Paired":
+        if isinstance(first, Votes):
+            self.shares = first.patterns[0][self.a.astype(np.int64)]
+        return self
 
     @property
     def signature(self) -> object:
         """A cache key, which two pairings share only if all their statistics are equal."""
         if self.nesting:
             return self
-        return self.a.tobytes(), self.b.tobytes(), self.counts.tobytes()
+        shares = None if self.shares is None else self.shares.tobytes()
+        return self.a.tobytes(), self.b.tobytes(), self.counts.tobytes(), shares
 
     def expanded(self) -> tuple[Floats, Floats]:
         """Return both raters' values with one entry for each item, in no particular item order."""
@@ -114,6 +131,28 @@ class Stack:
     def mean(self, values: np.ndarray) -> Floats:
         """Given a number for each cell, return each pairing's mean over its items, or NaN."""
         return np.bincount(self.pair, self.counts * values, self.size) / self.n
+
+    def shares(self, options: Options) -> tuple[Floats, Floats]:
+        """Return both raters' rows of shares for each cell, with a column for every option."""
+        every = replace(options, only=None)
+        a = every.shares(self.a)
+        for start, one in zip(self.starts.tolist(), self.pairings, strict=True):
+            if one.shares is not None:
+                a[start : start + len(one.a)] = one.shares
+        return a, every.shares(self.b)
+
+    def sums(self, rows: Floats) -> Floats:
+        """Given a row of numbers for each cell, return each pairing's sums over its items."""
+        return sums_by(self.pair, rows * self.counts[:, None], self.size)
+
+    def items(self) -> tuple[Ints, Ints]:
+        """Return the unit and the cell of every item, in the order of the pairings."""
+        units, cells = [NO_ANSWERS.items], [NO_ANSWERS.items]
+        for start, one in zip(self.starts.tolist(), self.pairings, strict=True):
+            unit, cell = one.nesting or (np.arange(one.n), np.arange(len(one.a)).repeat(one.counts))
+            units.append(unit)
+            cells.append(start + cell)
+        return np.concatenate(units), np.concatenate(cells)
 
     def steps(self, a: Floats, b: Floats, scale: Scale | None, are_ranks: bool = False) -> Floats:
         """Return each pair of raters' commonest point, and the points one and two steps from it."""

@@ -1,7 +1,7 @@
 """The verdict: whether a rater agrees with gold as well as the panel's own members do.
 
 Each member is left out of gold in turn. The rater and that member are then both scored against the
-remaining gold, on the same items, by quadratic kappa. The *gap* is the rater's kappa minus the
+remaining gold, on the same items, by Cohen's kappa. The *gap* is the rater's kappa minus the
 member's, averaged over members and dimensions.
 
 The rater is at the panel's level if the gap's 95% interval lies above minus the margin, and
@@ -17,10 +17,11 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from frameworks.reliability.answers import Answers, Units
+from frameworks.reliability.categories import Space
 from frameworks.reliability.intervals import Estimate, holm
 from frameworks.reliability.kappa_difference import Difference, mean_differences
 from frameworks.reliability.panel import Panel
-from frameworks.reliability.pseudo_units import SECOND_HALF, Scale
+from frameworks.reliability.pseudo_units import SECOND_HALF
 
 AT_LEVEL, BELOW, UNDECIDED = "at_panel_level", "below_panel", "undecided"
 # Below this many conversations, any figure is too early to tell.
@@ -72,14 +73,14 @@ class Verdict:
 
 
 def verdicts_on(
-    dimensions: Mapping[str, tuple[Sequence[Answers], Panel, Scale | None]],
+    dimensions: Mapping[str, tuple[Sequence[Answers], Panel, Space | None]],
     places: Sequence[int | None],
     margin: float,
     spacing: str,
     units: Units,
     rules: Sequence[Rule],
 ) -> list[Verdict]:
-    """Return several raters' verdicts, given their answers, the panel and the scale by dimension.
+    """Return several raters' verdicts, given their answers, the panel and the space by dimension.
 
     `places` has each rater's index in the panel, or None for a rater outside it. `rules` has
     each rater's rule.
@@ -90,7 +91,7 @@ def verdicts_on(
     if members < 2:
         return [alone] * len(places)
     left_out = [
-        (panel.each_left_out(raters, places), scale) for raters, panel, scale in dimensions.values()
+        (panel.each_left_out(raters, places), space) for raters, panel, space in dimensions.values()
     ]
     # `SECOND_HALF` is how gold and the members answer the made-up items that widen the interval.
     # The rater answers them as `FIRST_HALF`. See the module `pseudo_units`.
