@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from frameworks.models.framework import Dimension
+    from frameworks.reliability.categories import Space
 
 SEPARATOR = "|"  # between the keys of several options in a file
 NO_OPTION = "none"  # the answer in which none of the options applies
@@ -46,6 +47,18 @@ class QuestionType(ABC):
     @abstractmethod
     def schema(self) -> dict[str, Any]:
         """The JSON schema of an LLM judge's answer."""
+
+    @property
+    @abstractmethod
+    def spaces(self) -> dict[str, "Space"]:
+        """What the statistics need to know of the answers.
+
+        The key "" is the question as a whole. An option's key is that option against the rest.
+        """
+
+    @property
+    def space(self) -> "Space":
+        return self.spaces[""]
 
     @abstractmethod
     def value_of(self, keys: Sequence[str]) -> float | None:
@@ -100,6 +113,10 @@ class Scale(QuestionType):
     def keys_of(self, value: float) -> list[str]:
         return [f"{value:g}"]
 
+    @property
+    def spaces(self) -> dict[str, "Space"]:
+        return {"": self.dimension.scale}
+
     def holds(self, value: float) -> bool:
         low, high = self.dimension.scale
         return low <= value <= high
@@ -135,6 +152,14 @@ class Categories(QuestionType):
         """Each option's number by its key, in the order of `options`."""
         places = {key: place for place, key in enumerate(self.dimension.option_keys)}
         return {option.key: places[option.key] for option in self.options}
+
+    @cached_property
+    def spaces(self) -> dict[str, "Space"]:
+        from frameworks.reliability.categories import Options  # This loads NumPy.
+
+        given = tuple(self.numbers.values()), isinstance(self, Choices)
+        each = {key: Options(*given, only=at) for at, key in enumerate(self.numbers)}
+        return {"": Options(*given), **each}
 
     @abstractmethod
     def includes(self, values: Any, key: str) -> Any:
