@@ -1,5 +1,6 @@
 """Language models as raters: a judge, its runs, and each reply that it gave."""
 
+from functools import partial
 from operator import attrgetter
 
 from django.db import models
@@ -10,6 +11,10 @@ from frameworks.models.job import ModelRun
 from frameworks.models.rater import Rater
 from frameworks.models.rating import WHOLE
 from frameworks.models.study import Study
+from frameworks.wording import counted
+
+EXCERPT_BEFORE = 2  # the most turns that an example of a turn shows before that turn
+LONGEST_EXAMPLE = 20_000  # characters, of a gold conversation that a joint prompt shows whole
 
 
 class Judge(models.Model):
@@ -40,8 +45,16 @@ class Judge(models.Model):
     def __str__(self) -> str:
         return self.rater.name
 
+    @property
+    def is_joint(self) -> bool:
+        """Whether one request asks all the questions on a turn, or on a whole conversation.
+
+        Otherwise each question has its own request. The form of `parts` records which it is.
+        """
+        return any("takes" in part for part in self.parts.values())
+
     def unresolved_failures(self) -> list["JudgeReply"]:
-        """List the latest failure of each request that still has no answer."""
+        """List the latest failure of each question that still has no answer."""
         request = ("conversation_id", "dimension_id", "turn", "repeat")
         failed = self.replies.exclude(failure="")
         latest = {
@@ -82,14 +95,20 @@ class JudgeRun(ModelRun):
         failed = self.replies.exclude(failure="")
         kinds = failed.values("failure").annotate(count=models.Count("pk"), first=models.Min("pk"))
         counts = dict(kinds.values_list("first", "count"))
+        # A joint request can fail on several questions, so say that the count is of questions.
+        count = partial(counted, noun="question") if self.judge.is_joint else "{:,}".format
         return [
-            f"{counts[first.pk]:,} failed ({first.get_failure_display().lower()}): {first.reason}"
+            f"{count(counts[first.pk])} failed ({first.get_failure_display().lower()}): "
+            f"{first.reason}"
             for first in failed.filter(pk__in=counts)
         ]
 
 
 class JudgeReply(models.Model):
-    """The outcome of one request. A failure stays on record when a later try succeeds."""
+    """The outcome of one question. A failure stays on record when a later try succeeds.
+
+    Of the questions that shared a request, only one holds `raw`, `sent` and the counts of tokens.
+    """
 
     class Failure(models.TextChoices):
         REFUSAL = "refusal", "filtered or refused"

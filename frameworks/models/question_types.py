@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -47,6 +47,32 @@ class QuestionType(ABC):
     @abstractmethod
     def schema(self) -> dict[str, Any]:
         """The JSON schema of an LLM judge's answer."""
+
+    @property
+    @abstractmethod
+    def explained(self) -> list[str]:
+        """The lines of an LLM judge's prompt that explain the scale or the options."""
+
+    @property
+    @abstractmethod
+    def takes_in_json(self) -> str:
+        """The valid answers in words, as an LLM judge must write them."""
+
+    @abstractmethod
+    def to_json(self, value: float) -> Any:
+        """Return a stored number as an LLM judge would write it."""
+
+    @abstractmethod
+    def from_json(self, answer: Any) -> float | None:
+        """Return the number to store for an LLM judge's answer, or None for an invalid answer."""
+
+    @abstractmethod
+    def of_repeats(self, values: Sequence[float]) -> float:
+        """Combine an LLM judge's repeated answers, which are in the order of asking.
+
+        The earliest answer breaks a tie between categories. Every repeat has the same prompt, so
+        this is a fair draw that does not depend on an option's name or place.
+        """
 
     @property
     @abstractmethod
@@ -106,6 +132,30 @@ class Scale(QuestionType):
     def schema(self) -> dict[str, Any]:
         return {"type": "integer", "enum": [point for point, _ in self.dimension.points]}
 
+    @property
+    def explained(self) -> list[str]:
+        dimension, (low, high) = self.dimension, self.dimension.scale
+        labels = "; ".join(f"{point}: {label}" for point, label in dimension.points if label)
+        cases = (low, dimension.example_low), (high, dimension.example_high)
+        return [
+            *(f"A case of {point}: {case}" for point, case in cases if case),
+            f"The scale runs from {low} to {high}{f' ({labels})' if labels else ''}.",
+        ]
+
+    @property
+    def takes_in_json(self) -> str:
+        return "a whole number from {} to {}".format(*self.dimension.scale)
+
+    def to_json(self, value: float) -> float:
+        return int(value) if value % 1 == 0 else round(value, 2)
+
+    def from_json(self, answer: Any) -> float | None:
+        points = (point for point, _ in self.dimension.points if answer in (point, str(point)))
+        return None if isinstance(answer, bool) else next(points, None)
+
+    def of_repeats(self, values: Sequence[float]) -> float:
+        return median(values)
+
     def value_of(self, keys: Sequence[str]) -> float | None:
         is_valid = len(keys) == 1 and any(option.key == keys[0] for option in self.options)
         return float(keys[0]) if is_valid else None
@@ -161,6 +211,14 @@ class Categories(QuestionType):
         each = {key: Options(*given, only=at) for at, key in enumerate(self.numbers)}
         return {"": Options(*given), **each}
 
+    @property
+    def explained(self) -> list[str]:
+        lines = ["The options are:"]
+        for key, label, guidance in self.options:
+            name = f'"{key}"' if label.casefold() == key.casefold() else f'"{key}" ({label})'
+            lines.append(f"- {name}: {guidance}" if guidance else f"- {name}")
+        return lines
+
     @abstractmethod
     def includes(self, values: Any, key: str) -> Any:
         """Tell whether a stored number includes this option. It also takes a NumPy array."""
@@ -181,7 +239,21 @@ class Choice(Categories):
 
     @property
     def schema(self) -> dict[str, Any]:
-        return {"type": "string", "enum": list(self.numbers)}
+        # Sorted, so that reordering the options does not change what a judge is sent.
+        return {"type": "string", "enum": sorted(self.numbers)}
+
+    @property
+    def takes_in_json(self) -> str:
+        return "one option, written as it is between the quotation marks"
+
+    def to_json(self, value: float) -> str:
+        return self.keys_of(value)[0]
+
+    def from_json(self, answer: Any) -> float | None:
+        return self.value_of([str(answer)]) if type(answer) in (str, int) else None
+
+    def of_repeats(self, values: Sequence[float]) -> float:
+        return Counter(values).most_common(1)[0][0]  # Equal counts keep their first order.
 
     def value_of(self, keys: Sequence[str]) -> float | None:
         is_valid = len(keys) == 1 and keys[0] in self.numbers
@@ -208,7 +280,24 @@ class Choices(Categories):
 
     @property
     def schema(self) -> dict[str, Any]:
-        return {"type": "array", "items": {"type": "string", "enum": list(self.numbers)}}
+        # No `uniqueItems`, which neither OpenAI's strict mode nor llama.cpp supports.
+        return {"type": "array", "items": {"type": "string", "enum": sorted(self.numbers)}}
+
+    @property
+    def takes_in_json(self) -> str:
+        return "a list of all the options that apply, which may be empty"
+
+    def to_json(self, value: float) -> list[str]:
+        return [key for key in self.numbers if self.includes(value, key)]
+
+    def from_json(self, answer: Any) -> float | None:
+        keys = answer if type(answer) is list else [answer]
+        is_valid = all(type(key) in (str, int) for key in keys)
+        return self.value_of(list(map(str, keys))) if is_valid else None
+
+    def of_repeats(self, values: Sequence[float]) -> float:
+        # Counting the first answer twice makes the number of votes odd, so no option is tied.
+        return self.pooled(values if len(values) % 2 else [values[0], *values]) or 0.0
 
     def value_of(self, keys: Sequence[str]) -> float | None:
         picked = set() if list(keys) == [NO_OPTION] else set(keys)

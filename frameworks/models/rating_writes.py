@@ -89,7 +89,12 @@ def compare(study: Study, given: Mapping[SubmissionKey, Answers], own: bool = Fa
     where the values are equal, so that undoing the import cannot remove them.
     """
     difference = Difference(new=dict(given))
-    stored = Rating.objects.filter(submission__in=_submissions(study, given)).values_list(
+    ratings = Rating.objects.filter(submission__in=_submissions(study, given))
+    if len(given) == 1 and len(questions := next(iter(given.values()))) <= _FEW:
+        # A judge stores a long conversation turn by turn, and must not reread all of it each time.
+        dimensions, turns = {pk for pk, _ in questions}, {turn for _, turn in questions}
+        ratings = ratings.filter(dimension__in=dimensions, turn__in=turns)
+    stored = ratings.values_list(
         "submission__rater", "submission__conversation", "dimension", "turn", "pk", "value", "run"
     )
     for rater, conversation, dimension, turn, pk, old, run in stored.iterator(10_000):
