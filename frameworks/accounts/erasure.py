@@ -20,6 +20,7 @@ from frameworks.models import (
     RatingChange,
     Removal,
     Status,
+    WithdrawnChange,
 )
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
@@ -105,6 +106,7 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     _record(rater, names, comments, spare)
 
     _changes(rater).filter(user__in=accounts).update(user=None)
+    WithdrawnChange.objects.filter(submission__rater=rater, user__in=accounts).update(user=None)
     rater.log.filter(action_flag=DELETION).delete()
     rater.adjudicated.update(adjudicator=None)
     rater.invitations.all().delete()

@@ -19,7 +19,7 @@ from frameworks.models.judge import Judge, JudgeReply, JudgeRun
 from frameworks.models.measurement import Measurement, MeasuringRun, Metric
 from frameworks.models.questionnaire import Questionnaire, Response, When
 from frameworks.models.rater import Consent, Kind, Pool, Qualification, QualificationResult, Rater
-from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange
+from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange, WithdrawnChange
 from frameworks.models.removal import Removal
 from frameworks.models.sample import Drawn, Sample
 from frameworks.models.site import Milestone, SharedKey, ShortLived
@@ -88,5 +88,6 @@ __all__ = [
     "Submission",
     "Turn",
     "When",
+    "WithdrawnChange",
     "match_key",
 ]

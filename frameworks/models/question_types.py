@@ -29,6 +29,7 @@ class Option(NamedTuple):
 
 class QuestionType(ABC):
     has_mean = False  # whether the stored numbers are amounts, which can be averaged
+    control: str  # the rating page's control, which is a template in `rating/controls/`
 
     def __init__(self, dimension: "Dimension") -> None:
         self.dimension = dimension
@@ -106,6 +107,16 @@ class QuestionType(ABC):
     def pooled(self, values: Sequence[float]) -> float | None:
         """Return the one answer that several answers to an item give, or None for a tie."""
 
+    @property
+    def signature(self) -> str:
+        """A text that changes whenever the key of an option would come to mean something else."""
+        return self.dimension.type
+
+    @property
+    def absence(self) -> str | None:
+        """The key of the answer that says that nothing is there, and so needs no quote."""
+        return None
+
     def in_files(self, value: float) -> float | str:
         return SEPARATOR.join(self.keys_of(value))
 
@@ -119,6 +130,15 @@ class Scale(QuestionType):
     """A point on a scale. An imported rating or a pool's mean may lie between two points."""
 
     has_mean = True
+    control = "scale"
+
+    @property
+    def signature(self) -> str:
+        return "{}:{}".format(*self.dimension.scale)
+
+    @property
+    def absence(self) -> str:
+        return str(self.dimension.scale.low)
 
     @cached_property
     def options(self) -> list[Option]:
@@ -233,6 +253,8 @@ class Categories(QuestionType):
 class Choice(Categories):
     """One option, which is stored as its number."""
 
+    control = "radios"
+
     @property
     def takes(self) -> str:
         return f"one of {', '.join(self.numbers)}"
@@ -273,6 +295,12 @@ class Choice(Categories):
 
 class Choices(Categories):
     """Any number of options. The stored number has one bit for each, and is 0 for none."""
+
+    control = "checkboxes"
+
+    @property
+    def absence(self) -> str:
+        return NO_OPTION
 
     @property
     def takes(self) -> str:

@@ -72,6 +72,8 @@ class RatingChange(models.Model):
     is_undo = models.BooleanField(db_default=False, help_text="Made by undoing `old_run`.")
     changed_at = models.DateTimeField()
 
+    is_withdrawal = False  # as in `WithdrawnChange`, so that a history can list both
+
     class Meta:
         ordering = ["pk"]
 
@@ -82,6 +84,45 @@ class RatingChange(models.Model):
     def cause(self) -> str:
         if self.is_undo:
             return f"undoing import {self.old_run_id}"
+        return f"import {self.run_id}" if self.run_id else "browser"
+
+
+class WithdrawnChange(models.Model):
+    """A line in the history of a rating that was removed because its question is no longer asked.
+
+    That happens when the answer that its `only_if` depends on changes. The rating's `RatingChange`
+    rows move here, and a last row with `is_withdrawal` records the removal.
+    """
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="+")
+    dimension = models.ForeignKey(Dimension, models.CASCADE, related_name="+")
+    turn = models.PositiveSmallIntegerField()
+    rating_pk = models.BigIntegerField(help_text="The rows of one removed rating share this.")
+    old_value = models.FloatField(null=True)
+    new_value = models.FloatField(null=True)
+    old_run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+")
+    run = models.ForeignKey(ImportRun, models.RESTRICT, null=True, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    is_undo = models.BooleanField(default=False)
+    is_withdrawal = models.BooleanField(default=False)
+    quotes = models.JSONField(default=list, help_text="Kept so that an import can be undone.")
+    changed_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.old_value} to {'withdrawn' if self.is_withdrawal else self.new_value}"
+
+    @property
+    def rating(self) -> Rating:
+        """An unsaved rating that says whose answer this was, and to which question."""
+        return Rating(submission=self.submission, dimension=self.dimension, turn=self.turn)
+
+    @property
+    def cause(self) -> str:
+        if self.is_undo:
+            return f"undoing import {self.run_id if self.is_withdrawal else self.old_run_id}"
         return f"import {self.run_id}" if self.run_id else "browser"
 
 

@@ -1,6 +1,7 @@
 """The only code that writes or removes ratings, whether from a browser, a file or a judge."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ from frameworks.models.chat import Chat
 from frameworks.models.conversation import Conversation
 from frameworks.models.database import bulk
 from frameworks.models.database.staged_ratings import StagedRatings
+from frameworks.models.framework import Dimension, asked_after
 from frameworks.models.generation import GeneratedReply
 from frameworks.models.gold import Adjudication, Note
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
 from frameworks.models.measurement import Measurement
 from frameworks.models.rater import Pool, Rater
-from frameworks.models.rating import Quote, Rating, RatingChange
+from frameworks.models.rating import Quote, Rating, RatingChange, WithdrawnChange
 from frameworks.models.study import Study
 from frameworks.models.submission import Origin, Phase, Status, Submission
 
@@ -35,6 +37,11 @@ Change = tuple[int, float | None, float | None, int | None, int | None]
 # submissions, instead of looking up each submission by its key.
 _FEW = 400
 _RATING_FIELDS = ("submission", "dimension", "turn", "value", "run")
+_CHANGE_FIELDS = (
+    *("old_value", "new_value", "old_run_id", "run_id"),
+    *("user_id", "is_undo", "changed_at"),
+)
+_QUOTE_FIELDS = ("text", "turn", "start", "end", "run_id")
 
 
 class Replacement(NamedTuple):
@@ -115,6 +122,14 @@ def compare(study: Study, given: Mapping[SubmissionKey, Answers], own: bool = Fa
     return difference
 
 
+def withdrawn_by(study: Study, difference: Difference) -> list[int]:
+    """List the primary keys of the stored ratings that `store` would withdraw.
+
+    These are answers to questions with `only_if`, whose condition a replaced value no longer meets.
+    """
+    return _unasked(study, {one.rating_pk: one.new_value for one in difference.different})
+
+
 @transaction.atomic
 def write(
     study: Study,
@@ -142,6 +157,8 @@ def store(
 ) -> None:
     """Store what `compare` found, and log each replaced value. Call `finish` afterwards.
 
+    An answer whose question is no longer asked is withdrawn: see `withdrawn_by`.
+
     Pass `submissions` (their primary keys) if they are already stored as submitted. Pass `codebook`
     if the ratings were made under an earlier version of the codebook.
     """
@@ -165,6 +182,7 @@ def store(
         ],
         user,
     )
+    _withdraw(withdrawn_by(study, difference), user, run)
 
 
 def finish(study: Study, difference: Difference) -> None:
@@ -197,17 +215,25 @@ def refresh_pools(study: Study, raters: Collection[int] | None = None) -> None:
 def revert_import(run: ImportRun, user: User | None) -> None:
     """Undo an import's ratings: restore the values that it replaced, and remove those it added.
 
+    Ratings that it withdrew come back, and later answers that depended on its own are withdrawn.
     Raters whose kind it changed get their old kind back.
     """
+    _restore_withdrawn(run)
     bulk.erase(run.quotes.all())
     replaced = run.changes.filter(is_undo=False)
     backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
-    _replace(list(backwards), user, is_undo=True)
+    restored = list(backwards)
+    _replace(restored, user, is_undo=True)
     submissions = Submission.objects.filter(rater__study=run.study)
-    _erase_ratings(Rating.objects.filter(submission__in=submissions, run=run))
+    added = Rating.objects.filter(submission__in=submissions, run=run)
+    values = {pk: value for pk, _, value, _, _ in restored}
+    unasked = _unasked(run.study, values, removed=added)
+    _erase_ratings(added)
+    _withdraw(unasked, user, run, is_undo=True)
     emptied = submissions.filter(
         ~Exists(Rating.objects.filter(submission=OuterRef("pk"))), status=Status.SUBMITTED
     )
+    bulk.erase(WithdrawnChange.objects.filter(submission__in=emptied))
     bulk.erase(emptied.filter(number=None))
     emptied.exclude(skip_reason="").update(status=Status.SKIPPED, submitted_at=None)
     emptied.update(status=Status.DRAFT, submitted_at=None)
@@ -280,7 +306,107 @@ def _update_pool(pool: Pool, conversations: Collection[int] | None) -> set[int]:
     return set(moved)
 
 
+def _unasked(
+    study: Study, values: Mapping[int, float | None], removed: QuerySet[Rating] | None = None
+) -> list[int]:
+    """List the ratings whose question is not asked once some other ratings change.
+
+    `values` has the new values by the ratings' primary keys, and `removed` are about to be deleted.
+    Only the turns of those ratings are examined. It returns primary keys.
+    """
+    if not values and removed is None:
+        return []
+    dimensions = list(Dimension.objects.filter(framework=study.framework_id))
+    if not any(one.only_if for one in dimensions):
+        return []
+    changed = dict(values)
+    if removed is not None:
+        changed |= dict.fromkeys(removed.values_list("pk", flat=True))
+    turns: defaultdict[int, set[int]] = defaultdict(set)  # by submission
+    for batch in _batches(list(changed)):
+        for submission, turn in Rating.objects.filter(pk__in=batch).values_list(
+            "submission", "turn"
+        ):
+            turns[submission].add(turn)
+    items: defaultdict[tuple[int, int], dict[str, tuple[int, float | None]]] = defaultdict(dict)
+    for batch in _batches(list(turns)):
+        for submission, turn, key, pk, value in Rating.objects.filter(
+            submission__in=batch
+        ).values_list("submission", "turn", "dimension__key", "pk", "value"):
+            if turn in turns[submission]:
+                items[submission, turn][key] = pk, changed.get(pk, value)
+    found = []
+    for own in items.values():
+        answers = {key: value for key, (_, value) in own.items()}
+        asked = {one.key for one in asked_after(dimensions, answers)}
+        found += [pk for key, (pk, _) in own.items() if key not in asked]
+    return found
+
+
+def _withdraw(
+    pks: list[int], user: User | None, run: ImportRun | None, is_undo: bool = False
+) -> None:
+    """Delete these ratings and their quotes, and keep their history as `WithdrawnChange` rows."""
+    now = timezone.now()
+    for batch in _batches(pks):
+        ratings = Rating.objects.filter(pk__in=batch)
+        history: list[WithdrawnChange] = []
+        earlier_runs: set[int | None] = set()
+        for one in ratings.prefetch_related("changes", "quotes"):
+            place = _fields(one, ("submission_id", "dimension_id", "turn")) | {"rating_pk": one.pk}
+            quotes = one.quotes.all() if run and not is_undo else ()
+            history += [
+                *(
+                    WithdrawnChange(**place, **_fields(c, _CHANGE_FIELDS))
+                    for c in one.changes.all()
+                ),
+                WithdrawnChange(
+                    **place,
+                    old_value=one.value,
+                    old_run_id=one.run_id,
+                    run=run,
+                    user=user,
+                    is_undo=is_undo,
+                    is_withdrawal=True,
+                    quotes=[_fields(quote, _QUOTE_FIELDS) for quote in quotes],
+                    changed_at=now,
+                ),
+            ]
+            earlier_runs |= {one.run_id, *(quote.run_id for quote in quotes)}
+        WithdrawnChange.objects.bulk_create(history)
+        _erase_ratings(ratings)
+        if run and not is_undo:
+            # Undoing `run` brings back what these imports stored, so it must be undone before them.
+            run.relies_on.add(*filter(None, earlier_runs - {run.pk}))
+
+
+def _restore_withdrawn(run: ImportRun) -> None:
+    """Bring back the ratings that an import withdrew, with their quotes and their history."""
+    for last in WithdrawnChange.objects.filter(run=run, is_withdrawal=True):
+        place = _fields(last, ("submission_id", "dimension_id", "turn"))
+        rating, is_new = Rating.objects.get_or_create(
+            **place, defaults={"value": last.old_value, "run_id": last.old_run_id}
+        )
+        if is_new:
+            history = WithdrawnChange.objects.filter(**place, rating_pk=last.rating_pk)
+            RatingChange.objects.bulk_create(
+                RatingChange(rating=rating, **_fields(one, _CHANGE_FIELDS))
+                for one in history.filter(is_withdrawal=False)
+            )
+            Quote.objects.bulk_create(Quote(rating=rating, **one) for one in last.quotes)
+            bulk.erase(history)
+
+
+def _fields(row: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}
+
+
+def _batches(pks: list[int]) -> list[list[int]]:
+    return [pks[start : start + _FEW] for start in range(0, len(pks), _FEW)]
+
+
 def _erase_submissions(submissions: QuerySet[Submission]) -> None:
+    bulk.erase(WithdrawnChange.objects.filter(submission__in=submissions))
     _erase_ratings(Rating.objects.filter(submission__in=submissions))
     bulk.erase(submissions)
 

@@ -118,4 +118,5 @@ submission.requests submission.version
 MODELS_NOT_CARRIED = """
 apitoken attempt crowdlink dimension framework generationrun importrun job jobfile judgerun
 measuringrun milestone participant ratingchange removal revision sharedkey shortlived
+withdrawnchange
 """
