@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from frameworks.models import Rater
+from frameworks.models import Dimension, Rater
 from frameworks.wording import counted, listed
 
 # The ids that crowd platforms give workers: a long run of letters and digits, or a UUID.
@@ -55,6 +55,9 @@ _COLUMNS = {
     "threshold": "At least",
     "alpha_interval": "Alpha, interval",
     "alpha_ordinal": "Alpha, ordinal",
+    "alpha_nominal": "Alpha, nominal",
+    "fleiss_kappa": "Fleiss's kappa",
+    "gwet_ac1": "Gwet's AC1",
     "alpha_mean": "Mean alpha",
     "alpha_pooled": "Pooled alpha",
     "icc_2_1": "ICC(2,1)",
@@ -103,6 +106,20 @@ _COLUMNS = {
 
 def column_label(column: str) -> str:
     return _COLUMNS.get(column) or column.replace("_", " ").capitalize()
+
+
+def for_scales(dimensions: Iterable[Dimension]) -> str:
+    """Return a sentence that names the categories that a figure for scales leaves out, or ""."""
+    labels = dict.fromkeys(one.label for one in dimensions if not one.answers.has_mean)
+    return f"This is for scales, so it leaves out {listed(labels)}." if labels else ""
+
+
+def kappa_name(dimensions: Iterable[Dimension]) -> str:
+    """Name the kappa that is used on these dimensions, in lower case."""
+    types = {one.answers.has_mean for one in dimensions}
+    if False not in types:
+        return "quadratic kappa"
+    return "kappa" if True in types else "unweighted kappa"
 
 
 def raters_listed(raters: Iterable[Rater], most: int = 12) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 
 from frameworks.models import Dimension, GeneratedReply
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.labels import for_scales
 
 Row = dict[str, Any]
 Compute = Callable[[Analysis], Iterator[Row]]
@@ -20,7 +22,8 @@ NO_OVERLAP = "No two raters share a conversation yet."
 NO_PANEL = "This needs a gold set whose members share conversations."
 
 # A table's function puts a `Dimension` object in these columns. `Table.rows` replaces the object by
-# its key, and fills in the row's `level` (conversation or turn).
+# its key, and fills in the row's `level` (conversation or turn). For one option of a category, it
+# also fills in `option`.
 DIMENSION_COLUMNS = ("dimension", "dimension_a", "dimension_b")
 # A cell of these columns holds a list, until `printed` joins the list into one string.
 _LIST_COLUMNS = ("note", "dimensions_below")
@@ -47,6 +50,8 @@ class Table:
     # under a heading for each dimension and metric.
     across: str = ""
     needs_gold: bool = False
+    # If true, the table's function is given only the scales, and `left_out` names the categories.
+    is_for_scales: bool = False
     # True if the table needs a stored study. A bare ratings file has no texts, metadata or times.
     needs_study: bool = False
     # True if the table may use the judges' ratings of the conversations that are set aside for
@@ -100,11 +105,26 @@ class Table:
             if self.notes_failed_replies and analysis.study.pk:
                 failures = GeneratedReply.objects.failures_in(analysis.study)
             uses_all = self.uses_set_aside and len(analysis.set_aside)
-            for row in self.compute(replace(analysis, judged_part="all") if uses_all else analysis):
+            given = replace(analysis, judged_part="all") if uses_all else analysis
+            if self.is_for_scales and analysis.categories and not analysis.scales:
+                continue
+            for row in self.compute(given.only_scales if self.is_for_scales else given):
                 systems = (row.get(column) for column in ("system", "group", "versus"))
                 if failures and (own := [failures[name] for name in systems if name in failures]):
                     row = row | {"note": [*own, *row.get("note", ())]}
                 yield _with_key_and_level(blank | row, analysis)
+
+    def left_out(self, *analyses: Analysis) -> str:
+        """Return a sentence that names the categories that this table leaves out, or ""."""
+        every = (dimension for analysis in analyses for dimension in analysis.dimensions)
+        return for_scales(every) if self.is_for_scales else ""
+
+    def why_empty(self, *analyses: Analysis) -> str:
+        """Return what to show in place of the table if it has no rows."""
+        left_out = self.left_out(*analyses)
+        if left_out and not any(analysis.scales for analysis in analyses):
+            return left_out
+        return f"{self.empty} {left_out}".rstrip()
 
     def first_rows(self, analysis: Analysis) -> list[Row]:
         """Return the first page of rows, cached. One extra row signals that there are more."""
@@ -144,6 +164,8 @@ def _with_key_and_level(row: Row, analysis: Analysis) -> Row:
         given = row.get(column)
         if isinstance(given, Dimension):
             row[column], row["level"] = given.key, row["level"] or given.asked_of
+            if isinstance(given, AtLevel) and given.option:
+                row["option"] = given.option
         elif given and not row["level"]:
             levels = [entry.asked_of for entry in analysis.dimensions if entry.key == given]
             row["level"] = levels[0] if len(levels) == 1 else None

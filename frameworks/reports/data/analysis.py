@@ -20,9 +20,10 @@ from frameworks.models import (
 )
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
+from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
-from frameworks.reports.data.gold import Gold
+from frameworks.reports.data.gold import Gold, picks, with_mean
 from frameworks.reports.data.gold_overlap import GoldOverlap
 from frameworks.reports.data.levels import AtLevel, reported
 from frameworks.reports.data.options import Options
@@ -35,6 +36,8 @@ Pair = tuple[Rater | None, Rater]  # None stands for gold.
 
 _TURN = Dimension.AskedOf.TURN.value
 _RATERS_A_BATCH = 100
+ENOUGH_TURNS = 100
+ENOUGH = f"{ENOUGH_CONVERSATIONS} conversations, or {MIN_UNITS} with {ENOUGH_TURNS} turns in all"
 
 
 def name_of(rater: Rater | None) -> str:
@@ -42,9 +45,21 @@ def name_of(rater: Rater | None) -> str:
     return rater.name if rater else GOLD
 
 
-def too_early(conversations: int) -> list[str]:
-    """Return a note if a figure rests on only a few conversations."""
-    return ["Too early to tell"] if 0 < conversations < ENOUGH_CONVERSATIONS else []
+def is_enough(conversations: int, items: int = 0, units: int | None = None) -> bool:
+    """Tell whether a coefficient rests on enough ratings to be shown without a warning.
+
+    A few long transcripts are enough if they hold many rated turns (`items`), and enough
+    independent `units` for an interval. By default each conversation is a unit.
+    """
+    independent = conversations if units is None else units
+    are_long = independent >= MIN_UNITS and items >= ENOUGH_TURNS
+    return conversations >= ENOUGH_CONVERSATIONS or are_long
+
+
+def too_early(conversations: int, items: int = 0, units: int | None = None) -> list[str]:
+    """Return a note if a figure rests on some ratings, but not on enough: see `is_enough`."""
+    is_early = conversations and not is_enough(conversations, items, units)
+    return ["Too early to tell"] if is_early else []
 
 
 @dataclass(eq=False)
@@ -68,6 +83,7 @@ class Analysis(Options):
     # They get rows of their own only if `only` lists them.
     uncounted: Sequence[Rater] = ()
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
+    whole: "Analysis | None" = None  # the analysis that `only_scales` narrowed to make this one
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
@@ -91,9 +107,48 @@ class Analysis(Options):
         )
 
     def dimension(self, name: str, level: str = "") -> AtLevel | None:
-        """Find a dimension by its name, such as "interest:turn", or by its key and level."""
+        """Find a dimension by its name, such as "interest:turn", or by its key and level.
+
+        A name such as "behaviour=advice" finds one option of a category.
+        """
+        name, _, option = name.partition("=")
         key, _, suffix = name.partition(":")
-        return self._dimensions_by_key.get((key, level or suffix))
+        found = self._dimensions_by_key.get((key, level or suffix))
+        if found is None or not option:
+            return found
+        return next((one for one in found.each_option if one.option == option), None)
+
+    @property
+    def scales(self) -> list[AtLevel]:
+        return [dimension for dimension in self.dimensions if dimension.has_mean]
+
+    @property
+    def categories(self) -> list[AtLevel]:
+        return [dimension for dimension in self.dimensions if not dimension.has_mean]
+
+    @property
+    def amounts(self) -> list[AtLevel]:
+        """All that has a mean: each scale, and each option of each category."""
+        return [one for whole in self.dimensions for one in whole.each_option or [whole]]
+
+    @cached_property
+    def only_scales(self) -> "Analysis":
+        """This analysis without its categories. Gold's description and the checksum stay whole."""
+        if not self.categories:
+            return self
+        return dataclasses.replace(self, dimensions=self.scales, whole=self)
+
+    def used_options(self, dimension: AtLevel) -> list[AtLevel]:
+        """Return the options of a category that a counted rater or an adjudicator has picked."""
+        if dimension.has_mean:
+            return []
+        every = [self.snapshot.answers.get((r.id, *dimension.place)) for r in self.raters]
+        given = (*filter(None, every), self.gold.stored(dimension).adjudicated)
+        values = self.snapshot.remember(
+            ("distinct", *given), lambda: np.unique(np.concatenate([own.values for own in given]))
+        )
+        keys = set().union(*map(dimension.answers.keys_of, values))
+        return [one for one in dimension.each_option if one.option in keys]
 
     @property
     def primary(self) -> AtLevel | None:
@@ -115,7 +170,7 @@ class Analysis(Options):
     def rated_dimensions(self) -> list[AtLevel]:
         """The dimensions that have counted ratings. A study may use only some of them."""
         raters = self.active_raters
-        return [d for d in self.dimensions if any(len(self.answers(r, d)) for r in raters)]
+        return [d for d in self.dimensions if any(len(self.stored(r, d)) for r in raters)]
 
     @cached_property
     def _dimensions_by_key(self) -> dict[tuple[str, str], AtLevel]:
@@ -123,12 +178,27 @@ class Analysis(Options):
         return {(d.key, level): d for d in self.dimensions[::-1] for level in ("", d.asked_of)}
 
     def answers(self, rater: Rater | None, dimension: Dimension) -> Answers:
-        """Return a rater's answers on the dimension, or the gold values if `rater` is None.
+        """Return a rater's answers on a scale or an option, or gold's if `rater` is None.
 
-        This also works for a rater whose ratings are not counted.
+        On an option, a rater's answer is 0 or 1, and gold is a share of the votes. A whole category
+        raises a TypeError, because its numbers must not be averaged: use `stored`.
         """
         if rater is None:
             return self.gold.panel(dimension).gold
+        stored = self.stored(rater, with_mean(dimension))
+        if isinstance(dimension, AtLevel) and dimension.category:
+            return picks(self.snapshot, stored, dimension)
+        return stored
+
+    def stored(self, rater: Rater | None, dimension: Dimension) -> Answers:
+        """Return a rater's stored values on a dimension of any type, or gold's for None.
+
+        A category's gold is the members' plurality, without the items on which they tie. This also
+        works for a rater whose ratings are not counted.
+        """
+        if rater is None:
+            gold = self.gold.stored(dimension).gold
+            return self.snapshot.remember(("decided", gold), lambda: gold.decided)
         # Use `id`, which is far quicker to read than `pk`. This line runs for every pair of raters,
         # and a study may have thousands of raters.
         column = rater.id, dimension.id, dimension.asked_of == _TURN
@@ -173,21 +243,29 @@ class Analysis(Options):
 
     @cached_property
     def gold(self) -> Gold:
+        if self.whole and (self.gold_set, self.members) == (
+            self.whole.gold_set,
+            self.whole.members,
+        ):
+            return self.whole.gold
         return Gold(self.gold_set, self.members, self.adjudicated, self.dimensions, self.snapshot)
 
     def is_member(self, rater: Rater) -> bool:
         return rater.id in self.gold.member_indexes
 
     def sides(self, a: Rater | None, b: Rater, dimension: Dimension) -> tuple[Answers, Answers]:
-        """Return the two sets of answers that are compared for this pair of raters.
+        """Return the two sets of stored values that are compared for this pair of raters.
 
-        A member of the panel is compared with the gold of the other members.
+        A member of the panel is compared with the gold of the other members. A category's gold
+        holds the shares of their votes.
         """
-        if a is None and self.is_member(b):
-            first = self.gold.panel(dimension).gold_without(self.gold.member_indexes[b.pk])
+        if a is not None:
+            first = self.stored(a, dimension)
+        elif self.is_member(b):
+            first = self.gold.stored(dimension).gold_without(self.gold.member_indexes[b.pk])
         else:
-            first = self.answers(a, dimension)
-        return first, self.answers(b, dimension)
+            first = self.gold.stored(dimension).gold
+        return first, self.stored(b, dimension)
 
     def notes_on(self, rater: Rater, dimensions: Sequence[Dimension] = ()) -> list[str]:
         """Return the caveats to show beside this rater's agreement with gold.
@@ -288,15 +366,27 @@ class Analysis(Options):
 
     @cached_property
     def regular_raters(self) -> list[Rater]:
-        """The raters who have rated enough conversations for a verdict.
+        """The raters who have rated enough for a coefficient, by the rule of `is_enough`.
 
         If nobody has, they are the raters who have rated the most. Chat participants are left out,
         unless the reader asked for raters by name.
         """
         raters = [r for r in self.active_raters if self.are_named or not r.is_chat_participant]
         counts = [len(self.conversations_of(rater)) for rater in raters]
-        enough = min(ENOUGH_CONVERSATIONS, max(counts, default=0))
-        return [r for r, count in zip(raters, counts, strict=True) if count >= enough]
+        most = max(counts, default=0)
+        return [
+            rater
+            for rater, count in zip(raters, counts, strict=True)
+            if count == most or is_enough(count, self._most_turns(rater))
+        ]
+
+    def _most_turns(self, rater: Rater) -> int:
+        """Return the largest number of turns that the rater has rated on any one dimension."""
+        return max((len(self.stored(rater, d)) for d in self._of_turns), default=0)
+
+    @cached_property
+    def _of_turns(self) -> list[AtLevel]:
+        return [dimension for dimension in self.dimensions if dimension.is_of_turns]
 
     def chosen(self, raters: list[Rater]) -> list[Rater]:
         """Keep the raters that the reader chose in `only`, or all of them if `only` is None.
@@ -322,8 +412,14 @@ class Analysis(Options):
 
     @cached_property
     def checksum(self) -> str:
-        raters = {rater.pk: rater.name for rater in self.raters}
-        return checksum(self.snapshot.digests, raters, {d.pk: d.key for d in self.dimensions})
+        if self.whole:
+            return self.whole.checksum
+        snapshot, raters = self.snapshot, {rater.pk: rater.name for rater in self.raters}
+        digests = snapshot.digests
+        if self.categories:
+            by_key = partial(snapshot.digests_by_key, snapshot.answers, self.categories)
+            digests = digests | self.once_a_revision("digests by key", by_key)
+        return checksum(digests, raters, {d.pk: d.key for d in self.dimensions})
 
     @cached_property
     def left_out(self) -> list[Rater]:
@@ -339,10 +435,10 @@ class Analysis(Options):
     def once_a_revision(self, name: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, cached until the study changes. Do not change the result.
 
-        The cache key already includes the gold set, spacing, unit and `judged_part`. Put any other
-        option that the result depends on into `name`.
+        The cache key already includes the gold set, spacing, unit, `judged_part` and whether this
+        is `only_scales`. Put any other option that the result depends on into `name`.
         """
         revisions = self.study.report_revision, self.snapshot.revision
         gold = self.gold_set and self.gold_set.pk, *self.members
-        key = name, revisions, gold, self.spacing, self.unit, self.judged_part
+        key = name, revisions, gold, self.spacing, self.unit, self.judged_part, self.whole is None
         return self.snapshot.remember(key, compute)

@@ -5,12 +5,27 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from frameworks.models import GOLD, Dimension, GoldSet, Rater
-from frameworks.reliability.answers import NO_ANSWERS, Answers
+from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints
+from frameworks.reliability.categories import Options
 from frameworks.reliability.panel import Panel
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.snapshot import Column, Snapshot, checksum
 from frameworks.reports.labels import raters_listed
 from frameworks.wording import counted, listed
+
+
+def with_mean(dimension: Dimension) -> Dimension:
+    """Return the dimension, or raise a TypeError if its stored numbers are not amounts."""
+    if not (dimension if isinstance(dimension, AtLevel) else dimension.answers).has_mean:
+        raise TypeError(f"{dimension.key} has no mean. Use its options, or its stored values.")
+    return dimension
+
+
+def picks(snapshot: Snapshot, stored: Answers, option: AtLevel) -> Answers:
+    """Turn a category's stored values into 1 where they include this option, and 0 elsewhere."""
+    space = option.space
+    assert isinstance(space, Options)
+    return snapshot.remember(("picks", stored, space), partial(space.share_of, stored))
 
 
 @dataclass(eq=False)
@@ -28,10 +43,31 @@ class Gold:
         self.member_indexes = {member.pk: index for index, member in enumerate(self.members)}
 
     def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
-        """Return the members' answers on the dimension, with the gold that they give.
+        """Return the members' answers on a scale or an option, with the gold that they give.
+
+        An option's gold is its share of the members' votes. A whole category raises a TypeError,
+        because its numbers must not be averaged: use `stored`.
+        """
+        if not (isinstance(dimension, AtLevel) and dimension.category):
+            return self.stored(with_mean(dimension), without, rule)
+        whole = self.stored(dimension.category, without)
+        needed = self.gold_set.min_members if self.gold_set else None
+
+        def of_option() -> Panel:
+            *members, adjudicated = (
+                picks(self.snapshot, own, dimension) for own in (*whole.members, whole.adjudicated)
+            )
+            return Panel(members, "mean", needed, adjudicated, dimension.scale)
+
+        return self.snapshot.remember(("option's panel", whole, dimension.space), of_option)
+
+    def stored(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
+        """Return the members' stored values on a dimension of any type, with the gold they give.
 
         `without` leaves out a member, and `rule` replaces the gold set's own rule.
         """
+        if isinstance(dimension, AtLevel) and dimension.category:
+            dimension = dimension.category
         left_out = without if without and without.pk in self.member_indexes else None
         column = dimension.pk, not dimension.is_of_whole
         if (key := (*column, left_out, rule)) not in self._panels:
@@ -39,19 +75,28 @@ class Gold:
             answers = tuple(self.snapshot.answers.get((m.pk, *column), NO_ANSWERS) for m in kept)
             gold_set = self.gold_set or GoldSet()
             adjudicated = self.adjudicated.get((gold_set.pk, *column)) or NO_ANSWERS
-            given = answers, rule or gold_set.rule, gold_set.min_members, adjudicated
+            space = dimension.answers.space
+            given = answers, rule or gold_set.rule, gold_set.min_members, adjudicated, space
             self._panels[key] = self.snapshot.remember(("panel", *given), partial(Panel, *given))
         return self._panels[key]
+
+    def items(self, dimension: Dimension) -> Ints:
+        """Return every item that has gold, including those on which the members' votes tie."""
+        return self.stored(dimension).gold.items
+
+    def ties(self, dimension: Dimension) -> Ints:
+        """Return the items on which the members' votes tie, unless they were adjudicated."""
+        return self.stored(dimension).gold.tied_items
 
     @property
     def count(self) -> int:
         """The number of gold values, on all dimensions."""
-        return sum(len(self.panel(dimension).gold) for dimension in self.dimensions)
+        return sum(len(self.items(dimension)) for dimension in self.dimensions)
 
     @property
     def partial_count(self) -> int:
         """The number of gold values that only some of the members rated."""
-        return sum(self.panel(dimension).partial for dimension in self.dimensions)
+        return sum(self.stored(dimension).partial for dimension in self.dimensions)
 
     @property
     def adjudicated_count(self) -> int:
@@ -71,7 +116,11 @@ class Gold:
         if self.gold_set is None:
             return "none"
         needed = self.gold_set.min_members
-        text = f"{self.gold_set.name}, the {rule or self.gold_set.rule} of {members or 'nobody'}"
+        types = {dimension.has_mean for dimension in self.dimensions}
+        rule = rule or ("votes" if types == {False} else self.gold_set.rule)
+        text = f"{self.gold_set.name}, the {rule} of {members or 'nobody'}"
+        if len(types) > 1 and rule != "ratings":
+            text += " (for categories, their votes)"
         if needed:
             text += f", where at least {needed} rated"
             if needed > len(self.members):
@@ -88,6 +137,7 @@ class Gold:
         The ratings' checksum leaves them out, so that it is the same under every gold set.
         """
         digests = self.snapshot.conversations.digests(self.adjudicated)
+        digests |= self.snapshot.digests_by_key(self.adjudicated, self.dimensions)
         owners = {column[0]: GOLD for column in digests}
         return checksum(digests, owners, {d.pk: d.key for d in self.dimensions})
 
@@ -101,7 +151,7 @@ class Gold:
         needed = self.gold_set.min_members if self.gold_set else None
         if needed in (None, 2) or len(self.members) < 2:
             return ""
-        panels = map(self.panel, self.dimensions)
+        panels = map(self.stored, self.dimensions)
         if all(len(panel.derived) == (panel.sizes > 1).sum() for panel in panels):
             return ""
         return (

@@ -1,29 +1,43 @@
 """Splits dimensions by level: rated for the whole conversation, or rated for each turn.
 
-The two are different measurements, so no figure pools them.
+The two are different measurements, so no figure pools them. A category splits further, into a
+yes-or-no question for each of its options.
 """
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from frameworks.models import Dimension
 from frameworks.reliability.answers import Floats
+from frameworks.reliability.categories import Space
 
 LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 
 
 class AtLevel(Dimension):
-    """A dimension narrowed to one level, which `asked_of` names. Never save it."""
+    """A dimension narrowed to one level, which `asked_of` names. Never save it.
+
+    Those in `each_option` are narrowed further, to one option of a category.
+    """
 
     # The dimension's key, such as "interest". If the question is asked at both levels, the turn
-    # level is named "interest:turn".
+    # level is named "interest:turn". An option is named "behaviour=advice".
     name: str
+    # These are set only in `each_option`: the option's key and label, and its dimension.
+    option = ""
+    option_label = ""
+    category: "AtLevel | None" = None
 
     class Meta:
         proxy = True
         app_label = "reports"  # not an installed app, so that no migration records it
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Dimension) and self.place == (other.pk, other.is_of_turns)
+        return (
+            isinstance(other, Dimension)
+            and self.place == (other.pk, other.is_of_turns)
+            and self.option == getattr(other, "option", "")
+        )
 
     def __hash__(self) -> int:
         return hash(self.pk)
@@ -44,7 +58,32 @@ class AtLevel(Dimension):
 
     @property
     def title(self) -> str:
-        return f"{self.label}, by turn" if self.is_of_turns else self.label
+        label = f"{self.label}: {self.option_label}" if self.option else self.label
+        return f"{label}, by turn" if self.is_of_turns else label
+
+    @cached_property
+    def has_mean(self) -> bool:
+        return self.answers.has_mean
+
+    @cached_property
+    def space(self) -> Space:
+        """The possible answers, as the statistics of agreement take them with stored values."""
+        return self.category.answers.spaces[self.option] if self.category else self.answers.space
+
+    @cached_property
+    def each_option(self) -> list["AtLevel"]:
+        """Each option of a category as a scale from 0 (not picked) to 1. A scale has none.
+
+        The mean of such a scale is the option's share.
+        """
+        views = []
+        for option in () if self.has_mean else self.answers.options:
+            view = AtLevel.of(self, self.asked_of)
+            view.type, view.scale_min, view.scale_max, view.options = "scale", 0, 1, []
+            view.category, view.option, view.option_label = self, option.key, option.label
+            view.name = f"{self.name}={option.key}"
+            views.append(view)
+        return views
 
 
 def at_each_level(dimensions: Sequence[Dimension]) -> list[AtLevel]:

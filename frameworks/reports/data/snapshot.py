@@ -7,7 +7,7 @@ import gc
 import hashlib
 import threading
 from collections import ChainMap
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,6 +20,7 @@ from django.db import connection
 from django.db.models import F, QuerySet
 
 from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Rating, Study
+from frameworks.models.question_types import SEPARATOR
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, run_starts
 from frameworks.reliability.panel import Panel
 
@@ -141,6 +142,24 @@ class Snapshot:
         if key not in recent:
             recent[key] = self._known[key] if key in self._known else compute()
         return recent[key]
+
+    def digests_by_key(
+        self, answers: Mapping[Column, Answers], dimensions: Iterable[Dimension]
+    ) -> dict[Column, int]:
+        """Hash the answers on those `dimensions` that are categories, by their options' keys.
+
+        An option's stored number depends on the order in which the options were added, so two
+        copies of a study may store different numbers for the same ratings.
+        """
+        types = {d.pk: d.answers for d in dimensions if not d.answers.has_mean}
+        keyed = {}
+        for column, own in answers.items():
+            if question := types.get(column[1]):
+                numbers, places = np.unique(own.values, return_inverse=True)
+                texts = (SEPARATOR.join(sorted(question.keys_of(one))) for one in numbers)
+                hashes = np.array([_hash(text) >> 11 for text in texts], float)  # 53 bits fit
+                keyed[column] = Answers(own.items, hashes[places])
+        return self.conversations.digests(keyed)
 
     def conversations_in(self, study: Study) -> QuerySet[Conversation]:
         """Return the study's conversations, without those newer than this snapshot.
@@ -315,6 +334,8 @@ def read_gold(
     If `without` is the primary key of a panel member, yield the gold of the other members. That is
     the gold that this member is scored against. Pass `conversations` as well, to include the
     adjudicated values of conversations that have no rating.
+
+    A category's gold is the members' plurality. An item on which they tie has none.
     """
     members = list(gold_set.members.counted().values_list("pk", flat=True))
     answers = {}
@@ -328,8 +349,10 @@ def read_gold(
     for dimension in dimensions:
         own = [answers.get((member, dimension.pk), NO_ANSWERS) for member in members]
         own_adjudicated = adjudicated.get((gold_set.pk, dimension.pk), NO_ANSWERS)
-        panel = Panel(own, gold_set.rule, gold_set.min_members, own_adjudicated)
-        yield panel.gold_without(members.index(without)) if without in members else panel.gold
+        space = dimension.answers.space
+        panel = Panel(own, gold_set.rule, gold_set.min_members, own_adjudicated, space)
+        gold = panel.gold_without(members.index(without)) if without in members else panel.gold
+        yield gold.decided
 
 
 def adjudicated_in(gold_set: GoldSet, snapshot: Snapshot) -> dict[Column, Answers]:

@@ -29,6 +29,8 @@ def units_of(analysis: Analysis) -> Units:
 
     Conversations in the same unit are not treated as independent of each other.
     """
+    if analysis.whole and analysis.whole.unit == analysis.unit:
+        return units_of(analysis.whole)
     if analysis not in _found:
         _found[analysis] = _find_units(analysis)
     return _found[analysis]

@@ -26,6 +26,9 @@ from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 from frameworks.wording import counted
 
 _RATER_COLUMNS = ("rater", "rater_a", "rater_b")
+# Columns that only one type of question fills.
+_OF_CATEGORIES: tuple[str, ...] = ("option", "alpha_nominal", "fleiss_kappa", "gwet_ac1")
+_OF_SCALES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2", "spearman")
 _DETAIL = re.compile(r" \([^()]*\)$")
 
 
@@ -62,7 +65,7 @@ def row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) 
     rows = sorted(rows, key=lambda row: row.get("rater") == MEAN_OF_ALL)
     columns = [
         c
-        for c in table.brief
+        for c in _in_use(table.brief, rows)
         if c not in ("note", "signature") and not c.endswith(("_low", "_high"))
     ]
     if len(by_slug) > 1:
@@ -79,7 +82,19 @@ def row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) 
     is_outcome = "source" in columns and any(one.outcome for one in by_slug.values())
     names = {"dimension": "outcome"} if is_outcome else {}
     headings = [(column_label(names.get(c, c)), numeric[c]) for c in columns]
-    return Display(table, headings, lines, notes, signatures(rows))
+    left_out = table.left_out(*by_slug.values())
+    return Display(table, headings, lines, notes, signatures(rows), left_out)
+
+
+def _in_use(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    """Drop the columns that belong to a type of question that none of the rows is about."""
+    has_categories = any(row.get("option") or row.get("weights") == "none" for row in rows)
+    has_scales = not has_categories or any(
+        row.get(column) is not None for row in rows for column in _OF_SCALES if column in columns
+    )
+    unused: tuple[str, ...] = () if has_categories else _OF_CATEGORIES
+    unused += () if has_scales else _OF_SCALES
+    return [c for c in columns if c.removesuffix("_low").removesuffix("_high") not in unused]
 
 
 def worded(analysis: Analysis, row: Row, column: str) -> str:
@@ -92,6 +107,9 @@ def worded(analysis: Analysis, row: Row, column: str) -> str:
             return "One rater"
         label = SOURCES[text]
         return label if is_judge(analysis, row["rater"]) else label.replace("Judge", "Rater")
+    if column == "option" and text:
+        option = analysis.dimension(f"{row['dimension']}={text}", row.get("level") or "")
+        return option.option_label if option else text
     if column == "dimension" and not text:
         return "All"
     if column.startswith("dimension") or column == "most_disputed":
@@ -190,16 +208,23 @@ def statement(analysis: Analysis) -> str:
         analysis.provenance.versions_note,
         analysis.gold.members_needed_note,
         analysis.gold_overlap_warnings,
-        f"Quadratic weights, {facts.spacing} spacing.",
+        _weights(analysis),
         f"Attune {facts.version}, ratings checksum {facts.checksum}.",
     ]
     return " ".join(filter(None, sentences))
 
 
+def _weights(analysis: Analysis) -> str:
+    quadratic = f"Quadratic weights, {analysis.spacing} spacing"
+    if not analysis.categories:
+        return f"{quadratic}."
+    return f"{quadratic}; categories are unweighted." if analysis.scales else "Unweighted."
+
+
 def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> list[str]:
     """Return the table as aligned plain text, under its title and `statement`."""
     rows, hidden = _without_hidden_raters(rows, analyses)
-    columns = _with_level(list(table.brief), rows)
+    columns = _with_level(_in_use(table.brief, rows), rows)
     if len(analyses) > 1:
         columns.insert(0, "study")
     padded = []
@@ -208,7 +233,12 @@ def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> l
         width, pad = max(map(len, cells)), str.rjust if is_numeric(column, rows) else str.ljust
         padded.append([pad(cell, width) for cell in cells])
     body = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
-    lines = [table.title, *map(statement, analyses), "", *(body if rows else [table.empty])]
+    lines = [table.title, *map(statement, analyses), ""]
+    left_out = table.left_out(*analyses)
+    if rows:
+        lines += [*body, *(["", left_out] if left_out else [])]
+    else:
+        lines.append(table.why_empty(*analyses))
     if hidden:
         advice = "Use --format csv to see every row"
         if analyses[0].study.pk:  # `attune score` has no --rater.
