@@ -52,6 +52,7 @@ class Table:
     needs_gold: bool = False
     # If true, the table's function is given only the scales, and `left_out` names the categories.
     is_for_scales: bool = False
+    on_categories: str = ""  # how to read the rows of categories, for a study that has some
     # True if the table needs a stored study. A bare ratings file has no texts, metadata or times.
     needs_study: bool = False
     # True if the table may use the judges' ratings of the conversations that are set aside for
@@ -118,6 +119,11 @@ class Table:
         """Return a sentence that names the categories that this table leaves out, or ""."""
         every = (dimension for analysis in analyses for dimension in analysis.dimensions)
         return for_scales(every) if self.is_for_scales else ""
+
+    def remark(self, *analyses: Analysis) -> str:
+        """Return what to say below the table about these studies' categories, if they have any."""
+        has_some = any(analysis.categories for analysis in analyses)
+        return (self.left_out(*analyses) or self.on_categories) if has_some else ""
 
     def why_empty(self, *analyses: Analysis) -> str:
         """Return what to show in place of the table if it has no rows."""

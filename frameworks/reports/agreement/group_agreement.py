@@ -12,7 +12,9 @@ from frameworks.reports.data.units import units_of
 from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import listed
 
-_MEASURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2")
+_OF_SCALES = "alpha_interval alpha_ordinal icc_2_1 icc_2_k gwet_ac2"
+_OF_CATEGORIES = "alpha_nominal fleiss_kappa gwet_ac1"
+_MEASURES = f"{_OF_SCALES} {_OF_CATEGORIES}"
 _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
 
 
@@ -21,19 +23,22 @@ _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
     reading="Each figure is 1 for perfect agreement. Krippendorff's alpha allows missing ratings. "
     "ICC(2,1) is the absolute agreement of a single rater, and ICC(2,k) that of the group's mean. "
     "When nearly all answers are the same, alpha and ICC are low but AC2 stays high.",
-    columns="dimension group n alpha_interval alpha_ordinal icc_2_1 icc_2_k gwet_ac2 note exact "
-    "raters",
-    intervals="alpha_interval alpha_ordinal icc_2_1 icc_2_k gwet_ac2",
+    columns=f"dimension option group n {_MEASURES} note exact raters",
+    intervals=_MEASURES,
     only_in_files="raters",
+    last_in_files=f"option {_OF_CATEGORIES}",
+    on_categories="Categories have nominal alpha, Fleiss's kappa and AC1. AC1 stays high when one "
+    "option is far the commonest, and counts only the options that the group used. A row with an "
+    "option is that option against the rest.",
     empty=_NO_GROUP,
 )
 def groups(analysis: Analysis) -> Iterator[Row]:
-    for dimension, (name, raters) in product(analysis.dimensions, groups_of(analysis)):
-        answers = tuple(analysis.answers(rater, dimension) for rater in raters)
-        given = answers, dimension.scale, units_of(analysis)
+    for dimension, (name, raters) in product(analysis.with_options, groups_of(analysis)):
+        answers = tuple(analysis.stored(rater, dimension) for rater in raters)
+        given = answers, dimension.space, units_of(analysis)
         found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
         row = {"dimension": dimension, "group": name, "raters": _names(raters)}
-        for measure in _MEASURES:
+        for measure in _MEASURES.split():
             row |= with_interval(measure, getattr(found, measure))
         notes = [*found.notes, *_overlap_notes(analysis, raters)]
         yield row | {"n": found.n, "exact": found.exact, "note": notes}
@@ -41,23 +46,26 @@ def groups(analysis: Analysis) -> Iterator[Row]:
 
 @table(
     title="Alpha over the whole framework",
-    reading="Mean alpha is the average of the dimensions' interval alphas. Pooled alpha treats "
+    reading="Mean alpha is the average of the dimensions' alphas. Pooled alpha treats "
     "all dimensions as one set of ratings. It tends to be higher, because it also rewards telling "
     "the dimensions apart.",
     columns="group n alpha_mean alpha_pooled note raters",
     intervals="alpha_mean alpha_pooled",
     empty=_NO_GROUP,
     is_by_level=True,
+    on_categories="A category enters the mean with its nominal alpha.",
 )
 def framework(analysis: Analysis) -> Iterator[Row]:
     for level, (name, raters) in product(by_level(analysis.dimensions), groups_of(analysis)):
-        answers = [([analysis.answers(rater, d) for rater in raters], d.scale) for d in level]
+        answers = [([analysis.stored(rater, d) for rater in raters], d.space) for d in level]
         n, mean, pooled = alpha_across(answers, units_of(analysis))
         row = {"group": name, "n": n, "raters": _names(raters), "level": level[0].asked_of}
         row |= with_interval("alpha_mean", mean)
         notes = []
         if mean.value is None:
             notes.append("Undefined: too little overlap, or every answer is the same")
+        elif not all(dimension.has_mean for dimension in level):
+            notes.append("Not pooled: that is for scales")
         elif len({dimension.scale for dimension in level}) == 1:
             row |= with_interval("alpha_pooled", pooled)
         else:

@@ -99,7 +99,7 @@ def variants(analysis: Analysis) -> Iterator[Row]:
         if (models[a] in chosen) + (models[b] in chosen) >= needed > 0
     ]
     given = [
-        (analysis.answers(None, d), [analysis.answers(model, d) for model in models], d.scale)
+        (analysis.gold.stored(d).gold, [analysis.stored(model, d) for model in models], d.space)
         for d in analysis.dimensions
     ]
     notes_on = cache(lambda r, d: analysis.notes_on(r, [d] if d else analysis.dimensions))
@@ -160,8 +160,9 @@ def set_aside(analysis: Analysis) -> Iterator[Row]:
     title="Consistency of each judge",
     reading="Alpha is Krippendorff's alpha among a judge's repeated answers to the same question. "
     "Exact is the share of pairs of those answers that are equal.",
-    columns="rater dimension repeats n alpha_interval exact note",
-    intervals="alpha_interval",
+    columns="rater dimension repeats n alpha_interval alpha_nominal exact note",
+    intervals="alpha_interval alpha_nominal",
+    last_in_files="alpha_nominal",
     empty="This needs a judge with two or more repeats.",
     needs_study=True,
 )
@@ -178,11 +179,12 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
         for entry in analysis.dimensions:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
             each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
-            agreement = agreement_within(each, entry.scale, units_of(analysis))
+            agreement = agreement_within(each, entry.space, units_of(analysis))
             notes = [note for note in agreement.notes if not note.startswith("ICC")]
             if is_deterministic:
                 notes.append("At temperature 0, repeats are expected to agree")
-            yield with_interval("alpha_interval", agreement.alpha_interval) | {
+            alpha = "alpha_interval" if entry.has_mean else "alpha_nominal"
+            yield with_interval(alpha, agreement.alpha) | {
                 "dimension": entry,
                 "rater": judge.rater.name,
                 "repeats": judge.repeats,

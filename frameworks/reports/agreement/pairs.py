@@ -7,9 +7,9 @@ from itertools import groupby, islice, product, takewhile
 from operator import itemgetter
 
 from frameworks import progress
-from frameworks.models import Dimension
-from frameworks.reports.data.analysis import Analysis, Pair, name_of, too_early
+from frameworks.reports.data.analysis import Analysis, Pair, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_OVERLAP, NO_RATINGS, Row, Table, table, with_interval
 
 # Rows are computed in batches. The first batch is small, because a page needs only 300 rows.
@@ -17,8 +17,13 @@ _FIRST_BATCH_SIZE = 320
 _BATCH_SIZE = 2000
 _STATISTICS = ("kappa", "spearman", "kendall", "f1", "closeness")
 _COLUMNS = (
-    "dimension rater_a rater_b n kappa se p spearman kendall f1_weighted f1_macro f1_binary_mean "
-    "exact within_one bias note z spearman_low spearman_high spearman_p"
+    "dimension weights option rater_a rater_b n kappa se p spearman kendall f1_weighted f1_macro "
+    "f1_binary_mean exact within_one bias note z spearman_low spearman_high spearman_p"
+)
+_ON_CATEGORIES = (
+    "A category's kappa is unweighted, and its gold is the shares of the members' votes. A row "
+    "with an option is that option against the rest, and its bias is the difference in share. "
+    "Where several options can be picked, the row without one is the mean over those in use."
 )
 
 
@@ -39,7 +44,9 @@ def _with_chosen_measure(gold: Table, analysis: Analysis) -> Table:
     columns=_COLUMNS,
     intervals="kappa",
     only_in_files="se kendall f1_macro f1_binary_mean within_one z spearman_low spearman_high "
-    "spearman_p",
+    "spearman_p weights",
+    last_in_files="weights option",
+    on_categories=_ON_CATEGORIES,
     empty=NO_RATINGS,
     needs_gold=True,
     adjust=_with_chosen_measure,
@@ -56,7 +63,9 @@ def gold(analysis: Analysis) -> Iterator[Row]:
     "higher the second rater rates.",
     columns=_COLUMNS,
     intervals="kappa",
-    only_in_files="se kendall f1_macro f1_binary_mean within_one z spearman_p",
+    only_in_files="se kendall f1_macro f1_binary_mean within_one z spearman_p weights",
+    last_in_files="weights option",
+    on_categories=_ON_CATEGORIES,
     empty=NO_OVERLAP,
 )
 def pairs(analysis: Analysis) -> Iterator[Row]:
@@ -68,7 +77,9 @@ def pairs(analysis: Analysis) -> Iterator[Row]:
     reading="F1 takes the first rater as the truth, and is 1 when every rounded answer matches. "
     "Binary F1 asks only whether an answer is at least the threshold, so it shows where on the "
     "scale two raters disagree. It weights yes and no by how often each is the truth.",
-    columns="dimension rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
+    columns="dimension option rater_a rater_b n f1_weighted f1_macro threshold f1_binary note",
+    last_in_files="option",
+    on_categories="A category has no thresholds. A row with an option gives that option's F1.",
     empty=NO_OVERLAP,
 )
 def f1(analysis: Analysis) -> Iterator[Row]:
@@ -77,11 +88,11 @@ def f1(analysis: Analysis) -> Iterator[Row]:
             row: Row = {"dimension": dimension, "rater_a": name_of(a), "rater_b": b.name}
             row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
             row |= {"note": _notes(analysis, dimension, (a, b), comparison)}
-            for threshold, score in f1.binary.items():
+            for threshold, score in f1.binary.items() or [(None, None)]:
                 yield row | {"threshold": threshold, "f1_binary": score}
 
 
-def pairs_on(analysis: Analysis, dimension: Dimension) -> list[Row]:
+def pairs_on(analysis: Analysis, dimension: AtLevel) -> list[Row]:
     """Return the rows of `pairs` for one dimension, without calculating the others."""
 
     def compute(analysis: Analysis) -> Iterator[Row]:
@@ -108,9 +119,13 @@ def _all_pairs(analysis: Analysis) -> list[Pair]:
 
 def _compared(
     analysis: Analysis, pairs: list[Pair], *statistics: str
-) -> Iterator[tuple[Dimension, Pair, Comparison]]:
-    """Yield each pair's comparison on each dimension, computing these statistics in batches."""
-    entries, size, done = product(analysis.dimensions, pairs), _FIRST_BATCH_SIZE, 0
+) -> Iterator[tuple[AtLevel, Pair, Comparison]]:
+    """Yield each pair's comparison on each dimension and option, with these statistics computed.
+
+    The statistics are computed in batches.
+    """
+    dimensions = analysis.with_options
+    entries, size, done = product(dimensions, pairs), _FIRST_BATCH_SIZE, 0
     while batch := list(islice(entries, size)):
         found = []
         for dimension, own in groupby(batch, itemgetter(0)):
@@ -118,7 +133,7 @@ def _compared(
         compute_together(found, *statistics)
         yield from ((*entry, comparison) for entry, comparison in zip(batch, found, strict=True))
         size, done = _BATCH_SIZE, done + len(batch)
-        progress.report(analysis.study.slug, done, len(analysis.dimensions) * len(pairs))
+        progress.report(analysis.study.slug, done, len(dimensions) * len(pairs))
 
 
 def _rows(analysis: Analysis, pairs: list[Pair]) -> Iterator[Row]:
@@ -126,7 +141,7 @@ def _rows(analysis: Analysis, pairs: list[Pair]) -> Iterator[Row]:
     return (pair_row(analysis, *entry) for entry in compared)
 
 
-def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison) -> Row:
+def pair_row(analysis: Analysis, dimension: AtLevel, pair: Pair, comparison: Comparison) -> Row:
     a, b = pair
     kappa, rho = comparison.kappa, comparison.spearman
     f1, closeness = comparison.f1, comparison.closeness
@@ -134,6 +149,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "dimension": dimension,
         "rater_a": name_of(a),
         "rater_b": b.name,
+        "weights": comparison.weights,
         "n": kappa.n,
         **with_interval("kappa", kappa),
         "se": kappa.se,
@@ -145,7 +161,7 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
         "f1_weighted": f1 and f1.weighted,
         "f1_macro": f1 and f1.macro,
         "f1_binary_mean": f1 and f1.binary_mean,
-        "exact": closeness and closeness.exact,
+        "exact": comparison.exact,
         "within_one": closeness and closeness.within_one,
         "bias": closeness and closeness.bias,
         "note": _notes(analysis, dimension, pair, comparison, *kappa.notes),
@@ -153,10 +169,10 @@ def pair_row(analysis: Analysis, dimension: Dimension, pair: Pair, comparison: C
 
 
 def _notes(
-    analysis: Analysis, dimension: Dimension, pair: Pair, comparison: Comparison, *on_kappa: str
+    analysis: Analysis, dimension: AtLevel, pair: Pair, comparison: Comparison, *on_kappa: str
 ) -> list[str]:
     a, b = pair
-    notes = [*too_early(comparison.paired.conversations), *on_kappa]
+    notes = [*comparison.early_notes, *on_kappa]
     if a is not None:
         notes += [f"Not counted ({rater.name})" for rater in (a, b) if not rater.is_counted]
         return notes + analysis.notes_between(a, b)

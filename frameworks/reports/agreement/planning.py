@@ -142,7 +142,7 @@ def basis_of(analysis: Analysis) -> Basis | None:
 def _pilots(analysis: Analysis) -> dict[AtLevel, Pilot]:
     return {
         d: pilot
-        for d in analysis.dimensions
+        for d in analysis.scales
         if (pilot := pilot_of(analysis.gold.panel(d).members, d.scale, units_of(analysis)))
     }
 
@@ -177,6 +177,7 @@ def _published_revisions(analysis: Analysis) -> Hashable:
     "same conversations, not all with one answer, and from at least 5 participants or contexts. "
     "Or load the published study, if it has this framework.",
     needs_study=True,
+    is_for_scales=True,
     also_depends_on=_published_revisions,
 )
 def plan(analysis: Analysis) -> Iterator[Row]:
@@ -230,7 +231,7 @@ def _contrast(analysis: Analysis, basis: Basis) -> Iterator[Row]:
         if (analysis.difference or 0) > (most := dimension.scale.high - dimension.scale.low):
             raise Refusal(f"On {dimension.title}, two groups can differ by at most {most} points.")
         pilot, notes = basis.pilots[dimension], []
-        tests = 1 if dimension == primary else len(source.dimensions)
+        tests = 1 if dimension == primary else len((source.whole or source).dimensions)
         if pilot.others:
             where = "in both groups" if is_paired else "in one group"
             notes.append(f"This takes each {units_of(source).name} to have conversations {where}")

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from frameworks.models import Origin, Rater, Status
-from frameworks.reliability.answers import Ints
+from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.intervals import Estimate, Figures
-from frameworks.reliability.kappa import kappa_of
+from frameworks.reliability.kappa import kappa_between
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
-from frameworks.reports.data.analysis import Analysis, too_early
+from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare_each
+from frameworks.reports.data.gold import picks
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.units import units_of
 from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 
@@ -24,26 +26,42 @@ _WITHOUT_ORDER = (Origin.IMPORT, Origin.POOL)
     reading="These figures use the conversations that have gold. A bias above 0 means that the "
     "rater rates higher than gold. A standard deviation (SD) below gold's means that the rater "
     "uses less of the scale.",
-    columns="rater dimension n mean gold_mean bias sd gold_sd points_used note",
+    columns="rater dimension option n mean gold_mean bias sd gold_sd points_used note",
+    last_in_files="option",
+    on_categories="An option's mean is its share, so a bias above 0 means that the rater picks it "
+    "more often than the panel does.",
     empty=NO_RATINGS,
     needs_gold=True,
 )
 def profiles(analysis: Analysis) -> Iterator[Row]:
     pairs = [(None, rater) for rater in analysis.chosen(analysis.active_raters)]
-    columns = [compare_each(analysis, pairs, d, "closeness") for d in analysis.dimensions]
+    dimensions = analysis.amounts
+    columns = [compare_each(analysis, pairs, d, "closeness") for d in dimensions]
     for (_, rater), *comparisons in zip(pairs, *columns, strict=True):
-        for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
+        for dimension, comparison in zip(dimensions, comparisons, strict=True):
             row: Row = {"rater": rater.name, "dimension": dimension, "n": comparison.paired.n}
             if comparison.closeness is None:
                 yield row | {"note": ["No overlap"]}
                 continue
-            gold, own = comparison.paired.expanded()
+            if dimension.option:
+                gold, own = _shares(analysis, rater, dimension)
+            else:
+                gold, own = comparison.paired.expanded()
+                row["points_used"] = len(np.unique(own.round()))
+                if len(own) > 1:
+                    row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
             row |= {"mean": float(own.mean()), "gold_mean": float(gold.mean())}
-            row |= {"bias": comparison.closeness.bias, "points_used": len(np.unique(own.round()))}
-            if len(own) > 1:
-                row |= {"sd": float(own.std(ddof=1)), "gold_sd": float(gold.std(ddof=1))}
-            early = too_early(comparison.paired.conversations)
-            yield row | {"note": early + analysis.notes_on(rater, [dimension])}
+            notes = comparison.early_notes + analysis.notes_on(rater, [dimension])
+            yield row | {"bias": comparison.closeness.bias, "note": notes}
+
+
+def _shares(analysis: Analysis, rater: Rater, option: AtLevel) -> tuple[Floats, Floats]:
+    """Return gold's share of the option and the rater's 0 or 1, on the items that both have."""
+    gold, own = (
+        picks(analysis.snapshot, one, option) for one in analysis.sides(None, rater, option)
+    )
+    shares = gold.at(own.items)
+    return shares[~np.isnan(shares)], own.values[~np.isnan(shares)]
 
 
 @table(
@@ -89,9 +107,8 @@ def mean_kappa(analysis: Analysis, rater: Rater, conversations: Ints) -> tuple[i
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
         own = own[np.isin(own.conversations, conversations) & ~np.isnan(gold.at(own.items))]
-        units = units_of(analysis).of(own.conversations)
         kappas.append(
-            kappa_of(gold.at(own.items), own.values, units, dimension.scale, analysis.spacing)
+            kappa_between(gold, own, units_of(analysis), dimension.space, analysis.spacing)
         )
         rated.append(own.conversations)
     return len(np.unique(np.concatenate(rated))), Figures.joined(kappas).mean().estimate(raters=2)

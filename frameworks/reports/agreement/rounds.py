@@ -14,7 +14,7 @@ from frameworks.reliability.intervals import holm
 from frameworks.reliability.kappa import weighted_kappas
 from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
-from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.analysis import Analysis, is_enough
 from frameworks.reports.data.fields import as_answers
 from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import AtLevel
@@ -119,10 +119,18 @@ class TwoRounds:
     def answers(self, pair: tuple[Rater, Rater], dimension: AtLevel) -> tuple[Answers, Answers]:
         """Return a rater's answers in both rounds, renumbered so that conversations match."""
         then = self.before.dimension(dimension.key, dimension.asked_of)
-        is_alike = then is not None and then.scale == dimension.scale
-        first = self.before.answers(pair[0], then) if then and is_alike else NO_ANSWERS
-        second = self.after.answers(pair[1], dimension)
+        first = NO_ANSWERS
+        if then and self._is_alike(then, dimension):
+            first = _recoded(self.before.stored(pair[0], then), then, dimension)
+        second = self.after.stored(pair[1], dimension)
         return _renumbered(first, self._numbers[0]), _renumbered(second, self._numbers[1])
+
+    def _is_alike(self, then: AtLevel, now: AtLevel) -> bool:
+        """Tell whether each of the earlier round's answers is possible in the later round too."""
+        if (then.type, then.scale_min, then.scale_max) != (now.type, now.scale_min, now.scale_max):
+            return False
+        used = {one.option for one in self.before.used_options(then)}
+        return used <= {one.option for one in now.each_option}
 
     @property
     def _ids(self) -> list[dict[int, str]]:
@@ -148,6 +156,18 @@ class TwoRounds:
         return list(map(self._numbered, self._ids, self.left_out))
 
 
+def _recoded(answers: Answers, then: AtLevel, now: AtLevel) -> Answers:
+    """Give a category's answers the numbers that their options have in the later round.
+
+    The rounds may have different frameworks, which store the same option under different numbers.
+    """
+    if then.has_mean or then.option_keys == now.option_keys:
+        return answers
+    numbers, places = np.unique(answers.values, return_inverse=True)
+    later = np.array([now.answers.value_of(then.answers.keys_of(one)) for one in numbers], float)
+    return Answers(answers.items, later[places])[~np.isnan(later[places])]
+
+
 def _renumbered(answers: Answers, numbers: Answers) -> Answers:
     new = numbers.at(answers.conversations)
     kept = answers[~np.isnan(new)]
@@ -157,7 +177,7 @@ def _renumbered(answers: Answers, numbers: Answers) -> Answers:
 
 @table(
     title="The panel's agreement in each round",
-    reading="Alpha is Krippendorff's interval alpha, among the members who rated in both a round "
+    reading="Alpha is Krippendorff's alpha, among the members who rated in both a round "
     "and the one before it. The change is from that earlier round, and its p is adjusted for the "
     "number of dimensions, except on a primary dimension. A conversation that was discussed or "
     "made an example is left out of the rounds after that.",
@@ -165,6 +185,7 @@ def _renumbered(answers: Answers, numbers: Answers) -> Answers:
     intervals="alpha change",
     only_in_files="p",
     last_in_files="p p_adjusted",
+    on_categories="Alpha is nominal for a category, and interval for a scale.",
     empty=NO_PANEL,
     needs_gold=True,
     needs_study=True,
@@ -195,7 +216,7 @@ def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[st
     # Use only the members who rated in both rounds. If there are fewer than two, use every member,
     # so that the earlier round's alpha can still be shown.
     used = both if len(both) > 1 else given
-    found = alpha_change(list(used.values()), dimension.scale, step.units, step.lacks_discussed)
+    found = alpha_change(list(used.values()), dimension.space, step.units, step.lacks_discussed)
     notes: list[str] = []
     if len(used) < max(len(members), len(step.before.members)):
         notes.append(f"Only {raters_listed(list(used)) or 'nobody'} rated in both rounds")
@@ -207,7 +228,7 @@ def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[st
 def _row(number: int, dimension: AtLevel, found: RoundAlpha, notes: list[str]) -> Row:
     if found.alpha.value is None:
         notes = ["Undefined: too little overlap, or every answer is the same", *notes]
-    elif found.n < ENOUGH_CONVERSATIONS:
+    elif not is_enough(found.n, found.items, found.units):
         notes = ["Too early to tell", *notes]
     elif found.alpha.low is None:
         notes = ["Too few independent units for an interval", *notes]
@@ -235,6 +256,7 @@ def _later_row(
     "what they remember. The shift is how much higher they now rate.",
     columns="rater dimension n kappa shift note",
     intervals="kappa",
+    on_categories="A category's kappa is unweighted, and it has no shift.",
     empty="This needs a later round in which someone rated the same conversations again.",
     needs_study=True,
 )
@@ -248,15 +270,16 @@ def retest(analysis: Analysis) -> Iterator[Row]:
         for dimension in analysis.dimensions:
             first, second = step.answers(pair, dimension)
             paired = Paired.of(first, second, step.units)
-            [kappa] = weighted_kappas([paired], dimension.scale, analysis.spacing)
+            [kappa] = weighted_kappas([paired], dimension.space, analysis.spacing)
             if kappa.n:
                 # This table has no p, so drop the note that explains why p is missing.
                 notes = [note for note in kappa.notes if not note.startswith("No test")]
+                shifts = second.values - first.at(second.items)
                 yield with_interval("kappa", kappa) | {
                     "rater": pair[1].name,
                     "dimension": dimension,
                     "n": kappa.n,
-                    "shift": float(np.nanmean(second.values - first.at(second.items))),
+                    "shift": float(np.nanmean(shifts)) if dimension.has_mean else None,
                     "note": notes,
                 }
 

@@ -32,25 +32,36 @@ def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     title="Scores by kind of rater",
     reading="How often each kind of rater gives each score. Dimensions on which higher is worse "
     "are reversed, so a higher score is always better.",
-    columns="dimension kind reversed n mean score count share",
+    columns="dimension option kind reversed n mean score count share",
+    last_in_files="option",
+    on_categories="A category has a row for each option. Gold counts shares of the members' votes.",
     empty=NO_RATINGS,
 )
 def distributions(analysis: Analysis) -> Iterator[Row]:
     kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
     for rater in analysis.active_raters:
         kinds[kind_of(rater)].append(rater)
-    for dimension in analysis.dimensions:
-        for kind, raters in kinds.items():
+    for whole, (kind, raters) in product(analysis.dimensions, kinds.items()):
+        for dimension in whole.each_option or [whole]:
             values = np.concatenate([analysis.answers(rater, dimension).values for rater in raters])
-            if not len(values):
-                continue
-            # Round first and then reverse, so that a value such as 2.5 goes to the same point as in
-            # other tables.
-            counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
-            row = {"dimension": dimension, "kind": kind, "reversed": dimension.higher_is_worse}
-            row |= {"n": len(values), "mean": float(higher_is_better(values, dimension).mean())}
-            for score, count in enumerate(counts, dimension.scale.low):
-                yield row | {"score": score, "count": count, "share": count / len(values)}
+            row: Row = {"dimension": dimension, "kind": kind, "n": len(values)}
+            for counted in _counts(values, dimension) if len(values) else ():
+                yield row | counted | {"share": counted["count"] / len(values)}
+
+
+def _counts(values: Floats, dimension: AtLevel) -> list[Row]:
+    """Count the values at each point of a scale, or count the votes for one option."""
+    if dimension.option:
+        votes = round(float(values.sum()), 6)  # Gold's shares of a vote need not sum to a whole.
+        return [{"count": int(votes) if votes.is_integer() else float(values.sum())}]
+    # Round first and then reverse, so that a value such as 2.5 goes to the same point as in other
+    # tables.
+    counts = point_totals(values, dimension)[:: -1 if dimension.higher_is_worse else 1]
+    mean = float(higher_is_better(values, dimension).mean())
+    return [
+        {"reversed": dimension.higher_is_worse, "mean": mean, "score": score, "count": count}
+        for score, count in enumerate(counts, dimension.scale.low)
+    ]
 
 
 @table(
@@ -59,6 +70,7 @@ def distributions(analysis: Analysis) -> Iterator[Row]:
     "over 80% of this one. A Cronbach's alpha near 1 means that all the dimensions measure much "
     "the same thing.",
     columns="rater dimension n vif cronbach_alpha cronbach_without note",
+    is_for_scales=True,
     empty=_ONE_DIMENSION,
 )
 def redundancy(analysis: Analysis) -> Iterator[Row]:
@@ -88,6 +100,7 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
     reading="A correlation near 1 or −1 means that two dimensions give nearly the same "
     "information. Dimensions on which higher is worse are reversed.",
     columns="rater dimension_a dimension_b n pearson spearman note",
+    is_for_scales=True,
     empty=_ONE_DIMENSION,
 )
 def correlations(analysis: Analysis) -> Iterator[Row]:
@@ -117,6 +130,6 @@ def _answers_by_dimension(
 
     Dimensions of whole conversations and dimensions of turns are yielded separately.
     """
-    for rater, dimensions in product(analysis.series, by_level(analysis.dimensions)):
+    for rater, dimensions in product(analysis.series, by_level(analysis.scales)):
         given = {d: own for d in dimensions if len(own := analysis.answers(rater, d))}
         yield rater, {d: Answers(a.items, higher_is_better(a.values, d)) for d, a in given.items()}

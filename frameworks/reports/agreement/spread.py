@@ -6,38 +6,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frameworks.models import GOLD, Dimension, Rater
+from frameworks.models import GOLD, Rater
+from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
-from frameworks.reports.data.analysis import Analysis, Pair, too_early
+from frameworks.reports.data.analysis import Analysis, Pair
 from frameworks.reports.data.comparison import compare_each
 from frameworks.reports.data.gold_overlap import SHARED
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_PANEL, Row, table
 
 WITHIN_PANEL = "panel – panel"
+_ON_CATEGORIES = "A category's kappa is unweighted, and tends to be lower than a scale's."
 
 
 class PairKappa(NamedTuple):
     kind: str
     pair: Pair
-    dimension: Dimension
+    dimension: AtLevel
     n: int
     conversations: int
     kappa: float
+    early_notes: list[str]
 
 
-def kappas(
-    analysis: Analysis, raters: list[Rater], least: int = ENOUGH_CONVERSATIONS
-) -> list[PairKappa]:
+def kappas(analysis: Analysis, raters: list[Rater], keeps_early: bool = False) -> list[PairKappa]:
     """List the kappa of each pair of raters on each dimension.
 
-    A pair must share at least `least` conversations. Pairs within the panel come first. Next come
-    pairs of a member, or of gold, with an outside rater. Pairs of two outside raters come last.
+    A pair must share enough ratings (see `is_enough`), or with `keeps_early` two conversations.
+    Pairs within the panel come first. Next come pairs of a member, or of gold, with an outside
+    rater. Pairs of two outside raters come last.
     """
-    name = "kappas", least, *raters
-    return analysis.once_a_revision(name, lambda: list(_kappas(analysis, raters, least)))
+    name = "kappas", keeps_early, *raters
+    return analysis.once_a_revision(name, lambda: list(_kappas(analysis, raters, keeps_early)))
 
 
-def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[PairKappa]:
+def _kappas(analysis: Analysis, raters: list[Rater], keeps_early: bool) -> Iterator[PairKappa]:
+    has_turns = any(dimension.is_of_turns for dimension in analysis.dimensions)
+    least = 2 if keeps_early else MIN_UNITS if has_turns else ENOUGH_CONVERSATIONS
     members = [rater for rater in raters if analysis.is_member(rater)]
     outsiders = [rater for rater in raters if not analysis.is_member(rater)]
     overlapping = list(analysis.overlapping([*members, *outsiders], least))
@@ -57,8 +62,11 @@ def _kappas(analysis: Analysis, raters: list[Rater], least: int) -> Iterator[Pai
     for pair, *comparisons in zip(pairs, *compared, strict=True):
         for dimension, comparison in zip(analysis.dimensions, comparisons, strict=True):
             paired, kappa = comparison.paired, comparison.kappa_value
-            if paired.conversations >= least and kappa is not None:
-                yield PairKappa(kinds[pair], pair, dimension, paired.n, paired.conversations, kappa)
+            if kappa is None or paired.conversations < least:
+                continue
+            if not (early := comparison.early_notes) or keeps_early:
+                sizes = paired.n, paired.conversations
+                yield PairKappa(kinds[pair], pair, dimension, *sizes, kappa, early)
 
 
 def five_numbers(kappas: list[float]) -> list[float]:
@@ -74,8 +82,9 @@ def kind_of(rater: Rater) -> str:
     title="Kappa by kind of pair",
     reading="Compare the “member” rows, which pair one member of the panel with another rater, "
     "with “panel – panel”, which pairs two members. The “gold” rows tend to be higher, because "
-    "gold evens out the members' errors. Each pair who share at least ten conversations gives one "
-    "kappa for each dimension.",
+    "gold evens out the members' errors. Each pair who share at least ten conversations, or five "
+    "long ones rated by turn, gives one kappa for each dimension.",
+    on_categories=_ON_CATEGORIES,
     columns="pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max note",
     empty="No two raters share ten conversations yet.",
 )
@@ -98,11 +107,12 @@ def spread(analysis: Analysis) -> Iterator[Row]:
     "dashed line is the median of those kappas over all dimensions. On a dimension below the "
     "line, even the panel agrees less than usual.",
     columns="rank dimension n pairs kappa_median kappa_min kappa_max line above_line note",
+    on_categories=_ON_CATEGORIES,
     empty=NO_PANEL,
     needs_gold=True,
 )
 def ranking(analysis: Analysis) -> Iterator[Row]:
-    every = kappas(analysis, analysis.members, least=2)
+    every = kappas(analysis, analysis.members, keeps_early=True)
     if not every:
         return
     line = float(np.median([found.kappa for found in every]))
@@ -114,7 +124,7 @@ def ranking(analysis: Analysis) -> Iterator[Row]:
             undefined.append(row | {"note": ["No two members have a defined kappa"]})
             continue
         values = [found.kappa for found in own]
-        median, early = float(np.median(values)), too_early(min(one.conversations for one in own))
+        median, early = float(np.median(values)), max(one.early_notes for one in own)
         row |= {"kappa_median": median, "kappa_min": min(values), "kappa_max": max(values)}
         row |= {"n": min(one.n for one in own), "above_line": median >= line, "note": early}
         rows.append(row)

@@ -30,7 +30,8 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.reliability.alt_test import alt_test_on
-from frameworks.reliability.answers import ITEM_BASE, Answers, Ints
+from frameworks.reliability.answers import ITEM_BASE, Answers, Ints, run_starts
+from frameworks.reliability.categories import typical_answer
 from frameworks.reliability.intervals import Estimate
 from frameworks.reliability.verdict import (
     AT_LEVEL,
@@ -50,6 +51,7 @@ from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, figure, listed
 
 FAILS_WHEN_FILLED = "The pass does not hold once the unanswered items get the rater's own median"
+_OR_COMMONEST = ", or commonest answer for a category"
 _RATINGS_A_BATCH = 5000
 
 
@@ -113,6 +115,7 @@ def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
     "note n coverage",
     only_in_files="coverage",
     last_in_files="constant_passes coverage",
+    on_categories="On a category, the closer answer is the one that more of the other members gave.",
     empty="This needs a rater outside the gold set.",
     needs_gold=True,
 )
@@ -121,15 +124,15 @@ def alt_test(analysis: Analysis) -> Iterator[Row]:
     outsiders = [r for r in analysis.chosen(analysis.active_raters) if not analysis.is_member(r)]
     coverages = [coverage_of(analysis, rater) for rater in outsiders]
     for at, dimension in enumerate(analysis.dimensions):
-        panel = analysis.gold.panel(dimension, rule="mean")
+        panel = analysis.gold.stored(dimension, rule="mean")
         for rater, (parts, filled) in zip(outsiders, coverages, strict=True):
             given = panel, epsilon, units_of(analysis), rules.rule(rater)
-            result = alt_test_on(analysis.answers(rater, dimension), *given)
+            result = alt_test_on(analysis.stored(rater, dimension), *given)
             coverage = parts[at]
             notes = [*result.notes, *coverage.notes, *rules.progress(rater).notes]
             if result.passed and coverage.has_gaps and not alt_test_on(filled[at], *given).passed:
                 result = replace(result, passed=None)
-                notes.insert(0, FAILS_WHEN_FILLED)
+                notes.insert(0, _fails_when_filled(analysis))
             yield {name: value for name, value in vars(result).items() if name != "notes"} | {
                 "dimension": dimension,
                 "rater": rater.name,
@@ -148,6 +151,12 @@ def epsilon_of(analysis: Analysis) -> float:
     if analysis.epsilon is not None:
         return analysis.epsilon
     return 0.1 if any(member.kind == Kind.CROWD for member in analysis.members) else 0.2
+
+
+def _fails_when_filled(analysis: Analysis) -> str:
+    if not analysis.scales:
+        return FAILS_WHEN_FILLED.replace("median", "commonest answer")
+    return FAILS_WHEN_FILLED + (_OR_COMMONEST if analysis.categories else "")
 
 
 def _chosen_with_verdicts(analysis: Analysis) -> Iterator[tuple[Rater, CheckedVerdict]]:
@@ -271,7 +280,8 @@ def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) ->
         return ""
     if verdict.n < ENOUGH_CONVERSATIONS:
         return f"A verdict needs at least {counted(more, 'more conversation')}."
-    with_gold = max(len(analysis.gold.panel(d, rater).gold) for d in analysis.dimensions)
+    golds = (analysis.gold.stored(d, rater).gold for d in analysis.dimensions)
+    with_gold = max(len(run_starts(gold.conversations)) for gold in golds)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
     return f"About {more:,} more conversations{also} would probably decide it."
 
@@ -327,13 +337,14 @@ class Verdicts:
         weak = [member for member, own in judged if own.verdict == BELOW] if outsiders else []
         rest = replace(analysis, members=[one for one in analysis.members if one not in weak])
         stricter = Verdicts(rest)._unchecked(outsiders) if weak else repeat(None)
+        if_filled = _fails_when_filled(analysis)
         for rater, verdict in zip(raters, self._unchecked(raters), strict=True):
             parts, answers = coverage_of(analysis, rater)
             coverage, filled, each = Coverage.total(parts), verdict, verdict.by_dimension
             if coverage.has_gaps and any(v.verdict == AT_LEVEL for v in (verdict, *each.values())):
                 [filled] = self._with_answers([(rater, answers)])
             without = None if analysis.is_member(rater) else next(stricter)
-            check = partial(_checked, weak, self.progress(rater))
+            check = partial(_checked, weak, if_filled, self.progress(rater))
             by_dimension: dict[str, Verdict] = {
                 key: check(
                     own, part, filled.by_dimension[key], without and without.by_dimension[key]
@@ -403,7 +414,7 @@ class Verdicts:
         """Yield each rater's verdict before the checks, computing many at a time for speed."""
         batch, ratings = [], 0
         for rater in raters:
-            answers = tuple(self._analysis.answers(rater, d) for d in self._analysis.dimensions)
+            answers = tuple(self._analysis.stored(rater, d) for d in self._analysis.dimensions)
             batch.append((rater, answers))
             ratings += sum(map(len, answers))
             if ratings >= _RATINGS_A_BATCH:
@@ -414,7 +425,7 @@ class Verdicts:
     def _with_answers(self, batch: list[tuple[Rater, tuple[Answers, ...]]]) -> list[Verdict]:
         """Return the verdict that each rater would get with these answers on the dimensions."""
         analysis, snapshot = self._analysis, self._analysis.snapshot
-        panels = {one.name: (analysis.gold.panel(one), one.scale) for one in analysis.dimensions}
+        panels = {one.name: (analysis.gold.stored(one), one.space) for one in analysis.dimensions}
         settings = analysis.study.margin, analysis.spacing, units_of(analysis)
         shared = "verdict", *panels.items(), *settings
         indexes = analysis.gold.member_indexes
@@ -429,6 +440,7 @@ class Verdicts:
 
 def _checked(
     weak: list[Rater],
+    if_filled: str,
     progress: Progress,
     verdict: Verdict,
     coverage: Coverage,
@@ -437,13 +449,14 @@ def _checked(
 ) -> CheckedVerdict:
     """Downgrade a pass to undecided if it fails either of two checks, and add notes that say so.
 
-    `filled` is the verdict with the rater's unanswered items filled in. `without` is the verdict
-    against the panel without its `weak` members, or None if that check does not apply.
+    `filled` is the verdict with the rater's unanswered items filled in, and `if_filled` is the note
+    for failing that check. `without` is the verdict against the panel without its `weak` members,
+    or None if that check does not apply.
     """
     notes, outcome = [*verdict.notes, *coverage.notes], verdict.verdict
     if outcome == AT_LEVEL and filled.verdict != AT_LEVEL:
         outcome = UNDECIDED
-        notes.append(FAILS_WHEN_FILLED)
+        notes.append(if_filled)
     if without and verdict.n:
         if outcome == AT_LEVEL and without.verdict != AT_LEVEL:
             outcome = UNDECIDED
@@ -468,7 +481,8 @@ def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple
     """Count how many gold items the rater answered on each dimension, and fill in the rest.
 
     Return the counts and the filled-in answers. An item that the rater was given but did not answer
-    gets the rater's own median on that dimension.
+    gets the rater's own median on that dimension, or commonest answer on a category. A question
+    whose `only_if` the rater's answers did not meet was not given to them.
     """
     given = analysis.conversations_of(rater)
     if analysis.study.pk is not None:
@@ -477,9 +491,11 @@ def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple
     given = given[analysis.is_in_part(rater, given)]
     parts, filled = [], []
     for dimension in analysis.dimensions:
-        own = analysis.answers(rater, dimension)
-        gold = analysis.gold.panel(dimension, without=rater).gold
+        own = analysis.stored(rater, dimension)
+        gold = analysis.gold.stored(dimension, without=rater).gold
         asked = gold.in_conversations(given if len(own) else given[:0]).items
+        if dimension.only_if:
+            asked = asked[analysis.is_asked(rater, dimension, asked)]
         # A judge's run may cover only some dimensions, or stop part-way. So count only the items
         # that the judge was sent.
         if rater.pk in analysis.judges:
@@ -489,7 +505,7 @@ def coverage_of(analysis: Analysis, rater: Rater) -> tuple[list[Coverage], tuple
         gaps = asked[np.isnan(own.at(asked))]
         if len(gaps):
             indexes = own.items.searchsorted(gaps)
-            values = np.insert(own.values, indexes, np.median(own.values))
+            values = np.insert(own.values, indexes, typical_answer(own.values, dimension.space))
             own = Answers(np.insert(own.items, indexes, gaps), values)
         parts.append(Coverage(len(asked) - len(gaps), len(asked)))
         filled.append(own)

@@ -29,6 +29,7 @@ from frameworks.reports.data.levels import AtLevel, reported
 from frameworks.reports.data.options import Options
 from frameworks.reports.data.provenance import Provenance, why_uncounted
 from frameworks.reports.data.snapshot import Column, checksum
+from frameworks.reports.labels import for_scales
 from frameworks.wording import counted, listed, quoted
 
 T = TypeVar("T")
@@ -131,6 +132,12 @@ class Analysis(Options):
         """All that has a mean: each scale, and each option of each category."""
         return [one for whole in self.dimensions for one in whole.each_option or [whole]]
 
+    @property
+    def with_options(self) -> list[AtLevel]:
+        """Every dimension as a whole, followed by each option of each category."""
+        options = (one for whole in self.dimensions for one in whole.each_option)
+        return [*self.dimensions, *options]
+
     @cached_property
     def only_scales(self) -> "Analysis":
         """This analysis without its categories. Gold's description and the checksum stay whole."""
@@ -161,6 +168,8 @@ class Analysis(Options):
             return self.dimensions
         if dimension := self.dimension(self.only_dimension):
             return [dimension]
+        if self.whole:
+            raise Refusal(for_scales(one.category or one for one in self.whole.chosen_dimensions))
         raise Refusal(
             f"The study {self.study.slug} has no dimension {quoted(self.only_dimension)}. "
             f"It has {listed(one.name for one in self.dimensions)}."
@@ -209,6 +218,17 @@ class Analysis(Options):
         return self.snapshot.remember(
             key, lambda: found[self.is_in_part(rater, found.conversations)]
         )
+
+    def is_asked(self, rater: Rater, dimension: AtLevel, items: Ints) -> np.ndarray:
+        """Return a mask of the items on which the rater's answers meet the question's `only_if`."""
+        mask = np.ones(len(items), bool)
+        for key, wanted in dimension.only_if.items():
+            if (earlier := (self.whole or self).dimension(key, dimension.asked_of)) is None:
+                return np.zeros(len(items), bool)
+            own, keys_of = self.stored(rater, earlier), earlier.answers.keys_of
+            meeting = [one for one in np.unique(own.values) if set(keys_of(one)) & set(wanted)]
+            mask &= np.isin(own.at(items), meeting)
+        return mask
 
     def is_in_part(self, rater: Rater, conversations: Ints) -> np.ndarray:
         """Return a mask of the conversations on which this rater's answers are used.

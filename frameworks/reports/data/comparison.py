@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from frameworks.models import Dimension, Rater
+from frameworks.models import Rater
 from frameworks.reliability.answers import Answers
+from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.confusion import closenesses, f1_scores
 from frameworks.reliability.correlation import kendall_taus, spearmans
+from frameworks.reliability.group import Group
+from frameworks.reliability.group_agreement import alpha_of as alpha_figures
+from frameworks.reliability.intervals import Estimate
 from frameworks.reliability.kappa import kappa_values, weighted_kappas
 from frameworks.reliability.rater_pairs import Paired, are_large
-from frameworks.reports.data.analysis import Analysis, Pair
+from frameworks.reports.data.analysis import Analysis, Pair, too_early
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.units import units_of
 
 T = TypeVar("T")
@@ -24,9 +29,7 @@ class _Statistic(Generic[T]):
     Its function takes a list of pairings, so that `compute_together` can fill in many at once.
     """
 
-    def __init__(
-        self, compute: Callable[[list[Paired], tuple[int, int], str], Sequence[T]]
-    ) -> None:
+    def __init__(self, compute: Callable[[list[Paired], Space, str], Sequence[T]]) -> None:
         self.compute = compute
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -42,43 +45,76 @@ class Comparison:
     """The answers that two raters gave to the same items, and the statistics of those answers."""
 
     paired: Paired
-    scale: tuple[int, int]
+    space: Space
     spacing: str
 
     kappa = _Statistic(weighted_kappas)
-    kappa_value = _Statistic(lambda pairings, _, spacing: kappa_values(pairings, spacing))
-    f1 = _Statistic(lambda pairings, scale, _: f1_scores(pairings, scale))
-    closeness = _Statistic(lambda pairings, *_: closenesses(pairings))
-    spearman = _Statistic(lambda pairings, scale, _: spearmans(pairings, scale))
-    kendall = _Statistic(lambda pairings, *_: kendall_taus(pairings))
+    kappa_value = _Statistic(
+        lambda pairings, space, spacing: kappa_values(pairings, spacing, space)
+    )
+    f1 = _Statistic(lambda pairings, space, _: f1_scores(pairings, space))
+    closeness = _Statistic(lambda pairings, space, _: closenesses(pairings, space))
+    spearman = _Statistic(lambda pairings, space, _: spearmans(pairings, space))
+    kendall = _Statistic(lambda pairings, space, _: kendall_taus(pairings, space))
+
+    @property
+    def exact(self) -> float | None:
+        return self.closeness.exact if self.closeness else None
+
+    @property
+    def weights(self) -> str:
+        return "none" if isinstance(self.space, Options) else "quadratic"
+
+    @property
+    def early_notes(self) -> list[str]:
+        """A note if the two raters share some ratings, but too few to go by."""
+        return too_early(self.paired.conversations, self.paired.n, self.paired.units)
+
+    @property
+    def is_early(self) -> bool:
+        return not self.paired.n or bool(self.early_notes)
 
 
-def compare(analysis: Analysis, a: Rater | None, b: Rater, dimension: Dimension) -> Comparison:
+def alpha_of(analysis: Analysis, raters: Sequence[Rater], dimension: AtLevel) -> Estimate:
+    """Return Krippendorff's alpha among these raters: interval on a scale, and else nominal."""
+    answers = tuple(analysis.stored(rater, dimension) for rater in raters)
+    space, units = dimension.space, units_of(analysis)
+
+    def compute() -> Estimate:
+        group = Group(answers)
+        if (group.sizes > 1).sum() < 2:
+            return Estimate()
+        return alpha_figures(group, space, units).estimate(group.raters_an_item)
+
+    return analysis.snapshot.remember(("alpha of", answers, space, units), compute)
+
+
+def compare(analysis: Analysis, a: Rater | None, b: Rater, dimension: AtLevel) -> Comparison:
     """Compare `b` with `a`, or with gold if `a` is None."""
     return compare_each(analysis, [(a, b)], dimension)[0]
 
 
 def compare_each(
-    analysis: Analysis, pairs: Sequence[Pair], dimension: Dimension, *statistics: str
+    analysis: Analysis, pairs: Sequence[Pair], dimension: AtLevel, *statistics: str
 ) -> list[Comparison]:
     """Compare many pairs at once, which is far quicker than one by one.
 
     Name the `statistics` of `Comparison` that will be read, to have those computed at once too.
     """
-    remember, scale, spacing = analysis.snapshot.remember, dimension.scale, analysis.spacing
+    remember, space, spacing = analysis.snapshot.remember, dimension.space, analysis.spacing
     units = units_of(analysis)
 
     def comparison_of(paired: Paired) -> Comparison:
         # Pairs with the same pattern of answers share one `Comparison`. Thousands of crowd workers
         # have only a few hundred patterns.
-        key = "pattern", paired.signature, scale, spacing
-        return remember(key, partial(Comparison, paired, scale, spacing))
+        key = "pattern", paired.signature, space, spacing
+        return remember(key, partial(Comparison, paired, space, spacing))
 
     def of_large_pair(first: Answers, second: Answers) -> Comparison:
         # Matching the items of two raters with many answers is slow, so the match is cached. Small
         # pairs are too many to cache, and quick to match.
-        key = "comparison", first, second, spacing, units
-        return remember(key, lambda: comparison_of(Paired.of(first, second, units)))
+        key = "paired", first, second, units
+        return comparison_of(remember(key, partial(Paired.of, first, second, units)))
 
     sides = [analysis.sides(a, b, dimension) for a, b in pairs]
     small = [pair for pair in sides if not are_large(*pair)]
@@ -94,8 +130,8 @@ def compute_together(comparisons: Iterable[Comparison], *statistics: str) -> Non
     for one in dict.fromkeys(comparisons):
         for name in statistics:
             if name not in vars(one):
-                waiting[name, one.scale, one.spacing].append(one)
-    for (name, scale, spacing), alike in waiting.items():
-        results = vars(Comparison)[name].compute([one.paired for one in alike], scale, spacing)
+                waiting[name, one.space, one.spacing].append(one)
+    for (name, space, spacing), alike in waiting.items():
+        results = vars(Comparison)[name].compute([one.paired for one in alike], space, spacing)
         for one, result in zip(alike, results, strict=True):
             setattr(one, name, result)

@@ -63,7 +63,7 @@ def _sample_of(analysis: Analysis) -> SampleWeights | None:
     drawn = [samples.named(study, analysis.sample)] if analysis.sample else study.samples.all()
     if not (weights := {sample: weights_in(sample) for sample in drawn}):
         return None
-    gold = conversations_in([analysis.answers(None, one) for one in analysis.dimensions])
+    gold = conversations_in([analysis.gold.stored(one).gold for one in analysis.dimensions])
     with_gold = {sample: int(np.isin(own.items, gold).sum()) for sample, own in weights.items()}
     sample = max(reversed(weights), key=with_gold.__getitem__)
     if len(weights) > 1:

@@ -27,8 +27,11 @@ from frameworks.wording import counted
 
 _RATER_COLUMNS = ("rater", "rater_a", "rater_b")
 # Columns that only one type of question fills.
-_OF_CATEGORIES: tuple[str, ...] = ("option", "alpha_nominal", "fleiss_kappa", "gwet_ac1")
-_OF_SCALES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2", "spearman")
+_OF_CATEGORIES = ["option", "alpha_nominal", "fleiss_kappa", "gwet_ac1"]
+_OF_SCALES = [
+    *("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2", "se", "p", "spearman"),
+    *("threshold", "f1_binary", "score", "reversed", "mean", "sd", "gold_sd", "points_used"),
+]
 _DETAIL = re.compile(r" \([^()]*\)$")
 
 
@@ -82,18 +85,18 @@ def row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) 
     is_outcome = "source" in columns and any(one.outcome for one in by_slug.values())
     names = {"dimension": "outcome"} if is_outcome else {}
     headings = [(column_label(names.get(c, c)), numeric[c]) for c in columns]
-    left_out = table.left_out(*by_slug.values())
-    return Display(table, headings, lines, notes, signatures(rows), left_out)
+    return Display(table, headings, lines, notes, signatures(rows), table.remark(*by_slug.values()))
 
 
 def _in_use(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
-    """Drop the columns that belong to a type of question that none of the rows is about."""
-    has_categories = any(row.get("option") or row.get("weights") == "none" for row in rows)
-    has_scales = not has_categories or any(
-        row.get(column) is not None for row in rows for column in _OF_SCALES if column in columns
-    )
-    unused: tuple[str, ...] = () if has_categories else _OF_CATEGORIES
-    unused += () if has_scales else _OF_SCALES
+    """Drop the empty columns that belong to a type of question that the rows are not about."""
+
+    def empty(names: list[str]) -> set[str]:
+        return {name for name in names if all(row.get(name) is None for row in rows)}
+
+    unused = empty(_OF_CATEGORIES)
+    if len(unused) < len(_OF_CATEGORIES):
+        unused |= empty(_OF_SCALES)
     return [c for c in columns if c.removesuffix("_low").removesuffix("_high") not in unused]
 
 
@@ -234,9 +237,9 @@ def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> l
         padded.append([pad(cell, width) for cell in cells])
     body = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
     lines = [table.title, *map(statement, analyses), ""]
-    left_out = table.left_out(*analyses)
     if rows:
-        lines += [*body, *(["", left_out] if left_out else [])]
+        remark = table.remark(*analyses)
+        lines += [*body, *(["", remark] if remark else [])]
     else:
         lines.append(table.why_empty(*analyses))
     if hidden:
