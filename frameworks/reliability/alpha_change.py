@@ -19,6 +19,7 @@ _LIKE_SHARE = 0.75
 class RoundAlpha(NamedTuple):
     n: int  # conversations
     alpha: Estimate
+    items: int
 
 
 class AlphaChange(NamedTuple):
@@ -98,5 +99,5 @@ def _shared(group: Group) -> Ints:
 
 
 def _of_round(group: Group, alpha: Figures) -> RoundAlpha:
-    n = len(_shared(group))
-    return RoundAlpha(n, alpha.estimate(group.raters_an_item) if n > 1 else Estimate())
+    n, items = len(_shared(group)), int((group.sizes > 1).sum())
+    return RoundAlpha(n, alpha.estimate(group.raters_an_item) if n > 1 else Estimate(), items)

@@ -228,7 +228,7 @@ def _compared(step: TwoRounds, dimension: AtLevel) -> tuple[AlphaChange, list[st
 def _row(number: int, dimension: AtLevel, found: RoundAlpha, notes: list[str]) -> Row:
     if found.alpha.value is None:
         notes = ["Undefined: too little overlap, or every answer is the same", *notes]
-    elif not is_enough(found.n, found.items, found.units):
+    elif not is_enough(found.n, found.items):
         notes = ["Too early to tell", *notes]
     elif found.alpha.low is None:
         notes = ["Too few independent units for an interval", *notes]

@@ -115,7 +115,7 @@ def dimension_verdicts(analysis: Analysis) -> Iterator[Row]:
     "note n coverage",
     only_in_files="coverage",
     last_in_files="constant_passes coverage",
-    on_categories="On a category, the closer answer is the one that more of the other members gave.",
+    on_categories="On a category, an answer is closer if more of the other members gave it.",
     empty="This needs a rater outside the gold set.",
     needs_gold=True,
 )
