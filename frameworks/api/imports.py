@@ -122,7 +122,11 @@ _RATINGS = _body_schema(
     rater={"type": "string"},
     kind={"type": "string"},
     dimension={"type": "string"},
-    value={"type": ["number", "string", "null"], "description": "`N/A` is not applicable."},
+    value={
+        "type": ["number", "string", "array", "null"],
+        "items": {"type": "string"},
+        "description": "A number, an option, or a list of options. `N/A` is not applicable.",
+    },
     comment={"type": "string"},
     quote={"type": "string"},
 )

@@ -6,7 +6,7 @@ missing.
 """
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 from django.db.models import CharField, Q, QuerySet
 from django.db.models.functions import Cast
@@ -18,7 +18,7 @@ from frameworks import models
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
 from frameworks.exchange.exports import Selection
-from frameworks.exchange.exports.ratings import number, stamp
+from frameworks.exchange.exports.ratings import cell_writers, stamp
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
@@ -66,7 +66,10 @@ class Rating(BaseModel):
     rater: str
     kind: RaterKind
     dimension: str
-    value: int | float | Literal["N/A"]
+    value: int | float | str = Field(
+        description="A number on a scale, or an option's key. Several keys are joined by `|`, and "
+        "`none` is no option. `N/A` is not applicable."
+    )
     origin: str
     time: str
     pooled: bool
@@ -188,6 +191,10 @@ def _rating_items(
     [study] = selection.studies
     runs = study.imports.filter(pk__in={row[7] for row in page})
     imported = {pk: str(time) for pk, time in runs.values_list("pk", "created_at")}
+    dimensions = list(study.framework.dimensions.all())
+    writers = dict(
+        zip((one.key for one in dimensions), cell_writers(dimensions).values(), strict=True)
+    )
     for _, pk, turn, _, conversation, dimension, value, run, origin, time in page:
         if (rater := raters.get(pk)) is None:  # The rater joined during this request.
             continue
@@ -198,7 +205,7 @@ def _rating_items(
             "rater": rater.name,
             "kind": rater.kind,
             "dimension": dimension,
-            "value": number(value),
+            "value": writers[dimension](value),
             "origin": models.Origin.IMPORT.value if run in imported else origin,
             "time": stamp(imported.get(run, time)),
             "pooled": rater.pooled,

@@ -81,7 +81,11 @@ class Options:
         "", _ANSWERS, "Conversations, in the order of the columns", form="A,B"
     )
     labels: dict[str, str] = _option(
-        {}, _ANSWERS, "… means", "Say what an answer stands for, or ignore.", "ANSWER=NUMBER"
+        {},
+        _ANSWERS,
+        "… means",
+        'Give an answer a number, an option, or ignore. "KEY: ANSWER" is for one dimension.',
+        "ANSWER=MEANING",
     )
     shift: int | None = _option(
         None, _ANSWERS, "Add to every number", form="N", bounds=(-10_000, 10_000)

@@ -12,7 +12,7 @@ import numpy as np
 
 from frameworks.exchange.imports.columns import clean_id
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
-from frameworks.exchange.imports.ratings.dimensions import DimensionsOnOneScale
+from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
 from frameworks.exchange.imports.ratings.merging import Collection
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile
@@ -47,13 +47,14 @@ class AnyConversation(ConversationLookup):
     def find(self, key: str) -> int:
         return self.numbers.setdefault(match_key(key), len(self.numbers))
 
-    def check_turn(self, number: int, turn: int) -> None:
+    def is_spoken_by(self, number: int, turn: int, wanted: Sequence[str]) -> bool:
         """Accept any turn number. There is no conversation text to check it against."""
+        return True
 
 
 def analysis_of(
     files: Sequence[File],
-    dimensions: DimensionsOnOneScale,
+    dimensions: DimensionsAlike,
     options: Options,
     gold: Sequence[str],
     rule: str,

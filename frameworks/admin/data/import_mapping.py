@@ -15,10 +15,11 @@ from frameworks.admin.forms import Form, text_area
 from frameworks.exchange.imports import contexts, measurements
 from frameworks.exchange.imports.conversations import layout as conversation_layout
 from frameworks.exchange.imports.conversations import turns
-from frameworks.exchange.imports.ratings import names
+from frameworks.exchange.imports.ratings import codes, names
 from frameworks.exchange.options import IGNORE, UNSET, Option, options_of
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
-from frameworks.models import Job
+from frameworks.models import Dimension, Job
+from frameworks.models.question_types import NO_OPTION, SEPARATOR
 
 # The name of an import option and what it applies to, such as ("columns", "Score 1").
 Control = tuple[str, str]
@@ -61,6 +62,24 @@ def _same(values: Iterable[str]) -> dict[str, str]:
     return {value: value for value in values}
 
 
+def _answers_for(subject: str, dimensions: list[Dimension]) -> dict[str, str]:
+    """List what an unknown answer may stand for: a point, or an option of the dimension it names.
+
+    The subject is the answer, or a dimension's key and the answer, as in `behaviour: refl`.
+    """
+    key, _, text = subject.partition(": ")
+    named = [one for one in dimensions if one.key == key and text]
+    if not named or named[0].answers.has_mean:
+        scales = named or [one for one in dimensions if one.answers.has_mean]
+        points = sorted({point for one in scales for point, _ in one.points})
+        return _same(map(str, points)) | {IGNORE: "No answer"}
+    answers = named[0].answers
+    likely = [codes.nearest_answer(text, named[0]), *(o.key for o in answers.options), NO_OPTION]
+    values = {one: answers.value_of(one.split(SEPARATOR)) for one in likely}
+    found = {one: answers.in_words(value) for one, value in values.items() if value is not None}
+    return found | {IGNORE: "No answer"}
+
+
 def _controls(problem: dict[str, Any]) -> list[Control]:
     if "controls" in problem:
         return list(map(tuple, problem["controls"]))
@@ -89,10 +108,8 @@ class MappingForm(Form):
         what = job.order["what"]
         dimensions = list(job.study.framework.dimensions.all()) if what == "ratings" else []
         by_key = {dimension.key: dimension.label for dimension in dimensions}
-        points = sorted({point for dimension in dimensions for point, _ in dimension.points})
         roles = {meaning: meaning.capitalize() for meaning in turns.SPEAKER_MEANINGS}
         choices = {
-            "labels": _same(map(str, points)) | {IGNORE: "No answer"},
             "dimension_names": by_key | {IGNORE: "Leave it out"},
             "speakers": roles | {turns.TEXT: "No speaker, just text"},
             "dimension": by_key,
@@ -107,6 +124,9 @@ class MappingForm(Form):
                 self._add_rater_names()
             elif name == "leave_out":
                 self._add_leave_out(option)
+            elif name == "labels":
+                for subject in self._subjects(name):
+                    self._add_entry(name, subject, _answers_for(subject, dimensions))
             elif UNSET[name] == {}:
                 for subject in self._subjects(name):
                     self._add_entry(name, subject, choices[name])

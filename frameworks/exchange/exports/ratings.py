@@ -1,8 +1,8 @@
 """The `long` and `wide` layouts. A few hundred conversations are in memory at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -14,6 +14,7 @@ from django.db.models.functions import Cast
 from frameworks import progress
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study, Submission
+from frameworks.models.question_types import QuestionType
 from frameworks.wording import listed
 
 NOT_APPLICABLE = "N/A"
@@ -63,6 +64,7 @@ def long_rows(study: Study, selection: Selection) -> Rows:
     """
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
+    writers = list(cell_writers(dimensions).values())
     places = {dimension.pk: place for place, dimension in enumerate(dimensions)}
     raters: dict[int, tuple[str, str, tuple[Any, ...]]] = {
         r.pk: (selection.name_of(r), r.kind, (r.pooled, *selection.added_cells(r.is_counted)))
@@ -91,7 +93,7 @@ def long_rows(study: Study, selection: Selection) -> Rows:
             name, kind, marks = raters[rater]
             if versions is not None:
                 marks = *marks, versions.get((rater, pk))
-            key, dimension, cell = ids[pk], keys[place], number(value)
+            key, dimension, cell = ids[pk], keys[place], writers[place](value)
             yield study.slug, key, turn or None, name, kind, dimension, cell, origin, time, *marks
 
 
@@ -119,6 +121,17 @@ def number(value: float | None) -> float | int | str:
     if value is None:
         return NOT_APPLICABLE
     return int(value) if value.is_integer() else value
+
+
+def as_cell(answers: QuestionType, value: float | None) -> float | str:
+    """Format a rating for export: a number on a scale, or the keys of its options."""
+    written = None if value is None else answers.in_files(value)
+    return written if isinstance(written, str) else number(written)
+
+
+def cell_writers(dimensions: Iterable[Dimension]) -> dict[int, Callable[[Any], float | str]]:
+    """Make a cached `as_cell` for each dimension, by its primary key."""
+    return {one.pk: lru_cache(4096)(partial(as_cell, one.answers)) for one in dimensions}
 
 
 def _fetch(ratings: QuerySet[Rating]) -> list[tuple[Any, ...]]:

@@ -7,7 +7,13 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from frameworks.exchange.exports.ratings import WHO, conversation_batches, number, stamp
+from frameworks.exchange.exports.ratings import (
+    WHO,
+    cell_writers,
+    conversation_batches,
+    number,
+    stamp,
+)
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.metrics.stored import current_scores
 from frameworks.models import (
@@ -55,8 +61,8 @@ def measurements_layout(selection: Selection) -> Rows:
 
 
 def quotes_layout(selection: Selection) -> Rows:
-    def cells(one: Quote) -> Sequence[Any]:
-        return number(one.rating.value), one.text, one.turn, one.start, one.end
+    def cells(one: Quote, write: Callable[[Any], Any]) -> Sequence[Any]:
+        return write(one.rating.value), one.text, one.turn, one.start, one.end
 
     columns = "value", "quote", "quote_turn", "quote_start", "quote_end"
     return _about_ratings(selection, Quote.objects.all(), columns, cells)
@@ -78,8 +84,8 @@ def comments_layout(selection: Selection) -> Rows:
 
 
 def history_layout(selection: Selection) -> Rows:
-    def cells(one: RatingChange) -> Sequence[Any]:
-        values = number(one.old_value), number(one.new_value)
+    def cells(one: RatingChange, write: Callable[[Any], Any]) -> Sequence[Any]:
+        values = write(one.old_value), write(one.new_value)
         user = one.user.username if one.user and not selection.pseudonyms else None
         return *values, stamp(str(one.changed_at)), user, one.cause
 
@@ -94,13 +100,14 @@ def replies_layout(selection: Selection) -> Rows:
     yield *WHO, *columns, *selection.added_columns
     for study in selection.studies:
         raters = selection.raters_by_pk(study)
+        writers = cell_writers(study.framework.dimensions.all())
         replies = JudgeReply.objects.filter(judge__rater__study=study).values(
             "judge__rater", "conversation__key", "turn", "dimension__key", "repeat", "value",
-            "sent", "created_at", *as_stored,
+            "dimension", "sent", "created_at", *as_stored,
         )  # fmt: skip
         for one in replies.iterator():
             if rater := raters.get(one["judge__rater"]):
-                value = None if one["failure"] else number(one["value"])
+                value = None if one["failure"] else writers[one["dimension"]](one["value"])
                 answer = one["dimension__key"], one["repeat"], value, *map(one.get, as_stored)
                 call = json.dumps(one["sent"]), stamp(str(one["created_at"]))
                 yield _row(selection, rater, one["conversation__key"], one["turn"], *answer, *call)
@@ -156,19 +163,21 @@ def _about_ratings(
 ) -> Rows:
     """Write a row for each record, such as a quote, that belongs to an exported rating.
 
-    `cells` takes a record and returns its values for `columns`.
+    `cells` takes a record and a function that formats its ratings. It returns the values for
+    `columns`.
     """
     yield *WHO, "dimension", *columns, *selection.added_columns
     records = records.select_related("rating__submission", "rating__dimension")
     for study in selection.studies:
         raters, counted = selection.raters_by_pk(study), Rating.objects.for_agreement(study)
+        writers = cell_writers(study.framework.dimensions.all())
         for ids in conversation_batches(study):
             own = Submission.objects.filter(conversation__in=list(ids))
             for one in records.filter(rating__in=counted.filter(submission__in=own)):
                 rating, submission = one.rating, one.rating.submission
                 if rater := raters.get(submission.rater_id):
                     item = ids[submission.conversation_id], rating.turn, rating.dimension.key
-                    yield _row(selection, rater, *item, *cells(one))
+                    yield _row(selection, rater, *item, *cells(one, writers[rating.dimension_id]))
 
 
 def _row(selection: Selection, rater: Rater, key: str, turn: int, *cells: Any) -> tuple[Any, ...]:

@@ -1,12 +1,12 @@
 """Reading one cell of a file as an answer to an item of a questionnaire."""
 
-import re
 from typing import Any
 
 from frameworks.exchange.imports.ratings.values import unambiguous
 from frameworks.exchange.problems import BadCell
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.numbers import may_have_thousands, number_in, whole_number_in
+from frameworks.exchange.reading.option_names import OptionNames
 from frameworks.exchange.reading.table import plain
 from frameworks.studies.questionnaires.content import Answer, Item
 from frameworks.studies.questionnaires.format import RANK_SEPARATOR
@@ -44,10 +44,6 @@ def _read(text: str, item: Item) -> Any:
 
 
 def _option(text: str, item: Item) -> str:
-    if text in item.options:
-        return text
     spellings = (item.options, *(one.get("options", ()) for one in item.translations.values()))
     pairs = (pair for own in spellings for pair in zip(own, item.options, strict=False))
-    # Match loosely only if the text has no digits. Loose matching ignores punctuation, and would
-    # confuse “<18” with “>18”.
-    return text if re.search(r"\d", text) else unambiguous(pairs).get(plain(text), text)
+    return OptionNames(pairs).one(text) or text

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from frameworks.models import Study
-from frameworks.models.conversation import supporter_numbers
+from frameworks.models import Role, Study
 
 HeaderAndRows = tuple[list[str], list[list[Any]]]
 
@@ -13,7 +12,7 @@ _MOST_CONVERSATIONS = 5000
 def ratings_template(study: Study) -> HeaderAndRows:
     """Make a blank ratings table, with a row for each conversation.
 
-    If single turns are rated, there is a row for each of the supporter's turns.
+    If single turns are rated, there is a row for each turn that a question is asked of.
     """
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
@@ -24,10 +23,11 @@ def ratings_template(study: Study) -> HeaderAndRows:
         return ["conversation_id", "rater", *keys], [[key, *blank] for key in ids]
 
     whole = [None] if any(dimension.is_of_whole for dimension in dimensions) else []
+    roles = {role for role in Role.values if any(one.is_asked_of(role) for one in dimensions)}
     rows = [
         [key, turn, *blank]
         for key, turns in conversations.values_list("key", "turns").iterator()
-        for turn in [*supporter_numbers(turns), *whole]
+        for turn in [*(n for n, one in enumerate(turns, 1) if one["role"] in roles), *whole]
     ]
     return ["conversation_id", "turn", "rater", *keys], rows
 

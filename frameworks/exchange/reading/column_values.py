@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 
 from frameworks.exchange.reading.numbers import number_in, whole_number_in
@@ -15,9 +15,9 @@ _TIME = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|(.{0,20} )?\d{1,2}:\d\d\b.
 class ColumnValues:
     """The cells of one column. A cell that marks a missing value counts as empty."""
 
-    def __init__(self, cells: Iterable[str]) -> None:
+    def __init__(self, cells: Iterable[str], gaps: Container[str] = GAPS) -> None:
         stripped = map(str.strip, cells)
-        self.cells = ["" if cell[:9].casefold() in GAPS else cell for cell in stripped]
+        self.cells = ["" if cell[:9].casefold() in gaps else cell for cell in stripped]
         self.counts = Counter(filter(None, self.cells))
         self.filled = self.counts.total()
 

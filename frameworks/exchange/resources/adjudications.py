@@ -7,7 +7,8 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet, prefetch_related_objects
 from import_export.fields import Field
 
-from frameworks.exchange.exports.ratings import number, stamp
+from frameworks.exchange.exports.ratings import as_cell, stamp
+from frameworks.exchange.imports.ratings import codes
 from frameworks.exchange.imports.ratings.values import unambiguous
 from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.table import plain
@@ -55,6 +56,9 @@ class AdjudicationResource(StudyResource):
 
     def dehydrate_turn(self, one: Adjudication) -> int | None:
         return None if one.turn == WHOLE else one.turn
+
+    def dehydrate_value(self, one: Adjudication) -> float | str:
+        return as_cell(one.dimension.answers, one.value)
 
     def dehydrate_adjudicated_at(self, one: Adjudication) -> str:
         return stamp(str(one.created_at))
@@ -107,22 +111,25 @@ class AdjudicationResource(StudyResource):
             raise Refusal("Turns count from 1. For the whole conversation, leave the turn empty.")
         return turn
 
-    def read_value(self, text: str) -> float:
+    def read_value(self, text: str) -> str:
+        """Return the text as it is. `effect_of` reads it, once the row's dimension is known."""
         if not text:
             raise Refusal("The value is empty. An import cannot take gold back.")
-        return float(_whole_number(text))
+        return text
 
     def read_reason(self, text: str) -> str:
         return text.replace("\r\n", "\n")
 
     def effect_of(self, instance: Adjudication, row: Row) -> Effect:
+        instance.value = _value_in(str(instance.value), instance.dimension)
         self._check_turn(instance)
         adjudication.check_one(instance)
         self.refuse_repeat(_item(instance), row, "Gold for this conversation and dimension")
         if (stored := self._stored.get(_item(instance))) is None:
             return Effect(NEW)
         if stored.value != instance.value:
-            return Effect(REPLACED, f"The value was {number(stored.value)}.", stored.pk)
+            was = as_cell(instance.dimension.answers, stored.value)
+            return Effect(REPLACED, f"The value was {was}.", stored.pk)
         if stored.reason != instance.reason:
             return Effect(REPLACED, f"The reason was {quoted(stored.reason)}.", stored.pk)
         return Effect(UNCHANGED)
@@ -140,7 +147,7 @@ class AdjudicationResource(StudyResource):
             if not one.dimension.is_of_whole:
                 raise Refusal(f"{one.dimension.label} is rated for each turn. Give the turn.")
         elif one.dimension.is_of_turns:
-            self._lookup.check_turn(one.conversation_id, one.turn)
+            self._lookup.check_turn(one.conversation_id, one.turn, one.dimension)
         else:
             raise Refusal(
                 f"{one.dimension.label} is rated for the whole conversation. Leave the turn empty."
@@ -152,6 +159,15 @@ class AdjudicationResource(StudyResource):
 
 def _item(one: Adjudication) -> tuple[int, ...]:
     return one.gold_set_id, one.conversation_id, one.dimension_id, one.turn
+
+
+def _value_in(text: str, dimension: Dimension) -> float:
+    if dimension.answers.has_mean:
+        return float(_whole_number(text))
+    if (value := codes.read_code(text, dimension)) is None:
+        takes = dimension.answers.takes
+        raise Refusal(f"{quoted(text)} is no answer to {dimension.key}, which takes {takes}.")
+    return value
 
 
 def _whole_number(text: str) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
-from frameworks.exchange.imports.ratings.dimensions import DimensionsOnOneScale
+from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
 from frameworks.exchange.options import options_from
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import add_file_arguments, files_at
@@ -62,7 +62,8 @@ class Command(ReportCommand):
             raise Refusal(
                 f"The {table} table needs a gold set. Name its members with --gold A,B,C."
             )
-        dimensions = DimensionsOnOneScale(_scale(options["scale"]), options["dimensions"])
+        low, high = _scale(options["scale"])
+        dimensions = DimensionsAlike(options["dimensions"], scale_min=low, scale_max=high)
         remarks, analysis = analysis_of(
             files_at(files), dimensions, options_from(options), gold, options["rule"]
         )

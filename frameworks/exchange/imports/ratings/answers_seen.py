@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
-from frameworks.exchange.imports.ratings.values import OffScale
+from frameworks.exchange.imports.ratings.values import GAP, OffScale
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import Problem, Problems
 from frameworks.exchange.reading.file import Line
@@ -20,15 +20,26 @@ _TOTAL = re.compile(r"(grand|column)?(totals?|sum|mean|average|avg|median)")
 
 
 class AnswersSeen:
-    """Collects the distinct answers of one file while it is read, to check them at the end."""
+    """Collects a file's distinct answers on scales while it is read, to check them at the end."""
 
     def __init__(self, file: RatingsFile) -> None:
         self._file, self._table, self._options = file, file.table, file.options
+        # The answers that --label explains, without the dimension's key that may come first.
+        labels = file.options.labels
+        self._mapped = {*map(str.strip, labels), *(one.partition(":")[2].strip() for one in labels)}
         self._cells: dict[str, Dimension] = {}
         self.values: defaultdict[Dimension, set[float]] = defaultdict(set)
         self._first_off_scale: Problem | None = None
 
     def add(self, cell: str, dimension: Dimension, value: float | None) -> None:
+        if not dimension.answers.has_mean:
+            return
+        if value is GAP:
+            # Record a value one above the scale even if the user chose to ignore it. The check for
+            # a shifted scale needs it, to notice a file that is coded one too high.
+            if number_in(cell) == dimension.scale.high + 1:
+                self.values[dimension].add(dimension.scale.high + 1)
+            return
         self._cells[cell.strip()[:100]] = dimension
         if value is not None:
             self.values[dimension].add(value)
@@ -56,7 +67,8 @@ class AnswersSeen:
         places = [*file.ids, *file.places("rater")]
         named = [at for at in (*places, 0) if _TOTAL.fullmatch(plain(cells[at]))]
         above = [own for line, own in table.sample if line < number]
-        if not (named or _are_means(cells, above, [one.at for one in file.answers])):
+        on_scales = [one.at for one in file.answers if file.may_be_on_scale(one)]
+        if not (named or _are_means(cells, above, on_scales)):
             return None
         at = (named or places or [0])[0]
         message = "this row is a total or a mean of the rows above. Remove it from the file."
@@ -71,7 +83,7 @@ class AnswersSeen:
         """Ask what `None` means among numbers: a label on the scale, or Python's missing value."""
         answers = set(map(plain, self._cells))
         words = {answer for answer in answers if not answer.isdigit()}
-        if words != {"none"} or words == answers or "none" in map(plain, self._options.labels):
+        if words != {"none"} or words == answers or "none" in map(plain, self._mapped):
             return None
         message = (
             "“None” stands among numbers, so it may be a point of the scale or no answer. "
@@ -107,9 +119,10 @@ class AnswersSeen:
 
         Do not ask if the rest of the file shows that its decimal mark is a comma.
         """
-        mapped = {label.strip() for label in self._options.labels}
         numbers = {
-            c: d for c, d in self._cells.items() if c not in mapped and number_in(c) is not None
+            c: d
+            for c, d in self._cells.items()
+            if c not in self._mapped and number_in(c) is not None
         }
         doubtful = [cell for cell in numbers if _could_be_two_answers(cell, numbers[cell])]
         shown = set().union(*map(marks_in, numbers.keys() - doubtful))

@@ -189,13 +189,23 @@ class ConversationLookup:
         turns = self.study.conversations.values_list("turns", flat=True).get(pk=number)
         return [one["role"] for one in turns]
 
-    def check_turn(self, number: int, turn: int) -> None:
-        """Refuse a turn that the conversation lacks, or that is not the supporter's."""
+    def is_spoken_by(self, number: int, turn: int, wanted: Sequence[str]) -> bool:
+        """Tell whether a turn has one of these roles. Without the text, any turn may have.
+
+        Refuse a turn that the conversation lacks.
+        """
         roles = self.roles(number)
         if roles and turn > len(roles):
             raise BadCell(f"there is no turn {turn}: the conversation has {len(roles)}.")
-        if roles and roles[turn - 1] != Role.SUPPORTER:
-            raise BadCell(f"turn {turn} is the seeker's. Turns of both roles count, from 1.")
+        return not roles or roles[turn - 1] in wanted
+
+    def check_turn(self, number: int, turn: int, dimension: Dimension) -> None:
+        """Refuse a turn that the conversation lacks, or that the question is not asked of."""
+        if not self.is_spoken_by(number, turn, list(filter(dimension.is_asked_of, Role.values))):
+            raise BadCell(
+                f"turn {turn} is the {self.roles(number)[turn - 1]}'s, and {dimension.key} is "
+                f"asked of the {dimension.speaker}'s. Turns of both roles count, from 1."
+            )
 
     def _fitting(self, key: str) -> list[str]:
         """List the study's ids that equal `key` as a number.

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from frameworks.exchange.imports.ratings import names
-from frameworks.exchange.imports.ratings.values import unambiguous
+from frameworks.exchange.imports.ratings import codes, names
+from frameworks.exchange.imports.ratings.values import is_answer, unambiguous
+from frameworks.exchange.options import Options
 from frameworks.exchange.reading.structure import two_parts
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
+
+if TYPE_CHECKING:
+    from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 
 
 class Dimensions:
@@ -17,7 +22,9 @@ class Dimensions:
 
     def __init__(self, dimensions: Sequence[Dimension]) -> None:
         self.all = list(dimensions)
-        self.scales = list(dimensions)  # A column of unknown meaning is tried on these scales.
+        # A column of unknown meaning is tried on these scales, and on these questions with options.
+        self.scales = [one for one in dimensions if one.answers.has_mean]
+        self.coded = [one for one in dimensions if not one.answers.has_mean]
         self._by_name: dict[str, Dimension] = {}
         for name in ("question", "label"):
             texts = ((text, one) for one in dimensions for text in one.in_each_language(name))
@@ -50,21 +57,39 @@ class Dimensions:
         """Return the dimension with this name, or None. A subclass may create a missing one."""
         return self.named(name)
 
+    def with_pk(self, pk: int) -> Dimension:
+        return next(one for one in self.all if one.pk == pk)
+
+    def is_code(self, cell: str) -> bool:
+        """Tell whether a cell is an answer to any of the questions that have options."""
+        return any(codes.read_code(cell, one) is not None for one in self.coded)
+
+    def is_answer(self, cell: str, options: Options) -> bool:
+        return any(is_answer(cell, one, options) for one in (*self.scales, *self.coded))
+
+    def may_be_codes(self, file: "RatingsFile", at: int) -> bool:
+        """Tell whether a column may hold options, judged as a whole and not cell by cell."""
+        return True
+
+    def learn(self, cell: str, dimension: Dimension, file: "RatingsFile") -> None:
+        """Do nothing. A subclass may add the cell's codes to the dimension's options."""
+
     def knows(self, header: str) -> bool:
         """Tell whether a header is familiar, which helps to find the row of headers."""
         return bool(names.names_of(header) & (names.FAMILIAR | self._by_name.keys()))
 
 
-class DimensionsOnOneScale(Dimensions):
-    """The dimensions for the `attune score` command, which all share one scale.
+class DimensionsAlike(Dimensions):
+    """The dimensions for the `attune score` command. They all have `fields`, such as one scale.
 
     The user may name them. If not, they are created from the names found in the files.
     """
 
-    def __init__(self, scale: tuple[int, int], given: Sequence[str]) -> None:
+    def __init__(self, given: Sequence[str], **fields: Any) -> None:
         super().__init__([])
-        self._scale, self.is_open = scale, not given
-        self.scales = [self._new("Rating")]
+        self._fields, self.is_open = fields, not given
+        example = self._new("Rating")
+        (self.scales if example.answers.has_mean else self.coded).append(example)
         for name in given:
             self._add(name)
 
@@ -84,7 +109,6 @@ class DimensionsOnOneScale(Dimensions):
             pk=len(self.all) + 1,
             key=re.sub(r"\W+", "_", name.casefold()).strip("_") or name,
             label=name,
-            scale_min=self._scale[0],
-            scale_max=self._scale[1],
             asked_of=Dimension.AskedOf.BOTH,
+            **self._fields,
         )

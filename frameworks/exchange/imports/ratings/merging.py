@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from frameworks.exchange.imports.ratings.dimensions import Dimensions
 from frameworks.exchange.imports.ratings.layout import recognise
 from frameworks.exchange.imports.ratings.parsing import Key, Parsed, Parser, Quoted
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
+from frameworks.exchange.imports.ratings.values import shown
 from frameworks.exchange.options import IGNORE, RATERS, REPEATS, Options
 from frameworks.exchange.problems import MOST_LISTED, Problem
 from frameworks.exchange.reading.table import Table, plain
@@ -87,20 +88,36 @@ class Collection:
         self.parsed.problems.absorb(columns.unmatched_mappings(tables, self._options))
         self.parsed.problems.add(*self._alike_raters())
         if self._options.repeats in ("", RATERS):
-            self._ask_about_repeats()
+            self._ask_about_repeats(self._repeated)
+        elif self._options.repeats == "mean" and (codes := self._disagreeing_codes()):
+            self._ask_about_repeats(codes)
         elif count := sum(map(self._settle, self._repeated)):
             chosen = REPEATS[self._options.repeats].lower()
             self.notes.append(
                 f"Rows disagree about {counted(count, 'rating')}. You chose to {chosen}."
             )
 
-    def _ask_about_repeats(self) -> None:
-        first = self.places(set(islice(self._repeated, MOST_LISTED)))
+    def _disagreeing_codes(self) -> dict[Key, list[_Repeat]]:
+        """Return the repeats that have no mean, because they are different options."""
+        coded = {one.pk for one in self._dimensions.all if not one.answers.has_mean}
+        found = {}
+        for (submission, question), later in self._repeated.items() if coded else ():
+            first = self.parsed.submissions[submission][question]
+            if question[0] in coded and (others := [one for one in later if one.value != first]):
+                found[submission, question] = others
+        return found
+
+    def _ask_about_repeats(self, repeated: Mapping[Key, list[_Repeat]]) -> None:
+        first = self.places(set(islice(repeated, MOST_LISTED)))
         are_named = all(parser.file.places("rater") for parser in self._parsers)
         unnamed = "" if are_named else f" If each row is another rater's, give --repeats {RATERS}."
         for key, (table, number) in first.items():
-            other = self._repeated[key][0]
-            values = f"{shown(self.parsed.submissions[key[0]][key[1]])} and {shown(other.value)}"
+            other, dimension = repeated[key][0], self._dimensions.with_pk(key[1][0])
+            both = self.parsed.submissions[key[0]][key[1]], other.value
+            values = " and ".join(shown(value, dimension) for value in both)
+            rules = "first, last, mean" if dimension.answers.has_mean else "first, last"
+            if self._options.repeats == "mean":
+                values += ", and options have no mean"
             place = f"{table.grid.unit}s {number} and {other.line}"
             # Both values come from a list in one row.
             if other.table is table and other.line == number:
@@ -110,10 +127,10 @@ class Collection:
                 place = f"{table.place(number)}, and {there}"
             message = (
                 f"they disagree about {self.describe(key)}: {values}. Remove one, or give "
-                f"--repeats with first, last, mean or {IGNORE}.{unnamed}"
+                f"--repeats with {rules} or {IGNORE}.{unnamed}"
             )
             self.parsed.problems.add(Problem(message, table.file.name, place, asks=("repeats", "")))
-        self.parsed.problems.count += len(self._repeated) - len(first)
+        self.parsed.problems.count += len(repeated) - len(first)
 
     def _settle(self, key: Key) -> bool:
         """Resolve a rating that several rows give, by the rule that the user chose with --repeats.
@@ -126,7 +143,7 @@ class Collection:
         if rule == "last":
             answers[question], quotes[key] = later[-1].value, later[-1].quotes
         elif rule == "mean" and (numbers := [value for value in values if value is not None]):
-            answers[question] = fmean(numbers)
+            answers[question] = fmean(numbers) if len(set(numbers)) > 1 else numbers[0]
             quotes[key] += [quote for one in later for quote in one.quotes]
         elif rule == IGNORE:
             del answers[question]
@@ -168,7 +185,7 @@ class Collection:
 
     def describe(self, key: Key) -> str:
         (rater, conversation), (dimension, turn) = key
-        name = next(d.key for d in self._dimensions.all if d.pk == dimension)
+        name = self._dimensions.with_pk(dimension).key
         of_turn = f"turn {turn} of " if turn else ""
         return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.ids[conversation])}"
 
@@ -188,7 +205,3 @@ class Collection:
         if is_by_file and any(name == one.file.name_by_file for one in self._parsers):
             message = f"two files would both be the rater {name}. Rename one, or give --rater."
             raise file.refusal(message, "rater")
-
-
-def shown(value: float | None) -> str:
-    return "N/A" if value is None else repr(value).removesuffix(".0")

@@ -22,10 +22,10 @@ from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell, Problems
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.file import Line
-from frameworks.exchange.reading.numbers import number_in, whole_number_in
+from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.structure import fields_in
 from frameworks.exchange.reading.table import plain
-from frameworks.models import GOLD, WHOLE, Dimension, Kind
+from frameworks.models import GOLD, WHOLE, Dimension, Kind, Role
 from frameworks.models.rating_writes import Answers, Question
 from frameworks.refusal import Refusal
 from frameworks.storable import is_storable
@@ -38,6 +38,7 @@ Key = tuple[SubmissionKey, Question]
 Quoted = tuple[str, tuple[int, int] | None]
 
 _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "llm", "ai": "llm"}
+_ROLES = Role.values
 _TRUE = {"true", "1", "yes"}
 _FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
 _ERASED, _WITHDRAWN = "erased rater's rating", "withdrawn chat's rating"
@@ -125,7 +126,7 @@ class Parser:
                 if not (cell := cells[column.at]):
                     continue
                 try:
-                    question, value = self._answer(column, what, cell)
+                    question, value, roles = self._answer(column, what, cell)
                 except BadCell as fault:
                     self._report(fault, number, column.at)
                     if isinstance(fault, OffScale):
@@ -138,8 +139,11 @@ class Parser:
                 if isinstance(submission, str):
                     self.left_out[submission] += 1
                     continue
-                if question[1]:
-                    self._lookup.check_turn(submission[1], question[1])
+                if question[1] and not self._lookup.is_spoken_by(submission[1], question[1], roles):
+                    if value is None:  # "N/A" only confirms that the question was not asked.
+                        continue
+                    dimension = self._dimensions.with_pk(question[0])
+                    self._lookup.check_turn(submission[1], question[1], dimension)
                 quotes = None if column.quotes_at is None else self._quotes(cells, column.quotes_at)
                 found.append((submission, question, value, quotes))
             if (at_comment := self._at["comment"]) is not None and cells[at_comment].strip():
@@ -227,14 +231,14 @@ class Parser:
 
     def _read_answer(
         self, column: AnswerColumn, what: tuple[str, ...], cell: str
-    ) -> tuple[Question, float | None]:
-        """Return the (dimension, turn) that a cell rates, and the rating.
+    ) -> tuple[Question, float | None, Sequence[str]]:
+        """Return the (dimension, turn) that a cell rates, the rating, and the roles it is asked of.
 
         `what` holds the row's cells that name the dimension and the turn.
         """
         name = self._dimension_names.get(plain(what[0]), what[0])
         if column.dimension is None and name == IGNORE:
-            return (0, WHOLE), GAP
+            return (0, WHOLE), GAP, ()
         if (dimension := column.dimension or self._dimensions.adopt(name)) is None:
             if not name.strip():
                 pair = f"{self.file.header(self._at['dimension'] or 0)}="
@@ -254,15 +258,13 @@ class Parser:
                 f'that is the rating with --column "{self.file.header(column.at)}.FIELD={key}".',
                 columns.ASK_COLUMNS,
             )
+        self._dimensions.learn(cell, dimension, self.file)
         value = read_value(cell, dimension, self._options, self._dimensions.all)
-        if value is GAP:
-            # Record a value one above the scale even if the user chose to ignore it. The check for
-            # a shifted scale needs it, to notice a file that is coded one too high.
-            if number_in(cell) == dimension.scale.high + 1:
-                self._seen.values[dimension].add(dimension.scale.high + 1)
-            return (dimension.pk, WHOLE), GAP
         self._seen.add(cell, dimension, value)
-        return (dimension.pk, _read_turn(what[1], dimension)), value
+        if value is GAP:
+            return (dimension.pk, WHOLE), GAP, ()
+        roles = tuple(filter(dimension.is_asked_of, _ROLES))
+        return (dimension.pk, _read_turn(what[1], dimension)), value, roles
 
     def _quotes(self, cells: list[str], at: int) -> list[Quoted]:
         if not cells[at].strip():

@@ -14,8 +14,9 @@ from frameworks.exchange.imports.plan import Plan
 from frameworks.exchange.imports.ratings import quotes_and_comments
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
-from frameworks.exchange.imports.ratings.merging import Collection, shown
+from frameworks.exchange.imports.ratings.merging import Collection
 from frameworks.exchange.imports.ratings.parsing import TAKES_NO_RATINGS
+from frameworks.exchange.imports.ratings.values import shown
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import MOST_LISTED, Problem
 from frameworks.exchange.reading.file import File
@@ -58,7 +59,7 @@ class RatingsPlan(Plan):
 
     def __init__(self, study: Study, files: Sequence[File], options: Options) -> None:
         super().__init__(study, files, options)
-        self._scales = self._stored_scales()
+        self._questions = self._stored_questions()
         self._dimensions = dimensions = Dimensions(list(study.framework.dimensions.all()))
         self._lookup = lookup = ConversationLookup(study, options.match_zeros)
         self._collection = collection = Collection(dimensions, lookup, options)
@@ -200,7 +201,8 @@ class RatingsPlan(Plan):
         is_asked = not (self.options.replace or self.options.keep_existing)
         places = self._collection.places(set(first)) if first and is_asked else {}
         for key, one in first.items():
-            old, new = shown(one.old_value), shown(one.new_value)
+            dimension = self._dimensions.with_pk(one.question[0])
+            old, new = shown(one.old_value, dimension), shown(one.new_value, dimension)
             self._differs(
                 f"{self._collection.describe(key)} is stored as {old}, but the file has {new}.",
                 partial(_located, places.get(key)),
@@ -230,17 +232,18 @@ class RatingsPlan(Plan):
                     self._lookup.ids[conv],
                     name,
                     *([turn or "whole"] if has_turns else []),
-                    *(shown(own[d.pk, turn]) if (d.pk, turn) in own else "" for d in dimensions),
+                    *(shown(own[d.pk, turn], d) if (d.pk, turn) in own else "" for d in dimensions),
                 ]
                 for (name, conv), own in submissions
                 for turn in sorted({turn for _, turn in own}, key=lambda t: (t == WHOLE, t))
             ][:10],
         }
 
-    def _stored_scales(self) -> set[tuple[Any, ...]]:
+    def _stored_questions(self) -> list[tuple[Any, ...]]:
         own = Dimension.objects.filter(framework__studies=self.study)
         fields = ("pk", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
-        return set(own.values_list(*fields))
+        more = ("type", "option_keys", "speaker", "only_if")
+        return list(own.order_by("pk").values_list(*fields, *more))
 
     def _stored_raters(self) -> QuerySet[Rater]:
         return self.study.raters.filter(name__in=[rater.name for rater in self.raters])
@@ -256,7 +259,7 @@ class RatingsPlan(Plan):
         """Refuse if the study changed between checking the files and getting the study's lock."""
         rated = {conversation for _, conversation in self._parsed.submissions}
         gone = rated.difference(self.study.conversations.values_list("pk", flat=True))
-        if gone or self._stored_scales() != self._scales:
+        if gone or self._stored_questions() != self._questions:
             raise Refusal(
                 "The study's conversations or framework changed while the file was being read. "
                 "Nothing was stored. Import it again."

@@ -104,7 +104,7 @@ def check_list(file: RatingsFile, place: int) -> None:
 def _may_list_turns(file: RatingsFile) -> bool:
     """Tell whether a list of ratings may have an item for each turn, and not for each rater.
 
-    It may if a header mentions turns, or if the list has an item for each of the supporter's turns.
+    It may if a header mentions turns, or if the list has an item for each turn that is rated.
     """
     sizes, lookup = Counter(file.keys(*file.subject)), file.lookup
     for at, header in enumerate(file.table.header):
@@ -113,9 +113,13 @@ def _may_list_turns(file: RatingsFile) -> bool:
         is_twice_as_long = (abs(len(items_in(row[-1])) - 2 * sizes[row[:-1]]) < 2 for row in rows)
         if is_named or (file.values(at).is_prose and all(is_twice_as_long)):
             return True
-    return all(
-        lookup.has(key) and lookup.roles(lookup.find(key)).count(Role.SUPPORTER) == size
-        for (key, *_), size in list(sizes.items())[:20]
+    rated = {tuple(filter(one.is_asked_of, Role.values)) for one in file.dimensions.all}
+    return any(
+        all(
+            lookup.has(key) and sum(map(lookup.roles(lookup.find(key)).count, roles)) == size
+            for (key, *_), size in list(sizes.items())[:20]
+        )
+        for roles in {(Role.SUPPORTER.value,), *rated}
     )
 
 
@@ -193,6 +197,11 @@ def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
         # A column with the same value on all of a conversation's rows may hold something other than
         # ratings, such as a rater's number.
         *(at for at in no_codes if has_many_rows and file.distinct(*ids, at) == conversations),
+        *(
+            at
+            for at in no_codes
+            if not file.dimensions.scales and _shares_no_code(file, at, filled)
+        ),
         # The last two kinds were not read as ratings, because their values are off the scale. They
         # may still be raters' columns.
         *(at for at in numbers if file.values(at).has_groups),
@@ -201,6 +210,15 @@ def _check_odd_raters(file: RatingsFile, raters: list[int]) -> None:
     odd = [at for at in odd if not (file.header(at) in file.lookup.raters or file.is_metadata(at))]
     doubt = "it may be one more rater, or something else such as the others' mean."
     ask(file, odd, doubt, "value", IGNORE, ID)
+
+
+def _shares_no_code(file: RatingsFile, at: int, raters: list[int]) -> bool:
+    """Tell whether a column has no word in common with the other raters' columns."""
+    words = {
+        one: set(re.findall(r"\w+", " ".join(file.values(one).counts).casefold())) for one in raters
+    }
+    own = words.pop(at)
+    return bool(own and words) and all(map(own.isdisjoint, words.values()))
 
 
 def _check_columns_are_raters(file: RatingsFile, places: list[int]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePath
 
 from frameworks.exchange.imports import columns
@@ -13,10 +13,9 @@ from frameworks.exchange.imports.plan import FileReading
 from frameworks.exchange.imports.ratings import names
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
-from frameworks.exchange.imports.ratings.values import is_answer
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile, Problems
-from frameworks.exchange.reading.column_values import ColumnValues
+from frameworks.exchange.reading.column_values import GAPS, ColumnValues
 from frameworks.exchange.reading.table import Computed, Table, plain
 from frameworks.models import Dimension
 from frameworks.studies.systems import CONTEXT, SYSTEM
@@ -64,6 +63,10 @@ class RatingsFile:
         # Whether Attune numbered the file's unnamed raters, as `ratings 1` and `ratings 2`.
         self.numbers_raters = False
         self.is_paper = False  # whether this is the published study's combined file
+        self._gaps = {
+            one for one in GAPS if not dimensions.is_code(one)
+        }  # `none` may be an option.
+        self.is_answer = cache(partial(dimensions.is_answer, options=options))
         self.refresh()
 
     def refresh(self) -> None:
@@ -207,9 +210,9 @@ class RatingsFile:
         return BadFile(self.table.problem(message, asks=(option, "") if option else None))
 
     def _values(self, at: int) -> ColumnValues:
-        found = self.table.values(at)
+        found = ColumnValues((cells[at] for _, cells in self.table.sample), self._gaps)
         is_enough = found.filled or self.table.is_sample_whole
-        return found if is_enough else ColumnValues(self._later_cells()[at])
+        return found if is_enough else ColumnValues(self._later_cells()[at], self._gaps)
 
     def _read_later_cells(self) -> defaultdict[int, list[str]]:
         """Collect some cells of each column that is empty at the start of a long file."""
@@ -223,23 +226,27 @@ class RatingsFile:
         return found
 
     def _holds_answers(self, at: int) -> bool:
-        """Tell whether a column holds ratings: most of its values must fit a rating scale.
+        """Tell whether a column holds ratings: most of its values must be on a scale, or options.
 
-        Columns of row numbers or of 0/1 flags do not count.
+        Columns of row numbers or of 0/1 flags do not count, unless those numbers are options.
         """
-        values, scales = self.values(at), self.dimensions.scales
-        is_counter = values.run and (
-            (self.table.is_index(at) and values.is_unique)
-            or values.run[-1] > max(one.scale.high for one in scales) + (not values.is_unique)
-        )
-        is_flag = values.counts.keys() == {"0", "1"} and min(one.scale.low for one in scales)
-        if is_counter or is_flag or names.names_no_answer(self.header(at)):
+        values, ends = self.values(at), [one.scale for one in self.dimensions.scales]
+        is_index = values.run and self.table.is_index(at) and values.is_unique
+        if is_index or names.names_no_answer(self.header(at)):
+            return False
+        if not self.dimensions.may_be_codes(self, at):
             return False
         tried = dict(values.counts.most_common(_MOST_TRIED))
+        highest = max((one.high for one in ends), default=0)
+        is_counter = values.run and values.run[-1] > highest + (not values.is_unique)
+        is_flag = tried.keys() == {"0", "1"} and min((one.low for one in ends), default=1)
+        if (is_counter or is_flag) and not all(map(self.dimensions.is_code, tried)):
+            return False
         if set(map(plain, tried)) & set(map(plain, self.options.labels)) and not values.is_numeric:
             return True
         answers = sum(count for cell, count in tried.items() if self.is_answer(cell))
         return answers > 0 and 2 * answers >= sum(tried.values())
 
-    def is_answer(self, cell: str) -> bool:
-        return any(is_answer(cell, one, self.options) for one in self.dimensions.scales)
+    def may_be_on_scale(self, column: AnswerColumn) -> bool:
+        dimension = column.dimension
+        return dimension.answers.has_mean if dimension else bool(self.dimensions.scales)

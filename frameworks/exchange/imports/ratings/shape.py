@@ -7,13 +7,15 @@ from functools import partial
 from frameworks.exchange.imports.columns import ID, ID_NAMES
 from frameworks.exchange.imports.conversations.names import REPLY_NAMES
 from frameworks.exchange.imports.conversations.turns import ROLES
-from frameworks.exchange.imports.ratings import names, questions
+from frameworks.exchange.imports.ratings import codes, names, questions
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.reading import structure
+from frameworks.exchange.reading.column_values import cleaned
 from frameworks.exchange.reading.json_records import as_text
 from frameworks.exchange.reading.structure import PLACE
 from frameworks.exchange.reading.table import Table, plain
+from frameworks.models.question_types import SEPARATOR
 from frameworks.studies.systems import SYSTEM
 from frameworks.wording import listed, quoted
 
@@ -21,6 +23,7 @@ _MOST_LEVELS = 3  # how deeply lists may be nested
 # Matches a header that names a question and one point of its scale, such as `empathy_3`.
 _POINT = re.compile(r"(.+?):::(?i:scale.)?(.+)|(.+?)[._ ](\d{1,3})")
 _TICKED, _UNTICKED = {"true", "yes", "on", "x", "1"}, {"false", "no", "off", ""}
+_CHECKED, _UNCHECKED = _TICKED | {"checked", "y"}, {"false", "no", "n", "off", "0", "unchecked"}
 _SPEAKER_FIELDS = {"role", "speaker", "from", "sender", "author"}
 
 
@@ -41,12 +44,19 @@ def flatten(file: RatingsFile) -> None:
             )
         if not _unpack_lists(file):
             break
+    _join_options(file)
     _join_points(file)
 
 
 def _has_fields(file: RatingsFile, at: int) -> bool:
     is_named = structure.is_named_within(file.table, at, file.options.columns)
-    return is_named or structure.holds(file.table, at, dict)
+    return is_named or (structure.holds(file.table, at, dict) and not _lists_options(file, at))
+
+
+def _lists_options(file: RatingsFile, at: int) -> bool:
+    """Tell whether a column's lists or records are each one answer, as `["work", "family"]` is."""
+    cells = [cell for cell in file.values(at).counts if cell[0] in "[{"][:50]
+    return 2 * sum(map(file.dimensions.is_code, cells)) >= len(cells) > 0
 
 
 def _lists_records_of_answers(file: RatingsFile, at: int) -> bool:
@@ -141,6 +151,8 @@ def _unpack_lists(file: RatingsFile) -> bool:
     table, raters = file.table, {*file.places("rater"), *file.named(names.USUAL["rater"])}
     kept = [at for at in range(len(table.header)) if file.taken.get(at) != IGNORE]
     lists = [at for at in kept if structure.holds(table, at, list)]
+    if raters.isdisjoint(lists):
+        lists = [at for at in lists if not _lists_options(file, at)]
     answers = [at for at in lists if _lists_answers(file, at)]
     has_ids = any(_is_id(file.header(at).removesuffix("s")) for at in lists)
     # If a row names one rater, a list of bare answers can only be that rater's repeated runs. It is
@@ -181,6 +193,54 @@ def _lists_answers(file: RatingsFile, at: int) -> bool:
     items = [item for cell in cells if cell[0] == "[" for item in structure.items_in(cell)[:5]]
     is_made = file.table.header[at] not in file.table.own_header
     return bool(items) and (is_made or 2 * sum(map(file.is_answer, items)) >= len(items))
+
+
+def _join_options(file: RatingsFile) -> None:
+    """Join the tick boxes of a question's options, such as `topics_work`, into one column."""
+    table, by_question = file.table, defaultdict[str, dict[int, str]](dict)
+    for at in file.free if file.dimensions.coded else ():
+        found = [(name, option) for name, _, option in [file.header(at).partition(":::")] if option]
+        for text in () if found else (file.header(at), table.captions[at]):
+            for one, rest in file.dimensions.named_in(text):
+                if one in file.dimensions.coded and (key := codes.names_of(one).one(rest)):
+                    found.append((one.key, key))
+        for name, option in found[:1]:
+            dimension = file.dimensions.named(name)
+            is_coded = dimension in file.dimensions.coded or not file.dimensions.scales
+            ticks = {*_CHECKED, *_UNCHECKED, plain(option)}
+            are_ticks = (
+                file.values(at).share(
+                    lambda cell, ticks=ticks: plain(cell.removesuffix(".0")) not in ticks
+                )
+                < 0.5
+            )
+            if is_coded and (are_ticks or _repeats_option(file, at, name, option)):
+                by_question[name][at] = option
+    for name, boxes in by_question.items():
+        if len(boxes) > 1 and not table.named(name):
+            table.add_column(name, partial(_checked, boxes))
+            file.made |= {table.header[at]: f"the option {key}" for at, key in boxes.items()}
+    file.refresh()
+
+
+def _repeats_option(file: RatingsFile, at: int, name: str, key: str) -> bool:
+    """Tell whether a tick box holds its option's label when ticked, as in Qualtrics's files."""
+    dimension = file.dimensions.named(name)
+    return bool(
+        dimension and {key} == set(map(codes.names_of(dimension).one, file.values(at).counts))
+    )
+
+
+def _checked(boxes: dict[int, str], line: int, cells: list[str]) -> str:
+    """Return the options that are ticked in this row.
+
+    A row in which the boxes say "no" gives an empty list. One with empty boxes gives no answer.
+    """
+    given = {at: text for at in boxes if (text := cleaned(cells[at]))}
+    marks = {at: plain(text.removesuffix(".0")) for at, text in given.items()}
+    ticked = [at for at in given if marks[at] not in _UNCHECKED]
+    found = SEPARATOR.join(boxes[at] if marks[at] in _CHECKED else given[at] for at in ticked)
+    return found or ("[]" if given else "")
 
 
 def _join_points(file: RatingsFile) -> None:

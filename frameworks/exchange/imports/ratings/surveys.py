@@ -121,7 +121,9 @@ def _on_one_dimension(file: RatingsFile) -> Asked:
     others = [at for at in file.likely_answers if not names.is_descriptive(file.header(at))]
     others = others if file.options.conversations or not known else []
     if not (places := {*file.places("value"), *known, *others}):
-        raise file.refusal("no column holds answers on the scale.", "columns")
+        raise file.refusal(
+            f"no column holds answers{' on the scale' * bool(file.dimensions.scales)}.", "columns"
+        )
     # If the headers differ in just one word, as `u1` and `u2` do, that word is the conversation.
     # All the columns are then about the same dimension.
     words = [set(re.findall(r"\d+|[^\W\d_]+", file.table.captions[at])) for at in places]

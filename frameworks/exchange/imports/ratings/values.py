@@ -1,19 +1,21 @@
-"""Reading one cell of a ratings file as a value on a dimension's scale."""
+"""Reading one cell of a ratings file as a rating: a value on a scale, or options."""
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from frameworks.exchange.imports.ratings import codes
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadCell
 from frameworks.exchange.reading import label_studio
 from frameworks.exchange.reading.closing_number import closing_number
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.numbers import number_in
+from frameworks.exchange.reading.option_names import folded
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
+from frameworks.models.question_types import NO_OPTION
 from frameworks.wording import quoted
 
 T = TypeVar("T")
@@ -46,17 +48,80 @@ class OffScale(BadCell):
 def read_value(
     cell: str, dimension: Dimension, options: Options, others: Sequence[Dimension] = ()
 ) -> float | None:
-    """Return a number on the scale, None for "not applicable", or GAP for no answer."""
-    text = _unwrapped(cell.strip())
-    spellings = _folded(cell), _folded(text)
-    mapped = next((new for old, new in options.labels.items() if _folded(old) in spellings), None)
+    """Return the number to store, None for "not applicable", or GAP for no answer.
+
+    `others` are the framework's dimensions, which the same file may rate too.
+    """
+    mapped = meaning_of(cell, dimension, options, others)
     if mapped == IGNORE:
         return GAP
+    if dimension.answers.has_mean:
+        return _on_scale(_unwrapped(cell.strip()), mapped, dimension, options, others)
+    text = cell.strip() if mapped is None else mapped
+    if (value := codes.read_code(text, dimension)) is not None:
+        return value
+    if _NOT_APPLICABLE.fullmatch(folded(_unwrapped(text))):
+        return None if dimension.allows_not_applicable else GAP
+    if is_no_code(text):
+        return GAP
+    raise codes.unknown_code(cell.strip(), dimension)
+
+
+def is_no_code(text: str) -> bool:
+    """Tell whether a text marks a missing answer. `None` does not, since it may be a code."""
+    words = folded(_unwrapped(text))
+    return words in {*GAPS, "[]"} - {NO_OPTION} or bool(_NOT_APPLICABLE.fullmatch(words))
+
+
+def meaning_of(
+    cell: str, dimension: Dimension, options: Options, others: Sequence[Dimension]
+) -> str | None:
+    """Return what the user said with --label that this cell means, or None.
+
+    `behaviour: 1=advice` holds for one dimension. `1=advice` holds for each that has that answer.
+    """
+    if not options.labels:
+        return None
+    labels = {
+        folded(re.sub(r"^([\w-]+): ?", r"\1: ", old)): new for old, new in options.labels.items()
+    }
+    spellings = cell.strip(), _unwrapped(cell.strip())
+    for text in spellings:
+        if (own := labels.get(folded(f"{dimension.key}: {text}"))) is not None:
+            return own
+    wanted = set(map(folded, spellings))
+    new = next((new for old, new in options.labels.items() if folded(old) in wanted), None)
+    if new is None:
+        return None
+    fitting = [one for one in others if new == IGNORE or is_answer(new, one, Options())]
+    if fitting and dimension not in fitting:
+        return None
+    is_option = (
+        not dimension.answers.has_mean and codes.read_code(cell.strip(), dimension) is not None
+    )
+    if is_option and any(one.answers.has_mean for one in fitting):
+        subject = f"{dimension.key}: {cell.strip()}"
+        raise BadCell(
+            f"{quoted(cell)} is an answer to {dimension.key}, but was given the meaning "
+            f'{quoted(new)}, perhaps for a scale. Say what it means here with --label="{subject}='
+            f'{cell.strip()}", or ={new}.',
+            ("labels", subject),
+        )
+    return new
+
+
+def _on_scale(
+    text: str,
+    mapped: str | None,
+    dimension: Dimension,
+    options: Options,
+    others: Sequence[Dimension],
+) -> float | None:
     text, shift = (text, options.shift) if mapped is None else (mapped, None)
-    folded = _folded(text)
+    words = folded(text)
     labels = dimension.in_each_language("point_labels")
     points = unambiguous((label, int(point)) for own in labels for point, label in own.items())
-    if _NOT_APPLICABLE.fullmatch(folded):
+    if _NOT_APPLICABLE.fullmatch(words):
         return None if dimension.allows_not_applicable else GAP
 
     has_comma_mark = options.decimal_mark != "point" or mapped is not None
@@ -64,9 +129,9 @@ def read_value(
         value = number + (shift or 0)
     elif plain(text) in points:
         value = points[plain(text)]
-    elif folded in GAPS:
+    elif words in GAPS:
         return GAP
-    elif (beside := _number_beside_words(text, folded, points, shift or 0)) is not None:
+    elif (beside := _number_beside_words(text, points, shift or 0)) is not None:
         value = beside
     elif (closing := closing_number(text, dimension, others)) is None:
         runs = " If it lists repeated runs, give --repeats with mean, first or last."
@@ -87,8 +152,10 @@ def read_value(
 
 
 def is_answer(cell: str, dimension: Dimension, options: Options) -> bool:
-    """Tell whether a cell is on the scale, or one point beyond it as in a file that is shifted."""
+    """Tell whether a cell is an answer, or one point beyond a scale as in a shifted file."""
     try:
+        if not dimension.answers.has_mean and codes.read_code(cell.strip(), dimension) is not None:
+            return True
         read_value(cell, dimension, options)
     except OffScale as fault:
         return fault.value in (dimension.scale.low - 1, dimension.scale.high + 1)
@@ -108,12 +175,10 @@ def unambiguous(named: Iterable[tuple[str, T]]) -> dict[str, T]:
     return {name: thing for name, thing in found.items() if name not in doubtful}
 
 
-def _number_beside_words(
-    text: str, folded: str, points: Mapping[str, int], shift: int
-) -> int | None:
+def _number_beside_words(text: str, points: Mapping[str, int], shift: int) -> int | None:
     """Read `5 - Very much` or `Very much (5)`, as survey tools write an answer."""
     for pattern in _NUMBER_AND_WORDS:
-        if len(folded) < 200 and (match := pattern.fullmatch(folded)):
+        if len(words := folded(text)) < 200 and (match := pattern.fullmatch(words)):
             number, point = int(match["number"]) + shift, points.get(plain(match["words"]))
             if point == number or (point is None and _is_caption(match)):
                 return number
@@ -150,7 +215,9 @@ def _unwrapped(text: str) -> str:
     return re.sub(r'^="(.*)"$|^\'(.+)$', r"\1\2", text)
 
 
-def _folded(text: str) -> str:
-    """Remove case, doubled spaces, and the invisible marks around right-to-left numbers."""
-    visible = "".join(c for c in text[:500] if unicodedata.category(c) != "Cf")
-    return " ".join(visible.casefold().split())
+def shown(value: float | None, dimension: Dimension) -> str:
+    """Write a rating for a message or a preview, as a file would have it."""
+    if value is None:
+        return "N/A"
+    written = dimension.answers.in_files(value)
+    return written if isinstance(written, str) else repr(written).removesuffix(".0")

@@ -1,0 +1,214 @@
+"""Answers to questions with options, in and out of files."""
+
+import json
+
+import pytest
+
+from frameworks.exchange.imports.blank_files import ratings_template
+from frameworks.exchange.reading.option_names import OptionNames
+from frameworks.studies.setup import create_study
+from tests import make
+
+TURNS = ("seeker", "supporter", "supporter", "seeker")
+TEXTS = "id,speaker,text\n" + "".join(
+    f"c{n},{role},Words {at} of {n}.\n" for n in (1, 2, 3) for at, role in enumerate(TURNS)
+)
+LONG = "id,turn,rater,dimension,value\n"
+ODD = """key = "odd"
+name = "Odd"
+[[dimensions]]
+key = "code"
+label = "Code"
+question = "Which?"
+type = "choice"
+options = ["none", "1", "0", "no", "-", "+", "R+", "null", "=x"]
+[[dimensions]]
+key = "marks"
+label = "Marks"
+question = "Which ones?"
+type = "choices"
+options = ["a", "b", "ab", "-", { key = "w", label = "Work, study" }]
+allows_not_applicable = true
+[[dimensions]]
+key = "warmth"
+label = "Warmth"
+question = "How warm?"
+scale = { min = 1, max = 5 }
+"""
+
+
+def study_under(framework, path, write):
+    make.command("load_framework", path)
+    study = create_study("s", framework)
+    make.command("import_conversations", write(TEXTS, "texts.csv"), "--study", "s")
+    return study
+
+
+@pytest.fixture
+def coding(db, write):
+    return study_under("coding", make.INPUTS / "coding.toml", write)
+
+
+@pytest.fixture
+def odd(db, write):
+    return study_under("odd", write(ODD, "odd.toml"), write)
+
+
+@pytest.fixture
+def load(write):
+    return lambda text, *more, name="file.csv": make.command(
+        "import_ratings", write(text, name), "--study", "s", *more
+    )
+
+
+@pytest.fixture
+def refused(write):
+    return lambda text, *more: make.refusal("import_ratings", write(text), "--study", "s", *more)
+
+
+def exported(layout="long", *more, slug="s"):
+    return make.records(make.command("export", "--study", slug, "--layout", layout, *more).out)
+
+
+def values(slug="s"):
+    return [row["value"] for row in exported(slug=slug)]
+
+
+def test_an_option_is_read_by_key_or_label_in_any_case_and_language(coding, load):
+    cells = "advice", " REFLECTION ", "ثناء", "2 - Advice", "Praise (4)", "['question']"
+    load(LONG + "".join(f"c1,2,r{n},behaviour,{cell}\n" for n, cell in enumerate(cells)))
+    assert values() == ["advice", "reflection", "praise", "advice", "praise", "question"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("health|work", "work|health"),
+        ("Work | Health", "work|health"),
+        ("work, health", "work|health"),
+        ("work;health;", "work|health"),
+        ('["health", "work"]', "work|health"),
+        ("['health' 'work']", "work|health"),
+        ('{"choices": ["work", "health"]}', "work|health"),
+        ("None", "none"),
+        ("[]", "none"),
+    ],
+)
+def test_several_options_are_read_as_tools_write_them(coding, load, cell, expected):
+    cell = cell.replace('"', '""')
+    load(f'id,topics\nc1,"{cell}"\nc2,"{cell}"\nc3,family\n')
+    assert values() == [expected, expected, "family"]
+
+
+def test_label_studios_choices_are_read(coding, load):
+    def task(key, *choices):
+        result = [{"from_name": "topics", "value": {"choices": choices}}]
+        return {"data": {"id": key}, "annotations": [{"completed_by": 1, "result": result}]}
+
+    load(json.dumps([task("c1", "work", "family"), task("c2", "health"), task("c3")]))
+    assert values() == ["work|family", "health", "none"]
+
+
+def test_lists_beside_a_list_of_raters_are_each_raters_answer(coding, load):
+    load(json.dumps([{"id": "c1", "raters": ["a", "b"], "topics": [["work", "family"], []]}]))
+    assert values() == ["work|family", "none"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,topics_work,topics_family,topics_health\nc1,1,1,0\nc2,0,0,0\nc3,,,\n",
+        "id,topics:::work,topics:::family\nc1,true,true\nc2,false,false\n",
+        "id,Topics [Work],Topics [Family]\nc1,Work,Family\nc2,No,No\n",
+    ],
+)
+def test_a_tick_box_for_each_option_is_one_answer(coding, load, text):
+    load(text)
+    assert values() == ["work|family", "none"]
+
+
+def test_a_survey_and_a_column_for_each_rater_hold_options(coding, load):
+    load('rater,c1 - Topics,c2 - Topics\na,"work,health",none\n')
+    load("id,b,c\nc3,none,family\n", "--dimension", "topics")
+    assert values() == ["work|health", "none", "none", "family"]
+
+
+def test_an_option_that_looks_like_a_gap_or_a_number_is_an_option(odd, load):
+    cells = "None", "1.0", "0", "no", "-", "+", "r+", "NULL", "NA", ""
+    rows = "".join(f"c1,r{n},{cell},\n" for n, cell in enumerate(cells))
+    load(f"id,rater,code,warmth\n{rows}c2,r0,1,0\n", "--shift=1", "--closing-number")
+    assert values() == ["none", "1", "0", "no", "'-", "'+", "R+", "null", "1", "1"]
+
+
+def test_punctuation_that_tells_options_apart_counts():
+    names = OptionNames((one, one) for one in ("R+", "<18", "a", "b", "ab", "x, y"))
+    assert [names.one(one) for one in ("R-", "R", ">18", "r +")] == [None, None, None, "R+"]
+    assert [names.several(one) for one in ("a|b", "a,b", "x, y, ab")] == [
+        *[["a", "b"]] * 2,
+        ["x, y", "ab"],
+    ]
+
+
+def test_an_unknown_code_is_asked_about(coding, load, refused):
+    text = LONG + "c1,2,a,behaviour,advice\nc1,3,a,behaviour,reflexion\n"
+    said = refused(text)
+    assert "line 3" in said
+    assert "The nearest is “reflection”" in said
+    assert '--label="behaviour: reflexion=reflection"' in said
+    load(text, "--label=behaviour: reflexion=reflection")
+    assert values() == ["advice", "reflection"]
+
+
+@pytest.mark.parametrize("cell", ["0", "none", "advice|praise", "Score: 1"])
+def test_a_choice_takes_one_option_and_no_number(coding, refused, cell):
+    assert "takes one of" in refused(f"{LONG}c1,2,a,behaviour,{cell}\n", "--closing-number")
+
+
+def test_a_label_holds_only_where_its_meaning_is_an_answer(coding, load):
+    text = "id,turn,behaviour,depth,response\nc1,2,1,1,\nc1,4,,,1\n"
+    load(text, "--label=1=reflection", "--label=response: 1=change")
+    assert values() == ["reflection", "1", "change"]
+
+
+def test_a_label_for_a_scale_does_not_silently_drop_an_option(odd, load, refused):
+    text = "id,code,warmth\nc1,0,0\nc2,1,3\n"
+    assert "perhaps for a scale" in refused(text, "--label=0=ignore")
+    load(text, "--label=0=ignore", "--label=code: 0=0")
+    assert values() == ["0", "1", "3"]
+
+
+def test_repeats_of_options_have_no_mean(coding, load, refused):
+    text = LONG + "c1,2,a,behaviour,question\nc1,2,a,behaviour,reflection\n"
+    assert "question and reflection, and options have no mean" in refused(text, "--repeats=mean")
+    load(text, "--repeats=last")
+    load(LONG + "c1,,a,topics,work\n" * 3 + "c1,,a,warmth,1\nc1,,a,warmth,2\n", "--repeats=mean")
+    assert values() == ["work", "1.5", "reflection"]
+
+
+def test_a_turn_is_rated_only_where_the_question_is_asked(coding, load, refused):
+    assert "turn 1 is the seeker's" in refused(LONG + "c1,1,a,behaviour,advice\n")
+    assert "turn 2 is the supporter's" in refused(LONG + "c1,2,a,response,change\n")
+    coding.framework.dimensions.update(allows_not_applicable=True)
+    load("id,turn,behaviour,depth,response\nc1,1,N/A,N/A,change\nc1,2,advice,,N/A\n")
+    assert values() == ["change", "advice"]
+    assert [row[1] for row in ratings_template(coding)[1][:5]] == [1, 2, 3, 4, None]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_an_export_imports_back(odd, load, tmp_path, layout, format):
+    load('id,code,marks\nc1,=x,"-|Work, study"\nc2,none,none\nc3,1,N/A\n')
+    file = tmp_path / f"out.{format}"
+    make.command("export", "--study", "s", "--layout", layout, "--output", file)
+    create_study("again", "odd", conversations_from=odd)
+    make.command("import_ratings", file, "--study", "again")
+    assert values("again") == values() == ["'=x", "'-|w", "none", "none", "1", "N/A"]
+
+
+def test_history_and_quotes_have_keys(coding, load, refused):
+    load("id,turn,behaviour\nc1,2,advice\n")
+    text = "id,turn,behaviour,behaviour_quote\nc1,2,praise,Words\n"
+    assert "is stored as advice, but the file has praise" in refused(text)
+    load(text, "--replace")
+    assert [(r["old_value"], r["new_value"]) for r in exported("history")] == [("advice", "praise")]
+    assert [row["value"] for row in exported("quotes")] == ["praise"]
