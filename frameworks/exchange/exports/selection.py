@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -127,17 +127,19 @@ class Selection:
     def column_of(self, dimension: Dimension) -> str:
         """Name a dimension's column by the dimension's key.
 
-        If the exported studies use that key with different scales, the framework's key is added.
+        If the exported studies use that key with different scales or options, the framework's key
+        is added.
         """
         return dimension.key + (
             f".{dimension.framework.key}" if len(self._scales[dimension.key]) > 1 else ""
         )
 
     @cached_property
-    def _scales(self) -> dict[str, set[tuple[int, int, bool]]]:
-        scales = defaultdict(set)
+    def _scales(self) -> dict[str, set[Hashable]]:
+        scales: dict[str, set[Hashable]] = defaultdict(set)
         for one in Dimension.objects.filter(framework__studies__in=self.studies):
-            scales[one.key].add((one.scale.low, one.scale.high, one.higher_is_worse))
+            ends = one.scale_min, one.scale_max, one.higher_is_worse
+            scales[one.key].add((*ends, one.type, frozenset(one.option_keys)))
         return scales
 
     @property

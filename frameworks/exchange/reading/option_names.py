@@ -8,7 +8,7 @@ from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.table import plain
 from frameworks.models.question_types import SEPARATOR
 
-_SIGNS = re.compile(r"[+<>=?]|^[-−–]|[-−–]$")
+_SIGNS = re.compile(r"[+<>=?|]|^[-−–]|[-−–]$")
 _JOINT = re.compile(r"\s*[=:(]\s*|\s+[-–—]\s+|(?<=\d)[.)]\s+")
 _MOST_PIECES = 100
 
@@ -77,7 +77,7 @@ class OptionNames:
         return None
 
     def _piece(self, text: str) -> str | None:
-        """Look up one option. Ignoring punctuation must not turn `a|b` into an option `ab`."""
+        """Look up one option. Ignoring punctuation must not turn `a,b` into an option `ab`."""
         key = self.captioned(text)
-        is_list = key and re.search("[|;,،]", text) and folded(text) not in self._indexes[1][1]
-        return None if is_list and all(map(self.one, re.split("[|;,،]", text))) else key
+        is_list = key and re.search("[;,،]", text) and folded(text) not in self._indexes[1][1]
+        return None if is_list and all(map(self.one, re.split("[;,،]", text))) else key

@@ -45,10 +45,10 @@ def parts_of(text: str) -> list[str]:
 def read_code(text: str, dimension: Dimension) -> float | None:
     """Return the number that stores the options which a text names, or None if it is no answer."""
     names, answers = names_of(dimension), dimension.answers
-    if not text.startswith(("[", "{")) and (keys := names.several(text)):
+    if not text.startswith(("[", "{", "'")) and (keys := names.several(text)):
         return answers.value_of(keys)
     parts = parts_of(text)
-    if any(part.startswith("[") and not names.one(part) for part in parts):
+    if any(nested(part) is not None and part not in dimension.option_keys for part in parts):
         return None  # A list of lists holds several raters' answers.
     found = [names.several(one) or [NO_OPTION] * (folded(one) == NO_OPTION) for one in parts]
     return answers.value_of([key for own in found for key in own]) if all(found) else None
