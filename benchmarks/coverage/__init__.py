@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.simulated import open_site
 
-TOPICS = ("agreement", "rounds", "groups", "results")
+TOPICS = ("agreement", "categories", "rounds", "groups", "results")
 
 
 def run(scratch: Path, topics: tuple[str, ...] = TOPICS) -> None:

@@ -57,7 +57,9 @@ class Options:
 
     def distances(self, a: Floats, b: Floats) -> Floats:
         """Return, for each item, the chance that a vote from `a` differs from one from `b`."""
-        x, y = self.shares(a), self.shares(b)
+        return self._distances(self.shares(a), self.shares(b))
+
+    def _distances(self, x: Floats, y: Floats) -> Floats:
         if self.are_several or self.only is not None:
             return (x + y - 2 * x * y).mean(axis=1)
         return 1 - (x * y).sum(axis=1)
@@ -65,7 +67,7 @@ class Options:
     def disagreement(self, group: Group) -> Floats:
         """Return the share of each item's pairs of answers that differ, or 0 without a pair."""
         shares, sizes = group.sums(self.shares(group.values)) / group.sizes[:, None], group.sizes
-        return self.distances(shares, shares) * sizes / (sizes - 1).clip(min=1)
+        return self._distances(shares, shares) * sizes / (sizes - 1).clip(min=1)
 
     def plurality(self, shares: Floats) -> Floats:
         """Return the stored number of the answer that most votes favour, for each row of shares."""

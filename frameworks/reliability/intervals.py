@@ -107,10 +107,16 @@ class Figures:
         return cls(values, centres, figure, unit, shift, np.append(count, np.ones(size * each)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Figures"]) -> "Figures":
-        """Concatenate several `Figures`. Each part's made-up units are renumbered to stay apart."""
+    def joined(cls, parts: Sequence["Figures"], share_pseudo: bool = False) -> "Figures":
+        """Concatenate several `Figures`.
+
+        Each part's made-up units are renumbered to stay apart. With `share_pseudo` they are not, so
+        the jackknife leaves each one out of all the parts at once.
+        """
         starts = np.cumsum([0, *(len(part.values) for part in parts)])
-        lowest = np.cumsum([0, *(part.unit.min(initial=0) for part in parts)])
+        lowest = np.cumsum(
+            [0, *(0 if share_pseudo else part.unit.min(initial=0) for part in parts)]
+        )
         moved = [
             replace(part, figure=part.figure + start, unit=part.unit + (part.unit < 0) * low)
             for part, start, low in zip(parts, starts, lowest, strict=False)

@@ -138,7 +138,7 @@ def _compared_by_option(
 ) -> tuple[Figures, Floats]:
     """Do as `_compared` does, for categories. An option counts only if both kappas are defined."""
     figure, unit, size = own.comparison, units.of(own.conversations), len(own.owners)
-    gaps, kappas, weights = [], [], nominal.pseudo_weights(figure, unit, size)
+    gaps, kappas, weights = [], [], nominal.pseudo_weights(figure, unit, size, options, own.gold)
     for question in options.questions:
         gold = question.table(own.gold)
         tally = sums_by(figure, gold, size, are_sorted=True)

@@ -5,6 +5,7 @@ a question with exactly one answer, and then averaged over `Options.questions`.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,15 +15,20 @@ from frameworks.reliability.group import Group
 from frameworks.reliability.intervals import Figures, Statistic, ratio, sums_by
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF
 
-POWER = 0.5
+# Kappa and alpha hang on the few items with a rare option, so their made-up items get more weight.
+_FOR_KAPPA = 1.5
 
 
 def mean_over(questions: Sequence[Figures]) -> Figures:
-    """Average each figure over the questions on which it is defined."""
+    """Average each figure over the questions on which it is defined.
+
+    The questions share their made-up items. Those pull every rare option's figure the same way, so
+    the interval must allow for that pull however many options are averaged.
+    """
     if len(questions) == 1:
         return questions[0]
-    size = len(questions[0].values)
-    return Figures.joined(questions).mean(np.tile(np.arange(size), len(questions)), size)
+    size, joined = len(questions[0].values), Figures.joined(questions, share_pseudo=True)
+    return joined.mean(np.tile(np.arange(size), len(questions)), size)
 
 
 def pair_terms(a: Floats, b: Floats) -> Floats:
@@ -43,14 +49,18 @@ def pseudo_pair_terms(
     return np.concatenate([counts, a, b], axis=-1) * weights[:, None, None]
 
 
-def pseudo_weights(figure: Ints, unit: Ints, size: int) -> Floats:
-    """Return how many items each figure's made-up items count as: the root of a unit's size.
+def pseudo_weights(figure: Ints, unit: Ints, size: int, options: Options, *given: Floats) -> Floats:
+    """Return how many real items each figure's made-up items count as, together.
 
-    One made-up item would count for nothing beside transcripts of hundreds of turns, although a few
-    transcripts can lack a rare option just as a few conversations can.
+    They grow with the size of a unit. One item would count for nothing beside transcripts of
+    hundreds of turns, although a few transcripts can misrepresent a rare option. They shrink with
+    the number of yes-or-no questions in use, since a mean over those is surer than any one of them.
+    The cube root was chosen by simulation.
     """
-    units = count_distinct(figure, unit, size).clip(min=1)
-    return (np.bincount(figure, minlength=size) / units).clip(min=1) ** POWER
+    items = np.bincount(figure, minlength=size) / count_distinct(figure, unit, size).clip(min=1)
+    picked = sum(sums_by(figure, options.shares(own), size, are_sorted=True) for own in given)
+    questions = np.count_nonzero(picked, axis=1).clip(1, len(options.questions))
+    return np.cbrt(items.clip(min=1) / questions)
 
 
 def kappa_from_sums(sums: Floats) -> Floats:
@@ -61,7 +71,7 @@ def kappa_from_sums(sums: Floats) -> Floats:
 
 def kappas(a: Floats, b: Floats, figure: Ints, unit: Ints, size: int, options: Options) -> Figures:
     """Return `size` kappas. `figure` says which of them each item belongs to, and is sorted."""
-    found, weights = [], pseudo_weights(figure, unit, size)
+    found, weights = [], _FOR_KAPPA * pseudo_weights(figure, unit, size, options, a, b)
     for question in options.questions:
         x, y = question.table(a), question.table(b)
         pseudo = pseudo_pair_terms(sums_by(figure, x + y, size, are_sorted=True), weights)
@@ -74,34 +84,44 @@ def kappas(a: Floats, b: Floats, figure: Ints, unit: Ints, size: int, options: O
 
 def alpha(group: Group, options: Options, units: Units) -> Figures:
     """Return Krippendorff's nominal alpha, in which each answer weighs the same."""
-    return _of_group(_alpha_from_sums, group, options, units, by_answer=True)
+    return _of_group(_alpha_from_sums, group, options, units, _FOR_KAPPA, by_answer=True)
 
 
 def fleiss_kappa(group: Group, options: Options, units: Units) -> Figures:
     """Return Fleiss's kappa. Each item weighs the same, however many raters it has."""
-    return _of_group(_fleiss_from_sums, group, options, units)
+    return _of_group(_fleiss_from_sums, group, options, units, _FOR_KAPPA)
 
 
 def gwet_ac1(group: Group, options: Options, units: Units) -> Figures:
-    """Return Gwet's AC1. Its chance agreement depends on how many options there are."""
-    return _of_group(_ac1_from_sums, group, options, units)
+    """Return Gwet's AC1, whose chance agreement depends on the number of options in use."""
+    return _of_group(_ac1_from_sums, group, options, units, 1)
 
 
 def _of_group(
-    statistic: Statistic, group: Group, options: Options, units: Units, by_answer: bool = False
+    statistic: Statistic,
+    group: Group,
+    options: Options,
+    units: Units,
+    weight: float,
+    by_answer: bool = False,
 ) -> Figures:
     """Apply the statistic to the items that have at least two answers.
 
     An item's terms are 1, the share of its pairs of answers that differ, and each option's share of
-    its answers. With `by_answer`, they are multiplied by its number of answers.
+    its answers. With `by_answer`, they are multiplied by its number of answers. `weight` multiplies
+    the terms of the made-up items.
     """
     shared, k = group.sizes > 1, group.raters_an_item
     sizes, unit = group.sizes[shared, None], units.of(group.conversations[shared])
-    (weight,), half = pseudo_weights(np.zeros_like(unit), unit, 1), k // 2
+    picks, half = group.sums(replace(options, only=None).shares(group.values))[shared], k // 2
+    weight *= pseudo_weights(np.zeros_like(unit), unit, 1, options, picks)[0]
     split = np.not_equal(FIRST_HALF, SECOND_HALF) * 2 * half * (k - half) / (k * (k - 1))
     found = []
     for question in options.questions:
-        counts = group.sums(question.table(group.values))[shared]
+        counts = question.table(picks / sizes) * sizes
+        # Drop the options that nobody picked, but keep two for the made-up items.
+        is_used = counts.any(axis=0)
+        counts = np.pad(counts[:, is_used], ((0, 0), (0, max(2 - is_used.sum(), 0))))
         differ = (counts * (sizes - counts) / (sizes * (sizes - 1))).sum(axis=1)
         terms = np.column_stack([np.ones(len(sizes)), differ, counts / sizes])
         tally = counts.sum(axis=0, keepdims=True)
