@@ -29,6 +29,7 @@ class Option(NamedTuple):
 
 class QuestionType(ABC):
     has_mean = False  # whether the stored numbers are amounts, which can be averaged
+    how_agreed = ""  # a sentence for the methods text, if agreement on this type needs one
     control: str  # the rating page's control, which is a template in `rating/controls/`
 
     def __init__(self, dimension: "Dimension") -> None:
@@ -102,6 +103,11 @@ class QuestionType(ABC):
     @abstractmethod
     def distance(self, a: float, b: float) -> float:
         """Return how far apart two answers are, from 0 (the same) to 1."""
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """The question's type for the methods text, such as “one of 4 options”."""
 
     @abstractmethod
     def pooled(self, values: Sequence[float]) -> float | None:
@@ -195,6 +201,10 @@ class Scale(QuestionType):
         low, high = self.dimension.scale
         return abs(a - b) / (high - low)
 
+    @property
+    def summary(self) -> str:
+        return "a scale of {} to {}".format(*self.dimension.scale)
+
     def pooled(self, values: Sequence[float]) -> float:
         return fmean(values)
 
@@ -287,6 +297,10 @@ class Choice(Categories):
     def distance(self, a: float, b: float) -> float:
         return float(a != b)
 
+    @property
+    def summary(self) -> str:
+        return f"one of {len(self.options)} options"
+
     def pooled(self, values: Sequence[float]) -> float | None:
         """Return the option that was chosen most often, or None if several share that place."""
         (value, votes), *second = Counter(values).most_common(2)
@@ -297,6 +311,7 @@ class Choices(Categories):
     """Any number of options. The stored number has one bit for each, and is 0 for none."""
 
     control = "checkboxes"
+    how_agreed = "Where several options could be chosen, agreement was the mean over the options."
 
     @property
     def absence(self) -> str:
@@ -340,6 +355,10 @@ class Choices(Categories):
 
     def distance(self, a: float, b: float) -> float:
         return (int(a) ^ int(b)).bit_count() / len(self.options)
+
+    @property
+    def summary(self) -> str:
+        return f"any of {len(self.options)} options"
 
     def pooled(self, values: Sequence[float]) -> float | None:
         """Return the options that most of the answers include, or None if any option is tied.

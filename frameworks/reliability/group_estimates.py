@@ -58,6 +58,8 @@ class Observed:
     # as a random sample too.
     removals: Removals | None = None
     scale: Scale | None = None  # by default, from the lowest value to the highest
+    # Whether the ratings are shares of an option. A share has no points, and stays in its scale.
+    is_share: bool = False
 
     def as_judge_error(self, judge: Floats) -> "Observed":
         """Replace each rating by the judge's value minus that rating."""
@@ -193,12 +195,14 @@ class GroupEstimates:
 
         They represent the rare answers that a small sample may lack. They lie on either side of the
         group's mean, moved to fit the scale. Their distance from it is the largest of a quarter of
-        the scale, one point, and the mean's distance from the scale's middle.
+        the scale, one point, and the mean's distance from the scale's middle. For a rare option,
+        that puts them near 0 and 1.
         """
         observed = self.observed
         given = observed.ratings[self._is_rated]
         low, high = observed.scale or ((given.min(), given.max()) if len(given) else (0, 0))
         has_points = observed.scale or (high > low and (given == given.round()).all())
+        has_points = has_points and not observed.is_share
         rating, judge = (
             self._by_group(self._weights * own)[:, None] / total_weight.clip(1e-300)[:, None]
             for own in (np.nan_to_num(observed.ratings), self._judge)
@@ -220,8 +224,11 @@ class GroupEstimates:
     def _results(self, pairs: list[tuple[int, int]]) -> list[Result]:
         first, second = np.array(pairs).T
         observed, figures = self.observed, self._by_unit
+        each = figures.values
+        if observed.is_share and observed.scale and observed.x is None:
+            each = each.clip(*observed.scale)  # A correction can push a share just past an end.
         values, centres = (
-            own[first] - np.append(own[:-1], 0)[second] for own in (figures.values, figures.centres)
+            own[first] - np.append(own[:-1], 0)[second] for own in (each, figures.centres)
         )
         is_pseudo = (figures.unit < 0) & (figures.figure < self._count)
         pseudo = np.bincount(figures.figure[is_pseudo], figures.shift[is_pseudo] ** 2, self._size)
@@ -250,6 +257,8 @@ class GroupEstimates:
             if b == self._count and observed.x is None:
                 own = observed.ratings[self._is_rated & (observed.groups == a)]
                 found = with_tail(found, own, self._effective_units[a], observed.scale)
+            elif observed.is_share and observed.scale and observed.x is None:
+                found = _within(found, observed.scale[1] - observed.scale[0])
             n, n_gold = (int(own[a] + own[b]) for own in (self._n, self._n_rated))
             results.append(
                 Result(**vars(found), n=n, n_gold=n_gold, notes=tuple(filter(None, notes)))
@@ -304,9 +313,18 @@ class GroupEstimates:
         return by_rater, np.bincount(groups, shifts**2, self._size).astype(float)
 
 
-def estimate_of(values: Floats, units: Ints, scale: Scale, x: Floats | None = None) -> Result:
+def _within(difference: Estimate, most: float) -> Estimate:
+    """Cut a difference's interval at the `most` that it can be, in either direction."""
+    if difference.low is None or difference.high is None:
+        return difference
+    return replace(difference, low=max(difference.low, -most), high=min(difference.high, most))
+
+
+def estimate_of(
+    values: Floats, units: Ints, scale: Scale, x: Floats | None = None, is_share: bool = False
+) -> Result:
     """Return the mean of one group of values, or their slope on `x`."""
-    observed = Observed(values, np.zeros_like(units), units, x=x, scale=scale)
+    observed = Observed(values, np.zeros_like(units), units, x=x, scale=scale, is_share=is_share)
     return GroupEstimates(observed, 1).means[0]
 
 

@@ -84,6 +84,7 @@ _COLUMNS = {
     "gold_sd": "Gold's SD",
     "gold_mean": "Gold's mean",
     "supporter_turn": "Supporter's turn",
+    "seeker_turn": "Seeker's turn",
     "with_poor_turn": "With a poor turn",
     "d": "Cohen's d",
     "d_within": "d within raters",
