@@ -24,12 +24,13 @@ from frameworks.wording import counted, listed
 
 @table(
     title="Judges",
-    reading="Each judge's settings, and the requests and tokens that it has used. Failures "
-    "include requests that succeeded on a later try.",
+    reading="Each judge's settings, its answers, and the tokens that it has used. Answers and "
+    "failures count questions, also where one request asks several. Failures include questions "
+    "that were answered on a later try.",
     columns="rater endpoint model answered_as temperature repeats examples n answers failures "
-    "tokens_in tokens_out note prompt unanswered refusals",
-    only_in_files="endpoint answered_as prompt unanswered refusals",
-    last_in_files="unanswered refusals",
+    "tokens_in tokens_out note prompt unanswered refusals window",
+    only_in_files="endpoint answered_as prompt unanswered refusals window",
+    last_in_files="unanswered refusals window",
     empty="No judge has been made in this study. Imported ratings of models have no such record.",
     needs_study=True,
 )
@@ -57,6 +58,7 @@ def judges(analysis: Analysis) -> Iterator[Row]:
             "answered_as": "; ".join(sorted(named.distinct())),
             "temperature": None if "temperature" in judge.refused else judge.temperature,
             "repeats": judge.repeats,
+            "window": judge.window,
             "examples": "; ".join(judge.examples),
             "n": len(analysis.conversations_of(judge.rater)),
             "prompt": judge.template,
@@ -68,7 +70,7 @@ def _unanswered_note(failed: list[JudgeReply]) -> str:
     kinds = Counter(one.get_failure_display().lower() for one in failed)
     conversations = counted(len({one.conversation_id for one in failed}), "conversation")
     each = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common())
-    return f"Some requests got no answer ({len(failed):,} on {conversations}; {each})"
+    return f"Some questions got no answer ({len(failed):,} on {conversations}; {each})"
 
 
 @table(

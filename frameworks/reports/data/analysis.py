@@ -23,6 +23,7 @@ from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversati
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
+from frameworks.reports.data.added_options import AddedOptions
 from frameworks.reports.data.gold import Gold, picks, with_mean
 from frameworks.reports.data.gold_overlap import GoldOverlap
 from frameworks.reports.data.levels import AtLevel, reported
@@ -202,16 +203,18 @@ class Analysis(Options):
     def stored(self, rater: Rater | None, dimension: Dimension) -> Answers:
         """Return a rater's stored values on a dimension of any type, or gold's for None.
 
-        A category's gold is the members' plurality, without the items on which they tie. This also
+        A category's gold is the members' plurality, without the items on which they tie. An option
+        has its category's values, from the ratings that were given while it existed. This also
         works for a rater whose ratings are not counted.
         """
         if rater is None:
-            gold = self.gold.stored(dimension).gold
-            return self.snapshot.remember(("decided", gold), lambda: gold.decided)
+            return self.gold.stored(dimension).gold.decided
         # Use `id`, which is far quicker to read than `pk`. This line runs for every pair of raters,
         # and a study may have thousands of raters.
         column = rater.id, dimension.id, dimension.asked_of == _TURN
         found = self.snapshot.answers.get(column, NO_ANSWERS)
+        if isinstance(dimension, AtLevel) and dimension.category:
+            found = self.added_options.offered(found, rater, dimension)
         if rater.id not in self._judges_held_back:
             return found
         key = "part", found, self.judged_part, self.set_aside.tobytes()
@@ -268,7 +271,12 @@ class Analysis(Options):
             self.whole.members,
         ):
             return self.whole.gold
-        return Gold(self.gold_set, self.members, self.adjudicated, self.dimensions, self.snapshot)
+        given = self.adjudicated, self.dimensions, self.snapshot, self.added_options
+        return Gold(self.gold_set, self.members, *given)
+
+    @cached_property
+    def added_options(self) -> AddedOptions:
+        return AddedOptions(self.study, self.snapshot)
 
     def is_member(self, rater: Rater) -> bool:
         return rater.id in self.gold.member_indexes

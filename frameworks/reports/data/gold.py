@@ -8,6 +8,7 @@ from frameworks.models import GOLD, Dimension, GoldSet, Rater
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints
 from frameworks.reliability.categories import Options
 from frameworks.reliability.panel import Panel
+from frameworks.reports.data.added_options import AddedOptions
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.snapshot import Column, Snapshot, checksum
 from frameworks.reports.labels import raters_listed
@@ -35,11 +36,12 @@ class Gold:
     adjudicated: Mapping[Column, Answers]
     dimensions: list[AtLevel]
     snapshot: Snapshot
+    added_options: AddedOptions
 
     def __post_init__(self) -> None:
         # A quick cache in front of the snapshot's cache of panels. A look-up in the snapshot is
         # slower, because its key is built from every member's answers.
-        self._panels: dict[tuple[int, bool, Rater | None, str], Panel] = {}
+        self._panels: dict[tuple[int, bool, Rater | None, str, str], Panel] = {}
         self.member_indexes = {member.pk: index for index, member in enumerate(self.members)}
 
     def panel(self, dimension: Dimension, without: Rater | None = None, rule: str = "") -> Panel:
@@ -50,7 +52,7 @@ class Gold:
         """
         if not (isinstance(dimension, AtLevel) and dimension.category):
             return self.stored(with_mean(dimension), without, rule)
-        whole = self.stored(dimension.category, without)
+        whole = self.stored(dimension, without)
         needed = self.gold_set.min_members if self.gold_set else None
 
         def of_option() -> Panel:
@@ -66,15 +68,23 @@ class Gold:
 
         `without` leaves out a member, and `rule` replaces the gold set's own rule.
         """
+        added = None  # the option, if some ratings were given before it was added
         if isinstance(dimension, AtLevel) and dimension.category:
+            added = dimension if self.added_options.version_of(dimension) > 1 else None
             dimension = dimension.category
         left_out = without if without and without.pk in self.member_indexes else None
         column = dimension.pk, not dimension.is_of_whole
-        if (key := (*column, left_out, rule)) not in self._panels:
-            kept = (member for member in self.members if member != left_out)
+        if (key := (*column, left_out, rule, added.option if added else "")) not in self._panels:
+            kept = [member for member in self.members if member != left_out]
             answers = tuple(self.snapshot.answers.get((m.pk, *column), NO_ANSWERS) for m in kept)
             gold_set = self.gold_set or GoldSet()
             adjudicated = self.adjudicated.get((gold_set.pk, *column)) or NO_ANSWERS
+            if added:
+                offered = partial(self.added_options.offered, option=added)
+                answers, adjudicated = (
+                    tuple(map(offered, answers, kept)),
+                    offered(adjudicated, None),
+                )
             space = dimension.answers.space
             given = answers, rule or gold_set.rule, gold_set.min_members, adjudicated, space
             self._panels[key] = self.snapshot.remember(("panel", *given), partial(Panel, *given))
@@ -120,7 +130,7 @@ class Gold:
         rule = rule or ("votes" if types == {False} else self.gold_set.rule)
         text = f"{self.gold_set.name}, the {rule} of {members or 'nobody'}"
         if len(types) > 1 and rule != "ratings":
-            text += " (for categories, their votes)"
+            text += ", or their votes on a category"
         if needed:
             text += f", where at least {needed} rated"
             if needed > len(self.members):

@@ -209,6 +209,7 @@ def statement(analysis: Analysis) -> str:
         f"Left out: {facts.left_out}." if facts.left_out else "",
         f"Gold: {analysis.gold.caption}{rests}.",
         analysis.provenance.versions_note,
+        analysis.added_options.note(analysis.categories),
         analysis.gold.members_needed_note,
         analysis.gold_overlap_warnings,
         _weights(analysis),
