@@ -56,7 +56,7 @@ class AddedOptions:
 
     @cached_property
     def _last_without(self) -> dict[tuple[str, str], int]:
-        """The last version of the codebook that lacks an option, by dimension's and option's key."""
+        """The last version of the codebook without an option, by (dimension, option) keys."""
         if self._study.pk is None or self._study.codebook_number == 1:
             return {}
         return dict(self._each_lacking())
