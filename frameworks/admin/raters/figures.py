@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, table_sections
-from frameworks.admin.reports.topics import SHAPES
+from frameworks.admin.reports.topics import SHAPES, profile_sections
 from frameworks.models import Status
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.disagreements import largest_misses
@@ -26,10 +26,13 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
     found, verdicts = heatmap.heat_map_of(analysis, who), verdict_sentences(analysis, [who])
     verdicts = [one for one in verdicts if one.verdict.n]
     lines = [line for line in found.lines if any(cell.n for cell in line.cells)]
-    tables = ["profiles", "over_time"] if analysis.members and lines else []
+    sections = []
     if verdicts:
-        tables = ["dimension_verdicts", *tables, *([] if verdicts[0].is_member else ["alt_test"])]
-    sections = table_sections(analysis, {name: SHAPES[name] for name in tables})
+        sections += _sections(analysis, "dimension_verdicts")
+    if analysis.members and lines:
+        sections += [*profile_sections(analysis, has_chart=True), *_sections(analysis, "over_time")]
+    if verdicts and not verdicts[0].is_member:
+        sections += _sections(analysis, "alt_test")
     timed = who.submissions.filter(status=Status.SUBMITTED, seconds__gt=0)
     seconds = [spent for spent in timed.values_list("seconds", flat=True) if spent]
     return {
@@ -50,3 +53,7 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
         # "uncounted" above already shows the reason.
         "caution": analysis.notes_on(who, analysis.dimensions)[not who.is_counted :],
     }
+
+
+def _sections(analysis: Analysis, name: str) -> list[Context]:
+    return table_sections(analysis, {name: SHAPES[name]})

@@ -27,7 +27,6 @@ class Choices(PlainOptions):
     rater: str = ""
     dimension: str = ""
 
-    measures = MEASURES
     spacings = SPACINGS
 
     @classmethod

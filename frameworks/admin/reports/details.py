@@ -30,7 +30,7 @@ def details(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     entries: list[Context] = []
     for name, topic in TOPICS.items():
         if topic.applies(analysis):
-            entry = {"name": name, "topic": topic, "is_open": name in opened}
+            entry = {"name": name, "topic": topic.worded_for(analysis), "is_open": name in opened}
             if name in opened:
                 reader = Reader(request, analysis, name)
                 entry |= {"sections": topic.show(analysis, reader), "selects": reader.selects}
@@ -38,7 +38,8 @@ def details(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     files = []
     if "files" in opened:
         for table in (TABLES[name] for name in _FOR_DOWNLOAD):
-            if analysis.members or not table.needs_gold:
+            has_rows = analysis.scales or not table.is_for_scales
+            if has_rows and (analysis.members or not table.needs_gold):
                 is_drawn = table.name in ("gold", "verdicts")
                 files.append(
                     (table, is_drawn and charts.version(table.name, [analysis]) != "empty")

@@ -3,6 +3,7 @@
 With a gold set, it also lists those that wait for adjudication, and those that have had it.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
@@ -12,13 +13,15 @@ from django.http import HttpRequest
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page
-from frameworks.models import GoldSet, Rater
+from frameworks.models import Conversation, GoldSet, Rater
+from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.agreement.adjudication import AdjudicationQueue
 from frameworks.reports.agreement.disagreements import (
-    disagreement,
+    Dispute,
     furthest_answers,
     ranked_raters,
     ranking,
+    reading_for,
 )
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import raters_listed
@@ -70,9 +73,13 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     disputed = {
         pk: d for pk, own in figures.items() if (d := dimension or own.get("furthest_apart"))
     }
-    for pk, answers in furthest_answers(analysis, raters, disputed, are_open=bool(show)).items():
-        figures[pk]["answers"] = answers
     decided, found = _decisions(gold_set, shown), study.conversations.in_bulk(shown)
+    for pk, dispute in furthest_answers(analysis, raters, disputed, are_open=bool(show)).items():
+        figures[pk] |= _described(dispute, found.get(pk) if analysis.categories else None)
+    tied = (whole.gold.ties(one) // ITEM_BASE for one in whole.categories)
+    ties = Counter(pk for own in tied for pk in own.tolist())
+    for pk in figures:
+        figures[pk]["ties"] = ties[pk]
     is_ranked = not show and bool(pks or dimension or choices.among)
     has_outsiders = has_panel and set(whole.single_raters) != set(whole.members)
     tags = [
@@ -88,7 +95,8 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
             "options_tag": ", ".join(tags).capitalize(),
         },
         "analysis": analysis,
-        "table": disagreement,
+        "reading": reading_for(analysis.chosen_dimensions),
+        "ties": ties.total(),
         "options": {
             "among": analysis.among,
             "dimension": analysis.only_dimension,
@@ -104,6 +112,17 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
         "rows": [(found[pk], figures.get(pk), decided.get(pk)) for pk in shown if pk in found],
         "statement": statement(analysis),
     }
+
+
+def _described(dispute: Dispute, conversation: Conversation | None) -> Context:
+    """Give a row its disputed answers, and the disputed turn's text if `conversation` is given."""
+    answers = dispute.dimension.answers
+    found: Context = {"answers": dispute.answers, "answered": dispute.dimension}
+    if not answers.has_mean:
+        found["votes"] = Counter(value for _, value in dispute.answers).most_common()
+    if conversation and 0 < dispute.turn <= len(conversation.turns):
+        found |= {"turn": dispute.turn, "text": conversation.turns[dispute.turn - 1]["text"]}
+    return found
 
 
 def _sentences(analysis: Analysis, raters: list[Rater], ranked: pd.DataFrame) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.text import slugify
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import View, uses_gold_set
@@ -34,7 +35,10 @@ def report_page(name: str, *, is_live: bool = False) -> Callable[[Callable[..., 
                 choices = Choices.of(request)
                 analysis = choices.analysis(study)
                 shared = {"study": study, "choices": choices, "analysis": analysis}
-                return shared | build(request, choices, analysis, **more)
+                found = shared | build(request, choices, analysis, **more)
+                if "controls" in found and not analysis.scales:
+                    found["controls"] |= {"spacing": False}  # Only a scale has distances to space.
+                return found
 
             if is_live:
                 return respond_live(request, name, str(study.report_revision), context)
@@ -67,10 +71,12 @@ def section(
     *,
     has_chart: bool = False,
     rows: list[Row] | None = None,
+    title: str = "",
 ) -> Context:
     """Return a table, and perhaps its chart, as admin/reports/section.html shows them.
 
-    Pass `rows` if the page shows a part of the table that is quicker to calculate alone.
+    Pass `rows` if the page shows a part of the table that is quicker to calculate alone. Give a
+    `title` to each further section that a page makes of one table, to tell them apart.
     """
     table = TABLES[name]
     if rows is None:
@@ -80,6 +86,10 @@ def section(
     version = charts.version(name, [analysis]) if has_chart else "empty"
     return {
         "table": table,
+        "title": title or table.title,
+        "id": f"{name}-{slugify(title)}" if title else name,
+        "why_empty": table.why_empty(analysis),
+        "on_categories": table.on_categories if analysis.categories else "",
         "display": replace(found, lines=found.lines[:ROWS_ON_A_PAGE]),
         "is_cut": len(found.lines if shape else rows) > ROWS_ON_A_PAGE,
         "chart_version": "" if version == "empty" else version,

@@ -19,6 +19,7 @@ from frameworks.reports.agreement.headline import headline, leading
 from frameworks.reports.agreement.overview import tables_of
 from frameworks.reports.agreement.verdicts import given_verdicts
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import MEASURES, kappa_name
 from frameworks.reports.output import charts
 
 _STUDIES_A_PAGE = 20
@@ -36,7 +37,8 @@ def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
     is_about_gold = bool(with_gold) and any(line.kind == GOLD for line in leading(found))
     first, later = (with_gold, among) if is_about_gold else (among, with_gold)
     context: Context = {
-        "controls": _controls(found.names) | {"nav": analysis.active_raters, "form": True},
+        "controls": _controls(found.names, [analysis])
+        | {"nav": analysis.active_raters, "form": True},
         "options": {"measure": choices.measure, "highlight": choices.highlight},
         "heat_map": found,
         "headline": headline(found),
@@ -50,11 +52,17 @@ def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
     return context
 
 
-def _controls(names: list[str]) -> Context:
+def _controls(names: list[str], analyses: list[Analysis]) -> Context:
     """Return the controls of a heat map that has kappas of the raters with these names."""
+    has_scales = any(analysis.scales for analysis in analyses)
+    kappa = kappa_name(one for analysis in analyses for one in analysis.dimensions)
+    measures = MEASURES | {"kappa": kappa.capitalize()}
+    if not has_scales:
+        del measures["f1_binary_mean"]
     return {
         "measure": bool(names),
-        "spacing": bool(names),
+        "measures": measures,
+        "spacing": bool(names) and has_scales,
         "fields": "admin/reports/heat_map_pick.html",
         "names": names if len(names) > 2 else [],
     }
@@ -97,7 +105,8 @@ def overview(request: HttpRequest) -> HttpResponse:
             "tables": tables,
             "without_figures": without_figures,
             "chart_versions": {n: charts.version(n, charted) for n in ("ranking", "spread")},
-            "controls": _controls(names) | {"form": studies.offered},
+            "controls": _controls(names, [one.analysis for t in tables for one in t.maps])
+            | {"form": studies.offered},
         }
 
     return respond_live(request, "reports/overview", studies.revision, context)

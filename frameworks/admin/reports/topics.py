@@ -15,6 +15,7 @@ from frameworks.admin.reports.page import Context, section
 from frameworks.admin.reports.tags import shade
 from frameworks.models import GOLD, Kind, Rater
 from frameworks.reliability.alt_test import MIN_CONVERSATIONS
+from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.group_agreement import groups_of
 from frameworks.reports.agreement.pairs import pairs_on
@@ -24,6 +25,7 @@ from frameworks.reports.labels import VERDICTS, column_label
 from frameworks.reports.output import charts
 from frameworks.reports.output.shapes import Shape
 from frameworks.reports.table import Row
+from frameworks.reports.tables import TABLES
 
 _KINDS = {"panel": "The panel", GOLD: "Gold"} | {kind.value: str(kind.label) for kind in Kind}
 _KINDS |= {f"pooled {kind.value}": f"{kind.label}, pooled" for kind in Kind}
@@ -35,7 +37,10 @@ _PAIR_FIGURES = {
     "bias": "How much higher the row’s rater rates",
     "f1_weighted": "F1, with the column as the truth",
 }
+_FOR_ANY_TYPE = ("kappa", "exact", "f1_weighted")  # The other figures of a pair are for scales.
 _FEW_RATERS = 10
+_MOST_PAIRS = 10  # with a column each in the table of options
+_CATEGORY_FIGURES = "alpha_nominal fleiss_kappa gwet_ac1 exact"
 _GROUP_FIGURES = ("alpha_interval", "alpha_ordinal", "icc_2_1", "icc_2_k", "gwet_ac2", "exact")
 
 
@@ -77,11 +82,24 @@ class Topic(NamedTuple):
     applies: Callable[[Analysis], object]
     show: Callable[[Analysis, Reader], list[Context]]
     has_kappa: bool = False  # whether the reader's spacing changes its figures
+    # The question and line for a study with categories, if the usual ones speak only of scales.
+    with_categories: tuple[str, str] | None = None
+
+    def worded_for(self, analysis: Analysis) -> "Topic":
+        if not (analysis.categories and self.with_categories):
+            return self
+        question, line = self.with_categories
+        return self._replace(question=question or self.question, line=line)
 
 
 def _heat(figure: str, row: Row) -> str:
     is_early = row[figure] is None or "Too early to tell" in row["note"]
     return "early" if is_early else "plain" if figure == "bias" else shade(row[figure])
+
+
+def _is_whole(row: Row) -> bool:
+    """Tell whether a row has ratings, and is about a whole dimension and not one option."""
+    return bool(row["n"]) and not row["option"]
 
 
 def _heat_map(rows: str, across: str, figure: str) -> Shape:
@@ -105,13 +123,14 @@ SHAPES = {
         tone=lambda row: {True: "good", False: "bad", None: "plain"}[row["passed"]],
         words=lambda row: {True: "Passes", False: "Fails", None: "Cannot tell"}[row["passed"]],
     ),
-    "profiles": replace(_heat_map("rater", "dimension", "bias"), where=lambda row: row["n"]),
+    "profiles": replace(_heat_map("rater", "dimension", "bias"), where=_is_whole),
     "over_time": Shape("block", "first last n kappa_mean median_seconds"),
     "spread": Shape("pair_kind", "pairs kappa_median kappa_min kappa_max", says_n=False),
     "ranking": Shape("dimension", "kappa_median kappa_min kappa_max n"),
-    "distributions": Shape("dimension kind", "mean reversed n", "score", "share", names=_KINDS),
+    "distributions": Shape(
+        "dimension kind", "mean reversed n", "score", "share", where=_is_whole, names=_KINDS
+    ),
     "set_aside": Shape("rater", "n gap verdict dimensions_below variants"),
-    "repeats": _heat_map("rater", "dimension", "alpha_interval"),
     "judges": Shape("rater", "model temperature repeats n failures tokens_in tokens_out"),
 }
 
@@ -125,9 +144,25 @@ def _of_judges(name: str) -> Callable[[Analysis, Reader], list[Context]]:
     return lambda analysis, reader: [section(replace(analysis, only=None), name, SHAPES[name])]
 
 
+def _repeats(analysis: Analysis, reader: Reader) -> list[Context]:
+    """Show each judge's alpha among its repeats: interval on a scale, and otherwise nominal."""
+    every = replace(analysis, only=None)
+    rows = []
+    for row in TABLES["repeats"].all_rows(every):
+        form = "alpha_interval" if row["alpha_nominal"] is None else "alpha_nominal"
+        rows.append(row | {f"alpha{end}": row[f"{form}{end}"] for end in ("", "_low", "_high")})
+    return [section(every, "repeats", _heat_map("rater", "dimension", "alpha"), rows=rows)]
+
+
 def _with_chart_files(found: Context, analysis: Analysis) -> Context:
     """Offer the table's chart for download, although the page shows only the table."""
     return found | {"has_chart_files": charts.version(found["table"].name, [analysis]) != "empty"}
+
+
+def _fewest_conversations(analysis: Analysis) -> int:
+    """Return how few conversations can be enough for a kappa, which is fewer if turns are rated."""
+    is_by_turn = any(dimension.is_of_turns for dimension in analysis.dimensions)
+    return MIN_UNITS if is_by_turn else ENOUGH_CONVERSATIONS
 
 
 def _paired_raters(analysis: Analysis) -> list[Rater]:
@@ -136,7 +171,7 @@ def _paired_raters(analysis: Analysis) -> list[Rater]:
     Among many raters, they must share enough for a kappa. A crowd's matrix would be nearly empty.
     """
     shown = analysis.chosen(analysis.active_raters)
-    least = 1 if len(shown) <= _FEW_RATERS else ENOUGH_CONVERSATIONS
+    least = 1 if len(shown) <= _FEW_RATERS else _fewest_conversations(analysis)
     paired = {rater for pair in analysis.overlapping(shown, least) for rater in pair}
     return [rater for rater in shown if rater in paired]
 
@@ -148,13 +183,17 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
         shape = Shape(
             "dimension",
             "kappa spearman exact within_one bias n",
-            where=lambda row: row["n"] and row["rater_a"] != GOLD,
+            where=lambda row: _is_whole(row) and row["rater_a"] != GOLD,
             labels=_PAIR_FIGURES | {"bias": f"How much higher {raters[1].name} rates"},
             without_notes=("No test",),
         )
-        return [section(analysis, "pairs", shape)]
+        found = section(analysis, "pairs", shape)
+        if analysis.scales and analysis.categories:
+            found["display"].legend += " The figures that are left empty are for scales."
+        return [found]
     dimension = reader.choose_dimension(analysis.rated_dimensions)
-    figure = reader.choose("figure", "Figure", _PAIR_FIGURES)
+    offered = _PAIR_FIGURES if dimension.has_mean else _FOR_ANY_TYPE
+    figure = reader.choose("figure", "Figure", {name: _PAIR_FIGURES[name] for name in offered})
     shape = replace(
         _heat_map("rater_b", "rater_a", figure),
         where=lambda row: row["n"],
@@ -179,21 +218,125 @@ def _spread(analysis: Analysis, reader: Reader) -> list[Context]:
     return [found | {"options": {"highlight": name}}]
 
 
-def _groups(analysis: Analysis, reader: Reader) -> list[Context]:
-    figure = reader.choose("figure", "Figure", {one: column_label(one) for one in _GROUP_FIGURES})
-    # Show the panel once, if it is also all the raters of one kind.
+def _group_names(analysis: Analysis) -> list[str]:
+    """Name the groups to show. The panel comes once, if it is also all the raters of one kind."""
     members = set(analysis.members)
-    names = [name for name, own in groups_of(analysis) if name == "panel" or set(own) != members]
-    shape = replace(
-        _heat_map("group", "dimension", figure),
-        where=lambda row: row["n"] and row["group"] in names,
-        names=_KINDS,
-        without_notes=() if figure.startswith("icc") else ("ICC",),
-    )
-    found = [_with_chart_files(section(analysis, "groups", shape), analysis)]
+    return [name for name, own in groups_of(analysis) if name == "panel" or set(own) != members]
+
+
+def _groups(analysis: Analysis, reader: Reader) -> list[Context]:
+    names, scales = _group_names(analysis), {dimension.key for dimension in analysis.scales}
+
+    def is_shown(row: Row, of_scales: bool) -> bool:
+        return (
+            _is_whole(row) and row["group"] in names and (row["dimension"] in scales) == of_scales
+        )
+
+    found = []
+    if scales:
+        labels = {one: column_label(one) for one in _GROUP_FIGURES}
+        figure = reader.choose("figure", "For scales" if analysis.categories else "Figure", labels)
+        shape = replace(
+            _heat_map("group", "dimension", figure),
+            where=partial(is_shown, of_scales=True),
+            names=_KINDS,
+            without_notes=() if figure.startswith("icc") else ("ICC",),
+        )
+        found.append(section(analysis, "groups", shape))
+    if analysis.categories:
+        shape = Shape(
+            "dimension group",
+            f"{_CATEGORY_FIGURES} n",
+            where=partial(is_shown, of_scales=False),
+            labels={"exact": _PAIR_FIGURES["exact"]},
+            names=_KINDS,
+        )
+        found.append(section(analysis, "groups", shape, title="Categories"))
+    found[0] = _with_chart_files(found[0], analysis)
     if len(analysis.rated_dimensions) > 1:
-        whole = Shape("group", "alpha_mean alpha_pooled n", where=shape.where, names=_KINDS)
+        whole = Shape(
+            "group",
+            "alpha_mean alpha_pooled n",
+            where=lambda row: row["n"] and row["group"] in names,
+            names=_KINDS,
+        )
         found.append(section(analysis, "framework", whole))
+    return found
+
+
+def _options(analysis: Analysis, reader: Reader) -> list[Context]:
+    """Show each option of one category against the rest, within each group and between raters."""
+    dimension = reader.choose_dimension(_rated_categories(analysis))
+    used = analysis.used_options(dimension)
+    places = {(one.key, one.asked_of, one.option) for one in used}
+    found, names = [], _group_names(analysis)
+
+    def is_shown(row: Row) -> bool:
+        return bool(row["n"]) and (row["dimension"], row["level"], row["option"]) in places
+
+    kappas = replace(
+        _heat_map("option", "rater_b", "kappa"), where=is_shown, without_notes=("No test",)
+    )
+    raters = _paired_raters(analysis)
+    if analysis.members:
+        shape = replace(kappas, labels={"option": "Kappa with gold"})
+        found.append(section(analysis, "gold", shape, title="Each option against gold"))
+    elif len(list(analysis.overlapping(raters))) <= _MOST_PAIRS:
+        paired = replace(analysis, only=raters)
+        rows = [
+            row | {"pair": f"{row['rater_a']} – {row['rater_b']}"}
+            for option in used
+            for row in pairs_on(paired, option)
+        ]
+        shape = replace(kappas, across="pair", labels={"option": "Kappa"})
+        found.append(section(paired, "pairs", shape, rows=rows, title="Each option by pair"))
+    if names:
+        name = reader.choose("group", "Group", {one: _KINDS.get(one, one) for one in names})
+        shape = Shape(
+            "option",
+            f"{_CATEGORY_FIGURES} n",
+            where=lambda row: is_shown(row) and row["group"] == name,
+            labels={"exact": _PAIR_FIGURES["exact"]},
+        )
+        title = f"Within the group: {_KINDS.get(name, name)}"
+        found.append(section(analysis, "groups", shape, title=title))
+    return found or [section(analysis, "pairs", kappas, rows=[], title="Each option by pair")]
+
+
+def _rated_categories(analysis: Analysis) -> list[AtLevel]:
+    return [dimension for dimension in analysis.rated_dimensions if not dimension.has_mean]
+
+
+def profile_sections(analysis: Analysis, *, has_chart: bool = False) -> list[Context]:
+    """Show how far above gold each rater rates, and how much more often they pick each option."""
+    found = []
+    if analysis.scales:
+        found.append(section(analysis, "profiles", SHAPES["profiles"], has_chart=has_chart))
+    if analysis.categories:
+        shape = replace(
+            _heat_map("dimension", "rater", "bias"),
+            where=lambda row: row["option"] and (row["mean"] or row["gold_mean"]),
+            shares="bias",
+        )
+        title = "Each option’s share, minus its share in gold"
+        is_drawn = has_chart and not found
+        found.append(section(analysis, "profiles", shape, has_chart=is_drawn, title=title))
+    return found
+
+
+def _distributions(analysis: Analysis, reader: Reader) -> list[Context]:
+    found = []
+    if analysis.scales:
+        found.append(section(analysis, "distributions", SHAPES["distributions"], has_chart=True))
+    if analysis.categories:
+        rows = [
+            row | {"who": _KINDS[row["kind"]]} for row in TABLES["distributions"].all_rows(analysis)
+        ]
+        shape = Shape("dimension", across="who", figure="share", where=lambda row: row["option"])
+        title = "Each option’s share"
+        found.append(
+            section(analysis, "distributions", shape, has_chart=not found, rows=rows, title=title)
+        )
     return found
 
 
@@ -266,6 +409,13 @@ TOPICS = {
         _paired_raters,
         _pairs,
         has_kappa=True,
+        with_categories=("", "Cohen’s kappa, and how often they give the same answer."),
+    ),
+    "each-option": Topic(
+        "Which options are hardest to agree on?",
+        "Each option against the rest: was it picked, or not?",
+        lambda a: _rated_categories(a) and _share(a, a.active_raters),
+        _options,
     ),
     "dimension_verdicts": Topic(
         "Where does each rater fall short of the panel?",
@@ -283,7 +433,7 @@ TOPICS = {
     "spread": Topic(
         "Which kinds of rater agree best?",
         "Kappa by kind of pair, such as two experts, or an expert and an LLM.",
-        lambda a: len(a.only or ()) > 2 and _share(a, a.regular_raters, ENOUGH_CONVERSATIONS),
+        lambda a: len(a.only or ()) > 2 and _share(a, a.regular_raters, _fewest_conversations(a)),
         _spread,
         has_kappa=True,
     ),
@@ -292,6 +442,7 @@ TOPICS = {
         "Krippendorff’s alpha, ICC and Gwet’s AC2, within the panel and each kind of rater.",
         lambda a: any(_share(a, raters) for _, raters in groups_of(a)),
         _groups,
+        with_categories=("", "Krippendorff’s alpha, Fleiss’s kappa and Gwet’s AC1, in each group."),
     ),
     "ranking": Topic(
         "Which dimensions are hardest to agree on?",
@@ -304,19 +455,27 @@ TOPICS = {
         "Who rates high, and who rates low?",
         "How far each rater is above gold on average, in points of the scale.",
         lambda a: a.members and _share(a, a.only or []),
-        _plain("profiles"),
+        lambda analysis, reader: profile_sections(analysis),
+        with_categories=(
+            "Who leans towards which answers?",
+            "How each rater differs from gold on average.",
+        ),
     ),
     "distributions": Topic(
         "How is each scale used?",
         "How often each kind of rater gives each score.",
         lambda a: True,
-        _plain("distributions", has_chart=True),
+        _distributions,
+        with_categories=("How often is each answer given?", "Its share, for each kind of rater."),
     ),
     "correlations": Topic(
         "Do the dimensions measure different things?",
         "Their correlations, with each turned so that higher is better, and their redundancy.",
-        lambda a: a.series and any(len(level) > 1 for level in by_level(a.rated_dimensions)),
+        lambda a: (
+            a.series and any(len(own) > 1 for own in by_level(a.only_scales.rated_dimensions))
+        ),
         _correlations,
+        with_categories=("", "For scales only: their correlations, and their redundancy."),
     ),
     "variants": Topic(
         "Which judge agrees best with gold?",
@@ -336,7 +495,7 @@ TOPICS = {
         "Does a judge give the same answer twice?",
         "Alpha among its repeated answers to the same question.",
         lambda a: any(j.repeats > 1 and j.rater in a.active_raters for j in a.judges.values()),
-        _of_judges("repeats"),
+        _repeats,
     ),
     "judges": Topic(
         "How was each judge run?",

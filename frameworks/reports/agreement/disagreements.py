@@ -1,8 +1,7 @@
-"""Where raters disagree: the conversations ranked, a rater's misses, and a confusion matrix."""
+"""Where raters disagree: the conversations ranked, and a rater's largest misses."""
 
-import statistics
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,15 +9,34 @@ import numpy as np
 import pandas as pd
 
 from frameworks.models import Conversation, Dimension, Rater
-from frameworks.reliability.answers import ITEM_BASE, Answers, Floats
-from frameworks.reliability.confusion import points_of
+from frameworks.reliability.answers import ITEM_BASE, Floats
 from frameworks.reliability.group import Group
-from frameworks.reliability.rater_pairs import Paired
+from frameworks.reports.agreement.confusion import distances
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import NO_OVERLAP, Row, Table, table
 
 _MOST_MISSES = 10  # how many of a rater's largest differences from gold their page lists
+_POOLED = "A pooled rater (a mean of several people) is included only when ranking among the panel."
+_OF_SCALES = (
+    "Disagreement is the standard deviation of the raters' answers, in points of the scale, "
+    f"averaged over the dimensions. {_POOLED}"
+)
+_WITH_CATEGORIES = (
+    "Disagreement is how far apart two raters' answers are, from 0 to 1, averaged over pairs of "
+    "raters and the questions answered. Two different options are 1 apart. With several options to "
+    "an answer, it is the share of options on which they differ, and on a scale the share of its "
+    f"length. {_POOLED}"
+)
+
+
+def _are_scales(dimensions: Sequence[Dimension]) -> bool:
+    return all(dimension.answers.has_mean for dimension in dimensions)
+
+
+def reading_for(dimensions: Sequence[Dimension]) -> str:
+    """Say how disagreement is measured when these dimensions are ranked together."""
+    return _OF_SCALES if _are_scales(dimensions) else _WITH_CATEGORIES
 
 
 def _ranking_described(analysis: Analysis) -> str:
@@ -32,7 +50,11 @@ def _ranking_described(analysis: Analysis) -> str:
 
 
 def _with_chosen_ranking(usual: Table, analysis: Analysis) -> Table:
-    """Add the reader's ranking options to the table's title, and as a last column in downloads."""
+    """Add the reader's ranking options to the table's title, and as a last column in downloads.
+
+    With categories, also say how their disagreement is measured.
+    """
+    usual = replace(usual, reading=reading_for(analysis.chosen_dimensions))
     if not (how := _ranking_described(analysis)):
         return usual
     return replace(
@@ -46,9 +68,7 @@ def _with_chosen_ranking(usual: Table, analysis: Analysis) -> Table:
 
 @table(
     title="Conversations by disagreement",
-    reading="Disagreement is the standard deviation of the raters' answers, in points of the "
-    "scale, averaged over the dimensions. A pooled rater (a mean of several people) is included "
-    "only when ranking among the panel.",
+    reading=_OF_SCALES,
     columns="rank conversation_id n disagreement most_disputed",
     empty=NO_OVERLAP,
     hides_raters_in_latex=False,  # Leaving raters out would change each conversation's figure.
@@ -81,27 +101,38 @@ def ranked_raters(analysis: Analysis) -> list[Rater]:
     return [rater for rater in analysis.chosen(analysis.active_raters) if not rater.pooled]
 
 
+class Dispute(NamedTuple):
+    """The item of a conversation on which raters are furthest apart."""
+
+    dimension: AtLevel
+    turn: int
+    answers: list[tuple[str, float]]  # each rater's name and answer
+
+
 def furthest_answers(
     analysis: Analysis, raters: list[Rater], dimensions: Mapping[int, AtLevel], *, are_open: bool
-) -> dict[int, list[tuple[str, float]]]:
-    """For each conversation, list the raters' answers to its most disputed item.
+) -> dict[int, Dispute]:
+    """Find each conversation's most disputed item. Among equals, take the earliest turn.
 
     `dimensions` gives the dimension to look at, by the conversation's primary key. With
     `are_open`, items that are adjudicated are passed over.
     """
-    by_item: defaultdict[int, list[tuple[str, float]]] = defaultdict(list)
+    found = {}
     for dimension in set(dimensions.values()):
         wanted = np.array(sorted(pk for pk, own in dimensions.items() if own == dimension))
-        decided = set(analysis.gold.panel(dimension).adjudicated.items.tolist() if are_open else ())
-        for rater in raters:
-            own = analysis.answers(rater, dimension).in_conversations(wanted)
-            for item, value in zip(own.items.tolist(), own.values.tolist(), strict=True):
-                if item not in decided:
-                    by_item[item].append((rater.name, value))
-    disputed = [item for item, given in sorted(by_item.items(), reverse=True) if len(given) > 1]
-    disputed.sort(key=lambda item: statistics.variance(value for _, value in by_item[item]))
-    # A conversation's most disputed item comes last, and so replaces its others.
-    return {item // ITEM_BASE: by_item[item] for item in disputed}
+        given = [analysis.stored(rater, dimension).in_conversations(wanted) for rater in raters]
+        group = Group(given)
+        counts = group.sizes > 1
+        if are_open:
+            counts &= ~np.isin(group.items, analysis.gold.stored(dimension).adjudicated.items)
+        widest_first = np.argsort(-spreads(group, dimension, [dimension])[counts], kind="stable")
+        ordered = group.items[counts][widest_first]
+        items = ordered[np.unique(ordered // ITEM_BASE, return_index=True)[1]]
+        columns = {r.name: own.at(items).tolist() for r, own in zip(raters, given, strict=True)}
+        for at, item in enumerate(items.tolist()):
+            answers = [(name, own[at]) for name, own in columns.items() if not math.isnan(own[at])]
+            found[item // ITEM_BASE] = Dispute(dimension, item % ITEM_BASE, answers)
+    return found
 
 
 def by_disagreement(
@@ -113,13 +144,18 @@ def by_disagreement(
     """
     frames = []
     for dimension in dimensions:
-        group = Group([analysis.answers(rater, dimension) for rater in raters])
-        sd = standard_deviations(group)
+        group = Group([analysis.stored(rater, dimension) for rater in raters])
+        sd = spreads(group, dimension, dimensions)
         frame = pd.DataFrame(
             {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
         )
         frames.append(frame[group.sizes > 1])
-    by_spread = pd.concat(frames).sort_values("sd", ascending=False, kind="stable").groupby(level=0)
+    items = pd.concat(frames)
+    items["dispute"] = items["sd"]
+    if not _are_scales(dimensions):
+        # Nearly every coded conversation has an item at the full distance, so go by the mean.
+        items["dispute"] = items.groupby([items.index, "key"])["sd"].transform("mean").round(12)
+    by_spread = items.sort_values("dispute", ascending=False, kind="stable").groupby(level=0)
     ranked = by_spread.agg(
         disagreement=("sd", "mean"), n=("n", "max"), most_disputed=("key", "first")
     )
@@ -128,10 +164,25 @@ def by_disagreement(
     return ranked.round(12).sort_values(["disagreement", "id"], ascending=[False, True])
 
 
-def standard_deviations(group: Group) -> Floats:
-    """Return the standard deviation of the raters' answers to each item."""
+def spreads(group: Group, dimension: Dimension, among: Sequence[Dimension]) -> Floats:
+    """Return how far apart the raters' answers to each item are. It is 0 where all agree.
+
+    If the dimensions that are ranked together, `among`, are all scales, this is the standard
+    deviation. Otherwise it is the mean distance between two answers, which every type has.
+    """
     pairs = (group.sizes * (group.sizes - 1)).clip(min=1)
-    return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
+    if _are_scales(among):
+        return np.sqrt(group.squared_differences(group.values).round(9) / pairs / 2)
+    # Count each item's equal answers together, so that a crowd costs no more than its options.
+    item_of = np.arange(len(group.items)).repeat(group.sizes)
+    distinct, counts = np.unique(item_of + 1j * group.values, return_counts=True)
+    item_of, values = distinct.real.astype(np.int64), distinct.imag
+    totals, step = np.zeros(len(group.items)), 1
+    while len(at := np.flatnonzero(item_of[step:] == item_of[:-step])):
+        apart = distances(dimension, values[at], values[at + step])
+        totals += np.bincount(item_of[at], apart * counts[at] * counts[at + step], len(totals))
+        step += 1
+    return (2 * totals / pairs).round(12)
 
 
 class Miss(NamedTuple):
@@ -143,17 +194,27 @@ class Miss(NamedTuple):
     gold: float
     own: float
 
+    @property
+    def text(self) -> str:
+        """The turn that was coded. For a scale or a whole conversation, it is the first reply."""
+        turns = self.conversation.turns[self.turn - 1 : self.turn] if self.turn else []
+        is_coded = turns and not self.dimension.answers.has_mean
+        return turns[0]["text"] if is_coded else self.conversation.first_reply
+
 
 def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
     """Return the rater's answers that are furthest from gold.
 
-    Distance is measured as a share of the scale's range, so that different scales are comparable.
+    Distance runs from 0 to 1, so that different questions are comparable. Where gold is tied, no
+    answer is a miss.
     """
     found: list[tuple[Any, ...]] = []
     for dimension in analysis.dimensions:
         gold, own = analysis.sides(None, rater, dimension)
-        gold_values, span = gold.at(own.items), dimension.scale.high - dimension.scale.low
-        distance = np.nan_to_num(np.abs(gold_values - own.values)) / span
+        gold = gold.decided
+        own = own[~np.isnan(gold.at(own.items))]
+        gold_values = gold.at(own.items)
+        distance = distances(dimension, gold_values, own.values)
         for at in np.argsort(-distance, kind="stable")[:_MOST_MISSES]:
             if distance[at]:
                 pk, turn = divmod(int(own.items[at]), ITEM_BASE)
@@ -161,40 +222,3 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
     found = sorted(found, key=lambda miss: -miss[0])[:_MOST_MISSES]
     conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
     return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]
-
-
-class Square(NamedTuple):
-    """A cell of a confusion matrix. `shade` is its count as a share of the largest count."""
-
-    row: int
-    column: int
-    total: int
-    shade: float
-
-
-def squares(paired: Paired, dimension: Dimension) -> list[list[Square]]:
-    """Return the confusion matrix of two raters, with a row for each answer of the first."""
-    from sklearn.metrics import confusion_matrix
-
-    size, low = len(dimension.points), dimension.scale.low
-    a, b = (points_of(side, dimension.scale) for side in paired.expanded())
-    matrix = confusion_matrix(a, b, labels=range(size)) if paired.n else np.zeros((size, size), int)
-    most = max(matrix.max(), 1)
-    return [
-        [Square(row, column, count, count / most) for column, count in enumerate(counts, low)]
-        for row, counts in enumerate(matrix.tolist(), low)
-    ]
-
-
-def conversations_in(a: Answers, b: Answers, square: tuple[int, int] | None) -> list[int]:
-    """List the conversations in one cell of two raters' confusion matrix.
-
-    `square` is that cell, as (a's answer, b's answer). If it is None, list every conversation that
-    both rated. Conversations with the largest difference between the answers come first.
-    """
-    first, second = a.at(b.items), b.values
-    wanted = ~np.isnan(first)
-    if square:
-        wanted &= (first.round() == square[0]) & (second.round() == square[1])
-    order = np.argsort(-np.abs(first - second)[wanted], kind="stable")
-    return list(dict.fromkeys(b.conversations[wanted][order].tolist()))

@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from frameworks.models import GOLD, Kind
-from frameworks.reliability.answers import Answers, Units
 from frameworks.reliability.intervals import Estimate, Figures, t_intervals
-from frameworks.reliability.kappa import kappa_of
-from frameworks.reliability.pseudo_units import Scale
+from frameworks.reliability.kappa import kappa_between
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.heatmap import (
     ALPHA,
@@ -23,7 +21,7 @@ from frameworks.reports.agreement.heatmap import (
     heat_map,
     plural_of,
 )
-from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.analysis import ENOUGH, Analysis
 from frameworks.reports.data.in_progress import Progress, progress_of
 from frameworks.reports.data.levels import by_level
 from frameworks.reports.data.units import units_of
@@ -72,11 +70,12 @@ def headline(found: HeatMap) -> Headline:
         if ready := [line for line in own if line.averaged and not line.early]:
             return _of_one(analysis, ready[0]) if len(ready) == 1 else _of_several(analysis, ready)
     most = max(cell.conversations for line in lines for cell in line.cells)
-    if most >= ENOUGH_CONVERSATIONS:
+    if not all(line.early for line in lines):
         why = "Kappa and alpha need ratings that vary, and every answer is the same."
         return Headline("Agreement cannot be measured", [why], "Every answer is the same")
     shared = f"They have {counted(most, 'conversation')} in common"
-    note = f"{shared}, and it takes at least {ENOUGH_CONVERSATIONS}."
+    is_by_turn = any(dimension.is_of_turns for dimension in analysis.dimensions)
+    note = f"{shared}, and it takes at least {ENOUGH if is_by_turn else ENOUGH_CONVERSATIONS}."
     return Headline(
         "It is too early to tell how well the raters agree", [note], "Too early to tell"
     )
@@ -118,7 +117,7 @@ def _of_one(analysis: Analysis, line: Line) -> Headline:
     progress = progress_of(analysis, line.raters if line.kind == ALPHA else line.pair)
     words = _words_for(mean, progress)
     statistic = "alpha" if line.kind == ALPHA else "kappa"
-    result = f"{'mean ' if len(cells) > 1 else ''}{statistic} {_with_interval(mean.estimate)}"
+    result = f"{_named(statistic, cells)} {_with_interval(mean.estimate)}"
     subject = f"{'So far, agreement' if progress.so_far else 'Agreement'} {_between(line)}"
     subject += _scope(analysis, cells)
     notes = [_on_dimensions(cells, mean, progress)]
@@ -139,13 +138,21 @@ def _of_several(analysis: Analysis, lines: list[Line]) -> Headline:
     span = f"{figure(lowest.mean)} to {figure(highest.mean)}"
     whose = "with gold" if lowest.kind == GOLD else "between two raters"
     cells = list({cell.dimension: cell for line in lines for cell in line.averaged}.values())
-    statistic = "Mean kappa" if len(cells) > 1 else "Kappa"
+    statistic = _named("kappa", cells).capitalize()
     notes = [
         f"The {end} is {_with_interval(_mean_of(analysis, line).estimate)}, for {line.label}."
         for end, line in (("highest", highest), ("lowest", lowest))
     ]
     sentence = f"{statistic} {whose}{_scope(analysis, cells)} runs from {span}"
     return Headline(sentence, notes, f"Kappa {span}")
+
+
+def _named(statistic: str, cells: list[Cell]) -> str:
+    """Name the "kappa" or "alpha" of these cells, with its form if all are of categories."""
+    mean = "mean " if len(cells) > 1 else ""
+    if any(cell.dimension.has_mean for cell in cells):
+        return f"{mean}{statistic}"
+    return f"{mean}{'nominal' if statistic == 'alpha' else 'unweighted'} {statistic}"
 
 
 def _between(line: Line) -> str:
@@ -178,16 +185,11 @@ def _mean_of(analysis: Analysis, line: Line) -> _Mean:
     else:
         parts, raters, units = [], 2, units_of(analysis)
         for dimension in dimensions:
-            given = *analysis.sides(*line.pair, dimension), units, dimension.scale, analysis.spacing
-            parts.append(analysis.snapshot.remember(("kappa", *given), partial(_kappa, *given)))
+            given = *analysis.sides(*line.pair, dimension), units, dimension.space, analysis.spacing
+            compute = partial(kappa_between, *given)
+            parts.append(analysis.snapshot.remember(("kappa", *given), compute))
     each = Figures.joined(parts)
     return _Mean(each.mean().estimate(raters), each, raters)
-
-
-def _kappa(a: Answers, b: Answers, units: Units, scale: Scale, spacing: str) -> Figures:
-    shared = a[~np.isnan(b.at(a.items))]
-    unit = units.of(shared.conversations)
-    return kappa_of(shared.values, b.at(shared.items), unit, scale, spacing)
 
 
 def _words_for(mean: _Mean, progress: Progress) -> str:

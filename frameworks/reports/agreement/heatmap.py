@@ -14,12 +14,11 @@ import numpy as np
 
 from frameworks.models import GOLD, Invitation, Kind, Rater
 from frameworks.reliability.answers import Units, run_starts
+from frameworks.reliability.categories import Space
 from frameworks.reliability.group import Group
-from frameworks.reliability.group_agreement import interval_alpha
+from frameworks.reliability.group_agreement import alpha_of as alpha_figures
 from frameworks.reliability.intervals import Estimate, Figures
-from frameworks.reliability.pseudo_units import Scale
-from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
-from frameworks.reports.data.analysis import Analysis, Pair, name_of
+from frameworks.reports.data.analysis import Analysis, Pair, is_enough, name_of
 from frameworks.reports.data.comparison import Comparison, compare_each, compute_together
 from frameworks.reports.data.levels import LEVELS, AtLevel, by_level
 from frameworks.reports.data.units import units_of
@@ -31,6 +30,7 @@ _MOST_PARTNERS = 5
 _MOST_WORKERS = 6  # More crowd workers than this are a crowd, as are over `MOST_ROWS` of any kind.
 _FILLED = 0.7  # Studies share a table only if each has a figure in this share of its columns.
 ALPHA, PAIR = "alpha", "pair"  # With `GOLD`, these are the kinds of `Line`.
+FOR_SCALES = "F1 over thresholds is for scales"
 
 # The kinds of rater that get an alpha, with the most trusted first.
 _PLURALS = {Kind.EXPERT: "experts", Kind.CROWD: "crowd workers", Kind.LLM: "models"}
@@ -41,6 +41,7 @@ class Cell:
     dimension: AtLevel
     n: int  # the items compared: conversations, or turns
     conversations: int
+    units: int  # the independent units, such as participants, that the items belong to
     value: float | None
     low: float | None = None
     high: float | None = None
@@ -48,8 +49,8 @@ class Cell:
 
     @property
     def early(self) -> bool:
-        """Whether there are too few conversations to tell."""
-        return self.conversations < ENOUGH_CONVERSATIONS
+        """Whether there are too few ratings to tell."""
+        return not is_enough(self.conversations, self.n, self.units)
 
 
 @dataclass
@@ -116,12 +117,15 @@ class Grid(NamedTuple):
 
 
 def grids(analysis: Analysis, lines: Sequence[Line]) -> list[Grid]:
-    """Split these lines by level. There is no grid without a line."""
+    """Split these lines by level. There is no grid without a line.
+
+    A level with enough ratings comes first, as it does in the sentence above the grids.
+    """
     found = []
     for level in by_level(analysis.dimensions) if lines else ():
         own = [line.on(level) for line in lines]
         found.append(Grid(level, own, usual_n(cell for line in own for cell in line.cells)))
-    return found
+    return sorted(found, key=lambda grid: all(line.early for line in grid.lines))
 
 
 @dataclass
@@ -287,38 +291,42 @@ class Alpha(NamedTuple):
 
     n: int = 0
     conversations: int = 0
+    units: int = 0
     estimate: Estimate = Estimate()
     figures: Figures | None = None
     raters_an_item: int = 2
 
 
 def alpha_of(analysis: Analysis, raters: Sequence[Rater], dimension: AtLevel) -> Alpha:
-    answers = tuple(analysis.answers(rater, dimension) for rater in raters)
-    given = dimension.scale, units_of(analysis)
+    answers = tuple(analysis.stored(rater, dimension) for rater in raters)
+    given = dimension.space, units_of(analysis)
 
     def compute() -> Alpha:
         # Sorting the answers into a group is the slow step, and gold has done that for the panel.
         is_panel = raters == analysis.members
-        return _alpha(analysis.gold.panel(dimension) if is_panel else Group(answers), *given)
+        return _alpha(analysis.gold.stored(dimension) if is_panel else Group(answers), *given)
 
     return analysis.snapshot.remember(("alpha", answers, *given), compute)
 
 
-def _alpha(group: Group, scale: Scale, units: Units) -> Alpha:
+def _alpha(group: Group, space: Space, units: Units) -> Alpha:
     shared = group.conversations[group.sizes > 1]
     if len(shared) < 2:
-        return Alpha(len(shared), len(shared))
-    figures, size = interval_alpha(group, scale, units), group.raters_an_item
-    return Alpha(len(shared), len(run_starts(shared)), figures.estimate(size), figures, size)
+        return Alpha(len(shared), len(shared), len(shared))
+    figures, size = alpha_figures(group, space, units), group.raters_an_item
+    rated = shared[run_starts(shared)]
+    counts = len(shared), len(rated), len(np.unique(units.of(rated)))
+    return Alpha(*counts, figures.estimate(size), figures, size)
 
 
 def _alpha_line(analysis: Analysis, raters: list[Rater]) -> Line:
     cells = []
     for dimension in analysis.dimensions:
-        n, conversations, found, *_ = alpha_of(analysis, raters, dimension)
+        n, conversations, units, found, *_ = alpha_of(analysis, raters, dimension)
         is_constant = n > 1 and found.value is None
         note = "Alpha is undefined: every answer is the same" if is_constant else ""
-        cells.append(Cell(dimension, n, conversations, found.value, found.low, found.high, note))
+        size = dimension, n, conversations, units
+        cells.append(Cell(*size, found.value, found.low, found.high, note))
     return Line(ALPHA, f"{len(raters):,} {plural_of(raters)}", raters, cells)
 
 
@@ -340,15 +348,17 @@ def kappa_lines(analysis: Analysis, pairs: Sequence[Pair]) -> list[Line]:
 
 
 def _cell(measure: str, dimension: AtLevel, comparison: Comparison) -> Cell:
-    size = dimension, comparison.paired.n, comparison.paired.conversations
+    paired = comparison.paired
+    size = dimension, paired.n, paired.conversations, paired.units
     if measure == "kappa" or (f1 := comparison.f1) is None:
         kappa = comparison.kappa
         return Cell(*size, kappa.value, kappa.low, kappa.high, kappa.note)
-    return Cell(*size, getattr(f1, measure.removeprefix("f1_")))
+    value = getattr(f1, measure.removeprefix("f1_"))
+    return Cell(*size, value, note=FOR_SCALES if value is None and not dimension.has_mean else "")
 
 
 def median(cells: Iterable[Cell]) -> float | None:
-    """Return the median of these cells, without those that have too few conversations."""
+    """Return the median of these cells, without those that have too few ratings."""
     values = [cell.value for cell in cells if cell.value is not None and not cell.early]
     return statistics.median(values) if values else None
 

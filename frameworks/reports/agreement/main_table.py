@@ -90,10 +90,16 @@ def summary(analysis: Analysis) -> Iterator[Row]:
         n = n_of(found, at)
         row: Row = {"dimension": dimension, "n": n, "measure": analysis.measure}
         notes = [] if alpha else ["No alpha: it needs two members, or two raters of one kind"]
+        if not dimension.has_mean:
+            kappas = " and kappas are unweighted" if analysis.measure == "kappa" else ""
+            notes.append(f"Categories: alpha is nominal{kappas}")
         for name, line in (alpha | named).items():
             cell = line.cells[at]
             row[name] = cell.value
-            own = [f"n is {cell.n:,}" if cell.n != n else "", *too_early(cell.conversations)]
+            own = [
+                f"n is {cell.n:,}" if cell.n != n else "",
+                *too_early(cell.conversations, cell.n, cell.units),
+            ]
             notes += [f"{name}: {note}" for note in (*own, cell.note, line.caution) if note]
             if name == "alpha":
                 row |= {"alpha_low": cell.low, "alpha_high": cell.high, "alpha_among": line.label}

@@ -49,6 +49,14 @@ class SharedTable:
         return [one.analysis.study.slug for one in self.maps]
 
     @property
+    def scales(self) -> list[AtLevel]:
+        return [dimension for one in self.maps for dimension in one.analysis.scales]
+
+    @property
+    def categories(self) -> list[AtLevel]:
+        return [dimension for one in self.maps for dimension in one.analysis.categories]
+
+    @property
     def sides(self) -> list[tuple[bool, int]]:
         """Whether each run of columns is against gold, and how many columns it has."""
         runs = groupby(column.kind == GOLD for column in self.columns)

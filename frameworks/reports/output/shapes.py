@@ -48,6 +48,7 @@ class Shape:
     # Headings in place of the usual ones. For `across`, give a pattern such as "Round {}".
     labels: Mapping[str, str] = field(default_factory=dict)
     names: Mapping[str, str] = field(default_factory=dict)  # words for codes in the last of `rows`
+    shares: str = ""  # columns to show as percentages, besides those that always are
     says_n: bool = True  # whether to say below the table what its `n` is, if no column does
     # These three give a cell of the matrix its CSS class, its link, and words below its figure.
     tone: Callable[[Row], str] = lambda row: ""
@@ -65,6 +66,7 @@ def shaped(
         found = laid_out(table, rows, [analysis])
     else:
         found = _with_shape(table, [row for row in rows if shape.where(row)], analysis, shape)
+        found.legend = f"{found.legend} {table.left_out(analysis)}".strip()
     return replace(
         found,
         lines=[(row, list(map(_with_minus, cells)), marks) for row, cells, marks in found.lines],
@@ -120,9 +122,14 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
     ]
     numeric = {column: display.is_numeric(column, rows) for column in more}
 
+    shares, names_option = (*_SHARES, *shape.shares.split()), "option" in (*names, shape.across)
+
     def text(row: Row, column: str) -> str:
-        if column.removesuffix("_low").removesuffix("_high") in _SHARES and row[column] is not None:
+        if column.removesuffix("_low").removesuffix("_high") in shares and row[column] is not None:
             return f"{row[column]:z.0%}"
+        # Without a column for the option, its row must not pass for the whole dimension's.
+        if column == "dimension" and row.get("option") and not names_option:
+            return display.title_of(analysis, f"{row[column]}={row['option']}", row)
         if type(row[column]) is int:
             return f"{row[column]:,}"
         words = display.worded(analysis, row, column)

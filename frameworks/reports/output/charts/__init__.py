@@ -62,7 +62,7 @@ def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "")
             raise NothingToDraw
         spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
     except NothingToDraw:
-        raise Refusal(f"There is nothing to draw. {chart.table.empty}") from None
+        raise Refusal(f"There is nothing to draw. {chart.table.why_empty(*analyses)}") from None
     return json.dumps(laid_out(spec, palette, screen))
 
 

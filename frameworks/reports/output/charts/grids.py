@@ -3,7 +3,7 @@
 from frameworks.reports.agreement.pairs import gold
 from frameworks.reports.agreement.scale_use import correlations
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.labels import MEASURES
+from frameworks.reports.labels import MEASURES, kappa_name
 from frameworks.reports.output.charts.style import (
     Palette,
     Spec,
@@ -20,9 +20,10 @@ from frameworks.wording import quoted
 
 @chart(gold)
 def gold_chart(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of(gold, analysis, analysis.measure)
+    rows = [row for row in rows_of(gold, analysis, analysis.measure) if not row["option"]]
     scale = shading(palette, 0, 1)
-    title = [MEASURES[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
+    names = MEASURES | {"kappa": kappa_name(analysis.dimensions).capitalize()}
+    title = [names[analysis.measure], f"with the gold set {quoted(str(analysis.gold_set))}"]
     return _grid(rows, "dimension", "rater_b", analysis.measure, title, scale, palette)
 
 
@@ -33,7 +34,7 @@ def correlations_chart(analysis: Analysis, palette: Palette) -> Spec:
     whose = rows[-1 if len(analysis.only or ()) == 1 else 0]["rater"]
     own = [row for row in rows if row["rater"] == whose]
     scale = shading(palette, -1, 1)
-    title = [f"Pearson's r, {whose}"]
+    title = [f"Pearson's r, {whose}", *(["Scales only"] if analysis.categories else [])]
     return _grid(own, "dimension_a", "dimension_b", "pearson", title, scale, palette)
 
 

@@ -1,5 +1,7 @@
 """Draws figures as dots, with their intervals as bars."""
 
+from itertools import product
+
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
 from frameworks.reports.agreement.group_agreement import groups
 from frameworks.reports.agreement.rounds import rounds
@@ -7,6 +9,7 @@ from frameworks.reports.agreement.verdicts import dimension_verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import VERDICTS
 from frameworks.reports.output.charts.style import (
+    NothingToDraw,
     Palette,
     Spec,
     by_series,
@@ -38,8 +41,16 @@ def dimension_verdicts_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 @chart(groups)
 def groups_chart(analysis: Analysis, palette: Palette) -> Spec:
-    rows = rows_of(groups, analysis, "alpha_interval")
-    x = number("alpha_interval", "Krippendorff's alpha, interval (95% interval)")
+    rows = [
+        row | {f"alpha{end}": row[f"{column}{end}"] for end in ("", "_low", "_high")}
+        for row, column in product(
+            rows_of(groups, analysis, "n"), ("alpha_interval", "alpha_nominal")
+        )
+        if row[column] is not None and not row["option"]
+    ]
+    if not rows:
+        raise NothingToDraw
+    x = number("alpha", f"Krippendorff's alpha, {_form_of_alpha(analysis)} (95% interval)")
     return _by_dimension(rows, x, "group", palette)
 
 
@@ -47,8 +58,13 @@ def groups_chart(analysis: Analysis, palette: Palette) -> Spec:
 def rounds_chart(analysis: Analysis, palette: Palette) -> Spec:
     found = sorted(rows_of(rounds, analysis, "alpha"), key=lambda row: row["round"])
     rows = [row | {"round": f"Round {row['round']}"} for row in found]
-    x = number("alpha", "The panel's alpha, interval (95% interval)")
+    x = number("alpha", f"The panel's alpha, {_form_of_alpha(analysis)} (95% interval)")
     return _by_dimension(rows, x, "round", palette)
+
+
+def _form_of_alpha(analysis: Analysis) -> str:
+    forms = {"interval": analysis.scales, "nominal": analysis.categories}
+    return " or ".join(name for name, dimensions in forms.items() if dimensions)
 
 
 def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spec:

@@ -19,6 +19,8 @@ from frameworks.reports.agreement.spread import (
 )
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.comparison import compare
+from frameworks.reports.data.gold import picks
+from frameworks.reports.labels import kappa_name
 from frameworks.reports.output.charts.style import (
     NothingToDraw,
     Palette,
@@ -34,11 +36,11 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
+from frameworks.reports.output.display import worded
 from frameworks.reports.table import Row
 from frameworks.wording import quoted
 
-_KAPPA = "Quadratic kappa"
-_WITH_LINE = f"{_KAPPA}. The dashed line is the median within the panel"
+_WITH_LINE = ". The dashed line is the median within the panel"
 _MOST_DOTS = 2000
 # Pairs of raters whose label starts with one of these words are drawn first.
 _LEADING = ("panel", "member")
@@ -71,7 +73,7 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     ]
     panel = boxes.get((WITHIN_PANEL, ""))
     place = {
-        "x": number("kappa", _WITH_LINE if panel else _KAPPA),
+        "x": number("kappa", _kappa_in(analyses) + (_WITH_LINE if panel else "")),
         "y": category(rows, "kind"),
         "color": {"field": "colour", "type": "nominal", "scale": None},
     }
@@ -88,6 +90,10 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         reason = "has no kappa on ten conversations yet, and so is not picked out."
         return spec | {"title": {"text": f"{quoted(analyses[0].highlight)} {reason}"}}
     return spec
+
+
+def _kappa_in(analyses: Sequence[Analysis]) -> str:
+    return kappa_name(one for analysis in analyses for one in analysis.dimensions).capitalize()
 
 
 def _with_name(kind: str, rater: Rater, analysis: Analysis) -> str:
@@ -108,12 +114,15 @@ def ranking_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
     if not rows:
         raise NothingToDraw
     rows.sort(key=lambda row: -row["kappa_median"])
-    line = statistics.median(f.kappa for a in analyses for f in kappas(a, a.members, least=2))
+    line = statistics.median(
+        f.kappa for a in analyses for f in kappas(a, a.members, keeps_early=True)
+    )
     shared = {"y": category(rows, "dimension"), "color": {"value": palette.accent}}
-    ends = {"x": number("kappa_min", _WITH_LINE), "x2": {"field": "kappa_max"}}
+    title = _kappa_in(analyses) + _WITH_LINE
+    ends = {"x": number("kappa_min", title), "x2": {"field": "kappa_max"}}
     layers = [
         mark("rule", shared | ends, strokeWidth=1.5),
-        dots(shared | {"x": number("kappa_median", _WITH_LINE)}),
+        dots(shared | {"x": number("kappa_median", title)}),
         line_at(line, palette, dashed=True),
     ]
     return {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 24}}
@@ -125,6 +134,11 @@ def distributions_chart(analysis: Analysis, palette: Palette) -> Spec:
         row | {"dimension": f"{row['dimension']} (reversed)"} if row["reversed"] else row
         for row in rows_of(distributions, analysis, "share")
     ]
+    if analysis.categories:
+        # Options have no order, so they cannot be stacked in shades from light to dark.
+        for row, stored in zip(rows, distributions.all_rows(analysis), strict=True):
+            row.update(point=worded(analysis, stored, "option") or row["score"], who=row["kind"])
+        return _side_by_side(rows, palette.series, analysis, palette)
     encoding = {
         "x": number("share", None, axis={"format": "%", "tickCount": 3}, scale={"domain": [0, 1]}),
         "y": category(rows, "kind"),
@@ -143,13 +157,29 @@ def distributions_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 @chart(profiles)
 def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
-    """Draw how often one rater and gold give each score, on the items that both have.
+    """Draw how often one rater and gold give each score or option, on the items that both have.
 
     The rater is the first of those that the reader chose.
     """
     rows = []
     for rater in analysis.chosen(analysis.active_raters)[:1]:
         for dimension in analysis.dimensions:
+            for option in dimension.each_option:
+                a, b = (
+                    picks(analysis.snapshot, s, option) for s in analysis.sides(None, rater, option)
+                )
+                rows += [
+                    {
+                        "dimension": dimension.title,
+                        "who": name_of(who),
+                        "point": option.option_label,
+                    }
+                    | {"share": float(own.values.mean())}
+                    for who, own in zip((None, rater), a.shared_with(b), strict=True)
+                    if len(own)
+                ]
+            if not dimension.has_mean:
+                continue
             paired = compare(analysis, None, rater, dimension).paired
             for who, values in zip((None, rater), paired.expanded(), strict=True):
                 row = {"dimension": dimension.title, "who": name_of(who)}
@@ -161,15 +191,23 @@ def profiles_chart(analysis: Analysis, palette: Palette) -> Spec:
                 ]
     if not rows:
         raise NothingToDraw
-    colours = [palette.shades[1], palette.accent]
+    return _side_by_side(rows, [palette.shades[1], palette.accent], analysis, palette)
+
+
+def _side_by_side(
+    rows: list[Row], colours: list[str], analysis: Analysis, palette: Palette
+) -> Spec:
+    """For each dimension, draw the `share` of each answer (`point`), with a bar for each `who`."""
+    x: Spec = {"field": "point", "type": "ordinal", "title": None, "axis": {"labelAngle": 0}}
+    if analysis.categories:
+        rows = [row | {"point": str(row["point"])} for row in rows]
+        x |= {"sort": None, "axis": {"labelAngle": -45}}
     encoding = {
-        "x": {"field": "point", "type": "ordinal", "title": None, "axis": {"labelAngle": 0}},
+        "x": x,
         "xOffset": category(rows, "who"),
         "y": number("share", None, axis={"format": "%", "tickCount": 4}),
         "color": by_series(distinct(rows, "who"), "who", colours)["color"],
     }
-    bars = mark("bar", encoding, stroke=palette.grey, strokeWidth=0.75) | {
-        "width": 300,
-        "height": 100,
-    }
-    return for_each("dimension", rows, bars, across=3)
+    bars = mark("bar", encoding, stroke=palette.grey, strokeWidth=0.75)
+    spec = for_each("dimension", rows, bars | {"width": 300, "height": 100}, across=3)
+    return spec | ({"resolve": {"scale": {"x": "independent"}}} if analysis.categories else {})

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from frameworks.models import Rater
+from frameworks.reliability.categories import Options
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
-from frameworks.reports.agreement.heatmap import HeatMap
+from frameworks.reports.agreement.heatmap import FOR_SCALES, HeatMap
 from frameworks.reports.agreement.main_table import lacks_pairs, n_of, summary
+from frameworks.reports.data.analysis import ENOUGH
 from frameworks.reports.labels import MEASURES, raters_listed
 from frameworks.wording import counted, listed
 
@@ -25,8 +27,12 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
     (caption if len(maps) <= _MOST_STUDIES_IN_CAPTION else notes).append(_provenance(maps))
     cells = [c for one in maps for line in (*one.alphas, *one.lines) for c in line.cells if c.n]
     if any(cell.early and cell.value is not None for cell in cells):
-        notes.append(f"{EARLY} Too early to tell: under {ENOUGH_CONVERSATIONS} conversations.")
-    if any(cell.value is None for cell in cells):
+        is_by_turn = any(cell.dimension.is_of_turns for cell in cells)
+        why = f"it takes {ENOUGH}" if is_by_turn else f"under {ENOUGH_CONVERSATIONS} conversations"
+        notes.append(f"{EARLY} Too early to tell: {why}.")
+    if any(cell.note == FOR_SCALES for cell in cells):
+        notes.append(f"{UNDEFINED} {FOR_SCALES}.")
+    if any(cell.value is None and cell.note != FOR_SCALES for cell in cells):
         notes.append(f"{UNDEFINED} Undefined: the ratings are too few, or do not vary.")
     for note, studies in _with_studies(maps, _notes_on).items():
         notes.append(f"{note.removesuffix('.')} ({studies})." if studies else note)
@@ -37,13 +43,26 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
 
 def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
     analysis = maps[0].analysis
+    categories = [dimension for one in maps for dimension in one.analysis.categories]
+    has_scales = any(one.analysis.scales for one in maps)
+    is_mixed = bool(categories and has_scales)
+    if is_mixed:
+        labels = list(dict.fromkeys(dimension.label for dimension in categories))
+        yield f"{listed(labels)} {'have' if len(labels) > 1 else 'has'} categories, and no scale."
     if any(one.pairs or one.with_gold for one in maps):
-        if analysis.measure == "kappa":
-            yield f"Figures are quadratically weighted kappas, with {analysis.spacing} spacing."
-        else:
+        weighted = f"quadratically weighted kappas, with {analysis.spacing} spacing"
+        if analysis.measure != "kappa":
             yield f"Figures are {MEASURES[analysis.measure]}."
+        elif is_mixed:
+            yield f"Figures are unweighted kappas for categories, and otherwise {weighted}."
+        else:
+            yield f"Figures are {weighted if has_scales else 'unweighted kappas'}."
     if among := _joined(maps, lambda one: filter(None, [one.alpha_among])):
-        yield f"Alpha is Krippendorff’s interval alpha among {among}."
+        form = "interval alpha" if has_scales else "nominal alpha"
+        form += " (nominal for categories)" if is_mixed else ""
+        yield f"Alpha is Krippendorff’s {form} among {among}."
+    if any(isinstance(one.space, Options) and one.space.are_several for one in categories):
+        yield "Where several options can be picked, a figure is the mean over the options."
     levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
     items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
     yield f"n counts the {items} compared."
