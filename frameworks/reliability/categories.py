@@ -26,6 +26,8 @@ class Options:
     numbers: tuple[int, ...]  # each option's stored number, or its bit if `are_several`
     are_several: bool = False  # A rater picks any number of options, and not exactly one.
     only: int | None = None  # the index of a single option, to be compared with all the rest
+    # With `are_several`, the indexes of options that a mean over the options leaves out.
+    left_out: tuple[int, ...] = ()
 
     @property
     def questions(self) -> list["Options"]:
@@ -34,7 +36,8 @@ class Options:
         Where a rater picks several options, each option is a yes-or-no question.
         """
         if self.are_several and self.only is None:
-            return [replace(self, only=at) for at in range(len(self.numbers))]
+            kept = (at for at in range(len(self.numbers)) if at not in self.left_out)
+            return [replace(self, only=at) for at in kept]
         return [self]
 
     def shares(self, given: Floats) -> Floats:
@@ -61,7 +64,8 @@ class Options:
 
     def _distances(self, x: Floats, y: Floats) -> Floats:
         if self.are_several or self.only is not None:
-            return (x + y - 2 * x * y).mean(axis=1)
+            left_out = list(self.left_out) if self.only is None else []
+            return np.delete(x + y - 2 * x * y, left_out, axis=1).mean(axis=1)
         return 1 - (x * y).sum(axis=1)
 
     def disagreement(self, group: Group) -> Floats:

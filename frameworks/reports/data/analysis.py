@@ -20,6 +20,8 @@ from frameworks.models import (
 )
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
+from frameworks.reliability.categories import Options as OptionSpace
+from frameworks.reliability.categories import Space
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
@@ -145,6 +147,18 @@ class Analysis(Options):
         if not self.categories:
             return self
         return dataclasses.replace(self, dimensions=self.scales, whole=self)
+
+    def space_in_use(self, dimension: AtLevel) -> Space:
+        """Return `dimension.space`, set so that a mean over options skips those that nobody used.
+
+        Raters agree fully on such an option, so merely adding one would raise AC1 and `exact`.
+        """
+        space = dimension.space
+        if not (isinstance(space, OptionSpace) and space.are_several):
+            return space
+        used = self.used_options(dimension)
+        unused = (at for at, one in enumerate(dimension.each_option) if one not in used)
+        return dataclasses.replace(space, left_out=tuple(unused)) if used else space
 
     def used_options(self, dimension: AtLevel) -> list[AtLevel]:
         """Return the options of a category that a counted rater or an adjudicator has picked."""

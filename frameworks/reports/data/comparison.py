@@ -101,8 +101,8 @@ def compare_each(
 
     Name the `statistics` of `Comparison` that will be read, to have those computed at once too.
     """
-    remember, space, spacing = analysis.snapshot.remember, dimension.space, analysis.spacing
-    units = units_of(analysis)
+    remember, space = analysis.snapshot.remember, analysis.space_in_use(dimension)
+    spacing, units = analysis.spacing, units_of(analysis)
 
     def comparison_of(paired: Paired) -> Comparison:
         # Pairs with the same pattern of answers share one `Comparison`. Thousands of crowd workers
