@@ -12,9 +12,11 @@ from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed
 
+DEFAULT_WINDOW = 10
 _RANGES = {
     "examples": (0, 20),
     "repeats": (1, 25),
+    "window": (0, 1000),
     "temperature": (0, 2),
     "max_tokens": (16, 200_000),
 }
@@ -31,6 +33,7 @@ class Recipe:
     repeats: int = 1
     temperature: float = 0
     max_tokens: int = 2000
+    window: int | None = None  # If turns are rated, a new judge gets `DEFAULT_WINDOW` for None.
 
     @classmethod
     def of(cls, judge: Judge) -> "Recipe":
@@ -42,7 +45,7 @@ class Recipe:
         endpoints.named(self.endpoint)
         endpoints.check_model_name(self.model)
         for name, (low, high) in _RANGES.items():
-            if not low <= getattr(self, name) <= high:
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise Refusal(f"Give {name.replace('_', ' ')} from {low} to {high:,}.")
 
 
@@ -51,6 +54,11 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
     recipe.check()
     rater = Rater(study=study, name=clean_name(name), kind=Kind.LLM)
     _require_unused_name(rater)
+    window = recipe.window
+    if study.framework.is_by_turn:
+        window = DEFAULT_WINDOW if window is None else window
+    elif window is not None:
+        raise Refusal(f"A window is for questions on turns, and {study.slug} has none.")
     picked: list[Conversation] = []
     shown: dict[str, list[prompts.Example]] = {}
     if recipe.examples:
@@ -58,11 +66,11 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
 
         picked, shown = examples.chosen(study, recipe.examples)
     parts = {
-        name: prompts.parts_for(study, dimension, shown.get(name, []))
-        for name, dimension in prompts.asked_in(study).items()
+        name: prompts.parts_for(study, name, shown.get(name, []), window)
+        for name in prompts.asked_in(study)
     }
     keys = [conversation.match_key for conversation in picked]
-    fixed = {"examples": keys, "codebook": study.codebook_number}
+    fixed = {"examples": keys, "codebook": study.codebook_number, "window": window}
     return Judge(rater=rater, parts=parts, **vars(recipe) | fixed)
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from frameworks.judges.prompts import Example, part_name
+from frameworks.judges.prompts import Example, asks_jointly, part_name
 from frameworks.models import Conversation, Study
+from frameworks.models.judge import LONGEST_EXAMPLE
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
 from frameworks.studies import gold_sets
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
@@ -23,7 +25,7 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
 
     The same few conversations serve every dimension, so that most gold-rated conversations remain
     for testing the judge. They are chosen so that their gold ratings spread evenly over each
-    dimension's scale.
+    dimension's scale, and include as many as possible of a category's options.
     """
     usable = gold_conversations(study).filter(is_set_aside=False, is_example=False)
     candidates = list(usable.order_by("position")[:_MOST_CANDIDATES])
@@ -34,28 +36,57 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
         )
     analysis = Analysis.of(study, gold_sets.chosen(study))
     places = {conversation.pk: place for place, conversation in enumerate(candidates)}
-    golds = {d: analysis.answers(None, d) for d in analysis.dimensions}
-    golds = {d: gold[np.isin(gold.conversations, list(places))] for d, gold in golds.items()}
-    targets = {d: np.linspace(*d.scale, count) if count > 1 else [sum(d.scale) / 2] for d in golds}
-
-    # By candidate, dimension and target point: the distance from the candidate's nearest gold value
-    # to the target, as a share of the scale. It stays 2 where the candidate has no gold.
-    distances = np.full((len(candidates), len(golds), count), 2.0)
-    for column, (d, gold) in enumerate(golds.items()):
-        rows = np.array([places[pk] for pk in gold.conversations.tolist()], int)
-        own = np.abs(gold.values[:, None] - targets[d]) / (d.scale.high - d.scale.low)
-        np.minimum.at(
-            distances[:, column], rows, own + _FRACTION_COST * (gold.values % 1 > 0)[:, None]
-        )
     lengths = np.array([sum(len(turn["text"]) for turn in c.turns) for c in candidates])
-    cost = _LENGTH_COST * lengths / max(lengths.mean(), 1) + (distances[..., 0] == 2).sum(axis=1)
-    picked = [
-        candidates[row] for row in _spanning(distances.reshape(len(candidates), -1), cost, count)
-    ]
+    # Gold on a whole conversation cannot be shown with an excerpt, so a joint judge is shown such
+    # gold only for the conversations that are short enough.
+    every = np.array(list(places))
+    as_wholes = every[lengths <= LONGEST_EXAMPLE] if asks_jointly(study) else every
+
+    def usable_gold(d: AtLevel) -> Answers:
+        gold = analysis.stored(None, d)
+        return gold[np.isin(gold.conversations, every if d.is_of_turns else as_wholes)]
+
+    golds = {d: usable_gold(d) for d in analysis.dimensions}
+    # For each dimension, its gold values with the targets to come near. A category has one entry
+    # for each option: the share of the panel that chose it, with a target of all of them.
+    aims: dict[AtLevel, list[tuple[Answers, list[float]]]] = {}
+    for d, gold in golds.items():
+        if d.answers.has_mean:
+            points = np.linspace(*d.scale, count).tolist() if count > 1 else [sum(d.scale) / 2]
+            aims[d] = [(gold, points)]
+        else:
+            shares = (analysis.answers(None, option).at(gold.items) for option in d.each_option)
+            aims[d] = [(Answers(gold.items, own), [1.0]) for own in shares]
+
+    columns, cost = [], _LENGTH_COST * lengths / max(lengths.mean(), 1)
+    for d, own in aims.items():
+        width = d.scale.high - d.scale.low if d.answers.has_mean else 1
+        columns += [_distances(gold, targets, width, places) for gold, targets in own]
+    cost = cost + sum(~np.isin(every, gold.conversations) for gold in golds.values())
+    picked = [candidates[row] for row in _spanning(np.hstack(columns), cost, count)]
     return picked, {
-        part_name(d, d.is_of_turns): _shown(gold, picked, list(targets[d]))
+        part_name(d, d.is_of_turns): (
+            _shown(gold, picked, aims[d][0][1])
+            if d.answers.has_mean
+            else _shown_options(d, gold, picked, [shares for shares, _ in aims[d]])
+        )
         for d, gold in golds.items()
     }
+
+
+def _distances(
+    gold: Answers, targets: list[float], width: int, places: dict[int, int]
+) -> np.ndarray:
+    """Return how far each candidate's nearest gold value is from each target.
+
+    There is a row for each candidate, at its place in `places`, and a column for each target. A
+    distance is a share of the scale's `width`. It is 2 where the candidate has no gold.
+    """
+    found = np.full((len(places), len(targets)), 2.0)
+    rows = np.array([places[pk] for pk in gold.conversations.tolist()], int)
+    own = np.abs(gold.values[:, None] - targets) / width
+    np.minimum.at(found, rows, own + _FRACTION_COST * (gold.values % 1 > 0)[:, None])
+    return found
 
 
 def _spanning(distances: np.ndarray, cost: np.ndarray, count: int) -> list[int]:
@@ -88,3 +119,24 @@ def _shown(gold: Answers, picked: list[Conversation], targets: list[float]) -> l
             pk, turn = divmod(int(open_.items[best]), ITEM_BASE)
             shown.append((left.pop(pk).turns, turn, round(float(open_.values[best]), 2)))
     return sorted(shown, key=lambda example: example[2])
+
+
+def _shown_options(
+    dimension: AtLevel, gold: Answers, picked: list[Conversation], shares: list[Answers]
+) -> list[Example]:
+    """Pick a category's examples: each whole conversation, or one turn for each option.
+
+    `shares` has, for each option, the share of the panel that chose it on each item of `gold`. An
+    option's turn is the one with the largest share, among those whose gold includes the option.
+    """
+    turns = {conversation.pk: conversation.turns for conversation in picked}
+    rows = np.flatnonzero(np.isin(gold.conversations, list(turns))).tolist()
+    if dimension.is_of_turns:
+        keys = {row: dimension.answers.keys_of(gold.values[row]) for row in rows}
+        best = set()
+        for option, own in zip(dimension.each_option, shares, strict=True):
+            if with_option := [row for row in rows if option.option in keys[row]]:
+                best.add(with_option[own.values[with_option].argmax()])
+        rows = sorted(best)
+    items = [(*divmod(int(gold.items[row]), ITEM_BASE), float(gold.values[row])) for row in rows]
+    return [(turns[pk], turn, value) for pk, turn, value in items]

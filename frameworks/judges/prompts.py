@@ -1,10 +1,17 @@
-"""What a judge is asked: one question about one conversation at a time."""
+"""What a judge is asked.
+
+A joint judge is asked all the questions on a turn, or on a whole conversation, in one prompt. Any
+other judge gets one question in a prompt, with the whole conversation: see `asks_jointly`.
+"""
 
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from frameworks.models import WHOLE, Dimension, Judge, Study, Turn
+from frameworks.models.judge import EXCERPT_BEFORE
 from frameworks.refusal import Refusal
 from frameworks.wording import listed
 
@@ -32,6 +39,8 @@ _PLACE = re.compile(r"\{(\w+)\}")
 _REQUIRED = ("conversation", "question", "answer_format")
 _OPTIONAL = ("guidance", "examples")
 _LONGEST = 50_000
+_END = "\n</conversation>"
+_PANEL = "Here are examples that a panel has rated."
 
 Example = tuple[list[Turn], int, float]  # a conversation, the turn that was rated, and its gold
 
@@ -70,86 +79,205 @@ def asked_in(study: Study) -> dict[str, Dimension]:
     }
 
 
+def asks_jointly(study: Study) -> bool:
+    """Tell whether a new judge of this study is asked an item's questions together.
+
+    It is, unless every question is a scale on the whole conversation, with no `only_if`. Those are
+    asked one by one, as in the published study.
+    """
+    return any(
+        one.is_of_turns or one.only_if or not one.answers.has_mean for one in study.dimensions
+    )
+
+
 def scale_of(dimension: Dimension) -> str:
-    scale = "{} to {}".format(*dimension.scale)
-    return f"{scale}, or N/A" if dimension.allows_not_applicable else scale
+    """Describe the answers that a question takes and when it is asked, such as `1 to 5, or N/A`.
+
+    A judge stores this, and may not go on once it has changed.
+    """
+    if dimension.answers.has_mean:
+        parts = ["{} to {}".format(*dimension.scale)]
+    else:
+        parts = [json.dumps(dimension.answers.schema)]
+    if dimension.allows_not_applicable:
+        parts.append("or N/A")
+    if dimension.speaker != Dimension.Speaker.SUPPORTER:
+        parts.append(f"speaker {dimension.speaker}")
+    if dimension.only_if:
+        parts.append(f"only if {json.dumps(dimension.only_if, sort_keys=True)}")
+    return ", ".join(parts)
 
 
-def parts_for(study: Study, dimension: Dimension, examples: list[Example]) -> dict[str, str]:
-    """Write the texts that fill the template, with the same guidance that a person reads."""
-    low, high = dimension.scale
-    labels = "; ".join(f"{point}: {label}" for point, label in dimension.points if label)
-    question = [
-        f"{dimension.label}: {dimension.question}",
-        dimension.guidance,
-        dimension.example_low and f"A case of {low}: {dimension.example_low}",
-        dimension.example_high and f"A case of {high}: {dimension.example_high}",
-        f"The scale runs from {low} to {high}{f' ({labels})' if labels else ''}.",
-    ]
-    shown = [
-        f"{fenced(turns)}\nThe panel's rating of {_target(turn)} on {dimension.label}: {gold:g}"
-        for turns, turn, gold in examples
-    ]
+def parts_for(
+    study: Study, name: str, examples: list[Example], window: int | None
+) -> dict[str, str]:
+    """Write the texts that fill the template, with the same guidance that a person reads.
+
+    `name` is the question's `part_name`.
+    """
+    dimension, is_joint = asked_in(study)[name], asks_jointly(study)
+    answers, by_turn = dimension.answers, name != dimension.key
+    question = [f"{dimension.label}: {dimension.question}", dimension.guidance, *answers.explained]
+
+    def example(turns: list[Turn], turn: int, value: float, whose: str) -> str:
+        text = excerpt(turns, turn, None if window is None else min(window, EXCERPT_BEFORE))
+        rating = json.dumps(answers.to_json(value), ensure_ascii=False)
+        return f"{text}\n{whose} rating of {_target(turn, is_joint)} on {dimension.label}: {rating}"
+
+    shown = [example(*one, "The panel's") for one in examples]
     explained = [
-        f"An example from the codebook:\n{fenced(one['turns'])}\nIts rating of "
-        f"{_target(one['turn'])} on {dimension.label}: {one['value']}. The reason: {one['reason']}"
+        "An example from the codebook:\n"
+        f"{example(one['turns'], one['turn'], one['value'], 'Its')}. The reason: {one['reason']}"
         for one in dimension.examples
+        # A prompt on a turn leaves out examples of a whole conversation, which may be long.
+        if not (by_turn and one["turn"] == WHOLE)
     ]
     or_null = ", or null if the question does not apply" if dimension.allows_not_applicable else ""
-    return {
+    takes = f'"rating" is {answers.takes_in_json}{or_null}.'
+    parts = {
         "scale": scale_of(dimension),
         "guidance": "\n\n".join(filter(None, [study.framework.guidance, study.guidelines])),
-        "examples": "\n\n".join(
-            ["Here are examples that a panel has rated.", *shown] if shown else []
-        ),
+        "examples": "\n\n".join([_PANEL, *shown] if shown else []),
         "codebook": "\n\n".join(explained),
         "question": "\n".join(filter(None, question)),
+    }
+    if is_joint:
+        return parts | {"takes": f"Its {takes}"}
+    return parts | {
         "answer_format": 'Answer with one JSON object and nothing else. Its "reason" is one short '
-        f'sentence, and its "rating" is a whole number from {low} to {high}{or_null}.',
+        f"sentence, and its {takes}"
     }
 
 
-def prompt(judge: Judge, dimension: Dimension, turn: int, turns: list[Turn]) -> str:
+def prompt(judge: Judge, dimensions: Sequence[Dimension], turn: int, turns: list[Turn]) -> str:
     """Fill the template in one pass, so that braces in a conversation stay text."""
-    parts = judge.parts[part_name(dimension, turn != WHOLE)]
-    values = parts | {
-        "conversation": fenced(turns),
-        "question": f"Rate {_target(turn)} on this question.\n{parts['question']}",
-    }
-    if explained := parts.get("codebook"):
+    parts = [judge.parts[part_name(one, turn != WHOLE)] for one in dimensions]
+    values = parts[0] | {"conversation": excerpt(turns, turn, judge.window)}
+    if judge.is_joint:
+        values |= _joint_values(dimensions, parts, turn, judge.window)
+    else:
+        values["question"] = f"Rate {_target(turn, False)} on this question.\n{values['question']}"
+    if explained := "\n\n".join(filter(None, (part.get("codebook") for part in parts))):
         place = "examples" if "{examples}" in judge.template else "question"
         values[place] += f"\n\n{explained}"
     filled = _PLACE.sub(lambda place: values[place[1]], judge.template)
     return re.sub(r"\n{3,}", "\n\n", filled)
 
 
-def fenced(turns: list[Turn]) -> str:
-    """Write each turn as a line of JSON, between `<conversation>` tags.
+def _joint_values(
+    dimensions: Sequence[Dimension], parts: list[dict[str, str]], turn: int, window: int | None
+) -> dict[str, str]:
+    """Write the examples, the questions and the answer's format for several questions at once."""
+    opening = f"Rate {_target(turn, True)} on each of these questions."
+    if turn != WHOLE:
+        opening += " It is the last turn shown."
+    if first := shown_with(turn, window).start:
+        opening += f" The turns before turn {first + 1} are left out."
+    questions = [opening]
+    for one, part in zip(dimensions, parts, strict=True):
+        lines = [f'Question "{one.key}"', part["question"], part["takes"]]
+        if conditions := _conditions(one, dimensions):
+            lines.append(f'Answer it only if {conditions}. Otherwise its "rating" is null.')
+        questions.append("\n".join(lines))
+    form = ", ".join(f'"{one.key}": {{"reason": "...", "rating": ...}}' for one in dimensions)
+    return {
+        "examples": _merged(part["examples"] for part in parts),
+        "question": "\n\n".join(questions),
+        "answer_format": "Answer with one JSON object and nothing else, in the form below. Each "
+        f'"reason" is one short sentence.\n{{{form}}}',
+    }
 
-    Each `<` is escaped, so no text can close the tags or fake a turn.
+
+def _conditions(dimension: Dimension, asked: Sequence[Dimension]) -> str:
+    """Word the dimension's `only_if`, as far as it is about the questions in the same request.
+
+    A condition on any other question is already known to be met.
     """
-    lines = (
-        json.dumps({"turn": n, "speaker": turn["role"], "text": turn["text"]}, ensure_ascii=False)
-        for n, turn in enumerate(turns, 1)
+    return ", and ".join(
+        f'your rating on "{one.key}" is or includes {" or ".join(dimension.only_if[one.key])}'
+        for one in asked
+        if one.key in dimension.only_if
     )
-    return "<conversation>\n{}\n</conversation>".format("\n".join(lines).replace("<", "\\u003c"))
 
 
-def schema(dimension: Dimension) -> dict[str, Any]:
-    """Return a reply's JSON schema. The reason comes first, so the rating can follow from it."""
-    rating: dict[str, Any] = {"type": "integer", "enum": [point for point, _ in dimension.points]}
-    if dimension.allows_not_applicable:
-        rating = {"anyOf": [rating, {"type": "null"}]}
+def _merged(examples: Iterable[str]) -> str:
+    """Join several questions' examples. Text that they share is shown once, with all its gold."""
+    ratings = defaultdict(list)
+    for own in examples:
+        # A turn's text is one line of JSON with `<` escaped, so it cannot hold either tag.
+        for block in own.split("\n\n<conversation>")[1:]:
+            lines, _, rating = block.partition(_END)
+            ratings[lines].append(rating)
+    blocks = [f"<conversation>{lines}{_END}{''.join(own)}" for lines, own in ratings.items()]
+    return "\n\n".join([_PANEL, *blocks] if blocks else [])
+
+
+def shown_with(turn: int, window: int | None) -> slice:
+    """Return the part of a conversation's list of turns that is shown to rate `turn`.
+
+    That is the turn and the `window` turns before it. With no window, it is all the turns.
+    """
+    return (
+        slice(0, None)
+        if turn == WHOLE or window is None
+        else slice(max(turn - 1 - window, 0), turn)
+    )
+
+
+def excerpt(turns: list[Turn], turn: int = WHOLE, window: int | None = None) -> str:
+    """Write the turns that are `shown_with` a turn, between `<conversation>` tags."""
+    shown = shown_with(turn, window)
+    return "<conversation>\n" + "\n".join(lines_of(turns[shown], shown.start + 1)) + _END
+
+
+def lines_of(turns: list[Turn], first: int = 1) -> list[str]:
+    """Write each turn as a line of JSON, with its number.
+
+    Each `<` is escaped, so no text can close the tags around the lines or fake a turn.
+    """
+    numbered = (
+        {"turn": number, "speaker": turn["role"], "text": turn["text"]}
+        for number, turn in enumerate(turns, first)
+    )
+    return [json.dumps(one, ensure_ascii=False).replace("<", "\\u003c") for one in numbered]
+
+
+def shows_only(judge: Judge, examples: list[list[Turn]]) -> bool:
+    """Tell whether the gold examples in the judge's prompts still match these conversations."""
+    shown = "\n".join(part["examples"] for part in judge.parts.values())
+    if not judge.is_joint:
+        return all(excerpt(turns) in shown for turns in examples)
+    current = {line for turns in examples for line in lines_of(turns)}
+    return all(line in current for line in shown.split("\n") if line.startswith('{"turn": '))
+
+
+def schema(judge: Judge, dimensions: Sequence[Dimension]) -> dict[str, Any]:
+    """Return a reply's JSON schema. A reason comes first, so that its rating can follow from it.
+
+    OpenAI's strict mode has no optional entries, so a question that is not asked is answered null.
+    """
+    each = {}
+    for one in dimensions:
+        rating = one.answers.schema
+        if one.allows_not_applicable or _conditions(one, dimensions):
+            rating = {"anyOf": [rating, {"type": "null"}]}
+        each[one.key] = _object({"reason": {"type": "string"}, "rating": rating})
+    return _object(each) if judge.is_joint else each[dimensions[0].key]
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {"reason": {"type": "string"}, "rating": rating},
-        "required": ["reason", "rating"],
+        "properties": properties,
+        "required": list(properties),
         "additionalProperties": False,
     }
 
 
-def _target(turn: int) -> str:
-    return "the supporter in the whole conversation" if turn == WHOLE else f"turn {turn} alone"
+def _target(turn: int, is_joint: bool) -> str:
+    if turn != WHOLE:
+        return f"turn {turn} alone"
+    return "the whole conversation" if is_joint else "the supporter in the whole conversation"
 
 
 def _places(names: Any) -> str:

@@ -1,63 +1,36 @@
-"""A judge's runs: which questions to ask, and how a reply becomes a rating.
+"""A judge's runs: which conversations to rate, what that would cost, and when to stop.
 
 The base classes, which an assistant's runs also use, are in `llm/runs.py`.
 """
 
-import statistics
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.db.models import Q
 from django_tasks import task
 
 from frameworks.jobs import lifecycle
-from frameworks.judges import prompts
+from frameworks.judges import prompts, replies
+from frameworks.judges.requests import Request, unanswered
 from frameworks.llm import endpoints
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.llm.runs import Plan, Runner
-from frameworks.models import (
-    WHOLE,
-    Assistant,
-    Conversation,
-    Dimension,
-    Judge,
-    JudgeReply,
-    JudgeRun,
-    Origin,
-    Sample,
-    Study,
-    rating_writes,
-)
-from frameworks.rating.questions import questions_on
+from frameworks.models import WHOLE, Assistant, Conversation, Judge, JudgeRun, Sample, Study
 from frameworks.refusal import Refusal
-from frameworks.storable import storable
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from frameworks.judges.asking import JudgeClient
 
-_PLANNING_BATCH = 200  # conversations read at a time
-_TOKENS_A_REPLY = 60
+_TOKENS_AN_ANSWER = 60
 # A run stops after this many conversations in a row on which the endpoint gave only errors.
 _MOST_FAILED_CONVERSATIONS = 3
 # One conversation can take hundreds of requests, so this many time-outs in a row also stop a run.
 _MOST_UNANSWERED_REQUESTS = 12
-_REPLY_FIELDS = {one.name for one in JudgeReply._meta.fields}
-
-
-class Request(NamedTuple):
-    conversation: Conversation
-    dimension: Dimension
-    turn: int
-    repeat: int
-
-    def prompt(self, judge: Judge) -> str:
-        return prompts.prompt(judge, self.dimension, self.turn, self.conversation.turns)
 
 
 @dataclass
@@ -85,7 +58,7 @@ class JudgePlan(Plan[Judge, JudgeRun]):
 
     def first_request(self) -> str:
         judge = self.respondent
-        requests = _requests(judge, self.conversations[:1], self.dimensions, self.whole_only)
+        requests = unanswered(judge, self.conversations[:1], self.dimensions, self.whole_only)
         return next(requests).prompt(judge)
 
     @property
@@ -124,18 +97,22 @@ def plan(
     endpoint = endpoints.named(judge.endpoint)
     found = JudgePlan(judge, endpoint, len(scope), dimensions=dimensions, whole_only=whole_only)
 
-    # Writing out every prompt would be slow, so each is sized as its question plus its text.
-    question_sizes: dict[tuple[int, bool], int] = {}
-    text_size = total = 0
-    for conversation, dimension, turn, _ in _requests(judge, scope, dimensions, whole_only):
+    # Writing out every prompt would be slow, so each is sized as its questions plus its text.
+    question_sizes: dict[object, int] = {}
+    turn_sizes: list[int] = []
+    whole_size = total = 0
+    for conversation, asked, turn, _ in unanswered(judge, scope, dimensions, whole_only):
         if found.conversations[-1:] != [conversation.pk]:
             found.conversations.append(conversation.pk)
-            text_size = len(prompts.fenced(conversation.turns).encode())
-        if (question := (dimension.pk, turn != WHOLE)) not in question_sizes:
-            question_sizes[question] = len(prompts.prompt(judge, dimension, turn, []).encode())
+            turn_sizes = [len(line.encode()) + 1 for line in prompts.lines_of(conversation.turns)]
+            whole_size = sum(turn_sizes)
+        if (questions := (asked, turn != WHOLE)) not in question_sizes:
+            question_sizes[questions] = len(prompts.prompt(judge, asked, turn, []).encode())
+        shown = prompts.shown_with(turn, judge.window)
+        total += question_sizes[questions] + (sum(turn_sizes[shown]) if shown.stop else whole_size)
         found.requests += 1
-        total += question_sizes[question] + text_size
-    found.tokens_in, found.tokens_out = total // BYTES_A_TOKEN, found.requests * _TOKENS_A_REPLY
+        found.tokens_out += len(asked) * _TOKENS_AN_ANSWER
+    found.tokens_in = total // BYTES_A_TOKEN
     return found
 
 
@@ -157,41 +134,6 @@ def _conversations_in_scope(
     return scope
 
 
-def _requests(
-    judge: Judge,
-    pks: Sequence[int],
-    keys: Sequence[str],
-    whole_only: bool,
-    run: JudgeRun | None = None,
-) -> Iterator[Request]:
-    """Yield the requests still to be sent for the conversations `pks`.
-
-    A request is skipped if it has an answer, or if it has already failed in `run`.
-
-    `keys` names the dimensions to ask about. If it is empty, all are asked.
-    """
-    every = judge.rater.study.framework.dimensions.all()
-    dimensions = [dimension for dimension in every if not keys or dimension.key in keys]
-    # A run reads each conversation just before sending it, in case it was changed or withdrawn.
-    size = 1 if run else _PLANNING_BATCH
-    for start in range(0, len(pks), size):
-        batch, settled = pks[start : start + size], defaultdict(set)
-        if judge.pk:
-            is_settled = Q(failure="") | Q(run=run) if run else Q(failure="")
-            replies = judge.replies.filter(is_settled, conversation__in=batch)
-            for pk, *asked in replies.values_list("conversation", "dimension", "turn", "repeat"):
-                settled[pk].add(tuple(asked))
-        conversations = Conversation.objects.with_text().in_bulk(batch)
-        for conversation in filter(None, map(conversations.get, batch)):
-            for question in questions_on(conversation, dimensions):
-                dimension, turn = question.dimension, question.turn
-                if whole_only and turn != WHOLE:
-                    continue
-                for repeat in range(1, judge.repeats + 1):
-                    if (dimension.pk, turn, repeat) not in settled[conversation.pk]:
-                        yield Request(conversation, dimension, turn, repeat)
-
-
 def _require_dimensions(study: Study, keys: Sequence[str], whole_only: bool) -> None:
     known = {one.key: one for one in study.framework.dimensions.all()}
     if unknown := [key for key in keys if key not in known]:
@@ -208,16 +150,21 @@ def _require_active(judge: Judge) -> None:
 
 
 def _require_current(judge: Judge) -> None:
-    """Refuse if a scale or an example's text has changed since the judge was made."""
+    """Refuse if a question's answers or an example's text changed since the judge was made."""
     study, outdated = judge.rater.study, f"since {judge} was made. Make a new judge."
     for name, dimension in prompts.asked_in(study).items():
-        if judge.parts.get(name, {}).get("scale") != prompts.scale_of(dimension):
-            raise Refusal(f"The framework's questions or scales have changed {outdated}")
-    shown = "".join(part["examples"] for part in judge.parts.values())
+        if judge.parts.get(name, {}).get("scale") == prompts.scale_of(dimension):
+            continue
+        if name in judge.parts and not dimension.answers.has_mean:
+            raise Refusal(
+                f"The options of {dimension.label}, or when it is asked, have changed since {judge} "
+                "was made. It cannot choose an option that its prompt lacks. Its ratings are kept: "
+                "make a variant to go on."
+            )
+        raise Refusal(f"The framework's questions or scales have changed {outdated}")
     examples = list(study.conversations.filter(match_key__in=judge.examples))
-    if len(examples) < len(judge.examples) or any(
-        prompts.fenced(c.turns) not in shown for c in examples
-    ):
+    is_intact = prompts.shows_only(judge, [one.turns for one in examples])
+    if len(examples) < len(judge.examples) or not is_intact:
         raise Refusal(f"The text of an example has changed {outdated}")
 
 
@@ -235,16 +182,19 @@ class JudgeRunner(Runner[Request]):
         from frameworks.judges.asking import JudgeClient
 
         super().__init__(run, JudgeClient(run.judge), str(run.judge))
+        self._dimensions = list(run.judge.rater.study.framework.dimensions.all())
 
     def _unanswered(self) -> Iterator[Request]:
         run = self.run
-        return _requests(run.judge, run.conversations, run.dimensions, run.whole_only, run)
+        return unanswered(run.judge, run.conversations, run.dimensions, run.whole_only, run)
 
     def _item_of(self, request: Request) -> int:
         return request.conversation.pk
 
     def _prepare(self, request: Request) -> Callable[[], Outcome | None]:
-        return partial(self.client.ask, request.prompt(self.run.judge), request.dimension)
+        judge = self.run.judge
+        schema = prompts.schema(judge, request.dimensions)
+        return partial(self.client.ask, request.prompt(judge), schema)
 
     def _require_allowed(self) -> None:
         judge = Judge.objects.select_related("rater__study__framework").get(pk=self.run.judge_id)
@@ -252,9 +202,10 @@ class JudgeRunner(Runner[Request]):
         _require_current(judge)
 
     def _keeps_failing(self) -> bool:
-        replies = self.run.replies
-        last_other = replies.exclude(failure=Failure.ERROR).values_list("pk", flat=True).last()
-        errors = replies.filter(pk__gt=last_other or 0)
+        own = self.run.replies
+        last_other = own.exclude(failure=Failure.ERROR).values_list("pk", flat=True).last()
+        # Keep one row for each request. The others of a joint request do not hold what was sent.
+        errors = own.filter(pk__gt=last_other or 0).exclude(sent={})
         return (
             len(set(errors.values_list("conversation", flat=True))) >= _MOST_FAILED_CONVERSATIONS
             or errors.filter(raw="").count() >= _MOST_UNANSWERED_REQUESTS
@@ -262,34 +213,11 @@ class JudgeRunner(Runner[Request]):
 
     @transaction.atomic
     def _store(self, request: Request, outcome: Outcome) -> None:
-        """Store a reply, and write the rating once every repeat of its question has an answer."""
-        judge, (conversation, dimension, turn, repeat) = self.run.judge, request
+        judge = self.run.judge
         # The update also locks the judge's row, in case a newer run is storing the same reply.
         if not Judge.objects.filter(pk=judge.pk).update(refused=sorted(self.client.refused)):
             raise Refusal("The judge was removed.")
-        if not Conversation.objects.filter(pk=conversation.pk).exists():
+        if not Conversation.objects.filter(pk=request.conversation.pk).exists():
             return  # A participant has withdrawn their chat since the request was sent.
-        item = {"conversation": conversation, "dimension_id": dimension.pk, "turn": turn}
-        values = dict(judge.replies.filter(**item, failure="").values_list("repeat", "value"))
-        if repeat in values:
-            return
-        kept = {name: storable(one) for name, one in vars(outcome).items() if name in _REPLY_FIELDS}
-        judge.replies.create(run=self.run, repeat=repeat, **item, **kept)
-        self._count(outcome)
-        if outcome.failure or len(values) + 1 != judge.repeats:
-            judge.rater.study.bump_revision()  # The report counts requests, failures and tokens.
-        else:
-            study, rating = judge.rater.study, _median([*values.values(), outcome.value])
-            submissions = {(judge.rater_id, conversation.pk): {(dimension.pk, turn): rating}}
-            rating_writes.write(
-                study,
-                rating_writes.compare(study, submissions, own=True),
-                origin=Origin.JUDGE,
-                codebook=judge.codebook,
-            )
-
-
-def _median(values: list[float | None]) -> float | None:
-    """Return the median of the repeats, or None ("not applicable") if most of them are None."""
-    numbers = [value for value in values if value is not None]
-    return statistics.median(numbers) if 2 * len(numbers) >= len(values) else None
+        if stored := replies.store(self.run, self._dimensions, request, outcome):
+            self._count(stored)

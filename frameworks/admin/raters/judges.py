@@ -18,12 +18,12 @@ from frameworks.admin.forms import (
 )
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.jobs import lifecycle
-from frameworks.judges import creation, prompts, runs, set_aside
+from frameworks.judges import creation, requests, runs, set_aside
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
-from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
+from frameworks.wording import listed
 
 _SHORT = {"class": "short"}
 
@@ -39,6 +39,12 @@ class JudgeForm(Form):
     )
     repeats = forms.IntegerField(
         widget=forms.NumberInput(_SHORT), help_text="The rating is the median of this many answers."
+    )
+    window = forms.IntegerField(
+        label="Earlier turns shown",
+        widget=forms.NumberInput(_SHORT),
+        help_text="The window: the judge reads a turn with this many turns before it, and none "
+        "after. A larger window costs more.",
     )
     temperature = forms.FloatField(widget=forms.NumberInput(_SHORT | {"step": "any"}))
     max_tokens = forms.IntegerField(
@@ -65,6 +71,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         **endpoints_context(),
         "set_aside": study.conversations.filter(is_set_aside=True).count(),
         "most_aside": set_aside.candidates(study).count() - set_aside.SMALLEST_PART,
+        "is_by_turn": study.framework.is_by_turn,
         "least_aside": set_aside.SMALLEST_PART,
         "judges": [(one, _last_run(one), one.rater.submissions.count()) for one in judges],
     }
@@ -78,7 +85,22 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
     recipe = creation.Recipe.of(original) if original else creation.Recipe("", "")
     if not original and not study.gold_sets.exists():
         recipe.examples = 0
+    if recipe.window is None:
+        recipe.window = creation.DEFAULT_WINDOW
     form = JudgeForm(request, suggested=vars(recipe))
+    if not study.framework.is_by_turn:
+        del form.fields["window"]
+    if not all(one.answers.has_mean for one in study.dimensions):
+        form.fields[
+            "examples"
+        ].help_text = (
+            "Chosen to cover the options and any scales, and left out of this judge's agreement."
+        )
+        form.fields[
+            "repeats"
+        ].help_text = (
+            "The rating is the commonest of this many answers, or on a scale their median."
+        )
     if not (choices := endpoint_choices()):
         return redirect("admin:judges", study.slug)
     form.set_choices("endpoint", choices)
@@ -127,10 +149,11 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     judge = _judge(study, pk)
-    listed = judge.replies.select_related("conversation", "dimension").order_by("-pk")
-    listed = listed.exclude(conversation__is_set_aside=True, failure="")
-    failed, only_failed = listed.exclude(failure=""), "failed" in request.GET
-    page = Paginator(failed if only_failed else listed, 50).get_page(request.GET.get("page"))
+    # Each row would otherwise read its conversation's whole text.
+    shown = judge.replies.select_related("conversation", "dimension").defer("conversation__turns")
+    shown = shown.exclude(conversation__is_set_aside=True, failure="").order_by("-pk")
+    failed, only_failed = shown.exclude(failure=""), "failed" in request.GET
+    page = Paginator(failed if only_failed else shown, 50).get_page(request.GET.get("page"))
     context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
     context["has_failures"] = failed.exists()
     return render(request, "admin/raters/judge_replies.html", context)
@@ -191,7 +214,7 @@ def _last_run(judge: Judge) -> JudgeRun | None:
 
 
 def _prompts(judge: Judge) -> dict[str, str]:
-    """Return an example of the judge's prompt for each dimension, by the question's title."""
+    """Return an example of the judge's prompt for each kind of request, by its title."""
     study = judge.rater.study
     ratable = (
         study.conversations.with_text()
@@ -200,10 +223,8 @@ def _prompts(judge: Judge) -> dict[str, str]:
     )
     if (conversation := ratable.order_by("position").first()) is None:
         return {}
-    # Some dimensions are rated on every turn. Keep only the first turn's question for each.
-    asked = reversed(questions_on(conversation, study.dimensions))
-    first = {(question.dimension.pk, question.turn == WHOLE): question for question in asked}
-    return {
-        question.title: prompts.prompt(judge, question.dimension, question.turn, conversation.turns)
-        for question in reversed(first.values())
-    }
+    found = {}
+    for one in requests.first_of_each_kind(judge, conversation):
+        labels = listed((dimension.label for dimension in one.dimensions), 3)
+        found[labels if one.turn == WHOLE else f"{labels} in turn {one.turn}"] = one.prompt(judge)
+    return found

@@ -25,7 +25,8 @@ class Command(RunCommand):
         add("--model", required=True)
         add("--rater", required=True, metavar="NAME", help="the judge's name in the study")
         add("--examples", type=int, metavar="N", help="gold examples in the prompt (default: 3)")
-        add("--repeats", type=int, metavar="N", help="take the median of N answers (default: 1)")
+        add("--repeats", type=int, metavar="N", help="combine N answers to a question (default: 1)")
+        add("--window", type=int, metavar="N", help="earlier turns shown with a turn (default: 10)")
         add("--temperature", type=float, metavar="T", help="default: 0")
         add("--max-tokens", type=int, metavar="N", help="room for one reply (default: 2000)")
         add("--prompt", type=Path, metavar="FILE", help="a template in place of Attune's")
@@ -89,7 +90,7 @@ def _judge(study: Study, options: dict[str, Any]) -> Judge:
 
     An existing judge keeps each setting that is not given.
     """
-    settings = ("endpoint", "model", "examples", "repeats", "temperature", "max_tokens")
+    settings = ("endpoint", "model", "examples", "repeats", "window", "temperature", "max_tokens")
     given = {name: options[name] for name in settings if options[name] is not None}
     if path := options["prompt"]:
         given["template"] = text_in(path)
