@@ -8,6 +8,7 @@ from frameworks.judges import prompts
 from frameworks.llm import endpoints
 from frameworks.models import Conversation, Judge, Kind, Rater, Study
 from frameworks.models.database import locks
+from frameworks.models.judge import LONGEST_EXAMPLE
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed
@@ -65,6 +66,11 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
         from frameworks.judges import examples
 
         picked, shown = examples.chosen(study, recipe.examples)
+        if not any(shown.values()):
+            raise Refusal(
+                f"No gold can serve as an example: the conversations have over {LONGEST_EXAMPLE:,} "
+                "characters, or the panel is tied on them. Ask for 0 examples."
+            )
     parts = {
         name: prompts.parts_for(study, name, shown.get(name, []), window)
         for name in prompts.asked_in(study)

@@ -1,5 +1,7 @@
 """Choosing the rated examples for an LLM judge's prompt. This loads NumPy, so import it on use."""
 
+from collections import Counter
+
 import numpy as np
 
 from frameworks.judges.prompts import Example, asks_jointly, part_name
@@ -128,15 +130,24 @@ def _shown_options(
 
     `shares` has, for each option, the share of the panel that chose it on each item of `gold`. An
     option's turn is the one with the largest share, among those whose gold includes the option.
+    Among equals, it comes from the conversation that has given the fewest examples so far.
     """
     turns = {conversation.pk: conversation.turns for conversation in picked}
     rows = np.flatnonzero(np.isin(gold.conversations, list(turns))).tolist()
     if dimension.is_of_turns:
         keys = {row: dimension.answers.keys_of(gold.values[row]) for row in rows}
-        best = set()
-        for option, own in zip(dimension.each_option, shares, strict=True):
-            if with_option := [row for row in rows if option.option in keys[row]]:
-                best.add(with_option[own.values[with_option].argmax()])
+        choices = [
+            ([row for row in rows if option.option in keys[row]], own.values)
+            for option, own in zip(dimension.each_option, shares, strict=True)
+        ]
+        conversations, best = gold.conversations.tolist(), set()
+        uses: Counter[int] = Counter()
+        # The rarest option picks first, so the order of the options makes no difference.
+        for found, share in sorted(choices, key=lambda one: (len(one[0]), one[0])):
+            if found:
+                *_, row = min((-share[at], uses[conversations[at]], at) for at in found)
+                best.add(row)
+                uses[conversations[row]] += 1
         rows = sorted(best)
     items = [(*divmod(int(gold.items[row]), ITEM_BASE), float(gold.values[row])) for row in rows]
     return [(turns[pk], turn, value) for pk, turn, value in items]

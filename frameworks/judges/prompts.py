@@ -248,7 +248,8 @@ def shows_only(judge: Judge, examples: list[list[Turn]]) -> bool:
     if not judge.is_joint:
         return all(excerpt(turns) in shown for turns in examples)
     current = {line for turns in examples for line in lines_of(turns)}
-    return all(line in current for line in shown.split("\n") if line.startswith('{"turn": '))
+    lines = {line for line in shown.split("\n") if line.startswith('{"turn": ')}
+    return bool(lines) == bool(examples) and lines <= current
 
 
 def schema(judge: Judge, dimensions: Sequence[Dimension]) -> dict[str, Any]:

@@ -157,9 +157,9 @@ def _require_current(judge: Judge) -> None:
             continue
         if name in judge.parts and not dimension.answers.has_mean:
             raise Refusal(
-                f"The options of {dimension.label}, or when it is asked, have changed since {judge} "
-                "was made. It cannot choose an option that its prompt lacks. Its ratings are kept: "
-                "make a variant to go on."
+                f"The options of {dimension.label}, or when it is asked, have changed since "
+                f"{judge} was made, and its prompt is fixed. Its ratings are kept. Make a variant "
+                "to go on."
             )
         raise Refusal(f"The framework's questions or scales have changed {outdated}")
     examples = list(study.conversations.filter(match_key__in=judge.examples))

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from frameworks.judges import prompts, replies
 from frameworks.judges.asking import JudgeClient
 from frameworks.llm import client
 from frameworks.models import Dimension, Judge, Study
@@ -32,7 +33,9 @@ def ask(endpoint):
 
     def ask(prompt="How warm is it?"):
         with closing(JudgeClient(Judge(endpoint="local", model="m"))) as own:
-            return own.ask(prompt, Dimension(scale_min=1, scale_max=5))
+            dimension = Dimension(scale_min=1, scale_max=5)
+            outcome = own.ask(prompt, prompts.schema(Judge(parts={}), [dimension]))
+            return outcome and replies.read(outcome, dimension, is_joint=False)
 
     return ask
 

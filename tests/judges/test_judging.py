@@ -16,7 +16,7 @@ from frameworks.studies.setup import delete_study, update_study
 from tests import make, model_labelled
 from tests.judges.conftest import ONE_QUESTION
 from tests.judges.steps import stored_unrun, truthful
-from tests.llm.endpoint import answer, completion, error, rated_number
+from tests.llm.endpoint import answer, coding, completion, error, first_option, rated_number
 
 
 def rows_of(table, **matching):
@@ -118,11 +118,7 @@ def test_repeats_give_the_median_and_the_judges_agreement_with_itself(
 
 @pytest.mark.slow
 def test_a_judge_is_asked_what_the_panel_was_by_turn_too(judge, endpoint):
-    def highest_or_none(request):
-        rating = request.body["response_format"]["json_schema"]["schema"]["properties"]["rating"]
-        return answer(rating["enum"][-1] if "enum" in rating else None)
-
-    endpoint.behave = highest_or_none
+    endpoint.behave = coding(first_option)
     for slug in ("sense7", "aeconvs"):
         for command in model_labelled.commands(slug):
             make.command(*command)
@@ -132,7 +128,7 @@ def test_a_judge_is_asked_what_the_panel_was_by_turn_too(judge, endpoint):
         asked = [set(one.ratings.values_list("dimension", "turn")) for one in (own, panel)]
         assert asked[0] == asked[1]
     by_turn = [r.prompt for r in endpoint.requests if "Rate turn 2 alone" in r.prompt]
-    assert [len(re.findall(r"rating of turn \d+ alone", one)) for one in by_turn] == [3] * 8
+    assert [len(re.findall(r"rating of turn \d+ alone", one)) for one in by_turn] == [3 * 8]
 
 
 def test_examples_need_gold_and_none_need_none(judge):

@@ -49,6 +49,46 @@ def answer(rating):
     return completion(json.dumps({"reason": "Because.", "rating": rating}))
 
 
+def answers(**ratings):
+    """Answer a joint request: `answers(behaviour="advice", depth=None, topics=["work"])`."""
+    each = {key: {"reason": "Because.", "rating": rating} for key, rating in ratings.items()}
+    return completion(json.dumps(each))
+
+
+def coding(choose):
+    """Make a `behave` that answers each of a judge's questions with `choose(question)`.
+
+    The question has the dimension's `key`, its `options` (keys or points), `is_several`, the rated
+    `turn` (0 for the whole), and the `turns` shown, each a dict with `turn`, `speaker` and `text`.
+    Its `text` is that of the last turn shown. For a judge of one question a request, `key` is None.
+    """
+
+    def behave(request):
+        asked = request.body["response_format"]["json_schema"]["schema"]["properties"]
+        shown = re.findall(r"(?s)<conversation>\n(.*?)\n</conversation>", request.prompt)[-1]
+        turns = [json.loads(line) for line in shown.split("\n")]
+        turn = int((re.findall(r"Rate turn (\d+) alone", request.prompt) or [0])[-1])
+
+        def rating(key, schema):
+            valid = schema.get("anyOf", [schema])[0]
+            options, is_several = valid.get("items", valid)["enum"], "items" in valid
+            about = {"key": key, "options": options, "is_several": is_several, "turn": turn}
+            return choose(SimpleNamespace(**about, turns=turns, text=turns[-1]["text"]))
+
+        if asked.get("reason") == {"type": "string"}:
+            return answer(rating(None, asked["rating"]))
+        return answers(
+            **{key: rating(key, one["properties"]["rating"]) for key, one in asked.items()}
+        )
+
+    return behave
+
+
+def first_option(question):
+    """A `choose` for `coding` that always gives a valid answer."""
+    return question.options[:1] if question.is_several else question.options[0]
+
+
 def error(status, message="No.", headers=None, **fields):
     return status, {"error": {"message": message, **fields}}, headers or {}
 

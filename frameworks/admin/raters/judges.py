@@ -150,10 +150,13 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     judge = _judge(study, pk)
     # Each row would otherwise read its conversation's whole text.
-    shown = judge.replies.select_related("conversation", "dimension").defer("conversation__turns")
+    shown = judge.replies.select_related("conversation").defer("conversation__turns")
     shown = shown.exclude(conversation__is_set_aside=True, failure="").order_by("-pk")
     failed, only_failed = shown.exclude(failure=""), "failed" in request.GET
     page = Paginator(failed if only_failed else shown, 50).get_page(request.GET.get("page"))
+    worded = {one.pk: one for one in study.dimensions}  # A closed study keeps its old labels.
+    for reply in page:
+        reply.dimension = worded[reply.dimension_id]
     context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
     context["has_failures"] = failed.exists()
     return render(request, "admin/raters/judge_replies.html", context)
