@@ -68,11 +68,11 @@ def give_gold(choose):
     study = Study.objects.get(slug="t")
     expert, given = study.raters.create(name="e", kind="expert"), {}
     for conversation in study.conversations.all():
-        own = given[expert.pk, conversation.pk] = {}
+        key = expert.pk, conversation.pk
         for turn in range(0, len(conversation.turns) + 1, 2):
             for one in study.dimensions:
                 if keys := choose(conversation.key, one.key, turn):
-                    own[one.pk, turn] = one.answers.value_of(keys)
+                    given.setdefault(key, {})[one.pk, turn] = one.answers.value_of(keys)
     rating_writes.write(study, rating_writes.compare(study, given), origin=Origin.IMPORT)
     GoldSet.objects.create(study=study, name="g", is_default=True).members.add(expert)
     study.bump_revision()
