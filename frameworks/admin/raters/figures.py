@@ -10,6 +10,7 @@ from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, table_sections
 from frameworks.admin.reports.topics import SHAPES, profile_sections
 from frameworks.models import Status
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.disagreements import largest_misses
 from frameworks.reports.agreement.headline import headline
@@ -24,8 +25,13 @@ def rater(request: HttpRequest, choices: Choices, whole: Analysis, pk: int) -> C
     who = get_object_or_404(whole.study.raters, pk=pk)
     analysis = replace(whole, only=[who], measure="kappa")
     found, verdicts = heatmap.heat_map_of(analysis, who), verdict_sentences(analysis, [who])
-    verdicts = [one for one in verdicts if one.verdict.n]
     lines = [line for line in found.lines if any(cell.n for cell in line.cells)]
+    # A few long transcripts give a kappa. Beside it, leave out a verdict that says “too early”.
+    are_long = any(
+        not c.early and c.conversations < ENOUGH_CONVERSATIONS for line in lines for c in line.cells
+    )
+    least = ENOUGH_CONVERSATIONS if are_long else 1
+    verdicts = [one for one in verdicts if one.verdict.n >= least]
     sections = []
     if verdicts:
         sections += _sections(analysis, "dimension_verdicts")

@@ -14,6 +14,7 @@ from django.shortcuts import render
 from frameworks.admin.reports.choices import Choices, StudyChoice
 from frameworks.admin.reports.page import Context, report_page, respond_live
 from frameworks.models import GOLD, Study
+from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement import heatmap
 from frameworks.reports.agreement.headline import headline, leading
 from frameworks.reports.agreement.overview import tables_of
@@ -44,6 +45,8 @@ def agreement(request: HttpRequest, choices: Choices, analysis: Analysis) -> Con
         "headline": headline(found),
         "grids": heatmap.grids(analysis, first),
         "later_grids": heatmap.grids(analysis, later),
+        "has_too_few_for_verdicts": analysis.conversation_count < ENOUGH_CONVERSATIONS
+        and not all(line.early for line in first),
     }
     # Include the verdicts on the raters only if the study is small. In a large study the page
     # fetches them separately, so that they do not delay the heat map.

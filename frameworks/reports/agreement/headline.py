@@ -19,11 +19,11 @@ from frameworks.reports.agreement.heatmap import (
     Line,
     alpha_of,
     heat_map,
+    levels_of,
     plural_of,
 )
 from frameworks.reports.data.analysis import ENOUGH, Analysis
 from frameworks.reports.data.in_progress import Progress, progress_of
-from frameworks.reports.data.levels import by_level
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import raters_listed
 from frameworks.wording import counted, figure
@@ -63,9 +63,7 @@ def headline(found: HeatMap) -> Headline:
         return _nothing_compared(found)
     # No figure mixes whole conversations with turns, so lead with one level.
     levels = [[analysis.primary]] if analysis.primary else []
-    choices = [
-        [line.on(level) for line in lines] for level in levels + by_level(analysis.dimensions)
-    ]
+    choices = [[line.on(level) for line in lines] for level in levels + levels_of(analysis)]
     for own in choices:
         if ready := [line for line in own if line.averaged and not line.early]:
             return _of_one(analysis, ready[0]) if len(ready) == 1 else _of_several(analysis, ready)

@@ -116,13 +116,19 @@ class Grid(NamedTuple):
     n: int | None  # see `usual_n`
 
 
+def levels_of(analysis: Analysis) -> list[list[AtLevel]]:
+    """Split the dimensions by level. Whole conversations lead, unless the study codes turns."""
+    codes_turns = any(dimension.is_of_turns for dimension in analysis.categories)
+    return by_level(analysis.dimensions)[:: -1 if codes_turns else 1]
+
+
 def grids(analysis: Analysis, lines: Sequence[Line]) -> list[Grid]:
     """Split these lines by level. There is no grid without a line.
 
     A level with enough ratings comes first, as it does in the sentence above the grids.
     """
     found = []
-    for level in by_level(analysis.dimensions) if lines else ():
+    for level in levels_of(analysis) if lines else ():
         own = [line.on(level) for line in lines]
         found.append(Grid(level, own, usual_n(cell for line in own for cell in line.cells)))
     return sorted(found, key=lambda grid: all(line.early for line in grid.lines))

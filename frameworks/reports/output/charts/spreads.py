@@ -210,4 +210,5 @@ def _side_by_side(
     }
     bars = mark("bar", encoding, stroke=palette.grey, strokeWidth=0.75)
     spec = for_each("dimension", rows, bars | {"width": 300, "height": 100}, across=3)
-    return spec | ({"resolve": {"scale": {"x": "independent"}}} if analysis.categories else {})
+    own_axes = {"resolve": {"scale": {"x": "independent", "xOffset": "independent"}}}
+    return spec | own_axes if analysis.categories else spec
