@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Model
-from django.utils.translation import get_language
+from django.utils.translation import get_language, override
 from django.utils.translation import gettext as _
 
 from frameworks.models import (
@@ -73,6 +73,25 @@ def mark_examples(study: Study) -> bool:
     return bool(keys)
 
 
+def convert_examples(study: Study, old: Framework, new: Framework) -> None:
+    """Rewrite the examples of every version, for a study that changes to the framework `new`.
+
+    Each framework numbers its options in its own way. An example is dropped if its option is not in
+    the new framework, or if its question has changed between a scale and options.
+    """
+    before, after = ({one.key: one.answers for one in own.dimensions.all()} for own in (old, new))
+    for version in study.codebooks.all():
+        kept = []
+        for example in version.examples:
+            was, now = before.get(example["dimension"]), after.get(example["dimension"])
+            if was is None or (was.has_mean and (now is None or now.has_mean)):
+                kept.append(example)
+            elif now and not (was.has_mean or now.has_mean):
+                value = now.value_of(was.keys_of(example["value"]))
+                kept += [] if value is None else [example | {"value": int(value)}]
+        study.codebooks.filter(pk=version.pk).update(examples=kept)
+
+
 def record_all(framework: Framework) -> None:
     for study in framework.studies.all():
         record(study)
@@ -115,8 +134,8 @@ class Change(NamedTuple):
 
 class Changes(NamedTuple):
     texts: list[Change]
-    added: list[tuple[str, Example]]  # each with its dimension's label
-    removed: list[tuple[str, Example]]
+    added: list[tuple[Dimension, Example]]
+    removed: list[tuple[Dimension, Example]]
 
     def __bool__(self) -> bool:
         return bool(self.texts or self.added or self.removed)
@@ -134,13 +153,15 @@ def changes_between(old: Codebook, new: Codebook, language: str = "") -> Changes
     return Changes(texts, _only_in(new, old, language), _only_in(old, new, language))
 
 
-def _only_in(one: Codebook, other: Codebook, language: str) -> list[tuple[str, Example]]:
-    """List the examples that are in `one` and not in `other`, each with its dimension's label."""
-    return [
-        (_translated(one.dimensions[example["dimension"]], language)["label"], example)
-        for example in one.examples
-        if example not in other.examples
-    ]
+def _only_in(one: Codebook, other: Codebook, language: str) -> list[tuple[Dimension, Example]]:
+    """List the examples that are in `one` and not in `other`, each with its dimension."""
+    examples = [example for example in one.examples if example not in other.examples]
+    stored = {d.key: d for d in one.study.framework.dimensions.all()} if examples else {}
+    # The study may have changed to a framework that lacks an example's dimension.
+    dimensions = (stored.get(e["dimension"]) or Dimension(key=e["dimension"]) for e in examples)
+    with override(language):
+        worded = [one.worded_dimension(dimension).translated for dimension in dimensions]
+    return list(zip(worded, examples, strict=True))
 
 
 def _translated(texts: dict[str, Any], language: str) -> dict[str, Any]:
@@ -163,11 +184,17 @@ def _compared_texts(
         "example_low": _("Example of the lowest point"),
         "example_high": _("Example of the highest point"),
         "point_labels": _("Labels of the points"),
+        "options": _("Options"),
     }
     for key, original in codebook.dimensions.items():
         own = _translated(original, language)
         labels = sorted(own["point_labels"].items(), key=lambda pair: int(pair[0]))
         own["point_labels"] = "\n".join(f"{point} = {label}" for point, label in labels)
+        translated = own.get("option_translations", {})
+        options = (one | translated.get(one["key"], {}) for one in own.get("options", ()))
+        own["options"] = "\n".join(
+            ": ".join(filter(None, (one["label"], one["guidance"]))) for one in options
+        )
         for name, title in titles.items():
             yield (key, name), (f"{own['label']}: {title}", own[name])
 

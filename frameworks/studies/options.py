@@ -5,7 +5,7 @@ from typing import Any
 from frameworks.models.question_types import NO_OPTION, SEPARATOR
 from frameworks.refusal import Refusal
 from frameworks.studies.toml_files import Fields, checked
-from frameworks.wording import quoted
+from frameworks.wording import listed, quoted
 
 _MOST_OPTIONS = 50
 # A rating stores several options as the bits of one number. Forty bits keep it within the 14 digits
@@ -58,14 +58,26 @@ def options_in(given: list[Any], where: str, *, takes_several: bool) -> list[Fie
 
 
 def translations_of(options: list[Fields], given: list[Any], where: str) -> dict[str, Fields]:
-    """Check the translations of a dimension's options, and return them by the options' keys."""
-    if len(given) != len(options):
-        raise Refusal(f"{where} needs as many options as the question, in the same order.")
+    """Check the translations of a dimension's options, and return them by the options' keys.
+
+    A translation that names a `key` belongs to that option. The other translations belong to the
+    remaining options, in order.
+    """
     tables = [_table(one, "label", where) for one in given]
+    keys, named = [one["key"] for one in options], [one["key"] for one in tables if one["key"]]
+    if unknown := [quoted(str(key)) for key in named if key not in keys or named.count(key) > 1]:
+        raise Refusal(
+            f"{where} names {unknown[0]} twice, or it is not an option's key. "
+            f"The keys are {listed(keys)}."
+        )
+    if len(tables) != len(keys):
+        raise Refusal(f"{where} needs as many options as the question: translate all, or none.")
     labels = texts_in([one["label"] for one in tables], where)
+    remaining = (key for key in keys if key not in named)
     return {
-        option["key"]: {"label": label} | ({"guidance": one["guidance"]} if one["guidance"] else {})
-        for option, label, one in zip(options, labels, tables, strict=True)
+        one["key"] or next(remaining): {"label": label}
+        | ({"guidance": one["guidance"]} if one["guidance"] else {})
+        for label, one in zip(labels, tables, strict=True)
     }
 
 
@@ -74,6 +86,5 @@ def _table(option: Any, text_is: str, where: str) -> Fields:
     table = dict(option) if isinstance(option, dict) else {text_is: option}
     # An option's key can be any text, which `checked` does not allow of a key.
     key = table.pop("key", "")
-    return checked(table, {"label": str, "guidance": str}, (), f"an option of {where}") | {
-        "key": key
-    }
+    texts = checked(table, {"label": str, "guidance": str}, (), f"an option of {where}")
+    return {"key": key} | {name: " ".join(text.split()) for name, text in texts.items()}

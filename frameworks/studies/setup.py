@@ -110,6 +110,7 @@ def change_framework(study: Study, framework: Framework) -> None:
             f"Rating has begun under {study.framework.name}, so the framework stays. "
             "Make a new study, and copy this one's conversations into it."
         )
+    codebook.convert_examples(study, study.framework, framework)
     Study.objects.filter(pk=study.pk).update(framework=framework, qualification_minimums={})
     codebook.record(study)
     study.bump_revision(everything=True)

@@ -11,7 +11,7 @@ from django.utils import translation
 
 from frameworks.accounts.hashing import hashed
 from frameworks.admin.frameworks.editor_forms import Draft
-from frameworks.models import Dimension, Framework, Study
+from frameworks.models import Dimension, Framework, Role, Study
 from frameworks.rating.rating_page import Asked
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks import changes
@@ -136,16 +136,21 @@ def _save(
 def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[str, Any]:
     """Return the questions as a rater would see them in this language, from the unsaved draft."""
     with translation.override(language):
-        shown = [Dimension(**dimension).translated for dimension in dimensions]
+        shown = [
+            Dimension(**one, option_keys=[option["key"] for option in one["options"]]).translated
+            for one in dimensions
+        ]
         guidance = Framework(**fields).translated.guidance
     steps = {
-        "For each of the supporter's turns": [d for d in shown if d.is_of_turns],
+        "For each of the supporter's turns": [d for d in shown if d.is_asked_of(Role.SUPPORTER)],
+        "For each of the seeker's turns": [d for d in shown if d.is_asked_of(Role.SEEKER)],
         "For the whole conversation": [d for d in shown if d.is_of_whole],
     }
     return {
         "language": translation.get_language_info(language),
         "is_translated": any(language in one["translations"] for one in (fields, *dimensions)),
         "guidance": guidance,
+        "dimensions": shown,
         # A blank study, because the template that shows a question reads a study's settings.
         "study": Study(),
         "steps": [

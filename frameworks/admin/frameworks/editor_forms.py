@@ -24,14 +24,24 @@ from frameworks.admin.forms import (
     text_area,
     text_line,
 )
+from frameworks.admin.frameworks.editor_lines import (
+    conditions_as_text,
+    conditions_from_text,
+    options_as_text,
+    options_from_text,
+)
 from frameworks.models import Dimension
 from frameworks.refusal import Refusal
-from frameworks.studies.frameworks.files import DIMENSION_TEXTS, FRAMEWORK_TEXTS
+from frameworks.studies.frameworks.files import COMMON_TEXTS, DIMENSION_TEXTS, FRAMEWORK_TEXTS
 from frameworks.studies.toml_files import Fields
 
 # What the user typed, by field name. The name of a translated field begins with its language code,
 # as in `ar-label`.
 Typed = dict[str, Any]
+_USUAL_SCALE = {"min": 1, "max": 5}
+_HELP_IN_TRANSLATION = {
+    "options": "One a line, in the order of the options. Or write “Label | key | guidance”."
+}
 
 
 class _Part(forms.Form):
@@ -44,7 +54,10 @@ class _Part(forms.Form):
             for name in self.translated:
                 field = copy.deepcopy(self.fields[name])
                 field.label = field.label or name.capitalize()
-                field.widget.attrs["lang"], field.help_text = code, ""
+                field.widget.attrs["lang"], field.help_text = (
+                    code,
+                    _HELP_IN_TRANSLATION.get(name, ""),
+                )
                 self.fields[f"{code}-{name}"] = field
 
     def posted(self, data: QueryDict) -> Typed:
@@ -75,12 +88,27 @@ class FrameworkPart(_Part):
 
 
 class DimensionPart(_Part):
-    translated = (*DIMENSION_TEXTS, "labels")
+    translated = (*DIMENSION_TEXTS, "labels", "options")
 
     label = text_line()
     key = text_line(help_text="Its column in files. Empty makes one from the label.")
     question = text_area(2, label="Question")
     guidance = text_area(3, label="Guidance")
+    type = forms.ChoiceField(
+        label="Raters give",
+        required=False,
+        choices=[
+            ("scale", "A point on a scale"),
+            ("choice", "One option"),
+            ("choices", "Any number of options"),
+        ],
+    )
+    options = text_area(
+        8,
+        "One a line: a label, or “Label | key | guidance”. You can paste those columns from a "
+        "spreadsheet. The key names the option in files. To reword an option, keep its key.",
+        label="Options",
+    )
     example_low = text_area(2, label="Example of the lowest point")
     example_high = text_area(2, label="Example of the highest point")
     min = forms.IntegerField(label="Lowest point", required=False)
@@ -90,9 +118,24 @@ class DimensionPart(_Part):
         required=False,
         choices=[
             (Dimension.AskedOf.CONVERSATION.value, "The whole conversation"),
-            (Dimension.AskedOf.TURN.value, "Each of the supporter's turns"),
+            (Dimension.AskedOf.TURN.value, "Each turn"),
             (Dimension.AskedOf.BOTH.value, "Each turn, then the whole"),
         ],
+    )
+    speaker = forms.ChoiceField(
+        label="Whose turns",
+        required=False,
+        choices=[
+            (Dimension.Speaker.SUPPORTER.value, "The supporter's"),
+            (Dimension.Speaker.SEEKER.value, "The seeker's"),
+            (Dimension.Speaker.BOTH.value, "Both speakers'"),
+        ],
+    )
+    only_if = text_area(
+        1,
+        "An earlier dimension and its answers, such as “Behaviour = Reflection | Praise”. "
+        "Empty asks it always.",
+        label="Asked only after",
     )
     allows_not_applicable = forms.BooleanField(label="Allow “not applicable”", required=False)
     higher_is_worse = forms.BooleanField(required=False)
@@ -144,10 +187,9 @@ class Draft:
         dimensions = self.dimensions
         scale = ["min", "max", "labels", *(f"{code}-labels" for code in self.languages)]
         if verb == "add":
-            like = dimensions[-1] if dimensions else {"min": 1, "max": 5}
-            dimensions.append(
-                {n: like.get(n, "") for n in (*scale, "asked_of", "allows_not_applicable")}
-            )
+            like = dimensions[-1] if dimensions else _USUAL_SCALE
+            copied = (*scale, "type", "asked_of", "speaker", "allows_not_applicable")
+            dimensions.append({name: like.get(name, "") for name in copied})
             return len(dimensions)
         if which not in map(str, range(1, len(dimensions) + 1)):
             return 0
@@ -166,9 +208,9 @@ class Draft:
         texts = _texts(self.framework, ("key", *FRAMEWORK_TEXTS))
         if not texts["name"]:
             raise Refusal("the framework has no name.")
-        dimensions = [
-            self._dimension(d, f"dimension {n}") for n, d in enumerate(self.dimensions, 1)
-        ]
+        dimensions: list[Fields] = []
+        for number, typed in enumerate(self.dimensions, 1):
+            dimensions.append(self._dimension(typed, dimensions, f"dimension {number}"))
         if not dimensions:
             raise Refusal("a framework needs at least one dimension.")
         return texts | {
@@ -177,16 +219,26 @@ class Draft:
             "dimensions": dimensions,
         }
 
-    def _dimension(self, typed: Typed, where: str) -> Fields:
-        table = _texts(typed, ("key", "asked_of", *DIMENSION_TEXTS))
+    def _dimension(self, typed: Typed, earlier: list[Fields], where: str) -> Fields:
+        """Return a dimension's table, without the fields that the page hides for it."""
+        table = _texts(typed, ("key", "asked_of", *COMMON_TEXTS))
         table["key"] = table["key"] or _key_from(table["label"])
         if not table["label"]:
             raise Refusal(f"{where} has no label.")
+        if table["asked_of"] not in ("", Dimension.AskedOf.CONVERSATION):
+            table["speaker"] = typed.get("speaker", "")
+        table |= {
+            "type": typed.get("type") or "scale",
+            "allows_not_applicable": bool(typed.get("allows_not_applicable")),
+            "only_if": conditions_from_text(typed.get("only_if", ""), earlier, where),
+        }
+        own = self._scale(typed, where) if table["type"] == "scale" else self._options(typed)
+        return table | own
+
+    def _scale(self, typed: Typed, where: str) -> Fields:
         ends = {end: _number_or_text(str(typed.get(end, ""))) for end in ("min", "max")}
-        return table | {
-            **{
-                name: bool(typed.get(name)) for name in ("higher_is_worse", "allows_not_applicable")
-            },
+        return _texts(typed, DIMENSION_TEXTS) | {
+            "higher_is_worse": bool(typed.get("higher_is_worse")),
             "scale": ends | {"labels": labels_from_text(typed.get("labels", ""), where)},
             "translations": {
                 code: _texts(typed, DIMENSION_TEXTS, code)
@@ -195,15 +247,27 @@ class Draft:
             },
         }
 
+    def _options(self, typed: Typed) -> Fields:
+        return {
+            "options": options_from_text(typed.get("options", "")),
+            "translations": {
+                code: _texts(typed, COMMON_TEXTS, code)
+                | {"options": options_from_text(typed.get(f"{code}-options", ""))}
+                for code in self.languages
+            },
+        }
+
 
 def _typed(table: Fields) -> Typed:
     """Flatten a TOML table of a framework file, with its translations, into form field values."""
-    typed = table | table.get("scale", {})
+    typed = table | table.get("scale", _USUAL_SCALE)
     for code, entries in table.get("translations", {}).items():
         typed |= {f"{code}-{name}": value for name, value in entries.items()}
     for name in [name for name in typed if name.endswith("labels")]:
         typed[name] = labels_as_text(typed[name])
-    return typed
+    for name in [name for name in typed if name.endswith("options")]:
+        typed[name] = options_as_text(typed[name])
+    return typed | {"only_if": conditions_as_text(table.get("only_if", {}))}
 
 
 def _key_from(name: str) -> str:

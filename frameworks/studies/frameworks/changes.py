@@ -23,13 +23,17 @@ _FIXED = (
 
 
 def has_answers(framework: Framework) -> bool:
-    """Whether anyone has answered under the framework: in ratings, gold, a draft or practice."""
+    """Whether anyone has answered under the framework: in ratings, gold, a draft or practice.
+
+    An example in a codebook has gold, and so counts too.
+    """
     dimensions = list(framework.dimensions.values_list("pk", flat=True))
     own = Submission.objects.filter(rater__study__framework=framework)
     drafts = own.filter(draft__isnull=False).values_list("draft", flat=True)
     return (
         Rating.objects.filter(submission__in=own).exists()
         or Adjudication.objects.filter(dimension__in=dimensions).exists()
+        or framework.studies.filter(has_examples=True).exists()
         or any(draft and draft.get("answers") for draft in drafts)
     )
 
@@ -41,12 +45,14 @@ def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
         if has_answers(framework):
             return (
                 f"{framework.key} has ratings or saved answers, so its keys, its scales, what each "
-                "question is asked of and whether it allows “not applicable” are fixed."
+                "question is asked of and whether it allows “not applicable” are fixed. So are "
+                "each question's type, and the answers after which it is asked."
             )
     elif (removed := _removed_options(stored, dimensions)) and has_answers(framework):
         return (
             f"{framework.key} has ratings or saved answers, so its options can be added to and "
-            f"reworded, but not removed. This would remove {listed(removed)}."
+            f"reworded, but not removed. This would remove {listed(removed)}. To reword an "
+            "option, keep its key and change its label."
         )
     elif _columns(stored, ("key", "higher_is_worse")) != _columns(
         dimensions, ("key", "higher_is_worse")

@@ -25,7 +25,8 @@ from frameworks.studies.toml_files import (
 from frameworks.wording import counted, listed, quoted
 
 FRAMEWORK_TEXTS = ("name", "summary", "source", "wording", "guidance")
-DIMENSION_TEXTS = ("label", "question", "guidance", "example_low", "example_high")
+COMMON_TEXTS = ("label", "question", "guidance")  # those of every type of question
+DIMENSION_TEXTS = (*COMMON_TEXTS, "example_low", "example_high")
 
 _MOST_DIMENSIONS, _MOST_LANGUAGES = 200, 5
 # A dimension cannot have one of these keys. Exports name a column after each dimension's key, and
@@ -130,7 +131,7 @@ def _entries(stored: Framework | Dimension, types: Fields) -> Fields:
 def _in_a_file(translation: Fields, stored: Any) -> Fields:
     entries = {name.removeprefix("point_"): value for name, value in translation.items()}
     if by_key := entries.pop("option_translations", None):
-        entries["options"] = [by_key[option["key"]] for option in stored.options]
+        entries["options"] = [{"key": one["key"]} | by_key[one["key"]] for one in stored.options]
     return entries
 
 
@@ -160,6 +161,8 @@ def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fiel
         raise Refusal(f"asked_of in {where} must be conversation, turn or both.")
     if dimension["speaker"] not in Dimension.Speaker.values:
         raise Refusal(f"speaker in {where} must be supporter, seeker or both.")
+    if dimension["asked_of"] == "conversation" and dimension["speaker"] != _DEFAULTS["speaker"]:
+        raise Refusal(f"speaker in {where} says whose turns are rated, so asked_of must be turn.")
     if kind != "scale":
         return _with_options(dimension, where)
     if "scale" in table:
@@ -184,8 +187,7 @@ def _with_scale(dimension: Fields, scale: Any, scale_labels: Fields, where: str)
 
 def _with_options(dimension: Fields, where: str) -> Fields:
     options = options_in(dimension["options"], where, takes_several=dimension["type"] == "choices")
-    texts = "label", "question", "guidance"
-    languages = translations_in(dimension["translations"], texts, where, options=list)
+    languages = translations_in(dimension["translations"], COMMON_TEXTS, where, options=list)
     for code, one in languages.items():
         inside = translation_of(where, code)
         if "labels" in one:

@@ -6,6 +6,7 @@ edit. If its key is new, `olds` holds all the earlier dimensions, since any may 
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from django.utils.text import capfirst
@@ -42,14 +43,19 @@ def outdated_texts(
         # Find the dimension's earlier version. If its key is new, it may be any old dimension
         # renamed, so compare it with all of them.
         olds = [old for old in before[1] if old["key"] == new["key"]] or before[1]
-        if _is_rescaled(olds, new) and (points := _points_named(before[0], after[0], olds)):
+        scales = [old for old in olds if not (old["options"] or new["options"])]
+        if _is_rescaled(scales, new) and (points := _points_named(before[0], after[0], scales)):
             message = f"The guidance still names {points}, though a scale is now {_range(new)}."
             own = Outdated(0, False, message)
             found = found if own in found else [own, *found]
         where = f"In dimension {number}, {quoted(new['label'])},"
-        translated = [*_translations(olds, new, DIMENSION_TEXTS), *_translated_labels(olds, new)]
+        translated = [
+            *_translations(olds, new, DIMENSION_TEXTS),
+            *_translated_labels(olds, new),
+            *_translated_options(olds, new),
+        ]
         found += [Outdated(number, True, f"{where} {message}") for message in translated]
-        left_behind = [*_ends(olds, new), *_numbers(olds, new)]
+        left_behind = [*_ends(scales, new), *_numbers(scales, new), *_former_options(olds, new)]
         found += [Outdated(number, False, f"{where} {message}") for message in left_behind]
     return found
 
@@ -80,6 +86,41 @@ def _translated_labels(olds: list[Fields], new: Fields) -> Iterator[str]:
             if pair not in originals and translation in dict(originals):
                 language = get_language_info(code)["name"]
                 yield f"the label of {point} has changed, but its {language} has not."
+
+
+def _translated_options(olds: list[Fields], new: Fields) -> Iterator[str]:
+    """Warn of each option whose label or guidance has changed while its translation has not."""
+    for code, option, name in product(new["translations"], new["options"], ("label", "guidance")):
+        key = option["key"]
+        translation = _option_translation(new, code, key, name)
+        originals = [
+            one[name]
+            for old in olds
+            for one in old["options"]
+            if one["key"] == key and _option_translation(old, code, key, name) == translation
+        ]
+        if translation and originals and option[name] not in originals:
+            language = get_language_info(code)["name"]
+            yield f"the {name} of {quoted(option['label'])} has changed, but its {language} has not."
+
+
+def _option_translation(dimension: Fields, code: str, key: str, name: str) -> str:
+    by_key = dimension["translations"].get(code, {}).get("option_translations", {})
+    return by_key.get(key, {}).get(name, "")
+
+
+def _former_options(olds: list[Fields], new: Fields) -> Iterator[str]:
+    """Warn of an unchanged question or guidance that names an option by a label that is gone."""
+    labels = {one["label"].casefold() for one in new["options"]}
+    for old, name in product(olds, ("question", "guidance")):
+        gone = [
+            quoted(one["label"])
+            for one in old["options"]
+            if one["label"].casefold() not in labels
+            and re.search(rf"(?<!\w){re.escape(one['label'])}(?!\w)", new[name], re.IGNORECASE)
+        ]
+        if gone and _words(old[name]) == _words(new[name]):
+            yield f"the {name} still names {listed(gone)}, which no option is called now."
 
 
 def _ends(olds: list[Fields], new: Fields) -> Iterator[str]:
@@ -118,7 +159,7 @@ def _points_named(old: Fields, new: Fields, scales: list[Fields], name: str = "g
 
 
 def _is_rescaled(olds: list[Fields], new: Fields) -> bool:
-    return _range(new) not in map(_range, olds)
+    return bool(olds) and _range(new) not in map(_range, olds)
 
 
 def _range(dimension: Fields) -> str:
