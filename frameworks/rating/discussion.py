@@ -48,13 +48,12 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submissions = conversation.submissions.filter(pk__in={key[0] for key in given})
     panel = list(submissions.select_related("rater").order_by("rater"))
     questions = questions_on(conversation, rater.study.dimensions)
+    rows = [(q, [given.get((s.pk, q.dimension.pk, q.turn)) for s in panel]) for q in questions]
     context |= {
         "turns": conversation.turns,
         "by_turn": any(question.turn != WHOLE for question in questions),
         "panel": panel,
-        "rows": [
-            (q, [given.get((s.pk, q.dimension.pk, q.turn)) for s in panel]) for q in questions
-        ],
+        "rows": [(q, own) for q, own in rows if any(own) or not q.dimension.only_if],
         "notes": conversation.notes.select_related("rater", "user"),
     }
     return render(request, "rating/discussion.html", context)

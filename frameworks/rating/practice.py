@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from django.utils.translation import gettext
+
 from frameworks.models import WHOLE, Quote, Rater, Rating, Study, Submission, match_key
+from frameworks.models.question_types import NO_OPTION, Option
 from frameworks.models.rating import quoted_runs
 from frameworks.rating.questions import MOST_BUTTONS, Question, questions_on
 from frameworks.refusal import Refusal
@@ -58,8 +61,43 @@ class Lesson:
     reason: str = ""  # what the adjudicator wrote
 
     @property
-    def distance(self) -> float | None:
-        return None if self.answer is None or self.gold is None else abs(self.answer - self.gold)
+    def is_miss(self) -> bool:
+        """Whether the rater's answer differs from gold. On a scale, half a point does not count."""
+        if self.answer is None or self.gold is None:
+            return False
+        return abs(self.answer - self.gold) > 0.5  # Different options differ by at least 1.
+
+    @property
+    def tone(self) -> str:
+        """Grade the answer as "good", "warm" for a near miss, or "bad".
+
+        A near miss is one point off on a scale. With options, it is an answer that a member of the
+        panel also gave.
+        """
+        if self.answer is None or self.gold is None:
+            return "warm"
+        if not self.is_miss:
+            return "good"
+        if self.question.dimension.answers.has_mean:
+            return "warm" if abs(self.answer - self.gold) <= 1 else "bad"
+        return "warm" if self.answer in self.panel else "bad"
+
+    @property
+    def options(self) -> list[tuple[Option, int, bool]]:
+        """The options that the rater, gold or a member chose.
+
+        Each comes with the number of members who chose it, and whether the rater did.
+        """
+        answers = self.question.dimension.answers
+
+        def keys(*values: float | None) -> list[str]:
+            return [key for one in values if one is not None for key in answers.keys_of(one)]
+
+        votes, own = Counter(keys(*self.panel)), keys(self.answer)
+        shown = {*votes, *own, *keys(self.gold)}
+        offered = {one.key: one for one in answers.options}
+        offered.setdefault(NO_OPTION, Option(NO_OPTION, gettext("None of these")))
+        return [(one, votes[key], key in own) for key, one in offered.items() if key in shown]
 
     @property
     def points(self) -> list[tuple[int | None, str, int]]:
@@ -96,6 +134,7 @@ def feedback(submission: Submission, answers: dict[str, float | None]) -> dict[s
     lessons = {
         (q.dimension.pk, q.turn): Lesson(q, answers.get(q.key))
         for q in questions_on(conversation, dimensions)
+        if q.key in answers or not q.dimension.only_if
     }
     if gold_set := gold_sets.chosen(study):
         ratings = Rating.objects.blind().filter(submission__conversation=conversation)

@@ -237,7 +237,7 @@ def check_one(one: Adjudication) -> None:
 def check_values(
     conversation: Conversation, values: Mapping[Item, float | None], reason: str
 ) -> None:
-    """Refuse gold that has no reason, is not a valid answer, or is for a question that is not asked."""
+    """Refuse gold that has no reason, is invalid, or is for a question that is not asked."""
     if not values:
         raise Refusal("Choose gold for at least one item. To confirm a value, choose it again.")
     given = {item: value for item, value in values.items() if value is not None}

@@ -35,6 +35,14 @@ def chosen(study: Study, name: str | None = None) -> GoldSet | None:
     return known[name]
 
 
+def rule_in_words(gold: GoldSet) -> str:
+    """Name what combines the members' answers, as in “the median of a and b”."""
+    types = {one.answers.has_mean for one in gold.study.framework.dimensions.all()}
+    if types == {False}:
+        return "votes"
+    return f"{gold.rule} (for categories, the votes)" if False in types else gold.rule
+
+
 @transaction.atomic
 def save_gold(
     gold: GoldSet,

@@ -10,8 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.forms import Form, short_number, text_area
+from frameworks.admin.reports.adjudication import LONG
 from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
-from frameworks.models import Study
+from frameworks.models import Dimension, Study
+from frameworks.models.question_types import NO_OPTION
 from frameworks.refusal import Refusal
 from frameworks.studies import adjudication, discussion, examples, gold_sets
 
@@ -25,6 +27,19 @@ class ExampleForm(Form):
         10_000,
     )
     reason = text_area(3, "Raters and judges read this, so name no one.")
+
+    def ask_for_options(self, dimension: Dimension) -> None:
+        """Offer this question's options in place of a number."""
+        answers, number = dimension.answers, self.fields["value"]
+        options = [(one.key, one.label) for one in answers.options]
+        texts: dict[str, Any] = {"label": number.label, "help_text": number.help_text}
+        if answers.control == "checkboxes":
+            options.append((NO_OPTION, "None of these"))
+            self.fields["value"] = forms.MultipleChoiceField(
+                choices=options, widget=forms.CheckboxSelectMultiple, **texts
+            )
+        else:
+            self.fields["value"] = forms.ChoiceField(choices=[("", "–"), *options], **texts)
 
 
 @uses_gold_set
@@ -71,16 +86,22 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         found.items, key=lambda item: (not item.is_adjudicated, not item.panel_differs)
     )
     items = {item.field: item for item in ordered}
-    suggested = (
-        {
-            "question": f"gold-{one.dimension_id}-{one.turn}",
-            "value": round(one.value),
-            "reason": one.reason,
-        }
-        if (one := next((own[0] for own in found.decisions), None))
-        else {}
-    )
+    decided = {f"gold-{d.dimension_id}-{d.turn}": d for own in found.decisions for d in own}
+    named = (request.POST.get("question", ""), request.GET.get("question", ""), *decided, *items)
+    chosen = next((items[name] for name in named if name in items), None)
+    suggested: dict[str, Any] = {"question": chosen and chosen.field}
+    if chosen and (one := decided.get(chosen.field)):
+        keys = chosen.dimension.answers.keys_of(one.value)
+        suggested |= {"value": keys if len(keys) > 1 else keys[0], "reason": one.reason}
     form = ExampleForm(request, suggested=suggested)
+    # The control for gold depends on the question, so with options the question is chosen first.
+    # A long transcript then shows only the turn in question.
+    is_long = conversation.turn_count > LONG
+    in_two_steps = is_long or not all(one.answers.has_mean for one in study.dimensions)
+    if in_two_steps:
+        form.fields["question"].widget = forms.HiddenInput()
+    if chosen and not chosen.dimension.answers.has_mean:
+        form.ask_for_options(chosen.dimension)
     choices = [
         (name, item.dimension.label + (f", turn {item.turn}" if item.turn else ""))
         for name, item in items.items()
@@ -88,8 +109,10 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     form.set_choices("question", choices)
     if form.is_valid():
         item = items[form.cleaned_data["question"]]
-        value, reason = form.cleaned_data["value"], form.cleaned_data["reason"]
+        given, reason = form.cleaned_data["value"], form.cleaned_data["reason"]
         with form.showing_refusal(), transaction.atomic():
+            keys = given if isinstance(given, list) else [str(given)]
+            value = int(adjudication.value_of(item.dimension, keys))
             examples.add_example(conversation, item.dimension, item.turn, value, reason)
             if gold_set and item.gold != value:
                 adjudication.adjudicate(
@@ -102,6 +125,7 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
                 )
             messages.success(request, "It is now an example. Raters will be shown the change.")
             return redirect("admin:codebook", study.slug)
-    shown = review(conversation, chosen_gold_set(request, study), every_reply=True)
-    context = {"study": study, "review": shown, "form": form}
+    turns = [chosen.turn] if is_long and chosen and chosen.turn else None
+    shown = review(conversation, chosen_gold_set(request, study), every_reply=True, only_turns=turns)
+    context = {"study": study, "review": shown, "form": form, "questions": in_two_steps and choices}
     return render(request, "admin/conversations/new_example.html", context)

@@ -11,6 +11,7 @@ from frameworks.admin.forms import Form, ModelForm, text_area
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
 from frameworks.studies import setup
+from frameworks.studies.gold_sets import rule_in_words
 
 
 class TextsForm(ModelForm):
@@ -116,7 +117,7 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "form": form,
-        "gold_sets": study.gold_sets.prefetch_related("members"),
+        "gold_sets": [(one, rule_in_words(one)) for one in study.gold_sets.prefetch_related("members")],
     }
     return render(request, "admin/settings/general.html", context)
 

@@ -47,6 +47,11 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
     form.set_queryset("members", crowd_last)
     if gold.is_default or is_first:
         del form.fields["make_default"]
+    types = {one.answers.has_mean for one in study.dimensions}
+    if types == {False}:
+        del form.fields["rule"]
+    elif False in types:
+        form.fields["rule"].label = "Rule for scales"
     if form.is_valid():
         with form.showing_refusal():
             gold_sets.save_gold(gold, **form.cleaned_data)
@@ -57,7 +62,8 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
             query = {"gold": gold.name, "gold_id": str(gold.pk)} if is_chosen else None
             page = "admin:agreement" if is_first else "admin:settings"
             return redirect(reverse(page, args=[study.slug], query=query))
-    return render(request, "admin/settings/gold.html", {"study": study, "gold": gold, "form": form})
+    context = {"study": study, "gold": gold, "form": form, "has_options": False in types}
+    return render(request, "admin/settings/gold.html", context)
 
 
 def _likely_panel(study: Study) -> list[Rater]:

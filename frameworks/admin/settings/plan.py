@@ -15,8 +15,9 @@ from frameworks.reports.tables import TABLES
 
 @report_page("settings/plan")
 def plan(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
-    if not (basis := basis_of(analysis)):
-        return {"empty": TABLES["plan"].empty}
+    table = TABLES["plan"]
+    if not (analysis.scales and (basis := basis_of(analysis.only_scales))):
+        return {"empty": table.why_empty(analysis), "is_for_scales": not analysis.scales}
     goal = choices.goal or "verdict"
     dimensions = {one.name: one for one in basis.pilots if one in analysis.dimensions}
     preferred = choices.dimension, analysis.study.primary_dimension, *dimensions
@@ -28,7 +29,7 @@ def plan(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     options = {"goal": goal, "dimension": name, **typed}
     context = {"goals": GOALS, "basis": basis, "dimensions": dimensions, "options": options}
     try:
-        rows = TABLES["plan"].all_rows(analysis)
+        rows = table.all_rows(analysis)
     except Refusal as refusal:
         return context | {"sentence": str(refusal)}
     objection = basis.objection(None if goal == "verdict" else dimensions.get(name))
@@ -37,6 +38,7 @@ def plan(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     return context | {
         "sentence": sentence,
         "notes": notes,
+        "left_out": table.left_out(analysis),
         "sections": table_sections(analysis, ["plan"]),
     }
 

@@ -16,7 +16,7 @@ class Command(AttuneCommand):
         parser.add_argument("--study", required=True, metavar="SLUG")
         parser.add_argument("--raters", required=True, type=names, metavar="A,B,C")
         parser.add_argument(
-            "--rule", choices=GoldSet.Rule.values, help="default: as it is, or median"
+            "--rule", choices=GoldSet.Rule.values, help="for scales. Default: as it is, or median"
         )
         parser.add_argument("--name", help="of the set to make or change; default: the default set")
         parser.add_argument(
@@ -40,7 +40,7 @@ class Command(AttuneCommand):
             make_default=options["default"],
         )
         self.say(
-            f"The gold set {gold.name} is the {gold.rule} of {listed(m.name for m in members)}."
+            f"The gold set {gold.name} is the {rule} of {listed(m.name for m in members)}."
         )
         if not gold.is_default:
             self.say(f'It is not the default: report on it with --gold "{gold.name}".')

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study
 from frameworks.rating.qualification.conversations import candidates
-from frameworks.reliability.answers import NO_ANSWERS, Answers
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
 from frameworks.reliability.panel import Panel
 from frameworks.reliability.qualification import kappa_with_gold, qualification_score
 from frameworks.reports.data.snapshot import read_adjudicated, read_answers, split_by_level
@@ -71,11 +73,20 @@ def _panel_and_answers(
     answers = split_by_level(read_answers(ratings))
     adjudications = gold_set.adjudications.filter(conversation__in=conversations)
     adjudicated = split_by_level(read_adjudicated(adjudications))
+    stored = {one.pk: one for one in study.framework.dimensions.all()}
     dimensions = {}
     for key in {column[1:] for column in answers}:
+        dimension = stored[key[0]]
         own = [answers.get((member, *key), NO_ANSWERS) for member in members]
         decided = adjudicated.get((gold_set.pk, *key), NO_ANSWERS)
-        panel = Panel(own, gold_set.rule, gold_set.min_members, decided)
-        scored = answers.get((rater.pk, *key), NO_ANSWERS) if rater else panel.gold
+        if rater and dimension.only_if:
+            # Score everyone only where the rater was asked. A question that the rater never saw
+            # must not count as one that they avoided.
+            asked = ratings.filter(submission__rater=rater, dimension=dimension)
+            places = asked.values_list("submission__conversation", "turn")
+            items = [conversation * ITEM_BASE + turn for conversation, turn in places]
+            *own, decided = (one[np.isin(one.items, items)] for one in (*own, decided))
+        panel = Panel(own, gold_set.rule, gold_set.min_members, decided, dimension.answers.space)
+        scored = answers.get((rater.pk, *key), NO_ANSWERS) if rater else Answers(panel.gold.items, panel.gold.values)
         dimensions[key] = panel, scored
     return dimensions

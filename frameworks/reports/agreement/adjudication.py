@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 
 from frameworks.models import WHOLE, Rating
-from frameworks.reliability.answers import ITEM_BASE, conversations_in
-from frameworks.reports.agreement.disagreements import by_disagreement, standard_deviations
+from frameworks.reliability.answers import ITEM_BASE, Ints, conversations_in
+from frameworks.reports.agreement.disagreements import by_disagreement, spreads
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import Row, table
 
 
 class AdjudicationQueue:
-    """Ranks the open conversations, with the largest disagreement first.
+    """Ranks the open conversations, those with a tied vote first, and then by disagreement.
 
     A conversation is open while the panel differs on an item that is not adjudicated. A `number`
     here is a conversation's primary key.
@@ -29,18 +30,19 @@ class AdjudicationQueue:
         self._analysis = analysis
         members, dimensions = analysis.members, analysis.dimensions
         # Adjudicating changes no rating, so the cached ranking stays valid after a decision.
-        answers = [analysis.answers(m, d) for m in members for d in dimensions]
+        answers = [analysis.stored(m, d) for m in members for d in dimensions]
         key = "adjudication ranking", *dimensions, *answers
         self._ranked: pd.DataFrame = analysis.snapshot.remember(
             key, lambda: by_disagreement(analysis, members, dimensions)
         )
         self._items = _open_items(analysis)
-        widest = self._items["sd"].groupby(level=0).max()
+        widest = self._items["spread"].groupby(level=0).max()
         numbers = self._ranked.index.append(widest.index.difference(self._ranked.index))
         # Put a conversation last if the members' only disagreement is that some answered “not
-        # applicable”. Its standard deviation is then 0.
+        # applicable”. Its spread is then 0.
         is_last = numbers.isin(widest.index[widest == 0])
-        self._numbers = numbers.to_numpy(np.int64)[np.argsort(is_last, kind="stable")]
+        has_tie = numbers.isin(self._items.index[self._items["is_tied"]])
+        self._numbers = numbers.to_numpy(np.int64)[np.lexsort((is_last, ~has_tie))]
         self._is_open = np.isin(self._numbers, widest.index)
         self.open: list[int] = self._numbers[self._is_open].tolist()
         self.adjudicated_count = len(conversations_in(list(analysis.adjudicated.values())))
@@ -54,16 +56,23 @@ class AdjudicationQueue:
     def open_items_in(self, number: int) -> int:
         return int((self._items.index == number).sum())
 
+    def open_turns_in(self, number: int) -> list[int]:
+        """List the turns that have an open item. Turns with a tied vote come first."""
+        own = self._items[self._items.index == number]
+        turns = own.sort_values(["is_tied", "turn"], ascending=[False, True])["turn"]
+        return [int(turn) for turn in turns.unique() if turn != WHOLE]
+
     def figures(self, numbers: Sequence[int]) -> dict[int, dict[str, Any]]:
         """Return what the queue's page shows about each of these conversations."""
         rows = self._ranked[self._ranked.index.isin(numbers)].itertuples()
         found = {row.Index: {"disagreement": row.disagreement, "n": row.n} for row in rows}
         for number, items in self._items[self._items.index.isin(numbers)].groupby(level=0):
-            widest = items.iloc[items["sd"].argmax()]
+            widest = items.iloc[items["spread"].argmax()]
             found.setdefault(number, {}).update(
                 open_items=len(items),
+                ties=int(items["is_tied"].sum()),
                 furthest_apart=self._analysis.dimensions[int(widest["dimension"])],
-                is_about_applying=widest["sd"] == 0,
+                is_about_applying=widest["spread"] == 0,
             )
         return found
 
@@ -71,9 +80,9 @@ class AdjudicationQueue:
 def _open_items(analysis: Analysis) -> pd.DataFrame:
     """List the items on which the panel's members disagree and that nobody has adjudicated yet.
 
-    The frame is indexed by conversation. A row has the standard deviation `sd` of the members'
-    answers, and the index of the item's `dimension`. An `sd` of 0 means that one member gave a
-    rating where another answered “not applicable”.
+    The frame is indexed by conversation. A row has the `spread` of the members' answers, the index
+    of the item's `dimension`, its `turn`, and whether the vote `is_tied`. A spread of 0 means that
+    one member gave a rating where another answered “not applicable”.
     """
     not_applicable = defaultdict(list)
     if any(dimension.allows_not_applicable for dimension in analysis.dimensions):
@@ -84,12 +93,30 @@ def _open_items(analysis: Analysis) -> pd.DataFrame:
             not_applicable[pk, turn != WHOLE].append(number * ITEM_BASE + turn)
     frames = []
     for index, dimension in enumerate(analysis.dimensions):
-        panel = analysis.gold.panel(dimension)
-        sd = standard_deviations(panel)
-        differs = (sd > 0) | np.isin(panel.items, not_applicable[dimension.place])
+        panel = analysis.gold.stored(dimension)
+        spread = spreads(panel, dimension, analysis.dimensions)
+        differs = (spread > 0) | np.isin(panel.items, not_applicable[dimension.place])
         is_open = differs & ~np.isin(panel.items, panel.adjudicated.items)
-        frames.append(pd.DataFrame({"sd": sd, "dimension": index}, panel.conversations)[is_open])
+        is_open &= ~_is_ruled_out(analysis, dimension, panel.items)
+        columns = {
+            "spread": spread,
+            "dimension": index,
+            "turn": panel.items % ITEM_BASE,
+            "is_tied": np.isin(panel.items, analysis.gold.ties(dimension)),
+        }
+        frames.append(pd.DataFrame(columns, panel.conversations)[is_open])
     return pd.concat(frames)
+
+
+def _is_ruled_out(analysis: Analysis, dimension: AtLevel, items: Ints) -> np.ndarray:
+    """Return a mask of the items where an earlier question's gold fails this one's `only_if`."""
+    mask = np.zeros(len(items), bool)
+    for key, wanted in dimension.only_if.items():
+        if earlier := analysis.dimension(key, dimension.asked_of):
+            gold, keys_of = analysis.stored(None, earlier), earlier.answers.keys_of
+            failing = [one for one in np.unique(gold.values) if not set(keys_of(one)) & set(wanted)]
+            mask |= np.isin(gold.at(items), failing) | _is_ruled_out(analysis, earlier, items)
+    return mask
 
 
 @table(
@@ -97,6 +124,7 @@ def _open_items(analysis: Analysis) -> pd.DataFrame:
     reading="Each value that an adjudicator set, beside what the members' own ratings give.",
     columns="conversation_id turn dimension value panel_value members reason adjudicator "
     "adjudicated_at",
+    on_categories="Options are named by their keys. A tied vote gives no panel value.",
     empty="No gold is adjudicated yet.",
     needs_gold=True,
     needs_study=True,
@@ -105,6 +133,7 @@ def adjudications(analysis: Analysis) -> Iterator[Row]:
     if analysis.gold_set is None:
         return
     dimensions = {dimension.place: dimension for dimension in analysis.dimensions}
+    by_panel = {one: analysis.gold.stored(one).derived.decided for one in analysis.dimensions}
     rows = (
         analysis.gold_set.adjudications.current()
         .order_by("conversation__position", "turn", "dimension__position")
@@ -117,15 +146,18 @@ def adjudications(analysis: Analysis) -> Iterator[Row]:
         if (dimension := dimensions.get((pk, turn != WHOLE))) is None:
             continue  # This value was adjudicated after the analysis read its dimensions.
         item = np.array([number * ITEM_BASE + turn])
-        own = {m.name: analysis.answers(m, dimension).at(item)[0] for m in analysis.members}
-        derived = float(analysis.gold.panel(dimension).derived.at(item)[0])
+        own = {m.name: float(analysis.stored(m, dimension).at(item)[0]) for m in analysis.members}
+        derived, answers = float(by_panel[dimension].at(item)[0]), dimension.answers
+        given = (
+            f"{name}: {'|'.join(answers.keys_of(v))}" for name, v in own.items() if not np.isnan(v)
+        )
         yield {
             "conversation_id": key,
             "turn": turn or None,
             "dimension": dimension,
-            "value": value,
-            "panel_value": None if np.isnan(derived) else derived,
-            "members": "; ".join(f"{name}: {v:g}" for name, v in own.items() if not np.isnan(v)),
+            "value": answers.in_files(value),
+            "panel_value": None if np.isnan(derived) else answers.in_files(derived),
+            "members": "; ".join(given),
             "reason": reason,
             "adjudicator": who or "",
             "adjudicated_at": when.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),

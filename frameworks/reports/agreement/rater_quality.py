@@ -1,6 +1,6 @@
 """Measures each rater's pace and agreement so far, and flags work that looks careless."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean, median
@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
+from django.db.models import Count
 
 from frameworks.metrics.texts import SPACED, script_of
-from frameworks.models import Conversation, Kind, Origin, Rater, Status, Submission
-from frameworks.models.conversation import supporter_numbers
+from frameworks.models import Conversation, Kind, Origin, Rater, Rating, Role, Status, Submission
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Floats, Ints, conversations_in
+from frameworks.reliability.categories import errors_from
 from frameworks.reliability.flags import Sameness, drift, sameness, speeding, straight_lining
-from frameworks.reliability.kappa import kappa_values
 from frameworks.reliability.means import conversation_means
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.comparison import compare
+from frameworks.reports.data.comparison import compare, compute_together
+from frameworks.reports.data.levels import AtLevel
 from frameworks.wording import figure
 
 _PEERS = 25  # A rater who keeps repeating answers is compared with at most this many other raters.
@@ -50,6 +51,7 @@ class RaterQuality:
 
     def __init__(self, analysis: Analysis, raters: Sequence[Rater]) -> None:
         self._analysis = analysis
+        self._baselines: dict[tuple[AtLevel, ...], dict[int, Sameness]] = {}
         self._work = Submission.objects.filter(
             rater__in=[rater.pk for rater in raters],
             origin=Origin.BROWSER,
@@ -67,10 +69,10 @@ class RaterQuality:
     def agreement(self, rater: Rater) -> Agreement:
         """Return the rater's kappa with gold, averaged over the dimensions where it is defined."""
         analysis = self._analysis
-        pairs = [compare(analysis, None, rater, d).paired for d in analysis.dimensions]
-        kappas = kappa_values(pairs, analysis.spacing)
-        defined = [kappa for kappa in kappas if kappa is not None]
-        shared = len(conversations_in(self._errors(rater)))
+        compared = [compare(analysis, None, rater, d) for d in analysis.dimensions]
+        compute_together(compared, "kappa_value")
+        defined = [one.kappa_value for one in compared if one.kappa_value is not None]
+        shared = len(conversations_in(self._errors(rater)[1]))
         return Agreement(shared, fmean(defined) if defined else None)
 
     def flags(self, rater: Rater) -> list[Flag]:
@@ -79,9 +81,13 @@ class RaterQuality:
         return [*self._straight_lining(rater), *self._speed(rater), *self._drift(rater)]
 
     def _straight_lining(self, rater: Rater) -> Iterator[Flag]:
-        own = self._sameness(rater)
-        others = [theirs for pk, theirs in self._peers.items() if pk != rater.pk]
-        if found := straight_lining(own, others):
+        """Look for repeated answers on the scales together, and then on each category by itself.
+
+        One option can be right throughout, so a category is flagged only beside other raters.
+        """
+        scales = tuple(self._analysis.scales)
+        own = self._sameness(rater, scales)
+        if found := straight_lining(own, self._of_peers(rater, scales)):
             what = "one answer to every question" if found.is_flat else "the same set of answers"
             usual = "" if found.usual is None else f", against {found.usual:.0%} for other raters"
             yield Flag(
@@ -89,12 +95,24 @@ class RaterQuality:
                 f"Over {own.conversations:,} conversations they gave {what} "
                 f"{found.share:.0%} of the time{usual}.",
             )
+            return
+        for dimension in self._analysis.categories:
+            own, others = self._sameness(rater, (dimension,)), self._of_peers(rater, (dimension,))
+            if others and (found := straight_lining(own, others)):
+                yield Flag(
+                    "straight-lining",
+                    f"Over {own.conversations:,} conversations they gave the same answer on "
+                    f"{dimension.label} {found.share:.0%} of the time, against {found.usual:.0%} "
+                    "for other raters.",
+                )
+                return
 
     def _speed(self, rater: Rater) -> Iterator[Flag]:
         timed = [
-            (seconds, *self._lengths[conversation])
+            (seconds, words, questions + self._follow_ups[rater.pk, conversation])
             for conversation, seconds in self._in_order[rater.pk]
             if seconds
+            for words, questions in [self._lengths[conversation]]
         ]
         if timed and (found := speeding(*np.array(timed).T)):
             yield Flag(
@@ -109,52 +127,62 @@ class RaterQuality:
         if len(order) < 2 * ENOUGH_CONVERSATIONS:
             return
         dimensions = self._analysis.dimensions
-        errors, spans = self._errors(rater), np.array([np.ptp(d.scale) for d in dimensions])
-        order = order[np.isin(order, conversations_in(errors))]
+        errors, distances = self._errors(rater)
+        order = order[np.isin(order, conversations_in(distances))]
         signed, sizes = (
-            _as_matrix([conversation_means(one) for one in own], order) / spans
-            for own in (errors, [Answers(one.items, abs(one.values)) for one in errors])
+            _as_matrix([conversation_means(one) for one in own], order)
+            for own in (errors, distances)
         )
         directions = np.array([-1.0 if d.higher_is_worse else 1.0 for d in dimensions])
         if not (found := drift(signed, sizes, directions)):
             return
-        points = spans.mean() if found.dimension is None else spans[found.dimension]
-        earlier, later = found.earlier * points, found.later * points
+        # Only scales have a bias. A distance that includes categories cannot be given in points.
+        is_in_points = found.is_bias or not self._analysis.categories
+        about = self._analysis.scales if found.dimension is None else [dimensions[found.dimension]]
+        if is_in_points:
+            points = fmean(one.scale.high - one.scale.low for one in about)
+            ends = (figure(one * points, 1, signed=found.is_bias) for one in (found.earlier, found.later))
+            change = f"{' to '.join(ends)} points"
+        else:
+            change = f"{found.earlier:.0%} to {found.later:.0%} of the largest possible"
         if not found.is_bias:
             what = "Their distance from gold"
         elif found.dimension is None:
             what = "Their leniency, against gold,"
         else:
             what = f"On {dimensions[found.dimension].label}, their bias against gold"
-        change = " to ".join(figure(one, 1, signed=found.is_bias) for one in (earlier, later))
         yield Flag(
             "drift",
-            f"{what} went from {change} points between the first and second half "
+            f"{what} went from {change} between the first and second half "
             f"of {len(order):,} conversations.",
         )
 
-    def _errors(self, rater: Rater) -> list[Answers]:
-        """Return, for each dimension, the rater's values minus the gold they are scored against."""
-        errors = []
-        for dimension in self._analysis.dimensions:
-            gold, own = self._analysis.sides(None, rater, dimension)
-            differences = Answers(own.items, own.values - gold.at(own.items))
-            errors.append(differences[~np.isnan(differences.values)])
-        return errors
-
-    def _sameness(self, rater: Rater) -> Sameness:
+    def _errors(self, rater: Rater) -> tuple[list[Answers], list[Answers]]:
+        """Return the rater's signed errors and distances from gold, each by dimension."""
         analysis = self._analysis
-        columns = tuple(analysis.answers(rater, d) for d in analysis.dimensions)
+        found = [errors_from(*analysis.sides(None, rater, d), d.space) for d in analysis.dimensions]
+        return [errors for errors, _ in found], [distances for _, distances in found]
+
+    def _sameness(self, rater: Rater, dimensions: tuple[AtLevel, ...]) -> Sameness:
+        analysis = self._analysis
+        columns = tuple(analysis.stored(rater, d) for d in dimensions)
 
         def compute() -> Sameness:
             items = np.unique(np.concatenate([NO_ANSWERS.items, *(own.items for own in columns)]))
-            return sameness(_as_matrix(columns, items), len(analysis.conversations_of(rater)))
+            return sameness(_as_matrix(columns, items), len(conversations_in(columns)))
 
         return analysis.snapshot.remember(("sameness", *columns), compute)
 
+    def _of_peers(self, rater: Rater, dimensions: tuple[AtLevel, ...]) -> list[Sameness]:
+        """Return how often each of the rater's peers repeats their answers to these dimensions."""
+        if (found := self._baselines.get(dimensions)) is None:
+            found = {peer.pk: self._sameness(peer, dimensions) for peer in self._peers}
+            self._baselines[dimensions] = found
+        return [own for pk, own in found.items() if pk != rater.pk and own.conversations]
+
     @cached_property
-    def _peers(self) -> dict[int, Sameness]:
-        """How often typical raters repeat their answers, as a baseline. The keys are primary keys.
+    def _peers(self) -> list[Rater]:
+        """The typical raters, who are the baseline for how often answers are repeated.
 
         The baseline is the panel's members who have rated enough conversations. If there are fewer
         than two, it is widened to all human raters who have rated enough. At most `_PEERS` are
@@ -168,7 +196,7 @@ class RaterQuality:
         peers = regulars(analysis.members)
         if len(peers) < 2:
             peers = regulars([r for r in analysis.raters if _is_person(r) or r in peers])
-        return {rater.pk: self._sameness(rater) for rater in peers[:_PEERS]}
+        return peers[:_PEERS]
 
     @cached_property
     def _in_order(self) -> defaultdict[int, list[tuple[int, float | None]]]:
@@ -184,18 +212,27 @@ class RaterQuality:
 
     @cached_property
     def _lengths(self) -> dict[int, tuple[float, int]]:
-        """The number of words to read and of questions to answer in each conversation."""
-        dimensions = self._analysis.study.dimensions
+        """The words to read, and the questions that everyone is asked, by conversation."""
+        dimensions = [one for one in self._analysis.study.dimensions if not one.only_if]
         of_whole = sum(dimension.is_of_whole for dimension in dimensions)
-        of_turn = sum(dimension.is_of_turns for dimension in dimensions)
+        of_turn = {role: sum(d.is_asked_of(role) for d in dimensions) for role in Role.values}
         rated = Conversation.objects.filter(pk__in=self._work.values("conversation"))
         return {
             pk: (
                 sum(words_to_read(turn["text"]) for turn in turns),
-                of_whole + of_turn * len(supporter_numbers(turns)),
+                of_whole + sum(of_turn[turn["role"]] for turn in turns),
             )
             for pk, turns in rated.values_list("pk", "turns").iterator()
         }
+
+    @cached_property
+    def _follow_ups(self) -> Counter[tuple[int, int]]:
+        """How many questions with `only_if` were asked, by (rater, conversation)."""
+        if not (dimensions := [one.pk for one in self._analysis.dimensions if one.only_if]):
+            return Counter()
+        asked = Rating.objects.filter(submission__in=self._work, dimension__in=dimensions)
+        counts = asked.values_list("submission__rater", "submission__conversation").order_by()
+        return Counter({(rater, pk): n for rater, pk, n in counts.annotate(n=Count("pk"))})
 
 
 def words_to_read(text: str) -> float:

@@ -100,8 +100,8 @@ def _translated_options(olds: list[Fields], new: Fields) -> Iterator[str]:
             if one["key"] == key and _option_translation(old, code, key, name) == translation
         ]
         if translation and originals and option[name] not in originals:
-            language = get_language_info(code)["name"]
-            yield f"the {name} of {quoted(option['label'])} has changed, but its {language} has not."
+            label, language = quoted(option["label"]), get_language_info(code)["name"]
+            yield f"the {name} of {label} has changed, but its {language} has not."
 
 
 def _option_translation(dimension: Fields, code: str, key: str, name: str) -> str:

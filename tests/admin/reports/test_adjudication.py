@@ -78,8 +78,8 @@ def test_adjudicating_moves_outsiders_figures_but_not_members_or_verdicts(made, 
 
 def test_reports_state_the_adjudicated_gold_and_its_history_is_kept(made, manager):
     stated = [make.report("gold")[0]]
-    for value in (4, 2, "back"):
-        adjudicate(manager, made, "c3", value, reason="" if value == "back" else f"It is a {value}")
+    for value in (4, 2, "|back"):
+        adjudicate(manager, made, "c3", value, reason="" if value == "|back" else f"It is a {value}")
         stated.append(make.report("gold")[0])
     assert "with 1 adjudicated value" in stated[1]["gold"]
     assert len({row["gold"] for row in stated}) == 3
@@ -96,7 +96,7 @@ def test_reports_state_the_adjudicated_gold_and_its_history_is_kept(made, manage
         ({"reason": " "}, "Give a reason"),
         ({"reason": "x" * 10_001}, "at most 10,000"),
         ({"value": 6}, "runs from 1 to 5"),
-        ({"value": "nan"}, "did not arrive"),
+        ({"value": "nan"}, "runs from 1 to 5"),
         ({"value": ""}, "at least one item"),
     ],
 )
@@ -173,7 +173,7 @@ def test_an_undo_waits_until_the_adjudications_on_it_are_taken_back(made, manage
     for key, run in zip(("c3", "new"), made.imports.order_by("-pk"), strict=False):
         adjudicate(manager, made, key, 4)
         assert f"for {key}. First take" in make.refusal("undo_import", run.pk, "--study", "made")
-        adjudicate(manager, made, key, "back")
+        adjudicate(manager, made, key, "|back")
         make.command("undo_import", run.pk, "--study", "made")
     assert Adjudication.objects.get().conversation.key == "c3"
 

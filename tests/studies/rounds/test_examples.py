@@ -68,7 +68,7 @@ def test_an_example_is_made_with_the_default_gold(first, manager):
 def test_an_examples_gold_is_not_taken_back_from_under_it(first, example, manager):
     adjudicate(manager, first, "c0", 5)
     url = address(first, "c0")
-    assert "remove the example" in manager.post(url, filled(manager, url, "back")).text
+    assert "remove the example" in manager.post(url, filled(manager, url, "|back")).text
     assert example.adjudications.current().get().value == 5
 
 
