@@ -128,6 +128,15 @@ class Dimension(Translatable, models.Model):
         """Tell whether the question is asked of each turn of the seeker, or of the supporter."""
         return self.is_of_turns and self.speaker in (role, self.Speaker.BOTH)
 
+    def conditions(self, dimensions: Iterable["Dimension"]) -> list[tuple[str, list[str]]]:
+        """Put `only_if` into words: each earlier question's label, with the answers it needs."""
+        found = []
+        for one in (one.translated for one in dimensions if one.key in self.only_if):
+            answers, wanted = one.answers, self.only_if[one.key]
+            values = (answers.value_of([own.key]) for own in answers.options if own.key in wanted)
+            found.append((one.label, [answers.in_words(v) for v in values if v is not None]))
+        return found
+
     @property
     def scale(self) -> Ends:
         """The ends of the scale. A category has none, so code that would average it fails here."""

@@ -2,20 +2,24 @@
 
 import secrets
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django import template
 from django.template import Context
 from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString
 
-from frameworks.models import Example, Role
+from frameworks.models import Dimension, Example, Role
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 
 register = template.Library()
+register.filter("conditions_among", Dimension.conditions)
+
+# An example of one turn shows only the turns that lead up to it, if its conversation is long.
+_MOST_TURNS_IN_FULL, _TURNS_BEFORE = 20, 6
 
 # Each of these Markdown blocks takes its direction from its own text, which may be Arabic.
 _BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "table_open"}
@@ -74,6 +78,16 @@ def exactly(text: str) -> SafeString:
 
 @register.filter
 def rated_words(example: Example) -> str:
-    """Return what the supporter says in an example, or in its rated turn."""
-    turns = example["turns"][example["turn"] - 1 :][:1] if example["turn"] else example["turns"]
-    return " … ".join(turn["text"] for turn in turns if turn["role"] == Role.SUPPORTER)
+    """Return what is said in an example's rated turn, or by the supporter in a whole example."""
+    if example["turn"]:
+        return example["turns"][example["turn"] - 1]["text"]
+    return " … ".join(turn["text"] for turn in example["turns"] if turn["role"] == Role.SUPPORTER)
+
+
+@register.filter
+def excerpt(example: Example) -> list[dict[str, Any]]:
+    """Return the turns to show of an example, each with its `number` in the conversation."""
+    turns = [turn | {"number": number} for number, turn in enumerate(example["turns"], 1)]
+    if example["turn"] and len(turns) > _MOST_TURNS_IN_FULL:
+        return turns[: example["turn"]][-_TURNS_BEFORE - 1 :]
+    return turns

@@ -126,6 +126,8 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             messages.success(request, "It is now an example. Raters will be shown the change.")
             return redirect("admin:codebook", study.slug)
     turns = [chosen.turn] if is_long and chosen and chosen.turn else None
-    shown = review(conversation, chosen_gold_set(request, study), every_reply=True, only_turns=turns)
+    shown = review(
+        conversation, chosen_gold_set(request, study), every_reply=True, only_turns=turns
+    )
     context = {"study": study, "review": shown, "form": form, "questions": in_two_steps and choices}
     return render(request, "admin/conversations/new_example.html", context)

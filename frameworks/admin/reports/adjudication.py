@@ -99,7 +99,8 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "open_count": place.open_conversations,
         "following": place.following,
         "history": [
-            (one, dimensions[one.dimension_id]) for one in history.select_related("user", "ended_by")
+            (one, dimensions[one.dimension_id])
+            for one in history.select_related("user", "ended_by")
         ],
     }
     return render(request, "admin/reports/adjudicate.html", context)
@@ -118,10 +119,14 @@ def _place_in_queue(study: Study, choices: Choices, pk: int) -> _Place:
     from frameworks.reports.agreement.adjudication import AdjudicationQueue
 
     waiting = AdjudicationQueue(choices.analysis(study))
-    return _Place(waiting.after(pk), waiting.open_items_in(pk), waiting.open_turns_in(pk), len(waiting.open))
+    return _Place(
+        waiting.after(pk), waiting.open_items_in(pk), waiting.open_turns_in(pk), len(waiting.open)
+    )
 
 
-def _page_of_turns(request: HttpRequest, conversation: Conversation, turns: list[int]) -> "Page[int]":
+def _page_of_turns(
+    request: HttpRequest, conversation: Conversation, turns: list[int]
+) -> "Page[int]":
     """Return the requested page of these turns' numbers, or of every turn's if there are none."""
     numbers = turns or list(range(1, conversation.turn_count + 1))
     return Paginator(numbers, _TURNS_A_PAGE).get_page(request.GET.get("page"))

@@ -117,7 +117,9 @@ def settings(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "study": study,
         "form": form,
-        "gold_sets": [(one, rule_in_words(one)) for one in study.gold_sets.prefetch_related("members")],
+        "gold_sets": [
+            (one, rule_in_words(one)) for one in study.gold_sets.prefetch_related("members")
+        ],
     }
     return render(request, "admin/settings/general.html", context)
 

@@ -39,8 +39,7 @@ class Command(AttuneCommand):
             min_members=options["min_members"] or gold.min_members,
             make_default=options["default"],
         )
-        self.say(
-            f"The gold set {gold.name} is the {rule} of {listed(m.name for m in members)}."
-        )
+        rule = gold_sets.rule_in_words(gold)
+        self.say(f"The gold set {gold.name} is the {rule} of {listed(m.name for m in members)}.")
         if not gold.is_default:
             self.say(f'It is not the default: report on it with --gold "{gold.name}".')

@@ -87,6 +87,10 @@ def _panel_and_answers(
             items = [conversation * ITEM_BASE + turn for conversation, turn in places]
             *own, decided = (one[np.isin(one.items, items)] for one in (*own, decided))
         panel = Panel(own, gold_set.rule, gold_set.min_members, decided, dimension.answers.space)
-        scored = answers.get((rater.pk, *key), NO_ANSWERS) if rater else Answers(panel.gold.items, panel.gold.values)
+        scored = (
+            answers.get((rater.pk, *key), NO_ANSWERS)
+            if rater
+            else Answers(panel.gold.items, panel.gold.values)
+        )
         dimensions[key] = panel, scored
     return dimensions

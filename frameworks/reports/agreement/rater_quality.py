@@ -141,7 +141,10 @@ class RaterQuality:
         about = self._analysis.scales if found.dimension is None else [dimensions[found.dimension]]
         if is_in_points:
             points = fmean(one.scale.high - one.scale.low for one in about)
-            ends = (figure(one * points, 1, signed=found.is_bias) for one in (found.earlier, found.later))
+            ends = (
+                figure(one * points, 1, signed=found.is_bias)
+                for one in (found.earlier, found.later)
+            )
             change = f"{' to '.join(ends)} points"
         else:
             change = f"{found.earlier:.0%} to {found.later:.0%} of the largest possible"

@@ -50,8 +50,8 @@ class Item:
     panel_differs: bool
     is_tied: bool = False  # The members' votes are tied, so `gold` is None.
     gold_in_words: str = ""
-    # The value that the adjudicator entered, to show again after the form was rejected.
-    typed: str = ""
+    # The options that the adjudicator picked, to show again after the form was rejected.
+    typed: Sequence[str] = ()
 
     @property
     def field(self) -> str:

@@ -79,7 +79,9 @@ def test_adjudicating_moves_outsiders_figures_but_not_members_or_verdicts(made, 
 def test_reports_state_the_adjudicated_gold_and_its_history_is_kept(made, manager):
     stated = [make.report("gold")[0]]
     for value in (4, 2, "|back"):
-        adjudicate(manager, made, "c3", value, reason="" if value == "|back" else f"It is a {value}")
+        adjudicate(
+            manager, made, "c3", value, reason="" if value == "|back" else f"It is a {value}"
+        )
         stated.append(make.report("gold")[0])
     assert "with 1 adjudicated value" in stated[1]["gold"]
     assert len({row["gold"] for row in stated}) == 3
