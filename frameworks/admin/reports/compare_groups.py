@@ -6,6 +6,7 @@ The steps lead to a result in which an LLM judge's bias is corrected with gold r
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context
 from frameworks.admin.reports.result_cards import Card, chart_of
+from frameworks.models import GOLD
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.sample_weights import sample_of
@@ -79,7 +80,8 @@ def _card(finding: Finding) -> Card | None:
     analysis, more = finding.analysis, {"length_bias": "Ratings against length"}
     if analysis.field in fields.with_few_values(analysis):
         more["differences"] = "Kruskal-Wallis tests"
-    downloads, reading = {"estimates": "Means"}, ["Brackets and bars hold 95% intervals."]
+    downloads = {"estimates": "Shares" if finding.dimension.option else "Means"}
+    reading = ["Brackets and bars hold 95% intervals."]
     if finding.compares:
         downloads = {"contrasts": "Differences"} | downloads
         reading.append(
@@ -90,6 +92,10 @@ def _card(finding: Finding) -> Card | None:
             "The corrected figure estimates what the panel would have found, had it rated "
             "everything. Report that or gold's, and never an uncorrected one."
         )
+    if finding.dimension.option and finding.source in (GOLD, CORRECTED):
+        reading.append("Gold gives each option its share of the panel's votes.")
+    if finding.dimension.option and finding.source == CORRECTED:
+        reading.append("Each option is corrected by itself, so shares need not sum to 100%.")
     has_grid = finding.has_many_groups
     return Card(
         "contrasts",
@@ -118,7 +124,7 @@ def _alternatives(analysis: Analysis) -> dict[str, list[str]]:
         "outcome": outcomes.available(analysis),
         "unit": list(dict.fromkeys([CONVERSATION, CONTEXT, *fields.descriptions_of(analysis)])),
         "sample": [sample.name for sample in analysis.study.samples.all()],
-        "dimension": [dimension.name for dimension in analysis.dimensions],
+        "dimension": [one.name for one in (*analysis.dimensions, *analysis.amounts)],
     }
 
 

@@ -1,6 +1,7 @@
 """The cards of the pages under Results. Each gives an answer, its figure, and then its method."""
 
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 from frameworks.reports.data.analysis import Analysis
@@ -56,10 +57,11 @@ def of_turns(analysis: Analysis) -> list[Card]:
             turns.course, turns.course_sentence(analysis), turns.whose_ratings(rows[0]["rater"])
         )
         card.chart = chart_of("course", analysis)
-        shape = Shape(rows="supporter_turn", across="dimension", figure="mean")
-        card.more_table = shaped(turns.course, turns.steady(rows), analysis, shape)
+        card.more_table = _course_table(turns.steady(rows), analysis)
         cards.append(card)
-    if rows := turns.leading_rows(turns.poor_turn, analysis):
+    if not (rows := turns.leading_rows(turns.poor_turn, analysis)):
+        cards += _for_scales(turns.poor_turn, analysis) if cards else []
+    else:
         whose = turns.whose_ratings(rows[0]["rater"])
         card = _card(turns.poor_turn, turns.poor_turn_sentence(analysis), whose)
         labels = {"mean_with": "Mean with one", "mean_without": "Mean without"}
@@ -73,6 +75,32 @@ def of_turns(analysis: Analysis) -> list[Card]:
     return cards
 
 
+def _course_table(rows: list[Row], analysis: Analysis) -> Display:
+    """Lay out `course` with a line for each place of a turn, whoever's turn it is."""
+    labels = {"supporter_turn": "Speaker's turn"} if any(r["seeker_turn"] for r in rows) else {}
+    lines = [
+        row | {"supporter_turn": turns.place_in(row)[1]} | _heading(row, analysis) for row in rows
+    ]
+    lines.sort(key=itemgetter("supporter_turn"))
+    shape = Shape(rows="supporter_turn", across="dimension", figure="mean", labels=labels)
+    return shaped(turns.course, lines, analysis, shape)
+
+
+def _heading(row: Row, analysis: Analysis) -> Row:
+    """Return the cells that head an option's or a seeker's column with its own title."""
+    is_plain = not (row["option"] or row["seeker_turn"])
+    return {} if is_plain else {"dimension": turns.line_title(row, analysis), "option": None}
+
+
+def _for_scales(table: Table, analysis: Analysis) -> list[Card]:
+    """Return a card that says why a table for scales is empty, if the study has categories."""
+    if not table.left_out(analysis):
+        return []
+    card = _card(table, "", table.why_empty(analysis))
+    card.downloads = {}
+    return [card]
+
+
 def of_metrics(analysis: Analysis) -> list[Card]:
     cards = []
     if rows := metrics.metric_validity.all_rows(analysis):
@@ -80,6 +108,8 @@ def of_metrics(analysis: Analysis) -> list[Card]:
         card = _card(metrics.metric_validity, metrics.closest_metric(analysis), what)
         card.table = _without_remarks(metrics.metric_validity, rows, analysis, card)
         cards.append(card)
+    elif metrics.measured_systems(analysis) and analysis.active_raters:
+        cards += _for_scales(metrics.metric_validity, analysis)
     if rows := metrics.metrics_and_ratings.all_rows(analysis):
         card = _card(metrics.metrics_and_ratings, metrics.differing_metrics(analysis))
         card.table = _without_remarks(metrics.metrics_and_ratings, rows, analysis, card)
@@ -126,4 +156,4 @@ def of_self_ratings(analysis: Analysis) -> list[Card]:
         shape = Shape(rows=lines, across="rater_b", figure="kendall")
         card.table = shaped(self_ratings, rows, analysis, shape)
         cards.append(card)
-    return cards
+    return cards or _for_scales(self_ratings, analysis)

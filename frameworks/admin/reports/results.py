@@ -26,8 +26,7 @@ class Page(NamedTuple):
 
 
 def _has_rated_turns(analysis: Analysis) -> bool:
-    turns = [dimension for dimension in analysis.dimensions if dimension.is_of_turns]
-    return any(len(analysis.answers(r, one)) for one in turns for r in analysis.active_raters)
+    return any(dimension.is_of_turns for dimension in analysis.rated_dimensions)
 
 
 def _has_seekers_and_observers(analysis: Analysis) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.output.charts.style import minus
 from frameworks.reports.output.display import shown
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
@@ -31,7 +32,7 @@ class FindingTable(NamedTuple):
 
 
 def finding_table(lead: Finding) -> FindingTable:
-    """Give each dimension a line, and the lead finding's dimension a line for each of its sources.
+    """Give each scale and option a line, and the lead finding a line for each of its sources.
 
     Many groups do not fit side by side, so then the table is turned, and each group has a line.
     """
@@ -57,6 +58,8 @@ def finding_table(lead: Finding) -> FindingTable:
     notes = _notes(lead)
     if any(cell.text.endswith("*") for line in grid[1:] for cell in line[1:]):
         notes.insert(0, "A star marks a clear difference.")
+    if lead.compares and any(one.dimension.option for one in each):
+        notes.append("Differences in shares are in percentage points (pp).")
     return FindingTable(grid[0], grid[1:], notes)
 
 
@@ -70,11 +73,13 @@ def _heading_of(one: Finding, source: str, lead: Finding) -> Cell:
 
 
 def _headings(lead: Finding) -> list[Cell]:
+    are_shares = sorted({bool(one.dimension.option) for one in lead.on_each_dimension})
+    figure = " or ".join("share" if is_share else "mean" for is_share in are_shares)
     if not lead.compares:
-        return [Cell("Mean", "95% interval"), Cell("Conversations")]
+        return [Cell(figure.capitalize(), "95% interval"), Cell("Conversations")]
     if lead.grouping.x is not None:
         return [Cell("Change for each unit", "95% interval"), Cell("Adjusted p")]
-    means = [Cell(group, "" if lead.has_many_groups else "mean") for group in lead.ranked_groups]
+    means = [Cell(group, "" if lead.has_many_groups else figure) for group in lead.ranked_groups]
     if lead.has_one_contrast:
         return [*means, Cell(minus(*lead.ranked_groups), "95% interval"), Cell("Adjusted p")]
     return [*means, Cell("Highest − lowest"), Cell("Clear differences")]
@@ -98,14 +103,18 @@ def _figures(lead: Finding, one: Finding, source: str) -> list[Cell]:
         p = (shown(rows[0], "p_adjusted") or "–") if is_tested else ""
         return [*cells, _with_interval(lead.oriented(rows[0]), "difference"), Cell(p)]
     widest = max(rows, key=lambda row: abs(row["difference"]))
-    gap = written(widest | {"difference": abs(widest["difference"])}, "difference")
+    gap = _with_unit(widest | {"difference": abs(widest["difference"])}, "difference")
     return [*cells, Cell(gap), _clear_pairs(one, rows) if is_tested else Cell("")]
+
+
+def _with_unit(row: Row, figure: str) -> str:
+    return written(row, figure) + ("\u00a0pp" if row["option"] and figure == "difference" else "")
 
 
 def _with_interval(row: Row, figure: str) -> Cell:
     has_ends = row[f"{figure}_low"] is not None
     ends = [written(row, f"{figure}_{end}") for end in ("low", "high") if has_ends]
-    return Cell(written(row, figure) + ("*" if row.get("is_clear") else ""), " to ".join(ends))
+    return Cell(_with_unit(row, figure) + ("*" if row.get("is_clear") else ""), " to ".join(ends))
 
 
 def _clear_pairs(one: Finding, rows: list[Row]) -> Cell:
@@ -125,9 +134,18 @@ def _notes(lead: Finding) -> list[str]:
         rows = one.rows(contrasts if one.compares else estimates, one.source)
         notes = (note for row in rows for note in row["note"] if not isinstance(note, Remark))
         for note in dict.fromkeys(_COUNT.sub("", note) for note in dict.fromkeys(notes)):
-            about[note].append(one.dimension.title)
+            about[note].append(one.dimension)
     return [
-        f"{note}." if len(titles) == len(lead.on_each_dimension) else f"{listed(titles)}: {note}."
-        for note, titles in about.items()
+        f"{note}." if len(own) == len(lead.on_each_dimension) else f"{_titles(own)}: {note}."
+        for note, own in about.items()
         if note not in said
     ]
+
+
+def _titles(outcomes: list[AtLevel]) -> str:
+    """List these scales and options. A category stands for its options if all of them are here."""
+    named = (
+        one.category if one.category and set(one.category.each_option) <= set(outcomes) else one
+        for one in outcomes
+    )
+    return listed(one.title for one in dict.fromkeys(named))

@@ -29,8 +29,9 @@ _UNCORRECTED = "Uncorrected: this rests on a model. The table contrasts corrects
     title="Ratings against length",
     reading="The slope is the change in rating for each further word from the supporter. Longer "
     "replies may truly be better, so compare a rater's slope with gold's. The adjusted p allows "
-    "for testing every dimension.",
-    columns="rater dimension n slope r p p_adjusted note",
+    "for testing every dimension. An option's slope is the change in its share, from 0 to 1.",
+    columns="rater dimension option n slope r p p_adjusted note",
+    last_in_files="option",
     intervals="slope",
     empty="This needs ratings of conversations with text, or with response_length in their "
     "metadata.",
@@ -41,11 +42,12 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     words = fields.supporter_words(analysis)
     for rater in analysis.series if words else ():
         rows = []
-        for dimension in analysis.dimensions:
+        for dimension in analysis.amounts:
             x, y, conversations = _facts_and_ratings(words, analysis.answers(rater, dimension))
             row: Row = {"p": None, "note": ["Undefined: too few conversations, or no variation"]}
             if (r := pearson(x, y)) is not None:
-                slope = estimate_of(y, units_of(analysis).of(conversations), dimension.scale, x)
+                units = units_of(analysis).of(conversations)
+                slope = estimate_of(y, units, dimension.scale, x, is_share=bool(dimension.option))
                 row = with_interval("slope", slope) | {"r": r, "p": slope.p, "note": [*slope.notes]}
             rows.append({"rater": name_of(rater), "dimension": dimension, "n": len(x)} | row)
         yield from _with_adjusted_p(rows)
@@ -55,8 +57,9 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     title="Differences by metadata",
     reading="The Kruskal-Wallis test asks whether ratings differ among the groups that a field "
     "forms. There is a p only where the conversations are independent. The adjusted p allows for "
-    "testing every dimension.",
-    columns="field rater dimension n groups h p p_adjusted means note",
+    "testing every dimension. An option is tested by its share in each conversation.",
+    columns="field rater dimension option n groups h p p_adjusted means note",
+    last_in_files="option",
     empty="This needs metadata that sorts the conversations into groups, such as a topic column.",
     needs_study=True,
     uses_set_aside=True,
@@ -68,7 +71,7 @@ def differences(analysis: Analysis) -> Iterator[Row]:
     for field, values in _fields_to_compare(analysis).items():
         grouping = in_groups(field, sorted(set(values.values())), values)
         for series in every:
-            rows = [_test_of_groups(series, grouping, one) for one in analysis.dimensions]
+            rows = [_test_of_groups(series, grouping, one) for one in analysis.amounts]
             yield from _with_adjusted_p([{"field": field, "rater": series.name} | r for r in rows])
 
 

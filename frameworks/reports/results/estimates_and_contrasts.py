@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from frameworks.models import GOLD
+from frameworks.models import GOLD, Role
 from frameworks.reliability.group_estimates import GroupEstimates, Result, effective_n
 from frameworks.reliability.intervals import holm
 from frameworks.reports.data import fields
@@ -35,11 +35,12 @@ _Test = tuple[Source, tuple[int, ...]]
     reading="The corrected mean uses a judge's ratings of all conversations, and removes its bias "
     "with the gold of a random sample. Gold alone would need the number of conversations under "
     "“Worth” to be as precise. To tell whether two groups differ, look at their difference, not "
-    "at whether these intervals overlap.",
-    columns="dimension level field group source rater n n_gold mean effective_n note unit sample",
+    "at whether these intervals overlap. An option's mean is its share, from 0 to 1.",
+    columns="dimension option level field group source rater n n_gold mean effective_n note "
+    "unit sample",
     intervals="mean",
     only_in_files="level unit sample",
-    last_in_files="unit sample",
+    last_in_files="unit sample option",
     empty=NO_RATINGS,
     needs_study=True,
     uses_set_aside=True,
@@ -57,12 +58,12 @@ def estimates(analysis: Analysis) -> Iterator[Row]:
     reading="The difference is the first group's mean minus the second's. For a numeric field, it "
     "is the change in rating for each unit of the field. Report the corrected figure, or gold's, "
     "and never the judge's alone. “Judge minus gold” shows whether the judge favours a group. The "
-    "adjusted p is Holm's, over all pairs of groups on all dimensions.",
-    columns="dimension level field group versus source rater n n_gold difference p p_adjusted "
-    "note effective_n unit sample",
+    "adjusted p is Holm's, over all pairs of groups on all dimensions and options.",
+    columns="dimension option level field group versus source rater n n_gold difference p "
+    "p_adjusted note effective_n unit sample",
     intervals="difference",
     only_in_files="level effective_n unit sample",
-    last_in_files="effective_n unit sample",
+    last_in_files="effective_n unit sample option",
     empty="This needs ratings, and a field with several values, such as a system or topic column.",
     needs_study=True,
     uses_set_aside=True,
@@ -73,21 +74,24 @@ def contrasts(analysis: Analysis) -> Iterator[Row]:
     labels, is_slope = grouping.labels, grouping.x is not None
     # Adjust p over all dimensions, even if the reader chose to see only one.
     sources = list(_sources(replace(analysis, only_dimension=""), is_slope))
-    adjusted = _adjusted(sources)
+    # The primary dimension was chosen beforehand, so its tests are adjusted by themselves.
+    primary = [one for one in sources if outcomes.whole_of(one[1]["dimension"]) == analysis.primary]
+    adjusted = _adjusted(sources) | _adjusted(primary, counts_lacking=False)
     for source, shared in (one for one in sources if one[1]["dimension"] in shown):
-        is_primary = shared["dimension"] == analysis.primary
         for groups, result in source.estimates.contrasts.items():
             names = [PER_UNIT, None] if is_slope else [labels[group] for group in groups]
-            p = result.p_adjusted if is_primary else adjusted.get((source, groups))
+            p = adjusted.get((source, groups))
             cells = {"group": names[0], "versus": names[1], "p": result.p, "p_adjusted": p}
             yield shared | cells | _figures("difference", source, shared, *groups)
 
 
-def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
-    """Adjust each source's p values by Holm's method, over all pairs of groups and dimensions.
+def _adjusted(
+    sources: list[tuple[Source, Row]], counts_lacking: bool = True
+) -> dict[_Test, float | None]:
+    """Adjust each source's p values by Holm's method, over pairs of groups, scales and options.
 
-    A source is whose ratings are used, such as gold or a judge. If only another source has a
-    certain test, that test is still counted here, with p = 1. The reason is that the page may lead
+    A source is whose ratings are used, such as gold or a judge. With `counts_lacking`, a test that
+    only another source has is still counted here, with p = 1. The reason is that the page may lead
     with a different source on each dimension. Tests of a judge's error against gold are counted
     separately.
     """
@@ -99,7 +103,7 @@ def _adjusted(sources: list[tuple[Source, Row]]) -> dict[_Test, float | None]:
                 families[source.name, source.rater][source, groups] = p
                 tests[source.name == JUDGE_ERROR].add((shared["dimension"].name, groups))
     for (name, _), own in families.items():
-        lacking = [1.0] * (len(tests[name == JUDGE_ERROR]) - len(own))
+        lacking = [1.0] * (len(tests[name == JUDGE_ERROR]) - len(own)) * counts_lacking
         adjusted.update(zip(own, holm([*own.values(), *lacking]), strict=False))
     return adjusted
 
@@ -119,22 +123,36 @@ def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]
         what = f"measurement of {grouping.field}" if is_metric else grouping.field
         notes.append(f"Left out: {counted(count, 'conversation')} with no {what}")
     for dimension in outcomes.chosen(analysis):
-        own = [*_notes_on_mean(outcomes.parts_of(analysis, dimension)), *notes]
+        own = [*_notes_on_mean(analysis, dimension), *_notes_on_items(analysis, dimension), *notes]
         shared = {"dimension": dimension, "field": grouping.field, "unit": unit, "note": own}
         for source in sources_on(analysis, dimension, as_slope):
             name = sample.sample.name if sample and source.name in _ON_GOLD else None
             yield source, shared | {"source": source.name, "rater": source.rater, "sample": name}
 
 
-def _notes_on_mean(parts: list[AtLevel]) -> list[str]:
-    """Explain how the mean of these dimensions is formed. One dimension needs no note."""
-    if len(parts) < 2:
+def _notes_on_items(analysis: Analysis, outcome: AtLevel) -> Iterator[Remark]:
+    """Say which turns or conversations a figure is of, unless it is an ordinary scale's."""
+    items = outcomes.items_of(outcome)
+    if outcome.option and outcome.is_of_turns:
+        yield Remark(f"A share is the mean over conversations of each one's share of {items}")
+    elif outcome.is_of_turns and outcome.speaker != Role.SUPPORTER:
+        yield Remark(f"{outcome.label} is rated on {items}")
+    if condition := outcomes.condition_of(analysis, outcome):
+        yield Remark(f"{outcome.label} counts only where it was asked, {condition}")
+
+
+def _notes_on_mean(analysis: Analysis, outcome: AtLevel) -> list[str]:
+    """Explain how the mean of several dimensions is formed. Any other outcome needs no note."""
+    if len(parts := outcomes.parts_of(analysis, outcome)) < 2:
         return []
     note = f"This is the mean of those of the {len(parts)} dimensions that a conversation has"
     if len({part.scale for part in parts}) > 1:
         note += ", each stretched to run from {} to {}".format(*parts[0].scale)
     if worse := [part.label for part in parts if part.higher_is_worse]:
         note += f", with {listed(worse)} reversed"
+    at_level = (one for one in analysis.dimensions if one.asked_of == outcome.asked_of)
+    if others := [one.label for one in at_level if not outcomes.is_averaged(one)]:
+        note += f". It leaves out {listed(others)}"
     return [Remark(note)]
 
 

@@ -1,6 +1,7 @@
 """Chooses the headline result (the finding) of the Compare groups page.
 
-The choice depends on what was rated and by whom, and never on the size of a difference.
+The choice depends on what was rated and by whom, and never on the size of a difference. The one
+exception is which option of a category leads, and Holm's correction allows for that choice.
 """
 
 import math
@@ -8,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -39,11 +41,11 @@ _FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or 
 
 @dataclass
 class Finding:
-    """The comparison of groups on one dimension, using its most trustworthy source of ratings."""
+    """The comparison of groups on one scale or option, by the most trustworthy source."""
 
     analysis: Analysis
     grouping: Grouping
-    dimension: AtLevel  # or the outcome that is compared in place of a dimension
+    dimension: AtLevel  # a scale, an option of a category, or another outcome
     source: str
     judge: str  # the judge that has rated most, or empty
 
@@ -63,7 +65,7 @@ class Finding:
     @property
     def chart(self) -> str:
         """The name of the chart to show. A lone difference is shown as its two groups' means."""
-        is_lone = len(findings_in(self.analysis)) == len(self.sources) == 1
+        is_lone = len(self.on_one_axis) == len(self.sources) == 1
         is_slope = self.grouping.x is not None
         return "contrasts" if is_slope or (self.has_one_contrast and not is_lone) else "estimates"
 
@@ -72,15 +74,21 @@ class Finding:
         """The analysis that the chart is drawn from.
 
         It keeps all dimensions if each has just one figure, such as the difference between two
-        groups. Otherwise it is limited to this finding's dimension.
+        groups. Otherwise it is limited to this finding's scale or option.
         """
         if self.has_one_contrast or not self.compares:
             return self.analysis
         return replace(self.analysis, only_dimension=self.dimension.name)
 
     @cached_property
+    def on_one_axis(self) -> list["Finding"]:
+        """The findings to draw with this one: those on its category's options, or on all scales."""
+        category = self.dimension.category
+        return [one for one in findings_in(self.analysis) if one.dimension.category == category]
+
+    @cached_property
     def on_each_dimension(self) -> list["Finding"]:
-        """The findings on all dimensions, even if the reader chose one."""
+        """The findings on all scales and options, even if the reader chose one."""
         return findings_in(replace(self.analysis, only_dimension=""))
 
     @cached_property
@@ -141,7 +149,7 @@ class Finding:
 
     @property
     def is_primary(self) -> bool:
-        return self.dimension == self.analysis.primary
+        return outcomes.whole_of(self.dimension) == self.analysis.primary
 
     def progress(self, of_errors: bool = False) -> Progress:
         """Tell whether the ratings that this finding rests on are still arriving.
@@ -178,15 +186,15 @@ class Finding:
         """Return one source's rows that have a figure."""
         analysis, figure = self.analysis, "mean" if table is estimates else "difference"
 
-        def by_source_and_dimension() -> dict[tuple[str, str, str], list[Row]]:
+        def by_source_and_dimension() -> dict[tuple[str, ...], list[Row]]:
             found = defaultdict(list)
             for row in (row for row in table.all_rows(analysis) if row[figure] is not None):
-                found[row["source"], row["dimension"], row["level"]].append(row)
+                found[row["source"], *_outcome_in(row)].append(row)
             return found
 
         key = "by source", table.name, analysis.options_key
         found = analysis.once_a_revision(key, by_source_and_dimension)
-        own = found.get((source, self.dimension.key, self.dimension.asked_of), [])
+        own = found.get((source, *_key_of(self.dimension)), [])
         return [row for row in own if _is_shown(row, self.judge)]
 
 
@@ -201,13 +209,18 @@ def turned(row: Row) -> Row:
 def written(row: Row, column: str) -> str:
     """Round a mean, a difference or an end of its interval, for a sentence, chart or table.
 
-    It gets two decimals. A slope, or a field's figure, gets more if it needs them to show two
-    significant digits.
+    A rating gets two decimals. An option's share is in whole per cent, with one decimal under 1%,
+    and its difference is in percentage points. A slope, or a field's figure, gets more decimals if
+    it needs them to show two significant digits.
     """
-    size, decimals = round(abs(row[column.partition("_")[0]]), 12), 2
-    if 0 < size < 0.1 and (row["group"] == PER_UNIT or row["source"] == FIELD):
-        decimals = 1 - math.floor(math.log10(size))
-    return wording.figure(row[column], decimals)
+    figure, times = column.partition("_")[0], 100 if row["option"] else 1
+    size, decimals = round(abs(row[figure]) * times, 12), 2
+    if row["option"]:
+        decimals = 1 if 0 < size < 1 else 0
+    if size and (row["group"] == PER_UNIT or row["source"] == FIELD):
+        decimals = max(decimals, 1 - math.floor(math.log10(size)))
+    sign = "%" if row["option"] and figure == "mean" else ""
+    return wording.figure(row[column] * times, decimals) + sign
 
 
 def with_usual_field(analysis: Analysis) -> Analysis:
@@ -231,19 +244,39 @@ def finding_of(analysis: Analysis) -> Finding | None:
     """
     order = _best_first(analysis)
     found = findings_in(analysis)
-    return min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
+    first = min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
+    if first is None or (category := first.dimension.category) is None:
+        return first
+    return min((one for one in found if one.dimension.category == category), key=_clearest_first)
+
+
+def _clearest_first(option: Finding) -> tuple[float, float, float, str]:
+    """Return a key that sorts options by their lowest p, largest difference and largest share.
+
+    An option's place in the framework never matters.
+    """
+    rows = option.rows(contrasts, option.source)
+    p = min((row["p"] for row in rows if row["p"] is not None), default=1)
+    widest = max((abs(row["difference"]) for row in rows), default=0)
+    share = sum(row["mean"] for row in option.rows(estimates, option.source))
+    return float(f"{p:.6g}"), -round(widest, 10), -round(share, 10), option.dimension.option
 
 
 def findings_in(analysis: Analysis) -> list[Finding]:
-    """Return a finding for each dimension that has a usable source."""
-    grouping, rows = grouping_by(analysis, analysis.field), estimates.all_rows(analysis)
-    found, order = [], _best_first(analysis)
-    for dimension in outcomes.chosen(analysis):
-        own = [row for row in rows if _is_on(row, dimension)]
-        judge = _leading_judge(own)
-        if usable := _usable_sources(own, judge, grouping):
+    """Return a finding for each scale and option that has a usable source.
+
+    All the options of a category use one source, so that their shares can be read together.
+    """
+    grouping, rows = grouping_by(analysis, analysis.field), defaultdict(list)
+    for row in estimates.all_rows(replace(analysis, only_dimension="")):
+        rows[_outcome_in(row)].append(row)
+    found, order = list[Finding](), _best_first(analysis)
+    for whole, chosen in groupby(outcomes.chosen(analysis), outcomes.whole_of):
+        each = [rows[_key_of(one)] for one in whole.each_option or [whole]]
+        judge = _leading_judge(each[0])
+        if usable := [one for own in each for one in _usable_sources(own, judge, grouping)]:
             source = min(usable, key=order.index)
-            found.append(Finding(analysis, grouping, dimension, source, judge))
+            found += [Finding(analysis, grouping, one, source, judge) for one in chosen]
     return found
 
 
@@ -266,8 +299,13 @@ def _leading_judge(rows: list[Row]) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def _is_on(row: Row, dimension: AtLevel) -> bool:
-    return (row["dimension"], row["level"]) == (dimension.key, dimension.asked_of)
+def _outcome_in(row: Row) -> tuple[str, str, str]:
+    return row["dimension"], row["level"], row["option"] or ""
+
+
+def _key_of(outcome: AtLevel) -> tuple[str, str, str]:
+    """Return what `_outcome_in` gives for this outcome's rows."""
+    return outcome.key, outcome.asked_of, outcome.option
 
 
 def _is_shown(row: Row, judge: str) -> bool:

@@ -16,6 +16,7 @@ from frameworks.reports.labels import (
     JUDGE_ERROR,
     PEOPLE,
 )
+from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.finding import Finding, turned, written
 from frameworks.reports.results.grouping import Remark
@@ -53,7 +54,12 @@ class _Figure(NamedTuple):
 
         An outcome that is not a rating, such as a number in the metadata, has no known unit.
         """
-        return written(self.row, self.name) + ("" if self.row["source"] == FIELD else " points")
+        value = written(self.row, self.name)
+        if self.row["option"]:
+            # A judge's error in a share is a mean too, but it is not itself a share.
+            value = value.removesuffix("%")
+            return f"{value} percentage point{'s' * (value.lstrip('−') != '1')}"
+        return value + ("" if self.row["source"] == FIELD else " points")
 
     @property
     def is_tie(self) -> bool:
@@ -67,6 +73,8 @@ class _Figure(NamedTuple):
     @property
     def interval(self) -> str:
         ends = (written(self.row, f"{self.name}_{end}") for end in ("low", "high"))
+        if self.row["source"] == JUDGE_ERROR:
+            ends = (end.removesuffix("%") for end in ends)
         return f"({' to '.join(ends)})" if self.has_interval else "(no interval)"
 
     @property
@@ -111,10 +119,12 @@ def _figures(finding: Finding, of_errors: bool = False) -> list[_Figure]:
 
 
 def _headline(finding: Finding, lead: _Figure, pairs: int) -> str:
-    claim = (_on_field if finding.source == FIELD else _on_ratings)(finding, lead, pairs)
-    # Give the interval only if there is a single pair of groups. With more, the lead pair was
-    # picked for being furthest apart, so its interval would not be valid.
-    sentence = claim if pairs > 1 else f"{claim} {lead.interval}"
+    write = _on_field if finding.source == FIELD else _on_ratings
+    claim = (_on_share if finding.dimension.option else write)(finding, lead, pairs)
+    # Among several pairs of groups or several options, the lead was picked for its large
+    # difference. Its interval would then not be valid, so it is left out.
+    is_picked = pairs > 1 or _is_picked_option(finding)
+    sentence = claim if is_picked else f"{claim} {lead.interval}"
     if finding.compares and not (lead.is_clear or lead.is_tie):
         sentence += ", which may be chance"
     return sentence
@@ -137,6 +147,28 @@ def _on_ratings(finding: Finding, lead: _Figure, pairs: int) -> str:
     else:
         claim = f"{lead.higher} is rated highest and {lead.lower} lowest, {lead.points} apart"
     return f"on {title}, {claim}"
+
+
+def _is_picked_option(finding: Finding) -> bool:
+    return bool(finding.dimension.option) and finding.compares and len(finding.on_one_axis) > 1
+
+
+def _on_share(finding: Finding, lead: _Figure, pairs: int) -> str:
+    option = finding.dimension
+    items = outcomes.items_of(option) + (" where this was asked" if option.only_if else "")
+    subject = f"on {option.label}, {quoted(option.option_label)}"
+    if finding.grouping.x is not None:
+        change = f"{lead.points} for each unit of {finding.grouping.field}"
+        return f"{subject} changes by {change}, as a share of {items}"
+    subject += " is" if option.is_of_turns else " applies to"
+    if not finding.compares:
+        return f"{subject} {written(lead.row, 'mean')} of {items}"
+    shares = {row["group"]: written(row, "mean") for row in finding.rows(estimates, finding.source)}
+    higher, lower = shares[lead.row["group"]], shares[lead.row["versus"]]
+    claim = f"{subject} {higher} of {items} for {lead.higher} and {lower} for {lead.lower}"
+    if pairs > 1:
+        return f"{claim}, the highest and the lowest"
+    return claim if _is_picked_option(finding) else f"{claim}, {lead.points} apart"
 
 
 def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
@@ -196,18 +228,23 @@ def _basis(finding: Finding, row: Row) -> str:
 def _what_differs(finding: Finding, figures: list[_Figure]) -> str:
     """Count the pairs of groups that differ. If none do, name the dimensions where some do."""
     if clear := sum(one.is_clear for one in figures):
+        if _is_picked_option(finding):
+            each = [any(row["is_clear"] for row in one.tested()) for one in finding.on_one_axis]
+            what = "difference" if finding.grouping.x is None else "slope"
+            return f"There is a clear {what} on {sum(each)} of the {len(each)} options."
         differ = f"{clear:,} clearly {'differs' if clear == 1 else 'differ'}"
         return f"Of the {len(figures):,} pairs of groups, {differ}." if len(figures) > 1 else ""
     others = [
-        one.dimension.title
+        one
         for one in finding.on_each_dimension
         if one.is_reportable and any(row["is_clear"] for row in one.tested())
     ]
     if not others:
         return "No two groups clearly differ." if len(figures) > 1 else ""
     what = "difference" if finding.grouping.x is None else "slope"
-    there = "As a secondary result, there" if finding.is_primary else "There"
-    return f"{there} is a clear {what} on {listed(others, 3)}."
+    is_secondary = finding.is_primary and not any(one.is_primary for one in others)
+    there = "As a secondary result, there" if is_secondary else "There"
+    return f"{there} is a clear {what} on {listed((one.dimension.title for one in others), 3)}."
 
 
 def _allowance(finding: Finding) -> Iterator[str]:
@@ -215,9 +252,12 @@ def _allowance(finding: Finding) -> Iterator[str]:
     if not finding.compares:
         return
     tested = [] if finding.has_one_contrast else ["every pair of groups"]
+    every = [one.dimension for one in finding.on_each_dimension]
+    if any(one.option for one in ([finding.dimension] if finding.is_primary else every)):
+        tested.append("every option")
     if finding.is_primary:
         yield "This is the primary dimension, so it is tested by itself."
-    elif (count := len(finding.on_each_dimension)) > 1:
+    elif (count := len({one.place for one in every})) > 1:
         tested.append("both levels" if finding.analysis.outcome else f"{count} dimensions")
     if tested:
         yield f"The test allows for {listed(tested)}, by Holm's correction."
@@ -238,14 +278,18 @@ def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
     if finding.grouping.x is not None:
         link = "follow" if error.is_clear else "are not shown to follow"
         return f"the errors of {judge} {link} {finding.grouping.field}: their slope is {size}."
+    option = finding.dimension.option and quoted(finding.dimension.option_label)
     if not error.is_clear:
-        return f"{judge} shows no clear bias between the groups."
+        return f"{judge} shows no clear bias between the groups{option and f' on {option}'}."
     favoured = error.lower if finding.dimension.higher_is_worse else error.higher
     how = f"against gold, it rates {error.higher} higher than {error.lower} by {size}"
+    if option:
+        favoured = f"{option} for {error.higher}"
+        how = f"against gold, it picks that more than for {error.lower}, by {size}"
     alone = finding.rows(contrasts, JUDGE)
     if finding.source == CORRECTED and finding.has_one_contrast and alone:
         difference = written(finding.oriented(alone[0]), "difference")
-        how = f"uncorrected, it puts the difference at {difference}"
+        how = f"uncorrected, it puts the difference at {difference}{option and ' points'}"
     return f"{judge} favours {favoured}: {how}."
 
 

@@ -28,6 +28,7 @@ from frameworks.reports.results.grouping import (
     grouping_by,
     unit_note,
 )
+from frameworks.reports.results.outcomes import whole_of
 from frameworks.reports.results.sources import judges_in, people_in, sources_on
 from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.fields import as_groups
@@ -185,8 +186,9 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     reading="Ratings are each system's mean, as under Compare groups. Attune's own BLEU, chrF, "
     "distinct and perplexity are corpus figures. Other metrics, and all imported ones, are means. "
     "To tell whether two systems differ, look at their difference, not at whether these intervals "
-    "overlap.",
-    columns="system dimension metric rater n value note signature",
+    "overlap. An option's figure is its share, from 0 to 1.",
+    columns="system dimension option metric rater n value note signature",
+    last_in_files="option",
     intervals="value",
     only_in_files="signature",
     empty=_NO_METRICS,
@@ -209,10 +211,11 @@ def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     reading="Each figure is the first system's minus the second's. Metrics use the n contexts "
     "where both have a value, and ratings are as under Compare groups. A star marks a difference "
     "that holds after Holm's correction over the whole table.",
-    columns="system versus dimension metric rater n difference note signature p p_adjusted holds",
+    columns="system versus dimension option metric rater n difference note signature p "
+    "p_adjusted holds",
     intervals="difference",
     only_in_files="signature p p_adjusted holds",
-    last_in_files="p p_adjusted holds",
+    last_in_files="p p_adjusted holds option",
     empty="This needs measured replies from two or more systems.",
     needs_study=True,
     uses_set_aside=True,
@@ -246,6 +249,7 @@ def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     empty="This needs measured replies that have gold, or that people have rated.",
     needs_study=True,
     uses_set_aside=True,
+    is_for_scales=True,
     across="spearman",
 )
 def metric_validity(analysis: Analysis) -> Iterator[Row]:
@@ -294,7 +298,8 @@ def _with_claims(analysis: Analysis, rows: list[Row]) -> list[Row]:
     """
     primary, families = analysis.primary, defaultdict(list)
     for row in rows:
-        families[bool(primary) and row.get("dimension") is primary].append(row)
+        dimension = row.get("dimension")
+        families[bool(dimension and whole_of(dimension) == primary)].append(row)
     of_ratings = _progress_of_ratings(analysis)
     for own in families.values():
         for row, p in zip(own, holm([row.get("p") for row in own]), strict=True):
@@ -331,8 +336,8 @@ def _metrics_of_replies(analysis: Analysis) -> list[MeasuredSystems]:
 
 
 def _by_system(analysis: Analysis) -> Analysis:
-    field = system_grouping(analysis).field
-    return replace(analysis, field=field, outcome="", shared_contexts=False, only_dimension="")
+    field, whole = system_grouping(analysis).field, analysis.whole or analysis
+    return replace(whole, field=field, outcome="", shared_contexts=False, only_dimension="")
 
 
 def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]:

@@ -1,13 +1,13 @@
-"""What `estimates` and `contrasts` compare: each dimension, their mean, or a numeric field.
+"""What `estimates` and `contrasts` compare: each scale and option, the scales' mean, or a field.
 
-The mean and a field are represented by an unsaved dimension, so that tables treat all three alike.
+The mean and a field are represented by an unsaved dimension, so that tables treat them all alike.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from frameworks.models import Kind
+from frameworks.models import Kind, Role
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.data import fields
@@ -28,11 +28,11 @@ def available(analysis: Analysis) -> list[str]:
 def chosen(analysis: Analysis) -> list[AtLevel]:
     """Return what is compared between groups, as a list of dimensions.
 
-    By default these are the chosen dimensions. If the reader named an outcome (the mean, or a
-    numeric field), unsaved dimensions represent it.
+    By default these are the chosen dimensions, with each category replaced by its options. If the
+    reader named an outcome (the mean, or a numeric field), unsaved dimensions represent it.
     """
     if not analysis.outcome:
-        return analysis.chosen_dimensions
+        return [one for whole in analysis.chosen_dimensions for one in whole.each_option or [whole]]
     if analysis.outcome == MEAN and (levels := _averaged(analysis)):
         return [
             _unstored(MEAN, "Mean of the dimensions", first.asked_of, first.scale, bool(at))
@@ -48,6 +48,46 @@ def chosen(analysis: Analysis) -> list[AtLevel]:
             f"each dimension's ratings, it can compare {listed(available(analysis)) or 'nothing'}."
         )
     return [_unstored(name, name, LEVELS[0], _scale_of(analysis, name))]
+
+
+def whole_of(outcome: AtLevel) -> AtLevel:
+    """Return the dimension that an option belongs to. Any other outcome is returned as it is."""
+    return outcome.category or outcome
+
+
+def is_averaged(dimension: AtLevel) -> bool:
+    """Tell whether a mean over the dimensions takes this one in.
+
+    It must be a scale that is always asked. A question on turns must be about the supporter's.
+    """
+    is_of_supporter = dimension.is_of_whole or dimension.speaker == Role.SUPPORTER
+    return dimension.has_mean and is_of_supporter and not dimension.only_if
+
+
+def items_of(dimension: AtLevel) -> str:
+    """Name what the question is asked of, such as “the seeker's turns”."""
+    if dimension.is_of_whole:
+        return "conversations"
+    return "all turns" if dimension.speaker == "both" else f"the {dimension.speaker}'s turns"
+
+
+def condition_of(analysis: Analysis, dimension: AtLevel) -> str:
+    """Put `only_if` into words, such as “after the answer “Reflection” on Behaviour”, or ""."""
+    parts = []
+    for key, wanted in dimension.only_if.items():
+        first = analysis.dimension(key)
+        labels = (
+            {one.option: quoted(one.option_label) for one in first.each_option} if first else {}
+        )
+        answers = " or ".join(labels.get(one, one) for one in wanted)
+        parts.append(f"the answer {answers} on {first.label if first else key}")
+    return f"after {listed(parts)}" if parts else ""
+
+
+def conditions_behind(analysis: Analysis, dimension: AtLevel) -> list[AtLevel]:
+    """Return the earlier dimensions whose answers decide whether this one is asked."""
+    direct = filter(None, (analysis.dimension(k, dimension.asked_of) for k in dimension.only_if))
+    return [one for first in direct for one in (first, *conditions_behind(analysis, first))]
 
 
 def parts_of(analysis: Analysis, outcome: AtLevel) -> list[AtLevel]:
@@ -85,7 +125,7 @@ def _averaged(analysis: Analysis) -> list[list[AtLevel]]:
     people = [rater for rater in analysis.active_raters if rater.kind != Kind.LLM]
     rated = [
         dimension
-        for dimension in analysis.dimensions
+        for dimension in filter(is_averaged, analysis.dimensions)
         if any(len(analysis.answers(r, dimension)) for r in people or analysis.active_raters)
     ]
     return [own for own in by_level(rated) if len(own) > 1]

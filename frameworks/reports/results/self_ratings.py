@@ -20,6 +20,7 @@ from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.in_progress import progress_of
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.units import units_of
+from frameworks.reports.results.outcomes import is_averaged
 from frameworks.reports.results.turns import doubt, mean_over
 from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import counted, listed, quoted
@@ -39,6 +40,7 @@ _NO_VARIATION = "Undefined: one side always gave the same answer"
     last_in_files="kendall_low kendall_high",
     empty="This needs conversations that were rated both by their seeker, a rater of kind self, "
     "and by an observer, such as an expert or a judge.",
+    is_for_scales=True,
 )
 def self_ratings(analysis: Analysis) -> Iterator[Row]:
     together = participants.participants_in(analysis)
@@ -66,7 +68,7 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
     title="Predicting the seeker's own score",
     reading="A conversation's score is the mean over the dimensions in each turn, and then over "
     "the turns; or else the mean of the ratings of the whole. Only the dimensions that the seekers "
-    "rated count. The baseline always gives the "
+    "rated count, if they are always asked, and not of the seeker's turns. The baseline gives the "
     "commonest answer, so a rater is of use only if they beat it: the gain is their accuracy less "
     "the baseline's, on the same conversations. Macro F1 has no interval.",
     columns="rater n accuracy f1_macro within_one mae spearman accuracy_gain note unit",
@@ -76,14 +78,16 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
     empty="This needs seekers' own ratings, by raters of kind self.",
     needs_study=True,
     uses_set_aside=True,
+    is_for_scales=True,
 )
 def prediction(analysis: Analysis) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):
         return
     own = partial(participants.answers_of, analysis, seekers)
     # Match by key, so that an observer's ratings of the whole can predict the seekers' of turns.
-    rated = {one.key for one in analysis.dimensions if len(own(one))}
-    dimensions = [one for one in analysis.dimensions if one.key in rated]
+    averaged = list(filter(is_averaged, analysis.dimensions))
+    rated = {one.key for one in averaged if len(own(one))}
+    dimensions = [one for one in averaged if one.key in rated]
     truth, _ = _scores(dimensions, own)
     if not len(truth):
         return

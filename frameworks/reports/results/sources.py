@@ -7,6 +7,7 @@ against gold, and a field's recorded values.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -30,6 +31,9 @@ _PARTLY_RATED = "This takes the part of the sample that has gold as chosen at ra
 _EDITED = "The judge's prompt was edited after an earlier judge had rated the sample"
 SET_ASIDE_ONLY = f"{_EDITED}, so this uses only the gold that is set aside"
 _NONE_SET_ASIDE = f"Undefined: {_EDITED.lower()}, and no unseen gold is set aside"
+# The conversations in which gold was asked a question are no random sample of those in which a
+# judge was asked it. A correction would take the difference between the two for the judge's error.
+_NOT_ALWAYS_ASKED = "Undefined: this question was not asked in some conversations with gold"
 
 
 @dataclass(eq=False)
@@ -91,7 +95,7 @@ def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator
     With `as_slope`, estimate a slope against the numeric grouping field, and not group means.
     """
     grouping = grouping_by(analysis, analysis.field)
-    key = "sources", outcome.key, outcome.place, grouping, analysis.sample, as_slope
+    key = "sources", outcome.name, outcome.place, grouping, analysis.sample, as_slope
     sources = analysis.once_a_revision(key, lambda: _Sources(analysis, outcome, as_slope))
     if not sources.parts:
         yield sources.of_field
@@ -124,8 +128,8 @@ def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | No
     """
     if not (judge := analysis.judges.get(rater.pk)):
         return None
-    prompt, every = (judge.template, judge.codebook), analysis.judges.values()
-    same = [one.pk for one in every if (one.template, one.codebook) == prompt]
+    prompt = attrgetter("template", "codebook", "window")
+    same = [one.pk for one in analysis.judges.values() if prompt(one) == prompt(judge)]
     # Judges of earlier rounds count too, since a later round may have the same conversations.
     others = Judge.objects.filter(rater__study__in=analysis.study.rounds, pk__lt=min(same))
     if not (earlier := list(others.values_list("pk", flat=True))):
@@ -186,14 +190,15 @@ class _Sources:
             panel = Panel(members, rules.rule, rules.min_members, adjudicated)
         values = conversation_means(panel.gold).at(self._conversations)
         weights, notes, left_out = None, [], {}
+        is_missing = np.isnan(values) & ~self._is_reached(None)
         if sample := self._sample:
             weights = sample.weights.at(self._conversations)
-            missing = self._by_group(np.isnan(values) & ~np.isnan(weights))
+            missing = self._by_group(is_missing & ~np.isnan(weights))
             values = np.where(np.isnan(weights), np.nan, values)
             notes = [*([Remark(sample.why_chosen)] if sample.why_chosen else []), *sample.notes]
             assumed, left_out = {_PARTLY_RATED: missing}, {"of the sample without gold": missing}
         else:
-            is_missing = np.isnan(values) & ~np.isin(self._conversations, examples_in(analysis))
+            is_missing &= ~np.isin(self._conversations, examples_in(analysis))
             assumed = {NO_SAMPLE: self._by_group(is_missing)}
         removals = _panel_removals(panel, self._grouping, ~np.isnan(values))
         observed = replace(self._observed(values), weights=weights, removals=removals)
@@ -229,7 +234,8 @@ class _Sources:
         alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
         judge, name, reason = alone.ratings, rater.name, f"that {rater.name} has not rated"
         notes: list[str] = [_UNCORRECTED] if rater.kind == Kind.LLM else []
-        unrated = {reason: self._by_group(np.isnan(judge))}
+        is_unrated = np.isnan(judge) & ~self._is_reached(rater)
+        unrated = {reason: self._by_group(is_unrated)}
         yield Source(JUDGE, name, self._estimates(alone), notes, unrated)
         if self.gold is None or self._analysis.is_member(rater):
             return
@@ -240,12 +246,37 @@ class _Sources:
             is_kept = np.isin(self._conversations, unseen)
             gold = replace(gold, ratings=np.where(is_kept, gold.ratings, np.nan))
             notes, why_empty = [SET_ASIDE_ONLY, *notes], "" if len(unseen) else _NONE_SET_ASIDE
-        corrected = self._estimates(replace(gold, judge=judge))
         on_gold = partial(Source, why_empty=why_empty, assumed=self.gold.assumed)
-        yield on_gold(CORRECTED, name, corrected, notes, left_out, self.gold.estimates)
-        unrated = {reason: self._by_group(np.isnan(judge) & ~np.isnan(gold.ratings))}
+        if self._is_unasked_in_gold:
+            empty = self._estimates(self._observed(np.full(len(judge), np.nan)))
+            yield Source(CORRECTED, name, empty, [], why_empty=_NOT_ALWAYS_ASKED)
+        else:
+            corrected = self._estimates(replace(gold, judge=judge))
+            yield on_gold(CORRECTED, name, corrected, notes, left_out, self.gold.estimates)
+        unrated = {reason: self._by_group(is_unrated & ~np.isnan(gold.ratings))}
         error = self._estimates(gold.as_judge_error(judge))
         yield on_gold(JUDGE_ERROR, name, error, notes, unrated | left_out)
+
+    def _is_reached(self, rater: Rater | None) -> np.ndarray:
+        """Mark the conversations where this rater, or gold, answered what `only_if` depends on.
+
+        If such a conversation has no rating of the outcome, the question was not asked there.
+        """
+        analysis, is_reached = self._analysis, np.zeros(len(self._conversations), bool)
+        for first in outcomes.conditions_behind(analysis, self._outcome):
+            items = analysis.stored(rater, first).items if rater else analysis.gold.items(first)
+            is_reached |= np.isin(self._conversations, items // ITEM_BASE)
+        return is_reached
+
+    @cached_property
+    def _is_unasked_in_gold(self) -> bool:
+        """Whether `only_if` left any conversation of the gold sample without this outcome."""
+        assert self.gold is not None
+        gold = self.gold.estimates.observed
+        is_unasked = np.isnan(gold.ratings) & self._is_reached(None)
+        if gold.weights is not None:
+            is_unasked &= ~np.isnan(gold.weights)
+        return bool(is_unasked.any())
 
     def _covers(self, raters: Sequence[Rater | None]) -> bool:
         """Tell whether each of the outcome's dimensions was rated by any of these raters."""
@@ -267,7 +298,8 @@ class _Sources:
 
     def _observed(self, ratings: Floats) -> Observed:
         scale = self._outcome.scale if any(self._outcome.scale) else None
-        return Observed(ratings, self._grouping.groups, self._units, x=self._x, scale=scale)
+        groups, is_share = self._grouping.groups, bool(self._outcome.option)
+        return Observed(ratings, groups, self._units, x=self._x, scale=scale, is_share=is_share)
 
     def _estimates(self, observed: Observed) -> GroupEstimates:
         return GroupEstimates(observed, len(self._grouping.labels))

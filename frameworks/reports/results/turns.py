@@ -1,30 +1,35 @@
 """Builds `course` and `poor_turn`, the tables about single turns, and puts them into words."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from django.db.models import QuerySet
 
-from frameworks.models import GOLD, Conversation, Dimension, When
-from frameworks.models.conversation import supporter_numbers
-from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, Units
-from frameworks.reliability.group_estimates import estimate_of
+from frameworks.models import GOLD, Conversation, Dimension, Role, When
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Floats, Ints, Units
+from frameworks.reliability.group_estimates import GroupEstimates, Observed, Result
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.means import TwoGroups, cohens_d, d_within_raters, means_by
 from frameworks.reliability.pseudo_units import Scale
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.fields import as_answers, fields_of
 from frameworks.reports.data.in_progress import Progress, progress_of
-from frameworks.reports.data.levels import higher_is_better
+from frameworks.reports.data.levels import AtLevel, higher_is_better
 from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, Series, series_of
 from frameworks.reports.data.units import units_of
+from frameworks.reports.results.outcomes import condition_of, is_averaged
 from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.questionnaires.content import Content
 from frameworks.wording import figure, quoted
 
 ALL_DIMENSIONS = "Mean of the dimensions"
+_ROLES = Role.SUPPORTER.value, Role.SEEKER.value
+_PLACES_A_BATCH = 200
+_WITHOUT_TEXT = "Conversations without text are left out"
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those with a poor turn
@@ -32,45 +37,83 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
 
 @table(
     title="Ratings over the turns",
-    reading="The mean rating of the supporter's first turn, their second, and so on. Only the "
-    "longer conversations reach the later turns, so a trend may come from which are left.",
-    columns="rater dimension supporter_turn n mean note",
+    reading="The mean rating of a speaker's first turn, their second, and so on. An option's mean "
+    "is its share, from 0 to 1. Only the longer conversations reach the later turns, so a trend "
+    "may come from which are left.",
+    columns="rater dimension option supporter_turn seeker_turn n mean note",
+    last_in_files="option seeker_turn",
     intervals="mean",
     empty="This needs ratings of single turns, in conversations with text.",
     needs_study=True,
     uses_set_aside=True,
 )
 def course(analysis: Analysis) -> Iterator[Row]:
-    dimensions = [dimension for dimension in analysis.dimensions if dimension.is_of_turns]
-    if not dimensions:
-        return
-    units = units_of(analysis)
-    ordinals = analysis.snapshot.from_texts(
-        "supporter turns", analysis.study, _supporter_turn_numbers
-    )
-    for series in series_of(analysis):
-        for dimension in dimensions:
+    asked = [(one, role) for one in analysis.amounts for role in _ROLES if one.is_asked_of(role)]
+    for series in series_of(analysis) if asked else ():
+        for dimension, role in asked:
             answers = series.answers(dimension)
-            numbers = ordinals.at(answers.items)
-            unplaced = (
-                ["Conversations without text are left out"] if np.isnan(numbers).any() else []
-            )
-            for number in np.unique(numbers[~np.isnan(numbers)]):
-                own = answers[numbers == number]
-                mean = estimate_of(own.values, units.of(own.conversations), dimension.scale)
+            numbers = _places(analysis, role).at(answers.items)
+            roles = filter(dimension.is_asked_of, _ROLES)
+            is_unplaced = [np.isnan(_places(analysis, one).at(answers.items)) for one in roles]
+            notes = [_WITHOUT_TEXT] if np.all(is_unplaced, axis=0).any() else []
+            if condition := condition_of(analysis, dimension):
+                notes.append(f"It counts only where it was asked, {condition}")
+            for number, mean in _means_by_place(answers, numbers, units_of(analysis), dimension):
                 yield with_interval("mean", mean) | {
-                    "n": len(own),
+                    "n": mean.n,
                     "rater": series.name,
                     "dimension": dimension,
-                    "supporter_turn": int(number),
-                    "note": [*mean.notes, *unplaced],
+                    f"{role}_turn": number,
+                    "note": [*mean.notes, *notes],
                 }
+
+
+def _means_by_place(
+    answers: Answers, numbers: Floats, units: Units, dimension: AtLevel
+) -> Iterator[tuple[int, Result]]:
+    """Yield each distinct number of a turn, with the mean of the answers that have that number.
+
+    Estimating many places together is far quicker. But that cost grows with the square of their
+    count, so they are taken in batches.
+    """
+    every = np.unique(numbers[~np.isnan(numbers)])
+    for start in range(0, len(every), _PLACES_A_BATCH):
+        places = every[start : start + _PLACES_A_BATCH]
+        is_in = (numbers >= places[0]) & (numbers <= places[-1])
+        observed = Observed(
+            answers.values[is_in],
+            places.searchsorted(numbers[is_in]),
+            units.of(answers.conversations[is_in]),
+            scale=dimension.scale,
+            is_share=bool(dimension.option),
+        )
+        yield from zip(map(int, places), GroupEstimates(observed, len(places)).means, strict=True)
+
+
+def place_in(row: Row) -> tuple[str, int]:
+    """Return whose turn a row of `course` is about, and its place among that speaker's turns."""
+    return next((role, row[f"{role}_turn"]) for role in _ROLES if row[f"{role}_turn"])
+
+
+def outcome_in(row: Row, analysis: Analysis) -> AtLevel:
+    """Return the scale or option that a row of `course` is about."""
+    found = analysis.dimension(f"{row['dimension']}={row['option'] or ''}", row["level"])
+    assert found is not None
+    return found
+
+
+def line_title(row: Row, analysis: Analysis) -> str:
+    """Name the scale or option in a row of `course`, with its speaker if that could be in doubt."""
+    dimension, (role, _) = outcome_in(row, analysis), place_in(row)
+    whose = "" if dimension.speaker == Role.SUPPORTER else f" ({role})"
+    return dimension.title.removesuffix(", by turn") + whose
 
 
 @table(
     title="The effect of a poor turn",
-    reading="A conversation has a poor turn if any rating of any turn is in the worst quarter of "
-    "its scale: 2 or less from 1 to 5. The effect is how much lower such conversations are rated "
+    reading="A conversation has a poor turn if any rating of a supporter's turn is in the worst "
+    "quarter of its scale: 2 or less from 1 to 5. The effect is how much lower such conversations "
+    "are rated "
     "as a whole, in standard deviations. Go by d within raters, which compares each rater's own "
     "conversations. Cohen's d also grows when some raters are harsh throughout. Both show a link, "
     "not a cause. For participants, each scale that they answer after a chat, such as engagement, "
@@ -80,6 +123,7 @@ def course(analysis: Analysis) -> Iterator[Row]:
     last_in_files="d_within",
     empty="This needs ratings both of single turns and of the same conversations as a whole.",
     uses_set_aside=True,
+    is_for_scales=True,
 )
 def poor_turn(analysis: Analysis) -> Iterator[Row]:
     wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]
@@ -95,11 +139,12 @@ def poor_turn(analysis: Analysis) -> Iterator[Row]:
             for dimension in given
         ]
         of_whole = {"rater": series.name, "level": "conversation"}
-        if len({dimension.scale for dimension in given}) > 1:
+        averaged = list(filter(is_averaged, given))
+        if len({dimension.scale for dimension in averaged}) > 1:
             yield of_whole | {"dimension": ALL_DIMENSIONS, "note": ["Undefined: the scales differ"]}
-        elif len(given) > 1:
-            means = [mean_over(given, [*map(one.answers, given)]) for one in each]
-            outcomes.insert(0, (ALL_DIMENSIONS, means, given[0].scale))
+        elif len(averaged) > 1:
+            means = [mean_over(averaged, [*map(one.answers, averaged)]) for one in each]
+            outcomes.insert(0, (ALL_DIMENSIONS, means, averaged[0].scale))
         if series.name == PARTICIPANTS:
             outcomes += [(name, [own] * len(each), None) for name, own in _asked_after(analysis)]
         for name, answers, scale in outcomes:
@@ -124,11 +169,16 @@ def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
                 yield name, as_answers(own)
 
 
-def _supporter_turn_numbers(conversations: QuerySet[Conversation]) -> Answers:
-    """Number each conversation's supporter turns from 1, not counting the seeker's turns."""
+def _places(analysis: Analysis, role: str) -> Answers:
+    """Number this speaker's turns in each conversation from 1, not counting the other's turns."""
+    return analysis.snapshot.from_texts(f"{role} turns", analysis.study, partial(_numbered, role))
+
+
+def _numbered(role: str, conversations: QuerySet[Conversation]) -> Answers:
     ordinals = {}
     for pk, turns in conversations.values_list("pk", "turns").iterator():
-        for ordinal, number in enumerate(supporter_numbers(turns), 1):
+        own = (number for number, turn in enumerate(turns, 1) if turn["role"] == role)
+        for ordinal, number in enumerate(own, 1):
             ordinals[pk * ITEM_BASE + number] = ordinal
     return as_answers(ordinals)
 
@@ -136,12 +186,15 @@ def _supporter_turn_numbers(conversations: QuerySet[Conversation]) -> Answers:
 def _rated_and_poor(series: Series) -> _Turns:
     """Return the conversations with a rated turn, and those with a poor turn.
 
-    A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less.
+    A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less. The
+    seeker's turns do not count.
     """
     rated, poor = [NO_ANSWERS.items], [NO_ANSWERS.items]
-    for dimension in (d for d in series.analysis.dimensions if d.is_of_turns):
+    for dimension in (d for d in series.analysis.dimensions if d.is_asked_of(Role.SUPPORTER)):
         low, high = dimension.scale
         for own in series.each(dimension):
+            if dimension.is_asked_of(Role.SEEKER):
+                own = own[np.isnan(_places(series.analysis, Role.SEEKER.value).at(own.items))]
             is_poor = higher_is_better(own.values, dimension) <= low + (high - low) / 4
             rated.append(own.conversations)
             poor.append(rated[-1][is_poor])
@@ -232,17 +285,28 @@ def whose_ratings(name: str) -> str:
 
 
 def course_sentence(analysis: Analysis) -> str:
-    """Give the first and last turns' means on one dimension. It claims no trend."""
+    """Give the first and last turns' means on one scale or option. It claims no trend.
+
+    Of a category's options, it takes the commonest.
+    """
     if not (rows := steady(leading_rows(course, analysis))):
         return ""
     key = _leading_row(rows, analysis)["dimension"]
-    own = [row for row in rows if row["dimension"] == key]
+    lines = defaultdict(list)
+    for row in (row for row in rows if row["dimension"] == key):
+        lines[row["option"] or "", place_in(row)[0]].append(row)
+    role = next(iter(lines))[1]
+    sizes = {line: round(sum(r["mean"] * r["n"] for r in own), 9) for line, own in lines.items()}
+    own = lines[max(sorted(line for line in lines if line[1] == role), key=sizes.__getitem__)]
     first, last = own[0], own[-1]
-    means = f"{first['mean']:z.2f} at the supporter's turn {first['supporter_turn']}"
+    what, digits = "the mean rating", "z.2f"
+    if first["option"]:
+        what, digits = f"the share of {quoted(outcome_in(first, analysis).option_label)}", ".0%"
+    means = f"{first['mean']:{digits}} at the {role}'s turn {place_in(first)[1]}"
     if last is not first:
-        means += f", and {last['mean']:z.2f} at turn {last['supporter_turn']}"
+        means += f", and {last['mean']:{digits}} at turn {place_in(last)[1]}"
     start = "So far, on" if _progress(analysis, first).so_far else "On"
-    return f"{start} {_label(analysis, key)}, the mean rating is {means}."
+    return f"{start} {_label(analysis, key)}, {what} is {means}."
 
 
 def poor_turn_sentence(analysis: Analysis) -> str:

@@ -1,6 +1,7 @@
 """Draws the groups' means and differences, from the sources that their findings show.
 
-Groups are ordered, and differences signed, as in the sentence of the leading finding.
+Groups are ordered, and differences signed, as in the sentence of the leading finding. Points
+and shares cannot use one axis, so a chart has either the scales or one category's options.
 """
 
 from frameworks.models import GOLD
@@ -24,6 +25,7 @@ from frameworks.reports.output.charts.style import (
 )
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.finding import Finding, finding_of, findings_in, written
+from frameworks.reports.results.outcomes import items_of
 from frameworks.reports.table import Row, Table
 
 
@@ -32,23 +34,43 @@ def estimates_chart(analysis: Analysis, palette: Palette) -> Spec:
     lead = _lead(analysis)
     rows = sorted(_rows(estimates, lead), key=lambda row: lead.ranked_groups.index(row["group"]))
     title = "Mean" if lead.source == FIELD else "Mean rating"
-    x = number(
-        "mean", f"{title} (95% interval)", scale={"zero": False, "nice": False, "padding": 24}
-    )
-    return _plots(rows, x, "group", lead, palette)
+    scale: Spec = {"zero": False, "nice": False, "padding": 24}
+    if lead.dimension.option:
+        title, scale = f"Per cent of {items_of(lead.dimension)}", {"zero": True}
+    x = number("mean", f"{title} (95% interval)", scale=scale)
+    return _plots(rows, x, "group", lead, palette) | _caption(lead)
 
 
 @chart(contrasts)
 def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
     if (lead := _lead(analysis)).has_many_groups:
-        return _grid(lead, palette)
+        return _grid(lead, palette) | _caption(lead)
     rows, slope = _rows(contrasts, lead), f"Change for each unit of {lead.grouping.field}"
     for row in rows:
         row["pair"] = minus(row["group"], row["versus"]) if row["versus"] else slope
     title = rows[0]["pair"] if len(distinct(rows, "pair")) == 1 else "Difference"
-    unit = "" if lead.source == FIELD else ", in points"
+    points = "percentage points" if lead.dimension.option else "points"
+    unit = "" if lead.source == FIELD else f", in {points}"
     x = number("difference", f"{title}{unit} (95% interval)", scale={"nice": False, "padding": 24})
-    return _plots(rows, x, "pair", lead, palette, line_at(0, palette))
+    return _plots(rows, x, "pair", lead, palette, line_at(0, palette)) | _caption(lead)
+
+
+def _caption(lead: Finding) -> Spec:
+    """Say which dimension the options belong to, and that the chart leaves out other dimensions."""
+    texts = [f"{lead.dimension.category.title}."] if lead.dimension.category else []
+    if len(lead.on_one_axis) < len(findings_in(lead.analysis)):
+        which = "Other dimensions" if texts else "Questions with options"
+        texts.append(f"{which} have charts of their own.")
+    return {"title": {"text": " ".join(texts), "orient": "bottom", "offset": 12}} if texts else {}
+
+
+def _name(one: Finding) -> str:
+    return one.dimension.option_label or one.dimension.title
+
+
+def _drawn(row: Row, *columns: str) -> Row:
+    """Return these figures of the row as they are drawn, with a share in per cent."""
+    return {c: row[c] and row[c] * (100 if row["option"] else 1) for c in columns}
 
 
 def _lead(analysis: Analysis) -> Finding:
@@ -60,14 +82,16 @@ def _lead(analysis: Analysis) -> Finding:
 def _rows(table: Table, lead: Finding) -> list[Row]:
     """Return the rows to draw, each with the name of its `series` and its figure as `text`."""
     figure, rows = "mean" if table is estimates else "difference", []
-    columns = "group", "versus", "source", figure, f"{figure}_low", f"{figure}_high"
-    for one in findings_in(lead.analysis):
+    for one in lead.on_one_axis:
         for source in one.sources:
-            names = {"dimension": one.dimension.title, "series": one.label_of(source)}
+            names = {"dimension": _name(one), "series": one.label_of(source)}
             for row in one.rows(table, source):
                 row = row if table is estimates else lead.oriented(row)
                 rows.append(
-                    {c: row.get(c) for c in columns} | names | {"text": written(row, figure)}
+                    {c: row.get(c) for c in ("group", "versus", "source")}
+                    | _drawn(row, figure, f"{figure}_low", f"{figure}_high")
+                    | names
+                    | {"text": written(row, figure)}
                 )
     if not rows:
         raise NothingToDraw
@@ -113,16 +137,19 @@ def _colour(source: str, lead: Finding, palette: Palette) -> str:
 
 def _grid(lead: Finding, palette: Palette) -> Spec:
     """Draw a grid of the differences between groups, for each dimension."""
-    findings = findings_in(lead.analysis)
+    findings = lead.on_one_axis
     rows = [
-        {column: row[column] for column in ("group", "versus", "difference", "is_clear")}
-        | {"dimension": f"{one.dimension.title} ({one.label_of(one.source)})"}
+        {column: row[column] for column in ("group", "versus", "is_clear")}
+        | _drawn(row, "difference")
+        | {"dimension": f"{_name(one)} ({one.label_of(one.source)})"}
         for one in findings
         for row in map(lead.oriented, one.tested())
     ]
     if not rows:
         raise NothingToDraw
     title = ["Row minus column. A star: they differ, after Holm's correction."]
+    if lead.dimension.option:
+        title.append("Differences are in percentage points.")
     if any(one.progress().so_far for one in findings):
         title.append("These are the ratings so far, so a star needs 99.7%.")
     return differences_grid(rows, lead.ranked_groups, title, palette)

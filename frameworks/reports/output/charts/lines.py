@@ -5,6 +5,7 @@ from frameworks.reports.agreement.planning import plan
 from frameworks.reports.agreement.profiles import over_time
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output.charts.style import (
+    NothingToDraw,
     Palette,
     Spec,
     by_series,
@@ -16,9 +17,11 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.results.turns import course, leading_rows, steady
+from frameworks.reports.results.turns import course, leading_rows, line_title, place_in, steady
+from frameworks.reports.table import Row
 from frameworks.wording import counted
 
+_MOST_DOTS = 100  # With more turns than this, dots would hide the lines.
 _PLANNED = {
     "verdict": ("chance", "Chance of being found at the panel's level"),
     "alpha": ("half_width", "Half of alpha's 95% interval"),
@@ -28,39 +31,53 @@ _PLANNED = {
 
 @chart(course)
 def course_chart(analysis: Analysis, palette: Palette) -> Spec:
-    rows = [
-        row | {"dimension": row["dimension"].removesuffix(", by turn")}
-        for row in rows_of(course, analysis, "mean")
-    ]
-    first, caption = leading_rows(course, analysis)[0]["rater"], ""
+    if not (leading := leading_rows(course, analysis)):
+        raise NothingToDraw
+    first, caption = leading[0]["rater"], ""
+    # Shares jump from turn to turn, so several raters' lines would hide each other.
+    found = [row for row in course.all_rows(analysis) if row["rater"] == first or not row["option"]]
+    rows = [_point_of_course(row, analysis) for row in found]
     kept = steady([row for row in rows if row["rater"] == first])
     kept += [row for row in steady(rows) if row["rater"] != first]
     if len(kept) < len(rows):
         caption = f" Means of under {MIN_UNITS} conversations are left out."
     rows = kept
-    last = max(row["supporter_turn"] for row in rows)
+    last = max(row["turn"] for row in rows)
     x = number(
-        "supporter_turn",
-        "Supporter's turn",
+        "turn",
+        "Speaker's turn" if any(row["seeker_turn"] for row in found) else "Supporter's turn",
         scale={"zero": False, "nice": False, "padding": 10},
         axis={"values": list(range(1, last + 1, last // 9 + 1)), "format": "d"},
     )
-    points = [end for dimension in analysis.dimensions for end in dimension.scale]
-    y = number("mean", "Mean rating", scale={"domain": [min(points), max(points)], "nice": False})
+    if has_shares := any(row["option"] for row in found):
+        y = number("mean", None)
+        caption = f" An option's line is its share, in per cent.{caption}"
+    else:
+        ends = [end for dimension in analysis.scales for end in dimension.scale]
+        y = number("mean", "Mean rating", scale={"domain": [min(ends), max(ends)], "nice": False})
     series = by_series(distinct(rows, "rater"), "rater", palette.series)
     # Bands for every rater would hide each other, so only the first series has one.
     is_first = {"field": "rater", "equal": first}
-    ends = {"x": x, "y": y | {"field": "mean_low"}, "y2": {"field": "mean_high"}}
-    band = mark("area", ends, color=palette.series[0], opacity=0.18)
+    edges = {"x": x, "y": y | {"field": "mean_low"}, "y2": {"field": "mean_high"}}
+    band = mark("area", edges, color=palette.series[0], opacity=0.18)
     width = {"condition": {"test": is_first, "value": 3}, "value": 1}
     lines = mark("line", {"x": x, "y": y, "color": series["color"], "strokeWidth": width})
     means = dots({"x": x, "y": y} | series, size=45 if last < 15 else 15)
-    layers = [band | {"transform": [{"filter": is_first}]}, lines, means]
+    layers = [band | {"transform": [{"filter": is_first}]}, lines]
+    layers += [means] if last < _MOST_DOTS else []
     if any(row["mean_low"] is not None for row in rows if row["rater"] == first):
         caption = f"The band is the 95% interval for {first}.{caption}"
     title = {"text": caption.strip(), "orient": "bottom", "offset": 12}
     plot = {"layer": layers, "width": 225, "height": 130}
-    return for_each("dimension", rows, plot, across=4) | {"title": title}
+    axes = {"resolve": {"scale": {"y": "independent"}}} if has_shares else {}
+    return for_each("dimension", rows, plot, across=4) | {"title": title} | axes
+
+
+def _point_of_course(row: Row, analysis: Analysis) -> Row:
+    times = 100 if row["option"] else 1
+    figures = {c: row[c] and row[c] * times for c in ("mean", "mean_low", "mean_high")}
+    place = {"dimension": line_title(row, analysis), "turn": place_in(row)[1]}
+    return {"rater": row["rater"], "n": row["n"]} | place | figures
 
 
 @chart(over_time)

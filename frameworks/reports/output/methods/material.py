@@ -1,6 +1,6 @@
 """The methods' paragraph on the framework, the conversations, and where those came from."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import median
 from typing import Any
@@ -14,6 +14,7 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.participants import participants_in
 from frameworks.reports.data.sample_weights import sample_of
+from frameworks.reports.results import outcomes
 from frameworks.studies import samples
 from frameworks.wording import counted, listed, quoted
 
@@ -28,6 +29,7 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
             f"{study.demo_ratings}."
         )
     yield _conversations_and_framework(analysis)
+    yield from _questions(analysis)
     if study.pk is None:  # A ratings file holds nothing more.
         return
     if study.source == Study.Source.PUBLISHED or study.origin.get("is_published"):
@@ -39,13 +41,8 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
     yield from _codebook(analysis)
 
 
-def rated_dimensions(analysis: Analysis) -> list[AtLevel]:
-    everyone = analysis.active_raters
-    return [d for d in analysis.dimensions if any(len(analysis.answers(r, d)) for r in everyone)]
-
-
 def _conversations_and_framework(analysis: Analysis) -> str:
-    study, rated = analysis.study, rated_dimensions(analysis)
+    study, rated = analysis.study, analysis.rated_dimensions
     framework = ""
     if study.pk is not None:
         worded = study.worded_framework
@@ -54,16 +51,34 @@ def _conversations_and_framework(analysis: Analysis) -> str:
     if not rated:
         return f"No ratings count yet. {framework and f'The study uses {framework}.'}"
     dimensions = counted(len({one.key for one in rated}), "dimension")
-    scales = list(dict.fromkeys("{} to {}".format(*one.scale) for one in rated))
+    scales = list(dict.fromkeys("{} to {}".format(*one.scale) for one in rated if one.has_mean))
+    on = f"on {'scales' if len(scales) > 1 else 'a scale'} of {listed(scales)}"
+    if not all(one.has_mean for one in rated):
+        on = f"in categories and {on}" if scales else "in categories"
     levels = {
         frozenset([True]): " turn by turn",
         frozenset([True, False]): " turn by turn and as a whole",
     }.get(frozenset(one.is_of_turns for one in rated), "")
     return (
         f"{_conversations(analysis)} rated{levels} on {dimensions}"
-        f"{framework and f' of {framework}'}, on {'scales' if len(scales) > 1 else 'a scale'} of "
-        f"{listed(scales)}."
+        f"{framework and f' of {framework}'}, {on}."
     )
+
+
+def _questions(analysis: Analysis) -> Iterator[str]:
+    """Describe each category, and each scale that is of the seeker's turns or has a condition."""
+    levels: dict[str, list[AtLevel]] = defaultdict(list)
+    for one in analysis.rated_dimensions:
+        levels[one.key].append(one)
+    for own in levels.values():
+        if all(map(outcomes.is_averaged, own)):
+            continue
+        first, items = own[0], listed(map(outcomes.items_of, own))
+        condition = outcomes.condition_of(analysis, first)
+        yield (
+            f"{first.label} ({first.answers.summary}) was asked of {items}"
+            f"{condition and f', only {condition}'}."
+        )
 
 
 def _conversations(analysis: Analysis) -> str:

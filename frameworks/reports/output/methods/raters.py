@@ -20,7 +20,9 @@ from frameworks.models import (
     Status,
     Submission,
 )
+from frameworks.models.judge import EXCERPT_BEFORE
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.labels import raters_listed
 from frameworks.reports.output.methods.material import model_and_temperature
 from frameworks.studies.fields import LEFT_OUT
@@ -46,6 +48,12 @@ def who_rated(analysis: Analysis) -> Iterator[str]:
     if pooled := [rater for rater in analysis.active_raters if rater.pooled]:
         means = "Means of several raters were" if pooled[1:] else "A mean of several raters was"
         yield f"{means} analysed like a single rater ({raters_listed(pooled)})."
+        if any(
+            r.is_live_pool and len(analysis.stored(r, d))
+            for r in pooled
+            for d in analysis.categories
+        ):
+            yield "In categories, a pool took its members' commonest answer, and none on a tie."
     if analysis.study.pk is not None:
         yield from _origins(analysis)
     yield from _gold(analysis)
@@ -215,9 +223,14 @@ def _unanswered(analysis: Analysis) -> Iterator[str]:
 def judges(analysis: Analysis) -> Iterator[str]:
     """Describe the LLMs that Attune itself asked. Of an imported LLM it knows only the ratings."""
     if asked := _judges(analysis):
-        yield from map(_judge, asked)
-        examples = ", and examples were left out of a judge's agreement"
-        yield f"Each request asked one question{examples * any(one.examples for one in asked)}."
+        for judge in asked:
+            yield from _judge(judge, analysis)
+        examples = "examples were left out of a judge's agreement"
+        examples *= any(one.examples for one in asked)
+        if not any(_has_window(one, analysis) for one in asked):
+            yield f"Each request asked one question{examples and f', and {examples}'}."
+        elif examples:
+            yield f"The {examples}."
     if count := len(analysis.set_aside):
         yield (
             f"For testing judges, {counted(count, 'gold conversation')} were set aside at random, "
@@ -229,11 +242,41 @@ def _judges(analysis: Analysis) -> list[Judge]:
     return [analysis.judges[r.pk] for r in analysis.single_raters if r.pk in analysis.judges]
 
 
-def _judge(judge: Judge) -> str:
+def _judge(judge: Judge, analysis: Analysis) -> Iterator[str]:
     examples = counted(len(judge.examples), "gold example") if judge.examples else "no gold example"
-    median = f"; its rating was the median of {judge.repeats} answers" if judge.repeats > 1 else ""
+    rule = _by_type(_rated_by(judge, analysis), "median", "commonest")
+    median = f"; its rating was the {rule} of {judge.repeats} answers" if judge.repeats > 1 else ""
     model = model_and_temperature(judge, judge.replies.all())
-    return f"The judge {judge} was {model}, with {examples} in its prompt{median}."
+    yield f"The judge {judge} was {model}, with {examples} in its prompt{median}."
+    if judge.window is not None and _has_window(judge, analysis):
+        before = f"with up to {counted(judge.window, 'turn')} before it and none after"
+        yield (
+            f"It read each turn {before if judge.window else 'by itself'}, and answered that "
+            "turn's questions in one request."
+        )
+        if judge.examples:
+            excerpt = counted(min(judge.window, EXCERPT_BEFORE) + 1, "turn")
+            yield f"Examples of turns were excerpts of up to {excerpt}."
+    elif any(one.is_of_turns for one in _rated_by(judge, analysis)):
+        yield "It read the whole conversation for each question on a turn."
+
+
+def _rated_by(judge: Judge, analysis: Analysis) -> list[AtLevel]:
+    stored = analysis.snapshot.answers
+    return [one for one in analysis.dimensions if stored.get((judge.rater_id, *one.place))]
+
+
+def _has_window(judge: Judge, analysis: Analysis) -> bool:
+    """Tell whether the judge rated single turns, and saw only a window of each conversation."""
+    return judge.window is not None and any(d.is_of_turns for d in _rated_by(judge, analysis))
+
+
+def _by_type(dimensions: Sequence[AtLevel], of_scales: str, of_categories: str) -> str:
+    """Choose the words for these dimensions' types. If they are mixed, give both."""
+    if all(one.has_mean for one in dimensions):
+        return of_scales
+    has_scales = any(one.has_mean for one in dimensions)
+    return f"{of_scales} (in categories, the {of_categories})" if has_scales else of_categories
 
 
 def _gold(analysis: Analysis) -> Iterator[str]:
@@ -250,7 +293,8 @@ def _gold(analysis: Analysis) -> Iterator[str]:
             where = f", on items that at least {needed} of them rated"
         if gold.partial_count:
             where += f" ({gold.partial_count:,} of {gold.count:,} values rested on only some)"
-        yield f"The reference (“gold”) was the {gold_set.rule} of a panel of {who}{where}."
+        rule = _by_type(analysis.rated_dimensions, gold_set.rule, "vote shares")
+        yield f"The reference (“gold”) was the {rule} of a panel of {who}{where}."
     if count := gold.adjudicated_count:
         yield (
             f"Adjudication set {count:,} of {counted(gold.count, 'gold value')}, and entered "

@@ -15,7 +15,6 @@ from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
 from frameworks.reports.output import reported
-from frameworks.reports.output.methods.material import rated_dimensions
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import estimates
 from frameworks.reports.results.finding import Finding, findings_in
@@ -46,7 +45,7 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     agreement, finding = [*_coefficients(shown), *_verdicts(shown)], reported.finding(shown)
     results = list(_comparison(finding, is_chosen=bool(analysis.field))) if finding else []
     holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
-    holm = holm if len(rated_dimensions(analysis)) > 1 else ""
+    holm = holm if len(analysis.rated_dimensions) > 1 else ""
     results += [_OF_LEADS[name].format(with_holm=holm) for name in reported.leads(shown)]
     closing = list(_intervals(analysis)) if agreement or results else []
     checksum = f" (ratings checksum {analysis.checksum})" if analysis.active_raters else ""
@@ -60,15 +59,23 @@ def _coefficients(analysis: Analysis) -> Iterator[str]:
     """Name the coefficients in the main table, and whom each of them compares."""
     found = figures_of(replace(analysis, measure="kappa"))
     kinds = {line.kind for line in found.lines if line.has_overlap}
-    measures = []
+    types, measures = {one.has_mean for one in analysis.rated_dimensions}, []
+    alpha, kappa = "interval alpha", "(1968) quadratically weighted kappa"
+    if True not in types:
+        alpha, kappa = "nominal alpha", "(1960) unweighted kappa"
     if found.alpha_among:
-        measures.append(f"Krippendorff's (2011) interval alpha among {found.alpha_among}")
+        measures.append(f"Krippendorff's (2011) {alpha} among {found.alpha_among}")
     sides = {heatmap.PAIR: "between raters", GOLD: "with gold"}
     if compared := listed(words for kind, words in sides.items() if kind in kinds):
-        measures.append(f"Cohen's (1968) quadratically weighted kappa {compared}")
+        measures.append(f"Cohen's {kappa} {compared}")
     if measures:
         yield f"Agreement on each dimension was measured by {', and by '.join(measures)}."
-    if compared and analysis.spacing == "rank":
+        if len(types) > 1:
+            yield "In categories, alpha was nominal and kappa unweighted."
+        yield from dict.fromkeys(one.answers.how_agreed for one in analysis.rated_dimensions)
+        if any(one.only_if for one in analysis.rated_dimensions):
+            yield "Raters were compared on a question only where both had been asked it."
+    if compared and True in types and analysis.spacing == "rank":
         yield (
             "Kappa's weights used a rating's position among the distinct values that the pair "
             "gave, rounded to two decimals."
@@ -87,13 +94,14 @@ def _verdicts(analysis: Analysis) -> Iterator[str]:
         f"difference lay above −{analysis.study.margin:g}, and otherwise below the panel if it lay "
         "below 0."
     )
-    if len(rated_dimensions(analysis)) > 1:
+    if len(analysis.rated_dimensions) > 1:
         yield f"Verdicts on single dimensions had Holm's (1979) correction{_but_primary(analysis)}."
     checks = []
     if any(one.gap_without.value is not None for one in given):
         checks.append("without members who were below the panel")
     if any(one.coverage is not None and one.coverage < 1 for one in given):
-        checks.append("with unanswered items set to the rater's own median")
+        typical = "median or commonest answer" if analysis.categories else "median"
+        checks.append(f"with unanswered items set to the rater's own {typical}")
     if checks:
         yield f"A pass also had to hold {listed(checks)}."
     if any((one.panel_kappa or 0) < 0.2 for one in given):
@@ -114,6 +122,9 @@ def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
     analysis, grouping = finding.analysis, finding.grouping
     sources = {one.source for one in findings_in(analysis)}
     what = f"Values of {finding.dimension.title}" if FIELD in sources else "Ratings"
+    if options := [one.dimension for one in findings_in(analysis) if one.dimension.option]:
+        has_scales = len(options) < len(findings_in(analysis))
+        what = "Ratings and each option's share" if has_scales else "The options' shares"
     if analysis.outcome == outcomes.MEAN:
         what = "Means over the dimensions, reversed where higher is worse,"
     if grouping.x is not None:
@@ -135,8 +146,12 @@ def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
     if finding.compares and not is_chosen:
         what = f"In Attune's default comparison, {what[0].lower()}{what[1:]}"
     yield f"{what} were {how}{using and f', using {using}'}."
+    if any(one.is_of_turns for one in options):
+        yield "A share of turns was taken in each conversation, and averaged over conversations."
     over = ["pairs of groups"] if len(grouping.labels) > 2 else []
-    if finding.compares and len(findings_in(replace(analysis, only_dimension=""))) > 1:
+    every = [one.dimension for one in finding.on_each_dimension]
+    over += ["options"] if finding.compares and any(one.option for one in every) else []
+    if finding.compares and len({one.place for one in every}) > 1:
         over.append(f"dimensions{'' if analysis.outcome else _but_primary(analysis)}")
     if over and reported.is_tested(finding):
         yield f"Tests had Holm's correction over {listed(over)}."
