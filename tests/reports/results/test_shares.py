@@ -131,7 +131,8 @@ def test_the_page_leads_with_the_clearest_option_in_per_cent(coded, manager):
     a, b = (row["mean"] for row in rows("estimates", **reflection))
     shown = card(manager, dimension="behaviour")
     assert shown.sentences.headline == (
-        f"On Behaviour, “Reflection” is {b:.0%} of the supporter's turns for “B” and {a:.0%} for “A”."
+        f"On Behaviour, “Reflection” is {b:.0%} of the supporter's turns for “B” "
+        f"and {a:.0%} for “A”."
     )
     [line] = [line for line in shown.figures.lines if line[0].is_lead]
     assert [cell.text for cell in line[1:4]] == [
