@@ -13,12 +13,13 @@ from urllib.parse import parse_qsl, urldefrag, urlencode, urljoin, urlsplit
 from django.urls import resolve
 
 from frameworks.management.demo import load_demo_once
+from tests.studies import coded
 
 # These parameters have a value for each rater, dimension or page, so one value of each is tried.
 # Every value of any other parameter is tried.
 WITH_MANY_VALUES = {
     *("a", "b", "rater", "dimension", "row", "column", "page", "back"),
-    *("study", "gold", "gold_id", "seen", "at"),
+    *("study", "gold", "gold_id", "seen", "at", "question"),
 }
 
 
@@ -137,3 +138,9 @@ def test_no_link_fails_in_the_published_study(published, manager):
     followed = follow_links(manager)
     assert any("no overlap" in one.cell for one in followed)
     assert any("theme=dark" in one.address for one in followed)
+
+
+def test_no_link_fails_in_a_study_with_categories(frameworks, manager):
+    coded.study()
+    followed = " ".join(one.address for one in follow_links(manager))
+    assert all(page in followed for page in ("/adjudication/", "/example/", "/codebook/", "/plan/"))

@@ -8,6 +8,7 @@ import pytest
 from frameworks.models import Dimension, Framework, Study
 from frameworks.studies.frameworks.files import BUILT_IN, document_of
 from tests import make
+from tests.studies import coded
 
 EDIT = "/admin/frameworks/lend_an_ear/edit/"
 
@@ -205,3 +206,76 @@ def test_a_narrower_scale_opens_the_translation_that_is_at_fault(frameworks, man
     page = press(manager, manager.get(AECONVS), "save", {"d2-max": "3", "d2-labels": "1 = Poor"})
     assert "the Arabic translation of dimension 2 has a label for" in page.text
     assert open_translations(page) == 1
+
+
+CODING = "/admin/frameworks/coding/edit/"
+
+
+def test_a_framework_with_options_is_saved_as_it_was(frameworks, manager):
+    make.command("load_framework", make.INPUTS / "coding.toml")
+    before = stored("coding")
+    assert "Saved." in press(manager, manager.get(CODING), "save").text
+    assert stored("coding") == before
+
+
+def test_options_are_typed_or_pasted_and_a_condition_names_them_by_label(frameworks, manager):
+    first = {
+        **{"f-name": "Mine", "d1-label": "Main act", "d1-question": "What?", "d1-type": "choice"},
+        **{"d1-asked_of": "turn", "d1-speaker": "seeker", "d1-labels": "left from the scale"},
+        "d1-options": 'Asks\r\n\r\nTells | t | a | b\r\nSays "no"\t\t"Two\r\nlines"\r\n',
+    }
+    page = press(manager, manager.get("/admin/frameworks/new/"), "add", first)
+    second = {"d2-label": "Depth", "d2-question": "How deep?", "d2-type": "scale"}
+    page = press(manager, page, "preview", second | {"d2-only_if": "main act = tells | Asks"})
+    preview = page.text.partition("For each of the seeker")[2]
+    assert all(words in preview for words in ('value="t"', "How deep?", "Asks / Tells"))
+    press(manager, page, "save")
+    act, depth = Dimension.objects.filter(framework__key="mine")
+    assert act.answers.options == [
+        ("Asks", "Asks", ""),
+        ("t", "Tells", "a | b"),
+        ('Says "no"', 'Says "no"', "Two lines"),
+    ]
+    assert (depth.speaker, depth.only_if) == ("seeker", {"main_act": ["Asks", "t"]})
+
+
+def test_rated_options_are_reworded_moved_and_added_but_not_removed(frameworks, manager):
+    coded.study()
+    before = make.command("export", "--study", "coded").out
+    page = manager.get(CODING)
+    asking, *rest = Sent(page.text).data["d1-options"].splitlines()
+    typed = {
+        "d1-options": "\n".join([*rest, asking.replace("question", "Asking", 1), "Silence"]),
+        "d1-ar-options": "صمت\n" + Sent(page.text).data["d1-ar-options"],
+    }
+    page = press(manager, page, "save", typed)
+    assert "the label of “Asking” has changed, but its Arabic has not" in page.text
+    assert "Saved." in press(manager, page, "save").text
+    arabic = stored("coding")["dimensions"][0]["translations"]["ar"]["options"]
+    assert arabic[-2:] == [{"key": "question", "label": "سؤال"}, {"key": "Silence", "label": "صمت"}]
+    assert make.command("export", "--study", "coded").out == before
+    assert "<ins>Asking" in manager.get("/admin/studies/coded/settings/codebook/").text
+    page = press(manager, manager.get(CODING), "save", {"d3-options": "change\nsustain"})
+    assert "This would remove neutral" in page.text
+
+
+@pytest.mark.parametrize(
+    ("typed", "reason"),
+    [
+        ({"d1-options": "One"}, "needs 2 to 50 options"),
+        ({"d1-ar-options": "سؤال"}, "translate all, or none"),
+        ({"d1-ar-options": "سؤال | other"}, "key. The keys are question"),
+        ({"d2-only_if": "response = change"}, "Name a dimension that comes before it"),
+        ({"d2-only_if": "behaviour = other"}, "must list answers to behaviour"),
+        ({"d2-speaker": "seeker"}, "not asked everywhere"),
+    ],
+)
+def test_a_fault_in_options_or_a_condition_is_named(frameworks, manager, typed, reason):
+    make.command("load_framework", make.INPUTS / "coding.toml")
+    assert reason in press(manager, manager.get(CODING), "save", typed).context["error"]
+
+
+def test_a_scale_becomes_a_choice_and_back(frameworks, manager):
+    for typed in ({"d1-type": "choices", "d1-options": "a\nb"}, {"d1-type": "scale"}):
+        assert "Saved." in press(manager, manager.get(EDIT), "save", typed).text
+    assert stored()["dimensions"][0]["scale"] == {"min": 1, "max": 5, "labels": {}}
