@@ -58,5 +58,8 @@ class Codebook(models.Model):
         """Return a copy with this version's texts and examples. Never save it."""
         worded = copy.copy(dimension)
         vars(worded).update(self.dimensions.get(dimension.key, {}))
+        # Options may have been removed since this version, while nothing was rated.
+        kept = [one for one in worded.options if one["key"] in dimension.option_keys]
+        worded.options = kept if len(kept) > 1 else dimension.options
         worded.examples = [one for one in self.examples if one["dimension"] == dimension.key]
         return worded

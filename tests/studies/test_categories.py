@@ -81,7 +81,11 @@ def test_options_are_adjudicated_on_either_speakers_turns(manager):
     refused = decide(manager, study, "c0", ("topics", 0, ["none", "work"]))
     assert "Topics takes any of" in refused.text
     assert 'value="work" checked' in refused.text
-    choices = ("behaviour", 2, "praise"), ("response", 1, "change"), ("topics", 0, ["health", "work"])
+    choices = (
+        ("behaviour", 2, "praise"),
+        ("response", 1, "change"),
+        ("topics", 0, ["health", "work"]),
+    )
     assert "work, health" in decide(manager, study, "c0", *choices).text.partition("History")[2]
     assert [row[:2] for row in decided()] == [
         ("topics", "work|health"),
@@ -210,7 +214,9 @@ def test_speed_counts_the_questions_that_were_asked():
 
 def test_drift_on_categories_is_not_given_in_points():
     late = {
-        ("c", n, "response", t): "change" if coded.truth(n)["response", t] != "change" else "neutral"
+        ("c", n, "response", t): "change"
+        if coded.truth(n)["response", t] != "change"
+        else "neutral"
         for n in range(12, 24)
         for t in (1, 3)
     }
