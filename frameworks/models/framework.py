@@ -43,6 +43,11 @@ class Framework(Translatable, models.Model):
         return any(dimension.is_of_turns for dimension in self.dimensions.all())
 
     @property
+    def controls(self) -> set[str]:
+        """The kinds of control that its questions have on the rating page."""
+        return {dimension.answers.control for dimension in self.dimensions.all()}
+
+    @property
     def allows_not_applicable(self) -> bool:
         return any(dimension.allows_not_applicable for dimension in self.dimensions.all())
 

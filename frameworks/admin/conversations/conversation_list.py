@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
-from frameworks.models import Conversation, RatingChange, Status, Study, match_key
+from frameworks.models import Conversation, RatingChange, Status, Study, WithdrawnChange, match_key
 from frameworks.wording import loose_pattern
 
 
@@ -58,9 +58,14 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
     conversation = get_object_or_404(study.conversations, pk=pk)
     changes = RatingChange.objects.filter(rating__submission__conversation=conversation)
+    withdrawn = WithdrawnChange.objects.filter(submission__conversation=conversation)
+    history: list[RatingChange | WithdrawnChange] = [
+        *changes.select_related("rating__dimension", "rating__submission__rater", "user"),
+        *withdrawn.select_related("dimension", "submission__rater", "user"),
+    ]
     context = {
         "study": study,
         "review": review(conversation, chosen_gold_set(request, study)),
-        "changes": changes.select_related("rating__dimension", "rating__submission__rater", "user"),
+        "changes": sorted(history, key=lambda change: change.changed_at),
     }
     return render(request, "admin/conversations/conversation.html", context)
