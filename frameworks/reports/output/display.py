@@ -97,6 +97,7 @@ def _in_use(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
     unused = empty(_OF_CATEGORIES)
     if len(unused) < len(_OF_CATEGORIES):
         unused |= empty(_OF_SCALES)
+    unused |= empty(["seeker_turn"])
     return [c for c in columns if c.removesuffix("_low").removesuffix("_high") not in unused]
 
 

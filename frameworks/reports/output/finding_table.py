@@ -11,6 +11,7 @@ from frameworks.reports.results.estimates_and_contrasts import contrasts, estima
 from frameworks.reports.results.finding import Finding, written
 from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.results.grouping import Remark
+from frameworks.reports.results.sources import NOT_ALWAYS_ASKED
 from frameworks.reports.table import Row
 from frameworks.wording import listed
 
@@ -135,6 +136,8 @@ def _notes(lead: Finding) -> list[str]:
         notes = (note for row in rows for note in row["note"] if not isinstance(note, Remark))
         for note in dict.fromkeys(_COUNT.sub("", note) for note in dict.fromkeys(notes)):
             about[note].append(one.dimension)
+        if one.is_uncorrectable:
+            about[f"A judge cannot be corrected, as {NOT_ALWAYS_ASKED}"].append(one.dimension)
     return [
         f"{note}." if len(own) == len(lead.on_each_dimension) else f"{_titles(own)}: {note}."
         for note, own in about.items()

@@ -88,7 +88,8 @@ def laid_out(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) ->
     def cell(row: Row) -> Row:
         title, n = row["metric"], most[line(row)]
         if row["dimension"]:
-            title = display.title_of(by_slug[row["study"]], row["dimension"], row)
+            name = "=".join(filter(None, (row["dimension"], row.get("option"))))
+            title = display.title_of(by_slug[row["study"]], name, row)
             title += f" ({row['rater']})" if len(raters) > 1 else ""
         notes = [*([f"n is {row['n']:,}"] if 0 < row["n"] < n else []), *row["note"]]
         return row | {"title": title, "level": None, "n": n, "note": notes}

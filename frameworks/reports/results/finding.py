@@ -32,7 +32,7 @@ from frameworks.reports.labels import (
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.grouping import Grouping, grouping_by
-from frameworks.reports.results.sources import examples_in, judges_in, people_in
+from frameworks.reports.results.sources import NOT_ALWAYS_ASKED, examples_in, judges_in, people_in
 from frameworks.reports.table import Row, Table
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
@@ -82,9 +82,22 @@ class Finding:
 
     @cached_property
     def on_one_axis(self) -> list["Finding"]:
-        """The findings to draw with this one: those on its category's options, or on all scales."""
+        """The findings to draw with this one: those on its category's options, or on the scales.
+
+        If each option has just one figure, all are drawn, even if the reader chose one.
+        """
+        if self.dimension.option and (self.has_one_contrast or not self.compares):
+            return self.on_each_option
         category = self.dimension.category
         return [one for one in findings_in(self.analysis) if one.dimension.category == category]
+
+    @cached_property
+    def on_each_option(self) -> list["Finding"]:
+        """The findings on all the options of this one's category. A scale has none."""
+        category = self.dimension.category
+        return [
+            one for one in self.on_each_dimension if category and one.dimension.category == category
+        ]
 
     @cached_property
     def on_each_dimension(self) -> list["Finding"]:
@@ -146,6 +159,18 @@ class Finding:
     def is_reportable(self) -> bool:
         """Whether the figures rest on more than a model's uncorrected ratings."""
         return self.source != JUDGE or not self.analysis.is_model(self.judge)
+
+    @property
+    def is_uncorrectable(self) -> bool:
+        """Whether this is gold alone because `only_if` rules out correcting a judge."""
+        if not (self.dimension.only_if and self.source == GOLD):
+            return False
+        own = (
+            r
+            for r in estimates.all_rows(self.analysis)
+            if _outcome_in(r) == _key_of(self.dimension)
+        )
+        return any(NOT_ALWAYS_ASKED in note for row in own for note in row["note"])
 
     @property
     def is_primary(self) -> bool:
@@ -265,7 +290,8 @@ def _clearest_first(option: Finding) -> tuple[float, float, float, str]:
 def findings_in(analysis: Analysis) -> list[Finding]:
     """Return a finding for each scale and option that has a usable source.
 
-    All the options of a category use one source, so that their shares can be read together.
+    A category's options use one source, so that their shares can be read together. An option that
+    was added later may lack that source, and then uses the best that it has.
     """
     grouping, rows = grouping_by(analysis, analysis.field), defaultdict(list)
     for row in estimates.all_rows(replace(analysis, only_dimension="")):
@@ -273,10 +299,12 @@ def findings_in(analysis: Analysis) -> list[Finding]:
     found, order = list[Finding](), _best_first(analysis)
     for whole, chosen in groupby(outcomes.chosen(analysis), outcomes.whole_of):
         each = [rows[_key_of(one)] for one in whole.each_option or [whole]]
-        judge = _leading_judge(each[0])
-        if usable := [one for own in each for one in _usable_sources(own, judge, grouping)]:
-            source = min(usable, key=order.index)
-            found += [Finding(analysis, grouping, one, source, judge) for one in chosen]
+        judge = _leading_judge([row for own in each for row in own])
+        usable = {one for own in each for one in _usable_sources(own, judge, grouping)}
+        for outcome in chosen:
+            if sources := usable & _with_means(rows[_key_of(outcome)], judge, grouping).keys():
+                source = min(sources, key=order.index)
+                found.append(Finding(analysis, grouping, outcome, source, judge))
     return found
 
 
@@ -313,14 +341,19 @@ def _is_shown(row: Row, judge: str) -> bool:
     return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
 
 
-def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str]:
-    """List the sources that have a mean for enough groups to compare."""
+def _with_means(rows: list[Row], judge: str, grouping: Grouping) -> dict[str, list[Row]]:
+    """Return the rows of each source that has a mean for enough groups to compare."""
     own = defaultdict(list)
     for row in rows:
         if row["mean"] is not None and _is_shown(row, judge):
             own[row["source"]].append(row)
-    usable = [source for source in BEST_FIRST if len(own[source]) >= min(2, len(grouping.labels))]
-    return [one for one in usable if one != CORRECTED or _adds_to_gold(own[CORRECTED], own[GOLD])]
+    return {one: own[one] for one in BEST_FIRST if len(own[one]) >= min(2, len(grouping.labels))}
+
+
+def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str]:
+    """List the sources that have enough means, without a corrected one that adds nothing."""
+    own = _with_means(rows, judge, grouping)
+    return [one for one in own if one != CORRECTED or _adds_to_gold(own[one], own.get(GOLD, []))]
 
 
 def _adds_to_gold(corrected: list[Row], gold: list[Row]) -> bool:

@@ -150,7 +150,9 @@ def _on_ratings(finding: Finding, lead: _Figure, pairs: int) -> str:
 
 
 def _is_picked_option(finding: Finding) -> bool:
-    return bool(finding.dimension.option) and finding.compares and len(finding.on_one_axis) > 1
+    """Tell whether this option leads for its clear difference, and not by the reader's choice."""
+    is_chosen = finding.analysis.only_dimension == finding.dimension.name
+    return finding.compares and len(finding.on_each_option) > 1 and not is_chosen
 
 
 def _on_share(finding: Finding, lead: _Figure, pairs: int) -> str:
@@ -229,7 +231,7 @@ def _what_differs(finding: Finding, figures: list[_Figure]) -> str:
     """Count the pairs of groups that differ. If none do, name the dimensions where some do."""
     if clear := sum(one.is_clear for one in figures):
         if _is_picked_option(finding):
-            each = [any(row["is_clear"] for row in one.tested()) for one in finding.on_one_axis]
+            each = [any(row["is_clear"] for row in one.tested()) for one in finding.on_each_option]
             what = "difference" if finding.grouping.x is None else "slope"
             return f"There is a clear {what} on {sum(each)} of the {len(each)} options."
         differ = f"{clear:,} clearly {'differs' if clear == 1 else 'differ'}"

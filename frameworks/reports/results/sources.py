@@ -33,7 +33,7 @@ SET_ASIDE_ONLY = f"{_EDITED}, so this uses only the gold that is set aside"
 _NONE_SET_ASIDE = f"Undefined: {_EDITED.lower()}, and no unseen gold is set aside"
 # The conversations in which gold was asked a question are no random sample of those in which a
 # judge was asked it. A correction would take the difference between the two for the judge's error.
-_NOT_ALWAYS_ASKED = "Undefined: this question was not asked in some conversations with gold"
+NOT_ALWAYS_ASKED = "it was not asked in some conversations with gold"
 
 
 @dataclass(eq=False)
@@ -249,7 +249,7 @@ class _Sources:
         on_gold = partial(Source, why_empty=why_empty, assumed=self.gold.assumed)
         if self._is_unasked_in_gold:
             empty = self._estimates(self._observed(np.full(len(judge), np.nan)))
-            yield Source(CORRECTED, name, empty, [], why_empty=_NOT_ALWAYS_ASKED)
+            yield Source(CORRECTED, name, empty, [], why_empty=f"Undefined: {NOT_ALWAYS_ASKED}")
         else:
             corrected = self._estimates(replace(gold, judge=judge))
             yield on_gold(CORRECTED, name, corrected, notes, left_out, self.gold.estimates)

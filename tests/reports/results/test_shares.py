@@ -113,7 +113,8 @@ def test_holm_covers_the_options_even_of_the_primary_dimension(coded):
     check(rows("contrasts", source="corrected", dimension="behaviour"))
 
 
-def test_a_question_that_was_not_asked_is_not_missing_and_is_not_corrected(coded):
+def test_a_question_that_was_not_asked_is_not_missing_and_is_not_corrected(coded, manager):
+    assert "Depth, by turn: A judge cannot be corrected" in " ".join(card(manager).figures.notes)
     depths = CODES.query("dimension == 'depth' and rater == 'model' and system == 'A'")
     alone = only_row("estimates", dimension="depth", source="judge", group="A")
     assert alone["mean"] == pytest.approx(
@@ -192,6 +193,37 @@ def test_length_and_metadata_are_related_to_each_option(coded):
     for table in ("length_bias", "differences"):
         found = rows(table, rater="gold", dimension="behaviour")
         assert [row["option"] for row in found] == BEHAVIOURS
+
+
+def test_metrics_stand_beside_each_share_and_their_correlations_are_for_scales(coded, manager):
+    make.command("measure", "--study", "s", "--metrics", "length")
+    page = manager.get("/admin/studies/s/report/metrics/").text
+    assert "Behaviour: Reflection, by turn" in page
+    assert "This is for scales, so it leaves out Topics, Behaviour and Response." in page
+    gold = {"dimension": "behaviour", "option": "reflection", "rater": "gold"}
+    assert (
+        only_row("metric_pairs", **gold)["difference"]
+        == only_row("contrasts", **gold)["difference"]
+    )
+
+
+def test_self_ratings_say_that_they_are_for_scales(load, manager):
+    load("id,rater,kind,topics\nc0,me,self,work\nc0,you,expert,work\n")
+    assert (
+        "This is for scales, so it leaves out Topics" in card(manager, "self").sentences.details[0]
+    )
+
+
+@pytest.mark.parametrize("field", ["supporter_words", "three", "eight"])
+def test_shares_are_compared_by_a_number_or_among_many_groups(coded, manager, field):
+    for n, one in enumerate(coded.conversations.order_by("position")):
+        one.metadata |= {"three": f"t{n % 3}", "eight": f"e{n % 8}"}
+        one.save()
+    coded.bump_revision(everything=True)
+    shown = card(manager, field=field, dimension="behaviour")
+    words = "for each unit of" if field == "supporter_words" else "the highest and the lowest"
+    assert words in shown.sentences.headline
+    assert shown.chart.version != "empty"
 
 
 def test_the_methods_and_the_report_describe_the_questions(coded):

@@ -58,7 +58,7 @@ def contrasts_chart(analysis: Analysis, palette: Palette) -> Spec:
 def _caption(lead: Finding) -> Spec:
     """Say which dimension the options belong to, and that the chart leaves out other dimensions."""
     texts = [f"{lead.dimension.category.title}."] if lead.dimension.category else []
-    if len(lead.on_one_axis) < len(findings_in(lead.analysis)):
+    if any(one.dimension.category != lead.dimension.category for one in findings_in(lead.analysis)):
         which = "Other dimensions" if texts else "Questions with options"
         texts.append(f"{which} have charts of their own.")
     return {"title": {"text": " ".join(texts), "orient": "bottom", "offset": 12}} if texts else {}

@@ -79,8 +79,11 @@ def _by_dimension(rows: list[Row], x: Spec, field: str, palette: Palette) -> Spe
 @chart(length_bias)
 def length_bias_chart(analysis: Analysis, palette: Palette) -> Spec:
     rows = rows_of(length_bias, analysis, "slope")
+    for row in (row for row in rows if row["option"]):
+        row["dimension"] += f" ({row['option']})"
+    unit = "Points, or share from 0 to 1," if any(row["option"] for row in rows) else "Points"
     # Use few ticks. Slopes have many decimals, so more labels would overlap.
-    x = number("slope", "Points per word (95% interval)", axis={"tickCount": 3})
+    x = number("slope", f"{unit} per word (95% interval)", axis={"tickCount": 3})
     return _against_zero(rows, x, palette)
 
 

@@ -178,6 +178,7 @@ def _codebook(analysis: Analysis) -> Iterator[str]:
     if study.previous_round:
         yield f"This was round {len(study.rounds)} of rating."
     yield analysis.provenance.versions_note
+    yield analysis.added_options.note(analysis.categories)
     if examples := set().union(*study.example_keys.values()):
         yield (
             f"The codebook had {counted(len(examples), 'rated example conversation')}; ratings of "

@@ -211,10 +211,12 @@ def _unanswered(analysis: Analysis) -> Iterator[str]:
     raters = analysis.study.raters.counted().filter(pooled=False)
     blank = Rating.objects.for_agreement(analysis.study).filter(value=None)
     skips = Submission.objects.filter(rater__in=raters, status=Status.SKIPPED)
+    # Failures are counted by question, and a judge with a window answers several in one request.
+    failure = "answer" if any(one.window is not None for one in _judges(analysis)) else "request"
     counts = {
         "“not applicable” answer": blank.filter(submission__rater__in=raters).count(),
         "skipped conversation": skips.exclude(phase=Phase.PRACTICE).count(),
-        "failed model request": sum(len(one.unresolved_failures()) for one in _judges(analysis)),
+        f"failed model {failure}": sum(len(one.unresolved_failures()) for one in _judges(analysis)),
     }
     if missing := listed(counted(count, name) for name, count in counts.items() if count):
         yield f"The analysis treated {missing} as missing."
