@@ -1,6 +1,6 @@
 """The routes that return frameworks, with the same fields as a framework's TOML file."""
 
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Router
@@ -14,7 +14,7 @@ from frameworks.wording import listed, quoted
 
 router = Router(tags=["Frameworks"])
 
-Translations = dict[str, dict[str, str | dict[str, str]]]
+Translations = dict[str, dict[str, str | dict[str, str] | list[dict[str, str]]]]
 
 
 class Scale(BaseModel):
@@ -23,18 +23,37 @@ class Scale(BaseModel):
     labels: dict[str, str] = Field(description="The label of each point that has one.")
 
 
+class Option(BaseModel):
+    key: str
+    label: str
+    guidance: str
+
+
 class Dimension(BaseModel):
     key: str
     label: str
     question: str
     guidance: str
+    asked_of: models.Dimension.AskedOf
+    allows_not_applicable: bool
+    translations: Translations = {}
+    speaker: models.Dimension.Speaker = models.Dimension.Speaker.SUPPORTER
+    only_if: dict[str, list[str]] = Field(
+        {}, description="By an earlier dimension's key, the options after which this one is asked."
+    )
+
+
+class DimensionWithScale(Dimension):
+    type: Literal["scale"] = "scale"
     example_low: str
     example_high: str
     scale: Scale
-    asked_of: models.Dimension.AskedOf
     higher_is_worse: bool
-    allows_not_applicable: bool
-    translations: Translations = {}
+
+
+class DimensionWithOptions(Dimension):
+    type: Literal["choice", "choices"]
+    options: list[Option]
 
 
 class Framework(BaseModel):
@@ -44,7 +63,7 @@ class Framework(BaseModel):
     source: str
     wording: str
     guidance: str
-    dimensions: list[Dimension]
+    dimensions: list[DimensionWithScale | DimensionWithOptions]
     translations: Translations = {}
 
 

@@ -10,12 +10,13 @@ from pathlib import PurePath
 
 import numpy as np
 
-from frameworks.exchange.imports.columns import clean_id
+from frameworks.exchange.imports.columns import ID, clean_id
+from frameworks.exchange.imports.plan import FileReading
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
 from frameworks.exchange.imports.ratings.merging import Collection
-from frameworks.exchange.options import Options
-from frameworks.exchange.problems import BadFile
+from frameworks.exchange.options import IGNORE, Options
+from frameworks.exchange.problems import BadFile, Problem, Problems
 from frameworks.exchange.reading.column_values import is_prose
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table, read_table
@@ -25,6 +26,12 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import at_each_level
 from frameworks.reports.data.snapshot import ConversationIds, Snapshot, split_by_level
 from frameworks.studies.raters import among
+from frameworks.wording import listed
+
+_IF_CODES = (
+    "The answers are words. If they are categories, give --type choice in place of --scale, or "
+    "--type choices if an answer can have several."
+)
 
 
 class AnyConversation(ConversationLookup):
@@ -52,6 +59,17 @@ class AnyConversation(ConversationLookup):
         return True
 
 
+def _has_only_words(reading: FileReading) -> bool:
+    """Tell whether the columns that could hold a file's ratings have words, and no numbers."""
+    others = (ID, "turn", "rater", IGNORE)
+    places = (
+        at for at in range(len(reading.table.header)) if reading.meanings.get(at) not in others
+    )
+    columns = [reading.table.values(at) for at in places]
+    columns = [one for one in columns if one.filled and not (one.is_prose or one.counts_rows)]
+    return bool(columns) and not any(one.is_numeric for one in columns)
+
+
 def analysis_of(
     files: Sequence[File],
     dimensions: DimensionsAlike,
@@ -62,12 +80,24 @@ def analysis_of(
     """Return remarks on how the files were read, and an analysis of their ratings."""
     tables = [read_table(file, options, dimensions.knows) for file in files]
     collection = Collection(dimensions, lookup := AnyConversation(), options)
-    for table in tables:
-        others = [other for other in tables if other is not table]
-        collection.add(table, options.from_study, others)
-    collection.finish()
-    if (parsed := collection.parsed).problems:
-        raise BadFile(parsed.problems)
+    try:
+        for table in tables:
+            others = [other for other in tables if other is not table]
+            collection.add(table, options.from_study, others)
+        collection.finish()
+        if (parsed := collection.parsed).problems:
+            raise BadFile(parsed.problems)
+    except BadFile as bad:
+        if not (dimensions.scales and all(map(_has_only_words, collection.understood))):
+            raise
+        problems = Problems([Problem(_IF_CODES)])
+        problems.absorb(bad.problems)
+        raise BadFile(problems) from bad
+    found_options = [
+        f"The options of {one.key} are {listed((o.key for o in one.answers.options), 50)}."
+        for one in dimensions.all
+        if one.options
+    ]
 
     names = dict.fromkeys(name for name, _ in parsed.submissions)
     raters = {
@@ -91,7 +121,7 @@ def analysis_of(
     stem = PurePath(files[0].name).stem
     snapshot = Snapshot(split_by_level(answers), ConversationIds(lookup.ids))
     rated = {column[1:] for column in snapshot.answers}
-    return [*map(str, collection.understood), *collection.notes], Analysis(
+    return [*map(str, collection.understood), *collection.notes, *found_options], Analysis(
         study=Study(slug=stem, name=stem, framework=Framework()),
         dimensions=[entry for entry in at_each_level(dimensions.all) if entry.place in rated],
         raters=list(raters.values()),

@@ -212,3 +212,87 @@ def test_history_and_quotes_have_keys(coding, load, refused):
     load(text, "--replace")
     assert [(r["old_value"], r["new_value"]) for r in exported("history")] == [("advice", "praise")]
     assert [row["value"] for row in exported("quotes")] == ["praise"]
+
+
+def test_an_answer_needs_its_condition_from_the_file_or_the_study(coding, load, refused):
+    said = refused("id,turn,behaviour,depth\nc1,2,reflection,2\nc1,3,advice,1\n")
+    assert "line 3: file's depth for turn 3" in said
+    assert "only if their behaviour is reflection" in said
+    assert "only if" in refused(LONG + "c1,2,b,behaviour,reflection\nc1,2,a,depth,1\n")
+    load(LONG + "c1,2,a,behaviour,reflection\n")
+    first = coding.imports.first()
+    coding.framework.dimensions.update(allows_not_applicable=True)
+    load(LONG + "c1,2,a,depth,1\nc1,3,a,depth,N/A\nc1,3,a,behaviour,advice\n")
+    assert values() == ["reflection", "1", "advice"]
+    assert "First undo" in make.refusal("undo_import", first.pk, "--study", "s")
+
+
+def test_replacing_an_answer_withdraws_the_later_one_until_undone(coding, load):
+    load("id,turn,behaviour,depth\nc1,2,reflection,2\n")
+    said = load("id,turn,behaviour,depth\nc1,2,advice,\n", "--replace").said
+    assert "withdraws 1 stored answer" in said
+    assert values() == ["advice"]
+    assert [row["new_value"] for row in exported("history")] == ["advice", "withdrawn"]
+    make.command("undo_import", coding.imports.first().pk, "--study", "s")
+    assert values() == ["reflection", "2"]
+
+
+def test_keeping_an_answer_leaves_out_what_follows_the_files(coding, load):
+    load("id,turn,behaviour\nc1,2,advice\n")
+    load("id,turn,behaviour,depth\nc1,2,reflection,2\nc1,3,reflection,3\n", "--keep-existing")
+    assert values() == ["advice", "reflection", "3"]
+
+
+def test_gold_is_the_plurality_and_the_analysis_has_shares(coding, load):
+    load(
+        "id,turn,dimension,a,b,c\n"
+        "c1,2,behaviour,praise,praise,advice\nc1,3,behaviour,praise,advice,\n"
+    )
+    make.command("set_gold", "--study", "s", "--raters", "a,b,c")
+    gold = [row for row in exported("long", "--gold") if row["rater"] == "gold"]
+    assert [(row["turn"], row["value"]) for row in gold] == [("2", "praise")]
+    share = exported("analysis")[0]["gold.behaviour.praise.turn"]
+    assert float(share) == pytest.approx((2 / 3 + 1 / 2) / 2)
+
+
+def test_the_codebook_has_the_options_and_conditions(coding):
+    rows = {row["name"]: row for row in exported("codebook")}
+    assert [rows["reflection"][name] for name in ("entry", "dimension", "guidance")] == [
+        *("option", "behaviour", "Says back what was meant.")
+    ]
+    assert rows["depth"]["only_if"] == "behaviour is reflection"
+    assert (rows["response"]["type"], rows["response"]["speaker"]) == ("choice", "seeker")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id,speaker,text\nc,client,A.\nc,therapist,B.\nc,therapist,C.\n", ()),
+        ('id,transcript\nc,"Client: A.\nTherapist: B.\nTherapist: C."\n', ()),
+        ("id,transcript\nc,Client: A. Therapist: B. Therapist: C.\n", ()),
+        ("id,transcript\nc,Client: A. ### Therapist: B. ### C.\n", ("--turn-separator=###",)),
+        ('id,transcript\nc,"Ana: A.\nBen: B.\nBen: C."\n', ("--first-speaker=seeker",)),
+        ("id,Client 1,Therapist 1,Client 2,Therapist 2\nc,A.,B.,,C.\n", ()),
+        ("id,Client 1,Therapist 2,Therapist 3\nc,A.,B.,C.\n", ()),
+        (
+            "id,turn,speaker,text\nc,1,client,A.\nc,2,therapist,B.\nc,2,therapist,C.\n",
+            ("--column=turn=order",),
+        ),
+        ('{"id": "c", "dialog": ["Client: A.", "Therapist: B.", "C."]}', ()),
+        (
+            '{"id": "c", "messages": [{"role": "user", "content": "A."}, '
+            '{"role": "assistant", "content": "B."}, {"role": "assistant", "content": "C."}]}',
+            (),
+        ),
+        (
+            '{"id": "c", "prompt": "A.", "completion": '
+            '[{"role": "assistant", "content": "B."}, {"role": "assistant", "content": "C."}]}',
+            (),
+        ),
+    ],
+)
+def test_consecutive_turns_of_one_speaker_stay_apart(frameworks, write, text, options):
+    study = create_study("s", "sense7")
+    make.command("import_conversations", write(text), "--study", "s", *options)
+    turns = [(turn["role"], turn["text"]) for turn in make.texts(study)["c"]]
+    assert turns == [("seeker", "A."), ("supporter", "B."), ("supporter", "C.")]

@@ -48,7 +48,7 @@ _OTHERS = {
         "gold_set kinds names pseudonyms without_fields",
     ),
     "conversations": Layout("Conversations", "A row for each turn", "without_fields"),
-    "codebook": Layout("Codebook", "Dimensions, scales, raters and gold sets", _RATERS),
+    "codebook": Layout("Codebook", "Dimensions, their answers, raters and gold sets", _RATERS),
     "comments": Layout("Comments", "With skips and time spent", _RATERS),
     "quotes": Layout(
         "Quotes",

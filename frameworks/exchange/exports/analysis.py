@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 from frameworks.exchange.exports.ratings import conversation_batches, number
 from frameworks.exchange.exports.redaction import Codes, Redaction
 from frameworks.exchange.exports.selection import Rows, Selection
-from frameworks.models import GOLD, Dimension, Study
+from frameworks.models import GOLD, Study
 
 if TYPE_CHECKING:
     from frameworks.reliability.answers import Answers
+    from frameworks.reports.data.levels import AtLevel
 
 _WHICH = ("study", "conversation_id")
 _SAMPLE, _WEIGHT = "sample", "weight"
@@ -31,8 +32,10 @@ def analysis_layout(selection: Selection) -> Rows:
         yield from one.rows(fields, numbers)
 
 
-def _name(who: str, dimension: Dimension, selection: Selection) -> str:
-    return f"{who}.{selection.column_of(dimension)}{'.turn' if dimension.is_of_turns else ''}"
+def _name(who: str, dimension: "AtLevel", selection: Selection) -> str:
+    """Name a column, such as `gold.warmth`, or `gold.behaviour.advice.turn` for an option."""
+    level = "turn" if dimension.is_of_turns else ""
+    return ".".join(filter(None, [who, selection.column_of(dimension), dimension.option, level]))
 
 
 class _Columns:
@@ -73,11 +76,11 @@ class _Columns:
         for rater in analysis.series:
             if rater is None or rater in wanted:
                 who = selection.name_of(rater) if rater else GOLD
-                for d in analysis.dimensions:
+                for d in analysis.amounts:
                     means = conversation_means(analysis.answers(rater, d))
                     self.numbers[_name(who, d, selection)] = means
         together = [one for one in participants.participants_in(analysis) if one in wanted]
-        for d in analysis.dimensions if together else ():
+        for d in analysis.amounts if together else ():
             own = conversation_means(participants.answers_of(analysis, together, d))
             self.numbers.setdefault(_name(participants.PARTICIPANTS, d, selection), own)
         if few := len(wanted & set(analysis.active_raters) - {*analysis.regular_raters, *together}):

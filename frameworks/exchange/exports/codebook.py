@@ -1,9 +1,11 @@
-"""The `codebook` layout, which says what each dimension, scale, rater and gold set means."""
+"""The `codebook` layout, which says what each dimension, option, rater and gold set means."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from frameworks.exchange.exports.ratings import as_cell
 from frameworks.exchange.exports.selection import Rows, Selection
+from frameworks.exchange.imports.ratings.conditions import condition_of
 from frameworks.models import Codebook, Pool, Study
 from frameworks.wording import counted, listed
 
@@ -13,15 +15,18 @@ _HEADER = (
     "asked_of", "allows_not_applicable",
 )  # fmt: skip
 _WORDING = ("guidance", "example_low", "example_high", "codebook_version", "turn", "gold")
+_OF_CODING = ("type", "speaker", "only_if", "dimension")
 _AS_IN_DIMENSION = (
     *("scale_min", "scale_max", "higher_is_worse", "asked_of", "allows_not_applicable"),
-    *("guidance", "example_low", "example_high"),
+    *("guidance", "example_low", "example_high", "type", "speaker"),
 )
 _UPGRADED = "This is the wording when Attune was upgraded. Older ratings may have had another."
 
 
 def codebook_layout(selection: Selection) -> Rows:
-    header = *_HEADER, *selection.added_columns, *_WORDING
+    dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
+    is_plain = all(d.answers.has_mean and d.speaker == d.Speaker.SUPPORTER for d in dimensions)
+    header = *_HEADER, *selection.added_columns, *_WORDING, *(() if is_plain else _OF_CODING)
     yield header
     for study in selection.studies:
         for entry in _entries(study, selection):
@@ -41,7 +46,9 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
     if version.guidelines:
         yield {"entry": "guidelines", "guidance": selection.without_names(version.guidelines)}
     for dimension in map(version.worded_dimension, study.framework.dimensions.all()):
-        labels = (f"{label} ({point})" for point, label in dimension.points if label)
+        answers = dimension.answers
+        points, options = (answers.options, []) if answers.has_mean else ([], answers.options)
+        labels = (f"{point.label} ({point.key})" for point in points if point.label)
         yield {
             "entry": "dimension",
             "name": dimension.key,
@@ -49,7 +56,16 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
             "description": dimension.question,
             "point_labels": "; ".join(labels),
             **{name: getattr(dimension, name) for name in _AS_IN_DIMENSION},
+            "only_if": condition_of(dimension),
         }
+        for option in options:
+            yield {
+                "entry": "option",
+                "name": option.key,
+                "label": option.label,
+                "guidance": option.guidance,
+                "dimension": dimension.key,
+            }
         for example in dimension.examples:
             yield {
                 "entry": "example",
@@ -57,11 +73,13 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
                 "label": dimension.key,
                 "description": selection.without_names(example["reason"]),
                 "turn": example["turn"] or None,
-                "gold": example["value"],
+                "gold": as_cell(answers, float(example["value"])),
             }
 
 
 def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
+    has_options = not all(one.answers.has_mean for one in study.framework.dimensions.all())
+    of_options = ". For categories, their commonest answer, unless they tie" * has_options
     for version in study.codebooks.reverse():
         earlier = "" if version.number == study.codebook_number else "earlier "
         for entry in _wording(study, version, selection):
@@ -72,7 +90,9 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
         yield {
             "entry": "rater",
             "name": selection.name_of(rater),
-            "description": _mean_of(rater.pool, selection) if rater.is_live_pool else None,
+            "description": _mean_of(rater.pool, selection) + of_options
+            if rater.is_live_pool
+            else None,
             "kind": rater.kind,
             "pooled": rater.pooled,
             "counted": rater.is_counted,
@@ -87,7 +107,7 @@ def _entries(study: Study, selection: Selection) -> Iterator[dict[str, Any]]:
             "entry": "gold set",
             "name": selection.label(gold.name),
             "label": "default" if gold.is_default else None,
-            "description": rule,
+            "description": rule + of_options,
         }
     for part in selection.left_out(study):
         yield {"entry": "left out", "description": part}

@@ -23,7 +23,7 @@ from frameworks import models as m
 from frameworks.exchange.exports import ratings, records
 from frameworks.exchange.exports.redaction import Redaction
 from frameworks.exchange.exports.selection import Selection, answer_names
-from frameworks.exchange.package import reading, storing
+from frameworks.exchange.package import option_keys, reading, storing
 from frameworks.exchange.package.format import FORMAT, MANIFEST, PARTS, Part
 from frameworks.exchange.package.glossary import meaning_of
 from frameworks.exchange.package.readme import Described, readme
@@ -147,7 +147,7 @@ class Contents:
         if part.model is m.Measurement:
             current = set(self._current_measurements())
             return (row for row in rows if (row.study, row.metric, row.conversation_id) in current)
-        return rows
+        return option_keys.as_keys(part, rows, {one.slug: one for one in self._rounds})
 
     @cached_property
     def _adjudicator(self) -> Case:

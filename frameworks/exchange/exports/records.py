@@ -1,8 +1,9 @@
 """The export layouts for a study's other records, such as quotes, comments and messages."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -27,6 +28,7 @@ from frameworks.models import (
     Status,
     Submission,
 )
+from frameworks.models.rating import WithdrawnChange
 from frameworks.studies.questionnaires.content import Answer, Content, written
 
 
@@ -65,7 +67,7 @@ def quotes_layout(selection: Selection) -> Rows:
         return write(one.rating.value), one.text, one.turn, one.start, one.end
 
     columns = "value", "quote", "quote_turn", "quote_start", "quote_end"
-    return _about_ratings(selection, Quote.objects.all(), columns, cells)
+    return _about_ratings(selection, columns, cells, Quote.objects.all())
 
 
 def comments_layout(selection: Selection) -> Rows:
@@ -84,13 +86,16 @@ def comments_layout(selection: Selection) -> Rows:
 
 
 def history_layout(selection: Selection) -> Rows:
-    def cells(one: RatingChange, write: Callable[[Any], Any]) -> Sequence[Any]:
-        values = write(one.old_value), write(one.new_value)
+    def cells(one: RatingChange | WithdrawnChange, write: Callable[[Any], Any]) -> Sequence[Any]:
+        values = write(one.old_value), "withdrawn" if one.is_withdrawal else write(one.new_value)
         user = one.user.username if one.user and not selection.pseudonyms else None
         return *values, stamp(str(one.changed_at)), user, one.cause
 
     columns = "old_value", "new_value", "changed_at", "changed_by", "cause"
-    return _about_ratings(selection, RatingChange.objects.select_related("user"), columns, cells)
+    withdrawn = WithdrawnChange.objects.select_related("user", "submission", "dimension")
+    return _about_ratings(
+        selection, columns, cells, RatingChange.objects.select_related("user"), withdrawn
+    )
 
 
 def replies_layout(selection: Selection) -> Rows:
@@ -159,12 +164,16 @@ def messages_layout(selection: Selection) -> Rows:
 
 
 def _about_ratings(
-    selection: Selection, records: QuerySet[Any], columns: Sequence[str], cells: Callable[..., Any]
+    selection: Selection,
+    columns: Sequence[str],
+    cells: Callable[..., Any],
+    records: QuerySet[Any],
+    withdrawn: QuerySet[WithdrawnChange] | None = None,
 ) -> Rows:
     """Write a row for each record, such as a quote, that belongs to an exported rating.
 
     `cells` takes a record and a function that formats its ratings. It returns the values for
-    `columns`.
+    `columns`. The records in `withdrawn` belong to ratings that are no longer stored.
     """
     yield *WHO, "dimension", *columns, *selection.added_columns
     records = records.select_related("rating__submission", "rating__dimension")
@@ -173,7 +182,11 @@ def _about_ratings(
         writers = cell_writers(study.framework.dimensions.all())
         for ids in conversation_batches(study):
             own = Submission.objects.filter(conversation__in=list(ids))
-            for one in records.filter(rating__in=counted.filter(submission__in=own)):
+            ratings = counted.filter(submission__in=own)
+            found: Iterable[Any] = records.filter(rating__in=ratings)
+            if withdrawn is not None:
+                found = chain(found, withdrawn.filter(submission__in=ratings.values("submission")))
+            for one in found:
                 rating, submission = one.rating, one.rating.submission
                 if rater := raters.get(submission.rater_id):
                     item = ids[submission.conversation_id], rating.turn, rating.dimension.key

@@ -6,6 +6,7 @@ A name that refers to nothing is skipped here, since storing refuses it.
 
 from collections.abc import Iterator
 
+from frameworks.exchange.package.option_keys import number_of
 from frameworks.exchange.package.reading import Package
 from frameworks.metrics.kinds import OF_REFERENCE, PERPLEXITY
 from frameworks.models import Dimension
@@ -29,7 +30,7 @@ def check(package: Package) -> None:
 def _in_values(package: Package) -> Problems:
     rows = package.rows
     dimensions = {
-        (study.study, one["key"]): Dimension(**one)
+        (study.study, one["key"]): Dimension(**one, option_keys=[o["key"] for o in one["options"]])
         for study in rows["studies"]
         for one in package.frameworks[study.framework][1]
     }
@@ -47,12 +48,29 @@ def _in_values(package: Package) -> Problems:
         for study, key, value, turn, length in given:
             if not (one := dimensions.get((study, key))):
                 continue
-            if value is not None and not one.scale.low <= value <= one.scale.high:
-                scale = f"{one.scale.low} to {one.scale.high}"
-                yield name, f"{value:g} for {key}, whose scale is {scale}"
+            if (value is not None or name == "adjudications") and (fault := _fault(value, one)):
+                yield name, fault
             # A conversation whose text was never imported has no known length.
             if not (one.is_of_turns if turn else one.is_of_whole) or turn > (length or turn):
                 yield name, f"an answer to {key} at turn {turn}, where that is not asked"
+    for row in rows["codebooks"]:
+        for example in row.examples:
+            one, value = dimensions.get((row.study, example["dimension"])), example["value"]
+            if one and (isinstance(value, str) or one.options) and (fault := _fault(value, one)):
+                yield "codebooks", fault
+
+
+def _fault(value: float | str | None, dimension: Dimension) -> str:
+    """Say why a value is no answer to this question, or return "" if it is one."""
+    answers, key = dimension.answers, dimension.key
+    if answers.has_mean and isinstance(value, int | float):
+        low, high = dimension.scale
+        return (
+            "" if answers.holds(value) else f"{value:g} for {key}, whose scale is {low} to {high}"
+        )
+    if not answers.has_mean and isinstance(value, str) and number_of(answers, value) is not None:
+        return ""
+    return f"{quoted(str(value or ''))} for {key}, which takes {answers.takes}"
 
 
 def _in_measurements(package: Package) -> Problems:

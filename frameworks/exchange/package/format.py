@@ -19,7 +19,7 @@ from typing_extensions import TypedDict
 from frameworks import models as m
 from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "package.json"
 
 
@@ -96,7 +96,7 @@ class _Example(TypedDict):
     turns: list[_Turn]
     dimension: str
     turn: int
-    value: int
+    value: int | str
     reason: str
 
 
@@ -155,6 +155,7 @@ _MODEL = [
     Column("max_tokens", "The most tokens that a reply could have"),
     Column("refused", "Parameters that the endpoint refused, and so went without", shape=list[str]),
 ]
+_ANSWER = "The answer: a number, or its options' keys joined by |"
 _FINISHED = [state for state in m.BaseJob.State.values if state not in m.BaseJob.BUSY]
 
 # A file refers only to files above it.
@@ -269,7 +270,7 @@ PARTS = [
         _rater("submission__rater"),
         _conversation("submission__conversation"),
         *_question(),
-        Column("value", "The answer, or empty for “not applicable”"),
+        Column("value", f"{_ANSWER}. Empty for “not applicable”"),
         Column("import_number", "The import that gave it, if it came from a file", "run"),
     ], ~Q(submission__origin=m.Origin.POOL)),
     Part("quotes", m.Quote, "rating__submission__rater__study", "Each quote given as evidence", [
@@ -283,7 +284,7 @@ PARTS = [
     ]),
     Part("gold_sets", m.GoldSet, "study", "Each rule that makes gold from a panel's ratings", [
         Column("gold_set", "Its name", "name", Holds.LABEL),
-        Column("rule", "Median or mean"),
+        Column("rule", "Median or mean. For categories, gold is the commonest answer"),
         Column("min_members", "How many members must rate an item. Empty for two"),
         Column("is_default", "Whether reports use it unless another is named"),
     ]),
@@ -342,6 +343,7 @@ PARTS = [
         Column("repeats", "How often it was asked each question"),
         Column("codebook", "The version of the codebook in its prompt"),
         Column("is_tested", "Whether it was tested on the gold that is set aside"),
+        Column("window", "How many earlier turns it read with a turn. Empty if it read them all"),
     ]),
     Part("judge_replies", m.JudgeReply, "judge__rater__study", "Each judge's replies, in order", [
         _rater("judge__rater", "The judge's name"),
@@ -349,7 +351,7 @@ PARTS = [
         *_question(),
         Column("repeat", "Which of the repeats this is"),
         _FAILURE,
-        Column("value", "The answer. Empty for a failure or “not applicable”"),
+        Column("value", f"{_ANSWER}. Empty for a failure or “not applicable”"),
         Column("reason", "The model's reason", holds=Holds.COMMENT),
         Column("raw", "The whole reply", holds=Holds.COMMENT),
         _ANSWERED_AS,

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -23,6 +24,7 @@ from frameworks.exchange.package.format import (
     Column,
     Part,
 )
+from frameworks.exchange.package.option_keys import ANSWERED
 from frameworks.exchange.reading.archives import DAMAGE, open_zip
 from frameworks.exchange.reading.delimited import delimited_grids
 from frameworks.exchange.reading.file import File
@@ -94,16 +96,29 @@ def parsed(files: dict[str, bytes], manifest: dict[str, Any]) -> Package:
         fields, dimensions = parsed_file(path, files[path], framework_files.parse)
         frameworks[fields["key"]] = fields, dimensions
     rows = {}
+    coded: set[tuple[str, str]] = set()
     for done, part in enumerate(PARTS):
         progress.report("Reading the package", done, len(PARTS))
         content = files.get(part.path)
-        rows[part.name] = _rows(part, File(part.path, content)) if content else []
+        rows[part.name] = _rows(part, File(part.path, content), coded) if content else []
+        if part is PARTS[0]:
+            coded = _with_options(rows[part.name], frameworks)
     studies, slugs = File(PARTS[0].path, b""), [row.study for row in rows["studies"]]
     if not slugs or len(set(slugs)) < len(slugs):
         raise studies.fault("it must have one row for each study.")
     if missing := {row.framework for row in rows["studies"]} - frameworks.keys():
         raise studies.fault(f"the package lacks its framework {listed(missing)}.")
     return Package(rows, frameworks, not manifest.get("without_texts"), manifest.get("origins", {}))
+
+
+def _with_options(
+    studies: list[Any], frameworks: dict[str, tuple[Fields, list[Fields]]]
+) -> set[tuple[str, str]]:
+    """Return the study's slug and the dimension's key of each question that has options."""
+    own = (
+        (row.study, frameworks[row.framework][1]) for row in studies if row.framework in frameworks
+    )
+    return {(slug, one["key"]) for slug, dimensions in own for one in dimensions if one["options"]}
 
 
 def _manifest(file: File, content: bytes) -> dict[str, Any]:
@@ -124,7 +139,8 @@ def _manifest(file: File, content: bytes) -> dict[str, Any]:
     return manifest
 
 
-def _rows(part: Part, file: File) -> list[Any]:
+def _rows(part: Part, file: File, coded: set[tuple[str, str]]) -> list[Any]:
+    """Read a data file. The answers to the questions in `coded` stay text: their options' keys."""
     try:
         [grid] = delimited_grids(file, "a,b")
         lines = grid.lines()
@@ -137,9 +153,20 @@ def _rows(part: Part, file: File) -> list[Any]:
         in_order = [readers[name] for name in header]
         names, rows = [*header, *absent], []
         places = [names.index(column.name) for column in part.columns]
+        with_keys = [_keys if name == "value" else readers[name] for name in header]
+        has_keys = coded and part.model in ANSWERED
+        question_of = (
+            itemgetter(header.index("study"), header.index("dimension")) if has_keys else None
+        )
         for number, cells in lines:
+            is_coded = (
+                question_of
+                and len(cells) == len(header)
+                and tuple(map(unguard, question_of(cells))) in coded
+            )
             try:
-                values = [read(cell) for read, cell in zip(in_order, cells, strict=True)]
+                own = with_keys if is_coded else in_order
+                values = [read(cell) for read, cell in zip(own, cells, strict=True)]
             except _BadCell as bad:
                 raise file.fault(str(bad), f"line {number}") from bad
             values += absent.values()
@@ -147,6 +174,10 @@ def _rows(part: Part, file: File) -> list[Any]:
     except (ValueError, csv.Error) as error:
         raise file.fault("it is not a table of UTF-8 text with rows of one length.") from error
     return rows
+
+
+def _keys(cell: str) -> str | None:
+    return unguard(cell) or None
 
 
 def _default(part: Part, column: Column, file: File) -> Any:

@@ -24,7 +24,7 @@ This is the replication package of a study of empathy ratings, made with Attune 
 
 - `methods.txt` says what the study did, and `tables/summary.csv` is its main table.
 - `ratings.csv` has the ratings that count, with gold. Start there for an analysis of your own.
-- `frameworks/` has the questions and their scales, as TOML.
+- `frameworks/` has the questions and their scales or options, as TOML.
 - `data/` is the whole record, from which Attune calculated everything in `tables/`.
 
 To get the same figures, choose **Load** in Attune's list of studies, or run

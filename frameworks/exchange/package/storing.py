@@ -12,6 +12,7 @@ from django.db import connections, models
 from django.utils import timezone
 
 from frameworks import models as m
+from frameworks.exchange.package import option_keys
 from frameworks.exchange.package.format import PART_OF, PARTS, Part
 from frameworks.exchange.package.reading import Package
 from frameworks.metrics.kinds import KINDS
@@ -44,7 +45,7 @@ def store(package: Package, slugs: list[str], record: Fields) -> list[m.Study]:
     writer = _Writer(studies)
     for part in PARTS[1:]:
         if rows := package.rows[part.name]:
-            writer.write(part, rows)
+            writer.write(part, list(option_keys.as_numbers(part, iter(rows), studies)))
     for row in package.rows["studies"]:
         study = studies[row.study]
         if not study.codebooks.filter(number=study.codebook_number).exists():

@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 
 from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
+from frameworks.exchange.imports.ratings.found_options import DimensionsOfCodes
 from frameworks.exchange.options import options_from
 from frameworks.management.base import add_output_arguments, names
 from frameworks.management.import_command import add_file_arguments, files_at
@@ -29,8 +30,11 @@ class Command(ReportCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         tables = [*(name for name, table in TABLES.items() if not table.needs_study), *DOCUMENTS]
         add_file_arguments(parser, "score")
+        parser.add_argument("--scale", metavar="1-5", help="its lowest and highest point")
         parser.add_argument(
-            "--scale", required=True, metavar="1-5", help="its lowest and highest point"
+            "--type",
+            choices=("choice", "choices"),
+            help="in place of --scale, for one category an answer or for several",
         )
         parser.add_argument(
             "--gold", type=names, default=[], metavar="A,B,C", help="the panel's members"
@@ -41,7 +45,7 @@ class Command(ReportCommand):
             type=names,
             default=[],
             metavar="A,B",
-            help="default: every column of numbers",
+            help="default: every column of ratings",
         )
         parser.add_argument(
             "--table",
@@ -62,8 +66,7 @@ class Command(ReportCommand):
             raise Refusal(
                 f"The {table} table needs a gold set. Name its members with --gold A,B,C."
             )
-        low, high = _scale(options["scale"])
-        dimensions = DimensionsAlike(options["dimensions"], scale_min=low, scale_max=high)
+        dimensions = _dimensions(options["dimensions"], options["scale"], options["type"])
         remarks, analysis = analysis_of(
             files_at(files), dimensions, options_from(options), gold, options["rule"]
         )
@@ -71,6 +74,18 @@ class Command(ReportCommand):
         analyses = [replace(analysis, **{name: options[name] for name in _OPTIONS})]
         check_highlight(analyses)
         self.print_table(table, analyses, options)
+
+
+def _dimensions(given: list[str], scale: str | None, type: str | None) -> DimensionsAlike:
+    if type and not scale:
+        return DimensionsOfCodes(given, type)
+    if type or not scale:
+        raise Refusal(
+            "Give either --scale, as in --scale 1-5, or --type choice for categories. "
+            "If an answer can have several categories, give --type choices."
+        )
+    low, high = _scale(scale)
+    return DimensionsAlike(given, scale_min=low, scale_max=high)
 
 
 def _scale(text: str) -> tuple[int, int]:

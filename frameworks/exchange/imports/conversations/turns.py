@@ -1,8 +1,8 @@
 """Reading turns from transcripts and lists of messages, and finding each speaker's role."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import cycle
+from collections.abc import Container, Iterator, Sequence
+from itertools import accumulate, cycle
 from typing import Any
 
 from frameworks.exchange.options import IGNORE, Options
@@ -211,7 +211,8 @@ class Speakers:
         """
         if self.first and not all(map(LABEL.match, texts)):
             return [("", one.strip()) for one in texts]
-        return self._transcript("\n".join(texts))
+        texts = [one.strip() for one in texts if one.strip()]
+        return self._transcript("\n".join(texts), _first_lines(texts))
 
     def _pieces(self, cell: str) -> list[str]:
         pieces = self._separator.split(cell) if self._separator else [cell]
@@ -219,7 +220,12 @@ class Speakers:
             self._unused.pop("--turn-separator", "")
         return [one.strip() for one in pieces if one.strip()]
 
-    def _transcript(self, text: str) -> Spoken:
+    def _transcript(self, text: str, breaks: Container[int] = ()) -> Spoken:
+        """Split a transcript into turns, at each line that names a speaker.
+
+        The lines whose indexes are in `breaks` begin a turn too. If such a line names nobody, it
+        is another turn of the speaker before.
+        """
         if self.first and (bare := _without_names(text)):
             return [("", line) for line in bare]
         lines = _lines_in(text, list(self._mapped))
@@ -233,13 +239,15 @@ class Speakers:
         has_both_roles = name_by_role.keys() >= set(Role.values)
 
         spoken: list[tuple[str, list[str]]] = []
-        for line, label in zip(lines, labels, strict=True):
+        for at, (line, label) in enumerate(zip(lines, labels, strict=True)):
             name = label[1] if label else ""
             is_further = has_both_roles or HEADINGS.fullmatch(plain(name))
             if name and spoken and is_further and plain(name) not in known:
                 name = self._third_speaker(name, line)
             if label and name and self.role(name) != TEXT:
                 spoken.append((name, [(label[2] or "") + line[label.end() :]]))
+            elif spoken and at in breaks and spoken[-1][1] != [""]:
+                spoken.append((spoken[-1][0], [line]))
             elif spoken:
                 spoken[-1][1].append(line)
             else:
@@ -330,6 +338,11 @@ def _lines_in(text: str, names: Sequence[str] = ()) -> list[str]:
         return lines
     known = "|".join(map(re.escape, [*ROLES, *names]))
     return re.split(rf"(?:{_TYPED_BREAK}|\s)\s{{0,9}}(?=[A-Z])(?=(?i:{known}): )", lines[0])
+
+
+def _first_lines(texts: list[str]) -> set[int]:
+    """Return the index of each text's first line, once the texts are joined by line breaks."""
+    return set(accumulate(len(re.split(r"\r\n|\r|\n", one)) for one in texts[:-1]))
 
 
 def _names_in(cell: str) -> set[str]:

@@ -146,10 +146,7 @@ class Collection:
             answers[question] = fmean(numbers) if len(set(numbers)) > 1 else numbers[0]
             quotes[key] += [quote for one in later for quote in one.quotes]
         elif rule == IGNORE:
-            del answers[question]
-            quotes.pop(key, None)
-            if not answers:
-                del self.parsed.submissions[submission]
+            self.parsed.discard(key)
         return len(set(values)) > 1
 
     def _alike_raters(self) -> Iterable[Problem]:

@@ -59,6 +59,14 @@ class Parsed:
         self.pooled: set[str] = set()
         self.problems = Problems()
 
+    def discard(self, key: Key) -> None:
+        """Remove a rating with its quotes, and its submission if that has no other rating."""
+        submission, question = key
+        del self.submissions[submission][question]
+        self.quotes.pop(key, None)
+        if not self.submissions[submission]:
+            del self.submissions[submission]
+
     def add_comment(self, submission: SubmissionKey, text: str) -> None:
         """Add a comment unless it is already there, since a file may repeat it on several rows."""
         earlier = self.comments.setdefault(submission, text)

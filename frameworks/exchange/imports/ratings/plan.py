@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from frameworks.exchange.imports import remembered
 from frameworks.exchange.imports.plan import Plan
-from frameworks.exchange.imports.ratings import quotes_and_comments
+from frameworks.exchange.imports.ratings import conditions, quotes_and_comments
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
 from frameworks.exchange.imports.ratings.merging import Collection
@@ -67,6 +67,7 @@ class RatingsPlan(Plan):
         self.understood, self.notes = collection.understood, collection.notes
         parsed.problems = self.problems
         self._read_files()
+        self._check_conditions()
         rated = {pk for answers in parsed.submissions.values() for pk, _ in answers}
         if rated and (unrated := [one.label for one in dimensions.all if one.pk not in rated]):
             self.notes.append(f"It has no ratings of {listed(unrated, 6)}.")
@@ -81,6 +82,11 @@ class RatingsPlan(Plan):
         submissions = (*difference.new, *(one.key for one in difference.different))
         self._check_changed_raters({rater for rater, _ in submissions})
         self._plan_quotes_and_comments()
+        if count := len(rating_writes.withdrawn_by(study, difference)):
+            self.warnings.append(
+                f"Overwriting withdraws {counted(count, 'stored answer')} to questions that are "
+                "then no longer asked."
+            )
         self._warn_of_erased_raters()
 
     def _read(self, file: File) -> None:
@@ -100,6 +106,31 @@ class RatingsPlan(Plan):
         replaces = self.different and not self.options.keep_existing
         raters = any(rater.is_changed for rater in self.raters)
         return bool(self.new or replaces or raters or self._adds_text)
+
+    def _check_conditions(self) -> None:
+        """Refuse the answers to questions that were not asked, and leave out such “N/A” cells."""
+        self._consulted: set[int | None] = set()
+        if self.problems:  # An earlier answer that could not be read would seem to be missing.
+            return
+        dimensions, keep = self._dimensions, self.options.keep_existing
+        found = conditions.find_unasked(self.study, dimensions.all, self._parsed, keep)
+        self._consulted = found.earlier_runs
+        for key in (*found.not_applicable, *found.overruled):
+            self._parsed.discard(key)
+        if count := len(found.overruled):
+            self.notes.append(
+                f"Left out {counted(count, 'answer')} to questions that are not asked after the "
+                "answers that the study keeps."
+            )
+        places = self._collection.places(set(found.refused[:MOST_LISTED]))
+        for key, (table, line) in places.items():
+            message = (
+                f"{self._collection.describe(key)} is given, but is asked only if their "
+                f"{conditions.condition_of(dimensions.with_pk(key[1][0]))}. "
+                "Empty this cell, or correct the earlier answer."
+            )
+            self.problems.add(table.problem(message, line))
+        self.problems.count += len(found.refused) - len(places)
 
     def _plan_raters(self) -> list[PlannedRater]:
         stored = {rater.name: rater for rater in self.study.raters.all()}
@@ -194,7 +225,7 @@ class RatingsPlan(Plan):
         difference = rating_writes.compare(self.study, submissions)
         self._begin_comparing()
         self.new, self.same = difference.new_count, difference.same
-        self._earlier_runs.update(difference.earlier_runs)
+        self._earlier_runs.update(difference.earlier_runs, self._consulted)
         names = {pk: name for name, pk in pks.items()}
         keyed = (((names[r.key[0]], r.key[1]), r.question) for r in difference.different)
         first = dict(zip(islice(keyed, MOST_LISTED), difference.different, strict=False))
@@ -278,6 +309,7 @@ class RatingsPlan(Plan):
             now = {self._pks[rater.name]: pks[rater.name] for rater in self.raters}
             difference = self._difference.with_raters(now)
         else:
+            self._check_conditions()
             difference = self._compare(pks)
         self.check()
         rating_writes.store(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
