@@ -3,11 +3,13 @@
 import json
 
 import pytest
+from django.contrib.auth.models import User
 
 from frameworks.exchange.imports.blank_files import ratings_template
 from frameworks.exchange.reading.option_names import OptionNames
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.api.calling import Api
 
 TURNS = ("seeker", "supporter", "supporter", "seeker")
 TEXTS = "id,speaker,text\n" + "".join(
@@ -296,3 +298,14 @@ def test_consecutive_turns_of_one_speaker_stay_apart(frameworks, write, text, op
     make.command("import_conversations", write(text), "--study", "s", *options)
     turns = [(turn["role"], turn["text"]) for turn in make.texts(study)["c"]]
     assert turns == [("seeker", "A."), ("supporter", "B."), ("supporter", "C.")]
+
+
+def test_the_api_reads_and_writes_options(coding):
+    api = Api.of(User.objects.create_superuser("scripter"))
+    rating = {"conversation_id": "c1", "rater": "a", "dimension": "topics"}
+    api.post("studies/s/ratings", [rating | {"value": ["health", "Work"]}])
+    assert api.get("studies/s/ratings").json()["items"][0]["value"] == "work|health"
+    first, second, *_ = api.get("frameworks/coding").json()["dimensions"]
+    assert (first["type"], first["options"][2]["key"]) == ("choice", "reflection")
+    assert first["translations"]["ar"]["options"][0]["label"] == "سؤال"
+    assert (second["scale"]["max"], second["only_if"]) == (3, {"behaviour": ["reflection"]})

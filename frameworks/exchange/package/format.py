@@ -195,7 +195,7 @@ PARTS = [
         Column("framework", "The framework's texts", shape=_texts(FRAMEWORK_WORDING)),
         Column(
             "dimensions", "Each dimension's texts",
-            shape=GenericAlias(dict, (str, _texts(DIMENSION_WORDING))),
+            shape=GenericAlias(dict, (str, _texts((*DIMENSION_WORDING, "options")))),
         ),
         Column("guidelines", "The team's instructions", holds=Holds.INSTRUCTIONS),
         Column("examples", "Rated conversations that raters were shown", shape=list[_Example]),

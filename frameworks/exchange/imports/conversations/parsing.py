@@ -273,7 +273,12 @@ class Parser:
         cell = self._cell(cells, self._whole or "post")
         if not self._whole or (self._whole == POST_OR_TRANSCRIPT and not speakers.has_turns(cell)):
             post = "\n".join(filter(None, [cell, self._whole and self._cell(cells, "post")]))
-            return speakers.exchange(post, reply, is_repeated=self._is_unpacked)
+            if not is_messages(reply):
+                return speakers.exchange(post, reply, is_repeated=self._is_unpacked)
+            later = [t for said in speakers.in_cell(reply) for t in speakers.turn(*said, True)]
+            # The list of messages may be the whole chat, which begins with the post.
+            opening = speakers.exchange(post, "", is_repeated=False)
+            return later if later[:1] == opening else [*opening, *later]
         spoken = speakers.in_cell(cell)
         if is_messages(reply):
             spoken, reply = spoken + speakers.in_cell(reply), ""
