@@ -11,9 +11,6 @@ from frameworks.reliability.answers import Answers
 from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.confusion import closenesses, f1_scores
 from frameworks.reliability.correlation import kendall_taus, spearmans
-from frameworks.reliability.group import Group
-from frameworks.reliability.group_agreement import alpha_of as alpha_figures
-from frameworks.reliability.intervals import Estimate
 from frameworks.reliability.kappa import kappa_values, weighted_kappas
 from frameworks.reliability.rater_pairs import Paired, are_large
 from frameworks.reports.data.analysis import Analysis, Pair, too_early
@@ -73,20 +70,6 @@ class Comparison:
     @property
     def is_early(self) -> bool:
         return not self.paired.n or bool(self.early_notes)
-
-
-def alpha_of(analysis: Analysis, raters: Sequence[Rater], dimension: AtLevel) -> Estimate:
-    """Return Krippendorff's alpha among these raters: interval on a scale, and else nominal."""
-    answers = tuple(analysis.stored(rater, dimension) for rater in raters)
-    space, units = dimension.space, units_of(analysis)
-
-    def compute() -> Estimate:
-        group = Group(answers)
-        if (group.sizes > 1).sum() < 2:
-            return Estimate()
-        return alpha_figures(group, space, units).estimate(group.raters_an_item)
-
-    return analysis.snapshot.remember(("alpha of", answers, space, units), compute)
 
 
 def compare(analysis: Analysis, a: Rater | None, b: Rater, dimension: AtLevel) -> Comparison:

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.django_db
 BEHAVIOURS = ("question", "advice", "reflection", "praise")
 RESPONSES, TOPICS = ("change", "sustain", "neutral"), ("work", "family", "health")
 KINDS = {"a": "expert", "b": "expert", "c": "expert", "m1": "llm", "m2": "llm"}
+OF_THE_STUDY = ("study", "gold", "checksum", "adjudicated_at")  # Two copies differ in these.
 
 
 def simulated(conversations, turns, raters=KINDS, seed=1):
@@ -194,6 +195,28 @@ def test_gold_is_the_share_of_the_votes_and_an_adjudicated_value_takes_all():
     assert first not in analysis.gold.ties(behaviour)
 
 
+def test_the_verdict_and_the_alt_test_score_against_the_other_members_votes():
+    analysis = coded(given := simulated(30, 2))
+    model, gaps, advantages = codes(given, "m1", "response"), [], []
+    for name in "abc":
+        member = codes(given, name, "response")
+        others = np.array([codes(given, other, "response") for other in "abc" if other != name])
+        kappas = [cohen_kappa_score(others.ravel(), np.tile(own, 2)) for own in (model, member)]
+        gaps.append(kappas[0] - kappas[1])
+        advantages.append(np.mean((others == model).sum(0) >= (others == member).sum(0)))
+    each = {
+        row["dimension"]: row["gap"] for row in rows(analysis, "dimension_verdicts", rater="m1")
+    }
+    assert each["response"] == pytest.approx(np.mean(gaps))
+    test = only(analysis, "alt_test", dimension="response", rater="m1")
+    assert test["advantage_probability"] == pytest.approx(np.mean(advantages))
+    assert None not in (
+        each["topics"],
+        each["warmth"],
+        only(analysis, "verdicts", rater="m1")["gap"],
+    )
+
+
 def test_a_category_cannot_be_averaged_and_a_table_for_scales_says_so():
     analysis = coded(simulated(12, 2))
     for rater in (None, analysis.raters[0]):
@@ -237,7 +260,7 @@ def test_five_long_transcripts_are_enough_for_coefficients_but_not_for_a_verdict
     assert only(analysis, "rounds", dimension="behaviour")["note"] == []
     assert only(analysis, "spread")["n"] >= 6
     verdict = only(analysis, "verdicts", rater="a")
-    assert (verdict["verdict"], verdict["more_conversations"]) == ("undecided", 4)
+    assert (verdict["verdict"], verdict["more_conversations"]) == ("undecided", 5)
     assert not any([is_enough(9, 9), is_enough(4, 2000), is_enough(9, 2000, units=4)])
 
 
@@ -255,9 +278,6 @@ def figures(slug, names=None, tables=TABLES):
             cells = {c: cell(value) for c, value in row.items() if c not in OF_THE_STUDY}
             found.setdefault((table, *(cells.get("option") or [""])), []).append(cells)
     return found
-
-
-OF_THE_STUDY = ("study", "gold", "checksum", "adjudicated_at")
 
 
 @pytest.mark.parametrize("seed", range(3))
