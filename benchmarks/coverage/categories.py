@@ -5,14 +5,13 @@ conversation has several turns, both that chance and those shares vary between c
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.measuring import sized
-from benchmarks.simulated import STUDIES, show_coverage
+from benchmarks.simulated import STUDIES, fewer, show_coverage
 from frameworks.reliability.alpha_change import alpha_change
 from frameworks.reliability.answers import CONVERSATIONS, ITEM_BASE, Answers
 from frameworks.reliability.categories import Options
@@ -44,6 +43,7 @@ SIZES = {
 }
 # The number of coders, and the log odds of giving the true code. Kappa is about 0.55 or 0.85.
 PANELS = ((2, 1.1), (3, 1.1), (2, 2.5), (3, 2.5))
+_WITH_MANY_OPTIONS = ((3, 1.1), (2, 2.5))
 
 
 class Design(NamedTuple):
@@ -57,7 +57,11 @@ class Design(NamedTuple):
 def run() -> None:
     for (kind, space), (size, shape), panel in product(SPACES.items(), SIZES.items(), PANELS):
         name = f"{kind}, {size}, {panel[0]} coders of skill {panel[1]}"
-        for figure, truth, found in simulated(Design(space, *shape, *panel), STUDIES):
+        is_slow = len(space.numbers) > len(_NUMBERS)
+        if is_slow and panel not in _WITH_MANY_OPTIONS:
+            continue
+        studies = fewer(2.5) if is_slow else STUDIES
+        for figure, truth, found in simulated(Design(space, *shape, *panel), studies):
             rows = [{"_low": one.low, "_high": one.high} for one in found]
             if any(one.low is not None for one in found):
                 show_coverage(f"{figure}; {name}", "", rows, truth)
@@ -81,7 +85,7 @@ def _figures(generator: np.random.Generator, design: Design) -> dict[str, Estima
     skills = [skill] * k + [skill + 0.5] * k + [skill, skill - 0.5]
     *coders, judge, worse = _coded(generator, design, skills)
     members, later = coders[:k], coders[k:]
-    panel = Panel(members, space=replace(space, only=None))
+    panel = Panel(members, space=space)
     group = agreement_within(members, space, CONVERSATIONS)
     pairs = [Paired.of(*members[:2]), Paired.of(panel.gold, judge)]
     kappa, with_gold = weighted_kappas(pairs, space)

@@ -7,7 +7,7 @@ gave it. The members' t-tests are corrected by Benjamini and Yekutieli's method 
 takes the means of the independent units, where the paper takes single items.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,9 +19,8 @@ from frameworks.reliability.verdict import Rule
 
 MIN_CONVERSATIONS = 30
 _TIE = 1e-9
-_COMMON = (
-    0.05  # A set of options is tried as a constant answer if it has this share of the answers.
-)
+# A set of options is tried as a constant answer if it has this share of the members' answers.
+_COMMON = 0.05
 _PLAIN = Rule()
 
 
@@ -107,7 +106,7 @@ def _constant_answers(of_members: Floats, space: Space | None) -> Floats:
     answers, counts = np.unique(of_members.round(), return_counts=True)
     if not (isinstance(space, Options) and space.are_several):
         return answers
-    usual = space.plurality(space.shares(of_members).mean(axis=0, keepdims=True))
+    usual = space.plurality(replace(space, only=None).shares(of_members).mean(0, keepdims=True))
     return np.append(answers[counts >= _COMMON * len(of_members)], usual)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints
-from frameworks.reliability.categories import TIE, Options, Space
+from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.intervals import mean_of_defined, or_none, ratio
 from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.rater_pairs import Paired, Stack
@@ -78,7 +78,7 @@ def f1_scores(pairings: Sequence[Paired], space: Space) -> list[F1 | None]:
     return [next(found) if paired.n else None for paired in pairings]
 
 
-def confusion_matrix(paired: Paired, options: Options) -> Floats:
+def confusion_counts(paired: Paired, options: Options) -> Floats:
     """Count the items by the first rater's option (the row) and the second rater's (the column).
 
     One option against the rest has the rows and columns "yes" and "no". Where raters pick several
@@ -92,13 +92,6 @@ def confusion_matrix(paired: Paired, options: Options) -> Floats:
     matrix = (a * (1 - b) * counts).T @ (b * (1 - a))
     np.fill_diagonal(matrix, (a * b * counts).sum(axis=0))
     return matrix
-
-
-def most_confused(matrix: Floats) -> list[tuple[int, int]]:
-    """Return the pair of options most often mixed up in either direction, or all that tie."""
-    mixed = np.triu(matrix + matrix.T, 1)
-    rows, columns = np.nonzero((mixed > TIE) & (mixed > mixed.max() - TIE))
-    return list(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
 def _f1_of_options(stack: Stack, options: Options) -> Iterator[F1]:

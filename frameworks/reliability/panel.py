@@ -4,6 +4,7 @@ On a scale, gold is the median or the mean. For categories, it is each option's 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -63,6 +64,8 @@ class Panel(Group):
         super().__init__(members)
         self._rule = rule
         self.adjudicated, self.space = adjudicated, space
+        # Gold keeps every option's share, even if `space` is one option against the rest.
+        self._options = replace(space, only=None) if isinstance(space, Options) else None
         self._needed = min_members or min(2, len(members))
         self._lengths = np.array([len(member) for member in members], np.int64)
 
@@ -73,11 +76,11 @@ class Panel(Group):
             return self.derived
         both = np.append(self.adjudicated.items, self.derived.items)
         items, first = np.unique(both, return_index=True)
-        if isinstance(self.space, Options):
-            decided = self.space.shares(self.adjudicated.values)
+        if self._options:
+            decided = self._options.shares(self.adjudicated.values)
             shares = np.vstack([decided, self.derived.in_full])[first]
-            leaning = np.vstack([decided, self.space.shares(self.derived.values)])[first]
-            return self.space.votes(items, shares, leaning)
+            leaning = np.vstack([decided, self._options.shares(self.derived.values)])[first]
+            return self._options.votes(items, shares, leaning)
         return Answers(items, np.append(self.adjudicated.values, self.derived.values)[first])
 
     @cached_property
@@ -85,11 +88,11 @@ class Panel(Group):
         """The members' median, mean or votes, for the items that enough members rated."""
         enough = self.sizes >= self._needed
         starts, sizes = self.starts[enough], self.sizes[enough]
-        if isinstance(self.space, Options):
-            picks, weights = self.space.shares(self.values), self._tie_breaking_weights
+        if self._options:
+            picks, weights = self._options.shares(self.values), self._tie_breaking_weights
             shares = self.sums(picks) / self.sizes[:, None]
             leaning = self.sums(picks * weights) / self.sums(weights)
-            return self.space.votes(self.items, shares, leaning)[enough]
+            return self._options.votes(self.items, shares, leaning)[enough]
         if self._rule == "mean":
             means = self.sums(self.values)[enough] / sizes
             return Answers(self.items[enough], _without_rounding_error(means))
@@ -167,8 +170,8 @@ class Panel(Group):
 
         The values are sorted within each item, and `sizes` has the number of values of each.
         """
-        if isinstance(self.space, Options):
-            return _shares_of_others(self.space.shares(values), np.ones((len(values), 1)), sizes)
+        if self._options:
+            return _shares_of_others(self._options.shares(values), np.ones((len(values), 1)), sizes)
         starts, others = sizes.cumsum() - sizes, sizes - 1
         if self._rule == "mean":
             totals = np.add.reduceat(values, starts).repeat(sizes)
@@ -186,8 +189,8 @@ class Panel(Group):
 
     @cached_property
     def _golds_without(self) -> list[Answers]:
-        if isinstance(self.space, Options):
-            return self._votes_without(self.space)
+        if self._options:
+            return self._votes_without(self._options)
         others = np.empty(len(self.values))
         others[self.order] = self._without_each_answer()
         each = zip(self.members, np.split(others, np.cumsum(self._lengths[:-1])), strict=True)

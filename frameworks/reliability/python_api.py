@@ -1,4 +1,8 @@
-"""The public statistics, for lists, arrays and data frames. None or NaN is a missing rating."""
+"""The public statistics, for lists, arrays and data frames. None or NaN is a missing rating.
+
+Where a function takes a `scale`, give its lowest and highest point. For categories, give a `Choice`
+or `Choices` there instead.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,13 +13,18 @@ from numpy.typing import ArrayLike
 
 from frameworks.reliability.alt_test import AltTest, alt_test_on
 from frameworks.reliability.answers import CONVERSATIONS, ITEM_BASE, Answers, Floats, Ints, Units
-from frameworks.reliability.confusion import F1, f1_scores
+from frameworks.reliability.categories import Space
+from frameworks.reliability.confusion import F1, confusion_counts, f1_scores
 from frameworks.reliability.group_agreement import GroupAgreement, agreement_within
 from frameworks.reliability.group_estimates import GroupEstimates, Observed, Result
 from frameworks.reliability.kappa import Kappa, weighted_kappas
+from frameworks.reliability.named_options import Choice
 from frameworks.reliability.panel import Panel
+from frameworks.reliability.pseudo_units import Scale
 from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.verdict import Rule, Verdict, verdicts_on
+
+Ratings = Any  # a list, array or data frame of numbers, or of options' names
 
 
 def quadratic_kappa(
@@ -33,39 +42,53 @@ def quadratic_kappa(
     measures it among the values that the two raters used. Give the lowest and highest point as
     `scale`, and each item's participant or context as `units`, to get the interval of the reports.
     """
-    first, second = _arrays(a, b)
-    paired = Paired.of_values(first, second, np.arange(len(first)), _units(units, a))
-    return weighted_kappas([paired], scale, spacing)[0]
+    if isinstance(scale, Choice):
+        raise ValueError("categories have no distances to weight by: use cohen_kappa")
+    return weighted_kappas([_paired(a, b, scale, units)], scale, spacing)[0]
 
 
-def f1_against(truth: ArrayLike, rater: ArrayLike, *, scale: tuple[int, int]) -> F1 | None:
+def cohen_kappa(a: Ratings, b: Ratings, *, scale: Choice, units: ArrayLike | None = None) -> Kappa:
+    """Return Cohen's unweighted kappa for two raters of categories, with a 95% interval."""
+    return weighted_kappas([_paired(a, b, _categories(scale), units)], scale.space)[0]
+
+
+def confusion_matrix(a: Ratings, b: Ratings, *, scale: Choice) -> Floats:
+    """Count the items by the option of `a` (the row) and of `b` (the column), in the given order.
+
+    For `Choices`, the diagonal counts the items on which both picked the option. Any other cell
+    counts those on which only `a` picked the row's option, and only `b` the column's.
+    """
+    return confusion_counts(_paired(a, b, _categories(scale)), scale.space)
+
+
+def f1_against(truth: Ratings, rater: Ratings, *, scale: Scale | Choice) -> F1 | None:
     """Return weighted, macro and binary F1 on rounded values, or None if no item is shared.
 
-    Use it to compare with work that treats rating as classification. `scale` is the lowest and the
-    highest point.
+    Use it to compare with work that treats rating as classification. Categories have no binary F1.
     """
-    first, second = _arrays(truth, rater)
-    return f1_scores([Paired.of_values(first, second)], scale)[0]
+    return f1_scores([_paired(truth, rater, scale)], _space(scale))[0]
 
 
 def group_reliability(
-    table: ArrayLike, *, scale: tuple[int, int], units: ArrayLike | None = None
+    table: Ratings, *, scale: Scale | Choice, units: ArrayLike | None = None
 ) -> GroupAgreement:
     """Return Krippendorff's alpha (interval and ordinal), ICC(2,1), ICC(2,k) and Gwet's AC2.
 
     Use it for agreement among two or more raters, none of whom is the truth. `table` has a row for
     each item and a column for each rater. ICC uses only the rows without a missing rating.
+    Categories get nominal alpha, Fleiss's kappa and Gwet's AC1 instead.
     """
-    return agreement_within(_columns(table), scale, _units(units, table))
+    members = _columns(_stored(table, scale, is_table=True))
+    return agreement_within(members, _space(scale), _units(units, table))
 
 
 def panel_verdict(
-    dimensions: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    dimensions: Mapping[str, tuple[Ratings, Ratings]],
     *,
     rule: str = "median",
     margin: float = 0.1,
     spacing: str = "scale",
-    scale: tuple[int, int] | None = None,
+    scale: Scale | Choice | Mapping[str, Scale | Choice] | None = None,
     units: ArrayLike | None = None,
     primary: str = "",
     variants: int = 1,
@@ -75,16 +98,20 @@ def panel_verdict(
 
     `dimensions` maps each name to the rater's values and the panel's table, which has a row for
     each conversation and a column for each member. `margin` is how far the rater's kappa may fall
-    below the members' and still be at their level.
+    below the members' and still be at their level. If the dimensions differ in their scales or
+    options, `scale` can map each name to its own.
 
     `units` names what is independent, such as each conversation's participant. The dimensions'
     verdicts get Holm's correction, except the `primary` one. Give the number of `variants` that you
     tried on this gold, and `so_far=True` while ratings are still arriving.
     """
+    if isinstance(scale, Mapping) and scale.keys() != dimensions.keys():
+        raise ValueError("scale must have the same names as dimensions")
     given = {}
     for name, columns in dimensions.items():
-        rater, panel = _rater_and_panel(*columns, rule)
-        given[name] = [rater], panel, scale
+        answers = scale[name] if isinstance(scale, Mapping) else scale
+        rater, panel = _rater_and_panel(*columns, rule, answers)
+        given[name] = [rater], panel, panel.space
     if primary and primary not in dimensions:
         raise ValueError("primary must be the name of one of the dimensions")
     own = _units(units, *(rater for rater, _ in dimensions.values()))
@@ -92,9 +119,10 @@ def panel_verdict(
 
 
 def alternative_annotator_test(
-    rater: ArrayLike,
-    panel: ArrayLike,
+    rater: Ratings,
+    panel: Ratings,
     *,
+    scale: Scale | Choice | None = None,
     epsilon: float = 0.2,
     units: ArrayLike | None = None,
     variants: int = 1,
@@ -104,9 +132,9 @@ def alternative_annotator_test(
 
     `panel` has a column for each member. `epsilon` is the allowance that the rater gets for being
     cheaper: 0.2 against experts, or 0.1 against a crowd. `passed` is None where a constant answer
-    passes too. See `panel_verdict` for the rest.
+    passes too. Only categories need `scale`. See `panel_verdict` for the rest.
     """
-    given = _rater_and_panel(rater, panel, "mean")
+    given = _rater_and_panel(rater, panel, "mean", scale)
     return alt_test_on(*given, epsilon, _units(units, rater), _rule(so_far, variants))
 
 
@@ -116,13 +144,13 @@ class GroupComparison(NamedTuple):
 
 
 def compare_groups(
-    ratings: ArrayLike,
+    ratings: Ratings,
     groups: ArrayLike,
     *,
-    judge: ArrayLike | None = None,
+    judge: Ratings | None = None,
     weights: ArrayLike | None = None,
     units: ArrayLike | None = None,
-    scale: tuple[int, int] | None = None,
+    scale: Scale | Choice | None = None,
 ) -> GroupComparison:
     """Return each group's mean and each difference between two, with jackknife intervals.
 
@@ -136,35 +164,43 @@ def compare_groups(
 
     `units` names what is independent, such as the participant or the context. Give the lowest and
     highest point as `scale` to get the same intervals as the reports.
+
+    For categories, name an option as `only`, whose share is then the mean. With `Choices`, a table
+    of several raters must be a data frame.
     """
-    observed = _observed(ratings, judge, weights, units, groups)
+    observed = _observed(ratings, judge, weights, units, groups, scale)
     labels, numbers = _numbered(groups)
-    found = GroupEstimates(replace(observed, groups=numbers, scale=scale), len(labels))
+    found = GroupEstimates(replace(observed, groups=numbers), len(labels))
     differences = {(labels[a], labels[b]): one for (a, b), one in found.differences.items()}
     return GroupComparison(dict(zip(labels, found.means, strict=True)), differences)
 
 
 def rating_slope(
-    ratings: ArrayLike,
+    ratings: Ratings,
     x: ArrayLike,
     *,
-    judge: ArrayLike | None = None,
+    judge: Ratings | None = None,
     weights: ArrayLike | None = None,
     units: ArrayLike | None = None,
-    scale: tuple[int, int] | None = None,
+    scale: Scale | Choice | None = None,
 ) -> Result:
     """Return the least-squares slope of the ratings on `x`. See `compare_groups` for the rest."""
-    observed, (numbers,) = _observed(ratings, judge, weights, units, x), _arrays(x)
+    observed, (numbers,) = _observed(ratings, judge, weights, units, x, scale), _arrays(x)
     if not np.isfinite(numbers).all():
         raise ValueError("x has missing values: drop those conversations first")
-    return GroupEstimates(replace(observed, x=numbers, scale=scale), 1).means[0]
+    return GroupEstimates(replace(observed, x=numbers), 1).means[0]
 
 
-def _observed(ratings: Any, judge: Any, weights: Any, units: Any, field: Any) -> Observed:
+def _observed(
+    ratings: Any, judge: Any, weights: Any, units: Any, field: Any, scale: Scale | Choice | None
+) -> Observed:
     given = [one for one in (ratings, judge, weights, units, field) if one is not None]
     _require_same_index(given)
     if len({len(one) for one in given}) > 1 or not len(field):
         raise ValueError("every argument needs one entry for each conversation")
+    if isinstance(scale, Choice):
+        ratings = _share(ratings, scale)
+        judge, scale = None if judge is None else _share(judge, scale), (0, 1)
     (values,), rows, removals = _arrays(ratings), np.arange(len(field)), None
     if values.ndim == 2:
         people = Panel(_columns(values), "mean", 1)
@@ -173,7 +209,40 @@ def _observed(ratings: Any, judge: Any, weights: Any, units: Any, field: Any) ->
     if weights is not None and not (weights[~np.isnan(values)] > 0).all():
         raise ValueError("every rated conversation needs a weight above 0")
     unit_numbers = rows if units is None else _numbered(units)[1]
-    return Observed(values, np.zeros_like(rows), unit_numbers, weights, judge, removals=removals)
+    groups = np.zeros_like(rows)
+    return Observed(values, groups, unit_numbers, weights, judge, removals=removals, scale=scale)
+
+
+def _share(answers: Any, scale: Choice) -> Floats:
+    """Return 1 for each answer that has the `only` option, 0 for any other, and NaN for none."""
+    if scale.space.only is None:
+        raise ValueError("categories have no mean: name one option as `only` to get its share")
+    if scale.are_several:  # A list of lists is then one rater's answers.
+        is_table = getattr(answers, "ndim", 1) == 2
+    else:
+        is_table = np.asarray(answers, object).ndim == 2
+    (values,) = _arrays(scale.stored(answers, is_table))
+    shares = scale.space.shares(np.nan_to_num(values).ravel()).reshape(values.shape)
+    return np.where(np.isnan(values), np.nan, shares)
+
+
+def _stored(answers: Any, scale: Scale | Choice | None, is_table: bool = False) -> Any:
+    return scale.stored(answers, is_table) if isinstance(scale, Choice) else answers
+
+
+def _space(scale: Scale | Choice) -> Space:
+    return scale.space if isinstance(scale, Choice) else scale
+
+
+def _categories(scale: Any) -> Choice:
+    if not isinstance(scale, Choice):
+        raise ValueError("this is for categories: scale must be a Choice or Choices")
+    return scale
+
+
+def _paired(a: Any, b: Any, scale: Scale | Choice | None, units: Any = None) -> Paired:
+    first, second = _arrays(_stored(a, scale), _stored(b, scale))
+    return Paired.of_values(first, second, np.arange(len(first)), _units(units, a))
 
 
 def _rule(so_far: bool, variants: int, primary: str = "") -> Rule:
@@ -201,9 +270,12 @@ def _numbered(labels: ArrayLike) -> tuple[list[Any], Ints]:
     return distinct.tolist(), numbers
 
 
-def _rater_and_panel(rater: ArrayLike, panel: ArrayLike, rule: str) -> tuple[Answers, Panel]:
-    own, *members = _columns(np.column_stack(_arrays(rater, panel)))
-    return own, Panel(members, rule)
+def _rater_and_panel(
+    rater: Any, panel: Any, rule: str, scale: Scale | Choice | None
+) -> tuple[Answers, Panel]:
+    given = _arrays(_stored(rater, scale), _stored(panel, scale, is_table=True))
+    own, *members = _columns(np.column_stack(given))
+    return own, Panel(members, rule, space=None if scale is None else _space(scale))
 
 
 def _columns(table: ArrayLike) -> list[Answers]:
