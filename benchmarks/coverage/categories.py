@@ -65,18 +65,41 @@ def run() -> None:
             rows = [{"_low": one.low, "_high": one.high} for one in found]
             if any(one.low is not None for one in found):
                 show_coverage(f"{figure}; {name}", "", rows, truth)
+    for size, shape in SIZES.items():
+        generator = np.random.default_rng(1)
+        truth = _mixed_gap(generator, *_large(shape[1])).value
+        gaps = (_mixed_gap(generator, *shape) for _ in range(STUDIES))
+        rows = [{"_low": gap.low, "_high": gap.high} for gap in gaps]
+        show_coverage(f"gap; a choice, choices and a scale, {size}", "", rows, truth)
 
 
 def simulated(design: Design, studies: int) -> Iterator[tuple[str, float, list[Estimate | Kappa]]]:
     """Yield each figure's name, its value in a very large study, and its estimate in each study."""
     generator = np.random.default_rng(1)
-    # Many short conversations give the same true values as many long ones, and are quicker.
-    turns = min(design.turns, 2)
-    large = design._replace(conversations=sized(50_000, tiny=500) // turns, turns=turns)
-    truths = _figures(generator, large)
+    conversations, turns = _large(design.turns)
+    truths = _figures(generator, design._replace(conversations=conversations, turns=turns))
     found = [_figures(generator, design) for _ in range(studies)]
     for name, truth in truths.items():
         yield name, truth.value, [one[name] for one in found]
+
+
+def _large(turns: int) -> tuple[int, int]:
+    """Return the conversations and turns of a study that is large enough to give true values.
+
+    Many short conversations give the same values as many long ones, and are quicker.
+    """
+    return sized(50_000, tiny=500) // min(turns, 2), min(turns, 2)
+
+
+def _mixed_gap(generator: np.random.Generator, conversations: int, turns: int) -> Estimate:
+    """Return the gap of a rater who is worse than three members, over three types of question."""
+    given = {}
+    for name, kind in {"one": "choice", "several": "choices", "scale": "choice"}.items():
+        design = Design(SPACES[kind], conversations, turns, 3, 1.1)
+        worse, *members = _coded(generator, design, [0.6, 1.1, 1.1, 1.1])
+        space = (0, 3) if name == "scale" else design.space  # The codes also serve as points.
+        given[name] = [worse], Panel(members, space=space), space
+    return verdicts_on(given, [None], 0.1, "scale", CONVERSATIONS, [Rule()])[0].gap
 
 
 def _figures(generator: np.random.Generator, design: Design) -> dict[str, Estimate | Kappa]:

@@ -57,20 +57,16 @@ class StraightLining(NamedTuple):
     usual: float | None  # the other raters' median share
 
 
-def sameness(
-    values: Floats, conversations: int, has_mean: Sequence[bool] | None = None
-) -> Sameness:
+def sameness(values: Floats, conversations: int) -> Sameness:
     """Measure how often one rater's answers repeat.
 
     `values` has a row for each item and a column for each dimension, with NaN where a value is
-    missing. `has_mean` says which columns are scales. Only those can have one answer to all
-    questions, since the options of different questions have nothing in common.
+    missing.
     """
     if not len(values):
         return Sameness(0, 0, 0)
-    points = values if has_mean is None else np.where(has_mean, values, np.nan)
-    answered = (~np.isnan(points)).sum(1)
-    is_flat = (answered >= 3) & (np.fmin.reduce(points, 1) == np.fmax.reduce(points, 1))
+    answered = (~np.isnan(values)).sum(1)
+    is_flat = (answered >= 3) & (np.fmin.reduce(values, 1) == np.fmax.reduce(values, 1))
     rows = np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}")
     commonest = np.unique(rows, return_counts=True)[1].max()
     return Sameness(conversations, float(is_flat.mean()), commonest / len(values))

@@ -22,7 +22,7 @@ from frameworks.reliability.intervals import (
     or_none,
     ratio,
 )
-from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, Scale, steps_from_commonest
+from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF, steps_from_commonest
 from frameworks.reliability.rater_pairs import Paired, Stack
 
 SPACINGS = ("scale", "rank")
@@ -82,19 +82,13 @@ def kappa_value(paired: Paired, spacing: str = "scale", space: Space | None = No
 def kappa_between(a: Answers, b: Answers, units: Units, space: Space, spacing: str) -> Figures:
     """Return two raters' kappa as `Figures`, so that it can be averaged with others."""
     a, b = a.shared_with(b)
-    unit = units.of(a.conversations)
+    unit, pair = units.of(a.conversations), np.zeros(len(a), np.int64)
     if isinstance(space, Options):
-        return nominal.kappas(a.in_full, b.in_full, np.zeros_like(unit), unit, 1, space)
-    return kappa_of(a.values, b.values, unit, space, spacing)
-
-
-def kappa_of(a: Floats, b: Floats, units: Ints, scale: Scale, spacing: str) -> Figures:
-    """Return one kappa as `Figures`, so that it can be averaged with others."""
-    pair = np.zeros_like(units)
-    a, b = spaced(a, b, pair, spacing)
-    steps = steps_from_commonest(np.append(a, b), scale, are_ranks=spacing == "rank")
-    terms, pseudo = kappa_terms(a, b, pair, steps)
-    return Figures.of(kappa_from_sums, terms, units, pseudo=pseudo)
+        return nominal.kappas(a.in_full, b.in_full, pair, unit, 1, space)
+    x, y = spaced(a.values, b.values, pair, spacing)
+    steps = steps_from_commonest(np.append(x, y), space, are_ranks=spacing == "rank")
+    terms, pseudo = kappa_terms(x, y, pair, steps)
+    return Figures.of(kappa_from_sums, terms, unit, pseudo=pseudo)
 
 
 def spaced(a: Floats, b: Floats, pair: Ints, spacing: str) -> tuple[Floats, Floats]:

@@ -28,13 +28,13 @@ def crowd(turns):
 @pytest.mark.parametrize(
     "statistic",
     [
-        partial(weighted_kappas, scale=(1, 5)),
-        partial(weighted_kappas, scale=(1, 5), spacing="rank"),
+        partial(weighted_kappas, space=(1, 5)),
+        partial(weighted_kappas, space=(1, 5), spacing="rank"),
         kappa_values,
         partial(spearmans, scale=(1, 5)),
         kendall_taus,
         closenesses,
-        partial(f1_scores, scale=(1, 5)),
+        partial(f1_scores, space=(1, 5)),
     ],
 )
 def test_many_pairs_at_once_give_what_each_gives_alone(statistic, turns):
