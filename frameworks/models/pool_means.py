@@ -41,10 +41,13 @@ def pools_of(study: Study) -> list[Pool]:
     return list(Pool.objects.filter(rater__study=study).select_related("rater"))
 
 
-def changed(pool: Pool, conversations: Collection[int] | None) -> dict[int, Means]:
+def changed(
+    pool: Pool, conversations: Collection[int] | None, only_turn: int | None = None
+) -> dict[int, Means]:
     """Recalculate the pool's means, and return those that differ from the stored ones.
 
-    With `conversations` as None, all conversations are recalculated.
+    With `conversations` as None, all conversations are recalculated. With `only_turn`, the means
+    hold that turn alone.
     """
     given = Rating.objects.for_agreement(pool.rater.study).exclude(value=None)
     given = given.filter(submission__rater__in=pool.sources())
@@ -53,6 +56,10 @@ def changed(pool: Pool, conversations: Collection[int] | None) -> dict[int, Mean
         submissions = Submission.objects.filter(conversation__in=conversations)
         given, own = given.filter(submission__in=submissions), own & submissions
     dimensions = list(Dimension.objects.filter(framework=pool.rater.study.framework_id))
+    held = Rating.objects.filter(submission__in=own)
+    if only_turn is not None:
+        at_turn = {"dimension__in": dimensions, "turn": only_turn}  # The index needs both.
+        given, held = given.filter(**at_turn), held.filter(**at_turn)
     new: defaultdict[int, Means] = defaultdict(Means)
     for conversation, dimension, turn, value, time in _pooled(given, dimensions):
         new[conversation].values[dimension, turn] = value
@@ -61,8 +68,7 @@ def changed(pool: Pool, conversations: Collection[int] | None) -> dict[int, Mean
         for means in new.values():
             means.values = _only_asked(means.values, dimensions)
     stored: defaultdict[int, Means] = defaultdict(Means)
-    held = Rating.objects.filter(submission__in=own).values_list(*_ITEM, "value")
-    for conversation, dimension, turn, value in held:
+    for conversation, dimension, turn, value in held.values_list(*_ITEM, "value"):
         stored[conversation].values[dimension, turn] = value
     return {pk: new[pk] for pk in new.keys() | stored.keys() if new[pk].values != stored[pk].values}
 

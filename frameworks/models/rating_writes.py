@@ -23,7 +23,7 @@ from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
 from frameworks.models.measurement import Measurement
 from frameworks.models.rater import Pool, Rater
-from frameworks.models.rating import Quote, Rating, RatingChange, WithdrawnChange
+from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange, WithdrawnChange
 from frameworks.models.study import Study
 from frameworks.models.submission import Origin, Phase, Status, Submission
 
@@ -193,8 +193,13 @@ def finish(study: Study, difference: Difference) -> None:
     touched = [*difference.new, *(r.key for r in difference.different)]
     rated = {conversation for _, conversation in touched}
     study.bump_revision(rated=rated)
+    is_one_addition = len(difference.new) == 1 and not difference.different
+    turns = {turn for own in difference.new.values() for _, turn in own} if is_one_addition else ()
     for pool in pool_means.pools_of(study):
-        _update_pool(pool, rated)
+        if len(turns) == 1 and WHOLE not in turns:
+            _update_pool_at(pool, min(rated), min(turns))
+        else:
+            _update_pool(pool, rated)
 
 
 @transaction.atomic
@@ -403,6 +408,25 @@ def _fields(row: object, names: tuple[str, ...]) -> dict[str, Any]:
 
 def _batches(pks: list[int]) -> list[list[int]]:
     return [pks[start : start + _FEW] for start in range(0, len(pks), _FEW)]
+
+
+def _update_pool_at(pool: Pool, conversation: int, turn: int) -> None:
+    """Update a pool's means of one turn.
+
+    A judge stores a conversation turn by turn. Recalculating the whole conversation each time would
+    cost the square of its length.
+    """
+    if not (means := pool_means.changed(pool, [conversation], turn).get(conversation)):
+        return
+    own = pool.rater.submissions.filter(conversation=conversation)
+    if not (means.values and (pk := own.values_list("pk", flat=True).first())):
+        _update_pool(pool, [conversation])  # The pool's submission may have to be made or removed.
+        return
+    dimensions = Dimension.objects.filter(framework=pool.rater.study.framework_id)
+    _erase_ratings(Rating.objects.filter(submission=pk, dimension__in=dimensions, turn=turn))
+    rows = [(pk, *question, mean, None) for question, mean in means.values.items()]
+    bulk.insert(Rating, _RATING_FIELDS, rows, many=False)
+    own.filter(submitted_at__lt=means.time).update(submitted_at=means.time)
 
 
 def _erase_submissions(submissions: QuerySet[Submission]) -> None:

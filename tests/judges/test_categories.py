@@ -15,6 +15,7 @@ from frameworks.models import (
     JudgeReply,
     JudgeRun,
     Origin,
+    Pool,
     Rating,
     Study,
     rating_writes,
@@ -290,6 +291,19 @@ def test_a_few_failed_requests_of_many_questions_do_not_stop_a_run(talk, endpoin
     judge(run=make.refusal)
     run = JudgeRun.objects.get()
     assert (run.state, run.answered, run.failed) == ("done", 4, 1)
+
+
+def test_a_pool_follows_its_judges_turn_by_turn(talk, endpoint):
+    judge, study = talk(6), Study.objects.get()
+    pool = Pool.objects.create(rater=study.raters.create(name="p", pooled=True), kind="llm")
+    for name, depth, last in (("j", 1, "advice"), ("k", 2, "praise")):
+        same = answers(behaviour="reflection", depth=depth)
+        endpoint.requests.clear()
+        endpoint.behave = in_turn(same, same, answers(behaviour=last))
+        judge(*SUPPORTER, rater=name)
+    held = Rating.objects.filter(submission__rater=pool.rater).order_by("turn", "dimension__key")
+    shown = [(one.turn, one.dimension.answers.in_files(one.value)) for one in held]
+    assert shown == [(2, "reflection"), (2, 1.5), (4, "reflection"), (4, 1.5)]
 
 
 def test_the_form_sets_the_window_and_a_variant_starts_from_it(talk, manager):
