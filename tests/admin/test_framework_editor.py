@@ -224,7 +224,7 @@ def test_options_are_typed_or_pasted_and_a_condition_names_them_by_label(framewo
         **{"d1-asked_of": "turn", "d1-speaker": "seeker", "d1-labels": "left from the scale"},
         "d1-options": 'Asks\r\n\r\nTells | t | a | b\r\nSays "no"\t\t"Two\r\nlines"\r\n',
     }
-    page = press(manager, manager.get("/admin/frameworks/new/"), "add", first)
+    page = press(manager, manager.get("/admin/new-framework/"), "add", first)
     second = {"d2-label": "Depth", "d2-question": "How deep?", "d2-type": "scale"}
     page = press(manager, page, "preview", second | {"d2-only_if": "main act = tells | Asks"})
     preview = page.text.partition("For each of the seeker")[2]

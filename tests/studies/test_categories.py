@@ -144,7 +144,7 @@ def test_an_example_of_a_seekers_turn_is_shown_by_label_and_as_an_excerpt(manage
     assert "Gold: <bdi>sustain</bdi>" in shown
     assert {int(turn) for turn in re.findall(r"Words (\d+) of", shown)} == set(range(25, 32))
     assert "Turn 25<" in shown
-    make.command("next_round", "--study", "coded", "--slug", "second")
+    make.command("next_round", "second", "--from", "coded")
     assert "Gold: <bdi>sustain" in manager.get("/admin/studies/second/settings/codebook/").text
 
 
