@@ -11,6 +11,8 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from django.utils.translation import gettext
+
 if TYPE_CHECKING:
     from frameworks.models.framework import Dimension
     from frameworks.reliability.categories import Space
@@ -352,6 +354,9 @@ class Choices(Categories):
 
     def keys_of(self, value: float) -> list[str]:
         return super().keys_of(value) or [NO_OPTION]
+
+    def in_words(self, value: float) -> str:
+        return super().in_words(value) if value else gettext("none")
 
     def distance(self, a: float, b: float) -> float:
         return (int(a) ^ int(b)).bit_count() / len(self.options)
