@@ -147,6 +147,7 @@ _MEANINGS = {
     "spearman": "Spearman's rho",
     "spearman_p": "The p value of Spearman's rho",
     "supporter_turn": "The turn's place among the supporter's turns",
+    "seeker_turn": "The turn's place among the seeker's turns",
     "system": "The system that wrote the replies",
     "temperature": "The temperature that was sent, if any",
     "threshold": "The lowest answer that counts as yes",

@@ -196,7 +196,7 @@ def test_length_and_metadata_are_related_to_each_option(coded):
 
 
 def test_metrics_stand_beside_each_share_and_their_correlations_are_for_scales(coded, manager):
-    make.command("measure", "--study", "s", "--metrics", "length")
+    make.command("measure", "--study", "s", "--metrics", "words")
     page = manager.get("/admin/studies/s/report/metrics/").text
     assert "Behaviour: Reflection, by turn" in page
     assert "This is for scales, so it leaves out Topics, Behaviour and Response." in page
