@@ -10,6 +10,7 @@ import pandas as pd
 
 from frameworks.models import Conversation, Dimension, Rater
 from frameworks.reliability.answers import ITEM_BASE, Floats
+from frameworks.reliability.categories import Options
 from frameworks.reliability.group import Group
 from frameworks.reports.agreement.confusion import distances
 from frameworks.reports.data.analysis import Analysis
@@ -146,6 +147,9 @@ def by_disagreement(
     for dimension in dimensions:
         group = Group([analysis.stored(rater, dimension) for rater in raters])
         sd = spreads(group, dimension, dimensions)
+        if isinstance(space := analysis.space_in_use(dimension), Options):
+            # Take the share of the options in use, so that merely adding an option changes nothing.
+            sd = sd * len(space.numbers) / (len(space.numbers) - len(space.left_out))
         frame = pd.DataFrame(
             {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
         )

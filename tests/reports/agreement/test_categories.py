@@ -351,3 +351,21 @@ def test_rounds_match_options_by_their_keys():
         again = only(analysis, "retest", dimension=key, rater="a")
         assert (again["kappa"], again["shift"]) == (pytest.approx(1), None)
         assert only(analysis, "rounds", dimension=key, round=2)["change"] == pytest.approx(0)
+
+
+def test_no_table_breaks_on_degenerate_codes():
+    same = {"behaviour": ["praise"], "response": ["change"], "topics": []}
+    cases = {
+        "alone": simulated(3, 2, raters="a"),
+        "once": simulated(1, 2, raters="abc"),
+        "same": {
+            name: {key: same[key[1]] for key in own if key[1] in same}
+            for name, own in simulated(31, 2).items()
+        },
+    }
+    for slug, given in cases.items():
+        coded(given, slug, gold="a,b" if "b" in given else "a")
+        for name, found in every_table(slug).items():  # Writing JSON would fail on a NaN.
+            for row in found if name != "summary" else ():
+                assert tuple(row) == TABLES[name].header
+                assert row.get("kappa", 0) is not None or row["note"]
