@@ -99,6 +99,7 @@ def laid_out(table: Table, rows: Sequence[Row], analyses: Sequence[Analysis]) ->
     legend = [found.legend, f"Ratings: {listed(raters)}." if raters else ""]
     if any(row.get("holds") for row in rows):
         legend.append("A star marks a figure that differs from 0 after Holm's correction.")
+    legend.append(table.left_out(*analyses))
     return replace(found, legend=" ".join(filter(None, legend)), labels=len(names) + 1)
 
 
