@@ -80,7 +80,7 @@ def exactly(text: str) -> SafeString:
 def rated_words(example: Example) -> str:
     """Return what is said in an example's rated turn, or by the supporter in a whole example."""
     if example["turn"]:
-        return example["turns"][example["turn"] - 1]["text"]
+        return "".join(turn["text"] for turn in example["turns"][example["turn"] - 1 :][:1])
     return " … ".join(turn["text"] for turn in example["turns"] if turn["role"] == Role.SUPPORTER)
 
 

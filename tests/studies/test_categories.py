@@ -5,14 +5,16 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 from django.utils.html import strip_tags
 
 from frameworks.models import Framework, Origin, Phase, Qualification, Status, Study
 from frameworks.rating import practice
 from frameworks.rating.qualification.scoring import result_of
+from frameworks.rating.questions import question_key
 from frameworks.reports.agreement.adjudication import AdjudicationQueue
 from frameworks.reports.agreement.rater_quality import RaterQuality
-from frameworks.studies import examples, setup
+from frameworks.studies import discussion, examples, setup
 from frameworks.studies.frameworks.changes import save_framework
 from frameworks.studies.frameworks.files import load_framework, parse
 from tests import make
@@ -162,6 +164,25 @@ def test_practice_shows_what_the_panel_chose():
     assert [lesson(one).tone for one in answers] == ["good", "warm", "bad"]
     votes = [(option.label, *rest) for option, *rest in lesson("advice").options]
     assert votes == [("question", 2, False), ("advice", 0, True), ("Praise", 1, False)]
+
+
+def test_a_newcomer_and_a_member_read_the_panels_answers_by_label():
+    study = coded.study({("b", 0, "behaviour", 2): "praise"})
+    setup.update_study(study, practice=["c0"])
+    newcomer = make.rater(study)
+    answers = {f"q-{question_key(*item)}": one.split("|") for item, one in coded.truth(0).items()}
+    url = newcomer.get("/rate/coded/").url
+    make.send(newcomer, url, **answers | {"q-behaviour-2": "praise"})
+    words = " ".join(strip_tags(newcomer.get(url).text).split())
+    assert "Behaviour You: Praise no gold question ● Praise ●" in words
+    assert "Behaviour You: advice Gold: advice advice ●●" in words
+    assert "Depth" not in words
+
+    member = make.rater(study, "a")
+    discussion.open_discussion(conversation := study.conversations.get(key="c0"))
+    submission = conversation.submissions.get(rater__name="a")
+    page = member.get(reverse("discussion", args=["coded", submission.pk])).text
+    assert ('<td class="number">Praise</td>' in page, "Depth" in page) == (True, False)
 
 
 def qualify(study, **settings):

@@ -51,8 +51,8 @@ def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
     elif (removed := _removed_options(stored, dimensions)) and has_answers(framework):
         return (
             f"{framework.key} has ratings or saved answers, so its options can be added to and "
-            f"reworded, but not removed. This would remove {listed(removed)}. To reword an "
-            "option, keep its key and change its label."
+            "reworded, but not removed. To reword one, keep its key and change its label. "
+            f"This would remove {listed(removed)}."
         )
     elif _columns(stored, ("key", "higher_is_worse")) != _columns(
         dimensions, ("key", "higher_is_worse")
