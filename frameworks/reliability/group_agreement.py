@@ -91,10 +91,11 @@ def _on_categories(group: Group, n: int, options: Options, units: Units) -> Grou
 def _on_a_scale(group: Group, n: int, scale: Scale, units: Units) -> GroupAgreement:
     alpha = interval_alpha(group, scale, units).estimate(group.raters_an_item)
     terms, pseudo = _ac2_terms(group, scale), _ac2_terms(group.pseudo_units(scale), scale)
-    unit = units.of(group.conversations)
-    gwet = Figures.of(_ac2_from_sums, terms, unit, pseudo=pseudo).estimate(raters=1)
+    unit, shared = units.of(group.conversations), group.sizes > 1
+    # An item with one answer shows no agreement, so its unit adds no degree of freedom.
+    compared = len(np.unique(unit[shared]))
+    (gwet,) = Figures.of(_ac2_from_sums, terms, unit, pseudo=pseudo).estimates(1, units=compared)
     complete, single, average = iccs(group, scale, units)
-    shared = group.sizes > 1
     counts, sizes = _point_counts(group, scale)[shared], group.sizes[shared]
     exact = float(((counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))).mean())
     shares = counts.sum(axis=0) / counts.sum()

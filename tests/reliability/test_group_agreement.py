@@ -109,3 +109,10 @@ def test_the_order_of_rows_and_raters_changes_no_estimate(matrix):
     assert [getattr(one, m).value for m in MEASURES] == pytest.approx(
         [getattr(other, m).value for m in MEASURES], abs=1e-9
     )
+
+
+def test_items_that_one_rater_alone_rated_do_not_earn_ac2_an_interval():
+    table = [[1, 1], [2, 3], [3, 3]] + [[at % 5 + 1, None] for at in range(40)]
+    gwet = group_reliability(table, scale=(1, 5)).gwet_ac2
+    assert gwet.value is not None
+    assert (gwet.low, gwet.high) == (None, None)
