@@ -9,7 +9,9 @@ from frameworks.exchange.imports.blank_files import ratings_template
 from frameworks.exchange.reading.option_names import OptionNames
 from frameworks.studies.setup import create_study
 from tests import make
+from tests.admin.test_importing import press, upload
 from tests.api.calling import Api
+from tests.exchange.resources import steps
 
 TURNS = ("seeker", "supporter", "supporter", "seeker")
 TEXTS = "id,speaker,text\n" + "".join(
@@ -309,3 +311,26 @@ def test_the_api_reads_and_writes_options(coding):
     assert (first["type"], first["options"][2]["key"]) == ("choice", "reflection")
     assert first["translations"]["ar"]["options"][0]["label"] == "سؤال"
     assert (second["scale"]["max"], second["only_if"]) == (3, {"behaviour": ["reflection"]})
+
+
+def test_the_preview_asks_which_option_a_code_is(coding, manager):
+    page = upload(manager, "ratings", b"id,topics\nc1,wrok|health\nc2,none\n", slug="s")
+    [field] = page.context["form"].questions[0].fields
+    assert [key for key, _ in field.field.choices] == [
+        *("", "work|health", "work", "family", "health", "none", "ignore")
+    ]
+    page = press(manager, page, "update", **{field.label: "work|health"})
+    press(manager, page, "confirm", follow=False)
+    assert values() == ["work|health", "none"]
+
+
+def test_adjudicated_options_are_imported_and_exported(coding, load, manager):
+    load("id,dimension,a,b\nc1,topics,work,none\n")
+    make.command("set_gold", "--study", "s", "--raters", "a,b")
+    text = "gold_set,conversation_id,dimension,turn,value,reason\npanel,c1,{},Agreed\n"
+    page = steps.preview(manager, "adjudications", text.format("topics,,1"), "s")
+    assert "takes any of" in steps.problems(page)
+    for cells in ("topics,,Health|work", "response,1,change"):
+        steps.import_file(manager, "adjudications", text.format(cells), "s")
+    rows = make.records(steps.export(manager, "adjudications", study="s").decode())
+    assert [row["value"] for row in rows] == ["work|health", "change"]

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet, prefetch_related_objects
 from import_export.fields import Field
 
@@ -121,7 +122,10 @@ class AdjudicationResource(StudyResource):
         return text.replace("\r\n", "\n")
 
     def effect_of(self, instance: Adjudication, row: Row) -> Effect:
-        instance.value = _value_in(str(instance.value), instance.dimension)
+        try:
+            instance.value = _value_in(str(instance.value), instance.dimension)
+        except Refusal as refusal:  # The library's own error names the column.
+            raise ValidationError({"value": str(refusal)}) from refusal
         self._check_turn(instance)
         adjudication.check_one(instance)
         self.refuse_repeat(_item(instance), row, "Gold for this conversation and dimension")

@@ -40,7 +40,7 @@ def test_a_folder_that_was_zipped_again_loads(files, tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new", "with_checksums", "said"),
     [
-        ("package.json", '"format": 2', '"format": 3', False, "newer Attune"),
+        ("package.json", '"format": 1', '"format": 3', False, "newer Attune"),
         ("package.json", "{", "", False, "package.json is damaged"),
         ("package.json", "data/raters", "data/people", False, "it lacks “data/people.csv”"),
         ("package.json", "data/pools", "data/ratings", False, "package.json changed after"),
