@@ -60,11 +60,12 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
             shares = (analysis.answers(None, option).at(gold.items) for option in d.each_option)
             aims[d] = [(Answers(gold.items, own), [1.0]) for own in shares]
 
-    columns, cost = [], _LENGTH_COST * lengths / max(lengths.mean(), 1)
+    columns: list[np.ndarray] = []
     for d, own in aims.items():
         width = d.scale.high - d.scale.low if d.answers.has_mean else 1
         columns += [_distances(gold, targets, width, places) for gold, targets in own]
-    cost = cost + sum(~np.isin(every, gold.conversations) for gold in golds.values())
+    without_gold = sum(~np.isin(every, gold.conversations) for gold in golds.values())
+    cost = _LENGTH_COST * lengths / max(lengths.mean(), 1) + without_gold
     picked = [candidates[row] for row in _spanning(np.hstack(columns), cost, count)]
     return picked, {
         part_name(d, d.is_of_turns): (
@@ -140,7 +141,8 @@ def _shown_options(
             ([row for row in rows if option.option in keys[row]], own.values)
             for option, own in zip(dimension.each_option, shares, strict=True)
         ]
-        conversations, best = gold.conversations.tolist(), set()
+        conversations = gold.conversations.tolist()
+        best: set[int] = set()
         uses: Counter[int] = Counter()
         # The rarest option picks first, so the order of the options makes no difference.
         for found, share in sorted(choices, key=lambda one: (len(one[0]), one[0])):

@@ -43,7 +43,7 @@ def store(
     found = _answers(outcome, request.dimensions, repeats[repeat - 1], judge.is_joint)
     if not found:
         return None
-    # The reply's text and tokens are stored once, with the answer that is most in need of them.
+    # The reply's text and tokens are stored once: with the first failure, if there is one.
     main = next((one for one in found.values() if one.failure), next(iter(found.values())))
     rows = []
     for dimension, answer in found.items():
@@ -77,7 +77,8 @@ def _answers(
     A question with `only_if` is passed over unless the same reply's answers meet its condition. If
     the earlier answer is invalid, nobody knows yet whether the question is asked, so it waits too.
     """
-    keys, found = {one.key for one in asked}, {}
+    keys = {one.key for one in asked}
+    found: dict[Dimension, Outcome] = {}
     for one in asked:
         conditions = (requests.meets(one, key, asked, values) for key in keys & one.only_if.keys())
         if one.key not in values and all(conditions):

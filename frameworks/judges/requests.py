@@ -77,16 +77,12 @@ def ratings(dimensions: Sequence[Dimension], repeats: Sequence[Values]) -> Value
     found: Values = {}
     for one in dimensions:
         given = [values[one.key] for values in repeats if one.key in values]
-        if given and one.key not in owed and is_asked(one, dimensions, found):
+        is_asked = all(meets(one, key, dimensions, found) for key in one.only_if)
+        if given and is_asked and one.key not in owed:
             numbers = [value for value in given if value is not None]
             is_applicable = 2 * len(numbers) >= len(given)
             found[one.key] = one.answers.of_repeats(numbers) if is_applicable else None
     return found
-
-
-def is_asked(dimension: Dimension, dimensions: Sequence[Dimension], values: Values) -> bool:
-    """Tell whether these answers to `dimensions` meet the dimension's `only_if`, if it has one."""
-    return not dimension.only_if or dimension in asked_after(dimensions, values)
 
 
 def _due(
@@ -114,8 +110,8 @@ def _unanswered_in(
     left: set[str] = set()
     for one in dimensions:
         if one.key not in values and one.key not in failed:
-            waits = (key for key in one.only_if if key not in left)
-            if all(meets(one, key, dimensions, values) for key in waits):
+            settled = (key for key in one.only_if if key not in left)
+            if all(meets(one, key, dimensions, values) for key in settled):
                 left.add(one.key)
     return left
 

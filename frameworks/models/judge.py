@@ -1,6 +1,5 @@
 """Language models as raters: a judge, its runs, and each reply that it gave."""
 
-from functools import partial
 from operator import attrgetter
 
 from django.db import models
@@ -96,10 +95,10 @@ class JudgeRun(ModelRun):
         kinds = failed.values("failure").annotate(count=models.Count("pk"), first=models.Min("pk"))
         counts = dict(kinds.values_list("first", "count"))
         # A joint request can fail on several questions, so say that the count is of questions.
-        count = partial(counted, noun="question") if self.judge.is_joint else "{:,}".format
+        is_joint = self.judge.is_joint
+        said = {pk: counted(n, "question") if is_joint else f"{n:,}" for pk, n in counts.items()}
         return [
-            f"{count(counts[first.pk])} failed ({first.get_failure_display().lower()}): "
-            f"{first.reason}"
+            f"{said[first.pk]} failed ({first.get_failure_display().lower()}): {first.reason}"
             for first in failed.filter(pk__in=counts)
         ]
 

@@ -20,6 +20,7 @@ from frameworks.models import (
     Study,
     rating_writes,
 )
+from frameworks.studies.examples import add_example
 from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
@@ -266,6 +267,19 @@ def test_examples_find_a_rare_option_and_stop_the_judge_when_their_text_changes(
     example.turns[3]["text"] = "Redacted"
     example.save()
     assert "text of an example has changed" in judge("--examples=1", run=make.refusal)
+
+
+def test_a_template_of_ones_own_gets_the_codebooks_example_as_an_excerpt(talk, endpoint, write):
+    judge = talk(40, 2)
+    give_gold(lambda key, name, turn: turn and name == "behaviour" and ["praise"])
+    behaviour = Dimension.objects.get(framework__key="coding", key="behaviour")
+    praise = int(behaviour.answers.value_of(["praise"]))
+    add_example(Conversation.objects.get(key="c0"), behaviour, 20, praise, "It commends.")
+    judge(*SUPPORTER, "--prompt", write("Mine. {conversation} {question} {answer_format}"))
+    (prompt,) = (one.prompt for one in endpoint.requests)
+    assert prompt.startswith("Mine. <conversation>")
+    assert re.findall(r"Words (\d+) of c0", prompt) == ["18", "19", "20"]
+    assert 'on Behaviour: "praise". The reason: It commends.' in prompt
 
 
 def test_a_judge_outlives_a_new_order_of_options_but_not_a_new_option(talk, endpoint):
