@@ -330,6 +330,8 @@ def test_adjudicated_options_are_imported_and_exported(coding, load, manager):
     text = "gold_set,conversation_id,dimension,turn,value,reason\npanel,c1,{},Agreed\n"
     page = steps.preview(manager, "adjudications", text.format("topics,,1"), "s")
     assert "takes any of" in steps.problems(page)
+    page = steps.preview(manager, "adjudications", text.format("depth,2,1"), "s")
+    assert "asked only if" in steps.problems(page)
     for cells in ("topics,,Health|work", "response,1,change"):
         steps.import_file(manager, "adjudications", text.format(cells), "s")
     rows = make.records(steps.export(manager, "adjudications", study="s").decode())

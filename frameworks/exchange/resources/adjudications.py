@@ -5,12 +5,14 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 from import_export.fields import Field
 
 from frameworks.exchange.exports.ratings import as_cell, stamp
 from frameworks.exchange.imports.ratings import codes
 from frameworks.exchange.imports.ratings.values import unambiguous
+from frameworks.exchange.problems import Problem
 from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.table import plain
 from frameworks.exchange.resources.base import NEW, REPLACED, UNCHANGED, Effect, Row, StudyResource
@@ -141,6 +143,21 @@ class AdjudicationResource(StudyResource):
     def store(self, instances: list[Adjudication], user: User) -> None:
         replaced = [pk for row in self.outcome.rows if (pk := row.effect.replaced_pk)]
         adjudication.adjudicate_many(self.study, instances, replaced, user)
+
+    def after_import(self, dataset: Any, result: Any, **kwargs: Any) -> None:
+        """Let the preview show what storing would refuse, by storing the rows and rolling back.
+
+        Whether a question is asked can depend on other rows, so a row cannot be checked alone.
+        """
+        has_conditions = any(one.only_if for one in self._dimensions.values())
+        if kwargs["dry_run"] and has_conditions and not self.outcome.problems:
+            try:
+                with transaction.atomic():
+                    self.store(self._to_store, kwargs["user"])
+                    transaction.set_rollback(True)
+            except Refusal as refusal:
+                self.outcome.problems.add(Problem(str(refusal)))
+        super().after_import(dataset, result, **kwargs)
 
     def _check_turn(self, one: Adjudication) -> None:
         """Refuse a turn that does not fit the dimension or the conversation, and say why.
