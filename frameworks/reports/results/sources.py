@@ -33,7 +33,7 @@ SET_ASIDE_ONLY = f"{_EDITED}, so this uses only the gold that is set aside"
 _NONE_SET_ASIDE = f"Undefined: {_EDITED.lower()}, and no unseen gold is set aside"
 # The conversations in which gold was asked a question are no random sample of those in which a
 # judge was asked it. A correction would take the difference between the two for the judge's error.
-NOT_ALWAYS_ASKED = "it was not asked in some conversations with gold"
+NOT_ALWAYS_ASKED = "the question was not asked in some conversations with gold"
 
 
 @dataclass(eq=False)
