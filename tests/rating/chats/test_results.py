@@ -11,7 +11,7 @@ from sklearn import metrics
 from frameworks.models import Conversation, Study
 from frameworks.reports.data import snapshot
 from tests import make
-from tests.llm.endpoint import answer
+from tests.llm.endpoint import coding
 from tests.rating.chats.steps import Person
 
 SENSE7 = ("--study", "sense7")
@@ -122,10 +122,10 @@ def test_engagement_is_an_outcome_of_a_poor_turn(ratings):
 @pytest.mark.slow
 def test_a_judge_can_rate_just_the_whole(frameworks, endpoint):
     make.command("load_sense7", make.INPUTS / "sense7_shaped.xlsx")
-    endpoint.behave = lambda _: answer(3)
+    endpoint.behave = coding(lambda _: 3)
     judge = "judge --study sense7 --endpoint local --model m --rater j --examples 0 --whole-only"
     make.command(*judge.split())
-    assert len(endpoint.requests) == 12 * 7
+    assert len(endpoint.requests) == 12
     assert make.report("prediction", *SENSE7)[1]["n"] == 12
     assert "asked of the whole" in make.refusal(*judge.split(), "--dimensions", "overall")
 

@@ -211,8 +211,8 @@ def _unanswered(analysis: Analysis) -> Iterator[str]:
     raters = analysis.study.raters.counted().filter(pooled=False)
     blank = Rating.objects.for_agreement(analysis.study).filter(value=None)
     skips = Submission.objects.filter(rater__in=raters, status=Status.SKIPPED)
-    # Failures are counted by question, and a judge with a window answers several in one request.
-    failure = "answer" if any(one.window is not None for one in _judges(analysis)) else "request"
+    # Failures are counted by question, and a judge may answer several in one request.
+    failure = "answer" if any(one.is_joint for one in _judges(analysis)) else "request"
     counts = {
         "“not applicable” answer": blank.filter(submission__rater__in=raters).count(),
         "skipped conversation": skips.exclude(phase=Phase.PRACTICE).count(),
@@ -229,7 +229,7 @@ def judges(analysis: Analysis) -> Iterator[str]:
             yield from _judge(judge, analysis)
         examples = "examples were left out of a judge's agreement"
         examples *= any(one.examples for one in asked)
-        if not any(_has_window(one, analysis) for one in asked):
+        if not any(one.is_joint or _has_window(one, analysis) for one in asked):
             yield f"Each request asked one question{examples and f', and {examples}'}."
         elif examples:
             yield f"The {examples}."
@@ -261,6 +261,8 @@ def _judge(judge: Judge, analysis: Analysis) -> Iterator[str]:
             yield f"Examples of turns were excerpts of up to {excerpt}."
     elif any(one.is_of_turns for one in _rated_by(judge, analysis)):
         yield "It read the whole conversation for each question on a turn."
+    elif judge.is_joint:
+        yield "It answered a conversation's questions in one request."
 
 
 def _rated_by(judge: Judge, analysis: Analysis) -> list[AtLevel]:
