@@ -143,4 +143,5 @@ def test_no_link_fails_in_the_published_study(published, manager):
 def test_no_link_fails_in_a_study_with_categories(frameworks, manager):
     coded.study()
     followed = " ".join(one.address for one in follow_links(manager))
-    assert all(page in followed for page in ("/adjudication/", "/example/", "/codebook/", "/plan/"))
+    pages = "/adjudication/", "/example/", "/codebook/", "/plan/"
+    assert [page for page in pages if page not in followed] == []

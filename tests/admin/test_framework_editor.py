@@ -225,7 +225,7 @@ def test_options_are_typed_or_pasted_and_a_condition_names_them_by_label(framewo
         "d1-options": 'Asks\r\n\r\nTells | t | a | b\r\nSays "no"\t\t"Two\r\nlines"\r\n',
     }
     page = press(manager, manager.get("/admin/new-framework/"), "add", first)
-    second = {"d2-label": "Depth", "d2-question": "How deep?", "d2-type": "scale"}
+    second = {"d2-label": "Depth", "d2-question": "How deep?", "d2-type": "scale", "d2-labels": ""}
     page = press(manager, page, "preview", second | {"d2-only_if": "main act = tells | Asks"})
     preview = page.text.partition("For each of the seeker")[2]
     assert all(words in preview for words in ('value="t"', "How deep?", "Asks / Tells"))
@@ -239,9 +239,13 @@ def test_options_are_typed_or_pasted_and_a_condition_names_them_by_label(framewo
     assert (depth.speaker, depth.only_if) == ("seeker", {"main_act": ["Asks", "t"]})
 
 
+def exported():
+    return [row["value"] for row in make.records(make.command("export", "--study", "coded").out)]
+
+
 def test_rated_options_are_reworded_moved_and_added_but_not_removed(frameworks, manager):
     coded.study()
-    before = make.command("export", "--study", "coded").out
+    before = exported()
     page = manager.get(CODING)
     asking, *rest = Sent(page.text).data["d1-options"].splitlines()
     typed = {
@@ -253,7 +257,7 @@ def test_rated_options_are_reworded_moved_and_added_but_not_removed(frameworks, 
     assert "Saved." in press(manager, page, "save").text
     arabic = stored("coding")["dimensions"][0]["translations"]["ar"]["options"]
     assert arabic[-2:] == [{"key": "question", "label": "سؤال"}, {"key": "Silence", "label": "صمت"}]
-    assert make.command("export", "--study", "coded").out == before
+    assert exported() == before
     assert "<ins>Asking" in manager.get("/admin/studies/coded/settings/codebook/").text
     page = press(manager, manager.get(CODING), "save", {"d3-options": "change\nsustain"})
     assert "This would remove neutral" in page.text
@@ -276,6 +280,6 @@ def test_a_fault_in_options_or_a_condition_is_named(frameworks, manager, typed, 
 
 
 def test_a_scale_becomes_a_choice_and_back(frameworks, manager):
-    for typed in ({"d1-type": "choices", "d1-options": "a\nb"}, {"d1-type": "scale"}):
+    for typed in ({"d1-type": "choices", "d1-options": "Up\nDown"}, {"d1-type": "scale"}):
         assert "Saved." in press(manager, manager.get(EDIT), "save", typed).text
     assert stored()["dimensions"][0]["scale"] == {"min": 1, "max": 5, "labels": {}}

@@ -5,6 +5,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 from django.urls import reverse
 from django.utils.html import strip_tags
 
@@ -178,7 +180,9 @@ def test_a_newcomer_and_a_member_read_the_panels_answers_by_label():
     assert "Behaviour You: advice Gold: advice advice ●●" in words
     assert "Depth" not in words
 
-    member = make.rater(study, "a")
+    study.raters.filter(name="a").update(user=(user := User.objects.create_user("a")))
+    member = Client()
+    member.force_login(user)
     discussion.open_discussion(conversation := study.conversations.get(key="c0"))
     submission = conversation.submissions.get(rater__name="a")
     page = member.get(reverse("discussion", args=["coded", submission.pk])).text
