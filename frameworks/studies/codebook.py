@@ -192,8 +192,8 @@ def _compared_texts(
         own["point_labels"] = "\n".join(f"{point} = {label}" for point, label in labels)
         translated = own.get("option_translations", {})
         options = (one | translated.get(one["key"], {}) for one in own.get("options", ()))
-        own["options"] = "\n".join(
-            ": ".join(filter(None, (one["label"], one["guidance"]))) for one in options
+        own["options"] = "".join(
+            ": ".join(filter(None, (one["label"], one["guidance"]))) + "\n" for one in options
         )
         for name, title in titles.items():
             yield (key, name), (f"{own['label']}: {title}", own[name])

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urldefrag, urlencode, urljoin, urlsplit
 from django.urls import resolve
 
 from frameworks.management.demo import load_demo_once
+from frameworks.studies.examples import add_example
 from tests.studies import coded
 
 # These parameters have a value for each rater, dimension or page, so one value of each is tried.
@@ -141,7 +142,8 @@ def test_no_link_fails_in_the_published_study(published, manager):
 
 
 def test_no_link_fails_in_a_study_with_categories(frameworks, manager):
-    coded.study()
+    study = coded.study()
+    add_example(study.conversations.last(), study.dimensions[0], 2, 2, "It says it back")
     followed = " ".join(one.address for one in follow_links(manager))
     pages = "/adjudication/", "/example/", "/codebook/", "/plan/"
     assert [page for page in pages if page not in followed] == []

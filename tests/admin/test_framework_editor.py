@@ -280,6 +280,7 @@ def test_a_fault_in_options_or_a_condition_is_named(frameworks, manager, typed, 
 
 
 def test_a_scale_becomes_a_choice_and_back(frameworks, manager):
-    for typed in ({"d1-type": "choices", "d1-options": "Up\nDown"}, {"d1-type": "scale"}):
-        assert "Saved." in press(manager, manager.get(EDIT), "save", typed).text
+    for typed in ({"d1-type": "choices", "d1-options": "Alpha\nBeta"}, {"d1-type": "scale"}):
+        page = press(manager, manager.get(EDIT), "save", typed)
+        assert "Saved." in page.text, page.context.get("error") or page.context["outdated"]
     assert stored()["dimensions"][0]["scale"] == {"min": 1, "max": 5, "labels": {}}
