@@ -16,6 +16,7 @@ NAMES = (
     "live_report",
     "tabs",
     "rating",
+    "coding",
     "assignment",
     "saves_beside_reports",
     "chats",

@@ -10,9 +10,9 @@ from django.utils import translation
 
 from frameworks.models import Conversation, Status, Study, Submission
 from frameworks.rating.consent import chat_hosts
-from frameworks.rating.forms import RatingForm
-from frameworks.rating.questions import questions_on
-from frameworks.rating.rating_page import page_context, respond, script_words
+from frameworks.rating.form_context import page_context, script_words
+from frameworks.rating.forms import RatingForm, flattened
+from frameworks.rating.rating_page import respond
 from frameworks.rating.saving import Work
 from frameworks.web.response_header import is_fetch, with_header
 
@@ -57,16 +57,16 @@ def _rate(
     request: HttpRequest, study: Study, conversation: Conversation, number: int, context: dict
 ) -> HttpResponse:
     """Show a conversation, and check its form as the rating page would, but store nothing."""
-    questions = questions_on(conversation, study.dimensions)
+    dimensions, part = study.dimensions, request.GET.get("part", "")
     work, errors = Work({}), []
     if request.method == "POST":
-        form = RatingForm(study, conversation, questions, request.POST)
+        form = RatingForm(study, conversation, dimensions, flattened(request.POST))
         work, errors = form.work, [str(error) for own in form.errors.values() for error in own]
         if not errors and form.cleaned_data["action"] != "draft":
             return redirect(_address(request, number % context["total"] + 1))
         if not errors and is_fetch(request):
             return HttpResponse(status=204)
-    context |= page_context(study, conversation, questions, work, errors) | {
+    context |= page_context(study, conversation, dimensions, work, errors, part=part) | {
         "submission": Submission(
             number=number, status=Status.DRAFT, version=0, phase="main", requests=""
         ),
@@ -86,6 +86,7 @@ def _rate(
 
 def _address(request: HttpRequest, page: int | str) -> str:
     query = request.GET.copy()
-    query.pop("from", None)
+    for name in ("from", "part"):
+        query.pop(name, None)
     query["page"] = str(page)
     return f"{request.path}?{query.urlencode()}"

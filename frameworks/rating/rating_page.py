@@ -4,15 +4,9 @@ The page's address holds the rater's own number for the conversation, and never 
 id, which could give away the system that wrote it.
 """
 
-import json
-import time
-from collections import defaultdict
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.db import transaction
@@ -23,31 +17,15 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from frameworks.models import (
-    WHOLE,
-    Conversation,
-    Dimension,
-    Qualification,
-    Status,
-    Study,
-    Submission,
-)
+from frameworks.models import Dimension, Qualification, Status, Submission
 from frameworks.rating import navigation, next_conversation, practice, queries, saving, training
 from frameworks.rating.consent import needs_consent
-from frameworks.rating.forms import NOT_APPLICABLE, OTHER_REASON, SKIP_REASONS, RatingForm
-from frameworks.rating.questions import MOST_BUTTONS, Question, questions_on, scale_of
-from frameworks.rating.quotes import MOST_A_QUESTION, Picked
-from frameworks.rating.saving import Work
+from frameworks.rating.form_context import form_fields, page_context
+from frameworks.rating.forms import RatingForm, flattened
 from frameworks.refusal import Refusal
 from frameworks.web import next_page
 from frameworks.web.response_header import is_fetch
 
-_MOST_ERRORS = 5
-_MOST_LABELLED_BUTTONS = 5
-# the attributes of a dimension that a question's HTML depends on
-_SHOWN_FIELDS = [
-    field.attname for field in Dimension._meta.concrete_fields if field.name != "translations"
-] + ["examples"]
 _MOST_UNSENT_BYTES = 250_000
 
 
@@ -59,13 +37,12 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
     rater, dimensions = submission.rater, queries.dimensions_of(submission.rater.study)
-    questions = questions_on(submission.conversation, dimensions)
     if request.method != "POST":
-        return _show(request, submission, questions)
+        return _show(request, submission, dimensions)
 
     if request.POST.get("sheet") != _form_name(submission):  # The form is another rater's.
         return render(request, "403.html", status=403)
-    form = RatingForm(rater.study, submission.conversation, questions, request.POST)
+    form = RatingForm(rater.study, submission.conversation, dimensions, flattened(request.POST))
     try:
         if request.POST.get("action") == "discard":
             saving.discard_changes(submission, form.work)
@@ -85,12 +62,14 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     work = form.work
     if saving.why_fixed(submission):
         errors = [*errors, _("Your last changes were not stored.")]
-    elif request.POST.get("action") == "draft" and status == 409:
+    elif request.POST.get("action") == "draft":
         work = saving.merged(submission, work)
-    return _page(request, submission, questions, work, errors, status)
+    return _page(request, submission, dimensions, work, errors, status)
 
 
-def _show(request: HttpRequest, submission: Submission, questions: list[Question]) -> HttpResponse:
+def _show(
+    request: HttpRequest, submission: Submission, dimensions: list[Dimension]
+) -> HttpResponse:
     """Answer a GET with the conversation, or with its feedback if it was done as practice.
 
     The rater is redirected if they may not see it, or must first read another page such as consent.
@@ -113,29 +92,18 @@ def _show(request: HttpRequest, submission: Submission, questions: list[Question
         next_conversation.renew_reservation(submission)
     unsent = next_page.take(request) or {}
     if unsent.get("sheet") == _form_name(submission):
-        work = RatingForm(rater.study, submission.conversation, questions, unsent).work
-        return _page(request, submission, questions, work)
-    return _page(request, submission, questions)
+        work = RatingForm(rater.study, submission.conversation, dimensions, unsent).work
+        return _page(request, submission, dimensions, work)
+    return _page(request, submission, dimensions)
 
 
 def _save(
     request: HttpRequest, submission: Submission, form: RatingForm, dimensions: list[Dimension]
 ) -> HttpResponse:
-    """Store a valid form. After a submit or a skip, respond with the rater's next page.
-
-    After a draft, the page's script is told of any fields that another tab has changed.
-    """
+    """Store a valid form. After a submit or a skip, respond with the rater's next page."""
     rater, action = submission.rater, form.cleaned_data["action"]
     if action == "draft":
-        work = form.work
-        stored = saving.save_draft(submission, work)
-        if not is_fetch(request):
-            return redirect(request.path)
-        sent = _form_fields(work)
-        changed = {
-            name: text for name, text in _form_fields(stored).items() if sent.get(name) != text
-        }
-        return JsonResponse(changed) if changed else HttpResponse(status=204)
+        return _save_draft(request, submission, form.work)
     # Save this conversation and assign the next in one transaction, which is quicker. The
     # qualification test is an exception: `next_step` may score it, and the locks must not be held
     # for that long.
@@ -152,14 +120,30 @@ def _save(
         following = navigation.next_step(rater)
     if not isinstance(following, Submission) or not is_fetch(request):
         return redirect(navigation.address(rater, following))
-    questions = questions_on(following.conversation, dimensions)
-    return _page(request, following, questions)
+    return _page(request, following, dimensions)
+
+
+def _save_draft(request: HttpRequest, submission: Submission, work: saving.Work) -> HttpResponse:
+    """Store a draft. If the page lacks anything that is stored, respond with all stored fields.
+
+    The page's script sends only its changes, and as `seen` the digest of the work that it changed.
+    Another digest means that another tab has saved since, or that a response was lost.
+    """
+    before, after = saving.save_draft(submission, work)
+    if not is_fetch(request):
+        return redirect(request.get_full_path())
+    seen = request.POST.get("seen")
+    is_up_to_date = after.content == work.content if seen is None else seen == before.digest
+    headers = {"X-Attune-Digest": after.digest}
+    if is_up_to_date:
+        return HttpResponse(status=204, headers=headers)
+    return JsonResponse(form_fields(after, work.dimensions), headers=headers)
 
 
 def _page(
     request: HttpRequest,
     submission: Submission,
-    questions: list[Question],
+    dimensions: list[Dimension],
     sent: saving.Work | None = None,
     errors: list[str] | None = None,
     status: int = 200,
@@ -177,14 +161,16 @@ def _page(
     # The page is read-only. Show what was submitted, and not a later draft that does not count.
     else:
         work = stored = submitted if submission.status == Status.SUBMITTED else stored
+    is_unsaved, part = work.content != stored.content, request.GET.get("part", "")
     context = page_context(
-        rater.study, submission.conversation, questions, work, errors, submitted
+        rater.study, submission.conversation, dimensions, work, errors, submitted, part
     ) | {
         "has_just_passed": training.has_just_passed(rater),
         "submission": submission,
         "takes_answers": takes_answers,
         "why_fixed": why_fixed,
-        "is_unsaved": work.content != stored.content,
+        "is_unsaved": is_unsaved,
+        "digest": "" if is_unsaved else stored.digest,
         "sheet": _form_name(submission),
         "owner": navigation.owner_mark(rater),
         "progress": next_conversation.progress_of(rater),
@@ -220,7 +206,7 @@ def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse
         is_known = any(sheet == _form_name(one) for one in numbered.select_related("rater__study"))
         if is_known and len(request.POST.urlencode()) <= _MOST_UNSENT_BYTES:
             secret = salted_hmac("unsent answers", sheet).hexdigest()
-            next_page.give(request, response, request.POST.dict(), secret)
+            next_page.give(request, response, flattened(request.POST), secret)
     return response
 
 
@@ -233,150 +219,9 @@ def _form_name(submission: Submission) -> str:
     return navigation.owner_mark(submission.rater) + own
 
 
-# The template's context, which the preview also builds
-
-
-class Asked(NamedTuple):
-    """One question as the page shows it, with the rater's answer and quotes."""
-
-    dimension: Dimension
-    key: str
-    answer: float | str | None
-    submitted: float | str | None  # the answer last submitted; `answer` may be a later edit
-    quotes: list[tuple[int, str]]  # each quote's index in the form's list of quotes, and its words
-    unfound: str  # words that were typed as a quote, but are not in the conversation
-
-    @property
-    def is_slider(self) -> bool:
-        return len(self.dimension.points) > MOST_BUTTONS
-
-    @property
-    def legend(self) -> list[tuple[int, str]]:
-        """The labelled points, if the labels need a line of their own below the scale."""
-        if len(points := self.dimension.points) <= _MOST_LABELLED_BUTTONS:
-            return []
-        return [(point, label) for point, label in points if label]
-
-
-@dataclass
-class Step:
-    """The questions on one turn, or on the whole conversation."""
-
-    turn: int
-    text: str
-    questions: list[Asked]
-
-    @property
-    def cache_key(self) -> str:
-        """A cache key for the questions' HTML, made of everything that the HTML depends on."""
-        return repr([(*map(vars(q.dimension).get, _SHOWN_FIELDS), *q[1:]) for q in self.questions])
-
-
-def page_context(
-    study: Study,
-    conversation: Conversation,
-    questions: list[Question],
-    work: Work,
-    errors: list[str] | None = None,
-    submitted: Work | None = None,
-) -> dict[str, Any]:
-    """Build the context that shows `work` in the form, beside any answers already `submitted`."""
-    answers, counting = _answers_of(work), _answers_of(submitted) if submitted else {}
-    keys = {question.key for question in questions}
-    quotes = [quote for quote in work.quotes if quote["question"] in keys]
-    picked = defaultdict(list)
-    for at, quote in enumerate(quotes):
-        picked[quote["question"]].append((at, quote["text"]))
-    steps = [
-        Step(
-            turn,
-            "" if turn == WHOLE else conversation.turns[turn - 1]["text"],
-            [
-                Asked(
-                    q.dimension,
-                    q.key,
-                    answers.get(q.key),
-                    counting.get(q.key),
-                    picked[q.key],
-                    work.unfound.get(q.key, ""),
-                )
-                for q in own
-            ],
-        )
-        for turn, own in groupby(questions, lambda question: question.turn)
-    ]
-    return {
-        "study": study,
-        "turns": conversation.turns,
-        "steps": steps,
-        "by_turn": any(step.turn != WHOLE for step in steps),
-        "questions": [asked for step in steps for asked in step.questions],
-        "scales": " ".join(sorted({scale_of(question.dimension) for question in questions})),
-        "comment": work.comment,
-        "quotes_json": _as_json(quotes),
-        "most_quotes": MOST_A_QUESTION,
-        "errors": errors and errors[:_MOST_ERRORS],
-        "opened": int(time.time()),
-        "skip_reasons": SKIP_REASONS,
-        "other_reason": OTHER_REASON,
-        "longest_comment": settings.ATTUNE_MAX_COMMENT_LENGTH,
-        "words": script_words,
-    }
-
-
-def _form_fields(work: Work) -> dict[str, str]:
-    """Return the work as the page's form would send it: each field's text, by the field's name."""
-    answers = {
-        f"q-{key}": NOT_APPLICABLE if value is None else f"{value:g}"
-        for key, value in work.answers.items()
-    }
-    return answers | {"comment": work.comment, "quotes": _as_json(work.quotes)}
-
-
-def _answers_of(work: Work) -> dict[str, float | str]:
-    return {key: NOT_APPLICABLE if v is None else v for key, v in work.answers.items()}
-
-
-def _as_json(quotes: list[Picked]) -> str:
-    """Write quotes exactly as the page's script does, so that the two texts can be compared."""
-    return json.dumps(quotes, ensure_ascii=False, separators=(",", ":"))
-
-
 def respond(request: HttpRequest, context: dict[str, Any], status: int) -> HttpResponse:
     """Render the rating page. A JavaScript fetch gets only the fragment that it will swap in."""
     template = "rating/conversation.html" if is_fetch(request) else "rating/rate.html"
     response = render(request, template, context, status=status)
     response["Content-Location"] = context["here"]
     return response
-
-
-def script_words() -> dict[str, str]:
-    """Return every sentence that the page's scripts show, in the page's language."""
-    return {
-        "saving": _("Saving…"),
-        "saved": _("Draft saved"),
-        "changed": _("Draft saved. Submit again to make a change count."),
-        "keptHere": _("Your answers are kept on this device."),
-        "keepOpen": _("Keep this page open."),
-        "offline": _("No connection, so not saved yet. {kept} Trying again…"),
-        "failed": _("The server could not save this yet. {kept} Trying again…"),
-        "gone": _("This study is no longer open to you at this address. {kept} Ask its manager."),
-        "signed-out": _("You are signed out, so this is not saved yet. {kept}"),
-        "signIn": _("Sign in again"),
-        "submit": _("Conversation {number} is saved"),
-        "skip": _("Conversation {number} is skipped"),
-        "discard": _("Your changes are discarded"),
-        "leaveText": _("{outcome}. Leave the text box to go on."),
-        "sending": _("The next conversation is coming. To change this one, press ↑"),
-        "conversation": _("conversation {number}"),
-        "needsAnswer": _("This one still needs an answer"),
-        "needsQuote": _("This one needs a quote: select words in the conversation"),
-        "chooseReason": _("Choose a reason for skipping."),
-        "range": _("Choose from {low} to {high}"),
-        "pressAgain": _("This question was out of view. Press the key again to answer it"),
-        "typingQuote": _("Press Enter to quote these words"),
-        "atEnd": _("Press Enter to submit, or ↑ to go back"),
-        "notFound": _("Those words are not in the conversation"),
-        "tooMany": _("This question has as many quotes as it can take"),
-        "remove": _("Remove the quote “{text}”"),
-    }

@@ -3,21 +3,32 @@
 A request may arrive twice or late, or come from an old tab. It must then not undo newer answers.
 """
 
+import hashlib
+import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from frameworks.models import Origin, Phase, Rater, Status, Study, Submission, rating_writes
+from frameworks.models import (
+    Dimension,
+    Origin,
+    Phase,
+    Rater,
+    Status,
+    Study,
+    Submission,
+    rating_writes,
+)
 from frameworks.models.database import sql
 from frameworks.rating import queries
 from frameworks.rating import quotes as quoting
 from frameworks.rating.assignment import reservation_end
 from frameworks.rating.next_conversation import may_rate
-from frameworks.rating.questions import Question, question_key, scale_of
+from frameworks.rating.questions import Question, question_key, scale_of, turn_of, unasked_keys
 from frameworks.refusal import Refusal
 
 SENT_PATTERN = r"^([0-9a-z]{1,20}:[0-9]{1,9}( |\Z)){1,20}\Z"
@@ -42,8 +53,8 @@ class Work:
     unfound: dict[str, str] = field(default_factory=dict)
     version: int = 0  # the submission's version when the page was opened
     codebook: int = 0  # the version of the codebook that the page showed
-    # the `scale_of` each dimension at the time when the answers were validated
-    scales: Collection[str] = ()
+    dimensions: Sequence[Dimension] = ()  # as they were when the answers were validated
+    cleared: Collection[str] = ()  # the keys of the questions whose answer the rater has removed
     seconds: float = 0
     # the sending page's name and its count of requests, as `name:count`, to detect late requests
     sent: str = ""
@@ -54,6 +65,11 @@ class Work:
     def content(self) -> dict[str, Any]:
         """The part of the work that `Submission.draft` stores."""
         return {"answers": self.answers, "comment": self.comment, "quotes": self.quotes}
+
+    @property
+    def digest(self) -> str:
+        """A digest of `content`, by which a page says which stored answers it has seen."""
+        return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def submitted_work(submission: Submission) -> Work:
@@ -74,7 +90,7 @@ def merged(submission: Submission, work: Work) -> Work:
     """Combine the stored answers, comment and quotes with the changes from one browser tab.
 
     Only fields that were changed in that tab are replaced, so that an old tab does not undo what
-    was done in another tab.
+    was done in another tab. A question that is then no longer asked loses its answer and quotes.
     """
     kept = current_work(submission)
 
@@ -82,10 +98,16 @@ def merged(submission: Submission, work: Work) -> Work:
         return work.touched is None or name in work.touched
 
     own = {k: v for k, v in work.answers.items() if is_newer(f"q-{k}") or k not in kept.answers}
-    return Work(
-        kept.answers | own,
-        work.comment if is_newer("comment") else kept.comment or work.comment,
-        work.quotes if is_newer("quotes") else kept.quotes or work.quotes,
+    cleared = {key for key in work.cleared if is_newer(f"q-{key}")}
+    answers = {k: v for k, v in kept.answers.items() if k not in cleared} | own
+    changed = [*own, *cleared, *(quote["question"] for quote in work.quotes)]
+    unasked = unasked_keys(work.dimensions, answers, set(map(turn_of, changed)))
+    quotes = work.quotes if is_newer("quotes") else kept.quotes or work.quotes
+    return replace(
+        work,
+        answers={key: value for key, value in answers.items() if key not in unasked},
+        comment=work.comment if is_newer("comment") else kept.comment or work.comment,
+        quotes=[quote for quote in quotes if quote["question"] not in unasked],
     )
 
 
@@ -132,28 +154,29 @@ def why_fixed(submission: Submission) -> str:
 
 
 @transaction.atomic
-def save_draft(submission: Submission, work: Work) -> Work:
-    """Store a draft, and return it merged with what other tabs have changed.
+def save_draft(submission: Submission, work: Work) -> tuple[Work, Work]:
+    """Store a draft, merged with what other tabs have changed. Return the work before and after.
 
     If the conversation was skipped, a new answer cancels the skip.
     """
     _lock(submission, work)
     _require_writable(submission)
+    earlier = current_work(submission)
     if _arrived_late(work.sent, submission.requests):
-        return current_work(submission)
+        return earlier, earlier
     if _is_outdated(submission, work) or submission.status == Status.PRACTISED:
         raise Outdated(_("This conversation has since been submitted or skipped in another tab."))
     is_skipped = submission.status == Status.SKIPPED
-    earlier, stored = current_work(submission).answers, _keep_as_draft(submission, work)
+    stored = _keep_as_draft(submission, work)
     submission.reserved_until = reservation_end(submission.rater.study)
-    if is_skipped and stored.answers != earlier:
+    if is_skipped and stored.answers != earlier.answers:
         submission.status, submission.skip_reason = Status.DRAFT, ""
     elif is_skipped:
         submission.comment = stored.comment
     _store(submission, work)
     if is_skipped:
         submission.rater.study.bump_revision()
-    return stored
+    return earlier, stored
 
 
 @transaction.atomic
@@ -263,13 +286,17 @@ def _require_same_scales(submission: Submission, work: Work) -> None:
     """Refuse a submission's first answers if a scale has changed since the form was validated.
 
     A manager can change a scale until the first answer is stored. That can even happen while this
-    request waits for its lock.
+    request waits for its lock. Removing an option then changes the numbers of the later options.
     """
     is_first = submission.status != Status.SUBMITTED and not (submission.draft or {}).get("answers")
     if is_first and work.answers:
-        present = set(map(scale_of, queries.dimensions_of(submission.rater.study)))
-        if not present.issuperset(work.scales):
-            raise Outdated(questions_changed())
+        present = {
+            scale_of(one): one.option_keys for one in queries.dimensions_of(submission.rater.study)
+        }
+        for one in work.dimensions:
+            keys = present.get(scale_of(one))
+            if keys is None or keys[: len(one.option_keys)] != one.option_keys:
+                raise Outdated(questions_changed())
 
 
 def _require_writable(submission: Submission) -> None:
@@ -286,8 +313,21 @@ def _is_outdated(submission: Submission, work: Work) -> bool:
 def _keep_as_draft(submission: Submission, work: Work) -> Work:
     """Merge the work into the draft. A draft that equals the submitted answers is dropped."""
     kept = merged(submission, work)
-    submission.draft = None if _equals_submitted(submission, kept) else kept.content
+    is_same = not _changes_a_rating(submission, work, kept) and _equals_submitted(submission, kept)
+    submission.draft = None if is_same else kept.content
     return kept
+
+
+def _changes_a_rating(submission: Submission, work: Work, kept: Work) -> bool:
+    """Whether the request's last answer differs from the submitted rating of that question.
+
+    It usually does, and then the hundreds of ratings of a long conversation need not be read.
+    """
+    key = next(reversed(work.answers), None)
+    if submission.status != Status.SUBMITTED or key is None or key not in kept.answers:
+        return False
+    own = submission.ratings.filter(dimension__key=key.partition("-")[0], turn=turn_of(key))
+    return list(own.values_list("value", flat=True)) != [kept.answers[key]]
 
 
 def _store(submission: Submission, work: Work) -> None:

@@ -25,7 +25,7 @@ from frameworks.rating import (
 )
 from frameworks.rating.consent import chat_hosts, consent_digest, needs_consent
 from frameworks.rating.crowd import completion
-from frameworks.rating.rating_page import script_words
+from frameworks.rating.form_context import script_words
 from frameworks.refusal import Refusal
 from frameworks.studies import discussion, withdrawal
 from frameworks.studies.codebook import changes_between

@@ -1,5 +1,6 @@
 """What the rating page calls saved is what is stored, whatever the connection does."""
 
+import json
 import os
 import random
 import re
@@ -10,13 +11,15 @@ from playwright.sync_api import expect
 from tests import make, model_labelled
 from tests.browser.network import Network, close_offline, intercept, stored_work
 from tests.browser.steps import at_conversation, check, chosen, key_in, press, start_rating
-from tests.sites import Site
+from tests.sites import ROOT, Site
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 SEEDS = range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
 # Studies, and more signed-in raters than the tests take, all made by one process.
 PREPARE = f"""{model_labelled.script("sense7")}
+import io
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.test import Client
 from frameworks.models import Study
 from frameworks.studies.setup import create_study
@@ -25,7 +28,11 @@ create_study("quoted", "lend_an_ear", conversations_from=source, quotes="optiona
 create_study("epitome", "epitome", conversations_from=source)
 create_study("closing", "lend_an_ear", conversations_from=source)
 create_study("single", "lend_an_ear", conversations_from=source, rater_cap=1)
-for n in range({len(SEEDS) + 20}):
+call_command("load_framework", {str(ROOT / "tests/inputs/coding.toml")!r}, stdout=io.StringIO())
+for slug in ("coded", "long"):
+    create_study(slug, "coding", quotes="optional")
+    call_command("import_conversations", f"{{slug}}.jsonl", study=slug, stdout=io.StringIO())
+for n in range({2 * len(SEEDS) + 25}):
     client, user = Client(), User.objects.create_user(f"rater{{n}}")
     client.force_login(user)
     for study in Study.objects.all():
@@ -34,11 +41,19 @@ for n in range({len(SEEDS) + 20}):
 """
 # What the page shows and says: now, and each time that it has turned.
 WATCH = """
+// The numbers that are stored for the options of coding.toml. Several ticked options add up.
+const STORED = {
+  question: 0, advice: 1, reflection: 2, praise: 3, change: 0, sustain: 1, neutral: 2,
+  none: 0, work: 1, family: 2, health: 4,
+};
 const shown = (form) => ({
   number: form.dataset.number,
   work: {
-    answers: Object.fromEntries([...form.querySelectorAll(".scale :checked")]
-      .map((input) => [input.name.slice(2), Number(input.value)])),
+    answers: [...form.querySelectorAll(".question:not(.unasked) .scale :checked")]
+      .reduce((all, { name, value }) => {
+        const key = name.slice(2);
+        return { ...all, [key]: (all[key] ?? 0) + (STORED[value] ?? Number(value)) };
+      }, {}),
     comment: form.elements.comment.value.trim(),
   },
 });
@@ -61,7 +76,15 @@ new MutationObserver((changes) => {
 
 @pytest.fixture(scope="module")
 def site(browser, tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("connection") / "home").serving() as site:
+    folder = tmp_path_factory.mktemp("connection")
+    for slug, turns, count in (("coded", 2, 30), ("long", 60, 2)):
+        said = [
+            {"role": ("user", "assistant")[n % 2], "content": f"Words of turn {n + 1}."}
+            for n in range(turns)
+        ]
+        lines = (json.dumps({"id": f"c{n}", "messages": said}) for n in range(count))
+        (folder / f"{slug}.jsonl").write_text("\n".join(lines))
+    with Site(folder / "home").serving() as site:
         site.sessions = enumerate(site.run("shell", "-v0", "-c", PREPARE).stdout.split())
         yield site
 
@@ -123,13 +146,10 @@ class Player:
         page, network, choose = self.page, self.network, self.random.choice
         at = self.random.randrange(len(network.held)) if network.held else None
         moves = [
-            (
-                4,
-                lambda: page.keyboard.type("".join(self.random.choices("12345", k=choose([1, 6])))),
-            ),
+            (4, self._type),
             (3, lambda: page.keyboard.press("Enter")),
             (2, lambda: page.keyboard.press(choose(["ArrowUp", "ArrowDown", "Escape"]))),
-            (3, lambda: self._click(f".scale input >> nth={self.random.randrange(30)}")),
+            (3, self._click_an_answer),
             (1, lambda: self._click("#submit", click_count=2)),
             (1, self._comment),
             (4, lambda: page.clock.run_for(choose([300, 1500, 2500, 16_000]))),
@@ -165,14 +185,24 @@ class Player:
         self.page.clock.run_for(2000)
         self.check()
         number = int(self.page.locator("#sheet").get_attribute("data-number"))
-        for question in range(6):
-            click(self.page, question, 3)
+        self._answer_all()
         self.page.keyboard.press("Enter")
         at_conversation(self.page, number + 1)
         for at in range(len(self.network.copies)):
             self.network.repeat(at)
         self.check()
         assert sorted(map(int, self.left)) == list(range(1, number + 1))
+
+    def _type(self):
+        count = self.random.choice([1, 6])
+        self.page.keyboard.type("".join(self.random.choices("12345", k=count)))
+
+    def _click_an_answer(self):
+        self._click(f".scale input >> nth={self.random.randrange(30)}")
+
+    def _answer_all(self):
+        for question in range(6):
+            click(self.page, question, 3)
 
     def _recent(self):
         return range(1, min(len(self.network.copies), 8) + 1)
@@ -194,6 +224,93 @@ class Player:
 
     def _stored(self, number):
         return stored_work(self.site, self.page.rater, number)
+
+
+class Coder(Player):
+    """A player of options, of several options at once, and of a question that comes and goes."""
+
+    def _type(self):
+        self.page.keyboard.type(self.random.choice(["3", "2", "1", "0", "1320", "23101", "31202"]))
+
+    def _click_an_answer(self):
+        self._click(f"#steps button >> nth={self.random.randrange(3)}")
+        inputs = self.page.locator(".scale input:visible")
+        inputs.nth(self.random.randrange(inputs.count())).click()
+
+    def _answer_all(self):
+        self.page.locator("#steps button").first.click()
+        for _ in range(5):
+            self.page.keyboard.press("ArrowUp")
+        self.page.keyboard.type("13203")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_codes_against_a_random_network(site, visit, seed):
+    player = Coder(site, visit("coded"), seed)
+    for _ in range(150):
+        player.step()
+    player.finish()
+
+
+def test_a_long_transcript_is_coded_by_keys_over_a_lost_reply_and_a_reload(site, visit):
+    page = visit("long")
+    page.keyboard.type("12" * 14 + "23")
+    expect(page.locator("#announcement")).to_contain_text("New question: Depth")
+    expect(page.locator(".question.current")).to_be_focused()
+    expect(page.locator(".question.current")).to_have_accessible_name(re.compile("Turn 30 Depth"))
+    page.keyboard.type("qturn 30\n2")
+    says(page, "Draft saved")
+    expect(page.locator(".turn .code").last).to_have_text("Reflection")
+    page.keyboard.press("ArrowUp")
+    check(page, "coding-laptop")
+
+    network = Network(page)
+    page.keyboard.press("ArrowUp")
+    page.keyboard.type("4")
+    network.wait_for()
+    network.lose_reply()
+    expect(page.locator("mark")).to_have_count(0)
+    page.reload()
+    network.recover()
+    expect(page.locator(".step.shown h2").first).to_have_text("Turn 31")
+    page.keyboard.type("31" * 15 + "\n")
+    expect(page.locator(".nudge")).to_have_text("This one still needs an answer")
+    page.keyboard.type("1232\n5\n")
+    at_conversation(page, 2)
+    answers = stored_work(site, page.rater, 1)[1]["answers"]
+    assert (answers["topics"], "depth" in answers) == (5, False)
+
+
+def test_another_tabs_code_withdraws_this_tabs_later_answer(site, visit):
+    page = visit("coded")
+    page.keyboard.type("13")
+    says(page, "Draft saved")
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.locator("[value=advice]").click()
+    says(other, "Draft saved")
+    page.keyboard.type("2")
+    expect(page.locator(".turn .code").last).to_have_text("advice")
+    says(page, "Draft saved")
+    expected = {"response-1": 0, "behaviour-2": 1}
+    assert stored_work(site, page.rater, 1)[2]["answers"] == expected
+    assert page.evaluate("look()[0].work.answers") == expected
+
+
+def test_coding_by_touch_in_arabic(visit):
+    page = visit("coded", color_scheme="dark", **PHONE)
+    press(page, "العربيّة")
+    page.locator("[value=change]").tap()
+    page.clock.run_for(600)
+    page.get_by_role("radio", name="انعكاس").tap()
+    expect(page.locator(".question.current")).to_be_in_viewport()
+    check(page, "coding-phone-arabic")
+    page.locator("[name=q-depth-2][value='1']").tap()
+    page.clock.run_for(600)
+    for topic in ("work", "none", "family", "health"):
+        page.locator(f"[value={topic}]").tap()
+    check(page, "coding-phone-several")
+    assert chosen(page) == "changereflection1familyhealth"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

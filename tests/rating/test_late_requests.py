@@ -62,7 +62,12 @@ def test_a_page_does_not_pass_for_a_tab_that_has_gone_on(send):
 def test_a_draft_is_told_what_another_tab_has_added(send):
     assert send("a:1", "12", "draft", comment="Hm").status_code == 204
     reply = send("b:1", "5", "draft", touched=f"q-{make.KEYS[0]}")
-    assert reply.json() == {f"q-{make.KEYS[1]}": "2", "comment": "Hm"}
+    assert reply.json() == {
+        f"q-{make.KEYS[0]}": "5",
+        f"q-{make.KEYS[1]}": "2",
+        "comment": "Hm",
+        "quotes": "[]",
+    }
 
 
 def test_an_old_tabs_change_is_shown_as_unsaved_among_the_submitted_answers(send):

@@ -12,7 +12,7 @@ from django.utils import translation
 from frameworks.accounts.hashing import hashed
 from frameworks.admin.frameworks.editor_forms import Draft
 from frameworks.models import Dimension, Framework, Role, Study
-from frameworks.rating.rating_page import Asked
+from frameworks.rating.form_context import Asked
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks import changes
 from frameworks.studies.frameworks.files import document_of, parse

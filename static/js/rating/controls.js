@@ -3,7 +3,7 @@
 // rate.html preloads every module that this one leads to, so that a browser fetches them together
 // and not one after another. Add any new module there too.
 import { say, withStorage } from "../page.js";
-import { ANSWER, SLIDER, byId, choose, current, drawAnswers, form, isInView, markAnsweredSteps, moveTo, moveToStep, nearest, notApplicable, nudge, questions, scrollReading, startSlider, turnStep, typeDigit } from "./questions.js";
+import { ANSWER, SLIDER, byId, choose, current, form, isInView, isUnanswered, moveTo, moveToStep, nearest, notApplicable, nudge, pick, questionAt, questions, scrollReading, standsAlone, startSlider, stepOf, takesSeveral, turnStep, typeKey } from "./questions.js";
 import { finish, isFinishing, open, openWords, outbox, postponeTurning, quoting, setStatus } from "./saving.js";
 
 const DOUBLE_TAP = { ms: 500, pixels: 24 };
@@ -28,10 +28,17 @@ function answerInView(answer) {
   nudge(say("pressAgain"));
 }
 
+/** Leave a question that takes several options. Ticking nothing is no answer, so the rater must choose "None of these". */
+function leaveOptions(question) {
+  if (question.answer) return moveTo(question.at + 1);
+  moveTo(question.at);
+  nudge(say("needsAnswer"));
+}
+
 const MOVES = {
   ArrowDown: () => moveTo(current + 1),
-  ArrowUp: () => moveTo(current - 1),
-  Backspace: () => moveTo(current - 1),
+  ArrowUp: () => moveTo(current - 1, { backwards: true }),
+  Backspace: () => moveTo(current - 1, { backwards: true }),
   PageDown: () => scrollReading(1),
   PageUp: () => scrollReading(-1),
 };
@@ -69,7 +76,8 @@ function actionFor(event) {
     return key === "Enter" && !event.shiftKey && target.matches("[name=skip_reason], #reason") ? () => finish("skip") : null;
   }
   const isControl = target.closest("a, button:not(#submit), summary");
-  if (key === "Enter") return isControl ? null : submit;
+  if (key === "Enter" && isControl) return null;
+  if (key === "Enter") return takesSeveral(questions[current]) && target.id !== "submit" ? () => event.repeat || leaveOptions(questions[current]) : submit;
   if (key === " " && !isControl && !target.matches(`${ANSWER}, #submit`)) {
     return () => scrollReading(event.shiftKey ? -1 : 1);
   }
@@ -77,8 +85,12 @@ function actionFor(event) {
   if (SIDEWAYS[key]) return byId("steps") && !event.shiftKey && !target.matches(ANSWER) ? SIDEWAYS[key] : null;
   if (!byId("shortcuts").checked) return null;
   const digit = digitOf(event);
-  if (digit) return () => event.repeat || answerInView(() => typeDigit(digit, isFinishing()));
-  return LETTERS[/^[a-z]$/i.test(key) ? key.toLowerCase() : event.code.match(/^Key(.)$/)?.[1].toLowerCase()];
+  const letter = /^[a-z]$/i.test(key) ? key.toLowerCase() : event.code.match(/^Key(.)$/)?.[1].toLowerCase();
+  if (!digit && LETTERS[letter]) return LETTERS[letter];
+  // The next question counts too, because a scale such as 0 to 10 waits a moment before it moves on.
+  const takesLetters = questions.slice(current, current + 2).some(({ dimension }) => dimension.isCode);
+  const pressed = digit ?? (takesLetters && letter);
+  return pressed && (() => event.repeat || answerInView(() => typeKey(pressed, isFinishing())));
 }
 
 document.addEventListener("keydown", (event) => {
@@ -123,30 +135,39 @@ document.addEventListener("click", ({ target, detail, clientX }) => {
   }
   if (target.id === "quote") return nearest() && nudge(quoting.quoteFor(nearest()));
   const turn = target.closest("#steps button, .turn")?.dataset.turn;
-  if (turn && (target.closest("#steps") || getSelection().isCollapsed)) {
-    return moveToStep(form.querySelector(`.step[data-turn="${turn}"]:not(.shown)`));
-  }
-  const at = questions.indexOf(target.closest(".question"));
+  if (turn && (target.closest("#steps") || getSelection().isCollapsed)) return moveToStep(stepOf(turn));
+  const question = questionAt(target);
+  if (!question) return;
+  if (target.closest(".move-on")) return leaveOptions(question);
   if (target.matches(SLIDER) && detail) startSlider(target, clientX);
+  // A click comes before its input event. Take the answer now, since it decides which question is next.
+  if (target.matches("[type=checkbox]") && target.matches(ANSWER)) pick(question, target.value);
+  else if (target.matches("[type=radio]") && target.value !== question.answer) choose(question, target.value);
   // Arrow keys within a scale also click, with a detail of 0. They should stay on the question.
-  if (at >= 0 && detail && target.matches(".scale input")) moveTo(at + 1, { scroll: false });
-  else if (at >= 0 && !target.closest("details, input, select")) moveTo(at, { scroll: false });
+  if (detail && target.matches(".scale input") && question.answer && standsAlone(question, target.value)) {
+    // A question that has only now appeared may be out of view.
+    moveTo(question.at + 1, { scroll: questions[question.at + 1]?.dimension.onlyIf.length > 0 });
+  } else if (!target.closest("details, input, select")) moveTo(question.at, { scroll: false });
 });
 document.addEventListener("focusin", ({ target }) => {
-  const at = questions.indexOf(target.closest(".question"));
-  if (at >= 0 && at !== current) moveTo(at, { scroll: false, focus: false });
+  const question = questionAt(target);
+  if (question && question.at !== current) moveTo(question.at, { scroll: false, focus: false });
 });
 document.addEventListener("change", ({ target }) => target.matches(".words") && nudge(quoting.quoteTyped(target)));
+function save(names) {
+  nudge("");
+  // A rater who answers after choosing Skip or Discard has changed their mind. And a change after
+  // Submit can bring up a further question, which must be answered before submitting again.
+  const isDraftAgain = isFinishing() && (outbox.action !== "submit" || questions.some(isUnanswered));
+  outbox.changed({ names, action: isDraftAgain ? "draft" : outbox.action });
+}
+document.addEventListener("attune:answered", ({ detail }) => save(detail));
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(SLIDER)) return choose(target.closest(".question"), target.value);
+  const isNewAnswer = target.matches(`${ANSWER}:not([type=checkbox])`) && target.value !== questionAt(target).answer;
+  if (isNewAnswer) return choose(questionAt(target), target.value);
   if (target.id === "reason") byId("comment").value = target.value;
-  if (target.matches(`${ANSWER}, [name=quotes]`)) {
-    drawAnswers();
-    markAnsweredSteps();
-    nudge("");
-    // A rater who answers after choosing Skip or Discard has changed their mind.
-    if (["skip", "discard"].includes(outbox.action)) outbox.finish("draft");
-    else outbox.changed();
+  if (target.name === "quotes") {
+    save([]);
   } else if (target.matches("#comment, #reason")) {
     if (outbox.action === "discard") outbox.finish("draft");
     else outbox.changed({ isTyping: true });

@@ -1,25 +1,26 @@
 // Quotes: words selected in a turn, or typed, as evidence for a question.
 // The form's `quotes` field holds them. Offsets are in code points, as the server counts.
 import { element, say, withStorage } from "../page.js";
-import { answerOf, byId, pointsOf } from "./questions.js";
+import { byId, questionAt, questions, questionsOnShow } from "./questions.js";
 
 const field = () => byId("sheet").elements.quotes;
 const all = () => JSON.parse(field()?.value || "[]");
 const length = (text) => [...text].length;
-const quotesOf = (question) => all().filter((quote) => quote.question === question.dataset.key);
+const quotesOf = (question) => all().filter((quote) => quote.question === question.key);
 
-/** Whether the study requires a quote that this question lacks. An answer at the lowest point needs none. */
-export function lacksQuote(question) {
-  const isPresent = pointsOf(question).indexOf(answerOf(question)) > 0;
-  return byId("sheet").dataset.quotes === "required" && isPresent && !quotesOf(question).length;
+/** The index of the first question that lacks a required quote, or -1. An answer that says that nothing is there needs none. */
+export function firstWithoutQuote() {
+  if (byId("sheet").dataset.quotes !== "required") return -1;
+  const quoted = new Set(all().map(({ question }) => question));
+  return questions.findIndex(({ key, answer, dimension }) => !["", "na", dimension.absence].includes(answer) && !quoted.has(key));
 }
 
 /** Quote the selected words for this question, or else open its box for typing. Returns a message if that fails. */
 export function quoteFor(question) {
   const words = selected();
-  question.focus({ preventScroll: true });
+  question.box.focus({ preventScroll: true });
   if (words) return add(question, words);
-  const input = question.querySelector(".words");
+  const input = question.box.querySelector(".words");
   input.classList.add("open");
   input.focus();
 }
@@ -27,7 +28,7 @@ export function quoteFor(question) {
 /** Find the typed words in the conversation and quote them. Returns a message if that fails. */
 export function quoteTyped(input) {
   const text = input.value.trim();
-  const question = input.closest(".question");
+  const question = questionAt(input);
   if (text) {
     const turns = [".turn.rated", ".turn.supporter", ".turn"].flatMap((s) => [...document.querySelectorAll(`${s} p`)]);
     // Typed words may differ in case, spacing and apostrophes.
@@ -51,8 +52,8 @@ export function keepTyped(input) {
   withStorage((store) => (input.value.trim() ? store.setItem(typedKey(input), input.value) : store.removeItem(typedKey(input))), "sessionStorage");
 }
 
-export function restoreTyped() {
-  for (const input of document.querySelectorAll(".words:enabled")) {
+export function restoreTyped(within) {
+  for (const input of within.querySelectorAll(".words:enabled")) {
     input.value ||= withStorage((store) => store.getItem(typedKey(input)), "sessionStorage") ?? "";
     input.classList.toggle("open", Boolean(input.value));
   }
@@ -60,19 +61,41 @@ export function restoreTyped() {
 
 export function drawQuotes() {
   if (!field()) return;
+  drawChips(byId("sheet"));
+  const byTurn = [];
+  for (const quote of all()) (byTurn[quote.turn] ??= []).push(quote);
+  document.querySelectorAll(".turn p").forEach((holder, at) => {
+    if (byTurn[at + 1] || holder.firstElementChild) highlight(holder, byTurn[at + 1] ?? []);
+  });
+}
+
+function drawChips(within) {
   const quotes = all();
-  for (const question of document.querySelectorAll(".question")) {
-    const list = question.querySelector(".picked");
-    list.replaceChildren(...quotes.filter((quote) => quote.question === question.dataset.key).map(chip));
+  for (const box of within.querySelectorAll(".question")) {
+    const list = box.querySelector(".picked");
+    list.replaceChildren(...quotes.filter((quote) => quote.question === box.dataset.key).map(chip));
     list.hidden = !list.children.length;
     // Without a name the box is not sent. The server would otherwise take half-typed words for a quote.
-    question.querySelector(".words").removeAttribute("name");
-  }
-  for (const turn of document.querySelectorAll(".turn")) {
-    const own = quotes.filter((quote) => quote.turn === Number(turn.dataset.turn));
-    if (own.length || turn.querySelector("mark")) highlight(turn.querySelector("p"), own);
+    box.querySelector(".words").removeAttribute("name");
   }
 }
+
+document.addEventListener("attune:quoted", drawQuotes);
+document.addEventListener("attune:built", ({ target }) => {
+  drawChips(target);
+  restoreTyped(target);
+});
+// A question that is no longer asked loses its quotes. They are saved with the answer that caused this.
+document.addEventListener("attune:withdrawn", ({ detail: withdrawn }) => {
+  for (const input of withdrawn.flatMap(({ box }) => box?.querySelector(".words") ?? [])) {
+    input.value = "";
+    quoteTyped(input);
+  }
+  const kept = JSON.stringify(all().filter((quote) => !withdrawn.some(({ key }) => key === quote.question)));
+  if (kept === field().value) return;
+  field().value = kept;
+  drawQuotes();
+});
 
 /** The selected words and their offsets, or null if no words of a turn are selected. */
 function selected() {
@@ -102,7 +125,7 @@ const isSame = (a, b) => ["question", "turn", "start", "end"].every((name) => a[
 
 function add(question, words) {
   if (quotesOf(question).length >= byId("sheet").dataset.mostQuotes) return say("tooMany");
-  const quote = { question: question.dataset.key, ...words };
+  const quote = { question: question.key, ...words };
   getSelection().removeAllRanges();
   store([...all().filter((other) => !isSame(other, quote)), quote]);
 }
@@ -143,9 +166,9 @@ document.addEventListener("selectionchange", () => {
   if (!bar) return;
   const words = selected();
   bar.hidden = !words;
-  const buttons = [...document.querySelectorAll(words ? ".step.shown .question" : ":not(*)")].map((question) => {
-    const className = `small${question.matches(".current") ? " primary" : ""}`;
-    const button = element("button", { className, dir: "auto", textContent: question.querySelector("strong").textContent });
+  const buttons = (words ? questionsOnShow() : []).map((question) => {
+    const className = `small${question.box.matches(".current") ? " primary" : ""}`;
+    const button = element("button", { className, dir: "auto", textContent: question.dimension.label });
     button.onclick = () => {
       add(question, words);
       document.querySelector(".question.current, #submit").focus({ preventScroll: true });

@@ -3,7 +3,7 @@
 // The requests themselves are sent by outbox.js.
 import { Outbox } from "../outbox.js";
 import { element, say } from "../page.js";
-import { byId, current, drawAnswers, findQuestions, form, hintAtMore, isUnanswered, markAnsweredSteps, moveTo, nudge, questions } from "./questions.js";
+import { answers, byId, choose, current, findQuestions, form, hintAtMore, isUnanswered, moveTo, nudge, pointTo, questionAt, questions } from "./questions.js";
 
 const IDLE_MS = 120_000; // The clock stops this long after the rater last typed, scrolled or moved the pointer.
 const REST_MS = 1200; // The page turns only when keys and pointer have rested this long.
@@ -26,8 +26,8 @@ export function postponeTurning() {
 
 /** Set up the conversation that is on the page. With `restore`, also send what an earlier visit left unsent. */
 export function open({ restore }) {
-  findQuestions();
-  outbox = new Outbox(form, report, restore ? null : outbox);
+  const early = findQuestions();
+  outbox = new Outbox(form, answers, report, restore ? null : outbox);
   const takesAnswers = Boolean(byId("submit"));
   const conflict = restore && takesAnswers ? outbox.restore() : null;
   if (!takesAnswers) byId("too-late").hidden = !(restore && outbox.kept);
@@ -40,7 +40,9 @@ export function open({ restore }) {
     byId("conflict").hidden = true;
     startAnswering();
   };
-  quoting?.restoreTyped();
+  for (const [question, value] of early) choose(question, value);
+  quoting?.drawQuotes();
+  quoting?.restoreTyped(form);
   if (openWords()) setStatus(say("typingQuote"));
   startAnswering();
   byId("reading").addEventListener("scroll", hintAtMore, { passive: true });
@@ -53,25 +55,18 @@ export function open({ restore }) {
 }
 
 function startAnswering() {
-  redraw();
   const first = isFinishing() ? questions.length : Math.max(questions.findIndex(isUnanswered), 0);
   // A rater who has begun goes back to where they stopped, unless a notice above must be read first.
   moveTo(first, { scroll: first > 0 && !form.querySelector(".notice:not([hidden])"), opening: true });
-}
-
-function redraw() {
-  quoting?.drawQuotes();
-  drawAnswers();
-  markAnsweredSteps();
 }
 
 /** Show the state of saving that the outbox reports. Its constructor lists the states. */
 function report(state, details) {
   clearTimeout(turnTimer);
   form.classList.toggle("sending", state === "saving" && isFinishing());
+  if (questions[current]?.isAsked === false) moveTo(current); // Another tab has changed the answer that led here.
   if (state === "answered") return showAtRest(details);
   if (state === "saved") {
-    if (details.fromOtherTabs) redraw();
     document.querySelector("#heading .skipped")?.remove();
     return setStatus(say(openWords() ? "typingQuote" : form.dataset.status === "submitted" ? "changed" : "saved"));
   }
@@ -137,17 +132,13 @@ export function finish(action) {
     if (action !== "submit") input.value = "";
     const objection = quoting.quoteTyped(input);
     if (!objection) continue;
-    moveTo(questions.indexOf(input.closest(".question")));
+    moveTo(questionAt(input).at);
     input.focus();
     return nudge(objection);
   }
   const missing = action === "submit" ? questions.filter(isUnanswered) : [];
-  if (missing.length) {
-    missing.forEach((question) => question.classList.add("missing"));
-    moveTo(questions.indexOf(missing[0]));
-    return nudge(say("needsAnswer"));
-  }
-  const unsupported = action === "submit" && quoting ? questions.findIndex(quoting.lacksQuote) : -1;
+  if (missing.length) return pointTo(missing);
+  const unsupported = action === "submit" && quoting ? quoting.firstWithoutQuote() : -1;
   if (unsupported >= 0) {
     moveTo(unsupported);
     return nudge(say("needsQuote"));
