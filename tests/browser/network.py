@@ -79,7 +79,8 @@ def stored_work(site, rater, number):
     """Its status, its submitted answers and comment, and its latest ones, which may be a draft."""
     with closing(sqlite3.connect(site.home / "attune.sqlite3")) as database:
         rows = database.execute(
-            """SELECT s.status, s.comment, s.draft, d.key, r.value FROM frameworks_rater p
+            """SELECT s.status, s.comment, s.draft,
+            d.key || IIF(r.turn, '-' || r.turn, ''), r.value FROM frameworks_rater p
             JOIN frameworks_submission s ON s.rater_id = p.id
             LEFT JOIN frameworks_rating r ON r.submission_id = s.id
             LEFT JOIN frameworks_dimension d ON d.id = r.dimension_id

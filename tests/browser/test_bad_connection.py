@@ -278,7 +278,7 @@ def test_a_long_transcript_is_coded_by_keys_over_a_lost_reply_and_a_reload(site,
     page.keyboard.type("1232\n5\n")
     at_conversation(page, 2)
     answers = stored_work(site, page.rater, 1)[1]["answers"]
-    assert (answers["topics"], "depth" in answers) == (5, False)
+    assert (answers["topics"], "depth-30" in answers) == (5, False)
 
 
 def test_another_tabs_code_withdraws_this_tabs_later_answer(site, visit):
