@@ -67,10 +67,11 @@ def run() -> None:
                 show_coverage(f"{figure}; {name}", "", rows, truth)
     for size, shape in SIZES.items():
         generator = np.random.default_rng(1)
-        truth = _mixed_gap(generator, *_large(shape[1])).value
+        true_gap = _mixed_gap(generator, *_large(shape[1])).value
+        assert true_gap is not None
         gaps = (_mixed_gap(generator, *shape) for _ in range(STUDIES))
         rows = [{"_low": gap.low, "_high": gap.high} for gap in gaps]
-        show_coverage(f"gap; a choice, choices and a scale, {size}", "", rows, truth)
+        show_coverage(f"gap; a choice, choices and a scale, {size}", "", rows, true_gap)
 
 
 def simulated(design: Design, studies: int) -> Iterator[tuple[str, float, list[Estimate | Kappa]]]:
@@ -80,6 +81,7 @@ def simulated(design: Design, studies: int) -> Iterator[tuple[str, float, list[E
     truths = _figures(generator, design._replace(conversations=conversations, turns=turns))
     found = [_figures(generator, design) for _ in range(studies)]
     for name, truth in truths.items():
+        assert truth.value is not None
         yield name, truth.value, [one[name] for one in found]
 
 
@@ -110,7 +112,7 @@ def _figures(generator: np.random.Generator, design: Design) -> dict[str, Estima
     members, later = coders[:k], coders[k:]
     panel = Panel(members, space=space)
     group = agreement_within(members, space, CONVERSATIONS)
-    pairs = [Paired.of(*members[:2]), Paired.of(panel.gold, judge)]
+    pairs = [Paired.of(members[0], members[1]), Paired.of(panel.gold, judge)]
     kappa, with_gold = weighted_kappas(pairs, space)
     given = {"": ([worse], panel, space)}
     (verdict,) = verdicts_on(given, [None], 0.1, "scale", CONVERSATIONS, [Rule()])

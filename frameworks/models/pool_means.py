@@ -98,7 +98,7 @@ def _pooled(
 
 def _only_asked(values: _Values, dimensions: list[Dimension]) -> _Values:
     """Drop the answers to questions that the pool's own earlier answers do not lead to."""
-    kept = {}
+    kept: _Values = {}
     for turn in {turn for _, turn in values}:
         answers = {one.key: values.get((one.pk, turn)) for one in dimensions}
         asked = [(one.pk, turn) for one in asked_after(dimensions, answers)]

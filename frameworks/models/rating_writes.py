@@ -227,7 +227,7 @@ def revert_import(run: ImportRun, user: User | None) -> None:
     bulk.erase(run.quotes.all())
     replaced = run.changes.filter(is_undo=False)
     backwards = replaced.values_list("rating", "new_value", "old_value", "run", "old_run")
-    restored = list(backwards)
+    restored: list[Change] = list(backwards)
     _replace(restored, user, is_undo=True)
     submissions = Submission.objects.filter(rater__study=run.study)
     added = Rating.objects.filter(submission__in=submissions, run=run)

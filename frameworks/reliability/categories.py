@@ -85,7 +85,7 @@ class Options:
             is_tied = (np.abs(shares - 0.5) < TIE).any(axis=1)
         else:
             is_tied = (shares > shares.max(axis=1, keepdims=True) - TIE).sum(axis=1) > 1
-        return Votes(items, self.plurality(leaning), shares, is_tied)
+        return Votes(items, self.plurality(leaning), shares, np.asarray(is_tied))
 
 
 # The answers that a question can have. Every statistic of agreement takes either kind.

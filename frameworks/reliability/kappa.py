@@ -149,7 +149,7 @@ def _of_categories(stack: Stack, options: Options) -> list[Kappa]:
     is_constant = np.any([stack.mean((own != own[first]).any(axis=1)) == 0 for own in sides], 0)
     exact = np.where(is_constant & ~np.isnan(found.values), 0, found.values)
     estimates = replace(found, values=exact).estimates(raters=2)
-    is_unused = stack.mean(np.hstack(sides).any(axis=1)) == 0
+    is_unused = stack.mean(np.hstack(sides).sum(axis=1) > 0) == 0
     return list(map(_untested_kappa, stack.pairings, estimates, is_constant, is_unused))
 
 

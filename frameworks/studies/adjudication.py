@@ -179,8 +179,9 @@ def _panel_gold(
         submission__conversation=conversation, submission__rater__in=gold_set.members.counted()
     )
     given = defaultdict(list)
-    for pk, turn, value in ratings.exclude(value=None).values_list("dimension", "turn", "value"):
-        given[pk, turn].append(value)
+    for pk, turn, value in ratings.values_list("dimension", "turn", "value"):
+        if value is not None:
+            given[pk, turn].append(value)
     by_pk = {one.pk: (one.key, one.answers) for one in dimensions}
     gold: defaultdict[int, dict[str, float | None]] = defaultdict(dict)
     for (pk, turn), values in given.items():

@@ -35,7 +35,7 @@ def report_page(name: str, *, is_live: bool = False) -> Callable[[Callable[..., 
                 choices = Choices.of(request)
                 analysis = choices.analysis(study)
                 shared = {"study": study, "choices": choices, "analysis": analysis}
-                found = shared | build(request, choices, analysis, **more)
+                found: Context = shared | build(request, choices, analysis, **more)
                 if "controls" in found and not analysis.scales:
                     found["controls"] |= {"spacing": False}  # Only a scale has distances to space.
                 return found

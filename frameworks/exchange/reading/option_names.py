@@ -35,7 +35,8 @@ class OptionNames:
         pairs = list(named)
         self._indexes: list[tuple[Callable[[str], str], dict[str, set[str]]]] = []
         for form in (str, folded, _loose):
-            self._indexes.append((form, index := {}))
+            index: dict[str, set[str]] = {}
+            self._indexes.append((form, index))
             for name, key in pairs:
                 index.setdefault(form(name), set()).add(key)
         self._keys = {key for _, key in pairs}
@@ -64,7 +65,8 @@ class OptionNames:
         own name may have too.
         """
         for mark in (SEPARATOR, ";", ",", "،"):
-            pieces, keys = text.removesuffix(mark).split(mark), []
+            pieces = text.removesuffix(mark).split(mark)
+            keys: list[str] = []
             while 0 < len(pieces) <= _MOST_PIECES:
                 longest_first = range(1 if mark == SEPARATOR else len(pieces), 0, -1)
                 tried = ((n, self._piece(mark.join(pieces[:n]))) for n in longest_first)

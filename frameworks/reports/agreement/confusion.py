@@ -95,7 +95,7 @@ class Confusion:
     def squares(self, marked: Iterable[MixUp] = ()) -> list[list[Square]]:
         """Lay out the matrix, with every point of a scale but only the options in use."""
         counts, pairs = self._counts, [{one.first, one.second} for one in marked]
-        in_row, in_column = counts.any(axis=1), counts.any(axis=0)
+        in_row, in_column = counts.sum(axis=1) > 0, counts.sum(axis=0) > 0
         is_shown = (in_row | in_column)[:-2] | self.dimension.answers.has_mean
         rows, columns = (
             [(at, self.options[at]) for at in np.flatnonzero(np.append(is_shown, used[-2:]))]

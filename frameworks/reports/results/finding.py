@@ -212,7 +212,7 @@ class Finding:
         analysis, figure = self.analysis, "mean" if table is estimates else "difference"
 
         def by_source_and_dimension() -> dict[tuple[str, ...], list[Row]]:
-            found = defaultdict(list)
+            found: dict[tuple[str, ...], list[Row]] = defaultdict(list)
             for row in (row for row in table.all_rows(analysis) if row[figure] is not None):
                 found[row["source"], *_outcome_in(row)].append(row)
             return found

@@ -207,20 +207,21 @@ def _join_options(file: RatingsFile) -> None:
         for name, option in found[:1]:
             dimension = file.dimensions.named(name)
             is_coded = dimension in file.dimensions.coded or not file.dimensions.scales
-            ticks = {*_CHECKED, *_UNCHECKED, plain(option)}
-            are_ticks = (
-                file.values(at).share(
-                    lambda cell, ticks=ticks: plain(cell.removesuffix(".0")) not in ticks
-                )
-                < 0.5
-            )
-            if is_coded and (are_ticks or _repeats_option(file, at, name, option)):
+            if is_coded and (
+                _holds_ticks(file, at, option) or _repeats_option(file, at, name, option)
+            ):
                 by_question[name][at] = option
     for name, boxes in by_question.items():
         if len(boxes) > 1 and not table.named(name):
             table.add_column(name, partial(_checked, boxes))
             file.made |= {table.header[at]: f"the option {key}" for at, key in boxes.items()}
     file.refresh()
+
+
+def _holds_ticks(file: RatingsFile, at: int, option: str) -> bool:
+    """Tell whether most of a column says no more than that this option was ticked, or was not."""
+    ticks = {*_CHECKED, *_UNCHECKED, plain(option)}
+    return file.values(at).share(lambda cell: plain(cell.removesuffix(".0")) not in ticks) < 0.5
 
 
 def _repeats_option(file: RatingsFile, at: int, name: str, key: str) -> bool:
