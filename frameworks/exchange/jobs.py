@@ -81,7 +81,7 @@ def _do_step(job: Job) -> None:
     try:
         if job.step == Job.Step.EXPORT:
             _export(job)
-        elif job.order["what"] == Job.PACKAGE:
+        elif job.is_of_package:
             _load_package(job)
         else:
             _import(job)

@@ -97,6 +97,10 @@ class Job(BaseJob):
     def __str__(self) -> str:
         return f"{self.step} of {self.order['name']}"
 
+    @property
+    def is_of_package(self) -> bool:
+        return self.order.get("what") == self.PACKAGE
+
     def _warn_after(self) -> timedelta:
         if self.state == self.State.RUNNING:  # An import sends no heartbeat while it is storing.
             return timedelta(minutes=2)

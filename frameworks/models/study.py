@@ -178,7 +178,8 @@ class Study(models.Model):
 
         `is_published` marks the published data. `joined` counts people who came through a link.
         """
-        return self.imports.order_by("pk").values_list("before__origin", flat=True).first() or {}
+        first = self.imports.order_by("pk").values_list("before", flat=True).first() or {}
+        return first.get("origin", {})
 
     @property
     def published_alike(self) -> "models.QuerySet[Study]":

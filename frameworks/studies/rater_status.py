@@ -121,7 +121,8 @@ def discard_exports(study: Study) -> None:
     An export is kept only if every slug in it belongs to another study. An unknown slug may be one
     that this study had before it was renamed. A later round's package holds this round too.
     """
-    Job.objects.filter(order__what=Job.PACKAGE, files__isnull=False).delete()
+    uploads = Job.objects.filter(files__isnull=False)
+    Job.objects.filter(pk__in=[job.pk for job in uploads if job.is_of_package]).delete()
     holders = [one.pk for one in (study, *study.later_rounds)]
     others = set(Study.objects.exclude(pk__in=holders).values_list("slug", flat=True))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
