@@ -158,7 +158,7 @@ export class Outbox {
   #confirm(sent, { stored, digest }) {
     Object.assign(this.#confirmed, sent);
     for (const [name, value] of Object.entries(sent)) if (this.#get(name) === value) this.#touched.delete(name);
-    this.#digest = digest ?? this.#digest;
+    this.#digest = digest ?? ""; // Only a draft's reply has one. Without it, the next reply holds all stored answers.
     if (stored) {
       const names = this.#names().filter((name) => name !== "skip_reason");
       // The server trims a comment, but the rater may be about to type the next word.

@@ -15,6 +15,18 @@ from tests.sites import ROOT, Site
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 SEEDS = range(int(os.environ.get("ATTUNE_TEST_SEEDS", "6")))
+OPTION = '{{ key = "c{0}", label = "Advice with permission {0}" }}'
+MANY_OPTIONS = f"""key = "many"
+name = "Many"
+[[dimensions]]
+key = "code"
+label = "Code"
+question = "What does the speaker do?"
+type = "choice"
+options = [{", ".join(OPTION.format(n) for n in range(1, 21))}]
+asked_of = "turn"
+speaker = "both"
+"""
 # Studies, and more signed-in raters than the tests take, all made by one process.
 PREPARE = f"""{model_labelled.script("sense7")}
 import io
@@ -32,7 +44,9 @@ call_command("load_framework", {str(ROOT / "tests/inputs/coding.toml")!r}, stdou
 for slug in ("coded", "long"):
     create_study(slug, "coding", quotes="optional")
     call_command("import_conversations", f"{{slug}}.jsonl", study=slug, stdout=io.StringIO())
-for n in range({2 * len(SEEDS) + 25}):
+call_command("load_framework", "many.toml", stdout=io.StringIO())
+create_study("many", "many", conversations_from=Study.objects.get(slug="long"))
+for n in range({2 * len(SEEDS) + 32}):
     client, user = Client(), User.objects.create_user(f"rater{{n}}")
     client.force_login(user)
     for study in Study.objects.all():
@@ -84,6 +98,7 @@ def site(browser, tmp_path_factory):
         ]
         lines = (json.dumps({"id": f"c{n}", "messages": said}) for n in range(count))
         (folder / f"{slug}.jsonl").write_text("\n".join(lines))
+    (folder / "many.toml").write_text(MANY_OPTIONS)
     with Site(folder / "home").serving() as site:
         site.sessions = enumerate(site.run("shell", "-v0", "-c", PREPARE).stdout.split())
         yield site
@@ -311,6 +326,64 @@ def test_coding_by_touch_in_arabic(visit):
         page.locator(f"[value={topic}]").tap()
     check(page, "coding-phone-several")
     assert chosen(page) == "changereflection1familyhealth"
+
+
+@pytest.mark.parametrize("language", ["en", "ar"])
+def test_each_of_twenty_options_has_a_key(site, visit, language):
+    page = visit("many")
+    if language == "ar":
+        press(page, "العربيّة")
+    expect(page.locator(f"#rating-page[lang={language}] .question.current")).to_be_focused()
+    page.keyboard.type("".join(page.locator(".question.current kbd").all_text_contents()).lower())
+    says(page, {"en": "Draft saved", "ar": "حُفظت المسودة"}[language])
+    answers = stored_work(site, page.rater, 1)[2]["answers"]
+    assert answers == {f"code-{n + 1}": n for n in range(20)}
+    check(page, f"twenty-laptop-{language}")
+
+    phone = visit("many", **PHONE)
+    if language == "ar":
+        press(phone, "العربيّة")
+    phone.locator(f"[lang={language}] .shown [value=c20]").tap()
+    expect(phone.locator(".turn .code")).to_have_text("Advice with permission 20")
+    expect(phone.locator(".shown .excerpted")).to_be_in_viewport()
+    check(phone, f"twenty-phone-{language}")
+
+
+def test_a_discarded_change_is_not_called_saved(site, page):
+    key_in(page, "123451")
+    at_conversation(page, 2)
+    page.keyboard.press("b")
+    at_conversation(page, 1)
+    network = Network(page)
+    page.keyboard.type("5")
+    network.wait_for()
+    press(page, "Discard changes")
+    page.locator("#comment").click()
+    network.wait_for(2)
+    network.drop()
+    network.recover()
+    says(page, "Your changes are discarded")
+    page.keyboard.type("Hm")
+    says(page, "Draft saved")
+    assert page.evaluate("look()[0].work") == stored_work(site, page.rater, 1)[2]
+
+
+def test_a_copy_of_the_whole_form_in_the_browser_is_submitted(page, counted):
+    """Version 0.2.0 kept every answer, with no entry for a question that had none."""
+    page.evaluate(
+        """(keys) => {
+          const { sheet, scales, version } = document.getElementById("sheet").elements;
+          const answers = Object.fromEntries(keys.map((key) => [`q-${key}`, "4"]));
+          localStorage[`attune:${sheet.value}:pold`] = JSON.stringify({
+            action: "submit", answers: { ...answers, comment: "" }, confirmed: { comment: "" },
+            counts: { pold: 3 }, scales: scales.value, version: version.value, url: location.href,
+          });
+        }""",
+        list(make.KEYS),
+    )
+    page.reload()
+    at_conversation(page, 2)
+    assert counted(page) == "444444"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

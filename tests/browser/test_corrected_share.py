@@ -9,6 +9,7 @@ from tests.llm import endpoint as fake
 from tests.sites import Site
 
 SIZE, SAMPLE, PLANTED = 96, 20, 25  # B reflects in 50% of its turns, and A in 25%.
+CODERS = "Amal", "Bruno"
 QUESTION, ADVICE, REFLECTION = range(3)
 CYCLES = (QUESTION, QUESTION, ADVICE, REFLECTION), (QUESTION, ADVICE, REFLECTION, REFLECTION)
 
@@ -50,6 +51,47 @@ def make_framework(admin, site):
     expect(admin.get_by_text("Saved.")).to_be_visible()
 
 
+def try_rating(admin, site):
+    admin.goto(f"{site.url}/admin/frameworks/helping/try/?page=1")
+    at_conversation(admin, 1)
+    admin.keyboard.type("3")
+    expect(admin.locator(".question.current")).to_contain_text("How deep")
+    expect(admin.locator(".turn .code")).to_have_text("Reflection")
+    expect(admin.locator("#status")).to_contain_text("Nothing is saved")
+
+
+def make_study(admin, site, conversations):
+    """Return each coder's invitation link."""
+    admin.goto(f"{site.url}/admin/")
+    admin.get_by_role("link", name="New study").click()
+    admin.get_by_label("Name", exact=True).fill("Bots")
+    admin.get_by_role("radio", name="Helping").check()
+    press(admin, "Create study")
+    admin.get_by_label("Files").set_input_files(conversations)
+    press(admin, "Continue")
+    press(admin, "Confirm import")
+    press(admin, "Save and continue")
+    admin.get_by_label("Names").fill("\n".join(CODERS))
+    press(admin, "Make invitation links")
+    return {name: admin.get_by_label(f"Link for {name}").input_value() for name in CODERS}
+
+
+def draw_the_sample(admin, site):
+    admin.goto(f"{site.url}/admin/studies/bots/samples/")
+    admin.get_by_role("link", name="Draw a sample").click()
+    admin.get_by_label("Name", exact=True).fill("main")
+    admin.get_by_label("Conversations", exact=True).fill(str(SAMPLE))
+    admin.get_by_label("Evenly across").select_option("bot")
+    admin.get_by_label("Seed").fill("1")
+    for name in CODERS:
+        admin.get_by_label(name).check()
+    press(admin, "Draw the sample")
+    admin.get_by_role("link", name="Make a gold set").click()
+    for name in CODERS:
+        admin.get_by_label(name).check()
+    press(admin, "Save")
+
+
 def code_the_sample(page):
     start_rating(page)
     for place in range(1, SAMPLE + 1):
@@ -77,18 +119,12 @@ def test_the_corrected_share_holds_what_the_judge_alone_misses(new_page, tmp_pat
         model.behave = fake.coding(judged)
         create_account(admin, site.first_link, "admin")
         make_framework(admin, site)
-        site.run("create_study", "bots", "--framework", "helping")
-        site.run("import_conversations", "chats.csv", "--study", "bots")
-        invited = {
-            name: site.run("invite", "--study", "bots", "--rater", name).stdout
-            for name in ("first", "second")
-        }
-        site.run("set_gold", "--study", "bots", "--raters", "first,second")
-        sample = "--name", "main", "--size", str(SAMPLE), "--by", "bot", "--seed", "1"
-        site.run("sample", "--study", "bots", *sample, "--for", "first,second")
-        for name, link in invited.items():
+        try_rating(admin, site)
+        links = make_study(admin, site, tmp_path / "chats.csv")
+        draw_the_sample(admin, site)
+        for name, link in links.items():
             coder = new_page()
-            create_account(coder, site.url + re.search(r"/join/\S+", link)[0], name)
+            create_account(coder, link, name)
             code_the_sample(coder)
 
         admin.goto(f"{site.url}/admin/studies/bots/report/compare-groups/")
