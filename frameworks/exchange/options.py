@@ -13,11 +13,13 @@ from typing import Any
 from frameworks.models import Kind, Role
 
 IGNORE = "ignore"
+JOIN = "join"
 RATERS = "raters"
 REPEATS = {
     "first": "Keep the first",
     "last": "Keep the last",
     "mean": "Take their mean",
+    JOIN: "Join their options into one answer",
     RATERS: "Take each row as another rater",
     IGNORE: "Leave them out",
 }

@@ -14,6 +14,7 @@ from frameworks.exchange.imports.columns import ID, clean_id
 from frameworks.exchange.imports.plan import FileReading
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
+from frameworks.exchange.imports.ratings.found_options import misspelt_codes
 from frameworks.exchange.imports.ratings.merging import Collection
 from frameworks.exchange.options import IGNORE, Options
 from frameworks.exchange.problems import BadFile, Problem, Problems
@@ -85,7 +86,9 @@ def analysis_of(
             others = [other for other in tables if other is not table]
             collection.add(table, options.from_study, others)
         collection.finish()
-        if (parsed := collection.parsed).problems:
+        parsed = collection.parsed
+        parsed.problems.add(*misspelt_codes(dimensions.all, parsed, options))
+        if parsed.problems:
             raise BadFile(parsed.problems)
     except BadFile as bad:
         if not (dimensions.scales and all(map(_has_only_words, collection.understood))):

@@ -31,6 +31,7 @@ class Option(NamedTuple):
 
 class QuestionType(ABC):
     has_mean = False  # whether the stored numbers are amounts, which can be averaged
+    takes_several = False  # whether one answer can have several options
     how_agreed = ""  # a sentence for the methods text, if agreement on this type needs one
     control: str  # the rating page's control, which is a template in `rating/controls/`
 
@@ -239,7 +240,7 @@ class Categories(QuestionType):
     def spaces(self) -> dict[str, "Space"]:
         from frameworks.reliability.categories import Options  # This loads NumPy.
 
-        given = tuple(self.numbers.values()), isinstance(self, Choices)
+        given = tuple(self.numbers.values()), self.takes_several
         each = {key: Options(*given, only=at) for at, key in enumerate(self.numbers)}
         return {"": Options(*given), **each}
 
@@ -312,6 +313,7 @@ class Choice(Categories):
 class Choices(Categories):
     """Any number of options. The stored number has one bit for each, and is 0 for none."""
 
+    takes_several = True
     control = "checkboxes"
     how_agreed = "Where several options could be chosen, agreement was the mean over the options."
 

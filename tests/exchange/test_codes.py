@@ -189,6 +189,33 @@ def test_repeats_of_options_have_no_mean(coding, load, refused):
     assert values() == ["work", "1.5", "reflection"]
 
 
+def test_a_row_for_each_chosen_option_can_be_joined(coding, load, refused):
+    ticks = ("c1", "work"), ("c1", "Health"), ("c1", "work"), ("c2", "none"), ("c2", "none")
+    text = "id,rater,topics,warmth\n" + "".join(f"{id},a,{one},3\n" for id, one in ticks)
+    assert "its own row, join keeps them all" in refused(text)
+    for row in ("c1,a,none,3", "c2,a,work,3", "c1,a,family,4"):
+        message = refused(text + row, "--repeats=join")
+        assert "they disagree" in message
+        assert "join" not in message
+    one_only = LONG + "c1,2,a,behaviour,advice\nc1,2,a,behaviour,praise\n"
+    assert "they disagree" in refused(one_only, "--repeats=join")
+    load(text, "--repeats=join")
+    assert values() == ["work|health", "3", "none", "3"]
+
+
+def test_a_label_holds_for_each_of_several_options_in_a_cell(coding, load):
+    text = 'id,rater,topics\nc1,a,"1,3"\nc2,a,"[2, 9]"\nc3,a,9\nc3,b,work; 2\n'
+    load(
+        text, *(f"--label=topics: {one}" for one in ("1=work", "2=family", "3=health", "9=ignore"))
+    )
+    assert values() == ["work|health", "family", "work|family"]
+
+
+def test_a_label_that_overrules_a_key_does_so_in_a_list_too(odd, load):
+    load("id,rater,marks\nc1,r,a\nc2,r,a|w\n", "--label=marks: a=b")
+    assert values() == ["b", "b|w"]
+
+
 def test_a_turn_is_rated_only_where_the_question_is_asked(coding, load, refused):
     assert "turn 1 is the seeker's" in refused(LONG + "c1,1,a,behaviour,advice\n")
     assert "turn 2 is the supporter's" in refused(LONG + "c1,2,a,response,change\n")

@@ -59,3 +59,25 @@ def test_a_column_with_other_words_is_not_taken_for_a_rater(write):
 @pytest.mark.parametrize("options", [(), ("--scale", "1-5")])
 def test_codes_without_a_type_get_a_message_that_names_it(write, options):
     assert "--type choice" in make.refusal("score", write(BY_RATER), *options)
+
+
+@pytest.mark.parametrize("slip", ["reflct", "relfect", "Reflects", "reflekt"])
+@pytest.mark.parametrize(("type", "beside"), [("choice", ""), ("choices", "|ask")])
+def test_a_misspelt_code_is_asked_about(write, slip, type, beside):
+    right = kappas(write(f"{BY_RATER}u99,reflect{beside},reflect\n"), "--type", type)
+    file = write(f"{BY_RATER}u99,{slip}{beside},reflect\n")
+    message = make.refusal("score", file, "--type", type)
+    assert f'--label "rating: {slip}=reflect"' in message
+    assert kappas(file, "--type", type, f"--label=rating: {slip}=reflect") == right
+    assert slip in kappas(file, "--type", type, f"--label=rating: {slip}={slip}")
+
+
+def test_codes_that_are_alike_by_design_are_not_asked_about(write):
+    codes = "CR", "SR", "level1", "level2", "topic a", "topic_b", "reason+", "reason-", "direct"
+    rows = "".join(f"u{n},{one},{one}\n" for n, one in enumerate([*codes, "indirect"] * 2))
+    assert len(kappas(write("id,r1,r2\n" + rows), "--type", "choice")) == 11
+
+
+def test_two_codes_in_a_cell_are_not_taken_for_a_third(write):
+    file = write(BY_RATER + "u99,ask;advise,ask\n")
+    assert "--type choices" in make.refusal("score", file, "--type", "choice")

@@ -16,7 +16,7 @@ from frameworks.exchange.imports import contexts, measurements
 from frameworks.exchange.imports.conversations import layout as conversation_layout
 from frameworks.exchange.imports.conversations import turns
 from frameworks.exchange.imports.ratings import codes, names
-from frameworks.exchange.options import IGNORE, UNSET, Option, options_of
+from frameworks.exchange.options import IGNORE, JOIN, REPEATS, UNSET, Option, options_of
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.models import Dimension, Job
 from frameworks.models.question_types import NO_OPTION, SEPARATOR
@@ -109,7 +109,9 @@ class MappingForm(Form):
         dimensions = list(job.study.framework.dimensions.all()) if what == "ratings" else []
         by_key = {dimension.key: dimension.label for dimension in dimensions}
         roles = {meaning: meaning.capitalize() for meaning in turns.SPEAKER_MEANINGS}
+        can_join = any(one.answers.takes_several for one in dimensions)
         choices = {
+            "repeats": {rule: text for rule, text in REPEATS.items() if can_join or rule != JOIN},
             "dimension_names": by_key | {IGNORE: "Leave it out"},
             "speakers": roles | {turns.TEXT: "No speaker, just text"},
             "dimension": by_key,

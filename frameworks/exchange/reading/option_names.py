@@ -8,6 +8,8 @@ from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.table import plain
 from frameworks.models.question_types import SEPARATOR
 
+MARKS = (SEPARATOR, ";", ",", "،")  # what may stand between several options
+
 _SIGNS = re.compile(r"[+<>=?|]|^[-−–]|[-−–]$")
 _JOINT = re.compile(r"\s*[=:(]\s*|\s+[-–—]\s+|(?<=\d)[.)]\s+")
 _MOST_PIECES = 100
@@ -64,7 +66,7 @@ class OptionNames:
         Attune puts `|` between options. Survey tools put a comma or a semicolon, which an option's
         own name may have too.
         """
-        for mark in (SEPARATOR, ";", ",", "،"):
+        for mark in MARKS:
             pieces = text.removesuffix(mark).split(mark)
             keys: list[str] = []
             while 0 < len(pieces) <= _MOST_PIECES:

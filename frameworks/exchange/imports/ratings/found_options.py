@@ -1,14 +1,17 @@
 """The dimensions for `attune score --type`, whose options are the codes found in the files."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations, zip_longest
 
 from frameworks.exchange.imports.ratings import codes, names
 from frameworks.exchange.imports.ratings.dimensions import DimensionsAlike
+from frameworks.exchange.imports.ratings.parsing import Parsed
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.imports.ratings.values import is_no_code, meaning_of
 from frameworks.exchange.options import IGNORE, Options
-from frameworks.exchange.problems import BadCell
+from frameworks.exchange.problems import BadCell, Problem
 from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.option_names import folded
 from frameworks.exchange.reading.structure import nested
@@ -17,16 +20,17 @@ from frameworks.models import Dimension
 from frameworks.models.question_types import NO_OPTION, SEPARATOR
 from frameworks.refusal import Refusal
 from frameworks.studies.options import options_in
-from frameworks.wording import quoted
+from frameworks.wording import counted, quoted
 
 _MOST_CODES, _LONGEST_CODE = 50, 200
+_SHORTEST_MISSPELT = 5  # Shorter codes, such as CR and SR, often differ in one letter by design.
 _ABOUT_THE_TEXT = {"speaker", "role", "interlocutor", "utterance", "utterancetext", "reply", "post"}
 
 
 class DimensionsOfCodes(DimensionsAlike):
     def __init__(self, given: Sequence[str], type: str) -> None:
         super().__init__(given, type=type)
-        self._takes_several = self.coded[0].answers.value_of([]) is not None
+        self._takes_several = self.coded[0].answers.takes_several
 
     def is_code(self, cell: str) -> bool:
         """Tell whether a cell could be an answer: one short text, or a list of them if allowed."""
@@ -80,9 +84,13 @@ class DimensionsOfCodes(DimensionsAlike):
                 self._add_option(dimension, part)
 
     def _split(self, text: str, alone: set[str]) -> list[str]:
-        """Split a text into codes. A comma separates them if either side also occurs `alone`."""
-        pieces = re.split("[;,،]", text) if self._takes_several else []
-        if SEPARATOR in text or not any(folded(one) in alone for one in pieces):
+        """Split a text into codes. `alone` has the codes that fill a cell by themselves.
+
+        A comma may be part of a code's name. It separates codes if any side of it occurs alone, or
+        every side where an answer should have only one.
+        """
+        pieces, enough = re.split("[;,،]", text), any if self._takes_several else all
+        if SEPARATOR in text or not enough(folded(one) in alone for one in pieces):
             pieces = text.split(SEPARATOR)
         return [" ".join(one.split()) for one in pieces]
 
@@ -98,6 +106,43 @@ class DimensionsOfCodes(DimensionsAlike):
             raise BadCell(f"its codes cannot all be options: {refusal}") from refusal
         dimension.option_keys = keys
         dimension.options = sorted(options, key=lambda one: folded(one["key"]))
+
+
+def misspelt_codes(
+    dimensions: Sequence[Dimension], parsed: Parsed, options: Options
+) -> Iterator[Problem]:
+    """Ask about each code that is one slip of the keyboard away from a commoner code."""
+    values: dict[int, Counter[float]] = {one.pk: Counter() for one in dimensions if one.options}
+    for given in parsed.submissions.values() if values else ():
+        for (pk, _), value in given.items():
+            if pk in values and value is not None:
+                values[pk][value] += 1
+    confirmed = set(map(folded, options.labels.values()))
+    for dimension in (one for one in dimensions if one.options):
+        uses = Counter[str]()
+        for value, count in values[dimension.pk].items():
+            uses.update(dict.fromkeys(dimension.answers.keys_of(value), count))
+        for (usual, often), (rare, seldom) in combinations(uses.most_common(), 2):
+            if folded(rare) not in confirmed and _is_slip(folded(rare), folded(usual)):
+                label = f'--label "{dimension.key}: {rare}='
+                yield Problem(
+                    f"The code {quoted(rare)} ({counted(seldom, 'rating')}) may be a misspelling "
+                    f'of {quoted(usual)} ({often:,}). To join them, give {label}{usual}", and to '
+                    f'keep them apart, {label}{rare}".'
+                )
+
+
+def _is_slip(a: str, b: str) -> bool:
+    """Tell whether a long word has one letter added, dropped or changed, or two swapped."""
+    words = zip_longest(re.split(r"[\s_]", a), re.split(r"[\s_]", b), fillvalue="")
+    differing = [pair for pair in words if pair[0] != pair[1]]
+    if len(differing) != 1 or max(map(len, differing[0])) < _SHORTEST_MISSPELT:
+        return False
+    a, b = differing[0]
+    while a[:1] == b[:1]:
+        a, b = a[1:], b[1:]
+    swapped = b[1::-1] + b[2:]
+    return (a[:1] + b[:1]).isalpha() and (a[1:] in (b, b[1:]) or a in (b[1:], swapped))
 
 
 def _words_in(file: RatingsFile, at: int) -> set[str]:

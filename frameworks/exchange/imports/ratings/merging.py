@@ -15,9 +15,10 @@ from frameworks.exchange.imports.ratings.layout import recognise
 from frameworks.exchange.imports.ratings.parsing import Key, Parsed, Parser, Quoted
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.imports.ratings.values import shown
-from frameworks.exchange.options import IGNORE, RATERS, REPEATS, Options
+from frameworks.exchange.options import IGNORE, JOIN, RATERS, REPEATS, Options
 from frameworks.exchange.problems import MOST_LISTED, Problem
 from frameworks.exchange.reading.table import Table, plain
+from frameworks.models.question_types import QuestionType
 from frameworks.wording import counted, listed, quoted
 
 
@@ -28,6 +29,13 @@ class _Repeat(NamedTuple):
     quotes: list[Quoted]
     table: Table
     line: int
+
+
+def _rules_for(answers: QuestionType, values: Sequence[float | None]) -> list[str]:
+    """List the choices of --repeats that can make one rating of these differing values."""
+    # “None of these” is stored as 0. Like “not applicable”, it contradicts a chosen option.
+    can_join = answers.takes_several and all(values)
+    return ["first", "last", *["mean"] * answers.has_mean, *[JOIN] * can_join, IGNORE]
 
 
 class Collection:
@@ -87,35 +95,38 @@ class Collection:
         tables = [understood.table for understood in self.understood]
         self.parsed.problems.absorb(columns.unmatched_mappings(tables, self._options))
         self.parsed.problems.add(*self._alike_raters())
-        if self._options.repeats in ("", RATERS):
-            self._ask_about_repeats(self._repeated)
-        elif self._options.repeats == "mean" and (codes := self._disagreeing_codes()):
-            self._ask_about_repeats(codes)
+        if unsettled := self._unsettled():
+            self._ask_about_repeats(unsettled)
         elif count := sum(map(self._settle, self._repeated)):
             chosen = REPEATS[self._options.repeats].lower()
             self.notes.append(
                 f"Rows disagree about {counted(count, 'rating')}. You chose to {chosen}."
             )
 
-    def _disagreeing_codes(self) -> dict[Key, list[_Repeat]]:
-        """Return the repeats that have no mean, because they are different options."""
-        coded = {one.pk for one in self._dimensions.all if not one.answers.has_mean}
-        found = {}
-        for (submission, question), later in self._repeated.items() if coded else ():
+    def _unsettled(self) -> dict[Key, _Repeat]:
+        """Find the ratings that --repeats does not settle, each with a row that disagrees."""
+        types, found = {one.pk: one.answers for one in self._dimensions.all}, {}
+        for (submission, question), later in self._repeated.items():
             first = self.parsed.submissions[submission][question]
-            if question[0] in coded and (others := [one for one in later if one.value != first]):
-                found[submission, question] = others
+            rules = _rules_for(types[question[0]], [first, *(one.value for one in later)])
+            others = [one for one in later if one.value != first]
+            if others and self._options.repeats not in rules:
+                found[submission, question] = others[0]
         return found
 
-    def _ask_about_repeats(self, repeated: Mapping[Key, list[_Repeat]]) -> None:
+    def _ask_about_repeats(self, repeated: Mapping[Key, _Repeat]) -> None:
         first = self.places(set(islice(repeated, MOST_LISTED)))
         are_named = all(parser.file.places("rater") for parser in self._parsers)
         unnamed = "" if are_named else f" If each row is another rater's, give --repeats {RATERS}."
         for key, (table, number) in first.items():
-            other, dimension = repeated[key][0], self._dimensions.with_pk(key[1][0])
+            other, dimension = repeated[key], self._dimensions.with_pk(key[1][0])
             both = self.parsed.submissions[key[0]][key[1]], other.value
             values = " and ".join(shown(value, dimension) for value in both)
-            rules = "first, last, mean" if dimension.answers.has_mean else "first, last"
+            every = [*both, *(one.value for one in self._repeated[key])]
+            *rules, last_rule = _rules_for(dimension.answers, every)
+            advice = f"Remove one, or give --repeats with {', '.join(rules)} or {last_rule}."
+            if JOIN in rules:
+                advice += f" If each chosen option has its own row, {JOIN} keeps them all."
             if self._options.repeats == "mean":
                 values += ", and options have no mean"
             place = f"{table.grid.unit}s {number} and {other.line}"
@@ -125,10 +136,7 @@ class Collection:
             elif other.table is not table:
                 there = f"{other.table.place(other.line)} of {other.table.file.name}"
                 place = f"{table.place(number)}, and {there}"
-            message = (
-                f"they disagree about {self.describe(key)}: {values}. Remove one, or give "
-                f"--repeats with {rules} or {IGNORE}.{unnamed}"
-            )
+            message = f"they disagree about {self.describe(key)}: {values}. {advice}{unnamed}"
             self.parsed.problems.add(Problem(message, table.file.name, place, asks=("repeats", "")))
         self.parsed.problems.count += len(repeated) - len(first)
 
@@ -144,6 +152,12 @@ class Collection:
             answers[question], quotes[key] = later[-1].value, later[-1].quotes
         elif rule == "mean" and (numbers := [value for value in values if value is not None]):
             answers[question] = fmean(numbers) if len(set(numbers)) > 1 else numbers[0]
+            quotes[key] += [quote for one in later for quote in one.quotes]
+        elif rule == JOIN:
+            of_type = self._dimensions.with_pk(question[0]).answers
+            answers[question] = of_type.value_of(
+                [one for value in values if value for one in of_type.keys_of(value)]
+            )
             quotes[key] += [quote for one in later for quote in one.quotes]
         elif rule == IGNORE:
             self.parsed.discard(key)

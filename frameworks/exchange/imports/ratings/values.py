@@ -12,10 +12,10 @@ from frameworks.exchange.reading import label_studio
 from frameworks.exchange.reading.closing_number import closing_number
 from frameworks.exchange.reading.column_values import GAPS
 from frameworks.exchange.reading.numbers import number_in
-from frameworks.exchange.reading.option_names import folded
+from frameworks.exchange.reading.option_names import MARKS, folded
 from frameworks.exchange.reading.table import plain
 from frameworks.models import Dimension
-from frameworks.models.question_types import NO_OPTION
+from frameworks.models.question_types import NO_OPTION, SEPARATOR
 from frameworks.wording import quoted
 
 T = TypeVar("T")
@@ -78,10 +78,27 @@ def meaning_of(
 ) -> str | None:
     """Return what the user said with --label that this cell means, or None.
 
-    `behaviour: 1=advice` holds for one dimension. `1=advice` holds for each that has that answer.
+    In a cell with several options, such as `1,3`, each can have been given its own meaning.
     """
     if not options.labels:
         return None
+    whole = _meaning_of_one(cell, dimension, options, others)
+    if whole is not None or not dimension.answers.takes_several:
+        return whole
+    text = SEPARATOR.join(codes.parts_of(cell.strip()))
+    mark = next((one for one in MARKS if one in text), SEPARATOR)
+    pieces = text.split(mark)
+    meant = [_meaning_of_one(one, dimension, options, others) or one for one in pieces]
+    return None if meant == pieces else mark.join(one for one in meant if one != IGNORE) or IGNORE
+
+
+def _meaning_of_one(
+    cell: str, dimension: Dimension, options: Options, others: Sequence[Dimension]
+) -> str | None:
+    """Look up a text among the labels.
+
+    `behaviour: 1=advice` holds for one dimension. `1=advice` holds for each that has that answer.
+    """
     labels = {
         folded(re.sub(r"^([\w-]+): ?", r"\1: ", old)): new for old, new in options.labels.items()
     }
