@@ -17,7 +17,7 @@ from frameworks.reports.agreement.verdicts import Verdicts, VerdictSentence, ver
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.levels import AtLevel, at_each_level
-from frameworks.reports.labels import VERDICTS
+from frameworks.reports.labels import VERDICTS, titles_listed
 from frameworks.studies import gold_sets
 from frameworks.wording import listed
 
@@ -105,9 +105,9 @@ def _verdict_warnings(
     }
     for sentence, applies in groups.items():
         if titles := [row["dimension"].title for row in rows if applies(row)]:
-            yield sentence.format(listed(titles, 20))
+            yield sentence.format(titles_listed(titles, 20))
     if untested := [one.title for one in scope if one not in [row["dimension"] for row in rows]]:
-        yield f"It has not been tested on {listed(untested, 20)}."
+        yield f"It has not been tested on {titles_listed(untested, 20)}."
 
 
 def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:

@@ -115,6 +115,12 @@ def for_scales(dimensions: Iterable[Dimension]) -> str:
     return f"This is for scales, so it leaves out {listed(labels)}." if labels else ""
 
 
+def titles_listed(titles: Iterable[str], most: int = 12) -> str:
+    """List dimensions' titles. “, by turn” goes in brackets, lest it read as a further title."""
+    own = list(titles)
+    return listed((re.sub(r", by turn$", " (by turn)", t) if own[1:] else t for t in own), most)
+
+
 def kappa_name(dimensions: Iterable[Dimension]) -> str:
     """Name the kappa that is used on these dimensions, in lower case."""
     types = {one.answers.has_mean for one in dimensions}

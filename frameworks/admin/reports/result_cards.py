@@ -79,17 +79,19 @@ def _course_table(rows: list[Row], analysis: Analysis) -> Display:
     """Lay out `course` with a line for each place of a turn, whoever's turn it is."""
     labels = {"supporter_turn": "Speaker's turn"} if any(r["seeker_turn"] for r in rows) else {}
     lines = [
-        row | {"supporter_turn": turns.place_in(row)[1]} | _heading(row, analysis) for row in rows
+        row | {"supporter_turn": turns.place_in(row)[1], "title": _heading(row, analysis)}
+        for row in rows
     ]
     lines.sort(key=itemgetter("supporter_turn"))
-    shape = Shape(rows="supporter_turn", across="dimension", figure="mean", labels=labels)
+    shape = Shape(rows="supporter_turn", across="title dimension", figure="mean", labels=labels)
     return shaped(turns.course, lines, analysis, shape)
 
 
-def _heading(row: Row, analysis: Analysis) -> Row:
-    """Return the cells that head an option's or a seeker's column with its own title."""
-    is_plain = not (row["option"] or row["seeker_turn"])
-    return {} if is_plain else {"dimension": turns.line_title(row, analysis), "option": None}
+def _heading(row: Row, analysis: Analysis) -> str:
+    """Return the title of the column that a row of `course` belongs in."""
+    if row["option"] or row["seeker_turn"]:
+        return turns.line_title(row, analysis)
+    return turns.outcome_in(row, analysis).title
 
 
 def _for_scales(table: Table, analysis: Analysis) -> list[Card]:

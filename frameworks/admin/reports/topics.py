@@ -18,6 +18,7 @@ from frameworks.reliability.alt_test import MIN_CONVERSATIONS
 from frameworks.reliability.intervals import MIN_UNITS
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.group_agreement import groups_of
+from frameworks.reports.agreement.heatmap import levels_of
 from frameworks.reports.agreement.pairs import pairs_on
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.levels import AtLevel, by_level
@@ -26,6 +27,7 @@ from frameworks.reports.output import charts
 from frameworks.reports.output.shapes import Shape
 from frameworks.reports.table import Row
 from frameworks.reports.tables import TABLES
+from frameworks.wording import listed
 
 _KINDS = {"panel": "The panel", GOLD: "Gold"} | {kind.value: str(kind.label) for kind in Kind}
 _KINDS |= {f"pooled {kind.value}": f"{kind.label}, pooled" for kind in Kind}
@@ -64,7 +66,9 @@ class Reader:
         return chosen
 
     def choose_dimension(self, dimensions: list[AtLevel]) -> AtLevel:
-        name = self.choose("dimension", "Dimension", {one.name: one.title for one in dimensions})
+        """Offer these dimensions in the order that Summary has them, and return the chosen one."""
+        ordered = (one for level in levels_of(self.analysis) for one in level if one in dimensions)
+        name = self.choose("dimension", "Dimension", {one.name: one.title for one in ordered})
         return next(one for one in dimensions if one.name == name)
 
     def cell_link(self, row: Row) -> str:
@@ -190,7 +194,7 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
         found = section(analysis, "pairs", shape)
         if analysis.scales and analysis.categories:
             found["display"].legend += " The figures that are left empty are for scales."
-        return [found]
+        return [_with_exact_explained(found, analysis.rated_dimensions)]
     dimension = reader.choose_dimension(analysis.rated_dimensions)
     offered = _PAIR_FIGURES if dimension.has_mean else _FOR_ANY_TYPE
     figure = reader.choose("figure", "Figure", {name: _PAIR_FIGURES[name] for name in offered})
@@ -201,7 +205,18 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
         link=reader.cell_link,
         without_notes=("No test",) if figure.startswith("f1") else ("No test", "F1 rounded"),
     )
-    return [section(analysis, "pairs", shape, rows=pairs_on(analysis, dimension))]
+    found = section(analysis, "pairs", shape, rows=pairs_on(analysis, dimension))
+    return [_with_exact_explained(found, [dimension] if figure == "exact" else [])]
+
+
+def _with_exact_explained(found: Context, dimensions: list[AtLevel]) -> Context:
+    """Say below the table what “the same answer” is, if an answer can have several options."""
+    if labels := dict.fromkeys(one.label for one in dimensions if one.takes_several):
+        found["display"].legend += (
+            f" On {listed(labels)}, “the same answer” is how often raters agree on whether an "
+            "option applies, and not on the whole set of options."
+        )
+    return found
 
 
 def _dimension_verdicts(analysis: Analysis, reader: Reader) -> list[Context]:
@@ -251,7 +266,8 @@ def _groups(analysis: Analysis, reader: Reader) -> list[Context]:
             labels={"exact": _PAIR_FIGURES["exact"]},
             names=_KINDS,
         )
-        found.append(section(analysis, "groups", shape, title="Categories"))
+        of_categories = section(analysis, "groups", shape, title="Categories")
+        found.append(_with_exact_explained(of_categories, analysis.rated_dimensions))
     found[0] = _with_chart_files(found[0], analysis)
     if len(analysis.rated_dimensions) > 1:
         whole = Shape(
@@ -316,7 +332,6 @@ def profile_sections(analysis: Analysis, *, has_chart: bool = False) -> list[Con
         shape = replace(
             _heat_map("dimension", "rater", "bias"),
             where=lambda row: row["option"] and (row["mean"] or row["gold_mean"]),
-            shares="bias",
         )
         title = "Each option’s share, minus its share in gold"
         is_drawn = has_chart and not found

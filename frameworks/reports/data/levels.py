@@ -9,7 +9,7 @@ from functools import cached_property
 
 from frameworks.models import Dimension
 from frameworks.reliability.answers import Floats
-from frameworks.reliability.categories import Space
+from frameworks.reliability.categories import Options, Space
 
 LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 
@@ -69,6 +69,11 @@ class AtLevel(Dimension):
     def space(self) -> Space:
         """The possible answers, as the statistics of agreement take them with stored values."""
         return self.category.answers.spaces[self.option] if self.category else self.answers.space
+
+    @property
+    def takes_several(self) -> bool:
+        """Whether an answer can have several options, so that its figures are means over them."""
+        return not self.option and isinstance(self.space, Options) and self.space.are_several
 
     @cached_property
     def each_option(self) -> list["AtLevel"]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from frameworks.reports.data.levels import AtLevel
+from frameworks.reports.labels import titles_listed
 from frameworks.reports.output.charts.style import minus
 from frameworks.reports.output.display import shown
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
@@ -13,7 +14,6 @@ from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.results.grouping import Remark
 from frameworks.reports.results.sources import NOT_ALWAYS_ASKED
 from frameworks.reports.table import Row
-from frameworks.wording import listed
 
 _MOST_PAIRS_NAMED = 3
 _COUNT = re.compile(r"( \([\d,]+\))?\.?$")
@@ -151,4 +151,4 @@ def _titles(outcomes: list[AtLevel]) -> str:
         one.category if one.category and set(one.category.each_option) <= set(outcomes) else one
         for one in outcomes
     )
-    return listed(one.title for one in dict.fromkeys(named))
+    return titles_listed(one.title for one in dict.fromkeys(named))

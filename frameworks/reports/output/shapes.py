@@ -26,6 +26,7 @@ _SHARES = (
     "accuracy",
     "accuracy_gain",
 )
+_SHARES_OF_AN_OPTION = (*_SHARES, "mean", "bias")
 _MINUS_IN_A_NOTE = re.compile(r"(?<=[ (])-(?=\d+\.\d)")
 _MOST_COLUMNS_WITH_INTERVALS = 10
 
@@ -48,7 +49,6 @@ class Shape:
     # Headings in place of the usual ones. For `across`, give a pattern such as "Round {}".
     labels: Mapping[str, str] = field(default_factory=dict)
     names: Mapping[str, str] = field(default_factory=dict)  # words for codes in the last of `rows`
-    shares: str = ""  # columns to show as percentages, besides those that always are
     says_n: bool = True  # whether to say below the table what its `n` is, if no column does
     # These three give a cell of the matrix its CSS class, its link, and words below its figure.
     tone: Callable[[Row], str] = lambda row: ""
@@ -124,9 +124,10 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
     ]
     numeric = {column: display.is_numeric(column, rows) for column in more}
 
-    shares, names_option = (*_SHARES, *shape.shares.split()), "option" in (*names, shape.across)
+    names_option = "option" in (*names, shape.across)
 
     def text(row: Row, column: str) -> str:
+        shares = _SHARES_OF_AN_OPTION if row.get("option") else _SHARES
         if column.removesuffix("_low").removesuffix("_high") in shares and row[column] is not None:
             return f"{row[column]:z.0%}"
         # Without a column for the option, its row must not pass for the whole dimension's.

@@ -15,6 +15,7 @@ import numpy as np
 
 from frameworks import wording
 from frameworks.models import GOLD, Kind
+from frameworks.reports.agreement.heatmap import levels_of
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import Progress, progress_of
@@ -265,11 +266,16 @@ def with_usual_field(analysis: Analysis) -> Analysis:
 def finding_of(analysis: Analysis) -> Finding | None:
     """Return the one finding to lead with.
 
-    Prefer the primary dimension, then the most trustworthy source of ratings.
+    Prefer the primary dimension, then the most trustworthy source of ratings, and then the level
+    that Agreement leads with.
     """
-    order = _best_first(analysis)
-    found = findings_in(analysis)
-    first = min(found, key=lambda one: (not one.is_primary, order.index(one.source)), default=None)
+    order, found = _best_first(analysis), findings_in(analysis)
+
+    def rank(one: Finding) -> tuple[bool, int, bool]:
+        is_leading = outcomes.whole_of(one.dimension) in levels_of(analysis)[0]
+        return not one.is_primary, order.index(one.source), not is_leading
+
+    first = min(found, key=rank, default=None)
     if first is None or (category := first.dimension.category) is None:
         return first
     return min((one for one in found if one.dimension.category == category), key=_clearest_first)

@@ -15,6 +15,7 @@ from frameworks.reports.labels import (
     JUDGE,
     JUDGE_ERROR,
     PEOPLE,
+    titles_listed,
 )
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
@@ -246,7 +247,8 @@ def _what_differs(finding: Finding, figures: list[_Figure]) -> str:
     what = "difference" if finding.grouping.x is None else "slope"
     is_secondary = finding.is_primary and not any(one.is_primary for one in others)
     there = "As a secondary result, there" if is_secondary else "There"
-    return f"{there} is a clear {what} on {listed((one.dimension.title for one in others), 3)}."
+    titles = titles_listed((one.dimension.title for one in others), 3)
+    return f"{there} is a clear {what} on {titles}."
 
 
 def _allowance(finding: Finding) -> Iterator[str]:

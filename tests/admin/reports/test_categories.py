@@ -214,7 +214,7 @@ def test_what_is_for_scales_shows_only_with_scales(coded, manager, framework, ca
     assert ("f1_binary_mean" in manager.get(URL).text) == has_scales
     details = manager.get(URL + DETAILS).text
     assert ("Redundancy among dimensions" in details) == has_scales
-    assert ("This is for scales, so it leaves out" in details) == has_scales
+    assert (">For scales<" in details) == has_scales
     ids = re.findall(r' id="([^"]+)"', details)
     assert len(ids) == len(set(ids))
 
@@ -246,3 +246,35 @@ def test_every_page_and_download_works(coded, manager, framework, gold):
     drawn = {name for name in CHARTS if manager.get(f"{URL}charts/{name}.svg").status_code == 200}
     assert {"summary", "groups", "spread", "distributions"} <= drawn
     assert not gold or {"gold", "profiles", "ranking", "verdicts"} <= drawn
+
+
+def test_agreeing_on_each_option_does_not_pass_for_the_same_answer(coded, manager):
+    answers = {"a": ["work|family", "health"], "b": ["work", "work|health"]}
+    coded([(n, who, 0, "topics", own[n]) for who, own in answers.items() for n in range(2)])
+    page = words(manager.get(URL + "cell/", {"a": "a", "b": "b", "dimension": "topics"}))
+    assert "Agreeing on an option 67%" in page
+    assert "same answer" not in page
+    for topic in ("pairs", "groups"):
+        page = words(manager.get(URL + "details/", {"open": topic}))
+        assert "On Topics, “the same answer” is how often raters agree on whether an option" in page
+
+
+def test_a_mean_says_that_it_leaves_out_a_follow_up_that_is_too_early(coded, manager):
+    ratings = [row for row in made_up("ab", 5, turns=40) if row[2]]
+    coded(ratings, turns=40)
+    page = manager.get(URL)
+    cells = page.context["grids"][0].lines[0].cells
+    assert [cell.dimension.key for cell in cells if cell.early] == ["depth"]
+    assert re.search(r"n = \d+ too early to tell", words(page))
+    table = make.command("report", "summary").out
+    assert "A mean leaves these out" in " ".join(table.split())
+
+
+def test_details_opens_on_the_codes_of_turns(coded, manager):
+    coded(made_up("ab", 5))
+    [entry] = (
+        one
+        for one in manager.get(URL + "details/", {"open": "each-option"}).context["entries"]
+        if one["is_open"]
+    )
+    assert entry["selects"][0]["chosen"] == "behaviour"

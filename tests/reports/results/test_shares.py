@@ -8,6 +8,7 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 from frameworks.models import Judge, Rating, Study
+from frameworks.reports.labels import titles_listed
 from frameworks.reports.output import charts
 from frameworks.reports.output.html_report import document
 from frameworks.reports.output.methods import methods_text
@@ -281,3 +282,30 @@ def test_a_pool_takes_the_commonest_answer_and_none_on_a_tie(load):
         ("c0", "topics"): "work|family",
         ("c2", "topics"): "none",
     }
+
+
+def test_a_study_that_codes_turns_leads_with_them(coded, manager):
+    assert card(manager).sentences.headline.startswith("On Behaviour, “Reflection” is")
+
+
+def test_the_table_of_turns_gives_a_share_in_per_cent_and_a_scale_in_points(coded, manager):
+    table = card(manager, "turns").more_table
+    first = dict(zip((name for name, _ in table.headings), table.lines[0][1], strict=True))
+    share = only_row("course", rater="gold", option="reflection", supporter_turn=1)
+    depth = only_row("course", rater="gold", dimension="depth", supporter_turn=1)
+    assert first["Behaviour: Reflection"][:2] == (
+        f"{share['mean']:.0%}",
+        f"{share['mean_low']:.0%} to {share['mean_high']:.0%}",
+    )
+    assert first["Depth, by turn"].text == f"{depth['mean']:.2f}"
+
+
+def test_the_methods_never_say_that_codes_were_averaged(load):
+    study = load(CODES.query("dimension == 'behaviour'"), gold="a,b")
+    assert "Codes of turns were counted by their place" in methods_text([analysis_of(study)])
+
+
+def test_several_titles_of_turns_read_as_one_list():
+    titles = ["Topics", "Behaviour, by turn", "Depth, by turn"]
+    assert titles_listed(titles) == "Topics, Behaviour (by turn) and Depth (by turn)"
+    assert titles_listed(titles[2:]) == "Depth, by turn"

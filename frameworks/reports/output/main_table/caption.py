@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from frameworks.models import Rater
-from frameworks.reliability.categories import Options
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.heatmap import FOR_SCALES, HeatMap
 from frameworks.reports.agreement.main_table import lacks_pairs, n_of, summary
 from frameworks.reports.data.analysis import ENOUGH
+from frameworks.reports.data.levels import by_level
 from frameworks.reports.labels import MEASURES, raters_listed
 from frameworks.wording import counted, listed
 
@@ -30,6 +30,8 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
         is_by_turn = any(cell.dimension.is_of_turns for cell in cells)
         why = f"it takes {ENOUGH}" if is_by_turn else f"under {ENOUGH_CONVERSATIONS} conversations"
         notes.append(f"{EARLY} Too early to tell: {why}.")
+        if any(_is_partly_early(one) for one in maps):
+            notes[-1] += " A mean leaves these out, unless it is marked too."
     if any(cell.note == FOR_SCALES for cell in cells):
         notes.append(f"{UNDEFINED} {FOR_SCALES}.")
     if any(cell.value is None and cell.note != FOR_SCALES for cell in cells):
@@ -61,13 +63,20 @@ def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
         form = "interval alpha" if has_scales else "nominal alpha"
         form += " (nominal for categories)" if is_mixed else ""
         yield f"Alpha is Krippendorff’s {form} among {among}."
-    if any(isinstance(one.space, Options) and one.space.are_several for one in categories):
+    if any(one.takes_several for one in categories):
         yield "Where several options can be picked, a figure is the mean over the options."
     levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
     items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
     yield f"n counts the {items} compared."
     if name := next((one.analysis.highlight for one in maps if _shows(one)), None):
         yield f"Picked out: {name}."
+
+
+def _is_partly_early(found: HeatMap) -> bool:
+    """Tell whether some mean over dimensions leaves out a figure for being too early."""
+    levels, lines = by_level(found.analysis.dimensions), (*found.alphas, *found.lines)
+    means = (line.on(level) for line in lines for level in levels)
+    return any(len(one.averaged) < sum(c.value is not None for c in one.cells) for one in means)
 
 
 def _provenance(maps: Sequence[HeatMap]) -> str:

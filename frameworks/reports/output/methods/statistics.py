@@ -27,7 +27,7 @@ _OF_LEADS = {
     "rounds": "Rounds were compared by the change in alpha among the members who rated in both"
     "{with_holm}. Conversations that had been discussed or made examples were left out of later "
     "rounds.",
-    "course": "Ratings of turns were averaged by their place in the conversation.",
+    "course": "{by_place} by their place in the conversation.",
     "poor_turn": "Conversations with and without a turn in the worst quarter of its scale were "
     "compared by Cohen's d, within raters.",
     "metrics_and_ratings": "Systems' metrics were compared on shared contexts, with Holm's "
@@ -46,13 +46,24 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     results = list(_comparison(finding, is_chosen=bool(analysis.field))) if finding else []
     holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
     holm = holm if len(analysis.rated_dimensions) > 1 else ""
-    results += [_OF_LEADS[name].format(with_holm=holm) for name in reported.leads(shown)]
+    words = {"with_holm": holm, "by_place": _by_place(analysis)}
+    results += [_OF_LEADS[name].format(**words) for name in reported.leads(shown)]
     closing = list(_intervals(analysis)) if agreement or results else []
     checksum = f" (ratings checksum {analysis.checksum})" if analysis.active_raters else ""
     closing.append(f"The analysis used Attune {__version__}{checksum}.")
     if len(agreement) > 1 and results:
         return [agreement, results + closing]
     return [agreement + results + closing]
+
+
+def _by_place(analysis: Analysis) -> str:
+    """Say what `course` does with the answers on turns. Codes are counted, and never averaged."""
+    types = {one.has_mean for one in analysis.rated_dimensions if one.is_of_turns}
+    if False not in types:
+        return "Ratings of turns were averaged"
+    if True in types:
+        return "Ratings of turns were averaged, and their codes counted,"
+    return "Codes of turns were counted"
 
 
 def _coefficients(analysis: Analysis) -> Iterator[str]:
