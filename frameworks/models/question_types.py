@@ -132,7 +132,8 @@ class QuestionType(ABC):
     def in_words(self, value: float) -> str:
         """Return the answer as a page or a sentence shows it."""
         labels = {option.key: option.label for option in self.options}
-        return ", ".join(labels.get(key, key) for key in self.keys_of(value))
+        words = [labels.get(key, key) for key in self.keys_of(value)]
+        return ("; " if any("," in one for one in words) else ", ").join(words)
 
 
 class Scale(QuestionType):

@@ -25,6 +25,7 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.models.framework import asked_after
+from frameworks.models.question_types import NO_OPTION
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 
@@ -259,6 +260,8 @@ def check_values(
 
 def value_of(dimension: Dimension, keys: Sequence[str]) -> float:
     """Return the number to store for the options that an adjudicator picked, or refuse them."""
+    if NO_OPTION in keys and len(keys) > 1:
+        raise Refusal(f"For {dimension.label}, tick either some options or “None of these”.")
     if (value := dimension.answers.value_of(keys)) is None:
         raise _invalid(dimension)
     return value

@@ -176,7 +176,7 @@ def test_every_flag_in_an_imports_messages_has_a_control():
     sentences = (node.value for node in ast.walk(ast.parse(source)) if type(node) is ast.Constant)
     flags = set(re.findall(r"--[a-z][a-z-]+", " ".join(map(str, sentences))))
     assert "--speaker" in flags
-    assert flags - set(FLAGS.values()) == {"--dimensions"}  # Only `attune score` has that one.
+    assert flags - set(FLAGS.values()) == {"--dimensions", "--scale", "--type"}  # Only in `score`.
 
 
 def test_one_unknown_speaker_is_one_question(study, manager):

@@ -197,6 +197,7 @@ def test_a_row_for_each_chosen_option_can_be_joined(coding, load, refused):
         message = refused(text + row, "--repeats=join")
         assert "they disagree" in message
         assert "join" not in message
+    assert "give --repeats join" in refused("id,topics\nc1,work\nc1,health\n")
     one_only = LONG + "c1,2,a,behaviour,advice\nc1,2,a,behaviour,praise\n"
     assert "they disagree" in refused(one_only, "--repeats=join")
     load(text, "--repeats=join")
@@ -209,6 +210,12 @@ def test_a_label_holds_for_each_of_several_options_in_a_cell(coding, load):
         text, *(f"--label=topics: {one}" for one in ("1=work", "2=family", "3=health", "9=ignore"))
     )
     assert values() == ["work|health", "family", "work|family"]
+
+
+def test_a_comma_in_a_label_does_not_look_like_another_option(odd):
+    marks = odd.framework.dimensions.get(key="marks").answers
+    assert marks.in_words(marks.value_of(["a", "b"])) == "a, b"
+    assert marks.in_words(marks.value_of(["a", "w"])) == "a; Work, study"
 
 
 def test_a_label_that_overrules_a_key_does_so_in_a_list_too(odd, load):

@@ -83,7 +83,7 @@ def test_options_are_adjudicated_on_either_speakers_turns(manager):
     study = coded.study({("b", 0, "behaviour", 2): "praise"})
     assert "not asked" in decide(manager, study, "c0", ("response", 2, "change")).text
     refused = decide(manager, study, "c0", ("topics", 0, ["none", "work"]))
-    assert "Topics takes any of" in refused.text
+    assert "For Topics, tick either" in refused.text
     assert 'value="work" checked' in refused.text
     choices = (
         ("behaviour", 2, "praise"),

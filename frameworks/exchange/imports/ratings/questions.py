@@ -9,7 +9,7 @@ from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID
 from frameworks.exchange.imports.ratings import names
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
-from frameworks.exchange.options import IGNORE, RATERS
+from frameworks.exchange.options import IGNORE, JOIN, RATERS
 from frameworks.exchange.problems import BadFile, Problem, Problems
 from frameworks.exchange.reading.column_values import is_prose
 from frameworks.exchange.reading.numbers import number_in
@@ -179,6 +179,8 @@ def _check_repeated_rows(file: RatingsFile, answers: list[int], is_named: bool) 
             "a conversation has several rows, and no column names their raters. If each row is "
             f"another rater's, give --repeats {RATERS}. If not, --repeats last keeps the last."
         )
+        if any(one.answers.takes_several for one in file.dimensions.coded):
+            message += f" If each chosen option has its own row, give --repeats {JOIN}."
         raise file.refusal(message, "repeats")
 
 
