@@ -278,3 +278,9 @@ def test_details_opens_on_the_codes_of_turns(coded, manager):
         if one["is_open"]
     )
     assert entry["selects"][0]["chosen"] == "behaviour"
+
+
+def test_no_square_is_offered_where_nobody_picked_an_option(coded, manager):
+    coded([(n, who, 0, "topics", "none") for who in "ab" for n in range(2)])
+    page = manager.get(URL + "cell/", {"a": "a", "b": "b", "dimension": "topics"})
+    assert (len(listed(page)), "Open a square" in words(page)) == (2, False)
