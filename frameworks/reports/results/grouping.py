@@ -1,6 +1,5 @@
 """Sorts a study's conversations into the groups that are compared."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,7 +10,13 @@ from frameworks.reliability.answers import CONVERSATIONS, Floats, Ints, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.units import CONTEXT, contexts_in, units_of
-from frameworks.studies.fields import MOST_GROUPS, Values, as_groups, with_usual_names
+from frameworks.studies.fields import (
+    MOST_GROUPS,
+    Values,
+    as_groups,
+    in_natural_order,
+    with_usual_names,
+)
 from frameworks.studies.systems import CONTEXT_NAMES, named_field
 from frameworks.wording import quoted
 
@@ -94,7 +99,7 @@ def _grouping(analysis: Analysis, name: str) -> Grouping:
             x = fields.as_answers({pk: numbers[v] for pk, v in values.items() if v in numbers})
             return Grouping(name, [ALL], x.items, np.zeros_like(x.items), x.values)
         values = as_groups(values)
-    labels = sorted(set(values.values()), key=_in_natural_order)
+    labels = sorted(set(values.values()), key=in_natural_order)
     if len(labels) > MOST_GROUPS:
         raise Refusal(
             f"{quoted(name)} has over {MOST_GROUPS} values, so forms no groups. It gives no slope "
@@ -107,11 +112,6 @@ def in_groups(name: str, labels: list[str], values: Values) -> Grouping:
     indexes, pks = {label: index for index, label in enumerate(labels)}, sorted(values)
     groups = np.array([indexes[values[pk]] for pk in pks], np.int64)
     return Grouping(name, labels or [ALL], np.array(pks, np.int64), groups)
-
-
-def _in_natural_order(label: str) -> list[str]:
-    """Return a sort key that puts v2 before v10."""
-    return [part.rjust(20, "0") if part.isdecimal() else part for part in re.split(r"(\d+)", label)]
 
 
 def units_for(analysis: Analysis, grouping: Grouping) -> Units:
