@@ -113,7 +113,7 @@ class JudgeReply(models.Model):
         REFUSAL = "refusal", "filtered or refused"
         TRUNCATED = "truncated", "prompt truncated"
         CUT_OFF = "cut_off", "cut off"
-        OFF_SCALE = "off_scale", "off the scale"
+        OFF_SCALE = "off_scale", "not an allowed answer"
         UNREADABLE = "unreadable"
         ERROR = "error"
 

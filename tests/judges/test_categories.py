@@ -103,6 +103,27 @@ def test_each_speaker_is_coded_and_a_question_that_is_not_asked_leaves_nothing(
     assert "<bdi>Reflection</bdi>" in page
 
 
+def test_the_export_of_replies_gives_the_keys_of_options(talk, endpoint):
+    given = {
+        "behaviour": "praise",
+        "response": "sustain",
+        "topics": ["health", "work"],
+        "warmth": 4,
+    }
+    judge, endpoint.behave = talk(2), coding(lambda question: given.get(question.key, 1))
+    judge()
+    replies = make.records(make.command("export", "--study=t", "--layout=replies").out)
+    exported = {one["dimension"]: one["answer"] for one in replies}
+    assert exported == given | {"topics": "work|health", "warmth": "4"}
+
+
+def test_an_unknown_option_is_not_said_to_be_off_a_scale(talk, endpoint):
+    judge, endpoint.behave = talk(2), coding(lambda question: "shrug")
+    judge("--dimensions=response", run=make.refusal)
+    assert "not an allowed answer: 1" in make.report("judges", "--study=t")[0]["note"]
+    assert {one.failure for one in JudgeReply.objects.all()} == {"off_scale"}
+
+
 def test_the_schemas_keep_to_what_strict_mode_and_llama_cpp_support(talk, endpoint):
     def check(schema):
         if "anyOf" in schema:
