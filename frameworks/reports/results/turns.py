@@ -1,5 +1,6 @@
 """Builds `course` and `poor_turn`, the tables about single turns, and puts them into words."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,8 @@ from frameworks.wording import figure, quoted
 ALL_DIMENSIONS = "Mean of the dimensions"
 _ROLES = Role.SUPPORTER.value, Role.SEEKER.value
 _PLACES_A_BATCH = 200
+_MOST_TURNS = 40  # With more turns than this, a line of single turns is too jagged to read.
+_MOST_SPANS = 15
 _WITHOUT_TEXT = "Conversations without text are left out"
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -48,6 +51,28 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
     uses_set_aside=True,
 )
 def course(analysis: Analysis) -> Iterator[Row]:
+    return _course(analysis, width=1)
+
+
+def course_in_spans(analysis: Analysis) -> tuple[list[Row], int]:
+    """Return the rows of `course` for the chart and its sentence, and how many turns each spans.
+
+    In long conversations a row spans several turns, from its own to `until`. Each conversation
+    counts once in a span, with the mean of its turns there.
+    """
+    rows, width = course.all_rows(analysis), 1
+    shown = *steady(leading_rows(course, analysis)), *steady(rows)
+    ends = dict(sorted(map(place_in, rows)))  # each speaker's last turn
+    if (longest := max((place_in(row)[1] for row in shown), default=0)) > _MOST_TURNS:
+        width = 5 * math.ceil(longest / _MOST_SPANS / 5)
+        spans = replace(course, compute=partial(_course, width=width))
+        key = "course in spans", analysis.options_key
+        rows = analysis.once_a_revision(key, lambda: list(spans.rows([analysis])))
+    untils = (min(place + width - 1, ends[role]) for role, place in map(place_in, rows))
+    return [row | {"until": until} for row, until in zip(rows, untils, strict=True)], width
+
+
+def _course(analysis: Analysis, width: int) -> Iterator[Row]:
     asked = [(one, role) for one in analysis.amounts for role in _ROLES if one.is_asked_of(role)]
     for series in series_of(analysis) if asked else ():
         for dimension, role in asked:
@@ -58,7 +83,8 @@ def course(analysis: Analysis) -> Iterator[Row]:
             notes = [_WITHOUT_TEXT] if np.all(is_unplaced, axis=0).any() else []
             if condition := condition_of(analysis, dimension):
                 notes.append(f"It counts only where it was asked, {condition}")
-            for number, mean in _means_by_place(answers, numbers, units_of(analysis), dimension):
+            spans = _means_in_spans(answers, numbers, width)
+            for number, mean in _means_by_place(spans, units_of(analysis), dimension):
                 yield with_interval("mean", mean) | {
                     "n": mean.n,
                     "rater": series.name,
@@ -68,15 +94,24 @@ def course(analysis: Analysis) -> Iterator[Row]:
                 }
 
 
+def _means_in_spans(answers: Answers, numbers: Floats, width: int) -> Answers:
+    """Return each conversation's mean in each span of turns, under the span's first number."""
+    is_placed = ~np.isnan(numbers)
+    firsts = (numbers[is_placed].astype(np.int64) - 1) // width * width + 1
+    placed = answers[is_placed]
+    return means_by(placed.conversations * ITEM_BASE + firsts, placed.values)
+
+
 def _means_by_place(
-    answers: Answers, numbers: Floats, units: Units, dimension: AtLevel
+    answers: Answers, units: Units, dimension: AtLevel
 ) -> Iterator[tuple[int, Result]]:
     """Yield each distinct number of a turn, with the mean of the answers that have that number.
 
     Estimating many places together is far quicker. But that cost grows with the square of their
     count, so they are taken in batches.
     """
-    every = np.unique(numbers[~np.isnan(numbers)])
+    numbers = answers.items % ITEM_BASE
+    every = np.unique(numbers)
     for start in range(0, len(every), _PLACES_A_BATCH):
         places = every[start : start + _PLACES_A_BATCH]
         is_in = (numbers >= places[0]) & (numbers <= places[-1])
@@ -260,7 +295,10 @@ def mean_over(dimensions: Sequence[Dimension], each: Sequence[Answers]) -> Answe
 
 def leading_rows(of: Table, analysis: Analysis) -> list[Row]:
     """Return the rows of the rater that the reader chose, or by default of the first series."""
-    rows = of.all_rows(analysis)
+    return of_leading_rater(of.all_rows(analysis), analysis)
+
+
+def of_leading_rater(rows: list[Row], analysis: Analysis) -> list[Row]:
     named = [rater.name for rater in analysis.only or () if analysis.are_named]
     names = [row["rater"] for row in rows]
     name = next((one for one in (*named, *names) if one in names), "")
@@ -289,7 +327,7 @@ def course_sentence(analysis: Analysis) -> str:
 
     Of a category's options, it takes the commonest.
     """
-    if not (rows := steady(leading_rows(course, analysis))):
+    if not (rows := steady(of_leading_rater(course_in_spans(analysis)[0], analysis))):
         return ""
     key = _leading_row(rows, analysis)["dimension"]
     lines = defaultdict(list)
@@ -302,11 +340,17 @@ def course_sentence(analysis: Analysis) -> str:
     what, digits = "the mean rating", "z.2f"
     if first["option"]:
         what, digits = f"the share of {quoted(outcome_in(first, analysis).option_label)}", ".0%"
-    means = f"{first['mean']:{digits}} at the {role}'s turn {place_in(first)[1]}"
+    means = f"{first['mean']:{digits}} at the {role}'s {_turns_in(first)}"
     if last is not first:
-        means += f", and {last['mean']:{digits}} at turn {place_in(last)[1]}"
+        means += f", and {last['mean']:{digits}} at {_turns_in(last)}"
     start = "So far, on" if _progress(analysis, first).so_far else "On"
     return f"{start} {_label(analysis, key)}, {what} is {means}."
+
+
+def _turns_in(row: Row) -> str:
+    """Name the turn or turns of a row from `course_in_spans`."""
+    first, last = place_in(row)[1], row["until"]
+    return f"turn {first}" if first == last else f"turns {first} to {last}"
 
 
 def poor_turn_sentence(analysis: Analysis) -> str:

@@ -4,9 +4,12 @@ import pandas as pd
 import pytest
 
 from frameworks.models import Dimension
+from frameworks.reports.output.charts.lines import course_chart
+from frameworks.reports.output.charts.style import Palette
+from frameworks.reports.results.turns import course_sentence
 from frameworks.studies.setup import create_study
 from tests import make
-from tests.reports.studies import only_row
+from tests.reports.studies import analysis_of, only_row
 from tests.shared_rows import build_once
 
 FILES = make.INPUTS / "model_labelled"
@@ -111,3 +114,26 @@ def test_a_harsh_participant_is_not_an_effect_of_poor_turns(frameworks, write):
     assert found["d"] > 0.9
     assert found["d_within"] == pytest.approx(0)
     assert list(found)[-3:] == ["d_within", "d_within_low", "d_within_high"]
+
+
+def test_the_chart_of_long_transcripts_takes_their_turns_in_spans(frameworks, write):
+    """Each conversation counts once in a span, although the last has only one turn rated there."""
+    given = {(c, t): 1 + (c + t // 7) % 5 for c in range(6) for t in range(1, 59)}
+    given = {(c, t): value for (c, t), value in given.items() if c < 5 or t % 5 == 1}
+    turns = "".join(f"c{c},{who},x\n" for c in range(6) for who in ("user", "bot") * 58)
+    ratings = "".join(f"c{c},{2 * t},{value}\n" for (c, t), value in given.items())
+    study_of(write, f"id,speaker,text\n{turns}", f"id,turn,overall\n{ratings}", "sense7")
+    in_spans = pd.Series(given).groupby(lambda key: (key[0], (key[1] - 1) // 5)).mean()
+    expected = in_spans.groupby(lambda key: key[1]).mean()
+
+    spec = course_chart.specify(analysis_of("s"), Palette(False))
+
+    points = spec["data"]["values"]
+    assert [one["turn"] for one in points] == [*range(3, 54, 5), 57]
+    assert [one["mean"] for one in points] == pytest.approx(list(expected))
+    assert {one["n"] for one in points} == {6}
+    assert "Each point is the mean of 5 turns" in spec["title"]["text"]
+    first, last = (f"{expected[span]:.2f}" for span in (0, 11))
+    said = f"{first} at the supporter's turns 1 to 5, and {last} at turns 56 to 58."
+    assert course_sentence(analysis_of("s")).endswith(said)
+    assert len(make.report("course")) == 58

@@ -17,11 +17,17 @@ from frameworks.reports.output.charts.style import (
     number,
     rows_of,
 )
-from frameworks.reports.results.turns import course, leading_rows, line_title, place_in, steady
+from frameworks.reports.results.turns import (
+    course,
+    course_in_spans,
+    leading_rows,
+    line_title,
+    place_in,
+    steady,
+)
 from frameworks.reports.table import Row
 from frameworks.wording import counted
 
-_MOST_DOTS = 100  # With more turns than this, dots would hide the lines.
 _PLANNED = {
     "verdict": ("chance", "Chance of being found at the panel's level"),
     "alpha": ("half_width", "Half of alpha's 95% interval"),
@@ -33,21 +39,23 @@ _PLANNED = {
 def course_chart(analysis: Analysis, palette: Palette) -> Spec:
     if not (leading := leading_rows(course, analysis)):
         raise NothingToDraw
-    first, caption = leading[0]["rater"], ""
+    first, (every, span) = leading[0]["rater"], course_in_spans(analysis)
+    caption = f" Each point is the mean of {span} turns." if span > 1 else ""
     # Shares jump from turn to turn, so several raters' lines would hide each other.
-    found = [row for row in course.all_rows(analysis) if row["rater"] == first or not row["option"]]
+    found = [row for row in every if row["rater"] == first or not row["option"]]
     rows = [_point_of_course(row, analysis) for row in found]
     kept = steady([row for row in rows if row["rater"] == first])
     kept += [row for row in steady(rows) if row["rater"] != first]
     if len(kept) < len(rows):
-        caption = f" Means of under {MIN_UNITS} conversations are left out."
+        caption += f" Means of under {MIN_UNITS} conversations are left out."
     rows = kept
-    last = max(row["turn"] for row in rows)
+    last = max(row["until"] for row in rows)
+    ticks = range(1, last + 1, last // 9 + 1) if span == 1 else range(0, last + 1, 5 * span)
     x = number(
         "turn",
         "Speaker's turn" if any(row["seeker_turn"] for row in found) else "Supporter's turn",
-        scale={"zero": False, "nice": False, "padding": 10},
-        axis={"values": list(range(1, last + 1, last // 9 + 1)), "format": "d"},
+        scale={"zero": span > 1, "nice": False, "padding": 10},
+        axis={"values": list(ticks), "format": "d"},
     )
     if has_shares := any(row["option"] for row in found):
         y = number("mean", None)
@@ -63,8 +71,7 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
     width = {"condition": {"test": is_first, "value": 3}, "value": 1}
     lines = mark("line", {"x": x, "y": y, "color": series["color"], "strokeWidth": width})
     means = dots({"x": x, "y": y} | series, size=45 if last < 15 else 15)
-    layers = [band | {"transform": [{"filter": is_first}]}, lines]
-    layers += [means] if last < _MOST_DOTS else []
+    layers = [band | {"transform": [{"filter": is_first}]}, lines, means]
     if any(row["mean_low"] is not None for row in rows if row["rater"] == first):
         caption = f"The band is the 95% interval for {first}.{caption}"
     title = {"text": caption.strip(), "orient": "bottom", "offset": 12}
@@ -76,8 +83,9 @@ def course_chart(analysis: Analysis, palette: Palette) -> Spec:
 def _point_of_course(row: Row, analysis: Analysis) -> Row:
     times = 100 if row["option"] else 1
     figures = {c: row[c] and row[c] * times for c in ("mean", "mean_low", "mean_high")}
-    place = {"dimension": line_title(row, analysis), "turn": place_in(row)[1]}
-    return {"rater": row["rater"], "n": row["n"]} | place | figures
+    middle = (place_in(row)[1] + row["until"]) // 2
+    place = {"dimension": line_title(row, analysis), "turn": middle}
+    return {"rater": row["rater"], "n": row["n"], "until": row["until"]} | place | figures
 
 
 @chart(over_time)
