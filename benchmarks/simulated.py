@@ -56,8 +56,12 @@ class Design:
         raters: Mapping[str, str],
         gold: Sequence[str] = (),
         framework: str = "lend_an_ear",
+        turns: int = 0,
     ) -> None:
-        """Give a number of conversations or each one's fields, and each rater's kind by name."""
+        """Give a number of conversations or each one's fields, and each rater's kind by name.
+
+        With `turns`, so many turns of each conversation are rated, and not the whole.
+        """
         from frameworks.models import Conversation
         from frameworks.studies.setup import create_study
 
@@ -79,6 +83,8 @@ class Design:
             for at, own in enumerate(fields)
         )
         self.conversations = np.array([one.pk for one in stored])
+        rated_turns = np.arange(1, turns + 1) if turns else 0
+        self._items = (self.conversations[:, None] * ITEM_BASE + rated_turns).ravel()
         self.raters = {name: study.raters.create(name=name, kind=raters[name]) for name in raters}
         self.gold_set = study.gold_sets.create(name="panel", is_default=True) if gold else None
         if self.gold_set:
@@ -87,7 +93,7 @@ class Design:
         self._blank: Analysis | None = None
 
     def analysis(self, ratings: Mapping[str, Floats], **options: Any) -> "Analysis":
-        """Give each rater's answers by conversation and dimension, with NaN for none.
+        """Give each rater's answers by item and dimension, with NaN for none.
 
         The first call fixes the rest of the study, so store samples and the like before it.
         """
@@ -99,7 +105,7 @@ class Design:
         answers = {}
         for name, table in ratings.items():
             for dimension, values in zip(dimensions, table.T, strict=False):
-                given = Answers(self.conversations * ITEM_BASE, values)[~np.isnan(values)]
+                given = Answers(self._items, values)[~np.isnan(values)]
                 answers[self.raters[name].pk, *dimension.place] = given
         old = blank.snapshot
         digests = dict.fromkeys(answers, 0)  # No simulation reads the checksum.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.simulated import open_site
 
-TOPICS = ("verdicts", "rounds", "groups", "sentences", "headline", "covariates")
+TOPICS = ("verdicts", "rounds", "groups", "sentences", "headline", "covariates", "categories")
 
 
 def run(scratch: Path, topics: tuple[str, ...] = TOPICS) -> None:

@@ -24,7 +24,11 @@ from frameworks.reliability.rater_pairs import Paired
 from frameworks.reliability.verdict import Rule, verdicts_on
 
 # Each code's share, by the number of codes. Most of the twenty have 3% or 4%.
-_SHARES = {4: np.array([0.5, 0.3, 0.16, 0.04]), 20: np.array([0.25, 0.15] + [0.03, 0.03, 0.04] * 6)}
+_SHARES = {
+    4: np.array([0.5, 0.3, 0.16, 0.04]),
+    5: np.array([0.5, 0.3, 0.16, 0.035, 0.005]),
+    20: np.array([0.25, 0.15] + [0.03, 0.03, 0.04] * 6),
+}
 _EVENNESS = 20  # The rare code's share then varies between conversations about as much as its mean.
 _SKILL_SD = 0.6  # between conversations, in log odds
 _NUMBERS = (0, 1, 2, 3)
@@ -32,6 +36,7 @@ SPACES = {
     "choice": Options(_NUMBERS),
     "rare option": Options(_NUMBERS, only=3),
     "choices": Options(_NUMBERS, are_several=True),
+    "choices of 5": Options(tuple(range(5)), are_several=True),
     "choice of 20": Options(tuple(range(20))),
     "choices of 20": Options(tuple(range(20)), are_several=True),
 }
@@ -98,7 +103,7 @@ def _mixed_gap(generator: np.random.Generator, conversations: int, turns: int) -
     given = {}
     for name, kind in {"one": "choice", "several": "choices", "scale": "choice"}.items():
         design = Design(SPACES[kind], conversations, turns, 3, 1.1)
-        worse, *members = _coded(generator, design, [0.6, 1.1, 1.1, 1.1])
+        worse, *members = coded_by(generator, design, [0.6, 1.1, 1.1, 1.1])
         space = (0, 3) if name == "scale" else design.space  # The codes also serve as points.
         given[name] = [worse], Panel(members, space=space), space
     return verdicts_on(given, [None], 0.1, "scale", CONVERSATIONS, [Rule()])[0].gap
@@ -108,7 +113,7 @@ def _figures(generator: np.random.Generator, design: Design) -> dict[str, Estima
     space, k, skill = design.space, design.coders, design.skill
     # The panel codes twice, the second time better. One judge is as good as it, and one is worse.
     skills = [skill] * k + [skill + 0.5] * k + [skill, skill - 0.5]
-    *coders, judge, worse = _coded(generator, design, skills)
+    *coders, judge, worse = coded_by(generator, design, skills)
     members, later = coders[:k], coders[k:]
     panel = Panel(members, space=space)
     group = agreement_within(members, space, CONVERSATIONS)
@@ -130,7 +135,7 @@ def _figures(generator: np.random.Generator, design: Design) -> dict[str, Estima
     }
 
 
-def _coded(generator: np.random.Generator, design: Design, skills: list[float]) -> list[Answers]:
+def coded_by(generator: np.random.Generator, design: Design, skills: list[float]) -> list[Answers]:
     n, turns, are_several = design.conversations, design.turns, design.space.are_several
     usual = _SHARES[len(design.space.numbers)]
     shares, ease = np.tile(usual, (n, 1)), np.zeros(n)
