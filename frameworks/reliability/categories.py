@@ -26,8 +26,9 @@ class Options:
     numbers: tuple[int, ...]  # each option's stored number, or its bit if `are_several`
     are_several: bool = False  # A rater picks any number of options, and not exactly one.
     only: int | None = None  # the index of a single option, to be compared with all the rest
-    # With `are_several`, the indexes of options that a mean over the options leaves out.
-    left_out: tuple[int, ...] = ()
+    # With `are_several`, the indexes of the options that were added after some ratings. AC1 and
+    # distances leave them out, because raters would seem to agree on an option that they lacked.
+    added: tuple[int, ...] = ()
 
     @property
     def questions(self) -> list["Options"]:
@@ -36,8 +37,7 @@ class Options:
         Where a rater picks several options, each option is a yes-or-no question.
         """
         if self.are_several and self.only is None:
-            kept = (at for at in range(len(self.numbers)) if at not in self.left_out)
-            return [replace(self, only=at) for at in kept]
+            return [replace(self, only=at) for at in range(len(self.numbers))]
         return [self]
 
     def shares(self, given: Floats) -> Floats:
@@ -64,8 +64,8 @@ class Options:
 
     def _distances(self, x: Floats, y: Floats) -> Floats:
         if self.are_several or self.only is not None:
-            left_out = list(self.left_out) if self.only is None else []
-            return np.delete(x + y - 2 * x * y, left_out, axis=1).mean(axis=1)
+            added = list(self.added) if self.only is None else []
+            return np.delete(x + y - 2 * x * y, added, axis=1).mean(axis=1)
         return 1 - (x * y).sum(axis=1)
 
     def disagreement(self, group: Group) -> Floats:

@@ -93,7 +93,13 @@ def fleiss_kappa(group: Group, options: Options, units: Units) -> Figures:
 
 
 def gwet_ac1(group: Group, options: Options, units: Units) -> Figures:
-    """Return Gwet's AC1, whose chance agreement depends on the number of options in use."""
+    """Return Gwet's AC1, whose chance agreement depends on the number of options in use.
+
+    Unlike kappa, it is defined on a yes-or-no question that nobody said yes to, so that one counts.
+    """
+    if options.added:
+        kept = tuple(np.delete(options.numbers, options.added).tolist())
+        options = replace(options, numbers=kept, added=())
     return _of_group(_ac1_from_sums, group, options, units, 1)
 
 

@@ -73,7 +73,7 @@ _MEANINGS = {
     "gold_sd": "The standard deviation of gold on the same items",
     "group": "The group of raters or of conversations",
     "groups": "The number of groups",
-    "gwet_ac1": "Gwet's AC1 for a category, over the options that the group used",
+    "gwet_ac1": "Gwet's AC1 for a category. With several options to choose, their mean",
     "gwet_ac2": "Gwet's AC2",
     "h": "The Kruskal-Wallis statistic",
     "half_width": "How far a 95% interval would reach on each side",

@@ -147,9 +147,9 @@ def by_disagreement(
     for dimension in dimensions:
         group = Group([analysis.stored(rater, dimension) for rater in raters])
         sd = spreads(group, dimension, dimensions)
-        if isinstance(space := analysis.space_in_use(dimension), Options):
+        if isinstance(space := dimension.space, Options) and space.are_several:
             # Take the share of the options in use, so that merely adding an option changes nothing.
-            sd = sd * len(space.numbers) / (len(space.numbers) - len(space.left_out))
+            sd = sd * len(space.numbers) / (len(analysis.used_options(dimension)) or 1)
         frame = pd.DataFrame(
             {"sd": sd, "n": group.sizes, "key": dimension.name}, group.conversations
         )

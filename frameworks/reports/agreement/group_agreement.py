@@ -28,14 +28,14 @@ _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
     only_in_files="raters",
     last_in_files=f"option {_OF_CATEGORIES}",
     on_categories="Categories have nominal alpha, Fleiss's kappa and AC1. AC1 stays high when one "
-    "option is far the commonest, and counts only the options in use. A row with an "
+    "option is far the commonest. A row with an "
     "option is that option against the rest.",
     empty=_NO_GROUP,
 )
 def groups(analysis: Analysis) -> Iterator[Row]:
     for dimension, (name, raters) in product(analysis.with_options, groups_of(analysis)):
         answers = tuple(analysis.stored(rater, dimension) for rater in raters)
-        given = answers, analysis.space_in_use(dimension), units_of(analysis)
+        given = answers, analysis.space_as_offered(dimension), units_of(analysis)
         found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))
         row = {"dimension": dimension, "group": name, "raters": _names(raters)}
         for measure in _MEASURES.split():

@@ -181,7 +181,7 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
         for entry in analysis.dimensions:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
             each = [Answers(*map(np.array, zip(*one, strict=True))) for one in own if one]
-            agreement = agreement_within(each, analysis.space_in_use(entry), units_of(analysis))
+            agreement = agreement_within(each, analysis.space_as_offered(entry), units_of(analysis))
             notes = [note for note in agreement.notes if not note.startswith("ICC")]
             if is_deterministic:
                 notes.append("At temperature 0, repeats are expected to agree")

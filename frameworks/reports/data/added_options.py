@@ -51,7 +51,8 @@ class AddedOptions:
             return ""
         return (
             f"Added after some ratings: {listed(added)}. An added option's own figures use only "
-            "the ratings given since, and its question as a whole uses all."
+            "the ratings given since, and its question as a whole uses all. Where several options "
+            "can be chosen, the whole's AC1 and exact agreement leave it out."
         )
 
     @cached_property

@@ -148,17 +148,20 @@ class Analysis(Options):
             return self
         return dataclasses.replace(self, dimensions=self.scales, whole=self)
 
-    def space_in_use(self, dimension: AtLevel) -> Space:
-        """Return `dimension.space`, set so that a mean over options skips those that nobody used.
-
-        Raters agree fully on such an option, so merely adding one would raise AC1 and `exact`.
-        """
+    def space_as_offered(self, dimension: AtLevel) -> Space:
+        """Return `dimension.space`, told which options some counted rating was given without."""
         space = dimension.space
-        if not (isinstance(space, OptionSpace) and space.are_several):
+        if not (isinstance(space, OptionSpace) and space.are_several and space.only is None):
             return space
-        used = self.used_options(dimension)
-        unused = (at for at, one in enumerate(dimension.each_option) if one not in used)
-        return dataclasses.replace(space, left_out=tuple(unused)) if used else space
+
+        def is_added(option: AtLevel) -> bool:
+            return self.added_options.version_of(option) > 1 and any(
+                len(self.stored(rater, option)) < len(self.stored(rater, dimension))
+                for rater in self.raters
+            )
+
+        added = (at for at, one in enumerate(dimension.each_option) if is_added(one))
+        return dataclasses.replace(space, added=tuple(added))
 
     def used_options(self, dimension: AtLevel) -> list[AtLevel]:
         """Return the options of a category that a counted rater or an adjudicator has picked."""

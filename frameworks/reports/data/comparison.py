@@ -84,7 +84,7 @@ def compare_each(
 
     Name the `statistics` of `Comparison` that will be read, to have those computed at once too.
     """
-    remember, space = analysis.snapshot.remember, analysis.space_in_use(dimension)
+    remember, space = analysis.snapshot.remember, analysis.space_as_offered(dimension)
     spacing, units = analysis.spacing, units_of(analysis)
 
     def comparison_of(paired: Paired) -> Comparison:

@@ -311,7 +311,7 @@ def with_further_options():
     return read
 
 
-def test_an_option_that_nobody_used_changes_no_figure():
+def test_adding_an_option_changes_no_figure():
     before = coded(simulated(32, 2))
     tables = [name for name in TABLES if ".agreement." in TABLES[name].compute.__module__]
     first = figures("made", tables=tables)
@@ -320,6 +320,26 @@ def test_an_option_that_nobody_used_changes_no_figure():
     for key, own in first.items():
         assert second[key] == own, key
     assert analysis_of("made").checksum == before.checksum
+
+
+def test_ac1_and_exact_average_over_the_options_that_every_rating_had():
+    def check():
+        for table, column in (("groups", "gwet_ac1"), ("groups", "exact"), ("pairs", "exact")):
+            found = rows(analysis_of("made"), table, dimension="topics")
+            each = {row["option"] or "": row[column] for row in found}
+            assert each["health"] == 1
+            assert each[""] == pytest.approx(np.mean([each[key] for key in TOPICS]))
+
+    given = simulated(24, 2, raters="ab")
+    for own in given.values():
+        own.update({key: [one for one in keys if one != "health"] for key, keys in own.items()})
+    earlier = {r: {k: v for k, v in own.items() if k[0] < 12} for r, own in given.items()}
+    coded(earlier, gold="a,b", size=24)
+    check()
+    save_framework(*parse(with_further_options()))
+    given["a"][12, "topics", 0] = ["further"]
+    rate("made", {r: {k: v for k, v in own.items() if k[0] >= 12} for r, own in given.items()})
+    check()
 
 
 def test_an_added_option_counts_only_where_it_was_offered():
