@@ -55,7 +55,8 @@ def post(client, answers, action="submit", **more):
 def change(client, answers, seen=""):
     """Send a draft as the page's script does: only the changes."""
     names = {f"q-{key}": given for key, given in answers.items()}
-    sent = make.form(client, URL, "", "draft", answers=json.dumps(names), touched=" ".join(names))
+    sent = make.form(client, URL, "", "draft", touched=" ".join(names))
+    sent["answers"] = json.dumps(names)
     return client.post(URL, sent | {"seen": seen}, headers={"X-Requested-With": "fetch"})
 
 
@@ -201,7 +202,8 @@ def test_a_page_is_sent_the_stored_answers_only_when_it_lacks_some(start):
 @pytest.mark.parametrize("packed", ["{", "[]", '{"q-warmth": 3}', '{"q-topics": "love"}'])
 def test_malformed_answers_are_refused(start, packed):
     client = start()
-    assert client.post(URL, make.form(client, URL, "", "draft", answers=packed)).status_code == 422
+    sent = make.form(client, URL, "", "draft") | {"answers": packed}
+    assert client.post(URL, sent).status_code == 422
 
 
 def test_an_answer_to_a_question_that_the_turn_lacks_is_not_stored(start):
