@@ -339,6 +339,8 @@ def test_each_of_twenty_options_has_a_key(site, visit, language):
     answers = stored_work(site, page.rater, 1)[2]["answers"]
     assert answers == {f"code-{n + 1}": n for n in range(20)}
     check(page, f"twenty-laptop-{language}")
+    page.set_viewport_size({"width": 1366, "height": 680})
+    expect(page.locator(".shown .options")).to_be_in_viewport(ratio=1)
 
     phone = visit("many", **PHONE)
     if language == "ar":
