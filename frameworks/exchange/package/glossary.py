@@ -56,7 +56,7 @@ _MEANINGS = {
     "effective_n": "How many conversations gold alone would need to be as precise",
     "endpoint": "The site's own name for the service that was asked",
     "epsilon": "The allowance that the rater gets for being cheaper",
-    "exact": "The share of pairs of answers that are equal",
+    "exact": "The share of pairs of answers that are equal; for `choices`, on each option",
     "examples": "The ids of the conversations in the prompt",
     "f1_binary": "F1 for whether an answer is at least the threshold",
     "f1_binary_mean": "The mean of binary F1 over the thresholds",

@@ -41,7 +41,7 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
 @table(
     title="Ratings over the turns",
     reading="The mean rating of a speaker's first turn, their second, and so on. An option's mean "
-    "is its share, from 0 to 1. Only the longer conversations reach the later turns, so a trend "
+    "is its share. Only the longer conversations reach the later turns, so a trend "
     "may come from which are left.",
     columns="rater dimension option supporter_turn seeker_turn n mean note",
     last_in_files="option seeker_turn",
@@ -156,7 +156,8 @@ def line_title(row: Row, analysis: Analysis) -> str:
     columns="rater dimension n with_poor_turn mean_with mean_without d_within d note",
     intervals="d_within d",
     last_in_files="d_within",
-    empty="This needs ratings both of single turns and of the same conversations as a whole.",
+    empty="This needs a scale that is asked of every turn of the supporter, and ratings of the "
+    "same conversations as a whole.",
     uses_set_aside=True,
     is_for_scales=True,
 )
@@ -222,10 +223,12 @@ def _rated_and_poor(series: Series) -> _Turns:
     """Return the conversations with a rated turn, and those with a poor turn.
 
     A turn is poor if it is rated in the worst quarter of the scale: on SENSE-7, 2 or less. The
-    seeker's turns do not count.
+    seeker's turns do not count. Nor does a question with `only_if`, which would let only the turns
+    with a certain earlier answer be poor.
     """
     rated, poor = [NO_ANSWERS.items], [NO_ANSWERS.items]
-    for dimension in (d for d in series.analysis.dimensions if d.is_asked_of(Role.SUPPORTER)):
+    always_asked = (one for one in series.analysis.dimensions if not one.only_if)
+    for dimension in (one for one in always_asked if one.is_asked_of(Role.SUPPORTER)):
         low, high = dimension.scale
         for own in series.each(dimension):
             if dimension.is_asked_of(Role.SEEKER):

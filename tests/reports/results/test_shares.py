@@ -309,3 +309,8 @@ def test_several_titles_of_turns_read_as_one_list():
     titles = ["Topics", "Behaviour, by turn", "Depth, by turn"]
     assert titles_listed(titles) == "Topics, Behaviour (by turn) and Depth (by turn)"
     assert titles_listed(titles[2:]) == "Depth, by turn"
+
+
+def test_a_shallow_reflection_is_not_a_poor_turn(coded, manager):
+    assert rows("poor_turn") == []
+    assert "asked of every turn" in manager.get("/admin/studies/s/report/turns/").text
