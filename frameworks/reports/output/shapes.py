@@ -27,6 +27,7 @@ _SHARES = (
     "accuracy_gain",
 )
 _SHARES_OF_AN_OPTION = (*_SHARES, "mean", "bias")
+_DIFFERENCES = ("accuracy_gain", "bias")  # Those of shares are in percentage points.
 _MINUS_IN_A_NOTE = re.compile(r"(?<=[ (])-(?=\d+\.\d)")
 _MOST_COLUMNS_WITH_INTERVALS = 10
 
@@ -128,8 +129,9 @@ def _with_shape(table: Table, rows: list[Row], analysis: Analysis, shape: Shape)
 
     def text(row: Row, column: str) -> str:
         shares = _SHARES_OF_AN_OPTION if row.get("option") else _SHARES
-        if column.removesuffix("_low").removesuffix("_high") in shares and row[column] is not None:
-            return f"{row[column]:z.0%}"
+        figure = column.removesuffix("_low").removesuffix("_high")
+        if figure in shares and row[column] is not None:
+            return f"{100 * row[column]:z.0f}" + ("\u00a0pp" if figure in _DIFFERENCES else "%")
         # Without a column for the option, its row must not pass for the whole dimension's.
         if column == "dimension" and row.get("option") and not names_option:
             return display.title_of(analysis, f"{row[column]}={row['option']}", row)
