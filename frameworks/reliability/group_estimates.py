@@ -29,6 +29,9 @@ from frameworks.reliability.panel import Removals
 from frameworks.reliability.pseudo_units import Scale
 
 _NEARLY_ALL = 0.8
+# A smaller group may well lack the rare conversation that is full of an option. So its pseudo-units
+# keep at least (units / this) of their distance, which is worth about 4 points of a share.
+_UNITS_TO_SEE_RARE = 40
 _NOISE = 100  # This makes `ratio` treat a denominator below 1e-9 as zero.
 # Whether each of four made-up units lies below (-1) or above (1) the mean. The columns are the
 # units. The rows are the rating, the judge's value and the numeric field.
@@ -60,6 +63,8 @@ class Observed:
     scale: Scale | None = None  # by default, from the lowest value to the highest
     # Whether the ratings are shares of an option. A share has no points, and stays in its scale.
     is_share: bool = False
+    # For a share, how many turns each conversation's rating is the mean of. By default, one.
+    turns: Floats | None = None
 
     def as_judge_error(self, judge: Floats) -> "Observed":
         """Replace each rating by the judge's value minus that rating."""
@@ -196,7 +201,8 @@ class GroupEstimates:
         They represent the rare answers that a small sample may lack. They lie on either side of the
         group's mean, moved to fit the scale. Their distance from it is the largest of a quarter of
         the scale, one point, and the mean's distance from the scale's middle. For a rare option,
-        that puts them near 0 and 1.
+        that puts them near 0 and 1. A share of many turns varies less than one answer does, so
+        they are then drawn toward the mean, by the cube root of the turns in a conversation.
         """
         observed = self.observed
         given = observed.ratings[self._is_rated]
@@ -211,6 +217,12 @@ class GroupEstimates:
         step = abs(rating - middle).clip(min=max((high - low) / 4, 1 if has_points else 0))
         leeway = (high - middle - step).clip(min=0)
         moved = rating.clip(middle - leeway, middle + leeway) - rating
+        if observed.turns is not None and observed.x is None:
+            # The harmonic mean lets short conversations, whose shares vary most, count the most.
+            inverses = self._by_group(self._is_rated / observed.turns.clip(1))
+            nearer = np.cbrt(inverses / self._n_rated.clip(1))
+            nearer = nearer.clip(self._effective_units / _UNITS_TO_SEE_RARE, 1)[:, None]
+            step, moved = step * nearer, moved * nearer
         conversations = self._n_rated / self._units.clip(1)
         weight = total_weight / self._effective_units / conversations.clip(1)
         columns = np.broadcast_arrays(

@@ -201,7 +201,7 @@ class _Sources:
             is_missing &= ~np.isin(self._conversations, examples_in(analysis))
             assumed = {NO_SAMPLE: self._by_group(is_missing)}
         removals = _panel_removals(panel, self._grouping, ~np.isnan(values))
-        observed = replace(self._observed(values), weights=weights, removals=removals)
+        observed = replace(self._observed(values, panel.gold), weights=weights, removals=removals)
         return Source(GOLD, GOLD, self._estimates(observed), notes, left_out, assumed=assumed)
 
     @cached_property
@@ -219,7 +219,8 @@ class _Sources:
         each = [self._joined(partial(by_conversation, rater)) for rater in people]
         panel = Panel([answers for answers in each if len(answers)], "mean", 1)
         removals = panel.removals(self._conversations)
-        observed = replace(self._weighted(panel.gold, people), removals=removals)
+        turns = self._turns(*(self._analysis.answers(one, self.parts[0]) for one in people))
+        observed = replace(self._weighted(panel.gold, people), removals=removals, turns=turns)
         name = PARTICIPANTS if self._analysis.study.has_chats else ALL_RATERS
         return Source(PEOPLE, name, self._estimates(observed), [])
 
@@ -294,12 +295,22 @@ class _Sources:
         means, weights = conversation_means(answers), None
         if self._sample and any(rater.kind != Kind.SELF for rater in raters):
             weights = self._sample.weights_for(means.items).at(self._conversations)
-        return replace(self._observed(means.at(self._conversations)), weights=weights)
+        return replace(self._observed(means.at(self._conversations), answers), weights=weights)
 
-    def _observed(self, ratings: Floats) -> Observed:
+    def _observed(self, ratings: Floats, answers: Answers = NO_ANSWERS) -> Observed:
+        """Return the data to compare. `ratings` are the conversations' means of `answers`."""
         scale = self._outcome.scale if any(self._outcome.scale) else None
         groups, is_share = self._grouping.groups, bool(self._outcome.option)
-        return Observed(ratings, groups, self._units, x=self._x, scale=scale, is_share=is_share)
+        observed = Observed(ratings, groups, self._units, x=self._x, scale=scale, is_share=is_share)
+        return replace(observed, turns=self._turns(answers))
+
+    def _turns(self, *each: Answers) -> Floats | None:
+        """Count each conversation's turns with any of these answers, if the outcome is a share."""
+        if not (self._outcome.option and self._outcome.is_of_turns):
+            return None
+        items = np.unique(np.concatenate([own.items for own in each]))
+        conversations, counts = np.unique(items // ITEM_BASE, return_counts=True)
+        return np.nan_to_num(Answers(conversations, counts.astype(float)).at(self._conversations))
 
     def _estimates(self, observed: Observed) -> GroupEstimates:
         return GroupEstimates(observed, len(self._grouping.labels))

@@ -7,11 +7,14 @@ import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
+from frameworks.admin.reports.topics import TOPICS
 from frameworks.models import Judge, Rating, Study
 from frameworks.reports.labels import titles_listed
 from frameworks.reports.output import charts
 from frameworks.reports.output.html_report import document
 from frameworks.reports.output.methods import methods_text
+from frameworks.reports.results import outcomes
+from frameworks.reports.results.sources import sources_on
 from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import create_study, update_study
 from tests import make
@@ -94,6 +97,22 @@ def test_a_share_of_turns_is_the_mean_of_the_conversations_vote_shares(coded):
             (own.value == row["option"]).groupby(own.id).mean().mean()
         )
         assert 0 <= row["mean_low"] <= row["mean"] < row["mean_high"] <= 1
+
+
+def test_every_source_knows_how_many_turns_a_share_is_of(coded):
+    analysis = analysis_of("s")
+    for outcome in outcomes.chosen(analysis):
+        for source in sources_on(analysis, outcome, as_slope=False):
+            observed = source.estimates.observed
+            if outcome.option and outcome.is_of_turns:
+                assert set(observed.turns[pd.notna(observed.ratings)]) == {2, 4}
+            else:
+                assert observed.turns is None
+
+
+def test_details_gives_a_difference_of_shares_in_percentage_points(coded, manager):
+    page = manager.get("/admin/studies/s/details/", {"open": list(TOPICS)})
+    assert re.search(r"\d\u00a0pp", page.text)
 
 
 def test_each_of_several_options_has_its_own_share(coded):
