@@ -47,7 +47,7 @@ def candidates(study: Study, size: int | None = None) -> list[Candidate]:
     """
     require_without_chats(study)
     by_key = defaultdict(list)
-    for one in study.conversations.with_text().order_by("position"):
+    for one in study.conversations.singles().with_text().order_by("position"):
         if split(up_to_last_reply(one.turns))[0]:
             by_key[match_key(usual_value(one.metadata, CONTEXT_NAMES) or one.key)].append(one)
     if not by_key:

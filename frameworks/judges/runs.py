@@ -123,7 +123,7 @@ def _conversations_in_scope(
     is_wanted = ~Q(match_key__in=judge.examples) & Q(is_example=False)
     if sample:
         is_wanted &= Q(drawn__sample=sample)
-    ratable = study.conversations.with_text().filter(is_wanted)
+    ratable = study.items.with_text().filter(is_wanted)
     gold = gold_conversations(study).filter(is_wanted)
     rest = ratable.exclude(pk__in=gold.order_by().values("pk")).order_by("position")
     parts = {True: [gold], False: [rest], None: [gold, rest]}[with_gold]

@@ -109,7 +109,7 @@ class Texts:
 
 def texts_in(study: Study) -> dict[int, Texts]:
     """Return the texts of each conversation that has any, by the conversation's primary key."""
-    stored = study.conversations.with_text().order_by("position")
+    stored = study.conversations.singles().with_text().order_by("position")
     rows = list(stored.values_list("pk", "turns", "metadata"))
     references = _References()
     for key, turns, reference in study.contexts.values_list("key", "turns", "reference"):

@@ -1,8 +1,14 @@
-"""A conversation and its turns."""
+"""A conversation and its turns, or a pair of conversations that raters compare.
+
+A pair is a row of the same table, with `first` and `second` set and no turns or metadata of its
+own. So all that refers to a rated conversation, such as a submission or a sample, serves a pair
+too. `studies/pairs.py` makes them.
+"""
 
 import json
 import unicodedata
-from typing import Any, TypedDict
+from itertools import takewhile
+from typing import Any, NamedTuple, TypedDict
 
 from django.db import models
 
@@ -18,6 +24,21 @@ class Role(models.TextChoices):
 class Turn(TypedDict):
     role: str
     text: str
+
+
+class SideBySide(NamedTuple):
+    """Two conversations as a page or a prompt shows them: what they share, and then each rest."""
+
+    shared: list[Turn]
+    left: list[Turn]
+    right: list[Turn]
+
+    @classmethod
+    def of(cls, left: list[Turn], right: list[Turn]) -> "SideBySide":
+        """Split off the opening that the two share. Each keeps at least its last turn."""
+        both = zip(left[:-1], right[:-1], strict=False)
+        count = len(list(takewhile(lambda turns: turns[0] == turns[1], both)))
+        return cls(left[:count], left[count:], right[count:])
 
 
 class SearchableJSON(json.JSONEncoder):
@@ -36,6 +57,13 @@ def match_key(text: str) -> str:
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def with_text(self) -> "ConversationQuerySet":
         return self.filter(turn_count__gt=0)
+
+    def singles(self) -> "ConversationQuerySet":
+        """Keep the conversations proper, and leave out the pairs."""
+        return self.filter(first=None)
+
+    def pairs(self) -> "ConversationQuerySet":
+        return self.filter(first__isnull=False)
 
     def unseen_by(self, rater: Any) -> "ConversationQuerySet":
         """Keep the conversations that this rater has neither done nor opened.
@@ -56,12 +84,17 @@ class Conversation(models.Model):
     key = models.CharField("id", max_length=255)
     match_key = models.CharField(max_length=255)
     position = models.PositiveIntegerField(help_text="The order of arrival in its study, from 0.")
-    turn_count = models.PositiveIntegerField(default=0)
+    turn_count = models.PositiveIntegerField(default=0, help_text="Of a pair, its shorter one's.")
     metadata = models.JSONField(default=dict, blank=True)
     turns = models.JSONField(default=list, blank=True, encoder=SearchableJSON)
     run = models.ForeignKey(
         ImportRun, models.RESTRICT, null=True, related_name="+", help_text="What last wrote it."
     )
+
+    # A pair's two conversations, in the order of their systems' names. A rating of the pair says
+    # how `first` compares with `second`.
+    first = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    second = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
 
     discussed_at = models.DateTimeField(null=True, help_text="When it was opened to the panel.")
     is_example = models.BooleanField(db_default=False, help_text="In any version of the codebook.")
@@ -77,6 +110,19 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def is_pair(self) -> bool:
+        return self.first_id is not None
+
+    def sides(self, is_swapped: bool = False) -> tuple["Conversation", "Conversation"]:
+        """Return a pair's two conversations, with `second` on the left if `is_swapped`."""
+        assert self.first
+        assert self.second
+        return (self.second, self.first) if is_swapped else (self.first, self.second)
+
+    def side_by_side(self, is_swapped: bool = False) -> SideBySide:
+        return SideBySide.of(*(one.turns for one in self.sides(is_swapped)))
 
     @property
     def supporter_turns(self) -> list[int]:

@@ -31,6 +31,11 @@ class Framework(Translatable, models.Model):
     wording = models.TextField(blank=True, help_text="Whose words the questions are in.")
     guidance = models.TextField(blank=True)
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
+    is_of_pairs = models.BooleanField(
+        default=False,
+        editable=False,
+        help_text="Its questions are preferences. This saves rating pages a query.",
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -95,6 +100,7 @@ class Dimension(Translatable, models.Model):
     )
     asked_of = models.CharField(max_length=12, choices=AskedOf, default=AskedOf.CONVERSATION)
     allows_not_applicable = models.BooleanField(default=False)
+    allows_ties = models.BooleanField(default=True, help_text="For a preference.")
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
     examples: Sequence[Any] = ()  # Not stored here: `Study.worded` adds each study's examples.

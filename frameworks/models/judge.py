@@ -123,6 +123,9 @@ class JudgeReply(models.Model):
     dimension = models.ForeignKey(Dimension, models.CASCADE, related_name="+")
     turn = models.PositiveSmallIntegerField(default=WHOLE)
     repeat = models.PositiveSmallIntegerField(default=1)
+    is_swapped = models.BooleanField(
+        default=False, db_default=False, help_text="The prompt began with a pair's `second`."
+    )
     failure = models.CharField(max_length=10, choices=Failure, blank=True)
     value = models.FloatField(null=True, help_text="Empty for a failure or “not applicable”.")
     reason = models.TextField(blank=True, help_text="The model's, or else what went wrong.")
@@ -138,7 +141,7 @@ class JudgeReply(models.Model):
         verbose_name_plural = "judge replies"
         constraints = [
             models.UniqueConstraint(
-                fields=["judge", "conversation", "dimension", "turn", "repeat"],
+                fields=["judge", "conversation", "dimension", "turn", "repeat", "is_swapped"],
                 condition=models.Q(failure=""),
                 name="one_answer_a_request",
             )

@@ -1,4 +1,4 @@
-"""The types of question: a scale, one option of several, or any number of options.
+"""The types of question: a scale, one option, any number of options, or a preference in a pair.
 
 A rating of any type is stored as one number. The type's class says what that number means, and
 turns it into text and back. Get a dimension's from `Dimension.answers`.
@@ -212,11 +212,64 @@ class Scale(QuestionType):
     def pooled(self, values: Sequence[float]) -> float:
         return fmean(values)
 
-    def in_files(self, value: float) -> float:
+    def in_files(self, value: float) -> float | str:
         return value
 
     def in_words(self, value: float) -> str:
         return f"{round(value, 2):g}"
+
+
+class Preference(Scale):
+    """How a pair's `first` conversation compares with its `second`, as a scale of three points.
+
+    Half the stored number is the first one's score: 1 for a win, ½ for a tie and 0 for a loss. The
+    mean of a panel, or of an LLM judge's two orders, can lie between two points.
+    """
+
+    WORSE, TIE, BETTER = 0, 1, 2
+    _KEYS = ("worse", "tie", "better")
+
+    control = "preference"
+
+    @classmethod
+    def turned(cls, values: Any) -> Any:
+        """Return the same answer with the pair in the other order. It also takes a NumPy array."""
+        return cls.BETTER - values
+
+    @classmethod
+    def nearest(cls, values: Any) -> Any:
+        """Round to a point, and a half to a tie, so that neither of the two is favoured."""
+        return cls.TIE + (values > 1.5) * 1.0 - (values < 0.5) * 1.0
+
+    @property
+    def signature(self) -> str:
+        return self.dimension.type
+
+    @cached_property
+    def options(self) -> list[Option]:
+        tie = [Option("tie", "Tie")] if self.dimension.allows_ties else []
+        return [Option("better", "Better"), *tie, Option("worse", "Worse")]
+
+    @property
+    def takes(self) -> str:
+        return f"one of {', '.join(option.key for option in self.options)}"
+
+    @property
+    def summary(self) -> str:
+        return f"which of two is better, {'with' if self.dimension.allows_ties else 'without'} ties"
+
+    def value_of(self, keys: Sequence[str]) -> float | None:
+        is_valid = len(keys) == 1 and any(option.key == keys[0] for option in self.options)
+        return float(self._KEYS.index(keys[0])) if is_valid else None
+
+    def keys_of(self, value: float) -> list[str]:
+        return [self._KEYS[int(self.nearest(value))]]
+
+    def in_files(self, value: float) -> str:
+        return self.keys_of(value)[0]
+
+    def in_words(self, value: float) -> str:
+        return self.keys_of(value)[0]
 
 
 class Categories(QuestionType):
@@ -380,4 +433,9 @@ class Choices(Categories):
         return self.value_of([key for key, count in votes.items() if count > len(values) / 2])
 
 
-TYPES: dict[str, type[QuestionType]] = {"scale": Scale, "choice": Choice, "choices": Choices}
+TYPES: dict[str, type[QuestionType]] = {
+    "scale": Scale,
+    "choice": Choice,
+    "choices": Choices,
+    "preference": Preference,
+}

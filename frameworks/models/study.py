@@ -2,14 +2,19 @@
 
 import uuid
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from django.db import models
+from django.db.models.functions import Least
 
 from frameworks.models.codebook import Codebook
 from frameworks.models.database import sql
 from frameworks.models.framework import Dimension, Framework
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
+
+if TYPE_CHECKING:
+    from frameworks.models.conversation import ConversationQuerySet
 
 
 class StudyQuerySet(models.QuerySet["Study"]):
@@ -130,8 +135,18 @@ class Study(models.Model):
         return self.state == self.State.PAUSED
 
     @property
+    def has_pairs(self) -> bool:
+        """Whether raters compare two conversations at a time, instead of rating each one."""
+        return self.framework.is_of_pairs
+
+    @property
+    def items(self) -> "ConversationQuerySet":
+        """What the study's questions are asked of: its pairs, or else its conversations."""
+        return self.conversations.pairs() if self.has_pairs else self.conversations.all()
+
+    @property
     def without_text(self) -> int:
-        return self.conversations.filter(turn_count=0).count()
+        return self.conversations.singles().filter(turn_count=0).count()
 
     @property
     def codebook(self) -> Codebook:
@@ -202,7 +217,14 @@ class Study(models.Model):
             )
 
     def count_texts(self) -> None:
-        self.with_text = self.conversations.with_text().count()
+        """Count the items that raters can be shown. A pair needs the text of both its sides."""
+        if self.has_pairs:
+            counts = (
+                models.Subquery(self.conversations.filter(pk=side).values("turn_count"))
+                for side in (models.OuterRef("first"), models.OuterRef("second"))
+            )
+            self.items.update(turn_count=Least(*counts))
+        self.with_text = self.items.with_text().count()
         sql.update(self, ["with_text"])
 
     def bump_revision_of_fields(self, conversations: Iterable[int]) -> None:

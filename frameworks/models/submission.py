@@ -54,6 +54,9 @@ class Submission(models.Model):
         db_default="",
         help_text="The latest request of each open page, by which late ones are known.",
     )
+    is_swapped = models.BooleanField(
+        null=True, help_text="The rater saw a pair's `second` on the left. Empty if not known."
+    )
     comment = models.TextField(blank=True, db_default="")
     skip_reason = models.TextField(blank=True, db_default="")
     seconds = models.FloatField(null=True)

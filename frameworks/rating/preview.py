@@ -41,7 +41,7 @@ def show(
     context = {"study": study, "is_preview": True, "total": total, "leave_url": leave_url}
     context |= {"chats": study.has_chats, "hosts": chat_hosts(study)}
     if page.isdecimal() and len(page) < 10 and 0 < int(page) <= total:
-        shown = conversations or study.conversations.with_text().order_by("position")
+        shown = conversations or study.items.with_text().order_by("position")
         return with_header(_rate(request, study, shown[int(page) - 1], int(page), context))
     if request.method == "POST":
         number = request.GET.get("from", "1")

@@ -130,6 +130,8 @@ def unseen_by_position(rater: Rater, positions: Sequence[int] = ()) -> dict[int,
     unseen = """SELECT position, id FROM {conversation} c WHERE study_id = %s AND turn_count > 0
         AND NOT is_example AND NOT EXISTS (SELECT 1 FROM {submission}
             WHERE rater_id = %s AND conversation_id = c.id AND status <> 'lapsed')"""
+    if rater.study.has_pairs:
+        unseen += " AND first_id IS NOT NULL"
     if positions:
         unseen += f" AND position IN ({', '.join(['%s'] * len(positions))})"
     return dict(sql.rows(unseen, rater.study_id, rater.pk, *positions))

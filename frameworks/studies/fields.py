@@ -36,9 +36,28 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def read_fields(study: Study, conversations: QuerySet[Conversation] | None = None) -> Fields:
-    """Read the fields of these conversations, or of all the study's."""
+    """Read the fields of these items, or of all the study's.
+
+    A pair has each field on which its two conversations agree, such as their context's topic.
+    """
+    chosen = study.items if conversations is None else conversations
+    if not study.has_pairs:
+        return _read(study, chosen)
+    pairs = list(chosen.order_by("position").values_list("pk", "first", "second"))
+    shared = {
+        name: {pk: own[a] for pk, a, b in pairs if a in own and own[a] == own.get(b)}
+        for name, own in fields_of_singles(study).items()
+    }
+    return {name: values for name, values in shared.items() if values}
+
+
+def fields_of_singles(study: Study) -> Fields:
+    """Read the fields of the conversations proper, also in a study that rates pairs."""
+    return _read(study, study.conversations.singles())
+
+
+def _read(study: Study, chosen: QuerySet[Conversation]) -> Fields:
     fields: Fields = {}
-    chosen = study.conversations.all() if conversations is None else conversations
     metadata = chosen.order_by("position").values_list("pk", "metadata").iterator()
     for pk, own in chain(metadata, answer_fields(study, chosen) if study.has_chats else ()):
         for name, value in own.items():

@@ -111,7 +111,7 @@ def gold_conversations(study: Study, compared: bool = False) -> ConversationQuer
         has_gold |= Q(pk__in=settled.values("conversation"))
     # Multiplying modulo a prime shuffles the positions in SQL, alike on every database.
     scattered = (F("position") % 1009 * 383 + study.uid.int % 1009) % 1009
-    return study.conversations.with_text().filter(has_gold).order_by(scattered, "position")
+    return study.items.with_text().filter(has_gold).order_by(scattered, "position")
 
 
 def adjudicating_raters(study: int) -> list[tuple[int, Rater]]:

@@ -25,7 +25,7 @@ from frameworks.models.database import sql
 def offered_to(rater: Rater) -> ConversationQuerySet:
     """Return the conversations that are open to the rater, including any already rated."""
     study, samples = rater.study, samples_of(rater)
-    usual = study.conversations.with_text() if works_apart(rater) else needing_raters(study)
+    usual = study.items.with_text() if works_apart(rater) else needing_raters(study)
     if not samples:
         return usual
     offered = has_free_place_in(samples)
@@ -49,7 +49,7 @@ def works_apart(rater: Rater) -> bool:
 def needing_raters(study: Study) -> ConversationQuerySet:
     """Return the conversations that a new rater could be assigned."""
     if study.raters_each is None:
-        return study.conversations.with_text()
+        return study.items.with_text()
     is_open = has_free_place(study)
     if study.common_percent:
         is_open |= is_common(study)
@@ -58,7 +58,7 @@ def needing_raters(study: Study) -> ConversationQuerySet:
 
 def common(study: Study) -> ConversationQuerySet:
     """Return the conversations that everyone rates."""
-    among = study.conversations.with_text() if study.raters_each is None else _with_places(study)
+    among = study.items.with_text() if study.raters_each is None else _with_places(study)
     return cast(ConversationQuerySet, among.filter(is_common(study)))
 
 
@@ -102,7 +102,7 @@ def is_reserved() -> Q:
 
 def _with_places(study: Study) -> QuerySet:
     """Return the conversations that need a quota of raters: all with text, except for practice."""
-    return study.conversations.with_text().exclude(match_key__in=study.practice)
+    return study.items.with_text().exclude(match_key__in=study.practice)
 
 
 def _holders(study: Study) -> QuerySet[Rater]:
@@ -144,7 +144,7 @@ def with_free_place(sample: Sample) -> QuerySet:
     held = Submission.objects.filter(
         Q(status=Status.SUBMITTED) | is_reserved(), rater__in=sample.raters.counted()
     )
-    own = _counting(sample.study.conversations.with_text().filter(drawn__sample=sample), held)
+    own = _counting(sample.study.items.with_text().filter(drawn__sample=sample), held)
     return own.filter(taken__lt=sample.raters_each) if sample.raters_each else own
 
 

@@ -115,7 +115,7 @@ def _extend(sample: Sample, size: int, values: Values) -> None:
     study = sample.study
     # Draw only conversations that have text, unless none has. Such a study was rated elsewhere, and
     # only its ratings were imported.
-    among = study.conversations.with_text() if study.with_text else study.conversations.all()
+    among = study.items.with_text() if study.with_text else study.items
     keys = dict(among.values_list("pk", "match_key"))
     strata = {pk: values.get(pk, "") for pk in keys}
     before = dict(sample.drawn.values_list("conversation", "stratum")) if sample.pk else {}
@@ -232,7 +232,7 @@ def thin_coverage(sample: Sample) -> Iterator[str]:
     last_draw, weights = sample.draws[-1], defaultdict(list)
     for stratum, chance in sample.drawn.values_list("stratum", "chance"):
         weights[stratum].append(1 / chance)
-    added = sample.study.conversations.filter(pk__gt=last_draw["last"]).count()
+    added = sample.study.items.filter(pk__gt=last_draw["last"]).count()
     # The weights add up to the number of conversations that the sample represents.
     if added := added + last_draw["population"] - round(sum(map(sum, weights.values()))):
         yield (

@@ -219,11 +219,7 @@ def _last_run(judge: Judge) -> JudgeRun | None:
 def _prompts(judge: Judge) -> dict[str, str]:
     """Return an example of the judge's prompt for each kind of request, by its title."""
     study = judge.rater.study
-    ratable = (
-        study.conversations.with_text()
-        .filter(is_example=False)
-        .exclude(match_key__in=judge.examples)
-    )
+    ratable = study.items.with_text().filter(is_example=False).exclude(match_key__in=judge.examples)
     if (conversation := ratable.order_by("position").first()) is None:
         return {}
     found = {}

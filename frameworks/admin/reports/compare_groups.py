@@ -149,7 +149,7 @@ def _steps(analysis: Analysis) -> Context:
     judge = max(judges, key=lambda r: len(analysis.conversations_of(r)), default=None)
     judged = analysis.conversations_of(judge).tolist() if judge else []
     in_prompt = analysis.judges[judge.pk].examples if judge and judge.pk in analysis.judges else []
-    to_judge = study.conversations.with_text().filter(is_example=False)
+    to_judge = study.items.with_text().filter(is_example=False)
     to_judge = to_judge.exclude(match_key__in=in_prompt)
     return {
         "drawn": drawn,

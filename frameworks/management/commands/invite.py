@@ -39,5 +39,5 @@ class Command(AttuneCommand):
         self.say(links.of_links())
         if study.has_chats and kind is None:
             self.say("To invite a participant, who chats, give --kind self.")
-        if not (study.has_chats or study.conversations.with_text().exists()):
+        if not (study.has_chats or study.items.with_text().exists()):
             self.say("This study has no conversation with text yet, so there is nothing to rate.")

@@ -167,7 +167,7 @@ class Snapshot:
         A chat that has just ended may be newer. It is left out because the snapshot does not have
         its ratings yet.
         """
-        return study.conversations.filter(pk__lte=self.conversations.last)
+        return study.items.filter(pk__lte=self.conversations.last)
 
     def from_texts(self, name: str, study: Study, read: Read[Answers]) -> Answers:
         """Return the values, such as lengths, that `read` computes from the conversations' texts.
@@ -200,7 +200,7 @@ def current(study: Study) -> Snapshot:
 
 def _read_all(study: Study) -> Snapshot:
     answers = _read(study, submission__rater__study=study)
-    ids = ConversationIds(dict(study.conversations.values_list("pk", "match_key")))
+    ids = ConversationIds(dict(study.items.values_list("pk", "match_key")))
     return Snapshot(answers, ids, study.revision)
 
 

@@ -18,7 +18,7 @@ from frameworks.wording import listed
 # answers.
 _FIXED = (
     *("key", "type", "scale_min", "scale_max"),
-    *("asked_of", "speaker", "only_if", "allows_not_applicable"),
+    *("asked_of", "speaker", "only_if", "allows_not_applicable", "allows_ties"),
 )
 
 
@@ -91,6 +91,7 @@ def save_framework(
     if why := why_unchangeable(stored, dimensions) if stored else "":
         key = _earlier_copy(key, dimensions) if reuse_copy else free_key(key)
         fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
+    fields["is_of_pairs"] = any(one["type"] == "preference" for one in dimensions)
     framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)
     framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
     numbered = dict(framework.dimensions.values_list("key", "option_keys"))

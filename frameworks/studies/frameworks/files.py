@@ -9,6 +9,7 @@ import tomli_w
 from django.conf import settings
 
 from frameworks.models import Dimension, Framework
+from frameworks.models.question_types import Preference
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.changes import save_framework
 from frameworks.studies.options import options_in, translations_of
@@ -32,6 +33,7 @@ _MOST_DIMENSIONS, _MOST_LANGUAGES = 200, 5
 # A dimension cannot have one of these keys. Exports name a column after each dimension's key, and
 # already have columns with these names.
 _RESERVED = {"study", "conversation_id", "turn", "rater", "kind", "dimension", "value"}
+_RESERVED_FOR_PAIRS = {"versus", "left", "score"}
 _FRAMEWORK = {**dict.fromkeys(("key", *FRAMEWORK_TEXTS), str), "translations": dict}
 _DIMENSION = {
     **dict.fromkeys(("key", "label", "question", "guidance", "type", "asked_of", "speaker"), str),
@@ -42,12 +44,13 @@ _BY_TYPE: dict[str, Fields] = {
     "scale": {"example_low": str, "example_high": str, "higher_is_worse": bool, "scale": dict},
     "choice": {"options": list},
     "choices": {"options": list},
+    "preference": {"allows_ties": bool},
 }
 # A dimension's fields where its file says nothing.
 _DEFAULTS: Fields = {
     **{"type": "scale", "speaker": "supporter", "only_if": {}, "options": []},
     **{"scale_min": None, "scale_max": None, "point_labels": {}, "higher_is_worse": False},
-    **{"example_low": "", "example_high": "", "asked_of": "conversation"},
+    **{"example_low": "", "example_high": "", "asked_of": "conversation", "allows_ties": True},
 }
 BUILT_IN = (
     "empatheticdialogues",
@@ -109,7 +112,13 @@ def parse(document: Fields) -> tuple[Fields, list[Fields]]:
         fields,
         (_dimension(one, scale, shared, f"dimension {n}") for n, one in enumerate(tables, 1)),
     )
-    taken = set(_RESERVED)
+    are_preferences = {one["type"] == "preference" for one in dimensions}
+    if len(are_preferences) > 1:
+        raise Refusal(
+            "a framework with a preference can have no other type of question, because its raters "
+            "see two conversations at a time."
+        )
+    taken = _RESERVED | (_RESERVED_FOR_PAIRS if all(are_preferences) else set())
     for number, key in enumerate((one["key"] for one in dimensions), 1):
         if key in taken:
             raise Refusal(f"dimension {number} cannot have the key {key}, which is taken.")
@@ -163,6 +172,8 @@ def _dimension(table: Any, scale: Any, scale_labels: Fields, where: str) -> Fiel
         raise Refusal(f"speaker in {where} must be supporter, seeker or both.")
     if dimension["asked_of"] == "conversation" and dimension["speaker"] != _DEFAULTS["speaker"]:
         raise Refusal(f"speaker in {where} says whose turns are rated, so asked_of must be turn.")
+    if kind == "preference":
+        return _as_preference(dimension | {"allows_ties": table.get("allows_ties", True)}, where)
     if kind != "scale":
         return _with_options(dimension, where)
     if "scale" in table:
@@ -183,6 +194,16 @@ def _with_scale(dimension: Fields, scale: Any, scale_labels: Fields, where: str)
             if bare := [p for p in dimension["point_labels"] if not labels.get(p)]:
                 raise Refusal(f"{inside} has no label for {listed(bare)}: translate all, or none.")
     return dimension | {"translations": languages}
+
+
+def _as_preference(dimension: Fields, where: str) -> Fields:
+    if dimension["asked_of"] != Dimension.AskedOf.CONVERSATION or dimension["only_if"]:
+        raise Refusal(f"{where} is asked of every pair as a whole: leave out asked_of and only_if.")
+    languages = translations_in(dimension["translations"], COMMON_TEXTS, where)
+    if any("labels" in one for one in languages.values()):
+        raise Refusal(f"the translations of {where} have labels, which are for a scale.")
+    ends = {"scale_min": Preference.WORSE, "scale_max": Preference.BETTER}
+    return dimension | ends | {"translations": languages}
 
 
 def _with_options(dimension: Fields, where: str) -> Fields:
