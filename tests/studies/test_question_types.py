@@ -84,7 +84,7 @@ def test_a_question_is_asked_of_its_speaker_and_after_its_condition(document):
 @pytest.mark.parametrize(
     ("at", "change", "message"),
     [
-        (0, {"type": "rank"}, "must be one of scale, choice and choices"),
+        (0, {"type": "rank"}, "must be one of scale, choice, choices and"),
         (0, {"scale": {"min": 1, "max": 3}}, "unknown entry “scale”"),
         (2, {"options": ["one"]}, "2 to 50 options"),
         (2, {"options": ["a", "A"]}, "twice"),
