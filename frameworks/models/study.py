@@ -145,6 +145,11 @@ class Study(models.Model):
         return self.conversations.pairs() if self.has_pairs else self.conversations.all()
 
     @property
+    def item_word(self) -> str:
+        """What pages and messages call one of the study's `items`."""
+        return "pair" if self.has_pairs else "conversation"
+
+    @property
     def without_text(self) -> int:
         return self.conversations.singles().filter(turn_count=0).count()
 
