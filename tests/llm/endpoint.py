@@ -1,6 +1,7 @@
 """An OpenAI-compatible endpoint on loopback, whose behaviour a test sets."""
 
 import json
+import random
 import re
 import socket
 from collections.abc import Iterator
@@ -87,6 +88,31 @@ def coding(choose):
 def first_option(question):
     """A `choose` for `coding` that always gives a valid answer."""
     return question.options[:1] if question.is_several else question.options[0]
+
+
+def sides_in(prompt):
+    """The texts of A and of B in the pair that is to be rated, without the opening they share."""
+    blocks = (re.findall(rf"(?s)<{side}>\n(.*?)\n</{side}>", prompt)[-1] for side in "AB")
+    return [" ".join(json.loads(line)["text"] for line in one.split("\n")) for one in blocks]
+
+
+def preferring(word="", for_word=1.0, for_first=0.0, otherwise=None):
+    """Make a `behave` that plays a biased judge of pairs. A prompt always gets the same answer.
+
+    With the chance `for_first` it answers A unread. If not, then with the chance `for_word` it
+    names the side that alone has `word`. If not, it answers `otherwise(a, b)`, given the two texts,
+    or tosses a coin.
+    """
+
+    def behave(request):
+        (a, b), draw = sides_in(request.prompt), random.Random(request.prompt)
+        if draw.random() < for_first:
+            return answer("A")
+        if (word in a) != (word in b) and draw.random() < for_word:
+            return answer("A" if word in a else "B")
+        return answer(otherwise(a, b) if otherwise else draw.choice("AB"))
+
+    return behave
 
 
 def error(status, message="No.", headers=None, **fields):
