@@ -231,6 +231,12 @@ class Preference(Scale):
 
     control = "preference"
 
+    @property
+    def spaces(self) -> dict[str, "Space"]:
+        from frameworks.reliability.pseudo_units import Preferences  # This loads NumPy.
+
+        return {"": Preferences()}
+
     @classmethod
     def turned(cls, values: Any) -> Any:
         """Return the same answer with the pair in the other order. It also takes a NumPy array."""

@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frameworks.reliability.answers import Answers, Floats, Ints, Units, run_starts
-from frameworks.reliability.categories import Options, Space, typical_answer
+from frameworks.reliability.categories import OUTCOMES, Options, Space, as_outcomes, typical_answer
 from frameworks.reliability.intervals import MIN_UNITS, Estimate
 from frameworks.reliability.panel import Panel
+from frameworks.reliability.pseudo_units import Preferences
 from frameworks.reliability.verdict import Rule
 
 MIN_CONVERSATIONS = 30
@@ -40,8 +41,11 @@ def alt_test_on(
     """Run the alt-test. `epsilon` is the allowance that the candidate gets for being cheaper.
 
     On a scale, `panel` must use the rule "mean", because whoever is nearer to the other members'
-    mean also has the smaller RMSE to those members.
+    mean also has the smaller RMSE to those members. A preference is taken as three categories.
     """
+    if isinstance(scale := panel.space, Preferences):
+        candidate, *each = (as_outcomes(own, scale) for own in (candidate, *panel.members))
+        panel = Panel(each, space=OUTCOMES)
     n = int((Answers(panel.items, panel.sizes.astype(float)).at(candidate.items) > 1).sum())
     needs = f"It needs {MIN_CONVERSATIONS} conversations that the rater and two members rated"
     if n < MIN_CONVERSATIONS:

@@ -11,7 +11,7 @@ import numpy as np
 
 from frameworks.reliability.answers import Answers, Floats, Ints, Votes
 from frameworks.reliability.group import Group
-from frameworks.reliability.pseudo_units import Scale
+from frameworks.reliability.pseudo_units import Scale, nearest_points
 
 TIE = 1e-9  # Shares that differ by less than this are equal, but for rounding error.
 
@@ -90,6 +90,14 @@ class Options:
 
 # The answers that a question can have. Every statistic of agreement takes either kind.
 Space = Scale | Options
+
+# A preference's loss, tie and win, for the statistics that take them as three categories.
+OUTCOMES = Options((0, 1, 2))
+
+
+def as_outcomes(answers: Answers, scale: Scale) -> Answers:
+    """Return answers on a preference as the stored numbers of `OUTCOMES`."""
+    return Answers(answers.items, nearest_points(answers.values, scale))
 
 
 def typical_answer(values: Floats, space: Space | None) -> float:

@@ -2,8 +2,8 @@
 
 These are not corrected for chance, so report them beside kappa, not in place of it. Use F1 to
 compare with work that treats rating as classification: a miss by one point counts as much as a miss
-by four. Values on a scale are first rounded, half to even. Against gold with categories, an item
-counts toward each option by that option's share of the votes.
+by four. Values on a scale are first rounded by `nearest_points`. Against gold with categories, an
+item counts toward each option by that option's share of the votes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ import numpy as np
 from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.intervals import mean_of_defined, or_none, ratio
-from frameworks.reliability.pseudo_units import Scale
+from frameworks.reliability.pseudo_units import Scale, nearest_points
 from frameworks.reliability.rater_pairs import Paired, Stack
 
 
@@ -36,11 +36,11 @@ class F1:
 
 
 def points_of(values: Floats, scale: tuple[int, int]) -> Ints:
-    """Return each value's nearest point, with the lowest point as 0. Halves round to even."""
+    """Return each value's nearest point, with the lowest point as 0."""
     low, high = scale
     if ((values < low) | (values > high)).any():
         raise ValueError(f"a value lies outside the scale {low} to {high}")
-    return values.round().astype(np.int64) - low
+    return nearest_points(values, scale).astype(np.int64) - low
 
 
 def closenesses(pairings: Sequence[Paired], space: Space | None = None) -> list[Closeness | None]:
@@ -54,7 +54,7 @@ def closenesses(pairings: Sequence[Paired], space: Space | None = None) -> list[
         bias = nothing if space.only is None else (b - a)[:, space.only]
         measures = [1 - space.distances(a, b), nothing, bias, np.zeros(len(a))]
     else:
-        distance = np.abs(stack.a.round() - stack.b.round())
+        distance = np.abs(nearest_points(stack.a, space) - nearest_points(stack.b, space))
         measures = [distance == 0, distance <= 1, stack.b - stack.a, stack.a != stack.a.round()]
     exact, within_one, biases, rounded = map(stack.mean, measures)
     found = map(Closeness, exact.tolist(), or_none(within_one), or_none(biases), rounded.tolist())

@@ -11,6 +11,7 @@ Report Gwet's AC2, with quadratic weights on rounded values, when most answers a
 and alpha are then low even though the raters mostly agree, and AC2 is not.
 
 Categories have nominal alpha, Fleiss's kappa and Gwet's AC1, which serves as AC2 does on a scale.
+A preference has both sets of figures.
 """
 
 from collections.abc import Sequence
@@ -20,12 +21,12 @@ import numpy as np
 
 from frameworks.reliability import nominal
 from frameworks.reliability.answers import CONVERSATIONS, Answers, Floats, Units
-from frameworks.reliability.categories import Options, Space
+from frameworks.reliability.categories import OUTCOMES, Options, Space, as_outcomes
 from frameworks.reliability.confusion import points_of
 from frameworks.reliability.correlation import centred_ranks
 from frameworks.reliability.group import Group
 from frameworks.reliability.intervals import Estimate, Figures, or_none, ratio
-from frameworks.reliability.pseudo_units import Scale, smoothed_ranks
+from frameworks.reliability.pseudo_units import Preferences, Scale, nearest_points, smoothed_ranks
 
 # A note warns of skew if one point has this share of the answers and AC2 is this far above alpha.
 _SKEWED_SHARE = 0.6
@@ -48,8 +49,8 @@ class GroupAgreement:
 
     @property
     def alpha(self) -> Estimate:
-        """The interval alpha of a scale, or the nominal alpha of categories."""
-        return self.alpha_interval if self.alpha_nominal.value is None else self.alpha_nominal
+        """The interval alpha, or for categories, which have none, the nominal alpha."""
+        return self.alpha_nominal if self.alpha_interval.value is None else self.alpha_interval
 
 
 def agreement_within(members: Sequence[Answers], space: Space, units: Units) -> GroupAgreement:
@@ -59,7 +60,12 @@ def agreement_within(members: Sequence[Answers], space: Space, units: Units) -> 
         return GroupAgreement(n, notes=("One shared item is too few" if n else "No overlap",))
     if isinstance(space, Options):
         return _on_categories(group, n, space, units)
-    return _on_a_scale(group, n, space, units)
+    found = _on_a_scale(group, n, space, units)
+    if not isinstance(space, Preferences):
+        return found
+    outcomes = _on_categories(Group([as_outcomes(m, space) for m in members]), n, OUTCOMES, units)
+    names = "alpha_nominal", "fleiss_kappa", "gwet_ac1"
+    return replace(found, **{name: getattr(outcomes, name) for name in names})
 
 
 def _on_categories(group: Group, n: int, options: Options, units: Units) -> GroupAgreement:
@@ -104,7 +110,8 @@ def _on_a_scale(group: Group, n: int, scale: Scale, units: Units) -> GroupAgreem
     if alpha.value is None:
         notes.append("Alpha and ICC are undefined: every answer is the same")
     elif shares.max() >= _SKEWED_SHARE and (gwet.value or 0) - alpha.value >= _SKEWED_GAP:
-        most = f"{shares.max():.0%} are {scale[0] + shares.argmax()}"
+        commonest = "the same" if isinstance(scale, Preferences) else scale[0] + shares.argmax()
+        most = f"{shares.max():.0%} are {commonest}"
         notes.append(f"Skewed answers lower kappa, alpha and ICC, so look at AC2 too ({most})")
     if complete < n:
         notes.append(f"ICC uses only the items that the whole group rated ({complete:,} of {n:,})")
@@ -240,7 +247,8 @@ def _ac2_terms(group: Group, scale: Scale) -> Floats:
     As in Gwet's own software, an item with only one answer still counts toward chance agreement.
     """
     shared, pairs = group.sizes > 1, (group.sizes * (group.sizes - 1)).clip(min=1)
-    distance = group.squared_differences(group.values.round()) / pairs / (scale[1] - scale[0]) ** 2
+    points = nearest_points(group.values, scale)
+    distance = group.squared_differences(points) / pairs / (scale[1] - scale[0]) ** 2
     shares = _point_counts(group, scale) / group.sizes[:, None]
     return np.column_stack([shared, shared * (1 - distance), shares])
 

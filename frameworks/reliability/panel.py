@@ -1,6 +1,7 @@
 """Derives gold from the panel's answers, with or without any one member.
 
-On a scale, gold is the median or the mean. For categories, it is each option's share of the votes.
+On a scale, gold is the median or the mean, and on a preference always the mean. For categories, it
+is each option's share of the votes.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Float
 from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.group import Group
 from frameworks.reliability.intervals import ratio
+from frameworks.reliability.pseudo_units import Preferences
 
 RULES = ("median", "mean")
 _LEAN = 1e-6  # The most extra weight that a member's vote gets, to break a tie.
@@ -62,7 +64,7 @@ class Panel(Group):
         if rule not in RULES:
             raise ValueError(f"rule must be one of {RULES}")
         super().__init__(members)
-        self._rule = rule
+        self._rule = "mean" if isinstance(space, Preferences) else rule
         self.adjudicated, self.space = adjudicated, space
         # Gold keeps every option's share, even if `space` is one option against the rest.
         self._options = replace(space, only=None) if isinstance(space, Options) else None

@@ -10,11 +10,26 @@ these items weigh as much as one real item together:
 4. The same, with the halves swapped.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints
 
 Scale = tuple[int, int]
+
+
+class Preferences(NamedTuple):
+    """The scale of a preference: a loss, a tie and a win. No statistic may favour either end."""
+
+    low: int = 0
+    high: int = 2
+
+
+def nearest_points(values: Floats, scale: Scale | None) -> Floats:
+    """Round each value to a point. A half goes to the even point, or on a preference to the tie."""
+    return (values - 1).round() + 1 if isinstance(scale, Preferences) else values.round()
+
 
 # How many steps each half of the raters is from the commonest point, on each of the items.
 FIRST_HALF, SECOND_HALF = [0, 2, 1, 0], [0, 2, 0, 1]
@@ -38,6 +53,12 @@ def steps_from_commonest(
     only the points that were used.
     """
     figure = np.zeros(len(values), np.int64) if figure is None else figure
+    if isinstance(scale, Preferences) and not are_ranks:
+        # Turn each figure so that the same system is ahead, whichever name comes first.
+        lead = np.bincount(figure, (values - 1) * (1 if count is None else count), size)
+        turn = np.where(lead > 0, -1, 1)
+        steps = steps_from_commonest(1 + (values - 1) * turn[figure], (0, 2), figure, size, count)
+        return 1 + (steps - 1) * turn[:, None]
     points = np.unique(np.append(rounded := values.round(), scale or (0,)))
     cells = figure * len(points) + points.searchsorted(rounded)
     tally = np.bincount(cells, count, size * len(points)).reshape(size, len(points))

@@ -37,6 +37,8 @@ def chosen(study: Study, name: str | None = None) -> GoldSet | None:
 
 def rule_in_words(gold: GoldSet) -> str:
     """Name what combines the members' answers, as in “the median of a and b”."""
+    if gold.study.has_pairs:
+        return GoldSet.Rule.MEAN.value
     types = {one.answers.has_mean for one in gold.study.framework.dimensions.all()}
     if types == {False}:
         return "votes"
@@ -69,7 +71,8 @@ def save_gold(
     if make_default or not others.filter(is_default=True).exists():
         others.update(is_default=False)
         gold.is_default = True
-    gold.name, gold.rule, gold.min_members = name, rule, min_members
+    gold.name, gold.min_members = name, min_members
+    gold.rule = GoldSet.Rule.MEAN if gold.study.has_pairs else rule
     gold.save()
     gold.members.set(members)
     gold.study.bump_revision()
@@ -101,7 +104,7 @@ def gold_conversations(study: Study, compared: bool = False) -> ConversationQuer
     gold = chosen(study)
     members = list(gold.members.counted()) if gold else []
     if gold is None or not members:
-        return study.conversations.none()
+        return study.items.none()
     needed = max(gold.members_needed(len(members)), 2 if compared else 1)
     rated = Submission.objects.filter(rater__in=members, status=Status.SUBMITTED)
     counts = rated.exclude(phase=Phase.PRACTICE).values("conversation").annotate(n=Count("pk"))

@@ -48,7 +48,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
     if gold.is_default or is_first:
         del form.fields["make_default"]
     types = {one.answers.has_mean for one in study.dimensions}
-    if types == {False}:
+    if types == {False} or study.has_pairs:
         del form.fields["rule"]
     elif False in types:
         form.fields["rule"].label = "Rule for scales"

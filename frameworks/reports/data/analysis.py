@@ -21,8 +21,9 @@ from frameworks.models import (
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Ints, conversations_in
 from frameworks.reliability.categories import Options as OptionSpace
-from frameworks.reliability.categories import Space
+from frameworks.reliability.categories import Space, as_outcomes
 from frameworks.reliability.intervals import MIN_UNITS
+from frameworks.reliability.pseudo_units import Preferences
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data import snapshot as snapshots
 from frameworks.reports.data.added_options import AddedOptions
@@ -223,9 +224,33 @@ class Analysis(Options):
         A category's gold is the members' plurality, without the items on which they tie. An option
         has its category's values, from the ratings that were given while it existed. This also
         works for a rater whose ratings are not counted.
+
+        On a preference, a single rater's values are a loss, a tie or a win, so an LLM judge whose
+        two orders disagree has a tie. Gold and a pool keep their means.
         """
         if rater is None:
             return self.gold.stored(dimension).gold.decided
+        found = self._as_given(rater, dimension)
+        if not self._is_of_pairs or rater.pooled:
+            return found
+        outcomes = partial(as_outcomes, found, Preferences())
+        return self.snapshot.remember(("outcomes", found), outcomes)
+
+    def scores(self, rater: Rater | None, dimension: Dimension) -> Answers:
+        """Return the unrounded scores of each pair's `first` conversation, or gold's for None.
+
+        A win is 1, a tie ½ and a loss 0. An LLM judge has the mean of its two orders.
+        """
+        given = self._as_given(rater, dimension) if rater else self.stored(None, dimension)
+        return self.snapshot.remember(
+            ("scores", given), lambda: Answers(given.items, given.values / Preferences().high)
+        )
+
+    @cached_property
+    def _is_of_pairs(self) -> bool:
+        return any(dimension.is_preference for dimension in self.dimensions)
+
+    def _as_given(self, rater: Rater, dimension: Dimension) -> Answers:
         # Use `id`, which is far quicker to read than `pk`. This line runs for every pair of raters,
         # and a study may have thousands of raters.
         column = rater.id, dimension.id, dimension.asked_of == _TURN

@@ -127,6 +127,8 @@ class Gold:
             return "none"
         needed = self.gold_set.min_members
         types = {dimension.has_mean for dimension in self.dimensions}
+        if any(one.is_preference for one in self.dimensions):
+            rule = rule or GoldSet.Rule.MEAN.value
         rule = rule or ("votes" if types == {False} else self.gold_set.rule)
         text = f"{self.gold_set.name}, the {rule} of {members or 'nobody'}"
         if len(types) > 1 and rule != "ratings":

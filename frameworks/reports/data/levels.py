@@ -10,6 +10,7 @@ from functools import cached_property
 from frameworks.models import Dimension
 from frameworks.reliability.answers import Floats
 from frameworks.reliability.categories import Options, Space
+from frameworks.reliability.pseudo_units import Preferences
 
 LEVELS = (Dimension.AskedOf.CONVERSATION.value, Dimension.AskedOf.TURN.value)
 
@@ -69,6 +70,11 @@ class AtLevel(Dimension):
     def space(self) -> Space:
         """The possible answers, as the statistics of agreement take them with stored values."""
         return self.category.answers.spaces[self.option] if self.category else self.answers.space
+
+    @property
+    def is_preference(self) -> bool:
+        """Whether an answer says which of a pair is better, so that its ends are two systems."""
+        return isinstance(self.space, Preferences)
 
     @property
     def takes_several(self) -> bool:

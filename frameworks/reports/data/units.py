@@ -1,25 +1,29 @@
 """Finds a study's independent units, which its confidence intervals and tests are based on.
 
-A unit is a participant, a context or a single conversation.
+A unit is a participant, a context or a single conversation. Pairs that share a conversation are
+in one unit.
 """
 
+from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from frameworks.models.chat import PARTICIPANT
-from frameworks.reliability.answers import CONVERSATIONS, Units
+from frameworks.reliability.answers import CONVERSATIONS, Ints, Units
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.participants import participants_in
-from frameworks.studies.fields import PARTICIPANT_NAMES, Values, with_usual_names
+from frameworks.studies.fields import PARTICIPANT_NAMES, Values, fields_of_singles, with_usual_names
 from frameworks.studies.systems import contexts_of, named_field
 
 CONTEXT = "context"
 # With fewer contexts than this, contexts are not used as the independent units. So few are treated
 # as the study's fixed scenarios, and not as a random sample.
 _FEW_CONTEXTS = 5
+_SINGLE_PAIRS = replace(CONVERSATIONS, name="pair")
+_LINKED_PAIRS = replace(CONVERSATIONS, name="independent comparison")
 # Caches each analysis's units. The keys are weak, so an entry is dropped with its analysis.
 _found: WeakKeyDictionary[Analysis, Units] = WeakKeyDictionary()
 
@@ -32,7 +36,8 @@ def units_of(analysis: Analysis) -> Units:
     if analysis.whole and analysis.whole.unit == analysis.unit:
         return units_of(analysis.whole)
     if analysis not in _found:
-        _found[analysis] = _find_units(analysis)
+        units = _find_units(analysis)
+        _found[analysis] = _of_pairs(analysis, units) if _has_pairs(analysis) else units
     return _found[analysis]
 
 
@@ -54,9 +59,16 @@ def _find_units(analysis: Analysis) -> Units:
 
 
 def contexts_in(analysis: Analysis) -> Units:
-    """Return each conversation's context, whether or not that is the study's unit."""
+    """Return each conversation's or pair's context, whether or not that is the study's unit.
+
+    A pair whose two conversations have different contexts joins those contexts into one.
+    """
 
     def read() -> Units:
+        if _has_pairs(analysis):
+            sides = _sides(analysis)[:, 1:].ravel().tolist()
+            contexts = contexts_of(analysis.study, fields_of_singles(analysis.study), sides)
+            return _joined(analysis, _numbered(CONTEXT, contexts))
         every = analysis.snapshot.conversations.by_number
         return _numbered(
             CONTEXT, contexts_of(analysis.study, fields.descriptions_of(analysis), every)
@@ -65,11 +77,53 @@ def contexts_in(analysis: Analysis) -> Units:
     return analysis.snapshot.remember("contexts", read)
 
 
+def _has_pairs(analysis: Analysis) -> bool:
+    return analysis.study.pk is not None and analysis.study.has_pairs
+
+
+def _of_pairs(analysis: Analysis, units: Units) -> Units:
+    """Merge the units whose pairs share a conversation, unless the reader chose single pairs."""
+    if units is CONVERSATIONS:
+        if analysis.unit:
+            return _SINGLE_PAIRS
+        contexts = contexts_in(analysis)
+        if len(np.unique(contexts.numbers)) >= _FEW_CONTEXTS:
+            return contexts
+        units = _LINKED_PAIRS
+    return analysis.snapshot.remember(("joined", units), partial(_joined, analysis, units))
+
+
+def _sides(analysis: Analysis) -> Ints:
+    """Return a row for each pair, in order: its primary key and those of its two conversations."""
+    pairs = analysis.snapshot.conversations_in(analysis.study).order_by("pk")
+    return analysis.snapshot.facts.once(
+        "sides",
+        lambda: np.array(list(pairs.values_list("pk", "first", "second")), np.int64).reshape(-1, 3),
+    )
+
+
+def _joined(analysis: Analysis, units: Units) -> Units:
+    """Group the pairs that are linked, directly or through others, by a conversation or a unit.
+
+    `units` may group the pairs, or their conversations.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    sides = _sides(analysis)
+    nodes, places = np.unique(units.of(sides.ravel()), return_inverse=True)
+    pair, first, second = places.reshape(-1, 3).T
+    links = np.ones(2 * len(pair)), (np.tile(pair, 2), np.append(first, second))
+    _, group = connected_components(coo_array(links, shape=(len(nodes),) * 2), directed=False)
+    groups = zip(sides[:, 0].tolist(), map(str, group[pair].tolist()), strict=True)
+    return _numbered(units.name, dict(groups))
+
+
 def _chosen(analysis: Analysis) -> Units:
     """Return the units that the reader named: a field, the context or the conversation."""
     own = fields.fields_of(analysis)
     if analysis.unit not in own:
-        if analysis.unit in (CONVERSATIONS.name, "conversation_id"):
+        if analysis.unit in (CONVERSATIONS.name, "conversation_id", analysis.study.item_word):
             return CONVERSATIONS
         if analysis.unit == CONTEXT:
             return contexts_in(analysis)

@@ -1,0 +1,114 @@
+"""Agreement in a study of pairs: gold, the units, and figures that favour neither system."""
+
+import krippendorff
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from frameworks.models import GoldSet
+from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.data.units import contexts_in, units_of
+from frameworks.studies import gold_sets
+from frameworks.studies import pairs as pairing
+from tests import make, pairs
+
+pytestmark = pytest.mark.django_db
+
+
+def rated(answers, slug="ab", systems=("alder", "birch"), panel="abc"):
+    """A study in which each rater gave these values to the pairs, in order."""
+    count = len(systems) * (len(systems) - 1) // 2
+    study = pairs.study(slug, systems, len(answers["a"]) // count)
+    raters = {}
+    for name, values in answers.items():
+        own = iter(values)
+        kind = "expert" if name in panel else "llm"
+        raters[name] = pairs.prefer(study, name, lambda _, own=own: next(own), kind)
+    gold_sets.save_gold(GoldSet(study=study), [raters[name] for name in panel], name="panel")
+    return study
+
+
+def analysis_of(study):
+    study.refresh_from_db()
+    return Analysis.of(study, gold_sets.chosen(study))
+
+
+def drawn(seed, size=40, names="abcj"):
+    random = np.random.default_rng(seed)
+    truth = random.normal(0.3, 1, size)
+    noisy = {name: truth + random.normal(0, 0.7, size) for name in names}
+    return {name: np.digitize(own, [-0.4, 0.4]).astype(float) for name, own in noisy.items()}
+
+
+def test_gold_is_the_mean_score_whatever_the_rule_and_a_judges_half_is_a_tie():
+    study = rated({"a": [2, 2, 0], "b": [2, 1, 0], "c": [0, 0, 1], "j": [1.5, 0.5, 2]})
+    assert gold_sets.chosen(study).rule == "mean"
+    study.gold_sets.update(rule="median")
+    analysis = analysis_of(study)
+    judge, question = study.raters.get(name="j"), analysis.dimensions[0]
+
+    assert analysis.scores(None, question).values == pytest.approx([2 / 3, 1 / 2, 1 / 6])
+    assert analysis.gold.description == "panel, the mean of a, b and c"
+    assert analysis.scores(judge, question).values.tolist() == [0.75, 0.25, 1]
+    assert analysis.answers(judge, question).values.tolist() == [1, 1, 2]
+
+
+def units_in(study):
+    analysis = analysis_of(study)
+    units, pks = units_of(analysis), np.array(sorted(study.items.values_list("pk", flat=True)))
+    return units.name, np.unique(units.of(pks), return_counts=True)[1].tolist()
+
+
+def test_the_context_is_the_unit_and_a_pair_across_two_contexts_joins_them():
+    study = pairs.study(systems=("alder", "birch", "cedar"), contexts=6)
+    assert units_in(study) == ("context", [3] * 6)
+
+    pks = dict(study.conversations.values_list("key", "pk"))
+    pairing.add(study, [(pks["c0-alder"], pks["c1-birch"])])
+    study.bump_revision(everything=True)
+    assert units_in(study) == ("context", [7, 3, 3, 3, 3])
+    assert len(set(contexts_in(analysis_of(study)).numbers)) == 5
+
+
+def test_with_few_contexts_pairs_that_share_a_conversation_are_still_one_unit():
+    study = pairs.study(systems=("alder", "birch", "cedar"), contexts=2)
+    assert units_in(study) == ("independent comparison", [3, 3])
+
+
+def test_kappa_takes_three_points_and_nominal_alpha_three_categories():
+    given = drawn(1)
+    rated(given)
+    row = make.report("pairs", "--study", "ab")[0]
+    expected = cohen_kappa_score(given[row["rater_a"]], given[row["rater_b"]], weights="quadratic")
+    assert float(row["kappa"]) == pytest.approx(expected, abs=1e-4)
+
+    row = make.report("groups", "--study", "ab")[0]
+    for level in ("nominal", "ordinal", "interval"):
+        expected = krippendorff.alpha([given[name] for name in "abc"], level_of_measurement=level)
+        assert float(row[f"alpha_{level}"]) == pytest.approx(expected, abs=1e-4)
+
+
+def figures_in(row):
+    def read(text):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    return {c: read(text) for c, text in row.items() if c not in ("study", "checksum", "bias")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "panel"), [(1, "ab"), (2, "abc"), (3, "abcd")])
+def test_swapping_the_names_of_two_systems_changes_no_coefficient_or_interval(seed, panel):
+    given = drawn(seed, names=f"{panel}j")
+    given["j"] = (given["j"] + drawn(seed, names="k")["k"]) / 2
+    rated(given, "ab", panel=panel)
+    rated({name: 2 - own for name, own in given.items()}, "ba", panel=panel)
+
+    tables = "summary verdicts dimension_verdicts alt_test gold pairs groups framework ranking"
+    for table in tables.split():
+        one, other = (make.report(table, "--study", slug) for slug in ("ab", "ba"))
+        assert one
+        for row, turned in zip(one, other, strict=True):
+            assert figures_in(row) == pytest.approx(figures_in(turned), abs=1e-9), table
