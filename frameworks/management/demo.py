@@ -68,6 +68,19 @@ def made_up_conversations() -> list[Conversation]:
     return [Conversation(turns=list(map(_turn, text.splitlines()))) for text in transcripts]
 
 
+def made_up_pairs() -> list[Conversation]:
+    """Return unstored pairs: each demo conversation, and the same with a stock last reply."""
+    stock = Turn(role="supporter", text="That sounds hard. Try to rest, and things will look up.")
+    return [
+        Conversation(
+            first=Conversation(turns=one.turns[:last]),
+            second=Conversation(turns=[*one.turns[: last - 1], stock]),
+        )
+        for one in made_up_conversations()
+        for last in one.supporter_turns[-1:]
+    ]
+
+
 def _turn(line: str) -> Turn:
     speaker, _, text = line.partition(": ")
     return Turn(role=speaker.lower(), text=text)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 from django.db import models
 from django.utils.translation import get_language
 
-from frameworks.models.question_types import TYPES, QuestionType
+from frameworks.models.question_types import TYPES, Preference, QuestionType
+from frameworks.models.sides import Sides
 
 
 class Translatable:
@@ -104,6 +105,7 @@ class Dimension(Translatable, models.Model):
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
 
     examples: Sequence[Any] = ()  # Not stored here: `Study.worded` adds each study's examples.
+    is_swapped: bool | None = None  # Not stored here: `seen` sets it for a rater's page.
     option_translations: Mapping[str, Any] = {}  # Set by `translated`, from `translations`.
 
     class Meta:
@@ -133,7 +135,18 @@ class Dimension(Translatable, models.Model):
     @property
     def answers(self) -> QuestionType:
         """The dimension's type of question, which says what its stored values mean."""
-        return TYPES[self.type](self)
+        return (TYPES[self.type] if self.is_swapped is None else Sides)(self)
+
+    def seen(self, is_swapped: bool) -> "Dimension":
+        """Return a copy of a preference whose answers are A and B, with `second` as A if swapped.
+
+        Any other type of question is returned as it is. Never save the copy.
+        """
+        if not isinstance(self.answers, Preference):
+            return self
+        shown = copy.copy(self)
+        shown.is_swapped = is_swapped
+        return shown
 
     def is_asked_of(self, role: str) -> bool:
         """Tell whether the question is asked of each turn of the seeker, or of the supporter."""

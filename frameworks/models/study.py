@@ -140,6 +140,11 @@ class Study(models.Model):
         return self.framework.is_of_pairs
 
     @property
+    def quoting(self) -> str:
+        """The setting `quotes` as it applies to the rating page. Pairs take no quotes."""
+        return self.Quotes.OFF if self.quotes != self.Quotes.OFF and self.has_pairs else self.quotes
+
+    @property
     def items(self) -> "ConversationQuerySet":
         """What the study's questions are asked of: its pairs, or else its conversations."""
         return self.conversations.pairs() if self.has_pairs else self.conversations.all()

@@ -1,5 +1,7 @@
 """A submission: one rater's work on one conversation."""
 
+import random
+
 from django.db import models
 
 from frameworks.models.conversation import Conversation
@@ -74,3 +76,23 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"{self.rater} on {self.conversation}"
+
+    @property
+    def shows_swapped(self) -> bool:
+        """Whether the rater's page has a pair's `second` as A. An import may have left no side."""
+        if self.is_swapped is None:
+            return bool(draw_side(self.rater, self.conversation_id))
+        return self.is_swapped
+
+    @property
+    def shown_first(self) -> Conversation:
+        """The conversation that the rater reads first: a pair's A, or else the only one."""
+        item = self.conversation
+        return item.sides(self.shows_swapped)[0] if item.is_pair else item
+
+
+def draw_side(rater: Rater, pair_pk: int) -> bool | None:
+    """Draw `is_swapped` for a rater and a pair, reproducibly. A study without pairs gives None."""
+    if not rater.study.has_pairs:
+        return None
+    return random.Random(f"{rater.study.uid}:{rater.pk}:side:{pair_pk}").random() < 0.5

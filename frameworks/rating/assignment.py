@@ -15,6 +15,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from frameworks.models import (
+    Conversation,
     Origin,
     Phase,
     Rater,
@@ -38,6 +39,7 @@ Assignment = tuple[int, Phase]  # a conversation's primary key, and the phase th
 # the choice quick however large the study is.
 _MOST_READ_WHOLE = 400
 _TRIED_FIRST = 32
+_MOST_REDRAWS = 3
 
 
 def reservation_end(study: Study) -> datetime:
@@ -65,10 +67,28 @@ def choose(rater: Rater, number: int) -> Assignment | None:
     `number` is the position that the conversation will have in the rater's own list. It seeds the
     random choice, so that the rater's order is reproducible.
     """
+    generator = random.Random(f"{rater.study.uid}:{rater.pk}:{number}")
+    chosen = _draw(rater, generator)
+    # A rater who has just compared two replies to a context would carry that verdict over.
+    for _ in range(_MOST_REDRAWS if rater.study.has_pairs else 0):
+        if not (chosen and _opens_like_last(rater, chosen[0], number)):
+            break
+        chosen = _draw(rater, generator)
+    return chosen
+
+
+def _opens_like_last(rater: Rater, pair_pk: int, number: int) -> bool:
+    """Whether this pair has the same first turn as the pair before `number` in the rater's list."""
+    last = rater.submissions.filter(number=number - 1).values_list("conversation", flat=True)
+    both = Conversation.objects.filter(pk__in=[pair_pk, *last])
+    openings = [turns[:1] for turns in both.values_list("first__turns", flat=True)]
+    return len(openings) == 2 and openings[0] == openings[1]
+
+
+def _draw(rater: Rater, generator: random.Random) -> Assignment | None:
     study, allowed = rater.study, allowance(rater)
     if allowed == 0:
         return None
-    generator = random.Random(f"{study.uid}:{rater.pk}:{number}")
     samples = places.samples_of(rater)
     in_line = _first_in_line(rater, samples, has_cap=allowed is not None)
     sampled = generator.choice(in_line) if in_line else None
@@ -89,7 +109,7 @@ def choose(rater: Rater, number: int) -> Assignment | None:
             required = required or _one_of(places.common(study).unseen_by(rater), study, generator)
             is_owed |= Q(pk__in=places.common(study).values("pk"))
     if required:
-        owed = study.conversations.unseen_by(rater).filter(is_owed).count()
+        owed = study.items.unseen_by(rater).filter(is_owed).count()
         if allowed is not None and owed >= allowed:
             return required, Phase.MAIN
         if not chosen or generator.random() < (owed / allowed if allowed else 0.5):
@@ -210,7 +230,7 @@ def set_assignment(study: Study, **fields: Any) -> None:
     if study.gold_percent and not gold_conversations(study).exists():
         raise Refusal("No conversation has gold to mix in. Make a gold set first, under General.")
     if study.raters_each is None and study.common_percent:
-        raise Refusal("A common share needs a number of raters for each conversation.")
+        raise Refusal(f"A common share needs a number of raters for each {study.item_word}.")
     if fault := no_room(study):
         raise Refusal(fault)
 
@@ -229,7 +249,7 @@ def no_room(study: Study) -> str:
     if shared < study.rater_cap:
         return ""
     return (
-        f"The common share is {counted(shared, 'conversation')}, so a cap of "
+        f"The common share is {counted(shared, study.item_word)}, so a cap of "
         f"{study.rater_cap} leaves no room for the rest. Lower the share, or raise the cap."
     )
 

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from frameworks.models import WHOLE, Rating
+from frameworks.models.sides import is_swapped_for_all
 from frameworks.rating import navigation
 from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
@@ -18,7 +19,7 @@ from frameworks.studies import discussion
 def index(request: HttpRequest, slug: str) -> HttpResponse:
     """List the conversations that are open for this panel member to discuss."""
     rater = navigation.rater_of(request, slug)
-    own = discussion.open_to(rater).select_related("conversation")
+    own = discussion.open_to(rater).select_related("conversation__first", "conversation__second")
     listed = own.annotate(notes=Count("conversation__notes")).order_by(
         "-conversation__discussed_at"
     )
@@ -47,10 +48,14 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     given = {(r.submission_id, r.dimension_id, r.turn): r for r in ratings}
     submissions = conversation.submissions.filter(pk__in={key[0] for key in given})
     panel = list(submissions.select_related("rater").order_by("rater"))
-    questions = questions_on(conversation, rater.study.dimensions)
+    # Notes speak of A and B, so every member sees a pair in the same order here.
+    is_pair = conversation.is_pair
+    is_swapped = is_pair and is_swapped_for_all(*(one.turns for one in conversation.sides()))
+    questions = questions_on(conversation, [one.seen(is_swapped) for one in rater.study.dimensions])
     rows = [(q, [given.get((s.pk, q.dimension.pk, q.turn)) for s in panel]) for q in questions]
     context |= {
         "turns": conversation.turns,
+        "pair": is_pair and conversation.side_by_side(is_swapped),
         "by_turn": any(question.turn != WHOLE for question in questions),
         "panel": panel,
         "rows": [(q, own) for q, own in rows if any(own) or not q.dimension.only_if],

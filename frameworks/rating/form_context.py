@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain, groupby, repeat
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ _STEPS_IN_A_PART = 10
 # the attributes of a dimension that a question's HTML depends on
 _SHOWN_FIELDS = [
     field.attname for field in Dimension._meta.concrete_fields if field.name != "translations"
-] + ["examples", "option_translations"]
+] + ["examples", "option_translations", "is_swapped"]
 
 
 class Button(NamedTuple):
@@ -87,6 +87,8 @@ class Asked(NamedTuple):
         answers = self.dimension.answers
         shortcuts = chain(_SHORTCUTS, repeat(""))
         shown = [(*option, next(shortcuts)) for option in answers.options]
+        # A tie that is ruled out has no button, but uses up its key, so that B's is always 3.
+        shown = [one for one in shown if answers.value_of([one[0]]) is not None]
         if answers.absence:
             shown.append((answers.absence, _("None of these"), "", "0"))
         if self.dimension.allows_not_applicable:
@@ -122,11 +124,12 @@ def page_context(
     errors: list[str] | None = None,
     submitted: Work | None = None,
     part: str = "",
+    is_swapped: bool = False,
 ) -> dict[str, Any]:
     """Build the context that shows `work` in the form, beside any answers already `submitted`.
 
     `part` is the number of the part of a long conversation to show. By default it is the part that
-    has the first unanswered question.
+    has the first unanswered question. For a pair, `dimensions` are those `seen` with `is_swapped`.
     """
     questions = questions_on(conversation, dimensions)
     shown = dimensions_on(conversation, dimensions)
@@ -172,6 +175,7 @@ def page_context(
     return {
         "study": study,
         "turns": conversation.turns,
+        "pair": study.has_pairs and conversation.side_by_side(is_swapped),
         "steps": steps,
         "blank_steps": _blank_steps(shown, bool(counting)) if is_long else {},
         "parts": [(own[0].turn, n == number) for n, own in enumerate(parts, 1)] if is_long else [],
@@ -190,7 +194,7 @@ def page_context(
         "skip_reasons": SKIP_REASONS,
         "other_reason": OTHER_REASON,
         "longest_comment": settings.ATTUNE_MAX_COMMENT_LENGTH,
-        "words": script_words,
+        "words": partial(script_words, study),
     }
 
 
@@ -297,9 +301,9 @@ def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def script_words() -> dict[str, str]:
+def script_words(study: Study) -> dict[str, str]:
     """Return every sentence that the page's scripts show, in the page's language."""
-    return {
+    words = {
         "saving": _("Saving…"),
         "saved": _("Draft saved"),
         "changed": _("Draft saved. Submit again to make a change count."),
@@ -335,3 +339,11 @@ def script_words() -> dict[str, str]:
         "tooMany": _("This question has as many quotes as it can take"),
         "remove": _("Remove the quote “{text}”"),
     }
+    if study.has_pairs:
+        words |= {
+            "submit": _("Pair {number} is saved"),
+            "skip": _("Pair {number} is skipped"),
+            "sending": _("The next pair is coming. To change this one, press ↑"),
+            "conversation": _("pair {number}"),
+        }
+    return words

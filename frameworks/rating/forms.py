@@ -116,7 +116,7 @@ class RatingForm(forms.Form):
         )
         if is_other and self.cleaned_data.get("comment") == "":
             self.add_error(None, _("Write your reason as a comment."))
-        if self._study.quotes != Study.Quotes.OFF:
+        if self._study.quoting != Study.Quotes.OFF:
             self._read_quotes()
         if self._is_submit:
             self._require_all([q for q in self.questions if q.dimension.key in unchanged])
@@ -182,7 +182,7 @@ class RatingForm(forms.Form):
         for question in questions:
             if question.key not in self._answers and question.key not in excused:
                 self._refuse(_("%(question)s needs an answer."), question)
-        if self._study.quotes != Study.Quotes.REQUIRED:
+        if self._study.quoting != Study.Quotes.REQUIRED:
             return
         for question in questions:
             answers, value = self._types[question.dimension.key], self._answers.get(question.key)

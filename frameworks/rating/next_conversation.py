@@ -44,7 +44,7 @@ def progress_of(rater: Rater) -> Progress:
             progress.total = study.with_text - practised - len(practice.remaining(rater))
             if study.has_examples:
                 had = rater.submissions.exclude(status=Status.LAPSED).values("conversation")
-                examples = study.conversations.filter(is_example=True)
+                examples = study.items.filter(is_example=True)
                 progress.total -= examples.exclude(pk__in=had).count()
         return progress
     if allowed is None and any(sample.raters_each for sample in samples):

@@ -38,11 +38,11 @@ def choose_keys(study: Study, ids: Sequence[str], size: int) -> list[str]:
     gold = gold_conversations(study)
     known = set(gold.filter(match_key__in=keys).values_list("match_key", flat=True))
     if unknown := [quoted(key) for key in keys if key not in known]:
-        raise Refusal(f"There is no conversation with text and gold called {listed(unknown)}.")
+        raise Refusal(f"There is no {study.item_word} with text and gold called {listed(unknown)}.")
     others = gold.exclude(match_key__in=keys).reverse().values_list("match_key", flat=True)
     keys += others[: max(size - len(keys), 0)]
     if len(keys) < size:
-        raise Refusal(f"Only {counted(len(keys), 'conversation')} with text and gold can be used.")
+        raise Refusal(f"Only {counted(len(keys), study.item_word)} with text and gold can be used.")
     return keys[:size]
 
 
@@ -65,7 +65,10 @@ class Lesson:
         """Whether the rater's answer differs from gold. On a scale, half a point does not count."""
         if self.answer is None or self.gold is None:
             return False
-        return abs(self.answer - self.gold) > 0.5  # Different options differ by at least 1.
+        answers = self.question.dimension.answers
+        if answers.has_mean:
+            return abs(self.answer - self.gold) > 0.5
+        return answers.keys_of(self.answer) != answers.keys_of(self.gold)
 
     @property
     def tone(self) -> str:
@@ -130,10 +133,10 @@ def feedback(submission: Submission, answers: dict[str, float | None]) -> dict[s
     from frameworks.reports.data.snapshot import read_gold
 
     conversation, study = submission.conversation, submission.rater.study
-    dimensions = study.dimensions
+    dimensions, is_swapped = study.dimensions, submission.shows_swapped
     lessons = {
         (q.dimension.pk, q.turn): Lesson(q, answers.get(q.key))
-        for q in questions_on(conversation, dimensions)
+        for q in questions_on(conversation, [one.seen(is_swapped) for one in dimensions])
         if q.key in answers or not q.dimension.only_if
     }
     if gold_set := gold_sets.chosen(study):
@@ -159,6 +162,7 @@ def feedback(submission: Submission, answers: dict[str, float | None]) -> dict[s
             turn | {"runs": quoted_runs(turn["text"], [q for q in quotes if q.turn == number])}
             for number, turn in enumerate(conversation.turns, 1)
         ],
+        "pair": conversation.is_pair and conversation.side_by_side(is_swapped),
         "steps": [(turn, list(own)) for turn, own in by_turn],
         "by_turn": any(turn != WHOLE for _, turn in lessons),
     }

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Conversation, Status, Study, Submission
+from frameworks.models.sides import is_swapped_for_all
 from frameworks.rating.consent import chat_hosts
 from frameworks.rating.form_context import page_context, script_words
 from frameworks.rating.forms import RatingForm, flattened
@@ -57,7 +58,9 @@ def _rate(
     request: HttpRequest, study: Study, conversation: Conversation, number: int, context: dict
 ) -> HttpResponse:
     """Show a conversation, and check its form as the rating page would, but store nothing."""
-    dimensions, part = study.dimensions, request.GET.get("part", "")
+    is_swapped = study.has_pairs and is_swapped_for_all(*(c.turns for c in conversation.sides()))
+    dimensions = [one.seen(is_swapped) for one in study.dimensions]
+    part = request.GET.get("part", "")
     work, errors = Work({}), []
     if request.method == "POST":
         form = RatingForm(study, conversation, dimensions, flattened(request.POST))
@@ -66,7 +69,8 @@ def _rate(
             return redirect(_address(request, number % context["total"] + 1))
         if not errors and is_fetch(request):
             return HttpResponse(status=204)
-    context |= page_context(study, conversation, dimensions, work, errors, part=part) | {
+    context |= page_context(study, conversation, dimensions, work, errors, None, part, is_swapped)
+    context |= {
         "submission": Submission(
             number=number, status=Status.DRAFT, version=0, phase="main", requests=""
         ),
@@ -78,7 +82,7 @@ def _rate(
         "before": number > 1 and _address(request, number - 1),
         "after": number < context["total"] and _address(request, number + 1),
     }
-    context["words"] = script_words() | dict.fromkeys(
+    context["words"] = script_words(study) | dict.fromkeys(
         ("saved", "submit", "skip"), translation.gettext("This is a preview. Nothing is saved.")
     )
     return respond(request, context, 422 if errors else 200)

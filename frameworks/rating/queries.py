@@ -18,6 +18,7 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.database import sql
+from frameworks.models.submission import draw_side
 
 
 @dataclass
@@ -143,13 +144,13 @@ def start_draft(
     """Give the rater an empty draft of a conversation.
 
     If an earlier draft of theirs for this conversation has lapsed, it is reopened instead, and
-    keeps its number and answers. Returns None if an import has just stored this rater's ratings of
-    the conversation.
+    keeps its number, answers and side. Returns None if an import has just stored this rater's
+    ratings of the conversation.
     """
     sql.rows(
         """INSERT INTO {submission}
-        (rater_id, conversation_id, phase, number, reserved_until, status, origin)
-        VALUES (%s, %s, %s, %s, %s, 'draft', 'browser')
+        (rater_id, conversation_id, phase, number, reserved_until, is_swapped, status, origin)
+        VALUES (%s, %s, %s, %s, %s, %s, 'draft', 'browser')
         ON CONFLICT (rater_id, conversation_id) DO UPDATE
         SET status = 'draft', phase = excluded.phase, reserved_until = excluded.reserved_until
         WHERE {submission}.status = 'lapsed'""",
@@ -158,6 +159,7 @@ def start_draft(
         phase.value,
         number,
         connection.ops.adapt_datetimefield_value(reserved_until),
+        draw_side(rater, conversation_pk),
     )
     own = "SELECT number FROM {submission} WHERE rater_id = %s AND conversation_id = %s"
     found = sql.rows(own + " AND status = 'draft'", rater.pk, conversation_pk)

@@ -4,6 +4,8 @@ The page's address holds the rater's own number for the conversation, and never 
 id, which could give away the system that wrote it.
 """
 
+import json
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -36,13 +38,13 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         return _sign_in_first(request, slug, number)
     if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
-    rater, dimensions = submission.rater, queries.dimensions_of(submission.rater.study)
+    dimensions = queries.dimensions_of(submission.rater.study)
     if request.method != "POST":
         return _show(request, submission, dimensions)
 
     if request.POST.get("sheet") != _form_name(submission):  # The form is another rater's.
         return render(request, "403.html", status=403)
-    form = RatingForm(rater.study, submission.conversation, dimensions, flattened(request.POST))
+    form = _form(submission, dimensions, flattened(request.POST))
     try:
         if request.POST.get("action") == "discard":
             saving.discard_changes(submission, form.work)
@@ -59,12 +61,19 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     # Read the submission again, because a refused save may have left unstored values on it.
     if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
-    work = form.work
+    work = _form(submission, dimensions, form.data).work
     if saving.why_fixed(submission):
         errors = [*errors, _("Your last changes were not stored.")]
     elif request.POST.get("action") == "draft":
         work = saving.merged(submission, work)
     return _page(request, submission, dimensions, work, errors, status)
+
+
+def _form(
+    submission: Submission, dimensions: list[Dimension], data: Mapping[str, Any]
+) -> RatingForm:
+    seen = [one.seen(submission.shows_swapped) for one in dimensions]
+    return RatingForm(submission.rater.study, submission.conversation, seen, data)
 
 
 def _show(
@@ -92,7 +101,7 @@ def _show(
         next_conversation.renew_reservation(submission)
     unsent = next_page.take(request) or {}
     if unsent.get("sheet") == _form_name(submission):
-        work = RatingForm(rater.study, submission.conversation, dimensions, unsent).work
+        work = _form(submission, dimensions, unsent).work
         return _page(request, submission, dimensions, work)
     return _page(request, submission, dimensions)
 
@@ -133,11 +142,22 @@ def _save_draft(request: HttpRequest, submission: Submission, work: saving.Work)
     if not is_fetch(request):
         return redirect(request.get_full_path())
     seen = request.POST.get("seen")
-    is_up_to_date = after.content == work.content if seen is None else seen == before.digest
-    headers = {"X-Attune-Digest": after.digest}
+    is_up_to_date = (
+        after.content == work.content if seen is None else seen == _digest(submission, before)
+    )
+    headers = {"X-Attune-Digest": _digest(submission, after)}
     if is_up_to_date:
         return HttpResponse(status=204, headers=headers)
     return JsonResponse(form_fields(after, work.dimensions), headers=headers)
+
+
+def _digest(submission: Submission, work: saving.Work) -> str:
+    """Return a digest of the work, by which a page says which stored answers it has seen.
+
+    It is keyed, because a plain hash of a pair's few answers would give away the stored order.
+    """
+    content = json.dumps([submission.pk, work.content], sort_keys=True)
+    return salted_hmac("digest", content).hexdigest()[:16]
 
 
 def _page(
@@ -162,15 +182,17 @@ def _page(
     else:
         work = stored = submitted if submission.status == Status.SUBMITTED else stored
     is_unsaved, part = work.content != stored.content, request.GET.get("part", "")
+    is_swapped = submission.shows_swapped
+    seen = [one.seen(is_swapped) for one in dimensions]
     context = page_context(
-        rater.study, submission.conversation, dimensions, work, errors, submitted, part
+        rater.study, submission.conversation, seen, work, errors, submitted, part, is_swapped
     ) | {
         "has_just_passed": training.has_just_passed(rater),
         "submission": submission,
         "takes_answers": takes_answers,
         "why_fixed": why_fixed,
         "is_unsaved": is_unsaved,
-        "digest": "" if is_unsaved else stored.digest,
+        "digest": "" if is_unsaved else _digest(submission, stored),
         "sheet": _form_name(submission),
         "owner": navigation.owner_mark(rater),
         "progress": next_conversation.progress_of(rater),
@@ -203,7 +225,8 @@ def _sign_in_first(request: HttpRequest, slug: str, number: int) -> HttpResponse
     response = redirect_to_login(request.path)
     if sheet := request.POST.get("sheet"):
         numbered = Submission.objects.filter(rater__study__slug=slug, number=number)
-        is_known = any(sheet == _form_name(one) for one in numbered.select_related("rater__study"))
+        numbered = numbered.select_related("rater__study__framework", "conversation")
+        is_known = any(sheet == _form_name(one) for one in numbered.defer("conversation__turns"))
         if is_known and len(request.POST.urlencode()) <= _MOST_UNSENT_BYTES:
             secret = salted_hmac("unsent answers", sheet).hexdigest()
             next_page.give(request, response, flattened(request.POST), secret)
@@ -214,8 +237,9 @@ def _form_name(submission: Submission) -> str:
     """Return a name that is unique to this rater's form for this conversation.
 
     Unsent answers are kept under the name, so they cannot reach another rater or conversation.
+    A pair's name depends on which conversation is A, so that an answer cannot reach the other side.
     """
-    own = salted_hmac("sheet", f"{submission.pk}:{submission.conversation_id}").hexdigest()[:12]
+    own = salted_hmac("sheet", f"{submission.pk}:{submission.shown_first.pk}").hexdigest()[:12]
     return navigation.owner_mark(submission.rater) + own
 
 

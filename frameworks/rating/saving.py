@@ -3,8 +3,6 @@
 A request may arrive twice or late, or come from an old tab. It must then not undo newer answers.
 """
 
-import hashlib
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -65,11 +63,6 @@ class Work:
     def content(self) -> dict[str, Any]:
         """The part of the work that `Submission.draft` stores."""
         return {"answers": self.answers, "comment": self.comment, "quotes": self.quotes}
-
-    @property
-    def digest(self) -> str:
-        """A digest of `content`, by which a page says which stored answers it has seen."""
-        return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def submitted_work(submission: Submission) -> Work:
@@ -220,6 +213,8 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
     submission.comment, submission.skip_reason = work.comment, ""
     submission.submitted_at = submission.submitted_at or timezone.now()
     submission.version += 1
+    if submission.conversation.is_pair:
+        submission.is_swapped = submission.shows_swapped
     present = submission.rater.study.codebook_number
     submission.codebook = min(work.codebook or submission.rater.codebook_read, present)
     if submission.phase == Phase.PRACTICE:
@@ -276,10 +271,18 @@ def _write_ratings(
 
 def _lock(submission: Submission, work: Work) -> None:
     """Lock the submission and read it again, and add the time that the rater has spent."""
+    side = submission.is_swapped
     sql.reload(submission, _STORED_FIELDS)
+    if submission.is_swapped != side and submission.is_swapped != _side_of(work):
+        raise Outdated(questions_changed())
     _require_same_scales(submission, work)
     # The form sends a running total, so a repeated request adds no time.
     submission.seconds = max(submission.seconds or 0, work.seconds)
+
+
+def _side_of(work: Work) -> bool | None:
+    """Return the side by which A and B were read. An import can turn a pair after that."""
+    return next((one.is_swapped for one in work.dimensions), None)
 
 
 def _require_same_scales(submission: Submission, work: Work) -> None:
@@ -340,7 +343,7 @@ def _equals_submitted(submission: Submission, work: Work) -> bool:
 
 
 def _takes_quotes(submission: Submission) -> bool:
-    return submission.rater.study.quotes != Study.Quotes.OFF
+    return submission.rater.study.quoting != Study.Quotes.OFF
 
 
 # The order of a page's requests

@@ -157,7 +157,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
     ending = participant and completion.conclude(participant)
     served = rater.submissions.exclude(Q(number=None) | Q(status=Status.LAPSED, draft__isnull=True))
     served = (
-        served.select_related("conversation")
+        served.select_related("conversation__first", "conversation__second")
         if next_conversation.may_rate(rater)
         else served.none()
     )
@@ -183,7 +183,7 @@ def unfinished_changes(rater: Rater) -> dict[str, Any]:
     corrected = rater.submissions.filter(status=Status.SUBMITTED, draft__isnull=False)
     return {
         "owner": navigation.owner_mark(rater),
-        "words": script_words(),
+        "words": script_words(rater.study),
         # In an open study, the page asks the rater to submit these edits. So leave out any that can
         # no longer be submitted.
         "unsubmitted": [

@@ -10,6 +10,8 @@ from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString
 
 from frameworks.models import Dimension, Example, Role
+from frameworks.models.conversation import SideBySide
+from frameworks.models.sides import is_swapped_for_all
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -82,6 +84,15 @@ def rated_words(example: Example) -> str:
     if example["turn"]:
         return "".join(turn["text"] for turn in example["turns"][example["turn"] - 1 :][:1])
     return " … ".join(turn["text"] for turn in example["turns"] if turn["role"] == Role.SUPPORTER)
+
+
+@register.simple_tag
+def example_pair(example: Example, dimension: Dimension) -> tuple[SideBySide, str]:
+    """Return a pair's example as raters see it: its two sides, and its gold as A, a tie or B."""
+    first, second = example["turns"], example["versus_turns"]
+    is_swapped = is_swapped_for_all(first, second)
+    pair = SideBySide.of(second, first) if is_swapped else SideBySide.of(first, second)
+    return pair, dimension.seen(is_swapped).answers.in_words(example["value"])
 
 
 @register.filter

@@ -11,7 +11,7 @@ from django.urls import reverse
 from frameworks.admin.forms import Form
 from frameworks.admin.frameworks.editor import version_of
 from frameworks.exchange.reading.file import File
-from frameworks.management.demo import made_up_conversations
+from frameworks.management.demo import made_up_conversations, made_up_pairs
 from frameworks.models import Framework, Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
@@ -57,7 +57,7 @@ def try_rating(request: HttpRequest, key: str) -> HttpResponse:
     study = Study(name=framework.name, framework=framework, source=Study.Source.DEMO)
     own_page = reverse("admin:framework", args=[key])
     leave_url = reverse("admin:index") if request.GET.get("back") == "studies" else own_page
-    made_up = made_up_conversations()
+    made_up = made_up_pairs() if study.has_pairs else made_up_conversations()
     return preview.show(request, study, len(made_up), leave_url, conversations=made_up)
 
 

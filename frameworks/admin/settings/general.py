@@ -86,6 +86,8 @@ class SettingsForm(TextsForm):
         self.set_choices("primary_dimension", choices.items())
         if len(choices) <= 2 and not key:
             del self.fields["primary_dimension"]
+        if study.has_pairs:
+            del self.fields["quotes"]
 
     def clean_quotes(self) -> str:
         return self.cleaned_data["quotes"] or self.initial["quotes"]

@@ -94,7 +94,7 @@ def require_possible(study: Study, practice: Sequence[str], size: int) -> None:
 
     if (have := candidates(study, practice).count()) < size:
         raise Refusal(
-            f"The qualification needs {size} conversations that two members of the default "
+            f"The qualification needs {size} {study.item_word}s that two members of the default "
             f"gold set have rated, besides those for practice. There are {have}."
         )
     if (panel_kappa(study, practice, size) or 0) <= 0:

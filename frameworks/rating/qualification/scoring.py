@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
-from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study
+from frameworks.models import Phase, Qualification, Rater, Rating, Status, Study, Submission
+from frameworks.models.question_types import Preference
 from frameworks.rating.qualification.conversations import candidates
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers
 from frameworks.reliability.panel import Panel
@@ -44,7 +46,23 @@ def result_of(rater: Rater) -> tuple[Qualification, dict[str, Any]]:
                 f"{dimension.label}: kappa {kappa:z.2f} with gold, under its minimum of {least:g}."
             )
             outcome = Qualification.FAILED
+    # The sides are drawn at random, so on a few pairs "always A" can match gold by luck.
+    if outcome == Qualification.PASSED and study.has_pairs and _never_varies(done):
+        outcome = Qualification.UNDECIDED
+        notes.append("They gave the same answer, such as A, to every pair.")
     return outcome, result | {"note": " ".join(notes)}
+
+
+def _never_varies(done: QuerySet[Submission]) -> bool:
+    """Whether the rater pressed the same button for each question in all of these pairs."""
+    ratings = Rating.objects.filter(submission__in=done).exclude(value=None)
+    pressed = {
+        (dimension, Preference.turned(value) if is_swapped else value)
+        for dimension, value, is_swapped in ratings.values_list(
+            "dimension", "value", "submission__is_swapped"
+        )
+    }
+    return len(pressed) == len({dimension for dimension, _ in pressed})
 
 
 def panel_kappa(study: Study, practice: Sequence[str], size: int) -> float | None:
