@@ -3,8 +3,10 @@
 from dataclasses import dataclass, fields, replace
 
 from django.db import transaction
+from django.db.models import Q
 
 from frameworks.judges import prompts
+from frameworks.judges.example_contexts import pairs_near
 from frameworks.llm import endpoints
 from frameworks.models import Conversation, Judge, Kind, Rater, Study
 from frameworks.models.database import locks
@@ -84,9 +86,9 @@ def draft(study: Study, name: str, recipe: Recipe) -> Judge:
 def store(judge: Judge) -> None:
     locks.lock_study(judge.rater.study)
     _require_unused_name(judge.rater)
-    if judge.rater.study.conversations.filter(
-        match_key__in=judge.examples, is_set_aside=True
-    ).exists():
+    study, is_shown = judge.rater.study, Q(match_key__in=judge.examples)
+    near = study.conversations.filter(is_shown | Q(pk__in=pairs_near(study, is_shown)))
+    if near.filter(is_set_aside=True).exists():
         raise Refusal("One of its examples has just been set aside. Make the judge again.")
     judge.rater.save()
     judge.save()

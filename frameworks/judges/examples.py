@@ -1,12 +1,16 @@
 """Choosing the rated examples for an LLM judge's prompt. This loads NumPy, so import it on use."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
+from django.db.models import Q
 
-from frameworks.judges.prompts import Example, asks_jointly, part_name
-from frameworks.models import Conversation, Study
+from frameworks.judges.example_contexts import contexts_of_pairs, pairs_near
+from frameworks.judges.prompts import Example, asks_jointly, excerpt, part_name
+from frameworks.models import WHOLE, Conversation, Study
+from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.judge import LONGEST_EXAMPLE
+from frameworks.models.question_types import Preference
 from frameworks.refusal import Refusal
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reports.data.analysis import Analysis
@@ -30,6 +34,9 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
     dimension's scale, and include as many as possible of a category's options.
     """
     usable = gold_conversations(study).filter(is_set_aside=False, is_example=False)
+    if study.has_pairs:
+        usable = usable.exclude(pk__in=pairs_near(study, Q(is_set_aside=True)))
+        return _chosen_pairs(study, usable, count)
     candidates = list(usable.order_by("position")[:_MOST_CANDIDATES])
     if len(candidates) < count:
         raise Refusal(
@@ -75,6 +82,48 @@ def chosen(study: Study, count: int) -> tuple[list[Conversation], dict[str, list
         )
         for d, gold in golds.items()
     }
+
+
+def _chosen_pairs(
+    study: Study, usable: ConversationQuerySet, count: int
+) -> tuple[list[Conversation], dict[str, list[Example]]]:
+    """Choose pairs of different contexts: those with the clearest gold, and then the shortest.
+
+    The third is the clearest tie, if there is one. Nothing depends on which of a pair is `first`.
+    """
+    pairs = usable.select_related("first", "second").order_by("position")[:_MOST_CANDIDATES]
+    gold: dict[Conversation, dict[AtLevel, float]] = defaultdict(dict)
+    if by_pk := {pair.pk: pair for pair in pairs}:
+        analysis = Analysis.of(study, gold_sets.chosen(study))
+        for d in analysis.dimensions:
+            own = analysis.stored(None, d)
+            for pk, value in zip(own.conversations.tolist(), own.values.tolist(), strict=True):
+                if pk in by_pk and (d.allows_ties or Preference.nearest(value) != Preference.TIE):
+                    gold[by_pk[pk]][d] = value
+
+    def rank(pair: Conversation) -> tuple[float, int, str]:
+        text = min(excerpt(pair.side_by_side(is_swapped)) for is_swapped in (False, True))
+        margin = sum(abs(value - Preference.TIE) for value in gold[pair].values())
+        return -round(margin, 6), len(text), text
+
+    def ties(pair: Conversation) -> int:
+        return sum(value == Preference.TIE for value in gold[pair].values())
+
+    left, contexts = sorted(gold, key=rank), contexts_of_pairs(study)
+    picked: list[Conversation] = []
+    while left and len(picked) < count:
+        picked.append(best := max(left, key=ties) if len(picked) == 2 else left[0])
+        left = [pair for pair in left if not contexts[pair.pk] & contexts[best.pk]]
+    if len(picked) < count:
+        raise Refusal(
+            f"{counted(count, 'example')} would need pairs with gold in as many contexts, and "
+            f"{study.slug} has {len(picked)}. Set gold first, or ask for fewer examples, or 0."
+        )
+    shown: dict[str, list[Example]] = defaultdict(list)
+    for pair in picked:
+        for d, value in gold[pair].items():
+            shown[d.key].append((pair.side_by_side(), WHOLE, value))
+    return picked, shown
 
 
 def _distances(

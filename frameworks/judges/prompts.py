@@ -2,6 +2,7 @@
 
 A joint judge is asked all the questions on a turn, or on a whole conversation, in one prompt. Any
 other judge gets one question in a prompt, with the whole conversation: see `asks_jointly`.
+A pair is written as the opening that its two conversations share, and then each rest as A and B.
 """
 
 import json
@@ -10,8 +11,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from frameworks.models import WHOLE, Dimension, Judge, Study, Turn
+from frameworks.models import WHOLE, Conversation, Dimension, Judge, Study, Turn
+from frameworks.models.codebook import Example as CodebookExample
+from frameworks.models.conversation import SideBySide
 from frameworks.models.judge import EXCERPT_BEFORE
+from frameworks.models.question_types import Preference
 from frameworks.refusal import Refusal
 from frameworks.wording import listed
 
@@ -41,8 +45,13 @@ _OPTIONAL = ("guidance", "examples")
 _LONGEST = 50_000
 _END = "\n</conversation>"
 _PANEL = "Here are examples that a panel has rated."
+_COMPARE = (
+    "Compare the supporter in A with the supporter in B on this question. Any turns before <A> "
+    "are the opening of both."
+)
 
-Example = tuple[list[Turn], int, float]  # a conversation, the turn that was rated, and its gold
+Text = list[Turn] | SideBySide  # a conversation, or a pair with A on the left
+Example = tuple[Text, int, float]  # a text, the turn that was rated, and its gold
 
 
 def checked(template: str, with_examples: bool) -> str:
@@ -99,6 +108,8 @@ def scale_of(dimension: Dimension) -> str:
         parts = ["{} to {}".format(*dimension.scale)]
     else:
         parts = [json.dumps(dimension.answers.schema)]
+    if not dimension.allows_ties:
+        parts.append("no ties")
     if dimension.allows_not_applicable:
         parts.append("or N/A")
     if dimension.speaker != Dimension.Speaker.SUPPORTER:
@@ -119,15 +130,29 @@ def parts_for(
     answers, by_turn = dimension.answers, name != dimension.key
     question = [f"{dimension.label}: {dimension.question}", dimension.guidance, *answers.explained]
 
-    def example(turns: list[Turn], turn: int, value: float, whose: str) -> str:
+    def example(turns: Text, turn: int, value: float, whose: str) -> str:
         text = excerpt(turns, turn, None if window is None else min(window, EXCERPT_BEFORE))
         rating = json.dumps(answers.to_json(value), ensure_ascii=False)
-        return f"{text}\n{whose} rating of {_target(turn, is_joint)} on {dimension.label}: {rating}"
+        target = "A against B" if study.has_pairs else _target(turn, is_joint)
+        return f"{text}\n{whose} rating of {target} on {dimension.label}: {rating}"
 
-    shown = [example(*one, "The panel's") for one in examples]
+    def in_each_order(turns: Text, turn: int, value: float, whose: str) -> str:
+        """Write an example. A pair is written in both orders, so that no position wins more."""
+        orders = [(turns, value)]
+        if isinstance(turns, SideBySide):
+            swapped = turns._replace(left=turns.right, right=turns.left)
+            orders.append((swapped, Preference.turned(value)))
+        return "\n\n".join(sorted(example(text, turn, own, whose) for text, own in orders))
+
+    def from_codebook(one: CodebookExample) -> str:
+        versus = one.get("versus_turns")
+        text = SideBySide.of(one["turns"], versus) if versus else one["turns"]
+        written = in_each_order(text, one["turn"], one["value"], "Its")
+        return f"An example from the codebook:\n{written}. The reason: {one['reason']}"
+
+    shown = [in_each_order(*one, "The panel's") for one in examples]
     explained = [
-        "An example from the codebook:\n"
-        f"{example(one['turns'], one['turn'], one['value'], 'Its')}. The reason: {one['reason']}"
+        from_codebook(one)
         for one in dimension.examples
         # A prompt on a turn leaves out examples of a whole conversation, which may be long.
         if not (by_turn and one["turn"] == WHOLE)
@@ -149,12 +174,14 @@ def parts_for(
     }
 
 
-def prompt(judge: Judge, dimensions: Sequence[Dimension], turn: int, turns: list[Turn]) -> str:
+def prompt(judge: Judge, dimensions: Sequence[Dimension], turn: int, turns: Text) -> str:
     """Fill the template in one pass, so that braces in a conversation stay text."""
     parts = [judge.parts[part_name(one, turn != WHOLE)] for one in dimensions]
     values = parts[0] | {"conversation": excerpt(turns, turn, judge.window)}
     if judge.is_joint:
         values |= _joint_values(dimensions, parts, turn, judge.window)
+    elif isinstance(turns, SideBySide):
+        values["question"] = f"{_COMPARE}\n{values['question']}"
     else:
         values["question"] = f"Rate {_target(turn, False)} on this question.\n{values['question']}"
     if explained := "\n\n".join(filter(None, (part.get("codebook") for part in parts))):
@@ -224,10 +251,20 @@ def shown_with(turn: int, window: int | None) -> slice:
     )
 
 
-def excerpt(turns: list[Turn], turn: int = WHOLE, window: int | None = None) -> str:
-    """Write the turns that are `shown_with` a turn, between `<conversation>` tags."""
-    shown = shown_with(turn, window)
-    return "<conversation>\n" + "\n".join(lines_of(turns[shown], shown.start + 1)) + _END
+def text_of(item: Conversation, is_swapped: bool = False) -> Text:
+    return item.side_by_side(is_swapped) if item.is_pair else item.turns
+
+
+def excerpt(turns: Text, turn: int = WHOLE, window: int | None = None) -> str:
+    """Write a pair, or the turns that are `shown_with` a turn, between `<conversation>` tags."""
+    if isinstance(turns, SideBySide):
+        lines = lines_of(turns.shared)
+        for side, rest in ("A", turns.left), ("B", turns.right):
+            lines += [f"<{side}>", *lines_of(rest, len(turns.shared) + 1), f"</{side}>"]
+    else:
+        shown = shown_with(turn, window)
+        lines = lines_of(turns[shown], shown.start + 1)
+    return "<conversation>\n" + "\n".join(lines) + _END
 
 
 def lines_of(turns: list[Turn], first: int = 1) -> list[str]:
@@ -242,12 +279,12 @@ def lines_of(turns: list[Turn], first: int = 1) -> list[str]:
     return [json.dumps(one, ensure_ascii=False).replace("<", "\\u003c") for one in numbered]
 
 
-def shows_only(judge: Judge, examples: list[list[Turn]]) -> bool:
+def shows_only(judge: Judge, examples: list[Conversation]) -> bool:
     """Tell whether the gold examples in the judge's prompts still match these conversations."""
     shown = "\n".join(part["examples"] for part in judge.parts.values())
     if not judge.is_joint:
-        return all(excerpt(turns) in shown for turns in examples)
-    current = {line for turns in examples for line in lines_of(turns)}
+        return all(excerpt(text_of(one)) in shown for one in examples)
+    current = {line for one in examples for line in lines_of(one.turns)}
     lines = {line for line in shown.split("\n") if line.startswith('{"turn": ')}
     return bool(lines) == bool(examples) and lines <= current
 

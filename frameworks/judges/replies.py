@@ -11,6 +11,7 @@ from frameworks.judges import requests
 from frameworks.judges.requests import Request, Values
 from frameworks.llm.completions import Failure, Outcome
 from frameworks.models import WHOLE, Dimension, JudgeReply, JudgeRun, Origin, rating_writes
+from frameworks.models.question_types import Preference
 from frameworks.storable import storable
 
 _MOST_STARTS = 50  # opening braces from which to try reading JSON in one reply
@@ -30,32 +31,32 @@ def store(
     `every` is all the framework's dimensions. The caller must lock the judge's row. This returns
     the first failure, or else the first answer. It returns None if another run has stored them all.
     """
-    judge, (conversation, _, turn, repeat) = run.judge, request
+    judge, (conversation, _, turn, repeat, is_swapped) = run.judge, request
     role = "" if turn == WHOLE else conversation.turns[turn - 1]["role"]
     dimensions = [one for one in every if (one.is_asked_of(role) if role else one.is_of_whole)]
     item = {"conversation": conversation, "turn": turn}
-    repeats: list[Values] = [{} for _ in range(judge.repeats)]
+    orders: list[list[Values]] = [
+        [{} for _ in range(judge.repeats)] for _ in requests.orders_of(conversation)
+    ]
     stored = judge.replies.filter(**item, dimension__in=dimensions, failure="").order_by()
-    for number, key, value in stored.values_list("repeat", "dimension__key", "value"):
-        repeats[number - 1][key] = value
-    before = requests.ratings(dimensions, repeats)
+    for order, number, key, value in stored.values_list("is_swapped", "repeat", "dimension__key", "value"):
+        orders[order][number - 1][key] = value
+    before = requests.ratings(dimensions, orders)
 
-    found = _answers(outcome, request.dimensions, repeats[repeat - 1], judge.is_joint)
+    found = _answers(outcome, request, orders[is_swapped][repeat - 1], judge.is_joint)
     if not found:
         return None
     # The reply's text and tokens are stored once: with the first failure, if there is one.
     main = next((one for one in found.values() if one.failure), next(iter(found.values())))
-    rows = []
+    rows, place = [], item | {"repeat": repeat, "is_swapped": is_swapped}
     for dimension, answer in found.items():
         if answer is not main:
             answer = replace(answer, raw="", sent={}, prompt_tokens=None, completion_tokens=None)
         kept = {name: storable(one) for name, one in vars(answer).items() if name in _REPLY_FIELDS}
-        rows.append(
-            JudgeReply(judge=judge, run=run, dimension=dimension, repeat=repeat, **item, **kept)
-        )
+        rows.append(JudgeReply(judge=judge, run=run, dimension=dimension, **place, **kept))
     JudgeReply.objects.bulk_create(rows)
 
-    study, after = judge.rater.study, requests.ratings(dimensions, repeats)
+    study, after = judge.rater.study, requests.ratings(dimensions, orders)
     new = {(d.pk, turn): after[d.key] for d in dimensions if d.key in after.keys() - before.keys()}
     if new:
         rating_writes.write(
@@ -70,19 +71,22 @@ def store(
 
 
 def _answers(
-    outcome: Outcome, asked: Sequence[Dimension], values: Values, is_joint: bool
+    outcome: Outcome, request: Request, values: Values, is_joint: bool
 ) -> dict[Dimension, Outcome]:
     """Read the answer to each question that `values` lacks, and add the valid answers to `values`.
 
     A question with `only_if` is passed over unless the same reply's answers meet its condition. If
     the earlier answer is invalid, nobody knows yet whether the question is asked, so it waits too.
     """
+    asked = request.dimensions
     keys = {one.key for one in asked}
     found: dict[Dimension, Outcome] = {}
     for one in asked:
         conditions = (requests.meets(one, key, asked, values) for key in keys & one.only_if.keys())
         if one.key not in values and all(conditions):
             answer = found[one] = read(outcome, one, is_joint)
+            if request.is_swapped and answer.value is not None:
+                answer.value = Preference.turned(answer.value)
             if not answer.failure:
                 values[one.key] = answer.value
     return found
@@ -103,7 +107,8 @@ def read(outcome: Outcome, dimension: Dimension, is_joint: bool) -> Outcome:
     value = dimension.answers.from_json(rating := ratings[0])
     if value is None and not (rating is None and dimension.allows_not_applicable):
         said = "An object" if isinstance(rating, tuple) else json.dumps(rating)[:60]
-        valid = "a point of the scale" if dimension.answers.has_mean else "among the options"
+        is_number = dimension.answers.schema["type"] == "integer"
+        valid = "a point of the scale" if is_number else "among the options"
         return replace(outcome, failure=Failure.OFF_SCALE, reason=f"{said} is not {valid}.")
     reason = next((str(text) for name, text in entries if name == "reason"), "")
     return replace(outcome, reason=reason, value=value)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -10,6 +12,7 @@ from frameworks.judges import prompts
 from frameworks.models import WHOLE, Conversation, Dimension, Judge, JudgeRun
 from frameworks.models.conversation import Role
 from frameworks.models.framework import asked_after
+from frameworks.models.question_types import Preference
 
 _PLANNING_BATCH = 200  # conversations read at a time
 
@@ -22,9 +25,16 @@ class Request(NamedTuple):
     dimensions: tuple[Dimension, ...]  # only one, unless the judge `is_joint`
     turn: int
     repeat: int
+    is_swapped: bool = False  # whether a pair's `second` is shown as A
 
     def prompt(self, judge: Judge) -> str:
-        return prompts.prompt(judge, self.dimensions, self.turn, self.conversation.turns)
+        text = prompts.text_of(self.conversation, self.is_swapped)
+        return prompts.prompt(judge, self.dimensions, self.turn, text)
+
+
+def orders_of(item: Conversation) -> tuple[bool, ...]:
+    """Return each `is_swapped` with which a judge is asked: a pair is asked in both orders."""
+    return (False, True) if item.is_pair else (False,)
 
 
 def unanswered(
@@ -46,16 +56,17 @@ def unanswered(
     for start in range(0, len(pks), size):
         batch = pks[start : start + size]
         answered, failed = _settled(judge, batch, run)
-        conversations = Conversation.objects.with_text().in_bulk(batch)
+        conversations = Conversation.objects.with_text().select_related("first", "second").in_bulk(batch)
         for conversation in filter(None, map(conversations.get, batch)):
-            for turn, asked in _items(conversation, dimensions, whole_only):
-                places = [(conversation.pk, turn, repeat) for repeat in repeats]
+            items = _items(conversation, dimensions, whole_only)
+            for (turn, asked), is_swapped in product(items, orders_of(conversation)):
+                places = [(conversation.pk, turn, repeat, is_swapped) for repeat in repeats]
                 given = [answered.get(place, {}) for place in places]
                 due = _due(asked, given, [failed.get(place, ()) for place in places])
                 for group in [asked] if is_joint else ([one] for one in asked):
                     for repeat, own in zip(repeats, due, strict=True):
                         if left := tuple(one for one in group if one.key in own):
-                            yield Request(conversation, left, turn, repeat)
+                            yield Request(conversation, left, turn, repeat, is_swapped)
 
 
 def first_of_each_kind(judge: Judge, conversation: Conversation) -> list[Request]:
@@ -67,7 +78,23 @@ def first_of_each_kind(judge: Judge, conversation: Conversation) -> list[Request
     return list(found.values())
 
 
-def ratings(dimensions: Sequence[Dimension], repeats: Sequence[Values]) -> Values:
+def ratings(dimensions: Sequence[Dimension], orders: Sequence[Sequence[Values]]) -> Values:
+    """Return the ratings of one item that are complete, given each repeat's answers in each order.
+
+    A pair's rating is the mean of its two orders. “Not applicable” in only one of them counts as a
+    tie there, so that the rating never rests on one order and the pair is not lost.
+    """
+    one, *others = (_of_repeats(dimensions, repeats) for repeats in orders)
+    if not others:
+        return one
+    both = {key: (one[key], others[0][key]) for key in one.keys() & others[0].keys()}
+    return {
+        key: None if two == (None, None) else fmean(Preference.TIE if v is None else v for v in two)
+        for key, two in both.items()
+    }
+
+
+def _of_repeats(dimensions: Sequence[Dimension], repeats: Sequence[Values]) -> Values:
     """Combine the repeats' answers on one item, for each question that no repeat still owes.
 
     A question with `only_if` gets a rating only if the combined ratings meet its condition. That
@@ -93,7 +120,7 @@ def _due(
     if len(repeats) > 1 and any(one.only_if for one in dimensions):
         # The combined ratings can meet a condition that no repeat met, as the median of 1 and 3 is
         # 2. The question is then asked once, in the first repeat.
-        combined = ratings(dimensions, repeats)
+        combined = _of_repeats(dimensions, repeats)
         for one in asked_after(dimensions, combined):
             if one.only_if and not any(one.key in own for own in (*repeats, *failed, *due)):
                 due[0].add(one.key)
@@ -149,7 +176,7 @@ def _settled(
 ) -> tuple[dict[tuple[int, ...], Values], dict[tuple[int, ...], set[str]]]:
     """Return the judge's answers, and the keys of the questions that failed in `run`.
 
-    Both are by (conversation, turn, repeat).
+    Both are by (conversation, turn, repeat, is_swapped).
     """
     answered: dict[tuple[int, ...], Values] = defaultdict(dict)
     failed: dict[tuple[int, ...], set[str]] = defaultdict(set)
@@ -157,7 +184,7 @@ def _settled(
         is_settled = Q(failure="") | Q(run=run) if run else Q(failure="")
         replies = judge.replies.filter(is_settled, conversation__in=pks).order_by()
         for key, value, failure, *place in replies.values_list(
-            "dimension__key", "value", "failure", "conversation", "turn", "repeat"
+            "dimension__key", "value", "failure", "conversation", "turn", "repeat", "is_swapped"
         ):
             if failure:
                 failed[tuple(place)].add(key)

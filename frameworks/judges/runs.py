@@ -6,19 +6,21 @@ The base classes, which an assistant's runs also use, are in `llm/runs.py`.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
-from django.db.models import Q
 from django_tasks import task
 
 from frameworks.jobs import lifecycle
 from frameworks.judges import prompts, replies
+from frameworks.judges.example_contexts import ratable
 from frameworks.judges.requests import Request, unanswered
 from frameworks.llm import endpoints
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.llm.runs import Plan, Runner
 from frameworks.models import WHOLE, Assistant, Conversation, Judge, JudgeRun, Sample, Study
+from frameworks.models.conversation import SideBySide
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
@@ -42,7 +44,9 @@ class JudgePlan(Plan[Judge, JudgeRun]):
 
     @property
     def extent(self) -> str:
-        return f"{super().extent} on {counted(len(self.conversations), 'conversation')}"
+        study = self.respondent.rater.study
+        orders = ", in both orders" if study.has_pairs else ""
+        return f"{super().extent} on {counted(len(self.conversations), study.item_word)}{orders}"
 
     @property
     def consent_warning(self) -> str:
@@ -101,13 +105,15 @@ def plan(
     question_sizes: dict[object, int] = {}
     turn_sizes: list[int] = []
     whole_size = total = 0
-    for conversation, asked, turn, _ in unanswered(judge, scope, dimensions, whole_only):
+    blank: prompts.Text = SideBySide([], [], []) if judge.rater.study.has_pairs else []
+    for conversation, asked, turn, *_ in unanswered(judge, scope, dimensions, whole_only):
         if found.conversations[-1:] != [conversation.pk]:
             found.conversations.append(conversation.pk)
-            turn_sizes = [len(line.encode()) + 1 for line in prompts.lines_of(conversation.turns)]
+            turns = [*chain(*conversation.side_by_side())] if conversation.is_pair else conversation.turns
+            turn_sizes = [len(line.encode()) + 1 for line in prompts.lines_of(turns)]
             whole_size = sum(turn_sizes)
         if (questions := (asked, turn != WHOLE)) not in question_sizes:
-            question_sizes[questions] = len(prompts.prompt(judge, asked, turn, []).encode())
+            question_sizes[questions] = len(prompts.prompt(judge, asked, turn, blank).encode())
         shown = prompts.shown_with(turn, judge.window)
         total += question_sizes[questions] + (sum(turn_sizes[shown]) if shown.stop else whole_size)
         found.requests += 1
@@ -120,12 +126,11 @@ def _conversations_in_scope(
     judge: Judge, with_gold: bool | None, limit: int | None, sample: Sample | None
 ) -> list[int]:
     study = judge.rater.study
-    is_wanted = ~Q(match_key__in=judge.examples) & Q(is_example=False)
+    wanted = ratable(study, judge)
     if sample:
-        is_wanted &= Q(drawn__sample=sample)
-    ratable = study.items.with_text().filter(is_wanted)
-    gold = gold_conversations(study).filter(is_wanted)
-    rest = ratable.exclude(pk__in=gold.order_by().values("pk")).order_by("position")
+        wanted = wanted.filter(drawn__sample=sample)
+    gold = gold_conversations(study).filter(pk__in=wanted.order_by().values("pk"))
+    rest = wanted.exclude(pk__in=gold.order_by().values("pk")).order_by("position")
     parts = {True: [gold], False: [rest], None: [gold, rest]}[with_gold]
     scope = [pk for part in parts for pk in part.values_list("pk", flat=True)[:limit]][:limit]
     if judge.pk:  # Conversations that have failed go last, since repeated errors stop a run.
@@ -163,8 +168,7 @@ def _require_current(judge: Judge) -> None:
             )
         raise Refusal(f"The framework's questions or scales have changed {outdated}")
     examples = list(study.conversations.filter(match_key__in=judge.examples))
-    is_intact = prompts.shows_only(judge, [one.turns for one in examples])
-    if len(examples) < len(judge.examples) or not is_intact:
+    if len(examples) < len(judge.examples) or not prompts.shows_only(judge, examples):
         raise Refusal(f"The text of an example has changed {outdated}")
 
 

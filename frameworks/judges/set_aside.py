@@ -4,9 +4,11 @@ A judge's prompt can then be tested on conversations that it was not tuned on.
 """
 
 import random
+from collections import defaultdict
 
 from django.db import transaction
 
+from frameworks.judges.example_contexts import contexts_of_pairs, given_away
 from frameworks.models import Judge, Study
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
@@ -24,7 +26,7 @@ def candidates(study: Study) -> ConversationQuerySet:
     """
     prompts = Judge.objects.filter(rater__study=study).values_list("examples", flat=True)
     shown = set().union(*prompts, *study.example_keys.values())
-    return gold_conversations(study, compared=True).exclude(match_key__in=shown)
+    return gold_conversations(study, compared=True).exclude(given_away(study, shown))
 
 
 @transaction.atomic
@@ -39,11 +41,16 @@ def set_aside(study: Study, size: int) -> None:
     pks = list(candidates(study).values_list("pk", flat=True))
     if not SMALLEST_PART <= size <= len(pks) - SMALLEST_PART:
         raise Refusal(
-            f"Set at least {SMALLEST_PART} conversations aside, and leave as many. "
-            f"The study has {counted(len(pks), 'conversation')} that two members rated, besides "
+            f"Set at least {SMALLEST_PART} {study.item_word}s aside, and leave as many. "
+            f"The study has {counted(len(pks), study.item_word)} that two members rated, besides "
             "examples."
         )
-    chosen = study.conversations.filter(pk__in=random.SystemRandom().sample(pks, size))
+    # The pairs of a context go together, since tuning a prompt on one of them helps with the rest.
+    contexts, groups = contexts_of_pairs(study), defaultdict(list)
+    for pk in pks:
+        groups[contexts.get(pk, pk)].append(pk)
+    drawn = random.SystemRandom().sample(list(groups.values()), len(groups))
+    chosen = study.conversations.filter(pk__in=[pk for group in drawn for pk in group][:size])
     chosen.update(is_set_aside=True)
     # A judge that has already rated these conversations counts as tested on them, because the
     # verdict that was shown for it included them.

@@ -54,7 +54,7 @@ class Judge(models.Model):
 
     def unresolved_failures(self) -> list["JudgeReply"]:
         """List the latest failure of each question that still has no answer."""
-        request = ("conversation_id", "dimension_id", "turn", "repeat")
+        request = ("conversation_id", "dimension_id", "turn", "repeat", "is_swapped")
         failed = self.replies.exclude(failure="")
         latest = {
             attrgetter(*request)(reply): reply

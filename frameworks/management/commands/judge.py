@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from frameworks.judges import creation, runs
+from frameworks.judges.positions import positions_of
 from frameworks.llm.runs import require_idle
 from frameworks.management.base import names, text_in
 from frameworks.management.run_command import RunCommand, is_complete
@@ -48,11 +49,11 @@ class Command(RunCommand):
         plan = runs.plan(judge, only_gold or None, limit, *scope)
         if not plan.in_scope:
             which = "text and gold" if only_gold else "text"
-            raise Refusal(f"There is no conversation with {which} to rate, besides any examples.")
+            raise Refusal(f"There is no {study.item_word} with {which} to rate, besides any examples.")
         if judge.examples:
             self.say(f"Its examples, which it does not rate: {listed(judge.examples)}.")
         if not plan.requests:
-            self.say(f"{judge} has already rated {counted(plan.in_scope, 'conversation')}.")
+            self.say(f"{judge} has already rated {counted(plan.in_scope, study.item_word)}.")
             return
         self.announce(plan)
         if plan.consent_warning:
@@ -71,6 +72,8 @@ class Command(RunCommand):
             # A new judge gets its warnings only now, because they are based on its ratings.
             self._warn(run.judge, plan)
         self.say(f"{run.answered:,} of {counted(run.requests, 'request')} answered.")
+        if sentence := positions_of(run.judge).sentence:
+            self.say(sentence)
         if is_new and not (is_complete(run) or run.judge.replies.exists()):
             # Delete the judge, so that its name can be reused. The model may have been mistyped.
             run.judge.rater.delete()

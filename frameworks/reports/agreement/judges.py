@@ -10,6 +10,7 @@ from math import comb
 import numpy as np
 from django.db.models import Count, Q, Sum
 
+from frameworks.judges.positions import positions_of
 from frameworks.models import Judge, JudgeReply
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
@@ -28,9 +29,9 @@ from frameworks.wording import counted, listed
     "failures count questions, also where one request asks several. Failures include questions "
     "that were answered on a later try.",
     columns="rater endpoint model answered_as temperature repeats examples n answers failures "
-    "tokens_in tokens_out note prompt unanswered refusals window",
+    "tokens_in tokens_out first_position flips note prompt unanswered refusals window",
     only_in_files="endpoint answered_as prompt unanswered refusals window",
-    last_in_files="unanswered refusals window",
+    last_in_files="unanswered refusals window first_position flips",
     empty="No judge has been made in this study. Imported ratings of models have no such record.",
     needs_study=True,
 )
@@ -44,11 +45,11 @@ def judges(analysis: Analysis) -> Iterator[Row]:
         )
         named = judge.replies.exclude(model="").order_by().values_list("model", flat=True)
         failed = judge.unresolved_failures()
-        notes = []
+        positions, notes = positions_of(judge), []
         if judge.refused:
             notes.append(f"Sent without {listed(judge.refused)}, which was refused")
         if failed:
-            notes.append(_unanswered_note(failed))
+            notes.append(_unanswered_note(failed, analysis.study.item_word))
         yield totals | {
             "unanswered": len(failed),
             "refusals": sum(one.failure == JudgeReply.Failure.REFUSAL for one in failed),
@@ -59,6 +60,8 @@ def judges(analysis: Analysis) -> Iterator[Row]:
             "temperature": None if "temperature" in judge.refused else judge.temperature,
             "repeats": judge.repeats,
             "window": judge.window,
+            "first_position": positions.first_position,
+            "flips": positions.flips,
             "examples": "; ".join(judge.examples),
             "n": len(analysis.conversations_of(judge.rater)),
             "prompt": judge.template,
@@ -66,9 +69,9 @@ def judges(analysis: Analysis) -> Iterator[Row]:
         }
 
 
-def _unanswered_note(failed: list[JudgeReply]) -> str:
+def _unanswered_note(failed: list[JudgeReply], item_word: str) -> str:
     kinds = Counter(one.get_failure_display().lower() for one in failed)
-    conversations = counted(len({one.conversation_id for one in failed}), "conversation")
+    conversations = counted(len({one.conversation_id for one in failed}), item_word)
     each = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common())
     return f"Some questions got no answer ({len(failed):,} on {conversations}; {each})"
 
@@ -173,10 +176,12 @@ def repeats(analysis: Analysis) -> Iterator[Row]:
         found = defaultdict(list)
         replies = judge.replies.filter(failure="").exclude(value=None)
         replies = replies.exclude(conversation__is_set_aside=True)
-        for dimension, repeat, conversation, turn, value in replies.order_by(
-            "conversation", "turn"
-        ).values_list("dimension", "repeat", "conversation", "turn", "value"):
-            found[dimension, turn > 0, repeat].append((conversation * ITEM_BASE + turn, value))
+        place = "conversation", "turn", "is_swapped"
+        rows = replies.order_by(*place).values_list("dimension", "repeat", "value", *place)
+        for dimension, repeat, value, conversation, turn, is_swapped in rows:
+            # A pair has no rated turns, so its other order can be the next item of the same unit.
+            item = conversation * ITEM_BASE + turn + is_swapped
+            found[dimension, turn > 0, repeat].append((item, value))
         is_deterministic = judge.temperature == 0 and "temperature" not in judge.refused
         for entry in analysis.dimensions:
             own = [found[*entry.place, repeat] for repeat in range(1, judge.repeats + 1)]
