@@ -39,7 +39,9 @@ def store(
         [{} for _ in range(judge.repeats)] for _ in requests.orders_of(conversation)
     ]
     stored = judge.replies.filter(**item, dimension__in=dimensions, failure="").order_by()
-    for order, number, key, value in stored.values_list("is_swapped", "repeat", "dimension__key", "value"):
+    for order, number, key, value in stored.values_list(
+        "is_swapped", "repeat", "dimension__key", "value"
+    ):
         orders[order][number - 1][key] = value
     before = requests.ratings(dimensions, orders)
 

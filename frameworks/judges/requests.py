@@ -56,7 +56,9 @@ def unanswered(
     for start in range(0, len(pks), size):
         batch = pks[start : start + size]
         answered, failed = _settled(judge, batch, run)
-        conversations = Conversation.objects.with_text().select_related("first", "second").in_bulk(batch)
+        conversations = (
+            Conversation.objects.with_text().select_related("first", "second").in_bulk(batch)
+        )
         for conversation in filter(None, map(conversations.get, batch)):
             items = _items(conversation, dimensions, whole_only)
             for (turn, asked), is_swapped in product(items, orders_of(conversation)):

@@ -109,7 +109,11 @@ def plan(
     for conversation, asked, turn, *_ in unanswered(judge, scope, dimensions, whole_only):
         if found.conversations[-1:] != [conversation.pk]:
             found.conversations.append(conversation.pk)
-            turns = [*chain(*conversation.side_by_side())] if conversation.is_pair else conversation.turns
+            turns = (
+                [*chain(*conversation.side_by_side())]
+                if conversation.is_pair
+                else conversation.turns
+            )
             turn_sizes = [len(line.encode()) + 1 for line in prompts.lines_of(turns)]
             whole_size = sum(turn_sizes)
         if (questions := (asked, turn != WHOLE)) not in question_sizes:

@@ -176,7 +176,7 @@ class Scale(QuestionType):
     def takes_in_json(self) -> str:
         return "a whole number from {} to {}".format(*self.dimension.scale)
 
-    def to_json(self, value: float) -> float:
+    def to_json(self, value: float) -> float | str:
         return int(value) if value % 1 == 0 else round(value, 2)
 
     def from_json(self, answer: Any) -> float | None:
@@ -263,6 +263,32 @@ class Preference(Scale):
     @property
     def summary(self) -> str:
         return f"which of two is better, {'with' if self.dimension.allows_ties else 'without'} ties"
+
+    @property
+    def _in_json(self) -> dict[str, float]:
+        """The number for each answer of an LLM judge. It says how A compares with B."""
+        tie = {"tie": self.TIE} if self.dimension.allows_ties else {}
+        return {"A": self.BETTER, "B": self.WORSE, **tie}
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self._in_json)}
+
+    @property
+    def explained(self) -> list[str]:
+        return ["Which of the two is shown first says nothing about which is better."]
+
+    @property
+    def takes_in_json(self) -> str:
+        tie = ', or "tie" if neither is' if self.dimension.allows_ties else ", even if it is close"
+        return f'"A" or "B", whichever is better on this question{tie}'
+
+    def to_json(self, value: float) -> str:
+        return ("B", "tie", "A")[int(self.nearest(value))]
+
+    def from_json(self, answer: Any) -> float | None:
+        said = str(answer).strip().casefold()
+        return next((n for name, n in self._in_json.items() if name.casefold() == said), None)
 
     def value_of(self, keys: Sequence[str]) -> float | None:
         is_valid = len(keys) == 1 and any(option.key == keys[0] for option in self.options)

@@ -49,7 +49,9 @@ class Command(RunCommand):
         plan = runs.plan(judge, only_gold or None, limit, *scope)
         if not plan.in_scope:
             which = "text and gold" if only_gold else "text"
-            raise Refusal(f"There is no {study.item_word} with {which} to rate, besides any examples.")
+            raise Refusal(
+                f"There is no {study.item_word} with {which} to rate, besides any examples."
+            )
         if judge.examples:
             self.say(f"Its examples, which it does not rate: {listed(judge.examples)}.")
         if not plan.requests:
