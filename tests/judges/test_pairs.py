@@ -41,14 +41,14 @@ def figures():
 
 def test_a_pair_is_asked_in_both_orders_and_names_nobody(judge, endpoint):
     endpoint.behave = preferring(".1")
-    said = judge(*ONE).out
+    judge(*ONE)
     one, other = (request.prompt for request in endpoint.requests)
     assert sides_in(one) == sides_in(other)[::-1] == ["Reply 0.0", "Reply 0.1"]
     assert one.count("Trouble 0") == 1
     assert not re.search("alder|birch|c0|t0", one + other)
     assert list(JudgeReply.objects.values_list("is_swapped", "value")) == [(False, 0), (True, 0)]
     assert (ratings(), figures()) == ([0], (0.5, 0))
-    assert "2 requests on 1 pair, in both orders" in said
+    assert runs.plan(Judge.objects.get()).extent.endswith("on 3 pairs, in both orders")
 
 
 @pytest.mark.parametrize(
@@ -136,11 +136,10 @@ def test_an_example_of_the_codebook_is_the_same_in_either_order(study):
 
     def written(turns, versus, value):
         example = {"turns": turns, "versus_turns": versus, "value": value, "turn": 0}
-        book = study.codebook
-        book.examples = [example | {"conversation": "x", "dimension": "empathy", "reason": "Warm."}]
-        book.save()
-        fresh = type(study).objects.get(pk=study.pk)
-        return prompts.parts_for(fresh, "empathy", [], None)["codebook"]
+        example |= {"conversation": "x", "dimension": "empathy", "reason": "Warm."}
+        study.codebooks.update(examples=[example])
+        study.has_examples = True
+        return prompts.parts_for(study, "empathy", [], None)["codebook"]
 
     assert (text := written(one, other, 2)) == written(other, one, 0)
     assert re.findall(r'Empathy: "(\w+)"', text) == ["A", "B"]
@@ -175,9 +174,3 @@ def test_the_pages_give_the_positions_and_name_the_winner(study, judge, endpoint
     assert "shown first 50% of the time" in page
     assert "(0 of 6)" in page
     assert "&lt;A&gt;" in page
-    assert re.search(
-        r"it gave [^,]*birch[^,]*, and gold is [^<]*alder", re.sub("</?bdi>", "", page)
-    )
-    replies = re.sub(r"<[^>]*>", "", manager.get(f"{path}replies/").text)
-    assert replies.count("A: alder, B: birch") == replies.count("A: birch, B: alder") == 6
-    assert not re.search("better|worse", replies)

@@ -19,6 +19,8 @@ from frameworks.admin.forms import (
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.jobs import lifecycle
 from frameworks.judges import creation, requests, runs, set_aside
+from frameworks.judges.example_contexts import ratable
+from frameworks.judges.positions import positions_of
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.refusal import Refusal
@@ -101,6 +103,17 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
         ].help_text = (
             "The rating is the commonest of this many answers, or on a scale their median."
         )
+    if study.has_pairs:
+        form.fields[
+            "examples"
+        ].help_text = (
+            "Each is shown in both orders. The judge rates no pair of an example's context."
+        )
+        form.fields[
+            "repeats"
+        ].help_text = (
+            "Each order is asked this often. The rating is the mean of the two orders' medians."
+        )
     if not (choices := endpoint_choices()):
         return redirect("admin:judges", study.slug)
     form.set_choices("endpoint", choices)
@@ -129,6 +142,7 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.judges.judge_page import misses_of, tested_verdict, verdict_of
 
     context["model"] = model_that_answered(judge.model, judge.replies.all())
+    context["positions"] = positions_of(judge).sentence
     scope: dict[str, Any] = {}
     try:
         scope = _scope(request.GET, judge)
@@ -218,9 +232,7 @@ def _last_run(judge: Judge) -> JudgeRun | None:
 
 def _prompts(judge: Judge) -> dict[str, str]:
     """Return an example of the judge's prompt for each kind of request, by its title."""
-    study = judge.rater.study
-    ratable = study.items.with_text().filter(is_example=False).exclude(match_key__in=judge.examples)
-    if (conversation := ratable.order_by("position").first()) is None:
+    if (conversation := ratable(judge.rater.study, judge).order_by("position").first()) is None:
         return {}
     found = {}
     for one in requests.first_of_each_kind(judge, conversation):

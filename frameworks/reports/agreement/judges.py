@@ -19,8 +19,14 @@ from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement.verdicts import Verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.data.units import units_of
-from frameworks.reports.table import Row, table, with_interval
+from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.wording import counted, listed
+
+_ONLY_IN_FILES = "endpoint answered_as prompt unanswered refusals window"
+
+
+def _with_positions(table: Table, analysis: Analysis) -> Table:
+    return replace(table, only_in_files=_ONLY_IN_FILES) if analysis.study.has_pairs else table
 
 
 @table(
@@ -30,7 +36,8 @@ from frameworks.wording import counted, listed
     "that were answered on a later try.",
     columns="rater endpoint model answered_as temperature repeats examples n answers failures "
     "tokens_in tokens_out first_position flips note prompt unanswered refusals window",
-    only_in_files="endpoint answered_as prompt unanswered refusals window",
+    only_in_files=f"{_ONLY_IN_FILES} first_position flips",
+    adjust=_with_positions,
     last_in_files="unanswered refusals window first_position flips",
     empty="No judge has been made in this study. Imported ratings of models have no such record.",
     needs_study=True,
