@@ -1,8 +1,10 @@
 """A judge of pairs: both orders, examples that teach no position, and its figures."""
 
 import re
+from contextlib import suppress
 
 import pytest
+from django.core.management import CommandError
 
 from frameworks.judges import creation, prompts, runs, set_aside
 from frameworks.models import Conversation, Judge, JudgeReply
@@ -85,6 +87,22 @@ def test_a_failure_in_one_order_leaves_no_rating_and_is_asked_again_alone(judge,
     judge(*overall)
     assert [request.prompt for request in endpoint.requests[2:]] == [endpoint.requests[1].prompt]
     assert (ratings(), Judge.objects.get().unresolved_failures()) == ([2], [])
+
+
+def test_a_reply_is_dropped_if_its_pair_was_turned_meanwhile(study, judge, endpoint, monkeypatch):
+    store = runs.JudgeRunner._store
+
+    def after_turning(runner, request, outcome):
+        asked = request.conversation
+        study.items.filter(pk=asked.pk).update(first=asked.second, second=asked.first)
+        store(runner, request, outcome)
+
+    monkeypatch.setattr(runs.JudgeRunner, "_store", after_turning)
+    endpoint.behave = preferring(".1")
+    with suppress(CommandError):
+        judge(*ONE)
+    assert endpoint.requests
+    assert not JudgeReply.objects.filter(value=0).exists()
 
 
 def test_repeats_are_compared_within_an_order(judge, endpoint):
