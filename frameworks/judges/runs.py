@@ -21,7 +21,6 @@ from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.llm.runs import Plan, Runner
 from frameworks.models import WHOLE, Assistant, Conversation, Judge, JudgeRun, Sample, Study
 from frameworks.models.conversation import SideBySide
-from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
@@ -226,8 +225,7 @@ class JudgeRunner(Runner[Request]):
         # The update also locks the judge's row, in case a newer run is storing the same reply.
         if not Judge.objects.filter(pk=judge.pk).update(refused=sorted(self.client.refused)):
             raise Refusal("The judge was removed.")
-        if (asked := request.conversation).is_pair:
-            locks.lock_study(judge.rater.study)  # An import may put a pair in the other order.
+        asked = request.conversation
         if not Conversation.objects.filter(pk=asked.pk, first=asked.first_id).exists():
             return  # It has been withdrawn, or turned, since the request was sent.
         if stored := replies.store(self.run, self._dimensions, request, outcome):

@@ -1,10 +1,8 @@
 """A judge of pairs: both orders, examples that teach no position, and its figures."""
 
 import re
-from contextlib import suppress
 
 import pytest
-from django.core.management import CommandError
 
 from frameworks.judges import creation, prompts, runs, set_aside
 from frameworks.models import Conversation, Judge, JudgeReply
@@ -99,10 +97,8 @@ def test_a_reply_is_dropped_if_its_pair_was_turned_meanwhile(study, judge, endpo
 
     monkeypatch.setattr(runs.JudgeRunner, "_store", after_turning)
     endpoint.behave = preferring(".1")
-    with suppress(CommandError):
-        judge(*ONE)
-    assert endpoint.requests
-    assert not JudgeReply.objects.filter(value=0).exists()
+    judge(*ONE)
+    assert (len(endpoint.requests), JudgeReply.objects.count()) == (2, 0)
 
 
 def test_repeats_are_compared_within_an_order(judge, endpoint):
