@@ -15,7 +15,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, QueryDict
 
 from frameworks.accounts.hashing import hashed
-from frameworks.models import Rater
+from frameworks.models import Rater, Study
 from frameworks.refusal import Refusal
 from frameworks.wording import quoted
 
@@ -191,3 +191,15 @@ def labels_from_text(text: str, where: str) -> dict[str, str]:
 def id_from(text: str) -> int:
     """Parse a database id from a request. Invalid text gives 0, which matches no row."""
     return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
+def name_items(form: forms.BaseForm, study: Study) -> None:
+    """Make a form's labels and hints say "pair" for "conversation", if the study rates pairs."""
+    word = study.item_word
+
+    def reworded(text: object) -> str:
+        return str(text).replace("conversation", word).replace("Conversation", word.capitalize())
+
+    for field in form.fields.values():
+        field.label = field.label and reworded(field.label)
+        field.help_text = reworded(field.help_text)

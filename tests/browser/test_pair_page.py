@@ -56,7 +56,7 @@ def test_keys_answer_and_a_reload_keeps_the_sides(site, new_page):
         assert a["y"] == b["y"]
         assert a["x"] < b["x"]
         was_alder_a = is_alder_a(page)
-        page.keyboard.type("22")  # The second question has no tie.
+        page.keyboard.type("b22")  # B does not go back, and the second question has no tie.
         expect(page.locator(".nudge")).to_be_visible()
         expect(page.locator("#status")).to_have_text("Draft saved")
         page.reload()

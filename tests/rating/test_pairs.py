@@ -7,14 +7,17 @@ from uuid import UUID
 
 import pytest
 from django.template.loader import render_to_string
+from django.test import Client
 from django.urls import reverse
 
-from frameworks.models import GoldSet, Rater, Rating, Study, Submission
+from frameworks.models import CrowdLink, GoldSet, Rater, Rating, Study, Submission
 from frameworks.rating import saving
+from frameworks.rating.crowd.links import save_link
 from frameworks.rating.training import set_training
 from frameworks.studies.gold_sets import save_gold
 from frameworks.studies.setup import update_study
 from tests import make, pairs
+from tests.rating.crowd.steps import agree
 from tests.rating.steps import rate_assigned
 
 FIRST = "/rate/ab/1/"
@@ -233,3 +236,27 @@ def test_previews_show_a_pair_and_store_nothing(study, manager):
         assert page.text.count('class="side"') == 2
         assert answer(manager, url, "a", "b").url.endswith("page=2")
     assert not Submission.objects.exists()
+
+
+def test_the_settings_for_raters_count_pairs(study, manager):
+    assert "Raters for each pair" in manager.get(reverse("admin:assignment", args=["ab"])).text
+    with_panel(study)
+    assert "12 pairs have text and gold" in manager.get("/admin/studies/ab/settings/training/").text
+
+
+def test_a_skipped_pair_keeps_its_comment_and_answers(study):
+    client = make.rater(study)
+    answer(client, FIRST, "b", "", "skip", skip_reason="It is too upsetting", comment="Later")
+    page = client.get(FIRST)
+    assert (checked(page), page.context["comment"]) == (["b"], "Later")
+
+
+def test_a_crowd_worker_rates_pairs_and_gets_the_code(study):
+    update_study(study, consent="I am 18 or older.", rater_cap=2)
+    save_link(study, cap=3, completion_code="DONE42")
+    client = Client()
+    agree(CrowdLink.objects.get(), client=client)
+    client.post("/rate/ab/guidelines/")
+    answer(client, FIRST, "a", "b")
+    assert "DONE42" in client.get(answer(client, "/rate/ab/2/", "tie", "a").url).text
+    assert Rating.objects.count() == 4

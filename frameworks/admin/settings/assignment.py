@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from frameworks.admin.forms import ModelForm, short_number
+from frameworks.admin.forms import ModelForm, name_items, short_number
 from frameworks.models import Study
 from frameworks.rating import assignment
 
@@ -64,6 +64,7 @@ class AssignmentForm(ModelForm):
 
 def edit(request: HttpRequest, study: Study) -> HttpResponse:
     form = AssignmentForm(request, study)
+    name_items(form, study)
     if form.is_valid():
         with form.showing_refusal():
             assignment.set_assignment(study, **form.cleaned_data)

@@ -6,7 +6,7 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from frameworks.admin.forms import Form, short_number, text_area
+from frameworks.admin.forms import Form, name_items, short_number, text_area
 from frameworks.models import Study
 from frameworks.rating import practice, training
 from frameworks.rating.qualification import SMALLEST_SIZE
@@ -16,7 +16,7 @@ from frameworks.studies.gold_sets import gold_conversations
 class TrainingForm(Form):
     practice_size = short_number(
         "Practice conversations",
-        "After each, the rater sees gold, and the panel's spread and quotes. 0 for none.",
+        "After each, the rater sees gold, and the panel's answers. 0 for none.",
         0,
         100,
     )
@@ -49,6 +49,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
         name: study.qualification_minimums.get(one.key) for name, one in minimum_fields.items()
     }
     form = TrainingForm(request, initial=initial)
+    name_items(form, study)
     for name, dimension in minimum_fields.items():
         form.fields[name] = forms.FloatField(
             label=dimension.label,

@@ -86,7 +86,8 @@ function actionFor(event) {
   if (!byId("shortcuts").checked) return null;
   const digit = digitOf(event);
   const letter = /^[a-z]$/i.test(key) ? key.toLowerCase() : event.code.match(/^Key(.)$/)?.[1].toLowerCase();
-  if (!digit && LETTERS[letter]) return LETTERS[letter];
+  const namesSide = letter === "b" && byId("rating-page").matches(".comparing"); // A rater who means the answer B must not be taken back a pair.
+  if (!digit && !namesSide && LETTERS[letter]) return LETTERS[letter];
   // The next question counts too, because a scale such as 0 to 10 waits a moment before it moves on.
   const takesLetters = questions.slice(current, current + 2).some(({ dimension }) => dimension.isCode);
   const pressed = digit ?? (takesLetters && letter);
