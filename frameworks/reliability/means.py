@@ -41,6 +41,21 @@ def with_tail(mean: Estimate, values: Floats, units: float, scale: Scale | None)
     return replace(mean, low=min(low, mean.value), high=max(high, mean.value))
 
 
+def p_against(mean: Estimate, bound: float) -> float | None:
+    """Return the two-sided p of the claim that a mean is not `bound`, allowing for `with_tail`.
+
+    It is under 0.05 just when the extended interval excludes `bound`.
+    """
+    if mean.t is None or mean.low is None or mean.high is None:
+        return None
+    from scipy.special import stdtrit
+
+    centre, error, freedom = mean.t
+    half = float(stdtrit(freedom, 0.975)) * error
+    below, above = max(centre - half - mean.low, 0), max(mean.high - centre - half, 0)
+    return min(2 * min(mean.p_above(bound + below), mean.p_below(bound - above)), 1.0)
+
+
 class TwoGroups:
     """Ratings in two groups. An effect is the first group's mean minus the second's."""
 

@@ -39,6 +39,8 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
     found = [Analysis.of(study, gold, options["spacing"]) for study, gold in chosen.items()]
     for analysis in (one for one in found if one.provenance.versions_note):
         say(f"{analysis.study.slug}: {analysis.provenance.versions_note}")
+    for why in filter(None, map(TABLES[name].why_not_for, found) if name in TABLES else ()):
+        say(why)
     everyone = [rater for analysis in found for rater in (*analysis.raters, *analysis.uncounted)]
     names = {rater.name for rater in raters.among(everyone, options["rater"], "The report")}
     only = [rater for rater in everyone if rater.name in names] if names else None

@@ -55,6 +55,8 @@ class Table:
     on_categories: str = ""  # how to read the rows of categories, for a study that has some
     # True if the table needs a stored study. A bare ratings file has no texts, metadata or times.
     needs_study: bool = False
+    # If set, the table has rows only for a study that rates this: "conversation" or "pair".
+    only_for: str = ""
     # True if the table may use the judges' ratings of the conversations that are set aside for
     # testing judges. That is allowed if it describes conversations and does not measure agreement.
     uses_set_aside: bool = False
@@ -96,7 +98,7 @@ class Table:
     def rows(self, analyses: Iterable[Analysis]) -> Iterator[Row]:
         """Compute each study's rows. Every row has all the columns of `header`."""
         for analysis in analyses:
-            if self.needs_gold and not analysis.members:
+            if (self.needs_gold and not analysis.members) or self.why_not_for(analysis):
                 continue
             blank: Row = dict.fromkeys(self.header) | {"study": analysis.study.slug}
             blank |= {column: getattr(analysis.provenance, column) for column in _PROVENANCE}
@@ -115,6 +117,18 @@ class Table:
                     row = row | {"note": [*own, *row.get("note", ())]}
                 yield _with_key_and_level(blank | row, analysis)
 
+    def why_not_for(self, analysis: Analysis) -> str:
+        """Return why the table does not apply to what this study rates, or "" if it does."""
+        study = analysis.study
+        if not self.only_for or self.only_for == (study.item_word if study.pk else "conversation"):
+            return ""
+        if self.only_for == "pair":
+            return f"The study {study.slug} has no preference questions, and so no win rates."
+        return (
+            f"The study {study.slug} rates pairs, and `{self.name}` is for single conversations. "
+            "Its results are in the table `preferences`."
+        )
+
     def left_out(self, *analyses: Analysis) -> str:
         """Return a sentence that names the categories that this table leaves out, or ""."""
         every = (dimension for analysis in analyses for dimension in analysis.dimensions)
@@ -127,6 +141,8 @@ class Table:
 
     def why_empty(self, *analyses: Analysis) -> str:
         """Return what to show in place of the table if it has no rows."""
+        if analyses and all(map(self.why_not_for, analyses)):
+            return self.why_not_for(analyses[0])
         left_out = self.left_out(*analyses)
         if left_out and not any(analysis.scales for analysis in analyses):
             return left_out

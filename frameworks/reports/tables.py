@@ -24,6 +24,7 @@ _MODULES_AND_TABLES = (
     ("results.self_ratings", "self_ratings", "prediction"),
     ("results.turns", "course", "poor_turn"),
     ("results.estimates_and_contrasts", "contrasts", "estimates"),
+    ("results.preferences", "preferences"),
     ("results.metrics", "metrics_and_ratings", "metric_pairs", "metric_validity", "metrics"),
     ("agreement.disagreements", "disagreement"),
     ("agreement.adjudication", "adjudications"),

@@ -14,7 +14,7 @@ from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import CORRECTED, FIELD
 from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.finding import Finding, finding_of, with_usual_field
+from frameworks.reports.results.finding import Basis, Finding, finding_of, with_usual_field
 from frameworks.reports.results.finding_sentences import sentences_on
 from frameworks.reports.results.grouping import CONTEXT, CONVERSATION, has_unshared_contexts
 from frameworks.reports.results.sources import examples_in, is_judge, judges_in
@@ -53,7 +53,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
     analysis = with_usual_field(analysis)
     options = {name: getattr(choices, name) for name in _CARRIED}
     options["shared_contexts"] = "true" if choices.shared_contexts else ""
-    finding, steps = finding_of(analysis), _steps(analysis)
+    finding, steps = finding_of(analysis), steps_of(analysis)
     card = finding and _card(finding)
     comparing = {
         "field": analysis.field,
@@ -64,7 +64,7 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
         "has_groups": not finding or finding.compares,
         "steps": steps,
         "is_reportable": not finding or finding.is_reportable,
-        "needs_steps": not analysis.study.has_chats and _needs_steps(finding, steps),
+        "needs_steps": not analysis.study.has_chats and needs_steps(finding, steps),
     }
     has_samples = len(analysis.study.samples.all()) > 1 and comparing["is_of_ratings"]
     comparing["has_options"] = (
@@ -108,7 +108,7 @@ def _card(finding: Finding) -> Card | None:
     )
 
 
-def _needs_steps(finding: Finding | None, steps: Context) -> bool:
+def needs_steps(finding: Basis | None, steps: Context) -> bool:
     """Tell whether a sample, more gold or a judge could still improve the finding."""
     if finding is None:
         return True
@@ -138,7 +138,7 @@ def _units_to_offer(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys([CONVERSATION, *others, analysis.unit or CONVERSATION]))
 
 
-def _steps(analysis: Analysis) -> Context:
+def steps_of(analysis: Analysis) -> Context:
     """Return the study's progress in drawing a sample, rating it, and running an LLM judge.
 
     Conversations that serve as examples in the raters' guidelines are never rated, so a step can be

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frameworks.admin.reports import compare_groups, result_cards
+from frameworks.admin.reports import compare_groups, preferences, result_cards
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import uses_gold_set
 from frameworks.admin.reports.page import Context, report_page
@@ -23,6 +23,7 @@ from frameworks.wording import quoted
 class Page(NamedTuple):
     title: str
     applies: Callable[[Analysis], bool]
+    item_word: str = "conversation"  # Only a study that rates these has the page.
 
 
 def _has_rated_turns(analysis: Analysis) -> bool:
@@ -36,6 +37,7 @@ def _has_seekers_and_observers(analysis: Analysis) -> bool:
 # Each key is part of its page's address.
 PAGES = {
     "compare-groups": Page("Compare groups", lambda analysis: True),
+    "preferences": Page("Preferences", lambda analysis: True, "pair"),
     "turns": Page("Turns", _has_rated_turns),
     "metrics": Page("Metrics", lambda analysis: "measuring" in features.used_by(analysis.study)),
     "self": Page("Self-ratings", _has_seekers_and_observers),
@@ -44,7 +46,9 @@ PAGES = {
 
 @uses_gold_set
 def results(request: HttpRequest, study: Study) -> HttpResponse:
-    """Go to Compare groups, or to Metrics if the study has measurements and no ratings."""
+    """Go to Preferences or Compare groups, or to Metrics if there are only measurements."""
+    if study.has_pairs:
+        return redirect("admin:tab", study.slug, "preferences")
     analysis = Choices.of(request).analysis(study)
     has_only_metrics = not analysis.active_raters and study.metrics.exists()
     return redirect("admin:tab", study.slug, "metrics" if has_only_metrics else "compare-groups")
@@ -52,10 +56,16 @@ def results(request: HttpRequest, study: Study) -> HttpResponse:
 
 @report_page("reports/results", is_live=True)
 def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -> Context:
-    if name not in PAGES:
+    study = analysis.study
+    if study.has_pairs:
+        # Links from other pages, such as a sample's, lead to Compare groups in any study.
+        name = "preferences" if name == "compare-groups" else name
+        choices.field, choices.outcome, choices.shared_contexts = "", "", False
+    pages = {key: one for key, one in PAGES.items() if one.item_word == study.item_word}
+    if name not in pages:
         raise Http404
     # A chosen field, sample or dimension may have been renamed or removed since the page opened.
-    is_comparing = name == "compare-groups"
+    is_comparing = name in ("compare-groups", "preferences")
     notices = compare_groups.drop_unknown_choices(choices, analysis) if is_comparing else []
     analysis = choices.applied_to(analysis)
     shown = usual = replace(choices, rater="").narrowed(analysis)
@@ -86,7 +96,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         "has_ratings": has_ratings,
         "tab_name": name,
         "tab": PAGES[name],
-        "pages": {key: one for key, one in PAGES.items() if key == name or one.applies(analysis)},
+        "pages": {key: one for key, one in pages.items() if key == name or one.applies(analysis)},
         "notices": notices,
         "options": {"rater": choices.rater},
         "raters": raters if len(raters) > 1 or choices.rater else [],
@@ -97,6 +107,8 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
 def _content(name: str, choices: Choices, analysis: Analysis) -> Context:
     if name == "compare-groups":
         return compare_groups.context_of(choices, analysis)
+    if name == "preferences":
+        return preferences.context_of(choices, analysis)
     if name == "metrics":
         counts = {"without_system": without_system(analysis), "unmeasured": unmeasured(analysis)}
         return {"cards": result_cards.of_metrics(analysis)} | counts

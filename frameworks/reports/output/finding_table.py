@@ -1,6 +1,5 @@
 """Lays out the table under a finding: each dimension's figures, with the finding's sign."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -11,12 +10,11 @@ from frameworks.reports.output.display import shown
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
 from frameworks.reports.results.finding import Finding, written
 from frameworks.reports.results.finding_sentences import sentences_on
-from frameworks.reports.results.grouping import Remark
+from frameworks.reports.results.grouping import Remark, without_count
 from frameworks.reports.results.sources import NOT_ALWAYS_ASKED
 from frameworks.reports.table import Row
 
 _MOST_PAIRS_NAMED = 3
-_COUNT = re.compile(r"( \([\d,]+\))?\.?$")
 
 
 class Cell(NamedTuple):
@@ -130,11 +128,11 @@ def _clear_pairs(one: Finding, rows: list[Row]) -> Cell:
 def _notes(lead: Finding) -> list[str]:
     """List the cautions that the sentences have not given, each with the dimensions it is about."""
     sentences, about = sentences_on(lead), defaultdict(list)
-    said = {_COUNT.sub("", one) for one in sentences.cautions} if sentences else set()
+    said = {without_count(one) for one in sentences.cautions} if sentences else set()
     for one in lead.on_each_dimension:
         rows = one.rows(contrasts if one.compares else estimates, one.source)
         notes = (note for row in rows for note in row["note"] if not isinstance(note, Remark))
-        for note in dict.fromkeys(_COUNT.sub("", note) for note in dict.fromkeys(notes)):
+        for note in dict.fromkeys(without_count(note) for note in dict.fromkeys(notes)):
             about[note].append(one.dimension)
         if one.is_uncorrectable:
             about[f"A judge cannot be corrected, as {NOT_ALWAYS_ASKED}"].append(one.dimension)

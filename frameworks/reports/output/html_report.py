@@ -21,9 +21,11 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.output import charts, reported
 from frameworks.reports.output.finding_table import finding_table
 from frameworks.reports.output.methods import methods
+from frameworks.reports.output.preference_table import preference_table
 from frameworks.reports.output.shapes import shaped
 from frameworks.reports.results.finding import Finding
 from frameworks.reports.results.finding_sentences import sentences_on
+from frameworks.reports.results.preference_sentences import sentences_on_preference
 from frameworks.reports.tables import TABLES
 
 Context = dict[str, Any]
@@ -62,7 +64,7 @@ def _chapter(whole: Analysis) -> Context:
         "verdicts": reported.verdicts(analysis),
         "held_out": reported.verdicts(reported.on_gold_set_aside(analysis)),
         "spread": has_rivals and _chart("spread", [analysis]),
-        "finding": finding and _finding(finding),
+        "finding": _finding(finding) if finding else _preference(analysis),
         "leads": [_lead(analysis, *lead) for lead in reported.leads(analysis).items()],
         "methods": methods(whole),
     }
@@ -73,6 +75,16 @@ def _finding(finding: Finding) -> Context:
         "sentences": sentences_on(finding),
         "chart": _chart(finding.chart, [finding.charted]),
         "table": finding_table(finding),
+    }
+
+
+def _preference(analysis: Analysis) -> Context | None:
+    if not (lead := reported.preference(analysis)):
+        return None
+    return {
+        "sentences": sentences_on_preference(lead),
+        "chart": _chart("preferences", [analysis]),
+        "table": preference_table(lead),
     }
 
 

@@ -8,7 +8,10 @@ from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import CORRECTED
 from frameworks.reports.results import metrics, self_ratings, turns
+from frameworks.reports.results.estimates_and_contrasts import estimates
 from frameworks.reports.results.finding import Finding, finding_of, with_usual_field
+from frameworks.reports.results.preferences import preferences
+from frameworks.reports.results.preferred import Preferred, leading_preference
 
 # The function that writes a page's leading sentence, by the table that the sentence rests on.
 _LEADS = {
@@ -43,12 +46,19 @@ def finding(analysis: Analysis) -> Finding | None:
     The ratings' plain mean is not. Nor is a comparison that nobody asked for, by a field whose
     groups are too small to test.
     """
+    if estimates.why_not_for(analysis):
+        return None
     if analysis.study.pk is None or not (found := finding_of(with_usual_field(analysis))):
         return None
     if not found.compares:
         return found if found.source == CORRECTED else None
     is_asked_for = analysis.field or fields.systems_of(analysis)[0]
     return found if is_asked_for or is_tested(found) else None
+
+
+def preference(analysis: Analysis) -> Preferred | None:
+    """Return the result that leads the page Preferences, if the study has one."""
+    return None if preferences.why_not_for(analysis) else leading_preference(analysis)
 
 
 def is_tested(found: Finding) -> bool:
@@ -64,4 +74,6 @@ def leads(analysis: Analysis) -> dict[str, str]:
         row["p"] is not None for row in rounds.rounds.all_rows(analysis)
     ):
         found["rounds"] = rounds.change_sentence(analysis)
+    if analysis.study.has_pairs:
+        return found
     return found | {name: text for name, write in _LEADS.items() if (text := write(analysis))}

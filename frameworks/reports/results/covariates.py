@@ -37,6 +37,7 @@ _UNCORRECTED = "Uncorrected: this rests on a model. The table contrasts corrects
     "metadata.",
     needs_study=True,
     uses_set_aside=True,
+    only_for="conversation",
 )
 def length_bias(analysis: Analysis) -> Iterator[Row]:
     words = fields.supporter_words(analysis)
@@ -63,6 +64,7 @@ def length_bias(analysis: Analysis) -> Iterator[Row]:
     empty="This needs metadata that sorts the conversations into groups, such as a topic column.",
     needs_study=True,
     uses_set_aside=True,
+    only_for="conversation",
 )
 def differences(analysis: Analysis) -> Iterator[Row]:
     # Also test the mean of gold and all raters together, because the published study does so.

@@ -24,10 +24,10 @@ from frameworks.reports.results.sources import Source, sources_on
 from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, listed
 
-_ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
-# Identifies one significance test: the source of ratings, and the indexes of the two groups
-# compared. A test of a slope has a single index.
-_Test = tuple[Source, tuple[int, ...]]
+ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
+# Identifies one significance test: the source of ratings, the outcome, and the indexes of the two
+# groups compared. A test of a slope or of a win rate has a single index.
+Test = tuple[Source, AtLevel, tuple[int, ...]]
 
 
 @table(
@@ -45,12 +45,13 @@ _Test = tuple[Source, tuple[int, ...]]
     needs_study=True,
     uses_set_aside=True,
     notes_failed_replies=True,
+    only_for="conversation",
 )
 def estimates(analysis: Analysis) -> Iterator[Row]:
     labels = grouping_by(analysis, analysis.field).labels
     for source, shared in _sources(analysis, as_slope=False):
         for group, label in enumerate(labels):
-            yield shared | {"group": label} | _figures("mean", source, shared, group)
+            yield shared | {"group": label} | figures_of("mean", source, shared, group)
 
 
 @table(
@@ -68,26 +69,36 @@ def estimates(analysis: Analysis) -> Iterator[Row]:
     needs_study=True,
     uses_set_aside=True,
     notes_failed_replies=True,
+    only_for="conversation",
 )
 def contrasts(analysis: Analysis) -> Iterator[Row]:
     grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
     labels, is_slope = grouping.labels, grouping.x is not None
     # Adjust p over all dimensions, even if the reader chose to see only one.
     sources = list(_sources(replace(analysis, only_dimension=""), is_slope))
-    # The primary dimension was chosen beforehand, so its tests are adjusted by themselves.
-    primary = [one for one in sources if outcomes.whole_of(one[1]["dimension"]) == analysis.primary]
-    adjusted = _adjusted(sources) | _adjusted(primary, counts_lacking=False)
+    tests = {
+        (source, shared["dimension"], groups): result.p
+        for source, shared in sources
+        for groups, result in source.estimates.contrasts.items()
+    }
+    adjusted = adjusted_p(analysis, tests)
     for source, shared in (one for one in sources if one[1]["dimension"] in shown):
         for groups, result in source.estimates.contrasts.items():
             names = [PER_UNIT, None] if is_slope else [labels[group] for group in groups]
-            p = adjusted.get((source, groups))
+            p = adjusted.get((source, shared["dimension"], groups))
             cells = {"group": names[0], "versus": names[1], "p": result.p, "p_adjusted": p}
-            yield shared | cells | _figures("difference", source, shared, *groups)
+            yield shared | cells | figures_of("difference", source, shared, *groups)
+
+
+def adjusted_p(analysis: Analysis, tests: dict[Test, float | None]) -> dict[Test, float | None]:
+    """Adjust these p values. The primary dimension was chosen beforehand, so it stands alone."""
+    primary = {one: p for one, p in tests.items() if outcomes.whole_of(one[1]) == analysis.primary}
+    return _adjusted(tests) | _adjusted(primary, counts_lacking=False)
 
 
 def _adjusted(
-    sources: list[tuple[Source, Row]], counts_lacking: bool = True
-) -> dict[_Test, float | None]:
+    every: dict[Test, float | None], counts_lacking: bool = True
+) -> dict[Test, float | None]:
     """Adjust each source's p values by Holm's method, over pairs of groups, scales and options.
 
     A source is whose ratings are used, such as gold or a judge. With `counts_lacking`, a test that
@@ -95,13 +106,12 @@ def _adjusted(
     with a different source on each dimension. Tests of a judge's error against gold are counted
     separately.
     """
-    families: dict[tuple[str, str | None], dict[_Test, float]] = defaultdict(dict)
-    tests, adjusted = defaultdict(set), dict[_Test, float | None]()
-    for source, shared in sources:
-        for groups, result in source.estimates.contrasts.items():
-            if (p := result.p) is not None:
-                families[source.name, source.rater][source, groups] = p
-                tests[source.name == JUDGE_ERROR].add((shared["dimension"].name, groups))
+    families: dict[tuple[str, str | None], dict[Test, float]] = defaultdict(dict)
+    tests, adjusted = defaultdict(set), dict[Test, float | None]()
+    for (source, outcome, groups), p in every.items():
+        if p is not None:
+            families[source.name, source.rater][source, outcome, groups] = p
+            tests[source.name == JUDGE_ERROR].add((outcome.name, groups))
     for (name, _), own in families.items():
         lacking = [1.0] * (len(tests[name == JUDGE_ERROR]) - len(own)) * counts_lacking
         adjusted.update(zip(own, holm([*own.values(), *lacking]), strict=False))
@@ -126,7 +136,7 @@ def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]
         own = [*_notes_on_mean(analysis, dimension), *_notes_on_items(analysis, dimension), *notes]
         shared = {"dimension": dimension, "field": grouping.field, "unit": unit, "note": own}
         for source in sources_on(analysis, dimension, as_slope):
-            name = sample.sample.name if sample and source.name in _ON_GOLD else None
+            name = sample.sample.name if sample and source.name in ON_GOLD else None
             yield source, shared | {"source": source.name, "rater": source.rater, "sample": name}
 
 
@@ -156,7 +166,7 @@ def _notes_on_mean(analysis: Analysis, outcome: AtLevel) -> list[str]:
     return [Remark(note)]
 
 
-def _figures(name: str, source: Source, shared: Row, *groups: int) -> Row:
+def figures_of(name: str, source: Source, shared: Row, *groups: int) -> Row:
     """Return the cells for one group's figure, or for the difference between two."""
 
     def result_in(found: GroupEstimates) -> Result:
@@ -170,7 +180,7 @@ def _figures(name: str, source: Source, shared: Row, *groups: int) -> Row:
     notes = [*source.notes_on(*groups), *result.notes, *shared["note"]]
     return with_interval(name, result) | {
         "n": result.n,
-        "n_gold": result.n_gold if source.name in _ON_GOLD else None,
+        "n_gold": result.n_gold if source.name in ON_GOLD else None,
         "effective_n": worth,
         "note": [source.why_empty] if source.why_empty else notes,
     }

@@ -5,6 +5,7 @@ exception is which option of a category leads, and Holm's correction allows for 
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -37,18 +38,85 @@ from frameworks.reports.results.sources import NOT_ALWAYS_ASKED, examples_in, ju
 from frameworks.reports.table import Row, Table
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
-_FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or a chart.
+FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or a chart.
 
 
 @dataclass
-class Finding:
-    """The comparison of groups on one scale or option, by the most trustworthy source."""
+class Basis(ABC):
+    """What a result on one outcome rests on: whose ratings, of which groups."""
 
     analysis: Analysis
     grouping: Grouping
     dimension: AtLevel  # a scale, an option of a category, or another outcome
     source: str
     judge: str  # the judge that has rated most, or empty
+
+    @abstractmethod
+    def means(self, source: str) -> list[Row]:
+        """Return a row for each group on which this source has a figure."""
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The sources to show: the finding's own, and then those to compare it with.
+
+        A corrected figure is compared with its two ingredients, and a chosen rater with gold.
+        """
+        others = (GOLD, JUDGE) if self.source == CORRECTED or self.analysis.are_named else ()
+        return [self.source, *(s for s in others if s != self.source and self.means(s))]
+
+    def label_of(self, source: str) -> str:
+        """Say in a few words whose ratings a source's figures rest on."""
+        if source == JUDGE:
+            is_model = self.analysis.is_model(self.judge)
+            return f"{self.judge}, uncorrected" if is_model else f"{self.judge} alone"
+        if source == PEOPLE:
+            return "Participants" if self.analysis.study.has_chats else "Mean of the raters"
+        return "Gold" if source == GOLD and self.source != CORRECTED else SOURCES[source]
+
+    def count(self, source: str, column: str = "n") -> int:
+        """Count the conversations behind a source's means, over all groups."""
+        return sum(row[column] or 0 for row in self.means(source))
+
+    @property
+    def is_of_everything(self) -> bool:
+        """Whether people's ratings, or gold, cover every conversation that is compared."""
+        to_rate = np.isin(self.grouping.conversations, examples_in(self.analysis), invert=True)
+        return self.source in (GOLD, PEOPLE) and self.count(self.source) >= to_rate.sum()
+
+    @property
+    def is_reportable(self) -> bool:
+        """Whether the figures rest on more than a model's uncorrected ratings."""
+        return self.source != JUDGE or not self.analysis.is_model(self.judge)
+
+    @property
+    def is_primary(self) -> bool:
+        return outcomes.whole_of(self.dimension) == self.analysis.primary
+
+    def progress(self, of_errors: bool = False) -> Progress:
+        """Tell whether the ratings that this finding rests on are still arriving.
+
+        With `of_errors`, ask about the ratings behind the judge's error against gold instead.
+        """
+        analysis, source = self.analysis, JUDGE_ERROR if of_errors else self.source
+        # A field's values come from no rater. New values arrive only while participants are
+        # chatting.
+        if source == FIELD:
+            return progress_of(analysis, people_in(analysis) if analysis.study.has_chats else [])
+        raters = [] if source == GOLD else [r for r in judges_in(analysis) if r.name == self.judge]
+        found = progress_of(analysis, people_in(analysis) if source == PEOPLE else raters)
+        if source in (PEOPLE, JUDGE):
+            return found
+        drawn, every = sample_of(analysis), self.grouping.conversations
+        among = every[~np.isnan(drawn.weights.at(every))] if drawn else None
+        of_gold = progress_of(analysis, [None], among)
+        return of_gold if of_gold.so_far else found
+
+
+class Finding(Basis):
+    """The comparison of groups on one scale or option, by the most trustworthy source."""
+
+    def means(self, source: str) -> list[Row]:
+        return self.rows(estimates, source)
 
     @property
     def compares(self) -> bool:
@@ -61,7 +129,7 @@ class Finding:
 
     @property
     def has_many_groups(self) -> bool:
-        return len(self.grouping.labels) > _FEW_GROUPS
+        return len(self.grouping.labels) > FEW_GROUPS
 
     @property
     def chart(self) -> str:
@@ -106,24 +174,6 @@ class Finding:
         return findings_in(replace(self.analysis, only_dimension=""))
 
     @cached_property
-    def sources(self) -> list[str]:
-        """The sources to show: the finding's own, and then those to compare it with.
-
-        A corrected figure is compared with its two ingredients, and a chosen rater with gold.
-        """
-        others = (GOLD, JUDGE) if self.source == CORRECTED or self.analysis.are_named else ()
-        return [self.source, *(s for s in others if s != self.source and self.rows(estimates, s))]
-
-    def label_of(self, source: str) -> str:
-        """Say in a few words whose ratings a source's figures rest on."""
-        if source == JUDGE:
-            is_model = self.analysis.is_model(self.judge)
-            return f"{self.judge}, uncorrected" if is_model else f"{self.judge} alone"
-        if source == PEOPLE:
-            return "Participants" if self.analysis.study.has_chats else "Mean of the raters"
-        return "Gold" if source == GOLD and self.source != CORRECTED else SOURCES[source]
-
-    @cached_property
     def ranked_groups(self) -> list[str]:
         """The groups, from the highest mean to the lowest. Those without a mean come last."""
         means = {row["group"]: round(row["mean"], 10) for row in self.rows(estimates, self.source)}
@@ -146,21 +196,6 @@ class Finding:
 
         return replace(contrasts, compute=oriented_contrasts)
 
-    def count(self, source: str, column: str = "n") -> int:
-        """Count the conversations behind a source's means, over all groups."""
-        return sum(row[column] or 0 for row in self.rows(estimates, source))
-
-    @property
-    def is_of_everything(self) -> bool:
-        """Whether people's ratings, or gold, cover every conversation that is compared."""
-        to_rate = np.isin(self.grouping.conversations, examples_in(self.analysis), invert=True)
-        return self.source in (GOLD, PEOPLE) and self.count(self.source) >= to_rate.sum()
-
-    @property
-    def is_reportable(self) -> bool:
-        """Whether the figures rest on more than a model's uncorrected ratings."""
-        return self.source != JUDGE or not self.analysis.is_model(self.judge)
-
     @property
     def is_uncorrectable(self) -> bool:
         """Whether this is gold alone because `only_if` rules out correcting a judge."""
@@ -172,29 +207,6 @@ class Finding:
             if _outcome_in(r) == _key_of(self.dimension)
         )
         return any(NOT_ALWAYS_ASKED in note for row in own for note in row["note"])
-
-    @property
-    def is_primary(self) -> bool:
-        return outcomes.whole_of(self.dimension) == self.analysis.primary
-
-    def progress(self, of_errors: bool = False) -> Progress:
-        """Tell whether the ratings that this finding rests on are still arriving.
-
-        With `of_errors`, ask about the ratings behind the judge's error against gold instead.
-        """
-        analysis, source = self.analysis, JUDGE_ERROR if of_errors else self.source
-        # A field's values come from no rater. New values arrive only while participants are
-        # chatting.
-        if source == FIELD:
-            return progress_of(analysis, people_in(analysis) if analysis.study.has_chats else [])
-        raters = [] if source == GOLD else [r for r in judges_in(analysis) if r.name == self.judge]
-        found = progress_of(analysis, people_in(analysis) if source == PEOPLE else raters)
-        if source in (PEOPLE, JUDGE):
-            return found
-        drawn, every = sample_of(analysis), self.grouping.conversations
-        among = every[~np.isnan(drawn.weights.at(every))] if drawn else None
-        of_gold = progress_of(analysis, [None], among)
-        return of_gold if of_gold.so_far else found
 
     def tested(self, of_errors: bool = False) -> list[Row]:
         """Return the rows of the differences between groups, each with `is_clear` added.
@@ -221,7 +233,7 @@ class Finding:
         key = "by source", table.name, analysis.options_key
         found = analysis.once_a_revision(key, by_source_and_dimension)
         own = found.get((source, *_key_of(self.dimension)), [])
-        return [row for row in own if _is_shown(row, self.judge)]
+        return [row for row in own if is_shown(row, self.judge)]
 
 
 def turned(row: Row) -> Row:
@@ -269,7 +281,7 @@ def finding_of(analysis: Analysis) -> Finding | None:
     Prefer the primary dimension, then the most trustworthy source of ratings, and then the level
     that Agreement leads with.
     """
-    order, found = _best_first(analysis), findings_in(analysis)
+    order, found = best_first(analysis), findings_in(analysis)
 
     def rank(one: Finding) -> tuple[bool, int, bool]:
         is_leading = outcomes.whole_of(one.dimension) in levels_of(analysis)[0]
@@ -302,19 +314,19 @@ def findings_in(analysis: Analysis) -> list[Finding]:
     grouping, rows = grouping_by(analysis, analysis.field), defaultdict(list)
     for row in estimates.all_rows(replace(analysis, only_dimension="")):
         rows[_outcome_in(row)].append(row)
-    found, order = list[Finding](), _best_first(analysis)
+    found, order, groups = list[Finding](), best_first(analysis), len(grouping.labels)
     for whole, chosen in groupby(outcomes.chosen(analysis), outcomes.whole_of):
         each = [rows[_key_of(one)] for one in whole.each_option or [whole]]
-        judge = _leading_judge([row for own in each for row in own])
-        usable = {one for own in each for one in _usable_sources(own, judge, grouping)}
+        judge = leading_judge([row for own in each for row in own])
+        usable = {one for own in each for one in usable_sources(own, judge, groups)}
         for outcome in chosen:
-            if sources := usable & _with_means(rows[_key_of(outcome)], judge, grouping).keys():
+            if sources := usable & _with_means(rows[_key_of(outcome)], judge, groups).keys():
                 source = min(sources, key=order.index)
                 found.append(Finding(analysis, grouping, outcome, source, judge))
     return found
 
 
-def _best_first(analysis: Analysis) -> tuple[str, ...]:
+def best_first(analysis: Analysis) -> tuple[str, ...]:
     """Return the sources in the order of preference for this study and reader."""
     if analysis.are_named and not any(rater.kind == Kind.LLM for rater in analysis.only or ()):
         # The reader named only human raters, so prefer their ratings. The source `JUDGE` holds any
@@ -324,7 +336,7 @@ def _best_first(analysis: Analysis) -> tuple[str, ...]:
     return (PEOPLE, *BEST_FIRST) if analysis.study.has_chats else BEST_FIRST
 
 
-def _leading_judge(rows: list[Row]) -> str:
+def leading_judge(rows: list[Row]) -> str:
     """Name the judge that has rated the most. In a tie, name the first."""
     counts: dict[str, int] = defaultdict(int)
     for row in rows:
@@ -342,23 +354,23 @@ def _key_of(outcome: AtLevel) -> tuple[str, str, str]:
     return outcome.key, outcome.asked_of, outcome.option
 
 
-def _is_shown(row: Row, judge: str) -> bool:
+def is_shown(row: Row, judge: str) -> bool:
     """Tell whether to show a row. Rows about any single rater other than `judge` are hidden."""
     return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
 
 
-def _with_means(rows: list[Row], judge: str, grouping: Grouping) -> dict[str, list[Row]]:
+def _with_means(rows: list[Row], judge: str, groups: int) -> dict[str, list[Row]]:
     """Return the rows of each source that has a mean for enough groups to compare."""
     own = defaultdict(list)
     for row in rows:
-        if row["mean"] is not None and _is_shown(row, judge):
+        if row["mean"] is not None and is_shown(row, judge):
             own[row["source"]].append(row)
-    return {one: own[one] for one in BEST_FIRST if len(own[one]) >= min(2, len(grouping.labels))}
+    return {one: own[one] for one in BEST_FIRST if len(own[one]) >= min(2, groups)}
 
 
-def _usable_sources(rows: list[Row], judge: str, grouping: Grouping) -> list[str]:
+def usable_sources(rows: list[Row], judge: str, groups: int) -> list[str]:
     """List the sources that have enough means, without a corrected one that adds nothing."""
-    own = _with_means(rows, judge, grouping)
+    own = _with_means(rows, judge, groups)
     return [one for one in own if one != CORRECTED or _adds_to_gold(own[one], own.get(GOLD, []))]
 
 

@@ -19,7 +19,7 @@ from frameworks.reports.labels import (
 )
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
-from frameworks.reports.results.finding import Finding, turned, written
+from frameworks.reports.results.finding import Basis, Finding, turned, written
 from frameworks.reports.results.grouping import Remark
 from frameworks.reports.results.sources import is_judge
 from frameworks.reports.table import Row
@@ -92,7 +92,7 @@ def sentences_on(finding: Finding) -> Sentences | None:
     cautions = [f"{note}." for note in lead.row["note"] if not isinstance(note, Remark)]
     cautions += _cautions_on_groups(finding)
     if not finding.is_reportable:
-        headline += f", by the {_role(finding)}'s uncorrected ratings"
+        headline += f", by the {role_of(finding)}'s uncorrected ratings"
         cautions.append("Do not report it until your panel has rated a random sample.")
     method = [f"{note}." for note in lead.row["note"] if isinstance(note, Remark)]
     method += _allowance(finding)
@@ -100,14 +100,14 @@ def sentences_on(finding: Finding) -> Sentences | None:
         method += _worth(finding, lead.row)
     details = list(filter(None, [_basis(finding, lead.row), _what_differs(finding, figures)]))
     if errors := _figures(finding, of_errors=True):
-        bias = _with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
+        bias = with_so_far(_judge_error(finding, errors), finding.progress(of_errors=True))
         (details if any(one.is_clear for one in errors) else method).append(bias)
-    headline = _with_so_far(f"{headline}.", finding.progress())
+    headline = with_so_far(f"{headline}.", finding.progress())
     # There is room for two sentences. With three, the basis folds away, and never a difference.
     return Sentences(headline, details[-2:], cautions, details[:-2] + method)
 
 
-def _with_so_far(sentence: str, progress: Progress) -> str:
+def with_so_far(sentence: str, progress: Progress) -> str:
     """Capitalise the sentence, or start it with “So far,” if ratings are still arriving."""
     return f"So far, {sentence}" if progress.so_far else capfirst(sentence)
 
@@ -188,7 +188,7 @@ def _on_field(finding: Finding, lead: _Figure, pairs: int) -> str:
     return f"the mean of {quoted(finding.dimension.title)} {claim}"
 
 
-def _role(finding: Finding) -> str:
+def role_of(finding: Basis) -> str:
     return "judge" if is_judge(finding.analysis, finding.judge) else "rater"
 
 
@@ -212,7 +212,7 @@ def _basis(finding: Finding, row: Row) -> str:
     # A corrected row's n includes conversations that have only gold, so count the judge's own.
     conversations = counted(finding.count(JUDGE if source == CORRECTED else source), "conversation")
     sample = f" from the sample {quoted(row['sample'])}" if row["sample"] else ""
-    judged = f"The {_role(finding)} {quoted(finding.judge)} rated {conversations}"
+    judged = f"The {role_of(finding)} {quoted(finding.judge)} rated {conversations}"
     if source == CORRECTED:
         with_gold = finding.count(CORRECTED, "n_gold")
         return f"{judged}, and the gold of {with_gold:,}{sample} corrects its errors."
@@ -272,7 +272,7 @@ def _judge_error(finding: Finding, errors: list[_Figure]) -> str:
     """Say whether the judge's error against gold differs between the groups."""
     error = max(errors, key=lambda one: (one.is_clear, one.value))
     size = error.points if len(errors) > 1 else f"{error.points} {error.interval}"
-    judge = f"the {_role(finding)}"
+    judge = f"the {role_of(finding)}"
     if finding.source != CORRECTED:
         judge += f" {quoted(finding.judge)}"
     if not finding.compares:
@@ -302,10 +302,10 @@ def _worth(finding: Finding, row: Row) -> list[str]:
     if (worth := row["effective_n"]) is None:
         return []
     if worth <= row["n_gold"]:
-        return [f"The {_role(finding)} adds no precision here, so gold alone serves as well."]
+        return [f"The {role_of(finding)} adds no precision here, so gold alone serves as well."]
     are_experts = all(member.kind == Kind.EXPERT for member in finding.analysis.members)
     ratings = f"{'expert' if are_experts else 'gold'} ratings"
     gold = f"{row['n_gold']:,} conversations with gold"
     if len(finding.grouping.labels) > 2:
         gold += " in these two groups"
-    return [f"With the {_role(finding)}, the {gold} are worth {worth:,} {ratings}."]
+    return [f"With the {role_of(finding)}, the {gold} are worth {worth:,} {ratings}."]

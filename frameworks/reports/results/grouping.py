@@ -1,5 +1,6 @@
 """Sorts a study's conversations into the groups that are compared."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,6 +29,11 @@ class Remark(str):
     """A note that explains how a figure is made. A page shows any other note as a caution."""
 
     __slots__ = ()
+
+
+def without_count(note: str) -> str:
+    """Return a note without its closing count in brackets, and without a full stop."""
+    return re.sub(r"( \([\d,]+\))?\.?$", "", note)
 
 
 @dataclass(frozen=True, eq=False)

@@ -168,6 +168,7 @@ class MeasuredSystems:
     empty=_NO_METRICS,
     needs_study=True,
     notes_failed_replies=True,
+    only_for="conversation",
 )
 def metrics(analysis: Analysis) -> Iterator[Row]:
     if not (every := measured_systems(analysis)):
@@ -196,6 +197,7 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="value",
+    only_for="conversation",
 )
 def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     for row in _rows_of_ratings(analysis, estimates) if measured_systems(analysis) else ():
@@ -221,6 +223,7 @@ def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="difference",
+    only_for="conversation",
 )
 def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     if not (every := _metrics_of_replies(analysis)):
@@ -251,6 +254,7 @@ def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     is_for_scales=True,
     across="spearman",
+    only_for="conversation",
 )
 def metric_validity(analysis: Analysis) -> Iterator[Row]:
     if not (every := _metrics_of_replies(analysis)) or not (

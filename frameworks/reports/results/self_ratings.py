@@ -41,6 +41,7 @@ _NO_VARIATION = "Undefined: one side always gave the same answer"
     empty="This needs conversations that were rated both by their seeker, a rater of kind self, "
     "and by an observer, such as an expert or a judge.",
     is_for_scales=True,
+    only_for="conversation",
 )
 def self_ratings(analysis: Analysis) -> Iterator[Row]:
     together = participants.participants_in(analysis)
@@ -79,6 +80,7 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
     needs_study=True,
     uses_set_aside=True,
     is_for_scales=True,
+    only_for="conversation",
 )
 def prediction(analysis: Analysis) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):

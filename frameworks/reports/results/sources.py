@@ -96,13 +96,8 @@ def sources_on(analysis: Analysis, outcome: AtLevel, as_slope: bool) -> Iterator
     """
     grouping = grouping_by(analysis, analysis.field)
     key = "sources", outcome.name, outcome.place, grouping, analysis.sample, as_slope
-    sources = analysis.once_a_revision(key, lambda: _Sources(analysis, outcome, as_slope))
-    if not sources.parts:
-        yield sources.of_field
-        return
-    yield from filter(None, (sources.gold, sources.people))
-    for rater in judges_in(analysis):
-        yield from sources.of_rater(rater)
+    sources = analysis.once_a_revision(key, lambda: Sources(analysis, outcome, grouping, as_slope))
+    yield from sources.each(judges_in(analysis)) if sources.parts else [sources.of_field]
 
 
 def _panel_removals(panel: Panel, grouping: Grouping, is_rated: np.ndarray) -> Removals | None:
@@ -146,17 +141,35 @@ def _unseen_gold(analysis: Analysis, rater: Rater, with_gold: Ints) -> Ints | No
     return NO_ANSWERS.items if is_seen else analysis.set_aside
 
 
-class _Sources:
+class Sources:
     """Computes the sources of one outcome, each on first use."""
 
-    def __init__(self, analysis: Analysis, outcome: AtLevel, as_slope: bool) -> None:
-        self._analysis, self._outcome = analysis, outcome
+    def __init__(
+        self, analysis: Analysis, outcome: AtLevel, grouping: Grouping, as_slope: bool = False
+    ) -> None:
+        self._analysis, self._outcome, self._grouping = analysis, outcome, grouping
         self.parts = outcomes.parts_of(analysis, outcome)
-        self._grouping = grouping_by(analysis, analysis.field)
         self._x = self._grouping.x if as_slope else None
         self._conversations, self._sample = self._grouping.conversations, sample_of(analysis)
         self._units = units_for(analysis, self._grouping).of(self._conversations)
         self.of_rater = cache(lambda rater: list(self._of_rater(rater)))
+
+    def each(self, judges: Sequence[Rater]) -> Iterator[Source]:
+        """Yield those of gold, people and these raters' sources that have ratings."""
+        yield from filter(None, (self.gold, self.people))
+        for rater in judges:
+            yield from self.of_rater(rater)
+
+    def _answers(self, rater: Rater, part: AtLevel) -> Answers:
+        return self._analysis.answers(rater, part)
+
+    def _panel(self) -> Panel:
+        analysis = self._analysis
+        if len(self.parts) == 1 or not (rules := analysis.gold_set):
+            return analysis.gold.panel(self.parts[0])
+        members = [self._joined(partial(self._answers, one)) for one in analysis.members]
+        adjudicated = self._joined(lambda part: analysis.gold.panel(part).adjudicated)
+        return Panel(members, rules.rule, rules.min_members, adjudicated)
 
     @cached_property
     def of_field(self) -> Source:
@@ -183,11 +196,7 @@ class _Sources:
         analysis = self._analysis
         if not self._covers([None]):
             return None
-        panel = analysis.gold.panel(self.parts[0])
-        if len(self.parts) > 1 and (rules := analysis.gold_set):
-            members = [self._joined(partial(analysis.answers, one)) for one in analysis.members]
-            adjudicated = self._joined(lambda part: analysis.gold.panel(part).adjudicated)
-            panel = Panel(members, rules.rule, rules.min_members, adjudicated)
+        panel = self._panel()
         values = conversation_means(panel.gold).at(self._conversations)
         weights, notes, left_out = None, [], {}
         is_missing = np.isnan(values) & ~self._is_reached(None)
@@ -207,7 +216,7 @@ class _Sources:
     @cached_property
     def people(self) -> Source | None:
         def by_conversation(rater: Rater, part: AtLevel) -> Answers:
-            answers = self._analysis.answers(rater, part)
+            answers = self._answers(rater, part)
             if not part.is_of_turns:
                 return answers
             means = conversation_means(answers)
@@ -219,7 +228,7 @@ class _Sources:
         each = [self._joined(partial(by_conversation, rater)) for rater in people]
         panel = Panel([answers for answers in each if len(answers)], "mean", 1)
         removals = panel.removals(self._conversations)
-        turns = self._turns(*(self._analysis.answers(one, self.parts[0]) for one in people))
+        turns = self._turns(*(self._answers(one, self.parts[0]) for one in people))
         observed = replace(self._weighted(panel.gold, people), removals=removals, turns=turns)
         name = PARTICIPANTS if self._analysis.study.has_chats else ALL_RATERS
         return Source(PEOPLE, name, self._estimates(observed), [])
@@ -232,7 +241,7 @@ class _Sources:
         """
         if not self._covers([rater]):
             return
-        alone = self._weighted(self._joined(partial(self._analysis.answers, rater)), [rater])
+        alone = self._weighted(self._joined(partial(self._answers, rater)), [rater])
         judge, name, reason = alone.ratings, rater.name, f"that {rater.name} has not rated"
         notes: list[str] = [_UNCORRECTED] if rater.kind == Kind.LLM else []
         is_unrated = np.isnan(judge) & ~self._is_reached(rater)

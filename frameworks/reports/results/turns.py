@@ -49,6 +49,7 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
     empty="This needs ratings of single turns, in conversations with text.",
     needs_study=True,
     uses_set_aside=True,
+    only_for="conversation",
 )
 def course(analysis: Analysis) -> Iterator[Row]:
     return _course(analysis, width=1)
@@ -160,6 +161,7 @@ def line_title(row: Row, analysis: Analysis) -> str:
     "same conversations as a whole.",
     uses_set_aside=True,
     is_for_scales=True,
+    only_for="conversation",
 )
 def poor_turn(analysis: Analysis) -> Iterator[Row]:
     wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]

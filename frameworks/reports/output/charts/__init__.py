@@ -7,7 +7,15 @@ from functools import lru_cache
 
 from frameworks.refusal import Refusal
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.charts import estimates, grids, intervals, lines, main_table, spreads
+from frameworks.reports.output.charts import (
+    estimates,
+    grids,
+    intervals,
+    lines,
+    main_table,
+    preferences,
+    spreads,
+)
 from frameworks.reports.output.charts.layout import laid_out
 from frameworks.reports.output.charts.style import NothingToDraw, Palette
 
@@ -33,6 +41,7 @@ CHARTS = {
         spreads.profiles_chart,
         estimates.estimates_chart,
         estimates.contrasts_chart,
+        preferences.preferences_chart,
     )
 }
 
@@ -58,7 +67,7 @@ def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "")
     if len(analyses) > 1 and not chart.across_studies:
         raise Refusal(f"The {name} chart shows one study at a time, so choose one.")
     try:
-        if not analyses:
+        if all(map(chart.table.why_not_for, analyses)):
             raise NothingToDraw
         spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
     except NothingToDraw:
