@@ -2,20 +2,36 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from math import comb
 from statistics import median
 from typing import Any
 
+import numpy as np
 from django.db.models import QuerySet
 
 from frameworks.llm.model_versions import model_that_answered
-from frameworks.models import Allocation, Assistant, Chat, ChatReply, GeneratedReply, Judge, Study
+from frameworks.models import (
+    Allocation,
+    Assistant,
+    Chat,
+    ChatReply,
+    GeneratedReply,
+    Judge,
+    Origin,
+    Status,
+    Study,
+    Submission,
+)
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.participants import participants_in
 from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.results import outcomes
+from frameworks.reports.results.preferences import matches_in
+from frameworks.reports.results.sources import people_in
 from frameworks.studies import samples
+from frameworks.studies.fields import in_natural_order
 from frameworks.wording import counted, listed, quoted
 
 _EVERY_NAME = 1000  # A paper must name every system and metric, so these lists are never cut short.
@@ -34,6 +50,7 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
         return
     if study.source == Study.Source.PUBLISHED or study.origin.get("is_published"):
         yield "The study was loaded from the published data of Kumar et al. (2025)."
+    yield from _pairs(analysis) if study.has_pairs else ()
     yield from _chats(analysis) if study.has_chats else ()
     yield from _generated_replies(study)
     yield from _metrics(analysis)
@@ -55,6 +72,8 @@ def _conversations_and_framework(analysis: Analysis) -> str:
     on = f"on {'scales' if len(scales) > 1 else 'a scale'} of {listed(scales)}"
     if not all(one.has_mean for one in rated):
         on = f"in categories and {on}" if scales else "in categories"
+    if any(one.is_preference for one in rated):
+        on = "by which of the two was better"
     levels = {
         frozenset([True]): " turn by turn",
         frozenset([True, False]): " turn by turn and as a whole",
@@ -67,6 +86,10 @@ def _conversations_and_framework(analysis: Analysis) -> str:
 
 def _questions(analysis: Analysis) -> Iterator[str]:
     """Describe each category, and each scale that is of the seeker's turns or has a condition."""
+    if any(one.is_preference for one in analysis.rated_dimensions):
+        yield "A win scored 1, a tie ½ and a loss 0, by system and never by side."
+    if untied := [one.label for one in analysis.rated_dimensions if not one.allows_ties]:
+        yield f"No tie could be given on {listed(untied)}."
     levels: dict[str, list[AtLevel]] = defaultdict(list)
     for one in analysis.rated_dimensions:
         levels[one.key].append(one)
@@ -85,7 +108,11 @@ def _conversations(analysis: Analysis) -> str:
     """Return the start of a sentence, such as “In all, 50 conversations (median 4 turns) were”."""
     count, length = analysis.conversation_count, ""
     conversations = counted(count, "conversation")
-    if analysis.study.pk is not None:
+    if any(one.is_preference for one in analysis.dimensions):
+        every = len(analysis.snapshot.conversations.by_number)
+        some = f"{count:,} of " * (every > count)
+        conversations = f"{some}{counted(every, 'pair')} of conversations"
+    elif analysis.study.pk is not None:
         turns = dict(analysis.study.conversations.values_list("pk", "turn_count"))
         rated = analysis.conversations_of_any(analysis.active_raters).tolist()
         if len(turns) > count:
@@ -96,6 +123,30 @@ def _conversations(analysis: Analysis) -> str:
             if len(set(lengths)) == 1:
                 length = f" of {counted(lengths[0], 'turn')}"
     return f"In all, {conversations}{length} {'was' if count == 1 else 'were'}"
+
+
+def _pairs(analysis: Analysis) -> Iterator[str]:
+    """Say which systems the rated pairs compared, and on which sides people saw them."""
+    matches, rated = matches_in(analysis), analysis.conversations_of_any(analysis.active_raters)
+    grouping = matches.grouping
+    is_rated = np.isin(grouping.conversations, rated)
+    if twos := [matches.systems[at] for at in np.unique(grouping.groups[is_rated])]:
+        systems = sorted({one for two in twos for one in two}, key=in_natural_order)
+        possible, which = comb(len(systems), 2), ""
+        if possible > 1:
+            which = "all" if len(twos) == possible else f"{len(twos):,} of the"
+            which = f", in {which} {possible:,} combinations of two"
+        yield f"The pairs compared the systems {listed(systems, _EVERY_NAME)}{which}."
+        yield from (
+            f"{note.replace('Left out:', 'Win rates left out')}." for note in matches.left_out
+        )
+    done = Submission.objects.filter(rater__in=people_in(analysis), status=Status.SUBMITTED)
+    if drawn := done.filter(origin=Origin.BROWSER, is_swapped__isnull=False).count():
+        yield (
+            f"{'People' if drawn == done.count() else 'In Attune, people'} saw the two side by "
+            "side, without their systems' names, and the sides were drawn at random for each "
+            "person and pair."
+        )
 
 
 def _chats(analysis: Analysis) -> Iterator[str]:
@@ -181,8 +232,8 @@ def _codebook(analysis: Analysis) -> Iterator[str]:
     yield analysis.added_options.note(analysis.categories)
     if examples := set().union(*study.example_keys.values()):
         yield (
-            f"The codebook had {counted(len(examples), 'rated example conversation')}; ratings of "
-            "an example counted only if they were made before it became one."
+            f"The codebook had {counted(len(examples), f'rated example {study.item_word}')}; "
+            "ratings of an example counted only if they were made before it became one."
         )
     if discussed := study.conversations.exclude(discussed_at=None).count():
-        yield f"After rating them, the panel could discuss {counted(discussed, 'conversation')}."
+        yield f"After rating them, the panel could discuss {counted(discussed, study.item_word)}."

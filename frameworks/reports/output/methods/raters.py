@@ -88,8 +88,13 @@ def _named(raters: Sequence[Rater], noun: str) -> str:
 
 def _workload(analysis: Analysis, raters: Sequence[Rater]) -> str:
     """Return, in brackets, how many conversations each of these raters rated."""
-    size = _span([len(analysis.conversations_of(rater)) for rater in raters], "conversation")
+    size = _span([len(analysis.conversations_of(rater)) for rater in raters], _item(analysis))
     return f" ({size}{' each' if len(raters) > 1 else ''})"
+
+
+def _item(analysis: Analysis) -> str:
+    """Name what was rated. A bare file of ratings has no stored study to ask."""
+    return "pair" if any(one.is_preference for one in analysis.dimensions) else "conversation"
 
 
 def _span(numbers: Collection[int], noun: str) -> str:
@@ -138,7 +143,7 @@ def _practice(analysis: Analysis) -> Iterator[str]:
     if sizes := dict(done.values_list("rater").annotate(Count("pk")).order_by()):
         yield (
             f"First, {counted(len(sizes), 'rater')} practised on "
-            f"{_span(sizes.values(), 'conversation')} with feedback; those answers were not "
+            f"{_span(sizes.values(), _item(analysis))} with feedback; those answers were not "
             "analysed."
         )
 
@@ -152,7 +157,7 @@ def _qualification(analysis: Analysis) -> Iterator[str]:
         marked = [one for one in scored.values() if one.needed is not None]
         percents = {round(100 * (one.needed or 0) / (one.panel_kappa or 1)) for one in marked}
         sizes = [one.conversations for one in marked or scored.values()]
-        sentence = f"A qualification on {_span(sizes, 'gold conversation')}"
+        sentence = f"A qualification on {_span(sizes, f'gold {_item(analysis)}')}"
         if percents:
             shares = " or ".join(f"{percent}%" for percent in sorted(percents))
             sentence += f", which required {shares} of the panel's own mean kappa"
@@ -215,7 +220,7 @@ def _unanswered(analysis: Analysis) -> Iterator[str]:
     failure = "answer" if any(one.is_joint for one in _judges(analysis)) else "request"
     counts = {
         "“not applicable” answer": blank.filter(submission__rater__in=raters).count(),
-        "skipped conversation": skips.exclude(phase=Phase.PRACTICE).count(),
+        f"skipped {_item(analysis)}": skips.exclude(phase=Phase.PRACTICE).count(),
         f"failed model {failure}": sum(len(one.unresolved_failures()) for one in _judges(analysis)),
     }
     if missing := listed(counted(count, name) for name, count in counts.items() if count):
@@ -235,8 +240,8 @@ def judges(analysis: Analysis) -> Iterator[str]:
             yield f"The {examples}."
     if count := len(analysis.set_aside):
         yield (
-            f"For testing judges, {counted(count, 'gold conversation')} were set aside at random, "
-            "and left out of the judges' other agreement figures."
+            f"For testing judges, {counted(count, f'gold {_item(analysis)}')} were set aside at "
+            "random, and left out of the judges' other agreement figures."
         )
 
 
@@ -262,7 +267,12 @@ def _judge(judge: Judge, analysis: Analysis) -> Iterator[str]:
     elif any(one.is_of_turns for one in _rated_by(judge, analysis)):
         yield "It read the whole conversation for each question on a turn."
     elif judge.is_joint:
-        yield "It answered a conversation's questions in one request."
+        yield f"It answered a {_item(analysis)}'s questions in one request."
+    if analysis.study.has_pairs:
+        yield (
+            "It was shown each pair in both orders. Win rates used the mean of the two, and in "
+            "agreement a pair on which it changed its mind was a tie."
+        )
 
 
 def _rated_by(judge: Judge, analysis: Analysis) -> list[AtLevel]:
@@ -298,6 +308,7 @@ def _gold(analysis: Analysis) -> Iterator[str]:
         if gold.partial_count:
             where += f" ({gold.partial_count:,} of {gold.count:,} values rested on only some)"
         rule = _by_type(analysis.rated_dimensions, gold_set.rule, "vote shares")
+        rule = "mean score" if _item(analysis) == "pair" else rule
         yield f"The reference (“gold”) was the {rule} of a panel of {who}{where}."
     if count := gold.adjudicated_count:
         yield (

@@ -17,9 +17,12 @@ from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
 from frameworks.reports.output import reported
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import estimates
-from frameworks.reports.results.finding import Finding, findings_in
+from frameworks.reports.results.finding import Basis, Finding, findings_in
 from frameworks.reports.results.grouping import units_for
+from frameworks.reports.results.preferences import of_items, preferences
+from frameworks.reports.results.preferred import Preferred
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
+from frameworks.reports.table import Table
 from frameworks.wording import listed
 
 # How each of `reported.leads` was found.
@@ -44,6 +47,8 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     shown = heatmap.without_hidden(analysis)
     agreement, finding = [*_coefficients(shown), *_verdicts(shown)], reported.finding(shown)
     results = list(_comparison(finding, is_chosen=bool(analysis.field))) if finding else []
+    if lead := reported.preference(shown):
+        results += _win_rates(lead)
     holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
     holm = holm if len(analysis.rated_dimensions) > 1 else ""
     words = {"with_holm": holm, "by_place": _by_place(analysis)}
@@ -144,16 +149,7 @@ def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
         how = f"compared by {grouping.field}" if finding.compares else "averaged"
     if grouping.unshared:
         how += " in the contexts that every group had"
-    whose = {
-        CORRECTED: f"the ratings of {finding.judge}, corrected with gold by prediction-powered "
-        "inference (Angelopoulos et al. 2023)",
-        GOLD: "gold",
-        PEOPLE: "the participants' ratings"
-        if analysis.study.has_chats
-        else "the mean of the raters",
-        JUDGE: f"the uncorrected ratings of {finding.judge}",
-    }
-    using = ", or else ".join(text for source, text in whose.items() if source in sources)
+    using = _using(finding, sources)
     if finding.compares and not is_chosen:
         what = f"In Attune's default comparison, {what[0].lower()}{what[1:]}"
     yield f"{what} were {how}{using and f', using {using}'}."
@@ -166,18 +162,56 @@ def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
         over.append(f"dimensions{'' if analysis.outcome else _but_primary(analysis)}")
     if over and reported.is_tested(finding):
         yield f"Tests had Holm's correction over {listed(over)}."
-    rows = [row for row in estimates.all_rows(analysis) if row["source"] in sources]
+    yield from _on_gold_and_raters(analysis, estimates, sources)
+    if (unit := units_for(analysis, grouping).name) != units_of(analysis).name:
+        yield f"In this comparison, each {unit} was taken as independent."
+
+
+def _win_rates(lead: Preferred) -> Iterator[str]:
+    analysis, each = lead.analysis, lead.on_each_dimension
+    sources = {one.source for one in each}
+    yield (
+        "A system's win rate against another was its mean score over their pairs, using "
+        f"{_using(lead, sources)}."
+    )
+    if not lead.has_two_systems:
+        yield "A system's mean win rate gave each opponent the same weight."
+    over = [] if lead.has_two_systems else ["pairs of systems"]
+    over += [f"dimensions{_but_primary(analysis)}"] if each[1:] else []
+    if any(row["p"] is not None for one in each for row in one.means(one.source)):
+        holm = f", with Holm's correction over {listed(over)}" if over else ""
+        yield f"Win rates were tested against one half{holm}."
+    yield from _on_gold_and_raters(analysis, preferences, sources)
+
+
+def _using(finding: Basis, sources: set[str]) -> str:
+    """Say whose ratings these sources are."""
+    analysis = finding.analysis
+    whose = {
+        CORRECTED: f"the ratings of {finding.judge}, corrected with gold by prediction-powered "
+        "inference (Angelopoulos et al. 2023)",
+        GOLD: "gold",
+        PEOPLE: "the participants' ratings"
+        if analysis.study.has_chats
+        else "the mean of the raters",
+        JUDGE: f"the uncorrected ratings of {finding.judge}",
+    }
+    return ", or else ".join(text for source, text in whose.items() if source in sources)
+
+
+def _on_gold_and_raters(analysis: Analysis, table: Table, sources: set[str]) -> Iterator[str]:
+    """Say which gold the table's estimates from these sources used, and what they assumed."""
+    rows = [row for row in table.all_rows(analysis) if row["source"] in sources]
     if any(SET_ASIDE_ONLY in row["note"] for row in rows):
         yield "A judge whose prompt had been edited was corrected only with the gold set aside."
     if sources & {GOLD, CORRECTED}:
         if sample_of(analysis):
             yield "This used only the sample's gold, weighted inversely to its chance of selection."
-        elif any(NO_SAMPLE in row["note"] for row in rows):
-            yield "No sample was recorded, so conversations with gold were taken as a random one."
+        elif any(of_items(analysis, NO_SAMPLE) in row["note"] for row in rows):
+            items = f"{analysis.study.item_word}s"
+            yield f"No sample was recorded, so {items} with gold were taken as a random one."
     if PEOPLE in sources and not analysis.study.has_chats:
         yield "Raters were treated as a random sample."
-    if (unit := units_for(analysis, grouping).name) != units_of(analysis).name:
-        yield f"In this comparison, each {unit} was taken as independent."
 
 
 def _intervals(analysis: Analysis) -> Iterator[str]:
