@@ -1,7 +1,7 @@
 """The versions of a study's codebook: the wording that its raters saw."""
 
 import copy
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from django.db import models
 
@@ -19,6 +19,8 @@ class Example(TypedDict):
 
     conversation: str  # the conversation's normalised id (`match_key`)
     turns: list[Any]  # a copy, since a later round may not have the conversation
+    # Of a pair, `turns` and `value` are its `first` conversation's, and these are the `second`'s.
+    versus_turns: NotRequired[list[Any]]
     dimension: str
     turn: int
     value: int

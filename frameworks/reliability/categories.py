@@ -11,7 +11,7 @@ import numpy as np
 
 from frameworks.reliability.answers import Answers, Floats, Ints, Votes
 from frameworks.reliability.group import Group
-from frameworks.reliability.pseudo_units import Scale, nearest_points
+from frameworks.reliability.pseudo_units import Preferences, Scale, nearest_points
 
 TIE = 1e-9  # Shares that differ by less than this are equal, but for rounding error.
 
@@ -115,7 +115,7 @@ def errors_from(gold: Answers, own: Answers, space: Space) -> tuple[Answers, Ans
     """Return a rater's signed errors and distances from gold, where 1 is the furthest possible.
 
     A category has no direction, so its errors are NaN. Its distance is the share of gold's votes
-    that differ from the rater's answer.
+    that differ from the rater's answer. A preference has no signed errors either.
     """
     gold, own = gold.shared_with(own)
     if isinstance(space, Options):
@@ -123,4 +123,6 @@ def errors_from(gold: Answers, own: Answers, space: Space) -> tuple[Answers, Ans
     else:
         errors = (own.values - gold.values) / (space[1] - space[0])
         distances = np.abs(errors)
+        if isinstance(space, Preferences):
+            errors = np.full(len(own), np.nan)
     return Answers(own.items, errors), Answers(own.items, distances)

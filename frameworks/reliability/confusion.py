@@ -14,7 +14,7 @@ import numpy as np
 from frameworks.reliability.answers import Floats, Ints
 from frameworks.reliability.categories import Options, Space
 from frameworks.reliability.intervals import mean_of_defined, or_none, ratio
-from frameworks.reliability.pseudo_units import Scale, nearest_points
+from frameworks.reliability.pseudo_units import Preferences, Scale, nearest_points
 from frameworks.reliability.rater_pairs import Paired, Stack
 
 
@@ -56,6 +56,8 @@ def closenesses(pairings: Sequence[Paired], space: Space | None = None) -> list[
     else:
         distance = np.abs(nearest_points(stack.a, space) - nearest_points(stack.b, space))
         measures = [distance == 0, distance <= 1, stack.b - stack.a, stack.a != stack.a.round()]
+        if isinstance(space, Preferences):  # Neither of its ends is higher than the other.
+            measures[1:3] = [np.full(len(distance), np.nan)] * 2
     exact, within_one, biases, rounded = map(stack.mean, measures)
     found = map(Closeness, exact.tolist(), or_none(within_one), or_none(biases), rounded.tolist())
     return [next(found) if paired.n else None for paired in pairings]
@@ -75,6 +77,8 @@ def f1_scores(pairings: Sequence[Paired], space: Space) -> list[F1 | None]:
     found = (
         _f1_of_options(stack, space) if isinstance(space, Options) else _f1_of_points(stack, space)
     )
+    if isinstance(space, Preferences):  # A threshold would depend on the order of the systems.
+        found = (F1(one.weighted, one.macro, {}, None) for one in found)
     return [next(found) if paired.n else None for paired in pairings]
 
 

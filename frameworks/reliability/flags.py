@@ -1,4 +1,4 @@
-"""Detects careless rating: speeding, straight-lining and drift.
+"""Detects careless rating: speeding, straight-lining, favouring one side and drift.
 
 A rater *speeds* if they often take less time than reading and answering would need. They
 *straight-line* if they repeat answers far more than other raters do: many honest answers are alike,
@@ -24,6 +24,7 @@ _MIN_QUICK_COUNT = 5
 _MIN_QUICK_SHARE = 0.4
 _LEAST_SAMENESS = 0.8
 _SAMENESS_P = 0.01
+_LEAST_ON_ONE_SIDE, _ONE_SIDE_P = 0.8, 0.005
 _DRIFT_P = 0.005  # for each of three tests: distance, overall bias, and bias by dimension
 _LEAST_DISTANCE, _LEAST_BIAS = 0.08, 0.1  # as shares of the scale
 
@@ -94,6 +95,16 @@ def straight_lining(own: Sameness, others: Sequence[Sameness]) -> StraightLining
         if bdtrc(times - 1, own.conversations, (1 + usual) / 2) < _SAMENESS_P:
             return StraightLining(is_flat, share, usual)
     return None
+
+
+def is_one_sided(left: int, right: int) -> bool:
+    """Tell whether a rater who picked each side of the screen this often goes by the side.
+
+    The sides are drawn at random, so a rater who reads picks either with a chance of a half.
+    """
+    most, total = max(left, right), left + right
+    is_lopsided = total > 0 and most >= _LEAST_ON_ONE_SIDE * total
+    return is_lopsided and bool(2 * bdtrc(most - 1, total, 0.5) < _ONE_SIDE_P)
 
 
 class Drift(NamedTuple):

@@ -91,7 +91,7 @@ def adjudicate(
         return
     if version != version_of(gold_set, conversation):
         raise Refusal(
-            "This conversation's gold was changed while you had it open, so nothing is saved. "
+            f"This {study.item_word}'s gold was changed while you had it open, so nothing is saved. "
             "The page now shows that change, and still holds your choices: "
             "save again if you stand by them."
         )
@@ -268,6 +268,6 @@ def value_of(dimension: Dimension, keys: Sequence[str]) -> float:
 
 
 def _invalid(dimension: Dimension) -> Refusal:
-    if dimension.answers.has_mean:
+    if dimension.answers.control == "scale":
         return Refusal("{} runs from {} to {}.".format(dimension.label, *dimension.scale))
     return Refusal(f"{dimension.label} takes {dimension.answers.takes}.")

@@ -19,16 +19,17 @@ def add_example(
     others = _other_examples(study, conversation.match_key, dimension.key, turn)
     conversation.refresh_from_db()
     adjudication.check_values(conversation, {(dimension.pk, turn): value}, reason)
-    if not conversation.turns:
-        raise Refusal("A conversation without text cannot be an example.")
-    if study.has_chats or is_from_a_chat(conversation):
+    shown = conversation.sides() if conversation.is_pair else (conversation,)
+    if not all(one.turns for one in shown):
+        raise Refusal(f"A {study.item_word} without text cannot be an example.")
+    if study.has_chats or any(map(is_from_a_chat, shown)):
         raise Refusal(
             "A participant's chat cannot be an example: other participants would read it, and it "
             "could not be withdrawn. Write a made-up example in the guidelines."
         )
     if conversation.is_set_aside:
         raise Refusal(
-            "This conversation is set aside for testing judges, so it cannot be an example."
+            f"This {study.item_word} is set aside for testing judges, so it cannot be an example."
         )
     if sum(one["dimension"] == dimension.key for one in others) >= MOST_A_DIMENSION:
         raise Refusal(
@@ -36,12 +37,14 @@ def add_example(
         )
     new = Example(
         conversation=conversation.match_key,
-        turns=conversation.turns,
+        turns=shown[0].turns,
         dimension=dimension.key,
         turn=turn,
         value=value,
         reason=reason,
     )
+    if conversation.is_pair:
+        new["versus_turns"] = shown[-1].turns
     codebook.record(study, [*others, new])
     discussion.drop_corrections(conversation.submissions.all())
 

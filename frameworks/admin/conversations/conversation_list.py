@@ -63,9 +63,15 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         *changes.select_related("rating__dimension", "rating__submission__rater", "user"),
         *withdrawn.select_related("dimension", "submission__rater", "user"),
     ]
-    context = {
+    context: dict[str, Any] = {
         "study": study,
         "review": review(conversation, chosen_gold_set(request, study)),
         "changes": sorted(history, key=lambda change: change.changed_at),
     }
+    if study.has_pairs:
+        own = study.items.filter(Q(first=pk) | Q(second=pk)).select_related("first", "second")
+        context["its_pairs"] = [
+            (pair, pair.second if pair.first_id == pk else pair.first)
+            for pair in own.order_by("position")
+        ]
     return render(request, "admin/conversations/conversation.html", context)

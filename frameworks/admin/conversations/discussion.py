@@ -12,10 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from frameworks.admin.forms import Form, short_number, text_area
 from frameworks.admin.reports.adjudication import LONG
 from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
-from frameworks.models import Dimension, Study
+from frameworks.models import Conversation, Dimension, Study
 from frameworks.models.question_types import NO_OPTION
 from frameworks.refusal import Refusal
-from frameworks.studies import adjudication, discussion, examples, gold_sets
+from frameworks.studies import adjudication, discussion, examples, gold_sets, winners
 
 
 class ExampleForm(Form):
@@ -28,10 +28,10 @@ class ExampleForm(Form):
     )
     reason = text_area(3, "Raters and judges read this, so name no one.")
 
-    def ask_for_options(self, dimension: Dimension) -> None:
+    def ask_for_options(self, dimension: Dimension, item: Conversation) -> None:
         """Offer this question's options in place of a number."""
         answers, number = dimension.answers, self.fields["value"]
-        options = [(one.key, one.label) for one in answers.options]
+        options = [(one.key, one.label) for one in winners.options_for(dimension, item)]
         texts: dict[str, Any] = {"label": number.label, "help_text": number.help_text}
         if answers.control == "checkboxes":
             options.append((NO_OPTION, "None of these"))
@@ -48,7 +48,7 @@ def discuss(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
     A POST adds a note. The Open button also opens the discussion to the panel of raters.
     """
-    conversation = get_object_or_404(study.conversations, pk=pk)
+    conversation = get_object_or_404(study.items, pk=pk)
     context: dict[str, Any] = {"study": study, "typed": request.POST.get("note", "")}
     if request.method == "POST":
         try:
@@ -76,7 +76,7 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     """Add the conversation to the codebook, as an example of one value of a dimension."""
     from frameworks.reports.data.conversation_ratings import review
 
-    conversation = get_object_or_404(study.conversations, pk=pk)
+    conversation = get_object_or_404(study.items, pk=pk)
     # Use the default gold set, because the example's value is also saved as gold in that set.
     gold_set = gold_sets.chosen(study)
     found = review(conversation, gold_set, every_reply=True)
@@ -97,11 +97,15 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     # The control for gold depends on the question, so with options the question is chosen first.
     # A long transcript then shows only the turn in question.
     is_long = conversation.turn_count > LONG
-    in_two_steps = is_long or not all(one.answers.has_mean for one in study.dimensions)
+    in_two_steps = (
+        is_long or study.has_pairs or not all(one.answers.has_mean for one in study.dimensions)
+    )
     if in_two_steps:
         form.fields["question"].widget = forms.HiddenInput()
-    if chosen and not chosen.dimension.answers.has_mean:
-        form.ask_for_options(chosen.dimension)
+    if chosen and (study.has_pairs or not chosen.dimension.answers.has_mean):
+        form.ask_for_options(chosen.dimension, conversation)
+    if study.has_pairs:
+        form.fields["reason"].help_text = "Raters and judges read this, so name no system or side."
     choices = [
         (name, item.dimension.label + (f", turn {item.turn}" if item.turn else ""))
         for name, item in items.items()

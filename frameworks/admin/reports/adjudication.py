@@ -31,7 +31,7 @@ _WITHIN_STUDY = r"[a-z0-9/-]*(\?[A-Za-z0-9%&=+_.~-]*)?"
 def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     from frameworks.reports.data.conversation_ratings import review
 
-    conversation = get_object_or_404(study.conversations, pk=pk)
+    conversation = get_object_or_404(study.items, pk=pk)
     choices = Choices.of(request)
     gold_set = chosen_gold_set(request, study)
     if gold_set is None:

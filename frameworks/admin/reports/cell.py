@@ -1,6 +1,7 @@
 """The page behind a cell of a heat map: two raters' confusion matrix, and what they rated."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from frameworks.reports.data.gold import picks
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.output.display import statement
 from frameworks.studies import raters
+from frameworks.studies.winners import BY_ORDER, Names
 
 _CONVERSATIONS_A_PAGE, _EXCERPTS_A_PAGE = 5, 10
 _MOST_MIX_UPS = 3  # If more pairs of options than this share the first place, none is named.
@@ -48,7 +50,10 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     if dimension is None or dimension.option:
         raise Http404
     comparison = compare(analysis, first, second, dimension)
-    matrix = Confusion(dimension, *analysis.sides(first, second, dimension))
+    names = None
+    if dimension.is_preference:
+        names = analysis.snapshot.facts.once("names", partial(Names.throughout, study)) or BY_ORDER
+    matrix = Confusion(dimension, *analysis.sides(first, second, dimension), names)
     options = {option.key: option for option in matrix.options}
     row, column = (options.get(request.GET.get(name, "")) for name in ("row", "column"))
     chosen = [(row, column)] if row and column else []
@@ -62,8 +67,9 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
         "left_out": left_out,
         "is_against_gold": first is None and analysis.gold_set,
         "dimension": dimension,
-        "is_scale": dimension.has_mean,
-        "noun": "turn" if dimension.is_of_turns else "conversation",
+        "is_scale": dimension.has_mean and not names,
+        "is_by_order": names is BY_ORDER,
+        "noun": "turn" if dimension.is_of_turns else study.item_word,
         "figures": pair_row(analysis, dimension, (first, second), comparison),
         "f1": comparison.f1,
         "matrix": matrix,
@@ -80,7 +86,7 @@ def cell(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
         return context | {"page": page, "excerpts": excerpts, "has_excerpts": True}
     pks = list(dict.fromkeys((items // ITEM_BASE).tolist()))
     page = Paginator(pks, _CONVERSATIONS_A_PAGE).get_page(request.GET.get("page"))
-    found = study.conversations.in_bulk(list(page))
+    found = study.conversations.select_related("first", "second").in_bulk(list(page))
     compared = [first, second] if first else [*analysis.members, second]
     reviews = [
         review(found[pk], analysis.gold_set, dimension, gold_without=left_out, quoted_by=compared)

@@ -19,6 +19,7 @@ from frameworks.reports.agreement.adjudication import AdjudicationQueue
 from frameworks.reports.agreement.disagreements import (
     Dispute,
     furthest_answers,
+    opening_of,
     ranked_raters,
     ranking,
     reading_for,
@@ -50,7 +51,7 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     if waiting and gold_set and show:
         pks = waiting.open if show == "open" else _latest_adjudicated(gold_set)
         what = "still to adjudicate" if show == "open" else "adjudicated"
-        count = counted(len(pks), "conversation") if pks else "No conversation"
+        count = counted(len(pks), study.item_word) if pks else f"No {study.item_word}"
         context["lead"] = f"{count} {'are' if len(pks) > 1 else 'is'} {what}."
     else:
         ranked = ranking(analysis)
@@ -73,13 +74,16 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
     disputed = {
         pk: d for pk, own in figures.items() if (d := dimension or own.get("furthest_apart"))
     }
-    decided, found = _decisions(gold_set, shown), study.conversations.in_bulk(shown)
+    decided = _decisions(gold_set, shown)
+    found = study.items.select_related("first", "second").in_bulk(shown)
     for pk, dispute in furthest_answers(analysis, raters, disputed, are_open=bool(show)).items():
         figures[pk] |= _described(dispute, found.get(pk) if analysis.categories else None)
     tied = (whole.gold.ties(one) // ITEM_BASE for one in whole.categories)
     ties = Counter(pk for own in tied for pk in own.tolist())
     for pk in figures:
         figures[pk]["ties"] = ties[pk]
+        if study.has_pairs and pk in found:
+            figures[pk]["text"] = opening_of(found[pk])
     is_ranked = not show and bool(pks or dimension or choices.among)
     has_outsiders = has_panel and set(whole.single_raters) != set(whole.members)
     tags = [
@@ -116,9 +120,8 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
 
 def _described(dispute: Dispute, conversation: Conversation | None) -> Context:
     """Give a row its disputed answers, and the disputed turn's text if `conversation` is given."""
-    answers = dispute.dimension.answers
     found: Context = {"answers": dispute.answers, "answered": dispute.dimension}
-    if not answers.has_mean:
+    if dispute.dimension.is_preference or not dispute.dimension.has_mean:
         found["votes"] = Counter(value for _, value in dispute.answers).most_common()
     if conversation and 0 < dispute.turn <= len(conversation.turns):
         found |= {"turn": dispute.turn, "text": conversation.turns[dispute.turn - 1]["text"]}
@@ -130,11 +133,11 @@ def _sentences(analysis: Analysis, raters: list[Rater], ranked: pd.DataFrame) ->
     is_panel = analysis.among == "panel"
     if ranked.empty:
         who = "members of the panel" if is_panel else "raters"
-        return f"No two {who} have rated the same conversation yet.", ""
+        return f"No two {who} have rated the same {analysis.study.item_word} yet.", ""
     who = "The panel’s members" if is_panel else "The raters"
     who = raters_listed(raters) if len(raters) == 2 else who
     on = f" on {analysis.chosen_dimensions[0].title}" if analysis.only_dimension else ""
-    shared = counted(len(ranked), "conversation")
+    shared = counted(len(ranked), analysis.study.item_word)
     disputed = ranked["most_disputed"][ranked["disagreement"] > 0]
     if disputed.empty:
         return f"{who} give the same answers{on} in the {shared} that they share.", ""

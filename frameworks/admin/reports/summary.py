@@ -60,7 +60,7 @@ def _controls(names: list[str], analyses: list[Analysis]) -> Context:
     has_scales = any(analysis.scales for analysis in analyses)
     kappa = kappa_name(one for analysis in analyses for one in analysis.dimensions)
     measures = MEASURES | {"kappa": kappa.capitalize()}
-    if not has_scales:
+    if not has_scales or all(analysis.study.has_pairs for analysis in analyses):
         del measures["f1_binary_mean"]
     return {
         "measure": bool(names),

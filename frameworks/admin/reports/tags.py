@@ -11,7 +11,8 @@ from django.utils.html import format_html_join
 from django.utils.safestring import mark_safe
 
 from frameworks.admin.reports.gold_choice import lasting_choices
-from frameworks.models import Dimension, Study
+from frameworks.models import Conversation, Dimension, Study
+from frameworks.studies.winners import in_words
 from frameworks.wording import figure
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ def rating(value: float | None, dimension: Dimension | None = None) -> str:
     if value is None:
         return "N/A"
     return dimension.answers.in_words(value) if dimension else f"{round(value, 2):g}"
+
+
+@register.simple_tag
+def answer(value: float | None, dimension: Dimension, item: Conversation) -> str:
+    """Put a stored answer into words as `rating` does, but name the winner of a pair."""
+    return "N/A" if value is None else in_words(value, dimension, item)
 
 
 @register.filter

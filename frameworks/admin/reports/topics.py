@@ -184,9 +184,10 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
     raters = _paired_raters(analysis)
     analysis = replace(analysis, only=raters)
     if len(raters) == 2:
+        of_scales = "" if analysis.study.has_pairs else "within_one bias"
         shape = Shape(
             "dimension",
-            "kappa spearman exact within_one bias n",
+            f"kappa spearman exact {of_scales} n",
             where=lambda row: _is_whole(row) and row["rater_a"] != GOLD,
             labels=_PAIR_FIGURES | {"bias": f"How much higher {raters[1].name} rates"},
             without_notes=("No test",),
@@ -197,6 +198,8 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
         return [_with_exact_explained(found, analysis.rated_dimensions)]
     dimension = reader.choose_dimension(analysis.rated_dimensions)
     offered = _PAIR_FIGURES if dimension.has_mean else _FOR_ANY_TYPE
+    if dimension.is_preference:
+        offered = (*_FOR_ANY_TYPE, "spearman")
     figure = reader.choose("figure", "Figure", {name: _PAIR_FIGURES[name] for name in offered})
     shape = replace(
         _heat_map("rater_b", "rater_a", figure),
@@ -249,7 +252,8 @@ def _groups(analysis: Analysis, reader: Reader) -> list[Context]:
 
     found = []
     if scales:
-        labels = {one: column_label(one) for one in _GROUP_FIGURES}
+        nominal = ["alpha_nominal"] if analysis.study.has_pairs else []
+        labels = {one: column_label(one) for one in (*_GROUP_FIGURES, *nominal)}
         figure = reader.choose("figure", "For scales" if analysis.categories else "Figure", labels)
         shape = replace(
             _heat_map("group", "dimension", figure),
@@ -326,7 +330,7 @@ def _rated_categories(analysis: Analysis) -> list[AtLevel]:
 def profile_sections(analysis: Analysis, *, has_chart: bool = False) -> list[Context]:
     """Show how far above gold each rater rates, and how much more often they pick each option."""
     found = []
-    if analysis.scales:
+    if analysis.scales and not analysis.study.has_pairs:
         found.append(section(analysis, "profiles", SHAPES["profiles"], has_chart=has_chart))
     if analysis.categories:
         shape = replace(
@@ -469,7 +473,7 @@ TOPICS = {
     "profiles": Topic(
         "Who rates high, and who rates low?",
         "How far each rater is above gold on average, in points of the scale.",
-        lambda a: a.members and _share(a, a.only or []),
+        lambda a: not a.study.has_pairs and a.members and _share(a, a.only or []),
         lambda analysis, reader: profile_sections(analysis),
         with_categories=(
             "Who leans towards which answers?",
@@ -479,7 +483,7 @@ TOPICS = {
     "distributions": Topic(
         "How is each scale used?",
         "How often each kind of rater gives each score.",
-        lambda a: True,
+        lambda a: not a.study.has_pairs,
         _distributions,
         with_categories=("How often is each answer given?", "Its share, for each kind of rater."),
     ),
@@ -487,7 +491,9 @@ TOPICS = {
         "Do the dimensions measure different things?",
         "Their correlations, with each turned so that higher is better, and their redundancy.",
         lambda a: (
-            a.series and any(len(own) > 1 for own in by_level(a.only_scales.rated_dimensions))
+            not a.study.has_pairs
+            and a.series
+            and any(len(own) > 1 for own in by_level(a.only_scales.rated_dimensions))
         ),
         _correlations,
         with_categories=("", "For scales only: their correlations, and their redundancy."),
@@ -501,7 +507,7 @@ TOPICS = {
     ),
     "set_aside": Topic(
         "Does a judge hold up on the gold that was set aside?",
-        "Its verdict on conversations that played no part in choosing it.",
+        "Its verdict on gold that played no part in choosing it.",
         lambda a: a.members and len(a.set_aside) and any(j.is_tested for j in a.judges.values()),
         _of_judges("set_aside"),
         has_kappa=True,

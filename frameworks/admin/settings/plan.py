@@ -16,8 +16,9 @@ from frameworks.reports.tables import TABLES
 @report_page("settings/plan")
 def plan(request: HttpRequest, choices: Choices, analysis: Analysis) -> Context:
     table = TABLES["plan"]
-    if not (analysis.scales and (basis := basis_of(analysis.only_scales))):
-        return {"empty": table.why_empty(analysis), "is_for_scales": not analysis.scales}
+    has_scales = bool(analysis.scales) and not analysis.study.has_pairs
+    if not (has_scales and (basis := basis_of(analysis.only_scales))):
+        return {"empty": table.why_empty(analysis), "is_for_scales": not has_scales}
     goal = choices.goal or "verdict"
     dimensions = {one.name: one for one in basis.pilots if one in analysis.dimensions}
     preferred = choices.dimension, analysis.study.primary_dimension, *dimensions

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from frameworks.models import Dimension
-from frameworks.models.question_types import SEPARATOR, Option
+from frameworks.models.question_types import SEPARATOR, Option, Preference
 from frameworks.reliability.answers import Answers, Floats, Ints
+from frameworks.reliability.pseudo_units import Preferences, nearest_points
+from frameworks.studies.winners import Names
 
 # These head a row or column that is no option. An option's key never has the separator.
 NOTHING = Option(f"{SEPARATOR}nothing", "nothing instead")
@@ -54,13 +56,14 @@ class Confusion:
     dimension: Dimension
     a: Answers
     b: Answers
+    names: Names | None = None  # on a preference, what to call the two that are compared
 
     def __post_init__(self) -> None:
         a, b = self.a.shared_with(self.b)
         self.items, self._first, self._second = a.items, a.values, b.values
         self._is_tied = np.isin(a.items, a.tied_items)
-        options, first = _picked(self.dimension, self._first)
-        second = _picked(self.dimension, self._second)[1]
+        options, first = _picked(self.dimension, self._first, self.names)
+        second = _picked(self.dimension, self._second, self.names)[1]
         first[self._is_tied] = False
         only_first, only_second = first & ~second, second & ~first
         self.options = [*options, NOTHING, TIE]
@@ -134,14 +137,20 @@ def distances(dimension: Dimension, a: Floats, b: Floats) -> Floats:
     return np.array([distance(one.real, one.imag) for one in pairs.tolist()], float)[places]
 
 
-def _picked(dimension: Dimension, values: Floats) -> tuple[list[Option], np.ndarray]:
+def _picked(
+    dimension: Dimension, values: Floats, names: Names | None
+) -> tuple[list[Option], np.ndarray]:
     """Return the options, and for each value whether it includes each. Fractions are rounded."""
     answers = dimension.answers
     options = [
         Option(one.key, one.key if answers.has_mean else one.label) for one in answers.options
     ]
+    if names:  # A mean can be a tie even if raters cannot choose one.
+        points = Preference.BETTER, Preference.TIE, Preference.WORSE
+        options = [Option(answers.keys_of(point)[0], names.winner(point)) for point in points]
+    rounded = nearest_points(values, Preferences() if names else None)
     # Adding 0.0 turns -0.0 into 0.0, which is how a point's key is written.
-    distinct, places = np.unique(values.round() + 0.0, return_inverse=True)
+    distinct, places = np.unique(rounded + 0.0, return_inverse=True)
     keys = map(answers.keys_of, distinct.tolist())
     table = np.array([[option.key in own for option in options] for own in keys], bool)
     return options, table.reshape(len(distinct), len(options))[places]

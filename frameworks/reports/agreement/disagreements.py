@@ -12,6 +12,7 @@ from frameworks.models import Conversation, Dimension, Rater
 from frameworks.reliability.answers import ITEM_BASE, Floats
 from frameworks.reliability.categories import Options
 from frameworks.reliability.group import Group
+from frameworks.reliability.pseudo_units import Preferences
 from frameworks.reports.agreement.confusion import distances
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
@@ -23,6 +24,10 @@ _OF_SCALES = (
     "Disagreement is the standard deviation of the raters' answers, in points of the scale, "
     f"averaged over the dimensions. {_POOLED}"
 )
+_OF_PREFERENCES = (
+    "Disagreement is how far apart two raters' answers are, averaged over every two raters and the "
+    f"questions. Opposite winners are 1 apart, and a win and a tie are 0.5 apart. {_POOLED}"
+)
 _WITH_CATEGORIES = (
     "Disagreement is how far apart two raters' answers are, from 0 to 1, averaged over pairs of "
     "raters and the questions answered. Two different options are 1 apart. With several options to "
@@ -32,11 +37,13 @@ _WITH_CATEGORIES = (
 
 
 def _are_scales(dimensions: Sequence[Dimension]) -> bool:
-    return all(dimension.answers.has_mean for dimension in dimensions)
+    return all(dimension.answers.control == "scale" for dimension in dimensions)
 
 
 def reading_for(dimensions: Sequence[Dimension]) -> str:
     """Say how disagreement is measured when these dimensions are ranked together."""
+    if any(isinstance(dimension.answers.space, Preferences) for dimension in dimensions):
+        return _OF_PREFERENCES
     return _OF_SCALES if _are_scales(dimensions) else _WITH_CATEGORIES
 
 
@@ -189,6 +196,11 @@ def spreads(group: Group, dimension: Dimension, among: Sequence[Dimension]) -> F
     return (2 * totals / pairs).round(12)
 
 
+def opening_of(pair: Conversation) -> str:
+    """Return the first turn of a pair, which its two conversations usually share."""
+    return next((turn["text"] for turn in pair.sides()[0].turns), "")
+
+
 class Miss(NamedTuple):
     """An item on which a rater's answer differs from gold."""
 
@@ -201,6 +213,8 @@ class Miss(NamedTuple):
     @property
     def text(self) -> str:
         """The turn that was coded. For a scale or a whole conversation, it is the first reply."""
+        if self.conversation.is_pair:
+            return opening_of(self.conversation)
         turns = self.conversation.turns[self.turn - 1 : self.turn] if self.turn else []
         is_coded = turns and not self.dimension.answers.has_mean
         return turns[0]["text"] if is_coded else self.conversation.first_reply
@@ -224,5 +238,7 @@ def largest_misses(analysis: Analysis, rater: Rater) -> list[Miss]:
                 pk, turn = divmod(int(own.items[at]), ITEM_BASE)
                 found.append((distance[at], pk, turn, dimension, gold_values[at], own.values[at]))
     found = sorted(found, key=lambda miss: -miss[0])[:_MOST_MISSES]
-    conversations = analysis.study.conversations.in_bulk([miss[1] for miss in found])
+    conversations = analysis.study.items.select_related("first", "second").in_bulk(
+        [miss[1] for miss in found]
+    )
     return [Miss(conversations[pk], *rest) for _, pk, *rest in found if pk in conversations]

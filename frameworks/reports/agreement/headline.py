@@ -71,7 +71,7 @@ def headline(found: HeatMap) -> Headline:
     if not all(line.early for line in lines):
         why = "Kappa and alpha need ratings that vary, and every answer is the same."
         return Headline("Agreement cannot be measured", [why], "Every answer is the same")
-    shared = f"They have {counted(most, 'conversation')} in common"
+    shared = f"They have {counted(most, analysis.study.item_word)} in common"
     is_by_turn = any(dimension.is_of_turns for dimension in analysis.dimensions)
     note = f"{shared}, and it takes at least {ENOUGH if is_by_turn else ENOUGH_CONVERSATIONS}."
     return Headline(
@@ -95,19 +95,20 @@ def leading(found: HeatMap) -> list[Line]:
 def _nothing_compared(found: HeatMap) -> Headline:
     analysis = found.analysis
     raters = [rater for rater in analysis.single_raters if not rater.is_chat_participant]
+    item = analysis.study.item_word
     if not analysis.active_raters:
         return Headline("No ratings yet")
     if analysis.study.has_chats and len(raters) < 2:
         note = "Agreement needs two raters of the same chats. Participants’ ratings are in Results."
         return Headline("Each participant rates only their own chats", [note])
     if len(raters) < 2:
-        note = "Agreement needs a second rater on the same conversations."
+        note = f"Agreement needs a second rater on the same {item}s."
         return Headline("Only one rater has rated so far", [note], "One rater so far")
     if next(analysis.overlapping(raters), None):
-        note = "Details has the kappa of every pair that has conversations in common."
+        note = f"Details has the kappa of every two raters who have {item}s in common."
         return Headline("No two raters of one kind have rated the same items", [note])
-    note = "Agreement needs two raters on the same conversations."
-    return Headline("No two raters have rated the same conversation yet", [note], "No overlap yet")
+    note = f"Agreement needs two raters on the same {item}s."
+    return Headline(f"No two raters have rated the same {item} yet", [note], "No overlap yet")
 
 
 def _of_one(analysis: Analysis, line: Line) -> Headline:

@@ -1,8 +1,9 @@
 """Measures each rater's pace and agreement so far, and flags work that looks careless."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -12,9 +13,18 @@ from django.db.models import Count
 
 from frameworks.metrics.texts import SPACED, script_of
 from frameworks.models import Conversation, Kind, Origin, Rater, Rating, Role, Status, Submission
+from frameworks.models.conversation import SideBySide, Turn
+from frameworks.models.question_types import Preference
 from frameworks.reliability.answers import NO_ANSWERS, Answers, Floats, Ints, conversations_in
 from frameworks.reliability.categories import errors_from
-from frameworks.reliability.flags import Sameness, drift, sameness, speeding, straight_lining
+from frameworks.reliability.flags import (
+    Sameness,
+    drift,
+    is_one_sided,
+    sameness,
+    speeding,
+    straight_lining,
+)
 from frameworks.reliability.means import conversation_means
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
@@ -50,7 +60,7 @@ class RaterQuality:
     """Measures the given raters. It reads only their submissions, so one page stays quick."""
 
     def __init__(self, analysis: Analysis, raters: Sequence[Rater]) -> None:
-        self._analysis = analysis
+        self._analysis, self._items = analysis, f"{analysis.study.item_word}s"
         self._baselines: dict[tuple[AtLevel, ...], dict[int, Sameness]] = {}
         self._work = Submission.objects.filter(
             rater__in=[rater.pk for rater in raters],
@@ -78,14 +88,16 @@ class RaterQuality:
     def flags(self, rater: Rater) -> list[Flag]:
         if not _is_person(rater):
             return []
-        return [*self._straight_lining(rater), *self._speed(rater), *self._drift(rater)]
+        checks = self._straight_lining, self._one_side, self._speed, self._drift
+        return [flag for check in checks for flag in check(rater)]
 
     def _straight_lining(self, rater: Rater) -> Iterator[Flag]:
         """Look for repeated answers on the scales together, and then on each category by itself.
 
-        One option can be right throughout, so a category is flagged only beside other raters.
+        One option can be right throughout, and one system can always be better. So a category or a
+        preference is flagged only beside other raters.
         """
-        scales = tuple(self._analysis.scales)
+        scales = tuple(one for one in self._analysis.scales if not one.is_preference)
         own = self._sameness(rater, scales)
         if found := straight_lining(own, self._of_peers(rater, scales)):
             what = "one answer to every question" if found.is_flat else "the same set of answers"
@@ -96,16 +108,25 @@ class RaterQuality:
                 f"{found.share:.0%} of the time{usual}.",
             )
             return
-        for dimension in self._analysis.categories:
+        for dimension in (one for one in self._analysis.dimensions if one not in scales):
             own, others = self._sameness(rater, (dimension,)), self._of_peers(rater, (dimension,))
             if others and (found := straight_lining(own, others)):
                 yield Flag(
                     "straight-lining",
-                    f"Over {own.conversations:,} conversations they gave the same answer on "
+                    f"Over {own.conversations:,} {self._items} they gave the same answer on "
                     f"{dimension.label} {found.share:.0%} of the time, against {found.usual:.0%} "
                     "for other raters.",
                 )
                 return
+
+    def _one_side(self, rater: Rater) -> Iterator[Flag]:
+        left, right = (self._sides_picked[rater.pk, is_left] for is_left in (True, False))
+        if is_one_sided(left, right):
+            yield Flag(
+                "one side",
+                f"In {max(left, right):,} of the {left + right:,} pairs where they had a "
+                f"preference, they picked the one shown {'first' if left > right else 'second'}.",
+            )
 
     def _speed(self, rater: Rater) -> Iterator[Flag]:
         timed = [
@@ -117,7 +138,7 @@ class RaterQuality:
         if timed and (found := speeding(*np.array(timed).T)):
             yield Flag(
                 "implausible speed",
-                f"{found.quick:,} of {found.timed:,} timed conversations took less than skimming "
+                f"{found.quick:,} of {found.timed:,} timed {self._items} took less than skimming "
                 f"and answering would: typically {found.seconds:.0f} s, "
                 f"where that needs {found.needed:.0f} s.",
             )
@@ -136,8 +157,8 @@ class RaterQuality:
         directions = np.array([-1.0 if d.higher_is_worse else 1.0 for d in dimensions])
         if not (found := drift(signed, sizes, directions)):
             return
-        # Only scales have a bias. A distance that includes categories cannot be given in points.
-        is_in_points = found.is_bias or not self._analysis.categories
+        # Only scales have a bias. Only a distance on scales alone can be given in points.
+        is_in_points = found.is_bias or all(d.has_mean and not d.is_preference for d in dimensions)
         about = self._analysis.scales if found.dimension is None else [dimensions[found.dimension]]
         if is_in_points:
             points = fmean(one.scale.high - one.scale.low for one in about)
@@ -157,7 +178,7 @@ class RaterQuality:
         yield Flag(
             "drift",
             f"{what} went from {change} between the first and second half "
-            f"of {len(order):,} conversations.",
+            f"of {len(order):,} {self._items}.",
         )
 
     def _errors(self, rater: Rater) -> tuple[list[Answers], list[Answers]]:
@@ -214,18 +235,38 @@ class RaterQuality:
         return found
 
     @cached_property
+    def _sides_picked(self) -> Counter[tuple[int, bool]]:
+        """The pairs whose answers lean to a side of the screen, by (rater, whether it is the left).
+
+        A pair counts once, since its questions are answered with the same two sides in view.
+        """
+        if not self._analysis.study.has_pairs:
+            return Counter()
+        shown = Rating.objects.filter(submission__in=self._work.exclude(is_swapped=None))
+        each = shown.values_list("submission", "submission__rater", "submission__is_swapped")
+        return Counter(
+            (rater, (mean > Preference.TIE) != is_swapped)
+            for _, rater, is_swapped, mean in each.order_by().annotate(mean=Avg("value"))
+            if mean not in (None, Preference.TIE)
+        )
+
+    @cached_property
     def _lengths(self) -> dict[int, tuple[float, int]]:
         """The words to read, and the questions that everyone is asked, by conversation."""
         dimensions = [one for one in self._analysis.study.dimensions if not one.only_if]
         of_whole = sum(dimension.is_of_whole for dimension in dimensions)
         of_turn = {role: sum(d.is_asked_of(role) for d in dimensions) for role in Role.values}
         rated = Conversation.objects.filter(pk__in=self._work.values("conversation"))
+        texts: Iterable[tuple[int, list[Turn]]] = rated.values_list("pk", "turns").iterator()
+        if self._analysis.study.has_pairs:
+            sides = rated.values_list("pk", "first__turns", "second__turns").iterator()
+            texts = ((pk, list(chain(*SideBySide.of(*both)))) for pk, *both in sides)
         return {
             pk: (
                 sum(words_to_read(turn["text"]) for turn in turns),
                 of_whole + sum(of_turn[turn["role"]] for turn in turns),
             )
-            for pk, turns in rated.values_list("pk", "turns").iterator()
+            for pk, turns in texts
         }
 
     @cached_property

@@ -279,11 +279,11 @@ def _what_is_still_needed(analysis: Analysis, rater: Rater, verdict: Verdict) ->
     if not (more := verdict.more_conversations) or not verdict.n:
         return ""
     if verdict.n < ENOUGH_CONVERSATIONS:
-        return f"A verdict needs at least {counted(more, 'more conversation')}."
+        return f"A verdict needs at least {counted(more, f'more {analysis.study.item_word}')}."
     golds = (analysis.gold.stored(d, rater).gold for d in analysis.dimensions)
     with_gold = max(len(run_starts(gold.conversations)) for gold in golds)
     also = ", rated by the panel too," if verdict.n + more > with_gold else ""
-    return f"About {more:,} more conversations{also} would probably decide it."
+    return f"About {more:,} more {analysis.study.item_word}s{also} would probably decide it."
 
 
 class Coverage(NamedTuple):

@@ -21,12 +21,15 @@ from frameworks.models import (
     Status,
     Submission,
 )
+from frameworks.models.conversation import SideBySide
 from frameworks.models.framework import asked_after
+from frameworks.models.question_types import Option
 from frameworks.models.rating import quoted_runs
 from frameworks.reliability.answers import ITEM_BASE
 from frameworks.reports.data.levels import AtLevel, at_each_level
 from frameworks.reports.data.provenance import why_uncounted
 from frameworks.reports.data.snapshot import read_gold
+from frameworks.studies.winners import Names, in_words, options_for
 
 TURNS_BEFORE = 2  # how many earlier turns an excerpt shows, as the context of a turn
 
@@ -50,6 +53,7 @@ class Item:
     panel_differs: bool
     is_tied: bool = False  # The members' votes are tied, so `gold` is None.
     gold_in_words: str = ""
+    options: Sequence[Option] = ()  # what an adjudicator can set gold to
     # The options that the adjudicator picked, to show again after the form was rejected.
     typed: Sequence[str] = ()
 
@@ -98,6 +102,15 @@ class Review:
     submissions: list[Rated]
     quotes: list[Quote]
     decisions: list[list[Adjudication]]  # grouped by adjudicator and reason
+
+    @property
+    def names(self) -> Names:
+        """The headings of a pair's two conversations."""
+        return Names.of(self.conversation)
+
+    @property
+    def side_by_side(self) -> SideBySide:
+        return SideBySide.of(*(one.turns for one in self.conversation.sides()))
 
     @property
     def is_by_turn(self) -> bool:
@@ -163,7 +176,9 @@ def review(
                 cells.append(Shown("") if entry in due else _NOT_ASKED)
             else:
                 value = own[entry.key]
-                cells.append(Shown("N/A" if value is None else types[entry.pk].in_words(value)))
+                cells.append(
+                    Shown("N/A" if value is None else in_words(value, entry, conversation))
+                )
         return cells
 
     def item_of(entry: AtLevel, turn: int) -> Item:
@@ -175,8 +190,9 @@ def review(
             differs and item not in adjudicated and bool(votes) and answers.pooled(votes) is None
         )
         value = None if is_tied else gold.get(item)
-        words = "" if value is None else answers.in_words(value)
-        return Item(entry, turn, value, item in adjudicated, differs, is_tied, words)
+        words = "" if value is None else in_words(value, entry, conversation)
+        options = options_for(entry, conversation)
+        return Item(entry, turn, value, item in adjudicated, differs, is_tied, words, options)
 
     def grid(turn: int) -> Grid:
         asked = _asked_of(conversation, turn, entries, answered)

@@ -201,7 +201,7 @@ def statement(analysis: Analysis) -> str:
     """Return the sentences that say which ratings, gold and weights a table rests on."""
     facts, partial = analysis.provenance, analysis.gold.partial_count
     demo = f" (made up and {analysis.study.demo_ratings})" if analysis.study.is_demo else ""
-    conversations = counted(analysis.conversation_count, "conversation")
+    conversations = counted(analysis.conversation_count, analysis.study.item_word)
     raters = raters_listed(analysis.active_raters, 7)
     rests = f" ({partial:,} of its values rest on part of the panel)" if partial else ""
     sentences = [

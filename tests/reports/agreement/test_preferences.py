@@ -78,7 +78,7 @@ def test_with_few_contexts_pairs_that_share_a_conversation_are_still_one_unit():
 def test_kappa_takes_three_points_and_nominal_alpha_three_categories():
     given = drawn(1)
     rated(given)
-    row = make.report("pairs", "--study", "ab")[0]
+    row = next(one for one in make.report("pairs", "--study", "ab") if one["rater_a"] != "gold")
     expected = cohen_kappa_score(given[row["rater_a"]], given[row["rater_b"]], weights="quadratic")
     assert float(row["kappa"]) == pytest.approx(expected, abs=1e-4)
 
@@ -92,10 +92,10 @@ def figures_in(row):
     def read(text):
         try:
             return float(text)
-        except ValueError:
+        except (TypeError, ValueError):
             return text
 
-    return {c: read(text) for c, text in row.items() if c not in ("study", "checksum", "bias")}
+    return {c: read(text) for c, text in row.items() if c not in ("study", "checksum")}
 
 
 @pytest.mark.slow

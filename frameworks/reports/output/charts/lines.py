@@ -98,7 +98,7 @@ def over_time_chart(analysis: Analysis, palette: Palette) -> Spec:
         "field": "span",
         "type": "nominal",
         "sort": {"field": "first"},
-        "title": "Conversations, in the order rated",
+        "title": f"{analysis.study.item_word.capitalize()}s, in the order rated",
         "axis": {"labelAngle": 0},
     }
     title, shared = "Mean kappa with gold", {"x": x, "color": {"value": palette.accent}}
