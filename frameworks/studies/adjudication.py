@@ -91,8 +91,8 @@ def adjudicate(
         return
     if version != version_of(gold_set, conversation):
         raise Refusal(
-            f"This {study.item_word}'s gold was changed while you had it open, so nothing is saved. "
-            "The page now shows that change, and still holds your choices: "
+            f"This {study.item_word}'s gold was changed while you had it open, so nothing is "
+            "saved. The page now shows that change, and still holds your choices: "
             "save again if you stand by them."
         )
     _require_no_example(study, [current[item] for item, value in changes.items() if value is None])

@@ -17,6 +17,7 @@ from frameworks.reports.agreement.disagreements import by_disagreement, spreads
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.table import Row, table
+from frameworks.studies.winners import Names
 
 
 class AdjudicationQueue:
@@ -142,21 +143,30 @@ def adjudications(analysis: Analysis) -> Iterator[Row]:
             *("value", "reason", "user__username", "created_at"),
         )
     )
+    names = {}
+    if analysis.study.has_pairs:
+        decided = analysis.study.items.filter(pk__in=rows.values("conversation"))
+        names = {one.pk: Names.of(one) for one in decided.select_related("first", "second")}
     for number, key, turn, pk, value, reason, who, when in rows:
         if (dimension := dimensions.get((pk, turn != WHOLE))) is None:
             continue  # This value was adjudicated after the analysis read its dimensions.
         item = np.array([number * ITEM_BASE + turn])
         own = {m.name: float(analysis.stored(m, dimension).at(item)[0]) for m in analysis.members}
         derived, answers = float(by_panel[dimension].at(item)[0]), dimension.answers
+        # A pair's id does not tell its order, so its values name the winner.
+        winner = names[number].winner if number in names else None
+        written = winner or answers.in_files
         given = (
-            f"{name}: {'|'.join(answers.keys_of(v))}" for name, v in own.items() if not np.isnan(v)
+            f"{name}: {winner(v) if winner else '|'.join(answers.keys_of(v))}"
+            for name, v in own.items()
+            if not np.isnan(v)
         )
         yield {
             "conversation_id": key,
             "turn": turn or None,
             "dimension": dimension,
-            "value": answers.in_files(value),
-            "panel_value": None if np.isnan(derived) else answers.in_files(derived),
+            "value": written(value),
+            "panel_value": None if np.isnan(derived) else written(derived),
             "members": "; ".join(given),
             "reason": reason,
             "adjudicator": who or "",

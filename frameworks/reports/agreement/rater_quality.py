@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
-from django.db.models import Count
+from django.db.models import Avg, Count
 
 from frameworks.metrics.texts import SPACED, script_of
 from frameworks.models import Conversation, Kind, Origin, Rater, Rating, Role, Status, Submission

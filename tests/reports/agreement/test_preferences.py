@@ -3,13 +3,17 @@
 import krippendorff
 import numpy as np
 import pytest
+from django.urls import reverse
+from django.utils.html import strip_tags
 from sklearn.metrics import cohen_kappa_score
 
-from frameworks.models import GoldSet
+from frameworks.models import GoldSet, Origin, Rater, Submission
+from frameworks.reports.agreement.rater_quality import RaterQuality
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.studies import gold_sets
 from frameworks.studies import pairs as pairing
+from frameworks.studies.pools import save_pool
 from tests import make, pairs
 
 pytestmark = pytest.mark.django_db
@@ -112,3 +116,97 @@ def test_swapping_the_names_of_two_systems_changes_no_coefficient_or_interval(se
         assert one
         for row, turned in zip(one, other, strict=True):
             assert figures_in(row) == pytest.approx(figures_in(turned), abs=1e-9), table
+
+
+def test_the_alt_test_takes_the_outcomes_as_categories():
+    # On a scale a tie is nearest to a split panel. As a category it matches no member's vote.
+    given = drawn(4, size=60)
+    rated(given)
+    wins = []
+    for member in "abc":
+        others = np.array([given[name] for name in "abc" if name != member])
+        wins.append(np.mean((others == given["j"]).sum(0) >= (others == given[member]).sum(0)))
+    row = make.report("alt_test", "--study", "ab")[0]
+    assert float(row["advantage_probability"]) == pytest.approx(np.mean(wins))
+
+
+def flags_after(picks, seconds=60):
+    """The flags of a rater who gave `picks(is_swapped, number)` to 20 pairs in the browser."""
+    study = pairs.study(contexts=20)
+    numbers = {pk: at for at, pk in enumerate(study.items.values_list("pk", flat=True))}
+    rater = pairs.prefer(study, "a", lambda one: picks(numbers[one.pk] % 2, numbers[one.pk]))
+    for pk, number in numbers.items():
+        rater.submissions.filter(conversation=pk).update(
+            origin=Origin.BROWSER, is_swapped=bool(number % 2), seconds=seconds
+        )
+    return RaterQuality(analysis_of(study), [rater]).flags(rater)
+
+
+def test_a_rater_who_always_picks_the_left_is_flagged():
+    (flag,) = flags_after(lambda is_swapped, _: 0 if is_swapped else 2)
+    assert flag.name == "one side"
+    assert "20 of the 20 pairs" in flag.seen
+    assert flag.seen.endswith("shown first.")
+
+
+def test_a_rater_who_always_prefers_one_system_is_not_flagged():
+    assert flags_after(lambda *_: 2) == []
+
+
+def test_speed_counts_the_shared_turns_once_and_both_replies():
+    # Six words take 0.6 s to skim, and two questions 1 s to answer.
+    (flag,) = flags_after(lambda *_: 2, seconds=1.59)
+    assert flag.seen.startswith("20 of 20 timed pairs")
+    Submission.objects.update(seconds=1.61)
+    rater = Rater.objects.get()
+    assert RaterQuality(analysis_of(rater.study), [rater]).flags(rater) == []
+
+
+def text_of(client, name, *arguments, **query):
+    response = client.get(reverse(f"admin:{name}", args=["ab", *arguments]), query)
+    assert response.status_code == 200
+    return " ".join(strip_tags(response.text).split())
+
+
+def test_pages_name_the_winner(admin_client):
+    study = rated({"a": [2, 2, 0], "b": [2, 1, 0], "c": [0, 2, 0], "j": [1.5, 0, 2]})
+    pair = study.items.get(key="c0-alder vs c0-birch")
+
+    page = text_of(admin_client, "conversation", pair.pk)
+    assert "a panel alderalder" in page
+    assert "gold tie (alder 67%)" in page.replace("goldtie", "gold tie")
+    assert "Against c0-birch" in text_of(admin_client, "conversation", pair.first_id)
+    assert "a alder b alder c birch" in text_of(admin_client, "disagreements")
+    page = text_of(admin_client, "cell", b="j", dimension="overall", row="worse", column="better")
+    assert "Where gold chose birch and j chose alder" in page
+    assert "Pair c2-alder vs c2-birch" in page
+    assert "rates pairs" in text_of(admin_client, "plan")
+
+
+def test_a_pair_is_adjudicated_and_made_an_example_by_its_winner(admin_client):
+    study = rated({"a": [2], "b": [0], "c": [1]})
+    pair, field = study.items.get(), f"gold-{study.dimensions[0].pk}-0"
+    url = reverse("admin:adjudicate", args=["ab", pair.pk])
+    assert '<option value="worse">birch</option>' in admin_client.get(url).text
+    assert (
+        admin_client.get(reverse("admin:adjudicate", args=["ab", pair.first_id])).status_code == 404
+    )
+
+    url = reverse("admin:new_example", args=["ab", pair.pk])
+    assert '<option value="worse">birch</option>' in admin_client.get(url).text
+    sent = admin_client.post(url, {"question": field, "value": "worse", "reason": "Warmer."})
+    assert sent.status_code == 302
+
+    study.refresh_from_db()
+    (example,) = study.codebook.examples
+    assert (example["turns"], example["versus_turns"]) == (pair.first.turns, pair.second.turns)
+    assert example["value"] == 0
+    (row,) = make.report("adjudications", "--study", "ab")
+    assert (row["value"], row["members"]) == ("birch", "a: alder; b: birch; c: tie")
+
+
+def test_a_pool_keeps_its_mean_where_ties_are_ruled_out():
+    study = rated({"a": [2, 2], "b": [0, 2], "c": [0, 2]})
+    pool = save_pool(study, name="all", kind="expert").rater
+    analysis = analysis_of(study)
+    assert analysis.scores(pool, analysis.dimension("overall")).values == pytest.approx([1 / 3, 1])
