@@ -5,7 +5,16 @@ from pathlib import Path
 
 from benchmarks.simulated import open_site
 
-TOPICS = ("verdicts", "rounds", "groups", "sentences", "headline", "covariates", "categories")
+TOPICS = (
+    "verdicts",
+    "rounds",
+    "groups",
+    "sentences",
+    "headline",
+    "covariates",
+    "categories",
+    "pair_verdicts",
+)
 
 
 def run(scratch: Path, topics: tuple[str, ...] = TOPICS) -> None:

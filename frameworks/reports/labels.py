@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from frameworks.models import Dimension, Rater
+from frameworks.models import Dimension, Rater, Study
 from frameworks.wording import counted, listed
 
 # The ids that crowd platforms give workers: a long run of letters and digits, or a UUID.
@@ -107,6 +107,13 @@ _COLUMNS = {
 
 def column_label(column: str) -> str:
     return _COLUMNS.get(column) or column.replace("_", " ").capitalize()
+
+
+def of_items(text: str, study: Study) -> str:
+    """Reword a fixed sentence about rated conversations for a study that rates pairs."""
+    if not study.has_pairs:
+        return text
+    return re.sub(r"\b([Cc])onversation(?=s?\b)", lambda m: "Pair" if m[1] == "C" else "pair", text)
 
 
 def for_scales(dimensions: Iterable[Dimension]) -> str:

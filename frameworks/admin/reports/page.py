@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +13,7 @@ from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import View, uses_gold_set
 from frameworks.models import Study
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import of_items
 from frameworks.reports.output import charts
 from frameworks.reports.output.shapes import Shape, shaped
 from frameworks.reports.table import ROWS_ON_A_PAGE, Row
@@ -83,6 +84,9 @@ def section(
         # A matrix needs every row. A plain list can stop at the end of its page.
         rows = table.all_rows(analysis) if shape else table.first_rows(analysis)
     found = shaped(table, rows, analysis, shape)
+    worded = partial(of_items, study=analysis.study)
+    table = replace(table, reading=worded(table.reading), empty=worded(table.empty))
+    found = replace(found, notes=list(map(worded, found.notes)))
     version = charts.version(name, [analysis]) if has_chart else "empty"
     return {
         "table": table,

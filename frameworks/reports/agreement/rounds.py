@@ -305,8 +305,8 @@ def change_sentence(analysis: Analysis) -> str:
     if not rows:
         return (
             f"It is too early to compare the rounds{on_primary}: each needs "
-            f"{ENOUGH_CONVERSATIONS} conversations that two members rated, and an interval for "
-            "its alpha."
+            f"{ENOUGH_CONVERSATIONS} {analysis.study.item_word}s that two members rated, and an "
+            "interval for its alpha."
         )
 
     titles = {(one.key, one.asked_of): one.title for one in analysis.dimensions}

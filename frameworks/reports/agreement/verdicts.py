@@ -46,7 +46,7 @@ from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
 from frameworks.reports.data.levels import AtLevel, by_level
 from frameworks.reports.data.units import units_of
-from frameworks.reports.labels import VERDICTS, raters_listed
+from frameworks.reports.labels import VERDICTS, of_items, raters_listed
 from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
 from frameworks.wording import counted, figure, listed
 
@@ -214,6 +214,7 @@ def given_verdicts(analysis: Analysis, raters: Iterable[Rater]) -> list[VerdictS
 def _sentence_for(analysis: Analysis, rater: Rater, verdict: CheckedVerdict) -> VerdictSentence:
     [headline] = too_early(verdict.n) or [VERDICTS[verdict.verdict] if verdict.n else "No verdict"]
     notes = [note for note in (*verdict.notes, *analysis.notes_on(rater)) if note != headline]
+    notes = [of_items(note, analysis.study) for note in notes]
     tone, waiting = {AT_LEVEL: "good", BELOW: "bad"}.get(verdict.verdict, ""), ""
     shortfall = _shortfall(analysis, verdict)
     sentences = [_on_primary(analysis, verdict), _what_is_still_needed(analysis, rater, verdict)]

@@ -87,7 +87,7 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         layers.append(line_at(statistics.median(panel), palette, dashed=True))
     spec = {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}
     if analyses[0].highlight and not any(label for _, label in boxes):
-        reason = "has no kappa on ten conversations yet, and so is not picked out."
+        reason = f"has no kappa on ten {analysis.study.item_word}s yet, and so is not picked out."
         return spec | {"title": {"text": f"{quoted(analyses[0].highlight)} {reason}"}}
     return spec
 

@@ -27,8 +27,9 @@ def caption_and_notes(every: Sequence[HeatMap], maps: Sequence[HeatMap]) -> tupl
     (caption if len(maps) <= _MOST_STUDIES_IN_CAPTION else notes).append(_provenance(maps))
     cells = [c for one in maps for line in (*one.alphas, *one.lines) for c in line.cells if c.n]
     if any(cell.early and cell.value is not None for cell in cells):
+        items = " or ".join(dict.fromkeys(f"{one.analysis.study.item_word}s" for one in maps))
         is_by_turn = any(cell.dimension.is_of_turns for cell in cells)
-        why = f"it takes {ENOUGH}" if is_by_turn else f"under {ENOUGH_CONVERSATIONS} conversations"
+        why = f"it takes {ENOUGH}" if is_by_turn else f"under {ENOUGH_CONVERSATIONS} {items}"
         notes.append(f"{EARLY} Too early to tell: {why}.")
         if any(_is_partly_early(one) for one in maps):
             notes[-1] += " A mean leaves these out, unless it is marked too."
@@ -65,8 +66,14 @@ def _what_figures_are(maps: Sequence[HeatMap]) -> Iterator[str]:
         yield f"Alpha is Krippendorff’s {form} among {among}."
     if any(one.takes_several for one in categories):
         yield "Where several options can be picked, a figure is the mean over the options."
-    levels = {d.is_of_turns for one in maps for d in one.analysis.dimensions}
-    items = " or ".join("turns" if by_turn else "conversations" for by_turn in sorted(levels))
+    if any(one.analysis.study.has_pairs for one in maps):
+        yield "A preference is a scale of three points: one system wins, a tie, or the other wins."
+    levels = {
+        "turns" if dimension.is_of_turns else f"{one.analysis.study.item_word}s"
+        for one in maps
+        for dimension in one.analysis.dimensions
+    }
+    items = " or ".join(sorted(levels))
     yield f"n counts the {items} compared."
     if name := next((one.analysis.highlight for one in maps if _shows(one)), None):
         yield f"Picked out: {name}."
@@ -120,7 +127,7 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
     if not analysis.are_named:
         shown = {rater for line in found.with_gold for rater in line.raters}
         if hidden := set(found.hidden) - shown:
-            yield f"Not shown: {counted(len(hidden), 'rater')} with fewer conversations."
+            yield f"Not shown: {counted(len(hidden), 'rater')} with fewer {analysis.study.item_word}s."
     if analysis.provenance.left_out:
         yield f"Left out: {analysis.provenance.left_out}."
     if analysis.provenance.versions_note:
