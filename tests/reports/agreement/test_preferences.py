@@ -180,7 +180,7 @@ def test_pages_name_the_winner(admin_client):
     page = text_of(admin_client, "cell", b="j", dimension="overall", row="worse", column="better")
     assert "Where gold chose birch and j chose alder" in page
     assert "Pair c2-alder vs c2-birch" in page
-    assert "rates pairs" in text_of(admin_client, "plan")
+    assert "The planner is for scales" in text_of(admin_client, "plan")
 
 
 def test_a_pair_is_adjudicated_and_made_an_example_by_its_winner(admin_client):

@@ -127,7 +127,8 @@ def _notes_on(found: HeatMap) -> Iterator[str]:
     if not analysis.are_named:
         shown = {rater for line in found.with_gold for rater in line.raters}
         if hidden := set(found.hidden) - shown:
-            yield f"Not shown: {counted(len(hidden), 'rater')} with fewer {analysis.study.item_word}s."
+            items = f"{analysis.study.item_word}s"
+            yield f"Not shown: {counted(len(hidden), 'rater')} with fewer {items}."
     if analysis.provenance.left_out:
         yield f"Left out: {analysis.provenance.left_out}."
     if analysis.provenance.versions_note:
