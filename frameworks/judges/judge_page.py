@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from frameworks.judges.positions import names_as_shown
 from frameworks.models import WHOLE, Judge
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED, Verdict
 from frameworks.reports.agreement import verdicts
@@ -118,7 +119,10 @@ def misses_of(judge: Judge, analysis: Analysis) -> list[tuple[Miss, str]]:
             conversation=miss.conversation, dimension=miss.dimension.pk, turn=miss.turn, failure=""
         )
         reply = replies.filter(value=miss.own).first() or replies.first()
-        found.append((miss, reply.reason if reply else ""))
+        reason = reply.reason if reply else ""
+        if reply and reason and (names := names_as_shown(reply)):
+            reason += " (A is {}, and B is {}.)".format(*names)
+        found.append((miss, reason))
     return found
 
 

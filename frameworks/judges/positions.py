@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from frameworks.models import Judge
+from frameworks.models import Judge, JudgeReply
 from frameworks.models.question_types import Preference
+from frameworks.studies.winners import Names
 
 
 class Positions(NamedTuple):
@@ -34,6 +35,14 @@ class Positions(NamedTuple):
             "the time; 50% would be even. Swapping the two flipped its winner in "
             f"{self.flips:.0%} of comparisons ({self.flipped:,} of {self.compared:,})."
         )
+
+
+def names_as_shown(reply: JudgeReply) -> tuple[str, ...]:
+    """Name the two that the judge read as A and as B. A single conversation gives no names."""
+    if not reply.conversation.is_pair:
+        return ()
+    names = Names.of(reply.conversation)
+    return names[::-1] if reply.is_swapped else names
 
 
 def positions_of(judge: Judge) -> Positions:

@@ -188,3 +188,9 @@ def test_the_pages_give_the_positions_and_name_the_winner(study, judge, endpoint
     assert "shown first 50% of the time" in page
     assert "(0 of 6)" in page
     assert "&lt;A&gt;" in page
+    assert re.search(
+        r"it gave [^,]*birch[^,]*, and gold is [^<]*alder", re.sub("</?bdi>", "", page)
+    )
+    replies = re.sub(r"<[^>]*>", "", manager.get(f"{path}replies/").text.replace("&nbsp;", " "))
+    assert replies.count("A: alder, B: birch") == replies.count("A: birch, B: alder") == 6
+    assert not re.search("better|worse", replies)

@@ -20,7 +20,7 @@ from frameworks.hosting.report_processes.calls import calculate
 from frameworks.jobs import lifecycle
 from frameworks.judges import creation, requests, runs, set_aside
 from frameworks.judges.example_contexts import ratable
-from frameworks.judges.positions import positions_of
+from frameworks.judges.positions import names_as_shown, positions_of
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.refusal import Refusal
@@ -164,7 +164,8 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     judge = _judge(study, pk)
     # Each row would otherwise read its conversation's whole text.
-    shown = judge.replies.select_related("conversation").defer("conversation__turns")
+    read = "conversation", "conversation__first", "conversation__second"
+    shown = judge.replies.select_related(*read).defer(*(f"{one}__turns" for one in read))
     shown = shown.exclude(conversation__is_set_aside=True, failure="").order_by("-pk")
     failed, only_failed = shown.exclude(failure=""), "failed" in request.GET
     page = Paginator(failed if only_failed else shown, 50).get_page(request.GET.get("page"))
@@ -172,6 +173,7 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     for reply in page:
         reply.dimension = worded[reply.dimension_id]
     context = {"study": study, "judge": judge, "page": page, "only_failed": only_failed}
+    context["rows"] = [(reply, names_as_shown(reply)) for reply in page]
     context["has_failures"] = failed.exists()
     return render(request, "admin/raters/judge_replies.html", context)
 
