@@ -86,6 +86,7 @@ ROUTES = {
     "admin:codebook": ("study", STAFF, MANAGER),
     "admin:next_round": ("study", MANAGER, MANAGER),
     "admin:plan": ("study", STAFF, MANAGER),
+    "admin:pairs": ("study", STAFF, MANAGER),
     "admin:samples": ("study", STAFF, MANAGER),
     "admin:new_sample": ("study", MANAGER, MANAGER),
     "admin:edit_sample": ("study sample", MANAGER, MANAGER),

@@ -14,6 +14,7 @@ from frameworks.admin.conversations import (
     discussion,
     generation,
     measuring,
+    pair_list,
     samples,
 )
 from frameworks.admin.data import export, imports, jobs, packages
@@ -119,6 +120,7 @@ _STUDY_ROUTES = [
         managers_only(in_report_process(discussion.new_example)),
         name="new_example",
     ),
+    path("pairs/", staff_read(pair_list.index), name="pairs"),
     path("samples/", staff_read(samples.index), name="samples"),
     path("samples/new/", managers_only(samples.edit), name="new_sample"),
     path("samples/<int:pk>/", managers_only(samples.edit), name="edit_sample"),

@@ -12,7 +12,8 @@ from frameworks.generation.runs import require_without_chats
 from frameworks.models import Chat, Context, Conversation, ImportRun, Study, Turn, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import group_key, read_fields, usual_value
+from frameworks.studies import turning
+from frameworks.studies.fields import fields_of_singles, group_key, usual_value
 from frameworks.studies.replies import (
     REFERENCE,
     reference_in,
@@ -91,7 +92,7 @@ def hold_back(study: Study, size: int | None = None, user: User | None = None) -
         summary += f" To look like an assistant's, {counted(len(reshaped), 'conversation')} had "
         summary += "closing words removed or a reply joined into one turn."
     run = study.imports.create(file_name="The study's conversations", summary=summary, user=user)
-    tagged, field = {}, field_for_systems(read_fields(study))
+    tagged, field = {}, field_for_systems(fields_of_singles(study))
     for candidate in found:
         candidate.context.run = run
         for one in candidate.conversations:
@@ -99,6 +100,7 @@ def hold_back(study: Study, size: int | None = None, user: User | None = None) -
             tagged[one.pk] = {"turns": _shaped(one), "metadata": one.metadata | names}
     Context.objects.bulk_create((one.context for one in found), batch_size=1000)
     overwrite(run, Conversation, tagged)
+    turning.put_in_order(study)
     run.save(update_fields=["before"])
     run.relies_on.set({one.run_id for one in conversations if one.run_id})
     study.bump_revision(everything=True)

@@ -19,7 +19,8 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import group_key, read_fields, usual_value
+from frameworks.studies import turning
+from frameworks.studies.fields import fields_of_singles, group_key, usual_value
 from frameworks.studies.replies import REFERENCE, with_reply
 from frameworks.studies.systems import (
     CONTEXT,
@@ -39,7 +40,8 @@ class Replies:
 
     def __init__(self, study: Study, system: str) -> None:
         self._study, self._system = study, system
-        self._field = field_for_systems(read_fields(study))
+        self._field = field_for_systems(fields_of_singles(study))
+        self._is_new = True
 
     def add(self, texts: Mapping[Context, str], run: ImportRun | None = None) -> list[Conversation]:
         stored = self._study.conversations
@@ -59,7 +61,11 @@ class Replies:
                 self._ids(texts), 0 if last is None else last + 1
             )
         ]
-        return stored.bulk_create(made, batch_size=1000)
+        stored.bulk_create(made, batch_size=1000)
+        if made and self._is_new:  # Only a system's arrival can change the order of a pair.
+            turning.put_in_order(self._study)
+            self._is_new = False
+        return made
 
     def _ids(self, contexts: Iterable[Context]) -> Iterator[tuple[Context, str]]:
         """Give each context's reply the id CONTEXT_SYSTEM, with a number if that id is taken."""
@@ -116,7 +122,7 @@ def discard(assistant: Assistant) -> None:
     locks.lock_all_writes(study)
     if assistant.runs.filter(state__in=BaseJob.BUSY).exists():
         raise Refusal(f"{assistant} is running. Wait for it, or cancel it.")
-    own = study.conversations.filter(generated__assistant=assistant)
+    own = study.conversations.filter(generated__assistant=assistant).and_their_pairs()
     imported = Measurement.objects.filter(metric__study=study).exclude(run=None)
     obstacles = {
         "has been given to a rater": Q(submissions__isnull=False),
@@ -129,6 +135,7 @@ def discard(assistant: Assistant) -> None:
         if used := own.filter(condition).first():
             raise Refusal(f"The replies of {assistant} stay, because {used} {what}.")
     own.delete()
+    turning.put_in_order(study)
     assistant.generated.all().delete()
     assistant.runs.all().delete()
     study.bump_revision(everything=True)

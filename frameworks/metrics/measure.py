@@ -43,7 +43,7 @@ def checked(study: Study, names: Sequence[str], labels: Sequence[str]) -> list[L
         raise Refusal(f"There is no metric {quoted(unknown[0])}. There are {listed(CHOICES)}.")
     if not names:
         raise Refusal("Choose at least one metric.")
-    if not study.with_text:
+    if not study.conversations.singles().with_text().exists():
         raise Refusal(f"The study {study.slug} has no replies to measure. Generate or import some.")
     return chosen(names, labels)
 

@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple, TypedDict
 
 from django.db import models
+from django.db.models import Q
 
 from frameworks.models.imports import ImportRun
 from frameworks.models.study import Study
@@ -64,6 +65,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
 
     def pairs(self) -> "ConversationQuerySet":
         return self.filter(first__isnull=False)
+
+    def and_their_pairs(self) -> "ConversationQuerySet":
+        """Add every pair that holds one of these conversations."""
+        own = self.order_by().values("pk")
+        return self.model.objects.filter(Q(pk__in=own) | Q(first__in=own) | Q(second__in=own))
 
     def unseen_by(self, rater: Any) -> "ConversationQuerySet":
         """Keep the conversations that this rater has neither done nor opened.

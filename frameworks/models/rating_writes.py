@@ -22,6 +22,7 @@ from frameworks.models.gold import Adjudication, Note
 from frameworks.models.imports import ImportRun
 from frameworks.models.judge import JudgeReply
 from frameworks.models.measurement import Measurement
+from frameworks.models.question_types import Preference
 from frameworks.models.rater import Pool, Rater
 from frameworks.models.rating import WHOLE, Quote, Rating, RatingChange, WithdrawnChange
 from frameworks.models.study import Study
@@ -254,6 +255,13 @@ def erase_pool(pool: Pool) -> None:
     study.bump_revision(everything=True)
     _erase_submissions(pool.rater.submissions.all())
     pool.rater.delete()
+
+
+def turn_preferences(submissions: QuerySet[Submission]) -> None:
+    """Rewrite these submissions' ratings and history for pairs that are put in the other order."""
+    Rating.objects.filter(submission__in=submissions).update(value=Preference.turned(F("value")))
+    both = {name: Preference.turned(F(name)) for name in ("old_value", "new_value")}
+    RatingChange.objects.filter(rating__submission__in=submissions).update(**both)
 
 
 def erase_conversation(conversation: Conversation) -> None:

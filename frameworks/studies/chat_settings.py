@@ -8,6 +8,7 @@ from frameworks.models import ChatSettings, Kind, Origin, Study, Submission, Whe
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.questionnaires import changes
+from frameworks.studies.setup import NO_CHATS_IN_PAIRS
 
 SWITCHED_ON = "This is now a study with chats: its raters of kind self chat, and rate their own."
 
@@ -16,6 +17,8 @@ SWITCHED_ON = "This is now a study with chats: its raters of kind self chat, and
 def switch_on(study: Study, with_usual_questions: bool = True) -> None:
     """Turn on chats in the study. Its raters of kind `SELF` then chat, and rate their own chats."""
     locks.lock_all_writes(study)
+    if study.has_pairs:
+        raise Refusal(NO_CHATS_IN_PAIRS)
     given = Submission.objects.filter(rater__study=study, origin=Origin.BROWSER)
     if study.has_examples or given.filter(rater__kind=Kind.SELF).exists():
         raise Refusal(

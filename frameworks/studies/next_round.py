@@ -82,7 +82,7 @@ def usual_name(previous: Study) -> str:
 
 
 def unrated(previous: Study) -> list[Conversation]:
-    """List the conversations of all earlier rounds that no person has rated or seen gold for."""
+    """List the items of all earlier rounds that no person has rated or seen gold for."""
     rounds = previous.rounds
     done = Submission.objects.filter(
         rater__study__in=rounds, status__in=[Status.SUBMITTED, Status.PRACTISED]
@@ -90,6 +90,7 @@ def unrated(previous: Study) -> list[Conversation]:
     taken = set(done.values_list("conversation__match_key", flat=True).distinct())
     taken.update(*(keys for one in rounds for keys in one.example_keys.values()))
     every = Conversation.objects.with_text().filter(study__in=rounds).order_by("study", "position")
+    every = every.pairs() if previous.has_pairs else every.singles()
     found = {one.match_key: one for one in every.only("match_key")}
     return [one for key, one in found.items() if key not in taken]
 
@@ -97,20 +98,24 @@ def unrated(previous: Study) -> list[Conversation]:
 def _copy_fresh(previous: Study, study: Study, size: int) -> None:
     candidates = unrated(previous)
     if size < 0:
-        raise Refusal("The number of fresh conversations must be 0 or more.")
+        raise Refusal(f"The number of fresh {previous.item_word}s must be 0 or more.")
     if size > len(candidates):
-        left = f"only {counted(len(candidates), 'conversation')}" if candidates else "none"
+        left = f"only {counted(len(candidates), previous.item_word)}" if candidates else "none"
         raise Refusal(
             f"The earlier rounds have {left} that no person has rated. Ask for "
             f"{len(candidates):,}, and if you have others, import them into the new round."
         )
     chosen = random.Random(study.slug).sample(candidates, size)
-    rows = Conversation.objects.filter(pk__in=[one.pk for one in chosen]).order_by("pk")
-    copied = rows.values("key", "match_key", "turn_count", "metadata", "turns")
-    Conversation.objects.bulk_create(
-        (Conversation(study=study, position=at, **row) for at, row in enumerate(copied)),
-        batch_size=1000,
-    )
+    pks = [one.pk for one in chosen]
+    # A pair comes with its conversations. Of one that several rounds hold, the latest is copied.
+    held = Conversation.objects.pairs().filter(pk__in=pks).order_by("study")
+    sides = {
+        key: pk
+        for row in held.values_list("first__match_key", "first", "second__match_key", "second")
+        for key, pk in (row[:2], row[2:])
+    }
+    rows = Conversation.objects.filter(pk__in=[*pks, *sides.values()])
+    setup.copy_rows(rows.order_by("pk"), study)
 
 
 def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
@@ -161,8 +166,7 @@ def _copy_samples(previous: Study, study: Study, raters: dict[int, Rater]) -> No
     if not (samples := list(previous.samples.all())):
         return
     old, new = (
-        one.conversations.order_by("position").values_list("pk", flat=True)
-        for one in (previous, study)
+        one.items.order_by("position").values_list("pk", flat=True) for one in (previous, study)
     )
     copies = dict(zip(old, new, strict=True))
     for sample in samples:

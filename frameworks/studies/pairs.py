@@ -43,6 +43,15 @@ def key_of(one: str, other: str) -> str:
     return f"{key[: _LONGEST_KEY - 20]}…{hashlib.sha256(match_key(key).encode()).hexdigest()[:16]}"
 
 
+def places(study: Study) -> dict[int, tuple[list[str], str]]:
+    """Return each conversation's sort key. Of a pair's two, the one with the lower is `first`."""
+    systems = systems_of(study)
+    return {
+        pk: (in_natural_order(group_key(systems.get(pk, ""))), key)
+        for pk, key in study.conversations.singles().values_list("pk", "match_key")
+    }
+
+
 def stored(study: Study) -> dict[Two, Found]:
     """Return the study's pairs by their two conversations, in both orders."""
     found = {}
@@ -57,11 +66,7 @@ def add(study: Study, wanted: Iterable[Two], run: ImportRun | None = None) -> in
     The caller holds the study's lock, and ends with `bump_revision(everything=True)`.
     """
     ids = dict(study.conversations.values_list("pk", "key"))
-    systems, known = systems_of(study), stored(study)
-
-    def place(pk: int) -> tuple[list[str], str]:
-        return in_natural_order(group_key(systems.get(pk, ""))), match_key(ids[pk])
-
+    place, known = places(study).__getitem__, stored(study)
     new = dict.fromkeys(tuple(sorted(two, key=place)) for two in wanted if two not in known)
     taken = set(map(match_key, ids.values()))
     last = study.conversations.aggregate(last=Max("position"))["last"] or 0

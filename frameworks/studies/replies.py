@@ -74,9 +74,11 @@ def with_reply(context: Sequence[Turn], reply: str) -> list[Turn]:
 
 
 def worked_on(conversations: Iterable[Conversation]) -> list[Conversation]:
-    """List the conversations whose text must not change: they have a submission or gold."""
+    """List the conversations whose text must not change: they or their pairs have work on them."""
     used = Q(submissions__isnull=False) | Q(adjudications__isnull=False) | Q(is_example=True)
-    return list(Conversation.objects.filter(used, pk__in=[c.pk for c in conversations]).distinct())
+    own = Conversation.objects.filter(pk__in=[one.pk for one in conversations])
+    found = own.and_their_pairs().filter(used).values_list("pk", "first", "second").distinct()
+    return list(own.filter(pk__in={pk for row in found for pk in row if pk}))
 
 
 def as_messages(turns: Sequence[Turn]) -> Messages:

@@ -25,12 +25,17 @@ from frameworks.models import (
     Submission,
     rating_writes,
 )
+from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook
+from frameworks.studies import codebook, turning
 from frameworks.wording import listed, quoted
 
 _NAMES_AND_TEXTS = {"name", "slug", "description", "content_note", "consent", "contact"}
+NO_CHATS_IN_PAIRS = (
+    "A study with chats cannot have preference questions, since a participant rates one chat at a "
+    "time. Collect the chats under another framework, and then copy them into a preference study."
+)
 
 
 @transaction.atomic
@@ -69,11 +74,7 @@ def copy_conversations(source: Study, study: Study) -> None:
     locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
-    copied = ("key", "match_key", "position", "turn_count", "metadata", "turns")
-    rows = source.conversations.order_by("position").values(*copied)
-    Conversation.objects.bulk_create(
-        (Conversation(study=study, **row) for row in rows), batch_size=1000
-    )
+    copy_rows(source.conversations.order_by("position"), study)
     copy_contexts(source, study)
     # Copy the records of how replies were generated. A later round does not need them, because it
     # reads the earlier round's records.
@@ -83,6 +84,24 @@ def copy_conversations(source: Study, study: Study) -> None:
         study.content_note = source.content_note
         study.save(update_fields=["content_note"])
     study.bump_revision(everything=True)
+
+
+def copy_rows(rows: ConversationQuerySet, study: Study) -> None:
+    """Copy conversations into an empty study, and the pairs among `rows` if it rates pairs."""
+    copied = ("key", "match_key", "turn_count", "metadata", "turns")
+    singles = enumerate(rows.singles().values(*copied))
+    made = Conversation.objects.bulk_create(
+        (Conversation(study=study, position=at, **row) for at, row in singles), batch_size=1000
+    )
+    if study.has_pairs:
+        pks = {one.match_key: one.pk for one in made}
+        found = rows.pairs().values(*copied, one=F("first__match_key"), two=F("second__match_key"))
+        copies = []
+        for at, row in enumerate(map(dict[str, Any], found), len(made)):
+            sides = {"first_id": pks[row.pop("one")], "second_id": pks[row.pop("two")]}
+            copies.append(Conversation(study=study, position=at, **sides, **row))
+        Conversation.objects.bulk_create(copies, batch_size=1000)
+        turning.put_in_order(study)
 
 
 def copy_contexts(source: Study, study: Study) -> None:
@@ -110,11 +129,28 @@ def change_framework(study: Study, framework: Framework) -> None:
             f"Rating has begun under {study.framework.name}, so the framework stays. "
             "Make a new study, and copy this one's conversations into it."
         )
+    if study.has_chats and framework.is_of_pairs:
+        raise Refusal(NO_CHATS_IN_PAIRS)
+    if framework.is_of_pairs != study.has_pairs:
+        forget_items(study)
     codebook.convert_examples(study, study.framework, framework)
     Study.objects.filter(pk=study.pk).update(framework=framework, qualification_minimums={})
     codebook.record(study)
-    study.bump_revision(everything=True)
     study.framework = framework
+    study.bump_revision(everything=True)
+
+
+def forget_items(study: Study) -> None:
+    """Drop all that was chosen for rating, as an unrated study changes to or from preferences.
+
+    That is its pairs, samples, practice and examples. The conversations themselves stay.
+    """
+    study.samples.all().delete()
+    study.conversations.pairs().delete()
+    study.conversations.update(is_set_aside=False, is_example=False)
+    study.codebooks.update(examples=[])
+    study.practice, study.has_examples = [], False
+    study.save(update_fields=["practice", "has_examples"])
 
 
 @transaction.atomic

@@ -29,7 +29,7 @@ from frameworks.models import (
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
-from frameworks.studies import rater_status
+from frameworks.studies import rater_status, turning
 from frameworks.studies.fields import usual_value
 from frameworks.studies.systems import CONTEXT_NAMES
 
@@ -94,7 +94,9 @@ def _leave(rater: Rater, keep_ratings: bool) -> None:
 
 
 def is_from_a_chat(conversation: Conversation) -> bool:
-    """Whether the conversation is a participant's chat, or a copy of such a chat."""
+    """Whether the conversation is a participant's chat, a copy of one, or a pair with either."""
+    if conversation.is_pair:
+        return any(map(is_from_a_chat, conversation.sides()))
     chats = Chat.objects.filter(key=conversation.key).exclude(conversation=None)
     return conversation.turns in chats.values_list("conversation__turns", flat=True)
 
@@ -166,6 +168,9 @@ def erase_copies(
     holders: list[Context | Conversation] = [*contexts, *copies]
     studies = sorted({one.study for one in holders}, key=lambda study: study.pk)
     locks.lock_all_writes(*studies)
+    for pair in conversations.filter(pk__in=[one.pk for one in copies]).and_their_pairs().pairs():
+        _forget_in_imports(pair)
+        _erase(pair)
     for one in holders:
         _record(one.study, one.key, one.turns, since)
         _forget_in_imports(one)
@@ -177,6 +182,7 @@ def erase_copies(
         study.jobs.all().delete()
         rater_status.discard_exports(study)
         with rater_status.even_if_closed(study):
+            turning.put_in_order(study)
             study.bump_revision(everything=True)
 
 

@@ -141,10 +141,12 @@ def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[st
             for one in dimensions
         ]
         guidance = Framework(**fields).translated.guidance
+    is_of_pairs = changes.are_preferences(dimensions)
+    whole = "For each pair" if is_of_pairs else "For the whole conversation"
     steps = {
         "For each of the supporter's turns": [d for d in shown if d.is_asked_of(Role.SUPPORTER)],
         "For each of the seeker's turns": [d for d in shown if d.is_asked_of(Role.SEEKER)],
-        "For the whole conversation": [d for d in shown if d.is_of_whole],
+        whole: [d for d in shown if d.is_of_whole],
     }
     return {
         "language": translation.get_language_info(language),

@@ -101,6 +101,7 @@ class DimensionPart(_Part):
             ("scale", "A point on a scale"),
             ("choice", "One option"),
             ("choices", "Any number of options"),
+            ("preference", "A preference between two conversations"),
         ],
     )
     options = text_area(
@@ -138,6 +139,7 @@ class DimensionPart(_Part):
         label="Asked only after",
     )
     allows_not_applicable = forms.BooleanField(label="Allow “not applicable”", required=False)
+    allows_ties = forms.BooleanField(label="Allow a tie", required=False)
     higher_is_worse = forms.BooleanField(required=False)
 
 
@@ -189,7 +191,8 @@ class Draft:
         if verb == "add":
             like = dimensions[-1] if dimensions else _USUAL_SCALE
             copied = (*scale, "type", "asked_of", "speaker", "allows_not_applicable")
-            dimensions.append({name: like.get(name, "") for name in copied})
+            ties = {"allows_ties": like.get("allows_ties", True)}
+            dimensions.append({name: like.get(name, "") for name in copied} | ties)
             return len(dimensions)
         if which not in map(str, range(1, len(dimensions) + 1)):
             return 0
@@ -225,13 +228,16 @@ class Draft:
         table["key"] = table["key"] or _key_from(table["label"])
         if not table["label"]:
             raise Refusal(f"{where} has no label.")
-        if table["asked_of"] not in ("", Dimension.AskedOf.CONVERSATION):
-            table["speaker"] = typed.get("speaker", "")
         table |= {
             "type": typed.get("type") or "scale",
             "allows_not_applicable": bool(typed.get("allows_not_applicable")),
-            "only_if": conditions_from_text(typed.get("only_if", ""), earlier, where),
         }
+        if table["type"] == "preference":
+            del table["asked_of"]
+            return table | self._preference(typed)
+        if table["asked_of"] not in ("", Dimension.AskedOf.CONVERSATION):
+            table["speaker"] = typed.get("speaker", "")
+        table["only_if"] = conditions_from_text(typed.get("only_if", ""), earlier, where)
         own = self._scale(typed, where) if table["type"] == "scale" else self._options(typed)
         return table | own
 
@@ -247,6 +253,12 @@ class Draft:
             },
         }
 
+    def _preference(self, typed: Typed) -> Fields:
+        return {
+            "allows_ties": bool(typed.get("allows_ties")),
+            "translations": {code: _texts(typed, COMMON_TEXTS, code) for code in self.languages},
+        }
+
     def _options(self, typed: Typed) -> Fields:
         return {
             "options": options_from_text(typed.get("options", "")),
@@ -260,7 +272,7 @@ class Draft:
 
 def _typed(table: Fields) -> Typed:
     """Flatten a TOML table of a framework file, with its translations, into form field values."""
-    typed = table | table.get("scale", _USUAL_SCALE)
+    typed = {"allows_ties": True} | table | table.get("scale", _USUAL_SCALE)
     for code, entries in table.get("translations", {}).items():
         typed |= {f"{code}-{name}": value for name, value in entries.items()}
     for name in [name for name in typed if name.endswith("labels")]:

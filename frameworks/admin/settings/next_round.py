@@ -23,9 +23,10 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
         "slug": setup.suggest_slug(f"{rounds[0].slug[:50]}_round_{len(rounds) + 1}"),
     }
     form = NextRoundForm(request, suggested=suggested)
+    form.fields["fresh"].label = f"Fresh {study.item_word}s"
     form.fields["fresh"].help_text = (
-        "Leave this empty to rate the same conversations again. Give 0 to import new ones into the "
-        "round, which memory cannot flatter."
+        f"Leave this empty to rate the same {study.item_word}s again. Give 0 to import new ones "
+        "into the round, which memory cannot flatter."
     )
     if unrated:
         drawing = f" Or give a number to draw from the {unrated:,} that no person has rated."

@@ -40,6 +40,7 @@ class Task(NamedTuple):
 class Card:
     study: Study
     conversations: int
+    pairs: int
     rated_conversations: int
     raters: int
     active_raters: int  # raters who are counted and have rated
@@ -55,6 +56,10 @@ class Card:
     filtered_messages: int
 
     @property
+    def items(self) -> int:
+        return self.pairs if self.study.has_pairs else self.conversations
+
+    @property
     def route(self) -> str:
         """The route that the card opens: the next set-up task, or a report if there are ratings."""
         if self.study.has_chats:
@@ -63,6 +68,8 @@ class Card:
             return "admin:raters" if self.assistants else "admin:assistants"
         if not self.conversations:
             return "admin:generate" if self.contexts else "admin:data"
+        if not self.items:
+            return "admin:pairs"
         if not self.active_raters:
             return "admin:raters"
         if self.study.slug == Study.RESULTS_DEMO or (
@@ -93,6 +100,8 @@ class Card:
             tasks.append(Task("No replies yet", "admin:generate"))
         elif not self.conversations:
             tasks.append(Task("No conversations yet", "admin:data"))
+        elif not self.items:
+            tasks.append(Task("No pairs yet", "admin:pairs"))
         if not (self.raters or self.crowd_links):
             tasks.append(Task("Nobody is invited", "admin:raters"))
         if self.study.qualification_size and not self.gold_sets:
@@ -138,7 +147,8 @@ def _cards(is_manager: bool) -> list[Card]:
         ChatReply.objects.filter(handled_at=None) if is_manager else ChatReply.objects.none()
     )
     counts = {
-        "conversations": _by_study(Conversation.objects.all()),
+        "conversations": _by_study(Conversation.objects.singles()),
+        "pairs": _by_study(Conversation.objects.pairs()),
         "rated_conversations": _by_study(Conversation.objects.filter(is_rated)),
         "raters": _by_study(Rater.objects.all()),
         "active_raters": _by_study(Rater.objects.counted().filter(has_rated)),

@@ -37,6 +37,7 @@ from frameworks.models import (
 from frameworks.models.database import bulk, locks
 from frameworks.models.rating import first_place
 from frameworks.refusal import Refusal
+from frameworks.studies import turning
 from frameworks.wording import counted, listed
 
 Contents = Mapping[int, dict[str, Any]]  # by primary key: the values of the same few fields
@@ -96,20 +97,23 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     # group whose ratings are averaged) is kept, so the pool is ready for the corrected file.
     study.raters.filter(pk__in=made, submissions=None, invitations=None, pools=None).delete()
     without_text = [pk for pk, was in _replaced(run)[Conversation].items() if not was["turns"]]
-    Submission.objects.filter(conversation__in=without_text, status=Status.DRAFT).delete()
+    unratable = study.conversations.filter(pk__in=without_text).and_their_pairs()
+    Submission.objects.filter(conversation__in=unratable, status=Status.DRAFT).delete()
     for model, contents in _replaced(run).items():
         _rewrite(model, contents)
-    bulk.erase(Submission.objects.filter(conversation__run=run))
+    added = study.conversations.filter(run=run).and_their_pairs()
+    bulk.erase(Submission.objects.filter(conversation__in=added))
     # Only failed replies are left to erase: `_obstacles` prevents the undo if a judge or an
     # assistant has replied successfully.
-    bulk.erase(JudgeReply.objects.filter(conversation__run=run))
+    bulk.erase(JudgeReply.objects.filter(conversation__in=added))
     bulk.erase(GeneratedReply.objects.filter(context__run=run))
-    bulk.erase(Adjudication.objects.filter(conversation__run=run, ended_at__isnull=False))
+    bulk.erase(Adjudication.objects.filter(conversation__in=added, ended_at__isnull=False))
     measurements = Measurement.objects.filter(metric__study=study)
     bulk.erase(measurements.filter(Q(run=run) | Q(conversation__run=run)))
     study.metrics.filter(~Exists(measurements.filter(metric=OuterRef("pk")))).delete()
     bulk.erase(study.contexts.filter(run=run))
-    bulk.erase(study.conversations.filter(run=run))
+    bulk.erase(added)
+    turning.put_in_order(study)
     run.undone_at = timezone.now()
     run.save(update_fields=["undone_at"])
     study.bump_revision(everything=True)
@@ -135,7 +139,7 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
     replaced = _replaced(run)
     conversations = run.study.conversations.filter(run=run)
     contexts = run.study.contexts.filter(run=run)
-    added = conversations.exclude(pk__in=replaced[Conversation])
+    added = conversations.exclude(pk__in=replaced[Conversation]).and_their_pairs()
     kept_text, same_context = (
         [one.pk for one in own.filter(pk__in=was) if one.turns == was[one.pk]["turns"]]
         for own, was in ((conversations, replaced[Conversation]), (contexts, replaced[Context]))
@@ -179,11 +183,12 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
     if used := added.filter(Q(notes__isnull=False) | Q(is_example=True)).first():
         yield f"its conversation {used} has notes, or has been an example in the codebook."
 
-    own = Submission.objects.filter(conversation__run=run).exclude(origin=Origin.POOL)
+    with_its_text = conversations.exclude(pk__in=kept_text).and_their_pairs()
+    own = Submission.objects.filter(conversation__in=with_its_text).exclude(origin=Origin.POOL)
     begun = Q(origin=Origin.BROWSER) & (Q(status=Status.SKIPPED) | Q(draft__isnull=False))
     rated_since = Q(submitted_at__gte=run.created_at) | Q(ratings__run__gt=run.pk)
     changed_since = Q(ratings__run=None, ratings__changes__changed_at__gte=run.created_at)
-    work = own.exclude(conversation__in=kept_text).filter(begun | rated_since | changed_since)
+    work = own.filter(begun | rated_since | changed_since)
     if count := work.distinct().count():
         names = _distinct(work, "rater__name")
         yield f"{listed(names)} worked on its conversations since ({counted(count, 'time')})."
@@ -191,7 +196,7 @@ def _obstacles(run: ImportRun) -> Iterator[str]:
     since = Adjudication.objects.current().filter(
         gold_set__study=run.study, created_at__gte=run.created_at
     )
-    on_its_text = since.filter(conversation__run=run).exclude(conversation__in=kept_text)
+    on_its_text = since.filter(conversation__in=with_its_text)
     on_its_ratings = since.filter(conversation__submissions__ratings__run=run)
     for adjudications, what, more in (
         (on_its_text, "conversations", " Undoing then also deletes the history of those it added."),

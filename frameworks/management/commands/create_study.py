@@ -31,7 +31,9 @@ class Command(AttuneCommand):
         self, *, slug: str, framework: str, conversations_from: str | None, **options: Any
     ) -> None:
         source = Study.objects.named(conversations_from) if conversations_from else None
-        study = create_study(slug, framework, conversations_from=source, name=options["name"])
-        if options["chats"]:
-            switch_on(study)
-        self.say(f"Made {study.slug}, with {counted(study.conversations.count(), 'conversation')}.")
+        with transaction.atomic():
+            study = create_study(slug, framework, conversations_from=source, name=options["name"])
+            if options["chats"]:
+                switch_on(study)
+        count = study.conversations.singles().count()
+        self.say(f"Made {study.slug}, with {counted(count, 'conversation')}.")

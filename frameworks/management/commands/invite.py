@@ -40,4 +40,8 @@ class Command(AttuneCommand):
         if study.has_chats and kind is None:
             self.say("To invite a participant, who chats, give --kind self.")
         if not (study.has_chats or study.items.with_text().exists()):
-            self.say("This study has no conversation with text yet, so there is nothing to rate.")
+            self.say(
+                f"This study has no {study.item_word} with text yet, so there is nothing to rate."
+            )
+            if study.has_pairs:
+                self.say(f"Make pairs with: attune pair --study {study.slug}")

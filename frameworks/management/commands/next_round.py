@@ -24,6 +24,6 @@ class Command(AttuneCommand):
         study = start_next_round(Study.objects.named(previous), slug, name, fresh)
         self.say(
             f"Made {study.slug}, round {len(study.rounds)}, with "
-            f"{counted(study.conversations.count(), 'conversation')} and "
+            f"{counted(study.items.count(), study.item_word)} and "
             f"{counted(study.raters.count(), 'rater')}."
         )

@@ -10,7 +10,7 @@ from django.db.models import F
 from frameworks.models import Adjudication, Framework, Rating, Study, Submission
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook
+from frameworks.studies import codebook, setup
 from frameworks.studies.toml_files import Fields
 from frameworks.wording import listed
 
@@ -48,6 +48,13 @@ def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
                 "question is asked of and whether it allows “not applicable” are fixed. So are "
                 "each question's type, and the answers after which it is asked."
             )
+        if are_preferences(dimensions) != framework.is_of_pairs and (
+            slugs := [one.slug for one in framework.studies.all() if _keeps_its_items(one)]
+        ):
+            return (
+                f"{framework.key} cannot change to or from preferences, because it is used by a "
+                f"study that is closed, has chats, or whose raters have begun ({listed(slugs)})."
+            )
     elif (removed := _removed_options(stored, dimensions)) and has_answers(framework):
         return (
             f"{framework.key} has ratings or saved answers, so its options can be added to and "
@@ -62,6 +69,15 @@ def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
             "figures depend on the order and direction of its dimensions."
         )
     return ""
+
+
+def are_preferences(dimensions: list[Fields]) -> bool:
+    return any(one["type"] == "preference" for one in dimensions)
+
+
+def _keeps_its_items(study: Study) -> bool:
+    has_begun = Submission.objects.filter(rater__study=study).exists()
+    return has_begun or study.has_chats or not study.is_open
 
 
 def free_key(wanted: str) -> str:
@@ -91,7 +107,7 @@ def save_framework(
     if why := why_unchangeable(stored, dimensions) if stored else "":
         key = _earlier_copy(key, dimensions) if reuse_copy else free_key(key)
         fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
-    fields["is_of_pairs"] = any(one["type"] == "preference" for one in dimensions)
+    fields["is_of_pairs"] = are_preferences(dimensions)
     framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)
     framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
     numbered = dict(framework.dimensions.values_list("key", "option_keys"))
@@ -102,6 +118,10 @@ def save_framework(
         places = {"position": position, "option_keys": list(dict.fromkeys([*kept, *keys]))}
         framework.dimensions.update_or_create(key=dimension["key"], defaults=dimension | places)
     framework.studies.update(revision=F("revision") + 1)
+    if stored and not why and stored.is_of_pairs != framework.is_of_pairs:
+        for study in framework.studies.all():
+            setup.forget_items(study)
+            study.bump_revision(everything=True)
     codebook.record_all(framework)
     return framework, why
 

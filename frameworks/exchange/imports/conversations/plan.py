@@ -23,7 +23,7 @@ from frameworks.exchange.reading.table import plain, read_table
 from frameworks.models import Conversation, ImportRun, Rating, Role, Study, Turn, match_key
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
-from frameworks.studies import codebook
+from frameworks.studies import codebook, turning
 from frameworks.studies.replies import reference_in, worked_on
 from frameworks.studies.systems import SYSTEM
 from frameworks.studies.withdrawal import WithdrawnChats
@@ -235,7 +235,8 @@ class ConversationsPlan(Plan):
     def _check_changes(self) -> None:
         """Refuse to change the text of a rated conversation, unless --keep-ratings is given."""
         for old in worked_on(rewritten := self._rewritten):
-            one, ratings = rewritten[old], Rating.objects.filter(submission__conversation=old)
+            rated = self.study.conversations.filter(pk=old.pk).and_their_pairs()
+            one, ratings = rewritten[old], Rating.objects.filter(submission__conversation__in=rated)
             if _roles_in(one.turns) != _roles_in(old.turns) and ratings.filter(turn__gt=0).exists():
                 message = f"{quoted(one.key)} has ratings of single turns, so its turns must stay."
                 self.problems.add(one.problem(message))
@@ -247,6 +248,10 @@ class ConversationsPlan(Plan):
                     "If not, give the new text another id, or turn --replace into --keep-existing."
                 )
                 self.problems.add(one.problem(message, ("keep_ratings", "")))
+        for one, old in self._pairs:
+            if old.is_pair:
+                message = f"{quoted(one.key)} is the id of a pair. Give this one an id of its own."
+                self.problems.add(one.problem(message))
         self._check_ids_of_earlier_rounds()
 
     def _check_ids_of_earlier_rounds(self) -> None:
@@ -289,6 +294,7 @@ class ConversationsPlan(Plan):
             many=True,
         )
         overwrite(run, Conversation, self._changed)
+        turning.put_in_order(self.study)
         codebook.mark_examples(self.study)
         self.study.bump_revision(everything=True)
 

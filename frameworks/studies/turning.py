@@ -1,0 +1,49 @@
+"""Keeping each pair in the order of its systems, when the systems change after it was made."""
+
+from django.db.models import F
+
+from frameworks.models import (
+    Adjudication,
+    JudgeReply,
+    Study,
+    Submission,
+    rating_writes,
+)
+from frameworks.models.conversation import ConversationQuerySet
+from frameworks.models.database import locks
+from frameworks.models.question_types import Preference
+from frameworks.studies import pairs
+
+_ASIDE = 20_000  # more than any judge's number of repeats
+
+
+def put_in_order(study: Study) -> None:
+    """Turn each pair whose order is no longer that of its systems, with all that is said about it.
+
+    Call this after any change to the study's conversations or their metadata. The caller holds the
+    study's lock, and ends with `bump_revision(everything=True)`.
+    """
+    if not (study.has_pairs and (rows := list(study.items.values_list("pk", "first", "second")))):
+        return
+    places = pairs.places(study)
+    if wrong := [pk for pk, first, second in rows if places[first] > places[second]]:
+        locks.lock_all_writes(study)
+        _turn(study.items.filter(pk__in=wrong))
+
+
+def _turn(chosen: ConversationQuerySet) -> None:
+    """Swap the two of each pair, so that every stored answer still names the same winner."""
+    turned = Preference.turned(F("value"))
+    submissions = Submission.objects.filter(conversation__in=chosen)
+    rating_writes.turn_preferences(submissions)
+    submissions.exclude(is_swapped=None).update(is_swapped=~F("is_swapped"))
+    for one in submissions.filter(draft__isnull=False):
+        for question, value in (answers := (one.draft or {}).get("answers", {})).items():
+            answers[question] = None if value is None else Preference.turned(value)
+        one.save(update_fields=["draft"])
+    Adjudication.objects.filter(conversation__in=chosen).update(value=turned)
+    # The two orders of a request trade places, and their unique constraint is checked row by row.
+    replies = JudgeReply.objects.filter(conversation__in=chosen)
+    replies.update(value=turned, is_swapped=~F("is_swapped"), repeat=F("repeat") + _ASIDE)
+    replies.update(repeat=F("repeat") - _ASIDE)
+    chosen.update(first=F("second"), second=F("first"))
