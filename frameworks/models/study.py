@@ -155,6 +155,11 @@ class Study(models.Model):
         return "pair" if self.has_pairs else "conversation"
 
     @property
+    def lacks_pairs(self) -> bool:
+        """Whether the study has conversations to compare, but no pair of them yet."""
+        return self.has_pairs and self.conversations.exists() and not self.items.exists()
+
+    @property
     def without_text(self) -> int:
         return self.conversations.singles().filter(turn_count=0).count()
 

@@ -14,12 +14,13 @@ from django.db.models import Max
 from frameworks.models import Conversation, ImportRun, Study, match_key
 from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
-from frameworks.studies.fields import Values, fields_of_singles, group_key, in_natural_order
+from frameworks.studies.fields import Fields, Values, fields_of_singles, group_key, in_natural_order
 from frameworks.studies.systems import systems_in
 from frameworks.wording import quoted
 
 Two = tuple[int, int]  # the primary keys of two conversations
 
+SYSTEMS = "systems"  # the field by which a sample is spread over every two systems
 _LONGEST_KEY = 255
 
 
@@ -33,6 +34,15 @@ class Found(NamedTuple):
 def systems_of(study: Study) -> Values:
     """Return the system of each conversation that names one, by its primary key."""
     return systems_in(fields_of_singles(study))[1]
+
+
+def systems_field(study: Study) -> Fields:
+    """Return a field that names each pair's two systems. Without pairs or systems there is none."""
+    if not (study.has_pairs and (systems := systems_of(study))):
+        return {}
+    rows = study.items.values_list("pk", "first", "second")
+    named = {pk: " vs ".join(systems.get(one, "no system") for one in two) for pk, *two in rows}
+    return {SYSTEMS: named}
 
 
 def key_of(one: str, other: str) -> str:

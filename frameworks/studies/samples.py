@@ -28,8 +28,8 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import gold_sets
-from frameworks.studies.fields import Values, as_groups, read_fields
+from frameworks.studies import gold_sets, pairs
+from frameworks.studies.fields import Fields, Values, as_groups, read_fields
 from frameworks.studies.systems import named_field
 from frameworks.wording import counted, listed, quoted
 
@@ -42,6 +42,11 @@ def named(study: Study, name: str) -> Sample:
         hint = f"It has {listed(samples)}." if samples else "Draw one under Conversations."
         raise Refusal(f"The study {study.slug} has no sample {quoted(name)}. {hint}")
     return samples[key]
+
+
+def fields_of(study: Study) -> Fields:
+    """Return the fields over which a sample can be spread."""
+    return pairs.systems_field(study) | read_fields(study)
 
 
 @transaction.atomic
@@ -62,7 +67,7 @@ def draw(
     new = Sample(study=study, name=name, seed=secrets.randbelow(1_000_000))
     sample = study.samples.filter(name=name).first() or new
     field = sample.field if field is None else field
-    field, values = named_field(study, read_fields(study), field) if field else ("", {})
+    field, values = named_field(study, fields_of(study), field) if field else ("", {})
     seed = sample.seed if seed is None else seed
     if (field, seed) != (sample.field, sample.seed) or size < sample.size:
         if sample.pk:
@@ -105,8 +110,8 @@ def _require_unrated(sample: Sample, action: str) -> None:
         spread = f", evenly across {sample.field}" if sample.field else ""
         raise Refusal(
             f"The sample {sample} has been rated, so it cannot be {action}. It has "
-            f"{counted(sample.size, 'conversation')}{spread}, with the seed {sample.seed}. "
-            "Give a larger size to extend it, or draw another under a new name."
+            f"{counted(sample.size, sample.study.item_word)}{spread}, with the seed "
+            f"{sample.seed}. Give a larger size to extend it, or draw another under a new name."
         )
 
 
@@ -144,20 +149,22 @@ def _extend(sample: Sample, size: int, values: Values) -> None:
 
 
 def _check_extension(sample: Sample, size: int, strata: Values, before: Values) -> None:
+    items = f"{sample.study.item_word}s"
     if not 0 < size <= len(strata):
+        remedy = "Make" if sample.study.has_pairs else "Import"
         raise Refusal(
-            f"The size must be from 1 to {len(strata):,}, the conversations that can be drawn."
+            f"The size must be from 1 to {len(strata):,}, the {items} that can be drawn."
             if strata
-            else "There are no conversations to draw from. Import some first."
+            else f"There are no {items} to draw from. {remedy} some first."
         )
     if size < (count := len(set(strata.values()))):
         raise Refusal(
-            f"{quoted(sample.field)} divides the conversations into {count:,} groups, so a sample "
+            f"{quoted(sample.field)} divides the {items} into {count:,} groups, so a sample "
             f"of {size:,} would leave some out. Draw more, or choose another field."
         )
     if any(strata.get(pk, "\0").casefold() != was.casefold() for pk, was in before.items()):
         raise Refusal(
-            f"The conversations of the sample {sample} have changed since it was drawn, so it "
+            f"The {items} of the sample {sample} have changed since it was drawn, so it "
             "cannot be extended. Draw another under a new name."
         )
 
@@ -221,10 +228,8 @@ def description(sample: Sample) -> str:
         counts = sample.drawn.values_list("stratum").annotate(n=Count("pk")).order_by("stratum")
         sizes = (f"{n:,} with {quoted(value) if value else 'no value'}" for value, n in counts)
         spread = f", evenly across {sample.field} ({listed(sizes, 6)})"
-    return (
-        f"{sample.size:,} of {counted(population, 'conversation')}, drawn at random{spread}, "
-        f"with the seed {sample.seed}."
-    )
+    every = counted(population, sample.study.item_word)
+    return f"{sample.size:,} of {every}, drawn at random{spread}, with the seed {sample.seed}."
 
 
 def thin_coverage(sample: Sample) -> Iterator[str]:
@@ -236,14 +241,14 @@ def thin_coverage(sample: Sample) -> Iterator[str]:
     # The weights add up to the number of conversations that the sample represents.
     if added := added + last_draw["population"] - round(sum(map(sum, weights.values()))):
         yield (
-            f"The sample does not cover {counted(added, 'conversation')} added since it was "
-            "first drawn, so extend it"
+            f"The sample does not cover {counted(added, sample.study.item_word)} added since it "
+            "was first drawn, so extend it"
         )
     # Warn if, in any stratum, Kish's effective sample size is under half of the number drawn.
     if any(2 * sum(own) ** 2 < len(own) * sum(w * w for w in own) for own in weights.values()):
         yield (
-            "The sample has few of the conversations added since it was first drawn. They weigh "
-            "heavily and widen the intervals, so extend it"
+            f"The sample has few of the {sample.study.item_word}s added since it was first drawn. "
+            "They weigh heavily and widen the intervals, so extend it"
         )
 
 
@@ -261,13 +266,13 @@ def warnings(sample: Sample) -> Iterator[str]:
         yield f"The gold set {gold} does not have {listed(outside)}, so their ratings are not gold."
     elif each < (needed := gold.members_needed(len(members))):
         yield (
-            f"The gold set {gold} needs {needed} members on a conversation, and the sample gives "
-            f"it {each}, so there will be no gold. Set “Members needed” to {each}."
+            f"The gold set {gold} needs {needed} members on a {study.item_word}, and the sample "
+            f"gives it {each}, so there will be no gold. Set “Members needed” to {each}."
         )
     is_capped = study.rater_cap and not (study.panel_apart and set(raters) <= set(members))
     if is_capped and (study.rater_cap or 0) * len(raters) < sample.size * each:
         yield (
-            f"A rater gets at most {study.rater_cap:,} conversations, too few to finish it. "
+            f"A rater gets at most {study.rater_cap:,} {study.item_word}s, too few to finish it. "
             "Raise the cap under Settings, or give it to more raters."
         )
 

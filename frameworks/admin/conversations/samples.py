@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from frameworks.admin.forms import Form, RatersField, short_number
 from frameworks.models import Kind, Sample, Study, match_key
 from frameworks.refusal import Refusal
-from frameworks.studies import gold_sets, samples
-from frameworks.studies.fields import MOST_GROUPS, Fields, read_fields
+from frameworks.studies import gold_sets, pairs, samples
+from frameworks.studies.fields import MOST_GROUPS, Fields
 from frameworks.studies.systems import systems_in
 from frameworks.web import spreadsheets
 from frameworks.web.downloads import download
@@ -37,7 +37,7 @@ class SampleForm(Form):
     raters = RatersField(
         label="Give it to",
         required=False,
-        help_text="They then get no other conversations.",
+        help_text="They then get nothing else to rate.",
     )
     each = short_number(
         "Raters for each conversation", "Leave it empty for all of them.", 1, 1000, required=False
@@ -45,7 +45,7 @@ class SampleForm(Form):
     is_mixed_in = forms.BooleanField(
         label="Mix it into their other work instead",
         required=False,
-        help_text="They cannot tell which conversations are the sample's.",
+        help_text="They cannot tell which part is the sample's.",
     )
 
 
@@ -93,13 +93,14 @@ def conversations_file(request: HttpRequest, study: Study, pk: int) -> HttpRespo
 
 
 def _form(request: HttpRequest, study: Study, sample: Sample | None, is_rated: bool) -> SampleForm:
-    fields = read_fields(study)
+    fields = samples.fields_of(study)
     names = _fields_with_groups(fields)
     if sample is None:
         gold = gold_sets.chosen(study)
+        usual = pairs.SYSTEMS if study.has_pairs and pairs.SYSTEMS in names else ""
         suggested = {
             "name": f"sample {study.samples.count() + 1}",
-            "field": request.GET.get("field") or systems_in(fields)[0],
+            "field": request.GET.get("field") or usual or systems_in(fields)[0],
             "raters": gold.members.all() if gold else (),
         }
         form = SampleForm(request, suggested=suggested)
@@ -111,6 +112,8 @@ def _form(request: HttpRequest, study: Study, sample: Sample | None, is_rated: b
         form.fields["field"].disabled = form.fields["seed"].disabled = is_rated
         form.fields["seed"].help_text = "The same seed gives the same sample."
         names = list(dict.fromkeys(filter(None, [*names, sample.field])))
+    form.fields["size"].label = f"{study.item_word}s".capitalize()
+    form.fields["each"].label = f"Raters for each {study.item_word}"
     form.set_choices("field", [("", "No field"), *((name, name) for name in names)])
     people = study.raters.filter(pooled=False, erased_at=None).exclude(kind=Kind.LLM)
     form.set_queryset("raters", people)

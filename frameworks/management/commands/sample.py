@@ -34,7 +34,9 @@ class Command(AttuneCommand):
             self.stdout.write(key)
         self.say(f"The sample {sample} has {samples.description(sample)}")
         if given := listed(rater.name for rater in sample.raters.all()):
-            each = f", {sample.raters_each} for each conversation" if sample.raters_each else ""
+            each = (
+                f", {sample.raters_each} for each {study.item_word}" if sample.raters_each else ""
+            )
             rest = (
                 "It is mixed into their other work" if sample.is_mixed_in else "They get only this"
             )

@@ -9,7 +9,7 @@ from frameworks.models import Sample
 from frameworks.reliability.answers import Answers, Ints, conversations_in
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
-from frameworks.studies import samples
+from frameworks.studies import pairs, samples
 from frameworks.studies.fields import as_groups
 from frameworks.studies.systems import named_field
 from frameworks.wording import quoted
@@ -87,7 +87,7 @@ def _strata(analysis: Analysis, field: str, lasts: list[int]) -> Answers:
     the same draws of the sample. `lasts` has the primary key of the newest conversation at each
     draw.
     """
-    known = fields.descriptions_of(analysis)
+    known = pairs.systems_field(analysis.study) | fields.descriptions_of(analysis)
     values = as_groups(named_field(analysis.study, known, field)[1]) if field in known else {}
     pks = sorted(analysis.snapshot.conversations.by_number)
     numbers: dict[tuple[str | None, int], int] = {}
