@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from frameworks.generation.replies import discard
@@ -38,7 +39,7 @@ def load(write, text, *more, run=make.command):
 
 
 def undo_last(study, run=make.command):
-    return run("undo_import", study.imports.filter(undone_at=None).latest("pk").pk)
+    return run("undo_import", study.imports.filter(undone_at=None).latest("pk").pk, "--study", "ab")
 
 
 def twos(study):
@@ -98,7 +99,9 @@ def test_pages_lead_to_pairs_which_are_made_and_removed_unless_used(study, manag
     made = with_pairs.unpaired(contexts=3)
     for page in ("", "studies/ab/set-up/ready/", "studies/ab/conversations/"):
         assert PAGE in manager.get(f"/admin/{page}").text
-    assert "Make the pairs" in manager.get("/admin/studies/ab/agreement/", follow=True).text
+    assert (
+        "Make the pairs" in manager.get(reverse("admin:agreement", args=["ab"]), follow=True).text
+    )
     assert "pairs/" not in manager.get("/admin/studies/pilot/conversations/").text
     assert "Made 3 pairs" in manager.post(PAGE, {"systems": ["alder", "birch"]}, follow=True).text
     assert " vs " not in manager.get("/admin/studies/ab/conversations/").text
@@ -120,11 +123,9 @@ def test_a_change_of_systems_turns_a_pair_with_all_its_answers_and_undoing_turns
     rater.submissions.update(is_swapped=True, draft={"answers": {"empathy": 0, "overall": None}})
     make.command("set_gold", "--study", "ab", "--raters", "r")
     adjudications = study.gold_sets.get().adjudications
-    gold = adjudications.create(
-        conversation=one, dimension=dimension, value=2
-    )
+    gold = adjudications.create(conversation=one, dimension=dimension, value=2)
     judge = Judge.objects.create(rater=study.raters.create(name="j", kind="llm"), parts={})
-    run = judge.runs.create(state="done")
+    run = judge.runs.create(state="done", conversations=[one.pk])
     for is_swapped, value in ((False, 2), (True, 1)):
         judge.replies.create(
             run=run, conversation=one, dimension=dimension, is_swapped=is_swapped, value=value

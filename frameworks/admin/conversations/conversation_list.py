@@ -14,7 +14,7 @@ from frameworks.wording import loose_pattern
 
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
-    conversations = study.conversations.order_by("position")
+    conversations = study.conversations.singles().order_by("position")
     search = request.GET.get("q", "").replace("\0", "").strip()
     pks = _matching(conversations, search) if search else conversations.values_list("pk", flat=True)
     page = Paginator(pks, 50).get_page(request.GET.get("page"))
