@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from frameworks.judges.positions import names_as_shown
 from frameworks.models import WHOLE, Judge
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED, Verdict
 from frameworks.reports.agreement import verdicts
@@ -20,6 +19,7 @@ from frameworks.reports.data.comparison import compare
 from frameworks.reports.data.levels import AtLevel, at_each_level
 from frameworks.reports.labels import VERDICTS, titles_listed
 from frameworks.studies import gold_sets
+from frameworks.studies.judge_positions import names_as_shown
 from frameworks.wording import listed
 
 _NO_TEST_FOR_MEMBER = {

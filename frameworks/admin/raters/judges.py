@@ -20,11 +20,11 @@ from frameworks.hosting.report_processes.calls import calculate
 from frameworks.jobs import lifecycle
 from frameworks.judges import creation, requests, runs, set_aside
 from frameworks.judges.example_contexts import ratable
-from frameworks.judges.positions import names_as_shown, positions_of
 from frameworks.llm.model_versions import model_that_answered
 from frameworks.models import WHOLE, Judge, JudgeRun, Study
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
+from frameworks.studies.judge_positions import names_as_shown, positions_of
 from frameworks.wording import listed
 
 _SHORT = {"class": "short"}
@@ -167,6 +167,8 @@ def replies(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     read = "conversation", "conversation__first", "conversation__second"
     shown = judge.replies.select_related(*read).defer(*(f"{one}__turns" for one in read))
     shown = shown.exclude(conversation__is_set_aside=True, failure="").order_by("-pk")
+    if study.has_pairs:  # This puts a question's two orders next to each other.
+        shown = shown.order_by("conversation_id", "dimension_id", "repeat", "is_swapped", "pk")
     failed, only_failed = shown.exclude(failure=""), "failed" in request.GET
     page = Paginator(failed if only_failed else shown, 50).get_page(request.GET.get("page"))
     worded = {one.pk: one for one in study.dimensions}  # A closed study keeps its old labels.

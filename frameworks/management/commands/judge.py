@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from frameworks.judges import creation, runs
-from frameworks.judges.positions import positions_of
 from frameworks.llm.runs import require_idle
 from frameworks.management.base import names, text_in
 from frameworks.management.run_command import RunCommand, is_complete
 from frameworks.models import Judge, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies import samples
+from frameworks.studies.judge_positions import positions_of
 from frameworks.wording import counted, listed
 
 

@@ -10,7 +10,6 @@ from math import comb
 import numpy as np
 from django.db.models import Count, Q, Sum
 
-from frameworks.judges.positions import positions_of
 from frameworks.models import Judge, JudgeReply
 from frameworks.reliability.answers import ITEM_BASE, Answers
 from frameworks.reliability.group_agreement import agreement_within
@@ -20,6 +19,7 @@ from frameworks.reports.agreement.verdicts import Verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis, too_early
 from frameworks.reports.data.units import units_of
 from frameworks.reports.table import Row, Table, table, with_interval
+from frameworks.studies.judge_positions import positions_of
 from frameworks.wording import counted, listed
 
 _ONLY_IN_FILES = "endpoint answered_as prompt unanswered refusals window"
