@@ -25,7 +25,7 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.models.framework import asked_after
-from frameworks.models.question_types import NO_OPTION
+from frameworks.models.question_types import NO_OPTION, Preference
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook
 
@@ -206,11 +206,21 @@ def _update_examples(study: Study, new: list[Adjudication]) -> None:
     decided = _by_example_key(new) if examples else {}
     changed = False
     for key, example in examples.items():
-        if (one := decided.get(key)) and one.value != example["value"]:
-            example["value"], example["reason"], changed = int(one.value), one.reason, True
+        if (one := decided.get(key)) and (value := _as_in(example, one)) != example["value"]:
+            example["value"], example["reason"], changed = value, one.reason, True
     if changed:
         locks.lock_all_writes(study)
         codebook.record(study, list(examples.values()))
+
+
+def _as_in(example: Example, decision: Adjudication) -> int:
+    """Return a decision's value as this example must hold it.
+
+    An example keeps the order that its pair had, although renaming a system can turn the pair.
+    """
+    first = decision.conversation.first
+    is_turned = first and example["turns"] != first.turns == example.get("versus_turns")
+    return int(Preference.turned(decision.value) if is_turned else decision.value)
 
 
 def _examples(study: Study) -> dict[_ExampleKey, Example]:

@@ -27,7 +27,7 @@ class Names(NamedTuple):
     def throughout(cls, study: Study) -> "Names | None":
         """Return the two systems, if every pair of the study compares the same two."""
         systems, pairs = systems_of(study), study.items.values_list("first", "second")
-        found = {cls(systems.get(first, ""), systems.get(second, "")) for first, second in pairs}
+        found = {cls(*(systems.get(pk or 0, "") for pk in sides)) for sides in pairs}
         only = found.pop() if len(found) == 1 else None
         return only if only and all(only) and only.first != only.second else None
 

@@ -39,7 +39,11 @@ def details(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     if "files" in opened:
         for table in (TABLES[name] for name in _FOR_DOWNLOAD):
             has_rows = analysis.scales or not table.is_for_scales
-            if has_rows and (analysis.members or not table.needs_gold):
+            if (
+                has_rows
+                and not table.why_not_for(analysis)
+                and (analysis.members or not table.needs_gold)
+            ):
                 is_drawn = table.name in ("gold", "verdicts")
                 files.append(
                     (table, is_drawn and charts.version(table.name, [analysis]) != "empty")

@@ -1,6 +1,6 @@
 """The questions on the Details page: which studies can answer each, and how its tables look."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -135,7 +135,9 @@ SHAPES = {
         "dimension kind", "mean reversed n", "score", "share", where=_is_whole, names=_KINDS
     ),
     "set_aside": Shape("rater", "n gap verdict dimensions_below variants"),
-    "judges": Shape("rater", "model temperature repeats n failures tokens_in tokens_out"),
+    "judges": Shape(
+        "rater", "model temperature repeats n failures first_position flips tokens_in tokens_out"
+    ),
 }
 
 
@@ -197,7 +199,7 @@ def _pairs(analysis: Analysis, reader: Reader) -> list[Context]:
             found["display"].legend += " The figures that are left empty are for scales."
         return [_with_exact_explained(found, analysis.rated_dimensions)]
     dimension = reader.choose_dimension(analysis.rated_dimensions)
-    offered = _PAIR_FIGURES if dimension.has_mean else _FOR_ANY_TYPE
+    offered: Iterable[str] = _PAIR_FIGURES if dimension.has_mean else _FOR_ANY_TYPE
     if dimension.is_preference:
         offered = (*_FOR_ANY_TYPE, "spearman")
     figure = reader.choose("figure", "Figure", {name: _PAIR_FIGURES[name] for name in offered})

@@ -179,6 +179,7 @@ def _published_revisions(analysis: Analysis) -> Hashable:
     needs_study=True,
     is_for_scales=True,
     also_depends_on=_published_revisions,
+    only_for="conversation",
 )
 def plan(analysis: Analysis) -> Iterator[Row]:
     if (basis := basis_of(analysis)) is None:

@@ -32,6 +32,7 @@ _WITHOUT_ORDER = (Origin.IMPORT, Origin.POOL)
     "more often than the panel does.",
     empty=NO_RATINGS,
     needs_gold=True,
+    only_for="conversation",
 )
 def profiles(analysis: Analysis) -> Iterator[Row]:
     pairs = [(None, rater) for rater in analysis.chosen(analysis.active_raters)]

@@ -36,6 +36,7 @@ def point_totals(values: Floats, dimension: Dimension) -> list[int]:
     last_in_files="option",
     on_categories="A category has a row for each option. Gold counts shares of the members' votes.",
     empty=NO_RATINGS,
+    only_for="conversation",
 )
 def distributions(analysis: Analysis) -> Iterator[Row]:
     kinds: defaultdict[str, list[Rater | None]] = defaultdict(list, {GOLD: [None]})
@@ -72,6 +73,7 @@ def _counts(values: Floats, dimension: AtLevel) -> list[Row]:
     columns="rater dimension n vif cronbach_alpha cronbach_without note",
     is_for_scales=True,
     empty=_ONE_DIMENSION,
+    only_for="conversation",
 )
 def redundancy(analysis: Analysis) -> Iterator[Row]:
     for rater, rated in _answers_by_dimension(analysis):
@@ -102,6 +104,7 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
     columns="rater dimension_a dimension_b n pearson spearman note",
     is_for_scales=True,
     empty=_ONE_DIMENSION,
+    only_for="conversation",
 )
 def correlations(analysis: Analysis) -> Iterator[Row]:
     every = list(_answers_by_dimension(analysis))

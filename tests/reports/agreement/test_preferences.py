@@ -11,8 +11,9 @@ from frameworks.models import GoldSet, Origin, Rater, Submission
 from frameworks.reports.agreement.rater_quality import RaterQuality
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.units import contexts_in, units_of
-from frameworks.studies import gold_sets
+from frameworks.studies import examples, gold_sets
 from frameworks.studies import pairs as pairing
+from frameworks.studies.adjudication import adjudicate
 from frameworks.studies.pools import save_pool
 from tests import make, pairs
 
@@ -203,6 +204,25 @@ def test_a_pair_is_adjudicated_and_made_an_example_by_its_winner(admin_client):
     assert example["value"] == 0
     (row,) = make.report("adjudications", "--study", "ab")
     assert (row["value"], row["members"]) == ("birch", "a: alder; b: birch; c: tie")
+
+
+def test_an_example_keeps_its_winner_after_its_pair_is_turned(admin_user):
+    study = rated({"a": [2], "b": [0], "c": [1]})
+    pair, question = study.items.get(), study.dimensions[0]
+    examples.add_example(pair, question, 0, 2, "Warmer.")
+    study.items.update(first=pair.second, second=pair.first)
+
+    gold, decided = gold_sets.chosen(study), {(question.pk, 0): 2}
+    adjudicate(gold, study.items.get(), decided, reason="Kinder.", user=admin_user, version=0)
+
+    (example,) = study.codebooks.latest("number").examples
+    assert (example["turns"], example["value"]) == (pair.first.turns, 0)
+
+
+def test_tables_about_high_and_low_have_no_rows():
+    rated(drawn(1))
+    for table in ("profiles", "distributions", "correlations", "redundancy", "plan"):
+        assert "rates pairs" in make.command("report", table, "--study", "ab").out
 
 
 def test_a_pool_keeps_its_mean_where_ties_are_ruled_out():
