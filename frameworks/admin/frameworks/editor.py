@@ -143,6 +143,7 @@ def _preview(fields: Fields, dimensions: list[Fields], language: str) -> dict[st
         guidance = Framework(**fields).translated.guidance
     is_of_pairs = changes.are_preferences(dimensions)
     whole = "For each pair" if is_of_pairs else "For the whole conversation"
+    shown = [one.seen(is_swapped=False) for one in shown]
     steps = {
         "For each of the supporter's turns": [d for d in shown if d.is_asked_of(Role.SUPPORTER)],
         "For each of the seeker's turns": [d for d in shown if d.is_asked_of(Role.SEEKER)],
