@@ -28,7 +28,16 @@ def put_in_order(study: Study) -> None:
     places = pairs.places(study)
     if wrong := [pk for pk, first, second in rows if places[first] > places[second]]:
         locks.lock_all_writes(study)
-        _turn(study.items.filter(pk__in=wrong))
+        _turn(chosen := study.items.filter(pk__in=wrong))
+        _turn_examples(study, set(chosen.values_list("match_key", flat=True)))
+
+
+def _turn_examples(study: Study, keys: set[str]) -> None:
+    for version in study.codebooks.all():
+        for one in (one for one in version.examples if one["conversation"] in keys):
+            one["turns"], one["versus_turns"] = one["versus_turns"], one["turns"]
+            one["value"] = Preference.turned(one["value"])
+        study.codebooks.filter(pk=version.pk).update(examples=version.examples)
 
 
 def _turn(chosen: ConversationQuerySet) -> None:

@@ -94,9 +94,7 @@ def _leave(rater: Rater, keep_ratings: bool) -> None:
 
 
 def is_from_a_chat(conversation: Conversation) -> bool:
-    """Whether the conversation is a participant's chat, a copy of one, or a pair with either."""
-    if conversation.is_pair:
-        return any(map(is_from_a_chat, conversation.sides()))
+    """Whether the conversation is a participant's chat, or a copy of such a chat."""
     chats = Chat.objects.filter(key=conversation.key).exclude(conversation=None)
     return conversation.turns in chats.values_list("conversation__turns", flat=True)
 

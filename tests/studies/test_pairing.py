@@ -17,7 +17,7 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.refusal import Refusal
-from frameworks.studies import pairing, pairs, samples, setup, withdrawal
+from frameworks.studies import examples, pairing, pairs, samples, setup, withdrawal
 from frameworks.studies.next_round import start_next_round
 from tests import make
 from tests import pairs as with_pairs
@@ -125,13 +125,18 @@ def test_a_change_of_systems_turns_a_pair_with_all_its_answers_and_undoing_turns
     adjudications = study.gold_sets.get().adjudications
     gold = adjudications.create(conversation=one, dimension=dimension, value=2)
     judge = Judge.objects.create(rater=study.raters.create(name="j", kind="llm"), parts={})
-    run = judge.runs.create(state="done", conversations=[one.pk])
+    run = judge.runs.create(state="done", conversations=[one.pk], requests=2)
     for is_swapped, value in ((False, 2), (True, 1)):
         judge.replies.create(
             run=run, conversation=one, dimension=dimension, is_swapped=is_swapped, value=value
         )
 
+    draft = rater.submissions.get().draft
+    examples.add_example(one, dimension, 0, 2, "Warmer")
+    rater.submissions.update(draft=draft)
+
     def stored():
+        (example,) = Study.objects.get().codebook.examples
         gold.refresh_from_db()
         submission = rater.submissions.get()
         return (
@@ -139,7 +144,7 @@ def test_a_change_of_systems_turns_a_pair_with_all_its_answers_and_undoing_turns
             set(Rating.objects.values_list("value", flat=True)),
             set(RatingChange.objects.values_list("old_value", "new_value")),
             (submission.is_swapped, submission.draft["answers"]),
-            gold.value,
+            (gold.value, example["value"], example["turns"][1]["text"]),
             set(judge.replies.values_list("repeat", "is_swapped", "value")),
         )
 
@@ -150,7 +155,7 @@ def test_a_change_of_systems_turns_a_pair_with_all_its_answers_and_undoing_turns
         {0},
         {(1, 0)},
         (False, {"empathy": 2, "overall": None}),
-        0,
+        (0, 0, "Reply 0.1"),
         {(1, True, 0), (1, False, 1)},
     )
     undo_last(study)
