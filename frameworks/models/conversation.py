@@ -66,6 +66,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
     def pairs(self) -> "ConversationQuerySet":
         return self.filter(first__isnull=False)
 
+    def pair_rows(self) -> list[tuple[int, int, int]]:
+        """List the primary keys of each pair, its `first` and its `second`."""
+        rows: Any = self.pairs().values_list("pk", "first", "second")
+        return list(rows)
+
     def and_their_pairs(self) -> "ConversationQuerySet":
         """Add every pair that holds one of these conversations."""
         own = self.order_by().values("pk")

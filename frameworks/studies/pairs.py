@@ -40,7 +40,7 @@ def systems_field(study: Study) -> Fields:
     """Return a field that names each pair's two systems. Without pairs or systems there is none."""
     if not (study.has_pairs and (systems := systems_of(study))):
         return {}
-    rows = study.items.values_list("pk", "first", "second")
+    rows = study.items.pair_rows()
     named = {pk: " vs ".join(systems.get(one, "no system") for one in two) for pk, *two in rows}
     return {SYSTEMS: named}
 
@@ -65,7 +65,7 @@ def places(study: Study) -> dict[int, tuple[list[str], str]]:
 def stored(study: Study) -> dict[Two, Found]:
     """Return the study's pairs by their two conversations, in both orders."""
     found = {}
-    for pk, first, second in study.conversations.pairs().values_list("pk", "first", "second"):
+    for pk, first, second in study.conversations.pair_rows():
         found[first, second], found[second, first] = Found(pk, False), Found(pk, True)
     return found
 

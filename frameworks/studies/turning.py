@@ -23,7 +23,7 @@ def put_in_order(study: Study) -> None:
     Call this after any change to the study's conversations or their metadata. The caller holds the
     study's lock, and ends with `bump_revision(everything=True)`.
     """
-    if not (study.has_pairs and (rows := list(study.items.values_list("pk", "first", "second")))):
+    if not (study.has_pairs and (rows := study.items.pair_rows())):
         return
     places = pairs.places(study)
     if wrong := [pk for pk, first, second in rows if places[first] > places[second]]:
