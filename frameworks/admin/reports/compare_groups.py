@@ -6,6 +6,7 @@ The steps lead to a result in which an LLM judge's bias is corrected with gold r
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context
 from frameworks.admin.reports.result_cards import Card, chart_of
+from frameworks.judges.example_contexts import ratable
 from frameworks.models import GOLD
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
@@ -148,9 +149,7 @@ def steps_of(analysis: Analysis) -> Context:
     judges = [rater for rater in judges_in(analysis) if is_judge(analysis, rater.name)]
     judge = max(judges, key=lambda r: len(analysis.conversations_of(r)), default=None)
     judged = analysis.conversations_of(judge).tolist() if judge else []
-    in_prompt = analysis.judges[judge.pk].examples if judge and judge.pk in analysis.judges else []
-    to_judge = study.items.with_text().filter(is_example=False)
-    to_judge = to_judge.exclude(match_key__in=in_prompt)
+    to_judge = ratable(study, analysis.judges.get(judge.pk) if judge else None)
     return {
         "drawn": drawn,
         "is_rated": drawn and drawn.without_gold <= set(examples_in(analysis)),

@@ -23,7 +23,7 @@ from frameworks.wording import quoted
 class Page(NamedTuple):
     title: str
     applies: Callable[[Analysis], bool]
-    item_word: str = "conversation"  # Only a study that rates these has the page.
+    only_for: str = ""  # If set, only a study that rates this has the page. See `Study.item_word`.
 
 
 def _has_rated_turns(analysis: Analysis) -> bool:
@@ -36,22 +36,21 @@ def _has_seekers_and_observers(analysis: Analysis) -> bool:
 
 # Each key is part of its page's address.
 PAGES = {
-    "compare-groups": Page("Compare groups", lambda analysis: True),
+    "compare-groups": Page("Compare groups", lambda analysis: True, "conversation"),
     "preferences": Page("Preferences", lambda analysis: True, "pair"),
-    "turns": Page("Turns", _has_rated_turns),
+    "turns": Page("Turns", _has_rated_turns, "conversation"),
     "metrics": Page("Metrics", lambda analysis: "measuring" in features.used_by(analysis.study)),
-    "self": Page("Self-ratings", _has_seekers_and_observers),
+    "self": Page("Self-ratings", _has_seekers_and_observers, "conversation"),
 }
 
 
 @uses_gold_set
 def results(request: HttpRequest, study: Study) -> HttpResponse:
     """Go to Preferences or Compare groups, or to Metrics if there are only measurements."""
-    if study.has_pairs:
-        return redirect("admin:tab", study.slug, "preferences")
     analysis = Choices.of(request).analysis(study)
     has_only_metrics = not analysis.active_raters and study.metrics.exists()
-    return redirect("admin:tab", study.slug, "metrics" if has_only_metrics else "compare-groups")
+    first = "preferences" if study.has_pairs else "compare-groups"
+    return redirect("admin:tab", study.slug, "metrics" if has_only_metrics else first)
 
 
 @report_page("reports/results", is_live=True)
@@ -61,7 +60,7 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         # Links from other pages, such as a sample's, lead to Compare groups in any study.
         name = "preferences" if name == "compare-groups" else name
         choices.field, choices.outcome, choices.shared_contexts = "", "", False
-    pages = {key: one for key, one in PAGES.items() if one.item_word == study.item_word}
+    pages = {key: one for key, one in PAGES.items() if one.only_for in ("", study.item_word)}
     if name not in pages:
         raise Http404
     # A chosen field, sample or dimension may have been renamed or removed since the page opened.
@@ -82,6 +81,8 @@ def tab(request: HttpRequest, choices: Choices, analysis: Analysis, name: str) -
         notices += [f"{text}." for text in failures.values() if f"{text}." not in said]
     has_ratings = bool(analysis.active_raters or choices.rater or name == "metrics")
     raters = list(dict.fromkeys([*(usual.only or ()), *(shown.only or ())]))
+    if study.has_pairs and name == "metrics":  # No preference is shown beside a metric.
+        raters = []
     tags = choices.unit and f"By {choices.unit}", "Shared contexts" * choices.shared_contexts
     return {
         "controls": {

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from frameworks.reports.labels import titles_listed
+from frameworks.reports.labels import CORRECTED, titles_listed
 from frameworks.reports.output.display import shown
 from frameworks.reports.output.finding_table import Cell, FindingTable
 from frameworks.reports.results.finding import FEW_GROUPS
@@ -48,9 +48,10 @@ def _figures(lead: Preferred, one: Preferred, source: str) -> list[Cell]:
     is_tested = source == one.source
     if lead.has_two_systems:
         [row] = one.of_system(lead.ranked[0], source)
+        about = "about " * (source == CORRECTED)
         return [
             Cell(percent(row["win_rate"]) + "*" * row["is_clear"], interval_of(row)),
-            Cell(f"{row['n']:,}", "{wins}, {ties}, {losses}".format(**row)),
+            Cell(f"{row['n']:,}", about + "{wins}, {ties}, {losses}".format(**row)),
             Cell((shown(row, "p_adjusted") or "–") if is_tested else ""),
         ]
     rates = one.mean_rates(source)

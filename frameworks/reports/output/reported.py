@@ -74,6 +74,4 @@ def leads(analysis: Analysis) -> dict[str, str]:
         row["p"] is not None for row in rounds.rounds.all_rows(analysis)
     ):
         found["rounds"] = rounds.change_sentence(analysis)
-    if analysis.study.has_pairs:
-        return found
     return found | {name: text for name, write in _LEADS.items() if (text := write(analysis))}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations, product
@@ -18,6 +19,7 @@ from frameworks.reliability.pseudo_units import Scale
 from frameworks.reports.data import fields
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
+from frameworks.reports.data.snapshot import ConversationIds, Snapshot
 from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import JUDGE, PEOPLE
 from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
@@ -44,8 +46,26 @@ _TAKEN_FROM_CONTRASTS = "dimension rater difference difference_low difference_hi
 _NO_METRICS = "Nothing is measured yet. Measure the replies, or import measurements."
 
 
+def _of_singles(analysis: Analysis) -> Analysis:
+    """Return an analysis of the conversations proper, which are what a metric measures.
+
+    If the study rates pairs, this is of a copy that does not, and that has no ratings.
+    """
+    if not (analysis.study.pk and analysis.study.has_pairs):
+        return analysis
+    study = copy(analysis.study)
+    study.framework = copy(study.framework)
+    study.framework.is_of_pairs = False
+    ids = study.conversations.singles().values_list("pk", "match_key")
+    snapshot = analysis.snapshot.facts.once(
+        "singles", lambda: Snapshot({}, ConversationIds(dict(ids)))
+    )
+    return replace(analysis, study=study, snapshot=snapshot, whole=None)
+
+
 def system_grouping(analysis: Analysis) -> Grouping:
     """Group the conversations by the system that replied, even if there is only one so far."""
+    analysis = _of_singles(analysis)
     known = fields.descriptions_of(analysis)
     field = field_for_systems(known)
     has_one = len(set(as_groups(known.get(field, {})).values())) == 1
@@ -55,6 +75,7 @@ def system_grouping(analysis: Analysis) -> Grouping:
 def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
     if not (scores := fields.scores_of(analysis)):
         return []
+    analysis = _of_singles(analysis)
     grouping = system_grouping(analysis)
     return [
         # Ratings do not affect metrics, so this stays cached from one revision to the next.
@@ -168,7 +189,6 @@ class MeasuredSystems:
     empty=_NO_METRICS,
     needs_study=True,
     notes_failed_replies=True,
-    only_for="conversation",
 )
 def metrics(analysis: Analysis) -> Iterator[Row]:
     if not (every := measured_systems(analysis)):
@@ -197,7 +217,6 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="value",
-    only_for="conversation",
 )
 def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     for row in _rows_of_ratings(analysis, estimates) if measured_systems(analysis) else ():
@@ -223,7 +242,6 @@ def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="difference",
-    only_for="conversation",
 )
 def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     if not (every := _metrics_of_replies(analysis)):
@@ -350,6 +368,8 @@ def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]
     If the reader named raters, use their ratings. Otherwise prefer gold to the mean of the human
     raters. In a study with chats, prefer the participants' ratings to gold.
     """
+    if means_or_contrasts.why_not_for(analysis):
+        return []
     order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
     rated = [row for row in means_or_contrasts.compute(_by_system(analysis)) if row["n"]]
     for source in (JUDGE,) if analysis.are_named else order:
@@ -408,7 +428,7 @@ def unmeasured(analysis: Analysis) -> int:
     Imported metrics are not counted.
     """
     counts = (len(own) for metric, own in fields.scores_of(analysis).items() if metric.kind)
-    total = analysis.study.with_text
+    total = analysis.study.conversations.singles().with_text().count()
     return total - min(counts, default=total)
 
 

@@ -17,6 +17,9 @@ from frameworks.reports.data.units import units_of
 from frameworks.reports.results.preferences import EVEN, matches_in
 from frameworks.reports.results.sources import people_in
 
+# Stricter than 5%, which a few people with habits of their own would pass in 9% of studies.
+_ERROR_RATE = 0.01
+
 
 class FavouredSide(NamedTuple):
     """A side, and how often it wins once the systems' merits are allowed for."""
@@ -32,7 +35,8 @@ def favoured_side(analysis: Analysis) -> FavouredSide | None:
     found = analysis.once_a_revision("gain on the left", lambda: _gain_on_the_left(analysis))
     if found is None or found.value is None or found.low is None or found.high is None:
         return None
-    if found.p is None or found.p >= progress_of(analysis, people_in(analysis)).error_rate:
+    error_rate = min(_ERROR_RATE, progress_of(analysis, people_in(analysis)).error_rate)
+    if found.p is None or found.p >= error_rate:
         return None
     sign = 1 if found.value > 0 else -1
     low, high = sorted(min(EVEN + sign * end / 2, 1) for end in (found.low, found.high))

@@ -57,7 +57,8 @@ def test_a_raters_page_leads_with_their_largest_miss(made, manager):
 
 def test_charts_keep_names_as_text(made, manager):
     texts = {}
-    for name in set(CHARTS) - {"over_time", "course", "poor_turn", "contrasts", "estimates"}:
+    empty = {"over_time", "course", "poor_turn", "contrasts", "estimates", "preferences"}
+    for name in set(CHARTS) - empty:
         svg = ElementTree.fromstring(manager.get(f"{URL}charts/{name}.svg").getvalue())
         assert not svg.findall(".//{*}script")
         texts[name] = list(svg.itertext())

@@ -308,4 +308,4 @@ def test_observers_are_scored_on_the_dimensions_that_the_seekers_rated(load, man
     assert (row["accuracy"], row["mae"]) == pytest.approx((0.5, 1))
     page = manager.get(f"{URL}report/self/").text
     assert "50% of 20 conversations: 25 percentage points worse than always giving" in page
-    assert "−25%" in page
+    assert "−25\u00a0pp" in page

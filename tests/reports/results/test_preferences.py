@@ -281,3 +281,28 @@ def test_the_chart_the_report_and_the_methods(systems):
     ):
         assert words in methods
     assert "0 to 2" not in methods
+
+
+def test_metrics_are_those_of_the_single_replies(manager, write):
+    with_panel(pairs.study(), mostly_birch)
+    make.study("plain")
+    replies = "".join(
+        f"c{n}-{system},c{n},{system},Trouble {n},Reply {n}.{at}\n"
+        for n in range(12)
+        for at, system in enumerate(THREE[:2])
+    )
+    file = write(f"id,context_id,system,post,reply\n{replies}")
+    make.command("import_conversations", file, "--study", "plain")
+    values = "".join(f"c{n}-alder,{n}\nc{n}-birch,{n + 1 + n % 3}\n" for n in range(12))
+    for slug in ("ab", "plain"):
+        make.command("import_measurements", write(f"id,warmth\n{values}"), "--study", slug)
+    for table, figure in (("metrics", "value_low"), ("metric_pairs", "difference_low")):
+        paired, plain = ([r[figure] for r in rows(table, study=slug)] for slug in ("ab", "plain"))
+        assert paired == pytest.approx(plain) != []
+    page = manager.get(f"{URL}report/metrics/")
+    assert list(page.context["pages"]) == ["preferences", "metrics"]
+    assert page.context["cards"][0].sentences.headline == "The systems differ on warmth."
+    assert not page.context["unmeasured"]
+    assert (
+        "Systems' metrics were compared" in make.command("report", "methods", "--study", "ab").out
+    )

@@ -273,6 +273,8 @@ def _judge(judge: Judge, analysis: Analysis) -> Iterator[str]:
             "It was shown each pair in both orders. Win rates used the mean of the two, and in "
             "agreement a pair on which it changed its mind was a tie."
         )
+        if judge.examples:
+            yield "Each example was shown in both orders, and no pair of its context was rated."
 
 
 def _rated_by(judge: Judge, analysis: Analysis) -> list[AtLevel]:
