@@ -75,7 +75,8 @@ class PlainOptions:
         "Keep only the contexts that all groups have, in `estimates` and `contrasts`.", False
     )
     sample: str = _option(
-        "The sample whose gold `estimates` and `contrasts` use. By default the one with most gold.",
+        "The sample whose gold `estimates`, `contrasts` and `preferences` use. By default the one "
+        "with most gold.",
         metavar="NAME",
     )
     among: str = _option("Whose ratings `disagreement` compares. By default all.", choices=AMONG)
@@ -102,7 +103,8 @@ class PlainOptions:
 OPTIONS: dict[str, Option] = {
     "gold": Option("A gold set other than the default.", metavar="NAME"),
     "dimension": Option(
-        "Use only this dimension in `estimates`, `contrasts`, `disagreement` and `plan`.",
+        "Use only this dimension in `estimates`, `contrasts`, `preferences`, `disagreement` and "
+        "`plan`.",
         metavar="KEY",
     ),
     **{one.name: one.metadata["option"] for one in fields(PlainOptions)},

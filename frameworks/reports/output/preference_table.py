@@ -40,7 +40,7 @@ def _headings(lead: Preferred) -> list[Cell]:
     if lead.has_two_systems:
         rate = Cell(lead.ranked[0], "win rate, 95% interval")
         return [rate, Cell("Pairs", "wins, ties, losses"), Cell("Adjusted p")]
-    return [*(Cell(one, "mean win rate") for one in lead.ranked), Cell("Clear preferences")]
+    return [*(Cell(one, "mean win rate") for one in lead.ranked), Cell("Clear", "preferences")]
 
 
 def _figures(lead: Preferred, one: Preferred, source: str) -> list[Cell]:

@@ -306,3 +306,19 @@ def test_metrics_are_those_of_the_single_replies(manager, write):
     assert (
         "Systems' metrics were compared" in make.command("report", "methods", "--study", "ab").out
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("systems", [THREE[:2], THREE, tuple("abcdefg")])
+@pytest.mark.parametrize("rated", [0, 1, 8])
+def test_the_page_holds_with_few_ratings_that_are_all_ties(manager, systems, rated):
+    study = pairs.study(systems=systems, contexts=8)
+    some = set(study.items.order_by("position").values_list("pk", flat=True)[:rated])
+    with_panel(study, lambda pair: 1 if pair.pk in some else None)
+    pairs.prefer(study, "model", lambda pair: 1 if rated else None, "llm")
+    for choices in ("", "rater=a", "rater=model", "dimension=gone&sample=gone", "unit=topic"):
+        page = manager.get(f"{URL}report/preferences/?{choices}")
+        assert page.status_code == 200
+        assert ("no clear preference" in page.text) == bool(rated)
+    assert manager.get(f"{URL}charts/preferences.svg?theme=light").status_code == 200
+    assert ("win rate" in make.command("report", "methods").out) == bool(rated)
