@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from frameworks.models import Rater, Study
+from frameworks.models.question_types import Preference
 from frameworks.reliability.alpha_change import AlphaChange, RoundAlpha, alpha_change
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Units
 from frameworks.reliability.intervals import holm
@@ -122,8 +123,19 @@ class TwoRounds:
         first = NO_ANSWERS
         if then and self._is_alike(then, dimension):
             first = _recoded(self.before.stored(pair[0], then), then, dimension)
+        if dimension.is_preference:
+            is_turned = np.isin(first.conversations, self._turned)
+            values = np.where(is_turned, Preference.turned(first.values), first.values)
+            first = Answers(first.items, values)
         second = self.after.stored(pair[1], dimension)
         return _renumbered(first, self._numbers[0]), _renumbered(second, self._numbers[1])
+
+    @cached_property
+    def _turned(self) -> list[int]:
+        """The earlier round's pairs that the later has in the other order, as after a renaming."""
+        later = dict(self.after.study.items.values_list("match_key", "first__match_key"))
+        earlier = self.before.study.items.values_list("pk", "match_key", "first__match_key")
+        return [pk for pk, key, first in earlier if later.get(key, first) != first]
 
     def _is_alike(self, then: AtLevel, now: AtLevel) -> bool:
         """Tell whether each of the earlier round's answers is possible in the later round too."""

@@ -3,6 +3,7 @@
 import krippendorff
 import numpy as np
 import pytest
+from django.db.models import F
 from django.urls import reverse
 from django.utils.html import strip_tags
 from sklearn.metrics import cohen_kappa_score
@@ -14,6 +15,7 @@ from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.studies import examples, gold_sets
 from frameworks.studies import pairs as pairing
 from frameworks.studies.adjudication import adjudicate
+from frameworks.studies.next_round import start_next_round
 from frameworks.studies.pools import save_pool
 from tests import make, pairs
 
@@ -217,6 +219,18 @@ def test_an_example_keeps_its_winner_after_its_pair_is_turned(admin_user):
 
     (example,) = study.codebooks.latest("number").examples
     assert (example["turns"], example["value"]) == (pair.first.turns, 0)
+
+
+def test_a_rater_agrees_with_their_earlier_self_on_pairs_that_were_turned():
+    given = drawn(1, size=12)
+    later = start_next_round(rated(given), "later")
+    later.items.update(first=F("second"), second=F("first"))
+    later.bump_revision(everything=True)
+    pairs.prefer(
+        later, "a", lambda pair: 2 - given["a"][int(pair.first.metadata["context_id"][1:])]
+    )
+
+    assert float(make.report("retest", "--study", "later")[0]["kappa"]) == pytest.approx(1)
 
 
 def test_tables_about_high_and_low_have_no_rows():
