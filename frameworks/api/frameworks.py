@@ -56,6 +56,11 @@ class DimensionWithOptions(Dimension):
     options: list[Option]
 
 
+class Preference(Dimension):
+    type: Literal["preference"]
+    allows_ties: bool = True
+
+
 class Framework(BaseModel):
     key: str
     name: str
@@ -63,7 +68,7 @@ class Framework(BaseModel):
     source: str
     wording: str
     guidance: str
-    dimensions: list[DimensionWithScale | DimensionWithOptions]
+    dimensions: list[DimensionWithScale | DimensionWithOptions | Preference]
     translations: Translations = {}
 
 

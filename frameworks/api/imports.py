@@ -118,6 +118,8 @@ _CONVERSATIONS = _body_schema(
 )
 _RATINGS = _body_schema(
     {"conversation_id": "007", "rater": "r1", "dimension": "advice_giving", "value": 2},
+    versus={"type": "string", "description": "In a study of pairs, the other conversation."},
+    left={"type": "string", "description": "The id of the one that the rater had on the left."},
     turn={"type": ["integer", "null"]},
     rater={"type": "string"},
     kind={"type": "string"},
@@ -125,7 +127,8 @@ _RATINGS = _body_schema(
     value={
         "type": ["number", "string", "array", "null"],
         "items": {"type": "string"},
-        "description": "A number, an option, or a list of options. `N/A` is not applicable.",
+        "description": "A number, an option, a list of options, or for a pair `better`, `tie` or "
+        "`worse`. `N/A` is not applicable.",
     },
     comment={"type": "string"},
     quote={"type": "string"},

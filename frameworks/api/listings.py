@@ -18,13 +18,15 @@ from frameworks import models
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
 from frameworks.exchange.exports import Selection
-from frameworks.exchange.exports.ratings import cell_writers, stamp
+from frameworks.exchange.exports.pairs import named_in, score_of
+from frameworks.exchange.exports.ratings import cell_writers, on_the_left, stamp
 from frameworks.refusal import Refusal
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Conversations and ratings"])
 
 _AFTER = "The `next` value of the previous page."
+_OF_PAIRS = "Only in a study of pairs."
 _REPEAT = "Repeat it for several."
 # A page ends early at this size, because 1,000 of the longest conversations would be a gigabyte.
 _PAGE_CHARACTERS = 5_000_000
@@ -60,6 +62,9 @@ class ConversationPage(Page):
 class Rating(BaseModel):
     study: str
     conversation_id: str
+    versus: str = Field("", description=f"{_OF_PAIRS} The id that it is compared with.")
+    system: str | None = Field(None, description=_OF_PAIRS)
+    versus_system: str | None = Field(None, description=_OF_PAIRS)
     turn: int | None = Field(
         description="Counted from 1, over both roles. Null for the whole conversation."
     )
@@ -68,12 +73,14 @@ class Rating(BaseModel):
     dimension: str
     value: int | float | str = Field(
         description="A number on a scale, or an option's key. Several keys are joined by `|`, and "
-        "`none` is no option. `N/A` is not applicable."
+        "`none` is no option. For a pair, `better`, `tie` or `worse`. `N/A` is not applicable."
     )
     origin: str
     time: str
     pooled: bool
     counted: bool = Field(True, description="Only with `include_uncounted`.")
+    left: str | None = Field(None, description=f"{_OF_PAIRS} The id that was on the left.")
+    score: float | None = Field(None, description=f"{_OF_PAIRS} From 0 (worse) to 1 (better).")
 
 
 class RatingPage(Page):
@@ -141,6 +148,7 @@ def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) ->
             "run",
             "submission__origin",
             Cast("submission__submitted_at", CharField()),
+            "submission__conversation",
         )[: which.limit + 1]
     )
     page, is_last = found[: which.limit], len(found) <= which.limit
@@ -153,9 +161,9 @@ def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) ->
 
 def _conversations(study: models.Study, ids: list[str]) -> QuerySet[models.Conversation]:
     if not ids:
-        return study.conversations.all()
+        return study.conversations.singles()
     wanted = {models.match_key(key.strip()) for key in ids}
-    chosen = study.conversations.filter(match_key__in=wanted)
+    chosen = study.conversations.singles().filter(match_key__in=wanted)
     if unknown := wanted - set(chosen.values_list("match_key", flat=True)):
         named = listed(map(quoted, sorted(unknown)))
         raise Refusal(f"The study {study.slug} has no conversation {named}.")
@@ -166,6 +174,8 @@ def _ratings(study: models.Study, which: WhichRatings) -> QuerySet[models.Rating
     ratings = models.Rating.objects.blind().filter(submission__conversation__study=study)
     if which.conversation_id:
         chosen = _conversations(study, which.conversation_id)
+        if study.has_pairs:
+            chosen = study.items.filter(Q(first__in=chosen) | Q(second__in=chosen))
         ratings = ratings.filter(
             submission__conversation__in=list(chosen.values_list("pk", flat=True))
         )
@@ -195,9 +205,13 @@ def _rating_items(
     writers = dict(
         zip((one.key for one in dimensions), cell_writers(dimensions).values(), strict=True)
     )
-    for _, pk, turn, _, conversation, dimension, value, run, origin, time in page:
+    pairs = named_in(study)
+    left = on_the_left({row[-1] for row in page}) if pairs else {}
+    for _, pk, turn, _, conversation, dimension, value, run, origin, time, item in page:
         if (rater := raters.get(pk)) is None:  # The rater joined during this request.
             continue
+        pair = pairs.get(conversation)
+        sides = {"left": left.get((pk, item)), "score": score_of(value)}
         yield {
             "study": study.slug,
             "conversation_id": conversation,
@@ -210,4 +224,5 @@ def _rating_items(
             "time": stamp(imported.get(run, time)),
             "pooled": rater.pooled,
             **dict.fromkeys(selection.added_columns, rater.is_counted),
+            **(pair._asdict() | sides if pair else {}),
         }

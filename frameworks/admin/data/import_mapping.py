@@ -16,6 +16,7 @@ from frameworks.exchange.imports import contexts, measurements
 from frameworks.exchange.imports.conversations import layout as conversation_layout
 from frameworks.exchange.imports.conversations import turns
 from frameworks.exchange.imports.ratings import codes, names
+from frameworks.exchange.imports.ratings.verdicts import NAME
 from frameworks.exchange.options import IGNORE, JOIN, REPEATS, UNSET, Option, options_of
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.models import Dimension, Job
@@ -80,6 +81,17 @@ def _answers_for(subject: str, dimensions: list[Dimension]) -> dict[str, str]:
     return found | {IGNORE: "No answer"}
 
 
+def _verdicts(subject: str) -> dict[str, str]:
+    """List what an unknown answer about a pair may stand for."""
+    return {
+        "better": "The first of the two is better",
+        "tie": "A tie",
+        "worse": "The second is better",
+        f"{NAME}{subject}": "It is the name of the better one",
+        IGNORE: "No answer",
+    }
+
+
 def _controls(problem: dict[str, Any]) -> list[Control]:
     if "controls" in problem:
         return list(map(tuple, problem["controls"]))
@@ -110,6 +122,7 @@ class MappingForm(Form):
         by_key = {dimension.key: dimension.label for dimension in dimensions}
         roles = {meaning: meaning.capitalize() for meaning in turns.SPEAKER_MEANINGS}
         can_join = any(one.answers.takes_several for one in dimensions)
+        of_pairs = [names.VERSUS, names.LEFT] if dimensions and job.study.has_pairs else []
         choices = {
             "repeats": {rule: text for rule, text in REPEATS.items() if can_join or rule != JOIN},
             "dimension_names": by_key | {IGNORE: "Leave it out"},
@@ -121,14 +134,15 @@ class MappingForm(Form):
         }
         for name, option in options_of(what).items():
             if name == "columns":
-                self._add_columns(_same([*by_key, *_MEANINGS[what], IGNORE]))
+                self._add_columns(_same([*by_key, *_MEANINGS[what], *of_pairs, IGNORE]))
             elif name == "rater_names":
                 self._add_rater_names()
             elif name == "leave_out":
                 self._add_leave_out(option)
             elif name == "labels":
                 for subject in self._subjects(name):
-                    self._add_entry(name, subject, _answers_for(subject, dimensions))
+                    answers = _verdicts(subject) if of_pairs else _answers_for(subject, dimensions)
+                    self._add_entry(name, subject, answers)
             elif UNSET[name] == {}:
                 for subject in self._subjects(name):
                     self._add_entry(name, subject, choices[name])

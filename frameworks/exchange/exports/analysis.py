@@ -4,26 +4,27 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from frameworks.exchange.exports import pairs
 from frameworks.exchange.exports.ratings import conversation_batches, number
 from frameworks.exchange.exports.redaction import Codes, Redaction
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Study
 
 if TYPE_CHECKING:
-    from frameworks.reliability.answers import Answers
     from frameworks.reports.data.levels import AtLevel
 
 _WHICH = ("study", "conversation_id")
 _SAMPLE, _WEIGHT = "sample", "weight"
 
 
+@pairs.naming_pairs
 def analysis_layout(selection: Selection) -> Rows:
     codes = Redaction(selection).field_codes if selection.pseudonyms else {}
     studies = [_Columns(study, selection, codes) for study in selection.studies]
     fields = list(dict.fromkeys(name for one in studies for name in one.fields))
     numbers = list(dict.fromkeys(name for one in studies for name in one.numbers))
     # A metadata field gets a prefix only if another column has its name.
-    taken = {*_WHICH, _SAMPLE, *numbers}
+    taken = {*_WHICH, _SAMPLE, *numbers, *(pairs.COLUMNS if selection.has_pairs else ())}
     names = [f"metadata.{n}" if n in taken else selection.without_names(n) for n in fields]
     if selection.include_uncounted:
         selection.notes.append("This layout has only the raters who count. Use long or wide.")
@@ -45,7 +46,7 @@ class _Columns:
     """
 
     def __init__(self, study: Study, selection: Selection, codes_by_field: Codes) -> None:
-        from frameworks.reliability.answers import NO_ANSWERS
+        from frameworks.reliability.answers import NO_ANSWERS, Answers
         from frameworks.reliability.means import conversation_means
         from frameworks.reports.data import fields, participants
         from frameworks.reports.data.analysis import Analysis
@@ -56,7 +57,7 @@ class _Columns:
         self._study, self._drawn = study, sample_of(analysis)
         self.fields: dict[str, Mapping[int, Any]] = {
             **fields.descriptions_of(analysis),
-            **({system_field: systems} if systems else {}),
+            **({system_field: systems} if systems and not study.has_pairs else {}),
         }
         # A ranking has a field for each option, such as `ranking.option`.
         for name in self.fields.keys() - set(selection.fields or ()):
@@ -78,6 +79,8 @@ class _Columns:
                 who = selection.name_of(rater) if rater else GOLD
                 for d in analysis.amounts:
                     means = conversation_means(analysis.answers(rater, d))
+                    if study.has_pairs:
+                        means = Answers(means.items, means.values / 2)  # a score, from 0 to 1
                     self.numbers[_name(who, d, selection)] = means
         together = [one for one in participants.participants_in(analysis) if one in wanted]
         for d in analysis.amounts if together else ():

@@ -84,8 +84,8 @@ class _UnderTest:
 
 
 def _conversations(studies: list[Study]) -> Iterator[tuple[list[Turn], dict[str, str]]]:
-    own = Conversation.objects.with_text().filter(study__in=studies).order_by("study", "position")
-    return own.values_list("turns", "metadata").iterator()
+    own = Conversation.objects.with_text().singles().filter(study__in=studies)
+    return own.order_by("study", "position").values_list("turns", "metadata").iterator()
 
 
 def _said(turns: Sequence[Turn]) -> tuple[Words, list[int]]:

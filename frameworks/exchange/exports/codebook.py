@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from frameworks.exchange.exports.pairs import named_in
 from frameworks.exchange.exports.ratings import as_cell
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.exchange.imports.ratings.conditions import condition_of
@@ -26,7 +27,9 @@ _UPGRADED = "This is the wording when Attune was upgraded. Older ratings may hav
 def codebook_layout(selection: Selection) -> Rows:
     dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
     is_plain = all(d.answers.has_mean and d.speaker == d.Speaker.SUPPORTER for d in dimensions)
-    header = *_HEADER, *selection.added_columns, *_WORDING, *(() if is_plain else _OF_CODING)
+    more: tuple[str, ...] = () if is_plain and not selection.has_pairs else _OF_CODING
+    more += ("allows_ties", "versus") * selection.has_pairs
+    header = *_HEADER, *selection.added_columns, *_WORDING, *more
     yield header
     for study in selection.studies:
         for entry in _entries(study, selection):
@@ -45,9 +48,11 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
     }
     if version.guidelines:
         yield {"entry": "guidelines", "guidance": selection.without_names(version.guidelines)}
+    pairs = named_in(study, with_systems=False)
     for dimension in map(version.worded_dimension, study.framework.dimensions.all()):
         answers = dimension.answers
-        points, options = (answers.options, []) if answers.has_mean else ([], answers.options)
+        has_points = answers.has_mean and not study.has_pairs
+        points, options = (answers.options, []) if has_points else ([], answers.options)
         labels = (f"{point.label} ({point.key})" for point in points if point.label)
         yield {
             "entry": "dimension",
@@ -57,6 +62,8 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
             "point_labels": "; ".join(labels),
             **{name: getattr(dimension, name) for name in _AS_IN_DIMENSION},
             "only_if": condition_of(dimension),
+            **({"allows_ties": dimension.allows_ties} if study.has_pairs else {}),
+            **({} if has_points else {"scale_min": None, "scale_max": None}),
         }
         for option in options:
             yield {
@@ -67,9 +74,11 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
                 "dimension": dimension.key,
             }
         for example in dimension.examples:
+            pair = pairs.get(example["conversation"])
             yield {
                 "entry": "example",
-                "name": example["conversation"],
+                "name": pair.conversation_id if pair else example["conversation"],
+                "versus": pair and pair.versus,
                 "label": dimension.key,
                 "description": selection.without_names(example["reason"]),
                 "turn": example["turn"] or None,

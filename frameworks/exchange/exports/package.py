@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -25,7 +26,7 @@ from frameworks.exchange.exports.redaction import Redaction
 from frameworks.exchange.exports.selection import Selection, answer_names
 from frameworks.exchange.package import option_keys, reading, storing
 from frameworks.exchange.package.format import FORMAT, MANIFEST, PARTS, Part
-from frameworks.exchange.package.glossary import meaning_of
+from frameworks.exchange.package.glossary import OF_PAIRS, meaning_of
 from frameworks.exchange.package.readme import Described, readme
 from frameworks.metrics.stored import current_scores
 from frameworks.models.database import scratch
@@ -127,7 +128,10 @@ class Contents:
         for part in PARTS:
             if self._stored(part).exists():
                 rows = self._redaction.applied(part, self._rows(part))
-                found[part.path] = _csv(part.Row._fields, _written(rows))
+                names = tuple(column.name for column in part.written(self.selection.has_pairs))
+                if names != part.Row._fields:
+                    rows = map(itemgetter(*map(part.Row._fields.index, names)), rows)
+                found[part.path] = _csv(names, _written(rows))
         return found
 
     def _stored(self, part: Part) -> QuerySet[Any]:
@@ -203,7 +207,8 @@ def package_file(selection: Selection) -> bytes:
     calculated, described = _calculated(package, gold)
     for part in (one for one in PARTS if one.path in files):
         described[part.path] = Described(
-            f"{part.about}.", {c.name: c.meaning for c in part.columns}
+            f"{part.about}.",
+            {c.name: c.meaning for c in part.written(contents.selection.has_pairs)},
         )
     texts = {
         "README.md": readme(package.study.name, notes, described).encode(),
@@ -228,6 +233,12 @@ def _calculated(
             study = storing.store(package, [row.study for row in package.rows["studies"]], {})[-1]
             analysis = Analysis.of(study, gold_sets.chosen(study, gold))
             questions = {one.key: f"The answer to “{one.question}”" for one in study.dimensions}
+            questions |= {
+                f"{key}.score": f"The exact `{key}`: 1 for better, 0.5 for a tie and 0 for worse"
+                for key in questions
+            }
+            if study.has_pairs:
+                questions |= OF_PAIRS
             chosen = Selection([study], gold=True, gold_set=gold)
         makers: dict[str, tuple[str, Callable[[], Iterator[bytes]]]] = {
             "ratings.csv": (

@@ -12,8 +12,18 @@ from django.db.models import CharField, QuerySet
 from django.db.models.functions import Cast
 
 from frameworks import progress
+from frameworks.exchange.exports.pairs import naming_pairs, score_of
 from frameworks.exchange.exports.selection import Rows, Selection
-from frameworks.models import GOLD, Dimension, GoldSet, Origin, Rating, Study, Submission
+from frameworks.models import (
+    GOLD,
+    Conversation,
+    Dimension,
+    GoldSet,
+    Origin,
+    Rating,
+    Study,
+    Submission,
+)
 from frameworks.models.question_types import QuestionType
 from frameworks.wording import listed
 
@@ -25,13 +35,15 @@ _CONVERSATIONS_AT_ONCE = 300
 _GOLD_RATER = 2**63  # a made-up primary key, so that gold sorts after every real rater
 
 
+@naming_pairs
 def long_layout(selection: Selection) -> Rows:
     _note_missing_gold(selection)
-    yield *_LONG, *_added_columns(selection)
+    yield *_LONG, *_added_columns(selection), *["score"] * selection.has_pairs
     for study in selection.studies:
         yield from long_rows(study, selection)
 
 
+@naming_pairs
 def wide_layout(selection: Selection) -> Rows:
     _note_missing_gold(selection)
     dimensions = (d for study in selection.studies for d in study.framework.dimensions.all())
@@ -39,14 +51,26 @@ def wide_layout(selection: Selection) -> Rows:
     has_pools = any(r.pooled for study in selection.studies for r in selection.raters(study))
     # The long layout's columns from this position on are copied to the end of each wide row.
     kept = _LONG.index("pooled") if has_pools else len(_LONG)
-    yield *WHO, *columns, *_LONG[kept:], *_added_columns(selection)
+    scored = _scored_columns(selection)
+    end = -1 if selection.has_pairs else None  # A long row then ends with its score.
+    yield *WHO, *columns, *_LONG[kept:], *_added_columns(selection), *scored.values()
     for study in selection.studies:
         own_keys = {selection.column_of(d): d.key for d in study.framework.dimensions.all()}
         keys = list(map(own_keys.get, columns))
         for who, group in groupby(long_rows(study, selection), itemgetter(slice(len(WHO)))):
             own = list(group)
             values = dict(map(itemgetter(len(WHO), len(WHO) + 1), own))
-            yield *who, *map(values.get, keys), *own[0][kept:]
+            row = *who, *map(values.get, keys), *own[0][kept:end]
+            if scored:
+                scores = {one[len(WHO)]: one[-1] for one in own}
+                row = *row, *(scores.get(own_keys.get(column)) for column in scored)
+            yield row
+
+
+def _scored_columns(selection: Selection) -> dict[str, str]:
+    """Name the column of exact scores that goes with each preference's column of words."""
+    own = (d for one in selection.studies if one.has_pairs for d in one.framework.dimensions.all())
+    return {column: f"{column}.score" for column in map(selection.column_of, own)}
 
 
 def _has_versions(selection: Selection) -> bool:
@@ -54,7 +78,8 @@ def _has_versions(selection: Selection) -> bool:
 
 
 def _added_columns(selection: Selection) -> tuple[str, ...]:
-    return *selection.added_columns, *(["codebook_version"] if _has_versions(selection) else [])
+    versions = ["codebook_version"] * _has_versions(selection)
+    return *selection.added_columns, *versions, *["left"] * selection.has_pairs
 
 
 def long_rows(study: Study, selection: Selection) -> Rows:
@@ -89,10 +114,13 @@ def long_rows(study: Study, selection: Selection) -> Rows:
             found += _gold(gold_set, ratings, dimensions, list(ids))
         found.sort()
         versions = _versions(ids) if _has_versions(selection) else None
+        left = on_the_left(ids) if study.has_pairs else {}
         for pk, rater, turn, place, value, (origin, time) in found:
             name, kind, marks = raters[rater]
             if versions is not None:
                 marks = *marks, versions.get((rater, pk))
+            if selection.has_pairs:
+                marks = *marks, left.get((rater, pk)), score_of(value) if study.has_pairs else None
             key, dimension, cell = ids[pk], keys[place], writers[place](value)
             yield study.slug, key, turn or None, name, kind, dimension, cell, origin, time, *marks
 
@@ -103,12 +131,23 @@ def _versions(conversations: dict[int, str]) -> dict[tuple[int, int], int]:
     return {(rater, conversation): version for rater, conversation, version in rows}
 
 
-def conversation_batches(study: Study) -> Iterator[dict[int, str]]:
-    """Yield the study's conversations in batches, each a dict from primary key to visible id.
+def on_the_left(pairs: Iterable[int]) -> dict[tuple[int, int], str]:
+    """Return the id of the conversation that a rater had on the left, by rater and pair."""
+    own = Submission.objects.filter(conversation__in=list(pairs), is_swapped__isnull=False)
+    keys = "conversation__first__key", "conversation__second__key"
+    rows = own.values_list("rater", "conversation", "is_swapped", *keys)
+    return {(rater, pair): two[bool(is_swapped)] for rater, pair, is_swapped, *two in rows}
+
+
+def conversation_batches(
+    study: Study, among: QuerySet[Conversation] | None = None
+) -> Iterator[dict[int, str]]:
+    """Yield the study's items, or `among`, in batches: dicts from primary key to visible id.
 
     Each batch is its own query, so a slow download holds no cursor open.
     """
-    conversations = study.conversations.order_by("position").values_list("position", "pk", "key")
+    chosen = study.items if among is None else among
+    conversations = chosen.order_by("position").values_list("position", "pk", "key")
     last, end = -1, (conversations.last() or (0,))[0]
     while batch := list(conversations.filter(position__gt=last)[:_CONVERSATIONS_AT_ONCE]):
         last = batch[-1][0]

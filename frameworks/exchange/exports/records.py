@@ -8,11 +8,13 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from frameworks.exchange.exports.pairs import naming_pairs
 from frameworks.exchange.exports.ratings import (
     WHO,
     cell_writers,
     conversation_batches,
     number,
+    on_the_left,
     stamp,
 )
 from frameworks.exchange.exports.selection import Rows, Selection
@@ -44,7 +46,7 @@ def conversations_layout(selection: Selection) -> Rows:
     # The prefix keeps a metadata field called `text` apart from the column of that name.
     yield "study", "conversation_id", "turn", "role", "text", *(f"metadata.{n}" for n in fields)
     for study in selection.studies:
-        for ids in conversation_batches(study):
+        for ids in conversation_batches(study, study.conversations.singles()):
             for one in study.conversations.filter(pk__in=list(ids)).order_by("position"):
                 turns: list[Any] = [(n, t["role"], t["text"]) for n, t in enumerate(one.turns, 1)]
                 for turn in turns or [(None, None, None)]:
@@ -62,6 +64,7 @@ def measurements_layout(selection: Selection) -> Rows:
                     yield key, metric.name, value, study.slug, score.note, metric.signature
 
 
+@naming_pairs
 def quotes_layout(selection: Selection) -> Rows:
     def cells(one: Quote, write: Callable[[Any], Any]) -> Sequence[Any]:
         return write(one.rating.value), one.text, one.turn, one.start, one.end
@@ -70,21 +73,26 @@ def quotes_layout(selection: Selection) -> Rows:
     return _about_ratings(selection, columns, cells, Quote.objects.all())
 
 
+@naming_pairs
 def comments_layout(selection: Selection) -> Rows:
     """Write a row for each submission that has a comment, a skip or a recorded time."""
-    yield *WHO, "status", "comment", "skip_reason", "seconds", *selection.added_columns
+    columns = "status", "comment", "skip_reason", "seconds", *["left"] * selection.has_pairs
+    yield *WHO, *columns, *selection.added_columns
     worth = Q(comment__gt="") | Q(status=Status.SKIPPED) | Q(seconds__gt=0)
     sent = Submission.objects.exclude(status__in=(Status.DRAFT, Status.LAPSED))
     for study in selection.studies:
         raters = selection.raters_by_pk(study)
         for ids in conversation_batches(study):
+            left = on_the_left(ids) if study.has_pairs else {}
             for one in sent.filter(worth, conversation__in=list(ids)).order_by("pk"):
                 if rater := raters.get(one.rater_id):
                     texts = map(selection.without_names, (one.comment, one.skip_reason))
-                    cells = one.status, *texts, one.seconds
+                    side = [left.get((rater.pk, one.conversation_id))] * selection.has_pairs
+                    cells = one.status, *texts, one.seconds, *side
                     yield _row(selection, rater, ids[one.conversation_id], WHOLE, *cells)
 
 
+@naming_pairs
 def history_layout(selection: Selection) -> Rows:
     def cells(one: RatingChange | WithdrawnChange, write: Callable[[Any], Any]) -> Sequence[Any]:
         values = write(one.old_value), "withdrawn" if one.is_withdrawal else write(one.new_value)
@@ -98,10 +106,12 @@ def history_layout(selection: Selection) -> Rows:
     )
 
 
+@naming_pairs
 def replies_layout(selection: Selection) -> Rows:
     """List every reply of the LLM judges, including failures."""
     as_stored = ("failure", "reason", "model", "prompt_tokens", "completion_tokens", "raw")
-    columns = "dimension", "repeat", "answer", *as_stored, "sent", "received_at"
+    columns: tuple[str, ...] = "dimension", "repeat", "answer", *as_stored, "sent", "received_at"
+    columns += ("left",) * selection.has_pairs  # the conversation that the prompt showed first
     yield *WHO, *columns, *selection.added_columns
     for study in selection.studies:
         raters = selection.raters_by_pk(study)
@@ -109,12 +119,15 @@ def replies_layout(selection: Selection) -> Rows:
         replies = JudgeReply.objects.filter(judge__rater__study=study).values(
             "judge__rater", "conversation__key", "turn", "dimension__key", "repeat", "value",
             "dimension", "sent", "created_at", *as_stored,
+            "is_swapped", "conversation__first__key", "conversation__second__key",
         )  # fmt: skip
         for one in replies.iterator():
             if rater := raters.get(one["judge__rater"]):
                 value = None if one["failure"] else writers[one["dimension"]](one["value"])
                 answer = one["dimension__key"], one["repeat"], value, *map(one.get, as_stored)
-                call = json.dumps(one["sent"]), stamp(str(one["created_at"]))
+                call: tuple[Any, ...] = json.dumps(one["sent"]), stamp(str(one["created_at"]))
+                left = one[f"conversation__{'second' if one['is_swapped'] else 'first'}__key"]
+                call += (left,) * selection.has_pairs
                 yield _row(selection, rater, one["conversation__key"], one["turn"], *answer, *call)
 
 

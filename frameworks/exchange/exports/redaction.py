@@ -16,7 +16,7 @@ from frameworks import models as m
 from frameworks.exchange.exports.selection import Selection, answer_names
 from frameworks.exchange.package.format import Holds, Part
 from frameworks.metrics.texts import SPACED, script_of, supporter_word_count
-from frameworks.studies import fields
+from frameworks.studies import fields, pairs
 from frameworks.studies.fields import LEFT_OUT
 from frameworks.studies.questionnaires.content import Content
 from frameworks.studies.replies import REFERENCE_NAMES
@@ -262,14 +262,22 @@ class Redaction:
     @cached_property
     def _id_codes(self) -> dict[str, str]:
         """The code of each id that holds a person's name or id, or was made from a text."""
+        stored = m.Conversation.objects.pairs().filter(study__in=self._studies)
+        twos = {key: two for key, *two in stored.values_list("key", "first__key", "second__key")}
         keys = set(self._stored("key"))
         # A later round can have an example from a round that no longer has the conversation.
         keys.update(
             key for one in self._studies for own in one.example_keys.values() for key in own
         )
+        keys -= {*twos, *map(m.match_key, twos)}
         are_texts = self._without_texts and self._has_text(keys)
         coded = (m.match_key(key) for key in keys if are_texts or self._names_someone(key))
-        return {key: _code("id", key) for key in coded}
+        codes = {key: _code("id", key) for key in coded}
+        # A pair's id is made of its conversations' ids.
+        return codes | {
+            m.match_key(key): pairs.key_of(*(codes.get(m.match_key(one), one) for one in two))
+            for key, two in twos.items()
+        }
 
     @cached_property
     def _strata(self) -> dict[tuple[str, str], dict[str, str]]:

@@ -66,6 +66,10 @@ class Selection:
                 f"They have {listed(self._fields, 50) or 'none'}."
             )
 
+    @cached_property
+    def has_pairs(self) -> bool:
+        return any(study.has_pairs for study in self.studies)
+
     def gold_of(self, study: Study) -> GoldSet | None:
         return gold_sets.chosen(study, self.gold_set)
 

@@ -10,14 +10,17 @@ _MOST_CONVERSATIONS = 5000
 
 
 def ratings_template(study: Study) -> HeaderAndRows:
-    """Make a blank ratings table, with a row for each conversation.
+    """Make a blank ratings table, with a row for each conversation or pair.
 
     If single turns are rated, there is a row for each turn that a question is asked of.
     """
     dimensions = list(study.framework.dimensions.all())
     keys = [dimension.key for dimension in dimensions]
     blank = [None] * (len(keys) + 1)
-    conversations = study.conversations.order_by("position")[:_MOST_CONVERSATIONS]
+    conversations = study.items.order_by("position")[:_MOST_CONVERSATIONS]
+    if study.has_pairs:
+        twos = conversations.values_list("first__key", "second__key")
+        return ["conversation_id", "versus", "rater", *keys], [[*two, *blank] for two in twos]
     if not any(dimension.is_of_turns for dimension in dimensions):
         ids = conversations.values_list("key", flat=True)
         return ["conversation_id", "rater", *keys], [[key, *blank] for key in ids]

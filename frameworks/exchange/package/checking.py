@@ -22,9 +22,28 @@ _TERMS = {"bleu": 10, "chrf": 18, PERPLEXITY: 2, OF_REFERENCE: 2}
 
 
 def check(package: Package) -> None:
-    for find in (_in_values, _in_measurements, _in_answers, _in_pools):
+    for find in (_in_pairs, _in_values, _in_measurements, _in_answers, _in_pools):
         for name, problem in find(package):
             raise Refusal(f"data/{name}.csv has {problem}.")
+
+
+def _in_pairs(package: Package) -> Problems:
+    rows = package.rows
+    compare = {
+        study.study
+        for study in rows["studies"]
+        if any(one["type"] == "preference" for one in package.frameworks[study.framework][1])
+    }
+    pairs = {row[:2]: row for row in rows["conversations"] if row.first or row.second}
+    seen = set()
+    for (study, key), row in pairs.items():
+        two = frozenset((study, one) for one in (row.first, row.second) if one)
+        if study not in compare or len(two) < 2 or two in seen or not two.isdisjoint(pairs):
+            yield "conversations", f"{quoted(key)}, which cannot be a pair of this study"
+        seen.add(two)
+    for row in rows["submissions"] if compare else ():
+        if row.study in compare and (row.study, row.conversation_id) not in pairs:
+            yield "submissions", f"work on {quoted(row.conversation_id)}, which is not a pair"
 
 
 def _in_values(package: Package) -> Problems:

@@ -43,6 +43,7 @@ class Column(NamedTuple):
     source: str = ""
     holds: Holds | None = None
     shape: Any = None  # a type that pydantic checks the value against
+    is_of_pairs: bool = False  # whether only the package of a study that rates pairs has it
 
     @property
     def lookup(self) -> str:
@@ -72,6 +73,9 @@ class Part:
     def columns(self) -> list[Column]:
         slug = "slug" if self.model is m.Study else f"{self.to_study}__slug"
         return [Column("study", "The short name of the study, or round", slug), *self.own_columns]
+
+    def written(self, has_pairs: bool) -> list[Column]:
+        return [column for column in self.columns if has_pairs or not column.is_of_pairs]
 
     @cached_property
     def Row(self) -> Any:
@@ -130,6 +134,10 @@ def _question(through: str = "") -> list[Column]:
 def _chat(through: str) -> list[Column]:
     chat = Column("chat_id", "The chat's id", f"{through}__key", Holds.ID)
     return [_rater(f"{through}__rater", "The participant's name"), chat]
+
+
+def _of_pairs(name: str, meaning: str, source: str = "", holds: Holds | None = None) -> Column:
+    return Column(name, meaning, source, holds, is_of_pairs=True)
 
 
 _SHARE, _PERCENT = Annotated[float, Limits(ge=0, le=1)], Annotated[int, Limits(le=100)]
@@ -210,6 +218,13 @@ PARTS = [
         Column("discussed_at", "When it was opened to the panel for discussion"),
         Column("is_example", "Whether it has been an example in the codebook"),
         Column("is_set_aside", "Whether its gold is kept for testing judges"),
+        _of_pairs(
+            "first",
+            "In a pair's row, the id of its first conversation. A `value` for the pair is 2 if "
+            "this one is better, 1 for a tie and 0 if it is worse. A mean can lie between",
+            "first__key", Holds.ID,
+        ),
+        _of_pairs("second", "The id of the pair's other conversation", "second__key", Holds.ID),
     ]),
     Part("raters", m.Rater, "study", "Each person, model and mean that rated", [
         Column("rater", "Their name", "name", Holds.RATER),
@@ -265,6 +280,7 @@ PARTS = [
         Column("seconds", "The time that the rater spent on it"),
         Column("submitted_at", "When it was first submitted"),
         Column("reserved_until", "Until when it is kept for the rater"),
+        _of_pairs("is_swapped", "Whether the pair's `second` was on the left. Empty if unknown"),
     ], ~Q(origin=m.Origin.POOL)),
     Part("ratings", m.Rating, "submission__rater__study", "Each rating, counted or not", [
         _rater("submission__rater"),
@@ -350,6 +366,7 @@ PARTS = [
         _conversation(),
         *_question(),
         Column("repeat", "Which of the repeats this is"),
+        _of_pairs("is_swapped", "Whether the prompt began with the pair's `second`"),
         _FAILURE,
         Column("value", f"{_ANSWER}. Empty for a failure or “not applicable”"),
         Column("reason", "The model's reason", holds=Holds.COMMENT),

@@ -40,6 +40,9 @@ class StudyPlan:
             counted(sum(row.study == self.slug for row in self._package.rows[f"{noun}s"]), noun)
             for noun in ("conversation", "rater", "rating")
         )
+        own = [row for row in self._package.rows["conversations"] if row.study == self.slug]
+        if pairs := sum(bool(row.first) for row in own):
+            conversations = f"{counted(len(own) - pairs, 'conversation')}, {counted(pairs, 'pair')}"
         rounds = len(self._package.rows["studies"]) - 1
         earlier = f", and {counted(rounds, 'earlier round')}" if rounds else ""
         return f"{conversations}, {raters} and {ratings}{earlier}."
@@ -132,6 +135,11 @@ def _leave_out_removed(package: Package) -> list[str]:
     gone |= {(row.study, row.chat_id) for row in rows["chats"] if row[:2] in took_back}
     # A chat that was withdrawn before the export is only an empty record, which reports count.
     gone -= {(row.study, row.chat_id) for row in rows["chats"] if row.withdrawn_at}
+    gone |= {
+        row[:2]
+        for row in rows["conversations"]
+        if (row.study, row.first) in gone or (row.study, row.second) in gone
+    }
     if not (took_back or gone):
         return []
 

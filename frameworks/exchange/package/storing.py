@@ -44,7 +44,7 @@ def store(package: Package, slugs: list[str], record: Fields) -> list[m.Study]:
         previous.imports.create(**record, before={"study": None, "origin": origin})
     writer = _Writer(studies)
     for part in PARTS[1:]:
-        if rows := package.rows[part.name]:
+        for rows in filter(None, _in_stages(part, package.rows[part.name])):
             writer.write(part, list(option_keys.as_numbers(part, iter(rows), studies)))
     for row in package.rows["studies"]:
         study = studies[row.study]
@@ -57,6 +57,13 @@ def store(package: Package, slugs: list[str], record: Fields) -> list[m.Study]:
         study.state = m.Study.State.PAUSED if is_blank else row.state
         study.save(update_fields=["state"])
     return list(studies.values())
+
+
+def _in_stages(part: Part, rows: list[Any]) -> list[list[Any]]:
+    """Split off the pairs, which refer to other rows of their own file and so must follow them."""
+    if part.model is not m.Conversation:
+        return [rows]
+    return [[row for row in rows if not row.first], [row for row in rows if row.first]]
 
 
 def framework_key(fields: Fields, dimensions: list[Fields]) -> str:

@@ -125,7 +125,7 @@ class AdjudicationResource(StudyResource):
 
     def effect_of(self, instance: Adjudication, row: Row) -> Effect:
         try:
-            instance.value = _value_in(str(instance.value), instance.dimension)
+            instance.value = self.value_in(str(instance.value), instance)
         except Refusal as refusal:  # The library's own error names the column.
             raise ValidationError({"value": str(refusal)}) from refusal
         self._check_turn(instance)
@@ -139,6 +139,15 @@ class AdjudicationResource(StudyResource):
         if stored.reason != instance.reason:
             return Effect(REPLACED, f"The reason was {quoted(stored.reason)}.", stored.pk)
         return Effect(UNCHANGED)
+
+    def value_in(self, text: str, instance: Adjudication) -> float:
+        dimension = instance.dimension
+        if dimension.answers.has_mean:
+            return float(_whole_number(text))
+        if (value := codes.read_code(text, dimension)) is None:
+            takes = dimension.answers.takes
+            raise Refusal(f"{quoted(text)} is no answer to {dimension.key}, which takes {takes}.")
+        return value
 
     def store(self, instances: list[Adjudication], user: User) -> None:
         replaced = [pk for row in self.outcome.rows if (pk := row.effect.replaced_pk)]
@@ -180,15 +189,6 @@ class AdjudicationResource(StudyResource):
 
 def _item(one: Adjudication) -> tuple[int, ...]:
     return one.gold_set_id, one.conversation_id, one.dimension_id, one.turn
-
-
-def _value_in(text: str, dimension: Dimension) -> float:
-    if dimension.answers.has_mean:
-        return float(_whole_number(text))
-    if (value := codes.read_code(text, dimension)) is None:
-        takes = dimension.answers.takes
-        raise Refusal(f"{quoted(text)} is no answer to {dimension.key}, which takes {takes}.")
-    return value
 
 
 def _whole_number(text: str) -> int:

@@ -33,7 +33,8 @@ class Command(ReportCommand):
         parser.add_argument("--scale", metavar="1-5", help="its lowest and highest point")
         parser.add_argument(
             "--type",
-            choices=("choice", "choices"),
+            choices=("choice", "choices", "preference"),
+            metavar="{choice,choices}",
             help="in place of --scale, for one category an answer or for several",
         )
         parser.add_argument(
@@ -77,6 +78,11 @@ class Command(ReportCommand):
 
 
 def _dimensions(given: list[str], scale: str | None, type: str | None) -> DimensionsAlike:
+    if type == "preference":
+        raise Refusal(
+            "attune score does not take preferences. Make a study whose questions are preferences, "
+            "and give the file to attune import_ratings."
+        )
     if type and not scale:
         return DimensionsOfCodes(given, type)
     if type or not scale:

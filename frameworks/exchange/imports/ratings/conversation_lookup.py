@@ -8,6 +8,7 @@ from itertools import chain, product
 
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID, ROUNDED_ID, clean_id
+from frameworks.exchange.imports.ratings.pair_lookup import PairLookup
 from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell
 from frameworks.exchange.reading.table import Table, plain
@@ -40,6 +41,8 @@ class ConversationLookup:
 
     def __init__(self, study: Study, match_zeros: bool = False) -> None:
         self.study, self.match_zeros = study, match_zeros
+        self.has_pairs = study.pk is not None and study.has_pairs
+        self.pairs = PairLookup(study)
         self._nearest: dict[str, str | None] = {}
         self._erased_names = cache(self._read_erased_names)
         self.roles = cache(self._read_roles)
@@ -47,11 +50,28 @@ class ConversationLookup:
     @cached_property
     def numbers(self) -> dict[str, int]:
         """The conversations' primary keys, by their ids."""
-        return dict(self.study.conversations.values_list("match_key", "pk"))
+        return dict(self.study.conversations.singles().values_list("match_key", "pk"))
 
     @cached_property
     def ids(self) -> dict[int, str]:
         return {number: key for key, number in self.numbers.items()}
+
+    def name_of(self, number: int) -> str:
+        """Return a conversation's id, or a pair's two ids in the order that its ratings refer to."""
+        return " vs ".join(self.ids[pk] for pk in self.pairs.named.get(number, [number]))
+
+    def is_system(self, name: str) -> bool:
+        return group_key(name) in self._systems
+
+    @cached_property
+    def _systems(self) -> set[str]:
+        return set(map(group_key, self.pairs.systems.values()))
+
+    @cached_property
+    def kinds(self) -> dict[str, tuple[str, bool]]:
+        """Each stored rater's kind, and whether they are the mean of several, by name."""
+        rows = self.study.raters.values_list("name", "kind", "pooled")
+        return {name: (kind, pooled) for name, kind, pooled in rows}
 
     @cached_property
     def live_pools(self) -> set[str]:

@@ -16,7 +16,14 @@ from frameworks.exchange.imports.conversations import layout
 from frameworks.exchange.imports.conversations.parsing import Parser
 from frameworks.exchange.imports.conversations.turns import Speakers
 from frameworks.exchange.imports.plan import FileReading
-from frameworks.exchange.imports.ratings import answer_columns, names, questions, shape, surveys
+from frameworks.exchange.imports.ratings import (
+    answer_columns,
+    names,
+    pair_columns,
+    questions,
+    shape,
+    surveys,
+)
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.options import IGNORE, RATERS
 from frameworks.exchange.problems import BadFile, Problems
@@ -35,6 +42,10 @@ def recognise(file: RatingsFile, framework: str) -> None:
     of_studies = columns.keep_one_study(file.table, study, file.lookup.study.slug, file.options)
     if file.options.generate_ids and not file.ids:
         _add_ids_from_texts(file)
+    if has_pairs := file.lookup.has_pairs:
+        pair_columns.take(file)
+    else:
+        pair_columns.refuse_pairs(file)
     shape.flatten(file)
     _keep_block_of_paper(file, framework)
     file.reading.notes += [] if file.is_paper else of_studies
@@ -43,7 +54,10 @@ def recognise(file: RatingsFile, framework: str) -> None:
     _take_usual(file, "kind", "pooled", "study", "turn", "dimension")
     _take_rater(file)
     _take_id(file)
-    if surveys.is_survey(file):
+    if has_pairs:
+        pair_columns.require_both(file)
+        pair_columns.take_verdict(file)
+    if not has_pairs and surveys.is_survey(file):
         file.answers = surveys.answer_columns(file)
         _name_respondents(file)
     else:
@@ -99,7 +113,7 @@ def _settle_id(file: RatingsFile) -> None:
     If there is no such column, try to identify the conversations another way, and then ask the
     user.
     """
-    if file.certain.intersection(file.ids):
+    if file.lookup.has_pairs or file.certain.intersection(file.ids):
         return
     if not file.has_study:
         _find_id_without_study(file)

@@ -198,7 +198,7 @@ class Collection:
         (rater, conversation), (dimension, turn) = key
         name = self._dimensions.with_pk(dimension).key
         of_turn = f"turn {turn} of " if turn else ""
-        return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.ids[conversation])}"
+        return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.name_of(conversation))}"
 
     def _refuse_merged_raters(self, parser: Parser) -> None:
         """Refuse if --rater or a shared file name would merge several raters into one."""

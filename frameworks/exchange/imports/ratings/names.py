@@ -24,6 +24,7 @@ USUAL = {
     "comment": "comment comments",
 }
 MEANINGS = (ID, "rater", "kind", "turn", "dimension", "value", "quote", "comment")
+VERSUS, LEFT, SCORE = "versus", "left", "score"  # the further meanings in a study of pairs
 OF_LONG_FILES = ("dimension", "value", "quote", "quote_turn", "quote_start")
 # These headers may identify a row or a rater's session, and not a conversation.
 VAGUE_IDS = {"id", "sessionid"}
@@ -45,7 +46,7 @@ _MARKS: dict[str, Marks] = {
 # The `Status` values by which Qualtrics marks previews, tests and spam. They are numbers if the
 # survey was exported with numeric values.
 _QUALTRICS_STATUS = {"1", "2", "8", "9", "12", "17"} | _MARKS["status"][0]
-FAMILIAR = {name for names in USUAL.values() for name in names.split()} | _MARKS.keys()
+FAMILIAR = {name for names in USUAL.values() for name in names.split()} | {*_MARKS, VERSUS}
 _RATER_NAMES = set(USUAL["rater"].split())
 
 # What survey and labelling tools record beside the answers, Qualtrics's standard columns included.

@@ -1,7 +1,7 @@
 """Reading the rows of a ratings file, and checking every cell."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import itemgetter
 
@@ -16,6 +16,7 @@ from frameworks.exchange.imports.ratings.conversation_lookup import (
     UnknownConversation,
     WithdrawnChat,
 )
+from frameworks.exchange.imports.ratings.preferences import Preferences
 from frameworks.exchange.imports.ratings.ratings_file import AnswerColumn, RatingsFile
 from frameworks.exchange.imports.ratings.values import GAP, OffScale, read_value
 from frameworks.exchange.options import IGNORE
@@ -26,9 +27,11 @@ from frameworks.exchange.reading.numbers import whole_number_in
 from frameworks.exchange.reading.structure import fields_in
 from frameworks.exchange.reading.table import plain
 from frameworks.models import GOLD, WHOLE, Dimension, Kind, Role
+from frameworks.models.question_types import Preference
 from frameworks.models.rating_writes import Answers, Question
 from frameworks.refusal import Refusal
 from frameworks.storable import is_storable
+from frameworks.studies.pairs import Found
 from frameworks.studies.raters import clean_name
 from frameworks.wording import listed, quoted
 
@@ -55,6 +58,7 @@ class Parsed:
         self.submissions: defaultdict[SubmissionKey, Answers] = defaultdict(dict)
         self.quotes: defaultdict[Key, list[Quoted]] = defaultdict(list)
         self.comments: dict[SubmissionKey, str] = {}
+        self.sides: dict[SubmissionKey, bool | None] = {}  # see `Submission.is_swapped`
         self.kinds: dict[str, str] = {}
         self.pooled: set[str] = set()
         self.problems = Problems()
@@ -66,6 +70,26 @@ class Parsed:
         self.quotes.pop(key, None)
         if not self.submissions[submission]:
             del self.submissions[submission]
+
+    def add_side(self, submission: SubmissionKey, is_swapped: bool | None) -> None:
+        """Record a pair's side. It is unknown if the rows differ, as when both orders were rated."""
+        if is_swapped is not None and self.sides.setdefault(submission, is_swapped) != is_swapped:
+            self.sides[submission] = None
+
+    def move_pairs(self, moved: Mapping[int, Found]) -> None:
+        """Refer to pairs by the keys that they are stored under, and in their stored order."""
+        for (name, pair), answers in self.submissions.items():
+            if pair in moved and moved[pair].is_turned:
+                answers |= {q: Preference.turned(v) for q, v in answers.items() if v is not None}
+                if (side := self.sides.get((name, pair))) is not None:
+                    self.sides[name, pair] = not side
+
+        def new(key: SubmissionKey) -> SubmissionKey:
+            return (key[0], moved[key[1]].pk) if key[1] in moved else key
+
+        self.submissions = defaultdict(dict, {new(k): own for k, own in self.submissions.items()})
+        self.comments = {new(key): text for key, text in self.comments.items()}
+        self.sides = {new(key): side for key, side in self.sides.items()}
 
     def add_comment(self, submission: SubmissionKey, text: str) -> None:
         """Add a comment unless it is already there, since a file may repeat it on several rows."""
@@ -94,6 +118,8 @@ class Parser:
         self.names_in_file: dict[str, None] = {}
         single = (meaning for meaning in names.USUAL if meaning not in (ID, "value"))
         self._at = at = {one: columns.place_of(file.taken, one, self.table) for one in single}
+        at |= {one: next(iter(file.places(one)), None) for one in (names.VERSUS, names.LEFT)}
+        self._preferences = Preferences(file) if file.lookup.has_pairs else None
         at[ID] = next(iter(file.ids), None)
         has_own_columns = None not in (at["study"], at["rater"], at["kind"])
         self._is_export = (has_own_columns or file.is_paper) and not options.rater
@@ -147,6 +173,9 @@ class Parser:
                 if isinstance(submission, str):
                     self.left_out[submission] += 1
                     continue
+                if self._preferences and value is not None:
+                    found += self._preference(number, cells, column, (submission, question), parsed)
+                    continue
                 if question[1] and not self._lookup.is_spoken_by(submission[1], question[1], roles):
                     if value is None:  # "N/A" only confirms that the question was not asked.
                         continue
@@ -167,6 +196,22 @@ class Parser:
             else:
                 self._report(fault, number)
         return found
+
+    def _preference(
+        self, number: int, cells: list[str], column: AnswerColumn, key: Key, parsed: Parsed
+    ) -> list[Answer]:
+        """Read an answer that depends on its row's two conversations, and record the row's side."""
+        assert self._preferences
+        (name, _), dimension = key[0], self._dimensions.with_pk(key[1][0])
+        stored_kind, was_pooled = self._lookup.kinds.get(name, ("", False))
+        kind = self._options.kind or parsed.kinds.get(name) or stored_kind
+        is_mean = kind == Kind.LLM or self._options.pooled or name in parsed.pooled or was_pooled
+        try:
+            parsed.add_side(key[0], self._preferences.is_swapped(cells))
+            return [(*key, self._preferences.value(cells, column.at, dimension, is_mean), None)]
+        except BadCell as fault:
+            self._report(fault, number, column.at)
+            return []
 
     def _report(self, fault: BadCell, number: int, at: int | None = None) -> None:
         at = self._at.get(fault.about, at)
@@ -232,9 +277,11 @@ class Parser:
 
     def _read_conversation(self, cells: tuple[str, ...]) -> int:
         try:
+            if self._preferences:
+                return self._preferences.pair(cells).pk
             return self._lookup.find(self._lookup.id_in(self.table, cells))
         except BadCell as fault:
-            fault.about = ID
+            fault.about = fault.about or ID
             raise
 
     def _read_answer(
@@ -267,8 +314,11 @@ class Parser:
                 columns.ASK_COLUMNS,
             )
         self._dimensions.learn(cell, dimension, self.file)
-        value = read_value(cell, dimension, self._options, self._dimensions.all)
-        self._seen.add(cell, dimension, value)
+        if self._preferences:
+            value = self._preferences.presence(cell, dimension)
+        else:
+            value = read_value(cell, dimension, self._options, self._dimensions.all)
+            self._seen.add(cell, dimension, value)
         if value is GAP:
             return (dimension.pk, WHOLE), GAP, ()
         roles = tuple(filter(dimension.is_asked_of, _ROLES))

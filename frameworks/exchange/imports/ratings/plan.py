@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from frameworks.exchange.imports import remembered
 from frameworks.exchange.imports.plan import Plan
-from frameworks.exchange.imports.ratings import conditions, quotes_and_comments
+from frameworks.exchange.imports.ratings import conditions, quotes_and_comments, sides
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
 from frameworks.exchange.imports.ratings.merging import Collection
@@ -71,6 +71,8 @@ class RatingsPlan(Plan):
         rated = {pk for answers in parsed.submissions.values() for pk, _ in answers}
         if rated and (unrated := [one.label for one in dimensions.all if one.pk not in rated]):
             self.notes.append(f"It has no ratings of {listed(unrated, 6)}.")
+        if lookup.has_pairs and (count := sum(pk < 0 for pk in self._rated)):
+            self.notes.append(f"It makes {counted(count, 'new pair')}.")
         self.problems.add(*remembered.questions_on_shift(study, self.tables, options))
 
         self.raters = self._plan_raters()
@@ -100,6 +102,11 @@ class RatingsPlan(Plan):
     def _subject(self) -> str:
         total = counted(self.new + self.same + self.different, "rating")
         return f"{total} by {counted(len(self.raters), 'rater')}"
+
+    @property
+    def _rated(self) -> list[int]:
+        """The conversations or pairs that the files rate, in the order of their first rows."""
+        return list(dict.fromkeys(item for _, item in self._parsed.submissions))
 
     @property
     def changes_something(self) -> bool:
@@ -254,13 +261,14 @@ class RatingsPlan(Plan):
         has_turns = any(dimension.is_of_turns for dimension in dimensions)
         return {
             "has_turns": has_turns,
+            "has_pairs": self._lookup.has_pairs,
             "raters": [(r.name, r.kind, r.ratings, r.stored is None) for r in self.raters[:20]],
             "rater_names": list(names)[:200],
             "more_raters": max(len(self.raters) - 20, 0),
             "dimensions": [dimension.label for dimension in dimensions],
             "sheets": [
                 [
-                    self._lookup.ids[conv],
+                    self._lookup.name_of(conv),
                     name,
                     *([turn or "whole"] if has_turns else []),
                     *(shown(own[d.pk, turn], d) if (d.pk, turn) in own else "" for d in dimensions),
@@ -273,7 +281,7 @@ class RatingsPlan(Plan):
     def _stored_questions(self) -> list[tuple[Any, ...]]:
         own = Dimension.objects.filter(framework__studies=self.study)
         fields = ("pk", "scale_min", "scale_max", "asked_of", "allows_not_applicable")
-        more = ("type", "option_keys", "speaker", "only_if")
+        more = ("type", "option_keys", "speaker", "only_if", "allows_ties")
         return list(own.order_by("pk").values_list(*fields, *more))
 
     def _stored_raters(self) -> QuerySet[Rater]:
@@ -289,6 +297,8 @@ class RatingsPlan(Plan):
     def _require_unchanged_study(self) -> None:
         """Refuse if the study changed between checking the files and getting the study's lock."""
         rated = {conversation for _, conversation in self._parsed.submissions}
+        if self._lookup.has_pairs:
+            rated = {pk for pair in rated for pk in self._lookup.pairs.named[pair]}
         gone = rated.difference(self.study.conversations.values_list("pk", flat=True))
         if gone or self._stored_questions() != self._questions:
             raise Refusal(
@@ -305,7 +315,10 @@ class RatingsPlan(Plan):
         locks.lock_raters(self._stored_raters())
         is_unchanged = self._stored_fingerprint(run.pk) == self._fingerprint
         pks = self._write_raters(run)
-        if is_unchanged:
+        moved = self._lookup.pairs.store(self._rated, run) if self._lookup.has_pairs else {}
+        if moved:
+            self._parsed.move_pairs(moved)
+        if is_unchanged and not moved:
             now = {self._pks[rater.name]: pks[rater.name] for rater in self.raters}
             difference = self._difference.with_raters(now)
         else:
@@ -315,7 +328,11 @@ class RatingsPlan(Plan):
         rating_writes.store(self.study, difference, origin=Origin.IMPORT, user=run.user, run=run)
         quotes_and_comments.write_quotes(run, self._parsed)
         quotes_and_comments.write_comments(run, self._parsed)
+        if self._parsed.sides:
+            sides.write_sides(run, self._parsed)
         rating_writes.finish(self.study, difference)
+        if moved:
+            self.study.bump_revision(everything=True)
         if changed := [pk for pk, was in run.before["raters"].items() if was]:
             rating_writes.refresh_pools(self.study, changed)
 

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import PurePath
 
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID
 from frameworks.exchange.imports.plan import FileReading
-from frameworks.exchange.imports.ratings import names
+from frameworks.exchange.imports.ratings import names, verdicts
 from frameworks.exchange.imports.ratings.conversation_lookup import ConversationLookup
 from frameworks.exchange.imports.ratings.dimensions import Dimensions
 from frameworks.exchange.options import Options
@@ -66,7 +66,7 @@ class RatingsFile:
         self._gaps = {
             one for one in GAPS if not dimensions.is_code(one)
         }  # `none` may be an option.
-        self.is_answer = cache(partial(dimensions.is_answer, options=options))
+        self.is_answer = cache(self._is_answer)
         self.refresh()
 
     def refresh(self) -> None:
@@ -74,6 +74,7 @@ class RatingsFile:
         header = self.table.header
         self.taken = {at: self.made[name] for at, name in enumerate(header) if name in self.made}
         meanings = (*self.dimensions.keys, *names.MEANINGS)
+        meanings += (names.VERSUS, names.LEFT) if self.lookup.has_pairs else ()
         self.taken |= columns.mapped_by_user(self.table, self.options, meanings)
         self.certain = set(self.taken)  # The user is never asked to confirm these columns.
         self.reading.meanings, self.reading.width = self.taken, len(header)
@@ -112,13 +113,13 @@ class RatingsFile:
         """The columns that hold the conversation's id.
 
         If conversations are identified by a context and the AI system that replied to it, this has
-        the context's column. `full_id` adds the system's column.
+        the context's column. `full_id` adds the system's column, and a pair's `versus`.
         """
         return self.places(ID, CONTEXT)
 
     @property
     def full_id(self) -> list[int]:
-        return [*self.ids, *self.places(SYSTEM)]
+        return [*self.ids, *self.places(SYSTEM), *self.places(names.VERSUS)]
 
     @property
     def subject(self) -> list[int]:
@@ -209,6 +210,12 @@ class RatingsFile:
         """Make an error about the whole file. The preview shows `option`'s form field with it."""
         return BadFile(self.table.problem(message, asks=(option, "") if option else None))
 
+    def _is_answer(self, cell: str) -> bool:
+        if not self.lookup.has_pairs:
+            return self.dimensions.is_answer(cell, self.options)
+        names_winner = self.lookup.is_system(cell) or self.lookup.has(cell[:300])
+        return verdicts.is_verdict(cell) or (names_winner and not cell.strip().isdigit())
+
     def _values(self, at: int) -> ColumnValues:
         found = ColumnValues((cells[at] for _, cells in self.table.sample), self._gaps)
         is_enough = found.filled or self.table.is_sample_whole
@@ -248,5 +255,7 @@ class RatingsFile:
         return answers > 0 and 2 * answers >= sum(tried.values())
 
     def may_be_on_scale(self, column: AnswerColumn) -> bool:
+        if self.lookup.has_pairs:
+            return False
         dimension = column.dimension
         return dimension.answers.has_mean if dimension else bool(self.dimensions.scales)
