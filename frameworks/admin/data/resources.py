@@ -25,6 +25,7 @@ from frameworks.exchange.reading.encodings import ENCODING_CHOICES
 from frameworks.exchange.resources.adjudications import AdjudicationResource
 from frameworks.exchange.resources.answers import AnswerResource
 from frameworks.exchange.resources.files import EXPIRED, EXPORT_FORMATS, DatabaseStorage
+from frameworks.exchange.resources.pair_adjudications import PairAdjudicationResource
 from frameworks.exchange.resources.roster import RosterResource
 from frameworks.models import Study
 from frameworks.refusal import Refusal
@@ -34,6 +35,7 @@ RESOURCES = {
     "adjudications": AdjudicationResource,
     "answers": AnswerResource,
 }
+_OF_PAIRS = {"adjudications": PairAdjudicationResource}
 # The largest upload. It is a little below the request limit in `frameworks.web.request_size`.
 MOST_MB = 4
 
@@ -88,7 +90,8 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
             raise Http404
         super().__init__(RESOURCES[table]._meta.model, site)
         self.study, self.table = study, table
-        self.resource_classes = [RESOURCES[table]]
+        self._resource = (RESOURCES | (_OF_PAIRS if study.has_pairs else {}))[table]
+        self.resource_classes = [self._resource]
         self._upload: DatabaseStorage | None = None
         self._problems = Problems()
         self._encoding = ""
@@ -117,7 +120,7 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         context |= {
             "study": self.study,
             "table": self.table,
-            "table_name": RESOURCES[self.table].get_display_name(),
+            "table_name": self._resource.get_display_name(),
             "problems": list(map(_with_advice_for_this_page, self._problems.kept[:MOST_LISTED])),
             "problem_count": self._problems.count,
             **shown_once(request),
@@ -142,7 +145,7 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         return {"study": self.study}
 
     def get_import_formats(self) -> list[type]:
-        return [RESOURCES[self.table](self.study).import_format(self._encoding)]
+        return [self._resource(self.study).import_format(self._encoding)]
 
     def get_confirm_form_initial(self, request: HttpRequest, import_form: Any) -> dict[str, Any]:
         return super().get_confirm_form_initial(request, import_form) | {"encoding": self._encoding}
@@ -177,10 +180,10 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
         return [self._export_format]
 
     def get_export_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return RESOURCES[self.table](self.study).get_queryset()
+        return self._resource(self.study).get_queryset()
 
     def get_export_filename(self, request: HttpRequest, queryset: Any, file_format: Any) -> str:
-        name = slugify(RESOURCES[self.table].get_display_name())
+        name = slugify(self._resource.get_display_name())
         return f"{self.study.slug}-{name}.{file_format.get_extension()}"
 
 

@@ -13,6 +13,14 @@ SHARED = {
     "checksum": "A code that changes if any counted rating, id or rater's name does",
     "left_out": "The raters whose ratings do not count, and why",
 }
+# What the file of ratings has in a study that rates pairs.
+OF_PAIRS = {
+    "conversation_id": "The id of the conversation that an answer calls better or worse",
+    "versus": "The id of the conversation that it is compared with",
+    "system": "The system of `conversation_id`",
+    "versus_system": "The system of `versus`",
+    "left": "The id of the one that the rater had on the left, if that is known",
+}
 _MEANINGS = {
     "above_line": "Whether the dimension's median kappa reaches `line`",
     "accuracy": "The share of conversations with the seeker's own score",

@@ -57,7 +57,7 @@ class ConversationLookup:
         return {number: key for key, number in self.numbers.items()}
 
     def name_of(self, number: int) -> str:
-        """Return a conversation's id, or a pair's two ids in the order that its ratings refer to."""
+        """Return a conversation's id, or a pair's two ids in the order of its ratings."""
         return " vs ".join(self.ids[pk] for pk in self.pairs.named.get(number, [number]))
 
     def is_system(self, name: str) -> bool:

@@ -72,7 +72,7 @@ class Parsed:
             del self.submissions[submission]
 
     def add_side(self, submission: SubmissionKey, is_swapped: bool | None) -> None:
-        """Record a pair's side. It is unknown if the rows differ, as when both orders were rated."""
+        """Record a pair's side. It is unknown if its rows have both orders."""
         if is_swapped is not None and self.sides.setdefault(submission, is_swapped) != is_swapped:
             self.sides[submission] = None
 
