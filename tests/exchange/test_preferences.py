@@ -178,6 +178,8 @@ def test_swapping_the_two_of_any_rows_changes_no_value_and_no_figure(seed):
 @pytest.mark.parametrize("layout", ["long", "wide"])
 def test_a_combined_export_imports_to_the_same_values_in_each_kind(frameworks, layout, tmp_path):
     study, ordinary = rated(), make.study()
+    key = ordinary.conversations.first().key
+    plan(ordinary, f"conversation_id,advice_giving\n{key},2").apply()
     pairs.prefer(study, "judge", lambda pair: 0.5, kind="llm")  # also where ties are ruled out
     text = exported(tmp_path, layout, "--study=ab", "--study=pilot", "--gold")
     copy = pairs.unpaired("copy", ("alder", "birch", "cedar"), 6)
