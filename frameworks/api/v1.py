@@ -12,7 +12,7 @@ from ninja.openapi.docs import DocsBase
 from ninja.operation import Operation
 
 from frameworks import __version__
-from frameworks.api import errors, exports, frameworks, imports, listings, reports, studies
+from frameworks.api import errors, exports, frameworks, imports, listings, pairs, reports, studies
 from frameworks.api.access import Token
 from frameworks.api.parameters import refuse_unknown_parameters
 
@@ -46,5 +46,5 @@ api = Api(
 )
 api.add_decorator(refuse_unknown_parameters)
 errors.add_handlers(api)
-for module in (studies, frameworks, listings, imports, reports, exports):
+for module in (studies, frameworks, listings, pairs, imports, reports, exports):
     api.add_router("", module.router)

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from frameworks.accounts import api_tokens, roles
 from frameworks.models import ApiToken
-from tests import make
+from tests import make, pairs
 from tests.api.calling import Api, failure
 from tests.shared_rows import build_once
 from tests.sites import ROOT
@@ -50,6 +50,8 @@ ROUTES = {
     "api:import_conversations": ("POST", "study", MANAGER, [{"id": "new", "turns": []}]),
     "api:list_ratings": ("GET", "study", STAFF, None),
     "api:import_ratings": ("POST", "study", MANAGER, [RATING]),
+    "api:list_pairs": ("GET", "study", STAFF, None),
+    "api:make_pairs": ("POST", "unpaired", MANAGER, ""),
     "api:list_imports": ("GET", "study", STAFF, None),
     "api:undo_import": ("POST", "study import", MANAGER, ""),
     "api:load_study": ("POST", "", MANAGER, PACKAGE.read_bytes()),
@@ -97,6 +99,7 @@ def test_access(who, rated, write):
     api = caller(who, rated)
     parts = {
         "study": "pilot",
+        "unpaired": pairs.unpaired(contexts=1).slug,
         "framework": "epitome",
         "import": rated.imports.first().pk,
         "table": "distributions",

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from frameworks.admin.conversations.samples import conversations_file
+from frameworks.exchange.imports.blank_files import ratings_template
 from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
@@ -220,6 +222,10 @@ def test_the_other_layouts_name_both_conversations(tmp_path):
 @pytest.mark.parametrize("options", [(), ("--pseudonyms", "--without-texts")])
 def test_a_package_carries_pairs_sides_and_exact_values(tmp_path, options):
     study = rated()
+    example = {"conversation": "c0-alder vs c0-birch", "dimension": "empathy", "turn": 0}
+    turns = study.conversations.get(key="c0-alder").turns
+    example |= {"value": 2, "reason": "", "turns": turns, "versus_turns": turns}
+    study.codebooks.update(examples=[example])
     before, path = steps.tables("ab"), steps.export(tmp_path, "ab", *options)
     make.command("load_study", path, "--study", "copy")
     copy = type(study).objects.get(slug="copy")
@@ -240,3 +246,12 @@ def test_adjudicated_gold_imports_in_either_order(admin_client):
     assert "panel,c0-alder,c0-birch,empathy,worse,Warmer" in written
     page = resources.preview(admin_client, "adjudications", text.replace("c0-a", "c1-a"), "ab")
     assert "has no pair" in resources.problems(page)
+
+
+def test_a_blank_file_and_a_sample_name_both_conversations():
+    study = pairs.study(contexts=2)
+    header, rows = ratings_template(study)
+    assert (header[:2], rows[0][:2]) == (["conversation_id", "versus"], ["c0-alder", "c0-birch"])
+    make.command("sample", "--study=ab", "--name=check", "--size=2")
+    sent = conversations_file(None, study, study.samples.get().pk)
+    assert "c1-alder,c1-birch,alder,birch" in b"".join(sent).decode()

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.forms import Form, RatersField, short_number
+from frameworks.exchange.exports.pairs import Named, named_in
 from frameworks.models import Kind, Sample, Study, match_key
 from frameworks.refusal import Refusal
 from frameworks.studies import gold_sets, pairs, samples
@@ -87,8 +88,11 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
 
 def conversations_file(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
     drawn = get_object_or_404(study.samples, pk=pk).drawn
-    rows = list(drawn.values_list("conversation__key", "stratum", "chance"))
-    chunks = spreadsheets.WRITERS["csv"](("conversation_id", "stratum", "chance"), rows)
+    rows: list[Any] = list(drawn.values_list("conversation__key", "stratum", "chance"))
+    header: tuple[str, ...] = ("conversation_id",)
+    if named := named_in(study):
+        header, rows = Named._fields, [(*named[key], *rest) for key, *rest in rows]
+    chunks = spreadsheets.WRITERS["csv"]((*header, "stratum", "chance"), rows)
     return download(chunks, f"{study.slug}-sample-{pk}.csv")
 
 

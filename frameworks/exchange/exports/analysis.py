@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from frameworks.exchange.exports import pairs
 from frameworks.exchange.exports.ratings import conversation_batches, number
-from frameworks.exchange.exports.redaction import Codes, Redaction
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import GOLD, Study
 
 if TYPE_CHECKING:
+    from frameworks.exchange.exports.redaction import Codes
     from frameworks.reports.data.levels import AtLevel
 
 _WHICH = ("study", "conversation_id")
@@ -19,6 +19,8 @@ _SAMPLE, _WEIGHT = "sample", "weight"
 
 @pairs.naming_pairs
 def analysis_layout(selection: Selection) -> Rows:
+    from frameworks.exchange.exports.redaction import Redaction  # This loads pydantic.
+
     codes = Redaction(selection).field_codes if selection.pseudonyms else {}
     studies = [_Columns(study, selection, codes) for study in selection.studies]
     fields = list(dict.fromkeys(name for one in studies for name in one.fields))
@@ -45,7 +47,7 @@ class _Columns:
     The methods import what they need, so that importing this module does not load NumPy.
     """
 
-    def __init__(self, study: Study, selection: Selection, codes_by_field: Codes) -> None:
+    def __init__(self, study: Study, selection: Selection, codes_by_field: "Codes") -> None:
         from frameworks.reliability.answers import NO_ANSWERS, Answers
         from frameworks.reliability.means import conversation_means
         from frameworks.reports.data import fields, participants

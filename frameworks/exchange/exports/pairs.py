@@ -33,7 +33,7 @@ def named_in(study: Study, with_systems: bool = True) -> dict[str, Named]:
         return {}
     systems = pairs.systems_of(study) if with_systems else {}
     rows = study.items.values_list("key", "first__key", "second__key", "first", "second")
-    return {key: Named(a, b, *map(systems.get, two)) for key, a, b, *two in rows}
+    return {key: Named(a, b, *(systems.get(pk or 0) for pk in two)) for key, a, b, *two in rows}
 
 
 def score_of(value: float | None) -> float | None:

@@ -125,7 +125,8 @@ class Redaction:
     def _in_codebooks(self, row: Any) -> Any:
         examples = [
             one
-            | {"conversation": self._id(one["conversation"]), "turns": self._turns(one["turns"])}
+            | {name: self._turns(one[name]) for name in ("turns", "versus_turns") if name in one}
+            | {"conversation": self._id(one["conversation"])}
             | {"reason": self._comment(one["reason"])}
             for one in row.examples
         ]

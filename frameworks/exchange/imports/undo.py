@@ -4,6 +4,7 @@
 
 - `raters`: the earlier kind and pooling of each changed rater, or None for a rater who was added;
 - `comments`: the comment that the import gave each submission;
+- `sides`: for each submission whose side it set, the conversation that was on the left, if known;
 - `conversations`, `contexts` and `measurements`: the earlier values of each changed row.
 
 It has the key `study` if the import made the whole study, from a replication package.
@@ -18,6 +19,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from frameworks.exchange.imports.ratings import sides
 from frameworks.models import (
     Adjudication,
     Context,
@@ -37,7 +39,7 @@ from frameworks.models import (
 from frameworks.models.database import bulk, locks
 from frameworks.models.rating import first_place
 from frameworks.refusal import Refusal
-from frameworks.studies import turning
+from frameworks.studies import pairing, turning
 from frameworks.wording import counted, listed
 
 Contents = Mapping[int, dict[str, Any]]  # by primary key: the values of the same few fields
@@ -84,6 +86,10 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     study.require_open()
     if run.undone_at:
         raise Refusal(f"Import {run.pk} is already undone.")
+    # The pairs that it made are no obstacle. Those that others have used are kept.
+    made_pairs = study.conversations.pairs().filter(run=run)
+    pairs = set(made_pairs.values_list("pk", flat=True))
+    made_pairs.update(run=None)
     if reason := next(_obstacles(run), None):
         raise Refusal(f"Import {run.pk} cannot be undone: {reason}")
 
@@ -91,7 +97,14 @@ def undo(run: ImportRun, user: User | None = None) -> None:
         f"UPDATE {Submission._meta.db_table} SET comment = '' WHERE id = %s AND comment = %s",
         [(int(pk), text) for pk, text in run.before.get("comments", {}).items()],
     )
+    sides.restore_sides(run)
     rating_writes.revert_import(run, user)
+    if pairs:
+        unused = pairs.intersection(pairing.unused(study).values_list("pk", flat=True))
+        bulk.execute_many(
+            f"UPDATE {Conversation._meta.db_table} SET run_id = %s WHERE id = %s",
+            [(run.pk, pk) for pk in unused],  # They are erased below, with all else that it added.
+        )
     made = [pk for pk, was in run.before.get("raters", {}).items() if not was]
     # Delete the raters that the import added, if nothing else uses them. A member of a pool (a
     # group whose ratings are averaged) is kept, so the pool is ready for the corrected file.

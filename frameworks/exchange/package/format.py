@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from types import GenericAlias
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 
 from django.db.models import Field, Q
 from pydantic import Field as Limits
@@ -98,6 +98,7 @@ class _Turn(TypedDict):
 class _Example(TypedDict):
     conversation: str
     turns: list[_Turn]
+    versus_turns: NotRequired[list[_Turn]]
     dimension: str
     turn: int
     value: int | str
