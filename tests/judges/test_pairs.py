@@ -194,3 +194,12 @@ def test_the_pages_give_the_positions_and_name_the_winner(study, judge, endpoint
     replies = re.sub(r"<[^>]*>", "", manager.get(f"{path}replies/").text.replace("&nbsp;", " "))
     assert replies.count("A: alder, B: birch") == replies.count("A: birch, B: alder") == 6
     assert not re.search("better|worse", replies)
+
+
+def test_the_methods_say_that_it_was_asked_in_both_orders(judge, endpoint):
+    endpoint.behave = in_turn("A", "A")
+    judge(*ONE)
+    methods = make.command("report", "methods").out
+    assert "It was shown each pair in both orders." in methods
+    assert "shown first in 100% of its answers that named a winner, and flipped" in methods
+    assert "using the uncorrected ratings of" in methods

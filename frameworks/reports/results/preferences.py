@@ -22,7 +22,7 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.data.units import CONTEXT, units_of
 from frameworks.reports.labels import CORRECTED, JUDGE_ERROR
-from frameworks.reports.results.estimates_and_contrasts import ON_GOLD, adjusted_p, figures_of
+from frameworks.reports.results.estimates_and_contrasts import ON_GOLD, Test, adjusted_p, figures_of
 from frameworks.reports.results.grouping import Grouping, Remark
 from frameworks.reports.results.sources import Source, Sources, judges_in
 from frameworks.reports.table import Row, table
@@ -62,7 +62,7 @@ def _matches(analysis: Analysis) -> Matches:
     places = {name: at for at, name in enumerate(names)}
     stored = analysis.snapshot.conversations_in(analysis.study).order_by("pk")
     rows = [
-        (pk, *(places.get(system_of.get(side, ""), -1) for side in sides))
+        (pk, *(places.get(system_of.get(side or 0, ""), -1) for side in sides))
         for pk, *sides in stored.values_list("pk", "first", "second")
     ]
     every = np.array(rows, np.int64).reshape(-1, 3)
@@ -128,7 +128,7 @@ def preferences(analysis: Analysis) -> Iterator[Row]:
     matches, sample, shown = matches_in(analysis), sample_of(analysis), analysis.chosen_dimensions
     # Adjust p over all dimensions, even if the reader chose to see only one.
     sources = [(source, one) for one in analysis.dimensions for source in _sources(analysis, one)]
-    tests = {
+    tests: dict[Test, float | None] = {
         (source, dimension, (group,)): p_against(result, EVEN)
         for source, dimension in sources
         for group, result in enumerate(source.estimates.means)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from frameworks.models import Submission
-from frameworks.reliability.answers import Answers
 from frameworks.reliability.group_estimates import GroupEstimates, Observed, Result
 from frameworks.reliability.means import means_by
 from frameworks.reliability.panel import Removals
@@ -53,7 +52,7 @@ def _gain_on_the_left(analysis: Analysis) -> Result | None:
     matches, sides = matches_in(analysis), defaultdict[int, dict[int, float]](dict)
     known = Submission.objects.filter(rater__study=analysis.study, is_swapped__isnull=False)
     for rater, pair, is_swapped in known.values_list("rater", "conversation", "is_swapped"):
-        sides[rater][pair] = is_swapped
+        sides[rater][pair] = bool(is_swapped)
     votes = [np.empty((0, 4))]
     for at, person in enumerate(one for one in people_in(analysis) if one.pk in sides):
         each = [matches.oriented(analysis.scores(person, one)) for one in analysis.dimensions]
@@ -68,8 +67,7 @@ def _gain_on_the_left(analysis: Analysis) -> Result | None:
     if not len(every):
         return None
     (pairs, people, swapped), scores = every[:, :3].astype(np.int64).T, every[:, 3]
-    groups = Answers(grouping.conversations, grouping.groups.astype(float)).at(pairs)
-    groups = groups.astype(np.int64)
+    groups = grouping.groups[grouping.conversations.searchsorted(pairs)]
     observed = Observed(
         ratings=scores - means_by(groups, scores).at(groups),
         groups=swapped ^ np.isin(pairs, matches.turned),  # 1 where the first system is on the right

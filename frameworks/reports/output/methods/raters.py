@@ -26,6 +26,7 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.labels import raters_listed
 from frameworks.reports.output.methods.material import model_and_temperature
 from frameworks.studies.fields import LEFT_OUT
+from frameworks.studies.judge_positions import positions_of
 from frameworks.wording import counted, listed
 
 _NOUNS: dict[str, str] = {
@@ -273,6 +274,11 @@ def _judge(judge: Judge, analysis: Analysis) -> Iterator[str]:
             "It was shown each pair in both orders. Win rates used the mean of the two, and in "
             "agreement a pair on which it changed its mind was a tie."
         )
+        if (seen := positions_of(judge)).winners:
+            yield (
+                f"It chose the one shown first in {seen.first_position:.0%} of its answers that "
+                f"named a winner, and flipped its winner in {seen.flips:.0%} of comparisons."
+            )
         if judge.examples:
             yield "Each example was shown in both orders, and no pair of its context was rated."
 
