@@ -11,8 +11,9 @@ from frameworks.exchange.imports.undo import undo
 from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile
 from frameworks.exchange.reading.file import File
-from frameworks.models import Rating, Submission
+from frameworks.models import Judge, JudgeReply, JudgeRun, Rating, Submission
 from tests import make, pairs
+from tests.admin.test_importing import press, upload
 from tests.exchange.package import steps
 from tests.exchange.resources import steps as resources
 
@@ -255,3 +256,31 @@ def test_a_blank_file_and_a_sample_name_both_conversations():
     make.command("sample", "--study=ab", "--name=check", "--size=2")
     sent = conversations_file(None, study, study.samples.get().pk)
     assert "c1-alder,c1-birch,alder,birch" in b"".join(sent).decode()
+
+
+def test_the_preview_page_asks_what_a_number_means(manager):
+    study = pairs.unpaired(contexts=1)
+    page = upload(manager, "ratings", "a,b,empathy\nc0-birch,c0-alder,1", slug="ab", name="ana.csv")
+    assert "The first of the two is better" in page.text
+    [asked] = [one for one in page.context["form"] if "“1”" in one.label]
+    page = press(manager, page, "update", **{asked.name: "better"})
+    assert "It makes 1 new pair." in page.text
+    assert "c0-birch vs c0-alder" in page.text
+    press(manager, page, "confirm")
+    assert stored(study) == [("ana", "c0-alder", "empathy", "c0-birch", 0, None)]
+
+
+def test_a_judges_replies_say_which_it_read_first(tmp_path):
+    study = pairs.study(contexts=1)
+    judge = Judge.objects.create(
+        parts={}, rater=pairs.prefer(study, "gpt", lambda pair: 1, kind="llm")
+    )
+    run = JudgeRun.objects.create(judge=judge, state="done", conversations=[])
+    asked = {"conversation": study.items.get(), "dimension": study.dimensions[0]}
+    for is_swapped, value in (False, 2), (True, 0):
+        JudgeReply.objects.create(judge=judge, run=run, is_swapped=is_swapped, value=value, **asked)
+    rows = make.records(exported(tmp_path, "replies", "--study=ab"))
+    assert [(row["versus"], row["left"], row["answer"]) for row in rows] == [
+        ("c0-birch", "c0-alder", "better"),
+        ("c0-birch", "c0-birch", "worse"),
+    ]

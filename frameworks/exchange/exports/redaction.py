@@ -283,8 +283,10 @@ class Redaction:
     @cached_property
     def _strata(self) -> dict[tuple[str, str], dict[str, str]]:
         samples = m.Sample.objects.filter(study__in=self._studies).select_related("study")
-        found = {}
-        for sample in (s for s in samples if s.field in {*self.field_codes, *self.dropped_fields}):
+        found, hidden = {}, {*self.field_codes, *self.dropped_fields}
+        if self._system_field in hidden:
+            hidden.add(pairs.SYSTEMS)
+        for sample in (s for s in samples if s.field in hidden):
             own = self.field_codes.get(sample.field, {})
             codes = {fields.group_key(value): code for value, code in own.items()}
             found[sample.study.slug, sample.name] = {

@@ -118,7 +118,7 @@ _MEANINGS = {
     "model": "The model that was asked for",
     "more_conversations": "About how many more conversations could decide the verdict",
     "most_disputed": "The dimension with the widest disagreement",
-    "n": "How many conversations or turns the figure rests on",
+    "n": "How many conversations, pairs or turns the figure rests on",
     "n_gold": "How many of those have gold",
     "option": "One option of a category, against the rest. Empty for the dimension as a whole",
     "p": "The p value",

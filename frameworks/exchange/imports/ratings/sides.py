@@ -1,7 +1,7 @@
 """Storing which conversation of a pair an imported rating had on the left."""
 
 from frameworks.exchange.imports.ratings.parsing import Parsed
-from frameworks.models import ImportRun, Origin, Submission
+from frameworks.models import ImportRun, Submission
 from frameworks.models.database import bulk
 
 _SET = f"UPDATE {Submission._meta.db_table} SET is_swapped = %s WHERE id = %s"
@@ -9,11 +9,11 @@ _TWO = "conversation__first", "conversation__second"
 
 
 def write_sides(run: ImportRun, parsed: Parsed) -> None:
-    """Give the side to each imported submission whose ratings this import has stored.
+    """Give the side to each submission whose ratings this import has stored.
 
     For undoing, it keeps which conversation was on the left, since a pair's order can change.
     """
-    own = Submission.objects.filter(ratings__run=run, origin=Origin.IMPORT).distinct()
+    own = Submission.objects.filter(ratings__run=run).distinct()
     rows = own.values_list("rater__name", "conversation", "pk", "is_swapped", *_TWO)
     changes, run.before["sides"] = [], {}
     for name, pair, pk, was, *two in rows:
