@@ -275,7 +275,7 @@ def test_a_judges_replies_say_which_it_read_first(tmp_path):
     judge = Judge.objects.create(
         parts={}, rater=pairs.prefer(study, "gpt", lambda pair: 1, kind="llm")
     )
-    run = JudgeRun.objects.create(judge=judge, state="done", conversations=[])
+    run = JudgeRun.objects.create(judge=judge, state="done", conversations=[], requests=2)
     asked = {"conversation": study.items.get(), "dimension": study.dimensions[0]}
     for is_swapped, value in (False, 2), (True, 0):
         JudgeReply.objects.create(judge=judge, run=run, is_swapped=is_swapped, value=value, **asked)
