@@ -14,6 +14,7 @@ from frameworks.reports.output.html_report import document
 from frameworks.reports.output.methods import methods_text
 from frameworks.reports.requested_analyses import check_highlight
 from frameworks.reports.results.finding import finding_of
+from frameworks.reports.results.preferred import leading_preference
 from frameworks.reports.tables import TABLES
 from frameworks.web.downloads import download, file_name
 from frameworks.wording import quoted
@@ -28,10 +29,13 @@ def table(request: HttpRequest, study: Study | None, name: str, format: str) -> 
     choices, analyses = Choices.of(request), _analyses(request, study)
     chosen = list(map(choices.narrowed, analyses)) if choices.rater else analyses
     found = TABLES[name]
-    if study and name == "contrasts":
-        # Take the signs of Compare groups, whose sentence is about the dimension `lead`.
+    if study and name in ("contrasts", "preferences") and not found.why_not_for(analyses[0]):
+        # Take the direction of the Results page, whose sentence is about the dimension `lead`.
         shown = replace(choices.narrowed(analyses[0]), only_dimension=request.GET.get("lead", ""))
-        found = finding.differences if (finding := finding_of(shown)) else found
+        if name == "contrasts":
+            found = finding.differences if (finding := finding_of(shown)) else found
+        elif lead := leading_preference(shown):
+            found = lead.win_rates
     return download(formats.render(found, chosen, format), _file_name(study, name, format))
 
 

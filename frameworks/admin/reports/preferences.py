@@ -29,11 +29,12 @@ def context_of(choices: Choices, analysis: Analysis) -> Context:
         "is_reportable": not lead or lead.is_reportable,
         "needs_steps": bool(matches.systems) and compare_groups.needs_steps(lead, steps),
     }
+    options = {name: getattr(choices, name) for name in ("rater", "unit", "sample")}
     return {
         "comparing": comparing,
         "cards": [_card(lead)] if lead else [],
         "left_out": [] if matches.systems else matches.left_out,
-        "options": {name: getattr(choices, name) for name in ("rater", "unit", "sample")},
+        "options": options | {"lead": choices.dimension},
     }
 
 

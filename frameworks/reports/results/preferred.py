@@ -1,6 +1,7 @@
 """Chooses the result that leads the page Preferences, by the rules of `finding`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from math import comb
@@ -15,7 +16,7 @@ from frameworks.reports.results.finding import (
     usable_sources,
 )
 from frameworks.reports.results.preferences import matches_in, preferences
-from frameworks.reports.table import Row
+from frameworks.reports.table import Row, Table
 
 
 class Preferred(Basis):
@@ -56,6 +57,17 @@ class Preferred(Basis):
         rates = self.mean_rates(self.source)
         every = dict.fromkeys(one for two in matches_in(self.analysis).systems for one in two)
         return sorted(every, key=lambda system: -round(rates.get(system, -1), 10))
+
+    @property
+    def win_rates(self) -> Table:
+        """The table `preferences`, with each row from the side of its higher-ranked system."""
+        place = self.ranked.index
+
+        def oriented_preferences(analysis: Analysis) -> Iterator[Row]:
+            for row in preferences.compute(analysis):
+                yield _mirrored(row) if place(row["system"]) > place(row["versus"]) else row
+
+        return replace(preferences, compute=oriented_preferences)
 
     @property
     def has_two_systems(self) -> bool:
@@ -125,5 +137,5 @@ def _mirrored(row: Row) -> Row:
     opposites = {"win_rate": "win_rate", "win_rate_low": "win_rate_high"}
     opposites["win_rate_high"] = "win_rate_low"
     rates = {name: None if row[own] is None else 1 - row[own] for name, own in opposites.items()}
-    counts = {"wins": row["losses"], "losses": row["wins"]}
+    counts = {"wins": row.get("losses"), "losses": row.get("wins")}
     return row | rates | counts | {"system": row["versus"], "versus": row["system"]}

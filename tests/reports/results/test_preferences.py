@@ -71,7 +71,8 @@ def test_results_opens_on_one_sentence(manager):
     assert manager.get(f"{URL}report/turns/").status_code == 404
     assert manager.get(f"{URL}report/compare-groups/?field=topic").context["cards"]
     latex = manager.get(f"{URL}tables/preferences.latex").getvalue().decode()
-    assert "Empathy & alder & birch & Gold alone" in latex
+    assert "Empathy & birch & alder & Gold alone & gold & 60 & 60 & 42 & 6 & 12 & " in latex
+    assert f"0.{low} to 0.{high}" in latex
 
 
 def test_equal_systems_have_no_clear_preference(manager):
@@ -320,5 +321,6 @@ def test_the_page_holds_with_few_ratings_that_are_all_ties(manager, systems, rat
         page = manager.get(f"{URL}report/preferences/?{choices}")
         assert page.status_code == 200
         assert ("no clear preference" in page.text) == bool(rated)
+    assert b"win_rate" in manager.get(f"{URL}tables/preferences.csv").getvalue()
     assert manager.get(f"{URL}charts/preferences.svg?theme=light").status_code == 200
     assert ("win rate" in make.command("report", "methods").out) == bool(rated)
