@@ -31,7 +31,7 @@ def candidates(study: Study) -> ConversationQuerySet:
 
 @transaction.atomic
 def set_aside(study: Study, size: int) -> None:
-    """Set `size` random gold conversations aside.
+    """Set `size` random gold conversations aside, or about as many pairs, in whole contexts.
 
     A study can do this only once. Otherwise a researcher could keep drawing until a judge passes.
     """
@@ -49,8 +49,16 @@ def set_aside(study: Study, size: int) -> None:
     contexts, groups = contexts_of_pairs(study), defaultdict(list)
     for pk in pks:
         groups[contexts.get(pk, pk)].append(pk)
-    drawn = random.SystemRandom().sample(list(groups.values()), len(groups))
-    chosen = study.conversations.filter(pk__in=[pk for group in drawn for pk in group][:size])
+    drawn: list[int] = []
+    for group in random.SystemRandom().sample(list(groups.values()), len(groups)):
+        if len(drawn) < size and len(drawn) + len(group) <= len(pks) - SMALLEST_PART:
+            drawn += group
+    if len(drawn) < SMALLEST_PART:
+        raise Refusal(
+            "A context's pairs are set aside together, and too few contexts have gold to set "
+            f"{SMALLEST_PART} pairs aside and leave as many."
+        )
+    chosen = study.conversations.filter(pk__in=drawn)
     chosen.update(is_set_aside=True)
     # A judge that has already rated these conversations counts as tested on them, because the
     # verdict that was shown for it included them.

@@ -7,6 +7,7 @@ import pytest
 from frameworks.judges import creation, prompts, runs, set_aside
 from frameworks.models import Conversation, Judge, JudgeReply
 from frameworks.models.conversation import SideBySide
+from frameworks.refusal import Refusal
 from tests import make, pairs
 from tests.judges.steps import ratings, stored_unrun
 from tests.llm.endpoint import answer, preferring, sides_in
@@ -171,6 +172,19 @@ def test_no_context_is_both_in_the_prompt_and_rated_or_set_aside(endpoint):
     rated = contexts(Conversation.objects.filter(pk__in=runs.plan(made).conversations))
     assert (len(shown), len(aside), len(rated)) == (2, 4, 7)
     assert not shown & (aside | rated)
+
+
+def test_a_context_is_set_aside_whole():
+    study = with_gold(pairs.study("s", ("a", "b", "c"), 9), lambda pair: 2)
+    set_aside.set_aside(study, 10)
+    aside = [one.key.partition("-")[0] for one in study.items.filter(is_set_aside=True)]
+    assert (len(aside), len(set(aside))) == (12, 4)
+
+
+def test_too_few_contexts_cannot_be_set_aside():
+    study = with_gold(pairs.study("s", "abcdefg", 1), lambda pair: 2)
+    with pytest.raises(Refusal, match="too few contexts"):
+        set_aside.set_aside(study, 10)
 
 
 def test_a_changed_example_stops_the_judge(study, judge):
