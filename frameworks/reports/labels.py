@@ -7,6 +7,7 @@ from typing import Any
 from frameworks.models import Dimension, Rater, Study
 from frameworks.wording import counted, listed
 
+_CONVERSATION = re.compile(r"(?<![\w“-])([Cc])onversation(?=s?(?![\w”-]))")  # not inside a name
 # The ids that crowd platforms give workers: a long run of letters and digits, or a UUID.
 _LONG_ID = re.compile(r"(?=.*\d)[0-9A-Z]{13,}|(?i:(?=.*\d)[0-9a-z]{20,}|[0-9a-f-]{32,})")
 
@@ -111,9 +112,10 @@ def column_label(column: str) -> str:
 
 def of_items(text: str, study: Study) -> str:
     """Reword a fixed sentence about rated conversations for a study that rates pairs."""
-    if not study.has_pairs:
+    if not (study.pk and study.has_pairs):
         return text
-    return re.sub(r"\b([Cc])onversation(?=s?\b)", lambda m: "Pair" if m[1] == "C" else "pair", text)
+    worded = _CONVERSATION.sub(lambda found: "Pair" if found[1] == "C" else "pair", text)
+    return type(text)(worded)  # A note that is a `Remark` stays one.
 
 
 def for_scales(dimensions: Iterable[Dimension]) -> str:

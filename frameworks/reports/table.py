@@ -9,7 +9,7 @@ from typing import Any
 from frameworks.models import Dimension, GeneratedReply
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
-from frameworks.reports.labels import for_scales
+from frameworks.reports.labels import for_scales, of_items
 
 Row = dict[str, Any]
 Compute = Callable[[Analysis], Iterator[Row]]
@@ -57,6 +57,9 @@ class Table:
     needs_study: bool = False
     # If set, the table has rows only for a study that rates this: "conversation" or "pair".
     only_for: str = ""
+    is_of_singles: bool = (
+        False  # Its rows are about single conversations, even in a study of pairs.
+    )
     # True if the table may use the judges' ratings of the conversations that are set aside for
     # testing judges. That is allowed if it describes conversations and does not measure agreement.
     uses_set_aside: bool = False
@@ -107,15 +110,30 @@ class Table:
             failures = {}
             if self.notes_failed_replies and analysis.study.pk:
                 failures = GeneratedReply.objects.failures_in(analysis.study)
+            is_of_pairs = analysis.study.pk and analysis.study.has_pairs and not self.is_of_singles
             uses_all = self.uses_set_aside and len(analysis.set_aside)
             given = replace(analysis, judged_part="all") if uses_all else analysis
             if self.is_for_scales and analysis.categories and not analysis.scales:
                 continue
             for row in self.compute(given.only_scales if self.is_for_scales else given):
+                if is_of_pairs and row.get("note"):
+                    row = row | {"note": [of_items(note, analysis.study) for note in row["note"]]}
                 systems = (row.get(column) for column in ("system", "group", "versus"))
                 if failures and (own := [failures[name] for name in systems if name in failures]):
                     row = row | {"note": [*own, *row.get("note", ())]}
                 yield _with_key_and_level(blank | row, analysis)
+
+    def worded_for(self, *analyses: Analysis) -> "Table":
+        """Return the table with words that speak of pairs, if all these studies rate pairs."""
+        if (
+            self.is_of_singles
+            or len({one.study.pk and one.study.has_pairs for one in analyses}) != 1
+        ):
+            return self
+        title, reading, empty = (
+            of_items(text, analyses[0].study) for text in (self.title, self.reading, self.empty)
+        )
+        return replace(self, title=title, reading=reading, empty=empty)
 
     def why_not_for(self, analysis: Analysis) -> str:
         """Return why the table does not apply to what this study rates, or "" if it does."""

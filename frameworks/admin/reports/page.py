@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -84,9 +84,8 @@ def section(
         # A matrix needs every row. A plain list can stop at the end of its page.
         rows = table.all_rows(analysis) if shape else table.first_rows(analysis)
     found = shaped(table, rows, analysis, shape)
-    worded = partial(of_items, study=analysis.study)
-    table = replace(table, reading=worded(table.reading), empty=worded(table.empty))
-    found = replace(found, notes=list(map(worded, found.notes)))
+    table = table.worded_for(analysis)
+    found = replace(found, notes=[of_items(note, analysis.study) for note in found.notes])
     version = charts.version(name, [analysis]) if has_chart else "empty"
     return {
         "table": table,

@@ -82,8 +82,8 @@ def kind_of(rater: Rater) -> str:
     title="Kappa by kind of pair",
     reading="Compare the “member” rows, which pair one member of the panel with another rater, "
     "with “panel – panel”, which pairs two members. The “gold” rows tend to be higher, because "
-    "gold evens out the members' errors. Each pair who share at least ten conversations, or five "
-    "long ones rated by turn, gives one kappa for each dimension.",
+    "gold evens out the members' errors. Two raters who share at least ten conversations, or five "
+    "long ones rated by turn, give one kappa for each dimension.",
     on_categories=_ON_CATEGORIES,
     columns="pair_kind pairs n kappa_min kappa_q1 kappa_median kappa_q3 kappa_max note",
     empty="No two raters share ten conversations yet.",

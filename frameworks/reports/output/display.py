@@ -18,6 +18,7 @@ from frameworks.reports.labels import (
     VERDICTS,
     column_label,
     digits_for,
+    of_items,
     raters_listed,
 )
 from frameworks.reports.results import outcomes
@@ -85,6 +86,9 @@ def row_by_row(table: Table, rows: Sequence[Row], by_slug: dict[str, Analysis]) 
     is_outcome = "source" in columns and any(one.outcome for one in by_slug.values())
     names = {"dimension": "outcome"} if is_outcome else {}
     headings = [(column_label(names.get(c, c)), numeric[c]) for c in columns]
+    if len(by_slug) == 1 and not table.is_of_singles:
+        [only] = by_slug.values()
+        headings = [(of_items(label, only.study), is_number) for label, is_number in headings]
     return Display(table, headings, lines, notes, signatures(rows), table.remark(*by_slug.values()))
 
 
@@ -248,7 +252,8 @@ def text_lines(table: Table, rows: list[Row], analyses: Sequence[Analysis]) -> l
         advice = "Use --format csv to see every row"
         if analyses[0].study.pk:  # `attune score` has no --rater.
             advice += ", or --rater NAME to see one rater"
-        lines += ["", f"Hidden: {counted(hidden, 'rater')} with fewer conversations. {advice}."]
+        fewer = of_items("fewer conversations", analyses[0].study)
+        lines += ["", f"Hidden: {counted(hidden, 'rater')} with {fewer}. {advice}."]
     return lines
 
 

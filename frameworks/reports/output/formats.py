@@ -37,6 +37,7 @@ def render(table: "Table", analyses: Sequence["Analysis"], format: str) -> Itera
     elif format == "json":
         yield json.dumps(list(rows), ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
     else:
+        table = table.worded_for(*analyses)
         if format == "text":
             lines = display.text_lines(table, list(rows), analyses)
         else:

@@ -24,6 +24,9 @@ def preference_table(lead: Preferred) -> FindingTable:
             if each[1:]:
                 below = "" if label == lead.label_of(lead.source) else label
                 heading = Cell(one.dimension.title, below, "" if is_leading else one.dimension.name)
+            if source == one.source and not lead.has_two_systems:
+                clear = f"{len(one.clear_wins):,} of {len(one.means(source)):,} comparisons clear"
+                heading = heading._replace(below=", ".join(filter(None, [heading.below, clear])))
             is_lead = is_leading and source == one.source and bool(each[1:] or one.sources[1:])
             cells = heading, *_figures(lead, one, source)
             grid.append([cell._replace(is_lead=is_lead) for cell in cells])
@@ -39,25 +42,22 @@ def preference_table(lead: Preferred) -> FindingTable:
 def _headings(lead: Preferred) -> list[Cell]:
     if lead.has_two_systems:
         rate = Cell(lead.ranked[0], "win rate, 95% interval")
-        return [rate, Cell("Pairs", "wins, ties, losses"), Cell("Adjusted p")]
-    return [*(Cell(one, "mean win rate") for one in lead.ranked), Cell("Clear", "preferences")]
+        return [rate, Cell("Pairs", "wins, ties or splits, losses"), Cell("Adjusted p")]
+    return [Cell(one, "mean win rate") for one in lead.ranked]
 
 
 def _figures(lead: Preferred, one: Preferred, source: str) -> list[Cell]:
     """Return the cells under `_headings`, for one source on one question."""
-    is_tested = source == one.source
     if lead.has_two_systems:
         [row] = one.of_system(lead.ranked[0], source)
         about = "about " * (source == CORRECTED)
         return [
             Cell(percent(row["win_rate"]) + "*" * row["is_clear"], interval_of(row)),
             Cell(f"{row['n']:,}", about + "{wins}, {ties}, {losses}".format(**row)),
-            Cell((shown(row, "p_adjusted") or "–") if is_tested else ""),
+            Cell((shown(row, "p_adjusted") or "–") if source == one.source else ""),
         ]
     rates = one.mean_rates(source)
-    cells = [Cell(percent(rates[system]) if system in rates else "–") for system in lead.ranked]
-    clear = f"{len(one.clear_wins):,} of {len(one.means(source)):,}"
-    return [*cells, Cell(clear if is_tested else "")]
+    return [Cell(percent(rates[system]) if system in rates else "–") for system in lead.ranked]
 
 
 def _notes(lead: Preferred) -> list[str]:

@@ -189,6 +189,7 @@ class MeasuredSystems:
     empty=_NO_METRICS,
     needs_study=True,
     notes_failed_replies=True,
+    is_of_singles=True,
 )
 def metrics(analysis: Analysis) -> Iterator[Row]:
     if not (every := measured_systems(analysis)):
@@ -217,6 +218,7 @@ def metrics(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="value",
+    is_of_singles=True,
 )
 def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     for row in _rows_of_ratings(analysis, estimates) if measured_systems(analysis) else ():
@@ -242,6 +244,7 @@ def metrics_and_ratings(analysis: Analysis) -> Iterator[Row]:
     uses_set_aside=True,
     notes_failed_replies=True,
     across="difference",
+    is_of_singles=True,
 )
 def metric_pairs(analysis: Analysis) -> Iterator[Row]:
     if not (every := _metrics_of_replies(analysis)):

@@ -39,8 +39,10 @@ def _on_two(lead: Preferred) -> str:
     contexts = contexts_in(lead.analysis).of(lead.grouping.conversations)
     items = "contexts" if len(np.unique(contexts)) == len(contexts) else "pairs"
     share = f"{percent(row['win_rate'])} of {items} ({interval_of(row) or 'no interval'})"
-    if row["ties"]:
-        share += ", counting a tie as half"
+    if row["ties"]:  # Where no tie can be given, these are the pairs on which the votes are split.
+        share += ", counting " + (
+            "a tie as half" if lead.dimension.allows_ties else "a split by its votes"
+        )
     if row["is_clear"]:
         return f"{system} is preferred to {versus} in {share}"
     chance = ", which may be chance" if (row["win_rate_low"] or 0) > EVEN else ""

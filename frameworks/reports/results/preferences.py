@@ -149,13 +149,7 @@ def preferences(analysis: Analysis) -> Iterator[Row]:
             row, test = figures_of("win_rate", source, shared, group), (source, dimension, (group,))
             if row["win_rate"] is not None:
                 row |= outcomes[group] | {"p": tests[test], "p_adjusted": adjusted.get(test)}
-            row["note"] = [of_items(analysis, note) for note in row["note"]]
             yield shared | {"system": system, "versus": versus} | row
-
-
-def of_items(analysis: Analysis, note: str) -> str:
-    """Put the study's word for what it rates into a note of `Sources`. A `Remark` stays one."""
-    return type(note)(note.replace(" conversations ", f" {analysis.study.item_word}s "))
 
 
 def _sources(analysis: Analysis, dimension: AtLevel) -> list[Source]:

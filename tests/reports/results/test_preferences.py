@@ -6,6 +6,7 @@ import pytest
 from django.db.models import F
 
 from frameworks.models import Adjudication, Conversation, Origin, Rating, Submission
+from frameworks.reports.labels import of_items
 from frameworks.reports.output import charts
 from frameworks.reports.output.html_report import document
 from frameworks.reports.results.preferences import preferences
@@ -50,6 +51,27 @@ def rename(study, name_of):
         one.metadata["system"] = name_of(one)
         one.save()
     study.bump_revision(everything=True)
+
+
+def test_split_votes_are_not_said_to_count_as_half(manager):
+    study = pairs.study(contexts=30)
+    study.framework.dimensions.update(allows_ties=False)
+    for at, name in enumerate("abc"):
+        pairs.prefer(study, name, lambda pair, at=at: 2 * (context(pair) % 3 == at))
+    make.command("set_gold", "--study", "ab", "--raters", "a,b,c")
+    headline = card(manager).sentences.headline
+    assert "“birch” is preferred to “alder” in 67%" in headline
+    assert headline.endswith("counting a split by its votes.")
+
+
+def test_downloads_speak_of_pairs():
+    study = pairs.study(contexts=12)
+    with_panel(study, lambda pair: mostly_birch(pair) if context(pair) < 4 else None)
+    for name in "disagreement", "verdicts", "gold", "preferences":
+        written = make.command("report", name, "--study", "ab", "--format", "latex").out
+        assert "pairs" in written
+        assert "conversation" not in written.lower()
+    assert of_items("conversation-bot's conversations", study) == "conversation-bot's pairs"
 
 
 def test_results_opens_on_one_sentence(manager):
@@ -135,7 +157,8 @@ def test_more_systems_have_mean_win_rates(manager):
         "On Empathy, “cedar” has the highest mean win rate, 75%, and is clearly preferred to "
         "“birch” and “alder”."
     )
-    assert [cell.text for cell in shown.figures.lines[0][1:]] == ["75%", "50%", "25%", "3 of 3"]
+    assert [cell.text for cell in shown.figures.lines[0][1:]] == ["75%", "50%", "25%"]
+    assert shown.figures.lines[0][0].below == "3 of 3 comparisons clear"
     assert card(manager, dimension="overall").chart.dimension == "overall"
 
     def factor(dimension):

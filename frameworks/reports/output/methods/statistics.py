@@ -13,13 +13,13 @@ from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.in_progress import progress_of
 from frameworks.reports.data.sample_weights import NO_SAMPLE, sample_of
 from frameworks.reports.data.units import units_of
-from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE
+from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE, of_items
 from frameworks.reports.output import reported
 from frameworks.reports.results import outcomes
 from frameworks.reports.results.estimates_and_contrasts import estimates
 from frameworks.reports.results.finding import Basis, Finding, findings_in
 from frameworks.reports.results.grouping import units_for
-from frameworks.reports.results.preferences import of_items, preferences
+from frameworks.reports.results.preferences import preferences
 from frameworks.reports.results.preferred import Preferred
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
 from frameworks.reports.table import Table
@@ -207,7 +207,7 @@ def _on_gold_and_raters(analysis: Analysis, table: Table, sources: set[str]) -> 
     if sources & {GOLD, CORRECTED}:
         if sample_of(analysis):
             yield "This used only the sample's gold, weighted inversely to its chance of selection."
-        elif any(of_items(analysis, NO_SAMPLE) in row["note"] for row in rows):
+        elif any(of_items(NO_SAMPLE, analysis.study) in row["note"] for row in rows):
             items = f"{analysis.study.item_word}s"
             yield f"No sample was recorded, so {items} with gold were taken as a random one."
     if PEOPLE in sources and not analysis.study.has_chats:
