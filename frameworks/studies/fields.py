@@ -14,6 +14,7 @@ from itertools import chain
 from django.db.models import QuerySet
 
 from frameworks.models import Conversation, Study, match_key
+from frameworks.models.conversation import ConversationQuerySet
 from frameworks.studies.questionnaires.responses import answer_fields
 
 Values = dict[int, str]  # by the conversation's primary key
@@ -35,7 +36,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_fields(study: Study, conversations: QuerySet[Conversation] | None = None) -> Fields:
+def read_fields(study: Study, conversations: ConversationQuerySet | None = None) -> Fields:
     """Read the fields of these items, or of all the study's.
 
     A pair has each field on which its two conversations agree, such as their context's topic.
@@ -43,7 +44,7 @@ def read_fields(study: Study, conversations: QuerySet[Conversation] | None = Non
     chosen = study.items if conversations is None else conversations
     if not study.has_pairs:
         return _read(study, chosen)
-    pairs = list(chosen.order_by("position").values_list("pk", "first", "second"))
+    pairs = chosen.order_by("position").pair_rows()
     shared = {
         name: {pk: own[a] for pk, a, b in pairs if a in own and own[a] == own.get(b)}
         for name, own in fields_of_singles(study).items()
