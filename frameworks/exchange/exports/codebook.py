@@ -7,7 +7,7 @@ from frameworks.exchange.exports.pairs import named_in
 from frameworks.exchange.exports.ratings import as_cell
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.exchange.imports.ratings.conditions import condition_of
-from frameworks.models import Codebook, Pool, Study
+from frameworks.models import Codebook, Pool, Study, match_key
 from frameworks.wording import counted, listed
 
 _HEADER = (
@@ -48,7 +48,12 @@ def _wording(study: Study, version: Codebook, selection: Selection) -> Iterator[
     }
     if version.guidelines:
         yield {"entry": "guidelines", "guidance": selection.without_names(version.guidelines)}
-    pairs = named_in(study, with_systems=False)
+    # An example can be of a pair that only an earlier round has.
+    pairs = {
+        match_key(key): pair
+        for one in study.rounds
+        for key, pair in named_in(one, with_systems=False).items()
+    }
     for dimension in map(version.worded_dimension, study.framework.dimensions.all()):
         answers = dimension.answers
         has_points = answers.has_mean and not study.has_pairs
