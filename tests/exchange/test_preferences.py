@@ -12,6 +12,8 @@ from frameworks.exchange.options import Options
 from frameworks.exchange.problems import BadFile
 from frameworks.exchange.reading.file import File
 from frameworks.models import Judge, JudgeReply, JudgeRun, Rating, Submission
+from frameworks.studies.examples import add_example
+from frameworks.studies.next_round import start_next_round
 from tests import make, pairs
 from tests.admin.test_importing import press, upload
 from tests.exchange.package import steps
@@ -86,6 +88,11 @@ def rated(slug="ab", seed=0, swap=0.0):
         ("context_id,system,versus,value\nc0,birch,alder,better", None),
         ("chosen,rejected\nc0-birch,c0-alder", None),
         ("winner,loser\nc0-birch,c0-alder", None),
+        ("winner,loser,tie\nc0-birch,c0-alder,FALSE", None),
+        ("a,b,winner,tie\nc0-alder,c0-birch,B,no", None),
+        ("a,b,chosen\nc0-alder,c0-birch,c0-birch", None),
+        ("Input.id_a,Input.id_b,Answer.empathy\nc0-alder,c0-birch,B", None),
+        ("id,model_a,model_b,winner_model_a,winner_model_b,winner_tie\nc0,alder,birch,0,1,0", None),
         ('[{"a": "c0-alder", "b": "c0-birch", "preferred": "B"}]', None),
     ],
 )
@@ -116,6 +123,50 @@ def test_a_doubtful_file_is_refused_with_its_cause(text, cause):
     study = pairs.unpaired(contexts=2)
     assert cause in refusal(study, text)
     assert not study.items.exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "winner,loser,tie\nc0-birch,c0-alder,TRUE",
+        "chosen,rejected,is_tie\nc0-birch,c0-alder,1.0",
+        "a,b,winner,draw\nc0-birch,c0-alder,,yes",
+        "a,b,winner_a,winner_b,winner_tie\nc0-birch,c0-alder,0,0,1",
+    ],
+)
+def test_a_ticked_column_of_ties_is_a_tie(text):
+    study = pairs.unpaired(contexts=1)
+    plan(study, text, dimension="empathy").apply()
+    assert stored(study) == [("ana", "c0-alder", "empathy", "c0-birch", 1, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b,loser\nc0-alder,c0-birch,c0-alder", "names the worse one"),
+        ("a,b,empathy_loser\nc0-alder,c0-birch,A", "names the worse one"),
+        ("a,b,ben,shown_first\nc0-alder,c0-birch,better,A", "or a side"),
+        ("a,b,swapped,winner\nc0-alder,c0-birch,TRUE,A", "as they were shown"),
+        ("a,b,model_left,model_right,winner\nc0-alder,c0-birch,birch,alder,A", "they were shown"),
+        ("a,b,winner,same\nc0-alder,c0-birch,A,yes", "“same and A” does not say"),
+        ("a,b,a_wins,b_wins\nc0-alder,c0-birch,0,0", "none ticked"),
+        ("a,b,a_wins,b_wins\nc0-alder,c0-birch,1,1", "does not say which"),
+    ],
+)
+def test_an_answer_that_may_not_name_the_winner_is_refused(text, cause):
+    assert cause in refusal(pairs.unpaired(contexts=1), text, dimension="empathy")
+
+
+def test_an_example_from_an_earlier_round_says_which_is_better(tmp_path):
+    study = pairs.unpaired(contexts=1)
+    study.conversations.filter(key="c0-alder").update(key="z", match_key="z")
+    make.command("pair", "--study=ab")
+    study.refresh_from_db()
+    add_example(study.items.get(), study.dimensions[0], 0, 2, "Warmer")
+    start_next_round(study, "later", fresh=0)
+    rows = make.records(exported(tmp_path, "codebook", "--study=later"))
+    [row] = [row for row in rows if row["entry"] == "example"]
+    assert (row["name"], row["versus"], row["gold"]) == ("z", "c0-birch", "better")
 
 
 def test_numbers_are_read_by_their_labels_and_both_orders_are_one_rating():
@@ -265,7 +316,7 @@ def test_the_preview_page_asks_what_a_number_means(manager):
     [asked] = [one for one in page.context["form"] if "“1”" in one.label]
     page = press(manager, page, "update", **{asked.name: "better"})
     assert "It makes 1 new pair." in page.text
-    assert "c0-birch vs c0-alder" in page.text
+    assert page.context["found"]["sheets"] == [["c0-birch", "c0-alder", "ana", "better", ""]]
     press(manager, page, "confirm")
     assert stored(study) == [("ana", "c0-alder", "empathy", "c0-birch", 0, None)]
 

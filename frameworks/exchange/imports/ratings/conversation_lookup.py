@@ -56,9 +56,9 @@ class ConversationLookup:
     def ids(self) -> dict[int, str]:
         return {number: key for key, number in self.numbers.items()}
 
-    def name_of(self, number: int) -> str:
-        """Return a conversation's id, or a pair's two ids in the order of its ratings."""
-        return " vs ".join(self.ids[pk] for pk in self.pairs.named.get(number, [number]))
+    def ids_of(self, number: int) -> list[str]:
+        """List a conversation's id, or a pair's two ids in the order of its ratings."""
+        return [self.ids[pk] for pk in self.pairs.named.get(number, [number])]
 
     def is_system(self, name: str) -> bool:
         return group_key(name) in self._systems

@@ -23,6 +23,7 @@ from frameworks.exchange.imports.ratings import (
     questions,
     shape,
     surveys,
+    verdict_columns,
 )
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.options import IGNORE, RATERS
@@ -56,7 +57,7 @@ def recognise(file: RatingsFile, framework: str) -> None:
     _take_id(file)
     if has_pairs:
         pair_columns.require_both(file)
-        pair_columns.take_verdict(file)
+        verdict_columns.take(file)
     if not has_pairs and surveys.is_survey(file):
         file.answers = surveys.answer_columns(file)
         _name_respondents(file)
@@ -65,6 +66,8 @@ def recognise(file: RatingsFile, framework: str) -> None:
         _settle_id(file)
         _settle_rater(file)
         file.answers = answer_columns.find(file)
+        if has_pairs:
+            verdict_columns.refuse_other_meanings(file)
         questions.check_raters(file)
     file.marks = names.marks_in(file.table, file.names, file.free)
     questions.check_unused(file)

@@ -198,7 +198,8 @@ class Collection:
         (rater, conversation), (dimension, turn) = key
         name = self._dimensions.with_pk(dimension).key
         of_turn = f"turn {turn} of " if turn else ""
-        return f"{rater}'s {name} for {of_turn}{quoted(self._lookup.name_of(conversation))}"
+        rated = " vs ".join(self._lookup.ids_of(conversation))
+        return f"{rater}'s {name} for {of_turn}{quoted(rated)}"
 
     def _refuse_merged_raters(self, parser: Parser) -> None:
         """Refuse if --rater or a shared file name would merge several raters into one."""

@@ -18,12 +18,9 @@ from frameworks.wording import quoted
 
 _ENDS = {"a": "b", "1": "2", "first": "second", LEFT: "right", "chosen": "rejected"}
 _ENDS |= {"winner": "loser"}
-_WINNING = {"chosen", "winner"}
 _NOUNS = {"id", "name", "conversation", "conv", "chat", "dialogue", "reply", "response", "item"}
-_NOUNS |= {"model", "system"}
+_NOUNS |= {"model", "system", "input"}  # Mechanical Turk writes `Input.id_a`.
 _CONTEXTS = f"{CONTEXT_NAMES} questionid promptid {columns.ID_NAMES}"
-_VERDICTS = "value winner preference preferred choice verdict vote"
-_IMPLIED = "the chosen one is"
 
 
 class _Twins(NamedTuple):
@@ -48,18 +45,6 @@ def take(file: RatingsFile) -> None:
     found |= {at: LEFT for at in file.named(LEFT) if found.get(at, IGNORE) == IGNORE}
     file.made |= {file.table.header[at]: meaning for at, meaning in found.items()}
     file.refresh()
-
-
-def take_verdict(file: RatingsFile) -> None:
-    """Find the one column of answers, unless each dimension has its own."""
-    if file.places("value", *file.dimensions.keys):
-        return
-    if ends_of(file) & _WINNING:
-        at = file.table.add_column(_IMPLIED, lambda line, cells: "better")
-        file.taken[at] = "value"
-        file.names.append(set())
-    else:
-        columns.by_usual_name(file.table, file.names, {"value": _VERDICTS}, file.taken)
 
 
 def require_both(file: RatingsFile) -> None:

@@ -268,7 +268,7 @@ class RatingsPlan(Plan):
             "dimensions": [dimension.label for dimension in dimensions],
             "sheets": [
                 [
-                    self._lookup.name_of(conv),
+                    *self._lookup.ids_of(conv),
                     name,
                     *([turn or "whole"] if has_turns else []),
                     *(shown(own[d.pk, turn], d) if (d.pk, turn) in own else "" for d in dimensions),

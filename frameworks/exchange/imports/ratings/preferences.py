@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from frameworks.exchange.imports import columns
-from frameworks.exchange.imports.ratings import pair_columns
+from frameworks.exchange.imports.ratings import pair_columns, verdict_columns
 from frameworks.exchange.imports.ratings.names import LEFT, SCORE
 from frameworks.exchange.imports.ratings.ratings_file import RatingsFile
 from frameworks.exchange.imports.ratings.values import GAP, is_no_code, read_value
@@ -33,11 +33,9 @@ class Preferences:
 
     def __init__(self, file: RatingsFile) -> None:
         self._file, self._lookup, self._places = file, file.lookup, file.full_id
-        ends = pair_columns.ends_of(file)
         self._left_at = columns.place_of(file.taken, LEFT, file.table)
-        self._is_first_on_left = LEFT in ends
-        # Beside a column that gives the side, “A” could be the left one or the first column's.
-        self._has_places = self._left_at is None and not ends & {"chosen", "winner"}
+        self._is_first_on_left = LEFT in pair_columns.ends_of(file)
+        self._has_places = verdict_columns.are_places_clear(file)
         self._labels = {
             folded(re.sub(r"^([\w-]+): ?", r"\1: ", old)): new
             for old, new in file.options.labels.items()
@@ -139,6 +137,8 @@ class Preferences:
         more = f"=worse, =tie, or ={IGNORE} for no answer"
         if found:
             cause, more = "may be a place or a name", f'=worse, or "={NAME}{cell}" for the name'
+        elif by_place(word) is not None:
+            cause += ", since the file may not list the two as they were shown"
         elif number_in(text) is not None:
             cause = "is a number, and files differ in what their numbers mean"
         raise BadCell(

@@ -23,7 +23,7 @@ _MOST_LEVELS = 3  # how deeply lists may be nested
 # Matches a header that names a question and one point of its scale, such as `empathy_3`.
 _POINT = re.compile(r"(.+?):::(?i:scale.)?(.+)|(.+?)[._ ](\d{1,3})")
 _TICKED, _UNTICKED = {"true", "yes", "on", "x", "1"}, {"false", "no", "off", ""}
-_CHECKED, _UNCHECKED = _TICKED | {"checked", "y"}, {"false", "no", "n", "off", "0", "unchecked"}
+CHECKED, UNCHECKED = _TICKED | {"checked", "y"}, {"false", "no", "n", "off", "0", "unchecked"}
 _SPEAKER_FIELDS = {"role", "speaker", "from", "sender", "author"}
 
 
@@ -220,7 +220,7 @@ def _join_options(file: RatingsFile) -> None:
 
 def _holds_ticks(file: RatingsFile, at: int, option: str) -> bool:
     """Tell whether most of a column says no more than that this option was ticked, or was not."""
-    ticks = {*_CHECKED, *_UNCHECKED, plain(option)}
+    ticks = {*CHECKED, *UNCHECKED, plain(option)}
     return file.values(at).share(lambda cell: plain(cell.removesuffix(".0")) not in ticks) < 0.5
 
 
@@ -239,8 +239,8 @@ def _checked(boxes: dict[int, str], line: int, cells: list[str]) -> str:
     """
     given = {at: text for at in boxes if (text := cleaned(cells[at]))}
     marks = {at: plain(text.removesuffix(".0")) for at, text in given.items()}
-    ticked = [at for at in given if marks[at] not in _UNCHECKED]
-    found = SEPARATOR.join(boxes[at] if marks[at] in _CHECKED else given[at] for at in ticked)
+    ticked = [at for at in given if marks[at] not in UNCHECKED]
+    found = SEPARATOR.join(boxes[at] if marks[at] in CHECKED else given[at] for at in ticked)
     return found or ("[]" if given else "")
 
 
