@@ -14,6 +14,7 @@ from django.db import models
 from django.db.models import Q
 
 from frameworks.models.imports import ImportRun
+from frameworks.models.sides import is_swapped_for_all
 from frameworks.models.study import Study
 
 
@@ -131,6 +132,11 @@ class Conversation(models.Model):
         assert self.first
         assert self.second
         return (self.second, self.first) if is_swapped else (self.first, self.second)
+
+    @property
+    def is_swapped_for_all(self) -> bool:
+        """Whether this is a pair whose `second` is A on a page that all raters see alike."""
+        return self.is_pair and is_swapped_for_all(*(one.turns for one in self.sides()))
 
     def side_by_side(self, is_swapped: bool = False) -> SideBySide:
         return SideBySide.of(*(one.turns for one in self.sides(is_swapped)))

@@ -80,9 +80,13 @@ class Submission(models.Model):
     @property
     def shows_swapped(self) -> bool:
         """Whether the rater's page has a pair's `second` as A. An import may have left no side."""
-        if self.is_swapped is None:
-            return bool(draw_side(self.rater, self.conversation_id))
-        return self.is_swapped
+        if self.is_swapped is not None:
+            return self.is_swapped
+        # The draw picks by primary key, so that A is the same conversation once the pair is turned.
+        item = self.conversation
+        return bool(draw_side(self.rater, item.pk)) != (
+            (item.first_id or 0) > (item.second_id or 0)
+        )
 
     @property
     def shown_first(self) -> Conversation:

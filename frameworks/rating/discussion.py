@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from frameworks.models import WHOLE, Rating
-from frameworks.models.sides import is_swapped_for_all
 from frameworks.rating import navigation
 from frameworks.rating.questions import questions_on
 from frameworks.refusal import Refusal
@@ -49,13 +48,12 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     submissions = conversation.submissions.filter(pk__in={key[0] for key in given})
     panel = list(submissions.select_related("rater").order_by("rater"))
     # Notes speak of A and B, so every member sees a pair in the same order here.
-    is_pair = conversation.is_pair
-    is_swapped = is_pair and is_swapped_for_all(*(one.turns for one in conversation.sides()))
+    is_swapped = conversation.is_swapped_for_all
     questions = questions_on(conversation, [one.seen(is_swapped) for one in rater.study.dimensions])
     rows = [(q, [given.get((s.pk, q.dimension.pk, q.turn)) for s in panel]) for q in questions]
     context |= {
         "turns": conversation.turns,
-        "pair": is_pair and conversation.side_by_side(is_swapped),
+        "pair": conversation.is_pair and conversation.side_by_side(is_swapped),
         "by_turn": any(question.turn != WHOLE for question in questions),
         "panel": panel,
         "rows": [(q, own) for q, own in rows if any(own) or not q.dimension.only_if],

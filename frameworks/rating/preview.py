@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.utils import translation
 
 from frameworks.models import Conversation, Status, Study, Submission
-from frameworks.models.sides import is_swapped_for_all
 from frameworks.rating.consent import chat_hosts
 from frameworks.rating.form_context import page_context, script_words
 from frameworks.rating.forms import RatingForm, flattened
@@ -58,7 +57,7 @@ def _rate(
     request: HttpRequest, study: Study, conversation: Conversation, number: int, context: dict
 ) -> HttpResponse:
     """Show a conversation, and check its form as the rating page would, but store nothing."""
-    is_swapped = study.has_pairs and is_swapped_for_all(*(c.turns for c in conversation.sides()))
+    is_swapped = conversation.is_swapped_for_all
     dimensions = [one.seen(is_swapped) for one in study.dimensions]
     part = request.GET.get("part", "")
     work, errors = Work({}), []

@@ -61,6 +61,8 @@ def rate(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     # Read the submission again, because a refused save may have left unstored values on it.
     if (submission := queries.of_user(request.user.pk, slug, number)) is None:
         raise Http404
+    if request.POST.get("sheet") != _form_name(submission):  # A and B have changed places.
+        return render(request, "403.html", status=403)
     work = _form(submission, dimensions, form.data).work
     if saving.why_fixed(submission):
         errors = [*errors, _("Your last changes were not stored.")]

@@ -271,18 +271,16 @@ def _write_ratings(
 
 def _lock(submission: Submission, work: Work) -> None:
     """Lock the submission and read it again, and add the time that the rater has spent."""
-    side = submission.is_swapped
+    was_swapped = submission.shows_swapped
     sql.reload(submission, _STORED_FIELDS)
-    if submission.is_swapped != side and submission.is_swapped != _side_of(work):
-        raise Outdated(questions_changed())
+    if submission.conversation.is_pair:
+        # An import can turn the pair, or record another side, while this request waits.
+        submission.conversation.refresh_from_db(fields=["first", "second"])
+        if submission.shows_swapped != was_swapped:
+            raise Outdated(questions_changed())
     _require_same_scales(submission, work)
     # The form sends a running total, so a repeated request adds no time.
     submission.seconds = max(submission.seconds or 0, work.seconds)
-
-
-def _side_of(work: Work) -> bool | None:
-    """Return the side by which A and B were read. An import can turn a pair after that."""
-    return next((one.is_swapped for one in work.dimensions), None)
 
 
 def _require_same_scales(submission: Submission, work: Work) -> None:

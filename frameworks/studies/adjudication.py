@@ -216,7 +216,7 @@ def _update_examples(study: Study, new: list[Adjudication]) -> None:
 def _as_in(example: Example, decision: Adjudication) -> int:
     """Return a decision's value as this example must hold it.
 
-    An example keeps the order that its pair had, although renaming a system can turn the pair.
+    An example from an earlier round has that round's order, which need not be its pair's here.
     """
     first = decision.conversation.first
     is_turned = first and example["turns"] != first.turns == example.get("versus_turns")

@@ -4,6 +4,7 @@ from django.db.models import F
 
 from frameworks.models import (
     Adjudication,
+    Conversation,
     JudgeReply,
     Study,
     Submission,
@@ -12,9 +13,29 @@ from frameworks.models import (
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.models.question_types import Preference
+from frameworks.refusal import Refusal
 from frameworks.studies import pairs
 
 _ASIDE = 20_000  # more than any judge's number of repeats
+
+
+class Turned(Refusal):
+    """A manager's form has answers in an order that its pair no longer has."""
+
+
+def require_order(item: Conversation, first: str | None) -> None:
+    """Refuse a form that was opened before its pair was turned. Call this in a transaction.
+
+    `first` is the primary key that the pair's `first` had then, if the form says.
+    """
+    if item.is_pair:
+        locks.lock_study(item.study)
+        item.refresh_from_db(fields=["first", "second"])
+        if first not in (None, str(item.first_id)):
+            raise Turned(
+                "This pair's systems were changed while you had it open, so nothing is saved. "
+                "Choose the winner again."
+            )
 
 
 def put_in_order(study: Study) -> None:

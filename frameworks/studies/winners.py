@@ -31,6 +31,11 @@ class Names(NamedTuple):
         only = found.pop() if len(found) == 1 else None
         return only if only and all(only) and only.first != only.second else None
 
+    def as_shown(self, is_swapped: bool) -> str:
+        """Say which of the two a rater reads as A, and which as B."""
+        a, b = reversed(self) if is_swapped else self
+        return f"{a} as A and {b} as B"
+
     def winner(self, value: float) -> str:
         """Name the winner, or say "tie". A mean between points also gets the leader's score."""
         point = Preference.nearest(value)

@@ -260,3 +260,21 @@ def test_a_crowd_worker_rates_pairs_and_gets_the_code(study):
     answer(client, FIRST, "a", "b")
     assert "DONE42" in client.get(answer(client, "/rate/ab/2/", "tie", "a").url).text
     assert Rating.objects.count() == 4
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_manager_is_told_what_a_means_in_a_comment_and_in_notes(study, manager, is_swapped):
+    client = make.rater(study)
+    save_gold(GoldSet(study=study), list(study.raters.all()), name="panel")
+    Submission.objects.update(is_swapped=is_swapped)
+    own = Submission.objects.get()
+    answer(client, FIRST, "a", "a", comment="A is warmer.")
+    study.items.update(discussed_at="2026-01-01T00:00Z")
+    page = manager.get(reverse("admin:discussion", args=["ab", own.conversation_id])).text
+    for url, words in (
+        (FIRST, "who saw <bdi>{}</bdi> as A"),
+        (reverse("discussion", args=["ab", own.pk]), "sees <bdi>{} as A"),
+    ):
+        assert (
+            words.format("alder" if side_of(client.get(url), "alder") == "a" else "birch") in page
+        )

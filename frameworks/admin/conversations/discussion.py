@@ -15,7 +15,7 @@ from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.models import Conversation, Dimension, Study
 from frameworks.models.question_types import NO_OPTION
 from frameworks.refusal import Refusal
-from frameworks.studies import adjudication, discussion, examples, gold_sets, winners
+from frameworks.studies import adjudication, discussion, examples, gold_sets, turning, winners
 
 
 class ExampleForm(Form):
@@ -68,6 +68,8 @@ def discuss(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "review": review(conversation, chosen_gold_set(request, study)),
         "notes": conversation.notes.select_related("rater", "user"),
     }
+    if conversation.is_pair:
+        context["sides"] = winners.Names.of(conversation).as_shown(conversation.is_swapped_for_all)
     return render(request, "admin/conversations/discussion.html", context)
 
 
@@ -115,6 +117,11 @@ def new_example(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         item = items[form.cleaned_data["question"]]
         given, reason = form.cleaned_data["value"], form.cleaned_data["reason"]
         with form.showing_refusal(), transaction.atomic():
+            try:
+                turning.require_order(conversation, request.POST.get("first"))
+            except turning.Turned:
+                form.data = request.POST.dict() | {"value": ""}  # It would name the other system.
+                raise
             keys = given if isinstance(given, list) else [str(given)]
             value = int(adjudication.value_of(item.dimension, keys))
             examples.add_example(conversation, item.dimension, item.turn, value, reason)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -16,7 +17,7 @@ from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.models import WHOLE, Conversation, Study
 from frameworks.refusal import Refusal
-from frameworks.studies import adjudication
+from frameworks.studies import adjudication, turning
 from frameworks.wording import counted, quoted
 
 _TAKE_BACK = "|back"  # No option's key can hold a "|".
@@ -44,14 +45,16 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         # Find the next conversation before saving, which can move this one to the queue's end.
         following = calculate(_place_in_queue, study, choices, pk).following
         try:
-            adjudication.adjudicate(
-                gold_set,
-                conversation,
-                _chosen_values(study, request.POST),
-                reason=request.POST.get("reason", ""),
-                user=request.user,
-                version=_whole_number(request.POST.get("version", "")),
-            )
+            with transaction.atomic():
+                turning.require_order(conversation, request.POST.get("first"))
+                adjudication.adjudicate(
+                    gold_set,
+                    conversation,
+                    _chosen_values(study, request.POST),
+                    reason=request.POST.get("reason", ""),
+                    user=request.user,
+                    version=_whole_number(request.POST.get("version", "")),
+                )
         except Refusal as refusal:
             context |= {"refusal": refusal, "reason": request.POST.get("reason", "")}
         else:
@@ -85,8 +88,9 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         history = history.filter(turn__in=[WHOLE, *turns])
         context |= {"page": page, "shows_all": is_all, "open_turns": len(place.open_turns)}
     found = review(conversation, gold_set, every_reply=deciding, only_turns=turns)
-    for item in found.items:
-        item.typed = request.POST.getlist(item.field)
+    if not isinstance(context.get("refusal"), turning.Turned):
+        for item in found.items:
+            item.typed = request.POST.getlist(item.field)
     dimensions = {one.pk: one for one in study.dimensions}
     context |= {
         "review": found,
