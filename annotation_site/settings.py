@@ -134,6 +134,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "frameworks.admin.access.for_templates",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from frameworks.accounts import api_tokens, roles, sign_in
 from frameworks.accounts.hashing import hashed
-from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Removal, Study
+from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Removal, Study, TeamRole
 from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
@@ -106,7 +106,7 @@ def recover_staff(user: User) -> str:
 
 @transaction.atomic
 def invite_first_admin() -> str:
-    return _issue(rater=None, username="", role=Invitation.Role.MANAGER)
+    return _issue(rater=None, username="", role=TeamRole.MANAGER)
 
 
 def revoke(**whose: Any) -> None:

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from frameworks.accounts import api_tokens
-from frameworks.models import Invitation, Removal
+from frameworks.models import Invitation, Removal, TeamRole
 from frameworks.models.database import locks
 from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
@@ -23,7 +23,7 @@ def require_another_manager(user: User) -> None:
 def role_of(user: User) -> str | None:
     if not user.is_staff:
         return None
-    return Invitation.Role.MANAGER if user.is_superuser else Invitation.Role.ANALYST
+    return TeamRole.MANAGER if user.is_superuser else TeamRole.ANALYST
 
 
 @transaction.atomic
@@ -31,7 +31,7 @@ def set_role(user: User, role: str | None) -> None:
     """Make an account a manager or an analyst. A `role` of None removes its staff access."""
     # Without this lock, two managers could demote each other at once, and leave no manager.
     locks.lock_site()
-    if role != Invitation.Role.MANAGER:
+    if role != TeamRole.MANAGER:
         require_another_manager(user)
     give(user, role)
     Removal.objects.record(Removal.Kind.ROLE, account_id(user), role=role)
@@ -43,7 +43,7 @@ def give(user: User, role: str | None) -> None:
     Unlike `set_role`, this does not check that a manager remains, and does not record the change.
     """
     user.is_staff = role is not None
-    user.is_superuser = role == Invitation.Role.MANAGER
+    user.is_superuser = role == TeamRole.MANAGER
     user.save(update_fields=["is_staff", "is_superuser"])
     if role is None:
         api_tokens.revoke_all(user)

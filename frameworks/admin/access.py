@@ -1,4 +1,4 @@
-"""Who may use a page of the admin. `admin.site` wraps each view in one of these three checks."""
+"""Who may use a page of the admin. `admin.site` wraps each view in one of these checks."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -13,32 +13,51 @@ from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
+from frameworks.accounts.rights import Rights, rights_of
 from frameworks.admin.reports import gold_choice
-from frameworks.models import Study
+from frameworks.models.activity import acting_as
 from frameworks.refusal import Refusal
 
 View = Callable[..., Any]
 
+_READING = ("GET", "HEAD")
+
 
 def staff_read(view: View) -> View:
     """Let analysts and managers open the page, and only managers send changes."""
-    return _guarded(view, lambda r: r.method in ("GET", "HEAD") or r.user.is_superuser)
+    return _guarded(view, lambda request, may_manage: request.method in _READING or may_manage)
 
 
 def staff_post(view: View) -> View:
     """Let analysts POST too. This is for pages such as Export, where a POST changes no study."""
-    return _guarded(view, lambda request: True)
+    return _guarded(view, lambda request, may_manage: True)
 
 
 def managers_only(view: View) -> View:
-    return _guarded(view, lambda request: request.user.is_superuser)
+    """Admit the managers of the page's study. A page of no study admits any study's manager."""
+    return _guarded(view, lambda request, may_manage: may_manage)
 
 
-def _guarded(view: View, is_allowed: Callable[[HttpRequest], bool]) -> View:
-    """Wrap a view so that only signed-in staff who pass `is_allowed` can use it.
+def site_managers_only(view: View) -> View:
+    return _guarded(view, lambda request, may_manage: rights_in(request).manages_site)
 
-    The wrapper also replaces the `study` argument, a slug from the URL, with that Study. If the
-    view raises a Refusal, the user is shown its message.
+
+def for_templates(request: HttpRequest) -> dict[str, bool]:
+    """Tell templates whether the user may manage the page's study, or else any study."""
+    return {"may_manage": getattr(request, "may_manage", False)}
+
+
+def rights_in(request: HttpRequest) -> Rights:
+    """Return the rights that were read when this request was admitted."""
+    return request.rights  # type: ignore[attr-defined]
+
+
+def _guarded(view: View, is_allowed: Callable[[HttpRequest, bool], bool]) -> View:
+    """Wrap a view so that only signed-in members of the team who pass `is_allowed` can use it.
+
+    The wrapper also replaces the `study` argument, a slug from the URL, with that Study. A study
+    that the user may not read is not found, just as if it did not exist. If the view raises a
+    Refusal, the user is shown its message.
     """
 
     @never_cache
@@ -49,13 +68,19 @@ def _guarded(view: View, is_allowed: Callable[[HttpRequest], bool]) -> View:
                 return HttpResponseClientRefresh()
             return redirect_to_login(request.get_full_path())
         translation.activate("en")  # Only the rater's pages are translated.
-        if not (request.user.is_staff and is_allowed(request)):
+        rights = rights_of(request.user)
+        if not rights.is_on_team:
             raise PermissionDenied
+        may_manage = rights.is_manager
         if "study" in arguments:
-            studies = Study.objects.select_related("framework")
-            arguments["study"] = get_object_or_404(studies, slug=arguments["study"])
+            arguments["study"] = get_object_or_404(rights.studies, slug=arguments["study"])
+            may_manage = rights.may_manage(arguments["study"])
+        vars(request).update(rights=rights, may_manage=may_manage)
+        if not is_allowed(request, may_manage):
+            raise PermissionDenied
         try:
-            response = view(request, **arguments)
+            with acting_as(request.user):
+                response = view(request, **arguments)
         except Refusal as refusal:
             if request.headers.get("HX-Request"):
                 return HttpResponseClientRefresh()

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, include, path
 from django.utils.module_loading import import_string
 
-from frameworks.admin.access import View, managers_only, staff_post, staff_read
+from frameworks.admin.access import View, managers_only, site_managers_only, staff_post, staff_read
 from frameworks.admin.conversations import (
     conversation_list,
     discussion,
@@ -185,11 +185,11 @@ _SITE_ROUTES: list[URLPattern | URLResolver] = [
     path("", staff_read(study_list.index), name="index"),
     path("studies/<slug:study>/", include(_STUDY_ROUTES)),
     path("new-study/", managers_only(new_study.begin), name="new_study"),
-    path("published/", managers_only(datasets.published), name="published"),
+    path("published/", site_managers_only(datasets.published), name="published"),
     path("sense7/", managers_only(datasets.sense7), name="load_sense7"),
     path("load-package/", managers_only(packages.upload), name="load_study"),
     path("load-package/<int:pk>/", managers_only(packages.preview), name="package_preview"),
-    path("remove-demo/", managers_only(demo.remove), name="remove_demo"),
+    path("remove-demo/", site_managers_only(demo.remove), name="remove_demo"),
     path("standings/", _live("reports.summary.standings"), name="standings"),
     # Overview
     path("overview/", _live("reports.summary.overview"), name="overview"),
@@ -211,7 +211,7 @@ _SITE_ROUTES: list[URLPattern | URLResolver] = [
     ),
     path("frameworks/<slug:key>.toml", staff_read(framework_list.file), name="framework_file"),
     # Team and API
-    path("people/", managers_only(people.index), name="people"),
+    path("people/", site_managers_only(people.index), name="people"),
     path("tokens/", staff_post(api_tokens.index), name="tokens"),
 ]
 

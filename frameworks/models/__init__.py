@@ -3,7 +3,8 @@
 `rating_writes` is the only code that writes ratings, and `database` has the plain SQL and locks.
 """
 
-from frameworks.models.account import ApiToken, Attempt, Invitation
+from frameworks.models.account import ApiToken, Attempt, Invitation, StudyRole, TeamRole
+from frameworks.models.activity import Activity
 from frameworks.models.assistant import Assistant
 from frameworks.models.chat import Allocation, Chat, ChatReply, ChatSettings, Message
 from frameworks.models.codebook import Codebook, Example
@@ -29,6 +30,7 @@ from frameworks.models.submission import Origin, Phase, Status, Submission
 __all__ = [
     "GOLD",
     "WHOLE",
+    "Activity",
     "Adjudication",
     "Allocation",
     "ApiToken",
@@ -85,7 +87,9 @@ __all__ = [
     "ShortLived",
     "Status",
     "Study",
+    "StudyRole",
     "Submission",
+    "TeamRole",
     "Turn",
     "When",
     "WithdrawnChange",

@@ -1,4 +1,4 @@
-"""Invitations, API tokens, and the attempts that rate limits count."""
+"""Roles in studies, invitations, API tokens, and the attempts that rate limits count."""
 
 from django.conf import settings
 from django.db import models, transaction
@@ -6,6 +6,27 @@ from django.utils import timezone
 
 from frameworks.models.rater import Rater
 from frameworks.models.removal import Removal
+from frameworks.models.study import Study
+
+
+class TeamRole(models.TextChoices):
+    MANAGER = "manager"
+    ANALYST = "analyst"
+
+
+class StudyRole(models.Model):
+    """A person's role in one study. `accounts/rights.py` says what it allows."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="study_roles")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="roles")
+    role = models.CharField(max_length=8, choices=TeamRole)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["user", "study"], name="one_role_a_study")]
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.role} of {self.study}"
 
 
 class InvitationQuerySet(models.QuerySet["Invitation"]):
@@ -21,13 +42,18 @@ class InvitationQuerySet(models.QuerySet["Invitation"]):
 class Invitation(models.Model):
     """A one-time link that sets up or recovers an account, for a rater or for a staff role."""
 
-    class Role(models.TextChoices):
-        MANAGER = "manager"
-        ANALYST = "analyst"
-
     token_hash = models.CharField(max_length=64, unique=True)
     rater = models.ForeignKey(Rater, models.CASCADE, null=True, related_name="invitations")
-    role = models.CharField(max_length=8, choices=Role, blank=True)
+    role = models.CharField(max_length=8, choices=TeamRole, blank=True)
+    studies = models.ManyToManyField(Study, related_name="+", help_text="Where the role holds.")
+    is_site_wide = models.BooleanField(default=True, help_text="The role holds in every study.")
+    issued_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="A study's manager who made it. It reaches no further than they do.",
+    )
     username = models.CharField(max_length=150, blank=True, help_text="Empty for the first admin.")
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)

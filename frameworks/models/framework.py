@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from django.conf import settings
 from django.db import models
 from django.utils.translation import get_language
 
@@ -32,6 +33,9 @@ class Framework(Translatable, models.Model):
     wording = models.TextField(blank=True, help_text="Whose words the questions are in.")
     guidance = models.TextField(blank=True)
     translations = models.JSONField(default=dict, blank=True, help_text="Fields, by language.")
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
     is_of_pairs = models.BooleanField(
         default=False,
         editable=False,

@@ -77,6 +77,16 @@ class Study(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # Where its conversations came from, and where they may go
+    copied_from = models.JSONField(
+        default=list,
+        editable=False,
+        help_text="The uids of the studies that its conversations came through.",
+    )
+    endpoints = models.JSONField(
+        null=True, editable=False, help_text="The only ones that may get its text. Empty for any."
+    )
+
     # The codebook and rounds
     codebook_number = models.PositiveIntegerField(default=1, editable=False)
     has_examples = models.BooleanField(default=False, editable=False)
@@ -201,6 +211,11 @@ class Study(models.Model):
     @property
     def later_rounds(self) -> list["Study"]:
         return [own for one in self.next_rounds.all() for own in (one, *one.later_rounds)]
+
+    @property
+    def copies(self) -> list["Study"]:
+        """The later rounds and other studies that this one's conversations were copied into."""
+        return [one for one in Study.objects.all() if str(self.uid) in one.copied_from]
 
     @property
     def origin(self) -> dict[str, int]:

@@ -134,6 +134,7 @@ class _RequestData(HttpRequest):
         super().__init__()
         self.method, self.path, self.path_info = "GET", request.path, request.path_info
         self.user, self.is_shared = cast(User, request.user), is_shared
+        vars(self).update({name: getattr(request, name) for name in ("rights", "may_manage")})
         self._scheme, self._host = request.scheme, request.get_host()
         query: Any = request.GET.copy()
         query.pop(calls.TICKET, None)

@@ -9,13 +9,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from frameworks.accounts import invitations, roles
 from frameworks.admin.forms import Form
 from frameworks.admin.team.invitation_links import show_invitation, shown_once
-from frameworks.models import Invitation
+from frameworks.models import Invitation, TeamRole
 from frameworks.refusal import Refusal
 
 
 class StaffForm(Form):
     username = forms.CharField(max_length=150)
-    role = forms.ChoiceField(choices=Invitation.Role.choices, initial=Invitation.Role.ANALYST)
+    role = forms.ChoiceField(choices=TeamRole.choices, initial=TeamRole.ANALYST)
     promote = forms.BooleanField(required=False, label="Promote a rater's account")
 
 
@@ -27,7 +27,7 @@ def index(request: HttpRequest) -> HttpResponse:
         return redirect(request.path)
     if username := request.POST.get("recover"):
         return show_invitation(request, username, invitations.recover_staff(_colleague(username)))
-    for role in Invitation.Role:
+    for role in TeamRole:
         if username := request.POST.get(f"make_{role}"):
             roles.set_role(person := _colleague(username), role)
             messages.success(request, f"{username} now has the role of {role}.")

@@ -18,6 +18,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
+from frameworks.accounts.rights import rights_of
 from frameworks.hosting.report_processes.process import Progress, is_child_process
 from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, Queue, queue_for
 from frameworks.refusal import Refusal
@@ -89,7 +90,7 @@ def for_request(
     # Leave `seen` and `at` out of the key for sharing results. They only say when the requesting
     # page was rendered, and do not change the result.
     lasting = tuple((name, *values) for name, values in query.lists() if name not in ("seen", "at"))
-    audience = ("user", user.pk) if revision is None else ("rights", _rights(user))
+    audience = ("user", user.pk) if revision is None else ("rights", rights_of(user))
     queue = queue_for(is_file)
     calculation = queue.add(Calculation(work, (request.path, lasting, audience), revision), ticket)
     has_left = request.META.get(HAS_LEFT, lambda: False)
@@ -103,11 +104,6 @@ def for_request(
     query[TICKET] = ticket
     address, ahead = f"{request.path}?{query.urlencode()}", queue.ahead_of(calculation)
     return Unfinished(address, calculation.progress, ahead, calculation.done.is_set())
-
-
-def _rights(user: User) -> Hashable:
-    """Return a value that is equal for two users only if they may see the same things."""
-    return user.is_staff, user.is_superuser
 
 
 def _wait(

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from frameworks.accounts import invitations, links, roles
 from frameworks.management.base import AttuneCommand
-from frameworks.models import Invitation
+from frameworks.models import TeamRole
 from frameworks.refusal import Refusal
 
 
@@ -19,7 +19,7 @@ class Command(AttuneCommand):
         parser.add_argument("name", metavar="NAME", help="the username to sign in with")
         parser.add_argument(
             "--role",
-            choices=Invitation.Role.values,
+            choices=TeamRole.values,
             help="a manager can do everything; an analyst reads and exports. "
             "Leave it out to recover a password",
         )
