@@ -45,7 +45,7 @@ def test_only_a_rater_or_judge_without_ratings_can_be_removed(rated, manager):
 
 def test_a_pool_a_gold_set_and_an_undo_say_what_goes(rated, manager):
     pool = save_pool(rated, name="all", members=list(rated.raters.all()))
-    assert "removes its means" in words(manager, f"{STUDY}/pool/{pool.pk}/")
+    assert "removes its ratings" in words(manager, f"{STUDY}/pool/{pool.pk}/")
     assert "removes its gold" in words(manager, f"{STUDY}/gold/{rated.gold_sets.get().pk}/")
     undo = words(manager, f"{STUDY}/data/imports/{rated.imports.first().pk}/undo/")
     assert "144 ratings by 3 raters" in undo

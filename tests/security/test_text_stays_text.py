@@ -99,7 +99,8 @@ def study(manager, settings, write):
         gold, study.conversations.first(), {item: 2}, reason=odd("why"), user=user, version=0
     )
     with serving(settings.ATTUNE_HOME) as endpoint:
-        endpoint.behave = lambda request: completion(json.dumps({"reason": ODD, "rating": 2}))
+        rated = {key: {"reason": ODD, "rating": 2} for key in ("warmth", "care")}
+        endpoint.behave = lambda request: completion(json.dumps(rated))
         judge = ("--endpoint", "local", "--model", odd("model"), "--rater", odd("judge"))
         make.command("judge", "--study", "s", *judge, "--examples", 1, "--limit", 1)
         contexts = [
