@@ -10,6 +10,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q, QuerySet
 
 from frameworks.models import Framework, Study, TeamRole
+from frameworks.models.activity import acting_user
 from frameworks.models.study import StudyQuerySet
 from frameworks.studies.frameworks.files import BUILT_IN
 
@@ -71,15 +72,22 @@ def rights_of(user: User | AnonymousUser) -> Rights:
     return Rights(TeamRole.ANALYST if user.is_staff else None, frozenset(roles), managed)
 
 
+def acting_rights() -> Rights:
+    """Return the rights of whoever is acting (see `acting_as`). A command has every right."""
+    return rights_of(user) if (user := acting_user()) else Rights(TeamRole.MANAGER)
+
+
 def team() -> QuerySet[User]:
     """Return the accounts that have any role."""
     return User.objects.filter(Q(is_staff=True) | Q(study_roles__isnull=False)).distinct()
 
 
-def frameworks_of(user: User) -> QuerySet[Framework]:
-    """Return the frameworks that an account may see: Attune's, its studies', and those it made."""
-    rights = rights_of(user)
-    if rights.site_role:
+def frameworks_of(user: User | None) -> QuerySet[Framework]:
+    """Return the frameworks that an account may see: Attune's, its studies', and those it made.
+
+    None stands for a command, which sees them all.
+    """
+    if user is None or (rights := rights_of(user)).site_role:
         return Framework.objects.all()
     used = rights.studies.values("framework")
     return Framework.objects.filter(Q(key__in=BUILT_IN) | Q(pk__in=used) | Q(made_by=user))

@@ -12,17 +12,22 @@ from django.utils import timezone
 from frameworks.models.study import Study
 
 COMMAND_LINE = "(command line)"  # No username has brackets.
-_acting: ContextVar[str] = ContextVar("acting", default=COMMAND_LINE)
+_acting: ContextVar[User | None] = ContextVar("acting", default=None)
 
 
 @contextmanager
 def acting_as(user: User) -> Iterator[None]:
-    """Record any activity within the block under this account's name."""
-    token = _acting.set(user.username)
+    """Record any activity within the block under this account's name, and give it its rights."""
+    token = _acting.set(user)
     try:
         yield
     finally:
         _acting.reset(token)
+
+
+def acting_user() -> User | None:
+    """Return the account on whose behalf this code runs, or None in a command."""
+    return _acting.get()
 
 
 class Activity(models.Model):
@@ -59,4 +64,5 @@ class Activity(models.Model):
     def record(cls, study: Study | None, action: Action, detail: str) -> None:
         """Add a line under the name of whoever is acting. See `acting_as`."""
         place = {"study_uid": study.uid, "study": study.slug} if study else {}
-        cls.objects.create(user=_acting.get(), action=action, detail=detail, **place)
+        name = user.username if (user := acting_user()) else COMMAND_LINE
+        cls.objects.create(user=name, action=action, detail=detail, **place)
