@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.test import Client
 
-from frameworks.accounts import invitations
+from frameworks.accounts import invitations, roles
 from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.imports.ratings.plan import RatingsPlan
 from frameworks.exchange.options import Options
@@ -104,6 +104,19 @@ def rater(study, name="newcomer"):
     client = Client()
     client.force_login(user)
     client.post(f"/rate/{study.slug}/guidelines/")
+    return client
+
+
+def colleague(name, role, *studies):
+    """A signed-in client for a manager or an analyst of these studies. Its account is `.user`."""
+    user = User.objects.filter(username=name).first() or User.objects.create_user(
+        name, password=PASSWORD
+    )
+    for one in studies:
+        roles.set_role(user, role, one)
+    client = Client()
+    client.force_login(user)
+    client.user = user
     return client
 
 

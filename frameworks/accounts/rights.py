@@ -82,6 +82,11 @@ def team() -> QuerySet[User]:
     return User.objects.filter(Q(is_staff=True) | Q(study_roles__isnull=False)).distinct()
 
 
+def is_shared_site() -> bool:
+    """Tell whether the team has a second person. Until then, pages show nothing about sharing."""
+    return team().count() > 1
+
+
 def frameworks_of(user: User | None) -> QuerySet[Framework]:
     """Return the frameworks that an account may see: Attune's, its studies', and those it made.
 

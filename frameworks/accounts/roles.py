@@ -1,51 +1,64 @@
-"""Admin roles: managers can change anything, and analysts can read and export."""
+"""Giving and taking roles, in one study or site-wide. `rights.py` says what a role allows."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from frameworks.accounts import api_tokens
-from frameworks.models import Invitation, Removal, TeamRole
+from frameworks.accounts.rights import rights_of
+from frameworks.models import Activity, Invitation, Removal, Study, TeamRole
 from frameworks.models.database import locks
 from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 
 
 def managers() -> QuerySet[User]:
+    """Return the site-wide managers."""
     return User.objects.filter(is_superuser=True, is_active=True)
 
 
 def require_another_manager(user: User) -> None:
-    if user.is_superuser and not managers().exclude(pk=user.pk).exists():
+    if rights_of(user).manages_site and not managers().exclude(pk=user.pk).exists():
         raise Refusal(f"{user.username} is the only manager. Add another manager first.")
 
 
 def role_of(user: User) -> str | None:
-    if not user.is_staff:
-        return None
-    return TeamRole.MANAGER if user.is_superuser else TeamRole.ANALYST
+    return rights_of(user).site_role
 
 
 @transaction.atomic
-def set_role(user: User, role: str | None) -> None:
-    """Make an account a manager or an analyst. A `role` of None removes its staff access."""
+def set_role(user: User, role: str | None, study: Study | None = None) -> None:
+    """Give an account a role in a study, or else site-wide. A `role` of None takes it away."""
     # Without this lock, two managers could demote each other at once, and leave no manager.
     locks.lock_site()
-    if role != TeamRole.MANAGER:
+    if study is None and role != TeamRole.MANAGER:
         require_another_manager(user)
-    give(user, role)
-    Removal.objects.record(Removal.Kind.ROLE, account_id(user), role=role)
+    give(user, role, study)
+    Removal.objects.record(Removal.Kind.ROLE, account_id(user), study, role=role)
+    change = f"Made {user.username} {role}" if role else f"Removed the role of {user.username}"
+    Activity.record(study, Activity.Action.ROLE, f"{change}{'' if study else ' site-wide'}.")
 
 
-def give(user: User, role: str | None) -> None:
+def give_to_maker(user: User, study: Study) -> None:
+    """Make the person who made a study its manager, unless they manage it already."""
+    if not rights_of(user).may_manage(study):
+        set_role(user, TeamRole.MANAGER, study)
+
+
+def give(user: User, role: str | None, study: Study | None = None) -> None:
     """Set an account's role directly. Restoring a backup uses this.
 
     Unlike `set_role`, this does not check that a manager remains, and does not record the change.
     """
-    user.is_staff = role is not None
-    user.is_superuser = role == TeamRole.MANAGER
-    user.save(update_fields=["is_staff", "is_superuser"])
-    if role is None:
+    if study is None:
+        user.is_staff = role is not None
+        user.is_superuser = role == TeamRole.MANAGER
+        user.save(update_fields=["is_staff", "is_superuser"])
+    elif role:
+        study.roles.update_or_create(user=user, defaults={"role": role})
+    else:
+        study.roles.filter(user=user).delete()
+    if not rights_of(user).is_on_team:
         api_tokens.revoke_all(user)
     # Revoke the account's unused invitation links. They were made for its old role, and must not be
     # able to set its password now.
