@@ -8,6 +8,18 @@ from django.conf import settings
 from django.db import migrations, models
 
 
+def link_later_rounds(apps, schema_editor):
+    """Record each later round as a copy of the rounds before it."""
+    studies = apps.get_model("frameworks", "Study").objects.using(schema_editor.connection.alias)
+    by_pk = studies.in_bulk()
+    for pk, study in by_pk.items():
+        uids = []
+        while study := by_pk.get(study.previous_round_id):
+            uids.append(str(study.uid))
+        if uids:
+            studies.filter(pk=pk).update(copied_from=sorted(uids))
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("frameworks", "0025_pairs"),
@@ -157,4 +169,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(link_later_rounds, migrations.RunPython.noop),
     ]

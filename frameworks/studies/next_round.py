@@ -20,13 +20,14 @@ from frameworks.models import (
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import codebook, setup
+from frameworks.studies.copies import inherit
 from frameworks.wording import counted
 
 # The fields of a study that a new round does not inherit. It inherits every other field.
 _NOT_SETTINGS = {
     *("id", "slug", "uid", "name", "framework", "source", "state", "revision", "with_text"),
     *("created_at", "codebook_number", "has_examples", "previous_round", "has_chats", "has_intake"),
-    "former_slugs",
+    *("former_slugs", "copied_from", "endpoints"),
 }
 _COPIED_RATER_FIELDS = ("name", "kind", "pooled", "user_id")
 
@@ -115,6 +116,8 @@ def _copy_fresh(previous: Study, study: Study, size: int) -> None:
         for key, pk in (row[:2], row[2:])
     }
     rows = Conversation.objects.filter(pk__in=[*pks, *sides.values()])
+    if chosen:
+        inherit(study, previous.rounds)
     setup.copy_rows(rows.order_by("pk"), study)
 
 

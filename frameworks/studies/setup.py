@@ -28,7 +28,7 @@ from frameworks.models import (
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook, turning
+from frameworks.studies import codebook, copies, turning
 from frameworks.wording import listed, quoted
 
 _NAMES_AND_TEXTS = {"name", "slug", "description", "content_note", "consent", "contact"}
@@ -52,6 +52,8 @@ def create_study(
     fields["name"] = fields.get("name") or slug
     study = Study.objects.create(slug=slug, framework=framework, **fields)
     codebook.record(study)
+    if study.previous_round:
+        copies.inherit(study, [study.previous_round])
     if conversations_from:
         copy_conversations(conversations_from, study)
     return study
@@ -71,9 +73,11 @@ def copy_conversations(source: Study, study: Study) -> None:
 
     The content warning (`content_note`) is copied too, unless the study's own has been edited.
     """
+    locks.lock_site()  # Erasures and limits on endpoints take it too, so they miss no copy.
     locks.lock_study(study)
     if study.conversations.exists():
         raise Refusal("This study already has conversations. To add more, import them.")
+    copies.inherit(study, [source])
     copy_rows(source.conversations.order_by("position"), study)
     copy_contexts(source, study)
     # Copy the records of how replies were generated. A later round does not need them, because it
@@ -96,11 +100,11 @@ def copy_rows(rows: ConversationQuerySet, study: Study) -> None:
     if study.has_pairs:
         pks = {one.match_key: one.pk for one in made}
         found = rows.pairs().values(*copied, one=F("first__match_key"), two=F("second__match_key"))
-        copies = []
+        pairs = []
         for at, row in enumerate(map(dict[str, Any], found), len(made)):
             sides = {"first_id": pks[row.pop("one")], "second_id": pks[row.pop("two")]}
-            copies.append(Conversation(study=study, position=at, **sides, **row))
-        Conversation.objects.bulk_create(copies, batch_size=1000)
+            pairs.append(Conversation(study=study, position=at, **sides, **row))
+        Conversation.objects.bulk_create(pairs, batch_size=1000)
         turning.put_in_order(study)
 
 
@@ -110,8 +114,8 @@ def copy_contexts(source: Study, study: Study) -> None:
     They are needed because they hold the reference replies.
     """
     rows = source.contexts.values("key", "match_key", "turns", "reference", "metadata")
-    copies = (Context(study=study, **row) for row in rows)
-    Context.objects.bulk_create(copies, batch_size=1000, ignore_conflicts=True)
+    contexts = (Context(study=study, **row) for row in rows)
+    Context.objects.bulk_create(contexts, batch_size=1000, ignore_conflicts=True)
 
 
 @transaction.atomic

@@ -21,6 +21,7 @@ from frameworks.metrics.texts import texts_in
 from frameworks.models import rating_writes
 from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
+from frameworks.studies.copies import inherit_from_originals
 from frameworks.studies.fields import LEFT_OUT
 from frameworks.studies.frameworks import changes, files
 from frameworks.studies.questionnaires import format as questionnaires
@@ -98,7 +99,9 @@ def _new_study(package: Package, row: Any, slug: str, previous: m.Study | None) 
     if row.source == m.Study.Source.PUBLISHED:
         settings["source"] = m.Study.Source.OWN
     m.Study.objects.filter(pk=study.pk).update(**settings)
-    return m.Study.objects.get(pk=study.pk)
+    study = m.Study.objects.get(pk=study.pk)
+    inherit_from_originals(study)
+    return study
 
 
 def _mark_measurements_current(study: m.Study) -> None:

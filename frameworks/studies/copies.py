@@ -1,0 +1,20 @@
+"""What a study takes along from the studies whose conversations are copied into it."""
+
+from collections.abc import Iterable
+
+from frameworks.models import Study
+from frameworks.models.rater import lineage
+
+
+def inherit(study: Study, sources: Iterable[Study]) -> None:
+    """Record that the study holds conversations of these studies, and of their own sources."""
+    found = Study.objects.filter(pk__in=[study.pk, *(one.pk for one in sources)])
+    uids = {uid for one in found for uid in (str(one.uid), *one.copied_from)}
+    study.copied_from = sorted(uids - {str(study.uid)})
+    study.save(update_fields=["copied_from"])
+
+
+def inherit_from_originals(loaded: Study) -> None:
+    """Treat a study from a package as a copy of the study on this site that was packed, if any."""
+    code = lineage(loaded.uid)
+    inherit(loaded, [one for one in Study.objects.all() if lineage(one.uid) == code])
