@@ -43,8 +43,14 @@ def site_managers_only(view: View) -> View:
 
 
 def for_templates(request: HttpRequest) -> dict[str, bool]:
-    """Tell templates whether the user may manage the page's study, or else any study."""
-    return {"may_manage": getattr(request, "may_manage", False)}
+    """Tell templates whether the user may manage the page's study, and the whole site.
+
+    On a page of no study, `may_manage` says whether they manage any.
+    """
+    return {
+        "may_manage": getattr(request, "may_manage", False),
+        "manages_site": getattr(request, "rights", Rights()).manages_site,
+    }
 
 
 def rights_in(request: HttpRequest) -> Rights:

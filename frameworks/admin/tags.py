@@ -4,6 +4,7 @@ from django.template import Library
 
 from annotation_site import public_url
 from frameworks.accounts import links
+from frameworks.accounts.rights import acting_rights
 from frameworks.hosting.backups import safety_copies
 from frameworks.hosting.health import disk_trouble
 from frameworks.models import Framework, Rater, Removal, Study
@@ -14,6 +15,12 @@ register.simple_tag(disk_trouble)
 register.simple_tag(links.of_links, name="reach_of_links")
 register.simple_tag(features.used_by, name="features_used_by")
 register.filter(public_url.is_loopback)
+
+
+@register.filter
+def next_rounds(study: Study) -> list[Study]:
+    """List those of the study's next rounds that the user may read."""
+    return [one for one in study.next_rounds.all() if acting_rights().may_read(one)]
 
 
 @register.simple_tag

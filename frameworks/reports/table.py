@@ -6,7 +6,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from frameworks.accounts.rights import acting_rights
 from frameworks.models import Dimension, GeneratedReply
+from frameworks.refusal import Refusal
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.labels import for_scales, of_items
@@ -57,6 +59,7 @@ class Table:
     needs_study: bool = False
     # If set, the table has rows only for a study that rates this: "conversation" or "pair".
     only_for: str = ""
+    shows_earlier_rounds: bool = False  # It is withheld from a reader who may not read them all.
     is_of_singles: bool = (
         False  # Its rows are about single conversations, even in a study of pairs.
     )
@@ -135,9 +138,26 @@ class Table:
         )
         return replace(self, title=title, reading=reading, empty=empty)
 
-    def why_not_for(self, analysis: Analysis) -> str:
-        """Return why the table does not apply to what this study rates, or "" if it does."""
+    def why_withheld(self, analysis: Analysis) -> str:
+        """Return why whoever is acting may not see this study's rows, or "" if they may."""
         study = analysis.study
+        if not self.shows_earlier_rounds or all(map(acting_rights().may_read, study.rounds)):
+            return ""
+        return (
+            f"The comparison of {study.slug} with earlier rounds is withheld, because it needs a "
+            "role in each of them."
+        )
+
+    def require_readable(self, analyses: Iterable[Analysis]) -> None:
+        """Refuse if any study's rows are withheld, since a file cannot say that it lacks them."""
+        for why in filter(None, map(self.why_withheld, analyses)):
+            raise Refusal(why)
+
+    def why_not_for(self, analysis: Analysis) -> str:
+        """Return why the table is withheld, or does not apply to what the study rates, or ""."""
+        study = analysis.study
+        if withheld := self.why_withheld(analysis):
+            return withheld
         if not self.only_for or self.only_for == (study.item_word if study.pk else "conversation"):
             return ""
         if self.only_for == "pair":
@@ -177,7 +197,7 @@ class Table:
 
     def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         outside = self.also_depends_on and self.also_depends_on(analysis)
-        key = self.name, most, outside, analysis.options_key
+        key = self.name, most, outside, self.why_withheld(analysis), analysis.options_key
         return analysis.once_a_revision(key, lambda: list(islice(self.rows([analysis]), most)))
 
 

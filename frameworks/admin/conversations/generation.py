@@ -11,6 +11,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.data import imports
 from frameworks.admin.data.jobs import polled
 from frameworks.admin.endpoints import require_shown_address
@@ -47,7 +48,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         **assistants.listing(study),
         "study": study,
         "form": form,
-        "may_change": request.user.is_superuser and study.is_open,
+        "may_change": rights_in(request).may_manage(study) and study.is_open,
         "contexts": len(contexts),
         "references": sum(bool(one.reference) for one in contexts),
         "unrated_references": len(replies.unrated_references(study)),

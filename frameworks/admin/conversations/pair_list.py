@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.forms import Form, short_number
 from frameworks.models import Status, Study
 from frameworks.studies import pairing, pairs
@@ -61,7 +62,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
             for pair in shown.order_by("position")
         ],
         "unused": set(pairing.unused(study).values_list("pk", flat=True)),
-        "can_change": request.user.is_superuser and study.is_open,
+        "can_change": rights_in(request).may_manage(study) and study.is_open,
     }
     return render(request, "admin/conversations/pair_list.html", context)
 

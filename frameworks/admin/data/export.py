@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from frameworks import models as m
+from frameworks.admin.access import rights_in
 from frameworks.exchange import jobs
 from frameworks.exchange.datasets.published_names import ID_COLUMNS
 from frameworks.exchange.exports import FOR_MANAGERS, PACKAGE, Selection, export, formats_of
@@ -138,15 +139,16 @@ class ExportForm(forms.Form):
         """Fit the form to the choices in the request. A GET holds them in its query string."""
         self.is_sent = request.method == "POST"
         data = (request.POST if self.is_sent else request.GET).copy()
-        every = sorted(m.Study.objects.select_related("framework"), key=lambda one: one.is_demo)
+        rights = rights_in(request)
+        every = sorted(rights.studies, key=lambda one: one.is_demo)
         if not (self.is_sent or "study" in data or request.headers.get("HX-Request")):
             data.setlist("study", [one.slug for one in every if not one.is_demo])
-        is_manager = request.user.is_superuser
+        self.studies = [one for one in every if one.slug in data.getlist("study")]
+        is_manager = rights.is_manager and all(map(rights.may_manage, self.studies))
         allowed = [name for name in _LAYOUTS if is_manager or name not in FOR_MANAGERS]
         if not self.is_sent and data.get("layout") not in allowed:
             data["layout"] = "long"
         self.layout_name = layout = data.get("layout", "")
-        self.studies = [one for one in every if one.slug in data.getlist("study")]
         if layout == PACKAGE and not self.is_sent:
             self.studies = (self.studies or every)[:1]
             data.setlist("study", [one.slug for one in self.studies])

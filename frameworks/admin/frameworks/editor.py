@@ -11,6 +11,7 @@ from django.utils import translation
 
 from frameworks.accounts.hashing import hashed
 from frameworks.admin.frameworks.editor_forms import Draft
+from frameworks.admin.frameworks.reach import author_of, frameworks_in
 from frameworks.models import Dimension, Framework, Role, Study
 from frameworks.rating.form_context import Asked
 from frameworks.refusal import Refusal
@@ -44,8 +45,8 @@ def _opened(request: HttpRequest, key: str) -> Framework | None:
     A form that is sent after the deletion does not get a 404, which would lose what was typed.
     """
     if request.method == "POST":
-        return Framework.objects.filter(key=key).first()
-    return get_object_or_404(Framework, key=key)
+        return frameworks_in(request).filter(key=key).first()
+    return get_object_or_404(frameworks_in(request), key=key)
 
 
 def _editor(
@@ -70,7 +71,9 @@ def _editor(
     if just_deleted := bool(deleted_key) and "f-key" not in request.POST:
         draft.framework["key"] = deleted_key
     action, current = request.POST.get("action", ""), version_of(stored)
-    studies = list(edited.studies.all()) if edited else []
+    author = author_of(request)
+    is_changeable = edited and author.may_change(edited)
+    studies = list(edited.studies.all()) if edited and is_changeable else []
     context: dict[str, Any] = {
         "framework": framework,
         "is_new": is_new,
@@ -79,7 +82,7 @@ def _editor(
         "opened": [draft.rearrange(action) if action or framework else 1],
         "just_deleted": just_deleted,
         "changed_since_opened": edited and request.POST.get("version", current) != current,
-        "has_answers": edited and changes.has_answers(edited),
+        "has_answers": edited and is_changeable and changes.has_answers(edited),
         "studies": [one for one in studies if one.is_open],
         "closed": not all(one.is_open for one in studies),
     }
@@ -99,7 +102,8 @@ def _editor(
             "opened_translations": [one.dimension for one in outdated if one.is_translation],
         }
         is_unseen = outdated and request.POST.get("outdated") != version_of(outdated)
-        why = context["why_a_copy"] = changes.why_unchangeable(edited, dimensions) if edited else ""
+        why = changes.why_unchangeable(edited, dimensions, author) if edited else ""
+        context["why_a_copy"] = why
         # Show a warning instead of saving in three cases: the edit leaves a related text (such as a
         # translation) outdated, someone else has changed or deleted the framework, or saving would
         # make a copy that the user was not told about. Pressing Save again goes ahead.
@@ -124,10 +128,11 @@ def version_of(value: Any) -> str:
 def _save(
     request: HttpRequest, fields: Fields, dimensions: list[Fields], is_new: bool
 ) -> HttpResponse:
+    author = author_of(request)
     if is_new:
-        saved, why = changes.add_framework(fields, dimensions), ""
+        saved, why = changes.add_framework(fields, dimensions, author.user), ""
     else:
-        saved, why = changes.save_framework(fields, dimensions)
+        saved, why = changes.save_framework(fields, dimensions, author)
     as_copy = f" as the copy {saved.key}, which a new study can use. {why}" if why else "."
     messages.success(request, f"Saved{as_copy}")
     return redirect("admin:framework", saved.key)

@@ -10,9 +10,10 @@ from django.urls import reverse
 
 from frameworks.admin.forms import Form
 from frameworks.admin.frameworks.editor import version_of
+from frameworks.admin.frameworks.reach import author_of, frameworks_in
 from frameworks.exchange.reading.file import File
 from frameworks.management.demo import made_up_conversations, made_up_pairs
-from frameworks.models import Framework, Study
+from frameworks.models import Study
 from frameworks.rating import preview
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.deleting import delete_framework, why_undeletable
@@ -29,7 +30,7 @@ from frameworks.web.downloads import download
 class FrameworkFileForm(Form):
     file = forms.FileField(
         label="A framework's TOML file",
-        help_text="A file with an existing key changes that framework.",
+        help_text="A file with an existing key changes that framework, if you may change it.",
         widget=forms.FileInput({"accept": ".toml", "data-most-mb": MOST_BYTES / 10**6}),
     )
 
@@ -39,21 +40,26 @@ def index(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusal():
             file = File.uploaded(form.cleaned_data["file"])
-            framework, said = load_framework(file.name, file.content)
+            framework, said = load_framework(file.name, file.content, author_of(request))
             messages.success(request, said)
             return redirect("admin:framework", framework.key)
-    context = {"form": form, "frameworks": Framework.objects.prefetch_related("dimensions")}
+    context = {"form": form, "frameworks": frameworks_in(request).prefetch_related("dimensions")}
     return render(request, "admin/frameworks/framework_list.html", context)
 
 
 def detail(request: HttpRequest, key: str) -> HttpResponse:
-    context = {"framework": get_object_or_404(Framework, key=key), "is_built_in": key in BUILT_IN}
+    framework = get_object_or_404(frameworks_in(request), key=key)
+    context = {
+        "framework": framework,
+        "is_built_in": key in BUILT_IN,
+        "may_change": author_of(request).may_change(framework),
+    }
     return render(request, "admin/frameworks/framework.html", context)
 
 
 def try_rating(request: HttpRequest, key: str) -> HttpResponse:
     """Show the rating page for this framework on made-up conversations. Nothing is stored."""
-    framework = get_object_or_404(Framework, key=key)
+    framework = get_object_or_404(frameworks_in(request), key=key)
     study = Study(name=framework.name, framework=framework, source=Study.Source.DEMO)
     own_page = reverse("admin:framework", args=[key])
     leave_url = reverse("admin:index") if request.GET.get("back") == "studies" else own_page
@@ -62,7 +68,7 @@ def try_rating(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def delete(request: HttpRequest, key: str) -> HttpResponse:
-    framework = Framework.objects.filter(key=key).first()
+    framework = frameworks_in(request).filter(key=key).first()
     if framework is None:
         if request.method != "POST":
             raise Http404
@@ -72,7 +78,7 @@ def delete(request: HttpRequest, key: str) -> HttpResponse:
     if request.method != "POST":
         context = {
             "framework": framework,
-            "why_not": why_undeletable(framework),
+            "why_not": why_undeletable(framework, author_of(request)),
             "version": version,
         }
         return render(request, "admin/frameworks/delete.html", context)
@@ -82,12 +88,12 @@ def delete(request: HttpRequest, key: str) -> HttpResponse:
         )
     # If a study has begun to use the framework, this page is shown again, and names the study.
     with suppress(Refusal):
-        delete_framework(framework)
+        delete_framework(framework, author_of(request))
         messages.success(request, f"{framework.name} is deleted.")
         return redirect("admin:frameworks")
     return redirect(request.path)
 
 
 def file(request: HttpRequest, key: str) -> StreamingHttpResponse:
-    text = framework_file(get_object_or_404(Framework, key=key))
+    text = framework_file(get_object_or_404(frameworks_in(request), key=key))
     return download(iter([text.encode()]), f"{key}.toml")

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import erasure
+from frameworks.admin.access import rights_in
 from frameworks.admin.forms import Form
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.models import Study
@@ -73,7 +74,9 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "accounts": [(a, erasure.has_other_use(a, rater)) for a in erasure.accounts_of(rater)],
         "mentions": mentions,
         "chosen": chosen,
-        "namesakes": Study.objects.filter(raters__name=rater.name).exclude(pk=study.pk),
+        "namesakes": rights_in(request)
+        .studies.filter(raters__name=rater.name)
+        .exclude(pk=study.pk),
     }
     return render(request, "admin/raters/erase_rater.html", context)
 

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.gold_choice import chosen_gold_set, uses_gold_set
 from frameworks.hosting.report_processes.calls import calculate
@@ -76,7 +77,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     # the version is stale and this user's Save is refused. In the other order, that Save could
     # overwrite a decision that this page never showed.
     context["version"] = adjudication.version_of(gold_set, conversation)
-    deciding = request.user.is_superuser and study.is_open
+    deciding = rights_in(request).may_manage(study) and study.is_open
     place = calculate(_place_in_queue, study, choices, pk)
     history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
     turns = None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from django.http import HttpRequest
 
+from frameworks.admin.access import rights_in
 from frameworks.models import Study
 from frameworks.reports.data.options import OPTIONS, PlainOptions
 from frameworks.reports.labels import MEASURES
@@ -77,12 +78,13 @@ class StudyChoice(NamedTuple):
     def of(cls, request: HttpRequest) -> "StudyChoice":
         """Read `?study=a&study=b`. Without it, every study that is offered is shown.
 
-        Every study but the demo is offered. With `?gold=`, it must have a gold set of that name.
+        Every study that the user may read is offered, but for the demo. With `?gold=`, it must have
+        a gold set of that name.
         """
-        studies = Study.objects.all()
+        studies = rights_in(request).studies.all()
         if gold := request.GET.get("gold"):
             studies = studies.filter(gold_sets__name=gold)
-        offered = list(studies.exclude(source=Study.Source.DEMO).select_related("framework"))
+        offered = list(studies.exclude(source=Study.Source.DEMO))
         slugs = set(request.GET.getlist("study")) - {""}
         shown = [study for study in offered if study.slug in slugs or not slugs]
         return cls(offered, shown, sorted(slugs - {study.slug for study in shown}))

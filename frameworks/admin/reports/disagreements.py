@@ -11,6 +11,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Max
 from django.http import HttpRequest
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page
 from frameworks.models import Conversation, GoldSet, Rater
@@ -111,7 +112,7 @@ def disagreements(request: HttpRequest, choices: Choices, whole: Analysis) -> Co
         "is_ranked": is_ranked,
         "has_outsiders": has_outsiders,
         "waiting": waiting,
-        "may_adjudicate": gold_set and request.user.is_superuser and study.is_open,
+        "may_adjudicate": gold_set and rights_in(request).may_manage(study) and study.is_open,
         "page": page,
         "rows": [(found[pk], figures.get(pk), decided.get(pk)) for pk in shown if pk in found],
         "statement": statement(analysis),

@@ -29,6 +29,7 @@ def table(request: HttpRequest, study: Study | None, name: str, format: str) -> 
     choices, analyses = Choices.of(request), _analyses(request, study)
     chosen = list(map(choices.narrowed, analyses)) if choices.rater else analyses
     found = TABLES[name]
+    found.require_readable(analyses)
     if study and name in ("contrasts", "preferences") and not found.why_not_for(analyses[0]):
         # Take the direction of the Results page, whose sentence is about the dimension `lead`.
         shown = replace(choices.narrowed(analyses[0]), only_dimension=request.GET.get("lead", ""))

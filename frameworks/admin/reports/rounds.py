@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, section
 from frameworks.admin.reports.tags import shade
@@ -26,8 +27,13 @@ _RETEST = Shape("rater", across="dimension", figure="kappa", tone=lambda row: sh
 @report_page("reports/rounds", is_live=True)
 def rounds(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
     analysis = without_hidden(whole)
-    context: Context = {"controls": {"nav": True}, "lead": change_sentence(analysis)}
-    if not analysis.study.previous_round_id:
+    study, rights = analysis.study, rights_in(request)
+    context: Context = {
+        "controls": {"nav": True},
+        "lead": change_sentence(analysis),
+        "earlier": [(n, one) for n, one in enumerate(study.rounds[:-1], 1) if rights.may_read(one)],
+    }
+    if not study.previous_round_id or TABLES["rounds"].why_withheld(analysis):
         return context
     has_alpha = any(row["alpha"] is not None for row in TABLES["rounds"].all_rows(analysis))
     retest = section(analysis, "retest", _RETEST)

@@ -11,6 +11,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import Choices, StudyChoice
 from frameworks.admin.reports.page import Context, report_page, respond_live
 from frameworks.models import GOLD, Study
@@ -122,7 +123,7 @@ def standings(request: HttpRequest) -> HttpResponse:
     The list then asks again, with the id of the next study as `?from=`.
     """
     of_demos, first = "demos" in request.GET, request.GET.get("from", "")
-    studies = Study.objects.select_related("framework").order_by("pk")
+    studies = rights_in(request).studies.order_by("pk")
     if first.isdecimal() and len(first) < 10:
         studies = studies.filter(pk__gte=int(first))
     wanted = [study for study in studies if study.is_demo == of_demos and not study.has_chats]

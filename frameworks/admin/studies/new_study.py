@@ -10,8 +10,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from frameworks.accounts import invitations
+from frameworks.admin.access import rights_in
 from frameworks.admin.data import imports
 from frameworks.admin.forms import Form, text_area
+from frameworks.admin.frameworks.reach import frameworks_in
 from frameworks.admin.raters import assistants
 from frameworks.admin.settings.chats import LimitsForm
 from frameworks.admin.settings.general import TextsForm
@@ -41,7 +43,7 @@ class FrameworkForm(Form):
         help_text="For addresses, commands and exports. If empty, it is made from the name.",
     )
     framework = forms.ModelChoiceField(
-        Framework.objects.all(),
+        Framework.objects.none(),
         to_field_name="key",
         widget=forms.RadioSelect,
         error_messages={
@@ -50,12 +52,20 @@ class FrameworkForm(Form):
         },
     )
 
+    def __init__(self, request: HttpRequest, **more: Any) -> None:
+        super().__init__(request, **more)
+        self.set_queryset("framework", frameworks_in(request))
+
 
 class NewStudyForm(FrameworkForm):
     chats = forms.BooleanField(required=False)
     conversations_from = forms.ModelChoiceField(
-        Study.objects.all(), required=False, to_field_name="slug", widget=forms.HiddenInput
+        Study.objects.none(), required=False, to_field_name="slug", widget=forms.HiddenInput
     )
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request)
+        self.set_queryset("conversations_from", rights_in(request).managed_studies)
 
 
 class ConversationsForm(Form):
@@ -71,8 +81,10 @@ class ConversationsForm(Form):
 
     def __init__(self, request: HttpRequest, study: Study) -> None:
         super().__init__(request)
-        sources = Study.objects.filter(
-            pk__in=[other.pk for other in Study.objects.all() if other.conversations.exists()]
+        # An analyst may not copy, since they could then show the texts to raters of their own.
+        managed = rights_in(request).managed_studies
+        sources = managed.filter(
+            pk__in=[other.pk for other in managed if other.conversations.exists()]
         ).exclude(pk=study.pk)
         self.set_queryset("copy_from", sources)
         if study.conversations.exists() or not sources:
@@ -94,7 +106,7 @@ def begin(request: HttpRequest) -> HttpResponse:
             if has_chats:
                 chat_settings.switch_on(study)
             return redirect("admin:set_up", study.slug, "conversations")
-    return _page(request, None, "framework", form=form, frameworks=Framework.objects.all())
+    return _page(request, None, "framework", form=form, frameworks=frameworks_in(request))
 
 
 def step(request: HttpRequest, study: Study, step: str) -> HttpResponse:
@@ -112,7 +124,7 @@ def _framework(request: HttpRequest, study: Study) -> HttpResponse:
             setup.change_framework(study, fields["framework"])
             setup.update_study(study, name=fields["name"], slug=fields["slug"] or study.slug)
             return _onward(request, study, "conversations")
-    return _page(request, study, "framework", form=form, frameworks=Framework.objects.all())
+    return _page(request, study, "framework", form=form, frameworks=frameworks_in(request))
 
 
 def _conversations(request: HttpRequest, study: Study) -> HttpResponse:

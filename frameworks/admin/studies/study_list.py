@@ -8,6 +8,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from frameworks.accounts.rights import Rights
+from frameworks.admin.access import rights_in
 from frameworks.models import (
     Assistant,
     ChatReply,
@@ -117,7 +119,7 @@ class Card:
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    cards = _cards(is_manager=request.user.is_superuser)
+    cards = _cards(rights_in(request))
     context = {
         "cards": [card for card in cards if not card.study.is_demo],
         "demos": [card for card in cards if card.study.is_demo],
@@ -125,8 +127,8 @@ def index(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/studies/study_list.html", context)
 
 
-def _cards(is_manager: bool) -> list[Card]:
-    """Make a card for every study. Each count takes one query, which covers all the studies."""
+def _cards(rights: Rights) -> list[Card]:
+    """Make a card for each study that these rights reach. Each count takes one query in all."""
     has_rated = Exists(Submission.objects.filter(rater=OuterRef("pk"), status=Status.SUBMITTED))
     is_rated = Exists(
         Rater.objects.counted().filter(
@@ -143,9 +145,8 @@ def _cards(is_manager: bool) -> list[Card]:
     runs = JudgeRun.objects.filter(judge=OuterRef("pk")).order_by("-pk")
     judges = Judge.objects.alias(last_state=Subquery(runs.values("state")[:1]))
     stopped = judges.filter(last_state=JudgeRun.State.STOPPED, rater__excluded_at=None)
-    unhandled = (
-        ChatReply.objects.filter(handled_at=None) if is_manager else ChatReply.objects.none()
-    )
+    managed = rights.managed_studies
+    unhandled = ChatReply.objects.filter(handled_at=None, to__chat__rater__study__in=managed)
     counts = {
         "conversations": _by_study(Conversation.objects.singles()),
         "pairs": _by_study(Conversation.objects.pairs()),
@@ -156,7 +157,7 @@ def _cards(is_manager: bool) -> list[Card]:
         "undecided": _by_study(taking_part.filter(qualification=Qualification.UNDECIDED)),
         "gold_sets": _by_study(GoldSet.objects.all()),
         "crowd_links": _by_study(CrowdLink.objects.all()),
-        "unfinished_imports": _by_study(imports if is_manager else imports.none()),
+        "unfinished_imports": _by_study(imports.filter(study__in=managed)),
         "stopped_judges": _by_study(stopped, "rater__study"),
         "assistants": _by_study(Assistant.objects.all()),
         "contexts": _by_study(Context.objects.all()),
@@ -165,7 +166,7 @@ def _cards(is_manager: bool) -> list[Card]:
     }
     return [
         Card(study, **{name: by_study[study.pk] for name, by_study in counts.items()})
-        for study in Study.objects.select_related("framework", "chat_settings")
+        for study in rights.studies.select_related("chat_settings")
     ]
 
 

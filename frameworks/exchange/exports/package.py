@@ -21,6 +21,7 @@ from django.utils import timezone
 
 from frameworks import __version__, progress
 from frameworks import models as m
+from frameworks.accounts.rights import acting_rights
 from frameworks.exchange.exports import ratings, records
 from frameworks.exchange.exports.redaction import Redaction
 from frameworks.exchange.exports.selection import Selection, answer_names
@@ -49,6 +50,11 @@ class Contents:
         if selection.kinds or selection.names:
             raise Refusal("A replication package holds every rater, or its figures would differ.")
         [self.study] = selection.studies
+        if not all(map(acting_rights().may_read, self.study.rounds)):
+            raise Refusal(
+                "A replication package holds the earlier rounds too, so it needs a role in each "
+                "of them. The other layouts hold this round alone."
+            )
         self.selection = replace(
             selection, studies=self.study.rounds, gold_set="", hides_unwilling=True
         )

@@ -15,6 +15,7 @@ from statistics import fmean
 import numpy as np
 from django.db.models import Avg
 
+from frameworks.accounts.rights import acting_rights
 from frameworks.models import GoldSet, Origin, Rater, Status, Study, Submission
 from frameworks.refusal import Refusal
 from frameworks.reliability import planning
@@ -126,10 +127,10 @@ class Basis:
 def basis_of(analysis: Analysis) -> Basis | None:
     """Find existing ratings to plan from, or return None if there are none.
 
-    Try this study first, then its earlier rounds from the latest back, then the published study.
+    Try this study first, and then the others that can be its pilot.
     """
     study = analysis.study
-    for source in (study, *study.rounds[-2::-1], *study.published_alike):
+    for source in (study, *_other_pilots(study)):
         own = analysis if source == study else Analysis.of(source, gold_sets.chosen(source))
         if len(own.members) > 1 and (
             pilots := own.once_a_revision("pilots", partial(_pilots, own))
@@ -137,6 +138,11 @@ def basis_of(analysis: Analysis) -> Basis | None:
             seconds = 60 * (analysis.minutes or 0) or _seconds(study) or _seconds(source)
             return Basis(own, pilots, seconds, source == study)
     return None
+
+
+def _other_pilots(study: Study) -> list[Study]:
+    """List the readable ones among the earlier rounds, latest first, and published studies."""
+    return list(filter(acting_rights().may_read, (*study.rounds[-2::-1], *study.published_alike)))
 
 
 def _pilots(analysis: Analysis) -> dict[AtLevel, Pilot]:
@@ -158,9 +164,9 @@ def _seconds(study: Study) -> float | None:
     return timed.aggregate(mean=Avg("seconds"))["mean"]
 
 
-def _published_revisions(analysis: Analysis) -> Hashable:
-    """Return a cache key that changes with the published studies, whose data a plan may use."""
-    return tuple(analysis.study.published_alike.values_list("uid", "revision"))
+def _other_revisions(analysis: Analysis) -> Hashable:
+    """Return a cache key that changes with the other studies whose data a plan may use."""
+    return tuple((one.uid, one.revision) for one in _other_pilots(analysis.study))
 
 
 @table(
@@ -178,7 +184,7 @@ def _published_revisions(analysis: Analysis) -> Hashable:
     "Or load the published study, if it has this framework.",
     needs_study=True,
     is_for_scales=True,
-    also_depends_on=_published_revisions,
+    also_depends_on=_other_revisions,
     only_for="conversation",
 )
 def plan(analysis: Analysis) -> Iterator[Row]:

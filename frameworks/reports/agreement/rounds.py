@@ -201,6 +201,7 @@ def _renumbered(answers: Answers, numbers: Answers) -> Answers:
     empty=NO_PANEL,
     needs_gold=True,
     needs_study=True,
+    shows_earlier_rounds=True,
 )
 def rounds(analysis: Analysis) -> Iterator[Row]:
     dimensions = sorted(analysis.dimensions, key=lambda one: one is not analysis.primary)
@@ -271,6 +272,7 @@ def _later_row(
     on_categories="A category's kappa is unweighted, and it has no shift.",
     empty="This needs a later round in which someone rated the same conversations again.",
     needs_study=True,
+    shows_earlier_rounds=True,
 )
 def retest(analysis: Analysis) -> Iterator[Row]:
     if analysis.study.previous_round is None:
@@ -301,6 +303,8 @@ def change_sentence(analysis: Analysis) -> str:
 
     If the study has a primary dimension, speak of that dimension alone.
     """
+    if withheld := rounds.why_withheld(analysis):
+        return withheld
     number = len(analysis.study.rounds)
     if number == 1:
         return "This is the first round, so there is no earlier one to compare it with."

@@ -21,6 +21,7 @@ def render(table: "Table", analyses: Sequence["Analysis"], format: str) -> Itera
     from frameworks.reports.output.main_table import files, layout
     from frameworks.reports.table import printed
 
+    table.require_readable(analyses)
     if table is summary and format in files.WRITERS:
         yield files.WRITERS[format](layout.lay_out(analyses))
         return

@@ -70,8 +70,9 @@ def leads(analysis: Analysis) -> dict[str, str]:
     if analysis.study.pk is None:
         return {}
     found = {}
-    if analysis.study.previous_round and any(
-        row["p"] is not None for row in rounds.rounds.all_rows(analysis)
+    if analysis.study.previous_round and (
+        rounds.rounds.why_withheld(analysis)
+        or any(row["p"] is not None for row in rounds.rounds.all_rows(analysis))
     ):
         found["rounds"] = rounds.change_sentence(analysis)
     return found | {name: text for name, write in _LEADS.items() if (text := write(analysis))}

@@ -1,9 +1,10 @@
 """Storing a framework without changing what the answers already given under it mean."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
@@ -22,6 +23,16 @@ _FIXED = (
 )
 
 
+class Author(NamedTuple):
+    """Who saves a framework, and which stored ones they may change. The default is a command."""
+
+    user: User | None = None
+    may_change: Callable[[Framework], bool] = lambda framework: True
+
+
+COMMAND = Author()
+
+
 def has_answers(framework: Framework) -> bool:
     """Whether anyone has answered under the framework: in ratings, gold, a draft or practice.
 
@@ -38,8 +49,11 @@ def has_answers(framework: Framework) -> bool:
     )
 
 
-def why_unchangeable(framework: Framework, dimensions: list[Fields]) -> str:
+def why_unchangeable(framework: Framework, dimensions: list[Fields], author: Author) -> str:
     """Say why the framework cannot be given these dimensions, or return an empty text."""
+    # This comes first, because the other reasons tell of the framework's answers and studies.
+    if not author.may_change(framework):
+        return f"The key {framework.key} belongs to a framework that is not yours alone to change."
     stored = list(framework.dimensions.values())
     if sorted(_columns(stored, _FIXED)) != sorted(_columns(dimensions, _FIXED)):
         if has_answers(framework):
@@ -85,18 +99,20 @@ def free_key(wanted: str) -> str:
 
 
 @transaction.atomic
-def add_framework(fields: Fields, dimensions: list[Fields]) -> Framework:
+def add_framework(
+    fields: Fields, dimensions: list[Fields], made_by: User | None = None
+) -> Framework:
     locks.lock_site()
-    if not Framework.objects.get_or_create(key=fields["key"])[1]:
+    if not Framework.objects.get_or_create(key=fields["key"], defaults={"made_by": made_by})[1]:
         raise Refusal(f"there is already a framework with the key {fields['key']}.")
     return save_framework(fields, dimensions)[0]
 
 
 @transaction.atomic
 def save_framework(
-    fields: Fields, dimensions: list[Fields], *, reuse_copy: bool = False
+    fields: Fields, dimensions: list[Fields], author: Author = COMMAND, *, reuse_copy: bool = False
 ) -> tuple[Framework, str]:
-    """Create or update a framework, or save a copy if the change would invalidate existing data.
+    """Create or update a framework, or save a copy if `why_unchangeable` gives a reason.
 
     Returns the framework, and the reason for the copy or an empty text. With `reuse_copy`, an
     earlier copy that has the same dimensions is updated, and no further copy is made.
@@ -104,11 +120,13 @@ def save_framework(
     fields = dict(fields)
     key = fields.pop("key")
     stored = _locked(key)
-    if why := why_unchangeable(stored, dimensions) if stored else "":
-        key = _earlier_copy(key, dimensions) if reuse_copy else free_key(key)
+    if why := why_unchangeable(stored, dimensions, author) if stored else "":
+        key = _earlier_copy(key, dimensions, author) if reuse_copy else free_key(key)
         fields["name"] = f"{fields['name'][:190]} ({key.rpartition('_')[2]})"
     fields["is_of_pairs"] = are_preferences(dimensions)
-    framework, _ = Framework.objects.update_or_create(key=key, defaults=fields)
+    framework, _ = Framework.objects.update_or_create(
+        key=key, defaults=fields, create_defaults=fields | {"made_by": author.user}
+    )
     framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
     numbered = dict(framework.dimensions.values_list("key", "option_keys"))
     for position, dimension in enumerate(dimensions):
@@ -134,15 +152,17 @@ def _locked(key: str) -> Framework | None:
     return framework
 
 
-def _earlier_copy(wanted: str, dimensions: list[Fields]) -> str:
+def _earlier_copy(wanted: str, dimensions: list[Fields], author: Author) -> str:
     """Return the key under which to save a copy of the framework `wanted`.
 
     The keys `<wanted>_2`, `<wanted>_3` and so on are tried in turn. The first is returned that is
-    unused, or whose framework already has these dimensions.
+    unused, or whose framework already has these dimensions and is the author's to change.
     """
     shape = (*_FIXED, "higher_is_worse")
 
     def fits(copy: Framework | None) -> bool:
+        if copy and not author.may_change(copy):
+            return False
         stored = list(copy.dimensions.values()) if copy else dimensions
         is_alike = _columns(stored, shape) == _columns(dimensions, shape)
         return is_alike and not _removed_options(stored, dimensions)

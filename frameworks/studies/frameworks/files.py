@@ -11,7 +11,7 @@ from django.conf import settings
 from frameworks.models import Dimension, Framework
 from frameworks.models.question_types import Preference
 from frameworks.refusal import Refusal
-from frameworks.studies.frameworks.changes import save_framework
+from frameworks.studies.frameworks.changes import COMMAND, Author, save_framework
 from frameworks.studies.options import options_in, translations_of
 from frameworks.studies.toml_files import (
     Fields,
@@ -71,10 +71,12 @@ def load_built_in() -> None:
             load_framework(path.name, path.read_bytes())
 
 
-def load_framework(file_name: str, content: bytes) -> tuple[Framework, str]:
+def load_framework(
+    file_name: str, content: bytes, author: Author = COMMAND
+) -> tuple[Framework, str]:
     """Create, update or copy a framework from a file. Return it, and a message for the user."""
     fields, dimensions = parsed_file(file_name, content, parse)
-    framework, why_a_copy = save_framework(fields, dimensions, reuse_copy=True)
+    framework, why_a_copy = save_framework(fields, dimensions, author, reuse_copy=True)
     said = f"Loaded {framework.key}, with {counted(len(dimensions), 'dimension')}."
     if reached := listed(one.slug for one in framework.studies.all() if one.is_open):
         said += f" Its wording reaches the raters of {reached}."

@@ -264,8 +264,8 @@ class ConversationsPlan(Plan):
             for old in earlier.conversations.with_text().filter(match_key__in=list(new)):
                 if _first_difference(old.turns, (one := new[old.match_key]).turns):
                     message = (
-                        f"{quoted(one.key)} is another conversation in the earlier round "
-                        f"{earlier.slug}. Give this one an id of its own."
+                        f"{quoted(one.key)} is another conversation in an earlier round. "
+                        "Give this one an id of its own."
                     )
                     self.problems.add(one.problem(message))
 

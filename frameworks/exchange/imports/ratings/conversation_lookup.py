@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import chain, product
 
+from frameworks.accounts.rights import frameworks_of
 from frameworks.exchange.imports import columns
 from frameworks.exchange.imports.columns import ID, ROUNDED_ID, clean_id
 from frameworks.exchange.imports.ratings.pair_lookup import PairLookup
@@ -13,6 +14,7 @@ from frameworks.exchange.options import IGNORE
 from frameworks.exchange.problems import BadCell
 from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Dimension, Pool, Removal, Role, Study, match_key
+from frameworks.models.activity import acting_user
 from frameworks.models.removal import keyed_hash
 from frameworks.studies.fields import group_key, usual_value
 from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES, system_of
@@ -112,7 +114,8 @@ class ConversationLookup:
         if not self.study.pk:
             return set()
         found = self.study.conversations.values_list("metadata", flat=True)[:20]
-        others = Dimension.objects.exclude(framework=self.study.framework_id)
+        known = Dimension.objects.filter(framework__in=frameworks_of(acting_user()))
+        others = known.exclude(framework=self.study.framework_id)
         return set(map(plain, chain(*found, others.values_list("key", flat=True))))
 
     def has(self, key: str) -> bool:
