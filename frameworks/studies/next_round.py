@@ -1,6 +1,8 @@
 """Starting a study's next round, with its raters, panel and settings."""
 
 import random
+import re
+from collections.abc import Callable
 
 from django.db import transaction
 from django.db.models import Q
@@ -31,9 +33,17 @@ _NOT_SETTINGS = {
 }
 _COPIED_RATER_FIELDS = ("name", "kind", "pooled", "user_id")
 
+MayCopy = Callable[[Study], bool]  # whether conversations may be drawn from an earlier round
+
+
+def _any(study: Study) -> bool:
+    return True
+
 
 @transaction.atomic
-def start_next_round(previous: Study, slug: str, name: str = "", fresh: int | None = None) -> Study:
+def start_next_round(
+    previous: Study, slug: str, name: str = "", fresh: int | None = None, may_copy: MayCopy = _any
+) -> Study:
     """Create the study's next round. By default it has the same conversations as `previous`.
 
     If `fresh` is a number, the round instead gets that many conversations, drawn from those that no
@@ -62,7 +72,7 @@ def start_next_round(previous: Study, slug: str, name: str = "", fresh: int | No
         _copy_samples(previous, study, raters)
         _copy_what_was_seen(previous, study, raters)
     else:
-        _copy_fresh(previous, study, fresh)
+        _copy_fresh(previous, study, fresh, may_copy)
         setup.copy_contexts(previous, study)
     for gold in previous.gold_sets.all():
         if members := [raters[one.pk] for one in gold.members.all() if one.pk in raters]:
@@ -78,26 +88,32 @@ def start_next_round(previous: Study, slug: str, name: str = "", fresh: int | No
 
 
 def usual_name(previous: Study) -> str:
-    rounds = previous.rounds
-    return f"{rounds[0].name[:180]}, round {len(rounds) + 1}"
+    stem = re.sub(r", round \d+$", "", previous.name)
+    return f"{stem[:180]}, round {len(previous.rounds) + 1}"
 
 
-def unrated(previous: Study) -> list[Conversation]:
-    """List the items of all earlier rounds that no person has rated or seen gold for."""
+def usual_slug(previous: Study) -> str:
+    stem = re.sub(r"_round_\d+$", "", previous.slug)
+    return setup.suggest_slug(f"{stem[:50]}_round_{len(previous.rounds) + 1}")
+
+
+def unrated(previous: Study, may_copy: MayCopy = _any) -> list[Conversation]:
+    """List the items of the earlier rounds that no person has rated or seen gold for."""
     rounds = previous.rounds
     done = Submission.objects.filter(
         rater__study__in=rounds, status__in=[Status.SUBMITTED, Status.PRACTISED]
     ).exclude(Q(rater__kind=Kind.LLM) | Q(origin=Origin.POOL))
     taken = set(done.values_list("conversation__match_key", flat=True).distinct())
     taken.update(*(keys for one in rounds for keys in one.example_keys.values()))
-    every = Conversation.objects.with_text().filter(study__in=rounds).order_by("study", "position")
+    sources = list(filter(may_copy, rounds))
+    every = Conversation.objects.with_text().filter(study__in=sources).order_by("study", "position")
     every = every.pairs() if previous.has_pairs else every.singles()
     found = {one.match_key: one for one in every.only("match_key")}
     return [one for key, one in found.items() if key not in taken]
 
 
-def _copy_fresh(previous: Study, study: Study, size: int) -> None:
-    candidates = unrated(previous)
+def _copy_fresh(previous: Study, study: Study, size: int, may_copy: MayCopy) -> None:
+    candidates = unrated(previous, may_copy)
     if size < 0:
         raise Refusal(f"The number of fresh {previous.item_word}s must be 0 or more.")
     if size > len(candidates):
@@ -143,7 +159,7 @@ def _copy_raters(previous: Study, study: Study) -> dict[int, Rater]:
             **{name: getattr(old, name) for name in _COPIED_RATER_FIELDS},
         )
         if new.qualification:
-            new.results.create(outcome=new.qualification, note=f"As in {previous.slug}.")
+            new.results.create(outcome=new.qualification, note="As in the round before.")
     return raters
 
 

@@ -1,13 +1,19 @@
 """The page that starts a study's next round."""
 
+from typing import cast
+
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from frameworks.accounts import roles
+from frameworks.admin.access import rights_in
 from frameworks.admin.forms import Form, short_number
 from frameworks.models import Study
-from frameworks.studies import next_round, setup
+from frameworks.studies import next_round
 
 
 class NextRoundForm(Form):
@@ -17,11 +23,9 @@ class NextRoundForm(Form):
 
 
 def start(request: HttpRequest, study: Study) -> HttpResponse:
-    rounds, unrated = study.rounds, len(next_round.unrated(study))
-    suggested = {
-        "name": next_round.usual_name(study),
-        "slug": setup.suggest_slug(f"{rounds[0].slug[:50]}_round_{len(rounds) + 1}"),
-    }
+    may_copy = rights_in(request).may_manage
+    unrated = len(next_round.unrated(study, may_copy))
+    suggested = {"name": next_round.usual_name(study), "slug": next_round.usual_slug(study)}
     form = NextRoundForm(request, suggested=suggested)
     form.fields["fresh"].label = f"Fresh {study.item_word}s"
     form.fields["fresh"].help_text = (
@@ -32,8 +36,9 @@ def start(request: HttpRequest, study: Study) -> HttpResponse:
         drawing = f" Or give a number to draw from the {unrated:,} that no person has rated."
         form.fields["fresh"].help_text += drawing
     if form.is_valid():
-        with form.showing_refusal():
-            made = next_round.start_next_round(study, **form.cleaned_data)
+        with form.showing_refusal(), transaction.atomic():
+            made = next_round.start_next_round(study, may_copy=may_copy, **form.cleaned_data)
+            roles.give_to_maker(cast(User, request.user), made)
             if not made.conversations.exists():
                 messages.success(request, f"{made.name} is open. Now import its conversations.")
                 return redirect("admin:data", made.slug)

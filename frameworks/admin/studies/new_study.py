@@ -1,15 +1,16 @@
 """The step-by-step form that sets up a new study. Each step is saved when the user leaves it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from frameworks.accounts import invitations
+from frameworks.accounts import invitations, roles
 from frameworks.admin.access import rights_in
 from frameworks.admin.data import imports
 from frameworks.admin.forms import Form, text_area
@@ -103,6 +104,7 @@ def begin(request: HttpRequest) -> HttpResponse:
             has_chats = fields.pop("chats")
             slug = fields.pop("slug") or setup.suggest_slug(fields["name"])
             study = setup.create_study(slug, fields.pop("framework").key, **fields)
+            roles.give_to_maker(cast(User, request.user), study)
             if has_chats:
                 chat_settings.switch_on(study)
             return redirect("admin:set_up", study.slug, "conversations")

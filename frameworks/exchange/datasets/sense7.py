@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from django.db import connection, transaction
 from django.utils import timezone
 
+from frameworks.accounts import roles
 from frameworks.exchange.datasets.sense7_workbook import ITEMS, Task, Workbook
 from frameworks.exchange.imports.answer_cells import read_answer
 from frameworks.exchange.imports.conversations.parsing import Incoming
@@ -33,6 +34,7 @@ from frameworks.models import (
     match_key,
     rating_writes,
 )
+from frameworks.models.activity import acting_user
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
 from frameworks.studies import chat_settings
@@ -64,6 +66,8 @@ def load_sense7(file: File, slug: str) -> list[str]:
     ratings.stage()
     with transaction.atomic():
         study = create_study(slug, "sense7", name="SENSE-7")
+        if user := acting_user():
+            roles.give_to_maker(user, study)
         chat_settings.switch_on(study, with_usual_questions=False)
         plan = _Import(study, workbook)
         if (run := plan.apply()) is None:

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db import DataError, IntegrityError, transaction
 
 from frameworks import progress
-from frameworks.accounts import erasure
+from frameworks.accounts import erasure, roles
 from frameworks.exchange.package import checking, reading, storing
 from frameworks.exchange.package.format import PARTS
 from frameworks.exchange.package.reading import Package
@@ -53,8 +53,8 @@ class StudyPlan:
         for key, framework in package.frameworks.items():
             if (here := storing.framework_key(*framework)) != key:
                 notes.append(
-                    f"This site's framework {key} differs from the package's, and stays as it is. "
-                    f"The study gets its own, as {here}."
+                    f"The key {key} belongs to another framework on this site, which stays as it "
+                    f"is. The study gets its own, as {here}."
                 )
         if not package.has_texts:
             notes.append("The package has no texts, so its conversations cannot be read or rated.")
@@ -92,6 +92,8 @@ class StudyPlan:
                 }
                 studies = storing.store(self._package, self.slugs(slug), record)
                 for study in studies:
+                    if user:
+                        roles.give_to_maker(user, study)
                     _repeat_removals(study)
                 transaction.on_commit(table_statistics.refresh_statistics, robust=True)
         except (IntegrityError, DataError) as error:

@@ -12,6 +12,7 @@ from django.db import connections, models
 from django.utils import timezone
 
 from frameworks import models as m
+from frameworks.accounts.rights import frameworks_of
 from frameworks.exchange.package import option_keys
 from frameworks.exchange.package.format import PART_OF, PARTS, Part
 from frameworks.exchange.package.reading import Package
@@ -19,6 +20,7 @@ from frameworks.metrics.kinds import KINDS
 from frameworks.metrics.stored import digest_for
 from frameworks.metrics.texts import texts_in
 from frameworks.models import rating_writes
+from frameworks.models.activity import acting_user
 from frameworks.models.database import bulk
 from frameworks.refusal import Refusal
 from frameworks.studies.copies import inherit_from_originals
@@ -71,11 +73,15 @@ def framework_key(fields: Fields, dimensions: list[Fields]) -> str:
     """Return the key that a package's framework has on this site, or would get.
 
     If the site has a different framework of that key, the key gets a number. The site's own
-    framework must not change, and the study must keep the questions that its raters answered.
+    framework must not change, and the study must keep the questions that its raters answered. The
+    key of a framework that the user may not see gets a number too, whatever that framework holds.
     """
+    visible = frameworks_of(acting_user())
 
     def is_usable(key: str) -> bool:
         stored = m.Framework.objects.filter(key=key).first()
+        if stored and not visible.contains(stored):
+            return False
         return not stored or files.parse(files.document_of(stored)) == (
             fields | {"key": key},
             dimensions,
@@ -89,7 +95,7 @@ def _new_study(package: Package, row: Any, slug: str, previous: m.Study | None) 
     fields, dimensions = package.frameworks[row.framework]
     key = framework_key(fields, dimensions)
     if not m.Framework.objects.filter(key=key).exists():
-        changes.add_framework(fields | {"key": key}, dimensions)
+        changes.add_framework(fields | {"key": key}, dimensions, acting_user())
     study = create_study(slug, key, previous_round=previous)
     study.codebooks.all().delete()
     settings = {c.lookup: value for c, value in zip(PARTS[0].columns, row, strict=True)}

@@ -10,7 +10,7 @@ def test_an_earlier_rounds_id_is_not_taken_by_another_text(first, write):
     second = next_round("--fresh", 0)
     file = write("id,post,reply\nc0,Another trouble,Oh\nnew,Sad,Oh")
     said = make.refusal("import_conversations", file, "--study", "second")
-    assert "“c0” is another conversation in the earlier round made" in said
+    assert "“c0” is another conversation in an earlier round" in said
     assert not second.conversations.exists()
 
 

@@ -23,6 +23,7 @@ from frameworks.reports.results.preferences import preferences
 from frameworks.reports.results.preferred import Preferred
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
 from frameworks.reports.table import Table
+from frameworks.reports.tables import TABLES
 from frameworks.wording import listed
 
 # How each of `reported.leads` was found.
@@ -52,7 +53,10 @@ def paragraphs(analysis: Analysis) -> list[list[str]]:
     holm = f", with Holm's correction over dimensions{_but_primary(analysis)}"
     holm = holm if len(analysis.rated_dimensions) > 1 else ""
     words = {"with_holm": holm, "by_place": _by_place(analysis)}
-    results += [_OF_LEADS[name].format(**words) for name in reported.leads(shown)]
+    results += [
+        TABLES[name].why_withheld(shown) or _OF_LEADS[name].format(**words)
+        for name in reported.leads(shown)
+    ]
     closing = list(_intervals(analysis)) if agreement or results else []
     checksum = f" (ratings checksum {analysis.checksum})" if analysis.active_raters else ""
     closing.append(f"The analysis used Attune {__version__}{checksum}.")
