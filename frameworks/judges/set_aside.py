@@ -13,6 +13,7 @@ from frameworks.models import Judge, Study
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
+from frameworks.studies import activity
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted
 
@@ -60,6 +61,7 @@ def set_aside(study: Study, size: int) -> None:
         )
     chosen = study.conversations.filter(pk__in=drawn)
     chosen.update(is_set_aside=True)
+    activity.changed(study, f"Set aside the gold of {counted(len(drawn), study.item_word)}.")
     # A judge that has already rated these conversations counts as tested on them, because the
     # verdict that was shown for it included them.
     Judge.objects.filter(rater__submissions__conversation__in=chosen).update(is_tested=True)
@@ -75,4 +77,5 @@ def count_as_tested(judge: Judge) -> None:
     if not judge.rater.submissions.filter(conversation__is_set_aside=True).exists():
         raise Refusal("It has not rated the conversations that are set aside. Do step 1 first.")
     Judge.objects.filter(pk=judge.pk).update(is_tested=True)
+    activity.changed(judge.rater.study, f"Tested judge no. {judge.pk} on the set-aside gold.")
     judge.rater.study.bump_revision()

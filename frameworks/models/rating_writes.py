@@ -12,6 +12,7 @@ from django.db.models import Count, Exists, F, Max, OuterRef, QuerySet
 from django.utils import timezone
 
 from frameworks.models import pool_means
+from frameworks.models.activity import Activity
 from frameworks.models.chat import Chat
 from frameworks.models.conversation import Conversation
 from frameworks.models.database import bulk
@@ -286,6 +287,7 @@ def erase_study(study: Study) -> None:
     bulk.erase(study.contexts.all())
     study.next_rounds.update(revision=F("revision") + study.report_revision + 1)
     bulk.erase(study.conversations.all())
+    Activity.record(study, Activity.Action.ERASED, "Deleted the study.")
     study.delete()
 
 

@@ -27,7 +27,7 @@ from frameworks.rating.consent import chat_hosts, consent_digest, needs_consent
 from frameworks.rating.crowd import completion
 from frameworks.rating.form_context import script_words
 from frameworks.refusal import Refusal
-from frameworks.studies import discussion, withdrawal
+from frameworks.studies import activity, discussion, withdrawal
 from frameworks.studies.codebook import changes_between
 
 
@@ -221,8 +221,14 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
         try:
             if ratings == "drop" and rater.is_chat_participant:
                 withdrawal.leave_with_everything(rater)
+                detail = "Withdrew, with all their chats and answers."
+                activity.withdrawn(rater.study, activity.Action.ERASED, detail)
             else:
+                was_counted = rater.is_counted
                 withdrawal.withdraw(rater, keep_ratings=ratings != "drop")
+                if was_counted and not rater.is_counted:
+                    detail = "Withdrew, so that their ratings no longer count."
+                    activity.withdrawn(rater.study, activity.Action.SETTING, detail)
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:

@@ -27,7 +27,7 @@ from frameworks.models.database import locks
 from frameworks.models.framework import asked_after
 from frameworks.models.question_types import NO_OPTION, Preference
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook
+from frameworks.studies import activity, codebook
 
 Item = tuple[int, int]  # a dimension's primary key, and a turn
 _ExampleKey = tuple[str, str, int]  # a conversation's match key, a dimension's key, and a turn
@@ -113,6 +113,8 @@ def adjudicate(
     Adjudication.objects.filter(pk__in=ended).update(ended_at=timezone.now(), ended_by=user)
     _update_examples(study, Adjudication.objects.bulk_create(new))
     _apply_conditions(gold_set, conversation, changes, user)
+    counts = f"{len(new)} set, {len(ended)} replaced or taken back"
+    activity.changed(study, f"Adjudicated values in gold set no. {gold_set.pk}: {counts}.")
     study.bump_revision(rated=[conversation.pk])
 
 
@@ -134,6 +136,9 @@ def adjudicate_many(study: Study, new: list[Adjudication], replaced: list[int], 
             changes[one.gold_set, one.conversation].append((one.dimension_id, one.turn))
         for (gold_set, conversation), items in changes.items():
             _apply_conditions(gold_set, conversation, items, user)
+    if new:
+        counts = f"{len(new):,} set, {len(replaced):,} replaced"
+        activity.changed(study, f"Imported adjudicated values: {counts}.")
     study.bump_revision(rated={one.conversation_id for one in new})
 
 

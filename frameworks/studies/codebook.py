@@ -21,6 +21,8 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.codebook import DIMENSION_WORDING, FRAMEWORK_WORDING
+from frameworks.studies import activity
+from frameworks.wording import listed
 
 # A text split into pieces for a diff. Each piece is paired with whether it has changed.
 Runs = list[tuple[str, bool]]
@@ -54,6 +56,10 @@ def record(study: Study, examples: list[Example] | None = None) -> None:
     if last:
         new.pk, new.number = (None, last.number + 1) if _is_used(last) else (last.pk, last.number)
     new.save()
+    if last:
+        parts = listed(name for name in _CONTENT if getattr(last, name) != getattr(new, name))
+        versions = f"version {last.number} before, {new.number} now"
+        activity.changed(stored, f"Changed the codebook's {parts}: {versions}.")
     state = {"codebook_number": new.number, "has_examples": mark_examples(stored)}
     Study.objects.filter(pk=study.pk).update(**state, revision=F("revision") + (1 if last else 0))
     vars(study).update(state)

@@ -19,6 +19,7 @@ from frameworks.models import (
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
+from frameworks.studies import activity
 from frameworks.wording import counted, listed, quoted
 
 
@@ -68,6 +69,7 @@ def save_gold(
     if min_members is not None and not 1 <= min_members <= len(members):
         raise Refusal(f"Gold cannot need {min_members} of {counted(len(members), 'member')}.")
 
+    old = _settings_of(GoldSet.objects.filter(pk=gold.pk).first())
     if make_default or not others.filter(is_default=True).exists():
         others.update(is_default=False)
         gold.is_default = True
@@ -75,8 +77,21 @@ def save_gold(
     gold.rule = GoldSet.Rule.MEAN if gold.study.has_pairs else rule
     gold.save()
     gold.members.set(members)
+    what = f"{'Changed' if old else 'Made'} gold set no. {gold.pk}"
+    activity.changed_values(gold.study, what, old, _settings_of(gold))
     gold.study.bump_revision()
     return gold
+
+
+def _settings_of(gold: GoldSet | None) -> dict[str, object]:
+    if gold is None:
+        return {}
+    return {
+        "members": activity.numbers(gold.members.all()),
+        "rule": gold.rule,
+        "members needed": gold.min_members,
+        "default": gold.is_default,
+    }
 
 
 @transaction.atomic
@@ -89,6 +104,9 @@ def delete_gold(gold: GoldSet, adjudications: int = 0) -> None:
     locks.lock_study(study)
     if (count := gold.adjudications.count()) > adjudications:
         raise Refusal(f"The gold set {gold.name} has {counted(count, 'adjudication')} to lose.")
+    activity.changed(
+        study, f"Deleted gold set no. {gold.pk}, with {counted(count, 'adjudication')}."
+    )
     gold.delete()
     if heir := study.gold_sets.first():
         study.gold_sets.filter(pk=heir.pk).update(is_default=True)

@@ -8,6 +8,7 @@ from django.db import transaction
 from frameworks.models import GOLD, Kind, Rater, Removal, Study, match_key, rating_writes
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
+from frameworks.studies import activity
 from frameworks.wording import listed, nearest, quoted
 
 
@@ -52,9 +53,11 @@ def update_rater(rater: Rater, *, name: str, kind: str, pooled: bool) -> None:
         raise Refusal(f"{rater.name} has chatted, and so stays a single rater of kind self.")
     if kind == Kind.SELF != rater.kind and rater.study.has_chats and rater.submissions.exists():
         raise Refusal(f"{rater.name} was given others' chats, and so cannot become a participant.")
-    rater.name = free_name(rater, name)
+    rater.name, old = free_name(rater, name), {"kind": rater.kind, "pooled": rater.pooled}
     rater.kind, rater.pooled = kind, pooled or rater.is_live_pool
     rater.save(update_fields=["name", "kind", "pooled"])
+    new = {"kind": rater.kind, "pooled": rater.pooled}
+    activity.changed_values(rater.study, f"Changed rater no. {rater.pk}", old, new)
     rating_writes.refresh_pools(rater.study, [rater.pk])
 
 

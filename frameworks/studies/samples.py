@@ -28,7 +28,7 @@ from frameworks.models import (
 )
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import gold_sets, pairs
+from frameworks.studies import activity, gold_sets, pairs
 from frameworks.studies.fields import Fields, Values, as_groups, read_fields
 from frameworks.studies.systems import named_field
 from frameworks.wording import counted, listed, quoted
@@ -66,6 +66,7 @@ def draw(
         raise Refusal("The seed must be a whole number from 0, of up to 18 digits.")
     new = Sample(study=study, name=name, seed=secrets.randbelow(1_000_000))
     sample = study.samples.filter(name=name).first() or new
+    old = _draw_of(sample) if sample.pk else {}
     field = sample.field if field is None else field
     field, values = named_field(study, fields_of(study), field) if field else ("", {})
     seed = sample.seed if seed is None else seed
@@ -76,14 +77,25 @@ def draw(
         sample.field, sample.seed, sample.draws = field, seed, []
     if size != sample.size or not size:
         _extend(sample, size, as_groups(values))
+        activity.changed_values(study, f"Drew sample no. {sample.pk}", old, _draw_of(sample))
         study.bump_revision()
     return sample
+
+
+def _draw_of(sample: Sample) -> dict[str, object]:
+    return {"size": sample.size, "seed": sample.seed, "spread over": sample.field}
+
+
+def _raters_of(sample: Sample) -> dict[str, object]:
+    raters = activity.numbers(sample.raters.all())
+    return {"raters": raters, "raters each": sample.raters_each, "mixed in": sample.is_mixed_in}
 
 
 @transaction.atomic
 def delete(sample: Sample) -> None:
     locks.lock_all_writes(sample.study)
     _require_unrated(sample, "deleted")
+    activity.changed(sample.study, f"Deleted sample no. {sample.pk}.")
     sample.delete()
     sample.study.bump_revision()
 
@@ -205,9 +217,13 @@ def give(
             f"The sample has {counted(len(raters), 'rater')}, so a conversation cannot have "
             f"{each:,} of them. Choose more raters, or fewer for each conversation."
         )
+    old = _raters_of(sample)
     sample.raters.set(raters)
     sample.raters_each, sample.is_mixed_in = each, is_mixed_in
     sample.save(update_fields=["raters_each", "is_mixed_in"])
+    activity.changed_values(
+        sample.study, f"Gave out sample no. {sample.pk}", old, _raters_of(sample)
+    )
     if not is_mixed_in:
         _take_back_other_work(raters)
     sample.study.bump_revision()

@@ -28,10 +28,11 @@ from frameworks.models import (
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook, copies, turning
+from frameworks.studies import activity, codebook, copies, turning
 from frameworks.wording import listed, quoted
 
 _NAMES_AND_TEXTS = {"name", "slug", "description", "content_note", "consent", "contact"}
+_NOT_FOR_ACTIVITY = {*_NAMES_AND_TEXTS, "guidelines", "practice"}  # They hold words or ids.
 NO_CHATS_IN_PAIRS = (
     "A study with chats cannot have preference questions, since a participant rates one chat at a "
     "time. Collect the chats under another framework, and then copy them into a preference study."
@@ -137,6 +138,7 @@ def change_framework(study: Study, framework: Framework) -> None:
         raise Refusal(NO_CHATS_IN_PAIRS)
     if framework.is_of_pairs != study.has_pairs:
         forget_items(study)
+    activity.changed(study, "Changed to another framework.")
     codebook.convert_examples(study, study.framework, framework)
     Study.objects.filter(pk=study.pk).update(framework=framework, qualification_minimums={})
     codebook.record(study)
@@ -177,6 +179,13 @@ def update_study(study: Study, **fields: Any) -> None:
             f"The study {study.slug} is closed, so only its names and texts can change, and not "
             "its guidelines. A manager can reopen it under Settings."
         )
+    values = {name: fields[name] for name in sorted(changed - _NOT_FOR_ACTIVITY)}
+    activity.changed_values(stored, "Changed", vars(stored), values)
+    if "practice" in changed:
+        counts = f"{len(stored.practice)} before, {len(fields['practice'])} now"
+        activity.changed(stored, f"Changed the practice conversations: {counts}.")
+    if "consent" in changed:
+        activity.changed(stored, "Changed the consent text.")
     if "slug" in changed:
         fields["former_slugs"] = sorted({*stored.former_slugs, stored.slug} - {fields["slug"]})
     # `codebook.record` works only on an open study. So closing the study is delayed until after

@@ -6,7 +6,7 @@ the header, because the rows are read only while the file is being sent.
 
 from collections.abc import Iterator
 
-from frameworks.exchange.exports import analysis, chat, codebook, paper, ratings, records
+from frameworks.exchange.exports import activity, analysis, chat, codebook, paper, ratings, records
 from frameworks.exchange.exports.selection import Selection
 from frameworks.refusal import Refusal
 from frameworks.web import spreadsheets
@@ -26,12 +26,14 @@ LAYOUTS = {
     "measurements": records.measurements_layout,
     "chat": chat.chat_layout,
     "messages": records.messages_layout,
+    "activity": activity.activity_layout,
 }
 PACKAGE = "study"  # This layout is a zip of many files, so it is not in `LAYOUTS`.
 LAYOUT_NAMES = (*LAYOUTS, PACKAGE)
 FORMATS = (*spreadsheets.WRITERS, "zip")
-FOR_MANAGERS = ("messages",)  # Only managers may read all that participants wrote.
-_WITHOUT_RATINGS = ("conversations", "measurements", "chat", "messages")
+# Only managers may read all that participants wrote, or what their colleagues did.
+FOR_MANAGERS = ("messages", "activity")
+_WITHOUT_RATINGS = ("conversations", "measurements", "chat", "messages", "activity")
 
 __all__ = [
     "FORMATS",

@@ -44,11 +44,12 @@ class Selection:
     gold_set: str = ""  # its name, if it is not the default
     fields: Sequence[str] | None = None  # the fields to keep, if not all: a list, or `A,B`
     without_texts: bool = False
+    deleted_studies: bool = False  # whether the activity of deleted studies is added
     hides_unwilling: bool = False  # whether texts lose the names of raters who forbid any use
     notes: list[str] = field(default_factory=list)  # what the layout left out
 
     def __post_init__(self) -> None:
-        if not self.studies:
+        if not (self.studies or self.deleted_studies):
             raise Refusal("There is no study to export. The demo is left out unless you name it.")
         self.names = [match_key(name) for name in self.names]
         known = set(Rater.objects.filter(study__in=self.studies).values_list("name", flat=True))

@@ -17,6 +17,7 @@ from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table
 from frameworks.models import ImportRun, Study
 from frameworks.models.database import locks, table_statistics
+from frameworks.studies import activity
 from frameworks.wording import listed, quoted
 
 Locate = Callable[[str, tuple[str, str]], Problem]  # makes a problem at a known line of a file
@@ -192,6 +193,9 @@ class Plan(ABC):
                 # this import would prevent the other import from being undone.
                 transaction.set_rollback(True)
                 return None
+            if self.options.replace and self.different:
+                replaced = f"which replaced {self.different:,} of the study's {self.what}"
+                activity.changed(self.study, f"Made import {run.pk}, {replaced}.")
             run.relies_on.add(*filter(None, self._earlier_runs))
             run.save(update_fields=["before"])
             if self.new >= table_statistics.MANY_ROWS:

@@ -39,7 +39,7 @@ from frameworks.models import (
 from frameworks.models.database import bulk, locks
 from frameworks.models.rating import first_place
 from frameworks.refusal import Refusal
-from frameworks.studies import pairing, turning
+from frameworks.studies import activity, pairing, turning
 from frameworks.wording import counted, listed
 
 Contents = Mapping[int, dict[str, Any]]  # by primary key: the values of the same few fields
@@ -129,6 +129,7 @@ def undo(run: ImportRun, user: User | None = None) -> None:
     turning.put_in_order(study)
     run.undone_at = timezone.now()
     run.save(update_fields=["undone_at"])
+    activity.changed(study, f"Undid import {run.pk}.")
     study.bump_revision(everything=True)
 
 

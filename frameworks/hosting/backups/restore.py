@@ -16,9 +16,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
 from frameworks.hosting import locks, private_files, upgrade
-from frameworks.hosting.backups import later_removals, safety_copies, transfer
+from frameworks.hosting.backups import later_activity, later_removals, safety_copies, transfer
 from frameworks.hosting.backups.backup import back_up, unpack
 from frameworks.models import BaseJob, Framework, Kind, Rater, Revision, SharedKey, Study
+from frameworks.models.activity import repeating
 from frameworks.models.database import wiping
 from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.files import BUILT_IN, load_built_in
@@ -34,7 +35,9 @@ def restore(path: Path, replace: bool) -> list[str]:
                 with transfer.as_default(staged):
                     _prepare_backup(path)
                 notes = _back_up_present_data(replace)
-                notes[:0] = later_removals.repeat_in(staged, secret_key)
+                with repeating():
+                    notes[:0] = later_removals.repeat_in(staged, secret_key)
+                later_activity.keep_in(staged, manifest.made_at)
                 contents = transfer.contents(staged)
                 put = _into_sqlite if connection.vendor == "sqlite" else _into_postgresql
                 notes += put(staged, secret_key)

@@ -8,6 +8,7 @@ from typing import Any
 from frameworks.hosting import locks
 from frameworks.hosting.backups.backup import back_up
 from frameworks.management.base import AttuneCommand
+from frameworks.studies import activity
 
 
 class Command(AttuneCommand):
@@ -20,4 +21,7 @@ class Command(AttuneCommand):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         with closing(locks.in_use()):
-            self.say(f"Wrote {file}, with {back_up(file)}.")
+            activity.store_waiting()
+            contents = back_up(file)
+            activity.exported([None], "a backup of the whole site")
+            self.say(f"Wrote {file}, with {contents}.")

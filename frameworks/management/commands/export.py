@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from frameworks.exchange.exports import FORMATS, LAYOUT_NAMES, Selection, export, formats_of
+from frameworks.exchange.exports.activity import record_export
 from frameworks.management.base import AttuneCommand, add_output_arguments, chosen_format
 from frameworks.models import Kind, Study
 
@@ -36,7 +37,11 @@ class Command(AttuneCommand):
     def handle(self, **options: Any) -> None:
         studies = Study.objects.combined(options["study"])
         switches = {name: options[name] for name in Selection.OPTIONS}
+        switches["deleted_studies"] = options["layout"] == "activity" and not options["study"]
         selection = Selection(studies, options["kind"], options["rater"], **switches)
         format = chosen_format(options, formats_of(options["layout"]))
-        self.deliver(export(selection, options["layout"], format), format, options["output"])
+        chunks = export(selection, options["layout"], format)
+        choices = {name: options[name] for name in ("pseudonyms", "without_texts")}
+        record_export(studies, options["layout"], "by command", **choices)
+        self.deliver(chunks, format, options["output"])
         self.say(*selection.notes)

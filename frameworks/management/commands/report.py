@@ -15,6 +15,7 @@ from frameworks.refusal import Refusal
 from frameworks.reports.data.options import OPTIONS
 from frameworks.reports.output.formats import FORMATS
 from frameworks.reports.tables import TABLES
+from frameworks.studies import activity
 
 
 class Command(ReportCommand):
@@ -31,4 +32,6 @@ class Command(ReportCommand):
         output = options["output"]
         if table == "summary" and output and output.suffix.lower() in (".pdf", ".png", ".svg"):
             raise Refusal("For the table as an image or a PDF, use `attune chart summary`.")
-        self.print_table(table, self.analyses(table, options), options)
+        analyses = self.analyses(table, options)
+        self.print_table(table, analyses, options)
+        activity.exported([one.study for one in analyses], f"the report's {table} by command")

@@ -17,7 +17,7 @@ from frameworks.rating.chats import chatting, events, participants
 from frameworks.rating.crowd import links
 from frameworks.rating.views import unfinished_changes
 from frameworks.refusal import Refusal
-from frameworks.studies import withdrawal
+from frameworks.studies import activity, withdrawal
 from frameworks.web.response_header import is_fetch
 
 View = Callable[..., HttpResponse]
@@ -136,6 +136,8 @@ def review(request: HttpRequest, chat: Chat) -> HttpResponse:
     slug = chat.rater.study.slug
     if "withdraw" in request.POST and request.POST.get("key") == chat.key:
         withdrawal.withdraw_chats(chat.rater, [chat])
+        if not chat.withdrawn_at:
+            activity.withdrawn(chat.rater.study, activity.Action.ERASED, "Withdrew a chat.")
         messages.success(request, _("That chat is withdrawn, and what you wrote is deleted."))
         return redirect("chats", slug)
     if chat.withdrawn_at or request.method == "POST":

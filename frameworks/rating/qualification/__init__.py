@@ -12,7 +12,7 @@ from django.db import transaction
 from frameworks.models import Phase, Qualification, Rater, Status, Study
 from frameworks.rating.qualification.conversations import candidates
 from frameworks.refusal import Refusal
-from frameworks.studies import rater_status
+from frameworks.studies import activity, rater_status
 
 SMALLEST_SIZE = 5
 
@@ -58,6 +58,9 @@ def record(rater: Rater, outcome: Qualification, **result: Any) -> None:
     rater_status.lock(rater)
     rater.study.require_open()
     rater.results.create(outcome=outcome, **result)
+    if result.get("is_override"):
+        old, new = {"qualification": rater.qualification}, {"qualification": outcome}
+        activity.changed_values(rater.study, f"Decided for rater no. {rater.pk}", old, new)
     rater_status.change(rater, qualification=outcome)
 
 

@@ -1,0 +1,28 @@
+"""The export layout of studies' activity, and the line that an export adds to it."""
+
+from collections.abc import Iterable
+
+from frameworks.exchange.exports.selection import Rows, Selection
+from frameworks.models import Study
+from frameworks.studies import activity
+
+
+def activity_layout(selection: Selection) -> Rows:
+    """Write a row for each line. One that concerns the whole site has no study."""
+    lines = activity.lines_of(selection.studies, with_deleted=selection.deleted_studies)
+    slugs = {study.uid: study.slug for study in selection.studies}
+    yield "time", "user", "study", "action", "detail"
+    for one in lines.iterator():
+        study = slugs.get(one.study_uid, one.study) if one.study_uid else None
+        yield f"{one.time:%Y-%m-%dT%H:%M:%SZ}", one.user, study, one.action, one.detail
+
+
+def record_export(
+    studies: Iterable[Study], layout: str, way: str, *, pseudonyms: bool, without_texts: bool
+) -> None:
+    """Record that a file was handed over. `way` says how, as in “by command”."""
+    what = f"the layout {layout}"
+    if layout == "study":  # A package holds the study's earlier rounds too.
+        what, studies = "a replication package", [own for one in studies for own in one.rounds]
+    choices = {"with pseudonyms": pseudonyms, "without texts": without_texts}
+    activity.exported(studies, ", ".join([f"{what} {way}", *filter(choices.get, choices)]))
