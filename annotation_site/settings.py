@@ -106,7 +106,7 @@ MIDDLEWARE = [
     "frameworks.accounts.proxy.allow_local_http",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "frameworks.api.lazy_routes.middleware",
-    "frameworks.web.request_size.middleware",
+    "frameworks.hosting.request_size.middleware",
     "frameworks.web.double_submit.middleware",
     "frameworks.web.next_page.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -4,6 +4,9 @@ A site-wide role is stored in Django's `is_staff` and `is_superuser`, and covers
 `StudyRole` covers one study. No other code decides anything from those three.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -72,8 +75,23 @@ def rights_of(user: User | AnonymousUser) -> Rights:
     return Rights(TeamRole.ANALYST if user.is_staff else None, frozenset(roles), managed)
 
 
+_fixed: ContextVar[Rights | None] = ContextVar("fixed rights", default=None)
+
+
+@contextmanager
+def fixed_at(rights: Rights) -> Iterator[None]:
+    """Act with these rights even if a role changes, for work that all who have them will share."""
+    token = _fixed.set(rights)
+    try:
+        yield
+    finally:
+        _fixed.reset(token)
+
+
 def acting_rights() -> Rights:
     """Return the rights of whoever is acting (see `acting_as`). A command has every right."""
+    if fixed := _fixed.get():
+        return fixed
     return rights_of(user) if (user := acting_user()) else Rights(TeamRole.MANAGER)
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from pydantic import BaseModel, Field
 
-from frameworks.api.access import caller
+from frameworks.api.access import caller, rights_in
 from frameworks.api.errors import Error, error_response
 from frameworks.api.parameters import Parameters, Text
 from frameworks.hosting.report_processes import calls
@@ -28,7 +29,7 @@ class Progress(BaseModel):
     location: str = Field(description="Ask there within 10 seconds, or the work is dropped.")
 
 
-RESPONSES: dict[int, Any] = {202: Progress, 503: Error}
+RESPONSES: dict[int, Any] = {202: Progress, 403: Error, 503: Error}
 
 
 def respond(
@@ -48,10 +49,13 @@ def respond(
             request,
             make_file,
             user=caller(request),
+            rights=rights_in(request),
             revision=revision,
             is_file=True,
             patience=_SECONDS_BEFORE_PROGRESS if comes_back else None,
         )
+    except PermissionDenied:
+        return error_response(403, "A role was taken from this token's user while it waited.")
     except NoResult as error:
         response = error_response(503, error.reason)
         response["Retry-After"] = 5

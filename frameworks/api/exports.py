@@ -8,8 +8,9 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import Field
 
+from frameworks.accounts.rights import acting_rights
 from frameworks.api import calculating, files
-from frameworks.api.access import caller
+from frameworks.api.access import rights_in
 from frameworks.api.errors import responses
 from frameworks.api.parameters import RaterKind, Text, one_of, path_choice
 from frameworks.exchange.exports import (
@@ -20,7 +21,6 @@ from frameworks.exchange.exports import (
     export,
     formats_of,
 )
-from frameworks.models import Study
 from frameworks.wording import listed, quoted
 
 router = Router(tags=["Exports"])
@@ -34,7 +34,9 @@ else:
 
 
 class WhatToExport(calculating.Calculated):
-    study: list[Text] = Field([], description="Repeat it for several. By default all but the demo.")
+    study: list[Text] = Field(
+        [], description="Repeat it for several. By default yours, but no demo."
+    )
     kind: list[RaterKind] = Field([], description="Only these kinds of rater.")
     rater: list[Text] = Field([], description="Only these raters.")
     gold: bool = Field(False, description="Add the default gold set's values.")
@@ -59,16 +61,22 @@ def get_export(request: HttpRequest, layout: Layout, what: Query[WhatToExport]) 
         raise HttpError(
             404, f"There is no layout {quoted(layout)}. There are {listed(LAYOUT_NAMES, 20)}."
         )
-    if layout in FOR_MANAGERS and not caller(request).is_superuser:
-        raise HttpError(403, f"Only a manager's token can get the layout {layout}.")
+    rights = rights_in(request)
+    studies = rights.studies.combined(what.study)
+    if layout in FOR_MANAGERS and not (rights.is_manager and all(map(rights.may_manage, studies))):
+        raise HttpError(403, f"Only a manager of each chosen study can get the layout {layout}.")
     format = what.format if "format" in request.GET else formats_of(layout)[0]
     # Pass no revision, so that each request gets a fresh export. A shared one could be stale,
     # because a rater's new comment does not change the study's revision number.
-    return calculating.respond(request, partial(_export_file, layout, format, what), revision=None)
+    make_file = partial(_export_file, [study.pk for study in studies], layout, format, what)
+    return calculating.respond(request, make_file, revision=None)
 
 
-def _export_file(layout: str, format: str, what: WhatToExport) -> HttpResponseBase:
+def _export_file(pks: list[int], layout: str, format: str, what: WhatToExport) -> HttpResponseBase:
     switches = what.model_dump(include=set(Selection.OPTIONS))
-    selection = Selection(Study.objects.combined(what.study), what.kind, what.rater, **switches)
+    # Read the studies again, because they may have changed while this request was queued.
+    found = acting_rights().studies.in_bulk(pks)
+    studies = [found[pk] for pk in pks if pk in found]
+    selection = Selection(studies, what.kind, what.rater, **switches)
     chunks = export(selection, layout, format)
     return files.send(chunks, layout, format, selection.notes)

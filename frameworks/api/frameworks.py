@@ -8,6 +8,8 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
+from frameworks.accounts.rights import frameworks_of
+from frameworks.api.access import caller
 from frameworks.api.errors import responses
 from frameworks.studies.frameworks.files import document_of
 from frameworks.wording import listed, quoted
@@ -74,12 +76,13 @@ class Framework(BaseModel):
 
 @router.get("/frameworks", response=responses(list[Framework]))
 def list_frameworks(request: HttpRequest) -> list[dict[str, Any]]:
-    return list(map(document_of, models.Framework.objects.prefetch_related("dimensions")))
+    return list(map(document_of, frameworks_of(caller(request)).prefetch_related("dimensions")))
 
 
 @router.get("/frameworks/{slug:key}", response=responses(Framework, 404))
 def get_framework(request: HttpRequest, key: str) -> dict[str, Any]:
-    if (framework := models.Framework.objects.filter(key=key).first()) is None:
-        keys = listed(models.Framework.objects.values_list("key", flat=True))
+    known = frameworks_of(caller(request))
+    if (framework := known.filter(key=key).first()) is None:
+        keys = listed(known.values_list("key", flat=True))
         raise HttpError(404, f"There is no framework {quoted(key)}. The frameworks are {keys}.")
     return document_of(framework)

@@ -11,9 +11,9 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field, create_model
 
 from frameworks.api import listings
-from frameworks.api.access import caller
+from frameworks.api.access import caller, study_in
 from frameworks.api.errors import as_parameters, refusing_with, responses
-from frameworks.api.parameters import Parameters, Text, one_of, study_named
+from frameworks.api.parameters import Parameters, Text, one_of
 from frameworks.exchange.imports.contexts import as_contexts_if_meant
 from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.imports.plan import Plan
@@ -144,7 +144,7 @@ def import_conversations(
     The body is a list of records, or any file that Attune imports. Sending the same body again
     changes nothing.
     """
-    plan = ConversationsPlan(_open_study(slug), [_body_as_file(request)], how.options())
+    plan = ConversationsPlan(_open_study(request), [_body_as_file(request)], how.options())
     return _run_import(request, as_contexts_if_meant(plan), how.dry_run)
 
 
@@ -155,7 +155,7 @@ def import_ratings(request: HttpRequest, slug: str, how: Query[HowToReadRatings]
     The body is a list of records, or any file that Attune imports. Sending the same body again
     changes nothing.
     """
-    plan = RatingsPlan(_open_study(slug), [_body_as_file(request)], how.options())
+    plan = RatingsPlan(_open_study(request), [_body_as_file(request)], how.options())
     # If nothing names the rater, the importer uses the file's name. A request body has only a
     # placeholder name, so report a problem instead.
     if not plan.options.rater and any(rater.name.startswith(_BODY_NAME) for rater in plan.raters):
@@ -200,7 +200,7 @@ def load_study(request: HttpRequest, how: Query[HowToLoad]) -> Loaded:
 def list_imports(request: HttpRequest, slug: str) -> list[Import]:
     """List the imports, newest first, whether made through the API, a browser or a command."""
     return list(
-        map(_describe_import, study_named(slug).imports.select_related("user").defer("before"))
+        map(_describe_import, study_in(request).imports.select_related("user").defer("before"))
     )
 
 
@@ -209,7 +209,7 @@ def list_imports(request: HttpRequest, slug: str) -> list[Import]:
 )
 def undo_import(request: HttpRequest, slug: str, number: int) -> Import:
     """Remove what an import added, and restore what it replaced. Later changes may prevent this."""
-    if (run := study_named(slug).imports.filter(pk=number).first()) is None:
+    if (run := study_in(request).imports.filter(pk=number).first()) is None:
         raise HttpError(404, f"The study {slug} has no such import.")
     with refusing_with(409):
         undo(run, caller(request))
@@ -217,8 +217,8 @@ def undo_import(request: HttpRequest, slug: str, number: int) -> Import:
     return _describe_import(run)
 
 
-def _open_study(slug: str) -> Study:
-    study = study_named(slug)
+def _open_study(request: HttpRequest) -> Study:
+    study = study_in(request)
     with refusing_with(409):
         study.require_open()
     return study

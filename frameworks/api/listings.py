@@ -15,8 +15,9 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from frameworks import models
+from frameworks.api.access import study_in
 from frameworks.api.errors import responses
-from frameworks.api.parameters import Parameters, RaterKind, Text, study_named
+from frameworks.api.parameters import Parameters, RaterKind, Text
 from frameworks.exchange.exports import Selection
 from frameworks.exchange.exports.pairs import named_in, score_of
 from frameworks.exchange.exports.ratings import cell_writers, on_the_left, stamp
@@ -110,7 +111,7 @@ def list_conversations(
     request: HttpRequest, slug: str, which: Query[WhichConversations]
 ) -> dict[str, Any]:
     """List the conversations in the order that they were added to the study."""
-    study = study_named(slug)
+    study = study_in(request)
     conversations = _conversations(study, which.conversation_id).order_by("position")
     following = conversations.filter(position__gt=int(which.after or -1))
     items: list[dict[str, Any]] = []
@@ -127,7 +128,7 @@ def list_conversations(
 @router.get("/studies/{slug:slug}/ratings", response=responses(RatingPage, 404), exclude_unset=True)
 def list_ratings(request: HttpRequest, slug: str, which: Query[WhichRatings]) -> dict[str, Any]:
     """List the ratings that the reports count, with the rows and order of the long export."""
-    study = study_named(slug)
+    study = study_in(request)
     selection = Selection(
         [study], which.kind, which.rater, include_uncounted=which.include_uncounted
     )

@@ -6,9 +6,10 @@ from django.http import HttpRequest
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
+from frameworks.api.access import study_in
 from frameworks.api.errors import refusing_with, responses
 from frameworks.api.listings import Page
-from frameworks.api.parameters import Parameters, Text, study_named
+from frameworks.api.parameters import Parameters, Text
 from frameworks.studies import pairing, pairs
 
 router = Router(tags=["Pairs"])
@@ -44,7 +45,7 @@ class Paired(BaseModel):
 @router.get("/studies/{slug:slug}/pairs", response=responses(PairPage, 404))
 def list_pairs(request: HttpRequest, slug: str, which: Query[WhichPairs]) -> dict[str, Any]:
     """List the pairs in the order that they were made."""
-    study = study_named(slug)
+    study = study_in(request)
     following = study.conversations.pairs().filter(position__gt=int(which.after or -1))
     fields = "position", "first__key", "second__key", "first", "second"
     found = list(following.order_by("position").values_list(*fields)[: which.limit + 1])
@@ -67,7 +68,7 @@ def list_pairs(request: HttpRequest, slug: str, which: Query[WhichPairs]) -> dic
 @router.post("/studies/{slug:slug}/pairs", response=responses(Paired, 403, 404, 409))
 def make_pairs(request: HttpRequest, slug: str, how: Query[HowToPair]) -> Paired:
     """Pair the replies to each context, as `attune pair` does. Sending it again adds nothing."""
-    study = study_named(slug)
+    study = study_in(request)
     with refusing_with(409):
         study.require_open()
     summary = pairing.make(study, how.system, how.size, how.seed)

@@ -8,8 +8,7 @@ from django.http import HttpRequest
 from ninja.errors import ValidationError
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 
-from frameworks.api.errors import refusing_with
-from frameworks.models import Kind, Study
+from frameworks.models import Kind
 from frameworks.storable import is_storable
 from frameworks.wording import listed
 
@@ -74,8 +73,3 @@ def refuse_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
         return view(request, **arguments)
 
     return checked
-
-
-def study_named(slug: str) -> Study:
-    with refusing_with(404):
-        return Study.objects.named(slug)

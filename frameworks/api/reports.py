@@ -9,10 +9,10 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field, create_model
 
 from frameworks.api import calculating, files
+from frameworks.api.access import rights_in
 from frameworks.api.errors import responses
 from frameworks.api.parameters import Text, one_of, path_choice
 from frameworks.hosting.report_processes.calls import calculate
-from frameworks.models import Study
 from frameworks.reports import requested_analyses
 from frameworks.reports.data.options import OPTIONS, Option
 from frameworks.reports.output import formats
@@ -110,7 +110,7 @@ def get_table(request: HttpRequest, table: TableName, how: Query[HowToReport]) -
 def _respond(request: HttpRequest, name: str, how: HowToReport) -> HttpResponseBase:
     revisions = tuple(
         (study.uid, study.report_revision, *study.published_alike.values_list("revision"))
-        for study in Study.objects.combined(how.study)
+        for study in rights_in(request).studies.combined(how.study)
     )
     return calculating.respond(request, partial(_file, name, how), revisions)
 

@@ -10,8 +10,9 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
+from frameworks.api.access import rights_in, study_in
 from frameworks.api.errors import refusing_with, responses
-from frameworks.api.parameters import Body, RaterKind, Text, study_named
+from frameworks.api.parameters import Body, RaterKind, Text
 from frameworks.models.database import locks
 from frameworks.studies import gold_sets, raters, setup
 
@@ -62,8 +63,7 @@ class GoldSet(Body):
 
 @router.get("/studies", response=responses(list[Study]))
 def list_studies(request: HttpRequest) -> list[Study]:
-    studies = models.Study.objects.select_related("framework")
-    return list(map(_describe_study, studies))
+    return list(map(_describe_study, rights_in(request).studies))
 
 
 @router.post("/studies", response=responses(Study, 403, 409, 413, status=201))
@@ -76,7 +76,7 @@ def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
         study = setup.create_study(
             body.slug,
             body.framework,
-            conversations_from=models.Study.objects.named(source) if source else None,
+            conversations_from=rights_in(request).studies.named(source) if source else None,
             name=body.name.strip(),
             description=body.description,
         )
@@ -87,7 +87,7 @@ def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
 
 @router.get("/studies/{slug:slug}", response=responses(Study, 404))
 def get_study(request: HttpRequest, slug: str) -> Study:
-    return _describe_study(study_named(slug))
+    return _describe_study(study_in(request))
 
 
 @router.get("/studies/{slug:slug}/raters", response=responses(list[Rater], 404))
@@ -95,20 +95,20 @@ def list_raters(request: HttpRequest, slug: str) -> list[Rater]:
     """List the raters in the order that they joined the study."""
     return [
         Rater(name=one.name, kind=one.kind, pooled=one.pooled, counted=one.is_counted)
-        for one in study_named(slug).raters.all()
+        for one in study_in(request).raters.all()
     ]
 
 
 @router.get("/studies/{slug:slug}/gold-sets", response=responses(list[GoldSet], 404))
 def list_gold_sets(request: HttpRequest, slug: str) -> list[dict[str, Any]]:
     """List the gold sets, the default first. For their values, export with `gold=true`."""
-    return list(map(_describe_gold_set, study_named(slug).gold_sets.prefetch_related("members")))
+    return list(map(_describe_gold_set, study_in(request).gold_sets.prefetch_related("members")))
 
 
 @router.post("/studies/{slug:slug}/gold-sets", response=responses(GoldSet, 403, 404, 409, 413))
 def set_gold(request: HttpRequest, slug: str, body: GoldSet) -> dict[str, Any]:
     """Make the gold set of this name, or replace its members and rule."""
-    study = study_named(slug)
+    study = study_in(request)
     with refusing_with(409):
         study.require_open()
     with transaction.atomic():

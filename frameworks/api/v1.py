@@ -13,7 +13,7 @@ from ninja.operation import Operation
 
 from frameworks import __version__
 from frameworks.api import errors, exports, frameworks, imports, listings, pairs, reports, studies
-from frameworks.api.access import Token
+from frameworks.api.access import Token, acting_as_caller
 from frameworks.api.parameters import refuse_unknown_parameters
 
 
@@ -38,13 +38,14 @@ api = Api(
     title="Attune API",
     version=__version__,
     description="Send a token in the header `Authorization: Bearer TOKEN`. "
-    "An analyst's token reads, and a manager's also writes.",
+    "It reads its user's studies, and writes to those that they manage.",
     urls_namespace="api",
     auth=Token(),
     docs=Reference(),
     docs_decorator=_public,
 )
 api.add_decorator(refuse_unknown_parameters)
+api.add_decorator(acting_as_caller)
 errors.add_handlers(api)
 for module in (studies, frameworks, listings, pairs, imports, reports, exports):
     api.add_router("", module.router)

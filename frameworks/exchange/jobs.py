@@ -14,7 +14,8 @@ from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
 
-from frameworks.exchange.exports import Selection, export
+from frameworks.accounts.rights import Rights, rights_of
+from frameworks.exchange.exports import FOR_MANAGERS, PACKAGE, Selection, export
 from frameworks.exchange.imports import remembered
 from frameworks.exchange.imports.contexts import ContextsPlan, as_contexts_if_meant
 from frameworks.exchange.imports.conversations.plan import ConversationsPlan
@@ -27,6 +28,7 @@ from frameworks.exchange.reading.archives import unpacked_size
 from frameworks.exchange.reading.file import File
 from frameworks.jobs import lifecycle
 from frameworks.models import Job, JobFile, Study
+from frameworks.models.activity import acting_user
 from frameworks.refusal import Refusal
 
 PLANS: dict[str, type[Plan]] = {
@@ -52,18 +54,34 @@ def begin_import(study: Study | None, what: str, files: Sequence[File], user: Us
 
 
 def begin_export(selection: Selection, layout: str, format: str, name: str, user: User) -> Job:
-    chosen = asdict(selection) | {"studies": [study.slug for study in selection.studies]}
-    order = {"name": name, "selection": chosen, "layout": layout, "format": format}
+    # A uid stays with its study, whereas another study can take over a slug.
+    chosen = asdict(selection) | {"studies": [str(study.uid) for study in selection.studies]}
+    order: dict[str, Any] = {"name": name, "selection": chosen, "layout": layout, "format": format}
+    # A package holds the earlier rounds too, so it needs the right to read them.
+    rounds = selection.studies[0].rounds if layout == PACKAGE else []
+    order["rounds"] = [str(one.uid) for one in rounds if rights_of(user).may_read(one)]
     job = _create_job(user=user, order=order, in_background=True)
     start(job, Job.Step.EXPORT)
     return job
 
 
 def start(job: Job, step: str) -> None:
-    """Queue this step of the job, or do it at once if the job is small."""
-    lifecycle.queue(job, work, step=step, order=job.order)
+    """Queue this step of the job, or do it at once if the job is small.
+
+    The job passes to whoever is acting, since a study's managers can finish each other's imports.
+    """
+    lifecycle.queue(job, work, step=step, order=job.order, user=acting_user() or job.user)
     if not job.in_background:
         work.call(job.pk, job.attempt)
+
+
+def is_allowed(job: Job, rights: Rights) -> bool:
+    """Tell whether someone with these rights may do the job, and so may see it and its file."""
+    if job.step != Job.Step.EXPORT:
+        return rights.may_manage(job.study) if job.study else rights.is_manager
+    allowed = rights.managed_studies if job.order["layout"] in FOR_MANAGERS else rights.studies
+    held = {*job.order["selection"]["studies"], *job.order.get("rounds", ())}
+    return held <= set(map(str, allowed.values_list("uid", flat=True)))
 
 
 def exported_pieces(job: Job) -> Iterator[bytes]:
@@ -78,6 +96,8 @@ def work(pk: int, attempt: int) -> None:
 
 
 def _do_step(job: Job) -> None:
+    if not is_allowed(job, rights_of(job.user)):
+        raise Refusal("Whoever began this no longer has the role for it, or its study is gone.")
     try:
         if job.step == Job.Step.EXPORT:
             _export(job)
@@ -160,7 +180,8 @@ def _as_remembered(plan: Plan, order: dict[str, Any]) -> Plan:
 
 def _export(job: Job) -> None:
     order = job.order
-    studies = Study.objects.combined(order["selection"]["studies"])
+    every = {str(study.uid): study for study in rights_of(job.user).studies}
+    studies = [every[uid] for uid in order["selection"]["studies"]]
     selection = Selection(**order["selection"] | {"studies": studies})
     job.files.all().delete()
 

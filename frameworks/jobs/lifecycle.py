@@ -16,6 +16,7 @@ from django_tasks.base import Task
 
 from frameworks import progress
 from frameworks.models import BaseJob
+from frameworks.models.activity import acting_as
 from frameworks.refusal import Refusal
 
 State = BaseJob.State
@@ -45,13 +46,15 @@ def queue(job: BaseJob, task: JobTask, **fields: Any) -> None:
 def run(model: type[AnyJob], pk: int, attempt: int, do: Callable[[AnyJob], None]) -> None:
     """Claim a waiting attempt and call `do(job)`. The job is done when `do` returns.
 
-    `do` may instead end the attempt itself, with `finish`, `fail` or `queue_rest`.
+    `do` may instead end the attempt itself, with `finish`, `fail` or `queue_rest`. It acts as the
+    job's user, if the job has one.
     """
     if (job := claim(model, pk, attempt)) is None:
         return
     running_here.add(job)
+    user = getattr(job, "user", None)
     try:
-        with suppress(Superseded):
+        with suppress(Superseded), acting_as(user) if user else nullcontext():
             _run_claimed(job, do)
     finally:
         running_here.discard(job)

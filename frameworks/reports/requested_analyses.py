@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from frameworks.models import Study
+from frameworks.accounts.rights import acting_rights
 from frameworks.refusal import Refusal
 from frameworks.reports.tables import TABLES
 from frameworks.studies import gold_sets, raters
@@ -23,7 +23,7 @@ def analyses(name: str, options: Mapping[str, Any], say: Callable[[str], None]) 
     """
     from frameworks.reports.data.analysis import Analysis
 
-    studies = Study.objects.combined(options["study"])
+    studies = acting_rights().studies.combined(options["study"])
     if not studies:
         raise Refusal("There is no study to report on. The demo is left out unless you name it.")
     chosen = {study: gold_sets.chosen(study, options["gold"]) for study in studies}

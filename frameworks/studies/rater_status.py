@@ -118,13 +118,13 @@ def even_if_closed(study: Study) -> Iterator[None]:
 def discard_exports(study: Study) -> None:
     """Delete the stored exports and uploaded packages that may include this study.
 
-    An export is kept only if every slug in it belongs to another study. An unknown slug may be one
-    that this study had before it was renamed. A later round's package holds this round too.
+    An export is kept only if it is known to hold other studies alone. A later round's package holds
+    this round too.
     """
     uploads = Job.objects.filter(files__isnull=False)
     Job.objects.filter(pk__in=[job.pk for job in uploads if job.is_of_package]).delete()
     holders = [one.pk for one in (study, *study.later_rounds)]
-    others = set(Study.objects.exclude(pk__in=holders).values_list("slug", flat=True))
+    others = set(map(str, Study.objects.exclude(pk__in=holders).values_list("uid", flat=True)))
     for job in Job.objects.filter(step=Job.Step.EXPORT):
         if not others.issuperset(job.order["selection"]["studies"]):
             job.delete()

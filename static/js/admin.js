@@ -59,6 +59,11 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
 });
 document.addEventListener("htmx:oobAfterSwap", keepGoldSet);
 
+// A poll is refused when the reader's role, or the page's subject, is gone. The page must go too.
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  if (detail.requestConfig.verb === "get" && [403, 404].includes(detail.xhr.status)) location.reload();
+});
+
 document.addEventListener("click", async ({ target }) => {
   const input = document.getElementById(target.dataset.copy);
   if (!input) return;

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
+from frameworks.admin.access import rights_in
 from frameworks.exchange import jobs
 from frameworks.models import BaseJob, Job
 from frameworks.web.downloads import download
@@ -35,6 +36,8 @@ def polled(
 
 def long_export(request: HttpRequest, pk: int) -> HttpResponseBase:
     job = get_object_or_404(Job, pk=pk, step=Job.Step.EXPORT, user=request.user.pk)
+    if not jobs.is_allowed(job, rights_in(request)):
+        raise Http404
     if "download" in request.GET and job.state == Job.State.DONE:
         return download(jobs.exported_pieces(job), job.order["name"])
     return progress_page(request, job, redirect("admin:export"))

@@ -45,7 +45,8 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 def preview(request: HttpRequest, pk: int) -> HttpResponse:
     """Show the package's preview or its progress, and go to the study once it is loaded."""
-    job = next((one for one in Job.objects.filter(pk=pk) if one.is_of_package), None)
+    own = Job.objects.filter(pk=pk, user=request.user.pk)
+    job = next((one for one in own if one.is_of_package), None)
     if request.headers.get("HX-Request") and not (job and job.is_busy):
         return HttpResponseClientRefresh()
     if job is None:

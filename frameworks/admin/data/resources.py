@@ -36,7 +36,7 @@ RESOURCES = {
     "answers": AnswerResource,
 }
 _OF_PAIRS = {"adjudications": PairAdjudicationResource}
-# The largest upload. It is a little below the request limit in `frameworks.web.request_size`.
+# The largest upload. It is a little below the request limit in `frameworks.hosting.request_size`.
 MOST_MB = 4
 
 # Error messages about a file may suggest a command-line option, such as --sheet. This page has no

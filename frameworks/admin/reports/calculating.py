@@ -17,6 +17,7 @@ from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, render
 from django.urls import resolve
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import StudyChoice
 from frameworks.hosting.report_processes import calls
 from frameworks.hosting.report_processes.queues import NoResult
@@ -93,6 +94,7 @@ def _respond(
             request,
             partial(_run_view, view, data, arguments),
             user=data.user,
+            rights=rights_in(request),
             revision=revision,
             is_file=is_file,
             patience=patience,

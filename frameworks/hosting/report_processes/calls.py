@@ -3,7 +3,8 @@
 A form that needs a figure calls `calculate`. A page, a download or the API calls `for_request`,
 which adds what a client needs: progress, sharing, and giving up when the client has left.
 
-The function, its arguments and its result are pickled. It sees only committed data.
+The function, its arguments and its result are pickled. It sees only committed data, and acts as
+the same account as its caller.
 """
 
 import math
@@ -16,11 +17,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
-from frameworks.accounts.rights import rights_of
+from frameworks.accounts.rights import Rights, acting_rights, fixed_at, rights_of
 from frameworks.hosting.report_processes.process import Progress, is_child_process
 from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, Queue, queue_for
+from frameworks.models.activity import acting_as, acting_user
 from frameworks.refusal import Refusal
 
 T = TypeVar("T")
@@ -57,7 +60,10 @@ def calculate(function: Callable[..., T], *arguments: Any, is_file: bool = False
         return function(*arguments)
     try:
         queue = queue_for(is_file)
-        calculation = queue.add(Calculation(partial(function, *arguments)))
+        work = partial(function, *arguments)
+        if user := acting_user():
+            work = partial(_run_as, user, acting_rights(), work)
+        calculation = queue.add(Calculation(work))
         if not _wait(queue, calculation, _MOST_SECONDS_FOR_A_FORM):
             raise Busy
         result: T = calculation.result()
@@ -71,6 +77,7 @@ def for_request(
     work: Callable[[], Any],
     *,
     user: User,
+    rights: Rights,
     revision: Hashable,
     is_file: bool,
     patience: float | None,
@@ -79,24 +86,30 @@ def for_request(
 ) -> Any:
     """Run `work` in a report process and return its response, or `Unfinished` if it is not ready.
 
-    Users who may see the same things share one result for the same address and `revision`. With no
-    `revision`, the result is for this user alone.
+    `rights` are those with which the request was admitted. Users with equal rights share one result
+    for the same address and `revision`. With no `revision`, the result is for this user alone. A
+    ticket finds its result only while the rights stay the same.
 
     After `patience` seconds the client gets a ticket to come back with. With no `patience`, the
-    request waits until the result is ready. Raise `Busy` if it cannot wait, or `ProcessDied`.
+    request waits until the result is ready. Raise `Busy` if it cannot wait, or `ProcessDied`, or
+    `PermissionDenied` if the user lost a role meanwhile.
     """
     query = request.GET.copy()
     ticket = query.pop(TICKET, [ticket])[-1] or secrets.token_urlsafe(12)
     # Leave `seen` and `at` out of the key for sharing results. They only say when the requesting
     # page was rendered, and do not change the result.
     lasting = tuple((name, *values) for name, values in query.lists() if name not in ("seen", "at"))
-    audience = ("user", user.pk) if revision is None else ("rights", rights_of(user))
+    audience = (rights, user.pk if revision is None else None)
+    work = partial(_run_as, user, rights, work)
     queue = queue_for(is_file)
     calculation = queue.add(Calculation(work, (request.path, lasting, audience), revision), ticket)
     has_left = request.META.get(HAS_LEFT, lambda: False)
     is_done = _wait(queue, calculation, patience or math.inf, has_left, can_return=bool(patience))
     if is_done and not progress_only:
         calculation.forget(ticket)
+        now = User.objects.filter(pk=user.pk).first()
+        if not (now and rights_of(now).covers(rights)):
+            raise PermissionDenied
         return calculation.result()
     if patience is None or has_left():
         raise Busy
@@ -104,6 +117,12 @@ def for_request(
     query[TICKET] = ticket
     address, ahead = f"{request.path}?{query.urlencode()}", queue.ahead_of(calculation)
     return Unfinished(address, calculation.progress, ahead, calculation.done.is_set())
+
+
+def _run_as(user: User, rights: Rights, work: Callable[[], T]) -> T:
+    """Call `work` on a user's behalf. This runs in the report process."""
+    with acting_as(user), fixed_at(rights):
+        return work()
 
 
 def _wait(

@@ -11,12 +11,12 @@ from typing import Any
 
 from a2wsgi.wsgi import build_environ
 
+from frameworks.hosting import request_size
 from frameworks.hosting.report_processes.calls import HAS_LEFT
 from frameworks.hosting.server.chat_replies import Follower
 from frameworks.hosting.server.replies import Environ, Reply, django_application, reply_to
 from frameworks.hosting.server.saves import Saves
 from frameworks.rating.chats.events import CAN_FOLLOW, FOLLOW
-from frameworks.web import request_size
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]

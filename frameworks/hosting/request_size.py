@@ -9,6 +9,8 @@ from django.contrib.sessions.middleware import SessionMiddleware
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from frameworks.accounts.rights import Rights, rights_of
+
 View = Callable[[HttpRequest], HttpResponse]
 
 # `attune start` receives a whole body before Django sees it. So it first sends the headers of a
@@ -17,8 +19,10 @@ ONLY_ASKING = "attune.only_asking"
 GO_ON = 100
 
 _TAKES_FILES = re.compile(
-    r"/admin/(published|sense7|studies/[^/]+/(data|set-up/conversations))/"
-    r"|/api/v1/studies/[^/]+/(conversations|ratings)"
+    r"/admin/(published|sense7|load-package)/"
+    r"|/admin/studies/(?P<of_page>[^/]+)/(data|generate|set-up/conversations)/"
+    r"|/api/v1/packages"
+    r"|/api/v1/studies/(?P<of_api>[^/]+)/(conversations|ratings)"
 )
 
 
@@ -44,6 +48,15 @@ def needs_a_manager(request: HttpRequest) -> bool:
     return may_be_large and bool(_TAKES_FILES.fullmatch(request.path_info))
 
 
+def may_send(request: HttpRequest, rights: Rights) -> bool:
+    """Tell whether these rights allow the upload. A large one needs a manager of its study."""
+    route = _TAKES_FILES.fullmatch(request.path_info)
+    if not (route and needs_a_manager(request)) or rights.manages_site:
+        return True
+    slug = route["of_page"] or route["of_api"]
+    return rights.managed_studies.filter(slug=slug).exists() if slug else rights.is_manager
+
+
 def fault(request: HttpRequest) -> tuple[int, str] | None:
     """Return an HTTP status and a reason if the body is too large even for a manager.
 
@@ -67,7 +80,7 @@ def middleware(get_response: View) -> View:
         # The API's own middleware has checked its token, and refuses in JSON.
         if needs_a_manager(request) and not request.path_info.startswith("/api/"):
             sessions.process_request(request)
-            if not auth.get_user(request).is_superuser:
+            if not may_send(request, rights_of(auth.get_user(request))):
                 return _refusal(403, "Sign in as a manager, and send the file again.")
         if found := fault(request):
             return _refusal(*found)
