@@ -34,9 +34,7 @@ else:
 
 
 class WhatToExport(calculating.Calculated):
-    study: list[Text] = Field(
-        [], description="Repeat it for several. By default yours, but no demo."
-    )
+    study: list[Text] = Field([], description="Repeat for several. By default yours, but no demo.")
     kind: list[RaterKind] = Field([], description="Only these kinds of rater.")
     rater: list[Text] = Field([], description="Only these raters.")
     gold: bool = Field(False, description="Add the default gold set's values.")

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Router
-from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
 from frameworks.accounts.rights import frameworks_of
 from frameworks.api.access import caller
-from frameworks.api.errors import responses
+from frameworks.api.errors import refusing_with, responses
+from frameworks.refusal import Refusal
 from frameworks.studies.frameworks.files import document_of
 from frameworks.wording import listed, quoted
 
@@ -81,8 +81,14 @@ def list_frameworks(request: HttpRequest) -> list[dict[str, Any]]:
 
 @router.get("/frameworks/{slug:key}", response=responses(Framework, 404))
 def get_framework(request: HttpRequest, key: str) -> dict[str, Any]:
+    with refusing_with(404):
+        return document_of(framework_named(request, key))
+
+
+def framework_named(request: HttpRequest, key: str) -> models.Framework:
+    """Return the framework with this key, from among those that the caller may see."""
     known = frameworks_of(caller(request))
     if (framework := known.filter(key=key).first()) is None:
         keys = listed(known.values_list("key", flat=True))
-        raise HttpError(404, f"There is no framework {quoted(key)}. The frameworks are {keys}.")
-    return document_of(framework)
+        raise Refusal(f"There is no framework {quoted(key)}. The frameworks are {keys}.")
+    return framework

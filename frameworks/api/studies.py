@@ -10,8 +10,10 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from frameworks import models
-from frameworks.api.access import rights_in, study_in
+from frameworks.accounts import roles
+from frameworks.api.access import caller, rights_in, study_in
 from frameworks.api.errors import refusing_with, responses
+from frameworks.api.frameworks import framework_named
 from frameworks.api.parameters import Body, RaterKind, Text
 from frameworks.models.database import locks
 from frameworks.studies import gold_sets, raters, setup
@@ -72,14 +74,17 @@ def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
     if models.Study.objects.filter(slug__iexact=body.slug).exists():
         raise taken
     source = body.conversations_from
+    framework = framework_named(request, body.framework)
     try:
-        study = setup.create_study(
-            body.slug,
-            body.framework,
-            conversations_from=rights_in(request).studies.named(source) if source else None,
-            name=body.name.strip(),
-            description=body.description,
-        )
+        with transaction.atomic():
+            study = setup.create_study(
+                body.slug,
+                framework.key,
+                conversations_from=rights_in(request).studies.named(source) if source else None,
+                name=body.name.strip(),
+                description=body.description,
+            )
+            roles.give_to_maker(caller(request), study)
     except IntegrityError as error:
         raise taken from error
     return Status(201, _describe_study(study))

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
 
-from frameworks.accounts.rights import Rights, rights_of
+from frameworks.accounts.rights import Rights, fixed_at, rights_of
 from frameworks.exchange.exports import FOR_MANAGERS, PACKAGE, Selection, export
 from frameworks.exchange.imports import remembered
 from frameworks.exchange.imports.contexts import ContextsPlan, as_contexts_if_meant
@@ -56,10 +56,7 @@ def begin_import(study: Study | None, what: str, files: Sequence[File], user: Us
 def begin_export(selection: Selection, layout: str, format: str, name: str, user: User) -> Job:
     # A uid stays with its study, whereas another study can take over a slug.
     chosen = asdict(selection) | {"studies": [str(study.uid) for study in selection.studies]}
-    order: dict[str, Any] = {"name": name, "selection": chosen, "layout": layout, "format": format}
-    # A package holds the earlier rounds too, so it needs the right to read them.
-    rounds = selection.studies[0].rounds if layout == PACKAGE else []
-    order["rounds"] = [str(one.uid) for one in rounds if rights_of(user).may_read(one)]
+    order = {"name": name, "selection": chosen, "layout": layout, "format": format}
     job = _create_job(user=user, order=order, in_background=True)
     start(job, Job.Step.EXPORT)
     return job
@@ -96,11 +93,12 @@ def work(pk: int, attempt: int) -> None:
 
 
 def _do_step(job: Job) -> None:
-    if not is_allowed(job, rights_of(job.user)):
+    if not is_allowed(job, rights := rights_of(job.user)):
         raise Refusal("Whoever began this no longer has the role for it, or its study is gone.")
     try:
         if job.step == Job.Step.EXPORT:
-            _export(job)
+            with fixed_at(rights):
+                _export(job, rights)
         elif job.is_of_package:
             _load_package(job)
         else:
@@ -178,11 +176,13 @@ def _as_remembered(plan: Plan, order: dict[str, Any]) -> Plan:
     return plan
 
 
-def _export(job: Job) -> None:
+def _export(job: Job, rights: Rights) -> None:
     order = job.order
-    every = {str(study.uid): study for study in rights_of(job.user).studies}
+    every = {str(study.uid): study for study in rights.studies}
     studies = [every[uid] for uid in order["selection"]["studies"]]
     selection = Selection(**order["selection"] | {"studies": studies})
+    if order["layout"] == PACKAGE:  # It holds earlier rounds too, so its reader needs those.
+        order["rounds"] = [str(one.uid) for one in studies[0].rounds if rights.may_read(one)]
     job.files.all().delete()
 
     chunks = export(selection, order["layout"], order["format"])
@@ -190,7 +190,7 @@ def _export(job: Job) -> None:
         with transaction.atomic():
             lifecycle.update(job)  # Raises if the job was restarted, so no piece is added twice.
             job.files.create(content=piece)
-    lifecycle.finish(job, result={"notes": selection.notes})
+    lifecycle.finish(job, order=order, result={"notes": selection.notes})
 
 
 def _next_piece(chunks: Iterator[bytes]) -> bytes:
