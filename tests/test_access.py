@@ -12,14 +12,18 @@ from frameworks.exchange import jobs
 from frameworks.exchange.exports import Selection
 from frameworks.models import CrowdLink, Judge, Pool, Study
 from frameworks.studies import discussion, samples
+from frameworks.studies.setup import create_study
 from tests import make
 
-EVERYONE = {"visitor", "rater", "other rater", "analyst", "manager"}
+SITE_MANAGER = {"manager"}
+MANAGER = SITE_MANAGER | {"study's manager"}  # those who manage the study in the address
+STAFF = MANAGER | {"analyst", "study's analyst"}  # those who may read it
+ANY_MANAGER = MANAGER | {"other study's manager"}
+TEAM = STAFF | ANY_MANAGER | {"other study's analyst"}
+EVERYONE = TEAM | {"visitor", "rater", "other rater"}
 SIGNED_IN = EVERYONE - {"visitor"}
 OWN_RATER = {"rater"}
 OTHER_PARTICIPANT = {"other rater"}  # This rater is in the study with chats too, but has no chat.
-STAFF = {"analyst", "manager"}
-MANAGER = {"manager"}
 
 # The route, what its address needs, who may GET it, and who may POST to it.
 ROUTES = {
@@ -47,17 +51,17 @@ ROUTES = {
     "language": ("", EVERYONE, EVERYONE),
     "finish": ("study", OWN_RATER, OWN_RATER),
     "crowd": ("crowd", EVERYONE, EVERYONE),
-    "admin:index": ("", STAFF, MANAGER),
-    "admin:overview": ("", STAFF, MANAGER),
-    "admin:export": ("", STAFF, STAFF),
-    "admin:frameworks": ("", STAFF, MANAGER),
-    "admin:framework": ("framework", STAFF, MANAGER),
-    "admin:framework_file": ("framework", STAFF, MANAGER),
-    "admin:new_study": ("", MANAGER, MANAGER),
-    "admin:published": ("", MANAGER, MANAGER),
-    "admin:remove_demo": ("", MANAGER, MANAGER),
-    "admin:tokens": ("", STAFF, STAFF),
-    "admin:people": ("", MANAGER, MANAGER),
+    "admin:index": ("", TEAM, ANY_MANAGER),
+    "admin:overview": ("", TEAM, ANY_MANAGER),
+    "admin:export": ("", TEAM, TEAM),
+    "admin:frameworks": ("", TEAM, ANY_MANAGER),
+    "admin:framework": ("framework", TEAM, ANY_MANAGER),
+    "admin:framework_file": ("framework", TEAM, ANY_MANAGER),
+    "admin:new_study": ("", ANY_MANAGER, ANY_MANAGER),
+    "admin:published": ("", SITE_MANAGER, SITE_MANAGER),
+    "admin:remove_demo": ("", SITE_MANAGER, SITE_MANAGER),
+    "admin:tokens": ("", TEAM, TEAM),
+    "admin:people": ("", SITE_MANAGER, SITE_MANAGER),
     "admin:agreement": ("study", STAFF, MANAGER),
     "admin:hidden_raters": ("study", STAFF, MANAGER),
     "admin:verdicts": ("study", STAFF, MANAGER),
@@ -70,12 +74,12 @@ ROUTES = {
     "admin:rater": ("study rater", STAFF, MANAGER),
     "admin:chart_file": ("study chart svg", STAFF, MANAGER),
     "admin:report_file": ("unrated", STAFF, MANAGER),
-    "admin:overview_table_file": ("table csv", STAFF, MANAGER),
-    "admin:overview_chart_file": ("chart svg", STAFF, MANAGER),
-    "admin:overview_report_file": ("", STAFF, MANAGER),
+    "admin:overview_table_file": ("table csv", TEAM, ANY_MANAGER),
+    "admin:overview_chart_file": ("chart svg", TEAM, ANY_MANAGER),
+    "admin:overview_report_file": ("", TEAM, ANY_MANAGER),
     "admin:methods_file": ("unrated", STAFF, MANAGER),
-    "admin:standings": ("", STAFF, MANAGER),
-    "admin:overview_methods_file": ("", STAFF, MANAGER),
+    "admin:standings": ("", TEAM, ANY_MANAGER),
+    "admin:overview_methods_file": ("", TEAM, ANY_MANAGER),
     "admin:table_file": ("study table csv", STAFF, MANAGER),
     "admin:raters": ("study", STAFF, MANAGER),
     "admin:edit_rater": ("study rater", MANAGER, MANAGER),
@@ -123,9 +127,9 @@ ROUTES = {
     "admin:new_questionnaire": ("talk", MANAGER, MANAGER),
     "admin:questionnaire": ("talk questionnaire", MANAGER, MANAGER),
     "admin:questionnaire_file": ("talk questionnaire", STAFF, MANAGER),
-    "admin:load_study": ("", MANAGER, MANAGER),
-    "admin:package_preview": ("upload", MANAGER, MANAGER),
-    "admin:load_sense7": ("", MANAGER, MANAGER),
+    "admin:load_study": ("", ANY_MANAGER, ANY_MANAGER),
+    "admin:package_preview": ("upload", ANY_MANAGER, ANY_MANAGER),
+    "admin:load_sense7": ("", ANY_MANAGER, ANY_MANAGER),
     "admin:crowd": ("study", MANAGER, MANAGER),
     "admin:prolific_list": ("study", MANAGER, MANAGER),
     "admin:crowd_file": ("study", MANAGER, MANAGER),
@@ -134,11 +138,11 @@ ROUTES = {
     "admin:assignment": ("study", STAFF, MANAGER),
     "admin:set_up": ("study step", MANAGER, MANAGER),
     "admin:as_rater": ("study", STAFF, STAFF),
-    "admin:edit_framework": ("framework", MANAGER, MANAGER),
-    "admin:copy_framework": ("framework", MANAGER, MANAGER),
-    "admin:new_framework": ("", MANAGER, MANAGER),
-    "admin:delete_framework": ("framework", MANAGER, MANAGER),
-    "admin:try_framework": ("framework", STAFF, STAFF),
+    "admin:edit_framework": ("framework", ANY_MANAGER, ANY_MANAGER),
+    "admin:copy_framework": ("framework", ANY_MANAGER, ANY_MANAGER),
+    "admin:new_framework": ("", ANY_MANAGER, ANY_MANAGER),
+    "admin:delete_framework": ("framework", ANY_MANAGER, ANY_MANAGER),
+    "admin:try_framework": ("framework", TEAM, TEAM),
 }
 
 
@@ -181,19 +185,11 @@ def chats_of(first, second):
     return talk
 
 
-@pytest.mark.slow
-def test_access(rated, manager):
+def set_the_stage(rated, manager):
+    """Return a client for each kind of visitor, each route's address, and a rating form to send."""
     own, analyst = make.rater(rated), Client()
     analyst.force_login(reader := User.objects.create_user("analyst", is_staff=True))
-    other = make.rater(make.study("other"), "outsider")
-    clients = {
-        "visitor": Client(),
-        "rater": own,
-        "other rater": other,
-        "analyst": analyst,
-        "manager": manager,
-    }
-    assert clients.keys() == EVERYONE
+    other = make.rater(unrated := make.study("other"), "outsider")
     file = SimpleUploadedFile("r9.csv", b"id,advice_giving\n007,1")
     manager.post("/admin/studies/pilot/data/", {"what": "ratings", "file": file})
     talk = chats_of("newcomer", "outsider")
@@ -231,11 +227,33 @@ def test_access(rated, manager):
     unseen = rated.conversations.unseen_by(member).first()
     parts["discussed"] = member.submissions.create(conversation=unseen, status="submitted").pk
     discussion.open_discussion(unseen)
+    studies, elsewhere = (rated, unrated, talk), create_study("elsewhere", "epitome")
+    clients = {
+        "visitor": Client(),
+        "rater": own,
+        "other rater": other,
+        "analyst": analyst,
+        "manager": manager,
+        "study's analyst": make.colleague("ann", "analyst", *studies),
+        "study's manager": make.colleague("max", "manager", *studies),
+        "other study's analyst": make.colleague("olga", "analyst", elsewhere),
+        "other study's manager": make.colleague("omar", "manager", elsewhere),
+    }
+    addresses = {
+        name: reverse(name, args=[parts[part] for part in needs.split()], query=QUERIES.get(name))
+        for name, (needs, _, _) in ROUTES.items()
+        if name != "sign_out"
+    }
+    return clients, addresses, data
+
+
+@pytest.mark.slow
+def test_access(rated, manager):
+    clients, addresses, data = set_the_stage(rated, manager)
+    assert clients.keys() == EVERYONE
     wrong = []
-    for name, (needs, may_get, may_post) in ROUTES.items():
-        if name == "sign_out":
-            continue
-        url = reverse(name, args=[parts[part] for part in needs.split()], query=QUERIES.get(name))
+    for name, url in addresses.items():
+        _, may_get, may_post = ROUTES[name]
         for who, client in clients.items():
             with transaction.atomic():
                 if is_let_in(client.get(url)) != (who in may_get):

@@ -212,8 +212,8 @@ def _move_reservations(study: Study, minutes: int) -> None:
 
 def delete_study(study: Study) -> None:
     study.require_open()
-    if later := study.next_rounds.first():
-        raise Refusal(f"{later.name} is compared with this round. Delete that later round first.")
+    if study.next_rounds.exists():
+        raise Refusal("A later round is compared with this one. Delete that later round first.")
     with removing_crowd_accounts(Study.objects.filter(pk=study.pk)):
         rating_writes.erase_study(study)
 

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from frameworks.accounts.rights import rights_of
 from frameworks.admin.forms import Form, ModelForm, text_area
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
@@ -148,7 +149,8 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             setup.delete_study(study)
             messages.success(request, f"{study.name} is deleted.")
-            return redirect("admin:index")
+            # Someone whose only role was in this study can no longer open the admin.
+            return redirect("admin:index" if rights_of(request.user).is_on_team else "home")
     ratings = Rating.objects.filter(submission__rater__study=study).count()
     return render(
         request,
