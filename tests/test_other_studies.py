@@ -1,5 +1,8 @@
 """Someone with roles in chosen studies learns nothing of the others, and changes nothing there."""
 
+import io
+import zipfile
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
@@ -34,9 +37,10 @@ def test_a_planted_word_is_in_no_response(rated, manager, secret, relation):
         Study.objects.filter(slug__in=["pilot", "other"]).update(previous_round=secret)
     elif relation == "later round":
         Study.objects.filter(pk=secret.pk).update(previous_round=rated)
+    make.colleague("max", "manager", create_study("empty", "epitome"))
     pilot = "/admin/studies/pilot"
     asked = [(url, sent) for url in addresses.values() for sent in (None, {"slug": "pilot"})]
-    pages = [f"{pilot}/{name}/" for name in ("set-up/framework", "set-up/conversations")]
+    pages = [f"{pilot}/set-up/framework/", "/admin/studies/empty/set-up/conversations/"]
     pages += ["/admin/studies/other/plan/", "/admin/overview/report.html"]
     pages += [f"/admin/export/?study=pilot&layout={name}" for name in LAYOUT_NAMES]
     pages += [addresses["admin:report_file"].replace("other", "pilot")]
@@ -156,6 +160,17 @@ def test_a_shared_framework_cannot_be_deleted_and_names_no_other_study(secret, o
         assert secret.name not in text
 
 
+@pytest.mark.slow
+def test_a_package_has_the_same_tables_whoever_exports_it(secret, manager):
+    analyst = make.colleague("ann", "analyst", secret, start_next_round(secret, "second"))
+    tables = []
+    for client in (manager, analyst):
+        package = client.post("/admin/export/", {"study": "second", "layout": "study"}).getvalue()
+        tables.append(zipfile.ZipFile(io.BytesIO(package)).read("second/tables/rounds.csv"))
+    assert tables[0] == tables[1]
+
+
+@pytest.mark.slow
 def test_a_package_gets_its_own_framework_in_place_of_a_hidden_one(secret, manager, omar):
     package = manager.post("/admin/export/", {"study": WORD, "layout": "study"}).getvalue()
     preview = omar.post("/admin/load-package/", {"file": SimpleUploadedFile("p.zip", package)}).url

@@ -19,7 +19,7 @@ _acting: ContextVar[User | None] = ContextVar("acting", default=None)
 
 
 @contextmanager
-def acting_as(user: User) -> Iterator[None]:
+def acting_as(user: User | None) -> Iterator[None]:
     """Record any activity within the block under this account's name, and give it its rights."""
     token = _acting.set(user)
     try:

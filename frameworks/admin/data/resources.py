@@ -19,6 +19,7 @@ from import_export.admin import ImportExportMixin
 from import_export.forms import ConfirmImportForm, ImportForm
 from import_export.results import Result
 
+from frameworks.admin.access import rights_in
 from frameworks.admin.team.invitation_links import show_invitations, shown_once
 from frameworks.exchange.problems import MOST_LISTED, BadFile, Problem, Problems
 from frameworks.exchange.reading.encodings import ENCODING_CHOICES
@@ -136,10 +137,10 @@ class ResourceAdmin(ImportExportMixin, admin.ModelAdmin):
     # The methods below override those of django-import-export.
 
     def has_import_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_staff and request.user.is_superuser
+        return rights_in(request).may_manage(self.study)
 
     def has_export_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_staff
+        return rights_in(request).may_read(self.study)
 
     def get_resource_kwargs(self, request: HttpRequest, **kwargs: Any) -> dict[str, Any]:
         return {"study": self.study}

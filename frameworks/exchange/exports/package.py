@@ -21,7 +21,7 @@ from django.utils import timezone
 
 from frameworks import __version__, progress
 from frameworks import models as m
-from frameworks.accounts.rights import acting_rights
+from frameworks.accounts.rights import Rights, acting_rights, fixed_at
 from frameworks.exchange.exports import ratings, records
 from frameworks.exchange.exports.redaction import Redaction
 from frameworks.exchange.exports.selection import Selection, answer_names
@@ -30,6 +30,7 @@ from frameworks.exchange.package.format import FORMAT, MANIFEST, PARTS, Part
 from frameworks.exchange.package.glossary import OF_PAIRS, meaning_of
 from frameworks.exchange.package.readme import Described, readme
 from frameworks.metrics.stored import current_scores
+from frameworks.models.activity import acting_as
 from frameworks.models.database import scratch
 from frameworks.models.rater import lineage
 from frameworks.refusal import Refusal
@@ -210,7 +211,9 @@ def package_file(selection: Selection) -> bytes:
         "files": {path: reading.checksum(content) for path, content in files.items()},
     }
     package = reading.parsed(files, manifest)
-    calculated, described = _calculated(package, gold)
+    # The tables are calculated in a database that has the package's studies alone, and no accounts.
+    with acting_as(None), fixed_at(Rights(m.TeamRole.MANAGER)):
+        calculated, described = _calculated(package, gold)
     for part in (one for one in PARTS if one.path in files):
         described[part.path] = Described(
             f"{part.about}.",
