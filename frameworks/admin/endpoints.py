@@ -4,23 +4,24 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from frameworks.llm import endpoints
+from frameworks.llm import destinations, endpoints
+from frameworks.models import Study
 from frameworks.refusal import Refusal
 
 
-def endpoints_context() -> dict[str, Any]:
-    """Return template variables for the configured LLM endpoints and the path of their file.
+def endpoints_context(study: Study) -> dict[str, Any]:
+    """Return template variables for the study's allowed endpoints and the path of their file.
 
     If the file cannot be used, `fault` holds the error and there is no `endpoints`.
     """
     try:
-        return {"path": endpoints.path(), "endpoints": endpoints.endpoints()}
+        return {"path": endpoints.path(), "endpoints": destinations.allowed(study)}
     except Refusal as refusal:
         return {"path": endpoints.path(), "fault": refusal}
 
 
-def endpoint_choices() -> list[tuple[str, str]]:
-    return [(name, f"{name} ({one.base_url})") for name, one in endpoints.endpoints().items()]
+def endpoint_choices(study: Study) -> list[tuple[str, str]]:
+    return [(name, f"{name} ({one.base_url})") for name, one in destinations.allowed(study).items()]
 
 
 def require_shown_address(request: HttpRequest, endpoint: endpoints.Endpoint) -> None:

@@ -25,6 +25,7 @@ from frameworks.refusal import Refusal
 from frameworks.studies.fields import group_key
 from frameworks.studies.replies import REFERENCE, with_reply
 from frameworks.studies.systems import system_of
+from frameworks.wording import counted
 
 if TYPE_CHECKING:
     from frameworks.llm.assistant_client import AssistantClient
@@ -36,6 +37,14 @@ _MOST_ERRORS_IN_A_ROW = 5
 @dataclass
 class GenerationPlan(Plan[Assistant, GenerationRun]):
     contexts: Sequence[Context] = ()  # the contexts with no reply yet, in the order of asking
+
+    @property
+    def study(self) -> Study:
+        return self.respondent.study
+
+    @property
+    def _what_is_sent(self) -> str:
+        return f"{counted(len(self.contexts), 'context')}, for replies by {self.respondent.model},"
 
     def first_request(self) -> str:
         messages = messages_for(self.respondent, self.contexts[0].turns)

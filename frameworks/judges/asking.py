@@ -14,7 +14,7 @@ class JudgeClient(ModelClient):
     """Sends a judge's prompts. A run's threads share one client."""
 
     def __init__(self, judge: Judge) -> None:
-        super().__init__(endpoints.named(judge.endpoint), judge.refused)
+        super().__init__(judge.rater.study, endpoints.named(judge.endpoint), judge.refused)
         self._judge, self._truncation = judge, TruncationCheck()
 
     def ask(self, prompt: str, schema: dict[str, Any]) -> Outcome | None:

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from frameworks.judges import prompts
 from frameworks.judges.example_contexts import pairs_near
-from frameworks.llm import endpoints
+from frameworks.llm import destinations, endpoints
 from frameworks.models import Conversation, Judge, Kind, Rater, Study
 from frameworks.models.database import locks
 from frameworks.models.judge import LONGEST_EXAMPLE
@@ -55,6 +55,7 @@ class Recipe:
 def draft(study: Study, name: str, recipe: Recipe) -> Judge:
     """Make a judge without storing it, so that its prompts and cost can be looked at first."""
     recipe.check()
+    destinations.require_within_limit(study, recipe.endpoint)
     rater = Rater(study=study, name=clean_name(name), kind=Kind.LLM)
     _require_unused_name(rater)
     window = recipe.window

@@ -16,10 +16,10 @@ from frameworks.jobs import lifecycle
 from frameworks.judges import prompts, replies
 from frameworks.judges.example_contexts import ratable
 from frameworks.judges.requests import Request, unanswered
-from frameworks.llm import endpoints
+from frameworks.llm import destinations, endpoints
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.llm.runs import Plan, Runner
-from frameworks.models import WHOLE, Assistant, Conversation, Judge, JudgeRun, Sample, Study
+from frameworks.models import WHOLE, Conversation, Judge, JudgeRun, Sample, Study
 from frameworks.models.conversation import SideBySide
 from frameworks.refusal import Refusal
 from frameworks.studies.gold_sets import gold_conversations
@@ -43,21 +43,30 @@ class JudgePlan(Plan[Judge, JudgeRun]):
     conversations: list[int] = field(default_factory=list)
 
     @property
+    def study(self) -> Study:
+        return self.respondent.rater.study
+
+    @property
+    def _what_is_sent(self) -> str:
+        judge, items = self.respondent, counted(len(self.conversations), self.study.item_word)
+        examples = f" and {counted(len(judge.examples), 'example')}" if judge.examples else ""
+        return f"{items}{examples}, for rating by {judge.model},"
+
+    @property
     def extent(self) -> str:
-        study = self.respondent.rater.study
+        study = self.study
         orders = ", in both orders" if study.has_pairs else ""
         return f"{super().extent} on {counted(len(self.conversations), study.item_word)}{orders}"
 
     @property
     def consent_warning(self) -> str:
-        """Warn if participants' chats would go to a host that their consent did not name."""
-        study, host = self.respondent.rater.study, self.endpoint.host
-        named = Assistant.objects.filter(study__in=study.rounds, study__has_chats=True).hosts()
-        if not named or host in named:
+        """Warn of participants whose consent named only the assistants' hosts, and not this."""
+        host = self.endpoint.host
+        if not (count := destinations.count_untold(self.study, host, was_promised=False)):
             return ""
         return (
-            f"Participants were told that their words go to {listed(named)}. Check that your "
-            f"consent text also allows {host}."
+            f"The consent of {counted(count, 'participant')} named only the assistants' hosts. "
+            f"Check that your consent text also allows {host}."
         )
 
     def first_request(self) -> str:

@@ -26,7 +26,7 @@ class AssistantClient(ModelClient):
         `is_awaited` means that a person is waiting for the reply. The endpoint's `timeout` then
         limits their whole wait, with all tries and pauses, counted from now.
         """
-        super().__init__(endpoint_of(assistant), assistant.refused)
+        super().__init__(assistant.study, endpoint_of(assistant), assistant.refused, is_awaited)
         self._assistant, self._thinks_unmarked = assistant, assistant.thinks_unmarked
         self._truncation = truncation or TruncationCheck()
         # The tokens used so far, as the endpoint reports them. This includes truncation checks.

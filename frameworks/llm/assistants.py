@@ -9,11 +9,12 @@ from dataclasses import dataclass, fields
 from django.conf import settings
 from django.db import transaction
 
-from frameworks.llm import endpoints
+from frameworks.llm import destinations, endpoints
 from frameworks.models import Assistant, Study, Turn, match_key
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.storable import is_storable
+from frameworks.studies.chat_settings import record_opening
 from frameworks.studies.fields import MOST_GROUPS, group_key
 from frameworks.studies.replies import Messages, as_messages
 from frameworks.wording import listed, quoted
@@ -110,10 +111,26 @@ def save(study: Study, name: str, recipe: Recipe, stored: Assistant | None = Non
         assistant.refused, assistant.thinks_unmarked = [], None
         assistant.runs.all().delete()
         assistant.generated.all().delete()  # Only failures are left, made with the old settings.
+    before = assistant.endpoint, assistant.host
     vars(assistant).update(given, host=endpoints.named(recipe.endpoint).host)
+    destinations.require_within_limit(study, recipe.endpoint)
     assistant.save()
+    if before != (assistant.endpoint, assistant.host):
+        record_opening(study, assistant)
     study.bump_revision()
     return assistant
+
+
+@transaction.atomic
+def set_takes_new(assistant: Assistant, takes_new: bool) -> None:
+    """Start or stop giving the assistant to new participants."""
+    study = assistant.study
+    study.require_open()
+    if takes_new:
+        destinations.require_within_limit(study, assistant.endpoint)
+    own = study.assistants.filter(pk=assistant.pk, takes_new=not takes_new).exclude(endpoint="")
+    if own.update(takes_new=takes_new) and takes_new:
+        record_opening(study, assistant)
 
 
 @transaction.atomic

@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
-from threading import Event, Timer, local
+from threading import Event, Timer, current_thread, local
 from typing import Any
 
 import httpx2
 import openai
 from django.utils import timezone
 
+from frameworks.llm import destinations
 from frameworks.llm.completions import Failure, Outcome, assembled, read
 from frameworks.llm.endpoints import Endpoint
 from frameworks.llm.errors import EndpointError, error_in, filtered_for
+from frameworks.models import Study
 from frameworks.refusal import Refusal
 
 # Takes the names of the parameters that the endpoint refuses, and returns the parameters to send.
@@ -94,12 +96,27 @@ class _TimeLimit:
 
 
 class ModelClient:
-    """Sends requests to one endpoint. Threads may share a client, which uses no database."""
+    """Sends a study's text to one endpoint. No text leaves Attune for a model in any other way.
+
+    Threads may share a client. Only the thread that made it uses the database, to read the study's
+    limit before each of its requests. While other threads send, call `check_limit` regularly.
+    """
 
     # How often one request is tried again after an error, and after a 429 (too many requests).
     most_retries, most_waits = len(BACKOFF), 8
 
-    def __init__(self, endpoint: Endpoint, refused: Iterable[str] = ()) -> None:
+    def __init__(
+        self, study: Study, endpoint: Endpoint, refused: Iterable[str] = (), is_chat: bool = False
+    ) -> None:
+        """Make a client, or refuse if the study's text may not go to this endpoint.
+
+        A chat sends only its own person's words, so other participants' consents do not bind it.
+        """
+        if is_chat:
+            destinations.require_within_limit(study, endpoint.name)
+        else:
+            destinations.require_allowed(study, endpoint)
+        self._study, self._own_thread, self._why_forbidden = study, current_thread(), ""
         self.refused = frozenset(refused)
         self.stopping = Event()
         # Both are times on the monotonic clock. After a 429, every thread waits until `resume_at`.
@@ -124,6 +141,14 @@ class ModelClient:
         self.stopping.set()  # A request that is still under way must not be tried again.
         self._client.close()
 
+    def check_limit(self) -> None:
+        """Read the study's limit again. If it now leaves the endpoint out, `send` refuses."""
+        try:
+            destinations.require_within_limit(self._study, self.endpoint.name)
+        except Refusal as refusal:
+            self._why_forbidden = str(refusal)
+            raise
+
     def send(
         self, messages: list[Any], parameters: Parameters, on_text: OnText | None = None
     ) -> tuple[Outcome, frozenset[str]]:
@@ -134,6 +159,10 @@ class ModelClient:
         """
         refused, errors, waits = self.refused, 0, 0
         while self._wait():
+            if current_thread() is self._own_thread:
+                self.check_limit()
+            if self._why_forbidden:
+                raise Refusal(self._why_forbidden)
             sent = parameters(refused)
             status, raw, headers = self._post(messages, sent, on_text)
             if (error := error_in(status, raw)) is None:

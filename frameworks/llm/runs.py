@@ -21,9 +21,10 @@ from django.utils import timezone
 
 from frameworks import progress
 from frameworks.jobs import lifecycle, recovery
+from frameworks.llm import destinations
 from frameworks.llm.completions import Failure, Outcome
 from frameworks.llm.endpoints import Endpoint
-from frameworks.models import Assistant, Judge, ModelRun
+from frameworks.models import Assistant, Judge, ModelRun, Study
 from frameworks.refusal import Refusal
 from frameworks.wording import counted
 
@@ -49,6 +50,19 @@ class Plan(ABC, Generic[Respondent, Run]):
     requests: int = 0  # the number that are still to be answered
     tokens_in: int = 0
     tokens_out: int = 0
+
+    def __post_init__(self) -> None:
+        destinations.require_allowed(self.study, self.endpoint)
+
+    @property
+    @abstractmethod
+    def study(self) -> Study:
+        """The study whose text is sent."""
+
+    @property
+    @abstractmethod
+    def _what_is_sent(self) -> str:
+        """What the study's activity says that the run sends."""
 
     @abstractmethod
     def first_request(self) -> str:
@@ -95,6 +109,7 @@ class Plan(ABC, Generic[Respondent, Run]):
             requests=self.requests,
             **self._run_fields(),
         )
+        destinations.record_sending(self.study, self.endpoint, self._what_is_sent)
         lifecycle.queue(run, self._task)
         run.tell_reports([run.pk])
         return run
@@ -187,8 +202,11 @@ class Runner(ABC, Generic[Request]):
             if time.monotonic() > checked_at + 1:
                 checked_at = time.monotonic()
                 self._send_heartbeat()
+                self._is_within_limit()  # This also stops further tries of requests under way.
             may_send = not client.stopping.is_set() and time.monotonic() < deadline
             while unsent and may_send and self._in_flight < client.endpoint.concurrency:
+                if not self._is_within_limit():
+                    break
                 self._send(unsent)
                 unsent = next(requests, None)
             if not self._in_flight:
@@ -247,6 +265,15 @@ class Runner(ABC, Generic[Request]):
             self.client.stopping.set()
         except Refusal as refusal:
             self._stop(str(refusal))
+
+    def _is_within_limit(self) -> bool:
+        """Tell whether the study's limit still allows the endpoint, and stop the run if not."""
+        try:
+            self.client.check_limit()
+        except Refusal as refusal:
+            self._stop(str(refusal))
+            return False
+        return True
 
     def _report_progress(self) -> None:
         progress.report(self._name, self.run.done, self.run.requests)

@@ -12,6 +12,7 @@ from frameworks.llm.completions import Outcome
 from frameworks.metrics.kinds import REFUSED, Score
 from frameworks.metrics.listed_models import ListedModel
 from frameworks.metrics.texts import Texts
+from frameworks.models import Study
 from frameworks.refusal import Refusal
 
 # Some endpoints cut a long text and do not say so. A text was cut if dropping its `_LAST`
@@ -24,8 +25,8 @@ _SAME = 1 - 1e-6
 class EndpointSimilarity(ModelClient):
     batch_size = 8
 
-    def __init__(self, model: ListedModel) -> None:
-        super().__init__(endpoints.named(model.endpoint))
+    def __init__(self, study: Study, model: ListedModel) -> None:
+        super().__init__(study, endpoints.named(model.endpoint))
         self._name, self._has_answered = model.name, False
         self.signature = f"cosine|model:{model.name}|endpoint:{model.endpoint}"
 

@@ -14,6 +14,7 @@ from django_tasks import task
 
 from frameworks import normalising, progress
 from frameworks.jobs import lifecycle
+from frameworks.llm import destinations, endpoints
 from frameworks.metrics.kinds import (
     CHOICES,
     KINDS,
@@ -45,12 +46,28 @@ def checked(study: Study, names: Sequence[str], labels: Sequence[str]) -> list[L
         raise Refusal("Choose at least one metric.")
     if not study.conversations.singles().with_text().exists():
         raise Refusal(f"The study {study.slug} has no replies to measure. Generate or import some.")
-    return chosen(names, labels)
+    models = chosen(names, labels)
+    for model in models:
+        if model.endpoint:
+            destinations.require_allowed(study, endpoints.named(model.endpoint))
+    return models
 
 
 def measure(study: Study, names: Sequence[str], labels: Sequence[str] = ()) -> Iterator[str]:
     """Compute these kinds of metric, and yield a summary of each metric when it is done."""
     models = checked(study, names, labels)
+    _record_sending(study, models)
+    yield from _compute(study, names, models)
+
+
+def _record_sending(study: Study, models: list[ListedModel]) -> None:
+    for model in models:
+        if model.endpoint:
+            what = f"replies and their references, for embeddings by {model.name},"
+            destinations.record_sending(study, endpoints.named(model.endpoint), what)
+
+
+def _compute(study: Study, names: Sequence[str], models: list[ListedModel]) -> Iterator[str]:
     progress.report("Reading the texts", 0, 1)
     texts = texts_in(study)
     for name in (one for one in LEXICAL if one in names):
@@ -66,7 +83,7 @@ def _with_model(study: Study, texts: dict[int, Texts], model: ListedModel) -> It
     if model.endpoint:
         from frameworks.metrics.embeddings import EndpointSimilarity
 
-        with closing(EndpointSimilarity(model)) as client:
+        with closing(EndpointSimilarity(study, model)) as client:
             yield _Measurer(study, texts, model.metric, model.label, client).run()
         return
     from frameworks.metrics import local_models
@@ -169,7 +186,7 @@ class _Measurer:
 @transaction.atomic
 def begin(study: Study, names: Sequence[str], labels: Sequence[str]) -> None:
     """Queue a job that computes the metrics `names`, with the listed models `labels`."""
-    checked(study, names, labels)
+    _record_sending(study, checked(study, names, labels))
     locks.lock_study(study)
     if study.measuring_runs.filter(state__in=MeasuringRun.BUSY).exists():
         raise Refusal("This study is already being measured. Wait for that, or cancel it.")
@@ -184,7 +201,7 @@ def work(pk: int, attempt: int) -> None:
 
 
 def _measure(run: MeasuringRun) -> None:
-    summary = []
-    for sentence in measure(run.study, run.order["metrics"], run.order["models"]):
+    summary, names = [], run.order["metrics"]
+    for sentence in _compute(run.study, names, checked(run.study, names, run.order["models"])):
         summary.append(sentence)
         lifecycle.update(run, summary=summary)

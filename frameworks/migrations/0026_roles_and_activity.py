@@ -169,5 +169,37 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.AlterField(
+            model_name="removal",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("chat", "Chat"),
+                    ("answers", "Answers"),
+                    ("identity", "Identity"),
+                    ("consent", "Consent"),
+                    ("access", "Access"),
+                    ("role", "Role"),
+                    ("password", "Password"),
+                    ("token", "Token"),
+                    ("endpoints", "Endpoints"),
+                ],
+                max_length=10,
+            ),
+        ),
+        # Earlier consents named only the assistants' hosts.
+        migrations.AddField(
+            model_name="consent",
+            name="names_every_host",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AlterField(
+            model_name="consent",
+            name="names_every_host",
+            field=models.BooleanField(
+                default=True,
+                help_text="Whether they were told that their chats go to no other host.",
+            ),
+        ),
         migrations.RunPython(link_later_rounds, migrations.RunPython.noop),
     ]

@@ -138,6 +138,9 @@ class Consent(models.Model):
     rater = models.ForeignKey(Rater, models.CASCADE, related_name="consents")
     text = models.TextField()
     hosts = models.JSONField(default=list, help_text="Where they were told that their chats go.")
+    names_every_host = models.BooleanField(
+        default=True, help_text="Whether they were told that their chats go to no other host."
+    )
     given_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -74,6 +74,8 @@ class Removal(models.Model):
         PASSWORD = "password"
         # For this kind, `subject` is the SHA-256 of an API token, an invitation or a crowd link.
         TOKEN = "token"
+        # A study's limit changed. `subject` is its `uid`. `details` has the `allowed` endpoints.
+        ENDPOINTS = "endpoints"
 
     kind = models.CharField(max_length=10, choices=Kind)
     study_uid = models.CharField(max_length=36, blank=True)

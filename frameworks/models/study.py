@@ -240,6 +240,10 @@ class Study(models.Model):
         """
         return sum(one.revision for one in self.rounds)
 
+    def may_send_to(self, endpoint: str) -> bool:
+        """Tell whether the endpoint of this name is within the study's limit."""
+        return self.endpoints is None or endpoint in self.endpoints
+
     def require_open(self) -> None:
         if not self.is_open:
             raise Refusal(

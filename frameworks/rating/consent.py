@@ -3,8 +3,15 @@
 The page that asks is `views.consent`. A crowd worker agrees while joining: see `crowd.views.enter`.
 """
 
+from contextlib import suppress
+
+from django.db.models import TextField, Value
+
 from frameworks.accounts.hashing import hashed
-from frameworks.models import Rater, Study
+from frameworks.llm import destinations
+from frameworks.metrics.listed_models import listed_models
+from frameworks.models import Judge, Rater, Study
+from frameworks.refusal import Refusal
 
 
 def needs_consent(rater: Rater) -> bool:
@@ -22,12 +29,27 @@ def needs_consent(rater: Rater) -> bool:
 
 
 def chat_hosts(study: Study) -> list[str]:
-    """List the hosts that a participant's messages may be sent to.
+    """List the hosts that a participant's messages may be sent to, for a reply or to be rated.
 
-    The hosts of all assistants are listed, so that a participant cannot tell which assistant they
-    were given.
+    Those are the hosts of the study's assistants and judges, of the site's embeddings, and of any
+    endpoint that the study's limit names. All assistants count, so that a participant cannot tell
+    which one they were given.
     """
-    return study.assistants.hosts() if study.has_chats else []
+    if not study.has_chats:
+        return []
+    judges = Judge.objects.filter(rater__study=study).annotate(host=Value("", TextField()))
+    assistants, judged = (
+        rows.order_by().values_list("endpoint", "host") for rows in (study.assistants.all(), judges)
+    )
+    used = list(assistants.union(judged))
+    hosts = {host for name, host in used if host and study.may_send_to(name)}
+    # A faulty file must not stop participants. No chat is sent to a host that goes unnamed here.
+    with suppress(Refusal):
+        names = {name for name, host in used if not host} | set(study.endpoints or ())
+        with suppress(Refusal):
+            names |= {model.endpoint for model in listed_models()}
+        hosts |= {one.host for name, one in destinations.allowed(study).items() if name in names}
+    return sorted(hosts)
 
 
 def consent_digest(text: str, hosts: list[str]) -> str:

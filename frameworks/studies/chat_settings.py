@@ -4,7 +4,16 @@ from typing import Any
 
 from django.db import transaction
 
-from frameworks.models import ChatSettings, Kind, Origin, Study, Submission, When
+from frameworks.models import (
+    Activity,
+    Assistant,
+    ChatSettings,
+    Kind,
+    Origin,
+    Study,
+    Submission,
+    When,
+)
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.questionnaires import changes
@@ -25,12 +34,24 @@ def switch_on(study: Study, with_usual_questions: bool = True) -> None:
             f"Rating has begun in {study.slug}, so it cannot become a study with chats. "
             "Make a new one."
         )
-    ChatSettings.objects.get_or_create(study=study)
+    _, is_new = ChatSettings.objects.get_or_create(study=study)
     study.has_chats = True
     study.save(update_fields=["has_chats"])
+    for assistant in study.assistants.exclude(endpoint="") if is_new else ():
+        record_opening(study, assistant)
     study.bump_revision()
     for when in When.values if with_usual_questions else ():
         changes.save(study, when, changes.shipped(when))
+
+
+def record_opening(study: Study, assistant: Assistant) -> None:
+    """Add to the study's activity that participants' messages can now go to this assistant."""
+    if study.has_chats and study.may_send_to(assistant.endpoint):
+        detail = (
+            f"Opened the assistant {assistant} to participants. Their messages go to the endpoint "
+            f"{assistant.endpoint} at {assistant.host}."
+        )
+        Activity.record(study, Activity.Action.SENT, detail)
 
 
 def switch_on_if_meant(study: Study) -> bool:

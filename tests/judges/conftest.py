@@ -5,7 +5,7 @@ import pytest
 from frameworks.judges import prompts, replies
 from frameworks.judges.asking import JudgeClient
 from frameworks.llm import client
-from frameworks.models import Dimension, Judge, Study
+from frameworks.models import Dimension, Judge, Rater, Study
 from frameworks.studies.frameworks.files import load_framework
 from frameworks.studies.setup import create_study
 from tests import make
@@ -28,11 +28,12 @@ def endpoint(settings, monkeypatch):
 
 
 @pytest.fixture
-def ask(endpoint):
-    """A function that asks for one rating from 1 to 5, with no database, and gives the outcome."""
+def ask(endpoint, frameworks):
+    """A function that asks for one rating from 1 to 5, and gives the outcome."""
+    rater = Rater(study=create_study("asked", "lend_an_ear"))
 
     def ask(prompt="How warm is it?"):
-        with closing(JudgeClient(Judge(endpoint="local", model="m"))) as own:
+        with closing(JudgeClient(Judge(rater=rater, endpoint="local", model="m"))) as own:
             dimension = Dimension(scale_min=1, scale_max=5)
             outcome = own.ask(prompt, prompts.schema(Judge(parts={}), [dimension]))
             return outcome and replies.read(outcome, dimension, is_joint=False)

@@ -38,6 +38,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         context["models"] = [
             (one, KINDS[one.metric].description, one.endpoint and endpoints.named(one.endpoint))
             for one in models
+            if not one.endpoint or study.may_send_to(one.endpoint)
         ]
     except Refusal as refusal:
         context["fault"] = refusal

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.endpoints import endpoint_choices, endpoints_context
 from frameworks.admin.forms import Form, short_number, text_area
-from frameworks.llm import assistants
+from frameworks.llm import assistants, destinations
 from frameworks.models import Assistant, Role, Study, Turn
 from frameworks.refusal import Refusal
 
@@ -63,17 +63,15 @@ class TrialForm(Form):
 
 def index(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
-        study.require_open()
         assistant = assistants.named(study, request.POST.get("assistant", ""))
-        with_endpoint = study.assistants.filter(pk=assistant.pk).exclude(endpoint="")
-        with_endpoint.update(takes_new=request.POST.get("takes_new") == "yes")
+        assistants.set_takes_new(assistant, request.POST.get("takes_new") == "yes")
         return redirect(request.path)
     return render(request, "admin/raters/assistants.html", {"study": study, **listing(study)})
 
 
 def listing(study: Study) -> dict[str, Any]:
     """Return what a page needs to list the study's assistants, and to offer a new one."""
-    return {"assistants": study.assistants.all(), **endpoints_context()}
+    return {"assistants": study.assistants.all(), **endpoints_context(study)}
 
 
 def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpResponse:
@@ -84,7 +82,7 @@ def edit(request: HttpRequest, study: Study, pk: int | None = None) -> HttpRespo
     if assistant and "delete" in request.POST:
         assistants.delete(assistant)
         return back_to_list
-    if not (choices := endpoint_choices()) and not assistant:
+    if not (choices := endpoint_choices(study)) and not assistant:
         return back_to_list
     form = _form(request, assistant)
     if not (study.has_chats or (assistant and assistant.remembers)):
@@ -113,6 +111,9 @@ def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if is_valid:
         asked = [*turns, Turn(role=Role.SEEKER.value, text=form.cleaned_data["message"])]
         with form.showing_refusal(), closing(AssistantClient(assistant, is_awaited=True)) as client:
+            if not turns:
+                what = f"a trial chat with the assistant {assistant}"
+                destinations.record_sending(study, client.endpoint, what)
             outcome = client.reply_to(
                 assistants.messages_for(assistant, asked), on_text=lambda text: None
             )

@@ -70,7 +70,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
     judges = Judge.objects.filter(rater__study=study).select_related("rater").defer("parts")
     context: dict[str, Any] = {
         "study": study,
-        **endpoints_context(),
+        **endpoints_context(study),
         "set_aside": study.conversations.filter(is_set_aside=True).count(),
         "most_aside": set_aside.candidates(study).count() - set_aside.SMALLEST_PART,
         "is_by_turn": study.framework.is_by_turn,
@@ -114,7 +114,7 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
         ].help_text = (
             "Each order is asked this often. The rating is the mean of the two orders' medians."
         )
-    if not (choices := endpoint_choices()):
+    if not (choices := endpoint_choices(study)):
         return redirect("admin:judges", study.slug)
     form.set_choices("endpoint", choices)
     context: dict[str, Any] = {"study": study, "form": form}

@@ -21,7 +21,7 @@ from frameworks.accounts.hashing import hashed
 from frameworks.hosting.backups import transfer
 from frameworks.models import ApiToken, Chat, CrowdLink, Invitation, Rater, Removal, Study
 from frameworks.models.removal import ERASURES, account_id
-from frameworks.studies import rater_status, withdrawal
+from frameworks.studies import endpoint_limit, rater_status, withdrawal
 from frameworks.wording import listed
 
 Kind = Removal.Kind
@@ -102,6 +102,8 @@ class _SiteRemovals:
             elif one.kind in (Kind.ROLE, Kind.PASSWORD):
                 for user in User.objects.filter(pk=accounts.get(one.subject, 0)):
                     self._change_account(user, one)
+            elif one.kind == Kind.ENDPOINTS:
+                endpoint_limit.repeat_in_backup(one)
             elif one.kind != Kind.TOKEN:
                 for rater in Rater.objects.filter(uid=one.subject):
                     _change_rater(rater, one)

@@ -55,11 +55,13 @@ def why_no_new_chat(rater: Rater) -> str:
         return why
     if allocation and allocation.stopped_at:
         return _("You have finished chatting.")
+    if allocation and (why := _why_not_allowed(rater, allocation)):
+        return why
     if rater.chats.count() >= study.chat_settings.most_chats:
         return _("You have had as many chats as this study allows.")
     if study.is_paused:
         return _("The study is paused. Please come back later.")
-    if not (allocation or study.assistants.filter(takes_new=True).exists()):
+    if not (allocation or participants.open_assistants(study)):
         return _("The study has no assistant for you yet. Please come back later.")
     return ""
 
@@ -86,6 +88,7 @@ def may_stop(rater: Rater) -> bool:
         len(counted_chats(rater)) >= limits.least_chats
         or rater.chats.count() >= limits.most_chats
         or limits.is_out_of_tokens
+        or bool(_why_not_allowed(rater, allocation))
     )
 
 
@@ -266,7 +269,15 @@ def _ask(message: Message) -> None:
 def _why_no_reply(chat: Chat) -> str:
     if not chat.is_open:
         return _("This chat has ended.")
-    return _why_stopped(chat.rater) or _why_out_of_tokens(chat.rater)
+    rater = chat.rater
+    return _why_stopped(rater) or _why_out_of_tokens(rater) or _why_not_allowed(rater, chat)
+
+
+def _why_not_allowed(rater: Rater, holder: Allocation | Chat) -> str:
+    """Tell a participant if their assistant's endpoint is outside the study's limit."""
+    if rater.study.endpoints is None or rater.study.may_send_to(holder.assistant.endpoint):
+        return ""
+    return _("The researchers have switched this assistant off, so it cannot answer.")
 
 
 def _why_stopped(rater: Rater) -> str:

@@ -14,6 +14,7 @@ from frameworks.models import (
     Chat,
     Rater,
     Status,
+    Study,
     Submission,
     When,
 )
@@ -30,7 +31,7 @@ def allocate(rater: Rater) -> Allocation | None:
     """
     study = rater.study
     locks.lock_study(study)
-    if not (assistants := list(study.assistants.filter(takes_new=True))):
+    if not (assistants := open_assistants(study)):
         return None
     earlier = Allocation.objects.filter(rater__study=study)
     last = earlier.last()
@@ -46,6 +47,12 @@ def allocate(rater: Rater) -> Allocation | None:
     return Allocation.objects.create(
         rater=rater, assistant=min(left, key=rank), number=number, block=block
     )
+
+
+def open_assistants(study: Study) -> list[Assistant]:
+    """List the assistants that a new participant can be given."""
+    taking = study.assistants.filter(takes_new=True)
+    return [one for one in taking if study.may_send_to(one.endpoint)]
 
 
 def allocation_of(rater: Rater) -> Allocation | None:

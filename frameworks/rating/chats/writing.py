@@ -41,7 +41,7 @@ _FAILURES: dict[str, str] = {
 class _Stream:
     """One reply that is being received. Its `outcome` is None until the reply has ended."""
 
-    def __init__(self, reply: ChatReply) -> None:
+    def __init__(self, reply: ChatReply, truncation: TruncationCheck) -> None:
         chat = reply.to.chat
         self.reply, self.assistant = reply, chat.assistant
         earlier = _earlier_turns(chat) if self.assistant.remembers else []
@@ -49,11 +49,16 @@ class _Stream:
         self.client: AssistantClient | None = None
         self.text = ""
         self.outcome: Outcome | None = None
-
-    def receive(self, truncation: TruncationCheck) -> None:
-        outcome = None
         try:
             self.client = AssistantClient(self.assistant, is_awaited=True, truncation=truncation)
+        except Refusal as refusal:
+            self.outcome = Outcome(Failure.ERROR, storable(str(refusal)))
+
+    def receive(self) -> None:
+        if self.client is None:
+            return
+        outcome = None
+        try:
             with closing(self.client):
                 outcome = self.client.reply_to(self.messages, self._grow)
         except Refusal as refusal:
@@ -81,10 +86,9 @@ class Writer:
     def start(self, pk: int, attempt: int) -> None:
         """Begin to receive a reply, unless it was cancelled or another worker has claimed it."""
         if reply := lifecycle.claim(ChatReply, pk, attempt):
-            stream = _Stream(reply)
+            stream = _Stream(reply, self._truncation[reply.to.chat.assistant_id])
             self.streams.add(stream)
-            truncation = self._truncation[stream.assistant.pk]
-            Thread(target=stream.receive, args=[truncation], daemon=True).start()
+            Thread(target=stream.receive, daemon=True).start()
 
     def store(self) -> None:
         """Store the text that has arrived, and the outcome of each reply that has ended."""
@@ -141,7 +145,10 @@ def _earlier_turns(chat: Chat) -> list[Turn]:
 
 
 def _stop_unwanted(streams: list[_Stream]) -> None:
-    """Stop receiving each reply whose chat has ended or was withdrawn, or that was restarted."""
+    """Stop receiving each reply whose chat has ended or was withdrawn, or that was restarted.
+
+    A reply whose endpoint is no longer allowed may still arrive, but is not asked for again.
+    """
     if not streams:
         return
     running = ChatReply.objects.filter(state=ChatReply.State.RUNNING).order_by()
@@ -149,6 +156,9 @@ def _stop_unwanted(streams: list[_Stream]) -> None:
     for stream in streams:
         if stream.client and (stream.reply.pk, stream.reply.attempt) not in wanted:
             stream.client.stopping.set()
+        elif stream.client:
+            with suppress(Refusal):
+                stream.client.check_limit()
 
 
 def _store_texts(texts: dict[_Stream, str]) -> None:
