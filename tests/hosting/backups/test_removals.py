@@ -81,6 +81,14 @@ def restore(path):
     return make.command("restore", path, "--replace").said
 
 
+def test_a_restore_widens_no_limit_on_endpoints(talk, backup):
+    make.command("create_study", "copy", "--framework", "epitome", "--conversations-from", "talk")
+    before = backup()
+    make.command("endpoints", "--study", "talk", "--none")
+    restore(before)
+    assert [one.endpoints for one in Study.objects.all()] == [[], []]
+
+
 def withdraw(person):
     return person.page("chats/1/review/").press("Yes, delete it")
 
