@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from frameworks.accounts.hashing import hashed
+from frameworks.accounts.rights import rights_of
 from frameworks.models import ApiToken, Removal
 from frameworks.refusal import Refusal
 
@@ -24,7 +25,7 @@ _NOTED_EVERY = timedelta(hours=1)
 def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
     """Create a token and return it. Only its hash is stored, so it cannot be shown again."""
     name = name.strip()
-    if not (user.is_active and user.is_staff):
+    if not rights_of(user).is_on_team:
         raise Refusal(f"{user.username} is not a manager or an analyst, so can have no token.")
     if not (0 < len(name) <= 100 and name.replace("\u200c", "").isprintable()):
         raise Refusal("A token's name is one line of 1 to 100 characters.")
@@ -43,7 +44,7 @@ def issue(user: User, name: str, days: int = USUAL_DAYS) -> str:
 def visible_to(user: User) -> QuerySet[ApiToken]:
     """List the tokens that this user may see and revoke."""
     every = ApiToken.objects.select_related("user")
-    return every if user.is_superuser else every.filter(user=user)
+    return every if rights_of(user).manages_site else every.filter(user=user)
 
 
 def revoke(token: ApiToken) -> None:

@@ -11,9 +11,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from frameworks.accounts import mentions, sign_in
+from frameworks.accounts.rights import acting_rights, rights_of
 from frameworks.models import (
     Adjudication,
     ChatReply,
+    Framework,
     Invitation,
     Participant,
     Rater,
@@ -39,10 +41,14 @@ def accounts_of(rater: Rater) -> list[User]:
 def has_other_use(account: User, rater: Rater) -> bool:
     """Whether the account must be kept when this rater is erased.
 
-    It is kept if it belongs to a present or former admin, or if it rates in another study.
+    It is kept if it belongs to a present or former admin, or if it rates in another study. A
+    study's manager also cannot delete an account that once rated in someone else's study.
     """
+    beyond = Rater.objects.exclude(study__in=acting_rights().managed_studies).exclude(pk=rater.pk)
     return (
-        account.is_staff
+        rights_of(account).is_on_team
+        or beyond.filter(log__user=account).exists()
+        or Framework.objects.filter(made_by=account).exists()
         or account.raters.exclude(pk=rater.pk).exists()
         # A former manager's account stays, as the author of their logged decisions.
         or LogEntry.objects.filter(user=account).exclude(action_flag=DELETION).exists()
@@ -51,8 +57,9 @@ def has_other_use(account: User, rater: Rater) -> bool:
 
 
 def mentions_of(rater: Rater) -> list[mentions.Mention]:
-    """List where the rater is named in comments and labels, in every round and copy."""
-    found = (one for own in _everywhere(rater) for one in mentions.find(own, _names_of(own)))
+    """List where the rater is named in comments and labels, in the studies that erasing covers."""
+    theirs = _within_reach(_everywhere(rater))
+    found = (one for own in theirs for one in mentions.find(own, _names_of(own)))
     return list({one.id: one for one in found}.values())
 
 
@@ -65,6 +72,12 @@ def _everywhere(rater: Rater) -> list[Rater]:
     return found
 
 
+def _within_reach(same_person: list[Rater]) -> list[Rater]:
+    """Keep the first rater, and those of the others whose study the acting person manages."""
+    rights = acting_rights()
+    return same_person[:1] + [one for one in same_person[1:] if rights.may_manage(one.study)]
+
+
 @transaction.atomic
 def erase_identity(
     rater: Rater,
@@ -73,6 +86,7 @@ def erase_identity(
     comments: bool = False,
     chats: bool = False,
     spare: Collection[str] = (),
+    only_here: bool = False,
 ) -> None:
     """Replace the rater's name with a pseudonym, and delete their account and links.
 
@@ -81,20 +95,23 @@ def erase_identity(
 
     With `comments`, the rater's own comments are deleted too. With `chats`, so are their chats and
     their answers to questionnaires, which does change statistics.
+
+    The person is also erased in the rounds and copies that the acting person manages, since their
+    name there would reveal whose ratings these are. `only_here` leaves those alone.
     """
     locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
     if chats:
         withdrawal.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
-    # Erase the person in every round and copy of the study. Their name there would reveal whose
-    # ratings these are.
-    for own in _everywhere(rater):
-        _erase_in_study(own, comments, spare)
+    everywhere = _everywhere(rater)
+    reached = [rater] if only_here else _within_reach(everywhere)
+    for own in reached:
+        _erase_in_study(own, comments, spare, only_here=reached != everywhere)
         rater_status.note(own, user, f"Erased their identity{' and comments' if comments else ''}.")
     wiping.wipe_after_commit()
 
 
-def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> None:
+def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str], only_here: bool) -> None:
     locks.lock_all_writes(rater.study)
     rater.refresh_from_db()
     if rater.is_live_pool:
@@ -103,7 +120,7 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     # The pseudonym differs in each study, because reports treat raters with the same name as one
     # person.
     pseudonym = rater.name if rater.erased_at else f"erased-{rater.uid.hex[:10]}"
-    _record(rater, names, comments, spare)
+    _record(rater, names, comments, spare, only_here)
 
     _changes(rater).filter(user__in=accounts).update(user=None)
     WithdrawnChange.objects.filter(submission__rater=rater, user__in=accounts).update(user=None)
@@ -130,23 +147,27 @@ def _erase_in_study(rater: Rater, comments: bool, spare: Collection[str]) -> Non
     rater_status.refresh_reports(study)
 
 
-def _record(rater: Rater, names: list[str], comments: bool, spare: Collection[str]) -> None:
+def _record(
+    rater: Rater, names: list[str], comments: bool, spare: Collection[str], only_here: bool
+) -> None:
     """Record the erasure, so that restoring a backup repeats it.
 
     A second erasure of the same rater updates the first record, adding only whether their comments
-    were erased.
+    were erased. `only_here` says that a round or copy kept the name, as it will in a restore.
     """
     first = Removal.objects.filter(kind=Removal.Kind.IDENTITY, subject=rater.uid).first()
     hashes = [keyed_hash(name.casefold()) for name in names if not rater.erased_at]
     details = first.details if first else {"names": hashes, "spared": sorted(spare)}
     details["comments"] = comments or details.get("comments", False)
+    details["only_here"] = only_here and details.get("only_here", first is None)
     Removal.objects.record(Removal.Kind.IDENTITY, rater.uid, rater.study, **details)
 
 
 def _names_of(rater: Rater) -> list[str]:
     participant = Participant.objects.filter(rater=rater).exclude(platform_id=None)
     ids = map(str, participant.values_list("platform_id", flat=True))
-    return [rater.name, *ids, *(a.username for a in accounts_of(rater) if not a.is_staff)]
+    usernames = (one.username for one in accounts_of(rater) if not rights_of(one).is_on_team)
+    return [rater.name, *ids, *usernames]
 
 
 def _changes(rater: Rater) -> QuerySet[RatingChange]:

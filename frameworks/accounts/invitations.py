@@ -1,6 +1,8 @@
 """Making, revoking and accepting one-time links. Only a hash of each token is stored."""
 
 import secrets
+from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
 
@@ -11,9 +13,22 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks.accounts import api_tokens, roles, sign_in
+from frameworks.accounts import api_tokens, link_limits, roles, sign_in
 from frameworks.accounts.hashing import hashed
-from frameworks.models import Invitation, Kind, Origin, Participant, Rater, Removal, Study, TeamRole
+from frameworks.accounts.rights import acting_rights, rights_of
+from frameworks.models import (
+    Activity,
+    Invitation,
+    Kind,
+    Origin,
+    Participant,
+    Rater,
+    Removal,
+    Study,
+    TeamRole,
+)
+from frameworks.models.activity import acting_as, acting_user
+from frameworks.models.database import locks
 from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 from frameworks.studies.raters import clean_name
@@ -21,7 +36,7 @@ from frameworks.wording import quoted
 
 
 class NeedsPromotion(Refusal):
-    """The username belongs to a rater. Making their account an admin's needs confirmation."""
+    """The username belongs to an account, so giving it a role needs confirmation."""
 
 
 @transaction.atomic
@@ -57,7 +72,12 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "
             "Invite the person under another name."
         )
-    if rater.user and rater.user.is_staff:
+    if rater.user and not link_limits.may_take_over(acting_user(), rater.user):
+        raise Refusal(
+            f"A new link would set the password of {rater.name}, whose account is not only for "
+            "your studies. Ask a site-wide manager, or withdraw its access here under Edit."
+        )
+    if rater.user and rights_of(rater.user).is_on_team:
         raise Refusal(
             f"{rater.name} rates as {rater.user.username}, an admin, whose password a rater's link "
             "may not change. To give this place to someone else, withdraw its access under Edit."
@@ -75,8 +95,15 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
 
 
 @transaction.atomic
-def invite_staff(username: str, role: str, promote: bool = False) -> str:
-    """Return the token of a link that makes someone a manager or analyst."""
+def invite_staff(
+    username: str, role: str, promote: bool = False, studies: Sequence[Study] = ()
+) -> str | None:
+    """Make someone a manager or an analyst of these studies, or else of every study.
+
+    Return the token of a link for them, or None if their account got the role at once and keeps its
+    password. `promote` confirms that an existing account is meant.
+    """
+    locks.lock_site()
     username = User.normalize_username(username.strip())
     try:
         User._meta.get_field("username").clean(username, None)
@@ -85,28 +112,50 @@ def invite_staff(username: str, role: str, promote: bool = False) -> str:
             f"{quoted(username)} cannot be a username: use letters, digits and @ . + - _."
         ) from error
     user = User.objects.filter(username__iexact=username).first()
-    if user and user.is_staff:
-        raise Refusal(
-            f"{user.username} is already on the team. "
-            "You can change their role, or make them a link for a new password."
-        )
-    if user and not promote:
+    if user:
+        _check_existing(user, role, promote, studies)
+        if studies or rights_of(user).is_on_team:
+            for study in studies or [None]:
+                roles.set_role(user, role, study)
+            return None
+    return _issue(role, studies, not studies, username=user.username if user else username)
+
+
+def _check_existing(user: User, role: str, promote: bool, studies: Sequence[Study]) -> None:
+    rights, name = rights_of(user), user.username
+    if rights.site_role and (rights.manages_site or role == rights.site_role or not studies):
+        raise Refusal(f"{name} is already on the team, as {rights.site_role} of every study.")
+    if not rights.is_on_team and user.raters.exclude(study__in=acting_rights().managed_studies):
+        raise Refusal(f"The username {name} is taken. Choose another, or ask a site-wide manager.")
+    if promote:
+        return
+    if studies or rights.is_on_team:
         raise NeedsPromotion(
-            f"The account {user.username} exists, and is no admin. The link would set its "
-            "password, and show it everyone's ratings. Choose another name, or promote it."
+            f"The account {name} exists. Check with your colleague that it is theirs: it would "
+            "keep its password, and see the raters' answers. Choose another name, or confirm."
         )
-    return _issue(rater=None, username=user.username if user else username, role=role)
+    raise NeedsPromotion(
+        f"The account {name} exists, and is no admin. The link would set its "
+        "password, and show it everyone's ratings. Choose another name, or confirm."
+    )
 
 
 @transaction.atomic
 def recover_staff(user: User) -> str:
-    """Return the token of a link that sets an admin's password and leaves their role alone."""
-    return _issue(rater=None, username=user.username, role=str(roles.role_of(user)))
+    """Return the token of a link that sets a colleague's password and leaves their roles alone."""
+    if not link_limits.may_take_over(acting_user(), user):
+        raise Refusal(f"Only a site-wide manager can make a link for {user.username}.")
+    detail = f"Made a link that sets the password of {user.username}."
+    places: list[Study | None] = [held.study for held in user.study_roles.all()]
+    for study in [None] if roles.role_of(user) else places:
+        Activity.record(study, Activity.Action.ROLE, detail)
+    # A link with no study gives no role, whichever it names.
+    return _issue(TeamRole.ANALYST, is_site_wide=False, username=user.username)
 
 
 @transaction.atomic
 def invite_first_admin() -> str:
-    return _issue(rater=None, username="", role=TeamRole.MANAGER)
+    return _issue(TeamRole.MANAGER, rater=None, username="")
 
 
 def revoke(**whose: Any) -> None:
@@ -129,6 +178,12 @@ def find(token: str) -> Invitation | None:
     return Invitation.objects.filter(token_hash=hashed(token)).first()
 
 
+def state_of(invitation: Invitation) -> str:
+    """Return a link's state. One that would now give more than its maker has counts as revoked."""
+    state = invitation.state
+    return "revoked" if state == "live" and not link_limits.is_allowed(invitation) else state
+
+
 def account_of(invitation: Invitation) -> User | None:
     """Return the existing account whose password this link resets, if there is one."""
     if invitation.rater:
@@ -147,7 +202,9 @@ def accept(invitation: Invitation, user: User) -> None:
 
     `user` is saved here, with any new password that the caller has set on it.
     """
-    if not Invitation.objects.live().filter(pk=invitation.pk).update(used_at=timezone.now()):
+    locks.lock_site()  # No role may change between the check and the new password.
+    live = Invitation.objects.live().filter(pk=invitation.pk)
+    if not (any(map(link_limits.is_allowed, live)) and live.update(used_at=timezone.now())):
         raise Refusal("This link can no longer be used.")
     Removal.objects.retire([invitation.token_hash])
     is_new_password = User.objects.filter(pk=user.pk).exclude(password=user.password).exists()
@@ -160,10 +217,13 @@ def accept(invitation: Invitation, user: User) -> None:
             raise Refusal(f"You already rate in this study as {other.name}.")
         _give_access(rater, user)
     else:
-        if not user.is_staff:
-            roles.set_role(user, invitation.role)
+        with acting_as(invitation.issued_by) if invitation.issued_by else nullcontext():
+            if invitation.is_site_wide and not roles.role_of(user):
+                roles.set_role(user, invitation.role)
+            for study in invitation.studies.all():
+                roles.set_role(user, invitation.role, study)
         api_tokens.revoke_all(user)  # Whoever had the old password may have made API tokens.
-        if user.is_superuser:
+        if rights_of(user).manages_site:
             # The site now has an admin, so revoke any link that was made to create the first admin.
             revoke(rater=None, username="")
 
@@ -179,17 +239,25 @@ def _give_access(rater: Rater, user: User | None) -> None:
     Removal.objects.record(Removal.Kind.ACCESS, rater.uid, rater.study, account=account)
 
 
-def _issue(role: str = "", **whose: Any) -> str:
+def _issue(
+    role: str = "", studies: Sequence[Study] = (), is_site_wide: bool = True, **whose: Any
+) -> str:
     """Create an invitation and return its token, after revoking the same person's earlier ones.
 
     `whose` holds the `Invitation` fields that identify the person: `rater` or `username`.
     """
-    revoke(**whose)
+    earlier = Invitation.objects.filter(**whose)
+    if studies and not (rights := acting_rights()).manages_site:
+        # Another study's link for the same username is not theirs to replace.
+        earlier = earlier.filter(studies__in=rights.managed)
+    earlier.revoke()
     token = secrets.token_urlsafe(32)
     Invitation.objects.create(
         token_hash=hashed(token),
         role=role,
+        is_site_wide=is_site_wide,
+        issued_by=acting_user(),
         expires_at=timezone.now() + timedelta(days=settings.ATTUNE_INVITATION_DAYS),
         **whose,
-    )
+    ).studies.set(studies)
     return token

@@ -13,6 +13,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q, QuerySet
 
 from frameworks.models import Framework, Study, TeamRole
+from frameworks.models.account import ON_TEAM
 from frameworks.models.activity import acting_user
 from frameworks.models.study import StudyQuerySet
 from frameworks.studies.frameworks.files import BUILT_IN
@@ -97,7 +98,7 @@ def acting_rights() -> Rights:
 
 def team() -> QuerySet[User]:
     """Return the accounts that have any role."""
-    return User.objects.filter(Q(is_staff=True) | Q(study_roles__isnull=False)).distinct()
+    return User.objects.filter(ON_TEAM).distinct()
 
 
 def is_shared_site() -> bool:

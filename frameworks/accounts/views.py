@@ -55,11 +55,10 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     A GET must not use up the link, because mail scanners open the links in an email.
     """
     invitation = invitations.find(token)
-    if invitation is None or invitation.state != "live":
-        context = {"state": invitation.state if invitation else "unknown"}
-        return render(
-            request, "accounts/dead_link.html", context, status=410 if invitation else 404
-        )
+    state = invitations.state_of(invitation) if invitation else "unknown"
+    if invitation is None or state != "live":
+        status = 410 if invitation else 404
+        return render(request, "accounts/dead_link.html", {"state": state}, status=status)
 
     account = invitations.account_of(invitation)
     signed_in = request.user if isinstance(request.user, User) else None

@@ -42,7 +42,7 @@ from frameworks.admin.settings import (
     training,
 )
 from frameworks.admin.studies import datasets, demo, new_study, study_list
-from frameworks.admin.team import api_tokens, people
+from frameworks.admin.team import api_tokens, people, study_team
 from frameworks.models import Study
 from frameworks.rating import preview
 
@@ -164,6 +164,7 @@ _STUDY_ROUTES = [
     path("settings/assignment/", staff_read(assignment.edit), name="assignment"),
     path("settings/chats/", staff_read(chats.edit), name="chat_settings"),
     path("settings/codebook/", staff_read(codebook.history), name="codebook"),
+    path("settings/team/", managers_only(study_team.index), name="study_team"),
     path("questionnaires/", staff_read(questionnaires.index), name="questionnaires"),
     path("questionnaires/new/", managers_only(questionnaires.edit), name="new_questionnaire"),
     path("questionnaires/<int:pk>/", managers_only(questionnaires.edit), name="questionnaire"),

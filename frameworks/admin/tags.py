@@ -1,9 +1,10 @@
 """Template tags for what a study uses, and for notices about the disk, backups and links."""
 
+from django.contrib.auth.models import User
 from django.template import Library
 
 from annotation_site import public_url
-from frameworks.accounts import links
+from frameworks.accounts import links, rights
 from frameworks.accounts.rights import acting_rights
 from frameworks.hosting.backups import safety_copies
 from frameworks.hosting.health import disk_trouble
@@ -12,9 +13,15 @@ from frameworks.studies import features
 
 register = Library()
 register.simple_tag(disk_trouble)
+register.simple_tag(rights.is_shared_site)
 register.simple_tag(links.of_links, name="reach_of_links")
 register.simple_tag(features.used_by, name="features_used_by")
 register.filter(public_url.is_loopback)
+
+
+@register.filter
+def is_on_team(user: User) -> bool:
+    return rights.rights_of(user).is_on_team
 
 
 @register.filter

@@ -1,12 +1,16 @@
 """Roles in studies, invitations, API tokens, and the attempts that rate limits count."""
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.utils import timezone
 
 from frameworks.models.rater import Rater
 from frameworks.models.removal import Removal
 from frameworks.models.study import Study
+
+# Selects the accounts that have any role. `accounts/rights.py` says what a role allows.
+ON_TEAM = models.Q(is_staff=True) | models.Q(study_roles__isnull=False)
 
 
 class TeamRole(models.TextChoices):
@@ -110,7 +114,7 @@ class ApiToken(models.Model):
             return self.State.REVOKED
         if self.expires_at <= timezone.now():
             return self.State.EXPIRED
-        has_role = self.user.is_active and self.user.is_staff
+        has_role = User.objects.filter(ON_TEAM, pk=self.user_id, is_active=True).exists()
         return self.State.ACTIVE if has_role else self.State.NO_ROLE
 
 

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.defaults import page_not_found
 
+from frameworks.accounts.rights import rights_of
 from frameworks.models import Participant, Phase, Rater, Status, Study
 from frameworks.rating import (
     navigation,
@@ -36,7 +37,7 @@ from frameworks.studies.codebook import changes_between
 def home(request: HttpRequest) -> HttpResponse:
     """List the studies in which the signed-in user is a rater."""
     raters = Rater.objects.filter(user=request.user.pk).select_related("study__framework")
-    if request.user.is_staff and not raters:
+    if not raters and rights_of(request.user).is_on_team:
         return redirect("admin:index")
     work = [
         (

@@ -1,4 +1,4 @@
-"""Starting a study's next round, with its raters, panel and settings."""
+"""Starting a study's next round, with its team, raters, panel and settings."""
 
 import random
 import re
@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from frameworks.models import (
+    Activity,
     Conversation,
     Drawn,
     Kind,
@@ -66,6 +67,7 @@ def start_next_round(
         previous_round=previous,
         **settings,
     )
+    _copy_team(previous, study)
     raters = _copy_raters(previous, study)
     if fresh is None:
         setup.copy_conversations(previous, study)
@@ -110,6 +112,13 @@ def unrated(previous: Study, may_copy: MayCopy = _any) -> list[Conversation]:
     every = every.pairs() if previous.has_pairs else every.singles()
     found = {one.match_key: one for one in every.only("match_key")}
     return [one for key, one in found.items() if key not in taken]
+
+
+def _copy_team(previous: Study, study: Study) -> None:
+    for held in previous.roles.select_related("user"):
+        study.roles.update_or_create(user=held.user, defaults={"role": held.role})
+        detail = f"Made {held.user.username} {held.role}, as in the round before."
+        Activity.record(study, Activity.Action.ROLE, detail)
 
 
 def _copy_fresh(previous: Study, study: Study, size: int, may_copy: MayCopy) -> None:

@@ -21,12 +21,16 @@ from frameworks.models import (
     Framework,
     GeneratedReply,
     Rater,
+    Removal,
     Study,
+    StudyRole,
     Submission,
     rating_writes,
 )
+from frameworks.models.account import ON_TEAM
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
+from frameworks.models.removal import account_id
 from frameworks.refusal import Refusal
 from frameworks.studies import activity, codebook, copies, turning
 from frameworks.wording import listed, quoted
@@ -224,8 +228,8 @@ def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
     with transaction.atomic():
         locks.lock_site()
         locks.lock_all_writes(*studies)
-        accounts = User.objects.filter(
-            is_staff=False, password__startswith=UNUSABLE_PASSWORD_PREFIX
+        accounts = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX).exclude(
+            ON_TEAM
         )
         participants = Rater.objects.filter(study__in=studies, participant__isnull=False)
         # An account whose access was withdrawn is known only from the rater's log.
@@ -233,6 +237,9 @@ def removing_crowd_accounts(studies: QuerySet[Study]) -> Iterator[None]:
         theirs = accounts.filter(Q(raters__in=participants) | Q(pk__in=earlier))
         elsewhere = Rater.objects.exclude(study__in=studies)
         unused = list(theirs.exclude(raters__in=elsewhere).values_list("pk", flat=True))
+        # Nobody can take a role in a deleted study away, so a restore must not bring it back.
+        for held in StudyRole.objects.filter(study__in=studies):
+            Removal.objects.record(Removal.Kind.ROLE, account_id(held.user), held.study, role=None)
         yield
         User.objects.filter(pk__in=unused).delete()
 

@@ -134,7 +134,8 @@ def test_a_role_changes_at_once_and_a_new_password_changes_none(manager):
     old_tab = Tab(manager, "/admin/people/")
     assert "ben now has the role of analyst" in old_tab.press("Make analyst").text
     assert [ben.get(url).status_code for url in ("/admin/people/", "/admin/")] == [403, 200]
-    assert "already on the team" in old_tab.press("Make a link", username="Ben", form_id="").text
+    again = old_tab.press("Add", username="Ben", is_site_wide="on", form_id="")
+    assert "already on the team" in again.text
     Tab(manager, "/admin/people/?remove=ben").press("Remove the role")
     assert "no longer on the team" in old_tab.press("Recover password", form_id="").text
 

@@ -117,7 +117,7 @@ def test_it_is_said_wherever_a_link_is_made(study, manager, use, url, said):
         make.command("user", "ben", "--role", "analyst").said,
         page("/admin/studies/pilot/raters/", name="cy", kind="expert"),
         page("/admin/studies/pilot/set-up/raters/", names="eve\nfay"),
-        page("/admin/people/", username="dee", role="analyst"),
+        page("/admin/people/", username="dee", role="analyst", is_site_wide="on"),
         page("/admin/studies/pilot/crowd/", cap=5, joins_a_minute=30),
     ]
     assert [said in text for text in places] == [True] * 6

@@ -67,6 +67,7 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             rater_status.note(rater, user, change)
             messages.info(request, change if chats else f"{change} No figure moved.")
         return redirect("admin:rater_status", study.slug, rater.pk)
+    rights = rights_in(request)
     context = {
         "study": study,
         "rater": rater,

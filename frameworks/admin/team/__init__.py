@@ -1,1 +1,1 @@
-"""The site's tabs for staff accounts: Team is `people`, and API is `api_tokens`."""
+"""The site's Team tab (`people`), a study's team (`study_team`) and the API tab (`api_tokens`)."""

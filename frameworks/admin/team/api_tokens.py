@@ -1,4 +1,4 @@
-"""The API page. Staff make their own tokens there, and managers see and revoke everyone's."""
+"""The API page. Everyone makes their own tokens, and site-wide managers may revoke anyone's."""
 
 from typing import cast
 
@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.accounts import api_tokens
+from frameworks.admin.access import rights_in
 from frameworks.admin.forms import (
     Form,
     id_from,
@@ -43,5 +44,5 @@ def index(request: HttpRequest) -> HttpResponse:
         with form.showing_refusal():
             return show_once(request, new_token=api_tokens.issue(user, **form.cleaned_data))
     shown = sorted(api_tokens.visible_to(user), key=lambda one: one.state != ApiToken.State.ACTIVE)
-    context = {"form": form, "tokens": shown, **shown_once(request)}
+    context = {"form": form, "tokens": shown, "rights": rights_in(request), **shown_once(request)}
     return render(request, "admin/team/api_tokens.html", context)

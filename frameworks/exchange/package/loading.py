@@ -126,7 +126,9 @@ def _repeat_removals(study: Study) -> None:
             one.details["comments"] or not rater.erased_at
         ):
             chosen = one.details
-            erasure.erase_identity(rater, None, comments=chosen["comments"], spare=chosen["spared"])
+            erasure.erase_identity(
+                rater, None, comments=chosen["comments"], spare=chosen["spared"], only_here=True
+            )
 
 
 def _leave_out_removed(package: Package) -> list[str]:

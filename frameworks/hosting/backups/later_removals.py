@@ -134,7 +134,10 @@ class _SiteRemovals:
 
     def _change_account(self, user: User, removal: Removal) -> None:
         if removal.kind == Kind.ROLE:
-            roles.give(user, removal.details["role"])
+            if not removal.study_uid:
+                roles.give(user, removal.details["role"])
+            elif study := Study.objects.filter(uid=removal.study_uid).first():
+                roles.give(user, removal.details["role"], study)
             return
         user.set_unusable_password()
         user.password = self._passwords.get(removal.subject, user.password)
@@ -169,7 +172,13 @@ def _change_rater(rater: Rater, removal: Removal) -> None:
     if removal.kind == Kind.ANSWERS:
         withdrawal.withdraw_everything(rater)
     elif removal.kind == Kind.IDENTITY:
-        erasure.erase_identity(rater, None, comments=details["comments"], spare=details["spared"])
+        erasure.erase_identity(
+            rater,
+            None,
+            comments=details["comments"],
+            spare=details["spared"],
+            only_here=details.get("only_here", False),
+        )
     elif removal.kind == Kind.CONSENT:
         with rater_status.even_if_closed(rater.study):
             rater_status.set_consent(rater, **details, at=removal.at)

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from frameworks.accounts import api_tokens
+from frameworks.accounts.rights import team
 from frameworks.management.base import AttuneCommand
 from frameworks.models import ApiToken
 from frameworks.refusal import Refusal
@@ -39,7 +40,7 @@ class Command(AttuneCommand):
             self._list()
 
     def _create(self, username: str, name: str, days: int) -> None:
-        staff = {user.username: user for user in User.objects.filter(is_staff=True)}
+        staff = {user.username: user for user in team()}
         if (user := staff.get(User.normalize_username(username))) is None:
             hint = f"They are {listed(staff)}." if staff else "Make one with `attune user`."
             raise Refusal(f"There is no manager or analyst {quoted(username)}. {hint}")

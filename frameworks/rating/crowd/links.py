@@ -14,6 +14,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from frameworks.accounts.hashing import hashed
 from frameworks.accounts.links import absolute
+from frameworks.accounts.rights import rights_of
 from frameworks.models import CrowdLink, Participant, Removal, Study
 
 # Prolific fills these in: https://docs.prolific.com/api-reference/studies/the-study-object
@@ -43,8 +44,8 @@ def address(token: str, request: HttpRequest) -> str:
 
 
 def is_crowd_account(user: User) -> bool:
-    """Whether this is a crowd worker's kind of account: it has no password, and is not staff."""
-    return not (user.is_staff or user.has_usable_password())
+    """Whether this is a crowd worker's kind of account: it has no password, and no role."""
+    return not (user.has_usable_password() or rights_of(user).is_on_team)
 
 
 def has_lapsed(user: User) -> bool:

@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from frameworks.accounts import sign_in
+from frameworks.accounts.rights import rights_of
 from frameworks.models import CrowdLink, Participant, Rater
 from frameworks.rating import preview
 from frameworks.rating.consent import chat_hosts, consent_digest
@@ -127,9 +128,9 @@ def _is_participant(request: HttpRequest, wanted: str) -> bool:
 def _preview(request: HttpRequest, link: CrowdLink) -> HttpResponse:
     """Show the study without storing anything or giving a code.
 
-    A visitor who is not staff sees the preview only while the study takes new participants.
+    A visitor without a role in the study sees the preview only while it takes new participants.
     """
-    if joining.why_no_newcomers(link) and not request.user.is_staff:
+    if joining.why_no_newcomers(link) and not rights_of(request.user).may_read(link.study):
         return render(
             request, "rating/crowd/preview.html", {"study": link.study, "is_closed": True}
         )
