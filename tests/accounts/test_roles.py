@@ -8,10 +8,10 @@ from django.test import Client
 
 from frameworks.accounts import api_tokens, invitations, roles
 from frameworks.accounts.rights import Rights, is_shared_site, rights_of
-from frameworks.models import Activity, Framework, Rater
+from frameworks.models import Activity, CrowdLink, Framework, Rater
 from frameworks.rating.crowd import joining, links
 from frameworks.studies.next_round import start_next_round
-from frameworks.studies.setup import create_study, delete_study
+from frameworks.studies.setup import create_study, delete_study, update_study
 from tests import make
 from tests.tabs import Tab
 
@@ -23,12 +23,12 @@ PASSWORDS = dict.fromkeys(
 
 
 @pytest.fixture
-def ours(db):
+def ours(frameworks):
     return create_study("ours", "lend_an_ear")
 
 
 @pytest.fixture
-def theirs(db):
+def theirs(frameworks):
     return create_study("zebra", "lend_an_ear")
 
 
@@ -164,9 +164,10 @@ def test_links_end_with_their_makers_role_and_stay_ended(mia, manager, ours):
     assert [Client().get(link).status_code for link in made] == [410, 410, 410]
 
 
-def test_a_return_link_does_not_sign_in_a_worker_who_was_given_a_role(ours, theirs):
-    links.save_link(ours, cap=5)
-    worker = joining.enter(ours.crowd_link, "p1", "", "")
+def test_a_return_link_does_not_sign_in_a_worker_who_was_given_a_role(study, theirs):
+    update_study(study, consent="I agree.")
+    links.save_link(study, cap=5, completion_code="DONE")
+    worker = joining.enter(CrowdLink.objects.get(), "p1", "", "I agree.")
     token = links.return_token(worker)
     assert links.returning(token) == worker
     roles.set_role(Rater.objects.get().user, "analyst", theirs)

@@ -75,9 +75,8 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "accounts": [(a, erasure.has_other_use(a, rater)) for a in erasure.accounts_of(rater)],
         "mentions": mentions,
         "chosen": chosen,
-        "namesakes": rights_in(request)
-        .studies.filter(raters__name=rater.name)
-        .exclude(pk=study.pk),
+        "namesakes": rights.studies.filter(raters__name=rater.name).exclude(pk=study.pk),
+        "manages_site": rights.manages_site,
     }
     return render(request, "admin/raters/erase_rater.html", context)
 

@@ -23,7 +23,7 @@ class ColleagueForm(Form):
     promote = forms.BooleanField(required=False, label="This is an existing account")
 
     def add(self, request: HttpRequest, studies: Sequence[Study]) -> HttpResponse:
-        """Add the person to these studies, or else site-wide, and show their link if they need one."""
+        """Add the person to these studies, or else site-wide, and show any link for them."""
         name, role, promote = (self.cleaned_data[key] for key in ("username", "role", "promote"))
         if token := invitations.invite_staff(name, role, promote, studies):
             return show_invitation(request, name, token)
