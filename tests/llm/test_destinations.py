@@ -123,6 +123,14 @@ def test_embeddings_stop_between_two_requests(endpoint, embeddings, manager):
     assert not endpoint.requests
 
 
+def test_measuring_by_an_endpoint_is_recorded_under_who_began_it(embeddings, manager):
+    metrics.study_of(metrics.ENGLISH)
+    manager.post("/admin/studies/s/measure/", {"model": "similarity:remote"})
+    line = Activity.objects.get(action="sent")
+    assert line.user == User.objects.get().username
+    assert "embeddings by e, to the endpoint other at localhost" in line.detail
+
+
 def test_generation_and_trials_keep_to_the_limit(endpoint, manager, write):
     setup.create_study("s", "lend_an_ear")
     make.command("import_contexts", write("id,post\nc1,I am sad\n"), "--study", "s")
@@ -222,3 +230,4 @@ def test_a_consent_that_named_only_assistants_gives_a_warning(ana, endpoint):
     endpoint.behave = lambda request: answer(2)
     Consent.objects.update(names_every_host=False)
     assert "consent text also allows localhost" in judge("talk", "other").said
+    assert "consent" not in judge("talk", "local").said

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from frameworks.admin.endpoints import endpoint_choices, endpoints_context
 from frameworks.admin.forms import Form, short_number, text_area
-from frameworks.llm import assistants, destinations
+from frameworks.llm import assistants
 from frameworks.models import Assistant, Role, Study, Turn
 from frameworks.refusal import Refusal
 
@@ -111,9 +111,6 @@ def try_out(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if is_valid:
         asked = [*turns, Turn(role=Role.SEEKER.value, text=form.cleaned_data["message"])]
         with form.showing_refusal(), closing(AssistantClient(assistant, is_awaited=True)) as client:
-            if not turns:
-                what = f"a trial chat with the assistant {assistant}"
-                destinations.record_sending(study, client.endpoint, what)
             outcome = client.reply_to(
                 assistants.messages_for(assistant, asked), on_text=lambda text: None
             )

@@ -74,12 +74,3 @@ def test_a_manager_tries_an_assistant_and_nothing_is_stored(study, endpoint, man
     assert "No such model" in failed
     assert "Three</textarea>" in failed
     assert rows() == before
-
-
-def test_a_judge_at_a_host_that_participants_were_not_told_of_gets_a_warning(person, settings):
-    person.chat("Hello")
-    with (settings.ATTUNE_HOME / "endpoints.toml").open("a") as file:
-        file.write('\n[far]\nbase_url = "https://models.example.org/v1"')
-    judge = "judge --study talk --model m --rater j --examples 0 --dry-run --endpoint"
-    assert "also allows models.example.org" in make.command(*judge.split(), "far").said
-    assert "consent" not in make.command(*judge.split(), "local").said
