@@ -118,6 +118,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "frameworks.web.response_header.middleware",
     "frameworks.web.deleted_during_request.Middleware",
+    "frameworks.admin.recorded.middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "annotation_site.urls"

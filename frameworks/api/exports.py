@@ -75,6 +75,8 @@ def _export_file(pks: list[int], layout: str, format: str, what: WhatToExport) -
     # Read the studies again, because they may have changed while this request was queued.
     found = acting_rights().studies.in_bulk(pks)
     studies = [found[pk] for pk in pks if pk in found]
+    is_whole_site = acting_rights().manages_site and not what.study
+    switches["deleted_studies"] = layout == "activity" and is_whole_site
     selection = Selection(studies, what.kind, what.rater, **switches)
     chunks = export(selection, layout, format)
     return files.send(chunks, layout, format, selection.notes)

@@ -15,6 +15,7 @@ from frameworks import __version__
 from frameworks.api import errors, exports, frameworks, imports, listings, pairs, reports, studies
 from frameworks.api.access import Token, acting_as_caller
 from frameworks.api.parameters import refuse_unknown_parameters
+from frameworks.api.recorded import recording
 
 
 class Reference(DocsBase):
@@ -45,6 +46,7 @@ api = Api(
     docs_decorator=_public,
 )
 api.add_decorator(refuse_unknown_parameters)
+api.add_decorator(recording)
 api.add_decorator(acting_as_caller)
 errors.add_handlers(api)
 for module in (studies, frameworks, listings, pairs, imports, reports, exports):

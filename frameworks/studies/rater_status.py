@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from frameworks.models import Job, Rater, Removal, Study, rating_writes
 from frameworks.refusal import Refusal
+from frameworks.studies import activity
 
 
 def set_consent(
@@ -44,6 +45,7 @@ def exclude(rater: Rater, reason: str, user: User) -> None:
         raise Refusal("Give a reason. A paper has to say why raters were excluded.")
     change(rater, excluded_at=rater.excluded_at or timezone.now(), exclusion_reason=reason)
     note(rater, user, f"Excluded: {reason}")
+    activity.changed(rater.study, f"Excluded rater no. {rater.pk}.")
 
 
 @transaction.atomic
@@ -68,6 +70,8 @@ def reinstate(rater: Rater, user: User, *, rater_agrees: bool = False) -> None:
     else:
         whose = ", which they had asked for. They have since agreed" if rater.forbids_use else ""
         note(rater, user, f"Reversed the exclusion{whose}.")
+    whose = "their own" if rater.forbids_use else "a manager's"
+    activity.changed(rater.study, f"Reversed {whose} choice to exclude rater no. {rater.pk}.")
     if rater.forbids_use:
         set_consent(rater, withdrawn=bool(rater.withdrawn_at), forbid_use=False)
     else:

@@ -10,10 +10,12 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from frameworks import models as m
+from frameworks.accounts.rights import is_shared_site
 from frameworks.admin.access import rights_in
 from frameworks.exchange import jobs
 from frameworks.exchange.datasets.published_names import ID_COLUMNS
 from frameworks.exchange.exports import FOR_MANAGERS, PACKAGE, Selection, export, formats_of
+from frameworks.exchange.exports.activity import record_export
 from frameworks.exchange.exports.selection import field_names
 from frameworks.hosting.report_processes.calls import calculate
 from frameworks.refusal import Refusal
@@ -84,6 +86,12 @@ _OTHERS = {
         "",
         lambda studies: any(study.with_text for study in studies),
     ),
+    "activity": Layout(
+        "Activity",
+        "Who took, read, sent, erased or changed what",
+        "deleted_studies",
+        lambda studies: is_shared_site(),
+    ),
     "paper": Layout(
         "Paper",
         "The published study’s file, for its authors’ notebook",
@@ -123,6 +131,7 @@ class ExportForm(forms.Form):
         help_text="An added column, “counted”, marks them. "
         "Anyone who asked that their ratings not be used stays out.",
     )
+    deleted_studies = forms.BooleanField(required=False, label="Add deleted studies")
     kinds = forms.MultipleChoiceField(
         label="Only these kinds of rater",
         required=False,
@@ -164,6 +173,10 @@ class ExportForm(forms.Form):
             for name, one in _OTHERS.items()
             if name in allowed and (name == layout or one.applies(self.studies))
         }
+        if not rights.manages_site:
+            del self.fields["deleted_studies"]
+        elif layout == "activity" and "deleted_studies" in data:
+            self.fields["study"].required = False
         self._keep_options_that_apply(data)
 
     def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
@@ -221,6 +234,9 @@ class ExportForm(forms.Form):
         dropped = data.get("without_fields")
         kept = [name for name in self.field_names if name not in dropped] if dropped else None
         chosen = {name: data[name] for name in plain if name in data}
+        chosen["deleted_studies"] = self.layout_name == "activity" and data.get(
+            "deleted_studies", False
+        )
         return Selection(self.studies, names=names, fields=kept, **chosen)
 
 
@@ -266,10 +282,12 @@ def _file_or_job(request: HttpRequest, selection: Selection, form: ExportForm) -
     stem = f"{studies[0].slug}-package" if layout == PACKAGE else f"attune-{layout}"
     name = f"{stem}-{timezone.now():%Y-%m-%d}.{format}"
     ratings = m.Rating.objects.filter(submission__rater__study__in=studies)
-    is_large = layout != "codebook" and ratings[jobs.QUICK_RATINGS :].exists()
+    is_large = layout not in ("codebook", "activity") and ratings[jobs.QUICK_RATINGS :].exists()
     # A large export runs as a background job. So does the `chat` layout, because only a job's page
     # can list what that layout left out.
     if is_large or layout == "chat":
         job = jobs.begin_export(selection, layout, format, name, cast(User, request.user))
         return redirect("admin:long_export", job.pk)
-    return download(iter([calculate(_whole_file, selection, layout, format, is_file=True)]), name)
+    content = calculate(_whole_file, selection, layout, format, is_file=True)
+    record_export(studies, layout, "from Export", vars(selection))
+    return download(iter([content]), name)

@@ -8,7 +8,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.admin.access import rights_in
 from frameworks.exchange import jobs
-from frameworks.models import BaseJob, Job
+from frameworks.exchange.exports.activity import record_export
+from frameworks.models import BaseJob, Job, Study
 from frameworks.web.downloads import download
 
 
@@ -39,5 +40,8 @@ def long_export(request: HttpRequest, pk: int) -> HttpResponseBase:
     if not jobs.is_allowed(job, rights_in(request)):
         raise Http404
     if "download" in request.GET and job.state == Job.State.DONE:
+        chosen = job.order["selection"]
+        studies = Study.objects.filter(uid__in=chosen["studies"])
+        record_export(studies, job.order["layout"], "from Export", chosen)
         return download(jobs.exported_pieces(job), job.order["name"])
     return progress_page(request, job, redirect("admin:export"))

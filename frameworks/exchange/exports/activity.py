@@ -1,7 +1,9 @@
 """The export layout of studies' activity, and the line that an export adds to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from frameworks.accounts.rights import acting_rights
 from frameworks.exchange.exports.selection import Rows, Selection
 from frameworks.models import Study
 from frameworks.studies import activity
@@ -18,11 +20,15 @@ def activity_layout(selection: Selection) -> Rows:
 
 
 def record_export(
-    studies: Iterable[Study], layout: str, way: str, *, pseudonyms: bool, without_texts: bool
+    studies: Iterable[Study], layout: str, way: str, options: Mapping[str, Any]
 ) -> None:
-    """Record that a file was handed over. `way` says how, as in “by command”."""
+    """Record that a file was handed over. `way` says how, as in “by command”.
+
+    `options` holds the values of `Selection.OPTIONS`.
+    """
     what = f"the layout {layout}"
     if layout == "study":  # A package holds the study's earlier rounds too.
-        what, studies = "a replication package", [own for one in studies for own in one.rounds]
-    choices = {"with pseudonyms": pseudonyms, "without texts": without_texts}
+        rounds = (own for one in studies for own in one.rounds)
+        what, studies = "a replication package", filter(acting_rights().may_read, rounds)
+    choices = {"with pseudonyms": options["pseudonyms"], "without texts": options["without_texts"]}
     activity.exported(studies, ", ".join([f"{what} {way}", *filter(choices.get, choices)]))

@@ -41,7 +41,6 @@ class Command(AttuneCommand):
         selection = Selection(studies, options["kind"], options["rater"], **switches)
         format = chosen_format(options, formats_of(options["layout"]))
         chunks = export(selection, options["layout"], format)
-        choices = {name: options[name] for name in ("pseudonyms", "without_texts")}
-        record_export(studies, options["layout"], "by command", **choices)
+        record_export(studies, options["layout"], "by command", options)
         self.deliver(chunks, format, options["output"])
         self.say(*selection.notes)

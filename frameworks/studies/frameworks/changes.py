@@ -11,7 +11,7 @@ from django.db.models import F
 from frameworks.models import Adjudication, Framework, Rating, Study, Submission
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
-from frameworks.studies import codebook, setup
+from frameworks.studies import activity, codebook, setup
 from frameworks.studies.toml_files import Fields
 from frameworks.wording import listed
 
@@ -127,6 +127,7 @@ def save_framework(
     framework, _ = Framework.objects.update_or_create(
         key=key, defaults=fields, create_defaults=fields | {"made_by": author.user}
     )
+    old = _meanings(framework)
     framework.dimensions.exclude(key__in=[d["key"] for d in dimensions]).delete()
     numbered = dict(framework.dimensions.values_list("key", "option_keys"))
     for position, dimension in enumerate(dimensions):
@@ -136,12 +137,20 @@ def save_framework(
         places = {"position": position, "option_keys": list(dict.fromkeys([*kept, *keys]))}
         framework.dimensions.update_or_create(key=dimension["key"], defaults=dimension | places)
     framework.studies.update(revision=F("revision") + 1)
+    if _meanings(framework) != old:
+        for study in framework.studies.all():
+            activity.changed(study, "Changed the framework's scales, options, order or directions.")
     if stored and not why and stored.is_of_pairs != framework.is_of_pairs:
         for study in framework.studies.all():
             setup.forget_items(study)
             study.bump_revision(everything=True)
     codebook.record_all(framework)
     return framework, why
+
+
+def _meanings(framework: Framework) -> list[Any]:
+    """List what figures depend on besides the wording, whose changes the codebook records."""
+    return list(framework.dimensions.values_list(*_FIXED, "higher_is_worse", "option_keys"))
 
 
 def _locked(key: str) -> Framework | None:

@@ -46,14 +46,14 @@ def checksums():
 
 
 def rows():
-    """Return the rows of every table in a backup, except revisions, which a restore raises."""
+    """Return the rows of every table in a backup, except revisions and activity, which grow."""
     return {
         table._meta.db_table: [
             {name: value for name, value in row.items() if name != "revision"}
             for row in table._base_manager.order_by("pk").values()
         ]
         for table in apps.get_models(include_auto_created=True)
-        if table._meta.db_table not in (*LEFT_OUT, "frameworks_revision")
+        if table._meta.db_table not in (*LEFT_OUT, "frameworks_revision", "frameworks_activity")
     }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 import zipfile
 from contextlib import closing
 
@@ -9,8 +10,18 @@ import pytest
 from django.db import connection
 
 from frameworks.hosting import locks
-from frameworks.models import Conversation, JudgeRun, MeasuringRun, Rater, Rating, Study, Submission
-from frameworks.studies.setup import create_study
+from frameworks.models import (
+    Activity,
+    Conversation,
+    JudgeRun,
+    MeasuringRun,
+    Rater,
+    Rating,
+    Study,
+    Submission,
+)
+from frameworks.studies import activity
+from frameworks.studies.setup import create_study, update_study
 from tests import make
 from tests.hosting.backups import looking
 
@@ -52,6 +63,36 @@ def test_a_site_moves_to_postgresql_and_back(site, tmp_path):
     make.command("restore", tmp_path / "back.zip", "--replace")
     assert looking.rows() == before
     looking.assert_whole(LATEST)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_activity_outlasts_a_restore_without_doubles(site, tmp_path, database):
+    site("a", database)
+    study = create_study("first", "epitome")
+    update_study(study, margin=0.2)
+    make.command("backup", tmp_path / "a.zip")
+    update_study(study, margin=0.3)
+    for _ in range(2):
+        make.command("restore", tmp_path / "a.zip", "--replace")
+    assert [line.detail[:31] for line in Activity.objects.all()] == [
+        "Changed: margin from 0.1 to 0.2",
+        "Took a backup of the whole site",
+        "Changed: margin from 0.2 to 0.3",
+        *["Restored the whole site from a "] * 2,
+    ]
+
+
+def test_reading_does_not_wait_for_an_imports_lock(site):
+    site("a")
+    study = create_study("first", "epitome")
+    with closing(connection.copy()) as other, other.cursor() as cursor:
+        cursor.execute("BEGIN IMMEDIATE")
+        started = time.monotonic()
+        for _ in range(2):
+            activity.read(study, "a conversation")
+        assert not activity.lines_of([study])
+        assert time.monotonic() - started < 5
+    assert activity.lines_of([study]).get().detail == "Opened a conversation."
 
 
 def test_postgresql_takes_all_or_nothing_and_no_nul(site, tmp_path):
