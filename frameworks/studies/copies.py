@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from frameworks.models import Removal, Study
+from frameworks.models import Activity, Removal, Study
 from frameworks.models.rater import lineage
 from frameworks.studies import endpoint_limit
 
@@ -11,6 +11,9 @@ def inherit(study: Study, sources: Iterable[Study]) -> None:
     """Record that the study holds conversations of these studies, and give it their limits."""
     found = Study.objects.filter(pk__in=[study.pk, *(one.pk for one in sources)])
     uids = {uid for one in found for uid in (str(one.uid), *one.copied_from)}
+    for source in found:
+        if source != study and str(source.uid) not in study.copied_from:
+            Activity.record(source, Activity.Action.EXPORTED, "Made a later round or a copy of it.")
     study.copied_from = sorted(uids - {str(study.uid)})
     study.save(update_fields=["copied_from"])
     endpoint_limit.narrow(study, endpoint_limit.narrowest(one.endpoints for one in found))
