@@ -19,7 +19,6 @@ from frameworks.studies import activity
 READS = {
     "conversations": "the list of conversations",
     "conversation": "a conversation",
-    "pairs": "the list of pairs",
     "discussion": "a discussion",
     "new_example": "a conversation, to make it an example",
     "codebook": "the codebook, with any examples",
@@ -28,9 +27,9 @@ READS = {
     "adjudicate": "a conversation, to adjudicate it",
     "rater": "a rater's figures, with excerpts",
     "judge": "a judge, with its prompt",
+    "new_judge": "a new judge, with its prompt",
     "judge_replies": "a judge's replies",
     "chat_participants": "the participants and their chats",
-    "generate": "the generated replies",
     "generation_failures": "the replies that failed",
     "preview": "the preview of an import",
     "as_rater": "the rater's view",
