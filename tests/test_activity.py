@@ -17,7 +17,7 @@ from frameworks.models import Activity, Judge, Study, StudyRole
 from frameworks.reports.tables import TABLES
 from frameworks.studies import activity, examples, pools, rater_status, samples, setup
 from tests import make
-from tests.test_access import route_names
+from tests.test_access import chats_of, route_names
 
 WORD = "zyxquill"
 STUDY = "/admin/studies/pilot/"
@@ -100,6 +100,14 @@ def test_no_response_holds_a_conversations_words_without_a_line(rated, manager):
     assert unrecorded == []
     assert {f"{STUDY}conversations/", "/api/v1/studies/pilot/conversations"} < holding
     assert not Activity.objects.filter(detail__contains=WORD).exists()
+
+
+def test_reading_a_participants_chats_is_a_line(study, manager):
+    make.rater(study)
+    talk = chats_of("newcomer", "nobody")
+    page = manager.get(f"/admin/studies/talk/participants/?rater={talk.raters.get().pk}")
+    assert "Hello" in page.text
+    assert lines("read") == [("manager", "Opened the participants and their chats.")]
 
 
 def test_each_declared_route_exists():
