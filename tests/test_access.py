@@ -134,6 +134,7 @@ ROUTES = {
     "admin:prolific_list": ("study", MANAGER, MANAGER),
     "admin:crowd_file": ("study", MANAGER, MANAGER),
     "admin:adjudicate": ("study conversation", STAFF, MANAGER),
+    "admin:activity": ("study", MANAGER, MANAGER),
     "admin:training": ("study", STAFF, MANAGER),
     "admin:assignment": ("study", STAFF, MANAGER),
     "admin:set_up": ("study step", MANAGER, MANAGER),

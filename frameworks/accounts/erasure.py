@@ -13,6 +13,7 @@ from django.utils import timezone
 from frameworks.accounts import mentions, sign_in
 from frameworks.accounts.rights import acting_rights, rights_of
 from frameworks.models import (
+    Activity,
     Adjudication,
     ChatReply,
     Framework,
@@ -28,6 +29,7 @@ from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
 from frameworks.studies import rater_status, withdrawal
+from frameworks.wording import listed
 
 
 def accounts_of(rater: Rater) -> list[User]:
@@ -107,6 +109,10 @@ def erase_identity(
     reached = [rater] if only_here else _within_reach(everywhere)
     for own in reached:
         _erase_in_study(own, comments, spare, only_here=reached != everywhere)
+        if user:  # Without one, this repeats an erasure that a package records.
+            parts = listed(["identity", *["comments"] * comments, *["chats and answers"] * chats])
+            detail = f"Erased the {parts} of rater no. {own.pk}."
+            Activity.record(own.study, Activity.Action.ERASED, detail)
         rater_status.note(own, user, f"Erased their identity{' and comments' if comments else ''}.")
     wiping.wipe_after_commit()
 

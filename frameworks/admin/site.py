@@ -32,6 +32,7 @@ from frameworks.admin.raters import (
 from frameworks.admin.reports import adjudication
 from frameworks.admin.reports.calculating import in_report_process
 from frameworks.admin.settings import (
+    activity,
     assignment,
     chats,
     codebook,
@@ -165,6 +166,7 @@ _STUDY_ROUTES = [
     path("settings/chats/", staff_read(chats.edit), name="chat_settings"),
     path("settings/codebook/", staff_read(codebook.history), name="codebook"),
     path("settings/team/", managers_only(study_team.index), name="study_team"),
+    path("settings/activity/", managers_only(activity.index), name="activity"),
     path("questionnaires/", staff_read(questionnaires.index), name="questionnaires"),
     path("questionnaires/new/", managers_only(questionnaires.edit), name="new_questionnaire"),
     path("questionnaires/<int:pk>/", managers_only(questionnaires.edit), name="questionnaire"),
