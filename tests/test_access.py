@@ -122,6 +122,7 @@ ROUTES = {
     "admin:generation_failures": ("talk assistant", STAFF, MANAGER),
     "admin:measure": ("study", STAFF, MANAGER),
     "admin:chat_participants": ("talk", MANAGER, MANAGER),
+    "admin:endpoint_limit": ("study", STAFF, MANAGER),
     "admin:chat_settings": ("talk", STAFF, MANAGER),
     "admin:questionnaires": ("talk", STAFF, MANAGER),
     "admin:new_questionnaire": ("talk", MANAGER, MANAGER),
