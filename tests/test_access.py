@@ -87,6 +87,7 @@ ROUTES = {
     "admin:conversation": ("study conversation", STAFF, MANAGER),
     "admin:discussion": ("study conversation", STAFF, MANAGER),
     "admin:new_example": ("study conversation", MANAGER, MANAGER),
+    "admin:study_team": ("study", MANAGER, MANAGER),
     "admin:codebook": ("study", STAFF, MANAGER),
     "admin:next_round": ("study", MANAGER, MANAGER),
     "admin:plan": ("study", STAFF, MANAGER),
