@@ -113,10 +113,12 @@ def test_generated_requests_get_answers_that_the_schema_describes(site):
     schema = schemathesis.openapi.from_url(f"{site.url}/api/v1/openapi.json")
     headers = {"Authorization": f"Bearer {site.token}"}
     imports = schema["/api/v1/studies/{slug}/imports"]["GET"].Case(path_parameters=REAL_PATH)
+    site.run("shell", "-c", "from tests import pairs; pairs.unpaired('ab')")
     succeeded = set()
     for result in schema.get_all_operations():
         operation = result.ok()
         newest = imports.call(headers=headers).json()[0]["number"]
-        if statuses_of(operation, headers, REAL_PATH | {"number": newest}) & {200, 201}:
+        of_pairs = {"slug": "ab"} if operation.path.endswith("/pairs") else {}
+        if statuses_of(operation, headers, REAL_PATH | {"number": newest} | of_pairs) & {200, 201}:
             succeeded.add(f"api:{operation.definition.raw['operationId']}")
     assert succeeded == set(ROUTES)
