@@ -16,7 +16,7 @@ from django_tasks.base import Task
 
 from frameworks import progress
 from frameworks.models import BaseJob
-from frameworks.models.activity import acting_as
+from frameworks.models.activity import acting_as, acting_user
 from frameworks.refusal import Refusal
 
 State = BaseJob.State
@@ -52,9 +52,8 @@ def run(model: type[AnyJob], pk: int, attempt: int, do: Callable[[AnyJob], None]
     if (job := claim(model, pk, attempt)) is None:
         return
     running_here.add(job)
-    user = getattr(job, "user", None)
     try:
-        with suppress(Superseded), acting_as(user) if user else nullcontext():
+        with suppress(Superseded), acting_as(getattr(job, "user", acting_user())):
             _run_claimed(job, do)
     finally:
         running_here.discard(job)
