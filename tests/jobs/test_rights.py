@@ -31,7 +31,7 @@ def finish(job):
     job.refresh_from_db()
 
 
-@pytest.mark.parametrize("layout, role", [("long", None), ("messages", "analyst")])
+@pytest.mark.parametrize(("layout", "role"), [("long", None), ("messages", "analyst")])
 def test_a_finished_export_goes_with_its_role(rated, ana, layout, role):
     job, address = begin_export(rated, ana, layout)
     finish(job)

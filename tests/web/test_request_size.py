@@ -51,7 +51,7 @@ def test_only_an_import_takes_large_files(study, client, manager):
 
 
 @pytest.mark.parametrize(
-    "path, for_a_manager",
+    ("path", "for_a_manager"),
     [
         ("/admin/studies/pilot/data/", GO_ON),
         ("/admin/studies/pilot/generate/", GO_ON),
