@@ -46,7 +46,6 @@ def site(tmp_path_factory):
                 ["create_study", slug, "--framework=lend_an_ear"],
                 ["import_conversations", TEXTS, f"--study={slug}"],
                 ["import_ratings", RATINGS, f"--study={slug}"],
-                ["set_gold", f"--study={slug}", "--raters=r1,r2"],
             )
         ]
         script = f"from tests import make\nfor step in {steps}: make.command(*step)\n{PEOPLE}"
@@ -126,9 +125,9 @@ def test_the_cards_of_other_studies_are_not_handed_on(site):
 
 
 def test_an_analyst_gets_no_buttons_of_their_studys_manager(site):
-    path = f"{OWN}disagreements/?seen=old"
-    assert "/adjudication/" in finished(site, "other", path, POLL).text
-    assert "Adjudicate" not in finished(site, "reader", path, POLL).text
+    path = f"{OWN}?seen=old"
+    assert f"{OWN}gold/" in finished(site, "other", path, POLL).text
+    assert f"{OWN}gold/" not in finished(site, "reader", path, POLL).text
 
 
 def test_a_ticket_and_a_waiting_download_end_with_the_role(site, take_role):
