@@ -5,7 +5,7 @@ from django.db import transaction
 
 from frameworks.accounts import roles
 from frameworks.exchange.exports import LAYOUT_NAMES
-from frameworks.models import Study
+from frameworks.models import Rating, Study
 from frameworks.reports.tables import TABLES
 from tests import make
 from tests.api.calling import Api
@@ -56,6 +56,8 @@ def test_no_report_or_export_holds_it(api, other, rated, planted, link):
         Study.objects.filter(pk=rated.pk).update(previous_round=planted)
     if link == "published":
         Study.objects.filter(pk=planted.pk).update(source="published", framework=rated.framework)
+        ratings = Rating.objects.filter(submission__rater__study=planted)
+        ratings.update(dimension=rated.framework.dimensions.get(key=make.KEYS[0]))
         rated.raters.update(excluded_at=rated.created_at)  # The planner now needs another pilot.
     paths = [f"reports/{name}" for name in (*TABLES, "methods")]
     paths += [f"exports/{name}" for name in LAYOUT_NAMES]
