@@ -93,6 +93,7 @@ ROUTES = {
     "admin:plan": ("study", STAFF, MANAGER),
     "admin:pairs": ("study", STAFF, MANAGER),
     "admin:samples": ("study", STAFF, MANAGER),
+    "admin:erase_conversation": ("study conversation", MANAGER, MANAGER),
     "admin:new_sample": ("study", MANAGER, MANAGER),
     "admin:edit_sample": ("study sample", MANAGER, MANAGER),
     "admin:sample_file": ("study sample", STAFF, MANAGER),

@@ -12,6 +12,7 @@ from frameworks.admin.access import View, managers_only, site_managers_only, sta
 from frameworks.admin.conversations import (
     conversation_list,
     discussion,
+    erasing,
     generation,
     measuring,
     pair_list,
@@ -122,6 +123,7 @@ _STUDY_ROUTES = [
         managers_only(in_report_process(discussion.new_example)),
         name="new_example",
     ),
+    path("conversations/<int:pk>/erase/", managers_only(erasing.erase), name="erase_conversation"),
     path("pairs/", staff_read(pair_list.index), name="pairs"),
     path("samples/", staff_read(samples.index), name="samples"),
     path("samples/new/", managers_only(samples.edit), name="new_sample"),

@@ -175,6 +175,7 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 choices=[
                     ("chat", "Chat"),
+                    ("erased", "Erased"),
                     ("answers", "Answers"),
                     ("identity", "Identity"),
                     ("consent", "Consent"),

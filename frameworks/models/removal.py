@@ -60,6 +60,10 @@ class Removal(models.Model):
         # A withdrawn chat. `subject` is its conversation's id. `details` has a keyed hash of its
         # `text`, and `since`, the time when it was first stored.
         CHAT = "chat"
+        # What a manager erased. `subject` is a hash of its id. `details` has `since`, keyed hashes
+        # of all its `texts`, whether it is `of` a conversation or a context or both, and whether
+        # the erasure `is_site_wide`.
+        ERASED = "erased"
         # For the next four kinds, `subject` is a rater's `uid`.
         ANSWERS = "answers"  # The rater withdrew all their chats and questionnaire answers.
         # The rater's identity was erased. `details` has keyed hashes of their `names`, and the
@@ -98,4 +102,4 @@ class Removal(models.Model):
         return f"Removal of {self.kind} {self.subject}"
 
 
-ERASURES = (Removal.Kind.CHAT, Removal.Kind.ANSWERS, Removal.Kind.IDENTITY)
+ERASURES = (Removal.Kind.CHAT, Removal.Kind.ERASED, Removal.Kind.ANSWERS, Removal.Kind.IDENTITY)

@@ -26,6 +26,7 @@ from frameworks.models import (
     Submission,
     match_key,
 )
+from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies import activity, gold_sets, pairs
@@ -98,6 +99,37 @@ def delete(sample: Sample) -> None:
     activity.changed(sample.study, f"Deleted sample no. {sample.pk}.")
     sample.delete()
     sample.study.bump_revision()
+
+
+def leave_out(study: Study, items: ConversationQuerySet) -> None:
+    """Take items that are about to be erased out of each sample, and out of its population.
+
+    What remains of a stratum's draw is a random sample of what remains of that stratum, so each
+    chance is counted again. The caller holds the study's locks.
+    """
+    gone = set((items.with_text() if study.with_text else items).values_list("pk", flat=True))
+    gone &= set(study.items.filter(pk__in=items).values_list("pk", flat=True))
+    for sample in study.samples.all():
+        drawn, lasts = list(sample.drawn.all()), sorted(one["last"] for one in sample.draws)
+        values = as_groups(fields_of(study).get(sample.field, {})) if sample.field else {}
+        strata = {pk: values.get(pk, "") for pk in gone}
+        strata |= {one.conversation_id: one.stratum for one in drawn}
+        parts = {pk: (own.casefold(), bisect_left(lasts, pk)) for pk, own in strata.items()}
+        kept = [one for one in drawn if one.conversation_id not in gone]
+        if not kept:
+            sample.delete()
+            continue
+        before, after = (Counter(parts[d.conversation_id] for d in own) for own in (drawn, kept))
+        lost = Counter(parts[pk] for pk in gone)
+        for one in kept:
+            part = parts[one.conversation_id]
+            size = round(before[part] / one.chance) - lost[part]
+            one.chance = after[part] / max(size, after[part])
+        Drawn.objects.bulk_update(kept, ["chance"], batch_size=1000)
+        for draw in sample.draws:
+            draw["size"] -= sum(one.conversation_id in gone for one in drawn[: draw["size"]])
+            draw["population"] -= sum(pk <= draw["last"] for pk in gone)
+        sample.save(update_fields=["draws"])
 
 
 def is_rated(sample: Sample) -> bool:

@@ -10,8 +10,8 @@ from frameworks.exchange.imports.columns import ID
 from frameworks.exchange.imports.plan import FileReading, Plan
 from frameworks.exchange.imports.ratings.conversation_lookup import (
     ConversationLookup,
+    ErasedConversation,
     UnknownConversation,
-    WithdrawnChat,
 )
 from frameworks.exchange.imports.undo import overwrite
 from frameworks.exchange.options import Options
@@ -93,8 +93,8 @@ class MeasurementsPlan(Plan):
         for cell in cells:
             try:
                 self._add(cell, self.options.decimal_mark or marks[cell.metric])
-            except WithdrawnChat:
-                self._left_out["withdrawn chat"].add(cell.key)
+            except ErasedConversation:
+                self._left_out["erased conversation"].add(cell.key)
             except UnknownConversation as fault:
                 if self.options.skip_unknown:
                     self._left_out["unknown conversation"].add(cell.key)

@@ -14,8 +14,8 @@ from frameworks.models import Removal, Study, match_key
 from frameworks.models.database import locks, table_statistics
 from frameworks.models.rater import lineage
 from frameworks.studies import rater_status
+from frameworks.studies.erasing import deleting, records
 from frameworks.studies.setup import check_slug
-from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import counted, listed, quoted
 
 Named = set[tuple[str, str]]  # pairs of a study's slug in the package, and a name or an id in it
@@ -132,10 +132,10 @@ def _repeat_removals(study: Study) -> None:
 
 
 def _leave_out_removed(package: Package) -> list[str]:
-    """Drop the rows of what was withdrawn on this site, and return sentences that say so."""
+    """Drop the rows of what was withdrawn or erased here, and return sentences that say so."""
     rows, codes = package.rows, _latest(Removal.Kind.ANSWERS)
     took_back = {(row.study, row.rater) for row in rows["raters"] if lineage(row.code) in codes}
-    gone = _withdrawn_ids(package)
+    gone = _erased_ids(package)
     gone |= {(row.study, row.chat_id) for row in rows["chats"] if row[:2] in took_back}
     # A chat that was withdrawn before the export is only an empty record, which reports count.
     gone -= {(row.study, row.chat_id) for row in rows["chats"] if row.withdrawn_at}
@@ -144,6 +144,7 @@ def _leave_out_removed(package: Package) -> list[str]:
         for row in rows["conversations"]
         if (row.study, row.first) in gone or (row.study, row.second) in gone
     }
+    _leave_out_examples(package, gone)
     if not (took_back or gone):
         return []
 
@@ -154,26 +155,38 @@ def _leave_out_removed(package: Package) -> list[str]:
                 r for r in rows[part.name] if (r.study, getattr(r, name)) not in gone
             ]
     rows["answers"] = [row for row in rows["answers"] if (row.study, row.rater) not in took_back]
-    for judge in rows["judges"]:
-        if any((judge.study, key) in gone for key in judge.examples):
-            for own in judge.parts.values():
-                own["examples"] = ""
     nouns = {"conversations": "conversation", "answers": "questionnaire answer"}
     lost = [counted(n, noun) for of, noun in nouns.items() if (n := before[of] - len(rows[of]))]
     if not lost:
         return []
     return [
-        f"Left out, because of withdrawals on this site: {listed(lost)}. "
+        f"Left out, because of withdrawals or erasures on this site: {listed(lost)}. "
         "So the figures can differ from the package's."
     ]
 
 
-def _withdrawn_ids(package: Package) -> Named:
-    """Find the withdrawn chats: by their text, or by their id in the study that they came from."""
-    withdrawn = WithdrawnChats()
-    chats = Removal.objects.filter(kind=Removal.Kind.CHAT)
-    recorded = {(lineage(one.study_uid), one.subject) for one in chats}
-    codes = {row.study: lineage(row.code) for row in package.rows["studies"]}
+def _leave_out_examples(package: Package, gone: Named) -> None:
+    """Drop what is `gone` from codebooks, judges' prompts and practice lists, in every round."""
+    rows, keys, changed = package.rows, {match_key(key) for _, key in gone}, set()
+    keys -= {match_key(row[1]) for row in rows["conversations"] if row[:2] not in gone}
+    for row in rows["studies"]:
+        row.practice[:] = [key for key in row.practice if key not in keys]
+    for row in rows["codebooks"]:
+        if (kept := [e for e in row.examples if e["conversation"] not in keys]) != row.examples:
+            row.examples[:] = kept
+            changed.add((row.study, row.number))
+    for judge in rows["judges"]:
+        if keys.intersection(judge.examples):
+            judge.parts.update(deleting.without_examples(judge.parts, "examples"))
+            judge.examples[:] = [deleting.ERASED if k in keys else k for k in judge.examples]
+        if (judge.study, judge.codebook) in changed:
+            judge.parts.update(deleting.without_examples(judge.parts, "codebook"))
+
+
+def _erased_ids(package: Package) -> Named:
+    """Find what was erased: by its text, or by its id in the study that it came from."""
+    erased = records.Erased()
+    codes = {row.study: row.code for row in package.rows["studies"]}
     rows = [
         (*row[:2], row.turns) for row in package.rows["conversations"] + package.rows["contexts"]
     ]
@@ -181,5 +194,5 @@ def _withdrawn_ids(package: Package) -> Named:
     return {
         (slug, key)
         for slug, key, turns in rows
-        if (codes.get(slug), match_key(key)) in recorded or withdrawn.has(key, turns)
+        if erased.was_in(key, codes.get(slug)) or erased.has_words(key, turns)
     }

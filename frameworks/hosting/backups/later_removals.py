@@ -22,6 +22,7 @@ from frameworks.hosting.backups import transfer
 from frameworks.models import ApiToken, Chat, CrowdLink, Invitation, Rater, Removal, Study
 from frameworks.models.removal import ERASURES, account_id
 from frameworks.studies import endpoint_limit, rater_status, withdrawal
+from frameworks.studies.erasing import by_manager
 from frameworks.wording import listed
 
 Kind = Removal.Kind
@@ -41,8 +42,8 @@ def repeat_in(staged: BaseDatabaseWrapper, secret_key: str) -> list[str]:
     if not is_same_site:
         notes.append(
             "This site cannot know what happened after the backup was made. Any chat that was "
-            "withdrawn, rater that was erased, or role, password, token or link that was taken "
-            "away since then is back. Remove each of them again."
+            "withdrawn, conversation or rater that was erased, or role, password, token or link "
+            "that was taken away since then is back. Remove each of them again."
         )
     elif later:
         notes.append("What was withdrawn, erased or revoked since the backup stays so.")
@@ -96,6 +97,7 @@ class _SiteRemovals:
         # Record the removals first: withdrawing a chat uses these records to find its copies.
         _store(later)
         self._revoke_tokens({one.subject for one in later if one.kind == Kind.TOKEN})
+        by_manager.repeat([one for one in later if one.kind == Kind.ERASED])
         for one in later:
             if one.kind == Kind.CHAT:
                 _withdraw_chat(one)
@@ -104,7 +106,7 @@ class _SiteRemovals:
                     self._change_account(user, one)
             elif one.kind == Kind.ENDPOINTS:
                 endpoint_limit.repeat_in_backup(one)
-            elif one.kind != Kind.TOKEN:
+            elif one.kind not in (Kind.TOKEN, Kind.ERASED):
                 for rater in Rater.objects.filter(uid=one.subject):
                     _change_rater(rater, one)
         # Applying a removal set its time to now. Store them again to restore the original times.

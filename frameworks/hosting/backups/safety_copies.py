@@ -47,6 +47,10 @@ def holding(removals: Iterable[Removal]) -> list[SafetyCopy]:
     return [one for one in copies if any(start < one.made_at < end for start, end in spans)]
 
 
+def made_since(time: datetime) -> list[SafetyCopy]:
+    return [one for one in listed() if one.made_at > time]
+
+
 def delete_expired() -> None:
     """Delete old copies, and the half-written ones that a killed command has left."""
     now = timezone.now()

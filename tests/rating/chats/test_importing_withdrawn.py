@@ -39,7 +39,7 @@ def test_an_upload_that_waits_at_its_preview_is_discarded(person, chat, manager)
     assert ("Hush" in told, "upload it again" in told) == (False, True)
 
     again = upload(manager, "conversations", file, slug="other")
-    assert ("Hush" in again.text, "Left out 1 withdrawn chat" in again.text) == (False, True)
+    assert ("Hush" in again.text, "Left out 1 erased conversation" in again.text) == (False, True)
     assert "1 conversation: 1 new" in press(manager, again, "confirm").text
     assert tables_with("Hush") == []
 
@@ -51,7 +51,7 @@ def test_a_chat_is_left_out_or_taken_out(person, chat, write, command, is_import
     if is_imported_first:
         make.command(command, file, "--study", "other")
     withdraw(person)
-    assert "Left out 1 withdrawn chat" in make.command(command, file, "--study", "other").said
+    assert "Left out 1 erased conversation" in make.command(command, file, "--study", "other").said
     assert tables_with("Hush") == []
     stored = Context if command == "import_contexts" else Conversation
     assert stored.objects.filter(study__slug="other").count() == 1
@@ -87,9 +87,9 @@ def test_files_about_the_chat_are_imported_without_it(person, chat, manager, wri
     said = make.command(
         "import_ratings", write(ratings), "--study", "other", "--from-study", "talk"
     )
-    assert "left out 6 withdrawn chat's ratings" in said.said
+    assert "left out 6 erased conversation's ratings" in said.said
     said = make.command("import_measurements", write(f"id,m\n{chat.key},1\n"), "--study", "talk")
-    assert "withdrawn" in said.said
+    assert "erased conversation" in said.said
     assert "This chat was withdrawn" in resources.preview(manager, "answers", answers, "talk").text
 
     person.page("withdraw/").press("Withdraw", ratings="drop")

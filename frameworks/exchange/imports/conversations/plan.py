@@ -24,9 +24,9 @@ from frameworks.models import Conversation, ImportRun, Rating, Role, Study, Turn
 from frameworks.models.conversation import SearchableJSON
 from frameworks.models.database import bulk
 from frameworks.studies import codebook, turning
+from frameworks.studies.erasing.records import Erased
 from frameworks.studies.replies import reference_in, worked_on
 from frameworks.studies.systems import SYSTEM
-from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import counted, listed, quoted
 
 _AROUND = 20  # how many characters before a difference are quoted
@@ -47,7 +47,7 @@ class ConversationsPlan(Plan):
         else:
             self._read_files()
         self.conversations = list(self._found.values())
-        self._leave_out_withdrawn()
+        self._leave_out_erased()
         self.problems.add(*self._speakers.questions)
         if (options.sample is not None or options.balance) and not self.problems:
             self._draw_sample()
@@ -87,15 +87,15 @@ class ConversationsPlan(Plan):
         own = parser.parse(self.study.slug, self.options, self.problems)
         if not own and not self.problems:
             self.problems.add(table.problem(f"it holds no {self.what}."))
-        # Used to keep the text of a chat that its participant withdrew out of error messages.
-        withdrawn = WithdrawnChats()
+        # Used to keep the text of an erased conversation out of error messages.
+        keeps_out = Erased().keeps_out
         for one in own:
             first = self._found.setdefault(match_key(one.key), one)
             said = first is not one and _first_difference(
                 first.turns, one.turns, "that file", "this one"
             )
-            is_withdrawn = said and any(withdrawn.has(c.key, c.turns) for c in (first, one))
-            if said and not (is_withdrawn or self.options.keep_existing):
+            is_erased = said and any(keeps_out(c.key, c.turns, self.study) for c in (first, one))
+            if said and not (is_erased or self.options.keep_existing):
                 other = f"{first.table.file.name}, {first.table.place(first.line)}"
                 message = (
                     f"{quoted(one.key)} has another text in {other}. {said} "
@@ -163,14 +163,14 @@ class ConversationsPlan(Plan):
                 )
                 self.problems.add(columns.about_column(table, at, message))
 
-    def _leave_out_withdrawn(self) -> None:
-        withdrawn = WithdrawnChats()
-        if gone := {one.key for one in self.conversations if withdrawn.has(one.key, one.turns)}:
+    def _leave_out_erased(self) -> None:
+        keeps_out = Erased().keeps_out
+        if gone := {c.key for c in self.conversations if keeps_out(c.key, c.turns, self.study)}:
             self.conversations = [one for one in self.conversations if one.key not in gone]
             for reading in self.understood:
                 reading.holds_taken_back = True
-            chats = counted(len(gone), "withdrawn chat")
-            self.notes.append(f"Left out {chats}: {listed(sorted(gone), 6)}.")
+            count = counted(len(gone), "erased conversation")
+            self.notes.append(f"Left out {count}: {listed(sorted(gone), 6)}.")
 
     def _stored(self, keys: list[str]) -> dict[str, Any]:
         return {one.match_key: one for one in self.study.conversations.filter(match_key__in=keys)}
@@ -181,7 +181,7 @@ class ConversationsPlan(Plan):
         "Completed" means that the file only adds text or metadata that the stored one lacks.
         """
         self._begin_comparing()
-        self._leave_out_withdrawn()
+        self._leave_out_erased()
         # Compare nothing if there are problems. Rows with problems were skipped, so their
         # conversations would wrongly seem to differ from the stored ones.
         given = {} if self.problems else {match_key(one.key): one for one in self.conversations}

@@ -16,9 +16,9 @@ from frameworks.exchange.reading.table import Table, plain
 from frameworks.models import Dimension, Pool, Removal, Role, Study, match_key
 from frameworks.models.activity import acting_user
 from frameworks.models.removal import keyed_hash
+from frameworks.studies.erasing.records import Erased
 from frameworks.studies.fields import group_key, usual_value
 from frameworks.studies.systems import CONTEXT, CONTEXT_NAMES, SYSTEM, SYSTEM_NAMES, system_of
-from frameworks.studies.withdrawal import WithdrawnChats
 from frameworks.wording import listed, nearest, quoted
 
 # Only this many unknown ids get a hint, since finding the nearest known id reads every id.
@@ -29,8 +29,8 @@ class UnknownConversation(BadCell):
     pass
 
 
-class WithdrawnChat(UnknownConversation):
-    """Raised for a chat that its participant withdrew. Imports skip its rows without asking."""
+class ErasedConversation(UnknownConversation):
+    """Raised for a withdrawn chat or an erased conversation. Imports skip its rows unasked."""
 
 
 class ConversationLookup:
@@ -102,11 +102,11 @@ class ConversationLookup:
         return {name for one in own for name in one.details["names"]}
 
     @cached_property
-    def _withdrawn(self) -> WithdrawnChats:
-        return WithdrawnChats()
+    def _erased(self) -> Erased:
+        return Erased()
 
     def is_withdrawn(self, key: str) -> bool:
-        return self._withdrawn.has_id(key, self.study) and not self.has(key)
+        return self._erased.has_id(key, self.study) and not self.has(key)
 
     @cached_property
     def fields(self) -> set[str]:
@@ -189,7 +189,7 @@ class ConversationLookup:
         if (number := self.numbers.get(match_key(key))) is not None:
             return number
         if self.is_withdrawn(key):
-            raise WithdrawnChat(f"the chat {quoted(key)} was withdrawn.")
+            raise ErasedConversation(f"the conversation {quoted(key)} was erased.")
         fitting = self._fitting(key)
         if len(fitting) == 1 and (self.match_zeros or fitting[0] == re.split("[.,]", key)[0]):
             return self.numbers[fitting[0]]

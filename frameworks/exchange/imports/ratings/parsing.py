@@ -13,8 +13,8 @@ from frameworks.exchange.imports.columns import ID
 from frameworks.exchange.imports.ratings import names
 from frameworks.exchange.imports.ratings.answers_seen import AnswersSeen
 from frameworks.exchange.imports.ratings.conversation_lookup import (
+    ErasedConversation,
     UnknownConversation,
-    WithdrawnChat,
 )
 from frameworks.exchange.imports.ratings.preferences import Preferences
 from frameworks.exchange.imports.ratings.ratings_file import AnswerColumn, RatingsFile
@@ -44,7 +44,7 @@ _KINDS = {kind: kind for kind in Kind.values} | {"experts": "expert", "model": "
 _ROLES = Role.values
 _TRUE = {"true", "1", "yes"}
 _FROM_PAPER = {method: name for name, method in published_names.METHODS.items()}
-_ERASED, _WITHDRAWN = "erased rater's rating", "withdrawn chat's rating"
+_ERASED, _WITHDRAWN = "erased rater's rating", "erased conversation's rating"
 
 TAKES_NO_RATINGS = (
     "{} is a pool, kept at the mean of other raters. Give these ratings another name."
@@ -136,7 +136,7 @@ class Parser:
 
     @property
     def holds_taken_back(self) -> bool:
-        """Whether the file has data of an erased rater or a withdrawn chat, which is not shown."""
+        """Whether the file has data of an erased rater or conversation, which is not shown."""
         return _ERASED in self.left_out or _WITHDRAWN in self.left_out
 
     def answers(self, parsed: Parsed) -> Iterator[tuple[int, list[Answer]]]:
@@ -237,7 +237,7 @@ class Parser:
         ids = (column.conversation,) if column.conversation else self._ids(cells)
         try:
             return name, self._conversation(ids)
-        except WithdrawnChat:
+        except ErasedConversation:
             return _WITHDRAWN
         except UnknownConversation:
             if column.conversation and self._options.skip_unknown:

@@ -31,6 +31,7 @@ from frameworks.reports.results import outcomes
 from frameworks.reports.results.preferences import matches_in
 from frameworks.reports.results.sources import people_in
 from frameworks.studies import samples
+from frameworks.studies.erasing import records
 from frameworks.studies.fields import in_natural_order
 from frameworks.wording import counted, listed, quoted
 
@@ -52,6 +53,8 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
         yield "The study was loaded from the published data of Kumar et al. (2025)."
     yield from _pairs(analysis) if study.has_pairs else ()
     yield from _chats(analysis) if study.has_chats else ()
+    if erased := len(records.erased_from(study)):
+        yield f"The team erased {counted(erased, 'conversation')}, which no figure includes."
     yield from _generated_replies(study)
     yield from _metrics(analysis)
     yield from _sample(analysis)
@@ -176,7 +179,9 @@ def _chats(analysis: Analysis) -> Iterator[str]:
         yield f"The assistant {one} was {model}."
     if failed := replies.filter(state=ChatReply.State.FAILED).count():
         yield f"Of {replies.count():,} tries at a reply, {failed:,} failed."
-    if withdrawn := Chat.objects.filter(rater__study=study).exclude(withdrawn_at=None).count():
+    emptied = Chat.objects.filter(rater__study=study).exclude(withdrawn_at=None)
+    by_team = records.erased_from(study)
+    if withdrawn := sum(records.hash_of_id(one.key) not in by_team for one in emptied):
         yield f"Participants withdrew {counted(withdrawn, 'chat')}."
 
 

@@ -1,0 +1,1 @@
+"""Erasing conversations, whether a manager chose them or a participant withdrew them."""
