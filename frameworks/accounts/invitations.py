@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Sequence
-from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
 
@@ -115,7 +114,8 @@ def invite_staff(
     if user:
         _check_existing(user, role, promote, studies)
         if studies or rights_of(user).is_on_team:
-            for study in studies or [None]:
+            places: Sequence[Study | None] = studies or [None]
+            for study in places:
                 roles.set_role(user, role, study)
             return None
     return _issue(role, studies, not studies, username=user.username if user else username)
@@ -132,11 +132,13 @@ def _check_existing(user: User, role: str, promote: bool, studies: Sequence[Stud
     if studies or rights.is_on_team:
         raise NeedsPromotion(
             f"The account {name} exists. Check with your colleague that it is theirs: it would "
-            "keep its password, and see the raters' answers. Choose another name, or confirm."
+            "keep its password, and see the raters' answers. Choose another name, or confirm "
+            "that you mean the existing account."
         )
     raise NeedsPromotion(
         f"The account {name} exists, and is no admin. The link would set its "
-        "password, and show it everyone's ratings. Choose another name, or confirm."
+        "password, and show it everyone's ratings. Choose another name, or confirm "
+        "that you mean the existing account."
     )
 
 
@@ -217,7 +219,7 @@ def accept(invitation: Invitation, user: User) -> None:
             raise Refusal(f"You already rate in this study as {other.name}.")
         _give_access(rater, user)
     else:
-        with acting_as(invitation.issued_by) if invitation.issued_by else nullcontext():
+        with acting_as(invitation.issued_by):
             if invitation.is_site_wide and not roles.role_of(user):
                 roles.set_role(user, invitation.role)
             for study in invitation.studies.all():
