@@ -74,7 +74,7 @@ class Removal(models.Model):
         # Access was revoked. `details` has the one `account`, if any, that may rate as this rater.
         ACCESS = "access"
         # For these kinds, `subject` is an `account_id`.
-        ROLE = "role"  # `details` has the account's new `role`, if any.
+        ROLE = "role"  # `details` has its new `role`, if any: in the study, or else site-wide.
         PASSWORD = "password"
         # For this kind, `subject` is the SHA-256 of an API token, an invitation or a crowd link.
         TOKEN = "token"
