@@ -108,7 +108,7 @@ def _set_up() -> None:
         rater = study.raters.create(
             name=user.username, kind=Kind.SELF, user=user, started_at=timezone.now()
         )
-        rater.consents.create(hosts=study.assistants.hosts())
+        rater.consents.create(hosts=[study.assistants.get().host])
         chatting.start(rater)
     (settings.ATTUNE_HOME / "participants.json").write_text(json.dumps(list(map(signed_in, users))))
 

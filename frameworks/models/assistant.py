@@ -6,12 +6,6 @@ from frameworks.models.job import BaseJob
 from frameworks.models.study import Study
 
 
-class AssistantQuerySet(models.QuerySet["Assistant"]):
-    def hosts(self) -> list[str]:
-        """List the hosts to which these assistants send participants' messages."""
-        return sorted(set(self.exclude(host="").values_list("host", flat=True)))
-
-
 class Assistant(models.Model):
     """A model with a prompt, which writes the supporter's turns.
 
@@ -33,8 +27,6 @@ class Assistant(models.Model):
         help_text="Whether its thinking comes with only a closing tag. Empty until known.",
     )
     takes_new = models.BooleanField(default=True, help_text="Whether new participants get it.")
-
-    objects = AssistantQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

@@ -160,7 +160,7 @@ def test_only_a_site_wide_manager_widens_and_an_old_tab_does_not(endpoint, manag
     setup.update_study(study, state="closed")
     old_tab = Tab(manager, PAGE)
 
-    Tab(student, PAGE).press("Save", limit="chosen", endpoint="local")
+    Tab(student, PAGE).press("Save", endpoint="local")
     assert limits() == {"pilot": ["local"]}
     for wider in ({"limit": "any"}, {"endpoint": ["local", "other"]}):
         page = student.post(PAGE, wider | {"shown": '["local"]'}, follow=True)

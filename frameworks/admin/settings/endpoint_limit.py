@@ -22,7 +22,9 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
     hosts |= {name: one.host for name, one in endpoints.endpoints().items()}
     if request.method == "POST":
         ticked = sorted(hosts.keys() & request.POST.getlist("endpoint"))
-        _save(request, study, None if request.POST.get("limit") == "any" else ticked, may_widen)
+        # Whoever ticks an endpoint in a study without a limit means to set one.
+        is_any = request.POST.get("limit") == "any" and not (ticked and study.endpoints is None)
+        _save(request, study, None if is_any else ticked, may_widen)
         return redirect(request.path)
     context = {
         "study": study,
@@ -45,4 +47,4 @@ def _save(request: HttpRequest, study: Study, limit: endpoint_limit.Limit, may_w
     if limit != study.endpoints and request.POST.get("shown") != json.dumps(study.endpoints):
         raise Refusal("Nothing is saved, because the limit changed after you opened this page.")
     endpoint_limit.change(study, limit, may_widen=may_widen)
-    messages.success(request, "The limit is saved.")
+    messages.success(request, f"Its text may now go to {endpoint_limit.in_words(limit)}.")
