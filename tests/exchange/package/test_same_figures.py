@@ -107,16 +107,17 @@ adjudication.ended_by adjudication.user allocation.code assistant.host assistant
 chatreply.attempt chatreply.handled_at chatreply.in_background chatreply.message chatreply.report
 chatreply.reported_at chatreply.restarts chatreply.share chatreply.stage chatreply.text
 chatreply.updated_at chatsettings.messages_a_minute chatsettings.most_tokens
-chatsettings.tokens_used consent.hosts context.match_key context.run conversation.match_key
-conversation.run conversation.turn_count generatedreply.reason generatedreply.run
-invitation.expires_at invitation.revoked_at invitation.role invitation.token_hash invitation.used_at
-invitation.username judgereply.run judgereply.sent measurement.digest measurement.run message.text
-note.user qualificationresult.user quote.run rater.forbids_use rater.user study.contact
-study.former_slugs study.previous_round study.revision study.with_text submission.draft
-submission.requests submission.version
+chatsettings.tokens_used consent.hosts consent.names_every_host context.match_key context.run
+conversation.match_key conversation.run conversation.turn_count generatedreply.reason
+generatedreply.run invitation.expires_at invitation.is_site_wide invitation.issued_by
+invitation.revoked_at invitation.role invitation.token_hash invitation.used_at invitation.username
+judgereply.run judgereply.sent measurement.digest measurement.run message.text note.user
+qualificationresult.user quote.run rater.forbids_use rater.user study.contact study.copied_from
+study.endpoints study.former_slugs study.previous_round study.revision study.with_text
+submission.draft submission.requests submission.version
 """
 MODELS_NOT_CARRIED = """
-apitoken attempt crowdlink dimension framework generationrun importrun job jobfile judgerun
-measuringrun milestone participant ratingchange removal revision sharedkey shortlived
+activity apitoken attempt crowdlink dimension framework generationrun importrun job jobfile judgerun
+measuringrun milestone participant ratingchange removal revision sharedkey shortlived studyrole
 withdrawnchange
 """
