@@ -73,14 +73,17 @@ def create_study(request: HttpRequest, body: NewStudy) -> Status[Study]:
     taken = HttpError(409, f"There is already a study called {body.slug}.")
     if models.Study.objects.filter(slug__iexact=body.slug).exists():
         raise taken
-    source = body.conversations_from
+    rights = rights_in(request)
+    source = rights.studies.named(body.conversations_from) if body.conversations_from else None
+    if source and not rights.may_manage(source):
+        raise HttpError(403, f"Only a manager of {source.slug} can copy its conversations.")
     framework = framework_named(request, body.framework)
     try:
         with transaction.atomic():
             study = setup.create_study(
                 body.slug,
                 framework.key,
-                conversations_from=rights_in(request).studies.named(source) if source else None,
+                conversations_from=source,
                 name=body.name.strip(),
                 description=body.description,
             )

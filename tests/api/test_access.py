@@ -162,6 +162,8 @@ def test_managing_one_study_gives_no_more_in_another(rated):
     make.colleague("both", "manager", own)
     api = Api.of(make.colleague("both", "analyst", rated).user)
     failure(api.post("studies/pilot/ratings", [RATING]), 403)
+    copy = {"slug": "copy", "framework": "epitome", "conversations_from": "pilot"}
+    failure(api.post("studies", copy), 403)
     assert api.get("exports/messages", study="own").status_code == 200
     for studies in (["own", "pilot"], []):
         failure(api.get("exports/messages", study=studies), 403)

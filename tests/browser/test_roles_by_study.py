@@ -48,6 +48,7 @@ def site(tmp_path_factory):
                 ["import_ratings", RATINGS, f"--study={slug}"],
             )
         ]
+        steps.append(["set_gold", "--study=later", "--raters=r1,r2"])
         script = f"from tests import make\nfor step in {steps}: make.command(*step)\n{PEOPLE}"
         said = site.run("shell", "-c", script).stdout
         site.people = {name: keys for name, *keys in re.findall(r"person (\w+) (\w+) (\S+)", said)}
@@ -119,9 +120,10 @@ def test_the_cards_of_other_studies_are_not_handed_on(site):
         text = finished(site, who, "/admin/standings/?seen=old", POLL).text
         return set(re.findall(r"standing-(\d+)", text))
 
-    while len(cards("head")) < 3:  # An answer stops early if it has to calculate.
+    for _ in range(3):  # An answer may stop early, after it has calculated one study.
         site.execute("UPDATE frameworks_study SET revision = revision + 1 WHERE slug = 'own'")
-    assert len(cards("other")) == 2
+        every = cards("head")
+    assert (len(every), len(cards("other"))) == (3, 2)
 
 
 def test_an_analyst_gets_no_buttons_of_their_studys_manager(site):
