@@ -116,7 +116,7 @@ class ModelClient:
             destinations.require_within_limit(study, endpoint.name)
         else:
             destinations.require_allowed(study, endpoint)
-        self._study, self._own_thread, self._why_forbidden = study, current_thread(), ""
+        self.study, self._own_thread, self._why_forbidden = study, current_thread(), ""
         self.refused = frozenset(refused)
         self.stopping = Event()
         # Both are times on the monotonic clock. After a 429, every thread waits until `resume_at`.
@@ -144,7 +144,7 @@ class ModelClient:
     def check_limit(self) -> None:
         """Read the study's limit again. If it now leaves the endpoint out, `send` refuses."""
         try:
-            destinations.require_within_limit(self._study, self.endpoint.name)
+            destinations.require_within_limit(self.study, self.endpoint.name)
         except Refusal as refusal:
             self._why_forbidden = str(refusal)
             raise

@@ -20,6 +20,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from frameworks import progress
+from frameworks.accounts.rights import rights_of
 from frameworks.jobs import lifecycle, recovery
 from frameworks.llm import destinations
 from frameworks.llm.completions import Failure, Outcome
@@ -261,10 +262,17 @@ class Runner(ABC, Generic[Request]):
             lifecycle.update(self.run, message=message)
             self._report_progress()
             self._require_allowed()
+            self._require_manager()
         except lifecycle.Superseded:  # Send no more, but wait for replies already paid for.
             self.client.stopping.set()
         except Refusal as refusal:
             self._stop(str(refusal))
+
+    def _require_manager(self) -> None:
+        """Refuse if the person who agreed to send the text no longer manages its study."""
+        user = User.objects.filter(pk=self.run.user_id).first() if self.run.user_id else None
+        if user and not rights_of(user).may_manage(self.client.study):
+            raise Refusal("Whoever started this run no longer manages the study. Start it again.")
 
     def _is_within_limit(self) -> bool:
         """Tell whether the study's limit still allows the endpoint, and stop the run if not."""

@@ -6,9 +6,9 @@ from threading import Event
 from types import SimpleNamespace
 
 import pytest
-from django.contrib.auth.models import User
 from django.utils import timezone
 
+from frameworks.accounts import roles
 from frameworks.hosting.maintenance import restart_abandoned_jobs
 from frameworks.jobs import lifecycle
 from frameworks.judges import creation, runs
@@ -50,7 +50,7 @@ def test_a_hanging_endpoint_stops_a_run_in_the_browser(
     creation.store(
         judge := creation.draft(study, "j", creation.Recipe("local", "m", repeats=repeats))
     )
-    runs.plan(judge).begin(User.objects.create(username="manager"))
+    runs.plan(judge).begin(make.colleague("ana", "manager", study).user)
     while (run := JudgeRun.objects.get()).is_busy and run.failed <= requests:
         runs.work.call(run.pk, run.attempt)
     over.set()
@@ -77,7 +77,15 @@ def test_a_live_run_is_left_alone_and_a_killed_one_taken_over(judge, study, monk
 @pytest.fixture
 def run(study, endpoint):
     creation.store(judge := creation.draft(study, "j", creation.Recipe("local", "m", examples=0)))
-    return runs.plan(judge, limit=2).begin(User.objects.create(username="someone"))
+    return runs.plan(judge, limit=2).begin(make.colleague("ana", "manager", study).user)
+
+
+def test_a_run_sends_nothing_once_its_starter_has_lost_the_role(run, study, endpoint):
+    roles.set_role(run.user, "analyst", study)
+    runs.work.call(run.pk, run.attempt)
+    run.refresh_from_db()
+    assert (run.state, len(endpoint.requests)) == ("stopped", 0)
+    assert "no longer manages the study" in run.message
 
 
 def lose_worker(run):
