@@ -1,16 +1,18 @@
 """Making, revoking and recognising API tokens. Only a hash of each token is stored."""
 
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from frameworks.accounts.hashing import hashed
 from frameworks.accounts.rights import rights_of
 from frameworks.models import ApiToken, Removal
+from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 
 USUAL_DAYS = 90
@@ -69,5 +71,6 @@ def holder_of(token: str) -> User | None:
         return None
     now = timezone.now()
     if found.last_used_at is None or found.last_used_at < now - _NOTED_EVERY:
-        ApiToken.objects.filter(pk=found.pk).update(last_used_at=now)
+        with suppress(DatabaseError), locks.without_waiting():  # The next call will note it.
+            ApiToken.objects.filter(pk=found.pk).update(last_used_at=now)
     return found.user

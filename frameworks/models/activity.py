@@ -83,7 +83,7 @@ class Activity(models.Model):
     def __str__(self) -> str:
         return f"{self.user}: {self.detail}"
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if self.pk:
             _refuse_change()
         super().save(**options)

@@ -6,23 +6,22 @@ their lines wait in files, and are stored with the next line or listing.
 """
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from django.conf import settings
 from django.core import serializers
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 
 from frameworks.models import Activity, Study
 from frameworks.models.activity import A_RATER
+from frameworks.models.database import locks
 
 Action = Activity.Action
-
-_PATIENCE_MS = 250
 
 
 def changed(study: Study, detail: str) -> None:
@@ -90,22 +89,8 @@ def _add(lines: list[Activity]) -> None:
 
 
 def _store(lines: list[Activity]) -> None:
-    with _impatient(), transaction.atomic():
+    with locks.without_waiting(), transaction.atomic():
         Activity.objects.bulk_create(lines, ignore_conflicts=True)
-
-
-@contextmanager
-def _impatient() -> Iterator[None]:
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
-        try:
-            yield
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={usual}")
 
 
 def _folder() -> Path:

@@ -49,6 +49,21 @@ def lock_all_writes(*studies: Study) -> None:
 
 
 @contextmanager
+def without_waiting() -> Iterator[None]:
+    """Make a write in the block raise DatabaseError if an import holds SQLite's lock."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute("PRAGMA busy_timeout=250")  # Enough for raters' saves to pass.
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual}")
+
+
+@contextmanager
 def lock_for_import(study: Study) -> Iterator[None]:
     """Lock the study for an import, and check foreign keys as its rows arrive.
 

@@ -7,8 +7,10 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 
+from frameworks.accounts import api_tokens
 from frameworks.hosting import locks
 from frameworks.models import (
     Activity,
@@ -85,9 +87,11 @@ def test_activity_outlasts_a_restore_without_doubles(site, tmp_path, database):
 def test_reading_does_not_wait_for_an_imports_lock(site):
     site("a")
     study = create_study("first", "epitome")
+    token = api_tokens.issue(user := User.objects.create_superuser("manager"), "script")
     with closing(connection.copy()) as other, other.cursor() as cursor:
         cursor.execute("BEGIN IMMEDIATE")
         started = time.monotonic()
+        assert api_tokens.holder_of(token) == user
         for _ in range(2):
             activity.read(study, "a conversation")
         assert not activity.lines_of([study])
