@@ -100,11 +100,9 @@ def take_role(site):
         ("/admin/overview/methods.txt", {}),
         ("/admin/studies/later/rounds/", {}),
         ("/admin/studies/later/rounds/?seen=old", POLL),
-        ("/admin/studies/later/tables/rounds.csv", {}),
         (f"/admin/studies/{WORD}/?seen=old", POLL),
         (f"/admin/studies/{WORD}/tables/pairs.csv", {}),
         ("/api/v1/reports/pairs", {}),
-        ("/api/v1/reports/rounds?study=later", {}),
         ("/api/v1/exports/long", {}),
     ],
 )
@@ -113,6 +111,15 @@ def test_an_answer_for_a_site_wide_manager_is_not_handed_on(site, path, headers)
     response = finished(site, "other", path, headers)
     assert response.status < 500
     assert WORD not in response.text.replace(path, "").lower()
+
+
+@pytest.mark.parametrize(
+    ("path", "refusal"),
+    [("/admin/studies/later/tables/rounds.csv", 400), ("/api/v1/reports/rounds?study=later", 422)],
+)
+def test_an_earlier_rounds_figures_are_not_handed_on(site, path, refusal):
+    assert "Only r1 rated in both rounds" in ask(site, "head", path).text
+    assert ask(site, "other", path).status == refusal
 
 
 def test_the_cards_of_other_studies_are_not_handed_on(site):
