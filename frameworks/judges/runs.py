@@ -22,6 +22,7 @@ from frameworks.llm.runs import Plan, Runner
 from frameworks.models import WHOLE, Conversation, Judge, JudgeRun, Sample, Study
 from frameworks.models.conversation import SideBySide
 from frameworks.refusal import Refusal
+from frameworks.studies.erasing.deleting import ERASED
 from frameworks.studies.gold_sets import gold_conversations
 from frameworks.wording import counted, listed, quoted
 
@@ -180,6 +181,8 @@ def _require_current(judge: Judge) -> None:
                 "to go on."
             )
         raise Refusal(f"The framework's questions or scales have changed {outdated}")
+    if any(ERASED in part.values() for part in judge.parts.values()):
+        raise Refusal(f"An example has been erased {outdated}")
     examples = list(study.conversations.filter(match_key__in=judge.examples))
     if len(examples) < len(judge.examples) or not prompts.shows_only(judge, examples):
         raise Refusal(f"The text of an example has changed {outdated}")

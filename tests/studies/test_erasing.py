@@ -106,6 +106,18 @@ def test_the_word_goes_from_every_table_and_the_rest_stays(clinic, manager):
     assert b"erased 2 conversations" in manager.get("/admin/studies/clinic/methods.txt").getvalue()
 
 
+def test_a_judge_that_lost_an_example_rates_no_more(clinic, tmp_path):
+    judge = clinic.raters.get(name="book").judge
+    judge.runs.create(conversations=[], requests=1, state="running")
+    erase()
+    assert judge.runs.get().state == "cancelled"
+    with serving(tmp_path):
+        said = make.refusal(
+            "judge", "--study=clinic", "--endpoint=local", "--model=m", "--rater=book"
+        )
+    assert "An example has been erased" in said
+
+
 def test_without_yes_nothing_goes(clinic):
     said = make.command("erase_conversation", KEY, "--study", "clinic").said
     assert "From clinic: 1 conversation, 2 ratings, 1 quote, 1 note" in said
@@ -189,7 +201,7 @@ def test_other_participants_answers_to_the_same_prompt_stay(frameworks, write):
 def test_a_samples_weights_add_up_to_what_remains(frameworks):
     study = make.study_of({"r": [1] * 12})
     sample = samples.draw(study, "s", 6, "topic", 1)
-    even = study.conversations.filter(metadata__topic="t0")
+    even = study.conversations.filter(key__in=[f"c{n}" for n in range(0, 12, 2)])
     erase(even.filter(drawn__isnull=False)[0].key, "made")
     erase(even.filter(drawn=None)[0].key, "made")
     erase(even.filter(drawn=None)[0].key, "made")

@@ -208,7 +208,7 @@ def test_generated_replies_are_paired_and_stay_once_rated(endpoint, write):  # n
 def test_a_withdrawn_chat_takes_its_pairs_and_their_ratings(write):
     study = with_pairs.study(contexts=1)
     key = "chat-0123456789ab"
-    load(write, f"{HEADER}{key},c0,oak,Trouble 0,Oh\n")
+    load(write, f"{HEADER}{key},c0,oak,Words of my own,Oh\n")
     pair()
     with_pairs.prefer(study, "r", lambda _: 2)
     with_pairs.prefer(study, "r", lambda _: 0)

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django_tasks import TaskResultStatus
 from django_tasks_db.models import DBTaskResult
 
+from frameworks.jobs import lifecycle
 from frameworks.models import (
     Chat,
     Context,
@@ -23,7 +24,7 @@ from frameworks.models.database import locks, wiping
 from frameworks.studies import codebook, rater_status, samples, turning
 from frameworks.studies.erasing.reach import Reach
 
-ERASED = "(erased)"  # stands for an id or a file's name, where a list must keep its length
+ERASED = "(erased)"  # stands in place of an id, a file's name or a prompt's examples
 
 
 def lock_every_study() -> None:
@@ -75,7 +76,7 @@ def discard_uploads_of_texts(studies: Iterable[Study]) -> None:
 
 def without_examples(parts: dict[str, dict[str, str]], place: str) -> dict[str, dict[str, str]]:
     """Return a judge's prompt without its gold `examples`, or without those of the `codebook`."""
-    return {name: part | {place: ""} if place in part else part for name, part in parts.items()}
+    return {name: own | {place: ERASED} if own.get(place) else own for name, own in parts.items()}
 
 
 def _forget_examples(study: Study, keys: set[str], examples: list[Example]) -> None:
@@ -87,12 +88,15 @@ def _forget_examples(study: Study, keys: set[str], examples: list[Example]) -> N
             changed.add(version.number)
     Study.objects.filter(pk=study.pk).update(has_examples=codebook.mark_examples(study))
     for judge in Judge.objects.filter(rater__study=study):
+        parts = judge.parts
         if keys.intersection(judge.examples):
             judge.parts = without_examples(judge.parts, "examples")
             judge.examples = [ERASED if key in keys else key for key in judge.examples]
         if judge.codebook in changed:
             judge.parts = without_examples(judge.parts, "codebook")
         judge.save(update_fields=["parts", "examples"])
+        if judge.parts != parts:  # A run has the prompt in memory, and would go on sending it.
+            lifecycle.cancel(judge.runs.all(), "An example in its prompt was erased.")
 
 
 def _forget_practice(reach: Reach) -> None:

@@ -54,7 +54,7 @@ def test_withdrawing_deletes_a_chat_wherever_it_has_gone(person, study, endpoint
     )
     assert make.report("estimates", "--study", "talk")[0]["n"] == 1
     assert person.client.get("/rate/talk/2/").status_code == 404
-    assert "example has changed" in make.refusal("judge", *JUDGE.split())
+    assert "example has been erased" in make.refusal("judge", *JUDGE.split())
     assert "withdrew 1 chat" in make.command("report", "methods", "--study", "talk").out
 
 
