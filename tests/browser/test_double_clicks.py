@@ -88,7 +88,7 @@ def test_the_whole_job_with_a_delay_and_every_button_clicked_twice(new_page, ref
     for row in (row for row in rows if row["rater"] == "newcomer"):
         text = texts[row["conversation_id"]]
         exported[text] = exported.get(text, "") + row["value"]
-    assert (exported, len(rows)) == (given, 8812 + 18)
+    assert (exported, len(rows)) == (given, 3262 + 18)  # Only the study that was open.
 
 
 @pytest.fixture(scope="module")

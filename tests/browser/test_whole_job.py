@@ -23,6 +23,7 @@ def invite(admin, site, slug):
 
 
 def combined_csv(admin):
+    admin.get_by_role("link", name="Studies", exact=True).click()  # Or Export takes one study.
     admin.get_by_role("link", name="Export", exact=True).click()
     with admin.expect_download() as download:
         admin.get_by_role("button", name="Download").click()
