@@ -221,7 +221,8 @@ class Study(models.Model):
     def origin(self) -> dict[str, int]:
         """What a replication package said of the study that this one is a copy of, if anything.
 
-        `is_published` marks the published data. `joined` counts people who came through a link.
+        `is_published` marks the published data. `joined` counts people who came through a link, and
+        `erased` the conversations that managers erased.
         """
         first = self.imports.order_by("pk").values_list("before", flat=True).first() or {}
         return first.get("origin", {})

@@ -40,6 +40,11 @@ def ids(slug):
     return sorted(Conversation.objects.filter(study__slug=slug).values_list("key", flat=True))
 
 
+def confirmation(client, url):
+    page = client.get(url).text
+    return {"confirm": "on", "signature": re.search(r'"signature" value="(\w+)"', page)[1]}
+
+
 def plant(write, home):
     """Make the study `clinic` and its relatives, with the word wherever a text can be kept."""
     load(write, "clinic")
@@ -67,7 +72,7 @@ def plant(write, home):
         examples.add_example(one, dimension, 0, 3, f"Says {WORD}.")
         study.refresh_from_db()
         creation.store(creation.draft(study, "book", creation.Recipe("local", "m", examples=0)))
-    run = judge.runs.create(conversations=[], requests=1, state="done")
+    run = judge.runs.create(conversations=[], requests=1, state="stopped", message=WORD)
     JudgeReply.objects.create(judge=judge, run=run, conversation=one, dimension=dimension, raw=WORD)
     samples.draw(study, "s", 4, "participant_id", 1)
     update_study(study, practice=[KEY], guidelines="A second version.")
@@ -161,6 +166,8 @@ def test_a_package_is_loaded_without_it(clinic, tmp_path):
     assert tables_with(WORD) == []
     make.command("load_study", packages.export(tmp_path, "empty"), "--study=again")
     assert ids("again_round_1") == ["b", "c"]
+    for slug in ("loaded_round_1", "again_round_1"):
+        assert "erased 2 conversations" in make.command("report", "methods", "--study", slug).out
 
 
 def test_the_page_reaches_copies_unnamed_and_spares_an_unrelated_study(frameworks, write):
@@ -173,7 +180,7 @@ def test_the_page_reaches_copies_unnamed_and_spares_an_unrelated_study(framework
     assert f"{url}erase/" in omar.get(url).text
     page = omar.get(f"{url}erase/").text
     assert ("1 other study" in page, "secret" in page, "theirs<" in page) == (True, False, False)
-    sent = {"confirm": "on", "signature": re.search(r'"signature" value="(\w+)"', page)[1]}
+    sent = confirmation(omar, f"{url}erase/")
     assert "has changed" in omar.post(f"{url}erase/?participant=1", sent, follow=True).text
     assert "Erased 3 conversations" in omar.post(f"{url}erase/", sent, follow=True).text
     assert [one.study.slug for one in Conversation.objects.filter(key=KEY)] == ["theirs"]
@@ -188,6 +195,35 @@ def test_a_context_goes_with_its_pairs_and_their_examples(frameworks):
     assert tables_with("Trouble 0") == []
     assert ids("ab") == ["c1-alder", "c1-alder vs c1-birch", "c1-birch"]
     assert "is a pair" in make.refusal("erase_conversation", ids("ab")[1], "--study", "ab")
+
+
+def test_one_reply_can_go_without_its_context(frameworks, manager):
+    study = pairs.study(contexts=1)
+    url = f"/admin/studies/ab/conversations/{study.conversations.get(key='c0-birch').pk}/erase/"
+    assert 'href="?keep_context=1"' in manager.get(url).text
+    manager.post(url := f"{url}?keep_context=1", confirmation(manager, url))
+    assert ids("ab") == ["c0-alder"]
+
+
+def test_an_old_page_does_not_erase_ratings_that_it_did_not_show(frameworks, write, manager):
+    load(write, "clinic")
+    url = f"/admin/studies/clinic/conversations/{Conversation.objects.get(key='b').pk}/erase/"
+    sent = confirmation(manager, url)
+    ratings = write(f"id,rater,kind,dimension,value\nb,r,expert,{make.KEYS[0]},3\n", "r.csv")
+    make.command("import_ratings", ratings, "--study", "clinic")
+    assert "has changed" in manager.post(url, sent, follow=True).text
+    assert Rating.objects.count() == 1
+
+
+def test_the_published_study_is_spared_and_what_stays_is_named(frameworks, write):
+    for slug in ("clinic", "paper"):
+        load(write, slug)
+    Study.objects.filter(slug="paper").update(source=Study.Source.PUBLISHED)
+    load(write, "renumbered", FILE.replace(KEY, "17"))
+    load(write, "clinic", f"{HEADER}{KEY},p-{WORD},[removed],Oh\n", "--replace")
+    said = erase()
+    assert KEY in ids("paper")
+    assert (f"{KEY} in paper" in said, "17 in renumbered" in said) == (True, True)
 
 
 def test_other_participants_answers_to_the_same_prompt_stay(frameworks, write):

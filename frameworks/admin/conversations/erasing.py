@@ -1,5 +1,7 @@
 """The page that shows what goes with a conversation, and then erases it."""
 
+from functools import partial
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -25,7 +27,9 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     conversation = get_object_or_404(study.conversations, pk=pk)
     rights, of_participant = rights_in(request), "participant" in request.GET
     managed = None if rights.manages_site else list(rights.managed_studies)
-    erasure, form = Erasure(conversation, of_participant, managed), EraseForm(request)
+    keep_context = "keep_context" in request.GET
+    plan = partial(Erasure, conversation, managed, of_participant=of_participant)
+    erasure, form = plan(keep_context=keep_context), EraseForm(request)
     backups = safety_copies.made_since(erasure.reach.since)
     if form.is_valid():
         losses = erasure.losses(erasure.reach.studies)
@@ -49,6 +53,8 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             for one in of_same_participant(conversation, managed)
         ),
         "of_participant": of_participant,
+        "keep_context": keep_context,
+        "has_context": plan(keep_context=not keep_context).signature != erasure.signature,
         "backups": backups,
     }
     return render(request, "admin/conversations/erase.html", context)

@@ -37,6 +37,7 @@ from frameworks.refusal import Refusal
 from frameworks.reports.output import formats
 from frameworks.reports.tables import TABLES
 from frameworks.studies import gold_sets
+from frameworks.studies.erasing.records import count_erased
 from frameworks.studies.frameworks.files import framework_file
 from frameworks.web import spreadsheets
 from frameworks.wording import counted, listed
@@ -122,6 +123,7 @@ class Contents:
                 "is_published": one.origin.get("is_published", 0)
                 or int(one.source == one.Source.PUBLISHED),
                 "joined": one.origin.get("joined", 0) + joined.filter(link__study=one).count(),
+                "erased": count_erased(one),
             }
             for one in self._rounds
         }

@@ -148,6 +148,11 @@ def _leave_out_removed(package: Package) -> list[str]:
     if not (took_back or gone):
         return []
 
+    chats = {(row.study, row.chat_id) for row in rows["chats"]}
+    for row in rows["conversations"]:
+        if row[:2] in gone and row[:2] not in chats and not row.first:
+            origin = package.origins.setdefault(row.study, {})
+            origin["erased"] = origin.get("erased", 0) + 1
     before = {name: len(own) for name, own in rows.items()}
     for part in PARTS:
         for name in {"conversation_id", "context_id", "chat_id"} & set(part.Row._fields):

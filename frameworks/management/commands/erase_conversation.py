@@ -23,15 +23,29 @@ class Command(AttuneCommand):
             action="store_true",
             help="also erase the other conversations of its participant",
         )
+        parser.add_argument(
+            "--keep-context",
+            action="store_true",
+            help="keep its context and the other replies to it",
+        )
         parser.add_argument("--yes", action="store_true", help="erase; it cannot be undone")
 
     def handle(
-        self, *, key: str, study: str, all_of_participant: bool, yes: bool, **options: Any
+        self,
+        *,
+        key: str,
+        study: str,
+        all_of_participant: bool,
+        keep_context: bool,
+        yes: bool,
+        **options: Any,
     ) -> None:
         chosen = Study.objects.named(study).conversations.filter(match_key=match_key(key)).first()
         if chosen is None:
             raise Refusal(f"The study {study} has no conversation {quoted(key)}.")
-        erasure = Erasure(chosen, all_of_participant, managed=None)
+        erasure = Erasure(
+            chosen, managed=None, of_participant=all_of_participant, keep_context=keep_context
+        )
         if all_of_participant and not participant_in(chosen.metadata):
             raise Refusal(f"{quoted(key)} has no field, such as participant_id, that names one.")
         ids = erasure.ids
@@ -40,7 +54,7 @@ class Command(AttuneCommand):
             *(f"From {one.slug}: {erasure.losses([one])}." for one in erasure.reach.studies),
         )
         if twins := erasure.twins:
-            self.say(f"The same text stays under another id: {listed(twins)}.")
+            self.say(f"The same text stays as {listed(twins)}.")
         if copies := safety_copies.made_since(erasure.reach.since):
             names = listed((f"backups/{one.path.name}" for one in copies), len(copies))
             self.say(f"These automatic backups may still hold it: {names}.")

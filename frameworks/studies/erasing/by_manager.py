@@ -1,5 +1,6 @@
 """A manager's erasure of conversations: saying what it takes, doing it, and repeating it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
@@ -29,7 +30,12 @@ class Erasure:
     """What erasing a conversation, or all of its participant's, would take. See `Reach`."""
 
     def __init__(
-        self, conversation: Conversation, of_participant: bool, managed: Iterable[Study] | None
+        self,
+        conversation: Conversation,
+        managed: Iterable[Study] | None,
+        *,
+        of_participant: bool,
+        keep_context: bool,
     ) -> None:
         if conversation.is_pair:
             raise Refusal(
@@ -37,12 +43,13 @@ class Erasure:
                 "the pair goes too."
             )
         self._conversation, self._of_participant = conversation, of_participant
-        self._managed = managed
+        self._managed, self._keep_context = managed, keep_context
         self.reach = self._find()
 
     def _find(self) -> Reach:
         one, managed = self._conversation, self._managed
-        return Reach(of_same_participant(one, managed) if self._of_participant else [one], managed)
+        chosen = of_same_participant(one, managed) if self._of_participant else [one]
+        return Reach(chosen, managed, self._keep_context)
 
     @property
     def ids(self) -> list[str]:
@@ -52,15 +59,14 @@ class Erasure:
 
     @property
     def twins(self) -> list[str]:
-        """The ids of the study's conversations that have the same text, and stay."""
-        one = self._conversation
-        same = one.study.conversations.with_text().filter(turns=one.turns)
-        return list(same.exclude(pk__in=self.reach.items).values_list("key", flat=True))
+        """The conversations that have the same text and stay, each as “17 in pilot”."""
+        return [f"{one.key} in {one.study.slug}" for one in self.reach.twins]
 
     @property
     def signature(self) -> str:
-        """A digest of the conversations and contexts that go, to confirm just those."""
-        return records.hash_of_id(str(sorted((type(r).__name__, r.pk) for r in self.reach.rows)))
+        """A digest of what goes, so that an old page cannot confirm more than it showed."""
+        rows = sorted((type(row).__name__, row.pk) for row in self.reach.rows)
+        return records.hash_of_id(f"{rows} {self.losses(self.reach.studies)}")
 
     def losses(self, studies: Sequence[Study]) -> str:
         """Count what these studies lose, as in “1 conversation and 12 ratings”."""
@@ -102,16 +108,17 @@ def repeat(removals: Sequence[Removal]) -> None:
         own = {one.subject: one.details for one in removals if one.study_uid == str(study.uid)}
         if not own:
             continue
-        chosen: dict[bool, list[records.Row]] = {True: [], False: []}
+        chosen: dict[tuple[bool, bool], list[records.Row]] = defaultdict(list)
         every: list[QuerySet[records.Row]] = [study.conversations.singles(), study.contexts.all()]
         for rows in every:
             for pk, key in rows.values_list("pk", "key"):
                 details = own.get(records.hash_of_id(key))
                 if details and rows.model._meta.model_name in details["of"]:
-                    chosen[details["is_site_wide"]].append(rows.get(pk=pk))
-        for is_site_wide, found in chosen.items():
-            if found:
-                _erase(Reach(found, None if is_site_wide else ()))
+                    chosen[details["is_site_wide"], details["keep_context"]].append(rows.get(pk=pk))
+        for (is_site_wide, keep_context), found in chosen.items():
+            # The previous turn of this loop can have taken some of them.
+            if left := [row for row in found if type(row).objects.filter(pk=row.pk).exists()]:
+                _erase(Reach(left, None if is_site_wide else (), keep_context))
         # In the backup, a chat may not have ended yet, and so have no conversation.
         for chat in Chat.objects.filter(rater__study=study, withdrawn_at=None):
             if records.hash_of_id(chat.key) in own:
@@ -120,5 +127,6 @@ def repeat(removals: Sequence[Removal]) -> None:
 
 def _erase(reach: Reach) -> None:
     for row, texts in reach.rows.items():
-        records.record_erasure(row, texts, reach.since, reach.is_site_wide)
+        keep_context = row in reach.without_context
+        records.record_erasure(row, texts, reach.since, reach.is_site_wide, keep_context)
     deleting.delete(reach)

@@ -12,8 +12,10 @@ from frameworks.models import (
     Chat,
     Context,
     Example,
+    GenerationRun,
     Job,
     Judge,
+    JudgeRun,
     Measurement,
     Study,
     Submission,
@@ -42,6 +44,7 @@ def delete(reach: Reach) -> None:
         keys, items = reach.keys[study.pk], reach.items.filter(study=study)
         rows = [row for row in reach.rows if row.study == study]
         with rater_status.even_if_closed(study):
+            _forget_errors(study)
             _forget_examples(study, keys, reach.examples.get(study, []))
             samples.leave_out(study, items)
             for chat in Chat.objects.filter(conversation__in=items):
@@ -77,6 +80,16 @@ def discard_uploads_of_texts(studies: Iterable[Study]) -> None:
 def without_examples(parts: dict[str, dict[str, str]], place: str) -> dict[str, dict[str, str]]:
     """Return a judge's prompt without its gold `examples`, or without those of the `codebook`."""
     return {name: own | {place: ERASED} if own.get(place) else own for name, own in parts.items()}
+
+
+def _forget_errors(study: Study) -> None:
+    """Replace the reasons why the study's runs ended early, since an error can quote a text."""
+    for runs in (
+        JudgeRun.objects.filter(judge__rater__study=study),
+        GenerationRun.objects.filter(assistant__study=study),
+        study.measuring_runs.all(),
+    ):
+        runs.exclude(message="").update(message="The reason was erased with a conversation.")
 
 
 def _forget_examples(study: Study, keys: set[str], examples: list[Example]) -> None:

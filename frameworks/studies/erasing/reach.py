@@ -1,7 +1,8 @@
 """Finding all that goes with an erased conversation, in every study. This writes nothing.
 
 The same id with the same text, now or in an earlier version, is the same conversation. It is looked
-for in the study's rounds and copies, and in the other studies that the eraser manages.
+for in the study's rounds and copies, and in the other studies that the eraser manages. The
+published study is spared, since its texts are public and its figures must stay the paper's.
 """
 
 from collections import defaultdict
@@ -37,10 +38,18 @@ def of_same_participant(one: Conversation, managed: Iterable[Study] | None) -> l
 class Reach:
     """The conversations, contexts, pairs and examples that go when the `chosen` are erased.
 
-    `managed` has the studies that the eraser manages. None stands for all of them.
+    `managed` has the studies that the eraser manages. None stands for all of them. With
+    `keep_context`, a reply goes without its context and the other replies to it.
     """
 
-    def __init__(self, chosen: Iterable[Row], managed: Iterable[Study] | None = None) -> None:
+    def __init__(
+        self,
+        chosen: Iterable[Row],
+        managed: Iterable[Study] | None = None,
+        keep_context: bool = False,
+    ) -> None:
+        self._keep_context = keep_context
+        self.without_context: set[Row] = set()  # the rows that go, but whose context stays
         self.is_site_wide = managed is None
         self._managed = set(Study.objects.all() if managed is None else managed)
         self._family = cache(_family_of)
@@ -97,6 +106,13 @@ class Reach:
         """A time before which the site held none of this."""
         return min(study.created_at for study in self.studies)
 
+    @cached_property
+    def twins(self) -> list[Conversation]:
+        """The managed studies' conversations that stay, though they have a text that goes."""
+        texts = [turns for row in self.rows for turns in self._versions(row) if hash_of(turns)]
+        same = Conversation.objects.singles().filter(study__in=self._managed, turns__in=texts)
+        return list(same.exclude(pk__in=self.items).select_related("study"))
+
     def _versions(self, row: Row) -> Iterator[list[Turn]]:
         """Yield a row's text, and each earlier text that an import keeps for its undo."""
         part = "contexts" if isinstance(row, Context) else "conversations"
@@ -123,7 +139,8 @@ class Reach:
         by_key = defaultdict(list)
         for row in rows:
             by_key[row.match_key].append(row)
-        alike = {"match_key__in": list(by_key), "study__in": Study.objects.all()}
+        studies = Study.objects.exclude(source=Study.Source.PUBLISHED)
+        alike = {"match_key__in": list(by_key), "study__in": studies}
         others: list[Row] = [
             *Conversation.objects.singles().filter(**alike).select_related("study"),
             *Context.objects.filter(**alike).select_related("study"),
@@ -151,10 +168,12 @@ class Reach:
             ]
             group = [one for one in alike if openings & self._openings(one)]
             is_shared = len({participant_in(one.metadata) for one in group} - {""}) > 1
-            if isinstance(row, Context) or not is_shared:
-                yield from group
-                if len(group) > 1:
-                    self.rows[row] |= openings
+            if isinstance(row, Conversation) and (is_shared or self._keep_context):
+                self.without_context.add(row)
+                continue
+            yield from group
+            if len(group) > 1:
+                self.rows[row] |= openings
 
 
 def _family_of(study: Study) -> set[Study]:

@@ -43,7 +43,9 @@ def record_withdrawal(study: Study, key: str, turns: Sequence[Turn], since: date
     Removal.objects.record(Removal.Kind.CHAT, match_key(key), study, **details)
 
 
-def record_erasure(row: Row, texts: Iterable[str], since: datetime, is_site_wide: bool) -> None:
+def record_erasure(
+    row: Row, texts: Iterable[str], since: datetime, is_site_wide: bool, keep_context: bool
+) -> None:
     """Record a manager's erasure. A conversation and a context with one id share a record."""
     subject, kind = hash_of_id(row.key), Removal.Kind.ERASED
     earlier = Removal.objects.in_study(row.study).filter(kind=kind, subject=subject).first()
@@ -56,6 +58,7 @@ def record_erasure(row: Row, texts: Iterable[str], since: datetime, is_site_wide
         of=sorted({*was["of"], row._meta.model_name}),
         since=since.isoformat(),
         is_site_wide=is_site_wide,
+        keep_context=keep_context,
     )
 
 
@@ -63,6 +66,11 @@ def erased_from(study: Study) -> set[str]:
     """Return the `hash_of_id` of each conversation that a manager erased from the study."""
     own = Removal.objects.in_study(study).filter(kind=Removal.Kind.ERASED)
     return {one.subject for one in own if "conversation" in one.details["of"]}
+
+
+def count_erased(study: Study) -> int:
+    """Count the conversations that managers erased, here or before the study was exported."""
+    return len(erased_from(study)) + study.origin.get("erased", 0)
 
 
 class Erased:

@@ -9,7 +9,7 @@ from frameworks.studies.frameworks.files import load_built_in
 from tests import make
 from tests.admin.test_importing import upload
 from tests.hosting.backups.test_removals import files_with, restore
-from tests.studies.test_erasing import FILE, KEY, WORD, erase, ids, plant
+from tests.studies.test_erasing import FILE, KEY, POST, WORD, erase, ids, load, plant
 
 pytestmark = pytest.mark.slow
 
@@ -33,3 +33,16 @@ def test_its_words_are_in_no_file_but_the_backups_that_the_page_names(site, writ
     restore(backup)  # It has the copy that was deleted before the erasure.
     assert files_with(WORD, home) == {named}
     assert ids("copy") == ["b", "b_bot", "c", "c_bot"]
+
+
+def test_a_restore_takes_no_reply_that_the_erasure_left(site, write, tmp_path):
+    site("a")
+    load_built_in()
+    header = "id,participant_id,prompt_id,post,reply\n"
+    load(write, "clinic", f"{header}first,p1,q1,{POST},Oh\nbot,,q1,{POST},There\n")
+    make.command("backup", backup := tmp_path / "monday.zip")
+    load(write, "clinic", f"{header}second,p2,q1,{POST},Why\n")
+    erase("first")
+    assert ids("clinic") == ["bot", "second"]
+    restore(backup)
+    assert ids("clinic") == ["bot"]

@@ -53,7 +53,7 @@ def what_was_rated(analysis: Analysis) -> Iterator[str]:
         yield "The study was loaded from the published data of Kumar et al. (2025)."
     yield from _pairs(analysis) if study.has_pairs else ()
     yield from _chats(analysis) if study.has_chats else ()
-    if erased := len(records.erased_from(study)):
+    if erased := records.count_erased(study):
         yield f"The team erased {counted(erased, 'conversation')}, which no figure includes."
     yield from _generated_replies(study)
     yield from _metrics(analysis)
