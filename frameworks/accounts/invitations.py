@@ -12,9 +12,9 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from frameworks.accounts import api_tokens, link_limits, roles, sign_in
+from frameworks.accounts import api_tokens, link_limits, passwords, roles, sign_in
 from frameworks.accounts.hashing import hashed
-from frameworks.accounts.rights import acting_rights, rights_of
+from frameworks.accounts.rights import Rights, acting_rights, rights_of
 from frameworks.models import (
     Activity,
     Invitation,
@@ -99,7 +99,7 @@ def invite_staff(
 ) -> str | None:
     """Make someone a manager or an analyst of these studies, or else of every study.
 
-    Return the token of a link for them, or None if their account got the role at once and keeps its
+    Return the token of a link for them, or None if they have an account that keeps its
     password. `promote` confirms that an existing account is meant.
     """
     locks.lock_site()
@@ -114,11 +114,34 @@ def invite_staff(
     if user:
         _check_existing(user, role, promote, studies)
         if studies or rights_of(user).is_on_team:
-            places: Sequence[Study | None] = studies or [None]
-            for study in places:
-                roles.set_role(user, role, study)
-            return None
+            return give_role(user, role, studies)
     return _issue(role, studies, not studies, username=user.username if user else username)
+
+
+@transaction.atomic
+def give_role(user: User, role: str, studies: Sequence[Study] = ()) -> str | None:
+    """Give an existing account a role in these studies, or else site-wide.
+
+    If someone who lacks that role may know the account's password, end the password, and return the
+    token of a link that sets a new one.
+    """
+    locks.lock_site()
+    pks = frozenset(study.pk for study in studies)
+    gain = Rights(None if studies else role, pks, pks if role == TeamRole.MANAGER else frozenset())
+    keeps_password = rights_of(user).covers(gain) or passwords.may_be_kept(user, gain)
+    places: Sequence[Study | None] = studies or [None]
+    for study in places:
+        roles.set_role(user, role, study)
+    if keeps_password:
+        return None
+    if not link_limits.may_take_over(acting_user(), user):
+        raise Refusal(
+            f"{user.username} needs a new password for this role, because another study's manager "
+            "made their link and could have chosen the present one. Ask a site-wide manager to add "
+            "them, or add them under another username."
+        )
+    passwords.end(user)
+    return recover_staff(user)
 
 
 def _check_existing(user: User, role: str, promote: bool, studies: Sequence[Study]) -> None:
@@ -131,9 +154,9 @@ def _check_existing(user: User, role: str, promote: bool, studies: Sequence[Stud
         return
     if studies or rights.is_on_team:
         raise NeedsPromotion(
-            f"The account {name} exists. Check with your colleague that it is theirs: it would "
-            "keep its password, and see the raters' answers. Choose another name, or confirm "
-            "that you mean the existing account."
+            f"The account {name} exists. Check with your colleague that it is theirs, since it "
+            "would see the raters' answers. Choose another name, or confirm that you mean the "
+            "existing account."
         )
     raise NeedsPromotion(
         f"The account {name} exists, and is no admin. The link would set its "
@@ -209,10 +232,10 @@ def accept(invitation: Invitation, user: User) -> None:
     if not (any(map(link_limits.is_allowed, live)) and live.update(used_at=timezone.now())):
         raise Refusal("This link can no longer be used.")
     Removal.objects.retire([invitation.token_hash])
-    is_new_password = User.objects.filter(pk=user.pk).exclude(password=user.password).exists()
+    is_new_password = not User.objects.filter(pk=user.pk, password=user.password).exists()
     user.save()
     if is_new_password:
-        note_new_password(user)
+        passwords.note_link(user, invitation.issued_by)
     sign_in.forget_failures(user)
     if rater := invitation.rater:
         if other := Rater.objects.filter(study=rater.study, user=user).exclude(pk=rater.pk).first():
@@ -228,11 +251,6 @@ def accept(invitation: Invitation, user: User) -> None:
         if rights_of(user).manages_site:
             # The site now has an admin, so revoke any link that was made to create the first admin.
             revoke(rater=None, username="")
-
-
-def note_new_password(user: User) -> None:
-    """Record a password change, so that restoring a backup does not bring the old one back."""
-    Removal.objects.record(Removal.Kind.PASSWORD, account_id(user))
 
 
 def _give_access(rater: Rater, user: User | None) -> None:

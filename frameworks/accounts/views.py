@@ -19,7 +19,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
-from frameworks.accounts import invitations, sign_in
+from frameworks.accounts import invitations, passwords, sign_in
 from frameworks.models import Invitation, Participant
 from frameworks.refusal import Refusal
 
@@ -107,5 +107,5 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     success_message = gettext_lazy("Your password is changed.")
 
     def form_valid(self, form: Any) -> HttpResponse:
-        invitations.note_new_password(form.user)
+        passwords.note_change(form.user)
         return super().form_valid(form)

@@ -75,6 +75,7 @@ class Removal(models.Model):
         ACCESS = "access"
         # For these kinds, `subject` is an `account_id`.
         ROLE = "role"  # `details` has its new `role`, if any: in the study, or else site-wide.
+        # `details` has the `link_maker` who may know the new password. See `accounts/passwords.py`.
         PASSWORD = "password"
         # For this kind, `subject` is the SHA-256 of an API token, an invitation or a crowd link.
         TOKEN = "token"

@@ -142,6 +142,65 @@ def test_no_link_old_or_new_opens_an_account_that_has_more(mia, ours, theirs, ur
     assert account("ben").check_password(make.PASSWORD)
 
 
+def opened_by(manager, url=TEAM, name="ben"):
+    """A browser signed in to a new account, through a link that its maker opened themselves."""
+    sent = (
+        {"username": name, "role": "manager"} if url == TEAM else {"name": name, "kind": "expert"}
+    )
+    browser = Client()
+    browser.post(link_from(manager, url, **sent), PASSWORDS | {"username": name})
+    assert browser.get("/password/").status_code == 200
+    return browser
+
+
+def add_to_theirs(client, name="ben"):
+    url = TEAM.replace("ours", "zebra")
+    return link_from(client, url, username=name, role="analyst", promote="on")
+
+
+@pytest.mark.parametrize("url", [TEAM, RATERS])
+def test_a_role_that_a_links_maker_lacks_ends_the_password(mia, manager, theirs, url):
+    browser = opened_by(mia, url)
+    changed = dict.fromkeys(["new_password1", "new_password2"], "a-third-tulip-8")
+    browser.post("/password/", changed | {"old_password": PASSWORDS["password1"]})
+    assert account("ben").check_password("a-third-tulip-8")
+    link = add_to_theirs(manager)
+    assert not account("ben").has_usable_password()
+    assert browser.get("/admin/studies/zebra/settings/").url.startswith("/sign-in")
+    assert use(link) == 302
+    assert rights("ben").may_read(theirs)
+    assert make.command("user", "ben", "--role", "manager").out == ""
+
+
+@pytest.mark.parametrize("where", [(), ("--study", "zebra")])
+def test_the_command_also_ends_a_password_that_a_links_maker_may_know(mia, where):
+    opened_by(mia)
+    token = api_tokens.issue(account("ben"), "script")
+    link = make.command("user", "ben", "--role", "analyst", *where).out.strip()
+    assert (account("ben").has_usable_password(), api_tokens.holder_of(token)) == (False, None)
+    assert use(link) == 302
+
+
+def test_a_studys_manager_cannot_add_an_account_that_another_may_hold(mia, theirs):
+    opened_by(mia)
+    assert not add_to_theirs(make.colleague("zed", "manager", theirs))
+    assert not rights("ben").may_read(theirs)
+    assert account("ben").has_usable_password()
+
+
+def test_an_account_made_through_another_such_account_is_not_trusted_either(mia, manager):
+    opened_by(opened_by(mia), name="cy")
+    assert use(add_to_theirs(manager)) == 302
+    assert add_to_theirs(manager, "cy")
+
+
+def test_making_a_manager_ends_a_password_from_a_link_by_one_who_left(mia, manager, ours):
+    assert use(link_from(mia, TEAM, username="ben", role="analyst")) == 302
+    roles.set_role(mia.user, None, ours)
+    assert link_from(manager, TEAM, make_manager="ben")
+    assert not account("ben").has_usable_password()
+
+
 def test_a_link_for_a_new_username_never_opens_an_account_made_since(mia, theirs):
     earlier = invitations.invite_staff("ben", "manager", studies=[theirs])
     links = [link_from(mia, TEAM, username=name, role="analyst") for name in ("ben", "rita")]

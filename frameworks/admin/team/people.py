@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from frameworks.accounts import invitations, roles
+from frameworks.accounts import invitations, passwords, roles
 from frameworks.accounts.rights import team
 from frameworks.admin.forms import Form
 from frameworks.admin.team.invitation_links import show_invitation, shown_once
@@ -25,10 +25,19 @@ class ColleagueForm(Form):
     def add(self, request: HttpRequest, studies: Sequence[Study]) -> HttpResponse:
         """Add the person to these studies, or else site-wide, and show any link for them."""
         name, role, promote = (self.cleaned_data[key] for key in ("username", "role", "promote"))
-        if token := invitations.invite_staff(name, role, promote, studies):
-            return show_invitation(request, name, token)
+        return show_role(
+            request, name, role, invitations.invite_staff(name, role, promote, studies)
+        )
+
+
+def show_role(request: HttpRequest, name: str, role: str, token: str | None) -> HttpResponse:
+    """Say that someone was given a role, and show the link that they need for it, if any."""
+    if token is None:
         messages.success(request, f"{name} now has the role of {role}, and the same password.")
         return redirect(request.path)
+    if (account := invitations.account_recovered_by(token)) and not account.has_usable_password():
+        messages.warning(request, f"{name} now has the role of {role}. {passwords.ENDED}")
+    return show_invitation(request, name, token)
 
 
 class SiteColleagueForm(ColleagueForm):
@@ -62,9 +71,8 @@ def index(request: HttpRequest) -> HttpResponse:
         if username := request.POST.get(f"make_{role}"):
             if not roles.role_of(person := _colleague(username)):
                 raise Refusal(f"{username} no longer has a site-wide role.")
-            roles.set_role(person, role)
-            messages.success(request, f"{username} now has the role of {role}.")
-            return redirect("admin:index" if person == request.user else request.path)
+            response = show_role(request, username, role, invitations.give_role(person, role))
+            return redirect("admin:index") if person == request.user else response
     form = SiteColleagueForm(request)
     if form.is_valid():
         with form.showing_refusal():

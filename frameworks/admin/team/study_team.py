@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from frameworks.accounts import invitations, link_limits, roles
 from frameworks.accounts.rights import rights_of, team
 from frameworks.admin.team.invitation_links import show_invitation, shown_once
-from frameworks.admin.team.people import ColleagueForm
+from frameworks.admin.team.people import ColleagueForm, show_role
 from frameworks.models import Invitation, Study, TeamRole
 from frameworks.refusal import Refusal
 
@@ -22,10 +22,13 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         if "confirmed" not in request.POST:
             context = {"study": study, "person": person}
             return render(request, "admin/team/remove_role.html", context)
-        return _set_role(request, study, person, None)
+        roles.set_role(person, None, study)
+        messages.success(request, f"{username} now has no role in this study.")
+        return _unless_stepped_down(request, study, redirect(request.path))
     for role in TeamRole:
         if username := request.POST.get(f"make_{role}"):
-            return _set_role(request, study, _colleague(study, username), role)
+            token = invitations.give_role(_colleague(study, username), role, [study])
+            return _unless_stepped_down(request, study, show_role(request, username, role, token))
     if username := request.POST.get("recover"):
         token = invitations.recover_staff(_colleague(study, username))
         return show_invitation(request, username, token)
@@ -64,11 +67,11 @@ def _colleague(study: Study, username: str) -> User:
     raise Refusal(f"{username} has no role in this study.")
 
 
-def _set_role(request: HttpRequest, study: Study, person: User, role: str | None) -> HttpResponse:
-    roles.set_role(person, role, study)
-    now = f"the role of {role}" if role else "no role"
-    messages.success(request, f"{person.username} now has {now} in this study.")
+def _unless_stepped_down(
+    request: HttpRequest, study: Study, response: HttpResponse
+) -> HttpResponse:
+    """Return the response, or lead someone who no longer manages the study to a page that opens."""
     rights = rights_of(request.user)
     if rights.may_manage(study):
-        return redirect(request.path)
+        return response
     return redirect("admin:index" if rights.is_on_team else "home")

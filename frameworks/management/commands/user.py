@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from frameworks.accounts import invitations, links, roles
+from frameworks.accounts import invitations, links, passwords, roles
 from frameworks.accounts.rights import team
 from frameworks.management.base import AttuneCommand
 from frameworks.models import Study, TeamRole
@@ -58,7 +58,7 @@ class Command(AttuneCommand):
         if colleague and all(role in (None, roles.role_of(colleague, one)) for one in places):
             token = invitations.recover_staff(colleague)
         elif colleague and not studies:
-            roles.set_role(colleague, role)
+            token = invitations.give_role(colleague, str(role))
         else:
             is_meant = options["promote"] or bool(colleague)
             try:
@@ -92,6 +92,8 @@ class Command(AttuneCommand):
         known = invitations.account_recovered_by(token)
         does = f"recovers the account {known.username}" if known else for_newcomer
         self.say(f"This link {does}. It works once, within {settings.ATTUNE_INVITATION_DAYS} days.")
+        if known and not known.has_usable_password():
+            self.say(passwords.ENDED)
         self.say(links.of_links())
         if links.local_address() != links.site_address():
             self.say(f"On this computer, the same link is {links.local_link(token)}")

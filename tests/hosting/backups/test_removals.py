@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.backends.sqlite3.base import Database
 from django.test import Client
 
-from frameworks.accounts import api_tokens, erasure, invitations, roles
+from frameworks.accounts import api_tokens, erasure, invitations, passwords, roles
 from frameworks.admin.tags import copies_holding
 from frameworks.hosting import upgrade
 from frameworks.hosting.maintenance import clear_expired
@@ -277,7 +277,7 @@ def test_a_copy_is_named_that_was_made_before_the_site_learnt_of_a_withdrawal(ta
 def test_a_restore_names_whoever_it_leaves_without_a_password(talk, backup):
     early, carl = backup("early.zip"), User.objects.create_superuser("carl", password="leaked")
     late = backup("late.zip")
-    invitations.note_new_password(carl)
+    passwords.note_change(carl)
     restore(early)
     assert "The password of carl changed" in restore(late)
     assert not Client().login(username="carl", password="leaked")
