@@ -109,10 +109,12 @@ def test_a_manager_manages_what_they_make(study, omar):
     assert [one.slug for one in managed] == ["pilot", "mine", "again"]
 
 
-def test_deleting_ones_only_study_ends_on_a_page_that_opens(omar):
-    response = omar.post("/admin/studies/pilot/delete/", {"slug": "pilot"}, follow=True)
-    assert response.status_code == 200
-    assert not Study.objects.exists()
+def test_a_manager_cannot_lock_themselves_out_by_deleting_their_only_study(omar):
+    url, sent = "/admin/studies/pilot/delete/", {"slug": "pilot"}
+    assert "Make a new study first" in omar.post(url, sent, follow=True).text
+    omar.post("/admin/new-study/", {"name": "Mine", "framework": "epitome"})
+    assert omar.post(url, sent, follow=True).status_code == 200
+    assert [one.name for one in Study.objects.all()] == ["Mine"]
 
 
 def test_an_analyst_cannot_copy_conversations_into_a_study_of_their_own(secret, omar):

@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from frameworks.accounts.rights import rights_of
+from frameworks.admin.access import rights_in
 from frameworks.admin.forms import Form, ModelForm, text_area
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
@@ -142,6 +142,12 @@ def _save_settings(
 
 
 def delete(request: HttpRequest, study: Study) -> HttpResponse:
+    rights = rights_in(request)
+    if not rights.manages_site and rights.managed == {study.pk}:
+        raise Refusal(
+            "This is the only study that you manage, and without one you could not make another. "
+            "Make a new study first, or ask a site-wide manager to delete this one."
+        )
     form = DeleteForm(request)
     if form.is_valid() and form.cleaned_data["slug"] != study.slug:
         form.add_error("slug", f"The short name is {study.slug}.")
@@ -149,8 +155,7 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
         with form.showing_refusal():
             setup.delete_study(study)
             messages.success(request, f"{study.name} is deleted.")
-            # Someone whose only role was in this study can no longer open the admin.
-            return redirect("admin:index" if rights_of(request.user).is_on_team else "home")
+            return redirect("admin:index")
     ratings = Rating.objects.filter(submission__rater__study=study).count()
     return render(
         request,
