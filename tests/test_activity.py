@@ -1,6 +1,7 @@
 """What a study's activity records, who sees it, and that nothing changes it."""
 
 import re
+from contextlib import suppress
 
 import pytest
 from django.contrib.auth.models import User
@@ -13,6 +14,7 @@ from frameworks.accounts import api_tokens, erasure
 from frameworks.admin import recorded
 from frameworks.exchange import jobs
 from frameworks.exchange.exports import LAYOUT_NAMES, Selection
+from frameworks.management.base import AttuneCommand
 from frameworks.models import Activity, Judge, Study, StudyRole
 from frameworks.reports.tables import TABLES
 from frameworks.studies import activity, examples, pools, rater_status, samples, setup
@@ -140,6 +142,22 @@ def test_each_way_out_is_a_line(rated, manager):
         ("manager", "Took the layout wide from Export."),
         ("(command line)", "Took the layout conversations by command."),
     ]
+
+
+def test_a_report_that_is_cut_off_is_a_line(rated, monkeypatch):
+    def close_pipe(*arguments):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(AttuneCommand, "deliver", close_pipe)
+    with suppress(BrokenPipeError, SystemExit):
+        make.command("report", "disagreement", "--study", "pilot", "--format", "csv")
+    assert last() == "Took the report's disagreement by command."
+
+
+@pytest.mark.slow
+def test_a_chart_by_command_is_a_line(rated, tmp_path):
+    make.command("chart", "summary", "--study", "pilot", "--output", tmp_path / "a.svg")
+    assert last() == "Took the chart summary by command."
 
 
 def test_settings_have_old_and_new_values_and_nobodys_words(rated, manager):

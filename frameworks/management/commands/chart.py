@@ -6,6 +6,7 @@ from typing import Any
 from frameworks.management.base import add_output_arguments, chosen_format
 from frameworks.management.report_command import ReportCommand, add_options, add_study_arguments
 from frameworks.reports.data.options import OPTIONS
+from frameworks.studies import activity
 
 
 class Command(ReportCommand):
@@ -26,4 +27,6 @@ class Command(ReportCommand):
 
         analyses = list(map(without_hidden, self.analyses(chart, options)))
         format = chosen_format(options, FORMATS)
-        self.deliver(iter([draw(chart, analyses, format)]), format, options["output"])
+        drawn = draw(chart, analyses, format)
+        activity.exported([one.study for one in analyses], f"the chart {chart} by command")
+        self.deliver(iter([drawn]), format, options["output"])

@@ -33,5 +33,6 @@ class Command(ReportCommand):
         if table == "summary" and output and output.suffix.lower() in (".pdf", ".png", ".svg"):
             raise Refusal("For the table as an image or a PDF, use `attune chart summary`.")
         analyses = self.analyses(table, options)
-        self.print_table(table, analyses, options)
+        # The line comes first, since a reader such as `head` can end the command part of the way.
         activity.exported([one.study for one in analyses], f"the report's {table} by command")
+        self.print_table(table, analyses, options)
