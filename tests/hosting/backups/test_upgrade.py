@@ -108,6 +108,25 @@ def test_upgrading_moves_a_raters_refusal_to_a_field_and_restores_the_managers_r
     ]
 
 
+def test_upgrading_records_later_rounds_as_copies_and_limits_no_study(site, kind):
+    site("a", kind, ready=False)
+    table = MigrationExecutor(connection).migrate([("frameworks", "0025_pairs")]).apps.get_model
+    framework = table("frameworks", "Framework").objects.create(key="own")
+    studies, study = table("frameworks", "Study").objects, None
+    studies.create(slug="apart", framework=framework)
+    for slug in ("first", "second", "third"):
+        study = studies.create(slug=slug, framework=framework, previous_round=study)
+    upgrade.migrate()
+    copies = {one.slug: {copy.slug for copy in one.copies} for one in Study.objects.all()}
+    assert copies == {
+        "apart": set(),
+        "first": {"second", "third"},
+        "second": {"third"},
+        "third": set(),
+    }
+    assert {one.endpoints for one in Study.objects.all()} == {None}
+
+
 def test_the_quick_check_knows_every_migration_and_reads_little(site):
     site("a", kept=LATEST)
     assert upgrade.shipped_migrations() == set(MigrationLoader(None).disk_migrations)
