@@ -145,11 +145,10 @@ def detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     context["positions"] = positions_of(judge).sentence
     scope: dict[str, Any] = {}
     try:
-        scope = _scope(request.GET, judge)
+        scope = context["chosen"] = _scope(request.GET, judge)
         context |= {
             "gold": runs.plan(judge, True, **scope),
             "rest": runs.plan(judge, False, **scope),
-            "chosen": scope,
         }
         context["prompts"] = _prompts(judge)
     except Refusal as refusal:
