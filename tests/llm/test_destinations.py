@@ -85,6 +85,14 @@ def test_a_judge_is_sent_text_only_within_the_limit_and_each_run_is_recorded(end
     ]
 
 
+def test_a_judge_outside_the_limit_keeps_its_dimensions(endpoint, manager):
+    made = stored_judge(make.study(), "other")
+    limit("pilot", "--none")
+    page = manager.get(f"/admin/studies/pilot/judges/{made.pk}/").text
+    assert "nothing is sent to other" in page
+    assert "What it rates: every dimension" in page
+
+
 def test_a_queued_run_sends_nothing_after_the_limit_narrows(endpoint):
     run = runs.plan(stored_judge(make.study(), "local")).begin()
     limit("pilot", "--none")
@@ -223,6 +231,38 @@ def test_a_later_judges_host_gets_no_chats_until_the_participant_agrees(ana, end
     ana.page("consent/").press("I agree")
     judge("talk", "other")
     assert endpoint.requests
+
+
+def test_a_judge_can_be_made_before_anyone_chats(endpoint, manager):
+    study = chat_study()
+    assert "make that judge" in manager.get("/admin/studies/talk/assistants/").text
+    fields = vars(creation.Recipe("other", "m", examples=0, window=10)) | {"name": "j"}
+    given = {name: value for name, value in fields.items() if value is not None}
+    made = manager.post("/admin/studies/talk/judges/new/", given, follow=True)
+    assert made.status_code == 200
+    assert chat_hosts(study) == ["127.0.0.1", "localhost"]
+
+
+def test_a_refused_judge_is_pointed_to_an_endpoint_that_works(ana, endpoint):
+    ana.chat("I am sad")
+    endpoint.behave = lambda request: answer(2)
+    assert "The chats can go to only local." in judge("talk", "other", make.refusal)
+    assert not needs_consent(ana.rater)
+    judge("talk", "local")
+    assert ana.rater.study.raters.get(name="at_local").submissions.exists()
+
+
+def test_deleting_a_study_frees_no_copy_of_its_chats(ana, endpoint, manager, tmp_path):
+    ana.chat("I am sad")
+    endpoint.behave = lambda request: answer(2)
+    make.study()
+    setup.create_study("copy", "lend_an_ear", conversations_from=ana.rater.study)
+    make.command("export", "--study", "talk", "--layout", "study", "--output", tmp_path / "p.zip")
+    for slug in ("talk", "pilot"):
+        manager.post(f"/admin/studies/{slug}/delete/", {"slug": slug})
+    make.command("load_study", tmp_path / "p.zip", "--study", "loaded")
+    assert limits() == {"copy": ["local"], "loaded": ["local"]}
+    assert "nothing is sent to other" in judge("copy", "other", make.refusal)
 
 
 def test_a_consent_that_named_only_assistants_gives_a_warning(ana, endpoint):

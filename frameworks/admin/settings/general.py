@@ -4,11 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from frameworks.admin.access import rights_in
 from frameworks.admin.forms import Form, ModelForm, text_area
+from frameworks.llm import destinations
 from frameworks.models import Rating, Study
 from frameworks.refusal import Refusal
 from frameworks.studies import setup
@@ -152,7 +154,8 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid() and form.cleaned_data["slug"] != study.slug:
         form.add_error("slug", f"The short name is {study.slug}.")
     if form.is_valid():
-        with form.showing_refusal():
+        with form.showing_refusal(), transaction.atomic():
+            destinations.turn_consents_into_limit(study)
             setup.delete_study(study)
             messages.success(request, f"{study.name} is deleted.")
             return redirect("admin:index")
