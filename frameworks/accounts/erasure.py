@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from frameworks.accounts import mentions, sign_in
+from frameworks.accounts import link_limits, mentions, sign_in
 from frameworks.accounts.rights import acting_rights, rights_of
 from frameworks.models import (
     Activity,
@@ -25,6 +25,7 @@ from frameworks.models import (
     Status,
     WithdrawnChange,
 )
+from frameworks.models.activity import acting_user
 from frameworks.models.database import locks, wiping
 from frameworks.models.removal import keyed_hash
 from frameworks.refusal import Refusal
@@ -103,6 +104,11 @@ def erase_identity(
     """
     locks.lock_site()  # Several studies are locked below, and this prevents a deadlock.
     if chats:
+        if not link_limits.may_withdraw(acting_user(), rater):
+            raise Refusal(
+                "This study came from a package, and deleting these chats and answers could reach "
+                "other studies. Ask a site-wide manager, or erase each under Conversations."
+            )
         withdrawal.withdraw_everything(rater)
         rater_status.note(rater, user, "Deleted their chats and answers to questionnaires.")
     everywhere = _everywhere(rater)

@@ -71,6 +71,11 @@ def invite_rater(study: Study, name: str, kind: str | None = None, is_first: boo
             f"{rater.name} has imported ratings in this study, which new ones would mix with. "
             "Invite the person under another name."
         )
+    if not link_limits.may_withdraw(acting_user(), rater):
+        raise Refusal(
+            f"This study came from a package, and a withdrawal by {rater.name} could reach other "
+            "studies. Ask a site-wide manager for the link."
+        )
     if rater.user and not link_limits.may_take_over(acting_user(), rater.user):
         raise Refusal(
             f"A new link would set the password of {rater.name}, whose account is not only for "

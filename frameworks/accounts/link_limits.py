@@ -7,7 +7,7 @@ is opened, since the rights of its maker or of its account may have changed in b
 from django.contrib.auth.models import User
 
 from frameworks.accounts.rights import Rights, frameworks_of, rights_of
-from frameworks.models import Invitation, TeamRole
+from frameworks.models import Invitation, Rater, TeamRole
 
 
 def may_take_over(maker: User | None, account: User) -> bool:
@@ -21,13 +21,26 @@ def may_take_over(maker: User | None, account: User) -> bool:
     )
 
 
+def may_withdraw(maker: User | None, rater: Rater) -> bool:
+    """Tell whether `maker` may be given the means to withdraw in this rater's name.
+
+    A withdrawal holds in the rater's copies, and takes their chats from every study. Anyone can
+    load another team's package, so in a loaded study the maker must manage all that it reaches.
+    """
+    rights = _rights(maker)
+    if rights.manages_site or not rater.study.imports.filter(before__has_key="study").exists():
+        return True
+    return not rater.chats.exists() and all(rights.may_manage(one.study) for one in rater.copies)
+
+
 def is_allowed(link: Invitation) -> bool:
     """Tell whether the link's maker could make it now."""
     maker, rights = link.issued_by, _rights(link.issued_by)
     if rater := link.rater:
-        return rights.may_manage(rater.study) and (
-            rater.user is None
-            or (not rights_of(rater.user).is_on_team and may_take_over(maker, rater.user))
+        if not (rights.may_manage(rater.study) and may_withdraw(maker, rater)):
+            return False
+        return rater.user is None or (
+            not rights_of(rater.user).is_on_team and may_take_over(maker, rater.user)
         )
     if link.is_site_wide:
         return rights.manages_site

@@ -61,8 +61,8 @@ class Removal(models.Model):
         # `text`, and `since`, the time when it was first stored.
         CHAT = "chat"
         # What a manager erased. `subject` is a hash of its id. `details` has `since`, keyed hashes
-        # of all its `texts`, whether it is `of` a conversation or a context or both, and whether
-        # the erasure `is_site_wide`.
+        # of all its `texts`, whether it is `of` a conversation or a context or both, whether the
+        # erasure `is_site_wide`, and whether it was to `keep_context`.
         ERASED = "erased"
         # For the next four kinds, `subject` is a rater's `uid`.
         ANSWERS = "answers"  # The rater withdrew all their chats and questionnaire answers.
