@@ -24,7 +24,10 @@ MOST_GROUPS = 50
 WORDS = "supporter_words"
 # The usual names of a field that identifies the participant, without case or punctuation. The first
 # name that a study has is used.
-PARTICIPANT_NAMES = "participantid participant userid seekerid subjectid personid prolificpid pid"
+PARTICIPANT_NAMES = (
+    "participantid participant userid seekerid subjectid personid prolificpid pid "
+    "clientid patientid"
+)
 # A replication package without texts puts what reports read from them into this metadata. It forms
 # no groups, because the original study had no such fields.
 CONTEXT_OF_TEXT, WORDS_OF_TEXT = STAND_INS = "text.context", "text.supporter_words"

@@ -111,7 +111,8 @@ def test_the_web_process_loads_no_statistics_for_any_page_or_file(site):
         "raters/",
     ]
     pages += [f"raters/{rater}/", f"conversations/{conversation}/", f"adjudication/{conversation}/"]
-    pages += ["cell/?b=e0&dimension=advice_giving", *(f"report/{name}/" for name in PAGES)]
+    pages += ["cell/?b=e0&dimension=advice_giving"]
+    pages += [f"report/{name}/" for name in PAGES if name != "preferences"]  # It has no pairs.
     pages += ["tables/pairs.xlsx", "charts/gold.svg?theme=dark", "charts/gold.png", "report.html"]
     paths = [*(STUDY + page for page in pages), "/admin/", "/admin/overview/", "/admin/standings/"]
     paths += [
