@@ -21,6 +21,15 @@ def link_later_rounds(apps: Any, schema_editor: Any) -> None:
             studies.filter(pk=pk).update(copied_from=sorted(uids))
 
 
+def unname_earlier_rounds(apps: Any, schema_editor: Any) -> None:
+    """Take the earlier round's slug out of inherited qualifications, as a reader may lack it."""
+    results = apps.get_model("frameworks", "QualificationResult").objects
+    inherited = results.using(schema_editor.connection.alias).filter(
+        is_override=False, note__regex=r"^As in [A-Za-z0-9_-]+\.$"
+    )
+    inherited.update(note="As in the round before.")
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("frameworks", "0025_pairs"),
@@ -204,4 +213,5 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(link_later_rounds, migrations.RunPython.noop),
+        migrations.RunPython(unname_earlier_rounds, migrations.RunPython.noop),
     ]

@@ -1,9 +1,12 @@
 """Giving and taking roles by study, and that a study's manager gains no account beyond theirs."""
 
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 
 from frameworks.accounts import api_tokens, invitations, roles
@@ -96,6 +99,8 @@ def test_a_studys_manager_adds_changes_and_removes_a_colleague(mia, ours):
 
 
 def test_only_a_site_wide_manager_removes_a_studys_last_manager(mia, manager, ours):
+    for offer in ("Make analyst", "Remove role"):
+        assert (offer in mia.get(TEAM).text, offer in manager.get(TEAM).text) == (False, True)
     for sent in ({"make_analyst": "mia"}, {"remove": "mia", "confirmed": ""}):
         assert "only manager" in mia.post(TEAM, sent, follow=True).text
     Tab(manager, f"{TEAM}?remove=mia").press("Remove the role")
@@ -247,6 +252,16 @@ def test_a_next_round_has_the_same_team(mia, ours):
     later = start_next_round(ours, "later")
     assert rights("mia").managed == {ours.pk, later.pk}
     assert rights("ben") == reading(ours, later)
+
+
+def test_an_upgrade_takes_an_earlier_rounds_slug_out_of_qualifications(ours):
+    make.rater(ours, "rita")
+    results = ours.raters.get().results
+    for is_typed in (False, True):
+        results.create(outcome="passed", note="As in zebra.", is_override=is_typed)
+    migration = import_module("frameworks.migrations.0026_roles_and_activity")
+    migration.unname_earlier_rounds(apps, connection.schema_editor())
+    assert [one.note for one in results.all()] == ["As in the round before.", "As in zebra."]
 
 
 def test_erasing_a_rater_stops_at_the_managers_own_studies(mia, manager, ours):
