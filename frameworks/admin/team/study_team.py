@@ -55,6 +55,7 @@ def index(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "form": form,
         "colleagues": colleagues,
+        "has_other_managers": study.roles.filter(role=TeamRole.MANAGER).count() > 1,
         "pending": list(filter(link_limits.is_allowed, live.filter(studies=study))),
         "site_wide": [one for one in team().order_by("username") if roles.role_of(one)],
     }
