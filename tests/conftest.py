@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Field, JSONField
 from django.test import Client
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -34,6 +35,16 @@ Study._meta.get_field("uid")._get_default = new_uid
 samples.secrets = SimpleNamespace(randbelow=CHANCE.randrange)
 # With pandas and SciPy loaded, each full collection walks millions of objects.
 gc.set_threshold(100_000, 20, 100)
+
+
+def _plain_lookup(field, name):
+    """Refuse on SQLite too what fails on PostgreSQL, where Attune's JSON is stored as text."""
+    is_ours = hasattr(field, "model") and field.model._meta.app_label == "frameworks"
+    assert not is_ours or name in ("exact", "in", "isnull"), f"No query may look inside {field}"
+    return Field.get_lookup(field, name)
+
+
+JSONField.get_lookup = _plain_lookup
 
 # Every test under these paths is slow. Elsewhere, a test or a file takes the mark itself.
 SLOW = [

@@ -28,7 +28,8 @@ def may_withdraw(maker: User | None, rater: Rater) -> bool:
     load another team's package, so in a loaded study the maker must manage all that it reaches.
     """
     rights = _rights(maker)
-    if rights.manages_site or not rater.study.imports.filter(before__has_key="study").exists():
+    imports = rater.study.imports.values_list("before", flat=True)
+    if rights.manages_site or not any("study" in before for before in imports):
         return True
     return not rater.chats.exists() and all(rights.may_manage(one.study) for one in rater.copies)
 

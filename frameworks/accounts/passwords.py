@@ -30,8 +30,9 @@ def note_link(user: User, maker: User | None) -> None:
     """Record that a password was chosen through a link by `maker`. None is a command."""
     has_every_right = maker is None or rights_of(maker).manages_site
     # The account may be in new hands now, so its rights no longer vouch for its earlier links.
-    for vouched_for in _records().filter(details__link_maker=account_id(user)):
-        _record(vouched_for.subject, _UNKNOWN)
+    for record in list(_records()):
+        if record.details.get("link_maker") == account_id(user):
+            _record(record.subject, _UNKNOWN)
     _record(account_id(user), account_id(maker) if maker and not has_every_right else None)
 
 
