@@ -12,6 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from frameworks.accounts import invitations
+from frameworks.accounts.rights import rights_of
 from frameworks.admin.data import resources
 from frameworks.admin.site import site
 from frameworks.exchange.resources.base import StudyResource
@@ -49,7 +50,7 @@ def test_an_analyst_exports_but_cannot_import(rated, manager, table, rf):
     assert preview(analyst, table, FILES[table]).status_code == 403
     assert confirm(analyst, preview(manager, table, FILES[table])).status_code == 403
     request = rf.get("/")
-    request.user = user
+    request.user, request.rights = user, rights_of(user)
     with pytest.raises(PermissionDenied):  # even without the route's own check
         resources.ResourceAdmin(site, rated, table).import_page(request)
     assert stored() == 0
