@@ -45,7 +45,7 @@ class _Sender(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> bool:
         if not request_size.may_send(request, rights_of(_holder_of(token))):
-            raise HttpError(403, "Only a manager of the study can send so large a body.")
+            raise HttpError(403, "So large a body needs the token of a manager of the study.")
         return True
 
 

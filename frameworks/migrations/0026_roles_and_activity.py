@@ -30,6 +30,17 @@ def unname_earlier_rounds(apps: Any, schema_editor: Any) -> None:
     inherited.update(note="As in the round before.")
 
 
+def name_exported_studies_by_uid(apps: Any, schema_editor: Any) -> None:
+    """Replace the slugs in each waiting or kept export by uids, which decide who may fetch it."""
+    database = schema_editor.connection.alias
+    studies = apps.get_model("frameworks", "Study").objects.using(database)
+    uids = {slug: str(uid) for slug, uid in studies.values_list("slug", "uid")}
+    for job in apps.get_model("frameworks", "Job").objects.using(database).filter(step="export"):
+        chosen = job.order["selection"]
+        chosen["studies"] = [uids.get(slug, slug) for slug in chosen["studies"]]
+        job.save(update_fields=["order"])
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("frameworks", "0025_pairs"),
@@ -214,4 +225,5 @@ class Migration(migrations.Migration):
         ),
         migrations.RunPython(link_later_rounds, migrations.RunPython.noop),
         migrations.RunPython(unname_earlier_rounds, migrations.RunPython.noop),
+        migrations.RunPython(name_exported_studies_by_uid, migrations.RunPython.noop),
     ]
