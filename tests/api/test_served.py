@@ -92,7 +92,8 @@ def statuses_of(operation, headers, path):
     )
     def check(case, real):
         if "query" in real:
-            case.query = {}
+            # The manual's examples have made a study with the package's own short name.
+            case.query = {"study": "loaded"} if name == "load_study" else {}
         if "path" in real:
             case.path_parameters = {k: path.get(k, v) for k, v in case.path_parameters.items()}
         if "path" in real and name in ("get_table", "get_export"):
