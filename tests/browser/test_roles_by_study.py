@@ -159,8 +159,8 @@ def test_an_open_page_ends_with_the_role(site, new_page, take_role):
     page.goto(site.url + OWN)
     sign_in(page, "leaver")
     expect(page.locator("#heat-map")).to_be_visible()
-    with page.expect_navigation() as reloading:
-        take_role()
-    assert reloading.value.status == 404
+    take_role()
+    # Each of the page's polls reloads it, and one reload can cancel another. So wait for the end.
+    expect(page.get_by_role("heading", level=1)).to_have_text("Not found")
     expect(page.locator("#heat-map")).to_have_count(0)
     check(page, "role-taken-away")
