@@ -6,13 +6,13 @@ is opened, since the rights of its maker or of its account may have changed in b
 
 from django.contrib.auth.models import User
 
-from frameworks.accounts.rights import Rights, frameworks_of, rights_of
-from frameworks.models import Invitation, Rater, TeamRole
+from frameworks.accounts.rights import frameworks_of, rights_of, rights_of_actor
+from frameworks.models import Invitation, Rater
 
 
 def may_take_over(maker: User | None, account: User) -> bool:
     """Tell whether `maker` would gain nothing by signing in as `account`. None is a command."""
-    rights = _rights(maker)
+    rights = rights_of_actor(maker)
     return rights.manages_site or (
         account.is_active  # Otherwise its roles are not known.
         and rights.covers(rights_of(account))
@@ -27,7 +27,7 @@ def may_withdraw(maker: User | None, rater: Rater) -> bool:
     A withdrawal holds in the rater's copies, and takes their chats from every study. Anyone can
     load another team's package, so in a loaded study the maker must manage all that it reaches.
     """
-    rights = _rights(maker)
+    rights = rights_of_actor(maker)
     imports = rater.study.imports.values_list("before", flat=True)
     if rights.manages_site or not any("study" in before for before in imports):
         return True
@@ -36,7 +36,7 @@ def may_withdraw(maker: User | None, rater: Rater) -> bool:
 
 def is_allowed(link: Invitation) -> bool:
     """Tell whether the link's maker could make it now."""
-    maker, rights = link.issued_by, _rights(link.issued_by)
+    maker, rights = link.issued_by, rights_of_actor(link.issued_by)
     if rater := link.rater:
         if not (rights.may_manage(rater.study) and may_withdraw(maker, rater)):
             return False
@@ -56,7 +56,3 @@ def is_allowed(link: Invitation) -> bool:
         and rights.is_manager
         and may_take_over(maker, account)
     )
-
-
-def _rights(maker: User | None) -> Rights:
-    return rights_of(maker) if maker else Rights(TeamRole.MANAGER)

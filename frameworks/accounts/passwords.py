@@ -7,7 +7,7 @@ account must not be given a role that this manager lacks, until it has a new pas
 from django.contrib.auth.models import User
 
 from frameworks.accounts import api_tokens
-from frameworks.accounts.rights import Rights, rights_of, team
+from frameworks.accounts.rights import Rights, rights_of, rights_of_actor, team
 from frameworks.models import Removal
 from frameworks.models.removal import RemovalQuerySet, account_id
 
@@ -28,7 +28,7 @@ def note_change(user: User) -> None:
 
 def note_link(user: User, maker: User | None) -> None:
     """Record that a password was chosen through a link by `maker`. None is a command."""
-    has_every_right = maker is None or rights_of(maker).manages_site
+    has_every_right = rights_of_actor(maker).manages_site
     # The account may be in new hands now, so its rights no longer vouch for its earlier links.
     for record in list(_records()):
         if record.details.get("link_maker") == account_id(user):

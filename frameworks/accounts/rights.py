@@ -65,15 +65,23 @@ class Rights:
         return self.studies if self.manages_site else self.studies.filter(pk__in=self.managed)
 
 
+EVERY_RIGHT = Rights(TeamRole.MANAGER)
+
+
 def rights_of(user: User | AnonymousUser) -> Rights:
     """Read an account's rights. They are not cached, so a role that is taken away ends at once."""
     if not (isinstance(user, User) and user.is_active):
         return Rights()
     if user.is_staff and user.is_superuser:
-        return Rights(TeamRole.MANAGER)
+        return EVERY_RIGHT
     roles = dict(user.study_roles.values_list("study", "role"))
     managed = frozenset(pk for pk, role in roles.items() if role == TeamRole.MANAGER)
     return Rights(TeamRole.ANALYST if user.is_staff else None, frozenset(roles), managed)
+
+
+def rights_of_actor(user: User | None) -> Rights:
+    """Return the rights of an account, or for None those of a command, which has every right."""
+    return rights_of(user) if user else EVERY_RIGHT
 
 
 _fixed: ContextVar[Rights | None] = ContextVar("fixed rights", default=None)
@@ -90,10 +98,8 @@ def fixed_at(rights: Rights) -> Iterator[None]:
 
 
 def acting_rights() -> Rights:
-    """Return the rights of whoever is acting (see `acting_as`). A command has every right."""
-    if fixed := _fixed.get():
-        return fixed
-    return rights_of(user) if (user := acting_user()) else Rights(TeamRole.MANAGER)
+    """Return the rights of whoever is acting (see `acting_as`)."""
+    return _fixed.get() or rights_of_actor(acting_user())
 
 
 def team() -> QuerySet[User]:
@@ -111,7 +117,7 @@ def frameworks_of(user: User | None) -> QuerySet[Framework]:
 
     None stands for a command, which sees them all.
     """
-    if user is None or (rights := rights_of(user)).site_role:
+    if (rights := rights_of_actor(user)).site_role:
         return Framework.objects.all()
     used = rights.studies.values("framework")
     return Framework.objects.filter(Q(key__in=BUILT_IN) | Q(pk__in=used) | Q(made_by=user))

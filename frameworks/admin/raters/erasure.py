@@ -76,7 +76,6 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "mentions": mentions,
         "chosen": chosen,
         "namesakes": rights.studies.filter(raters__name=rater.name).exclude(pk=study.pk),
-        "manages_site": rights.manages_site,
     }
     return render(request, "admin/raters/erase_rater.html", context)
 

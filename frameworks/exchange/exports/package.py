@@ -21,7 +21,7 @@ from django.utils import timezone
 
 from frameworks import __version__, progress
 from frameworks import models as m
-from frameworks.accounts.rights import Rights, acting_rights, fixed_at
+from frameworks.accounts.rights import EVERY_RIGHT, acting_rights, fixed_at
 from frameworks.exchange.exports import ratings, records
 from frameworks.exchange.exports.redaction import Redaction
 from frameworks.exchange.exports.selection import Selection, answer_names
@@ -214,7 +214,7 @@ def package_file(selection: Selection) -> bytes:
     }
     package = reading.parsed(files, manifest)
     # The tables are calculated in a database that has the package's studies alone, and no accounts.
-    with acting_as(None), fixed_at(Rights(m.TeamRole.MANAGER)):
+    with acting_as(None), fixed_at(EVERY_RIGHT):
         calculated, described = _calculated(package, gold)
     for part in (one for one in PARTS if one.path in files):
         described[part.path] = Described(
