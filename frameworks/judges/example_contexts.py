@@ -5,7 +5,6 @@ a reply winning would give away a part of the answer to the others, so they are 
 """
 
 from collections.abc import Collection
-from typing import Any
 
 from django.db.models import Q
 
@@ -17,10 +16,7 @@ from frameworks.studies.systems import contexts_of
 
 def contexts_of_pairs(study: Study) -> dict[int, frozenset[str | int]]:
     """Return the contexts of each pair's two conversations. One with no context is its own."""
-    pairs: list[tuple[Any, ...]] = list(
-        study.conversations.pairs().values_list("pk", "first", "second")
-    )
-    if not pairs:
+    if not (pairs := study.conversations.pair_rows()):
         return {}
     known = contexts_of(study, fields_of_singles(study), {pk for _, *two in pairs for pk in two})
     return {pk: frozenset(known.get(one) or one for one in two) for pk, *two in pairs}

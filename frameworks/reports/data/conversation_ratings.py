@@ -21,7 +21,6 @@ from frameworks.models import (
     Status,
     Submission,
 )
-from frameworks.models.conversation import SideBySide
 from frameworks.models.framework import asked_after
 from frameworks.models.question_types import Option
 from frameworks.models.rating import quoted_runs
@@ -107,10 +106,6 @@ class Review:
     def names(self) -> Names:
         """The headings of a pair's two conversations."""
         return Names.of(self.conversation)
-
-    @property
-    def side_by_side(self) -> SideBySide:
-        return SideBySide.of(*(one.turns for one in self.conversation.sides()))
 
     @property
     def is_by_turn(self) -> bool:

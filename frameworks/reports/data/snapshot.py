@@ -20,6 +20,7 @@ from django.db import connection
 from django.db.models import F, QuerySet
 
 from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Rating, Study
+from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.question_types import SEPARATOR
 from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, run_starts
 from frameworks.reliability.panel import Panel
@@ -161,7 +162,7 @@ class Snapshot:
                 keyed[column] = Answers(own.items, hashes[places])
         return self.conversations.digests(keyed)
 
-    def conversations_in(self, study: Study) -> QuerySet[Conversation]:
+    def conversations_in(self, study: Study) -> ConversationQuerySet:
         """Return the study's conversations, without those newer than this snapshot.
 
         A chat that has just ended may be newer. It is left out because the snapshot does not have

@@ -98,7 +98,7 @@ def _sides(analysis: Analysis) -> Ints:
     pairs = analysis.snapshot.conversations_in(analysis.study).order_by("pk")
     return analysis.snapshot.facts.once(
         "sides",
-        lambda: np.array(list(pairs.values_list("pk", "first", "second")), np.int64).reshape(-1, 3),
+        lambda: np.array(pairs.pair_rows(), np.int64).reshape(-1, 3),
     )
 
 

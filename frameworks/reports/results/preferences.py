@@ -62,8 +62,8 @@ def _matches(analysis: Analysis) -> Matches:
     places = {name: at for at, name in enumerate(names)}
     stored = analysis.snapshot.conversations_in(analysis.study).order_by("pk")
     rows = [
-        (pk, *(places.get(system_of.get(side or 0, ""), -1) for side in sides))
-        for pk, *sides in stored.values_list("pk", "first", "second")
+        (pk, *(places.get(system_of.get(side, ""), -1) for side in sides))
+        for pk, *sides in stored.pair_rows()
     ]
     every = np.array(rows, np.int64).reshape(-1, 3)
     is_named = (every[:, 1:] >= 0).all(axis=1)
