@@ -1,4 +1,4 @@
-"""Sending a judge's prompt. This loads `openai`, so import it on use."""
+"""Sending a judge's prompt. This loads `httpx2`, so import it on use."""
 
 from functools import partial
 from typing import Any

@@ -1,4 +1,4 @@
-"""Asking an assistant for its next turn. This loads `openai`, so import it on use."""
+"""Asking an assistant for its next turn. This loads `httpx2`, so import it on use."""
 
 import time
 from functools import partial

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
-from threading import Event, Timer, current_thread, local
+from threading import Event, Timer, current_thread
 from typing import Any
 
 import httpx2
-import openai
 from django.utils import timezone
 
 from frameworks.llm import destinations
@@ -31,9 +30,9 @@ BACKOFF = (1, 2, 4)  # seconds before each further try, after a time-out or a se
 _TIMED_OUT, _UNREACHED = 1000, 1001
 _LONGEST_RAW = 200_000  # characters of a response's body that are kept
 _LONGEST_PAUSE = 300  # seconds
-# Only these headers and the key are sent. The openai library would also send the details of an
-# OpenAI account, from the environment, to any endpoint.
-_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "Attune"}
+# Each of a run's requests at once keeps its connection for the next.
+_CONNECTIONS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 _ssl_context = cache(httpx2.create_ssl_context)  # Making a context takes 25 ms.
 
 
@@ -80,6 +79,7 @@ class _TimeLimit:
         return self.left < 0.02  # On Windows, a timer can end a tick of 16 ms early.
 
     def watch(self, connection: socket.socket) -> None:
+        """Have this connection closed if a response is still arriving at the time limit."""
         self._timer = Timer(self.left, self._hang_up, [connection])
         self._timer.daemon = True
         self._timer.start()
@@ -104,6 +104,8 @@ class ModelClient:
 
     # How often one request is tried again after an error, and after a 429 (too many requests).
     most_retries, most_waits = len(BACKOFF), 8
+    # The route under the endpoint's `base_url`, and the entry of the request that holds the text.
+    route, text_entry = "chat/completions", "messages"
 
     def __init__(
         self, study: Study, endpoint: Endpoint, refused: Iterable[str] = (), is_chat: bool = False
@@ -123,19 +125,11 @@ class ModelClient:
         # No request, further try or pause may go on past `deadline`.
         self.resume_at, self.deadline = 0.0, math.inf
         self.endpoint, self._key = endpoint, endpoint.key()
-        self._key_headers, self._this_thread = endpoint.key_headers(), local()
+        self._url = httpx2.URL(f"{endpoint.base_url.rstrip('/')}/{self.route}")
+        self._headers = _HEADERS | endpoint.key_headers()
         as_in_json = (rf"(\\?{re.escape(c)}|\\u{ord(c):04x})" for c in self._key)
         self._key_pattern = re.compile("".join(as_in_json), re.IGNORECASE)
-        self._client = openai.OpenAI(
-            base_url=endpoint.base_url,
-            api_key=self._key or "none",
-            max_retries=0,  # The openai library would retry even when the quota is used up.
-            http_client=openai.DefaultHttpxClient(
-                follow_redirects=False,
-                verify=_ssl_context(),
-                event_hooks={"request": [self._prepare], "response": [self._watch]},
-            ),
-        )
+        self._client = httpx2.Client(verify=_ssl_context(), limits=_CONNECTIONS)
 
     def close(self) -> None:
         self.stopping.set()  # A request that is still under way must not be tried again.
@@ -198,31 +192,32 @@ class ModelClient:
 
         If no response comes, the status is `_TIMED_OUT` or `_UNREACHED`.
         """
-        limit = self._this_thread.limit = _TimeLimit(min(self.endpoint.timeout, self._seconds_left))
+        limit = _TimeLimit(min(self.endpoint.timeout, self._seconds_left))
+        # A request that is made apart from the client carries no cookie, and only these headers.
+        request = httpx2.Request(
+            "POST",
+            self._url,
+            headers=self._headers,
+            json={self.text_entry: messages, **sent} | ({"stream": True} if on_text else {}),
+            extensions={"timeout": httpx2.Timeout(limit.left).as_dict()},
+        )
         try:
-            with closing(limit):
-                response, text = self._request(messages, sent, on_text)
-        except openai.APIStatusError as error:
-            response, text = error.response, error.response.text
-        # The openai library does not wrap an HTTPError that comes while it reads an error's body.
-        except (openai.APIError, httpx2.HTTPError) as error:
-            is_late = limit.is_over or isinstance(error, openai.APITimeoutError)
+            with closing(self._client.send(request, stream=True)) as response, closing(limit):
+                limit.watch(response.extensions["network_stream"].get_extra_info("socket"))
+                text = self._body_of(response, on_text)
+        except (httpx2.RequestError, OSError) as error:
+            is_late = limit.is_over or isinstance(error, httpx2.TimeoutException)
             return _TIMED_OUT if is_late else _UNREACHED, "", {}
         if limit.is_over:
             return _TIMED_OUT, "", {}
         return response.status_code, self._without_key(text), response.headers
 
-    def _request(
-        self, messages: Any, sent: dict[str, Any], on_text: OnText | None
-    ) -> tuple[Any, str]:
-        completions = self._client.chat.completions
-        if on_text is None:
-            whole = completions.with_raw_response.create(messages=messages, **sent)
-            return whole, whole.text
-        create = completions.with_streaming_response.create
-        with create(messages=messages, stream=True, **sent) as response:
-            chunks = self._until_broken(response.iter_bytes())
-            return response, assembled(chunks, lambda part: on_text(self._without_key(part)))
+    def _body_of(self, response: httpx2.Response, on_text: OnText | None) -> str:
+        if on_text is None or not response.is_success:
+            response.read()
+            return response.text
+        chunks = self._until_broken(response.iter_bytes())
+        return assembled(chunks, lambda part: on_text(self._without_key(part)))
 
     def _read(self, raw: str) -> Outcome:
         return read(raw)
@@ -286,18 +281,6 @@ class ModelClient:
         rating.
         """
         return self._key_pattern.sub("[key]", text) if len(self._key) >= 8 else text
-
-    def _prepare(self, request: Any) -> None:
-        """Give an outgoing request only the allowed headers, the key and the time that is left."""
-        for name in set(request.headers) - _HEADERS - {"x-stainless-raw-response"}:
-            del request.headers[name]
-        request.headers.update(self._key_headers)
-        request.extensions["timeout"] = httpx2.Timeout(self._this_thread.limit.left).as_dict()
-
-    def _watch(self, response: Any) -> None:
-        """Have the response's connection closed if its body is still arriving at the time limit."""
-        connection = response.extensions["network_stream"].get_extra_info("socket")
-        self._this_thread.limit.watch(connection)
 
 
 def _retry_after(headers: Any) -> float | None:

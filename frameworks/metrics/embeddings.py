@@ -1,4 +1,4 @@
-"""Similarity from an endpoint's embeddings. This loads `openai`, so import it on use."""
+"""Similarity from an endpoint's embeddings. This loads NumPy, so import it on use."""
 
 import json
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from frameworks.llm import endpoints
-from frameworks.llm.client import ModelClient, OnText, Unanswered
+from frameworks.llm.client import ModelClient, Unanswered
 from frameworks.llm.completions import Outcome
 from frameworks.metrics.kinds import REFUSED, Score
 from frameworks.metrics.listed_models import ListedModel
@@ -24,6 +24,7 @@ _SAME = 1 - 1e-6
 
 class EndpointSimilarity(ModelClient):
     batch_size = 8
+    route, text_entry = "embeddings", "input"
 
     def __init__(self, study: Study, model: ListedModel) -> None:
         super().__init__(study, endpoints.named(model.endpoint))
@@ -53,7 +54,9 @@ class EndpointSimilarity(ModelClient):
     def _embed(self, texts: list[str]) -> tuple[dict[str, Any], str]:
         """Return each text's embedding as a unit vector, and an error message ("" on success)."""
         try:
-            outcome, _ = self.send(texts, lambda _: {"model": self._name})
+            outcome, _ = self.send(
+                texts, lambda _: {"model": self._name, "encoding_format": "float"}
+            )
         except Unanswered as unanswered:
             reason = unanswered.outcome.reason if unanswered.outcome else ""
             raise Refusal(f"{self.endpoint.name} keeps failing. {reason}") from unanswered
@@ -71,13 +74,6 @@ class EndpointSimilarity(ModelClient):
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             message = f"The answer of {self.endpoint.name} is not an embedding for each text."
             raise Refusal(message) from error
-
-    def _request(
-        self, messages: Any, sent: dict[str, Any], on_text: OnText | None
-    ) -> tuple[Any, str]:
-        create = self._client.embeddings.with_raw_response.create
-        response = create(input=messages, encoding_format="float", **sent)
-        return response, response.text
 
     def _read(self, raw: str) -> Outcome:
         return Outcome(text=raw)

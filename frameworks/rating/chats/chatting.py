@@ -42,7 +42,7 @@ _MOST_UNANSWERED = 10
 @task(queue_name="chats")
 def work(pk: int, attempt: int) -> None:
     """Start receiving a reply in the worker, and return at once, since other replies may be due."""
-    # This module loads the `openai` client, which is slow to import.
+    # This module loads `httpx2`, which is slow to import.
     from frameworks.rating.chats.writing import in_this_process
 
     in_this_process().start(pk, attempt)
