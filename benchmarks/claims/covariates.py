@@ -1,5 +1,6 @@
 """Claims that ratings depend on a field, that systems differ, and that a metric follows people."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -9,6 +10,7 @@ import numpy as np
 from benchmarks.measuring import show
 from benchmarks.simulated import STUDIES, Design, fewer, rated, show_false_claims
 from frameworks.metrics.kinds import KINDS, Score
+from frameworks.metrics.stored import Scores
 from frameworks.models import Metric
 from frameworks.reliability.answers import Floats
 from frameworks.reports.data.in_progress import RATING
@@ -44,7 +46,10 @@ def measured(design: Design, scores: Mapping[str, Sequence[Score]]) -> Iterator[
     stored = {
         Metric(
             pk=pk, name=name, kind=kind if (kind := name.partition("@")[0]) in KINDS else ""
-        ): dict(zip(design.conversations.tolist(), own, strict=True))
+        ): Scores.of(
+            (conversation, value, note, json.dumps(terms))
+            for conversation, (value, note, terms) in zip(design.conversations, own, strict=True)
+        )
         for pk, (name, own) in enumerate(scores.items())
     }
     with patch("frameworks.reports.data.fields.scores_of", lambda analysis: stored):

@@ -28,10 +28,6 @@ def _words_signature(has_chinese: bool) -> str:
     return f"tok:unicode-words{',chinese-characters' * has_chinese}|case:lower"
 
 
-def ngrams(words: Sequence[str], n: int) -> list[tuple[str, ...]]:
-    return list(zip(*(words[start:] for start in range(n)), strict=False))
-
-
 class Lexical:
     batch_size = 500
     signature: str
@@ -57,13 +53,15 @@ class Sacre(Lexical):
         self._sentence = bleu(effective_order=True) if name == "bleu" else self._corpus
         self._corpus.num_refs = 1
         self.signature = str(self._corpus.get_signature())
+        self._reference = lru_cache(maxsize=1)(self._read_reference)
 
-    def of_corpus(self, sums: list[Any]) -> float:
-        return self._corpus._compute_score_from_stats(sums).score
+    def _read_reference(self, reference: str) -> Any:
+        return self._corpus._extract_reference_info([self._corpus._preprocess_segment(reference)])
 
     def _score(self, texts: Texts) -> Score:
-        pair = [texts.plain_reply], [[texts.plain_reference]]
-        [counts] = self._corpus._extract_corpus_statistics(*pair)
+        reply = self._corpus._preprocess_segment(texts.plain_reply)
+        reference = self._reference(texts.plain_reference)
+        counts = self._corpus._compute_segment_statistics(reply, reference)
         # The counts are copied, because sacreBLEU can change the list that it is given.
         return Score(self._sentence._compute_score_from_stats(list(counts)).score, terms=counts)
 
@@ -95,7 +93,7 @@ class Distinct(Lexical):
 
     def _score(self, texts: Texts) -> Score:
         words = words_in(texts.plain_reply)
-        if not (found := ngrams(words, self.n)):
+        if not (found := list(zip(*(words[at:] for at in range(self.n)), strict=False))):
             return Score(None, f"The reply has {'only one word' if words else 'no words'}")
         return Score(len(set(found)) / len(found), terms=words)
 

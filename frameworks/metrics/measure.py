@@ -114,6 +114,8 @@ class _Measurer:
         # A text that the endpoint refused is tried again, as its limit may have been raised since.
         had = dict(stored.exclude(note=REFUSED).values_list("conversation", "digest"))
         left = [pk for pk in self._texts if had.get(pk) != self._digest(pk)]
+        if "reference" in self._kind.reads:  # A scorer then has to read each reference only once.
+            left.sort(key=lambda pk: self._texts[pk].reference)
         unstored: dict[int, Score] = {}
         notes, size, stored_at = Counter[str](), self._scorer.batch_size, time.monotonic()
         for start in range(0, len(left), size):

@@ -1,12 +1,65 @@
 """Reading stored metric scores, leaving out those whose conversation has since changed."""
 
-from frameworks.metrics.kinds import KINDS, Score
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from frameworks.metrics.kinds import KINDS
 from frameworks.metrics.texts import Texts, texts_in
 from frameworks.models import Metric, Study
+from frameworks.reliability.answers import Floats, Ints
+
+_ROW = np.dtype([("conversation", "i8"), ("value", "f8"), ("note", "O"), ("terms", "O")])
+_UNMEASURED = np.array([(0, None, "Not measured", "[]")], _ROW)
 
 
-def current_scores(study: Study) -> dict[Metric, dict[int, Score]]:
-    """Return each metric's scores by conversation, with Attune's metrics before imported ones.
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One metric's scores, with an entry for each conversation."""
+
+    _rows: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, float | None, str, str]]) -> "Scores":
+        """Take each conversation's primary key, value, note, and terms as JSON."""
+        return cls(np.fromiter(rows, _ROW))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def conversations(self) -> Ints:
+        return self._rows["conversation"]
+
+    @property
+    def values(self) -> Floats:
+        """The values, with NaN where the note says why there is none."""
+        return self._rows["value"]
+
+    @property
+    def notes(self) -> np.ndarray:
+        return self._rows["note"]
+
+    def terms(self) -> list[list[Any]]:
+        """Parse each score's terms. That is slow, and only a system's figure needs them."""
+        return json.loads(f"[{','.join(self._rows['terms'].tolist())}]")
+
+    def at(self, conversations: Ints) -> "Scores":
+        """Return a score for each of these conversations, which may say that it is unmeasured."""
+        places = self.conversations.searchsorted(conversations)
+        places[~np.isin(conversations, self.conversations)] = len(self)
+        rows = np.append(self._rows, _UNMEASURED)[places]
+        rows["conversation"] = conversations
+        return Scores(rows)
+
+
+def current_scores(study: Study) -> dict[Metric, Scores]:
+    """Return each metric's scores in order of conversation, with Attune's own metrics first.
 
     A measurement is left out if its texts, or the way to split them into words, have changed since
     it was made. So no import or undo needs to know about measurements.
@@ -14,15 +67,17 @@ def current_scores(study: Study) -> dict[Metric, dict[int, Score]]:
     order = [*KINDS, ""]
     metrics = sorted(study.metrics.all(), key=lambda one: order.index(one.kind))
     texts = texts_in(study) if metrics else {}
-    found = {}
-    for metric in metrics:
-        rows = metric.measurements.values_list("conversation", "digest", "value", "note", "terms")
-        found[metric] = {
-            pk: Score(value, note, terms)
-            for pk, digest, value, note, terms in rows.order_by("conversation").iterator()
-            if digest in ("", digest_for(metric.kind, texts.get(pk)))
-        }
-    return found
+    return {metric: _current(metric, texts) for metric in metrics}
+
+
+def _current(metric: Metric, texts: Mapping[int, Texts]) -> Scores:
+    kind, stored = metric.kind, metric.measurements.order_by("conversation")
+    rows = stored.values_list("conversation", "value", "note", Cast("terms", TextField()), "digest")
+    return Scores.of(
+        (pk, value, note, terms)
+        for pk, value, note, terms, digest in rows.iterator()
+        if digest in ("", digest_for(kind, texts.get(pk)))
+    )
 
 
 def digest_for(kind: str, texts: Texts | None) -> str:

@@ -75,9 +75,14 @@ def with_usual_names(fields: Fields, usual: str) -> Iterator[tuple[str, Values]]
     `usual` is a space-separated list, such as "contextid promptid". Case and punctuation are
     ignored, so the columns `Context ID` and `context_id` are merged into one field.
     """
-    for wanted in usual.split():
-        if names := sorted(name for name in fields if _bare(name) == wanted):
-            yield names[0], {pk: match_key(v) for n in names for pk, v in fields[n].items() if v}
+    for names in _named_as_usual(tuple(fields), usual):
+        names = sorted(names)
+        yield names[0], {pk: match_key(v) for n in names for pk, v in fields[n].items() if v}
+
+
+def usual_names(fields: Fields, usual: str) -> list[str]:
+    """List the names that `with_usual_names` yields, without reading their values."""
+    return [min(names) for names in _named_as_usual(tuple(fields), usual)]
 
 
 def usual_value(metadata: Mapping[str, str], usual: str) -> str:
@@ -85,13 +90,19 @@ def usual_value(metadata: Mapping[str, str], usual: str) -> str:
 
     `usual` is a space-separated list. The case and punctuation of the metadata's keys are ignored.
     """
-    by_name = {_bare(name): value for name, value in metadata.items() if value}
-    return next((by_name[name] for name in usual.split() if name in by_name), "")
+    for names in _named_as_usual(tuple(metadata), usual):
+        for name in reversed(names):
+            if value := metadata[name]:
+                return value
+    return ""
 
 
 @lru_cache(maxsize=1024)
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def _named_as_usual(names: tuple[str, ...], usual: str) -> list[list[str]]:
+    """Return the spellings among `names` of each name in `usual` that has any."""
+    bare = {name: re.sub(r"[\W_]", "", name.casefold()) for name in names}
+    each = ([name for name in names if bare[name] == wanted] for wanted in usual.split())
+    return list(filter(None, each))
 
 
 def group_key(value: str) -> str:

@@ -3,9 +3,12 @@
 import csv
 import io
 
+import numpy as np
+
 from frameworks.exchange.imports.conversations.plan import ConversationsPlan
 from frameworks.exchange.options import Options
 from frameworks.exchange.reading.file import File
+from frameworks.metrics.pooling import Pool
 from frameworks.models import Study
 from frameworks.studies.setup import create_study
 from tests import make
@@ -70,3 +73,9 @@ def measurements():
         (row["conversation_id"], row["metric"]): (row["value"] and float(row["value"]), row["note"])
         for row in rows
     }
+
+
+def pool_of(kind, scores):
+    """Pool these scores, with each reply as a unit of its own."""
+    values = np.array([one.value for one in scores], float)
+    return Pool(kind, values, [one.terms for one in scores], np.arange(len(scores)))

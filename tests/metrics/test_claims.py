@@ -6,11 +6,11 @@ import pytest
 from benchmarks.claims.covariates import imported, measured, systems
 from benchmarks.simulated import Design, rated
 from frameworks.metrics import lexical
-from frameworks.metrics.pooling import pooled
 from frameworks.metrics.texts import Texts
 from frameworks.reliability.intervals import holm
 from frameworks.reports.data.in_progress import RATING
 from frameworks.reports.results.metrics import closest_metric
+from tests.metrics.steps import pool_of
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -61,7 +61,7 @@ def test_bleu_allows_for_matching_phrases_that_a_sample_lacks():
         Texts([], f"so sorry about your day {n} my friend", "I am so sorry for you")
         for n in range(20)
     ]
-    found = pooled("bleu", [(lexical.scorer("bleu").score(texts), np.arange(20))])
+    found = pool_of("bleu", lexical.scorer("bleu").score(texts)).estimate(np.arange(20))
     assert 0 < found.low <= found.value < found.high / 2
 
 

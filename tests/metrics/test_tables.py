@@ -10,10 +10,10 @@ from scipy.stats import spearmanr
 from frameworks.metrics import lexical
 from frameworks.metrics import measure as runs
 from frameworks.metrics.kinds import Score
-from frameworks.metrics.pooling import pooled
+from frameworks.metrics.pooling import difference
 from frameworks.metrics.texts import Texts
 from tests import make, model_labelled
-from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, study_of
+from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, pool_of, study_of
 from tests.shared_rows import build_once
 
 PAGE = "/admin/studies/s/report/metrics/"
@@ -152,14 +152,41 @@ def test_the_interval_of_two_equal_systems_difference_usually_holds_0(kind):
             reference, *replies = (" ".join(random.choice(vocabulary, 9)) for _ in range(3))
             for side, reply in zip(sides, replies, strict=True):
                 side += scorer.score([Texts([], reply, reference)])
-        found = pooled(kind, [(side, np.arange(25)) for side in sides])
+        found = difference(*(pool_of(kind, side).figure(np.arange(25)) for side in sides))
         held += found.low < 0 < found.high
     assert held >= 35
 
 
 def test_a_systems_perplexity_weights_every_token_alike():
     scores = [Score(np.e, terms=[1.0, 1]), Score(np.e**3, terms=[9.0, 3])]
-    assert pooled("perplexity", [(scores, np.arange(2))]).value == pytest.approx(np.exp(10 / 4))
+    found = pool_of("perplexity", scores).estimate(np.arange(2))
+    assert found.value == pytest.approx(np.exp(10 / 4))
+
+
+@pytest.mark.parametrize("kind", ["bleu", "chrf", "distinct_1", "distinct_2"])
+def test_a_corpus_figure_without_each_reply_is_that_of_the_other_replies(kind):
+    """The texts are so short that some orders of n-gram have no match, or no n-gram at all."""
+    random = np.random.default_rng(0)
+
+    def expected(replies, references):
+        if kind == "bleu":
+            return sacrebleu.corpus_bleu(replies, [references], tokenize="intl").score
+        if kind == "chrf":
+            return sacrebleu.corpus_chrf(replies, [references]).score
+        n, each = int(kind[-1]), [reply.split() for reply in replies]
+        ngrams = [tuple(own[at : at + n]) for own in each for at in range(len(own) - n + 1)]
+        return len(set(ngrams)) / len(ngrams)
+
+    for _ in range(60):
+        sizes = random.integers(2, random.integers(3, 9), 6)
+        texts = [" ".join(random.choice(list("abcde"), size)) for size in sizes]
+        replies, references = texts[:3], texts[3:]
+        scores = lexical.scorer(kind).score([*map(Texts, [[]] * 3, replies, references)])
+        found = pool_of(kind, scores).figure(np.arange(3))
+        assert found.values[0] == pytest.approx(expected(replies, references))
+        if kind != "bleu":  # Its jackknife has made-up replies too.
+            without_first = found.centres[0] + found.shift[0]
+            assert without_first == pytest.approx(expected(replies[1:], references[1:]))
 
 
 def test_a_context_counts_once_in_a_difference_however_many_replies_it_has(frameworks, write):

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from frameworks.metrics.kinds import Score
-from frameworks.metrics.pooling import pooled
+from frameworks.metrics.pooling import Pool
 from frameworks.reliability import compare_groups
 from frameworks.reliability.group_estimates import estimate_of
 from frameworks.reliability.intervals import Estimate
@@ -78,7 +77,7 @@ def test_the_mean_of_20_numbers_with_a_long_tail_is_covered(sign):
     """Student's interval covers 87%. Chance moves a rate over 1,000 studies by about a point."""
     held, truth = [], sign * np.exp(0.5)
     for values in sign * np.random.default_rng(0).lognormal(0, 1, (1000, 20)):
-        of_metric = pooled("", [([*map(Score, values)], np.arange(20))])
+        of_metric = Pool("", values, [], np.arange(20)).estimate(np.arange(20))
         of_field = compare_groups(values, [0] * 20).means[0]
         held.append([one.low <= truth <= one.high for one in (of_metric, of_field)])
     assert np.mean(held, axis=0).min() >= 0.91

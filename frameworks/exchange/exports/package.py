@@ -187,7 +187,7 @@ class Contents:
         for study in self._rounds:
             keys = dict(study.conversations.values_list("pk", "key"))
             for metric, scores in current_scores(study).items():
-                yield from ((study.slug, metric.name, keys[pk]) for pk in scores)
+                yield from ((study.slug, metric.name, keys[pk]) for pk in scores.conversations)
 
 
 def package_file(selection: Selection) -> bytes:

@@ -1,6 +1,7 @@
 """The export layouts for a study's other records, such as quotes, comments and messages."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -31,6 +32,7 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.rating import WithdrawnChange
+from frameworks.reliability.intervals import or_none
 from frameworks.studies.questionnaires.content import Answer, Content, written
 
 
@@ -56,12 +58,16 @@ def conversations_layout(selection: Selection) -> Rows:
 def measurements_layout(selection: Selection) -> Rows:
     yield "conversation_id", "metric", "value", "study", "note", "signature"
     for study in selection.studies:
-        scores = current_scores(study)
+        of_conversations = defaultdict(list)
+        for metric, scores in current_scores(study).items():
+            rows = zip(
+                scores.conversations.tolist(), or_none(scores.values), scores.notes, strict=True
+            )
+            for pk, value, note in rows:
+                cell = None if value is None else number(value)
+                of_conversations[pk].append((metric.name, cell, study.slug, note, metric.signature))
         for pk, key in study.conversations.order_by("position").values_list("pk", "key"):
-            for metric, own in scores.items():
-                if score := own.get(pk):
-                    value = None if score.value is None else number(score.value)
-                    yield key, metric.name, value, study.slug, score.note, metric.signature
+            yield from ((key, *cells) for cells in of_conversations[pk])
 
 
 @naming_pairs

@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 from django.db.models import QuerySet
 
-from frameworks.metrics.kinds import Score
-from frameworks.metrics.stored import current_scores
+from frameworks.metrics.stored import Scores, current_scores
 from frameworks.metrics.texts import supporter_word_count
 from frameworks.models import Conversation, Metric
 from frameworks.models.chat import PARTICIPANT
@@ -26,7 +25,7 @@ from frameworks.studies.fields import (
     Values,
     numbers_in,
     read_fields,
-    with_usual_names,
+    usual_names,
 )
 from frameworks.studies.systems import CONTEXT_NAMES, systems_in
 
@@ -82,12 +81,12 @@ def measured_fields(analysis: Analysis) -> dict[str, dict[int, float]]:
     found = {}
     for metric, scores in scores_of(analysis).items():
         name = f"measured.{metric}" if metric.name.casefold() in taken else metric.name
-        if values := {pk: one.value for pk, one in scores.items() if one.value is not None}:
-            found[name] = values
+        if len(own := Answers(scores.conversations, scores.values)[~np.isnan(scores.values)]):
+            found[name] = dict(zip(own.items.tolist(), own.values.tolist(), strict=True))
     return found
 
 
-def scores_of(analysis: Analysis) -> dict[Metric, dict[int, Score]]:
+def scores_of(analysis: Analysis) -> dict[Metric, Scores]:
     if analysis.study.pk is None:
         return {}
     return analysis.snapshot.facts.once("scores", partial(current_scores, analysis.study))
@@ -155,7 +154,7 @@ def comparable(analysis: Analysis) -> list[str]:
 @_remembered
 def numeric(analysis: Analysis) -> list[str]:
     """List the numeric fields, even those with few distinct values. Id fields are left out."""
-    ids = dict(with_usual_names(descriptions_of(analysis), f"{PARTICIPANT_NAMES} {CONTEXT_NAMES}"))
+    ids = usual_names(descriptions_of(analysis), f"{PARTICIPANT_NAMES} {CONTEXT_NAMES}")
     sizes = _sizes(analysis).items()
     return [name for name, own in sizes if name not in ids and numbers_in(set(own), 0)]
 

@@ -16,7 +16,7 @@ from frameworks.studies.fields import (
     Values,
     as_groups,
     in_natural_order,
-    with_usual_names,
+    usual_names,
 )
 from frameworks.studies.systems import CONTEXT_NAMES, named_field
 from frameworks.wording import quoted
@@ -128,7 +128,7 @@ def units_for(analysis: Analysis, grouping: Grouping) -> Units:
     """
     units = units_of(analysis)
     usual = CONTEXT_NAMES if units.name == CONTEXT else ""
-    names = {units.name, *dict(with_usual_names(fields.descriptions_of(analysis), usual))}
+    names = {units.name, *usual_names(fields.descriptions_of(analysis), usual)}
     return CONVERSATIONS if grouping.field in names and grouping.x is None else units
 
 

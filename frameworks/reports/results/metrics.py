@@ -1,18 +1,18 @@
 """Automatic metrics: each system's figures, their differences, and how they follow the ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import combinations, product
 
 import numpy as np
 
-from frameworks.metrics.kinds import OF_REFERENCE, Score
-from frameworks.metrics.pooling import pooled
+from frameworks.metrics.kinds import OF_REFERENCE
+from frameworks.metrics.pooling import Pool, difference
 from frameworks.models import GOLD, GeneratedReply, Metric
-from frameworks.reliability.answers import Floats, Ints
+from frameworks.reliability.answers import NO_ANSWERS, Floats, Ints
 from frameworks.reliability.correlation import spearman_with
 from frameworks.reliability.intervals import MIN_UNITS, Estimate, Figures, holm
 from frameworks.reliability.pseudo_units import Scale
@@ -40,7 +40,6 @@ from frameworks.wording import figure, listed
 
 _UNEQUAL = "The systems were measured on different contexts. Their differences use the shared ones"
 _UNPAIRED = "No context has a measured reply from both"
-_UNMEASURED = Score(None, "Not measured")
 _FEWEST_RANKED = 3
 _TAKEN_FROM_CONTRASTS = "dimension rater difference difference_low difference_high p note"
 _NO_METRICS = "Nothing is measured yet. Measure the replies, or import measurements."
@@ -66,10 +65,14 @@ def _of_singles(analysis: Analysis) -> Analysis:
 def system_grouping(analysis: Analysis) -> Grouping:
     """Group the conversations by the system that replied, even if there is only one so far."""
     analysis = _of_singles(analysis)
-    known = fields.descriptions_of(analysis)
-    field = field_for_systems(known)
-    has_one = len(set(as_groups(known.get(field, {})).values())) == 1
-    return grouping_by(replace(analysis, shared_contexts=False), field if has_one else "")
+
+    def field_of_one_system() -> str:
+        known = fields.descriptions_of(analysis)
+        field = field_for_systems(known)
+        return field if len(set(as_groups(known.get(field, {})).values())) == 1 else ""
+
+    field = analysis.snapshot.remember("field of one system", field_of_one_system)
+    return grouping_by(replace(analysis, shared_contexts=False), field)
 
 
 def measured_systems(analysis: Analysis) -> list["MeasuredSystems"]:
@@ -99,20 +102,25 @@ class MeasuredSystems:
             units_of(analysis).name,
             units_of(analysis).of(grouping.conversations),
         )
-        stored = fields.scores_of(analysis)[metric]
-        self._scores = [stored.get(pk, _UNMEASURED) for pk in grouping.conversations.tolist()]
-        self.values: Floats = np.array([one.value for one in self._scores], float)
+        self._scores = fields.scores_of(analysis)[metric].at(grouping.conversations)
+        self.values, self._has_note = self._scores.values, self._scores.notes != ""
         contexts = contexts_in(analysis).of(grouping.conversations)
         self._contexts = np.unique(contexts, return_inverse=True)[1]
         self._replies = {
             label: np.flatnonzero(grouping.groups == at) for at, label in enumerate(grouping.labels)
         }
         self.figure, self.difference = cache(self._figure), cache(self._difference)
+        # Systems usually share the same contexts, so one figure serves in all of a system's pairs.
+        self._side = lru_cache(len(grouping.labels))(self._in_contexts)
 
     @property
     def is_of_reference(self) -> bool:
         """Whether the metric is measured on each context's reference reply, not a system's."""
         return self.metric.kind == OF_REFERENCE
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self.metric.kind, self.values, self._scores.terms(), self.units)
 
     def _figure(self, system: str) -> Row:
         replies = self._replies.get(system, np.empty(0, int))
@@ -120,24 +128,37 @@ class MeasuredSystems:
         # reply from each context, preferring a reply that was measured.
         if self.is_of_reference:
             replies = self._one_a_context(np.argsort(np.isnan(self.values), kind="stable"))
-        row = self._row("value", [self._measured(replies)])
-        unequal = [_UNEQUAL] if row["n"] and self._has_unequal_contexts() else []
-        return row | {"note": [*self._notes_on(replies), *row["note"], *unequal]}
+        measured = self._measured(replies)
+        row = self._row(len(measured), self._notes_on(replies))
+        if len(measured):
+            found = self._pool.estimate(measured)
+            row |= with_interval("value", found)
+            row["note"] += self.interval_notes(found, measured)
+            row["note"] += [_UNEQUAL] * self._has_unequal_contexts
+        return row
 
     def _difference(self, first: str, second: str) -> Row:
         """Compare two systems in the contexts where both have a value."""
-        shared = np.intersect1d(self._contexts_of(first), self._contexts_of(second))
-        each = (self._measured(self._replies[system]) for system in (first, second))
-        sides = [own[np.isin(self._contexts[own], shared)] for own in each]
+        is_shared = self._is_measured_in[first] & self._is_measured_in[second]
+        if not is_shared.any():
+            return self._row(0, [_UNPAIRED])
+        (a, of_a), (b, of_b) = (self._side(one, is_shared.tobytes()) for one in (first, second))
+        found, replies = difference(of_a, of_b), np.append(a, b)
+        notes = [*self._notes_on(replies), *self.interval_notes(found, replies)]
+        row = self._row(int(is_shared.sum()), notes)
+        return row | with_interval("difference", found) | {"p": found.p}
+
+    def _in_contexts(self, system: str, mask: bytes) -> tuple[Ints, Figures]:
+        """Return a system's replies in the contexts that `mask` marks, and their figure."""
+        own = self._measured(self._replies[system])
+        own = own[np.frombuffer(mask, bool)[self._contexts[own]]]
         # Keep one reply per context, so that both systems have equally many. Distinct-n (the share
         # of n-grams that are unique) falls as a system writes more text.
         if self.metric.kind.startswith("distinct"):
-            sides = [*map(self._one_a_context, sides)]
+            own = self._one_a_context(own)
         # Weight the replies so that each context counts once, however many replies it has.
-        weights = [1 / np.bincount(self._contexts[own])[self._contexts[own]] for own in sides]
-        row = self._row("difference", sides, weights)
-        notes = [*self._notes_on(np.concatenate(sides)), *row["note"]]
-        return row | {"n": len(shared), "note": notes if len(shared) else [_UNPAIRED]}
+        weights = 1 / np.bincount(self._contexts[own])[self._contexts[own]]
+        return own, self._pool.figure(own, weights)
 
     def interval_notes(self, found: Estimate, replies: Ints) -> list[str]:
         if found.low is not None:
@@ -146,24 +167,25 @@ class MeasuredSystems:
             return [f"No interval: under {MIN_UNITS} {self.unit}s"]
         return ["No interval: no variation"]
 
-    def _has_unequal_contexts(self) -> bool:
-        """Tell whether the systems were measured on contexts that overlap but are not the same."""
-        each = [own for own in map(set, map(self._contexts_of, self._replies)) if own]
-        every = set().union(*each)
-        is_shared = sum(map(len, each)) > len(every)
-        return is_shared and not self.is_of_reference and any(own != every for own in each)
+    @cached_property
+    def _is_measured_in(self) -> dict[str, np.ndarray]:
+        """For each system, a mask of the contexts in which it has a measured reply."""
+        size = self._contexts.max(initial=0) + 1
+        return {
+            system: np.bincount(self._contexts[self._measured(own)], minlength=size) > 0
+            for system, own in self._replies.items()
+        }
 
-    def _row(self, name: str, sides: Sequence[Ints], weights: Sequence[Floats] = ()) -> Row:
-        """Return the figure of one set of replies, or the difference between two sets."""
-        metric, n = self.metric, len(sides[0])
-        row: Row = {"metric": metric.name, "signature": metric.signature, "n": n, "note": []}
-        if not n:
-            return row
-        scored = [([self._scores[at] for at in own], self.units[own]) for own in sides]
-        found = pooled(metric.kind, scored, weights)
-        notes = self.interval_notes(found, np.concatenate(sides))
-        test = {"p": found.p} if len(sides) > 1 else {}
-        return row | with_interval(name, found) | test | {"note": notes}
+    @cached_property
+    def _has_unequal_contexts(self) -> bool:
+        """Whether the systems were measured on contexts that overlap but are not the same."""
+        each = np.array([own for own in self._is_measured_in.values() if own.any()])
+        is_shared = each.sum(axis=0).max() > 1
+        return bool(is_shared and not self.is_of_reference and (each != each[0]).any())
+
+    def _row(self, n: int, notes: list[str]) -> Row:
+        metric = self.metric
+        return {"metric": metric.name, "signature": metric.signature, "n": n, "note": notes}
 
     def _one_a_context(self, replies: Ints) -> Ints:
         return replies[np.unique(self._contexts[replies], return_index=True)[1]]
@@ -171,13 +193,10 @@ class MeasuredSystems:
     def _measured(self, replies: Ints) -> Ints:
         return replies[~np.isnan(self.values[replies])]
 
-    def _contexts_of(self, system: str) -> Ints:
-        return self._contexts[self._measured(self._replies[system])]
-
     def _notes_on(self, replies: Ints) -> list[str]:
         """Return a note for each reason why replies were unmeasured or cut short, with a count."""
-        counts = Counter(self._scores[at].note for at in replies.tolist())
-        return [f"{note} ({count:,} of {len(replies):,})" for note, count in counts.items() if note]
+        counts = Counter(self._scores.notes[replies[self._has_note[replies]]])
+        return [f"{note} ({count:,} of {len(replies):,})" for note, count in counts.items()]
 
 
 @table(
@@ -437,5 +456,6 @@ def unmeasured(analysis: Analysis) -> int:
 
 def without_system(analysis: Analysis) -> int:
     """Count the conversations that were measured but belong to no system."""
-    measured = set().union(*fields.scores_of(analysis).values())
-    return len(measured.difference(system_grouping(analysis).conversations.tolist()))
+    each = [own.conversations for own in fields.scores_of(analysis).values()]
+    measured = np.concatenate([NO_ANSWERS.items, *each])
+    return len(np.unique(measured[~np.isin(measured, system_grouping(analysis).conversations)]))
