@@ -43,7 +43,8 @@ ATTUNE_MAX_CONVERSATION_BYTES = _number("ATTUNE_MAX_CONVERSATION_BYTES", 1_000_0
 ATTUNE_MAX_TURNS = _number("ATTUNE_MAX_TURNS", 2000)
 ATTUNE_MAX_SCALE_POINTS = _number("ATTUNE_MAX_SCALE_POINTS", 101)
 ATTUNE_MAX_COMMENT_LENGTH = _number("ATTUNE_MAX_COMMENT_LENGTH", 10_000)
-ATTUNE_REPORT_PROCESSES = _number("ATTUNE_REPORT_PROCESSES", 2)
+ATTUNE_REPORT_PROCESSES = _number("ATTUNE_REPORT_PROCESSES", 3)
+ATTUNE_IDLE_SECONDS = _number("ATTUNE_IDLE_SECONDS", 300)
 # How many requests may wait for a report at once. This is half of the four threads that WSGI
 # servers often have. `attune start` has more threads, and raises the number.
 ATTUNE_WAITING_REQUESTS = _number("ATTUNE_WAITING_REQUESTS", 2)

@@ -18,6 +18,7 @@ NAMES = (
     "rating",
     "coding",
     "assignment",
+    "processes",
     "saves_beside_reports",
     "chats",
     "load",

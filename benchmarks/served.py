@@ -44,6 +44,12 @@ class Served:
         )
         self.manager = self.sessions.pop("manager")
 
+    def add_study(self, slug: str, raters: int, conversations: int) -> None:
+        """Add a study that this many raters have rated whole. The first three are its gold."""
+        call = f"_make_study({slug!r}, {raters}, {conversations})"
+        script = f"import django; django.setup(); from {__name__} import _make_study; {call}"
+        subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=self._environment, check=True)
+
     def launch(self, *arguments: str) -> subprocess.Popen[bytes]:
         return self.python("manage.py", *arguments)
 
@@ -58,10 +64,12 @@ class Served:
             )
 
     @contextmanager
-    def running(self) -> Iterator[subprocess.Popen[bytes]]:
+    def running(self, **environment: str) -> Iterator[subprocess.Popen[bytes]]:
         """Run `attune start`, always on the same port, so that open pages find it again."""
         self.log.write_text("")
-        process = self.launch("start", "--port", str(self.port), "--no-browser")
+        process = self.python(
+            "manage.py", "start", "--port", str(self.port), "--no-browser", **environment
+        )
         try:
             deadline = time.monotonic() + 90
             while "Ctrl+C" not in self.log.read_text("utf-8"):
@@ -134,32 +142,36 @@ def ratings_file(raters: list[str], conversations: int) -> bytes:
     return f"conversation_id,rater,dimension,value\n{''.join(rows)}".encode()
 
 
-def _set_up(raters: int, conversations: int) -> dict[str, str]:
-    import django
-
-    django.setup()
+def _make_study(slug: str, raters: int, conversations: int) -> None:
     from django.conf import settings
-    from django.contrib.auth.models import User
     from django.core.management import call_command
-    from django.utils import timezone
-
-    from frameworks.models import Kind, Study
 
     def attune(*arguments: object) -> None:
         with Path(os.devnull).open("w") as nowhere:
             call_command(*map(str, arguments), stdout=nowhere, stderr=nowhere)
 
-    attune("create_study", SLUG, "--framework", "lend_an_ear")
+    attune("create_study", slug, "--framework", "lend_an_ear")
     file = settings.ATTUNE_HOME / "file.csv"
     post, reply = "I have not slept well since I lost my job. " * 6, "That sounds hard. " * 12
     file.write_text(
         "id,post,reply\n" + "".join(f"c{n},{post},{reply}\n" for n in range(conversations))
     )
-    attune("import_conversations", file, "--study", SLUG)
-    file.write_bytes(ratings_file(["e0", "e1", "e2"], conversations))
-    attune("import_ratings", file, "--study", SLUG, "--kind", "expert")
-    attune("set_gold", "--study", SLUG, "--raters", "e0,e1,e2")
+    attune("import_conversations", file, "--study", slug)
+    file.write_bytes(ratings_file([f"e{n}" for n in range(raters)], conversations))
+    attune("import_ratings", file, "--study", slug, "--kind", "expert")
+    attune("set_gold", "--study", slug, "--raters", "e0,e1,e2")
 
+
+def _set_up(raters: int, conversations: int) -> dict[str, str]:
+    import django
+
+    django.setup()
+    from django.contrib.auth.models import User
+    from django.utils import timezone
+
+    from frameworks.models import Kind, Study
+
+    _make_study(SLUG, 3, conversations)
     study, users = Study.objects.get(slug=SLUG), [User.objects.create_superuser("manager")]
     for name in (f"rater{n}" for n in range(raters)):
         users.append(User.objects.create_user(name))

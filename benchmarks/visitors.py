@@ -144,9 +144,9 @@ class Manager:
         self.connection = Connection(site.port, site.manager)
         self._charts: set[str] = set()  # A browser does not ask again for one that it shows.
 
-    async def open_report(self, page: str = "") -> list[str]:
+    async def open_report(self, page: str = "", study: str = SLUG) -> list[str]:
         """The addresses that a live page polls. By default it is the Agreement page."""
-        return _polled(await self._with_charts(f"/admin/studies/{SLUG}/{page}"))
+        return _polled(await self._with_charts(f"/admin/studies/{study}/{page}"))
 
     async def poll(self, address: str) -> str:
         """Poll once. Return the next poll's address, which differs if the report has changed."""

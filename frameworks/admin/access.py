@@ -15,6 +15,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from frameworks.accounts.rights import Rights, rights_of
 from frameworks.admin.reports import gold_choice
+from frameworks.hosting.report_processes import calls
 from frameworks.models.activity import acting_as
 from frameworks.refusal import Refusal
 
@@ -84,6 +85,9 @@ def _guarded(view: View, is_allowed: Callable[[HttpRequest, bool], bool]) -> Vie
         vars(request).update(rights=rights, may_manage=may_manage)
         if not is_allowed(request, may_manage):
             raise PermissionDenied
+        # Whoever opens a page may open a report next. A tab that only polls may be forgotten.
+        if "text/html" in request.headers.get("Accept", ""):
+            calls.get_ready()
         try:
             with acting_as(request.user):
                 response = view(request, **arguments)

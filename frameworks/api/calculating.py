@@ -11,7 +11,7 @@ from frameworks.api.access import caller, rights_in
 from frameworks.api.errors import Error, error_response
 from frameworks.api.parameters import Parameters, Text
 from frameworks.hosting.report_processes import calls
-from frameworks.hosting.report_processes.queues import NoResult
+from frameworks.hosting.report_processes.queues import DOWNLOADS, NoResult
 
 _SECONDS_BEFORE_PROGRESS = 2
 
@@ -51,7 +51,7 @@ def respond(
             user=caller(request),
             rights=rights_in(request),
             revision=revision,
-            is_file=True,
+            queue=DOWNLOADS,
             patience=_SECONDS_BEFORE_PROGRESS if comes_back else None,
         )
     except PermissionDenied:

@@ -38,6 +38,10 @@ def start_maintenance() -> None:
     Thread(target=_maintain_forever, daemon=True).start()
 
 
+def has_busy_jobs() -> bool:
+    return any(model._default_manager.filter(state__in=BaseJob.BUSY).exists() for model in TASKS)
+
+
 def restart_abandoned_jobs() -> None:
     for model, task in TASKS.items():
         recovery.restart_abandoned(model, task)
@@ -73,7 +77,7 @@ def _maintain_forever() -> None:
     while True:
         deadline = time.monotonic() + _INTERVAL_SECONDS
         try:
-            if any(m._default_manager.filter(state__in=BaseJob.BUSY).exists() for m in TASKS):
+            if has_busy_jobs():
                 recovery.send_heartbeats()
             prompt_answers = prompt_answers + 1 if time.monotonic() < deadline else 0
             if prompt_answers >= 3:

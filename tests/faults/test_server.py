@@ -119,6 +119,6 @@ def test_the_processes_for_saves_and_reports_are_replaced_and_stopped(on_sqlite)
         assert lost(site, raters) == 0
         return await children_of(server)
 
-    with site.running() as server:
+    with site.running(ATTUNE_REPORT_PROCESSES="1") as server:
         children = asyncio.run(go(server))
     assert (len(children), have_ended(children), server.returncode) == (3, True, 0)

@@ -18,6 +18,7 @@ from frameworks.exchange.exports import FOR_MANAGERS, PACKAGE, Selection, export
 from frameworks.exchange.exports.activity import record_export
 from frameworks.exchange.exports.selection import field_names
 from frameworks.hosting.report_processes.calls import calculate
+from frameworks.hosting.report_processes.queues import DOWNLOADS
 from frameworks.refusal import Refusal
 from frameworks.web.downloads import download
 
@@ -288,6 +289,6 @@ def _file_or_job(request: HttpRequest, selection: Selection, form: ExportForm) -
     if is_large or layout == "chat":
         job = jobs.begin_export(selection, layout, format, name, cast(User, request.user))
         return redirect("admin:long_export", job.pk)
-    content = calculate(_whole_file, selection, layout, format, is_file=True)
+    content = calculate(_whole_file, selection, layout, format, queue=DOWNLOADS)
     record_export(studies, layout, "from Export", vars(selection))
     return download(iter([content]), name)

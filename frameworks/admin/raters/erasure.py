@@ -49,7 +49,7 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if form.is_valid() and any(one.may_be_a_word for one in unseen):
         form.add_error(None, "Nothing is erased yet. The list has new places: check them first.")
     if form.is_valid():
-        before = calculate(_checksum, study)
+        before = calculate(_checksum, study, queue=study.uid)
         comments, chats = form.cleaned_data["comments"], form.cleaned_data.get("chats", False)
         spare = {one.id for one in mentions} - chosen
         erasure.erase_identity(rater, user, comments=comments, chats=chats, spare=spare)
@@ -58,7 +58,7 @@ def erase(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         )
         messages.success(request, f"The identity is erased. {rest}.")
         try:
-            after = calculate(_checksum, rater.study)
+            after = calculate(_checksum, rater.study, queue=study.uid)
         except Refusal:
             # No process is free to compute the checksum. Go on, so that the change is still logged.
             after = "the one that reports now show"

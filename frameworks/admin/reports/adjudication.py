@@ -44,7 +44,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if request.method == "POST":
         assert isinstance(request.user, User)
         # Find the next conversation before saving, which can move this one to the queue's end.
-        following = calculate(_place_in_queue, study, choices, pk).following
+        following = calculate(_place_in_queue, study, choices, pk, queue=study.uid).following
         try:
             with transaction.atomic():
                 turning.require_order(conversation, request.POST.get("first"))
@@ -64,7 +64,9 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
             # The gold is already saved. If the server is too busy to count what is left, omit that.
             left = 0
             with suppress(Refusal):
-                if left := calculate(_place_in_queue, study, choices, pk).open_items:
+                if left := calculate(
+                    _place_in_queue, study, choices, pk, queue=study.uid
+                ).open_items:
                     said += f" It stays in the list, with {counted(left, 'item')} open."
             messages.success(request, said)
             if "stay" in request.POST:
@@ -78,7 +80,7 @@ def adjudicate(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     # overwrite a decision that this page never showed.
     context["version"] = adjudication.version_of(gold_set, conversation)
     deciding = rights_in(request).may_manage(study) and study.is_open
-    place = calculate(_place_in_queue, study, choices, pk)
+    place = calculate(_place_in_queue, study, choices, pk, queue=study.uid)
     history = gold_set.adjudications.filter(conversation=conversation).order_by("-pk")
     turns = None
     if conversation.turn_count > LONG:

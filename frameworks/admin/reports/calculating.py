@@ -20,7 +20,7 @@ from django.urls import resolve
 from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import StudyChoice
 from frameworks.hosting.report_processes import calls
-from frameworks.hosting.report_processes.queues import NoResult
+from frameworks.hosting.report_processes.queues import DOWNLOADS, NoResult
 from frameworks.models import Study
 from frameworks.web import next_page
 
@@ -88,7 +88,7 @@ def _respond(
         patience = _POLL_SECONDS if is_poll else _PROGRESS_SECONDS
     elif "text/html" in request.headers.get("Accept", ""):
         patience = _SECONDS_BEFORE_PROGRESS
-    data = _RequestData(request, is_shared=revision is not None)
+    data, study = _RequestData(request, is_shared=revision is not None), arguments.get("study")
     try:
         found: HttpResponseBase | calls.Unfinished = calls.for_request(
             request,
@@ -96,7 +96,7 @@ def _respond(
             user=data.user,
             rights=rights_in(request),
             revision=revision,
-            is_file=is_file,
+            queue=DOWNLOADS if is_file else study and study.uid,
             patience=patience,
             # Use `seen` as a poll's ticket. The page's next poll sends the same value, so it picks
             # up a result that was too slow for this one.

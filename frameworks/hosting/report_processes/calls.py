@@ -22,7 +22,7 @@ from django.http import HttpRequest
 
 from frameworks.accounts.rights import Rights, acting_rights, fixed_at, rights_of
 from frameworks.hosting.report_processes.process import Progress, is_child_process
-from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, Queue, queue_for
+from frameworks.hosting.report_processes.queues import Busy, Calculation, NoResult, pool
 from frameworks.models.activity import acting_as, acting_user
 from frameworks.refusal import Refusal
 
@@ -42,7 +42,7 @@ class Unfinished(NamedTuple):
 
     address: str  # The request's own address, with a ticket added.
     progress: Progress
-    ahead: int  # How many calculations come before this one in the queue.
+    ahead: int  # How many calculations came before this one, if it still waits.
     is_done: bool
 
 
@@ -51,20 +51,26 @@ def runs_here() -> bool:
     return is_child_process() or not settings.ATTUNE_REPORT_PROCESSES
 
 
-def calculate(function: Callable[..., T], *arguments: Any, is_file: bool = False) -> T:
+def get_ready() -> None:
+    """Start a report process for someone who may soon ask for a report. This does not wait."""
+    if not runs_here():
+        pool.get_ready()
+
+
+def calculate(function: Callable[..., T], *arguments: Any, queue: Hashable = None) -> T:
     """Call `function(*arguments)` in a report process, and return or raise what the function does.
 
+    `queue` is the uid of the study that it is about, or `DOWNLOADS` if it makes a file.
     Raise `Refusal` if the report process is too busy, or dies.
     """
     if runs_here():
         return function(*arguments)
     try:
-        queue = queue_for(is_file)
         work = partial(function, *arguments)
         if user := acting_user():
             work = partial(_run_as, user, acting_rights(), work)
-        calculation = queue.add(Calculation(work))
-        if not _wait(queue, calculation, _MOST_SECONDS_FOR_A_FORM):
+        calculation = pool.add(Calculation(work, queue=queue))
+        if not _wait(calculation, _MOST_SECONDS_FOR_A_FORM):
             raise Busy
         result: T = calculation.result()
     except NoResult as error:
@@ -79,7 +85,7 @@ def for_request(
     user: User,
     rights: Rights,
     revision: Hashable,
-    is_file: bool,
+    queue: Hashable,
     patience: float | None,
     ticket: str = "",
     progress_only: bool = False,
@@ -101,10 +107,10 @@ def for_request(
     lasting = tuple((name, *values) for name, values in query.lists() if name not in ("seen", "at"))
     audience = (rights, user.pk if revision is None else None)
     work = partial(_run_as, user, rights, work)
-    queue = queue_for(is_file)
-    calculation = queue.add(Calculation(work, (request.path, lasting, audience), revision), ticket)
+    key = request.path, lasting, audience
+    calculation = pool.add(Calculation(work, key, revision, queue), ticket)
     has_left = request.META.get(HAS_LEFT, lambda: False)
-    is_done = _wait(queue, calculation, patience or math.inf, has_left, can_return=bool(patience))
+    is_done = _wait(calculation, patience or math.inf, has_left, can_return=bool(patience))
     if is_done and not progress_only:
         calculation.forget(ticket)
         now = User.objects.filter(pk=user.pk).first()
@@ -115,7 +121,7 @@ def for_request(
         raise Busy
     calculation.expect_return(ticket)
     query[TICKET] = ticket
-    address, ahead = f"{request.path}?{query.urlencode()}", queue.ahead_of(calculation)
+    address, ahead = f"{request.path}?{query.urlencode()}", pool.ahead_of(calculation)
     return Unfinished(address, calculation.progress, ahead, calculation.done.is_set())
 
 
@@ -126,7 +132,6 @@ def _run_as(user: User, rights: Rights, work: Callable[[], T]) -> T:
 
 
 def _wait(
-    queue: Queue,
     calculation: Calculation,
     seconds: float,
     has_left: Callable[[], bool] = lambda: False,
@@ -142,7 +147,7 @@ def _wait(
     if may_wait := _waiting_requests().acquire(blocking=False):
         deadline = now + seconds
     else:
-        deadline = now if can_return else max(now, queue.ready_at) + _MOST_SECONDS_WHEN_CROWDED
+        deadline = now if can_return else max(now, pool.ready_at) + _MOST_SECONDS_WHEN_CROWDED
     try:
         return calculation.wait(lambda: time.monotonic() < deadline and not has_left())
     finally:

@@ -1,21 +1,26 @@
 """A child process that runs functions for the web process, and the class that controls it.
 
-Such processes make reports, and handle raters' saves on a busy site. A child lives as long as the
-web process, so that it can keep ratings in memory. It imports this module before Django is set up,
-so the module must import no models.
+Such processes make reports and heavy changes, and handle raters' saves on a busy site. A child
+stays for the next function, so that it can keep ratings in memory. It ends when it is idle, which
+is the only sure way to give its memory back. It imports this module before Django is set up, so the
+module must import no models.
 """
 
 import atexit
+import math
 import multiprocessing
 import signal
+import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from http.cookies import SimpleCookie
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import django
+from django.conf import settings
 from django.db import close_old_connections
 from django.http import HttpResponseBase
 
@@ -50,56 +55,96 @@ def is_child_process() -> bool:
 
 
 class ChildProcess:
-    """Runs functions in a child process, which is started on first use."""
+    """Runs functions in a child process, which starts when it is needed and ends when it is idle.
 
-    def __init__(self, niceness: int) -> None:
-        self._niceness = niceness
+    A new process imports the modules that are named in `preloaded`, without waiting for work.
+    """
+
+    def __init__(self, niceness: int, preloaded: Sequence[str] = ()) -> None:
+        self._arguments = niceness, preloaded
         self._process: Any = None
         self._pipe: Any = None
+        self._lock = threading.RLock()
+        self._idle_since = 0.0  # It is infinite while the process works.
+        self.started_at = -math.inf
+        self.has_answered = False  # Whether the present process has finished any work.
+
+    @property
+    def is_running(self) -> bool:
+        with self._lock:
+            return bool(self._process and self._process.is_alive())
+
+    def wake(self) -> None:
+        """Start the process unless it is running, and put off its end. This does not wait."""
+        with self._lock:
+            self._idle_since = max(self._idle_since, time.monotonic())
+            if not self.is_running:
+                self._start()
 
     def do(self, work: Callable[[], Any]) -> Iterator[bytes | Progress | Finished | None]:
         """Have the process call `work`, and yield its messages up to `Finished`.
 
         While the process is quiet, yield None now and then, so that the caller can give up.
-        Raise EOFError or OSError if the process dies.
+        Raise EOFError or OSError if the process dies. A caller that does not reach `Finished` must
+        call `stop`.
         """
-        if not (self._process and self._process.is_alive()):
-            self._start()
+        with self._lock:
+            self.wake()
+            self._idle_since = math.inf
         self._pipe.send(work)
-        message = None
-        while not isinstance(message, Finished):
-            yield (message := self._pipe.recv() if self._pipe.poll(_PROGRESS_SECONDS) else None)
+        while True:
+            message = self._pipe.recv() if self._pipe.poll(_PROGRESS_SECONDS) else None
+            if isinstance(message, Finished):
+                break
+            yield message
+        with self._lock:
+            self._idle_since, self.has_answered = time.monotonic(), True
+        yield message
 
     def stop(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.kill()
-            process.join()
-            self._pipe.close()
+        with self._lock:
+            process, self._process = self._process, None
+            self._idle_since, self.has_answered = time.monotonic(), False
+            if process:
+                process.kill()
+                process.join()
+                self._pipe.close()
 
     def _start(self) -> None:
         self.stop()
         context = multiprocessing.get_context("spawn")
         self._pipe, childs_end = context.Pipe()
         process = context.Process(
-            target=_serve, args=[childs_end, self._niceness], name=_NAME, daemon=True
+            target=_serve, args=[childs_end, *self._arguments], name=_NAME, daemon=True
         )
         process.start()
-        self._process = process
+        self._process, self.started_at = process, time.monotonic()
         childs_end.close()
+        threading.Thread(target=self._stop_when_idle, args=[process], daemon=True).start()
         atexit.unregister(self.stop)
         # Kill the child at exit. multiprocessing's own exit hook would wait for its work to end.
         atexit.register(self.stop)
 
+    def _stop_when_idle(self, process: Any) -> None:
+        while True:
+            time.sleep(1)
+            with self._lock:
+                if self._process is not process:
+                    return
+                if time.monotonic() > self._idle_since + settings.ATTUNE_IDLE_SECONDS:
+                    self.stop()
 
-def _serve(pipe: Any, niceness: int) -> None:
+
+def _serve(pipe: Any, niceness: int, preloaded: Sequence[str]) -> None:
     """Do the work that arrives through the pipe. This is the child process's main function."""
     follow_parent(niceness)
-    django.setup()
     # On SIGTERM, finish the current work before exiting. A service manager may signal every process
     # at once, and the web process may still need this result to finish a request.
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    django.setup()
+    for module in preloaded:
+        import_module(module)
     with suppress(EOFError, ConnectionError):  # The web process has ended.
         while not signals:
             if pipe.poll(1):

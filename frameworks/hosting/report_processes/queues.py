@@ -1,6 +1,12 @@
-"""The calculations that wait for a report process, and the results that are kept for sharing."""
+"""The calculations that wait for a report process, and the results that are kept for sharing.
+
+Each study's pages have a queue, the pages of no study have one, and all downloads have one. A
+queue's calculations are done one at a time, so a heavy one holds up only its own queue. All the
+queues share a small pool of processes.
+"""
 
 import logging
+import math
 import tempfile
 import threading
 import time
@@ -8,7 +14,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from queue import Empty, SimpleQueue
+from operator import methodcaller
 from typing import IO, Any
 
 from django.conf import settings
@@ -22,7 +28,13 @@ from frameworks.hosting.report_processes.process import (
     ResponseHead,
 )
 
+DOWNLOADS = "downloads"  # The name of their queue. That of a study's pages is the study's uid.
 MOST_UNFINISHED = 100
+# What a process imports as it starts, so that a study's first Summary does not wait for that.
+_PRELOADED = (settings.ROOT_URLCONF, "frameworks.admin.reports.summary", "scipy.special")
+# A process is replaced at this age, when it is free. A live page can keep a process from being idle
+# for days, and the process would keep the memory that its heaviest report took.
+_OLD_SECONDS = 1800
 _IN_MEMORY = 1 << 18  # A response with more bytes is kept in a temporary file.
 _START_SECONDS = 4  # How long a report process takes to start and load its libraries.
 # How long a client with a ticket has to come back. A progress page asks twice a second, and a live
@@ -45,7 +57,7 @@ class NoResult(Exception):
 
 
 class Busy(NoResult):
-    """The queue is full, or the request cannot wait."""
+    """Too many calculations wait, or the request cannot wait."""
 
     reason = "Attune is working on too many reports at once. Try again in a few seconds."
 
@@ -63,6 +75,7 @@ class Calculation:
     work: Callable[[], Any]
     key: Hashable = None
     revision: Hashable = None  # None if the result may not be shared.
+    queue: Hashable = None
     # One for each client that will come back for the result.
     tickets: set[str] = field(default_factory=set)
     has_started: bool = False
@@ -81,7 +94,7 @@ class Calculation:
     def wait(self, goes_on: Callable[[], bool]) -> bool:
         """Wait while `goes_on()` is true, and tell whether the calculation is done.
 
-        Call this once for each `Queue.add`, which counted the caller as waiting.
+        Call this once for each `Pool.add`, which counted the caller as waiting.
         """
         try:
             while goes_on() and not self.done.wait(0.1):
@@ -135,16 +148,44 @@ class Calculation:
         return -1 if self._waiting else time.monotonic() - self._wanted_until
 
 
-class Queue:
-    """Calculations, done in order by one process."""
+class _Place:
+    """A place in the pool, with its process and what that process is doing."""
+
+    def __init__(self) -> None:
+        self.process = ChildProcess(niceness=10, preloaded=_PRELOADED)
+        self.calculation: Calculation | None = None
+        # When the process last worked for each queue, whose ratings it probably has in memory.
+        self.served_at: dict[Hashable, float] = {}
+
+    def cost_for(self, queue: Hashable) -> tuple[float, ...]:
+        """Rank this place for a queue's next calculation. The lowest is the best.
+
+        Best is the process that last served this queue, then the one that has rested longest, and
+        last one that would have to start.
+        """
+        if is_stopped := not self.process.is_running:
+            self.served_at.clear()
+        last_served = max(self.served_at.values(), default=-math.inf)
+        return is_stopped, -self.served_at.get(queue, -math.inf), last_served
+
+
+class Pool:
+    """The report processes, and the calculations of every queue."""
 
     def __init__(self) -> None:
         self._calculations: list[Calculation] = []  # Oldest first, finished ones included.
-        self._unstarted: SimpleQueue[Calculation] = SimpleQueue()
         self._lock = threading.Lock()
-        self._process = ChildProcess(niceness=10)
-        self._thread: threading.Thread | None = None
-        self.ready_at = 0.0  # When the process will have started and loaded its libraries.
+        self._places: list[_Place] = []
+
+    @property
+    def ready_at(self) -> float:
+        """The time by which every process will have started and loaded its libraries."""
+        return max(place.process.started_at for place in self._places) + _START_SECONDS
+
+    def get_ready(self) -> None:
+        """Have a process running and free, if there is room for one, without waiting for it."""
+        with self._lock:
+            self._wake_one()
 
     def add(self, new: Calculation, ticket: str = "") -> Calculation:
         """Queue the calculation `new` and return it, unless an existing one will serve.
@@ -159,19 +200,16 @@ class Queue:
                 if sum(not one.done.is_set() for one in self._calculations) >= MOST_UNFINISHED:
                     raise Busy
                 self._calculations.append(found := new)
-                self._unstarted.put(new)
             with found._lock:
                 found._waiting += 1
-            if not self._thread:
-                self.ready_at = time.monotonic() + _START_SECONDS
-                self._thread = threading.Thread(target=self._run_forever, daemon=True)
-                self._thread.start()
+            self._start_what_can()
             return found
 
     def ahead_of(self, calculation: Calculation) -> int:
         with self._lock:
             unfinished = [one for one in self._calculations if not one.done.is_set()]
-        return unfinished.index(calculation) if calculation in unfinished else 0
+        is_queued = calculation in unfinished and not calculation.has_started
+        return unfinished.index(calculation) if is_queued else 0
 
     def _find(self, new: Calculation, ticket: str) -> Calculation | None:
         alike = [one for one in self._calculations if new.key and one.key == new.key]
@@ -185,44 +223,83 @@ class Queue:
                 return one
         return None
 
-    def _run_forever(self) -> None:
-        while True:
-            with suppress(Empty):
-                self._run_if_wanted(self._unstarted.get(timeout=_RETURN_SECONDS))
+    def _free_places(self) -> list[_Place]:
+        if not self._places:
+            self._places = [_Place() for _ in range(settings.ATTUNE_REPORT_PROCESSES)]
+            threading.Thread(target=self._tidy_forever, daemon=True).start()
+        return [place for place in self._places if not place.calculation]
+
+    def _wake_one(self) -> None:
+        if free := self._free_places():
+            # If no process can be started now, the calculation that needs one reports the error.
+            with suppress(OSError):
+                min(free, key=lambda place: place.cost_for(object())).process.wake()
+
+    def _start_what_can(self) -> None:
+        """Give a free process to the oldest calculation of each queue that has none under way."""
+        for one in [one for one in self._calculations if not one.has_started]:
+            busy = {place.calculation.queue for place in self._places if place.calculation}
+            if one._seconds_unwanted > 0:
+                self._calculations.remove(one)
+            elif one.queue not in busy and (free := self._free_places()):
+                place = min(free, key=methodcaller("cost_for", one.queue))
+                place.calculation, place.served_at[one.queue] = one, time.monotonic()
+                one.has_started = True  # Requests for a later revision can no longer share it.
+                threading.Thread(target=self._occupy, args=[place, one], daemon=True).start()
+                self._wake_one()  # Another queue's next calculation then waits for no start.
+
+    def _occupy(self, place: _Place, calculation: Calculation) -> None:
+        """Do the calculation at this place, and then free the place for the next one."""
+        outcome = self._outcome_of(calculation, place.process)
+        with self._lock:
+            place.calculation = None
+            if outcome:
+                calculation._outcome = outcome
+                if outcome.error:
+                    calculation.revision = None  # The next request tries again.
+                calculation.done.set()
+            self._start_what_can()
             self._forget_old_results()
 
-    def _run_if_wanted(self, calculation: Calculation) -> None:
-        with self._lock:
-            calculation.has_started = True  # Requests for a later revision can no longer share it.
-        if self._drop_if_unwanted(calculation, 0):
-            return
+    def _outcome_of(self, calculation: Calculation, process: ChildProcess) -> Finished | None:
+        """Have the process do the calculation. Return None if it is dropped as unwanted."""
         try:
-            for message in self._process.do(calculation.work):
+            for message in process.do(calculation.work):
                 if isinstance(message, bytes):
                     calculation.size += calculation._body.write(message)
                 elif isinstance(message, Progress):
                     calculation.progress = message
                 elif isinstance(message, Finished):
-                    calculation._outcome = message
+                    return message
+                if self._drop_if_unwanted(calculation):
                     break
-                if self._drop_if_unwanted(calculation, _UNWANTED_SECONDS):
-                    self._process.stop()
-                    return
-        except Exception as error:  # This thread must live on, whatever went wrong.
+        except Exception as error:  # The place must be freed, whatever went wrong.
             logging.getLogger(__name__).error("A report process failed: %r", error)
-            self._process.stop()
+            process.stop()
             has_died = isinstance(error, EOFError | ConnectionError)
-            calculation._outcome = Finished(error=ProcessDied() if has_died else error)
-        if calculation._outcome.error:
-            with self._lock:
-                calculation.revision = None  # An error is not kept: the next request tries again.
-        calculation.done.set()
+            return Finished(error=ProcessDied() if has_died else error)
+        process.stop()
+        return None
 
-    def _drop_if_unwanted(self, calculation: Calculation, seconds: float) -> bool:
+    def _drop_if_unwanted(self, calculation: Calculation) -> bool:
         with self._lock:
-            if is_unwanted := calculation._seconds_unwanted > seconds:
+            if is_unwanted := calculation._seconds_unwanted > _UNWANTED_SECONDS:
                 self._calculations.remove(calculation)
             return is_unwanted
+
+    def _tidy_forever(self) -> None:
+        while True:
+            time.sleep(_RETURN_SECONDS)
+            with self._lock:
+                self._forget_old_results()
+                self._replace_old_processes()
+
+    def _replace_old_processes(self) -> None:
+        for place in self._free_places():
+            process = place.process
+            if process.is_running and time.monotonic() > process.started_at + _OLD_SECONDS:
+                process.stop()
+                self._wake_one()
 
     def _forget_old_results(self) -> None:
         """Drop the finished results that are no longer needed.
@@ -230,22 +307,16 @@ class Queue:
         A result is kept while a client waits for it. The newest shareable result for each key is
         also kept, within limits on age, number and size.
         """
-        with self._lock:
-            keys: set[Hashable] = set()
-            size = 0
-            for one in [one for one in reversed(self._calculations) if one.done.is_set()]:
-                is_shared = one.revision is not None and one.key not in keys
-                has_room = len(keys) < _MOST_KEPT and size + one.size <= _MOST_KEPT_BYTES
-                if one._seconds_unwanted < (_KEPT_SECONDS if is_shared and has_room else 0):
-                    keys.add(one.key)
-                    size += one.size
-                else:
-                    self._calculations.remove(one)
+        keys: set[Hashable] = set()
+        size = 0
+        for one in [one for one in reversed(self._calculations) if one.done.is_set()]:
+            is_shared = one.revision is not None and one.key not in keys
+            has_room = len(keys) < _MOST_KEPT and size + one.size <= _MOST_KEPT_BYTES
+            if one._seconds_unwanted < (_KEPT_SECONDS if is_shared and has_room else 0):
+                keys.add(one.key)
+                size += one.size
+            else:
+                self._calculations.remove(one)
 
 
-_PAGES, _FILES = Queue(), Queue()
-
-
-def queue_for(is_file: bool) -> Queue:
-    """Give downloads a process of their own, so that a long one does not hold up the pages."""
-    return _FILES if is_file and settings.ATTUNE_REPORT_PROCESSES > 1 else _PAGES
+pool = Pool()

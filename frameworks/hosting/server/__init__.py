@@ -1,7 +1,8 @@
 """The web server that `attune start` runs: uvicorn, through its documented options alone.
 
 This module listens and stops. `requests.py` hands each request to Django in the right thread,
-`saves.py` keeps raters' saves quick, and `chat_replies.py` streams an assistant's reply.
+`saves.py` keeps raters' saves quick, `heavy_changes.py` keeps imports and the like away from them,
+and `chat_replies.py` streams an assistant's reply.
 """
 
 import signal

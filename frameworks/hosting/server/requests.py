@@ -14,6 +14,7 @@ from a2wsgi.wsgi import build_environ
 from frameworks.hosting import request_size
 from frameworks.hosting.report_processes.calls import HAS_LEFT
 from frameworks.hosting.server.chat_replies import Follower
+from frameworks.hosting.server.heavy_changes import HeavyChanges, is_heavy
 from frameworks.hosting.server.replies import Environ, Reply, django_application, reply_to
 from frameworks.hosting.server.saves import Saves
 from frameworks.rating.chats.events import CAN_FOLLOW, FOLLOW
@@ -43,6 +44,7 @@ class Requests:
         self._follower = Follower(is_stopping)
         self._general_threads = ThreadPoolExecutor(_GENERAL_THREADS)
         self._saves = Saves()
+        self._heavy_changes = HeavyChanges()
         # With more than one thread, a burst of chat messages would slow the saves down.
         self._chats_thread = ThreadPoolExecutor(1)
 
@@ -110,6 +112,8 @@ class Requests:
         is_raters_form = scope["method"] == "POST" and path.startswith("/rate/")
         if is_raters_form and not (is_chat or _WITHDRAWAL.match(path)):
             return await self._saves.answer(environ)
+        if is_heavy(scope["method"], path):
+            return await self._heavy_changes.answer(environ)
         if path.startswith("/admin/") and "HTTP_HX_REQUEST" in environ:  # a live page's poll
             await self._saves.give_way()
         # The whole body has arrived, so the only message still to come is a disconnection.

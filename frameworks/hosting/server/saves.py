@@ -6,19 +6,16 @@ Without that process, 200 raters waited for seconds during an import: see docs/m
 
 import asyncio
 import io
-import logging
 import math
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
-from django.conf import settings
 from django.db import connection
 
-from frameworks.hosting.report_processes.process import ChildProcess, Finished
-from frameworks.hosting.server.replies import Environ, Reply, reply_to
+from frameworks.hosting.report_processes.process import ChildProcess
+from frameworks.hosting.server.replies import Environ, Reply, reply_from, reply_to
 
 # The site counts as busy when it gets 100 saves within 10 seconds.
 _BUSY_SAVES, _BUSY_SECONDS = 100, 10
@@ -49,7 +46,6 @@ class Saves:
         self._for_submissions = _Thread(_answer) if connection.vendor == "postgresql" else None
         self._in_second_process = _Thread(self._answer_in_second_process)
         self._second_process = ChildProcess(niceness=0)
-        self._is_second_running = False
         self._saved_at = deque([-math.inf], _BUSY_SAVES)
 
     async def answer(self, environ: Environ) -> Reply:
@@ -63,7 +59,9 @@ class Saves:
         first, second = self._in_this_process, self._in_second_process
         # Use the second process if its queue is shorter. Until it has started, give it only one
         # save.
-        has_room = second.unanswered < (first.unanswered if self._is_second_running else 1)
+        has_room = second.unanswered < (
+            first.unanswered if self._second_process.has_answered else 1
+        )
         if is_busy and would_be_resent and has_room:
             return await second.answer(environ)
         return await first.answer(environ)
@@ -80,18 +78,7 @@ class Saves:
             await asyncio.sleep(0.25)
 
     def _answer_in_second_process(self, environ: Environ) -> Reply:
-        plain: Environ = {name: value for name, value in environ.items() if isinstance(value, str)}
-        plain["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
-        try:
-            *_, finished = self._second_process.do(partial(_work, plain, settings.ALLOWED_HOSTS))
-        except (EOFError, OSError) as error:
-            self._second_process.stop()
-            finished = Finished(error=error)
-        assert isinstance(finished, Finished)
-        self._is_second_running = not finished.error
-        if finished.error:
-            logging.getLogger(__name__).error("A save failed.", exc_info=finished.error)
-        return finished.result or Reply(503, [], io.BytesIO())
+        return reply_from(self._second_process, environ) or Reply(503, [], io.BytesIO())
 
 
 def _is_draft(environ: Environ) -> bool:
@@ -102,8 +89,3 @@ def _is_draft(environ: Environ) -> bool:
 
 def _answer(environ: Environ) -> Reply:
     return reply_to(environ, io.BytesIO())
-
-
-def _work(environ: Environ, hosts: list[str]) -> Reply:
-    settings.ALLOWED_HOSTS = hosts  # `attune start` has added its own host to this list.
-    return _answer(environ)

@@ -15,11 +15,24 @@ from tests.hosting.report_processes import work
 
 pytestmark = pytest.mark.slow
 
+_POOL_OF_ONE = queues.Pool()
+
 
 @pytest.fixture
-def queue(settings):
+def pool(settings, monkeypatch):
+    """A pool of one process."""
     settings.ATTUNE_REPORT_PROCESSES = 1
-    return queues.queue_for(is_file=False)
+    monkeypatch.setattr(calls, "pool", _POOL_OF_ONE)
+    return _POOL_OF_ONE
+
+
+@pytest.fixture
+def three(settings, monkeypatch):
+    settings.ATTUNE_REPORT_PROCESSES = 3
+    monkeypatch.setattr(calls, "pool", own := queues.Pool())
+    yield own
+    for place in own._places:
+        place.process.stop()
 
 
 @pytest.fixture
@@ -53,13 +66,13 @@ def until(condition):
         time.sleep(0.01)
 
 
-def hold(queue, gate, **more):
-    calculation = queue.add(Calculation(partial(work.held, gate), **more))
+def hold(pool, gate, **more):
+    calculation = pool.add(Calculation(partial(work.held, gate), **more))
     until(lambda: calculation.progress == ("Waiting", 0.25))
     return calculation
 
 
-def test_a_function_runs_in_another_process_of_lower_priority(queue):
+def test_a_function_runs_in_another_process_of_lower_priority(pool):
     pid, niceness = calculate(work.pid_and_niceness)
     assert pid != os.getpid()
     assert niceness == min(os.nice(0) + 10, 19)
@@ -68,77 +81,125 @@ def test_a_function_runs_in_another_process_of_lower_priority(queue):
     assert calculate(work.pid_and_niceness)[0] == pid
 
 
-def test_a_result_is_computed_once_for_a_revision(queue, log):
+def test_a_result_is_computed_once_for_a_revision(pool, log):
     def ask(text, revision, key=log):
-        return text_of(queue.add(Calculation(partial(work.noted, log, text), key, revision)))
+        return text_of(pool.add(Calculation(partial(work.noted, log, text), key, revision)))
 
     assert [ask("a", 1), ask("b", 1), ask("c", 2), ask("d", 2)] == ["a", "a", "c", "c"]
     assert [ask("e", 2, key="another"), ask("f", None), ask("g", None)] == ["e", "f", "g"]
     assert log.read_text() == "acefg"
 
 
-def test_later_revisions_share_what_has_not_started_but_not_what_has(queue, log, gate):
-    running = hold(queue, gate, key=log, revision=1)
-    later = [queue.add(Calculation(partial(work.noted, log, str(n)), log, n)) for n in (2, 3, 4)]
-    assert [queue.ahead_of(one) for one in (running, *later)] == [0, 1, 1, 1]
+def test_later_revisions_share_what_has_not_started_but_not_what_has(pool, log, gate):
+    begun = hold(pool, gate, key=log, revision=1)
+    later = [pool.add(Calculation(partial(work.noted, log, str(n)), log, n)) for n in (2, 3, 4)]
+    assert [pool.ahead_of(one) for one in (begun, *later)] == [0, 1, 1, 1]
     gate.touch()
-    finished(running)
+    finished(begun)
     assert ([text_of(one) for one in later], log.read_text()) == (["2"] * 3, "2")
 
 
-def test_a_ticket_finds_its_calculation_although_ratings_have_arrived(queue, log, gate):
-    first = hold(queue, gate, key=log, revision=1)
+def test_a_ticket_finds_its_calculation_although_ratings_have_arrived(pool, log, gate):
+    first = hold(pool, gate, key=log, revision=1)
     assert not first.wait(lambda: False)
     first.expect_return("mine")
     gate.touch()
-    again = queue.add(Calculation(partial(work.noted, log, "a"), log, 2), "mine")
+    again = pool.add(Calculation(partial(work.noted, log, "a"), log, 2), "mine")
     assert (again, finished(again) > 0) == (first, True)
-    assert text_of(queue.add(Calculation(partial(work.noted, log, "b"), "other", 2), "mine")) == "b"
+    assert text_of(pool.add(Calculation(partial(work.noted, log, "b"), "other", 2), "mine")) == "b"
 
 
-def test_what_nobody_waits_for_is_stopped_or_never_started(queue, log, gate, monkeypatch):
+def test_what_nobody_waits_for_is_stopped_or_never_started(pool, log, gate, monkeypatch):
     monkeypatch.setattr(queues, "_UNWANTED_SECONDS", 0.3)
     process = psutil.Process(calculate(work.pid_and_niceness)[0])
-    running = hold(queue, gate)
-    queued = queue.add(Calculation(partial(work.noted, log, "abandoned")))
+    begun = hold(pool, gate)
+    queued = pool.add(Calculation(partial(work.noted, log, "abandoned")))
     assert not queued.wait(lambda: False)
-    assert not running.wait(lambda: False)
-    assert text_of(queue.add(Calculation(partial(work.noted, log, "next")))) == "next"
+    assert not begun.wait(lambda: False)
+    assert text_of(pool.add(Calculation(partial(work.noted, log, "next")))) == "next"
     assert (log.read_text(), process.is_running()) == ("next", False)
 
 
-def test_a_full_queue_refuses_new_work_but_lets_a_request_join(queue, log, gate, monkeypatch):
+def test_a_full_queue_refuses_new_work_but_lets_a_request_join(pool, log, gate, monkeypatch):
     monkeypatch.setattr(queues, "MOST_UNFINISHED", 1)
-    running = hold(queue, gate, key=log, revision=1)
+    begun = hold(pool, gate, key=log, revision=1)
     with pytest.raises(Busy):
-        queue.add(Calculation(partial(work.noted, log, "a")))
+        pool.add(Calculation(partial(work.noted, log, "a")))
     with pytest.raises(Refusal, match="too many reports"):
         calculate(work.pid_and_niceness)
-    joined = queue.add(Calculation(partial(work.noted, log, "a"), log, 1))
+    joined = pool.add(Calculation(partial(work.noted, log, "a"), log, 1))
     gate.touch()
-    assert finished(joined) == finished(running)
+    assert finished(joined) == finished(begun)
 
 
-def test_only_the_newest_results_are_kept(queue, log, monkeypatch):
+def test_only_the_newest_results_are_kept(pool, log, monkeypatch):
     monkeypatch.setattr(queues, "_MOST_KEPT_BYTES", 250_000)
     monkeypatch.setattr(queues, "_TICKET_SECONDS", 0)
     for text in "abcba":
-        finished(queue.add(Calculation(partial(work.noted, log, text), (log, text), 1)))
+        finished(pool.add(Calculation(partial(work.noted, log, text), (log, text), 1)))
         calculate(work.pid_and_niceness)  # Old results are forgotten after each calculation.
         calculate(work.pid_and_niceness)
     assert log.read_text() == "abca"
 
 
-def test_a_process_that_dies_is_reported_and_replaced(queue):
+def test_a_process_that_dies_is_reported_and_replaced(pool):
     with pytest.raises(Refusal, match="may lack the memory"):
         calculate(work.die)
     assert calculate(work.pid_and_niceness)[0] != os.getpid()
 
 
-def test_a_form_gives_up_on_a_busy_report_process(queue, gate, monkeypatch):
+def test_a_form_gives_up_on_a_busy_report_process(pool, gate, monkeypatch):
     monkeypatch.setattr(calls, "_MOST_SECONDS_FOR_A_FORM", 0.2)
-    held = hold(queue, gate)
+    held = hold(pool, gate)
     with pytest.raises(Refusal, match="too many reports"):
         calculate(work.pid_and_niceness)
     gate.touch()
     finished(held)
+
+
+def pid_for(queue):
+    return calculate(work.pid_and_niceness, queue=queue)[0]
+
+
+def running(pool):
+    return sum(place.process.is_running for place in pool._places)
+
+
+def test_a_heavy_page_and_a_download_hold_up_only_their_own_queues(three, log, gate):
+    held = [hold(three, gate, queue=queue) for queue in ("heavy", queues.DOWNLOADS)]
+    behind = three.add(Calculation(partial(work.noted, log, "behind"), queue="heavy"))
+    free = pid_for("light")
+    assert (pid_for("another"), behind.has_started) == (free, False)
+    gate.touch()
+    assert len({free, *map(finished, held)}) == 3
+    assert text_of(behind) == "behind"
+
+
+def test_a_queue_returns_to_its_process_and_only_one_spare_is_started(three):
+    calls.get_ready()
+    assert running(three) == 1
+    first, second = pid_for("a"), pid_for("b")
+    assert [pid_for(queue) for queue in "bbaab"] == [second, second, first, first, second]
+    assert (first != second, running(three)) == (True, 2)
+
+
+def test_an_idle_process_ends_but_a_working_one_does_not(three, gate, settings):
+    settings.ATTUNE_IDLE_SECONDS = 0
+    held = hold(three, gate)
+    time.sleep(1.5)
+    until(lambda: running(three) == 1)
+    gate.touch()
+    pid = finished(held)
+    until(lambda: not psutil.pid_exists(pid))
+    assert pid_for(None) != pid
+
+
+def test_an_old_process_is_replaced_once_it_is_free(three, gate, monkeypatch):
+    monkeypatch.setattr(queues, "_RETURN_SECONDS", 0.5)
+    held = hold(three, gate)
+    monkeypatch.setattr(queues, "_OLD_SECONDS", 0)
+    time.sleep(1)
+    gate.touch()
+    pid = finished(held)
+    until(lambda: not psutil.pid_exists(pid))
+    monkeypatch.undo()  # The pool's thread must stop replacing before the fixture stops it.

@@ -38,7 +38,7 @@ for name, manages in (("colleague", True), ("analyst", False)):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("served") / "home", raters=1, conversations=30)
-    with site.running() as site.server:
+    with site.running(ATTUNE_REPORT_PROCESSES="2") as site.server:
         site.python("manage.py", "token", "create", "manager").wait()
         site.token = re.findall(r"attune_\S+", site.log.read_text())[-1]
         site.python("manage.py", "shell", "-c", COLLEAGUES).wait()
@@ -73,7 +73,7 @@ def report_processes(site):
 
 @contextmanager
 def paused(site):
-    """Suspend both report processes, so that every calculation is a long one."""
+    """Suspend all the report processes, so that every calculation is a long one."""
     for path in ("", "tables/gold.csv"):
         ask(site, STUDY + path)
     processes = report_processes(site)
