@@ -40,6 +40,7 @@ Here is the conversation to rate.
 
 
 _PLACE = re.compile(r"\{(\w+)\}")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _REQUIRED = ("conversation", "question", "answer_format")
 _OPTIONAL = ("guidance", "examples")
 _LONGEST = 50_000
@@ -276,7 +277,7 @@ def lines_of(turns: list[Turn], first: int = 1) -> list[str]:
         {"turn": number, "speaker": turn["role"], "text": turn["text"]}
         for number, turn in enumerate(turns, first)
     )
-    return [json.dumps(one, ensure_ascii=False).replace("<", "\\u003c") for one in numbered]
+    return [_ENCODER.encode(one).replace("<", "\\u003c") for one in numbered]
 
 
 def shows_only(judge: Judge, examples: list[Conversation]) -> bool:

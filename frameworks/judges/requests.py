@@ -6,8 +6,6 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from frameworks.judges import prompts
 from frameworks.models import WHOLE, Conversation, Dimension, Judge, JudgeRun
 from frameworks.models.conversation import Role
@@ -18,6 +16,7 @@ _PLANNING_BATCH = 200  # conversations read at a time
 
 # A judge's answers on one turn or whole conversation, by the dimension's key. None is “N/A”.
 Values = dict[str, float | None]
+_PLACE = "conversation", "turn", "repeat", "is_swapped"
 
 
 class Request(NamedTuple):
@@ -51,16 +50,17 @@ def unanswered(
     """
     dimensions = _with_conditions(list(judge.rater.study.framework.dimensions.all()), keys)
     is_joint, repeats = judge.is_joint, range(1, judge.repeats + 1)
+    asked_of, failed = _asked_of(dimensions), _failed_in(run) if run else {}
     # A run reads each conversation just before sending it, in case it was changed or withdrawn.
     size = 1 if run else _PLANNING_BATCH
     for start in range(0, len(pks), size):
         batch = pks[start : start + size]
-        answered, failed = _settled(judge, batch, run)
+        answered = _answered(judge, batch) if judge.pk else {}
         conversations = (
             Conversation.objects.with_text().select_related("first", "second").in_bulk(batch)
         )
         for conversation in filter(None, map(conversations.get, batch)):
-            items = _items(conversation, dimensions, whole_only)
+            items = _items(conversation, asked_of, whole_only)
             for (turn, asked), is_swapped in product(items, orders_of(conversation)):
                 places = [(conversation.pk, turn, repeat, is_swapped) for repeat in repeats]
                 given = [answered.get(place, {}) for place in places]
@@ -74,7 +74,7 @@ def unanswered(
 def first_of_each_kind(judge: Judge, conversation: Conversation) -> list[Request]:
     """List the first request on a conversation for each question, or each group asked together."""
     found: dict[object, Request] = {}
-    for turn, asked in _items(conversation, judge.rater.study.dimensions, whole_only=False):
+    for turn, asked in _items(conversation, _asked_of(judge.rater.study.dimensions), False):
         for group in [tuple(asked)] if judge.is_joint else ((one,) for one in asked):
             found.setdefault((group, turn == WHOLE), Request(conversation, group, turn, 1))
     return list(found.values())
@@ -162,34 +162,34 @@ def _with_conditions(every: list[Dimension], keys: Sequence[str]) -> list[Dimens
     return [one for one in every if not keys or one.key in wanted]
 
 
+def _asked_of(dimensions: Sequence[Dimension]) -> dict[str, list[Dimension]]:
+    """List the dimensions that are asked of each role's turns, and under "" those of the whole."""
+    by_role = {role: [one for one in dimensions if one.is_asked_of(role)] for role in Role.values}
+    return by_role | {"": [one for one in dimensions if one.is_of_whole]}
+
+
 def _items(
-    conversation: Conversation, dimensions: Sequence[Dimension], whole_only: bool
+    conversation: Conversation, asked_of: dict[str, list[Dimension]], whole_only: bool
 ) -> list[tuple[int, list[Dimension]]]:
     """List each turn that has questions, and then the whole conversation, with their dimensions."""
-    by_role = {role: [one for one in dimensions if one.is_asked_of(role)] for role in Role.values}
     turns = [] if whole_only else conversation.turns
-    items = [(number, by_role[turn["role"]]) for number, turn in enumerate(turns, 1)]
-    items.append((WHOLE, [one for one in dimensions if one.is_of_whole]))
-    return [(turn, asked) for turn, asked in items if asked]
+    items = [(number, asked_of[turn["role"]]) for number, turn in enumerate(turns, 1)]
+    return [(turn, asked) for turn, asked in [*items, (WHOLE, asked_of[""])] if asked]
 
 
-def _settled(
-    judge: Judge, pks: Sequence[int], run: JudgeRun | None
-) -> tuple[dict[tuple[int, ...], Values], dict[tuple[int, ...], set[str]]]:
-    """Return the judge's answers, and the keys of the questions that failed in `run`.
+def _answered(judge: Judge, pks: Sequence[int]) -> dict[tuple[int, ...], Values]:
+    """Return the judge's answers on these conversations, by their `_PLACE`."""
+    found: dict[tuple[int, ...], Values] = defaultdict(dict)
+    # Only answers have an index by judge and conversation, so failures are read separately.
+    answers = judge.replies.filter(failure="", conversation__in=pks).order_by()
+    for key, value, *place in answers.values_list("dimension__key", "value", *_PLACE):
+        found[tuple(place)][key] = value
+    return found
 
-    Both are by (conversation, turn, repeat, is_swapped).
-    """
-    answered: dict[tuple[int, ...], Values] = defaultdict(dict)
-    failed: dict[tuple[int, ...], set[str]] = defaultdict(set)
-    if judge.pk:
-        is_settled = Q(failure="") | Q(run=run) if run else Q(failure="")
-        replies = judge.replies.filter(is_settled, conversation__in=pks).order_by()
-        for key, value, failure, *place in replies.values_list(
-            "dimension__key", "value", "failure", "conversation", "turn", "repeat", "is_swapped"
-        ):
-            if failure:
-                failed[tuple(place)].add(key)
-            else:
-                answered[tuple(place)][key] = value
-    return answered, failed
+
+def _failed_in(run: JudgeRun) -> dict[tuple[int, ...], set[str]]:
+    """Return the keys of the questions that have failed in this run, by their `_PLACE`."""
+    found: dict[tuple[int, ...], set[str]] = defaultdict(set)
+    for key, *place in run.replies.exclude(failure="").values_list("dimension__key", *_PLACE):
+        found[tuple(place)].add(key)
+    return found
