@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django_tasks import task
 
 from frameworks.exchange.reading import limits
@@ -19,7 +19,7 @@ from frameworks.jobs import lifecycle
 from frameworks.llm.assistants import endpoint_of, messages_for
 from frameworks.llm.completions import BYTES_A_TOKEN, Failure, Outcome
 from frameworks.llm.runs import Plan, Runner
-from frameworks.models import Assistant, Context, GenerationRun, Study
+from frameworks.models import Assistant, Context, GeneratedReply, GenerationRun, Study
 from frameworks.models.database import locks
 from frameworks.refusal import Refusal
 from frameworks.studies.fields import group_key
@@ -157,13 +157,14 @@ class GenerationRunner(Runner[Context]):
         context = Context.objects.filter(pk=request.pk).first()
         if context is None or context.turns != request.turns:
             return  # An import or an undo has changed the context since the request was sent.
-        reply, is_new = assistant.generated.get_or_create(context=context)
-        if not (is_new or reply.failure):
+        earlier = assistant.generated.filter(context=context).first()
+        if earlier and not earlier.failure:
             return  # Another run has already stored a reply to this context.
         if not outcome.failure and (
             fault := limits.broken_by(with_reply(context.turns, outcome.text), {})
         ):
             outcome.failure, outcome.reason = Failure.ERROR, f"The conversation {fault}."
+        reply = earlier or GeneratedReply(assistant=assistant, context=context)
         reply.failure, reply.reason = outcome.failure, outcome.reason
         reply.run, reply.model = run, outcome.model
         if outcome.failure:
@@ -174,6 +175,7 @@ class GenerationRunner(Runner[Context]):
         self._count(outcome)
         if reply.conversation:
             study.bump_revision_of_fields([reply.conversation.pk])
-            study.count_texts()
+            if not study.has_pairs:  # A new reply is in no pair yet.
+                Study.objects.filter(pk=study.pk).update(with_text=F("with_text") + 1)
         else:
             study.bump_revision()
