@@ -8,7 +8,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -39,6 +39,9 @@ Request = TypeVar("Request")
 # A worker sends a run to the back of the queue after this long, so that other models run too.
 ATTEMPT_SECONDS = 30
 _HEARTBEAT_WAIT_SECONDS = 3
+# Replies that are waiting share a commit, which can take longer than storing one. More than this
+# many would hold up the next requests, and raters' saves.
+_MOST_IN_A_COMMIT = 4
 
 
 @dataclass
@@ -212,10 +215,7 @@ class Runner(ABC, Generic[Request]):
                 unsent = next(requests, None)
             if not self._in_flight:
                 break
-            try:
-                self._receive(*self._arrived.get(timeout=1))
-            except Empty:
-                continue
+            self._receive_waiting()
         self._report_progress()
         if self._stop_reason:
             raise Refusal(self._stop_reason)
@@ -232,6 +232,18 @@ class Runner(ABC, Generic[Request]):
         ask = self._prepare(request)
         self._in_flight += 1
         Thread(target=wait, daemon=True).start()  # Ctrl+C must not wait for a slow model.
+
+    def _receive_waiting(self) -> None:
+        """Wait up to a second for a reply, and store it with any others that have arrived."""
+        waiting = []
+        with suppress(Empty):
+            waiting.append(self._arrived.get(timeout=1))
+            while len(waiting) < _MOST_IN_A_COMMIT:
+                waiting.append(self._arrived.get_nowait())
+        if waiting:
+            with transaction.atomic():
+                for request, outcome in waiting:
+                    self._receive(request, outcome)
 
     def _receive(self, request: Request, outcome: Outcome | BaseException | None) -> None:
         self._in_flight -= 1

@@ -148,7 +148,9 @@ def serving(home, **options):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             prompt = body["messages"][-1]["content"] if "messages" in body else None
-            request = SimpleNamespace(body=body, headers=self.headers, prompt=prompt)
+            request = SimpleNamespace(
+                body=body, headers=self.headers, prompt=prompt, path=self.path
+            )
             with lock:
                 endpoint.requests.append(request)
                 request.count = len(endpoint.requests)

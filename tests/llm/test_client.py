@@ -97,3 +97,14 @@ def test_a_wrong_model_or_a_redirect_stops_at_once_and_leaves_the_name_free(judg
     endpoint.behave = lambda _: error(307, headers={"Location": f"{endpoint.url}/elsewhere"})
     assert "redirects" in judge(run=make.refusal)
     assert (len(endpoint.requests), Judge.objects.count()) == (2, 0)
+
+
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_a_request_goes_to_the_route_under_the_address_and_returns_no_cookie(
+    judge, endpoint, ending
+):
+    endpoint.configure(base_url=endpoint.url + ending, concurrency=1)
+    endpoint.behave = lambda _: (*answer(2)[:2], {"Set-Cookie": "visitor=1"})
+    judge("--limit", 2)
+    sent = [(one.path, one.headers["Cookie"]) for one in endpoint.requests]
+    assert sent == [("/v1/chat/completions", None)] * 2

@@ -14,6 +14,7 @@ from frameworks.jobs import lifecycle
 from frameworks.judges import creation, runs
 from frameworks.llm import client
 from frameworks.models import JudgeRun
+from frameworks.refusal import Refusal
 from tests import make
 from tests.judges.steps import ratings, stored_unrun
 from tests.llm.endpoint import answer, error, rated_number
@@ -25,6 +26,31 @@ def test_no_more_are_asked_at_once_than_the_endpoint_allows(judge, endpoint):
     endpoint.behave = lambda _: time.sleep(0.05) or answer(1)
     judge()
     assert 1 < endpoint.busiest <= 3
+
+
+def test_a_reply_that_is_refused_does_not_take_the_others_of_its_commit_along(
+    study, endpoint, monkeypatch
+):
+    receive, store = runs.JudgeRunner._receive_waiting, runs.replies.store
+    stored = []
+
+    def once_all_have_arrived(runner):
+        while runner._arrived.qsize() < runner._in_flight:
+            time.sleep(0.01)
+        receive(runner)
+
+    def refuse_the_second(*arguments):
+        stored.append(store(*arguments))
+        if len(stored) == 2:
+            raise Refusal("Not this one.")
+        return stored[-1]
+
+    monkeypatch.setattr(runs.JudgeRunner, "_receive_waiting", once_all_have_arrived)
+    monkeypatch.setattr(runs.replies, "store", refuse_the_second)
+    endpoint.configure(concurrency=6)
+    run = runs.plan(stored_unrun(study)).run_here()
+    assert (run.state, run.message, len(endpoint.requests)) == ("stopped", "Not this one.", 6)
+    assert (run.answered, run.replies.count(), len(ratings())) == (5, 5, 5)
 
 
 def test_a_failing_endpoint_stops_the_run_and_bad_conversations_hold_up_no_others(judge, endpoint):
