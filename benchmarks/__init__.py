@@ -21,5 +21,6 @@ NAMES = (
     "processes",
     "saves_beside_reports",
     "chats",
+    "judging",
     "load",
 )
