@@ -19,10 +19,11 @@ from benchmarks.saves_beside_reports import PAGES
 from benchmarks.served import SLUG, Served
 from benchmarks.visitors import Manager, Rater
 
-_RATERS, _CONVERSATIONS = sized((10, 5000), tiny=(4, 30))  # of the large study
+_RATERS, _CONVERSATIONS = sized((10, 2000), tiny=(4, 30))  # of the large study
 _SUMMARIES, _IDLE_SECONDS = sized((15, 10), tiny=(1, 1))
 _READING_SECONDS = sized(2, tiny=0)  # How long a manager looks at one page before the next.
 _PAGES, _DOWNLOADS = sized((PAGES, ["report.html"]), tiny=([""], ["tables/gold.csv"]))
+_numbers = count()
 
 
 def run(scratch: Path) -> None:
@@ -85,9 +86,6 @@ async def _read(site: Served, paths: Sequence[str], is_over: asyncio.Event) -> N
         for path in paths:  # No address comes twice, so that no kept result can serve.
             fresh = f"{path}{'&' if '?' in path else '?'}n={next(_numbers)}"
             await manager.open_report(fresh, study="large")
-
-
-_numbers = count()
 
 
 def _megabytes(server: psutil.Process) -> float:

@@ -121,7 +121,9 @@ def new(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusal():
             given = dict(form.cleaned_data)
-            judge = calculate(creation.draft, study, given.pop("name"), creation.Recipe(**given))
+            judge = calculate(
+                creation.draft, study, given.pop("name"), creation.Recipe(**given), queue=study.uid
+            )
             if "preview" not in request.POST:
                 creation.store(judge)
                 return redirect("admin:judge", study.slug, judge.pk)
@@ -187,7 +189,13 @@ def _start_or_cancel(request: HttpRequest, judge: Judge) -> None:
     elif (part := request.POST.get("rate")) in ("gold", "rest"):
         scope = _scope(request.POST, judge)
         must_ask = part == "rest" and "anyway" not in request.POST
-        if must_ask and calculate(_has_warnings, judge, scope["dimensions"], scope["whole_only"]):
+        if must_ask and calculate(
+            _has_warnings,
+            judge,
+            scope["dimensions"],
+            scope["whole_only"],
+            queue=judge.rater.study.uid,
+        ):
             raise Refusal("Read the warnings, and tick the box to go on anyway.")
         if (max_tokens := request.POST.get("max_tokens", "")).isdecimal():
             creation.require_same(

@@ -6,6 +6,7 @@ A report process is a separate process that does calculations for the web proces
 import re
 from collections.abc import Callable, Hashable
 from functools import partial, wraps
+from importlib import import_module
 from typing import Any, cast
 
 from django.contrib.auth.models import User
@@ -15,7 +16,8 @@ from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, render
-from django.urls import resolve
+from django.template.loader import get_template
+from django.urls import resolve, reverse
 
 from frameworks.admin.access import rights_in
 from frameworks.admin.reports.choices import StudyChoice
@@ -60,6 +62,15 @@ def in_report_process(view: View, *, is_live: bool = False) -> View:
             return response
 
     return send_to_report_process
+
+
+def prepare_for_summary() -> None:
+    """Load what a study's Summary needs. A report process calls this as it starts."""
+    for module in ("frameworks.admin.reports.summary", "scipy.special", "scipy.sparse"):
+        import_module(module)
+    reverse("admin:index")  # The first call compiles every route.
+    for name in ("base", "study", "reports/summary", "reports/summary_live", "reports/controls"):
+        get_template(f"admin/{name}.html")
 
 
 def _is_poll(request: HttpRequest) -> bool:

@@ -13,16 +13,16 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from http.cookies import SimpleCookie
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import django
 from django.conf import settings
 from django.db import close_old_connections
 from django.http import HttpResponseBase
+from django.utils.module_loading import import_string
 
 from frameworks import progress
 from frameworks.hosting.child_process import follow_parent
@@ -57,11 +57,11 @@ def is_child_process() -> bool:
 class ChildProcess:
     """Runs functions in a child process, which starts when it is needed and ends when it is idle.
 
-    A new process imports the modules that are named in `preloaded`, without waiting for work.
+    `preparation` is the dotted path of a function that each new process calls before any work.
     """
 
-    def __init__(self, niceness: int, preloaded: Sequence[str] = ()) -> None:
-        self._arguments = niceness, preloaded
+    def __init__(self, niceness: int, preparation: str = "") -> None:
+        self._arguments = niceness, preparation
         self._process: Any = None
         self._pipe: Any = None
         self._lock = threading.RLock()
@@ -135,7 +135,7 @@ class ChildProcess:
                     self.stop()
 
 
-def _serve(pipe: Any, niceness: int, preloaded: Sequence[str]) -> None:
+def _serve(pipe: Any, niceness: int, preparation: str) -> None:
     """Do the work that arrives through the pipe. This is the child process's main function."""
     follow_parent(niceness)
     # On SIGTERM, finish the current work before exiting. A service manager may signal every process
@@ -143,8 +143,8 @@ def _serve(pipe: Any, niceness: int, preloaded: Sequence[str]) -> None:
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     django.setup()
-    for module in preloaded:
-        import_module(module)
+    if preparation:
+        import_string(preparation)()
     with suppress(EOFError, ConnectionError):  # The web process has ended.
         while not signals:
             if pipe.poll(1):

@@ -30,8 +30,7 @@ from frameworks.hosting.report_processes.process import (
 
 DOWNLOADS = "downloads"  # The name of their queue. That of a study's pages is the study's uid.
 MOST_UNFINISHED = 100
-# What a process imports as it starts, so that a study's first Summary does not wait for that.
-_PRELOADED = (settings.ROOT_URLCONF, "frameworks.admin.reports.summary", "scipy.special")
+_PREPARATION = "frameworks.admin.reports.calculating.prepare_for_summary"
 # A process is replaced at this age, when it is free. A live page can keep a process from being idle
 # for days, and the process would keep the memory that its heaviest report took.
 _OLD_SECONDS = 1800
@@ -152,7 +151,7 @@ class _Place:
     """A place in the pool, with its process and what that process is doing."""
 
     def __init__(self) -> None:
-        self.process = ChildProcess(niceness=10, preloaded=_PRELOADED)
+        self.process = ChildProcess(niceness=10, preparation=_PREPARATION)
         self.calculation: Calculation | None = None
         # When the process last worked for each queue, whose ratings it probably has in memory.
         self.served_at: dict[Hashable, float] = {}
