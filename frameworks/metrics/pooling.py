@@ -59,9 +59,10 @@ class Pool:
         return Estimate(mean.value, max(mean.low, 0.0), min(mean.high, highest))
 
 
-def difference(first: Figures, second: Figures) -> Estimate:
-    """Return one system's figure minus another's, paired wherever they share units."""
-    return Figures.joined([first, second]).combined([1, -1]).estimate()
+def differences(pairs: Sequence[tuple[Figures, Figures]]) -> list[Estimate]:
+    """Return each first figure minus its second, paired wherever the two share units."""
+    every, size = Figures.joined([*chain.from_iterable(pairs)]), len(pairs)
+    return every.combined([1, -1] * size, np.arange(size).repeat(2), size).estimates()
 
 
 def _on_log_scale(figure: Figures, highest: float) -> Estimate:

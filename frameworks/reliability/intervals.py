@@ -49,7 +49,7 @@ class Estimate:
     @property
     def p(self) -> float | None:
         """The two-sided p of the claim that the truth is not 0."""
-        return min(2 * min(self.p_above(0), self.p_below(0)), 1.0) if self.t else None
+        return min(2 * self.p_above(0, -1 if (self.value or 0) < 0 else 1), 1.0) if self.t else None
 
 
 @dataclass(frozen=True)
@@ -113,15 +113,12 @@ class Figures:
         Each part's made-up units are renumbered to stay apart. With `share_pseudo` they are not, so
         the jackknife leaves each one out of all the parts at once.
         """
-        starts = np.cumsum([0, *(len(part.values) for part in parts)])
-        lowest = np.cumsum(
-            [0, *(0 if share_pseudo else part.unit.min(initial=0) for part in parts)]
-        )
-        moved = [
-            replace(part, figure=part.figure + start, unit=part.unit + (part.unit < 0) * low)
-            for part, start, low in zip(parts, starts, lowest, strict=False)
-        ]
-        return cls(*map(np.concatenate, zip(*(vars(one).values() for one in moved), strict=True)))
+        every = cls(*map(np.concatenate, zip(*(vars(one).values() for one in parts), strict=True)))
+        sizes = [len(part.unit) for part in parts]
+        starts = np.cumsum([0, *(len(part.values) for part in parts[:-1])]).repeat(sizes)
+        lowest = (0 if share_pseudo else part.unit.min(initial=0) for part in parts[:-1])
+        moved = (every.unit < 0) * np.cumsum([0, *lowest]).repeat(sizes)
+        return replace(every, figure=every.figure + starts, unit=every.unit + moved)
 
     def combined(self, weights: ArrayLike, into: Ints | None = None, size: int = 1) -> "Figures":
         """Return the weighted sum of the figures.

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from frameworks.metrics import lexical
 from frameworks.metrics import measure as runs
 from frameworks.metrics.kinds import Score
-from frameworks.metrics.pooling import difference
+from frameworks.metrics.pooling import differences
 from frameworks.metrics.texts import Texts
 from tests import make, model_labelled
 from tests.metrics.steps import ARABIC, ENGLISH, figures, measure, measurements, pool_of, study_of
@@ -152,7 +152,7 @@ def test_the_interval_of_two_equal_systems_difference_usually_holds_0(kind):
             reference, *replies = (" ".join(random.choice(vocabulary, 9)) for _ in range(3))
             for side, reply in zip(sides, replies, strict=True):
                 side += scorer.score([Texts([], reply, reference)])
-        found = difference(*(pool_of(kind, side).figure(np.arange(25)) for side in sides))
+        [found] = differences([[pool_of(kind, side).figure(np.arange(25)) for side in sides]])
         held += found.low < 0 < found.high
     assert held >= 35
 

@@ -10,7 +10,7 @@ from itertools import combinations, product
 import numpy as np
 
 from frameworks.metrics.kinds import OF_REFERENCE
-from frameworks.metrics.pooling import Pool, difference
+from frameworks.metrics.pooling import Pool, differences
 from frameworks.models import GOLD, GeneratedReply, Metric
 from frameworks.reliability.answers import NO_ANSWERS, Floats, Ints
 from frameworks.reliability.correlation import spearman_with
@@ -109,7 +109,7 @@ class MeasuredSystems:
         self._replies = {
             label: np.flatnonzero(grouping.groups == at) for at, label in enumerate(grouping.labels)
         }
-        self.figure, self.difference = cache(self._figure), cache(self._difference)
+        self.figure, self.differences = cache(self._figure), cache(self._differences)
         # Systems usually share the same contexts, so one figure serves in all of a system's pairs.
         self._side = lru_cache(len(grouping.labels))(self._in_contexts)
 
@@ -137,16 +137,20 @@ class MeasuredSystems:
             row["note"] += [_UNEQUAL] * self._has_unequal_contexts
         return row
 
-    def _difference(self, first: str, second: str) -> Row:
-        """Compare two systems in the contexts where both have a value."""
-        is_shared = self._is_measured_in[first] & self._is_measured_in[second]
-        if not is_shared.any():
-            return self._row(0, [_UNPAIRED])
-        (a, of_a), (b, of_b) = (self._side(one, is_shared.tobytes()) for one in (first, second))
-        found, replies = difference(of_a, of_b), np.append(a, b)
-        notes = [*self._notes_on(replies), *self.interval_notes(found, replies)]
-        row = self._row(int(is_shared.sum()), notes)
-        return row | with_interval("difference", found) | {"p": found.p}
+    def _differences(self, first: str) -> dict[str, Row]:
+        """Compare a system with each later one, in the contexts where both have a value."""
+        labels, rows, sides = self.grouping.labels, {}, {}
+        for second in labels[labels.index(first) + 1 :]:
+            is_shared = self._is_measured_in[first] & self._is_measured_in[second]
+            rows[second] = self._row(int(np.count_nonzero(is_shared)), [_UNPAIRED])
+            if rows[second]["n"]:
+                sides[second] = [self._side(one, is_shared.tobytes()) for one in (first, second)]
+        each = differences([(a, b) for (_, a), (_, b) in sides.values()]) if sides else []
+        for (second, ((a, _), (b, _))), found in zip(sides.items(), each, strict=True):
+            replies = np.concatenate([a, b])
+            notes = [*self._notes_on(replies), *self.interval_notes(found, replies)]
+            rows[second] |= with_interval("difference", found) | {"p": found.p, "note": notes}
+        return rows
 
     def _in_contexts(self, system: str, mask: bytes) -> tuple[Ints, Figures]:
         """Return a system's replies in the contexts that `mask` marks, and their figure."""
@@ -275,7 +279,7 @@ def metric_pairs(analysis: Analysis) -> Iterator[Row]:
         n = min(sizes.get((row["dimension"], row["rater"], name), 0) for name in pair)
         rated[pair].append({name: row[name] for name in _TAKEN_FROM_CONTRASTS.split()} | {"n": n})
     for a, b in combinations(every[0].grouping.labels, 2):
-        own = [*rated[a, b], *(measured.difference(a, b) for measured in every)]
+        own = [*rated[a, b], *(measured.differences(a)[b] for measured in every)]
         rows += [row | {"system": a, "versus": b} for row in own]
     yield from _with_claims(analysis, rows)
 
@@ -301,10 +305,11 @@ def metric_validity(analysis: Analysis) -> Iterator[Row]:
         means := _rows_of_ratings(analysis, estimates)
     ):
         return
+    by_system = _by_system(analysis)
     rated = [
         (dimension, source.rater, source.estimates.observed)
         for dimension in analysis.dimensions
-        for source in sources_on(_by_system(analysis), dimension, as_slope=False)
+        for source in sources_on(by_system, dimension, as_slope=False)
         if source.name == means[0]["source"]
     ]
     rows, rivals = [], defaultdict(list)

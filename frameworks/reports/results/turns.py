@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ from frameworks.reports.data.levels import AtLevel, higher_is_better
 from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, Series, series_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.results.outcomes import condition_of, is_averaged
-from frameworks.reports.table import Row, Table, table, with_interval
+from frameworks.reports.table import Compute, Row, Table, table, with_interval
 from frameworks.studies.questionnaires.content import Content
 from frameworks.wording import figure, quoted
 
@@ -52,47 +52,63 @@ _Turns = tuple[Ints, Ints]  # the conversations with a rated turn, and those wit
     only_for="conversation",
 )
 def course(analysis: Analysis) -> Iterator[Row]:
-    return _course(analysis, width=1)
+    for series in series_of(analysis):
+        yield from _course(series)
 
 
 def course_in_spans(analysis: Analysis) -> tuple[list[Row], int]:
     """Return the rows of `course` for the chart and its sentence, and how many turns each spans.
 
     In long conversations a row spans several turns, from its own to `until`. Each conversation
-    counts once in a span, with the mean of its turns there.
+    counts once in a span, with the mean of its turns there. Only the leading rater has rows on
+    options.
     """
-    rows, width = course.all_rows(analysis), 1
-    shown = *steady(leading_rows(course, analysis)), *steady(rows)
+    leading = leading_rows(course, analysis)
+
+    def drawn(given: Analysis, width: int) -> Iterator[Row]:
+        for series in series_of(given) if leading else ():
+            yield from _course(series, width, with_options=series.name == leading[0]["rater"])
+
+    def in_spans(width: int) -> list[Row]:
+        return _rows(course, analysis, ("spans", width), partial(drawn, width=width))
+
+    rows, width = in_spans(1), 1
+    shown = *steady(leading), *steady(rows)
     ends = dict(sorted(map(place_in, rows)))  # each speaker's last turn
     if (longest := max((place_in(row)[1] for row in shown), default=0)) > _MOST_TURNS:
-        width = 5 * math.ceil(longest / _MOST_SPANS / 5)
-        spans = replace(course, compute=partial(_course, width=width))
-        key = "course in spans", analysis.options_key
-        rows = analysis.once_a_revision(key, lambda: list(spans.rows([analysis])))
+        rows = in_spans(width := 5 * math.ceil(longest / _MOST_SPANS / 5))
     untils = (min(place + width - 1, ends[role]) for role, place in map(place_in, rows))
     return [row | {"until": until} for row, until in zip(rows, untils, strict=True)], width
 
 
-def _course(analysis: Analysis, width: int) -> Iterator[Row]:
-    asked = [(one, role) for one in analysis.amounts for role in _ROLES if one.is_asked_of(role)]
-    for series in series_of(analysis) if asked else ():
-        for dimension, role in asked:
-            answers = series.answers(dimension)
-            numbers = _places(analysis, role).at(answers.items)
-            roles = filter(dimension.is_asked_of, _ROLES)
-            is_unplaced = [np.isnan(_places(analysis, one).at(answers.items)) for one in roles]
-            notes = [_WITHOUT_TEXT] if np.all(is_unplaced, axis=0).any() else []
-            if condition := condition_of(analysis, dimension):
-                notes.append(f"It counts only where it was asked, {condition}")
-            spans = _means_in_spans(answers, numbers, width)
-            for number, mean in _means_by_place(spans, units_of(analysis), dimension):
-                yield with_interval("mean", mean) | {
-                    "n": mean.n,
-                    "rater": series.name,
-                    "dimension": dimension,
-                    f"{role}_turn": number,
-                    "note": [*mean.notes, *notes],
-                }
+def _course(series: Series, width: int = 1, with_options: bool = True) -> list[Row]:
+    analysis = series.analysis
+
+    def rows() -> Iterator[Row]:
+        for dimension in analysis.amounts if with_options else analysis.scales:
+            if roles := list(filter(dimension.is_asked_of, _ROLES)):
+                yield from _course_on(series, dimension, roles, width)
+
+    key = "course", series.name, *series.raters, width, with_options
+    return analysis.once_a_revision(key, lambda: list(rows()))
+
+
+def _course_on(series: Series, dimension: AtLevel, roles: list[str], width: int) -> Iterator[Row]:
+    analysis, answers = series.analysis, series.answers(dimension)
+    numbers = [_places(analysis, role).at(answers.items) for role in roles]
+    notes = [_WITHOUT_TEXT] if np.isnan(numbers).all(axis=0).any() else []
+    if condition := condition_of(analysis, dimension):
+        notes.append(f"It counts only where it was asked, {condition}")
+    for role, own in zip(roles, numbers, strict=True):
+        spans = _means_in_spans(answers, own, width)
+        for number, mean in _means_by_place(spans, units_of(analysis), dimension):
+            yield with_interval("mean", mean) | {
+                "n": mean.n,
+                "rater": series.name,
+                "dimension": dimension,
+                f"{role}_turn": number,
+                "note": [*mean.notes, *notes],
+            }
 
 
 def _means_in_spans(answers: Answers, numbers: Floats, width: int) -> Answers:
@@ -164,31 +180,36 @@ def line_title(row: Row, analysis: Analysis) -> str:
     only_for="conversation",
 )
 def poor_turn(analysis: Analysis) -> Iterator[Row]:
+    for series in series_of(analysis):
+        yield from _poor_turn(series)
+
+
+def _poor_turn(series: Series) -> Iterator[Row]:
+    analysis = series.analysis
     wholes = [dimension for dimension in analysis.dimensions if dimension.is_of_whole]
-    for series in series_of(analysis) if len(wholes) < len(analysis.dimensions) else ():
-        given = [dimension for dimension in wholes if any(map(len, series.each(dimension)))]
-        several = series.raters if len(series.raters) > 1 else []
-        each = [series, *(replace(series, raters=[rater]) for rater in several)]
-        turns = [_rated_and_poor(one) for one in each]
-        if not len(turns[0][0]):
-            continue
-        outcomes: list[tuple[Dimension | str, list[Answers], Scale | None]] = [
-            (dimension, [one.answers(dimension) for one in each], dimension.scale)
-            for dimension in given
-        ]
-        of_whole = {"rater": series.name, "level": "conversation"}
-        averaged = list(filter(is_averaged, given))
-        if len({dimension.scale for dimension in averaged}) > 1:
-            yield of_whole | {"dimension": ALL_DIMENSIONS, "note": ["Undefined: the scales differ"]}
-        elif len(averaged) > 1:
-            means = [mean_over(averaged, [*map(one.answers, averaged)]) for one in each]
-            outcomes.insert(0, (ALL_DIMENSIONS, means, averaged[0].scale))
-        if series.name == PARTICIPANTS:
-            outcomes += [(name, [own] * len(each), None) for name, own in _asked_after(analysis)]
-        for name, answers, scale in outcomes:
-            yield (
-                of_whole | {"dimension": name} | _effect(answers, turns, units_of(analysis), scale)
-            )
+    if len(wholes) == len(analysis.dimensions):
+        return
+    given = [dimension for dimension in wholes if any(map(len, series.each(dimension)))]
+    several = series.raters if len(series.raters) > 1 else []
+    each = [series, *(replace(series, raters=[rater]) for rater in several)]
+    turns = [_rated_and_poor(one) for one in each]
+    if not len(turns[0][0]):
+        return
+    outcomes: list[tuple[Dimension | str, list[Answers], Scale | None]] = [
+        (dimension, [one.answers(dimension) for one in each], dimension.scale)
+        for dimension in given
+    ]
+    of_whole = {"rater": series.name, "level": "conversation"}
+    averaged = list(filter(is_averaged, given))
+    if len({dimension.scale for dimension in averaged}) > 1:
+        yield of_whole | {"dimension": ALL_DIMENSIONS, "note": ["Undefined: the scales differ"]}
+    elif len(averaged) > 1:
+        means = [mean_over(averaged, [*map(one.answers, averaged)]) for one in each]
+        outcomes.insert(0, (ALL_DIMENSIONS, means, averaged[0].scale))
+    if series.name == PARTICIPANTS:
+        outcomes += [(name, [own] * len(each), None) for name, own in _asked_after(analysis)]
+    for name, answers, scale in outcomes:
+        yield (of_whole | {"dimension": name} | _effect(answers, turns, units_of(analysis), scale))
 
 
 def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
@@ -209,7 +230,9 @@ def _asked_after(analysis: Analysis) -> Iterator[tuple[str, Answers]]:
 
 def _places(analysis: Analysis, role: str) -> Answers:
     """Number this speaker's turns in each conversation from 1, not counting the other's turns."""
-    return analysis.snapshot.from_texts(f"{role} turns", analysis.study, partial(_numbered, role))
+    name, snapshot = f"{role} turns", analysis.snapshot
+    read = partial(snapshot.from_texts, name, analysis.study, partial(_numbered, role))
+    return analysis.once_a_revision(name, read)
 
 
 def _numbered(role: str, conversations: QuerySet[Conversation]) -> Answers:
@@ -299,15 +322,25 @@ def mean_over(dimensions: Sequence[Dimension], each: Sequence[Answers]) -> Answe
 
 
 def leading_rows(of: Table, analysis: Analysis) -> list[Row]:
-    """Return the rows of the rater that the reader chose, or by default of the first series."""
-    return of_leading_rater(of.all_rows(analysis), analysis)
+    """Return the rows of the rater that the reader chose, or by default of the first series.
+
+    The table is `course` or `poor_turn`. The other raters' rows are not calculated.
+    """
+    rows_of: Callable[[Series], Iterable[Row]] = _course if of is course else _poor_turn
+
+    def leading(given: Analysis) -> Iterator[Row]:
+        named = [rater.name for rater in given.only or () if given.are_named]
+        every = list(series_of(given))
+        chosen = [series for name in named for series in every if series.name == name]
+        return iter(next(filter(None, (list(rows_of(one)) for one in (*chosen, *every))), []))
+
+    return _rows(of, analysis, "leading", leading)
 
 
-def of_leading_rater(rows: list[Row], analysis: Analysis) -> list[Row]:
-    named = [rater.name for rater in analysis.only or () if analysis.are_named]
-    names = [row["rater"] for row in rows]
-    name = next((one for one in (*named, *names) if one in names), "")
-    return [row for row in rows if row["rater"] == name]
+def _rows(of: Table, analysis: Analysis, name: Hashable, compute: Compute) -> list[Row]:
+    """Return the part of a table that `compute` gives, cached under `name`."""
+    key, part = (of.name, name, analysis.options_key), replace(of, compute=compute)
+    return analysis.once_a_revision(key, lambda: list(part.rows([analysis])))
 
 
 def steady(rows: list[Row]) -> list[Row]:
@@ -332,8 +365,9 @@ def course_sentence(analysis: Analysis) -> str:
 
     Of a category's options, it takes the commonest.
     """
-    if not (rows := steady(of_leading_rater(course_in_spans(analysis)[0], analysis))):
+    if not (leading := leading_rows(course, analysis)):
         return ""
+    rows = steady([r for r in course_in_spans(analysis)[0] if r["rater"] == leading[0]["rater"]])
     key = _leading_row(rows, analysis)["dimension"]
     lines = defaultdict(list)
     for row in (row for row in rows if row["dimension"] == key):
