@@ -1,7 +1,8 @@
-"""The lexical metrics against their bare libraries."""
+"""The lexical metrics against their bare libraries, and their reports at ten times the size."""
 
 import json
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,27 @@ from benchmarks.studies import Home
 
 Row = tuple[str, str, str]  # a reference, and two systems' replies
 
-_CONTEXTS = sized(10_000, tiny=30)
+_CONTEXTS = sized(10_000, tiny=50)
 _LETTERS = list("abcdefghijklmnopqrstuvwxyz")
+# The first opening loads the libraries. The second is timed, with no figure cached.
+_OPEN_THE_PAGE = """
+import os, sys, django
+os.environ["ATTUNE_REPORT_PROCESSES"] = "0"
+django.setup()
+from benchmarks.tab_server import first_opening, signed_in
+client = signed_in(sys.argv[1])
+print([first_opening(client, "/admin/studies/s/report/metrics/") for _ in range(2)][1])
+"""
 
 
 def run(scratch: Path) -> None:
-    _speed(scratch, Writer().rows(_CONTEXTS))
+    rows = Writer().rows(_CONTEXTS)
+    small, large = _study(scratch, rows[: len(rows) // 10]), _study(scratch, rows)
+    _speed(large, rows)
+    small.attune("measure", "--study", "s")
+    for what, time_of in {"Metrics": _page, "metric_validity": _validity}.items():
+        sizes = f"{2 * len(rows):,} / {2 * (len(rows) // 10):,} replies"
+        show_ratio(f"{what}, {sizes}", time_of(large), time_of(small), most=12)
 
 
 class Writer:
@@ -45,12 +61,37 @@ class Writer:
         return np.where(self.random.random(len(own)) < share, np.resize(reference, len(own)), own)
 
 
-def _speed(scratch: Path, rows: list[Row]) -> None:
-    home, file = Home(scratch / "metrics"), scratch / "replies.csv"
-    lines = (f"c{n},Trouble {n},{','.join(row)}\n" for n, row in enumerate(rows))
-    file.write_text("context_id,context,reference,reply_a,reply_b\n" + "".join(lines))
+def _study(scratch: Path, rows: list[Row]) -> Home:
+    """Two systems reply to each context. A judge and three experts rate every reply."""
+    home, file = Home(scratch / f"metrics-{len(rows)}"), scratch / "replies.csv"
+    lines = (
+        f"c{n}{system},x{n},{system},Trouble {n},{reply},{reference}\n"
+        for n, (reference, *replies) in enumerate(rows)
+        for system, reply in zip("ab", replies, strict=True)
+    )
+    file.write_text("id,context_id,system,post,reply,reference\n" + "".join(lines))
     home.attune("create_study", "s", "--framework", "aeconvs")
     home.attune("import_conversations", file, "--study", "s")
+    random, raters = np.random.default_rng(0), ("judge,llm", "r0,expert", "r1,expert", "r2,expert")
+    lines = (
+        f"c{n}{system},{rater},{random.integers(1, 6)}\n"
+        for n, system, rater in product(range(len(rows)), "ab", raters)
+    )
+    home.file.write_text("id,rater,kind,empathy\n" + "".join(lines))
+    home.attune("import_ratings", home.file, "--study", "s")
+    home.attune("set_gold", "--study", "s", "--raters", "r0,r1,r2")
+    return home
+
+
+def _page(home: Home) -> float:
+    return float(home.python("-c", _OPEN_THE_PAGE, home.database).output)
+
+
+def _validity(home: Home) -> float:
+    return home.attune("report", "metric_validity", "--study", "s").seconds
+
+
+def _speed(home: Home, rows: list[Row]) -> None:
     measured = home.attune("measure", "--study", "s")
     reported = home.attune("report", "metrics", "--study", "s", "--format", "json")
     assert sum(bool(row["value_low"]) for row in json.loads(reported.output)) == 12

@@ -29,6 +29,11 @@ class MetricKind:
         """
         return texts.scripts.get(self.reads[-1], SPACED) if self.scripts else SPACED
 
+    @property
+    def inputs(self) -> tuple[tuple[str, ...], bool]:
+        """All that decides the digest of given texts. Kinds with equal inputs share digests."""
+        return self.reads, bool(self.scripts)
+
     def digest(self, texts: Texts) -> str:
         return texts.digest(self.reads, self.script(texts))
 

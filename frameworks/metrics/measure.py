@@ -103,6 +103,7 @@ class _Measurer:
         self._study, self._texts, self._scorer = study, texts, scorer
         self._name, self._kind, self._model = name, KINDS[name], model
         self._signature = f"{scorer.signature} {normalising.SIGNATURE}"
+        self._digests = {pk: self._kind.digest(own) for pk, own in texts.items()}
         self._metrics = study.metrics.filter(kind=name, model=model)
 
     def run(self) -> str:
@@ -113,7 +114,7 @@ class _Measurer:
         )
         # A text that the endpoint refused is tried again, as its limit may have been raised since.
         had = dict(stored.exclude(note=REFUSED).values_list("conversation", "digest"))
-        left = [pk for pk in self._texts if had.get(pk) != self._digest(pk)]
+        left = [pk for pk in self._texts if had.get(pk) != self._digests[pk]]
         if "reference" in self._kind.reads:  # A scorer then has to read each reference only once.
             left.sort(key=lambda pk: self._texts[pk].reference)
         unstored: dict[int, Score] = {}
@@ -139,9 +140,6 @@ class _Measurer:
         ]
         return " ".join(filter(None, sentences))
 
-    def _digest(self, pk: int) -> str:
-        return self._kind.digest(self._texts[pk])
-
     def _scores(self, pks: list[int]) -> dict[int, Score]:
         scores = {pk: Score(None, self._kind.why_unmeasured(self._texts[pk])) for pk in pks}
         wanted = {pk: self._texts[pk] for pk in pks if not scores[pk].note}
@@ -154,7 +152,7 @@ class _Measurer:
         if not scores:
             return
         rows = {
-            pk: (value, note, json.dumps(terms, ensure_ascii=False), self._digest(pk))
+            pk: (value, note, json.dumps(terms, ensure_ascii=False), self._digests[pk])
             for pk, (value, note, terms) in scores.items()
         }
         with transaction.atomic():

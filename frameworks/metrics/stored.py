@@ -1,7 +1,7 @@
 """Reading stored metric scores, leaving out those whose conversation has since changed."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,17 +67,19 @@ def current_scores(study: Study) -> dict[Metric, Scores]:
     order = [*KINDS, ""]
     metrics = sorted(study.metrics.all(), key=lambda one: order.index(one.kind))
     texts = texts_in(study) if metrics else {}
-    return {metric: _current(metric, texts) for metric in metrics}
+    found, shared = {}, dict[Hashable, dict[int, str]]()
+    for metric in metrics:
+        if (inputs := metric.kind and KINDS[metric.kind].inputs) not in shared:
+            shared[inputs] = {pk: digest_for(metric.kind, own) for pk, own in texts.items()}
+        found[metric] = _with_digests(metric, shared[inputs])
+    return found
 
 
-def _current(metric: Metric, texts: Mapping[int, Texts]) -> Scores:
-    kind, stored = metric.kind, metric.measurements.order_by("conversation")
+def _with_digests(metric: Metric, digests: Mapping[int, str]) -> Scores:
+    """Read the scores that have their conversation's digest, or none."""
+    stored = metric.measurements.order_by("conversation")
     rows = stored.values_list("conversation", "value", "note", Cast("terms", TextField()), "digest")
-    return Scores.of(
-        (pk, value, note, terms)
-        for pk, value, note, terms, digest in rows.iterator()
-        if digest in ("", digest_for(kind, texts.get(pk)))
-    )
+    return Scores.of(row[:4] for row in rows.iterator() if row[4] in ("", digests.get(row[0])))
 
 
 def digest_for(kind: str, texts: Texts | None) -> str:

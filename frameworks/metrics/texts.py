@@ -8,7 +8,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import regex
 
@@ -81,7 +81,6 @@ class Texts:
     is_reference: bool = False  # The reply is itself a reference, rated as a system.
     # The writing system of each text, under the keys "reply" and "reference".
     scripts: dict[str, str] = field(default_factory=dict)
-    _digests: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @cached_property
     def plain_reply(self) -> str:
@@ -93,18 +92,13 @@ class Texts:
 
     def digest(self, names: tuple[str, ...], script: str = "") -> str:
         """Hash the texts with these `names`. A measurement with another digest is outdated."""
-        if (key := (*names, script)) not in self._digests:
-            parts = [
-                f"{turn['role']}:{turn['text']}" for turn in self.context if "context" in names
-            ]
-            parts += [getattr(self, name) for name in names if name != "context"]
-            if self.is_reference and names == ("reply", "reference"):
-                parts.append(REFERENCE)
-            if script:
-                parts.append(script)
-            found = hashlib.blake2b("\0".join(parts).encode(), digest_size=8)
-            self._digests[key] = found.hexdigest()
-        return self._digests[key]
+        parts = [f"{t['role']}:{t['text']}" for t in self.context] if "context" in names else []
+        parts += [getattr(self, name) for name in names if name != "context"]
+        if self.is_reference and names == ("reply", "reference"):
+            parts.append(REFERENCE)
+        if script:
+            parts.append(script)
+        return hashlib.blake2b("\0".join(parts).encode(), digest_size=8).hexdigest()
 
 
 def texts_in(study: Study) -> dict[int, Texts]:
@@ -114,7 +108,8 @@ def texts_in(study: Study) -> dict[int, Texts]:
     references = _References()
     for key, turns, reference in study.contexts.values_list("key", "turns", "reference"):
         references.add(key, turns, reference)
-    systems = {pk: group_key(system_of(own)) for pk, _, own in rows}
+    key_of = cache(group_key)
+    systems = {pk: key_of(system_of(own)) for pk, _, own in rows}
     of_people = {pk for pk, system in systems.items() if system == REFERENCE}
     for pk, turns, metadata in rows:
         if pk in of_people:

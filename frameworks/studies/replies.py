@@ -27,6 +27,7 @@ REFERENCE_NAMES = (
 # no language, and it is not empty, because some endpoints refuse an empty message.
 _SILENCE = "..."
 # how R, pandas and Excel write a missing value
+_LIST = re.compile(r"""\s*\[\s*(["']|\])""")
 _MISSING = {"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "-"}
 
 
@@ -44,10 +45,10 @@ def reference_in(metadata: Mapping[str, str]) -> str:
 def references_in(cell: str) -> list[str]:
     """Read a cell that holds one reference reply, or a list of them as JSON or pandas writes it."""
     texts = [cell]
-    if re.match(r"""\s*\[\s*(["']|\])""", cell):
+    if _LIST.match(cell):
         with suppress(ValueError, SyntaxError, TypeError), warnings.catch_warnings(action="ignore"):
             texts = list(map(str, _parsed(cell.strip())))
-    return list(filter(unless_missing, storable(texts)))
+    return list(filter(unless_missing, map(storable, texts)))
 
 
 def split(turns: Sequence[Turn]) -> tuple[list[Turn], str]:
