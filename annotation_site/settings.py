@@ -105,7 +105,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "frameworks.accounts.proxy.allow_local_http",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "frameworks.web.static_files.Middleware",
     "frameworks.api.lazy_routes.middleware",
     "frameworks.hosting.request_size.middleware",
     "frameworks.web.double_submit.middleware",
