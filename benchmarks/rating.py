@@ -50,7 +50,7 @@ def run(scratch: Path) -> None:
     if not program:
         print("  Set ATTUNE_POTATO to compare with Potato.")
         return
-    show_ratio("save and next: Potato / Attune", step["potato"], step["small"], least=4)
+    show_ratio("save and next: Potato / Attune", step["potato"], step["small"], least=10)
     _start_and_memory(homes["small"], program, peer)
 
 

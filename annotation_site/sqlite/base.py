@@ -19,6 +19,14 @@ from django.db.backends.sqlite3 import base
 _LONGEST_LOG = 4 * 2**20  # In bytes. SQLite's own checkpoints begin at about this size.
 
 
+class _Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        """Turn each `%s` into `?`. Django's way takes half as long as answering a small query."""
+        if param_names is not None:
+            return super().convert_query(query, param_names=param_names)
+        return "%".join([part.replace("%s", "?") for part in query.split("%%")])
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     @property
     def path(self) -> Path:
@@ -29,6 +37,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         connection.execute("PRAGMA wal_autocheckpoint=0")
         connection.execute(f"PRAGMA journal_size_limit={_LONGEST_LOG}")
         return connection
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=_Cursor)
 
     def commit(self) -> None:
         super().commit()

@@ -75,14 +75,15 @@ class RatingForm(forms.Form):
         dimensions: Sequence[Dimension],
         data: Mapping[str, Any],
     ) -> None:
+        # Django would copy the fields for each form, which takes longer than to validate them.
+        shared, self.base_fields = self.base_fields, {}  # type: ignore[misc]
         super().__init__(data)
+        self.fields = shared
         self._study, self._conversation = study, conversation
         self._dimensions = dimensions_on(conversation, dimensions)
         self._by_key = {one.key: one for one in self._dimensions}
         self._types = {one.key: one.answers for one in self._dimensions}
         self._is_submit = data.get("action") == "submit"
-        self.fields["skip_reason"].required = data.get("action") == "skip"
-        self.fields["skip_reason"].error_messages["required"] = _("Choose a reason for skipping.")
         self._answers: dict[str, float | None] = {}
         self._cleared: set[str] = set()
         self._refused: set[str] = set()  # the keys of the questions with an invalid answer
@@ -92,6 +93,12 @@ class RatingForm(forms.Form):
     @cached_property
     def questions(self) -> list[Question]:
         return questions_on(self._conversation, self._dimensions)
+
+    def clean_skip_reason(self) -> str:
+        reason: str = self.cleaned_data["skip_reason"]
+        if self.data.get("action") == "skip" and not reason:
+            raise forms.ValidationError(_("Choose a reason for skipping."))
+        return reason
 
     def clean_comment(self) -> str:
         comment: str = self.cleaned_data["comment"].replace("\r\n", "\n")

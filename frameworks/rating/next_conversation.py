@@ -40,7 +40,7 @@ def progress_of(rater: Rater) -> Progress:
     is_limited = places.is_limited_to(samples)
     if allowed is None and not is_limited:
         if study.raters_each is None:
-            practised = sum(n for (_, phase), n in tally.counts.items() if phase == Phase.PRACTICE)
+            practised = sum(n for (_, phase), n in tally.items() if phase == Phase.PRACTICE)
             progress.total = study.with_text - practised - len(practice.remaining(rater))
             if study.has_examples:
                 had = rater.submissions.exclude(status=Status.LAPSED).values("conversation")
@@ -53,7 +53,7 @@ def progress_of(rater: Rater) -> Progress:
     to_qualify = qualification.remaining(rater)
     rest = assignment.open_to(rater).exclude(pk__in=[*practice.remaining(rater), *to_qualify])
     if allowed is not None:
-        rest = rest[: max(allowed - drafts + tally.counts[Status.DRAFT, Phase.QUALIFICATION], 0)]
+        rest = rest[: max(allowed - drafts + tally[Status.DRAFT, Phase.QUALIFICATION], 0)]
     progress.total = progress.done + drafts + len(to_qualify) + rest.count()
     return progress
 
@@ -93,17 +93,19 @@ def next_submission(rater: Rater) -> Submission | None:
     """Return the conversation that the rater has open, or assign a new one, if any is left."""
     if rater.qualification == Qualification.PENDING and not practice.remaining(rater):
         qualification.score_if_complete(rater)
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         lock(rater)
         if not (rater.study.is_open and may_rate(rater)):
             return None
-        while (tally := queries.tally(rater)).open_number:
-            unfinished = queries.numbered(rater, tally.open_number)
+        while True:
+            open_number, last_number = queries.open_and_last_number(rater)
+            if not open_number:
+                return None if rater.study.is_paused else _assign(rater, last_number + 1)
+            unfinished = queries.numbered(rater, open_number)
             if _is_beyond_cap(unfinished):
                 Submission.objects.filter(pk=unfinished.pk).update(status=Status.LAPSED)
             elif renew_reservation(unfinished):
                 return unfinished
-        return None if rater.study.is_paused else _assign(rater, tally.last_number + 1)
 
 
 @transaction.atomic

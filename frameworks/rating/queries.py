@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
@@ -21,37 +20,34 @@ from frameworks.models.database import sql
 from frameworks.models.submission import draw_side
 
 
-@dataclass
-class Tally:
-    """Counts of one rater's submissions."""
-
-    # by status and phase; only conversations with text are counted
-    counts: Counter[tuple[str, str]]
-    last_number: int  # the highest number in the rater's own list of conversations
-    open_number: int | None  # the lowest number whose submission is still a draft
+class Tally(Counter[tuple[str, str]]):
+    """Counts of one rater's submissions by status and phase, of the conversations with text."""
 
     def of(self, *statuses: Status, without: Phase | None = None) -> int:
         """Count the submissions with one of these statuses, leaving out the phase `without`."""
-        own = self.counts.items()
+        own = self.items()
         return sum(n for (status, phase), n in own if status in statuses and phase != without)
 
 
 def tally(rater: Rater) -> Tally:
     found = sql.rows(
-        """SELECT s.status, s.phase, COUNT(CASE WHEN c.turn_count > 0 THEN 1 END),
-            MIN(s.number), MAX(s.number)
+        """SELECT s.status, s.phase, COUNT(CASE WHEN c.turn_count > 0 THEN 1 END)
         FROM {submission} s JOIN {conversation} c ON c.id = s.conversation_id
         WHERE s.rater_id = %s GROUP BY s.status, s.phase""",
         rater.pk,
     )
-    return Tally(
-        Counter({(status, phase): count for status, phase, count, _, _ in found}),
-        max((last or 0 for *_, last in found), default=0),
-        min(
-            (first for status, _, _, first, _ in found if status == Status.DRAFT and first),
-            default=None,
-        ),
+    return Tally({(status, phase): count for status, phase, count in found})
+
+
+def open_and_last_number(rater: Rater) -> tuple[int | None, int]:
+    """Return the lowest number that is still a draft in the rater's own list, and the highest."""
+    own = "FROM {submission} WHERE rater_id = %s AND number IS NOT NULL"
+    [(first_open, last)] = sql.rows(
+        f"SELECT (SELECT MIN(number) {own} AND status = 'draft'), (SELECT MAX(number) {own})",
+        rater.pk,
+        rater.pk,
     )
+    return first_open, last or 0
 
 
 def of_user(user_pk: int, slug: str, number: int) -> Submission | None:
@@ -74,18 +70,24 @@ def of_user(user_pk: int, slug: str, number: int) -> Submission | None:
 
 
 def numbered(rater: Rater, number: int) -> Submission:
-    found = sql.load(
+    if submission := _own(rater, "number = %s", number):
+        return submission
+    raise Submission.DoesNotExist
+
+
+def _own(rater: Rater, condition: str, value: int) -> Submission | None:
+    """Find the rater's submission that meets a condition in SQL, with its conversation."""
+    for submission, conversation in sql.load(
         (Submission, Conversation),
         """{submission} JOIN {conversation} ON {conversation}.id = {submission}.conversation_id
-        WHERE {submission}.rater_id = %s AND {submission}.number = %s""",
+        WHERE rater_id = %s AND """
+        + condition,
         rater.pk,
-        number,
-    )
-    if not found:
-        raise Submission.DoesNotExist
-    [(submission, conversation)] = found
-    submission.conversation, submission.rater = conversation, rater
-    return submission
+        value,
+    ):
+        submission.conversation, submission.rater = conversation, rater
+        return submission
+    return None
 
 
 def neighbours(submission: Submission) -> tuple[int | None, int | None]:
@@ -161,6 +163,4 @@ def start_draft(
         connection.ops.adapt_datetimefield_value(reserved_until),
         draw_side(rater, conversation_pk),
     )
-    own = "SELECT number FROM {submission} WHERE rater_id = %s AND conversation_id = %s"
-    found = sql.rows(own + " AND status = 'draft'", rater.pk, conversation_pk)
-    return numbered(rater, found[0][0]) if found else None
+    return _own(rater, "conversation_id = %s AND status = 'draft'", conversation_pk)

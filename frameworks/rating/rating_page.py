@@ -6,7 +6,7 @@ id, which could give away the system that wrote it.
 
 import json
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -119,7 +119,7 @@ def _save(
     # qualification test is an exception: `next_step` may score it, and the locks must not be held
     # for that long.
     was_pending = rater.qualification == Qualification.PENDING
-    with nullcontext() if was_pending else transaction.atomic():
+    with transaction.atomic():
         if not was_pending:
             next_conversation.lock(rater)
         if action == "skip":
@@ -128,7 +128,8 @@ def _save(
             saving.submit(submission, form.work, form.questions)
         if submission.status == Status.PRACTISED:
             return redirect(request.path)
-        following = navigation.next_step(rater)
+        following = None if was_pending else navigation.next_step(rater)
+    following = following or navigation.next_step(rater)
     if not isinstance(following, Submission) or not is_fetch(request):
         return redirect(navigation.address(rater, following))
     return _page(request, following, dimensions)
@@ -208,6 +209,7 @@ def _page(
 def _top_bar(submission: Submission) -> dict[str, Any]:
     start = reverse("resume", args=[submission.rater.study.slug])
     return {
+        "is_preview": False,  # A template is slow to find that a name is missing.
         "chats": submission.rater.is_chat_participant,
         "training_step": training.step_of(submission),
         "guidelines_url": f"{start}guidelines/?from={submission.number}",

@@ -182,7 +182,7 @@ def discard_changes(submission: Submission, work: Work) -> None:
         _store(submission, work)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def submit(submission: Submission, work: Work, questions: Sequence[Question]) -> None:
     """Store the answers as ratings. Repeating a submit changes nothing, so browsers can retry."""
     _lock(submission, work)
@@ -226,7 +226,7 @@ def submit(submission: Submission, work: Work, questions: Sequence[Question]) ->
         _write_ratings(submission, work, questions, is_correction)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def skip(submission: Submission, work: Work, reason: str) -> None:
     """Mark the conversation as skipped. Any answers stay as a draft, in case the rater returns."""
     _lock(submission, work)
@@ -258,13 +258,14 @@ def _write_ratings(
         user = rater.user
     else:  # A first submit has no stored ratings to compare with.
         difference, user = rating_writes.Difference({submission_key: answers}), None
-    rating_writes.write(
+    rating_writes.store(
         study,
         difference,
         origin=Origin.BROWSER,
         user=user,
         submissions={submission_key: submission.pk},
     )
+    rating_writes.finish(study, difference)
     if _takes_quotes(submission):
         quoting.store(submission, work.quotes)
 

@@ -48,7 +48,7 @@ def has_just_passed(rater: Rater) -> bool:
     """
     if rater.qualification != Qualification.PASSED:
         return False
-    counts = queries.tally(rater).counts
+    counts = queries.tally(rater)
     done = {phase for status, phase in counts if status in (Status.SUBMITTED, Status.SKIPPED)}
     return done - {Phase.PRACTICE} == {Phase.QUALIFICATION}
 

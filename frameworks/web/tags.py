@@ -1,13 +1,17 @@
 """Template tags for every page: a form's hidden fields, Markdown, and the text of turns."""
 
+import re
 import secrets
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django import template
 from django.template import Context
+from django.template.base import Parser, Token
+from django.templatetags.i18n import do_translate
 from django.utils.html import escape, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import get_language
 
 from frameworks.models import Dimension, Example, Role
 from frameworks.models.conversation import SideBySide
@@ -25,6 +29,25 @@ _MOST_TURNS_IN_FULL, _TURNS_BEFORE = 20, 6
 
 # Each of these Markdown blocks takes its direction from its own text, which may be Arabic.
 _BLOCKS = {"paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "table_open"}
+
+
+@register.tag
+def translate(parser: Parser, token: Token) -> template.Node:
+    """Do what Django's `{% translate %}` does, but look a fixed sentence up once a language."""
+    node = do_translate(parser, token)
+    is_fixed = re.fullmatch(r"""translate ("[^"]*"|'[^']*')""", token.contents)
+    return _FixedSentence(node) if is_fixed else node
+
+
+class _FixedSentence(template.Node):
+    def __init__(self, node: template.Node) -> None:
+        self._node = node
+        self._by_language: dict[str, str] = {}
+
+    def render(self, context: Context) -> str:
+        if (language := get_language()) not in self._by_language:
+            self._by_language[language] = self._node.render(context)
+        return self._by_language[language]
 
 
 @register.simple_tag(takes_context=True)
@@ -60,13 +83,13 @@ def markdown(text: str) -> SafeString:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    class Parser(MarkdownIt):
+    class Markdown(MarkdownIt):
         def validateLink(self, url: str) -> bool:
             """Refuse `data:` addresses too, which markdown-it allows for the sake of images."""
             return super().validateLink(url) and not url.strip().lower().startswith("data:")
 
     # Images are off, because loading one would tell another site who is reading.
-    return Parser("js-default", {"html": False, "breaks": True}).disable("image")
+    return Markdown("js-default", {"html": False, "breaks": True}).disable("image")
 
 
 @register.filter

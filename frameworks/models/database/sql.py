@@ -11,67 +11,96 @@ from typing import Any
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Field, Model
+from django.db.models.base import ModelState
 
 
 def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(_with_tables(statement), parameters)
         return cursor.fetchall() if cursor.description else []
 
 
 def load(models: tuple[type[Model], ...], source: str, *parameters: Any) -> list[list[Any]]:
     """Run a SELECT, and return an instance of each model for each row. `source` follows FROM."""
-    database = connections[DEFAULT_DB_ALIAS]  # Faster than `connection`, which is a proxy.
-    columns, readers = _selection(models, database.vendor)
     found = []
-    for row in rows(f"SELECT {columns} FROM {source}", *parameters):
-        values, instances = iter(row), []
-        for model, own in zip(models, readers, strict=True):
-            read = []
-            for (column, converters), value in zip(own, values, strict=False):
-                for convert in converters:
-                    value = convert(value, column, database)
-                read.append(value)
-            instances.append(model.from_db(database.alias, [], read))
-        found.append(instances)
+    for row in _select(_fields_of(models), source, *parameters):
+        values = iter(row)
+        found.append([_instance(model, values) for model in models])
     return found
 
 
-def reload(instance: Model, fields: Sequence[str]) -> None:
+def reload(instance: Model, names: Sequence[str]) -> None:
     """Read these fields again, and lock the row until the transaction ends."""
     model = type(instance)
     lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
-    found = load((model,), f"{model._meta.db_table} WHERE id = %s{lock}", instance.pk)
+    fields = _named(model, "id", *names)
+    found = _select(fields, f"{model._meta.db_table} WHERE id = %s{lock}", instance.pk)
     if not found:
         raise model.DoesNotExist  # type: ignore[attr-defined]
-    for name in fields:
-        setattr(instance, name, getattr(found[0][0], name))
+    for name, value in zip(names, found[0][1:], strict=True):
+        setattr(instance, name, value)
 
 
-def update(instance: Model, fields: Sequence[str]) -> None:
-    own = [field for field in instance._meta.concrete_fields if field.name in fields]
-    settings = ", ".join(f'"{field.column}" = %s' for field in own)
-    statement = f"UPDATE {instance._meta.db_table} SET {settings} WHERE id = %s"
-    rows(statement, *_values(instance, own), instance.pk)
+def update(instance: Model, names: Sequence[str]) -> None:
+    database = connections[DEFAULT_DB_ALIAS]  # Faster than `connection`, which is a proxy.
+    fields = _named(type(instance), *names).fields
+    settings = ", ".join([f'"{field.column}" = %s' for field in fields])
+    values = [one.get_db_prep_save(getattr(instance, one.attname), database) for one in fields]
+    rows(f"UPDATE {instance._meta.db_table} SET {settings} WHERE id = %s", *values, instance.pk)
 
 
-def _values(instance: Model, fields: Sequence[Field]) -> list[Any]:
+class _Columns:
+    """Some fields as a SELECT lists them, and the converters from its values to Python's."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = fields
+        columns = [field.get_col(field.model._meta.db_table) for field in fields]
+        self.names = ", ".join(f'{one.alias}."{one.target.column}"' for one in columns)
+        self.converters = [
+            (at, one, convert)
+            for at, one in enumerate(columns)
+            for convert in connection.ops.get_db_converters(one) + one.get_db_converters(connection)
+        ]
+
+
+@cache
+def _fields_of(models: tuple[type[Model], ...]) -> _Columns:
+    return _Columns([field for model in models for field in model._meta.concrete_fields])
+
+
+@cache
+def _named(model: type[Model], *names: str) -> _Columns:
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    return _Columns(fields)
+
+
+def _select(columns: _Columns, source: str, *parameters: Any) -> list[list[Any]]:
     database = connections[DEFAULT_DB_ALIAS]
-    return [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
+    found = [list(row) for row in rows(f"SELECT {columns.names} FROM {source}", *parameters)]
+    for row in found:
+        for at, column, convert in columns.converters:
+            if row[at] is not None:
+                row[at] = convert(row[at], column, database)
+    return found
+
+
+def _instance(model: type[Model], values: Any) -> Model:
+    """Make a stored row's instance from the next values, as unpickling does.
+
+    The model's constructor would take several times as long, to handle defaults and signals.
+    """
+    instance, state = object.__new__(model), ModelState()
+    state.adding, state.db = False, DEFAULT_DB_ALIAS
+    vars(instance).update(zip(_attributes(model), values, strict=False), _state=state)
+    return instance
+
+
+@cache
+def _attributes(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
 
 
 @cache
 def _with_tables(statement: str) -> str:
     models = apps.get_app_config("frameworks").get_models()
     return statement.format_map({model._meta.model_name: model._meta.db_table for model in models})
-
-
-@cache
-def _selection(models: tuple[type[Model], ...], vendor: str) -> tuple[str, list[list[Any]]]:
-    """Return the columns to select, and the converters from each column to its Python value."""
-    columns = [[f.get_col(m._meta.db_table) for f in m._meta.concrete_fields] for m in models]
-    names = ", ".join(f'{c.alias}."{c.target.column}"' for own in columns for c in own)
-    return names, [
-        [(c, connection.ops.get_db_converters(c) + c.get_db_converters(connection)) for c in own]
-        for own in columns
-    ]
