@@ -58,6 +58,27 @@ def test_a_box_plot_without_its_dots_has_the_same_boxes(frameworks, monkeypatch)
     assert boxes(without) == boxes(with_dots)
 
 
+def test_a_box_has_the_five_numbers_of_its_table(frameworks):
+    make.study_of({f"r{n}": ANSWERS[n:] + ANSWERS[:n] for n in range(4)}, gold=["r0", "r1", "r2"])
+    row = make.report("spread")[0]
+    said = [label for label in labels(drawn("spread"), "Quadratic") if row["pair_kind"] in label]
+    figures = re.findall(r": ([−\d.]+)(?:;|$)", ";".join(said))
+    ends = ("min", "q1", "q3", "max", "q1", "q3", "median")
+    expected = [row[f"kappa_{end}"] for end in ends]
+    assert [float(one.replace("−", "-")) for one in figures] == pytest.approx(expected)
+
+
+def test_the_main_table_is_shaded_like_the_other_heat_maps(frameworks):
+    make.study_of({"a": ANSWERS, "b": ANSWERS, "c": [1, 1, *ANSWERS[2:-2], 5, 1]}, gold="ab")
+    [cell] = (
+        one
+        for one in drawn("gold").iter()
+        if "rater_b: c" in one.get("aria-label", "") and one.get("d")
+    )
+    colour = bytes(map(int, re.findall(r"\d+", cell.get("fill"))))
+    assert f"#{colour.hex()}" in {one.get("fill") for one in drawn("summary").iter()}
+
+
 def test_a_chart_follows_the_rater_and_later_imports(frameworks, write):
     make.study_of({"a": [1, 2, 3, 4, 5], "b": [5, 4, 3, 2, 1]})
 

@@ -107,7 +107,7 @@ def test_thirty_judges_are_all_shown_in_parts_of_one_table():
 
 
 def test_any_name_keeps_its_own_column_and_stays_text(manager):
-    names = ["n", "alpha", "study", "=1+1", r"\x{&}_%", "سلمى"]
+    names = ["n", "alpha", "study", "=1+1", r"\x{&}_%", "سلمى", "<b>&amp;"]
     make.study_of(answers(["a", "b", *names]), gold="ab")
     row = make.report("summary")[0]
     assert (row["study"], row["n"]) == ("made", 12)

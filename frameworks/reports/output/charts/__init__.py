@@ -62,7 +62,7 @@ def version(name: str, analyses: Sequence[Analysis]) -> str:
 
 
 def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "") -> str:
-    """Return the chart's Vega-Lite specification, as JSON."""
+    """Return the chart's Vega-Lite specification as JSON, or its SVG if it writes its own."""
     chart, palette = CHARTS[name], Palette(dark)
     if len(analyses) > 1 and not chart.across_studies:
         raise Refusal(f"The {name} chart shows one study at a time, so choose one.")
@@ -72,7 +72,7 @@ def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "")
         spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
     except NothingToDraw:
         raise Refusal(f"There is nothing to draw. {chart.table.why_empty(*analyses)}") from None
-    return json.dumps(laid_out(spec, palette, screen))
+    return spec if isinstance(spec, str) else json.dumps(laid_out(spec, palette, screen))
 
 
 @lru_cache(maxsize=32)
@@ -80,8 +80,7 @@ def _converted(spec: str, format: str) -> bytes:
     import vl_convert
 
     # The data is all inline, so the renderer is allowed to fetch nothing.
+    svg = spec if spec.startswith("<") else vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
     if format == "png":
-        return vl_convert.vegalite_to_png(spec, ppi=300, allowed_base_urls=[])
-    if format == "pdf":
-        return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+        return vl_convert.svg_to_png(svg, ppi=300)
+    return vl_convert.svg_to_pdf(svg) if format == "pdf" else svg.encode()

@@ -1,24 +1,31 @@
-"""Draws the main table as an image, with its caption and notes, and with its figures shaded."""
+"""Draws the main table as an image, with its caption and notes, and with its figures shaded.
 
+It is written as SVG, and not through Vega-Lite. Every position is known here, and Vega would spend
+nearly all its time measuring the texts, of which a table of many studies has thousands.
+"""
+
+import re
 import textwrap
 from collections.abc import Sequence
+from html import escape
 from itertools import accumulate
-from typing import Any
 
 from frameworks.reports.agreement.main_table import summary
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output.charts.grids import shading
-from frameworks.reports.output.charts.style import NothingToDraw, Palette, Spec, chart, mark
+from frameworks.reports.output.charts.style import FONT_FAMILY, NothingToDraw, Palette, chart
 from frameworks.reports.output.main_table.layout import Part, Printed, lay_out, width_of
-from frameworks.reports.table import Row
 from frameworks.wording import with_minus
 
 # Sizes in pixels, for the font size below.
-_FONT, _CHARACTER, _ROW, _LINE, _NARROWEST = 12, 6.6, 22, 15, 440
+_FONT, _CHARACTER, _ROW, _LINE, _NARROWEST, _PADDING = 12, 6.6, 22, 15, 440, 12
+_SMALL_CHARACTER, _SMALL_IN_FALLBACK, _LARGE_CHARACTER = 5.6, 7.2, 8.5
+_SMALL = re.compile(r"[a-ln-vx-z .,:;()'’“”-]")
+_NEEDS_FALLBACK = re.compile("[^\x00-\u017f\u2000-\u206f−]")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @chart(summary, across_studies=True)
-def summary_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
+def summary_chart(analyses: Sequence[Analysis], palette: Palette) -> str:
     table = lay_out(analyses)
     if not table.parts:
         raise NothingToDraw
@@ -29,7 +36,7 @@ def summary_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         page.rows(part)
     for note in table.notes:
         page.paragraph(note, palette.quiet)
-    return page.spec()
+    return page.svg()
 
 
 class _Page:
@@ -37,10 +44,8 @@ class _Page:
 
     def __init__(self, table: Printed, palette: Palette) -> None:
         self.palette, self.y = palette, 0
-        self.texts: list[Row] = []
-        self.cells: list[Row] = []
-        self.rules: list[Row] = []
-        self.frames: list[Row] = []
+        self.shapes: list[str] = []
+        self.texts: list[str] = []
         labels = (row.short_label for part in table.parts for row in part.rows)
         widths = [max(map(width_of, ["Dimension", *labels]))] + [5] * table.column_count
         for part in table.parts:
@@ -53,19 +58,28 @@ class _Page:
         stretch = max(_NARROWEST / sum(pixels), 1)
         # The left edge of each heading's column, and then the right edge of the last.
         self.edges = [round(edge * stretch) for edge in accumulate(pixels)]
-        self.width = self.edges[-1]
+        self.width = self.right = self.edges[-1]  # A line of text may reach further to the right.
 
-    def text(self, text: str, x: float, y: float, **style: Any) -> None:
-        usual = {"align": "center", "weight": "normal", "ink": self.palette.ink}
-        self.texts.append({"text": text, "x": x, "y": y} | usual | style)
+    def text(self, text: str, x: float, y: float, is_bold: bool = False, ink: str = "") -> None:
+        """Centre a text on a point. At the left edge, where `x` is 0, the text starts there."""
+        style = ' text-anchor="middle"' * bool(x) + ' font-weight="bold"' * is_bold
+        style += ink and f' fill="{ink}"'
+        words = escape(_NOT_IN_XML.sub("", text), quote=False)
+        self.texts.append(f'<text x="{x}" y="{y + _FONT // 3}"{style}>{words}</text>')
 
-    def rule(self, left: float, right: float) -> None:
-        self.rules.append({"x": left, "x2": right, "y": self.y})
+    def box(self, left: int, right: int, top: int, bottom: int, style: str) -> None:
+        size = f'width="{right - left}" height="{bottom - top}"'
+        self.shapes.append(f'<rect x="{left}" y="{top}" {size} {style}/>')
+
+    def rule(self, left: int, right: int) -> None:
+        self.shapes.append(f'<path d="M{left} {self.y}H{right}" stroke="{self.palette.grey}"/>')
 
     def paragraph(self, text: str, ink: str) -> None:
-        for line in textwrap.wrap(text, int(self.width / 5.7), break_on_hyphens=False):
+        characters = self.width * len(text) // max(_pixels_for(text), 1)
+        for line in textwrap.wrap(text, max(characters, 1), break_on_hyphens=False):
             # The mark makes a line read from the left, even if it starts with an Arabic name.
-            self.text(f"\u200e{line}", 0, self.y + _LINE / 2, align="left", ink=ink)
+            self.text(f"\u200e{line}", 0, self.y + _LINE / 2, ink=ink)
+            self.right = max(self.right, _pixels_for(line))
             self.y += _LINE
 
     def headings(self, part: Part) -> None:
@@ -78,54 +92,62 @@ class _Page:
             self.rule(left + 4, right - 4)
         top = self.y + 3
         self.y += _LINE * max(len(one.lines) for one in part.headings) + 10
-        self.text("Dimension", 0, self.y - 12, align="left")
+        self.text("Dimension", 0, self.y - 12)
         for at, heading in enumerate(part.headings):
             left, right = self.edges[at : at + 2]
-            weight = "bold" if heading.is_picked else "normal"
             for above, line in enumerate(reversed(heading.lines)):
-                self.text(line, (left + right) / 2, self.y - 12 - above * _LINE, weight=weight)
+                self.text(line, (left + right) / 2, self.y - 12 - above * _LINE, heading.is_picked)
             if heading.is_picked:
                 bottom = self.y + 2 + _ROW * len(part.rows)
-                self.frames.append({"x": left, "x2": right, "y": top, "y2": bottom})
+                frame = f'rx="4" fill="none" stroke="{self.palette.warm}" stroke-width="2"'
+                self.box(left, right, top, bottom, frame)
         self.rule(0, self.edges[len(part.headings)])
 
     def rows(self, part: Part) -> None:
         self.y += 2
         for row in part.rows:
-            middle, weight = self.y + _ROW / 2, "normal" if row.kind == "dimension" else "bold"
-            self.text(row.short_label, 0, middle, align="left", weight=weight)
+            middle, is_bold = self.y + _ROW // 2, row.kind != "dimension"
+            self.text(row.short_label, 0, middle, is_bold)
             for at, entry in enumerate(row.entries):
                 left, right = self.edges[at : at + 2]
-                style = {"weight": "bold" if part.headings[at].is_picked else weight}
                 is_figure = at > 0 and row.kind == "dimension" and not entry.is_early
                 if is_figure and entry.value is not None:
-                    box = {"x": left + 1, "x2": right - 1, "y": self.y + 1, "y2": self.y + _ROW - 1}
-                    self.cells.append(box | {"shade": entry.value})
+                    shade = f'rx="3" fill="{_shade(entry.value, self.palette)}"'
+                    self.box(left + 1, right - 1, self.y + 1, self.y + _ROW - 1, shade)
                 if entry.text:
-                    self.text(with_minus(entry.text), (left + right) / 2, middle, **style)
+                    stands_out = is_bold or part.headings[at].is_picked
+                    self.text(with_minus(entry.text), (left + right) / 2, middle, stands_out)
             self.y += _ROW
         self.y += 2
         self.rule(0, self.edges[len(part.headings)])
         self.y += 8
 
-    def spec(self) -> Spec:
-        def layer(shape: str, rows: list[Row], encoding: Spec, **style: Any) -> Spec:
-            # Without a scale, a position is in pixels.
-            place = {c: {"field": c, "type": "quantitative", "scale": None} for c in "xy"}
-            ends = {c: {"field": c} for c in ("x2", "y2") if rows and c in rows[0]}
-            return mark(shape, place | ends | encoding, **style) | {"data": {"values": rows}}
+    def svg(self) -> str:
+        width, height = self.right + 2 * _PADDING, self.y + 2 * _PADDING
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}">'
+            f'<rect width="{width}" height="{height}" fill="{self.palette.paper}"/>'
+            f'<g transform="translate({_PADDING},{_PADDING})" font-family="{FONT_FAMILY}" '
+            f'font-size="{_FONT}" fill="{self.palette.ink}">'
+            f"{''.join(self.shapes)}{''.join(self.texts)}</g></svg>"
+        )
 
-        scale = shading(self.palette, 0, 1)
-        shade = {"field": "shade", "type": "quantitative", "scale": scale, "legend": None}
-        own = {"align": "align", "fontWeight": "weight", "fill": "ink"}
-        font = {name: {"expr": f"datum.{key}"} for name, key in own.items()}
-        words = {"text": {"field": "text"}, "description": {"field": "text"}}
-        frame = {"filled": False, "stroke": self.palette.warm, "strokeWidth": 2, "cornerRadius": 4}
-        layers = [
-            layer("rect", self.cells, {"color": shade}, cornerRadius=3, aria=False),
-            layer("rule", self.rules, {}, color=self.palette.grey, aria=False),
-            layer("rect", self.frames, {}, aria=False, **frame),
-            layer("text", self.texts, words, fontSize=_FONT, baseline="middle", **font),
-        ]
-        drawn = [one for one in layers if one["data"]["values"]]
-        return {"layer": drawn, "width": self.width, "height": self.y, "padding": 12}
+
+def _pixels_for(line: str) -> int:
+    """Estimate a line's width generously, so that capitals and other scripts are not cut off.
+
+    In a PNG or PDF, one letter that the font lacks puts the whole line in a wider fallback font.
+    """
+    large, small = _SMALL.subn("", line)
+    each = _SMALL_IN_FALLBACK if _NEEDS_FALLBACK.search(line) else _SMALL_CHARACTER
+    return round(small * each + width_of(large) * _LARGE_CHARACTER)
+
+
+def _shade(value: float, palette: Palette) -> str:
+    """Return the colour that `grids.shading` gives a figure on the scale from 0 to 1."""
+    place = 2 * min(max(value, 0), 1)
+    step = min(int(place), 1)
+    ends = (bytes.fromhex(shade[1:]) for shade in palette.shades[step : step + 2])
+    mixed = (round(a + (b - a) * (place - step)) for a, b in zip(*ends, strict=True))
+    return f"#{bytes(mixed).hex()}"

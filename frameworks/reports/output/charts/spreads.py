@@ -42,6 +42,7 @@ from frameworks.wording import quoted
 
 _WITH_LINE = ". The dashed line is the median within the panel"
 _MOST_DOTS = 2000
+_FIVE_NUMBERS = ("minimum", "lower quartile", "median", "upper quartile", "maximum")
 # Pairs of raters whose label starts with one of these words are drawn first.
 _LEADING = ("panel", "member")
 
@@ -63,26 +64,29 @@ def spread_chart(analyses: Sequence[Analysis], palette: Palette) -> Spec:
         raise NothingToDraw
     kinds = sorted(dict.fromkeys(k for k, _ in boxes), key=lambda k: k.split()[0] not in _LEADING)
     has_dots = sum(map(len, boxes.values())) < _MOST_DOTS
-    # With too many kappas to draw as dots, send only their five-number summary, which gives the
-    # same box.
+    # Send each box's five numbers. Vega-Lite's own box plot needs every kappa, and is slower.
     rows: list[Row] = [
-        {"kind": label or kind, "kappa": kappa}
-        | {"colour": palette.warm if label else palette.accent}
+        {"kind": label or kind, "colour": palette.warm if label else palette.accent}
+        | dict(zip(_FIVE_NUMBERS, five_numbers(own), strict=True))
+        | {"kappa": own if has_dots else []}
         for (kind, label), own in sorted(boxes.items(), key=lambda b: (kinds.index(b[0][0]), b[0]))
-        for kappa in (own if has_dots else five_numbers(own))
     ]
     panel = boxes.get((WITHIN_PANEL, ""))
-    place = {
-        "x": number("kappa", _kappa_in(analyses) + (_WITH_LINE if panel else "")),
-        "y": category(rows, "kind"),
-        "color": {"field": "colour", "type": "nominal", "scale": None},
-    }
-    style = {"box": {"opacity": 0.3}, "median": {"color": palette.ink}}
+    title = _kappa_in(analyses) + (_WITH_LINE if panel else "")
+    colour = {"color": {"field": "colour", "type": "nominal", "scale": None}}
+
+    def at(column: str, until: str = "") -> Spec:
+        end = {"x2": {"field": until}} if until else {}
+        return {"x": number(column, title), "y": category(rows, "kind")} | end
+
+    each_kappa = {"transform": [{"flatten": ["kappa"]}]}
     layers = [
-        mark("boxplot", place, extent="min-max", size=20, rule={"color": palette.grey}, **style)
+        mark("rule", at("minimum", "lower quartile"), color=palette.grey),
+        mark("rule", at("upper quartile", "maximum"), color=palette.grey),
+        mark("bar", at("lower quartile", "upper quartile") | colour, size=20, opacity=0.3),
+        mark("tick", at("median"), size=20, color=palette.ink, opacity=0.7),
+        mark("circle", at("kappa") | colour, size=22, aria=False) | each_kappa,
     ]
-    if has_dots:
-        layers.append(mark("circle", place, size=22))
     if panel:
         layers.append(line_at(statistics.median(panel), palette, dashed=True))
     spec = {"data": {"values": rows}, "layer": layers, "width": 560, "height": {"step": 32}}

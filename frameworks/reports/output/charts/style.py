@@ -16,6 +16,7 @@ from frameworks.reports.table import DIMENSION_COLUMNS, Row, Table
 # A Vega-Lite specification, or a part of one: https://vega.github.io/vega-lite/docs/
 Spec = dict[str, Any]
 
+FONT_FAMILY = "Helvetica, Arial, sans-serif"
 LONGEST_LABEL = 46  # in characters
 SHAPES = [
     "circle",
@@ -56,14 +57,15 @@ class Palette:
 @dataclass(frozen=True)
 class Chart:
     table: Table  # The chart has this table's name, and shows its figures.
-    # Takes an analysis, or a sequence of them if the chart is `across_studies`.
-    specify: Callable[[Any, Palette], Spec]
+    # Takes an analysis, or a sequence of them if the chart is `across_studies`. It returns a
+    # specification, or a finished SVG.
+    specify: Callable[[Any, Palette], Spec | str]
     across_studies: bool  # whether it puts several studies on one axis, as the published paper does
 
 
 def chart(
     table: Table, across_studies: bool = False
-) -> Callable[[Callable[[Any, Palette], Spec]], Chart]:
+) -> Callable[[Callable[[Any, Palette], Spec | str]], Chart]:
     """Decorate a function that returns a Vega-Lite specification, to make it the table's `Chart`.
 
     Remember to add the new chart to `CHARTS`.
@@ -85,7 +87,7 @@ def config(palette: Palette, font_size: int = 12) -> Spec:
     shortened = {"labelLimit": 0, "labelExpr": f"truncate(datum.label, {LONGEST_LABEL})"}
     return {
         "background": palette.paper,
-        "font": "Helvetica, Arial, sans-serif",
+        "font": FONT_FAMILY,
         "view": {"stroke": None, "step": 2 * font_size + 4},
         "axis": text | lines | shortened | {"labelPadding": 8, "titlePadding": 10},
         "axisQuantitative": {"labelColor": palette.quiet, "tickCount": 5},
