@@ -119,22 +119,23 @@ def overview(request: HttpRequest) -> HttpResponse:
 def standings(request: HttpRequest) -> HttpResponse:
     """Say in a few words where each study's agreement stands, for the list of studies.
 
-    A request soon stops calculating, so that it cannot hold up a report that someone has opened.
-    The list then asks again, with the id of the next study as `?from=`.
+    The list asks only about the cards that come into view, by their ids: `?from=` and `?to=`. A
+    request soon stops calculating, so that it cannot hold up a report that someone has opened. The
+    list then asks about the rest.
     """
-    of_demos, first = "demos" in request.GET, request.GET.get("from", "")
-    studies = rights_in(request).studies.order_by("pk")
-    if first.isdecimal() and len(first) < 10:
-        studies = studies.filter(pk__gte=int(first))
+    of_demos, studies = "demos" in request.GET, rights_in(request).studies.order_by("pk")
+    for name, lookup in (("from", "pk__gte"), ("to", "pk__lte")):
+        if (pk := request.GET.get(name, "")).isdecimal() and len(pk) < 10:
+            studies = studies.filter(**{lookup: int(pk)})
     wanted = [study for study in studies if study.is_demo == of_demos and not study.has_chats]
     found: dict[int, str] = {}
     deadline = time.monotonic() + _SECONDS_FOR_CARDS
-    context: Context = {"standings": found, "of_demos": of_demos}
+    context: Context = {"standings": found}
     for study in wanted:
         revision, words = _standings.get(study.uid, (None, ""))
         if revision != study.revision:
             if time.monotonic() > deadline:
-                context |= {"is_waiting": True, "next_study": study.pk}
+                context |= {"first": study, "last": wanted[-1]}
                 break
             words = headline(heatmap.heat_map(Choices().analysis(study))).brief
             _standings[study.uid] = study.revision, words

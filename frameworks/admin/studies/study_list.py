@@ -29,6 +29,9 @@ from frameworks.models import (
 )
 from frameworks.wording import counted
 
+# A batch's standings are calculated when it comes into view. Twelve fill rows of up to four cards.
+_CARDS_A_BATCH = 12
+
 
 class Task(NamedTuple):
     """Something that needs attention, and the route of the page that deals with it."""
@@ -120,9 +123,12 @@ class Card:
 
 def index(request: HttpRequest) -> HttpResponse:
     cards = _cards(rights_in(request))
+    own, demos = ([card for card in cards if card.study.is_demo == d] for d in (False, True))
     context = {
-        "cards": [card for card in cards if not card.study.is_demo],
-        "demos": [card for card in cards if card.study.is_demo],
+        "cards": own,
+        "batches": [own[at : at + _CARDS_A_BATCH] for at in range(0, len(own), _CARDS_A_BATCH)],
+        "demos": demos,
+        "demo_batches": [demos],
     }
     return render(request, "admin/studies/study_list.html", context)
 

@@ -1,5 +1,6 @@
 """Which raters the heat map compares, and what its sentence says about them."""
 
+import html
 import re
 from html import unescape
 
@@ -226,6 +227,20 @@ def test_the_overview_has_a_table_for_each_set_of_raters(manager):
     assert all(line for table in tables for column in table.columns for line in column.lines)
     assert [one.study.slug for one in page.context["without_figures"]] == ["lone"]
     assert "summary.pdf?study=one&amp;study=three&amp;measure" in page.text
+
+
+@pytest.mark.slow
+def test_the_list_asks_for_standings_a_dozen_cards_at_a_time(manager):
+    pks = [make.study_of(answers("ab", 2), f"s{n}").pk for n in range(13)]
+    addresses = re.findall(r'hx-get="(/admin/standings/[^"]*)"', manager.get("/admin/").text)
+    found = []
+    for address in addresses:
+        found.append([])
+        while address:
+            part = manager.get(html.unescape(address))
+            found[-1] += part.context["standings"]
+            address = "".join(re.findall(r'hx-get="([^"]*)"', part.text))
+    assert found == [pks[:12], pks[12:]]
 
 
 def test_a_card_follows_its_studys_agreement(manager, write):
