@@ -100,7 +100,7 @@ class GroupEstimates:
         self._weights = np.where(
             self._is_rated, 1.0 if observed.weights is None else observed.weights, 0
         )
-        rows = np.flatnonzero(is_used)
+        self._rows = rows = np.flatnonzero(is_used)
         # Standardise the field, since sums of squares of large values, like dates, lose precision.
         self._x, self._x_scale = np.zeros(len(is_used)), 1.0
         if observed.x is not None and len(rows):
@@ -116,20 +116,23 @@ class GroupEstimates:
             np.bincount(cells % self._size, of_units**power, self._size) for power in range(3)
         )
         self._effective_units = (total**2 / squares.clip(1e-300)).clip(1)
+        self._total_weight = total.astype(float)
 
-        groups, terms = observed.groups[rows], self._terms_of(rows, observed.ratings[rows])
-        self._totals = sums_by(groups, terms, self._size)
+    @cached_property
+    def _by_unit(self) -> Figures:
+        """The jackknife over units."""
+        observed, rows = self.observed, self._rows
         figures = Figures.of(
             self._statistic,
-            terms,
+            self._terms_of(rows, observed.ratings[rows]),
             observed.units[rows],
-            figure=groups,
+            figure=observed.groups[rows],
             size=self._size,
-            pseudo=self._pseudo_units(total.astype(float)),
+            pseudo=self._pseudo_units(self._total_weight),
         )
         # The pseudo-units' weight shrinks how far each real unit moves the mean. Undo that.
         undamped = figures.shift * (1 + 1 / self._effective_units)[figures.figure]
-        self._by_unit = replace(figures, shift=undamped)
+        return replace(figures, shift=undamped)
 
     @cached_property
     def means(self) -> list[Result]:
@@ -312,9 +315,11 @@ class GroupEstimates:
             return None
         groups = observed.groups[rows]
         parts = self._terms_of(rows, observed.ratings[rows]) - self._terms_of(rows, ratings)
-        shifts = self._statistic(self._totals[groups] - parts) - self._by_unit.values[groups]
+        terms = self._terms_of(self._rows, observed.ratings[self._rows])
+        totals = sums_by(observed.groups[self._rows], terms, self._size)
+        shifts = self._statistic(totals[groups] - parts) - self._by_unit.values[groups]
         # The part of the sums that no single rater accounts for is given to a made-up rater, -1.
-        rest, every = self._totals - sums_by(groups, parts, self._size), np.arange(self._size)
+        rest, every = totals - sums_by(groups, parts, self._size), np.arange(self._size)
         by_rater = Figures.of(
             self._statistic,
             np.vstack([parts, rest]),

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import Any, Concatenate
 
 from frameworks.accounts.rights import acting_rights
 from frameworks.models import Dimension, GeneratedReply
@@ -14,7 +14,8 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.labels import for_scales, of_items
 
 Row = dict[str, Any]
-Compute = Callable[[Analysis], Iterator[Row]]
+# Takes an analysis. Any further parameters have defaults.
+Compute = Callable[Concatenate[Analysis, ...], Iterator[Row]]
 
 ROWS_ON_A_PAGE = 300
 
@@ -112,7 +113,8 @@ class Table:
                 blank["note"] = []
             failures = {}
             if self.notes_failed_replies and analysis.study.pk:
-                failures = GeneratedReply.objects.failures_in(analysis.study)
+                read = partial(GeneratedReply.objects.failures_in, analysis.study)
+                failures = analysis.read_once("failed replies", read)
             is_of_pairs = analysis.study.pk and analysis.study.has_pairs and not self.is_of_singles
             uses_all = self.uses_set_aside and len(analysis.set_aside)
             given = replace(analysis, judged_part="all") if uses_all else analysis
@@ -192,13 +194,17 @@ class Table:
 
     def all_rows(self, analysis: Analysis) -> list[Row]:
         """Return every row. They are cached, so that a page and its charts compute them once."""
-        first = self.first_rows(analysis)
-        return first if len(first) <= ROWS_ON_A_PAGE else self._cached_rows(analysis, None)
+        return self._cached_rows(analysis, None)
 
     def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         outside = self.also_depends_on and self.also_depends_on(analysis)
-        key = self.name, most, outside, self.why_withheld(analysis), analysis.options_key
-        return analysis.once_a_revision(key, lambda: list(islice(self.rows([analysis]), most)))
+        key = self.name, outside, self.why_withheld(analysis), analysis.options_key
+        # The rows by the limit that cut them short, or under None once they are all known.
+        known = analysis.once_a_revision(key, dict[int | None, list[Row]])
+        if None not in known and most not in known:
+            rows = list(islice(self.rows([analysis]), most))
+            known[most if len(rows) == most else None] = rows
+        return known[None][:most] if None in known else known[most]
 
 
 def table(**fields: Any) -> Callable[[Compute], Table]:

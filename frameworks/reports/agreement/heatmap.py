@@ -7,12 +7,13 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from frameworks.models import GOLD, Invitation, Kind, Rater
+from frameworks.models import GOLD, Invitation, Kind, Rater, Study
 from frameworks.reliability.answers import Units, run_starts
 from frameworks.reliability.categories import Space
 from frameworks.reliability.group import Group
@@ -383,8 +384,7 @@ def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
     Rows go first to the panel and to invited raters, then to others with enough conversations. A
     rater whom the reader picked out always has one.
     """
-    invitations = Invitation.objects.filter(rater__study=analysis.study.pk)
-    invited = set(invitations.values_list("rater", flat=True)) if analysis.study.pk else set()
+    invited = analysis.read_once("invited", partial(_invited, analysis.study))
     counts = {rater: len(analysis.conversations_of(rater)) for rater in analysis.active_raters}
     candidates = [r for r in counts if r.pk in invited or analysis.is_member(r)]
     others = set(analysis.regular_raters) - set(candidates)
@@ -397,6 +397,11 @@ def shown_and_hidden(analysis: Analysis) -> tuple[list[Rater], list[Rater]]:
         [rater for rater in counts if rater in shown],
         [rater for rater in counts if rater not in shown],
     )
+
+
+def _invited(study: Study) -> set[int]:
+    invitations = Invitation.objects.filter(rater__study=study.pk)
+    return set(invitations.values_list("rater", flat=True)) if study.pk else set()
 
 
 def hidden_outsiders(analysis: Analysis) -> list[Rater]:

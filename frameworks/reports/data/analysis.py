@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -89,6 +89,8 @@ class Analysis(Options):
     uncounted: Sequence[Rater] = ()
     adjudicated: Mapping[Column, Answers] = dataclasses.field(default_factory=dict)
     whole: "Analysis | None" = None  # the analysis that `only_scales` narrowed to make this one
+    # What `read_once` has read. The copies that `dataclasses.replace` makes share this dictionary.
+    _read: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, gold_set: GoldSet | None, spacing: str = "scale") -> "Analysis":
@@ -193,6 +195,11 @@ class Analysis(Options):
             f"The study {self.study.slug} has no dimension {quoted(self.only_dimension)}. "
             f"It has {listed(one.name for one in self.dimensions)}."
         )
+
+    @cached_property
+    def on_all_dimensions(self) -> "Analysis":
+        """This analysis without the reader's choice of one dimension."""
+        return dataclasses.replace(self, only_dimension="") if self.only_dimension else self
 
     @cached_property
     def rated_dimensions(self) -> list[AtLevel]:
@@ -359,13 +366,17 @@ class Analysis(Options):
         """
         return self._gold_overlap.between(a, b)
 
-    @cached_property
+    @property
     def judges(self) -> dict[int, Judge]:
         """The study's LLM judges, by the primary key of their rater."""
         if self.study.pk is None:
             return {}
-        own = Judge.objects.filter(rater__study=self.study).select_related("rater").defer("parts")
-        return {judge.rater_id: judge for judge in own}
+
+        def read() -> dict[int, Judge]:
+            own = Judge.objects.filter(rater__study=self.study).select_related("rater")
+            return {judge.rater_id: judge for judge in own.defer("parts")}
+
+        return self.read_once("judges", read)
 
     @cached_property
     def gold_overlap_warnings(self) -> str:
@@ -375,7 +386,8 @@ class Analysis(Options):
 
     @cached_property
     def _gold_overlap(self) -> GoldOverlap:
-        return GoldOverlap(self.gold_set, self.members, [*self.raters, *self.uncounted])
+        adjudicated_set = self.gold_set if self.adjudicated else None
+        return GoldOverlap(adjudicated_set, self.members, [*self.raters, *self.uncounted])
 
     def conversations_of(self, rater: Rater) -> Ints:
         """Return the primary keys of the conversations that the rater has rated, in order."""
@@ -501,6 +513,15 @@ class Analysis(Options):
         return Provenance(
             self.study, self.gold.description, self.spacing, self.checksum, self.left_out
         )
+
+    def read_once(self, name: str, read: Callable[[], T]) -> T:
+        """Return what `read` gives, which must depend on the stored study and on no option.
+
+        It is read once for this analysis and its copies, and so again for the next request.
+        """
+        if name not in self._read:
+            self._read[name] = read()
+        return self._read[name]
 
     def once_a_revision(self, name: Hashable, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, cached until the study changes. Do not change the result.

@@ -92,6 +92,7 @@ def scores_of(analysis: Analysis) -> dict[Metric, Scores]:
     return analysis.snapshot.facts.once("scores", partial(current_scores, analysis.study))
 
 
+@_remembered
 def descriptions_of(analysis: Analysis) -> Fields:
     """Return the fields that come from metadata or questionnaire answers, without the metrics.
 

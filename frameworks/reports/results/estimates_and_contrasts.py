@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from frameworks.models import GOLD, Role
 from frameworks.reliability.group_estimates import GroupEstimates, Result, effective_n
@@ -21,13 +23,29 @@ from frameworks.reports.results.grouping import (
     units_for,
 )
 from frameworks.reports.results.sources import Source, sources_on
-from frameworks.reports.table import NO_RATINGS, Row, table, with_interval
+from frameworks.reports.table import NO_RATINGS, Row, Table, table, with_interval
 from frameworks.wording import counted, listed
 
 ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
 # Identifies one significance test: the source of ratings, the outcome, and the indexes of the two
 # groups compared. A test of a slope or of a win rate has a single index.
 Test = tuple[Source, AtLevel, tuple[int, ...]]
+
+
+class Whose(NamedTuple):
+    """The rows that are wanted: by default all, or else those of one source, or one rater in it.
+
+    A page shows a few sources, and a study with thirty judges has ninety.
+    """
+
+    source: str = ""
+    rater: str = ""
+
+    def includes(self, found: tuple[Source, Row]) -> bool:
+        return self.source in ("", found[0].name) and self.rater in ("", found[0].rater)
+
+
+_EVERY_SOURCE = Whose()
 
 
 @table(
@@ -47,9 +65,9 @@ Test = tuple[Source, AtLevel, tuple[int, ...]]
     notes_failed_replies=True,
     only_for="conversation",
 )
-def estimates(analysis: Analysis) -> Iterator[Row]:
+def estimates(analysis: Analysis, whose: Whose = _EVERY_SOURCE) -> Iterator[Row]:
     labels = grouping_by(analysis, analysis.field).labels
-    for source, shared in _sources(analysis, as_slope=False):
+    for source, shared in filter(whose.includes, _sources(analysis, as_slope=False)):
         for group, label in enumerate(labels):
             yield shared | {"group": label} | figures_of("mean", source, shared, group)
 
@@ -71,23 +89,40 @@ def estimates(analysis: Analysis) -> Iterator[Row]:
     notes_failed_replies=True,
     only_for="conversation",
 )
-def contrasts(analysis: Analysis) -> Iterator[Row]:
+def contrasts(analysis: Analysis, whose: Whose = _EVERY_SOURCE) -> Iterator[Row]:
     grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
     labels, is_slope = grouping.labels, grouping.x is not None
     # Adjust p over all dimensions, even if the reader chose to see only one.
-    sources = list(_sources(replace(analysis, only_dimension=""), is_slope))
+    sources = list(_sources(analysis.on_all_dimensions, is_slope))
+    wanted = list(filter(whose.includes, sources))
+    # Another source's tests enter Holm's correction only where a wanted source lacks some.
+    fully_tested = [
+        shared["dimension"]
+        for source, shared in wanted
+        if all(result.p is not None for result in source.estimates.contrasts.values())
+    ]
     tests = {
         (source, shared["dimension"], groups): result.p
         for source, shared in sources
+        if whose.includes((source, shared)) or shared["dimension"] not in fully_tested
         for groups, result in source.estimates.contrasts.items()
     }
     adjusted = adjusted_p(analysis, tests)
-    for source, shared in (one for one in sources if one[1]["dimension"] in shown):
+    for source, shared in (one for one in wanted if one[1]["dimension"] in shown):
         for groups, result in source.estimates.contrasts.items():
             names = [PER_UNIT, None] if is_slope else [labels[group] for group in groups]
             p = adjusted.get((source, shared["dimension"], groups))
             cells = {"group": names[0], "versus": names[1], "p": result.p, "p_adjusted": p}
             yield shared | cells | figures_of("difference", source, shared, *groups)
+
+
+def rows_from(table: Table, analysis: Analysis, whose: Whose) -> list[Row]:
+    """Return one source's rows of `estimates` or `contrasts`, without calculating the others."""
+
+    def compute() -> list[Row]:
+        return list(replace(table, compute=partial(table.compute, whose=whose)).rows([analysis]))
+
+    return analysis.once_a_revision((table.name, whose, analysis.options_key), compute)
 
 
 def adjusted_p(analysis: Analysis, tests: dict[Test, float | None]) -> dict[Test, float | None]:

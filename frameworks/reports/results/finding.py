@@ -32,12 +32,18 @@ from frameworks.reports.labels import (
     SOURCES,
 )
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
+from frameworks.reports.results.estimates_and_contrasts import (
+    Whose,
+    contrasts,
+    estimates,
+    rows_from,
+)
 from frameworks.reports.results.grouping import Grouping, grouping_by
 from frameworks.reports.results.sources import NOT_ALWAYS_ASKED, examples_in, judges_in, people_in
 from frameworks.reports.table import Row, Table
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
+_OF_ALL = (GOLD, PEOPLE, FIELD)  # The other sources have rows for each single rater.
 FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or a chart.
 
 
@@ -171,7 +177,7 @@ class Finding(Basis):
     @cached_property
     def on_each_dimension(self) -> list["Finding"]:
         """The findings on all scales and options, even if the reader chose one."""
-        return findings_in(replace(self.analysis, only_dimension=""))
+        return findings_in(self.analysis.on_all_dimensions)
 
     @cached_property
     def ranked_groups(self) -> list[str]:
@@ -201,11 +207,7 @@ class Finding(Basis):
         """Whether this is gold alone because `only_if` rules out correcting a judge."""
         if not (self.dimension.only_if and self.source == GOLD):
             return False
-        own = (
-            r
-            for r in estimates.all_rows(self.analysis)
-            if _outcome_in(r) == _key_of(self.dimension)
-        )
+        own = _rows_on(self.dimension, estimates, self.analysis, CORRECTED)
         return any(NOT_ALWAYS_ASKED in note for row in own for note in row["note"])
 
     def tested(self, of_errors: bool = False) -> list[Row]:
@@ -222,18 +224,26 @@ class Finding(Basis):
 
     def rows(self, table: Table, source: str) -> list[Row]:
         """Return one source's rows that have a figure."""
-        analysis, figure = self.analysis, "mean" if table is estimates else "difference"
+        figure = "mean" if table is estimates else "difference"
+        own = _rows_on(self.dimension, table, self.analysis, source, self.judge)
+        return [row for row in own if row[figure] is not None]
 
-        def by_source_and_dimension() -> dict[tuple[str, ...], list[Row]]:
-            found: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-            for row in (row for row in table.all_rows(analysis) if row[figure] is not None):
-                found[row["source"], *_outcome_in(row)].append(row)
-            return found
 
-        key = "by source", table.name, analysis.options_key
-        found = analysis.once_a_revision(key, by_source_and_dimension)
-        own = found.get((source, *_key_of(self.dimension)), [])
-        return [row for row in own if is_shown(row, self.judge)]
+def _rows_on(
+    outcome: AtLevel, table: Table, analysis: Analysis, source: str, judge: str = ""
+) -> list[Row]:
+    """Return a source's rows on one outcome. Of the single raters, keep only `judge`, if given."""
+    analysis, whose = analysis.on_all_dimensions, Whose(source, "" if source in _OF_ALL else judge)
+
+    def by_outcome() -> dict[tuple[str, str, str], list[Row]]:
+        found = defaultdict(list)
+        for row in rows_from(table, analysis, whose):
+            found[row["dimension"], row["level"], row["option"] or ""].append(row)
+        return found
+
+    key = "by outcome", table.name, whose, analysis.options_key
+    found = analysis.once_a_revision(key, by_outcome)
+    return found.get((outcome.key, outcome.asked_of, outcome.option), [])
 
 
 def turned(row: Row) -> Row:
@@ -311,19 +321,31 @@ def findings_in(analysis: Analysis) -> list[Finding]:
     A category's options use one source, so that their shares can be read together. An option that
     was added later may lack that source, and then uses the best that it has.
     """
-    grouping, rows = grouping_by(analysis, analysis.field), defaultdict(list)
-    for row in estimates.all_rows(replace(analysis, only_dimension="")):
-        rows[_outcome_in(row)].append(row)
-    found, order, groups = list[Finding](), best_first(analysis), len(grouping.labels)
+    grouping, key = grouping_by(analysis, analysis.field), ("findings", analysis.options_key)
+    chosen = analysis.once_a_revision(key, lambda: list(_best_sources(analysis, grouping)))
+    return [Finding(analysis, grouping, *one) for one in chosen]
+
+
+def _best_sources(analysis: Analysis, grouping: Grouping) -> Iterator[tuple[AtLevel, str, str]]:
+    """Yield each outcome with its best source and its judge. Worse sources are not calculated."""
+
+    def means(outcome: AtLevel, judge: str, *sources: str) -> list[Row]:
+        return [row for s in sources for row in _rows_on(outcome, estimates, analysis, s, judge)]
+
+    def is_usable(source: str, outcome: AtLevel, judge: str) -> bool:
+        needed = (CORRECTED, GOLD) if source == CORRECTED else (source,)
+        return source in usable_sources(means(outcome, judge, *needed), judge, groups)
+
+    groups = len(grouping.labels)
     for whole, chosen in groupby(outcomes.chosen(analysis), outcomes.whole_of):
-        each = [rows[_key_of(one)] for one in whole.each_option or [whole]]
-        judge = leading_judge([row for own in each for row in own])
-        usable = {one for own in each for one in usable_sources(own, judge, groups)}
+        each = whole.each_option or [whole]
+        judge = leading_judge([row for one in each for row in means(one, "", JUDGE)])
         for outcome in chosen:
-            if sources := usable & _with_means(rows[_key_of(outcome)], judge, groups).keys():
-                source = min(sources, key=order.index)
-                found.append(Finding(analysis, grouping, outcome, source, judge))
-    return found
+            for source in best_first(analysis):
+                has_means = source in _with_means(means(outcome, judge, source), judge, groups)
+                if has_means and any(is_usable(source, one, judge) for one in each):
+                    yield outcome, source, judge
+                    break
 
 
 def best_first(analysis: Analysis) -> tuple[str, ...]:
@@ -345,18 +367,9 @@ def leading_judge(rows: list[Row]) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def _outcome_in(row: Row) -> tuple[str, str, str]:
-    return row["dimension"], row["level"], row["option"] or ""
-
-
-def _key_of(outcome: AtLevel) -> tuple[str, str, str]:
-    """Return what `_outcome_in` gives for this outcome's rows."""
-    return outcome.key, outcome.asked_of, outcome.option
-
-
 def is_shown(row: Row, judge: str) -> bool:
     """Tell whether to show a row. Rows about any single rater other than `judge` are hidden."""
-    return row["source"] in (GOLD, PEOPLE, FIELD) or row["rater"] == judge
+    return row["source"] in _OF_ALL or row["rater"] == judge
 
 
 def _with_means(rows: list[Row], judge: str, groups: int) -> dict[str, list[Row]]:

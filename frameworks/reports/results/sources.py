@@ -66,8 +66,12 @@ def is_judge(analysis: Analysis, name: str) -> bool:
 
 def examples_in(analysis: Analysis) -> list[int]:
     """Return the conversations that are examples in the guidelines, and so are never rated."""
-    examples = analysis.study.conversations.filter(is_example=True).values_list("pk", flat=True)
-    return analysis.once_a_revision("examples", lambda: list(examples))
+
+    def read() -> list[int]:
+        examples = analysis.study.conversations.filter(is_example=True)
+        return list(examples.values_list("pk", flat=True))
+
+    return analysis.once_a_revision("examples", read)
 
 
 def judges_in(analysis: Analysis) -> list[Rater]:

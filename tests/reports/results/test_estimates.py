@@ -11,6 +11,7 @@ from django.utils.html import strip_tags
 from benchmarks.simulated import Design, rated
 from frameworks import reliability
 from frameworks.models import Conversation, Judge, JudgeRun, Sample, Study
+from frameworks.reliability.group_estimates import GroupEstimates
 from frameworks.reliability.intervals import holm
 from frameworks.reports.results.finding import findings_in
 from frameworks.studies.setup import create_study
@@ -385,3 +386,22 @@ def test_the_adjusted_p_counts_dimensions_that_only_a_judge_rated():
     given = rated(np.random.default_rng(0), 3 + np.outer(np.arange(40) % 2, [1, 0, 0]))
     gold = design.rows("contrasts", {"e": given[:, :1], "j": given})[0]
     assert (gold["source"], gold["p_adjusted"]) == ("gold", pytest.approx(3 * gold["p"]))
+    first, *_ = findings_in(design.analysis({"e": given[:, :1], "j": given}))
+    assert (first.source, first.tested()[0]["p_adjusted"]) == ("gold", gold["p_adjusted"])
+
+
+def test_a_finding_does_not_compare_groups_for_the_judges_that_it_leaves_out(monkeypatch):
+    compared, differences = [], GroupEstimates.differences.func
+    counted = property(lambda self: compared.append(self) or differences(self))
+    monkeypatch.setattr(GroupEstimates, "differences", counted)
+
+    def comparisons(judges):
+        raters = {"e": "expert"} | {f"j{n}": "llm" for n in range(judges)}
+        design = Design([{"system": "AB"[n % 2]} for n in range(40)], raters, ["e"])
+        generator, levels = np.random.default_rng(0), np.full((40, 1), 3)
+        [finding] = findings_in(design.analysis({r: rated(generator, levels) for r in raters}))
+        compared.clear()
+        assert finding.tested()
+        return len(set(compared))
+
+    assert comparisons(1) == comparisons(5) > 0

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 
 from frameworks.models import (
     Consent,
@@ -108,10 +108,10 @@ def _origins(analysis: Analysis) -> Iterator[str]:
     """Say whose ratings were imported, and whose words the questions shown in Attune were in."""
     study, everyone = analysis.study, analysis.active_raters
     is_imported = Q(submission__origin=Origin.IMPORT) | Q(run__isnull=False)
-    ratings = Rating.objects.blind().filter(submission__rater__study=study)
+    ratings = Rating.objects.blind().filter(submission__rater=OuterRef("pk"))
     ratings = ratings.exclude(submission__origin=Origin.POOL)
     from_files, from_attune = (
-        set(ratings.filter(which).values_list("submission__rater", flat=True).distinct())
+        set(study.raters.filter(Exists(ratings.filter(which))).values_list("pk", flat=True))
         for which in (is_imported, ~is_imported)
     )
     imported = [rater for rater in everyone if rater.pk in from_files]

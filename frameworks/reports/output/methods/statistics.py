@@ -16,13 +16,13 @@ from frameworks.reports.data.units import units_of
 from frameworks.reports.labels import CORRECTED, FIELD, JUDGE, PEOPLE, of_items
 from frameworks.reports.output import reported
 from frameworks.reports.results import outcomes
-from frameworks.reports.results.estimates_and_contrasts import estimates
+from frameworks.reports.results.estimates_and_contrasts import Whose, estimates, rows_from
 from frameworks.reports.results.finding import Basis, Finding, findings_in
 from frameworks.reports.results.grouping import units_for
 from frameworks.reports.results.preferences import preferences
 from frameworks.reports.results.preferred import Preferred
 from frameworks.reports.results.sources import SET_ASIDE_ONLY
-from frameworks.reports.table import Table
+from frameworks.reports.table import Row
 from frameworks.reports.tables import TABLES
 from frameworks.wording import listed
 
@@ -166,7 +166,8 @@ def _comparison(finding: Finding, is_chosen: bool) -> Iterator[str]:
         over.append(f"dimensions{'' if analysis.outcome else _but_primary(analysis)}")
     if over and reported.is_tested(finding):
         yield f"Tests had Holm's correction over {listed(over)}."
-    yield from _on_gold_and_raters(analysis, estimates, sources)
+    rows = [row for source in sources for row in rows_from(estimates, analysis, Whose(source))]
+    yield from _on_gold_and_raters(analysis, rows, sources)
     if (unit := units_for(analysis, grouping).name) != units_of(analysis).name:
         yield f"In this comparison, each {unit} was taken as independent."
 
@@ -185,7 +186,8 @@ def _win_rates(lead: Preferred) -> Iterator[str]:
     if any(row["p"] is not None for one in each for row in one.means(one.source)):
         holm = f", with Holm's correction over {listed(over)}" if over else ""
         yield f"Win rates were tested against one half{holm}."
-    yield from _on_gold_and_raters(analysis, preferences, sources)
+    rows = [row for row in preferences.all_rows(analysis) if row["source"] in sources]
+    yield from _on_gold_and_raters(analysis, rows, sources)
 
 
 def _using(finding: Basis, sources: set[str]) -> str:
@@ -203,9 +205,8 @@ def _using(finding: Basis, sources: set[str]) -> str:
     return ", or else ".join(text for source, text in whose.items() if source in sources)
 
 
-def _on_gold_and_raters(analysis: Analysis, table: Table, sources: set[str]) -> Iterator[str]:
-    """Say which gold the table's estimates from these sources used, and what they assumed."""
-    rows = [row for row in table.all_rows(analysis) if row["source"] in sources]
+def _on_gold_and_raters(analysis: Analysis, rows: list[Row], sources: set[str]) -> Iterator[str]:
+    """Say which gold these sources' rows of estimates used, and what they assumed."""
     if any(SET_ASIDE_ONLY in row["note"] for row in rows):
         yield "A judge whose prompt had been edited was corrected only with the gold set aside."
     if sources & {GOLD, CORRECTED}:
