@@ -15,6 +15,7 @@ NAMES = (
     "files",
     "live_report",
     "tabs",
+    "many_studies",
     "rating",
     "coding",
     "assignment",
