@@ -102,10 +102,13 @@ def analysis_of(
         if one.options
     ]
 
+    stem = PurePath(files[0].name).stem
+    study = Study(slug=stem, name=stem, framework=Framework())
     names = dict.fromkeys(name for name, _ in parsed.submissions)
     raters = {
         name: Rater(
             pk=pk,
+            study=study,
             name=name,
             kind=parsed.kinds.get(name, "rater"),
             pooled=name in parsed.pooled,
@@ -121,11 +124,10 @@ def analysis_of(
         items, values = zip(*sorted(found), strict=True)
         answers[column] = Answers(np.array(items, np.int64), np.array(values, float))
 
-    stem = PurePath(files[0].name).stem
     snapshot = Snapshot(split_by_level(answers), ConversationIds(lookup.ids))
     rated = {column[1:] for column in snapshot.answers}
     return [*map(str, collection.understood), *collection.notes, *found_options], Analysis(
-        study=Study(slug=stem, name=stem, framework=Framework()),
+        study=study,
         dimensions=[entry for entry in at_each_level(dimensions.all) if entry.place in rated],
         raters=list(raters.values()),
         snapshot=snapshot,

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from frameworks.reports.tables import TABLES
 from tests import make
 from tests.sites import Site
 
@@ -41,6 +42,25 @@ def test_verdicts_match_and_the_group_is_all(rated):
     assert [r["alpha_interval"] for r in ours] == [
         r["alpha_interval"] for r in stored if r["group"] == "crowd"
     ]
+
+
+def test_every_table_takes_raters_of_every_kind(write):
+    kinds = {"a": "expert", "b": "expert", "c": "crowd", "d": "llm", "e": "self"}
+    lines = [
+        f"c{n},{rater},{kind},{(n + (n % 7 == place)) % 5 + 1}"
+        for place, (rater, kind) in enumerate(kinds.items())
+        for n in range(15)
+    ]
+    file = write("\n".join(["id,rater,kind,warmth", *lines]))
+    tables = [name for name, table in TABLES.items() if not table.needs_study]
+
+    printed = {
+        table: make.command("score", file, "--scale", "1-5", "--gold", "a,b", "--table", table).out
+        for table in (*tables, "methods")
+    }
+
+    assert all(printed[table] for table in ("gold", "pairs", "summary", "methods"))
+    assert {row["rater_b"] for row in score(file, "--gold", "a,b")} == set(kinds)
 
 
 @pytest.mark.parametrize(
