@@ -8,6 +8,7 @@ import json
 import random
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import product
 
 from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
@@ -28,10 +29,11 @@ from frameworks.studies import rater_status
 from frameworks.studies.adjudication import adjudicate
 from frameworks.studies.pools import save_pool
 from frameworks.studies.setup import create_study, update_study
-from tests import make
+from tests import make, pairs
 from tests.hosting.backups import looking
-from tests.llm.endpoint import completion, serving, streamed
+from tests.llm.endpoint import coding, completion, first_option, preferring, serving, streamed
 from tests.rating.chats import steps as chats
+from tests.tabs import Tab
 
 # Only PostgreSQL stores the shared key, and the settings turn off these tables of django-axes.
 NEVER_FILLED = {
@@ -40,6 +42,7 @@ NEVER_FILLED = {
     "axes_accessfailurelog",
     "axes_accessattemptexpiration",
 }
+JUDGE = "--endpoint local --model m --rater judge --examples 0 --limit 2"
 
 
 def test_keep_this_version(site, settings, write, tmp_path):
@@ -52,10 +55,12 @@ def test_keep_this_version(site, settings, write, tmp_path):
     _by_turn(write)
     _rated_in_the_browser(pilot)
     with serving(home) as endpoint:
-        judge = "--endpoint local --model m --rater judge --examples 0 --limit 2"
-        make.command("judge", "--study", "pilot", *judge.split())
+        make.command("judge", "--study", "pilot", *JUDGE.split())
         _chats(endpoint)
         _generated(endpoint, write)
+        _categories(endpoint, write)
+        _pairs(endpoint)
+        _shared()
     _second_round(manager)
     _managed(pilot, manager)
     expected = {
@@ -63,6 +68,7 @@ def test_keep_this_version(site, settings, write, tmp_path):
         "return_link": _crowd(pilot),
         "token": api_tokens.issue(manager, "tests"),
         "invitation": invitations.invite_rater(pilot, "invited"),
+        "roles": looking.roles(),
         "checksums": looking.checksums(),
         "outputs": {command: looking.output(command) for command in looking.COMMANDS},
     }
@@ -149,6 +155,53 @@ def _generated(endpoint, write):
     make.command("measure", "--study", "bots")
     make.command("import_measurements", write("id,comet\nc1_cedar,-0.25"), "--study", "bots")
     measuring.begin(Study.objects.get(pk=study.pk), ["words"], [])
+
+
+def _categories(endpoint, write):
+    make.command("load_framework", make.INPUTS / "coding.toml")
+    study = create_study("codes", "coding")
+    texts = "".join(f"k{n},Worry {n},Tell me more {n},t{n % 2}\n" for n in range(12))
+    make.command("import_conversations", write(f"id,post,reply,topic\n{texts}"), "--study", "codes")
+    lines = ["id,turn,rater,behaviour,depth,response,topics,warmth"]
+    for n, (place, rater) in product(range(12), enumerate(["k1", "k2", "k3"])):
+        seen = n + (n % 5 == place)
+        behaviour = ("question,", "advice,", "reflection,2", "reflection,3")[seen % 4]
+        topics = ("none", "work", "family|health")[seen % 3]
+        lines += [
+            f"k{n},1,{rater},,,{('change', 'sustain')[seen % 2]},,",
+            f"k{n},2,{rater},{behaviour},,,",
+            f"k{n},,{rater},,,,{topics},{seen % 5 + 1}",
+        ]
+    make.command("import_ratings", write("\n".join(lines)), "--study", "codes", "--kind", "expert")
+    recoded = write("id,turn,rater,behaviour\nk2,2,k3,advice")  # This withdraws its depth.
+    make.command("import_ratings", recoded, "--study", "codes", "--replace")
+    make.command("set_gold", "--study", "codes", "--raters", "k1,k2")
+    endpoint.behave = coding(first_option)
+    make.command("judge", "--study", study.slug, *JUDGE.split())
+
+
+def _pairs(endpoint):
+    study = pairs.study("ab", ("alder", "birch", "cedar"), contexts=6)
+    for place, name in enumerate(["p1", "p2", "p3"]):
+        pairs.prefer(study, name, lambda pair, place=place: (pair.pk + (pair.pk % 7 == place)) % 3)
+    make.command("set_gold", "--study", "ab", "--raters", "p1,p2")
+    client = make.rater(study, "chooser")
+    for _ in range(4):
+        url, chosen = client.get("/rate/ab/").url, {"q-empathy": "a", "q-overall": "b"}
+        assert client.post(url, make.form(client, url) | chosen).status_code == 302
+    endpoint.behave = preferring(".1", otherwise=lambda a, b: "A")
+    make.command("judge", "--study", "ab", *JUDGE.split())
+
+
+def _shared():
+    """Give roles in single studies, limit a study's endpoints, and erase a conversation."""
+    codes, ab = Study.objects.filter(slug__in=["codes", "ab"]).order_by("pk")
+    make.colleague("student", "manager", codes)
+    client = make.colleague("student", "analyst", ab)
+    Tab(client, "/admin/tokens/").press("Make a token", name="notebook")
+    make.command("user", "visitor", "--role", "analyst", "--study", "ab")
+    make.command("endpoints", "--study", "codes", "--only", "local")
+    make.command("erase_conversation", "k11", "--study", "codes", "--yes")
 
 
 def _second_round(manager):

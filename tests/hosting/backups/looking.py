@@ -12,7 +12,7 @@ from django.test import Client
 from frameworks import __version__
 from frameworks.exchange.exports import LAYOUTS
 from frameworks.hosting.backups.backup import LEFT_OUT
-from frameworks.models import Study
+from frameworks.models import Study, StudyRole
 from frameworks.reports.data.analysis import Analysis
 from tests import make
 from tests.api.calling import Api
@@ -25,6 +25,8 @@ COMMANDS = [
     *(f"report {table} --study pilot --format json" for table in ("gold", "groups", "verdicts")),
     "report gold --study turns --format json",
     *(f"report {table} --study bots --format json" for table in ("metrics", "metric_pairs")),
+    *(f"report {table} --study codes --format json" for table in ("gold", "groups")),
+    *(f"report {table} --study ab --format json" for table in ("gold", "preferences")),
 ]
 
 
@@ -43,6 +45,10 @@ def output(command):
 
 def checksums():
     return {s.slug: Analysis.of(s, s.gold_sets.first()).checksum for s in Study.objects.all()}
+
+
+def roles():
+    return sorted(map(list, StudyRole.objects.values_list("user__username", "study__slug", "role")))
 
 
 def rows():
@@ -70,11 +76,14 @@ def assert_whole(version):
     """
     expected = json.loads(kept(version, "expected.json"))
     assert checksums() == expected["checksums"]
+    assert roles() == expected.get("roles", [])
     for command, before in expected["outputs"].items():
         rows = output(command)
         if version == "0.1.0" and command.endswith("codebook"):
             rows = [row for row in rows if row["entry"] not in ("guidelines", "note")]
-        if command.startswith("report"):
+        if command.endswith("activity"):  # Restoring and exporting add to it.
+            rows = rows[: len(before)]
+        if command.startswith("report") and version in ("0.1.0", "0.2.0"):
             before = [{name: row[name] for name in row if _is_comparable(name)} for row in before]
         now = [{name: row[name] for name in before[0]} for row in rows]
         if "version" in before[0]:
