@@ -14,7 +14,7 @@ NAMES = (
     "metrics",
     "files",
     "live_report",
-    "tabs",
+    "growth",
     "many_studies",
     "rating",
     "coding",
