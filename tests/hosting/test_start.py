@@ -62,7 +62,7 @@ def test_a_command_works_on_an_empty_home_and_refuses_plainly(tmp_path):
 def test_serving_and_rating_load_no_heavy_library():
     script = (
         "import sys, annotation_site.wsgi, annotation_site.urls, "
-        "frameworks.management.commands.start;"
+        "frameworks.management.commands.start, frameworks.management.commands.worker;"
         "print(*{'numpy', 'pandas', 'scipy', 'sklearn', 'vl_convert'} & sys.modules.keys())"
     )
     assert (

@@ -31,9 +31,9 @@ from frameworks.hosting.report_processes.process import (
 DOWNLOADS = "downloads"  # The name of their queue. That of a study's pages is the study's uid.
 MOST_UNFINISHED = 100
 _PREPARATION = "frameworks.admin.reports.calculating.prepare_for_summary"
-# A process is replaced at this age, when it is free. A live page can keep a process from being idle
-# for days, and the process would keep the memory that its heaviest report took.
-_OLD_SECONDS = 1800
+# A process keeps the memory that its heaviest report took, and a live page can keep it from being
+# idle for days. So it is replaced after a long download, and otherwise when it is old and free.
+_LONG_DOWNLOAD_SECONDS, _OLD_SECONDS = 3, 1800
 _IN_MEMORY = 1 << 18  # A response with more bytes is kept in a temporary file.
 _START_SECONDS = 4  # How long a report process takes to start and load its libraries.
 # How long a client with a ticket has to come back. A progress page asks twice a second, and a live
@@ -156,6 +156,14 @@ class _Place:
         # When the process last worked for each queue, whose ratings it probably has in memory.
         self.served_at: dict[Hashable, float] = {}
 
+    def wake(self) -> None:
+        with suppress(OSError):  # The calculation that needs this process will report the error.
+            self.process.wake()
+
+    def replace_process(self) -> None:
+        self.process.stop()
+        self.wake()
+
     def cost_for(self, queue: Hashable) -> tuple[float, ...]:
         """Rank this place for a queue's next calculation. The lowest is the best.
 
@@ -230,9 +238,7 @@ class Pool:
 
     def _wake_one(self) -> None:
         if free := self._free_places():
-            # If no process can be started now, the calculation that needs one reports the error.
-            with suppress(OSError):
-                min(free, key=lambda place: place.cost_for(object())).process.wake()
+            min(free, key=methodcaller("cost_for", object())).wake()
 
     def _start_what_can(self) -> None:
         """Give a free process to the oldest calculation of each queue that has none under way."""
@@ -249,7 +255,10 @@ class Pool:
 
     def _occupy(self, place: _Place, calculation: Calculation) -> None:
         """Do the calculation at this place, and then free the place for the next one."""
+        began = time.monotonic()
         outcome = self._outcome_of(calculation, place.process)
+        if calculation.queue == DOWNLOADS and time.monotonic() > began + _LONG_DOWNLOAD_SECONDS:
+            place.replace_process()
         with self._lock:
             place.calculation = None
             if outcome:
@@ -297,8 +306,7 @@ class Pool:
         for place in self._free_places():
             process = place.process
             if process.is_running and time.monotonic() > process.started_at + _OLD_SECONDS:
-                process.stop()
-                self._wake_one()
+                place.replace_process()
 
     def _forget_old_results(self) -> None:
         """Drop the finished results that are no longer needed.

@@ -194,6 +194,13 @@ def test_an_idle_process_ends_but_a_working_one_does_not(three, gate, settings):
     assert pid_for(None) != pid
 
 
+@pytest.mark.parametrize(("queue", "is_replaced"), [(queues.DOWNLOADS, True), ("pages", False)])
+def test_a_process_is_replaced_after_a_long_download(three, monkeypatch, queue, is_replaced):
+    monkeypatch.setattr(queues, "_LONG_DOWNLOAD_SECONDS", 0)
+    assert psutil.pid_exists(pid_for(queue)) != is_replaced
+    assert running(three) == 2
+
+
 def test_an_old_process_is_replaced_once_it_is_free(three, gate, monkeypatch):
     monkeypatch.setattr(queues, "_RETURN_SECONDS", 0.5)
     held = hold(three, gate)
