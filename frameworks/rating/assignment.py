@@ -11,12 +11,11 @@ from datetime import datetime, timedelta
 from typing import Any, cast
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from frameworks.models import (
     Conversation,
-    Origin,
     Phase,
     Rater,
     Sample,
@@ -58,7 +57,7 @@ def allowance(rater: Rater) -> int | None:
     """
     if (cap := rater.study.rater_cap) is None or places.works_apart(rater):
         return None
-    return max(cap - _counting_towards_cap(rater).count(), 0)
+    return max(cap - queries.main_work(rater).total(), 0)
 
 
 def choose(rater: Rater, number: int) -> Assignment | None:
@@ -150,12 +149,6 @@ def _begun_by_panel(rater: Rater, generator: random.Random) -> int | None:
     )
 
 
-def _counting_towards_cap(rater: Rater) -> QuerySet[Submission]:
-    return rater.submissions.filter(
-        origin=Origin.BROWSER, status=Status.SUBMITTED, phase__in=[Phase.MAIN, Phase.CHECK]
-    )
-
-
 def _is_check_due(rater: Rater, generator: random.Random) -> bool:
     """Whether the rater's next conversation should be a check against known ("gold") answers.
 
@@ -164,10 +157,8 @@ def _is_check_due(rater: Rater, generator: random.Random) -> bool:
     """
     if not (percent := rater.study.gold_percent) or rater.gold_sets.exists():
         return False
-    done = _counting_towards_cap(rater).aggregate(
-        all=Count("pk"), checks=Count("pk", Q(phase=Phase.CHECK))
-    )
-    return done["checks"] + generator.random() < (done["all"] + 1) * percent / 100
+    done = queries.main_work(rater)
+    return done[Phase.CHECK] + generator.random() < (done.total() + 1) * percent / 100
 
 
 def _one_of(

@@ -39,6 +39,16 @@ def tally(rater: Rater) -> Tally:
     return Tally({(status, phase): count for status, phase, count in found})
 
 
+def main_work(rater: Rater) -> Counter[str]:
+    """Count by phase what the rater has submitted on the page, after any training."""
+    found = sql.rows(
+        """SELECT phase, COUNT(*) FROM {submission} WHERE rater_id = %s AND origin = 'browser'
+        AND status = 'submitted' AND phase IN ('main', 'check') GROUP BY phase""",
+        rater.pk,
+    )
+    return Counter(dict(found))
+
+
 def open_and_last_number(rater: Rater) -> tuple[int | None, int]:
     """Return the lowest number that is still a draft in the rater's own list, and the highest."""
     own = "FROM {submission} WHERE rater_id = %s AND number IS NOT NULL"
