@@ -77,14 +77,12 @@ def alt_test_on(
         lead = from_gold(values) - of_member
         return np.sign(lead) * (np.abs(lead) >= _TIE)
 
-    def p_values(lead: Floats) -> Floats:
-        found = [_one_sided_p(lead[rows], unit, epsilon) for rows, unit in members]
-        return false_discovery_control(found, method="by")
-
     own = leads(given)
-    p = p_values(own)
     constants = {*_constant_answers(of_members, panel.space), typical_answer(given, panel.space)}
-    constant_passes = any(_passes(p_values(leads(np.array([one])))) for one in constants)
+    tried = np.array([own, *(leads(np.array([one])) for one in constants)])
+    found = [_one_sided_p(tried[:, rows], unit, epsilon) for rows, unit in members]
+    p, *of_constants = false_discovery_control(found, method="by").T
+    constant_passes = any(map(_passes, of_constants))
     passed: bool | None = _passes(p)
     notes = []
     if passed and constant_passes:
@@ -118,8 +116,12 @@ def _passes(p_values: Floats, error_rate: float = _PLAIN.error_rate) -> bool:
     return bool(np.mean(p_values <= error_rate) >= 0.5)
 
 
-def _one_sided_p(leads: Floats, unit: Ints, epsilon: float) -> float:
-    """Return the p of a one-sided t-test that the mean of the units' leads is below epsilon."""
-    means = np.bincount(unit, leads) / np.bincount(unit)
-    mean, error = means.mean(), max(means.std(ddof=1) / np.sqrt(len(means)), _TIE)
-    return Estimate(mean, t=(mean, error, len(means) - 1)).p_below(epsilon)
+def _one_sided_p(leads: Floats, unit: Ints, epsilon: float) -> list[float]:
+    """Test each row of leads by a one-sided t-test that its units' mean is below epsilon."""
+    sizes = np.bincount(unit)
+    means = np.array([np.bincount(unit, row) for row in leads]) / sizes
+    errors = np.maximum(means.std(1, ddof=1) / np.sqrt(len(sizes)), _TIE)
+    return [
+        Estimate(mean, t=(mean, error, len(sizes) - 1)).p_below(epsilon)
+        for mean, error in zip(means.mean(1), errors, strict=True)
+    ]
