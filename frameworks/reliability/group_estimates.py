@@ -143,9 +143,7 @@ class GroupEstimates:
     def differences(self) -> dict[tuple[int, ...], Result]:
         """The first group minus the second, for each pair."""
         pairs = list(combinations(range(self._count), 2))
-        results = self._results(pairs) if pairs else []
-        adjusted = zip(pairs, results, holm([one.p for one in results]), strict=True)
-        return {pair: replace(one, p_adjusted=p) for pair, one, p in adjusted}
+        return dict(zip(pairs, self._results(pairs, adjusts=True) if pairs else [], strict=True))
 
     @property
     def contrasts(self) -> dict[tuple[int, ...], Result]:
@@ -236,7 +234,7 @@ class GroupEstimates:
         )
         return np.stack(self._terms(*columns), axis=-1) * conversations[:, None, None]
 
-    def _results(self, pairs: list[tuple[int, int]]) -> list[Result]:
+    def _results(self, pairs: list[tuple[int, int]], adjusts: bool = False) -> list[Result]:
         first, second = np.array(pairs).T
         observed, figures = self.observed, self._by_unit
         each = figures.values
@@ -263,10 +261,16 @@ class GroupEstimates:
         )
         errors[why_bare != ""] = np.nan
 
+        estimates = t_intervals(values, centres, errors, freedom)
+        adjusted = holm([one.p for one in estimates]) if adjusts else [None] * len(pairs)
+        cautions = np.where(why_bare == "", rater_notes, why_bare).tolist()
+        is_alone = (self._is_gold_alone[first] | self._is_gold_alone[second]).tolist()
+        n, n_gold = (
+            (own[first] + own[second]).astype(int).tolist() for own in (self._n, self._n_rated)
+        )
         results = []
-        for at, found in enumerate(t_intervals(values, centres, errors, freedom)):
-            (a, b), note = pairs[at], str(why_bare[at] or rater_notes[at])
-            notes = [note, _GOLD_ALONE * bool(self._is_gold_alone[[a, b]].any())]
+        for at, ((a, b), found) in enumerate(zip(pairs, estimates, strict=True)):
+            notes = [cautions[at], _GOLD_ALONE * is_alone[at]]
             if found.value is None:
                 notes = [_NO_ESTIMATE]
             if b == self._count and observed.x is None:
@@ -274,9 +278,14 @@ class GroupEstimates:
                 found = with_tail(found, own, self._effective_units[a], observed.scale)
             elif observed.is_share and observed.scale and observed.x is None:
                 found = _within(found, observed.scale[1] - observed.scale[0])
-            n, n_gold = (int(own[a] + own[b]) for own in (self._n, self._n_rated))
             results.append(
-                Result(**vars(found), n=n, n_gold=n_gold, notes=tuple(filter(None, notes)))
+                Result(
+                    **vars(found),
+                    n=n[at],
+                    n_gold=n_gold[at],
+                    notes=tuple(filter(None, notes)),
+                    p_adjusted=adjusted[at],
+                )
             )
         return results
 

@@ -36,8 +36,8 @@ def with_tail(mean: Estimate, values: Floats, units: float, scale: Scale | None)
         return mean
     ends = scale or (values.min(), values.max())
     reach = (sum(ends) - 2 * mean.value) / units * (1 if scale else 3)
-    reached = np.array([mean.low + min(reach, 0), mean.high + max(reach, 0)])
-    low, high = (reached.clip(*scale) if scale else reached).tolist()
+    reached = mean.low + min(reach, 0), mean.high + max(reach, 0)
+    low, high = (float(min(max(end, scale[0]), scale[1]) if scale else end) for end in reached)
     return replace(mean, low=min(low, mean.value), high=max(high, mean.value))
 
 

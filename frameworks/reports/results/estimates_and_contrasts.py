@@ -1,10 +1,12 @@
 """Builds `estimates` and `contrasts`: each group's mean, and the differences between groups."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from frameworks.models import GOLD, Role
 from frameworks.reliability.group_estimates import GroupEstimates, Result, effective_n
@@ -27,9 +29,13 @@ from frameworks.reports.table import NO_RATINGS, Row, Table, table, with_interva
 from frameworks.wording import counted, listed
 
 ON_GOLD = (GOLD, CORRECTED, JUDGE_ERROR)
-# Identifies one significance test: the source of ratings, the outcome, and the indexes of the two
-# groups compared. A test of a slope or of a win rate has a single index.
-Test = tuple[Source, AtLevel, tuple[int, ...]]
+
+
+class Test(NamedTuple):
+    """A significance test, such as that of the difference between two groups."""
+
+    p: float | None
+    p_adjusted: float | None
 
 
 class Whose(NamedTuple):
@@ -45,7 +51,7 @@ class Whose(NamedTuple):
         return self.source in ("", found[0].name) and self.rater in ("", found[0].rater)
 
 
-_EVERY_SOURCE = Whose()
+EVERY_SOURCE = Whose()
 
 
 @table(
@@ -65,7 +71,7 @@ _EVERY_SOURCE = Whose()
     notes_failed_replies=True,
     only_for="conversation",
 )
-def estimates(analysis: Analysis, whose: Whose = _EVERY_SOURCE) -> Iterator[Row]:
+def estimates(analysis: Analysis, whose: Whose = EVERY_SOURCE) -> Iterator[Row]:
     labels = grouping_by(analysis, analysis.field).labels
     for source, shared in filter(whose.includes, _sources(analysis, as_slope=False)):
         for group, label in enumerate(labels):
@@ -89,35 +95,24 @@ def estimates(analysis: Analysis, whose: Whose = _EVERY_SOURCE) -> Iterator[Row]
     notes_failed_replies=True,
     only_for="conversation",
 )
-def contrasts(analysis: Analysis, whose: Whose = _EVERY_SOURCE) -> Iterator[Row]:
+def contrasts(analysis: Analysis, whose: Whose = EVERY_SOURCE) -> Iterator[Row]:
     grouping, shown = grouping_by(analysis, analysis.field), outcomes.chosen(analysis)
     labels, is_slope = grouping.labels, grouping.x is not None
     # Adjust p over all dimensions, even if the reader chose to see only one.
     sources = list(_sources(analysis.on_all_dimensions, is_slope))
     wanted = list(filter(whose.includes, sources))
-    # Another source's tests enter Holm's correction only where a wanted source lacks some.
-    fully_tested = [
-        shared["dimension"]
-        for source, shared in wanted
-        if all(result.p is not None for result in source.estimates.contrasts.values())
-    ]
-    tests = {
-        (source, shared["dimension"], groups): result.p
-        for source, shared in sources
-        if whose.includes((source, shared)) or shared["dimension"] not in fully_tested
-        for groups, result in source.estimates.contrasts.items()
-    }
-    adjusted = adjusted_p(analysis, tests)
-    for source, shared in (one for one in wanted if one[1]["dimension"] in shown):
-        for groups, result in source.estimates.contrasts.items():
+    tests = adjusted_p(analysis, sources, wanted, lambda one: [r.p for r in one.contrasts.values()])
+    for (source, shared), own in zip(wanted, tests, strict=True):
+        if shared["dimension"] not in shown:
+            continue
+        for groups, test in zip(source.estimates.contrasts, own, strict=True):
             names = [PER_UNIT, None] if is_slope else [labels[group] for group in groups]
-            p = adjusted.get((source, shared["dimension"], groups))
-            cells = {"group": names[0], "versus": names[1], "p": result.p, "p_adjusted": p}
+            cells = {"group": names[0], "versus": names[1]} | test._asdict()
             yield shared | cells | figures_of("difference", source, shared, *groups)
 
 
 def rows_from(table: Table, analysis: Analysis, whose: Whose) -> list[Row]:
-    """Return one source's rows of `estimates` or `contrasts`, without calculating the others."""
+    """Return one source's rows of a table that takes `whose`, without calculating the others."""
 
     def compute() -> list[Row]:
         return list(replace(table, compute=partial(table.compute, whose=whose)).rows([analysis]))
@@ -125,32 +120,49 @@ def rows_from(table: Table, analysis: Analysis, whose: Whose) -> list[Row]:
     return analysis.once_a_revision((table.name, whose, analysis.options_key), compute)
 
 
-def adjusted_p(analysis: Analysis, tests: dict[Test, float | None]) -> dict[Test, float | None]:
-    """Adjust these p values. The primary dimension was chosen beforehand, so it stands alone."""
-    primary = {one: p for one, p in tests.items() if outcomes.whole_of(one[1]) == analysis.primary}
-    return _adjusted(tests) | _adjusted(primary, counts_lacking=False)
+def adjusted_p(
+    analysis: Analysis,
+    sources: list[tuple[Source, Row]],
+    wanted: list[tuple[Source, Row]],
+    p_values: Callable[[GroupEstimates], list[float | None]],
+) -> list[list[Test]]:
+    """Return the tests of each wanted source, such as one for each pair of groups.
 
-
-def _adjusted(
-    every: dict[Test, float | None], counts_lacking: bool = True
-) -> dict[Test, float | None]:
-    """Adjust each source's p values by Holm's method, over pairs of groups, scales and options.
-
-    A source is whose ratings are used, such as gold or a judge. With `counts_lacking`, a test that
-    only another source has is still counted here, with p = 1. The reason is that the page may lead
-    with a different source on each dimension. Tests of a judge's error against gold are counted
-    separately.
+    Holm's correction is over all scales and options that one source tests, such as gold or a judge.
+    A test that only another of the `sources` has is still counted, with p = 1. The reason is that
+    the page may lead with a different source on each dimension. Tests of a judge's error against
+    gold are counted separately. The primary dimension was chosen beforehand, so it stands alone.
     """
-    families: dict[tuple[str, str | None], dict[Test, float]] = defaultdict(dict)
-    tests, adjusted = defaultdict(set), dict[Test, float | None]()
-    for (source, outcome, groups), p in every.items():
-        if p is not None:
-            families[source.name, source.rater][source, outcome, groups] = p
-            tests[source.name == JUDGE_ERROR].add((outcome.name, groups))
-    for (name, _), own in families.items():
-        lacking = [1.0] * (len(tests[name == JUDGE_ERROR]) - len(own)) * counts_lacking
-        adjusted.update(zip(own, holm([*own.values(), *lacking]), strict=False))
-    return adjusted
+    p_of = cache(lambda source: p_values(source.estimates))
+    is_tested: dict[tuple[bool, str], np.ndarray] = {}
+    are_errors = {source.name == JUDGE_ERROR for source, _ in wanted}
+    for source, shared in (*wanted, *sources):
+        key = source.name == JUDGE_ERROR, shared["dimension"].name
+        # Once an outcome has all its tests, its other sources need not be calculated.
+        if key[0] in are_errors and not np.all(known := is_tested.get(key, False)):
+            is_tested[key] = known | np.array([p is not None for p in p_of(source)], bool)
+    counts = Counter[bool]()
+    for (is_error, _), own in is_tested.items():
+        counts[is_error] += int(own.sum())
+
+    families, primary = defaultdict(list), analysis.primary
+    of_primary = defaultdict(list)
+    for source, shared in wanted:
+        families[source.name, source.rater].append(source)
+        if outcomes.whole_of(shared["dimension"]) == primary:
+            of_primary[source.name, source.rater].append(source)
+    tests: dict[Source, list[Test]] = {}
+
+    def adjust(family: list[Source], count: int) -> None:
+        every = [p for source in family for p in p_of(source)]
+        lacking = [1.0] * (count - len(every) + every.count(None))
+        adjusted = iter(holm([*every, *lacking]))
+        tests.update({source: [Test(p, next(adjusted)) for p in p_of(source)] for source in family})
+
+    for (name, rater), family in families.items():
+        adjust(family, counts[name == JUDGE_ERROR])
+        adjust(of_primary[name, rater], 0)
+    return [tests[source] for source, _ in wanted]
 
 
 def _sources(analysis: Analysis, as_slope: bool) -> Iterator[tuple[Source, Row]]:

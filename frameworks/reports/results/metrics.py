@@ -22,7 +22,7 @@ from frameworks.reports.data.in_progress import COMPLETE, Progress, progress_of
 from frameworks.reports.data.snapshot import ConversationIds, Snapshot
 from frameworks.reports.data.units import contexts_in, units_of
 from frameworks.reports.labels import JUDGE, PEOPLE
-from frameworks.reports.results.estimates_and_contrasts import contrasts, estimates
+from frameworks.reports.results.estimates_and_contrasts import Whose, contrasts, estimates
 from frameworks.reports.results.grouping import (
     CONTEXT,
     CONVERSATION,
@@ -398,11 +398,17 @@ def _rows_of_ratings(analysis: Analysis, means_or_contrasts: Table) -> list[Row]
     if means_or_contrasts.why_not_for(analysis):
         return []
     order = (PEOPLE, GOLD) if analysis.study.has_chats else (GOLD, PEOPLE)
-    rated = [row for row in means_or_contrasts.compute(_by_system(analysis)) if row["n"]]
-    for source in (JUDGE,) if analysis.are_named else order:
-        if own := [row for row in rated if row["source"] == source]:
-            return own
-    return []
+    by_system = _by_system(analysis)
+
+    def rows() -> list[Row]:
+        for source in (JUDGE,) if analysis.are_named else order:
+            own = means_or_contrasts.compute(by_system, whose=Whose(source))
+            if rated := [row for row in own if row["n"]]:
+                return rated
+        return []
+
+    key = "ratings of systems", means_or_contrasts.name, by_system.options_key
+    return by_system.once_a_revision(key, rows)
 
 
 def closest_metric(analysis: Analysis) -> str:

@@ -22,7 +22,13 @@ from frameworks.reports.data.levels import AtLevel
 from frameworks.reports.data.sample_weights import sample_of
 from frameworks.reports.data.units import CONTEXT, units_of
 from frameworks.reports.labels import CORRECTED, JUDGE_ERROR
-from frameworks.reports.results.estimates_and_contrasts import ON_GOLD, Test, adjusted_p, figures_of
+from frameworks.reports.results.estimates_and_contrasts import (
+    EVERY_SOURCE,
+    ON_GOLD,
+    Whose,
+    adjusted_p,
+    figures_of,
+)
 from frameworks.reports.results.grouping import Grouping, Remark
 from frameworks.reports.results.sources import Source, Sources, judges_in
 from frameworks.reports.table import Row, table
@@ -122,22 +128,23 @@ class _Scores(Sources):
     notes_failed_replies=True,
     only_for="pair",
 )
-def preferences(analysis: Analysis) -> Iterator[Row]:
+def preferences(analysis: Analysis, whose: Whose = EVERY_SOURCE) -> Iterator[Row]:
     if analysis.field or analysis.outcome or analysis.shared_contexts:
         raise Refusal("Win rates compare systems, so take no field, outcome or shared contexts.")
     matches, sample, shown = matches_in(analysis), sample_of(analysis), analysis.chosen_dimensions
     # Adjust p over all dimensions, even if the reader chose to see only one.
-    sources = [(source, one) for one in analysis.dimensions for source in _sources(analysis, one)]
-    tests: dict[Test, float | None] = {
-        (source, dimension, (group,)): p_against(result, EVEN)
-        for source, dimension in sources
-        for group, result in enumerate(source.estimates.means)
-    }
-    adjusted, unit = adjusted_p(analysis, tests), units_of(analysis).name
+    sources = [
+        (s, {"dimension": one}) for one in analysis.dimensions for s in _sources(analysis, one)
+    ]
+    wanted, unit = list(filter(whose.includes, sources)), units_of(analysis).name
+    tests = adjusted_p(
+        analysis, sources, wanted, lambda one: [p_against(r, EVEN) for r in one.means]
+    )
     of_unit = [] if unit == CONTEXT else [Remark(f"The interval takes each {unit} as independent")]
-    for source, dimension in (one for one in sources if one[1] in shown):
-        shared = {
-            "dimension": dimension,
+    for (source, cells), own in zip(wanted, tests, strict=True):
+        if cells["dimension"] not in shown:
+            continue
+        shared = cells | {
             "source": source.name,
             "rater": source.rater,
             "note": [*[_ESTIMATED] * (source.name == CORRECTED), *of_unit, *matches.left_out],
@@ -146,9 +153,9 @@ def preferences(analysis: Analysis) -> Iterator[Row]:
         }
         outcomes = analysis.once_a_revision(("wins", source), partial(_outcomes, source.estimates))
         for group, (system, versus) in enumerate(matches.systems):
-            row, test = figures_of("win_rate", source, shared, group), (source, dimension, (group,))
+            row = figures_of("win_rate", source, shared, group)
             if row["win_rate"] is not None:
-                row |= outcomes[group] | {"p": tests[test], "p_adjusted": adjusted.get(test)}
+                row |= outcomes[group] | own[group]._asdict()
             yield shared | {"system": system, "versus": versus} | row
 
 

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import comb
 from statistics import fmean
 
+from frameworks.models import GOLD
 from frameworks.reports.data.analysis import Analysis
+from frameworks.reports.labels import CORRECTED, JUDGE, PEOPLE
+from frameworks.reports.results.estimates_and_contrasts import Whose, rows_from
 from frameworks.reports.results.finding import (
     Basis,
     best_first,
-    is_shown,
     leading_judge,
     usable_sources,
 )
@@ -23,11 +25,8 @@ class Preferred(Basis):
     """The systems' win rates on one question, by the most trustworthy source."""
 
     def means(self, source: str) -> list[Row]:
-        return [
-            row
-            for row in _rows_on(self.analysis, self.dimension.key)
-            if row["source"] == source and row["win_rate"] is not None and is_shown(row, self.judge)
-        ]
+        rows = _rows_on(self.analysis, self.dimension.key, source, self.judge)
+        return [row for row in rows if row["win_rate"] is not None]
 
     def both_ways(self, source: str) -> list[Row]:
         """Return each win rate from both systems' sides, each with `is_clear` added.
@@ -86,7 +85,7 @@ class Preferred(Basis):
     @cached_property
     def on_each_dimension(self) -> list["Preferred"]:
         """The results on all the questions, even if the reader chose one."""
-        return _results(replace(self.analysis, only_dimension=""))
+        return _results(self.analysis.on_all_dimensions)
 
 
 def leading_preference(analysis: Analysis) -> Preferred | None:
@@ -113,23 +112,24 @@ def interval_of(row: Row) -> str:
 def _results(analysis: Analysis) -> list[Preferred]:
     found, grouping = [], matches_in(analysis).grouping
     for dimension in analysis.chosen_dimensions:
+        rows_of = partial(_rows_on, analysis, dimension.key)
+        judge = leading_judge(judged := rows_of(JUDGE))
         rows = [
             row | {"group": (row["system"], row["versus"]), "mean": row["win_rate"]}
-            for row in _rows_on(analysis, dimension.key)
+            for row in (*rows_of(GOLD), *rows_of(PEOPLE), *judged, *rows_of(CORRECTED, judge))
         ]
-        judge, rated = leading_judge(rows), {r["group"] for r in rows if r["mean"] is not None}
+        rated = {row["group"] for row in rows if row["mean"] is not None}
         if rated and (usable := usable_sources(rows, judge, len(rated))):
             source = min(usable, key=best_first(analysis).index)
             found.append(Preferred(analysis, grouping, dimension, source, judge))
     return found
 
 
-def _rows_on(analysis: Analysis, key: str) -> list[Row]:
-    def rows() -> list[Row]:
-        every = preferences.all_rows(replace(analysis, only_dimension=""))
-        return [row for row in every if row["dimension"] == key]
-
-    return analysis.once_a_revision(("win rates", key, analysis.options_key), rows)
+def _rows_on(analysis: Analysis, key: str, source: str, judge: str = "") -> list[Row]:
+    """Return a source's rows on one question. Of the single raters, keep only `judge`, if given."""
+    whose = Whose(source, "" if source in (GOLD, PEOPLE) else judge)
+    every = rows_from(preferences, analysis.on_all_dimensions, whose)
+    return [row for row in every if row["dimension"] == key]
 
 
 def _mirrored(row: Row) -> Row:

@@ -52,9 +52,9 @@ class Source:
     assumed: dict[str, Ints] = field(default_factory=dict)
 
     def notes_on(self, *groups: int) -> list[str]:
-        lost = {reason: counts[[*groups]].sum() for reason, counts in self.left_out.items()}
+        lost = {why: sum(counts[at] for at in groups) for why, counts in self.left_out.items()}
         notes = [f"Left out: conversations {reason} ({n:,})" for reason, n in lost.items() if n]
-        assumed = [note for note, counts in self.assumed.items() if counts[[*groups]].any()]
+        assumed = [note for note, own in self.assumed.items() if any(own[at] for at in groups)]
         return assumed + self.notes + notes
 
 
