@@ -196,6 +196,11 @@ class Table:
         """Return every row. They are cached, so that a page and its charts compute them once."""
         return self._cached_rows(analysis, None)
 
+    def part(self, analysis: Analysis, name: Hashable, compute: Compute) -> list[Row]:
+        """Return the rows that `compute` gives in place of the whole table, cached under `name`."""
+        key, part = (self.name, "part", name, analysis.options_key), replace(self, compute=compute)
+        return analysis.once_a_revision(key, lambda: list(part.rows([analysis])))
+
     def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         outside = self.also_depends_on and self.also_depends_on(analysis)
         key = self.name, outside, self.why_withheld(analysis), analysis.options_key

@@ -5,7 +5,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.participants import PARTICIPANTS
 from frameworks.reports.output import charts
 from frameworks.reports.output.display import Display
 from frameworks.reports.output.finding_table import FindingTable
@@ -13,7 +12,12 @@ from frameworks.reports.output.shapes import Shape, shaped
 from frameworks.reports.results import metrics, turns
 from frameworks.reports.results.finding_sentences import Sentences
 from frameworks.reports.results.grouping import Remark
-from frameworks.reports.results.self_ratings import prediction, prediction_sentence, self_ratings
+from frameworks.reports.results.self_ratings import (
+    leading_self_ratings,
+    prediction,
+    prediction_sentence,
+    self_ratings,
+)
 from frameworks.reports.table import ROWS_ON_A_PAGE, Row, Table
 
 
@@ -147,9 +151,7 @@ def of_self_ratings(analysis: Analysis) -> list[Card]:
         shape = Shape("rater", columns, labels={"accuracy_gain": "Gain", "rater": "Observer"})
         card.table = shaped(prediction, rows, analysis, shape)
         cards.append(card)
-    if rows := self_ratings.all_rows(analysis):
-        # Where the participants are taken together, each one's own rows are only in the download.
-        rows = [row for row in rows if row["rater_a"] == PARTICIPANTS] or rows
+    if rows := leading_self_ratings(analysis):
         has_one_seeker = len({row["rater_a"] for row in rows}) == 1
         lines = "dimension" if has_one_seeker else "rater_a dimension"
         card = _card(

@@ -72,7 +72,7 @@ def series_of(analysis: Analysis) -> Iterator[Series]:
     """
     single, own = analysis.single_raters, participants_in(analysis)
     together = Series(PARTICIPANTS, analysis, [*own])
-    apart = own if analysis.study.has_chats else []
+    apart = set(own if analysis.study.has_chats else ())
     single = [rater for rater in single if rater not in apart]
     # Leave LLMs out of the mean, so that trying a judge does not change the people's result.
     averaged = [rater for rater in single if rater.kind != Kind.LLM] or single

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -113,11 +112,7 @@ def contrasts(analysis: Analysis, whose: Whose = EVERY_SOURCE) -> Iterator[Row]:
 
 def rows_from(table: Table, analysis: Analysis, whose: Whose) -> list[Row]:
     """Return one source's rows of a table that takes `whose`, without calculating the others."""
-
-    def compute() -> list[Row]:
-        return list(replace(table, compute=partial(table.compute, whose=whose)).rows([analysis]))
-
-    return analysis.once_a_revision((table.name, whose, analysis.options_key), compute)
+    return table.part(analysis, whose, partial(table.compute, whose=whose))
 
 
 def adjusted_p(

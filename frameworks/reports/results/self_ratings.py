@@ -44,14 +44,9 @@ _NO_VARIATION = "Undefined: one side always gave the same answer"
     only_for="conversation",
 )
 def self_ratings(analysis: Analysis) -> Iterator[Row]:
-    together = participants.participants_in(analysis)
-    for dimension in analysis.dimensions if together else ():
-        own = participants.answers_of(analysis, together, dimension)
-        for observer in participants.observers_in(analysis):
-            if row := _tau(analysis, own, analysis.answers(observer, dimension), dimension):
-                yield row | {"rater_a": participants.PARTICIPANTS, "rater_b": name_of(observer)}
+    yield from _of_participants(analysis)
     seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
-    observers = [rater for rater in analysis.series if rater not in seekers]
+    observers = [rater for rater in analysis.series if not (rater and rater.kind == Kind.SELF)]
     # In a study with chats, give a participant their own rows only if the reader named them. One
     # participant usually has too few chats.
     if analysis.study.has_chats:
@@ -63,6 +58,24 @@ def self_ratings(analysis: Analysis) -> Iterator[Row]:
             else:
                 row["note"] += analysis.notes_on(seeker, [dimension])
             yield row | {"rater_a": seeker.name, "rater_b": name_of(observer)}
+
+
+def leading_self_ratings(analysis: Analysis) -> list[Row]:
+    """Return the rows of the participants together, or each seeker's if there are none such."""
+    together = self_ratings.part(analysis, participants.PARTICIPANTS, _of_participants)
+    return together or self_ratings.all_rows(analysis)
+
+
+def _of_participants(analysis: Analysis) -> Iterator[Row]:
+    together, observers = (
+        participants.participants_in(analysis),
+        participants.observers_in(analysis),
+    )
+    for dimension in analysis.dimensions if together else ():
+        own = participants.answers_of(analysis, together, dimension)
+        for observer in observers:
+            if row := _tau(analysis, own, analysis.answers(observer, dimension), dimension):
+                yield row | {"rater_a": participants.PARTICIPANTS, "rater_b": name_of(observer)}
 
 
 @table(

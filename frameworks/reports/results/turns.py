@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ from frameworks.reports.data.levels import AtLevel, higher_is_better
 from frameworks.reports.data.participants import ALL_RATERS, PARTICIPANTS, Series, series_of
 from frameworks.reports.data.units import units_of
 from frameworks.reports.results.outcomes import condition_of, is_averaged
-from frameworks.reports.table import Compute, Row, Table, table, with_interval
+from frameworks.reports.table import Row, Table, table, with_interval
 from frameworks.studies.questionnaires.content import Content
 from frameworks.wording import figure, quoted
 
@@ -70,7 +70,7 @@ def course_in_spans(analysis: Analysis) -> tuple[list[Row], int]:
             yield from _course(series, width, with_options=series.name == leading[0]["rater"])
 
     def in_spans(width: int) -> list[Row]:
-        return _rows(course, analysis, ("spans", width), partial(drawn, width=width))
+        return course.part(analysis, ("spans", width), partial(drawn, width=width))
 
     rows, width = in_spans(1), 1
     shown = *steady(leading), *steady(rows)
@@ -334,13 +334,7 @@ def leading_rows(of: Table, analysis: Analysis) -> list[Row]:
         chosen = [series for name in named for series in every if series.name == name]
         return iter(next(filter(None, (list(rows_of(one)) for one in (*chosen, *every))), []))
 
-    return _rows(of, analysis, "leading", leading)
-
-
-def _rows(of: Table, analysis: Analysis, name: Hashable, compute: Compute) -> list[Row]:
-    """Return the part of a table that `compute` gives, cached under `name`."""
-    key, part = (of.name, name, analysis.options_key), replace(of, compute=compute)
-    return analysis.once_a_revision(key, lambda: list(part.rows([analysis])))
+    return of.part(analysis, "leading", leading)
 
 
 def steady(rows: list[Row]) -> list[Row]:
