@@ -46,7 +46,8 @@ _NO_VARIATION = "Undefined: one side always gave the same answer"
 def self_ratings(analysis: Analysis) -> Iterator[Row]:
     yield from _of_participants(analysis)
     seekers = [rater for rater in analysis.active_raters if rater.kind == Kind.SELF]
-    observers = [rater for rater in analysis.series if not (rater and rater.kind == Kind.SELF)]
+    apart = set(seekers)
+    observers = [rater for rater in analysis.series if rater not in apart]
     # In a study with chats, give a participant their own rows only if the reader named them. One
     # participant usually has too few chats.
     if analysis.study.has_chats:
