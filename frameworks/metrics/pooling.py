@@ -90,9 +90,10 @@ def _perplexity(sums: Floats) -> Floats:
 
 
 def _bleu(sums: Floats) -> Floats:
-    """Return sacreBLEU's corpus BLEU of each row of its counts. It takes one row at a time."""
+    """Return sacreBLEU's corpus BLEU of each row of counts. It is too slow to call for each."""
     sums = sums.round(6)
-    (length, of_reference), matches, totals = sums.T[:2], sums[:, 2:6], sums[:, 6:]
+    length, of_reference = np.trunc(sums.T[:2])  # It does the same to weighted lengths.
+    matches, totals = sums[:, 2:6], sums[:, 6:]
     # Its smoothing: the first order without a match counts as half a match, the next as a quarter.
     smoothed = np.where(matches == 0, 0.5 ** (matches == 0).cumsum(axis=1), matches)
     brevity = (1 - ratio(of_reference, length)).clip(max=0)

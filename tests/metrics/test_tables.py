@@ -215,3 +215,11 @@ def test_the_table_tells_of_a_small_n(frameworks, write):
     latex = make.command("report", "metrics_and_ratings", "--study", "s", "--format", "latex").out
     number = re.search(r"(\d+)\. n is 9\.", latex)[1]
     assert re.search(rf"textsuperscript{{[\d, ]*{number}", latex)
+
+
+def test_bleu_of_weighted_replies_is_sacrebleus_of_their_weighted_counts():
+    texts = [Texts([], "a b c d e", "a b c d f g h"), Texts([], "c d e f", "c d e g h i")]
+    scores, weights = lexical.scorer("bleu").score(texts), np.array([1, 1 / 3])
+    counts = (weights @ [one.terms for one in scores]).tolist()
+    found = pool_of("bleu", scores).figure(np.arange(2), weights).values[0]
+    assert found == pytest.approx(sacrebleu.BLEU()._compute_score_from_stats(counts).score)

@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
-from frameworks.models import Dimension
+from frameworks.models import Dimension, Study
 from frameworks.reports.output.charts.lines import course_chart
 from frameworks.reports.output.charts.style import Palette
-from frameworks.reports.results.turns import course_sentence
+from frameworks.reports.results.turns import course, course_sentence, leading_rows, poor_turn
 from frameworks.studies.setup import create_study
 from tests import make
 from tests.reports.studies import analysis_of, only_row
@@ -46,6 +46,14 @@ def test_the_course_is_the_mean_at_each_supporter_turn(frameworks):
         key: (n, pytest.approx(mean)) for key, n, mean in expected.itertuples()
     }
     assert all(bool(one["note"]) == (one["mean_low"] is None) for one in rows)
+
+
+@pytest.mark.parametrize("table", [course, poor_turn], ids=lambda table: table.name)
+def test_the_pages_rows_are_the_tables_rows_of_gold(frameworks, table):
+    labelled("sense7")
+    analysis = analysis_of(Study.objects.get(slug="s"))
+    rows = leading_rows(table, analysis)
+    assert rows and rows == [row for row in table.all_rows(analysis) if row["rater"] == "gold"]
 
 
 def test_turns_are_counted_among_the_supporters(frameworks, write):
