@@ -53,7 +53,8 @@ def test_the_pages_rows_are_the_tables_rows_of_gold(frameworks, table):
     labelled("sense7")
     analysis = analysis_of(Study.objects.get(slug="s"))
     rows = leading_rows(table, analysis)
-    assert rows and rows == [row for row in table.all_rows(analysis) if row["rater"] == "gold"]
+    assert rows
+    assert rows == [row for row in table.all_rows(analysis) if row["rater"] == "gold"]
 
 
 def test_turns_are_counted_among_the_supporters(frameworks, write):
