@@ -1,4 +1,7 @@
-"""The report's charts, drawn on the server with Vega-Lite. Each takes its figures from a table."""
+"""The report's charts, drawn on the server, all but the main table with Vega-Lite.
+
+Each takes its figures from a table.
+"""
 
 import hashlib
 import json
