@@ -42,7 +42,7 @@ class Served:
         self.sessions: dict[str, str] = json.loads(
             subprocess.check_output(command, cwd=ROOT, env=self._environment)
         )
-        self.manager = self.sessions.pop("manager")
+        self.manager, self.token = self.sessions.pop("manager"), self.sessions.pop("token")
 
     def add_study(self, slug: str, raters: int, conversations: int) -> None:
         """Add a study that this many raters have rated whole. The first three are its gold."""
@@ -169,6 +169,7 @@ def _set_up(raters: int, conversations: int) -> dict[str, str]:
     from django.contrib.auth.models import User
     from django.utils import timezone
 
+    from frameworks.accounts import api_tokens
     from frameworks.models import Kind, Study
 
     _make_study(SLUG, 3, conversations)
@@ -176,7 +177,8 @@ def _set_up(raters: int, conversations: int) -> dict[str, str]:
     for name in (f"rater{n}" for n in range(raters)):
         users.append(User.objects.create_user(name))
         study.raters.create(name=name, kind=Kind.CROWD, user=users[-1], started_at=timezone.now())
-    return {user.username: signed_in(user) for user in users}
+    sessions = {user.username: signed_in(user) for user in users}
+    return sessions | {"token": api_tokens.issue(users[0], "benchmarks")}
 
 
 def signed_in(user: Any) -> str:

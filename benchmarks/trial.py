@@ -28,6 +28,7 @@ class Trial:
     pages: Sequence[str] = ()  # live pages under the study's address, each open in one browser
     downloads: Sequence[str] = ()  # each asked for again as soon as it has arrived
     imports: bool = False  # as from the browser: upload, preview, confirm
+    through_api: bool = False  # whether the import is one request to the API instead
     raters: list[Rater] = field(default_factory=list)
     idle: list[float] = field(default_factory=list)
     saves: list[float] = field(default_factory=list)
@@ -132,7 +133,10 @@ class Trial:
     async def _import(self, ratings: bytes) -> None:
         await asyncio.sleep(self.seconds / 10)
         manager, began = Manager(self.site), now()
-        await manager.wait(await manager.confirm(await manager.upload(ratings)))
+        if self.through_api:
+            await manager.post_to_api(ratings)
+        else:
+            await manager.wait(await manager.confirm(await manager.upload(ratings)))
         self.import_seconds = now() - began
 
     async def _until_the_end(self, work: Coroutine[Any, Any, None]) -> None:

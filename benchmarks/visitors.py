@@ -142,6 +142,7 @@ class Rater:
 class Manager:
     def __init__(self, site: Served) -> None:
         self.connection = Connection(site.port, site.manager)
+        self._token = site.token
         self._charts: set[str] = set()  # A browser does not ask again for one that it shows.
 
     async def open_report(self, page: str = "", study: str = SLUG) -> list[str]:
@@ -160,6 +161,10 @@ class Manager:
                 await self.connection.ask(html.unescape(chart))
                 self._charts.add(chart)
         return reply
+
+    async def post_to_api(self, ratings: bytes) -> None:
+        headers = f"Authorization: Bearer {self._token}", "Content-Type: text/csv"
+        await self.connection.ask(f"/api/v1/studies/{SLUG}/ratings", *headers, body=ratings)
 
     async def upload(self, ratings: bytes) -> Reply:
         """Returns the preview, once that is ready."""

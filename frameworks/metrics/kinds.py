@@ -98,3 +98,13 @@ class Scorer(Protocol):
     batch_size: int
 
     def score(self, batch: Sequence[Texts]) -> list[Score]: ...
+
+
+def digest_for(kind: str, texts: Texts | None) -> str:
+    """Return the digest that a current measurement of these texts has, or "" without texts.
+
+    An imported metric has an empty `kind`, and is taken to describe the reply alone.
+    """
+    if not texts:
+        return ""
+    return KINDS[kind].digest(texts) if kind else texts.digest(("reply",))

@@ -9,8 +9,8 @@ import numpy as np
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from frameworks.metrics.kinds import KINDS
-from frameworks.metrics.texts import Texts, texts_in
+from frameworks.metrics.kinds import KINDS, digest_for
+from frameworks.metrics.texts import texts_in
 from frameworks.models import Metric, Study
 from frameworks.reliability.answers import Floats, Ints
 
@@ -80,13 +80,3 @@ def _with_digests(metric: Metric, digests: Mapping[int, str]) -> Scores:
     stored = metric.measurements.order_by("conversation")
     rows = stored.values_list("conversation", "value", "note", Cast("terms", TextField()), "digest")
     return Scores.of(row[:4] for row in rows.iterator() if row[4] in ("", digests.get(row[0])))
-
-
-def digest_for(kind: str, texts: Texts | None) -> str:
-    """Return the digest that a current measurement of these texts has, or "" without texts.
-
-    An imported metric has an empty `kind`, and is taken to describe the reply alone.
-    """
-    if not texts:
-        return ""
-    return KINDS[kind].digest(texts) if kind else texts.digest(("reply",))

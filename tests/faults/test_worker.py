@@ -12,8 +12,8 @@ def test_an_import_whose_worker_is_killed_finishes_by_itself_once(on_sqlite):
     site, manager = on_sqlite, Manager(on_sqlite)
 
     async def go(server):
-        preview = await manager.upload(LONG_FILE)
         [worker] = await children_of(server)
+        preview = await manager.upload(LONG_FILE)
         confirming = asyncio.create_task(manager.confirm(preview))  # Storing is soon over.
         await until(lambda: is_storing(site))
         worker.kill()
@@ -30,8 +30,8 @@ def test_a_long_write_is_not_restarted_and_sigterm_lets_it_finish(on_postgresql)
     site, manager = on_postgresql, Manager(on_postgresql)
 
     async def go(server):
-        preview = await manager.upload(LONG_FILE)
         [own] = await children_of(server)
+        preview = await manager.upload(LONG_FILE)
         own.suspend()  # so that the other worker takes the import
         other = site.launch("worker")
         try:

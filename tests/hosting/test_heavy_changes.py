@@ -26,9 +26,8 @@ def site(tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("heavy") / "home", raters=1, conversations=30)
     with site.running(ATTUNE_IDLE_SECONDS="2") as site.server:
         site.python("manage.py", "shell", "-c", ANALYST).wait()
-        for user in ("manager", "analyst"):
-            site.launch("token", "create", user).wait()
-        site.token, site.analysts_token = re.findall(r"attune_\S+", site.log.read_text())[-2:]
+        site.launch("token", "create", "analyst").wait()
+        site.analysts_token = re.findall(r"attune_\S+", site.log.read_text())[-1]
         yield site
     assert "Traceback" not in site.log.read_text()
 

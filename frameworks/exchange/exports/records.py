@@ -19,7 +19,6 @@ from frameworks.exchange.exports.ratings import (
     stamp,
 )
 from frameworks.exchange.exports.selection import Rows, Selection
-from frameworks.metrics.stored import current_scores
 from frameworks.models import (
     WHOLE,
     ChatReply,
@@ -56,6 +55,8 @@ def conversations_layout(selection: Selection) -> Rows:
 
 
 def measurements_layout(selection: Selection) -> Rows:
+    from frameworks.metrics.stored import current_scores  # It loads NumPy.
+
     yield "conversation_id", "metric", "value", "study", "note", "signature"
     for study in selection.studies:
         of_conversations = defaultdict(list)

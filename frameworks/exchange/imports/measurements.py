@@ -20,7 +20,7 @@ from frameworks.exchange.reading import numbers, structure
 from frameworks.exchange.reading.column_values import ColumnValues, cleaned
 from frameworks.exchange.reading.file import File
 from frameworks.exchange.reading.table import Table, plain, read_table
-from frameworks.metrics.stored import digest_for
+from frameworks.metrics.kinds import digest_for
 from frameworks.metrics.texts import texts_in
 from frameworks.models import ImportRun, Measurement, Metric, Study, match_key
 from frameworks.models.database import bulk

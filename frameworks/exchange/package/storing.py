@@ -16,8 +16,7 @@ from frameworks.accounts.rights import frameworks_of
 from frameworks.exchange.package import option_keys
 from frameworks.exchange.package.format import PART_OF, PARTS, Part
 from frameworks.exchange.package.reading import Package
-from frameworks.metrics.kinds import KINDS
-from frameworks.metrics.stored import digest_for
+from frameworks.metrics.kinds import KINDS, digest_for
 from frameworks.metrics.texts import texts_in
 from frameworks.models import rating_writes
 from frameworks.models.activity import acting_user

@@ -39,8 +39,6 @@ for name, manages in (("colleague", True), ("analyst", False)):
 def site(tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("served") / "home", raters=1, conversations=30)
     with site.running(ATTUNE_REPORT_PROCESSES="2") as site.server:
-        site.python("manage.py", "token", "create", "manager").wait()
-        site.token = re.findall(r"attune_\S+", site.log.read_text())[-1]
         site.python("manage.py", "shell", "-c", COLLEAGUES).wait()
         site.sessions |= dict(re.findall(r"session of (\w+): (\w+)", site.log.read_text()))
         yield site
