@@ -17,6 +17,7 @@ NAMES = (
     "growth",
     "many_studies",
     "rating",
+    "rater_pages",
     "coding",
     "assignment",
     "processes",

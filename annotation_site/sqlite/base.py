@@ -23,7 +23,7 @@ class _Cursor(base.SQLiteCursorWrapper):
     def convert_query(self, query: str, *, param_names: Any = None) -> str:
         """Turn each `%s` into `?`. Django's way takes half as long as answering a small query."""
         if param_names is not None:
-            return super().convert_query(query, param_names=param_names)
+            return query % {name: f":{name}" for name in param_names}
         return "%".join([part.replace("%s", "?") for part in query.split("%%")])
 
 

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from frameworks.models import Dimension, Study, Submission
+from frameworks.models.database import sql
 from frameworks.rating import queries
 from frameworks.studies.setup import update_study
 from tests import make
@@ -65,3 +66,7 @@ def test_cached_questions_follow_an_edit_and_keep_raters_apart(study):
     assert 'value="4" checked' not in other.get("/rate/pilot/1/").text
     Dimension.objects.filter(key="advice_giving").update(question="Reworded?")
     assert "Reworded?" in other.get("/rate/pilot/1/").text
+
+
+def test_a_doubled_percent_sign_is_no_place_for_a_value(db):
+    assert sql.rows("SELECT '100%%s', %s, '%%'", "a%s") == [("100%s", "a%s", "%")]
