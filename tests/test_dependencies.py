@@ -1,9 +1,11 @@
-"""pyproject.toml allows no library that is older than the one tested, in constraints.txt."""
+"""The libraries that Attune asks for are those that it uses, in the versions that are tested."""
 
+import re
 import tomllib
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
@@ -35,3 +37,9 @@ def test_each_library_is_locked_within_its_bounds():
     ):
         assert locked[needed.name], f"{needed.name} is not locked. Run `make lock`."
         assert all(version in needed.specifier for version in locked[needed.name]), needed
+
+
+@pytest.mark.parametrize("library", ["import_export", "pandas", "sklearn"])
+def test_the_product_uses_each_library_that_the_project_has_fixed(library):
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "frameworks").rglob("*.py"))
+    assert re.search(rf"^ *(from|import) {library}\b", source, re.MULTILINE)

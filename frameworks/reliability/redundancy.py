@@ -13,12 +13,12 @@ def variance_inflation(table: Floats, column: int) -> float | None:
 
     It is 1 / (1 - R²) of a regression, with an intercept, of this column on the other columns.
     """
+    from sklearn.linear_model import LinearRegression
+
     target, others = table[:, column], np.delete(table, column, axis=1)
     if not others.shape[1] or len(table) <= table.shape[1] or not np.ptp(target):
         return None
-    target, others = target - target.mean(), others - others.mean(axis=0)
-    residuals = target - others @ np.linalg.lstsq(others, target)[0]
-    unexplained = float(residuals @ residuals / (target @ target))
+    unexplained = 1 - float(LinearRegression().fit(others, target).score(others, target))
     return 1 / unexplained if unexplained > 1e-9 else None
 
 

@@ -18,15 +18,13 @@ def predicted(
 ) -> dict[str, Estimate]:
     """Measure how well `given` predicts `truth`. Return each measure, with its interval, by name.
 
-    `accuracy_gain` is the accuracy minus that of always answering `baseline`. Macro F1 has no
-    interval, because it gives a rare score full weight and a sample may lack that score.
+    `accuracy_gain` is the accuracy minus that of always answering `baseline`.
     """
     truth, given = truth.round(10), given.round(10)  # Equal means can differ in their last digit.
     a, b = truth.round(), given.round()
     hits = (a == b).astype(float)
     return {
         "accuracy": estimate_of(hits, units, (0, 1)),
-        "f1_macro": Estimate(_macro_f1(a, b)),
         "within_one": estimate_of((abs(a - b) <= 1).astype(float), units, (0, 1)),
         "mae": estimate_of(abs(truth - given), units, (0, scale[1] - scale[0])),
         "spearman": spearman_with(given, truth, np.ones(len(a)), units, scale).estimate(raters=2),
@@ -34,12 +32,12 @@ def predicted(
     }
 
 
-def _macro_f1(truth: Floats, given: Floats) -> float:
-    """Return the mean F1 of the scores that either side used, as scikit-learn's `f1_score` does.
+def macro_f1(truth: Floats, given: Floats) -> Estimate:
+    """Return the mean F1 of the rounded scores.
 
-    Loading that library would take longer than the whole table.
+    It has no interval, because it gives a rare score full weight and a sample may lack that score.
     """
-    scores = np.union1d(truth, given)[:, None]
-    is_true, is_given = truth == scores, given == scores
-    hits = (is_true & is_given).sum(axis=1)
-    return float(np.mean(2 * hits / (is_true.sum(axis=1) + is_given.sum(axis=1))))
+    from sklearn.metrics import f1_score
+
+    a, b = (scores.round(10).round() for scores in (truth, given))
+    return Estimate(float(f1_score(a, b, average="macro")))

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from frameworks.reliability.correlation import kendall_interval, spearman_with
 from frameworks.reliability.intervals import Estimate
-from frameworks.reliability.self_rating_prediction import predicted
+from frameworks.reliability.self_rating_prediction import macro_f1, predicted
 
 SCALE, UNITS = (1, 5), np.arange(200)
 _draw = np.random.default_rng(0).normal
@@ -43,7 +43,7 @@ def test_rho_of_a_rare_flag_and_skewed_ratings_is_covered():
 
 def test_macro_f1_has_no_interval_and_a_perfect_share_has_one():
     found = predicted(A, B, UNITS, 3, SCALE)
-    assert found["f1_macro"] == Estimate(pytest.approx(f1_score(A, B, average="macro")))
+    assert macro_f1(A, B) == Estimate(pytest.approx(f1_score(A, B, average="macro")))
     assert found["spearman"].value == pytest.approx(stats.spearmanr(A, B).statistic)
     perfect = predicted(A[:20], A[:20], UNITS[:20], 3, SCALE)["accuracy"]
     assert 0.75 < perfect.low < 0.9 < perfect.high == 1

@@ -14,7 +14,7 @@ from frameworks.reliability.intervals import MIN_UNITS, Estimate
 from frameworks.reliability.means import conversation_means, means_by
 from frameworks.reliability.pseudo_units import steps_from_commonest
 from frameworks.reliability.rater_pairs import Paired
-from frameworks.reliability.self_rating_prediction import predicted
+from frameworks.reliability.self_rating_prediction import macro_f1, predicted
 from frameworks.reports.data import participants
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.in_progress import progress_of
@@ -97,6 +97,10 @@ def _of_participants(analysis: Analysis) -> Iterator[Row]:
     only_for="conversation",
 )
 def prediction(analysis: Analysis) -> Iterator[Row]:
+    return _predictions(analysis, with_f1=True)
+
+
+def _predictions(analysis: Analysis, with_f1: bool) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):
         return
     own = partial(participants.answers_of, analysis, seekers)
@@ -117,6 +121,8 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
     def row(name: str, scores: np.ndarray, notes: list[str]) -> Row:
         has = ~np.isnan(scores)
         figures = predicted(truth.values[has], scores[has], units[has], baseline, scale)
+        if with_f1:
+            figures["f1_macro"] = macro_f1(truth.values[has], scores[has])
         if name == BASELINE:
             figures["accuracy_gain"] = Estimate(0.0)
         if not has.all():
@@ -141,7 +147,9 @@ def prediction_sentence(analysis: Analysis) -> str:
     The observer is never chosen by how well they did. It is the reader's choice, or gold, or
     whoever rated the most.
     """
-    rows = [r for r in prediction.all_rows(analysis) if r["rater"] != BASELINE and r["n"]]
+    # The sentence gives no F1, whose library takes a second to load.
+    rows = prediction.part(analysis, "without F1", partial(_predictions, with_f1=False))
+    rows = [row for row in rows if row["rater"] != BASELINE and row["n"]]
     if not (rows := [row for row in rows if row["accuracy_gain"] is not None]):
         return ""
     row = max(rows, key=lambda row: ((row["rater"] == GOLD) != analysis.are_named, row["n"]))
