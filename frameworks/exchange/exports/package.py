@@ -29,7 +29,6 @@ from frameworks.exchange.package import option_keys, reading, storing
 from frameworks.exchange.package.format import FORMAT, MANIFEST, PARTS, Part
 from frameworks.exchange.package.glossary import OF_PAIRS, meaning_of
 from frameworks.exchange.package.readme import Described, readme
-from frameworks.metrics.stored import current_scores
 from frameworks.models.activity import acting_as
 from frameworks.models.database import scratch
 from frameworks.models.rater import lineage
@@ -184,6 +183,8 @@ class Contents:
         return sample._replace(draws=draws)
 
     def _current_measurements(self) -> Iterator[tuple[str, str, str]]:
+        from frameworks.metrics.stored import current_scores  # It loads NumPy.
+
         for study in self._rounds:
             keys = dict(study.conversations.values_list("pk", "key"))
             for metric, scores in current_scores(study).items():

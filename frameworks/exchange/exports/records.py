@@ -31,7 +31,6 @@ from frameworks.models import (
     Submission,
 )
 from frameworks.models.rating import WithdrawnChange
-from frameworks.reliability.intervals import or_none
 from frameworks.studies.questionnaires.content import Answer, Content, written
 
 
@@ -55,7 +54,9 @@ def conversations_layout(selection: Selection) -> Rows:
 
 
 def measurements_layout(selection: Selection) -> Rows:
-    from frameworks.metrics.stored import current_scores  # It loads NumPy.
+    # These load NumPy.
+    from frameworks.metrics.stored import current_scores
+    from frameworks.reliability.intervals import or_none
 
     yield "conversation_id", "metric", "value", "study", "note", "signature"
     for study in selection.studies:
