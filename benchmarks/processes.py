@@ -71,12 +71,15 @@ async def _measure(site: Served, server: psutil.Process) -> None:
         detail = f"{median:.3g} s / {alone:.3g} s; longest {max(beside):.3g} s"
         show(f"Summary beside another study's {what} / alone", median / alone, detail, most=3)
 
-    show("Memory after those reports, MiB", _megabytes(server), most=750)
+    await asyncio.sleep(_READING_SECONDS)  # A process that was replaced is still starting.
+    show("Memory after those reports, MiB", _megabytes(server), most=425)
     address = (await manager.open_report())[0]
     for _ in range(_IDLE_SECONDS + 2):
         await asyncio.sleep(1)
         await manager.poll(address)
-    show("Memory when idle again, with a live tab open, MiB", _megabytes(server), most=155)
+    idle = _megabytes(server)
+    what = "Memory when idle again, with a live tab open / with only raters"
+    show(what, idle / at_rest, f"{idle:.0f} MiB", most=1.2)
 
 
 async def _read(site: Served, paths: Sequence[str], is_over: asyncio.Event) -> None:
