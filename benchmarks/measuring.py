@@ -7,6 +7,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
+Times = dict[str, float]  # CPU-seconds, by the name of what was timed
+
+FIRST_CONTENT = "first content of "  # This begins the name of a page's first response.
 
 # The tests set this to check that every benchmark still runs. Its figures then mean nothing.
 IS_TINY = bool(os.environ.get("ATTUNE_BENCH_TINY"))

@@ -16,15 +16,6 @@ Row = tuple[str, str, str]  # a reference, and two systems' replies
 
 _CONTEXTS = sized(10_000, tiny=50)
 _LETTERS = list("abcdefghijklmnopqrstuvwxyz")
-# The first opening loads the libraries. The second is timed, with no figure cached.
-_OPEN_THE_PAGE = """
-import os, sys, django
-os.environ["ATTUNE_REPORT_PROCESSES"] = "0"
-django.setup()
-from benchmarks.tab_server import first_opening, signed_in
-client = signed_in(sys.argv[1])
-print([first_opening(client, "/admin/studies/s/report/metrics/") for _ in range(2)][1])
-"""
 
 
 def run(scratch: Path) -> None:
@@ -84,7 +75,7 @@ def _study(scratch: Path, rows: list[Row]) -> Home:
 
 
 def _page(home: Home) -> float:
-    return float(home.python("-c", _OPEN_THE_PAGE, home.database).output)
+    return home.call("benchmarks.stopwatch.first_opening", "/admin/studies/s/report/metrics/")
 
 
 def _validity(home: Home) -> float:

@@ -1,12 +1,14 @@
 """Large made-up studies, each in a data folder of its own, and commands run against them."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,13 @@ KEYS = (
 # Conversations with 30 ratings each: 1,020,000 ratings, and a tenth as many.
 LARGE, SMALL = sized((34_000, 3_400), tiny=(60, 60))
 ROOT = Path(__file__).parent.parent
+_CALL = """
+import json, os, sys, django
+from django.utils.module_loading import import_string
+os.environ["ATTUNE_REPORT_PROCESSES"] = "0"
+django.setup()
+print(json.dumps(import_string(sys.argv[1])(*json.loads(sys.argv[2]))))
+"""
 
 
 @dataclass
@@ -47,6 +56,14 @@ class Home:
 
     def attune(self, *arguments: object) -> Cost:
         return self.python("manage.py", *arguments)
+
+    def call(self, function: str, *arguments: object) -> Any:
+        """Call the function with this dotted path in a new process, which makes reports itself.
+
+        The arguments and the result pass as JSON.
+        """
+        self.folder.mkdir(exist_ok=True)
+        return json.loads(self.python("-c", _CALL, function, json.dumps(arguments)).output)
 
     def python(self, *arguments: object) -> Cost:
         """Run Python on this data folder, and return the process's time, memory and output."""

@@ -1,22 +1,18 @@
 """Every admin page, command and API route, in a usual study and in one with ten times as much.
 
-`studies.py` makes the studies, and `visit.py` times one site. Times are CPU-seconds in a process
+`designs.py` makes the studies, and `tour.py` times one site. Times are CPU-seconds in a process
 that has loaded its libraries, with no figure cached. `growth.pairs` runs one design, and
-`growth.pairs.judges` one of its sizes. Raters' pages are in the benchmark `rating`.
+`growth.pairs.judges` one of its sizes. Raters' pages are in the benchmark `rater_pages`.
 """
 
-import json
 import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from benchmarks.growth.studies import DESIGNS, Design
-from benchmarks.measuring import IS_TINY, show_ratio
+from benchmarks.designs import DESIGNS, Design
+from benchmarks.measuring import FIRST_CONTENT, IS_TINY, Times, show_ratio
 from benchmarks.studies import Home
 
-Times = dict[str, float]
-
-FIRST_CONTENT = "first content of "
 _MOST_GROWTH, _MOST_SUMMARIES = 12, 5
 _WORST_SHOWN = 3  # Any others that miss the target are shown too.
 
@@ -25,8 +21,8 @@ def run(scratch: Path, topics: tuple[str, ...] = ()) -> None:
     if not (reference := os.environ.get("ATTUNE_REFERENCE_DIR")):
         print("  Skipped: it needs the published study in ATTUNE_REFERENCE_DIR.")
         return
-    published = Path(reference, "published").resolve()
-    summary = _visit(scratch / "growth of published", "--published", published)["Summary"]
+    published = str(Path(reference, "published").resolve())
+    summary = Home(scratch / "growth of published").call(f"{__name__}.tour.of_summary", published)
     print(f"  The first content of Lend an Ear's Summary takes {summary:.3f} CPU-seconds")
     for name in topics[:1] or DESIGNS:
         usual, growing = DESIGNS[name]
@@ -43,12 +39,7 @@ def run(scratch: Path, topics: tuple[str, ...] = ()) -> None:
 
 
 def _times(folder: Path, design: Design) -> Times:
-    return _visit(folder, "--design", json.dumps(asdict(design)))
-
-
-def _visit(folder: Path, *arguments: object) -> Times:
-    folder.mkdir()
-    return json.loads(Home(folder).python("-m", "benchmarks.growth.visit", *arguments).output)
+    return Home(folder).call(f"{__name__}.tour.of", asdict(design))
 
 
 def _show_worst(times: Times, against: Times, words: str, most: float) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.growth.studies import Design, words
+from benchmarks.designs import Design, words
 from frameworks.llm import assistants
 from frameworks.models import ChatReply, Rater, Study, Submission
 from frameworks.rating import navigation, saving

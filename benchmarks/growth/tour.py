@@ -8,9 +8,11 @@ from typing import Any
 from django.conf import settings
 from django.urls import NoReverseMatch, get_resolver, reverse
 
-from benchmarks.growth import FIRST_CONTENT, Times, chats, studies
-from benchmarks.growth.stopwatch import Stopwatch
-from benchmarks.growth.studies import Design
+from benchmarks import designs
+from benchmarks.designs import Design
+from benchmarks.growth import chats
+from benchmarks.measuring import FIRST_CONTENT, Times
+from benchmarks.stopwatch import Stopwatch
 from frameworks.admin.reports.results import PAGES
 from frameworks.admin.reports.topics import TOPICS
 from frameworks.exchange.exports import LAYOUT_NAMES
@@ -22,9 +24,9 @@ SLUG = "big"
 _STUDY = ("--study", SLUG)
 
 
-def of(design: Design) -> Times:
+def of(design: dict[str, Any]) -> Times:
     watch, folder = Stopwatch(), settings.ATTUNE_HOME
-    _make(watch, design, folder)
+    _make(watch, Design(**design), folder)
     study = Study.objects.get(slug=SLUG)
     for name, address in _pages(study):
         watch.page(name, address)
@@ -34,24 +36,24 @@ def of(design: Design) -> Times:
     return watch.times
 
 
-def of_summary(published: str) -> Times:
+def of_summary(published: str) -> float:
     """Time the first content of Lend an Ear's Summary, with the published ratings."""
     watch, times = Stopwatch(), []
     watch.command("load_published", published)
     for _ in range(7):
         watch.page("Summary", reverse("admin:agreement", args=["lend_an_ear"]))
         times.append(watch.times[FIRST_CONTENT + "Summary"])
-    return {"Summary": statistics.median(times)}
+    return statistics.median(times)
 
 
 def _make(watch: Stopwatch, design: Design, folder: Path) -> None:
     (folder / "endpoints.toml").write_text('[local]\nbase_url = "http://127.0.0.1:9/v1"')
     if design.participants:
-        for command in studies.beginning(folder, SLUG, design):
+        for command in designs.beginning(folder, SLUG, design):
             watch.command(*command)
-        commands = studies.rating(folder, SLUG, design, chats.fill(SLUG, design))
+        commands = designs.rating(folder, SLUG, design, chats.fill(SLUG, design))
     else:
-        commands = studies.commands(folder, SLUG, design)
+        commands = designs.commands(folder, SLUG, design)
     for command in commands:
         watch.command(*command)
     watch.command("measure", *_STUDY, "--metrics", "words,distinct_1,rouge_l")
@@ -134,7 +136,7 @@ def _use_the_api(watch: Stopwatch, folder: Path) -> None:
 
 def _change(watch: Stopwatch, study: Study, folder: Path) -> None:
     keys = list(study.conversations.singles().values_list("key", flat=True))
-    scores = studies.write(folder / "scores.csv", [("id", "score"), *((key, 1) for key in keys)])
+    scores = designs.write(folder / "scores.csv", [("id", "score"), *((key, 1) for key in keys)])
     watch.command("import_measurements", scores, *_STUDY)
     watch.command("score", folder / f"{SLUG}-ratings.csv", "--scale", "1-5", "--gold", "r0,r1,r2")
     watch.command("load_study", folder / "package.zip", "--study", "loaded")
@@ -146,4 +148,7 @@ def _change(watch: Stopwatch, study: Study, folder: Path) -> None:
     watch.command("endpoints", *_STUDY, "--only", "local")
     watch.command("undo_import", study.imports.latest("pk").pk, *_STUDY)
     watch.command("erase_conversation", keys[0], *_STUDY, "--yes")
+    erasing = reverse("admin:erase_rater", args=[SLUG, study.raters.get(name="r2").pk])
+    watch.form("erase_rater", erasing, confirm="on")
+    watch.form("delete_study", reverse("admin:delete_study", args=["loaded"]), slug="loaded")
     watch.command("restore", folder / "backup.zip", "--replace")

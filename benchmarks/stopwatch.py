@@ -18,16 +18,18 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 
 import frameworks
-from benchmarks.growth import FIRST_CONTENT, Times
+from benchmarks.measuring import FIRST_CONTENT, Times
 from frameworks.accounts import api_tokens
+from frameworks.admin.reports import summary
 from frameworks.hosting import upgrade
 from frameworks.reports.data import snapshot
 
 _LIBRARIES = ("pandas", "scipy.stats", "sklearn.metrics", "sacrebleu", "xlsxwriter")
+_PARTS_IN_VIEW = 2  # A tall window shows the start of the study list's second dozen of cards.
 
 
 class Stopwatch:
-    """A manager of a new site, who keeps the time of all that works.
+    """A manager of a site, who keeps the time of all that works.
 
     Whatever a study refuses, as a study of pairs does the page Turns, has no time.
     """
@@ -44,7 +46,7 @@ class Stopwatch:
         vl_convert.vegalite_to_svg({"mark": "text", "encoding": {"text": {"value": "ready"}}})
         gc.freeze()
         self.times: Times = {}
-        self.user = User.objects.create_superuser("manager")
+        self.user, _ = User.objects.get_or_create(username="m", is_staff=True, is_superuser=True)
         self._browser = Client(SERVER_NAME="localhost")
         self._browser.force_login(self.user)
         token = f"Bearer {api_tokens.issue(self.user, 'benchmark')}"
@@ -59,8 +61,15 @@ class Stopwatch:
                 self.times[FIRST_CONTENT + name] = time.process_time() - start
             for chart in re.findall(r'<img [^>]*src="([^"]*/charts/[^"]*)"', page):
                 self._fetch(chart)
-            for tag in re.findall(r'<[^>]* hx-trigger="load[^>]*>', page):
-                self._fetch(re.findall(r'hx-get="([^"]*)"', tag)[0], {"HX-Request": "true"})
+            waiting = _asked_for(page)[:_PARTS_IN_VIEW]
+            while waiting:
+                waiting += _asked_for(self._fetch(waiting.pop(), {"HX-Request": "true"}))
+
+    def form(self, name: str, address: str, **fields: object) -> None:
+        """Time a form that stores something, without the page that it leads to."""
+        with self._timing(f"{name}, sent"):
+            if self._browser.post(address, fields).status_code != 302:
+                raise CommandError("The form was refused.")
 
     def api(self, name: str, path: str, body: bytes | None = None) -> Any:
         """Time a GET, or a POST if there is a body, and return the response."""
@@ -90,6 +99,21 @@ class Stopwatch:
             self.times[name] = time.process_time() - start
 
 
+def first_opening(address: str) -> float:
+    """Return the least time of three openings of a page, with all that it asks for."""
+    watch, times = Stopwatch(), []
+    for _ in range(3):
+        watch.page("page", address)
+        times.append(watch.times["page"])
+    return min(times)
+
+
+def _asked_for(page: str) -> list[str]:
+    """List the addresses of the parts that a page fetches once it is shown."""
+    tags = re.findall(r'<[^>]* hx-trigger="(?:load|intersect)[^>]*>', page)
+    return [re.findall(r'hx-get="([^"]*)"', tag)[0] for tag in tags]
+
+
 def _body_of(response: Any) -> str:
     body = response.getvalue().decode(errors="replace")
     if response.status_code >= 400:
@@ -100,6 +124,7 @@ def _body_of(response: Any) -> str:
 def _forget_figures() -> None:
     cache.clear()
     snapshot._latest.clear()
+    summary._standings.clear()
     for name, module in list(sys.modules.items()):
         if name.startswith(("frameworks.reports", "frameworks.reliability")):
             for value in vars(module).values():

@@ -48,7 +48,7 @@ _PEOPLE: dict[str, Any] = sized({"raters": 10, "judges": 3}, tiny={"raters": 1, 
 DESIGNS = {
     "scales": (
         Design(dimensions=sized(6, tiny=1), conversations=sized(500, tiny=24), **_PEOPLE),
-        ("conversations", "raters", "judges", "dimensions"),
+        ("conversations", "raters", "judges", "dimensions", "systems"),
     ),
     "categories": (
         Design(("choice", "choices", "scale"), "turn", 3, sized(100, tiny=12), 20, **_PEOPLE),
