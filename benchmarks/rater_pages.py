@@ -1,20 +1,17 @@
 """Every page of a rater or participant, at a usual size and with ten times as much of one thing."""
 
-import json
 from pathlib import Path
 
 from benchmarks.measuring import show
 from benchmarks.studies import Home
 
-_VISIT = "import django; django.setup(); from benchmarks.rater_visits import main; main()"
 # A page must grow with the questions and turns that it shows, but rating need not with the rest.
 _SHOWN = ("dimensions", "turns")
 _ALL_DAY = ("all rate all: draft", "all rate all: submit", "three raters each: submit")
 
 
 def run(scratch: Path) -> None:
-    (folder := scratch / "rater_pages").mkdir()
-    found = json.loads(Home(folder).python("-c", _VISIT).output)
+    found = Home(scratch / "rater_pages").call("benchmarks.rater_visits.least_times")
     for grown in [name for name in found["scales"] if name != "usual"]:
         ratios = [
             (times[grown][page] / usual, page, kind, usual)

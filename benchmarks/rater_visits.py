@@ -1,6 +1,5 @@
 """A visit to each page of a rater or participant, timed in this process, for `rater_pages`."""
 
-import json
 import re
 import time
 from collections import defaultdict
@@ -118,8 +117,8 @@ def _visit_as_participants(study: Study, size: Size, times: dict[str, list[float
         person.rate("own chat", rater)
 
 
-def main() -> None:
-    """Print each page's least time, by the kind of study, what has grown tenfold, and the page."""
+def least_times() -> dict[str, dict[str, dict[str, float]]]:
+    """Return each page's least time, by the kind of study, what has grown tenfold, and the page."""
     call_command("migrate", verbosity=0)
     settings.ALLOWED_HOSTS = ["testserver"]
     sizes = {name: replace(_USUAL, **{name: 10 * getattr(_USUAL, name)}) for name in _GROWN}
@@ -134,4 +133,4 @@ def main() -> None:
                     _visit_as_raters(rater_studies.rated_study(slug, kind, size), size, times)
                 transaction.set_rollback(True)
             found[kind][grown] = {page: min(own) for page, own in times.items()}
-    print(json.dumps(found))
+    return found

@@ -48,7 +48,7 @@ def _chat(rater: Rater, design: Design, generator: np.random.Generator) -> None:
     submission = navigation.next_step(rater)
     assert isinstance(submission, Submission), submission
     questions = questions_on(submission.conversation, rater.study.dimensions)
-    answers = {question.key: float(generator.integers(1, 6)) for question in questions}
+    answers: dict[str, float | None] = {q.key: float(generator.integers(1, 6)) for q in questions}
     saving.submit(submission, saving.Work(answers, version=submission.version), questions)
     respond(questionnaires.get(when="after_chat"), rater, chat, {"success": success})
     navigation.next_step(rater)  # This notes that the chat is finished.

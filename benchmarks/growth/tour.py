@@ -77,8 +77,8 @@ def _pages(study: Study) -> Iterator[tuple[str, str]]:
         "questionnaire": study.questionnaires.first(),
     }
     parts = {"study": SLUG, "key": "made_up", "what": "ratings", "step": "raters"}
-    routes = get_resolver().namespace_dict["admin"][1].reverse_dict
-    for name in sorted(name for name in routes if isinstance(name, str)):
+    routes: Any = get_resolver().namespace_dict["admin"][1].reverse_dict
+    for name in sorted(key for key in routes if isinstance(key, str)):
         [(_, needs)], *_ = routes[name]
         format = "svg" if "chart" in name else "csv"
         row = next((row for word, row in rows.items() if word in name), None)
