@@ -20,7 +20,7 @@ from benchmarks.served import SLUG, Served
 from benchmarks.visitors import Manager, Rater
 
 _RATERS, _CONVERSATIONS = sized((10, 2000), tiny=(4, 30))  # of the large study
-_SUMMARIES, _IDLE_SECONDS = sized((15, 10), tiny=(1, 1))
+_SUMMARIES, _IDLE_SECONDS = sized((9, 10), tiny=(1, 1))
 _READING_SECONDS = sized(2, tiny=0)  # How long a manager looks at one page before the next.
 _PAGES, _DOWNLOADS = sized((PAGES, ["report.html"]), tiny=([""], ["tables/gold.csv"]))
 _numbers = count()
@@ -40,7 +40,7 @@ async def _measure(site: Served, server: psutil.Process) -> None:
         submitted = len(rater.submitted)
         while len(rater.submitted) == submitted:
             await rater.save()
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(sized(0.7, tiny=0))  # Quicker saves would start a process of their own.
         began = time.perf_counter()
         await manager.connection.ask(f"/admin/studies/{SLUG}/")
         return time.perf_counter() - began

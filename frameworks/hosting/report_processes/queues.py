@@ -33,7 +33,7 @@ MOST_UNFINISHED = 100
 _PREPARATION = "frameworks.admin.reports.calculating.prepare_for_summary"
 # A process keeps the memory that its heaviest report took, and a live page can keep it from being
 # idle for days. So it is replaced after a long download, and otherwise when it is old and free.
-_LONG_DOWNLOAD_SECONDS, _OLD_SECONDS = 3, 1800
+_LONG_DOWNLOAD_SECONDS, _OLD_SECONDS = 2, 1800
 _IN_MEMORY = 1 << 18  # A response with more bytes is kept in a temporary file.
 _START_SECONDS = 4  # How long a report process takes to start and load its libraries.
 # How long a client with a ticket has to come back. A progress page asks twice a second, and a live
