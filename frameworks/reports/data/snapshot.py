@@ -11,13 +11,13 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeVar
 from uuid import UUID
 
 import numpy as np
-from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import Aggregate, BigIntegerField, F, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Rating, Study
 from frameworks.models.conversation import ConversationQuerySet
@@ -39,6 +39,7 @@ _RATINGS_KEPT = 1_000_000
 _LARGE_STUDY = 50_000  # ratings
 _MOST_PATCHED = 500  # With this many changed conversations, all the ratings are read again.
 _COLUMN_BASE = 1 << 24  # packs a rater's and a dimension's primary keys into one number
+_PARTS_OF_ONE = 2.0**62  # Any value of at least 0.001 is a whole number of these parts.
 _latest: dict[UUID, "Snapshot"] = {}
 _lock = threading.Lock()
 
@@ -275,33 +276,45 @@ def _are_equal(a: Answers, b: Answers) -> bool:
 
 def read_answers(ratings: QuerySet[Rating]) -> dict[tuple[int, int], Answers]:
     """Return these ratings by rater and dimension, without those that are "not applicable"."""
-    query = ratings.filter(value__isnull=False).values_list(
-        F("submission__rater") * _COLUMN_BASE + F("dimension"),
-        F("submission__conversation") * ITEM_BASE + F("turn"),
-        "value",
-    )
-    return _columns(query)
+    given = ratings.filter(value__isnull=False)
+    return _columns(given, "submission__rater", "submission__conversation")
 
 
 def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, int], Answers]:
     """Return the current adjudicated values, by gold set and dimension."""
-    query = adjudications.filter(ended_at=None).values_list(
-        F("gold_set") * _COLUMN_BASE + F("dimension"),
-        F("conversation") * ITEM_BASE + F("turn"),
-        "value",
+    return _columns(adjudications.filter(ended_at=None), "gold_set", "conversation")
+
+
+class _CommaSeparated(Aggregate):
+    """All the rows' whole numbers as one text, or None without a row."""
+
+    function = "GROUP_CONCAT"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(
+            compiler, connection, template="STRING_AGG((%(expressions)s)::text, ',')"
+        )
+
+
+def _columns(rows: QuerySet[Any], owner: str, conversation: str) -> dict[tuple[int, int], Answers]:
+    """Return the rows' values by owner and dimension. `owner` and `conversation` name fields.
+
+    The database sends each column as one text, because handing over rows one by one takes longer
+    than finding them. SQLite would round a fraction in a text, so a value is two whole numbers.
+    """
+    whole = Cast("value", BigIntegerField())
+    texts = rows.aggregate(
+        columns=_CommaSeparated(F(owner) * _COLUMN_BASE + F("dimension")),
+        items=_CommaSeparated(F(conversation) * ITEM_BASE + F("turn")),
+        wholes=_CommaSeparated(whole),
+        parts=_CommaSeparated(Cast((F("value") - whole) * _PARTS_OF_ONE, BigIntegerField())),
     )
-    return _columns(query.order_by())
-
-
-def _columns(query: QuerySet[Any, Any]) -> dict[tuple[int, int], Answers]:
-    """Run a query for (column, item, value), and return the answers of each column."""
-    # With a plain cursor, PostgreSQL would send all the rows at once.
-    with connection.chunked_cursor() as cursor:
-        cursor.execute(*query.query.sql_with_params())
-        read = chain.from_iterable(iter(partial(cursor.fetchmany, 10_000), []))
-        rows = np.fromiter(read, [("column", "i8"), ("item", "i8"), ("value", "f8")])
-    order = np.lexsort((rows["item"], rows["column"]))
-    columns, items, values = (rows[name][order] for name in ("column", "item", "value"))
+    columns, items, wholes, parts = (
+        np.fromstring(text or "", np.int64, sep=",") for text in texts.values()
+    )
+    order = np.lexsort((items, columns))
+    columns, items, values = columns[order], items[order], (wholes + parts / _PARTS_OF_ONE)[order]
     bounds = [*run_starts(columns).tolist(), len(columns)]
     return {
         divmod(int(columns[start]), _COLUMN_BASE): Answers(items[start:end], values[start:end])

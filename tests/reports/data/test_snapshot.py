@@ -4,6 +4,7 @@ import weakref
 
 import pytest
 
+from frameworks.models import Rating
 from frameworks.reports.data import snapshot
 from tests import make
 
@@ -74,3 +75,13 @@ def test_the_checksum_follows_the_ratings_and_not_their_order():
     make.study_of({"a": [2, 1], "b": [1, 2]}, "swapped")
     sums = {r["study"]: r["checksum"] for r in make.report("pairs")}
     assert sums["one"] == sums["reordered"] != sums["swapped"]
+
+
+def test_values_are_read_to_the_last_bit():
+    values = [1 / 3, -2 / 3, 0.001, 2.5, -3.0, 0.0, 99.99999999999999, 2.0**52 + 1]
+    make.study_of({"a": [1] * len(values)})
+    for rating, value in zip(Rating.objects.order_by("pk"), values, strict=True):
+        Rating.objects.filter(pk=rating.pk).update(value=value)
+    [answers] = snapshot.read_answers(Rating.objects.all()).values()
+    assert answers.values.tolist() == values
+    assert snapshot.read_answers(Rating.objects.filter(turn=1)) == {}
