@@ -10,15 +10,13 @@ import numpy as np
 from frameworks.models import GOLD, Dimension, Rater
 from frameworks.reliability.answers import Answers, Floats
 from frameworks.reliability.confusion import points_of
-from frameworks.reliability.correlation import spearmans
-from frameworks.reliability.rater_pairs import Paired
-from frameworks.reliability.redundancy import cronbach_alpha, pearson, variance_inflation
+from frameworks.reliability.intervals import or_none
+from frameworks.reliability.redundancy import cronbach_alpha, variance_inflation
 from frameworks.reports.agreement.spread import kind_of
 from frameworks.reports.data.analysis import Analysis, name_of
 from frameworks.reports.data.levels import AtLevel, by_level, higher_is_better
 from frameworks.reports.table import NO_RATINGS, Row, table
 
-_RATERS_A_BATCH = 30
 _NO_VIF = "No VIF: too few conversations, no variation, or the others explain all of it"
 _ONE_DIMENSION = "This needs ratings on two or more dimensions."
 
@@ -107,21 +105,29 @@ def redundancy(analysis: Analysis) -> Iterator[Row]:
     only_for="conversation",
 )
 def correlations(analysis: Analysis) -> Iterator[Row]:
-    every = list(_answers_by_dimension(analysis))
-    for start in range(0, len(every), _RATERS_A_BATCH):
-        batch = every[start : start + _RATERS_A_BATCH]
-        names = [(rater, *pair) for rater, rated in batch for pair in combinations(rated, 2)]
-        sides = [pair for _, rated in batch for pair in combinations(rated.values(), 2)]
-        pairings = Paired.of_each(sides)
-        for (rater, a, b), paired, rho in zip(names, pairings, spearmans(pairings), strict=True):
-            r = pearson(*paired.expanded())
+    import pandas as pd
+
+    for rater, rated in _answers_by_dimension(analysis):
+        if len(rated) < 2:
+            continue
+        items = np.unique(np.concatenate([own.items for own in rated.values()]))
+        frame = pd.DataFrame(np.column_stack([own.at(items) for own in rated.values()]))
+        is_rated, each_two = frame.notna().to_numpy(float), np.triu_indices(len(rated), 1)
+        sizes = (is_rated.T @ is_rated)[each_two].astype(int).tolist()
+        # For each two columns, pandas takes the items that have both.
+        pearsons, spearmans = (
+            or_none(frame.corr(method, min_periods=3).to_numpy()[each_two].clip(-1, 1))
+            for method in ("pearson", "spearman")
+        )
+        figures = zip(combinations(rated, 2), sizes, pearsons, spearmans, strict=True)
+        for (a, b), n, r, rho in figures:
             yield {
                 "rater": name_of(rater),
                 "dimension_a": a,
                 "dimension_b": b,
-                "n": paired.n,
+                "n": n,
                 "pearson": r,
-                "spearman": None if r is None else rho.value,
+                "spearman": rho,
                 "note": ["Undefined: too few conversations, or no variation"] if r is None else [],
             }
 
