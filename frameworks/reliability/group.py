@@ -1,6 +1,7 @@
 """Any number of raters' answers on one dimension, lined up by item."""
 
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Group:
     def conversations(self) -> Ints:
         return self.items // ITEM_BASE
 
-    @property
+    @cached_property
     def raters_an_item(self) -> int:
         """The median number of answers to the items that have several."""
         shared = self.sizes[self.sizes > 1]
@@ -41,10 +42,8 @@ class Group:
 
         They widen an interval when the sample lacks rare answers: see the module `pseudo_units`.
         """
-        raters = raters or self.raters_an_item
-        (steps,), items = steps_from_commonest(self.values, scale), np.arange(4)
-        first, second = Answers(items, steps[FIRST_HALF]), Answers(items, steps[SECOND_HALF])
-        return Group([first] * (raters // 2) + [second] * (raters - raters // 2))
+        (steps,) = steps_from_commonest(self.values, scale)
+        return _made_up_group(tuple(steps.tolist()), raters or self.raters_an_item)
 
     def sums(self, values: Floats) -> Floats:
         """Given a number for each answer, return the sum for each item."""
@@ -53,3 +52,10 @@ class Group:
     def squared_differences(self, values: Floats) -> Floats:
         """Return, for each item, the sum of (x - y)² over its ordered pairs of answers."""
         return (2 * (self.sizes * self.sums(values**2) - self.sums(values) ** 2)).clip(min=0)
+
+
+@lru_cache(maxsize=64)  # Most of a study's dimensions have one of a few commonest points.
+def _made_up_group(steps: tuple[float, ...], raters: int) -> Group:
+    halves = FIRST_HALF, SECOND_HALF
+    first, second = (Answers(np.arange(4), np.array(steps)[half]) for half in halves)
+    return Group([first] * (raters // 2) + [second] * (raters - raters // 2))

@@ -106,7 +106,8 @@ class Line:
         return self.kind != ALPHA and any(rater.name == name for rater in self.raters)
 
     def on(self, dimensions: Sequence[AtLevel]) -> "Line":
-        return replace(self, cells=[cell for cell in self.cells if cell.dimension in dimensions])
+        kept = set(dimensions)
+        return replace(self, cells=[cell for cell in self.cells if cell.dimension in kept])
 
 
 class Grid(NamedTuple):

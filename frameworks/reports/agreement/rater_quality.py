@@ -28,7 +28,7 @@ from frameworks.reliability.flags import (
 from frameworks.reliability.means import conversation_means
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.comparison import compare, compute_together
+from frameworks.reports.data.comparison import compare_each, compute_together
 from frameworks.reports.data.levels import AtLevel
 from frameworks.wording import figure
 
@@ -61,6 +61,7 @@ class RaterQuality:
 
     def __init__(self, analysis: Analysis, raters: Sequence[Rater]) -> None:
         self._analysis, self._items = analysis, f"{analysis.study.item_word}s"
+        self._raters = raters
         self._baselines: dict[tuple[AtLevel, ...], dict[int, Sameness]] = {}
         self._work = Submission.objects.filter(
             rater__in=[rater.pk for rater in raters],
@@ -78,12 +79,20 @@ class RaterQuality:
 
     def agreement(self, rater: Rater) -> Agreement:
         """Return the rater's kappa with gold, averaged over the dimensions where it is defined."""
-        analysis = self._analysis
-        compared = [compare(analysis, None, rater, d) for d in analysis.dimensions]
-        compute_together(compared, "kappa_value")
-        defined = [one.kappa_value for one in compared if one.kappa_value is not None]
+        defined = [kappa for kappa in self._kappas[rater] if kappa is not None]
         shared = len(conversations_in(self._errors(rater)[1]))
         return Agreement(shared, fmean(defined) if defined else None)
+
+    @cached_property
+    def _kappas(self) -> dict[Rater, list[float | None]]:
+        """Each rater's kappa with gold on each dimension, computed for all of them at once."""
+        analysis, pairs = self._analysis, [(None, rater) for rater in self._raters]
+        columns = [compare_each(analysis, pairs, dimension) for dimension in analysis.dimensions]
+        compute_together(chain.from_iterable(columns), "kappa_value")
+        return {
+            rater: [one.kappa_value for one in row]
+            for rater, *row in zip(self._raters, *columns, strict=True)
+        }
 
     def flags(self, rater: Rater) -> list[Flag]:
         if not _is_person(rater):

@@ -34,14 +34,15 @@ class AtLevel(Dimension):
         app_label = "reports"  # not an installed app, so that no migration records it
 
     def __eq__(self, other: object) -> bool:
-        return (
+        return self is other or (
             isinstance(other, Dimension)
-            and self.place == (other.pk, other.is_of_turns)
+            and self.id == other.id  # the quickest test, which most dimensions fail
+            and self.is_of_turns == other.is_of_turns
             and self.option == getattr(other, "option", "")
         )
 
     def __hash__(self) -> int:
-        return hash(self.pk)
+        return hash(self.id)
 
     @classmethod
     def of(cls, dimension: Dimension, level: str) -> "AtLevel":
