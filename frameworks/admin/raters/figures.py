@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page, table_sections
-from frameworks.admin.reports.topics import SHAPES, profile_sections
+from frameworks.admin.reports.topic_sections import SHAPES, profile_sections
 from frameworks.models import Status
 from frameworks.reliability.verdict import ENOUGH_CONVERSATIONS
 from frameworks.reports.agreement import heatmap

@@ -7,10 +7,10 @@ from django.http import HttpRequest
 
 from frameworks.admin.reports.choices import Choices
 from frameworks.admin.reports.page import Context, report_page
-from frameworks.admin.reports.topics import TOPICS, Reader
+from frameworks.admin.reports.topic_sections import Reader
+from frameworks.admin.reports.topics import TOPICS, charts_to_download
 from frameworks.reports.agreement.heatmap import without_hidden
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.output import charts
 from frameworks.reports.output.display import statement
 from frameworks.reports.tables import TABLES
 
@@ -37,6 +37,7 @@ def details(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
             entries.append(entry)
     files = []
     if "files" in opened:
+        is_drawn = charts_to_download(analysis)
         for table in (TABLES[name] for name in _FOR_DOWNLOAD):
             has_rows = analysis.scales or not table.is_for_scales
             if (
@@ -44,10 +45,7 @@ def details(request: HttpRequest, choices: Choices, whole: Analysis) -> Context:
                 and not table.why_not_for(analysis)
                 and (analysis.members or not table.needs_gold)
             ):
-                is_drawn = table.name in ("gold", "verdicts")
-                files.append(
-                    (table, is_drawn and charts.version(table.name, [analysis]) != "empty")
-                )
+                files.append((table, is_drawn.get(table.name)))
     return {
         "controls": {
             "nav": True,

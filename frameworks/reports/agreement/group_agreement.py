@@ -1,13 +1,13 @@
 """Builds `groups` and `framework`: agreement within the panel and within each kind of rater."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
 from frameworks.models import Kind, Rater
 from frameworks.reliability.group_agreement import agreement_within, alpha_across
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.levels import by_level
+from frameworks.reports.data.levels import AtLevel, by_level
 from frameworks.reports.data.units import units_of
 from frameworks.reports.table import Row, table, with_interval
 from frameworks.wording import listed
@@ -33,7 +33,17 @@ _NO_GROUP = "This needs two raters of one kind, or a gold set of two."
     empty=_NO_GROUP,
 )
 def groups(analysis: Analysis) -> Iterator[Row]:
-    for dimension, (name, raters) in product(analysis.with_options, groups_of(analysis)):
+    return _group_rows(analysis.with_options, analysis)
+
+
+def groups_on(analysis: Analysis, dimensions: Sequence[AtLevel]) -> list[Row]:
+    """Return the rows of `groups` for these dimensions or options, without calculating others."""
+    names = tuple(one.name for one in dimensions)
+    return groups.part(analysis, names, partial(_group_rows, dimensions))
+
+
+def _group_rows(dimensions: Sequence[AtLevel], analysis: Analysis) -> Iterator[Row]:
+    for dimension, (name, raters) in product(dimensions, groups_of(analysis)):
         answers = tuple(analysis.stored(rater, dimension) for rater in raters)
         given = answers, analysis.space_as_offered(dimension), units_of(analysis)
         found = analysis.snapshot.remember(("group", *given), partial(agreement_within, *given))

@@ -1,6 +1,6 @@
 """Builds the tables that compare two raters: `gold`, `pairs` and `f1`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice, product, takewhile
@@ -52,7 +52,18 @@ def _with_chosen_measure(gold: Table, analysis: Analysis) -> Table:
     adjust=_with_chosen_measure,
 )
 def gold(analysis: Analysis) -> Iterator[Row]:
-    return _rows(analysis, [(None, rater) for rater in analysis.chosen(analysis.raters)])
+    return _gold_rows(analysis.with_options, analysis)
+
+
+def gold_on(analysis: Analysis, dimensions: Sequence[AtLevel]) -> list[Row]:
+    """Return the rows of `gold` for these dimensions or options, without calculating others."""
+    names = tuple(one.name for one in dimensions)
+    return gold.part(analysis, names, partial(_gold_rows, dimensions))
+
+
+def _gold_rows(dimensions: Sequence[AtLevel], analysis: Analysis) -> Iterator[Row]:
+    with_gold: list[Pair] = [(None, rater) for rater in analysis.chosen(analysis.raters)]
+    return _rows(analysis, dimensions, with_gold)
 
 
 @table(
@@ -69,7 +80,7 @@ def gold(analysis: Analysis) -> Iterator[Row]:
     empty=NO_OVERLAP,
 )
 def pairs(analysis: Analysis) -> Iterator[Row]:
-    return _rows(analysis, _all_pairs(analysis))
+    return _rows(analysis, analysis.with_options, _all_pairs(analysis))
 
 
 @table(
@@ -83,7 +94,8 @@ def pairs(analysis: Analysis) -> Iterator[Row]:
     empty=NO_OVERLAP,
 )
 def f1(analysis: Analysis) -> Iterator[Row]:
-    for dimension, (a, b), comparison in _compared(analysis, _all_pairs(analysis), "f1"):
+    compared = _compared(analysis, analysis.with_options, _all_pairs(analysis), "f1")
+    for dimension, (a, b), comparison in compared:
         if f1 := comparison.f1:
             row: Row = {"dimension": dimension, "rater_a": name_of(a), "rater_b": b.name}
             row |= {"n": comparison.paired.n, "f1_weighted": f1.weighted, "f1_macro": f1.macro}
@@ -92,15 +104,10 @@ def f1(analysis: Analysis) -> Iterator[Row]:
                 yield row | {"threshold": threshold, "f1_binary": score}
 
 
-def pairs_on(analysis: Analysis, dimension: AtLevel) -> list[Row]:
-    """Return the rows of `pairs` for one dimension, without calculating the others."""
-
-    def compute(analysis: Analysis) -> Iterator[Row]:
-        chosen = _all_pairs(analysis)
-        compared = compare_each(analysis, chosen, dimension, *_STATISTICS)
-        return map(partial(pair_row, analysis, dimension), chosen, compared)
-
-    return list(replace(pairs, compute=compute).rows([analysis]))
+def pairs_on(analysis: Analysis, dimensions: Sequence[AtLevel]) -> list[Row]:
+    """Return the rows of `pairs` for these dimensions or options, without calculating others."""
+    names = tuple(one.name for one in dimensions)
+    return pairs.part(analysis, names, lambda own: _rows(own, dimensions, _all_pairs(own)))
 
 
 def _all_pairs(analysis: Analysis) -> list[Pair]:
@@ -118,13 +125,12 @@ def _all_pairs(analysis: Analysis) -> list[Pair]:
 
 
 def _compared(
-    analysis: Analysis, pairs: list[Pair], *statistics: str
+    analysis: Analysis, dimensions: Sequence[AtLevel], pairs: list[Pair], *statistics: str
 ) -> Iterator[tuple[AtLevel, Pair, Comparison]]:
-    """Yield each pair's comparison on each dimension and option, with these statistics computed.
+    """Yield each pair's comparison on each of the dimensions, with these statistics computed.
 
     The statistics are computed in batches.
     """
-    dimensions = analysis.with_options
     entries, size, done = product(dimensions, pairs), _FIRST_BATCH_SIZE, 0
     while batch := list(islice(entries, size)):
         found = []
@@ -136,8 +142,8 @@ def _compared(
         progress.report(analysis.study.slug, done, len(dimensions) * len(pairs))
 
 
-def _rows(analysis: Analysis, pairs: list[Pair]) -> Iterator[Row]:
-    compared = _compared(analysis, pairs, *_STATISTICS)
+def _rows(analysis: Analysis, dimensions: Sequence[AtLevel], pairs: list[Pair]) -> Iterator[Row]:
+    compared = _compared(analysis, dimensions, pairs, *_STATISTICS)
     return (pair_row(analysis, *entry) for entry in compared)
 
 

@@ -128,3 +128,19 @@ def test_every_table_of_agreement_can_be_downloaded(manager):
 def test_a_footnotes_detail_is_shown_without_a_mouse():
     row = cells([Entry("w1", "", False)], ["2 (54%)"])
     assert strip_tags(row).endswith("2 (54%)")
+
+
+@pytest.mark.parametrize(
+    ("answers", "gold", "charts"),
+    [
+        (THREE_RATERS, "ab", ["gold", "verdicts"]),
+        ({name: own[:4] for name, own in THREE_RATERS.items()}, "ab", ["gold"]),
+        ({"a": A[:3], "b": [None] * 3 + B[3:]}, "ab", []),
+        (THREE_RATERS, "", []),
+    ],
+)
+def test_the_downloads_offer_a_chart_only_if_raters_share_enough(manager, answers, gold, charts):
+    make.study_of(answers, gold=gold)
+    assert (
+        re.findall(r"/charts/(\w+)\.svg", manager.get(URL + "details/?open=files").text) == charts
+    )

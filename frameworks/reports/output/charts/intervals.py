@@ -3,7 +3,7 @@
 from itertools import product
 
 from frameworks.reliability.verdict import AT_LEVEL, BELOW, UNDECIDED
-from frameworks.reports.agreement.group_agreement import groups
+from frameworks.reports.agreement.group_agreement import groups, groups_on
 from frameworks.reports.agreement.rounds import rounds
 from frameworks.reports.agreement.verdicts import dimension_verdicts, verdicts
 from frameworks.reports.data.analysis import Analysis
@@ -41,12 +41,11 @@ def dimension_verdicts_chart(analysis: Analysis, palette: Palette) -> Spec:
 
 @chart(groups)
 def groups_chart(analysis: Analysis, palette: Palette) -> Spec:
+    found = rows_of(groups, analysis, "n", groups_on(analysis, analysis.dimensions))
     rows = [
         row | {f"alpha{end}": row[f"{column}{end}"] for end in ("", "_low", "_high")}
-        for row, column in product(
-            rows_of(groups, analysis, "n"), ("alpha_interval", "alpha_nominal")
-        )
-        if row[column] is not None and not row["option"]
+        for row, column in product(found, ("alpha_interval", "alpha_nominal"))
+        if row[column] is not None
     ]
     if not rows:
         raise NothingToDraw

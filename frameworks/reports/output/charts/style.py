@@ -98,16 +98,18 @@ def config(palette: Palette, font_size: int = 12) -> Spec:
     }
 
 
-def rows_of(table: Table, analysis: Analysis, needed: str) -> list[Row]:
+def rows_of(
+    table: Table, analysis: Analysis, needed: str, part: list[Row] | None = None
+) -> list[Row]:
     """Return a table's rows that have the `needed` figure, with titles in place of keys.
 
-    If there are none, raise `NothingToDraw`.
+    If there are none, raise `NothingToDraw`. Pass a `part` of the rows if only that is drawn.
     """
     columns = [*table.brief, needed]
     rows = [
         {column: row[column] for column in columns}
         | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
-        for row in table.all_rows(analysis)
+        for row in (table.all_rows(analysis) if part is None else part)
         if row[needed] is not None
     ]
     if not rows:
