@@ -102,8 +102,9 @@ class Table:
             for end in (("", "_low", "_high") if name in self.intervals.split() else ("",))
         )
 
-    def rows(self, analyses: Iterable[Analysis]) -> Iterator[Row]:
-        """Compute each study's rows. Every row has all the columns of `header`."""
+    def rows(self, analyses: Iterable[Analysis], compute: Compute | None = None) -> Iterator[Row]:
+        """Compute each study's rows, or those that `compute` gives, with all of `header`."""
+        compute = compute or self.compute
         for analysis in analyses:
             if (self.needs_gold and not analysis.members) or self.why_not_for(analysis):
                 continue
@@ -120,7 +121,7 @@ class Table:
             given = replace(analysis, judged_part="all") if uses_all else analysis
             if self.is_for_scales and analysis.categories and not analysis.scales:
                 continue
-            for row in self.compute(given.only_scales if self.is_for_scales else given):
+            for row in compute(given.only_scales if self.is_for_scales else given):
                 if is_of_pairs and row.get("note"):
                     row = row | {"note": [of_items(note, analysis.study) for note in row["note"]]}
                 systems = (row.get(column) for column in ("system", "group", "versus"))
@@ -198,8 +199,8 @@ class Table:
 
     def part(self, analysis: Analysis, name: Hashable, compute: Compute) -> list[Row]:
         """Return the rows that `compute` gives in place of the whole table, cached under `name`."""
-        key, part = (self.name, "part", name, analysis.options_key), replace(self, compute=compute)
-        return analysis.once_a_revision(key, lambda: list(part.rows([analysis])))
+        key = self.name, "part", name, analysis.options_key
+        return analysis.once_a_revision(key, lambda: list(self.rows([analysis], compute)))
 
     def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         outside = self.also_depends_on and self.also_depends_on(analysis)
