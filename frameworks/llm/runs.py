@@ -153,7 +153,7 @@ class Runner(ABC, Generic[Request]):
         self.run, self.client, self._name = run, client, name
         self._arrived: SimpleQueue[tuple[Request, Outcome | BaseException | None]] = SimpleQueue()
         self._in_flight = 0
-        self._stop_reason = ""
+        self._stopped_by: Exception | None = None
 
     @abstractmethod
     def _unanswered(self) -> Iterator[Request]:
@@ -217,15 +217,15 @@ class Runner(ABC, Generic[Request]):
                 break
             self._receive_waiting()
         self._report_progress()
-        if self._stop_reason:
-            raise Refusal(self._stop_reason)
+        if self._stopped_by:
+            raise self._stopped_by
         return unsent
 
     def _send(self, request: Request) -> None:
         def wait() -> None:
             try:
                 self._arrived.put((request, ask()))
-            except Exception as error:  # `_receive` raises the error in the storing thread.
+            except Exception as error:  # The storing thread raises the error.
                 self.client.stopping.set()
                 self._arrived.put((request, error))
 
@@ -253,9 +253,9 @@ class Runner(ABC, Generic[Request]):
             if outcome:
                 self._store(request, outcome)
                 if outcome.failure == Failure.ERROR and self._keeps_failing():
-                    self._stop(f"The endpoint keeps failing. {outcome.reason}")
-        except Refusal as refusal:
-            self._stop(str(refusal))
+                    raise Refusal(f"The endpoint keeps failing. {outcome.reason}")
+        except Exception as error:  # Raising it here would roll back the commit's other replies.
+            self._stop(error)
 
     def _count(self, outcome: Outcome) -> None:
         """Add the outcome to the run's count of answered or of failed requests."""
@@ -278,7 +278,7 @@ class Runner(ABC, Generic[Request]):
         except lifecycle.Superseded:  # Send no more, but wait for replies already paid for.
             self.client.stopping.set()
         except Refusal as refusal:
-            self._stop(str(refusal))
+            self._stop(refusal)
 
     def _require_manager(self) -> None:
         """Refuse if the person who agreed to send the text no longer manages its study."""
@@ -291,13 +291,14 @@ class Runner(ABC, Generic[Request]):
         try:
             self.client.check_limit()
         except Refusal as refusal:
-            self._stop(str(refusal))
+            self._stop(refusal)
             return False
         return True
 
     def _report_progress(self) -> None:
         progress.report(self._name, self.run.done, self.run.requests)
 
-    def _stop(self, reason: str) -> None:
-        self._stop_reason = self._stop_reason or reason
+    def _stop(self, error: Exception) -> None:
+        """Send no more, and raise the first error once the replies on their way are stored."""
+        self._stopped_by = self._stopped_by or error
         self.client.stopping.set()

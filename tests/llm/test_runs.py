@@ -1,6 +1,7 @@
 """The driver of a run, shown with a judge: its pace, when it stops, and its restarts."""
 
 import time
+from contextlib import nullcontext
 from datetime import timedelta
 from threading import Event
 from types import SimpleNamespace
@@ -28,8 +29,11 @@ def test_no_more_are_asked_at_once_than_the_endpoint_allows(judge, endpoint):
     assert 1 < endpoint.busiest <= 3
 
 
-def test_a_reply_that_is_refused_does_not_take_the_others_of_its_commit_along(
-    study, endpoint, monkeypatch
+@pytest.mark.parametrize(
+    ("fault", "message"), [(Refusal("Not this one."), "Not this one."), (KeyError(), "(KeyError)")]
+)
+def test_a_reply_that_cannot_be_stored_takes_no_other_reply_along(
+    study, endpoint, monkeypatch, fault, message
 ):
     receive, store = runs.JudgeRunner._receive_waiting, runs.replies.store
     stored = []
@@ -39,17 +43,20 @@ def test_a_reply_that_is_refused_does_not_take_the_others_of_its_commit_along(
             time.sleep(0.01)
         receive(runner)
 
-    def refuse_the_second(*arguments):
+    def fail_on_the_second(*arguments):
         stored.append(store(*arguments))
         if len(stored) == 2:
-            raise Refusal("Not this one.")
+            raise fault
         return stored[-1]
 
     monkeypatch.setattr(runs.JudgeRunner, "_receive_waiting", once_all_have_arrived)
-    monkeypatch.setattr(runs.replies, "store", refuse_the_second)
+    monkeypatch.setattr(runs.replies, "store", fail_on_the_second)
     endpoint.configure(concurrency=6)
-    run = runs.plan(stored_unrun(study)).run_here()
-    assert (run.state, run.message, len(endpoint.requests)) == ("stopped", "Not this one.", 6)
+    with nullcontext() if isinstance(fault, Refusal) else pytest.raises(KeyError):
+        runs.plan(stored_unrun(study)).run_here()
+    run = JudgeRun.objects.get()
+    assert message in run.message
+    assert (run.state, len(endpoint.requests)) == ("stopped", 6)
     assert (run.answered, run.replies.count(), len(ratings())) == (5, 5, 5)
 
 
