@@ -222,10 +222,11 @@ def _with_options(dimension: Fields, where: str) -> Fields:
 
 def _conditions(dimension: Fields, earlier: list[Fields], where: str) -> dict[str, list[str]]:
     """Check `only_if`, and return the answers that it lists as texts, by their dimension's key."""
-    by_key, found = {one["key"]: Dimension(**one) for one in earlier}, {}
+    by_key, found = {one["key"]: one for one in earlier}, {}
     for key, answers in dimension["only_if"].items():
-        if (first := by_key.get(key)) is None:
+        if key not in by_key:
             raise Refusal(f"{where} names {quoted(key)}, which is not an earlier dimension's key.")
+        first = Dimension(**by_key[key])
         is_same_level = first.asked_of in (dimension["asked_of"], "both")
         is_of_whole = dimension["asked_of"] == Dimension.AskedOf.CONVERSATION
         if not (is_same_level and (is_of_whole or first.speaker in (dimension["speaker"], "both"))):
