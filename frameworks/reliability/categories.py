@@ -66,7 +66,7 @@ class Options:
         if self.are_several or self.only is not None:
             added = list(self.added) if self.only is None else []
             return np.delete(x + y - 2 * x * y, added, axis=1).mean(axis=1)
-        return 1 - (x * y).sum(axis=1)
+        return 1 - same_vote(x, y)
 
     def disagreement(self, group: Group) -> Floats:
         """Return the share of each item's pairs of answers that differ, or 0 without a pair."""
@@ -93,6 +93,14 @@ Space = Scale | Options
 
 # A preference's loss, tie and win, for the statistics that take them as three categories.
 OUTCOMES = Options((0, 1, 2))
+
+
+def same_vote(a: Floats, b: Floats) -> Floats:
+    """Return, for each row of shares, the chance that a vote from `a` equals one from `b`.
+
+    For rows of counts, it is the number of such pairs of votes.
+    """
+    return np.einsum("ij,ij->i", a, b)  # Summing the product over short rows is far slower.
 
 
 def as_outcomes(answers: Answers, scale: Scale) -> Answers:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from frameworks.reliability.answers import Floats, Ints, Units, count_distinct
-from frameworks.reliability.categories import TIE, Options
+from frameworks.reliability.categories import TIE, Options, same_vote
 from frameworks.reliability.group import Group
 from frameworks.reliability.intervals import Figures, Statistic, ratio, sums_by
 from frameworks.reliability.pseudo_units import FIRST_HALF, SECOND_HALF
@@ -33,7 +33,7 @@ def mean_over(questions: Sequence[Figures]) -> Figures:
 
 def pair_terms(a: Floats, b: Floats) -> Floats:
     """Return the terms for `kappa_from_sums`, given two raters' rows from `Options.table`."""
-    return np.column_stack([np.ones(len(a)), 1 - (a * b).sum(axis=1), a, b])
+    return np.column_stack([np.ones(len(a)), 1 - same_vote(a, b), a, b])
 
 
 def pseudo_pair_terms(
@@ -43,7 +43,7 @@ def pseudo_pair_terms(
 
     `halves` says on which of the items each rater departs from the commonest option.
     """
-    a, b = (_made_up_answers(tally, half) for half in halves)
+    a, b = _made_up_answers(tally, halves)
     differ = np.not_equal(*(np.array(half) > 0 for half in halves))
     counts = np.broadcast_to(np.column_stack([np.ones(4), differ]), (len(tally), 4, 2))
     return np.concatenate([counts, a, b], axis=-1) * weights[:, None, None]
@@ -65,8 +65,9 @@ def pseudo_weights(figure: Ints, unit: Ints, size: int, options: Options, *given
 
 def kappa_from_sums(sums: Floats) -> Floats:
     """Return Cohen's unweighted kappa: 1 - observed / expected disagreement."""
-    n, observed, (a, b) = sums[:, 0], sums[:, 1], np.split(sums[:, 2:], 2, axis=1)
-    return 1 - ratio(n * observed, (n * n - (a * b).sum(axis=1)) * (n > 1), n * n)
+    n, observed, middle = sums[:, 0], sums[:, 1], 1 + sums.shape[1] // 2
+    expected = n * n - same_vote(sums[:, 2:middle], sums[:, middle:])
+    return 1 - ratio(n * observed, expected * (n > 1), n * n)
 
 
 def kappas(a: Floats, b: Floats, figure: Ints, unit: Ints, size: int, options: Options) -> Figures:
@@ -131,7 +132,7 @@ def _of_group(
         differ = (counts * (sizes - counts) / (sizes * (sizes - 1))).sum(axis=1)
         terms = np.column_stack([np.ones(len(sizes)), differ, counts / sizes])
         tally = counts.sum(axis=0, keepdims=True)
-        (first,), (second,) = (_made_up_answers(tally, own) for own in (FIRST_HALF, SECOND_HALF))
+        (first,), (second,) = _made_up_answers(tally, (FIRST_HALF, SECOND_HALF))
         pseudo = np.column_stack([np.ones(4), split, (half * first + (k - half) * second) / k])
         if by_answer:
             terms, pseudo = terms * sizes, pseudo * k
@@ -159,14 +160,15 @@ def _differing_pairs(sums: Floats) -> Floats:
     return sums[:, 0] ** 2 - (sums[:, 2:] ** 2).sum(axis=1)
 
 
-def _made_up_answers(tally: Floats, steps: list[int]) -> Floats:
-    """Return one rater's rows of shares on the four made-up items, for each row of `tally`.
+def _made_up_answers(tally: Floats, halves: Sequence[list[int]]) -> list[Floats]:
+    """Return each rater's rows of shares on the four made-up items, for each row of `tally`.
 
-    The rater picks the commonest option where `steps` is 0, and otherwise the second commonest.
+    A rater picks the commonest option where their list in `halves` has 0, and otherwise the next.
     Equally common options split the answer between them, so their order cannot matter.
     """
     first = tally > tally.max(axis=1, keepdims=True) - TIE
     rest = np.where(first & (first.sum(axis=1, keepdims=True) == 1), -1, tally)
     second = rest > rest.max(axis=1, keepdims=True) - TIE
     both = np.stack([first, second], axis=1)
-    return (both / both.sum(axis=2, keepdims=True))[:, np.minimum(steps, 1)]
+    shares = both / both.sum(axis=2, keepdims=True)
+    return [shares[:, np.minimum(steps, 1)] for steps in halves]
