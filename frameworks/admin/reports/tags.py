@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from frameworks.admin.reports.gold_choice import lasting_choices
@@ -16,6 +16,8 @@ from frameworks.studies.winners import in_words
 from frameworks.wording import figure
 
 if TYPE_CHECKING:
+    from frameworks.reports.agreement.heatmap import Cell, Line
+    from frameworks.reports.data.analysis import Analysis
     from frameworks.reports.output.display import Entry
 
 register = template.Library()
@@ -104,6 +106,25 @@ def report_url(context: template.Context, name: str, *arguments: Any, **query: A
     given = {key: value for key, value in query.items() if value not in ("", None)}
     encoded = urlencode(lasting_choices(context["request"]) | given, doseq=True)
     return "?".join(filter(None, [_path(name, arguments), encoded]))
+
+
+@register.simple_tag(takes_context=True)
+def cell_link(context: template.Context, analysis: "Analysis", line: "Line", cell: "Cell") -> str:
+    """Write the `id` and `href` of the link from a heat map's cell to its conversations.
+
+    A heat map can have a thousand cells, and a template is slow to look up so many attributes.
+    """
+    gold, dimension = analysis.gold_set, cell.dimension
+    query: dict[str, Any] = {"gold": gold.name, "gold_id": gold.pk} if gold else {}
+    if line.kind == "alpha":
+        page, whose = "disagreements", f"all-{line.raters[0].pk}"
+    else:
+        page, whose = "cell", "-".join(str(rater.pk) if rater else "" for rater in line.pair)
+        query["a"], query["b"] = line.names
+    address = report_url(context, page, analysis.study.slug, **query, dimension=dimension.name)
+    return format_html(
+        'id="cell-{}-{}-{}" href="{}"', whose, dimension.pk, dimension.asked_of, address
+    )
 
 
 @register.simple_tag(takes_context=True)
