@@ -80,7 +80,7 @@ def _gold_rows(dimensions: Sequence[AtLevel], analysis: Analysis) -> Iterator[Ro
     empty=NO_OVERLAP,
 )
 def pairs(analysis: Analysis) -> Iterator[Row]:
-    return _rows(analysis, analysis.with_options, _all_pairs(analysis))
+    return _pair_rows(analysis.with_options, analysis)
 
 
 @table(
@@ -107,7 +107,11 @@ def f1(analysis: Analysis) -> Iterator[Row]:
 def pairs_on(analysis: Analysis, dimensions: Sequence[AtLevel]) -> list[Row]:
     """Return the rows of `pairs` for these dimensions or options, without calculating others."""
     names = tuple(one.name for one in dimensions)
-    return pairs.part(analysis, names, lambda own: _rows(own, dimensions, _all_pairs(own)))
+    return pairs.part(analysis, names, partial(_pair_rows, dimensions))
+
+
+def _pair_rows(dimensions: Sequence[AtLevel], analysis: Analysis) -> Iterator[Row]:
+    return _rows(analysis, dimensions, _all_pairs(analysis))
 
 
 def _all_pairs(analysis: Analysis) -> list[Pair]:

@@ -22,7 +22,7 @@ from django.db.models.functions import Cast
 from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Rating, Study
 from frameworks.models.conversation import ConversationQuerySet
 from frameworks.models.question_types import SEPARATOR
-from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, run_starts
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
 from frameworks.reliability.panel import Panel
 
 # The key of a set of answers: the rater, the dimension, and whether the answers are on turns.
@@ -297,21 +297,27 @@ class _CommaSeparated(Aggregate):
         )
 
 
-def _columns(rows: QuerySet[Any], owner: str, conversation: str) -> dict[tuple[int, int], Answers]:
-    """Return the rows' values by owner and dimension. `owner` and `conversation` name fields.
+def whole_numbers(rows: QuerySet[Any], *expressions: Any) -> list[Ints]:
+    """Return each expression's value in every row. The values must be whole, and never NULL.
 
     The database sends each column as one text, because handing over rows one by one takes longer
-    than finding them. SQLite would round a fraction in a text, so a value is two whole numbers.
+    than finding them.
     """
+    columns = {f"column_{at}": _CommaSeparated(one) for at, one in enumerate(expressions)}
+    texts = rows.aggregate(**columns)
+    return [np.fromstring(texts[name] or "", np.int64, sep=",") for name in columns]
+
+
+def _columns(rows: QuerySet[Any], owner: str, conversation: str) -> dict[tuple[int, int], Answers]:
+    """Return the rows' values by owner and dimension. `owner` and `conversation` name fields."""
+    # SQLite rounds a fraction when it writes it as text, so a value is read as two whole numbers.
     whole = Cast("value", BigIntegerField())
-    texts = rows.aggregate(
-        columns=_CommaSeparated(F(owner) * _COLUMN_BASE + F("dimension")),
-        items=_CommaSeparated(F(conversation) * ITEM_BASE + F("turn")),
-        wholes=_CommaSeparated(whole),
-        parts=_CommaSeparated(Cast((F("value") - whole) * _PARTS_OF_ONE, BigIntegerField())),
-    )
-    columns, items, wholes, parts = (
-        np.fromstring(text or "", np.int64, sep=",") for text in texts.values()
+    columns, items, wholes, parts = whole_numbers(
+        rows,
+        F(owner) * _COLUMN_BASE + F("dimension"),
+        F(conversation) * ITEM_BASE + F("turn"),
+        whole,
+        Cast((F("value") - whole) * _PARTS_OF_ONE, BigIntegerField()),
     )
     order = np.lexsort((items, columns))
     columns, items, values = columns[order], items[order], (wholes + parts / _PARTS_OF_ONE)[order]
