@@ -50,13 +50,14 @@ class Pool:
     def estimate(self, replies: Ints) -> Estimate:
         """Return one system's figure, with an interval that suits the metric's range."""
         figure, highest = self.figure(replies), _HIGHEST.get(self._kind, np.inf)
-        if not self._is_mean:
-            return _on_log_scale(figure, highest)
         values = self._values[replies]
-        mean = with_tail(figure.estimate(), values, figure.units[0], None)
-        if mean.low is None or mean.high is None or values.min() < 0:
-            return mean
-        return Estimate(mean.value, max(mean.low, 0.0), min(mean.high, highest))
+        if self._is_mean:
+            found = with_tail(figure.estimate(), values, figure.units[0], None)
+        else:
+            found = _on_log_scale(figure)
+        if found.low is None or found.high is None or values.min() < 0:
+            return found
+        return Estimate(found.value, max(found.low, 0.0), min(found.high, highest))
 
 
 def differences(pairs: Sequence[tuple[Figures, Figures]]) -> list[Estimate]:
@@ -65,7 +66,7 @@ def differences(pairs: Sequence[tuple[Figures, Figures]]) -> list[Estimate]:
     return every.combined([1, -1] * size, np.arange(size).repeat(2), size).estimates()
 
 
-def _on_log_scale(figure: Figures, highest: float) -> Estimate:
+def _on_log_scale(figure: Figures) -> Estimate:
     """Compute the interval on the log scale, since a positive figure has a long upper tail."""
     found, left_out = figure.estimate(), figure.centres + figure.shift
     if found.value is None or found.low is None or min(found.value, left_out.min()) <= 0:
@@ -77,7 +78,7 @@ def _on_log_scale(figure: Figures, highest: float) -> Estimate:
     if logs.low is None or logs.high is None:
         return found
     low, high = np.exp([logs.low, logs.high]).tolist()
-    return Estimate(found.value, min(low, found.value), max(min(high, highest), found.value))
+    return Estimate(found.value, min(low, found.value), max(high, found.value))
 
 
 def _mean(sums: Floats) -> Floats:
@@ -90,10 +91,12 @@ def _perplexity(sums: Floats) -> Floats:
 
 
 def _bleu(sums: Floats) -> Floats:
-    """Return sacreBLEU's corpus BLEU of each row of counts. It is too slow to call for each."""
+    """Return sacreBLEU's corpus BLEU of each row of counts, which weights can make fractional.
+
+    sacreBLEU itself is too slow to call for each row, and would cut the lengths to whole numbers.
+    """
     sums = sums.round(6)
-    length, of_reference = np.trunc(sums.T[:2])  # It does the same to weighted lengths.
-    matches, totals = sums[:, 2:6], sums[:, 6:]
+    length, of_reference, matches, totals = sums[:, 0], sums[:, 1], sums[:, 2:6], sums[:, 6:]
     # Its smoothing: the first order without a match counts as half a match, the next as a quarter.
     smoothed = np.where(matches == 0, 0.5 ** (matches == 0).cumsum(axis=1), matches)
     brevity = (1 - ratio(of_reference, length)).clip(max=0)

@@ -217,9 +217,16 @@ def test_the_table_tells_of_a_small_n(frameworks, write):
     assert re.search(rf"textsuperscript{{[\d, ]*{number}", latex)
 
 
-def test_bleu_of_weighted_replies_is_sacrebleus_of_their_weighted_counts():
-    texts = [Texts([], "a b c d e", "a b c d f g h"), Texts([], "c d e f", "c d e g h i")]
-    scores, weights = lexical.scorer("bleu").score(texts), np.array([1, 1 / 3])
-    counts = (weights @ [one.terms for one in scores]).tolist()
-    found = pool_of("bleu", scores).figure(np.arange(2), weights).values[0]
-    assert found == pytest.approx(sacrebleu.BLEU()._compute_score_from_stats(counts).score)
+def test_bleu_of_weighted_replies_is_sacrebleus_of_replies_repeated_in_that_ratio():
+    replies, references = ["a b c d e", "c d e f"], ["a b c d f g h", "c d e g h i j"]
+    scores = lexical.scorer("bleu").score([*map(Texts, [[]] * 2, replies, references)])
+    found = pool_of("bleu", scores).figure(np.arange(2), np.array([1, 1 / 3])).values[0]
+    repeated = [[own[0]] * 3 + [own[1]] for own in (replies, references)]
+    assert found == pytest.approx(sacrebleu.corpus_bleu(repeated[0], repeated[1:]).score)
+
+
+@pytest.mark.parametrize("kind", ["bleu", "chrf"])
+def test_the_interval_of_a_system_that_hardly_matches_stays_above_zero(kind):
+    texts = [Texts([], "so hard" if n == 0 else "zzz", "that is so hard") for n in range(20)]
+    found = pool_of(kind, lexical.scorer(kind).score(texts)).estimate(np.arange(20))
+    assert 0 == found.low <= found.value < found.high
