@@ -1,5 +1,6 @@
 """A person who opens pages and sends their forms, over HTTP and without a browser."""
 
+import re
 from html.parser import HTMLParser
 
 import requests
@@ -37,7 +38,8 @@ class Visitor:
 
 
 def _is_busy(page):
-    return "<progress" in page.text and "hx-get" in page.text
+    """A page shows progress in a part that replaces itself until the work is done."""
+    return bool(re.search(r'hx-trigger="every \w+" hx-swap="outerHTML"', page.text))
 
 
 class _Forms(HTMLParser):
