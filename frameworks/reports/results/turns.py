@@ -74,11 +74,17 @@ def course_in_spans(analysis: Analysis) -> tuple[list[Row], int]:
 
     rows, width = in_spans(1), 1
     shown = *steady(leading), *steady(rows)
-    ends = dict(sorted(map(place_in, rows)))  # each speaker's last turn
+    # A line's last span ends at the last turn that has a rating in that line.
+    ends = dict(sorted((_line_of(row), place_in(row)[1]) for row in rows))
     if (longest := max((place_in(row)[1] for row in shown), default=0)) > _MOST_TURNS:
         rows = in_spans(width := 5 * math.ceil(longest / _MOST_SPANS / 5))
-    untils = (min(place + width - 1, ends[role]) for role, place in map(place_in, rows))
+    untils = (min(place_in(row)[1] + width - 1, ends[_line_of(row)]) for row in rows)
     return [row | {"until": until} for row, until in zip(rows, untils, strict=True)], width
+
+
+def _line_of(row: Row) -> tuple[str, ...]:
+    """Return what the rows of one line in the chart of `course` have in common."""
+    return row["rater"], row["dimension"], row["option"] or "", place_in(row)[0]
 
 
 def _course(series: Series, width: int = 1, with_options: bool = True) -> list[Row]:

@@ -146,3 +146,16 @@ def test_the_chart_of_long_transcripts_takes_their_turns_in_spans(frameworks, wr
     said = f"{first} at the supporter's turns 1 to 5, and {last} at turns 56 to 58."
     assert course_sentence(analysis_of("s")).endswith(said)
     assert len(make.report("course")) == 58
+
+
+def test_the_last_span_ends_at_the_last_turn_that_its_own_mean_has(frameworks, write):
+    turns = "".join(f"c{c},{who},x\n" for c in range(6) for who in ("user", "bot") * 60)
+    ratings = "".join(
+        f"c{c},{2 * t},{rater},{kind},{1 + (c + t) % 5}\n"
+        for rater, kind, last in (("ana", "expert", 57), ("model", "llm", 60))
+        for c in range(6)
+        for t in range(1, last + 1)
+    )
+    study_of(write, f"id,speaker,text\n{turns}", f"id,turn,rater,kind,overall\n{ratings}", "sense7")
+
+    assert course_sentence(analysis_of("s")).endswith("at turns 56 to 57.")
