@@ -17,6 +17,7 @@ from frameworks.reports.results.self_ratings import (
     prediction,
     prediction_sentence,
     self_ratings,
+    shown_predictions,
 )
 from frameworks.reports.table import ROWS_ON_A_PAGE, Row, Table
 
@@ -143,7 +144,7 @@ def _without_remarks(table: Table, rows: list[Row], analysis: Analysis, card: Ca
 
 def of_self_ratings(analysis: Analysis) -> list[Card]:
     cards = []
-    rows = prediction.all_rows(analysis)
+    rows = shown_predictions(analysis)
     # The first row is the baseline's. Alone, it is shown only if it says why there are no scores.
     if len(rows) > 1 or (rows and not rows[0]["n"]):
         card = _card(prediction, prediction_sentence(analysis))

@@ -43,7 +43,6 @@ from frameworks.reports.results.sources import NOT_ALWAYS_ASKED, examples_in, ju
 from frameworks.reports.table import Row, Table
 
 BEST_FIRST = (CORRECTED, GOLD, PEOPLE, JUDGE, FIELD)
-_OF_ALL = (GOLD, PEOPLE, FIELD)  # The other sources have rows for each single rater.
 FEW_GROUPS = 6  # More groups than this do not fit side by side, in a table or a chart.
 
 
@@ -233,7 +232,7 @@ def _rows_on(
     outcome: AtLevel, table: Table, analysis: Analysis, source: str, judge: str = ""
 ) -> list[Row]:
     """Return a source's rows on one outcome. Of the single raters, keep only `judge`, if given."""
-    analysis, whose = analysis.on_all_dimensions, Whose(source, "" if source in _OF_ALL else judge)
+    analysis, whose = analysis.on_all_dimensions, whose_shown(source, judge)
 
     def by_outcome() -> dict[tuple[str, str, str], list[Row]]:
         found = defaultdict(list)
@@ -367,16 +366,17 @@ def leading_judge(rows: list[Row]) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def is_shown(row: Row, judge: str) -> bool:
-    """Tell whether to show a row. Rows about any single rater other than `judge` are hidden."""
-    return row["source"] in _OF_ALL or row["rater"] == judge
+def whose_shown(source: str, judge: str) -> Whose:
+    """Return which of a source's rows to show. If it has rows by rater, they are `judge`'s."""
+    return Whose(source, "" if source in (GOLD, PEOPLE, FIELD) else judge)
 
 
 def _with_means(rows: list[Row], judge: str, groups: int) -> dict[str, list[Row]]:
     """Return the rows of each source that has a mean for enough groups to compare."""
     own = defaultdict(list)
     for row in rows:
-        if row["mean"] is not None and is_shown(row, judge):
+        shown = whose_shown(row["source"], judge)
+        if row["mean"] is not None and shown.rater in ("", row["rater"]):
             own[row["source"]].append(row)
     return {one: own[one] for one in BEST_FIRST if len(own[one]) >= min(2, groups)}
 

@@ -10,12 +10,13 @@ from statistics import fmean
 from frameworks.models import GOLD
 from frameworks.reports.data.analysis import Analysis
 from frameworks.reports.labels import CORRECTED, JUDGE, PEOPLE
-from frameworks.reports.results.estimates_and_contrasts import Whose, rows_from
+from frameworks.reports.results.estimates_and_contrasts import rows_from
 from frameworks.reports.results.finding import (
     Basis,
     best_first,
     leading_judge,
     usable_sources,
+    whose_shown,
 )
 from frameworks.reports.results.preferences import matches_in, preferences
 from frameworks.reports.table import Row, Table
@@ -127,8 +128,7 @@ def _results(analysis: Analysis) -> list[Preferred]:
 
 def _rows_on(analysis: Analysis, key: str, source: str, judge: str = "") -> list[Row]:
     """Return a source's rows on one question. Of the single raters, keep only `judge`, if given."""
-    whose = Whose(source, "" if source in (GOLD, PEOPLE) else judge)
-    every = rows_from(preferences, analysis.on_all_dimensions, whose)
+    every = rows_from(preferences, analysis.on_all_dimensions, whose_shown(source, judge))
     return [row for row in every if row["dimension"] == key]
 
 

@@ -100,6 +100,11 @@ def prediction(analysis: Analysis) -> Iterator[Row]:
     return _predictions(analysis, with_f1=True)
 
 
+def shown_predictions(analysis: Analysis) -> list[Row]:
+    """Return the rows without F1, which only files have. Its library takes a second to load."""
+    return prediction.part(analysis, "without F1", partial(_predictions, with_f1=False))
+
+
 def _predictions(analysis: Analysis, with_f1: bool) -> Iterator[Row]:
     if not (seekers := participants.seekers_in(analysis)):
         return
@@ -147,9 +152,7 @@ def prediction_sentence(analysis: Analysis) -> str:
     The observer is never chosen by how well they did. It is the reader's choice, or gold, or
     whoever rated the most.
     """
-    # The sentence gives no F1, whose library takes a second to load.
-    rows = prediction.part(analysis, "without F1", partial(_predictions, with_f1=False))
-    rows = [row for row in rows if row["rater"] != BASELINE and row["n"]]
+    rows = [row for row in shown_predictions(analysis) if row["rater"] != BASELINE and row["n"]]
     if not (rows := [row for row in rows if row["accuracy_gain"] is not None]):
         return ""
     row = max(rows, key=lambda row: ((row["rater"] == GOLD) != analysis.are_named, row["n"]))
