@@ -78,6 +78,14 @@ def test_the_page_that_asks_before_erasing_is_heavy_too(route, settings):
     assert (is_heavy("POST", path), is_heavy("GET", path)) == (True, True)
 
 
+def test_every_change_through_the_api_is_heavy_but_a_gold_set(client, db, settings):
+    paths = client.get("/api/v1/openapi.json").json()["paths"]
+    settings.ATTUNE_REPORT_PROCESSES = 1
+    posted = [re.sub(r"{\w+}", "1", path) for path, methods in paths.items() if "post" in methods]
+    light = [path for path in posted if not is_heavy("POST", path)]
+    assert light == ["/api/v1/studies/1/gold-sets"]
+
+
 @pytest.mark.slow
 def test_an_import_through_the_api_answers_as_documented(site):
     body, before = ratings_file(["api"], 30), site.imported()

@@ -10,13 +10,16 @@ import atexit
 import math
 import multiprocessing
 import signal
+import sys
+import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from http.cookies import SimpleCookie
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import django
 from django.conf import settings
@@ -30,6 +33,8 @@ from frameworks.hosting.child_process import follow_parent
 CHUNK_BYTES = 1 << 16
 _NAME = "attune-child"
 _PROGRESS_SECONDS = 0.25
+_HEAVY_SECONDS = 2  # of processor time
+_IN_MEMORY = 1 << 19  # A file with more bytes is kept on the disk.
 
 
 class Progress(NamedTuple):
@@ -40,6 +45,7 @@ class Progress(NamedTuple):
 class Finished(NamedTuple):
     result: Any = None
     error: Exception | None = None
+    was_heavy: bool = False  # Whether the process has probably taken much memory.
 
 
 class ResponseHead(NamedTuple):
@@ -68,6 +74,7 @@ class ChildProcess:
         self._idle_since = 0.0  # It is infinite while the process works.
         self.started_at = -math.inf
         self.has_answered = False  # Whether the present process has finished any work.
+        self.has_grown = False  # Whether any of that work was heavy.
 
     @property
     def is_running(self) -> bool:
@@ -81,9 +88,12 @@ class ChildProcess:
             if not self.is_running:
                 self._start()
 
-    def do(self, work: Callable[[], Any]) -> Iterator[bytes | Progress | Finished | None]:
+    def do(
+        self, work: Callable[..., Any], file: IO[bytes] | None = None
+    ) -> Iterator[bytes | Progress | Finished | None]:
         """Have the process call `work`, and yield its messages up to `Finished`.
 
+        A `file` that is not empty is copied in chunks, and the copy is passed to `work`.
         While the process is quiet, yield None now and then, so that the caller can give up.
         Raise EOFError or OSError if the process dies. A caller that does not reach `Finished` must
         call `stop`.
@@ -91,6 +101,8 @@ class ChildProcess:
         with self._lock:
             self.wake()
             self._idle_since = math.inf
+        while file is not None and (chunk := file.read(CHUNK_BYTES)):
+            self._pipe.send(chunk)
         self._pipe.send(work)
         while True:
             message = self._pipe.recv() if self._pipe.poll(_PROGRESS_SECONDS) else None
@@ -99,12 +111,13 @@ class ChildProcess:
             yield message
         with self._lock:
             self._idle_since, self.has_answered = time.monotonic(), True
+            self.has_grown |= message.was_heavy
         yield message
 
     def stop(self) -> None:
         with self._lock:
             process, self._process = self._process, None
-            self._idle_since, self.has_answered = time.monotonic(), False
+            self._idle_since, self.has_answered, self.has_grown = time.monotonic(), False, False
             if process:
                 process.kill()
                 process.join()
@@ -148,7 +161,20 @@ def _serve(pipe: Any, niceness: int, preparation: str) -> None:
     with suppress(EOFError, ConnectionError):  # The web process has ended.
         while not signals:
             if pipe.poll(1):
-                pipe.send(_do(pipe.recv(), pipe.send))
+                pipe.send(_receive_and_do(pipe))
+
+
+def _receive_and_do(pipe: Any) -> Finished:
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
+        while isinstance(message := pipe.recv(), bytes):
+            file.write(message)
+        work = partial(message, file) if file.tell() else message
+        file.seek(0)
+        began = time.process_time()
+        finished = _do(work, pipe.send)
+    is_long = time.process_time() > began + _HEAVY_SECONDS
+    # The renderer of charts takes about 90 MiB, and cannot be unloaded.
+    return finished._replace(was_heavy=is_long or "vl_convert" in sys.modules)
 
 
 def _do(work: Callable[[], Any], send: Callable[[Any], None]) -> Finished:

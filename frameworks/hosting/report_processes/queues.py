@@ -32,9 +32,10 @@ DOWNLOADS = "downloads"  # The name of their queue. That of a study's pages is t
 MOST_UNFINISHED = 100
 _PREPARATION = "frameworks.admin.reports.calculating.prepare_for_summary"
 # A process keeps the memory that its heaviest report took, and a live page can keep it from being
-# idle for days. So it is replaced after a long download, and otherwise when it is old and free.
-_LONG_DOWNLOAD_SECONDS, _OLD_SECONDS = 2, 1800
-_IN_MEMORY = 1 << 18  # A response with more bytes is kept in a temporary file.
+# idle for days. So it ends after a heavy download, unless a script asks for the next one at once,
+# and otherwise when it is old and free.
+_NEXT_DOWNLOAD_SECONDS, _OLD_SECONDS = 1, 1800
+_IN_MEMORY = 1 << 15  # A response with more bytes, such as a chart, is kept in a temporary file.
 _START_SECONDS = 4  # How long a report process takes to start and load its libraries.
 # How long a client with a ticket has to come back. A progress page asks twice a second, and a live
 # page every second or two.
@@ -45,8 +46,9 @@ _TICKET_SECONDS = 0.2
 # A calculation that nobody waits for any more may run on for this long. Stopping it means killing
 # the report process, which then loses the ratings that it has cached.
 _UNWANTED_SECONDS = 2
-# The limits on the finished results that are kept for sharing.
-_KEPT_SECONDS, _MOST_KEPT, _MOST_KEPT_BYTES = 600, 200, 500 * 10**6
+# The limits on the finished results that are kept for sharing. Each may hold a file open, and macOS
+# allows a process only 256 unless it asks for more.
+_KEPT_SECONDS, _MOST_KEPT, _MOST_KEPT_BYTES = 600, 150, 500 * 10**6
 
 
 class NoResult(Exception):
@@ -123,7 +125,7 @@ class Calculation:
 
         If the result is an HTTP response, each caller gets its own copy.
         """
-        result, error = self._outcome
+        result, error, _ = self._outcome
         if error:
             raise error
         if not isinstance(result, ResponseHead):
@@ -159,10 +161,6 @@ class _Place:
     def wake(self) -> None:
         with suppress(OSError):  # The calculation that needs this process will report the error.
             self.process.wake()
-
-    def replace_process(self) -> None:
-        self.process.stop()
-        self.wake()
 
     def cost_for(self, queue: Hashable) -> tuple[float, ...]:
         """Rank this place for a queue's next calculation. The lowest is the best.
@@ -255,10 +253,8 @@ class Pool:
 
     def _occupy(self, place: _Place, calculation: Calculation) -> None:
         """Do the calculation at this place, and then free the place for the next one."""
-        began = time.monotonic()
+        began = place.served_at.get(DOWNLOADS)
         outcome = self._outcome_of(calculation, place.process)
-        if calculation.queue == DOWNLOADS and time.monotonic() > began + _LONG_DOWNLOAD_SECONDS:
-            place.replace_process()
         with self._lock:
             place.calculation = None
             if outcome:
@@ -268,6 +264,17 @@ class Pool:
                 calculation.done.set()
             self._start_what_can()
             self._forget_old_results()
+        if calculation.queue == DOWNLOADS and place.process.has_grown:
+            time.sleep(_NEXT_DOWNLOAD_SECONDS)
+            with self._lock:
+                if not place.calculation and place.served_at.get(DOWNLOADS) == began:
+                    self._end_process(place)
+
+    def _end_process(self, place: _Place) -> None:
+        """End a free place's process, and start another only if none is left free."""
+        if place.process.is_running:
+            place.process.stop()
+            self._wake_one()
 
     def _outcome_of(self, calculation: Calculation, process: ChildProcess) -> Finished | None:
         """Have the process do the calculation. Return None if it is dropped as unwanted."""
@@ -300,13 +307,12 @@ class Pool:
             time.sleep(_RETURN_SECONDS)
             with self._lock:
                 self._forget_old_results()
-                self._replace_old_processes()
+                self._end_old_processes()
 
-    def _replace_old_processes(self) -> None:
+    def _end_old_processes(self) -> None:
         for place in self._free_places():
-            process = place.process
-            if process.is_running and time.monotonic() > process.started_at + _OLD_SECONDS:
-                place.replace_process()
+            if time.monotonic() > place.process.started_at + _OLD_SECONDS:
+                self._end_process(place)
 
     def _forget_old_results(self) -> None:
         """Drop the finished results that are no longer needed.

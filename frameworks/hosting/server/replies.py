@@ -43,9 +43,9 @@ def reply_to(environ: Environ, body: IO[bytes]) -> Reply:
 def reply_from(process: ChildProcess, environ: Environ) -> Reply | None:
     """Have a child process answer the request. Return None if that process fails or dies."""
     plain: Environ = {name: value for name, value in environ.items() if isinstance(value, str)}
-    plain["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
+    work = partial(_reply_in_child, plain, settings.ALLOWED_HOSTS)
     try:
-        *_, finished = process.do(partial(_reply_in_child, plain, settings.ALLOWED_HOSTS))
+        *_, finished = process.do(work, environ["wsgi.input"])
     except Exception as error:
         process.stop()
         finished = Finished(error=error)
@@ -55,6 +55,6 @@ def reply_from(process: ChildProcess, environ: Environ) -> Reply | None:
     return finished.result
 
 
-def _reply_in_child(environ: Environ, hosts: list[str]) -> Reply:
+def _reply_in_child(environ: Environ, hosts: list[str], body: IO[bytes] | None = None) -> Reply:
     settings.ALLOWED_HOSTS = hosts  # `attune start` has added its own host to this list.
-    return reply_to(environ, io.BytesIO())
+    return reply_to({**environ, "wsgi.input": body or io.BytesIO()}, io.BytesIO())

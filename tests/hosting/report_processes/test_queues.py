@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 from functools import partial
 
 import psutil
@@ -9,6 +10,7 @@ import pytest
 
 from frameworks.hosting.report_processes import calls, queues
 from frameworks.hosting.report_processes.calls import calculate
+from frameworks.hosting.report_processes.process import ChildProcess
 from frameworks.hosting.report_processes.queues import Busy, Calculation
 from frameworks.refusal import Refusal
 from tests.hosting.report_processes import work
@@ -194,11 +196,33 @@ def test_an_idle_process_ends_but_a_working_one_does_not(three, gate, settings):
     assert pid_for(None) != pid
 
 
-@pytest.mark.parametrize(("queue", "is_replaced"), [(queues.DOWNLOADS, True), ("pages", False)])
-def test_a_process_is_replaced_after_a_long_download(three, monkeypatch, queue, is_replaced):
-    monkeypatch.setattr(queues, "_LONG_DOWNLOAD_SECONDS", 0)
-    assert psutil.pid_exists(pid_for(queue)) != is_replaced
-    assert running(three) == 2
+def test_a_process_ends_after_heavy_downloads_and_only_the_spare_is_left(three):
+    pids = {calculate(work.load_renderer, queue=queues.DOWNLOADS) for _ in range(3)}
+    assert len(pids) == 1  # A script's downloads share a process.
+    until(lambda: not psutil.pid_exists(*pids))
+    with three._lock:
+        assert running(three) == 1
+
+
+def test_a_process_stays_after_a_light_download_or_a_heavy_page(three, monkeypatch):
+    monkeypatch.setattr(queues, "_NEXT_DOWNLOAD_SECONDS", 0)
+    pids = pid_for(queues.DOWNLOADS), calculate(work.load_renderer, queue="pages")
+    time.sleep(0.3)
+    assert all(map(psutil.pid_exists, pids))
+
+
+def test_a_file_reaches_a_child_whole_without_being_held_in_memory(tmp_path):
+    (path := tmp_path / "upload").write_bytes(bytes(range(251)) * 80_000)
+    process = ChildProcess(niceness=0)
+    with path.open("rb") as file:
+        tracemalloc.start()
+        *_, done = process.do(work.digest, file)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        process.stop()
+        file.seek(0)
+        assert done.result == work.digest(file)
+    assert most < path.stat().st_size / 10
 
 
 def test_an_old_process_is_replaced_once_it_is_free(three, gate, monkeypatch):

@@ -1,5 +1,6 @@
 """Work for a real report process, which must be able to import it."""
 
+import hashlib
 import os
 import time
 
@@ -26,6 +27,16 @@ def held(gate):
 
 def pid_and_niceness():
     return os.getpid(), os.nice(0)
+
+
+def load_renderer():
+    import vl_convert  # noqa: F401
+
+    return os.getpid()
+
+
+def digest(file):
+    return hashlib.file_digest(file, "sha256").digest()
 
 
 def refuse():
