@@ -1,9 +1,11 @@
-"""Replacements for three of Django's lookups, where SQLite falls short.
+"""Replacements for three of Django's lookups, and one function, where SQLite falls short.
 
 `icontains` and `iexact` match É with é, although SQLite's LIKE ignores case only from A to Z.
 
 `in` takes a list of any length. Django gives each value a variable, of which SQLite allows only so
 many, so a long list is sent as one JSON array instead.
+
+`Unrounded` keeps every digit of a float that the database writes as text.
 """
 
 import json
@@ -12,7 +14,7 @@ import sqlite3
 from typing import Any
 
 from django.db.backends.signals import connection_created
-from django.db.models import CharField, Field, ForeignObject, Lookup, TextField, lookups
+from django.db.models import CharField, Field, ForeignObject, Func, Lookup, TextField, lookups
 from django.db.models.fields.related_lookups import RelatedIn
 from django.dispatch import receiver
 
@@ -67,3 +69,23 @@ class _In(lookups.In):
 @ForeignObject.register_lookup
 class _RelatedIn(_In, RelatedIn):
     pass
+
+
+class Unrounded(Func):
+    """A float field's value, such that its text reads back as the very same float.
+
+    SQLite would round it to 15 digits, so Python writes those that are not whole numbers.
+    """
+
+    template = "%(expressions)s"
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        whole, exact = "CAST(%(expressions)s AS INTEGER)", "PYTHON_REPR(%(expressions)s)"
+        template = f"CASE %(expressions)s WHEN {whole} THEN {whole} ELSE {exact} END"
+        return self.as_sql(compiler, connection, template=template)
+
+
+@receiver(connection_created)
+def _add_python_repr(connection: Any, **kwargs: Any) -> None:
+    if connection.vendor == "sqlite":
+        connection.connection.create_function("PYTHON_REPR", 1, repr, deterministic=True)

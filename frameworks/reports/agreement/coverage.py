@@ -17,7 +17,7 @@ from frameworks.models import (
 from frameworks.reliability.answers import ITEM_BASE, Answers, Ints, run_starts
 from frameworks.reliability.categories import typical_answer
 from frameworks.reports.data.analysis import Analysis
-from frameworks.reports.data.snapshot import whole_numbers
+from frameworks.reports.data.snapshot import read_numbers
 
 
 class Coverage(NamedTuple):
@@ -106,8 +106,8 @@ def _conversations_begun(study: Study) -> dict[int, Ints]:
         done = done.exclude(codebook=number, conversation__match_key__in=keys)
     failed = JudgeReply.objects.filter(judge__rater__study=study).exclude(failure="")
     both = (
-        whole_numbers(done, "rater", "conversation"),
-        whole_numbers(failed, "judge__rater", "conversation"),
+        read_numbers(done, "rater", "conversation"),
+        read_numbers(failed, "judge__rater", "conversation"),
     )
     raters, conversations = np.hstack(both)
     order = raters.argsort(kind="stable")

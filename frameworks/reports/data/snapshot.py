@@ -16,13 +16,13 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 import numpy as np
-from django.db.models import Aggregate, BigIntegerField, F, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Aggregate, F, QuerySet, TextField
 
 from frameworks.models import WHOLE, Adjudication, Conversation, Dimension, GoldSet, Rating, Study
 from frameworks.models.conversation import ConversationQuerySet
+from frameworks.models.database.sqlite import Unrounded
 from frameworks.models.question_types import SEPARATOR
-from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, Ints, run_starts
+from frameworks.reliability.answers import ITEM_BASE, NO_ANSWERS, Answers, run_starts
 from frameworks.reliability.panel import Panel
 
 # The key of a set of answers: the rater, the dimension, and whether the answers are on turns.
@@ -39,7 +39,6 @@ _RATINGS_KEPT = 1_000_000
 _LARGE_STUDY = 50_000  # ratings
 _MOST_PATCHED = 500  # With this many changed conversations, all the ratings are read again.
 _COLUMN_BASE = 1 << 24  # packs a rater's and a dimension's primary keys into one number
-_PARTS_OF_ONE = 2.0**62  # Any value of at least 0.001 is a whole number of these parts.
 _latest: dict[UUID, "Snapshot"] = {}
 _lock = threading.Lock()
 
@@ -286,7 +285,7 @@ def read_adjudicated(adjudications: QuerySet[Adjudication]) -> dict[tuple[int, i
 
 
 class _CommaSeparated(Aggregate):
-    """All the rows' whole numbers as one text, or None without a row."""
+    """All the rows' numbers as one text, or None without a row."""
 
     function = "GROUP_CONCAT"
     output_field = TextField()
@@ -297,30 +296,30 @@ class _CommaSeparated(Aggregate):
         )
 
 
-def whole_numbers(rows: QuerySet[Any], *expressions: Any) -> list[Ints]:
-    """Return each expression's value in every row. The values must be whole, and never NULL.
+def read_numbers(rows: QuerySet[Any], *expressions: Any) -> list[Any]:
+    """Return an array of each expression's values: floats if `Unrounded`, and otherwise integers.
 
-    The database sends each column as one text, because handing over rows one by one takes longer
-    than finding them.
+    No value may be NULL. The database sends each column as one text, because handing over rows one
+    by one takes longer than finding them.
     """
-    columns = {f"column_{at}": _CommaSeparated(one) for at, one in enumerate(expressions)}
-    texts = rows.aggregate(**columns)
-    return [np.fromstring(texts[name] or "", np.int64, sep=",") for name in columns]
+    columns = {f"column_{at}": one for at, one in enumerate(expressions)}
+    texts = rows.aggregate(**{name: _CommaSeparated(one) for name, one in columns.items()})
+    return [
+        np.fromstring(texts[name] or "", float if isinstance(one, Unrounded) else np.int64, sep=",")
+        for name, one in columns.items()
+    ]
 
 
 def _columns(rows: QuerySet[Any], owner: str, conversation: str) -> dict[tuple[int, int], Answers]:
     """Return the rows' values by owner and dimension. `owner` and `conversation` name fields."""
-    # SQLite rounds a fraction when it writes it as text, so a value is read as two whole numbers.
-    whole = Cast("value", BigIntegerField())
-    columns, items, wholes, parts = whole_numbers(
+    columns, items, values = read_numbers(
         rows,
         F(owner) * _COLUMN_BASE + F("dimension"),
         F(conversation) * ITEM_BASE + F("turn"),
-        whole,
-        Cast((F("value") - whole) * _PARTS_OF_ONE, BigIntegerField()),
+        Unrounded("value"),
     )
     order = np.lexsort((items, columns))
-    columns, items, values = columns[order], items[order], (wholes + parts / _PARTS_OF_ONE)[order]
+    columns, items, values = columns[order], items[order], values[order]
     bounds = [*run_starts(columns).tolist(), len(columns)]
     return {
         divmod(int(columns[start]), _COLUMN_BASE): Answers(items[start:end], values[start:end])

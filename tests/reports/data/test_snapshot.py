@@ -79,6 +79,7 @@ def test_the_checksum_follows_the_ratings_and_not_their_order():
 
 def test_values_are_read_to_the_last_bit():
     values = [1 / 3, -2 / 3, 0.001, 2.5, -3.0, 0.0, 99.99999999999999, 2.0**52 + 1]
+    values += [0.0001, -1e-7, 3e-25, 5e-324, 2.0**40 - 1]  # A classifier's scores can be tiny.
     make.study_of({"a": [1] * len(values)})
     for rating, value in zip(Rating.objects.order_by("pk"), values, strict=True):
         Rating.objects.filter(pk=rating.pk).update(value=value)
