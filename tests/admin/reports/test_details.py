@@ -144,3 +144,12 @@ def test_the_downloads_offer_a_chart_only_if_raters_share_enough(manager, answer
     assert (
         re.findall(r"/charts/(\w+)\.svg", manager.get(URL + "details/?open=files").text) == charts
     )
+
+
+@pytest.mark.parametrize("name", ["gold", "verdicts"])
+def test_a_chart_of_ratings_that_never_vary_says_why_it_is_not_drawn(manager, name):
+    make.study_of({rater: [3] * 12 for rater in "abc"}, gold="abc")
+    page = manager.get(f"{URL}charts/{name}.png")
+    assert page.status_code == 400
+    assert "the ratings are too few or do not vary" in page.text
+    assert "no ratings yet" not in page.text

@@ -73,8 +73,9 @@ def _spec(name: str, analyses: Sequence[Analysis], dark: bool, screen: str = "")
         if all(map(chart.table.why_not_for, analyses)):
             raise NothingToDraw
         spec = chart.specify(analyses if chart.across_studies else analyses[0], palette)
-    except NothingToDraw:
-        raise Refusal(f"There is nothing to draw. {chart.table.why_empty(*analyses)}") from None
+    except NothingToDraw as nothing:
+        why = str(nothing) or chart.table.why_empty(*analyses)
+        raise Refusal(f"There is nothing to draw. {why}") from None
     return spec if isinstance(spec, str) else json.dumps(laid_out(spec, palette, screen))
 
 

@@ -28,10 +28,11 @@ SHAPES = [
     "triangle-left",
     "triangle-right",
 ]
+_UNDEFINED = "Its figures are undefined, as happens if the ratings are too few or do not vary."
 
 
 class NothingToDraw(Exception):
-    pass
+    """A chart has no figure to show. Without a message, the reason is that its table is empty."""
 
 
 class Palette:
@@ -105,15 +106,15 @@ def rows_of(
 
     If there are none, raise `NothingToDraw`. Pass a `part` of the rows if only that is drawn.
     """
-    columns = [*table.brief, needed]
+    columns, every = [*table.brief, needed], table.all_rows(analysis) if part is None else part
     rows = [
         {column: row[column] for column in columns}
         | {c: title_of(analysis, row[c], row) for c in DIMENSION_COLUMNS if row.get(c)}
-        for row in (table.all_rows(analysis) if part is None else part)
+        for row in every
         if row[needed] is not None
     ]
     if not rows:
-        raise NothingToDraw
+        raise NothingToDraw(_UNDEFINED if every else "")
     return rows
 
 
