@@ -199,14 +199,17 @@ class Table:
 
     def part(self, analysis: Analysis, name: Hashable, compute: Compute) -> list[Row]:
         """Return the rows that `compute` gives in place of the whole table, cached under `name`."""
-        key = self.name, "part", name, analysis.options_key
+        key = self._key(analysis), "part", name
         return analysis.once_a_revision(key, lambda: list(self.rows([analysis], compute)))
 
-    def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
+    def _key(self, analysis: Analysis) -> Hashable:
+        """Return what the rows depend on, besides the study's revision and its gold."""
         outside = self.also_depends_on and self.also_depends_on(analysis)
-        key = self.name, outside, self.why_withheld(analysis), analysis.options_key
+        return self.name, outside, self.why_withheld(analysis), analysis.options_key
+
+    def _cached_rows(self, analysis: Analysis, most: int | None) -> list[Row]:
         # The rows by the limit that cut them short, or under None once they are all known.
-        known = analysis.once_a_revision(key, dict[int | None, list[Row]])
+        known = analysis.once_a_revision(self._key(analysis), dict[int | None, list[Row]])
         if None not in known and most not in known:
             rows = list(islice(self.rows([analysis]), most))
             known[most if len(rows) == most else None] = rows
