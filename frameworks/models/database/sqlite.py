@@ -79,10 +79,10 @@ class Unrounded(Func):
 
     template = "%(expressions)s"
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+    def as_sqlite(self, compiler: Any, connection: Any, **more: Any) -> Any:
         whole, exact = "CAST(%(expressions)s AS INTEGER)", "PYTHON_REPR(%(expressions)s)"
         template = f"CASE %(expressions)s WHEN {whole} THEN {whole} ELSE {exact} END"
-        return self.as_sql(compiler, connection, template=template)
+        return self.as_sql(compiler, connection, template=template, **more)
 
 
 @receiver(connection_created)
