@@ -13,6 +13,7 @@ from benchmarks.trial import CONVERSATIONS, Trial
 TOPICS = ("alt_test", "pairs", "groups", "distributions", "variants")
 PAGES = ["", *(f"details/?open={name}" for name in TOPICS), "report/compare-groups/"]
 DOWNLOADS = ("tables/pairs.csv", "tables/verdicts.xlsx", "report.html")
+_RATERS = sized(50, tiny=3)  # Fewer would save too seldom, during an import, for a percentile.
 # What goes on meanwhile: its options for a trial, and how many times as long a save may then take.
 _MEANWHILE: dict[str, tuple[dict[str, Any], int]] = {
     "beside reports": ({"pages": PAGES, "downloads": DOWNLOADS}, 2),
@@ -22,22 +23,19 @@ _MEANWHILE: dict[str, tuple[dict[str, Any], int]] = {
 
 
 def run(scratch: Path) -> None:
-    for raters in sized((10, 50), tiny=(3,)):
-        alone = _trial(scratch, raters, "alone", seconds=max(20, 400 / raters))  # 200 saves or more
-        faults = alone.faults
-        for name, (options, most) in _MEANWHILE.items():
-            # Few saves should come after the import, but each rater must save at least once.
-            seconds = 2 if "imports" in options else alone.seconds
-            trial = _trial(scratch, raters, name, seconds, **options)
-            what = f"{raters} raters: a save's 95th percentile, {name} / alone"
-            show_ratio(what, trial.p95, alone.p95, most=most)
-            faults += trial.faults
-        show(f"{raters} raters: errors, and saves lost or doubled", faults, most=0)
+    alone = _trial(scratch, "alone", seconds=20)
+    faults = alone.faults
+    for name, (options, most) in _MEANWHILE.items():
+        # Few saves should come after the import, but each rater must save at least once.
+        trial = _trial(scratch, name, 2 if "imports" in options else alone.seconds, **options)
+        show_ratio(f"a save's 95th percentile, {name} / alone", trial.p95, alone.p95, most=most)
+        faults += trial.faults
+    show("errors, and saves lost or doubled", faults, most=0)
 
 
-def _trial(scratch: Path, raters: int, name: str, seconds: float, **options: Any) -> Trial:
-    title = f"{raters} raters, {name}"
-    site = Served(scratch / f"{title}.home", raters, CONVERSATIONS)
+def _trial(scratch: Path, name: str, seconds: float, **options: Any) -> Trial:
+    title = f"{_RATERS} raters, {name}"
+    site = Served(scratch / f"{title}.home", _RATERS, CONVERSATIONS)
     trial = Trial(site, sized(seconds, tiny=2), **options)
     with site.running():
         print(f"  {title}: {trial.run()}", flush=True)

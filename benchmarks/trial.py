@@ -44,7 +44,7 @@ class Trial:
 
     @property
     def p95(self) -> float:
-        return statistics.quantiles(self.saves, n=20)[-1]
+        return statistics.quantiles(self.saves, n=20, method="inclusive")[-1]
 
     @property
     def faults(self) -> int:

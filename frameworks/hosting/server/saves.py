@@ -21,6 +21,7 @@ from frameworks.hosting.server.replies import Environ, Reply, reply_from, reply_
 _BUSY_SAVES, _BUSY_SECONDS = 100, 10
 _BEHIND = 3  # With more queued saves than this, live admin pages wait to refresh.
 _MOST_DELAY = 5  # seconds
+_HEALTH_CHECK = {"REQUEST_METHOD": "GET", "PATH_INFO": "/healthz", "CONTENT_LENGTH": "0"}
 
 
 class _Thread:
@@ -28,12 +29,14 @@ class _Thread:
         self._executor, self._answer = ThreadPoolExecutor(1), answer
         self.unanswered = 0
 
-    async def answer(self, environ: Environ) -> Reply:
+    def answer(self, environ: Environ) -> asyncio.Future[Reply]:
         self.unanswered += 1
-        try:
-            return await asyncio.wrap_future(self._executor.submit(self._answer, environ))
-        finally:
-            self.unanswered -= 1
+        reply = asyncio.wrap_future(self._executor.submit(self._answer, environ))
+        reply.add_done_callback(self._count_answer)
+        return reply
+
+    def _count_answer(self, _: object) -> None:
+        self.unanswered -= 1
 
 
 class Saves:
@@ -57,11 +60,10 @@ class Saves:
         # script, which retries a failed save.
         would_be_resent = environ.get("HTTP_X_REQUESTED_WITH") == "fetch"
         first, second = self._in_this_process, self._in_second_process
-        # Use the second process if its queue is shorter. Until it has started, give it only one
-        # save.
-        has_room = second.unanswered < (
-            first.unanswered if self._second_process.has_answered else 1
-        )
+        if is_busy and not (self._second_process.has_answered or second.unanswered):
+            # Start it with a request that nobody waits for, since that takes as long as 50 saves.
+            second.answer(environ | _HEALTH_CHECK | {"wsgi.input": io.BytesIO()})
+        has_room = self._second_process.has_answered and second.unanswered < first.unanswered
         if is_busy and would_be_resent and has_room:
             return await second.answer(environ)
         return await first.answer(environ)
