@@ -47,6 +47,7 @@ class _ChatTrial(Trial):
         while now() < ends:
             writer.write(b'data: {"choices": [{"delta": {"content": "word "}}]}\n\n')
             await asyncio.sleep(1 / WORDS_A_SECOND)
+        writer.write(b'data: {"choices": [{"finish_reason": "stop"}]}\n\n')
         writer.write(b"data: [DONE]\n\n")
         writer.close()
 

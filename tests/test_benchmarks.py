@@ -1,6 +1,7 @@
-"""Each benchmark runs at a tiny size, so that none goes stale. Its figures are not judged."""
+"""Each benchmark runs at a tiny size, so that none goes stale. Its times are not judged."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -21,3 +22,4 @@ def test_it_runs_and_shows_a_figure_beside_its_target(name, reference):
 
     assert run.returncode == 0, run.stderr
     assert " met " in run.stdout or " MISSED " in run.stdout
+    assert not re.search(r"at most 0 +MISSED", run.stdout)  # a count of errors or lost saves
