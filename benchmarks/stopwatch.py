@@ -65,7 +65,7 @@ class Stopwatch:
             while waiting:
                 waiting += _asked_for(self._fetch(waiting.pop(), {"HX-Request": "true"}))
 
-    def form(self, name: str, address: str, **fields: object) -> None:
+    def form(self, name: str, address: str, /, **fields: object) -> None:
         """Time a form that stores something, without the page that it leads to."""
         with self._timing(f"{name}, sent"):
             if self._browser.post(address, fields).status_code != 302:

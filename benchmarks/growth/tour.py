@@ -142,6 +142,15 @@ def _change(watch: Stopwatch, study: Study, folder: Path) -> None:
     watch.command("load_study", folder / "package.zip", "--study", "loaded")
     watch.command("create_study copy", "--framework", "made_up", "--conversations-from", SLUG)
     watch.command("next_round", "again", "--from", SLUG, "--fresh", 0)
+    rows = [("id", "context", "reference"), *((key, f"Worry {key}", "Go on") for key in keys)]
+    bots = "--study", "bots"
+    watch.command("create_study bots", "--framework", "aeconvs")
+    watch.command("import_contexts", designs.write(folder / "contexts.csv", rows), *bots)
+    watch.command("assistant", "cedar", *bots, "--endpoint", "local", "--model", "m")
+    questions = settings.ASSETS_DIR / "fixtures" / "questionnaires" / "intake.toml"
+    watch.command("load_questionnaire", questions, *bots, "--when", "intake")
+    members = list(study.raters.filter(kind__in=["crowd", "llm"]).values_list("pk", flat=True))
+    watch.form("new_pool", reverse("admin:new_pool", args=[SLUG]), name="pool", members=members)
     watch.command("invite", *_STUDY, "--rater", "newcomer")
     watch.command("user", "colleague", "--role", "analyst", *_STUDY)
     watch.command("token list")
