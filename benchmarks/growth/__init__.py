@@ -14,7 +14,6 @@ from benchmarks.measuring import FIRST_CONTENT, IS_TINY, Times, show_ratio
 from benchmarks.studies import Home
 
 _MOST_GROWTH, _MOST_SUMMARIES = 12, 5
-_WORST_SHOWN = 3  # Any others that miss the target are shown too.
 
 
 def run(scratch: Path, topics: tuple[str, ...] = ()) -> None:
@@ -31,19 +30,30 @@ def run(scratch: Path, topics: tuple[str, ...] = ()) -> None:
             count = getattr(usual, what) * (1 if IS_TINY else 10)
             larger = replace(usual, **{what: count})
             after = before if IS_TINY else _times(scratch / f"growth of {name}, {what}", larger)
-            pages = {key: spent for key, spent in after.items() if key.startswith(FIRST_CONTENT)}
-            whole = {key: after[key] for key in after if key in before and key not in pages}
-            print(f"  {name}, with {count:,} {what}: {len(whole)} things timed")
-            _show_worst(whole, before, "/ the usual size", _MOST_GROWTH)
-            _show_worst(pages, dict.fromkeys(pages, summary), "/ that Summary", _MOST_SUMMARIES)
+            print(f"  {name}, with {count:,} {what}")
+            _compare(before, after, summary)
 
 
 def _times(folder: Path, design: Design) -> Times:
     return Home(folder).call(f"{__name__}.tour.of", asdict(design))
 
 
+def _compare(before: Times, after: Times, summary: float) -> None:
+    first = {key: spent for key, spent in after.items() if key.startswith(FIRST_CONTENT)}
+    whole = {key: spent for key, spent in after.items() if key in before and key not in first}
+    pages = {key: spent for key, spent in whole.items() if FIRST_CONTENT + key in first}
+    others = {key: spent for key, spent in whole.items() if key not in pages}
+    slowest = sorted(others, key=others.__getitem__, reverse=True)[:2]
+    named = ", ".join(f"{key} ({others[key]:.1f} s)" for key in slowest)
+    print(f"  {len(pages)} pages and {len(others)} others, of which the slowest are {named}")
+    _show_worst(pages, before, "/ the usual size", _MOST_GROWTH)
+    _show_worst(others, before, "/ the usual size", _MOST_GROWTH)
+    _show_worst(first, dict.fromkeys(first, summary), "/ that Summary", _MOST_SUMMARIES)
+
+
 def _show_worst(times: Times, against: Times, words: str, most: float) -> None:
+    """Show the highest ratio, and any others that miss the target."""
     ordered = sorted(times, key=lambda key: times[key] / against[key], reverse=True)
-    for place, key in enumerate(ordered):
-        if place < _WORST_SHOWN or times[key] / against[key] > most:
+    for key in ordered:
+        if key == ordered[0] or times[key] / against[key] > most:
             show_ratio(f"{key} {words}", times[key], against[key], most=most)
