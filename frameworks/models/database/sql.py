@@ -23,7 +23,7 @@ def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
 def load(models: tuple[type[Model], ...], source: str, *parameters: Any) -> list[list[Any]]:
     """Run a SELECT, and return an instance of each model for each row. `source` follows FROM."""
     found = []
-    for row in _select(_fields_of(models), source, *parameters):
+    for row in _select(_fields_of(models, connection.vendor), source, *parameters):
         values = iter(row)
         found.append([_instance(model, values) for model in models])
     return found
@@ -33,7 +33,7 @@ def reload(instance: Model, names: Sequence[str]) -> None:
     """Read these fields again, and lock the row until the transaction ends."""
     model = type(instance)
     lock = " FOR NO KEY UPDATE" if connection.features.has_select_for_no_key_update else ""
-    fields = _named(model, "id", *names)
+    fields = _named(model, connection.vendor, "id", *names)
     found = _select(fields, f"{model._meta.db_table} WHERE id = %s{lock}", instance.pk)
     if not found:
         raise model.DoesNotExist  # type: ignore[attr-defined]
@@ -43,7 +43,7 @@ def reload(instance: Model, names: Sequence[str]) -> None:
 
 def update(instance: Model, names: Sequence[str]) -> None:
     database = connections[DEFAULT_DB_ALIAS]  # Faster than `connection`, which is a proxy.
-    fields = _named(type(instance), *names).fields
+    fields = _named(type(instance), database.vendor, *names).fields
     settings = ", ".join([f'"{field.column}" = %s' for field in fields])
     values = [one.get_db_prep_save(getattr(instance, one.attname), database) for one in fields]
     rows(f"UPDATE {instance._meta.db_table} SET {settings} WHERE id = %s", *values, instance.pk)
@@ -63,13 +63,16 @@ class _Columns:
         ]
 
 
+# The next two are cached by `vendor` too, because each kind of database has its own converters.
+
+
 @cache
-def _fields_of(models: tuple[type[Model], ...]) -> _Columns:
+def _fields_of(models: tuple[type[Model], ...], vendor: str) -> _Columns:
     return _Columns([field for model in models for field in model._meta.concrete_fields])
 
 
 @cache
-def _named(model: type[Model], *names: str) -> _Columns:
+def _named(model: type[Model], vendor: str, *names: str) -> _Columns:
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     return _Columns(fields)
 
