@@ -47,7 +47,7 @@ def measured(design: Design, scores: Mapping[str, Sequence[Score]]) -> Iterator[
         Metric(
             pk=pk, name=name, kind=kind if (kind := name.partition("@")[0]) in KINDS else ""
         ): Scores.of(
-            (conversation, value, note, json.dumps(terms))
+            (conversation, value, note, json.dumps(terms, default=int))
             for conversation, (value, note, terms) in zip(design.conversations, own, strict=True)
         )
         for pk, (name, own) in enumerate(scores.items())

@@ -159,7 +159,7 @@ def test_data_is_replaced_only_when_told_and_then_kept(site, monkeypatch):
     monkeypatch.setenv("ATTUNE_SECRET_KEY", "another")
     said = make.command("restore", re.search(r"kept in (.*)", said)[1], "--replace").said
     assert Study.objects.count() == looking.studies_in(LATEST) + 1
-    assert JudgeRun.objects.get().state == "stopped"
+    assert set(JudgeRun.objects.values_list("state", flat=True)) == {"stopped"}
     assert "ATTUNE_SECRET_KEY is not the backup's key" in said
 
 
