@@ -26,8 +26,8 @@ REFERENCE_NAMES = (
 # A filler for the user's first message, when a conversation starts with the supporter. It suggests
 # no language, and it is not empty, because some endpoints refuse an empty message.
 _SILENCE = "..."
-# how R, pandas and Excel write a missing value
 _LIST = re.compile(r"""\s*\[\s*(["']|\])""")
+# how R, pandas and Excel write a missing value
 _MISSING = {"na", "n/a", "nan", "null", "none", "<na>", "#n/a", "-"}
 
 
